@@ -1,0 +1,14 @@
+api_sources = files('json.cpp', 'labels.cpp', 'meta.cpp', 'name.cpp', 'pod_resources.cpp', 'quantity.cpp', 'resources.cpp', 'steering.cpp', 'time.cpp')
+subdir('core')
+subdir('kueue')
+
+api_dep = declare_dependency(
+  link_with: static_library(
+    'api',
+    api_sources,
+    dependencies: [fmt, threads, simdjson, openssl],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [fmt, threads],
+)

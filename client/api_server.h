@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "client/event_loop.h"
+
+namespace berth::client {
+
+enum class Method : std::uint8_t { Get, Post, Put, Patch, Delete };
+
+// When connections or the rate limit run short, earlier ones go first.
+enum class Urgency : std::uint8_t { Binding, Normal, Event };
+
+namespace content_type {
+inline constexpr std::string_view json = "application/json";
+inline constexpr std::string_view merge_patch = "application/merge-patch+json";
+inline constexpr std::string_view strategic_merge_patch = "application/strategic-merge-patch+json";
+inline constexpr std::string_view json_patch = "application/json-patch+json";
+inline constexpr std::string_view apply_patch = "application/apply-patch+yaml";
+}  // namespace content_type
+
+struct Request {
+  Method method = Method::Get;
+  // With its query, already encoded.
+  std::string path;
+  std::string body;
+  std::string_view content_type = content_type::json;
+  Urgency urgency = Urgency::Normal;
+};
+
+enum class Outcome : std::uint8_t {
+  Done,
+  NotFound,
+  // The object changed, or exists already: read it again and decide again.
+  Conflict,
+  // The server did not do it.
+  Refused,
+  // A write may or may not have been stored, and may yet be.
+  Unknown,
+};
+
+struct Response {
+  // Zero when no reply came; `body` then says why.
+  int status = 0;
+  std::string body;
+
+  Outcome outcome() const;
+  // One line for people: the server's own message where it gave one.
+  std::string describe() const;
+};
+
+// The API server as seen from one event loop. Callbacks run on that loop, never from inside the call.
+class ApiServer {
+ public:
+  using OnResponse = std::move_only_function<void(Response)>;
+  using OnLine = std::move_only_function<void(std::string_view)>;
+
+  virtual ~ApiServer() = default;
+
+  // Waits out throttling and renews a refused credential. A write whose outcome is unknown is never sent again here.
+  virtual void send(Request request, OnResponse done) = 0;
+
+  // Streams whole lines until the server ends the reply, it breaks, or `deadline` passes.
+  // `ended` gets status 200 only for a clean end.
+  [[nodiscard]] virtual std::unique_ptr<Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+                                                         OnResponse ended) = 0;
+};
+
+}  // namespace berth::client

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/labels.h"
+#include "api/resource_rules.h"
+#include "api/time.h"
+
+namespace berth::config {
+
+struct ListenAddress {
+  // Empty for every interface.
+  std::string host;
+  std::uint16_t port = 0;
+
+  bool operator==(const ListenAddress&) const = default;
+};
+
+enum class NodeScoring : std::uint8_t { LeastAllocated, MostAllocated };
+
+struct Scheduler {
+  api::Name name = "berth";
+  bool claim_queued_pods = true;
+  NodeScoring queued_scoring = NodeScoring::MostAllocated;
+  NodeScoring unqueued_scoring = NodeScoring::LeastAllocated;
+  api::Duration initial_backoff = std::chrono::milliseconds{1};
+  api::Duration max_backoff = std::chrono::milliseconds{100};
+  api::Duration replan_timeout = std::chrono::seconds{60};
+  api::Duration reserve_after = std::chrono::minutes{10};
+};
+
+struct WaitForPodsReady {
+  api::Duration timeout = std::chrono::minutes{30};
+  // Zero: a Workload may take any time to recover.
+  api::Duration recovery_timeout = timeout;
+  bool block_admission = false;
+  // Whether a Workload that timed out queues by the time of its eviction, not of its creation.
+  bool requeue_by_eviction_time = true;
+  std::int32_t backoff_base_seconds = 60;
+  std::int32_t backoff_max_seconds = 3600;
+  std::optional<std::int32_t> backoff_limit_count;
+};
+
+struct Retention {
+  std::optional<api::Duration> after_finished;
+  std::optional<api::Duration> after_deactivated;
+};
+
+struct ClientConnection {
+  // Negative: no limit.
+  double qps = 300;
+  std::int32_t burst = 500;
+};
+
+struct Certificates {
+  api::Name service_name = "berth-webhook";
+  api::Name secret_name = "berth-webhook-cert";
+};
+
+// The feature gates that can be switched.
+struct Features {
+  bool partial_admission = true;
+  bool flavor_fungibility = true;
+  bool priority_sorting_within_cohort = true;
+  bool reclaimable_pods = true;
+};
+
+// The Configuration file, with its defaults filled in.
+struct Configuration {
+  api::Name own_namespace = "berth-system";
+  bool manage_jobs_without_queue_name = false;
+  // By default, all namespaces but `kube-system` and Berth's own.
+  api::LabelSelector managed_namespaces;
+  // Those of `integrations.frameworks` that Berth has.
+  std::vector<std::string> frameworks = {"batch/job"};
+  std::vector<api::Name> label_keys_to_copy;
+  // Empty when the DisableWaitForPodsReady gate is on.
+  std::optional<WaitForPodsReady> wait_for_pods_ready = WaitForPodsReady{};
+  api::ResourceRules resources;
+  Retention retention;
+  ClientConnection client_connection;
+  ListenAddress webhook{.port = 9443};
+  // Empty when switched off.
+  std::optional<ListenAddress> health = ListenAddress{.port = 8081};
+  Certificates certificates;
+  Features features;
+  Scheduler scheduler;
+};
+
+}  // namespace berth::config

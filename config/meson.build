@@ -1,0 +1,12 @@
+config_sources = files()
+
+config_dep = declare_dependency(
+  link_with: static_library(
+    'config',
+    config_sources,
+    dependencies: [api_dep, yaml],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [api_dep],
+)

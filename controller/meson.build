@@ -1,0 +1,15 @@
+controller_sources = files()
+subdir('runtime')
+subdir('pods')
+subdir('validation')
+
+controller_dep = declare_dependency(
+  link_with: static_library(
+    'controller',
+    controller_sources,
+    dependencies: [informers_dep, scheduler_dep, boost, nlohmann, openssl, spdlog],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [informers_dep, scheduler_dep],
+)

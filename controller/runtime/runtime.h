@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+
+#include "client/api_server.h"
+#include "client/event_loop.h"
+#include "config/configuration.h"
+#include "controller/runtime/events.h"
+
+namespace berth::informers {
+class InformerSet;
+}
+
+namespace berth::controller {
+
+// What every controller works with. All of it belongs to the I/O thread, and outlives the controllers.
+struct Runtime {
+  client::EventLoop& loop;
+  client::ApiServer& api;
+  informers::InformerSet& informers;
+  EventSink& events;
+  const config::Configuration& config;
+  // Ends the scheduling loop's wait. Cheap, and safe on any thread.
+  std::function<void()> wake_scheduler;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,12 @@
+informers_sources = files()
+
+informers_dep = declare_dependency(
+  link_with: static_library(
+    'informers',
+    informers_sources,
+    dependencies: [api_dep, client_dep, spdlog],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [api_dep, client_dep],
+)

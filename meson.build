@@ -1,0 +1,46 @@
+project(
+  'berth',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  # Meson 1.0 does not know C++23, so the standard is passed as a flag below.
+  default_options: ['cpp_std=none', 'warning_level=2', 'werror=true'],
+)
+
+if meson.get_compiler('cpp').get_id() != 'clang'
+  error('Berth needs Clang 19 or later, for its lock analysis and coroutines. Run hack/build, or set CXX=clang++-19.')
+endif
+
+add_project_arguments(
+  '-std=c++23',
+  '-Wthread-safety',
+  '-Wthread-safety-beta',
+  '-Wshadow',
+  '-Wimplicit-fallthrough',
+  '-Wno-missing-designated-field-initializers',
+  language: 'cpp',
+)
+
+root = include_directories('.')
+# Headers are named from the root alone. Otherwise api/time.h would hide <time.h>.
+from_root = {'include_directories': root, 'implicit_include_directories': false}
+
+threads = dependency('threads')
+boost = dependency('boost', version: '>=1.81')
+openssl = dependency('openssl')
+fmt = dependency('fmt')
+spdlog = dependency('spdlog')
+nlohmann = dependency('nlohmann_json')
+simdjson = dependency('simdjson')
+yaml = dependency('yaml-cpp')
+cli11 = dependency('CLI11')
+
+subdir('api')
+subdir('config')
+subdir('client')
+subdir('informers')
+subdir('cache')
+subdir('scheduler')
+subdir('controller')
+subdir('cmd')
+subdir('test')

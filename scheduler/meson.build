@@ -1,0 +1,14 @@
+scheduler_sources = files()
+subdir('admission')
+subdir('placement')
+
+scheduler_dep = declare_dependency(
+  link_with: static_library(
+    'scheduler',
+    scheduler_sources,
+    dependencies: [cache_dep, config_dep],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [cache_dep, config_dep],
+)

@@ -1,0 +1,2 @@
+test_sources = files()
+test_deps = [api_dep]
