@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "api/meta.h"
+#include "controller/runtime/runtime.h"
+#include "controller/runtime/step.h"
+
+namespace berth::controller {
+
+// Looks at keys and makes the calls that they need: one in flight for a key, and `workers` in all. I/O thread only.
+//
+// After a call, `then` runs and the key is looked at again:
+// - Done: at once, and the call's events are recorded first.
+// - Conflict, NotFound: at once. They are normal, and logged at debug level.
+// - Refused, Unknown, or `reconcile` threw: after a backoff that doubles from 5 ms to 30 s. An `add` brings the look
+//   forward, but only a call that differs from the failed one is sent before the backoff ends.
+//
+// A write with the method, path and basis of the key's last settled one (Done, Conflict or NotFound) means that the
+// stores are behind. It is held for a second, doubling, while any other call goes out at once. A GET is held only if
+// it found nothing. A key is forgotten once a look asks for no call.
+class Reconciler {
+ public:
+  using Reconcile = std::function<Step(const api::ObjectKey&)>;
+
+  // `name` is for the log. `reconcile` never runs from inside one of these methods, and may call them.
+  Reconciler(Runtime& runtime, std::string name, int workers, Reconcile reconcile);
+  ~Reconciler();
+
+  // A key waits once, however often it is added. Added during its call, it is looked at afterwards.
+  void add(const api::ObjectKey& key);
+  // The earliest time wins. A look that comes sooner does not cancel it.
+  void add_after(const api::ObjectKey& key, api::Duration delay);
+  // Keys added earlier wait for this.
+  void start();
+
+ private:
+  class Workers;
+  std::shared_ptr<Workers> workers_;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/json.h"
+#include "api/meta.h"
+#include "client/api_server.h"
+#include "client/event_loop.h"
+#include "informers/store.h"
+
+namespace berth::informers {
+
+class Reflector;
+
+// Which objects to follow, and how to read them.
+struct Source {
+  api::Kind kind;
+  std::string field_selector;
+  std::string label_selector;
+  int stage = 0;
+  // Throws api::DecodeError.
+  std::function<Store::Entry(api::Json)> decode;
+};
+
+// Lists and then watches for all informers, and owns their stores. It belongs to its loop's thread, and takes no locks.
+class InformerSet {
+ public:
+  // Called once for each version of an object that cannot be decoded. The store keeps that object's last good version.
+  using OnUndecodable = std::function<void(const api::ObjectRef& object, std::string_view problem)>;
+
+  InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable);
+  ~InformerSet();
+
+  // Only before `start`.
+  Store& add(Source source);
+  // `on_all_synced` runs once, when every store holds a complete list and its handlers have seen it.
+  // Until then, and after any failure, the set keeps trying.
+  void start(std::function<void()> on_all_synced);
+
+ private:
+  void start_next_stage();
+
+  client::EventLoop& loop_;
+  client::ApiServer& api_;
+  OnUndecodable on_undecodable_;
+  std::function<void()> on_all_synced_;
+  // Shared by the watches, whose events are small.
+  api::JsonParser parser_;
+  std::vector<std::unique_ptr<Reflector>> reflectors_;
+  std::size_t started_ = 0;
+  std::size_t synced_ = 0;
+};
+
+// A typed store that follows the API server. `T` has a static `kind`, a static `decode(api::Json)` and a `meta`.
+// The store belongs to the I/O thread. Its objects never change, so a Ptr may go to any thread.
+template <typename T>
+class Informer {
+ public:
+  using Ptr = std::shared_ptr<const T>;
+
+  struct Options {
+    // In query form, not yet percent-encoded. An object that stops matching counts as deleted.
+    std::string field_selector;
+    std::string label_selector;
+    // A later stage lists only once all earlier ones have synced.
+    int stage = 0;
+    // In place of `T::decode`.
+    std::function<T(api::Json)> decode;
+  };
+
+  // Only before the set starts.
+  explicit Informer(InformerSet& set, Options options = {}) : store_(set.add(source_of(std::move(options)))) {}
+
+  // A null `before` means added, and a null `after` deleted. The store is updated first, and handlers run in the order
+  // of their registration. The same name with a new UID is a delete and then an add. A relist may skip any number of
+  // versions, and calls nothing for an unchanged one.
+  void on_change(std::function<void(const Ptr& before, const Ptr& after)> handler) {
+    store_.on_change([handler = std::move(handler)](const Store::Entry& before, const Store::Entry& after) {
+      handler(typed(before), typed(after));
+    });
+  }
+
+  // Null when there is no such object.
+  Ptr get(const api::ObjectKey& key) const {
+    const Store::Entry* entry = store_.find(key);
+    return entry == nullptr ? nullptr : typed(*entry);
+  }
+
+  // Calls `visit(const Ptr&)` for each object, in no particular order.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [key, entry] : store_.entries()) visit(typed(entry));
+  }
+
+  std::size_t size() const { return store_.entries().size(); }
+
+ private:
+  static Ptr typed(const Store::Entry& entry) { return std::static_pointer_cast<const T>(entry.object); }
+
+  static Source source_of(Options options) {
+    if constexpr (requires(api::Json json) { T::decode(json); }) {
+      if (!options.decode) options.decode = [](api::Json json) { return T::decode(json); };
+    }
+    return {T::kind, std::move(options.field_selector), std::move(options.label_selector), options.stage,
+            [decode = std::move(options.decode)](api::Json json) {
+              Ptr object = std::make_shared<const T>(decode(json));
+              const api::ObjectMeta* meta = &object->meta;
+              return Store::Entry{std::move(object), meta};
+            }};
+  }
+
+  Store& store_;
+};
+
+}  // namespace berth::informers
