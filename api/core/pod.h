@@ -1,17 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
 #include <vector>
 
+#include "api/core/pod_rules.h"
 #include "api/meta.h"
 #include "api/pod_resources.h"
 #include "api/steering.h"
 
 namespace berth::api {
 
-// What placement needs of a pod.
+// What placement needs of a pod. A bound pod keeps only what bears on other pods: no selectors, tolerations or images.
 struct Pod {
   static constexpr Kind kind{"v1", "Pod", "pods"};
   // Never throws for a pod that has a name: what cannot be read goes into `problem`.
@@ -21,22 +21,50 @@ struct Pod {
 
   // Sets what the pod takes from a node.
   void set_resources(const PodResources& resources);
+  const PodRules& rules() const { return rare ? *rare : no_rules; }
   // Null when the pod has none.
   const NodeSelector* required_node_affinity() const;
   bool has_resource_claims() const;
+  // Whether it stands for pods that do not exist yet.
+  bool is_template() const { return meta.key.name.empty(); }
+  // The claim behind one of its volumes. Empty for a template's ephemeral volume.
+  Name claim_name(const ClaimedVolume& volume) const;
+  // Covers everything that placement depends on.
+  std::size_t shape_hash() const;
 
   ObjectMeta meta;
   Name scheduler_name;
   Name node_name;
   std::int32_t priority = 0;
+  bool gated = false;
+  bool may_preempt = true;
+  // Whether a scheduler has marked it as the victim of a preemption.
+  bool preempted = false;
   Resources requests;
+  // For the resource score, in which a container that requests neither still counts for a little.
+  Amount scored_cpu = 0;
+  Amount scored_memory = 0;
   Labels node_selector;
   std::vector<Toleration> tolerations;
+  // One for each container.
+  std::vector<Name> images;
+  // Null for most pods: read it through `rules()`.
+  std::shared_ptr<const PodRules> rare;
   // The Workload, in the pod's namespace, and the pod set that it belongs to. Empty for an unqueued pod.
   Name workload;
   Name pod_set;
   // Why the pod cannot be judged. Such a pod is never bound; if it is bound already, its node takes no more.
   Name problem;
+  Time started = Time::max();
+  // What the status of an unbound pod says.
+  Name nominated_node;
+  Name waiting_reason;
+  Name waiting_message;
+
+ private:
+  static inline const PodRules no_rules;
 };
+
+using PodPtr = std::shared_ptr<const Pod>;
 
 }  // namespace berth::api

@@ -1,0 +1,115 @@
+#pragma once
+
+// The parts of a pod's spec that most pods leave out.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "api/steering.h"
+
+namespace berth::api {
+
+struct PreferredNodes {
+  std::int32_t weight = 0;
+  NodeSelectorTerm term;
+
+  bool operator==(const PreferredNodes&) const = default;
+};
+
+// One term of inter-pod affinity or anti-affinity.
+struct AffinityTerm {
+  enum class Role : std::uint8_t { Attracts, Repels, Prefers };
+
+  Role role = Role::Attracts;
+  // Of a preference: negative for anti-affinity.
+  std::int32_t weight = 0;
+  Name topology_key;
+  // Matches no pod when absent.
+  std::optional<LabelSelector> selector;
+  // With neither of these, the namespace of the term's own pod.
+  std::vector<Name> namespaces;
+  std::optional<LabelSelector> namespace_selector;
+  // Only in a template: the API server writes them into a real pod's selector.
+  std::vector<Name> match_label_keys;
+  std::vector<Name> mismatch_label_keys;
+
+  bool operator==(const AffinityTerm&) const = default;
+};
+
+struct SpreadConstraint {
+  bool required = true;
+  Name topology_key;
+  std::int32_t max_skew = 1;
+  std::int32_t min_domains = 1;
+  bool honor_node_affinity = true;
+  bool honor_taints = false;
+  std::optional<LabelSelector> selector;
+  std::vector<Name> match_label_keys;
+};
+
+struct HostPort {
+  // Empty for every address.
+  Name address;
+  Name protocol;
+  std::int32_t port = 0;
+
+  bool clashes_with(const HostPort& other) const;
+  bool operator==(const HostPort&) const = default;
+};
+
+// What a PersistentVolumeClaim, or the template of one, asks for.
+struct ClaimSpec {
+  // Absent in a template that leaves the choice to the cluster's default class.
+  std::optional<Name> storage_class;
+  Name attributes_class;
+  std::int64_t bytes = 0;
+  // A set of `access_mode` bits.
+  std::uint8_t access_modes = 0;
+  bool block = false;
+  std::optional<LabelSelector> selector;
+};
+
+struct ClaimedVolume {
+  // The claim's name, or an ephemeral volume's own.
+  Name name;
+  // Set for a generic ephemeral volume.
+  std::optional<ClaimSpec> ephemeral;
+};
+
+// A disk that the pod names directly.
+struct InlineDisk {
+  // Its type and identity.
+  Name id;
+  // Of an RBD image, which is the same image only where a monitor is shared.
+  std::vector<Name> monitors;
+  // Whether other pods that also only read it may use it on the same node.
+  bool shareable = false;
+  // The CSI driver that attaches it, if any does.
+  Name driver;
+
+  bool clashes_with(const InlineDisk& other) const;
+};
+
+struct PodRules {
+  std::optional<NodeSelector> node_affinity;
+  std::vector<PreferredNodes> preferred_nodes;
+  std::vector<AffinityTerm> affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<HostPort> ports;
+  std::vector<ClaimedVolume> claims;
+  std::vector<InlineDisk> disks;
+  // One hash for each leading run of the segments of `berth.dev/prefix`, shortest first.
+  std::vector<std::size_t> prefix;
+  // Why the prefix is ignored.
+  Name prefix_problem;
+  bool resource_claims = false;
+  // Of all the above.
+  std::size_t hash = 0;
+};
+
+// From a pod or a template. Empty when it has none of these parts. Throws DecodeError.
+// Of a `bound` pod, only what bears on other pods is read.
+std::optional<PodRules> decode_pod_rules(Json pod, bool bound);
+
+}  // namespace berth::api

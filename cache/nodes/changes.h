@@ -1,0 +1,40 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace berth::cache {
+
+// A kind of change that could let a pod fit where it did not.
+enum class Change : std::uint8_t {
+  // A node was added, or its labels, taints, cordon or allocatable changed.
+  Node = 1U << 0U,
+  // A pod went or shrank, or room that was held or nominated was given back.
+  RoomFreed = 1U << 1U,
+  PodAdded = 1U << 2U,
+  // Affinity and spread count differently: a pod or namespace was relabelled, a pod began to terminate, a node went.
+  Regrouped = 1U << 3U,
+  Storage = 1U << 4U,
+};
+
+class Changes {
+ public:
+  constexpr Changes() = default;
+  constexpr Changes(Change change) : bits_(static_cast<std::uint8_t>(change)) {}
+
+  constexpr bool empty() const { return bits_ == 0; }
+  constexpr bool intersects(Changes other) const { return (bits_ & other.bits_) != 0; }
+  constexpr Changes& operator|=(Changes other) {
+    bits_ |= other.bits_;
+    return *this;
+  }
+  constexpr auto operator<=>(const Changes&) const = default;
+
+ private:
+  std::uint8_t bits_ = 0;
+};
+
+constexpr Changes operator|(Changes left, Changes right) { return left |= right; }
+constexpr Changes operator|(Change left, Change right) { return Changes(left) | right; }
+
+}  // namespace berth::cache
