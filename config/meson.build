@@ -1,4 +1,4 @@
-config_sources = files()
+config_sources = files('document.cpp', 'feature_gates.cpp', 'field.cpp', 'load.cpp', 'unsupported.cpp')
 
 config_dep = declare_dependency(
   link_with: static_library(

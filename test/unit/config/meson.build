@@ -1,2 +1,2 @@
-test_sources = files()
-test_deps = [api_dep]
+test_sources = files('load_test.cpp')
+test_deps = [config_dep]

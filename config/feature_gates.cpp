@@ -1,0 +1,95 @@
+#include "config/feature_gates.h"
+
+namespace berth::config {
+namespace {
+
+// Gates of Kueue v0.19 that Berth has no switch for.
+struct FixedGates {
+  // The position that describes Berth.
+  bool on;
+  // Of asking for the other position.
+  std::string_view consequence;
+  std::vector<std::string_view> names;
+};
+
+std::vector<FixedGates> fixed_gates() {
+  return {
+      {true,
+       "cannot be switched off in Berth",
+       {"AdmissionGatedBy", "AssignQueueLabelsForPods", "FinishOrphanedWorkloads", "HierarchicalCohorts",
+        "ManagedJobsNamespaceSelectorAlwaysRespected", "ObjectRetentionPolicies", "PropagateBatchJobLabelsToWorkload",
+        "QuotaCheckStrategy", "WorkloadIdentifierAnnotations", "WorkloadValidateResourcesAreNonNegative",
+        "WorkloadValidationForPodSetMetadata", "TASValidateWorkloadSliceSize"}},
+      {false,
+       "cannot be switched on in Berth, which behaves as Kueue does without it",
+       {"ConcurrentAdmission", "FailureRecoveryPolicy", "PriorityBoost", "RejectUpdatesToCQWithInvalidOnFlavors",
+        "ShortWorkloadNames", "UnadmittedWorkloadsExplicitStatus", "UnadmittedWorkloadsObservability",
+        "WorkloadPriorityClassDefaulting"}},
+      {false,
+       "tunes Kueue's own code, and changes nothing in Berth",
+       {"FlavorFungibilityPreserveScanProgress", "RemoveFinalizersWithStrictPatch", "SchedulerLibraryIntegration",
+        "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing", "SkipAncestorCheckForDeletedWorkloads",
+        "VectorizedResourceRequests", "WorkloadRequestUseMergePatch"}},
+      {false,
+       "Berth has no fair sharing: past and present usage will not order the queues",
+       {"AdmissionFairSharing", "FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing"}},
+      {false,
+       "Berth does not preempt Workloads",
+       {"PrioritizePreemptorWorkloads", "RecomputeAssignmentUponPreemptionTargetsOverlap",
+        "SchedulerTimestampPreemptionBuffer"}},
+      {false,
+       "Berth has no topology-aware scheduling: topology requests will not steer pods",
+       {"TopologyAwareScheduling", "SkipReassignmentForPodOwnedWorkloads", "TASAssignmentsEncodingByHostnamePrefix",
+        "TASBalancedPlacement", "TASCacheNodeMatchResults", "TASCacheTopologyTree", "TASCachingRemainingResources",
+        "TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors",
+        "TASMultiLayerTopology", "TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle",
+        "TASReplaceNodeDueToNotReadyOverFixedTime", "TASReplaceNodeOnNodeTaints", "TASReplaceNodeOnPodTermination",
+        "TASRespectNodeAffinityPreferred"}},
+      {false,
+       "Berth has no MultiKueue: no Workload will be sent to another cluster",
+       {"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs",
+        "MultiKueueClusterProfile", "MultiKueueIncrementalDispatcherConfig",
+        "MultiKueueIncrementalDispatcherRespectConfigOrder", "MultiKueueKubeConfigPathValidation",
+        "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
+        "MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"}},
+      {false,
+       "Berth will not charge DRA devices to quota",
+       {"KueueDRAIntegration", "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationExtendedResource",
+        "KueueDRAIntegrationPartitionableDevices", "KueueDRARejectWorkloadsWhenDRADisabled"}},
+      {false,
+       "Berth has no elastic jobs: a job that is resized will be queued again",
+       {"ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesWithTAS"}},
+      {false,
+       "concerns a kind of job that Berth will not queue",
+       {"DeferRayServiceFinalizationForRedisCleanup", "FastQuotaReleaseInPodIntegration", "LWSImmutableGroupSize",
+        "PodIntegrationValidateGroupOwner", "SkipFinalizersForPodsSuspendedByParent", "SparkApplicationIntegration",
+        "ValidateRayAndSparkJobUpdates"}},
+      {false,
+       "Berth will serve no metrics",
+       {"CustomMetricLabels", "LocalQueueMetrics", "MetricForWorkloadCreationLatency", "MetricsForCohorts"}},
+      {false, "Berth will not serve the visibility API", {"VisibilityOnDemand"}},
+      {false, "Berth creates no ProvisioningRequests", {"CleanupProvisioningRequestsOnEviction"}},
+      {false, "Berth's TLS settings cannot be changed", {"TLSOptions"}},
+  };
+}
+
+}  // namespace
+
+void read_feature_gates(const Field& gates, Configuration& configuration) {
+  const auto read = [&](std::string_view name, bool& on) { on = gates[name].boolean().value_or(on); };
+  Features& features = configuration.features;
+  read("PartialAdmission", features.partial_admission);
+  read("FlavorFungibility", features.flavor_fungibility);
+  read("PrioritySortingWithinCohort", features.priority_sorting_within_cohort);
+  read("ReclaimablePods", features.reclaimable_pods);
+  if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
+
+  for (const FixedGates& fixed : fixed_gates()) {
+    for (const std::string_view name : fixed.names) {
+      const Field gate = gates[name];
+      if (gate.boolean().value_or(fixed.on) != fixed.on) gate.warn(fixed.consequence);
+    }
+  }
+}
+
+}  // namespace berth::config

@@ -1,0 +1,129 @@
+#include "config/unsupported.h"
+
+#include <initializer_list>
+
+namespace berth::config {
+namespace {
+
+using Keys = std::initializer_list<std::string_view>;
+
+void check_texts(const Field& block, Keys keys) {
+  for (const std::string_view key : keys) block[key].text();
+}
+
+void check_durations(const Field& block, Keys keys) {
+  for (const std::string_view key : keys) block[key].duration();
+}
+
+bool is_listening(const Field& address) {
+  const std::string text = address.text().value_or("");
+  return !text.empty() && text != "0";
+}
+
+void read_leader_election(const Field& block) {
+  check_texts(block, {"resourceLock", "resourceName", "resourceNamespace"});
+  check_durations(block, {"leaseDuration", "renewDeadline", "retryPeriod"});
+  // Kueue elects unless it is told not to.
+  if (block["leaderElect"].boolean().value_or(static_cast<bool>(block))) {
+    block.warn("Berth will not elect a leader: run one replica only");
+  }
+}
+
+void read_metrics(const Field& block) {
+  block["enableClusterQueueResources"].boolean();
+  block["localQueueMetrics"]["enable"].boolean();
+  block["localQueueMetrics"]["localQueueSelector"].selector();
+  for (const Field& label : block["customLabels"].items()) {
+    check_texts(label, {"name", "sourceLabelKey", "sourceAnnotationKey", "sourceKind"});
+    label["trackedValues"].texts();
+  }
+  const Field address = block["bindAddress"];
+  if (address.text() != "0" && block) (address ? address : block).warn("Berth will serve no metrics");
+}
+
+void read_controller(const Field& block) {
+  const Field concurrency = block["groupKindConcurrency"];
+  for (const Field& kind : concurrency.members()) kind.integer(0);
+  if (concurrency) concurrency.warn("changes nothing: Berth sets its own concurrency");
+  const Field timeout = block["cacheSyncTimeout"];
+  if (timeout.text()) timeout.warn("changes nothing: Berth waits for its caches, and is not ready until then");
+}
+
+void read_tls(const Field& block) {
+  block["minVersion"].text();
+  block["cipherSuites"].texts();
+  for (const Field& curve : block["curvePreferences"].items()) curve.integer(0);
+  if (block) block.warn("will not be applied: Berth's TLS settings cannot be changed");
+}
+
+void read_fair_sharing(const Field& block) {
+  for (const Field& strategy : block["preemptionStrategies"].items()) {
+    strategy.one_of({"LessThanOrEqualToFinalShare", "LessThanInitialShare"});
+  }
+  if (block) block.warn("Berth has no fair sharing: a cohort's spare quota will not be divided by weight");
+}
+
+void read_admission_fair_sharing(const Field& block) {
+  check_durations(block, {"usageHalfLifeTime", "usageSamplingInterval"});
+  for (const Field& weight : block["resourceWeights"].members()) {
+    if (weight.number().value_or(0) < 0) weight.reject("must not be negative");
+  }
+  if (block) block.warn("Berth has no admission fair sharing: past usage will not order a queue");
+}
+
+void check_access_provider(const Field& provider) {
+  provider["name"].text();
+  const Field exec = provider["execConfig"];
+  check_texts(exec, {"command", "apiVersion", "installHint", "interactiveMode"});
+  exec["args"].texts();
+  exec["provideClusterInfo"].boolean();
+  for (const Field& variable : exec["env"].items()) check_texts(variable, {"name", "value"});
+}
+
+void read_multi_kueue(const Field& block) {
+  check_texts(block, {"origin", "dispatcherName"});
+  check_durations(block, {"gcInterval", "workerLostTimeout"});
+  block["incrementalDispatcherConfig"]["stepSize"].integer(1);
+  for (const Field& framework : block["externalFrameworks"].items()) framework["name"].text();
+  for (const std::string_view key : {"accessProviders", "credentialsProviders"}) {
+    for (const Field& provider : block["clusterProfile"][key].items()) check_access_provider(provider);
+  }
+  if (block) block.warn("Berth has no MultiKueue: no Workload will be sent to another cluster");
+}
+
+void read_device_class_mappings(const Field& mappings) {
+  for (const Field& mapping : mappings.items()) {
+    mapping["name"].text();
+    mapping["deviceClassNames"].texts();
+    for (const Field& source : mapping["sources"].items()) {
+      for (const std::string_view key : {"counter", "capacity"}) {
+        check_texts(source[key], {"name", "driver"});
+        source[key]["deviceSelector"]["cel"]["expression"].text();
+      }
+    }
+  }
+  if (!mappings.items().empty()) mappings.warn("Berth will not charge DRA devices to quota");
+}
+
+void read_visibility_server(const Field& block) {
+  block["bindAddress"].text();
+  block["bindPort"].integer(1, std::numeric_limits<std::uint16_t>::max());
+  if (block) block.warn("Berth will not serve the visibility API");
+}
+
+}  // namespace
+
+void read_unsupported_blocks(const Field& root) {
+  read_leader_election(root["leaderElection"]);
+  read_metrics(root["metrics"]);
+  read_controller(root["controller"]);
+  read_tls(root["tls"]);
+  read_fair_sharing(root["fairSharing"]);
+  read_admission_fair_sharing(root["admissionFairSharing"]);
+  read_multi_kueue(root["multiKueue"]);
+  read_device_class_mappings(root["resources"]["deviceClassMappings"]);
+  read_visibility_server(root["visibilityServer"]);
+  if (const Field pprof = root["pprofBindAddress"]; is_listening(pprof)) pprof.warn("Berth will serve no Go profiles");
+}
+
+}  // namespace berth::config
