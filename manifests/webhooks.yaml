@@ -1,0 +1,106 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: berth-webhook
+  namespace: berth-system
+spec:
+  # Readiness is about the scheduler's caches, and must not keep requests from the webhooks.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: berth
+  ports:
+  - {name: webhook, port: 443, targetPort: webhook}
+---
+# Berth fills in each caBundle when it starts.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: berth
+webhooks:
+# A queued Job must not start outside quota, so it is refused while Berth is down.
+- name: queued-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate-job}
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+# Any other may belong in a default queue, but must not depend on Berth.
+- name: unlabelled-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate-job}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
+  namespaceSelector:
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
+---
+# No change to finalizers or owner references alone meets these, so objects can be deleted while Berth is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: berth
+webhooks:
+- name: queued-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-job}
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - name: not-berth-itself
+    expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+  - name: new-or-edited
+    expression: >-
+      request.operation == 'CREATE' || object.spec != oldObject.spec ||
+      object.metadata.?labels != oldObject.metadata.?labels ||
+      object.metadata.?annotations != oldObject.metadata.?annotations
+- name: queue-objects.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate}
+  failurePolicy: Fail
+  rules:
+  - apiGroups: [kueue.x-k8s.io]
+    apiVersions: [v1beta2]
+    resources: [clusterqueues, cohorts, localqueues, resourceflavors, workloads, workloads/status]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: not-berth-itself
+    expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+  - name: new-or-edited
+    expression: >-
+      request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?status != oldObject.?status ||
+      object.metadata.?annotations != oldObject.metadata.?annotations
+  - name: more-than-the-schema-checks
+    expression: request.kind.kind != 'LocalQueue' || object.?spec.?fairSharing.hasValue()
+# Their schemas check these kinds whole. The webhook only warns of what Berth does not act on.
+- name: warnings.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - apiGroups: [kueue.x-k8s.io]
+    apiVersions: [v1beta2]
+    resources: [admissionchecks, topologies]
+    operations: [CREATE]
