@@ -1,1 +1,1 @@
-api_sources += files()
+api_sources += files('node.cpp', 'pod.cpp', 'pod_rules.cpp', 'storage.cpp')

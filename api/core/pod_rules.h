@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/core/storage.h"
 #include "api/steering.h"
 
 namespace berth::api {
@@ -58,37 +59,11 @@ struct HostPort {
   bool operator==(const HostPort&) const = default;
 };
 
-// What a PersistentVolumeClaim, or the template of one, asks for.
-struct ClaimSpec {
-  // Absent in a template that leaves the choice to the cluster's default class.
-  std::optional<Name> storage_class;
-  Name attributes_class;
-  std::int64_t bytes = 0;
-  // A set of `access_mode` bits.
-  std::uint8_t access_modes = 0;
-  bool block = false;
-  std::optional<LabelSelector> selector;
-};
-
 struct ClaimedVolume {
   // The claim's name, or an ephemeral volume's own.
   Name name;
   // Set for a generic ephemeral volume.
   std::optional<ClaimSpec> ephemeral;
-};
-
-// A disk that the pod names directly.
-struct InlineDisk {
-  // Its type and identity.
-  Name id;
-  // Of an RBD image, which is the same image only where a monitor is shared.
-  std::vector<Name> monitors;
-  // Whether other pods that also only read it may use it on the same node.
-  bool shareable = false;
-  // The CSI driver that attaches it, if any does.
-  Name driver;
-
-  bool clashes_with(const InlineDisk& other) const;
 };
 
 struct PodRules {
@@ -98,7 +73,8 @@ struct PodRules {
   std::vector<SpreadConstraint> spread;
   std::vector<HostPort> ports;
   std::vector<ClaimedVolume> claims;
-  std::vector<InlineDisk> disks;
+  // Those that it names directly, without a claim.
+  std::vector<Disk> disks;
   // One hash for each leading run of the segments of `berth.dev/prefix`, shortest first.
   std::vector<std::size_t> prefix;
   // Why the prefix is ignored.

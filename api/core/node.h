@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "api/meta.h"
+#include "api/resources.h"
+#include "api/steering.h"
+
+namespace berth::api {
+
+namespace label {
+inline const Name hostname = "kubernetes.io/hostname";
+inline const Name zone = "topology.kubernetes.io/zone";
+}  // namespace label
+
+// Conditions are not kept: they act through taints.
+struct Node {
+  static constexpr Kind kind{"v1", "Node", "nodes"};
+  static Node decode(Json json);
+
+  ObjectMeta meta;
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+  Resources allocatable;
+  // Each name of each image on its disk, with the image's size.
+  std::vector<std::pair<Name, std::int64_t>> images;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,177 @@
+#include "api/core/pod.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/keys.h"
+
+namespace berth::api {
+namespace {
+
+Json find_condition(Json status, std::string_view type) {
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() == type) return condition;
+  }
+  return {};
+}
+
+void raise(Quantities& requests, Json other) {
+  for (const Json amount : other.members()) {
+    Quantity& highest = requests[amount.key()];
+    highest = std::max(highest, amount.quantity());
+  }
+}
+
+// While a container is being resized, it takes the most of what it wants, has been granted and still has.
+void apply_resizes(Json status, PodResources& resources) {
+  const bool infeasible = find_condition(status, "PodResizePending")["reason"].text() == "Infeasible";
+  for (const std::string_view list : {"containerStatuses", "initContainerStatuses"}) {
+    for (const Json state : status[list].items()) {
+      if (!state["resources"]) continue;
+      const auto container = std::ranges::find(resources.containers, state["name"].name(), &ContainerResources::name);
+      if (container == resources.containers.end() || container->role == ContainerResources::Role::Init) continue;
+      Quantities& requests = container->resources.requests;
+      if (infeasible) requests = {};
+      raise(requests, state["resources"]["requests"]);
+      raise(requests, state["allocatedResources"]);
+    }
+  }
+}
+
+bool names_cpu_and_memory(const ContainerResources& container) {
+  const Quantities& requests = container.resources.requests;
+  return requests.contains(resource::cpu) && requests.contains(resource::memory);
+}
+
+Resources requests_with_defaults(PodResources pod) {
+  for (ContainerResources& container : pod.containers) {
+    Quantities& requests = container.resources.requests;
+    if (!requests.contains(resource::cpu)) requests[resource::cpu] = Quantity::from_millis(100);
+    if (!requests.contains(resource::memory)) requests[resource::memory] = Quantity::from_units(200U << 20U);
+  }
+  return to_resources(total_requests(pod));
+}
+
+// As a node reports it.
+Name decode_image(Json container) {
+  const std::string_view image = container["image"].text();
+  const bool tagged = image.substr(image.rfind('/') + 1).contains(':');
+  return tagged ? Name(image) : Name(fmt::format("{}:latest", image));
+}
+
+void decode_identity(Json json, Pod& pod) {
+  const Json spec = json["spec"];
+  pod.node_name = spec["nodeName"].name();
+  pod.scheduler_name = spec["schedulerName"].name();
+  pod.workload = json["metadata"]["annotations"][annotation::workload.str()].name();
+  pod.pod_set = json["metadata"]["labels"][label::pod_set.str()].name();
+  pod.priority = spec["priority"].int32();
+  pod.gated = spec["schedulingGates"].size() > 0;
+  pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
+}
+
+void decode_status(Json status, Pod& pod) {
+  pod.started = status["startTime"].time().value_or(Time::max());
+  const Json disruption = find_condition(status, "DisruptionTarget");
+  pod.preempted = disruption["status"].text() == "True" && disruption["reason"].text() == "PreemptionByScheduler";
+  if (!pod.node_name.empty()) return;
+  const Json scheduled = find_condition(status, "PodScheduled");
+  pod.nominated_node = status["nominatedNodeName"].name();
+  pod.waiting_reason = scheduled["reason"].name();
+  pod.waiting_message = scheduled["message"].name();
+}
+
+void decode_needs(Json json, bool bound, Pod& pod) {
+  const Json spec = json["spec"];
+  PodResources resources = decode_pod_resources(spec);
+  if (bound) apply_resizes(json["status"], resources);
+  pod.set_resources(resources);
+  if (auto rules = decode_pod_rules(json, bound)) pod.rare = std::make_shared<const PodRules>(*std::move(rules));
+  if (bound) return;
+  pod.node_selector = decode_labels(spec["nodeSelector"]);
+  pod.tolerations = spec["tolerations"].list(decode_toleration);
+  pod.images = spec["containers"].list(decode_image);
+  for (const Json container : spec["initContainers"].items()) pod.images.push_back(decode_image(container));
+}
+
+// Applying them again would be wrong once the pod's labels have changed.
+void drop_label_keys(Pod& pod) {
+  const auto has_keys = [](const AffinityTerm& term) {
+    return !term.match_label_keys.empty() || !term.mismatch_label_keys.empty();
+  };
+  if (std::ranges::none_of(pod.rules().affinity, has_keys)) return;
+  PodRules rules = pod.rules();
+  for (AffinityTerm& term : rules.affinity) term.match_label_keys = term.mismatch_label_keys = {};
+  pod.rare = std::make_shared<const PodRules>(std::move(rules));
+}
+
+}  // namespace
+
+Pod Pod::decode(Json json) {
+  const Json meta = json["metadata"];
+  Pod pod;
+  try {
+    decode_identity(json, pod);
+    pod.meta = decode_meta(json);
+    decode_status(json["status"], pod);
+    decode_needs(json, !pod.node_name.empty(), pod);
+    drop_label_keys(pod);
+  } catch (const DecodeError& error) {
+    pod.meta.key = {meta["namespace"].name(), meta["name"].name()};
+    pod.meta.uid = meta["uid"].name();
+    pod.meta.resource_version = meta["resourceVersion"].string();
+    pod.problem = error.what();
+  }
+  return pod;
+}
+
+Pod Pod::from_template(Json json) {
+  Pod pod;
+  decode_identity(json, pod);
+  pod.meta.labels = decode_labels(json["metadata"]["labels"]);
+  decode_needs(json, false, pod);
+  return pod;
+}
+
+void Pod::set_resources(const PodResources& resources) {
+  requests = to_resources(total_requests(resources));
+  // A negative request in a template must not add room to a node.
+  for (const auto& [name, amount] : requests) {
+    if (amount < 0) requests[name] = 0;
+  }
+  const bool complete = std::ranges::all_of(resources.containers, names_cpu_and_memory);
+  const Resources scored = complete ? requests : requests_with_defaults(resources);
+  scored_cpu = std::max<Amount>(0, scored.get(resource::cpu));
+  scored_memory = std::max<Amount>(0, scored.get(resource::memory));
+}
+
+const NodeSelector* Pod::required_node_affinity() const {
+  const auto& affinity = rules().node_affinity;
+  return affinity ? &*affinity : nullptr;
+}
+
+bool Pod::has_resource_claims() const { return rules().resource_claims; }
+
+Name Pod::claim_name(const ClaimedVolume& volume) const {
+  if (!volume.ephemeral) return volume.name;
+  return is_template() ? Name() : Name(fmt::format("{}-{}", meta.key.name.str(), volume.name.str()));
+}
+
+std::size_t Pod::shape_hash() const {
+  std::size_t hash = rules().hash;
+  const auto mix = [&](auto... values) { ((hash = mix_hash(hash, static_cast<std::size_t>(values))), ...); };
+  mix(meta.key.ns.hash(), node_name.hash(), problem.hash(), priority, may_preempt, scored_cpu, scored_memory);
+  for (const Labels* labels : {&meta.labels, &node_selector}) {
+    mix(labels->size());
+    for (const auto& [key, value] : *labels) mix(key.hash(), value.hash());
+  }
+  for (const auto& [name, amount] : requests) mix(name.hash(), amount);
+  for (const Toleration& each : tolerations) mix(each.key.hash(), each.op.hash(), each.value.hash(), each.effect);
+  for (const Name& image : images) mix(image.hash());
+  // An ephemeral volume's claim is the pod's own.
+  for (const ClaimedVolume& volume : rules().claims) mix(volume.ephemeral ? meta.uid.hash() : 0);
+  return hash;
+}
+
+}  // namespace berth::api
