@@ -1,4 +1,16 @@
-api_sources = files('json.cpp', 'labels.cpp', 'meta.cpp', 'name.cpp', 'pod_resources.cpp', 'quantity.cpp', 'resources.cpp', 'steering.cpp', 'time.cpp')
+api_sources = files(
+  'json.cpp',
+  'labels.cpp',
+  'meta.cpp',
+  'name.cpp',
+  'pod_defaults.cpp',
+  'pod_resources.cpp',
+  'quantity.cpp',
+  'resource_rules.cpp',
+  'resources.cpp',
+  'steering.cpp',
+  'time.cpp',
+)
 subdir('core')
 subdir('kueue')
 

@@ -26,6 +26,8 @@ struct ResourceRules {
   // Whether a request that a ClusterQueue does not cover goes uncharged, instead of blocking the Workload.
   bool ignore_undeclared = false;
 
+  // What one pod with these requests is charged. An output is never transformed again.
+  Resources charge_for(const Quantities& requests) const;
   bool operator==(const ResourceRules&) const = default;
 };
 

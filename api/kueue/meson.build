@@ -1,1 +1,8 @@
-api_sources += files()
+api_sources += files(
+  'conditions.cpp',
+  'job.cpp',
+  'pod_template.cpp',
+  'queues.cpp',
+  'unsupported.cpp',
+  'workload.cpp',
+)

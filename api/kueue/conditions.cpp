@@ -1,0 +1,97 @@
+#include "api/kueue/conditions.h"
+
+#include <algorithm>
+
+#include "api/meta.h"
+
+namespace berth::api {
+namespace {
+
+using Status = Condition::Status;
+
+constexpr std::size_t longest_message = 32768;
+
+Condition decode_condition(Json json) {
+  const std::string_view text = json["status"].text();
+  Status status = Status::Unknown;
+  if (text == "True") status = Status::True;
+  if (text == "False") status = Status::False;
+  return {.type = json["type"].name(),
+          .status = status,
+          .reason = json["reason"].name(),
+          .message = json["message"].name(),
+          .since = json["lastTransitionTime"].time().value_or(Time{}),
+          .observed_generation = json["observedGeneration"].integer()};
+}
+
+// Removes words from the front of `text` up to and including the first that is no amount, and returns that one.
+std::string_view take_word(std::string_view& text) {
+  constexpr std::string_view separators = " (),;";
+  while (true) {
+    text.remove_prefix(std::min(text.size(), text.find_first_not_of(separators)));
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(word.size());
+    if (word.empty() || word.front() < '0' || word.front() > '9') return word;
+  }
+}
+
+}  // namespace
+
+bool same_cause(std::string_view message, std::string_view other) {
+  while (!message.empty() || !other.empty()) {
+    if (take_word(message) != take_word(other)) return false;
+  }
+  return true;
+}
+
+std::string_view to_string(Status status) {
+  switch (status) {
+    case Status::False: return "False";
+    case Status::True: return "True";
+    case Status::Unknown: break;
+  }
+  return "Unknown";
+}
+
+Conditions Conditions::decode(Json json) {
+  Conditions conditions;
+  conditions.all_ = json.list(decode_condition);
+  return conditions;
+}
+
+const Condition* Conditions::find(const Name& type) const {
+  const auto found = std::ranges::find(all_, type, &Condition::type);
+  return found == all_.end() ? nullptr : &*found;
+}
+
+const Condition* Conditions::if_true(const Name& type) const {
+  const Condition* found = find(type);
+  return found != nullptr && found->status == Status::True ? found : nullptr;
+}
+
+const Condition* Conditions::if_false(const Name& type) const {
+  const Condition* found = find(type);
+  return found != nullptr && found->status == Status::False ? found : nullptr;
+}
+
+void Conditions::set(const Name& type, bool status, const Name& reason, std::string_view message, const Stamp& stamp) {
+  Condition stated{.type = type,
+                   .status = status ? Status::True : Status::False,
+                   .reason = reason,
+                   .message = truncate_utf8(message, longest_message),
+                   .since = whole_seconds(stamp.now),
+                   .observed_generation = stamp.generation};
+  const auto found = std::ranges::find(all_, type, &Condition::type);
+  if (found == all_.end()) {
+    all_.push_back(std::move(stated));
+    return;
+  }
+  if (found->status == stated.status) stated.since = found->since;
+  *found = std::move(stated);
+}
+
+void Conditions::erase(const Name& type) {
+  std::erase_if(all_, [&](const Condition& condition) { return condition.type == type; });
+}
+
+}  // namespace berth::api

@@ -1,0 +1,71 @@
+#include "api/kueue/pod_template.h"
+
+#include <algorithm>
+
+namespace berth::api {
+namespace {
+
+void merge_into(Labels& into, const Labels& from, std::optional<Name>& conflict) {
+  for (const auto& [key, value] : from) {
+    const Name* present = into.find(key);
+    if (present == nullptr) {
+      into[key] = value;
+    } else if (*present != value && !conflict) {
+      conflict = key;
+    }
+  }
+}
+
+template <typename Item>
+void append_new(std::vector<Item>& into, const std::vector<Item>& from) {
+  for (const Item& item : from) {
+    if (std::ranges::find(into, item) == into.end()) into.push_back(item);
+  }
+}
+
+PodTemplate decode_or_throw(Json json) {
+  const Json spec = json["spec"];
+  PodTemplate decoded{
+      .amendable = {.labels = decode_labels(json["metadata"]["labels"]),
+                    .annotations = decode_labels(json["metadata"]["annotations"]),
+                    .node_selector = decode_labels(spec["nodeSelector"]),
+                    .tolerations = spec["tolerations"].list(decode_toleration),
+                    .scheduling_gates = spec["schedulingGates"].list([](Json gate) { return gate["name"].name(); })},
+      .resources = decode_pod_resources(spec),
+      .affinity_hash = spec["affinity"].hash(),
+      .priority_class = spec["priorityClassName"].name(),
+      .runtime_class = spec["runtimeClassName"].name()};
+  for (const Json containers : {spec["initContainers"], spec["containers"]}) {
+    for (const Json container : containers.items()) decoded.images.push_back(container["image"].name());
+  }
+  return decoded;
+}
+
+}  // namespace
+
+std::optional<Name> Amendable::merge(const Amendable& other) {
+  std::optional<Name> conflict;
+  merge_into(labels, other.labels, conflict);
+  merge_into(annotations, other.annotations, conflict);
+  merge_into(node_selector, other.node_selector, conflict);
+  append_new(tolerations, other.tolerations);
+  append_new(scheduling_gates, other.scheduling_gates);
+  return conflict;
+}
+
+PodTemplate PodTemplate::decode(Json json) {
+  PodTemplate decoded;
+  try {
+    decoded = decode_or_throw(json);
+    decoded.pod = Pod::from_template(json);
+  } catch (const DecodeError& error) {
+    decoded.problem = error.what();
+  }
+  return decoded;
+}
+
+bool PodTemplate::runs_the_same(const PodTemplate& other) const {
+  return images == other.images && resources == other.resources;
+}
+
+}  // namespace berth::api

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "api/core/pod.h"
+#include "api/pod_resources.h"
+#include "api/steering.h"
+
+namespace berth::api {
+
+// The parts of a pod template that may change while its job is suspended: admission adds to them, and eviction
+// restores them.
+struct Amendable {
+  Labels labels;
+  Labels annotations;
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+  std::vector<Name> scheduling_gates;
+
+  // Adds what `other` has, and returns the first key to which the two give different values. Those keep theirs.
+  std::optional<Name> merge(const Amendable& other);
+  bool operator==(const Amendable&) const = default;
+};
+
+// A PodTemplateSpec, without its commands, variables and the like.
+struct PodTemplate {
+  // A Workload's schema does not check its template, so this never throws: what cannot be read goes into `problem`.
+  static PodTemplate decode(Json json);
+
+  // Whether the two ask for the same images and resources, so that one's admission may serve the other.
+  bool runs_the_same(const PodTemplate& other) const;
+
+  Amendable amendable;
+  PodResources resources;
+  std::vector<Name> images;
+  std::size_t affinity_hash = 0;
+  Name priority_class;
+  Name runtime_class;
+  // As placement would see it, before defaults and amendments.
+  Pod pod;
+  Name problem;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,131 @@
+#include "api/kueue/queues.h"
+
+#include <algorithm>
+
+#include "api/keys.h"
+#include "api/kueue/unsupported.h"
+
+namespace berth::api {
+namespace {
+
+ResourceQuota decode_quota(Json json) {
+  const Name resource = json["name"].name();
+  const auto amount = [&](Json field) -> std::optional<Amount> {
+    if (!field) return std::nullopt;
+    // The webhook refuses a negative one, but it may have been stored before the webhook was there.
+    return std::max<Amount>(0, to_amount(resource, field.quantity()));
+  };
+  return {resource, amount(json["nominalQuota"]).value_or(0), amount(json["borrowingLimit"]),
+          amount(json["lendingLimit"])};
+}
+
+ResourceGroup decode_group(Json json) {
+  return {json["coveredResources"].names(), json["flavors"].list([](Json flavor) {
+            return FlavorQuota{flavor["name"].name(), flavor["resources"].list(decode_quota)};
+          })};
+}
+
+StopPolicy decode_stop_policy(Json json) {
+  const std::string_view text = json.text("None");
+  if (text == "None") return StopPolicy::None;
+  if (text == "Hold") return StopPolicy::Hold;
+  if (text == "HoldAndDrain") return StopPolicy::HoldAndDrain;
+  json.reject("must be None, Hold or HoldAndDrain");
+}
+
+FlavorUsage decode_flavor_usage(Json json) {
+  return {json["name"].name(), json["resources"].list([](Json row) {
+            const Name resource = row["name"].name();
+            return ResourceUsage{resource, to_amount(resource, row["total"].quantity()),
+                                 to_amount(resource, row["borrowed"].quantity())};
+          })};
+}
+
+QueueStatus decode_status(Json json) {
+  return {.conditions = Conditions::decode(json["conditions"]),
+          .pending = json["pendingWorkloads"].int32(),
+          .reserving = json["reservingWorkloads"].int32(),
+          .admitted = json["admittedWorkloads"].int32(),
+          .reservation = json["flavorsReservation"].list(decode_flavor_usage),
+          .usage = json["flavorsUsage"].list(decode_flavor_usage)};
+}
+
+CheckRule decode_check_rule(Json json) { return {json["name"].name(), json["onFlavors"].names()}; }
+
+}  // namespace
+
+ResourceFlavor ResourceFlavor::decode(Json json) {
+  const Json spec = json["spec"];
+  return {decode_meta(json),
+          {.node_labels = decode_labels(spec["nodeLabels"]),
+           .node_taints = spec["nodeTaints"].list(decode_taint),
+           .tolerations = spec["tolerations"].list(decode_toleration),
+           .topology = spec["topologyName"].name(),
+           .autoscaled = json["metadata"]["annotations"][annotation::autoscaled.str()].text() == "true"},
+          unsupported_fields(kind.name, json)};
+}
+
+bool ResourceGroup::covers(const Name& resource) const { return std::ranges::find(covered, resource) != covered.end(); }
+
+bool CheckRule::applies_to(const Name& flavor) const {
+  return flavors.empty() || std::ranges::find(flavors, flavor) != flavors.end();
+}
+
+bool ClusterQueue::Spec::covers(const Name& resource) const {
+  return std::ranges::any_of(groups, [&](const ResourceGroup& group) { return group.covers(resource); });
+}
+
+std::vector<Name> ClusterQueue::Spec::flavors() const {
+  std::vector<Name> names;
+  for (const ResourceGroup& group : groups) {
+    for (const FlavorQuota& quota : group.flavors) names.push_back(quota.flavor);
+  }
+  return names;
+}
+
+ClusterQueue ClusterQueue::decode(Json json) {
+  const Json spec = json["spec"];
+  return {decode_meta(json),
+          {.cohort = spec["cohortName"].name(),
+           .groups = spec["resourceGroups"].list(decode_group),
+           .strict_fifo = spec["queueingStrategy"].text() == "StrictFIFO",
+           .namespace_selector = decode_selector(spec["namespaceSelector"]),
+           .avoid_borrowing = spec["flavorFungibility"]["whenCanBorrow"].text() == "TryNextFlavor",
+           .checks = spec["admissionChecksStrategy"]["admissionChecks"].list(decode_check_rule),
+           .stop_policy = decode_stop_policy(spec["stopPolicy"])},
+          decode_status(json["status"]),
+          unsupported_fields(kind.name, json)};
+}
+
+LocalQueue LocalQueue::decode(Json json) {
+  const Json spec = json["spec"];
+  return {decode_meta(json),
+          {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"])},
+          decode_status(json["status"]),
+          unsupported_fields(kind.name, json)};
+}
+
+Cohort Cohort::decode(Json json) {
+  const Json spec = json["spec"];
+  return {decode_meta(json),
+          {spec["parentName"].name(), spec["resourceGroups"].list(decode_group)},
+          decode_status(json["status"]),
+          unsupported_fields(kind.name, json)};
+}
+
+AdmissionCheck AdmissionCheck::decode(Json json) {
+  return {decode_meta(json),
+          {.active = Conditions::decode(json["status"]["conditions"]).is_true(condition::active),
+           .provisions = json["spec"]["controllerName"].text() == provisioning_controller},
+          unsupported_fields(kind.name, json)};
+}
+
+Topology Topology::decode(Json json) {
+  return {decode_meta(json),
+          {json["spec"]["levels"].list([](Json level) { return level["nodeLabel"].name(); })},
+          unsupported_fields(kind.name, json)};
+}
+
+WorkloadPriorityClass WorkloadPriorityClass::decode(Json json) { return {decode_meta(json), json["value"].int32()}; }
+
+}  // namespace berth::api

@@ -1,0 +1,222 @@
+#pragma once
+
+// The objects that an administrator sets up.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/kueue/conditions.h"
+#include "api/meta.h"
+#include "api/resources.h"
+#include "api/steering.h"
+
+namespace berth::api {
+
+inline constexpr std::string_view kueue_version = "kueue.x-k8s.io/v1beta2";
+
+// What quota is kept in.
+struct FlavorResource {
+  Name flavor;
+  Name resource;
+
+  auto operator<=>(const FlavorResource&) const = default;
+};
+
+struct ResourceFlavor {
+  static constexpr Kind kind{kueue_version, "ResourceFlavor", "resourceflavors"};
+  static ResourceFlavor decode(Json json);
+
+  struct Spec {
+    Labels node_labels;
+    std::vector<Taint> node_taints;
+    std::vector<Toleration> tolerations;
+    Name topology;
+    // Its nodes appear on demand, so it is admitted on quota alone.
+    bool autoscaled = false;
+
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  // One sentence for each thing that the object asks for and Berth lacks.
+  std::vector<std::string> unsupported;
+};
+
+struct ResourceQuota {
+  Name resource;
+  Amount nominal = 0;
+  // Both are unlimited when empty.
+  std::optional<Amount> borrowing_limit;
+  std::optional<Amount> lending_limit;
+
+  bool operator==(const ResourceQuota&) const = default;
+};
+
+struct FlavorQuota {
+  Name flavor;
+  std::vector<ResourceQuota> resources;
+
+  bool operator==(const FlavorQuota&) const = default;
+};
+
+// Resources that a pod set must get from one flavor, and the flavors to try, in order.
+struct ResourceGroup {
+  std::vector<Name> covered;
+  std::vector<FlavorQuota> flavors;
+
+  bool covers(const Name& resource) const;
+  bool operator==(const ResourceGroup&) const = default;
+};
+
+enum class StopPolicy : std::uint8_t { None, Hold, HoldAndDrain };
+
+struct ResourceUsage {
+  Name resource;
+  Amount total = 0;
+  Amount borrowed = 0;
+
+  bool operator==(const ResourceUsage&) const = default;
+};
+
+struct FlavorUsage {
+  Name flavor;
+  std::vector<ResourceUsage> resources;
+
+  bool operator==(const FlavorUsage&) const = default;
+};
+
+// The status of a ClusterQueue, a LocalQueue or a Cohort.
+struct QueueStatus {
+  Conditions conditions;
+  std::int32_t pending = 0;
+  std::int32_t reserving = 0;
+  std::int32_t admitted = 0;
+  // Of the reserving Workloads, and of those among them that are admitted.
+  std::vector<FlavorUsage> reservation;
+  std::vector<FlavorUsage> usage;
+
+  bool operator==(const QueueStatus&) const = default;
+};
+
+struct CheckRule {
+  Name check;
+  // Empty for all.
+  std::vector<Name> flavors;
+
+  bool applies_to(const Name& flavor) const;
+  bool operator==(const CheckRule&) const = default;
+};
+
+struct ClusterQueue {
+  static constexpr Kind kind{kueue_version, "ClusterQueue", "clusterqueues"};
+  static ClusterQueue decode(Json json);
+
+  struct Spec {
+    Name cohort;
+    std::vector<ResourceGroup> groups;
+    bool strict_fifo = false;
+    // No namespace matches an absent one.
+    std::optional<LabelSelector> namespace_selector;
+    // Whether a later flavor that needs less borrowing beats an earlier one.
+    bool avoid_borrowing = false;
+    std::vector<CheckRule> checks;
+    StopPolicy stop_policy = StopPolicy::None;
+
+    bool covers(const Name& resource) const;
+    std::vector<Name> flavors() const;
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  QueueStatus status;
+  std::vector<std::string> unsupported;
+};
+
+struct LocalQueue {
+  static constexpr Kind kind{kueue_version, "LocalQueue", "localqueues"};
+  static LocalQueue decode(Json json);
+
+  struct Spec {
+    Name cluster_queue;
+    StopPolicy stop_policy = StopPolicy::None;
+
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  QueueStatus status;
+  std::vector<std::string> unsupported;
+};
+
+struct Cohort {
+  static constexpr Kind kind{kueue_version, "Cohort", "cohorts"};
+  static Cohort decode(Json json);
+
+  struct Spec {
+    Name parent;
+    std::vector<ResourceGroup> groups;
+
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  QueueStatus status;
+  std::vector<std::string> unsupported;
+};
+
+struct AdmissionCheck {
+  static constexpr Kind kind{kueue_version, "AdmissionCheck", "admissionchecks"};
+  static AdmissionCheck decode(Json json);
+
+  struct Spec {
+    // From its status: its controller is running.
+    bool active = false;
+    // It brings nodes for the Workload, which is therefore admitted on quota alone.
+    bool provisions = false;
+
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  std::vector<std::string> unsupported;
+};
+
+struct Topology {
+  static constexpr Kind kind{kueue_version, "Topology", "topologies"};
+  static Topology decode(Json json);
+
+  struct Spec {
+    std::vector<Name> levels;
+
+    bool operator==(const Spec&) const = default;
+  };
+
+  ObjectMeta meta;
+  Spec spec;
+  std::vector<std::string> unsupported;
+};
+
+struct WorkloadPriorityClass {
+  static constexpr Kind kind{kueue_version, "WorkloadPriorityClass", "workloadpriorityclasses"};
+  static WorkloadPriorityClass decode(Json json);
+
+  ObjectMeta meta;
+  std::int32_t value = 0;
+};
+
+}  // namespace berth::api
+
+template <>
+struct std::hash<berth::api::FlavorResource> {
+  std::size_t operator()(const berth::api::FlavorResource& key) const noexcept {
+    return berth::api::mix_hash(key.flavor.hash(), key.resource.hash());
+  }
+};

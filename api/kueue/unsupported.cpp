@@ -1,0 +1,98 @@
+#include "api/kueue/unsupported.h"
+
+#include <fmt/core.h>
+
+namespace berth::api {
+namespace {
+
+class Findings {
+ public:
+  void note_if(bool asked, std::string_view field, std::string_view instead) {
+    if (asked) sentences_.push_back(fmt::format("{} is not supported: {}", field, instead));
+  }
+  void note_if(Json present, std::string_view field, std::string_view instead) {
+    note_if(static_cast<bool>(present), field, instead);
+  }
+  void note_annotation(Json object, std::string_view key, std::string_view instead) {
+    if (object["metadata"]["annotations"][key]) note_if(true, fmt::format("annotation {}", key), instead);
+  }
+  std::vector<std::string> take() { return std::move(sentences_); }
+
+ private:
+  std::vector<std::string> sentences_;
+};
+
+constexpr std::string_view no_topology = "pods are placed without regard to topology";
+constexpr std::string_view never_admitted = "the Workload is not admitted";
+
+void check_weight(Findings& findings, Json spec) {
+  const Json weight = spec["fairSharing"]["weight"];
+  findings.note_if(weight && weight.quantity() != Quantity::from_units(1), "spec.fairSharing.weight",
+                   "the weight has no effect");
+}
+
+void check_cluster_queue(Findings& findings, Json object) {
+  const Json spec = object["spec"];
+  const Json preemption = spec["preemption"];
+  findings.note_if(preemption["withinClusterQueue"].text("Never") != "Never" ||
+                       preemption["reclaimWithinCohort"].text("Never") != "Never",
+                   "spec.preemption", "no Workload is evicted for another");
+  check_weight(findings, spec);
+  findings.note_if(spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
+                   "spec.admissionScope", "Workloads are ordered by priority and age");
+  findings.note_annotation(object, "berth.dev/min-runtime", "no Workload is evicted for another");
+  findings.note_if(spec["concurrentAdmissionPolicy"], "spec.concurrentAdmissionPolicy", "it has no effect");
+  findings.note_annotation(object, "berth.dev/backfill", "nothing passes a blocked head");
+}
+
+void check_admission_check(Findings& findings, Json object) {
+  const std::string_view controller = object["spec"]["controllerName"].text();
+  findings.note_if(controller == provisioning_controller || controller == "kueue.x-k8s.io/multikueue",
+                   fmt::format("spec.controllerName {}", controller),
+                   "Berth lacks this controller, so the check stays inactive unless another program answers it");
+}
+
+void check_workload(Findings& findings, Json object) {
+  bool insists = false;
+  bool prefers = false;
+  for (const Json pod_set : object["spec"]["podSets"].items()) {
+    const Json request = pod_set["topologyRequest"];
+    insists |= requires_topology(request);
+    prefers |= request["preferred"] || request["podSetGroupName"];
+  }
+  findings.note_if(insists, "a required topology in spec.podSets[].topologyRequest", never_admitted);
+  findings.note_if(prefers && !insists, "spec.podSets[].topologyRequest", no_topology);
+  findings.note_if(object["spec"]["preemptionGates"].size() > 0, "spec.preemptionGates", "they have no effect");
+}
+
+void check_job(Findings& findings, Json object) {
+  const Json pod = object["spec"]["template"];
+  findings.note_annotation(pod, "kueue.x-k8s.io/podset-required-topology", never_admitted);
+  findings.note_annotation(pod, "kueue.x-k8s.io/podset-slice-required-topology", never_admitted);
+  findings.note_annotation(pod, "kueue.x-k8s.io/podset-slice-required-topology-constraints", never_admitted);
+  findings.note_annotation(pod, "kueue.x-k8s.io/podset-preferred-topology", no_topology);
+  findings.note_annotation(object, "kueue.x-k8s.io/elastic-job", "a Job that is resized is stopped and queued again");
+  findings.note_if(object["spec"]["managedBy"].text() == "kueue.x-k8s.io/multikueue", "spec.managedBy MultiKueue",
+                   "nothing runs this Job's pods");
+}
+
+}  // namespace
+
+bool requires_topology(Json request) {
+  return request["required"] || request["podSetSliceRequiredTopology"] ||
+         request["podsetSliceRequiredTopologyConstraints"];
+}
+
+std::vector<std::string> unsupported_fields(std::string_view kind, Json object) {
+  Findings findings;
+  if (kind == "Workload") check_workload(findings, object);
+  if (kind == "Job") check_job(findings, object);
+  if (kind == "ClusterQueue") check_cluster_queue(findings, object);
+  if (kind == "LocalQueue" || kind == "Cohort") check_weight(findings, object["spec"]);
+  if (kind == "AdmissionCheck") check_admission_check(findings, object);
+  if (kind == "ResourceFlavor") findings.note_if(object["spec"]["topologyName"], "spec.topologyName", no_topology);
+  if (kind == "Topology") findings.note_if(true, "spec.levels", no_topology);
+  return findings.take();
+}
+
+}  // namespace berth::api

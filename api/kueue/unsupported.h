@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/json.h"
+
+namespace berth::api {
+
+inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
+
+// What an object of this kind (one of Kueue's, or Job) asks for that Berth does not do.
+// One sentence each, which starts with the field and says what happens instead.
+std::vector<std::string> unsupported_fields(std::string_view kind, Json object);
+
+// Whether a pod set's `topologyRequest` is more than a preference.
+bool requires_topology(Json request);
+
+}  // namespace berth::api

@@ -1,0 +1,174 @@
+#include "api/kueue/workload.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "api/keys.h"
+#include "api/kueue/unsupported.h"
+
+namespace berth::api {
+namespace {
+
+using State = CheckState::State;
+
+PodSet decode_pod_set(Json json) {
+  return {.name = json["name"].text("main"),
+          .count = std::max(0, json["count"].int32(1)),
+          .min_count = json["minCount"].optional_int32(),
+          .pod_template = shared_template(json["template"]),
+          .requires_topology = requires_topology(json["topologyRequest"])};
+}
+
+std::optional<PriorityClassRef> decode_priority_class(Json json) {
+  if (!json) return std::nullopt;
+  return PriorityClassRef{json["kind"].text() == WorkloadPriorityClass::kind.name, json["name"].name()};
+}
+
+std::optional<Admission> decode_admission(Json json, const std::vector<PodSet>& pod_sets) {
+  if (!json) return std::nullopt;
+  const auto decode_assignment = [&](Json assignment) {
+    const Name name = assignment["name"].text("main");
+    const auto pod_set = std::ranges::find(pod_sets, name, &PodSet::name);
+    return PodSetAssignment{.name = name,
+                            .flavors = decode_labels(assignment["flavors"]),
+                            .usage = to_resources(decode_quantities(assignment["resourceUsage"])),
+                            .count = assignment["count"].int32(pod_set == pod_sets.end() ? 0 : pod_set->count),
+                            .topology_assignment = assignment["topologyAssignment"].dump(),
+                            .delayed_topology_request = assignment["delayedTopologyRequest"].name()};
+  };
+  return Admission{json["clusterQueue"].name(), json["podSetAssignments"].list(decode_assignment)};
+}
+
+State decode_state(Json json) {
+  for (const State state : {State::Pending, State::Ready, State::Retry, State::Rejected}) {
+    if (json.text() == to_string(state)) return state;
+  }
+  json.reject("must be Pending, Ready, Retry or Rejected");
+}
+
+PodSetUpdate decode_pod_set_update(Json json) {
+  return {json["name"].name(),
+          {.labels = decode_labels(json["labels"]),
+           .annotations = decode_labels(json["annotations"]),
+           .node_selector = decode_labels(json["nodeSelector"]),
+           .tolerations = json["tolerations"].list(decode_toleration)}};
+}
+
+CheckState decode_check(Json json) {
+  return {.name = json["name"].name(),
+          .state = decode_state(json["state"]),
+          .since = json["lastTransitionTime"].time().value_or(Time{}),
+          .message = json["message"].name(),
+          .requeue_after_seconds = json["requeueAfterSeconds"].optional_int32(),
+          .retry_count = json["retryCount"].optional_int32(),
+          .pod_set_updates = json["podSetUpdates"].list(decode_pod_set_update)};
+}
+
+PodSetRequest decode_request(Json json) {
+  return {json["name"].name(), to_resources(decode_quantities(json["resources"]))};
+}
+
+EvictionCount decode_eviction_count(Json json) {
+  return {json["reason"].name(), json["underlyingCause"].name(), json["count"].int32()};
+}
+
+WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
+  WorkloadStatus status{.conditions = Conditions::decode(json["conditions"]),
+                        .admission = decode_admission(json["admission"], pod_sets),
+                        .requeue_count = json["requeueState"]["count"].optional_int32(),
+                        .requeue_at = json["requeueState"]["requeueAt"].time(),
+                        .checks = json["admissionChecks"].list(decode_check),
+                        .resource_requests = json["resourceRequests"].list(decode_request),
+                        .past_execution_seconds = json["accumulatedPastExecutionTimeSeconds"].optional_int32(),
+                        .evictions = json["schedulingStats"]["evictions"].list(decode_eviction_count)};
+  for (const Json pods : json["reclaimablePods"].items())
+    status.reclaimable[pods["name"].name()] = pods["count"].int32();
+  return status;
+}
+
+// Every status write brings a Workload's templates back, and most Workloads are alike.
+class TemplatePool {
+ public:
+  std::shared_ptr<const PodTemplate> get(Json json) {
+    const std::size_t hash = json.hash();
+    const std::scoped_lock hold(mutex_);
+    if (by_hash_.size() >= sweep_at_) {
+      std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
+      sweep_at_ = 2 * by_hash_.size() + 64;
+    }
+    std::weak_ptr<const PodTemplate>& slot = by_hash_[hash];
+    std::shared_ptr<const PodTemplate> shared = slot.lock();
+    // Quota rests on the requests, so they are never taken on the word of a hash.
+    if (shared && shared->problem.empty() && has_resources(json, shared->resources)) return shared;
+    shared = std::make_shared<const PodTemplate>(PodTemplate::decode(json));
+    slot = shared;
+    return shared;
+  }
+
+ private:
+  static bool has_resources(Json json, const PodResources& resources) {
+    return decode_pod_resources(json["spec"]) == resources;
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<std::size_t, std::weak_ptr<const PodTemplate>> by_hash_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<const PodTemplate> shared_template(Json json) {
+  static TemplatePool pool;
+  return pool.get(json);
+}
+
+const PodSetAssignment* Admission::find(const Name& pod_set) const {
+  const auto found = std::ranges::find(pod_sets, pod_set, &PodSetAssignment::name);
+  return found == pod_sets.end() ? nullptr : &*found;
+}
+
+std::string_view to_string(State state) {
+  switch (state) {
+    case State::Ready: return "Ready";
+    case State::Retry: return "Retry";
+    case State::Rejected: return "Rejected";
+    case State::Pending: break;
+  }
+  return "Pending";
+}
+
+const Admission* WorkloadStatus::reservation() const {
+  return admission && conditions.is_true(condition::quota_reserved) ? &*admission : nullptr;
+}
+
+bool WorkloadStatus::is_evicted_by_deactivation() const {
+  const Condition* evicted = conditions.if_true(condition::evicted);
+  return evicted != nullptr && reason::is_deactivation(evicted->reason);
+}
+
+const CheckState* WorkloadStatus::find_check(State state) const {
+  const auto found = std::ranges::find(checks, state, &CheckState::state);
+  return found == checks.end() ? nullptr : &*found;
+}
+
+Workload Workload::decode(Json json) {
+  const Json spec = json["spec"];
+  Workload workload{.meta = decode_meta(json),
+                    .pod_sets = spec["podSets"].list(decode_pod_set),
+                    .queue = spec["queueName"].name(),
+                    .priority_class = decode_priority_class(spec["priorityClassRef"]),
+                    .priority = spec["priority"].int32(),
+                    .active = spec["active"].boolean(true),
+                    .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
+                    .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
+                    .unsupported = unsupported_fields(kind.name, json)};
+  workload.status = decode_status(json["status"], workload.pod_sets);
+  return workload;
+}
+
+std::int32_t Workload::needed(const PodSet& pod_set) const {
+  return pod_set.count - std::clamp(status.reclaimable.get(pod_set.name), 0, pod_set.count);
+}
+
+}  // namespace berth::api

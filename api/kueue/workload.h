@@ -1,0 +1,161 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/kueue/conditions.h"
+#include "api/kueue/pod_template.h"
+#include "api/kueue/queues.h"
+#include "api/meta.h"
+
+namespace berth::api {
+
+// The reasons of a Workload's conditions that Berth acts on as well as writes.
+namespace reason {
+inline const Name admission_check = "AdmissionCheck";
+inline const Name admission_gated = "AdmissionGated";
+inline const Name cluster_queue_stopped = "ClusterQueueStopped";
+inline const Name deactivated = "Deactivated";
+inline const Name inadmissible = "Inadmissible";
+inline const Name local_queue_stopped = "LocalQueueStopped";
+inline const Name node_failures = "NodeFailures";
+inline const Name on_hold = "OnHold";
+inline const Name pending = "Pending";
+inline const Name pods_ready_timeout = "PodsReadyTimeout";
+inline const Name preempted = "Preempted";
+inline const Name wait_for_recovery = "WaitForRecovery";
+inline const Name wait_for_start = "WaitForStart";
+
+// `Deactivated`, or `DeactivatedDueTo` and a cause.
+inline bool is_deactivation(const Name& reason) { return reason.str().starts_with(deactivated.str()); }
+}  // namespace reason
+
+struct PodSet {
+  Name name;
+  std::int32_t count = 1;
+  // Set when fewer pods will do.
+  std::optional<std::int32_t> min_count;
+  // Never null. Templates with the same content share one.
+  std::shared_ptr<const PodTemplate> pod_template;
+  bool requires_topology = false;
+};
+
+struct PriorityClassRef {
+  // Otherwise a pods' PriorityClass.
+  bool for_workloads = false;
+  Name name;
+
+  bool operator==(const PriorityClassRef&) const = default;
+};
+
+struct PodSetAssignment {
+  Name name;
+  // By resource.
+  NameMap<Name> flavors;
+  // Of the whole pod set.
+  Resources usage;
+  std::int32_t count = 0;
+  // Another controller's `topologyAssignment` as JSON, and its `delayedTopologyRequest`. Berth only keeps them.
+  Name topology_assignment;
+  Name delayed_topology_request;
+
+  bool operator==(const PodSetAssignment&) const = default;
+};
+
+struct Admission {
+  Name cluster_queue;
+  std::vector<PodSetAssignment> pod_sets;
+
+  // Null for an unknown name.
+  const PodSetAssignment* find(const Name& pod_set) const;
+  bool operator==(const Admission&) const = default;
+};
+
+struct PodSetUpdate {
+  Name name;
+  Amendable additions;
+
+  bool operator==(const PodSetUpdate&) const = default;
+};
+
+struct CheckState {
+  enum class State : std::uint8_t { Pending, Ready, Retry, Rejected };
+
+  Name name;
+  State state = State::Pending;
+  Time since{};
+  Name message;
+  std::optional<std::int32_t> requeue_after_seconds;
+  std::optional<std::int32_t> retry_count;
+  std::vector<PodSetUpdate> pod_set_updates;
+
+  bool operator==(const CheckState&) const = default;
+};
+
+std::string_view to_string(CheckState::State state);
+
+struct PodSetRequest {
+  Name name;
+  Resources resources;
+
+  bool operator==(const PodSetRequest&) const = default;
+};
+
+struct EvictionCount {
+  Name reason;
+  Name underlying_cause;
+  std::int32_t count = 0;
+
+  bool operator==(const EvictionCount&) const = default;
+};
+
+struct WorkloadStatus {
+  Conditions conditions;
+  std::optional<Admission> admission;
+  std::optional<std::int32_t> requeue_count;
+  std::optional<Time> requeue_at;
+  // By pod set: pods that will not be needed again.
+  NameMap<std::int32_t> reclaimable;
+  std::vector<CheckState> checks;
+  std::vector<PodSetRequest> resource_requests;
+  std::optional<std::int32_t> past_execution_seconds;
+  std::vector<EvictionCount> evictions;
+
+  // The admission while quota is reserved, else null.
+  const Admission* reservation() const;
+  bool is_admitted() const { return conditions.is_true(condition::admitted); }
+  bool is_evicted() const { return conditions.is_true(condition::evicted); }
+  bool is_finished() const { return conditions.is_true(condition::finished); }
+  bool is_evicted_by_deactivation() const;
+  // The first check in that state, or null.
+  const CheckState* find_check(CheckState::State state) const;
+  bool operator==(const WorkloadStatus&) const = default;
+};
+
+struct Workload {
+  static constexpr Kind kind{kueue_version, "Workload", "workloads"};
+  static Workload decode(Json json);
+
+  // How many of the pod set's pods are still needed.
+  std::int32_t needed(const PodSet& pod_set) const;
+
+  ObjectMeta meta;
+  std::vector<PodSet> pod_sets;
+  Name queue;
+  std::optional<PriorityClassRef> priority_class;
+  std::int32_t priority = 0;
+  bool active = true;
+  std::optional<std::int32_t> max_execution_seconds;
+  // The controllers that have yet to let it be queued.
+  Name gated_by;
+  std::vector<std::string> unsupported;
+  WorkloadStatus status;
+};
+
+// Decodes a template, or returns the one in use that has the same content. Thread-safe.
+std::shared_ptr<const PodTemplate> shared_template(Json json);
+
+}  // namespace berth::api
