@@ -1,0 +1,103 @@
+"""etcd, kube-apiserver and kube-controller-manager on loopback, taken from PATH."""
+import json
+import secrets
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from .api import Api
+from .process import Process, free_port, wait_until
+
+CONTROLLERS = ("job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,disruption,"
+               "persistentvolume-binder,podgc,clusterrole-aggregation")
+
+
+def run(*argv, stdin=None):
+    done = subprocess.run([str(word) for word in argv], input=stdin, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{Path(str(argv[0])).name} failed: {done.stderr.strip()[-1500:]}")
+    return done.stdout
+
+
+class ControlPlane:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.port = free_port()
+        self.ca_file = self.folder / "apiserver.crt"
+        self._processes = []
+
+    def __enter__(self):
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self._processes):
+            process.stop()
+
+    def spawn(self, name, *argv, env=None):
+        """Starts a process that ends with the control plane."""
+        self._processes.append(Process(argv, self.folder / f"{name}.log", env))
+        return self._processes[-1]
+
+    def _start(self):
+        key, token = self.folder / "apiserver.key", secrets.token_hex(16)
+        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+            "-days", "30", "-subj", "/CN=apiserver", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost",
+            "-keyout", key, "-out", self.ca_file)
+        (self.folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        etcd = f"http://127.0.0.1:{free_port()}"
+        peer = f"http://127.0.0.1:{free_port()}"
+        self.etcd = self.spawn(
+            "etcd", "etcd", f"--data-dir={self.folder}/etcd", "--quota-backend-bytes=8000000000",
+            f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}")
+        self.apiserver = self.spawn(
+            "apiserver", "kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", f"--secure-port={self.port}",
+            "--service-cluster-ip-range=127.96.0.0/16", f"--tls-cert-file={self.ca_file}",
+            f"--tls-private-key-file={key}", f"--token-auth-file={self.folder}/tokens.csv",
+            "--authorization-mode=RBAC", "--service-account-issuer=https://localhost",
+            f"--service-account-key-file={self.ca_file}", f"--service-account-signing-key-file={key}",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            env={"NO_PROXY": "*"})  # a webhook's Service name does not look like loopback
+        self.api = Api(self.port, str(self.ca_file), token)
+        self.kubeconfig = self.write_kubeconfig("admin", token)
+        self.wait_ready()
+
+    def wait_ready(self):
+        def ready():
+            return not self.apiserver.alive() or self.api.raw("GET", "/readyz") and self.api.get("Namespace", "default")
+        wait_until(ready, "the API server is ready", 120)
+        assert self.apiserver.alive(), f"kube-apiserver exited: {self.apiserver.log.read_text()[-800:]}"
+
+    def start_controllers(self):
+        """Call after the CRDs are in: the garbage collector discovers new kinds only every 30 s."""
+        self.controllers = self.spawn(
+            "controller-manager", "kube-controller-manager", f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={CONTROLLERS}", "--leader-elect=false", "--secure-port=0",
+            "--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=20",
+            "--pvclaimbinder-sync-period=1s")
+
+    def write_kubeconfig(self, name, token, port=None):
+        path = self.folder / f"{name}.kubeconfig"
+        cluster = {"server": f"https://127.0.0.1:{port or self.port}", "certificate-authority": str(self.ca_file)}
+        path.write_text(yaml.safe_dump({
+            "apiVersion": "v1", "kind": "Config", "current-context": "rig",
+            "clusters": [{"name": "rig", "cluster": cluster}],
+            "users": [{"name": name, "user": {"token": token}}],
+            "contexts": [{"name": "rig", "context": {"cluster": "rig", "user": name}}]}))
+        return path
+
+    def kubectl(self, *args, stdin=None):
+        return run("kubectl", f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/cache", *args,
+                   stdin=stdin)
+
+    def install(self, objects):
+        listing = {"apiVersion": "v1", "kind": "List", "items": objects}
+        self.kubectl("apply", "--server-side", "--validate=false", "-f", "-", stdin=json.dumps(listing))
+        self.kubectl("wait", "--for=condition=Established", "crd", "--all", "--timeout=60s")
