@@ -1,0 +1,70 @@
+# What the scripts in hack/ share. Sourcing it moves to the project's root.
+# shellcheck shell=bash
+set -euo pipefail
+
+# Resolved first, since it may be relative to the caller's folder.
+build_dir=${BERTH_BUILD_DIR:+$(realpath "$BERTH_BUILD_DIR")}
+build_dir=${build_dir:-build}
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+control_plane_dir=${XDG_CACHE_HOME:-$HOME/.cache}/berth/k8s
+# shellcheck disable=SC2034  # read by the scripts that install it
+kubernetes_version=1.34.3
+
+say() { printf '==> %s\n' "$*"; }
+
+die() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 1
+}
+
+# Prints the comment that opens the running script.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "hack/${0##*/}" | grep -v '^shellcheck'; }
+
+# For an argument that a script does not take itself.
+help_or_refuse() {
+  [[ $1 == -h || $1 == --help ]] || die "unknown argument $1; try --help"
+  usage
+  exit 0
+}
+
+has() { command -v "$1" >/dev/null; }
+
+has_control_plane() { has etcd && has kube-apiserver && has kube-controller-manager && has kubectl; }
+
+# Puts the cached control plane on PATH unless one is there already. Fails if there is neither.
+find_control_plane() {
+  has_control_plane || PATH=$control_plane_dir/bin:$PATH
+  has_control_plane
+}
+
+# Debian's PyYAML is for Debian's Python, which need not be the first on PATH.
+find_python() {
+  local python
+  for python in python3 /usr/bin/python3; do
+    if "$python" -c 'import yaml' 2>/dev/null; then
+      echo "$python"
+      return
+    fi
+  done
+  die "no python3 has PyYAML; run hack/setup"
+}
+
+# configure FOLDER [MESON OPTION...]: does nothing to a folder that is already set up.
+configure() {
+  [[ -f $1/build.ninja ]] && return
+  say "Configuring $1"
+  CXX="ccache clang++-19" CXX_LD=lld-19 meson setup "$@"
+}
+
+configure_optimised() { configure build -Doptimization=2 -Ddebug=false; }
+
+# Leaves a binary at $build_dir/berth and a control plane on PATH.
+prepare_to_run() {
+  hack/setup test
+  find_control_plane
+  [[ -n ${BERTH_BUILD_DIR:-} ]] || hack/build
+  [[ -x $build_dir/berth ]] || die "$build_dir/berth does not exist"
+  # Nothing here may reach the user's own cluster.
+  export KUBECONFIG=/dev/null KUBERC=off
+}
