@@ -11,6 +11,7 @@
 namespace berth::client {
 
 enum class Method : std::uint8_t { Get, Post, Put, Patch, Delete };
+std::string_view to_string(Method method);
 
 // When connections or the rate limit run short, earlier ones go first.
 enum class Urgency : std::uint8_t { Binding, Normal, Event };
@@ -22,6 +23,24 @@ inline constexpr std::string_view strategic_merge_patch = "application/strategic
 inline constexpr std::string_view json_patch = "application/json-patch+json";
 inline constexpr std::string_view apply_patch = "application/apply-patch+yaml";
 }  // namespace content_type
+
+namespace status {
+inline constexpr int ok = 200;
+inline constexpr int bad_request = 400;
+inline constexpr int unauthorized = 401;
+inline constexpr int forbidden = 403;
+inline constexpr int not_found = 404;
+inline constexpr int method_not_allowed = 405;
+inline constexpr int conflict = 409;
+inline constexpr int gone = 410;
+// Also stands for a list or a watch line that is too large for this client.
+inline constexpr int too_large = 413;
+inline constexpr int unprocessable = 422;
+inline constexpr int too_many_requests = 429;
+inline constexpr int headers_too_large = 431;
+inline constexpr int internal_error = 500;
+inline constexpr int unavailable = 503;
+}  // namespace status
 
 struct Request {
   Method method = Method::Get;

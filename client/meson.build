@@ -1,4 +1,14 @@
-client_sources = files()
+client_sources = files(
+  'access.cpp',
+  'api_client.cpp',
+  'api_server.cpp',
+  'asio_loop.cpp',
+  'credentials.cpp',
+  'exec_plugin.cpp',
+  'https_transport.cpp',
+  'kubeconfig.cpp',
+  'tls.cpp',
+)
 
 client_dep = declare_dependency(
   link_with: static_library(

@@ -1,0 +1,181 @@
+#include "client/api_client.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/json.h"
+
+namespace berth::client {
+namespace {
+
+using namespace std::chrono_literals;
+using Seconds = std::chrono::duration<double>;
+
+constexpr int max_throttled_attempts = 10;
+constexpr api::Duration default_retry_after = 1s;
+constexpr api::Duration max_retry_after = 1min;
+
+bool is_disruption_budget(const Response& response) {
+  try {
+    api::JsonParser parser;
+    for (const api::Json cause : parser.parse(response.body)["details"]["causes"].items()) {
+      if (cause["reason"].text() == "DisruptionBudget") return true;
+    }
+    return false;
+  } catch (const api::DecodeError&) {
+    return false;
+  }
+}
+
+bool asks_for_patience(Method method, const Reply& reply) {
+  if (reply.response.status == status::too_many_requests) return !is_disruption_budget(reply.response);
+  return method == Method::Get && reply.response.status >= status::internal_error && reply.retry_after;
+}
+
+}  // namespace
+
+class ApiClient::Watch final : public Operation {
+ public:
+  Watch(ApiClient& client, std::string path, api::Duration deadline, OnLine on_line, OnResponse ended)
+      : client_(client),
+        path_(std::move(path)),
+        deadline_(deadline),
+        on_line_(std::make_shared<OnLine>(std::move(on_line))),
+        ended_(std::move(ended)) {
+    attempt();
+  }
+
+ private:
+  void attempt() {
+    // Waiting for a credential cannot be cancelled.
+    client_.credentials_.get([this, alive = std::weak_ptr(on_line_)](const Credentials::Result& credential) {
+      if (!alive.expired()) open(credential);
+    });
+  }
+
+  void open(const Credentials::Result& credential) {
+    if (!credential) {
+      attempts_.pause = client_.loop_.after({}, [this, why = credential.error()] { settle({.response = {0, why}}); });
+      return;
+    }
+    attempts_.credential = *credential;
+    // The stream shares the callback, which may destroy this watch while it runs.
+    stream_ = client_.transport_.stream(
+        path_, *credential, deadline_, [on_line = on_line_](std::string_view line) { (*on_line)(line); },
+        [this](Reply reply) { settle(std::move(reply)); });
+  }
+
+  void settle(Reply reply) {
+    stream_.reset();
+    if (const auto delay = client_.retry_delay(Method::Get, reply, attempts_)) {
+      attempts_.pause = client_.loop_.after(*delay, [this] { attempt(); });
+    } else {
+      std::exchange(ended_, nullptr)(std::move(reply.response));
+    }
+  }
+
+  ApiClient& client_;
+  std::string path_;
+  api::Duration deadline_;
+  std::shared_ptr<OnLine> on_line_;
+  OnResponse ended_;
+  Attempts attempts_;
+  std::unique_ptr<Operation> stream_;
+};
+
+ApiClient::ApiClient(EventLoop& loop, Transport& transport, Credentials& credentials, RateLimit limit)
+    : loop_(loop),
+      transport_(transport),
+      credentials_(credentials),
+      limit_{limit.per_second, std::max(limit.burst, 1)},
+      tokens_(limit_.burst),
+      refilled_(loop.now()) {}
+
+void ApiClient::send(Request request, OnResponse done) {
+  const auto ticket = pending_.insert(pending_.end(), {.request = std::move(request), .done = std::move(done)});
+  queue_of(ticket).push_back(ticket);
+  let_out();
+}
+
+std::unique_ptr<Operation> ApiClient::watch(std::string path, api::Duration deadline, OnLine on_line,
+                                            OnResponse ended) {
+  return std::make_unique<Watch>(*this, std::move(path), deadline, std::move(on_line), std::move(ended));
+}
+
+std::optional<api::Duration> ApiClient::retry_delay(Method method, const Reply& reply, Attempts& attempts) {
+  if (reply.response.status == status::unauthorized && !std::exchange(attempts.renewed, true)) {
+    credentials_.refused(attempts.credential);
+    return api::Duration{};
+  }
+  if (reply.idle_connection_broke && method == Method::Get && !std::exchange(attempts.reconnected, true)) {
+    return api::Duration{};
+  }
+  if (asks_for_patience(method, reply) && ++attempts.throttled <= max_throttled_attempts) {
+    return std::min(reply.retry_after.value_or(default_retry_after), max_retry_after);
+  }
+  return std::nullopt;
+}
+
+std::optional<api::Duration> ApiClient::take_token() {
+  if (limit_.per_second <= 0) return std::nullopt;
+  const api::Instant now = loop_.now();
+  const Seconds elapsed = now - std::exchange(refilled_, now);
+  tokens_ = std::min<double>(tokens_ + (elapsed.count() * limit_.per_second), limit_.burst);
+  if (tokens_ < 1)
+    return std::chrono::ceil<api::Duration>(std::min(Seconds{(1 - tokens_) / limit_.per_second}, Seconds{1h}));
+  tokens_ -= 1;
+  return std::nullopt;
+}
+
+std::deque<ApiClient::Ticket>& ApiClient::queue_of(Ticket ticket) {
+  return queues_.at(std::to_underlying(ticket->request.urgency));
+}
+
+void ApiClient::let_out() {
+  for (std::deque<Ticket>& queue : queues_) {
+    while (!queue.empty() && in_flight_ < max_in_flight && !awaiting_token_) {
+      if (const auto wait = take_token()) {
+        awaiting_token_ = loop_.after(*wait, [this] {
+          awaiting_token_.reset();
+          let_out();
+        });
+        return;
+      }
+      const Ticket ticket = queue.front();
+      queue.pop_front();
+      attempt(ticket);
+    }
+  }
+}
+
+void ApiClient::attempt(Ticket ticket) {
+  ++in_flight_;
+  credentials_.get([this, ticket](const Credentials::Result& credential) {
+    if (!credential) {
+      loop_.post([this, ticket, why = credential.error()] { settle(ticket, {.response = {0, why}}); });
+      return;
+    }
+    ticket->attempts.credential = *credential;
+    transport_.exchange(ticket->request, *credential,
+                        [this, ticket](Reply reply) { settle(ticket, std::move(reply)); });
+  });
+}
+
+void ApiClient::settle(Ticket ticket, Reply reply) {
+  if (const auto delay = retry_delay(ticket->request.method, reply, ticket->attempts)) {
+    // It keeps its place while it waits, so that a throttling server is not sent the rest of the queue instead.
+    ticket->attempts.pause = loop_.after(*delay, [this, ticket] {
+      --in_flight_;
+      queue_of(ticket).push_front(ticket);
+      let_out();
+    });
+    return;
+  }
+  OnResponse done = std::move(ticket->done);
+  pending_.erase(ticket);
+  --in_flight_;
+  done(std::move(reply.response));
+  let_out();
+}
+
+}  // namespace berth::client

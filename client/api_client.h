@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "client/api_server.h"
+#include "client/credentials.h"
+#include "client/transport.h"
+
+namespace berth::client {
+
+struct RateLimit {
+  // No limit unless positive.
+  double per_second = 0;
+  std::int32_t burst = 0;
+};
+
+// Queues requests by urgency, and lets them out within the rate limit, `max_in_flight` at a time. Watches skip the
+// queue.
+//
+// A request is sent again only where that cannot repeat a write:
+// - after a 401, once, with a renewed credential;
+// - after a 429, as Retry-After asks, up to ten times. An eviction that a disruption budget refuses is not;
+// - a GET also after a 5xx with Retry-After, and once when an idle connection turns out to be broken.
+class ApiClient final : public ApiServer {
+ public:
+  static constexpr int max_in_flight = 32;
+
+  ApiClient(EventLoop& loop, Transport& transport, Credentials& credentials, RateLimit limit);
+
+  void send(Request request, OnResponse done) override;
+  [[nodiscard]] std::unique_ptr<Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+                                                 OnResponse ended) override;
+
+ private:
+  class Watch;
+
+  struct Attempts {
+    SharedCredential credential;
+    int throttled = 0;
+    bool renewed = false;
+    bool reconnected = false;
+    std::unique_ptr<Operation> pause;
+  };
+  struct Pending {
+    Request request;
+    OnResponse done;
+    Attempts attempts;
+  };
+  using Ticket = std::list<Pending>::iterator;
+
+  // How long until the next attempt. Empty when `reply` is final.
+  std::optional<api::Duration> retry_delay(Method method, const Reply& reply, Attempts& attempts);
+  // Takes a token, or else says how long until there is one.
+  std::optional<api::Duration> take_token();
+  std::deque<Ticket>& queue_of(Ticket ticket);
+  void let_out();
+  void attempt(Ticket ticket);
+  void settle(Ticket ticket, Reply reply);
+
+  EventLoop& loop_;
+  Transport& transport_;
+  Credentials& credentials_;
+  RateLimit limit_;
+  double tokens_;
+  api::Instant refilled_;
+  std::unique_ptr<Operation> awaiting_token_;
+  std::list<Pending> pending_;
+  // By Urgency.
+  std::array<std::deque<Ticket>, 3> queues_;
+  int in_flight_ = 0;
+};
+
+}  // namespace berth::client

@@ -1,0 +1,55 @@
+#include "client/api_server.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "api/json.h"
+#include "api/meta.h"
+
+namespace berth::client {
+namespace {
+
+constexpr std::size_t max_description_bytes = 800;
+
+// The message of a Status, or else the body itself: not every error is JSON.
+std::string message_in(const std::string& body) {
+  try {
+    api::JsonParser parser;
+    return parser.parse(body)["message"].string();
+  } catch (const api::DecodeError&) {
+    return body;
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Method method) {
+  switch (method) {
+    case Method::Get: return "GET";
+    case Method::Post: return "POST";
+    case Method::Put: return "PUT";
+    case Method::Patch: return "PATCH";
+    case Method::Delete: return "DELETE";
+  }
+  std::unreachable();
+}
+
+Outcome Response::outcome() const {
+  if (status >= 200 && status < 300) return Outcome::Done;
+  if (status == status::not_found) return Outcome::NotFound;
+  if (status == status::conflict) return Outcome::Conflict;
+  return status >= 300 && status < 500 ? Outcome::Refused : Outcome::Unknown;
+}
+
+std::string Response::describe() const {
+  if (status == 0) return body;
+  std::string message(api::truncate_utf8(message_in(body), max_description_bytes));
+  for (char& c : message) {
+    if (c == '\n' || c == '\r') c = ' ';
+  }
+  message.erase(message.find_last_not_of(' ') + 1);
+  return message.empty() ? fmt::format("HTTP {}", status) : fmt::format("{} (HTTP {})", message, status);
+}
+
+}  // namespace berth::client

@@ -1,0 +1,353 @@
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <charconv>
+#include <limits>
+#include <utility>
+
+#include "client/asio_loop.h"
+#include "client/transport.h"
+
+namespace berth::client {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using namespace std::chrono_literals;
+using asio::awaitable;
+using asio::use_awaitable;
+using asio::ip::tcp;
+using boost::system::system_error;
+using Parser = http::response_parser<http::string_body>;
+
+constexpr api::Duration connect_limit = 10s;
+// Just past the API server's own limits, so that it usually gets to say what went wrong.
+constexpr api::Duration read_limit = 65s;
+constexpr api::Duration write_limit = 35s;
+// Below the 90 s of the API server and the 60 s of common load balancers.
+constexpr api::Duration idle_limit = 25s;
+
+constexpr std::size_t max_header_bytes = 64U << 10U;
+constexpr std::size_t max_reply_bytes = 64U << 20U;
+constexpr std::size_t max_line_bytes = 16U << 20U;
+constexpr std::size_t tls_record_bytes = 16U << 10U;
+
+bool is_address(const std::string& host) {
+  boost::system::error_code malformed;
+  asio::ip::make_address(host, malformed);
+  return !malformed;
+}
+
+// A dead peer is noticed within about 30 s, whether or not data is on its way.
+void tune(tcp::socket& socket) {
+  socket.set_option(tcp::no_delay(true));
+  socket.set_option(tcp::socket::keep_alive(true));
+  const auto set = [&](int option, int value) {
+    setsockopt(socket.native_handle(), IPPROTO_TCP, option, &value, sizeof value);
+  };
+  set(TCP_KEEPIDLE, 15);
+  set(TCP_KEEPINTVL, 5);
+  set(TCP_USER_TIMEOUT, 30'000);
+}
+
+Reply reply_of(Parser& parser) {
+  auto& message = parser.get();
+  Reply reply{.response = {static_cast<int>(message.result_int()), std::move(message.body())}};
+  const auto header = message[http::field::retry_after];
+  if (std::uint32_t seconds = 0; std::from_chars(header.begin(), header.end(), seconds).ec == std::errc{}) {
+    reply.retry_after = std::chrono::seconds{seconds};
+  }
+  return reply;
+}
+
+// One TLS connection. Its steps throw system_error.
+class Connection {
+ public:
+  Connection(AsioLoop& loop, std::shared_ptr<asio::ssl::context> tls)
+      : loop_(loop), tls_(std::move(tls)), resolver_(loop.context()), stream_(loop.context(), *tls_) {
+    buffer_.reserve(tls_record_bytes);
+  }
+
+  awaitable<void> open(const Cluster& cluster) {
+    expire_after(connect_limit);
+    expect_name(cluster.tls_server_name.empty() ? cluster.url.host : cluster.tls_server_name);
+    const auto found = co_await resolver_.async_resolve(cluster.url.host, std::to_string(cluster.url.port),
+                                                        tcp::resolver::numeric_service, use_awaitable);
+    if (closed_) throw system_error(asio::error::operation_aborted);
+    co_await asio::async_connect(stream_.next_layer(), found, use_awaitable);
+    tune(stream_.next_layer());
+    co_await stream_.async_handshake(asio::ssl::stream_base::client, use_awaitable);
+  }
+
+  // Sends `request`, and reads up to the end of the reply's header.
+  awaitable<void> ask(const std::string& request, Parser& parser, api::Duration limit) {
+    expire_after(limit);
+    parser.header_limit(max_header_bytes);
+    parser.body_limit(max_reply_bytes);
+    co_await asio::async_write(stream_, asio::buffer(request), use_awaitable);
+    while (!parser.is_header_done()) co_await read_some(parser);
+  }
+
+  // The parser must not be eager, or this would wait for the chunk after the one that has come.
+  awaitable<std::size_t> read_some(Parser& parser) {
+    return http::async_read_some(stream_, buffer_, parser, use_awaitable);
+  }
+
+  void close() {
+    closed_ = true;
+    boost::system::error_code ignored;
+    std::ignore = stream_.next_layer().close(ignored);
+  }
+
+  // An idle connection closes itself in time.
+  void rest() { expire_after(idle_limit); }
+
+  // Anything to read on an idle connection is the server's goodbye.
+  bool is_reusable() {
+    char byte = 0;
+    return !closed_ && buffer_.size() == 0 &&
+           recv(stream_.next_layer().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+  }
+
+  bool uses(const std::shared_ptr<asio::ssl::context>& tls) const { return tls_ == tls; }
+
+  std::string explain(const system_error& error) {
+    if (expired_) return fmt::format("no answer within {}", api::format_duration(*expired_));
+    const long verdict = SSL_get_verify_result(stream_.native_handle());
+    if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.native_handle()) != SSL_VERIFY_NONE) {
+      return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
+    }
+    const bool cut = error.code() == asio::ssl::error::stream_truncated || error.code() == http::error::end_of_stream ||
+                     error.code() == http::error::partial_message;
+    return cut ? "the connection was closed" : error.code().message();
+  }
+
+ private:
+  void expire_after(api::Duration limit) {
+    deadline_ = loop_.after(limit, [this, limit] {
+      expired_ = limit;
+      close();
+    });
+  }
+
+  void expect_name(const std::string& name) {
+    SSL* ssl = stream_.native_handle();
+    SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+    const bool accepted =
+        is_address(name) ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name.c_str()) == 1
+                         : SSL_set1_host(ssl, name.c_str()) == 1 && SSL_set_tlsext_host_name(ssl, name.c_str()) == 1;
+    if (!accepted) throw system_error(asio::error::invalid_argument);
+  }
+
+  AsioLoop& loop_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  tcp::resolver resolver_;
+  asio::ssl::stream<tcp::socket> stream_;
+  boost::beast::flat_buffer buffer_;
+  std::unique_ptr<Operation> deadline_;
+  std::optional<api::Duration> expired_;
+  bool closed_ = false;
+};
+
+struct Stream {
+  std::unique_ptr<Connection> connection;
+  ApiServer::OnLine on_line;
+  Transport::OnReply ended;
+  bool cancelled = false;
+
+  // Hands over the whole lines in `text` and removes them. The first `searched` bytes hold no line end.
+  void deliver(std::string& text, std::size_t searched) {
+    std::size_t start = 0;
+    for (std::size_t end = text.find('\n', searched); end != std::string::npos && !cancelled;
+         end = text.find('\n', start)) {
+      if (end > start) on_line(std::string_view(text).substr(start, end - start));
+      start = end + 1;
+    }
+    text.erase(0, start);
+    if (start > 4 * tls_record_bytes) text.shrink_to_fit();
+  }
+};
+
+class StreamHandle final : public Operation {
+ public:
+  explicit StreamHandle(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+  ~StreamHandle() override {
+    stream_->cancelled = true;
+    stream_->connection->close();
+  }
+
+ private:
+  std::shared_ptr<Stream> stream_;
+};
+
+class HttpsTransport final : public Transport {
+ public:
+  HttpsTransport(AsioLoop& loop, Cluster cluster, const NamedValues& headers)
+      : loop_(loop),
+        cluster_(std::move(cluster)),
+        headers_(fmt::format("Host: {}\r\nAccept: application/json\r\n", cluster_.url.authority())) {
+    for (const auto& [name, value] : headers) headers_ += fmt::format("{}: {}\r\n", name, value);
+  }
+
+  void exchange(const Request& request, const SharedCredential& credential, OnReply on_reply) override {
+    if (const auto problem = prepare(request.path, *credential)) {
+      loop_.post([reply = failure(*problem), on_reply = std::move(on_reply)]() mutable { on_reply(std::move(reply)); });
+      return;
+    }
+    spawn(run_exchange(serialize(request, *credential), request.method == Method::Get, std::move(on_reply)));
+  }
+
+  std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential, api::Duration deadline,
+                                    ApiServer::OnLine on_line, OnReply ended) override {
+    if (const auto problem = prepare(path, *credential)) {
+      return loop_.after({},
+                         [reply = failure(*problem), ended = std::move(ended)]() mutable { ended(std::move(reply)); });
+    }
+    const auto stream =
+        std::make_shared<Stream>(std::make_unique<Connection>(loop_, tls_), std::move(on_line), std::move(ended));
+    spawn(run_stream(stream, serialize({.path = path}, *credential), deadline));
+    return std::make_unique<StreamHandle>(stream);
+  }
+
+ private:
+  void spawn(awaitable<void> work) {
+    asio::co_spawn(loop_.context(), std::move(work), [](const std::exception_ptr& error) {
+      if (error) std::rethrow_exception(error);
+    });
+  }
+
+  Reply failure(std::string_view cause) const {
+    return {.response = {0, fmt::format("no reply from {}: {}", cluster_.url.string(), cause)}};
+  }
+
+  // Makes new connections present `credential`. Returns what stands in the request's way.
+  std::optional<std::string_view> prepare(std::string_view path, const Credential& credential) {
+    if (!fits_header(path) || path.contains(' ')) return "the request's path is not percent-encoded";
+    if (tls_ && credential.client_pair == client_pair_) return std::nullopt;
+    auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
+    SSL_CTX* native = tls->native_handle();
+    SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
+    tls->set_verify_mode(cluster_.skip_verification ? asio::ssl::verify_none : asio::ssl::verify_peer);
+    if (cluster_.authorities.empty()) tls->set_default_verify_paths();
+    trust(SSL_CTX_get_cert_store(native), cluster_.authorities);
+    if (!credential.client_pair.empty() && !present(native, credential.client_pair)) {
+      return "the client certificate is too weak for this system's OpenSSL";
+    }
+    tls_ = std::move(tls);
+    client_pair_ = credential.client_pair;
+    idle_.clear();
+    return std::nullopt;
+  }
+
+  // One string, so that a request is one TLS record and one system call.
+  std::string serialize(const Request& request, const Credential& credential) const {
+    const bool has_token = !credential.token.empty();
+    std::string text =
+        fmt::format("{} {}{} HTTP/1.1\r\n{}{}{}{}", to_string(request.method), cluster_.url.prefix, request.path,
+                    headers_, has_token ? "Authorization: Bearer " : "", credential.token, has_token ? "\r\n" : "");
+    if (request.method != Method::Get) {
+      text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.content_type, request.body.size());
+    }
+    text += "\r\n";
+    text += request.body;
+    return text;
+  }
+
+  std::unique_ptr<Connection> take_idle() {
+    while (!idle_.empty()) {
+      std::unique_ptr<Connection> connection = std::move(idle_.back());
+      idle_.pop_back();
+      if (connection->is_reusable()) return connection;
+    }
+    return nullptr;
+  }
+
+  awaitable<void> run_exchange(std::string request, bool reads, OnReply on_reply) {
+    std::unique_ptr<Connection> connection = take_idle();
+    const bool reused = connection != nullptr;
+    if (!reused) connection = std::make_unique<Connection>(loop_, tls_);
+    Reply reply;
+    try {
+      if (!reused) co_await connection->open(cluster_);
+      Parser parser;
+      co_await connection->ask(request, parser, reads ? read_limit : write_limit);
+      while (!parser.is_done()) co_await connection->read_some(parser);
+      reply = reply_of(parser);
+      if (parser.keep_alive() && connection->uses(tls_)) {
+        connection->rest();
+        idle_.push_back(std::move(connection));
+      }
+    } catch (const system_error& error) {
+      if (reads && error.code() == http::error::body_limit) {
+        reply.response = {status::too_large, "the reply is larger than 64 MiB"};
+      } else {
+        reply = failure(connection->explain(error));
+        reply.idle_connection_broke = reused;
+        // Whatever broke this one has probably broken the others.
+        idle_.clear();
+      }
+    }
+    // A failure can come before the first wait, and so inside the caller's call.
+    if (reply.response.status == 0) co_await asio::post(loop_.context(), use_awaitable);
+    on_reply(std::move(reply));
+  }
+
+  awaitable<Reply> follow(Stream& stream, const std::string& request, api::Duration deadline) {
+    Parser parser;
+    co_await stream.connection->open(cluster_);
+    co_await stream.connection->ask(request, parser, deadline);
+    if (parser.get().result_int() != status::ok) {
+      while (!parser.is_done()) co_await stream.connection->read_some(parser);
+      co_return reply_of(parser);
+    }
+    parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+    std::string& text = parser.get().body();
+    while (!parser.is_done() && !stream.cancelled) {
+      const std::size_t searched = text.size();
+      co_await stream.connection->read_some(parser);
+      stream.deliver(text, searched);
+      if (text.size() > max_line_bytes) co_return Reply{{status::too_large, "a watch event is larger than 16 MiB"}, {}};
+    }
+    co_return Reply{.response = {status::ok, {}}};
+  }
+
+  awaitable<void> run_stream(std::shared_ptr<Stream> stream, std::string request, api::Duration deadline) {
+    co_await asio::post(loop_.context(), use_awaitable);
+    Reply reply;
+    try {
+      reply = co_await follow(*stream, request, deadline);
+    } catch (const system_error& error) {
+      reply = failure(stream->connection->explain(error));
+    }
+    stream->connection->close();
+    if (!stream->cancelled) stream->ended(std::move(reply));
+  }
+
+  AsioLoop& loop_;
+  Cluster cluster_;
+  std::string headers_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  KeyPair client_pair_;
+  // The most recently used is last, so that the surplus expires.
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, Cluster cluster, const NamedValues& headers) {
+  return std::make_unique<HttpsTransport>(loop, std::move(cluster), headers);
+}
+
+}  // namespace berth::client

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "client/access.h"
+
+namespace berth::client {
+
+// What the process's surroundings say about where the cluster is.
+struct Environment {
+  std::string service_host;
+  std::string service_port;
+  std::string service_account_folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+  // Paths, separated by colons.
+  std::string kubeconfig;
+  std::string home;
+
+  static Environment of_process();
+};
+
+// From the first of these that applies: the file `kubeconfig`, unless that is empty; the pod's service account; the
+// merged files of KUBECONFIG; ~/.kube/config. Throws AccessError, naming the file and the key.
+Access find_access(const std::string& kubeconfig, const Environment& environment);
+
+}  // namespace berth::client
