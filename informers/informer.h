@@ -16,6 +16,7 @@
 namespace berth::informers {
 
 class Reflector;
+struct ReflectorContext;
 
 // Which objects to follow, and how to read them.
 struct Source {
@@ -45,12 +46,8 @@ class InformerSet {
  private:
   void start_next_stage();
 
-  client::EventLoop& loop_;
-  client::ApiServer& api_;
-  OnUndecodable on_undecodable_;
+  std::unique_ptr<ReflectorContext> context_;
   std::function<void()> on_all_synced_;
-  // Shared by the watches, whose events are small.
-  api::JsonParser parser_;
   std::vector<std::unique_ptr<Reflector>> reflectors_;
   std::size_t started_ = 0;
   std::size_t synced_ = 0;

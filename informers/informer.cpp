@@ -1,0 +1,37 @@
+#include "informers/informer.h"
+
+#include <algorithm>
+
+#include "informers/reflector.h"
+
+namespace berth::informers {
+
+InformerSet::InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable)
+    : context_(std::make_unique<ReflectorContext>(loop, api, std::move(on_undecodable))) {}
+
+InformerSet::~InformerSet() = default;
+
+Store& InformerSet::add(Source source) {
+  return reflectors_.emplace_back(std::make_unique<Reflector>(*context_, std::move(source)))->store();
+}
+
+void InformerSet::start(std::function<void()> on_all_synced) {
+  on_all_synced_ = std::move(on_all_synced);
+  std::ranges::sort(reflectors_, {}, &Reflector::stage);
+  start_next_stage();
+}
+
+void InformerSet::start_next_stage() {
+  if (started_ == reflectors_.size()) {
+    context_->loop.post(std::move(on_all_synced_));
+    return;
+  }
+  const int stage = reflectors_[started_]->stage();
+  while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) {
+    reflectors_[started_++]->start([this] {
+      if (++synced_ == started_) start_next_stage();
+    });
+  }
+}
+
+}  // namespace berth::informers

@@ -1,0 +1,208 @@
+#include "informers/reflector.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "client/backoff.h"
+#include "informers/lenient_json.h"
+
+namespace berth::informers {
+namespace {
+
+using namespace std::chrono_literals;
+namespace status = client::status;
+
+constexpr int min_watch_seconds = 30;
+constexpr int max_watch_seconds = 45;
+// Only the server enforces a watch's timeout, so one that outlasts it by this much has died in silence.
+constexpr api::Duration watch_slack = 10s;
+// A watch that ends sooner has failed, however cleanly.
+constexpr api::Duration shortest_sound_watch = 1s;
+// A watch that lasts this long clears the backoff.
+constexpr api::Duration steady_watch = 10s;
+constexpr client::Backoff backoff{.initial = 200ms, .max = 10s};
+constexpr api::Duration complaint_interval = 1min;
+// A parser keeps buffers of many times its largest document.
+constexpr std::size_t max_shared_parser_bytes = 128U << 10U;
+
+api::ObjectKey key_in(api::Json metadata) { return {metadata["namespace"].name(), metadata["name"].name()}; }
+
+// Whether a watch that ended so may go on from the same resourceVersion.
+bool is_passing(int code) { return code == 0 || code == status::too_many_requests || code >= status::internal_error; }
+
+std::string complaint_about(const api::Kind& kind, const client::Response& response) {
+  const std::string what = fmt::format("{} ({})", kind.plural, kind.api_version);
+  switch (response.status) {
+    case 0: return response.describe();
+    case status::unauthorized: return "the API server does not accept Berth's credentials (HTTP 401)";
+    case status::forbidden: return fmt::format("RBAC does not let Berth follow {}: {}", what, response.describe());
+    case status::not_found: return fmt::format("the API server does not serve {}: is the CRD installed?", what);
+    default: return fmt::format("cannot follow {}: {}", what, response.describe());
+  }
+}
+
+}  // namespace
+
+void Reflector::start(std::function<void()> on_synced) {
+  on_synced_ = std::move(on_synced);
+  list();
+}
+
+std::string Reflector::path(std::string_view query) const {
+  std::string path = fmt::format("{}?{}", source_.kind.collection_path(), query);
+  if (!source_.field_selector.empty()) path += "&fieldSelector=" + api::percent_encode(source_.field_selector);
+  if (!source_.label_selector.empty()) path += "&labelSelector=" + api::percent_encode(source_.label_selector);
+  return path;
+}
+
+// Without a resourceVersion, so that the list is never older than what has been seen or written.
+void Reflector::list() {
+  listing_ = std::make_shared<Listing>();
+  request_page(listing_, {});
+}
+
+void Reflector::request_page(const std::shared_ptr<Listing>& listing, std::string_view token) {
+  std::string query = fmt::format("limit={}", page_size_);
+  if (!token.empty()) query += "&continue=" + api::percent_encode(token);
+  context_.api.send({.path = path(query)}, [this, listing](const client::Response& response) {
+    if (listing != listing_) return;
+    if (response.outcome() != client::Outcome::Done) return list_failed(response);
+    try {
+      take_page(listing, response);
+    } catch (const api::DecodeError& error) {
+      list_failed({status::bad_request, fmt::format("the list is malformed: {}", error.what())});
+    }
+  });
+}
+
+void Reflector::take_page(const std::shared_ptr<Listing>& listing, const client::Response& response) {
+  const api::Json page = parse_leniently(listing->parser, response.body);
+  const api::Json version = page["metadata"]["resourceVersion"];
+  if (version.text().empty()) version.reject("is missing");
+  const std::string_view token = page["metadata"]["continue"].text();
+  // The server prepares the next page while this one is decoded.
+  if (!token.empty()) request_page(listing, token);
+  for (const api::Json item : page["items"].items()) {
+    if (auto entry = decode(item, listing->undecodable)) listing->entries.push_back(std::move(*entry));
+  }
+  if (token.empty()) finish_list(*listing, version.text());
+}
+
+void Reflector::finish_list(Listing& listing, std::string_view version) {
+  spdlog::debug("listed {} {}", listing.entries.size(), source_.kind.plural);
+  listing_.reset();
+  version_ = version;
+  page_size_ = full_page;
+  undecodable_ = std::move(listing.undecodable);
+  store_.replace(listing.entries);
+  watch();
+  if (on_synced_) {
+    failures_ = 0;
+    std::exchange(on_synced_, nullptr)();
+  }
+}
+
+void Reflector::list_failed(const client::Response& response) {
+  listing_.reset();
+  if (response.status == status::too_large) page_size_ = std::max(page_size_ / 4, 1);
+  complain(response);
+  retry(&Reflector::list);
+}
+
+void Reflector::watch() {
+  const int seconds = std::uniform_int_distribution(min_watch_seconds, max_watch_seconds)(context_.random);
+  const std::string query = fmt::format("watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                        seconds, api::percent_encode(version_));
+  watching_since_ = context_.loop.now();
+  operation_ = context_.api.watch(
+      path(query), std::chrono::seconds{seconds} + watch_slack, [this](std::string_view line) { take_line(line); },
+      [this](const client::Response& response) { watch_ended(response); });
+}
+
+void Reflector::take_line(std::string_view line) {
+  try {
+    std::optional<api::JsonParser> large;
+    take_event(parse_leniently(line.size() > max_shared_parser_bytes ? large.emplace() : context_.parser, line));
+  } catch (const api::DecodeError& error) {
+    watch_ended({status::bad_request, fmt::format("a watch event is malformed: {}", error.what())});
+  }
+}
+
+void Reflector::take_event(api::Json event) {
+  const std::string_view type = event["type"].text();
+  const api::Json object = event["object"];
+  if (type == "ERROR") {
+    const client::Response error{object["code"].int32(status::internal_error), object.dump()};
+    complain(error);
+    retry(error.status == status::too_many_requests ? &Reflector::watch : &Reflector::list);
+    return;
+  }
+  const api::Json metadata = object["metadata"];
+  const api::Json version = metadata["resourceVersion"];
+  if (version.text().empty()) version.reject("is missing");
+  if (type == "ADDED" || type == "MODIFIED") {
+    if (const auto entry = decode(object, undecodable_)) {
+      store_.put(*entry);
+    } else {
+      store_.erase(key_in(metadata));
+    }
+  } else if (type == "DELETED") {
+    const api::ObjectKey key = key_in(metadata);
+    undecodable_.erase(key);
+    store_.erase(key);
+  } else if (type != "BOOKMARK") {
+    event["type"].reject("is unknown");
+  }
+  version_ = version.text();
+}
+
+void Reflector::watch_ended(const client::Response& response) {
+  if (response.status != status::ok) {
+    complain(response);
+    retry(is_passing(response.status) ? &Reflector::watch : &Reflector::list);
+  } else if (watching_since_ > context_.loop.now() - shortest_sound_watch) {
+    retry(&Reflector::watch);
+  } else {
+    failures_ = 0;
+    watch();
+  }
+}
+
+std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& undecodable) {
+  const api::Json metadata = object["metadata"];
+  const api::ObjectRef ref{source_.kind, key_in(metadata), metadata["uid"].name()};
+  const std::string_view version = metadata["resourceVersion"].text();
+  const Store::Entry* stored = store_.find(ref.key);
+  if (stored != nullptr && stored->meta->uid != ref.uid) stored = nullptr;
+  if (stored != nullptr && stored->meta->resource_version == version) return *stored;
+  try {
+    Store::Entry entry = source_.decode(object);
+    undecodable.erase(ref.key);
+    return entry;
+  } catch (const api::DecodeError& error) {
+    const auto reported = undecodable_.find(ref.key);
+    if (reported == undecodable_.end() || reported->second != version) context_.on_undecodable(ref, error.what());
+    undecodable[ref.key] = version;
+    return stored == nullptr ? std::nullopt : std::optional(*stored);
+  }
+}
+
+void Reflector::complain(const client::Response& response) {
+  const api::Instant now = context_.loop.now();
+  std::erase_if(context_.complaints, [&](const auto& logged) { return now - logged.second >= complaint_interval; });
+  const std::string complaint = complaint_about(source_.kind, response);
+  const bool is_news = response.status != status::gone && context_.complaints.try_emplace(complaint, now).second;
+  spdlog::log(is_news ? spdlog::level::warn : spdlog::level::debug, "{}; trying again", complaint);
+}
+
+void Reflector::retry(void (Reflector::*step)()) {
+  const std::optional<api::Instant> since = std::exchange(watching_since_, std::nullopt);
+  if (since && context_.loop.now() - *since >= steady_watch) failures_ = 0;
+  const api::Duration::rep longest = backoff.after(++failures_).count();
+  const api::Duration wait{std::uniform_int_distribution(longest / 2, longest)(context_.random)};
+  operation_ = context_.loop.after(wait, [this, step] { (this->*step)(); });
+}
+
+}  // namespace berth::informers

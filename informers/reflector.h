@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <random>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "informers/informer.h"
+
+namespace berth::informers {
+
+// What the reflectors of one set share.
+struct ReflectorContext {
+  client::EventLoop& loop;
+  client::ApiServer& api;
+  InformerSet::OnUndecodable on_undecodable;
+  // For watch events of ordinary size.
+  api::JsonParser parser{};
+  std::minstd_rand random{std::random_device{}()};
+  // When each complaint of the last minute was logged.
+  std::map<std::string, api::Instant> complaints{};
+};
+
+// Keeps one store in step with the API server: a paged list, then watches from its resourceVersion.
+// It lives until the loop has stopped.
+class Reflector {
+ public:
+  Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
+
+  Store& store() { return store_; }
+  int stage() const { return source_.stage; }
+  // `on_synced` runs once, after the first complete list.
+  void start(std::function<void()> on_synced);
+
+ private:
+  // The resourceVersion of each object that could not be decoded.
+  using Undecodable = std::unordered_map<api::ObjectKey, std::string>;
+
+  struct Listing {
+    api::JsonParser parser;
+    std::vector<Store::Entry> entries;
+    Undecodable undecodable;
+  };
+
+  static constexpr int full_page = 500;
+
+  std::string path(std::string_view query) const;
+
+  void list();
+  void request_page(const std::shared_ptr<Listing>& listing, std::string_view token);
+  void take_page(const std::shared_ptr<Listing>& listing, const client::Response& response);
+  void finish_list(Listing& listing, std::string_view version);
+  void list_failed(const client::Response& response);
+
+  void watch();
+  void take_line(std::string_view line);
+  void take_event(api::Json event);
+  void watch_ended(const client::Response& response);
+
+  // What the store should hold for `object`: itself, or else its last good version, or else nothing.
+  std::optional<Store::Entry> decode(api::Json object, Undecodable& undecodable);
+  void complain(const client::Response& response);
+  void retry(void (Reflector::*step)());
+
+  ReflectorContext& context_;
+  Source source_;
+  Store store_;
+  std::function<void()> on_synced_;
+  Undecodable undecodable_;
+  std::string version_;
+  int page_size_ = full_page;
+  // The list under way. Pages of any other are ignored.
+  std::shared_ptr<Listing> listing_;
+  // The watch, or the wait before the next attempt.
+  std::unique_ptr<client::Operation> operation_;
+  std::optional<api::Instant> watching_since_;
+  int failures_ = 0;
+};
+
+}  // namespace berth::informers
