@@ -43,4 +43,15 @@ subdir('cache')
 subdir('scheduler')
 subdir('controller')
 subdir('cmd')
+
+# Declared here, so that it lands at the top of the build folder.
+executable(
+  'berth',
+  cmd_sources,
+  cpp_args: '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [controller_dep, config_dep, cli11, spdlog],
+  install: true,
+  kwargs: from_root,
+)
+
 subdir('test')

@@ -1,0 +1,1 @@
+cmd_sources = files('logging.cpp', 'main.cpp', 'run.cpp')

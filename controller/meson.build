@@ -1,4 +1,4 @@
-controller_sources = files()
+controller_sources = files('controllers.cpp')
 subdir('runtime')
 subdir('pods')
 subdir('validation')

@@ -16,6 +16,8 @@ struct Event {
   // What Berth was doing, such as `Binding`. The reason, when empty.
   std::string action;
   std::string note;
+
+  bool operator==(const Event&) const = default;
 };
 
 // Where events go. Recording never blocks and never fails; it belongs to the I/O thread.

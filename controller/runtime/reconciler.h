@@ -20,7 +20,9 @@ namespace berth::controller {
 //
 // A write with the method, path and basis of the key's last settled one (Done, Conflict or NotFound) means that the
 // stores are behind. It is held for a second, doubling, while any other call goes out at once. A GET is held only if
-// it found nothing. A key is forgotten once a look asks for no call.
+// it found nothing. A key is forgotten once a look asks for no call and its backoff is over.
+//
+// Each look says all that the key needs: the `again_after` of a Step without a call lasts only until the next look.
 class Reconciler {
  public:
   using Reconcile = std::function<Step(const api::ObjectKey&)>;

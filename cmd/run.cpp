@@ -1,0 +1,59 @@
+#include "cmd/run.h"
+
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <future>
+#include <memory>
+#include <stdexcept>
+#include <tuple>
+
+#include "client/kubeconfig.h"
+#include "config/load.h"
+#include "controller/runtime/daemon.h"
+
+namespace berth::cmd {
+namespace {
+
+constexpr std::chrono::seconds stop_limit{5};
+
+// Threads inherit the mask, so these signals reach only `sigwait`.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// A long cycle or a stuck name lookup is not waited for: the API server holds all state.
+void stop(std::unique_ptr<controller::Daemon> daemon) {
+  const auto stopped = std::async(std::launch::async, [&daemon] { daemon.reset(); });
+  if (stopped.wait_for(stop_limit) == std::future_status::ready) return;
+  spdlog::warn("still busy after {} s: exiting anyway", stop_limit.count());
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+
+void run(const RunOptions& options, std::string_view version) {
+  auto loaded = options.config.empty() ? config::defaults() : config::load_file(options.config);
+  if (!loaded) throw std::runtime_error(loaded.error());
+  client::Access access = client::find_access(options.kubeconfig, client::Environment::of_process());
+
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  const sigset_t signals = block_stop_signals();
+  auto daemon = std::make_unique<controller::Daemon>(std::move(loaded->configuration), std::move(access), version);
+  for (const std::string& warning : loaded->warnings) spdlog::warn("{}", warning);
+
+  int received = 0;
+  sigwait(&signals, &received);
+  spdlog::info("stopping on {}", received == SIGTERM ? "SIGTERM" : "SIGINT");
+  stop(std::move(daemon));
+}
+
+}  // namespace berth::cmd

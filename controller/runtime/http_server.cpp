@@ -1,0 +1,263 @@
+#include "controller/runtime/http_server.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <list>
+
+namespace berth::controller {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+namespace status = client::status;
+using namespace std::chrono_literals;
+using asio::awaitable;
+using asio::use_awaitable;
+using asio::ip::tcp;
+using boost::system::error_code;
+using boost::system::system_error;
+using Parser = http::request_parser<http::string_body>;
+
+constexpr std::size_t max_header_bytes = 16U << 10U;
+// Bodies above the first size share the second.
+constexpr std::size_t small_body_bytes = 128U << 10U;
+constexpr std::size_t large_bodies_bytes = 32U << 20U;
+
+constexpr api::Duration certificate_wait = 3s;
+constexpr api::Duration request_limit = 10s;
+// Longer than the API server keeps an idle connection, so that it never sends on one that is closing.
+constexpr api::Duration idle_limit = 2min;
+constexpr api::Duration linger_limit = 1s;
+constexpr api::Duration poll_interval = 20ms;
+
+constexpr auto without_throwing = asio::as_tuple(use_awaitable);
+
+tcp::acceptor listen_at(asio::io_context& context, const tcp::endpoint& endpoint) {
+  tcp::acceptor acceptor(context, endpoint.protocol());
+  acceptor.set_option(tcp::acceptor::reuse_address(true));
+  if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+  acceptor.bind(endpoint);
+  acceptor.listen();
+  return acceptor;
+}
+
+tcp::endpoint endpoint_of(asio::io_context& context, const config::ListenAddress& address) {
+  if (address.host.empty()) {
+    error_code no_ipv6;
+    std::ignore = tcp::socket(context).open(tcp::v6(), no_ipv6);
+    return {no_ipv6 ? tcp::v4() : tcp::v6(), address.port};
+  }
+  const auto found =
+      tcp::resolver(context).resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service);
+  const auto ipv4 =
+      std::find_if(found.begin(), found.end(), [](const auto& entry) { return entry.endpoint().address().is_v4(); });
+  return (ipv4 == found.end() ? found.begin() : ipv4)->endpoint();
+}
+
+tcp::acceptor listen_at(asio::io_context& context, const config::ListenAddress& address) {
+  try {
+    return listen_at(context, endpoint_of(context, address));
+  } catch (const system_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot listen on {}:{}: {}", address.host, address.port, error.code().message()));
+  }
+}
+
+std::string serialize(const HttpReply& reply, bool keep_alive, bool with_body) {
+  const auto reason = http::obsolete_reason(http::int_to_status(static_cast<unsigned>(reply.status)));
+  return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n\r\n{}",
+                     reply.status, std::string_view(reason), reply.content_type, reply.body.size(),
+                     keep_alive ? "keep-alive" : "close", with_body ? std::string_view(reply.body) : "");
+}
+
+// Empty when the connection broke, and nobody is left to tell.
+std::optional<HttpReply> refusal_for(const error_code& error) {
+  if (error == http::error::body_limit) return HttpReply{status::too_large, "the body is larger than 8 MiB\n"};
+  if (error == http::error::header_limit)
+    return HttpReply{status::headers_too_large, "the header is larger than 16 KiB\n"};
+  if (error == asio::error::no_buffer_space) return HttpReply{status::unavailable, "too many large requests at once\n"};
+  const bool malformed = error.category() == make_error_code(http::error::bad_method).category() &&
+                         error != http::error::end_of_stream && error != http::error::partial_message;
+  return malformed ? std::optional(HttpReply{status::bad_request, error.message() + "\n"}) : std::nullopt;
+}
+
+struct Connection {
+  tcp::socket socket;
+  std::unique_ptr<client::Operation> deadline{};
+  // Its share of `large_bodies_bytes`.
+  std::size_t large_body = 0;
+
+  void close() {
+    error_code ignored;
+    std::ignore = socket.close(ignored);
+  }
+};
+
+}  // namespace
+
+class HttpServer::Listener {
+ public:
+  Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler)
+      : loop_(loop), acceptor_(listen_at(loop.context(), address)), scheme_(scheme), handler_(std::move(handler)) {
+    asio::co_spawn(loop_.context(), accept(), asio::detached);
+  }
+
+  void present(const client::KeyPair& pair) {
+    auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
+    SSL_CTX_set_session_cache_mode(tls->native_handle(), SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_num_tickets(tls->native_handle(), 0);
+    if (!client::present(tls->native_handle(), pair))
+      throw std::runtime_error("OpenSSL refuses the serving certificate");
+    tls_ = std::move(tls);
+  }
+
+  std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
+
+ private:
+  using Place = std::list<Connection>::iterator;
+
+  awaitable<void> pause() {
+    asio::steady_timer timer(loop_.context(), poll_interval);
+    co_await timer.async_wait(use_awaitable);
+  }
+
+  awaitable<void> accept() {
+    while (true) {
+      auto [error, socket] = co_await acceptor_.async_accept(without_throwing);
+      if (error) {
+        // Out of descriptors, most likely.
+        co_await pause();
+        continue;
+      }
+      if (connections_.size() >= max_connections) close_quietest();
+      const auto connection = connections_.insert(connections_.end(), {std::move(socket)});
+      asio::co_spawn(loop_.context(), serve(connection),
+                     [this, connection](const std::exception_ptr& /*broke*/) { connections_.erase(connection); });
+    }
+  }
+
+  void close_quietest() {
+    const auto open = std::ranges::find_if(connections_, [](const Connection& each) { return each.socket.is_open(); });
+    if (open != connections_.end()) open->close();
+  }
+
+  void expire_after(Place connection, api::Duration limit) {
+    connection->deadline = loop_.after(limit, [connection] { connection->close(); });
+    connections_.splice(connections_.end(), connections_, connection);
+  }
+
+  awaitable<void> serve(Place connection) {
+    tcp::socket& socket = connection->socket;
+    socket.set_option(tcp::no_delay(true));
+    if (scheme_ == Scheme::Http) co_return co_await converse(connection, socket);
+
+    expire_after(connection, certificate_wait);
+    while (!tls_ && socket.is_open()) co_await pause();
+    if (!tls_) co_return;
+    const std::shared_ptr<asio::ssl::context> tls = tls_;
+    asio::ssl::stream<tcp::socket&> stream(socket, *tls);
+    expire_after(connection, request_limit);
+    co_await stream.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+    co_await converse(connection, stream);
+  }
+
+  template <typename Stream>
+  awaitable<void> converse(Place connection, Stream& stream) {
+    boost::beast::flat_buffer buffer(2 * max_header_bytes);
+    buffer.reserve(max_header_bytes);
+    for (bool keep_alive = true; keep_alive;) {
+      expire_after(connection, idle_limit);
+      Parser parser;
+      const error_code error = co_await read_request(connection, stream, buffer, parser);
+      const std::optional<HttpReply> reply = error ? refusal_for(error) : handle(parser.get());
+      if (!reply) co_return;
+      keep_alive = !error && parser.keep_alive();
+      const std::string text = serialize(*reply, keep_alive, error || parser.get().method() != http::verb::head);
+      co_await asio::async_write(stream, asio::buffer(text), use_awaitable);
+      connection->large_body = 0;
+    }
+    co_await linger(connection);
+  }
+
+  template <typename Stream>
+  awaitable<error_code> read_request(Place connection, Stream& stream, boost::beast::flat_buffer& buffer,
+                                     Parser& parser) {
+    parser.header_limit(max_header_bytes);
+    parser.body_limit(max_body_bytes);
+    while (!parser.is_done()) {
+      const bool had_header = parser.is_header_done();
+      const auto [error, size] = co_await http::async_read_some(stream, buffer, parser, without_throwing);
+      if (error) co_return error;
+      if (had_header || !parser.is_header_done()) continue;
+      expire_after(connection, request_limit);
+      if (!parser.is_done() && !make_room(*connection, parser.content_length().value_or(max_body_bytes))) {
+        co_return asio::error::no_buffer_space;
+      }
+    }
+    co_return error_code{};
+  }
+
+  bool make_room(Connection& connection, std::size_t body_bytes) {
+    if (body_bytes <= small_body_bytes) return true;
+    std::size_t taken = 0;
+    for (const Connection& other : connections_) taken += other.large_body;
+    if (taken + body_bytes > large_bodies_bytes) return false;
+    connection.large_body = body_bytes;
+    return true;
+  }
+
+  // Closing with unread input would reset the connection, and the client might never see the reply.
+  awaitable<void> linger(Place connection) {
+    expire_after(connection, linger_limit);
+    connection->socket.shutdown(tcp::socket::shutdown_send);
+    std::string unread(max_header_bytes, '\0');
+    for (error_code ended; !ended;) {
+      ended = std::get<error_code>(co_await connection->socket.async_read_some(asio::buffer(unread), without_throwing));
+    }
+  }
+
+  HttpReply handle(const Parser::value_type& request) const {
+    const std::string_view target = request.target();
+    const std::string_view path = target.substr(0, target.find('?'));
+    try {
+      return handler_({request.method_string(), path, request.body()});
+    } catch (const std::exception& error) {
+      spdlog::error("serving {}: {}", path, error.what());
+      return {status::internal_error, "internal error: see Berth's log\n"};
+    }
+  }
+
+  client::AsioLoop& loop_;
+  tcp::acceptor acceptor_;
+  Scheme scheme_;
+  Handler handler_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  // The one that has been quiet for longest is first.
+  std::list<Connection> connections_;
+};
+
+HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler)
+    : listener_(std::make_unique<Listener>(loop, address, scheme, std::move(handler))) {}
+
+HttpServer::~HttpServer() = default;
+
+void HttpServer::present(const client::KeyPair& pair) { listener_->present(pair); }
+
+std::uint16_t HttpServer::port() const { return listener_->port(); }
+
+}  // namespace berth::controller

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "client/api_server.h"
+#include "client/asio_loop.h"
+#include "client/tls.h"
+#include "config/configuration.h"
+
+namespace berth::controller {
+
+struct HttpRequest {
+  std::string_view method;
+  // Without the query.
+  std::string_view path;
+  std::string_view body;
+};
+
+struct HttpReply {
+  int status = client::status::ok;
+  std::string body;
+  std::string_view content_type = "text/plain; charset=utf-8";
+};
+
+// An HTTP/1.1 server with bounds on headers, bodies, connections and idle time. When it is full, the connection that
+// has been quiet for longest makes way. It belongs to its loop's thread, and lives until that loop has stopped.
+class HttpServer {
+ public:
+  enum class Scheme : std::uint8_t { Http, Https };
+  // An exception becomes a 500.
+  using Handler = std::function<HttpReply(const HttpRequest&)>;
+
+  static constexpr std::size_t max_connections = 256;
+  // Room for two objects of the largest size that the API server takes.
+  static constexpr std::size_t max_body_bytes = 8U << 20U;
+
+  // Listens at once. Throws std::runtime_error, naming the address, if it cannot.
+  HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler);
+  ~HttpServer();
+
+  // For new connections. Until the first call, an HTTPS connection waits a few seconds and is then closed.
+  void present(const client::KeyPair& pair);
+  std::uint16_t port() const;
+
+ private:
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace berth::controller

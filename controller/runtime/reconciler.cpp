@@ -1,0 +1,217 @@
+#include "controller/runtime/reconciler.h"
+
+#include <spdlog/spdlog.h>
+
+#include <exception>
+#include <unordered_map>
+#include <utility>
+
+#include "client/backoff.h"
+#include "controller/runtime/work_queue.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using client::Outcome;
+
+constexpr client::Backoff failure_backoff{.initial = 5ms, .max = 30s};
+constexpr client::Backoff stale_backoff{.initial = 1s, .max = 30s};
+// More conflicts than this in a row are a fight, and back off like failures.
+constexpr int free_conflicts = 5;
+// Then the loop gets a turn, so that a long line delays no reply.
+constexpr int looks_per_turn = 64;
+
+// Equal for calls with the same method, path and basis.
+std::size_t fingerprint(const Call& call) {
+  constexpr std::hash<std::string> hash;
+  return api::mix_hash(api::mix_hash(hash(call.request.path), hash(call.basis)),
+                       std::to_underlying(call.request.method));
+}
+
+// What a key's last looks and calls mean for its next.
+struct History {
+  // A call with this fingerprint waits until `held_until`.
+  std::size_t last_call = 0;
+  api::Instant held_until;
+  // How many times in a row that call has settled.
+  int repeats = 0;
+  // Failures and conflicts since the last successful write.
+  int setbacks = 0;
+  std::unique_ptr<client::Operation> next_look;
+};
+
+// A call that has been sent, without its body.
+struct Sent {
+  api::ObjectKey key;
+  std::size_t fingerprint;
+  client::Method method;
+  std::string path;
+  std::vector<Event> events;
+  std::function<void(const client::Response&)> then;
+};
+
+}  // namespace
+
+class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
+ public:
+  Workers(Runtime& runtime, std::string name, int count, Reconcile reconcile)
+      : runtime_(runtime),
+        name_(std::move(name)),
+        reconcile_(std::move(reconcile)),
+        queue_(runtime.loop, [this] { ask_for_turn(); }),
+        free_(count) {}
+
+  WorkQueue& queue() { return queue_; }
+
+  void start() {
+    started_ = true;
+    ask_for_turn();
+  }
+
+ private:
+  bool can_work() const { return started_ && free_ > 0 && queue_.has_waiting(); }
+
+  void ask_for_turn() {
+    if (!can_work() || std::exchange(turn_asked_, true)) return;
+    runtime_.loop.post([weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->take_turn();
+    });
+  }
+
+  void take_turn() {
+    for (int looks = 0; looks < looks_per_turn && can_work(); ++looks) look(queue_.claim());
+    turn_asked_ = false;
+    ask_for_turn();
+  }
+
+  void look(const api::ObjectKey& key) {
+    Step step;
+    try {
+      step = reconcile_(key);
+    } catch (const std::exception& error) {
+      spdlog::error("{} {}: {}", name_, key.string(), error.what());
+      look_again(key, failure_backoff.after(++histories_[key].setbacks));
+      queue_.finish(key);
+      return;
+    }
+    if (!step.call) return rest(key, step.again_after);
+    if (step.again_after) queue_.add_after(key, *step.again_after);
+    send_or_hold(key, std::move(*step.call));
+  }
+
+  // A backoff outlives a look without a call, since the same call may be wanted again a moment later.
+  void rest(const api::ObjectKey& key, std::optional<api::Duration> again_after) {
+    if (const auto found = histories_.find(key); found != histories_.end()) {
+      const api::Duration backoff = hold_left(found->second);
+      if (found->second.setbacks > 0 && backoff > api::Duration{}) {
+        again_after = std::min(backoff, again_after.value_or(backoff));
+      } else {
+        histories_.erase(found);
+      }
+    }
+    if (again_after) look_again(key, *again_after);
+    queue_.finish(key);
+  }
+
+  void send_or_hold(const api::ObjectKey& key, Call call) {
+    History& history = histories_[key];
+    const std::size_t print = fingerprint(call);
+    if (const api::Duration hold = hold_left(history); history.last_call == print && hold > api::Duration{}) {
+      look_again(key, hold);
+      queue_.finish(key);
+      return;
+    }
+    history.next_look.reset();
+    --free_;
+    Sent sent{key, print, call.request.method, call.request.path, std::move(call.events), std::move(call.then)};
+    runtime_.api.send(std::move(call.request),
+                      [weak = weak_from_this(), sent = std::move(sent)](const client::Response& response) mutable {
+                        if (const auto self = weak.lock()) self->take_response(std::move(sent), response);
+                      });
+  }
+
+  void take_response(Sent sent, const client::Response& response) {
+    log(sent, response);
+    if (response.outcome() == Outcome::Done) {
+      for (Event& event : sent.events) runtime_.events.record(std::move(event));
+    }
+    try {
+      if (sent.then) sent.then(response);
+    } catch (const std::exception& error) {
+      spdlog::error("{} {}: {}", name_, sent.key.string(), error.what());
+      return release(sent.key, note_failure(sent));
+    }
+    release(sent.key, note_outcome(sent, response.outcome()));
+  }
+
+  void release(const api::ObjectKey& key, std::optional<api::Duration> pause) {
+    ++free_;
+    if (pause) {
+      look_again(key, *pause);
+    } else {
+      queue_.add(key);
+    }
+    queue_.finish(key);
+    ask_for_turn();
+  }
+
+  // Returns the pause before the next look, if any.
+  std::optional<api::Duration> note_outcome(const Sent& sent, Outcome outcome) {
+    if (outcome == Outcome::Refused || outcome == Outcome::Unknown) return note_failure(sent);
+    if (outcome == Outcome::Done && sent.method == client::Method::Get) return std::nullopt;
+    History& history = histories_[sent.key];
+    history.repeats = std::exchange(history.last_call, sent.fingerprint) == sent.fingerprint ? history.repeats + 1 : 1;
+    history.held_until = runtime_.loop.now() + stale_backoff.after(history.repeats);
+    history.setbacks = outcome == Outcome::Done ? 0 : history.setbacks + 1;
+    if (history.setbacks <= free_conflicts) return std::nullopt;
+    return failure_backoff.after(history.setbacks - free_conflicts);
+  }
+
+  api::Duration note_failure(const Sent& sent) {
+    History& history = histories_[sent.key];
+    const api::Duration pause = failure_backoff.after(++history.setbacks);
+    history.last_call = sent.fingerprint;
+    history.held_until = runtime_.loop.now() + pause;
+    history.repeats = 0;
+    return pause;
+  }
+
+  api::Duration hold_left(const History& history) const {
+    return std::chrono::ceil<api::Duration>(history.held_until - runtime_.loop.now());
+  }
+
+  void look_again(const api::ObjectKey& key, api::Duration delay) {
+    histories_[key].next_look = runtime_.loop.after(delay, [this, key] { queue_.add(key); });
+  }
+
+  void log(const Sent& sent, const client::Response& response) const {
+    const bool failed = response.outcome() == Outcome::Refused || response.outcome() == Outcome::Unknown;
+    const auto level = failed ? spdlog::level::warn : spdlog::level::debug;
+    if (!spdlog::should_log(level)) return;
+    spdlog::log(level, "{} {}: {} {}: {}", name_, sent.key.string(), client::to_string(sent.method), sent.path,
+                response.outcome() == Outcome::Done ? "done" : response.describe());
+  }
+
+  Runtime& runtime_;
+  std::string name_;
+  Reconcile reconcile_;
+  WorkQueue queue_;
+  std::unordered_map<api::ObjectKey, History> histories_;
+  int free_;
+  bool started_ = false;
+  bool turn_asked_ = false;
+};
+
+Reconciler::Reconciler(Runtime& runtime, std::string name, int workers, Reconcile reconcile)
+    : workers_(std::make_shared<Workers>(runtime, std::move(name), workers, std::move(reconcile))) {}
+
+Reconciler::~Reconciler() = default;
+
+void Reconciler::add(const api::ObjectKey& key) { workers_->queue().add(key); }
+
+void Reconciler::add_after(const api::ObjectKey& key, api::Duration delay) { workers_->queue().add_after(key, delay); }
+
+void Reconciler::start() { workers_->start(); }
+
+}  // namespace berth::controller

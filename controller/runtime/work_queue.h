@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "api/meta.h"
+#include "client/event_loop.h"
+
+namespace berth::controller {
+
+// Keys waiting to be looked at, oldest first. A key waits once, and is with one worker at a time.
+// Nothing is kept of a key that is not waiting, claimed or due later. It belongs to its loop's thread.
+class WorkQueue {
+ public:
+  // `on_waiting` is called whenever a key joins the line.
+  WorkQueue(client::EventLoop& loop, std::function<void()> on_waiting)
+      : loop_(loop), on_waiting_(std::move(on_waiting)) {}
+
+  // A key that is claimed joins the line once it is finished.
+  void add(const api::ObjectKey& key);
+  // The earliest time wins.
+  void add_after(const api::ObjectKey& key, api::Duration delay);
+
+  bool has_waiting() const { return !line_.empty(); }
+  // Only while a key is waiting.
+  [[nodiscard]] api::ObjectKey claim();
+  void finish(const api::ObjectKey& key);
+
+ private:
+  struct State {
+    bool wanted = false;
+    bool claimed = false;
+  };
+  struct Alarm {
+    // Since the epoch of the monotonic clock, whose own unit could overflow.
+    api::Duration due{};
+    std::unique_ptr<client::Operation> timer;
+  };
+
+  void join_line(const api::ObjectKey& key);
+
+  client::EventLoop& loop_;
+  std::function<void()> on_waiting_;
+  std::deque<api::ObjectKey> line_;
+  std::unordered_map<api::ObjectKey, State> states_;
+  std::unordered_map<api::ObjectKey, Alarm> alarms_;
+};
+
+}  // namespace berth::controller
