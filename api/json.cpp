@@ -90,6 +90,10 @@ std::size_t Json::size() const {
 
 bool Json::is_text() const { return present_ && Bridge::element(*this).is_string(); }
 
+bool Json::is_list() const { return present_ && Bridge::element(*this).is_array(); }
+
+bool Json::is_object() const { return present_ && Bridge::element(*this).is_object(); }
+
 std::string_view Json::text(std::string_view fallback) const {
   return present_ ? Bridge::as<std::string_view>(*this, "must be a string") : fallback;
 }

@@ -44,6 +44,8 @@ class Json {
   std::string_view key() const { return key_; }
 
   bool is_text() const;
+  bool is_list() const;
+  bool is_object() const;
   std::string_view text(std::string_view fallback = {}) const;
   std::string string() const { return std::string(text()); }
   Name name() const { return text(); }

@@ -1,1 +1,7 @@
-controller_sources += files()
+controller_sources += files(
+  'field.cpp',
+  'kubernetes_rules.cpp',
+  'queue_rules.cpp',
+  'validate.cpp',
+  'workload_rules.cpp',
+)
