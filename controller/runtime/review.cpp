@@ -40,7 +40,7 @@ nlohmann::json encode_verdict(const Verdict& verdict) {
   if (!verdict.problems.empty()) {
     std::string message;
     for (const std::string& problem : verdict.problems) message += (message.empty() ? "" : "; ") + problem;
-    response["status"] = {{"code", client::status::unprocessable}, {"message", message}};
+    response["status"] = {{"code", client::status::forbidden}, {"reason", "Forbidden"}, {"message", message}};
   } else if (!verdict.patch.empty()) {
     response["patchType"] = "JSONPatch";
     response["patch"] = client::encode_base64(verdict.patch);

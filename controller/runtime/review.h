@@ -30,7 +30,7 @@ struct Review {
 };
 
 struct Verdict {
-  // Any problem denies the write, with code 422. They are joined into the message.
+  // Any problem denies the write, with code 403 as in Kueue. They are joined into the message.
   std::vector<std::string> problems;
   std::vector<std::string> warnings;
   // A JSON patch, or empty. Only for a mutating webhook, and ignored on a denial.
