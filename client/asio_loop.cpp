@@ -47,8 +47,10 @@ std::unique_ptr<Operation> AsioLoop::after(api::Duration delay, Task task) {
 }
 
 void AsioLoop::run() {
-  const auto keep_running = asio::make_work_guard(*context_);
+  auto keep_running = asio::make_work_guard(*context_);
   context_->run();
+  // Letting go of the last work stops the context, so that must come before the restart.
+  keep_running.reset();
   context_->restart();
 }
 

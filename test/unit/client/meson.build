@@ -1,2 +1,3 @@
-test_sources = files()
-test_deps = [api_dep]
+test_sources = files('api_client_test.cpp', 'credentials_test.cpp', 'informer_test.cpp', 'transport_test.cpp')
+# The controller's certificates serve as the test server's.
+test_deps = [controller_dep, openssl]

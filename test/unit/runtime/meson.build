@@ -1,2 +1,2 @@
-test_sources = files()
-test_deps = [api_dep]
+test_sources = files('reconciler_test.cpp', 'recorder_test.cpp', 'webhook_test.cpp')
+test_deps = [controller_dep]

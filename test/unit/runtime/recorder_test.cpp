@@ -1,0 +1,126 @@
+#include "controller/runtime/recorder.h"
+
+#include <catch2/catch.hpp>
+
+#include "test/unit/support/fake_api.h"
+#include "test/unit/support/fake_loop.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using client::Method;
+
+Event event(std::string note = "note", const api::ObjectKey& subject = {"team", "train"}) {
+  return {.regarding = {{"batch/v1", "Job", "jobs"}, subject, "uid"}, .reason = "Pending", .note = std::move(note)};
+}
+
+struct Fixture {
+  api::Json body() { return parser.parse(server.next().body); }
+
+  void store(const Event& stored) {
+    recorder.record(stored);
+    server.answer(201);
+  }
+
+  test::FakeLoop loop;
+  test::FakeApi server;
+  Recorder recorder{loop, server, "host"};
+  api::JsonParser parser;
+};
+
+TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
+  recorder.record(event());
+  CHECK(server.next().path == "/apis/events.k8s.io/v1/namespaces/team/events");
+  CHECK(server.next().urgency == client::Urgency::Event);
+  CHECK(body()["regarding"].dump() ==
+        R"({"apiVersion":"batch/v1","kind":"Job","name":"train","namespace":"team","uid":"uid"})");
+  CHECK(body()["eventTime"].text() == "2030-01-01T00:00:00.000000Z");
+  CHECK(body()["action"].text() == "Pending");
+  CHECK_FALSE(body()["series"]);
+}
+
+TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
+  const auto [subject, stem] = GENERATE(table<std::string, std::string>(
+      {{"system:Node.a", "system--ode-a"}, {"::", "event"}, {std::string(199, 'a') + ".b", std::string(199, 'a')}}));
+  recorder.record(event("note", {{}, subject}));
+  CHECK(server.next().path == "/apis/events.k8s.io/v1/namespaces/default/events");
+  CHECK_THAT(body()["metadata"]["name"].string(), Catch::Matches(stem + "\\.[0-9a-f]{16}"));
+}
+
+TEST_CASE_METHOD(Fixture, "a note is cut to 1024 bytes of valid UTF-8") {
+  const auto [note, size] = GENERATE(table<std::string, std::size_t>(
+      {{std::string(2000, 'a'), 1024}, {std::string(1023, 'a') + "é", 1023}, {std::string(1000, '\xFF'), 1023}}));
+  recorder.record(event(note));
+  CHECK(body()["note"].text().size() == size);
+}
+
+TEST_CASE_METHOD(Fixture, "the first repeat is written at once, and later ones together") {
+  store(event());
+  recorder.record(event());
+  CHECK(server.next().method == Method::Patch);
+  CHECK(body()["series"]["count"].integer() == 2);
+  server.answer(200);
+  for (int i = 0; i < 5; ++i) recorder.record(event());
+  CHECK(server.pending() == 0);
+  loop.advance(30s);
+  CHECK(body()["series"]["count"].integer() == 7);
+
+  SECTION("a series that has expired is created again") {
+    server.answer(404);
+    CHECK(server.next().method == Method::Post);
+    CHECK(body()["series"]["count"].integer() == 7);
+  }
+  SECTION("a quiet series is forgotten") {
+    server.answer(200);
+    loop.advance(7min);
+    CHECK(loop.idle());
+    recorder.record(event());
+    CHECK(server.next().method == Method::Post);
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "another note is another event") {
+  recorder.record(event("one"));
+  const std::string first = body()["metadata"]["name"].string();
+  server.answer(201);
+  recorder.record(event("two"));
+  CHECK(server.next().method == Method::Post);
+  CHECK(body()["metadata"]["name"].text() != first);
+}
+
+TEST_CASE_METHOD(Fixture, "an event whose reply is lost is sent again under the same name") {
+  recorder.record(event());
+  const std::string first = server.next().body;
+  server.answer(0, "reset");
+  loop.advance(1s);
+  CHECK(server.next().body == first);
+  server.answer(409);
+  loop.advance(1h);
+  CHECK(server.pending() + recorder.dropped() == 0);
+}
+
+TEST_CASE_METHOD(Fixture, "an event that cannot be stored is dropped, and counted unless its namespace is going") {
+  const auto [status, reply, attempts, dropped] = GENERATE(table<int, std::string, int, std::uint64_t>(
+      {{403, "{}", 1, 1}, {500, "{}", 16, 1}, {403, R"({"reason": "NamespaceTerminating"})", 1, 0}}));
+  recorder.record(event());
+  for (int i = 0; i < attempts; ++i) {
+    server.answer(status, reply);
+    loop.advance(10s);
+  }
+  CHECK(server.pending() == 0);
+  CHECK(recorder.dropped() == dropped);
+}
+
+TEST_CASE_METHOD(Fixture, "a burst waits in a bounded queue, with few in flight") {
+  for (std::size_t i = 0; i < Recorder::max_in_flight + Recorder::max_waiting + 3; ++i) {
+    recorder.record(event(std::to_string(i)));
+  }
+  CHECK(server.pending() == Recorder::max_in_flight);
+  CHECK(recorder.dropped() == 3);
+  server.answer(201);
+  CHECK(server.pending() == Recorder::max_in_flight);
+}
+
+}  // namespace
+}  // namespace berth::controller
