@@ -12,7 +12,7 @@ constexpr std::size_t longest_label = 63;
 constexpr std::size_t longest_subdomain = 253;
 
 std::optional<std::int64_t> as_integer(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.contains('-')) text.remove_prefix(1);
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end()) return std::nullopt;
