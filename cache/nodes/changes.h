@@ -37,4 +37,17 @@ class Changes {
 constexpr Changes operator|(Changes left, Changes right) { return left |= right; }
 constexpr Changes operator|(Change left, Change right) { return Changes(left) | right; }
 
+// The changes that each kind of waiter has yet to hear of.
+struct News {
+  void add(Changes changes) {
+    for_workloads |= changes;
+    for_rooms |= changes;
+    for_pods |= changes;
+  }
+
+  Changes for_workloads;
+  Changes for_rooms;
+  Changes for_pods;
+};
+
 }  // namespace berth::cache

@@ -1,23 +1,111 @@
 #pragma once
 
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
 #include "cache/locks.h"
+#include "cache/nodes/catalog.h"
 #include "cache/nodes/changes.h"
+#include "cache/nodes/cluster.h"
+#include "cache/nodes/prefix_index.h"
+#include "cache/nodes/ranking.h"
 #include "cache/nodes/room.h"
+#include "cache/nodes/rooms.h"
+#include "cache/nodes/waiting_pods.h"
 
 namespace berth::cache {
 
 // Nodes, the pods on them, the room held for Workloads and the pods that wait. It never locks.
 class NodeState {
  public:
+  NodeState() = default;
+  NodeState(const NodeState&) = delete;
+  NodeState& operator=(const NodeState&) = delete;
+
+  // For admission.
+
   // Lets the Workload's pods be bound and, if it is placed, holds room for those that are not: where the plan says, or
   // else where the scheduler next finds some. Idempotent; smaller counts give room back.
   // Off the scheduling thread, wake the scheduler after this and after `close_room`.
-  void open_room(Room room, const Plan& plan = {});
-  void close_room(const api::ObjectKey& workload);
+  void open_room(const Room& room, const Plan& plan = {}) { rooms_.open(room, plan); }
+  void close_room(const api::ObjectKey& workload) { rooms_.close(workload); }
   // Whether room may have been lost that the scheduler has not tried to replace. No newcomer is planned meanwhile.
-  bool has_unplanned_room() const;
+  bool has_unplanned_room() const { return rooms_.has_unplanned(); }
   // What has happened since the last call.
-  Changes take_changes();
+  Changes take_changes() { return std::exchange(news_.for_workloads, {}); }
+
+  // What the API server shows.
+
+  void set_node(std::shared_ptr<const api::Node> node);
+  void remove_node(const api::Name& name);
+  void set_namespace(const api::Name& name, const api::Labels& labels);
+  // A bound pod, whoever bound it, or an unbound one that Berth is to place. Seeing it bound confirms an assumption.
+  void set_pod(const api::PodPtr& pod);
+  // An unbound pod is not to be tried for now. If it is assumed already, it stays so.
+  void withhold(const api::ObjectKey& key);
+  void remove_pod(const api::ObjectKey& key);
+  // Anything in the Catalog. A null `object` removes it.
+  template <typename T>
+  void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
+    catalog_.set(key, std::move(object));
+    if (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) news_.add(Change::Storage);
+  }
+  // Whether the scheduler has anything new to look at.
+  bool wants_cycle() const { return !news_.for_workloads.empty() || has_pods_to_try() || has_unplanned_room(); }
+  bool has_pods_to_try() const;
+
+  // What Berth has decided, and the API server does not show yet.
+
+  // Charges a waiting pod to a node until it is seen bound, or is forgotten or removed.
+  void assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes = {});
+  // Undoes `assume`, if that is still all there is to the pod. It waits again once it is next `set_pod`.
+  void forget(const api::Pod& pod);
+  // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
+  void nominate(const api::PodPtr& pod, const NodeInfo* node);
+  // A victim counts as leaving from the decision on, until it is gone or spared.
+  void doom(const api::Pod& victim) { doomed_.insert(victim.meta.key); }
+  void spare(const api::ObjectKey& victim);
+  bool is_doomed(const api::Pod& pod) const { return doomed_.contains(pod.meta.key); }
+
+  // For the scheduler.
+
+  Cluster& cluster() { return cluster_; }
+  const Cluster& cluster() const { return cluster_; }
+  Rooms& rooms() { return rooms_; }
+  const Rooms& rooms() const { return rooms_; }
+  WaitingPods& waiting() { return waiting_; }
+  const Catalog& catalog() const { return catalog_; }
+  const PrefixIndex& prefixes() const { return prefixes_; }
+  // The most recently used first.
+  std::list<Ranking>& rankings() { return rankings_; }
+  // Puts the parked pods in line that the latest changes could help.
+  void wake_pods() { waiting_.hear(news_.for_pods); }
+
+ private:
+  struct Placed {
+    api::PodPtr pod;
+    NodeId node = 0;
+  };
+  using PlacedPods = std::unordered_map<api::ObjectKey, Placed>;
+
+  void set_waiting(const api::PodPtr& pod);
+  void add(const api::PodPtr& pod, NodeId node);
+  void update(Placed& placed, const api::PodPtr& pod);
+  void remove(PlacedPods::iterator entry);
+
+  Cluster cluster_;
+  Catalog catalog_;
+  PrefixIndex prefixes_;
+  WaitingPods waiting_;
+  News news_;
+  Rooms rooms_{cluster_, prefixes_, waiting_, news_};
+  // An assumed pod is one here that names no node.
+  PlacedPods placed_;
+  std::unordered_set<api::ObjectKey> doomed_;
+  std::list<Ranking> rankings_;
 };
 
 using SchedulerCache = Guarded<NodeState, CacheRank>;

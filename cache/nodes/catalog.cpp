@@ -1,0 +1,66 @@
+#include "cache/nodes/catalog.h"
+
+#include <algorithm>
+
+namespace berth::cache {
+
+std::vector<const api::CsiStorageCapacity*> Catalog::capacities_of(const api::Name& storage_class) const {
+  std::vector<const api::CsiStorageCapacity*> found;
+  for (const auto& [ns, table] : std::get<ByNamespace<api::CsiStorageCapacity>>(tables_)) {
+    for (const auto& [name, capacity] : table) {
+      if (capacity->storage_class == storage_class) found.push_back(capacity.get());
+    }
+  }
+  return found;
+}
+
+const std::vector<api::Name>& Catalog::attached_to(const api::Name& node) const {
+  static const std::vector<api::Name> none;
+  const auto found = attached_.find(node);
+  return found == attached_.end() ? none : found->second;
+}
+
+void Catalog::move_attachment(const api::VolumeAttachment* before, const api::VolumeAttachment* after) {
+  if (after != nullptr) attached_[after->node].push_back(after->volume);
+  if (before == nullptr) return;
+  std::vector<api::Name>& volumes = attached_[before->node];
+  volumes.erase(std::ranges::find(volumes, before->volume));
+  if (volumes.empty()) attached_.erase(before->node);
+}
+
+void Catalog::promise(const api::ObjectKey& pod, const api::Name& node, std::vector<VolumeChoice> choices) {
+  if (choices.empty()) return;
+  for (const VolumeChoice& choice : choices) {
+    if (choice.volume.empty()) {
+      promised_nodes_.emplace(choice.claim, node);
+    } else {
+      promised_claims_.emplace(choice.volume, choice.claim);
+    }
+  }
+  promises_[pod] = std::move(choices);
+}
+
+bool Catalog::withdraw(const api::ObjectKey& pod) {
+  const auto entry = promises_.extract(pod);
+  if (entry.empty()) return false;
+  for (const VolumeChoice& choice : entry.mapped()) {
+    if (choice.volume.empty()) {
+      promised_nodes_.erase(promised_nodes_.find(choice.claim));
+    } else {
+      promised_claims_.erase(promised_claims_.find(choice.volume));
+    }
+  }
+  return true;
+}
+
+const api::ObjectKey* Catalog::promised_claim(const api::Name& volume) const {
+  const auto found = promised_claims_.find(volume);
+  return found == promised_claims_.end() ? nullptr : &found->second;
+}
+
+api::Name Catalog::promised_node(const api::ObjectKey& claim) const {
+  const auto found = promised_nodes_.find(claim);
+  return found == promised_nodes_.end() ? api::Name() : found->second;
+}
+
+}  // namespace berth::cache

@@ -1,0 +1,192 @@
+#include "cache/nodes/cluster.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace berth::cache {
+namespace {
+
+constexpr std::size_t shortest_journal = 256;
+
+Stock& stock_of(NodeInfo& node, const api::Name& resource) {
+  const auto found = std::ranges::find(node.stocks, resource, &Stock::name);
+  return found == node.stocks.end() ? node.stocks.emplace_back(resource) : *found;
+}
+
+void set_allocatable(NodeInfo& info) {
+  for (Stock& stock : info.stocks) stock.allocatable = 0;
+  info.most_pods = 0;
+  if (!info.node) return;
+  info.stocks.reserve(info.node->allocatable.size());
+  for (const auto& [name, amount] : info.node->allocatable) {
+    if (amount > 0) stock_of(info, name).allocatable = amount;
+  }
+  info.most_pods = info.node->allocatable.get(api::resource::pods);
+}
+
+bool same_domains(const api::Node* before, const api::Node* after) {
+  return before != nullptr && after != nullptr && before->meta.labels == after->meta.labels &&
+         before->taints == after->taints;
+}
+
+}  // namespace
+
+const NodeInfo* Cluster::find(const api::Name& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() || !nodes_[found->second].node ? nullptr : &nodes_[found->second];
+}
+
+NodeId Cluster::id_for(const api::Name& name) {
+  if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
+  if (free_ids_.empty()) {
+    free_ids_.push_back(static_cast<NodeId>(nodes_.size()));
+    nodes_.emplace_back();
+  }
+  const NodeId id = free_ids_.back();
+  free_ids_.pop_back();
+  nodes_[id] = {.id = id, .name = name};
+  return ids_[name] = id;
+}
+
+void Cluster::release(NodeId id) {
+  NodeInfo& info = nodes_[id];
+  if (info.node || !info.pods.empty()) return;
+  ids_.erase(info.name);
+  info = {.id = id};
+  free_ids_.push_back(id);
+}
+
+void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
+  NodeInfo& info = nodes_[id];
+  const bool regrouped = !same_domains(info.node.get(), node.get());
+  if (regrouped) {
+    neighbours_.forget_tallies();
+    for (const api::PodPtr& pod : info.pods) neighbours_.count(*pod, info, -1);
+  }
+  if (node) count_features(*node, 1);
+  if (info.node) count_features(*info.node, -1);
+  info.node = std::move(node);
+  set_allocatable(info);
+  if (regrouped) {
+    for (const api::PodPtr& pod : info.pods) neighbours_.count(*pod, info, 1);
+  }
+  if (!info.node) {
+    for (const api::PodPtr& nominee : std::exchange(info.nominees, {})) nominations_.erase(nominee->meta.key);
+  }
+  touch(id);
+}
+
+void Cluster::count_features(const api::Node& node, std::int32_t nodes) {
+  node_count_ += nodes;
+  for (const api::Taint& taint : node.taints) {
+    if (taint.effect == api::TaintEffect::PreferNoSchedule) soft_taints_ += nodes;
+  }
+  for (const auto& [image, bytes] : node.images) adjust(image_holders_, image, nodes);
+}
+
+void Cluster::add_pod(api::PodPtr pod, NodeId id) {
+  NodeInfo& node = nodes_[id];
+  charge(*pod, node, 1);
+  for (const api::HostPort& port : pod->rules().ports) node.ports.push_back(port);
+  node.pods.push_back(std::move(pod));
+}
+
+bool Cluster::remove_pod(const api::PodPtr& pod, NodeId id) {
+  NodeInfo& node = nodes_[id];
+  const auto found = std::find(node.pods.rbegin(), node.pods.rend(), pod);
+  if (found == node.pods.rend()) return false;
+  charge(*pod, node, -1);
+  for (const api::HostPort& port : pod->rules().ports) node.ports.erase(std::ranges::find(node.ports, port));
+  std::swap(*found, node.pods.back());
+  node.pods.pop_back();
+  return true;
+}
+
+void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
+  for (const auto& [name, amount] : pod.requests) stock_of(node, name).requested += api::Total{amount} * pods;
+  node.scored_cpu += api::Total{pod.scored_cpu} * pods;
+  node.scored_memory += api::Total{pod.scored_memory} * pods;
+  if (!pod.problem.empty()) node.unreadable_pods += pods;
+  if (pod.workload.empty() && !pod.is_template()) adjust(unqueued_priorities_, pod.priority, pods);
+  for (const api::ClaimedVolume& volume : pod.rules().claims) {
+    if (!volume.ephemeral) adjust(claim_users_, {pod.meta.key.ns, volume.name}, pods);
+  }
+  neighbours_.count(pod, node, pods);
+  touch(node.id);
+}
+
+void Cluster::nominate(const api::PodPtr& pod, NodeId id) {
+  clear_nomination(pod->meta.key);
+  nominations_[pod->meta.key] = id;
+  nodes_[id].nominees.push_back(pod);
+  ++revision_;
+}
+
+bool Cluster::clear_nomination(const api::ObjectKey& pod) {
+  const auto entry = nominations_.extract(pod);
+  if (entry.empty()) return false;
+  std::erase_if(nodes_[entry.mapped()].nominees, [&](const api::PodPtr& nominee) { return nominee->meta.key == pod; });
+  ++revision_;
+  return true;
+}
+
+const NodeInfo* Cluster::nominated_node(const api::ObjectKey& pod) const {
+  const auto found = nominations_.find(pod);
+  return found == nominations_.end() ? nullptr : &nodes_[found->second];
+}
+
+bool Cluster::has_unqueued_pod_below(std::int32_t priority) const {
+  return !unqueued_priorities_.empty() && unqueued_priorities_.begin()->first < priority;
+}
+
+std::int32_t Cluster::nodes_with_image(const api::Name& image) const {
+  const auto found = image_holders_.find(image);
+  return found == image_holders_.end() ? 0 : found->second;
+}
+
+void Cluster::touch(NodeId id) {
+  ++revision_;
+  if (!std::exchange(journal_read_, false) && !journal_.empty() && journal_.back() == id) return;
+  // A reader that is further behind than there are nodes does better to look at them all.
+  const std::size_t kept = std::max(shortest_journal, nodes_.size());
+  if (journal_.size() >= 2 * kept) {
+    journal_start_ += journal_.size() - kept;
+    journal_.erase(journal_.begin(), journal_.end() - static_cast<std::ptrdiff_t>(kept));
+  }
+  journal_.push_back(id);
+}
+
+std::optional<std::span<const NodeId>> Cluster::catch_up(std::uint64_t& position) {
+  journal_read_ = true;
+  const std::uint64_t from = std::exchange(position, journal_start_ + journal_.size());
+  if (from < journal_start_) return std::nullopt;
+  return std::span<const NodeId>(journal_).subspan(from - journal_start_);
+}
+
+Trial::~Trial() {
+  rewind(0);
+  cluster_.revision_ = revision_;
+}
+
+void Trial::rewind(std::size_t steps) {
+  for (; steps_.size() > steps; steps_.pop_back()) {
+    Step& step = steps_.back();
+    if (step.added) {
+      cluster_.remove_pod(step.pod, step.node);
+    } else {
+      cluster_.add_pod(std::move(step.pod), step.node);
+    }
+  }
+}
+
+void Trial::add_pod(const api::PodPtr& pod, NodeId node) {
+  steps_.push_back({pod, node, true});
+  cluster_.add_pod(pod, node);
+}
+
+void Trial::remove_pod(const api::PodPtr& pod, NodeId node) {
+  Step step{pod, node, false};
+  if (cluster_.remove_pod(step.pod, node)) steps_.push_back(std::move(step));
+}
+
+}  // namespace berth::cache

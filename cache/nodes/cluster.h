@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "cache/nodes/neighbours.h"
+#include "cache/nodes/node_info.h"
+
+namespace berth::cache {
+
+// The nodes and what stands on them. `add_pod` and `remove_pod` keep every sum and index current, and undo each other.
+class Cluster {
+ public:
+  // With gaps: see NodeInfo::node.
+  std::span<const NodeInfo> nodes() const { return nodes_; }
+  const NodeInfo& operator[](NodeId id) const { return nodes_[id]; }
+  // Null unless the node exists.
+  const NodeInfo* find(const api::Name& name) const;
+  std::size_t node_count() const { return node_count_; }
+
+  // The node's id, whether or not the node exists.
+  NodeId id_for(const api::Name& name);
+  // Null for a node that is gone. Its pods stay until they are removed.
+  void set_node(NodeId id, std::shared_ptr<const api::Node> node);
+  // Frees the id if neither a node nor a pod has a use for it.
+  void release(NodeId id);
+
+  void add_pod(api::PodPtr pod, NodeId id);
+  // Removes that very object once. False if it is not there.
+  bool remove_pod(const api::PodPtr& pod, NodeId id);
+
+  // A pod has one nomination at most, and a node that goes takes its own along.
+  void nominate(const api::PodPtr& pod, NodeId id);
+  // False if it had none.
+  bool clear_nomination(const api::ObjectKey& pod);
+  const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
+
+  Neighbours& neighbours() { return neighbours_; }
+  std::shared_ptr<const Tally> tally(const PodQuery& query) { return neighbours_.tally(query, nodes_); }
+  bool is_claim_in_use(const api::ObjectKey& claim) const { return claim_users_.contains(claim); }
+  bool has_unqueued_pod_below(std::int32_t priority) const;
+  bool has_soft_taints() const { return soft_taints_ > 0; }
+  std::int32_t nodes_with_image(const api::Name& image) const;
+
+  // Grows with every change, except those of a Trial that is undone.
+  std::uint64_t revision() const { return revision_; }
+  // The nodes that changed since `position` was last passed here, which moves it on. Empty if that is too long ago.
+  std::optional<std::span<const NodeId>> catch_up(std::uint64_t& position);
+
+ private:
+  friend class Trial;
+
+  void charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods);
+  void count_features(const api::Node& node, std::int32_t nodes);
+  void touch(NodeId id);
+
+  std::vector<NodeInfo> nodes_;
+  std::unordered_map<api::Name, NodeId> ids_;
+  std::vector<NodeId> free_ids_;
+  std::size_t node_count_ = 0;
+  Neighbours neighbours_;
+  std::unordered_map<api::ObjectKey, NodeId> nominations_;
+  std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
+  std::map<std::int32_t, std::int32_t> unqueued_priorities_;
+  std::unordered_map<api::Name, std::int32_t> image_holders_;
+  std::int32_t soft_taints_ = 0;
+  std::uint64_t revision_ = 0;
+  std::vector<NodeId> journal_;
+  // The position of the journal's first entry. Zero is left for readers that have seen nothing.
+  std::uint64_t journal_start_ = 1;
+  bool journal_read_ = false;
+};
+
+// Changes to the live state that are undone when it ends. Meanwhile the state changes only through it, or an inner one.
+class Trial {
+ public:
+  explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) {}
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial();
+
+  void add_pod(const api::PodPtr& pod, NodeId node);
+  // Does nothing if the pod is not there.
+  void remove_pod(const api::PodPtr& pod, NodeId node);
+
+  std::size_t steps() const { return steps_.size(); }
+  // Undoes all but the first `steps`.
+  void rewind(std::size_t steps);
+
+ private:
+  struct Step {
+    api::PodPtr pod;
+    NodeId node;
+    bool added;
+  };
+
+  Cluster& cluster_;
+  std::uint64_t revision_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace berth::cache

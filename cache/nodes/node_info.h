@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "api/core/node.h"
+#include "api/core/pod.h"
+
+namespace berth::cache {
+
+// An index into the cluster's nodes. It is used again once its node and that node's pods are gone.
+using NodeId = std::uint32_t;
+
+// One resource of one node.
+struct Stock {
+  api::Name name;
+  api::Amount allocatable = 0;
+  api::Total requested = 0;
+
+  // Negative where another scheduler has overbooked it.
+  api::Total free() const { return allocatable - requested; }
+};
+
+inline const Stock no_stock;
+
+struct NodeInfo {
+  // Zero of everything for a resource that the node lacks.
+  const Stock& stock(const api::Name& resource) const {
+    for (const Stock& each : stocks) {
+      if (each.name == resource) return each;
+    }
+    return no_stock;
+  }
+  // The node's value for a topology key, or null.
+  const api::Name* domain(const api::Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
+
+  NodeId id = 0;
+  api::Name name;
+  // Null while pods name a node that does not exist.
+  std::shared_ptr<const api::Node> node;
+  std::vector<Stock> stocks;
+  api::Amount most_pods = 0;
+  api::Total scored_cpu = 0;
+  api::Total scored_memory = 0;
+  // Bound and assumed pods, and a template for each held place. In no particular order.
+  std::vector<api::PodPtr> pods;
+  std::vector<api::HostPort> ports;
+  std::int32_t unreadable_pods = 0;
+  // Waiting pods for which victims are leaving. They are not counted above.
+  std::vector<api::PodPtr> nominees;
+};
+
+}  // namespace berth::cache

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "cache/nodes/changes.h"
+#include "cache/nodes/cluster.h"
+#include "cache/nodes/prefix_index.h"
+#include "cache/nodes/room.h"
+#include "cache/nodes/waiting_pods.h"
+
+namespace berth::cache {
+
+struct HeldSet {
+  // Pods that have neither a node nor a place.
+  std::int32_t missing() const;
+
+  api::Name name;
+  // The template that stands on each place. Null for a pod set that nothing is held for.
+  api::PodPtr shape;
+  // Of the template as the Workload gave it. `shape` may since have been taken from a real pod.
+  std::size_t declared_hash = 0;
+  std::int32_t count = 0;
+  // Members on nodes that exist.
+  std::int32_t live = 0;
+  std::int32_t terminating = 0;
+  std::vector<NodeId> places;
+  // The shapes taken from real pods since a member last arrived.
+  std::vector<std::size_t> adopted;
+};
+
+// Why a gang's missing pods have no place.
+struct Shortage {
+  std::string message;
+  Changes wake_on;
+  // Since it first lacked room, or last was reported for it.
+  api::Instant since{};
+};
+
+// A Workload's pods. It exists while its room is open or any of them is on a node.
+struct Gang {
+  HeldSet* find(const api::Name& pod_set);
+  bool lacks_room() const;
+  bool has_started() const;
+
+  api::ObjectKey workload;
+  api::Name uid;
+  api::Time reserved_at{};
+  bool open = false;
+  bool placed = false;
+  std::vector<HeldSet> sets;
+  std::optional<Shortage> shortage;
+};
+
+// The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
+class Rooms {
+ public:
+  Rooms(Cluster& cluster, PrefixIndex& prefixes, WaitingPods& waiting, News& news)
+      : cluster_(cluster), prefixes_(prefixes), waiting_(waiting), news_(news) {}
+
+  void open(const Room& room, const Plan& plan);
+  void close(const api::ObjectKey& workload);
+  // Null unless the room is open.
+  Gang* find(const api::ObjectKey& workload);
+  bool is_open(const api::ObjectKey& workload) const;
+
+  // These four follow the pods on nodes that exist, and ignore those of no Workload.
+
+  // Returns whether the pod took a place on that node.
+  bool member_arrived(const api::Pod& pod, NodeId node);
+  // Returns whether its place is held for a replacement.
+  bool member_left(const api::Pod& pod, NodeId node);
+  // For a new version that names the same Workload and pod set.
+  void member_changed(const api::Pod& before, const api::Pod& after);
+  void node_gone(NodeId node);
+
+  // The node's places may no longer be good.
+  void doubt(NodeId node);
+  bool has_unplanned() const;
+
+  // The rest is for the scheduler.
+
+  // A node whose places are to be checked.
+  std::optional<NodeId> next_doubted();
+  // The oldest gang whose missing room is worth planning, or null. It must then be `settle`d.
+  Gang* next_due();
+  // Holds the plan's places, and notes why those are not all if there is a shortage.
+  void settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
+  void lose_place(Gang& gang, HeldSet& set, NodeId node);
+  // From now on the places are for pods like this real one. They are all doubted.
+  // Refuses a shape that it has tried already, or members that differ could take turns for ever.
+  bool adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod);
+  // By Workload.
+  std::vector<std::pair<api::ObjectKey, Shortage*>> shortages();
+
+ private:
+  using Seniority = std::pair<api::Time, api::ObjectKey>;
+  static Seniority seniority(const Gang& gang) { return {gang.reserved_at, gang.workload}; }
+
+  std::pair<Gang&, HeldSet&> account_of(const api::Pod& member);
+  void declare(Gang& gang, const PodSetShape& shape);
+  void reshape(const Gang& gang, HeldSet& set, api::Pod pod);
+  void hold(Gang& gang, const Plan& plan);
+  void drop_place(HeldSet& set, NodeId node);
+  void trim(HeldSet& set);
+  void review(Gang& gang);
+  void hear_news();
+
+  Cluster& cluster_;
+  PrefixIndex& prefixes_;
+  WaitingPods& waiting_;
+  News& news_;
+  std::unordered_map<api::ObjectKey, Gang> gangs_;
+  std::set<NodeId> doubted_;
+  // A gang that lacks room is in one of these: to be tried, or waiting for a change.
+  std::set<Seniority> due_;
+  std::set<Seniority> stuck_;
+};
+
+}  // namespace berth::cache

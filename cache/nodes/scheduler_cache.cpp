@@ -1,0 +1,165 @@
+#include "cache/nodes/scheduler_cache.h"
+
+#include <utility>
+
+namespace berth::cache {
+namespace {
+
+bool filters_alike(const api::Node& before, const api::Node& after) {
+  return before.unschedulable == after.unschedulable && before.meta.labels == after.meta.labels &&
+         before.taints == after.taints && before.allocatable == after.allocatable;
+}
+
+bool same_membership(const api::Pod& before, const api::Pod& after) {
+  return before.workload == after.workload && before.pod_set == after.pod_set;
+}
+
+}  // namespace
+
+void NodeState::set_node(std::shared_ptr<const api::Node> node) {
+  const NodeId id = cluster_.id_for(node->meta.key.name);
+  const std::shared_ptr<const api::Node> before = cluster_[id].node;
+  const bool matters = !before || !filters_alike(*before, *node);
+  cluster_.set_node(id, std::move(node));
+  if (!matters) return;
+  if (!before) {
+    for (const api::PodPtr& pod : std::vector(cluster_[id].pods)) {
+      rooms_.member_arrived(*pod, id);
+      prefixes_.record(id, pod->rules().prefix);
+    }
+  }
+  rooms_.doubt(id);
+  news_.add(Change::Node);
+}
+
+void NodeState::remove_node(const api::Name& name) {
+  const NodeInfo* node = cluster_.find(name);
+  if (node == nullptr) return;
+  const NodeId id = node->id;
+  for (const api::PodPtr& nominee : node->nominees) waiting_.wake(nominee->meta.key);
+  rooms_.node_gone(id);
+  prefixes_.purge(id);
+  cluster_.set_node(id, nullptr);
+  cluster_.release(id);
+  news_.add(Change::Regrouped);
+}
+
+void NodeState::set_namespace(const api::Name& name, const api::Labels& labels) {
+  if (cluster_.neighbours().set_namespace(name, labels)) news_.add(Change::Regrouped);
+}
+
+void NodeState::set_pod(const api::PodPtr& pod) {
+  const api::ObjectKey& key = pod->meta.key;
+  const auto known = placed_.find(key);
+  if (pod->node_name.empty()) {
+    if (known == placed_.end()) set_waiting(pod);
+    return;
+  }
+
+  catalog_.withdraw(key);
+  if (known != placed_.end()) {
+    Placed& placed = known->second;
+    const bool in_place = cluster_[placed.node].name == pod->node_name && same_membership(*placed.pod, *pod);
+    if (in_place) return update(placed, pod);
+    remove(known);
+  }
+  withhold(key);
+  const NodeId node = cluster_.id_for(pod->node_name);
+  add(pod, node);
+  // Berth did not put it there, so it may stand where room is held.
+  rooms_.doubt(node);
+}
+
+void NodeState::set_waiting(const api::PodPtr& pod) {
+  const bool added = waiting_.put(pod);
+  const NodeInfo* nominated = added ? cluster_.find(pod->nominated_node) : cluster_.nominated_node(pod->meta.key);
+  if (nominated != nullptr) cluster_.nominate(pod, nominated->id);
+}
+
+void NodeState::withhold(const api::ObjectKey& key) {
+  waiting_.erase(key);
+  if (cluster_.clear_nomination(key)) news_.add(Change::RoomFreed);
+}
+
+void NodeState::remove_pod(const api::ObjectKey& key) {
+  withhold(key);
+  if (const auto known = placed_.find(key); known != placed_.end()) remove(known);
+}
+
+void NodeState::add(const api::PodPtr& pod, NodeId node) {
+  placed_[pod->meta.key] = {pod, node};
+  cluster_.add_pod(pod, node);
+  if (!cluster_[node].node) return;
+  prefixes_.record(node, pod->rules().prefix);
+  if (!rooms_.member_arrived(*pod, node)) {
+    news_.add(Change::PodAdded);
+    return;
+  }
+  // It has labels that its template lacked, and a waiting pod may be drawn to them.
+  news_.for_pods |= Change::PodAdded;
+}
+
+void NodeState::update(Placed& placed, const api::PodPtr& pod) {
+  const api::PodPtr before = std::exchange(placed.pod, pod);
+  cluster_.add_pod(pod, placed.node);
+  cluster_.remove_pod(before, placed.node);
+  if (cluster_[placed.node].node) rooms_.member_changed(*before, *pod);
+  if (before->requests != pod->requests || before->problem != pod->problem) {
+    news_.add(Change::RoomFreed);
+    rooms_.doubt(placed.node);
+  }
+  if (before->meta.labels != pod->meta.labels || before->meta.deleted.has_value() != pod->meta.deleted.has_value()) {
+    news_.add(Change::Regrouped);
+  }
+}
+
+void NodeState::remove(PlacedPods::iterator entry) {
+  const auto [pod, node] = std::move(entry->second);
+  placed_.erase(entry);
+  doomed_.erase(pod->meta.key);
+  if (catalog_.withdraw(pod->meta.key)) news_.add(Change::Storage);
+  cluster_.remove_pod(pod, node);
+  if (cluster_[node].node && rooms_.member_left(*pod, node)) {
+    // The template that takes over may be smaller, and has fewer labels.
+    const bool shrank = cluster_[node].pods.back()->requests != pod->requests;
+    if (shrank) news_.add(Change::RoomFreed);
+    news_.for_pods |= Change::Regrouped;
+    return;
+  }
+  cluster_.release(node);
+  news_.add(Change::RoomFreed);
+}
+
+bool NodeState::has_pods_to_try() const {
+  return waiting_.has_next(WaitingPods::Line::Members) || waiting_.has_next(WaitingPods::Line::Unqueued) ||
+         waiting_.could_help(news_.for_pods);
+}
+
+void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes) {
+  const api::ObjectKey& key = pod->meta.key;
+  // On its nominated node, it takes just the room that was kept for it.
+  if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
+  withhold(key);
+  catalog_.promise(key, cluster_[node].name, std::move(volumes));
+  add(pod, node);
+}
+
+void NodeState::forget(const api::Pod& pod) {
+  const auto known = placed_.find(pod.meta.key);
+  if (known == placed_.end()) return;
+  const api::Pod& charged = *known->second.pod;
+  if (charged.meta.uid == pod.meta.uid && charged.node_name.empty()) remove(known);
+}
+
+void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {
+  if (cluster_.nominated_node(pod->meta.key) == node) return;
+  if (cluster_.clear_nomination(pod->meta.key)) news_.add(Change::RoomFreed);
+  if (node != nullptr) cluster_.nominate(pod, node->id);
+}
+
+void NodeState::spare(const api::ObjectKey& victim) {
+  if (doomed_.erase(victim) == 0) return;
+  for (const api::PodPtr& nominee : cluster_[placed_.at(victim).node].nominees) waiting_.wake(nominee->meta.key);
+}
+
+}  // namespace berth::cache

@@ -1,0 +1,97 @@
+#include "cache/nodes/waiting_pods.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace berth::cache {
+
+bool WaitingPods::Turn::operator()(const Entry* left, const Entry* right) const {
+  return std::tie(right->pod->priority, left->pod->meta.created, left->arrival) <
+         std::tie(left->pod->priority, right->pod->meta.created, right->arrival);
+}
+
+bool WaitingPods::put(const api::PodPtr& pod) {
+  const auto found = entries_.find(pod->meta.key);
+  const bool added = found == entries_.end();
+  const std::uint64_t arrival = added ? ++arrivals_ : found->second.arrival;
+  if (!added) {
+    api::PodPtr& known = found->second.pod;
+    if (known->workload == pod->workload && known->shape_hash() == pod->shape_hash()) {
+      known = pod;
+      return false;
+    }
+    erase(pod->meta.key);
+  }
+  Entry& entry = entries_[pod->meta.key] = {.pod = pod, .arrival = arrival};
+  line_of(*pod).insert(&entry);
+  if (!pod->workload.empty()) by_workload_[{pod->meta.key.ns, pod->workload}].insert(pod->meta.key);
+  return added;
+}
+
+void WaitingPods::erase(const api::ObjectKey& key) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return;
+  const api::PodPtr pod = found->second.pod;
+  unpark(found->second);
+  line_of(*pod).erase(&found->second);
+  entries_.erase(found);
+  if (pod->workload.empty()) return;
+  const auto members = by_workload_.find({pod->meta.key.ns, pod->workload});
+  members->second.erase(pod->meta.key);
+  if (members->second.empty()) by_workload_.erase(members);
+}
+
+api::PodPtr WaitingPods::next(Line line) {
+  Queue& queue = line == Line::Members ? members_ : unqueued_;
+  if (turns_owed_ > 0) --turns_owed_;
+  return queue.extract(queue.begin()).value()->pod;
+}
+
+void WaitingPods::park(const api::ObjectKey& key, Changes wake_on) {
+  Entry& entry = entries_.at(key);
+  unpark(entry);
+  entry.wake_on = wake_on;
+  if (!wake_on.empty()) parked_[wake_on].insert(key);
+}
+
+void WaitingPods::unpark(Entry& entry) {
+  if (!entry.wake_on.empty()) parked_[std::exchange(entry.wake_on, {})].erase(entry.pod->meta.key);
+}
+
+void WaitingPods::wake(const api::ObjectKey& key) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  unpark(entry);
+  line_of(*entry.pod).insert(&entry);
+}
+
+void WaitingPods::wake_members(const api::ObjectKey& workload) {
+  const auto found = by_workload_.find(workload);
+  if (found == by_workload_.end()) return;
+  for (const api::ObjectKey& key : found->second) wake(key);
+}
+
+void WaitingPods::wake_all() {
+  for (const auto& [key, entry] : entries_) wake(key);
+}
+
+bool WaitingPods::could_help(Changes changes) const {
+  return std::ranges::any_of(
+      parked_, [&](const auto& group) { return group.first.intersects(changes) && !group.second.empty(); });
+}
+
+void WaitingPods::hear(Changes& changes) {
+  if (changes.empty() || (turns_owed_ > 0 && !(members_.empty() && unqueued_.empty()))) return;
+  bool woke = false;
+  for (auto& [wake_on, keys] : parked_) {
+    if (keys.empty() || !wake_on.intersects(changes)) continue;
+    for (const api::ObjectKey& key : std::exchange(keys, {})) wake(key);
+    woke = true;
+  }
+  turns_owed_ = woke ? members_.size() + unqueued_.size() : 0;
+  changes = {};
+}
+
+}  // namespace berth::cache

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "api/core/pod.h"
+#include "cache/nodes/changes.h"
+
+namespace berth::cache {
+
+// The pods that Berth is to bind. Each is either in line for an attempt, or parked until something could help it.
+class WaitingPods {
+ public:
+  // Workloads' pods have a line of their own. Both go by priority, then by age.
+  enum class Line : std::uint8_t { Members, Unqueued };
+
+  // A pod that is new, or has changed in a way that placement could notice, gets in line. Returns whether it is new.
+  bool put(const api::PodPtr& pod);
+  void erase(const api::ObjectKey& key);
+  bool contains(const api::ObjectKey& key) const { return entries_.contains(key); }
+
+  bool has_next(Line line) const { return !(line == Line::Members ? members_ : unqueued_).empty(); }
+  // Takes the first out of line. It must then be parked or erased.
+  api::PodPtr next(Line line);
+  void park(const api::ObjectKey& key, Changes wake_on);
+
+  void wake(const api::ObjectKey& key);
+  void wake_members(const api::ObjectKey& workload);
+  void wake_all();
+  bool could_help(Changes changes) const;
+  // Wakes the pods that `changes` could help, and clears it. But it does nothing until those that were in line last
+  // time have had their turn, or a stream of changes could keep the end of the line from ever being tried.
+  void hear(Changes& changes);
+
+ private:
+  struct Entry {
+    api::PodPtr pod;
+    // Creation times are whole seconds. This orders the pods of one second.
+    std::uint64_t arrival = 0;
+    Changes wake_on;
+  };
+  struct Turn {
+    bool operator()(const Entry* left, const Entry* right) const;
+  };
+  using Queue = std::set<const Entry*, Turn>;
+  using Keys = std::unordered_set<api::ObjectKey>;
+
+  Queue& line_of(const api::Pod& pod) { return pod.workload.empty() ? unqueued_ : members_; }
+  void unpark(Entry& entry);
+
+  std::unordered_map<api::ObjectKey, Entry> entries_;
+  Queue members_;
+  Queue unqueued_;
+  std::map<Changes, Keys> parked_;
+  std::unordered_map<api::ObjectKey, Keys> by_workload_;
+  std::uint64_t arrivals_ = 0;
+  std::size_t turns_owed_ = 0;
+};
+
+}  // namespace berth::cache
