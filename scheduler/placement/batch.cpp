@@ -1,0 +1,107 @@
+#include "scheduler/placement/batch.h"
+
+#include <fmt/core.h>
+
+#include "scheduler/placement/node_search.h"
+#include "scheduler/placement/preemption.h"
+
+namespace berth::scheduler::placement {
+
+using Line = cache::WaitingPods::Line;
+
+void Batch::place_unqueued() {
+  state_.wake_pods();
+  while (effort_ < budget && state_.waiting().has_next(Line::Unqueued) && !state_.has_unplanned_room()) {
+    place(state_.waiting().next(Line::Unqueued), config_.unqueued_scoring);
+  }
+}
+
+void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
+  ++effort_;
+  const cache::Cluster& cluster = state_.cluster();
+  if (std::exchange(failed_at_, cluster.revision()) != cluster.revision() && !failures_.empty()) failures_.clear();
+  const bool nominated = cluster.nominated_node(pod->meta.key) != nullptr;
+  if (!nominated && !failures_.empty()) {
+    if (const auto known = failures_.find(pod->shape_hash()); known != failures_.end()) {
+      Failure failure = known->second;
+      failure.notice.pod = pod;
+      park(std::move(failure));
+      return;
+    }
+  }
+
+  const Filters filters(state_, *pod);
+  if (const NodeInfo* node = find_node(pod, filters, scoring)) {
+    bind(pod, filters, *node);
+    return;
+  }
+  Failure failure = diagnose(pod, filters);
+  preempt(filters, failure.notice);
+  if (failure.notice.nominated_node.empty()) failures_[pod->shape_hash()] = failure;
+  park(std::move(failure));
+}
+
+const NodeInfo* Batch::find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring) {
+  effort_ += effort_of_a_search;
+  const NodeInfo* nominated = state_.cluster().nominated_node(pod->meta.key);
+  if (nominated != nullptr && filters.check(*nominated) == passes) return nominated;
+  return NodeSearch(pod, filters, scoring, usual_sample(state_.cluster().node_count())).best();
+}
+
+Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
+  if (const auto& refusal = filters.refusal()) {
+    return {{.pod = pod, .message = refusal->message}, refusal->wake_on};
+  }
+  effort_ += effort_of_a_failure;
+  Diagnosis diagnosis;
+  for (const NodeInfo& node : state_.cluster().nodes()) {
+    if (node.node) filters.explain(node, diagnosis);
+  }
+  return {{.pod = pod, .message = diagnosis.message(state_.cluster().node_count())}, diagnosis.wake_on()};
+}
+
+void Batch::preempt(const Filters& filters, Notice& notice) {
+  const api::PodPtr& pod = notice.pod;
+  if (!awaits_victims(filters)) {
+    const auto preemption = pod->may_preempt ? choose_victims(filters) : std::nullopt;
+    state_.nominate(pod, preemption ? preemption->node : nullptr);
+    if (!preemption) return;
+    for (const api::PodPtr& victim : preemption->victims) {
+      state_.doom(*victim);
+      decisions_.evictions.push_back({victim, pod, preemption->node->name});
+    }
+    // What lesser nominees were waiting for may now be taken.
+    for (const api::PodPtr& other : std::vector(preemption->node->nominees)) {
+      if (other->priority >= pod->priority) continue;
+      state_.nominate(other, nullptr);
+      state_.waiting().wake(other->meta.key);
+    }
+  }
+  notice.nominated_node = state_.cluster().nominated_node(pod->meta.key)->name;
+  notice.message += fmt::format(" Pods of lower priority are leaving node {} for it.", notice.nominated_node.str());
+}
+
+void Batch::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node) {
+  auto volumes = filters.wide().get<VolumeBindingFilter>().choose(node).value_or(std::vector<cache::VolumeChoice>());
+  decisions_.bindings.push_back({pod, node.name, volumes});
+  state_.assume(pod, node.id, std::move(volumes));
+}
+
+void Batch::park(Failure failure) {
+  const Changes victims_leaving = failure.notice.nominated_node.empty() ? Changes() : Changes(Change::RoomFreed);
+  state_.waiting().park(failure.notice.pod->meta.key, failure.wake_on | victims_leaving);
+  decisions_.notices.push_back(std::move(failure.notice));
+}
+
+bool still_stands(const cache::NodeState& state, const Binding& binding) {
+  const api::Pod& pod = *binding.pod;
+  if (!pod.workload.empty() && !state.rooms().is_open({pod.meta.key.ns, pod.workload})) return false;
+  const NodeInfo* node = state.cluster().find(binding.node);
+  if (node == nullptr || Chain<CordonFilter, TaintFilter, NodeAffinityFilter>(pod).check(*node) != passes) return false;
+  // The pod is counted on the node already.
+  return std::ranges::none_of(pod.requests, [&](const api::Resources::Entry& request) {
+    return request.second > 0 && node->stock(request.first).free() < 0;
+  });
+}
+
+}  // namespace berth::scheduler::placement

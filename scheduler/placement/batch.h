@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "cache/nodes/scheduler_cache.h"
+#include "config/configuration.h"
+#include "scheduler/placement/decisions.h"
+
+namespace berth::scheduler::placement {
+
+class Filters;
+
+// The scheduler's work on pods and rooms during one hold of the cache lock. It stops after a few milliseconds' worth.
+class Batch {
+ public:
+  Batch(cache::NodeState& state, const config::Scheduler& config, api::Instant now)
+      : state_(state), config_(config), now_(now) {}
+
+  // Checks doubted places, plans missing room, oldest first, and then tries the Workloads' waiting pods.
+  void serve_rooms();
+  // Tries the other waiting pods, unless room is yet to be planned.
+  void place_unqueued();
+  // Reports the rooms that have been short for too long. Returns how soon the next one will have been.
+  std::optional<api::Duration> report_lost_rooms();
+
+  bool did_anything() const { return effort_ > 0; }
+  Decisions take_decisions() { return std::move(decisions_); }
+
+ private:
+  struct Failure {
+    Notice notice;
+    cache::Changes wake_on{};
+  };
+
+  // In units of about a microsecond.
+  static constexpr int budget = 4096;
+  static constexpr int effort_of_a_search = 16;
+  static constexpr int effort_of_a_failure = 256;
+
+  // batch.cpp: single pods.
+  void place(const api::PodPtr& pod, config::NodeScoring scoring);
+  const cache::NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
+  Failure diagnose(const api::PodPtr& pod, const Filters& filters);
+  void preempt(const Filters& filters, Notice& notice);
+  void bind(const api::PodPtr& pod, const Filters& filters, const cache::NodeInfo& node);
+  void park(Failure failure);
+
+  // held_room.cpp: rooms and their members.
+  bool repair_one();
+  void check_places(cache::NodeId node);
+  void plan_missing(cache::Gang& gang);
+  void serve_member(const api::PodPtr& pod);
+  bool reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod);
+  bool take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters);
+  void serve_without_place(const cache::Gang& gang, const cache::HeldSet* set, const api::PodPtr& pod,
+                           const Filters& filters);
+
+  cache::NodeState& state_;
+  const config::Scheduler& config_;
+  api::Instant now_;
+  Decisions decisions_;
+  int effort_ = 0;
+  // By shape, for as long as the cluster stays at `failed_at_`.
+  std::unordered_map<std::size_t, Failure> failures_;
+  std::uint64_t failed_at_ = 0;
+};
+
+// Whether a binding that has not been sent yet is still right: its node is there, would have it and has not been
+// overbooked meanwhile, and its Workload holds quota.
+bool still_stands(const cache::NodeState& state, const Binding& binding);
+
+}  // namespace berth::scheduler::placement

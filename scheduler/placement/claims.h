@@ -1,0 +1,23 @@
+#pragma once
+
+#include <expected>
+#include <vector>
+
+#include "scheduler/placement/plugin.h"
+
+namespace berth::scheduler::placement {
+
+// The pod's claims, each once. A template's ephemeral volume is left out unless its class waits for the pod, because
+// until then nothing says where it will be.
+std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, const cache::Catalog& catalog);
+
+// A volume that a CSI driver attaches to the pod's node, or will.
+struct Attachment {
+  api::Name driver;
+  // Empty for a template's ephemeral volume: each pod will have its own.
+  api::Name id;
+};
+
+std::vector<Attachment> attachments_of(const api::Pod& pod, const cache::Catalog& catalog);
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/core/pod.h"
+#include "cache/nodes/catalog.h"
+
+namespace berth::scheduler::placement {
+
+// The pod is assumed on the node.
+struct Binding {
+  api::PodPtr pod;
+  api::Name node;
+  // To be bound before the pod is.
+  std::vector<cache::VolumeChoice> volumes;
+};
+
+// Reasons of the PodScheduled condition. Autoscalers add nodes for the first, and for no other.
+namespace waiting_reason {
+inline constexpr std::string_view unschedulable = "Unschedulable";
+inline constexpr std::string_view admission = "WaitingForAdmission";
+inline constexpr std::string_view predecessor = "WaitingForTerminatingPod";
+inline constexpr std::string_view error = "SchedulerError";
+}  // namespace waiting_reason
+
+// Why a pod waits.
+struct Notice {
+  api::PodPtr pod;
+  std::string_view reason = waiting_reason::unschedulable;
+  std::string message;
+  api::Name nominated_node;
+};
+
+struct Eviction {
+  api::PodPtr victim;
+  api::PodPtr preemptor;
+  api::Name node;
+};
+
+struct LostRoom {
+  api::ObjectKey workload;
+  std::string why;
+};
+
+// What the cache reflects already, and the API server is yet to be told.
+struct Decisions {
+  bool empty() const { return bindings.empty() && notices.empty() && evictions.empty() && lost_rooms.empty(); }
+
+  std::vector<Binding> bindings;
+  std::vector<Notice> notices;
+  std::vector<Eviction> evictions;
+  std::vector<LostRoom> lost_rooms;
+};
+
+}  // namespace berth::scheduler::placement

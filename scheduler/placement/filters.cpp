@@ -1,0 +1,61 @@
+#include "scheduler/placement/filters.h"
+
+#include <fmt/core.h>
+
+#include "scheduler/placement/claims.h"
+
+namespace berth::scheduler::placement {
+namespace {
+
+constexpr Reason refused{"node(s) were not tried"};
+
+Subject subject_of(cache::NodeState& state, const api::Pod& pod, std::optional<Refusal>& refusal) {
+  Subject subject{.state = state, .pod = pod};
+  if (!pod.problem.empty()) {
+    refusal = {.message = fmt::format("Berth cannot read this pod: {}.", pod.problem.str())};
+  } else if (pod.has_resource_claims()) {
+    refusal = {.message = "Berth cannot allocate devices for resourceClaims: leave this pod to the default scheduler."};
+  } else if (auto claims = claims_of(pod, state.catalog())) {
+    subject.claims = *std::move(claims);
+  } else {
+    refusal = std::move(claims).error();
+  }
+  return subject;
+}
+
+}  // namespace
+
+Filters::Filters(cache::NodeState& state, const api::Pod& pod)
+    : subject_(subject_of(state, pod, refusal_)), local_(pod), wide_(subject_) {}
+
+Rejection Filters::check_held(const NodeInfo& node) const {
+  if (refusal_) return &refused;
+  const Rejection rejection = local_.check(node);
+  return rejection == passes ? wide_.check(node) : rejection;
+}
+
+void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
+  const api::Pod& pod = subject_.pod;
+  for (const api::PodPtr& nominee : node.nominees) {
+    if (nominee->priority >= pod.priority && nominee->meta.key != pod.meta.key) trial.add_pod(nominee, node.id);
+  }
+}
+
+// Without the nominees too, so that no affinity rests on a pod that may end up elsewhere.
+Rejection Filters::check(const NodeInfo& node) const {
+  const Rejection rejection = check_held(node);
+  if (rejection != passes || node.nominees.empty()) return rejection;
+  cache::Trial trial(subject_.state.cluster());
+  add_nominees(node, trial);
+  return check_held(node);
+}
+
+bool Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+  const auto rejects = [&] { return local_.explain(node, diagnosis) || wide_.explain(node, diagnosis); };
+  if (rejects()) return true;
+  cache::Trial trial(subject_.state.cluster());
+  add_nominees(node, trial);
+  return trial.steps() > 0 && rejects();
+}
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+
+#include "scheduler/placement/diagnosis.h"
+#include "scheduler/placement/filters/cordon.h"
+#include "scheduler/placement/filters/host_ports.h"
+#include "scheduler/placement/filters/node_affinity.h"
+#include "scheduler/placement/filters/node_name.h"
+#include "scheduler/placement/filters/pod_affinity.h"
+#include "scheduler/placement/filters/resources.h"
+#include "scheduler/placement/filters/taints.h"
+#include "scheduler/placement/filters/topology_spread.h"
+#include "scheduler/placement/filters/unreadable_pods.h"
+#include "scheduler/placement/filters/volume_binding.h"
+#include "scheduler/placement/filters/volume_limits.h"
+#include "scheduler/placement/filters/volume_restrictions.h"
+#include "scheduler/placement/filters/volume_zone.h"
+
+namespace berth::scheduler::placement {
+
+// Filters in order: the first that rejects a node gives the reason.
+template <typename... Each>
+class Chain {
+ public:
+  template <typename Source>
+  explicit Chain(const Source& source) : filters_(Each(source)...) {}
+
+  Rejection check(const NodeInfo& node) const {
+    Rejection rejection = passes;
+    std::ignore = (((rejection = get<Each>().check(node)) == passes) && ...);
+    return rejection;
+  }
+  // Returns whether the node is rejected.
+  bool explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+    return (explain_one(get<Each>(), node, diagnosis) || ...);
+  }
+  template <typename Filter>
+  const Filter& get() const {
+    return std::get<Filter>(filters_);
+  }
+
+ private:
+  template <typename Filter>
+  static bool explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
+    const Rejection rejection = filter.check(node);
+    if (rejection == passes) return false;
+    if constexpr (requires { filter.explain(node, diagnosis); }) {
+      filter.explain(node, diagnosis);
+    } else {
+      diagnosis.add(*rejection);
+    }
+    return true;
+  }
+
+  std::tuple<Each...> filters_;
+};
+
+// These read only the pod and the one node, so their answers are kept until that node changes. What they read of the
+// pod must be compared in `ranks_alike`.
+using LocalFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, UnreadablePodFilter,
+                           HostPortFilter, ResourceFilter>;
+// These also read other nodes, or the Catalog.
+using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
+                          SpreadFilter, PodAffinityFilter>;
+
+// Every filter, for one pod. The answers follow the cluster as pods are added and removed.
+// Nodes that are passed in must exist.
+class Filters {
+ public:
+  Filters(cache::NodeState& state, const api::Pod& pod);
+  Filters(const Filters&) = delete;
+  Filters& operator=(const Filters&) = delete;
+
+  // If there is one, it rejects every node.
+  const std::optional<Refusal>& refusal() const { return refusal_; }
+  // For a pod that takes room that is held for it, and so owes nothing to nominees.
+  Rejection check_held(const NodeInfo& node) const;
+  // The node must also pass with its nominees of no lower priority on it.
+  Rejection check(const NodeInfo& node) const;
+  // Adds why `check` rejects the node. Returns whether it does.
+  bool explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+
+  const Subject& subject() const { return subject_; }
+  const LocalFilters& local() const { return local_; }
+  const WideFilters& wide() const { return wide_; }
+
+ private:
+  void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
+
+  std::optional<Refusal> refusal_;
+  Subject subject_;
+  LocalFilters local_;
+  WideFilters wide_;
+};
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scheduler/placement/plugin.h"
+
+namespace berth::scheduler::placement {
+
+// A bound claim's volume must reach the node. A claim that waits for its pod needs a volume there, found or made.
+class VolumeBindingFilter {
+ public:
+  static constexpr Reason out_of_reach{"node(s) didn't match PersistentVolume's node affinity",
+                                       Reason::Preemption::CannotHelp, Change::Storage};
+  static constexpr Reason no_volume{"node(s) didn't find available persistent volumes to bind",
+                                    Reason::Preemption::CannotHelp, Change::Storage};
+
+  explicit VolumeBindingFilter(const Subject& subject);
+
+  Rejection check(const NodeInfo& node) const;
+  // One for each claim that waits. Empty if one of them can have no volume on this node.
+  std::optional<std::vector<cache::VolumeChoice>> choose(const NodeInfo& node) const;
+
+ private:
+  struct Waiting {
+    bool can_provision(const NodeInfo& where) const;
+
+    const PodClaim* wanted = nullptr;
+    // Smallest first.
+    std::vector<const api::PersistentVolume*> volumes;
+    // Whether `volumes` is the one that is the claim's already.
+    bool reserved = false;
+    // Where it is being provisioned already.
+    api::Name node;
+    // Absent if the driver does not publish its capacity.
+    std::optional<std::vector<const api::CsiStorageCapacity*>> capacities;
+  };
+
+  static Waiting survey(const PodClaim& wanted, const cache::Catalog& catalog);
+
+  std::span<const PodClaim> claims_;
+  // Smallest first.
+  std::vector<Waiting> waiting_;
+};
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "scheduler/placement/filters.h"
+
+namespace berth::scheduler::placement {
+
+// The preemption predicate. Takes `victims` off the node in their order, and returns the first index from `start` on at
+// which the pod passes every filter, so that victims 0 to that one must go. Empty if there is none.
+// A victim that is not on the node keeps its position and frees nothing. Those taken off stay off until `trial` ends.
+std::optional<std::size_t> first_fit_among(const Filters& filters, const NodeInfo& node,
+                                           std::span<const api::PodPtr> victims, std::size_t start,
+                                           cache::Trial& trial);
+
+struct Preemption {
+  const NodeInfo* node = nullptr;
+  // The most important first.
+  std::vector<api::PodPtr> victims;
+};
+
+// The node where the pod costs the fewest and least important victims, for a pod that fits nowhere. Victims have a
+// lower priority and belong to no Workload. Disruption budgets are kept where possible. Changes nothing.
+std::optional<Preemption> choose_victims(const Filters& filters);
+
+// Whether victims of an earlier preemption are still leaving the pod's nominated node.
+bool awaits_victims(const Filters& filters);
+
+}  // namespace berth::scheduler::placement

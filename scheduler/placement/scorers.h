@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "scheduler/placement/scores/allocation.h"
+#include "scheduler/placement/scores/image_locality.h"
+#include "scheduler/placement/scores/preferred_nodes.h"
+#include "scheduler/placement/scores/preferred_pods.h"
+#include "scheduler/placement/scores/prefix.h"
+#include "scheduler/placement/scores/soft_spread.h"
+#include "scheduler/placement/scores/soft_taints.h"
+
+namespace berth::scheduler::placement {
+
+// The allocation score and the preferences, weighted and summed.
+template <typename... Each>
+class WeightedSum {
+ public:
+  WeightedSum(const Subject& subject, config::NodeScoring scoring)
+      : allocation_(subject.pod, scoring), preferences_(Each(subject)...) {}
+
+  // If not, the allocation score alone decides, and `estimate` orders nodes as `score` would.
+  bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }
+
+  // From the pod and this node alone, to choose which nodes to score.
+  std::int64_t estimate(const NodeInfo& node) const {
+    return (allocation_.of(node) + ... + estimate_one(std::get<Each>(preferences_), node));
+  }
+
+  // There must be a node.
+  std::vector<std::int64_t> score(Candidates nodes) const {
+    std::vector<std::int64_t> totals(nodes.size());
+    std::ranges::transform(nodes, totals.begin(), [&](const NodeInfo* node) { return allocation_.of(*node); });
+    (add_one(std::get<Each>(preferences_), nodes, totals), ...);
+    return totals;
+  }
+
+ private:
+  template <typename Scorer>
+  static std::int64_t estimate_one(const Scorer& scorer, const NodeInfo& node) {
+    if constexpr (requires { scorer.estimate(node); }) {
+      return Scorer::weight * scorer.estimate(node);
+    } else {
+      return 0;
+    }
+  }
+
+  template <typename Scorer>
+  static void add_one(const Scorer& scorer, Candidates nodes, Scores totals) {
+    if (!scorer.applies()) return;
+    std::vector<std::int64_t> scores(nodes.size());
+    scorer.score(nodes, scores);
+    for (std::size_t i = 0; i < nodes.size(); ++i) totals[i] += Scorer::weight * scores[i];
+  }
+
+  AllocationScore allocation_;
+  std::tuple<Each...> preferences_;
+};
+
+using Scorers =
+    WeightedSum<SoftTaintScore, PreferredNodeScore, SoftSpreadScore, PreferredPodScore, ImageScore, PrefixScore>;
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+
+#include "scheduler/placement/plugin.h"
+
+namespace berth::scheduler::placement {
+
+// Towards nodes that have the pod's images. A rare image counts for less, or all its pods would pile onto one node.
+class ImageScore {
+ public:
+  static constexpr std::int64_t weight = 1;
+
+  explicit ImageScore(const Subject& subject) : images_(subject.pod.images), cluster_(subject.state.cluster()) {}
+
+  bool applies() const {
+    return std::ranges::any_of(images_, [&](const api::Name& image) { return cluster_.nodes_with_image(image) > 0; });
+  }
+
+  void score(Candidates nodes, Scores scores) const {
+    const double most = most_per_image * static_cast<double>(images_.size());
+    std::ranges::transform(nodes, scores.begin(), [&](const NodeInfo* node) {
+      return static_cast<std::int64_t>(full_score * (std::clamp(bytes_on(*node), least, most) - least) /
+                                       (most - least));
+    });
+  }
+
+ private:
+  static constexpr double mebibyte = 1024.0 * 1024.0;
+  static constexpr double least = 23 * mebibyte;
+  static constexpr double most_per_image = 1000 * mebibyte;
+
+  double bytes_on(const NodeInfo& node) const {
+    double sum = 0;
+    for (const api::Name& wanted : images_) {
+      const auto held =
+          std::ranges::find_if(node.node->images, [&](const auto& image) { return image.first == wanted; });
+      if (held == node.node->images.end()) continue;
+      sum += static_cast<double>(held->second) * cluster_.nodes_with_image(wanted) /
+             static_cast<double>(cluster_.node_count());
+    }
+    return sum;
+  }
+
+  std::span<const api::Name> images_;
+  const cache::Cluster& cluster_;
+};
+
+}  // namespace berth::scheduler::placement

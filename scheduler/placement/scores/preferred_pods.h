@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "scheduler/placement/plugin.h"
+
+namespace berth::scheduler::placement {
+
+// The pod's preferred affinity and anti-affinity, and that of other pods for it.
+class PreferredPodScore {
+ public:
+  static constexpr std::int64_t weight = 2;
+
+  explicit PreferredPodScore(const Subject& subject) : pod_(subject.pod), cluster_(subject.state.cluster()) {
+    for (const api::AffinityTerm& term : pod_.rules().affinity) {
+      if (term.role != Role::Prefers) continue;
+      const auto matcher = cache::PodMatcher::of(term, pod_);
+      if (matcher) own_.push_back({term.weight, cluster_.tally({{*matcher}, term.topology_key})});
+    }
+  }
+
+  bool applies() const { return !pulls().empty(); }
+
+  void score(Candidates nodes, Scores scores) const {
+    for (const Pull& pull : pulls()) {
+      for (std::size_t i = 0; i < nodes.size(); ++i) scores[i] += pull.weight * pull.pods->around(*nodes[i]);
+    }
+    const auto [least, most] = std::ranges::minmax(scores);
+    for (std::int64_t& each : scores) each = most == least ? 0 : full_score * (each - least) / (most - least);
+  }
+
+ private:
+  using Role = api::AffinityTerm::Role;
+  struct Pull {
+    std::int64_t weight;
+    std::shared_ptr<const cache::Tally> pods;
+  };
+
+  std::vector<Pull> pulls() const {
+    std::vector<Pull> all = own_;
+    for (const cache::ResidentTerm& term : cluster_.neighbours().terms_selecting(pod_)) {
+      if (term.role != Role::Repels) all.push_back({term.role == Role::Attracts ? 1 : term.weight, term.owners});
+    }
+    return all;
+  }
+
+  const api::Pod& pod_;
+  cache::Cluster& cluster_;
+  std::vector<Pull> own_;
+};
+
+}  // namespace berth::scheduler::placement

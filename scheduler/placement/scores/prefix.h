@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+
+#include "scheduler/placement/plugin.h"
+#include "scheduler/placement/scores/allocation.h"
+
+namespace berth::scheduler::placement {
+
+// Towards nodes that lately ran pods with the same leading segments of `berth.dev/prefix`.
+// Its score is the number of segments, and each of them outweighs any difference in allocation.
+class PrefixScore {
+ public:
+  static constexpr std::int64_t weight = AllocationScore::highest + 1;
+
+  explicit PrefixScore(const Subject& subject) : chain_(subject.pod.rules().prefix), index_(subject.state.prefixes()) {}
+
+  bool applies() const { return !chain_.empty() && !index_.holders(chain_.front()).empty(); }
+
+  void score(Candidates nodes, Scores scores) const {
+    std::ranges::transform(nodes, scores.begin(), [&](const NodeInfo* node) {
+      return static_cast<std::int64_t>(index_.matched(node->id, chain_));
+    });
+  }
+
+ private:
+  cache::PrefixIndex::Chain chain_;
+  const cache::PrefixIndex& index_;
+};
+
+}  // namespace berth::scheduler::placement
