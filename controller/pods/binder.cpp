@@ -1,0 +1,170 @@
+#include "controller/pods/binder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/pods/requests.h"
+#include "scheduler/placement/batch.h"
+
+namespace berth::controller::pods {
+namespace {
+
+using namespace std::chrono_literals;
+using client::Outcome;
+using scheduler::placement::Binding;
+
+// More than the client has connections, so that during a burst no lesser write slips in between two binds.
+constexpr int workers = 64;
+// The API server abandons a write after 34 s.
+constexpr api::Duration longest_write = 35s;
+constexpr api::Duration volume_timeout = 600s;
+// For what no claim's watch shows, such as a node that goes.
+constexpr api::Duration volume_poll = 1s;
+
+bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
+  const cache::SchedulerCache::View state(cache);
+  return scheduler::placement::still_stands(*state, binding);
+}
+
+}  // namespace
+
+Binder::Binder(Runtime& runtime, Feed& feed, Intake& intake, Reporter& reporter)
+    : runtime_(runtime),
+      feed_(feed),
+      intake_(intake),
+      reporter_(reporter),
+      reconciler_(runtime, "binding of pod", workers, [this](const auto& key) { return reconcile(key); }) {
+  feed.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
+  feed.claims.on_change(
+      [this](const auto& before, const auto& after) { on_claim((after ? after : before)->meta.key); });
+  feed.volumes.on_change([this](const auto& before, const auto& after) { on_claim((after ? after : before)->claim); });
+}
+
+void Binder::add(Binding binding) {
+  // The watch may have overtaken the decision, and has then put the cache right too.
+  if (!feed_.latest_unbound(*binding.pod)) return;
+  const api::ObjectKey key = binding.pod->meta.key;
+  reporter_.withdraw(key);
+  Attempt attempt{.binding = std::move(binding), .began = runtime_.loop.now()};
+  for (const cache::VolumeChoice& choice : attempt.binding.volumes) {
+    attempt.volumes.emplace_back(choice, attempt.binding.node);
+    pods_by_claim_.emplace(choice.claim, key);
+  }
+  attempts_.insert_or_assign(key, std::move(attempt));
+  reconciler_.add(key);
+}
+
+Step Binder::reconcile(const api::ObjectKey& key) {
+  const auto entry = attempts_.find(key);
+  if (entry == attempts_.end()) return {};
+  Attempt& attempt = entry->second;
+  const Binding& binding = attempt.binding;
+  if (attempt.failure || !still_stands(feed_.cache(), binding)) return give_up(entry);
+  if (auto step = bind_volumes(attempt)) return *std::move(step);
+  if (attempt.failure) return give_up(entry);
+  return {.call = Call{.request = requests::bind(*binding.pod, binding.node),
+                       .basis = fmt::format("{} {}", binding.pod->meta.uid.str(), binding.node.str()),
+                       .then = [this, pod = binding.pod](const client::Response& reply) { take_reply(*pod, reply); }}};
+}
+
+std::optional<Step> Binder::bind_volumes(Attempt& attempt) {
+  const bool overdue = runtime_.loop.now() - attempt.began > volume_timeout;
+  bool waiting = false;
+  for (VolumeBinder& volume : attempt.volumes) {
+    VolumeBinder::Progress progress = volume.look(feed_);
+    if (std::holds_alternative<VolumeBinder::Bound>(progress)) continue;
+    if (overdue)
+      progress = VolumeBinder::Failed{fmt::format("got no volume in {}", api::format_duration(volume_timeout))};
+    if (auto* call = std::get_if<Call>(&progress)) return Step{.call = std::move(*call)};
+    if (const auto* failed = std::get_if<VolumeBinder::Failed>(&progress)) {
+      attempt.failure = fmt::format("persistentvolumeclaim \"{}\" {}", volume.claim().name.str(), failed->why);
+      return std::nullopt;
+    }
+    waiting = true;
+  }
+  return waiting ? std::optional(Step{.again_after = volume_poll}) : std::nullopt;
+}
+
+Step Binder::give_up(Attempts::iterator entry) {
+  const Attempt& attempt = entry->second;
+  const api::Instant now = runtime_.loop.now();
+  if (now < attempt.in_doubt_until)
+    return {.again_after = std::chrono::ceil<api::Duration>(attempt.in_doubt_until - now)};
+  if (attempt.failure) {
+    tell_failure(attempt, *attempt.failure);
+    intake_.retry_later(*attempt.binding.pod);
+  } else {
+    intake_.retry(*attempt.binding.pod);
+  }
+  erase(entry);
+  return {};
+}
+
+void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
+  const auto entry = find(pod);
+  if (entry == attempts_.end()) return;
+  Attempt& attempt = entry->second;
+  const api::Instant now = runtime_.loop.now();
+  switch (response.outcome()) {
+    case Outcome::Done: succeed(entry); break;
+    // The pod is bound or gone, and the watch will say which.
+    case Outcome::Conflict:
+    case Outcome::NotFound: break;
+    case Outcome::Refused: attempt.failure = response.describe(); break;
+    case Outcome::Unknown:
+      // One lost reply is not worth telling: the next try usually settles it.
+      if (now < attempt.in_doubt_until) tell_failure(attempt, response.describe());
+      attempt.in_doubt_until = now + longest_write;
+      break;
+  }
+}
+
+void Binder::tell_failure(const Attempt& attempt, std::string_view why) {
+  reporter_.report({.pod = attempt.binding.pod,
+                    .reason = scheduler::placement::waiting_reason::error,
+                    .message = fmt::format("Binding to node {} failed: {}", attempt.binding.node.str(), why)});
+}
+
+void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
+  if (!before || !before->node_name.empty()) return;
+  const auto entry = find(*before);
+  if (entry == attempts_.end()) return;
+  if (after && after->node_name == entry->second.binding.node) {
+    succeed(entry);
+  } else if (!feed_.latest_unbound(*before)) {
+    erase(entry);
+  }
+}
+
+void Binder::on_claim(const api::ObjectKey& claim) {
+  const auto [first, last] = pods_by_claim_.equal_range(claim);
+  std::for_each(first, last, [this](const auto& user) { reconciler_.add(user.second); });
+}
+
+Binder::Attempts::iterator Binder::find(const api::Pod& pod) {
+  const auto entry = attempts_.find(pod.meta.key);
+  return entry != attempts_.end() && entry->second.binding.pod->meta.uid == pod.meta.uid ? entry : attempts_.end();
+}
+
+// On the reply or on the watch, whichever tells first.
+void Binder::succeed(Attempts::iterator entry) {
+  const Binding& binding = entry->second.binding;
+  runtime_.events.record(
+      {.regarding = api::ref_of(*binding.pod),
+       .reason = "Scheduled",
+       .action = "Binding",
+       .note = fmt::format("Successfully assigned {} to {}", entry->first.string(), binding.node.str())});
+  erase(entry);
+}
+
+void Binder::erase(Attempts::iterator entry) {
+  for (const VolumeBinder& volume : entry->second.volumes) {
+    const auto [first, last] = pods_by_claim_.equal_range(volume.claim());
+    pods_by_claim_.erase(std::find_if(first, last, [&](const auto& user) { return user.second == entry->first; }));
+  }
+  attempts_.erase(entry);
+}
+
+}  // namespace berth::controller::pods

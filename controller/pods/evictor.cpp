@@ -1,0 +1,94 @@
+#include "controller/pods/evictor.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "controller/pods/requests.h"
+
+namespace berth::controller::pods {
+namespace {
+
+using client::Outcome;
+using scheduler::placement::Eviction;
+
+constexpr int workers = 16;
+
+}  // namespace
+
+Evictor::Evictor(Runtime& runtime, Feed& feed)
+    : runtime_(runtime),
+      feed_(feed),
+      reconciler_(runtime, "preemption of pod", workers, [this](const auto& key) { return reconcile(key); }) {
+  feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& /*after*/) {
+    if (before && victims_.contains(before->meta.key)) reconciler_.add(before->meta.key);
+  });
+}
+
+void Evictor::add(Eviction eviction) {
+  const api::ObjectKey key = eviction.victim->meta.key;
+  Progress& progress = victims_[key];
+  if (progress.eviction.victim && progress.eviction.victim->meta.uid != eviction.victim->meta.uid) progress = {};
+  progress.eviction = std::move(eviction);
+  reconciler_.add(key);
+}
+
+Step Evictor::reconcile(const api::ObjectKey& key) {
+  const auto entry = victims_.find(key);
+  if (entry == victims_.end()) return {};
+  Progress& progress = entry->second;
+  const api::PodPtr victim = feed_.latest(*progress.eviction.victim);
+  if (!victim || victim->meta.deleted) {
+    finish(entry);
+    return {};
+  }
+  if (!feed_.latest_unbound(*progress.eviction.preemptor)) {
+    spare(entry);
+    return {};
+  }
+
+  progress.delete_sent = progress.marked || victim->preempted;
+  return {.call = Call{.request = progress.delete_sent ? requests::remove(*victim)
+                                                       : requests::mark_victim(*victim, runtime_.config.scheduler.name,
+                                                                               runtime_.loop.wall_time()),
+                       .basis = victim->meta.uid.string(),
+                       .then = [this, victim](const client::Response& response) { take_reply(*victim, response); }}};
+}
+
+void Evictor::take_reply(const api::Pod& victim, const client::Response& response) {
+  const auto entry = victims_.find(victim.meta.key);
+  if (entry == victims_.end() || entry->second.eviction.victim->meta.uid != victim.meta.uid) return;
+  Progress& progress = entry->second;
+  if (response.outcome() == Outcome::Done) {
+    progress.marked = true;
+    if (progress.delete_sent) finish(entry);
+  } else if (response.outcome() == Outcome::Refused) {
+    runtime_.events.record(
+        {.regarding = api::ref_of(*progress.eviction.preemptor),
+         .type = Event::Type::Warning,
+         .reason = "FailedPreemption",
+         .action = "Preempting",
+         .note = fmt::format("Cannot preempt pod {}: {}", victim.meta.key.string(), response.describe())});
+    spare(entry);
+  }
+}
+
+// A victim that was leaving anyway is told nothing.
+void Evictor::finish(Victims::iterator entry) {
+  const Eviction& eviction = entry->second.eviction;
+  if (entry->second.delete_sent) {
+    runtime_.events.record({.regarding = api::ref_of(*eviction.victim),
+                            .reason = "Preempted",
+                            .action = "Preempting",
+                            .note = fmt::format("Preempted by pod {} on node {}", eviction.preemptor->meta.uid.str(),
+                                                eviction.node.str())});
+  }
+  victims_.erase(entry);
+}
+
+void Evictor::spare(Victims::iterator entry) {
+  feed_.edit([&](cache::NodeState& state) { state.spare(entry->first); });
+  victims_.erase(entry);
+}
+
+}  // namespace berth::controller::pods

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "controller/pods/feed.h"
+#include "controller/runtime/reconciler.h"
+#include "scheduler/placement/decisions.h"
+
+namespace berth::controller::pods {
+
+// Marks each victim of a preemption as a DisruptionTarget, and then deletes it.
+// A victim is spared if its preemptor stops waiting first, or the API server refuses.
+class Evictor {
+ public:
+  Evictor(Runtime& runtime, Feed& feed);
+
+  void start() { reconciler_.start(); }
+  void add(scheduler::placement::Eviction eviction);
+
+ private:
+  struct Progress {
+    scheduler::placement::Eviction eviction;
+    bool marked = false;
+    bool delete_sent = false;
+  };
+  using Victims = std::unordered_map<api::ObjectKey, Progress>;
+
+  Step reconcile(const api::ObjectKey& key);
+  void take_reply(const api::Pod& victim, const client::Response& response);
+  void finish(Victims::iterator entry);
+  void spare(Victims::iterator entry);
+
+  Runtime& runtime_;
+  Feed& feed_;
+  Victims victims_;
+  Reconciler reconciler_;
+};
+
+}  // namespace berth::controller::pods

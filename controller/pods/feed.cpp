@@ -1,0 +1,52 @@
+#include "controller/pods/feed.h"
+
+namespace berth::controller::pods {
+
+using cache::NodeState;
+using informers::Informer;
+
+template <typename T>
+void Feed::fill_catalog_from(Informer<T> informer) {
+  informer.on_change([this](const Informer<T>::Ptr& before, const Informer<T>::Ptr& after) {
+    edit([&](NodeState& state) { state.set_object((after ? after : before)->meta.key, after); });
+  });
+}
+
+// An Informer is only a handle: its store and handlers stay with the set.
+template <typename... Each>
+void Feed::fill_catalog_with() {
+  (fill_catalog_from(Informer<Each>(runtime_.informers)), ...);
+}
+
+Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespace>& namespaces)
+    : nodes(runtime.informers),
+      pods(runtime.informers, {.field_selector = "status.phase!=Succeeded,status.phase!=Failed"}),
+      claims(runtime.informers),
+      volumes(runtime.informers),
+      runtime_(runtime),
+      cache_(cache) {
+  nodes.on_change([this](const auto& before, const auto& after) {
+    edit([&](NodeState& state) { after ? state.set_node(after) : state.remove_node(before->meta.key.name); });
+  });
+  namespaces.on_change([this](const auto& before, const auto& after) {
+    edit([&](NodeState& state) {
+      state.set_namespace((after ? after : before)->meta.key.name, after ? after->meta.labels : api::Labels());
+    });
+  });
+  fill_catalog_from(claims);
+  fill_catalog_from(volumes);
+  fill_catalog_with<api::StorageClass, api::CsiNode, api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment,
+                    api::Service, api::PodDisruptionBudget>();
+}
+
+api::PodPtr Feed::latest(const api::Pod& pod) const {
+  api::PodPtr found = pods.get(pod.meta.key);
+  return found && found->meta.uid == pod.meta.uid ? found : nullptr;
+}
+
+api::PodPtr Feed::latest_unbound(const api::Pod& pod) const {
+  api::PodPtr found = latest(pod);
+  return found && found->node_name.empty() && !found->meta.deleted ? found : nullptr;
+}
+
+}  // namespace berth::controller::pods

@@ -1,0 +1,126 @@
+#include "controller/pods/intake.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "client/backoff.h"
+
+namespace berth::controller::pods {
+namespace {
+
+using namespace std::chrono_literals;
+using cache::NodeState;
+
+constexpr client::Backoff failure_backoff{.initial = 1s, .max = 10s};
+// A pod is often seen a moment before its owner.
+constexpr api::Duration patience_with_owner = 3s;
+
+Event warning(const api::Pod& pod, std::string reason, std::string note) {
+  return {.regarding = api::ref_of(pod),
+          .type = Event::Type::Warning,
+          .reason = std::move(reason),
+          .action = "Reading",
+          .note = std::move(note)};
+}
+
+bool blocks_its_node(const api::PodPtr& pod) { return pod && !pod->node_name.empty() && !pod->problem.empty(); }
+
+}  // namespace
+
+Intake::Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Withheld withheld)
+    : runtime_(runtime), feed_(feed), reporter_(reporter), withheld_(std::move(withheld)) {
+  feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) { on_pod(before, after); });
+}
+
+void Intake::start() {
+  started_ = true;
+  feed_.pods.for_each([this](const api::PodPtr& pod) { offer(pod); });
+}
+
+bool Intake::is_ours(const api::PodPtr& pod) const {
+  return pod && pod->node_name.empty() && !pod->meta.deleted && pod->scheduler_name == runtime_.config.scheduler.name;
+}
+
+void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
+  index_owner(before, after);
+  warn_of_bad_input(before, after);
+  if (is_ours(after)) {
+    offer(after);
+    return;
+  }
+  const api::ObjectKey& key = (after ? after : before)->meta.key;
+  held_back_.erase(key);
+  failures_.erase(key);
+  if (after && !after->node_name.empty()) {
+    feed_.edit([&](NodeState& state) { state.set_pod(after); });
+  } else if (is_ours(before) || (before && !before->node_name.empty())) {
+    feed_.edit([&](NodeState& state) { state.remove_pod(key); });
+  }
+}
+
+void Intake::index_owner(const api::PodPtr& before, const api::PodPtr& after) {
+  const auto is_indexed = [&](const api::PodPtr& pod) {
+    return is_ours(pod) && pod->workload.empty() && pod->meta.controller;
+  };
+  if (is_indexed(before)) {
+    const auto siblings = by_owner_.find(before->meta.controller->uid);
+    siblings->second.erase(before->meta.key);
+    if (siblings->second.empty()) by_owner_.erase(siblings);
+  }
+  if (is_indexed(after)) by_owner_[after->meta.controller->uid].insert(after->meta.key);
+}
+
+void Intake::warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& after) {
+  if (blocks_its_node(after) && !blocks_its_node(before)) {
+    const std::string note = fmt::format("Berth cannot read this pod, and puts no more on node {}: {}",
+                                         after->node_name.str(), after->problem.str());
+    spdlog::warn("pod {}: {}", after->meta.key.string(), note);
+    runtime_.events.record(warning(*after, "Undecodable", note));
+  }
+  if (!is_ours(after)) return;
+  const api::Name& problem = after->rules().prefix_problem;
+  if (!problem.empty() && (!before || before->rules().prefix_problem.empty())) {
+    runtime_.events.record(warning(*after, "InvalidPrefix", problem.string()));
+  }
+}
+
+void Intake::offer(const api::PodPtr& pod) {
+  if (!started_ || !is_ours(pod) || pod->gated) return;
+  const api::ObjectKey& key = pod->meta.key;
+  if (const auto failed = failures_.find(key); failed != failures_.end() && failed->second.backoff) return;
+
+  if (pod->workload.empty() && withheld_(*pod)) {
+    feed_.edit([&](NodeState& state) { state.withhold(key); });
+    held_back_.insert(key);
+    reporter_.report({.pod = pod,
+                      .reason = scheduler::placement::waiting_reason::admission,
+                      .message = "Its owner is queued and has not been admitted, or Berth has not seen it yet."},
+                     patience_with_owner);
+    return;
+  }
+  if (held_back_.erase(key) > 0) reporter_.withdraw(key);
+  feed_.edit([&](NodeState& state) { state.set_pod(pod); });
+}
+
+void Intake::reconsider(const api::Name& owner_uid) {
+  const auto found = by_owner_.find(owner_uid);
+  if (found == by_owner_.end()) return;
+  for (const api::ObjectKey& key : found->second) offer(feed_.pods.get(key));
+}
+
+void Intake::retry(const api::Pod& pod) {
+  feed_.edit([&](NodeState& state) { state.forget(pod); });
+  offer(feed_.latest(pod));
+}
+
+void Intake::retry_later(const api::Pod& pod) {
+  feed_.edit([&](NodeState& state) { state.forget(pod); });
+  Failures& failures = failures_[pod.meta.key];
+  failures.backoff = runtime_.loop.after(failure_backoff.after(++failures.count), [this, key = pod.meta.key] {
+    const auto finished = std::move(failures_.at(key).backoff);
+    offer(feed_.pods.get(key));
+  });
+}
+
+}  // namespace berth::controller::pods

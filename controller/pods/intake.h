@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "controller/pods/feed.h"
+#include "controller/pods/reporter.h"
+
+namespace berth::controller::pods {
+
+// Passes pods on to the SchedulerCache: every bound one, and the unbound ones that are Berth's to try now.
+class Intake {
+ public:
+  using Withheld = std::function<bool(const api::Pod&)>;
+
+  Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Withheld withheld);
+
+  // Unbound pods wait for this, since their owners and nominated nodes must be known.
+  void start();
+  void reconsider(const api::Name& owner_uid);
+  // These two take back the assumption of a pod that was not bound. It is tried again at once, or after a backoff.
+  void retry(const api::Pod& pod);
+  void retry_later(const api::Pod& pod);
+
+ private:
+  struct Failures {
+    int count = 0;
+    // Null once the backoff is over.
+    std::unique_ptr<client::Operation> backoff;
+  };
+
+  bool is_ours(const api::PodPtr& pod) const;
+  void on_pod(const api::PodPtr& before, const api::PodPtr& after);
+  void index_owner(const api::PodPtr& before, const api::PodPtr& after);
+  void warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& after);
+  void offer(const api::PodPtr& pod);
+
+  Runtime& runtime_;
+  Feed& feed_;
+  Reporter& reporter_;
+  Withheld withheld_;
+  bool started_ = false;
+  // Berth's unbound pods that name no Workload, by the UID of their controller.
+  std::unordered_map<api::Name, std::unordered_set<api::ObjectKey>> by_owner_;
+  std::unordered_set<api::ObjectKey> held_back_;
+  std::unordered_map<api::ObjectKey, Failures> failures_;
+};
+
+}  // namespace berth::controller::pods

@@ -1,0 +1,106 @@
+#include "controller/pods/pod_controller.h"
+
+#include <utility>
+
+#include "controller/pods/binder.h"
+#include "controller/pods/evictor.h"
+#include "scheduler/placement/batch.h"
+
+namespace berth::controller {
+namespace {
+
+using scheduler::placement::Batch;
+using scheduler::placement::Decisions;
+
+// A parked pod hears only of changes to what rejects it. Rarely, another change lets it preempt.
+constexpr api::Duration longest_parking = std::chrono::minutes{5};
+
+}  // namespace
+
+class PodController::Parts {
+ public:
+  Parts(Runtime& runtime, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces, Hooks hooks)
+      : runtime_(runtime),
+        cache_(cache),
+        room_lost_(std::move(hooks.room_lost)),
+        feed_(runtime, cache, namespaces),
+        reporter_(runtime, feed_),
+        intake_(runtime, feed_, reporter_, std::move(hooks.withheld)),
+        binder_(runtime, feed_, intake_, reporter_),
+        evictor_(runtime, feed_) {}
+
+  void start() {
+    intake_.start();
+    reporter_.start();
+    binder_.start();
+    evictor_.start();
+    wake_all_later();
+  }
+
+  void reconsider(const api::Name& owner_uid) { intake_.reconsider(owner_uid); }
+
+  bool serve_rooms() {
+    const cache::SchedulerCache::Editor state(cache_);
+    Batch batch(*state, runtime_.config.scheduler, runtime_.loop.now());
+    batch.serve_rooms();
+    hand_over(batch.take_decisions());
+    return batch.did_anything();
+  }
+
+  CycleResult place_unqueued() {
+    const cache::SchedulerCache::Editor state(cache_);
+    Batch batch(*state, runtime_.config.scheduler, runtime_.loop.now());
+    batch.place_unqueued();
+    const auto due_in = batch.report_lost_rooms();
+    hand_over(batch.take_decisions());
+    const bool busy = batch.did_anything() || state->has_pods_to_try() || state->has_unplanned_room();
+    return {.pace = busy ? CycleResult::Pace::KeepGoing : CycleResult::Pace::Idle, .due_in = due_in};
+  }
+
+ private:
+  void hand_over(Decisions decisions) {
+    if (decisions.empty()) return;
+    runtime_.loop.post([this, decisions = std::move(decisions)]() mutable { carry_out(std::move(decisions)); });
+  }
+
+  // A pod can fail and then find a node within one batch, but never the other way round.
+  void carry_out(Decisions decisions) {
+    for (auto& notice : decisions.notices) reporter_.report(std::move(notice));
+    for (auto& binding : decisions.bindings) binder_.add(std::move(binding));
+    for (auto& eviction : decisions.evictions) evictor_.add(std::move(eviction));
+    for (auto& lost : decisions.lost_rooms) room_lost_(lost.workload, std::move(lost.why));
+  }
+
+  void wake_all_later() {
+    next_waking_ = runtime_.loop.after(longest_parking, [this] {
+      feed_.edit([](cache::NodeState& state) { state.waiting().wake_all(); });
+      wake_all_later();
+    });
+  }
+
+  Runtime& runtime_;
+  cache::SchedulerCache& cache_;
+  decltype(Hooks::room_lost) room_lost_;
+  pods::Feed feed_;
+  pods::Reporter reporter_;
+  pods::Intake intake_;
+  pods::Binder binder_;
+  pods::Evictor evictor_;
+  std::unique_ptr<client::Operation> next_waking_;
+};
+
+PodController::PodController(Runtime& runtime, cache::SchedulerCache& cache,
+                             informers::Informer<api::Namespace>& namespaces, Hooks hooks)
+    : parts_(std::make_unique<Parts>(runtime, cache, namespaces, std::move(hooks))) {}
+
+PodController::~PodController() = default;
+
+void PodController::start() { parts_->start(); }
+
+void PodController::reconsider(const api::Name& owner_uid) { parts_->reconsider(owner_uid); }
+
+bool PodController::serve_rooms() { return parts_->serve_rooms(); }
+
+CycleResult PodController::place_unqueued() { return parts_->place_unqueued(); }
+
+}  // namespace berth::controller

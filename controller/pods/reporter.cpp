@@ -1,0 +1,79 @@
+#include "controller/pods/reporter.h"
+
+#include "api/kueue/conditions.h"
+#include "controller/pods/requests.h"
+
+namespace berth::controller::pods {
+namespace {
+
+using scheduler::placement::Notice;
+
+constexpr int workers = 8;
+constexpr api::Duration renewal = std::chrono::minutes{30};
+
+bool says_the_same(const Notice& left, const Notice& right) {
+  return left.pod->meta.uid == right.pod->meta.uid && left.reason == right.reason &&
+         left.nominated_node == right.nominated_node && api::same_cause(left.message, right.message);
+}
+
+bool shows(const api::Pod& pod, const Notice& notice) {
+  return pod.waiting_reason.str() == notice.reason && pod.nominated_node == notice.nominated_node &&
+         api::same_cause(pod.waiting_message.str(), notice.message);
+}
+
+}  // namespace
+
+Reporter::Reporter(Runtime& runtime, Feed& feed)
+    : runtime_(runtime),
+      feed_(feed),
+      reconciler_(runtime, "waiting pod", workers, [this](const auto& key) { return reconcile(key); }) {
+  feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
+    const api::ObjectKey& key = (after ? after : before)->meta.key;
+    if (reports_.contains(key)) reconciler_.add(key);
+  });
+}
+
+void Reporter::report(Notice notice, api::Duration patience) {
+  const api::ObjectKey key = notice.pod->meta.key;
+  if (const auto known = reports_.find(key); known != reports_.end() && says_the_same(known->second.notice, notice)) {
+    known->second.notice = std::move(notice);
+    return;
+  }
+  const api::Instant now = runtime_.loop.now();
+  reports_[key] = {.notice = std::move(notice), .not_before = now + patience, .renew_at = now + renewal};
+  reconciler_.add(key);
+}
+
+Step Reporter::reconcile(const api::ObjectKey& key) {
+  const auto found = reports_.find(key);
+  if (found == reports_.end()) return {};
+  Report& report = found->second;
+  const api::PodPtr pod = feed_.latest_unbound(*report.notice.pod);
+  if (!pod) {
+    reports_.erase(found);
+    return {};
+  }
+
+  const api::Instant now = runtime_.loop.now();
+  if (now < report.not_before) return {.again_after = std::chrono::ceil<api::Duration>(report.not_before - now)};
+  if (!shows(*pod, report.notice)) {
+    report.event_owed = true;
+    return {.call = Call{.request = requests::mark_waiting(*pod, report.notice, runtime_.loop.wall_time()),
+                         .basis = pod->meta.resource_version}};
+  }
+  // Not on the write's reply, which may be lost.
+  if (report.event_owed || now >= report.renew_at) record_event(report);
+  return {.again_after = std::chrono::ceil<api::Duration>(report.renew_at - now)};
+}
+
+void Reporter::record_event(Report& report) {
+  report.event_owed = false;
+  report.renew_at = runtime_.loop.now() + renewal;
+  runtime_.events.record({.regarding = api::ref_of(*report.notice.pod),
+                          .type = Event::Type::Warning,
+                          .reason = "FailedScheduling",
+                          .action = "Scheduling",
+                          .note = report.notice.message});
+}
+
+}  // namespace berth::controller::pods

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "controller/pods/feed.h"
+#include "controller/runtime/reconciler.h"
+#include "scheduler/placement/decisions.h"
+
+namespace berth::controller::pods {
+
+// Tells a pod why it waits: its PodScheduled condition, its nominated node and a FailedScheduling event.
+// A change of amounts alone writes nothing. The event is renewed before it expires.
+class Reporter {
+ public:
+  Reporter(Runtime& runtime, Feed& feed);
+
+  void start() { reconciler_.start(); }
+  // Replaces the pod's last notice. Nothing is written if it is replaced or withdrawn within `patience`.
+  void report(scheduler::placement::Notice notice, api::Duration patience = {});
+  void withdraw(const api::ObjectKey& pod) { reports_.erase(pod); }
+
+ private:
+  struct Report {
+    scheduler::placement::Notice notice;
+    api::Instant not_before;
+    api::Instant renew_at;
+    // Whether a write has been sent whose event is yet to be recorded.
+    bool event_owed = false;
+  };
+
+  Step reconcile(const api::ObjectKey& key);
+  void record_event(Report& report);
+
+  Runtime& runtime_;
+  Feed& feed_;
+  std::unordered_map<api::ObjectKey, Report> reports_;
+  Reconciler reconciler_;
+};
+
+}  // namespace berth::controller::pods

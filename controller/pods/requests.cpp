@@ -1,0 +1,99 @@
+#include "controller/pods/requests.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/core/node.h"
+
+namespace berth::controller::pods::requests {
+namespace {
+
+using client::Method;
+using nlohmann::json;
+
+// A message can quote a user's text.
+std::string text_of(const json& body) { return body.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+client::Request status_patch(const api::Pod& pod, const json& body) {
+  return {.method = Method::Patch,
+          .path = api::Pod::kind.path(pod.meta.key, "status"),
+          .body = text_of(body),
+          .content_type = client::content_type::strategic_merge_patch};
+}
+
+template <typename Object>
+client::Request storage_patch(const Object& object, json body) {
+  body["metadata"]["resourceVersion"] = object.meta.resource_version;
+  return {.method = Method::Patch,
+          .path = Object::kind.path(object.meta.key),
+          .body = text_of(body),
+          .content_type = client::content_type::merge_patch,
+          .urgency = client::Urgency::Binding};
+}
+
+}  // namespace
+
+client::Request bind(const api::Pod& pod, const api::Name& node) {
+  json body;
+  body["apiVersion"] = "v1";
+  body["kind"] = "Binding";
+  body["metadata"]["name"] = pod.meta.key.name.str();
+  body["metadata"]["uid"] = pod.meta.uid.str();
+  body["target"]["kind"] = api::Node::kind.name;
+  body["target"]["name"] = node.str();
+  return {.method = Method::Post,
+          .path = api::Pod::kind.path(pod.meta.key, "binding"),
+          .body = text_of(body),
+          .urgency = client::Urgency::Binding};
+}
+
+client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now) {
+  json condition{{"type", "PodScheduled"}, {"status", "False"}, {"reason", notice.reason}, {"message", notice.message}};
+  if (pod.waiting_reason.empty()) condition["lastTransitionTime"] = api::format_time(now);
+  json body;
+  body["metadata"]["resourceVersion"] = pod.meta.resource_version;
+  body["status"]["conditions"].push_back(std::move(condition));
+  if (notice.nominated_node != pod.nominated_node) body["status"]["nominatedNodeName"] = notice.nominated_node.str();
+  return status_patch(pod, body);
+}
+
+client::Request mark_victim(const api::Pod& pod, const api::Name& scheduler, api::Time now) {
+  json body;
+  body["metadata"]["uid"] = pod.meta.uid.str();
+  body["status"]["conditions"].push_back(
+      json{{"type", "DisruptionTarget"},
+           {"status", "True"},
+           {"reason", "PreemptionByScheduler"},
+           {"message", fmt::format("{}: preempted to make room for a pod of higher priority", scheduler.str())},
+           {"lastTransitionTime", api::format_time(now)}});
+  return status_patch(pod, body);
+}
+
+client::Request remove(const api::Pod& pod) {
+  json body;
+  body["apiVersion"] = "v1";
+  body["kind"] = "DeleteOptions";
+  body["preconditions"]["uid"] = pod.meta.uid.str();
+  return {.method = Method::Delete, .path = api::Pod::kind.path(pod.meta.key), .body = text_of(body)};
+}
+
+client::Request reserve_volume(const api::PersistentVolume& volume, const api::PersistentVolumeClaim& claim) {
+  json body;
+  body["spec"]["claimRef"] = {{"apiVersion", api::PersistentVolumeClaim::kind.api_version},
+                              {"kind", api::PersistentVolumeClaim::kind.name},
+                              {"namespace", claim.meta.key.ns.str()},
+                              {"name", claim.meta.key.name.str()},
+                              {"uid", claim.meta.uid.str()}};
+  // Without it, the volume controller takes the reservation for an administrator's, and never clears it.
+  if (volume.claim.name.empty()) body["metadata"]["annotations"][api::annotation::bound_by_controller] = "yes";
+  return storage_patch(volume, std::move(body));
+}
+
+client::Request select_node(const api::PersistentVolumeClaim& claim, const api::Name& node) {
+  json body;
+  body["metadata"]["annotations"][api::annotation::selected_node] = node.str();
+  return storage_patch(claim, std::move(body));
+}
+
+}  // namespace berth::controller::pods::requests

@@ -1,0 +1,21 @@
+#pragma once
+
+// Every write of the node side. Each names a UID or a resourceVersion, so it is safe to repeat.
+
+#include "client/api_server.h"
+#include "scheduler/placement/decisions.h"
+
+namespace berth::controller::pods::requests {
+
+client::Request bind(const api::Pod& pod, const api::Name& node);
+// Only on this version of the pod, so that it cannot undo the condition that a binding sets.
+client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now);
+
+client::Request mark_victim(const api::Pod& pod, const api::Name& scheduler, api::Time now);
+// With the pod's own grace period.
+client::Request remove(const api::Pod& pod);
+
+client::Request reserve_volume(const api::PersistentVolume& volume, const api::PersistentVolumeClaim& claim);
+client::Request select_node(const api::PersistentVolumeClaim& claim, const api::Name& node);
+
+}  // namespace berth::controller::pods::requests
