@@ -7,6 +7,7 @@
 namespace berth::api {
 
 namespace label {
+inline const Name job_name = "batch.kubernetes.io/job-name";
 inline const Name queue_name = "kueue.x-k8s.io/queue-name";
 inline const Name priority_class = "kueue.x-k8s.io/priority-class";
 inline const Name max_exec_time = "kueue.x-k8s.io/max-exec-time-seconds";

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/labels.h"
@@ -71,6 +73,8 @@ struct Features {
 
 // The Configuration file, with its defaults filled in.
 struct Configuration {
+  bool has_framework(std::string_view name) const { return std::ranges::find(frameworks, name) != frameworks.end(); }
+
   api::Name own_namespace = "berth-system";
   bool manage_jobs_without_queue_name = false;
   // By default, all namespaces but `kube-system` and Berth's own.

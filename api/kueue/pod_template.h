@@ -35,7 +35,8 @@ struct PodTemplate {
   Amendable amendable;
   PodResources resources;
   std::vector<Name> images;
-  std::size_t affinity_hash = 0;
+  // Of the node selector, the affinity and the tolerations.
+  std::size_t steering_hash = 0;
   Name priority_class;
   Name runtime_class;
   // As placement would see it, before defaults and amendments.

@@ -1,0 +1,118 @@
+#include "cache/queues/waiting_line.h"
+
+#include <algorithm>
+
+namespace berth::cache {
+
+void WaitingLine::unlist(const Group& group) {
+  if (!group.members.empty()) side_of(group).erase(group.members.begin()->first);
+}
+
+void WaitingLine::list(Group& group, bool parked) {
+  group.parked = parked;
+  side_of(group).emplace(group.members.begin()->first, &group);
+}
+
+// A newcomer wakes its group, so that the amounts it is told are today's.
+void WaitingLine::add(WorkloadEntry& entry) {
+  const Filing::Place& place = entry.filing.place.value();
+  Group& group = groups_[place.shape];
+  unlist(group);
+  group.members.emplace(place.rank, &entry);
+  group.tentative = false;
+  list(group, false);
+  untold_.insert(&entry);
+}
+
+void WaitingLine::remove(WorkloadEntry& entry) {
+  const Filing::Place& place = entry.filing.place.value();
+  Group& group = groups_.at(place.shape);
+  unlist(group);
+  group.members.erase(place.rank);
+  untold_.erase(&entry);
+  if (group.members.empty()) {
+    groups_.erase(place.shape);
+  } else {
+    list(group, group.parked);
+  }
+}
+
+WorkloadEntry* WaitingLine::head(bool strict, const QuotaTest& made_up) {
+  while (!awake_.empty()) {
+    if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
+    Group& group = *awake_.begin()->second;
+    if (!group.tentative || std::ranges::any_of(group.blocker.value().shortfalls, made_up)) {
+      // What it is tried against now replaces the old blocker, even if the first member is admitted.
+      group.tentative = false;
+      return group.members.begin()->second;
+    }
+    unlist(group);
+    list(group, true);
+  }
+  return nullptr;
+}
+
+void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) {
+  const std::size_t shape = entry.filing.place.value().shape;
+  Group& group = groups_.at(shape);
+  const Wait& wait = blocker.wait;
+  const bool known = group.blocker && api::same_cause(group.blocker->wait.message.str(), wait.message.str());
+  if (known && untold_.size() < group.members.size()) {
+    tell(entry, wait);
+    std::erase_if(untold_, [&](WorkloadEntry* other) {
+      if (other->filing.place.value().shape != shape) return false;
+      tell(*other, wait);
+      return true;
+    });
+  } else {
+    for (const auto& [rank, member] : group.members) {
+      tell(*member, wait);
+      untold_.erase(member);
+    }
+  }
+  awaited_ |= blocker.node_changes;
+  group.blocker = std::move(blocker);
+  unlist(group);
+  list(group, true);
+}
+
+void WaitingLine::tell_the_rest(const Wait& wait, const Tell& tell) {
+  for (WorkloadEntry* entry : std::exchange(untold_, {})) tell(*entry, wait);
+}
+
+bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
+  bool woke = false;
+  for (auto& [shape, group] : groups_) {
+    if ((!group.parked && !group.tentative) || !helped(group.blocker.value())) continue;
+    unlist(group);
+    group.tentative = false;
+    list(group, false);
+    woke = true;
+  }
+  return woke;
+}
+
+bool WaitingLine::wake_for_quota(const QuotaTest& made_up) {
+  bool woke = false;
+  for (auto next = parked_.begin(); next != parked_.end();) {
+    Group& group = *(next++)->second;
+    if (std::ranges::none_of(group.blocker.value().shortfalls, made_up)) continue;
+    unlist(group);
+    group.tentative = true;
+    list(group, false);
+    woke = true;
+  }
+  return woke;
+}
+
+bool WaitingLine::wake_for_nodes(Changes changes) {
+  if (!awaited_.intersects(changes)) return false;
+  awaited_ = {};
+  return wake_if([&](const Blocker& blocker) {
+    if (blocker.node_changes.intersects(changes)) return true;
+    awaited_ |= blocker.node_changes;
+    return false;
+  });
+}
+
+}  // namespace berth::cache

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "cache/nodes/changes.h"
+#include "cache/queues/workload_entry.h"
+
+namespace berth::cache {
+
+// A flavor was passed over because less than this much was available.
+struct Shortfall {
+  api::FlavorResource key;
+  api::Total needed = 0;
+
+  bool operator==(const Shortfall&) const = default;
+};
+
+// Why a Workload could not be admitted, and the changes that could end that. An edit to its queue or flavors always
+// can.
+struct Blocker {
+  Wait wait;
+  std::vector<Shortfall> shortfalls;
+  Changes node_changes;
+  // It fits, but waits for other Workloads' pods to be ready.
+  bool behind_starters = false;
+};
+
+// The Workloads that one ClusterQueue could admit, in order. Those of one shape fit or fail alike, so they are parked
+// and woken as a group, and only the first of a group is tried.
+class WaitingLine {
+ public:
+  // Whether a shortfall is made up by now.
+  using QuotaTest = std::function<bool(const Shortfall&)>;
+  // Gives an entry the cause of its waiting.
+  using Tell = std::function<void(WorkloadEntry&, const Wait&)>;
+
+  // Both go by the entry's present filing, which has a place.
+  void add(WorkloadEntry& entry);
+  void remove(WorkloadEntry& entry);
+
+  // The Workload to try next, or null. In a strict line nobody passes a parked Workload.
+  WorkloadEntry* head(bool strict, const QuotaTest& made_up);
+  // Parks the entry's group, and tells those of its members that do not know this cause.
+  void park(WorkloadEntry& entry, Blocker blocker, const Tell& tell);
+  // Tells those that have been told nothing since they joined.
+  void tell_the_rest(const Wait& wait, const Tell& tell);
+
+  // Each returns whether it woke any group.
+  bool wake_if(const std::function<bool(const Blocker&)>& helped);
+  bool wake_for_quota(const QuotaTest& made_up);
+  bool wake_for_nodes(Changes changes);
+
+  bool empty() const { return groups_.empty(); }
+
+ private:
+  struct Group {
+    std::map<Rank, WorkloadEntry*> members;
+    // From the last time that it was parked.
+    std::optional<Blocker> blocker;
+    bool parked = false;
+    // Woken for quota alone, which a Workload ahead may take first.
+    bool tentative = false;
+  };
+  // By the rank of their first members.
+  using Groups = std::map<Rank, Group*>;
+
+  Groups& side_of(const Group& group) { return group.parked ? parked_ : awake_; }
+  void unlist(const Group& group);
+  void list(Group& group, bool parked);
+
+  std::unordered_map<std::size_t, Group> groups_;
+  Groups awake_;
+  Groups parked_;
+  std::unordered_set<WorkloadEntry*> untold_;
+  // At least those that some group waits for.
+  Changes awaited_;
+};
+
+}  // namespace berth::cache
