@@ -1,5 +1,6 @@
 scheduler_sources = files()
 subdir('admission')
+subdir('lifecycle')
 subdir('placement')
 
 scheduler_dep = declare_dependency(

@@ -1,1 +1,1 @@
-scheduler_sources += files()
+scheduler_sources += files('admitter.cpp', 'flavors.cpp', 'planned_pods.cpp')

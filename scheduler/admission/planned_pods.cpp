@@ -1,0 +1,139 @@
+#include "scheduler/admission/planned_pods.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/keys.h"
+
+namespace berth::scheduler {
+namespace {
+
+using api::Name;
+
+bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cache::QueueCatalog& catalog) {
+  const api::ResourceFlavor* object = catalog.flavors.named(flavor);
+  if (object != nullptr && object->spec.autoscaled) return true;
+  return queue != nullptr && std::ranges::any_of(queue->spec.checks, [&](const api::CheckRule& rule) {
+           const api::AdmissionCheck* check = catalog.checks.named(rule.check);
+           return check != nullptr && check->spec.provisions && rule.applies_to(flavor);
+         });
+}
+
+// The Job controller gives its pods this label as well, and users select on it.
+void add_job_name(api::Labels& labels) {
+  static const Name bare = "job-name";
+  if (Name job = labels.get(api::label::job_name); !job.empty()) labels[bare] = std::move(job);
+}
+
+api::PodPtr planned_pod(const api::Workload& workload, const api::PodSet& pod_set, api::Amendable amended,
+                        const cache::QueueCatalog& catalog) {
+  const api::PodTemplate& source = *pod_set.pod_template;
+  if (const api::RuntimeClass* runtime = catalog.runtime_classes.named(source.runtime_class)) {
+    amended.merge({.node_selector = runtime->spec.node_selector, .tolerations = runtime->spec.tolerations});
+  }
+  add_job_name(amended.labels);
+
+  auto pod = std::make_shared<api::Pod>(source.pod);
+  pod->meta.key.ns = workload.meta.key.ns;
+  pod->meta.labels = std::move(amended.labels);
+  pod->node_selector = std::move(amended.node_selector);
+  pod->tolerations = std::move(amended.tolerations);
+  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) pod->priority = rank->value;
+  pod->workload = workload.meta.key.name;
+  pod->pod_set = pod_set.name;
+  pod->set_resources(cache::real_resources(source, workload.meta.key.ns, catalog));
+  return pod;
+}
+
+bool may_bind(const cache::WorkloadEntry* entry) {
+  if (entry == nullptr) return false;
+  const api::Workload& workload = *entry->workload;
+  return entry->assumed || (entry->filing.holds_quota() && !workload.status.is_evicted() && !workload.meta.deleted);
+}
+
+}  // namespace
+
+api::Amendable without_own_keys(api::Amendable amendable) {
+  for (const Name& key : {api::label::pod_set, api::label::local_queue, api::label::cluster_queue}) {
+    amendable.labels.erase(key);
+  }
+  amendable.annotations.erase(api::annotation::workload);
+  return amendable;
+}
+
+std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
+                                                 const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                                                 const cache::QueueCatalog& catalog) {
+  const auto conflict = [&](std::string_view kind, const Name& source, const Name& key) {
+    return std::unexpected(fmt::format("{} {} sets {} in pod set {}, which has another value for it", kind,
+                                       source.str(), key.str(), assignment.name.str()));
+  };
+  for (const auto& [resource, name] : assignment.flavors) {
+    const api::ResourceFlavor* flavor = catalog.flavors.named(name);
+    if (flavor == nullptr) continue;
+    const auto key = base.merge({.node_selector = flavor->spec.node_labels, .tolerations = flavor->spec.tolerations});
+    if (key) return conflict("ResourceFlavor", name, *key);
+  }
+  for (const api::CheckState& check : workload.status.checks) {
+    for (const api::PodSetUpdate& update : check.pod_set_updates) {
+      if (update.name != assignment.name || check.state != api::CheckState::State::Ready) continue;
+      if (const auto key = base.merge(update.additions)) return conflict("AdmissionCheck", check.name, *key);
+    }
+  }
+  base.labels[api::label::pod_set] = assignment.name;
+  if (api::is_label_value(workload.queue.str())) base.labels[api::label::local_queue] = workload.queue;
+  if (api::is_dns_label(cluster_queue.str())) base.labels[api::label::cluster_queue] = cluster_queue;
+  base.annotations[api::annotation::workload] = workload.meta.key.name;
+  return base;
+}
+
+std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
+                                              const cache::QueueState& queues) {
+  const cache::QueueCatalog& catalog = queues.catalog();
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
+  std::vector<cache::PodSetShape> shapes;
+  for (const api::PodSet& pod_set : workload.pod_sets) {
+    const api::PodSetAssignment* assignment = admission.find(pod_set.name);
+    if (assignment == nullptr || !cache::names_berth(pod_set, queues.rules())) continue;
+    const auto on_demand = [&](const auto& entry) { return brings_nodes(entry.second, queue, catalog); };
+    if (std::ranges::any_of(assignment->flavors, on_demand)) continue;
+    // A conflict ends the job before it starts. Until then its room is that of the plain template.
+    const api::Amendable& plain = pod_set.pod_template->amendable;
+    auto amended = amend(plain, workload, admission.cluster_queue, *assignment, catalog).value_or(plain);
+    shapes.push_back({pod_set.name, planned_pod(workload, pod_set, std::move(amended), catalog),
+                      std::min(assignment->count, workload.needed(pod_set))});
+  }
+  return shapes;
+}
+
+RoomBasis room_basis(const cache::WorkloadEntry* entry) {
+  if (!may_bind(entry)) return std::nullopt;
+  const api::Workload& workload = *entry->workload;
+  RoomTerms terms{.admission = *entry->admission()};
+  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
+  for (const api::CheckState& check : workload.status.checks) {
+    if (check.state != api::CheckState::State::Ready) continue;
+    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
+  }
+  return terms;
+}
+
+void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
+                 api::Time now, const cache::Plan& plan) {
+  const cache::WorkloadEntry* entry = queues.find(workload);
+  if (!may_bind(entry)) {
+    nodes.close_room(workload);
+    return;
+  }
+  const api::Condition* reserved = entry->workload->status.conditions.if_true(api::condition::quota_reserved);
+  std::vector<cache::PodSetShape> shapes = pods_to_place(*entry->workload, *entry->admission(), queues);
+  nodes.open_room({.workload = workload,
+                   .uid = entry->workload->meta.uid,
+                   .reserved_at = reserved != nullptr ? reserved->since : now,
+                   .placed = !shapes.empty(),
+                   .pod_sets = std::move(shapes)},
+                  plan);
+}
+
+}  // namespace berth::scheduler

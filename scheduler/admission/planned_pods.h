@@ -1,0 +1,49 @@
+#pragma once
+
+// From an admission to the pods that it will lead to.
+
+#include <cstdint>
+#include <expected>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/nodes/scheduler_cache.h"
+#include "cache/queues/context.h"
+
+namespace berth::scheduler {
+
+// `base` with what an admission adds: the flavors' labels and tolerations, the checks' updates, and the labels and
+// annotation that lead from a pod to its Workload. Fails if a key would get two values.
+std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
+                                                 const api::Name& cluster_queue,
+                                                 const api::PodSetAssignment& assignment,
+                                                 const cache::QueueCatalog& catalog);
+
+// Without the labels and annotation that are Berth's own.
+api::Amendable without_own_keys(api::Amendable amendable);
+
+// The pods that the API server would create, for those of the assigned pod sets that need room on today's nodes:
+// they name Berth, and no flavor of theirs brings nodes of its own.
+std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
+                                              const cache::QueueState& queues);
+
+// All that a Workload's room rests on. Empty while its pods may not be bound.
+struct RoomTerms {
+  api::Admission admission;
+  std::vector<std::int32_t> counts;
+  std::vector<api::PodSetUpdate> updates;
+
+  bool operator==(const RoomTerms&) const = default;
+};
+using RoomBasis = std::optional<RoomTerms>;
+
+// `entry` is null for a Workload that is gone.
+RoomBasis room_basis(const cache::WorkloadEntry* entry);
+
+// Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
+// that is not yet stored.
+void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
+                 api::Time now, const cache::Plan& plan = {});
+
+}  // namespace berth::scheduler

@@ -1,0 +1,509 @@
+#include "scheduler/lifecycle/workload_progress.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "api/keys.h"
+
+namespace berth::scheduler {
+namespace {
+
+namespace condition = api::condition;
+namespace reason = api::reason;
+using api::Name;
+using api::Time;
+using std::chrono::seconds;
+using Action = WorkloadProgress::Action;
+using State = api::CheckState::State;
+
+const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
+constexpr auto both = Notice::Audience::WorkloadAndJob;
+
+Name deactivated_due_to(const Name& cause) { return fmt::format("{}DueTo{}", reason::deactivated.str(), cause.str()); }
+
+std::int64_t seconds_between(Time from, Time to) {
+  return std::max<std::int64_t>(0, std::chrono::duration_cast<seconds>(to - from).count());
+}
+
+Notice notice_of(const Name& why, const Name& message) {
+  const bool gated = why == reason::admission_gated;
+  return {!gated, gated ? why : reason::pending, message.string(), both};
+}
+
+// The checks that are in `state`, each with what its controller says.
+std::string describe_checks(const api::WorkloadStatus& status, State state) {
+  std::string text;
+  for (const api::CheckState& check : status.checks) {
+    if (check.state != state) continue;
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", check.name.str());
+    if (!check.message.empty()) text += fmt::format(" ({})", check.message.str());
+  }
+  return text;
+}
+
+// Before a reservation, the checks that every flavor needs. After it, those that an assigned flavor needs.
+std::vector<Name> required_checks(const api::ClusterQueue& queue, const api::Admission* admission) {
+  std::vector<Name> required;
+  for (const api::CheckRule& rule : queue.spec.checks) {
+    const auto applies = [&](const Name& flavor) { return rule.applies_to(flavor); };
+    const auto assigned = [&](const api::PodSetAssignment& assignment) {
+      return std::ranges::any_of(assignment.flavors, applies, &api::Labels::Entry::second);
+    };
+    if (std::ranges::all_of(queue.spec.flavors(), applies) ||
+        (admission != nullptr && std::ranges::any_of(admission->pod_sets, assigned))) {
+      required.push_back(rule.check);
+    }
+  }
+  std::ranges::sort(required);
+  return required;
+}
+
+class Lifecycle {
+ public:
+  explicit Lifecycle(const WorkloadSituation& situation)
+      : in_(situation),
+        workload_(*situation.entry.workload),
+        stamp_{situation.now, workload_.meta.generation},
+        out_{.status = workload_.status} {}
+
+  WorkloadProgress run() && {
+    if (status().is_finished()) {
+      retire();
+    } else if (workload_.meta.deleted) {
+      if (in_.job == nullptr || in_.job->stopped || in_.job->ending) drop_finalizer();
+    } else if (in_.job != nullptr && in_.job->ending) {
+      finish(*in_.job->ending);
+    } else if (!workload_.active) {
+      rest();
+    } else if (conditions().is_true(condition::deactivation_target)) {
+      out_.action = Action::Deactivate;
+    } else {
+      proceed();
+    }
+    if (status() != workload_.status) out_.action = Action::None;
+    return std::move(out_);
+  }
+
+ private:
+  api::WorkloadStatus& status() { return out_.status; }
+  api::Conditions& conditions() { return out_.status.conditions; }
+  void set(const Name& type, bool value, const Name& why, std::string_view message) {
+    conditions().set(type, value, why, message, stamp_);
+  }
+  void notify(const Name& why, std::string message) {
+    out_.notices.push_back({.reason = why, .message = std::move(message)});
+  }
+  void warn(const Name& why, std::string message) { out_.notices.push_back({true, why, std::move(message), both}); }
+
+  // Whether `deadline` has passed. If not, the Workload is looked at again then.
+  bool reached(Time deadline) {
+    if (deadline > in_.now) out_.due = std::min(deadline, out_.due.value_or(deadline));
+    return deadline <= in_.now;
+  }
+
+  const api::LocalQueue* local_queue() const {
+    return in_.catalog.local_queues.find({workload_.meta.key.ns, workload_.queue});
+  }
+
+  const api::ClusterQueue* cluster_queue() {
+    if (const api::Admission* admission = status().reservation()) {
+      return in_.catalog.cluster_queues.named(admission->cluster_queue);
+    }
+    const api::LocalQueue* local = local_queue();
+    return local == nullptr ? nullptr : in_.catalog.cluster_queues.named(local->spec.cluster_queue);
+  }
+
+  // The end.
+
+  void drop_finalizer() {
+    if (workload_.meta.has_finalizer(api::in_use_finalizer)) out_.action = Action::DropFinalizer;
+  }
+
+  void finish(const api::Ending& ending) {
+    set(condition::finished, true, ending.reason, ending.message);
+    out_.notices.push_back({.reason = "FinishedWorkload",
+                            .message = fmt::format("Workload {} is finished", workload_.meta.key.string()),
+                            .audience = Notice::Audience::Job});
+    if (ending.reason.str() == "FailedToStart" || ending.reason.str() == "OutOfSync")
+      warn(ending.reason, ending.message);
+  }
+
+  void retire() {
+    drop_finalizer();
+    const auto& keep = in_.config.retention.after_finished;
+    if (out_.action != Action::None || !keep || workload_.meta.deleted) return;
+    if (!reached(conditions().find(condition::finished)->since + *keep)) return;
+    out_.action = Action::Delete;
+    notify("Deleted", fmt::format("Deleted {} after it finished", api::format_duration(*keep)));
+  }
+
+  // Deactivation.
+
+  void deactivate(const Name& cause, std::string_view message) {
+    set(condition::deactivation_target, true, cause, message);
+  }
+
+  void rest() {
+    if (const api::Condition* target = conditions().if_true(condition::deactivation_target)) {
+      const Name cause = target->reason;
+      const std::string message = fmt::format("The workload is deactivated due to {}", target->message.str());
+      conditions().erase(condition::deactivation_target);
+      // Retention counts from this eviction, not from an earlier one that is still on record.
+      conditions().erase(condition::evicted);
+      evict(reason::deactivated, message, cause);
+    } else if (!status().is_evicted_by_deactivation()) {
+      evict(reason::deactivated, "The workload is deactivated");
+    } else if (status().reservation() != nullptr) {
+      if (in_.job != nullptr && in_.job->stopped) complete_eviction();
+    } else {
+      expire_deactivated_job();
+    }
+  }
+
+  void expire_deactivated_job() {
+    const api::Condition& evicted = *conditions().find(condition::evicted);
+    const auto& keep = in_.config.retention.after_deactivated;
+    if (keep && in_.job != nullptr && evicted.reason != reason::deactivated && reached(evicted.since + *keep)) {
+      out_.action = Action::DeleteJob;
+    }
+  }
+
+  // Eviction: first the verdict, and then, once the job has stopped, the quota.
+
+  void evict(const Name& why, std::string_view message, const Name& cause = {}) {
+    const bool deactivation = why == reason::deactivated;
+    const Name stated = deactivation && !cause.empty() ? deactivated_due_to(cause) : why;
+    set(condition::evicted, true, stated, message);
+    notify(fmt::format("EvictedDueTo{}", stated.str()), std::string(message));
+    if (deactivation) {
+      status().requeue_count.reset();
+      status().requeue_at.reset();
+    }
+    reset_checks();
+    auto& counts = status().evictions;
+    const auto same = [&](const api::EvictionCount& row) { return row.reason == why && row.underlying_cause == cause; };
+    if (std::ranges::none_of(counts, same)) counts.push_back({why, cause, 0});
+    ++std::ranges::find_if(counts, same)->count;
+  }
+
+  void reset_checks() {
+    for (api::CheckState& check : status().checks) {
+      if (check.state == State::Pending) continue;
+      check = {.name = check.name,
+               .since = api::whole_seconds(in_.now),
+               .message = fmt::format("Reset to Pending after eviction. Previously: {}", to_string(check.state)),
+               .retry_count = check.state == State::Retry ? check.retry_count.value_or(0) + 1 : check.retry_count};
+    }
+  }
+
+  void complete_eviction() {
+    const api::Condition evicted = *conditions().find(condition::evicted);
+    // A Workload that is reactivated after its time ran out starts with all of it again.
+    if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
+    give_up_quota(reason::pending, evicted.message.str());
+    const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures;
+    set(condition::requeued, at_once, evicted.reason, evicted.message.str());
+    follow_job();
+  }
+
+  void add_up_execution_time() {
+    const api::Condition* admitted = conditions().if_true(condition::admitted);
+    if (admitted == nullptr) return;
+    const std::int64_t total = status().past_execution_seconds.value_or(0) + seconds_between(admitted->since, in_.now);
+    status().past_execution_seconds = std::min<std::int64_t>(total, std::numeric_limits<std::int32_t>::max());
+  }
+
+  void give_up_quota(const Name& why, std::string_view message) {
+    status().admission.reset();
+    set(condition::quota_reserved, false, why, message);
+    withdraw_admission();
+  }
+
+  void withdraw_admission() {
+    if (!status().is_admitted()) return;
+    if (all_checks_ready()) {
+      set(condition::admitted, false, "NoReservation", "The workload has no reservation");
+    } else {
+      set(condition::admitted, false, "NoReservationUnsatisfiedChecks",
+          "The workload has no reservation and not all checks ready");
+    }
+  }
+
+  // An active Workload.
+
+  void proceed() {
+    if (in_.entry.assumed) {
+      reserve(*in_.entry.assumed);
+    } else if (status().reservation() == nullptr) {
+      wait();
+    } else if (!status().is_evicted()) {
+      hold();
+    } else if (has_stopped()) {
+      complete_eviction();
+    }
+  }
+
+  // Nobody else would complete the eviction of a Workload without an owner, and so let its reactivation take effect.
+  bool has_stopped() {
+    if (in_.job != nullptr) return in_.job->stopped;
+    return !workload_.meta.controller && status().is_evicted_by_deactivation();
+  }
+
+  void reserve(const api::Admission& admission) {
+    const api::Condition* requeued = conditions().find(condition::requeued);
+    const std::int64_t waited =
+        seconds_between(requeued != nullptr ? requeued->since : workload_.meta.created, in_.now);
+    const std::string message = fmt::format("Quota reserved in ClusterQueue {}", admission.cluster_queue.str());
+    status().admission = admission;
+    status().resource_requests.clear();
+    set(condition::quota_reserved, true, "QuotaReserved", message);
+    notify("QuotaReserved", fmt::format("{}, wait time since queued was {}s", message, waited));
+    for (const Name& type : {condition::evicted, condition::preempted}) {
+      if (const api::Condition* past = conditions().if_true(type)) {
+        set(type, false, "QuotaReserved", fmt::format("Previously: {}", past->message.str()));
+      }
+    }
+    follow_job();
+    if (sync_checks()) admit_if_ready();
+  }
+
+  void hold() {
+    status().resource_requests.clear();
+    follow_job();
+    if (obey_stopped_queue()) return;
+    const bool checks_known = sync_checks();
+    if (obey_checks()) return;
+    if (!in_.room_lost.empty()) {
+      evict(reason::node_failures, in_.room_lost);
+    } else if (!status().is_admitted()) {
+      if (checks_known) admit_if_ready();
+    } else if (!enforce_time_limit()) {
+      enforce_pods_ready();
+    }
+  }
+
+  // Checks.
+
+  bool all_checks_ready() {
+    return std::ranges::all_of(status().checks,
+                               [](const api::CheckState& check) { return check.state == State::Ready; });
+  }
+
+  // False when there is no ClusterQueue to say which checks are needed.
+  bool sync_checks() {
+    const api::ClusterQueue* queue = cluster_queue();
+    if (queue == nullptr) return false;
+    const std::vector<Name> required = required_checks(*queue, status().reservation());
+    auto& checks = status().checks;
+    std::erase_if(checks,
+                  [&](const api::CheckState& check) { return !std::ranges::binary_search(required, check.name); });
+    for (const Name& name : required) {
+      if (std::ranges::count(checks, name, &api::CheckState::name) > 0) continue;
+      checks.push_back({.name = name, .since = api::whole_seconds(in_.now)});
+    }
+    return true;
+  }
+
+  void admit_if_ready() {
+    if (!all_checks_ready()) return;
+    const std::int64_t waited = seconds_between(conditions().find(condition::quota_reserved)->since, in_.now);
+    set(condition::admitted, true, "Admitted", "The workload is admitted");
+    notify("Admitted", fmt::format("Admitted by ClusterQueue {}, wait time since reservation was {}s",
+                                   status().reservation()->cluster_queue.str(), waited));
+  }
+
+  bool obey_checks() {
+    if (status().find_check(State::Rejected) != nullptr) {
+      const std::string checks = describe_checks(status(), State::Rejected);
+      deactivate(reason::admission_check, fmt::format("a rejection by AdmissionCheck {}", checks));
+      warn("AdmissionCheckRejected", fmt::format("Deactivating the workload: rejected by AdmissionCheck {}", checks));
+      return true;
+    }
+    if (status().find_check(State::Retry) == nullptr) return false;
+    for (const api::CheckState& check : status().checks) {
+      if (check.state != State::Retry || check.requeue_after_seconds.value_or(0) <= 0) continue;
+      const Time due = check.since + seconds{*check.requeue_after_seconds};
+      status().requeue_at = std::max(due, status().requeue_at.value_or(due));
+    }
+    evict(reason::admission_check,
+          fmt::format("AdmissionCheck {} asks for a retry", describe_checks(status(), State::Retry)));
+    return true;
+  }
+
+  // A queue that stops takes back a reservation that nothing runs on yet. One that drains evicts the rest as well.
+  bool obey_stopped_queue() {
+    const api::LocalQueue* local = local_queue();
+    const api::ClusterQueue* cluster = cluster_queue();
+    if (status().is_admitted()) {
+      const auto drains = [](const auto* queue) {
+        return queue && queue->spec.stop_policy == api::StopPolicy::HoldAndDrain;
+      };
+      if (drains(local)) {
+        evict(reason::local_queue_stopped, "The LocalQueue is stopped");
+      } else if (drains(cluster)) {
+        evict(reason::cluster_queue_stopped, "The ClusterQueue is stopped");
+      }
+      return status().is_evicted();
+    }
+    const auto withdraws = [&](const auto* queue, std::string_view kind, const Name& name) {
+      if (queue && !queue->meta.deleted && queue->spec.stop_policy == api::StopPolicy::None) return false;
+      give_up_quota(reason::inadmissible,
+                    fmt::format("{} {} is {}", kind, name.str(),
+                                queue && !queue->meta.deleted ? "stopped" : "terminating or missing"));
+      return true;
+    };
+    const Name cluster_name = status().reservation()->cluster_queue;
+    return withdraws(local, "LocalQueue", workload_.queue) || withdraws(cluster, "ClusterQueue", cluster_name);
+  }
+
+  // Time limits.
+
+  bool enforce_time_limit() {
+    if (!workload_.max_execution_seconds) return false;
+    const seconds left =
+        seconds{*workload_.max_execution_seconds} - seconds{status().past_execution_seconds.value_or(0)};
+    if (!reached(conditions().find(condition::admitted)->since + left)) return false;
+    status().past_execution_seconds.reset();
+    deactivate(time_limit_exceeded, "exceeding the maximum execution time");
+    warn(time_limit_exceeded,
+         fmt::format("The maximum execution time ({}s) is exceeded", *workload_.max_execution_seconds));
+    return true;
+  }
+
+  void enforce_pods_ready() {
+    if (!in_.config.wait_for_pods_ready || conditions().is_true(condition::pods_ready)) return;
+    const config::WaitForPodsReady& policy = *in_.config.wait_for_pods_ready;
+    const api::Condition* unready = conditions().find(condition::pods_ready);
+    const bool recovering = unready != nullptr && unready->reason == reason::wait_for_recovery;
+    const api::Duration timeout = recovering ? policy.recovery_timeout : policy.timeout;
+    if (recovering && timeout == api::Duration{0}) return;
+    if (!reached((recovering ? unready : conditions().find(condition::admitted))->since + timeout)) return;
+
+    const std::int32_t attempts = status().requeue_count.value_or(0);
+    if (policy.backoff_limit_count && attempts >= *policy.backoff_limit_count) {
+      deactivate("RequeuingLimitExceeded", "exceeding the maximum number of re-queuing retries");
+      return;
+    }
+    const std::int64_t doubled = std::int64_t{policy.backoff_base_seconds} << std::clamp(attempts, 0, 31);
+    status().requeue_count = attempts + 1;
+    status().requeue_at =
+        api::whole_seconds(in_.now) + seconds{std::min<std::int64_t>(doubled, policy.backoff_max_seconds)};
+    evict(reason::pods_ready_timeout,
+          fmt::format("Exceeded the PodsReady timeout {}: not all pods were ready within {}",
+                      workload_.meta.key.string(), api::format_duration(timeout)),
+          recovering ? reason::wait_for_recovery : reason::wait_for_start);
+  }
+
+  // What the job reports.
+
+  void follow_job() {
+    if (in_.job == nullptr) return;
+    // Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
+    if (status().reservation() == nullptr) status().reclaimable = {};
+    for (const auto& [name, count] : in_.job->reclaimable) {
+      status().reclaimable[name] = std::max(status().reclaimable.get(name), count);
+    }
+    if (in_.config.wait_for_pods_ready) follow_readiness();
+  }
+
+  void follow_readiness() {
+    const api::Condition* known = conditions().find(condition::pods_ready);
+    const bool was_ready = conditions().is_true(condition::pods_ready);
+    const bool recovering = known != nullptr && known->reason == reason::wait_for_recovery;
+    if (!status().is_admitted() || (!in_.job->pods_ready && !was_ready && !recovering)) {
+      if (known == nullptr || known->reason != reason::wait_for_start) {
+        set(condition::pods_ready, false, reason::wait_for_start, "Not all pods are ready or succeeded");
+      }
+    } else if (in_.job->pods_ready && !was_ready) {
+      set(condition::pods_ready, true, recovering ? "Recovered" : "Started", "All pods reached readiness");
+    } else if (!in_.job->pods_ready && was_ready) {
+      set(condition::pods_ready, false, reason::wait_for_recovery, "At least one pod has failed, waiting for recovery");
+    }
+  }
+
+  // Waiting for quota.
+
+  void wait() {
+    withdraw_admission();
+    requeue_if_due();
+    note_gate_cleared();
+    // The scheduler is about to decide, and the rest can ride on that write.
+    if (in_.entry.filing.place && !in_.entry.wait && status() == workload_.status) return;
+    follow_job();
+    sync_checks();
+    if (in_.entry.wait) state_cause(*in_.entry.wait);
+  }
+
+  void requeue_if_due() {
+    if (status().requeue_at && !reached(*status().requeue_at)) return;
+    status().requeue_at.reset();
+    const api::Condition* held = conditions().if_false(condition::requeued);
+    if (held == nullptr) return;
+    const auto runs = [](const auto* queue) { return queue && queue->spec.stop_policy == api::StopPolicy::None; };
+    if (reason::is_deactivation(held->reason)) {
+      set(condition::requeued, true, "Reactivated", "The workload was reactivated");
+    } else if (held->reason == reason::pods_ready_timeout || held->reason == reason::admission_check) {
+      set(condition::requeued, true, "BackoffFinished", "The workload backoff was finished");
+    } else if (held->reason == reason::local_queue_stopped && runs(local_queue())) {
+      set(condition::requeued, true, "LocalQueueRestarted", "The LocalQueue was restarted after being stopped");
+    } else if (held->reason == reason::cluster_queue_stopped && runs(cluster_queue())) {
+      set(condition::requeued, true, "ClusterQueueRestarted", "The ClusterQueue was restarted after being stopped");
+    }
+  }
+
+  void note_gate_cleared() {
+    const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
+    if (unreserved == nullptr || unreserved->reason != reason::admission_gated || !workload_.gated_by.empty()) return;
+    set(condition::quota_reserved, false, reason::pending, "The admission gates are cleared");
+    notify("AdmissionGateCleared", "The admission gates are cleared");
+  }
+
+  void state_cause(const cache::Wait& wait) {
+    const api::Condition* stated = conditions().if_false(condition::quota_reserved);
+    if (stated != nullptr && stated->reason == wait.reason && stated->observed_generation == stamp_.generation) {
+      if (api::same_cause(stated->message.str(), wait.message.str())) return;
+      out_.restatement_due = !in_.may_restate && wait.reason == reason::pending;
+      if (out_.restatement_due) return;
+    }
+    set(condition::quota_reserved, false, wait.reason, wait.message.str());
+    if (in_.entry.demand && wait.reason == reason::pending) status().resource_requests = requests_of(*in_.entry.demand);
+  }
+
+  std::vector<api::PodSetRequest> requests_of(const cache::Demand& demand) const {
+    std::vector<api::PodSetRequest> requests;
+    for (std::size_t i = 0; i < demand.per_pod.size(); ++i) {
+      api::Resources& total = requests.emplace_back(workload_.pod_sets[i].name).resources;
+      for (const auto& [resource, amount] : demand.per_pod[i]) {
+        total[resource] = api::saturate(api::Total{amount} * workload_.needed(workload_.pod_sets[i]));
+      }
+    }
+    return requests;
+  }
+
+  const WorkloadSituation& in_;
+  const api::Workload& workload_;
+  api::Stamp stamp_;
+  WorkloadProgress out_;
+};
+
+}  // namespace
+
+WorkloadProgress advance(const WorkloadSituation& situation) { return Lifecycle(situation).run(); }
+
+std::optional<Notice> waiting_notice(const api::Workload& workload) {
+  const api::WorkloadStatus& status = workload.status;
+  if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
+  if (const api::Condition* unreserved = status.conditions.if_false(condition::quota_reserved)) {
+    return notice_of(unreserved->reason, unreserved->message);
+  }
+  if (status.reservation() == nullptr || status.is_evicted() || status.find_check(State::Pending) == nullptr) {
+    return std::nullopt;
+  }
+  return Notice{
+      false, "UpdatedAdmissionCheck",
+      fmt::format("Quota is reserved; waiting for AdmissionCheck {}", describe_checks(status, State::Pending)), both};
+}
+
+}  // namespace berth::scheduler
