@@ -1,13 +1,111 @@
 #include "controller/controllers.h"
 
+#include <optional>
+
+#include "controller/jobs/job_controller.h"
+#include "controller/jobs/job_webhooks.h"
+#include "controller/pods/pod_controller.h"
+#include "controller/queue_feed.h"
+#include "controller/queues/queue_controller.h"
+#include "controller/validation/validate.h"
+#include "controller/workloads/workload_controller.h"
+#include "scheduler/admission/admitter.h"
+
 namespace berth::controller {
+namespace {
 
-Controllers::Controllers(Runtime& /*runtime*/) {}
+using Outcome = scheduler::Admitter::Outcome;
+using Pace = CycleResult::Pace;
 
-void Controllers::start() {}
+// Then waiting pods get their turn.
+constexpr int decisions_per_cycle = 32;
 
-CycleResult Controllers::cycle() { return {}; }
+}  // namespace
 
-WebhookRoutes Controllers::webhooks() { return {}; }
+struct Controllers::Parts {
+  explicit Parts(Runtime& given)
+      : runtime(given),
+        feed(given, nodes),
+        namespace_policy(given, feed),
+        queues(given, feed),
+        workloads(given, feed,
+                  [this](const auto& workload, const auto& catalog) {
+                    return jobs ? jobs->report(workload, catalog) : std::nullopt;
+                  }),
+        pods(given, nodes, feed.namespaces,
+             {.withheld = [this](const api::Pod& pod) { return jobs && jobs->withholds(pod); },
+              .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads)}),
+        admitter(given.config) {
+    if (!given.config.has_framework("batch/job")) return;
+    jobs.emplace(given, feed,
+                 JobController::Hooks{.report_changed = [this](const auto& workload) { workloads.review(workload); },
+                                      .queueing_changed = [this](const auto& uid) { pods.reconsider(uid); }});
+  }
+
+  // One decision under both locks. The I/O thread makes the writes that follow from it.
+  Outcome decide() {
+    const cache::Context::Editor context(feed.context());
+    const cache::SchedulerCache::Editor cache(nodes);
+    const Outcome outcome = admitter.step(*context, *cache, runtime.loop.wall_time());
+    if (cache::QueueNews news = context->take_news(); !news.empty()) {
+      runtime.loop.post([this, news = std::move(news)] { feed.announce(news); });
+    }
+    return outcome;
+  }
+
+  Pace admit() {
+    for (int decided = 0; decided < decisions_per_cycle; ++decided) {
+      const Outcome outcome = decide();
+      if (outcome != Outcome::NothingToTry && outcome != Outcome::AwaitsReplanning) continue;
+      if (decided > 0) break;
+      return outcome == Outcome::NothingToTry ? Pace::Idle : Pace::SlowDown;
+    }
+    return Pace::KeepGoing;
+  }
+
+  Runtime& runtime;
+  cache::SchedulerCache nodes;
+  QueueFeed feed;
+  NamespacePolicy namespace_policy;
+  QueueController queues;
+  WorkloadController workloads;
+  // Empty unless `integrations.frameworks` has it.
+  std::optional<JobController> jobs;
+  PodController pods;
+  scheduler::Admitter admitter;
+};
+
+Controllers::Controllers(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) {}
+
+Controllers::~Controllers() = default;
+
+void Controllers::start() {
+  parts_->namespace_policy.publish();
+  parts_->queues.start();
+  parts_->workloads.start();
+  if (parts_->jobs) parts_->jobs->start();
+  parts_->pods.start();
+}
+
+// Admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
+CycleResult Controllers::cycle() {
+  const Pace rooms = parts_->pods.serve_rooms() ? Pace::KeepGoing : Pace::Idle;
+  const Pace admissions = parts_->admit();
+  CycleResult result = parts_->pods.place_unqueued();
+  static_assert(Pace::KeepGoing < Pace::SlowDown && Pace::SlowDown < Pace::Idle);
+  result.pace = std::min({rooms, admissions, result.pace});
+  return result;
+}
+
+WebhookRoutes Controllers::webhooks() {
+  const auto for_jobs = [&policy = parts_->namespace_policy, &config = parts_->runtime.config](auto webhook) {
+    return [&policy, &config, webhook](const Review& review) {
+      return webhook(review, policy.terms_of(review.key.ns), config);
+    };
+  };
+  return {{"/mutate-job", for_jobs(mutate_job)},
+          {"/validate-job", for_jobs(validate_job)},
+          {"/validate", validate_queue_object}};
+}
 
 }  // namespace berth::controller

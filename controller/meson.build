@@ -1,6 +1,10 @@
-controller_sources = files('controllers.cpp')
+controller_sources = files('controllers.cpp', 'queue_feed.cpp')
 subdir('runtime')
+subdir('writes')
+subdir('jobs')
 subdir('pods')
+subdir('queues')
+subdir('workloads')
 subdir('validation')
 
 controller_dep = declare_dependency(

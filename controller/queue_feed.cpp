@@ -1,0 +1,64 @@
+#include "controller/queue_feed.h"
+
+#include "scheduler/admission/admitter.h"
+#include "scheduler/admission/planned_pods.h"
+
+namespace berth::controller {
+
+QueueFeed::QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes)
+    : namespaces(runtime.informers),
+      flavors(runtime.informers),
+      cluster_queues(runtime.informers),
+      local_queues(runtime.informers),
+      cohorts(runtime.informers),
+      checks(runtime.informers),
+      topologies(runtime.informers),
+      workload_priority_classes(runtime.informers),
+      priority_classes(runtime.informers),
+      runtime_classes(runtime.informers),
+      limit_ranges(runtime.informers),
+      workloads(runtime.informers, {.stage = stage::workloads}),
+      runtime_(runtime),
+      nodes_(nodes),
+      context_(std::in_place, scheduler::queue_rules(runtime.config)) {
+  const auto follow = [this](auto&... informers) {
+    (informers.on_change([this](const auto& before, const auto& after) {
+      edit([&](cache::QueueState& queues) { queues.update(before, after); });
+    }),
+     ...);
+  };
+  follow(namespaces, flavors, cluster_queues, local_queues, cohorts, checks, topologies, workload_priority_classes,
+         priority_classes, runtime_classes, limit_ranges);
+  workloads.on_change([this](const auto& before, const auto& after) {
+    edit_workload((after ? after : before)->meta.key, [&](cache::QueueState& queues) { queues.update(before, after); });
+  });
+}
+
+void QueueFeed::edit(const std::function<void(cache::QueueState&)>& change) {
+  cache::QueueNews news;
+  {
+    const cache::Context::Editor queues(context_);
+    change(*queues);
+    news = queues->take_news();
+    if (queues->is_stirred()) runtime_.wake_scheduler();
+  }
+  announce(news);
+}
+
+void QueueFeed::edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change) {
+  edit([&](cache::QueueState& queues) {
+    const scheduler::RoomBasis before = scheduler::room_basis(queues.find(key));
+    change(queues);
+    if (scheduler::room_basis(queues.find(key)) == before) return;
+    const cache::SchedulerCache::Editor nodes(nodes_);
+    scheduler::settle_room(key, queues, *nodes, runtime_.loop.wall_time());
+    runtime_.wake_scheduler();
+  });
+}
+
+void QueueFeed::announce(const cache::QueueNews& news) const {
+  if (news.empty()) return;
+  for (const auto& listener : listeners_) listener(news);
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cache/nodes/scheduler_cache.h"
+#include "cache/queues/context.h"
+#include "controller/runtime/runtime.h"
+#include "informers/informer.h"
+
+namespace berth::controller {
+
+// The order of the first lists. Workloads come before Jobs, so that no Job is stopped for want of one not yet seen.
+namespace stage {
+inline constexpr int workloads = 1;
+inline constexpr int jobs = 2;
+}  // namespace stage
+
+// Keeps the Context in step with the API server, and each Workload's room in step with its quota.
+// Its handlers run first, so a controller's own handlers find the Context up to date. I/O thread only, but for
+// `context`.
+class QueueFeed {
+ public:
+  QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes);
+
+  cache::Context& context() { return context_; }
+
+  // Runs `change` under the lock, opens or closes the Workload's room to match, and announces the news.
+  void edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change)
+      EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
+
+  // Listeners are called with no lock held.
+  void on_news(std::function<void(const cache::QueueNews&)> listener) { listeners_.push_back(std::move(listener)); }
+  void announce(const cache::QueueNews& news) const;
+
+  informers::Informer<api::Namespace> namespaces;
+  informers::Informer<api::ResourceFlavor> flavors;
+  informers::Informer<api::ClusterQueue> cluster_queues;
+  informers::Informer<api::LocalQueue> local_queues;
+  informers::Informer<api::Cohort> cohorts;
+  informers::Informer<api::AdmissionCheck> checks;
+  informers::Informer<api::Topology> topologies;
+  informers::Informer<api::WorkloadPriorityClass> workload_priority_classes;
+  informers::Informer<api::PriorityClass> priority_classes;
+  informers::Informer<api::RuntimeClass> runtime_classes;
+  informers::Informer<api::LimitRange> limit_ranges;
+  informers::Informer<api::Workload> workloads;
+
+ private:
+  void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
+
+  Runtime& runtime_;
+  cache::SchedulerCache& nodes_;
+  cache::Context context_;
+  std::vector<std::function<void(const cache::QueueNews&)>> listeners_;
+};
+
+}  // namespace berth::controller

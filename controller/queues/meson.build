@@ -1,0 +1,1 @@
+controller_sources += files('queue_controller.cpp')

@@ -1,0 +1,173 @@
+#include "controller/queues/queue_controller.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/keys.h"
+#include "controller/writes/calls.h"
+#include "controller/writes/encode.h"
+#include "scheduler/lifecycle/queue_status.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using api::ObjectKey;
+using cache::QueueState;
+
+constexpr int workers = 4;
+constexpr auto gathering_time = 100ms;
+// Counts and usage are written no more often than this. Conditions do not wait.
+constexpr auto status_interval = 1s;
+
+template <typename Table, typename Test>
+bool any_in(const Table& table, Test test) {
+  return std::ranges::any_of(table, [&](const auto& entry) { return test(entry.second->spec); });
+}
+
+// The kinds that have one of these are kept by a finalizer while it is true.
+
+bool is_in_use(const api::ClusterQueue& queue, const QueueState& queues) {
+  return queues.cluster_tally(queue.meta.key.name).reserving > 0;
+}
+
+bool is_in_use(const api::ResourceFlavor& flavor, const QueueState& queues) {
+  return any_in(queues.catalog().cluster_queues,
+                [&](const auto& spec) { return std::ranges::count(spec.flavors(), flavor.meta.key.name) > 0; });
+}
+
+bool is_in_use(const api::AdmissionCheck& check, const QueueState& queues) {
+  return any_in(queues.catalog().cluster_queues, [&](const auto& spec) {
+    return std::ranges::count(spec.checks, check.meta.key.name, &api::CheckRule::check) > 0;
+  });
+}
+
+bool is_in_use(const api::Topology& topology, const QueueState& queues) {
+  return any_in(queues.catalog().flavors, [&](const auto& spec) { return spec.topology == topology.meta.key.name; });
+}
+
+template <typename Object>
+bool has_wrong_finalizers(const Object& object, const QueueState& queues) {
+  if constexpr (requires { is_in_use(object, queues); }) {
+    const bool kept = object.meta.has_finalizer(api::in_use_finalizer);
+    return object.meta.deleted ? kept && !is_in_use(object, queues) : !kept;
+  }
+  return false;
+}
+
+const auto spec_changed = [](const auto& before, const auto& after) {
+  return !before || !after || before->spec != after->spec;
+};
+
+}  // namespace
+
+template <typename Object>
+QueueController::Keeper<Object>::Keeper(Runtime& runtime, cache::Context& context, informers::Informer<Object>& objects)
+    : runtime_(runtime),
+      context_(context),
+      objects_(objects),
+      reconciler_(runtime, std::string(Object::kind.name), workers,
+                  [this](const ObjectKey& key) { return reconcile(key); }) {
+  objects.on_change([this](const auto& before, const auto& after) {
+    if (after) return reconciler_.add(after->meta.key);
+    last_writes_.erase(before->meta.key);
+    reminders_.forget(before->meta.key);
+  });
+}
+
+template <typename Object>
+void QueueController::Keeper<Object>::review(const ObjectKey& key) {
+  reconciler_.add_after(key, gathering_time);
+}
+
+template <typename Object>
+void QueueController::Keeper<Object>::review_all() {
+  objects_.for_each([this](const auto& object) { review(object->meta.key); });
+}
+
+template <typename Object>
+Step QueueController::Keeper<Object>::reconcile(const ObjectKey& key) {
+  const cache::Ptr<Object> object = objects_.get(key);
+  if (!object) return {};
+  const cache::Context::View queues(context_);
+  if (has_wrong_finalizers(*object, *queues)) return {.call = toggle_finalizer_call(Object::kind, object->meta)};
+  Step step = update_status(*object, *queues);
+  return step.call || step.again_after ? step : warn_of_unsupported(*object);
+}
+
+template <typename Object>
+Step QueueController::Keeper<Object>::update_status(const Object& object, const QueueState& queues) {
+  if constexpr (requires { object.status; }) {
+    const api::QueueStatus wanted = scheduler::status_of(object, queues, runtime_.loop.wall_time());
+    if (wanted == object.status) return {};
+    const api::Instant now = runtime_.loop.now();
+    api::Instant& last_write = last_writes_[object.meta.key];
+    if (wanted.conditions == object.status.conditions && now < last_write + status_interval) {
+      return {.again_after = std::chrono::ceil<api::Duration>(last_write + status_interval - now)};
+    }
+    last_write = now;
+    const nlohmann::json status = api::encode(wanted, !std::is_same_v<Object, api::LocalQueue>);
+    return {.call = merge_call(Object::kind, object.meta, {{"status", status}}, "status")};
+  }
+  return {};
+}
+
+template <typename Object>
+Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) {
+  const ObjectKey& key = object.meta.key;
+  if (object.unsupported.empty()) {
+    reminders_.forget(key);
+    return {};
+  }
+  const std::string message = scheduler::describe_unsupported(object.unsupported);
+  const api::Time now = runtime_.loop.wall_time();
+  if (reminders_.is_due(key, message, now)) {
+    runtime_.events.record(
+        {api::ref_of(object), Event::Type::Warning, api::condition::unsupported.string(), {}, message});
+  }
+  return {.again_after = reminders_.next_in(key, now)};
+}
+
+QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
+    : feed_(feed),
+      cluster_queues_(runtime, feed.context(), feed.cluster_queues),
+      local_queues_(runtime, feed.context(), feed.local_queues),
+      cohorts_(runtime, feed.context(), feed.cohorts),
+      flavors_(runtime, feed.context(), feed.flavors),
+      checks_(runtime, feed.context(), feed.checks),
+      topologies_(runtime, feed.context(), feed.topologies) {
+  feed.on_news([this](const cache::QueueNews& news) { follow(news); });
+  feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
+    if (!before || !spec_changed(before, after)) return;
+    for (const api::Name& flavor : before->spec.flavors()) flavors_.review({.name = flavor});
+    for (const api::CheckRule& rule : before->spec.checks) checks_.review({.name = rule.check});
+    cohorts_.review_all();
+  });
+  feed.cohorts.on_change([this](const auto& before, const auto& after) {
+    if (spec_changed(before, after)) cohorts_.review_all();
+  });
+  feed.flavors.on_change([this](const auto& before, const auto& after) {
+    if (before && spec_changed(before, after)) topologies_.review_all();
+  });
+}
+
+void QueueController::start() {
+  cluster_queues_.start();
+  local_queues_.start();
+  cohorts_.start();
+  flavors_.start();
+  checks_.start();
+  topologies_.start();
+}
+
+void QueueController::follow(const cache::QueueNews& news) {
+  for (const ObjectKey& key : news.local_queues) local_queues_.review(key);
+  for (const api::Name& name : news.cluster_queues) cluster_queues_.review({.name = name});
+  if (feed_.cohorts.size() == 0) return;
+  const cache::Context::View queues(feed_.context());
+  for (const api::Name& name : news.cluster_queues) {
+    for (const api::Name& cohort : queues->quota().cohorts_above(name)) cohorts_.review({.name = cohort});
+  }
+}
+
+}  // namespace berth::controller

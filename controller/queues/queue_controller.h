@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "controller/queue_feed.h"
+#include "controller/reminders.h"
+#include "controller/runtime/reconciler.h"
+
+namespace berth::controller {
+
+// Keeps the status and finalizers of the objects that an administrator sets up, and warns of what they ask for in
+// vain. I/O thread only.
+class QueueController {
+ public:
+  QueueController(Runtime& runtime, QueueFeed& feed);
+
+  void start();
+
+ private:
+  // Does that for one kind.
+  template <typename Object>
+  class Keeper {
+   public:
+    Keeper(Runtime& runtime, cache::Context& context, informers::Informer<Object>& objects);
+
+    void start() { reconciler_.start(); }
+    // Soon, so that the changes of one moment share a write.
+    void review(const api::ObjectKey& key);
+    void review_all();
+
+   private:
+    Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+    Step update_status(const Object& object, const cache::QueueState& queues);
+    Step warn_of_unsupported(const Object& object);
+
+    Runtime& runtime_;
+    cache::Context& context_;
+    informers::Informer<Object>& objects_;
+    std::unordered_map<api::ObjectKey, api::Instant> last_writes_;
+    Reminders reminders_;
+    Reconciler reconciler_;
+  };
+
+  void follow(const cache::QueueNews& news) EXCLUDES(cache::ContextRank::lock);
+
+  QueueFeed& feed_;
+  Keeper<api::ClusterQueue> cluster_queues_;
+  Keeper<api::LocalQueue> local_queues_;
+  Keeper<api::Cohort> cohorts_;
+  Keeper<api::ResourceFlavor> flavors_;
+  Keeper<api::AdmissionCheck> checks_;
+  Keeper<api::Topology> topologies_;
+};
+
+}  // namespace berth::controller

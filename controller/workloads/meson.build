@@ -1,0 +1,1 @@
+controller_sources += files('workload_calls.cpp', 'workload_controller.cpp')

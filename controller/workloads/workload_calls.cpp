@@ -1,0 +1,78 @@
+#include "controller/workloads/workload_calls.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "controller/writes/calls.h"
+#include "controller/writes/encode.h"
+
+namespace berth::controller {
+namespace {
+
+namespace condition = api::condition;
+using api::WorkloadStatus;
+using nlohmann::json;
+
+// Tools that are written for Kueue clear an admission by applying under this name without one.
+constexpr std::string_view admission_manager = "kueue-admission";
+
+bool is_berths(const api::Name& type) {
+  return type == condition::quota_reserved || type == condition::admitted || type == condition::evicted ||
+         type == condition::preempted || type == condition::requeued || type == condition::deactivation_target ||
+         type == condition::finished || type == condition::pods_ready;
+}
+
+// An apply cannot remove what another manager owns too, so a write that must remove something is a merge patch.
+bool removes_something(const WorkloadStatus& stored, const WorkloadStatus& wanted) {
+  const auto is_erased = [&](const api::Condition& was) { return wanted.conditions.find(was.type) == nullptr; };
+  const auto is_reset = [&](const api::CheckState& was) { return std::ranges::count(wanted.checks, was) == 0; };
+  return (stored.admission && stored.admission != wanted.admission) ||
+         (stored.requeue_count && !wanted.requeue_count) || (stored.requeue_at && !wanted.requeue_at) ||
+         (stored.past_execution_seconds && !wanted.past_execution_seconds) ||
+         stored.reclaimable.size() > wanted.reclaimable.size() || std::ranges::any_of(stored.conditions, is_erased) ||
+         std::ranges::any_of(stored.checks, is_reset) ||
+         // The write that reserved the quota left them out, in vain.
+         (stored.reservation() != nullptr && !stored.resource_requests.empty());
+}
+
+json merge_patch_between(const json& from, const json& to) {
+  if (!from.is_object() || !to.is_object()) return to;
+  json patch = json::object();
+  for (const auto& [key, value] : from.items()) {
+    if (!to.contains(key)) patch[key] = nullptr;
+  }
+  for (const auto& [key, value] : to.items()) {
+    const auto old = from.find(key);
+    if (old == from.end()) {
+      patch[key] = value;
+    } else if (*old != value) {
+      patch[key] = merge_patch_between(*old, value);
+    }
+  }
+  return patch;
+}
+
+}  // namespace
+
+Call status_call(const api::Workload& workload, const WorkloadStatus& wanted, bool has_job) {
+  if (removes_something(workload.status, wanted)) {
+    return merge_call(api::Workload::kind, workload.meta, {{"status", merge_patch_between(workload.status, wanted)}},
+                      "status");
+  }
+  WorkloadStatus own = wanted;
+  for (const api::Condition& stated : wanted.conditions) {
+    if (!is_berths(stated.type)) own.conditions.erase(stated.type);
+  }
+  if (!has_job) own.reclaimable = {};
+  return apply_call(api::Workload::kind, workload.meta, {{"status", own}}, admission_manager, "status");
+}
+
+Call deactivate_call(const api::Workload& workload) {
+  return merge_call(api::Workload::kind, workload.meta, {{"spec", {{"active", false}}}});
+}
+
+Call priority_call(const api::Workload& workload, std::int32_t priority) {
+  return merge_call(api::Workload::kind, workload.meta, {{"spec", {{"priority", priority}}}});
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,202 @@
+#include "controller/workloads/workload_controller.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "controller/workloads/workload_calls.h"
+#include "controller/writes/calls.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using api::ObjectKey;
+using api::Time;
+using scheduler::Notice;
+using Action = scheduler::WorkloadProgress::Action;
+
+constexpr int workers = 32;
+// In a busy cluster the cause of a wait can flip between quota and nodes with every pod.
+constexpr auto restatement_interval = 5s;
+constexpr auto refusal_pause = 10s;
+
+std::optional<api::ObjectRef> job_of(const api::Workload& workload) {
+  const auto& owner = workload.meta.controller;
+  if (!owner || !owner->is(api::Job::kind)) return std::nullopt;
+  return api::ObjectRef{api::Job::kind, {workload.meta.key.ns, owner->name}, owner->uid};
+}
+
+void add_events(std::vector<Event>& events, const api::Workload& workload, const Notice& notice) {
+  Event event{.regarding = api::ref_of(workload),
+              .type = notice.warning ? Event::Type::Warning : Event::Type::Normal,
+              .reason = notice.reason.string(),
+              .note = notice.message};
+  if (notice.audience != Notice::Audience::Job) events.push_back(event);
+  if (const auto job = job_of(workload); job && notice.audience != Notice::Audience::Workload) {
+    event.regarding = *job;
+    events.push_back(std::move(event));
+  }
+}
+
+void record(EventSink& sink, const api::Workload& workload, const Notice& notice) {
+  std::vector<Event> events;
+  add_events(events, workload, notice);
+  for (Event& event : events) sink.record(std::move(event));
+}
+
+std::optional<Call> call_for(const api::Workload& workload, const scheduler::WorkloadProgress& progress, bool has_job) {
+  if (progress.status != workload.status) return status_call(workload, progress.status, has_job);
+  switch (progress.action) {
+    case Action::Deactivate: return deactivate_call(workload);
+    case Action::DropFinalizer: return toggle_finalizer_call(api::Workload::kind, workload.meta);
+    case Action::Delete: return delete_call(api::ref_of(workload));
+    case Action::DeleteJob: return job_of(workload).transform(delete_call);
+    case Action::None: break;
+  }
+  return std::nullopt;
+}
+
+// Sending the same write again would not help.
+bool is_final_refusal(const client::Response& response) {
+  return response.status == client::status::bad_request || response.status == client::status::forbidden ||
+         response.status == client::status::unprocessable || response.status == client::status::too_large;
+}
+
+bool has_workload_class(const api::Workload& workload) {
+  return workload.priority_class && workload.priority_class->for_workloads && !workload.status.is_finished();
+}
+
+}  // namespace
+
+WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, JobReports reports)
+    : runtime_(runtime),
+      feed_(feed),
+      reports_(std::move(reports)),
+      reconciler_(runtime, "Workload", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  feed.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
+  feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
+    if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
+  });
+  feed.on_news([this](const cache::QueueNews& news) {
+    for (const ObjectKey& key : news.workloads) reconciler_.add(key);
+  });
+}
+
+void WorkloadController::start() {
+  feed_.workloads.for_each([this](const WorkloadPtr& workload) {
+    // The class may have changed while Berth was down.
+    if (has_workload_class(*workload)) to_reprioritise_.insert(workload->meta.key);
+    // A restart does not repeat events that are still fresh.
+    const api::Condition* unreserved = workload->status.conditions.if_false(api::condition::quota_reserved);
+    if (unreserved != nullptr) reminders_.note(workload->meta.key, unreserved->message, unreserved->since);
+  });
+  reconciler_.start();
+}
+
+void WorkloadController::note_lost_room(const ObjectKey& workload, std::string why) {
+  const WorkloadPtr stored = feed_.workloads.get(workload);
+  if (!stored || stored->status.reservation() == nullptr || stored->status.is_evicted()) return;
+  lost_room_[workload] = std::move(why);
+  reconciler_.add(workload);
+}
+
+void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& after) {
+  const ObjectKey& key = (after ? after : before)->meta.key;
+  unsure_.erase(key);
+  if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
+  if (!after) {
+    reminders_.forget(key);
+    to_reprioritise_.erase(key);
+    retries_.erase(key);
+  } else if (!before || before->unsupported != after->unsupported) {
+    warn_of_unsupported(*after);
+  }
+  // The class may have changed between the making of a job's Workload and its arrival here.
+  if (!before && after->meta.controller && has_workload_class(*after)) to_reprioritise_.insert(key);
+  reconciler_.add(key);
+}
+
+void WorkloadController::follow_priority_class(const api::Name& name) {
+  feed_.workloads.for_each([&](const WorkloadPtr& workload) {
+    if (!has_workload_class(*workload) || workload->priority_class->name != name) return;
+    to_reprioritise_.insert(workload->meta.key);
+    reconciler_.add(workload->meta.key);
+  });
+}
+
+Step WorkloadController::reconcile(const ObjectKey& key) {
+  const cache::Context::View queues(feed_.context());
+  const cache::WorkloadEntry* entry = queues->find(key);
+  if (entry == nullptr) return {};
+  const api::Workload& workload = *entry->workload;
+  const Time now = runtime_.loop.wall_time();
+  const std::optional<scheduler::JobReport> job = reports_(workload, queues->catalog());
+  const auto lost = lost_room_.find(key);
+  const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
+  const scheduler::WorkloadProgress progress =
+      scheduler::advance({.entry = *entry,
+                          .catalog = queues->catalog(),
+                          .config = runtime_.config,
+                          .now = now,
+                          .job = job ? &*job : nullptr,
+                          .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
+                          .may_restate = may_restate_at <= now});
+
+  if (std::optional<Call> call = call_for(workload, progress, job.has_value())) {
+    for (const Notice& notice : progress.notices) add_events(call->events, workload, notice);
+    if (entry->assumed)
+      call->then = std::bind_front(&WorkloadController::take_admission_response, this, entry->workload);
+    return {.call = std::move(call)};
+  }
+  if (std::optional<Call> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
+
+  const Time due = std::min({progress.due.value_or(Time::max()), remind(workload, now).value_or(Time::max()),
+                             progress.restatement_due ? may_restate_at : Time::max()});
+  return {.again_after = due == Time::max() ? std::nullopt : std::optional(due - now)};
+}
+
+std::optional<Call> WorkloadController::update_priority(const api::Workload& workload,
+                                                        const cache::QueueCatalog& catalog) {
+  if (!to_reprioritise_.contains(workload.meta.key)) return std::nullopt;
+  const api::WorkloadPriorityClass* source =
+      has_workload_class(workload) ? catalog.workload_priority_classes.named(workload.priority_class->name) : nullptr;
+  if (source != nullptr && source->value != workload.priority) return priority_call(workload, source->value);
+  to_reprioritise_.erase(workload.meta.key);
+  return std::nullopt;
+}
+
+// The quota stays charged for as long as any write of the admission might yet be stored.
+void WorkloadController::take_admission_response(const WorkloadPtr& workload, const client::Response& response) {
+  const ObjectKey& key = workload->meta.key;
+  if (feed_.workloads.get(key) != workload) return;
+  if (response.outcome() == client::Outcome::Unknown) unsure_.insert(key);
+  if (!is_final_refusal(response) || unsure_.contains(key)) return;
+
+  const api::Name refusal = fmt::format("The API server refused to store its admission: {}", response.describe());
+  feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
+  record(runtime_.events, *workload, {true, api::reason::pending, refusal.string(), Notice::Audience::WorkloadAndJob});
+  retries_[key] = runtime_.loop.after(
+      refusal_pause, [this, key] { feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); }); });
+}
+
+void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
+  if (workload.status.is_finished()) return;
+  for (const std::string& sentence : workload.unsupported) {
+    record(runtime_.events, workload, {true, api::condition::unsupported, sentence, Notice::Audience::WorkloadAndJob});
+  }
+}
+
+// Returns when the next reminder is due.
+std::optional<Time> WorkloadController::remind(const api::Workload& workload, Time now) {
+  const ObjectKey& key = workload.meta.key;
+  const std::optional<Notice> notice = scheduler::waiting_notice(workload);
+  if (!notice) {
+    reminders_.forget(key);
+    return std::nullopt;
+  }
+  if (reminders_.is_due(key, notice->message, now)) record(runtime_.events, workload, *notice);
+  return now + reminders_.next_in(key, now);
+}
+
+}  // namespace berth::controller

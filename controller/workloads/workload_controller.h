@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "controller/queue_feed.h"
+#include "controller/reminders.h"
+#include "controller/runtime/reconciler.h"
+#include "scheduler/lifecycle/workload_progress.h"
+
+namespace berth::controller {
+
+// The one writer of Workload status: it stores the scheduler's admissions and takes each Workload through its life
+// cycle. Every write names the version that it was decided on. I/O thread only.
+class WorkloadController {
+ public:
+  // Empty for a Workload that belongs to no job that Berth runs. Called under the Context's lock.
+  using JobReports =
+      std::function<std::optional<scheduler::JobReport>(const api::Workload&, const cache::QueueCatalog&)>;
+
+  WorkloadController(Runtime& runtime, QueueFeed& feed, JobReports reports);
+
+  void start();
+  // Its job has something new to report.
+  void review(const api::ObjectKey& workload) { reconciler_.add(workload); }
+  // Evicts it for having lacked room on the nodes.
+  void note_lost_room(const api::ObjectKey& workload, std::string why);
+
+ private:
+  using WorkloadPtr = cache::Ptr<api::Workload>;
+
+  void follow(const WorkloadPtr& before, const WorkloadPtr& after);
+  void follow_priority_class(const api::Name& name);
+
+  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
+  void take_admission_response(const WorkloadPtr& workload, const client::Response& response);
+  void warn_of_unsupported(const api::Workload& workload);
+  std::optional<api::Time> remind(const api::Workload& workload, api::Time now);
+
+  Runtime& runtime_;
+  QueueFeed& feed_;
+  JobReports reports_;
+  Reminders reminders_;
+  std::unordered_map<api::ObjectKey, std::string> lost_room_;
+  // Their WorkloadPriorityClass may have a new value.
+  std::unordered_set<api::ObjectKey> to_reprioritise_;
+  // An admission was sent for the stored version, and no reply told what became of it.
+  std::unordered_set<api::ObjectKey> unsure_;
+  // Their admission was refused. Each timer puts one back in line.
+  std::unordered_map<api::ObjectKey, std::unique_ptr<client::Operation>> retries_;
+  Reconciler reconciler_;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,50 @@
+#include "controller/writes/calls.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/keys.h"
+
+namespace berth::controller {
+
+using client::Method;
+using nlohmann::json;
+
+std::string to_body(const json& json) { return json.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+Call merge_call(const api::Kind& kind, const api::ObjectMeta& meta, json patch, std::string_view subresource) {
+  patch["metadata"]["resourceVersion"] = meta.resource_version;
+  return {
+      .request = {Method::Patch, kind.path(meta.key, subresource), to_body(patch), client::content_type::merge_patch},
+      .basis = meta.resource_version};
+}
+
+Call apply_call(const api::Kind& kind, const api::ObjectMeta& meta, json intent, std::string_view manager,
+                std::string_view subresource) {
+  intent["apiVersion"] = kind.api_version;
+  intent["kind"] = kind.name;
+  intent["metadata"]["name"] = meta.key.name.str();
+  // Without the UID, an apply would create an object that has gone.
+  intent["metadata"]["uid"] = meta.uid.str();
+  Call call = merge_call(kind, meta, std::move(intent), subresource);
+  call.request.path += fmt::format("?fieldManager={}&force=true", manager);
+  call.request.content_type = client::content_type::apply_patch;
+  return call;
+}
+
+Call toggle_finalizer_call(const api::Kind& kind, const api::ObjectMeta& meta) {
+  json finalizers = json::array();
+  for (const api::Name& finalizer : meta.finalizers) {
+    if (finalizer != api::in_use_finalizer) finalizers.push_back(finalizer.str());
+  }
+  if (!meta.has_finalizer(api::in_use_finalizer)) finalizers.push_back(api::in_use_finalizer.str());
+  return merge_call(kind, meta, {{"metadata", {{"finalizers", std::move(finalizers)}}}});
+}
+
+Call delete_call(const api::ObjectRef& object) {
+  const json options{{"propagationPolicy", "Background"}, {"preconditions", {{"uid", object.uid.str()}}}};
+  return {.request = {Method::Delete, object.kind.path(object.key), to_body(options)}, .basis = object.uid.string()};
+}
+
+}  // namespace berth::controller

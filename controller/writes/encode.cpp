@@ -1,0 +1,149 @@
+#include "controller/writes/encode.h"
+
+#include <nlohmann/json.hpp>
+
+namespace berth::api {
+namespace {
+
+using nlohmann::json;
+
+template <typename Value>
+void put(json& out, const char* key, const Value& value) {
+  if (!value.empty()) out[key] = value;
+}
+
+template <typename Value>
+void put(json& out, const char* key, const std::optional<Value>& value) {
+  if (value) out[key] = *value;
+}
+
+template <typename Items, typename Encode>
+json list_of(const Items& items, Encode encode) {
+  json list = json::array();
+  for (const auto& item : items) list.push_back(encode(item));
+  return list;
+}
+
+json encode_resources(const Resources& resources) {
+  json out = json::object();
+  for (const auto& [resource, amount] : resources) out[resource.string()] = format_amount(resource, amount);
+  return out;
+}
+
+json encode_assignment(const PodSetAssignment& assignment) {
+  json out{{"name", assignment.name}, {"count", assignment.count}};
+  put(out, "flavors", assignment.flavors);
+  put(out, "resourceUsage", encode_resources(assignment.usage));
+  put(out, "delayedTopologyRequest", assignment.delayed_topology_request);
+  if (!assignment.topology_assignment.empty()) {
+    out["topologyAssignment"] = json::parse(assignment.topology_assignment.str());
+  }
+  return out;
+}
+
+json encode_update(const PodSetUpdate& update) {
+  json out{{"name", update.name}};
+  put(out, "labels", update.additions.labels);
+  put(out, "annotations", update.additions.annotations);
+  put(out, "nodeSelector", update.additions.node_selector);
+  put(out, "tolerations", update.additions.tolerations);
+  return out;
+}
+
+json encode_check(const CheckState& check) {
+  json out{{"name", check.name},
+           {"state", to_string(check.state)},
+           {"message", check.message},
+           {"lastTransitionTime", format_time(check.since)}};
+  put(out, "requeueAfterSeconds", check.requeue_after_seconds);
+  put(out, "retryCount", check.retry_count);
+  put(out, "podSetUpdates", list_of(check.pod_set_updates, encode_update));
+  return out;
+}
+
+json encode_request(const PodSetRequest& request) {
+  json out{{"name", request.name}};
+  put(out, "resources", encode_resources(request.resources));
+  return out;
+}
+
+json encode_reclaimable(const NameMap<std::int32_t>::Entry& pods) {
+  return {{"name", pods.first}, {"count", pods.second}};
+}
+
+json encode_evictions(const EvictionCount& row) {
+  return {{"reason", row.reason}, {"underlyingCause", row.underlying_cause}, {"count", row.count}};
+}
+
+json encode_conditions(const Conditions& conditions) {
+  return list_of(conditions, [](const Condition& condition) { return json(condition); });
+}
+
+}  // namespace
+
+void to_json(json& out, const Name& name) { out = name.str(); }
+
+void to_json(json& out, const Labels& labels) {
+  out = json::object();
+  for (const auto& [key, value] : labels) out[key.string()] = value;
+}
+
+void to_json(json& out, const Toleration& toleration) {
+  out = json::object();
+  put(out, "key", toleration.key);
+  put(out, "operator", toleration.op);
+  put(out, "value", toleration.value);
+  put(out, "effect", to_string(toleration.effect));
+  put(out, "tolerationSeconds", toleration.seconds);
+}
+
+void to_json(json& out, const Condition& condition) {
+  out = {{"type", condition.type},
+         {"status", to_string(condition.status)},
+         {"reason", condition.reason},
+         {"message", condition.message},
+         {"lastTransitionTime", format_time(condition.since)}};
+  if (condition.observed_generation != 0) out["observedGeneration"] = condition.observed_generation;
+}
+
+void to_json(json& out, const PriorityClassRef& reference) {
+  out = {{"group", reference.for_workloads ? "kueue.x-k8s.io" : "scheduling.k8s.io"},
+         {"kind", reference.for_workloads ? "WorkloadPriorityClass" : "PriorityClass"},
+         {"name", reference.name}};
+}
+
+void to_json(json& out, const WorkloadStatus& status) {
+  out = json::object();
+  put(out, "conditions", encode_conditions(status.conditions));
+  if (status.admission) {
+    out["admission"] = {{"clusterQueue", status.admission->cluster_queue},
+                        {"podSetAssignments", list_of(status.admission->pod_sets, encode_assignment)}};
+  }
+  if (status.requeue_count) out["requeueState"]["count"] = *status.requeue_count;
+  if (status.requeue_at) out["requeueState"]["requeueAt"] = format_time(*status.requeue_at);
+  put(out, "reclaimablePods", list_of(status.reclaimable, encode_reclaimable));
+  put(out, "admissionChecks", list_of(status.checks, encode_check));
+  put(out, "resourceRequests", list_of(status.resource_requests, encode_request));
+  put(out, "accumulatedPastExecutionTimeSeconds", status.past_execution_seconds);
+  if (!status.evictions.empty()) out["schedulingStats"]["evictions"] = list_of(status.evictions, encode_evictions);
+}
+
+json encode(const QueueStatus& status, bool with_borrowed) {
+  const auto encode_row = [&](const ResourceUsage& row) {
+    json out{{"name", row.resource}, {"total", format_amount(row.resource, row.total)}};
+    if (with_borrowed) out["borrowed"] = format_amount(row.resource, row.borrowed);
+    return out;
+  };
+  const auto encode_flavor = [&](const FlavorUsage& flavor) {
+    return json{{"name", flavor.flavor}, {"resources", list_of(flavor.resources, encode_row)}};
+  };
+  const auto or_null = [](json list) { return list.empty() ? json() : std::move(list); };
+  return {{"conditions", encode_conditions(status.conditions)},
+          {"pendingWorkloads", status.pending},
+          {"reservingWorkloads", status.reserving},
+          {"admittedWorkloads", status.admitted},
+          {"flavorsReservation", or_null(list_of(status.reservation, encode_flavor))},
+          {"flavorsUsage", or_null(list_of(status.usage, encode_flavor))}};
+}
+
+}  // namespace berth::api

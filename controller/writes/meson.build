@@ -1,0 +1,1 @@
+controller_sources += files('calls.cpp', 'encode.cpp')
