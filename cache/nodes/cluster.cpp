@@ -107,7 +107,7 @@ void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;
-  if (pod.workload.empty() && !pod.is_template()) adjust(unqueued_priorities_, pod.priority, pods);
+  if (!pod.is_template()) adjust(priorities_, pod.priority, pods);
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     if (!volume.ephemeral) adjust(claim_users_, {pod.meta.key.ns, volume.name}, pods);
   }
@@ -135,8 +135,8 @@ const NodeInfo* Cluster::nominated_node(const api::ObjectKey& pod) const {
   return found == nominations_.end() ? nullptr : &nodes_[found->second];
 }
 
-bool Cluster::has_unqueued_pod_below(std::int32_t priority) const {
-  return !unqueued_priorities_.empty() && unqueued_priorities_.begin()->first < priority;
+bool Cluster::has_pod_below(std::int32_t priority) const {
+  return !priorities_.empty() && priorities_.begin()->first < priority;
 }
 
 std::int32_t Cluster::nodes_with_image(const api::Name& image) const {

@@ -43,7 +43,7 @@ class Cluster {
   Neighbours& neighbours() { return neighbours_; }
   std::shared_ptr<const Tally> tally(const PodQuery& query) { return neighbours_.tally(query, nodes_); }
   bool is_claim_in_use(const api::ObjectKey& claim) const { return claim_users_.contains(claim); }
-  bool has_unqueued_pod_below(std::int32_t priority) const;
+  bool has_pod_below(std::int32_t priority) const;
   bool has_soft_taints() const { return soft_taints_ > 0; }
   std::int32_t nodes_with_image(const api::Name& image) const;
 
@@ -66,7 +66,7 @@ class Cluster {
   Neighbours neighbours_;
   std::unordered_map<api::ObjectKey, NodeId> nominations_;
   std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
-  std::map<std::int32_t, std::int32_t> unqueued_priorities_;
+  std::map<std::int32_t, std::int32_t> priorities_;
   std::unordered_map<api::Name, std::int32_t> image_holders_;
   std::int32_t soft_taints_ = 0;
   std::uint64_t revision_ = 0;

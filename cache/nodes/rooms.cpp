@@ -7,6 +7,8 @@
 namespace berth::cache {
 namespace {
 
+constexpr std::size_t most_lessons = 256;
+
 HeldSet& set_named(Gang& gang, const api::Name& name) {
   HeldSet* set = gang.find(name);
   return set != nullptr ? *set : gang.sets.emplace_back(name);
@@ -49,6 +51,24 @@ bool Rooms::is_open(const api::ObjectKey& workload) const {
   return found != gangs_.end() && found->second.open;
 }
 
+bool Rooms::holds_for(const api::Pod& pod) const {
+  const auto found = pod.workload.empty() ? gangs_.end() : gangs_.find({pod.meta.key.ns, pod.workload});
+  return found != gangs_.end() && found->second.open && found->second.placed;
+}
+
+const api::PodPtr& Rooms::true_shape(const api::PodPtr& declared) const {
+  const auto found = std::ranges::find_if(lessons_, [&](const Lesson& lesson) {
+    return lesson.workload == declared->workload && lesson.declared_hash == declared->shape_hash();
+  });
+  return found == lessons_.end() ? declared : found->shape;
+}
+
+void Rooms::learn_from(const HeldSet& set) {
+  if (set.missing() == 0 || set.shape->shape_hash() == set.declared_hash) return;
+  lessons_.push_front({set.shape->workload, set.declared_hash, set.shape});
+  if (lessons_.size() > most_lessons) lessons_.pop_back();
+}
+
 void Rooms::open(const Room& room, const Plan& plan) {
   const Gang* known = find(room.workload);
   if (known != nullptr && (known->uid != room.uid || known->placed != room.placed)) close(room.workload);
@@ -86,7 +106,7 @@ void Rooms::declare(Gang& gang, const PodSetShape& shape) {
   set.count = count;
   set.declared_hash = hash;
   trim(set);
-  if (reshaped) reshape(gang, set, *shape.pod);
+  if (reshaped) reshape(gang, set, *true_shape(shape.pod));
   waiting_.wake_members(gang.workload);
   stuck_.erase(seniority(gang));
   due_.insert(seniority(gang));
@@ -97,6 +117,7 @@ void Rooms::close(const api::ObjectKey& workload) {
   if (gang == nullptr) return;
   gang->open = false;
   for (HeldSet& set : gang->sets) {
+    learn_from(set);
     set.count = 0;
     trim(set);
     set.shape = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <set>
 #include <string>
@@ -68,6 +69,11 @@ class Rooms {
   // Null unless the room is open.
   Gang* find(const api::ObjectKey& workload);
   bool is_open(const api::ObjectKey& workload) const;
+  // Whether the pod belongs to a Workload that nodes are held for.
+  bool holds_for(const api::Pod& pod) const;
+  // The template, or what its pods turned out to be if that cost their Workload its room. Planned in any other shape,
+  // the Workload would be admitted and requeued for ever.
+  const api::PodPtr& true_shape(const api::PodPtr& declared) const;
 
   // These four follow the pods on nodes that exist, and ignore those of no Workload.
 
@@ -102,6 +108,13 @@ class Rooms {
   using Seniority = std::pair<api::Time, api::ObjectKey>;
   static Seniority seniority(const Gang& gang) { return {gang.reserved_at, gang.workload}; }
 
+  struct Lesson {
+    api::Name workload;
+    std::size_t declared_hash = 0;
+    api::PodPtr shape;
+  };
+
+  void learn_from(const HeldSet& set);
   std::pair<Gang&, HeldSet&> account_of(const api::Pod& member);
   void declare(Gang& gang, const PodSetShape& shape);
   void reshape(const Gang& gang, HeldSet& set, api::Pod pod);
@@ -120,6 +133,8 @@ class Rooms {
   // A gang that lacks room is in one of these: to be tried, or waiting for a change.
   std::set<Seniority> due_;
   std::set<Seniority> stuck_;
+  // The newest first.
+  std::deque<Lesson> lessons_;
 };
 
 }  // namespace berth::cache

@@ -1,6 +1,9 @@
 #include "controller/pods/reporter.h"
 
-#include "api/kueue/conditions.h"
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
 #include "controller/pods/requests.h"
 
 namespace berth::controller::pods {
@@ -11,14 +14,31 @@ using scheduler::placement::Notice;
 constexpr int workers = 8;
 constexpr api::Duration renewal = std::chrono::minutes{30};
 
+std::vector<std::string_view> sorted_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(" ,."));
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+    const bool is_amount = word.empty() || (word.front() >= '0' && word.front() <= '9');
+    if (!is_amount) words.push_back(word);
+  }
+  std::ranges::sort(words);
+  return words;
+}
+
+// As api::same_cause, but in any order, since a pod's reasons are sorted by their counts.
+bool same_reasons(std::string_view left, std::string_view right) {
+  return left == right || sorted_words(left) == sorted_words(right);
+}
+
 bool says_the_same(const Notice& left, const Notice& right) {
   return left.pod->meta.uid == right.pod->meta.uid && left.reason == right.reason &&
-         left.nominated_node == right.nominated_node && api::same_cause(left.message, right.message);
+         left.nominated_node == right.nominated_node && same_reasons(left.message, right.message);
 }
 
 bool shows(const api::Pod& pod, const Notice& notice) {
   return pod.waiting_reason.str() == notice.reason && pod.nominated_node == notice.nominated_node &&
-         api::same_cause(pod.waiting_message.str(), notice.message);
+         same_reasons(pod.waiting_message.str(), notice.message);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
     return;
   }
   Failure failure = diagnose(pod, filters);
-  preempt(filters, failure.notice);
+  preempt(filters, failure);
   if (failure.notice.nominated_node.empty()) failures_[pod->shape_hash()] = failure;
   park(std::move(failure));
 }
@@ -49,36 +49,46 @@ const NodeInfo* Batch::find_node(const api::PodPtr& pod, const Filters& filters,
 }
 
 Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
+  const std::size_t nodes = state_.cluster().node_count();
   if (const auto& refusal = filters.refusal()) {
-    return {{.pod = pod, .message = refusal->message}, refusal->wake_on};
+    return {{.pod = pod, .message = fmt::format("0/{} nodes are available: {}", nodes, refusal->message)},
+            refusal->wake_on};
   }
   effort_ += effort_of_a_failure;
-  Diagnosis diagnosis;
-  for (const NodeInfo& node : state_.cluster().nodes()) {
-    if (node.node) filters.explain(node, diagnosis);
-  }
-  return {{.pod = pod, .message = diagnosis.message(state_.cluster().node_count())}, diagnosis.wake_on()};
+  const Diagnosis diagnosis = filters.diagnose();
+  return {{.pod = pod, .message = diagnosis.message(Diagnosis::Order::WithCounts)},
+          diagnosis.wake_on(),
+          nodes == 0 ? "" : diagnosis.no_victims_message()};
 }
 
-void Batch::preempt(const Filters& filters, Notice& notice) {
+void Batch::preempt(const Filters& filters, Failure& failure) {
+  Notice& notice = failure.notice;
   const api::PodPtr& pod = notice.pod;
   if (!awaits_victims(filters)) {
     const auto preemption = pod->may_preempt ? choose_victims(filters) : std::nullopt;
     state_.nominate(pod, preemption ? preemption->node : nullptr);
-    if (!preemption) return;
-    for (const api::PodPtr& victim : preemption->victims) {
-      state_.doom(*victim);
-      decisions_.evictions.push_back({victim, pod, preemption->node->name});
-    }
-    // What lesser nominees were waiting for may now be taken.
-    for (const api::PodPtr& other : std::vector(preemption->node->nominees)) {
-      if (other->priority >= pod->priority) continue;
-      state_.nominate(other, nullptr);
-      state_.waiting().wake(other->meta.key);
-    }
+    if (preemption) evict(*preemption, pod);
   }
-  notice.nominated_node = state_.cluster().nominated_node(pod->meta.key)->name;
-  notice.message += fmt::format(" Pods of lower priority are leaving node {} for it.", notice.nominated_node.str());
+  if (const NodeInfo* node = state_.cluster().nominated_node(pod->meta.key)) {
+    notice.nominated_node = node->name;
+    notice.message += fmt::format(" preemption: pods of lower priority are leaving node {}.", node->name.str());
+  } else if (!failure.no_victims.empty()) {
+    notice.message +=
+        " preemption: " + (pod->may_preempt ? failure.no_victims : "not eligible due to preemptionPolicy=Never.");
+  }
+}
+
+void Batch::evict(const Preemption& preemption, const api::PodPtr& preemptor) {
+  for (const api::PodPtr& victim : preemption.victims) {
+    state_.doom(*victim);
+    decisions_.evictions.push_back({victim, preemptor, preemption.node->name});
+  }
+  // What lesser nominees were waiting for may now be taken.
+  for (const api::PodPtr& other : std::vector(preemption.node->nominees)) {
+    if (other->priority >= preemptor->priority) continue;
+    state_.nominate(other, nullptr);
+    state_.waiting().wake(other->meta.key);
+  }
 }
 
 void Batch::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node) {

@@ -11,6 +11,7 @@
 namespace berth::scheduler::placement {
 
 class Filters;
+struct Preemption;
 
 // The scheduler's work on pods and rooms during one hold of the cache lock. It stops after a few milliseconds' worth.
 class Batch {
@@ -32,6 +33,8 @@ class Batch {
   struct Failure {
     Notice notice;
     cache::Changes wake_on{};
+    // What to add should preemption fail too. Empty where it is beside the point.
+    std::string no_victims{};
   };
 
   // In units of about a microsecond.
@@ -43,7 +46,8 @@ class Batch {
   void place(const api::PodPtr& pod, config::NodeScoring scoring);
   const cache::NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);
-  void preempt(const Filters& filters, Notice& notice);
+  void preempt(const Filters& filters, Failure& failure);
+  void evict(const Preemption& preemption, const api::PodPtr& preemptor);
   void bind(const api::PodPtr& pod, const Filters& filters, const cache::NodeInfo& node);
   void park(Failure failure);
 

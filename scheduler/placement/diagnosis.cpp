@@ -1,6 +1,7 @@
 #include "scheduler/placement/diagnosis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -10,6 +11,10 @@ namespace {
 
 // Every node may have a taint of its own.
 constexpr std::size_t most_items = 24;
+
+std::string none_available(std::size_t nodes, const std::vector<std::string>& reasons) {
+  return fmt::format("0/{} nodes are available: {}.", nodes, fmt::join(reasons, ", "));
+}
 
 }  // namespace
 
@@ -36,20 +41,30 @@ void Diagnosis::add_shortage(const Reason& reason, const api::Name& resource, ap
   item.most_free = std::max(item.most_free, free);
 }
 
-std::string Diagnosis::message(std::size_t nodes) const {
-  if (nodes == 0) return "no nodes available to schedule pods.";
+std::string Diagnosis::message(Order order) const {
+  if (nodes_ == 0) return "no nodes available to schedule pods";
   std::map<std::string, const Item*> by_text;
   for (const Item& item : items_) by_text[item.text()] = &item;
-  std::string reasons;
+  std::vector<std::string> reasons;
   std::string amounts;
   for (const auto& [text, item] : by_text) {
-    reasons += fmt::format("{}{} {}", reasons.empty() ? "" : ", ", item->nodes, text);
+    reasons.push_back(fmt::format("{} {}", item->nodes, text));
     if (item->needed == 0) continue;
     amounts += fmt::format(" It needs {} {}, and the nodes that are short of it have at most {} free.",
                            api::format_amount(item->detail, item->needed), item->detail.str(),
                            api::format_amount(item->detail, item->most_free));
   }
-  return fmt::format("0/{} nodes are available: {}.{}", nodes, reasons, amounts);
+  if (order == Order::WithCounts) std::ranges::sort(reasons);
+  return none_available(nodes_, reasons) + amounts;
+}
+
+std::string Diagnosis::no_victims_message() const {
+  std::vector<std::string> reasons;
+  if (preemptible_ > 0) reasons.push_back(fmt::format("{} No preemption victims found for incoming pod", preemptible_));
+  if (preemptible_ < nodes_)
+    reasons.push_back(fmt::format("{} Preemption is not helpful for scheduling", nodes_ - preemptible_));
+  std::ranges::sort(reasons);
+  return none_available(nodes_, reasons);
 }
 
 Changes Diagnosis::wake_on() const {

@@ -10,13 +10,20 @@ namespace berth::scheduler::placement {
 // Counts what rejects a pod on how many nodes, and puts that into words.
 class Diagnosis {
  public:
+  explicit Diagnosis(std::size_t nodes) : nodes_(nodes) {}
+
   // `detail`, such as a taint's key, follows the reason's text.
   void add(const Reason& reason, const api::Name& detail = {}) { count(reason, detail); }
   void add_shortage(const Reason& reason, const api::Name& resource, api::Amount needed, api::Total free);
+  // Counts a node that has been added, and that fewer pods would open.
+  void add_preemptible() { ++preemptible_; }
 
-  // As kube-scheduler words it, and then the amounts needed and free. The order does not depend on any number, so
-  // api::same_cause holds between two messages with the same reasons.
-  std::string message(std::size_t nodes) const;
+  // kube-scheduler sorts the reasons with their counts. Sorted without, they keep api::same_cause as counts change.
+  enum class Order : std::uint8_t { WithCounts, WithoutCounts };
+  // As kube-scheduler words it, and then the amounts needed and free.
+  std::string message(Order order) const;
+  // What kube-scheduler adds to that for a pod that has found no victims.
+  std::string no_victims_message() const;
   Changes wake_on() const;
 
  private:
@@ -33,6 +40,8 @@ class Diagnosis {
 
   Item& count(const Reason& reason, const api::Name& detail);
 
+  std::size_t nodes_;
+  std::size_t preemptible_ = 0;
   std::vector<Item> items_;
 };
 

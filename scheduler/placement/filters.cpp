@@ -50,12 +50,25 @@ Rejection Filters::check(const NodeInfo& node) const {
   return check_held(node);
 }
 
-bool Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
-  const auto rejects = [&] { return local_.explain(node, diagnosis) || wide_.explain(node, diagnosis); };
-  if (rejects()) return true;
-  cache::Trial trial(subject_.state.cluster());
-  add_nominees(node, trial);
-  return trial.steps() > 0 && rejects();
+Rejection Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+  const Rejection rejection = local_.explain(node, diagnosis);
+  return rejection == passes ? wide_.explain(node, diagnosis) : rejection;
+}
+
+Diagnosis Filters::diagnose() const {
+  cache::Cluster& cluster = subject_.state.cluster();
+  Diagnosis diagnosis(cluster.node_count());
+  for (const NodeInfo& node : cluster.nodes()) {
+    if (!node.node) continue;
+    Rejection rejection = explain(node, diagnosis);
+    if (rejection == passes) {
+      cache::Trial trial(cluster);
+      add_nominees(node, trial);
+      rejection = explain(node, diagnosis);
+    }
+    if (preemption_may_help(rejection)) diagnosis.add_preemptible();
+  }
+  return diagnosis;
 }
 
 }  // namespace berth::scheduler::placement

@@ -32,9 +32,11 @@ class Chain {
     std::ignore = (((rejection = get<Each>().check(node)) == passes) && ...);
     return rejection;
   }
-  // Returns whether the node is rejected.
-  bool explain(const NodeInfo& node, Diagnosis& diagnosis) const {
-    return (explain_one(get<Each>(), node, diagnosis) || ...);
+  // The same as `check`, and adds the reasons.
+  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+    Rejection rejection = passes;
+    std::ignore = (((rejection = explain_one(get<Each>(), node, diagnosis)) == passes) && ...);
+    return rejection;
   }
   template <typename Filter>
   const Filter& get() const {
@@ -43,15 +45,15 @@ class Chain {
 
  private:
   template <typename Filter>
-  static bool explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
+  static Rejection explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
     const Rejection rejection = filter.check(node);
-    if (rejection == passes) return false;
+    if (rejection == passes) return passes;
     if constexpr (requires { filter.explain(node, diagnosis); }) {
       filter.explain(node, diagnosis);
     } else {
       diagnosis.add(*rejection);
     }
-    return true;
+    return rejection;
   }
 
   std::tuple<Each...> filters_;
@@ -79,14 +81,15 @@ class Filters {
   Rejection check_held(const NodeInfo& node) const;
   // The node must also pass with its nominees of no lower priority on it.
   Rejection check(const NodeInfo& node) const;
-  // Adds why `check` rejects the node. Returns whether it does.
-  bool explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  // Why `check` rejects each node that it does.
+  Diagnosis diagnose() const;
 
   const Subject& subject() const { return subject_; }
   const LocalFilters& local() const { return local_; }
   const WideFilters& wide() const { return wide_; }
 
  private:
+  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
 
   std::optional<Refusal> refusal_;

@@ -63,14 +63,14 @@ class Draft {
   std::optional<NoRoom> add_whole(const PodSetShape& set) {
     const Filters filters(state_, *set.pod);
     if (const auto& refusal = filters.refusal()) return refused(set, *refusal);
-    if (auto no_room = rule_out(set, filters)) return no_room;
+    if (auto failure = rule_out(set, filters)) return failure;
 
     const std::size_t start = trial_.steps();
     const bool starts_a_group = filters.wide().get<PodAffinityFilter>().starts_a_group();
     std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
     if (std::ssize(nodes) < set.count) {
-      NoRoom no_room = explain(set, filters, nodes.size());
-      if (!starts_a_group || !start_elsewhere(set, filters, start, nodes)) return no_room;
+      NoRoom failure = no_room(set, std::to_string(nodes.size()), filters.diagnose());
+      if (!starts_a_group || !start_elsewhere(set, filters, start, nodes)) return failure;
     }
     record(set, nodes);
     return std::nullopt;
@@ -111,10 +111,10 @@ class Draft {
   std::optional<NoRoom> rule_out(const PodSetShape& set, const Filters& filters) const {
     if (set.count <= small_pod_set) return std::nullopt;
     const auto& resources = filters.local().get<ResourceFilter>();
-    Diagnosis diagnosis;
+    Diagnosis diagnosis(cluster_.node_count());
     api::Total most = 0;
     for (const NodeInfo& node : cluster_.nodes()) {
-      if (!node.node || filters.local().explain(node, diagnosis)) continue;
+      if (!node.node || filters.local().explain(node, diagnosis) != passes) continue;
       const std::int64_t copies = resources.copies_on(node);
       resources.explain(node, diagnosis, copies);
       most += copies;
@@ -125,19 +125,11 @@ class Draft {
     return no_room(set, fmt::format("at most {}", api::saturate(most)), diagnosis);
   }
 
-  NoRoom explain(const PodSetShape& set, const Filters& filters, std::size_t fitted) const {
-    Diagnosis diagnosis;
-    for (const NodeInfo& node : cluster_.nodes()) {
-      if (node.node) filters.explain(node, diagnosis);
-    }
-    return no_room(set, std::to_string(fitted), diagnosis);
-  }
-
   NoRoom no_room(const PodSetShape& set, std::string_view fitted, const Diagnosis& diagnosis) const {
     // With more room, the pods before this one might have gone elsewhere.
     const Changes rearranging = trial_.steps() > 0 ? Changes(Change::RoomFreed) : Changes();
     return {.message = fmt::format("pod set {}: {} of {} pods fit on the nodes. For the next one, {}", set.name.str(),
-                                   fitted, set.count, diagnosis.message(cluster_.node_count())),
+                                   fitted, set.count, diagnosis.message(Diagnosis::Order::WithoutCounts)),
             .wake_on = diagnosis.wake_on() | rearranging};
   }
 
@@ -181,7 +173,9 @@ bool reorder(Order& order, Order::iterator failed) {
 
 std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
                                              const config::Scheduler& config) {
-  Order order = largest_first(pod_sets);
+  std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : true_sets) set.pod = state.rooms().true_shape(set.pod);
+  Order order = largest_first(true_sets);
   NoRoom first;
   for (std::size_t attempt = 1;; ++attempt) {
     auto outcome = plan_in_order(state, order, config.queued_scoring);

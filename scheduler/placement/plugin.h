@@ -31,6 +31,10 @@ struct Reason {
 using Rejection = const Reason*;
 inline constexpr Rejection passes = nullptr;
 
+constexpr bool preemption_may_help(Rejection rejection) {
+  return rejection != passes && rejection->preemption == Reason::Preemption::MayHelp;
+}
+
 // Why no node at all can take a pod.
 struct Refusal {
   std::string message;

@@ -30,14 +30,10 @@ bool more_important(const api::PodPtr& left, const api::PodPtr& right) {
          std::tie(left->priority, right->started, right->meta.key);
 }
 
-bool may_help(Rejection rejection) {
-  return rejection != passes && rejection->preemption == Reason::Preemption::MayHelp;
-}
-
-std::vector<api::PodPtr> lesser_pods(const api::Pod& pod, const NodeInfo& node) {
+std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& node) {
   std::vector<api::PodPtr> lesser;
   for (const api::PodPtr& other : node.pods) {
-    if (other->priority < pod.priority && other->workload.empty() && !other->is_template()) lesser.push_back(other);
+    if (other->priority < subject.pod.priority && !subject.state.rooms().holds_for(*other)) lesser.push_back(other);
   }
   return lesser;
 }
@@ -79,7 +75,7 @@ class Budgets {
 // Takes every lesser pod off, then reprieves whichever can stay: first those that a budget guards.
 std::optional<Candidate> try_node(const Filters& filters, const NodeInfo& node) {
   const Subject& subject = filters.subject();
-  std::vector<api::PodPtr> lesser = lesser_pods(subject.pod, node);
+  std::vector<api::PodPtr> lesser = lesser_pods(subject, node);
   if (lesser.empty() || !could_free_enough(subject.pod, node, lesser)) return std::nullopt;
   cache::Trial trial(subject.state.cluster());
   if (!first_fit_among(filters, node, lesser, lesser.size() - 1, trial)) return std::nullopt;
@@ -120,7 +116,7 @@ std::optional<std::size_t> first_fit_among(const Filters& filters, const NodeInf
 std::optional<Preemption> choose_victims(const Filters& filters) {
   const Subject& subject = filters.subject();
   const cache::Cluster& cluster = subject.state.cluster();
-  if (!cluster.has_unqueued_pod_below(subject.pod.priority)) return std::nullopt;
+  if (!cluster.has_pod_below(subject.pod.priority)) return std::nullopt;
 
   const std::span<const NodeInfo> nodes = cluster.nodes();
   const std::size_t enough = std::max(fewest_candidates, cluster.node_count() / 10);
@@ -129,7 +125,7 @@ std::optional<Preemption> choose_victims(const Filters& filters) {
   std::size_t found = 0;
   for (std::size_t seen = 0; seen < nodes.size(); ++seen) {
     const NodeInfo& node = nodes[(offset + seen) % nodes.size()];
-    if (!node.node || !may_help(filters.check(node))) continue;
+    if (!node.node || !preemption_may_help(filters.check(node))) continue;
     std::optional<Candidate> candidate = try_node(filters, node);
     if (!candidate) continue;
     if (!best || candidate->cost() < best->cost()) best = std::move(candidate);
@@ -141,7 +137,7 @@ std::optional<Preemption> choose_victims(const Filters& filters) {
 bool awaits_victims(const Filters& filters) {
   const Subject& subject = filters.subject();
   const NodeInfo* node = subject.state.cluster().nominated_node(subject.pod.meta.key);
-  if (node == nullptr || !may_help(filters.check(*node))) return false;
+  if (node == nullptr || !preemption_may_help(filters.check(*node))) return false;
   return std::ranges::any_of(node->pods, [&](const api::PodPtr& other) {
     const bool leaving = subject.state.is_doomed(*other) || (other->preempted && other->meta.deleted);
     return leaving && other->priority < subject.pod.priority;

@@ -22,7 +22,7 @@ struct Preemption {
 };
 
 // The node where the pod costs the fewest and least important victims, for a pod that fits nowhere. Victims have a
-// lower priority and belong to no Workload. Disruption budgets are kept where possible. Changes nothing.
+// lower priority, and no room is held for them. Disruption budgets are kept where possible. Changes nothing.
 std::optional<Preemption> choose_victims(const Filters& filters);
 
 // Whether victims of an earlier preemption are still leaving the pod's nominated node.

@@ -6,7 +6,7 @@ namespace berth::scheduler::placement {
 
 class TaintFilter {
  public:
-  static constexpr Reason tainted{"node(s) had untolerated taint"};
+  static constexpr Reason tainted{"node(s) had untolerated taint(s)"};
 
   explicit TaintFilter(const api::Pod& pod) : tolerations_(pod.tolerations) {}
 
