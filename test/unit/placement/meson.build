@@ -1,2 +1,10 @@
-test_sources = files()
-test_deps = [api_dep]
+test_sources = files(
+  'filters_test.cpp',
+  'preemption_test.cpp',
+  'rooms_test.cpp',
+  'scores_test.cpp',
+  'state_test.cpp',
+  'waiting_test.cpp',
+  'world.cpp',
+)
+test_deps = [scheduler_dep, threads]
