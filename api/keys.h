@@ -26,6 +26,7 @@ inline const Name min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
 inline const Name completions_equal_parallelism = "kueue.x-k8s.io/job-completions-equal-parallelism";
 inline const Name autoscaled = "berth.dev/autoscaled";
 inline const Name claim = "berth.dev/claim";
+inline const Name min_runtime = "berth.dev/min-runtime";
 inline const Name prefix = "berth.dev/prefix";
 }  // namespace annotation
 

@@ -31,4 +31,14 @@ struct ResourceRules {
   bool operator==(const ResourceRules&) const = default;
 };
 
+// The Configuration's `admissionFairSharing` block: how a LocalQueue's past usage is counted.
+struct UsageRules {
+  // Zero: past usage counts for nothing.
+  Duration half_life{};
+  // Above zero.
+  Duration sampling_interval = std::chrono::minutes{5};
+  // Finite and not negative. A resource that is not listed weighs 1.
+  NameMap<double> resource_weights;
+};
+
 }  // namespace berth::api

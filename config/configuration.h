@@ -47,6 +47,14 @@ struct WaitForPodsReady {
   std::optional<std::int32_t> backoff_limit_count;
 };
 
+// When a Workload may evict one of another borrower. At least one is set, and they are tried in this order.
+struct FairSharing {
+  // If its side's share would not exceed the other side's without the victim.
+  bool up_to_final_share = true;
+  // If its side's share would be below the other side's present one.
+  bool below_initial_share = true;
+};
+
 struct Retention {
   std::optional<api::Duration> after_finished;
   std::optional<api::Duration> after_deactivated;
@@ -85,6 +93,8 @@ struct Configuration {
   // Empty when the DisableWaitForPodsReady gate is on.
   std::optional<WaitForPodsReady> wait_for_pods_ready = WaitForPodsReady{};
   api::ResourceRules resources;
+  std::optional<FairSharing> fair_sharing;
+  std::optional<api::UsageRules> admission_fair_sharing;
   Retention retention;
   ClientConnection client_connection;
   ListenAddress webhook{.port = 9443};
