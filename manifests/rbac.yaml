@@ -12,18 +12,19 @@ rules:
 # Queues and Workloads. A patch to a queue object adds or removes its finalizer.
 - apiGroups: [kueue.x-k8s.io]
   resources: [cohorts, localqueues, workloadpriorityclasses]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
-  verbs: [get, list, watch, patch]
+  verbs: [list, watch, patch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
-  verbs: [get, list, watch, create, patch, delete]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [kueue.x-k8s.io]
   resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [patch]
 
-# Starting and stopping Jobs. A Workload's owner reference blocks deletion, which takes jobs/finalizers.
+# Starting and stopping Jobs. Deleting them is for `afterDeactivatedByKueue` alone.
+# A Workload's owner reference blocks deletion, which takes jobs/finalizers.
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list, watch, patch, delete]
@@ -37,7 +38,7 @@ rules:
 # Binding and preempting pods, and binding their volumes.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, delete]
+  verbs: [list, watch, delete]
 - apiGroups: [""]
   resources: [pods/binding]
   verbs: [create]
@@ -46,27 +47,24 @@ rules:
   verbs: [patch]
 - apiGroups: [""]
   resources: [persistentvolumeclaims, persistentvolumes]
-  verbs: [get, list, watch, patch]
+  verbs: [list, watch, patch]
 
 # What decides a pod's charge and its node.
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, replicationcontrollers, services]
-  verbs: [get, list, watch]
-- apiGroups: [apps]
-  resources: [replicasets, statefulsets]
-  verbs: [get, list, watch]
+  resources: [limitranges, namespaces, nodes, services]
+  verbs: [list, watch]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 
 - apiGroups: [events.k8s.io]
   resources: [events]
@@ -76,7 +74,7 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [berth]
-  verbs: [get, list, watch, patch]
+  verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -95,7 +93,7 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   resourceNames: [berth-webhook-cert]
-  verbs: [get, update, patch]
+  verbs: [get, patch]
 # RBAC cannot limit a create to one name.
 - apiGroups: [""]
   resources: [secrets]
