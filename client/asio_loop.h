@@ -5,7 +5,7 @@
 #include "client/event_loop.h"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 }
 
 namespace berth::client {
