@@ -1,0 +1,320 @@
+"""A job that is admitted starts, whole: admission that knows the nodes, and the room that it holds."""
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from rig.cluster import GPU, condition, is_true, quota
+from rig.kubelet import STOP_SECONDS, quantity
+from rig.scenario import scenario
+
+HOST = "kubernetes.io/hostname"
+GATED = {"schedulingGates": [{"name": "example.com/data-ready"}]}
+
+
+def nodes(c, *names, **fields):
+    for name in names:
+        c.node(name, **{"gpu": 8, **fields})
+
+
+def on(node):
+    return {"nodeSelector": {HOST: node}}
+
+
+def start(c, job, queue, pods=1, **fields):
+    c.job(job, queue, pods, **fields)
+    c.eventually(lambda: c.running(job) == pods)
+
+
+def occupy(c, *names, **requests):
+    """Puts a pod that belongs to no queue on each node, and lets the news spread."""
+    for name in names:
+        c.pod(f"on-{name}", {"nodeName": name}, **requests)
+    c.eventually(lambda: all(c.api.get("Pod", f"on-{name}")["status"]["phase"] == "Running" for name in names))
+    time.sleep(1)
+
+
+def keeps_waiting(c, *jobs, seconds=4):
+    c.eventually(lambda: all(c.workload(job) for job in jobs))
+    c.consistently(lambda: all(c.waiting(job) for job in jobs), seconds)
+
+
+def starts(c, job):
+    """How many of the Job's pods were ever bound."""
+    return sum(pod["metadata"]["labels"].get("batch.kubernetes.io/job-name") == job
+               for _, pod in c.kubelet.bindings if "labels" in pod["metadata"])
+
+
+def untouched(c, *jobs):
+    return all(0 < c.running(j) == starts(c, j) and not is_true(c.workload(j), "Evicted") for j in jobs)
+
+
+def evicted(c, job):
+    """The reason for which the Job was sent back to wait, else None."""
+    found = condition(c.workload(job), "Evicted")
+    return found["reason"] if found.get("status") == "True" and c.waiting(job) else None
+
+
+def reserved(c, queue):
+    flavors = c.api.get("ClusterQueue", queue)["status"]["flavorsReservation"]
+    return sum(quantity(r["total"]) for flavor in flavors for r in flavor["resources"] if r["name"] == GPU)
+
+
+def flavor_of(c, job):
+    return c.workload(job)["status"]["admission"]["podSetAssignments"][0]["flavors"][GPU]
+
+
+def ungate(c, job):
+    for pod in c.pods(job):
+        gates = [gate for gate in pod["spec"]["schedulingGates"] if gate not in GATED["schedulingGates"]]
+        c.api.patch("Pod", pod["metadata"]["name"], {"spec": {"schedulingGates": gates}})
+
+
+def remove_pods(c, job, node):
+    for pod in c.pods(job):
+        if pod["spec"].get("nodeName") == node:
+            c.api.delete("Pod", pod["metadata"]["name"])
+
+
+def cordon(c, node, closed=True):
+    c.api.patch("Node", node, {"spec": {"unschedulable": closed}})
+
+
+@scenario(peers="fail")
+def job_that_no_node_can_hold_takes_no_quota(c):
+    """kueue#407. Eight GPUs are free, four on each node."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16)
+    start(c, "left", "team", spec=on("n1"), gpu=4)
+    start(c, "right", "team", spec=on("n2"), gpu=4)
+    c.job("whole-node", "team", gpu=8)
+    keeps_waiting(c, "whole-node")
+    c.eventually(lambda: GPU in condition(c.workload("whole-node"), "QuotaReserved")["message"])
+
+    start(c, "small", "team", spec=on("n2"), gpu=1)
+    c.eventually(lambda: reserved(c, "team") == 9)
+    c.finish("right")
+    keeps_waiting(c, "whole-node", seconds=2)
+    c.finish("left")
+    c.eventually(lambda: c.nodes_of("whole-node") == ["n1"])
+
+
+@scenario(peers="fail")
+def next_flavor_is_taken_when_the_first_has_quota_but_no_room(c):
+    for pool in ("new", "old"):
+        c.flavor(pool, nodeLabels={"pool": pool})
+        nodes(c, f"{pool}1", f"{pool}2", labels={"pool": pool})
+    c.queue("team", flavors=[quota("new", gpu=16), quota("old", gpu=16)])
+    occupy(c, "new2", gpu=1)
+
+    c.job("gang", "team", pods=2, gpu=8)
+    c.eventually(lambda: c.admitted("gang"))
+    assert flavor_of(c, "gang") == "old"
+    c.eventually(lambda: c.nodes_of("gang") == ["old1", "old2"])
+    start(c, "single", "team", gpu=8)
+    assert (flavor_of(c, "single"), c.nodes_of("single")) == ("new", ["new1"])
+
+
+@scenario(peers="fail")
+def two_queues_are_never_promised_the_same_nodes(c):
+    """kueue#14570. Each queue has quota for the whole cluster."""
+    nodes(c, "n1", "n2", "n3")
+    c.queue("red", gpu=24)
+    c.queue("blue", gpu=24)
+    for turn in range(5):
+        size = {f"red-{turn}": 3 - turn % 2, f"blue-{turn}": 2}
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda job: c.job(job, job.split("-")[0], size[job], gpu=8), size))
+        winner = c.eventually(lambda: next((job for job in size if c.admitted(job)), None))
+        loser, = set(size) - {winner}
+        keeps_waiting(c, loser, seconds=1.5)
+        for job in (winner, loser):
+            c.eventually(lambda: c.running(job) == size[job])
+            c.finish(job)
+            c.eventually(lambda: is_true(c.workload(job), "Finished"))
+
+
+@scenario(peers="fail")
+def anti_affinity_and_taints_count_at_admission(c):
+    """One node has GPUs enough for all three pods, but they refuse to share a node."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=24)
+    term = {"labelSelector": {"matchLabels": {"app": "apart"}}, "topologyKey": HOST}
+    apart = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    c.job("apart", "team", pods=3, spec=apart, pod_labels={"app": "apart"}, gpu=1)
+    keeps_waiting(c, "apart")
+
+    nodes(c, "n3", taints=[{"key": "example.com/burn-in", "effect": "NoSchedule"}])
+    keeps_waiting(c, "apart")
+    c.api.patch("Node", "n3", {"spec": {"taints": None}})
+    c.eventually(lambda: c.nodes_of("apart") == ["n1", "n2", "n3"])
+
+
+@scenario(peers="fail")
+def job_waits_for_the_node_that_has_its_volume(c):
+    """kueue#14708."""
+    nodes(c, "n1", "n2", "n3")
+    c.queue("team", gpu=24)
+    for node in ("n1", "n2"):
+        where = {"nodeSelectorTerms": [{"matchExpressions": [{"key": HOST, "operator": "In", "values": [node]}]}]}
+        common = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+        c.api.create("PersistentVolume", f"disk-{node}", spec={
+            **common, "capacity": {"storage": "1Gi"}, "local": {"path": "/data"}, "nodeAffinity": {"required": where}})
+        c.api.create("PersistentVolumeClaim", f"data-{node}", spec={
+            **common, "volumeName": f"disk-{node}", "resources": {"requests": {"storage": "1Gi"}}})
+    c.eventually(lambda: [claim["status"]["phase"] for claim in c.api.list("PersistentVolumeClaim")] == ["Bound"] * 2)
+    occupy(c, "n1", gpu=6)
+
+    for job, node in (("blocked", "n1"), ("free", "n2")):
+        volume = {"name": "data", "persistentVolumeClaim": {"claimName": f"data-{node}"}}
+        c.job(job, "team", spec={"volumes": [volume]}, gpu=4)
+    c.eventually(lambda: c.nodes_of("free") == ["n2"])
+    keeps_waiting(c, "blocked")
+    c.api.delete("Pod", "on-n1")
+    c.eventually(lambda: c.nodes_of("blocked") == ["n1"])
+
+
+@scenario(peers="fail")
+def held_room_is_safe_from_an_unqueued_pod_even_across_a_kill(c):
+    """The gang's pods wait behind a gate of their own, so its nodes look empty."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=32)
+    c.job("gang", "team", pods=2, spec=GATED, gpu=6)
+    c.eventually(lambda: c.admitted("gang") and len(c.pods("gang")) == 2)
+    c.pod("fits-beside", gpu=2)
+    c.eventually(lambda: c.node_of("fits-beside"))
+    c.pod("intruder", gpu=3)
+    c.consistently(lambda: not c.node_of("intruder"))
+    c.job("rival", "team", gpu=3)
+    keeps_waiting(c, "rival", seconds=2)
+
+    c.restart()
+    c.consistently(lambda: not c.node_of("intruder") and c.waiting("rival") and c.admitted("gang"))
+    ungate(c, "gang")
+    c.eventually(lambda: c.nodes_of("gang") == ["n1", "n2"])
+    c.eventually(lambda: c.running("gang") == 2)
+    c.finish("gang")
+    c.eventually(lambda: c.node_of("intruder") and c.running("rival") == 1)
+
+
+@scenario(peers="fail")
+def terminating_pod_still_occupies_its_node(c):
+    """kueue#10076."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16)
+    start(c, "slow", "team", spec={**on("n1"), "terminationGracePeriodSeconds": 600},
+          pod_annotations={STOP_SECONDS: "600"}, gpu=8)
+    start(c, "other", "team", gpu=8)
+    c.api.delete("Job", "slow")
+    c.eventually(lambda: not c.pods("slow") and c.workload("slow") is None)
+
+    c.job("next", "team", gpu=8)
+    keeps_waiting(c, "next")
+    c.finish("other")
+    c.eventually(lambda: c.nodes_of("next") == ["n2"])
+
+
+@scenario(peers="fail")
+def lost_node_is_replaced_before_a_newcomer_gets_the_spare(c):
+    """The Job controller waits 10 s before it replaces the lost pod; the spare node is the gang's meanwhile."""
+    nodes(c, "n1", "n2", "n3")
+    c.queue("team", gpu=24)
+    start(c, "gang", "team", pods=2, gpu=8)
+    lost, kept = c.nodes_of("gang")
+    spare, = {"n1", "n2", "n3"} - {lost, kept}
+    c.api.delete("Node", lost)
+    remove_pods(c, "gang", lost)
+    time.sleep(2)
+
+    c.job("newcomer", "team", gpu=8)
+    keeps_waiting(c, "newcomer")
+    c.eventually(lambda: c.nodes_of("gang") == sorted([kept, spare]))
+    c.eventually(lambda: starts(c, "gang") == 3)
+    assert not is_true(c.workload("gang"), "Evicted") and c.waiting("newcomer")
+
+
+@scenario(peers="skip", config={"scheduler": {"replanTimeout": "6s"}})
+def drained_gang_is_requeued_whole_but_a_cordon_alone_harms_nobody(c):
+    """volcano#5805. A pod that still runs on a cordoned node does not lack room."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=24)
+    start(c, "gang", "team", pods=2, gpu=8)
+    c.job("filler", "team", gpu=8)
+    cordon(c, "n2")
+    c.consistently(lambda: untouched(c, "gang") and not c.admitted("filler"), 9)
+
+    remove_pods(c, "gang", "n2")
+    c.consistently(lambda: c.running("gang") == 1 and not is_true(c.workload("gang"), "Evicted"), 3)
+    c.eventually(lambda: evicted(c, "gang") == "NodeFailures")
+    c.eventually(lambda: c.running("filler") == 1 and reserved(c, "team") == 8)
+
+    cordon(c, "n2", False)
+    keeps_waiting(c, "gang")
+    c.finish("filler")
+    c.eventually(lambda: c.nodes_of("gang") == ["n1", "n2"], 60)
+
+
+@scenario()
+def autoscaled_flavor_admits_on_quota_and_shows_unschedulable_pods(c):
+    c.flavor("cloud", annotations={"berth.dev/autoscaled": "true"}, nodeLabels={"pool": "cloud"})
+    c.queue("team", flavors=[quota("cloud", gpu=16)])
+    nodes(c, "elsewhere")
+    c.job("burst", "team", pods=2, gpu=8)
+
+    def asks_for_a_node(pod):
+        return (condition(pod, "PodScheduled").get("reason") == "Unschedulable"
+                and not pod["status"].get("nominatedNodeName") and pod["spec"]["nodeSelector"]["pool"] == "cloud")
+
+    c.eventually(lambda: c.admitted("burst") and sum(map(asks_for_a_node, c.pods("burst"))) == 2)
+    c.job("over-quota", "team", gpu=1)
+    keeps_waiting(c, "over-quota")
+    nodes(c, "cloud1", "cloud2", labels={"pool": "cloud"})
+    c.eventually(lambda: c.nodes_of("burst") == ["cloud1", "cloud2"])
+
+
+@scenario(peers="fail")
+def small_jobs_are_packed_so_that_a_whole_node_stays_free(c):
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16, cpu=16)
+    for i in range(4):
+        start(c, f"small-{i}", "team", gpu=2, cpu=1)
+    c.job("whole-node", "team", gpu=8, cpu=1)
+    c.eventually(lambda: c.running("whole-node") == 1, 10)
+
+
+@scenario(peers="fail")
+def one_pod_to_a_node_by_the_job_s_own_label_counts_at_admission(c):
+    """The Workload's template lacks this label; the pods will have it."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=24)
+    term = {"labelSelector": {"matchLabels": {"job-name": "ring"}}, "topologyKey": HOST}
+    apart = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    c.job("ring", "team", pods=3, spec=apart, gpu=1)
+    keeps_waiting(c, "ring")
+    nodes(c, "n3")
+    c.eventually(lambda: c.nodes_of("ring") == ["n1", "n2", "n3"])
+
+
+@scenario(peers="fail")
+def room_that_another_scheduler_takes_is_found_elsewhere(c):
+    nodes(c, "n1")
+    c.queue("team", gpu=8)
+    c.job("gang", "team", spec=GATED, gpu=8)
+    c.eventually(lambda: c.admitted("gang") and c.pods("gang"))
+    nodes(c, "n2")
+    occupy(c, "n1", gpu=1)
+    c.pod("newcomer", gpu=8)
+    c.consistently(lambda: not c.node_of("newcomer"), 2)
+    ungate(c, "gang")
+    c.eventually(lambda: c.nodes_of("gang") == ["n2"])
+
+
+@scenario(peers="skip", config={"scheduler": {"replanTimeout": "3s"}})
+def gang_whose_pods_outgrow_their_template_is_requeued_once(c):
+    """The pods are narrowed to one node while gated, as a webhook might do on their creation."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16)
+    c.job("gang", "team", pods=2, spec=GATED, gpu=8)
+    c.eventually(lambda: len(c.pods("gang")) == 2)
+    for pod in c.pods("gang"):
+        c.api.patch("Pod", pod["metadata"]["name"], {"spec": {"schedulingGates": None, **on("n1")}})
+    c.settles(lambda: evicted(c, "gang") == "NodeFailures")
+    assert starts(c, "gang") == 0
