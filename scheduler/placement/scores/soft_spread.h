@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <unordered_set>
+#include <vector>
 
 #include "scheduler/placement/spread.h"
 
@@ -80,11 +80,13 @@ class SoftSpreadScore {
 
   // A pod weighs more where there are many domains to choose from.
   void add_crowding(const Spread& spread, Candidates nodes, std::vector<double>& crowding) const {
-    std::unordered_set<api::Name> domains;
+    std::vector<std::size_t> domains;
     for (const NodeInfo* node : nodes) {
       const api::Name* domain = node->domain(spread.key);
-      if (takes_part(*node)) domains.insert(domain == nullptr ? api::Name() : *domain);
+      if (takes_part(*node)) domains.push_back(domain == nullptr ? 0 : domain->hash());
     }
+    std::ranges::sort(domains);
+    domains.erase(std::ranges::unique(domains).begin(), domains.end());
     const double per_pod = std::log(static_cast<double>(domains.size() + 2));
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (nodes[i]->domain(spread.key) == nullptr) continue;
