@@ -50,22 +50,22 @@ Job Job::decode(Json json) {
   const Json annotations = json["metadata"]["annotations"];
   const Json spec = json["spec"];
   const Json status = json["status"];
-  Job job{
-      .meta = decode_meta(json),
-      .suspended = spec["suspend"].boolean(),
-      .parallelism = spec["parallelism"].int32(1),
-      .completions = spec["completions"].optional_int32(),
-      .min_parallelism = parse_positive(annotations[annotation::min_parallelism.str()].text()),
-      .completions_follow_parallelism = annotations[annotation::completions_equal_parallelism.str()].text() == "true",
-      .prebuilt_workload = annotations[label::prebuilt_workload.str()].name(),
-      .gated_by = annotations[annotation::admission_gated_by.str()].name(),
-      .stopping = annotations[annotation::stopping.str()].text() == "true",
-      .has_start_time = static_cast<bool>(status["startTime"]),
-      .active = status["active"].int32(),
-      .ready = status["ready"].int32() + status["succeeded"].int32() +
-               static_cast<std::int32_t>(status["uncountedTerminatedPods"]["succeeded"].size()),
-      .done = count_done(spec, status),
-      .ending = decode_ending(status["conditions"])};
+  Job job{.meta = decode_meta(json),
+          .suspended = spec["suspend"].boolean(),
+          .parallelism = spec["parallelism"].int32(1),
+          .completions = spec["completions"].optional_int32(),
+          .min_parallelism = parse_positive(annotations[annotation::min_parallelism.str()].text()),
+          .completions_follow_parallelism =
+              parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false),
+          .prebuilt_workload = annotations[label::prebuilt_workload.str()].name(),
+          .gated_by = annotations[annotation::admission_gated_by.str()].name(),
+          .stopping = annotations[annotation::stopping.str()].text() == "true",
+          .has_start_time = static_cast<bool>(status["startTime"]),
+          .active = status["active"].int32(),
+          .ready = status["ready"].int32() + status["succeeded"].int32() +
+                   static_cast<std::int32_t>(status["uncountedTerminatedPods"]["succeeded"].size()),
+          .done = count_done(spec, status),
+          .ending = decode_ending(status["conditions"])};
   if (job.prebuilt_workload.empty()) job.prebuilt_workload = job.meta.labels.get(label::prebuilt_workload);
   if (!job.ending) job.pod_template = PodTemplate::decode(spec["template"]);
   for (const std::string_view key : job_identity_labels) job.pod_template.amendable.labels.erase(key);
@@ -89,6 +89,13 @@ std::optional<std::int32_t> parse_positive(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end() || value <= 0) return std::nullopt;
   return value;
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  using Spellings = std::array<std::string_view, 5>;
+  if (std::ranges::count(Spellings{"true", "True", "TRUE", "t", "T"}, text) > 0 || text == "1") return true;
+  if (std::ranges::count(Spellings{"false", "False", "FALSE", "f", "F"}, text) > 0 || text == "0") return false;
+  return std::nullopt;
 }
 
 Name workload_name_for(const Kind& kind, const ObjectMeta& owner) {

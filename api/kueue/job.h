@@ -64,6 +64,9 @@ inline constexpr std::array<std::string_view, 3> job_identity_labels{"job-name",
 // Empty unless `text` is a number from 1 to 2^31 - 1.
 std::optional<std::int32_t> parse_positive(std::string_view text);
 
+// Takes the spellings that Go does, such as `true`, `False` and `1`.
+std::optional<bool> parse_boolean(std::string_view text);
+
 // The name that Kueue gives to the Workload of this object, so that either program finds the other's.
 Name workload_name_for(const Kind& kind, const ObjectMeta& owner);
 

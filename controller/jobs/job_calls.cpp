@@ -144,6 +144,8 @@ Call suspend_call(const Job& job) {
   return merge_call(Job::kind, job.meta, {{"metadata", stopping_mark("true")}, {"spec", {{"suspend", true}}}});
 }
 
+Call suspend_child_call(const Job& job) { return merge_call(Job::kind, job.meta, {{"spec", {{"suspend", true}}}}); }
+
 Call clear_start_time_call(const Job& job) {
   return merge_call(Job::kind, job.meta, {{"status", {{"startTime", nullptr}}}}, "status");
 }

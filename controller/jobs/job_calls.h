@@ -22,6 +22,7 @@ struct JobSource {
 };
 
 Call suspend_call(const api::Job& job);
+Call suspend_child_call(const api::Job& job);
 Call clear_start_time_call(const api::Job& job);
 Call restore_call(const api::Job& job, const scheduler::job_action::Restore& restore);
 Call start_call(const api::Job& job, const scheduler::job_action::Start& start);

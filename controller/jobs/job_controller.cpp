@@ -18,6 +18,7 @@ using api::ObjectKey;
 using client::Outcome;
 
 constexpr int workers = 16;
+constexpr int deepest_nesting = 10;
 constexpr auto owner_recheck_interval = 5s;
 
 std::optional<ObjectKey> owner_key(const api::ObjectMeta& meta) {
@@ -99,9 +100,13 @@ class JobController::Steps {
     return update(adopt_workload_call(*workload_, job_));
   }
 
-  Step operator()(const job_action::DeleteWorkload& removal) const {
+  Step operator()(const job_action::DeleteWorkload& /*action*/) const {
     return step(delete_call(api::ref_of(*workload_)), "delete the Job's Workload", "DeletedWorkload",
-                fmt::format("Deleted Workload {}: {}", workload_->meta.key.string(), removal.why));
+                fmt::format("Deleted not matching Workload: {}", workload_->meta.key.string()));
+  }
+
+  Step operator()(const job_action::SuspendChild& /*action*/) const {
+    return step(suspend_child_call(job_), "stop the Job", "Suspended", "The Job that it descends from is not admitted");
   }
 
  private:
@@ -223,17 +228,25 @@ void JobController::review_waiting() {
   for (const auto& [job, workload] : waiting_) reconciler_.add(job);
 }
 
+void JobController::review_children(const ObjectKey& ancestor) {
+  if (const auto children = children_.extract(ancestor)) {
+    for (const ObjectKey& child : children.mapped()) reconciler_.add(child);
+  }
+}
+
 Step JobController::reconcile(const ObjectKey& key) {
+  review_children(key);
   const JobPtr job = jobs_.get(key);
   if (waiting_.erase(key) == 0 || !job) reminders_.forget(key);
   if (std::optional<Step> step = find_missing_owner(key, job)) return std::move(*step);
   if (!job) return {};
+  if (const JobPtr ancestor = queued_ancestor(*job)) return reconcile_child(*job, *ancestor);
 
   const WorkloadPtr workload = workload_of(*job);
   for (const Owned& owned : owned_under(key)) {
     const api::Workload& other = *owned.workload;
     if (owned.workload == workload || owner_uid(other) != job->meta.uid || other.meta.deleted) continue;
-    return Steps(*this, *job, &other)(job_action::DeleteWorkload{"the Job has another"});
+    return Steps(*this, *job, &other)(job_action::DeleteWorkload{});
   }
 
   const cache::Context::View queues(feed_.context());
@@ -243,6 +256,13 @@ Step JobController::reconcile(const ObjectKey& key) {
     action = job_action::Suspend{"Its admission ended as it was being started"};
   }
   return std::visit(Steps(*this, *job, workload.get()), action);
+}
+
+Step JobController::reconcile_child(const Job& child, const Job& ancestor) {
+  children_[ancestor.meta.key].insert(child.meta.key);
+  hooks_.queueing_changed(child.meta.uid);
+  const WorkloadPtr workload = workload_of(ancestor);
+  return std::visit(Steps(*this, child, nullptr), scheduler::next_action_of_child(child, workload.get()));
 }
 
 // The store may merely be behind, so only the API server can say that a Job which was never seen is gone.
@@ -301,6 +321,28 @@ JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
   return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, expected_workload(job)});
 }
 
+bool JobController::is_queued(const Job& job) const {
+  const cache::Context::View queues(feed_.context());
+  return scheduler::is_queued(job, queues->catalog(), runtime_.config);
+}
+
+// Null for a Job that answers for itself: it names a queue, has a Workload, or is nested too deeply or in a circle.
+JobController::JobPtr JobController::queued_ancestor(const Job& job) const {
+  const auto parent_of = [this](const Job& child) -> JobPtr {
+    const std::optional<ObjectKey> key = owner_key(child.meta);
+    if (!key || !child.queue().empty()) return nullptr;
+    JobPtr parent = jobs_.get(*key);
+    return parent && parent->meta.uid == child.meta.controller.value().uid ? parent : nullptr;
+  };
+  JobPtr ancestor = owned_.contains(job.meta.key) ? nullptr : parent_of(job);
+  for (int depth = 0; ancestor && depth < deepest_nesting; ++depth) {
+    JobPtr next = parent_of(*ancestor);
+    if (!next) return is_queued(*ancestor) ? ancestor : nullptr;
+    ancestor = std::move(next);
+  }
+  return nullptr;
+}
+
 bool JobController::may_have_started(const Job& job) const {
   const auto found = notes_.find(job.meta.key);
   return found != notes_.end() && found->second.started_at == job.meta.resource_version;
@@ -330,8 +372,8 @@ bool JobController::withholds(const api::Pod& pod) const {
   if (!key) return false;
   const JobPtr job = jobs_.get(*key);
   if (!job || job->meta.uid != pod.meta.controller.value().uid) return true;
-  const cache::Context::View queues(feed_.context());
-  return scheduler::is_queued(*job, queues->catalog(), runtime_.config);
+  const JobPtr ancestor = queued_ancestor(*job);
+  return ancestor ? !scheduler::lets_children_run(workload_of(*ancestor).get()) : is_queued(*job);
 }
 
 }  // namespace berth::controller

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "controller/jobs/job_calls.h"
@@ -30,7 +31,7 @@ class JobController {
 
   // What the Workload's Job says of itself. Empty if it has none, or that has not been seen yet.
   std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
-  // Whether the pod belongs to a Job that is queued, or that may turn out to be.
+  // Whether the pod belongs to a Job that is queued, or may turn out to be, or whose queued ancestor is not admitted.
   bool withholds(const api::Pod& pod) const EXCLUDES(cache::ContextRank::lock);
 
  private:
@@ -60,13 +61,17 @@ class JobController {
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void review_namespace(const api::Name& ns);
   void review_waiting();
+  void review_children(const api::ObjectKey& ancestor);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  Step reconcile_child(const api::Job& child, const api::Job& ancestor) EXCLUDES(cache::ContextRank::lock);
   std::optional<Step> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
   void mark_gone(const api::ObjectKey& key, const api::Name& uid, const std::optional<api::Ending>& ending);
 
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
   WorkloadPtr workload_of(const api::Job& job) const;
+  bool is_queued(const api::Job& job) const EXCLUDES(cache::ContextRank::lock);
+  JobPtr queued_ancestor(const api::Job& job) const EXCLUDES(cache::ContextRank::lock);
   bool may_have_started(const api::Job& job) const;
 
   Runtime& runtime_;
@@ -78,6 +83,8 @@ class JobController {
   std::unordered_map<api::ObjectKey, Notes> notes_;
   // The Jobs that wait for another object, each with the name that its Workload has or would have.
   std::unordered_map<api::ObjectKey, api::Name> waiting_;
+  // By ancestor: the child Jobs that were decided on its present state.
+  std::unordered_map<api::ObjectKey, std::unordered_set<api::ObjectKey>> children_;
   // When the API server last showed an owner that the store lacks.
   std::unordered_map<api::ObjectKey, api::Instant> seen_alive_;
   Reminders reminders_;

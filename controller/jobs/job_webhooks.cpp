@@ -51,6 +51,11 @@ bool may_claim(Json job, const config::Scheduler& scheduler) {
          claim.in(job).text() != "false" && pod["resourceClaims"].size() == 0;
 }
 
+bool is_owned_by_job(Json job) {
+  const std::optional<api::OwnerReference> owner = api::decode_meta(job).controller;
+  return owner && owner->is(api::Job::kind);
+}
+
 class JobCheck {
  public:
   JobCheck(const Review& review, NamespacePolicy::Terms terms)
@@ -86,9 +91,9 @@ class JobCheck {
     require(
         time_limit, [](auto text) { return api::parse_positive(text).has_value(); },
         "a whole number of seconds, greater than 0");
-    for (const Mark& mark : {equal_completions, claim}) {
-      require(mark, [](auto text) { return text == "true" || text == "false"; }, R"("true" or "false")");
-    }
+    constexpr std::string_view boolean = R"("true" or "false")";
+    require(equal_completions, [](auto text) { return api::parse_boolean(text).has_value(); }, boolean);
+    require(claim, [](auto text) { return text == "true" || text == "false"; }, boolean);
   }
 
   void check_partial_admission() {
@@ -98,7 +103,7 @@ class JobCheck {
     require(
         min_parallelism, [&](auto text) { return api::parse_positive(text).value_or(pods) < pods; },
         fmt::format("a whole number above 0 and below the Job's {} pods", pods));
-    if (equal_completions.in(job_).text() != "true" || !changed(equal_completions)) return;
+    if (api::parse_boolean(equal_completions.in(job_).text()) != true || !changed(equal_completions)) return;
     if (spec["completionMode"].text() != "Indexed") refuse(equal_completions, "needs spec.completionMode Indexed");
     if (spec["completions"].optional_int32() != parallelism) {
       refuse(equal_completions, "needs spec.completions to equal spec.parallelism");
@@ -110,16 +115,19 @@ class JobCheck {
     if (changed(queue_name) && queue_name.in(job_).text().empty() && terms_.has_default_queue) {
       refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
     }
-    if (job_["spec"]["suspend"].boolean() && old_["spec"]["suspend"].boolean()) return;
 
     constexpr std::string_view frozen = "field is immutable while the Job is not suspended";
-    for (const Mark& mark : {queue_name, time_limit, prebuilt_label, prebuilt_annotation, equal_completions}) {
-      if (changed(mark)) refuse(mark, frozen);
+    const bool ran = !old_["spec"]["suspend"].boolean();
+    const bool runs = !job_["spec"]["suspend"].boolean();
+    for (const Mark& mark : {time_limit, prebuilt_label, prebuilt_annotation}) {
+      if ((ran || runs) && changed(mark)) refuse(mark, frozen);
     }
-    if (changed(priority_class) && !priority_class.in(old_)) {
+    if (ran && runs && changed(equal_completions)) refuse(equal_completions, frozen);
+    if (runs && changed(queue_name)) refuse(queue_name, frozen);
+    if (runs && changed(priority_class) && !priority_class.in(old_)) {
       refuse(priority_class, "cannot be added while the Job is not suspended");
     }
-    if (min_parallelism.in(old_) && job_["spec"]["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
+    if (ran && min_parallelism.in(old_) && job_["spec"]["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
       problems_.push_back(fmt::format("spec.parallelism: {}, since it may be admitted in part", frozen));
     }
   }
@@ -137,6 +145,8 @@ Verdict mutate_job(const Review& review, NamespacePolicy::Terms terms, const con
   if (!terms.managed || !config.has_framework("batch/job")) return {};
   json patch = json::array();
   if (queue_name.in(job).text().empty()) {
+    // Only the controller can see whether it runs under its owner's admission.
+    if (is_owned_by_job(job)) return {};
     if (!terms.has_default_queue && !config.manage_jobs_without_queue_name) return {};
     if (terms.has_default_queue) patch.push_back(set_queue(job, default_queue_name));
   }

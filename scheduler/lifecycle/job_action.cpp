@@ -34,20 +34,15 @@ class Pair {
 
   JobAction next_action() const {
     if (job_.ending || job_.meta.deleted) return Nothing{};
-    if (!owns_workload() && !is_queued(job_, in_.catalog, in_.config) && !job_.stopping) return Nothing{};
+    const bool queued = is_queued(job_, in_.catalog, in_.config);
+    if (!owns_workload() && !queued && !(job_.stopping && job_.suspended)) return Nothing{};
     const std::optional<std::string> veto = why_it_may_not_run();
     if (!job_.suspended && (veto || job_.stopping)) return Suspend{veto.value_or("It is being stopped")};
     if (job_.stopping || (veto && amended())) return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
     if (!owns_workload()) return get_workload();
     if (workload_->meta.deleted || workload_->status.is_finished()) return Nothing{};
-    if (job_.suspended && !amended() && !is_queued(job_, in_.catalog, in_.config)) {
-      return DeleteWorkload{"the Job has left its queue"};
-    }
-    if (const auto difference = mismatch()) {
-      if (prebuilt()) return Nothing{};
-      if (workload_->status.reservation() == nullptr) return ReshapeWorkload{};
-      return DeleteWorkload{fmt::format("the Job's {} changed", *difference)};
-    }
+    if (job_.suspended && !amended() && !queued) return DeleteWorkload{};
+    if (mismatch()) return mend_workload();
     return job_.suspended && !veto ? start() : relabel();
   }
 
@@ -78,10 +73,10 @@ class Pair {
   const api::PodSet& pod_set() const { return workload_->pod_sets.front(); }
   bool has_one_pod_set() const { return workload_->pod_sets.size() == 1; }
 
-  // Null unless quota is reserved.
+  // Null unless quota is reserved. As in Kueue, assignments go with pod sets by position, whatever their names.
   const api::PodSetAssignment* assignment() const {
     const api::Admission* admission = workload_->status.reservation();
-    return admission == nullptr ? nullptr : admission->find(pod_set().name);
+    return admission == nullptr || admission->pod_sets.size() != 1 ? nullptr : &admission->pod_sets.front();
   }
 
   // Whether the template still carries an admission. A copy of another Job's manifest names another Workload.
@@ -105,12 +100,21 @@ class Pair {
         (!prebuilt() || job_.max_execution_seconds())) {
       return "time limit";
     }
-    if (!at_rest || prebuilt()) return std::nullopt;
-    if (min_count_of(job_, in_.config.features) != pod_set().min_count) return "least pod count";
-    if (pod_.amendable != queued.amendable || pod_.steering_hash != queued.steering_hash) return "pod template";
+    if (!job_.suspended || prebuilt()) return std::nullopt;
     // A reservation cannot move to another queue.
     if (job_.queue() != workload_->queue && assignment() != nullptr) return "queue";
+    if (!at_rest) return std::nullopt;
+    if (min_count_of(job_, in_.config.features) != pod_set().min_count) return "least pod count";
+    if (pod_.amendable != queued.amendable || pod_.steering_hash != queued.steering_hash) return "pod template";
     return std::nullopt;
+  }
+
+  // Somebody resumed it just as it was admitted. One that an older Kueue started lacks only the labels, and runs on.
+  bool lacks_admission() const {
+    if (amended()) return false;
+    const auto due = amended_template();
+    return !due || due->node_selector != pod_.amendable.node_selector ||
+           pod_.pod.scheduler_name == in_.config.scheduler.name;
   }
 
   std::optional<std::string> why_it_may_not_run() const {
@@ -122,7 +126,16 @@ class Pair {
       return evicted->message.string();
     if (const auto difference = mismatch()) return fmt::format("It differs from its Workload in {}", *difference);
     if (!status.is_admitted() || assignment() == nullptr) return "Its Workload is not admitted";
+    if (!job_.suspended && lacks_admission()) return "It was resumed without what its admission adds";
     return std::nullopt;
+  }
+
+  JobAction mend_workload() const {
+    if (prebuilt()) return Nothing{};
+    if (workload_->status.reservation() != nullptr) return DeleteWorkload{};
+    // They were counted for the old size, and the new one would be charged too little. The report withdraws them.
+    if (!workload_->status.reclaimable.empty()) return Nothing{};
+    return ReshapeWorkload{};
   }
 
   JobAction restore() const {
@@ -213,6 +226,15 @@ bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const co
 }
 
 JobAction next_action(const JobSituation& situation) { return Pair(situation).next_action(); }
+
+bool lets_children_run(const api::Workload* ancestors) {
+  return ancestors != nullptr && ancestors->status.is_admitted() && !ancestors->status.is_finished();
+}
+
+JobAction next_action_of_child(const api::Job& child, const api::Workload* ancestors) {
+  if (child.suspended || child.ending || child.meta.deleted || lets_children_run(ancestors)) return Nothing{};
+  return SuspendChild{};
+}
 
 JobReport report_on(const JobSituation& situation) { return Pair(situation).report(); }
 

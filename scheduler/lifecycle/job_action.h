@@ -55,16 +55,18 @@ struct RelabelWorkload {
   std::optional<api::Name> gated_by;
 };
 struct AdoptWorkload {};
-struct DeleteWorkload {
-  std::string why;
-};
+// It does not stand for the Job, and cannot be made to.
+struct DeleteWorkload {};
+
+// A child Job has nothing to restore, and whoever made it resumes it.
+struct SuspendChild {};
 
 }  // namespace job_action
 
-using JobAction =
-    std::variant<job_action::Nothing, job_action::Wait, job_action::Suspend, job_action::ClearStartTime,
-                 job_action::Restore, job_action::Start, job_action::CreateWorkload, job_action::ReshapeWorkload,
-                 job_action::RelabelWorkload, job_action::AdoptWorkload, job_action::DeleteWorkload>;
+using JobAction = std::variant<job_action::Nothing, job_action::Wait, job_action::Suspend, job_action::ClearStartTime,
+                               job_action::Restore, job_action::Start, job_action::CreateWorkload,
+                               job_action::ReshapeWorkload, job_action::RelabelWorkload, job_action::AdoptWorkload,
+                               job_action::DeleteWorkload, job_action::SuspendChild>;
 
 struct JobSituation {
   const api::Job& job;
@@ -79,6 +81,11 @@ bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const co
 
 // The next write that brings a Job and its Workload into line.
 JobAction next_action(const JobSituation& situation);
+
+// A child is a Job that names no queue and descends from a queued Job. It gets no Workload, and may run only while its
+// ancestor's is admitted. `ancestors` is null if there is none.
+bool lets_children_run(const api::Workload* ancestors);
+JobAction next_action_of_child(const api::Job& child, const api::Workload* ancestors);
 
 // For a Job that owns the Workload.
 JobReport report_on(const JobSituation& situation);
