@@ -16,27 +16,22 @@ std::vector<FixedGates> fixed_gates() {
   return {
       {true,
        "cannot be switched off in Berth",
-       {"AdmissionGatedBy", "AssignQueueLabelsForPods", "FinishOrphanedWorkloads", "HierarchicalCohorts",
+       {"AdmissionGatedBy", "AssignQueueLabelsForPods", "FairSharingPreemptWithinNominal",
+        "FairSharingPrioritizeNonBorrowing", "FinishOrphanedWorkloads", "HierarchicalCohorts",
         "ManagedJobsNamespaceSelectorAlwaysRespected", "ObjectRetentionPolicies", "PropagateBatchJobLabelsToWorkload",
         "QuotaCheckStrategy", "WorkloadIdentifierAnnotations", "WorkloadValidateResourcesAreNonNegative",
         "WorkloadValidationForPodSetMetadata", "TASValidateWorkloadSliceSize"}},
       {false,
        "cannot be switched on in Berth, which behaves as Kueue does without it",
-       {"ConcurrentAdmission", "FailureRecoveryPolicy", "PriorityBoost", "RejectUpdatesToCQWithInvalidOnFlavors",
-        "ShortWorkloadNames", "UnadmittedWorkloadsExplicitStatus", "UnadmittedWorkloadsObservability",
-        "WorkloadPriorityClassDefaulting"}},
+       {"ConcurrentAdmission", "FailureRecoveryPolicy", "PrioritizePreemptorWorkloads", "PriorityBoost",
+        "RecomputeAssignmentUponPreemptionTargetsOverlap", "RejectUpdatesToCQWithInvalidOnFlavors",
+        "SchedulerTimestampPreemptionBuffer", "ShortWorkloadNames", "UnadmittedWorkloadsExplicitStatus",
+        "UnadmittedWorkloadsObservability", "WorkloadPriorityClassDefaulting"}},
       {false,
        "tunes Kueue's own code, and changes nothing in Berth",
        {"FlavorFungibilityPreserveScanProgress", "RemoveFinalizersWithStrictPatch", "SchedulerLibraryIntegration",
         "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing", "SkipAncestorCheckForDeletedWorkloads",
         "VectorizedResourceRequests", "WorkloadRequestUseMergePatch"}},
-      {false,
-       "Berth has no fair sharing: past and present usage will not order the queues",
-       {"AdmissionFairSharing", "FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing"}},
-      {false,
-       "Berth does not preempt Workloads",
-       {"PrioritizePreemptorWorkloads", "RecomputeAssignmentUponPreemptionTargetsOverlap",
-        "SchedulerTimestampPreemptionBuffer"}},
       {false,
        "Berth has no topology-aware scheduling: topology requests will not steer pods",
        {"TopologyAwareScheduling", "SkipReassignmentForPodOwnedWorkloads", "TASAssignmentsEncodingByHostnamePrefix",
@@ -83,6 +78,7 @@ void read_feature_gates(const Field& gates, Configuration& configuration) {
   read("PrioritySortingWithinCohort", features.priority_sorting_within_cohort);
   read("ReclaimablePods", features.reclaimable_pods);
   if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
+  if (!gates["AdmissionFairSharing"].boolean().value_or(true)) configuration.admission_fair_sharing.reset();
 
   for (const FixedGates& fixed : fixed_gates()) {
     for (const std::string_view name : fixed.names) {

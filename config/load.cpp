@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
@@ -137,6 +138,36 @@ api::ResourceRules read_resources(const Field& block) {
   return rules;
 }
 
+std::optional<FairSharing> read_fair_sharing(const Field& block) {
+  if (!block) return std::nullopt;
+  constexpr std::string_view final_share = "LessThanOrEqualToFinalShare";
+  constexpr std::string_view initial_share = "LessThanInitialShare";
+  const Field list = block["preemptionStrategies"];
+  std::vector<std::string> named;
+  for (const Field& item : list.items()) named.push_back(*item.required().one_of({final_share, initial_share}));
+  if (named.size() != 1 && !std::ranges::equal(named, std::array{final_share, initial_share})) {
+    list.reject(fmt::format("must list {}, {}, or both in that order", final_share, initial_share));
+  }
+  return FairSharing{.up_to_final_share = named.front() == final_share,
+                     .below_initial_share = named.back() == initial_share};
+}
+
+std::optional<api::UsageRules> read_admission_fair_sharing(const Field& block) {
+  if (!block) return std::nullopt;
+  api::UsageRules rules;
+  set_if_given(rules.half_life, block["usageHalfLifeTime"].duration());
+  // To Kueue, an interval of zero is one that was left out.
+  const auto interval = block["usageSamplingInterval"].duration();
+  if (interval > api::Duration::zero()) rules.sampling_interval = *interval;
+  for (const Field& entry : block["resourceWeights"].members()) {
+    if (!api::is_qualified_name(entry.key())) entry.reject("is not a resource name");
+    const double weight = *entry.required().number();
+    if (weight < 0) entry.reject("must not be negative");
+    rules.resource_weights[entry.key()] = weight;
+  }
+  return rules;
+}
+
 Retention read_retention(const Field& block) {
   return {.after_finished = block["afterFinished"].duration(),
           .after_deactivated = block["afterDeactivatedByKueue"].duration()};
@@ -240,6 +271,9 @@ Configuration read_configuration(const Field& root) {
   const Field wait = root["waitForPodsReady"];
   configuration.wait_for_pods_ready = read_wait_for_pods_ready(wait);
   configuration.resources = read_resources(root["resources"]);
+  configuration.fair_sharing = read_fair_sharing(root["fairSharing"]);
+  const Field usage = root["admissionFairSharing"];
+  configuration.admission_fair_sharing = read_admission_fair_sharing(usage);
   configuration.retention = read_retention(root["objectRetentionPolicies"]["workloads"]);
   configuration.client_connection = read_client_connection(root["clientConnection"]);
   read_webhook(root["webhook"], configuration.webhook);
@@ -248,6 +282,7 @@ Configuration read_configuration(const Field& root) {
   configuration.scheduler = read_scheduler(root["scheduler"]);
   read_feature_gates(root["featureGates"], configuration);
   if (wait && !configuration.wait_for_pods_ready) wait.warn("changes nothing while DisableWaitForPodsReady is on");
+  if (usage && !configuration.admission_fair_sharing) usage.warn("changes nothing while AdmissionFairSharing is off");
   read_unsupported_blocks(root);
   root.reject_unknown_keys();
   return configuration;

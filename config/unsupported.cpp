@@ -56,21 +56,6 @@ void read_tls(const Field& block) {
   if (block) block.warn("will not be applied: Berth's TLS settings cannot be changed");
 }
 
-void read_fair_sharing(const Field& block) {
-  for (const Field& strategy : block["preemptionStrategies"].items()) {
-    strategy.one_of({"LessThanOrEqualToFinalShare", "LessThanInitialShare"});
-  }
-  if (block) block.warn("Berth has no fair sharing: a cohort's spare quota will not be divided by weight");
-}
-
-void read_admission_fair_sharing(const Field& block) {
-  check_durations(block, {"usageHalfLifeTime", "usageSamplingInterval"});
-  for (const Field& weight : block["resourceWeights"].members()) {
-    if (weight.number().value_or(0) < 0) weight.reject("must not be negative");
-  }
-  if (block) block.warn("Berth has no admission fair sharing: past usage will not order a queue");
-}
-
 void check_access_provider(const Field& provider) {
   provider["name"].text();
   const Field exec = provider["execConfig"];
@@ -118,8 +103,6 @@ void read_unsupported_blocks(const Field& root) {
   read_metrics(root["metrics"]);
   read_controller(root["controller"]);
   read_tls(root["tls"]);
-  read_fair_sharing(root["fairSharing"]);
-  read_admission_fair_sharing(root["admissionFairSharing"]);
   read_multi_kueue(root["multiKueue"]);
   read_device_class_mappings(root["resources"]["deviceClassMappings"]);
   read_visibility_server(root["visibilityServer"]);

@@ -40,6 +40,8 @@ TEST_CASE("a file with no settings is the same as no file") {
   CHECK(configuration.frameworks == std::vector<std::string>{"batch/job"});
   CHECK(configuration.wait_for_pods_ready.value().recovery_timeout == 30min);
   CHECK(configuration.health == ListenAddress{.port = 8081});
+  CHECK_FALSE(configuration.fair_sharing);
+  CHECK_FALSE(configuration.admission_fair_sharing);
   CHECK(manages(configuration, "default"));
   CHECK_FALSE(manages(configuration, "kube-system"));
   CHECK_FALSE(manages(configuration, "berth-system"));
@@ -112,6 +114,29 @@ TEST_CASE("waitForPodsReady is on until its gate turns it off") {
   CHECK_FALSE(with("featureGates: {DisableWaitForPodsReady: true}").wait_for_pods_ready);
 }
 
+TEST_CASE("fair sharing takes either strategy, or both") {
+  const auto strategies = [](const std::string& list) {
+    const FairSharing sharing = with("fairSharing: {preemptionStrategies: [" + list + "]}").fair_sharing.value();
+    return std::pair(sharing.up_to_final_share, sharing.below_initial_share);
+  };
+  CHECK(strategies("LessThanOrEqualToFinalShare") == std::pair(true, false));
+  CHECK(strategies("LessThanInitialShare") == std::pair(false, true));
+  CHECK(strategies("LessThanOrEqualToFinalShare, LessThanInitialShare") == std::pair(true, true));
+}
+
+TEST_CASE("admission fair sharing is on with its block, unless its gate is off") {
+  const auto usage = [](const std::string& block) {
+    return with("admissionFairSharing: " + block).admission_fair_sharing;
+  };
+  const api::UsageRules rules =
+      usage("{usageHalfLifeTime: 1h, usageSamplingInterval: 1s, resourceWeights: {cpu: 0.5, memory: 0}}").value();
+  CHECK(rules.half_life == 1h);
+  CHECK(rules.sampling_interval == 1s);
+  CHECK(rules.resource_weights == api::NameMap<double>{{"cpu", 0.5}, {"memory", 0}});
+  CHECK(usage("{usageSamplingInterval: 0s}").value().sampling_interval == 5min);
+  CHECK_FALSE(usage("{}\nfeatureGates: {AdmissionFairSharing: false}"));
+}
+
 TEST_CASE("Berth never manages its own namespace") {
   CHECK_FALSE(manages(with("namespace: kueue-system"), "kueue-system"));
   CHECK(manages(with("namespace: kueue-system"), "berth-system"));
@@ -180,6 +205,13 @@ TEST_CASE("a bad key is refused by line and name") {
       {"leaderElection: {leaseDuration: soon}", "3: leaderElection.leaseDuration: must be a duration"},
       {"integrations:\n  frameworks:\n  - batch/jobs",
        R"(5: integrations.frameworks[0]: unknown value "batch/jobs"; did you mean batch/job?)"},
+      {"fairSharing: {}", "3: fairSharing.preemptionStrategies: must list"},
+      {"fairSharing: {preemptionStrategies: [LessThanInitialShare, LessThanOrEqualToFinalShare]}",
+       "3: fairSharing.preemptionStrategies: must list"},
+      {"admissionFairSharing: {usageHalfLifeTime: -1h}", "3: admissionFairSharing.usageHalfLifeTime: must be zero or"},
+      {"admissionFairSharing: {resourceWeights: {cpu: -1}}",
+       "3: admissionFairSharing.resourceWeights.cpu: must not be"},
+      {"admissionFairSharing: {resourceWeights: {cpu: inf}}", "3: admissionFairSharing.resourceWeights.cpu: must be a"},
       {"resources: {transformations: [{}]}", "3: resources.transformations[0].input: is required"},
       {"resources: {transformations: [{input: a}, {input: a}]}", "3: resources.transformations[1].input: a has an"},
       {"resources: {transformations: [{input: a, outputs: {b: x}}]}",
@@ -228,8 +260,8 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"metrics: {bindAddress: ':8443', enableClusterQueueResources: true}", "metrics.bindAddress: "},
       {"metrics: {localQueueMetrics: {enable: true}, customLabels: [{name: a}]}", "metrics: "},
       {"controller: {groupKindConcurrency: {Job.batch: 5}}", "controller.groupKindConcurrency: "},
-      {"fairSharing: {preemptionStrategies: [LessThanInitialShare]}", "fairSharing: "},
-      {"admissionFairSharing: {usageHalfLifeTime: 1h, resourceWeights: {cpu: 0.5}}", "admissionFairSharing: "},
+      {"admissionFairSharing: {}\nfeatureGates: {AdmissionFairSharing: false}",
+       "admissionFairSharing: changes nothing"},
       {"multiKueue: {clusterProfile: {accessProviders: [{name: a, execConfig: {command: b}}]}}", "multiKueue: "},
       {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [b]}]}", "resources.deviceClassMappings: "},
       {"visibilityServer: {bindPort: 8082}", "visibilityServer: "},
