@@ -96,6 +96,17 @@ void check_taints(const Field& taints) {
   }
 }
 
+void check_switch(const Field& annotation) {
+  if (annotation.text() != "true" && annotation.text() != "false") annotation.refuse_value("must be true or false");
+}
+
+void check_duration(const Field& annotation) {
+  const auto duration = api::parse_duration(annotation.text());
+  if (!duration || *duration < api::Duration::zero()) {
+    annotation.refuse_value("must be a duration of zero or more, such as 90s or 10m");
+  }
+}
+
 }  // namespace
 
 void check_resource_flavor(const Field& flavor) {
@@ -104,8 +115,7 @@ void check_resource_flavor(const Field& flavor) {
   check_taints(spec["nodeTaints"]);
   check_tolerations(spec["tolerations"]);
   for (const Field& annotation : flavor["metadata"]["annotations"].members()) {
-    if (annotation.key() != api::annotation::autoscaled.str()) continue;
-    if (annotation.text() != "true" && annotation.text() != "false") annotation.refuse_value("must be true or false");
+    if (annotation.key() == api::annotation::autoscaled.str()) check_switch(annotation);
   }
 }
 
@@ -117,6 +127,10 @@ void check_cluster_queue(const Field& queue) {
   check_size(spec["resourceGroups"], covered);
   check_selector(spec["namespaceSelector"]);
   check_weight(spec);
+  for (const Field& annotation : queue["metadata"]["annotations"].members()) {
+    if (annotation.key() == "berth.dev/backfill") check_switch(annotation);
+    if (annotation.key() == api::annotation::min_runtime.str()) check_duration(annotation);
+  }
   for (const Field& check : spec["admissionChecksStrategy"]["admissionChecks"].items()) {
     for (const Field& flavor : check["onFlavors"].items()) {
       if (!covered.flavors.contains(flavor.text())) flavor.refuse_value("must be a flavor of this ClusterQueue");

@@ -50,7 +50,7 @@ spec:
                 maxLength: 253
                 pattern: &name '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
               fairSharing:
-                description: For fair sharing, which Berth does not act on.
+                description: How the cohort's spare quota is divided, if the Configuration has fairSharing.
                 type: object
                 properties:
                   weight:
@@ -184,7 +184,7 @@ spec:
                     type: string
                     enum: [BorrowingOverPreemption, PreemptionOverBorrowing]
               preemption:
-                description: Whom a waiting Workload may evict. Berth treats every policy as Never.
+                description: Whom a waiting Workload may evict.
                 type: object
                 default: {}
                 x-kubernetes-validations:
@@ -249,7 +249,7 @@ spec:
                 enum: [None, Hold, HoldAndDrain]
                 default: None
               admissionScope:
-                description: For admission fair sharing, which Berth does not act on.
+                description: How LocalQueues are ordered, if the Configuration has admissionFairSharing.
                 type: object
                 required: [admissionMode]
                 properties:
@@ -339,7 +339,7 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 items: *usage
               fairSharing:
-                description: For fair sharing. Berth does not write it.
+                description: The present share, if the Configuration has fairSharing.
                 type: object
                 required: [weightedShare]
                 properties:

@@ -41,7 +41,7 @@ spec:
                 maxLength: 253
                 pattern: &name '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
               fairSharing:
-                description: For fair sharing, which Berth does not act on.
+                description: How the parent's spare quota is divided, if the Configuration has fairSharing.
                 type: object
                 properties:
                   weight:
@@ -172,7 +172,7 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 items: *usage
               fairSharing:
-                description: For fair sharing. Berth does not write it.
+                description: The present share, if the Configuration has fairSharing.
                 type: object
                 required: [weightedShare]
                 properties:

@@ -50,7 +50,7 @@ spec:
                 enum: [None, Hold, HoldAndDrain]
                 default: None
               fairSharing:
-                description: For fair sharing, which Berth does not act on.
+                description: How past usage counts, if the ClusterQueue's admissionScope orders by it.
                 type: object
                 properties:
                   weight:
@@ -117,7 +117,7 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 items: *usage
               fairSharing:
-                description: For fair sharing. Berth does not write it.
+                description: Past usage, if the Configuration has admissionFairSharing.
                 type: object
                 required: [weightedShare]
                 properties:

@@ -74,6 +74,10 @@ def invalid_objects_are_refused_by_field(c):
         said = refusal(c.api.create, kind, "bad", spec=spec)
         assert f"{field}: " in said, said
 
+    c.api.create("ClusterQueue", "sound", spec=groups(cpu=1))
+    for key in ("berth.dev/min-runtime", "berth.dev/backfill"):
+        assert key in refusal(c.api.patch, "ClusterQueue", "sound", {"metadata": {"annotations": {key: "soon"}}})
+
 
 @scenario(peers="skip")
 def a_reservation_freezes_what_it_rests_on(c):
@@ -129,10 +133,10 @@ def examples_apply_and_kubectl_explains_them(c):
     assert "may borrow" in " ".join(c.kubectl("explain", "cq.spec.resourceGroups.flavors.resources").split())
 
     queue = c.api.get("ClusterQueue", "research")
-    queue["metadata"] = {"name": "fair"}
-    queue["spec"]["fairSharing"] = {"weight": 2}
+    queue["metadata"] = {"name": "concurrent"}
+    queue["spec"]["concurrentAdmissionPolicy"] = {"migration": {"mode": "TryPreferredFlavors"}}
     applied = kubectl(c, "apply", "-f", "-", stdin=json.dumps(queue))
-    assert applied.returncode == 0 and "Warning: spec.fairSharing" in applied.stderr, applied.stderr
+    assert applied.returncode == 0 and "Warning: spec.concurrentAdmissionPolicy" in applied.stderr, applied.stderr
 
 
 @scenario(peers="skip")

@@ -107,6 +107,20 @@ TEST_CASE("a ClusterQueue's quotas are consistent") {
   expect("ClusterQueue", GENERATE_REF(from_range(rows)));
 }
 
+TEST_CASE("a ClusterQueue's annotations are well formed") {
+  const string min_runtime = "berth.dev/min-runtime";
+  const std::vector<Row> rows = {
+      {"duration", annotated(min_runtime, "1h30m"), ""},
+      {"zero", annotated(min_runtime, "0s"), ""},
+      {"no unit", annotated(min_runtime, "10"), "metadata.annotations[berth.dev/min-runtime]: \"10\" must be a"},
+      {"empty", annotated(min_runtime, ""), "metadata.annotations[berth.dev/min-runtime]: "},
+      {"negative", annotated(min_runtime, "-1s"), "metadata.annotations[berth.dev/min-runtime]: "},
+      {"backfill", annotated("berth.dev/backfill", "false"), ""},
+      {"backfill syntax", annotated("berth.dev/backfill", "True"), "metadata.annotations[berth.dev/backfill]: "},
+  };
+  expect("ClusterQueue", GENERATE_REF(from_range(rows)));
+}
+
 // Groups whose flavors list no quotas, which only the schema would notice.
 string grid(int group_count, int flavors, int resources) {
   string list;
@@ -258,10 +272,11 @@ TEST_CASE("admission gates are well named, and can only be removed") {
 }
 
 TEST_CASE("what Berth will not act on is let through with a warning") {
-  const Verdict preempting = judge("ClusterQueue", spec("'preemption': {'reclaimWithinCohort': 'Any'}"));
-  CHECK(preempting.problems.empty());
-  REQUIRE(preempting.warnings.size() == 1);
-  CHECK_THAT(preempting.warnings[0], Contains("spec.preemption"));
+  const Verdict concurrent =
+      judge("ClusterQueue", spec("'concurrentAdmissionPolicy': {'migration': {'mode': 'TryPreferredFlavors'}}"));
+  CHECK(concurrent.problems.empty());
+  REQUIRE(concurrent.warnings.size() == 1);
+  CHECK_THAT(concurrent.warnings[0], Contains("spec.concurrentAdmissionPolicy"));
 
   const string misspelt = workload(pod_set("'resource': {}"));
   CHECK(judge("Workload", misspelt).warnings ==
