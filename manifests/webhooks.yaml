@@ -45,6 +45,19 @@ webhooks:
   namespaceSelector:
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
+# Adds a finalizer, which the controller would otherwise add later.
+- name: queue-objects.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - apiGroups: [kueue.x-k8s.io]
+    apiVersions: [v1beta2]
+    resources: [clusterqueues, resourceflavors]
+    operations: [CREATE]
 ---
 # No change to finalizers or owner references alone meets these, so objects can be deleted while Berth is down.
 apiVersion: admissionregistration.k8s.io/v1

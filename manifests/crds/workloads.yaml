@@ -131,7 +131,7 @@ spec:
                       description: The pod set's name, by which the status refers to it.
                       type: string
                       maxLength: 63
-                      pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      pattern: &label '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                       default: main
                     count: {type: integer, format: int32, minimum: 0, default: 1, description: The number of pods.}
                     minCount:
@@ -210,7 +210,7 @@ spec:
                 description: The quota that the Workload holds. It may be set or cleared, but not edited.
                 type: object
                 properties:
-                  clusterQueue: {type: string, maxLength: 253, description: The ClusterQueue that is charged.}
+                  clusterQueue: {type: string, maxLength: 253, pattern: *name, description: The queue that is charged.}
                   podSetAssignments:
                     description: What each pod set was given.
                     type: array
@@ -220,7 +220,7 @@ spec:
                     items:
                       type: object
                       properties:
-                        name: {type: string, maxLength: 63, default: main, description: The pod set.}
+                        name: {type: string, maxLength: 63, pattern: *label, default: main, description: The pod set.}
                         count: {type: integer, format: int32, minimum: 0, description: The number of pods admitted.}
                         flavors:
                           description: The flavor of each resource.

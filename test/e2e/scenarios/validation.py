@@ -94,6 +94,7 @@ def a_reservation_freezes_what_it_rests_on(c):
             ({"spec": {"maximumExecutionTimeSeconds": 5}}, "spec.maximumExecutionTimeSeconds"),
             ({"spec": pod_sets(cpu=1)}, "spec.podSets[0].template"),
             ({"status": {"admission": {"clusterQueue": "other"}}}, "status.admission.clusterQueue"),
+            ({"status": {"admission": {"clusterQueue": "@"}}}, "status.admission.clusterQueue"),
             ({"status": {"admission": {"podSetAssignments": []}}}, "status.admission.podSetAssignments"),
             ({"status": {"reclaimablePods": [{"name": "main", "count": 2}]}}, "status.reclaimablePods[0].count")):
         said = refusal(c.api.patch, "Workload", "held", patch, sub="status" if "status" in patch else None)
@@ -105,6 +106,17 @@ def a_reservation_freezes_what_it_rests_on(c):
     c.flavor("racked", nodeLabels={"pool": "a"}, topologyName="racks")
     for field, value in (("nodeLabels", {"pool": "b"}), ("tolerations", [{"key": "a"}]), ("topologyName", None)):
         assert f"spec.{field}: " in refusal(c.api.patch, "ResourceFlavor", "racked", {"spec": {field: value}})
+
+
+@scenario(peers="skip")
+def queues_and_flavors_are_created_with_their_finalizer(c):
+    in_use, other = "kueue.x-k8s.io/resource-in-use", "example.com/hold"
+    for kind in ("ClusterQueue", "ResourceFlavor"):
+        for given, want in (([], [in_use]), ([other], [other, in_use]), ([in_use], [in_use])):
+            body = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "spec": {},
+                    "metadata": {"name": "trial", "finalizers": given}}
+            stored = json.loads(c.api.raw("POST", c.api.path(kind) + "?dryRun=All", body))
+            assert stored["metadata"]["finalizers"] == want, stored
 
 
 @scenario(peers="skip")
