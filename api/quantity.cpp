@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 namespace berth::api {
@@ -83,6 +84,13 @@ Quantity Quantity::from_nanos(Wide nanos) {
 Quantity Quantity::from_units(Wide units) { return from_nanos(saturating_product(units, nanos_per_unit)); }
 
 Quantity Quantity::from_millis(Wide millis) { return from_nanos(saturating_product(millis, nanos_per_milli)); }
+
+Quantity Quantity::from_double(double units) {
+  if (std::isnan(units)) return {};
+  const auto limit = static_cast<double>(largest);
+  return from_nanos(
+      static_cast<Wide>(std::round(std::clamp(units, -limit, limit) * static_cast<double>(nanos_per_unit))));
+}
 
 std::optional<Quantity> Quantity::parse(std::string_view text) {
   if (text.empty()) return std::nullopt;

@@ -16,6 +16,8 @@ class Quantity {
   constexpr Quantity() = default;
   static Quantity from_units(__int128 units);
   static Quantity from_millis(__int128 millis);
+  // The nearest one. Not a number counts as zero.
+  static Quantity from_double(double units);
   // Digits beyond the ninth decimal round away from zero. Empty when malformed.
   static std::optional<Quantity> parse(std::string_view text);
 

@@ -41,13 +41,55 @@ FlavorUsage decode_flavor_usage(Json json) {
           })};
 }
 
+std::optional<Consumption> decode_consumption(Json json) {
+  if (!json) return std::nullopt;
+  return Consumption{decode_quantities(json["consumedResources"]), json["lastUpdate"].time().value_or(Time{})};
+}
+
 QueueStatus decode_status(Json json) {
+  const Json share = json["fairSharing"]["weightedShare"];
   return {.conditions = Conditions::decode(json["conditions"]),
           .pending = json["pendingWorkloads"].int32(),
           .reserving = json["reservingWorkloads"].int32(),
           .admitted = json["admittedWorkloads"].int32(),
           .reservation = json["flavorsReservation"].list(decode_flavor_usage),
-          .usage = json["flavorsUsage"].list(decode_flavor_usage)};
+          .usage = json["flavorsUsage"].list(decode_flavor_usage),
+          .weighted_share = share ? std::optional(share.integer()) : std::nullopt,
+          .consumption = decode_consumption(json["fairSharing"]["admissionFairSharingStatus"])};
+}
+
+double decode_weight(Json spec) {
+  const Json weight = spec["fairSharing"]["weight"];
+  return weight ? std::max(0.0, weight.quantity().approximately()) : 1;
+}
+
+PreemptionPolicy::Victims decode_victims(Json json) {
+  using enum PreemptionPolicy::Victims;
+  const std::string_view text = json.text("Never");
+  if (text == "Never") return Never;
+  if (text == "LowerPriority") return LowerPriority;
+  if (text == "LowerOrNewerEqualPriority") return LowerOrNewerEqualPriority;
+  if (text == "Any") return Any;
+  json.reject("must be Never, LowerPriority, LowerOrNewerEqualPriority or Any");
+}
+
+PreemptionPolicy decode_preemption(Json json) {
+  return {.within_queue = decode_victims(json["withinClusterQueue"]),
+          .reclaim = decode_victims(json["reclaimWithinCohort"]),
+          .while_borrowing = json["borrowWithinCohort"]["policy"].text("Never") != "Never",
+          .borrowing_threshold = json["borrowWithinCohort"]["maxPriorityThreshold"].optional_int32()};
+}
+
+Fungibility decode_fungibility(Json json) {
+  return {.avoid_borrowing = json["whenCanBorrow"].text() == "TryNextFlavor",
+          .avoid_preemption = json["whenCanPreempt"].text("TryNextFlavor") == "TryNextFlavor",
+          .prefer_preemption = json["preference"].text() == "PreemptionOverBorrowing"};
+}
+
+// A malformed one is reported by `unsupported_fields`.
+Duration decode_min_runtime(Json object) {
+  const Json text = object["metadata"]["annotations"][annotation::min_runtime.str()];
+  return std::max(Duration{}, parse_duration(text.text()).value_or(Duration{}));
 }
 
 CheckRule decode_check_rule(Json json) { return {json["name"].name(), json["onFlavors"].names()}; }
@@ -90,7 +132,11 @@ ClusterQueue ClusterQueue::decode(Json json) {
            .groups = spec["resourceGroups"].list(decode_group),
            .strict_fifo = spec["queueingStrategy"].text() == "StrictFIFO",
            .namespace_selector = decode_selector(spec["namespaceSelector"]),
-           .avoid_borrowing = spec["flavorFungibility"]["whenCanBorrow"].text() == "TryNextFlavor",
+           .fungibility = decode_fungibility(spec["flavorFungibility"]),
+           .preemption = decode_preemption(spec["preemption"]),
+           .min_runtime = decode_min_runtime(json),
+           .weight = decode_weight(spec),
+           .by_usage = spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
            .checks = spec["admissionChecksStrategy"]["admissionChecks"].list(decode_check_rule),
            .stop_policy = decode_stop_policy(spec["stopPolicy"])},
           decode_status(json["status"]),
@@ -100,7 +146,7 @@ ClusterQueue ClusterQueue::decode(Json json) {
 LocalQueue LocalQueue::decode(Json json) {
   const Json spec = json["spec"];
   return {decode_meta(json),
-          {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"])},
+          {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"]), decode_weight(spec)},
           decode_status(json["status"]),
           unsupported_fields(kind.name, json)};
 }
@@ -108,7 +154,7 @@ LocalQueue LocalQueue::decode(Json json) {
 Cohort Cohort::decode(Json json) {
   const Json spec = json["spec"];
   return {decode_meta(json),
-          {spec["parentName"].name(), spec["resourceGroups"].list(decode_group)},
+          {spec["parentName"].name(), spec["resourceGroups"].list(decode_group), decode_weight(spec)},
           decode_status(json["status"]),
           unsupported_fields(kind.name, json)};
 }

@@ -74,6 +74,31 @@ struct ResourceGroup {
 
 enum class StopPolicy : std::uint8_t { None, Hold, HoldAndDrain };
 
+// Which Workloads a ClusterQueue's own may evict.
+struct PreemptionPolicy {
+  enum class Victims : std::uint8_t { Never, LowerPriority, LowerOrNewerEqualPriority, Any };
+
+  bool allows_any() const { return within_queue != Victims::Never || reclaim != Victims::Never; }
+  bool operator==(const PreemptionPolicy&) const = default;
+
+  Victims within_queue = Victims::Never;
+  // Among those of the queues that borrow.
+  Victims reclaim = Victims::Never;
+  // Whether those of lower priority, and none above the threshold, may go for a Workload that itself borrows.
+  bool while_borrowing = false;
+  std::optional<std::int32_t> borrowing_threshold;
+};
+
+// When a later flavor beats an earlier one that would do.
+struct Fungibility {
+  bool avoid_borrowing = false;
+  bool avoid_preemption = true;
+  // Whether preempting is better than borrowing, where every flavor needs one of the two.
+  bool prefer_preemption = false;
+
+  bool operator==(const Fungibility&) const = default;
+};
+
 struct ResourceUsage {
   Name resource;
   Amount total = 0;
@@ -89,6 +114,14 @@ struct FlavorUsage {
   bool operator==(const FlavorUsage&) const = default;
 };
 
+// A LocalQueue's decayed past usage.
+struct Consumption {
+  Quantities resources;
+  Time updated{};
+
+  bool operator==(const Consumption&) const = default;
+};
+
 // The status of a ClusterQueue, a LocalQueue or a Cohort.
 struct QueueStatus {
   Conditions conditions;
@@ -98,6 +131,9 @@ struct QueueStatus {
   // Of the reserving Workloads, and of those among them that are admitted.
   std::vector<FlavorUsage> reservation;
   std::vector<FlavorUsage> usage;
+  // Each is set only while its kind of fair sharing is on.
+  std::optional<std::int64_t> weighted_share;
+  std::optional<Consumption> consumption;
 
   bool operator==(const QueueStatus&) const = default;
 };
@@ -121,8 +157,13 @@ struct ClusterQueue {
     bool strict_fifo = false;
     // No namespace matches an absent one.
     std::optional<LabelSelector> namespace_selector;
-    // Whether a later flavor that needs less borrowing beats an earlier one.
-    bool avoid_borrowing = false;
+    Fungibility fungibility;
+    PreemptionPolicy preemption;
+    // How long its Workloads are safe from preemption once they are admitted.
+    Duration min_runtime{};
+    double weight = 1;
+    // Whether its LocalQueues are served by their past usage.
+    bool by_usage = false;
     std::vector<CheckRule> checks;
     StopPolicy stop_policy = StopPolicy::None;
 
@@ -144,6 +185,7 @@ struct LocalQueue {
   struct Spec {
     Name cluster_queue;
     StopPolicy stop_policy = StopPolicy::None;
+    double weight = 1;
 
     bool operator==(const Spec&) const = default;
   };
@@ -161,6 +203,7 @@ struct Cohort {
   struct Spec {
     Name parent;
     std::vector<ResourceGroup> groups;
+    double weight = 1;
 
     bool operator==(const Spec&) const = default;
   };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "api/keys.h"
+
 namespace berth::api {
 namespace {
 
@@ -25,23 +27,12 @@ class Findings {
 constexpr std::string_view no_topology = "pods are placed without regard to topology";
 constexpr std::string_view never_admitted = "the Workload is not admitted";
 
-void check_weight(Findings& findings, Json spec) {
-  const Json weight = spec["fairSharing"]["weight"];
-  findings.note_if(weight && weight.quantity() != Quantity::from_units(1), "spec.fairSharing.weight",
-                   "the weight has no effect");
-}
-
 void check_cluster_queue(Findings& findings, Json object) {
-  const Json spec = object["spec"];
-  const Json preemption = spec["preemption"];
-  findings.note_if(preemption["withinClusterQueue"].text("Never") != "Never" ||
-                       preemption["reclaimWithinCohort"].text("Never") != "Never",
-                   "spec.preemption", "no Workload is evicted for another");
-  check_weight(findings, spec);
-  findings.note_if(spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
-                   "spec.admissionScope", "Workloads are ordered by priority and age");
-  findings.note_annotation(object, "berth.dev/min-runtime", "no Workload is evicted for another");
-  findings.note_if(spec["concurrentAdmissionPolicy"], "spec.concurrentAdmissionPolicy", "it has no effect");
+  const Json min_runtime = object["metadata"]["annotations"][annotation::min_runtime.str()];
+  findings.note_if(min_runtime && parse_duration(min_runtime.text()).value_or(Duration{-1}) < Duration{},
+                   fmt::format("the value of annotation {}", annotation::min_runtime.str()),
+                   "it is no duration such as 10m, so it protects no Workload");
+  findings.note_if(object["spec"]["concurrentAdmissionPolicy"], "spec.concurrentAdmissionPolicy", "it has no effect");
   findings.note_annotation(object, "berth.dev/backfill", "nothing passes a blocked head");
 }
 
@@ -88,7 +79,6 @@ std::vector<std::string> unsupported_fields(std::string_view kind, Json object) 
   if (kind == "Workload") check_workload(findings, object);
   if (kind == "Job") check_job(findings, object);
   if (kind == "ClusterQueue") check_cluster_queue(findings, object);
-  if (kind == "LocalQueue" || kind == "Cohort") check_weight(findings, object["spec"]);
   if (kind == "AdmissionCheck") check_admission_check(findings, object);
   if (kind == "ResourceFlavor") findings.note_if(object["spec"]["topologyName"], "spec.topologyName", no_topology);
   if (kind == "Topology") findings.note_if(true, "spec.levels", no_topology);

@@ -1,9 +1,8 @@
-// QueueState's handling of Workloads. Changes to the objects around them are in context_catalog.cpp.
+// How QueueState files Workloads.
 
 #include "cache/queues/context.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <cassert>
 
 namespace berth::cache {
@@ -12,6 +11,7 @@ namespace {
 using api::Name;
 using api::ObjectKey;
 using Phase = Filing::Phase;
+using Tenure = Filing::Tenure;
 
 void add_to(QueueTally::Totals& totals, const Usage& usage, int sign) {
   for (const auto& [key, amount] : usage) {
@@ -19,7 +19,13 @@ void add_to(QueueTally::Totals& totals, const Usage& usage, int sign) {
   }
 }
 
-ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
+// Whether another Workload may now get quota, or find victims, that it could not before.
+bool eases(const Filing& before, const Filing& after) {
+  if (before.usage.empty()) return false;
+  const bool leaves = before.tenure != Tenure::Leaving && after.tenure == Tenure::Leaving;
+  return leaves || before.usage != after.usage || before.cluster_queue != after.cluster_queue ||
+         before.rank.priority > after.rank.priority;
+}
 
 // Whether an admission that was decided for `before` may still be written over `after`.
 bool still_fits(const api::Workload& before, const api::Workload& after) {
@@ -47,6 +53,10 @@ void QueueTally::add(const Filing& filing, int sign) {
   add_to(usage, filing.usage, sign);
 }
 
+QueueState::QueueState(QueueRules rules) : rules_(std::move(rules)) {
+  if (rules_.past_usage) ledger_.emplace(*rules_.past_usage);
+}
+
 void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   WorkloadEntry& entry = workloads_[key];
@@ -55,16 +65,20 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
     workloads_.erase(key);
     return;
   }
-  if (entry.workload) {
-    if (!still_fits(*entry.workload, *after)) entry.assumed.reset();
-    if (entry.workload->meta.generation != after->meta.generation) entry.demand.reset();
+  if (entry.workload && !still_fits(*entry.workload, *after)) {
+    entry.assumed.reset();
+    end_claim(entry);
   }
+  if (entry.workload && entry.workload->meta.generation != after->meta.generation) entry.demand.reset();
   entry.workload = after;
   local_queues_[local_queue_of(*after)].members.insert(&entry);
   refile(entry);
+  follow_penalty(entry);
 }
 
 void QueueState::leave_local_queue(WorkloadEntry& entry) {
+  end_claim(entry);
+  drop_penalty(*entry.workload);
   file(entry, {});
   const auto queue = local_queues_.find(local_queue_of(*entry.workload));
   queue->second.members.erase(&entry);
@@ -72,24 +86,33 @@ void QueueState::leave_local_queue(WorkloadEntry& entry) {
 }
 
 void QueueState::refile(WorkloadEntry& entry) {
+  const api::WorkloadStatus& status = entry.workload->status;
+  if (!entry.assumed && (status.reservation() == nullptr || status.is_evicted() || status.is_finished())) {
+    entry.preemption.reset();
+  }
+  Filing filing = filing_of(entry);
+  if (entry.claim && filing.tenure != Tenure::Awaited) {
+    end_claim(entry);
+    filing = filing_of(entry);
+  }
+  file(entry, std::move(filing));
+}
+
+Filing QueueState::filing_of(WorkloadEntry& entry) {
   const api::Workload& workload = *entry.workload;
   if (entry.admission() != nullptr || !seeks_quota(workload)) {
     if (!entry.assumed) entry.demand.reset();
-    file(entry, entry.admission() != nullptr ? file_holder(entry) : Filing{});
-    return;
+    return entry.admission() != nullptr ? file_holder(entry, rules_) : Filing{};
   }
   if (!entry.demand) entry.demand = demand_of(workload, catalog_, rules_);
   const api::LocalQueue* local = catalog_.local_queues.find(local_queue_of(workload));
-  file(entry, file_waiter(entry, catalog_, local == nullptr ? nullptr : activity(local->spec.cluster_queue), rules_));
+  return file_waiter(entry, catalog_, local == nullptr ? nullptr : activity(local->spec.cluster_queue), rules_);
 }
 
 void QueueState::file(WorkloadEntry& entry, Filing filing) {
   if (filing == entry.filing) return;
-  const Filing& old = entry.filing;
-  if (!old.usage.empty() && (old.usage != filing.usage || old.cluster_queue != filing.cluster_queue)) {
-    eased_.insert(old.cluster_queue);
-  }
-  const bool was_starting = old.starting;
+  if (eases(entry.filing, filing)) ease(entry.filing.cluster_queue);
+  const bool was_starting = entry.filing.starting;
 
   count(entry, -1);
   entry.filing = std::move(filing);
@@ -115,73 +138,29 @@ void QueueState::count(WorkloadEntry& entry, int sign) {
   ClusterQueueEntry& queue = cluster_queues_[filing.cluster_queue];
   queue.tally.add(filing, sign);
   news_.cluster_queues.insert(filing.cluster_queue);
+  if (filing.tenure != Tenure::Awaited) quota_.add(filing.cluster_queue, filing.usage, sign);
+  if (filing.tenure != Tenure::Leaving) outlook_.add(filing.cluster_queue, filing.usage, sign);
   if (filing.place) stirred_.insert(filing.cluster_queue);
+  const bool is_tenant = filing.holds_quota() || filing.tenure == Tenure::Awaited;
   if (sign > 0) {
-    quota_.charge(filing.cluster_queue, filing.usage);
-    if (filing.place) queue.line.add(entry);
+    if (filing.place) queue.lanes.add(entry);
+    if (is_tenant) queue.tenants.emplace(filing.rank, &entry);
+    if (filing.tenure == Tenure::Awaited) queue.claimants.push_back(&entry);
   } else {
-    quota_.release(filing.cluster_queue, filing.usage);
-    if (filing.place) queue.line.remove(entry);
+    if (filing.place) queue.lanes.remove(entry);
+    if (is_tenant) queue.tenants.erase(filing.rank);
+    std::erase(queue.claimants, &entry);
     if (!queue.activity && queue.tally == QueueTally{}) cluster_queues_.erase(filing.cluster_queue);
   }
-}
-
-void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
-  const bool known =
-      entry.wait && entry.wait->reason == wait.reason && api::same_cause(entry.wait->message.str(), wait.message.str());
-  entry.wait = wait;
-  if (!known) news_.workloads.push_back(entry.workload->meta.key);
-}
-
-WaitingLine::QuotaTest QueueState::quota_test(const Name& queue) const {
-  return [this, &queue](const Shortfall& shortfall) {
-    const Account* account = quota_.account(queue, shortfall.key);
-    return account != nullptr && account->available() >= shortfall.needed;
-  };
-}
-
-std::set<Name> QueueState::take_stirred(Changes node_changes) {
-  if (!eased_.empty() || !node_changes.empty()) {
-    std::unordered_set<const void*> trees;
-    for (const Name& queue : std::exchange(eased_, {})) trees.insert(quota_.tree_of(queue));
-    for (auto& [name, queue] : cluster_queues_) {
-      if (queue.line.empty()) continue;
-      if (queue.line.wake_for_nodes(node_changes)) stirred_.insert(name);
-      if (trees.contains(quota_.tree_of(name)) && queue.line.wake_for_quota(quota_test(name))) stirred_.insert(name);
-    }
-  }
-  return std::exchange(stirred_, {});
-}
-
-const WorkloadEntry* QueueState::head(const Name& queue) {
-  const api::ClusterQueue* object = catalog_.cluster_queues.named(queue);
-  if (object == nullptr) return nullptr;
-  WaitingLine& line = cluster_queues_.at(queue).line;
-  const WorkloadEntry* first = line.head(object->spec.strict_fifo, quota_test(queue));
-  if (first == nullptr && object->spec.strict_fifo && !line.empty()) {
-    const Wait behind{
-        api::reason::pending,
-        fmt::format("ClusterQueue {} is StrictFIFO, and a Workload ahead of this one cannot start yet", queue.str())};
-    line.tell_the_rest(behind, [this](WorkloadEntry& entry, const Wait& wait) { tell(entry, wait); });
-  }
-  return first;
 }
 
 void QueueState::assume(const ObjectKey& workload, api::Admission admission) {
   WorkloadEntry& entry = workloads_.at(workload);
   assert(entry.filing.place);
+  charge_penalty(entry);
   entry.assumed = std::move(admission);
   refile(entry);
   news_.workloads.push_back(workload);
-}
-
-void QueueState::park(const ObjectKey& workload, Blocker blocker) {
-  WorkloadEntry& entry = workloads_.at(workload);
-  const Name& queue = entry.filing.cluster_queue;
-  starters_awaited_ |= blocker.behind_starters;
-  cluster_queues_.at(queue).line.park(entry, std::move(blocker),
-                                      [this](WorkloadEntry& member, const Wait& wait) { tell(member, wait); });
-  stirred_.insert(queue);
 }
 
 void QueueState::forget(const ObjectKey& workload, const Name& refusal) {
@@ -190,6 +169,7 @@ void QueueState::forget(const ObjectKey& workload, const Name& refusal) {
   found->second.assumed.reset();
   found->second.refusal = refusal;
   refile(found->second);
+  drop_penalty(*found->second.workload);
 }
 
 void QueueState::retry(const ObjectKey& workload) {
@@ -197,6 +177,48 @@ void QueueState::retry(const ObjectKey& workload) {
   if (found == workloads_.end()) return;
   found->second.refusal = {};
   refile(found->second);
+}
+
+void QueueState::preempt(const ObjectKey& victim, Preemption preemption) {
+  WorkloadEntry& entry = workloads_.at(victim);
+  assert(entry.filing.holds_quota());
+  entry.preemption = std::make_unique<Preemption>(std::move(preemption));
+  refile(entry);
+  news_.workloads.push_back(victim);
+}
+
+void QueueState::claim(const ObjectKey& workload, Claim claim) {
+  WorkloadEntry& entry = workloads_.at(workload);
+  assert(entry.filing.place);
+  entry.claim = std::make_unique<Claim>(std::move(claim));
+  refile(entry);
+}
+
+void QueueState::drop_claim(const ObjectKey& workload) {
+  WorkloadEntry& entry = workloads_.at(workload);
+  end_claim(entry);
+  refile(entry);
+}
+
+void QueueState::end_claim(WorkloadEntry& entry) {
+  if (const auto claim = std::move(entry.claim)) std::ranges::move(claim->nominees, std::back_inserter(abandoned_));
+}
+
+api::Total QueueState::available(const Name& queue, const api::FlavorResource& key) const {
+  const Account* now = quota_.account(queue, key);
+  const Account* later = outlook_.account(queue, key);
+  return now == nullptr || later == nullptr ? 0 : std::min(now->available(), later->available());
+}
+
+const QueueState::Tenants& QueueState::tenants(const Name& cluster_queue) const {
+  static const Tenants none;
+  const auto found = cluster_queues_.find(cluster_queue);
+  return found == cluster_queues_.end() ? none : found->second.tenants;
+}
+
+std::vector<const WorkloadEntry*> QueueState::claimants(const Name& cluster_queue) const {
+  const auto found = cluster_queues_.find(cluster_queue);
+  return found == cluster_queues_.end() ? std::vector<const WorkloadEntry*>() : found->second.claimants;
 }
 
 const WorkloadEntry* QueueState::find(const ObjectKey& workload) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -11,8 +12,9 @@
 #include "cache/nodes/changes.h"
 #include "cache/queues/catalog.h"
 #include "cache/queues/filing.h"
+#include "cache/queues/lanes.h"
 #include "cache/queues/quota_tree.h"
-#include "cache/queues/waiting_line.h"
+#include "cache/queues/usage_ledger.h"
 #include "cache/queues/workload_entry.h"
 
 namespace berth::cache {
@@ -44,7 +46,10 @@ struct QueueNews {
 // Queues, quota, and every Workload's progress. It never locks.
 class QueueState {
  public:
-  explicit QueueState(QueueRules rules = {}) : rules_(std::move(rules)) {}
+  // Those that hold quota in one ClusterQueue or have a claim to some, the most important first.
+  using Tenants = std::map<Rank, WorkloadEntry*>;
+
+  explicit QueueState(QueueRules rules = {});
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
 
@@ -66,16 +71,41 @@ class QueueState {
 
   // For the scheduler.
 
-  // Whether `take_stirred` may have something, without counting changes to the nodes.
-  bool is_stirred() const { return !stirred_.empty() || !eased_.empty(); }
-  // Wakes the Workloads that freed quota or these changes can help, and returns the ClusterQueues that may have a new
-  // head.
-  std::set<api::Name> take_stirred(Changes node_changes);
+  // Whether it has anything to do, without counting changes to the nodes or the time.
+  bool is_stirred() const { return !stirred_.empty() || !eased_.empty() || !abandoned_.empty(); }
+  // Wakes the Workloads that freed quota, these changes or the time can help, and returns the ClusterQueues that may
+  // have a new head.
+  std::set<api::Name> take_stirred(Changes node_changes, api::Time now);
+  // When the time alone will next wake one.
+  std::optional<api::Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
   const WorkloadEntry* head(const api::Name& queue);
+  // The first in line, even if it is parked.
+  const WorkloadEntry* first_in(const api::Name& queue);
   // Charges a head's admission before it is stored.
   void assume(const api::ObjectKey& workload, api::Admission admission);
   void park(const api::ObjectKey& workload, Blocker blocker);
+  // Has those that wait for quota in this ClusterQueue's tree look again.
+  void ease(const api::Name& queue) { eased_.insert(queue); }
+
+  // Counts a holder as leaving from now on, and has its eviction written.
+  void preempt(const api::ObjectKey& victim, Preemption preemption);
+  // Keeps quota for a head, in place of any that was kept. It stays in line.
+  void claim(const api::ObjectKey& workload, Claim claim);
+  void drop_claim(const api::ObjectKey& workload);
+  // The nominees of the claims that have ended.
+  std::vector<Nominee> take_abandoned() { return std::exchange(abandoned_, {}); }
+  // For trials, which must leave it as they found it.
+  QuotaTree& outlook() { return outlook_; }
+
+  // Admission fair sharing.
+
+  // Brings the LocalQueue's past usage up to date if that is due, and returns when it next will be.
+  // Empty if there is no such queue, or no past usage is kept.
+  std::optional<api::Time> sample_usage(const api::ObjectKey& local_queue, api::Time now);
+  // Less goes first.
+  double past_usage(const api::ObjectKey& local_queue) const;
+  std::optional<api::Consumption> consumption(const api::ObjectKey& local_queue) const;
 
   // For the writer of admissions.
 
@@ -87,7 +117,13 @@ class QueueState {
 
   const QueueRules& rules() const { return rules_; }
   const QueueCatalog& catalog() const { return catalog_; }
+  // What is in use now, and what will be once the evicted have stopped and the preemptors have started.
   const QuotaTree& quota() const { return quota_; }
+  const QuotaTree& outlook() const { return outlook_; }
+  // What a newcomer can have: it is free in both.
+  api::Total available(const api::Name& queue, const api::FlavorResource& key) const;
+  const Tenants& tenants(const api::Name& cluster_queue) const;
+  std::vector<const WorkloadEntry*> claimants(const api::Name& cluster_queue) const;
   // Null for an unknown Workload or ClusterQueue.
   const WorkloadEntry* find(const api::ObjectKey& workload) const;
   const Activity* activity(const api::Name& cluster_queue) const;
@@ -100,7 +136,9 @@ class QueueState {
   // These two outlive their objects while Workloads refer to them.
   struct ClusterQueueEntry {
     std::optional<Activity> activity;
-    WaitingLine line;
+    Lanes lanes;
+    Tenants tenants;
+    std::vector<const WorkloadEntry*> claimants;
     QueueTally tally;
   };
   struct LocalQueueEntry {
@@ -108,24 +146,42 @@ class QueueState {
     QueueTally tally;
   };
 
+  // context.cpp: Workloads.
   void refile(WorkloadEntry& entry);
+  Filing filing_of(WorkloadEntry& entry);
   void file(WorkloadEntry& entry, Filing filing);
   void count(WorkloadEntry& entry, int sign);
-  void tell(WorkloadEntry& entry, const Wait& wait);
   void leave_local_queue(WorkloadEntry& entry);
+  void end_claim(WorkloadEntry& entry);
 
+  // context_catalog.cpp: the objects around them.
   void rebuild_quota();
   void review_activities();
   void review_members(const api::ObjectKey& local_queue);
   void review_members_of_cluster_queue(const api::Name& queue);
   void forget_demands(const std::function<bool(const api::Workload&)>& affected);
+
+  // context_line.cpp: parking and waking.
+  void tell(WorkloadEntry& entry, const Wait& wait);
   void wake(const api::Name& queue, const std::function<bool(const Blocker&)>& helped);
   void wake_all_in(const api::Name& queue);
+  void wake_for_quota();
+  std::vector<Rank> last_borrowers(const QuotaNode& node) const;
   WaitingLine::QuotaTest quota_test(const api::Name& queue) const;
+
+  // context_usage.cpp: the ledger.
+  void charge_penalty(const WorkloadEntry& entry);
+  void follow_penalty(const WorkloadEntry& entry);
+  void drop_penalty(const api::Workload& workload);
+  void usage_changed(const api::ObjectKey& local_queue);
+  UsageLedger::Amounts running_in(const api::ObjectKey& local_queue) const;
 
   QueueRules rules_;
   QueueCatalog catalog_;
   QuotaTree quota_;
+  QuotaTree outlook_;
+  // Empty while admission fair sharing is off.
+  std::optional<UsageLedger> ledger_;
   std::unordered_map<api::ObjectKey, WorkloadEntry> workloads_;
   std::unordered_map<api::Name, ClusterQueueEntry> cluster_queues_;
   std::unordered_map<api::ObjectKey, LocalQueueEntry> local_queues_;
@@ -134,6 +190,8 @@ class QueueState {
   std::set<api::Name> stirred_;
   // ClusterQueues in whose trees more quota may be available than when their Workloads were parked.
   std::unordered_set<api::Name> eased_;
+  std::set<std::pair<api::Time, api::Name>> alarms_;
+  std::vector<Nominee> abandoned_;
   QueueNews news_;
 };
 

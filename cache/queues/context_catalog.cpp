@@ -45,7 +45,12 @@ void QueueState::update(const Ptr<api::ClusterQueue>& before, const Ptr<api::Clu
 
 void QueueState::update(const Ptr<api::LocalQueue>& before, const Ptr<api::LocalQueue>& after) {
   catalog_.local_queues.update(before, after);
-  if (matters(before, after)) review_members(key_of(before, after));
+  if (!matters(before, after)) return;
+  const ObjectKey& key = key_of(before, after);
+  if (ledger_ && after) ledger_->open(key, after->status.consumption);
+  if (ledger_ && !after) ledger_->close(key);
+  review_members(key);
+  usage_changed(key);
 }
 
 void QueueState::update(const Ptr<api::Cohort>& before, const Ptr<api::Cohort>& after) {
@@ -100,8 +105,9 @@ void QueueState::update(const Ptr<api::Namespace>& before, const Ptr<api::Namesp
 // Any tree may have gained quota, whether from the object that changed or from one that left it for another.
 void QueueState::rebuild_quota() {
   quota_.rebuild(catalog_);
+  outlook_.rebuild(catalog_);
   for (const auto& [name, queue] : cluster_queues_) {
-    if (!queue.line.empty()) eased_.insert(name);
+    if (!queue.lanes.empty()) ease(name);
   }
 }
 
@@ -111,6 +117,8 @@ void QueueState::review_activities() {
     std::optional<Activity>& known = cluster_queues_.at(key.name).activity;
     if (known == now) continue;
     known = std::move(now);
+    // Only an active queue's Workloads can be preempted.
+    ease(key.name);
     review_members_of_cluster_queue(key.name);
   }
 }
@@ -132,11 +140,8 @@ void QueueState::review_members_of_cluster_queue(const Name& queue) {
   for (const auto& [key, local] : catalog_.local_queues) {
     if (local->spec.cluster_queue == queue) review_members(key);
   }
-  if (cluster_tally(queue).reserving == 0) return;
   // A holder's LocalQueue may be gone, or lead elsewhere by now.
-  for (const auto& [key, entry] : workloads_) {
-    if (entry.filing.holds_quota() && entry.filing.cluster_queue == queue) news_.workloads.push_back(key);
-  }
+  for (const auto& [rank, entry] : tenants(queue)) news_.workloads.push_back(entry->workload->meta.key);
 }
 
 // The Workload leaves its line and joins it again, since even an unchanged shape may now fit the nodes differently.
@@ -148,15 +153,6 @@ void QueueState::forget_demands(const std::function<bool(const api::Workload&)>&
     file(entry, {});
     refile(entry);
   }
-}
-
-void QueueState::wake(const Name& queue, const std::function<bool(const Blocker&)>& helped) {
-  const auto found = cluster_queues_.find(queue);
-  if (found != cluster_queues_.end() && found->second.line.wake_if(helped)) stirred_.insert(queue);
-}
-
-void QueueState::wake_all_in(const Name& queue) {
-  wake(queue, [](const Blocker& /*blocker*/) { return true; });
 }
 
 }  // namespace berth::cache

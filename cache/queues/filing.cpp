@@ -16,7 +16,7 @@ template <typename Test>
 std::string list_where(const std::vector<Name>& names, Test lacking) {
   std::string list;
   for (const Name& name : names) {
-    if (lacking(name)) list += fmt::format("{}{}", list.empty() ? "" : ", ", name.str());
+    if (lacking(name)) list += fmt::format("{}{}", list.empty() ? "" : ",", name.str());
   }
   return list;
 }
@@ -31,21 +31,6 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
     return fmt::format("RuntimeClass {} doesn't exist", pod.runtime_class.str());
   }
   return api::refusal_of(resources, catalog.limit_ranges_in(workload.meta.key.ns));
-}
-
-// The admitted usage, less that of the pods that are no longer needed.
-Usage usage_of(const Workload& workload, const api::Admission& admission) {
-  Usage usage;
-  for (const api::PodSetAssignment& assignment : admission.pod_sets) {
-    const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
-    const std::int32_t needed = pod_set == workload.pod_sets.end() ? assignment.count : workload.needed(*pod_set);
-    for (const auto& [resource, amount] : assignment.usage) {
-      const Name flavor = assignment.flavors.get(resource);
-      if (flavor.empty() || amount <= 0) continue;
-      usage.push_back({{flavor, resource}, needed < assignment.count ? amount / assignment.count * needed : amount});
-    }
-  }
-  return usage;
 }
 
 Rank rank_of(const Workload& workload, const QueueRules& rules) {
@@ -176,6 +161,20 @@ Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const Qu
   return demand;
 }
 
+Usage usage_of(const Workload& workload, const api::Admission& admission) {
+  Usage usage;
+  for (const api::PodSetAssignment& assignment : admission.pod_sets) {
+    const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
+    const std::int32_t needed = pod_set == workload.pod_sets.end() ? assignment.count : workload.needed(*pod_set);
+    for (const auto& [resource, amount] : assignment.usage) {
+      const Name flavor = assignment.flavors.get(resource);
+      if (flavor.empty() || amount <= 0) continue;
+      usage.push_back({{flavor, resource}, needed < assignment.count ? amount / assignment.count * needed : amount});
+    }
+  }
+  return usage;
+}
+
 bool seeks_quota(const Workload& workload) {
   const api::Conditions& conditions = workload.status.conditions;
   const api::Condition* unreserved = conditions.if_false(api::condition::quota_reserved);
@@ -185,18 +184,21 @@ bool seeks_quota(const Workload& workload) {
          (unreserved == nullptr || unreserved->reason != api::reason::on_hold);
 }
 
-Filing file_holder(const WorkloadEntry& entry) {
+Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   // Deactivation frees quota once it is stored as an eviction: until then it could be undone with the job still
   // running.
   if (status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
   const api::Admission& admission = *entry.admission();
+  const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
   return {
       .phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
       .local_queue = {workload.meta.key.ns, workload.queue},
       .cluster_queue = admission.cluster_queue,
+      .rank = rank_of(workload, rules),
       .usage = usage_of(workload, admission),
+      .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
       .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready))};
 }
 
@@ -207,7 +209,6 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
     return {.obstacle =
                 Wait{api::reason::admission_gated, fmt::format("Admission is gated by: {}", workload.gated_by.str())}};
   }
-  if (workload.queue.empty()) return {.obstacle = inadmissible("The Workload names no LocalQueue")};
   const api::LocalQueue* local = catalog.local_queues.find({workload.meta.key.ns, workload.queue});
   if (local == nullptr) return {.obstacle = inadmissible("LocalQueue {} doesn't exist", workload.queue.str())};
   if (local->spec.stop_policy != api::StopPolicy::None || local->meta.deleted) {
@@ -222,10 +223,20 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
   }
   filing.cluster_queue = name;
   if (!activity->active) {
-    filing.obstacle = inadmissible("ClusterQueue {} is inactive. {}", name.str(), activity->message.str());
-  } else if (!sits_out(workload.status)) {
-    filing.obstacle = own_obstacle(entry, *catalog.cluster_queues.named(name), catalog);
-    if (!filing.obstacle) filing.place = {rank_of(workload, rules), shape_of(workload, *entry.demand, rules)};
+    filing.obstacle = inadmissible("ClusterQueue {} is inactive", name.str());
+    return filing;
+  }
+  if (sits_out(workload.status)) return filing;
+  const api::ClusterQueue& queue = *catalog.cluster_queues.named(name);
+  filing.obstacle = own_obstacle(entry, queue, catalog);
+  if (filing.obstacle) return filing;
+
+  filing.rank = rank_of(workload, rules);
+  filing.place = {.shape = entry.claim ? workload.meta.uid.hash() : shape_of(workload, *entry.demand, rules),
+                  .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  if (entry.claim && entry.claim->admission.cluster_queue == name) {
+    filing.usage = usage_of(workload, entry.claim->admission);
+    filing.tenure = Filing::Tenure::Awaited;
   }
   return filing;
 }

@@ -17,6 +17,8 @@ struct QueueRules {
   api::Name scheduler_name = "berth";
   // Whether a Workload whose pods were not ready in time queues from its eviction, not from its creation.
   bool requeue_by_eviction_time = true;
+  // Empty while admission fair sharing is off.
+  std::optional<api::UsageRules> past_usage;
 };
 
 // A queue's `Active` condition.
@@ -41,8 +43,11 @@ Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, con
 // Whether the Workload itself asks for quota, whatever the state of its queues.
 bool seeks_quota(const api::Workload& workload);
 
+// The admitted usage, less that of the pods that are no longer needed.
+Usage usage_of(const api::Workload& workload, const api::Admission& admission);
+
 // For a Workload with a stored or assumed admission.
-Filing file_holder(const WorkloadEntry& entry);
+Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules);
 
 // For any other, whose demand is known. `activity` is that of its ClusterQueue, or null if there is none.
 Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,

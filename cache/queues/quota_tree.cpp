@@ -31,6 +31,8 @@ Total Account::available() const {
   return unlent_and_free(*this) + from_parent;
 }
 
+Total Account::borrowed() const { return parent == nullptr ? 0 : positive(usage - subtree); }
+
 Total Account::ceiling() const {
   if (parent == nullptr) return subtree;
   const Total reachable = unlent() + parent->ceiling();
@@ -42,36 +44,67 @@ int Account::borrow_level(Total amount) const {
   return parent->borrow_level(amount - unlent_and_free(*this));
 }
 
+const Account* QuotaNode::find(const api::FlavorResource& key) const {
+  const auto found = accounts.find(key);
+  return found == accounts.end() ? nullptr : &found->second;
+}
+
+std::vector<const QuotaNode*> QuotaNode::path() const {
+  std::vector<const QuotaNode*> nodes;
+  for (const QuotaNode* node = this; node != nullptr; node = node->parent) nodes.push_back(node);
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
 void QuotaTree::rebuild(const QueueCatalog& catalog) {
   const Nodes previous = std::exchange(queues_, {});
   cohorts_.clear();
   link(catalog);
   cut_cycles();
+  list_children();
   for (auto& [name, queue] : queues_) {
     for (Node* node = &queue; node->parent != nullptr; node = node->parent) {
       node->parent->height = std::max(node->parent->height, node->height + 1);
     }
   }
-  for (const auto& [key, queue] : catalog.cluster_queues) grant(queues_.at(key.name), queue->spec.groups);
-  for (const auto& [key, object] : catalog.cohorts) grant(cohorts_.at(key.name), object->spec.groups);
+  for (const auto& [key, queue] : catalog.cluster_queues)
+    grant(queues_.at(key.name), queue->spec.groups, queue->spec.weight);
+  for (const auto& [key, object] : catalog.cohorts)
+    grant(cohorts_.at(key.name), object->spec.groups, object->spec.weight);
   lend_upwards();
   for (const auto& [name, queue] : previous) {
     for (const auto& [key, account] : queue.accounts) {
-      if (account.usage != 0) add_usage(open(queues_[name], key), account.usage);
+      if (account.usage != 0) add_usage(open(open_queue(name), key), account.usage);
     }
   }
 }
 
-QuotaTree::Node* QuotaTree::cohort(const api::Name& name) {
+QuotaNode* QuotaTree::open_cohort(const api::Name& name) {
   if (name.empty()) return nullptr;
-  Node& node = cohorts_[name];
-  node.name = name;
-  return &node;
+  return &cohorts_.try_emplace(name, Node{.name = name, .is_cohort = true}).first->second;
+}
+
+QuotaNode& QuotaTree::open_queue(const api::Name& name) {
+  const auto [place, added] = queues_.try_emplace(name);
+  if (added) place->second.name = name;
+  return place->second;
 }
 
 void QuotaTree::link(const QueueCatalog& catalog) {
-  for (const auto& [key, queue] : catalog.cluster_queues) queues_[key.name].parent = cohort(queue->spec.cohort);
-  for (const auto& [key, object] : catalog.cohorts) cohort(key.name)->parent = cohort(object->spec.parent);
+  for (const auto& [key, queue] : catalog.cluster_queues) open_queue(key.name).parent = open_cohort(queue->spec.cohort);
+  for (const auto& [key, object] : catalog.cohorts) open_cohort(key.name)->parent = open_cohort(object->spec.parent);
+}
+
+void QuotaTree::list_children() {
+  for (Nodes* nodes : {&queues_, &cohorts_}) {
+    for (auto& [name, node] : *nodes) {
+      if (node.parent != nullptr) node.parent->children.push_back(&node);
+    }
+  }
+  for (auto& [name, node] : cohorts_) {
+    std::ranges::sort(node.children, {},
+                      [](const Node* child) { return std::pair(!child->is_cohort, child->name.str()); });
+  }
 }
 
 void QuotaTree::cut_cycles() {
@@ -88,7 +121,8 @@ void QuotaTree::cut_cycles() {
   }
 }
 
-void QuotaTree::grant(Node& node, const std::vector<api::ResourceGroup>& groups) {
+void QuotaTree::grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight) {
+  node.weight = weight;
   for (const api::ResourceGroup& group : groups) {
     for (const api::FlavorQuota& flavor : group.flavors) {
       for (const api::ResourceQuota& quota : flavor.resources) {
@@ -127,43 +161,41 @@ Account& QuotaTree::open(Node& node, const api::FlavorResource& key) {
 }
 
 void QuotaTree::add(const api::Name& queue, const Usage& usage, int sign) {
-  for (const auto& [key, amount] : usage) add_usage(open(queues_[queue], key), Total{amount} * sign);
+  for (const auto& [key, amount] : usage) add_usage(open(open_queue(queue), key), Total{amount} * sign);
 }
 
-const Account* QuotaTree::find(const Nodes& nodes, const api::Name& name, const api::FlavorResource& key) {
-  const auto node = nodes.find(name);
-  if (node == nodes.end()) return nullptr;
-  const auto found = node->second.accounts.find(key);
-  return found == node->second.accounts.end() ? nullptr : &found->second;
+const QuotaNode* QuotaTree::queue(const api::Name& name) const {
+  const auto found = queues_.find(name);
+  return found == queues_.end() ? nullptr : &found->second;
+}
+
+const QuotaNode* QuotaTree::cohort(const api::Name& name) const {
+  const auto found = cohorts_.find(name);
+  return found == cohorts_.end() ? nullptr : &found->second;
 }
 
 const Account* QuotaTree::account(const api::Name& queue, const api::FlavorResource& key) const {
-  return find(queues_, queue, key);
+  const Node* node = this->queue(queue);
+  return node == nullptr ? nullptr : node->find(key);
 }
 
-const Account* QuotaTree::cohort_account(const api::Name& cohort, const api::FlavorResource& key) const {
-  return find(cohorts_, cohort, key);
-}
-
-const void* QuotaTree::tree_of(const api::Name& queue) const {
-  const auto found = queues_.find(queue);
-  if (found == queues_.end()) return nullptr;
-  const Node* node = &found->second;
-  while (node->parent != nullptr) node = node->parent;
-  return node;
-}
-
-std::vector<api::Name> QuotaTree::cohorts_above(const api::Name& queue) const {
-  std::vector<api::Name> names;
-  const auto found = queues_.find(queue);
-  if (found == queues_.end()) return names;
-  for (const Node* node = found->second.parent; node != nullptr; node = node->parent) names.push_back(node->name);
-  return names;
+const QuotaNode* QuotaTree::root_of(const api::Name& queue) const {
+  const Node* node = this->queue(queue);
+  return node == nullptr ? nullptr : &node->root();
 }
 
 bool QuotaTree::leads_into_cycle(const api::Name& cohort) const {
-  const auto found = cohorts_.find(cohort);
-  return found != cohorts_.end() && found->second.cyclic;
+  const Node* node = this->cohort(cohort);
+  return node != nullptr && node->cyclic;
+}
+
+QuotaTrial::~QuotaTrial() {
+  for (const Step& step : steps_) tree_.add(step.queue, *step.usage, -step.sign);
+}
+
+void QuotaTrial::take(Step step) {
+  tree_.add(step.queue, *step.usage, step.sign);
+  steps_.push_back(std::move(step));
 }
 
 }  // namespace berth::cache

@@ -19,6 +19,8 @@ struct Account {
   api::Total unlent() const;
   // What could be used now, by borrowing too. Negative when a quota has shrunk below its use.
   api::Total available() const;
+  // What it uses beyond its subtree's quota.
+  api::Total borrowed() const;
   // What could be used if nothing else were.
   api::Total ceiling() const;
   // How far up the tree `amount` more would borrow: 0 for not at all, else that cohort's height.
@@ -36,47 +38,86 @@ struct Account {
   int height = 0;
 };
 
+// A ClusterQueue or a cohort.
+struct QuotaNode {
+  // Null unless it has quota for it or uses it.
+  const Account* find(const api::FlavorResource& key) const;
+  const QuotaNode& root() const { return parent == nullptr ? *this : parent->root(); }
+  // From the root down to itself.
+  std::vector<const QuotaNode*> path() const;
+
+  api::Name name;
+  bool is_cohort = false;
+  QuotaNode* parent = nullptr;
+  // Cohorts first, then by name.
+  std::vector<const QuotaNode*> children;
+  double weight = 1;
+  int height = 0;
+  // Its parents never end, so it is cut off from them.
+  bool cyclic = false;
+  std::unordered_map<api::FlavorResource, Account> accounts;
+};
+
 // The quota of all ClusterQueues and cohorts, and its use. A cohort that is named but has no object has no quota.
 class QuotaTree {
  public:
   // Follows a change to any ClusterQueue or Cohort. Usage is kept, also that of a ClusterQueue that is gone.
   void rebuild(const QueueCatalog& catalog);
 
-  void charge(const api::Name& queue, const Usage& usage) { add(queue, usage, 1); }
-  void release(const api::Name& queue, const Usage& usage) { add(queue, usage, -1); }
+  // A `sign` of 1 charges, and -1 releases.
+  void add(const api::Name& queue, const Usage& usage, int sign);
 
+  // Null for an unknown name. Nodes last until the next rebuild.
+  const QuotaNode* queue(const api::Name& name) const;
+  const QuotaNode* cohort(const api::Name& name) const;
   // Null unless the ClusterQueue has quota for it or uses it.
   const Account* account(const api::Name& queue, const api::FlavorResource& key) const;
-  const Account* cohort_account(const api::Name& cohort, const api::FlavorResource& key) const;
-  // Equal for the ClusterQueues that can lend to each other. Lasts until the next rebuild.
-  const void* tree_of(const api::Name& queue) const;
-  // The cohorts above a ClusterQueue, nearest first. None when they lead into a cycle.
-  std::vector<api::Name> cohorts_above(const api::Name& queue) const;
+  // Equal for the ClusterQueues that can lend to each other.
+  const QuotaNode* root_of(const api::Name& queue) const;
   // Whether the parents of this cohort never end.
   bool leads_into_cycle(const api::Name& cohort) const;
 
  private:
-  struct Node {
-    api::Name name;
-    Node* parent = nullptr;
-    int height = 0;
-    bool cyclic = false;
-    std::unordered_map<api::FlavorResource, Account> accounts;
-  };
+  using Node = QuotaNode;
   using Nodes = std::unordered_map<api::Name, Node>;
 
   static Account& open(Node& node, const api::FlavorResource& key);
-  static const Account* find(const Nodes& nodes, const api::Name& name, const api::FlavorResource& key);
-  static void grant(Node& node, const std::vector<api::ResourceGroup>& groups);
+  static void grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight);
 
-  Node* cohort(const api::Name& name);
+  Node* open_cohort(const api::Name& name);
+  Node& open_queue(const api::Name& name);
+  void list_children();
   void link(const QueueCatalog& catalog);
   void cut_cycles();
   void lend_upwards();
-  void add(const api::Name& queue, const Usage& usage, int sign);
 
   Nodes queues_;
   Nodes cohorts_;
+};
+
+// Charges and releases that are undone when it ends.
+class QuotaTrial {
+ public:
+  explicit QuotaTrial(QuotaTree& tree) : tree_(tree) {}
+  QuotaTrial(const QuotaTrial&) = delete;
+  QuotaTrial& operator=(const QuotaTrial&) = delete;
+  ~QuotaTrial();
+
+  // `usage` must outlive the trial.
+  void charge(const api::Name& queue, const Usage& usage) { take({queue, &usage, 1}); }
+  void release(const api::Name& queue, const Usage& usage) { take({queue, &usage, -1}); }
+
+ private:
+  struct Step {
+    api::Name queue;
+    const Usage* usage;
+    int sign;
+  };
+
+  void take(Step step);
+
+  QuotaTree& tree_;
+  std::vector<Step> steps_;
 };
 
 }  // namespace berth::cache

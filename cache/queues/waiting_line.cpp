@@ -18,7 +18,7 @@ void WaitingLine::add(WorkloadEntry& entry) {
   const Filing::Place& place = entry.filing.place.value();
   Group& group = groups_[place.shape];
   unlist(group);
-  group.members.emplace(place.rank, &entry);
+  group.members.emplace(entry.filing.rank, &entry);
   group.tentative = false;
   list(group, false);
   untold_.insert(&entry);
@@ -28,7 +28,7 @@ void WaitingLine::remove(WorkloadEntry& entry) {
   const Filing::Place& place = entry.filing.place.value();
   Group& group = groups_.at(place.shape);
   unlist(group);
-  group.members.erase(place.rank);
+  group.members.erase(entry.filing.rank);
   untold_.erase(&entry);
   if (group.members.empty()) {
     groups_.erase(place.shape);
@@ -50,6 +50,11 @@ WorkloadEntry* WaitingLine::head(bool strict, const QuotaTest& made_up) {
     list(group, true);
   }
   return nullptr;
+}
+
+WorkloadEntry& WaitingLine::first() const {
+  const bool awake = parked_.empty() || (!awake_.empty() && awake_.begin()->first < parked_.begin()->first);
+  return *(awake ? awake_ : parked_).begin()->second->members.begin()->second;
 }
 
 void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) {
@@ -92,13 +97,15 @@ bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
   return woke;
 }
 
-bool WaitingLine::wake_for_quota(const QuotaTest& made_up) {
+bool WaitingLine::wake_for_quota(const QuotaTest& made_up, const std::function<bool(const Rank&)>& has_victims) {
   bool woke = false;
   for (auto next = parked_.begin(); next != parked_.end();) {
     Group& group = *(next++)->second;
-    if (std::ranges::none_of(group.blocker.value().shortfalls, made_up)) continue;
+    const Blocker& blocker = group.blocker.value();
+    const bool regardless = blocker.any_easing || (blocker.may_preempt && has_victims(group.members.begin()->first));
+    if (!regardless && std::ranges::none_of(blocker.shortfalls, made_up)) continue;
     unlist(group);
-    group.tentative = true;
+    group.tentative = !regardless;
     list(group, false);
     woke = true;
   }

@@ -26,6 +26,11 @@ struct Blocker {
   Wait wait;
   std::vector<Shortfall> shortfalls;
   Changes node_changes;
+  // Any quota that is freed in its tree may be enough: always, or while there is a Workload that it may evict.
+  bool any_easing = false;
+  bool may_preempt = false;
+  // When a Workload that it could preempt has had its minimum run time.
+  std::optional<api::Time> retry_at;
   // It fits, but waits for other Workloads' pods to be ready.
   bool behind_starters = false;
 };
@@ -45,6 +50,8 @@ class WaitingLine {
 
   // The Workload to try next, or null. In a strict line nobody passes a parked Workload.
   WorkloadEntry* head(bool strict, const QuotaTest& made_up);
+  // The first of all, parked or not. The line is not empty.
+  WorkloadEntry& first() const;
   // Parks the entry's group, and tells those of its members that do not know this cause.
   void park(WorkloadEntry& entry, Blocker blocker, const Tell& tell);
   // Tells those that have been told nothing since they joined.
@@ -52,9 +59,10 @@ class WaitingLine {
 
   // Each returns whether it woke any group.
   bool wake_if(const std::function<bool(const Blocker&)>& helped);
-  bool wake_for_quota(const QuotaTest& made_up);
+  bool wake_for_quota(const QuotaTest& made_up, const std::function<bool(const Rank&)>& has_victims);
   bool wake_for_nodes(Changes changes);
 
+  bool has_untold() const { return !untold_.empty(); }
   bool empty() const { return groups_.empty(); }
 
  private:

@@ -35,6 +35,14 @@ struct Rank {
   bool operator==(const Rank&) const = default;
 };
 
+// Whether the policy lets a Workload of the first rank evict one of the second.
+inline bool may_evict(api::PreemptionPolicy::Victims policy, const Rank& preemptor, const Rank& victim) {
+  using enum api::PreemptionPolicy::Victims;
+  if (policy == Never || policy == Any) return policy == Any;
+  if (victim.priority != preemptor.priority) return victim.priority < preemptor.priority;
+  return policy == LowerOrNewerEqualPriority && victim.queued > preemptor.queued;
+}
+
 // What a Workload asks of a quota.
 struct Demand {
   // For one pod of each pod set.
@@ -48,10 +56,14 @@ struct Demand {
 struct Filing {
   enum class Phase : std::uint8_t { Uncounted, Pending, Reserving, Admitted };
 
+  // Where its usage counts: in what is used now, in what will be once evictions are over, or in both.
+  enum class Tenure : std::uint8_t { Staying, Leaving, Awaited };
+
   struct Place {
-    Rank rank;
     // Equal for Workloads that fit or fail alike.
     std::size_t shape = 0;
+    // Its LocalQueue, where those are served by their past usage. Otherwise empty.
+    api::ObjectKey lane;
 
     bool operator==(const Place&) const = default;
   };
@@ -60,7 +72,9 @@ struct Filing {
   api::ObjectKey local_queue;
   // Empty while it is pending and its LocalQueue leads nowhere.
   api::Name cluster_queue;
+  Rank rank;
   Usage usage;
+  Tenure tenure = Tenure::Staying;
   // Admitted or about to be, and not all its pods are ready.
   bool starting = false;
   // Set while it stands in its ClusterQueue's line.
@@ -71,6 +85,31 @@ struct Filing {
   bool holds_quota() const { return phase == Phase::Reserving || phase == Phase::Admitted; }
   bool operator==(const Filing&) const = default;
 };
+
+// A made-up pod that keeps a place on a node.
+struct Nominee {
+  api::PodPtr pod;
+  api::Name node;
+};
+
+// What is kept for a preemptor while its victims stop. It is not stored: after a restart it is claimed again.
+struct Claim {
+  api::Admission admission;
+  std::vector<Nominee> nominees;
+  std::int32_t victims = 0;
+};
+
+// A decision to evict a Workload for another.
+struct Preemption {
+  // Of the `Preempted` condition.
+  api::Name reason;
+  Ptr<api::Workload> preemptor;
+  // Of the two ClusterQueues, such as `/company/research`.
+  std::string preemptor_path;
+  std::string victim_path;
+};
+
+inline api::ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
 
 struct WorkloadEntry {
   // The stored reservation, else the assumed one, else null.
@@ -84,6 +123,9 @@ struct WorkloadEntry {
   std::optional<Demand> demand;
   // Decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
+  // These two are null for most. A preemption lasts until its eviction is stored.
+  std::unique_ptr<Claim> claim;
+  std::unique_ptr<Preemption> preemption;
   // Why the API server refused to store its admission. It keeps the Workload out of the line for a while.
   api::Name refusal;
   // The latest known cause of its waiting.

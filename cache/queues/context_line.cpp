@@ -1,0 +1,118 @@
+// How QueueState parks Workloads, and wakes those that a change can help.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cache/queues/context.h"
+
+namespace berth::cache {
+namespace {
+
+using api::Name;
+using api::ObjectKey;
+
+bool borrows(const QuotaNode& node) {
+  return std::ranges::any_of(node.accounts, [](const auto& entry) { return entry.second.borrowed() > 0; });
+}
+
+}  // namespace
+
+const WorkloadEntry* QueueState::head(const Name& queue) {
+  const api::ClusterQueue* object = catalog_.cluster_queues.named(queue);
+  if (object == nullptr) return nullptr;
+  Lanes& lanes = cluster_queues_.at(queue).lanes;
+  const bool strict = object->spec.strict_fifo;
+  const WorkloadEntry* first = lanes.head(strict, quota_test(queue), std::bind_front(&QueueState::past_usage, this));
+  if (first != nullptr || !strict) return first;
+
+  lanes.for_any([&](WaitingLine& line) {
+    if (!line.has_untold()) return false;
+    const Wait behind{api::reason::pending,
+                      fmt::format("ClusterQueue {} is StrictFIFO, and a Workload ahead of this one cannot start yet", queue.str())};
+    line.tell_the_rest(behind, std::bind_front(&QueueState::tell, this));
+    return true;
+  });
+  return nullptr;
+}
+
+const WorkloadEntry* QueueState::first_in(const Name& queue) {
+  const auto found = cluster_queues_.find(queue);
+  return found == cluster_queues_.end() ? nullptr : found->second.lanes.first(std::bind_front(&QueueState::past_usage, this));
+}
+
+void QueueState::park(const ObjectKey& workload, Blocker blocker) {
+  WorkloadEntry& entry = workloads_.at(workload);
+  const Name& queue = entry.filing.cluster_queue;
+  starters_awaited_ |= blocker.behind_starters;
+  if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);
+  cluster_queues_.at(queue).lanes.line_of(entry).park(entry, std::move(blocker), std::bind_front(&QueueState::tell, this));
+  stirred_.insert(queue);
+}
+
+void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
+  const bool known =
+      entry.wait && entry.wait->reason == wait.reason && api::same_cause(entry.wait->message.str(), wait.message.str());
+  entry.wait = wait;
+  if (!known) news_.workloads.push_back(entry.workload->meta.key);
+}
+
+std::set<Name> QueueState::take_stirred(Changes node_changes, api::Time now) {
+  for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
+    wake(alarms_.begin()->second, [&](const Blocker& blocker) { return blocker.retry_at && *blocker.retry_at <= now; });
+  }
+  if (!eased_.empty()) wake_for_quota();
+  if (!node_changes.empty()) {
+    for (auto& [name, queue] : cluster_queues_) {
+      if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(node_changes); })) stirred_.insert(name);
+    }
+  }
+  return std::exchange(stirred_, {});
+}
+
+std::optional<api::Time> QueueState::next_alarm() const {
+  return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
+}
+
+// A head that is awake already is stirred too, since it may now borrow less.
+void QueueState::wake_for_quota() {
+  std::unordered_map<const QuotaNode*, std::optional<std::vector<Rank>>> borrowers_by_tree;
+  for (const Name& queue : std::exchange(eased_, {})) borrowers_by_tree.try_emplace(outlook_.root_of(queue));
+  for (auto& [name, queue] : cluster_queues_) {
+    if (queue.lanes.empty()) continue;
+    const auto tree = borrowers_by_tree.find(outlook_.root_of(name));
+    if (tree == borrowers_by_tree.end()) continue;
+    const api::PreemptionPolicy& policy = catalog_.cluster_queues.named(name)->spec.preemption;
+    const auto has_victims = [&](const Rank& rank) {
+      if (!queue.tenants.empty() && may_evict(policy.within_queue, rank, queue.tenants.rbegin()->first)) return true;
+      if (!tree->second) tree->second = last_borrowers(*tree->first);
+      return std::ranges::any_of(*tree->second, [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
+    };
+    queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_quota(quota_test(name), has_victims); });
+    stirred_.insert(name);
+  }
+}
+
+// The least important tenant of each ClusterQueue below `node` that borrows.
+std::vector<Rank> QueueState::last_borrowers(const QuotaNode& node) const {
+  if (!node.is_cohort) return borrows(node) ? std::vector{tenants(node.name).rbegin()->first} : std::vector<Rank>{};
+  std::vector<Rank> ranks;
+  for (const QuotaNode* child : node.children) std::ranges::move(last_borrowers(*child), std::back_inserter(ranks));
+  return ranks;
+}
+
+WaitingLine::QuotaTest QueueState::quota_test(const Name& queue) const {
+  return [this, &queue](const Shortfall& shortfall) { return available(queue, shortfall.key) >= shortfall.needed; };
+}
+
+void QueueState::wake(const Name& queue, const std::function<bool(const Blocker&)>& helped) {
+  const auto found = cluster_queues_.find(queue);
+  if (found == cluster_queues_.end()) return;
+  if (found->second.lanes.for_any([&](WaitingLine& line) { return line.wake_if(helped); })) stirred_.insert(queue);
+}
+
+void QueueState::wake_all_in(const Name& queue) {
+  wake(queue, [](const Blocker& /*blocker*/) { return true; });
+}
+
+}  // namespace berth::cache

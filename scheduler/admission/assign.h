@@ -1,0 +1,15 @@
+#pragma once
+
+#include "scheduler/admission/flavors.h"
+
+namespace berth::scheduler {
+
+// The best that a Workload can get: its flavors, its size and, if its queue would rather preempt or nothing is free,
+// its victims. If the whole Workload does not fit and it allows fewer pods, it gets as many as fit.
+// `nodes` is null to go by quota alone. The Workload's own claim must be set aside.
+Finding assign(const Applicant& applicant, cache::NodeState* nodes);
+
+// What it would be given if its queue had all its own quota back. Empty if even that would not do.
+std::optional<Assignment> entitlement_of(const Applicant& applicant);
+
+}  // namespace berth::scheduler

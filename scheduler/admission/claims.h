@@ -1,0 +1,29 @@
+#pragma once
+
+// Keeping quota and room for a preemptor while its victims stop.
+
+#include "scheduler/admission/flavors.h"
+
+namespace berth::scheduler {
+
+// While it lasts, the state is as if the Workload had claimed nothing.
+class ClaimSetAside {
+ public:
+  ClaimSetAside(const Applicant& applicant, cache::NodeState& nodes);
+  ClaimSetAside(const ClaimSetAside&) = delete;
+  ClaimSetAside& operator=(const ClaimSetAside&) = delete;
+  ~ClaimSetAside();
+
+ private:
+  const cache::Claim* claim_;
+  cache::Cluster& cluster_;
+  cache::QuotaTrial trial_;
+};
+
+// Evicts the assignment's victims, and keeps what they free for the applicant. Returns what it then waits for.
+cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
+
+// Gives back the room of the claims that have ended.
+void release_abandoned_room(cache::QueueState& queues, cache::NodeState& nodes);
+
+}  // namespace berth::scheduler

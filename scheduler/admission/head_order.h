@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "cache/queues/context.h"
+#include "config/configuration.h"
+
+namespace berth::scheduler {
+
+// Without fair sharing, less goes first: the head that borrows least, then the higher priority, then the earlier.
+struct Precedence {
+  int borrow_level = 0;
+  cache::Rank rank;
+
+  auto operator<=>(const Precedence&) const = default;
+};
+
+// Which ClusterQueue's head is next. What a head would borrow is known only once it has been tried, so until then it is
+// taken to borrow nothing.
+class HeadOrder {
+ public:
+  explicit HeadOrder(const config::Configuration& config) : config_(config) {}
+
+  // Each replaces the queue's earlier head.
+  void enter(const cache::WorkloadEntry& head);
+  void enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request);
+  void withdraw(const api::Name& queue);
+
+  bool empty() const { return heads_.empty(); }
+  // Leaves `outlook` as it was.
+  api::Name first(cache::QuotaTree& outlook) const;
+  Precedence precedence_of(const cache::WorkloadEntry& head, int borrow_level) const;
+
+ private:
+  struct Head {
+    bool operator<(const Head& other) const { return precedence < other.precedence; }
+
+    Precedence precedence;
+    api::Name queue;
+    std::optional<cache::Usage> request;
+  };
+
+  void insert(Head head);
+  const Head* winner_below(const cache::QuotaNode& node, cache::QuotaTree& outlook) const;
+
+  const config::Configuration& config_;
+  std::set<Head> heads_;
+  std::unordered_map<api::Name, std::set<Head>::iterator> by_queue_;
+  std::set<api::Name> untried_;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,50 @@
+#include "scheduler/admission/suitability.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace berth::scheduler {
+namespace {
+
+using api::Name;
+
+// A flavor answers only for the label keys that it sets: on any other, its nodes may well match.
+bool matches_where_defined(const api::NodeSelectorTerm& term, const api::Labels& labels) {
+  return std::ranges::all_of(
+      term.labels, [&](const api::Requirement& rule) { return !labels.contains(rule.key) || rule.matches(labels); });
+}
+
+bool contradicts(const api::Labels& selector, const api::Labels& labels) {
+  return std::ranges::any_of(selector, [&](const api::Labels::Entry& wanted) {
+    const Name* value = labels.find(wanted.first);
+    return value != nullptr && *value != wanted.second;
+  });
+}
+
+}  // namespace
+
+std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor) {
+  const std::string_view name = flavor.meta.key.name.str();
+  for (const api::Taint& taint : flavor.spec.node_taints) {
+    if (taint.effect != api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, pod.amendable.tolerations) &&
+        !api::is_tolerated(taint, flavor.spec.tolerations)) {
+      return fmt::format("untolerated taint {} in flavor {}", taint.string(), name);
+    }
+  }
+  const api::Labels& labels = flavor.spec.node_labels;
+  const api::NodeSelector* affinity = pod.pod.required_node_affinity();
+  const auto matches = [&](const api::NodeSelectorTerm& term) { return matches_where_defined(term, labels); };
+  if (contradicts(pod.amendable.node_selector, labels) ||
+      (affinity != nullptr && !affinity->terms.empty() && std::ranges::none_of(affinity->terms, matches))) {
+    return fmt::format("flavor {} doesn't match node affinity", name);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor) {
+  if (!contradicts(chosen.spec.node_labels, flavor.spec.node_labels)) return std::nullopt;
+  return fmt::format("flavors {} and {} select different nodes", chosen.meta.key.name.str(), flavor.meta.key.name.str());
+}
+
+}  // namespace berth::scheduler

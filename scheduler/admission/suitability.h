@@ -1,0 +1,18 @@
+#pragma once
+
+// Whether a flavor could serve, whatever its quota. Each returns the reason why not.
+
+#include <optional>
+#include <string>
+
+#include "api/kueue/pod_template.h"
+#include "api/kueue/queues.h"
+
+namespace berth::scheduler {
+
+std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor);
+
+// A pod has one node, so the flavors of its resource groups must agree.
+std::optional<std::string> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor);
+
+}  // namespace berth::scheduler

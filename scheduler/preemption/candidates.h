@@ -1,0 +1,68 @@
+#pragma once
+
+// Who may be a victim, and in which order, before any policy looks at the tree.
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "scheduler/preemption/future.h"
+
+namespace berth::scheduler::preemption {
+
+// What the applicant and its victims compete for.
+struct Contest {
+  bool includes(const api::FlavorResource& key) const;
+  bool is_borrowed_by(const cache::QuotaNode& node) const;
+
+  // Quota that is short.
+  std::vector<api::FlavorResource> quotas;
+  // Resources that are short on the nodes, in whatever flavor.
+  std::vector<api::Name> resources;
+  // If there is no room, any Workload of the applicant's own queue may be in its way, if only by a port.
+  bool for_room = false;
+};
+
+struct Candidate {
+  // Less goes first.
+  bool operator<(const Candidate& other) const;
+
+  const cache::WorkloadEntry* entry;
+  const cache::QuotaNode* queue;
+  bool at_home = false;
+  // Of its LocalQueue, where that counts.
+  double past_usage = 0;
+  api::Time reserved{};
+  // Outranks all else, to try victims node by node.
+  std::size_t turn = 0;
+};
+
+struct Candidates {
+  std::vector<Candidate> all;
+  // When the first of those that are left out for their minimum run time has had it.
+  std::optional<api::Time> protected_until;
+};
+
+// Those that the applicant's policy allows, in no order: of its own queue, and of the queues that borrow what is
+// contested.
+Candidates candidates_for(const Applicant& applicant, const Contest& contest);
+
+// Evicts a candidate in the Future, and returns whether that is enough.
+using Take = std::function<bool(const Candidate&, const api::Name& reason)>;
+
+// Offers candidates one after another, until `take` has had enough.
+struct Pass {
+  bool may_borrow = true;
+  std::function<void(const Take& take)> offer;
+};
+
+// The passes to try, in order. They refer to their arguments.
+std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
+                                   const std::vector<Candidate>& candidates, const cache::QuotaNode& home);
+std::vector<Pass> fair_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
+                              const std::vector<Candidate>& candidates, const cache::QuotaNode& home);
+
+// The child of the two queues' lowest common ancestor that `queue` is under. The two differ, and share a tree.
+const cache::QuotaNode& side_of(const cache::QuotaNode& queue, const cache::QuotaNode& other);
+
+}  // namespace berth::scheduler::preemption

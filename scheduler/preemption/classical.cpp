@@ -1,0 +1,120 @@
+// Preemption without fair sharing: a queue takes back what others borrow of its own, and priority decides the rest.
+
+#include <algorithm>
+#include <memory>
+
+#include "scheduler/preemption/candidates.h"
+
+namespace berth::scheduler::preemption {
+namespace {
+
+using cache::QuotaNode;
+
+// On what ground a candidate may go, in the order in which they are tried.
+enum class Ground : std::uint8_t {
+  // The request fits in the quota of the applicant's side of the tree.
+  Entitlement,
+  // Both sides borrow, and `borrowWithinCohort` allows it.
+  Priority,
+  // The applicant would borrow, and must evict enough of its own queue not to.
+  OnlyWithoutBorrowing,
+  OwnQueue,
+};
+
+struct Ranked {
+  Candidate candidate;
+  Ground ground;
+  // The highest node above the candidate's queue that is not above the applicant's.
+  const QuotaNode* side;
+};
+
+// The request is charged already.
+bool is_entitled(const QuotaNode& home, const QuotaNode& side, const cache::Usage& request) {
+  for (const QuotaNode* node = &home; node != side.parent; node = node->parent) {
+    const auto within = [&](const auto& charge) { return node->find(charge.first)->borrowed() == 0; };
+    if (std::ranges::all_of(request, within)) return true;
+  }
+  return false;
+}
+
+bool outranks_while_borrowing(const Applicant& applicant, const Candidate& candidate) {
+  const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
+  const std::int32_t priority = candidate.entry->filing.rank.priority;
+  return policy.while_borrowing && priority < applicant.entry.filing.rank.priority &&
+         priority <= policy.borrowing_threshold.value_or(priority);
+}
+
+// Every node between the two queues must borrow, or the candidate uses what is its own side's.
+bool still_borrows(const Ranked& ranked, const Contest& contest) {
+  for (const QuotaNode* node = ranked.candidate.queue; node != ranked.side->parent; node = node->parent) {
+    if (!contest.is_borrowed_by(*node)) return false;
+  }
+  return true;
+}
+
+std::vector<Ranked> rank(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
+                         const std::vector<Candidate>& candidates, const QuotaNode& home) {
+  std::vector<Ranked> list;
+  const QuotaNode* abroad = nullptr;
+  bool from_several_queues = false;
+  for (const Candidate& candidate : candidates) {
+    Ranked ranked{candidate, Ground::OwnQueue, nullptr};
+    if (!candidate.at_home) {
+      ranked.side = &side_of(*candidate.queue, home);
+      if (!still_borrows(ranked, contest)) continue;
+      ranked.ground = outranks_while_borrowing(applicant, candidate) ? Ground::Priority : Ground::OnlyWithoutBorrowing;
+      if (is_entitled(home, *ranked.side, request)) ranked.ground = Ground::Entitlement;
+      from_several_queues |= abroad != nullptr && abroad != candidate.queue;
+      abroad = candidate.queue;
+    }
+    list.push_back(ranked);
+  }
+  // Past usage compares only the LocalQueues of one ClusterQueue.
+  for (Ranked& ranked : list) {
+    if (from_several_queues && !ranked.candidate.at_home) ranked.candidate.past_usage = 0;
+  }
+  std::ranges::sort(list, std::less{}, [](const Ranked& ranked) {
+    const Candidate& candidate = ranked.candidate;
+    return std::tuple(candidate.turn, !candidate.entry->claim, ranked.ground != Ground::Entitlement, candidate);
+  });
+  return list;
+}
+
+const api::Name& reason_for(Ground ground) {
+  if (ground == Ground::OwnQueue) return preempted::in_queue;
+  return ground == Ground::Priority ? preempted::while_borrowing : preempted::by_reclamation;
+}
+
+bool had_used_its_own(const QuotaNode& home, const cache::Usage& request, const Contest& contest) {
+  return std::ranges::any_of(request, [&](const auto& charge) {
+    api::Total before = home.find(charge.first)->usage;
+    for (const auto& [key, amount] : request) before -= key == charge.first ? amount : 0;
+    return contest.includes(charge.first) && before >= home.find(charge.first)->nominal;
+  });
+}
+
+}  // namespace
+
+std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
+                                   const std::vector<Candidate>& candidates, const QuotaNode& home) {
+  const auto list = std::make_shared<const std::vector<Ranked>>(rank(applicant, request, contest, candidates, home));
+  const auto pass = [&](bool may_borrow) {
+    return Pass{may_borrow, [list, may_borrow, &contest](const Take& take) {
+                  for (const Ranked& ranked : *list) {
+                    if (may_borrow && ranked.ground == Ground::OnlyWithoutBorrowing) continue;
+                    if (ranked.side != nullptr && !still_borrows(ranked, contest)) continue;
+                    if (take(ranked.candidate, reason_for(ranked.ground))) return;
+                  }
+                }};
+  };
+  const auto count_of = [&](Ground ground) { return std::ranges::count(*list, ground, &Ranked::ground); };
+  const bool evicts_to_borrow = applicant.queue().spec.preemption.while_borrowing;
+  if (count_of(Ground::OwnQueue) == std::ssize(*list)) return {pass(true)};
+  if (!evicts_to_borrow && count_of(Ground::Entitlement) == 0 && !had_used_its_own(home, request, contest)) {
+    return {pass(false), pass(true)};
+  }
+  if (!evicts_to_borrow && had_used_its_own(home, request, contest)) return {pass(true)};
+  return {pass(true), pass(false)};
+}
+
+}  // namespace berth::scheduler::preemption

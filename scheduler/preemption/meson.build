@@ -1,0 +1,1 @@
+scheduler_sources += files('candidates.cpp', 'classical.cpp', 'fair.cpp', 'future.cpp', 'victims.cpp')

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cache/nodes/scheduler_cache.h"
+#include "cache/queues/context.h"
+#include "config/configuration.h"
+
+namespace berth::scheduler {
+
+// The reasons of a victim's `Preempted` condition.
+namespace preempted {
+inline const api::Name in_queue = "InClusterQueue";
+inline const api::Name by_reclamation = "InCohortReclamation";
+inline const api::Name while_borrowing = "InCohortReclaimWhileBorrowing";
+inline const api::Name by_fair_sharing = "InCohortFairSharing";
+}  // namespace preempted
+
+// A Workload that stands in a line, and what it is judged against. Judging it leaves `queues` as it was.
+struct Applicant {
+  const api::ClusterQueue& queue() const { return *queues.catalog().cluster_queues.named(entry.filing.cluster_queue); }
+
+  const cache::WorkloadEntry& entry;
+  cache::QueueState& queues;
+  const config::Configuration& config;
+  api::Time now;
+};
+
+// It holds quota, or has a claim to some.
+struct Victim {
+  const cache::WorkloadEntry* entry;
+  api::Name reason;
+};
+
+struct Eviction {
+  // None if it is enough to wait for what is leaving already.
+  std::vector<Victim> victims;
+  // Both as they will be once the victims are gone.
+  int borrow_level = 0;
+  cache::Plan plan;
+};
+
+// The pods that must find nodes too.
+struct RoomNeed {
+  cache::NodeState& nodes;
+  std::span<const cache::PodSetShape> pod_sets;
+};
+
+// The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can
+// be spared. Empty if its queue's policy allows no such set: `blocker` then learns what could change that.
+std::optional<Eviction> find_victims(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room,
+                                     cache::Blocker& blocker);
+
+// Whether a Workload that the applicant might have evicted is leaving anyway, so that it may claim what that frees.
+bool may_succeed_a_leaver(const Applicant& applicant);
+
+}  // namespace berth::scheduler
