@@ -46,7 +46,9 @@ struct Controllers::Parts {
   Outcome decide() {
     const cache::Context::Editor context(feed.context());
     const cache::SchedulerCache::Editor cache(nodes);
-    const Outcome outcome = admitter.step(*context, *cache, runtime.loop.wall_time());
+    const api::Time now = runtime.loop.wall_time();
+    const Outcome outcome = admitter.step(*context, *cache, now);
+    alarm_in = context->next_alarm().transform([&](api::Time due) { return due - now; });
     if (cache::QueueNews news = context->take_news(); !news.empty()) {
       runtime.loop.post([this, news = std::move(news)] { feed.announce(news); });
     }
@@ -72,7 +74,9 @@ struct Controllers::Parts {
   // Empty unless `integrations.frameworks` has it.
   std::optional<JobController> jobs;
   PodController pods;
+  // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
+  std::optional<api::Duration> alarm_in;
 };
 
 Controllers::Controllers(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) {}
@@ -94,6 +98,7 @@ CycleResult Controllers::cycle() {
   CycleResult result = parts_->pods.place_unqueued();
   static_assert(Pace::KeepGoing < Pace::SlowDown && Pace::SlowDown < Pace::Idle);
   result.pace = std::min({rooms, admissions, result.pace});
+  if (const auto alarm = parts_->alarm_in) result.due_in = std::min(*alarm, result.due_in.value_or(*alarm));
   return result;
 }
 

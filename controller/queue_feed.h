@@ -25,7 +25,9 @@ class QueueFeed {
 
   cache::Context& context() { return context_; }
 
-  // Runs `change` under the lock, opens or closes the Workload's room to match, and announces the news.
+  // Runs `change` under the lock, and announces the news.
+  void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
+  // The same, and opens or closes the Workload's room to match.
   void edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change)
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
 
@@ -47,8 +49,6 @@ class QueueFeed {
   informers::Informer<api::Workload> workloads;
 
  private:
-  void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
-
   Runtime& runtime_;
   cache::SchedulerCache& nodes_;
   cache::Context context_;

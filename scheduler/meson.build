@@ -2,6 +2,7 @@ scheduler_sources = files()
 subdir('admission')
 subdir('lifecycle')
 subdir('placement')
+subdir('preemption')
 
 scheduler_dep = declare_dependency(
   link_with: static_library(

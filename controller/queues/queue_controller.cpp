@@ -98,7 +98,7 @@ Step QueueController::Keeper<Object>::reconcile(const ObjectKey& key) {
 template <typename Object>
 Step QueueController::Keeper<Object>::update_status(const Object& object, const QueueState& queues) {
   if constexpr (requires { object.status; }) {
-    const api::QueueStatus wanted = scheduler::status_of(object, queues, runtime_.loop.wall_time());
+    const api::QueueStatus wanted = scheduler::status_of(object, queues, runtime_.config, runtime_.loop.wall_time());
     if (wanted == object.status) return {};
     const api::Instant now = runtime_.loop.now();
     api::Instant& last_write = last_writes_[object.meta.key];
@@ -106,7 +106,7 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
       return {.again_after = std::chrono::ceil<api::Duration>(last_write + status_interval - now)};
     }
     last_write = now;
-    const nlohmann::json status = api::encode(wanted, !std::is_same_v<Object, api::LocalQueue>);
+    const nlohmann::json status = api::patch_between(object.status, wanted, !std::is_same_v<Object, api::LocalQueue>);
     return {.call = merge_call(Object::kind, object.meta, {{"status", status}}, "status")};
   }
   return {};
@@ -129,22 +129,28 @@ Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) 
 }
 
 QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
-    : feed_(feed),
+    : runtime_(runtime),
+      feed_(feed),
       cluster_queues_(runtime, feed.context(), feed.cluster_queues),
       local_queues_(runtime, feed.context(), feed.local_queues),
       cohorts_(runtime, feed.context(), feed.cohorts),
       flavors_(runtime, feed.context(), feed.flavors),
       checks_(runtime, feed.context(), feed.checks),
-      topologies_(runtime, feed.context(), feed.topologies) {
+      topologies_(runtime, feed.context(), feed.topologies),
+      sampler_(runtime, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
   feed.on_news([this](const cache::QueueNews& news) { follow(news); });
   feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
-    if (!before || !spec_changed(before, after)) return;
+    if (!spec_changed(before, after)) return;
+    if (started_) review_trees();
+    if (!before) return;
     for (const api::Name& flavor : before->spec.flavors()) flavors_.review({.name = flavor});
     for (const api::CheckRule& rule : before->spec.checks) checks_.review({.name = rule.check});
-    cohorts_.review_all();
   });
   feed.cohorts.on_change([this](const auto& before, const auto& after) {
-    if (spec_changed(before, after)) cohorts_.review_all();
+    if (started_ && spec_changed(before, after)) review_trees();
+  });
+  feed.local_queues.on_change([this](const auto& before, const auto& after) {
+    if (!before) sampler_.add(after->meta.key);
   });
   feed.flavors.on_change([this](const auto& before, const auto& after) {
     if (before && spec_changed(before, after)) topologies_.review_all();
@@ -152,6 +158,8 @@ QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
 }
 
 void QueueController::start() {
+  started_ = true;
+  sampler_.start();
   cluster_queues_.start();
   local_queues_.start();
   cohorts_.start();
@@ -166,8 +174,22 @@ void QueueController::follow(const cache::QueueNews& news) {
   if (feed_.cohorts.size() == 0) return;
   const cache::Context::View queues(feed_.context());
   for (const api::Name& name : news.cluster_queues) {
-    for (const api::Name& cohort : queues->quota().cohorts_above(name)) cohorts_.review({.name = cohort});
+    const cache::QuotaNode* node = queues->quota().queue(name);
+    while (node != nullptr && (node = node->parent) != nullptr) cohorts_.review({.name = node->name});
   }
+}
+
+// Quota anywhere in a tree bears on every share in it.
+void QueueController::review_trees() {
+  cohorts_.review_all();
+  if (runtime_.config.fair_sharing) cluster_queues_.review_all();
+}
+
+Step QueueController::sample_usage(const ObjectKey& local_queue) {
+  const api::Time now = runtime_.loop.wall_time();
+  std::optional<api::Time> next;
+  feed_.edit([&](QueueState& queues) { next = queues.sample_usage(local_queue, now); });
+  return {.again_after = next.transform([&](api::Time due) { return due - now; })};
 }
 
 }  // namespace berth::controller

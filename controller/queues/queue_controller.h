@@ -45,13 +45,19 @@ class QueueController {
 
   void follow(const cache::QueueNews& news) EXCLUDES(cache::ContextRank::lock);
 
+  void review_trees();
+  Step sample_usage(const api::ObjectKey& local_queue);
+
+  Runtime& runtime_;
   QueueFeed& feed_;
+  bool started_ = false;
   Keeper<api::ClusterQueue> cluster_queues_;
   Keeper<api::LocalQueue> local_queues_;
   Keeper<api::Cohort> cohorts_;
   Keeper<api::ResourceFlavor> flavors_;
   Keeper<api::AdmissionCheck> checks_;
   Keeper<api::Topology> topologies_;
+  Reconciler sampler_;
 };
 
 }  // namespace berth::controller

@@ -79,6 +79,21 @@ json encode_conditions(const Conditions& conditions) {
   return list_of(conditions, [](const Condition& condition) { return json(condition); });
 }
 
+json fair_sharing_patch(const QueueStatus& stored, const QueueStatus& wanted) {
+  if (!wanted.weighted_share) return nullptr;
+  json patch{{"weightedShare", *wanted.weighted_share}};
+  if (!wanted.consumption) return patch;
+  json consumed = json::object();
+  if (stored.consumption) {
+    for (const auto& [resource, quantity] : stored.consumption->resources) consumed[resource.string()] = nullptr;
+  }
+  for (const auto& [resource, quantity] : wanted.consumption->resources)
+    consumed[resource.string()] = quantity.format();
+  patch["admissionFairSharingStatus"] = {{"consumedResources", std::move(consumed)},
+                                         {"lastUpdate", format_time(wanted.consumption->updated)}};
+  return patch;
+}
+
 }  // namespace
 
 void to_json(json& out, const Name& name) { out = name.str(); }
@@ -128,7 +143,7 @@ void to_json(json& out, const WorkloadStatus& status) {
   if (!status.evictions.empty()) out["schedulingStats"]["evictions"] = list_of(status.evictions, encode_evictions);
 }
 
-json encode(const QueueStatus& status, bool with_borrowed) {
+json patch_between(const QueueStatus& stored, const QueueStatus& wanted, bool with_borrowed) {
   const auto encode_row = [&](const ResourceUsage& row) {
     json out{{"name", row.resource}, {"total", format_amount(row.resource, row.total)}};
     if (with_borrowed) out["borrowed"] = format_amount(row.resource, row.borrowed);
@@ -138,12 +153,13 @@ json encode(const QueueStatus& status, bool with_borrowed) {
     return json{{"name", flavor.flavor}, {"resources", list_of(flavor.resources, encode_row)}};
   };
   const auto or_null = [](json list) { return list.empty() ? json() : std::move(list); };
-  return {{"conditions", encode_conditions(status.conditions)},
-          {"pendingWorkloads", status.pending},
-          {"reservingWorkloads", status.reserving},
-          {"admittedWorkloads", status.admitted},
-          {"flavorsReservation", or_null(list_of(status.reservation, encode_flavor))},
-          {"flavorsUsage", or_null(list_of(status.usage, encode_flavor))}};
+  return {{"conditions", encode_conditions(wanted.conditions)},
+          {"fairSharing", fair_sharing_patch(stored, wanted)},
+          {"pendingWorkloads", wanted.pending},
+          {"reservingWorkloads", wanted.reserving},
+          {"admittedWorkloads", wanted.admitted},
+          {"flavorsReservation", or_null(list_of(wanted.reservation, encode_flavor))},
+          {"flavorsUsage", or_null(list_of(wanted.usage, encode_flavor))}};
 }
 
 }  // namespace berth::api

@@ -17,7 +17,7 @@ void to_json(nlohmann::json& out, const PriorityClassRef& reference);
 // Without the fields that are empty.
 void to_json(nlohmann::json& out, const WorkloadStatus& status);
 
-// A LocalQueue's status has no `borrowed`.
-nlohmann::json encode(const QueueStatus& status, bool with_borrowed);
+// As a merge patch for the stored status. A LocalQueue's has no `borrowed`.
+nlohmann::json patch_between(const QueueStatus& stored, const QueueStatus& wanted, bool with_borrowed);
 
 }  // namespace berth::api

@@ -1,51 +1,46 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
-#include <unordered_map>
+#include <expected>
+#include <optional>
 
 #include "cache/nodes/scheduler_cache.h"
 #include "cache/queues/context.h"
 #include "config/configuration.h"
+#include "scheduler/admission/blocked_heads.h"
+#include "scheduler/admission/flavors.h"
+#include "scheduler/admission/head_order.h"
 
 namespace berth::scheduler {
 
-// Decides on one Workload at a time, so that its caller can let go of the locks in between. Among the heads of the
-// ClusterQueues, the one that borrows least goes first, then the higher priority, then the earlier.
+// Decides on one Workload at a time, so that its caller can let go of the locks in between.
 class Admitter {
  public:
   enum class Outcome : std::uint8_t {
     // Its quota is assumed and its room is held.
     Admitted,
+    // It is parked until its victims, or others that are leaving, have stopped.
+    Preempting,
     Parked,
-    // It turned out to borrow, so another head goes first.
+    // Now that it is known what it would borrow, another head goes first.
     Yielded,
     // Admitted Workloads have lost room, and get it back before any newcomer is planned.
     AwaitsReplanning,
     NothingToTry,
   };
 
-  explicit Admitter(const config::Configuration& config) : config_(config) {}
+  explicit Admitter(const config::Configuration& config) : config_(config), order_(config) {}
 
   Outcome step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
  private:
-  struct Contender {
-    // Taken to be 0 until the head has been tried.
-    int borrow_level = 0;
-    cache::Rank rank;
-    api::Name queue;
-
-    auto operator<=>(const Contender&) const = default;
-  };
-
-  void enter(const cache::WorkloadEntry& head, int borrow_level);
-  void withdraw(const api::Name& queue);
-  Outcome decide(const cache::WorkloadEntry& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
+  std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment) const;
+  Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) const;
 
   const config::Configuration& config_;
-  std::set<Contender> contenders_;
-  std::unordered_map<api::Name, std::set<Contender>::iterator> by_queue_;
+  HeadOrder order_;
+  BlockedHeads blocked_heads_;
 };
 
 // The parts of the Configuration that a QueueState needs.

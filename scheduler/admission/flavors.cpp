@@ -1,88 +1,103 @@
 #include "scheduler/admission/flavors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
+
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/admission/suitability.h"
+#include "scheduler/placement/planner.h"
 
 namespace berth::scheduler {
 namespace {
 
 using api::Name;
 using api::Total;
+using Reach = FlavorQuery::Reach;
 
 // Revising choices is exponential in the worst case. Within these bounds a first choice is always followed to its end.
 constexpr int most_revisions = 128;
 constexpr std::size_t most_reasons = 16;
 
-// A flavor answers only for the label keys that it sets: on any other, its nodes may well match.
-bool matches_where_defined(const api::NodeSelectorTerm& term, const api::Labels& labels) {
-  return std::ranges::all_of(
-      term.labels, [&](const api::Requirement& rule) { return !labels.contains(rule.key) || rule.matches(labels); });
-}
+// What it takes to get some quota. Less is better.
+struct Grade {
+  enum class Means : std::uint8_t { Free, Waiting, Reclaiming, Preempting, NoVictims };
 
-bool contradicts(const api::Labels& selector, const api::Labels& labels) {
-  return std::ranges::any_of(selector, [&](const api::Labels::Entry& wanted) {
-    const Name* value = labels.find(wanted.first);
-    return value != nullptr && *value != wanted.second;
-  });
-}
-
-// Why the pod could not run on this flavor's nodes, whatever their quota.
-std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor) {
-  const std::string_view name = flavor.meta.key.name.str();
-  for (const api::Taint& taint : flavor.spec.node_taints) {
-    if (taint.effect != api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, pod.amendable.tolerations) &&
-        !api::is_tolerated(taint, flavor.spec.tolerations)) {
-      return fmt::format("untolerated taint {} in flavor {}", taint.string(), name);
-    }
+  void worsen(const Grade& other) {
+    means = std::max(means, other.means);
+    borrow_level = std::max(borrow_level, other.borrow_level);
   }
-  const api::Labels& labels = flavor.spec.node_labels;
-  const api::NodeSelector* affinity = pod.pod.required_node_affinity();
-  const auto matches = [&](const api::NodeSelectorTerm& term) { return matches_where_defined(term, labels); };
-  if (contradicts(pod.amendable.node_selector, labels) ||
-      (affinity != nullptr && !affinity->terms.empty() && std::ranges::none_of(affinity->terms, matches))) {
-    return fmt::format("flavor {} doesn't match node affinity", name);
+
+  // Flavors at which the search may stop keep their order, and come before the others.
+  std::tuple<int, int, int> preference(const api::Fungibility& fungibility) const {
+    const int effort = std::to_underlying(means);
+    if (means == Means::NoVictims) return {2, borrow_level, 0};
+    if ((means == Means::Free || !fungibility.avoid_preemption) && (borrow_level == 0 || !fungibility.avoid_borrowing))
+      return {};
+    return fungibility.prefer_preemption ? std::tuple(1, borrow_level, effort) : std::tuple(1, effort, borrow_level);
   }
-  return std::nullopt;
+
+  Means means = Means::Free;
+  int borrow_level = 0;
+};
+
+std::string describe_shortage(const api::FlavorResource& key, Total needed, Total available, Total ceiling) {
+  const auto show = [&](Total amount) { return api::format_amount(key.resource, amount); };
+  const std::string what = fmt::format("{} in flavor {}", key.resource.str(), key.flavor.str());
+  const Total free = std::max<Total>(0, available);
+  if (needed >= api::uncountable)
+    return fmt::format("insufficient quota for {}, the request is too large to count", what);
+  if (needed > ceiling) {
+    return fmt::format("insufficient quota for {}, request > maximum capacity ({} needed, {} at most, {} free)", what,
+                       show(needed), show(ceiling), show(free));
+  }
+  return fmt::format("insufficient unused quota for {}, {} more needed ({} needed, {} free)", what, show(needed - free),
+                     show(needed), show(free));
 }
 
-// One search, for given pod counts: depth first over the pod sets and, within each, the resource groups.
+// Whether the amount would be within the quota of the queue, or of a cohort short of the root.
+bool is_own_share(const cache::Account& account, Total amount) {
+  const cache::Account* root = &account;
+  while (root->parent != nullptr) root = root->parent;
+  return amount <= account.nominal || account.borrow_level(amount) < root->height;
+}
+
+// Depth first over the pod sets and, within each, the resource groups.
 class FlavorSearch {
  public:
-  FlavorSearch(const cache::WorkloadEntry& entry, const cache::QueueState& queues, const config::Features& features,
-               const RoomTest& room, std::span<const std::int32_t> counts)
-      : workload_(*entry.workload),
-        demand_(entry.demand.value()),
-        queues_(queues),
-        queue_(*queues.catalog().cluster_queues.named(entry.filing.cluster_queue)),
-        avoid_borrowing_(features.flavor_fungibility && queue_.spec.avoid_borrowing),
-        room_(room),
-        counts_(counts) {
-    result_.admission.cluster_queue = entry.filing.cluster_queue;
+  FlavorSearch(const Applicant& applicant, const FlavorQuery& query)
+      : applicant_(applicant),
+        query_(query),
+        workload_(*applicant.entry.workload),
+        queues_(applicant.queues),
+        queue_(applicant.queue()),
+        name_(queue_.meta.key.name),
+        fungibility_(fungibility_of(applicant)) {
+    result_.admission.cluster_queue = name_;
   }
 
-  std::expected<Assignment, cache::Blocker> run() && {
-    if (start_pod_set()) return std::move(result_);
-    std::string message = fmt::format("couldn't assign flavors to pod set {}: ", failed_pod_set_.str());
-    for (const std::string& reason : reasons_) message += reason + (&reason == &reasons_.back() ? "" : "; ");
-    blocker_.wait = {api::reason::pending, message};
-    return std::unexpected(std::move(blocker_));
+  Finding run() && {
+    if (start_pod_set({})) return {std::move(result_), std::move(blocker_)};
+    blocker_.wait = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
+                                                       failed_pod_set_.str(), fmt::join(reasons_, "; "))};
+    return {.blocker = std::move(blocker_)};
   }
 
  private:
   struct Option {
     const api::ResourceFlavor* flavor;
-    int borrow_level;
+    Grade grade;
   };
 
   std::vector<api::PodSetAssignment>& assigned() { return result_.admission.pod_sets; }
   const api::PodSet& pod_set() { return workload_.pod_sets[assigned().size() - 1]; }
 
-  bool start_pod_set() {
+  bool start_pod_set(Grade so_far) {
     const std::size_t index = assigned().size();
-    if (index == workload_.pod_sets.size()) return true;
-    assigned().push_back({.name = workload_.pod_sets[index].name, .count = counts_[index]});
-    if (total_up(demand_.per_pod[index]) && choose_for_group(0)) return true;
+    if (index == workload_.pod_sets.size()) return conclude(so_far);
+    assigned().push_back({.name = workload_.pod_sets[index].name, .count = query_.counts[index]});
+    if (total_up(applicant_.entry.demand.value().per_pod[index]) && choose_for_group(0, so_far)) return true;
     assigned().pop_back();
     return false;
   }
@@ -98,7 +113,7 @@ class FlavorSearch {
       } else if (total != 0 && !queues_.rules().resources.ignore_undeclared) {
         uncovered.push_back(
             fmt::format("resource {} unavailable in ClusterQueue ({} needed, and {} has no quota for it)",
-                        resource.str(), api::format_amount(resource, total), queue_.meta.key.name.str()));
+                        resource.str(), api::format_amount(resource, total), name_.str()));
       }
     }
     if (queue_.spec.covers(api::resource::pods)) assignment.usage[api::resource::pods] = assignment.count;
@@ -106,84 +121,105 @@ class FlavorSearch {
     return uncovered.empty();
   }
 
-  bool choose_for_group(std::size_t index) {
-    if (index == queue_.spec.groups.size()) return has_room() && start_pod_set();
+  bool choose_for_group(std::size_t index, Grade so_far) {
+    // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
+    if (index == queue_.spec.groups.size()) return (query_.reach != Reach::Free || has_room()) && start_pod_set(so_far);
     const api::ResourceGroup& group = queue_.spec.groups[index];
     std::vector<Name> resources;
     for (const auto& [resource, amount] : assigned().back().usage) {
       if (group.covers(resource)) resources.push_back(resource);
     }
-    if (resources.empty()) return choose_for_group(index + 1);
+    if (resources.empty()) return choose_for_group(index + 1, so_far);
 
     std::vector<std::string> rejections;
-    const int level_so_far = result_.borrow_level;
     const std::vector<Option> options = options_in(group, resources, rejections);
     for (const Option& option : options) {
       if (&option != options.data() && ++revisions_ > most_revisions) break;
       for (const Name& resource : resources) assigned().back().flavors[resource] = option.flavor->meta.key.name;
-      result_.borrow_level = std::max(level_so_far, option.borrow_level);
-      if (choose_for_group(index + 1)) return true;
+      Grade grade = so_far;
+      grade.worsen(option.grade);
+      if (choose_for_group(index + 1, grade)) return true;
     }
     for (const Name& resource : resources) assigned().back().flavors.erase(resource);
     if (options.empty() || lacked_room_) report(rejections);
     return false;
   }
 
-  // The group's flavors that suit the current pod set and have its quota, best first.
+  // The group's flavors that suit the current pod set and whose quota is within reach, best first.
   std::vector<Option> options_in(const api::ResourceGroup& group, std::span<const Name> resources,
                                  std::vector<std::string>& rejections) {
+    const auto preference = [&](const Option& option) { return option.grade.preference(fungibility_); };
+    const api::PodSetAssignment* pinned = query_.pinned == nullptr ? nullptr : query_.pinned->find(pod_set().name);
+    const bool compares = group.flavors.size() > 1 && pinned == nullptr;
     std::vector<Option> options;
     for (const api::FlavorQuota& quota : group.flavors) {
+      if (pinned != nullptr && pinned->flavors.get(resources.front()) != quota.flavor) continue;
       const api::ResourceFlavor& flavor = *queues_.catalog().flavors.named(quota.flavor);
-      auto unsuited = mismatch(*pod_set().pod_template, flavor);
-      if (!unsuited) unsuited = clash_with_chosen(flavor);
-      if (unsuited) {
+      if (auto unsuited = why_unsuited(flavor)) {
         rejections.push_back(std::move(*unsuited));
-      } else if (const auto level = borrow_level(quota.flavor, resources, rejections)) {
-        const auto place =
-            avoid_borrowing_ ? std::ranges::upper_bound(options, *level, {}, &Option::borrow_level) : options.end();
-        options.insert(place, {&flavor, *level});
+      } else if (const auto grade = grade_flavor(quota.flavor, resources, compares, rejections)) {
+        const Option option{&flavor, *grade};
+        options.insert(std::ranges::upper_bound(options, preference(option), {}, preference), option);
       }
     }
     return options;
   }
 
-  // A pod has one node, so the flavors of its resource groups must agree.
-  std::optional<std::string> clash_with_chosen(const api::ResourceFlavor& flavor) {
-    for (const auto& [resource, name] : assigned().back().flavors) {
-      if (contradicts(queues_.catalog().flavors.named(name)->spec.node_labels, flavor.spec.node_labels)) {
-        return fmt::format("flavors {} and {} select different nodes", name.str(), flavor.meta.key.name.str());
-      }
+  std::optional<std::string> why_unsuited(const api::ResourceFlavor& flavor) {
+    for (const auto& [resource, chosen] : assigned().back().flavors) {
+      if (auto reason = clash(*queues_.catalog().flavors.named(chosen), flavor)) return reason;
     }
-    return std::nullopt;
+    return mismatch(*pod_set().pod_template, flavor);
   }
 
-  // Empty when the flavor lacks quota for one of the resources.
-  std::optional<int> borrow_level(const Name& flavor, std::span<const Name> resources,
-                                  std::vector<std::string>& rejections) {
+  // Empty when one of the resources is out of reach.
+  std::optional<Grade> grade_flavor(const Name& flavor, std::span<const Name> resources, bool compares,
+                                    std::vector<std::string>& rejections) {
     static const cache::Account no_quota;
-    int level = 0;
+    Grade worst;
     std::optional<cache::Shortfall> shortfall;
     for (const Name& resource : resources) {
-      const api::FlavorResource key{flavor, resource};
-      const cache::Account* found = queues_.quota().account(queue_.meta.key.name, key);
-      const cache::Account& account = found != nullptr ? *found : no_quota;
       const api::Amount asked = assigned().back().usage.get(resource);
       if (asked == 0) continue;
+      const api::FlavorResource key{flavor, resource};
+      const cache::Account* found = queues_.outlook().account(name_, key);
+      const cache::Account& account = found != nullptr ? *found : no_quota;
       const Total needed = asked + taken_earlier(key);
-      if (asked != api::uncountable && needed <= account.available()) {
-        level = std::max(level, account.borrow_level(needed));
+      if (const auto grade = grade_quota(key, account, needed, compares)) {
+        worst.worsen(*grade);
         continue;
       }
-      rejections.push_back(describe_shortage(key, needed, account));
+      rejections.push_back(describe_shortage(key, needed, queues_.available(name_, key), account.ceiling()));
       // The flavor needs them all, so the first one that is short is enough to wait for.
       if (!shortfall) shortfall = {key, needed};
     }
-    if (!shortfall) return level;
-    if (std::ranges::find(blocker_.shortfalls, *shortfall) == blocker_.shortfalls.end()) {
-      blocker_.shortfalls.push_back(*shortfall);
-    }
+    if (!shortfall) return worst;
+    if (std::ranges::count(blocker_.shortfalls, *shortfall) == 0) blocker_.shortfalls.push_back(*shortfall);
     return std::nullopt;
+  }
+
+  // Victims for this resource alone are sought only if the grade `compares` with another flavor's.
+  std::optional<Grade> grade_quota(const api::FlavorResource& key, const cache::Account& account, Total needed,
+                                   bool compares) {
+    using enum Grade::Means;
+    if (needed >= api::uncountable || needed > account.ceiling()) return std::nullopt;
+    const int level = account.borrow_level(needed);
+    if (needed <= queues_.available(name_, key)) return Grade{Free, level};
+    if (query_.reach == Reach::Free) return std::nullopt;
+    if (needed <= account.available()) return Grade{Waiting, level};
+    if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
+    if (query_.reach == Reach::Entitled || !compares) return Grade{NoVictims, level};
+
+    const auto eviction = find_victims(applicant_, {{key, api::saturate(needed)}}, nullptr, blocker_);
+    if (!eviction) return Grade{NoVictims, level};
+    const bool at_home = std::ranges::count(eviction->victims, preempted::in_queue, &Victim::reason) > 0;
+    return Grade{at_home ? Preempting : Reclaiming, eviction->borrow_level};
+  }
+
+  bool may_evict_to_borrow() const {
+    const api::PreemptionPolicy& policy = queue_.spec.preemption;
+    return policy.while_borrowing ||
+           (applicant_.config.fair_sharing && policy.reclaim != api::PreemptionPolicy::Victims::Never);
   }
 
   Total taken_earlier(const api::FlavorResource& key) {
@@ -194,23 +230,32 @@ class FlavorSearch {
     return taken;
   }
 
-  static std::string describe_shortage(const api::FlavorResource& key, Total needed, const cache::Account& account) {
-    const auto show = [&](Total amount) { return api::format_amount(key.resource, amount); };
-    const std::string what = fmt::format("{} in flavor {}", key.resource.str(), key.flavor.str());
-    const Total free = std::max<Total>(0, account.available());
-    if (needed >= api::uncountable)
-      return fmt::format("insufficient quota for {}, the request is too large to count", what);
-    if (needed > account.ceiling()) {
-      return fmt::format("insufficient quota for {}, request > maximum capacity ({} needed, {} at most, {} free)", what,
-                         show(needed), show(account.ceiling()), show(free));
+  // Every pod set has its flavors.
+  bool conclude(const Grade& grade) {
+    result_.borrow_level = grade.borrow_level;
+    if (query_.reach != Reach::Evicting || (grade.means == Grade::Means::Free && has_room())) return true;
+
+    const cache::Usage request = cache::usage_of(workload_, result_.admission);
+    std::optional<Eviction> eviction;
+    if (query_.nodes == nullptr) {
+      eviction = find_victims(applicant_, request, nullptr, blocker_);
+    } else {
+      const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
+      const RoomNeed room{*query_.nodes, pod_sets};
+      eviction = find_victims(applicant_, request, &room, blocker_);
     }
-    return fmt::format("insufficient unused quota for {}, {} more needed ({} needed, {} free)", what,
-                       show(needed - free), show(needed), show(free));
+    if (!eviction) return false;
+    result_.borrow_level = eviction->borrow_level;
+    result_.plan = std::move(eviction->plan);
+    result_.victims = std::move(eviction->victims);
+    return true;
   }
 
+  // For the pod sets that are assigned so far.
   bool has_room() {
-    if (!room_) return true;
-    auto planned = room_(result_.admission);
+    if (query_.nodes == nullptr) return true;
+    auto planned =
+        plan_pods(*query_.nodes, pods_to_place(workload_, result_.admission, queues_), applicant_.config.scheduler);
     if (planned) {
       result_.plan = std::move(*planned);
       return true;
@@ -225,7 +270,7 @@ class FlavorSearch {
     std::vector<Name> seen;
     std::string text;
     for (const auto& [resource, flavor] : assigned().back().flavors) {
-      if (std::ranges::find(seen, flavor) != seen.end()) continue;
+      if (std::ranges::count(seen, flavor) > 0) continue;
       text += fmt::format("{}{}", seen.empty() ? " of flavor " : " and ", flavor.str());
       seen.push_back(flavor);
     }
@@ -241,13 +286,13 @@ class FlavorSearch {
     }
   }
 
+  const Applicant& applicant_;
+  const FlavorQuery& query_;
   const api::Workload& workload_;
-  const cache::Demand& demand_;
   const cache::QueueState& queues_;
   const api::ClusterQueue& queue_;
-  bool avoid_borrowing_;
-  const RoomTest& room_;
-  std::span<const std::int32_t> counts_;
+  const Name& name_;
+  api::Fungibility fungibility_;
 
   Assignment result_;
   int revisions_ = 0;
@@ -257,64 +302,14 @@ class FlavorSearch {
   std::vector<std::string> reasons_;
 };
 
-// The pod counts of a Workload, from its full size down to its least.
-class Sizes {
- public:
-  Sizes(const api::Workload& workload, bool may_shrink) {
-    for (const api::PodSet& pod_set : workload.pod_sets) {
-      const std::int32_t full = workload.needed(pod_set);
-      full_.push_back(full);
-      spare_.push_back(may_shrink ? full - std::clamp(pod_set.min_count.value_or(full), 0, full) : 0);
-      total_spare_ += spare_.back();
-    }
-  }
-
-  std::int64_t total_spare() const { return total_spare_; }
-
-  // With about `dropped` pods fewer, each pod set giving up its share.
-  std::vector<std::int32_t> without(std::int64_t dropped) const {
-    std::vector<std::int32_t> counts = full_;
-    for (std::size_t i = 0; dropped > 0 && i < counts.size(); ++i) {
-      counts[i] -= static_cast<std::int32_t>(Total{spare_[i]} * dropped / total_spare_);
-    }
-    return counts;
-  }
-
- private:
-  std::vector<std::int32_t> full_;
-  std::vector<std::int32_t> spare_;
-  std::int64_t total_spare_ = 0;
-};
-
 }  // namespace
 
-std::expected<Assignment, cache::Blocker> assign_flavors(const cache::WorkloadEntry& entry,
-                                                         const cache::QueueState& queues,
-                                                         const config::Features& features, const RoomTest& room) {
-  const Sizes sizes(*entry.workload, features.partial_admission);
-  const auto attempt = [&](std::int64_t dropped) {
-    return FlavorSearch(entry, queues, features, room, sizes.without(dropped)).run();
-  };
-  auto best = attempt(0);
-  if (best || sizes.total_spare() == 0) return best;
+Finding search_flavors(const Applicant& applicant, const FlavorQuery& query) {
+  return FlavorSearch(applicant, query).run();
+}
 
-  best = attempt(sizes.total_spare());
-  if (!best) {
-    Name& message = best.error().wait.message;
-    message = fmt::format("{}, even with the fewest pods that it allows", message.str());
-    return best;
-  }
-  std::int64_t too_few = 0;
-  for (std::int64_t enough = sizes.total_spare(); enough - too_few > 1;) {
-    const std::int64_t middle = too_few + (enough - too_few) / 2;
-    if (auto fitted = attempt(middle)) {
-      best = std::move(fitted);
-      enough = middle;
-    } else {
-      too_few = middle;
-    }
-  }
-  return best;
+api::Fungibility fungibility_of(const Applicant& applicant) {
+  return applicant.config.features.flavor_fungibility ? applicant.queue().spec.fungibility : api::Fungibility{};
 }
 
 }  // namespace berth::scheduler

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <expected>
-#include <functional>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
 
-#include "cache/nodes/room.h"
-#include "cache/queues/context.h"
-#include "config/configuration.h"
-#include "scheduler/placement/planner.h"
+#include "scheduler/preemption/victims.h"
 
 namespace berth::scheduler {
 
@@ -16,16 +15,42 @@ struct Assignment {
   int borrow_level = 0;
   // Empty unless the nodes were asked.
   cache::Plan plan;
+  // Set unless it can start at once: it must wait for these to go, and for those that are leaving already.
+  std::optional<std::vector<Victim>> victims;
 };
 
-// Whether the pod sets that are assigned so far fit on the nodes.
-using RoomTest = std::function<std::expected<cache::Plan, NoRoom>(const api::Admission&)>;
+struct Finding {
+  bool can_start() const { return assignment && !assignment->victims; }
 
-// Chooses a flavor for each resource group of each pod set of a Workload that stands in a line. Each takes the first
-// flavor that has quota and, if there is a `room` test, room; an earlier choice is revised when a later one has none.
-// If the whole Workload does not fit and it allows fewer pods, it gets as many as fit.
-std::expected<Assignment, cache::Blocker> assign_flavors(const cache::WorkloadEntry& entry,
-                                                         const cache::QueueState& queues,
-                                                         const config::Features& features, const RoomTest& room = {});
+  std::optional<Assignment> assignment;
+  // Why it cannot start at once.
+  cache::Blocker blocker;
+};
+
+struct FlavorQuery {
+  enum class Reach : std::uint8_t {
+    // Only what is free.
+    Free,
+    // Also what victims would free.
+    Evicting,
+    // Whatever the queue could claim as its own, whoever has it now.
+    Entitled,
+  };
+
+  Reach reach = Reach::Free;
+  // For each pod set.
+  std::span<const std::int32_t> counts;
+  // Null to go by quota alone.
+  cache::NodeState* nodes = nullptr;
+  // If not null, no other flavors than these.
+  const api::Admission* pinned = nullptr;
+};
+
+// Chooses a flavor for each resource group of each pod set, in the order that the queue's `flavorFungibility` gives.
+// An earlier choice is revised when a later one has no quota or no room.
+Finding search_flavors(const Applicant& applicant, const FlavorQuery& query);
+
+// The queue's, unless the feature gate is off.
+api::Fungibility fungibility_of(const Applicant& applicant);
 
 }  // namespace berth::scheduler

@@ -1,1 +1,10 @@
-scheduler_sources += files('admitter.cpp', 'flavors.cpp', 'planned_pods.cpp')
+scheduler_sources += files(
+  'admitter.cpp',
+  'assign.cpp',
+  'blocked_heads.cpp',
+  'claims.cpp',
+  'flavors.cpp',
+  'head_order.cpp',
+  'planned_pods.cpp',
+  'suitability.cpp',
+)

@@ -47,9 +47,7 @@ api::PodPtr planned_pod(const api::Workload& workload, const api::PodSet& pod_se
 }
 
 bool may_bind(const cache::WorkloadEntry* entry) {
-  if (entry == nullptr) return false;
-  const api::Workload& workload = *entry->workload;
-  return entry->assumed || (entry->filing.holds_quota() && !workload.status.is_evicted() && !workload.meta.deleted);
+  return entry != nullptr && entry->filing.holds_quota() && entry->filing.tenure == cache::Filing::Tenure::Staying;
 }
 
 }  // namespace

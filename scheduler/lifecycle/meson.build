@@ -1,1 +1,1 @@
-scheduler_sources += files('job_action.cpp', 'queue_status.cpp', 'workload_progress.cpp')
+scheduler_sources += files('job_action.cpp', 'preemption_notices.cpp', 'queue_status.cpp', 'workload_progress.cpp')

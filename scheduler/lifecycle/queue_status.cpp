@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
+
+#include "cache/queues/shares.h"
 
 namespace berth::scheduler {
 namespace {
@@ -14,11 +15,9 @@ using api::Total;
 using cache::Activity;
 using cache::QueueTally;
 
-// How much of what is reserved is borrowed.
-using Borrowed = std::function<Total(const FlavorResource&)>;
-
-Total borrowed_by(const cache::Account* account) {
-  return account == nullptr || account->parent == nullptr ? 0 : std::max<Total>(0, account->usage - account->subtree);
+Total borrowed_at(const cache::QuotaNode* node, const FlavorResource& key) {
+  const cache::Account* account = node == nullptr ? nullptr : node->find(key);
+  return account == nullptr ? 0 : account->borrowed();
 }
 
 Total total_in(const QueueTally::Totals& totals, const FlavorResource& key) {
@@ -43,27 +42,29 @@ void add_rows(std::vector<FlavorUsage>& rows, const std::vector<api::ResourceGro
 
 // Workloads that are not yet admitted count as the last to have borrowed.
 std::vector<FlavorUsage> filled(std::vector<FlavorUsage> rows, const QueueTally::Totals& totals,
-                                const QueueTally& tally, const Borrowed& borrowed) {
+                                const QueueTally& tally, const cache::QuotaNode* node) {
   for (FlavorUsage& flavor : rows) {
     for (api::ResourceUsage& row : flavor.resources) {
       const FlavorResource key{flavor.flavor, row.resource};
       const Total total = total_in(totals, key);
       row.total = api::saturate(total);
-      row.borrowed = api::saturate(std::max<Total>(0, borrowed(key) - (total_in(tally.reservation, key) - total)));
+      row.borrowed =
+          api::saturate(std::max<Total>(0, borrowed_at(node, key) - (total_in(tally.reservation, key) - total)));
     }
   }
   return rows;
 }
 
+// `node` is null for a LocalQueue, which borrows nothing.
 template <typename Queue>
 api::QueueStatus compose(const Queue& queue, const Activity& activity, const QueueTally& tally,
-                         const std::vector<FlavorUsage>& rows, const Borrowed& borrowed, api::Time now) {
+                         const std::vector<FlavorUsage>& rows, const cache::QuotaNode* node, api::Time now) {
   api::QueueStatus status{.conditions = queue.status.conditions,
                           .pending = tally.pending,
                           .reserving = tally.reserving,
                           .admitted = tally.admitted,
-                          .reservation = filled(rows, tally.reservation, tally, borrowed),
-                          .usage = filled(rows, tally.usage, tally, borrowed)};
+                          .reservation = filled(rows, tally.reservation, tally, node),
+                          .usage = filled(rows, tally.usage, tally, node)};
   const api::Stamp stamp{now, queue.meta.generation};
   status.conditions.set(api::condition::active, activity.active, activity.reason, activity.message.str(), stamp);
   if (queue.unsupported.empty()) {
@@ -83,7 +84,13 @@ Activity activity_of(const api::LocalQueue& queue, const Activity* cluster_queue
   return {true, "Ready", "Can submit new workloads to localQueue"};
 }
 
-void add_to(QueueTally& sum, const QueueTally& part) {
+// Adds up the ClusterQueues below `node`.
+void add_up(const cache::QuotaNode& node, const cache::QueueState& queues, QueueTally& sum,
+            std::vector<FlavorUsage>& rows) {
+  for (const cache::QuotaNode* child : node.children) add_up(*child, queues, sum, rows);
+  if (node.is_cohort) return;
+  add_rows(rows, queues.catalog().cluster_queues.named(node.name)->spec.groups);
+  const QueueTally& part = queues.cluster_tally(node.name);
   sum.pending += part.pending;
   sum.reserving += part.reserving;
   sum.admitted += part.admitted;
@@ -91,45 +98,55 @@ void add_to(QueueTally& sum, const QueueTally& part) {
   for (const auto& [key, total] : part.usage) sum.usage[key] += total;
 }
 
-}  // namespace
-
-api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueState& queues, api::Time now) {
-  const api::Name& name = queue.meta.key.name;
-  std::vector<FlavorUsage> rows;
-  add_rows(rows, queue.spec.groups);
-  const auto borrowed = [&](const FlavorResource& key) { return borrowed_by(queues.quota().account(name, key)); };
-  return compose(queue, *queues.activity(name), queues.cluster_tally(name), rows, borrowed, now);
+api::QueueStatus with_share(api::QueueStatus status, const cache::QuotaNode& node,
+                            const config::Configuration& config) {
+  if (config.fair_sharing) status.weighted_share = cache::share_of(node).rounded_up();
+  return status;
 }
 
-api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues, api::Time now) {
+}  // namespace
+
+api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueState& queues,
+                           const config::Configuration& config, api::Time now) {
+  const api::Name& name = queue.meta.key.name;
+  const cache::QuotaNode& node = *queues.quota().queue(name);
+  std::vector<FlavorUsage> rows;
+  add_rows(rows, queue.spec.groups);
+  return with_share(compose(queue, *queues.activity(name), queues.cluster_tally(name), rows, &node, now), node, config);
+}
+
+api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
+                           const config::Configuration& /*config*/, api::Time now) {
   std::vector<FlavorUsage> rows;
   if (const api::ClusterQueue* target = queues.catalog().cluster_queues.named(queue.spec.cluster_queue)) {
     add_rows(rows, target->spec.groups);
   }
-  return compose(
-      queue, activity_of(queue, queues.activity(queue.spec.cluster_queue)), queues.local_tally(queue.meta.key), rows,
-      [](const FlavorResource& /*key*/) { return Total{0}; }, now);
+  api::QueueStatus status = compose(queue, activity_of(queue, queues.activity(queue.spec.cluster_queue)),
+                                    queues.local_tally(queue.meta.key), rows, nullptr, now);
+  // History is kept while none is added to it, and a sample that changes nothing is not worth a write.
+  status.weighted_share = queue.status.weighted_share;
+  status.consumption = queue.status.consumption;
+  auto latest = queues.consumption(queue.meta.key);
+  if (latest && (!status.consumption || status.consumption->resources != latest->resources)) {
+    status.weighted_share = 0;
+    status.consumption = std::move(latest);
+  }
+  return status;
 }
 
-api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues, api::Time now) {
-  const api::Name& name = cohort.meta.key.name;
+api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues,
+                           const config::Configuration& config, api::Time now) {
+  const cache::QuotaNode& node = *queues.quota().cohort(cohort.meta.key.name);
   QueueTally tally;
   std::vector<FlavorUsage> rows;
   add_rows(rows, cohort.spec.groups);
-  for (const auto& [key, queue] : queues.catalog().cluster_queues) {
-    if (std::ranges::count(queues.quota().cohorts_above(key.name), name) == 0) continue;
-    add_to(tally, queues.cluster_tally(key.name));
-    add_rows(rows, queue->spec.groups);
-  }
+  add_up(node, queues, tally, rows);
   std::ranges::sort(rows, {}, &FlavorUsage::flavor);
   const Activity activity =
-      queues.quota().leads_into_cycle(name)
+      node.cyclic
           ? Activity{false, "CohortCycle", "There is a cycle among its parents, so no ClusterQueue below it admits"}
           : Activity{true, "Ready", "Its members can share quota"};
-  const auto borrowed = [&](const FlavorResource& key) {
-    return borrowed_by(queues.quota().cohort_account(name, key));
-  };
-  return compose(cohort, activity, tally, rows, borrowed, now);
+  return with_share(compose(cohort, activity, tally, rows, &node, now), node, config);
 }
 
 std::string describe_unsupported(const std::vector<std::string>& sentences) {

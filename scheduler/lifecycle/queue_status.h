@@ -3,13 +3,17 @@
 // What each queue's status should say. Conditions that others wrote are kept.
 
 #include "cache/queues/context.h"
+#include "config/configuration.h"
 
 namespace berth::scheduler {
 
-api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueState& queues, api::Time now);
-api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues, api::Time now);
+api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueState& queues,
+                           const config::Configuration& config, api::Time now);
+api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
+                           const config::Configuration& config, api::Time now);
 // Of all the ClusterQueues below it.
-api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues, api::Time now);
+api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues,
+                           const config::Configuration& config, api::Time now);
 
 // The sentences as one message.
 std::string describe_unsupported(const std::vector<std::string>& sentences);

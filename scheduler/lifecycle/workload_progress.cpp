@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "api/keys.h"
+#include "scheduler/lifecycle/preemption_notices.h"
 
 namespace berth::scheduler {
 namespace {
@@ -188,6 +189,13 @@ class Lifecycle {
     ++std::ranges::find_if(counts, same)->count;
   }
 
+  void give_way(const cache::Preemption& preemption) {
+    const std::string message = preemption_message(preemption);
+    evict(reason::preempted, message);
+    set(condition::preempted, true, preemption.reason, message);
+    for (Notice& notice : preemption_notices(workload_, preemption)) out_.notices.push_back(std::move(notice));
+  }
+
   void reset_checks() {
     for (api::CheckState& check : status().checks) {
       if (check.state == State::Pending) continue;
@@ -272,6 +280,7 @@ class Lifecycle {
   void hold() {
     status().resource_requests.clear();
     follow_job();
+    if (in_.entry.preemption) return give_way(*in_.entry.preemption);
     if (obey_stopped_queue()) return;
     const bool checks_known = sync_checks();
     if (obey_checks()) return;

@@ -22,7 +22,7 @@ struct JobReport {
 
 // An event to be.
 struct Notice {
-  enum class Audience : std::uint8_t { Workload, Job, WorkloadAndJob };
+  enum class Audience : std::uint8_t { Workload, Job, WorkloadAndJob, Preemptor };
 
   bool warning = false;
   api::Name reason;
