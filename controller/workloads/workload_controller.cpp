@@ -154,7 +154,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
   }
   if (std::optional<Call> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
 
-  const Time due = std::min({progress.due.value_or(Time::max()), remind(workload, now).value_or(Time::max()),
+  const Time due = std::min({progress.due.value_or(Time::max()), remind(*entry, *queues, now).value_or(Time::max()),
                              progress.restatement_due ? may_restate_at : Time::max()});
   return {.again_after = due == Time::max() ? std::nullopt : std::optional(due - now)};
 }
@@ -191,9 +191,11 @@ void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
 }
 
 // Returns when the next reminder is due.
-std::optional<Time> WorkloadController::remind(const api::Workload& workload, Time now) {
+std::optional<Time> WorkloadController::remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues,
+                                               Time now) {
+  const api::Workload& workload = *entry.workload;
   const ObjectKey& key = workload.meta.key;
-  const std::optional<Notice> notice = scheduler::waiting_notice(workload);
+  const std::optional<Notice> notice = scheduler::waiting_notice(entry, queues);
   if (!notice) {
     reminders_.forget(key);
     return std::nullopt;

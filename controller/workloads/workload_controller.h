@@ -39,7 +39,7 @@ class WorkloadController {
   std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
   void take_admission_response(const WorkloadPtr& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
-  std::optional<api::Time> remind(const api::Workload& workload, api::Time now);
+  std::optional<api::Time> remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues, api::Time now);
 
   Runtime& runtime_;
   QueueFeed& feed_;

@@ -1,1 +1,7 @@
-scheduler_sources += files('job_action.cpp', 'preemption_notices.cpp', 'queue_status.cpp', 'workload_progress.cpp')
+scheduler_sources += files(
+  'checks.cpp',
+  'job_action.cpp',
+  'preemption_notices.cpp',
+  'queue_status.cpp',
+  'workload_progress.cpp',
+)

@@ -19,8 +19,8 @@ std::string_view cause_of(const cache::Preemption& preemption) {
 std::string describe(const api::Workload& workload, std::string_view queue_path) {
   const auto& owner = workload.meta.controller;
   return fmt::format("{} {}/{} (priority {}, ClusterQueue {})", owner ? owner->kind.str() : api::Workload::kind.name,
-                     workload.meta.key.ns.str(), (owner ? owner->name : workload.meta.key.name).str(), workload.priority,
-                     queue_path.substr(queue_path.rfind('/') + 1));
+                     workload.meta.key.ns.str(), (owner ? owner->name : workload.meta.key.name).str(),
+                     workload.priority, queue_path.substr(queue_path.rfind('/') + 1));
 }
 
 }  // namespace
@@ -28,19 +28,21 @@ std::string describe(const api::Workload& workload, std::string_view queue_path)
 std::string preemption_message(const cache::Preemption& preemption) {
   const api::ObjectMeta& preemptor = preemption.preemptor->meta;
   const api::Name job = preemptor.labels.get(api::label::job_uid);
-  return fmt::format("Preempted to accommodate a workload (UID: {}, JobUID: {}) due to {}; preemptor path: {}; preemptee path: {}",
-                     preemptor.uid.str(), job.empty() ? "UNKNOWN" : job.str(), cause_of(preemption),
-                     preemption.preemptor_path, preemption.victim_path);
+  return fmt::format(
+      "Preempted to accommodate a workload (UID: {}, JobUID: {}) due to {}; preemptor path: {}; preemptee path: {}",
+      preemptor.uid.str(), job.empty() ? "UNKNOWN" : job.str(), cause_of(preemption), preemption.preemptor_path,
+      preemption.victim_path);
 }
 
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
   const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);
-  return {{.reason = "Preempted",
-           .message = fmt::format("Preempted by {} due to {}", preemptor, cause_of(preemption)),
-           .audience = Notice::Audience::WorkloadAndJob},
-          {.reason = "PreemptedWorkload",
-           .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
-           .audience = Notice::Audience::Preemptor}};
+  return {
+      {.reason = "Preempted",
+       .message = fmt::format("Preempted by {} due to {}", preemptor, cause_of(preemption)),
+       .audience = Notice::Audience::WorkloadAndJob},
+      {.reason = "PreemptedWorkload",
+       .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
+       .audience = Notice::Audience::Preemptor}};
 }
 
 }  // namespace berth::scheduler

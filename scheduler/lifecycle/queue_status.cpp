@@ -118,11 +118,12 @@ api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueSta
 api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
                            const config::Configuration& /*config*/, api::Time now) {
   std::vector<FlavorUsage> rows;
-  if (const api::ClusterQueue* target = queues.catalog().cluster_queues.named(queue.spec.cluster_queue)) {
-    add_rows(rows, target->spec.groups);
-  }
+  const api::ClusterQueue* target = queues.catalog().cluster_queues.named(queue.spec.cluster_queue);
+  if (target != nullptr) add_rows(rows, target->spec.groups);
   api::QueueStatus status = compose(queue, activity_of(queue, queues.activity(queue.spec.cluster_queue)),
                                     queues.local_tally(queue.meta.key), rows, nullptr, now);
+  // Their quota went with the ClusterQueue.
+  if (target == nullptr) status.reserving = status.admitted = 0;
   // History is kept while none is added to it, and a sample that changes nothing is not worth a write.
   status.weighted_share = queue.status.weighted_share;
   status.consumption = queue.status.consumption;

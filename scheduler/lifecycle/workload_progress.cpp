@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "api/keys.h"
+#include "scheduler/lifecycle/checks.h"
 #include "scheduler/lifecycle/preemption_notices.h"
 
 namespace berth::scheduler {
@@ -31,34 +32,6 @@ std::int64_t seconds_between(Time from, Time to) {
 Notice notice_of(const Name& why, const Name& message) {
   const bool gated = why == reason::admission_gated;
   return {!gated, gated ? why : reason::pending, message.string(), both};
-}
-
-// The checks that are in `state`, each with what its controller says.
-std::string describe_checks(const api::WorkloadStatus& status, State state) {
-  std::string text;
-  for (const api::CheckState& check : status.checks) {
-    if (check.state != state) continue;
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", check.name.str());
-    if (!check.message.empty()) text += fmt::format(" ({})", check.message.str());
-  }
-  return text;
-}
-
-// Before a reservation, the checks that every flavor needs. After it, those that an assigned flavor needs.
-std::vector<Name> required_checks(const api::ClusterQueue& queue, const api::Admission* admission) {
-  std::vector<Name> required;
-  for (const api::CheckRule& rule : queue.spec.checks) {
-    const auto applies = [&](const Name& flavor) { return rule.applies_to(flavor); };
-    const auto assigned = [&](const api::PodSetAssignment& assignment) {
-      return std::ranges::any_of(assignment.flavors, applies, &api::Labels::Entry::second);
-    };
-    if (std::ranges::all_of(queue.spec.flavors(), applies) ||
-        (admission != nullptr && std::ranges::any_of(admission->pod_sets, assigned))) {
-      required.push_back(rule.check);
-    }
-  }
-  std::ranges::sort(required);
-  return required;
 }
 
 class Lifecycle {
@@ -182,7 +155,7 @@ class Lifecycle {
       status().requeue_count.reset();
       status().requeue_at.reset();
     }
-    reset_checks();
+    reset_checks(status(), in_.now);
     auto& counts = status().evictions;
     const auto same = [&](const api::EvictionCount& row) { return row.reason == why && row.underlying_cause == cause; };
     if (std::ranges::none_of(counts, same)) counts.push_back({why, cause, 0});
@@ -194,16 +167,6 @@ class Lifecycle {
     evict(reason::preempted, message);
     set(condition::preempted, true, preemption.reason, message);
     for (Notice& notice : preemption_notices(workload_, preemption)) out_.notices.push_back(std::move(notice));
-  }
-
-  void reset_checks() {
-    for (api::CheckState& check : status().checks) {
-      if (check.state == State::Pending) continue;
-      check = {.name = check.name,
-               .since = api::whole_seconds(in_.now),
-               .message = fmt::format("Reset to Pending after eviction. Previously: {}", to_string(check.state)),
-               .retry_count = check.state == State::Retry ? check.retry_count.value_or(0) + 1 : check.retry_count};
-    }
   }
 
   void complete_eviction() {
@@ -231,7 +194,7 @@ class Lifecycle {
 
   void withdraw_admission() {
     if (!status().is_admitted()) return;
-    if (all_checks_ready()) {
+    if (all_checks_ready(status())) {
       set(condition::admitted, false, "NoReservation", "The workload has no reservation");
     } else {
       set(condition::admitted, false, "NoReservationUnsatisfiedChecks",
@@ -250,6 +213,9 @@ class Lifecycle {
       hold();
     } else if (has_stopped()) {
       complete_eviction();
+    } else if (conditions().if_false(condition::requeued) != nullptr) {
+      // Another controller is ending the eviction in two writes, and the backoff does not wait for the second.
+      requeue_if_due();
     }
   }
 
@@ -281,42 +247,29 @@ class Lifecycle {
     status().resource_requests.clear();
     follow_job();
     if (in_.entry.preemption) return give_way(*in_.entry.preemption);
-    if (obey_stopped_queue()) return;
-    const bool checks_known = sync_checks();
+    sync_checks();
     if (obey_checks()) return;
     if (!in_.room_lost.empty()) {
       evict(reason::node_failures, in_.room_lost);
     } else if (!status().is_admitted()) {
-      if (checks_known) admit_if_ready();
-    } else if (!enforce_time_limit()) {
+      admit_if_ready();
+      if (!status().is_admitted()) yield_to_stopped_queue();
+    } else if (!obey_draining_queue() && !enforce_time_limit()) {
       enforce_pods_ready();
     }
   }
 
   // Checks.
 
-  bool all_checks_ready() {
-    return std::ranges::all_of(status().checks,
-                               [](const api::CheckState& check) { return check.state == State::Ready; });
-  }
-
   // False when there is no ClusterQueue to say which checks are needed.
   bool sync_checks() {
     const api::ClusterQueue* queue = cluster_queue();
-    if (queue == nullptr) return false;
-    const std::vector<Name> required = required_checks(*queue, status().reservation());
-    auto& checks = status().checks;
-    std::erase_if(checks,
-                  [&](const api::CheckState& check) { return !std::ranges::binary_search(required, check.name); });
-    for (const Name& name : required) {
-      if (std::ranges::count(checks, name, &api::CheckState::name) > 0) continue;
-      checks.push_back({.name = name, .since = api::whole_seconds(in_.now)});
-    }
-    return true;
+    if (queue != nullptr) list_checks(status(), *queue, in_.now);
+    return queue != nullptr;
   }
 
   void admit_if_ready() {
-    if (!all_checks_ready()) return;
+    if (!all_checks_ready(status())) return;
     const std::int64_t waited = seconds_between(conditions().find(condition::quota_reserved)->since, in_.now);
     set(condition::admitted, true, "Admitted", "The workload is admitted");
     notify("Admitted", fmt::format("Admitted by ClusterQueue {}, wait time since reservation was {}s",
@@ -326,36 +279,32 @@ class Lifecycle {
   bool obey_checks() {
     if (status().find_check(State::Rejected) != nullptr) {
       const std::string checks = describe_checks(status(), State::Rejected);
-      deactivate(reason::admission_check, fmt::format("a rejection by AdmissionCheck {}", checks));
-      warn("AdmissionCheckRejected", fmt::format("Deactivating the workload: rejected by AdmissionCheck {}", checks));
+      deactivate(reason::admission_check, checks);
+      warn("AdmissionCheckRejected", fmt::format("Deactivated due to {}", checks));
       return true;
     }
     if (status().find_check(State::Retry) == nullptr) return false;
-    for (const api::CheckState& check : status().checks) {
-      if (check.state != State::Retry || check.requeue_after_seconds.value_or(0) <= 0) continue;
-      const Time due = check.since + seconds{*check.requeue_after_seconds};
-      status().requeue_at = std::max(due, status().requeue_at.value_or(due));
-    }
-    evict(reason::admission_check,
-          fmt::format("AdmissionCheck {} asks for a retry", describe_checks(status(), State::Retry)));
+    status().requeue_at = std::max(status().requeue_at, retry_due(status()));
+    evict(reason::admission_check, fmt::format("Evicted due to {}", describe_checks(status(), State::Retry)));
     return true;
   }
 
-  // A queue that stops takes back a reservation that nothing runs on yet. One that drains evicts the rest as well.
-  bool obey_stopped_queue() {
-    const api::LocalQueue* local = local_queue();
-    const api::ClusterQueue* cluster = cluster_queue();
-    if (status().is_admitted()) {
-      const auto drains = [](const auto* queue) {
-        return queue && queue->spec.stop_policy == api::StopPolicy::HoldAndDrain;
-      };
-      if (drains(local)) {
-        evict(reason::local_queue_stopped, "The LocalQueue is stopped");
-      } else if (drains(cluster)) {
-        evict(reason::cluster_queue_stopped, "The ClusterQueue is stopped");
-      }
-      return status().is_evicted();
+  // Stopped queues.
+
+  bool obey_draining_queue() {
+    const auto drains = [](const auto* queue) {
+      return queue && queue->spec.stop_policy == api::StopPolicy::HoldAndDrain;
+    };
+    if (drains(local_queue())) {
+      evict(reason::local_queue_stopped, "The LocalQueue is stopped");
+    } else if (drains(cluster_queue())) {
+      evict(reason::cluster_queue_stopped, "The ClusterQueue is stopped");
     }
+    return status().is_evicted();
+  }
+
+  // Gives back a reservation that nothing runs on yet.
+  void yield_to_stopped_queue() {
     const auto withdraws = [&](const auto* queue, std::string_view kind, const Name& name) {
       if (queue && !queue->meta.deleted && queue->spec.stop_policy == api::StopPolicy::None) return false;
       give_up_quota(reason::inadmissible,
@@ -364,7 +313,8 @@ class Lifecycle {
       return true;
     };
     const Name cluster_name = status().reservation()->cluster_queue;
-    return withdraws(local, "LocalQueue", workload_.queue) || withdraws(cluster, "ClusterQueue", cluster_name);
+    if (!withdraws(local_queue(), "LocalQueue", workload_.queue))
+      withdraws(cluster_queue(), "ClusterQueue", cluster_name);
   }
 
   // Time limits.
@@ -377,7 +327,7 @@ class Lifecycle {
     status().past_execution_seconds.reset();
     deactivate(time_limit_exceeded, "exceeding the maximum execution time");
     warn(time_limit_exceeded,
-         fmt::format("The maximum execution time ({}s) is exceeded", *workload_.max_execution_seconds));
+         fmt::format("The maximum execution time ({}s) exceeded", *workload_.max_execution_seconds));
     return true;
   }
 
@@ -399,9 +349,7 @@ class Lifecycle {
     status().requeue_count = attempts + 1;
     status().requeue_at =
         api::whole_seconds(in_.now) + seconds{std::min<std::int64_t>(doubled, policy.backoff_max_seconds)};
-    evict(reason::pods_ready_timeout,
-          fmt::format("Exceeded the PodsReady timeout {}: not all pods were ready within {}",
-                      workload_.meta.key.string(), api::format_duration(timeout)),
+    evict(reason::pods_ready_timeout, fmt::format("Exceeded the PodsReady timeout {}", workload_.meta.key.string()),
           recovering ? reason::wait_for_recovery : reason::wait_for_start);
   }
 
@@ -409,12 +357,16 @@ class Lifecycle {
 
   void follow_job() {
     if (in_.job == nullptr) return;
-    // Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
+    follow_reclaimable();
+    if (in_.config.wait_for_pods_ready) follow_readiness();
+  }
+
+  // Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
+  void follow_reclaimable() {
     if (status().reservation() == nullptr) status().reclaimable = {};
     for (const auto& [name, count] : in_.job->reclaimable) {
       status().reclaimable[name] = std::max(status().reclaimable.get(name), count);
     }
-    if (in_.config.wait_for_pods_ready) follow_readiness();
   }
 
   void follow_readiness() {
@@ -426,7 +378,8 @@ class Lifecycle {
         set(condition::pods_ready, false, reason::wait_for_start, "Not all pods are ready or succeeded");
       }
     } else if (in_.job->pods_ready && !was_ready) {
-      set(condition::pods_ready, true, recovering ? "Recovered" : "Started", "All pods reached readiness");
+      set(condition::pods_ready, true, recovering ? "Recovered" : "Started",
+          "All pods reached readiness and the workload is running");
     } else if (!in_.job->pods_ready && was_ready) {
       set(condition::pods_ready, false, reason::wait_for_recovery, "At least one pod has failed, waiting for recovery");
     }
@@ -435,7 +388,9 @@ class Lifecycle {
   // Waiting for quota.
 
   void wait() {
+    add_up_execution_time();
     withdraw_admission();
+    if (in_.job != nullptr) follow_reclaimable();
     requeue_if_due();
     note_gate_cleared();
     // The scheduler is about to decide, and the rest can ride on that write.
@@ -501,18 +456,22 @@ class Lifecycle {
 
 WorkloadProgress advance(const WorkloadSituation& situation) { return Lifecycle(situation).run(); }
 
-std::optional<Notice> waiting_notice(const api::Workload& workload) {
+std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const cache::QueueState& queues) {
+  const api::Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
   if (const api::Condition* unreserved = status.conditions.if_false(condition::quota_reserved)) {
-    return notice_of(unreserved->reason, unreserved->message);
+    Notice notice = notice_of(unreserved->reason, unreserved->message);
+    // The condition says only that the ClusterQueue is inactive, and a Job's user may not be allowed to read why.
+    const cache::Activity* queue = queues.activity(entry.filing.cluster_queue);
+    if (queue != nullptr && !queue->active) notice.message += fmt::format(". {}", queue->message.str());
+    return notice;
   }
   if (status.reservation() == nullptr || status.is_evicted() || status.find_check(State::Pending) == nullptr) {
     return std::nullopt;
   }
-  return Notice{
-      false, "UpdatedAdmissionCheck",
-      fmt::format("Quota is reserved; waiting for AdmissionCheck {}", describe_checks(status, State::Pending)), both};
+  return Notice{false, "UpdatedAdmissionCheck",
+                fmt::format("Quota is reserved; waiting for {}", describe_checks(status, State::Pending)), both};
 }
 
 }  // namespace berth::scheduler

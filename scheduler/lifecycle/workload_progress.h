@@ -62,6 +62,6 @@ struct WorkloadProgress {
 WorkloadProgress advance(const WorkloadSituation& situation);
 
 // What the stored status says that the Workload waits for, if anything: quota, or checks.
-std::optional<Notice> waiting_notice(const api::Workload& workload);
+std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const cache::QueueState& queues);
 
 }  // namespace berth::scheduler
