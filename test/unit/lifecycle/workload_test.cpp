@@ -1,0 +1,321 @@
+#include <catch2/catch.hpp>
+
+#include "api/keys.h"
+#include "scheduler/lifecycle/queue_status.h"
+#include "test/unit/lifecycle/world.h"
+
+namespace berth::test {
+namespace {
+
+using namespace std::chrono_literals;
+using State = api::CheckState::State;
+using std::string;
+
+const string hold = "'stopPolicy': 'Hold',";
+const string drain = "'stopPolicy': 'HoldAndDrain',";
+
+api::WorkloadStatus& status(World& world) { return world.workload.value().status; }
+
+void run_with_check(World& world) {
+  world.require_check();
+  world.run();
+  world.answer_check(State::Ready);
+  world.settle_with_pods();
+}
+
+void set_ready(World& world, int pods) {
+  world.job.ready = pods;
+  world.settle();
+}
+
+TEST_CASE("without checks, one write reserves and admits") {
+  World world;
+  world.settle();
+  world.admit();
+  REQUIRE(world.step_workload());
+  CHECK(world.condition("QuotaReserved") == "True/QuotaReserved");
+  CHECK(world.condition("Admitted") == "True/Admitted");
+  CHECK(world.condition("PodsReady") == "False/WaitForStart");
+  CHECK(world.events == "QuotaReserved Admitted");
+  CHECK_FALSE(world.step_workload());
+}
+
+TEST_CASE("an eviction has Kueue's reason and message, and says whether the Workload queues again") {
+  struct Row {
+    Edit edit;
+    string reason;
+    string message;
+    string requeued;
+  };
+  const Row row = GENERATE(values<Row>({
+      {[](World& w) { w.room_lost = "node n1 is gone"; }, "NodeFailures", "node n1 is gone", "True/NodeFailures"},
+      {[](World& w) { w.put_local_queue(drain); }, "LocalQueueStopped", "The LocalQueue is stopped",
+       "False/LocalQueueStopped"},
+      {[](World& w) { w.put_cluster_queue(drain); }, "ClusterQueueStopped", "The ClusterQueue is stopped",
+       "False/ClusterQueueStopped"},
+      {[](World& w) { w.workload.value().active = false; }, "Deactivated", "The workload is deactivated",
+       "False/Deactivated"},
+      {[](World& w) { w.now += 30min; }, "PodsReadyTimeout", "Exceeded the PodsReady timeout ml/job-train-e4af4",
+       "False/PodsReadyTimeout"},
+      {[](World& w) { w.answer_check(State::Retry); }, "AdmissionCheck",
+       R"(Evicted due to AdmissionCheck in Retry state: "approval")", "True/BackoffFinished"},
+      {[](World& w) {
+         w.answer_check(State::Rejected);
+         status(w).checks.at(0).message = "over budget";
+       },
+       "DeactivatedDueToAdmissionCheck",
+       R"(The workload is deactivated due to AdmissionCheck in Rejected state: "approval" (over budget))",
+       "False/DeactivatedDueToAdmissionCheck"},
+  }));
+  World world;
+  run_with_check(world);
+  row.edit(world);
+  world.settle_with_pods();
+  CHECK(world.condition("Evicted") == "True/" + row.reason);
+  CHECK(world.message("Evicted") == row.message);
+  CHECK(world.condition("Requeued") == row.requeued);
+  CHECK(world.events.ends_with("EvictedDueTo" + row.reason));
+  CHECK(status(world).evictions.at(0).count == 1);
+  CHECK_FALSE(status(world).admission);
+}
+
+TEST_CASE("an evicted Workload keeps its quota until its pods have stopped") {
+  World world;
+  world.run();
+  world.evict("Preempted");
+  world.settle();
+  CHECK(world.job.suspended);
+  CHECK(world.charged() == 4);
+  world.settle_with_pods();
+  CHECK(world.charged() == 0);
+  CHECK(world.condition("Admitted") == "False/NoReservation");
+
+  world.run();
+  CHECK(world.condition("Evicted") == "False/QuotaReserved");
+  CHECK(world.message("Evicted") == "Previously: Evicted by the test");
+}
+
+TEST_CASE("a Workload is requeued when the cause of its eviction ends") {
+  const auto [stop, resume, reason] = GENERATE(table<Edit, Edit, string>({
+      {+[](World& w) { w.put_local_queue(drain); }, +[](World& w) { w.put_local_queue(); }, "LocalQueueRestarted"},
+      {+[](World& w) { w.put_cluster_queue(drain); }, +[](World& w) { w.put_cluster_queue(); },
+       "ClusterQueueRestarted"},
+      {+[](World& w) { w.now += 30min; }, +[](World& w) { w.now += 60s; }, "BackoffFinished"},
+      {+[](World& w) { w.answer_check(State::Rejected); }, +[](World& w) { w.workload.value().active = true; },
+       "Reactivated"},
+  }));
+  World world;
+  run_with_check(world);
+  stop(world);
+  world.settle_with_pods();
+  CHECK_FALSE(world.admit());
+  resume(world);
+  world.settle();
+  CHECK(world.condition("Requeued") == "True/" + reason);
+  CHECK(world.admit());
+}
+
+TEST_CASE("a queue on hold takes back only a reservation that still awaits its checks") {
+  const auto [state, reserved] = GENERATE(table<State, string>({
+      {State::Pending, "False/Inadmissible"},
+      {State::Ready, "True/QuotaReserved"},
+  }));
+  World world;
+  world.require_check();
+  world.run();
+  world.answer_check(state);
+  world.put_local_queue(hold);
+  world.settle();
+  CHECK(world.condition("QuotaReserved") == reserved);
+  CHECK(world.condition("Evicted").empty());
+}
+
+TEST_CASE("a delayed retry frees the quota at once, and keeps the Workload out for the delay") {
+  World world;
+  run_with_check(world);
+  world.answer_check(State::Retry);
+  status(world).checks.at(0).requeue_after_seconds = 20;
+  world.pass(19);
+  const api::CheckState check = status(world).checks.at(0);
+  CHECK(check.state == State::Pending);
+  CHECK(check.retry_count == 1);
+  CHECK(check.requeue_after_seconds == 20);
+  CHECK(world.charged() == 0);
+  CHECK(world.due == world.now + 1s);
+  CHECK_FALSE(world.admit());
+  world.pass(1);
+  CHECK(world.admit());
+}
+
+TEST_CASE("readiness is followed through a failure and a recovery") {
+  World world;
+  world.config.wait_for_pods_ready.value().recovery_timeout = 10s;
+  world.run();
+  set_ready(world, 3);
+  CHECK(world.condition("PodsReady") == "False/WaitForStart");
+  set_ready(world, 4);
+  CHECK(world.condition("PodsReady") == "True/Started");
+  CHECK(world.message("PodsReady") == "All pods reached readiness and the workload is running");
+  set_ready(world, 3);
+  world.pass(9);
+  CHECK(world.condition("PodsReady") == "False/WaitForRecovery");
+  set_ready(world, 4);
+  CHECK(world.condition("PodsReady") == "True/Recovered");
+  set_ready(world, 3);
+  world.pass(10);
+  CHECK(status(world).evictions == std::vector<api::EvictionCount>{{"PodsReadyTimeout", "WaitForRecovery", 1}});
+  CHECK(world.condition("PodsReady") == "False/WaitForStart");
+}
+
+TEST_CASE("the backoff doubles up to its maximum, and its limit deactivates") {
+  World world;
+  world.config.wait_for_pods_ready = {.timeout = 5s, .backoff_max_seconds = 200, .backoff_limit_count = 3};
+  for (const int backoff : {60, 120, 200}) {
+    world.run();
+    world.pass(5);
+    CHECK(status(world).requeue_at == world.now + std::chrono::seconds{backoff});
+    world.pass(backoff);
+  }
+  world.run();
+  world.pass(5);
+  CHECK(world.condition("Evicted") == "True/DeactivatedDueToRequeuingLimitExceeded");
+  CHECK_FALSE(status(world).requeue_count);
+}
+
+TEST_CASE("a Workload of another controller's keeps its quota after a timeout, while its backoff runs out") {
+  World world;
+  world.run();
+  world.has_job = false;
+  world.pass(1800);
+  status(world).conditions.set("Requeued", false, "PodsReadyTimeout", "", {world.now});
+  world.pass(60);
+  CHECK(world.condition("Requeued") == "True/BackoffFinished");
+  CHECK(world.charged() == 4);
+}
+
+TEST_CASE("the time limit adds up over admissions, however each one ended") {
+  const Edit end = GENERATE(values<Edit>({
+      [](World& w) { w.evict("Preempted"); },
+      [](World& w) { status(w).admission.reset(); },
+  }));
+  World world;
+  world.job.meta.labels[api::label::max_exec_time] = "100";
+  world.run();
+  world.pass(70);
+  end(world);
+  world.pass(500);
+  world.run();
+  world.pass(29);
+  CHECK(world.job.active == 4);
+  world.pass(1);
+  CHECK(world.condition("Evicted") == "True/DeactivatedDueToMaximumExecutionTimeExceeded");
+  CHECK_FALSE(status(world).past_execution_seconds);
+}
+
+TEST_CASE("retention deletes finished Workloads, and Jobs that Berth deactivated") {
+  const auto [end, workload_kept, job_kept] = GENERATE(table<Edit, bool, bool>({
+      {+[](World& w) { w.job.ending = {"Failed", ""}; }, false, true},
+      {+[](World& w) { w.answer_check(State::Rejected); }, false, false},
+      {+[](World& w) { w.workload.value().active = false; }, true, true},
+  }));
+  World world;
+  world.config.retention = {.after_finished = 60s, .after_deactivated = 60s};
+  run_with_check(world);
+  end(world);
+  world.pass(59);
+  REQUIRE(world.workload);
+  world.pass(1);
+  CHECK(world.workload.has_value() == workload_kept);
+  CHECK(world.job.meta.deleted.has_value() != job_kept);
+}
+
+TEST_CASE("a gate holds a Workload back, and its removal is told") {
+  World world;
+  world.job.gated_by = "example.com/budget";
+  world.run();
+  CHECK(world.condition("QuotaReserved") == "False/AdmissionGated");
+  world.job.gated_by = {};
+  world.run();
+  CHECK(world.events == "AdmissionGateCleared QuotaReserved Admitted");
+}
+
+TEST_CASE("the event of a Workload in an inactive ClusterQueue gives the queue's own cause") {
+  World world;
+  world.put_cluster_queue(hold);
+  world.settle();
+  CHECK(world.message("QuotaReserved") == "ClusterQueue shared is inactive");
+  const auto notice = scheduler::waiting_notice(*world.queues.find(world.workload.value().meta.key), world.queues);
+  CHECK_THAT(notice.value().message, Catch::Contains("is stopped"));
+}
+
+// The queues' status.
+
+template <typename Queue>
+api::QueueStatus queue_status(const World& world, const cache::Table<Queue>& table, const api::ObjectKey& key) {
+  return scheduler::status_of(*table.find(key), world.queues, world.config, world.now);
+}
+
+TEST_CASE("every kind of queue counts its Workloads by phase") {
+  using Counts = std::array<std::int64_t, 5>;
+  const auto [edit, counts] = GENERATE(table<Edit, Counts>({
+      // Pending, reserving and admitted Workloads; reserved and used millicores.
+      {+[](World& w) { w.settle(); }, Counts{1, 0, 0, 0, 0}},
+      {+[](World& w) { w.run(); }, Counts{0, 1, 0, 4000, 0}},
+      {+[](World& w) {
+         w.run();
+         w.answer_check(State::Ready);
+         w.settle();
+       },
+       Counts{0, 1, 1, 4000, 4000}},
+  }));
+  World world;
+  world.require_check();
+  world.put<api::Cohort>("org");
+  world.put_cluster_queue(
+      "'cohortName': 'org', 'admissionChecksStrategy': {'admissionChecks': [{'name': 'approval'}]},");
+  edit(world);
+  const cache::QueueCatalog& catalog = world.queues.catalog();
+  for (const api::QueueStatus& seen : {queue_status(world, catalog.cluster_queues, {.name = "shared"}),
+                                       queue_status(world, catalog.local_queues, {"ml", "team"}),
+                                       queue_status(world, catalog.cohorts, {.name = "org"})}) {
+    CHECK(Counts{seen.pending, seen.reserving, seen.admitted, seen.reservation.at(0).resources.at(0).total,
+                 seen.usage.at(0).resources.at(0).total} == counts);
+  }
+}
+
+TEST_CASE("usage above the nominal quota shows as borrowed only in a cohort") {
+  const auto [cohort, borrowed] = GENERATE(table<string, api::Amount>({{"'cohortName': 'org',", 2000}, {"", 0}}));
+  World world;
+  world.put_cluster_queue(cohort);
+  world.job.parallelism = 10;
+  world.job.completions = 10;
+  world.run();
+  const api::QueueStatus seen = queue_status(world, world.queues.catalog().cluster_queues, {.name = "shared"});
+  CHECK(seen.usage.at(0).resources.at(0).borrowed == borrowed);
+}
+
+TEST_CASE("a LocalQueue without a ClusterQueue shows no reservations") {
+  World world;
+  world.run();
+  world.put<api::LocalQueue>("team", "'spec': {'clusterQueue': 'missing'}");
+  const api::QueueStatus seen = queue_status(world, world.queues.catalog().local_queues, {"ml", "team"});
+  CHECK(seen.reserving == 0);
+  CHECK(seen.admitted == 0);
+}
+
+TEST_CASE("a LocalQueue says why it is inactive") {
+  const auto [edit, reason] = GENERATE(table<Edit, string>({
+      {+[](World&) {}, "Ready"},
+      {+[](World& w) { w.put_local_queue(hold); }, "Stopped"},
+      {+[](World& w) { w.put_cluster_queue(hold); }, "ClusterQueueIsInactive"},
+      {+[](World& w) { w.put<api::LocalQueue>("team", "'spec': {'clusterQueue': 'x'}"); }, "ClusterQueueDoesNotExist"},
+  }));
+  World world;
+  edit(world);
+  const api::QueueStatus seen = queue_status(world, world.queues.catalog().local_queues, {"ml", "team"});
+  CHECK(seen.conditions.find("Active")->reason.str() == reason);
+  CHECK(seen.conditions.is_true("Active") == (reason == "Ready"));
+}
+
+}  // namespace
+}  // namespace berth::test

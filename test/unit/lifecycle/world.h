@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "scheduler/lifecycle/job_action.h"
+
+namespace berth::test {
+
+// JSON in these tests is written with ' for ".
+inline std::string json(std::string text) {
+  std::ranges::replace(text, '\'', '"');
+  return text;
+}
+
+// One Job, its Workload and the queues, without an API server: each decided write is stored at once.
+// It begins with the suspended Job `train`, of four pods of one CPU, in the queue `team`. That has 8 CPUs of the flavor
+// `spot`, which selects nodes labelled pool=spot.
+class World {
+ public:
+  World();
+
+  // Creates or replaces an object from its top-level fields. Only a LocalQueue gets a namespace.
+  template <typename Object>
+  void put(const std::string& name, const std::string& fields = "'spec': {}") {
+    const std::string ns = std::is_same_v<Object, api::LocalQueue> ? "ml" : "";
+    api::JsonParser parser;
+    const std::string text = json("{'metadata': {'name': '" + name + "', 'namespace': '" + ns + "'}, " + fields + "}");
+    auto object = std::make_shared<const Object>(Object::decode(parser.parse(text)));
+    cache::Ptr<void>& stored = objects_[std::string(Object::kind.name) + "/" + name];
+    queues.update(std::static_pointer_cast<const Object>(stored), object);
+    stored = std::move(object);
+  }
+  // `more` is further fields of the spec, each followed by a comma.
+  void put_cluster_queue(const std::string& more = "");
+  void put_local_queue(const std::string& more = "");
+  void require_check();
+
+  // Berth's steps. Each is false if there was nothing to do.
+  bool step_job();
+  bool step_workload();
+  // Admits at most `pods` pods, or as many as are needed.
+  bool admit(std::optional<std::int32_t> pods = {});
+
+  // What others do.
+  bool run_job_controller();
+  void answer_check(api::CheckState::State state);
+  void evict(const api::Name& reason);
+  void delete_workload();
+
+  // Takes steps until none is left. It admits nothing, and pods neither start nor stop.
+  void settle();
+  // The same, and pods follow the Job.
+  void settle_with_pods();
+  // From a waiting Job to a running one.
+  void run(std::optional<std::int32_t> pods = {});
+  void pass(int seconds);
+
+  scheduler::JobAction next_action() const;
+  // Such as `False/Pending`. Empty if the Workload lacks the condition.
+  std::string condition(const api::Name& type) const;
+  std::string message(const api::Name& type) const;
+  // In whole CPUs.
+  std::int64_t charged();
+
+  config::Configuration config;
+  cache::QueueState queues;
+  api::Time now{std::chrono::hours{1}};
+  api::Job job;
+  std::optional<api::Workload> workload;
+  // False for a Workload that no job reports on.
+  bool has_job = true;
+  std::string room_lost;
+
+  // What has happened, as words: the names of the Job's actions, and the reasons of the Workload's events.
+  std::string actions;
+  std::string events;
+  std::optional<api::Time> due;
+
+ private:
+  class Writer;
+
+  // Shows the Context whatever has been done to `workload`.
+  void publish();
+  scheduler::JobSituation situation() const;
+
+  std::map<std::string, cache::Ptr<void>> objects_;
+  cache::Ptr<api::Workload> published_;
+};
+
+// Puts the World in some state. Rows of a table hold these.
+using Edit = void (*)(World&);
+
+}  // namespace berth::test
