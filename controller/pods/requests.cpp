@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/core/node.h"
+#include "controller/writes/calls.h"
 
 namespace berth::controller::pods::requests {
 namespace {
@@ -12,13 +13,10 @@ namespace {
 using client::Method;
 using nlohmann::json;
 
-// A message can quote a user's text.
-std::string text_of(const json& body) { return body.dump(-1, ' ', false, json::error_handler_t::replace); }
-
 client::Request status_patch(const api::Pod& pod, const json& body) {
   return {.method = Method::Patch,
           .path = api::Pod::kind.path(pod.meta.key, "status"),
-          .body = text_of(body),
+          .body = to_body(body),
           .content_type = client::content_type::strategic_merge_patch};
 }
 
@@ -27,7 +25,7 @@ client::Request storage_patch(const Object& object, json body) {
   body["metadata"]["resourceVersion"] = object.meta.resource_version;
   return {.method = Method::Patch,
           .path = Object::kind.path(object.meta.key),
-          .body = text_of(body),
+          .body = to_body(body),
           .content_type = client::content_type::merge_patch,
           .urgency = client::Urgency::Binding};
 }
@@ -44,7 +42,7 @@ client::Request bind(const api::Pod& pod, const api::Name& node) {
   body["target"]["name"] = node.str();
   return {.method = Method::Post,
           .path = api::Pod::kind.path(pod.meta.key, "binding"),
-          .body = text_of(body),
+          .body = to_body(body),
           .urgency = client::Urgency::Binding};
 }
 
@@ -75,7 +73,7 @@ client::Request remove(const api::Pod& pod) {
   body["apiVersion"] = "v1";
   body["kind"] = "DeleteOptions";
   body["preconditions"]["uid"] = pod.meta.uid.str();
-  return {.method = Method::Delete, .path = api::Pod::kind.path(pod.meta.key), .body = text_of(body)};
+  return {.method = Method::Delete, .path = api::Pod::kind.path(pod.meta.key), .body = to_body(body)};
 }
 
 client::Request reserve_volume(const api::PersistentVolume& volume, const api::PersistentVolumeClaim& claim) {
