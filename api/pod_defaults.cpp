@@ -123,17 +123,21 @@ PodResources with_defaults(PodResources pod, LimitRanges ranges, const RuntimeCl
 }
 
 std::optional<std::string> refusal_of(const PodResources& pod, LimitRanges ranges) {
+  const auto invalid = [](std::string_view what, std::string_view problem) {
+    return fmt::format("resources validation failed: {} {}", what, problem);
+  };
   for (const ContainerResources& container : pod.containers) {
-    if (const auto found = inconsistency(container.resources)) {
-      return fmt::format("container {} {}", container.name.str(), *found);
-    }
+    if (const auto found = inconsistency(container.resources))
+      return invalid("container " + container.name.string(), *found);
   }
-  if (const auto found = inconsistency(pod.pod_level)) return "the pod " + *found;
-  if (const auto found = inconsistency({.requests = pod.overhead})) return "the overhead " + *found;
+  if (const auto found = inconsistency(pod.pod_level)) return invalid("the pod", *found);
+  if (const auto found = inconsistency({.requests = pod.overhead})) return invalid("the overhead", *found);
   for (const auto& range : ranges) {
     for (const LimitRange::Rule& rule : range->spec) {
-      if (const auto found = breach(pod, rule))
-        return fmt::format("{} in LimitRange {}", *found, range->meta.key.name.str());
+      if (const auto found = breach(pod, rule)) {
+        return fmt::format("resources didn't satisfy LimitRange constraints: {} in LimitRange {}", *found,
+                           range->meta.key.name.str());
+      }
     }
   }
   return std::nullopt;

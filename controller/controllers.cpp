@@ -7,6 +7,7 @@
 #include "controller/pods/pod_controller.h"
 #include "controller/queue_feed.h"
 #include "controller/queues/queue_controller.h"
+#include "controller/validation/protect.h"
 #include "controller/validation/validate.h"
 #include "controller/workloads/workload_controller.h"
 #include "scheduler/admission/admitter.h"
@@ -110,6 +111,7 @@ WebhookRoutes Controllers::webhooks() {
   };
   return {{"/mutate-job", for_jobs(mutate_job)},
           {"/validate-job", for_jobs(validate_job)},
+          {"/mutate", protect_queue_object},
           {"/validate", validate_queue_object}};
 }
 

@@ -60,6 +60,7 @@ QueueState::QueueState(QueueRules rules) : rules_(std::move(rules)) {
 void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   WorkloadEntry& entry = workloads_[key];
+  if (!before || !after || before->status.is_finished() != after->status.is_finished()) ++turnover_;
   if (entry.workload && (!after || after->queue != entry.workload->queue)) leave_local_queue(entry);
   if (!after) {
     workloads_.erase(key);
@@ -69,7 +70,10 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
     entry.assumed.reset();
     end_claim(entry);
   }
-  if (entry.workload && entry.workload->meta.generation != after->meta.generation) entry.demand.reset();
+  if (entry.workload && entry.workload->meta.generation != after->meta.generation) {
+    entry.demand.reset();
+    entry.ousting.reset();
+  }
   entry.workload = after;
   local_queues_[local_queue_of(*after)].members.insert(&entry);
   refile(entry);
@@ -159,6 +163,7 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission) {
   assert(entry.filing.place);
   charge_penalty(entry);
   entry.assumed = std::move(admission);
+  entry.ousting.reset();
   refile(entry);
   news_.workloads.push_back(workload);
 }
@@ -181,7 +186,10 @@ void QueueState::retry(const ObjectKey& workload) {
 
 void QueueState::preempt(const ObjectKey& victim, Preemption preemption) {
   WorkloadEntry& entry = workloads_.at(victim);
-  assert(entry.filing.holds_quota());
+  const std::span<const Name> earlier = ousters_of(workloads_.at(preemption.preemptor->meta.key), false);
+  entry.ousting = std::make_unique<Ousting>(Ousting{{earlier.begin(), earlier.end()}, quota_edits_, turnover_});
+  entry.ousting->by.push_back(preemption.preemptor->meta.uid);
+  if (entry.claim) return drop_claim(victim);
   entry.preemption = std::make_unique<Preemption>(std::move(preemption));
   refile(entry);
   news_.workloads.push_back(victim);
@@ -219,6 +227,12 @@ const QueueState::Tenants& QueueState::tenants(const Name& cluster_queue) const 
 std::vector<const WorkloadEntry*> QueueState::claimants(const Name& cluster_queue) const {
   const auto found = cluster_queues_.find(cluster_queue);
   return found == cluster_queues_.end() ? std::vector<const WorkloadEntry*>() : found->second.claimants;
+}
+
+std::span<const Name> QueueState::ousters_of(const WorkloadEntry& entry, bool within_quota) const {
+  const Ousting* ousting = entry.ousting.get();
+  if (ousting == nullptr || ousting->quota_edits != quota_edits_) return {};
+  return within_quota && ousting->turnover != turnover_ ? std::span<const Name>() : ousting->by;
 }
 
 const WorkloadEntry* QueueState::find(const ObjectKey& workload) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -88,7 +89,7 @@ class QueueState {
   // Has those that wait for quota in this ClusterQueue's tree look again.
   void ease(const api::Name& queue) { eased_.insert(queue); }
 
-  // Counts a holder as leaving from now on, and has its eviction written.
+  // Ends a claim. A holder counts as leaving from now on, and has its eviction written.
   void preempt(const api::ObjectKey& victim, Preemption preemption);
   // Keeps quota for a head, in place of any that was kept. It stays in line.
   void claim(const api::ObjectKey& workload, Claim claim);
@@ -124,6 +125,9 @@ class QueueState {
   api::Total available(const api::Name& queue, const api::FlavorResource& key) const;
   const Tenants& tenants(const api::Name& cluster_queue) const;
   std::vector<const WorkloadEntry*> claimants(const api::Name& cluster_queue) const;
+  // The UIDs that the Workload may not evict: see Ousting. An edit to any quota lifts that. For a Workload that asks
+  // for no more than its queue's own, so does any Workload's arrival or end.
+  std::span<const api::Name> ousters_of(const WorkloadEntry& entry, bool within_quota) const;
   // Null for an unknown Workload or ClusterQueue.
   const WorkloadEntry* find(const api::ObjectKey& workload) const;
   const Activity* activity(const api::Name& cluster_queue) const;
@@ -185,6 +189,8 @@ class QueueState {
   std::unordered_map<api::ObjectKey, WorkloadEntry> workloads_;
   std::unordered_map<api::Name, ClusterQueueEntry> cluster_queues_;
   std::unordered_map<api::ObjectKey, LocalQueueEntry> local_queues_;
+  std::uint64_t quota_edits_ = 0;
+  std::uint64_t turnover_ = 0;
   std::int64_t starters_ = 0;
   bool starters_awaited_ = false;
   std::set<api::Name> stirred_;

@@ -232,8 +232,9 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
   if (filing.obstacle) return filing;
 
   filing.rank = rank_of(workload, rules);
-  filing.place = {.shape = entry.claim ? workload.meta.uid.hash() : shape_of(workload, *entry.demand, rules),
-                  .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  filing.place = {
+      .shape = entry.claim || entry.ousting ? workload.meta.uid.hash() : shape_of(workload, *entry.demand, rules),
+      .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
   if (entry.claim && entry.claim->admission.cluster_queue == name) {
     filing.usage = usage_of(workload, entry.claim->admission);
     filing.tenure = Filing::Tenure::Awaited;

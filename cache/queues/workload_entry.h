@@ -109,6 +109,16 @@ struct Preemption {
   std::string victim_path;
 };
 
+// How a Workload came to lose its quota or its claim. Kueue's rules let some Workloads evict each other in a ring. None
+// may evict one that led to its own eviction, so every ring is cut.
+struct Ousting {
+  // The UIDs of its preemptor, of that one's preemptor, and so on.
+  std::vector<api::Name> by;
+  // How many quota edits, and arrivals and ends of Workloads, there had been.
+  std::uint64_t quota_edits = 0;
+  std::uint64_t turnover = 0;
+};
+
 inline api::ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
 
 struct WorkloadEntry {
@@ -123,9 +133,11 @@ struct WorkloadEntry {
   std::optional<Demand> demand;
   // Decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
-  // These two are null for most. A preemption lasts until its eviction is stored.
+  // These three are null for most. A preemption lasts until its eviction is stored, and an ousting until the next
+  // admission.
   std::unique_ptr<Claim> claim;
   std::unique_ptr<Preemption> preemption;
+  std::unique_ptr<Ousting> ousting;
   // Why the API server refused to store its admission. It keeps the Workload out of the line for a while.
   api::Name refusal;
   // The latest known cause of its waiting.

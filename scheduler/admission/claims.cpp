@@ -15,7 +15,8 @@ using cache::Change;
 
 std::string path_of(const api::Name& queue, const cache::QueueState& queues) {
   std::string path;
-  for (const cache::QuotaNode* node : queues.outlook().queue(queue)->path()) path += fmt::format("/{}", node->name.str());
+  for (const cache::QuotaNode* node : queues.outlook().queue(queue)->path())
+    path += fmt::format("/{}", node->name.str());
   return path;
 }
 
@@ -42,16 +43,12 @@ std::int32_t evict(const Applicant& applicant, const std::vector<Victim>& victim
   std::int32_t holders = 0;
   for (const auto& [victim, reason] : victims) {
     const api::ObjectKey& key = victim->workload->meta.key;
-    if (victim->claim) {
-      queues.drop_claim(key);
-      continue;
-    }
+    if (victim->filing.holds_quota()) ++holders;
     queues.preempt(key, {.reason = reason,
                          .preemptor = applicant.entry.workload,
                          .preemptor_path = path_of(applicant.entry.filing.cluster_queue, queues),
                          .victim_path = path_of(victim->filing.cluster_queue, queues)});
     settle_room(key, queues, nodes, applicant.now);
-    ++holders;
   }
   release_abandoned_room(queues, nodes);
   return holders;

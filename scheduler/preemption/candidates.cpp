@@ -45,7 +45,8 @@ bool Contest::includes(const api::FlavorResource& key) const {
 }
 
 bool Contest::is_borrowed_by(const QuotaNode& node) const {
-  return std::ranges::any_of(node.accounts, [&](const auto& entry) { return entry.second.borrowed() > 0 && includes(entry.first); });
+  return std::ranges::any_of(node.accounts,
+                             [&](const auto& entry) { return entry.second.borrowed() > 0 && includes(entry.first); });
 }
 
 // A claim goes before a holder, since nothing has started on it.
@@ -60,28 +61,30 @@ bool Candidate::operator<(const Candidate& other) const {
 
 Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
   const cache::QueueState& queues = applicant.queues;
+  const std::span<const api::Name> ousters = queues.ousters_of(applicant.entry, contest.within_quota);
   Candidates found;
   const auto lends_victims = [&](const QuotaNode& node) {
     return contest.is_borrowed_by(node) && queues.activity(node.name)->active;
   };
-  for_each_permitted(applicant, root_of(applicant), lends_victims, [&](const WorkloadEntry& entry, const QuotaNode& node) {
-    const bool at_home = node.name == applicant.entry.filing.cluster_queue;
-    const auto is_contested = [&](const auto& charge) { return contest.includes(charge.first); };
-    if (entry.filing.tenure == Tenure::Leaving) return;
-    if (!(at_home && contest.for_room) && std::ranges::none_of(entry.filing.usage, is_contested)) return;
+  for_each_permitted(
+      applicant, root_of(applicant), lends_victims, [&](const WorkloadEntry& entry, const QuotaNode& node) {
+        const bool at_home = node.name == applicant.entry.filing.cluster_queue;
+        const auto is_contested = [&](const auto& charge) { return contest.includes(charge.first); };
+        if (entry.filing.tenure == Tenure::Leaving || std::ranges::count(ousters, entry.filing.rank.uid) > 0) return;
+        if (!(at_home && contest.for_room) && std::ranges::none_of(entry.filing.usage, is_contested)) return;
 
-    const api::ClusterQueue& queue = *queues.catalog().cluster_queues.named(node.name);
-    if (const auto until = safe_until(entry, queue, applicant.now); until && *until > applicant.now) {
-      found.protected_until = std::min(*until, found.protected_until.value_or(*until));
-      return;
-    }
-    const api::Condition* reserved = entry.workload->status.conditions.if_true(api::condition::quota_reserved);
-    found.all.push_back({.entry = &entry,
-                         .queue = &node,
-                         .at_home = at_home,
-                         .past_usage = queue.spec.by_usage ? queues.past_usage(entry.filing.local_queue) : 0,
-                         .reserved = reserved == nullptr ? applicant.now : reserved->since});
-  });
+        const api::ClusterQueue& queue = *queues.catalog().cluster_queues.named(node.name);
+        if (const auto until = safe_until(entry, queue, applicant.now); until && *until > applicant.now) {
+          found.protected_until = std::min(*until, found.protected_until.value_or(*until));
+          return;
+        }
+        const api::Condition* reserved = entry.workload->status.conditions.if_true(api::condition::quota_reserved);
+        found.all.push_back({.entry = &entry,
+                             .queue = &node,
+                             .at_home = at_home,
+                             .past_usage = queue.spec.by_usage ? queues.past_usage(entry.filing.local_queue) : 0,
+                             .reserved = reserved == nullptr ? applicant.now : reserved->since});
+      });
   return found;
 }
 

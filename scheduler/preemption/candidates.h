@@ -21,6 +21,8 @@ struct Contest {
   std::vector<api::Name> resources;
   // If there is no room, any Workload of the applicant's own queue may be in its way, if only by a port.
   bool for_room = false;
+  // The applicant would borrow nothing.
+  bool within_quota = false;
 };
 
 struct Candidate {

@@ -80,8 +80,8 @@ bool Future::is_leaving(const api::Pod& pod) const {
     return set == nullptr || set->live + std::ssize(set->places) >= set->count;
   }
   const WorkloadEntry* entry = applicant_.queues.find(key);
-  return pod.meta.deleted ||
-         (entry != nullptr && (entry->filing.tenure == cache::Filing::Tenure::Leaving || entry->workload->status.is_evicted()));
+  return pod.meta.deleted || (entry != nullptr && (entry->filing.tenure == cache::Filing::Tenure::Leaving ||
+                                                   entry->workload->status.is_evicted()));
 }
 
 std::span<const Future::Footing> Future::footings_of(const WorkloadEntry& tenant) const {
@@ -125,7 +125,6 @@ bool Future::has_room() {
   return planned.has_value();
 }
 
-// An account's level for no more than it has is the lowest at which what it has is not borrowed.
 int Future::borrow_level() const {
   int level = 0;
   for (const auto& [key, amount] : request_) {

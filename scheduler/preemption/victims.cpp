@@ -62,6 +62,7 @@ class Search {
     for (const auto& [key, amount] : request_) {
       if (future_.home().find(key)->available() < 0) contest_.quotas.push_back(key);
     }
+    contest_.within_quota = future_.borrow_level() == 0;
     contest_.for_room = !future_.has_room();
     if (contest_.for_room) contest_.resources = future_.short_on_nodes();
     std::optional<Victims> victims = contest_.quotas.empty() && !contest_.for_room ? Victims{} : choose();

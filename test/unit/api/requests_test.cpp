@@ -155,7 +155,10 @@ TEST_CASE("a pod that the API server would refuse is told why") {
        {.max_ratio = amounts("cpu=2.5")},
        "container main has a cpu limit of more than 2.5 times its request in LimitRange bounds"},
   }));
-  CHECK(refusal_of(row.pod, limit_range(row.rule)).value_or("accepted") == row.want);
+  const std::string kind = std::string_view(row.want).contains("LimitRange")
+                               ? "resources didn't satisfy LimitRange constraints: "
+                               : "resources validation failed: ";
+  CHECK(refusal_of(row.pod, limit_range(row.rule)).value_or(kind + "accepted") == kind + row.want);
 }
 
 Transformation replacing(const char* input, const char* outputs, const char* multiply_by = "") {

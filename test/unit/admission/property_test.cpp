@@ -1,0 +1,335 @@
+// Random cohort trees and histories, judged by arithmetic that shares nothing with the product's.
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <random>
+#include <set>
+
+#include "test/unit/admission/world.h"
+
+namespace berth::test {
+namespace {
+
+using api::Amount;
+using api::FlavorResource;
+using api::Name;
+using Tenure = cache::Filing::Tenure;
+
+// One flavor and resource, worked out from the objects alone.
+class Books {
+ public:
+  using Counts = std::function<bool(const cache::WorkloadEntry&)>;
+
+  Books(const World& world, FlavorResource key, Counts counts)
+      : world_(world), key_(std::move(key)), counts_(std::move(counts)) {}
+
+  // Neither the queue nor any cohort above it is beyond what it may use.
+  bool is_within_limits(const Name& queue) const {
+    Name cohort = world_.cluster_queues.at(queue)->spec.cohort;
+    if (sums_of_queue(queue).is_overdrawn(cohort.empty())) return false;
+    for (; !cohort.empty(); cohort = parent_of(cohort)) {
+      if (sums_of_cohort(cohort).is_overdrawn(parent_of(cohort).empty())) return false;
+    }
+    return true;
+  }
+
+  // A cohort whose quota has shrunk may be overdrawn, and the queue add nothing to that.
+  bool adds_to_no_overdraft(const Name& queue) const {
+    Name cohort = world_.cluster_queues.at(queue)->spec.cohort;
+    for (Sums sums = sums_of_queue(queue); !sums.is_overdrawn(cohort.empty()); cohort = parent_of(cohort)) {
+      if (cohort.empty() || sums.used <= sums.unlent()) return true;
+      sums = sums_of_cohort(cohort);
+    }
+    return false;
+  }
+
+  bool borrows(const Name& queue) const { return sums_of_queue(queue).used > sums_of_queue(queue).owned; }
+
+ private:
+  struct Sums {
+    Amount unlent() const { return quota.lending_limit ? std::max<Amount>(0, owned - *quota.lending_limit) : 0; }
+    bool is_overdrawn(bool is_root) const {
+      return used - owned > (is_root ? 0 : quota.borrowing_limit.value_or(used));
+    }
+
+    api::ResourceQuota quota;
+    Amount owned = 0;
+    Amount used = 0;
+  };
+
+  Sums granted(const std::vector<api::ResourceGroup>& groups) const {
+    for (const api::ResourceGroup& group : groups) {
+      for (const api::FlavorQuota& flavor : group.flavors) {
+        const auto quota = std::ranges::find(flavor.resources, key_.resource, &api::ResourceQuota::resource);
+        if (flavor.flavor == key_.flavor) return {.quota = *quota, .owned = quota->nominal};
+      }
+    }
+    return {};
+  }
+
+  Name parent_of(const Name& cohort) const { return world_.cohorts.at(cohort)->spec.parent; }
+
+  Sums sums_of_queue(const Name& queue) const {
+    Sums sums = granted(world_.cluster_queues.at(queue)->spec.groups);
+    for (const auto& [name, workload] : world_.workloads) {
+      const cache::WorkloadEntry& entry = world_.entry(name);
+      const api::Admission* admission = entry.claim ? &entry.claim->admission : entry.admission();
+      if (admission == nullptr || admission->cluster_queue != queue || workload->status.is_finished() ||
+          !counts_(entry))
+        continue;
+      const api::PodSetAssignment& pods = admission->pod_sets.front();
+      if (pods.flavors.get(key_.resource) == key_.flavor) sums.used += pods.usage.get(key_.resource);
+    }
+    return sums;
+  }
+
+  Sums sums_of_cohort(const Name& cohort) const {
+    Sums sums = granted(world_.cohorts.at(cohort)->spec.groups);
+    const auto add = [&](const Sums& child) {
+      sums.owned += child.owned - child.unlent();
+      sums.used += std::max<Amount>(0, child.used - child.unlent());
+    };
+    for (const auto& [name, child] : world_.cohorts) {
+      if (child->spec.parent == cohort) add(sums_of_cohort(name));
+    }
+    for (const auto& [name, child] : world_.cluster_queues) {
+      if (child->spec.cohort == cohort) add(sums_of_queue(name));
+    }
+    return sums;
+  }
+
+  const World& world_;
+  FlavorResource key_;
+  Counts counts_;
+};
+
+// Makes a random cluster, and random things happen to it.
+class History {
+ public:
+  History(unsigned seed, bool preempts) : random_(seed), preempts_(preempts), world(configuration()) {
+    for (int i = 0; i < cohorts_; ++i) put_cohort(i);
+    for (int i = 0; i < queues_; ++i) put_queue(i);
+  }
+
+  void take_a_step() {
+    const int kind = pick(0, 19);
+    if (kind < 11 || world.workloads.empty()) {
+      submit();
+    } else if (kind < 14) {
+      world.finish(any_job());
+    } else if (kind == 14) {
+      world.remove(any_job());
+    } else if (kind == 15) {
+      world.edit(any_job(), [&](api::Workload& workload) { workload.priority = pick(0, 3); });
+    } else if (kind == 16) {
+      put_queue(pick(0, queues_ - 1));
+    } else if (kind == 17) {
+      put_cohort(pick(0, cohorts_ - 1));
+    }
+    if (chance(2)) world.decide();
+    if (chance(2)) world.store(chance(2));
+  }
+
+ private:
+  int pick(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
+  bool chance(int one_in) { return pick(1, one_in) == 1; }
+  std::optional<Amount> limit(bool allowed, Amount most) {
+    return allowed && chance(3) ? std::optional<Amount>(pick(0, static_cast<int>(most))) : std::nullopt;
+  }
+  static Name named(const char* kind, int index) { return kind + std::to_string(index); }
+  Name any_job() {
+    return std::next(world.workloads.begin(), pick(0, static_cast<int>(world.workloads.size()) - 1))->first;
+  }
+
+  config::Configuration configuration() {
+    config::Configuration config;
+    if (const int strategies = pick(1, 3); chance(2))
+      config.fair_sharing = {(strategies & 1) != 0, (strategies & 2) != 0};
+    if (chance(3)) config.admission_fair_sharing = {.half_life = std::chrono::minutes{1}};
+    return config;
+  }
+
+  std::vector<Quota> quotas(bool has_parent) {
+    std::vector<Quota> list;
+    for (const char* flavor : {"first", "second"}) {
+      const Amount nominal = pick(0, 6);
+      if (list.empty() || chance(3))
+        list.push_back({nominal, limit(has_parent, 6), limit(has_parent, nominal), flavor, pick(0, 3)});
+    }
+    return list;
+  }
+
+  void put_cohort(int index) {
+    const Name parent = index == 0 || chance(5) ? Name() : named("cohort", pick(0, index - 1));
+    world.put(
+        Cohort{named("cohort", index), parent, chance(2) ? quotas(!parent.empty()) : std::vector<Quota>{}, weight()});
+  }
+
+  double weight() { return chance(2) ? 1 : pick(0, 3); }
+
+  api::PreemptionPolicy policy() {
+    if (!preempts_) return {};
+    const Victims reclaim =
+        std::array{Victims::Never, Victims::LowerPriority, Victims::Any, Victims::Any}.at(pick(0, 3));
+    return {.within_queue = static_cast<Victims>(pick(0, 2)),
+            .reclaim = reclaim,
+            .while_borrowing = reclaim != Victims::Never && chance(3)};
+  }
+
+  void put_queue(int index) {
+    const Name cohort = chance(8) ? Name() : named("cohort", pick(0, cohorts_ - 1));
+    world.put(Queue{.name = named("queue", index),
+                    .cohort = cohort,
+                    .quotas = quotas(!cohort.empty()),
+                    .preemption = policy(),
+                    .fungibility = {chance(2), chance(2), chance(4)},
+                    .strict = chance(4),
+                    .by_usage = chance(2),
+                    .weight = weight()});
+  }
+
+  void submit() {
+    const int pods = pick(1, 3);
+    world.submit({.name = named("job", jobs_++),
+                  .queue = named("queue", pick(0, queues_ - 1)),
+                  .gpus = pick(1, 3),
+                  .priority = pick(0, 3),
+                  .pods = pods,
+                  .min_pods = chance(5) ? std::optional(pick(1, pods)) : std::nullopt,
+                  .licences = chance(3) ? 1 : 0});
+  }
+
+  std::mt19937 random_;
+  bool preempts_;
+  int cohorts_ = pick(1, 3);
+  int queues_ = pick(2, 5);
+  int jobs_ = 0;
+
+ public:
+  World world;
+};
+
+constexpr int steps = 60;
+
+// `--rng-seed` moves on to others.
+auto seeds(unsigned count) { return Catch::Generators::range(Catch::rngSeed(), Catch::rngSeed() + count); }
+
+// Calls `visit` once for each Workload for which `marked` has become true.
+auto on_each_new(World& world, Books::Counts marked, std::function<void(const cache::WorkloadEntry&)> visit) {
+  return [&world, marked = std::move(marked), visit = std::move(visit),
+          known = std::set<Name>()](World::Outcome /*outcome*/) mutable {
+    const std::set<Name> before = std::exchange(known, {});
+    for (const auto& [name, workload] : world.workloads) {
+      if (!marked(world.entry(name))) continue;
+      known.insert(name);
+      if (!before.contains(name)) visit(world.entry(name));
+    }
+  };
+}
+
+void check_accounts(const cache::QuotaNode& kept, const cache::QuotaNode& fresh) {
+  for (const auto& [key, account] : kept.accounts) {
+    const cache::Account* other = fresh.find(key);
+    const cache::Account expected = other == nullptr ? cache::Account{} : *other;
+    REQUIRE((account.usage == expected.usage && account.subtree == expected.subtree));
+  }
+  REQUIRE((kept.parent == nullptr) == (fresh.parent == nullptr));
+  if (kept.parent != nullptr) check_accounts(*kept.parent, *fresh.parent);
+}
+
+TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
+  const unsigned seed = GENERATE(seeds(150));
+  CAPTURE(seed);
+  History history(seed, seed % 2 == 0);
+  World& world = history.world;
+  int admissions = 0;
+  world.on_step = on_each_new(
+      world, [](const auto& entry) { return entry.assumed.has_value(); },
+      [&](const auto& entry) {
+        ++admissions;
+        for (const auto& [key, amount] : entry.filing.usage) {
+          REQUIRE(Books(world, key, [](const auto& other) {
+                    return !other.claim;
+                  }).adds_to_no_overdraft(entry.filing.cluster_queue));
+        }
+      });
+  for (int step = 0; step < steps; ++step) history.take_a_step();
+  world.settle();
+  CHECK(admissions > 0);
+}
+
+TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was left asleep") {
+  const unsigned seed = GENERATE(seeds(100));
+  CAPTURE(seed);
+  History history(seed, false);
+  World& world = history.world;
+  for (int step = 1; step <= steps; ++step) {
+    history.take_a_step();
+    if (step % 10 != 0) continue;
+    world.settle();
+    const auto fresh = world.restarted(seed);
+    for (const auto& [name, queue] : world.cluster_queues) {
+      REQUIRE(world.queues.cluster_tally(name) == fresh->queues.cluster_tally(name));
+      REQUIRE(world.queues.local_tally(key_of(name)) == fresh->queues.local_tally(key_of(name)));
+      check_accounts(*world.queues.quota().queue(name), *fresh->queues.quota().queue(name));
+      check_accounts(*world.queues.outlook().queue(name), *fresh->queues.quota().queue(name));
+    }
+    fresh->settle();
+    REQUIRE(fresh->running() == world.running());
+  }
+}
+
+TEST_CASE("no victim could have been spared, and none is another queue's unless that borrows") {
+  const unsigned seed = GENERATE(seeds(200));
+  CAPTURE(seed);
+  History history(seed, true);
+  World& world = history.world;
+  const auto is_victim = [](const auto& entry) { return entry.preemption != nullptr; };
+  world.on_step = on_each_new(world, is_victim, [&](const cache::WorkloadEntry& victim) {
+    const cache::WorkloadEntry& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
+    const Name& home = preemptor.filing.cluster_queue;
+    const auto is_ousted = [&](const auto& entry) { return entry.ousting && entry.ousting->by.back() == preemptor.filing.rank.uid; };
+    const auto is_fellow_victim = [&](const auto& entry) {
+      return is_victim(entry) && is_ousted(entry);
+    };
+    const auto if_spared = [&](const auto& entry) {
+      return entry.filing.tenure != Tenure::Leaving || &entry == &victim;
+    };
+    const auto as_before = [&](const auto& entry) { return entry.filing.tenure != Tenure::Leaving || is_fellow_victim(entry); };
+    // A claim counts as usage, but leaves no trace in the books once it is taken away.
+    const auto lost_a_claim_there = [&](const auto& named) {
+      const cache::WorkloadEntry& entry = world.entry(named.first);
+      return is_ousted(entry) && !entry.filing.holds_quota() && entry.filing.cluster_queue == victim.filing.cluster_queue;
+    };
+    const bool reclaims = std::ranges::any_of(world.workloads, [&](const auto& named) {
+      const cache::WorkloadEntry& entry = world.entry(named.first);
+      return entry.filing.cluster_queue != home && is_ousted(entry);
+    });
+    CAPTURE(victim.workload->meta.key.name.str(), preemptor.workload->meta.key.name.str());
+
+    REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
+      const Books books(world, charge.first, if_spared);
+      // Reclaiming can require that the preemptor's own queue does not borrow.
+      return !books.is_within_limits(home) || (reclaims && !world.config.fair_sharing && books.borrows(home));
+    }));
+    if (victim.filing.cluster_queue == home || std::ranges::any_of(world.workloads, lost_a_claim_there)) return;
+    REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
+      return Books(world, charge.first, as_before).borrows(victim.filing.cluster_queue);
+    }));
+  });
+  for (int step = 0; step < steps; ++step) history.take_a_step();
+  world.settle();
+}
+
+TEST_CASE("with no new input, evictions stop") {
+  const unsigned seed = GENERATE(seeds(400));
+  CAPTURE(seed);
+  History history(seed, true);
+  for (int step = 1; step <= steps; ++step) {
+    history.take_a_step();
+    if (step % 6 == 0) REQUIRE_NOTHROW(history.world.settle());
+  }
+}
+
+}  // namespace
+}  // namespace berth::test

@@ -1,0 +1,279 @@
+#include "test/unit/admission/world.h"
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/lifecycle/workload_progress.h"
+#include "scheduler/placement/batch.h"
+
+namespace berth::test {
+namespace {
+
+using api::Name;
+
+constexpr int most_steps = 20'000;
+constexpr int most_rounds = 200;
+
+template <typename Object>
+cache::Ptr<Object> shared(Object object) {
+  return std::make_shared<const Object>(std::move(object));
+}
+
+cache::Ptr<api::PodTemplate> template_of(const Job& job) {
+  api::Quantities requests{{gpu, api::Quantity::from_units(job.gpus)}};
+  if (job.licences > 0) requests[licence] = api::Quantity::from_units(job.licences);
+  api::PodTemplate pod{.resources = {.containers = {{.name = "main", .resources = {.requests = requests}}}}};
+  if (job.node) pod.pod.scheduler_name = "berth";
+  if (job.node && !job.node->empty()) pod.amendable.node_selector[api::label::hostname] = *job.node;
+  return shared(std::move(pod));
+}
+
+config::Configuration without_timeouts(config::Configuration config) {
+  if (config.wait_for_pods_ready && !config.wait_for_pods_ready->block_admission) config.wait_for_pods_ready.reset();
+  return config;
+}
+
+}  // namespace
+
+World::World(config::Configuration configuration)
+    : config(without_timeouts(std::move(configuration))), queues(scheduler::queue_rules(config)), admitter_(config) {}
+
+template <typename Object>
+void World::set(std::map<Name, cache::Ptr<Object>>& objects, cache::Ptr<Object> object) {
+  queues.update(std::exchange(objects[object->meta.key.name], object), object);
+}
+
+std::vector<api::ResourceGroup> World::groups_of(const std::vector<Quota>& quotas) {
+  api::ResourceGroup group{.covered = {gpu, licence}};
+  for (const Quota& quota : quotas) {
+    if (!flavors_.contains(quota.flavor))
+      set(flavors_, shared(api::ResourceFlavor{.meta = {.key = {.name = quota.flavor}}}));
+    group.flavors.push_back(
+        {quota.flavor,
+         {{gpu, quota.nominal, quota.borrow, quota.lend}, {.resource = licence, .nominal = quota.licences}}});
+  }
+  return quotas.empty() ? std::vector<api::ResourceGroup>{} : std::vector{group};
+}
+
+void World::put(const Queue& queue) {
+  set(cluster_queues, shared(api::ClusterQueue{.meta = {.key = {.name = queue.name}},
+                                               .spec = {.cohort = queue.cohort,
+                                                        .groups = groups_of(queue.quotas),
+                                                        .strict_fifo = queue.strict,
+                                                        .namespace_selector = api::LabelSelector{},
+                                                        .fungibility = queue.fungibility,
+                                                        .preemption = queue.preemption,
+                                                        .min_runtime = queue.min_runtime,
+                                                        .weight = queue.weight,
+                                                        .by_usage = queue.by_usage}}));
+  put_local(queue.name, {.cluster_queue = queue.name});
+}
+
+void World::put(const Cohort& cohort) {
+  set(cohorts, shared(api::Cohort{.meta = {.key = {.name = cohort.name}},
+                                  .spec = {cohort.parent, groups_of(cohort.quotas), cohort.weight}}));
+}
+
+void World::put_local(const Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history) {
+  set(local_queues_,
+      shared(api::LocalQueue{
+          .meta = {.key = key_of(name)}, .spec = std::move(spec), .status = {.consumption = std::move(history)}}));
+}
+
+void World::remove_local(const Name& name) { queues.update(local_queues_.extract(name).mapped(), nullptr); }
+
+void World::put_node(const Name& name, api::Amount gpus) {
+  nodes.set_node(
+      nodes_.emplace_back(shared(api::Node{.meta = {.key = {.name = name}, .labels = {{api::label::hostname, name}}},
+                                           .allocatable = {{gpu, gpus}, {api::resource::pods, 110}}})));
+}
+
+void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after) {
+  const scheduler::RoomBasis basis = scheduler::room_basis(queues.find(key_of(job)));
+  queues.update(std::exchange(workloads[job], after), after);
+  if (!after) workloads.erase(job);
+  if (scheduler::room_basis(queues.find(key_of(job))) != basis) scheduler::settle_room(key_of(job), queues, nodes, now);
+}
+
+void World::submit(const Job& job) {
+  now += std::chrono::seconds{1};
+  set_workload(job.name,
+               shared(api::Workload{.meta = {.key = key_of(job.name), .uid = job.name, .generation = 1, .created = now},
+                                    .pod_sets = {{"main", job.pods, job.min_pods, template_of(job)}},
+                                    .queue = job.queue,
+                                    .priority = job.priority}));
+}
+
+void World::run(const Job& job) {
+  submit(job);
+  settle();
+}
+
+void World::edit(const Name& job, const std::function<void(api::Workload&)>& change) {
+  api::Workload workload = *workloads.at(job);
+  change(workload);
+  ++workload.meta.generation;
+  set_workload(job, shared(std::move(workload)));
+}
+
+void World::finish(const Name& job) {
+  edit(job, [&](api::Workload& workload) {
+    workload.status.conditions.set(api::condition::finished, true, "Succeeded", "", {.now = now});
+  });
+  stop_pods(job);
+}
+
+void World::remove(const Name& job) {
+  set_workload(job, nullptr);
+  stop_pods(job);
+}
+
+void World::start_pods(const api::Workload& workload) {
+  const cache::Gang* gang = nodes.rooms().find(workload.meta.key);
+  if (gang == nullptr || gang->sets.empty()) return;
+  const cache::HeldSet& set = gang->sets.front();
+  std::vector<api::PodPtr>& pods = pods_[workload.meta.key.name];
+  while (!set.places.empty()) {
+    api::Pod pod = *set.shape;
+    pod.meta.uid = pod.meta.key.name = workload.meta.key.name.string() + "-" + std::to_string(pods.size());
+    pod.node_name = nodes.cluster()[set.places.back()].name;
+    nodes.set_pod(pods.emplace_back(shared(std::move(pod))));
+  }
+}
+
+void World::stop_pods(const Name& job) {
+  for (const api::PodPtr& pod : std::exchange(pods_[job], {})) nodes.remove_pod(pod->meta.key);
+}
+
+int World::decide() {
+  for (int tried = 0; tried < most_steps; ++tried) {
+    scheduler::placement::Batch(nodes, config.scheduler, {}).serve_rooms();
+    const Outcome outcome = admitter_.step(queues, nodes, now);
+    if (outcome == Outcome::NothingToTry) return tried;
+    if (getenv("TRACE") && (outcome == Outcome::Admitted || outcome == Outcome::Preempting || tried > 19990)) {
+      printf("step %d outcome %d fair %d:", tried, (int)outcome,
+             config.fair_sharing ? config.fair_sharing->up_to_final_share + 2 * config.fair_sharing->below_initial_share
+                                 : 0);
+      for (auto& [n, w] : workloads) {
+        auto& e = entry(n);
+        if (e.filing.usage.empty()) continue;
+        printf(" %s/%s/p%d%s[", n.string().c_str() + 3, e.filing.cluster_queue.string().c_str() + 5, w->priority,
+               e.claim                                             ? "CLAIM"
+               : e.preemption                                      ? "DOOM"
+               : e.filing.tenure == cache::Filing::Tenure::Leaving ? "LEAVE"
+                                                                   : "");
+        for (auto& [k, a] : e.filing.usage) printf("%c%c%d", k.flavor.str()[0], k.resource.str()[12], (int)a);
+        printf("]");
+      }
+      puts("");
+      if (tried == 19995 || getenv("ALL")) {
+        auto g = [&](auto& gs) {
+          for (auto& x : gs)
+            for (auto& f : x.flavors)
+              printf(" %s g%d b%d l%d lic%d", f.flavor.string().c_str(), (int)f.resources[0].nominal,
+                     (int)f.resources[0].borrowing_limit.value_or(-1), (int)f.resources[0].lending_limit.value_or(-1),
+                     (int)f.resources[1].nominal);
+          puts("");
+        };
+        for (auto& [n, q] : cluster_queues) {
+          printf("  %s in %s w%g strict%d within%d reclaim%d wb%d fung%d%d%d", n.string().c_str(),
+                 q->spec.cohort.string().c_str(), q->spec.weight, q->spec.strict_fifo,
+                 (int)q->spec.preemption.within_queue, (int)q->spec.preemption.reclaim,
+                 q->spec.preemption.while_borrowing, q->spec.fungibility.avoid_borrowing,
+                 q->spec.fungibility.avoid_preemption, q->spec.fungibility.prefer_preemption);
+          g(q->spec.groups);
+        }
+        for (auto& [n, q] : cohorts) {
+          printf("  %s in %s w%g", n.string().c_str(), q->spec.parent.string().c_str(), q->spec.weight);
+          g(q->spec.groups);
+        }
+      }
+    }
+    if (on_step) on_step(outcome);
+  }
+  throw std::runtime_error("the Admitter never rests");
+}
+
+bool World::store(bool jobs_stop) {
+  bool changed = false;
+  for (const auto& [name, workload] : std::map(workloads)) {
+    const scheduler::JobReport report{.stopped = jobs_stop};
+    if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
+    if (workload->status.is_admitted()) start_pods(*workload);
+    api::Workload next = *workload;
+    next.status = scheduler::advance(
+                      {.entry = entry(name), .catalog = queues.catalog(), .config = config, .now = now, .job = &report})
+                      .status;
+    if (next.status == workload->status) continue;
+    set_workload(name, shared(std::move(next)));
+    changed = true;
+  }
+  return changed;
+}
+
+void World::settle(bool jobs_stop) {
+  for (int round = 0; round < most_rounds; ++round) {
+    const int tried = decide();
+    if (!store(jobs_stop) && tried == 0) return;
+  }
+  throw std::runtime_error("it never settles");
+}
+
+std::unique_ptr<World> World::restarted(unsigned seed) const {
+  auto fresh = std::make_unique<World>(config);
+  fresh->now = now;
+  World& next = *fresh;
+  std::vector<std::function<void()>> events;
+  const auto list = [&](auto objects) {
+    for (const auto& [name, object] : this->*objects)
+      events.emplace_back([&next, objects, object] { next.set(next.*objects, object); });
+  };
+  list(&World::flavors_);
+  list(&World::cluster_queues);
+  list(&World::local_queues_);
+  list(&World::cohorts);
+  for (const auto& [name, workload] : workloads) events.emplace_back([&] { next.set_workload(name, workload); });
+  for (const auto& node : nodes_) events.emplace_back([&] { next.nodes.set_node(next.nodes_.emplace_back(node)); });
+  for (const auto& [name, pods] : pods_) {
+    for (const api::PodPtr& pod : pods)
+      events.emplace_back([&] { next.nodes.set_pod(next.pods_[name].emplace_back(pod)); });
+  }
+  std::ranges::shuffle(events, std::mt19937(seed));
+  for (const auto& event : events) event();
+  return fresh;
+}
+
+const cache::WorkloadEntry& World::entry(const Name& job) const {
+  const cache::WorkloadEntry* found = queues.find(key_of(job));
+  if (found == nullptr) throw std::out_of_range("no job " + job.string());
+  return *found;
+}
+
+Names World::running() const {
+  Names names;
+  for (const auto& [name, workload] : workloads) {
+    const cache::Filing& filing = entry(name).filing;
+    if (filing.holds_quota() && filing.tenure == cache::Filing::Tenure::Staying) names.push_back(name.string());
+  }
+  return names;
+}
+
+Names World::preempted() const {
+  Names names;
+  for (const auto& [name, workload] : workloads) {
+    const api::Condition* condition = workload->status.conditions.if_true(api::condition::preempted);
+    if (condition != nullptr) names.push_back(name.string() + ":" + condition->reason.string());
+  }
+  return names;
+}
+
+std::string World::cause(const Name& job) const { return entry(job).wait.value_or(cache::Wait{}).message.string(); }
+
+std::string World::flavor(const Name& job) const {
+  const api::Admission* admission = entry(job).admission();
+  return admission == nullptr ? "" : admission->pod_sets.front().flavors.get(gpu).string();
+}
+
+}  // namespace berth::test

@@ -1,0 +1,131 @@
+#pragma once
+
+// A cluster in memory: the real Context, cache, Admitter and life cycle, with this in the API server's place.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/admission/admitter.h"
+
+namespace berth::test {
+
+using Victims = api::PreemptionPolicy::Victims;
+using Names = std::vector<std::string>;
+
+inline const api::Name gpu = "example.com/gpu";
+inline const api::Name licence = "example.com/licence";
+
+struct Quota {
+  api::Amount nominal = 0;
+  std::optional<api::Amount> borrow;
+  std::optional<api::Amount> lend;
+  api::Name flavor = "default";
+  // Of the second resource, in the same flavor and without limits.
+  api::Amount licences = 0;
+};
+
+// A ClusterQueue, with a LocalQueue of the same name.
+struct Queue {
+  api::Name name;
+  api::Name cohort;
+  std::vector<Quota> quotas;
+  api::PreemptionPolicy preemption;
+  api::Fungibility fungibility;
+  bool strict = false;
+  bool by_usage = false;
+  double weight = 1;
+  api::Duration min_runtime{};
+};
+
+struct Cohort {
+  api::Name name;
+  api::Name parent;
+  std::vector<Quota> quotas;
+  double weight = 1;
+};
+
+struct Job {
+  api::Name name;
+  api::Name queue;
+  // Of each pod.
+  api::Amount gpus = 1;
+  std::int32_t priority = 0;
+  std::int32_t pods = 1;
+  std::optional<std::int32_t> min_pods;
+  api::Amount licences = 0;
+  // Its pods name Berth, and go to this node unless that is empty.
+  std::optional<api::Name> node;
+};
+
+class World {
+ public:
+  using Outcome = scheduler::Admitter::Outcome;
+
+  explicit World(config::Configuration configuration = {});
+
+  // Each makes the object, or replaces it.
+  void put(const Queue& queue);
+  void put(const Cohort& cohort);
+  void put_local(const api::Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
+  void put_node(const api::Name& name, api::Amount gpus);
+  void remove_local(const api::Name& name);
+
+  // Each Job is a second younger than the last.
+  void submit(const Job& job);
+  // Submits it and settles.
+  void run(const Job& job);
+  void edit(const api::Name& job, const std::function<void(api::Workload&)>& change);
+  void finish(const api::Name& job);
+  void remove(const api::Name& job);
+
+  // Runs the Admitter until it has nothing to try, and returns how many Workloads it tried.
+  int decide();
+  // Writes each Workload's next status, and returns whether any changed. Evicted jobs stop only if `jobs_stop`.
+  bool store(bool jobs_stop = true);
+  // Decides and stores until nothing changes. Throws if that never happens.
+  void settle(bool jobs_stop = true);
+  // A new process on the same objects, which it lists in an order that `seed` gives.
+  std::unique_ptr<World> restarted(unsigned seed = 0) const;
+
+  const cache::WorkloadEntry& entry(const api::Name& job) const;
+  // Those with quota that are not on their way out, by name.
+  Names running() const;
+  // Each that is evicted by preemption, with the reason: `job:InClusterQueue`.
+  Names preempted() const;
+  // Why it waits.
+  std::string cause(const api::Name& job) const;
+  // Empty while it waits.
+  std::string flavor(const api::Name& job) const;
+
+  config::Configuration config;
+  api::Time now = api::Time{} + std::chrono::hours{1};
+  cache::QueueState queues;
+  cache::NodeState nodes;
+  // Called after each of the Admitter's steps.
+  std::function<void(Outcome)> on_step;
+
+  std::map<api::Name, cache::Ptr<api::ClusterQueue>> cluster_queues;
+  std::map<api::Name, cache::Ptr<api::Cohort>> cohorts;
+  std::map<api::Name, cache::Ptr<api::Workload>> workloads;
+
+ private:
+  template <typename Object>
+  void set(std::map<api::Name, cache::Ptr<Object>>& objects, cache::Ptr<Object> object);
+  void set_workload(const api::Name& job, const cache::Ptr<api::Workload>& after);
+  std::vector<api::ResourceGroup> groups_of(const std::vector<Quota>& quotas);
+  void start_pods(const api::Workload& workload);
+  void stop_pods(const api::Name& job);
+
+  scheduler::Admitter admitter_;
+  std::map<api::Name, cache::Ptr<api::ResourceFlavor>> flavors_;
+  std::map<api::Name, cache::Ptr<api::LocalQueue>> local_queues_;
+  std::vector<cache::Ptr<api::Node>> nodes_;
+  std::map<api::Name, std::vector<api::PodPtr>> pods_;
+};
+
+inline api::ObjectKey key_of(const api::Name& name) { return {"team", name}; }
+
+}  // namespace berth::test
