@@ -1,2 +1,2 @@
-test_sources = files()
-test_deps = [api_dep]
+test_sources = files('admission_test.cpp', 'fairness_test.cpp', 'preemption_test.cpp', 'property_test.cpp', 'world.cpp')
+test_deps = [scheduler_dep]

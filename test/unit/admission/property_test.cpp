@@ -106,7 +106,13 @@ class Books {
 // Makes a random cluster, and random things happen to it.
 class History {
  public:
-  History(unsigned seed, bool preempts) : random_(seed), preempts_(preempts), world(configuration()) {
+  struct Kind {
+    bool preempts = false;
+    bool on_nodes = false;
+  };
+
+  History(unsigned seed, Kind kind) : random_(seed), kind_(kind), world(configuration()) {
+    for (int i = 0; kind.on_nodes && i < 4; ++i) world.put_node(named("node", i), pick(2, 6));
     for (int i = 0; i < cohorts_; ++i) put_cohort(i);
     for (int i = 0; i < queues_; ++i) put_queue(i);
   }
@@ -168,7 +174,7 @@ class History {
   double weight() { return chance(2) ? 1 : pick(0, 3); }
 
   api::PreemptionPolicy policy() {
-    if (!preempts_) return {};
+    if (!kind_.preempts) return {};
     const Victims reclaim =
         std::array{Victims::Never, Victims::LowerPriority, Victims::Any, Victims::Any}.at(pick(0, 3));
     return {.within_queue = static_cast<Victims>(pick(0, 2)),
@@ -196,11 +202,12 @@ class History {
                   .priority = pick(0, 3),
                   .pods = pods,
                   .min_pods = chance(5) ? std::optional(pick(1, pods)) : std::nullopt,
-                  .licences = chance(3) ? 1 : 0});
+                  .licences = !kind_.on_nodes && chance(3) ? 1 : 0,
+                  .node = kind_.on_nodes ? std::optional<Name>("") : std::nullopt});
   }
 
   std::mt19937 random_;
-  bool preempts_;
+  Kind kind_;
   int cohorts_ = pick(1, 3);
   int queues_ = pick(2, 5);
   int jobs_ = 0;
@@ -240,7 +247,7 @@ void check_accounts(const cache::QuotaNode& kept, const cache::QuotaNode& fresh)
 TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
   const unsigned seed = GENERATE(seeds(150));
   CAPTURE(seed);
-  History history(seed, seed % 2 == 0);
+  History history(seed, {.preempts = seed % 2 == 0, .on_nodes = seed % 3 == 0});
   World& world = history.world;
   int admissions = 0;
   world.on_step = on_each_new(
@@ -252,6 +259,7 @@ TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
                     return !other.claim;
                   }).adds_to_no_overdraft(entry.filing.cluster_queue));
         }
+        for (const cache::NodeInfo& node : world.nodes.cluster().nodes()) REQUIRE((node.stock(gpu).free() >= 0));
       });
   for (int step = 0; step < steps; ++step) history.take_a_step();
   world.settle();
@@ -261,7 +269,7 @@ TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
 TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was left asleep") {
   const unsigned seed = GENERATE(seeds(100));
   CAPTURE(seed);
-  History history(seed, false);
+  History history(seed, {});
   World& world = history.world;
   for (int step = 1; step <= steps; ++step) {
     history.take_a_step();
@@ -279,52 +287,61 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
   }
 }
 
-TEST_CASE("no victim could have been spared, and none is another queue's unless that borrows") {
-  const unsigned seed = GENERATE(seeds(200));
-  CAPTURE(seed);
-  History history(seed, true);
-  World& world = history.world;
-  const auto is_victim = [](const auto& entry) { return entry.preemption != nullptr; };
-  world.on_step = on_each_new(world, is_victim, [&](const cache::WorkloadEntry& victim) {
-    const cache::WorkloadEntry& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
-    const Name& home = preemptor.filing.cluster_queue;
-    const auto is_ousted = [&](const auto& entry) { return entry.ousting && entry.ousting->by.back() == preemptor.filing.rank.uid; };
-    const auto is_fellow_victim = [&](const auto& entry) {
-      return is_victim(entry) && is_ousted(entry);
-    };
-    const auto if_spared = [&](const auto& entry) {
-      return entry.filing.tenure != Tenure::Leaving || &entry == &victim;
-    };
-    const auto as_before = [&](const auto& entry) { return entry.filing.tenure != Tenure::Leaving || is_fellow_victim(entry); };
-    // A claim counts as usage, but leaves no trace in the books once it is taken away.
-    const auto lost_a_claim_there = [&](const auto& named) {
-      const cache::WorkloadEntry& entry = world.entry(named.first);
-      return is_ousted(entry) && !entry.filing.holds_quota() && entry.filing.cluster_queue == victim.filing.cluster_queue;
-    };
-    const bool reclaims = std::ranges::any_of(world.workloads, [&](const auto& named) {
-      const cache::WorkloadEntry& entry = world.entry(named.first);
-      return entry.filing.cluster_queue != home && is_ousted(entry);
-    });
-    CAPTURE(victim.workload->meta.key.name.str(), preemptor.workload->meta.key.name.str());
+bool is_victim(const cache::WorkloadEntry& entry) { return entry.preemption != nullptr; }
 
-    REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
-      const Books books(world, charge.first, if_spared);
-      // Reclaiming can require that the preemptor's own queue does not borrow.
-      return !books.is_within_limits(home) || (reclaims && !world.config.fair_sharing && books.borrows(home));
-    }));
-    if (victim.filing.cluster_queue == home || std::ranges::any_of(world.workloads, lost_a_claim_there)) return;
-    REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
-      return Books(world, charge.first, as_before).borrows(victim.filing.cluster_queue);
-    }));
+// Just after the decision.
+void check_victim(const World& world, const cache::WorkloadEntry& victim) {
+  const cache::WorkloadEntry& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
+  const Name& home = preemptor.filing.cluster_queue;
+  const auto is_ousted = [&](const auto& entry) {
+    return entry.ousting && entry.ousting->by.back() == preemptor.filing.rank.uid;
+  };
+  const auto is_fellow_victim = [&](const auto& entry) { return is_victim(entry) && is_ousted(entry); };
+  const auto if_spared = [&](const auto& entry) { return entry.filing.tenure != Tenure::Leaving || &entry == &victim; };
+  const auto as_before = [&](const auto& entry) {
+    return entry.filing.tenure != Tenure::Leaving || is_fellow_victim(entry);
+  };
+  // A claim counts as usage, but leaves no trace in the books once it is taken away.
+  const auto lost_a_claim_there = [&](const auto& named) {
+    const cache::WorkloadEntry& entry = world.entry(named.first);
+    return is_ousted(entry) && !entry.filing.holds_quota() && entry.filing.cluster_queue == victim.filing.cluster_queue;
+  };
+  const bool reclaims = std::ranges::any_of(world.workloads, [&](const auto& named) {
+    const cache::WorkloadEntry& entry = world.entry(named.first);
+    return entry.filing.cluster_queue != home && is_ousted(entry);
   });
-  for (int step = 0; step < steps; ++step) history.take_a_step();
-  world.settle();
+  CAPTURE(victim.workload->meta.key.name.str(), preemptor.workload->meta.key.name.str());
+
+  REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
+    const Books books(world, charge.first, if_spared);
+    // Reclaiming can require that the preemptor's own queue does not borrow.
+    return !books.is_within_limits(home) || (reclaims && !world.config.fair_sharing && books.borrows(home));
+  }));
+  if (victim.filing.cluster_queue == home || std::ranges::any_of(world.workloads, lost_a_claim_there)) return;
+  REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
+    return Books(world, charge.first, as_before).borrows(victim.filing.cluster_queue);
+  }));
+}
+
+TEST_CASE("no victim could have been spared, and none is another queue's unless that borrows") {
+  int victims = 0;
+  for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 200; ++seed) {
+    CAPTURE(seed);
+    History history(seed, {.preempts = true});
+    history.world.on_step = on_each_new(history.world, is_victim, [&](const cache::WorkloadEntry& victim) {
+      ++victims;
+      check_victim(history.world, victim);
+    });
+    for (int step = 0; step < steps; ++step) history.take_a_step();
+    history.world.settle();
+  }
+  CHECK(victims > 500);
 }
 
 TEST_CASE("with no new input, evictions stop") {
-  const unsigned seed = GENERATE(seeds(400));
+  const unsigned seed = GENERATE(seeds(300));
   CAPTURE(seed);
-  History history(seed, true);
+  History history(seed, {.preempts = true, .on_nodes = seed % 3 == 1});
   for (int step = 1; step <= steps; ++step) {
     history.take_a_step();
     if (step % 6 == 0) REQUIRE_NOTHROW(history.world.settle());

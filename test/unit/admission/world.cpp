@@ -152,45 +152,6 @@ int World::decide() {
     scheduler::placement::Batch(nodes, config.scheduler, {}).serve_rooms();
     const Outcome outcome = admitter_.step(queues, nodes, now);
     if (outcome == Outcome::NothingToTry) return tried;
-    if (getenv("TRACE") && (outcome == Outcome::Admitted || outcome == Outcome::Preempting || tried > 19990)) {
-      printf("step %d outcome %d fair %d:", tried, (int)outcome,
-             config.fair_sharing ? config.fair_sharing->up_to_final_share + 2 * config.fair_sharing->below_initial_share
-                                 : 0);
-      for (auto& [n, w] : workloads) {
-        auto& e = entry(n);
-        if (e.filing.usage.empty()) continue;
-        printf(" %s/%s/p%d%s[", n.string().c_str() + 3, e.filing.cluster_queue.string().c_str() + 5, w->priority,
-               e.claim                                             ? "CLAIM"
-               : e.preemption                                      ? "DOOM"
-               : e.filing.tenure == cache::Filing::Tenure::Leaving ? "LEAVE"
-                                                                   : "");
-        for (auto& [k, a] : e.filing.usage) printf("%c%c%d", k.flavor.str()[0], k.resource.str()[12], (int)a);
-        printf("]");
-      }
-      puts("");
-      if (tried == 19995 || getenv("ALL")) {
-        auto g = [&](auto& gs) {
-          for (auto& x : gs)
-            for (auto& f : x.flavors)
-              printf(" %s g%d b%d l%d lic%d", f.flavor.string().c_str(), (int)f.resources[0].nominal,
-                     (int)f.resources[0].borrowing_limit.value_or(-1), (int)f.resources[0].lending_limit.value_or(-1),
-                     (int)f.resources[1].nominal);
-          puts("");
-        };
-        for (auto& [n, q] : cluster_queues) {
-          printf("  %s in %s w%g strict%d within%d reclaim%d wb%d fung%d%d%d", n.string().c_str(),
-                 q->spec.cohort.string().c_str(), q->spec.weight, q->spec.strict_fifo,
-                 (int)q->spec.preemption.within_queue, (int)q->spec.preemption.reclaim,
-                 q->spec.preemption.while_borrowing, q->spec.fungibility.avoid_borrowing,
-                 q->spec.fungibility.avoid_preemption, q->spec.fungibility.prefer_preemption);
-          g(q->spec.groups);
-        }
-        for (auto& [n, q] : cohorts) {
-          printf("  %s in %s w%g", n.string().c_str(), q->spec.parent.string().c_str(), q->spec.weight);
-          g(q->spec.groups);
-        }
-      }
-    }
     if (on_step) on_step(outcome);
   }
   throw std::runtime_error("the Admitter never rests");
