@@ -1,4 +1,4 @@
-"""A job that is admitted starts, whole: admission that knows the nodes, and the room that it holds."""
+"""A job that is admitted starts, whole: admission and preemption that know the nodes, and held room."""
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +7,7 @@ from rig.kubelet import STOP_SECONDS, quantity
 from rig.scenario import scenario
 
 HOST = "kubernetes.io/hostname"
+LOWER = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 GATED = {"schedulingGates": [{"name": "example.com/data-ready"}]}
 
 
@@ -17,6 +18,13 @@ def nodes(c, *names, **fields):
 
 def on(node):
     return {"nodeSelector": {HOST: node}}
+
+
+def rank(c, value):
+    """Job labels that give its Workload this priority and leave its pods' priority alone."""
+    if not c.api.get("WorkloadPriorityClass", f"rank-{value}"):
+        c.api.create("WorkloadPriorityClass", f"rank-{value}", value=value)
+    return {"kueue.x-k8s.io/priority-class": f"rank-{value}"}
 
 
 def start(c, job, queue, pods=1, **fields):
@@ -250,6 +258,55 @@ def drained_gang_is_requeued_whole_but_a_cordon_alone_harms_nobody(c):
     keeps_waiting(c, "gang")
     c.finish("filler")
     c.eventually(lambda: c.nodes_of("gang") == ["n1", "n2"], 60)
+
+
+@scenario(peers="fail")
+def nobody_is_evicted_for_a_job_that_still_could_not_start(c):
+    """kueue#5243. The low jobs hold eight GPUs between them, but no node would come free."""
+    nodes(c, "n1", "n2")
+    c.queue("team", LOWER, gpu=16)
+    low = [f"low-{i}" for i in range(4)]
+    for i, job in enumerate(low):
+        c.job(job, "team", labels=rank(c, 1), spec=on(f"n{i % 2 + 1}"), gpu=2)
+    for node in ("n1", "n2"):
+        c.job(f"high-{node}", "team", labels=rank(c, 10), spec=on(node), gpu=4)
+    c.eventually(lambda: untouched(c, *low, "high-n1", "high-n2"))
+
+    c.job("whole-node", "team", labels=rank(c, 10), gpu=8)
+    c.eventually(lambda: c.workload("whole-node"))
+    c.consistently(lambda: untouched(c, *low) and c.waiting("whole-node"), 5)
+    start(c, "modest", "team", labels=rank(c, 10), gpu=2)
+    c.settles(lambda: sum(evicted(c, job) == "Preempted" for job in low) == 1 and c.waiting("whole-node"))
+    assert sum(untouched(c, job) for job in low) == 3
+
+
+@scenario(peers="fail")
+def victims_are_those_that_free_a_node_not_the_lowest(c):
+    nodes(c, "n1", "n2")
+    c.queue("team", LOWER, gpu=16)
+    for job, value, node in (("keeper", 20, "n1"), ("lowest", 1, "n1"), ("mid-a", 5, "n2"), ("mid-b", 5, "n2")):
+        c.job(job, "team", labels=rank(c, value), spec=on(node), gpu=4)
+    c.eventually(lambda: untouched(c, "keeper", "lowest", "mid-a", "mid-b"))
+
+    c.job("urgent", "team", labels=rank(c, 10), gpu=8)
+    c.eventually(lambda: c.admitted("urgent"))
+    assert untouched(c, "keeper", "lowest")
+    c.settles(lambda: c.nodes_of("urgent") == ["n2"] and untouched(c, "keeper", "lowest"))
+    assert evicted(c, "mid-a") == evicted(c, "mid-b") == "Preempted"
+
+
+@scenario(peers="fail")
+def full_nodes_are_reason_to_preempt_with_quota_to_spare(c):
+    """One node would do, but the victim goes whole, and comes back whole."""
+    nodes(c, "n1", "n2")
+    c.queue("team", LOWER, gpu=100)
+    start(c, "gang", "team", pods=2, priority=1, gpu=8)
+    c.job("urgent", "team", priority=10, gpu=8)
+    c.eventually(lambda: evicted(c, "gang") == "Preempted", 15)
+    assert condition(c.workload("gang"), "Preempted")["reason"] == "InClusterQueue"
+    c.settles(lambda: c.running("urgent") == 1 and c.waiting("gang"))
+    c.finish("urgent")
+    c.eventually(lambda: c.running("gang") == 2)
 
 
 @scenario()
