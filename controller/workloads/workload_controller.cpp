@@ -145,8 +145,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
 
   if (std::optional<Call> call = call_for(workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
-      const bool for_preemptor = notice.audience == Notice::Audience::Preemptor;
-      add_events(call->events, for_preemptor ? *entry->preemption->preemptor : workload, notice);
+      add_events(call->events, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
     }
     if (entry->assumed)
       call->then = std::bind_front(&WorkloadController::take_admission_response, this, entry->workload);

@@ -42,7 +42,12 @@ std::vector<Notice> preemption_notices(const api::Workload& victim, const cache:
        .audience = Notice::Audience::WorkloadAndJob},
       {.reason = "PreemptedWorkload",
        .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
-       .audience = Notice::Audience::Preemptor}};
+       .audience = Notice::Audience::Job,
+       .for_preemptor = true},
+      // The same for every victim, so that many make one series.
+      {.reason = "PreemptedWorkload",
+       .message = fmt::format("Preempted a Workload in {} due to {}", preemption.victim_path, cause_of(preemption)),
+       .for_preemptor = true}};
 }
 
 }  // namespace berth::scheduler

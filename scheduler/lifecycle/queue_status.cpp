@@ -55,6 +55,15 @@ std::vector<FlavorUsage> filled(std::vector<FlavorUsage> rows, const QueueTally:
   return rows;
 }
 
+// A resource that the queue could have used is listed even if it has not.
+void list_unused(api::Consumption& consumption, const std::vector<FlavorUsage>& rows) {
+  for (const FlavorUsage& flavor : rows) {
+    for (const api::ResourceUsage& row : flavor.resources) {
+      if (!consumption.resources.contains(row.resource)) consumption.resources[row.resource] = {};
+    }
+  }
+}
+
 // `node` is null for a LocalQueue, which borrows nothing.
 template <typename Queue>
 api::QueueStatus compose(const Queue& queue, const Activity& activity, const QueueTally& tally,
@@ -116,7 +125,7 @@ api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueSta
 }
 
 api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
-                           const config::Configuration& /*config*/, api::Time now) {
+                           const config::Configuration& config, api::Time now) {
   std::vector<FlavorUsage> rows;
   const api::ClusterQueue* target = queues.catalog().cluster_queues.named(queue.spec.cluster_queue);
   if (target != nullptr) add_rows(rows, target->spec.groups);
@@ -128,6 +137,7 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
   status.weighted_share = queue.status.weighted_share;
   status.consumption = queue.status.consumption;
   auto latest = queues.consumption(queue.meta.key);
+  if (latest && config.admission_fair_sharing.value().half_life > api::Duration{}) list_unused(*latest, rows);
   if (latest && (!status.consumption || status.consumption->resources != latest->resources)) {
     status.weighted_share = 0;
     status.consumption = std::move(latest);

@@ -22,12 +22,14 @@ struct JobReport {
 
 // An event to be.
 struct Notice {
-  enum class Audience : std::uint8_t { Workload, Job, WorkloadAndJob, Preemptor };
+  enum class Audience : std::uint8_t { Workload, Job, WorkloadAndJob };
 
   bool warning = false;
   api::Name reason;
   std::string message;
   Audience audience = Audience::Workload;
+  // The audience is then that of the Workload which preempts this one.
+  bool for_preemptor = false;
 };
 
 struct WorkloadSituation {

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "api/keys.h"
+#include "scheduler/lifecycle/preemption_notices.h"
 #include "scheduler/lifecycle/queue_status.h"
 #include "test/unit/lifecycle/world.h"
 
@@ -248,6 +249,20 @@ TEST_CASE("the event of a Workload in an inactive ClusterQueue gives the queue's
   CHECK_THAT(notice.value().message, Catch::Contains("is stopped"));
 }
 
+TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same of them all") {
+  const auto told = [](const char* victim, scheduler::Notice::Audience audience) {
+    const cache::Preemption preemption{.preemptor = std::make_shared<const api::Workload>(), .victim_path = "/shared"};
+    string text;
+    for (const auto& notice : scheduler::preemption_notices({.meta = {.key = {"ml", victim}}}, preemption)) {
+      if (notice.for_preemptor && notice.audience == audience) text += notice.message;
+    }
+    return text;
+  };
+  using enum scheduler::Notice::Audience;
+  CHECK_THAT(told("a", Job), Catch::Contains("Workload ml/a"));
+  CHECK_THAT(told("a", Workload), Catch::Contains("/shared") && Catch::Equals(told("b", Workload)));
+}
+
 // The queues' status.
 
 template <typename Queue>
@@ -301,6 +316,17 @@ TEST_CASE("a LocalQueue without a ClusterQueue shows no reservations") {
   const api::QueueStatus seen = queue_status(world, world.queues.catalog().local_queues, {"ml", "team"});
   CHECK(seen.reserving == 0);
   CHECK(seen.admitted == 0);
+}
+
+TEST_CASE("an idle LocalQueue's past usage lists each resource as zero, unless the half-life is zero") {
+  const auto [half_life, consumed] = GENERATE(table<api::Duration, api::Quantities>({
+      {1min, api::Quantities{{"cpu", {}}}},
+      {0min, api::Quantities{}},
+  }));
+  World world({.admission_fair_sharing = api::UsageRules{.half_life = half_life}});
+  world.queues.sample_usage({"ml", "team"}, world.now);
+  const api::QueueStatus seen = queue_status(world, world.queues.catalog().local_queues, {"ml", "team"});
+  CHECK(seen.consumption.value().resources == consumed);
 }
 
 TEST_CASE("a LocalQueue says why it is inactive") {

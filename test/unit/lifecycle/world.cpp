@@ -137,7 +137,8 @@ class World::Writer {
   std::optional<api::Workload>& workload_;
 };
 
-World::World() : job(new_job()) {
+World::World(config::Configuration given)
+    : config(std::move(given)), queues({.past_usage = config.admission_fair_sharing}), job(new_job()) {
   put<api::ResourceFlavor>("spot", "'spec': {'nodeLabels': {'pool': 'spot'}}");
   put<api::LocalQueue>("other", "'spec': {'clusterQueue': 'shared'}");
   put_cluster_queue();

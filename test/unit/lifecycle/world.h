@@ -19,7 +19,7 @@ inline std::string json(std::string text) {
 // `spot`, which selects nodes labelled pool=spot.
 class World {
  public:
-  World();
+  explicit World(config::Configuration given = {});
 
   // Creates or replaces an object from its top-level fields. Only a LocalQueue gets a namespace.
   template <typename Object>
