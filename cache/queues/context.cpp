@@ -15,7 +15,9 @@ using Tenure = Filing::Tenure;
 
 void add_to(QueueTally::Totals& totals, const Usage& usage, int sign) {
   for (const auto& [key, amount] : usage) {
-    if ((totals[key] += api::Total{amount} * sign) == 0) totals.erase(key);
+    api::Total& total = totals[key];
+    total += api::Total{amount} * sign;
+    if (total == 0) totals.erase(key);
   }
 }
 

@@ -28,8 +28,9 @@ const WorkloadEntry* QueueState::head(const Name& queue) {
 
   lanes.for_any([&](WaitingLine& line) {
     if (!line.has_untold()) return false;
-    const Wait behind{api::reason::pending,
-                      fmt::format("ClusterQueue {} is StrictFIFO, and a Workload ahead of this one cannot start yet", queue.str())};
+    const Wait behind{
+        api::reason::pending,
+        fmt::format("ClusterQueue {} is StrictFIFO, and a Workload ahead of this one cannot start yet", queue.str())};
     line.tell_the_rest(behind, std::bind_front(&QueueState::tell, this));
     return true;
   });
@@ -38,7 +39,8 @@ const WorkloadEntry* QueueState::head(const Name& queue) {
 
 const WorkloadEntry* QueueState::first_in(const Name& queue) {
   const auto found = cluster_queues_.find(queue);
-  return found == cluster_queues_.end() ? nullptr : found->second.lanes.first(std::bind_front(&QueueState::past_usage, this));
+  return found == cluster_queues_.end() ? nullptr
+                                        : found->second.lanes.first(std::bind_front(&QueueState::past_usage, this));
 }
 
 void QueueState::park(const ObjectKey& workload, Blocker blocker) {
@@ -46,7 +48,8 @@ void QueueState::park(const ObjectKey& workload, Blocker blocker) {
   const Name& queue = entry.filing.cluster_queue;
   starters_awaited_ |= blocker.behind_starters;
   if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);
-  cluster_queues_.at(queue).lanes.line_of(entry).park(entry, std::move(blocker), std::bind_front(&QueueState::tell, this));
+  cluster_queues_.at(queue).lanes.line_of(entry).park(entry, std::move(blocker),
+                                                      std::bind_front(&QueueState::tell, this));
   stirred_.insert(queue);
 }
 
@@ -64,7 +67,8 @@ std::set<Name> QueueState::take_stirred(Changes node_changes, api::Time now) {
   if (!eased_.empty()) wake_for_quota();
   if (!node_changes.empty()) {
     for (auto& [name, queue] : cluster_queues_) {
-      if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(node_changes); })) stirred_.insert(name);
+      if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(node_changes); }))
+        stirred_.insert(name);
     }
   }
   return std::exchange(stirred_, {});
@@ -86,7 +90,8 @@ void QueueState::wake_for_quota() {
     const auto has_victims = [&](const Rank& rank) {
       if (!queue.tenants.empty() && may_evict(policy.within_queue, rank, queue.tenants.rbegin()->first)) return true;
       if (!tree->second) tree->second = last_borrowers(*tree->first);
-      return std::ranges::any_of(*tree->second, [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
+      return std::ranges::any_of(*tree->second,
+                                 [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
     };
     queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_quota(quota_test(name), has_victims); });
     stirred_.insert(name);

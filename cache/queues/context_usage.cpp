@@ -59,7 +59,8 @@ void QueueState::usage_changed(const ObjectKey& local_queue) {
 
 UsageLedger::Amounts QueueState::running_in(const ObjectKey& local_queue) const {
   UsageLedger::Amounts running;
-  for (const auto& [key, total] : local_tally(local_queue).usage) running[key.resource] += in_whole_units(key.resource, total);
+  for (const auto& [key, total] : local_tally(local_queue).usage)
+    running[key.resource] += in_whole_units(key.resource, total);
   return running;
 }
 

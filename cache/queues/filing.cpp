@@ -46,7 +46,7 @@ Rank rank_of(const Workload& workload, const QueueRules& rules) {
 
 std::size_t shape_of(const Workload& workload, const Demand& demand, const QueueRules& rules) {
   std::size_t shape = 0;
-  const auto mix = [&](auto value) { shape = api::mix_hash(shape, std::hash<decltype(value)>{}(value)); };
+  const auto mix = [&]<typename Value>(const Value& value) { shape = api::mix_hash(shape, std::hash<Value>{}(value)); };
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     const api::PodSet& pod_set = workload.pod_sets[i];
     const api::PodTemplate& pod = *pod_set.pod_template;

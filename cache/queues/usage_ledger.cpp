@@ -25,7 +25,8 @@ void UsageLedger::open(const ObjectKey& queue, const std::optional<api::Consumpt
 // The part of the past that gives way to the present over this time.
 double UsageLedger::decay_over(api::Duration time) const {
   if (rules_.half_life <= api::Duration{} || time <= api::Duration{}) return 0;
-  return -std::expm1(-std::numbers::ln2 * static_cast<double>(time.count()) / static_cast<double>(rules_.half_life.count()));
+  return -std::expm1(-std::numbers::ln2 * static_cast<double>(time.count()) /
+                     static_cast<double>(rules_.half_life.count()));
 }
 
 void UsageLedger::charge_penalty(const ObjectKey& queue, const Name& workload, const Amounts& request) {
@@ -96,7 +97,8 @@ std::optional<api::Consumption> UsageLedger::consumption(const ObjectKey& queue)
   const auto found = accounts_.find(queue);
   if (found == accounts_.end() || !found->second.sampled) return std::nullopt;
   api::Consumption stated{.updated = api::whole_seconds(*found->second.sampled)};
-  for (const auto& [resource, amount] : found->second.consumed) stated.resources[resource] = api::Quantity::from_double(amount);
+  for (const auto& [resource, amount] : found->second.consumed)
+    stated.resources[resource] = api::Quantity::from_double(amount);
   return stated;
 }
 

@@ -32,7 +32,8 @@ void BlockedHeads::note(const Applicant& applicant, const Finding& finding, cons
     const std::optional<Assignment> due = entitlement_of(applicant);
     // Under fair sharing, shares decide among borrowers.
     if (due && (due->borrow_level == 0 || !applicant.config.fair_sharing)) {
-      head = {order.precedence_of(applicant.entry, due->borrow_level), cache::usage_of(*applicant.entry.workload, due->admission)};
+      head = {order.precedence_of(applicant.entry, due->borrow_level),
+              cache::usage_of(*applicant.entry.workload, due->admission)};
     }
   }
   set(applicant.entry.filing.cluster_queue, std::move(head), applicant.queues);
@@ -42,7 +43,7 @@ void BlockedHeads::review(const api::Name& queue, cache::QueueState& queues) {
   const auto found = by_queue_.find(queue);
   if (found == by_queue_.end()) return;
   const cache::WorkloadEntry* first = queues.first_in(queue);
-  if (first == nullptr || first->filing.rank.uid != found->second.precedence.rank.uid ) set(queue, {}, queues);
+  if (first == nullptr || first->filing.rank.uid != found->second.precedence.rank.uid) set(queue, {}, queues);
 }
 
 void BlockedHeads::set(const api::Name& queue, std::optional<Head> head, cache::QueueState& queues) {
@@ -62,14 +63,17 @@ std::optional<cache::Wait> BlockedHeads::objection(const Applicant& applicant, c
   trial.charge(own, request);
   for (const auto& [queue, head] : by_queue_) {
     if (queue == own || precedence < head.precedence || outlook.root_of(queue) != outlook.root_of(own)) continue;
-    trial.charge(queue, dues.emplace_back(due_of(*outlook.queue(queue), head.request, head.precedence.borrow_level > 0)));
+    trial.charge(queue,
+                 dues.emplace_back(due_of(*outlook.queue(queue), head.request, head.precedence.borrow_level > 0)));
     for (const auto& [key, amount] : request) {
       const api::Total short_by = -outlook.account(own, key)->available();
       if (short_by <= 0) continue;
-      return cache::Wait{api::reason::pending,
-                         fmt::format("the unused quota for {} in flavor {} is kept for the head of StrictFIFO ClusterQueue {} ({} needed, {} free)",
-                                     key.resource.str(), key.flavor.str(), queue.str(), api::format_amount(key.resource, amount),
-                                     api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)))};
+      return cache::Wait{
+          api::reason::pending,
+          fmt::format("the unused quota for {} in flavor {} is kept for the head of StrictFIFO "
+                      "ClusterQueue {} ({} needed, {} free)",
+                      key.resource.str(), key.flavor.str(), queue.str(), api::format_amount(key.resource, amount),
+                      api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)))};
     }
   }
   return std::nullopt;

@@ -8,8 +8,8 @@
 
 namespace berth::scheduler {
 
-// The heads of StrictFIFO queues that wait for quota which their cohort has lent out. Heads that come after them may not
-// borrow it again as it frees, or they could wait for ever.
+// The heads of StrictFIFO queues that wait for quota which their cohort has lent out. Heads that come after them may
+// not borrow it again as it frees, or they could wait for ever.
 class BlockedHeads {
  public:
   // For a head that has been judged by quota alone.
@@ -18,7 +18,8 @@ class BlockedHeads {
   void review(const api::Name& queue, cache::QueueState& queues);
 
   // Why a head that has this precedence must leave `request` to one of them.
-  std::optional<cache::Wait> objection(const Applicant& applicant, const Precedence& precedence, const cache::Usage& request) const;
+  std::optional<cache::Wait> objection(const Applicant& applicant, const Precedence& precedence,
+                                       const cache::Usage& request) const;
 
  private:
   struct Head {

@@ -53,7 +53,8 @@ const HeadOrder::Head* HeadOrder::winner_below(const cache::QuotaNode& node, cac
     const cache::Usage& request = head->request.value();
     cache::QuotaTrial admitted(outlook);
     admitted.charge(head->queue, request);
-    const bool borrows = std::ranges::any_of(request, [&](const auto& charge) { return child->find(charge.first)->borrowed() > 0; });
+    const bool borrows =
+        std::ranges::any_of(request, [&](const auto& charge) { return child->find(charge.first)->borrowed() > 0; });
     std::tuple score(borrows, cache::share_of(*child), head->precedence.rank);
     if (winner != nullptr && best < score) continue;
     winner = head;

@@ -44,7 +44,8 @@ std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::Reso
 
 std::optional<std::string> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor) {
   if (!contradicts(chosen.spec.node_labels, flavor.spec.node_labels)) return std::nullopt;
-  return fmt::format("flavors {} and {} select different nodes", chosen.meta.key.name.str(), flavor.meta.key.name.str());
+  return fmt::format("flavors {} and {} select different nodes", chosen.meta.key.name.str(),
+                     flavor.meta.key.name.str());
 }
 
 }  // namespace berth::scheduler

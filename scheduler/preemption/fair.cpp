@@ -98,14 +98,17 @@ class FairOffer {
   const api::Name* reason_against(const Candidate& candidate) const {
     if (candidate.at_home) return &preempted::in_queue;
     if (within_nominal_) return &preempted::by_reclamation;
-    const bool fair = strategies_.up_to_final_share ? is_up_to_final_share(candidate) : is_below_initial_share(candidate);
+    const bool fair =
+        strategies_.up_to_final_share ? is_up_to_final_share(candidate) : is_below_initial_share(candidate);
     return fair ? &preempted::by_fair_sharing : nullptr;
   }
 
   Share own_share_against(const Candidate& candidate) const { return share_of(side_of(home_, *candidate.queue)); }
   Share share_behind(const Candidate& candidate) const { return share_of(side_of(*candidate.queue, home_)); }
 
-  bool is_below_initial_share(const Candidate& candidate) const { return own_share_against(candidate) < share_behind(candidate); }
+  bool is_below_initial_share(const Candidate& candidate) const {
+    return own_share_against(candidate) < share_behind(candidate);
+  }
 
   bool is_up_to_final_share(const Candidate& candidate) const {
     cache::QuotaTrial without(applicant_.queues.outlook());

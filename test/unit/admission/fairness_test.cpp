@@ -174,6 +174,17 @@ TEST_CASE("a penalty counts from the decision on, and ends with the Workload's c
   CHECK(world.usage("a") == Approx(left));
 }
 
+TEST_CASE("after a restart, what runs is not charged on top of the stored history") {
+  SharedQueue world(4);
+  world.run({.name = "job", .queue = "a", .gpus = 4});
+  world.put_local("a", {.cluster_queue = "shared"}, world.queues.consumption(key_of("a")));
+  world.now += 1h;
+  const auto fresh = world.restarted(GENERATE(range(0U, 8U)));
+  fresh->settle();
+  fresh->queues.sample_usage(key_of("a"), fresh->now);
+  CHECK(fresh->queues.past_usage(key_of("a")) == Approx(2));
+}
+
 TEST_CASE("a ClusterQueue that does not go by usage charges no penalty") {
   World world({.admission_fair_sharing = rules});
   world.put(Queue{.name = "plain", .quotas = {{.nominal = 4}}});

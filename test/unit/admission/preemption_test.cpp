@@ -261,7 +261,8 @@ TEST_CASE("a preemptor that is overtaken in a StrictFIFO queue keeps nothing fro
 }
 
 TEST_CASE("a ring of Workloads that may each evict the next is cut") {
-  const api::PreemptionPolicy all{.within_queue = Victims::LowerPriority, .reclaim = Victims::Any, .while_borrowing = true};
+  const api::PreemptionPolicy all{
+      .within_queue = Victims::LowerPriority, .reclaim = Victims::Any, .while_borrowing = true};
   World world;
   world.put(member("a", 3, all));
   world.put(member("b", 1, all));

@@ -41,7 +41,7 @@ World::World(config::Configuration configuration)
     : config(without_timeouts(std::move(configuration))), queues(scheduler::queue_rules(config)), admitter_(config) {}
 
 template <typename Object>
-void World::set(std::map<Name, cache::Ptr<Object>>& objects, cache::Ptr<Object> object) {
+void World::set(std::map<Name, cache::Ptr<Object>>& objects, const cache::Ptr<Object>& object) {
   queues.update(std::exchange(objects[object->meta.key.name], object), object);
 }
 

@@ -113,7 +113,7 @@ class World {
 
  private:
   template <typename Object>
-  void set(std::map<api::Name, cache::Ptr<Object>>& objects, cache::Ptr<Object> object);
+  void set(std::map<api::Name, cache::Ptr<Object>>& objects, const cache::Ptr<Object>& object);
   void set_workload(const api::Name& job, const cache::Ptr<api::Workload>& after);
   std::vector<api::ResourceGroup> groups_of(const std::vector<Quota>& quotas);
   void start_pods(const api::Workload& workload);
