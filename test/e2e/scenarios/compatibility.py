@@ -34,7 +34,7 @@ def cluster(c, cpu=4):
 @scenario(peers="skip")
 def prebuilt_workload_is_adopted_if_it_matches(c):
     def prebuild(name):
-        pod_set = {"name": "main", "count": 2, "template": {"spec": pod_spec({"schedulerName": "berth"}, cpu=1)}}
+        pod_set = {"name": "main", "count": 2, "template": {"spec": pod_spec(cpu=1)}}
         c.api.create("Workload", name, spec={"queueName": "team", "podSets": [pod_set]})
 
     cluster(c)
@@ -139,7 +139,8 @@ def gated_job_waits_until_its_last_gate_is_removed(c):
     c.eventually(lambda: c.running("gated") == 1)
 
 
-@scenario(peers="skip", config={"waitForPodsReady": {"timeout": "10m", "recoveryTimeout": "5s", "blockAdmission": True}})
+@scenario(peers="skip",
+          config={"waitForPodsReady": {"timeout": "10m", "recoveryTimeout": "5s", "blockAdmission": True}})
 def unready_job_blocks_admission_until_its_recovery_times_out(c):
     cluster(c)
     c.job("frail", "team", cpu=1)
