@@ -40,7 +40,7 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
 }
 
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
-Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   do {
     release_abandoned_room(queues, nodes);
     for (const api::Name& queue : queues.take_stirred(nodes.take_changes(), now)) {
@@ -50,6 +50,10 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
       if (const cache::WorkloadEntry* head = queues.head(queue)) order_.enter(*head);
     }
   } while (queues.is_stirred());
+}
+
+Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  gather_heads(queues, nodes, now);
 
   while (!order_.empty()) {
     const api::Name queue = order_.first(queues.outlook());
@@ -60,7 +64,9 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
     }
     order_.withdraw(queue);
   }
-  return Outcome::NothingToTry;
+  if (borrowers_.empty()) return Outcome::NothingToTry;
+  for (const api::Name& queue : std::exchange(borrowers_, {})) queues.ease(queue);
+  return step(queues, nodes, now);
 }
 
 // Quota alone comes first: it is far cheaper to ask than the nodes are, and it settles whose turn it is.
@@ -92,7 +98,7 @@ std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applican
       .transform([](cache::Wait wait) { return cache::Blocker{.wait = std::move(wait), .any_easing = true}; });
 }
 
-Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) const {
+Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
   cache::QueueState& queues = applicant.queues;
   const api::ObjectKey& key = applicant.entry.workload->meta.key;
   if (!finding.assignment) {
@@ -108,6 +114,7 @@ Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding findin
     queues.park(key, std::move(*blocker));
     return Outcome::Parked;
   }
+  if (finding.assignment->borrow_level > 0) borrowers_.insert(applicant.entry.filing.cluster_queue);
   queues.assume(key, std::move(finding.assignment->admission));
   settle_room(key, queues, nodes, applicant.now, finding.assignment->plan);
   release_abandoned_room(queues, nodes);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <expected>
 #include <optional>
+#include <set>
 
 #include "cache/nodes/scheduler_cache.h"
 #include "cache/queues/context.h"
@@ -34,13 +35,17 @@ class Admitter {
   Outcome step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
  private:
+  void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
   std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment) const;
-  Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) const;
+  Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
 
   const config::Configuration& config_;
   HeadOrder order_;
   BlockedHeads blocked_heads_;
+  // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
+  // admissions is over, not after each.
+  std::set<api::Name> borrowers_;
 };
 
 // The parts of the Configuration that a QueueState needs.

@@ -267,9 +267,9 @@ TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
 }
 
 TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was left asleep") {
-  const unsigned seed = GENERATE(seeds(100));
+  const unsigned seed = GENERATE(seeds(200));
   CAPTURE(seed);
-  History history(seed, {});
+  History history(seed, {.preempts = seed % 2 == 0, .on_nodes = seed % 3 == 0});
   World& world = history.world;
   for (int step = 1; step <= steps; ++step) {
     history.take_a_step();
@@ -282,6 +282,11 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
       check_accounts(*world.queues.quota().queue(name), *fresh->queues.quota().queue(name));
       check_accounts(*world.queues.outlook().queue(name), *fresh->queues.quota().queue(name));
     }
+    // A restart forgets who may not evict whom.
+    const auto is_barred = [&](const auto& named) {
+      return !world.queues.ousters_of(world.entry(named.first), false).empty();
+    };
+    if (std::ranges::any_of(world.workloads, is_barred)) continue;
     fresh->settle();
     REQUIRE(fresh->running() == world.running());
   }
