@@ -200,8 +200,9 @@ TEST_CASE("an older Workload evicts a newer equal that overtook it") {
 
 TEST_CASE("a waiter looks again when another queue's share grows past its own") {
   World world({.fair_sharing = config::FairSharing{}});
-  for (const Queue& queue : {member("idle", 7), member("own", 0, any), member("other", 0)}) world.put(queue);
-  for (const Job& each : {job("first", "other", 4), job("waiter", "own", 4)}) world.run(each);
+  for (const Queue& queue : {member("idle", 7), member("other", 0)}) world.put(queue);
+  world.put(member("own", 0, {.reclaim = Victims::LowerPriority}));
+  for (const Job& each : {job("first", "other", 4), job("waiter", "own", 4, 5)}) world.run(each);
   REQUIRE(world.running() == Names{"first"});
   world.run(job("second", "other", 1, 9));
   CHECK(world.running() == Names{"second", "waiter"});
