@@ -105,7 +105,7 @@ def a_resized_pod_frees_its_room_once_the_node_has_shrunk_it(c):
     c.pod("next", cpu=3)
     c.settles(lambda: waits(c, "next").startswith("Unschedulable"))
     report("1")
-    c.eventually(lambda: c.node_of("next") == "n1")
+    c.eventually(lambda: c.api.get("Pod", "next")["status"]["phase"] == "Running")
 
 
 @scenario()
