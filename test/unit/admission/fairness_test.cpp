@@ -118,6 +118,18 @@ TEST_CASE("a Workload has one penalty, which settles once") {
   CHECK(ledger.usage(queue, 1) == Approx(10));
 }
 
+TEST_CASE("a sample that falls between two changes of penalties loses neither, and decays neither") {
+  UsageLedger ledger(rules);
+  ledger.open(queue, history(8));
+  ledger.sample(queue, {}, start);
+  ledger.charge_penalty(queue, "dropped", {{gpu, 6}});
+  ledger.charge_penalty(queue, "kept", {{gpu, 2}});
+  ledger.sample(queue, {}, start + 10s);
+  CHECK(ledger.usage(queue, 1) == Approx(4 + 3 + 1));
+  ledger.drop_penalty(queue, "dropped");
+  CHECK(ledger.usage(queue, 1) == Approx(4 + 1));
+}
+
 struct SharedQueue : World {
   explicit SharedQueue(api::Amount gpus, bool strict = false) : World({.admission_fair_sharing = rules}) {
     put(Queue{.name = "shared", .quotas = {{.nominal = gpus}}, .strict = strict, .by_usage = true});
