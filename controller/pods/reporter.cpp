@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "controller/pods/requests.h"
+#include "controller/reminders.h"
 
 namespace berth::controller::pods {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 using scheduler::placement::Notice;
 
 constexpr int workers = 8;
-constexpr api::Duration renewal = std::chrono::minutes{30};
 
 std::vector<std::string_view> sorted_words(std::string_view text) {
   std::vector<std::string_view> words;
@@ -60,7 +60,7 @@ void Reporter::report(Notice notice, api::Duration patience) {
     return;
   }
   const api::Instant now = runtime_.loop.now();
-  reports_[key] = {.notice = std::move(notice), .not_before = now + patience, .renew_at = now + renewal};
+  reports_[key] = {.notice = std::move(notice), .not_before = now + patience, .renew_at = now + Reminders::interval};
   reconciler_.add(key);
 }
 
@@ -88,7 +88,7 @@ Step Reporter::reconcile(const api::ObjectKey& key) {
 
 void Reporter::record_event(Report& report) {
   report.event_owed = false;
-  report.renew_at = runtime_.loop.now() + renewal;
+  report.renew_at = runtime_.loop.now() + Reminders::interval;
   runtime_.events.record({.regarding = api::ref_of(*report.notice.pod),
                           .type = Event::Type::Warning,
                           .reason = "FailedScheduling",

@@ -108,12 +108,11 @@ std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usag
                 }};
   };
   const auto count_of = [&](Ground ground) { return std::ranges::count(*list, ground, &Ranked::ground); };
-  const bool evicts_to_borrow = applicant.queue().spec.preemption.while_borrowing;
   if (count_of(Ground::OwnQueue) == std::ssize(*list)) return {pass(true)};
-  if (!evicts_to_borrow && count_of(Ground::Entitlement) == 0 && !had_used_its_own(home, request, contest)) {
-    return {pass(false), pass(true)};
+  if (!applicant.queue().spec.preemption.while_borrowing) {
+    if (had_used_its_own(home, request, contest)) return {pass(true)};
+    if (count_of(Ground::Entitlement) == 0) return {pass(false), pass(true)};
   }
-  if (!evicts_to_borrow && had_used_its_own(home, request, contest)) return {pass(true)};
   return {pass(true), pass(false)};
 }
 
