@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "api/kueue/pod_keys.h"
 
 namespace berth::api {
 namespace {
@@ -90,7 +91,9 @@ void add_volume(Json json, PodRules& rules) {
   if (const Json claim = json["persistentVolumeClaim"]) {
     rules.claims.push_back({.name = claim["claimName"].name()});
   } else if (const Json ephemeral = json["ephemeral"]) {
-    rules.claims.push_back({json["name"].name(), decode_claim_spec(ephemeral["volumeClaimTemplate"])});
+    const Json claim_template = ephemeral["volumeClaimTemplate"];
+    rules.claims.push_back({json["name"].name(), decode_claim_spec(claim_template),
+                            claim_template["metadata"]["annotations"][annotation::first_claim.str()].name()});
   } else if (auto disk = decode_disk(json)) {
     rules.disks.push_back(*std::move(disk));
   } else {

@@ -64,6 +64,8 @@ struct ClaimedVolume {
   Name name;
   // Set for a generic ephemeral volume.
   std::optional<ClaimSpec> ephemeral;
+  // Set where an ephemeral volume stands for a StatefulSet's claim template: the claim of the set's first pod.
+  Name first_claim;
 };
 
 struct PodRules {

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "api/keys.h"
+#include "api/kueue/job.h"
+#include "api/kueue/pod_keys.h"
 #include "api/kueue/unsupported.h"
 
 namespace berth::api {
@@ -87,6 +89,15 @@ WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
   return status;
 }
 
+std::shared_ptr<const GroupMarks> decode_group(Json metadata) {
+  const Json notes = metadata["annotations"];
+  if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
+  return std::make_shared<const GroupMarks>(
+      metadata["ownerReferences"].list([](Json owner) { return owner["uid"].name(); }),
+      notes[annotation::parent_type.str()].name(), notes[annotation::parent_name.str()].name(),
+      parse_positive(notes[annotation::group_index.str()].text()).value_or(0));
+}
+
 // Every status write brings a Workload's templates back, and most Workloads are alike.
 class TemplatePool {
  public:
@@ -162,7 +173,8 @@ Workload Workload::decode(Json json) {
                     .active = spec["active"].boolean(true),
                     .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
                     .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
-                    .unsupported = unsupported_fields(kind.name, json)};
+                    .unsupported = unsupported_fields(kind.name, json),
+                    .group = decode_group(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
 }

@@ -135,6 +135,16 @@ struct WorkloadStatus {
   bool operator==(const WorkloadStatus&) const = default;
 };
 
+// What only the Workload of a pod group has.
+struct GroupMarks {
+  // The UIDs of its owners, none of which is its controller.
+  std::vector<Name> owners;
+  // Of the StatefulSet or LeaderWorkerSet that the group belongs to. Empty for a group of plain pods.
+  Name parent_type;
+  Name parent_name;
+  std::int32_t index = 0;
+};
+
 struct Workload {
   static constexpr Kind kind{kueue_version, "Workload", "workloads"};
   static Workload decode(Json json);
@@ -152,6 +162,8 @@ struct Workload {
   // The controllers that have yet to let it be queued.
   Name gated_by;
   std::vector<std::string> unsupported;
+  // Null unless it stands for a pod group.
+  std::shared_ptr<const GroupMarks> group;
   WorkloadStatus status;
 };
 

@@ -61,7 +61,8 @@ Call status_call(const api::Workload& workload, const WorkloadStatus& wanted, bo
   }
   WorkloadStatus own = wanted;
   for (const api::Condition& stated : wanted.conditions) {
-    if (!is_berths(stated.type)) own.conditions.erase(stated.type);
+    const bool of_its_group = has_job && stated.type == condition::waiting_for_replacement_pods;
+    if (!is_berths(stated.type) && !of_its_group) own.conditions.erase(stated.type);
   }
   if (!has_job) own.reclaimable = {};
   return apply_call(api::Workload::kind, workload.meta, {{"status", own}}, admission_manager, "status");

@@ -96,6 +96,7 @@ class Lifecycle {
   }
 
   void finish(const api::Ending& ending) {
+    follow_replacements();
     set(condition::finished, true, ending.reason, ending.message);
     out_.notices.push_back({.reason = "FinishedWorkload",
                             .message = fmt::format("Workload {} is finished", workload_.meta.key.string()),
@@ -175,7 +176,8 @@ class Lifecycle {
     if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
     give_up_quota(reason::pending, evicted.message.str());
     const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures;
-    set(condition::requeued, at_once, evicted.reason, evicted.message.str());
+    set(condition::requeued, at_once && (in_.job == nullptr || !in_.job->single_use), evicted.reason,
+        evicted.message.str());
     follow_job();
   }
 
@@ -245,6 +247,7 @@ class Lifecycle {
 
   void hold() {
     status().resource_requests.clear();
+    if (follow_hold()) return;
     follow_job();
     if (in_.entry.preemption) return give_way(*in_.entry.preemption);
     sync_checks();
@@ -358,7 +361,36 @@ class Lifecycle {
   void follow_job() {
     if (in_.job == nullptr) return;
     follow_reclaimable();
+    follow_replacements();
     if (in_.config.wait_for_pods_ready) follow_readiness();
+  }
+
+  // Returns whether it is on hold.
+  bool follow_hold() {
+    if (in_.job == nullptr) return false;
+    if (!in_.job->on_hold.empty()) {
+      add_up_execution_time();
+      give_up_quota(reason::on_hold, in_.job->on_hold);
+      follow_job();
+      return true;
+    }
+    const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
+    if (unreserved != nullptr && unreserved->reason == reason::on_hold) {
+      set(condition::quota_reserved, false, reason::pending, "The workload is no longer on hold");
+    }
+    return false;
+  }
+
+  void follow_replacements() {
+    if (in_.job == nullptr || !in_.job->lacks_pods) return;
+    const Name& type = condition::waiting_for_replacement_pods;
+    if (!*in_.job->lacks_pods) {
+      if (conditions().is_true(type)) set(type, false, "PodsReady", "No pods need replacement");
+    } else if (const api::Condition* evicted = conditions().if_true(condition::evicted)) {
+      set(type, true, Name(evicted->reason), evicted->message.string());
+    } else if (!conditions().is_true(type)) {
+      set(type, true, "PodsFailed", "Some Failed pods need replacement");
+    }
   }
 
   // Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
@@ -390,7 +422,9 @@ class Lifecycle {
   void wait() {
     add_up_execution_time();
     withdraw_admission();
+    if (follow_hold()) return;
     if (in_.job != nullptr) follow_reclaimable();
+    follow_replacements();
     requeue_if_due();
     note_gate_cleared();
     // The scheduler is about to decide, and the rest can ride on that write.
@@ -461,6 +495,7 @@ std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const ca
   const api::WorkloadStatus& status = workload.status;
   if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
   if (const api::Condition* unreserved = status.conditions.if_false(condition::quota_reserved)) {
+    if (unreserved->reason == reason::on_hold) return std::nullopt;
     Notice notice = notice_of(unreserved->reason, unreserved->message);
     // The condition says only that the ClusterQueue is inactive, and a Job's user may not be allowed to read why.
     const cache::Activity* queue = queues.activity(entry.filing.cluster_queue);

@@ -18,6 +18,12 @@ struct JobReport {
   bool stopped = false;
   bool pods_ready = false;
   api::NameMap<std::int32_t> reclaimable;
+  // Why it needs no quota for now, though it has not ended. Nothing of it runs.
+  std::string on_hold;
+  // Set for a group of plain pods: whether some have yet to be replaced. It is not admitted again until they are.
+  std::optional<bool> lacks_pods;
+  // It cannot run again once it has been stopped.
+  bool single_use = false;
 };
 
 // An event to be.
