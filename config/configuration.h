@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@
 #include "api/labels.h"
 #include "api/resource_rules.h"
 #include "api/time.h"
+
+namespace berth::api {
+struct JobKind;
+}
 
 namespace berth::config {
 
@@ -79,6 +84,12 @@ struct Features {
   bool reclaimable_pods = true;
 };
 
+// A kind whose own controller makes its Workloads.
+struct ExternalKind {
+  api::Name api_version;
+  api::Name name;
+};
+
 // The Configuration file, with its defaults filled in.
 struct Configuration {
   bool has_framework(std::string_view name) const { return std::ranges::find(frameworks, name) != frameworks.end(); }
@@ -87,8 +98,10 @@ struct Configuration {
   bool manage_jobs_without_queue_name = false;
   // By default, all namespaces but `kube-system` and Berth's own.
   api::LabelSelector managed_namespaces;
-  // Those of `integrations.frameworks` that Berth has.
+  // Those of `integrations.frameworks` that Berth has, those that they imply, and those of `custom_kinds`.
   std::vector<std::string> frameworks = {"batch/job"};
+  std::vector<std::shared_ptr<const api::JobKind>> custom_kinds;
+  std::vector<ExternalKind> external_kinds;
   std::vector<api::Name> label_keys_to_copy;
   // Empty when the DisableWaitForPodsReady gate is on.
   std::optional<WaitForPodsReady> wait_for_pods_ready = WaitForPodsReady{};

@@ -73,12 +73,18 @@ std::vector<std::string> read_frameworks(const Field& list) {
                                                   "sparkoperator.k8s.io/sparkapplication",
                                                   "workload.codeflare.dev/appwrapper"};
   std::vector<std::string> supported;
+  const auto enable = [&](const std::string& name) {
+    if (std::ranges::find(supported, name) == supported.end()) supported.push_back(name);
+  };
   for (const Field& item : list.items()) {
     const std::string name = *item.required().one_of(in_kueue);
-    if (name != "batch/job") {
+    if (name == "batch/job" || name == "pod") {
+      enable(name);
+    } else if (name == "deployment" || name == "statefulset" || name.starts_with("leaderworkerset")) {
+      enable(name);
+      enable("pod");
+    } else {
       item.warn(fmt::format("Berth will not queue {}: objects of this kind run outside quota", name));
-    } else if (std::ranges::find(supported, name) == supported.end()) {
-      supported.push_back(name);
     }
   }
   return supported;

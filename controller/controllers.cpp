@@ -29,10 +29,11 @@ struct Controllers::Parts {
         feed(given, nodes),
         namespace_policy(given, feed),
         queues(given, feed),
-        workloads(given, feed,
-                  [this](const auto& workload, const auto& catalog) {
-                    return jobs ? jobs->report(workload, catalog) : std::nullopt;
-                  }),
+        workloads(
+            given, feed,
+            {.report = [this](const auto& workload,
+                              const auto& catalog) { return jobs ? jobs->report(workload, catalog) : std::nullopt; },
+             .ref = [this](const auto& workload) { return jobs ? jobs->ref_of_job(workload) : std::nullopt; }}),
         pods(given, nodes, feed.namespaces,
              {.withheld = [this](const api::Pod& pod) { return jobs && jobs->withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads)}),

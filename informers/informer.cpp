@@ -1,18 +1,24 @@
 #include "informers/informer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "informers/reflector.h"
 
 namespace berth::informers {
+
+void Subscription::become(Availability availability) {
+  if (std::exchange(availability_, availability) == availability) return;
+  for (const auto& handler : handlers_) handler();
+}
 
 InformerSet::InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable)
     : context_(std::make_unique<ReflectorContext>(loop, api, std::move(on_undecodable))) {}
 
 InformerSet::~InformerSet() = default;
 
-Store& InformerSet::add(Source source) {
-  return reflectors_.emplace_back(std::make_unique<Reflector>(*context_, std::move(source)))->store();
+Subscription& InformerSet::add(Source source) {
+  return *reflectors_.emplace_back(std::make_unique<Reflector>(*context_, std::move(source)));
 }
 
 void InformerSet::start(std::function<void()> on_all_synced) {
@@ -27,8 +33,11 @@ void InformerSet::start_next_stage() {
     return;
   }
   const int stage = reflectors_[started_]->stage();
-  while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) {
-    reflectors_[started_++]->start([this] {
+  // A reflector may sync as it starts, so the whole stage is counted first.
+  const std::size_t first = started_;
+  while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) ++started_;
+  for (std::size_t i = first, end = started_; i < end; ++i) {
+    reflectors_[i]->start([this] {
       if (++synced_ == started_) start_next_stage();
     });
   }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,14 +20,48 @@ namespace berth::informers {
 class Reflector;
 struct ReflectorContext;
 
+enum class Need : std::uint8_t {
+  // The set is not synced until the kind has been listed.
+  Required,
+  // The same, unless the API server does not serve the kind, or forbids it. Then it is asked again once a minute.
+  Optional,
+  // Like `Optional`, but nothing is asked until the kind is first expected.
+  OnDemand,
+};
+
+// What the last list came to. Only while a kind is `Listed` is an object that the store lacks likely to be gone.
+enum class Availability : std::uint8_t { Unlisted, Listed, NotInstalled, Forbidden };
+
 // Which objects to follow, and how to read them.
 struct Source {
+  // Without a plural, that is asked of the API server.
   api::Kind kind;
   std::string field_selector;
   std::string label_selector;
   int stage = 0;
   // Throws api::DecodeError.
   std::function<Store::Entry(api::Json)> decode;
+  Need need = Need::Required;
+};
+
+// One source's store, and how well that follows the API server.
+class Subscription {
+ public:
+  virtual ~Subscription() = default;
+
+  Store& store() { return store_; }
+  Availability availability() const { return availability_; }
+  // The handler runs after the store's own.
+  void on_availability(std::function<void()> handler) { handlers_.push_back(std::move(handler)); }
+  virtual void expect() = 0;
+
+ protected:
+  void become(Availability availability);
+
+ private:
+  Store store_;
+  Availability availability_ = Availability::Unlisted;
+  std::vector<std::function<void()>> handlers_;
 };
 
 // Lists and then watches for all informers, and owns their stores. It belongs to its loop's thread, and takes no locks.
@@ -38,7 +74,7 @@ class InformerSet {
   ~InformerSet();
 
   // Only before `start`.
-  Store& add(Source source);
+  Subscription& add(Source source);
   // `on_all_synced` runs once, when every store holds a complete list and its handlers have seen it.
   // Until then, and after any failure, the set keeps trying.
   void start(std::function<void()> on_all_synced);
@@ -68,10 +104,14 @@ class Informer {
     int stage = 0;
     // In place of `T::decode`.
     std::function<T(api::Json)> decode;
+    Need need = Need::Required;
+    // In place of `T::kind`. Its text must outlive the set.
+    std::optional<api::Kind> kind;
   };
 
   // Only before the set starts.
-  explicit Informer(InformerSet& set, Options options = {}) : store_(set.add(source_of(std::move(options)))) {}
+  explicit Informer(InformerSet& set, Options options = {})
+      : subscription_(set.add(source_of(std::move(options)))), store_(subscription_.store()) {}
 
   // A null `before` means added, and a null `after` deleted. The store is updated first, and handlers run in the order
   // of their registration. The same name with a new UID is a delete and then an add. A relist may skip any number of
@@ -96,6 +136,11 @@ class Informer {
 
   std::size_t size() const { return store_.entries().size(); }
 
+  Availability availability() const { return subscription_.availability(); }
+  void on_availability(std::function<void()> handler) { subscription_.on_availability(std::move(handler)); }
+  // There is a sign that the kind exists, so unless it is listed already, that is tried now. Cheap to repeat.
+  void expect() { subscription_.expect(); }
+
  private:
   static Ptr typed(const Store::Entry& entry) { return std::static_pointer_cast<const T>(entry.object); }
 
@@ -103,14 +148,22 @@ class Informer {
     if constexpr (requires(api::Json json) { T::decode(json); }) {
       if (!options.decode) options.decode = [](api::Json json) { return T::decode(json); };
     }
-    return {T::kind, std::move(options.field_selector), std::move(options.label_selector), options.stage,
+    if constexpr (requires { api::Kind{T::kind}; }) {
+      if (!options.kind) options.kind = T::kind;
+    }
+    return {options.kind.value(),
+            std::move(options.field_selector),
+            std::move(options.label_selector),
+            options.stage,
             [decode = std::move(options.decode)](api::Json json) {
               Ptr object = std::make_shared<const T>(decode(json));
               const api::ObjectMeta* meta = &object->meta;
               return Store::Entry{std::move(object), meta};
-            }};
+            },
+            options.need};
   }
 
+  Subscription& subscription_;
   Store& store_;
 };
 

@@ -24,16 +24,28 @@ constexpr api::Duration shortest_sound_watch = 1s;
 constexpr api::Duration steady_watch = 10s;
 constexpr client::Backoff backoff{.initial = 200ms, .max = 10s};
 constexpr api::Duration complaint_interval = 1min;
+constexpr api::Duration missing_kind_interval = 1min;
+// One API server may serve a new kind a little before another does.
+constexpr api::Duration expected_kind_interval = 1s;
+constexpr api::Duration expectation_lasts = 3s;
 // A parser keeps buffers of many times its largest document.
 constexpr std::size_t max_shared_parser_bytes = 128U << 10U;
 
 api::ObjectKey key_in(api::Json metadata) { return {metadata["namespace"].name(), metadata["name"].name()}; }
 
+// Empty if the APIResourceList lacks the kind.
+api::Name plural_in(api::Json resource_list, std::string_view kind) {
+  for (const api::Json resource : resource_list["resources"].items()) {
+    if (resource["kind"].text() == kind && !resource["name"].text().contains('/')) return resource["name"].name();
+  }
+  return {};
+}
+
 // Whether a watch that ended so may go on from the same resourceVersion.
 bool is_passing(int code) { return code == 0 || code == status::too_many_requests || code >= status::internal_error; }
 
 std::string complaint_about(const api::Kind& kind, const client::Response& response) {
-  const std::string what = fmt::format("{} ({})", kind.plural, kind.api_version);
+  const std::string what = fmt::format("{} ({})", kind.plural.empty() ? kind.name : kind.plural, kind.api_version);
   switch (response.status) {
     case 0: return response.describe();
     case status::unauthorized: return "the API server does not accept Berth's credentials (HTTP 401)";
@@ -47,7 +59,21 @@ std::string complaint_about(const api::Kind& kind, const client::Response& respo
 
 void Reflector::start(std::function<void()> on_synced) {
   on_synced_ = std::move(on_synced);
+  resting_ = source_.need == Need::OnDemand && !expected_at_;
+  resting_ ? note_synced() : list();
+}
+
+void Reflector::expect() {
+  expected_at_ = context_.loop.now();
+  if (!resting_) return;
+  operation_.reset();
   list();
+}
+
+void Reflector::note_synced() {
+  if (!on_synced_) return;
+  failures_ = 0;
+  std::exchange(on_synced_, nullptr)();
 }
 
 std::string Reflector::path(std::string_view query) const {
@@ -59,8 +85,24 @@ std::string Reflector::path(std::string_view query) const {
 
 // Without a resourceVersion, so that the list is never older than what has been seen or written.
 void Reflector::list() {
+  resting_ = false;
+  if (source_.kind.plural.empty()) return discover_plural();
   listing_ = std::make_shared<Listing>();
   request_page(listing_, {});
+}
+
+void Reflector::discover_plural() {
+  context_.api.send({.path = fmt::format("/apis/{}", source_.kind.api_version)}, [this](
+                                                                                     const client::Response& response) {
+    if (response.outcome() != client::Outcome::Done) return list_failed(response);
+    try {
+      discovered_plural_ = plural_in(api::JsonParser().parse(response.body), source_.kind.name);
+    } catch (const api::DecodeError& error) {
+      return list_failed({status::bad_request, fmt::format("the list of resources is malformed: {}", error.what())});
+    }
+    source_.kind.plural = discovered_plural_.str();
+    discovered_plural_.empty() ? list_failed({status::not_found, {}}) : list();
+  });
 }
 
 void Reflector::request_page(const std::shared_ptr<Listing>& listing, std::string_view token) {
@@ -96,19 +138,28 @@ void Reflector::finish_list(Listing& listing, std::string_view version) {
   version_ = version;
   page_size_ = full_page;
   undecodable_ = std::move(listing.undecodable);
-  store_.replace(listing.entries);
+  store().replace(listing.entries);
   watch();
-  if (on_synced_) {
-    failures_ = 0;
-    std::exchange(on_synced_, nullptr)();
-  }
+  become(Availability::Listed);
+  note_synced();
 }
 
 void Reflector::list_failed(const client::Response& response) {
   listing_.reset();
   if (response.status == status::too_large) page_size_ = std::max(page_size_ / 4, 1);
   complain(response);
-  retry(&Reflector::list);
+  const bool is_missing = response.status == status::not_found || response.status == status::forbidden;
+  is_missing&& source_.need != Need::Required ? do_without(response) : retry(&Reflector::list);
+}
+
+// The objects of a kind that has become forbidden still exist, so the store keeps what it knows of them.
+void Reflector::do_without(const client::Response& response) {
+  const bool installed = response.status != status::not_found;
+  resting_ = !expected_at_ || context_.loop.now() - *expected_at_ >= expectation_lasts;
+  operation_ = context_.loop.after(resting_ ? missing_kind_interval : expected_kind_interval, [this] { list(); });
+  if (!installed) store().replace({});
+  become(installed ? Availability::Forbidden : Availability::NotInstalled);
+  note_synced();
 }
 
 void Reflector::watch() {
@@ -144,14 +195,14 @@ void Reflector::take_event(api::Json event) {
   if (version.text().empty()) version.reject("is missing");
   if (type == "ADDED" || type == "MODIFIED") {
     if (const auto entry = decode(object, undecodable_)) {
-      store_.put(*entry);
+      store().put(*entry);
     } else {
-      store_.erase(key_in(metadata));
+      store().erase(key_in(metadata));
     }
   } else if (type == "DELETED") {
     const api::ObjectKey key = key_in(metadata);
     undecodable_.erase(key);
-    store_.erase(key);
+    store().erase(key);
   } else if (type != "BOOKMARK") {
     event["type"].reject("is unknown");
   }
@@ -174,7 +225,7 @@ std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& und
   const api::Json metadata = object["metadata"];
   const api::ObjectRef ref{source_.kind, key_in(metadata), metadata["uid"].name()};
   const std::string_view version = metadata["resourceVersion"].text();
-  const Store::Entry* stored = store_.find(ref.key);
+  const Store::Entry* stored = store().find(ref.key);
   if (stored != nullptr && stored->meta->uid != ref.uid) stored = nullptr;
   if (stored != nullptr && stored->meta->resource_version == version) return *stored;
   try {
@@ -190,6 +241,7 @@ std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& und
 }
 
 void Reflector::complain(const client::Response& response) {
+  if (response.status == status::not_found && source_.need != Need::Required) return;
   const api::Instant now = context_.loop.now();
   std::erase_if(context_.complaints, [&](const auto& logged) { return now - logged.second >= complaint_interval; });
   const std::string complaint = complaint_about(source_.kind, response);

@@ -27,14 +27,14 @@ struct ReflectorContext {
 
 // Keeps one store in step with the API server: a paged list, then watches from its resourceVersion.
 // It lives until the loop has stopped.
-class Reflector {
+class Reflector final : public Subscription {
  public:
   Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
 
-  Store& store() { return store_; }
   int stage() const { return source_.stage; }
-  // `on_synced` runs once, after the first complete list.
+  // `on_synced` runs once: after the first complete list, or when there is none to wait for.
   void start(std::function<void()> on_synced);
+  void expect() override;
 
  private:
   // The resourceVersion of each object that could not be decoded.
@@ -51,10 +51,13 @@ class Reflector {
   std::string path(std::string_view query) const;
 
   void list();
+  void discover_plural();
   void request_page(const std::shared_ptr<Listing>& listing, std::string_view token);
   void take_page(const std::shared_ptr<Listing>& listing, const client::Response& response);
   void finish_list(Listing& listing, std::string_view version);
   void list_failed(const client::Response& response);
+  void do_without(const client::Response& response);
+  void note_synced();
 
   void watch();
   void take_line(std::string_view line);
@@ -68,7 +71,7 @@ class Reflector {
 
   ReflectorContext& context_;
   Source source_;
-  Store store_;
+  api::Name discovered_plural_;
   std::function<void()> on_synced_;
   Undecodable undecodable_;
   std::string version_;
@@ -79,6 +82,9 @@ class Reflector {
   std::unique_ptr<client::Operation> operation_;
   std::optional<api::Instant> watching_since_;
   int failures_ = 0;
+  // Nothing is under way but, at most, the long wait before the next look for a kind that is missing.
+  bool resting_ = false;
+  std::optional<api::Instant> expected_at_;
 };
 
 }  // namespace berth::informers

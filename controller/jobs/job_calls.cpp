@@ -1,9 +1,9 @@
 #include "controller/jobs/job_calls.h"
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "api/keys.h"
+#include "controller/jobs/workload_draft.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
 
@@ -60,84 +60,20 @@ json spec_patch(const Job& job, const api::Amendable& pod, std::optional<std::in
 
 json stopping_mark(json value) { return {{"annotations", {{api::annotation::stopping.str(), std::move(value)}}}}; }
 
-// A Workload's schema keys variables by name in Kueue, where the last one wins.
-void drop_repeated_variables(json& container) {
-  const auto env = container.find("env");
-  if (env == container.end()) return;
-  std::set<std::string> seen;
-  for (std::size_t i = env->size(); i-- > 0;) {
-    if (!seen.insert(env->at(i).value("name", "")).second) env->erase(i);
-  }
-}
-
-json template_of(const JobSource& source) {
-  json pod = json::parse(source.pod_template);
-  if (const json::json_pointer labels("/metadata/labels"); pod.contains(labels)) {
-    for (const std::string_view key : api::job_identity_labels) pod[labels].erase(key);
-  }
-  for (const char* list : {"initContainers", "containers"}) {
-    if (!pod["spec"].contains(list)) continue;
-    for (json& container : pod["spec"][list]) drop_repeated_variables(container);
-  }
-  return pod;
-}
-
-json topology_request_of(const Job& job) {
-  struct Key {
-    const char* annotation;
-    const char* field;
-    bool is_text;
-  };
-  static constexpr std::array keys{
-      Key{"kueue.x-k8s.io/podset-required-topology", "required", true},
-      Key{"kueue.x-k8s.io/podset-preferred-topology", "preferred", true},
-      Key{"kueue.x-k8s.io/podset-unconstrained-topology", "unconstrained", false},
-      Key{"kueue.x-k8s.io/podset-group-name", "podSetGroupName", true},
-      Key{"kueue.x-k8s.io/podset-slice-required-topology", "podSetSliceRequiredTopology", true},
-      Key{"kueue.x-k8s.io/podset-slice-size", "podSetSliceSize", false},
-      Key{"kueue.x-k8s.io/podset-slice-required-topology-constraints", "podsetSliceRequiredTopologyConstraints", false},
-  };
-  json request{{"podIndexLabel", "batch.kubernetes.io/job-completion-index"}};
-  for (const Key& key : keys) {
-    const Name* value = job.pod_template.amendable.annotations.find(key.annotation);
-    if (value == nullptr) continue;
-    // A malformed value goes in as text, and the API server's refusal names the field.
-    const bool parses = !key.is_text && json::accept(value->str());
-    request[key.field] = parses ? json::parse(value->str()) : json(*value);
-  }
-  return request;
-}
-
-json pod_sets_of(const Job& job, const JobSource& source, const config::Features& features) {
-  json pod_set{{"name", Job::pod_set_name},
-               {"count", job.count()},
-               {"template", template_of(source)},
-               {"topologyRequest", topology_request_of(job)}};
-  if (const auto least = scheduler::min_count_of(job, features)) pod_set["minCount"] = *least;
-  return json::array({std::move(pod_set)});
-}
-
-json owned_by(const Job& job) {
-  const json owner{{"apiVersion", Job::kind.api_version},
-                   {"kind", Job::kind.name},
-                   {"name", job.meta.key.name},
-                   {"uid", job.meta.uid},
-                   {"controller", true},
-                   {"blockOwnerDeletion", true}};
-  return {{"ownerReferences", json::array({owner})},
-          {"finalizers", json::array({api::in_use_finalizer})},
-          {"labels", {{api::label::job_uid.str(), job.meta.uid}}}};
+std::vector<PodSetDraft> pod_sets_of(const Job& job, const JobSource& source, const config::Features& features) {
+  return {{.name = Job::pod_set_name,
+           .count = job.count(),
+           .min_count = scheduler::min_count_of(job, features),
+           .pod_template = source.pod_template,
+           .ranks = {.pod_index_label = "batch.kubernetes.io/job-completion-index"}}};
 }
 
 }  // namespace
 
 JobSource JobSource::decode(api::Json job) {
-  JobSource source{.resource_version = job["metadata"]["resourceVersion"].string(),
-                   .pod_template = job["spec"]["template"].dump()};
-  for (const api::Json note : job["metadata"]["annotations"].members()) {
-    if (note.key().starts_with("provreq.kueue.x-k8s.io/")) source.provisioning_annotations[note.key()] = note.name();
-  }
-  return source;
+  return {.resource_version = job["metadata"]["resourceVersion"].string(),
+          .pod_template = job["spec"]["template"].dump(),
+          .provisioning_annotations = controller::provisioning_annotations(job)};
 }
 
 Call suspend_call(const Job& job) {
@@ -164,33 +100,17 @@ Call start_call(const Job& job, const job_action::Start& start) {
 
 Call create_workload_call(const Job& job, const JobSource& source, const scheduler::Priority& priority,
                           const config::Configuration& config) {
-  json metadata = owned_by(job);
-  metadata["name"] = api::workload_name_for(Job::kind, job.meta);
-  for (const Name& key : config.label_keys_to_copy) {
-    if (const Name* value = job.meta.labels.find(key)) metadata["labels"].emplace(key.str(), *value);
-  }
-  metadata["annotations"] = source.provisioning_annotations;
-  if (!job.gated_by.empty()) metadata["annotations"][api::annotation::admission_gated_by.str()] = job.gated_by;
-
-  json spec{{"podSets", pod_sets_of(job, source, config.features)}, {"priority", priority.value}};
-  if (!job.queue().empty()) spec["queueName"] = job.queue();
-  if (priority.source) spec["priorityClassRef"] = *priority.source;
-  if (const auto limit = job.max_execution_seconds()) spec["maximumExecutionTimeSeconds"] = *limit;
-
-  const json workload{{"apiVersion", Workload::kind.api_version},
-                      {"kind", Workload::kind.name},
-                      {"metadata", std::move(metadata)},
-                      {"spec", std::move(spec)}};
-  // The basis is the Job's UID, since the Job's own controller changes its version just as the Workload is made.
-  return {.request = {client::Method::Post, Workload::kind.collection_path(job.meta.key.ns), to_body(workload)},
-          .basis = job.meta.uid.string()};
+  WorkloadDraft draft{api::workload_name_for(Job::kind, job.meta), Job::kind, job.meta,
+                      pod_sets_of(job, source, config.features),   priority,  source.provisioning_annotations};
+  if (!job.gated_by.empty()) draft.annotations[api::annotation::admission_gated_by] = job.gated_by;
+  return create_call(encode_workload(draft, config), job.meta.uid.string());
 }
 
 Call reshape_workload_call(const Workload& workload, const Job& job, const JobSource& source,
                            const config::Features& features) {
   return merge_call(Workload::kind, workload.meta,
                     {{"spec",
-                      {{"podSets", pod_sets_of(job, source, features)},
+                      {{"podSets", encode_pod_sets(pod_sets_of(job, source, features))},
                        {"maximumExecutionTimeSeconds", or_null(job.max_execution_seconds())}}}});
 }
 
@@ -209,7 +129,7 @@ Call relabel_workload_call(const Workload& workload, const job_action::RelabelWo
 
 // An apply, since that adds to the lists of owners and finalizers where a merge patch would replace them.
 Call adopt_workload_call(const Workload& workload, const Job& job) {
-  return apply_call(Workload::kind, workload.meta, {{"metadata", owned_by(job)}}, "berth");
+  return apply_call(Workload::kind, workload.meta, {{"metadata", owned_by(api::ref_of(job))}}, "berth");
 }
 
 }  // namespace berth::controller

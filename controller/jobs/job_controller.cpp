@@ -367,6 +367,12 @@ std::optional<scheduler::JobReport> JobController::report(const api::Workload& w
   return report;
 }
 
+std::optional<api::ObjectRef> JobController::ref_of_job(const api::Workload& workload) const {
+  return owner_key(workload.meta).transform([&](const ObjectKey& key) {
+    return api::ObjectRef{Job::kind, key, owner_uid(workload)};
+  });
+}
+
 bool JobController::withholds(const api::Pod& pod) const {
   const std::optional<ObjectKey> key = owner_key(pod.meta);
   if (!key) return false;

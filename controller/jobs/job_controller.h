@@ -31,6 +31,7 @@ class JobController {
 
   // What the Workload's Job says of itself. Empty if it has none, or that has not been seen yet.
   std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  std::optional<api::ObjectRef> ref_of_job(const api::Workload& workload) const;
   // Whether the pod belongs to a Job that is queued, or may turn out to be, or whose queued ancestor is not admitted.
   bool withholds(const api::Pod& pod) const EXCLUDES(cache::ContextRank::lock);
 

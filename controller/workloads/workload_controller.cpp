@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 using api::ObjectKey;
 using api::Time;
 using scheduler::Notice;
+using Jobs = WorkloadController::Jobs;
 using Action = scheduler::WorkloadProgress::Action;
 
 constexpr int workers = 32;
@@ -21,37 +22,32 @@ constexpr int workers = 32;
 constexpr auto restatement_interval = 5s;
 constexpr auto refusal_pause = 10s;
 
-std::optional<api::ObjectRef> job_of(const api::Workload& workload) {
-  const auto& owner = workload.meta.controller;
-  if (!owner || !owner->is(api::Job::kind)) return std::nullopt;
-  return api::ObjectRef{api::Job::kind, {workload.meta.key.ns, owner->name}, owner->uid};
-}
-
-void add_events(std::vector<Event>& events, const api::Workload& workload, const Notice& notice) {
+void add_events(std::vector<Event>& events, const Jobs& jobs, const api::Workload& workload, const Notice& notice) {
   Event event{.regarding = api::ref_of(workload),
               .type = notice.warning ? Event::Type::Warning : Event::Type::Normal,
               .reason = notice.reason.string(),
               .note = notice.message};
   if (notice.audience != Notice::Audience::Job) events.push_back(event);
-  if (const auto job = job_of(workload); job && notice.audience != Notice::Audience::Workload) {
+  if (const auto job = jobs.ref(workload); job && notice.audience != Notice::Audience::Workload) {
     event.regarding = *job;
     events.push_back(std::move(event));
   }
 }
 
-void record(EventSink& sink, const api::Workload& workload, const Notice& notice) {
+void record(EventSink& sink, const Jobs& jobs, const api::Workload& workload, const Notice& notice) {
   std::vector<Event> events;
-  add_events(events, workload, notice);
+  add_events(events, jobs, workload, notice);
   for (Event& event : events) sink.record(std::move(event));
 }
 
-std::optional<Call> call_for(const api::Workload& workload, const scheduler::WorkloadProgress& progress, bool has_job) {
+std::optional<Call> call_for(const Jobs& jobs, const api::Workload& workload,
+                             const scheduler::WorkloadProgress& progress, bool has_job) {
   if (progress.status != workload.status) return status_call(workload, progress.status, has_job);
   switch (progress.action) {
     case Action::Deactivate: return deactivate_call(workload);
     case Action::DropFinalizer: return toggle_finalizer_call(api::Workload::kind, workload.meta);
     case Action::Delete: return delete_call(api::ref_of(workload));
-    case Action::DeleteJob: return job_of(workload).transform(delete_call);
+    case Action::DeleteJob: return jobs.ref(workload).transform(delete_call);
     case Action::None: break;
   }
   return std::nullopt;
@@ -69,10 +65,10 @@ bool has_workload_class(const api::Workload& workload) {
 
 }  // namespace
 
-WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, JobReports reports)
+WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs jobs)
     : runtime_(runtime),
       feed_(feed),
-      reports_(std::move(reports)),
+      jobs_(std::move(jobs)),
       reconciler_(runtime, "Workload", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
   feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
@@ -131,7 +127,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
   if (entry == nullptr) return {};
   const api::Workload& workload = *entry->workload;
   const Time now = runtime_.loop.wall_time();
-  const std::optional<scheduler::JobReport> job = reports_(workload, queues->catalog());
+  const std::optional<scheduler::JobReport> job = jobs_.report(workload, queues->catalog());
   const auto lost = lost_room_.find(key);
   const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
   const scheduler::WorkloadProgress progress =
@@ -143,9 +139,9 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
                           .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
                           .may_restate = may_restate_at <= now});
 
-  if (std::optional<Call> call = call_for(workload, progress, job.has_value())) {
+  if (std::optional<Call> call = call_for(jobs_, workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
-      add_events(call->events, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
+      add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
     }
     if (entry->assumed)
       call->then = std::bind_front(&WorkloadController::take_admission_response, this, entry->workload);
@@ -177,7 +173,8 @@ void WorkloadController::take_admission_response(const WorkloadPtr& workload, co
 
   const api::Name refusal = fmt::format("The API server refused to store its admission: {}", response.describe());
   feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
-  record(runtime_.events, *workload, {true, api::reason::pending, refusal.string(), Notice::Audience::WorkloadAndJob});
+  record(runtime_.events, jobs_, *workload,
+         {true, api::reason::pending, refusal.string(), Notice::Audience::WorkloadAndJob});
   retries_[key] = runtime_.loop.after(
       refusal_pause, [this, key] { feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); }); });
 }
@@ -185,7 +182,8 @@ void WorkloadController::take_admission_response(const WorkloadPtr& workload, co
 void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
   if (workload.status.is_finished()) return;
   for (const std::string& sentence : workload.unsupported) {
-    record(runtime_.events, workload, {true, api::condition::unsupported, sentence, Notice::Audience::WorkloadAndJob});
+    record(runtime_.events, jobs_, workload,
+           {true, api::condition::unsupported, sentence, Notice::Audience::WorkloadAndJob});
   }
 }
 
@@ -199,7 +197,7 @@ std::optional<Time> WorkloadController::remind(const cache::WorkloadEntry& entry
     reminders_.forget(key);
     return std::nullopt;
   }
-  if (reminders_.is_due(key, notice->message, now)) record(runtime_.events, workload, *notice);
+  if (reminders_.is_due(key, notice->message, now)) record(runtime_.events, jobs_, workload, *notice);
   return now + reminders_.next_in(key, now);
 }
 

@@ -17,11 +17,14 @@ namespace berth::controller {
 // cycle. Every write names the version that it was decided on. I/O thread only.
 class WorkloadController {
  public:
-  // Empty for a Workload that belongs to no job that Berth runs. Called under the Context's lock.
-  using JobReports =
-      std::function<std::optional<scheduler::JobReport>(const api::Workload&, const cache::QueueCatalog&)>;
+  // Both are empty for a Workload that belongs to no job that Berth knows, and may be called under the Context's lock.
+  struct Jobs {
+    std::function<std::optional<scheduler::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
+    // The user's own object, which hears of what happens to the Workload.
+    std::function<std::optional<api::ObjectRef>(const api::Workload&)> ref;
+  };
 
-  WorkloadController(Runtime& runtime, QueueFeed& feed, JobReports reports);
+  WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs jobs);
 
   void start();
   // Its job has something new to report.
@@ -43,7 +46,7 @@ class WorkloadController {
 
   Runtime& runtime_;
   QueueFeed& feed_;
-  JobReports reports_;
+  Jobs jobs_;
   Reminders reminders_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
   // Their WorkloadPriorityClass may have a new value.

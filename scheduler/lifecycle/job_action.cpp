@@ -14,19 +14,6 @@ namespace {
 using namespace job_action;
 using api::Name;
 
-std::expected<Priority, std::string> priority_of(const api::Job& job, const cache::QueueCatalog& catalog) {
-  if (const Name name = job.priority_class(); !name.empty()) {
-    const api::WorkloadPriorityClass* found = catalog.workload_priority_classes.named(name);
-    if (found == nullptr) return std::unexpected(fmt::format("WorkloadPriorityClass {} doesn't exist", name.str()));
-    return Priority{api::PriorityClassRef{true, name}, found->value};
-  }
-  const Name& name = job.pod_template.priority_class;
-  const api::PriorityClass* found = catalog.priority_class_of(job.pod_template);
-  if (found != nullptr) return Priority{api::PriorityClassRef{false, found->meta.key.name}, found->value};
-  if (!name.empty()) return std::unexpected(fmt::format("PriorityClass {} doesn't exist", name.str()));
-  return Priority{};
-}
-
 class Pair {
  public:
   explicit Pair(const JobSituation& situation)
@@ -187,7 +174,7 @@ class Pair {
     }
     // Pods of an earlier run would otherwise use quota that nobody is charged.
     if (job_.active > 0) return Nothing{};
-    auto priority = priority_of(job_, in_.catalog);
+    auto priority = priority_of(job_.meta.labels, pod_.priority_class, in_.catalog);
     if (!priority) return Wait{std::move(priority.error())};
     return CreateWorkload{std::move(*priority)};
   }
@@ -204,7 +191,7 @@ class Pair {
     const bool may_change = !reserving || (present && present->for_workloads);
     std::optional<Wait> missing;
     if (may_change && !job_.priority_class().empty() && present != api::PriorityClassRef{true, job_.priority_class()}) {
-      auto priority = priority_of(job_, in_.catalog);
+      auto priority = priority_of(job_.meta.labels, pod_.priority_class, in_.catalog);
       if (priority) change.priority = std::move(*priority);
       if (!priority) missing = Wait{std::move(priority.error())};
     }
@@ -219,6 +206,19 @@ class Pair {
 };
 
 }  // namespace
+
+std::expected<Priority, std::string> priority_of(const api::Labels& labels, const Name& pod_class,
+                                                 const cache::QueueCatalog& catalog) {
+  if (const Name name = labels.get(api::label::priority_class); !name.empty()) {
+    const api::WorkloadPriorityClass* found = catalog.workload_priority_classes.named(name);
+    if (found == nullptr) return std::unexpected(fmt::format("WorkloadPriorityClass {} doesn't exist", name.str()));
+    return Priority{api::PriorityClassRef{true, name}, found->value};
+  }
+  const api::PriorityClass* found = catalog.priority_class_of({.priority_class = pod_class});
+  if (found != nullptr) return Priority{api::PriorityClassRef{false, found->meta.key.name}, found->value};
+  if (!pod_class.empty()) return std::unexpected(fmt::format("PriorityClass {} doesn't exist", pod_class.str()));
+  return Priority{};
+}
 
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config) {
   return (config.manage_jobs_without_queue_name || !job.queue().empty()) && config.has_framework("batch/job") &&

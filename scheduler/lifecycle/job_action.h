@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <expected>
 #include <optional>
 #include <string>
 #include <variant>
@@ -16,6 +17,11 @@ struct Priority {
   std::optional<api::PriorityClassRef> source;
   std::int32_t value = 0;
 };
+
+// From the WorkloadPriorityClass that a job's labels name, else its pods' PriorityClass, else the cluster's default.
+// The error names a class that is missing.
+std::expected<Priority, std::string> priority_of(const api::Labels& labels, const api::Name& pod_class,
+                                                 const cache::QueueCatalog& catalog);
 
 namespace job_action {
 

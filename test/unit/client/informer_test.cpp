@@ -134,6 +134,58 @@ TEST_CASE_METHOD(Fixture, "a later stage lists once the earlier one has synced")
   CHECK(synced == 1);
 }
 
+TEST_CASE_METHOD(Fixture, "an optional kind that is missing holds nothing up, and is looked for once a minute") {
+  const auto [status, availability] =
+      GENERATE(table<int, Availability>({{404, Availability::NotInstalled}, {403, Availability::Forbidden}}));
+  const Informer<Thing> optional(set, {.stage = 1, .need = Need::Optional});
+  sync({});
+  server.answer(500);
+  loop.advance(200ms);
+  CHECK(synced == 0);
+  server.answer(status);
+  loop.advance(59s);
+  CHECK((synced == 1 && server.pending() == 0 && optional.availability() == availability));
+  loop.advance(1s);
+  server.answer(200, page({thing("a", 1)}));
+  CHECK((optional.size() == 1 && optional.availability() == Availability::Listed));
+}
+
+TEST_CASE_METHOD(Fixture, "a kind on demand costs nothing until it is expected, and is then tried for a while") {
+  Informer<Thing> lazy(set, {.need = Need::OnDemand});
+  sync({});
+  loop.advance(5min);
+  CHECK((synced == 1 && server.pending() == 0));
+  lazy.expect();
+  lazy.expect();
+  for (int look = 0; look < 4; ++look) {
+    REQUIRE(server.pending() == 1);
+    server.answer(404);
+    loop.advance(1s);
+  }
+  CHECK(server.pending() == 0);
+  lazy.expect();
+  server.answer(200, page({thing("a", 1)}));
+  lazy.expect();
+  loop.advance(5min);
+  CHECK((lazy.size() == 1 && server.pending() == 0));
+}
+
+TEST_CASE("an optional kind is found by its name, and takes its objects with it when it is removed") {
+  test::FakeLoop loop;
+  test::FakeApi server;
+  InformerSet set(loop, server, {});
+  const Informer<Thing> mice(set, {.need = Need::Optional, .kind = api::Kind{"a.io/v1", "Mouse", ""}});
+  set.start([] {});
+  CHECK(server.next().path == "/apis/a.io/v1");
+  server.answer(200, R"({"resources": [{"name": "mice/status", "kind": "Mouse"}, {"name": "mice", "kind": "Mouse"}]})");
+  CHECK(server.next().path == "/apis/a.io/v1/mice?limit=500");
+  server.answer(200, page({thing("a", 1)}));
+  server.end_watch(404);
+  loop.advance(200ms);
+  server.answer(404);
+  CHECK((mice.size() == 0 && mice.availability() == Availability::NotInstalled));
+}
+
 TEST_CASE_METHOD(Fixture, "watch events change the store") {
   sync({thing("a", 1)});
   server.emit(event("MODIFIED", thing("a", 51)));

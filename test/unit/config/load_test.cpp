@@ -81,7 +81,7 @@ resources:
   - {input: cpu}
 )");
   CHECK(configuration.manage_jobs_without_queue_name);
-  CHECK(configuration.frameworks == std::vector<std::string>{"batch/job"});
+  CHECK(configuration.frameworks == std::vector<std::string>{"pod", "batch/job"});
   CHECK(configuration.label_keys_to_copy == std::vector<api::Name>{"team"});
   CHECK(configuration.retention.after_finished == 0s);
   CHECK_FALSE(configuration.retention.after_deactivated);
