@@ -12,13 +12,14 @@ api_sources = files(
   'time.cpp',
 )
 subdir('core')
+subdir('kinds')
 subdir('kueue')
 
 api_dep = declare_dependency(
   link_with: static_library(
     'api',
     api_sources,
-    dependencies: [fmt, threads, simdjson, openssl],
+    dependencies: [fmt, threads, simdjson, nlohmann, openssl],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -12,6 +12,7 @@
 
 #include "config/feature_gates.h"
 #include "config/field.h"
+#include "config/integrations.h"
 #include "config/unsupported.h"
 
 namespace berth::config {
@@ -51,55 +52,6 @@ api::LabelSelector read_managed_namespaces(const Field& field, const api::Name& 
   // A selector written for Kueue leaves out Kueue's namespace, not Berth's.
   if (selector->matches({{namespace_name_label, own}})) selector->requirements.push_back(all_namespaces_but({own}));
   return *selector;
-}
-
-std::vector<std::string> read_frameworks(const Field& list) {
-  const std::vector<std::string_view> in_kueue = {"batch/job",
-                                                  "pod",
-                                                  "deployment",
-                                                  "statefulset",
-                                                  "jobset.x-k8s.io/jobset",
-                                                  "kubeflow.org/jaxjob",
-                                                  "kubeflow.org/mpijob",
-                                                  "kubeflow.org/paddlejob",
-                                                  "kubeflow.org/pytorchjob",
-                                                  "kubeflow.org/tfjob",
-                                                  "kubeflow.org/xgboostjob",
-                                                  "trainer.kubeflow.org/trainjob",
-                                                  "leaderworkerset.x-k8s.io/leaderworkerset",
-                                                  "ray.io/raycluster",
-                                                  "ray.io/rayjob",
-                                                  "ray.io/rayservice",
-                                                  "sparkoperator.k8s.io/sparkapplication",
-                                                  "workload.codeflare.dev/appwrapper"};
-  std::vector<std::string> supported;
-  const auto enable = [&](const std::string& name) {
-    if (std::ranges::find(supported, name) == supported.end()) supported.push_back(name);
-  };
-  for (const Field& item : list.items()) {
-    const std::string name = *item.required().one_of(in_kueue);
-    if (name == "batch/job" || name == "pod") {
-      enable(name);
-    } else if (name == "deployment" || name == "statefulset" || name.starts_with("leaderworkerset")) {
-      enable(name);
-      enable("pod");
-    } else {
-      item.warn(fmt::format("Berth will not queue {}: objects of this kind run outside quota", name));
-    }
-  }
-  return supported;
-}
-
-void read_integrations(const Field& block, Configuration& configuration) {
-  if (const Field frameworks = block["frameworks"]; !frameworks.items().empty()) {
-    configuration.frameworks = read_frameworks(frameworks);
-  }
-  for (const Field& item : block["externalFrameworks"].items()) {
-    item.warn(fmt::format("Berth will not treat {} as the queued owner of its Jobs", *item.required().text()));
-  }
-  for (const Field& key : block["labelKeysToCopy"].items()) {
-    configuration.label_keys_to_copy.emplace_back(*key.required().text(api::is_qualified_name, "a label key"));
-  }
 }
 
 WaitForPodsReady read_wait_for_pods_ready(const Field& block) {

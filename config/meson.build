@@ -1,4 +1,12 @@
-config_sources = files('document.cpp', 'feature_gates.cpp', 'field.cpp', 'load.cpp', 'unsupported.cpp')
+config_sources = files(
+  'custom_kinds.cpp',
+  'document.cpp',
+  'feature_gates.cpp',
+  'field.cpp',
+  'integrations.cpp',
+  'load.cpp',
+  'unsupported.cpp',
+)
 
 config_dep = declare_dependency(
   link_with: static_library(

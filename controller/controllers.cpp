@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "controller/jobs/job_controller.h"
+#include "controller/jobs/job_controllers.h"
 #include "controller/jobs/job_webhooks.h"
 #include "controller/pods/pod_controller.h"
 #include "controller/queue_feed.h"
@@ -31,18 +31,16 @@ struct Controllers::Parts {
         queues(given, feed),
         workloads(
             given, feed,
-            {.report = [this](const auto& workload,
-                              const auto& catalog) { return jobs ? jobs->report(workload, catalog) : std::nullopt; },
-             .ref = [this](const auto& workload) { return jobs ? jobs->ref_of_job(workload) : std::nullopt; }}),
+            {.report = [this](const auto& workload, const auto& catalog) { return jobs.report(workload, catalog); },
+             .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); }}),
+        ancestry(given, feed, namespace_policy, [this](const api::Name& uid) { pods.reconsider(uid); }),
+        jobs(given, feed, ancestry,
+             {.report_changed = std::bind_front(&WorkloadController::review, &workloads),
+              .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
         pods(given, nodes, feed.namespaces,
-             {.withheld = [this](const api::Pod& pod) { return jobs && jobs->withholds(pod); },
+             {.withheld = [this](const api::Pod& pod) { return jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads)}),
-        admitter(given.config) {
-    if (!given.config.has_framework("batch/job")) return;
-    jobs.emplace(given, feed,
-                 JobController::Hooks{.report_changed = [this](const auto& workload) { workloads.review(workload); },
-                                      .queueing_changed = [this](const auto& uid) { pods.reconsider(uid); }});
-  }
+        admitter(given.config) {}
 
   // One decision under both locks. The I/O thread makes the writes that follow from it.
   Outcome decide() {
@@ -73,8 +71,8 @@ struct Controllers::Parts {
   NamespacePolicy namespace_policy;
   QueueController queues;
   WorkloadController workloads;
-  // Empty unless `integrations.frameworks` has it.
-  std::optional<JobController> jobs;
+  Ancestry ancestry;
+  JobControllers jobs;
   PodController pods;
   // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
@@ -89,7 +87,7 @@ void Controllers::start() {
   parts_->namespace_policy.publish();
   parts_->queues.start();
   parts_->workloads.start();
-  if (parts_->jobs) parts_->jobs->start();
+  parts_->jobs.start();
   parts_->pods.start();
 }
 
@@ -105,9 +103,9 @@ CycleResult Controllers::cycle() {
 }
 
 WebhookRoutes Controllers::webhooks() {
-  const auto for_jobs = [&policy = parts_->namespace_policy, &config = parts_->runtime.config](auto webhook) {
-    return [&policy, &config, webhook](const Review& review) {
-      return webhook(review, policy.terms_of(review.key.ns), config);
+  const auto for_jobs = [&parts = *parts_](auto webhook) {
+    return [&parts, webhook](const Review& review) {
+      return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry), parts.runtime.config);
     };
   };
   return {{"/mutate-job", for_jobs(mutate_job)},

@@ -13,7 +13,19 @@ data:
     webhook:
       port: 9443
     integrations:
-      frameworks: [batch/job]
+      # A kind whose CRD is not installed costs nothing.
+      frameworks:
+      - batch/job
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/jaxjob
+      - kubeflow.org/mpijob
+      - kubeflow.org/paddlejob
+      - kubeflow.org/pytorchjob
+      - kubeflow.org/tfjob
+      - kubeflow.org/xgboostjob
+      - ray.io/raycluster
+      - ray.io/rayjob
+      - ray.io/rayservice
     scheduler:
       name: berth
       claimQueuedPods: true

@@ -35,6 +35,46 @@ rules:
   resources: [jobs/finalizers]
   verbs: [update]
 
+# The same for the operators' kinds.
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets/finalizers]
+  verbs: [update]
+- apiGroups: [kubeflow.org]
+  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [kubeflow.org]
+  resources:
+  - jaxjobs/finalizers
+  - mpijobs/finalizers
+  - paddlejobs/finalizers
+  - pytorchjobs/finalizers
+  - tfjobs/finalizers
+  - xgboostjobs/finalizers
+  verbs: [update]
+- apiGroups: [ray.io]
+  resources: [rayclusters, rayjobs, rayservices]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [ray.io]
+  resources: [rayclusters/finalizers, rayjobs/finalizers, rayservices/finalizers]
+  verbs: [update]
+
+# Finding the queued job that a pod or a job descends from, and warning of kinds that Berth cannot queue.
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets]
+  verbs: [list, watch]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
+  verbs: [list, watch]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [list, watch]
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [list, watch]
+
 # Binding and preempting pods, and binding their volumes.
 - apiGroups: [""]
   resources: [pods]

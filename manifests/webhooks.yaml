@@ -17,7 +17,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: berth
 webhooks:
-# A queued Job must not start outside quota, so it is refused while Berth is down.
+# A queued job must not start outside quota, so it is refused while Berth is down.
 - name: queued-jobs.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -26,9 +26,21 @@ webhooks:
   failurePolicy: Fail
   rules:
   - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+  - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}
+  - apiGroups: [kubeflow.org]
+    apiVersions: [v1]
+    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    operations: [CREATE, UPDATE]
+  - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - name: not-berth-itself
+    expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+  - name: new-or-edited
+    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
 # Any other may belong in a default queue, but must not depend on Berth.
 - name: unlabelled-jobs.berth.dev
   admissionReviewVersions: [v1]
@@ -39,6 +51,13 @@ webhooks:
   timeoutSeconds: 3
   rules:
   - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+  - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE]}
+  - apiGroups: [kubeflow.org]
+    apiVersions: [v1]
+    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    operations: [CREATE]
+  - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE]}
+  - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
@@ -73,6 +92,13 @@ webhooks:
   failurePolicy: Fail
   rules:
   - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}
+  - apiGroups: [kubeflow.org]
+    apiVersions: [v1]
+    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    operations: [CREATE, UPDATE]
+  - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
@@ -81,9 +107,24 @@ webhooks:
     expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
   - name: new-or-edited
     expression: >-
-      request.operation == 'CREATE' || object.spec != oldObject.spec ||
+      request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations != oldObject.metadata.?annotations
+# Berth cannot queue these, and only warns that the label has no effect.
+- name: unsupported-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-job}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs], operations: [CREATE]}
+  - {apiGroups: [workload.codeflare.dev], apiVersions: ["*"], resources: [appwrappers], operations: [CREATE]}
+  - {apiGroups: [sparkoperator.k8s.io], apiVersions: ["*"], resources: [sparkapplications], operations: [CREATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
 - name: queue-objects.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None

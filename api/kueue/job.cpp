@@ -4,85 +4,134 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "api/keys.h"
+#include "api/kinds/pod_set_site.h"
 
 namespace berth::api {
 namespace {
 
-// How many indexes a list such as `1,3-5` names.
-std::int64_t count_indexes(std::string_view list) {
-  std::int64_t count = 0;
-  while (!list.empty()) {
-    const std::string_view interval = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(list.size(), interval.size() + 1));
-    std::int32_t first = 0;
-    const char* const dash = std::from_chars(interval.begin(), interval.end(), first).ptr;
-    std::int32_t last = first;
-    if (dash != interval.end()) std::from_chars(dash + 1, interval.end(), last);
-    count += std::max<std::int64_t>(0, std::int64_t{last} - first + 1);
+// A Workload holds no more.
+constexpr std::size_t most_pod_sets = 18;
+
+[[noreturn]] void reject(std::string_view path, std::string_view problem) {
+  throw DecodeError(fmt::format("{}: {}", path, problem));
+}
+
+PodTemplate decode_template(Json json, const PodSetSite& site) {
+  if (!json.is_object()) reject(site.path, json ? "must be an object" : "is required");
+  PodTemplate decoded = PodTemplate::decode(json);
+  if (!decoded.problem.empty()) reject(site.path, decoded.problem.str());
+  if (json["spec"]["containers"].size() == 0) reject(site.path + ".spec.containers", "is required");
+  return decoded;
+}
+
+JobPodSet decode_pod_set(const PodSetSite& site) {
+  JobPodSet pods{.name = site.name, .count = site.count(), .pointer = site.pointer};
+  // What is written is checked first, so that the code which completes it may rely on its shape.
+  if (site.written || !site.rule->complete) pods.pod_template = decode_template(site.written, site);
+  if (const std::string completed = site.completed_template(); !completed.empty() || !site.written) {
+    JsonParser parser;
+    pods.pod_template = decode_template(completed.empty() ? Json() : parser.parse(completed), site);
+    if (!site.written) pods.unwritten = completed;
   }
-  return count;
+  pods.operator_labels = site.operator_labels();
+  pods.has_metadata = static_cast<bool>(site.written["metadata"]);
+  if (const std::int64_t done = site.rule->reclaimable(site.scope()).value_or(0); done > 0) {
+    pods.remaining = pods.count - std::min<std::int64_t>(done, pods.count);
+  }
+  return pods;
 }
 
-std::int32_t count_done(Json spec, Json status) {
-  if (spec["completionMode"].text() != "Indexed") return status["succeeded"].int32();
-  const std::int64_t done =
-      count_indexes(status["completedIndexes"].text()) + count_indexes(status["failedIndexes"].text());
-  return static_cast<std::int32_t>(std::min<std::int64_t>(done, spec["completions"].int32()));
-}
-
-std::optional<Ending> decode_ending(Json conditions) {
-  for (const Json condition : conditions.items()) {
-    const std::string_view type = condition["type"].text();
-    if ((type == "Complete" || type == "Failed") && condition["status"].text() == "True") {
-      return Ending{type == "Complete" ? "Succeeded" : "Failed", condition["message"].string()};
+std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, Json json) {
+  const std::vector<PodSetSite> sites = find_pod_sets(kind, json);
+  if (sites.empty() || sites.size() > most_pod_sets) {
+    const auto many = std::ranges::find_if(kind.pod_sets, [](const auto& rule) { return bool(rule.for_each); });
+    reject(many == kind.pod_sets.end() ? "spec" : many->for_each.string(),
+           fmt::format("must make from 1 to {} pod sets, not {}", most_pod_sets, sites.size()));
+  }
+  std::vector<JobPodSet> pod_sets;
+  pod_sets.reserve(sites.size());
+  for (const PodSetSite& site : sites) {
+    const bool taken = std::ranges::count(pod_sets, site.name, &JobPodSet::name) > 0;
+    if (taken || !is_dns_label(site.name.str())) {
+      const Text& source = site.rule->name_from;
+      reject(source      ? source.describe(site.scope())
+             : site.item ? site.item_path
+                         : site.path,
+             fmt::format("the pod set's name {:?} must be {}", truncate_utf8(site.name.str(), 100),
+                         taken ? "unique" : "a DNS label"));
     }
+    pod_sets.push_back(decode_pod_set(site));
   }
-  return std::nullopt;
+  return pod_sets;
+}
+
+void read_suspension(Job& job, Json json) {
+  const FieldPath& path = job.kind->suspend;
+  job.suspend_depth = static_cast<std::uint8_t>(path.objects_on_the_way(json));
+  const Json value = path.find({.object = json});
+  try {
+    job.suspended = value.boolean();
+  } catch (const DecodeError&) {
+    reject(path.string(), "must be true or false");
+  }
+}
+
+void read_progress(Job& job, const Scope& scope) {
+  const JobKind& kind = *job.kind;
+  for (const Outcome* outcome : {&kind.failed, &kind.succeeded}) {
+    if (job.ending || !holds(outcome->when, scope)) continue;
+    job.ending = {outcome == &kind.failed ? "Failed" : "Succeeded", std::string(outcome->message(scope).value_or(""))};
+  }
+  job.active = holds(kind.active, scope);
+  job.on_hold = holds(kind.on_hold, scope);
+  job.exempt = holds(kind.exempt, scope);
+  job.cleans_up = holds(kind.cleans_up, scope);
+}
+
+void read_pods(Job& job, const Scope& scope) {
+  const JobKind& kind = *job.kind;
+  const std::vector<std::string> refusals = remarks_on(kind.refusals, scope.object);
+  if (!refusals.empty()) throw DecodeError(refusals.front());
+  job.pod_sets = decode_pod_sets(kind, scope.object);
+  // A kind that cannot say would otherwise be evicted for never being ready.
+  job.pods_ready = kind.ready ? holds(kind.ready, scope) : !job.suspended;
+  job.pod_class = kind.priority_class(scope).value_or("");
+  for (const JobPodSet& pods : job.pod_sets) {
+    if (job.pod_class.empty()) job.pod_class = pods.pod_template.priority_class;
+  }
+  if (kind.refine != nullptr) kind.refine(scope.object, job);
 }
 
 }  // namespace
 
-Job Job::decode(Json json) {
+Job Job::decode(const JobKind& kind, Json json) {
   const Json annotations = json["metadata"]["annotations"];
-  const Json spec = json["spec"];
-  const Json status = json["status"];
-  Job job{.meta = decode_meta(json),
-          .suspended = spec["suspend"].boolean(),
-          .parallelism = spec["parallelism"].int32(1),
-          .completions = spec["completions"].optional_int32(),
-          .min_parallelism = parse_positive(annotations[annotation::min_parallelism.str()].text()),
-          .completions_follow_parallelism =
-              parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false),
+  Job job{.kind = &kind,
+          .meta = decode_meta(json),
           .prebuilt_workload = annotations[label::prebuilt_workload.str()].name(),
-          .gated_by = annotations[annotation::admission_gated_by.str()].name(),
-          .stopping = annotations[annotation::stopping.str()].text() == "true",
-          .has_start_time = static_cast<bool>(status["startTime"]),
-          .active = status["active"].int32(),
-          .ready = status["ready"].int32() + status["succeeded"].int32() +
-                   static_cast<std::int32_t>(status["uncountedTerminatedPods"]["succeeded"].size()),
-          .done = count_done(spec, status),
-          .ending = decode_ending(status["conditions"])};
+          .gated_by = annotations[annotation::admission_gated_by.str()].name()};
   if (job.prebuilt_workload.empty()) job.prebuilt_workload = job.meta.labels.get(label::prebuilt_workload);
-  if (!job.ending) job.pod_template = PodTemplate::decode(spec["template"]);
-  for (const std::string_view key : job_identity_labels) job.pod_template.amendable.labels.erase(key);
+  try {
+    read_suspension(job, json);
+    read_progress(job, {.object = json});
+    if (!job.ending && !job.exempt) read_pods(job, {.object = json});
+  } catch (const DecodeError& error) {
+    job.problem = error.what();
+    job.pod_sets.clear();
+  }
   return job;
 }
 
-Name Job::queue() const { return meta.labels.get(label::queue_name); }
+ObjectRef Job::ref() const { return {kind->kind(), meta.key, meta.uid}; }
 
-Name Job::priority_class() const { return meta.labels.get(label::priority_class); }
+Name Job::queue() const { return meta.labels.get(label::queue_name); }
 
 std::optional<std::int32_t> Job::max_execution_seconds() const {
   return parse_positive(meta.labels.get(label::max_exec_time).str());
 }
-
-std::int32_t Job::count() const { return std::min(parallelism, completions.value_or(parallelism)); }
-
-std::int32_t Job::remaining() const { return std::max(0, completions.value_or(parallelism) - done); }
 
 std::optional<std::int32_t> parse_positive(std::string_view text) {
   std::int32_t value = 0;
@@ -100,14 +149,12 @@ std::optional<bool> parse_boolean(std::string_view text) {
 
 Name workload_name_for(const Kind& kind, const ObjectMeta& owner) {
   constexpr std::size_t longest_stem = 247;
-  const std::size_t slash = kind.api_version.find('/');
-  const std::string_view group = slash == std::string_view::npos ? "" : kind.api_version.substr(0, slash);
-  const std::string identity = fmt::format("{}\n{}\n{}\n{}", kind.name, group, owner.key.name.str(), owner.uid.str());
+  const std::string identity =
+      fmt::format("{}\n{}\n{}\n{}", kind.name, group_of(kind.api_version), owner.key.name.str(), owner.uid.str());
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   SHA1(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
 
-  std::string stem = fmt::format("{}-{}", kind.name, owner.key.name.str()).substr(0, longest_stem);
-  std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const std::string stem = lower_case(fmt::format("{}-{}", kind.name, owner.key.name.str())).substr(0, longest_stem);
   return fmt::format("{}-{:02x}{:02x}{:x}", stem, digest[0], digest[1], digest[2] >> 4U);
 }
 

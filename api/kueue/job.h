@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "api/kueue/workload.h"
 #include "api/meta.h"
 
 namespace berth::api {
+
+struct JobKind;
 
 // How a job ended.
 struct Ending {
@@ -15,51 +18,66 @@ struct Ending {
   std::string message;
 };
 
-// A batch/v1 Job, as far as queueing it goes.
-struct Job {
-  static constexpr Kind kind{"batch/v1", "Job", "jobs"};
-  static Job decode(Json json);
-
-  static inline const Name pod_set_name = "main";
-
-  Name queue() const;
-  // The WorkloadPriorityClass that it names.
-  Name priority_class() const;
-  // Empty when the label is absent, or is no positive number.
-  std::optional<std::int32_t> max_execution_seconds() const;
+struct JobPodSet {
+  Name name;
   // How many pods run at once.
-  std::int32_t count() const;
-  // How many pods may still have to run.
-  std::int32_t remaining() const;
-  bool pods_ready() const { return ready >= count(); }
-
-  ObjectMeta meta;
-  bool suspended = false;
-  std::int32_t parallelism = 1;
-  std::optional<std::int32_t> completions;
-  // Without the labels that the API server derives from the Job's name and UID. Empty once the Job has ended.
+  std::int32_t count = 1;
+  // Set when fewer will do.
+  std::optional<std::int32_t> min_count;
+  // How many pods may still have to run. Empty until some have finished for good.
+  std::optional<std::int32_t> remaining;
+  // As its operator will complete it.
   PodTemplate pod_template;
+  // The Workload's template has these as well, and the job's does not.
+  Labels operator_labels;
 
-  std::optional<std::int32_t> min_parallelism;
-  bool completions_follow_parallelism = false;
-  Name prebuilt_workload;
-  Name gated_by;
-  // Berth has suspended it, and has yet to restore its template.
-  bool stopping = false;
-
-  // While it has one, the API server refuses any change to the template.
-  bool has_start_time = false;
-  std::int32_t active = 0;
-  // Pods that are ready or have succeeded.
-  std::int32_t ready = 0;
-  // Completions that need no further pod.
-  std::int32_t done = 0;
-  std::optional<Ending> ending;
+  // What a patch must know: the template's place as a JSON pointer, and how much of it is there.
+  Name pointer;
+  bool has_metadata = false;
+  // The operator's default as JSON, when the job has no template here.
+  Name unwritten;
 };
 
-// The labels that differ between two Jobs from one manifest, and that a Workload's template therefore leaves out.
-inline constexpr std::array<std::string_view, 3> job_identity_labels{"job-name", "controller-uid",
-                                                                     "batch.kubernetes.io/controller-uid"};
+// A job of any kind that can be suspended, as far as queueing it goes.
+struct Job {
+  // Throws DecodeError only for bad metadata. Anything else that is wrong goes into `problem`.
+  static Job decode(const JobKind& kind, Json json);
+
+  ObjectRef ref() const;
+  Name queue() const;
+  // Empty when the label is absent, or is no positive number.
+  std::optional<std::int32_t> max_execution_seconds() const;
+
+  const JobKind* kind = nullptr;
+  ObjectMeta meta;
+  // Empty once it has ended, and if it is exempt or has a problem.
+  std::vector<JobPodSet> pod_sets;
+  // Why it cannot be queued as it is. Starts with the field's path.
+  Name problem;
+  // The PriorityClass of its pods.
+  Name pod_class;
+  Name prebuilt_workload;
+  Name gated_by;
+  std::optional<Ending> ending;
+
+  bool suspended = false;
+  // How many of the objects that lead to the suspend field are there.
+  std::uint8_t suspend_depth = 0;
+  // As in JobKind.
+  bool active = false;
+  bool pods_ready = false;
+  bool on_hold = false;
+  bool exempt = false;
+  bool cleans_up = false;
+
+  // The rest is for batch/v1 Jobs, whose template the API server freezes until they are suspended and have no start
+  // time.
+  bool stops_in_steps = false;
+  bool has_start_time = false;
+  // Berth has suspended it, and has yet to restore its template.
+  bool stopping = false;
+  bool completions_follow_parallelism = false;
+};
 
 // Empty unless `text` is a number from 1 to 2^31 - 1.
 std::optional<std::int32_t> parse_positive(std::string_view text);

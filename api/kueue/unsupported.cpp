@@ -56,17 +56,6 @@ void check_workload(Findings& findings, Json object) {
   findings.note_if(object["spec"]["preemptionGates"].size() > 0, "spec.preemptionGates", "they have no effect");
 }
 
-void check_job(Findings& findings, Json object) {
-  const Json pod = object["spec"]["template"];
-  findings.note_annotation(pod, "kueue.x-k8s.io/podset-required-topology", never_admitted);
-  findings.note_annotation(pod, "kueue.x-k8s.io/podset-slice-required-topology", never_admitted);
-  findings.note_annotation(pod, "kueue.x-k8s.io/podset-slice-required-topology-constraints", never_admitted);
-  findings.note_annotation(pod, "kueue.x-k8s.io/podset-preferred-topology", no_topology);
-  findings.note_annotation(object, "kueue.x-k8s.io/elastic-job", "a Job that is resized is stopped and queued again");
-  findings.note_if(object["spec"]["managedBy"].text() == "kueue.x-k8s.io/multikueue", "spec.managedBy MultiKueue",
-                   "nothing runs this Job's pods");
-}
-
 }  // namespace
 
 bool requires_topology(Json request) {
@@ -77,7 +66,7 @@ bool requires_topology(Json request) {
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object) {
   Findings findings;
   if (kind == "Workload") check_workload(findings, object);
-  if (kind == "Job") check_job(findings, object);
+
   if (kind == "ClusterQueue") check_cluster_queue(findings, object);
   if (kind == "AdmissionCheck") check_admission_check(findings, object);
   if (kind == "ResourceFlavor") findings.note_if(object["spec"]["topologyName"], "spec.topologyName", no_topology);

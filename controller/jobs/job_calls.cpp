@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "api/keys.h"
-#include "controller/jobs/workload_draft.h"
+#include "api/kinds/batch_job.h"
+#include "api/kinds/pod_set_site.h"
+#include "controller/jobs/job_patch.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
 
@@ -24,93 +26,105 @@ json or_null(const std::optional<Value>& value) {
   return value ? json(*value) : json();
 }
 
-json changes_between(const api::Labels& from, const api::Labels& to) {
+// One write to a job. What is not set stays as it is.
+struct Edit {
+  std::optional<bool> suspended;
+  // One for each pod set, or none.
+  std::span<const api::Amendable> pods;
+  // These two are for batch/v1 Jobs.
+  std::optional<std::int32_t> parallelism;
+  std::optional<bool> stopping;
+};
+
+json batch_job_patch(const Job& job, const Edit& edit) {
   json patch = json::object();
-  for (const auto& [key, value] : from) {
-    if (!to.contains(key)) patch[key.string()] = nullptr;
-  }
-  for (const auto& [key, value] : to) {
-    if (const Name* old = from.find(key); old == nullptr || *old != value) patch[key.string()] = value;
+  if (edit.suspended) patch["spec"]["suspend"] = *edit.suspended;
+  if (edit.parallelism) patch["spec"]["parallelism"] = *edit.parallelism;
+  if (edit.parallelism && job.completions_follow_parallelism) patch["spec"]["completions"] = *edit.parallelism;
+  if (edit.stopping)
+    patch["metadata"]["annotations"][api::annotation::stopping.str()] = *edit.stopping ? json("true") : json();
+  for (api::Amendable to : edit.pods) {
+    const api::Amendable& from = job.pod_sets.front().pod_template.amendable;
+    // The API server insists on this label, which a Workload that somebody else wrote may lack.
+    if (const Name* name = from.labels.find(api::label::job_name)) to.labels[api::label::job_name] = *name;
+    if (to != from) patch["spec"]["template"] = amendable_patch(from, to);
   }
   return patch;
 }
 
-json template_patch(const api::Amendable& from, api::Amendable to) {
-  // The API server insists on this label, which a Workload that somebody else wrote may lack.
-  if (const Name* job = from.labels.find(api::label::job_name)) to.labels[api::label::job_name] = *job;
-  json spec{{"nodeSelector", changes_between(from.node_selector, to.node_selector)}};
-  if (from.tolerations != to.tolerations) spec["tolerations"] = to.tolerations;
-  if (from.scheduling_gates != to.scheduling_gates) {
-    spec["schedulingGates"] = json::array();
-    for (const Name& gate : to.scheduling_gates) spec["schedulingGates"].push_back({{"name", gate}});
-  }
-  return {{"metadata",
-           {{"labels", changes_between(from.labels, to.labels)},
-            {"annotations", changes_between(from.annotations, to.annotations)}}},
-          {"spec", std::move(spec)}};
-}
-
-json spec_patch(const Job& job, const api::Amendable& pod, std::optional<std::int32_t> parallelism) {
-  json spec = json::object();
-  if (pod != job.pod_template.amendable) spec["template"] = template_patch(job.pod_template.amendable, pod);
-  if (parallelism) spec["parallelism"] = *parallelism;
-  if (parallelism && job.completions_follow_parallelism) spec["completions"] = *parallelism;
-  return spec;
-}
-
-json stopping_mark(json value) { return {{"annotations", {{api::annotation::stopping.str(), std::move(value)}}}}; }
-
-std::vector<PodSetDraft> pod_sets_of(const Job& job, const JobSource& source, const config::Features& features) {
-  return {{.name = Job::pod_set_name,
-           .count = job.count(),
-           .min_count = scheduler::min_count_of(job, features),
-           .pod_template = source.pod_template,
-           .ranks = {.pod_index_label = "batch.kubernetes.io/job-completion-index"}}};
+Call edit_call(const Job& job, const Edit& edit) {
+  if (job.stops_in_steps) return merge_call(job.kind->kind(), job.meta, batch_job_patch(job, edit));
+  // A stale version makes the write a conflict, which a `test` would not.
+  json ops = json::array({add_op("/metadata/resourceVersion", job.meta.resource_version)});
+  if (edit.suspended) ops.push_back(set_field_op(job.kind->suspend, job.suspend_depth, *edit.suspended));
+  for (std::size_t i = 0; i < edit.pods.size(); ++i) add_template_ops(ops, job.pod_sets[i], edit.pods[i]);
+  return {.request = {client::Method::Patch, job.kind->kind().path(job.meta.key), to_body(ops),
+                      client::content_type::json_patch},
+          .basis = job.meta.resource_version};
 }
 
 }  // namespace
 
-JobSource JobSource::decode(api::Json job) {
-  return {.resource_version = job["metadata"]["resourceVersion"].string(),
-          .pod_template = job["spec"]["template"].dump(),
-          .provisioning_annotations = controller::provisioning_annotations(job)};
+JobSource JobSource::of(const Job& job, api::Json json, const config::Features& features) {
+  JobSource source{.resource_version = job.meta.resource_version, .annotations = provisioning_annotations(json)};
+  if (!job.gated_by.empty()) source.annotations[api::annotation::admission_gated_by] = job.gated_by;
+  if (job.pod_sets.empty()) return source;
+  source.unsupported = unsupported_requests(*job.kind, json);
+  for (const api::PodSetSite& site : api::find_pod_sets(*job.kind, json)) {
+    const api::JobPodSet& pods = job.pod_sets[source.pod_sets.size()];
+    PodSetDraft draft{.name = pods.name,
+                      .count = pods.count,
+                      .min_count = scheduler::min_count_of(pods, features),
+                      .pod_template = site.completed_template(),
+                      .added_labels = pods.operator_labels,
+                      .ranks = site.ranks()};
+    if (draft.pod_template.empty()) draft.pod_template = site.written.dump();
+    if (job.stops_in_steps) draft.dropped_labels = api::job_identity_labels;
+    source.pod_sets.push_back(std::move(draft));
+  }
+  return source;
 }
 
-Call suspend_call(const Job& job) {
-  return merge_call(Job::kind, job.meta, {{"metadata", stopping_mark("true")}, {"spec", {{"suspend", true}}}});
+std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Json job) {
+  std::vector<std::string> sentences = api::remarks_on(kind.warnings, job);
+  if (job["metadata"]["annotations"]["kueue.x-k8s.io/elastic-job"].text("false") != "false") {
+    sentences.emplace_back(
+        "annotation kueue.x-k8s.io/elastic-job is not supported: a job that is resized is stopped and queued again");
+  }
+  return sentences;
 }
 
-Call suspend_child_call(const Job& job) { return merge_call(Job::kind, job.meta, {{"spec", {{"suspend", true}}}}); }
+Call suspend_call(const Job& job, const job_action::Suspend& suspend) {
+  Edit edit{.suspended = true, .stopping = true};
+  if (suspend.restore) edit.pods = suspend.restore->pods;
+  return edit_call(job, edit);
+}
+
+Call suspend_child_call(const Job& job) { return edit_call(job, {.suspended = true}); }
 
 Call clear_start_time_call(const Job& job) {
-  return merge_call(Job::kind, job.meta, {{"status", {{"startTime", nullptr}}}}, "status");
+  return merge_call(job.kind->kind(), job.meta, {{"status", {{"startTime", nullptr}}}}, "status");
 }
 
 Call restore_call(const Job& job, const job_action::Restore& restore) {
-  return merge_call(
-      Job::kind, job.meta,
-      {{"metadata", stopping_mark(nullptr)}, {"spec", spec_patch(job, restore.pod, restore.parallelism)}});
+  return edit_call(job, {.pods = restore.pods, .parallelism = restore.parallelism, .stopping = false});
 }
 
 Call start_call(const Job& job, const job_action::Start& start) {
-  json spec = spec_patch(job, start.pod, start.parallelism);
-  spec["suspend"] = false;
-  return merge_call(Job::kind, job.meta, {{"spec", std::move(spec)}});
+  return edit_call(job, {.suspended = false, .pods = start.pods, .parallelism = start.parallelism});
 }
 
 Call create_workload_call(const Job& job, const JobSource& source, const scheduler::Priority& priority,
                           const config::Configuration& config) {
-  WorkloadDraft draft{api::workload_name_for(Job::kind, job.meta), Job::kind, job.meta,
-                      pod_sets_of(job, source, config.features),   priority,  source.provisioning_annotations};
-  if (!job.gated_by.empty()) draft.annotations[api::annotation::admission_gated_by] = job.gated_by;
+  const WorkloadDraft draft{
+      scheduler::workload_name_of(job), job.kind->kind(), job.meta, source.pod_sets, priority, source.annotations};
   return create_call(encode_workload(draft, config), job.meta.uid.string());
 }
 
-Call reshape_workload_call(const Workload& workload, const Job& job, const JobSource& source,
-                           const config::Features& features) {
+Call reshape_workload_call(const Workload& workload, const Job& job, const JobSource& source) {
   return merge_call(Workload::kind, workload.meta,
                     {{"spec",
-                      {{"podSets", encode_pod_sets(pod_sets_of(job, source, features))},
+                      {{"podSets", encode_pod_sets(source.pod_sets)},
                        {"maximumExecutionTimeSeconds", or_null(job.max_execution_seconds())}}}});
 }
 
@@ -129,7 +143,7 @@ Call relabel_workload_call(const Workload& workload, const job_action::RelabelWo
 
 // An apply, since that adds to the lists of owners and finalizers where a merge patch would replace them.
 Call adopt_workload_call(const Workload& workload, const Job& job) {
-  return apply_call(Workload::kind, workload.meta, {{"metadata", owned_by(api::ref_of(job))}}, "berth");
+  return apply_call(Workload::kind, workload.meta, {{"metadata", owned_by(job.ref())}}, "berth");
 }
 
 }  // namespace berth::controller

@@ -1,27 +1,33 @@
 #pragma once
 
-// The writes to a Job and to its Workload's spec.
+// The writes to a job and to its Workload's spec.
 
 #include <string>
+#include <vector>
 
 #include "api/kueue/job.h"
 #include "config/configuration.h"
+#include "controller/jobs/workload_draft.h"
 #include "controller/runtime/step.h"
 #include "scheduler/lifecycle/job_action.h"
 
 namespace berth::controller {
 
-// What a Workload takes from one version of its Job, and api::Job does not keep.
+// What a Workload takes from one version of its job, and api::Job does not keep.
 struct JobSource {
-  static JobSource decode(api::Json job);
+  // `job` is what `json` decodes to.
+  static JobSource of(const api::Job& job, api::Json json, const config::Features& features);
 
   std::string resource_version;
-  // As JSON.
-  std::string pod_template;
-  api::Labels provisioning_annotations;
+  std::vector<PodSetDraft> pod_sets;
+  api::Labels annotations;
+  std::vector<std::string> unsupported;
 };
 
-Call suspend_call(const api::Job& job);
+// What the job asks for that Berth does not do. One sentence each, which starts with the field.
+std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Json job);
+
+Call suspend_call(const api::Job& job, const scheduler::job_action::Suspend& suspend);
 Call suspend_child_call(const api::Job& job);
 Call clear_start_time_call(const api::Job& job);
 Call restore_call(const api::Job& job, const scheduler::job_action::Restore& restore);
@@ -29,8 +35,7 @@ Call start_call(const api::Job& job, const scheduler::job_action::Start& start);
 
 Call create_workload_call(const api::Job& job, const JobSource& source, const scheduler::Priority& priority,
                           const config::Configuration& config);
-Call reshape_workload_call(const api::Workload& workload, const api::Job& job, const JobSource& source,
-                           const config::Features& features);
+Call reshape_workload_call(const api::Workload& workload, const api::Job& job, const JobSource& source);
 Call relabel_workload_call(const api::Workload& workload, const scheduler::job_action::RelabelWorkload& change);
 Call adopt_workload_call(const api::Workload& workload, const api::Job& job);
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "api/kinds/built_in.h"
 #include "controller/writes/calls.h"
+#include "informers/lenient_json.h"
+#include "scheduler/lifecycle/preemption_notices.h"
 
 namespace berth::controller {
 namespace {
@@ -18,33 +21,21 @@ using api::ObjectKey;
 using client::Outcome;
 
 constexpr int workers = 16;
-constexpr int deepest_nesting = 10;
 constexpr auto owner_recheck_interval = 5s;
-
-std::optional<ObjectKey> owner_key(const api::ObjectMeta& meta) {
-  if (!meta.controller || !meta.controller->is(Job::kind)) return std::nullopt;
-  return ObjectKey{meta.key.ns, meta.controller->name};
-}
+// A job is often seen a moment before its owner.
+constexpr auto patience_with_owner = 5s;
 
 Name owner_uid(const api::Workload& workload) { return workload.meta.controller.value().uid; }
 
-api::Ending owner_not_found() { return {"OwnerNotFound", "The Workload's Job is deleted"}; }
-
-// Deleting a Job with the `Orphan` policy takes the owner reference off its Workload.
-bool is_orphan(const api::Workload& workload) {
-  return !workload.meta.controller && workload.meta.labels.contains(api::label::job_uid) &&
-         workload.meta.has_finalizer(api::in_use_finalizer);
-}
-
-Name expected_workload(const Job& job) {
-  return job.prebuilt_workload.empty() ? api::workload_name_for(Job::kind, job.meta) : job.prebuilt_workload;
-}
-
-Call fetch_call(const ObjectKey& job, std::function<void(const client::Response&)> then) {
-  return {.request = {.path = Job::kind.path(job)}, .then = std::move(then)};
+bool runs_under(const Job& job, const api::Workload& workload) {
+  return std::ranges::any_of(job.pod_sets, [&](const api::JobPodSet& pods) {
+    return pods.pod_template.amendable.annotations.get(api::annotation::workload) == workload.meta.key.name;
+  });
 }
 
 }  // namespace
+
+api::Ending owner_not_found() { return {"OwnerNotFound", "The Workload's job is deleted"}; }
 
 class JobController::Steps {
  public:
@@ -55,41 +46,47 @@ class JobController::Steps {
 
   Step operator()(const job_action::Wait& wait) const {
     const api::Time now = controller_.runtime_.loop.wall_time();
-    controller_.waiting_[key_] = expected_workload(job_);
+    controller_.waiting_[key_] = scheduler::workload_name_of(job_);
     if (controller_.reminders_.is_due(key_, wait.why, now)) {
-      controller_.runtime_.events.record({api::ref_of(job_), Event::Type::Warning, "Pending", {}, wait.why});
+      controller_.runtime_.events.record({job_.ref(), Event::Type::Warning, std::string(wait.reason), {}, wait.why});
     }
     return {.again_after = controller_.reminders_.next_in(key_, now)};
   }
 
   Step operator()(const job_action::Suspend& suspend) const {
-    return step(suspend_call(job_), "stop the Job", "Stopped", suspend.why);
+    return step(suspend_call(job_, suspend), "stop the job", "Stopped", suspend.why);
   }
 
   Step operator()(const job_action::ClearStartTime& /*action*/) const {
-    return step(clear_start_time_call(job_), "clear the Job's start time");
+    return step(clear_start_time_call(job_), "clear the job's start time");
   }
 
   Step operator()(const job_action::Restore& restore) const {
-    return step(restore_call(job_, restore), "restore the Job's template");
+    return step(restore_call(job_, restore), "restore the job's template");
   }
 
   Step operator()(const job_action::Start& start) const {
     controller_.notes_[key_].started_at = job_.meta.resource_version;
-    return step(start_call(job_, start), "start the Job", "Started",
+    return step(start_call(job_, start), "start the job", "Started",
                 fmt::format("Admitted by clusterQueue {}", start.cluster_queue.str()));
   }
 
   Step operator()(const job_action::CreateWorkload& create) const {
     if (source() == nullptr) return fetch_source();
-    const ObjectKey created{key_.ns, expected_workload(job_)};
-    return step(create_workload_call(job_, *source(), create.priority, controller_.runtime_.config),
-                "create the Job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
+    const ObjectKey created{key_.ns, scheduler::workload_name_of(job_)};
+    Step made =
+        step(create_workload_call(job_, *source(), create.priority, controller_.runtime_.config),
+             "create the job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
+    for (const std::string& sentence : source()->unsupported) {
+      made.call.value().events.push_back(
+          {job_.ref(), Event::Type::Warning, api::condition::unsupported.string(), {}, sentence});
+    }
+    return made;
   }
 
   Step operator()(const job_action::ReshapeWorkload& /*action*/) const {
     if (source() == nullptr) return fetch_source();
-    return update(reshape_workload_call(*workload_, job_, *source(), controller_.runtime_.config.features));
+    return update(reshape_workload_call(*workload_, job_, *source()));
   }
 
   Step operator()(const job_action::RelabelWorkload& change) const {
@@ -101,21 +98,20 @@ class JobController::Steps {
   }
 
   Step operator()(const job_action::DeleteWorkload& /*action*/) const {
-    return step(delete_call(api::ref_of(*workload_)), "delete the Job's Workload", "DeletedWorkload",
+    return step(delete_call(api::ref_of(*workload_)), "delete the job's Workload", "DeletedWorkload",
                 fmt::format("Deleted not matching Workload: {}", workload_->meta.key.string()));
   }
 
   Step operator()(const job_action::SuspendChild& /*action*/) const {
-    return step(suspend_child_call(job_), "stop the Job", "Suspended", "The Job that it descends from is not admitted");
+    return step(suspend_child_call(job_), "stop the job", "Suspended", "The job that it descends from is not admitted");
   }
 
  private:
-  // The Job gets the event once the call is done, and a warning if the API server refuses it.
+  // The job gets the event once the call is done, and a warning if the API server refuses it.
   Step step(Call call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
     if (!reason.empty())
-      call.events.push_back({.regarding = api::ref_of(job_), .reason = std::move(reason), .note = std::move(note)});
-    call.then = [&events = controller_.runtime_.events, job = api::ref_of(job_),
-                 purpose](const client::Response& response) {
+      call.events.push_back({.regarding = job_.ref(), .reason = std::move(reason), .note = std::move(note)});
+    call.then = [&events = controller_.runtime_.events, job = job_.ref(), purpose](const client::Response& response) {
       if (response.outcome() != Outcome::Refused) return;
       events.record(
           {job, Event::Type::Warning, "Refused", {}, fmt::format("Could not {}: {}", purpose, response.describe())});
@@ -124,8 +120,8 @@ class JobController::Steps {
   }
 
   Step update(Call call) const {
-    return step(std::move(call), "update the Job's Workload", "UpdatedWorkload",
-                fmt::format("Updated Workload {} to match the Job", workload_->meta.key.string()));
+    return step(std::move(call), "update the job's Workload", "UpdatedWorkload",
+                fmt::format("Updated Workload {} to match the job", workload_->meta.key.string()));
   }
 
   // Null unless it is of the version in the store.
@@ -137,13 +133,16 @@ class JobController::Steps {
   Step fetch_source() const {
     // The reply was ahead of the store, whose next event brings another look.
     if (controller_.notes_[key_].fetched_at == job_.meta.resource_version) return {};
-    return {.call = fetch_call(key_, [&controller = controller_, key = key_,
-                                      version = job_.meta.resource_version](const client::Response& response) {
-              if (response.outcome() != Outcome::Done || !controller.jobs_.get(key)) return;
-              Notes& notes = controller.notes_[key];
-              notes.source = JobSource::decode(api::JsonParser().parse(response.body));
-              notes.fetched_at = version;
-            })};
+    return {
+        .call = controller_.fetch_call(key_, [&controller = controller_, key = key_,
+                                              version = job_.meta.resource_version](const client::Response& response) {
+          if (response.outcome() != Outcome::Done || !controller.jobs_.get(key)) return;
+          Notes& notes = controller.notes_[key];
+          api::JsonParser parser;
+          const api::Json json = informers::parse_leniently(parser, response.body);
+          notes.source = JobSource::of(Job::decode(controller.kind_, json), json, controller.runtime_.config.features);
+          notes.fetched_at = version;
+        })};
   }
 
   JobController& controller_;
@@ -152,12 +151,20 @@ class JobController::Steps {
   const api::Workload* workload_;
 };
 
-JobController::JobController(Runtime& runtime, QueueFeed& feed, Hooks hooks)
-    : runtime_(runtime),
+JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, Ancestry& ancestry,
+                             JobControllers::Hooks hooks)
+    : kind_(kind),
+      runtime_(runtime),
       feed_(feed),
+      ancestry_(ancestry),
       hooks_(std::move(hooks)),
-      jobs_(runtime.informers, {.stage = stage::jobs, .decode = [this](api::Json json) { return decode(json); }}),
-      reconciler_(runtime, "Job", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      jobs_(runtime.informers,
+            {.stage = stage::jobs,
+             .decode = [this](api::Json json) { return decode(json); },
+             .need = &kind == &api::batch_job() ? informers::Need::Required : informers::Need::Optional,
+             .kind = kind.kind()}),
+      reconciler_(runtime, kind.name.string(), workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  ancestry.follow(jobs_, kind.kind(), Ancestry::Role::Queued, [this](const ObjectKey& key) { reconciler_.add(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
   feed.namespaces.on_change([this](const auto& before, const auto& after) {
@@ -171,11 +178,22 @@ JobController::JobController(Runtime& runtime, QueueFeed& feed, Hooks hooks)
   feed.flavors.on_change(on_arrival);
 }
 
-// Keeping the source of a Job that is about to get a Workload saves fetching it.
+api::Kind JobController::kind() const { return kind_.kind(); }
+
+std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) const {
+  if (!meta.controller || !api::refers_to(*meta.controller, kind())) return std::nullopt;
+  return ObjectKey{meta.key.ns, meta.controller->name};
+}
+
+Call JobController::fetch_call(const ObjectKey& job, std::function<void(const client::Response&)> then) const {
+  return {.request = {.path = kind().path(job)}, .then = std::move(then)};
+}
+
+// Keeping the source of a job that is about to get a Workload saves fetching it.
 Job JobController::decode(api::Json json) {
-  Job job = Job::decode(json);
-  if (job.suspended && !job.ending && !job.queue().empty() && !owned_.contains(job.meta.key)) {
-    notes_[job.meta.key].source = JobSource::decode(json);
+  Job job = Job::decode(kind_, json);
+  if (job.suspended && !job.pod_sets.empty() && !job.queue().empty() && !owned_.contains(job.meta.key)) {
+    notes_[job.meta.key].source = JobSource::of(job, json, runtime_.config.features);
   }
   return job;
 }
@@ -184,9 +202,9 @@ void JobController::follow_job(const JobPtr& before, const JobPtr& after) {
   const Job& job = *(after ? after : before);
   const ObjectKey& key = job.meta.key;
   if (!after) mark_gone(key, job.meta.uid, job.ending);
-  // Whatever a Job with a Workload has noted is of an older version.
+  // Whatever a job with a Workload has noted is of an older version.
   if (!after || after->ending || owned_.contains(key)) notes_.erase(key);
-  if (after && (!before || before->queue() != after->queue())) hooks_.queueing_changed(job.meta.uid);
+
   for (const Owned& owned : owned_under(key)) hooks_.report_changed(owned.workload->meta.key);
   reconciler_.add(key);
 }
@@ -218,9 +236,7 @@ void JobController::follow_workload(const WorkloadPtr& before, const WorkloadPtr
 
 void JobController::review_namespace(const Name& ns) {
   jobs_.for_each([&](const JobPtr& job) {
-    if (job->meta.key.ns != ns || job->ending) return;
-    hooks_.queueing_changed(job->meta.uid);
-    reconciler_.add(job->meta.key);
+    if (job->meta.key.ns == ns && !job->ending) reconciler_.add(job->meta.key);
   });
 }
 
@@ -228,19 +244,17 @@ void JobController::review_waiting() {
   for (const auto& [job, workload] : waiting_) reconciler_.add(job);
 }
 
-void JobController::review_children(const ObjectKey& ancestor) {
-  if (const auto children = children_.extract(ancestor)) {
-    for (const ObjectKey& child : children.mapped()) reconciler_.add(child);
-  }
-}
-
 Step JobController::reconcile(const ObjectKey& key) {
-  review_children(key);
   const JobPtr job = jobs_.get(key);
   if (waiting_.erase(key) == 0 || !job) reminders_.forget(key);
+  if (!job) overdue_.forget(key);
   if (std::optional<Step> step = find_missing_owner(key, job)) return std::move(*step);
   if (!job) return {};
-  if (const JobPtr ancestor = queued_ancestor(*job)) return reconcile_child(*job, *ancestor);
+  // One that has a Workload answers for itself.
+  if (!owned_.contains(key)) {
+    const Ancestry::Lineage lineage = ancestry_.trace(job->meta);
+    if (lineage.standing != Ancestry::Standing::Free) return reconcile_child(*job, lineage);
+  }
 
   const WorkloadPtr workload = workload_of(*job);
   for (const Owned& owned : owned_under(key)) {
@@ -250,7 +264,9 @@ Step JobController::reconcile(const ObjectKey& key) {
   }
 
   const cache::Context::View queues(feed_.context());
-  scheduler::JobAction action = scheduler::next_action({*job, workload.get(), queues->catalog(), runtime_.config});
+  const scheduler::JobSituation situation{*job, workload.get(), queues->catalog(), runtime_.config};
+  await_stop(situation);
+  scheduler::JobAction action = scheduler::next_action(situation);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
   if (may_have_started(*job) && !std::holds_alternative<job_action::Start>(action)) {
     action = job_action::Suspend{"Its admission ended as it was being started"};
@@ -258,14 +274,47 @@ Step JobController::reconcile(const ObjectKey& key) {
   return std::visit(Steps(*this, *job, workload.get()), action);
 }
 
-Step JobController::reconcile_child(const Job& child, const Job& ancestor) {
-  children_[ancestor.meta.key].insert(child.meta.key);
-  hooks_.queueing_changed(child.meta.uid);
-  const WorkloadPtr workload = workload_of(ancestor);
-  return std::visit(Steps(*this, child, nullptr), scheduler::next_action_of_child(child, workload.get()));
+Step JobController::reconcile_child(const Job& child, const Ancestry::Lineage& lineage) {
+  const Steps steps(*this, child, nullptr);
+  if (lineage.has_queued_ancestor()) {
+    notes_.erase(child.meta.key);
+    return std::visit(steps, scheduler::next_action_of_child(child, lineage.standing == Ancestry::Standing::Admitted));
+  }
+  const cache::Context::View queues(feed_.context());
+  if (child.ending || child.meta.deleted || !scheduler::is_queued(child, queues->catalog(), runtime_.config)) return {};
+  const api::Duration patience = child.meta.created + patience_with_owner - runtime_.loop.wall_time();
+  if (patience > api::Duration{}) return {.again_after = patience};
+  return steps(job_action::Wait{fmt::format("Berth has not seen {} {}, which it descends from and which may be queued",
+                                            lineage.ancestor.kind.str(), lineage.ancestor.name.str())});
 }
 
-// The store may merely be behind, so only the API server can say that a Job which was never seen is gone.
+// Only the operator can stop the pods, and their quota stays charged until it has. So all that is left is to say so.
+void JobController::await_stop(const scheduler::JobSituation& situation) {
+  const ObjectKey& key = situation.job.meta.key;
+  const api::Time now = runtime_.loop.wall_time();
+  const std::optional<api::Time> deadline = scheduler::stop_deadline(situation);
+  if (!deadline || *deadline > now) {
+    overdue_.forget(key);
+    if (deadline) reconciler_.add_after(key, *deadline - now);
+    return;
+  }
+  static const Name reason = "NotStopped";
+  const std::string note = fmt::format(
+      "{} {} was evicted more than {} ago, but {}, so it keeps its quota", kind_.name.str(), key.string(),
+      api::format_duration(runtime_.config.scheduler.replan_timeout),
+      situation.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
+  if (overdue_.is_due(key, note, now)) {
+    hooks_.warn_job_of(*situation.workload, reason, note);
+    const Name preemptor = scheduler::preemptor_uid(*situation.workload);
+    feed_.workloads.for_each([&](const WorkloadPtr& other) {
+      if (other->meta.uid != preemptor || other->status.reservation() != nullptr) return;
+      hooks_.warn_job_of(*other, reason, "Waiting for a job that it preempted: " + note);
+    });
+  }
+  reconciler_.add_after(key, overdue_.next_in(key, now));
+}
+
+// The store may merely be behind, so only the API server can say that a job which was never seen is gone.
 std::optional<Step> JobController::find_missing_owner(const ObjectKey& key, const JobPtr& job) {
   const std::vector<Owned>& owned = owned_under(key);
   const auto missing = std::ranges::find_if(owned, [&](const Owned& entry) {
@@ -283,7 +332,9 @@ std::optional<Step> JobController::find_missing_owner(const ObjectKey& key, cons
   return Step{.call =
                   fetch_call(key, [this, key, uid = owner_uid(*missing->workload)](const client::Response& response) {
                     const bool found = response.outcome() == Outcome::Done;
-                    if (found && api::JsonParser().parse(response.body)["metadata"]["uid"].name() == uid) {
+                    api::JsonParser parser;
+                    if (found && informers::parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
+                      jobs_.expect();
                       seen_alive_[key] = runtime_.loop.now();
                     } else if (found || response.outcome() == Outcome::NotFound) {
                       mark_gone(key, uid, std::nullopt);
@@ -307,40 +358,17 @@ const std::vector<JobController::Owned>& JobController::owned_under(const Object
   return found == owned_.end() ? none : found->second;
 }
 
-// Of several that the Job owns, the one that it runs under, or else the oldest.
+// Of several that the job owns, the one that it runs under, or else the oldest.
 JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
-  const Name running_under = job.pod_template.amendable.annotations.get(api::annotation::workload);
-  const auto order = [&](const api::ObjectMeta& meta) {
-    return std::tuple(meta.key.name != running_under, meta.created, meta.key.name);
+  const auto order = [&](const api::Workload& workload) {
+    return std::tuple(!runs_under(job, workload), workload.meta.created, workload.meta.key.name);
   };
   WorkloadPtr best;
   for (const Owned& owned : owned_under(job.meta.key)) {
     if (owner_uid(*owned.workload) != job.meta.uid) continue;
-    if (!best || order(owned.workload->meta) < order(best->meta)) best = owned.workload;
+    if (!best || order(*owned.workload) < order(*best)) best = owned.workload;
   }
-  return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, expected_workload(job)});
-}
-
-bool JobController::is_queued(const Job& job) const {
-  const cache::Context::View queues(feed_.context());
-  return scheduler::is_queued(job, queues->catalog(), runtime_.config);
-}
-
-// Null for a Job that answers for itself: it names a queue, has a Workload, or is nested too deeply or in a circle.
-JobController::JobPtr JobController::queued_ancestor(const Job& job) const {
-  const auto parent_of = [this](const Job& child) -> JobPtr {
-    const std::optional<ObjectKey> key = owner_key(child.meta);
-    if (!key || !child.queue().empty()) return nullptr;
-    JobPtr parent = jobs_.get(*key);
-    return parent && parent->meta.uid == child.meta.controller.value().uid ? parent : nullptr;
-  };
-  JobPtr ancestor = owned_.contains(job.meta.key) ? nullptr : parent_of(job);
-  for (int depth = 0; ancestor && depth < deepest_nesting; ++depth) {
-    JobPtr next = parent_of(*ancestor);
-    if (!next) return is_queued(*ancestor) ? ancestor : nullptr;
-    ancestor = std::move(next);
-  }
-  return nullptr;
+  return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, scheduler::workload_name_of(job)});
 }
 
 bool JobController::may_have_started(const Job& job) const {
@@ -350,36 +378,20 @@ bool JobController::may_have_started(const Job& job) const {
 
 std::optional<scheduler::JobReport> JobController::report(const api::Workload& workload,
                                                           const cache::QueueCatalog& catalog) const {
-  if (is_orphan(workload)) return scheduler::JobReport{.ending = owner_not_found()};
-  const std::optional<ObjectKey> key = owner_key(workload.meta);
-  if (!key) return std::nullopt;
-  const JobPtr job = jobs_.get(*key);
+  const ObjectKey key = owner_key(workload.meta).value();
+  const JobPtr job = jobs_.get(key);
   if (!job || job->meta.uid != owner_uid(workload)) {
-    for (const Owned& owned : owned_under(*key)) {
+    for (const Owned& owned : owned_under(key)) {
       if (owned.workload.get() == &workload && owned.ending) return scheduler::JobReport{.ending = owned.ending};
     }
     return std::nullopt;
   }
-  if (job->meta.deleted) return scheduler::JobReport{.ending = job->ending.value_or(owner_not_found())};
+  const bool cleans_up = job->cleans_up && workload.status.is_admitted() && !workload.meta.deleted;
+  if (job->meta.deleted && !cleans_up) return scheduler::JobReport{.ending = job->ending.value_or(owner_not_found())};
   if (workload_of(*job).get() != &workload) return scheduler::JobReport{.stopped = true};
   scheduler::JobReport report = scheduler::report_on({*job, &workload, catalog, runtime_.config});
   report.stopped &= !may_have_started(*job);
   return report;
-}
-
-std::optional<api::ObjectRef> JobController::ref_of_job(const api::Workload& workload) const {
-  return owner_key(workload.meta).transform([&](const ObjectKey& key) {
-    return api::ObjectRef{Job::kind, key, owner_uid(workload)};
-  });
-}
-
-bool JobController::withholds(const api::Pod& pod) const {
-  const std::optional<ObjectKey> key = owner_key(pod.meta);
-  if (!key) return false;
-  const JobPtr job = jobs_.get(*key);
-  if (!job || job->meta.uid != pod.meta.controller.value().uid) return true;
-  const JobPtr ancestor = queued_ancestor(*job);
-  return ancestor ? !scheduler::lets_children_run(workload_of(*ancestor).get()) : is_queued(*job);
 }
 
 }  // namespace berth::controller

@@ -4,171 +4,253 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/keys.h"
-#include "api/kueue/job.h"
-#include "api/kueue/unsupported.h"
+#include "api/kinds/built_in.h"
+#include "api/kinds/pod_set_site.h"
+#include "config/integrations.h"
+#include "controller/jobs/claim.h"
+#include "controller/jobs/job_calls.h"
+#include "controller/jobs/job_patch.h"
+#include "controller/jobs/marks.h"
+#include "controller/jobs/other_kinds.h"
+#include "controller/jobs/topology_rules.h"
 #include "controller/validation/validate.h"
 #include "controller/writes/calls.h"
 
 namespace berth::controller {
 namespace {
 
-namespace annotation = api::annotation;
-namespace label = api::label;
+using api::JobKind;
 using api::Json;
-using api::Name;
+using api::PodSetSite;
 using nlohmann::json;
+using Lines = std::vector<std::string>;
 
-// One of the Job's labels or annotations.
-struct Mark {
-  Json in(Json job) const { return job["metadata"][map][key.str()]; }
+const Mark min_parallelism{"annotations", api::annotation::min_parallelism};
+const Mark equal_completions{"annotations", api::annotation::completions_equal_parallelism};
 
-  std::string_view map;
-  const Name& key;
-};
-
-const Mark queue_name{"labels", label::queue_name};
-const Mark priority_class{"labels", label::priority_class};
-const Mark time_limit{"labels", label::max_exec_time};
-const Mark prebuilt_label{"labels", label::prebuilt_workload};
-const Mark prebuilt_annotation{"annotations", label::prebuilt_workload};
-const Mark min_parallelism{"annotations", annotation::min_parallelism};
-const Mark equal_completions{"annotations", annotation::completions_equal_parallelism};
-const Mark claim{"annotations", annotation::claim};
-
-// In a JSON patch, `add` replaces too.
-json set_at(std::string_view path, json value) { return {{"op", "add"}, {"path", path}, {"value", std::move(value)}}; }
-
-json set_queue(Json job, const Name& queue) {
-  if (!job["metadata"]["labels"]) return set_at("/metadata/labels", {{label::queue_name.str(), queue.str()}});
-  return set_at((json::json_pointer("/metadata/labels") / label::queue_name.string()).to_string(), queue.str());
+// What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
+template <typename Read>
+auto unless_malformed(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const api::DecodeError&) {
+    return {};
+  }
 }
 
-// Berth allocates no devices, so pods that claim some stay with the default scheduler.
-bool may_claim(Json job, const config::Scheduler& scheduler) {
-  const Json pod = job["spec"]["template"]["spec"];
-  return scheduler.claim_queued_pods && pod["schedulerName"].text("default-scheduler") == "default-scheduler" &&
-         claim.in(job).text() != "false" && pod["resourceClaims"].size() == 0;
+void append(Lines& to, const Lines& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// Null unless it is enabled.
+const JobKind* kind_of(const Review& review, const config::Configuration& config) {
+  const JobKind* kind = config::find_described_kind(config, review.object["apiVersion"].text(), review.kind);
+  return kind != nullptr && config.has_framework(kind->framework()) ? kind : nullptr;
 }
 
-bool is_owned_by_job(Json job) {
-  const std::optional<api::OwnerReference> owner = api::decode_meta(job).controller;
-  return owner && owner->is(api::Job::kind);
+bool is_exempt(const JobKind& kind, Json job) {
+  return unless_malformed([&] { return api::holds(kind.exempt, {.object = job}); });
+}
+
+std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
+  std::vector<PodSetSite> sites = api::find_pod_sets(kind, job);
+  std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"]; });
+  return sites;
+}
+
+bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
+  return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
+}
+
+std::vector<json> claim_ops(const JobKind& kind, Json job, const config::Scheduler& scheduler) {
+  const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
+  std::vector<Json> specs;
+  std::vector<json> ops;
+  for (const PodSetSite& site : sites) {
+    specs.push_back(site.written["spec"]);
+    if (!names_scheduler(site, scheduler))
+      ops.push_back(add_op(site.pointer + "/spec/schedulerName", scheduler.name.str()));
+  }
+  return may_claim(job, specs, scheduler) ? ops : std::vector<json>{};
+}
+
+std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
+  std::vector<json> ops;
+  for (const PodSetSite& site : written_pod_sets(kind, job)) {
+    if (!api::holds(site.rule->follows_a_leader, site.scope())) continue;
+    json metadata = site.written["metadata"] ? json::parse(site.written["metadata"].dump()) : json::object();
+    if (site.written["metadata"]["annotations"][topology_key::index_offset]) continue;
+    metadata["annotations"][topology_key::index_offset] = "1";
+    ops.push_back(add_op(site.pointer + "/metadata", std::move(metadata)));
+  }
+  return ops;
+}
+
+// Only a job that was claimed is claimed again: some operators refuse any change of scheduler.
+std::vector<json> reclaim_ops(const JobKind& kind, const Review& review, const config::Scheduler& scheduler) {
+  const auto is_claimed = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
+  if (std::ranges::none_of(written_pod_sets(kind, review.old_object), is_claimed)) return {};
+  return claim_ops(kind, review.object, scheduler);
+}
+
+std::vector<json> queueing_ops(const JobKind& kind, Json job, const JobSetting& setting,
+                               const config::Configuration& config) {
+  std::vector<json> ops;
+  if (mark::queue_name.in(job).text().empty()) {
+    if (setting.belongs_to_job || (!setting.terms.has_default_queue && !config.manage_jobs_without_queue_name))
+      return {};
+    if (setting.terms.has_default_queue) ops.push_back(set_queue_op(job, default_queue_name));
+  }
+  ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
+  for (json& op : unless_malformed([&] { return claim_ops(kind, job, config.scheduler); }))
+    ops.push_back(std::move(op));
+  return ops;
+}
+
+// The rules that bear on a job as it is, whatever it was before.
+Lines shape_problems(const JobKind& kind, Json job) {
+  Lines problems = unless_malformed([&] { return api::remarks_on(kind.refusals, job); });
+  append(problems, unless_malformed([&] {
+           std::vector<AnnotatedPodSet> pod_sets;
+           for (const PodSetSite& site : written_pod_sets(kind, job)) {
+             pod_sets.push_back({site.path + ".metadata", site.written["metadata"]["annotations"], site.count()});
+           }
+           return topology_problems(pod_sets);
+         }));
+  return problems;
 }
 
 class JobCheck {
  public:
-  JobCheck(const Review& review, NamespacePolicy::Terms terms)
-      : job_(review.object), old_(review.old_object), terms_(terms) {}
+  JobCheck(const JobKind& kind, const Review& review, NamespacePolicy::Terms terms)
+      : kind_(kind),
+        job_(review.object),
+        old_(review.old_object),
+        terms_(terms),
+        marks_(job_, old_),
+        frozen_(fmt::format("field is immutable while the {} is not suspended", kind.name.str())) {}
 
-  std::vector<std::string> problems() && {
-    check_syntax();
-    check_partial_admission();
+  Lines problems() && {
+    marks_.check_syntax();
     if (old_) check_update();
-    return std::move(problems_);
+    if (&kind_ == &api::batch_job()) check_partial_admission();
+    if (mark::queue_name.in(job_) && !is_exempt(kind_, job_)) check_shape();
+    return std::move(marks_.problems);
   }
 
  private:
-  void refuse(const Mark& mark, std::string_view problem) {
-    problems_.push_back(fmt::format("metadata.{}[{}]: {}", mark.map, mark.key.str(), problem));
-  }
-  bool changed(const Mark& mark) const { return mark.in(job_).text() != mark.in(old_).text(); }
-
-  // A value that the Job already had is let through, so that nothing stands in the way of another edit.
-  template <typename Test>
-  void require(const Mark& mark, Test is_valid, std::string_view expected) {
-    const Json value = mark.in(job_);
-    if (!value || (mark.in(old_) && !changed(mark)) || is_valid(value.text())) return;
-    refuse(mark, fmt::format("{} must be {}", value.dump(), expected));
+  bool runs(Json job) const {
+    return !unless_malformed([&] { return kind_.suspend.find({.object = job}).boolean(); });
   }
 
-  void check_syntax() {
-    for (const Mark& mark : {queue_name, priority_class, prebuilt_label, prebuilt_annotation}) {
-      require(
-          mark, [](auto text) { return text.empty() || api::is_dns_subdomain(text); },
-          "an object's name: lower-case letters, digits, '-' and '.'");
+  void check_shape() {
+    Lines problems = shape_problems(kind_, job_);
+    if (!problems.empty() && mark::queue_name.in(old_)) {
+      const Lines inherited = shape_problems(kind_, old_);
+      std::erase_if(problems, [&](const std::string& problem) { return std::ranges::count(inherited, problem) > 0; });
     }
-    require(
-        time_limit, [](auto text) { return api::parse_positive(text).has_value(); },
-        "a whole number of seconds, greater than 0");
-    constexpr std::string_view boolean = R"("true" or "false")";
-    require(equal_completions, [](auto text) { return api::parse_boolean(text).has_value(); }, boolean);
-    require(claim, [](auto text) { return text == "true" || text == "false"; }, boolean);
+    append(marks_.problems, problems);
+  }
+
+  void check_update() {
+    using mark::priority_class;
+    using mark::queue_name;
+    if (marks_.changed(priority_class) && priority_class.in(job_).text().empty())
+      marks_.refuse(priority_class, "cannot be removed");
+    if (marks_.changed(queue_name) && queue_name.in(job_).text().empty() && terms_.has_default_queue) {
+      marks_.refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
+    }
+    for (const Mark& fixed : {mark::time_limit, mark::prebuilt_label, mark::prebuilt_annotation}) {
+      if ((runs(old_) || runs(job_)) && marks_.changed(fixed)) marks_.refuse(fixed, frozen_);
+    }
+    if (runs(job_) && marks_.changed(queue_name)) marks_.refuse(queue_name, frozen_);
+    if (runs(job_) && marks_.changed(priority_class) && !priority_class.in(old_)) {
+      marks_.refuse(priority_class, fmt::format("cannot be added while the {} is not suspended", kind_.name.str()));
+    }
   }
 
   void check_partial_admission() {
     const Json spec = job_["spec"];
     const std::int32_t parallelism = spec["parallelism"].int32(1);
     const std::int32_t pods = std::min(parallelism, spec["completions"].int32(parallelism));
-    require(
+    marks_.require(
         min_parallelism, [&](auto text) { return api::parse_positive(text).value_or(pods) < pods; },
         fmt::format("a whole number above 0 and below the Job's {} pods", pods));
-    if (api::parse_boolean(equal_completions.in(job_).text()) != true || !changed(equal_completions)) return;
-    if (spec["completionMode"].text() != "Indexed") refuse(equal_completions, "needs spec.completionMode Indexed");
+    marks_.require(
+        equal_completions, [](auto text) { return api::parse_boolean(text).has_value(); }, R"("true" or "false")");
+    if (old_ && runs(old_)) {
+      if (runs(job_) && marks_.changed(equal_completions)) marks_.refuse(equal_completions, frozen_);
+      if (min_parallelism.in(old_) && spec["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
+        marks_.problems.push_back(fmt::format("spec.parallelism: {}, since it may be admitted in part", frozen_));
+      }
+    }
+    if (api::parse_boolean(equal_completions.in(job_).text()) != true || !marks_.changed(equal_completions)) return;
+    if (spec["completionMode"].text() != "Indexed")
+      marks_.refuse(equal_completions, "needs spec.completionMode Indexed");
     if (spec["completions"].optional_int32() != parallelism) {
-      refuse(equal_completions, "needs spec.completions to equal spec.parallelism");
+      marks_.refuse(equal_completions, "needs spec.completions to equal spec.parallelism");
     }
   }
 
-  void check_update() {
-    if (changed(priority_class) && priority_class.in(job_).text().empty()) refuse(priority_class, "cannot be removed");
-    if (changed(queue_name) && queue_name.in(job_).text().empty() && terms_.has_default_queue) {
-      refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
-    }
-
-    constexpr std::string_view frozen = "field is immutable while the Job is not suspended";
-    const bool ran = !old_["spec"]["suspend"].boolean();
-    const bool runs = !job_["spec"]["suspend"].boolean();
-    for (const Mark& mark : {time_limit, prebuilt_label, prebuilt_annotation}) {
-      if ((ran || runs) && changed(mark)) refuse(mark, frozen);
-    }
-    if (ran && runs && changed(equal_completions)) refuse(equal_completions, frozen);
-    if (runs && changed(queue_name)) refuse(queue_name, frozen);
-    if (runs && changed(priority_class) && !priority_class.in(old_)) {
-      refuse(priority_class, "cannot be added while the Job is not suspended");
-    }
-    if (ran && min_parallelism.in(old_) && job_["spec"]["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
-      problems_.push_back(fmt::format("spec.parallelism: {}, since it may be admitted in part", frozen));
-    }
-  }
-
+  const JobKind& kind_;
   Json job_;
   Json old_;
   NamespacePolicy::Terms terms_;
-  std::vector<std::string> problems_;
+  MarkCheck marks_;
+  std::string frozen_;
 };
+
+Lines warnings_for(const JobKind& kind, Json object) {
+  Lines warnings = unless_malformed([&] { return unsupported_requests(kind, object); });
+  // The API server has checked these whole.
+  if (&kind == &api::batch_job()) return warnings;
+  const api::Job job = api::Job::decode(kind, object);
+  if (job.exempt)
+    warnings.push_back(fmt::format("this {} has no pods to queue, so its queue label has no effect", kind.name.str()));
+  if (!job.problem.empty())
+    warnings.push_back(fmt::format("it is not queued until this is mended: {}", job.problem.str()));
+  if (min_parallelism.in(object)) {
+    warnings.push_back(fmt::format("annotation {} is not supported: only a batch/v1 Job is admitted in part",
+                                   min_parallelism.key.str()));
+  }
+  return warnings;
+}
 
 }  // namespace
 
-Verdict mutate_job(const Review& review, NamespacePolicy::Terms terms, const config::Configuration& config) {
-  const Json job = review.object;
-  if (!terms.managed || !config.has_framework("batch/job")) return {};
-  json patch = json::array();
-  if (queue_name.in(job).text().empty()) {
-    // Only the controller can see whether it runs under its owner's admission.
-    if (is_owned_by_job(job)) return {};
-    if (!terms.has_default_queue && !config.manage_jobs_without_queue_name) return {};
-    if (terms.has_default_queue) patch.push_back(set_queue(job, default_queue_name));
-  }
-  patch.push_back(set_at("/spec/suspend", true));
-  if (may_claim(job, config.scheduler)) {
-    patch.push_back(set_at("/spec/template/spec/schedulerName", config.scheduler.name.str()));
-  }
-  return {.patch = to_body(patch)};
+JobSetting setting_of(const Review& review, const NamespacePolicy& namespaces, const Ancestry& ancestry) {
+  api::ObjectMeta meta = api::decode_meta(review.object);
+  meta.key.ns = review.key.ns;
+  const NamespacePolicy::Terms terms = namespaces.terms_of(meta.key.ns);
+  ancestry.note_arrival({.api_version = review.object["apiVersion"].name(), .kind = review.kind},
+                        meta.labels.contains(api::label::queue_name));
+  return {terms, ancestry.trace(meta).has_queued_ancestor(), ancestry.belongs_to_job(meta)};
 }
 
-Verdict validate_job(const Review& review, NamespacePolicy::Terms terms, const config::Configuration& config) {
-  constexpr std::string_view unqueued = "this Job runs outside any quota, in spite of its queue label";
-  if (!config.has_framework("batch/job")) {
-    return {.warnings = {fmt::format("integrations.frameworks lacks batch/job, so {}", unqueued)}};
+Verdict mutate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
+  const Json job = review.object;
+  const JobKind* kind = kind_of(review, config);
+  if (kind == nullptr || !setting.terms.managed || setting.has_queued_ancestor || is_exempt(*kind, job)) return {};
+  std::vector<json> ops = review.old_object
+                              ? unless_malformed([&] { return reclaim_ops(*kind, review, config.scheduler); })
+                              : queueing_ops(*kind, job, setting, config);
+  if (ops.empty()) return {};
+  for (json& op : unless_malformed([&] { return index_offset_ops(*kind, job); })) ops.push_back(std::move(op));
+  return {.patch = to_body(ops)};
+}
+
+Verdict validate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
+  const JobKind* kind = kind_of(review, config);
+  if (kind == nullptr) {
+    std::string warning = unqueued_kind_warning({review.object["apiVersion"].text(), review.kind, {}}, config);
+    return warning.empty() || setting.has_queued_ancestor ? Verdict{} : Verdict{.warnings = {std::move(warning)}};
   }
-  if (!terms.managed) {
-    return {.warnings = {fmt::format("managedJobsNamespaceSelector leaves out namespace {}, so {}", review.key.ns.str(),
-                                     unqueued)}};
+  if (!setting.terms.managed) {
+    return {.warnings = {fmt::format("managedJobsNamespaceSelector leaves out namespace {}, so this {} runs outside "
+                                     "any quota, in spite of its queue label",
+                                     review.key.ns.str(), review.kind)}};
   }
-  Verdict verdict{.problems = JobCheck(review, terms).problems(),
-                  .warnings = api::unsupported_fields(api::Job::kind.name, review.object)};
-  for (std::string& problem : admission_gate_problems(review)) verdict.problems.push_back(std::move(problem));
+  Verdict verdict{.problems = JobCheck(*kind, review, setting.terms).problems()};
+  append(verdict.problems, admission_gate_problems(review));
+  if (verdict.problems.empty()) verdict.warnings = warnings_for(*kind, review.object);
   return verdict;
 }
 

@@ -1,15 +1,32 @@
 #pragma once
 
+// For jobs of every kind that can be suspended.
+
 #include "config/configuration.h"
 #include "controller/jobs/namespace_policy.h"
 #include "controller/runtime/review.h"
 
 namespace berth::controller {
 
-// For a new Job: gives it the default queue if it names none, suspends it if it is queued, and claims its pods.
-Verdict mutate_job(const Review& review, NamespacePolicy::Terms terms, const config::Configuration& config);
+class Ancestry;
 
-// For a Job with a queue label: checks Kueue's labels and annotations, and that none changes under a running Job.
-Verdict validate_job(const Review& review, NamespacePolicy::Terms terms, const config::Configuration& config);
+// What the webhooks know beyond the job itself.
+struct JobSetting {
+  NamespacePolicy::Terms terms;
+  bool has_queued_ancestor = false;
+  // As in Ancestry.
+  bool belongs_to_job = false;
+};
+
+// On any thread. It also has the job's kind listed, if that was not installed when Berth last looked.
+JobSetting setting_of(const Review& review, const NamespacePolicy& namespaces, const Ancestry& ancestry);
+
+// For a new job: gives it the default queue if it names none, suspends it if it is queued, and claims its pods.
+// For an edit to a job whose pods were claimed: claims those of templates that are new or replaced.
+Verdict mutate_job(const Review& review, const JobSetting& setting, const config::Configuration& config);
+
+// For a job with a queue label: checks Kueue's labels and annotations, that none changes under a running job, and the
+// rules of its kind. One that is merely malformed is let in with a warning, and waits.
+Verdict validate_job(const Review& review, const JobSetting& setting, const config::Configuration& config);
 
 }  // namespace berth::controller

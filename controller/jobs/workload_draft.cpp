@@ -31,7 +31,7 @@ void drop_repeated_variables(json& container) {
 json template_of(const PodSetDraft& draft) {
   json pod = json::parse(draft.pod_template);
   if (pod.contains(labels_at) && pod[labels_at].is_object()) {
-    for (const std::string_view key : api::job_identity_labels) pod[labels_at].erase(key);
+    for (const std::string_view key : draft.dropped_labels) pod[labels_at].erase(key);
   }
   for (const auto& [key, value] : draft.added_labels) pod["metadata"]["labels"][key.string()] = value;
   for (const char* list : {"initContainers", "containers"}) {

@@ -25,6 +25,8 @@ struct PodSetDraft {
   // What the pods will have beyond the template's labels, so that planning sees them.
   api::Labels added_labels;
   api::Ranks ranks;
+  // Those of the template's labels that the Workload leaves out.
+  std::span<const std::string_view> dropped_labels{};
 };
 
 struct WorkloadDraft {

@@ -90,6 +90,10 @@ void WorkloadController::start() {
   reconciler_.start();
 }
 
+void WorkloadController::warn(const api::Workload& workload, const api::Name& reason, std::string note) {
+  record(runtime_.events, jobs_, workload, {true, reason, std::move(note), Notice::Audience::WorkloadAndJob});
+}
+
 void WorkloadController::note_lost_room(const ObjectKey& workload, std::string why) {
   const WorkloadPtr stored = feed_.workloads.get(workload);
   if (!stored || stored->status.reservation() == nullptr || stored->status.is_evicted()) return;

@@ -29,6 +29,8 @@ class WorkloadController {
   void start();
   // Its job has something new to report.
   void review(const api::ObjectKey& workload) { reconciler_.add(workload); }
+  // Records a warning on the Workload and its job.
+  void warn(const api::Workload& workload, const api::Name& reason, std::string note);
   // Evicts it for having lacked room on the nodes.
   void note_lost_room(const api::ObjectKey& workload, std::string why);
 

@@ -4,7 +4,9 @@
 #include <expected>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
+#include <vector>
 
 #include "api/kueue/job.h"
 #include "cache/queues/catalog.h"
@@ -29,22 +31,26 @@ struct Nothing {};
 // Nothing can be done until somebody else acts.
 struct Wait {
   std::string why;
+  std::string_view reason = "Pending";
 };
 
-// Stopping takes three writes, since the API server lets a template change only after the first two.
-struct Suspend {
-  std::string why;
-};
-struct ClearStartTime {};
 struct Restore {
-  api::Amendable pod;
+  // One for each pod set.
+  std::vector<api::Amendable> pods;
   // Set when a reduced parallelism is to be undone.
   std::optional<std::int32_t> parallelism;
 };
+// Stopping a batch/v1 Job takes three writes, since the API server lets its template change only after the first two.
+// Any other kind is restored as it is suspended.
+struct Suspend {
+  std::string why;
+  std::optional<Restore> restore{};
+};
+struct ClearStartTime {};
 
 struct Start {
-  api::Amendable pod;
-  // Set when the Job was admitted in part.
+  std::vector<api::Amendable> pods;
+  // Set when the job was admitted in part.
   std::optional<std::int32_t> parallelism;
   api::Name cluster_queue;
 };
@@ -52,19 +58,19 @@ struct Start {
 struct CreateWorkload {
   Priority priority;
 };
-// Gives a waiting Workload the Job's present pods and time limit. It keeps its age.
+// Gives a waiting Workload the job's present pods and time limit. It keeps its age.
 struct ReshapeWorkload {};
-// Gives a Workload the Job's present queue, priority or gates. Only those that are set change.
+// Gives a Workload the job's present queue, priority or gates. Only those that are set change.
 struct RelabelWorkload {
   std::optional<api::Name> queue;
   std::optional<Priority> priority;
   std::optional<api::Name> gated_by;
 };
 struct AdoptWorkload {};
-// It does not stand for the Job, and cannot be made to.
+// It does not stand for the job, and cannot be made to.
 struct DeleteWorkload {};
 
-// A child Job has nothing to restore, and whoever made it resumes it.
+// A child has nothing to restore, and whoever made it resumes it.
 struct SuspendChild {};
 
 }  // namespace job_action
@@ -82,21 +88,35 @@ struct JobSituation {
   const config::Configuration& config;
 };
 
-// Whether the Job may run only with Berth's leave.
+// What of a job's metadata its Workload follows.
+struct JobMarks {
+  const api::Labels& labels;
+  api::Name gated_by;
+  bool prebuilt = false;
+};
+
+// The name that the job's Workload has, or would have.
+api::Name workload_name_of(const api::Job& job);
+
+// Whether a job of an enabled kind may run only with Berth's leave.
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config);
 
-// The next write that brings a Job and its Workload into line.
+// The next write that brings a job and its Workload into line.
 JobAction next_action(const JobSituation& situation);
 
-// A child is a Job that names no queue and descends from a queued Job. It gets no Workload, and may run only while its
-// ancestor's is admitted. `ancestors` is null if there is none.
-bool lets_children_run(const api::Workload* ancestors);
-JobAction next_action_of_child(const api::Job& child, const api::Workload* ancestors);
+// RelabelWorkload, Wait for a class that is missing, or Nothing.
+JobAction relabel(const JobMarks& job, const api::Workload& workload, const cache::QueueCatalog& catalog);
 
-// For a Job that owns the Workload.
+// A child descends from a queued job. It gets no Workload, and may run only while its ancestor's is admitted.
+JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted);
+
+// For a job that owns the Workload.
 JobReport report_on(const JobSituation& situation);
 
-// The `minCount` of the Job's pod set.
-std::optional<std::int32_t> min_count_of(const api::Job& job, const config::Features& features);
+// For a job that has lost its admission and still runs: when it ought to have stopped.
+std::optional<api::Time> stop_deadline(const JobSituation& situation);
+
+// The `minCount` of the Workload's pod set.
+std::optional<std::int32_t> min_count_of(const api::JobPodSet& pods, const config::Features& features);
 
 }  // namespace berth::scheduler

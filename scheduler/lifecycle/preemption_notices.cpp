@@ -34,6 +34,15 @@ std::string preemption_message(const cache::Preemption& preemption) {
       preemption.victim_path);
 }
 
+api::Name preemptor_uid(const api::Workload& victim) {
+  constexpr std::string_view before = "(UID: ";
+  const api::Condition* preempted = victim.status.conditions.if_true(api::condition::preempted);
+  std::string_view message = preempted != nullptr ? preempted->message.str() : "";
+  if (!message.contains(before)) return {};
+  message.remove_prefix(message.find(before) + before.size());
+  return message.substr(0, message.find_first_of(",)"));
+}
+
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
   const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);
   return {

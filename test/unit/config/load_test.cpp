@@ -253,8 +253,9 @@ TEST_CASE("aliases cannot expand without bound") {
 
 TEST_CASE("what Berth lacks loads with one warning") {
   const Row row = GENERATE(values<Row>({
-      {"integrations: {frameworks: [batch/job, ray.io/rayjob]}", "frameworks[1]: Berth will not queue ray.io/rayjob"},
-      {"integrations: {externalFrameworks: [Run.v1.example.com]}", "Run.v1.example.com"},
+      {"integrations: {frameworks: [ray.io/rayjob, trainer.kubeflow.org/trainjob]}",
+       "frameworks[1]: Berth will not queue trainer.kubeflow.org/trainjob"},
+      {"integrations: {externalFrameworks: [Job.v1.batch]}", "externalFrameworks[0]: changes nothing"},
       {"leaderElection: {leaderElect: true, resourceName: a}", "leaderElection: Berth will not elect"},
       {"leaderElection: {leaseDuration: 15s}", "leaderElection: Berth will not elect"},
       {"metrics: {bindAddress: ':8443', enableClusterQueueResources: true}", "metrics.bindAddress: "},

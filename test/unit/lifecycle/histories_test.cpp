@@ -49,7 +49,7 @@ class History {
   }
 
   void move_pods() {
-    api::Job& job = world.job;
+    StoredJob& job = world.job;
     world.now += std::chrono::seconds{below(40)};
     job.ready = chance(2) ? job.count() : 0;
     if (job.active == 0 || job.remaining() == 1 || !chance(3)) return;
@@ -59,7 +59,7 @@ class History {
 
   // Only edits that the webhook lets through.
   void edit_job() {
-    api::Job& job = world.job;
+    StoredJob& job = world.job;
     switch (below(4)) {
       case 0:
         if (job.min_parallelism && !job.suspended) return;
@@ -94,7 +94,9 @@ bool is_admitted(const World& world) {
 
 bool is_reserving(const World& world) { return world.workload && world.workload->status.admission; }
 
-std::int32_t pods_wanted(const api::Job& job) { return job.suspended ? 0 : std::min(job.parallelism, job.remaining()); }
+std::int32_t pods_wanted(const StoredJob& job) {
+  return job.suspended ? 0 : std::min(job.parallelism, job.remaining());
+}
 
 // Undoes whatever keeps the Job out, and admits it.
 void let_run(World& world) {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <catch2/catch.hpp>
 
 #include "api/keys.h"
@@ -61,7 +63,7 @@ TEST_CASE("a new Job gets a Workload if it is queued") {
                 w.job.stopping = true;
               },
               ""},
-             {"Jobs are not among the frameworks", [](World& w) { w.config.frameworks.clear(); }, ""},
+
              {"already ended", [](World& w) { w.job.ending = {"Succeeded", ""}; }, ""},
          })));
 }
@@ -218,21 +220,14 @@ TEST_CASE("a requeued Job that shrinks is not let off the pods that its old size
   CHECK(world.charged() == 2);
 }
 
-TEST_CASE("a child Job runs only under its ancestor's admission") {
-  World world;
-  const api::Job child{.suspended = false};
-  const auto is_suspended = [&] {
-    const api::Workload* ancestors = world.workload ? &*world.workload : nullptr;
-    return std::holds_alternative<job_action::SuspendChild>(scheduler::next_action_of_child(child, ancestors));
-  };
-  CHECK(is_suspended());
-  world.settle();
-  CHECK(is_suspended());
-  world.run();
-  CHECK_FALSE(is_suspended());
-  world.job.ending = {"Succeeded", ""};
-  world.settle();
-  CHECK(is_suspended());
+TEST_CASE("a child runs only under its ancestor's admission") {
+  const auto [child, admitted, stopped] = GENERATE(table<api::Job, bool, bool>({
+      {api::Job{}, false, true},
+      {api::Job{}, true, false},
+      {api::Job{.suspended = true}, false, false},
+      {api::Job{.ending = api::Ending{}}, false, false},
+  }));
+  CHECK(std::holds_alternative<job_action::SuspendChild>(scheduler::next_action_of_child(child, admitted)) == stopped);
 }
 
 // The webhooks.
@@ -243,21 +238,22 @@ struct Manifest {
   string spec = "'parallelism': 4, 'completions': 4";
   bool suspended = false;
   string pod;
-  string owner;
+  string pod_annotations;
 
   string text() const {
-    return json("{'metadata': {'labels': {" + labels + "}, 'annotations': {" + annotations + "}, 'ownerReferences': [" +
-                owner + "]}, 'spec': {" + spec + ", 'suspend': " + (suspended ? "true" : "false") +
-                ", 'template': {'spec': {" + pod + "}}}}");
+    return json("{'apiVersion': 'batch/v1', 'metadata': {'labels': {" + labels + "}, 'annotations': {" + annotations +
+                "}}, 'spec': {" + spec + ", 'suspend': " + (suspended ? "true" : "false") +
+                ", 'template': {'metadata': {'annotations': {" + pod_annotations + "}}, 'spec': {" + pod + "}}}}");
   }
 };
 
-using Terms = controller::NamespacePolicy::Terms;
-constexpr Terms managed{.managed = true};
-constexpr Terms with_default_queue{.managed = true, .has_default_queue = true};
+using Setting = controller::JobSetting;
+constexpr Setting managed{.terms = {.managed = true}};
+constexpr Setting with_default_queue{.terms = {.managed = true, .has_default_queue = true}};
 
 template <typename Webhook>
-controller::Verdict ask(Webhook webhook, Terms terms, const Manifest& job, const std::optional<Manifest>& old = {}) {
+controller::Verdict ask(Webhook webhook, Setting setting, const Manifest& job,
+                        const std::optional<Manifest>& old = {}) {
   using Operation = controller::Review::Operation;
   api::JsonParser parser;
   api::JsonParser old_parser;
@@ -265,7 +261,7 @@ controller::Verdict ask(Webhook webhook, Terms terms, const Manifest& job, const
                   .kind = "Job",
                   .object = parser.parse(job.text()),
                   .old_object = old ? old_parser.parse(old->text()) : api::Json{}},
-                 terms, {});
+                 setting, {});
 }
 
 string kueue(const string& key, const string& value) { return "'kueue.x-k8s.io/" + key + "': '" + value + "'"; }
@@ -274,26 +270,27 @@ string queued(const string& key, const string& value) { return Manifest{}.labels
 TEST_CASE("the webhook labels, suspends and claims a new Job") {
   struct Row {
     const char* name;
-    Terms terms;
+    Setting setting;
     Manifest job;
     string changes;
-  };
-  const auto owned_by = [](const string& kind) {
-    return Manifest{.labels = "", .owner = "{'apiVersion': 'batch/v1', 'kind': '" + kind + "', 'controller': true}"};
   };
   const Row row = GENERATE_COPY(values<Row>({
       {"queued", managed, {}, "suspend schedulerName "},
       {"unmanaged namespace", {}, {}, ""},
       {"unlabelled", managed, {.labels = ""}, ""},
       {"default queue", with_default_queue, {.labels = ""}, "queue-name suspend schedulerName "},
-      {"made by a CronJob", with_default_queue, owned_by("CronJob"), "queue-name suspend schedulerName "},
-      {"child of a Job", with_default_queue, owned_by("Job"), ""},
+      {"made by a job", {.terms = with_default_queue.terms, .belongs_to_job = true}, {.labels = ""}, ""},
+      {"labelled, and made by an unqueued job",
+       {.terms = managed.terms, .belongs_to_job = true},
+       {},
+       "suspend schedulerName "},
+      {"labelled, and made by a queued job", {managed.terms, true, true}, {}, ""},
       {"another scheduler", managed, {.pod = "'schedulerName': 'volcano'"}, "suspend "},
       {"device claims", managed, {.pod = "'resourceClaims': [{'name': 'gpu'}]"}, "suspend "},
       {"opted out", managed, {.annotations = "'berth.dev/claim': 'false'"}, "suspend "},
   }));
   CAPTURE(row.name);
-  const string patch = ask(controller::mutate_job, row.terms, row.job).patch;
+  const string patch = ask(controller::mutate_job, row.setting, row.job).patch;
   string changes;
   for (const string field : {"queue-name", "suspend", "schedulerName"})
     changes += patch.contains(field) ? field + " " : "";
@@ -315,6 +312,14 @@ TEST_CASE("the webhook refuses a Job by naming the field") {
   const string indexed = "'parallelism': 4, 'completions': 4, 'completionMode': 'Indexed'";
   const string fewer = "'parallelism': 3, 'completions': 4";
   const string moved = kueue("queue-name", "other");
+  const string rack = kueue("podset-required-topology", "example.com/rack");
+  const string bad_flag = kueue("podset-unconstrained-topology", "maybe");
+  const string slices = kueue("podset-slice-required-topology", "rack") + ", ";
+  const auto layers = [](int outer, const string& level, int inner) {
+    return kueue("podset-slice-required-topology-constraints",
+                 fmt::format(R"([{{\"topology\": \"a\", \"size\": {}}}, {{\"topology\": \"{}\", \"size\": {}}}])",
+                             outer, level, inner));
+  };
   const Row row = GENERATE_COPY(values<Row>({
       {"plain", {}, ""},
       {"queue name", {.labels = kueue("queue-name", "Team_A")}, "queue-name"},
@@ -347,6 +352,23 @@ TEST_CASE("the webhook refuses a Job by naming the field") {
        "spec.parallelism",
        Manifest{.annotations = least}},
       {"resumed in part", {.annotations = least, .spec = fewer}, "", Manifest{.annotations = least, .suspended = true}},
+      {"a level", {.pod_annotations = rack}, ""},
+      {"two levels",
+       {.pod_annotations = rack + ", " + kueue("podset-preferred-topology", "zone")},
+       "spec.template.metadata.annotations[kueue.x-k8s.io/podset-preferred-topology]"},
+      {"a level that is no label", {.pod_annotations = kueue("podset-required-topology", "a b")}, "required-topology"},
+      {"a bad level that it had",
+       {.spec = fewer, .pod_annotations = bad_flag},
+       "",
+       Manifest{.pod_annotations = bad_flag}},
+      {"unconstrained, no boolean", {.pod_annotations = bad_flag}, "unconstrained-topology"},
+      {"slices", {.pod_annotations = slices + kueue("podset-slice-size", "2")}, ""},
+      {"slices larger than the Job", {.pod_annotations = slices + kueue("podset-slice-size", "5")}, "slice-size"},
+      {"slices of no size", {.pod_annotations = slices + rack}, "slice-size"},
+      {"layers", {.pod_annotations = layers(4, "b", 2)}, ""},
+      {"layers that do not divide", {.pod_annotations = layers(4, "b", 3)}, "must divide"},
+      {"one layer twice", {.pod_annotations = layers(4, "a", 2)}, "twice"},
+      {"a group of one pod set", {.pod_annotations = rack + ", " + kueue("podset-group-name", "g")}, "exactly 2"},
       {"gate added", {.annotations = kueue("admission-gated-by", "a.io/b"), .suspended = true}, "gated-by", waiting},
   }));
   CAPTURE(row.name);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "api/keys.h"
+#include "api/kinds/built_in.h"
 
 namespace berth::test {
 namespace {
@@ -14,12 +15,12 @@ using Action = scheduler::WorkloadProgress::Action;
 
 constexpr api::Amount one_cpu = 1000;
 
-api::Job new_job() {
+StoredJob new_job() {
   api::JsonParser parser;
-  return api::Job::decode(parser.parse(json(R"({
-    'metadata': {'name': 'train', 'namespace': 'ml', 'uid': 'u1', 'labels': {'kueue.x-k8s.io/queue-name': 'team'}},
-    'spec': {'suspend': true, 'parallelism': 4, 'completions': 4, 'template': {'spec': {
-      'containers': [{'name': 'main', 'image': 'work', 'resources': {'requests': {'cpu': '1'}}}]}}}})")));
+  const api::Json pod = parser.parse(
+      json("{'spec': {'containers': [{'name': 'main', 'image': 'work', 'resources': {'requests': {'cpu': '1'}}}]}}"));
+  return {.meta = {.key = {"ml", "train"}, .uid = "u1", .labels = {{api::label::queue_name, "team"}}},
+          .pod_template = api::PodTemplate::decode(pod)};
 }
 
 void add_word(std::string& words, std::string_view word) {
@@ -35,6 +36,26 @@ void exhaust(Step step) {
 }
 
 }  // namespace
+
+api::Job StoredJob::as_read() const {
+  return {.kind = &api::batch_job(),
+          .meta = meta,
+          .pod_sets = {{.name = "main",
+                        .count = count(),
+                        .min_count = min_parallelism,
+                        .remaining = done > 0 ? std::optional(remaining()) : std::nullopt,
+                        .pod_template = pod_template}},
+          .pod_class = pod_template.priority_class,
+          .prebuilt_workload = prebuilt_workload,
+          .gated_by = gated_by,
+          .ending = ending,
+          .suspended = suspended,
+          .active = active > 0,
+          .pods_ready = ready >= count(),
+          .stops_in_steps = true,
+          .has_start_time = has_start_time,
+          .stopping = stopping};
+}
 
 // Stores what each action's call would, and returns the action's name. Throws where the API server would refuse.
 class World::Writer {
@@ -56,21 +77,21 @@ class World::Writer {
   }
 
   std::string_view operator()(const Restore& restore) const {
-    edit_job(restore.pod, restore.parallelism);
+    edit_job(restore.pods.at(0), restore.parallelism);
     job_.stopping = false;
     return "Restore";
   }
 
   std::string_view operator()(const Start& start) const {
-    edit_job(start.pod, start.parallelism);
+    edit_job(start.pods.at(0), start.parallelism);
     job_.suspended = false;
     return "Start";
   }
 
   std::string_view operator()(const CreateWorkload& create) const {
-    const api::Name name = api::workload_name_for(api::Job::kind, job_.meta);
+    const api::Name name = scheduler::workload_name_of(job_.as_read());
     workload_ = api::Workload{.meta = {.key = {job_.meta.key.ns, name}, .uid = "w1", .created = world_.now},
-                              .queue = job_.queue(),
+                              .queue = job_.as_read().queue(),
                               .priority_class = create.priority.source,
                               .priority = create.priority.value,
                               .gated_by = job_.gated_by};
@@ -124,16 +145,16 @@ class World::Writer {
   void reshape() const {
     api::Workload& stored = workload_.value();
     if (stored.status.reservation() != nullptr) throw std::logic_error("reserving pod sets are immutable");
-    stored.pod_sets = {{.name = api::Job::pod_set_name,
+    stored.pod_sets = {{.name = "main",
                         .count = job_.count(),
-                        .min_count = scheduler::min_count_of(job_, world_.config.features),
+                        .min_count = scheduler::min_count_of(job_.as_read().pod_sets.at(0), world_.config.features),
                         .pod_template = std::make_shared<const api::PodTemplate>(job_.pod_template)}};
-    stored.max_execution_seconds = job_.max_execution_seconds();
+    stored.max_execution_seconds = job_.as_read().max_execution_seconds();
     ++stored.meta.generation;
   }
 
   World& world_;
-  api::Job& job_;
+  StoredJob& job_;
   std::optional<api::Workload>& workload_;
 };
 
@@ -165,11 +186,11 @@ void World::publish() {
   published_ = latest;
 }
 
-scheduler::JobSituation World::situation() const {
-  return {job, workload ? &*workload : nullptr, queues.catalog(), config};
+scheduler::JobSituation World::situation(const api::Job& read) const {
+  return {read, workload ? &*workload : nullptr, queues.catalog(), config};
 }
 
-scheduler::JobAction World::next_action() const { return scheduler::next_action(situation()); }
+scheduler::JobAction World::next_action() const { return scheduler::next_action(situation(job.as_read())); }
 
 bool World::step_job() {
   const std::string_view name = has_job ? std::visit(Writer(*this), next_action()) : "";
@@ -183,7 +204,7 @@ bool World::step_workload() {
   publish();
   if (!workload) return false;
   std::optional<scheduler::JobReport> report;
-  if (has_job && workload->meta.controller) report = scheduler::report_on(situation());
+  if (has_job && workload->meta.controller) report = scheduler::report_on(situation(job.as_read()));
   const scheduler::WorkloadProgress progress = scheduler::advance({.entry = *queues.find(workload->meta.key),
                                                                    .catalog = queues.catalog(),
                                                                    .config = config,

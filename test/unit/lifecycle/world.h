@@ -14,6 +14,28 @@ inline std::string json(std::string text) {
   return text;
 }
 
+// A batch/v1 Job as the API server has it.
+struct StoredJob {
+  std::int32_t count() const { return std::min(parallelism, completions); }
+  std::int32_t remaining() const { return std::max(0, completions - done); }
+  api::Job as_read() const;
+
+  api::ObjectMeta meta;
+  bool suspended = true;
+  std::int32_t parallelism = 4;
+  std::int32_t completions = 4;
+  api::PodTemplate pod_template;
+  std::optional<std::int32_t> min_parallelism;
+  api::Name prebuilt_workload;
+  api::Name gated_by;
+  bool stopping = false;
+  bool has_start_time = false;
+  std::int32_t active = 0;
+  std::int32_t ready = 0;
+  std::int32_t done = 0;
+  std::optional<api::Ending> ending;
+};
+
 // One Job, its Workload and the queues, without an API server: each decided write is stored at once.
 // It begins with the suspended Job `train`, of four pods of one CPU, in the queue `team`. That has 8 CPUs of the flavor
 // `spot`, which selects nodes labelled pool=spot.
@@ -67,7 +89,7 @@ class World {
   config::Configuration config;
   cache::QueueState queues;
   api::Time now{std::chrono::hours{1}};
-  api::Job job;
+  StoredJob job;
   std::optional<api::Workload> workload;
   // False for a Workload that no job reports on.
   bool has_job = true;
@@ -83,7 +105,7 @@ class World {
 
   // Shows the Context whatever has been done to `workload`.
   void publish();
-  scheduler::JobSituation situation() const;
+  scheduler::JobSituation situation(const api::Job& read) const;
 
   std::map<std::string, cache::Ptr<void>> objects_;
   cache::Ptr<api::Workload> published_;

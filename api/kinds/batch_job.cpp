@@ -1,0 +1,51 @@
+#include "api/kinds/batch_job.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "api/keys.h"
+
+namespace berth::api {
+namespace {
+
+// How many indexes a list such as `1,3-5` names.
+std::int64_t count_indexes(std::string_view list) {
+  std::int64_t count = 0;
+  while (!list.empty()) {
+    const std::string_view interval = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(list.size(), interval.size() + 1));
+    std::int32_t first = 0;
+    const char* const dash = std::from_chars(interval.begin(), interval.end(), first).ptr;
+    std::int32_t last = first;
+    if (dash != interval.end()) std::from_chars(dash + 1, interval.end(), last);
+    count += std::max<std::int64_t>(0, std::int64_t{last} - first + 1);
+  }
+  return count;
+}
+
+std::int32_t count_done(Json spec, Json status) {
+  if (spec["completionMode"].text() != "Indexed") return status["succeeded"].int32();
+  const std::int64_t done =
+      count_indexes(status["completedIndexes"].text()) + count_indexes(status["failedIndexes"].text());
+  return static_cast<std::int32_t>(std::min<std::int64_t>(done, spec["completions"].int32()));
+}
+
+}  // namespace
+
+void refine_batch_job(Json json, Job& job) {
+  const Json annotations = json["metadata"]["annotations"];
+  const Json spec = json["spec"];
+  JobPodSet& pods = job.pod_sets.front();
+  for (const std::string_view key : job_identity_labels) pods.pod_template.amendable.labels.erase(key);
+  pods.min_count = parse_positive(annotations[annotation::min_parallelism.str()].text());
+  if (const std::int32_t done = count_done(spec, json["status"]); done > 0) {
+    pods.remaining = std::max(0, spec["completions"].int32(spec["parallelism"].int32(1)) - done);
+  }
+  job.completions_follow_parallelism =
+      parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false);
+  job.has_start_time = static_cast<bool>(json["status"]["startTime"]);
+  job.stopping = annotations[annotation::stopping.str()].text() == "true";
+  job.stops_in_steps = true;
+}
+
+}  // namespace berth::api

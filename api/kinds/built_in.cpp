@@ -1,0 +1,194 @@
+#include "api/kinds/built_in.h"
+
+#include <fmt/core.h>
+
+#include "api/kinds/batch_job.h"
+#include "api/kinds/ray_pods.h"
+
+namespace berth::api {
+namespace {
+
+using fmt::format;
+
+const char* const completion_index = "batch.kubernetes.io/job-completion-index";
+
+Outcome upon(std::string_view condition) {
+  return {format("condition('{}')", condition), format("status.conditions[type == '{}'].message", condition)};
+}
+
+Remark no_multi_kueue(std::string_view field) {
+  return {format("{} == 'kueue.x-k8s.io/multikueue'", field),
+          format("{} MultiKueue is not supported: nothing runs this job's pods", field)};
+}
+
+JobKind job() {
+  const std::string count = "min(spec.parallelism ?? 1, spec.completions)";
+  return {.api_version = "batch/v1",
+          .name = "Job",
+          .plural = "jobs",
+          .suspend = "spec.suspend",
+          .pod_sets =
+              {{.name = "main", .pod_template = "spec.template", .count = count, .pod_index_label = completion_index}},
+          .active = "status.active > 0",
+          .ready = "status.ready + status.succeeded + size(status.uncountedTerminatedPods.succeeded) >= " + count,
+          .succeeded = upon("Complete"),
+          .failed = upon("Failed"),
+          .warnings = {no_multi_kueue("spec.managedBy")},
+          .refine = refine_batch_job};
+}
+
+JobKind job_set() {
+  const std::string each = " * min(item.template.spec.parallelism ?? 1, item.template.spec.completions)";
+  return {.api_version = "jobset.x-k8s.io/v1alpha2",
+          .name = "JobSet",
+          .plural = "jobsets",
+          .suspend = "spec.suspend",
+          .pod_sets = {{.for_each = "spec.replicatedJobs",
+                        .name_from = "item.name",
+                        .pod_template = "item.template.spec.template",
+                        .count = "(item.replicas ?? 1)" + each,
+                        .reclaimable = "status.replicatedJobsStatus[name == item.name].succeeded" + each,
+                        .pod_labels = {{"jobset.sigs.k8s.io/jobset-name", "metadata.name"},
+                                       {"jobset.sigs.k8s.io/replicatedjob-name", "item.name"}},
+                        .pod_index_label = completion_index,
+                        .sub_group_index_label = "jobset.sigs.k8s.io/job-index",
+                        .sub_group_count = "item.replicas ?? 1"}},
+          .active = "sum(status.replicatedJobsStatus[*].active) > 0",
+          .ready =
+              "sum(status.replicatedJobsStatus[*].ready) + sum(status.replicatedJobsStatus[*].succeeded) >= "
+              "max(1, sum(spec.replicatedJobs[*].replicas))",
+          .succeeded = upon("Completed"),
+          .failed = upon("Failed"),
+          .warnings = {no_multi_kueue("spec.managedBy")}};
+}
+
+JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vector<std::string> roles) {
+  return {.api_version = "kubeflow.org/v1",
+          .name = name,
+          .plural = lower_case(name) + "s",
+          .suspend = "spec.runPolicy.suspend",
+          .pod_sets = {{.for_each = replica_specs,
+                        .order = std::move(roles),
+                        .pod_template = "item.template",
+                        .count = "item.replicas",
+                        .pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
+                                       {"training.kubeflow.org/replica-type", "podSet"}},
+                        .pod_index_label = "training.kubeflow.org/replica-index"}},
+          .active = "sum(status.replicaStatuses[*].active) > 0",
+          .ready = "condition('Running')",
+          .succeeded = upon("Succeeded"),
+          .failed = upon("Failed"),
+          .priority_class = "spec.runPolicy.schedulingPolicy.priorityClass",
+          .warnings = {no_multi_kueue("spec.runPolicy.managedBy"),
+                       {"spec.elasticPolicy.maxReplicas > spec.elasticPolicy.minReplicas",
+                        "spec.elasticPolicy is not supported: a job that is resized is stopped and queued again"}}};
+}
+
+JobKind mpi_job() {
+  JobKind kind = kubeflow("MPIJob", "spec.mpiReplicaSpecs", {"Launcher", "Worker"});
+  kind.api_version = "kubeflow.org/v2beta1";
+  PodSetRule& rule = kind.pod_sets.front();
+  rule.pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"}, {"training.kubeflow.org/job-role", "podSet"}};
+  // In a group of pod sets, the launcher's place in the ranks follows from the group.
+  rule.follows_a_leader =
+      "podSet == 'worker' && spec.runLauncherAsWorker && has(spec.mpiReplicaSpecs.Launcher) && "
+      "!has(spec.mpiReplicaSpecs.Launcher.template.metadata.annotations['kueue.x-k8s.io/podset-group-name'])";
+  return kind;
+}
+
+// What the Ray kinds have in common: a RayClusterSpec at `spec`.
+JobKind ray(std::string_view name, std::string_view spec) {
+  const Test survives_head =
+      format("has({}.gcsFaultToleranceOptions) || metadata.annotations['ray.io/ft-enabled'] == 'true'", spec);
+  const std::string groups = format("{}.workerGroupSpecs", spec);
+  return {.api_version = "ray.io/v1",
+          .name = name,
+          .plural = lower_case(name) + "s",
+          .suspend = "spec.suspend",
+          .pod_sets = {{.name = "head",
+                        .pod_template = format("{}.headGroupSpec.template", spec),
+                        .pod_labels = {{"ray.io/group", "'headgroup'"}, {"ray.io/node-type", "'head'"}},
+                        .complete =
+                            [survives_head](Json job, Json head) {
+                              return ray_head(head,
+                                              {.redis_cleanup = holds(survives_head, {.object = job}),
+                                               .submitter = job["spec"]["submissionMode"].text() == "SidecarMode"});
+                            }},
+                       {.for_each = groups,
+                        .name_from = "item.groupName",
+                        .pod_template = "item.template",
+                        .count = "max(item.replicas ?? 1, item.minReplicas) * max(1, item.numOfHosts)",
+                        .pod_labels = {{"ray.io/group", "item.groupName"}, {"ray.io/node-type", "'worker'"}}}},
+          .cleans_up = survives_head,
+          .refusals = {{format("{}.enableInTreeAutoscaling", spec),
+                        format("{}.enableInTreeAutoscaling: must be false, since Berth has no elastic jobs and the "
+                               "cluster would outgrow its quota",
+                               spec)},
+                       {format("has({}[groupName == 'head'])", groups),
+                        groups + ": the name head is kept for the head group"},
+                       {format("size({}) > 17", groups), groups + ": must have at most 17 groups"}},
+          .warnings = {no_multi_kueue("spec.managedBy")}};
+}
+
+JobKind ray_cluster() {
+  JobKind kind = ray("RayCluster", "spec");
+  for (PodSetRule& rule : kind.pod_sets) rule.pod_labels.emplace_back("ray.io/cluster", "metadata.name");
+  kind.active = "status.state == 'ready' || condition('RayClusterSuspending')";
+  kind.ready = "status.state == 'ready'";
+  return kind;
+}
+
+JobKind ray_job() {
+  JobKind kind = ray("RayJob", "spec.rayClusterSpec");
+  kind.pod_sets.push_back({.when = "spec.submissionMode == 'K8sJobMode'",
+                           .name = "submitter",
+                           .pod_template = "spec.submitterPodTemplate",
+                           .complete = [](Json job, Json written) {
+                             return written ? ""
+                                            : ray_submitter(job["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]);
+                           }});
+  kind.active =
+      "status.jobDeploymentStatus != '' && status.jobDeploymentStatus != 'Suspended' && "
+      "status.jobDeploymentStatus != 'ValidationFailed'";
+  kind.ready = "status.rayClusterStatus.state == 'ready'";
+  const std::string ended = "(status.jobDeploymentStatus == 'Complete' || status.jobDeploymentStatus == 'Failed')";
+  kind.succeeded = {ended + " && status.jobStatus == 'SUCCEEDED'", "status.message"};
+  kind.failed = {ended + " && status.jobStatus != 'SUCCEEDED'", "status.message"};
+  kind.on_hold = "status.jobDeploymentStatus == 'ValidationFailed'";
+  kind.exempt = "size(spec.clusterSelector) > 0 && !has(spec.rayClusterSpec)";
+  kind.refusals.push_back(
+      {"size(spec.clusterSelector) > 0", "spec.clusterSelector: cannot be set together with spec.rayClusterSpec"});
+  kind.refusals.push_back(
+      {"!has(spec.rayClusterSpec)", "spec.rayClusterSpec: is required without spec.clusterSelector"});
+  kind.refusals.push_back({"!spec.shutdownAfterJobFinishes",
+                           "spec.shutdownAfterJobFinishes: must be true, or the cluster would outlive its quota"});
+  return kind;
+}
+
+JobKind ray_service() {
+  JobKind kind = ray("RayService", "spec.rayClusterConfig");
+  kind.suspend = "spec.rayClusterConfig.suspend";
+  kind.active = kind.ready = "condition('Ready')";
+  return kind;
+}
+
+}  // namespace
+
+const std::vector<JobKind>& built_in_kinds() {
+  static const std::vector<JobKind> kinds{
+      job(),
+      job_set(),
+      kubeflow("PyTorchJob", "spec.pytorchReplicaSpecs", {"Master", "Worker"}),
+      kubeflow("TFJob", "spec.tfReplicaSpecs", {"Chief", "Master", "PS", "Worker", "Evaluator"}),
+      kubeflow("XGBoostJob", "spec.xgbReplicaSpecs", {"Master", "Worker"}),
+      kubeflow("PaddleJob", "spec.paddleReplicaSpecs", {"Master", "Worker"}),
+      kubeflow("JAXJob", "spec.jaxReplicaSpecs", {"Worker"}),
+      mpi_job(),
+      ray_cluster(),
+      ray_job(),
+      ray_service(),
+  };
+  return kinds;
+}
+
+}  // namespace berth::api

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/kinds/expression.h"
+#include "api/meta.h"
+
+namespace berth::api {
+
+struct Job;
+
+// Where one pod set is, or with `for_each`, where several are.
+struct PodSetRule {
+  // A list or a map, each of whose entries is the `item` of a pod set.
+  FieldPath for_each;
+  // These keys of the map come first, in whatever case they are written.
+  std::vector<std::string> order;
+  // Without it, the pod set is always there.
+  Test when;
+  // One of the two, or else the map's key. It is put in lower case.
+  Name name;
+  Text name_from;
+  FieldPath pod_template;
+  // One, if it has no value.
+  Number count;
+  // How many of them will not be needed again.
+  Number reclaimable;
+  // What the operator adds to the template's labels, as far as that is known beforehand.
+  std::vector<std::pair<Name, Text>> pod_labels;
+  Name pod_index_label;
+  // Index 0 is that of another pod set's pod, so these start at 1.
+  Test follows_a_leader;
+  Name sub_group_index_label;
+  Number sub_group_count;
+  // For an operator that adds to the template, or has a default for it: the template as JSON, or empty for no change.
+  std::function<std::string(Json job, Json written)> complete;
+};
+
+struct Outcome {
+  Test when;
+  Text message;
+};
+
+// Something that Berth has to say of an object. The message starts with the field's path.
+struct Remark {
+  Test when;
+  std::string message;
+};
+
+// All that Berth knows of a kind of job that can be suspended.
+struct JobKind {
+  // Valid while this is.
+  Kind kind() const { return {api_version.str(), name.str(), plural.str()}; }
+  // Its name in `integrations.frameworks`, such as `ray.io/rayjob`.
+  std::string framework() const;
+
+  Name api_version;
+  Name name;
+  Name plural;
+  FieldPath suspend;
+  std::vector<PodSetRule> pod_sets;
+  // Some pod may be running, so an evicted Workload keeps its quota.
+  Test active;
+  Test ready;
+  // Neither holds for a kind that runs until it is deleted.
+  Outcome succeeded;
+  Outcome failed;
+  // The operator will not run it, so it needs no quota.
+  Test on_hold;
+  // Outranks the templates' class.
+  Text priority_class;
+  // It has no pods to queue.
+  Test exempt;
+  // It needs its admission for as long as its deletion takes.
+  Test cleans_up;
+  std::vector<Remark> refusals;
+  std::vector<Remark> warnings;
+  // Reads what a description cannot say.
+  void (*refine)(Json json, Job& job) = nullptr;
+};
+
+// `batch` of `batch/v1`. Empty for the core group.
+std::string_view group_of(std::string_view api_version);
+// Whatever the version, since an operator may refer to its object by any that is served.
+bool refers_to(const OwnerReference& owner, const Kind& kind);
+std::string framework_of(const Kind& kind);
+std::string lower_case(std::string_view text);
+
+// The messages of those that hold.
+std::vector<std::string> remarks_on(const std::vector<Remark>& remarks, Json object);
+
+}  // namespace berth::api

@@ -1,0 +1,96 @@
+#include "api/kinds/pod_set_site.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace berth::api {
+namespace {
+
+// An entry of a rule's list or map.
+struct Entry {
+  Json item;
+  // The key, or the index.
+  std::string key;
+};
+
+std::vector<Entry> entries_of(const PodSetRule& rule, Json job) {
+  const Json all = rule.for_each.find({.object = job});
+  std::vector<Entry> entries;
+  if (all.is_list()) {
+    for (const Json item : all.items()) entries.push_back({item, std::to_string(entries.size())});
+    return entries;
+  }
+  if (all && !all.is_object()) throw DecodeError(fmt::format("{}: must be a list or a map", rule.for_each.string()));
+  for (const Json member : all.members()) {
+    if (member) entries.push_back({member, std::string(member.key())});
+  }
+  std::ranges::sort(entries, {}, [&](const Entry& entry) {
+    return std::pair(std::ranges::find(rule.order, lower_case(entry.key), lower_case), entry.key);
+  });
+  return entries;
+}
+
+std::string escaped_for_pointer(std::string_view key) {
+  std::string escaped;
+  for (const char letter : key) escaped += letter == '~' ? "~0" : letter == '/' ? "~1" : std::string(1, letter);
+  return escaped;
+}
+
+void add_site(std::vector<PodSetSite>& sites, const PodSetRule& rule, Json job, const Entry& entry) {
+  PodSetSite site{.rule = &rule, .job = job, .item = entry.item, .name = rule.name};
+  if (rule.for_each) {
+    site.item_path = fmt::format("{}[{}]", rule.for_each.string(), entry.key);
+    site.pointer = fmt::format("{}/{}", rule.for_each.pointer(), escaped_for_pointer(entry.key));
+    if (!entry.item.is_object()) throw DecodeError(fmt::format("{}: must be an object", site.item_path));
+  }
+  if (rule.when && !holds(rule.when, site.scope())) return;
+  if (site.name.empty()) site.name = lower_case(rule.name_from ? rule.name_from(site.scope()).value_or("") : entry.key);
+  site.written = rule.pod_template.find(site.scope());
+  site.path = rule.pod_template.string(site.scope());
+  site.pointer += rule.pod_template.pointer();
+  sites.push_back(std::move(site));
+}
+
+std::optional<std::int32_t> count_from(const Number& number, const PodSetSite& site) {
+  const std::optional<std::int64_t> value = number(site.scope());
+  if (value && (*value < 0 || !std::in_range<std::int32_t>(*value))) {
+    throw DecodeError(
+        fmt::format("{}: must come to between 0 and 2147483647 pods, not {}", number.describe(site.scope()), *value));
+  }
+  return value.transform([](std::int64_t count) { return static_cast<std::int32_t>(count); });
+}
+
+}  // namespace
+
+std::int32_t PodSetSite::count() const { return count_from(rule->count, *this).value_or(1); }
+
+std::string PodSetSite::completed_template() const { return rule->complete ? rule->complete(job, written) : ""; }
+
+Labels PodSetSite::operator_labels() const {
+  Labels labels;
+  for (const auto& [key, source] : rule->pod_labels) {
+    const std::optional<std::string_view> value = source(scope());
+    if (value && is_label_value(*value) && !written["metadata"]["labels"][key.str()]) labels[key] = *value;
+  }
+  return labels;
+}
+
+Ranks PodSetSite::ranks() const {
+  return {rule->pod_index_label, rule->sub_group_index_label, count_from(rule->sub_group_count, *this)};
+}
+
+std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job) {
+  std::vector<PodSetSite> sites;
+  for (const PodSetRule& rule : kind.pod_sets) {
+    if (!rule.for_each) {
+      add_site(sites, rule, job, {});
+      continue;
+    }
+    for (const Entry& entry : entries_of(rule, job)) add_site(sites, rule, job, entry);
+  }
+  return sites;
+}
+
+}  // namespace berth::api

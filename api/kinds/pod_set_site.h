@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "api/kinds/job_kind.h"
+#include "api/kueue/ranks.h"
+
+namespace berth::api {
+
+// One pod set of one object, valid while that object's JSON is. Its methods throw DecodeError with the field's path.
+struct PodSetSite {
+  Scope scope() const { return {job, item, item_path, name.str()}; }
+  std::int32_t count() const;
+  // The template that the pods will be made from, as JSON. Empty if that is the one which is written.
+  std::string completed_template() const;
+  // Those of the operator's labels that the template lacks.
+  Labels operator_labels() const;
+  Ranks ranks() const;
+
+  const PodSetRule* rule = nullptr;
+  Json job;
+  Json item;
+  std::string item_path;
+  Name name;
+  // The template, which may be absent, and its place: for messages, and as a JSON pointer.
+  Json written;
+  std::string path;
+  std::string pointer;
+};
+
+// In the order of the Workload's pod sets. It reads only what it takes to find them. Throws DecodeError.
+std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job);
+
+}  // namespace berth::api

@@ -1,0 +1,57 @@
+#include "api/kinds/ray_pods.h"
+
+#include <nlohmann/json.hpp>
+
+namespace berth::api {
+namespace {
+
+using nlohmann::json;
+
+Json first_container(Json pod) {
+  for (const Json container : pod["spec"]["containers"].items()) return container;
+  return {};
+}
+
+json submitter_container(Json head) {
+  return {{"name", "ray-job-submitter"},
+          {"image", first_container(head)["image"].text()},
+          {"resources",
+           {{"requests", {{"cpu", "500m"}, {"memory", "200Mi"}}}, {"limits", {{"cpu", "1"}, {"memory", "1Gi"}}}}}};
+}
+
+// A request that is left out defaults to the limit.
+void raise_request(json& container, Json resources, const char* resource, const char* least) {
+  const Json request = resources["requests"][resource];
+  const Json asked = request ? request : resources["limits"][resource];
+  if (asked.quantity() >= Quantity::parse(least).value()) return;
+  container["resources"]["requests"][resource] = least;
+  if (resources["limits"][resource] && resources["limits"][resource].quantity() < Quantity::parse(least).value()) {
+    container["resources"]["limits"][resource] = least;
+  }
+}
+
+}  // namespace
+
+std::string ray_head(Json head, RayHeadExtras extras) {
+  if ((!extras.redis_cleanup && !extras.submitter) || !first_container(head)) return {};
+  json pod = json::parse(head.dump());
+  json& containers = pod["spec"]["containers"];
+  if (extras.redis_cleanup) {
+    const Json resources = first_container(head)["resources"];
+    raise_request(containers.front(), resources, "cpu", "200m");
+    raise_request(containers.front(), resources, "memory", "256Mi");
+  }
+  if (extras.submitter) containers.push_back(submitter_container(head));
+  return pod.dump();
+}
+
+std::string ray_submitter(Json head) {
+  json spec{{"restartPolicy", "Never"}, {"containers", json::array({submitter_container(head)})}};
+  // It runs the head's image, and belongs to the head's scheduler.
+  for (const char* field : {"imagePullSecrets", "schedulerName"}) {
+    if (const Json value = head["spec"][field]) spec[field] = json::parse(value.dump());
+  }
+  return json{{"spec", std::move(spec)}}.dump();
+}
+
+}  // namespace berth::api

@@ -1,0 +1,165 @@
+#include "controller/jobs/ancestry.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/keys.h"
+#include "api/kinds/job_kind.h"
+
+namespace berth::controller {
+namespace {
+
+using api::Name;
+using informers::Availability;
+
+// A longer chain of owners is taken for a circle.
+constexpr int deepest_nesting = 64;
+
+bool lets_children_run(const api::Workload& workload) {
+  return workload.status.is_admitted() && !workload.status.is_finished();
+}
+
+}  // namespace
+
+Ancestry::Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
+                   std::function<void(const Name&)> changed)
+    : runtime_(runtime), namespaces_(namespaces), changed_(std::move(changed)) {
+  feed.workloads.on_change([this](const auto& before, const auto& after) {
+    if (before && after && before->meta.controller == after->meta.controller &&
+        lets_children_run(*before) == lets_children_run(*after))
+      return;
+    if (after) count(*after, 1);
+    if (before) count(*before, -1);
+    for (const auto& workload : {before, after}) {
+      if (workload && workload->meta.controller) review_family(workload->meta.controller->uid);
+    }
+  });
+  feed.namespaces.on_change([this](const auto& before, const auto& after) {
+    if (after && (!before || before->meta.labels != after->meta.labels)) review_namespace(after->meta.key.name);
+  });
+}
+
+Ancestry::Lineage Ancestry::trace(const api::ObjectMeta& meta) const {
+  if (!meta.controller || kind_of(*meta.controller) == nullptr || !namespaces_.terms_of(meta.key.ns).managed) return {};
+  const std::scoped_lock hold(mutex_);
+  Lineage lineage;
+  const api::ObjectMeta* child = &meta;
+  for (int depth = 0; depth < deepest_nesting; ++depth) {
+    const Followed* kind = child->controller ? kind_of(*child->controller) : nullptr;
+    if (kind == nullptr) return lineage;
+    const api::OwnerReference& owner = *child->controller;
+    const auto member = members_.find(owner.uid);
+    if (member == members_.end())
+      return is_worth_awaiting(*kind, owner.uid) ? Lineage{Standing::Unseen, owner} : lineage;
+    const bool is_queued_parent = depth == 0 && kind->role == Role::Queued;
+    if (const auto found = workloads_.find(owner.uid); found != workloads_.end()) {
+      return {found->second.admitted > 0 ? Standing::Admitted : Standing::Waiting, owner, is_queued_parent};
+    }
+    if (member->second.is_queued) lineage = {Standing::Waiting, owner, is_queued_parent};
+    child = member->second.meta.get();
+  }
+  return {};
+}
+
+bool Ancestry::belongs_to_job(const api::ObjectMeta& meta) const {
+  const Followed* kind = meta.controller ? kind_of(*meta.controller) : nullptr;
+  return kind != nullptr && (kind->role != Role::Link || trace(meta).has_queued_ancestor());
+}
+
+void Ancestry::note_arrival(const api::OwnerReference& kind, bool names_a_queue) const {
+  const Followed* followed = kind_of(kind);
+  const std::scoped_lock hold(mutex_);
+  if (followed != nullptr && (names_a_queue || followed->role != Role::Link)) expect(*followed);
+}
+
+const Ancestry::Followed* Ancestry::kind_of(const api::OwnerReference& owner) const {
+  const auto found =
+      std::ranges::find_if(kinds_, [&](const Followed& each) { return api::refers_to(owner, each.kind); });
+  return found == kinds_.end() ? nullptr : &*found;
+}
+
+void Ancestry::expect(const Followed& kind) const {
+  if (kind.availability != Availability::Listed) runtime_.loop.post([&kind] { kind.expect(); });
+}
+
+// An owner that Berth does not queue, and will not get to see, ends the chain. Otherwise a missing RBAC rule would hold
+// up work that has nothing to do with any queue.
+bool Ancestry::is_worth_awaiting(const Followed& kind, const Name& uid) const {
+  if (kind.availability != Availability::Forbidden) expect(kind);
+  if (kind.availability == Availability::Listed) return true;
+  if (kind.availability == Availability::Forbidden && kind.role != Role::Queued) return false;
+  if (kind.availability == Availability::NotInstalled && kind.role == Role::Link) return false;
+  kind.awaited.insert(uid);
+  return true;
+}
+
+void Ancestry::note_availability(Followed& kind, Availability availability) {
+  std::unordered_set<Name> awaited;
+  {
+    const std::scoped_lock hold(mutex_);
+    kind.availability = availability;
+    awaited.swap(kind.awaited);
+  }
+  for (const Name& uid : awaited) review_family(uid);
+}
+
+void Ancestry::note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, bool exempt) {
+  const bool asks = runtime_.config.manage_jobs_without_queue_name || !meta->labels.get(api::label::queue_name).empty();
+  const Member now{std::move(meta), &kind, kind.role != Role::Link && asks && !exempt};
+  Member was;
+  {
+    const std::scoped_lock hold(mutex_);
+    was = std::exchange(members_[now.meta->uid], now);
+  }
+  if (was.meta && was.is_queued == now.is_queued && was.meta->controller == now.meta->controller) return;
+  if (was.meta) link(*was.meta, false);
+  link(*now.meta, true);
+  review_family(now.meta->uid);
+}
+
+void Ancestry::forget(const api::ObjectMeta& meta) {
+  {
+    const std::scoped_lock hold(mutex_);
+    members_.erase(meta.uid);
+  }
+  link(meta, false);
+  review_family(meta.uid);
+}
+
+void Ancestry::link(const api::ObjectMeta& child, bool linked) {
+  if (!child.controller || kind_of(*child.controller) == nullptr) return;
+  std::unordered_set<Name>& siblings = children_[child.controller->uid];
+  linked ? void(siblings.insert(child.uid)) : void(siblings.erase(child.uid));
+  if (siblings.empty()) children_.erase(child.controller->uid);
+}
+
+void Ancestry::count(const api::Workload& workload, std::int32_t change) {
+  const Followed* kind = workload.meta.controller ? kind_of(*workload.meta.controller) : nullptr;
+  if (kind == nullptr || kind->role == Role::Link) return;
+  const std::scoped_lock hold(mutex_);
+  Workloads& counts = workloads_[workload.meta.controller->uid];
+  counts.owned += change;
+  counts.admitted += lets_children_run(workload) ? change : 0;
+  if (counts.owned == 0) workloads_.erase(workload.meta.controller->uid);
+}
+
+void Ancestry::review_namespace(const Name& ns) {
+  for (const auto& [uid, member] : members_) {
+    if (member.meta->key.ns != ns) continue;
+    namespaces_.publish();
+    changed_(uid);
+  }
+}
+
+void Ancestry::review_family(const Name& uid, int depth) {
+  changed_(uid);
+  const auto children = children_.find(uid);
+  if (children == children_.end() || depth == deepest_nesting) return;
+  for (const Name& child : children->second) {
+    const Member& member = members_.at(child);
+    if (member.kind->review) member.kind->review(member.meta->key);
+    review_family(child, depth + 1);
+  }
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "controller/jobs/ancestry.h"
+#include "scheduler/lifecycle/workload_progress.h"
+
+namespace berth::controller {
+
+class JobController;
+
+// A JobController for each enabled kind that can be suspended. I/O thread only.
+class JobControllers {
+ public:
+  struct Hooks {
+    // `report` may now say something else of this Workload.
+    std::function<void(const api::ObjectKey& workload)> report_changed;
+    // Records a warning on the Workload's job, of whatever kind.
+    std::function<void(const api::Workload& workload, const api::Name& reason, std::string note)> warn_job_of;
+  };
+
+  JobControllers(Runtime& runtime, QueueFeed& feed, Ancestry& ancestry, const Hooks& hooks);
+  ~JobControllers();
+
+  void start();
+
+  // What the Workload's job says of itself. Empty if it has none, or that has not been seen yet.
+  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  std::optional<api::ObjectRef> ref_of_job(const api::Workload& workload) const;
+  // For a pod that names no Workload: whether its job is queued, or may turn out to be, or has a queued ancestor that
+  // is not admitted.
+  bool withholds(const api::Pod& pod) const;
+
+ private:
+  const JobController* controller_of(const api::Workload& workload) const;
+
+  const Ancestry& ancestry_;
+  std::vector<std::unique_ptr<JobController>> controllers_;
+};
+
+}  // namespace berth::controller

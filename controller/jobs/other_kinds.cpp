@@ -1,0 +1,85 @@
+#include "controller/jobs/other_kinds.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "api/keys.h"
+#include "api/kinds/built_in.h"
+#include "config/integrations.h"
+
+namespace berth::controller {
+namespace {
+
+using informers::Informer;
+using informers::Need;
+using Role = Ancestry::Role;
+
+// No built-in kind makes these, but one that Berth knows less well may.
+constexpr std::array pod_keepers{api::Kind{"apps/v1", "ReplicaSet", "replicasets"},
+                                 api::Kind{"apps/v1", "Deployment", "deployments"},
+                                 api::Kind{"apps/v1", "StatefulSet", "statefulsets"}};
+
+struct Owner {
+  static Owner decode(api::Json json) { return {api::decode_meta(json)}; }
+  static constexpr bool exempt = false;
+
+  api::ObjectMeta meta;
+};
+
+bool has_queue(const std::shared_ptr<const Owner>& owner) {
+  return owner && owner->meta.labels.contains(api::label::queue_name);
+}
+
+Informer<Owner> follow(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind, Role role) {
+  const Need need = role == Role::External ? Need::Optional : Need::OnDemand;
+  const Informer<Owner> informer(runtime.informers, {.stage = stage::jobs, .need = need, .kind = kind});
+  ancestry.follow(informer, kind, role);
+  return informer;
+}
+
+bool is_external(const api::Kind& kind, const config::Configuration& config) {
+  return std::ranges::any_of(config.external_kinds, [&](const config::ExternalKind& external) {
+    return api::refers_to({.api_version = external.api_version, .kind = external.name}, kind);
+  });
+}
+
+void follow_unqueued(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind) {
+  if (is_external(kind, runtime.config)) return;
+  follow(runtime, ancestry, kind, Role::Link)
+      .on_change([&runtime, &ancestry, kind](const auto& before, const auto& after) {
+        if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta)) return;
+        runtime.events.record({.regarding = {kind, after->meta.key, after->meta.uid},
+                               .type = Event::Type::Warning,
+                               .reason = "NotQueued",
+                               .note = unqueued_kind_warning(kind, runtime.config)});
+      });
+}
+
+}  // namespace
+
+void follow_other_kinds(Runtime& runtime, Ancestry& ancestry) {
+  const config::Configuration& config = runtime.config;
+  for (const config::ExternalKind& kind : config.external_kinds) {
+    follow(runtime, ancestry, {kind.api_version.str(), kind.name.str(), {}}, Role::External);
+  }
+  for (const api::JobKind& kind : api::built_in_kinds()) {
+    if (!config.has_framework(kind.framework())) follow_unqueued(runtime, ancestry, kind.kind());
+  }
+  for (const api::Kind& kind : api::lacking_kinds) {
+    if (!config.has_framework(api::framework_of(kind))) follow_unqueued(runtime, ancestry, kind);
+  }
+  if (config.external_kinds.empty() && config.custom_kinds.empty()) return;
+  for (const api::Kind& kind : pod_keepers) follow(runtime, ancestry, kind, Role::Link);
+}
+
+std::string unqueued_kind_warning(const api::Kind& kind, const config::Configuration& config) {
+  if (is_external(kind, config)) return {};
+  const bool described = config::find_described_kind(config, kind.api_version, kind.name) != nullptr;
+  return fmt::format("{} {}, so this {} runs outside any quota, in spite of its queue label",
+                     described ? "integrations.frameworks lacks" : "Berth does not support", api::framework_of(kind),
+                     kind.name);
+}
+
+}  // namespace berth::controller

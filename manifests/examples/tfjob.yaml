@@ -1,0 +1,40 @@
+# Each role is a pod set. Put in your own image and command; the operator wants the container named tensorflow.
+apiVersion: kubeflow.org/v1
+kind: TFJob
+metadata:
+  name: tensorflow
+  namespace: default
+  labels:
+    kueue.x-k8s.io/queue-name: experiments
+spec:
+  tfReplicaSpecs:
+    Chief:
+      replicas: 1
+      template:
+        spec:
+          containers:
+          - name: tensorflow
+            image: busybox:1.37
+            command: [sleep, "30"]
+            resources:
+              requests: {cpu: 500m, memory: 512Mi}
+    PS:
+      replicas: 2
+      template:
+        spec:
+          containers:
+          - name: tensorflow
+            image: busybox:1.37
+            command: [sleep, "30"]
+            resources:
+              requests: {cpu: 500m, memory: 512Mi}
+    Worker:
+      replicas: 3
+      template:
+        spec:
+          containers:
+          - name: tensorflow
+            image: busybox:1.37
+            command: [sleep, "30"]
+            resources:
+              requests: {cpu: 1, memory: 1Gi}
