@@ -1,0 +1,118 @@
+"""For scenarios that play an operator: CRDs without schemas, and the objects and status that an operator writes."""
+import time
+
+from .api import KINDS
+from .cluster import QUEUE_LABEL, condition, is_true, pod_spec
+
+VERSIONS = {"JobSet": "jobset.x-k8s.io/v1alpha2", "PyTorchJob": "kubeflow.org/v1", "MPIJob": "kubeflow.org/v2beta1",
+            "RayJob": "ray.io/v1", "RayCluster": "ray.io/v1", "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1"}
+KINDS.update({kind: (version, f"{kind.lower()}s", True) for kind, version in VERSIONS.items()})
+ENABLED = {"integrations": {"frameworks": [
+    "batch/job", "pod", "statefulset", *(f"{v.split('/')[0]}/{kind.lower()}" for kind, v in VERSIONS.items())]}}
+LWS = "leaderworkerset.sigs.k8s.io"
+
+
+def define(c, *kinds):
+    def crd(kind):
+        (group, version), plural = KINDS[kind][0].split("/"), KINDS[kind][1]
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]}
+        return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+                "metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+
+    c.plane.install([crd(kind) for kind in kinds])
+
+
+def install(c, *kinds):
+    define(c, *kinds)
+    c.restart()
+
+
+def pool(c, name, size, flavor=None, **fields):
+    """A flavor and its nodes, `name-1` onwards."""
+    c.flavor(name, nodeLabels={"pool": name}, **(flavor or {}))
+    for i in range(size):
+        c.node(f"{name}-{i + 1}", {"pool": name}, **fields)
+
+
+def template(spec=None, **requests):
+    return {"spec": pod_spec(spec, **requests)}
+
+
+def replicas(count, spec=None, **requests):
+    return {"replicas": count, "template": template(spec, **requests)}
+
+
+def submit(c, kind, name, **spec):
+    return c.api.create(kind, name, labels={QUEUE_LABEL: "team"}, spec=spec)
+
+
+def latest(c, obj):
+    return c.api.get(obj["kind"], obj["metadata"]["name"])
+
+
+def suspended(obj):
+    return bool(obj["spec"].get("runPolicy", obj["spec"]).get("suspend"))
+
+
+def started(c, obj):
+    c.eventually(lambda: not suspended(latest(c, obj)))
+    return latest(c, obj)
+
+
+def waits(c, obj):
+    found = c.workload(obj["metadata"]["name"])
+    return found is not None and not is_true(found, "QuotaReserved") and suspended(latest(c, obj))
+
+
+def pod_sets(workload):
+    return {pod_set["name"]: pod_set["count"] for pod_set in workload["spec"]["podSets"]}
+
+
+def pools(*templates):
+    return [each["spec"].get("nodeSelector", {}).get("pool") for each in templates]
+
+
+def labelled(pod_template, labels, annotations=None):
+    meta = pod_template.get("metadata", {})
+    return {"spec": pod_template["spec"], "metadata": {
+        "labels": {**meta.get("labels", {}), **labels},
+        "annotations": {**meta.get("annotations", {}), **(annotations or {})}}}
+
+
+def child(c, owner, kind, name, spec, metadata=None):
+    ref = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True,
+           "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]}
+    return c.api.create(kind, name, spec=spec, metadata={**(metadata or {}), "name": name, "ownerReferences": [ref]})
+
+
+def make_pods(c, owner, role, count, pod_template, labels):
+    for i in range(count):
+        child(c, owner, "Pod", f"{owner['metadata']['name']}-{role}-{i}", **labelled(pod_template, labels))
+
+
+def running(c, prefix):
+    """The nodes of the running pods whose names start so."""
+    return sorted(pod["spec"]["nodeName"] for pod in c.api.list("Pod")
+                  if pod["metadata"]["name"].startswith(prefix) and pod["status"]["phase"] == "Running")
+
+
+def remove_pods(c, prefix):
+    for pod in c.api.list("Pod"):
+        if pod["metadata"]["name"].startswith(prefix):
+            c.api.delete("Pod", pod["metadata"]["name"])
+    c.eventually(lambda: not any(pod["metadata"]["name"].startswith(prefix) for pod in c.api.list("Pod")))
+
+
+def report(c, obj, reached=None, **status):
+    """Writes the operator's status; `reached` is the one condition that is true."""
+    if reached:
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        status["conditions"] = [
+            {"type": reached, "status": "True", "reason": reached, "message": reached, "lastTransitionTime": now}]
+    c.api.patch(obj["kind"], obj["metadata"]["name"], {"status": status}, sub="status")
+
+
+def outcome(c, name):
+    return is_true(c.workload(name), "Finished") and condition(c.workload(name), "Finished")["reason"]
