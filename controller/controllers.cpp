@@ -2,6 +2,9 @@
 
 #include <optional>
 
+#include "controller/gated/group_controller.h"
+#include "controller/gated/webhook_scope.h"
+#include "controller/gated/webhooks.h"
 #include "controller/jobs/job_controllers.h"
 #include "controller/jobs/job_webhooks.h"
 #include "controller/pods/pod_controller.h"
@@ -29,18 +32,24 @@ struct Controllers::Parts {
         feed(given, nodes),
         namespace_policy(given, feed),
         queues(given, feed),
-        workloads(
-            given, feed,
-            {.report = [this](const auto& workload, const auto& catalog) { return jobs.report(workload, catalog); },
-             .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); }}),
+        workloads(given, feed,
+                  {.report = std::bind_front(&Parts::report, this),
+                   .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); },
+                   .audience = [this](const auto& workload) { return groups.audience(workload); }}),
         ancestry(given, feed, namespace_policy, [this](const api::Name& uid) { pods.reconsider(uid); }),
         jobs(given, feed, ancestry,
              {.report_changed = std::bind_front(&WorkloadController::review, &workloads),
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
+        groups(given, feed, namespace_policy, std::bind_front(&WorkloadController::review, &workloads)),
+        webhook_scope(given, feed),
         pods(given, nodes, feed.namespaces,
-             {.withheld = [this](const api::Pod& pod) { return jobs.withholds(pod); },
+             {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads)}),
         admitter(given.config) {}
+
+  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
+    return groups.report(workload, catalog).or_else([&] { return jobs.report(workload, catalog); });
+  }
 
   // One decision under both locks. The I/O thread makes the writes that follow from it.
   Outcome decide() {
@@ -73,6 +82,8 @@ struct Controllers::Parts {
   WorkloadController workloads;
   Ancestry ancestry;
   JobControllers jobs;
+  gated::GroupController groups;
+  gated::WebhookScope webhook_scope;
   PodController pods;
   // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
@@ -88,6 +99,8 @@ void Controllers::start() {
   parts_->queues.start();
   parts_->workloads.start();
   parts_->jobs.start();
+  parts_->groups.start();
+  parts_->webhook_scope.start();
   parts_->pods.start();
 }
 
@@ -108,9 +121,17 @@ WebhookRoutes Controllers::webhooks() {
       return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry), parts.runtime.config);
     };
   };
+  const auto for_pods = [&parts = *parts_](auto webhook) {
+    return [&parts, webhook](const Review& review) {
+      parts.groups.note_arrival(review.kind);
+      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry), parts.runtime.config);
+    };
+  };
   return {{"/mutate-job", for_jobs(mutate_job)},
           {"/validate-job", for_jobs(validate_job)},
-          {"/mutate", protect_queue_object},
+          {"/mutate-pods", for_pods(gated::mutate)},
+{"/validate-pods", for_pods(gated::validate)},
+{"/mutate", protect_queue_object},
           {"/validate", validate_queue_object}};
 }
 

@@ -16,6 +16,10 @@ data:
       # A kind whose CRD is not installed costs nothing.
       frameworks:
       - batch/job
+      - pod
+      - deployment
+      - statefulset
+      - leaderworkerset.x-k8s.io/leaderworkerset
       - jobset.x-k8s.io/jobset
       - kubeflow.org/jaxjob
       - kubeflow.org/mpijob

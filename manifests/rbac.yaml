@@ -75,6 +75,20 @@ rules:
   resources: [sparkapplications]
   verbs: [list, watch]
 
+# Queueing pods behind gates: a whole object is read to make its Workload. A lone pod's needs pods/finalizers.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, patch]
+- apiGroups: [""]
+  resources: [pods/finalizers]
+  verbs: [update]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [get, list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [get, list, watch]
+
 # Binding and preempting pods, and binding their volumes.
 - apiGroups: [""]
   resources: [pods]

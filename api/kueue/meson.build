@@ -1,6 +1,8 @@
 api_sources += files(
   'conditions.cpp',
+  'gated_pod.cpp',
   'job.cpp',
+  'pod_parent.cpp',
   'pod_template.cpp',
   'queues.cpp',
   'unsupported.cpp',

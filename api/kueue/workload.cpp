@@ -92,10 +92,13 @@ WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
 std::shared_ptr<const GroupMarks> decode_group(Json metadata) {
   const Json notes = metadata["annotations"];
   if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
-  return std::make_shared<const GroupMarks>(
-      metadata["ownerReferences"].list([](Json owner) { return owner["uid"].name(); }),
-      notes[annotation::parent_type.str()].name(), notes[annotation::parent_name.str()].name(),
-      parse_positive(notes[annotation::group_index.str()].text()).value_or(0));
+  std::vector<Name> pods;
+  for (const Json owner : metadata["ownerReferences"].items()) {
+    if (owner["kind"].text() == Pod::kind.name) pods.push_back(owner["uid"].name());
+  }
+  return std::make_shared<const GroupMarks>(std::move(pods), notes[annotation::parent_type.str()].name(),
+                                            notes[annotation::parent_name.str()].name(),
+                                            parse_positive(notes[annotation::group_index.str()].text()).value_or(0));
 }
 
 // Every status write brings a Workload's templates back, and most Workloads are alike.

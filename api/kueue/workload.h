@@ -137,7 +137,7 @@ struct WorkloadStatus {
 
 // What only the Workload of a pod group has.
 struct GroupMarks {
-  // The UIDs of its owners, none of which is its controller.
+  // The UIDs of the pods that own it. None of them is its controller.
   std::vector<Name> owners;
   // Of the StatefulSet or LeaderWorkerSet that the group belongs to. Empty for a group of plain pods.
   Name parent_type;

@@ -28,9 +28,12 @@ void add_events(std::vector<Event>& events, const Jobs& jobs, const api::Workloa
               .reason = notice.reason.string(),
               .note = notice.message};
   if (notice.audience != Notice::Audience::Job) events.push_back(event);
-  if (const auto job = jobs.ref(workload); job && notice.audience != Notice::Audience::Workload) {
-    event.regarding = *job;
-    events.push_back(std::move(event));
+  if (notice.audience == Notice::Audience::Workload) return;
+  std::vector<api::ObjectRef> audience = jobs.audience(workload);
+  if (const auto job = jobs.ref(workload)) audience.push_back(*job);
+  for (api::ObjectRef& object : audience) {
+    event.regarding = std::move(object);
+    events.push_back(event);
   }
 }
 

@@ -17,11 +17,13 @@ namespace berth::controller {
 // cycle. Every write names the version that it was decided on. I/O thread only.
 class WorkloadController {
  public:
-  // Both are empty for a Workload that belongs to no job that Berth knows, and may be called under the Context's lock.
+  // All are empty for a Workload that belongs to no job that Berth knows, and may be called under the Context's lock.
   struct Jobs {
     std::function<std::optional<scheduler::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
     // The user's own object, which hears of what happens to the Workload.
     std::function<std::optional<api::ObjectRef>(const api::Workload&)> ref;
+    // Those that hear of it beside that one: a group's pods, or their parent.
+    std::function<std::vector<api::ObjectRef>(const api::Workload&)> audience;
   };
 
   WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs jobs);

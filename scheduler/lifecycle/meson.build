@@ -1,5 +1,9 @@
 scheduler_sources += files(
   'checks.cpp',
+  'group_blueprint.cpp',
+  'group_plan.cpp',
+  'group_report.cpp',
+  'group_roster.cpp',
   'job_action.cpp',
   'preemption_notices.cpp',
   'queue_status.cpp',

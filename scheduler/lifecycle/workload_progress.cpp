@@ -141,7 +141,10 @@ class Lifecycle {
     const api::Condition& evicted = *conditions().find(condition::evicted);
     const auto& keep = in_.config.retention.after_deactivated;
     if (keep && in_.job != nullptr && evicted.reason != reason::deactivated && reached(evicted.since + *keep)) {
-      out_.action = Action::DeleteJob;
+      // Plain pods go with their Workload.
+      const auto& owner = workload_.meta.controller;
+      const bool of_pods = workload_.group ? workload_.group->parent_type.empty() : owner && owner->is(api::Pod::kind);
+      out_.action = of_pods ? Action::Delete : Action::DeleteJob;
     }
   }
 
@@ -369,6 +372,7 @@ class Lifecycle {
   bool follow_hold() {
     if (in_.job == nullptr) return false;
     if (!in_.job->on_hold.empty()) {
+      if (status().reservation() != nullptr) reset_checks(status(), in_.now);
       add_up_execution_time();
       give_up_quota(reason::on_hold, in_.job->on_hold);
       follow_job();

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/kueue/pod_parent.h"
+#include "api/kueue/pod_template.h"
+#include "api/meta.h"
+
+namespace berth::api {
+
+// A pod that is queued behind a scheduling gate, from its creation until it is gone.
+struct GatedPod {
+  enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed };
+
+  static constexpr Kind kind{"v1", "Pod", "pods"};
+  // What cannot be read goes into `problem`.
+  static GatedPod decode(Json json);
+
+  static inline const Name termination_target = "TerminationTarget";
+
+  Name queue() const;
+  bool has_ended() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
+  // Whether its Workload is made from its parent, and not from pods.
+  bool is_of_a_set() const { return parent != nullptr && parent != &parent_type::deployment; }
+
+  ObjectMeta meta;
+  // Null for a plain pod.
+  const ParentType* parent = nullptr;
+  // Empty if it names no parent, or does not say which.
+  Name parent_name;
+  // Which of a LeaderWorkerSet's groups it is in, and whether it has a leader there.
+  std::int32_t group_index = 0;
+  bool follows_leader = false;
+
+  // Empty for a pod that has the `managed` label but never passed the webhook.
+  Name role;
+  Name group;
+  std::optional<std::int32_t> group_size;
+  bool fast_admission = false;
+  bool serving = false;
+  bool retriable = true;
+  Name prebuilt_workload;
+  Name gated_by;
+
+  Name scheduler_name;
+  Name priority_class;
+  Resources requests;
+  // These three only while it is gated.
+  Amendable amendable;
+  std::size_t steering_hash = 0;
+  std::vector<Name> claims;
+  Name problem;
+
+  bool gated = false;
+  // The one that it was started under.
+  Name workload;
+  Phase phase = Phase::Pending;
+  bool ready = false;
+  Name message;
+  // Berth has told it why it is to be deleted.
+  bool condemned = false;
+  // Of its deletion.
+  Duration grace{};
+};
+
+// The group that a pod names, from the whole pod.
+std::string_view group_name_of(Json pod);
+
+// Whether two pod specs need the same of a node is decided by their shapes.
+struct ShapePart {
+  std::string_view field;
+  // As JSON.
+  std::string value;
+
+  bool operator==(const ShapePart&) const = default;
+};
+std::vector<ShapePart> shape_of(Json spec);
+
+// Names the pod set of all pods of that shape. It equals Kueue's, so a replacement pod joins a group that Kueue began.
+std::string role_hash(Json spec);
+
+}  // namespace berth::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "controller/queue_feed.h"
+#include "controller/runtime/reconciler.h"
+#include "scheduler/lifecycle/group_plan.h"
+
+namespace berth::controller::gated {
+
+// Makes the writes to gated pods, many at a time, so that a large group starts and stops as fast as a small one.
+class Chores {
+ public:
+  struct Order {
+    scheduler::Chore chore;
+    api::ObjectKey workload;
+    // It hears of the pod's start and stop too.
+    std::optional<api::ObjectRef> parent;
+  };
+
+  // `start_failed` is called once a pod of that Workload is known not to have started after all.
+  Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::ObjectKey& workload)> start_failed);
+
+  void start() { reconciler_.start(); }
+
+  // It stands until it is replaced or cancelled, or the pod changes.
+  void order(Order order);
+  void cancel(const api::ObjectKey& pod) { orders_.erase(pod); }
+  // For every new version of a pod, and its end.
+  void forget(const api::ObjectKey& pod);
+
+  // Whether a write that lifts the gate of this very version may yet be stored.
+  bool may_have_started(const api::GatedPod& pod) const { return starts_.contains(pod.meta.key); }
+
+ private:
+  struct Start {
+    std::string version;
+    // The reply to one attempt was lost, so the refusal of another proves nothing.
+    bool unsure = false;
+  };
+
+  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  std::optional<Call> start_call(const Order& order) EXCLUDES(cache::ContextRank::lock);
+  void take_response(const Order& order, const client::Response& response);
+
+  Runtime& runtime_;
+  QueueFeed& feed_;
+  std::function<void(const api::ObjectKey&)> start_failed_;
+  std::unordered_map<api::ObjectKey, Order> orders_;
+  std::unordered_map<api::ObjectKey, Start> starts_;
+  Reconciler reconciler_;
+};
+
+}  // namespace berth::controller::gated

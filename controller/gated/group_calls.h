@@ -1,0 +1,35 @@
+#pragma once
+
+// The writes to gated pods and to their Workloads.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "controller/jobs/workload_draft.h"
+#include "controller/runtime/step.h"
+#include "scheduler/lifecycle/group_plan.h"
+
+namespace berth::controller::gated {
+
+Call ungate_call(const api::GatedPod& pod, const api::Amendable& started);
+Call condemn_call(const api::GatedPod& pod, const api::Name& reason, const api::Name& message, api::Time now);
+Call release_call(const api::GatedPod& pod);
+
+// What a Workload takes from whole objects, which are not kept.
+struct Drafts {
+  std::vector<PodSetDraft> pod_sets;
+  api::Labels annotations;
+};
+
+// `models` has the JSON of each pod set's model.
+Drafts draft_from_pods(const scheduler::Blueprint& blueprint, std::span<const std::string> models);
+// Throws api::DecodeError.
+Drafts draft_from_parent(const api::ParentType& type, std::string_view parent);
+
+Call create_workload_call(const scheduler::GroupSituation& group, const scheduler::group_action::CreateWorkload& create,
+                          Drafts drafts);
+Call reshape_workload_call(const api::Workload& workload, const scheduler::Blueprint& blueprint, const Drafts& drafts);
+Call adopt_workload_call(const scheduler::GroupSituation& group, std::span<const scheduler::GatedPodPtr> owners);
+
+}  // namespace berth::controller::gated

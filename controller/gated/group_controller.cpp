@@ -1,0 +1,406 @@
+#include "controller/gated/group_controller.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "api/keys.h"
+#include "api/kueue/pod_keys.h"
+#include "controller/gated/group_calls.h"
+#include "controller/jobs/job_calls.h"
+#include "controller/writes/calls.h"
+
+namespace berth::controller::gated {
+namespace {
+
+namespace group_action = scheduler::group_action;
+namespace job_action = scheduler::job_action;
+using api::GatedPod;
+using api::Name;
+using api::ObjectKey;
+using client::Outcome;
+using scheduler::GroupKind;
+
+constexpr int workers = 16;
+// Of a larger group, only the oldest pods get its events.
+constexpr std::size_t largest_audience = 16;
+
+}  // namespace
+
+class GroupController::Steps {
+ public:
+  Steps(GroupController& controller, Group& group, const scheduler::GroupSituation& situation)
+      : controller_(controller), group_(group), in_(situation) {}
+
+  std::optional<Call> operator()(const job_action::Nothing& /*action*/) const {
+    group_.sources.clear();
+    return std::nullopt;
+  }
+
+  std::optional<Call> operator()(const group_action::CreateWorkload& create) const {
+    return with_drafts(create.blueprint, [&](Drafts drafts) {
+      return told(create_workload_call(in_, create, std::move(drafts)), "create", "CreatedWorkload", "Created");
+    });
+  }
+
+  std::optional<Call> operator()(const group_action::ReshapeWorkload& reshape) const {
+    return with_drafts(reshape.blueprint, [&](const Drafts& drafts) {
+      return update(reshape_workload_call(*in_.workload, reshape.blueprint, drafts));
+    });
+  }
+
+  std::optional<Call> operator()(const group_action::AdoptWorkload& adopt) const {
+    return told(adopt_workload_call(in_, adopt.owners), "adopt");
+  }
+
+  std::optional<Call> operator()(const job_action::RelabelWorkload& change) const {
+    return update(relabel_workload_call(*in_.workload, change));
+  }
+
+  std::optional<Call> operator()(const job_action::DeleteWorkload& /*action*/) const {
+    return told(delete_call(api::ref_of(*in_.workload)), "delete", "DeletedWorkload", "Deleted");
+  }
+
+ private:
+  // The user's objects get the event once the call is done, and a warning if the API server refuses it.
+  Call told(Call call, std::string_view purpose, std::string_view reason = {}, std::string_view deed = {}) const {
+    std::vector<api::ObjectRef> audience = controller_.audience_of(group_);
+    for (const api::ObjectRef& object : audience) {
+      if (reason.empty()) break;
+      call.events.push_back({.regarding = object,
+                             .reason = std::string(reason),
+                             .note = fmt::format("{} Workload: {}", deed, group_.id.workload.string())});
+    }
+    call.then = [&events = controller_.runtime_.events, audience = std::move(audience),
+                 purpose](const client::Response& response) {
+      if (response.outcome() != Outcome::Refused) return;
+      const std::string note = fmt::format("Could not {} the Workload: {}", purpose, response.describe());
+      for (const api::ObjectRef& object : audience) events.record({object, Event::Type::Warning, "Refused", {}, note});
+    };
+    return call;
+  }
+
+  Call update(Call call) const { return told(std::move(call), "update", "UpdatedWorkload", "Updated"); }
+
+  // Fetches the objects that the templates come from, one for each look, and then makes the call.
+  template <typename MakeCall>
+  std::optional<Call> with_drafts(const scheduler::Blueprint& blueprint, MakeCall make_call) const {
+    std::vector<std::pair<api::ObjectRef, std::string>> wanted;
+    // A parent's version changes with its status, which is of no account here.
+    if (in_.kind == GroupKind::Set) wanted.emplace_back(in_.parent->ref(), std::to_string(in_.parent->meta.generation));
+    for (const scheduler::Blueprint::PodSet& each : blueprint.pod_sets) {
+      if (each.model) wanted.emplace_back(api::ref_of(*each.model), each.model->meta.resource_version);
+    }
+    std::vector<std::string> objects;
+    for (const auto& [object, version] : wanted) {
+      const auto kept = std::ranges::find(group_.sources, object.uid, &Source::uid);
+      if (kept == group_.sources.end() || kept->version != version) return fetch(object, version);
+      // The store's next event brings another look.
+      if (kept->json.empty()) return std::nullopt;
+      objects.push_back(kept->json);
+    }
+    return make_call(in_.kind == GroupKind::Set ? draft_from_parent(*in_.parent->type, objects.front())
+                                                : draft_from_pods(blueprint, objects));
+  }
+
+  Call fetch(const api::ObjectRef& object, const std::string& version) const {
+    return {.request = {.path = object.kind.path(object.key)},
+            .then = [&controller = controller_, id = group_.id, uid = object.uid,
+                     version](const client::Response& response) {
+              if (response.outcome() != Outcome::Done) return;
+              const api::ObjectMeta meta = api::decode_meta(api::JsonParser().parse(response.body));
+              std::vector<Source>& sources = controller.group_for(id).sources;
+              std::erase_if(sources, [&](const Source& source) { return source.uid == uid; });
+              sources.push_back({uid, version, meta.uid == uid && !meta.deleted ? response.body : ""});
+            }};
+  }
+
+  GroupController& controller_;
+  Group& group_;
+  const scheduler::GroupSituation& in_;
+};
+
+GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const NamespacePolicy& namespaces,
+                                 std::function<void(const ObjectKey& workload)> report_changed)
+    : runtime_(runtime),
+      feed_(feed),
+      namespaces_(namespaces),
+      report_changed_(std::move(report_changed)),
+      parents_(runtime, namespaces),
+      // Listed last, so that a pod or a parent that is missing then is gone.
+      pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true", .stage = stage::jobs + 1}),
+      chores_(runtime, feed, [this](const ObjectKey& workload) { review(workload); }),
+      reconciler_(runtime, "pod group", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  pods_.on_change([this](const auto& before, const auto& after) { follow_pod(before, after); });
+  feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  parents_.on_change([this](const auto& before, const auto& after) { follow_parent(*(after ? after : before)); });
+  feed.namespaces.on_change([this](const auto& before, const auto& after) {
+    if (!before || !after || before->meta.labels == after->meta.labels) return;
+    // By then the NamespacePolicy has published the change.
+    runtime_.loop.post([this, ns = after->meta.key.name] {
+      parents_.for_each([&](const ParentPtr& parent) {
+        if (parent->meta.key.ns == ns) follow_parent(*parent);
+      });
+    });
+  });
+  const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
+    if (!before) review_all();
+  };
+  feed.workload_priority_classes.on_change(on_arrival);
+  feed.priority_classes.on_change(on_arrival);
+  feed.flavors.on_change(on_arrival);
+}
+
+void GroupController::start() {
+  chores_.start();
+  reconciler_.start();
+}
+
+void GroupController::note_arrival(std::string_view kind) {
+  if (const api::ParentType* type = api::parent_type::of_kind(kind)) {
+    runtime_.loop.post([this, type] { parents_.expect(*type); });
+  }
+}
+
+void GroupController::follow_pod(const PodPtr& before, const PodPtr& after) {
+  if (before) {
+    chores_.forget(before->meta.key);
+    unfile(before->meta.key);
+  }
+  if (after) file(after);
+}
+
+void GroupController::follow_workload(const WorkloadPtr& before, const WorkloadPtr& after) {
+  if (const std::optional<Identity> id = after ? identity_of(*after) : std::nullopt) {
+    Group& group = group_for(*id);
+    if (id->kind == GroupKind::Set) {
+      group.parent_type = api::parent_type::of_annotation(after->group->parent_type.str());
+      group.parent_name = after->group->parent_name;
+      group.index = after->group->index;
+    }
+  }
+  const ObjectKey& key = (after ? after : before)->meta.key;
+  if (groups_.contains(key)) reconciler_.add(key);
+}
+
+void GroupController::follow_parent(const api::PodParent& parent) {
+  if (parent.type == &api::parent_type::deployment) return;
+  const ObjectKey& key = parent.meta.key;
+  for (std::int32_t index = 0; parent.gates_pods() && index < parent.groups; ++index) {
+    Group& group = group_for({{key.ns, parent.workload_name(index)}, GroupKind::Set, {}});
+    group.parent_type = parent.type;
+    group.parent_name = key.name;
+    group.index = index;
+  }
+  std::vector<PodPtr> pods;
+  for (const auto& [workload, groups] : groups_) {
+    for (const Group& group : groups) {
+      if (group.parent_type != parent.type || group.parent_name != key.name || workload.ns != key.ns) continue;
+      review(workload);
+      for (const auto& [name, pod] : group.pods) pods.push_back(pod);
+    }
+  }
+  // Pods that were seen before their LeaderWorkerSet could not tell its Workloads' names.
+  for (const PodPtr& pod : pods) {
+    unfile(pod->meta.key);
+    file(pod);
+  }
+}
+
+void GroupController::review(const ObjectKey& workload) {
+  reconciler_.add(workload);
+  report_changed_(workload);
+}
+
+void GroupController::review_all() {
+  for (const auto& [workload, groups] : groups_) reconciler_.add(workload);
+}
+
+void GroupController::file(const PodPtr& pod) {
+  // It has the label from its template, and the webhook left it alone.
+  if (pod->role.empty() && !pod->gated && !pod->meta.has_finalizer(api::pod_finalizer)) return;
+  const Identity id = identity_of(*pod);
+  Group& group = group_for(id);
+  group.pods[pod->meta.key.name] = pod;
+  if (pod->parent != nullptr && group.parent_name.empty()) {
+    group.parent_type = pod->parent;
+    group.parent_name = pod->parent_name;
+    group.index = pod->group_index;
+    parents_.expect(*pod->parent);
+  }
+  homes_[pod->meta.key] = id;
+  review(id.workload);
+}
+
+void GroupController::unfile(const ObjectKey& pod) {
+  const auto home = homes_.extract(pod);
+  if (!home) return;
+  group_for(home.mapped()).pods.erase(pod.name);
+  review(home.mapped().workload);
+}
+
+GroupController::Identity GroupController::identity_of(const GatedPod& pod) const {
+  const Name& ns = pod.meta.key.ns;
+  if (!pod.is_of_a_set()) {
+    if (!pod.group.empty()) return {{ns, pod.group}, GroupKind::Plain, {}};
+    const bool prebuilt = !pod.prebuilt_workload.empty();
+    return {{ns, prebuilt ? pod.prebuilt_workload : api::workload_name_for(GatedPod::kind, pod.meta)},
+            GroupKind::Lone,
+            pod.meta.uid};
+  }
+  const auto in_set = [&](const Name& workload) { return Identity{{ns, workload}, GroupKind::Set, {}}; };
+  // It stays charged to the Workload that it started under, even if it is orphaned or adopted.
+  if (!pod.gated && !pod.workload.empty()) return in_set(pod.workload);
+  if (pod.parent == &api::parent_type::stateful_set && !pod.parent_name.empty()) {
+    const api::ObjectMeta owner{.key = {ns, pod.parent_name}, .uid = pod.meta.controller.value().uid};
+    return in_set(api::workload_name_for(pod.parent->kind, owner));
+  }
+  const ParentPtr parent = parents_.find(*pod.parent, {ns, pod.parent_name});
+  return in_set(parent ? parent->workload_name(pod.group_index) : api::workload_name_for(GatedPod::kind, pod.meta));
+}
+
+std::optional<GroupController::Identity> GroupController::identity_of(const api::Workload& workload) {
+  const api::ObjectMeta& meta = workload.meta;
+  if (meta.controller) {
+    // Without the label it is another controller's, whose pod is not watched here.
+    const bool lone = meta.controller->is(GatedPod::kind) && meta.labels.get(api::label::job_uid) == meta.controller->uid;
+    return lone ? std::optional(Identity{meta.key, GroupKind::Lone, meta.controller->uid}) : std::nullopt;
+  }
+  if (!workload.group) return std::nullopt;
+  if (api::parent_type::of_annotation(workload.group->parent_type.str()) != nullptr) {
+    return Identity{meta.key, GroupKind::Set, {}};
+  }
+  return workload.group->owners.empty() ? std::nullopt : std::optional(Identity{meta.key, GroupKind::Plain, {}});
+}
+
+GroupController::Group& GroupController::group_for(const Identity& id) {
+  std::vector<Group>& groups = groups_[id.workload];
+  const auto found = std::ranges::find(groups, id, &Group::id);
+  return found != groups.end() ? *found : groups.emplace_back(id);
+}
+
+const GroupController::Group* GroupController::owner_of(const api::Workload& workload) const {
+  const auto groups = groups_.find(workload.meta.key);
+  if (groups == groups_.end()) return nullptr;
+  const auto found = std::ranges::find_if(groups->second, [&](const Group& group) {
+    return scheduler::is_workload_of(workload, group.id.kind, group.id.uid);
+  });
+  return found == groups->second.end() ? nullptr : &*found;
+}
+
+Step GroupController::reconcile(const ObjectKey& key) {
+  const auto found = groups_.find(key);
+  if (found == groups_.end()) return {};
+  const cache::Context::View queues(feed_.context());
+  Step step;
+  api::Time due = api::Time::max();
+  for (Group& group : found->second) {
+    const scheduler::GroupSituation situation = situation_of(group, queues->catalog());
+    scheduler::GroupPlan plan = scheduler::plan_group(situation);
+    order_chores(group, std::move(plan.chores));
+    if (!step.call) step.call = std::visit(Steps(*this, group, situation), plan.action);
+    due = std::min({due, plan.due.value_or(due), warn(group, plan.warning).value_or(due)});
+    if (std::exchange(group.report_due, plan.due).value_or(api::Time::max()) <= situation.now) report_changed_(key);
+  }
+  if (due != api::Time::max()) step.again_after = due - runtime_.loop.wall_time();
+  forget_idle_groups(key);
+  return step;
+}
+
+void GroupController::forget_idle_groups(const ObjectKey& key) {
+  const WorkloadPtr workload = feed_.workloads.get(key);
+  const std::optional<Identity> owner = workload ? identity_of(*workload) : std::nullopt;
+  std::vector<Group>& groups = groups_.at(key);
+  std::erase_if(groups, [&](const Group& group) {
+    if (!group.pods.empty() || group.id == owner) return false;
+    const ParentPtr parent = group.id.kind == GroupKind::Set ? parent_of(group) : nullptr;
+    return !parent || group.index >= parent->groups;
+  });
+  if (groups.empty()) groups_.erase(key);
+}
+
+void GroupController::order_chores(const Group& group, std::vector<scheduler::Chore> chores) {
+  for (const auto& [name, pod] : group.pods) chores_.cancel(pod->meta.key);
+  const ParentPtr parent = chores.empty() ? nullptr : parent_of(group);
+  for (scheduler::Chore& chore : chores) {
+    chores_.order({std::move(chore), group.id.workload, parent ? std::optional(parent->ref()) : std::nullopt});
+  }
+}
+
+// Returns when the next reminder is due.
+std::optional<api::Time> GroupController::warn(Group& group,
+                                               const std::optional<scheduler::GroupPlan::Warning>& warning) {
+  const ObjectKey& key = group.id.workload;
+  if (!warning) {
+    group.reminders.forget(key);
+    return std::nullopt;
+  }
+  const api::Time now = runtime_.loop.wall_time();
+  if (group.reminders.is_due(key, warning->message, now)) {
+    for (const api::ObjectRef& object : warning->pod ? std::vector{api::ref_of(*warning->pod)} : audience_of(group)) {
+      runtime_.events.record({object, Event::Type::Warning, warning->reason.string(), {}, warning->message});
+    }
+  }
+  return now + group.reminders.next_in(key, now);
+}
+
+// The stores keep alive what it points to.
+scheduler::GroupSituation GroupController::situation_of(const Group& group, const cache::QueueCatalog& catalog) const {
+  const bool is_set = group.id.kind == GroupKind::Set;
+  scheduler::GroupSituation situation{.kind = group.id.kind,
+                                      .workload_name = group.id.workload.name,
+                                      .uid = group.id.uid,
+                                      .workload = feed_.workloads.get(group.id.workload).get(),
+                                      .parent = is_set ? parent_of(group).get() : nullptr,
+                                      .index = group.index,
+                                      .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
+                                      .catalog = catalog,
+                                      .config = runtime_.config,
+                                      .now = runtime_.loop.wall_time()};
+  situation.pods.reserve(group.pods.size());
+  for (const auto& [name, pod] : group.pods) situation.pods.push_back({pod, chores_.may_have_started(*pod)});
+  return situation;
+}
+
+ParentPtr GroupController::parent_of(const Group& group) const {
+  if (group.parent_type == nullptr) return nullptr;
+  ParentPtr parent = parents_.find(*group.parent_type, {group.id.workload.ns, group.parent_name});
+  // Another of the same name has other Workloads.
+  const bool replaced =
+      parent && group.id.kind == GroupKind::Set && parent->workload_name(group.index) != group.id.workload.name;
+  return replaced ? nullptr : parent;
+}
+
+std::vector<api::ObjectRef> GroupController::audience_of(const Group& group) const {
+  const ParentPtr parent = parent_of(group);
+  if (parent && group.id.kind == GroupKind::Set) return {parent->ref()};
+  std::vector<const GatedPod*> pods;
+  for (const auto& [name, pod] : group.pods) pods.push_back(pod.get());
+  std::ranges::sort(pods, {}, [](const GatedPod* pod) {
+    return std::tuple(pod->has_ended() || pod->meta.deleted, pod->meta.created, pod->meta.key.name.str());
+  });
+  pods.resize(std::min(pods.size(), largest_audience));
+  std::vector<api::ObjectRef> audience;
+  for (const GatedPod* pod : pods) audience.push_back(api::ref_of(*pod));
+  if (parent) audience.push_back(parent->ref());
+  return audience;
+}
+
+std::optional<scheduler::JobReport> GroupController::report(const api::Workload& workload,
+                                                            const cache::QueueCatalog& catalog) const {
+  const Group* group = owner_of(workload);
+  if (group == nullptr) return std::nullopt;
+  return scheduler::plan_group(situation_of(*group, catalog)).report;
+}
+
+std::vector<api::ObjectRef> GroupController::audience(const api::Workload& workload) const {
+  const Group* group = owner_of(workload);
+  return group == nullptr ? std::vector<api::ObjectRef>() : audience_of(*group);
+}
+
+bool GroupController::withholds(const api::Pod& pod) const {
+  return pod.meta.labels.contains(api::label::managed) && namespaces_.terms_of(pod.meta.key.ns).managed;
+}
+
+}  // namespace berth::controller::gated

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "controller/gated/chores.h"
+#include "controller/gated/parents.h"
+#include "controller/reminders.h"
+
+namespace berth::controller::gated {
+
+// Gives gated pods their Workloads, lifts their gates when those are admitted, and deletes them when those are evicted.
+// It watches only pods with the `managed` label, to their very end, so other pods cost it nothing. It runs whatever
+// the frameworks, since pods that were gated under another Configuration must still lose their finalizers.
+class GroupController {
+ public:
+  // `report_changed`: `report` may now say something else of this Workload.
+  GroupController(Runtime& runtime, QueueFeed& feed, const NamespacePolicy& namespaces,
+                  std::function<void(const api::ObjectKey& workload)> report_changed);
+
+  void start();
+  // On any thread. An object of this kind is being made, so its CRD is there by now.
+  void note_arrival(std::string_view kind);
+
+  // Both are empty unless the Workload is that of gated pods.
+  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  // The user's own objects, which hear of what happens to the Workload.
+  std::vector<api::ObjectRef> audience(const api::Workload& workload) const;
+
+  // Whether the pod is one that may run only under a Workload.
+  bool withholds(const api::Pod& pod) const;
+
+ private:
+  using PodPtr = scheduler::GatedPodPtr;
+  using WorkloadPtr = cache::Ptr<api::Workload>;
+
+  // Several groups may ask for one Workload's name. At most one of them has it.
+  struct Identity {
+    api::ObjectKey workload;
+    scheduler::GroupKind kind = scheduler::GroupKind::Lone;
+    // Of a lone pod.
+    api::Name uid;
+
+    bool operator==(const Identity&) const = default;
+  };
+
+  // A whole object, kept from when it is fetched until the Workload is written.
+  struct Source {
+    api::Name uid;
+    // What the store showed when it was fetched.
+    std::string version;
+    // Empty if the object had moved on too far to be of use.
+    std::string json;
+  };
+
+  struct Group {
+    Identity id;
+    // Of a set, or of a Deployment's pod.
+    const api::ParentType* parent_type = nullptr;
+    api::Name parent_name;
+    std::int32_t index = 0;
+    // By name.
+    std::unordered_map<api::Name, PodPtr> pods;
+    std::vector<Source> sources;
+    Reminders reminders;
+ // When its report changes by the clock alone.
+ std::optional<api::Time> report_due;
+  };
+
+  // What one action needs to become a call.
+  class Steps;
+
+  void follow_pod(const PodPtr& before, const PodPtr& after);
+  void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
+  void follow_parent(const api::PodParent& parent);
+  void review(const api::ObjectKey& workload);
+  void review_all();
+
+  void file(const PodPtr& pod);
+  void unfile(const api::ObjectKey& pod);
+  Identity identity_of(const api::GatedPod& pod) const;
+  Group& group_for(const Identity& id);
+  // Null for a Workload that is none of theirs.
+  const Group* owner_of(const api::Workload& workload) const;
+  static std::optional<Identity> identity_of(const api::Workload& workload);
+
+  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+ void forget_idle_groups(const api::ObjectKey& key);
+  void order_chores(const Group& group, std::vector<scheduler::Chore> chores);
+  std::optional<api::Time> warn(Group& group, const std::optional<scheduler::GroupPlan::Warning>& warning);
+  scheduler::GroupSituation situation_of(const Group& group, const cache::QueueCatalog& catalog) const;
+  ParentPtr parent_of(const Group& group) const;
+  std::vector<api::ObjectRef> audience_of(const Group& group) const;
+
+  Runtime& runtime_;
+  QueueFeed& feed_;
+  const NamespacePolicy& namespaces_;
+  std::function<void(const api::ObjectKey&)> report_changed_;
+  Parents parents_;
+  informers::Informer<api::GatedPod> pods_;
+  // By Workload.
+  std::unordered_map<api::ObjectKey, std::vector<Group>> groups_;
+  // By pod.
+  std::unordered_map<api::ObjectKey, Identity> homes_;
+  Chores chores_;
+  Reconciler reconciler_;
+};
+
+}  // namespace berth::controller::gated

@@ -1,0 +1,10 @@
+controller_sources += files(
+  'chores.cpp',
+  'group_calls.cpp',
+  'group_controller.cpp',
+  'parent_webhooks.cpp',
+  'parents.cpp',
+  'pod_webhooks.cpp',
+  'webhook_scope.cpp',
+  'webhooks.cpp',
+)

@@ -1,0 +1,79 @@
+#include "controller/gated/parents.h"
+
+#include <fmt/core.h>
+
+#include "api/keys.h"
+
+namespace berth::controller::gated {
+namespace {
+
+using api::PodParent;
+
+bool differs(const ParentPtr& before, const ParentPtr& after) {
+  return !before || !after || before->meta.generation != after->meta.generation ||
+         before->meta.labels != after->meta.labels || before->meta.deleted != after->meta.deleted ||
+         before->gated_by != after->gated_by;
+}
+
+}  // namespace
+
+Parents::Parents(Runtime& runtime, const NamespacePolicy& namespaces) : runtime_(runtime), namespaces_(namespaces) {
+  for (const api::ParentType* type : api::parent_type::all) {
+    if (!runtime.config.has_framework(type->framework)) continue;
+    informers_.try_emplace(
+        type, runtime.informers,
+        informers::Informer<PodParent>::Options{
+            .label_selector = runtime.config.manage_jobs_without_queue_name ? "" : api::label::queue_name.string(),
+            .stage = stage::jobs,
+            .decode = [type](api::Json json) { return PodParent::decode(*type, json); },
+            .need = informers::Need::Optional,
+            .kind = type->kind});
+  }
+  on_change([this](const ParentPtr& /*before*/, const ParentPtr& after) {
+    if (after) warn_if_unqueued(*after);
+  });
+}
+
+void Parents::on_change(const std::function<void(const ParentPtr& before, const ParentPtr& after)>& handler) {
+  for (auto& [type, informer] : informers_) {
+    informer.on_change([handler](const ParentPtr& before, const ParentPtr& after) {
+      if (differs(before, after)) handler(before, after);
+    });
+  }
+}
+
+void Parents::for_each(const std::function<void(const ParentPtr&)>& visit) const {
+  for (const auto& [type, informer] : informers_) informer.for_each(visit);
+}
+
+ParentPtr Parents::find(const api::ParentType& type, const api::ObjectKey& key) const {
+  const auto informer = informers_.find(&type);
+  ParentPtr parent = informer == informers_.end() ? nullptr : informer->second.get(key);
+  const bool queued = parent && (parent->gates_pods() || !parent->problem.empty());
+  return queued && namespaces_.terms_of(key.ns).managed ? parent : nullptr;
+}
+
+bool Parents::is_listed(const api::ParentType& type) const {
+  const auto informer = informers_.find(&type);
+  return informer == informers_.end() || informer->second.availability() == informers::Availability::Listed;
+}
+
+void Parents::expect(const api::ParentType& type) {
+  if (const auto informer = informers_.find(&type); informer != informers_.end()) informer->second.expect();
+}
+
+void Parents::warn_if_unqueued(const PodParent& parent) {
+  const api::ObjectMeta& meta = parent.meta;
+  if (meta.deleted || meta.labels.get(api::label::queue_name).empty()) return;
+  if (!namespaces_.terms_of(meta.key.ns).managed) return;
+  if (!parent.problem.empty()) {
+    runtime_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
+  } else if (parent.gated_for.empty() && !meta.controller) {
+    runtime_.events.record({parent.ref(), Event::Type::Warning, "Unqueued", {},
+                            fmt::format("This {} was made before Berth queued its kind, so its pods run outside quota "
+                                        "until its spec or labels are next edited",
+                                        parent.type->kind.name)});
+  }
+}
+
+}  // namespace berth::controller::gated
