@@ -38,6 +38,7 @@ JobKind job() {
 }
 
 JobKind job_set() {
+  const std::string_view exclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology";
   const std::string each = " * min(item.template.spec.parallelism ?? 1, item.template.spec.completions)";
   return {.api_version = "jobset.x-k8s.io/v1alpha2",
           .name = "JobSet",
@@ -59,7 +60,12 @@ JobKind job_set() {
               "max(1, sum(spec.replicatedJobs[*].replicas))",
           .succeeded = upon("Completed"),
           .failed = upon("Failed"),
-          .warnings = {no_multi_kueue("spec.managedBy")}};
+          .warnings = {no_multi_kueue("spec.managedBy"),
+                       {format("has(metadata.annotations['{}']) && metadata.annotations['berth.dev/claim'] != 'false'",
+                               exclusive),
+                        format("annotation {} is not supported in planning, so the held room may not suit the pods: "
+                               "ask for a topology on the pod template, or set berth.dev/claim to \"false\"",
+                               exclusive)}}};
 }
 
 JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vector<std::string> roles) {

@@ -37,6 +37,8 @@ JobPodSet decode_pod_set(const PodSetSite& site) {
     if (!site.written) pods.unwritten = completed;
   }
   pods.operator_labels = site.operator_labels();
+  // Only the Workload needs them, but what is wrong with them must show now.
+  site.ranks();
   pods.has_metadata = static_cast<bool>(site.written["metadata"]);
   if (const std::int64_t done = site.rule->reclaimable(site.scope()).value_or(0); done > 0) {
     pods.remaining = pods.count - std::min<std::int64_t>(done, pods.count);
@@ -95,6 +97,8 @@ void read_pods(Job& job, const Scope& scope) {
   const JobKind& kind = *job.kind;
   const std::vector<std::string> refusals = remarks_on(kind.refusals, scope.object);
   if (!refusals.empty()) throw DecodeError(refusals.front());
+  // These are given later, when a field of the wrong type could no longer become the job's problem.
+  remarks_on(kind.warnings, scope.object);
   job.pod_sets = decode_pod_sets(kind, scope.object);
   // A kind that cannot say would otherwise be evicted for never being ready.
   job.pods_ready = kind.ready ? holds(kind.ready, scope) : !job.suspended;

@@ -19,7 +19,16 @@ bool lets_children_run(const api::Workload& workload) {
   return workload.status.is_admitted() && !workload.status.is_finished();
 }
 
+bool is_batch_job(const api::Kind& kind) { return kind.api_version == "batch/v1" && kind.name == "Job"; }
+
+bool is_labelled_job_of_a_job(const api::ObjectMeta& meta, const api::Kind& kind) {
+  return is_batch_job(kind) && meta.controller && api::refers_to(*meta.controller, kind) &&
+         !meta.labels.get(api::label::queue_name).empty();
+}
+
 }  // namespace
+
+bool Ancestry::Member::is_operators_job() const { return is_queued && !is_batch_job(kind->kind); }
 
 Ancestry::Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
                    std::function<void(const Name&)> changed)
@@ -57,19 +66,31 @@ Ancestry::Lineage Ancestry::trace(const api::ObjectMeta& meta) const {
     }
     if (member->second.is_queued) lineage = {Standing::Waiting, owner, is_queued_parent};
     child = member->second.meta.get();
+    if (is_labelled_job_of_a_job(*child, kind->kind)) return lineage;
   }
   return {};
 }
 
-bool Ancestry::belongs_to_job(const api::ObjectMeta& meta) const {
-  const Followed* kind = meta.controller ? kind_of(*meta.controller) : nullptr;
-  return kind != nullptr && (kind->role != Role::Link || trace(meta).has_queued_ancestor());
+Ancestry::Lineage Ancestry::trace_job(const api::ObjectMeta& meta, const api::Kind& kind) const {
+  return is_labelled_job_of_a_job(meta, kind) ? Lineage{} : trace(meta);
 }
 
-void Ancestry::note_arrival(const api::OwnerReference& kind, bool names_a_queue) const {
+bool Ancestry::belongs_to_job(const api::ObjectMeta& meta) const {
+  return job_controlling(meta) || trace(meta).has_queued_ancestor();
+}
+
+std::optional<api::ObjectRef> Ancestry::job_controlling(const api::ObjectMeta& meta) const {
+  const Followed* kind = meta.controller ? kind_of(*meta.controller) : nullptr;
+  if (kind == nullptr || !kind->has_workloads()) return std::nullopt;
+  return api::ObjectRef{kind->kind, {meta.key.ns, meta.controller->name}, meta.controller->uid};
+}
+
+Availability Ancestry::note_arrival(const api::OwnerReference& kind, bool names_a_queue) const {
   const Followed* followed = kind_of(kind);
   const std::scoped_lock hold(mutex_);
-  if (followed != nullptr && (names_a_queue || followed->role != Role::Link)) expect(*followed);
+  if (followed == nullptr) return Availability::Unlisted;
+  if (names_a_queue || followed->has_workloads()) expect(*followed);
+  return followed->availability;
 }
 
 const Ancestry::Followed* Ancestry::kind_of(const api::OwnerReference& owner) const {
@@ -85,10 +106,11 @@ void Ancestry::expect(const Followed& kind) const {
 // An owner that Berth does not queue, and will not get to see, ends the chain. Otherwise a missing RBAC rule would hold
 // up work that has nothing to do with any queue.
 bool Ancestry::is_worth_awaiting(const Followed& kind, const Name& uid) const {
+  if (kind.role == Role::PodKeeper && operators_jobs_ == 0) return false;
   if (kind.availability != Availability::Forbidden) expect(kind);
   if (kind.availability == Availability::Listed) return true;
   if (kind.availability == Availability::Forbidden && kind.role != Role::Queued) return false;
-  if (kind.availability == Availability::NotInstalled && kind.role == Role::Link) return false;
+  if (kind.availability == Availability::NotInstalled && !kind.has_workloads()) return false;
   kind.awaited.insert(uid);
   return true;
 }
@@ -105,11 +127,12 @@ void Ancestry::note_availability(Followed& kind, Availability availability) {
 
 void Ancestry::note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, bool exempt) {
   const bool asks = runtime_.config.manage_jobs_without_queue_name || !meta->labels.get(api::label::queue_name).empty();
-  const Member now{std::move(meta), &kind, kind.role != Role::Link && asks && !exempt};
+  const Member now{std::move(meta), &kind, kind.has_workloads() && asks && !exempt};
   Member was;
   {
     const std::scoped_lock hold(mutex_);
     was = std::exchange(members_[now.meta->uid], now);
+    operators_jobs_ += (now.is_operators_job() ? 1 : 0) - (was.is_operators_job() ? 1 : 0);
   }
   if (was.meta && was.is_queued == now.is_queued && was.meta->controller == now.meta->controller) return;
   if (was.meta) link(*was.meta, false);
@@ -120,7 +143,7 @@ void Ancestry::note(const Followed& kind, std::shared_ptr<const api::ObjectMeta>
 void Ancestry::forget(const api::ObjectMeta& meta) {
   {
     const std::scoped_lock hold(mutex_);
-    members_.erase(meta.uid);
+    if (const auto gone = members_.extract(meta.uid); gone && gone.mapped().is_operators_job()) --operators_jobs_;
   }
   link(meta, false);
   review_family(meta.uid);
@@ -135,7 +158,7 @@ void Ancestry::link(const api::ObjectMeta& child, bool linked) {
 
 void Ancestry::count(const api::Workload& workload, std::int32_t change) {
   const Followed* kind = workload.meta.controller ? kind_of(*workload.meta.controller) : nullptr;
-  if (kind == nullptr || kind->role == Role::Link) return;
+  if (kind == nullptr || !kind->has_workloads()) return;
   const std::scoped_lock hold(mutex_);
   Workloads& counts = workloads_[workload.meta.controller->uid];
   counts.owned += change;

@@ -24,6 +24,8 @@ class Ancestry {
     External,
     // Nobody does, but its owner may be queued.
     Link,
+    // A link that keeps pods running. These are many, and of interest only while some operator's job is queued.
+    PodKeeper,
   };
 
   enum class Standing : std::uint8_t { Free, Unseen, Waiting, Admitted };
@@ -49,14 +51,22 @@ class Ancestry {
 
   // On any thread. The ancestor is the nearest that has a Workload, or else the topmost that is queued.
   Lineage trace(const api::ObjectMeta& meta) const;
+  // On any thread. The same for a job, except that a labelled batch/v1 Job answers for itself under another Job, whose
+  // Workload has no room for it.
+  Lineage trace_job(const api::ObjectMeta& meta, const api::Kind& kind) const;
   // On any thread. Whether it descends from a queued job, or its controller is of a kind that may be queued.
   bool belongs_to_job(const api::ObjectMeta& meta) const;
+  // On any thread. Empty unless its controller is of a kind that may be queued. An external kind has no plural.
+  std::optional<api::ObjectRef> job_controlling(const api::ObjectMeta& meta) const;
   // On any thread. An object of this kind is being made, so the kind is listed now if it is of interest and has not
   // been.
-  void note_arrival(const api::OwnerReference& kind, bool names_a_queue) const;
+  // Returns what its last list came to.
+  informers::Availability note_arrival(const api::OwnerReference& kind, bool names_a_queue) const;
 
  private:
   struct Followed {
+    bool has_workloads() const { return role == Role::Queued || role == Role::External; }
+
     api::Kind kind;
     Role role;
     std::function<void()> expect;
@@ -67,6 +77,8 @@ class Ancestry {
   };
 
   struct Member {
+    bool is_operators_job() const;
+
     std::shared_ptr<const api::ObjectMeta> meta;
     const Followed* kind = nullptr;
     bool is_queued = false;
@@ -94,11 +106,12 @@ class Ancestry {
   std::function<void(const api::Name&)> changed_;
   std::deque<Followed> kinds_;
   std::unordered_map<api::Name, std::unordered_set<api::Name>> children_;
-  // The I/O thread takes it to change these two, or a Followed. Any other takes it to read them.
+  // The I/O thread takes it to change what follows, or a Followed. Any other takes it to read them.
   mutable std::mutex mutex_;
   std::unordered_map<api::Name, Member> members_;
   // By the UID of their controller.
   std::unordered_map<api::Name, Workloads> workloads_;
+  std::ptrdiff_t operators_jobs_ = 0;
 };
 
 template <typename T>

@@ -252,7 +252,7 @@ Step JobController::reconcile(const ObjectKey& key) {
   if (!job) return {};
   // One that has a Workload answers for itself.
   if (!owned_.contains(key)) {
-    const Ancestry::Lineage lineage = ancestry_.trace(job->meta);
+    const Ancestry::Lineage lineage = ancestry_.trace_job(job->meta, kind());
     if (lineage.standing != Ancestry::Standing::Free) return reconcile_child(*job, lineage);
   }
 

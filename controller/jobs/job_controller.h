@@ -23,7 +23,6 @@ class JobController {
 
   void start() { reconciler_.start(); }
 
-  api::Kind kind() const;
   // Of the object's controller, if that is of this kind.
   std::optional<api::ObjectKey> owner_key(const api::ObjectMeta& meta) const;
   // For a Workload that has an `owner_key`. Empty if its job has not been seen yet.
@@ -51,6 +50,7 @@ class JobController {
   // What one action needs to become a call.
   class Steps;
 
+  api::Kind kind() const;
   api::Job decode(api::Json json);
   void follow_job(const JobPtr& before, const JobPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);

@@ -32,25 +32,17 @@ void JobControllers::start() {
   for (const auto& controller : controllers_) controller->start();
 }
 
-const JobController* JobControllers::controller_of(const api::Workload& workload) const {
-  for (const auto& controller : controllers_) {
-    if (controller->owner_key(workload.meta)) return controller.get();
-  }
-  return nullptr;
-}
-
 std::optional<scheduler::JobReport> JobControllers::report(const api::Workload& workload,
                                                            const cache::QueueCatalog& catalog) const {
   if (!controllers_.empty() && is_orphan(workload)) return scheduler::JobReport{.ending = owner_not_found()};
-  const JobController* controller = controller_of(workload);
-  return controller == nullptr ? std::nullopt : controller->report(workload, catalog);
+  for (const auto& controller : controllers_) {
+    if (controller->owner_key(workload.meta)) return controller->report(workload, catalog);
+  }
+  return std::nullopt;
 }
 
 std::optional<api::ObjectRef> JobControllers::ref_of_job(const api::Workload& workload) const {
-  const JobController* controller = controller_of(workload);
-  if (controller == nullptr) return std::nullopt;
-  return api::ObjectRef{controller->kind(), controller->owner_key(workload.meta).value(),
-                        workload.meta.controller.value().uid};
+  return ancestry_.job_controlling(workload.meta);
 }
 
 // An admitted job's own pods name its Workload, so one that does not is left over from before the admission.

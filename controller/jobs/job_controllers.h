@@ -35,8 +35,6 @@ class JobControllers {
   bool withholds(const api::Pod& pod) const;
 
  private:
-  const JobController* controller_of(const api::Workload& workload) const;
-
   const Ancestry& ancestry_;
   std::vector<std::unique_ptr<JobController>> controllers_;
 };

@@ -220,9 +220,11 @@ JobSetting setting_of(const Review& review, const NamespacePolicy& namespaces, c
   api::ObjectMeta meta = api::decode_meta(review.object);
   meta.key.ns = review.key.ns;
   const NamespacePolicy::Terms terms = namespaces.terms_of(meta.key.ns);
-  ancestry.note_arrival({.api_version = review.object["apiVersion"].name(), .kind = review.kind},
-                        meta.labels.contains(api::label::queue_name));
-  return {terms, ancestry.trace(meta).has_queued_ancestor(), ancestry.belongs_to_job(meta)};
+  const std::string_view api_version = review.object["apiVersion"].text();
+  const informers::Availability availability = ancestry.note_arrival({.api_version = api_version, .kind = review.kind},
+                                                                     meta.labels.contains(api::label::queue_name));
+  return {terms, ancestry.trace_job(meta, {api_version, review.kind, {}}).has_queued_ancestor(),
+          ancestry.belongs_to_job(meta), availability == informers::Availability::Forbidden};
 }
 
 Verdict mutate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
@@ -251,6 +253,11 @@ Verdict validate_job(const Review& review, const JobSetting& setting, const conf
   Verdict verdict{.problems = JobCheck(*kind, review, setting.terms).problems()};
   append(verdict.problems, admission_gate_problems(review));
   if (verdict.problems.empty()) verdict.warnings = warnings_for(*kind, review.object);
+  if (setting.is_forbidden) {
+    verdict.warnings.push_back(
+        fmt::format("RBAC did not let Berth list {} when it last tried, and until it does they stay suspended",
+                    kind->plural.str()));
+  }
   return verdict;
 }
 

@@ -16,6 +16,8 @@ struct JobSetting {
   bool has_queued_ancestor = false;
   // As in Ancestry.
   bool belongs_to_job = false;
+  // RBAC did not let Berth list its kind.
+  bool is_forbidden = false;
 };
 
 // On any thread. It also has the job's kind listed, if that was not installed when Berth last looked.

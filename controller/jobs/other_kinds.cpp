@@ -16,7 +16,6 @@ using informers::Informer;
 using informers::Need;
 using Role = Ancestry::Role;
 
-// No built-in kind makes these, but one that Berth knows less well may.
 constexpr std::array pod_keepers{api::Kind{"apps/v1", "ReplicaSet", "replicasets"},
                                  api::Kind{"apps/v1", "Deployment", "deployments"},
                                  api::Kind{"apps/v1", "StatefulSet", "statefulsets"}};
@@ -45,8 +44,12 @@ bool is_external(const api::Kind& kind, const config::Configuration& config) {
   });
 }
 
+bool is_followed(const api::Kind& kind, const config::Configuration& config) {
+  return config.has_framework(api::framework_of(kind)) || is_external(kind, config);
+}
+
 void follow_unqueued(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind) {
-  if (is_external(kind, runtime.config)) return;
+  if (is_followed(kind, runtime.config)) return;
   follow(runtime, ancestry, kind, Role::Link)
       .on_change([&runtime, &ancestry, kind](const auto& before, const auto& after) {
         if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta)) return;
@@ -64,14 +67,11 @@ void follow_other_kinds(Runtime& runtime, Ancestry& ancestry) {
   for (const config::ExternalKind& kind : config.external_kinds) {
     follow(runtime, ancestry, {kind.api_version.str(), kind.name.str(), {}}, Role::External);
   }
-  for (const api::JobKind& kind : api::built_in_kinds()) {
-    if (!config.has_framework(kind.framework())) follow_unqueued(runtime, ancestry, kind.kind());
+  for (const api::JobKind& kind : api::built_in_kinds()) follow_unqueued(runtime, ancestry, kind.kind());
+  for (const api::Kind& kind : api::lacking_kinds) follow_unqueued(runtime, ancestry, kind);
+  for (const api::Kind& kind : pod_keepers) {
+    if (!is_followed(kind, config)) follow(runtime, ancestry, kind, Role::PodKeeper);
   }
-  for (const api::Kind& kind : api::lacking_kinds) {
-    if (!config.has_framework(api::framework_of(kind))) follow_unqueued(runtime, ancestry, kind);
-  }
-  if (config.external_kinds.empty() && config.custom_kinds.empty()) return;
-  for (const api::Kind& kind : pod_keepers) follow(runtime, ancestry, kind, Role::Link);
 }
 
 std::string unqueued_kind_warning(const api::Kind& kind, const config::Configuration& config) {

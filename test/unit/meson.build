@@ -5,7 +5,8 @@ unoptimised = ['optimization=0']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
 # Each folder is one program, so that a change rebuilds only the tests that can see it.
-foreach name : ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'validation']
+programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation']
+foreach name : programs
   test_sources = []
   test_deps = []
   subdir(name)
