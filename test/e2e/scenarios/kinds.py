@@ -251,7 +251,8 @@ def descendants_follow_their_queued_ancestor_through_any_kind(c):
     assert c.admitted("on-its-own") and not c.workload("in-time")
 
     # RayCluster is not enabled, and still links the pod to its RayJob.
-    ray = submit(c, "RayJob", "ray", shutdownAfterJobFinishes=True, rayClusterSpec={"headGroupSpec": {"template": ours}})
+    ray = submit(c, "RayJob", "ray", shutdownAfterJobFinishes=True,
+                 rayClusterSpec={"headGroupSpec": {"template": ours}})
     make_pods(c, child(c, ray, "RayCluster", "ray-cluster", {}, {"labels": {QUEUE_LABEL: "team"}}), "head", 1, ours, {})
     c.eventually(lambda: c.workload("ray"))
     c.consistently(lambda: not running(c, "ray") and not c.events("ray-cluster"))
