@@ -25,6 +25,7 @@ inline const Name admission_gated_by = "kueue.x-k8s.io/admission-gated-by";
 inline const Name min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
 inline const Name completions_equal_parallelism = "kueue.x-k8s.io/job-completions-equal-parallelism";
 inline const Name autoscaled = "berth.dev/autoscaled";
+inline const Name backfill = "berth.dev/backfill";
 inline const Name claim = "berth.dev/claim";
 inline const Name min_runtime = "berth.dev/min-runtime";
 inline const Name prefix = "berth.dev/prefix";

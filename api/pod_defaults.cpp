@@ -102,7 +102,8 @@ RuntimeClass RuntimeClass::decode(Json json) {
 }
 
 PriorityClass PriorityClass::decode(Json json) {
-  return {decode_meta(json), json["value"].int32(), json["globalDefault"].boolean()};
+  return {decode_meta(json), json["value"].int32(), json["globalDefault"].boolean(),
+          json["preemptionPolicy"].text() != "Never"};
 }
 
 PodResources with_defaults(PodResources pod, LimitRanges ranges, const RuntimeClass* runtime) {

@@ -57,6 +57,7 @@ struct PriorityClass {
   ObjectMeta meta;
   std::int32_t value = 0;
   bool global_default = false;
+  bool may_preempt = true;
 };
 
 using LimitRanges = std::span<const std::shared_ptr<const LimitRange>>;

@@ -209,9 +209,7 @@ Scheduler read_scheduler(const Field& block) {
         fmt::format("must not exceed max, which is {}", api::format_duration(scheduler.max_backoff)));
   }
   set_if_given(scheduler.replan_timeout, block["replanTimeout"].positive_duration());
-  const Field reserve_after = block["reserveAfter"];
-  set_if_given(scheduler.reserve_after, reserve_after.duration());
-  if (reserve_after) reserve_after.warn("Berth will not keep room for a Workload that waits for nodes");
+  set_if_given(scheduler.reserve_after, block["reserveAfter"].duration());
   return scheduler;
 }
 

@@ -44,7 +44,8 @@ struct Controllers::Parts {
         webhook_scope(given, feed),
         pods(given, nodes, feed.namespaces,
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
-              .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads)}),
+              .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
+              .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads)}),
         admitter(given.config) {}
 
   std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
@@ -57,7 +58,8 @@ struct Controllers::Parts {
     const cache::SchedulerCache::Editor cache(nodes);
     const api::Time now = runtime.loop.wall_time();
     const Outcome outcome = admitter.step(*context, *cache, now);
-    alarm_in = context->next_alarm().transform([&](api::Time due) { return due - now; });
+    pods.evict(admitter.take_evictions());
+    alarm_in = admitter.next_alarm(*context).transform([&](api::Time due) { return due - now; });
     if (cache::QueueNews news = context->take_news(); !news.empty()) {
       runtime.loop.post([this, news = std::move(news)] { feed.announce(news); });
     }
@@ -124,15 +126,13 @@ WebhookRoutes Controllers::webhooks() {
   const auto for_pods = [&parts = *parts_](auto webhook) {
     return [&parts, webhook](const Review& review) {
       parts.groups.note_arrival(review.kind);
-      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry), parts.runtime.config);
+      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry),
+                     parts.runtime.config);
     };
   };
-  return {{"/mutate-job", for_jobs(mutate_job)},
-          {"/validate-job", for_jobs(validate_job)},
-          {"/mutate-pods", for_pods(gated::mutate)},
-{"/validate-pods", for_pods(gated::validate)},
-{"/mutate", protect_queue_object},
-          {"/validate", validate_queue_object}};
+  return {{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_job)},
+          {"/mutate-pods", for_pods(gated::mutate)}, {"/validate-pods", for_pods(gated::validate)},
+          {"/mutate", protect_queue_object},         {"/validate", validate_queue_object}};
 }
 
 }  // namespace berth::controller

@@ -105,7 +105,7 @@ rules:
 
 # What decides a pod's charge and its node.
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, services]
+  resources: [limitranges, namespaces, nodes, resourcequotas, services]
   verbs: [list, watch]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "api/kueue/topology.h"
 
 namespace berth::api {
 namespace {
@@ -39,9 +40,30 @@ void apply_resizes(Json status, PodResources& resources) {
   }
 }
 
-bool names_cpu_and_memory(const ContainerResources& container) {
-  const Quantities& requests = container.resources.requests;
-  return requests.contains(resource::cpu) && requests.contains(resource::memory);
+PodLimits::Stated stated_by_all(const PodResources& pod, Quantities ResourceRequirements::* side) {
+  PodLimits::Stated stated;
+  for (const ContainerResources& container : pod.containers) {
+    stated.cpu &= (container.resources.*side).contains(resource::cpu);
+    stated.memory &= (container.resources.*side).contains(resource::memory);
+  }
+  return stated;
+}
+
+PodLimits limits_of(const PodResources& pod) {
+  const Quantities peak = containers_peak(pod, &ResourceRequirements::limits);
+  const auto limit = [&](const Name& name) {
+    const Quantity* stated = pod.pod_level.limits.contains(name) ? pod.pod_level.limits.find(name) : peak.find(name);
+    if (stated == nullptr) return Amount{0};
+    Quantity total = *stated;
+    total += pod.overhead.get(name);
+    return std::max<Amount>(0, to_amount(name, total));
+  };
+  PodLimits limits{limit(resource::cpu), limit(resource::memory), limit(resource::ephemeral_storage), {}, {}};
+  // A pod that states its resources as a whole owes nothing for its containers.
+  if (pod.pod_level != ResourceRequirements{}) return limits;
+  limits.requested = stated_by_all(pod, &ResourceRequirements::requests);
+  limits.limited = stated_by_all(pod, &ResourceRequirements::limits);
+  return limits;
 }
 
 Resources requests_with_defaults(PodResources pod) {
@@ -68,6 +90,10 @@ void decode_identity(Json json, Pod& pod) {
   pod.pod_set = json["metadata"]["labels"][label::pod_set.str()].name();
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
+  if (spec["schedulingGates"].size() == 1 && !pod.workload.empty()) {
+    pod.awaits_steering = (*spec["schedulingGates"].items())["name"].text() == topology_gate.str();
+  }
+  if (!pod.gated) pod.steered_to = json["metadata"]["annotations"][steered_annotation.str()].name();
   pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
 }
 
@@ -140,7 +166,8 @@ void Pod::set_resources(const PodResources& resources) {
   for (const auto& [name, amount] : requests) {
     if (amount < 0) requests[name] = 0;
   }
-  const bool complete = std::ranges::all_of(resources.containers, names_cpu_and_memory);
+  limits = limits_of(resources);
+  const bool complete = stated_by_all(resources, &ResourceRequirements::requests) == PodLimits::Stated{};
   const Resources scored = complete ? requests : requests_with_defaults(resources);
   scored_cpu = std::max<Amount>(0, scored.get(resource::cpu));
   scored_memory = std::max<Amount>(0, scored.get(resource::memory));

@@ -11,6 +11,25 @@
 
 namespace berth::api {
 
+// What a namespace's ResourceQuota reads of a pod, besides its requests.
+struct PodLimits {
+  // By every container.
+  struct Stated {
+    bool cpu = true;
+    bool memory = true;
+
+    bool operator==(const Stated&) const = default;
+  };
+
+  Amount cpu = 0;
+  Amount memory = 0;
+  Amount ephemeral_storage = 0;
+  Stated requested;
+  Stated limited;
+
+  bool operator==(const PodLimits&) const = default;
+};
+
 // What placement needs of a pod. A bound pod keeps only what bears on other pods: no selectors, tolerations or images.
 struct Pod {
   static constexpr Kind kind{"v1", "Pod", "pods"};
@@ -35,12 +54,17 @@ struct Pod {
   ObjectMeta meta;
   Name scheduler_name;
   Name node_name;
+  // The node that Berth has had its own scheduler bind it to.
+  Name steered_to;
   std::int32_t priority = 0;
   bool gated = false;
+  // Its only gate is the topology's, which Berth lifts once it has chosen a node.
+  bool awaits_steering = false;
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.
   bool preempted = false;
   Resources requests;
+  PodLimits limits;
   // For the resource score, in which a container that requests neither still counts for a little.
   Amount scored_cpu = 0;
   Amount scored_memory = 0;

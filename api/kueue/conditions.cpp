@@ -24,6 +24,11 @@ Condition decode_condition(Json json) {
           .observed_generation = json["observedGeneration"].integer()};
 }
 
+// A time, such as 2026-01-31T12:00:00Z, is none: a message that gives another time says something else.
+bool is_amount(std::string_view word) {
+  return !word.empty() && word.front() >= '0' && word.front() <= '9' && !parse_time(word);
+}
+
 // Removes words from the front of `text` up to and including the first that is no amount, and returns that one.
 std::string_view take_word(std::string_view& text) {
   constexpr std::string_view separators = " (),;";
@@ -31,7 +36,7 @@ std::string_view take_word(std::string_view& text) {
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(separators)));
     const std::string_view word = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(word.size());
-    if (word.empty() || word.front() < '0' || word.front() > '9') return word;
+    if (!is_amount(word)) return word;
   }
 }
 

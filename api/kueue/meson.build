@@ -5,6 +5,7 @@ api_sources += files(
   'pod_parent.cpp',
   'pod_template.cpp',
   'queues.cpp',
+  'topology.cpp',
   'unsupported.cpp',
   'workload.cpp',
 )

@@ -127,10 +127,12 @@ std::vector<Name> ClusterQueue::Spec::flavors() const {
 
 ClusterQueue ClusterQueue::decode(Json json) {
   const Json spec = json["spec"];
+  const bool strict = spec["queueingStrategy"].text() == "StrictFIFO";
   return {decode_meta(json),
           {.cohort = spec["cohortName"].name(),
            .groups = spec["resourceGroups"].list(decode_group),
-           .strict_fifo = spec["queueingStrategy"].text() == "StrictFIFO",
+           .strict_fifo = strict,
+           .backfill = strict && json["metadata"]["annotations"][annotation::backfill.str()].text() == "true",
            .namespace_selector = decode_selector(spec["namespaceSelector"]),
            .fungibility = decode_fungibility(spec["flavorFungibility"]),
            .preemption = decode_preemption(spec["preemption"]),

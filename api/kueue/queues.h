@@ -155,6 +155,8 @@ struct ClusterQueue {
     Name cohort;
     std::vector<ResourceGroup> groups;
     bool strict_fifo = false;
+    // StrictFIFO, but a Workload that cannot delay the blocked head may pass it.
+    bool backfill = false;
     // No namespace matches an absent one.
     std::optional<LabelSelector> namespace_selector;
     Fungibility fungibility;

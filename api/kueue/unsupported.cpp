@@ -24,8 +24,15 @@ class Findings {
   std::vector<std::string> sentences_;
 };
 
-constexpr std::string_view no_topology = "pods are placed without regard to topology";
-constexpr std::string_view never_admitted = "the Workload is not admitted";
+void check_backfill(Findings& findings, Json object) {
+  const std::string_view value = object["metadata"]["annotations"][annotation::backfill.str()].text("false");
+  findings.note_if(value != "true" && value != "false",
+                   fmt::format("the value of annotation {}", annotation::backfill.str()),
+                   "it is neither true nor false, so nothing passes a blocked head");
+  findings.note_if(value == "true" && object["spec"]["queueingStrategy"].text() != "StrictFIFO",
+                   fmt::format("annotation {} on a BestEffortFIFO queue", annotation::backfill.str()),
+                   "anything that fits passes a blocked head there; set queueingStrategy to StrictFIFO");
+}
 
 void check_cluster_queue(Findings& findings, Json object) {
   const Json min_runtime = object["metadata"]["annotations"][annotation::min_runtime.str()];
@@ -33,7 +40,7 @@ void check_cluster_queue(Findings& findings, Json object) {
                    fmt::format("the value of annotation {}", annotation::min_runtime.str()),
                    "it is no duration such as 10m, so it protects no Workload");
   findings.note_if(object["spec"]["concurrentAdmissionPolicy"], "spec.concurrentAdmissionPolicy", "it has no effect");
-  findings.note_annotation(object, "berth.dev/backfill", "nothing passes a blocked head");
+  check_backfill(findings, object);
 }
 
 void check_admission_check(Findings& findings, Json object) {
@@ -44,33 +51,16 @@ void check_admission_check(Findings& findings, Json object) {
 }
 
 void check_workload(Findings& findings, Json object) {
-  bool insists = false;
-  bool prefers = false;
-  for (const Json pod_set : object["spec"]["podSets"].items()) {
-    const Json request = pod_set["topologyRequest"];
-    insists |= requires_topology(request);
-    prefers |= request["preferred"] || request["podSetGroupName"];
-  }
-  findings.note_if(insists, "a required topology in spec.podSets[].topologyRequest", never_admitted);
-  findings.note_if(prefers && !insists, "spec.podSets[].topologyRequest", no_topology);
   findings.note_if(object["spec"]["preemptionGates"].size() > 0, "spec.preemptionGates", "they have no effect");
 }
 
 }  // namespace
 
-bool requires_topology(Json request) {
-  return request["required"] || request["podSetSliceRequiredTopology"] ||
-         request["podsetSliceRequiredTopologyConstraints"];
-}
-
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object) {
   Findings findings;
   if (kind == "Workload") check_workload(findings, object);
-
   if (kind == "ClusterQueue") check_cluster_queue(findings, object);
   if (kind == "AdmissionCheck") check_admission_check(findings, object);
-  if (kind == "ResourceFlavor") findings.note_if(object["spec"]["topologyName"], "spec.topologyName", no_topology);
-  if (kind == "Topology") findings.note_if(true, "spec.levels", no_topology);
   return findings.take();
 }
 

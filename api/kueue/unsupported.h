@@ -14,7 +14,4 @@ inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/prov
 // One sentence each, which starts with the field and says what happens instead.
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object);
 
-// Whether a pod set's `topologyRequest` is more than a preference.
-bool requires_topology(Json request);
-
 }  // namespace berth::api

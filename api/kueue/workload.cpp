@@ -15,11 +15,12 @@ namespace {
 using State = CheckState::State;
 
 PodSet decode_pod_set(Json json) {
-  return {.name = json["name"].text("main"),
-          .count = std::max(0, json["count"].int32(1)),
-          .min_count = json["minCount"].optional_int32(),
-          .pod_template = shared_template(json["template"]),
-          .requires_topology = requires_topology(json["topologyRequest"])};
+  PodSet pod_set{.name = json["name"].text("main"),
+                 .count = std::max(0, json["count"].int32(1)),
+                 .min_count = json["minCount"].optional_int32(),
+                 .pod_template = shared_template(json["template"])};
+  pod_set.topology = TopologyRequest::decode(json["topologyRequest"], pod_set.pod_template->amendable.annotations);
+  return pod_set;
 }
 
 std::optional<PriorityClassRef> decode_priority_class(Json json) {
@@ -36,7 +37,7 @@ std::optional<Admission> decode_admission(Json json, const std::vector<PodSet>& 
                             .flavors = decode_labels(assignment["flavors"]),
                             .usage = to_resources(decode_quantities(assignment["resourceUsage"])),
                             .count = assignment["count"].int32(pod_set == pod_sets.end() ? 0 : pod_set->count),
-                            .topology_assignment = assignment["topologyAssignment"].dump(),
+                            .topology = TopologyAssignment::decode(assignment["topologyAssignment"]),
                             .delayed_topology_request = assignment["delayedTopologyRequest"].name()};
   };
   return Admission{json["clusterQueue"].name(), json["podSetAssignments"].list(decode_assignment)};
@@ -174,12 +175,18 @@ Workload Workload::decode(Json json) {
                     .priority_class = decode_priority_class(spec["priorityClassRef"]),
                     .priority = spec["priority"].int32(),
                     .active = spec["active"].boolean(true),
+
                     .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
                     .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
                     .unsupported = unsupported_fields(kind.name, json),
                     .group = decode_group(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
+}
+
+std::optional<Duration> Workload::time_left() const {
+  if (!max_execution_seconds) return std::nullopt;
+  return std::chrono::seconds{std::int64_t{*max_execution_seconds} - status.past_execution_seconds.value_or(0)};
 }
 
 std::int32_t Workload::needed(const PodSet& pod_set) const {

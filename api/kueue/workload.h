@@ -9,6 +9,7 @@
 #include "api/kueue/conditions.h"
 #include "api/kueue/pod_template.h"
 #include "api/kueue/queues.h"
+#include "api/kueue/topology.h"
 #include "api/meta.h"
 
 namespace berth::api {
@@ -40,7 +41,7 @@ struct PodSet {
   std::optional<std::int32_t> min_count;
   // Never null. Templates with the same content share one.
   std::shared_ptr<const PodTemplate> pod_template;
-  bool requires_topology = false;
+  TopologyRequest topology;
 };
 
 struct PriorityClassRef {
@@ -58,8 +59,8 @@ struct PodSetAssignment {
   // Of the whole pod set.
   Resources usage;
   std::int32_t count = 0;
-  // Another controller's `topologyAssignment` as JSON, and its `delayedTopologyRequest`. Berth only keeps them.
-  Name topology_assignment;
+  TopologyAssignment topology;
+  // Another controller's. Berth only keeps it.
   Name delayed_topology_request;
 
   bool operator==(const PodSetAssignment&) const = default;
@@ -151,6 +152,10 @@ struct Workload {
 
   // How many of the pod set's pods are still needed.
   std::int32_t needed(const PodSet& pod_set) const;
+  // Whether its pods are created before it is admitted, and wait behind a gate.
+  bool pods_precede() const { return group || (meta.controller && meta.controller->is(Pod::kind)); }
+  // Of its maximum execution time, counted from its next or present admission. Empty if it has none.
+  std::optional<Duration> time_left() const;
 
   ObjectMeta meta;
   std::vector<PodSet> pod_sets;
@@ -158,6 +163,7 @@ struct Workload {
   std::optional<PriorityClassRef> priority_class;
   std::int32_t priority = 0;
   bool active = true;
+
   std::optional<std::int32_t> max_execution_seconds;
   // The controllers that have yet to let it be queued.
   Name gated_by;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/namespace_quota.h"
 #include "api/core/pod_selectors.h"
 #include "api/core/storage.h"
 
@@ -77,7 +78,7 @@ class Catalog {
   std::tuple<ByNamespace<api::PersistentVolumeClaim>, ByNamespace<api::PersistentVolume>,
              ByNamespace<api::StorageClass>, ByNamespace<api::CsiNode>, ByNamespace<api::CsiDriver>,
              ByNamespace<api::CsiStorageCapacity>, ByNamespace<api::VolumeAttachment>, ByNamespace<api::Service>,
-             ByNamespace<api::PodDisruptionBudget>>
+             ByNamespace<api::PodDisruptionBudget>, ByNamespace<api::NamespaceQuota>>
       tables_;
   std::unordered_map<api::Name, std::vector<api::Name>> attached_;
   std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> promises_;

@@ -2,6 +2,9 @@
 
 #include <compare>
 #include <cstdint>
+#include <vector>
+
+#include "cache/nodes/node_id.h"
 
 namespace berth::cache {
 
@@ -15,6 +18,8 @@ enum class Change : std::uint8_t {
   // Affinity and spread count differently: a pod or namespace was relabelled, a pod began to terminate, a node went.
   Regrouped = 1U << 3U,
   Storage = 1U << 4U,
+  // A namespace's ResourceQuota, or the pods that count towards one.
+  Allowance = 1U << 5U,
 };
 
 class Changes {
@@ -28,6 +33,10 @@ class Changes {
     bits_ |= other.bits_;
     return *this;
   }
+  constexpr Changes without(Changes other) const {
+    other.bits_ = bits_ & ~other.bits_;
+    return other;
+  }
   constexpr auto operator<=>(const Changes&) const = default;
 
  private:
@@ -37,15 +46,29 @@ class Changes {
 constexpr Changes operator|(Changes left, Changes right) { return left |= right; }
 constexpr Changes operator|(Change left, Change right) { return Changes(left) | right; }
 
+// The changes that each concern one node.
+inline constexpr Changes local_changes = Change::Node | Change::RoomFreed;
+
+struct NodeNews {
+  Changes changes;
+  // Where the `local_changes` among them happened. A node may be listed more than once.
+  std::vector<NodeId> nodes;
+};
+
 // The changes that each kind of waiter has yet to hear of.
 struct News {
+  // For any but the `local_changes`.
   void add(Changes changes) {
-    for_workloads |= changes;
+    for_workloads.changes |= changes;
     for_rooms |= changes;
     for_pods |= changes;
   }
+  void add(Changes changes, NodeId node) {
+    add(changes);
+    if (for_workloads.nodes.empty() || for_workloads.nodes.back() != node) for_workloads.nodes.push_back(node);
+  }
 
-  Changes for_workloads;
+  NodeNews for_workloads;
   Changes for_rooms;
   Changes for_pods;
 };

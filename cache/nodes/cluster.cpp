@@ -61,6 +61,7 @@ void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
   const bool regrouped = !same_domains(info.node.get(), node.get());
   if (regrouped) {
     neighbours_.forget_tallies();
+    domain_trees_.clear();
     for (const api::PodPtr& pod : info.pods) neighbours_.count(*pod, info, -1);
   }
   if (node) count_features(*node, 1);
@@ -107,10 +108,12 @@ void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;
-  if (!pod.is_template()) adjust(priorities_, pod.priority, pods);
+  if (pod.meta.deleted) node.terminating_pods += pods;
+  adjust(pod.workload.empty() ? unqueued_priorities_ : queued_priorities_, pod.priority, pods);
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     if (!volume.ephemeral) adjust(claim_users_, {pod.meta.key.ns, volume.name}, pods);
   }
+  if (pod.is_template() && !pod.rules().claims.empty()) adjust(claiming_places_, {&pod, node.id}, pods);
   neighbours_.count(pod, node, pods);
   touch(node.id);
 }
@@ -135,8 +138,17 @@ const NodeInfo* Cluster::nominated_node(const api::ObjectKey& pod) const {
   return found == nominations_.end() ? nullptr : &nodes_[found->second];
 }
 
-bool Cluster::has_pod_below(std::int32_t priority) const {
-  return !priorities_.empty() && priorities_.begin()->first < priority;
+const DomainTree& Cluster::domains(const std::vector<api::Name>& levels) {
+  const auto known = std::ranges::find(domain_trees_, levels, &DomainTree::levels);
+  return known != domain_trees_.end() ? *known : domain_trees_.emplace_back(levels, nodes_);
+}
+
+bool Cluster::has_unqueued_below(std::int32_t priority) const {
+  return !unqueued_priorities_.empty() && unqueued_priorities_.begin()->first < priority;
+}
+
+bool Cluster::has_queued_below(std::int32_t priority) const {
+  return !queued_priorities_.empty() && queued_priorities_.begin()->first < priority;
 }
 
 std::int32_t Cluster::nodes_with_image(const api::Name& image) const {
@@ -187,6 +199,18 @@ void Trial::add_pod(const api::PodPtr& pod, NodeId node) {
 void Trial::remove_pod(const api::PodPtr& pod, NodeId node) {
   Step step{pod, node, false};
   if (cluster_.remove_pod(step.pod, node)) steps_.push_back(std::move(step));
+}
+
+Nominations::~Nominations() {
+  for (const api::PodPtr& pod : pods_) cluster_.clear_nomination(pod->meta.key);
+}
+
+void Nominations::add(std::span<const Footing> nominees) {
+  for (const auto& [pod, node] : nominees) {
+    if (!cluster_[node].node) continue;
+    cluster_.nominate(pod, node);
+    pods_.push_back(pod);
+  }
 }
 
 }  // namespace berth::cache

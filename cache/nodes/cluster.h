@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cache/nodes/domain_tree.h"
 #include "cache/nodes/neighbours.h"
 #include "cache/nodes/node_info.h"
 
@@ -43,7 +45,14 @@ class Cluster {
   Neighbours& neighbours() { return neighbours_; }
   std::shared_ptr<const Tally> tally(const PodQuery& query) { return neighbours_.tally(query, nodes_); }
   bool is_claim_in_use(const api::ObjectKey& claim) const { return claim_users_.contains(claim); }
-  bool has_pod_below(std::int32_t priority) const;
+  // How many places each template that has claims holds on each node.
+  using ClaimingPlaces = std::map<std::pair<const api::Pod*, NodeId>, std::int32_t>;
+  const ClaimingPlaces& claiming_places() const { return claiming_places_; }
+  // It lasts until a node changes.
+  const DomainTree& domains(const std::vector<api::Name>& levels);
+  // The first counts the pods of no Workload, and the second Workloads' pods and held places.
+  bool has_unqueued_below(std::int32_t priority) const;
+  bool has_queued_below(std::int32_t priority) const;
   bool has_soft_taints() const { return soft_taints_ > 0; }
   std::int32_t nodes_with_image(const api::Name& image) const;
 
@@ -66,7 +75,10 @@ class Cluster {
   Neighbours neighbours_;
   std::unordered_map<api::ObjectKey, NodeId> nominations_;
   std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
-  std::map<std::int32_t, std::int32_t> priorities_;
+  ClaimingPlaces claiming_places_;
+  std::map<std::int32_t, std::int32_t> unqueued_priorities_;
+  std::map<std::int32_t, std::int32_t> queued_priorities_;
+  std::list<DomainTree> domain_trees_;
   std::unordered_map<api::Name, std::int32_t> image_holders_;
   std::int32_t soft_taints_ = 0;
   std::uint64_t revision_ = 0;
@@ -102,6 +114,23 @@ class Trial {
   Cluster& cluster_;
   std::uint64_t revision_;
   std::vector<Step> steps_;
+};
+
+// Nominations that end when it does, and leave the cluster's revision as it was.
+class Nominations {
+ public:
+  explicit Nominations(Cluster& cluster) : cluster_(cluster), revision_keeper_(cluster) {}
+  Nominations(const Nominations&) = delete;
+  Nominations& operator=(const Nominations&) = delete;
+  ~Nominations();
+
+  // Leaves out those whose nodes are gone.
+  void add(std::span<const Footing> nominees);
+
+ private:
+  Cluster& cluster_;
+  Trial revision_keeper_;
+  std::vector<api::PodPtr> pods_;
 };
 
 }  // namespace berth::cache

@@ -1,1 +1,12 @@
-cache_sources += files('catalog.cpp', 'cluster.cpp', 'neighbours.cpp', 'prefix_index.cpp', 'rooms.cpp', 'scheduler_cache.cpp', 'tally.cpp', 'waiting_pods.cpp')
+cache_sources += files(
+  'catalog.cpp',
+  'census.cpp',
+  'cluster.cpp',
+  'domain_tree.cpp',
+  'neighbours.cpp',
+  'prefix_index.cpp',
+  'rooms.cpp',
+  'scheduler_cache.cpp',
+  'tally.cpp',
+  'waiting_pods.cpp',
+)

@@ -6,11 +6,15 @@
 
 #include "api/core/node.h"
 #include "api/core/pod.h"
+#include "cache/nodes/node_id.h"
 
 namespace berth::cache {
 
-// An index into the cluster's nodes. It is used again once its node and that node's pods are gone.
-using NodeId = std::uint32_t;
+// A pod, or a held place, and where it stands.
+struct Footing {
+  api::PodPtr pod;
+  NodeId node = 0;
+};
 
 // One resource of one node.
 struct Stock {
@@ -47,6 +51,7 @@ struct NodeInfo {
   std::vector<api::PodPtr> pods;
   std::vector<api::HostPort> ports;
   std::int32_t unreadable_pods = 0;
+  std::int32_t terminating_pods = 0;
   // Waiting pods for which victims are leaving. They are not counted above.
   std::vector<api::PodPtr> nominees;
 };

@@ -1,27 +1,72 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "api/core/pod.h"
+#include "api/kueue/topology.h"
+#include "cache/nodes/node_id.h"
 
 namespace berth::cache {
+
+// How a pod set's pods must lie in their flavor's Topology.
+struct TopologyNeed {
+  // For pods that join others which stand already.
+  struct Anchor {
+    NodeId node = 0;
+    // How many levels they must share with it.
+    std::uint32_t depth = 0;
+  };
+
+  api::Name name;
+  // The widest first.
+  std::vector<api::Name> levels;
+  api::TopologyRequest request;
+  // As it was admitted, before any pod became reclaimable.
+  std::int32_t ranks = 0;
+  // What the Workload's admission says.
+  api::TopologyAssignment stored;
+  std::optional<Anchor> anchor;
+};
 
 // So many pods like this one.
 struct PodSetShape {
   api::Name name;
   std::shared_ptr<const api::Pod> pod;
   std::int32_t count = 0;
+  // Null unless its flavor has a Topology.
+  std::shared_ptr<const TopologyNeed> topology;
+};
+
+// What it would take for some pods to fit: the nodes that have changed since they did not must have room for `missing`.
+struct RoomWish {
+  api::PodPtr pod;
+  std::int64_t missing = 1;
+  // Whether it may not use the room that is kept for Workloads that have waited long.
+  bool spares_kept_room = false;
+  // Those of the changed nodes that had room for one when last looked at.
+  std::vector<NodeId> changed;
 };
 
 // A node for each pod of some pod sets.
 struct Plan {
   struct PodSet {
     api::Name name;
+    // With a topology, in the order of the ranks.
     std::vector<api::Name> nodes;
   };
 
+  // None for an unknown name.
+  std::span<const api::Name> nodes_of(const api::Name& pod_set) const {
+    const auto found = std::ranges::find(pod_sets, pod_set, &PodSet::name);
+    return found == pod_sets.end() ? std::span<const api::Name>() : found->nodes;
+  }
+
+  // One for each that was asked for, in that order.
   std::vector<PodSet> pod_sets;
   // The state that it was made on. Room that is held from an older plan is checked again.
   std::uint64_t revision = 0;

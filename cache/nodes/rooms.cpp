@@ -51,6 +51,22 @@ bool Rooms::is_open(const api::ObjectKey& workload) const {
   return found != gangs_.end() && found->second.open;
 }
 
+std::vector<Footing> Rooms::footings_of(const api::ObjectKey& workload) const {
+  const auto found = gangs_.find(workload);
+  if (found == gangs_.end()) return {};
+  std::vector<Footing> footings;
+  for (const auto& [node, members] : found->second.members) {
+    for (const api::PodPtr& pod : cluster_[node].pods) {
+      const bool is_member = pod->workload == workload.name && pod->meta.key.ns == workload.ns && !pod->is_template();
+      if (is_member) footings.push_back({pod, node});
+    }
+  }
+  for (const HeldSet& set : found->second.sets) {
+    for (const NodeId node : set.places) footings.push_back({set.shape, node});
+  }
+  return footings;
+}
+
 bool Rooms::holds_for(const api::Pod& pod) const {
   const auto found = pod.workload.empty() ? gangs_.end() : gangs_.find({pod.meta.key.ns, pod.workload});
   return found != gangs_.end() && found->second.open && found->second.placed;
@@ -99,6 +115,8 @@ void Rooms::open(const Room& room, const Plan& plan) {
 
 void Rooms::declare(Gang& gang, const PodSetShape& shape) {
   HeldSet& set = set_named(gang, shape.name);
+  if (shape.topology && !set.topology) set.layout = shape.topology->stored;
+  set.topology = shape.topology;
   const std::size_t hash = shape.pod->shape_hash();
   const bool reshaped = !set.shape || set.declared_hash != hash;
   const std::int32_t count = std::max(0, shape.count);
@@ -121,6 +139,8 @@ void Rooms::close(const api::ObjectKey& workload) {
     set.count = 0;
     trim(set);
     set.shape = nullptr;
+    set.topology = nullptr;
+    set.layout = {};
     set.adopted.clear();
   }
   waiting_.wake_members(workload);
@@ -150,8 +170,8 @@ void Rooms::drop_place(HeldSet& set, NodeId node) {
 
 void Rooms::trim(HeldSet& set) {
   while (!set.places.empty() && set.live + held(set) > set.count) {
+    news_.add(Change::RoomFreed, set.places.back());
     drop_place(set, set.places.back());
-    news_.add(Change::RoomFreed);
   }
 }
 
@@ -164,8 +184,8 @@ void Rooms::reshape(const Gang& gang, HeldSet& set, api::Pod pod) {
     cluster_.remove_pod(before, node);
     cluster_.add_pod(set.shape, node);
     doubted_.insert(node);
+    news_.add(Change::RoomFreed | Change::Regrouped, node);
   }
-  if (!set.places.empty()) news_.add(Change::RoomFreed | Change::Regrouped);
 }
 
 bool Rooms::adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod) {
@@ -179,7 +199,7 @@ bool Rooms::adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod) {
 
 void Rooms::lose_place(Gang& gang, HeldSet& set, NodeId node) {
   drop_place(set, node);
-  news_.add(Change::RoomFreed);
+  news_.add(Change::RoomFreed, node);
   review(gang);
 }
 
@@ -208,6 +228,7 @@ bool Rooms::member_arrived(const api::Pod& pod, NodeId node) {
   if (pod.workload.empty()) return false;
   auto [gang, set] = account_of(pod);
   ++counter_of(set, pod);
+  adjust(gang.members, node, 1);
   set.adopted.clear();
   const bool in_place =
       !pod.meta.deleted && std::find(set.places.rbegin(), set.places.rend(), node) != set.places.rend();
@@ -221,6 +242,7 @@ bool Rooms::member_left(const api::Pod& pod, NodeId node) {
   if (pod.workload.empty()) return false;
   auto [gang, set] = account_of(pod);
   --counter_of(set, pod);
+  adjust(gang.members, node, -1);
   const bool held_again = set.missing() > 0;
   if (held_again) {
     cluster_.add_pod(set.shape, node);
@@ -248,6 +270,7 @@ void Rooms::node_gone(NodeId node) {
       drop_place(set, node);
     } else {
       --counter_of(set, *pod);
+      adjust(gang.members, node, -1);
     }
     review(gang);
   }

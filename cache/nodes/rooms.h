@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,6 +34,9 @@ struct HeldSet {
   std::vector<NodeId> places;
   // The shapes taken from real pods since a member last arrived.
   std::vector<std::size_t> adopted;
+  std::shared_ptr<const TopologyNeed> topology;
+  // Where each rank belongs. It starts as the admission's, and follows each new plan.
+  api::TopologyAssignment layout;
 };
 
 // Why a gang's missing pods have no place.
@@ -55,6 +59,8 @@ struct Gang {
   bool open = false;
   bool placed = false;
   std::vector<HeldSet> sets;
+  // How many of its pods are on each node.
+  std::map<NodeId, std::int32_t> members;
   std::optional<Shortage> shortage;
 };
 
@@ -69,6 +75,10 @@ class Rooms {
   // Null unless the room is open.
   Gang* find(const api::ObjectKey& workload);
   bool is_open(const api::ObjectKey& workload) const;
+  // Open or not, in no particular order.
+  const std::unordered_map<api::ObjectKey, Gang>& gangs() const { return gangs_; }
+  // The Workload's pods and held places.
+  std::vector<Footing> footings_of(const api::ObjectKey& workload) const;
   // Whether the pod belongs to a Workload that nodes are held for.
   bool holds_for(const api::Pod& pod) const;
   // The template, or what its pods turned out to be if that cost their Workload its room. Planned in any other shape,

@@ -1,5 +1,6 @@
 #include "cache/nodes/scheduler_cache.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace berth::cache {
@@ -29,7 +30,7 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
     }
   }
   rooms_.doubt(id);
-  news_.add(Change::Node);
+  news_.add(Change::Node, id);
 }
 
 void NodeState::remove_node(const api::Name& name) {
@@ -58,7 +59,7 @@ void NodeState::set_pod(const api::PodPtr& pod) {
 
   catalog_.withdraw(key);
   if (known != placed_.end()) {
-    Placed& placed = known->second;
+    Footing& placed = known->second;
     const bool in_place = cluster_[placed.node].name == pod->node_name && same_membership(*placed.pod, *pod);
     if (in_place) return update(placed, pod);
     remove(known);
@@ -78,7 +79,27 @@ void NodeState::set_waiting(const api::PodPtr& pod) {
 
 void NodeState::withhold(const api::ObjectKey& key) {
   waiting_.erase(key);
-  if (cluster_.clear_nomination(key)) news_.add(Change::RoomFreed);
+  end_nomination(key);
+}
+
+void NodeState::end_nomination(const api::ObjectKey& pod) {
+  const NodeInfo* node = cluster_.nominated_node(pod);
+  if (node == nullptr) return;
+  news_.add(Change::RoomFreed, node->id);
+  cluster_.clear_nomination(pod);
+}
+
+void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
+  if (before != nullptr) census_.count(*before, -1);
+  if (after != nullptr) census_.count(*after, 1);
+  const api::Name& ns = (after != nullptr ? after : before)->meta.key.ns;
+  if (!catalog_.all<api::NamespaceQuota>(ns).empty()) news_.add(Change::Allowance);
+}
+
+void NodeState::keep_room(std::vector<Footing> nominees) {
+  std::ranges::sort(nominees, {}, &Footing::node);
+  kept_ = std::move(nominees);
+  news_.for_pods |= Change::RoomFreed;
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
@@ -99,13 +120,13 @@ void NodeState::add(const api::PodPtr& pod, NodeId node) {
   news_.for_pods |= Change::PodAdded;
 }
 
-void NodeState::update(Placed& placed, const api::PodPtr& pod) {
+void NodeState::update(Footing& placed, const api::PodPtr& pod) {
   const api::PodPtr before = std::exchange(placed.pod, pod);
   cluster_.add_pod(pod, placed.node);
   cluster_.remove_pod(before, placed.node);
   if (cluster_[placed.node].node) rooms_.member_changed(*before, *pod);
   if (before->requests != pod->requests || before->problem != pod->problem) {
-    news_.add(Change::RoomFreed);
+    news_.add(Change::RoomFreed, placed.node);
     rooms_.doubt(placed.node);
   }
   if (before->meta.labels != pod->meta.labels || before->meta.deleted.has_value() != pod->meta.deleted.has_value()) {
@@ -117,17 +138,18 @@ void NodeState::remove(PlacedPods::iterator entry) {
   const auto [pod, node] = std::move(entry->second);
   placed_.erase(entry);
   doomed_.erase(pod->meta.key);
+  immovable_.erase(pod->meta.key);
   if (catalog_.withdraw(pod->meta.key)) news_.add(Change::Storage);
   cluster_.remove_pod(pod, node);
   if (cluster_[node].node && rooms_.member_left(*pod, node)) {
     // The template that takes over may be smaller, and has fewer labels.
     const bool shrank = cluster_[node].pods.back()->requests != pod->requests;
-    if (shrank) news_.add(Change::RoomFreed);
+    if (shrank) news_.add(Change::RoomFreed, node);
     news_.for_pods |= Change::Regrouped;
     return;
   }
   cluster_.release(node);
-  news_.add(Change::RoomFreed);
+  news_.add(Change::RoomFreed, node);
 }
 
 bool NodeState::has_pods_to_try() const {
@@ -153,13 +175,35 @@ void NodeState::forget(const api::Pod& pod) {
 
 void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {
   if (cluster_.nominated_node(pod->meta.key) == node) return;
-  if (cluster_.clear_nomination(pod->meta.key)) news_.add(Change::RoomFreed);
+  end_nomination(pod->meta.key);
   if (node != nullptr) cluster_.nominate(pod, node->id);
 }
 
 void NodeState::spare(const api::ObjectKey& victim) {
   if (doomed_.erase(victim) == 0) return;
   for (const api::PodPtr& nominee : cluster_[placed_.at(victim).node].nominees) waiting_.wake(nominee->meta.key);
+}
+
+void NodeState::mark_immovable(const api::ObjectKey& victim) {
+  if (!placed_.contains(victim)) return;
+  immovable_.insert(victim);
+  // Whoever counted on it looks for other victims.
+  news_.add(Change::Node, placed_.at(victim).node);
+}
+
+std::vector<NodeId> NodeState::nodes_with_leavers() const {
+  std::vector<NodeId> nodes;
+  for (const NodeInfo& node : cluster_.nodes()) {
+    if (node.terminating_pods > 0) nodes.push_back(node.id);
+  }
+  for (const api::ObjectKey& victim : doomed_) nodes.push_back(placed_.at(victim).node);
+  for (const auto& [workload, gang] : rooms_.gangs()) {
+    if (gang.open) continue;
+    for (const auto& [node, members] : gang.members) nodes.push_back(node);
+  }
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  return nodes;
 }
 
 }  // namespace berth::cache

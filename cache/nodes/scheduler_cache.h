@@ -8,6 +8,7 @@
 
 #include "cache/locks.h"
 #include "cache/nodes/catalog.h"
+#include "cache/nodes/census.h"
 #include "cache/nodes/changes.h"
 #include "cache/nodes/cluster.h"
 #include "cache/nodes/prefix_index.h"
@@ -35,7 +36,13 @@ class NodeState {
   // Whether room may have been lost that the scheduler has not tried to replace. No newcomer is planned meanwhile.
   bool has_unplanned_room() const { return rooms_.has_unplanned(); }
   // What has happened since the last call.
-  Changes take_changes() { return std::exchange(news_.for_workloads, {}); }
+  NodeNews take_news() { return std::exchange(news_.for_workloads, {}); }
+  // The room that is kept for Workloads that have waited long, by node. It counts only while a scheduler seats it.
+  void keep_room(std::vector<Footing> nominees);
+  std::span<const Footing> kept_room() const { return kept_; }
+  // The waiting pods that no pod can make room for, and a whole Workload might.
+  void add_last_resort(const api::PodPtr& pod) { last_resorts_.push_back(pod); }
+  std::vector<api::PodPtr> take_last_resorts() { return std::exchange(last_resorts_, {}); }
 
   // What the API server shows.
 
@@ -47,14 +54,20 @@ class NodeState {
   // An unbound pod is not to be tried for now. If it is assumed already, it stays so.
   void withhold(const api::ObjectKey& key);
   void remove_pod(const api::ObjectKey& key);
+  // Every change to every pod that has not ended, for the Census. One of the two may be null.
+  void count_pod(const api::Pod* before, const api::Pod* after);
   // Anything in the Catalog. A null `object` removes it.
   template <typename T>
   void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     catalog_.set(key, std::move(object));
-    if (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) news_.add(Change::Storage);
+    if constexpr (std::is_same_v<T, api::NamespaceQuota>) {
+      news_.add(Change::Allowance);
+    } else if constexpr (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) {
+      news_.add(Change::Storage);
+    }
   }
   // Whether the scheduler has anything new to look at.
-  bool wants_cycle() const { return !news_.for_workloads.empty() || has_pods_to_try() || has_unplanned_room(); }
+  bool wants_cycle() const { return !news_.for_workloads.changes.empty() || has_pods_to_try() || has_unplanned_room(); }
   bool has_pods_to_try() const;
 
   // What Berth has decided, and the API server does not show yet.
@@ -69,6 +82,11 @@ class NodeState {
   void doom(const api::Pod& victim) { doomed_.insert(victim.meta.key); }
   void spare(const api::ObjectKey& victim);
   bool is_doomed(const api::Pod& pod) const { return doomed_.contains(pod.meta.key); }
+  // The API server refuses to delete it, so no Workload counts on its going.
+  void mark_immovable(const api::ObjectKey& victim);
+  bool is_immovable(const api::Pod& pod) const { return immovable_.contains(pod.meta.key); }
+  // Those with a pod that is terminating or doomed, or whose Workload's room is closed.
+  std::vector<NodeId> nodes_with_leavers() const;
 
   // For the scheduler.
 
@@ -78,6 +96,7 @@ class NodeState {
   const Rooms& rooms() const { return rooms_; }
   WaitingPods& waiting() { return waiting_; }
   const Catalog& catalog() const { return catalog_; }
+  const Census& census() const { return census_; }
   const PrefixIndex& prefixes() const { return prefixes_; }
   // The most recently used first.
   std::list<Ranking>& rankings() { return rankings_; }
@@ -85,19 +104,17 @@ class NodeState {
   void wake_pods() { waiting_.hear(news_.for_pods); }
 
  private:
-  struct Placed {
-    api::PodPtr pod;
-    NodeId node = 0;
-  };
-  using PlacedPods = std::unordered_map<api::ObjectKey, Placed>;
+  using PlacedPods = std::unordered_map<api::ObjectKey, Footing>;
 
   void set_waiting(const api::PodPtr& pod);
   void add(const api::PodPtr& pod, NodeId node);
-  void update(Placed& placed, const api::PodPtr& pod);
+  void end_nomination(const api::ObjectKey& pod);
+  void update(Footing& placed, const api::PodPtr& pod);
   void remove(PlacedPods::iterator entry);
 
   Cluster cluster_;
   Catalog catalog_;
+  Census census_;
   PrefixIndex prefixes_;
   WaitingPods waiting_;
   News news_;
@@ -105,6 +122,9 @@ class NodeState {
   // An assumed pod is one here that names no node.
   PlacedPods placed_;
   std::unordered_set<api::ObjectKey> doomed_;
+  std::unordered_set<api::ObjectKey> immovable_;
+  std::vector<Footing> kept_;
+  std::vector<api::PodPtr> last_resorts_;
   std::list<Ranking> rankings_;
 };
 

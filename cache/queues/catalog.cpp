@@ -35,4 +35,16 @@ const api::PriorityClass* QueueCatalog::priority_class_of(const api::PodTemplate
   return lowest;
 }
 
+const api::Topology* QueueCatalog::topology_of(const api::Name& flavor) const {
+  const api::ResourceFlavor* object = flavors.named(flavor);
+  return object == nullptr || object->spec.topology.empty() ? nullptr : topologies.named(object->spec.topology);
+}
+
+bool QueueCatalog::has_topology(const api::ClusterQueue& queue) const {
+  return std::ranges::any_of(queue.spec.groups, [&](const api::ResourceGroup& group) {
+    return std::ranges::any_of(group.flavors,
+                               [&](const api::FlavorQuota& quota) { return topology_of(quota.flavor) != nullptr; });
+  });
+}
+
 }  // namespace berth::cache

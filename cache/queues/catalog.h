@@ -49,7 +49,12 @@ struct QueueCatalog {
   void update_limit_range(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
   // The one that the template names, or else the lowest of those marked `globalDefault`. Null if there is none such.
   const api::PriorityClass* priority_class_of(const api::PodTemplate& pod) const;
+  // Null unless the flavor names a Topology that exists.
+  const api::Topology* topology_of(const api::Name& flavor) const;
+  bool has_topology(const api::ClusterQueue& queue) const;
 
+  // Berth's own.
+  api::Name scheduler_name;
   Table<api::ResourceFlavor> flavors;
   Table<api::ClusterQueue> cluster_queues;
   Table<api::LocalQueue> local_queues;

@@ -26,7 +26,7 @@ bool eases(const Filing& before, const Filing& after) {
   if (before.usage.empty()) return false;
   const bool leaves = before.tenure != Tenure::Leaving && after.tenure == Tenure::Leaving;
   return leaves || before.usage != after.usage || before.cluster_queue != after.cluster_queue ||
-         before.rank.priority > after.rank.priority;
+         before.rank.priority > after.rank.priority || before.ends != after.ends;
 }
 
 // Whether an admission that was decided for `before` may still be written over `after`.
@@ -55,7 +55,7 @@ void QueueTally::add(const Filing& filing, int sign) {
   add_to(usage, filing.usage, sign);
 }
 
-QueueState::QueueState(QueueRules rules) : rules_(std::move(rules)) {
+QueueState::QueueState(QueueRules rules) : rules_(std::move(rules)), catalog_{.scheduler_name = rules_.scheduler_name} {
   if (rules_.past_usage) ledger_.emplace(*rules_.past_usage);
 }
 
@@ -125,6 +125,7 @@ void QueueState::file(WorkloadEntry& entry, Filing filing) {
   count(entry, 1);
 
   entry.wait.reset();
+  if (!entry.filing.place) entry.prospects = {};
   if (entry.filing.obstacle) tell(entry, *entry.filing.obstacle);
   if (was_starting && starters_ == 0 && std::exchange(starters_awaited_, false)) {
     for (const auto& [name, queue] : cluster_queues_) {
@@ -150,21 +151,25 @@ void QueueState::count(WorkloadEntry& entry, int sign) {
   const bool is_tenant = filing.holds_quota() || filing.tenure == Tenure::Awaited;
   if (sign > 0) {
     if (filing.place) queue.lanes.add(entry);
+    if (filing.ends) endings_.emplace(std::pair(*filing.ends, filing.rank), &entry);
     if (is_tenant) queue.tenants.emplace(filing.rank, &entry);
     if (filing.tenure == Tenure::Awaited) queue.claimants.push_back(&entry);
   } else {
     if (filing.place) queue.lanes.remove(entry);
+    if (filing.ends) endings_.erase({*filing.ends, filing.rank});
     if (is_tenant) queue.tenants.erase(filing.rank);
     std::erase(queue.claimants, &entry);
     if (!queue.activity && queue.tally == QueueTally{}) cluster_queues_.erase(filing.cluster_queue);
   }
 }
 
-void QueueState::assume(const ObjectKey& workload, api::Admission admission) {
+void QueueState::assume(const ObjectKey& workload, api::Admission admission, std::optional<api::Time> start) {
   WorkloadEntry& entry = workloads_.at(workload);
   assert(entry.filing.place);
   charge_penalty(entry);
   entry.assumed = std::move(admission);
+  entry.assumed_start = start.transform(api::whole_seconds);
+  entry.roomless_since.reset();
   entry.ousting.reset();
   refile(entry);
   news_.workloads.push_back(workload);
@@ -188,9 +193,11 @@ void QueueState::retry(const ObjectKey& workload) {
 
 void QueueState::preempt(const ObjectKey& victim, Preemption preemption) {
   WorkloadEntry& entry = workloads_.at(victim);
-  const std::span<const Name> earlier = ousters_of(workloads_.at(preemption.preemptor->meta.key), false);
-  entry.ousting = std::make_unique<Ousting>(Ousting{{earlier.begin(), earlier.end()}, quota_edits_, turnover_});
-  entry.ousting->by.push_back(preemption.preemptor->meta.uid);
+  if (const Ptr<api::Workload>& preemptor = preemption.preemptor) {
+    const std::span<const Name> earlier = ousters_of(workloads_.at(preemptor->meta.key), false);
+    entry.ousting = std::make_unique<Ousting>(Ousting{{earlier.begin(), earlier.end()}, quota_edits_, turnover_});
+    entry.ousting->by.push_back(preemptor->meta.uid);
+  }
   if (entry.claim) return drop_claim(victim);
   entry.preemption = std::make_unique<Preemption>(std::move(preemption));
   refile(entry);

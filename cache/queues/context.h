@@ -35,13 +35,20 @@ struct QueueTally {
   Totals usage;
 };
 
-// The objects whose stored status may no longer be true.
+// The objects whose stored status may no longer be true, and what their users are to be told.
 struct QueueNews {
-  bool empty() const { return workloads.empty() && cluster_queues.empty() && local_queues.empty(); }
+  struct Warning {
+    api::ObjectKey workload;
+    api::Name reason;
+    std::string message;
+  };
+
+  bool empty() const { return workloads.empty() && cluster_queues.empty() && local_queues.empty() && warnings.empty(); }
 
   std::vector<api::ObjectKey> workloads;
   std::unordered_set<api::Name> cluster_queues;
   std::unordered_set<api::ObjectKey> local_queues;
+  std::vector<Warning> warnings;
 };
 
 // Queues, quota, and every Workload's progress. It never locks.
@@ -49,6 +56,8 @@ class QueueState {
  public:
   // Those that hold quota in one ClusterQueue or have a claim to some, the most important first.
   using Tenants = std::map<Rank, WorkloadEntry*>;
+  // The holders that have a time limit, the first to reach it first.
+  using Endings = std::map<std::pair<api::Time, Rank>, const WorkloadEntry*>;
 
   explicit QueueState(QueueRules rules = {});
   QueueState(const QueueState&) = delete;
@@ -76,18 +85,29 @@ class QueueState {
   bool is_stirred() const { return !stirred_.empty() || !eased_.empty() || !abandoned_.empty(); }
   // Wakes the Workloads that freed quota, these changes or the time can help, and returns the ClusterQueues that may
   // have a new head.
-  std::set<api::Name> take_stirred(Changes node_changes, api::Time now);
+  std::set<api::Name> take_stirred(const NodeNews& news, const WaitingLine::RoomTest& granted, api::Time now);
   // When the time alone will next wake one.
   std::optional<api::Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
-  const WorkloadEntry* head(const api::Name& queue);
+  // With backfill, it may be one that stands behind a blocked one.
+  const WorkloadEntry* head(const api::Name& queue, const WaitingLine::RoomTest& granted);
   // The first in line, even if it is parked.
   const WorkloadEntry* first_in(const api::Name& queue);
-  // Charges a head's admission before it is stored.
-  void assume(const api::ObjectKey& workload, api::Admission admission);
+  // Charges a head's admission before it is stored. `start` is when its time limit begins to run, if that is known.
+  void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<api::Time> start = {});
   void park(const api::ObjectKey& workload, Blocker blocker);
   // Has those that wait for quota in this ClusterQueue's tree look again.
-  void ease(const api::Name& queue) { eased_.insert(queue); }
+  void ease(const api::Name& queue);
+  // Grows with every call of `ease`.
+  std::uint64_t easings() const { return easings_; }
+  // Has those look again that wait for what is booked for another: in this ClusterQueue or, for an empty name, in all.
+  void wake_deferring(const api::Name& queue);
+  void note_roomless(const api::ObjectKey& workload, api::Time since) {
+    workloads_.at(workload).roomless_since = since;
+  }
+  // Ignores a Workload that stands in no line.
+  void tell_prospects(const api::ObjectKey& workload, const api::Name& prospects);
+  void warn(QueueNews::Warning warning) { news_.warnings.push_back(std::move(warning)); }
 
   // Ends a claim. A holder counts as leaving from now on, and has its eviction written.
   void preempt(const api::ObjectKey& victim, Preemption preemption);
@@ -124,6 +144,7 @@ class QueueState {
   // What a newcomer can have: it is free in both.
   api::Total available(const api::Name& queue, const api::FlavorResource& key) const;
   const Tenants& tenants(const api::Name& cluster_queue) const;
+  const Endings& endings() const { return endings_; }
   std::vector<const WorkloadEntry*> claimants(const api::Name& cluster_queue) const;
   // The UIDs that the Workload may not evict: see Ousting. An edit to any quota lifts that. For a Workload that asks
   // for no more than its queue's own, so does any Workload's arrival or end.
@@ -161,6 +182,7 @@ class QueueState {
   // context_catalog.cpp: the objects around them.
   void rebuild_quota();
   void review_activities();
+  void review_line(const api::Name& queue);
   void review_members(const api::ObjectKey& local_queue);
   void review_members_of_cluster_queue(const api::Name& queue);
   void forget_demands(const std::function<bool(const api::Workload&)>& affected);
@@ -170,7 +192,11 @@ class QueueState {
   void wake(const api::Name& queue, const std::function<bool(const Blocker&)>& helped);
   void wake_all_in(const api::Name& queue);
   void wake_for_quota();
+  void wake_for_nodes(const NodeNews& news, const WaitingLine::RoomTest& granted);
+  // By tree, worked out when first needed.
+  using LastBorrowers = std::unordered_map<const QuotaNode*, std::vector<Rank>>;
   std::vector<Rank> last_borrowers(const QuotaNode& node) const;
+  WaitingLine::VictimTest victim_test(const api::Name& queue, LastBorrowers& known) const;
   WaitingLine::QuotaTest quota_test(const api::Name& queue) const;
 
   // context_usage.cpp: the ledger.
@@ -191,6 +217,8 @@ class QueueState {
   std::unordered_map<api::ObjectKey, LocalQueueEntry> local_queues_;
   std::uint64_t quota_edits_ = 0;
   std::uint64_t turnover_ = 0;
+  std::uint64_t easings_ = 0;
+  Endings endings_;
   std::int64_t starters_ = 0;
   bool starters_awaited_ = false;
   std::set<api::Name> stirred_;

@@ -28,7 +28,7 @@ void QueueState::update(const Ptr<api::ResourceFlavor>& before, const Ptr<api::R
   if (!matters(before, after)) return;
   review_activities();
   for (const auto& [key, queue] : catalog_.cluster_queues) {
-    if (std::ranges::count(queue->spec.flavors(), key_of(before, after).name) > 0) wake_all_in(key.name);
+    if (std::ranges::count(queue->spec.flavors(), key_of(before, after).name) > 0) review_line(key.name);
   }
 }
 
@@ -67,7 +67,11 @@ void QueueState::update(const Ptr<api::AdmissionCheck>& before, const Ptr<api::A
 
 void QueueState::update(const Ptr<api::Topology>& before, const Ptr<api::Topology>& after) {
   catalog_.topologies.update(before, after);
-  if (matters(before, after)) review_activities();
+  if (!matters(before, after)) return;
+  review_activities();
+  for (const auto& [key, queue] : catalog_.cluster_queues) {
+    if (catalog_.has_topology(*queue)) review_line(key.name);
+  }
 }
 
 void QueueState::update(const Ptr<api::WorkloadPriorityClass>& before, const Ptr<api::WorkloadPriorityClass>& after) {
@@ -122,6 +126,13 @@ void QueueState::review_activities() {
     ease(key.name);
     review_members_of_cluster_queue(key.name);
   }
+}
+
+// Whether a flavor has a Topology bears on the shapes, too.
+void QueueState::review_line(const Name& queue) {
+  ease(queue);
+  review_members_of_cluster_queue(queue);
+  wake_all_in(queue);
 }
 
 // Holders are news too: a queue that stops may take their quota back.

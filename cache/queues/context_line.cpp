@@ -18,12 +18,17 @@ bool borrows(const QuotaNode& node) {
 
 }  // namespace
 
-const WorkloadEntry* QueueState::head(const Name& queue) {
+const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::RoomTest& granted) {
   const api::ClusterQueue* object = catalog_.cluster_queues.named(queue);
   if (object == nullptr) return nullptr;
   Lanes& lanes = cluster_queues_.at(queue).lanes;
-  const bool strict = object->spec.strict_fifo;
-  const WorkloadEntry* first = lanes.head(strict, quota_test(queue), std::bind_front(&QueueState::past_usage, this));
+  const bool strict = object->spec.strict_fifo && !object->spec.backfill;
+  if (object->spec.backfill && !lanes.empty()) {
+    const WorkloadEntry& front = *first_in(queue);
+    lanes.line_of(front).promote(front);
+  }
+  const WorkloadEntry* first =
+      lanes.head(strict, quota_test(queue), granted, std::bind_front(&QueueState::past_usage, this));
   if (first != nullptr || !strict) return first;
 
   lanes.for_any([&](WaitingLine& line) {
@@ -60,17 +65,23 @@ void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
   if (!known) news_.workloads.push_back(entry.workload->meta.key);
 }
 
-std::set<Name> QueueState::take_stirred(Changes node_changes, api::Time now) {
+void QueueState::tell_prospects(const ObjectKey& workload, const Name& prospects) {
+  const auto found = workloads_.find(workload);
+  if (found == workloads_.end() || !found->second.filing.place) return;
+  if (std::exchange(found->second.prospects, prospects) != prospects) news_.workloads.push_back(workload);
+}
+
+void QueueState::ease(const Name& queue) {
+  ++easings_;
+  eased_.insert(queue);
+}
+
+std::set<Name> QueueState::take_stirred(const NodeNews& news, const WaitingLine::RoomTest& granted, api::Time now) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
     wake(alarms_.begin()->second, [&](const Blocker& blocker) { return blocker.retry_at && *blocker.retry_at <= now; });
   }
   if (!eased_.empty()) wake_for_quota();
-  if (!node_changes.empty()) {
-    for (auto& [name, queue] : cluster_queues_) {
-      if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(node_changes); }))
-        stirred_.insert(name);
-    }
-  }
+  if (!news.changes.empty()) wake_for_nodes(news, granted);
   return std::exchange(stirred_, {});
 }
 
@@ -80,22 +91,42 @@ std::optional<api::Time> QueueState::next_alarm() const {
 
 // A head that is awake already is stirred too, since it may now borrow less.
 void QueueState::wake_for_quota() {
-  std::unordered_map<const QuotaNode*, std::optional<std::vector<Rank>>> borrowers_by_tree;
-  for (const Name& queue : std::exchange(eased_, {})) borrowers_by_tree.try_emplace(outlook_.root_of(queue));
+  std::unordered_set<const QuotaNode*> trees;
+  for (const Name& queue : std::exchange(eased_, {})) trees.insert(outlook_.root_of(queue));
+  LastBorrowers borrowers;
   for (auto& [name, queue] : cluster_queues_) {
-    if (queue.lanes.empty()) continue;
-    const auto tree = borrowers_by_tree.find(outlook_.root_of(name));
-    if (tree == borrowers_by_tree.end()) continue;
-    const api::PreemptionPolicy& policy = catalog_.cluster_queues.named(name)->spec.preemption;
-    const auto has_victims = [&](const Rank& rank) {
-      if (!queue.tenants.empty() && may_evict(policy.within_queue, rank, queue.tenants.rbegin()->first)) return true;
-      if (!tree->second) tree->second = last_borrowers(*tree->first);
-      return std::ranges::any_of(*tree->second,
-                                 [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
-    };
-    queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_quota(quota_test(name), has_victims); });
+    if (queue.lanes.empty() || !trees.contains(outlook_.root_of(name))) continue;
+    queue.lanes.for_any(
+        [&](WaitingLine& line) { return line.wake_for_quota(quota_test(name), victim_test(name, borrowers)); });
     stirred_.insert(name);
   }
+}
+
+void QueueState::wake_for_nodes(const NodeNews& news, const WaitingLine::RoomTest& granted) {
+  LastBorrowers borrowers;
+  for (auto& [name, queue] : cluster_queues_) {
+    if (queue.lanes.empty()) continue;
+    const WaitingLine::VictimTest has_victims = victim_test(name, borrowers);
+    if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(news, granted, has_victims); }))
+      stirred_.insert(name);
+  }
+}
+
+void QueueState::wake_deferring(const Name& queue) {
+  const auto defers = [](const Blocker& blocker) { return blocker.defers; };
+  if (!queue.empty()) return wake(queue, defers);
+  for (const auto& [name, entry] : cluster_queues_) wake(name, defers);
+}
+
+WaitingLine::VictimTest QueueState::victim_test(const Name& queue, LastBorrowers& known) const {
+  return [this, &queue, &known](const Rank& rank) {
+    const api::PreemptionPolicy& policy = catalog_.cluster_queues.named(queue)->spec.preemption;
+    const Tenants& own = tenants(queue);
+    if (!own.empty() && may_evict(policy.within_queue, rank, own.rbegin()->first)) return true;
+    const auto [tree, unknown] = known.try_emplace(outlook_.root_of(queue));
+    if (unknown) tree->second = last_borrowers(*tree->first);
+    return std::ranges::any_of(tree->second, [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
+  };
 }
 
 // The least important tenant of each ClusterQueue below `node` that borrows.

@@ -25,7 +25,7 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
                                       const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
   const api::PodTemplate& pod = *pod_set.pod_template;
   if (!pod.problem.empty()) return fmt::format("its template cannot be read: {}", pod.problem.str());
-  if (pod_set.requires_topology) return "it requires a topology, which Berth does not support";
+
   if (names_berth(pod_set, rules) && !pod.runtime_class.empty() &&
       catalog.runtime_classes.named(pod.runtime_class) == nullptr) {
     return fmt::format("RuntimeClass {} doesn't exist", pod.runtime_class.str());
@@ -44,8 +44,19 @@ Rank rank_of(const Workload& workload, const QueueRules& rules) {
   return rank;
 }
 
-std::size_t shape_of(const Workload& workload, const Demand& demand, const QueueRules& rules) {
-  std::size_t shape = 0;
+void mix_topology(const api::TopologyRequest& request, const auto& mix) {
+  mix(request.mode);
+  mix(request.level);
+  mix(request.group);
+  for (const api::TopologyRequest::Slices& slices : request.slices) {
+    mix(slices.level);
+    mix(slices.size);
+  }
+}
+
+std::size_t shape_of(const Workload& workload, const Demand& demand, bool by_topology, const QueueRules& rules) {
+  // Its time limit decides whether it may use what is booked for another.
+  auto shape = static_cast<std::size_t>(workload.time_left().value_or(api::Duration::max()).count());
   const auto mix = [&]<typename Value>(const Value& value) { shape = api::mix_hash(shape, std::hash<Value>{}(value)); };
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     const api::PodSet& pod_set = workload.pod_sets[i];
@@ -54,12 +65,14 @@ std::size_t shape_of(const Workload& workload, const Demand& demand, const Queue
     mix(workload.needed(pod_set));
     mix(pod_set.min_count.value_or(-1));
     mix(pod.steering_hash);
+    mix_topology(pod_set.topology, mix);
     for (const auto& [resource, amount] : demand.per_pod[i]) {
       mix(resource);
       mix(amount);
     }
     // On real nodes any part of a template can matter, and so can its namespace.
-    if (names_berth(pod_set, rules)) {
+    if (by_topology || names_berth(pod_set, rules)) {
+      mix(workload.pods_precede());
       mix(&pod);
       mix(workload.meta.key.ns);
     }
@@ -70,6 +83,14 @@ std::size_t shape_of(const Workload& workload, const Demand& demand, const Queue
 template <typename... Arguments>
 Wait inadmissible(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
   return {api::reason::inadmissible, fmt::format(text, std::forward<Arguments>(arguments)...)};
+}
+
+std::optional<api::Time> end_of(const WorkloadEntry& entry) {
+  const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
+  std::optional<api::Time> start = entry.assumed ? entry.assumed_start : std::nullopt;
+  if (admitted != nullptr) start = admitted->since;
+  const std::optional<api::Duration> left = entry.workload->time_left();
+  return start && left ? std::optional(*start + *left) : std::nullopt;
 }
 
 // Evicted and not yet due, or not yet allowed, to queue again. The eviction's own message says why.
@@ -199,6 +220,7 @@ Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
       .rank = rank_of(workload, rules),
       .usage = usage_of(workload, admission),
       .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
+      .ends = leaving ? std::nullopt : end_of(entry),
       .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready))};
 }
 
@@ -232,9 +254,10 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
   if (filing.obstacle) return filing;
 
   filing.rank = rank_of(workload, rules);
-  filing.place = {
-      .shape = entry.claim || entry.ousting ? workload.meta.uid.hash() : shape_of(workload, *entry.demand, rules),
-      .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  filing.place = {.shape = entry.claim || entry.ousting
+                               ? workload.meta.uid.hash()
+                               : shape_of(workload, *entry.demand, catalog.has_topology(queue), rules),
+                  .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
   if (entry.claim && entry.claim->admission.cluster_queue == name) {
     filing.usage = usage_of(workload, entry.claim->admission);
     filing.tenure = Filing::Tenure::Awaited;

@@ -10,10 +10,11 @@ void Lanes::remove(WorkloadEntry& entry) {
   if (line->second.empty()) lines_.erase(line);
 }
 
-WorkloadEntry* Lanes::head(bool strict, const WaitingLine::QuotaTest& made_up, const UsageOf& usage_of) {
-  if (!strict) return soonest([&](WaitingLine& line) { return line.head(false, made_up); }, usage_of);
+WorkloadEntry* Lanes::head(bool strict, const WaitingLine::QuotaTest& made_up, const WaitingLine::RoomTest& granted,
+                           const UsageOf& usage_of) {
+  if (!strict) return soonest([&](WaitingLine& line) { return line.head(false, made_up, granted); }, usage_of);
   const WorkloadEntry* front = first(usage_of);
-  return front == nullptr ? nullptr : line_of(*front).head(true, made_up);
+  return front == nullptr ? nullptr : line_of(*front).head(true, made_up, granted);
 }
 
 WorkloadEntry* Lanes::first(const UsageOf& usage_of) {

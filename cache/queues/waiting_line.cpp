@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace berth::cache {
+namespace {
+
+Changes all_awaited(const Blocker& blocker) {
+  return blocker.node_changes | blocker.changes_with_victims | (blocker.wishes.empty() ? Changes() : local_changes);
+}
+
+// Every wish hears of the nodes, whichever is granted.
+bool grants_a_wish(std::vector<RoomWish>& wishes, const NodeNews& news, const WaitingLine::RoomTest& granted) {
+  bool any = false;
+  for (RoomWish& wish : wishes) {
+    wish.changed.insert(wish.changed.end(), news.nodes.begin(), news.nodes.end());
+    any |= granted(wish);
+  }
+  return any;
+}
+
+}  // namespace
 
 void WaitingLine::unlist(const Group& group) {
   if (!group.members.empty()) side_of(group).erase(group.members.begin()->first);
@@ -11,6 +28,12 @@ void WaitingLine::unlist(const Group& group) {
 void WaitingLine::list(Group& group, bool parked) {
   group.parked = parked;
   side_of(group).emplace(group.members.begin()->first, &group);
+}
+
+void WaitingLine::wake(Group& group, bool tentative) {
+  unlist(group);
+  group.tentative = tentative;
+  list(group, false);
 }
 
 // A newcomer wakes its group, so that the amounts it is told are today's.
@@ -27,21 +50,26 @@ void WaitingLine::add(WorkloadEntry& entry) {
 void WaitingLine::remove(WorkloadEntry& entry) {
   const Filing::Place& place = entry.filing.place.value();
   Group& group = groups_.at(place.shape);
+  // Room is kept only for one that has been tried itself.
+  const bool passes_the_turn =
+      group.parked && group.blocker.value().lacks_room && group.members.begin()->second == &entry;
   unlist(group);
   group.members.erase(entry.filing.rank);
   untold_.erase(&entry);
   if (group.members.empty()) {
     groups_.erase(place.shape);
-  } else {
-    list(group, group.parked);
+    return;
   }
+  list(group, group.parked);
+  if (passes_the_turn) wake(group, false);
 }
 
-WorkloadEntry* WaitingLine::head(bool strict, const QuotaTest& made_up) {
+WorkloadEntry* WaitingLine::head(bool strict, const QuotaTest& made_up, const RoomTest& granted) {
   while (!awake_.empty()) {
     if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
     Group& group = *awake_.begin()->second;
-    if (!group.tentative || std::ranges::any_of(group.blocker.value().shortfalls, made_up)) {
+    if (!group.tentative || std::ranges::any_of(group.blocker.value().shortfalls, made_up) ||
+        std::ranges::any_of(group.blocker->wishes, granted)) {
       // What it is tried against now replaces the old blocker, even if the first member is admitted.
       group.tentative = false;
       return group.members.begin()->second;
@@ -75,7 +103,7 @@ void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
       untold_.erase(member);
     }
   }
-  awaited_ |= blocker.node_changes;
+  awaited_ |= all_awaited(blocker);
   group.blocker = std::move(blocker);
   unlist(group);
   list(group, true);
@@ -89,37 +117,46 @@ bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
   bool woke = false;
   for (auto& [shape, group] : groups_) {
     if ((!group.parked && !group.tentative) || !helped(group.blocker.value())) continue;
-    unlist(group);
-    group.tentative = false;
-    list(group, false);
+    wake(group, false);
     woke = true;
   }
   return woke;
 }
 
-bool WaitingLine::wake_for_quota(const QuotaTest& made_up, const std::function<bool(const Rank&)>& has_victims) {
+bool WaitingLine::wake_for_quota(const QuotaTest& made_up, const VictimTest& has_victims) {
   bool woke = false;
   for (auto next = parked_.begin(); next != parked_.end();) {
     Group& group = *(next++)->second;
     const Blocker& blocker = group.blocker.value();
     const bool regardless = blocker.any_easing || (blocker.may_preempt && has_victims(group.members.begin()->first));
     if (!regardless && std::ranges::none_of(blocker.shortfalls, made_up)) continue;
-    unlist(group);
-    group.tentative = !regardless;
-    list(group, false);
+    wake(group, !regardless);
     woke = true;
   }
   return woke;
 }
 
-bool WaitingLine::wake_for_nodes(Changes changes) {
-  if (!awaited_.intersects(changes)) return false;
+bool WaitingLine::wake_for_nodes(const NodeNews& news, const RoomTest& granted, const VictimTest& has_victims) {
+  if (!awaited_.intersects(news.changes)) return false;
   awaited_ = {};
-  return wake_if([&](const Blocker& blocker) {
-    if (blocker.node_changes.intersects(changes)) return true;
-    awaited_ |= blocker.node_changes;
-    return false;
-  });
+  bool woke = false;
+  for (auto& [shape, group] : groups_) {
+    if (!group.parked && !group.tentative) continue;
+    Blocker& blocker = group.blocker.value();
+    const bool regardless =
+        blocker.node_changes.intersects(news.changes) ||
+        (blocker.changes_with_victims.intersects(news.changes) && has_victims(group.members.begin()->first));
+    if (!regardless) awaited_ |= all_awaited(blocker);
+    if (!regardless && (news.nodes.empty() || !grants_a_wish(blocker.wishes, news, granted))) continue;
+    wake(group, !regardless);
+    woke = true;
+  }
+  return woke;
+}
+
+void WaitingLine::promote(const WorkloadEntry& entry) {
+  Group& group = groups_.at(entry.filing.place.value().shape);
+  if ((group.parked || group.tentative) && group.blocker.value().passing) wake(group, false);
 }
 
 }  // namespace berth::cache

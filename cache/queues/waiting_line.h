@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "cache/nodes/changes.h"
+#include "cache/nodes/room.h"
 #include "cache/queues/workload_entry.h"
 
 namespace berth::cache {
@@ -23,16 +25,28 @@ struct Shortfall {
 // Why a Workload could not be admitted, and the changes that could end that. An edit to its queue or flavors always
 // can.
 struct Blocker {
+  void retry_by(api::Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
+
   Wait wait;
   std::vector<Shortfall> shortfalls;
   Changes node_changes;
+  // These help only while there is a Workload that it may evict.
+  Changes changes_with_victims;
+  // A change to one node helps only if it grants one of these.
+  std::vector<RoomWish> wishes;
   // Any quota that is freed in its tree may be enough: always, or while there is a Workload that it may evict.
   bool any_easing = false;
   bool may_preempt = false;
-  // When a Workload that it could preempt has had its minimum run time.
+  // When the time alone changes its case, as when a Workload that it could preempt has had its minimum run time.
   std::optional<api::Time> retry_at;
   // It fits, but waits for other Workloads' pods to be ready.
   bool behind_starters = false;
+  // It has quota, and lacks only room on the nodes.
+  bool lacks_room = false;
+  // It fits, but only on what is booked for another.
+  bool defers = false;
+  // It was judged as one that would pass its queue's blocked head.
+  bool passing = false;
 };
 
 // The Workloads that one ClusterQueue could admit, in order. Those of one shape fit or fail alike, so they are parked
@@ -41,6 +55,10 @@ class WaitingLine {
  public:
   // Whether a shortfall is made up by now.
   using QuotaTest = std::function<bool(const Shortfall&)>;
+  // Whether a wish could be granted by now. It drops from the wish the nodes that are of no use.
+  using RoomTest = std::function<bool(RoomWish&)>;
+  // Whether there is a Workload that one of this rank may evict.
+  using VictimTest = std::function<bool(const Rank&)>;
   // Gives an entry the cause of its waiting.
   using Tell = std::function<void(WorkloadEntry&, const Wait&)>;
 
@@ -49,7 +67,7 @@ class WaitingLine {
   void remove(WorkloadEntry& entry);
 
   // The Workload to try next, or null. In a strict line nobody passes a parked Workload.
-  WorkloadEntry* head(bool strict, const QuotaTest& made_up);
+  WorkloadEntry* head(bool strict, const QuotaTest& made_up, const RoomTest& granted);
   // The first of all, parked or not. The line is not empty.
   WorkloadEntry& first() const;
   // Parks the entry's group, and tells those of its members that do not know this cause.
@@ -59,8 +77,10 @@ class WaitingLine {
 
   // Each returns whether it woke any group.
   bool wake_if(const std::function<bool(const Blocker&)>& helped);
-  bool wake_for_quota(const QuotaTest& made_up, const std::function<bool(const Rank&)>& has_victims);
-  bool wake_for_nodes(Changes changes);
+  bool wake_for_quota(const QuotaTest& made_up, const VictimTest& has_victims);
+  bool wake_for_nodes(const NodeNews& news, const RoomTest& granted, const VictimTest& has_victims);
+  // Wakes the entry's group if it was parked as one that would pass another.
+  void promote(const WorkloadEntry& entry);
 
   bool has_untold() const { return !untold_.empty(); }
   bool empty() const { return groups_.empty(); }
@@ -71,7 +91,7 @@ class WaitingLine {
     // From the last time that it was parked.
     std::optional<Blocker> blocker;
     bool parked = false;
-    // Woken for quota alone, which a Workload ahead may take first.
+    // Woken for some quota or room, which a Workload ahead may take first.
     bool tentative = false;
   };
   // By the rank of their first members.
@@ -80,6 +100,7 @@ class WaitingLine {
   Groups& side_of(const Group& group) { return group.parked ? parked_ : awake_; }
   void unlist(const Group& group);
   void list(Group& group, bool parked);
+  void wake(Group& group, bool tentative);
 
   std::unordered_map<std::size_t, Group> groups_;
   Groups awake_;

@@ -15,6 +15,12 @@ namespace berth::cache {
 
 // Why a Workload has no quota: the reason and message of its `QuotaReserved` condition.
 struct Wait {
+  // With one more sentence, if that is not empty.
+  Wait and_that(std::string_view sentence) const {
+    if (sentence.empty()) return *this;
+    return {reason, message.string().append(message.str().ends_with('.') ? " " : ". ").append(sentence)};
+  }
+
   api::Name reason;
   api::Name message;
 
@@ -75,6 +81,8 @@ struct Filing {
   Rank rank;
   Usage usage;
   Tenure tenure = Tenure::Staying;
+  // When its time limit will end it. Set only while it is staying.
+  std::optional<api::Time> ends;
   // Admitted or about to be, and not all its pods are ready.
   bool starting = false;
   // Set while it stands in its ClusterQueue's line.
@@ -97,13 +105,19 @@ struct Claim {
   api::Admission admission;
   std::vector<Nominee> nominees;
   std::int32_t victims = 0;
+  // Unqueued pods.
+  std::int32_t displaced = 0;
+  // The pods that did not stop in time, and that its user has been told of.
+  std::vector<api::ObjectKey> given_up;
 };
 
-// A decision to evict a Workload for another.
+// A decision to evict a Workload for another, or for a pod.
 struct Preemption {
   // Of the `Preempted` condition.
   api::Name reason;
+  // One of the two is null.
   Ptr<api::Workload> preemptor;
+  api::PodPtr preempting_pod;
   // Of the two ClusterQueues, such as `/company/research`.
   std::string preemptor_path;
   std::string victim_path;
@@ -133,6 +147,8 @@ struct WorkloadEntry {
   std::optional<Demand> demand;
   // Decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
+  // When that was, unless it must pass checks before its time starts to run.
+  std::optional<api::Time> assumed_start;
   // These three are null for most. A preemption lasts until its eviction is stored, and an ousting until the next
   // admission.
   std::unique_ptr<Claim> claim;
@@ -142,6 +158,10 @@ struct WorkloadEntry {
   api::Name refusal;
   // The latest known cause of its waiting.
   std::optional<Wait> wait;
+  // Follows that cause: what is kept for it, and when it will start.
+  api::Name prospects;
+  // When it first had quota but no room, since it last ran.
+  std::optional<api::Time> roomless_since;
   Filing filing;
 };
 

@@ -62,11 +62,25 @@ Step Binder::reconcile(const api::ObjectKey& key) {
   Attempt& attempt = entry->second;
   const Binding& binding = attempt.binding;
   if (attempt.failure || !still_stands(feed_.cache(), binding)) return give_up(entry);
+  if (auto step = steer(binding)) return *std::move(step);
   if (auto step = bind_volumes(attempt)) return *std::move(step);
   if (attempt.failure) return give_up(entry);
   return {.call = Call{.request = requests::bind(*binding.pod, binding.node),
                        .basis = fmt::format("{} {}", binding.pod->meta.uid.str(), binding.node.str()),
                        .then = [this, pod = binding.pod](const client::Response& reply) { take_reply(*pod, reply); }}};
+}
+
+// The watch ends the attempt for a pod of another scheduler, which sees to its volumes too.
+std::optional<Step> Binder::steer(const Binding& binding) {
+  const api::PodPtr pod = feed_.latest(*binding.pod);
+  if (!pod || !pod->awaits_steering) return std::nullopt;
+  const auto node =
+      pod->scheduler_name == runtime_.config.scheduler.name ? nullptr : feed_.nodes.get({.name = binding.node});
+  return Step{.call = Call{.request = requests::steer(*pod, node.get()),
+                           .basis = pod->meta.resource_version,
+                           .then = [this, pod](const client::Response& reply) {
+                             if (reply.outcome() != Outcome::Done) take_reply(*pod, reply);
+                           }}};
 }
 
 std::optional<Step> Binder::bind_volumes(Attempt& attempt) {
@@ -135,6 +149,8 @@ void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
     succeed(entry);
   } else if (!feed_.latest_unbound(*before)) {
     erase(entry);
+  } else if (before->awaits_steering) {
+    reconciler_.add(entry->first);
   }
 }
 

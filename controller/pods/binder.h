@@ -33,6 +33,7 @@ class Binder {
 
   Step reconcile(const api::ObjectKey& key);
   // Empty once every claim is bound, or the attempt has failed.
+  std::optional<Step> steer(const scheduler::placement::Binding& binding);
   std::optional<Step> bind_volumes(Attempt& attempt);
   Step give_up(Attempts::iterator entry);
   void take_reply(const api::Pod& pod, const client::Response& response);

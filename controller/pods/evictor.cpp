@@ -14,6 +14,17 @@ using scheduler::placement::Eviction;
 
 constexpr int workers = 16;
 
+bool has_stopped_waiting(const api::ObjectRef& preemptor, const Feed& feed) {
+  return preemptor.kind == api::Pod::kind &&
+         !feed.latest_unbound({.meta = {.key = preemptor.key, .uid = preemptor.uid}});
+}
+
+// A pod is named as kube-scheduler names it.
+std::string describe(const api::ObjectRef& preemptor) {
+  return preemptor.kind == api::Pod::kind ? fmt::format("pod {}", preemptor.uid.str())
+                                          : fmt::format("{} {}", preemptor.kind.name, preemptor.key.string());
+}
+
 }  // namespace
 
 Evictor::Evictor(Runtime& runtime, Feed& feed)
@@ -42,7 +53,7 @@ Step Evictor::reconcile(const api::ObjectKey& key) {
     finish(entry);
     return {};
   }
-  if (!feed_.latest_unbound(*progress.eviction.preemptor)) {
+  if (has_stopped_waiting(progress.eviction.preemptor, feed_)) {
     spare(entry);
     return {};
   }
@@ -64,11 +75,12 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
     if (progress.delete_sent) finish(entry);
   } else if (response.outcome() == Outcome::Refused) {
     runtime_.events.record(
-        {.regarding = api::ref_of(*progress.eviction.preemptor),
+        {.regarding = progress.eviction.preemptor,
          .type = Event::Type::Warning,
          .reason = "FailedPreemption",
          .action = "Preempting",
          .note = fmt::format("Cannot preempt pod {}: {}", victim.meta.key.string(), response.describe())});
+    feed_.edit([&](cache::NodeState& state) { state.mark_immovable(entry->first); });
     spare(entry);
   }
 }
@@ -77,11 +89,11 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
 void Evictor::finish(Victims::iterator entry) {
   const Eviction& eviction = entry->second.eviction;
   if (entry->second.delete_sent) {
-    runtime_.events.record({.regarding = api::ref_of(*eviction.victim),
-                            .reason = "Preempted",
-                            .action = "Preempting",
-                            .note = fmt::format("Preempted by pod {} on node {}", eviction.preemptor->meta.uid.str(),
-                                                eviction.node.str())});
+    runtime_.events.record(
+        {.regarding = api::ref_of(*eviction.victim),
+         .reason = "Preempted",
+         .action = "Preempting",
+         .note = fmt::format("Preempted by {} on node {}", describe(eviction.preemptor), eviction.node.str())});
   }
   victims_.erase(entry);
 }

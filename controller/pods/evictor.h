@@ -9,7 +9,7 @@
 namespace berth::controller::pods {
 
 // Marks each victim of a preemption as a DisruptionTarget, and then deletes it.
-// A victim is spared if its preemptor stops waiting first, or the API server refuses.
+// A victim is spared if its preemptor is a pod that stops waiting first, or the API server refuses.
 class Evictor {
  public:
   Evictor(Runtime& runtime, Feed& feed);

@@ -33,10 +33,14 @@ Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespa
       state.set_namespace((after ? after : before)->meta.key.name, after ? after->meta.labels : api::Labels());
     });
   });
+  pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
+    if (before && after && cache::Census::counts_alike(*before, *after)) return;
+    edit([&](NodeState& state) { state.count_pod(before.get(), after.get()); });
+  });
   fill_catalog_from(claims);
   fill_catalog_from(volumes);
   fill_catalog_with<api::StorageClass, api::CsiNode, api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment,
-                    api::Service, api::PodDisruptionBudget>();
+                    api::Service, api::PodDisruptionBudget, api::NamespaceQuota>();
 }
 
 api::PodPtr Feed::latest(const api::Pod& pod) const {
@@ -46,7 +50,7 @@ api::PodPtr Feed::latest(const api::Pod& pod) const {
 
 api::PodPtr Feed::latest_unbound(const api::Pod& pod) const {
   api::PodPtr found = latest(pod);
-  return found && found->node_name.empty() && !found->meta.deleted ? found : nullptr;
+  return found && found->node_name.empty() && found->steered_to.empty() && !found->meta.deleted ? found : nullptr;
 }
 
 }  // namespace berth::controller::pods

@@ -29,7 +29,7 @@ class Feed {
 
   // The latest version of that very pod. Null once it has ended or gone.
   api::PodPtr latest(const api::Pod& pod) const;
-  // The same, and null too once it is bound or being deleted.
+  // The same, and null too once it is bound, steered or being deleted.
   api::PodPtr latest_unbound(const api::Pod& pod) const;
 
   informers::Informer<api::Node> nodes;

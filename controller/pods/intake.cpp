@@ -24,6 +24,16 @@ Event warning(const api::Pod& pod, std::string reason, std::string note) {
           .note = std::move(note)};
 }
 
+bool has_a_node(const api::PodPtr& pod) { return pod && !(pod->node_name.empty() && pod->steered_to.empty()); }
+
+// A pod that has been steered can go nowhere else, so it counts on its node before its scheduler has bound it.
+api::PodPtr as_bound(const api::PodPtr& pod) {
+  if (!pod->node_name.empty()) return pod;
+  auto bound = std::make_shared<api::Pod>(*pod);
+  bound->node_name = pod->steered_to;
+  return bound;
+}
+
 bool blocks_its_node(const api::PodPtr& pod) { return pod && !pod->node_name.empty() && !pod->problem.empty(); }
 
 }  // namespace
@@ -39,7 +49,8 @@ void Intake::start() {
 }
 
 bool Intake::is_ours(const api::PodPtr& pod) const {
-  return pod && pod->node_name.empty() && !pod->meta.deleted && pod->scheduler_name == runtime_.config.scheduler.name;
+  if (!pod || !pod->node_name.empty() || pod->meta.deleted) return false;
+  return pod->scheduler_name == runtime_.config.scheduler.name || pod->awaits_steering;
 }
 
 void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
@@ -52,9 +63,9 @@ void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   const api::ObjectKey& key = (after ? after : before)->meta.key;
   held_back_.erase(key);
   failures_.erase(key);
-  if (after && !after->node_name.empty()) {
-    feed_.edit([&](NodeState& state) { state.set_pod(after); });
-  } else if (is_ours(before) || (before && !before->node_name.empty())) {
+  if (has_a_node(after)) {
+    feed_.edit([&](NodeState& state) { state.set_pod(as_bound(after)); });
+  } else if (is_ours(before) || has_a_node(before)) {
     feed_.edit([&](NodeState& state) { state.remove_pod(key); });
   }
 }
@@ -86,7 +97,7 @@ void Intake::warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& aft
 }
 
 void Intake::offer(const api::PodPtr& pod) {
-  if (!started_ || !is_ours(pod) || pod->gated) return;
+  if (!started_ || !is_ours(pod) || (pod->gated && !pod->awaits_steering)) return;
   const api::ObjectKey& key = pod->meta.key;
   if (const auto failed = failures_.find(key); failed != failures_.end() && failed->second.backoff) return;
 

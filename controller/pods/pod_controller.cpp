@@ -23,6 +23,7 @@ class PodController::Parts {
       : runtime_(runtime),
         cache_(cache),
         room_lost_(std::move(hooks.room_lost)),
+        laid_out_(std::move(hooks.laid_out)),
         feed_(runtime, cache, namespaces),
         reporter_(runtime, feed_),
         intake_(runtime, feed_, reporter_, std::move(hooks.withheld)),
@@ -57,18 +58,19 @@ class PodController::Parts {
     return {.pace = busy ? CycleResult::Pace::KeepGoing : CycleResult::Pace::Idle, .due_in = due_in};
   }
 
- private:
   void hand_over(Decisions decisions) {
     if (decisions.empty()) return;
     runtime_.loop.post([this, decisions = std::move(decisions)]() mutable { carry_out(std::move(decisions)); });
   }
 
+ private:
   // A pod can fail and then find a node within one batch, but never the other way round.
   void carry_out(Decisions decisions) {
     for (auto& notice : decisions.notices) reporter_.report(std::move(notice));
     for (auto& binding : decisions.bindings) binder_.add(std::move(binding));
     for (auto& eviction : decisions.evictions) evictor_.add(std::move(eviction));
     for (auto& lost : decisions.lost_rooms) room_lost_(lost.workload, std::move(lost.why));
+    for (auto& layout : decisions.layouts) laid_out_(std::move(layout));
   }
 
   void wake_all_later() {
@@ -81,6 +83,7 @@ class PodController::Parts {
   Runtime& runtime_;
   cache::SchedulerCache& cache_;
   decltype(Hooks::room_lost) room_lost_;
+  decltype(Hooks::laid_out) laid_out_;
   pods::Feed feed_;
   pods::Reporter reporter_;
   pods::Intake intake_;
@@ -98,6 +101,10 @@ PodController::~PodController() = default;
 void PodController::start() { parts_->start(); }
 
 void PodController::reconsider(const api::Name& owner_uid) { parts_->reconsider(owner_uid); }
+
+void PodController::evict(std::vector<scheduler::placement::Eviction> evictions) {
+  parts_->hand_over({.evictions = std::move(evictions)});
+}
 
 bool PodController::serve_rooms() { return parts_->serve_rooms(); }
 

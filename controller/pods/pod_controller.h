@@ -8,18 +8,20 @@
 #include "controller/runtime/runtime.h"
 #include "controller/runtime/scheduling_loop.h"
 #include "informers/informer.h"
+#include "scheduler/placement/decisions.h"
 
 namespace berth::controller {
 
 // Feeds the SchedulerCache from the API server, and carries out what placement decides.
 class PodController {
  public:
-  // Both are called on the I/O thread, with no lock held.
+  // These are called on the I/O thread, with no lock held.
   struct Hooks {
     // Whether an unbound pod that names no Workload must wait, because its owner is queued or not yet seen.
     std::function<bool(const api::Pod&)> withheld;
     // A placed Workload has lacked room for `scheduler.replanTimeout`. Repeated at that interval while it does.
     std::function<void(const api::ObjectKey& workload, std::string why)> room_lost;
+    std::function<void(scheduler::placement::NewLayout)> laid_out;
   };
 
   PodController(Runtime& runtime, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces,
@@ -31,8 +33,10 @@ class PodController {
   // Asks `withheld` again about the unbound pods of this controlling owner. On the I/O thread.
   void reconsider(const api::Name& owner_uid) EXCLUDES(cache::CacheRank::lock);
 
-  // These two are for the scheduling thread.
+  // The rest is for the scheduling thread.
 
+  // Evicts pods that have been counted as leaving already.
+  void evict(std::vector<scheduler::placement::Eviction> evictions);
   // Plans missing room and binds Workloads' pods. True if it did anything.
   bool serve_rooms() EXCLUDES(cache::CacheRank::lock);
   // Tries a batch of the other pods. The result also says when the next room runs out of time.

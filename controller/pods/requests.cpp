@@ -46,6 +46,23 @@ client::Request bind(const api::Pod& pod, const api::Name& node) {
           .urgency = client::Urgency::Binding};
 }
 
+client::Request steer(const api::Pod& pod, const api::Node* node) {
+  json body;
+  body["metadata"]["uid"] = pod.meta.uid.str();
+  body["spec"]["schedulingGates"].push_back(json{{"name", api::topology_gate.str()}, {"$patch", "delete"}});
+  if (node != nullptr) {
+    const api::Name* hostname = node->meta.labels.find(api::label::hostname);
+    body["metadata"]["annotations"][api::steered_annotation.string()] = node->meta.key.name.str();
+    body["spec"]["nodeSelector"][api::label::hostname.string()] =
+        (hostname != nullptr ? *hostname : node->meta.key.name).str();
+  }
+  return {.method = Method::Patch,
+          .path = api::Pod::kind.path(pod.meta.key),
+          .body = to_body(body),
+          .content_type = client::content_type::strategic_merge_patch,
+          .urgency = client::Urgency::Binding};
+}
+
 client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now) {
   json condition{{"type", "PodScheduled"}, {"status", "False"}, {"reason", notice.reason}, {"message", notice.message}};
   if (pod.waiting_reason.empty()) condition["lastTransitionTime"] = api::format_time(now);

@@ -2,12 +2,15 @@
 
 // Every write of the node side. Each names a UID or a resourceVersion, so it is safe to repeat.
 
+#include "api/core/node.h"
 #include "client/api_server.h"
 #include "scheduler/placement/decisions.h"
 
 namespace berth::controller::pods::requests {
 
 client::Request bind(const api::Pod& pod, const api::Name& node);
+// Lifts the topology gate. A pod that some other scheduler binds gets a selector for `node`, which is null otherwise.
+client::Request steer(const api::Pod& pod, const api::Node* node);
 // Only on this version of the pod, so that it cannot undo the condition that a binding sets.
 client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now);
 

@@ -79,6 +79,11 @@ WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs j
   });
   feed.on_news([this](const cache::QueueNews& news) {
     for (const ObjectKey& key : news.workloads) reconciler_.add(key);
+    for (const auto& [key, reason, message] : news.warnings) {
+      const WorkloadPtr workload = feed_.workloads.get(key);
+      if (workload)
+        record(runtime_.events, jobs_, *workload, {true, reason, message, Notice::Audience::WorkloadAndJob});
+    }
   });
 }
 
@@ -104,9 +109,19 @@ void WorkloadController::note_lost_room(const ObjectKey& workload, std::string w
   reconciler_.add(workload);
 }
 
+void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
+  const cache::Context::View queues(feed_.context());
+  const cache::WorkloadEntry* entry = queues->find(layout.workload);
+  if (entry == nullptr || entry->admission() == nullptr) return;
+  layouts_[layout.workload][layout.pod_set] = std::move(layout.layout);
+  reconciler_.add(layout.workload);
+}
+
 void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   unsure_.erase(key);
+  if (!after || (before && before->status.reservation() != nullptr && after->status.reservation() == nullptr))
+    layouts_.erase(key);
   if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
   if (!after) {
     reminders_.forget(key);
@@ -136,6 +151,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
   const Time now = runtime_.loop.wall_time();
   const std::optional<scheduler::JobReport> job = jobs_.report(workload, queues->catalog());
   const auto lost = lost_room_.find(key);
+  const auto layouts = layouts_.find(key);
   const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
   const scheduler::WorkloadProgress progress =
       scheduler::advance({.entry = *entry,
@@ -144,6 +160,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
                           .now = now,
                           .job = job ? &*job : nullptr,
                           .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
+                          .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
                           .may_restate = may_restate_at <= now});
 
   if (std::optional<Call> call = call_for(jobs_, workload, progress, job.has_value())) {
@@ -179,6 +196,7 @@ void WorkloadController::take_admission_response(const WorkloadPtr& workload, co
   if (!is_final_refusal(response) || unsure_.contains(key)) return;
 
   const api::Name refusal = fmt::format("The API server refused to store its admission: {}", response.describe());
+  layouts_.erase(key);
   feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
   record(runtime_.events, jobs_, *workload,
          {true, api::reason::pending, refusal.string(), Notice::Audience::WorkloadAndJob});

@@ -10,6 +10,7 @@
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
 #include "scheduler/lifecycle/workload_progress.h"
+#include "scheduler/placement/decisions.h"
 
 namespace berth::controller {
 
@@ -35,6 +36,8 @@ class WorkloadController {
   void warn(const api::Workload& workload, const api::Name& reason, std::string note);
   // Evicts it for having lacked room on the nodes.
   void note_lost_room(const api::ObjectKey& workload, std::string why);
+  // Writes the pod set's new `topologyAssignment`.
+  void note_layout(scheduler::placement::NewLayout layout);
 
  private:
   using WorkloadPtr = cache::Ptr<api::Workload>;
@@ -53,6 +56,8 @@ class WorkloadController {
   Jobs jobs_;
   Reminders reminders_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
+  // By pod set. They last as long as the reservation.
+  std::unordered_map<api::ObjectKey, api::NameMap<api::TopologyAssignment>> layouts_;
   // Their WorkloadPriorityClass may have a new value.
   std::unordered_set<api::ObjectKey> to_reprioritise_;
   // An admission was sent for the stored version, and no reply told what became of it.

@@ -1,5 +1,7 @@
 #include "controller/writes/encode.h"
 
+#include "controller/writes/encode_topology.h"
+
 #include <nlohmann/json.hpp>
 
 namespace berth::api {
@@ -35,9 +37,7 @@ json encode_assignment(const PodSetAssignment& assignment) {
   put(out, "flavors", assignment.flavors);
   put(out, "resourceUsage", encode_resources(assignment.usage));
   put(out, "delayedTopologyRequest", assignment.delayed_topology_request);
-  if (!assignment.topology_assignment.empty()) {
-    out["topologyAssignment"] = json::parse(assignment.topology_assignment.str());
-  }
+  if (!assignment.topology.levels.empty()) out["topologyAssignment"] = encode_topology(assignment.topology);
   return out;
 }
 

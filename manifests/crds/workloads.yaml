@@ -235,7 +235,7 @@ spec:
                           type: string
                           enum: [Pending, Ready]
                         topologyAssignment:
-                          description: The number of pods in each topology domain. Berth does not write it.
+                          description: The number of pods in each topology domain, in the order of their ranks.
                           type: object
                           required: [levels, slices]
                           properties:

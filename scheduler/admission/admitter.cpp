@@ -4,7 +4,9 @@
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/claims.h"
+#include "scheduler/admission/deference.h"
 #include "scheduler/admission/planned_pods.h"
+#include "scheduler/placement/capacity.h"
 
 namespace berth::scheduler {
 namespace {
@@ -13,11 +15,22 @@ cache::Usage request_of(const Applicant& applicant, const Assignment& assignment
   return cache::usage_of(*applicant.entry.workload, assignment.admission);
 }
 
-bool needs_nodes(const Applicant& applicant) {
-  const auto is_ours = [&](const api::PodSet& pod_set) {
-    return cache::names_berth(pod_set, applicant.queues.rules());
-  };
-  return std::ranges::any_of(applicant.entry.workload->pod_sets, is_ours);
+cache::WaitingLine::RoomTest room_test(const cache::NodeState& nodes) {
+  return [&nodes](cache::RoomWish& wish) { return placement::could_grant(nodes, wish); };
+}
+
+// Backfill: it stands behind a head that is blocked.
+bool would_pass(const cache::WorkloadEntry& entry, cache::QueueState& queues) {
+  const api::Name& queue = entry.filing.cluster_queue;
+  return queues.catalog().cluster_queues.named(queue)->spec.backfill && queues.first_in(queue) != &entry;
+}
+
+// It names nobody and no time, or every waiter's status would be written again whenever those changed.
+cache::Wait deferring(const cache::Wait& cause, bool to_its_head) {
+  return cause.and_that(to_its_head ? "The rest is booked for the Workload at the head of its ClusterQueue: only one "
+                                      "whose time limit ends it before that starts may pass"
+                                    : "The rest is kept for a Workload that has waited long: only one whose time limit "
+                                      "ends it before that starts may use it");
 }
 
 // In a StrictFIFO queue nothing is kept for a Workload that is not first, since it could not start.
@@ -39,26 +52,42 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
       .past_usage = config.admission_fair_sharing};
 }
 
+cache::NodeNews Admitter::hear_news(const cache::QueueState& queues, cache::NodeState& nodes) {
+  cache::NodeNews news = nodes.take_news();
+  std::ranges::sort(news.nodes);
+  news.nodes.erase(std::ranges::unique(news.nodes).begin(), news.nodes.end());
+  const bool eased = std::exchange(easings_heard_, queues.easings()) != queues.easings();
+  reservations_.hear(news.changes, eased);
+  if (eased || !news.changes.empty()) head_bookings_.outdate();
+  return news;
+}
+
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
 void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  const cache::WaitingLine::RoomTest granted = room_test(nodes);
   do {
     release_abandoned_room(queues, nodes);
-    for (const api::Name& queue : queues.take_stirred(nodes.take_changes(), now)) {
+    for (const api::Name& queue : queues.take_stirred(hear_news(queues, nodes), granted, now)) {
       order_.withdraw(queue);
       blocked_heads_.review(queue, queues);
       drop_overtaken_claims(queue, queues);
-      if (const cache::WorkloadEntry* head = queues.head(queue)) order_.enter(*head);
+      reservations_.review(queue, queues);
+      head_bookings_.review(queue, queues);
+      if (const cache::WorkloadEntry* head = queues.head(queue, granted)) order_.enter(*head);
     }
+    reservations_.keep_up(queues, nodes, now);
+    head_bookings_.keep_up(queues, nodes, now);
   } while (queues.is_stirred());
 }
 
 Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  last_resort_.serve(queues, nodes, now, evictions_);
   gather_heads(queues, nodes, now);
 
   while (!order_.empty()) {
     const api::Name queue = order_.first(queues.outlook());
-    if (const cache::WorkloadEntry* head = queues.head(queue)) {
-      const Applicant applicant{*head, queues, config_, now};
+    if (const cache::WorkloadEntry* head = queues.head(queue, room_test(nodes))) {
+      const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues)};
       auto finding = judge(applicant, nodes);
       return finding ? carry_out(applicant, std::move(*finding), nodes) : finding.error();
     }
@@ -69,11 +98,19 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
   return step(queues, nodes, now);
 }
 
+std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) const {
+  std::optional<api::Time> soonest;
+  for (const auto& alarm : {queues.next_alarm(), head_bookings_.next_alarm(queues), last_resort_.next_alarm()}) {
+    if (alarm) soonest = std::min(*alarm, soonest.value_or(*alarm));
+  }
+  return soonest;
+}
+
 // Quota alone comes first: it is far cheaper to ask than the nodes are, and it settles whose turn it is.
 std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& applicant, cache::NodeState& nodes) {
   const ClaimSetAside aside(applicant, nodes);
   Finding finding = assign(applicant, nullptr);
-  blocked_heads_.note(applicant, finding, order_);
+  if (applicant.may_preempt) blocked_heads_.note(applicant, finding, order_);
   if (!finding.assignment) return finding;
 
   order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment));
@@ -81,9 +118,45 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
     return std::unexpected(Outcome::Yielded);
   if (needs_nodes(applicant)) {
     if (nodes.has_unplanned_room()) return std::unexpected(Outcome::AwaitsReplanning);
+    const bool has_quota = finding.can_start();
     finding = assign(applicant, &nodes);
+    finding.blocker.lacks_room &= has_quota;
   }
+  return finding.can_start() ? respect_bookings(applicant, std::move(finding), nodes) : finding;
+}
+
+// Bookings are asked last, so that only those that they do hold back wait for them to change.
+Finding Admitter::respect_bookings(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
+  std::vector<const Booking*> bookings;
+  if (!applicant.entry.claim) bookings = reservations_.binding_on(applicant);
+  const auto is_no_obstacle = [&](const Booking* booking) {
+    return booking == nullptr || ends_before(applicant, *booking);
+  };
+  std::erase_if(bookings, is_no_obstacle);
+  const bool spares_kept_room = bookings.size() == reservations_.size();
+  const Booking* ahead = applicant.may_preempt ? nullptr : head_bookings_.booking_ahead_of(applicant, nodes);
+  if (!is_no_obstacle(ahead) && std::ranges::count(bookings, ahead) == 0) bookings.push_back(ahead);
+
+  if (!bookings.empty()) finding = assign_around(applicant, bookings, nodes);
+  if (finding.assignment) {
+    if (!spares_kept_room) reservations_.outdate();
+    return finding;
+  }
+  finding.blocker.wait = deferring(finding.blocker.wait, !is_no_obstacle(ahead));
+  finding.blocker.defers = true;
+  for (cache::RoomWish& wish : finding.blocker.wishes) wish.spares_kept_room = spares_kept_room;
   return finding;
+}
+
+// Its prospects are worked out at once, so that its user hears of the cause and the time together.
+void Admitter::park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes) {
+  cache::QueueState& queues = applicant.queues;
+  blocker.passing = !applicant.may_preempt;
+  if (blocker.lacks_room && !blocker.passing) reservations_.note_roomless(applicant, blocker);
+  queues.park(applicant.entry.workload->meta.key, std::move(blocker));
+  head_bookings_.review(applicant.entry.filing.cluster_queue, queues);
+  reservations_.keep_up(queues, nodes, applicant.now);
+  head_bookings_.keep_up(queues, nodes, applicant.now);
 }
 
 // For a Workload that could start at once.
@@ -101,21 +174,24 @@ std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applican
 Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
   cache::QueueState& queues = applicant.queues;
   const api::ObjectKey& key = applicant.entry.workload->meta.key;
+  if (applicant.entry.claim && needs_nodes(applicant)) report_overdue_victims(applicant, nodes);
   if (!finding.assignment) {
     if (applicant.entry.claim) queues.drop_claim(key);
-    queues.park(key, std::move(finding.blocker));
+    release_abandoned_room(queues, nodes);
+    park(applicant, std::move(finding.blocker), nodes);
     return Outcome::Parked;
   }
   if (!finding.can_start()) {
-    queues.park(key, preempt_and_claim(applicant, std::move(finding), nodes));
+    park(applicant, preempt_and_claim(applicant, std::move(finding), nodes, evictions_), nodes);
     return Outcome::Preempting;
   }
   if (auto blocker = reason_to_wait(applicant, *finding.assignment)) {
-    queues.park(key, std::move(*blocker));
+    park(applicant, std::move(*blocker), nodes);
     return Outcome::Parked;
   }
   if (finding.assignment->borrow_level > 0) borrowers_.insert(applicant.entry.filing.cluster_queue);
-  queues.assume(key, std::move(finding.assignment->admission));
+  head_bookings_.outdate();
+  queues.assume(key, std::move(finding.assignment->admission), start_if_admitted(applicant));
   settle_room(key, queues, nodes, applicant.now, finding.assignment->plan);
   release_abandoned_room(queues, nodes);
   return Outcome::Admitted;

@@ -10,7 +10,9 @@
 #include "config/configuration.h"
 #include "scheduler/admission/blocked_heads.h"
 #include "scheduler/admission/flavors.h"
+#include "scheduler/admission/head_bookings.h"
 #include "scheduler/admission/head_order.h"
+#include "scheduler/preemption/for_pods.h"
 
 namespace berth::scheduler {
 
@@ -30,19 +32,38 @@ class Admitter {
     NothingToTry,
   };
 
-  explicit Admitter(const config::Configuration& config) : config_(config), order_(config) {}
+  explicit Admitter(const config::Configuration& config)
+      : config_(config),
+        order_(config),
+        reservations_(config),
+        head_bookings_(config, reservations_),
+        last_resort_(config.scheduler) {}
+  Admitter(const Admitter&) = delete;
+  Admitter& operator=(const Admitter&) = delete;
 
   Outcome step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  // The pods that its steps have chosen as victims. The caller must evict them.
+  std::vector<placement::Eviction> take_evictions() { return std::exchange(evictions_, {}); }
+  // When the time alone will next give it something to do.
+  std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
 
  private:
+  cache::NodeNews hear_news(const cache::QueueState& queues, cache::NodeState& nodes);
   void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
+  Finding respect_bookings(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
+  void park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes);
   std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment) const;
   Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
 
   const config::Configuration& config_;
   HeadOrder order_;
   BlockedHeads blocked_heads_;
+  Reservations reservations_;
+  HeadBookings head_bookings_;
+  preemption::LastResort last_resort_;
+  std::vector<placement::Eviction> evictions_;
+  std::uint64_t easings_heard_ = 0;
   // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
   // admissions is over, not after each.
   std::set<api::Name> borrowers_;

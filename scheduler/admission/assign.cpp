@@ -44,19 +44,37 @@ bool is_content(const api::Fungibility& fungibility, const Assignment& free) {
   return fungibility.avoid_preemption && (!fungibility.prefer_preemption || free.borrow_level == 0);
 }
 
+// Any queue's Workloads may evict unqueued pods of a lower priority than their own pods'.
+bool may_displace_pods(const Applicant& applicant, const cache::NodeState& nodes) {
+  return std::ranges::any_of(applicant.entry.workload->pod_sets, [&](const api::PodSet& pod_set) {
+    const api::PriorityClass* rank = applicant.queues.catalog().priority_class_of(*pod_set.pod_template);
+    return nodes.cluster().has_unqueued_below(rank != nullptr ? rank->value : pod_set.pod_template->pod.priority);
+  });
+}
+
+// It waits for whatever could let it start, with victims or without.
+cache::Blocker either(cache::Blocker free, cache::Blocker evicting) {
+  free.node_changes |= evicting.node_changes;
+  free.changes_with_victims = evicting.changes_with_victims;
+  free.retry_at = evicting.retry_at;
+  free.may_preempt = true;
+  std::ranges::move(evicting.wishes, std::back_inserter(free.wishes));
+  return free;
+}
+
 Finding attempt(const Applicant& applicant, FlavorQuery query) {
   Finding free = search_flavors(applicant, query);
   const api::Fungibility fungibility = fungibility_of(applicant);
-  if (!applicant.queue().spec.preemption.allows_any()) return free;
+  if (!applicant.may_preempt) return free;
+  if (!applicant.queue().spec.preemption.allows_any() &&
+      (free.assignment || query.nodes == nullptr || !may_displace_pods(applicant, *query.nodes)))
+    return free;
   if (free.assignment && is_content(fungibility, *free.assignment)) return free;
 
   query.reach = Reach::Evicting;
   Finding evicting = search_flavors(applicant, query);
   if (!free.assignment) {
-    evicting.blocker.wait = std::move(free.blocker.wait);
-    evicting.blocker.shortfalls = std::move(free.blocker.shortfalls);
-    evicting.blocker.node_changes |= free.blocker.node_changes;
-    evicting.blocker.may_preempt = true;
+    evicting.blocker = either(std::move(free.blocker), std::move(evicting.blocker));
     return evicting;
   }
   if (!evicting.assignment) return free;
@@ -106,6 +124,23 @@ Finding assign(const Applicant& applicant, cache::NodeState* nodes) {
     }
   }
   return best;
+}
+
+bool needs_nodes(const Applicant& applicant) {
+  const auto is_ours = [&](const api::PodSet& pod_set) {
+    return cache::names_berth(pod_set, applicant.queues.rules());
+  };
+  return std::ranges::any_of(applicant.entry.workload->pod_sets, is_ours) ||
+         applicant.queues.catalog().has_topology(applicant.queue());
+}
+
+std::vector<std::int32_t> fewest_pods(const Applicant& applicant) {
+  const Sizes sizes(*applicant.entry.workload, applicant.config.features.partial_admission);
+  return sizes.without(sizes.total_spare());
+}
+
+std::optional<api::Time> start_if_admitted(const Applicant& applicant) {
+  return applicant.queue().spec.checks.empty() ? std::optional(applicant.now) : std::nullopt;
 }
 
 std::optional<Assignment> entitlement_of(const Applicant& applicant) {

@@ -9,6 +9,13 @@ namespace berth::scheduler {
 // `nodes` is null to go by quota alone. The Workload's own claim must be set aside.
 Finding assign(const Applicant& applicant, cache::NodeState* nodes);
 
+// Whether its admission may depend on the nodes.
+bool needs_nodes(const Applicant& applicant);
+// For each pod set, the fewest that it would be admitted with.
+std::vector<std::int32_t> fewest_pods(const Applicant& applicant);
+// When its time limit would begin to run. Empty if admission checks come first.
+std::optional<api::Time> start_if_admitted(const Applicant& applicant);
+
 // What it would be given if its queue had all its own quota back. Empty if even that would not do.
 std::optional<Assignment> entitlement_of(const Applicant& applicant);
 

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "scheduler/admission/planned_pods.h"
-#include "scheduler/preemption/future.h"
+#include "scheduler/placement/displacement.h"
 
 namespace berth::scheduler {
 namespace {
@@ -20,21 +20,35 @@ std::string path_of(const api::Name& queue, const cache::QueueState& queues) {
   return path;
 }
 
-// No real pod has such a name, and none outranks it.
-std::vector<cache::Nominee> nominees_for(const Applicant& applicant, const Assignment& assignment) {
+// No pod outranks them.
+std::vector<cache::Nominee> nominees_for(const Applicant& applicant, const Assignment& assignment,
+                                         const cache::Rooms& rooms) {
   const api::Workload& workload = *applicant.entry.workload;
-  const std::vector<cache::PodSetShape> shapes = pods_to_place(workload, assignment.admission, applicant.queues);
   std::vector<cache::Nominee> nominees;
-  for (const cache::Plan::PodSet& planned : assignment.plan.pod_sets) {
-    const api::Pod& shape = *std::ranges::find(shapes, planned.name, &cache::PodSetShape::name)->pod;
-    for (const api::Name& node : planned.nodes) {
-      auto pod = std::make_shared<api::Pod>(shape);
-      pod->meta.key.name = fmt::format("{}/{}", workload.meta.key.name.str(), nominees.size());
-      pod->priority = std::numeric_limits<std::int32_t>::max();
-      nominees.push_back({std::move(pod), node});
-    }
+  for (auto& [pod, node] :
+       stand_ins(workload, pods_to_place(workload, assignment.admission, applicant.queues), assignment.plan, rooms)) {
+    pod->priority = std::numeric_limits<std::int32_t>::max();
+    nominees.push_back({std::move(pod), node});
   }
   return nominees;
+}
+
+std::string describe_wait(const cache::Claim* claim) {
+  if (claim != nullptr && claim->victims > 0)
+    return fmt::format("Pending the preemption of {} workload(s)", claim->victims);
+  if (claim != nullptr && claim->displaced > 0)
+    return fmt::format("Pending the preemption of {} pod(s) of lower priority", claim->displaced);
+  return "Pending the end of work that is already stopping";
+}
+
+// On one of its nodes, or with quota that it may be waiting for.
+bool is_in_the_way(const cache::Footing& footing, const Applicant& applicant, const cache::Cluster& cluster) {
+  if (std::ranges::count(applicant.entry.claim->nominees, cluster[footing.node].name, &cache::Nominee::node) > 0)
+    return true;
+  const cache::WorkloadEntry* owner = applicant.queues.find({footing.pod->meta.key.ns, footing.pod->workload});
+  const cache::QuotaTree& quota = applicant.queues.quota();
+  return owner != nullptr && owner->filing.tenure == cache::Filing::Tenure::Leaving &&
+         quota.root_of(owner->filing.cluster_queue) == quota.root_of(applicant.entry.filing.cluster_queue);
 }
 
 // Returns how many of them were running, or about to.
@@ -67,27 +81,48 @@ ClaimSetAside::~ClaimSetAside() {
   if (claim_ != nullptr) preemption::seat_nominees(*claim_, cluster_);
 }
 
-cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
+cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes,
+                                 std::vector<placement::Eviction>& evictions) {
   const cache::WorkloadEntry& entry = applicant.entry;
   Assignment& assignment = finding.assignment.value();
-  std::int32_t victims = entry.claim ? entry.claim->victims : 0;
-  if (entry.claim || !assignment.victims.value().empty() || may_succeed_a_leaver(applicant)) {
-    victims += evict(applicant, assignment.victims.value(), nodes);
+  if (entry.claim || !assignment.victims.value().empty() || !assignment.displaced.empty() ||
+      may_succeed_a_leaver(applicant)) {
+    cache::Claim claim = entry.claim ? *entry.claim : cache::Claim{};
+    claim.victims += evict(applicant, assignment.victims.value(), nodes);
+    claim.displaced += static_cast<std::int32_t>(assignment.displaced.size());
+    placement::displace(nodes, assignment.displaced, api::ref_of(*entry.workload), evictions);
     // Moving the nominees wakes nobody, or two preemptors could wake each other for ever.
-    if (entry.claim) preemption::unseat_nominees(*entry.claim, nodes.cluster());
-    std::vector<cache::Nominee> nominees = nominees_for(applicant, assignment);
-    applicant.queues.claim(entry.workload->meta.key, {std::move(assignment.admission), std::move(nominees), victims});
+    preemption::unseat_nominees(claim, nodes.cluster());
+    claim.nominees = nominees_for(applicant, assignment, nodes.rooms());
+    claim.admission = std::move(assignment.admission);
+    applicant.queues.claim(entry.workload->meta.key, std::move(claim));
     preemption::seat_nominees(*entry.claim, nodes.cluster());
   }
 
   cache::Blocker blocker = std::move(finding.blocker);
   blocker.any_easing = true;
-  if (!assignment.plan.pod_sets.empty()) blocker.node_changes |= Change::Node | Change::RoomFreed | Change::Regrouped;
-  std::string_view cause = blocker.wait.message.str();
-  if (cause.ends_with('.')) cause.remove_suffix(1);
-  blocker.wait.message = victims > 0 ? fmt::format("{}. Pending the preemption of {} workload(s)", cause, victims)
-                                     : fmt::format("{}. Pending the end of work that is already stopping", cause);
+  blocker.lacks_room = false;
+  if (!assignment.plan.pod_sets.empty()) {
+    blocker.node_changes |= Change::Node | Change::RoomFreed | Change::Regrouped;
+    // By then each victim shows whether it is stopping.
+    blocker.retry_by(applicant.now + applicant.config.scheduler.replan_timeout + std::chrono::seconds{1});
+  }
+  blocker.wait = blocker.wait.and_that(describe_wait(entry.claim.get()));
   return blocker;
+}
+
+void report_overdue_victims(const Applicant& applicant, cache::NodeState& nodes) {
+  const api::Duration patience = applicant.config.scheduler.replan_timeout;
+  std::vector<api::ObjectKey>& told = applicant.entry.claim->given_up;
+  for (const cache::Footing& footing : preemption::Leavers(applicant.queues, nodes, applicant.now, patience).overdue) {
+    const api::ObjectKey& pod = footing.pod->meta.key;
+    if (std::ranges::count(told, pod) > 0 || !is_in_the_way(footing, applicant, nodes.cluster())) continue;
+    told.push_back(pod);
+    applicant.queues.warn(
+        {applicant.entry.workload->meta.key, "VictimNotStopping",
+         fmt::format("Pod {} is still on node {}, {} after it should have stopped. Looking for other victims",
+                     pod.string(), nodes.cluster()[footing.node].name.str(), api::format_duration(patience))});
+  }
 }
 
 void release_abandoned_room(cache::QueueState& queues, cache::NodeState& nodes) {

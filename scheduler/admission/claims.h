@@ -3,6 +3,7 @@
 // Keeping quota and room for a preemptor while its victims stop.
 
 #include "scheduler/admission/flavors.h"
+#include "scheduler/placement/decisions.h"
 
 namespace berth::scheduler {
 
@@ -21,7 +22,12 @@ class ClaimSetAside {
 };
 
 // Evicts the assignment's victims, and keeps what they free for the applicant. Returns what it then waits for.
-cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
+// The unqueued pods among them are added to `evictions`.
+cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes,
+                                 std::vector<placement::Eviction>& evictions);
+
+// Tells the user of an applicant with a claim about each pod that it waited for in vain.
+void report_overdue_victims(const Applicant& applicant, cache::NodeState& nodes);
 
 // Gives back the room of the claims that have ended.
 void release_abandoned_room(cache::QueueState& queues, cache::NodeState& nodes);

@@ -7,7 +7,7 @@
 
 #include "scheduler/admission/planned_pods.h"
 #include "scheduler/admission/suitability.h"
-#include "scheduler/placement/planner.h"
+#include "scheduler/admission/topology_fit.h"
 
 namespace berth::scheduler {
 namespace {
@@ -78,7 +78,10 @@ class FlavorSearch {
   }
 
   Finding run() && {
-    if (start_pod_set({})) return {std::move(result_), std::move(blocker_)};
+    if (start_pod_set({})) {
+      if (query_.nodes != nullptr) lay_out(result_.admission, result_.plan, query_.nodes->cluster());
+      return {std::move(result_), std::move(blocker_)};
+    }
     blocker_.wait = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
                                                        failed_pod_set_.str(), fmt::join(reasons_, "; "))};
     return {.blocker = std::move(blocker_)};
@@ -121,9 +124,18 @@ class FlavorSearch {
     return uncovered.empty();
   }
 
-  bool choose_for_group(std::size_t index, Grade so_far) {
+  // The current pod set has all its flavors.
+  bool end_pod_set(Grade so_far) {
+    if (const auto problem = choose_topology(workload_, result_.admission, queues_.catalog())) {
+      report({*problem});
+      return false;
+    }
     // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
-    if (index == queue_.spec.groups.size()) return (query_.reach != Reach::Free || has_room()) && start_pod_set(so_far);
+    return (query_.reach == Reach::Evicting || has_room()) && start_pod_set(so_far);
+  }
+
+  bool choose_for_group(std::size_t index, Grade so_far) {
+    if (index == queue_.spec.groups.size()) return end_pod_set(so_far);
     const api::ResourceGroup& group = queue_.spec.groups[index];
     std::vector<Name> resources;
     for (const auto& [resource, amount] : assigned().back().usage) {
@@ -155,7 +167,7 @@ class FlavorSearch {
     for (const api::FlavorQuota& quota : group.flavors) {
       if (pinned != nullptr && pinned->flavors.get(resources.front()) != quota.flavor) continue;
       const api::ResourceFlavor& flavor = *queues_.catalog().flavors.named(quota.flavor);
-      if (auto unsuited = why_unsuited(flavor)) {
+      if (auto unsuited = why_unsuited(flavor, group)) {
         rejections.push_back(std::move(*unsuited));
       } else if (const auto grade = grade_flavor(quota.flavor, resources, compares, rejections)) {
         const Option option{&flavor, *grade};
@@ -165,7 +177,8 @@ class FlavorSearch {
     return options;
   }
 
-  std::optional<std::string> why_unsuited(const api::ResourceFlavor& flavor) {
+  std::optional<std::string> why_unsuited(const api::ResourceFlavor& flavor, const api::ResourceGroup& group) {
+    if (auto reason = topology_mismatch(pod_set(), flavor, group, queue_, queues_.catalog())) return reason;
     for (const auto& [resource, chosen] : assigned().back().flavors) {
       if (auto reason = clash(*queues_.catalog().flavors.named(chosen), flavor)) return reason;
     }
@@ -189,7 +202,7 @@ class FlavorSearch {
         worst.worsen(*grade);
         continue;
       }
-      rejections.push_back(describe_shortage(key, needed, queues_.available(name_, key), account.ceiling()));
+      rejections.push_back(describe_shortage(key, needed, applicant_.available(key), account.ceiling()));
       // The flavor needs them all, so the first one that is short is enough to wait for.
       if (!shortfall) shortfall = {key, needed};
     }
@@ -204,8 +217,11 @@ class FlavorSearch {
     using enum Grade::Means;
     if (needed >= api::uncountable || needed > account.ceiling()) return std::nullopt;
     const int level = account.borrow_level(needed);
-    if (needed <= queues_.available(name_, key)) return Grade{Free, level};
+    if (query_.reach == Reach::Later)
+      return needed <= account.available() ? std::optional(Grade{Free, level}) : std::nullopt;
+    if (needed <= applicant_.available(key)) return Grade{Free, level};
     if (query_.reach == Reach::Free) return std::nullopt;
+    if (query_.reach == Reach::Possible) return Grade{Waiting, level};
     if (needed <= account.available()) return Grade{Waiting, level};
     if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
     if (query_.reach == Reach::Entitled || !compares) return Grade{NoVictims, level};
@@ -248,21 +264,31 @@ class FlavorSearch {
     result_.borrow_level = eviction->borrow_level;
     result_.plan = std::move(eviction->plan);
     result_.victims = std::move(eviction->victims);
+    result_.displaced = std::move(eviction->displaced);
     return true;
   }
 
   // For the pod sets that are assigned so far.
   bool has_room() {
     if (query_.nodes == nullptr) return true;
-    auto planned =
-        plan_pods(*query_.nodes, pods_to_place(workload_, result_.admission, queues_), applicant_.config.scheduler);
+    const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
+    // With no limit to the quota, there is none to the namespace's either.
+    auto planned = query_.reach == Reach::Possible
+                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler)
+                       : check_room(applicant_, {*query_.nodes, pod_sets}, query_.departures);
     if (planned) {
       result_.plan = std::move(*planned);
       return true;
     }
     lacked_room_ = true;
-    blocker_.node_changes |= planned.error().wake_on;
-    report({fmt::format("no room on the nodes{}: {}", chosen_flavors(), planned.error().message)});
+    const NoRoom& no_room = planned.error();
+    await_room(blocker_, no_room);
+    if (no_room.wake_on.intersects(cache::Change::Allowance)) {
+      report({no_room.message});
+    } else {
+      blocker_.lacks_room |= !no_room.hopeless;
+      report({fmt::format("{}{}: {}", no_room_on_the_nodes, chosen_flavors(), no_room.message)});
+    }
     return false;
   }
 

@@ -17,6 +17,8 @@ struct Assignment {
   cache::Plan plan;
   // Set unless it can start at once: it must wait for these to go, and for those that are leaving already.
   std::optional<std::vector<Victim>> victims;
+  // The unqueued pods that must go too.
+  std::vector<cache::Footing> displaced;
 };
 
 struct Finding {
@@ -35,6 +37,10 @@ struct FlavorQuery {
     Evicting,
     // Whatever the queue could claim as its own, whoever has it now.
     Entitled,
+    // What is free in the outlook, even if it is still in use.
+    Later,
+    // Whatever the queue could have if nobody else had any.
+    Possible,
   };
 
   Reach reach = Reach::Free;
@@ -44,6 +50,8 @@ struct FlavorQuery {
   cache::NodeState* nodes = nullptr;
   // If not null, no other flavors than these.
   const api::Admission* pinned = nullptr;
+  // The trial that the state is in, if any.
+  const preemption::Departures* departures = nullptr;
 };
 
 // Chooses a flavor for each resource group of each pod set, in the order that the queue's `flavorFungibility` gives.

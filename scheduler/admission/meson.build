@@ -3,8 +3,13 @@ scheduler_sources += files(
   'assign.cpp',
   'blocked_heads.cpp',
   'claims.cpp',
+  'deference.cpp',
   'flavors.cpp',
+  'forecast.cpp',
+  'head_bookings.cpp',
   'head_order.cpp',
   'planned_pods.cpp',
+  'reservations.cpp',
   'suitability.cpp',
+  'topology_fit.cpp',
 )

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "scheduler/admission/topology_fit.h"
 
 namespace berth::scheduler {
 namespace {
@@ -39,11 +40,21 @@ api::PodPtr planned_pod(const api::Workload& workload, const api::PodSet& pod_se
   pod->meta.labels = std::move(amended.labels);
   pod->node_selector = std::move(amended.node_selector);
   pod->tolerations = std::move(amended.tolerations);
-  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) pod->priority = rank->value;
+  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) {
+    pod->priority = rank->value;
+    pod->may_preempt &= rank->may_preempt;
+  }
   pod->workload = workload.meta.key.name;
   pod->pod_set = pod_set.name;
   pod->set_resources(cache::real_resources(source, workload.meta.key.ns, catalog));
   return pod;
+}
+
+bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& assignment,
+                    const cache::QueueCatalog& catalog) {
+  const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
+  return !assignment.topology.levels.empty() && pod_set != workload.pod_sets.end() &&
+         pod_set->pod_template->pod.scheduler_name != catalog.scheduler_name;
 }
 
 bool may_bind(const cache::WorkloadEntry* entry) {
@@ -79,6 +90,7 @@ std::expected<api::Amendable, std::string> amend(api::Amendable base, const api:
       if (const auto key = base.merge(update.additions)) return conflict("AdmissionCheck", check.name, *key);
     }
   }
+  if (needs_steering(workload, assignment, catalog)) base.merge({.scheduling_gates = {api::topology_gate}});
   base.labels[api::label::pod_set] = assignment.name;
   if (api::is_label_value(workload.queue.str())) base.labels[api::label::local_queue] = workload.queue;
   if (api::is_dns_label(cluster_queue.str())) base.labels[api::label::cluster_queue] = cluster_queue;
@@ -86,23 +98,47 @@ std::expected<api::Amendable, std::string> amend(api::Amendable base, const api:
   return base;
 }
 
+Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                              const cache::QueueCatalog& catalog) {
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(cluster_queue);
+  for (const auto& [resource, flavor] : assignment.flavors) {
+    if (brings_nodes(flavor, queue, catalog)) return flavor;
+  }
+  return {};
+}
+
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues) {
   const cache::QueueCatalog& catalog = queues.catalog();
-  const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
+
   std::vector<cache::PodSetShape> shapes;
   for (const api::PodSet& pod_set : workload.pod_sets) {
     const api::PodSetAssignment* assignment = admission.find(pod_set.name);
-    if (assignment == nullptr || !cache::names_berth(pod_set, queues.rules())) continue;
-    const auto on_demand = [&](const auto& entry) { return brings_nodes(entry.second, queue, catalog); };
-    if (std::ranges::any_of(assignment->flavors, on_demand)) continue;
+    if (assignment == nullptr || (!cache::names_berth(pod_set, queues.rules()) && assignment->topology.levels.empty()))
+      continue;
+    if (!flavor_that_brings_nodes(admission.cluster_queue, *assignment, catalog).empty()) continue;
     // A conflict ends the job before it starts. Until then its room is that of the plain template.
     const api::Amendable& plain = pod_set.pod_template->amendable;
     auto amended = amend(plain, workload, admission.cluster_queue, *assignment, catalog).value_or(plain);
     shapes.push_back({pod_set.name, planned_pod(workload, pod_set, std::move(amended), catalog),
-                      std::min(assignment->count, workload.needed(pod_set))});
+                      std::min(assignment->count, workload.needed(pod_set)),
+                      topology_need(pod_set, *assignment, catalog)});
   }
   return shapes;
+}
+
+std::vector<std::pair<std::shared_ptr<api::Pod>, Name>> stand_ins(const api::Workload& workload,
+                                                                  std::span<const cache::PodSetShape> pod_sets,
+                                                                  const cache::Plan& plan, const cache::Rooms& rooms) {
+  std::vector<std::pair<std::shared_ptr<api::Pod>, Name>> pods;
+  for (const cache::PodSetShape& set : pod_sets) {
+    for (const Name& node : plan.nodes_of(set.name)) {
+      auto pod = std::make_shared<api::Pod>(*rooms.true_shape(set.pod));
+      pod->meta.key.name = fmt::format("{}/{}", workload.meta.key.name.str(), pods.size());
+      pods.emplace_back(std::move(pod), node);
+    }
+  }
+  return pods;
 }
 
 RoomBasis room_basis(const cache::WorkloadEntry* entry) {

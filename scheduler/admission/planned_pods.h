@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <expected>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,7 +16,8 @@
 namespace berth::scheduler {
 
 // `base` with what an admission adds: the flavors' labels and tolerations, the checks' updates, and the labels and
-// annotation that lead from a pod to its Workload. Fails if a key would get two values.
+// annotation that lead from a pod to its Workload. Pods of another scheduler get the topology gate too, if they have a
+// topology. Fails if a key would get two values.
 std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
                                                  const api::Name& cluster_queue,
                                                  const api::PodSetAssignment& assignment,
@@ -23,10 +26,20 @@ std::expected<api::Amendable, std::string> amend(api::Amendable base, const api:
 // Without the labels and annotation that are Berth's own.
 api::Amendable without_own_keys(api::Amendable amendable);
 
+// One of the assignment's flavors that is autoscaled, or has a provisioning check. Empty if there is none.
+api::Name flavor_that_brings_nodes(const api::Name& cluster_queue, const api::PodSetAssignment& assignment,
+                                   const cache::QueueCatalog& catalog);
+
 // The pods that the API server would create, for those of the assigned pod sets that need room on today's nodes:
-// they name Berth, and no flavor of theirs brings nodes of its own.
+// they name Berth or have a topology, and no flavor of theirs brings nodes of its own.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
+
+// A made-up pod for each of the plan's, with its node. No real pod has such a name.
+std::vector<std::pair<std::shared_ptr<api::Pod>, api::Name>> stand_ins(const api::Workload& workload,
+                                                                       std::span<const cache::PodSetShape> pod_sets,
+                                                                       const cache::Plan& plan,
+                                                                       const cache::Rooms& rooms);
 
 // All that a Workload's room rests on. Empty while its pods may not be bound.
 struct RoomTerms {

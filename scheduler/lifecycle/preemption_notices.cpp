@@ -23,9 +23,15 @@ std::string describe(const api::Workload& workload, std::string_view queue_path)
                      workload.priority, queue_path.substr(queue_path.rfind('/') + 1));
 }
 
+std::string describe(const api::Pod& pod) {
+  return fmt::format("pod {} (priority {}), which belongs to no queue", pod.meta.key.string(), pod.priority);
+}
+
 }  // namespace
 
 std::string preemption_message(const cache::Preemption& preemption) {
+  if (preemption.preempting_pod)
+    return fmt::format("Preempted to accommodate {}", describe(*preemption.preempting_pod));
   const api::ObjectMeta& preemptor = preemption.preemptor->meta;
   const api::Name job = preemptor.labels.get(api::label::job_uid);
   return fmt::format(
@@ -44,6 +50,11 @@ api::Name preemptor_uid(const api::Workload& victim) {
 }
 
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
+  if (preemption.preempting_pod) {
+    return {{.reason = "Preempted",
+             .message = fmt::format("Preempted by {}", describe(*preemption.preempting_pod)),
+             .audience = Notice::Audience::WorkloadAndJob}};
+  }
   const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);
   return {
       {.reason = "Preempted",

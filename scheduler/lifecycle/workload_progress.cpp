@@ -253,6 +253,7 @@ class Lifecycle {
     if (follow_hold()) return;
     follow_job();
     if (in_.entry.preemption) return give_way(*in_.entry.preemption);
+    follow_layouts();
     sync_checks();
     if (obey_checks()) return;
     if (!in_.room_lost.empty()) {
@@ -262,6 +263,13 @@ class Lifecycle {
       if (!status().is_admitted()) yield_to_stopped_queue();
     } else if (!obey_draining_queue() && !enforce_time_limit()) {
       enforce_pods_ready();
+    }
+  }
+
+  void follow_layouts() {
+    if (in_.layouts == nullptr) return;
+    for (api::PodSetAssignment& assignment : status().admission.value().pod_sets) {
+      if (const api::TopologyAssignment* layout = in_.layouts->find(assignment.name)) assignment.topology = *layout;
     }
   }
 
@@ -326,10 +334,8 @@ class Lifecycle {
   // Time limits.
 
   bool enforce_time_limit() {
-    if (!workload_.max_execution_seconds) return false;
-    const seconds left =
-        seconds{*workload_.max_execution_seconds} - seconds{status().past_execution_seconds.value_or(0)};
-    if (!reached(conditions().find(condition::admitted)->since + left)) return false;
+    const std::optional<api::Duration> left = workload_.time_left();
+    if (!left || !reached(conditions().find(condition::admitted)->since + *left)) return false;
     status().past_execution_seconds.reset();
     deactivate(time_limit_exceeded, "exceeding the maximum execution time");
     warn(time_limit_exceeded,
@@ -435,7 +441,7 @@ class Lifecycle {
     if (in_.entry.filing.place && !in_.entry.wait && status() == workload_.status) return;
     follow_job();
     sync_checks();
-    if (in_.entry.wait) state_cause(*in_.entry.wait);
+    if (in_.entry.wait) state_cause(in_.entry.wait->and_that(in_.entry.prospects.str()));
   }
 
   void requeue_if_due() {

@@ -47,6 +47,8 @@ struct WorkloadSituation {
   const JobReport* job = nullptr;
   // Set once it has lacked room on the nodes for too long.
   std::string_view room_lost;
+  // By pod set: where its pods belong now that some have been planned again. Null if none has been.
+  const api::NameMap<api::TopologyAssignment>* layouts = nullptr;
   // False while a new cause of waiting should not yet replace the stored one.
   bool may_restate = true;
 };

@@ -11,6 +11,9 @@ using Line = cache::WaitingPods::Line;
 
 void Batch::place_unqueued() {
   state_.wake_pods();
+  if (!state_.waiting().has_next(Line::Unqueued)) return;
+  cache::Nominations kept(state_.cluster());
+  kept.add(state_.kept_room());
   while (effort_ < budget && state_.waiting().has_next(Line::Unqueued) && !state_.has_unplanned_room()) {
     place(state_.waiting().next(Line::Unqueued), config_.unqueued_scoring);
   }
@@ -75,17 +78,19 @@ void Batch::preempt(const Filters& filters, Failure& failure) {
   } else if (!failure.no_victims.empty()) {
     notice.message +=
         " preemption: " + (pod->may_preempt ? failure.no_victims : "not eligible due to preemptionPolicy=Never.");
+    failure.has_a_last_resort =
+        pod->may_preempt && pod->workload.empty() && state_.cluster().has_queued_below(pod->priority);
   }
 }
 
 void Batch::evict(const Preemption& preemption, const api::PodPtr& preemptor) {
   for (const api::PodPtr& victim : preemption.victims) {
     state_.doom(*victim);
-    decisions_.evictions.push_back({victim, preemptor, preemption.node->name});
+    decisions_.evictions.push_back({victim, api::ref_of(*preemptor), preemption.node->name});
   }
   // What lesser nominees were waiting for may now be taken.
   for (const api::PodPtr& other : std::vector(preemption.node->nominees)) {
-    if (other->priority >= preemptor->priority) continue;
+    if (other->priority >= preemptor->priority || !state_.waiting().contains(other->meta.key)) continue;
     state_.nominate(other, nullptr);
     state_.waiting().wake(other->meta.key);
   }
@@ -100,7 +105,9 @@ void Batch::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo&
 void Batch::park(Failure failure) {
   const Changes victims_leaving = failure.notice.nominated_node.empty() ? Changes() : Changes(Change::RoomFreed);
   state_.waiting().park(failure.notice.pod->meta.key, failure.wake_on | victims_leaving);
-  decisions_.notices.push_back(std::move(failure.notice));
+  if (failure.has_a_last_resort && failure.notice.pod->workload.empty()) state_.add_last_resort(failure.notice.pod);
+  // While a pod has a gate, its condition is the API server's.
+  if (!failure.notice.pod->gated) decisions_.notices.push_back(std::move(failure.notice));
 }
 
 bool still_stands(const cache::NodeState& state, const Binding& binding) {

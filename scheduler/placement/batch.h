@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -35,6 +36,8 @@ class Batch {
     cache::Changes wake_on{};
     // What to add should preemption fail too. Empty where it is beside the point.
     std::string no_victims{};
+    // Whether a whole Workload might give way to it.
+    bool has_a_last_resort = false;
   };
 
   // In units of about a microsecond.
@@ -51,10 +54,15 @@ class Batch {
   void bind(const api::PodPtr& pod, const Filters& filters, const cache::NodeInfo& node);
   void park(Failure failure);
 
-  // held_room.cpp: rooms and their members.
+  // held_room.cpp: rooms.
   bool repair_one();
   void check_places(cache::NodeId node);
   void plan_missing(cache::Gang& gang);
+  bool can_move_whole(cache::Gang& gang);
+  void displace_for(const cache::Gang& gang, std::span<const cache::PodSetShape> missing);
+  void report_layouts(const cache::Gang& gang);
+
+  // Their members.
   void serve_member(const api::PodPtr& pod);
   bool reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod);
   bool take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters);

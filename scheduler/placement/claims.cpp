@@ -71,6 +71,13 @@ std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, con
   return claims;
 }
 
+std::int64_t ephemeral_volumes_of(const api::Pod& pod, const api::StorageClass& kind, const cache::Catalog& catalog) {
+  return std::ranges::count_if(pod.rules().claims, [&](const api::ClaimedVolume& volume) {
+    const PodClaim found = look_up(pod, volume, catalog);
+    return volume.ephemeral && found.claim == nullptr && found.storage_class == &kind;
+  });
+}
+
 std::vector<Attachment> attachments_of(const api::Pod& pod, const cache::Catalog& catalog) {
   std::vector<Attachment> attachments;
   for (const api::Disk& disk : pod.rules().disks) attachments.push_back({disk.driver, disk.id});

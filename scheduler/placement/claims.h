@@ -20,4 +20,7 @@ struct Attachment {
 
 std::vector<Attachment> attachments_of(const api::Pod& pod, const cache::Catalog& catalog);
 
+// How many claims of this class each pod of a template will have to itself.
+std::int64_t ephemeral_volumes_of(const api::Pod& pod, const api::StorageClass& kind, const cache::Catalog& catalog);
+
 }  // namespace berth::scheduler::placement

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/core/pod.h"
+#include "api/kueue/topology.h"
 #include "cache/nodes/catalog.h"
 
 namespace berth::scheduler::placement {
@@ -35,7 +36,8 @@ struct Notice {
 
 struct Eviction {
   api::PodPtr victim;
-  api::PodPtr preemptor;
+  // A pod, or a Workload.
+  api::ObjectRef preemptor;
   api::Name node;
 };
 
@@ -44,14 +46,24 @@ struct LostRoom {
   std::string why;
 };
 
+// A pod set has been planned again, and its `topologyAssignment` is no longer true.
+struct NewLayout {
+  api::ObjectKey workload;
+  api::Name pod_set;
+  api::TopologyAssignment layout;
+};
+
 // What the cache reflects already, and the API server is yet to be told.
 struct Decisions {
-  bool empty() const { return bindings.empty() && notices.empty() && evictions.empty() && lost_rooms.empty(); }
+  bool empty() const {
+    return bindings.empty() && notices.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty();
+  }
 
   std::vector<Binding> bindings;
   std::vector<Notice> notices;
   std::vector<Eviction> evictions;
   std::vector<LostRoom> lost_rooms;
+  std::vector<NewLayout> layouts;
 };
 
 }  // namespace berth::scheduler::placement

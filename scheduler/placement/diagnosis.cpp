@@ -67,6 +67,8 @@ std::string Diagnosis::no_victims_message() const {
   return none_available(nodes_, reasons);
 }
 
+bool Diagnosis::has(const Reason& reason) const { return std::ranges::count(items_, &reason, &Item::reason) > 0; }
+
 Changes Diagnosis::wake_on() const {
   Changes changes = Change::Node;
   for (const Item& item : items_) changes |= item.reason->wake_on;

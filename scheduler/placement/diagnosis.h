@@ -25,6 +25,7 @@ class Diagnosis {
   // What kube-scheduler adds to that for a pod that has found no victims.
   std::string no_victims_message() const;
   Changes wake_on() const;
+  bool has(const Reason& reason) const;
 
  private:
   struct Item {

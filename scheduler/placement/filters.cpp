@@ -34,10 +34,12 @@ Rejection Filters::check_held(const NodeInfo& node) const {
   return rejection == passes ? wide_.check(node) : rejection;
 }
 
+// Between Workloads, the priority of their pods counts for nothing.
 void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
   const api::Pod& pod = subject_.pod;
   for (const api::PodPtr& nominee : node.nominees) {
-    if (nominee->priority >= pod.priority && nominee->meta.key != pod.meta.key) trial.add_pod(nominee, node.id);
+    const bool binds = nominee->priority >= pod.priority || (!nominee->workload.empty() && !pod.workload.empty());
+    if (binds && nominee->meta.key != pod.meta.key) trial.add_pod(nominee, node.id);
   }
 }
 

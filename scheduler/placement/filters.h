@@ -79,19 +79,20 @@ class Filters {
   const std::optional<Refusal>& refusal() const { return refusal_; }
   // For a pod that takes room that is held for it, and so owes nothing to nominees.
   Rejection check_held(const NodeInfo& node) const;
-  // The node must also pass with its nominees of no lower priority on it.
+  // The node must also pass with its nominees on it.
   Rejection check(const NodeInfo& node) const;
   // Why `check` rejects each node that it does.
   Diagnosis diagnose() const;
+  // The same as `check_held`, and adds the reasons.
+  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  // Those that the pod must leave room for.
+  void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
 
   const Subject& subject() const { return subject_; }
   const LocalFilters& local() const { return local_; }
   const WideFilters& wide() const { return wide_; }
 
  private:
-  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
-  void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
-
   std::optional<Refusal> refusal_;
   Subject subject_;
   LocalFilters local_;

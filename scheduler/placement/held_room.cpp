@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
+#include "api/kueue/workload.h"
 #include "scheduler/placement/batch.h"
+#include "scheduler/placement/displacement.h"
 #include "scheduler/placement/filters.h"
 #include "scheduler/placement/planner.h"
+#include "scheduler/placement/seating.h"
 
 namespace berth::scheduler::placement {
 namespace {
@@ -37,6 +40,19 @@ Notice short_of_room(const api::PodPtr& pod, const cache::Shortage& shortage) {
 
 Notice awaiting(const api::PodPtr& pod, std::string_view reason, const std::string& message) {
   return {.pod = pod, .reason = reason, .message = message};
+}
+
+Notice behind_predecessor(const api::PodPtr& pod) {
+  return awaiting(pod, waiting_reason::predecessor,
+                  fmt::format("A terminating pod of Workload {} is still in its place.", pod->workload.str()));
+}
+
+// Another rank's place would tear its slice apart, and its own is about to be held again.
+bool awaits_its_seat(const cache::HeldSet& set, const api::Pod& pod, const cache::Cluster& cluster) {
+  if (!set.topology || set.topology->request.slices.empty() || (set.terminating == 0 && set.missing() == 0))
+    return false;
+  const auto seat = OwnSeat::of(set, pod);
+  return seat && std::ranges::none_of(set.places, [&](NodeId node) { return seat->is_on(cluster[node]); });
 }
 
 }  // namespace
@@ -87,18 +103,66 @@ void Batch::check_places(NodeId node) {
 // A gang that cannot have all it lacks keeps what there is, or newcomers would take each node that frees.
 void Batch::plan_missing(cache::Gang& gang) {
   effort_ += effort_of_a_failure;
-  std::vector<cache::PodSetShape> missing;
+  Seating seating(state_, gang);
+  std::optional<Seating::Vacancies> vacancies = seating.as_laid_out();
+  std::expected<cache::Plan, NoRoom> whole;
+  if (vacancies) whole = plan_pods(state_, vacancies->pod_sets, config_);
+  if (!vacancies || !whole) {
+    vacancies = seating.beside_the_rest();
+    whole = plan_pods(state_, vacancies->pod_sets, config_);
+  }
+  if (!whole && can_move_whole(gang)) {
+    for (cache::HeldSet& set : gang.sets) {
+      while (!set.places.empty()) state_.rooms().lose_place(gang, set, set.places.back());
+    }
+    return plan_missing(gang);
+  }
+
+  std::optional<cache::Shortage> shortage;
+  if (!whole) {
+    shortage = {whole.error().message, whole.error().wake_on, now_};
+    displace_for(gang, vacancies->pod_sets);
+  }
+  const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(state_, vacancies->pod_sets, config_);
+  seating.follow(*vacancies, plan);
+  state_.rooms().settle(gang, plan, std::move(shortage));
+  if (!gang.shortage) report_layouts(gang);
+}
+
+// Until one of its pods runs, the places that it has left do not tie it down.
+bool Batch::can_move_whole(cache::Gang& gang) {
+  const auto has_places = [](const cache::HeldSet& set) { return !set.places.empty(); };
+  if (!gang.members.empty() || std::ranges::none_of(gang.sets, has_places)) return false;
+  cache::Trial trial(state_.cluster());
+  std::vector<cache::PodSetShape> all;
   for (const cache::HeldSet& set : gang.sets) {
-    if (set.missing() > 0) missing.push_back({set.name, set.shape, set.missing()});
+    for (const NodeId node : set.places) trial.remove_pod(set.shape, node);
+    if (set.shape) all.push_back({set.name, set.shape, set.count, set.topology});
   }
-  const auto whole = plan_pods(state_, missing, config_);
-  if (whole) {
-    state_.rooms().settle(gang, *whole, std::nullopt);
-    return;
+  return plan_pods(state_, all, config_).has_value();
+}
+
+// The room needs no keeping: as it frees, nobody is served before a gang that lacks some.
+void Batch::displace_for(const cache::Gang& gang, std::span<const cache::PodSetShape> missing) {
+  if (displaceable_pods(state_, missing).empty()) return;
+  cache::Trial trial(state_.cluster());
+  for (const NodeId node : state_.nodes_with_leavers()) {
+    for (const api::PodPtr& pod : std::vector(state_.cluster()[node].pods)) {
+      const bool replaced = state_.rooms().holds_for(*pod);
+      if (!replaced && (pod->meta.deleted || state_.is_doomed(*pod))) trial.remove_pod(pod, node);
+    }
   }
-  const NoRoom& no_room = whole.error();
-  state_.rooms().settle(gang, plan_what_fits(state_, missing, config_),
-                        cache::Shortage{no_room.message, no_room.wake_on, now_});
+  if (trial.steps() > 0 && plan_pods(state_, missing, config_)) return;
+  if (const auto displacement = plan_displacing(state_, missing, config_)) {
+    displace(state_, displacement->victims, {api::Workload::kind, gang.workload, gang.uid}, decisions_.evictions);
+  }
+}
+
+void Batch::report_layouts(const cache::Gang& gang) {
+  for (const cache::HeldSet& set : gang.sets) {
+    if (set.topology && set.layout != set.topology->stored)
+      decisions_.layouts.push_back({gang.workload, set.name, set.layout});
+  }
 }
 
 void Batch::serve_member(const api::PodPtr& pod) {
@@ -122,6 +186,7 @@ void Batch::serve_member(const api::PodPtr& pod) {
   cache::HeldSet* set = gang->find(pod->pod_set);
   if (set != nullptr && !set->places.empty() && !filters.refusal()) {
     if (asks_for_more(*pod, *set->shape) && reshape(*gang, *set, pod)) return;
+    if (awaits_its_seat(*set, *pod, state_.cluster())) return park({behind_predecessor(pod)});
     if (take_place(*set, pod, filters) || reshape(*gang, *set, pod)) return;
     for (const NodeId node : set->places) state_.rooms().doubt(node);
   }
@@ -138,8 +203,13 @@ bool Batch::reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& p
 bool Batch::take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters) {
   effort_ += effort_of_a_search;
   const cache::Cluster& cluster = state_.cluster();
-  const auto place = std::find_if(set.places.rbegin(), set.places.rend(),
-                                  [&](NodeId node) { return holds_good(filters, set.shape, cluster[node]); });
+  const auto will_do = [&](NodeId node) { return holds_good(filters, set.shape, cluster[node]); };
+  auto place = set.places.rend();
+  if (const auto seat = OwnSeat::of(set, *pod)) {
+    place = std::find_if(set.places.rbegin(), place,
+                         [&](NodeId node) { return seat->is_on(cluster[node]) && will_do(node); });
+  }
+  if (place == set.places.rend()) place = std::find_if(set.places.rbegin(), place, will_do);
   if (place == set.places.rend()) return false;
   bind(pod, filters, cluster[*place]);
   return true;
@@ -152,16 +222,17 @@ void Batch::serve_without_place(const cache::Gang& gang, const cache::HeldSet* s
     park({short_of_room(pod, *gang.shortage)});
     return;
   }
-  if (const NodeInfo* node = find_node(pod, filters, config_.queued_scoring)) {
+  const bool confined = set != nullptr && set->topology && set->topology->request.is_strict();
+  if (const NodeInfo* node = confined ? nullptr : find_node(pod, filters, config_.queued_scoring)) {
     bind(pod, filters, *node);
     return;
   }
   Failure failure = diagnose(pod, filters);
-  if (placeless && set->live < set->count) {
-    failure.notice =
-        awaiting(pod, waiting_reason::predecessor,
-                 fmt::format("A terminating pod of Workload {} is still in its place.", pod->workload.str()));
+  if (confined && !filters.refusal()) {
+    failure.notice.message = fmt::format(
+        "Workload {} holds no place within its required topology that would take this pod.", pod->workload.str());
   }
+  if (placeless && set->live < set->count) failure.notice = behind_predecessor(pod);
   park(std::move(failure));
 }
 

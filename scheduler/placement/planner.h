@@ -3,6 +3,7 @@
 #include <expected>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
@@ -15,11 +16,16 @@ struct NoRoom {
   std::string message;
   // Nothing else can make the pods fit.
   cache::Changes wake_on;
+  // If there are any, a change to one node helps only by granting one.
+  std::vector<cache::RoomWish> wishes;
+  // No pod's going could help.
+  bool hopeless = false;
 };
 
 // Finds a node for every pod of every pod set at once, through all the filters. Leaves `state` as it found it.
+// It tries the `favoured` places first, and forgets them if that fails.
 std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
-                                             const config::Scheduler& config);
+                                             const config::Scheduler& config, const cache::Plan& favoured = {});
 
 // The same, for as many of the pods as fit.
 cache::Plan plan_what_fits(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,

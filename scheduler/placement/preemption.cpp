@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <tuple>
-#include <unordered_map>
+
+#include "scheduler/placement/disruption_budgets.h"
 
 namespace berth::scheduler::placement {
 namespace {
@@ -17,23 +18,24 @@ struct Candidate {
     const api::Pod& dearest = *preemption.victims.front();
     std::int64_t sum = 0;
     for (const api::PodPtr& victim : preemption.victims) sum += victim->priority + priority_offset;
-    return std::tuple(violations, dearest.priority, sum, preemption.victims.size(), -dearest.started.time_since_epoch(),
-                      preemption.node->name);
+    return std::tuple(violations, dearest.priority, workloads_pods, sum, preemption.victims.size(),
+                      -dearest.started.time_since_epoch(), preemption.node->name);
   }
 
   Preemption preemption;
   std::size_t violations = 0;
+  // Of the Workloads that would go, on whatever node.
+  std::int64_t workloads_pods = 0;
 };
 
-bool more_important(const api::PodPtr& left, const api::PodPtr& right) {
-  return std::tie(right->priority, left->started, left->meta.key) <
-         std::tie(left->priority, right->started, right->meta.key);
-}
+api::ObjectKey workload_of(const api::Pod& pod) { return {pod.meta.key.ns, pod.workload}; }
 
-std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& node) {
+std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& node, const MayEvictWorkload& may_evict) {
   std::vector<api::PodPtr> lesser;
   for (const api::PodPtr& other : node.pods) {
-    if (other->priority < subject.pod.priority && !subject.state.rooms().holds_for(*other)) lesser.push_back(other);
+    if (other->priority >= subject.pod.priority) continue;
+    if (!subject.state.rooms().holds_for(*other) || (may_evict && may_evict(workload_of(*other))))
+      lesser.push_back(other);
   }
   return lesser;
 }
@@ -47,58 +49,60 @@ bool could_free_enough(const api::Pod& pod, const NodeInfo& node, std::span<cons
   });
 }
 
-// The disruptions that each budget still allows, as one node's pods spend them.
-class Budgets {
- public:
-  explicit Budgets(const cache::Catalog& catalog) : catalog_(catalog) {}
-
-  // Returns whether that breaks a budget.
-  bool spend(const api::Pod& pod) {
-    bool violates = false;
-    for (const auto& [name, budget] : catalog_.all<api::PodDisruptionBudget>(pod.meta.key.ns)) {
-      if (guards(*budget, pod) && ++spent_[budget.get()] > budget->allowed) violates = true;
-    }
-    return violates;
-  }
-
- private:
-  static bool guards(const api::PodDisruptionBudget& budget, const api::Pod& pod) {
-    return !pod.meta.labels.empty() && budget.selector && !budget.selector->requirements.empty() &&
-           budget.selector->matches(pod.meta.labels) &&
-           std::ranges::find(budget.disrupted, pod.meta.key.name) == budget.disrupted.end();
-  }
-
-  const cache::Catalog& catalog_;
-  std::unordered_map<const api::PodDisruptionBudget*, std::int32_t> spent_;
+// Pods that stay or go together: those of one Workload, or any other by itself.
+struct Party {
+  std::vector<api::PodPtr> pods;
+  bool guarded = false;
+  // Zero unless they are a Workload's.
+  std::int64_t workloads_pods = 0;
 };
 
-// Takes every lesser pod off, then reprieves whichever can stay: first those that a budget guards.
-std::optional<Candidate> try_node(const Filters& filters, const NodeInfo& node) {
+// In the order in which they are spared: those that a budget guards, Workloads, and the others, each by importance.
+std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const Subject& subject) {
+  std::ranges::sort(lesser, more_important);
+  DisruptionBudgets budgets(subject.state.catalog());
+  std::vector<Party> parties;
+  for (api::PodPtr& pod : lesser) {
+    const bool held = subject.state.rooms().holds_for(*pod);
+    auto party = std::ranges::find_if(
+        parties, [&](const Party& other) { return held && workload_of(*other.pods.front()) == workload_of(*pod); });
+    if (party == parties.end()) party = parties.emplace(parties.end());
+    if (held && party->pods.empty()) {
+      for (const cache::HeldSet& set : subject.state.rooms().find(workload_of(*pod))->sets)
+        party->workloads_pods += set.count;
+    }
+    party->guarded |= !pod->is_template() && budgets.spend(*pod);
+    party->pods.push_back(std::move(pod));
+  }
+  std::ranges::sort(parties, [](const Party& left, const Party& right) {
+    const auto standing = [](const Party& party) { return std::pair(party.guarded, party.workloads_pods > 0); };
+    return standing(left) != standing(right) ? standing(left) > standing(right)
+                                             : more_important(left.pods.front(), right.pods.front());
+  });
+  return parties;
+}
+
+// Takes every lesser pod off, then reprieves whichever can stay.
+std::optional<Candidate> try_node(const Filters& filters, const NodeInfo& node, const MayEvictWorkload& may_evict) {
   const Subject& subject = filters.subject();
-  std::vector<api::PodPtr> lesser = lesser_pods(subject, node);
+  std::vector<api::PodPtr> lesser = lesser_pods(subject, node, may_evict);
   if (lesser.empty() || !could_free_enough(subject.pod, node, lesser)) return std::nullopt;
   cache::Trial trial(subject.state.cluster());
   if (!first_fit_among(filters, node, lesser, lesser.size() - 1, trial)) return std::nullopt;
 
-  std::ranges::sort(lesser, more_important);
-  Budgets budgets(subject.state.catalog());
-  std::vector<api::PodPtr> guarded;
-  std::vector<api::PodPtr> others;
-  for (const api::PodPtr& pod : lesser) (budgets.spend(*pod) ? guarded : others).push_back(pod);
-
-  std::vector<api::PodPtr> victims;
-  const auto reprieve = [&](const api::PodPtr& pod) {
-    trial.add_pod(pod, node.id);
-    if (filters.check(node) == passes) return;
-    trial.rewind(trial.steps() - 1);
-    victims.push_back(pod);
-  };
-  std::ranges::for_each(guarded, reprieve);
-  const std::size_t violations = victims.size();
-  std::ranges::for_each(others, reprieve);
+  Candidate candidate{.preemption = {.node = &node}};
+  std::vector<api::PodPtr>& victims = candidate.preemption.victims;
+  for (const Party& party : parties_of(std::move(lesser), subject)) {
+    for (const api::PodPtr& pod : party.pods) trial.add_pod(pod, node.id);
+    if (filters.check(node) == passes) continue;
+    trial.rewind(trial.steps() - party.pods.size());
+    victims.insert(victims.end(), party.pods.begin(), party.pods.end());
+    candidate.violations += party.guarded ? 1 : 0;
+    candidate.workloads_pods += party.workloads_pods;
+  }
   if (victims.empty()) return std::nullopt;
   std::ranges::sort(victims, more_important);
-  return Candidate{{&node, std::move(victims)}, violations};
+  return candidate;
 }
 
 }  // namespace
@@ -113,10 +117,11 @@ std::optional<std::size_t> first_fit_among(const Filters& filters, const NodeInf
   return std::nullopt;
 }
 
-std::optional<Preemption> choose_victims(const Filters& filters) {
+std::optional<Preemption> choose_victims(const Filters& filters, const MayEvictWorkload& may_evict) {
   const Subject& subject = filters.subject();
   const cache::Cluster& cluster = subject.state.cluster();
-  if (!cluster.has_pod_below(subject.pod.priority)) return std::nullopt;
+  if (!cluster.has_unqueued_below(subject.pod.priority) && !cluster.has_queued_below(subject.pod.priority))
+    return std::nullopt;
 
   const std::span<const NodeInfo> nodes = cluster.nodes();
   const std::size_t enough = std::max(fewest_candidates, cluster.node_count() / 10);
@@ -126,7 +131,7 @@ std::optional<Preemption> choose_victims(const Filters& filters) {
   for (std::size_t seen = 0; seen < nodes.size(); ++seen) {
     const NodeInfo& node = nodes[(offset + seen) % nodes.size()];
     if (!node.node || !preemption_may_help(filters.check(node))) continue;
-    std::optional<Candidate> candidate = try_node(filters, node);
+    std::optional<Candidate> candidate = try_node(filters, node, may_evict);
     if (!candidate) continue;
     if (!best || candidate->cost() < best->cost()) best = std::move(candidate);
     if (++found >= enough && best->violations == 0) break;

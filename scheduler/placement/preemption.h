@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,9 +22,13 @@ struct Preemption {
   std::vector<api::PodPtr> victims;
 };
 
+using MayEvictWorkload = std::function<bool(const api::ObjectKey& workload)>;
+
 // The node where the pod costs the fewest and least important victims, for a pod that fits nowhere. Victims have a
-// lower priority, and no room is held for them. Disruption budgets are kept where possible. Changes nothing.
-std::optional<Preemption> choose_victims(const Filters& filters);
+// lower priority, and disruption budgets are kept where possible. Changes nothing.
+// Pods and places that room is held for are victims only if `may_evict` allows their Workload to go, which it does
+// whole.
+std::optional<Preemption> choose_victims(const Filters& filters, const MayEvictWorkload& may_evict = {});
 
 // Whether victims of an earlier preemption are still leaving the pod's nominated node.
 bool awaits_victims(const Filters& filters);

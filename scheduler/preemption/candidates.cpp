@@ -30,15 +30,15 @@ const QuotaNode& root_of(const Applicant& applicant) {
   return *applicant.queues.outlook().root_of(applicant.entry.filing.cluster_queue);
 }
 
-// Empty for a Workload that is not admitted, and not about to be.
-std::optional<api::Time> safe_until(const WorkloadEntry& entry, const api::ClusterQueue& queue, api::Time now) {
-  if (queue.spec.min_runtime == api::Duration{}) return std::nullopt;
-  if (entry.assumed && queue.spec.checks.empty()) return now + queue.spec.min_runtime;
-  const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
-  return admitted == nullptr ? std::nullopt : std::optional(admitted->since + queue.spec.min_runtime);
-}
-
 }  // namespace
+
+std::optional<api::Time> safe_until(const WorkloadEntry& entry, const cache::QueueCatalog& catalog, api::Time now) {
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(entry.filing.cluster_queue);
+  if (queue == nullptr || queue->spec.min_runtime == api::Duration{}) return std::nullopt;
+  if (entry.assumed && queue->spec.checks.empty()) return now + queue->spec.min_runtime;
+  const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
+  return admitted == nullptr ? std::nullopt : std::optional(admitted->since + queue->spec.min_runtime);
+}
 
 bool Contest::includes(const api::FlavorResource& key) const {
   return std::ranges::count(quotas, key) > 0 || std::ranges::count(resources, key.resource) > 0;
@@ -74,7 +74,7 @@ Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
         if (!(at_home && contest.for_room) && std::ranges::none_of(entry.filing.usage, is_contested)) return;
 
         const api::ClusterQueue& queue = *queues.catalog().cluster_queues.named(node.name);
-        if (const auto until = safe_until(entry, queue, applicant.now); until && *until > applicant.now) {
+        if (const auto until = safe_until(entry, queues.catalog(), applicant.now); until && *until > applicant.now) {
           found.protected_until = std::min(*until, found.protected_until.value_or(*until));
           return;
         }

@@ -35,7 +35,7 @@ struct Candidate {
   // Of its LocalQueue, where that counts.
   double past_usage = 0;
   api::Time reserved{};
-  // Outranks all else, to try victims node by node.
+  // Outranks all else, to try victims node by node, or domain by domain.
   std::size_t turn = 0;
 };
 
@@ -44,6 +44,10 @@ struct Candidates {
   // When the first of those that are left out for their minimum run time has had it.
   std::optional<api::Time> protected_until;
 };
+
+// When it will have had its queue's minimum run time. Empty for a Workload that is not admitted, and not about to be.
+std::optional<api::Time> safe_until(const cache::WorkloadEntry& entry, const cache::QueueCatalog& catalog,
+                                    api::Time now);
 
 // Those that the applicant's policy allows, in no order: of its own queue, and of the queues that borrow what is
 // contested.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "scheduler/placement/planner.h"
+#include "scheduler/placement/displacement.h"
 
 namespace berth::scheduler::preemption {
 namespace {
@@ -30,81 +30,33 @@ void add_binding_resources(const api::Pod& pod, const cache::NodeInfo& node, std
 
 }  // namespace
 
-void seat_nominees(const cache::Claim& claim, cache::Cluster& cluster) {
-  for (const cache::Nominee& nominee : claim.nominees) {
-    if (const cache::NodeInfo* node = cluster.find(nominee.node)) cluster.nominate(nominee.pod, node->id);
-  }
-}
-
-void unseat_nominees(const cache::Claim& claim, cache::Cluster& cluster) {
-  for (const cache::Nominee& nominee : claim.nominees) cluster.clear_nomination(nominee.pod->meta.key);
-}
-
 Future::Future(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room)
     : applicant_(applicant),
       request_(request),
       room_(room != nullptr && !room->pod_sets.empty() ? room : nullptr),
       home_(*applicant.queues.outlook().queue(applicant.entry.filing.cluster_queue)),
-      quota_(applicant.queues.outlook()) {
-  quota_.charge(home_.name, request);
-  if (room_ != nullptr) clear_nodes();
+      departures_(applicant.queues, room_ != nullptr ? &room_->nodes : nullptr, applicant.now,
+                  applicant.config.scheduler.replan_timeout),
+      charged_(applicant.queues.outlook()) {
+  charged_.charge(home_.name, request);
 }
 
-Future::~Future() {
-  for (const cache::Claim* claim : withdrawn_) seat_nominees(*claim, room_->nodes.cluster());
+bool Future::displace_pods() {
+  if (no_room_.hopeless) return false;
+  displaced_ = placement::displaceable_pods(room_->nodes, room_->pod_sets);
+  departures_.take_off(displaced_);
+  return !displaced_.empty();
 }
 
-void Future::clear_nodes() {
-  cache::Cluster& cluster = room_->nodes.cluster();
-  std::vector<Footing> leaving;
-  for (const cache::NodeInfo& node : cluster.nodes()) {
-    for (const api::PodPtr& pod : node.pods) {
-      if (is_leaving(*pod)) {
-        leaving.push_back({pod, node.id});
-      } else if (!pod->workload.empty()) {
-        footings_[{pod->meta.key.ns, pod->workload}].push_back({pod, node.id});
-      }
-    }
-  }
-  pods_.emplace(cluster);
-  for (const auto& [pod, node] : leaving) pods_->remove_pod(pod, node);
-}
-
-// A terminating pod frees nothing if its place is held for a replacement.
-bool Future::is_leaving(const api::Pod& pod) const {
-  if (pod.workload.empty()) return pod.meta.deleted || room_->nodes.is_doomed(pod);
-  const api::ObjectKey key{pod.meta.key.ns, pod.workload};
-  if (cache::Gang* gang = room_->nodes.rooms().find(key)) {
-    if (!pod.meta.deleted) return false;
-    const cache::HeldSet* set = gang->find(pod.pod_set);
-    return set == nullptr || set->live + std::ssize(set->places) >= set->count;
-  }
-  const WorkloadEntry* entry = applicant_.queues.find(key);
-  return pod.meta.deleted || (entry != nullptr && (entry->filing.tenure == cache::Filing::Tenure::Leaving ||
-                                                   entry->workload->status.is_evicted()));
-}
-
-std::span<const Future::Footing> Future::footings_of(const WorkloadEntry& tenant) const {
-  const auto found = footings_.find(tenant.workload->meta.key);
-  return found == footings_.end() ? std::span<const Footing>() : found->second;
-}
-
-void Future::evict(const WorkloadEntry& victim) {
-  quota_.release(victim.filing.cluster_queue, victim.filing.usage);
-  if (!pods_) return;
-  for (const auto& [pod, node] : footings_of(victim)) pods_->remove_pod(pod, node);
-  if (!victim.claim) return;
-  unseat_nominees(*victim.claim, room_->nodes.cluster());
-  withdrawn_.push_back(victim.claim.get());
-}
-
-void Future::reprieve(const WorkloadEntry& victim) {
-  quota_.charge(victim.filing.cluster_queue, victim.filing.usage);
-  if (!pods_) return;
-  for (const auto& [pod, node] : footings_of(victim)) pods_->add_pod(pod, node);
-  if (!victim.claim) return;
-  seat_nominees(*victim.claim, room_->nodes.cluster());
-  std::erase(withdrawn_, victim.claim.get());
+std::optional<std::vector<cache::Footing>> Future::spare_pods() {
+  if (displaced_.empty()) return displaced_;
+  departures_.put_back(displaced_);
+  displaced_.clear();
+  if (has_room()) return displaced_;
+  auto displacement = placement::plan_displacing(room_->nodes, room_->pod_sets, applicant_.config.scheduler);
+  if (!displacement) return std::nullopt;
+  plan_ = std::move(displacement->plan);
+  return std::move(displacement->victims);
 }
 
 bool Future::has_quota(bool may_borrow) const {
@@ -116,11 +68,12 @@ bool Future::has_quota(bool may_borrow) const {
 
 bool Future::has_room() {
   if (room_ == nullptr) return true;
-  auto planned = plan_pods(room_->nodes, room_->pod_sets, applicant_.config.scheduler);
+  auto planned = check_room(applicant_, *room_, &departures_);
   if (planned) {
     plan_ = std::move(*planned);
   } else {
-    wanted_changes_ |= planned.error().wake_on;
+    no_room_ = std::move(planned.error());
+    wanted_changes_ |= no_room_.wake_on;
   }
   return planned.has_value();
 }
@@ -148,9 +101,18 @@ std::vector<Name> Future::short_on_nodes() const {
   return resources;
 }
 
-std::optional<cache::NodeId> Future::node_of(const WorkloadEntry& tenant) const {
-  const std::span<const Footing> footings = footings_of(tenant);
-  return footings.empty() ? std::nullopt : std::optional(footings.front().node);
+std::optional<std::uint32_t> Future::site_of(const WorkloadEntry& tenant) {
+  const std::span<const cache::Footing> footings = departures_.footings_of(tenant);
+  if (footings.empty()) return std::nullopt;
+  for (const cache::PodSetShape& shape : room_->pod_sets) {
+    if (!shape.topology || !shape.topology->request.is_strict()) continue;
+    const api::TopologyRequest& request = shape.topology->request;
+    const bool as_a_whole = request.mode == api::TopologyRequest::Mode::Required;
+    const cache::DomainTree& tree = room_->nodes.cluster().domains(shape.topology->levels);
+    const std::uint32_t depth = tree.depth_of(as_a_whole ? request.level : request.slices.front().level).value_or(0);
+    return tree.leaf_of(footings.front().node).transform([&](auto leaf) { return tree.ancestor(leaf, depth); });
+  }
+  return footings.front().node;
 }
 
 }  // namespace berth::scheduler::preemption

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "scheduler/preemption/victims.h"
@@ -14,55 +13,46 @@ namespace berth::scheduler::preemption {
 class Future {
  public:
   Future(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room);
-  Future(const Future&) = delete;
-  Future& operator=(const Future&) = delete;
-  ~Future();
 
   // For a tenant that is not leaving.
-  void evict(const cache::WorkloadEntry& victim);
-  void reprieve(const cache::WorkloadEntry& victim);
+  void evict(const cache::WorkloadEntry& victim) { departures_.evict(victim); }
+  void reprieve(const cache::WorkloadEntry& victim) { departures_.reprieve(victim); }
+  // Takes off every unqueued pod that the applicant may displace. False if there is none.
+  bool displace_pods();
+  // For when there is room: puts back those that it can, and returns the others. Empty if that loses the room.
+  std::optional<std::vector<cache::Footing>> spare_pods();
 
   bool has_quota(bool may_borrow) const;
   // Costs a plan.
   bool has_room();
   // From the last time that there was room.
   cache::Plan take_plan() { return std::move(plan_); }
-  // What could give room where there was none.
+  // From the last time that there was none.
+  const NoRoom& no_room() const { return no_room_; }
+  // What could give room, in any of the states in which there was none.
   cache::Changes wanted_changes() const { return wanted_changes_; }
   int borrow_level() const;
+  // When the first of the pods that it counts on to leave will be given up.
+  std::optional<api::Time> next_overdue() const { return departures_.next_overdue(); }
 
   // The applicant's ClusterQueue.
   const cache::QuotaNode& home() const { return home_; }
   // Of the requested resources, those of which some node has too little for more of the pods.
   std::vector<api::Name> short_on_nodes() const;
-  // One of the nodes that the Workload is on.
-  std::optional<cache::NodeId> node_of(const cache::WorkloadEntry& tenant) const;
+  // One of the places that the Workload is in: a domain, if the applicant requires one, or else a node.
+  std::optional<std::uint32_t> site_of(const cache::WorkloadEntry& tenant);
 
  private:
-  struct Footing {
-    api::PodPtr pod;
-    cache::NodeId node;
-  };
-
-  void clear_nodes();
-  bool is_leaving(const api::Pod& pod) const;
-  std::span<const Footing> footings_of(const cache::WorkloadEntry& tenant) const;
-
   const Applicant& applicant_;
   const cache::Usage& request_;
   const RoomNeed* room_;
   const cache::QuotaNode& home_;
-  cache::QuotaTrial quota_;
-  std::optional<cache::Trial> pods_;
-  // The pods and held places that stay, by Workload.
-  std::unordered_map<api::ObjectKey, std::vector<Footing>> footings_;
-  std::vector<const cache::Claim*> withdrawn_;
+  Departures departures_;
+  cache::QuotaTrial charged_;
+  std::vector<cache::Footing> displaced_;
   cache::Plan plan_;
+  NoRoom no_room_;
   cache::Changes wanted_changes_;
 };
-
-// These two change what the filters see, and wake nobody.
-void seat_nominees(const cache::Claim& claim, cache::Cluster& cluster);
-void unseat_nominees(const cache::Claim& claim, cache::Cluster& cluster);
 
 }  // namespace berth::scheduler::preemption

@@ -1,1 +1,9 @@
-scheduler_sources += files('candidates.cpp', 'classical.cpp', 'fair.cpp', 'future.cpp', 'victims.cpp')
+scheduler_sources += files(
+  'candidates.cpp',
+  'classical.cpp',
+  'departures.cpp',
+  'fair.cpp',
+  'for_pods.cpp',
+  'future.cpp',
+  'victims.cpp',
+)

@@ -12,7 +12,7 @@ namespace {
 using namespace preemption;
 using Victims = std::vector<Victim>;
 
-constexpr std::size_t most_starting_nodes = 16;
+constexpr std::size_t most_starting_sites = 16;
 
 // From the last to the first, so that those who stand first in the order are spared last.
 void spare_whom_it_can(Victims& victims, Future& future, bool may_borrow) {
@@ -63,25 +63,31 @@ class Search {
       if (future_.home().find(key)->available() < 0) contest_.quotas.push_back(key);
     }
     contest_.within_quota = future_.borrow_level() == 0;
-    contest_.for_room = !future_.has_room();
+    contest_.for_room = !future_.has_room() && !(future_.displace_pods() && future_.has_room());
+    const NoRoom without_victims = contest_.for_room ? future_.no_room() : NoRoom{};
     if (contest_.for_room) contest_.resources = future_.short_on_nodes();
     std::optional<Victims> victims = contest_.quotas.empty() && !contest_.for_room ? Victims{} : choose();
-    // The last plan is that of the last victim who was spared, or of the whole set.
-    if (victims) return Eviction{std::move(*victims), future_.borrow_level(), future_.take_plan()};
-    blocker_.node_changes |= future_.wanted_changes();
+    if (auto displaced = victims ? future_.spare_pods() : std::nullopt) {
+      if (const auto overdue = future_.next_overdue()) blocker_.retry_by(*overdue);
+      // The last plan is that of the last victim who was spared, or of the whole set.
+      return Eviction{std::move(*victims), std::move(*displaced), future_.borrow_level(), future_.take_plan()};
+    }
+    await_room(blocker_, without_victims);
+    blocker_.changes_with_victims |= future_.wanted_changes();
     return std::nullopt;
   }
 
  private:
   std::optional<Victims> choose() {
+    if (future_.no_room().hopeless) return std::nullopt;
     auto [candidates, protected_until] = candidates_for(applicant_, contest_);
-    if (protected_until) blocker_.retry_at = std::min(*protected_until, blocker_.retry_at.value_or(*protected_until));
+    if (protected_until) blocker_.retry_by(*protected_until);
     if (auto victims = choose_among(candidates)) return victims;
     // A queue gives victims only while it borrows, and may have given them on the wrong nodes.
     if (!contest_.for_room || std::ranges::all_of(candidates, &Candidate::at_home) || !could_make_room(candidates)) {
       return std::nullopt;
     }
-    return choose_node_by_node(std::move(candidates));
+    return choose_site_by_site(std::move(candidates));
   }
 
   std::optional<Victims> choose_among(const std::vector<Candidate>& candidates) {
@@ -99,14 +105,14 @@ class Search {
     return enough;
   }
 
-  // The nodes take turns in the order of their first candidates, and each of the first few gets to start.
-  std::optional<Victims> choose_node_by_node(std::vector<Candidate> candidates) {
+  // The nodes, or domains, take turns in the order of their first candidates, and each of the first few gets to start.
+  std::optional<Victims> choose_site_by_site(std::vector<Candidate> candidates) {
     std::ranges::sort(candidates, std::less{});
-    std::unordered_map<std::optional<cache::NodeId>, std::size_t> turns;
-    for (const Candidate& candidate : candidates) turns.try_emplace(future_.node_of(*candidate.entry), turns.size());
-    for (std::size_t start = 0; start < std::min(turns.size(), most_starting_nodes); ++start) {
+    std::unordered_map<std::optional<std::uint32_t>, std::size_t> turns;
+    for (const Candidate& candidate : candidates) turns.try_emplace(future_.site_of(*candidate.entry), turns.size());
+    for (std::size_t start = 0; start < std::min(turns.size(), most_starting_sites); ++start) {
       for (Candidate& candidate : candidates) {
-        candidate.turn = (turns.at(future_.node_of(*candidate.entry)) + turns.size() - start) % turns.size();
+        candidate.turn = (turns.at(future_.site_of(*candidate.entry)) + turns.size() - start) % turns.size();
       }
       if (auto victims = choose_among(candidates)) return victims;
     }

@@ -4,9 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "cache/nodes/scheduler_cache.h"
-#include "cache/queues/context.h"
-#include "config/configuration.h"
+#include "scheduler/room_check.h"
 
 namespace berth::scheduler {
 
@@ -16,17 +14,8 @@ inline const api::Name in_queue = "InClusterQueue";
 inline const api::Name by_reclamation = "InCohortReclamation";
 inline const api::Name while_borrowing = "InCohortReclaimWhileBorrowing";
 inline const api::Name by_fair_sharing = "InCohortFairSharing";
+inline const api::Name by_pod = "ByUnqueuedPod";
 }  // namespace preempted
-
-// A Workload that stands in a line, and what it is judged against. Judging it leaves `queues` as it was.
-struct Applicant {
-  const api::ClusterQueue& queue() const { return *queues.catalog().cluster_queues.named(entry.filing.cluster_queue); }
-
-  const cache::WorkloadEntry& entry;
-  cache::QueueState& queues;
-  const config::Configuration& config;
-  api::Time now;
-};
 
 // It holds quota, or has a claim to some.
 struct Victim {
@@ -37,15 +26,11 @@ struct Victim {
 struct Eviction {
   // None if it is enough to wait for what is leaving already.
   std::vector<Victim> victims;
+  // Unqueued pods that must go too.
+  std::vector<cache::Footing> displaced;
   // Both as they will be once the victims are gone.
   int borrow_level = 0;
   cache::Plan plan;
-};
-
-// The pods that must find nodes too.
-struct RoomNeed {
-  cache::NodeState& nodes;
-  std::span<const cache::PodSetShape> pod_sets;
 };
 
 // The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can

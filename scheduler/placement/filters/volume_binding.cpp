@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "scheduler/placement/claims.h"
+
 namespace berth::scheduler::placement {
 namespace {
 
@@ -18,11 +20,24 @@ bool is_on_offer(const api::PersistentVolume& volume, const api::ClaimSpec& spec
          (!spec.selector || spec.selector->matches(volume.meta.labels));
 }
 
+bool mounts(const api::Pod& pod, const api::Name& claim) {
+  return std::ranges::any_of(
+      pod.rules().claims, [&](const api::ClaimedVolume& volume) { return !volume.ephemeral && volume.name == claim; });
+}
+
+bool reaches(const api::PersistentVolume& volume, const NodeInfo& node) {
+  return node.node && volume.reaches(node.name, node.node->meta.labels);
+}
+
 }  // namespace
 
-VolumeBindingFilter::VolumeBindingFilter(const Subject& subject) : claims_(subject.claims) {
+VolumeBindingFilter::VolumeBindingFilter(const Subject& subject) : subject_(subject), claims_(subject.claims) {
   for (const PodClaim& wanted : claims_) {
     if (wanted.volume == nullptr) waiting_.push_back(survey(wanted, subject.state.catalog()));
+  }
+  for (Waiting& each : waiting_) {
+    const api::PersistentVolumeClaim* claim = each.wanted->claim;
+    if (claim != nullptr && mounts(subject.pod, claim->meta.key.name)) each.shared_as = claim->meta.key.name;
   }
   std::ranges::sort(waiting_, {}, [](const Waiting& each) { return std::pair(each.wanted->spec->bytes, each.wanted); });
 }
@@ -67,16 +82,58 @@ bool VolumeBindingFilter::Waiting::can_provision(const NodeInfo& where) const {
 
 Rejection VolumeBindingFilter::check(const NodeInfo& node) const {
   for (const PodClaim& each : claims_) {
-    if (each.volume != nullptr && !each.volume->reaches(node.name, node.node->meta.labels)) return &out_of_reach;
+    if (each.volume != nullptr && !reaches(*each.volume, node)) return &out_of_reach;
   }
-  return waiting_.empty() || choose(node) ? passes : &no_volume;
+  if (waiting_.empty()) return passes;
+  if (!choose(node)) return &no_volume;
+  const bool served = std::ranges::all_of(waiting_, [&](const Waiting& each) {
+    return each.shared_as.empty() ? has_a_volume_left(each, node) : reaches_the_shared_volume(each, node);
+  });
+  return served ? passes : &volumes_held;
+}
+
+const api::PersistentVolume* VolumeBindingFilter::Waiting::first_reaching(const NodeInfo& where) const {
+  const auto found =
+      std::ranges::find_if(volumes, [&](const api::PersistentVolume* volume) { return reaches(*volume, where); });
+  return found == volumes.end() ? nullptr : *found;
+}
+
+bool VolumeBindingFilter::shares_a_volume_to_be() const {
+  return std::ranges::any_of(waiting_,
+                             [](const Waiting& each) { return !each.shared_as.empty() && each.volumes.size() > 1; });
+}
+
+bool VolumeBindingFilter::reaches_the_shared_volume(const Waiting& each, const NodeInfo& node) const {
+  const cache::Cluster& cluster = subject_.state.cluster();
+  return std::ranges::all_of(cluster.claiming_places(), [&](const auto& places) {
+    const auto& [pod, where] = places.first;
+    if (pod->meta.key.ns != subject_.pod.meta.key.ns || !mounts(*pod, each.shared_as)) return true;
+    const api::PersistentVolume* theirs = each.first_reaching(cluster[where]);
+    return theirs == nullptr || reaches(*theirs, node);
+  });
+}
+
+// Two nodes that one volume reaches are taken to draw on the same volumes.
+bool VolumeBindingFilter::has_a_volume_left(const Waiting& each, const NodeInfo& node) const {
+  const cache::Cluster& cluster = subject_.state.cluster();
+  if (each.reserved || cluster.claiming_places().empty() || each.can_provision(node)) return true;
+  const api::PersistentVolume& first = *each.first_reaching(node);
+  const api::StorageClass& kind = *each.wanted->storage_class;
+  std::int64_t wanted = std::ranges::count_if(
+      waiting_, [&](const Waiting& own) { return !own.reserved && own.wanted->storage_class == &kind; });
+  for (const auto& [place, count] : cluster.claiming_places()) {
+    if (reaches(first, cluster[place.second]))
+      wanted += count * ephemeral_volumes_of(*place.first, kind, subject_.state.catalog());
+  }
+  return wanted <= std::ranges::count_if(each.volumes,
+                                         [&](const api::PersistentVolume* volume) { return reaches(*volume, node); });
 }
 
 std::optional<std::vector<cache::VolumeChoice>> VolumeBindingFilter::choose(const NodeInfo& node) const {
   std::vector<cache::VolumeChoice> choices;
   for (const Waiting& each : waiting_) {
     const auto volume = std::ranges::find_if(each.volumes, [&](const api::PersistentVolume* candidate) {
-      return candidate->reaches(node.name, node.node->meta.labels) &&
+      return reaches(*candidate, node) &&
              std::ranges::find(choices, candidate->meta.key.name, &cache::VolumeChoice::volume) == choices.end();
     });
     const bool found = volume != each.volumes.end();

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "api/core/pod.h"
+
+namespace berth::api {
+
+// A core/v1 ResourceQuota, as far as it limits pods.
+struct NamespaceQuota {
+  static constexpr Kind kind{"v1", "ResourceQuota", "resourcequotas"};
+  static NamespaceQuota decode(Json json);
+
+  struct Ceiling {
+    enum class Measure : std::uint8_t { Pods, Requests, Limits };
+
+    // Whether the API server refuses the pod because a container does not state this.
+    bool is_unstated_by(const Pod& pod) const;
+
+    // As the object spells it, such as `requests.cpu`.
+    Name key;
+    Measure measure = Measure::Pods;
+    Name resource;
+    Amount hard = 0;
+    Amount used = 0;
+  };
+
+  ObjectMeta meta;
+  // Empty for one with scopes.
+  std::vector<Ceiling> ceilings;
+};
+
+// What some pods count for in a ResourceQuota.
+class PodLoad {
+ public:
+  // A negative number of `pods` takes them out again.
+  void add(const Pod& pod, Total pods);
+  Total of(const NamespaceQuota::Ceiling& ceiling) const;
+  bool empty() const { return pods_ == 0; }
+
+ private:
+  Total pods_ = 0;
+  NameMap<Total> requests_;
+  NameMap<Total> limits_;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cache/nodes/node_info.h"
+
+namespace berth::cache {
+
+// The nodes that have a label for every level of a Topology, grouped by their values. Depth 0 is the whole cluster,
+// depth d is the d-th level, and below the last level are the nodes themselves.
+class DomainTree {
+ public:
+  // Within one depth, these follow the order of the domains' values, so neighbours have neighbouring indices.
+  using Index = std::uint32_t;
+
+  struct Range {
+    Index begin = 0;
+    Index end = 0;
+  };
+
+  struct Domain {
+    Index parent = 0;
+    // Empty for a node.
+    Range children;
+    std::uint32_t depth = 0;
+    // The first that it contains.
+    NodeId node = 0;
+  };
+
+  static constexpr Index root = 0;
+
+  DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> nodes);
+
+  const std::vector<api::Name>& levels() const { return levels_; }
+  std::size_t size() const { return domains_.size(); }
+  const Domain& operator[](Index index) const { return domains_[index]; }
+  bool is_node(Index index) const { return domains_[index].depth > levels_.size(); }
+  Range at_depth(std::uint32_t depth) const { return tiers_[depth]; }
+  // Empty for a level that it lacks.
+  std::optional<std::uint32_t> depth_of(const api::Name& level) const;
+  // Empty for a node that lacks a label.
+  std::optional<Index> leaf_of(NodeId node) const;
+  // The domain of that depth that `index` is in.
+  Index ancestor(Index index, std::uint32_t depth) const;
+
+ private:
+  std::vector<api::Name> levels_;
+  std::vector<Domain> domains_;
+  std::vector<Range> tiers_;
+  // By NodeId. `root` for a node that is left out.
+  std::vector<Index> leaves_;
+};
+
+}  // namespace berth::cache

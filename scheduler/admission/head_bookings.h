@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "scheduler/admission/reservations.h"
+
+namespace berth::scheduler {
+
+// When and where the first Workload of each line can start: for backfill, and to tell its user.
+// A booking is made afresh before anyone passes it. Otherwise that is done now and then, at a small share of the time.
+class HeadBookings {
+ public:
+  HeadBookings(const config::Configuration& config, const Reservations& reservations)
+      : config_(config), reservations_(reservations) {}
+
+  // For a queue whose line has changed.
+  void review(const api::Name& queue, cache::QueueState& queues);
+  // Quota or nodes have changed.
+  void outdate() { ++changes_; }
+  // Makes the next booking that is due, if there is time for it.
+  void keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
+
+  // That of the head which the applicant would pass. Null if that needs nothing more, or could never start.
+  const Booking* booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes);
+
+ private:
+  struct Head {
+    api::ObjectKey key;
+    api::Name uid;
+    std::optional<Booking> booking;
+    // The value of `changes_` that it was made at. Zero for never.
+    std::uint64_t made_at = 0;
+    // Some Workload has been judged by it.
+    bool binding = false;
+  };
+
+  static bool is_worth_booking(const Head& head, const cache::QueueState& queues);
+  bool wants_a_round(const cache::QueueState& queues) const;
+  // Returns the effort.
+  std::size_t book(Head& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+
+  const config::Configuration& config_;
+  const Reservations& reservations_;
+  std::map<api::Name, Head> by_queue_;
+  std::uint64_t changes_ = 1;
+  std::deque<api::Name> due_;
+  api::Time rests_until_{};
+  // When all may next be made due, and the value of `changes_` when they last were.
+  api::Time next_round_{};
+  std::uint64_t last_round_ = 0;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,163 @@
+#include "scheduler/placement/capacity.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+namespace berth::scheduler::placement {
+namespace {
+
+using api::Total;
+using cache::Footing;
+
+// How many of the pod fit into `slots`, and into what `amount_of` gives for each resource.
+template <typename AmountOf>
+std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amount_of) {
+  for (const auto& [resource, request] : pod.requests) {
+    if (request == api::uncountable) return 0;
+    if (request > 0) slots = std::min(slots, api::saturate(amount_of(resource)) / request);
+  }
+  return std::max<std::int64_t>(0, slots);
+}
+
+std::int64_t copies_if_empty(const api::Pod& pod, const NodeInfo& node) {
+  return copies_within(pod, node.most_pods,
+                       [&](const api::Name& resource) { return node.stock(resource).allocatable; });
+}
+
+bool repels_itself_by_host(const Subject& subject) {
+  return std::ranges::any_of(subject.pod.rules().affinity, [&](const api::AffinityTerm& term) {
+    if (term.role != api::AffinityTerm::Role::Repels || term.topology_key != api::label::hostname) return false;
+    const auto matcher = cache::PodMatcher::of(term, subject.pod);
+    return matcher && subject.state.cluster().neighbours().matches(*matcher, subject.pod);
+  });
+}
+
+// `footings` are sorted by node.
+std::span<const Footing> on_node(std::span<const Footing> footings, NodeId node) {
+  return std::ranges::equal_range(footings, node, {}, &Footing::node);
+}
+
+Total requested_by(std::span<const Footing> footings, const api::Name& resource) {
+  Total sum = 0;
+  for (const Footing& footing : footings) sum += footing.pod->requests.get(resource);
+  return sum;
+}
+
+// Pods that it could displace count as gone.
+std::int64_t copies_wished_for(const cache::NodeState& state, const cache::RoomWish& wish, const NodeInfo& node) {
+  const api::Pod& pod = *wish.pod;
+  std::vector<Footing> lesser;
+  if (pod.may_preempt && state.cluster().has_unqueued_below(pod.priority)) {
+    for (const api::PodPtr& other : node.pods) {
+      if (other->workload.empty() && other->priority < pod.priority) lesser.push_back({other, node.id});
+    }
+  }
+  const auto kept = wish.spares_kept_room ? on_node(state.kept_room(), node.id) : std::span<const Footing>();
+  const std::int64_t copies =
+      copies_within(pod, node.most_pods - std::ssize(node.pods) + std::ssize(lesser), [&](const api::Name& resource) {
+        return node.stock(resource).free() + requested_by(lesser, resource) - requested_by(kept, resource);
+      });
+  return copies > 0 && suits(pod, node) ? copies : 0;
+}
+
+struct Seat {
+  double cost = 0;
+  const NodeInfo* node = nullptr;
+};
+
+std::vector<Seat> seats_for(cache::NodeState& state, const cache::PodSetShape& set, std::span<const Footing> absent) {
+  const Filters filters(state, *set.pod);
+  const Capacity capacity(filters);
+  std::vector<Seat> seats;
+  for (const NodeInfo& node : state.cluster().nodes()) {
+    const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
+    for (std::int64_t copy = 1; copy <= copies; ++copy) {
+      seats.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
+    }
+  }
+  return seats;
+}
+
+}  // namespace
+
+bool suits(const api::Pod& pod, const NodeInfo& node) {
+  return node.node && copies_if_empty(pod, node) > 0 &&
+         Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter>(pod).check(node) == passes;
+}
+
+Capacity::Capacity(const Filters& filters)
+    : filters_(filters),
+      solitary_(!filters.subject().pod.rules().ports.empty() || repels_itself_by_host(filters.subject())) {}
+
+// A node that is skewed opens again as the pods before it spread out.
+std::int64_t Capacity::now(const NodeInfo& node) const {
+  if (!node.node) return 0;
+  cache::Trial trial(filters_.subject().state.cluster());
+  filters_.add_nominees(node, trial);
+  const Rejection rejection = filters_.check_held(node);
+  if (rejection != passes && rejection != &SpreadFilter::skewed) return 0;
+  return solitary_ ? 1 : filters_.local().get<ResourceFilter>().copies_on(node);
+}
+
+std::int64_t Capacity::if_empty(const NodeInfo& node) const {
+  const api::Pod& pod = filters_.subject().pod;
+  if (!suits(pod, node)) return 0;
+  return solitary_ ? 1 : copies_if_empty(pod, node);
+}
+
+void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const {
+  cache::Trial trial(filters_.subject().state.cluster());
+  filters_.add_nominees(node, trial);
+  if (filters_.explain(node, diagnosis) != passes) return;
+  const auto& resources = filters_.local().get<ResourceFilter>();
+  if (!solitary_) return resources.explain(node, diagnosis, resources.copies_on(node));
+  diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
+}
+
+bool could_grant(const cache::NodeState& state, cache::RoomWish& wish) {
+  std::vector<NodeId>& changed = wish.changed;
+  std::ranges::sort(changed);
+  changed.erase(std::ranges::unique(changed).begin(), changed.end());
+  Total room = 0;
+  std::erase_if(changed, [&](NodeId node) {
+    const std::int64_t copies = copies_wished_for(state, wish, state.cluster()[node]);
+    room += copies;
+    return copies == 0;
+  });
+  return room >= wish.missing;
+}
+
+double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies,
+                        std::span<const Footing> absent) {
+  const auto share = [](Total part, api::Amount whole) {
+    return static_cast<double>(part) / static_cast<double>(std::max<api::Amount>(1, whole));
+  };
+  double most = share(copies + std::ssize(node.pods) + std::ssize(absent) - node.most_pods, node.most_pods);
+  for (const auto& [resource, request] : pod.requests) {
+    const cache::Stock& stock = node.stock(resource);
+    const Total lacking = (Total{request} * copies) + requested_by(absent, resource) - stock.free();
+    if (request > 0) most = std::max(most, share(lacking, stock.allocatable));
+  }
+  return most;
+}
+
+cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
+                            std::span<const Footing> absent, Favour favour) {
+  std::vector<Footing> by_node(absent.begin(), absent.end());
+  std::ranges::sort(by_node, {}, &Footing::node);
+  cache::Plan favoured;
+  for (const cache::PodSetShape& set : pod_sets) {
+    std::vector<Seat> seats = seats_for(state, set, by_node);
+    std::ranges::sort(seats, {}, [](const Seat& seat) { return std::tuple(std::max(0.0, seat.cost), seat.node->id); });
+    const auto free = std::ranges::count_if(seats, [](const Seat& seat) { return seat.cost <= 0; });
+    const auto enough = std::min<std::ptrdiff_t>(std::max<std::ptrdiff_t>(free, set.count), std::ssize(seats));
+    const std::span<const Seat> all = seats;
+    std::vector<api::Name>& names = favoured.pod_sets.emplace_back(set.name).nodes;
+    for (const Seat& seat : favour == Favour::Free ? all.first(enough) : all.subspan(free))
+      names.push_back(seat.node->name);
+  }
+  return favoured;
+}
+
+}  // namespace berth::scheduler::placement

@@ -1,0 +1,72 @@
+#include "scheduler/preemption/for_pods.h"
+
+#include <algorithm>
+
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/placement/preemption.h"
+#include "scheduler/preemption/candidates.h"
+
+namespace berth::scheduler::preemption {
+namespace {
+
+// Its job stops its pods. Deleting them here would count against the job as failures.
+void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
+                 cache::NodeState& nodes, api::Time now) {
+  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod});
+  settle_room(workload, queues, nodes, now);
+  for (const cache::Footing& member : nodes.rooms().footings_of(workload)) nodes.doom(*member.pod);
+}
+
+}  // namespace
+
+void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, api::Time now,
+                       std::vector<placement::Eviction>& evictions) {
+  for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
+    nodes.waiting().wake(alarms_.begin()->second);
+  }
+  for (const api::PodPtr& pod : nodes.take_last_resorts()) {
+    if (!nodes.waiting().contains(pod->meta.key) || nodes.cluster().nominated_node(pod->meta.key) != nullptr) continue;
+    const auto [node, victims] = choose(pod, queues, nodes, now);
+    if (node == nullptr) continue;
+    nodes.nominate(pod, node);
+    for (const api::PodPtr& victim : victims) {
+      if (nodes.rooms().holds_for(*victim)) {
+        evict_whole({victim->meta.key.ns, victim->workload}, pod, queues, nodes, now);
+      } else if (!victim->is_template() && !nodes.is_doomed(*victim)) {
+        nodes.doom(*victim);
+        evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
+      }
+    }
+    // So that it is told of its nomination.
+    if (!victims.empty()) nodes.waiting().wake(pod->meta.key);
+  }
+}
+
+// Nobody is evicted for room that is about to free.
+LastResort::Choice LastResort::choose(const api::PodPtr& pod, cache::QueueState& queues, cache::NodeState& nodes,
+                                      api::Time now) {
+  const Departures departures(queues, &nodes, now, config_.replan_timeout);
+  cache::Nominations kept(nodes.cluster());
+  kept.add(nodes.kept_room());
+  const placement::Filters filters(nodes, *pod);
+  for (const cache::NodeInfo& node : nodes.cluster().nodes()) {
+    if (node.node && filters.check(node) == placement::passes) return {.node = &node};
+  }
+
+  std::optional<api::Time> protected_until;
+  auto preemption = placement::choose_victims(filters, [&](const api::ObjectKey& workload) {
+    const cache::WorkloadEntry* entry = queues.find(workload);
+    const auto until = entry == nullptr ? std::nullopt : safe_until(*entry, queues.catalog(), now);
+    if (until > now) protected_until = std::min(*until, protected_until.value_or(*until));
+    return entry != nullptr && until <= now;
+  });
+  if (preemption) return {preemption->node, std::move(preemption->victims)};
+  if (protected_until) alarms_.emplace(*protected_until, pod->meta.key);
+  return {};
+}
+
+std::optional<api::Time> LastResort::next_alarm() const {
+  return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
+}
+
+}  // namespace berth::scheduler::preemption
