@@ -103,7 +103,7 @@ spec:
                       type: integer
                       format: int64
               topologyName:
-                description: The Topology of the flavor's nodes. Berth does not act on it.
+                description: The Topology of the flavor's nodes.
                 type: string
                 maxLength: 253
                 pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'

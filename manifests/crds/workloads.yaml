@@ -145,7 +145,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-map-type: atomic
                     topologyRequest:
-                      description: How close together the pods should be. Berth does not act on it.
+                      description: How close together the pods should be.
                       type: object
                       properties:
                         required: {type: string, maxLength: 63, description: A level whose one domain must hold all.}

@@ -193,16 +193,11 @@ def cohort_cycle_stops_admission_and_heals(c):
 def unsupported_fields_are_told_on_their_objects(c):
     backfill = "berth.dev/backfill"
     c.node("n1", cpu=32)
-    c.queue("team", {"queueingStrategy": "StrictFIFO"}, annotations={backfill: "true"}, cpu=4)
+    c.queue("team", annotations={backfill: "true"}, cpu=4)
     c.eventually(lambda: backfill in condition(c.api.get("ClusterQueue", "team"), "Unsupported")["message"])
     c.eventually(lambda: backfill in told(c, "team", "Unsupported"))
     c.api.patch("ClusterQueue", "team", {"metadata": {"annotations": {backfill: None}}})
     c.eventually(lambda: not condition(c.api.get("ClusterQueue", "team"), "Unsupported"))
-
-    c.job("insists", "team", pod_annotations={KUEUE + "podset-required-topology": "example.com/rack"}, cpu=1)
-    c.job("prefers", "team", pod_annotations={KUEUE + "podset-preferred-topology": "example.com/rack"}, cpu=1)
-    c.eventually(lambda: all("topology" in told(c, job, "Unsupported") for job in ("insists", "prefers")))
-    c.eventually(lambda: c.running("prefers") == 1 and c.waiting("insists"))
 
 
 @scenario(peers="skip")

@@ -3,87 +3,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from rig.cluster import GPU, condition, is_true, quota
-from rig.kubelet import STOP_SECONDS, quantity
+from rig.gangs import (GATED, HOST, cause, cordon, evicted, flavor_of, keeps_waiting, nodes, occupy, on, rank,
+                       remove_pods, reserved, start, starts, told, ungate, untouched)
+from rig.kubelet import STOP_SECONDS
 from rig.scenario import scenario
 
-HOST = "kubernetes.io/hostname"
 LOWER = {"preemption": {"withinClusterQueue": "LowerPriority"}}
-GATED = {"schedulingGates": [{"name": "example.com/data-ready"}]}
-
-
-def nodes(c, *names, **fields):
-    for name in names:
-        c.node(name, **{"gpu": 8, **fields})
-
-
-def on(node):
-    return {"nodeSelector": {HOST: node}}
-
-
-def rank(c, value):
-    """Job labels that give its Workload this priority and leave its pods' priority alone."""
-    if not c.api.get("WorkloadPriorityClass", f"rank-{value}"):
-        c.api.create("WorkloadPriorityClass", f"rank-{value}", value=value)
-    return {"kueue.x-k8s.io/priority-class": f"rank-{value}"}
-
-
-def start(c, job, queue, pods=1, **fields):
-    c.job(job, queue, pods, **fields)
-    c.eventually(lambda: c.running(job) == pods)
-
-
-def occupy(c, *names, **requests):
-    """Puts a pod that belongs to no queue on each node, and lets the news spread."""
-    for name in names:
-        c.pod(f"on-{name}", {"nodeName": name}, **requests)
-    c.eventually(lambda: all(c.api.get("Pod", f"on-{name}")["status"]["phase"] == "Running" for name in names))
-    time.sleep(1)
-
-
-def keeps_waiting(c, *jobs, seconds=4):
-    c.eventually(lambda: all(c.workload(job) for job in jobs))
-    c.consistently(lambda: all(c.waiting(job) for job in jobs), seconds)
-
-
-def starts(c, job):
-    """How many of the Job's pods were ever bound."""
-    return sum(pod["metadata"]["labels"].get("batch.kubernetes.io/job-name") == job
-               for _, pod in c.kubelet.bindings if "labels" in pod["metadata"])
-
-
-def untouched(c, *jobs):
-    return all(0 < c.running(j) == starts(c, j) and not is_true(c.workload(j), "Evicted") for j in jobs)
-
-
-def evicted(c, job):
-    """The reason for which the Job was sent back to wait, else None."""
-    found = condition(c.workload(job), "Evicted")
-    return found["reason"] if found.get("status") == "True" and c.waiting(job) else None
-
-
-def reserved(c, queue):
-    flavors = c.api.get("ClusterQueue", queue)["status"]["flavorsReservation"]
-    return sum(quantity(r["total"]) for flavor in flavors for r in flavor["resources"] if r["name"] == GPU)
-
-
-def flavor_of(c, job):
-    return c.workload(job)["status"]["admission"]["podSetAssignments"][0]["flavors"][GPU]
-
-
-def ungate(c, job):
-    for pod in c.pods(job):
-        gates = [gate for gate in pod["spec"]["schedulingGates"] if gate not in GATED["schedulingGates"]]
-        c.api.patch("Pod", pod["metadata"]["name"], {"spec": {"schedulingGates": gates}})
-
-
-def remove_pods(c, job, node):
-    for pod in c.pods(job):
-        if pod["spec"].get("nodeName") == node:
-            c.api.delete("Pod", pod["metadata"]["name"])
-
-
-def cordon(c, node, closed=True):
-    c.api.patch("Node", node, {"spec": {"unschedulable": closed}})
 
 
 @scenario(peers="fail")
@@ -375,3 +300,94 @@ def gang_whose_pods_outgrow_their_template_is_requeued_once(c):
         c.api.patch("Pod", pod["metadata"]["name"], {"spec": {"schedulingGates": None, **on("n1")}})
     c.settles(lambda: evicted(c, "gang") == "NodeFailures")
     assert starts(c, "gang") == 0
+
+
+@scenario()
+def placeholder_pods_give_way_to_a_gang(c):
+    """kueue#9992."""
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16)
+    c.api.create("PriorityClass", "placeholder", value=-1)
+    time.sleep(0.5)
+    for node in ("n1", "n2"):
+        c.pod(f"spare-{node}", {**on(node), "priorityClassName": "placeholder"}, gpu=8)
+    c.eventually(lambda: c.node_of("spare-n1") and c.node_of("spare-n2"))
+    start(c, "gang", "team", pods=2, gpu=8)
+    assert not c.api.get("Pod", "spare-n1") and not c.api.get("Pod", "spare-n2")
+
+
+@scenario(peers="fail")
+def urgent_unqueued_pod_evicts_a_gang_whole(c):
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu=16)
+    start(c, "gang", "team", pods=2, gpu=8)
+    c.pod("urgent", priority=1000, gpu=8)
+    c.eventually(lambda: c.node_of("urgent"))
+    c.eventually(lambda: evicted(c, "gang") == "Preempted", 15)
+    c.api.delete("Pod", "urgent")
+    c.eventually(lambda: c.running("gang") == 2, 60)
+
+
+@scenario(peers="fail")
+def namespace_resource_quota_never_lets_half_a_gang_start(c):
+    """kueue#696. The scenario stands in for the ResourceQuota controller."""
+    def allow(count):
+        c.api.patch("ResourceQuota", "ceiling", {"spec": {"hard": {"pods": str(count)}}})
+        c.api.patch("ResourceQuota", "ceiling", {"status": {"hard": {"pods": str(count)}}}, sub="status")
+
+    nodes(c, "n1")
+    c.queue("team", gpu=8)
+    c.api.create("ResourceQuota", "ceiling")
+    c.api.patch("ResourceQuota", "ceiling", {"status": {"used": {"pods": "0"}}}, sub="status")
+    allow(2)
+    time.sleep(1)
+    c.job("gang", "team", pods=4, gpu=1)
+    keeps_waiting(c, "gang")
+    c.eventually(lambda: "ceiling" in condition(c.workload("gang"), "QuotaReserved")["message"])
+    allow(4)
+    c.eventually(lambda: c.running("gang") == 4)
+
+
+@scenario(peers="skip", config={"scheduler": {"replanTimeout": "5s"}})
+def victim_that_never_stops_is_given_up_for_another(c):
+    """kueue#6489."""
+    nodes(c, "n1", "n2")
+    c.queue("team", LOWER, gpu=16)
+    start(c, "stuck", "team", labels=rank(c, 1), spec={"terminationGracePeriodSeconds": 3},
+          pod_annotations={STOP_SECONDS: "600"}, gpu=8)
+    start(c, "other", "team", labels=rank(c, 2), gpu=8)
+    stuck, taken = c.pods("stuck")[0]["metadata"]["name"], c.nodes_of("other")
+
+    c.job("urgent", "team", labels=rank(c, 10), gpu=8)
+    c.eventually(lambda: not c.pods("stuck"))
+    c.consistently(lambda: untouched(c, "other"))
+    c.eventually(lambda: c.nodes_of("urgent") == taken)
+    c.eventually(lambda: any(stuck in event["message"] for event in c.events("urgent")))
+
+
+@scenario(peers="fail")
+def placeholder_gives_way_to_the_replacement_of_a_lost_node(c):
+    nodes(c, "n1", "n2", "n3")
+    c.queue("team", gpu=24)
+    c.api.create("PriorityClass", "placeholder", value=-1)
+    time.sleep(0.5)
+    c.pod("spare", {**on("n3"), "priorityClassName": "placeholder"}, gpu=8)
+    c.eventually(lambda: c.node_of("spare"))
+    start(c, "gang", "team", pods=2, gpu=8)
+    assert c.node_of("spare") == "n3"
+
+    c.api.delete("Node", "n1")
+    remove_pods(c, "gang", "n1")
+    c.eventually(lambda: c.nodes_of("gang") == ["n2", "n3"])
+    assert "Workload default/job-gang" in told(c, "spare") and not is_true(c.workload("gang"), "Evicted")
+
+
+@scenario(peers="fail")
+def job_that_could_never_start_says_so_and_blocks_nobody(c):
+    nodes(c, "n1", "n2")
+    c.queue("team", gpu="1e12")
+    c.job("too-wide", "team", gpu=9)
+    c.job("countless", "team", pods=2**31 - 1, gpu=1)
+    c.eventually(lambda: "No node could hold it" in told(c, "too-wide"), 10)
+    c.eventually(lambda: "even on empty nodes" in cause(c, "countless"), 10)
+    start(c, "modest", "team", pods=2, gpu=8)

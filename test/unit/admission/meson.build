@@ -1,2 +1,10 @@
-test_sources = files('admission_test.cpp', 'fairness_test.cpp', 'preemption_test.cpp', 'property_test.cpp', 'world.cpp')
+test_sources = files(
+  'admission_test.cpp',
+  'backfill_test.cpp',
+  'fairness_test.cpp',
+  'gangs_test.cpp',
+  'preemption_test.cpp',
+  'property_test.cpp',
+  'world.cpp',
+)
 test_deps = [scheduler_dep]

@@ -26,6 +26,7 @@ cache::Ptr<api::PodTemplate> template_of(const Job& job) {
   if (job.licences > 0) requests[licence] = api::Quantity::from_units(job.licences);
   api::PodTemplate pod{.resources = {.containers = {{.name = "main", .resources = {.requests = requests}}}}};
   if (job.node) pod.pod.scheduler_name = "berth";
+  pod.pod.priority = job.pod_priority;
   if (job.node && !job.node->empty()) pod.amendable.node_selector[api::label::hostname] = *job.node;
   return shared(std::move(pod));
 }
@@ -61,7 +62,8 @@ void World::put(const Queue& queue) {
   set(cluster_queues, shared(api::ClusterQueue{.meta = {.key = {.name = queue.name}},
                                                .spec = {.cohort = queue.cohort,
                                                         .groups = groups_of(queue.quotas),
-                                                        .strict_fifo = queue.strict,
+                                                        .strict_fifo = queue.strict || queue.backfill,
+                                                        .backfill = queue.backfill,
                                                         .namespace_selector = api::LabelSelector{},
                                                         .fungibility = queue.fungibility,
                                                         .preemption = queue.preemption,
@@ -84,10 +86,37 @@ void World::put_local(const Name& name, api::LocalQueue::Spec spec, std::optiona
 
 void World::remove_local(const Name& name) { queues.update(local_queues_.extract(name).mapped(), nullptr); }
 
-void World::put_node(const Name& name, api::Amount gpus) {
-  nodes.set_node(
-      nodes_.emplace_back(shared(api::Node{.meta = {.key = {.name = name}, .labels = {{api::label::hostname, name}}},
-                                           .allocatable = {{gpu, gpus}, {api::resource::pods, 110}}})));
+void World::put_node(const Name& name, api::Amount gpus, const Name& in_rack) {
+  api::Node node{.meta = {.key = {.name = name}, .labels = {{api::label::hostname, name}}},
+                 .allocatable = {{gpu, gpus}, {api::resource::pods, 110}}};
+  if (!in_rack.empty()) node.meta.labels[rack] = in_rack;
+  nodes.set_node(nodes_.emplace_back(shared(std::move(node))));
+}
+
+void World::put_racked_flavor(const Name& name, bool autoscaled) {
+  set(topologies_, shared(api::Topology{.meta = {.key = {.name = "hall"}}, .spec = {{rack, api::label::hostname}}}));
+  set(flavors_, shared(api::ResourceFlavor{.meta = {.key = {.name = name}},
+                                           .spec = {.topology = "hall", .autoscaled = autoscaled}}));
+}
+
+void World::put_pod(const Name& name, api::Amount gpus, std::int32_t priority, const Name& node) {
+  add_pod(name, shared(api::Pod{.meta = {.key = key_of(name), .uid = name},
+                                .node_name = node,
+                                .priority = priority,
+                                .requests = {{gpu, gpus}}}));
+}
+
+void World::remove_pod(const Name& name) { stop_pods(name); }
+
+void World::put_resource_quota(api::Amount pods, api::Amount used) {
+  nodes.set_object(
+      key_of("ceiling"),
+      shared(api::NamespaceQuota{.ceilings = {{.key = "pods", .resource = "pods", .hard = pods, .used = used}}}));
+}
+
+void World::add_pod(const Name& owner, const api::PodPtr& pod) {
+  nodes.count_pod(nullptr, pod.get());
+  nodes.set_pod(pods_[owner].emplace_back(pod));
 }
 
 void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after) {
@@ -101,9 +130,10 @@ void World::submit(const Job& job) {
   now += std::chrono::seconds{1};
   set_workload(job.name,
                shared(api::Workload{.meta = {.key = key_of(job.name), .uid = job.name, .generation = 1, .created = now},
-                                    .pod_sets = {{"main", job.pods, job.min_pods, template_of(job)}},
+                                    .pod_sets = {{"main", job.pods, job.min_pods, template_of(job), job.topology}},
                                     .queue = job.queue,
-                                    .priority = job.priority}));
+                                    .priority = job.priority,
+                                    .max_execution_seconds = job.seconds}));
 }
 
 void World::run(const Job& job) {
@@ -134,24 +164,38 @@ void World::start_pods(const api::Workload& workload) {
   const cache::Gang* gang = nodes.rooms().find(workload.meta.key);
   if (gang == nullptr || gang->sets.empty()) return;
   const cache::HeldSet& set = gang->sets.front();
-  std::vector<api::PodPtr>& pods = pods_[workload.meta.key.name];
+  const std::vector<api::PodPtr>& pods = pods_[workload.meta.key.name];
   while (!set.places.empty()) {
     api::Pod pod = *set.shape;
     pod.meta.uid = pod.meta.key.name = workload.meta.key.name.string() + "-" + std::to_string(pods.size());
     pod.node_name = nodes.cluster()[set.places.back()].name;
-    nodes.set_pod(pods.emplace_back(shared(std::move(pod))));
+    add_pod(workload.meta.key.name, shared(std::move(pod)));
   }
 }
 
 void World::stop_pods(const Name& job) {
-  for (const api::PodPtr& pod : std::exchange(pods_[job], {})) nodes.remove_pod(pod->meta.key);
+  for (const api::PodPtr& pod : std::exchange(pods_[job], {})) {
+    nodes.count_pod(pod.get(), nullptr);
+    nodes.remove_pod(pod->meta.key);
+  }
+}
+
+bool World::place_unqueued() {
+  scheduler::placement::Batch batch(nodes, config.scheduler, {});
+  batch.place_unqueued();
+  const scheduler::placement::Decisions decisions = batch.take_decisions();
+  for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
+  for (const auto& eviction : decisions.evictions) displaced.push_back(eviction.victim->meta.key.name.string());
+  return batch.did_anything();
 }
 
 int World::decide() {
   for (int tried = 0; tried < most_steps; ++tried) {
     scheduler::placement::Batch(nodes, config.scheduler, {}).serve_rooms();
     const Outcome outcome = admitter_.step(queues, nodes, now);
-    if (outcome == Outcome::NothingToTry) return tried;
+    for (const auto& eviction : admitter_.take_evictions())
+      displaced.push_back(eviction.victim->meta.key.name.string());
+    if (outcome == Outcome::NothingToTry && !place_unqueued()) return tried;
     if (on_step) on_step(outcome);
   }
   throw std::runtime_error("the Admitter never rests");
@@ -182,6 +226,11 @@ void World::settle(bool jobs_stop) {
   throw std::runtime_error("it never settles");
 }
 
+void World::wait(std::int64_t seconds, bool jobs_stop) {
+  now += std::chrono::seconds{seconds};
+  settle(jobs_stop);
+}
+
 std::unique_ptr<World> World::restarted(unsigned seed) const {
   auto fresh = std::make_unique<World>(config);
   fresh->now = now;
@@ -192,14 +241,14 @@ std::unique_ptr<World> World::restarted(unsigned seed) const {
       events.emplace_back([&next, objects, object] { next.set(next.*objects, object); });
   };
   list(&World::flavors_);
+  list(&World::topologies_);
   list(&World::cluster_queues);
   list(&World::local_queues_);
   list(&World::cohorts);
   for (const auto& [name, workload] : workloads) events.emplace_back([&] { next.set_workload(name, workload); });
   for (const auto& node : nodes_) events.emplace_back([&] { next.nodes.set_node(next.nodes_.emplace_back(node)); });
   for (const auto& [name, pods] : pods_) {
-    for (const api::PodPtr& pod : pods)
-      events.emplace_back([&] { next.nodes.set_pod(next.pods_[name].emplace_back(pod)); });
+    for (const api::PodPtr& pod : pods) events.emplace_back([&] { next.add_pod(name, pod); });
   }
   std::ranges::shuffle(events, std::mt19937(seed));
   for (const auto& event : events) event();
@@ -231,6 +280,19 @@ Names World::preempted() const {
 }
 
 std::string World::cause(const Name& job) const { return entry(job).wait.value_or(cache::Wait{}).message.string(); }
+
+std::string World::told(const Name& job) const {
+  const api::Condition* condition = workloads.at(job)->status.conditions.find(api::condition::quota_reserved);
+  return condition == nullptr ? "" : condition->message.string();
+}
+
+Names World::nodes_of(const Name& job) const {
+  Names names;
+  for (const auto& [pod, node] : nodes.rooms().footings_of(key_of(job)))
+    names.push_back(nodes.cluster()[node].name.string());
+  std::ranges::sort(names);
+  return names;
+}
 
 std::string World::flavor(const Name& job) const {
   const api::Admission* admission = entry(job).admission();

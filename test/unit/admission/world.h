@@ -17,6 +17,7 @@ using Names = std::vector<std::string>;
 
 inline const api::Name gpu = "example.com/gpu";
 inline const api::Name licence = "example.com/licence";
+inline const api::Name rack = "example.com/rack";
 
 struct Quota {
   api::Amount nominal = 0;
@@ -35,6 +36,8 @@ struct Queue {
   api::PreemptionPolicy preemption;
   api::Fungibility fungibility;
   bool strict = false;
+  // Implies `strict`.
+  bool backfill = false;
   bool by_usage = false;
   double weight = 1;
   api::Duration min_runtime{};
@@ -58,6 +61,9 @@ struct Job {
   api::Amount licences = 0;
   // Its pods name Berth, and go to this node unless that is empty.
   std::optional<api::Name> node;
+  std::optional<std::int32_t> seconds;
+  std::int32_t pod_priority = 0;
+  api::TopologyRequest topology;
 };
 
 class World {
@@ -70,7 +76,13 @@ class World {
   void put(const Queue& queue);
   void put(const Cohort& cohort);
   void put_local(const api::Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
-  void put_node(const api::Name& name, api::Amount gpus);
+  void put_node(const api::Name& name, api::Amount gpus, const api::Name& in_rack = {});
+  // The flavor's nodes lie in racks. It comes before any queue that has the flavor.
+  void put_racked_flavor(const api::Name& name, bool autoscaled = false);
+  // A pod of no Workload. It waits if `node` is empty.
+  void put_pod(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
+  void remove_pod(const api::Name& name);
+  void put_resource_quota(api::Amount pods, api::Amount used = 0);
   void remove_local(const api::Name& name);
 
   // Each Job is a second younger than the last.
@@ -87,6 +99,8 @@ class World {
   bool store(bool jobs_stop = true);
   // Decides and stores until nothing changes. Throws if that never happens.
   void settle(bool jobs_stop = true);
+  // Moves the clock, and settles.
+  void wait(std::int64_t seconds, bool jobs_stop = true);
   // A new process on the same objects, which it lists in an order that `seed` gives.
   std::unique_ptr<World> restarted(unsigned seed = 0) const;
 
@@ -99,6 +113,10 @@ class World {
   std::string cause(const api::Name& job) const;
   // Empty while it waits.
   std::string flavor(const api::Name& job) const;
+  // The message of its stored `QuotaReserved` condition.
+  std::string told(const api::Name& job) const;
+  // Of its pods and places, sorted.
+  Names nodes_of(const api::Name& job) const;
 
   config::Configuration config;
   api::Time now = api::Time{} + std::chrono::hours{1};
@@ -106,6 +124,9 @@ class World {
   cache::NodeState nodes;
   // Called after each of the Admitter's steps.
   std::function<void(Outcome)> on_step;
+  // The unqueued pods that were evicted, and the nodes that waiting ones were given.
+  Names displaced;
+  std::map<api::Name, api::Name> bound;
 
   std::map<api::Name, cache::Ptr<api::ClusterQueue>> cluster_queues;
   std::map<api::Name, cache::Ptr<api::Cohort>> cohorts;
@@ -118,9 +139,12 @@ class World {
   std::vector<api::ResourceGroup> groups_of(const std::vector<Quota>& quotas);
   void start_pods(const api::Workload& workload);
   void stop_pods(const api::Name& job);
+  void add_pod(const api::Name& owner, const api::PodPtr& pod);
+  bool place_unqueued();
 
   scheduler::Admitter admitter_;
   std::map<api::Name, cache::Ptr<api::ResourceFlavor>> flavors_;
+  std::map<api::Name, cache::Ptr<api::Topology>> topologies_;
   std::map<api::Name, cache::Ptr<api::LocalQueue>> local_queues_;
   std::vector<cache::Ptr<api::Node>> nodes_;
   std::map<api::Name, std::vector<api::PodPtr>> pods_;

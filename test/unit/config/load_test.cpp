@@ -272,8 +272,9 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"health: {readinessEndpointName: ready}", "health.readinessEndpointName: "},
       {"internalCertManagement: {enable: false}", "internalCertManagement.enable: "},
       {"namespace: kueue-system", "its own manifests provide berth-system"},
-      {"scheduler: {reserveAfter: 1m}", "scheduler.reserveAfter: "},
-      {"featureGates: {TopologyAwareScheduling: true}", "featureGates.TopologyAwareScheduling: "},
+
+      {"featureGates: {TopologyAwareScheduling: false}", "featureGates.TopologyAwareScheduling: "},
+      {"featureGates: {TASBalancedPlacement: true}", "featureGates.TASBalancedPlacement: "},
       {"featureGates: {HierarchicalCohorts: false}", "featureGates.HierarchicalCohorts: cannot be switched off"},
       {"waitForPodsReady: {}\nfeatureGates: {DisableWaitForPodsReady: true}", "waitForPodsReady: changes nothing"},
   }));

@@ -1,9 +1,12 @@
 test_sources = files(
   'filters_test.cpp',
+  'displacement_test.cpp',
+  'exhaustive_test.cpp',
   'preemption_test.cpp',
   'rooms_test.cpp',
   'scores_test.cpp',
   'state_test.cpp',
+  'topology_test.cpp',
   'waiting_test.cpp',
   'world.cpp',
 )

@@ -1,0 +1,62 @@
+// What a change on one node costs while many Workloads wait for nodes, with no API server.
+// Usage: waiting_bench [NODES]
+
+#include <stdexcept>
+
+#include "test/bench/timing.h"
+#include "test/unit/admission/world.h"
+
+namespace berth::test {
+namespace {
+
+constexpr int gang_size = 4;
+
+api::Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
+
+void measure(World& world, std::string_view title, const std::function<void()>& change) {
+  int tried = 0;
+  const double micros = cpu_micros([&] {
+    change();
+    tried = world.decide();
+  });
+  fmt::print("{:<44}{:>16}{:>10.2f}\n", title, tried, micros / 1000);
+}
+
+// Every node runs two Workloads with time limits, and each gang that waits has a template of its own.
+void run(int nodes) {
+  World world;
+  const int waiting = nodes;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = std::int64_t{1} << 40}}});
+  for (int i = 0; i < nodes; ++i) world.put_node(named("node", i), 8);
+  for (int i = 0; i < 2 * nodes; ++i) {
+    world.submit({.name = named("half", i), .queue = "team", .gpus = 4, .node = "", .seconds = 1'000'000});
+    world.decide();
+  }
+  world.config.scheduler.reserve_after = std::chrono::hours{1000};
+  fmt::print("{} nodes are full, and {} gangs of {} whole nodes wait\n{:<44}{:>16}{:>10}\n", nodes, waiting, gang_size,
+             "", "Workloads tried", "CPU ms");
+  measure(world, "They all arrive", [&] {
+    for (int i = 0; i < waiting; ++i)
+      world.submit({.name = named("gang", i), .queue = "team", .gpus = 8, .pods = gang_size, .node = ""});
+  });
+
+  // They were packed two by two.
+  int next = 0;
+  const auto end_one = [&] { world.remove(named("half", next++)); };
+  measure(world, "Half a node frees", end_one);
+  measure(world, "A whole node frees, which is too few", end_one);
+  while (next < (2 * gang_size) - 1) end_one();
+  world.decide();
+  measure(world, "The node frees that lets one gang start", end_one);
+  if (world.nodes_of(named("gang", 0)).size() != gang_size) throw std::runtime_error("the first gang has not started");
+  measure(world, "A node is added, which is too few", [&] { world.put_node("new", 8); });
+}
+
+}  // namespace
+}  // namespace berth::test
+
+int main(int count, char** words) {
+  const auto nodes = berth::test::nodes_asked_for({words, words + count});
+  if (nodes) berth::test::run(*nodes);
+  return nodes ? 0 : 2;
+}
