@@ -57,15 +57,15 @@ TEST_CASE("a plan has a node for every pod, or there is none") {
 TEST_CASE("the lack of room names its amounts, and keeps its cause when only they change") {
   Site site({{"a"}, {.name = "shut", .spec = "'unschedulable':true"}},
             {{.name = "x", .node = "a", .requests = cpu(1)}});
-  const Sets sets{set_of(5, {.requests = cpu(2)})};
+  const Sets sets{set_of(2, {.requests = cpu(2)})};
   const scheduler::NoRoom before = site.plan(sets).error();
   CHECK(before.message ==
-        "pod set main: 1 of 5 pods fit on the nodes. For the next one, 0/2 nodes are available: "
+        "pod set main: 1 of 2 pods fit on the nodes. For the next one, 0/2 nodes are available: "
         "1 Insufficient cpu, 1 node(s) were unschedulable. It needs 2 cpu, and the nodes that are short of it have at "
         "most 1 free.");
   CHECK(before.wake_on == (cache::Change::Node | cache::Change::RoomFreed));
-  site.add_node({"b"});
-  CHECK(site.plan(sets).error().message != before.message);
+  site.add_node({.name = "b", .allocatable = cpu(1)});
+ CHECK(site.plan(sets).error().message != before.message);
   CHECK(api::same_cause(site.plan(sets).error().message, before.message));
 }
 

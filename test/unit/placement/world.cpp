@@ -105,6 +105,7 @@ scheduler::placement::Decisions World::settle() {
     append(all.notices, decisions.notices);
     append(all.evictions, decisions.evictions);
     append(all.lost_rooms, decisions.lost_rooms);
+    append(all.layouts, decisions.layouts);
   } while (state.has_pods_to_try() || state.has_unplanned_room());
   return all;
 }
