@@ -36,6 +36,8 @@ Chores::Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::
 
 void Chores::order(Order order) {
   const api::ObjectKey key = order.chore.pod->meta.key;
+  // A large group is looked at again with every pod that changes, and then repeats most of its orders.
+  if (const auto known = orders_.find(key); known != orders_.end() && known->second.chore == order.chore) return;
   orders_.insert_or_assign(key, std::move(order));
   reconciler_.add(key);
 }
@@ -63,7 +65,11 @@ Step Chores::reconcile(const api::ObjectKey& key) {
       break;
     case Kind::Release: call = release_call(*chore.pod); break;
   }
-  if (call) call->then = std::bind_front(&Chores::take_response, this, order);
+  if (!call) {
+    orders_.erase(found);
+    return {};
+  }
+  call->then = std::bind_front(&Chores::take_response, this, order);
   return {.call = std::move(call)};
 }
 
@@ -88,7 +94,10 @@ std::optional<Call> Chores::start_call(const Order& order) {
 void Chores::take_response(const Order& order, const client::Response& response) {
   const api::GatedPod& pod = *order.chore.pod;
   if (response.outcome() == Outcome::Refused) {
-    runtime_.events.record({api::ref_of(pod), Event::Type::Warning, "Refused", {},
+    runtime_.events.record({api::ref_of(pod),
+                            Event::Type::Warning,
+                            "Refused",
+                            {},
                             fmt::format("Could not {}: {}", purpose_of(order.chore.kind), response.describe())});
   }
   const auto start = starts_.find(pod.meta.key);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <unordered_set>
 
 #include "api/keys.h"
 #include "api/kueue/pod_keys.h"
@@ -25,6 +26,8 @@ using scheduler::GroupKind;
 constexpr int workers = 16;
 // Of a larger group, only the oldest pods get its events.
 constexpr std::size_t largest_audience = 16;
+constexpr std::size_t large_group = 32;
+constexpr std::size_t pods_per_millisecond = 4;
 
 }  // namespace
 
@@ -130,7 +133,7 @@ GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const Namesp
       parents_(runtime, namespaces),
       // Listed last, so that a pod or a parent that is missing then is gone.
       pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true", .stage = stage::jobs + 1}),
-      chores_(runtime, feed, [this](const ObjectKey& workload) { review(workload); }),
+      chores_(runtime, feed, [this](const ObjectKey& workload) { reconciler_.add(workload); }),
       reconciler_(runtime, "pod group", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   pods_.on_change([this](const auto& before, const auto& after) { follow_pod(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
@@ -197,20 +200,24 @@ void GroupController::follow_parent(const api::PodParent& parent) {
   for (const auto& [workload, groups] : groups_) {
     for (const Group& group : groups) {
       if (group.parent_type != parent.type || group.parent_name != key.name || workload.ns != key.ns) continue;
-      review(workload);
+      review(group);
       for (const auto& [name, pod] : group.pods) pods.push_back(pod);
     }
   }
   // Pods that were seen before their LeaderWorkerSet could not tell its Workloads' names.
   for (const PodPtr& pod : pods) {
+    if (homes_.at(pod->meta.key) == identity_of(*pod)) continue;
+    chores_.cancel(pod->meta.key);
     unfile(pod->meta.key);
     file(pod);
   }
 }
 
-void GroupController::review(const ObjectKey& workload) {
-  reconciler_.add(workload);
-  report_changed_(workload);
+// A look costs as much as the group is large, so a large group's changes are taken in batches.
+void GroupController::review(const Group& group) {
+  const std::chrono::milliseconds pause{group.pods.size() / pods_per_millisecond};
+  group.pods.size() < large_group ? reconciler_.add(group.id.workload)
+                                  : reconciler_.add_after(group.id.workload, pause);
 }
 
 void GroupController::review_all() {
@@ -230,14 +237,15 @@ void GroupController::file(const PodPtr& pod) {
     parents_.expect(*pod->parent);
   }
   homes_[pod->meta.key] = id;
-  review(id.workload);
+  review(group);
 }
 
 void GroupController::unfile(const ObjectKey& pod) {
   const auto home = homes_.extract(pod);
   if (!home) return;
-  group_for(home.mapped()).pods.erase(pod.name);
-  review(home.mapped().workload);
+  Group& group = group_for(home.mapped());
+  group.pods.erase(pod.name);
+  review(group);
 }
 
 GroupController::Identity GroupController::identity_of(const GatedPod& pod) const {
@@ -264,7 +272,8 @@ std::optional<GroupController::Identity> GroupController::identity_of(const api:
   const api::ObjectMeta& meta = workload.meta;
   if (meta.controller) {
     // Without the label it is another controller's, whose pod is not watched here.
-    const bool lone = meta.controller->is(GatedPod::kind) && meta.labels.get(api::label::job_uid) == meta.controller->uid;
+    const bool lone =
+        meta.controller->is(GatedPod::kind) && meta.labels.get(api::label::job_uid) == meta.controller->uid;
     return lone ? std::optional(Identity{meta.key, GroupKind::Lone, meta.controller->uid}) : std::nullopt;
   }
   if (!workload.group) return std::nullopt;
@@ -301,7 +310,7 @@ Step GroupController::reconcile(const ObjectKey& key) {
     order_chores(group, std::move(plan.chores));
     if (!step.call) step.call = std::visit(Steps(*this, group, situation), plan.action);
     due = std::min({due, plan.due.value_or(due), warn(group, plan.warning).value_or(due)});
-    if (std::exchange(group.report_due, plan.due).value_or(api::Time::max()) <= situation.now) report_changed_(key);
+    if (plan.report) report_changed_(key);
   }
   if (due != api::Time::max()) step.again_after = due - runtime_.loop.wall_time();
   forget_idle_groups(key);
@@ -321,7 +330,11 @@ void GroupController::forget_idle_groups(const ObjectKey& key) {
 }
 
 void GroupController::order_chores(const Group& group, std::vector<scheduler::Chore> chores) {
-  for (const auto& [name, pod] : group.pods) chores_.cancel(pod->meta.key);
+  std::unordered_set<PodPtr> busy;
+  for (const scheduler::Chore& chore : chores) busy.insert(chore.pod);
+  for (const auto& [name, pod] : group.pods) {
+    if (!busy.contains(pod)) chores_.cancel(pod->meta.key);
+  }
   const ParentPtr parent = chores.empty() ? nullptr : parent_of(group);
   for (scheduler::Chore& chore : chores) {
     chores_.order({std::move(chore), group.id.workload, parent ? std::optional(parent->ref()) : std::nullopt});
@@ -348,16 +361,17 @@ std::optional<api::Time> GroupController::warn(Group& group,
 // The stores keep alive what it points to.
 scheduler::GroupSituation GroupController::situation_of(const Group& group, const cache::QueueCatalog& catalog) const {
   const bool is_set = group.id.kind == GroupKind::Set;
-  scheduler::GroupSituation situation{.kind = group.id.kind,
-                                      .workload_name = group.id.workload.name,
-                                      .uid = group.id.uid,
-                                      .workload = feed_.workloads.get(group.id.workload).get(),
-                                      .parent = is_set ? parent_of(group).get() : nullptr,
-                                      .index = group.index,
-                                      .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
-                                      .catalog = catalog,
-                                      .config = runtime_.config,
-                                      .now = runtime_.loop.wall_time()};
+  scheduler::GroupSituation situation{
+      .kind = group.id.kind,
+      .workload_name = group.id.workload.name,
+      .uid = group.id.uid,
+      .workload = feed_.workloads.get(group.id.workload).get(),
+      .parent = is_set ? parent_of(group).get() : nullptr,
+      .index = group.index,
+      .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
+      .catalog = catalog,
+      .config = runtime_.config,
+      .now = runtime_.loop.wall_time()};
   situation.pods.reserve(group.pods.size());
   for (const auto& [name, pod] : group.pods) situation.pods.push_back({pod, chores_.may_have_started(*pod)});
   return situation;

@@ -67,8 +67,6 @@ class GroupController {
     std::unordered_map<api::Name, PodPtr> pods;
     std::vector<Source> sources;
     Reminders reminders;
- // When its report changes by the clock alone.
- std::optional<api::Time> report_due;
   };
 
   // What one action needs to become a call.
@@ -77,7 +75,7 @@ class GroupController {
   void follow_pod(const PodPtr& before, const PodPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void follow_parent(const api::PodParent& parent);
-  void review(const api::ObjectKey& workload);
+  void review(const Group& group);
   void review_all();
 
   void file(const PodPtr& pod);
@@ -89,7 +87,7 @@ class GroupController {
   static std::optional<Identity> identity_of(const api::Workload& workload);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
- void forget_idle_groups(const api::ObjectKey& key);
+  void forget_idle_groups(const api::ObjectKey& key);
   void order_chores(const Group& group, std::vector<scheduler::Chore> chores);
   std::optional<api::Time> warn(Group& group, const std::optional<scheduler::GroupPlan::Warning>& warning);
   scheduler::GroupSituation situation_of(const Group& group, const cache::QueueCatalog& catalog) const;

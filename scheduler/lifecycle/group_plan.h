@@ -2,7 +2,6 @@
 
 // The life cycle of gated pods: when they get a Workload, start, stop and lose their finalizer.
 
-
 #include <cstdint>
 
 #include <optional>
@@ -33,6 +32,8 @@ struct Chore {
   // For a start, the pod set. Else the reason of the condition, or of the event if there is to be one.
   api::Name subject;
   api::Name message;
+
+  bool operator==(const Chore&) const = default;
 };
 
 namespace group_action {
