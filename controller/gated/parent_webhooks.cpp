@@ -93,12 +93,13 @@ class ParentCheck : MarkCheck {
 
  private:
   void check_labels() {
-    
     const bool serves = was_["status"]["readyReplicas"].int32() > 0;
     for (const Mark& each : {mark::queue_name, mark::priority_class}) {
       if (changed(each) && each.in(parent_).text().empty()) refuse(each, "cannot be removed");
     }
-    if (serves && changed(mark::queue_name) && mark::queue_name.in(parent_)) { refuse(mark::queue_name, "field is immutable while any replica is ready"); }
+    if (serves && changed(mark::queue_name) && mark::queue_name.in(parent_)) {
+      refuse(mark::queue_name, "field is immutable while any replica is ready");
+    }
     if (serves && changed(mark::priority_class) && !mark::priority_class.in(was_)) {
       refuse(mark::priority_class, "cannot be added while any replica is ready");
     }
@@ -122,7 +123,7 @@ class ParentCheck : MarkCheck {
       if (before.front().count == 0 && was_["status"]["replicas"].int32() == 0) return;
     } else if (before.size() != now.size()) {
       problems.emplace_back("spec.leaderWorkerTemplate.leaderTemplate: cannot be added or removed");
- return;
+      return;
     } else if (before.back().count != now.back().count) {
       problems.emplace_back("spec.leaderWorkerTemplate.size: field is immutable");
     }

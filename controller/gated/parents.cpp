@@ -69,7 +69,10 @@ void Parents::warn_if_unqueued(const PodParent& parent) {
   if (!parent.problem.empty()) {
     runtime_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
   } else if (parent.gated_for.empty() && !meta.controller) {
-    runtime_.events.record({parent.ref(), Event::Type::Warning, "Unqueued", {},
+    runtime_.events.record({parent.ref(),
+                            Event::Type::Warning,
+                            "Unqueued",
+                            {},
                             fmt::format("This {} was made before Berth queued its kind, so its pods run outside quota "
                                         "until its spec or labels are next edited",
                                         parent.type->kind.name)});

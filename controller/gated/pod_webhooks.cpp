@@ -62,7 +62,7 @@ class PodCheck : MarkCheck {
       check_syntax();
       check_group();
       // A parent's were checked there, against the right number of pods.
- if (!was_ && !parent.in(pod_)) check_topology();
+      if (!was_ && !parent.in(pod_)) check_topology();
       require(managed, [](auto text) { return text == "true"; }, R"("true")");
     }
     if (was_) check_update();
@@ -92,7 +92,7 @@ class PodCheck : MarkCheck {
   void check_topology() {
     const std::int32_t size = api::parse_positive(group_size.in(pod_).text()).value_or(1);
     const std::array pod_sets{AnnotatedPodSet{"metadata", pod_["metadata"]["annotations"], size}};
-    
+
     for (std::string& problem : topology_problems(pod_sets, false)) problems.push_back(std::move(problem));
   }
 
@@ -113,7 +113,8 @@ class PodCheck : MarkCheck {
     if (retriable.in(was_).text() == "false" && changed(retriable) && !api::group_name_of(pod_).empty()) {
       refuse(retriable, "unretriable pod group can't be converted to retriable");
     }
-    if (changed(mark::priority_class) && !mark::priority_class.in(pod_)) refuse(mark::priority_class, "cannot be removed");
+    if (changed(mark::priority_class) && !mark::priority_class.in(pod_))
+      refuse(mark::priority_class, "cannot be removed");
     if (gated) return;
     for (const Mark& each : {mark::queue_name, mark::time_limit, mark::prebuilt_label, mark::prebuilt_annotation}) {
       if (changed(each)) refuse(each, "field is immutable once the pod has started");
@@ -141,7 +142,8 @@ void gate_pod(json& object, const Review& review, const Surroundings& around, co
   if (!pod["spec"]["nodeName"].text().empty()) {
     throw api::DecodeError("spec.nodeName: a queued pod cannot name its node; select it with spec.nodeSelector");
   }
-  if (may_claim(pod, std::array{pod["spec"]}, config.scheduler)) object["spec"]["schedulerName"] = config.scheduler.name.str();
+  if (may_claim(pod, std::array{pod["spec"]}, config.scheduler))
+    object["spec"]["schedulerName"] = config.scheduler.name.str();
   add_gates(object, pod, object["spec"].value("schedulerName", "") == config.scheduler.name.str());
   add_once(object["metadata"]["finalizers"], api::pod_finalizer.str());
 }

@@ -37,7 +37,8 @@ WebhookScope::WebhookScope(Runtime& runtime, QueueFeed& feed)
     : runtime_(runtime),
       registrations_(runtime.informers, {.field_selector = "metadata.name=" + registration_key().name.string()}),
       reconciler_(runtime, "webhook scope", 1, [this](const api::ObjectKey& key) { return reconcile(key); }) {
-  registrations_.on_change([this](const auto& /*before*/, const auto& /*after*/) { reconciler_.add(registration_key()); });
+  registrations_.on_change(
+      [this](const auto& /*before*/, const auto& /*after*/) { reconciler_.add(registration_key()); });
   feed.local_queues.on_change([this](const auto& before, const auto& after) {
     const api::ObjectKey& key = (after ? after : before)->meta.key;
     if (key.name != default_queue_name || (before && after)) return;

@@ -18,7 +18,9 @@ using nlohmann::json;
 
 std::string_view queue_of(Json object) { return object["metadata"]["labels"][api::label::queue_name.str()].text(); }
 
-bool has_managed_label(Json object) { return static_cast<bool>(object["metadata"]["labels"][api::label::managed.str()]); }
+bool has_managed_label(Json object) {
+  return static_cast<bool>(object["metadata"]["labels"][api::label::managed.str()]);
+}
 
 // Empty if objects like this one are queued here.
 std::string why_unqueued(const Review& review, const Surroundings& around, const config::Configuration& config) {
@@ -45,7 +47,8 @@ bool enter_queue(json& object, const Review& review, const Surroundings& around,
   if (around.has_queued_ancestor) return false;
   if (!queue_of(review.object).empty()) return true;
   if (around.belongs_to_job) return false;
-  if (around.terms.has_default_queue) object["metadata"]["labels"][api::label::queue_name.str()] = default_queue_name.str();
+  if (around.terms.has_default_queue)
+    object["metadata"]["labels"][api::label::queue_name.str()] = default_queue_name.str();
   return around.terms.has_default_queue || config.manage_jobs_without_queue_name;
 }
 

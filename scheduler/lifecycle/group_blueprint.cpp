@@ -126,8 +126,9 @@ std::expected<Blueprint, Flaw> of_plain_group(std::vector<GatedPodPtr> pods, con
   if (pods.size() > size) pods.resize(size);
   if (first.fast_admission) return gather_ahead(std::move(pods), in.config);
   if (pods.size() == size) return gather(std::move(pods), in.config);
-  return std::unexpected(Flaw{true, fmt::format("Pod group {} has {} of the {} pods that {} announces",
-                                                first.group.str(), pods.size(), size, api::annotation::group_size.str())});
+  return std::unexpected(
+      Flaw{true, fmt::format("Pod group {} has {} of the {} pods that {} announces", first.group.str(), pods.size(),
+                             size, api::annotation::group_size.str())});
 }
 
 std::expected<Blueprint, Flaw> of_lone_pod(const GatedPodPtr& pod) {

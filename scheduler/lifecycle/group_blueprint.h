@@ -37,7 +37,7 @@ struct Flaw {
 };
 
 // From the group's gated pods, or from its parent, which must not be null.
-std::expected<Blueprint, Flaw> draw_blueprint(const GroupSituation& situation, const Roster& roster);
+std::expected<Blueprint, Flaw> draw_blueprint(const GroupSituation& in, const Roster& roster);
 
 enum class Drift : std::uint8_t {
   None,
@@ -50,6 +50,6 @@ enum class Drift : std::uint8_t {
 };
 
 // How far the group's own Workload is from the blueprint.
-Drift drift_from(const Blueprint& blueprint, const GroupSituation& situation);
+Drift drift_from(const Blueprint& blueprint, const GroupSituation& in);
 
 }  // namespace berth::scheduler

@@ -7,8 +7,6 @@
 #include "api/keys.h"
 #include "api/kueue/pod_keys.h"
 
-
-
 namespace berth::scheduler {
 namespace {
 

@@ -58,7 +58,8 @@ class Reporter {
   }
 
   bool lacks_pods() const {
-    const bool fast = std::ranges::any_of(roster_.members(), [](const Member& each) { return each.pod->fast_admission; });
+    const bool fast =
+        std::ranges::any_of(roster_.members(), [](const Member& each) { return each.pod->fast_admission; });
     return std::ranges::any_of(roster_.roles(), [&](const Role& role) {
       const std::int32_t to_run = role.pod_set->count - role.done;
       return role.count(State::Started) + role.count(State::Gated) < (fast ? std::min(to_run, 1) : to_run);
@@ -68,7 +69,7 @@ class Reporter {
   std::optional<Ending> ending_of_lone_pod() const {
     // The eviction is seen through first, so that the Workload says why its pod went.
     if (workload_.status.is_evicted() && workload_.status.reservation() != nullptr) return std::nullopt;
-    const Ending deleted{"OwnerNotFound", "The Workload's pod is deleted"};
+    Ending deleted{"OwnerNotFound", "The Workload's pod is deleted"};
     if (roster_.members().empty()) return deleted;
     const Member& member = roster_.members().front();
     const GatedPod& pod = *member.pod;

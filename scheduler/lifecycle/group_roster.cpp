@@ -87,7 +87,8 @@ Roster::Roster(const GroupSituation& in)
                 std::ranges::any_of(in.pods, [](const auto& seen) { return seen.pod->serving; }))) {
   const bool own = has_own_workload(in);
   std::unordered_set<Name> owners;
-  if (own && in.kind == GroupKind::Plain) owners.insert(in.workload->group->owners.begin(), in.workload->group->owners.end());
+  if (own && in.kind == GroupKind::Plain)
+    owners.insert(in.workload->group->owners.begin(), in.workload->group->owners.end());
   for (const GroupSituation::Pod& seen : in.pods) {
     const bool owner = in.kind == GroupKind::Lone ? own : owners.contains(seen.pod->meta.uid);
     // The success of a pod that is no owner was that of an earlier group of this name.

@@ -36,8 +36,8 @@ struct GroupSituation {
 
   GroupKind kind = GroupKind::Lone;
   api::Name workload_name;
- // Of a lone pod, even one that is gone.
- api::Name uid;
+  // Of a lone pod, even one that is gone.
+  api::Name uid;
   std::vector<Pod> pods;
   // Of that name, whoever it belongs to. Null if there is none.
   const api::Workload* workload = nullptr;
@@ -54,8 +54,8 @@ struct GroupSituation {
 // Whether the Workload is of the sort that such a group has. `uid` is a lone pod's.
 bool is_workload_of(const api::Workload& workload, GroupKind kind, const api::Name& uid);
 
-inline bool has_own_workload(const GroupSituation& situation) {
-  return situation.workload != nullptr && is_workload_of(*situation.workload, situation.kind, situation.uid);
+inline bool has_own_workload(const GroupSituation& in) {
+  return in.workload != nullptr && is_workload_of(*in.workload, in.kind, in.uid);
 }
 
 struct Member {
@@ -102,7 +102,7 @@ struct Misfit {
 
 class Roster {
  public:
-  explicit Roster(const GroupSituation& situation);
+  explicit Roster(const GroupSituation& in);
   Roster(const Roster&) = delete;
   Roster& operator=(const Roster&) = delete;
 
@@ -116,7 +116,7 @@ class Roster {
   std::span<const Misfit> misfits() const { return misfits_; }
 
  private:
-  void cast(const GroupSituation& situation);
+  void cast(const GroupSituation& in);
 
   bool serving_;
   std::vector<Member> members_;
