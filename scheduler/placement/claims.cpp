@@ -39,6 +39,12 @@ bool waits_for_consumer(const PodClaim& found) {
   return found.storage_class != nullptr && found.storage_class->waits_for_consumer;
 }
 
+// A StatefulSet that has run needs no new volumes. Those that it has differ from pod to pod: see ClaimSplit.
+bool has_its_volumes(const api::Pod& pod, const api::ClaimedVolume& volume, const cache::Catalog& catalog) {
+  const auto* first = catalog.find<api::PersistentVolumeClaim>(volume.first_claim, pod.meta.key.ns);
+  return first != nullptr && first->bound;
+}
+
 // Empty if the claim can be used.
 std::string_view problem_with(const PodClaim& found, const api::Pod& pod, bool ephemeral) {
   const api::PersistentVolumeClaim* claim = found.claim;
@@ -59,7 +65,7 @@ std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, con
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     const PodClaim found = look_up(pod, volume, catalog);
     if (volume.ephemeral && pod.is_template()) {
-      if (waits_for_consumer(found)) claims.push_back(found);
+      if (waits_for_consumer(found) && !has_its_volumes(pod, volume, catalog)) claims.push_back(found);
       continue;
     }
     if (const std::string_view problem = problem_with(found, pod, volume.ephemeral.has_value()); !problem.empty()) {

@@ -7,6 +7,7 @@
 #include "scheduler/placement/batch.h"
 #include "scheduler/placement/displacement.h"
 #include "scheduler/placement/filters.h"
+#include "scheduler/placement/own_claims.h"
 #include "scheduler/placement/planner.h"
 #include "scheduler/placement/seating.h"
 
@@ -195,7 +196,7 @@ void Batch::serve_member(const api::PodPtr& pod) {
 
 // The pod gets another turn once the room has been planned again.
 bool Batch::reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod) {
-  if (!state_.rooms().adopt_shape(gang, set, *pod)) return false;
+  if (!state_.rooms().adopt_shape(gang, set, with_claims_of(*set.shape, *pod))) return false;
   state_.waiting().wake(pod->meta.key);
   return true;
 }

@@ -12,6 +12,7 @@ scheduler_sources += files(
   'held_room.cpp',
   'miss.cpp',
   'node_search.cpp',
+  'own_claims.cpp',
   'planner.cpp',
   'preemption.cpp',
   'seating.cpp',

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "scheduler/placement/draft.h"
+#include "scheduler/placement/own_claims.h"
 
 namespace berth::scheduler {
 namespace {
@@ -125,17 +126,20 @@ std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<
                                              const config::Scheduler& config, const cache::Plan& favoured) {
   std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
   for (PodSetShape& set : true_sets) set.pod = state.rooms().true_shape(set.pod);
-  auto planned = Planner(state, true_sets, favoured).run(config.queued_scoring);
-  if (planned || favoured.pod_sets.empty()) return planned;
-  return Planner(state, true_sets, {}).run(config.queued_scoring);
+  const ClaimSplit split(state, true_sets);
+  auto planned = Planner(state, split.pod_sets(), favoured).run(config.queued_scoring);
+  if (!planned && !favoured.pod_sets.empty()) planned = Planner(state, split.pod_sets(), {}).run(config.queued_scoring);
+  if (!planned) return planned;
+  return split.rejoin(*std::move(planned));
 }
 
 cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
                            const config::Scheduler& config) {
   const cache::Plan none;
-  Draft draft(state, pod_sets, config.queued_scoring, none);
-  for (const Unit& unit : largest_first(pod_sets)) draft.add_what_fits(unit);
-  return draft.take_plan();
+  const ClaimSplit split(state, pod_sets);
+  Draft draft(state, split.pod_sets(), config.queued_scoring, none);
+  for (const Unit& unit : largest_first(split.pod_sets())) draft.add_what_fits(unit);
+  return split.rejoin(draft.take_plan());
 }
 
 }  // namespace berth::scheduler
