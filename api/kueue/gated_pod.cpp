@@ -24,7 +24,7 @@ Phase decode_phase(std::string_view phase) {
 void decode_progress(Json json, GatedPod& pod) {
   const Json status = json["status"];
   for (const Json each : json["spec"]["schedulingGates"].items()) {
-    pod.gated |= each["name"].text() == gate::admission.str();
+    pod.gated |= each["name"].text() == admission_gate.str();
   }
   pod.workload = json["metadata"]["annotations"][annotation::workload.str()].name();
   pod.phase = decode_phase(status["phase"].text());

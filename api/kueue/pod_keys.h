@@ -1,6 +1,6 @@
 #pragma once
 
-// The labels, annotations, gates and finalizer of pods that wait behind a scheduling gate.
+// The labels, annotations, gate and finalizer of pods that wait behind a scheduling gate.
 
 #include "api/name.h"
 
@@ -33,11 +33,7 @@ inline const Name group_index = "kueue.x-k8s.io/component-workload-index";
 inline const Name first_claim = "berth.dev/first-claim";
 }  // namespace annotation
 
-namespace gate {
-inline const Name admission = "kueue.x-k8s.io/admission";
-inline const Name topology = "kueue.x-k8s.io/topology";
-}  // namespace gate
-
+inline const Name admission_gate = "kueue.x-k8s.io/admission";
 inline const Name pod_finalizer = "kueue.x-k8s.io/managed";
 
 }  // namespace berth::api

@@ -59,7 +59,7 @@ void drop_own_gates(json& spec) {
   json others = json::array();
   for_each_in(spec, "schedulingGates", [&](json& gate) {
     const Name name = gate.value("name", "");
-    if (name != api::gate::admission && name != api::gate::topology) others.push_back(gate);
+    if (name != api::admission_gate && name != api::topology_gate) others.push_back(gate);
   });
   spec.erase("schedulingGates");
   if (!others.empty()) spec["schedulingGates"] = std::move(others);

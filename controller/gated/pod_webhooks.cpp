@@ -7,6 +7,7 @@
 #include "api/kueue/gated_pod.h"
 #include "api/kueue/job.h"
 #include "api/kueue/pod_keys.h"
+#include "api/kueue/topology.h"
 #include "controller/gated/webhook_parts.h"
 #include "controller/jobs/claim.h"
 #include "controller/jobs/marks.h"
@@ -47,9 +48,9 @@ void add_gates(json& object, Json pod, bool claimed) {
   if (const Json index = pod["metadata"]["labels"][index_label.text()]; index_label && index) {
     metadata["labels"][label::group_pod_index.str()] = index.text();
   }
-  add_once(object["spec"]["schedulingGates"], {{"name", api::gate::admission.str()}});
+  add_once(object["spec"]["schedulingGates"], {{"name", api::admission_gate.str()}});
   // Another scheduler's pod can be led to its place in a topology only while it is gated.
-  if (!claimed) add_once(object["spec"]["schedulingGates"], {{"name", api::gate::topology.str()}});
+  if (!claimed) add_once(object["spec"]["schedulingGates"], {{"name", api::topology_gate.str()}});
 }
 
 class PodCheck : MarkCheck {

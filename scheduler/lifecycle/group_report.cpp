@@ -167,10 +167,10 @@ std::expected<api::Amendable, std::string> started_form(const GatedPod& pod, con
   if (!assignment) return std::unexpected(fmt::format("The admission lacks pod set {}", pod_set.str()));
   api::Amendable base = pod.amendable;
   // The topology gate comes back if the admission calls for it, and can then only stay if the pod has it.
-  const bool steerable = std::erase(base.scheduling_gates, api::gate::topology) > 0;
-  std::erase(base.scheduling_gates, api::gate::admission);
+  const bool steerable = std::erase(base.scheduling_gates, api::topology_gate) > 0;
+  std::erase(base.scheduling_gates, api::admission_gate);
   auto form = amend(std::move(base), workload, workload.status.reservation()->cluster_queue, *assignment, catalog);
-  if (form && !steerable) std::erase(form->scheduling_gates, api::gate::topology);
+  if (form && !steerable) std::erase(form->scheduling_gates, api::topology_gate);
   return form;
 }
 

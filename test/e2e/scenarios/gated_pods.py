@@ -169,7 +169,8 @@ def bad_groups_say_which_field_and_waiting_pods_follow_their_edits(c):
     queued_pod(c, "half", "team", "incomplete", 2, cpu=1)
     queued_pod(c, "lost", "elsewhere", cpu=1)
     queued_pod(c, "early", "team", annotations={KUEUE + "prebuilt-workload-name": "ready-made"}, cpu=1)
-    c.eventually(lambda: QUEUE_LABEL in told(c, "b") and "1 of the 2" in told(c, "half") and "ready" in told(c, "early"))
+    c.eventually(lambda: QUEUE_LABEL in told(c, "b") and "1 of the 2" in told(c, "half"))
+    c.eventually(lambda: "ready-made" in told(c, "early"))
     assert [each["spec"]["queueName"] for each in c.api.list("Workload")] == ["elsewhere"]
 
     pod_set = {"name": "main", "template": {"spec": pod_spec(cpu=1)}}
@@ -251,3 +252,55 @@ def examples_are_admitted(c):
         c.kubectl("apply", "-f", EXAMPLES / f"{name}.yaml")
         c.kubectl("delete", "--timeout=30s", "-f", EXAMPLES / f"{name}.yaml")
     c.eventually(lambda: not c.api.list("Pod") and not c.api.list("Workload"), 60)
+
+
+@scenario(peers="fail")
+def statefulset_comes_back_only_when_the_nodes_of_its_volumes_have_room(c):
+    c.queue("team", cpu=100)
+    c.api.create("StorageClass", "local", provisioner="kubernetes.io/no-provisioner",
+                 volumeBindingMode="WaitForFirstConsumer")
+    common = {"accessModes": ["ReadWriteOnce"], "storageClassName": "local"}
+    for node in ("a-diskless", "n1", "n2"):
+        c.node(node, cpu=4)
+    for node in ("n1", "n2"):
+        there = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+        c.api.create("PersistentVolume", node, spec={
+            **common, "capacity": {"storage": "1Gi"}, "local": {"path": "/data"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [there]}}})
+    claim = {"metadata": {"name": "data"}, "spec": {**common, "resources": {"requests": {"storage": "1Gi"}}}}
+    service(c, "StatefulSet", "db", "team", 2, {"volumeClaimTemplates": [claim]}, cpu=2)
+    c.eventually(lambda: replicas(c, "db") == ["running"] * 2, 60)
+    homes = [c.node_of("db-0"), c.node_of("db-1")]
+    old = c.api.get("Pod", "db-1")["metadata"]["uid"]
+    c.api.delete("Pod", "db-1")
+    c.eventually(lambda: states(c, "db-1") == ["running"] and c.api.get("Pod", "db-1")["metadata"]["uid"] != old)
+
+    scale(c, "db", 0)
+    c.eventually(lambda: not replicas(c, "db") and usage(c, "team") == 0)
+    c.pod("squatter", {"nodeName": homes[1]}, cpu=3)
+    scale(c, "db", 2)
+    c.settles(lambda: replicas(c, "db") == ["gated"] and usage(c, "team") == 0)
+    c.api.delete("Pod", "squatter")
+    c.eventually(lambda: replicas(c, "db") == ["running"] * 2)
+    assert [c.node_of("db-0"), c.node_of("db-1")] == homes
+
+
+@scenario(peers="skip")
+def groups_keep_to_a_required_rack_whoever_binds_them(c):
+    c.api.create("Topology", "racks", spec={"levels": [{"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]})
+    c.flavor("default", nodeLabels={"pool": "racked"}, topologyName="racks")
+    for node in ("a1", "b1", "b2", "c1", "c2"):
+        c.node(node, {"pool": "racked", "rack": node[0]}, cpu=4)
+    c.queue("team", cpu=100)
+    one_rack = {KUEUE + "podset-required-topology": "rack"}
+    for i in range(2):
+        queued_pod(c, f"ours-{i}", "team", "ours", 2, one_rack, cpu=4)
+    c.eventually(lambda: states(c, "ours-0", "ours-1") == ["running"] * 2)
+    rack = c.node_of("ours-0")[0]
+    assert c.node_of("ours-1")[0] == rack
+
+    for i in range(2):
+        queued_pod(c, f"theirs-{i}", "team", "theirs", 2, {**one_rack, "berth.dev/claim": "false"}, cpu=4)
+    c.eventually(lambda: states(c, "theirs-0", "theirs-1") == ["pending"] * 2)
+    hosts = {c.api.get("Pod", f"theirs-{i}")["spec"]["nodeSelector"]["kubernetes.io/hostname"] for i in range(2)}
+    assert hosts == ({"c1", "c2"} if rack == "b" else {"b1", "b2"})
