@@ -54,28 +54,32 @@ void read_frameworks(const Field& list, Configuration& configuration) {
   for (const auto& kind : configuration.custom_kinds) enable(configuration, kind->framework());
 }
 
-ExternalKind read_external_kind(const Field& item) {
+std::optional<ExternalKind> read_external_kind(const Field& item) {
   const std::string text = *item.required().text();
   const std::size_t first = text.find('.');
   const std::size_t second = first == std::string::npos ? first : text.find('.', first + 1);
   if (second != std::string::npos) {
     const std::string api_version = text.substr(second + 1) + "/" + text.substr(first + 1, second - first - 1);
-    if (is_kind_name(text.substr(0, first)) && is_api_version(api_version)) return {api_version, text.substr(0, first)};
+    if (is_kind_name(text.substr(0, first)) && is_api_version(api_version)) {
+      return ExternalKind{api_version, text.substr(0, first)};
+    }
   }
-  item.reject("must be Kind.version.group, such as Workflow.v1.example.com");
+  item.warn("changes nothing: it must be Kind.version.group, such as Workflow.v1.example.com");
+  return std::nullopt;
 }
 
 void read_external_kinds(const Field& list, Configuration& configuration) {
   std::vector<std::string> taken = configuration.frameworks;
   for (const Field& item : list.items()) {
-    ExternalKind kind = read_external_kind(item);
-    std::string framework = api::framework_of({kind.api_version.str(), kind.name.str(), {}});
+    std::optional<ExternalKind> kind = read_external_kind(item);
+    if (!kind) continue;
+    std::string framework = api::framework_of({kind->api_version.str(), kind->name.str(), {}});
     if (std::ranges::count(taken, framework) > 0) {
       item.warn(fmt::format("changes nothing: {} is enabled already", framework));
       continue;
     }
     taken.push_back(std::move(framework));
-    configuration.external_kinds.push_back(std::move(kind));
+    configuration.external_kinds.push_back(std::move(*kind));
   }
 }
 

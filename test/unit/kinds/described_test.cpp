@@ -217,10 +217,18 @@ TEST_CASE("a mistake in a description is refused by its key") {
       {with_pod_sets("{forEach: spec.all, name: a, template: item}"), "name: would be the same"},
       {with_pod_sets("{name: a, template: spec.a, podLabels: {role: worker}}"), "text goes in quotes"},
       {with_pod_sets("{name: a, template: spec.a, subGroupCount: 2}"), "subGroupCount: must be set if"},
-      {"externalFrameworks: [Run.v1]", "externalFrameworks[0]: must be Kind.version.group"},
+
   }));
   const auto loaded = load(text);
   CHECK_THAT(loaded ? "accepted" : loaded.error(), Contains(message));
+}
+
+TEST_CASE("an external kind that is misnamed is passed over with a warning") {
+  const string name = GENERATE(as<string>(), "Run", "Run.v1", "run.V1.a_b", "''");
+  const auto loaded = load("externalFrameworks: [" + name + ", Study.v1.example.com]");
+  if (!loaded) FAIL(loaded.error());
+  CHECK(loaded->configuration.external_kinds.size() == 1);
+  CHECK_THAT(loaded->warnings.at(0), Contains("externalFrameworks[0]: changes nothing"));
 }
 
 }  // namespace
