@@ -44,7 +44,7 @@ void refine_batch_job(Json json, Job& job) {
   job.completions_follow_parallelism =
       parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false);
   job.has_start_time = static_cast<bool>(json["status"]["startTime"]);
-  job.stopping = annotations[annotation::stopping.str()].text() == "true";
+
   job.stops_in_steps = true;
 }
 

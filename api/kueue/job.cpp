@@ -70,6 +70,25 @@ std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, Json json) {
   return pod_sets;
 }
 
+// Of a malformed job. The Workload goes with the stop, and nothing else knows what the templates were before.
+std::vector<JobPodSet> amended_pod_sets(const JobKind& kind, Json json) {
+  std::vector<JobPodSet> pod_sets;
+  try {
+    for (const PodSetSite& site : find_pod_sets(kind, json)) {
+      PodTemplate pod = PodTemplate::decode(site.written);
+      if (!pod.problem.empty() || !pod.amendable.annotations.contains(annotation::workload)) continue;
+      pod_sets.push_back({.name = site.name,
+                          .pod_template = std::move(pod),
+                          .operator_labels = site.operator_labels(),
+                          .pointer = site.pointer,
+                          .has_metadata = true});
+    }
+  } catch (const DecodeError&) {
+    return {};
+  }
+  return pod_sets;
+}
+
 void read_suspension(Job& job, Json json) {
   const FieldPath& path = job.kind->suspend;
   job.suspend_depth = static_cast<std::uint8_t>(path.objects_on_the_way(json));
@@ -116,7 +135,8 @@ Job Job::decode(const JobKind& kind, Json json) {
   Job job{.kind = &kind,
           .meta = decode_meta(json),
           .prebuilt_workload = annotations[label::prebuilt_workload.str()].name(),
-          .gated_by = annotations[annotation::admission_gated_by.str()].name()};
+          .gated_by = annotations[annotation::admission_gated_by.str()].name(),
+          .stopping = annotations[annotation::stopping.str()].text() == "true"};
   if (job.prebuilt_workload.empty()) job.prebuilt_workload = job.meta.labels.get(label::prebuilt_workload);
   try {
     read_suspension(job, json);
@@ -124,7 +144,7 @@ Job Job::decode(const JobKind& kind, Json json) {
     if (!job.ending && !job.exempt) read_pods(job, {.object = json});
   } catch (const DecodeError& error) {
     job.problem = error.what();
-    job.pod_sets.clear();
+    job.pod_sets = amended_pod_sets(kind, json);
   }
   return job;
 }

@@ -50,7 +50,7 @@ struct Job {
 
   const JobKind* kind = nullptr;
   ObjectMeta meta;
-  // Empty once it has ended, and if it is exempt or has a problem.
+  // Empty once it has ended, and if it is exempt. With a problem, only those that an admission must be taken out of.
   std::vector<JobPodSet> pod_sets;
   // Why it cannot be queued as it is. Starts with the field's path.
   Name problem;
@@ -74,7 +74,7 @@ struct Job {
   // time.
   bool stops_in_steps = false;
   bool has_start_time = false;
-  // Berth has suspended it, and has yet to restore its template.
+  // Berth has suspended it, and has another write to make. Other kinds have this only after a start in doubt.
   bool stopping = false;
   bool completions_follow_parallelism = false;
 };

@@ -25,8 +25,13 @@ void append_new(std::vector<Item>& into, const std::vector<Item>& from) {
 
 std::size_t steering_hash(Json spec) {
   std::size_t hash = 0;
-  for (const Json part : {spec["nodeSelector"], spec["affinity"], spec["tolerations"]}) {
+  for (const Json part : {spec["nodeSelector"], spec["affinity"]}) {
     hash = mix_hash(hash, part.size() == 0 ? 0 : part.hash());
+  }
+  // By meaning, since a custom resource keeps `value: ""` until a stop writes the list back without it.
+  for (const Toleration& each : spec["tolerations"].list(decode_toleration)) {
+    for (const Name& text : {each.key, each.op, each.value}) hash = mix_hash(hash, text.hash());
+    hash = mix_hash(mix_hash(hash, static_cast<std::size_t>(each.effect)), each.seconds.value_or(-1));
   }
   return hash;
 }

@@ -21,11 +21,6 @@ bool lets_children_run(const api::Workload& workload) {
 
 bool is_batch_job(const api::Kind& kind) { return kind.api_version == "batch/v1" && kind.name == "Job"; }
 
-bool is_labelled_job_of_a_job(const api::ObjectMeta& meta, const api::Kind& kind) {
-  return is_batch_job(kind) && meta.controller && api::refers_to(*meta.controller, kind) &&
-         !meta.labels.get(api::label::queue_name).empty();
-}
-
 }  // namespace
 
 bool Ancestry::Member::is_operators_job() const { return is_queued && !is_batch_job(kind->kind); }
@@ -58,21 +53,15 @@ Ancestry::Lineage Ancestry::trace(const api::ObjectMeta& meta) const {
     if (kind == nullptr) return lineage;
     const api::OwnerReference& owner = *child->controller;
     const auto member = members_.find(owner.uid);
-    if (member == members_.end())
-      return is_worth_awaiting(*kind, owner.uid) ? Lineage{Standing::Unseen, owner} : lineage;
+    if (member == members_.end()) return is_worth_awaiting(*kind, owner) ? Lineage{Standing::Unseen, owner} : lineage;
     const bool is_queued_parent = depth == 0 && kind->role == Role::Queued;
     if (const auto found = workloads_.find(owner.uid); found != workloads_.end()) {
       return {found->second.admitted > 0 ? Standing::Admitted : Standing::Waiting, owner, is_queued_parent};
     }
     if (member->second.is_queued) lineage = {Standing::Waiting, owner, is_queued_parent};
     child = member->second.meta.get();
-    if (is_labelled_job_of_a_job(*child, kind->kind)) return lineage;
   }
   return {};
-}
-
-Ancestry::Lineage Ancestry::trace_job(const api::ObjectMeta& meta, const api::Kind& kind) const {
-  return is_labelled_job_of_a_job(meta, kind) ? Lineage{} : trace(meta);
 }
 
 bool Ancestry::belongs_to_job(const api::ObjectMeta& meta) const {
@@ -105,13 +94,15 @@ void Ancestry::expect(const Followed& kind) const {
 
 // An owner that Berth does not queue, and will not get to see, ends the chain. Otherwise a missing RBAC rule would hold
 // up work that has nothing to do with any queue.
-bool Ancestry::is_worth_awaiting(const Followed& kind, const Name& uid) const {
+bool Ancestry::is_worth_awaiting(const Followed& kind, const api::OwnerReference& owner) const {
+  // Only another version is served, as when the Training Operator has installed its own MPIJob.
+  if (kind.availability == Availability::NotInstalled && owner.api_version.str() != kind.kind.api_version) return false;
   if (kind.role == Role::PodKeeper && operators_jobs_ == 0) return false;
   if (kind.availability != Availability::Forbidden) expect(kind);
   if (kind.availability == Availability::Listed) return true;
   if (kind.availability == Availability::Forbidden && kind.role != Role::Queued) return false;
   if (kind.availability == Availability::NotInstalled && !kind.has_workloads()) return false;
-  kind.awaited.insert(uid);
+  kind.awaited.insert(owner.uid);
   return true;
 }
 

@@ -51,9 +51,6 @@ class Ancestry {
 
   // On any thread. The ancestor is the nearest that has a Workload, or else the topmost that is queued.
   Lineage trace(const api::ObjectMeta& meta) const;
-  // On any thread. The same for a job, except that a labelled batch/v1 Job answers for itself under another Job, whose
-  // Workload has no room for it.
-  Lineage trace_job(const api::ObjectMeta& meta, const api::Kind& kind) const;
   // On any thread. Whether it descends from a queued job, or its controller is of a kind that may be queued.
   bool belongs_to_job(const api::ObjectMeta& meta) const;
   // On any thread. Empty unless its controller is of a kind that may be queued. An external kind has no plural.
@@ -91,7 +88,7 @@ class Ancestry {
 
   const Followed* kind_of(const api::OwnerReference& owner) const;
   void expect(const Followed& kind) const;
-  bool is_worth_awaiting(const Followed& kind, const api::Name& uid) const;
+  bool is_worth_awaiting(const Followed& kind, const api::OwnerReference& owner) const;
 
   void note_availability(Followed& kind, informers::Availability availability);
   void note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, bool exempt);

@@ -31,18 +31,21 @@ struct Edit {
   std::optional<bool> suspended;
   // One for each pod set, or none.
   std::span<const api::Amendable> pods;
-  // These two are for batch/v1 Jobs.
+  // For batch/v1 Jobs.
   std::optional<std::int32_t> parallelism;
   std::optional<bool> stopping;
 };
+
+json stopping_mark(bool stopping) {
+  return {{"annotations", {{api::annotation::stopping.str(), stopping ? json("true") : json()}}}};
+}
 
 json batch_job_patch(const Job& job, const Edit& edit) {
   json patch = json::object();
   if (edit.suspended) patch["spec"]["suspend"] = *edit.suspended;
   if (edit.parallelism) patch["spec"]["parallelism"] = *edit.parallelism;
   if (edit.parallelism && job.completions_follow_parallelism) patch["spec"]["completions"] = *edit.parallelism;
-  if (edit.stopping)
-    patch["metadata"]["annotations"][api::annotation::stopping.str()] = *edit.stopping ? json("true") : json();
+  if (edit.stopping) patch["metadata"] = stopping_mark(*edit.stopping);
   for (api::Amendable to : edit.pods) {
     const api::Amendable& from = job.pod_sets.front().pod_template.amendable;
     // The API server insists on this label, which a Workload that somebody else wrote may lack.
@@ -57,6 +60,9 @@ Call edit_call(const Job& job, const Edit& edit) {
   // A stale version makes the write a conflict, which a `test` would not.
   json ops = json::array({add_op("/metadata/resourceVersion", job.meta.resource_version)});
   if (edit.suspended) ops.push_back(set_field_op(job.kind->suspend, job.suspend_depth, *edit.suspended));
+  if (job.stopping && edit.stopping == false) {
+    add_removal(ops, (json::json_pointer("/metadata/annotations") / api::annotation::stopping.string()).to_string());
+  }
   for (std::size_t i = 0; i < edit.pods.size(); ++i) add_template_ops(ops, job.pod_sets[i], edit.pods[i]);
   return {.request = {client::Method::Patch, job.kind->kind().path(job.meta.key), to_body(ops),
                       client::content_type::json_patch},
@@ -68,7 +74,7 @@ Call edit_call(const Job& job, const Edit& edit) {
 JobSource JobSource::of(const Job& job, api::Json json, const config::Features& features) {
   JobSource source{.resource_version = job.meta.resource_version, .annotations = provisioning_annotations(json)};
   if (!job.gated_by.empty()) source.annotations[api::annotation::admission_gated_by] = job.gated_by;
-  if (job.pod_sets.empty()) return source;
+  if (job.pod_sets.empty() || !job.problem.empty()) return source;
   source.unsupported = unsupported_requests(*job.kind, json);
   for (const api::PodSetSite& site : api::find_pod_sets(*job.kind, json)) {
     const api::JobPodSet& pods = job.pod_sets[source.pod_sets.size()];
@@ -95,6 +101,8 @@ std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Jso
 }
 
 Call suspend_call(const Job& job, const job_action::Suspend& suspend) {
+  // A start is in doubt. Only a write that changes something makes a new version, and so rules that start out.
+  if (job.suspended) return merge_call(job.kind->kind(), job.meta, {{"metadata", stopping_mark(true)}});
   Edit edit{.suspended = true, .stopping = true};
   if (suspend.restore) edit.pods = suspend.restore->pods;
   return edit_call(job, edit);

@@ -251,8 +251,9 @@ Step JobController::reconcile(const ObjectKey& key) {
   if (std::optional<Step> step = find_missing_owner(key, job)) return std::move(*step);
   if (!job) return {};
   // One that has a Workload answers for itself.
-  if (!owned_.contains(key)) {
-    const Ancestry::Lineage lineage = ancestry_.trace_job(job->meta, kind());
+  if (std::ranges::none_of(owned_under(key),
+                           [&](const Owned& owned) { return owner_uid(*owned.workload) == job->meta.uid; })) {
+    const Ancestry::Lineage lineage = ancestry_.trace(job->meta);
     if (lineage.standing != Ancestry::Standing::Free) return reconcile_child(*job, lineage);
   }
 

@@ -49,6 +49,12 @@ json add_op(std::string_view pointer, json value) {
   return {{"op", "add"}, {"path", pointer}, {"value", std::move(value)}};
 }
 
+// A patch that is sent twice should meet a conflict, and not fail for want of something to remove.
+void add_removal(json& ops, std::string_view pointer) {
+  ops.push_back(add_op(pointer, ""));
+  ops.push_back({{"op", "remove"}, {"path", pointer}});
+}
+
 json set_queue_op(api::Json object, const Name& queue) {
   const Name& key = api::label::queue_name;
   if (!object["metadata"]["labels"]) return add_op("/metadata/labels", {{key.str(), queue.str()}});
@@ -69,10 +75,7 @@ void add_template_ops(json& ops, const api::JobPodSet& pods, const Amendable& to
   if (from == to) return;
   const auto put = [&](std::string_view field, json value) {
     const std::string pointer = fmt::format("{}/{}", pods.pointer.str(), field);
-    const bool remove = value.empty();
-    // A patch that is sent twice should meet a conflict, and not fail for want of something to remove.
-    ops.push_back(add_op(pointer, std::move(value)));
-    if (remove) ops.push_back({{"op", "remove"}, {"path", pointer}});
+    value.empty() ? add_removal(ops, pointer) : ops.push_back(add_op(pointer, std::move(value)));
   };
   if (!pods.unwritten.empty()) ops.push_back(add_op(pods.pointer.str(), json::parse(pods.unwritten.str())));
   if (!pods.has_metadata) ops.push_back(add_op(pods.pointer.string() + "/metadata", json::object()));

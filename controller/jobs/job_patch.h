@@ -22,6 +22,7 @@ nlohmann::json add_op(std::string_view pointer, nlohmann::json value);
 nlohmann::json set_queue_op(api::Json object, const api::Name& queue);
 // The first `objects` fields of the path are there, and the rest is made.
 nlohmann::json set_field_op(const api::FieldPath& path, std::size_t objects, nlohmann::json value);
+void add_removal(nlohmann::json& ops, std::string_view pointer);
 void add_template_ops(nlohmann::json& ops, const api::JobPodSet& pods, const api::Amendable& to);
 
 }  // namespace berth::controller

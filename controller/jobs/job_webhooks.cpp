@@ -120,11 +120,11 @@ Lines shape_problems(const JobKind& kind, Json job) {
 
 class JobCheck {
  public:
-  JobCheck(const JobKind& kind, const Review& review, NamespacePolicy::Terms terms)
+  JobCheck(const JobKind& kind, const Review& review, const JobSetting& setting)
       : kind_(kind),
         job_(review.object),
         old_(review.old_object),
-        terms_(terms),
+        setting_(setting),
         marks_(job_, old_),
         frozen_(fmt::format("field is immutable while the {} is not suspended", kind.name.str())) {}
 
@@ -132,7 +132,8 @@ class JobCheck {
     marks_.check_syntax();
     if (old_) check_update();
     if (&kind_ == &api::batch_job()) check_partial_admission();
-    if (mark::queue_name.in(job_) && !is_exempt(kind_, job_)) check_shape();
+    // A child has only a part of its ancestor's pods, and those were checked as a whole.
+    if (mark::queue_name.in(job_) && !setting_.has_queued_ancestor && !is_exempt(kind_, job_)) check_shape();
     return std::move(marks_.problems);
   }
 
@@ -155,7 +156,7 @@ class JobCheck {
     using mark::queue_name;
     if (marks_.changed(priority_class) && priority_class.in(job_).text().empty())
       marks_.refuse(priority_class, "cannot be removed");
-    if (marks_.changed(queue_name) && queue_name.in(job_).text().empty() && terms_.has_default_queue) {
+    if (marks_.changed(queue_name) && queue_name.in(job_).text().empty() && setting_.terms.has_default_queue) {
       marks_.refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
     }
     for (const Mark& fixed : {mark::time_limit, mark::prebuilt_label, mark::prebuilt_annotation}) {
@@ -193,7 +194,7 @@ class JobCheck {
   const JobKind& kind_;
   Json job_;
   Json old_;
-  NamespacePolicy::Terms terms_;
+  JobSetting setting_;
   MarkCheck marks_;
   std::string frozen_;
 };
@@ -223,8 +224,8 @@ JobSetting setting_of(const Review& review, const NamespacePolicy& namespaces, c
   const std::string_view api_version = review.object["apiVersion"].text();
   const informers::Availability availability = ancestry.note_arrival({.api_version = api_version, .kind = review.kind},
                                                                      meta.labels.contains(api::label::queue_name));
-  return {terms, ancestry.trace_job(meta, {api_version, review.kind, {}}).has_queued_ancestor(),
-          ancestry.belongs_to_job(meta), availability == informers::Availability::Forbidden};
+  return {terms, ancestry.trace(meta).has_queued_ancestor(), ancestry.belongs_to_job(meta),
+          availability == informers::Availability::Forbidden};
 }
 
 Verdict mutate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
@@ -250,9 +251,9 @@ Verdict validate_job(const Review& review, const JobSetting& setting, const conf
                                      "any quota, in spite of its queue label",
                                      review.key.ns.str(), review.kind)}};
   }
-  Verdict verdict{.problems = JobCheck(*kind, review, setting.terms).problems()};
+  Verdict verdict{.problems = JobCheck(*kind, review, setting).problems()};
   append(verdict.problems, admission_gate_problems(review));
-  if (verdict.problems.empty()) verdict.warnings = warnings_for(*kind, review.object);
+  if (verdict.problems.empty() && !setting.has_queued_ancestor) verdict.warnings = warnings_for(*kind, review.object);
   if (setting.is_forbidden) {
     verdict.warnings.push_back(
         fmt::format("RBAC did not let Berth list {} when it last tried, and until it does they stay suspended",

@@ -2,6 +2,7 @@
 import json
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import yaml
 from rig.api import KINDS, ApiError
@@ -259,6 +260,39 @@ def descendants_follow_their_queued_ancestor_through_any_kind(c):
     c.finish("on-its-own")
     c.eventually(lambda: running(c, "ray"))
 
-    # A Job's Workload has no room for another Job, so one that names a queue waits in it.
-    assert suspended(job_under(c.api.get("Job", "in-time"), "spawned", {QUEUE_LABEL: "team"}))
-    c.eventually(lambda: c.waiting("spawned"))
+    # A Job's child is like any other, and the Workload of an earlier Job of its name does not make it less of one.
+    c.job("parent", "team", cpu=0)
+    c.eventually(lambda: c.running("parent") == 1)
+    c.api.patch("Workload", c.workload("on-its-own")["metadata"]["name"],
+                {"metadata": {"finalizers": ["example.com/keep"]}})
+    c.api.delete("Job", "on-its-own")
+    c.eventually(lambda: not c.pods("on-its-own"))
+    spawned = job_under(c.api.get("Job", "parent"), "on-its-own", {QUEUE_LABEL: "team"})
+    c.eventually(lambda: c.running("on-its-own") == 1)
+    assert not suspended(spawned) and not suspended(latest(c, spawned))
+    assert spawned["metadata"]["uid"] not in json.dumps(c.api.list("Workload"))
+
+
+@scenario(peers="skip", config=SHIPPED)
+def quota_is_freed_after_a_refused_start_and_another_version_holds_up_nothing(c):
+    define(c, "PyTorchJob")
+    c.node("node-1")
+    c.queue("team", cpu=2)
+    # As an operator's webhook might, the CRD refuses to let the job be resumed.
+    c.kubectl("patch", "crd", "pytorchjobs.kubeflow.org", "--type=json", "-p", json.dumps([{
+        "op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties", "value": {"spec": {
+            "type": "object", "x-kubernetes-preserve-unknown-fields": True, "properties": {"runPolicy": {
+                "type": "object", "properties": {"suspend": {"type": "boolean", "enum": [True]}}}}}}}]))
+    # The Training Operator's MPIJob is of a version that Berth does not queue.
+    with mock.patch.dict(KINDS, MPIJob=("kubeflow.org/v1", "mpijobs", True)):
+        define(c, "MPIJob")
+        owner = c.api.create("MPIJob", "old", spec={})
+    make_pods(c, owner, "worker", 1, template({"schedulerName": "berth"}), {})
+    c.eventually(lambda: running(c, "old"))
+
+    job = submit(c, "PyTorchJob", "stuck", pytorchReplicaSpecs={"Worker": replicas(2, cpu=1)})
+    c.eventually(lambda: told(c, "stuck", "Refused", "Could not start"))
+    c.job("next", "team", cpu=2)
+    set_active(c, "stuck", False)
+    c.eventually(lambda: c.running("next") == 1)
+    assert not latest(c, job)["metadata"].get("annotations")

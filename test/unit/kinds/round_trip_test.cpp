@@ -60,11 +60,15 @@ class Stored {
         {{"type", type}, {"status", "True"}, {"lastTransitionTime", "1970-01-01T00:01:00Z"}});
   }
 
+  void apply(const controller::Call& call) {
+    const json patch = json::parse(call.request.body);
+    patch.is_array() ? void(job = job.patch(patch)) : job.merge_patch(patch);
+  }
+
+  const api::Job& read() const { return read_; }
   scheduler::JobSituation situation() const { return {read_, stored_ ? &*stored_ : nullptr, catalog_, config}; }
 
  private:
-  void apply(const controller::Call& call) { job = job.patch(json::parse(call.request.body)); }
-
   const api::JobKind& kind_;
   api::JsonParser parser_;
   cache::QueueCatalog catalog_;
@@ -156,6 +160,54 @@ TEST_CASE("a running job that loses a pod set gets back the templates of the oth
   stored.suspend();
   CHECK(leaves(stored.job) == leaves(before));
   stored.expect<job_action::DeleteWorkload>();
+}
+
+TEST_CASE("a running job that becomes malformed gets back its templates") {
+  Stored stored("PyTorchJob", pytorch);
+  json before = stored.job;
+  stored.create_workload();
+  stored.start();
+  for (json* job : {&before, &stored.job}) (*job)["spec"]["pytorchReplicaSpecs"]["Worker"]["replicas"] = -1;
+  stored.suspend();
+  CHECK(leaves(stored.job) == leaves(before));
+  stored.expect<job_action::DeleteWorkload>();
+}
+
+TEST_CASE("a toleration with empty fields does not cost an evicted job its Workload") {
+  Stored stored("JAXJob",
+                "'jaxReplicaSpecs': {'Worker': {'template': {'spec': {'containers': [{}], 'tolerations': [{'key': 'k', "
+                "'value': '', 'effect': ''}]}}}}");
+  stored.create_workload();
+  stored.start();
+  stored.add_condition("Evicted");
+  stored.suspend();
+  stored.expect<job_action::Nothing>();
+}
+
+TEST_CASE("a start that is in doubt is ruled out by a write that changes the job, and leaves no trace") {
+  Stored stored("PyTorchJob", pytorch);
+  const json before = stored.job;
+  stored.create_workload();
+  stored.apply(controller::suspend_call(stored.read(), {}));
+  CHECK(stored.job != before);
+  const auto restore = stored.expect<job_action::Restore>();
+  stored.apply(controller::restore_call(stored.read(), restore));
+  CHECK(leaves(stored.job) == leaves(before));
+  stored.expect<job_action::Nothing>();
+}
+
+TEST_CASE("a child is not held to the rules for a whole job") {
+  const api::JobKind& kind = kind_named("Job");
+  api::JsonParser parser;
+  const controller::Review review{
+      .kind = "Job",
+      .object = parser.parse(
+          object(kind,
+                 "'template': {'spec': {}, 'metadata': {'annotations': "
+                 "{'kueue.x-k8s.io/podset-group-name': 'g', 'kueue.x-k8s.io/podset-required-topology': 'rack'}}}"))};
+  const bool is_child = GENERATE(false, true);
+  const controller::JobSetting setting{.terms = {.managed = true}, .has_queued_ancestor = is_child};
+  CHECK(controller::validate_job(review, setting, {}).problems.empty() == is_child);
 }
 
 TEST_CASE("an evicted job has until the replan timeout to stop") {
