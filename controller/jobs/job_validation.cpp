@@ -1,20 +1,12 @@
-#include "controller/jobs/job_webhooks.h"
-
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "api/kinds/built_in.h"
-#include "api/kinds/pod_set_site.h"
-#include "config/integrations.h"
-#include "controller/jobs/claim.h"
 #include "controller/jobs/job_calls.h"
-#include "controller/jobs/job_patch.h"
+#include "controller/jobs/job_review.h"
 #include "controller/jobs/marks.h"
 #include "controller/jobs/other_kinds.h"
 #include "controller/jobs/topology_rules.h"
 #include "controller/validation/validate.h"
-#include "controller/writes/calls.h"
 
 namespace berth::controller {
 namespace {
@@ -22,88 +14,12 @@ namespace {
 using api::JobKind;
 using api::Json;
 using api::PodSetSite;
-using nlohmann::json;
 using Lines = std::vector<std::string>;
 
 const Mark min_parallelism{"annotations", api::annotation::min_parallelism};
 const Mark equal_completions{"annotations", api::annotation::completions_equal_parallelism};
 
-// What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
-template <typename Read>
-auto unless_malformed(Read read) -> decltype(read()) {
-  try {
-    return read();
-  } catch (const api::DecodeError&) {
-    return {};
-  }
-}
-
 void append(Lines& to, const Lines& more) { to.insert(to.end(), more.begin(), more.end()); }
-
-// Null unless it is enabled.
-const JobKind* kind_of(const Review& review, const config::Configuration& config) {
-  const JobKind* kind = config::find_described_kind(config, review.object["apiVersion"].text(), review.kind);
-  return kind != nullptr && config.has_framework(kind->framework()) ? kind : nullptr;
-}
-
-bool is_exempt(const JobKind& kind, Json job) {
-  return unless_malformed([&] { return api::holds(kind.exempt, {.object = job}); });
-}
-
-std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
-  std::vector<PodSetSite> sites = api::find_pod_sets(kind, job);
-  std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"]; });
-  return sites;
-}
-
-bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
-  return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
-}
-
-std::vector<json> claim_ops(const JobKind& kind, Json job, const config::Scheduler& scheduler) {
-  const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
-  std::vector<Json> specs;
-  std::vector<json> ops;
-  for (const PodSetSite& site : sites) {
-    specs.push_back(site.written["spec"]);
-    if (!names_scheduler(site, scheduler))
-      ops.push_back(add_op(site.pointer + "/spec/schedulerName", scheduler.name.str()));
-  }
-  return may_claim(job, specs, scheduler) ? ops : std::vector<json>{};
-}
-
-std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
-  std::vector<json> ops;
-  for (const PodSetSite& site : written_pod_sets(kind, job)) {
-    if (!api::holds(site.rule->follows_a_leader, site.scope())) continue;
-    json metadata = site.written["metadata"] ? json::parse(site.written["metadata"].dump()) : json::object();
-    if (site.written["metadata"]["annotations"][topology_key::index_offset]) continue;
-    metadata["annotations"][topology_key::index_offset] = "1";
-    ops.push_back(add_op(site.pointer + "/metadata", std::move(metadata)));
-  }
-  return ops;
-}
-
-// Only a job that was claimed is claimed again: some operators refuse any change of scheduler.
-std::vector<json> reclaim_ops(const JobKind& kind, const Review& review, const config::Scheduler& scheduler) {
-  const auto is_claimed = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
-  if (std::ranges::none_of(written_pod_sets(kind, review.old_object), is_claimed)) return {};
-  return claim_ops(kind, review.object, scheduler);
-}
-
-std::vector<json> queueing_ops(const JobKind& kind, Json job, const JobSetting& setting,
-                               const config::Configuration& config) {
-  std::vector<json> ops;
-  if (mark::queue_name.in(job).text().empty()) {
-    if (setting.belongs_to_job || (!setting.terms.has_default_queue && !config.manage_jobs_without_queue_name))
-      return {};
-    if (setting.terms.has_default_queue) ops.push_back(set_queue_op(job, default_queue_name));
-  }
-  ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
-  for (json& op : unless_malformed([&] { return claim_ops(kind, job, config.scheduler); }))
-    ops.push_back(std::move(op));
-  return ops;
-}
 
 // The rules that bear on a job as it is, whatever it was before.
 Lines shape_problems(const JobKind& kind, Json job) {
@@ -216,29 +132,6 @@ Lines warnings_for(const JobKind& kind, Json object) {
 }
 
 }  // namespace
-
-JobSetting setting_of(const Review& review, const NamespacePolicy& namespaces, const Ancestry& ancestry) {
-  api::ObjectMeta meta = api::decode_meta(review.object);
-  meta.key.ns = review.key.ns;
-  const NamespacePolicy::Terms terms = namespaces.terms_of(meta.key.ns);
-  const std::string_view api_version = review.object["apiVersion"].text();
-  const informers::Availability availability = ancestry.note_arrival({.api_version = api_version, .kind = review.kind},
-                                                                     meta.labels.contains(api::label::queue_name));
-  return {terms, ancestry.trace(meta).has_queued_ancestor(), ancestry.belongs_to_job(meta),
-          availability == informers::Availability::Forbidden};
-}
-
-Verdict mutate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
-  const Json job = review.object;
-  const JobKind* kind = kind_of(review, config);
-  if (kind == nullptr || !setting.terms.managed || setting.has_queued_ancestor || is_exempt(*kind, job)) return {};
-  std::vector<json> ops = review.old_object
-                              ? unless_malformed([&] { return reclaim_ops(*kind, review, config.scheduler); })
-                              : queueing_ops(*kind, job, setting, config);
-  if (ops.empty()) return {};
-  for (json& op : unless_malformed([&] { return index_offset_ops(*kind, job); })) ops.push_back(std::move(op));
-  return {.patch = to_body(ops)};
-}
 
 Verdict validate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
   const JobKind* kind = kind_of(review, config);

@@ -1,0 +1,28 @@
+#pragma once
+
+// How both job webhooks read the object under review.
+
+#include <vector>
+
+#include "api/kinds/pod_set_site.h"
+#include "controller/jobs/job_webhooks.h"
+
+namespace berth::controller {
+
+// What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
+template <typename Read>
+auto unless_malformed(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const api::DecodeError&) {
+    return {};
+  }
+}
+
+// Null unless it is enabled.
+const api::JobKind* kind_of(const Review& review, const config::Configuration& config);
+bool is_exempt(const api::JobKind& kind, api::Json job);
+// Without those whose template the operator would supply.
+std::vector<api::PodSetSite> written_pod_sets(const api::JobKind& kind, api::Json job);
+
+}  // namespace berth::controller
