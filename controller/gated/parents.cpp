@@ -43,7 +43,7 @@ void Parents::on_change(const std::function<void(const ParentPtr& before, const 
 }
 
 void Parents::for_each(const std::function<void(const ParentPtr&)>& visit) const {
-  for (const auto& [type, informer] : informers_) informer.for_each(visit);
+  for (const auto& [type, informer] : informers_) informer.for_each(std::cref(visit));
 }
 
 ParentPtr Parents::find(const api::ParentType& type, const api::ObjectKey& key) const {
