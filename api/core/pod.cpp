@@ -93,7 +93,8 @@ void decode_identity(Json json, Pod& pod) {
   if (spec["schedulingGates"].size() == 1 && !pod.workload.empty()) {
     pod.awaits_steering = (*spec["schedulingGates"].items())["name"].text() == topology_gate.str();
   }
-  if (!pod.gated) pod.steered_to = json["metadata"]["annotations"][steered_annotation.str()].name();
+  if (!pod.gated && !pod.workload.empty())
+    pod.steered_to = json["metadata"]["annotations"][steered_annotation.str()].name();
   pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
 }
 

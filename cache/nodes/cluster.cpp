@@ -202,10 +202,12 @@ void Trial::remove_pod(const api::PodPtr& pod, NodeId node) {
 }
 
 Nominations::~Nominations() {
+  const Trial unrevised(cluster_);
   for (const api::PodPtr& pod : pods_) cluster_.clear_nomination(pod->meta.key);
 }
 
 void Nominations::add(std::span<const Footing> nominees) {
+  const Trial unrevised(cluster_);
   for (const auto& [pod, node] : nominees) {
     if (!cluster_[node].node) continue;
     cluster_.nominate(pod, node);

@@ -116,10 +116,10 @@ class Trial {
   std::vector<Step> steps_;
 };
 
-// Nominations that end when it does, and leave the cluster's revision as it was.
+// Nominations that end when it does. Neither their coming nor their going counts as a revision.
 class Nominations {
  public:
-  explicit Nominations(Cluster& cluster) : cluster_(cluster), revision_keeper_(cluster) {}
+  explicit Nominations(Cluster& cluster) : cluster_(cluster) {}
   Nominations(const Nominations&) = delete;
   Nominations& operator=(const Nominations&) = delete;
   ~Nominations();
@@ -129,7 +129,7 @@ class Nominations {
 
  private:
   Cluster& cluster_;
-  Trial revision_keeper_;
+
   std::vector<api::PodPtr> pods_;
 };
 

@@ -50,7 +50,8 @@ api::PodPtr Feed::latest(const api::Pod& pod) const {
 
 api::PodPtr Feed::latest_unbound(const api::Pod& pod) const {
   api::PodPtr found = latest(pod);
-  return found && found->node_name.empty() && found->steered_to.empty() && !found->meta.deleted ? found : nullptr;
+  if (!found || !found->node_name.empty() || found->meta.deleted) return nullptr;
+  return found->steered_to.empty() || found->scheduler_name == runtime_.config.scheduler.name ? found : nullptr;
 }
 
 }  // namespace berth::controller::pods

@@ -101,7 +101,7 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
 
   cache::Blocker blocker = std::move(finding.blocker);
   blocker.any_easing = true;
-  blocker.lacks_room = false;
+  blocker.lacks_room &= !entry.claim;
   if (!assignment.plan.pod_sets.empty()) {
     blocker.node_changes |= Change::Node | Change::RoomFreed | Change::Regrouped;
     // By then each victim shows whether it is stopping.

@@ -120,6 +120,11 @@ std::optional<Assignment> Forecaster::search(Reach reach, cache::NodeState* node
 
 bool Forecaster::has_quota() const { return search(Reach::Free, nullptr, nullptr).has_value(); }
 
+bool Forecaster::has_hope() const {
+  const Finding finding = search_flavors(applicant_, {.reach = Reach::Possible, .counts = counts_, .nodes = nodes_});
+  return finding.assignment || finding.blocker.lacks_room;
+}
+
 // Quota alone comes first, since it is far cheaper to ask than the nodes are.
 std::optional<Booking> Forecaster::by_time_limits() {
   const auto by_quota =

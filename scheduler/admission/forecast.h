@@ -33,6 +33,8 @@ class Forecaster {
   Forecaster(const Applicant& applicant, cache::NodeState& nodes);
 
   bool has_quota() const;
+  // False if its queue could never have the quota, or empty nodes would be too few. Far cheaper than a booking.
+  bool has_hope() const;
   // The earliest start that the time limits of what runs make certain. Empty if they make none.
   std::optional<Booking> by_time_limits();
   // Takes what is free, and then the room that is nearest to being so. Empty if empty nodes would not do.

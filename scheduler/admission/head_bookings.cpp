@@ -69,8 +69,9 @@ std::size_t HeadBookings::book(Head& head, cache::QueueState& queues, cache::Nod
   for (const Booking* other : reservations_.binding_on(applicant)) kept.add(other->nominees);
 
   Forecaster forecaster(applicant, nodes);
-  std::optional<Booking> booking = forecaster.by_time_limits();
-  if (!booking && head.binding) {
+  const bool has_hope = forecaster.has_hope();
+  std::optional<Booking> booking = has_hope ? forecaster.by_time_limits() : std::nullopt;
+  if (has_hope && !booking && head.binding) {
     booking = forecaster.open_ended(FlavorQuery::Reach::Possible,
                                     head.booking ? head.booking->nominees : std::span<const cache::Footing>());
   }

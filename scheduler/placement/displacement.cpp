@@ -43,8 +43,10 @@ class Reprieve {
     }
   }
 
-  // `absent` has the least important first. Returns those that must stay away.
-  std::vector<Footing> run(std::span<const Footing> absent) && {
+  // `absent` has the least important first. Returns those that must stay away. Empty if some pod of the plan is valid
+  // only in the order in which they were planned, since then there is no telling.
+  std::optional<std::vector<Footing>> run(std::span<const Footing> absent) && {
+    if (!stands()) return std::nullopt;
     std::vector<Footing> elsewhere;
     std::vector<Footing> in_the_way;
     for (auto each = absent.rbegin(); each != absent.rend(); ++each) {
@@ -135,8 +137,8 @@ std::optional<Displacement> plan_displacing(cache::NodeState& state, std::span<c
     absent.insert(absent.end(), pods.begin(), pods.end());
     auto plan = plan_pods(state, pod_sets, config, favoured_places(state, pod_sets, absent, Favour::Free));
     if (!plan) continue;
-    std::vector<Footing> victims = Reprieve(state, pod_sets, *plan).run(absent);
-    return Displacement{*std::move(plan), std::move(victims)};
+    if (auto victims = Reprieve(state, pod_sets, *plan).run(absent))
+      return Displacement{*std::move(plan), *std::move(victims)};
   }
   return std::nullopt;
 }

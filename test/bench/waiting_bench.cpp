@@ -50,6 +50,11 @@ void run(int nodes) {
   measure(world, "The node frees that lets one gang start", end_one);
   if (world.nodes_of(named("gang", 0)).size() != gang_size) throw std::runtime_error("the first gang has not started");
   measure(world, "A node is added, which is too few", [&] { world.put_node("new", 8); });
+
+  world.config.scheduler.reserve_after = {};
+  world.wake_all_in("team");
+  world.decide();
+  measure(world, "Half a node frees while room is kept for one", end_one);
 }
 
 }  // namespace

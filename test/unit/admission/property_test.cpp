@@ -109,10 +109,14 @@ class History {
   struct Kind {
     bool preempts = false;
     bool on_nodes = false;
+    // Racks, time limits, backfill, and unqueued pods and nodes that come and go.
+    bool eventful = false;
+    bool reserves = false;
   };
 
   History(unsigned seed, Kind kind) : random_(seed), kind_(kind), world(configuration()) {
-    for (int i = 0; kind.on_nodes && i < 4; ++i) world.put_node(named("node", i), pick(2, 6));
+    for (int i = 0; kind.on_nodes && i < 4; ++i) put_node(i);
+    if (kind.eventful) world.put_racked_flavor("first");
     for (int i = 0; i < cohorts_; ++i) put_cohort(i);
     for (int i = 0; i < queues_; ++i) put_queue(i);
   }
@@ -132,6 +136,7 @@ class History {
     } else if (kind == 17) {
       put_cohort(pick(0, cohorts_ - 1));
     }
+    if (kind_.eventful && chance(2)) disturb_the_nodes();
     if (chance(2)) world.decide();
     if (chance(2)) world.store(chance(2));
   }
@@ -147,8 +152,24 @@ class History {
     return std::next(world.workloads.begin(), pick(0, static_cast<int>(world.workloads.size()) - 1))->first;
   }
 
+  void put_node(int index) { world.put_node(named("node", index), pick(2, 6), named("rack", index % 2)); }
+
+  void disturb_the_nodes() {
+    for (const std::string& victim : std::exchange(world.displaced, {})) world.remove_pod(victim);
+    if (chance(8)) put_node(nodes_++);
+    if (chance(2)) world.remove_pod(named("pod", pick(0, pods_)));
+    if (chance(2)) world.put_pod(named("pod", ++pods_), pick(1, 3), pick(-1, 1));
+  }
+
+  api::TopologyRequest topology() {
+    if (!kind_.eventful || chance(3)) return {};
+    return {.mode = chance(2) ? api::TopologyRequest::Mode::Required : api::TopologyRequest::Mode::Preferred,
+            .level = rack};
+  }
+
   config::Configuration configuration() {
     config::Configuration config;
+    if (kind_.reserves) config.scheduler.reserve_after = std::chrono::seconds{3};
     if (const int strategies = pick(1, 3); chance(2))
       config.fair_sharing = {(strategies & 1) != 0, (strategies & 2) != 0};
     if (chance(3)) config.admission_fair_sharing = {.half_life = std::chrono::minutes{1}};
@@ -190,6 +211,7 @@ class History {
                     .preemption = policy(),
                     .fungibility = {chance(2), chance(2), chance(4)},
                     .strict = chance(4),
+                    .backfill = kind_.eventful && chance(3),
                     .by_usage = chance(2),
                     .weight = weight()});
   }
@@ -203,7 +225,9 @@ class History {
                   .pods = pods,
                   .min_pods = chance(5) ? std::optional(pick(1, pods)) : std::nullopt,
                   .licences = !kind_.on_nodes && chance(3) ? 1 : 0,
-                  .node = kind_.on_nodes ? std::optional<Name>("") : std::nullopt});
+                  .node = kind_.on_nodes ? std::optional<Name>("") : std::nullopt,
+                  .seconds = kind_.eventful && chance(2) ? std::optional(pick(100, 200)) : std::nullopt,
+                  .topology = topology()});
   }
 
   std::mt19937 random_;
@@ -211,6 +235,8 @@ class History {
   int cohorts_ = pick(1, 3);
   int queues_ = pick(2, 5);
   int jobs_ = 0;
+  int nodes_ = 4;
+  int pods_ = 0;
 
  public:
   World world;
@@ -341,6 +367,28 @@ TEST_CASE("no victim could have been spared, and none is another queue's unless 
     history.world.settle();
   }
   CHECK(victims > 500);
+}
+
+TEST_CASE("with racks, bookings and unqueued pods, nothing is overbooked, and everything comes to rest") {
+  const unsigned seed = GENERATE(seeds(120));
+  CAPTURE(seed);
+  History history(seed, {.preempts = seed % 2 == 0, .on_nodes = true, .eventful = true, .reserves = seed % 3 != 0});
+  World& world = history.world;
+  world.on_step = [&](World::Outcome /*outcome*/) {
+    REQUIRE(std::ranges::all_of(world.nodes.cluster().nodes(),
+                                [](const auto& node) { return node.stock(gpu).free() >= 0; }));
+  };
+  for (int step = 1; step <= steps; ++step) {
+    history.take_a_step();
+    if (step % 6 == 0) REQUIRE_NOTHROW(world.settle());
+  }
+
+  // Whoever is still waiting has no way to start that a second look would find.
+  world.wait(2);
+  const Names running = world.running();
+  for (const auto& [name, queue] : world.cluster_queues) world.wake_all_in(name);
+  world.settle();
+  CHECK(world.running() == running);
 }
 
 TEST_CASE("with no new input, evictions stop") {

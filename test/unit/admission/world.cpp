@@ -86,6 +86,11 @@ void World::put_local(const Name& name, api::LocalQueue::Spec spec, std::optiona
 
 void World::remove_local(const Name& name) { queues.update(local_queues_.extract(name).mapped(), nullptr); }
 
+void World::wake_all_in(const Name& queue) {
+  const auto& flavor = flavors_.at(cluster_queues.at(queue)->spec.flavors().front());
+  queues.update(nullptr, flavor);
+}
+
 void World::put_node(const Name& name, api::Amount gpus, const Name& in_rack) {
   api::Node node{.meta = {.key = {.name = name}, .labels = {{api::label::hostname, name}}},
                  .allocatable = {{gpu, gpus}, {api::resource::pods, 110}}};

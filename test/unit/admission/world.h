@@ -84,6 +84,8 @@ class World {
   void remove_pod(const api::Name& name);
   void put_resource_quota(api::Amount pods, api::Amount used = 0);
   void remove_local(const api::Name& name);
+  // As an edit to one of the queue's flavors would, with nothing else changed.
+  void wake_all_in(const api::Name& queue);
 
   // Each Job is a second younger than the last.
   void submit(const Job& job);
