@@ -80,8 +80,8 @@ const api::PodPtr& Rooms::true_shape(const api::PodPtr& declared) const {
 }
 
 void Rooms::learn_from(const HeldSet& set) {
-  if (set.missing() == 0 || set.shape->shape_hash() == set.declared_hash) return;
-  lessons_.push_front({set.shape->workload, set.declared_hash, set.shape});
+  if (set.missing() == 0 || set.shape->shape_hash() == set.first_hash) return;
+  lessons_.push_front({set.shape->workload, set.first_hash, set.shape});
   if (lessons_.size() > most_lessons) lessons_.pop_back();
 }
 
@@ -123,6 +123,7 @@ void Rooms::declare(Gang& gang, const PodSetShape& shape) {
   if (!reshaped && set.count == count) return;
   set.count = count;
   set.declared_hash = hash;
+  if (!set.shape) set.first_hash = hash;
   trim(set);
   if (reshaped) reshape(gang, set, *true_shape(shape.pod));
   waiting_.wake_members(gang.workload);
@@ -197,6 +198,18 @@ bool Rooms::adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod) {
   return true;
 }
 
+// The gangs that lack room are not told, or two of them could wake each other for ever.
+void Rooms::await(Gang& gang, std::vector<Footing> nominees) {
+  const Changes unheard = news_.for_rooms;
+  for (const auto& [pod, node] : gang.awaited) {
+    cluster_.clear_nomination(pod->meta.key);
+    if (std::ranges::count(nominees, node, &Footing::node) == 0) news_.add(Change::RoomFreed, node);
+  }
+  if (gang.lacks_room()) news_.for_rooms = unheard;
+  gang.awaited = std::move(nominees);
+  for (const auto& [pod, node] : gang.awaited) cluster_.nominate(pod, node);
+}
+
 void Rooms::lose_place(Gang& gang, HeldSet& set, NodeId node) {
   drop_place(set, node);
   news_.add(Change::RoomFreed, node);
@@ -212,6 +225,7 @@ void Rooms::review(Gang& gang) {
     return;
   }
   due_.erase(key);
+  await(gang, {});
   if (std::exchange(gang.shortage, std::nullopt)) waiting_.wake_members(gang.workload);
   const auto is_empty = [](const HeldSet& set) { return set.live == 0 && set.terminating == 0; };
   if (!gang.open && std::ranges::all_of(gang.sets, is_empty)) gangs_.erase(key.second);

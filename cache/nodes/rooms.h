@@ -27,6 +27,8 @@ struct HeldSet {
   api::PodPtr shape;
   // Of the template as the Workload gave it. `shape` may since have been taken from a real pod.
   std::size_t declared_hash = 0;
+  // The same, as it was when the room opened, before any admission check narrowed it.
+  std::size_t first_hash = 0;
   std::int32_t count = 0;
   // Members on nodes that exist.
   std::int32_t live = 0;
@@ -62,6 +64,8 @@ struct Gang {
   // How many of its pods are on each node.
   std::map<NodeId, std::int32_t> members;
   std::optional<Shortage> shortage;
+  // While it lacks room: nominees for what leaving pods will free.
+  std::vector<Footing> awaited;
 };
 
 // The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
@@ -107,6 +111,8 @@ class Rooms {
   Gang* next_due();
   // Holds the plan's places, and notes why those are not all if there is a shortage.
   void settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
+  // Keeps for it room that frees bit by bit, in place of any that was kept.
+  void await(Gang& gang, std::vector<Footing> nominees);
   void lose_place(Gang& gang, HeldSet& set, NodeId node);
   // From now on the places are for pods like this real one. They are all doubted.
   // Refuses a shape that it has tried already, or members that differ could take turns for ever.

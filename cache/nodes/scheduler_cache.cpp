@@ -99,7 +99,6 @@ void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
 void NodeState::keep_room(std::vector<Footing> nominees) {
   std::ranges::sort(nominees, {}, &Footing::node);
   kept_ = std::move(nominees);
-  news_.for_pods |= Change::RoomFreed;
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {

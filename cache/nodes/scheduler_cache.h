@@ -40,6 +40,8 @@ class NodeState {
   // The room that is kept for Workloads that have waited long, by node. It counts only while a scheduler seats it.
   void keep_room(std::vector<Footing> nominees);
   std::span<const Footing> kept_room() const { return kept_; }
+  // Less is kept than before.
+  void wake_pods_for_room() { news_.for_pods |= Change::RoomFreed; }
   // The waiting pods that no pod can make room for, and a whole Workload might.
   void add_last_resort(const api::PodPtr& pod) { last_resorts_.push_back(pod); }
   std::vector<api::PodPtr> take_last_resorts() { return std::exchange(last_resorts_, {}); }

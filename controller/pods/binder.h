@@ -32,8 +32,9 @@ class Binder {
   using Attempts = std::unordered_map<api::ObjectKey, Attempt>;
 
   Step reconcile(const api::ObjectKey& key);
-  // Empty once every claim is bound, or the attempt has failed.
+  // Empty for a pod that has no topology gate.
   std::optional<Step> steer(const scheduler::placement::Binding& binding);
+  // Empty once every claim is bound, or the attempt has failed.
   std::optional<Step> bind_volumes(Attempt& attempt);
   Step give_up(Attempts::iterator entry);
   void take_reply(const api::Pod& pod, const client::Response& response);

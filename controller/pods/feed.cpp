@@ -40,7 +40,9 @@ Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespa
   fill_catalog_from(claims);
   fill_catalog_from(volumes);
   fill_catalog_with<api::StorageClass, api::CsiNode, api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment,
-                    api::Service, api::PodDisruptionBudget, api::NamespaceQuota>();
+                    api::Service, api::PodDisruptionBudget>();
+  // An image that is newer than its RBAC still starts.
+  fill_catalog_from(Informer<api::NamespaceQuota>(runtime.informers, {.need = informers::Need::Optional}));
 }
 
 api::PodPtr Feed::latest(const api::Pod& pod) const {

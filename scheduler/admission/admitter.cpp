@@ -15,22 +15,10 @@ cache::Usage request_of(const Applicant& applicant, const Assignment& assignment
   return cache::usage_of(*applicant.entry.workload, assignment.admission);
 }
 
-cache::WaitingLine::RoomTest room_test(const cache::NodeState& nodes) {
-  return [&nodes](cache::RoomWish& wish) { return placement::could_grant(nodes, wish); };
-}
-
 // Backfill: it stands behind a head that is blocked.
 bool would_pass(const cache::WorkloadEntry& entry, cache::QueueState& queues) {
   const api::Name& queue = entry.filing.cluster_queue;
   return queues.catalog().cluster_queues.named(queue)->spec.backfill && queues.first_in(queue) != &entry;
-}
-
-// It names nobody and no time, or every waiter's status would be written again whenever those changed.
-cache::Wait deferring(const cache::Wait& cause, bool to_its_head) {
-  return cause.and_that(to_its_head ? "The rest is booked for the Workload at the head of its ClusterQueue: only one "
-                                      "whose time limit ends it before that starts may pass"
-                                    : "The rest is kept for a Workload that has waited long: only one whose time limit "
-                                      "ends it before that starts may use it");
 }
 
 // In a StrictFIFO queue nothing is kept for a Workload that is not first, since it could not start.
@@ -62,6 +50,17 @@ cache::NodeNews Admitter::hear_news(const cache::QueueState& queues, cache::Node
   return news;
 }
 
+cache::WaitingLine::RoomTest Admitter::room_test(const cache::NodeState& nodes) const {
+  return [this, &nodes](cache::RoomWish& wish) {
+    return placement::could_grant(nodes, wish, head_bookings_.booked_in(wish.behind_head_of));
+  };
+}
+
+void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  if (reservations_.keep_up(queues, nodes, now)) head_bookings_.outdate();
+  head_bookings_.keep_up(queues, nodes, now);
+}
+
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
 void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   const cache::WaitingLine::RoomTest granted = room_test(nodes);
@@ -75,8 +74,7 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
       head_bookings_.review(queue, queues);
       if (const cache::WorkloadEntry* head = queues.head(queue, granted)) order_.enter(*head);
     }
-    reservations_.keep_up(queues, nodes, now);
-    head_bookings_.keep_up(queues, nodes, now);
+    keep_up_bookings(queues, nodes, now);
   } while (queues.is_stirred());
 }
 
@@ -116,35 +114,18 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
   order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment));
   if (order_.first(applicant.queues.outlook()) != applicant.entry.filing.cluster_queue)
     return std::unexpected(Outcome::Yielded);
-  if (needs_nodes(applicant)) {
-    if (nodes.has_unplanned_room()) return std::unexpected(Outcome::AwaitsReplanning);
+  if (needs_nodes(applicant) && nodes.has_unplanned_room()) return std::unexpected(Outcome::AwaitsReplanning);
+
+  // Bookings are asked only about what would fit without them, so that nobody else waits for them to change.
+  const Deference deference(applicant, reservations_,
+                            applicant.may_preempt ? nullptr : head_bookings_.booking_ahead_of(applicant, nodes));
+  finding = deference.apply(std::move(finding), nullptr);
+  if (finding.assignment && needs_nodes(applicant)) {
     const bool has_quota = finding.can_start();
-    finding = assign(applicant, &nodes);
+    finding = deference.apply(assign(applicant, &nodes), &nodes);
     finding.blocker.lacks_room &= has_quota;
   }
-  return finding.can_start() ? respect_bookings(applicant, std::move(finding), nodes) : finding;
-}
-
-// Bookings are asked last, so that only those that they do hold back wait for them to change.
-Finding Admitter::respect_bookings(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
-  std::vector<const Booking*> bookings;
-  if (!applicant.entry.claim) bookings = reservations_.binding_on(applicant);
-  const auto is_no_obstacle = [&](const Booking* booking) {
-    return booking == nullptr || ends_before(applicant, *booking);
-  };
-  std::erase_if(bookings, is_no_obstacle);
-  const bool spares_kept_room = bookings.size() == reservations_.size();
-  const Booking* ahead = applicant.may_preempt ? nullptr : head_bookings_.booking_ahead_of(applicant, nodes);
-  if (!is_no_obstacle(ahead) && std::ranges::count(bookings, ahead) == 0) bookings.push_back(ahead);
-
-  if (!bookings.empty()) finding = assign_around(applicant, bookings, nodes);
-  if (finding.assignment) {
-    if (!spares_kept_room) reservations_.outdate();
-    return finding;
-  }
-  finding.blocker.wait = deferring(finding.blocker.wait, !is_no_obstacle(ahead));
-  finding.blocker.defers = true;
-  for (cache::RoomWish& wish : finding.blocker.wishes) wish.spares_kept_room = spares_kept_room;
+  if (finding.can_start() && !deference.spares_kept_room()) reservations_.outdate();
   return finding;
 }
 
@@ -155,8 +136,7 @@ void Admitter::park(const Applicant& applicant, cache::Blocker blocker, cache::N
   if (blocker.lacks_room && !blocker.passing) reservations_.note_roomless(applicant, blocker);
   queues.park(applicant.entry.workload->meta.key, std::move(blocker));
   head_bookings_.review(applicant.entry.filing.cluster_queue, queues);
-  reservations_.keep_up(queues, nodes, applicant.now);
-  head_bookings_.keep_up(queues, nodes, applicant.now);
+  keep_up_bookings(queues, nodes, applicant.now);
 }
 
 // For a Workload that could start at once.

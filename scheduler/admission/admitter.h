@@ -49,9 +49,11 @@ class Admitter {
 
  private:
   cache::NodeNews hear_news(const cache::QueueState& queues, cache::NodeState& nodes);
+  cache::WaitingLine::RoomTest room_test(const cache::NodeState& nodes) const;
+  void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
-  Finding respect_bookings(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
+
   void park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes);
   std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment) const;
   Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "scheduler/admission/planned_pods.h"
+#include "scheduler/lifecycle/preemption_notices.h"
 #include "scheduler/placement/displacement.h"
 
 namespace berth::scheduler {
@@ -22,15 +23,28 @@ std::string path_of(const api::Name& queue, const cache::QueueState& queues) {
 
 // No pod outranks them.
 std::vector<cache::Nominee> nominees_for(const Applicant& applicant, const Assignment& assignment,
-                                         const cache::Rooms& rooms) {
+                                         const cache::NodeState& nodes) {
   const api::Workload& workload = *applicant.entry.workload;
   std::vector<cache::Nominee> nominees;
   for (auto& [pod, node] :
-       stand_ins(workload, pods_to_place(workload, assignment.admission, applicant.queues), assignment.plan, rooms)) {
+       stand_ins(nodes, pods_to_place(workload, assignment.admission, applicant.queues), assignment.plan)) {
     pod->priority = std::numeric_limits<std::int32_t>::max();
-    nominees.push_back({std::move(pod), node});
+    nominees.push_back({std::move(pod), nodes.cluster()[node].name});
   }
   return nominees;
+}
+
+// A restart forgets the claim, and a victim's quota is free long before its pods are gone.
+bool waits_for_its_own_victims(const Applicant& applicant, const cache::Plan& plan, const cache::Cluster& cluster) {
+  const auto is_its_victim = [&](const api::PodPtr& pod) {
+    if (!pod->meta.deleted) return false;
+    const cache::WorkloadEntry* owner = applicant.queues.find({pod->meta.key.ns, pod->workload});
+    return owner == nullptr ? pod->preempted : preemptor_uid(*owner->workload) == applicant.entry.workload->meta.uid;
+  };
+  return std::ranges::any_of(plan.pod_sets, [&](const cache::Plan::PodSet& set) {
+    return std::ranges::any_of(
+        set.nodes, [&](const api::Name& node) { return std::ranges::any_of(cluster.find(node)->pods, is_its_victim); });
+  });
 }
 
 std::string describe_wait(const cache::Claim* claim) {
@@ -86,14 +100,14 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
   const cache::WorkloadEntry& entry = applicant.entry;
   Assignment& assignment = finding.assignment.value();
   if (entry.claim || !assignment.victims.value().empty() || !assignment.displaced.empty() ||
-      may_succeed_a_leaver(applicant)) {
+      may_succeed_a_leaver(applicant) || waits_for_its_own_victims(applicant, assignment.plan, nodes.cluster())) {
     cache::Claim claim = entry.claim ? *entry.claim : cache::Claim{};
     claim.victims += evict(applicant, assignment.victims.value(), nodes);
     claim.displaced += static_cast<std::int32_t>(assignment.displaced.size());
     placement::displace(nodes, assignment.displaced, api::ref_of(*entry.workload), evictions);
     // Moving the nominees wakes nobody, or two preemptors could wake each other for ever.
     preemption::unseat_nominees(claim, nodes.cluster());
-    claim.nominees = nominees_for(applicant, assignment, nodes.rooms());
+    claim.nominees = nominees_for(applicant, assignment, nodes);
     claim.admission = std::move(assignment.admission);
     applicant.queues.claim(entry.workload->meta.key, std::move(claim));
     preemption::seat_nominees(*entry.claim, nodes.cluster());

@@ -1,15 +1,34 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "scheduler/admission/forecast.h"
+#include "scheduler/admission/reservations.h"
 
 namespace berth::scheduler {
 
-// Backfill's test. Whether the applicant's time limit ends it before the booked Workload starts.
-bool ends_before(const Applicant& applicant, const Booking& booking);
+// Backfill's test, for one applicant: it must leave alone what is booked, unless its time limit ends it before the
+// booked Workload starts. It lasts no longer than the bookings.
+class Deference {
+ public:
+  // `head` is the booking of the blocked head that it would pass, or null.
+  Deference(const Applicant& applicant, const Reservations& reservations, const Booking* head);
 
-// What the applicant can have at once of the quota and room that the booked Workloads will not need.
-Finding assign_around(const Applicant& applicant, std::span<const Booking* const> bookings, cache::NodeState& nodes);
+  // Whether it leaves alone all the room that is kept for those that have waited long.
+  bool spares_kept_room() const { return spares_kept_room_; }
+  // For a finding that could start at once: what it can have beside the bookings. Any other is returned as it is.
+  // `nodes` is null to go by quota alone.
+  Finding apply(Finding finding, cache::NodeState* nodes) const;
+
+ private:
+  Applicant::Spare spare_quota() const;
+  void explain(cache::Blocker& blocker) const;
+
+  const Applicant& applicant_;
+  std::vector<const Booking*> bookings_;
+  bool spares_kept_room_ = false;
+  bool defers_to_head_ = false;
+  // The head's booking is not one of those for kept room.
+  bool head_is_apart_ = false;
+};
 
 }  // namespace berth::scheduler

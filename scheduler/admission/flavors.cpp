@@ -131,7 +131,18 @@ class FlavorSearch {
       return false;
     }
     // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
-    return (query_.reach == Reach::Evicting || has_room()) && start_pod_set(so_far);
+    return (query_.reach == Reach::Evicting || leans_on_later_pod_sets() || has_room()) && start_pod_set(so_far);
+  }
+
+  // Pods that are drawn to others, or spread against them, may fit only once those are planned too.
+  bool leans_on_later_pod_sets() {
+    const auto leans = [](const api::PodSet& each) {
+      const api::PodRules& rules = each.pod_template->pod.rules();
+      return !rules.spread.empty() ||
+             std::ranges::count(rules.affinity, api::AffinityTerm::Role::Attracts, &api::AffinityTerm::role) > 0;
+    };
+    return assigned().size() < workload_.pod_sets.size() &&
+           std::ranges::any_of(std::span(workload_.pod_sets).first(assigned().size()), leans);
   }
 
   bool choose_for_group(std::size_t index, Grade so_far) {

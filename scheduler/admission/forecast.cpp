@@ -34,12 +34,9 @@ void settle_against(api::Pod& pod, api::NameMap<api::Total>& vacated) {
 
 }  // namespace
 
-bool Booking::leaves_the_same(const Booking& other) const {
-  const auto alike = [](const Footing& left, const Footing& right) {
-    return left.node == right.node && left.pod->requests == right.pod->requests;
-  };
-  return start == other.start && usage == other.usage && freed == other.freed &&
-         std::ranges::equal(nominees, other.nominees, alike);
+bool Booking::is_looser_than(const Booking& earlier) const {
+  return start > earlier.start || usage != earlier.usage ||
+         !std::ranges::equal(places, earlier.places, {}, &Footing::node, &Footing::node);
 }
 
 // The holders that have a time limit, of which any number of the first can be taken to have ended.
@@ -206,12 +203,13 @@ Booking Forecaster::book(const Assignment& assignment, std::span<const Footing> 
   for (const auto& [pod, node] : timed ? absent : std::span<const Footing>()) {
     for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
   }
-  for (auto& [pod, name] : stand_ins(workload, pod_sets, plan, nodes_->rooms())) {
-    const NodeId node = nodes_->cluster().find(name)->id;
+  std::vector<StandIn> pods = stand_ins(*nodes_, pod_sets, plan);
+  std::ranges::sort(pods, {}, [](const StandIn& each) { return std::tie(each.node, each.pod->meta.key); });
+  for (auto& [pod, node] : pods) {
+    booking.places.push_back({std::make_shared<const api::Pod>(*pod), node});
     settle_against(*pod, vacated[node]);
     booking.nominees.push_back({std::move(pod), node});
   }
-  std::ranges::sort(booking.nominees, {}, [](const Footing& each) { return std::tie(each.node, each.pod->meta.key); });
   return booking;
 }
 

@@ -13,8 +13,8 @@ namespace berth::scheduler {
 
 // What a waiting Workload will need when it starts. Another may have that only if it ends before then.
 struct Booking {
-  // Whether the two leave the same to others.
-  bool leaves_the_same(const Booking& other) const;
+  // Whether one that had to wait for `earlier` may not have to for this, though nothing has freed meanwhile.
+  bool is_looser_than(const Booking& earlier) const;
 
   // Empty if it waits for something that has no time limit. In the past if it waits only for what is stopping.
   std::optional<api::Time> start;
@@ -23,7 +23,9 @@ struct Booking {
   bool borrows = false;
   // By ClusterQueue: the quota that time limits will have freed by then.
   std::vector<std::pair<api::Name, cache::Usage>> freed;
-  // Made-up pods for the room that it needs beyond what will have freed by then.
+  // A stand-in for each of its pods, by node.
+  std::vector<cache::Footing> places;
+  // The same, less the room that will have freed by then.
   std::vector<cache::Footing> nominees;
 };
 

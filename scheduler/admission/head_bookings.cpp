@@ -62,11 +62,14 @@ std::optional<api::Time> HeadBookings::next_alarm(const cache::QueueState& queue
 std::size_t HeadBookings::book(Head& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   head.made_at = changes_;
   const cache::WorkloadEntry* entry = queues.find(head.key);
-  if (entry == nullptr || !entry->filing.place || reservations_.booking_of(head.key) != nullptr) return 0;
+  if (entry == nullptr || !entry->filing.place || reservations_.booking_of(head.key) != nullptr) {
+    head.booking.reset();
+    return 0;
+  }
   const Applicant applicant{*entry, queues, config_, now};
   // What is kept for others is not to be counted on.
   cache::Nominations kept(nodes.cluster());
-  for (const Booking* other : reservations_.binding_on(applicant)) kept.add(other->nominees);
+  for (const Booking* other : reservations_.binding_on(applicant)) kept.add(other->places);
 
   Forecaster forecaster(applicant, nodes);
   const bool has_hope = forecaster.has_hope();
@@ -75,11 +78,17 @@ std::size_t HeadBookings::book(Head& head, cache::QueueState& queues, cache::Nod
     booking = forecaster.open_ended(FlavorQuery::Reach::Possible,
                                     head.booking ? head.booking->nominees : std::span<const cache::Footing>());
   }
-  const bool same = booking && head.booking ? booking->leaves_the_same(*head.booking) : !booking && !head.booking;
-  if (!same && head.binding) queues.wake_deferring(entry->filing.cluster_queue);
+  const bool loosened = head.booking && (!booking || booking->is_looser_than(*head.booking));
+  if (loosened && head.binding) queues.wake_deferring(entry->filing.cluster_queue);
   head.booking = std::move(booking);
   queues.tell_prospects(head.key, head.booking ? describe_start(*head.booking, now) : "");
   return forecaster.effort();
+}
+
+std::span<const cache::Footing> HeadBookings::booked_in(const api::Name& queue) const {
+  const auto found = by_queue_.find(queue);
+  const bool is_fresh = found != by_queue_.end() && found->second.booking && found->second.made_at == changes_;
+  return is_fresh ? found->second.booking->nominees : std::span<const cache::Footing>();
 }
 
 const Booking* HeadBookings::booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes) {

@@ -24,6 +24,8 @@ class HeadBookings {
   void keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
 
+  // The nominees of the queue's head, by node. None if its booking may be out of date.
+  std::span<const cache::Footing> booked_in(const api::Name& queue) const;
   // That of the head which the applicant would pass. Null if that needs nothing more, or could never start.
   const Booking* booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes);
 

@@ -127,20 +127,6 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
   return shapes;
 }
 
-std::vector<std::pair<std::shared_ptr<api::Pod>, Name>> stand_ins(const api::Workload& workload,
-                                                                  std::span<const cache::PodSetShape> pod_sets,
-                                                                  const cache::Plan& plan, const cache::Rooms& rooms) {
-  std::vector<std::pair<std::shared_ptr<api::Pod>, Name>> pods;
-  for (const cache::PodSetShape& set : pod_sets) {
-    for (const Name& node : plan.nodes_of(set.name)) {
-      auto pod = std::make_shared<api::Pod>(*rooms.true_shape(set.pod));
-      pod->meta.key.name = fmt::format("{}/{}", workload.meta.key.name.str(), pods.size());
-      pods.emplace_back(std::move(pod), node);
-    }
-  }
-  return pods;
-}
-
 RoomBasis room_basis(const cache::WorkloadEntry* entry) {
   if (!may_bind(entry)) return std::nullopt;
   const api::Workload& workload = *entry->workload;

@@ -4,9 +4,7 @@
 
 #include <cstdint>
 #include <expected>
-#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -34,12 +32,6 @@ api::Name flavor_that_brings_nodes(const api::Name& cluster_queue, const api::Po
 // they name Berth or have a topology, and no flavor of theirs brings nodes of its own.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
-
-// A made-up pod for each of the plan's, with its node. No real pod has such a name.
-std::vector<std::pair<std::shared_ptr<api::Pod>, api::Name>> stand_ins(const api::Workload& workload,
-                                                                       std::span<const cache::PodSetShape> pod_sets,
-                                                                       const cache::Plan& plan,
-                                                                       const cache::Rooms& rooms);
 
 // All that a Workload's room rests on. Empty while its pods may not be bound.
 struct RoomTerms {

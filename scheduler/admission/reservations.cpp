@@ -71,22 +71,25 @@ void Reservations::review(const api::Name& queue, cache::QueueState& queues) {
   end_rests();
 }
 
-void Reservations::keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
-  if (!std::exchange(outdated_, false) || overdue_.empty()) return;
+bool Reservations::keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  if (!std::exchange(outdated_, false) || overdue_.empty()) return false;
   const std::vector<Held> before = std::exchange(held_, book_all(queues, nodes, now));
   for (const Held& held : before) {
     if (booking_of(held.key) == nullptr) queues.tell_prospects(held.key, {});
   }
   for (const Held& held : held_) queues.tell_prospects(held.key, describe(held.booking, now));
 
-  const auto alike = [](const Held& left, const Held& right) {
-    return left.rank == right.rank && left.booking.leaves_the_same(right.booking);
-  };
-  if (std::ranges::equal(before, held_, alike)) return;
   std::vector<cache::Footing> kept;
   for (const Held& held : held_) kept.insert(kept.end(), held.booking.nominees.begin(), held.booking.nominees.end());
   nodes.keep_room(std::move(kept));
+  const auto has_loosened = [&](const Held& held) {
+    const Booking* booking = booking_of(held.key);
+    return booking == nullptr || booking->is_looser_than(held.booking);
+  };
+  if (before.size() == held_.size() && std::ranges::none_of(before, has_loosened)) return false;
   queues.wake_deferring({});
+  nodes.wake_pods_for_room();
+  return true;
 }
 
 std::vector<Reservations::Held> Reservations::book_all(cache::QueueState& queues, cache::NodeState& nodes,
@@ -103,7 +106,7 @@ std::vector<Reservations::Held> Reservations::book_all(cache::QueueState& queues
     std::optional<Booking> booking = book({entry, queues, config_, now}, nodes, waiter);
     if (!booking) continue;
     served.insert(booking->queue);
-    earlier.add(held.emplace_back(waiter.key, rank, *std::move(booking)).booking.nominees);
+    earlier.add(held.emplace_back(waiter.key, rank, *std::move(booking)).booking.places);
   }
   return held;
 }

@@ -20,8 +20,8 @@ class Reservations {
   void review(const api::Name& queue, cache::QueueState& queues);
   // An admission that may have taken what was booked.
   void outdate() { outdated_ = true; }
-  // Books again if anything has happened since it last did.
-  void keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  // Books again if anything has happened since it last did. Returns whether a booking began, ended or moved.
+  bool keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
   std::size_t size() const { return held_.size(); }
   // Null unless room is kept for it.

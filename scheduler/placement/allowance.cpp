@@ -22,7 +22,8 @@ api::PodLoad load_to_come(const cache::NodeState& state, const api::Name& ns, co
   }
   for (const cache::NodeInfo& node : state.cluster().nodes()) {
     for (const api::PodPtr& nominee : node.nominees) {
-      if (nominee->meta.key.ns == ns && nominee->meta.uid.empty()) load.add(*nominee, 1);
+      const bool stands_in = nominee->meta.uid.empty() && !state.rooms().holds_for(*nominee);
+      if (stands_in && nominee->meta.key.ns == ns) load.add(*nominee, 1);
     }
   }
   for (const cache::Footing& gone : relief.departed) {

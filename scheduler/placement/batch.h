@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
@@ -59,10 +59,10 @@ class Batch {
   void check_places(cache::NodeId node);
   void plan_missing(cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
-  void displace_for(const cache::Gang& gang, std::span<const cache::PodSetShape> missing);
+  std::vector<cache::Footing> room_to_come(cache::Gang& gang);
   void report_layouts(const cache::Gang& gang);
 
-  // Their members.
+  // members.cpp: their pods.
   void serve_member(const api::PodPtr& pod);
   bool reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod);
   bool take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters);

@@ -20,6 +20,11 @@ std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amo
   return std::max<std::int64_t>(0, slots);
 }
 
+std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
+  return copies_within(pod, node.most_pods - std::ssize(node.pods),
+                       [&](const api::Name& resource) { return node.stock(resource).free(); });
+}
+
 std::int64_t copies_if_empty(const api::Pod& pod, const NodeInfo& node) {
   return copies_within(pod, node.most_pods,
                        [&](const api::Name& resource) { return node.stock(resource).allocatable; });
@@ -45,7 +50,8 @@ Total requested_by(std::span<const Footing> footings, const api::Name& resource)
 }
 
 // Pods that it could displace count as gone.
-std::int64_t copies_wished_for(const cache::NodeState& state, const cache::RoomWish& wish, const NodeInfo& node) {
+std::int64_t copies_wished_for(const cache::NodeState& state, const cache::RoomWish& wish, const NodeInfo& node,
+                               std::span<const Footing> booked) {
   const api::Pod& pod = *wish.pod;
   std::vector<Footing> lesser;
   if (pod.may_preempt && state.cluster().has_unqueued_below(pod.priority)) {
@@ -56,7 +62,8 @@ std::int64_t copies_wished_for(const cache::NodeState& state, const cache::RoomW
   const auto kept = wish.spares_kept_room ? on_node(state.kept_room(), node.id) : std::span<const Footing>();
   const std::int64_t copies =
       copies_within(pod, node.most_pods - std::ssize(node.pods) + std::ssize(lesser), [&](const api::Name& resource) {
-        return node.stock(resource).free() + requested_by(lesser, resource) - requested_by(kept, resource);
+        return node.stock(resource).free() + requested_by(lesser, resource) - requested_by(kept, resource) -
+               requested_by(booked, resource);
       });
   return copies > 0 && suits(pod, node) ? copies : 0;
 }
@@ -97,7 +104,7 @@ std::int64_t Capacity::now(const NodeInfo& node) const {
   filters_.add_nominees(node, trial);
   const Rejection rejection = filters_.check_held(node);
   if (rejection != passes && rejection != &SpreadFilter::skewed) return 0;
-  return solitary_ ? 1 : filters_.local().get<ResourceFilter>().copies_on(node);
+  return solitary_ ? 1 : copies_as_it_is(filters_.subject().pod, node);
 }
 
 std::int64_t Capacity::if_empty(const NodeInfo& node) const {
@@ -111,17 +118,17 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
   filters_.add_nominees(node, trial);
   if (filters_.explain(node, diagnosis) != passes) return;
   const auto& resources = filters_.local().get<ResourceFilter>();
-  if (!solitary_) return resources.explain(node, diagnosis, resources.copies_on(node));
+  if (!solitary_) return resources.explain(node, diagnosis, copies_as_it_is(filters_.subject().pod, node));
   diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
-bool could_grant(const cache::NodeState& state, cache::RoomWish& wish) {
+bool could_grant(const cache::NodeState& state, cache::RoomWish& wish, std::span<const Footing> booked) {
   std::vector<NodeId>& changed = wish.changed;
   std::ranges::sort(changed);
   changed.erase(std::ranges::unique(changed).begin(), changed.end());
   Total room = 0;
   std::erase_if(changed, [&](NodeId node) {
-    const std::int64_t copies = copies_wished_for(state, wish, state.cluster()[node]);
+    const std::int64_t copies = copies_wished_for(state, wish, state.cluster()[node], on_node(booked, node));
     room += copies;
     return copies == 0;
   });

@@ -33,7 +33,8 @@ class Capacity {
 };
 
 // Whether the nodes that have changed may by now have room for the missing pods. It costs nothing for the other nodes.
-bool could_grant(const cache::NodeState& state, cache::RoomWish& wish);
+// `booked` are the nominees of the head that it stands behind, by node.
+bool could_grant(const cache::NodeState& state, cache::RoomWish& wish, std::span<const cache::Footing> booked);
 
 // Which places a plan should try first, while the `absent` are off their nodes in a trial.
 enum class Favour : std::uint8_t {

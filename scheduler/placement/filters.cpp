@@ -34,6 +34,12 @@ Rejection Filters::check_held(const NodeInfo& node) const {
   return rejection == passes ? wide_.check(node) : rejection;
 }
 
+Rejection Filters::check_place(const api::PodPtr& place, const NodeInfo& node) const {
+  cache::Trial trial(subject_.state.cluster());
+  trial.remove_pod(place, node.id);
+  return check_held(node);
+}
+
 // Between Workloads, the priority of their pods counts for nothing.
 void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
   const api::Pod& pod = subject_.pod;

@@ -79,6 +79,8 @@ class Filters {
   const std::optional<Refusal>& refusal() const { return refusal_; }
   // For a pod that takes room that is held for it, and so owes nothing to nominees.
   Rejection check_held(const NodeInfo& node) const;
+  // The same, with `place` off the node.
+  Rejection check_place(const api::PodPtr& place, const NodeInfo& node) const;
   // The node must also pass with its nominees on it.
   Rejection check(const NodeInfo& node) const;
   // Why `check` rejects each node that it does.

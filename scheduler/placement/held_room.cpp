@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+// How a Batch keeps the Workloads' room whole.
 
 #include <algorithm>
 #include <tuple>
@@ -7,56 +7,12 @@
 #include "scheduler/placement/batch.h"
 #include "scheduler/placement/displacement.h"
 #include "scheduler/placement/filters.h"
-#include "scheduler/placement/own_claims.h"
 #include "scheduler/placement/planner.h"
 #include "scheduler/placement/seating.h"
 
 namespace berth::scheduler::placement {
-namespace {
 
 using Line = cache::WaitingPods::Line;
-
-// Whether a real pod may not fit where its template does. What it always gains, such as labels, is no mismatch.
-bool asks_for_more(const api::Pod& pod, const api::Pod& shape) {
-  const api::PodRules& real = pod.rules();
-  const api::PodRules& planned = shape.rules();
-  const auto grew = [&](const api::Resources::Entry& request) {
-    return request.second > shape.requests.get(request.first);
-  };
-  return std::ranges::any_of(pod.requests, grew) || !api::has_all(shape.node_selector, pod.node_selector) ||
-         real.node_affinity != planned.node_affinity || real.ports != planned.ports ||
-         real.affinity.size() > planned.affinity.size() || real.spread.size() > planned.spread.size() ||
-         real.disks.size() > planned.disks.size();
-}
-
-bool holds_good(const Filters& filters, const api::PodPtr& place, const NodeInfo& node) {
-  cache::Trial trial(filters.subject().state.cluster());
-  trial.remove_pod(place, node.id);
-  return filters.check_held(node) == passes;
-}
-
-Notice short_of_room(const api::PodPtr& pod, const cache::Shortage& shortage) {
-  return {.pod = pod, .message = fmt::format("Workload {} lacks room: {}", pod->workload.str(), shortage.message)};
-}
-
-Notice awaiting(const api::PodPtr& pod, std::string_view reason, const std::string& message) {
-  return {.pod = pod, .reason = reason, .message = message};
-}
-
-Notice behind_predecessor(const api::PodPtr& pod) {
-  return awaiting(pod, waiting_reason::predecessor,
-                  fmt::format("A terminating pod of Workload {} is still in its place.", pod->workload.str()));
-}
-
-// Another rank's place would tear its slice apart, and its own is about to be held again.
-bool awaits_its_seat(const cache::HeldSet& set, const api::Pod& pod, const cache::Cluster& cluster) {
-  if (!set.topology || set.topology->request.slices.empty() || (set.terminating == 0 && set.missing() == 0))
-    return false;
-  const auto seat = OwnSeat::of(set, pod);
-  return seat && std::ranges::none_of(set.places, [&](NodeId node) { return seat->is_on(cluster[node]); });
-}
-
-}  // namespace
 
 void Batch::serve_rooms() {
   state_.wake_pods();
@@ -95,7 +51,7 @@ void Batch::check_places(NodeId node) {
   for (const auto& [gang, set] : holders) {
     const Filters filters(state_, *set->shape);
     for (auto places = std::ranges::count(info.pods, set->shape); places > 0; --places) {
-      if (holds_good(filters, set->shape, info)) break;
+      if (filters.check_place(set->shape, info) == passes) break;
       state_.rooms().lose_place(*gang, *set, node);
     }
   }
@@ -104,6 +60,7 @@ void Batch::check_places(NodeId node) {
 // A gang that cannot have all it lacks keeps what there is, or newcomers would take each node that frees.
 void Batch::plan_missing(cache::Gang& gang) {
   effort_ += effort_of_a_failure;
+  for (const cache::Footing& own : gang.awaited) state_.cluster().clear_nomination(own.pod->meta.key);
   Seating seating(state_, gang);
   std::optional<Seating::Vacancies> vacancies = seating.as_laid_out();
   std::expected<cache::Plan, NoRoom> whole;
@@ -120,13 +77,12 @@ void Batch::plan_missing(cache::Gang& gang) {
   }
 
   std::optional<cache::Shortage> shortage;
-  if (!whole) {
-    shortage = {whole.error().message, whole.error().wake_on, now_};
-    displace_for(gang, vacancies->pod_sets);
-  }
+  // A pod that begins to stop is news too.
+  if (!whole) shortage = {whole.error().message, whole.error().wake_on | Change::Regrouped, now_};
   const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(state_, vacancies->pod_sets, config_);
   seating.follow(*vacancies, plan);
   state_.rooms().settle(gang, plan, std::move(shortage));
+  state_.rooms().await(gang, gang.shortage ? room_to_come(gang) : std::vector<cache::Footing>());
   if (!gang.shortage) report_layouts(gang);
 }
 
@@ -143,9 +99,9 @@ bool Batch::can_move_whole(cache::Gang& gang) {
   return plan_pods(state_, all, config_).has_value();
 }
 
-// The room needs no keeping: as it frees, nobody is served before a gang that lacks some.
-void Batch::displace_for(const cache::Gang& gang, std::span<const cache::PodSetShape> missing) {
-  if (displaceable_pods(state_, missing).empty()) return;
+// Where the rest will fit once the leaving pods have left, and, if need be, lesser ones that it now evicts.
+std::vector<cache::Footing> Batch::room_to_come(cache::Gang& gang) {
+  const std::vector<cache::PodSetShape> missing = Seating(state_, gang).beside_the_rest().pod_sets;
   cache::Trial trial(state_.cluster());
   for (const NodeId node : state_.nodes_with_leavers()) {
     for (const api::PodPtr& pod : std::vector(state_.cluster()[node].pods)) {
@@ -153,10 +109,15 @@ void Batch::displace_for(const cache::Gang& gang, std::span<const cache::PodSetS
       if (!replaced && (pod->meta.deleted || state_.is_doomed(*pod))) trial.remove_pod(pod, node);
     }
   }
-  if (trial.steps() > 0 && plan_pods(state_, missing, config_)) return;
-  if (const auto displacement = plan_displacing(state_, missing, config_)) {
+  cache::Plan plan;
+  if (trial.steps() > 0) plan = plan_pods(state_, missing, config_).value_or(plan);
+  if (auto displacement = plan.pod_sets.empty() ? plan_displacing(state_, missing, config_) : std::nullopt) {
     displace(state_, displacement->victims, {api::Workload::kind, gang.workload, gang.uid}, decisions_.evictions);
+    plan = std::move(displacement->plan);
   }
+  std::vector<cache::Footing> nominees;
+  for (auto& [pod, node] : stand_ins(state_, missing, plan)) nominees.push_back({std::move(pod), node});
+  return nominees;
 }
 
 void Batch::report_layouts(const cache::Gang& gang) {
@@ -164,77 +125,6 @@ void Batch::report_layouts(const cache::Gang& gang) {
     if (set.topology && set.layout != set.topology->stored)
       decisions_.layouts.push_back({gang.workload, set.name, set.layout});
   }
-}
-
-void Batch::serve_member(const api::PodPtr& pod) {
-  ++effort_;
-  cache::Gang* gang = state_.rooms().find({pod->meta.key.ns, pod->workload});
-  if (gang == nullptr) {
-    park({awaiting(pod, waiting_reason::admission, fmt::format("Workload {} holds no quota.", pod->workload.str()))});
-    return;
-  }
-  if (!gang->placed) {
-    place(pod, config_.queued_scoring);
-    return;
-  }
-  // A gang starts whole.
-  if (gang->shortage && !gang->has_started()) {
-    park({short_of_room(pod, *gang->shortage)});
-    return;
-  }
-
-  const Filters filters(state_, *pod);
-  cache::HeldSet* set = gang->find(pod->pod_set);
-  if (set != nullptr && !set->places.empty() && !filters.refusal()) {
-    if (asks_for_more(*pod, *set->shape) && reshape(*gang, *set, pod)) return;
-    if (awaits_its_seat(*set, *pod, state_.cluster())) return park({behind_predecessor(pod)});
-    if (take_place(*set, pod, filters) || reshape(*gang, *set, pod)) return;
-    for (const NodeId node : set->places) state_.rooms().doubt(node);
-  }
-  serve_without_place(*gang, set, pod, filters);
-}
-
-// The pod gets another turn once the room has been planned again.
-bool Batch::reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod) {
-  if (!state_.rooms().adopt_shape(gang, set, with_claims_of(*set.shape, *pod))) return false;
-  state_.waiting().wake(pod->meta.key);
-  return true;
-}
-
-bool Batch::take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters) {
-  effort_ += effort_of_a_search;
-  const cache::Cluster& cluster = state_.cluster();
-  const auto will_do = [&](NodeId node) { return holds_good(filters, set.shape, cluster[node]); };
-  auto place = set.places.rend();
-  if (const auto seat = OwnSeat::of(set, *pod)) {
-    place = std::find_if(set.places.rbegin(), place,
-                         [&](NodeId node) { return seat->is_on(cluster[node]) && will_do(node); });
-  }
-  if (place == set.places.rend()) place = std::find_if(set.places.rbegin(), place, will_do);
-  if (place == set.places.rend()) return false;
-  bind(pod, filters, cluster[*place]);
-  return true;
-}
-
-void Batch::serve_without_place(const cache::Gang& gang, const cache::HeldSet* set, const api::PodPtr& pod,
-                                const Filters& filters) {
-  const bool placeless = set != nullptr && set->places.empty() && !filters.refusal();
-  if (placeless && set->missing() > 0 && gang.shortage) {
-    park({short_of_room(pod, *gang.shortage)});
-    return;
-  }
-  const bool confined = set != nullptr && set->topology && set->topology->request.is_strict();
-  if (const NodeInfo* node = confined ? nullptr : find_node(pod, filters, config_.queued_scoring)) {
-    bind(pod, filters, *node);
-    return;
-  }
-  Failure failure = diagnose(pod, filters);
-  if (confined && !filters.refusal()) {
-    failure.notice.message = fmt::format(
-        "Workload {} holds no place within its required topology that would take this pod.", pod->workload.str());
-  }
-  if (placeless && set->live < set->count) failure.notice = behind_predecessor(pod);
-  park(std::move(failure));
 }
 
 std::optional<api::Duration> Batch::report_lost_rooms() {

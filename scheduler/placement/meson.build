@@ -10,6 +10,7 @@ scheduler_sources += files(
   'filters.cpp',
   'filters/volume_binding.cpp',
   'held_room.cpp',
+  'members.cpp',
   'miss.cpp',
   'node_search.cpp',
   'own_claims.cpp',

@@ -1,5 +1,7 @@
 #include "scheduler/placement/planner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -140,6 +142,19 @@ cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape>
   Draft draft(state, split.pod_sets(), config.queued_scoring, none);
   for (const Unit& unit : largest_first(split.pod_sets())) draft.add_what_fits(unit);
   return split.rejoin(draft.take_plan());
+}
+
+std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                               const cache::Plan& plan) {
+  std::vector<StandIn> pods;
+  for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
+    for (const api::Name& node : plan.pod_sets[set].nodes) {
+      auto pod = std::make_shared<api::Pod>(*state.rooms().true_shape(pod_sets[set].pod));
+      pod->meta.key.name = fmt::format("{}/{}", pod->workload.str(), pods.size());
+      pods.push_back({std::move(pod), state.cluster().find(node)->id});
+    }
+  }
+  return pods;
 }
 
 }  // namespace berth::scheduler

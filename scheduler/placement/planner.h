@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,5 +31,15 @@ std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<
 // The same, for as many of the pods as fit.
 cache::Plan plan_what_fits(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
                            const config::Scheduler& config);
+
+// A made-up pod, which keeps a planned place for its Workload as a nominee. No real pod has such a name.
+struct StandIn {
+  std::shared_ptr<api::Pod> pod;
+  cache::NodeId node = 0;
+};
+
+// One for each pod of a plan for these pod sets.
+std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
+                               const cache::Plan& plan);
 
 }  // namespace berth::scheduler

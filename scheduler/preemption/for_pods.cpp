@@ -49,8 +49,17 @@ LastResort::Choice LastResort::choose(const api::PodPtr& pod, cache::QueueState&
   cache::Nominations kept(nodes.cluster());
   kept.add(nodes.kept_room());
   const placement::Filters filters(nodes, *pod);
-  for (const cache::NodeInfo& node : nodes.cluster().nodes()) {
-    if (node.node && filters.check(node) == placement::passes) return {.node = &node};
+  const auto has_room = [&](const cache::NodeInfo& node) {
+    return node.node && filters.check(node) == placement::passes;
+  };
+  // Placement keeps a nomination only while victims are leaving its node.
+  for (const auto& [leaver, id] : departures.absent()) {
+    const cache::NodeInfo& node = nodes.cluster()[id];
+    if (nodes.is_doomed(*leaver) && leaver->priority < pod->priority && has_room(node)) return {.node = &node};
+  }
+  if (std::ranges::any_of(nodes.cluster().nodes(), has_room)) {
+    if (const auto overdue = departures.next_overdue()) alarms_.emplace(*overdue, pod->meta.key);
+    return {};
   }
 
   std::optional<api::Time> protected_until;

@@ -19,7 +19,7 @@ class LastResort {
   // Serves the pods that placement has found no other victims for. Those that must go too are added to `evictions`.
   void serve(cache::QueueState& queues, cache::NodeState& nodes, api::Time now,
              std::vector<placement::Eviction>& evictions);
-  // When a Workload that is in some pod's way has had its minimum run time.
+  // When a Workload that is in some pod's way has had its minimum run time, or a pod that it waits for is given up.
   std::optional<api::Time> next_alarm() const;
 
  private:

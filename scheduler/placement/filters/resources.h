@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "scheduler/placement/diagnosis.h"
 
 namespace berth::scheduler::placement {
@@ -34,15 +32,6 @@ class ResourceFilter {
       if (amount == 0 || (amount <= free && amount != api::uncountable)) continue;
       diagnosis.add_shortage(insufficient, name, amount, free);
     }
-  }
-
-  // How many such pods a node that passes has the resources for.
-  std::int64_t copies_on(const NodeInfo& node) const {
-    std::int64_t copies = free_slots(node);
-    for (const auto& [name, amount] : requests_) {
-      if (amount > 0) copies = std::min(copies, api::saturate(node.stock(name).free()) / amount);
-    }
-    return copies;
   }
 
  private:

@@ -258,6 +258,29 @@ TEST_CASE("the room that is kept yields only to those that cannot delay its Work
   }
 }
 
+TEST_CASE("two that have waited long are not promised the same room") {
+  Contested world(2000);
+  world.edit("first", [](api::Workload& workload) { workload.max_execution_seconds = 2000; });
+  world.run(placed("rival", 8, 2));
+  world.wait(600);
+  world.wait(2);
+  CHECK(estimate_of(world, "gang"));
+  CHECK_FALSE(estimate_of(world, "rival"));
+}
+
+TEST_CASE("a node that frees for a booking does not have all that defer to it planned again") {
+  World world;
+  add_nodes(world, 6);
+  const bool backfill = GENERATE(false, true);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 999}}, .backfill = backfill});
+  for (int i = 0; i < 5; ++i) world.run(placed("running" + std::to_string(i), 8, 1, 9000 - i));
+  world.run(placed("head", 8, 6));
+  if (!backfill) world.wait(600);
+  for (int i = 0; i < 20; ++i) world.run(placed("waiter" + std::to_string(i), 8));
+  world.finish("running4");
+  CHECK(world.decide() <= 2);
+}
+
 TEST_CASE("nothing is kept for one that lacks quota, or would not fit on empty nodes") {
   World world;
   add_nodes(world, 2);

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <limits>
 
+#include "api/keys.h"
 #include "scheduler/admission/planned_pods.h"
 #include "test/unit/admission/world.h"
 
@@ -87,7 +88,9 @@ TEST_CASE("the admission says where the pods go, whoever binds them") {
 TEST_CASE("victims free one whole rack") {
   const bool borrowed = GENERATE(false, true);
   const std::vector<Quota> quotas{{.nominal = 16, .flavor = "racked"}};
-  Racks world({.cohort = "lab", .quotas = quotas, .preemption = {.within_queue = Victims::LowerPriority, .reclaim = Victims::Any}});
+  Racks world({.cohort = "lab",
+               .quotas = quotas,
+               .preemption = {.within_queue = Victims::LowerPriority, .reclaim = Victims::Any}});
   world.put(Queue{.name = "guest", .cohort = "lab", .quotas = quotas});
   for (const char* node : {"a1", "b1", "a2", "b2"}) {
     Job job = gang(node, 1, 0, node);
@@ -148,9 +151,8 @@ TEST_CASE("unqueued pods of lower priority give way before Workloads do, whateve
 
 TEST_CASE("no pod is displaced for a Workload that still could not start") {
   const bool has_quota = GENERATE(false, true);
-Racks world({.quotas = {{.nominal = has_quota ? 99 : 8}}});
-  for (const char* node : {"a1", "a2", "b1"})
-    world.put_pod(node, 8, has_quota ? 0 : -1, node);
+  Racks world({.quotas = {{.nominal = has_quota ? 99 : 8}}});
+  for (const char* node : {"a1", "a2", "b1"}) world.put_pod(node, 8, has_quota ? 0 : -1, node);
   world.put_pod("spare", 8, -1, "b2");
   world.run(gang("job", 2));
   CHECK((world.running().empty() && world.displaced.empty()));
@@ -186,6 +188,60 @@ TEST_CASE("an unqueued pod evicts a Workload whole, as its last resort") {
     world.wait(1);
     CHECK((world.bound.size() == 3 && world.displaced.empty()));
   }
+}
+
+TEST_CASE("an unqueued pod waits quietly for an equal that is stopping, but not for ever") {
+  Racks world;
+  world.put_pod("small", 1, 99, "b1");
+  world.put_pod("other", 1, 99, "b1");
+  world.put_pod("old", 8, 10, "b2");
+  world.run(gang("job", 2));
+  world.begin_to_stop("old");
+  world.put_pod("new", 8, 10);
+  world.settle();
+  world.remove_pod("small");
+  REQUIRE_NOTHROW(world.wait(60));
+  CHECK(world.preempted().empty());
+  world.wait(2);
+  CHECK(world.preempted() == Names{"job:ByUnqueuedPod"});
+}
+
+TEST_CASE("after a restart, what its victims free is still kept for a preemptor") {
+  Racks world({.quotas = {{.nominal = 99}}, .preemption = lower});
+  world.run(gang("keeper", 2, 9));
+  for (const char* job : {"quick", "slow"}) world.run(gang(job, 1));
+  world.submit(gang("urgent", 2, 5));
+  world.wait(0, false);
+  for (const char* job : {"quick", "slow"}) {
+    world.begin_to_stop(job);
+    world.edit(job, [&](api::Workload& workload) {
+      workload.status.admission.reset();
+      workload.status.conditions.set(api::condition::quota_reserved, false, "Pending", "", {.now = world.now});
+    });
+  }
+  const auto fresh = world.restarted();
+  fresh->decide();
+  fresh->remove_pod("quick");
+  fresh->decide();
+  CHECK(fresh->running() == Names{"keeper"});
+}
+
+TEST_CASE("a pod set may be drawn to one that comes after it") {
+  Racks world;
+  world.submit(gang("job", 1));
+  world.edit("job", [](api::Workload& workload) {
+    api::PodTemplate launcher = *workload.pod_sets.front().pod_template;
+    const api::LabelSelector workers{
+        {{.key = api::label::pod_set, .op = api::Requirement::Operator::In, .values = {"main"}}}};
+    launcher.pod.rare =
+        std::make_shared<const api::PodRules>(api::PodRules{.affinity = {{.topology_key = rack, .selector = workers}}});
+    workload.pod_sets.insert(workload.pod_sets.begin(),
+                             {.name = "launcher", .pod_template = std::make_shared<const api::PodTemplate>(launcher)});
+  });
+  world.decide();
+  const Names nodes = world.nodes_of("job");
+  REQUIRE(nodes.size() == 2);
+  CHECK(nodes[0][0] == nodes[1][0]);
 }
 
 TEST_CASE("a victim that does not stop is given up for another") {

@@ -113,6 +113,14 @@ void World::put_pod(const Name& name, api::Amount gpus, std::int32_t priority, c
 
 void World::remove_pod(const Name& name) { stop_pods(name); }
 
+void World::begin_to_stop(const Name& name) {
+  for (api::PodPtr& pod : pods_.at(name)) {
+    api::Pod stopping = *pod;
+    stopping.meta.deleted = now;
+    nodes.set_pod(pod = shared(std::move(stopping)));
+  }
+}
+
 void World::put_resource_quota(api::Amount pods, api::Amount used) {
   nodes.set_object(
       key_of("ceiling"),

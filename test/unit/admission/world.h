@@ -82,6 +82,8 @@ class World {
   // A pod of no Workload. It waits if `node` is empty.
   void put_pod(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
   void remove_pod(const api::Name& name);
+  // Marks an unqueued pod, or a job's pods, as terminating.
+  void begin_to_stop(const api::Name& name);
   void put_resource_quota(api::Amount pods, api::Amount used = 0);
   void remove_local(const api::Name& name);
   // As an edit to one of the queue's flavors would, with nothing else changed.

@@ -78,6 +78,24 @@ TEST_CASE("a gang that loses a node displaces a placeholder, once") {
   CHECK_FALSE(site.state.rooms().find({"default", "gang"})->lacks_room());
 }
 
+TEST_CASE("room that frees in pieces is kept for the gang that lacks it") {
+  Site site({{"n1"}, {"n2"}}, {filler("a", "n2", -1, 2), filler("b", "n2", -1, 2)});
+  site.admit({set_of(1, whole)});
+  site.state.remove_node("n1");
+  CHECK(site.settle().evictions.size() == 2);
+  site.remove_pod("a");
+  CHECK(site.place(filler("again", "", -1, 2)).empty());
+
+  SECTION("until it has it all") {
+    site.remove_pod("b");
+    CHECK(site.place(member("own", whole)) == "n2");
+  }
+  SECTION("or is gone") {
+    site.close();
+    CHECK(site.settle().bindings.size() == 1);
+  }
+}
+
 struct Disks : Site {
   Disks() : Site({{"n1"}, {"n2"}}) {
     add<api::StorageClass>("'name':'local'",

@@ -65,8 +65,19 @@ TEST_CASE("the lack of room names its amounts, and keeps its cause when only the
         "most 1 free.");
   CHECK(before.wake_on == (cache::Change::Node | cache::Change::RoomFreed));
   site.add_node({.name = "b", .allocatable = cpu(1)});
- CHECK(site.plan(sets).error().message != before.message);
+  CHECK(site.plan(sets).error().message != before.message);
   CHECK(api::same_cause(site.plan(sets).error().message, before.message));
+}
+
+TEST_CASE("a shape that a check narrowed, and that then lacked room, is remembered") {
+  Site site({{"a"}, {"full"}}, {{.name = "x", .node = "full", .requests = cpu(4)}});
+  site.admit({set_of(1, whole)});
+  site.open({set_of(1, {.requests = cpu(4), .spec = "'nodeSelector':{'" + host + "':'full'}"})});
+  site.settle();
+  site.close();
+  CHECK(site.planned({set_of(1, whole)}).empty());
+  site.remove_pod("x");
+  CHECK(site.planned({set_of(1, whole)}) == "full");
 }
 
 TEST_CASE("room is held for a Workload's pods, and for their replacements") {
