@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "controller/gated/group_controller.h"
+#include "controller/gated/unqueued.h"
 #include "controller/gated/webhook_scope.h"
 #include "controller/gated/webhooks.h"
 #include "controller/jobs/job_controllers.h"
@@ -46,7 +47,9 @@ struct Controllers::Parts {
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
               .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads)}),
-        admitter(given.config) {}
+        admitter(given.config) {
+    gated::warn_of_unqueued_kinds(given);
+  }
 
   std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
     return groups.report(workload, catalog).or_else([&] { return jobs.report(workload, catalog); });

@@ -264,7 +264,7 @@ webhooks:
       object.metadata.?annotations != oldObject.metadata.?annotations
   - name: more-than-the-schema-checks
     expression: request.kind.kind != 'LocalQueue' || object.?spec.?fairSharing.hasValue()
-# Their schemas check these kinds whole. The webhook only warns of what Berth does not act on.
+# Its schema checks this kind whole. The webhook only warns of what Berth does not act on.
 - name: warnings.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -275,5 +275,5 @@ webhooks:
   rules:
   - apiGroups: [kueue.x-k8s.io]
     apiVersions: [v1beta2]
-    resources: [admissionchecks, topologies]
+    resources: [admissionchecks]
     operations: [CREATE]

@@ -5,6 +5,7 @@ controller_sources += files(
   'parent_webhooks.cpp',
   'parents.cpp',
   'pod_webhooks.cpp',
+  'unqueued.cpp',
   'webhook_scope.cpp',
   'webhooks.cpp',
 )

@@ -6,6 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kueue/pod_keys.h"
+#include "controller/gated/unqueued.h"
 #include "controller/gated/webhook_parts.h"
 #include "controller/validation/validate.h"
 #include "controller/writes/calls.h"
@@ -28,7 +29,7 @@ std::string why_unqueued(const Review& review, const Surroundings& around, const
                                     ? api::parent_type::of_framework(suspending_parent(review.object))
                                     : api::parent_type::of_kind(review.kind);
   const std::string_view framework = type == nullptr ? "pod" : type->framework;
-  if (!config.has_framework(framework)) return fmt::format("integrations.frameworks lacks {}", framework);
+  if (!config.has_framework(framework)) return lacking_framework(framework);
   if (around.terms.managed) return {};
   return fmt::format("managedJobsNamespaceSelector leaves out namespace {}", review.key.ns.str());
 }
@@ -83,12 +84,11 @@ Verdict validate(const Review& review, const Surroundings& around, const config:
   if (!gated && around.has_queued_ancestor) return {};
   if (const std::string why = why_unqueued(review, around, config); !gated && !why.empty()) {
     if (queue_of(review.object).empty()) return {};
-    return {.warnings = {
-                fmt::format("{}, so this {} runs outside any quota, in spite of its queue label", why, review.kind)}};
+    return {.warnings = {outside_quota_warning(why, review.kind)}};
   }
   Verdict verdict{.problems = type == nullptr ? pod_problems(review) : parent_problems(*type, review)};
   for (std::string& problem : admission_gate_problems(review)) verdict.problems.push_back(std::move(problem));
-  if (review.object["metadata"]["annotations"]["kueue.x-k8s.io/elastic-job"]) {
+  if (review.object["metadata"]["annotations"]["kueue.x-k8s.io/elastic-job"].text("false") != "false") {
     verdict.warnings.emplace_back("annotation kueue.x-k8s.io/elastic-job is not supported: it has no effect");
   }
   return verdict;

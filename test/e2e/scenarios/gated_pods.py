@@ -304,3 +304,13 @@ def groups_keep_to_a_required_rack_whoever_binds_them(c):
     c.eventually(lambda: states(c, "theirs-0", "theirs-1") == ["pending"] * 2)
     hosts = {c.api.get("Pod", f"theirs-{i}")["spec"]["nodeSelector"]["kubernetes.io/hostname"] for i in range(2)}
     assert hosts == ({"c1", "c2"} if rack == "b" else {"b1", "b2"})
+
+
+@scenario(peers="skip", config={"integrations": {"frameworks": ["batch/job"]}})
+def labelled_objects_whose_framework_is_off_are_told_so(c):
+    queued_pod(c, "lone", "team", cpu=1)
+    service(c, "Deployment", "web", "team", 1, cpu=1)
+    service(c, "StatefulSet", "store", "team", 1, cpu=1)
+    for name, framework in (("lone", "pod"), ("web", "deployment"), ("store", "statefulset")):
+        c.eventually(lambda: f"integrations.frameworks lacks {framework}" in told(c, name, "NotQueued"))
+    assert states(c, "lone") == ["pending"] and not c.api.list("Workload")
