@@ -1,55 +1,52 @@
 #include "cache/nodes/domain_tree.h"
 
 #include <algorithm>
+#include <string_view>
 
 namespace berth::cache {
 namespace {
 
-// A node's value for each level, and then its name.
-struct Address {
-  std::vector<api::Name> path;
+// A node, and its value at the depth that has been reached.
+struct Member {
   NodeId node = 0;
-  // The domain that it is in, at the depth that has been reached.
-  DomainTree::Index domain = DomainTree::root;
+  std::string_view value;
 };
-
-std::vector<Address> sorted_addresses(const std::vector<api::Name>& levels, std::span<const NodeInfo> nodes) {
-  std::vector<Address> addresses;
-  for (const NodeInfo& node : nodes) {
-    const auto is_labelled = [&](const api::Name& level) { return node.domain(level) != nullptr; };
-    if (!node.node || !std::ranges::all_of(levels, is_labelled)) continue;
-    Address& address = addresses.emplace_back(Address{.node = node.id});
-    address.path.reserve(levels.size() + 1);
-    for (const api::Name& level : levels) address.path.push_back(*node.domain(level));
-    address.path.push_back(node.name);
-  }
-  std::ranges::sort(addresses, {}, &Address::path);
-  return addresses;
-}
 
 }  // namespace
 
+// Each domain sorts its own members, and by one value alone. That costs far less than one sort by all the levels.
 DomainTree::DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> nodes)
     : levels_(std::move(levels)), domains_(1), tiers_{{root, root + 1}}, leaves_(nodes.size(), root) {
-  std::vector<Address> addresses = sorted_addresses(levels_, nodes);
+  std::vector<Member> members;
+  for (const NodeInfo& node : nodes) {
+    const auto is_labelled = [&](const api::Name& level) { return node.domain(level) != nullptr; };
+    if (node.node && std::ranges::all_of(levels_, is_labelled)) members.push_back({.node = node.id});
+  }
+  // By domain.
+  std::vector<std::span<Member>> members_of{members};
   const auto next = [this] { return static_cast<Index>(domains_.size()); };
   for (std::uint32_t depth = 1; depth <= levels_.size() + 1; ++depth) {
+    for (Member& member : members) {
+      const NodeInfo& node = nodes[member.node];
+      member.value = (depth > levels_.size() ? node.name : *node.domain(levels_[depth - 1])).str();
+    }
     const Index first = next();
-    const api::Name* last_value = nullptr;
-    for (Address& address : addresses) {
-      const api::Name& value = address.path[depth - 1];
-      const bool same_parent = last_value != nullptr && domains_.back().parent == address.domain;
-      if (!same_parent) domains_[address.domain].children.begin = next();
-      if (!same_parent || value != *last_value) {
-        domains_.push_back({.parent = address.domain, .depth = depth, .node = address.node});
-        domains_[address.domain].children.end = next();
+    for (Index parent = tiers_.back().begin; parent < tiers_.back().end; ++parent) {
+      std::span<Member> rest = members_of[parent];
+      std::ranges::sort(rest, {}, &Member::value);
+      domains_[parent].children.begin = next();
+      while (!rest.empty()) {
+        const auto other =
+            std::ranges::find_if(rest, [&](const Member& member) { return member.value != rest.front().value; });
+        members_of.emplace_back(rest.begin(), other);
+        domains_.push_back({.parent = parent, .depth = depth, .node = rest.front().node});
+        rest = {other, rest.end()};
       }
-      last_value = &value;
-      address.domain = next() - 1;
+      domains_[parent].children.end = next();
     }
     tiers_.push_back({first, next()});
   }
-  for (const Address& address : addresses) leaves_[address.node] = address.domain;
+  for (Index leaf = tiers_.back().begin; leaf < tiers_.back().end; ++leaf) leaves_[domains_[leaf].node] = leaf;
 }
 
 std::optional<std::uint32_t> DomainTree::depth_of(const api::Name& level) const {

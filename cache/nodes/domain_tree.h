@@ -26,7 +26,7 @@ class DomainTree {
     // Empty for a node.
     Range children;
     std::uint32_t depth = 0;
-    // The first that it contains.
+    // One that it contains.
     NodeId node = 0;
   };
 

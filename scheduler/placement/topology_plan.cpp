@@ -128,7 +128,10 @@ class DomainSearch {
   }
 
   Miss explain() {
-    for (DomainFill& fill : fills_) fill.measure(DomainTree::root);
+    // Otherwise `find` has left the whole tree measured.
+    if (need_.anchor || most_placed_) {
+      for (DomainFill& fill : fills_) fill.measure(DomainTree::root);
+    }
     const auto lacking =
         std::ranges::find_if(fills_, [&](const DomainFill& fill) { return most_room(fill) < fill.wanted(); });
     DomainFill& fill = lacking == fills_.end() ? *main_ : *lacking;

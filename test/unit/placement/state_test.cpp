@@ -211,7 +211,8 @@ TEST_CASE("held room never overbooks a node, and none is left once all is gone")
       case 1: site.remove_pod(pod.name); break;
       case 2:
         pod.name = "";
-        site.state.open_room({.workload = {"default", workload}, .pod_sets = {{"main", make_pod(pod), dice.below(6), nullptr}}});
+        site.state.open_room(
+            {.workload = {"default", workload}, .pod_sets = {{"main", make_pod(pod), dice.below(6), nullptr}}});
         break;
       case 3:
         dice.below(2) == 0 ? site.state.close_room({"default", workload}) : site.state.remove_node(dice.node_name());
