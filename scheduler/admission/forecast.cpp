@@ -132,8 +132,9 @@ std::optional<Booking> Forecaster::by_time_limits() {
   std::optional<Assignment> earliest;
   timeline.find_first(*by_quota, [&] {
     std::optional<Assignment> found = search(Reach::Later, nodes_, &timeline.departures());
-    if (found) earliest = std::move(found);
-    return found.has_value();
+    if (!found) return false;
+    earliest = std::move(found);
+    return true;
   });
   effort_ += timeline.departures().effort();
   if (!earliest) return std::nullopt;
