@@ -47,6 +47,9 @@ DomainTree::DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> 
     tiers_.push_back({first, next()});
   }
   for (Index leaf = tiers_.back().begin; leaf < tiers_.back().end; ++leaf) leaves_[domains_[leaf].node] = leaf;
+  for (Index above = members.empty() ? root : tiers_.back().begin; above-- > root;) {
+    domains_[above].node = domains_[domains_[above].children.begin].node;
+  }
 }
 
 std::optional<std::uint32_t> DomainTree::depth_of(const api::Name& level) const {

@@ -26,7 +26,7 @@ class DomainTree {
     // Empty for a node.
     Range children;
     std::uint32_t depth = 0;
-    // One that it contains.
+    // The first that it contains.
     NodeId node = 0;
   };
 
