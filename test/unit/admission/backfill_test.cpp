@@ -314,7 +314,7 @@ TEST_CASE("gangs that have waited long start, one after the other, and keep no m
     const Names running = world.running();
     // Two nodes are left to the small jobs while the first gang waits.
     if (started.empty() && !runs(world, "red")) REQUIRE(running.size() >= 7);
-    const std::string leaver = running[random() % running.size()];
+    const std::string& leaver = running[random() % running.size()];
     if (!leaver.starts_with("small")) started.push_back(leaver);
     world.remove(leaver);
     submit_small();
