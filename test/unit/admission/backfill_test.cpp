@@ -263,7 +263,8 @@ TEST_CASE("two that have waited long are not promised the same room") {
   world.edit("first", [](api::Workload& workload) { workload.max_execution_seconds = 2000; });
   world.run(placed("rival", 8, 2));
   world.wait(600);
-  world.wait(2);
+  // Estimates are renewed one at a time, with a rest in between.
+  for (int second = 0; second < 3; ++second) world.wait(1);
   CHECK(estimate_of(world, "gang"));
   CHECK_FALSE(estimate_of(world, "rival"));
 }
