@@ -34,6 +34,7 @@ nlohmann = dependency('nlohmann_json')
 simdjson = dependency('simdjson')
 yaml = dependency('yaml-cpp')
 cli11 = dependency('CLI11')
+prometheus = dependency('prometheus-cpp-core')
 
 subdir('api')
 subdir('config')

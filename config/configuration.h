@@ -72,8 +72,29 @@ struct ClientConnection {
 };
 
 struct Certificates {
+  // Off: something else, such as cert-manager, puts the files into `directory` and fills in each `caBundle`.
+  bool internal = true;
   api::Name service_name = "berth-webhook";
   api::Name secret_name = "berth-webhook-cert";
+  std::string directory = "/tmp/k8s-webhook-server/serving-certs";
+};
+
+struct LeaderElection {
+  api::Name lease_name = "berth";
+  // Empty for Berth's own.
+  api::Name lease_namespace;
+  api::Duration lease_duration = std::chrono::seconds{15};
+  api::Duration renew_deadline = std::chrono::seconds{10};
+  api::Duration retry_period = std::chrono::seconds{2};
+};
+
+struct Metrics {
+  // Empty when switched off.
+  std::optional<ListenAddress> address = ListenAddress{.port = 8443};
+  bool cluster_queue_resources = false;
+  bool local_queues = true;
+  // Empty for every LocalQueue.
+  std::optional<api::LabelSelector> local_queue_selector;
 };
 
 // The feature gates that can be switched.
@@ -113,6 +134,9 @@ struct Configuration {
   ListenAddress webhook{.port = 9443};
   // Empty when switched off.
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
+  Metrics metrics;
+  // Empty when switched off.
+  std::optional<LeaderElection> leader_election = LeaderElection{};
   Certificates certificates;
   Features features;
   Scheduler scheduler;

@@ -13,6 +13,10 @@ class InformerSet;
 
 namespace berth::controller {
 
+namespace metrics {
+class Instruments;
+}
+
 // What every controller works with. All of it belongs to the I/O thread, and outlives the controllers.
 struct Runtime {
   client::EventLoop& loop;
@@ -22,6 +26,8 @@ struct Runtime {
   const config::Configuration& config;
   // Ends the scheduling loop's wait. Cheap, and safe on any thread.
   std::function<void()> wake_scheduler;
+  // Null when there are no metrics. Safe on any thread.
+  metrics::Instruments* instruments = nullptr;
 };
 
 }  // namespace berth::controller

@@ -11,8 +11,8 @@ MAY_INCLUDE = {
     "informers": {"api", "client"},
     "scheduler": {"api", "cache", "config"},
     "controller": _BELOW_THE_TOP,
-    "inspect": _BELOW_THE_TOP,
-    "simulator": _BELOW_THE_TOP,
+    "simulator": _BELOW_THE_TOP | {"controller"},
+    "inspect": _BELOW_THE_TOP | {"controller", "simulator"},
 }
 UNRESTRICTED = {"cmd", "test"}
 
