@@ -7,6 +7,7 @@ subdir('pods')
 subdir('queues')
 subdir('workloads')
 subdir('validation')
+subdir('conversion')
 
 controller_dep = declare_dependency(
   link_with: static_library(

@@ -1,0 +1,1 @@
+controller_sources += files('convert.cpp', 'review.cpp')
