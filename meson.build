@@ -50,7 +50,7 @@ executable(
   'berth',
   cmd_sources,
   cpp_args: '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [controller_dep, config_dep, cli11, spdlog],
+  dependencies: [controller_dep, config_dep, cli11, nlohmann, spdlog],
   install: true,
   kwargs: from_root,
 )

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,9 @@ namespace berth::cmd {
 // `text` with its control characters escaped, so that it can neither forge a line nor steer a terminal.
 std::string one_line(std::string_view text);
 
+enum class LogFormat : std::uint8_t { Text, Json };
+
 // Sends the log to standard error, one line for each message. `level` is debug, info, warn or error.
-void start_logging(const std::string& level);
+void start_logging(const std::string& level, LogFormat format);
 
 }  // namespace berth::cmd

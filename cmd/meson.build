@@ -1,1 +1,6 @@
-cmd_sources = files('logging.cpp', 'main.cpp', 'run.cpp')
+cmd_sources = files(
+  'check_config.cpp',
+  'logging.cpp',
+  'main.cpp',
+  'run.cpp',
+)

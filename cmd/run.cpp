@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
+#include <CLI/CLI.hpp>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <tuple>
 
 #include "client/kubeconfig.h"
+#include "cmd/logging.h"
 #include "config/load.h"
 #include "controller/runtime/daemon.h"
 
@@ -19,6 +21,14 @@ namespace berth::cmd {
 namespace {
 
 constexpr std::chrono::seconds stop_limit{5};
+
+struct Options {
+  // Paths, each empty when not given.
+  std::string kubeconfig;
+  std::string config;
+  std::string log_level = "info";
+  std::string log_format = "text";
+};
 
 // Threads inherit the mask, so these signals reach only `sigwait`.
 sigset_t block_stop_signals() {
@@ -38,22 +48,40 @@ void stop(std::unique_ptr<controller::Daemon> daemon) {
   std::_Exit(EXIT_SUCCESS);
 }
 
-}  // namespace
-
-void run(const RunOptions& options, std::string_view version) {
+int run(const Options& options) {
+  start_logging(options.log_level, options.log_format == "json" ? LogFormat::Json : LogFormat::Text);
   auto loaded = options.config.empty() ? config::defaults() : config::load_file(options.config);
   if (!loaded) throw std::runtime_error(loaded.error());
   client::Access access = client::find_access(options.kubeconfig, client::Environment::of_process());
 
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();
-  auto daemon = std::make_unique<controller::Daemon>(std::move(loaded->configuration), std::move(access), version);
+  auto daemon = std::make_unique<controller::Daemon>(std::move(loaded->configuration), std::move(access), version());
   for (const std::string& warning : loaded->warnings) spdlog::warn("{}", warning);
 
   int received = 0;
   sigwait(&signals, &received);
   spdlog::info("stopping on {}", received == SIGTERM ? "SIGTERM" : "SIGINT");
   stop(std::move(daemon));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+Command add_run(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* flags = app.add_subcommand("run", "Run the daemon");
+  add_file_option(
+      *flags, "--kubeconfig", options->kubeconfig,
+      "How to reach the cluster. Default: the pod's service account, else $KUBECONFIG, else ~/.kube/config");
+  add_file_option(*flags, "--config", options->config, "The Configuration. Default: the built-in settings");
+  flags->add_option("--log-level", options->log_level, "What to log to standard error. Default: info")
+      ->type_name("LEVEL")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  flags->add_option("--log-format", options->log_format, "Lines of text, or one JSON object on each. Default: text")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"text", "json"}));
+  return {flags, [options] { return run(*options); }};
 }
 
 }  // namespace berth::cmd

@@ -67,4 +67,9 @@ class Field {
   std::vector<Remark>* warnings_;
 };
 
+template <typename Target, typename Value>
+void set_if_given(Target& target, const std::optional<Value>& value) {
+  if (value) target = *value;
+}
+
 }  // namespace berth::config

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <memory>
 #include <system_error>
@@ -13,6 +12,7 @@
 #include "config/feature_gates.h"
 #include "config/field.h"
 #include "config/integrations.h"
+#include "config/serving.h"
 #include "config/unsupported.h"
 
 namespace berth::config {
@@ -20,22 +20,7 @@ namespace {
 
 // A ConfigMap holds no more.
 constexpr std::size_t largest_file = 1U << 20U;
-constexpr std::int32_t largest_port = std::numeric_limits<std::uint16_t>::max();
 constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
-
-template <typename Target, typename Value>
-void set_if_given(Target& target, const std::optional<Value>& value) {
-  if (value) target = *value;
-}
-
-// A file written for Kueue may name objects that only Kueue's manifests create.
-void read_object_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
-  const std::optional<std::string> given = field.text(is_valid, "a lowercase DNS name");
-  if (given && given->starts_with("kueue-")) {
-    field.warn(fmt::format("Berth will use {}, but its own manifests provide {}", *given, name.str()));
-  }
-  set_if_given(name, given);
-}
 
 api::Requirement all_namespaces_but(std::vector<api::Name> names) {
   return {.key = namespace_name_label, .op = api::Requirement::Operator::NotIn, .values = std::move(names)};
@@ -131,64 +116,6 @@ Retention read_retention(const Field& block) {
           .after_deactivated = block["afterDeactivatedByKueue"].duration()};
 }
 
-ClientConnection read_client_connection(const Field& block) {
-  ClientConnection connection;
-  set_if_given(connection.qps, block["qps"].number());
-  if (connection.qps == 0) block["qps"].reject("must be more than zero, or negative for no limit");
-  const std::int32_t least_burst = connection.qps < 0 ? std::numeric_limits<std::int32_t>::min() : 1;
-  set_if_given(connection.burst, block["burst"].integer(least_burst));
-  return connection;
-}
-
-std::optional<ListenAddress> parse_listen_address(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos) return std::nullopt;
-  std::string_view host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) {
-    host = host.substr(1, host.size() - 2);
-  } else if (host.contains(':')) {
-    return std::nullopt;
-  }
-  ListenAddress address{.host = std::string(host)};
-  const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), address.port);
-  if (error != std::errc{} || end != text.end() || address.port == 0) return std::nullopt;
-  return address;
-}
-
-void check_endpoint_name(const Field& field, std::string_view served) {
-  const std::string name = field.text().value_or("");
-  if (name.empty() || name == served || name == served.substr(1)) return;
-  field.warn(fmt::format("Berth will answer on {} only", served));
-}
-
-void read_health(const Field& block, std::optional<ListenAddress>& address) {
-  const Field field = block["healthProbeBindAddress"];
-  if (const std::string text = field.text().value_or(""); text == "0") {
-    address.reset();
-  } else if (!text.empty()) {
-    address = parse_listen_address(text);
-    if (!address) field.reject("must be HOST:PORT, :PORT, or \"0\" for no probes");
-  }
-  check_endpoint_name(block["readinessEndpointName"], "/readyz");
-  check_endpoint_name(block["livenessEndpointName"], "/healthz");
-}
-
-void read_webhook(const Field& block, ListenAddress& address) {
-  set_if_given(address.host, block["host"].text());
-  if (const auto port = block["port"].integer(1, largest_port)) address.port = static_cast<std::uint16_t>(*port);
-  if (const Field folder = block["certDir"]; !folder.text().value_or("").empty()) {
-    folder.warn("will not be read: Berth keeps its certificate in a Secret");
-  }
-}
-
-void read_certificates(const Field& block, Certificates& certificates) {
-  if (const Field enable = block["enable"]; !enable.boolean().value_or(true)) {
-    enable.warn("Berth will not use a certificate from elsewhere: it always makes its own");
-  }
-  read_object_name(block["webhookServiceName"], api::is_dns_label, certificates.service_name);
-  read_object_name(block["webhookSecretName"], api::is_dns_subdomain, certificates.secret_name);
-}
-
 void read_scoring(const Field& field, NodeScoring& scoring) {
   if (const auto name = field.one_of({"LeastAllocated", "MostAllocated"})) {
     scoring = name == "MostAllocated" ? NodeScoring::MostAllocated : NodeScoring::LeastAllocated;
@@ -219,7 +146,7 @@ Configuration read_configuration(const Field& root) {
   root["kind"].required().one_of({"Configuration"});
 
   Configuration configuration;
-  read_object_name(root["namespace"], api::is_dns_label, configuration.own_namespace);
+  read_serving(root, configuration);
   set_if_given(configuration.manage_jobs_without_queue_name, root["manageJobsWithoutQueueName"].boolean());
   configuration.managed_namespaces =
       read_managed_namespaces(root["managedJobsNamespaceSelector"], configuration.own_namespace);
@@ -231,10 +158,6 @@ Configuration read_configuration(const Field& root) {
   const Field usage = root["admissionFairSharing"];
   configuration.admission_fair_sharing = read_admission_fair_sharing(usage);
   configuration.retention = read_retention(root["objectRetentionPolicies"]["workloads"]);
-  configuration.client_connection = read_client_connection(root["clientConnection"]);
-  read_webhook(root["webhook"], configuration.webhook);
-  read_health(root["health"], configuration.health);
-  read_certificates(root["internalCertManagement"], configuration.certificates);
   configuration.scheduler = read_scheduler(root["scheduler"]);
   read_feature_gates(root["featureGates"], configuration);
   if (wait && !configuration.wait_for_pods_ready) wait.warn("changes nothing while DisableWaitForPodsReady is on");
@@ -258,7 +181,7 @@ std::expected<Loaded, std::string> load_text(std::string_view text, std::string_
     if (text.size() > largest_file) throw Remark{0, "is larger than 1 MiB"};
     Node document = parse_document(text);
     std::vector<Remark> warnings;
-    Loaded loaded{.configuration = read_configuration(Field(document, warnings))};
+    Loaded loaded{.configuration = read_configuration(Field(document, warnings)), .text = std::string(text)};
     std::ranges::sort(warnings, {}, [](const Remark& warning) { return std::tie(warning.line, warning.text); });
     for (const Remark& warning : warnings) loaded.warnings.push_back(one_line(file_name, warning));
     return loaded;
@@ -267,14 +190,21 @@ std::expected<Loaded, std::string> load_text(std::string_view text, std::string_
   }
 }
 
-std::expected<Loaded, std::string> load_file(const std::string& path) {
+std::expected<std::string, std::string> read_file(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  std::string text(largest_file + 1, '\0');
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (file && text.size() <= largest_file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+  }
   if (!file || std::ferror(file.get()) != 0) {
     return std::unexpected(one_line(path, {0, "cannot be read: " + std::generic_category().message(errno)}));
   }
-  return load_text(text, path);
+  return text;
+}
+
+std::expected<Loaded, std::string> load_file(const std::string& path) {
+  return read_file(path).and_then([&](const std::string& text) { return load_text(text, path); });
 }
 
 Loaded defaults() {

@@ -13,12 +13,17 @@ struct Loaded {
   Configuration configuration;
   // One line for each setting that is valid but that Berth does not act on, saying what will not happen.
   std::vector<std::string> warnings;
+  // What it was read from.
+  std::string text;
 };
 
 // Reads Berth's Configuration or Kueue's. The error, like each warning, is one line: `FILE:LINE: KEY: PROBLEM`.
 std::expected<Loaded, std::string> load_file(const std::string& path);
 // `file_name` is only for the messages.
 std::expected<Loaded, std::string> load_text(std::string_view text, std::string_view file_name);
+
+// The contents alone, cut off once they are too large to load.
+std::expected<std::string, std::string> read_file(const std::string& path);
 
 // What Berth runs with when it is given no file.
 Loaded defaults();

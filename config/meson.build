@@ -5,6 +5,8 @@ config_sources = files(
   'field.cpp',
   'integrations.cpp',
   'load.cpp',
+  'reload.cpp',
+  'serving.cpp',
   'unsupported.cpp',
 )
 

@@ -20,25 +20,12 @@ bool is_listening(const Field& address) {
   return !text.empty() && text != "0";
 }
 
-void read_leader_election(const Field& block) {
-  check_texts(block, {"resourceLock", "resourceName", "resourceNamespace"});
-  check_durations(block, {"leaseDuration", "renewDeadline", "retryPeriod"});
-  // Kueue elects unless it is told not to.
-  if (block["leaderElect"].boolean().value_or(static_cast<bool>(block))) {
-    block.warn("Berth will not elect a leader: run one replica only");
-  }
-}
-
-void read_metrics(const Field& block) {
-  block["enableClusterQueueResources"].boolean();
-  block["localQueueMetrics"]["enable"].boolean();
-  block["localQueueMetrics"]["localQueueSelector"].selector();
-  for (const Field& label : block["customLabels"].items()) {
+void read_custom_metric_labels(const Field& labels) {
+  for (const Field& label : labels.items()) {
     check_texts(label, {"name", "sourceLabelKey", "sourceAnnotationKey", "sourceKind"});
     label["trackedValues"].texts();
   }
-  const Field address = block["bindAddress"];
-  if (address.text() != "0" && block) (address ? address : block).warn("Berth will serve no metrics");
+  if (!labels.items().empty()) labels.warn("Berth will add no labels to its metrics");
 }
 
 void read_controller(const Field& block) {
@@ -99,8 +86,7 @@ void read_visibility_server(const Field& block) {
 }  // namespace
 
 void read_unsupported_blocks(const Field& root) {
-  read_leader_election(root["leaderElection"]);
-  read_metrics(root["metrics"]);
+  read_custom_metric_labels(root["metrics"]["customLabels"]);
   read_controller(root["controller"]);
   read_tls(root["tls"]);
   read_multi_kueue(root["multiKueue"]);

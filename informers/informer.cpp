@@ -12,8 +12,11 @@ void Subscription::become(Availability availability) {
   for (const auto& handler : handlers_) handler();
 }
 
-InformerSet::InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable)
-    : context_(std::make_unique<ReflectorContext>(loop, api, std::move(on_undecodable))) {}
+InformerSet::InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable,
+                         std::optional<std::uint32_t> seed)
+    : context_(std::make_unique<ReflectorContext>(loop, api, std::move(on_undecodable))) {
+  if (seed) context_->random.seed(*seed);
+}
 
 InformerSet::~InformerSet() = default;
 
@@ -22,8 +25,16 @@ Subscription& InformerSet::add(Source source) {
 }
 
 void InformerSet::start(std::function<void()> on_all_synced) {
-  on_all_synced_ = std::move(on_all_synced);
   std::ranges::sort(reflectors_, {}, &Reflector::stage);
+  go_through_stages(&Reflector::start, std::move(on_all_synced));
+}
+
+void InformerSet::catch_up(std::function<void()> done) { go_through_stages(&Reflector::catch_up, std::move(done)); }
+
+void InformerSet::go_through_stages(Begin begin, std::function<void()> done) {
+  begin_ = begin;
+  on_all_synced_ = std::move(done);
+  started_ = synced_ = 0;
   start_next_stage();
 }
 
@@ -37,7 +48,7 @@ void InformerSet::start_next_stage() {
   const std::size_t first = started_;
   while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) ++started_;
   for (std::size_t i = first, end = started_; i < end; ++i) {
-    reflectors_[i]->start([this] {
+    std::invoke(begin_, *reflectors_[i], [this] {
       if (++synced_ == started_) start_next_stage();
     });
   }

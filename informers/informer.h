@@ -70,7 +70,9 @@ class InformerSet {
   // Called once for each version of an object that cannot be decoded. The store keeps that object's last good version.
   using OnUndecodable = std::function<void(const api::ObjectRef& object, std::string_view problem)>;
 
-  InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable);
+  // `seed` decides the jitter of watches and retries. Without one, it differs from process to process.
+  InformerSet(client::EventLoop& loop, client::ApiServer& api, OnUndecodable on_undecodable,
+              std::optional<std::uint32_t> seed = {});
   ~InformerSet();
 
   // Only before `start`.
@@ -78,12 +80,19 @@ class InformerSet {
   // `on_all_synced` runs once, when every store holds a complete list and its handlers have seen it.
   // Until then, and after any failure, the set keeps trying.
   void start(std::function<void()> on_all_synced);
+  // Lists everything again, stage by stage. `done` runs once the stores hold all that was written before this call:
+  // a watch cannot say how far behind it is. Only once synced, and not while another call is under way.
+  void catch_up(std::function<void()> done);
 
  private:
+  using Begin = void (Reflector::*)(std::function<void()>);
+
+  void go_through_stages(Begin begin, std::function<void()> done);
   void start_next_stage();
 
   std::unique_ptr<ReflectorContext> context_;
   std::function<void()> on_all_synced_;
+  Begin begin_ = nullptr;
   std::vector<std::unique_ptr<Reflector>> reflectors_;
   std::size_t started_ = 0;
   std::size_t synced_ = 0;

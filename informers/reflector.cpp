@@ -63,6 +63,11 @@ void Reflector::start(std::function<void()> on_synced) {
   resting_ ? note_synced() : list();
 }
 
+void Reflector::catch_up(std::function<void()> on_synced) {
+  operation_.reset();
+  start(std::move(on_synced));
+}
+
 void Reflector::expect() {
   expected_at_ = context_.loop.now();
   if (!resting_) return;
@@ -86,14 +91,15 @@ std::string Reflector::path(std::string_view query) const {
 // Without a resourceVersion, so that the list is never older than what has been seen or written.
 void Reflector::list() {
   resting_ = false;
-  if (source_.kind.plural.empty()) return discover_plural();
   listing_ = std::make_shared<Listing>();
+  if (source_.kind.plural.empty()) return discover_plural();
   request_page(listing_, {});
 }
 
 void Reflector::discover_plural() {
-  context_.api.send({.path = fmt::format("/apis/{}", source_.kind.api_version)}, [this](
-                                                                                     const client::Response& response) {
+  client::Request request{.path = fmt::format("/apis/{}", source_.kind.api_version)};
+  context_.api.send(std::move(request), [this, listing = listing_](const client::Response& response) {
+    if (listing != listing_) return;
     if (response.outcome() != client::Outcome::Done) return list_failed(response);
     try {
       discovered_plural_ = plural_in(api::JsonParser().parse(response.body), source_.kind.name);

@@ -34,6 +34,8 @@ class Reflector final : public Subscription {
   int stage() const { return source_.stage; }
   // `on_synced` runs once: after the first complete list, or when there is none to wait for.
   void start(std::function<void()> on_synced);
+  // The same for a list that begins now.
+  void catch_up(std::function<void()> on_synced);
   void expect() override;
 
  private:

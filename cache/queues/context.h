@@ -98,6 +98,7 @@ class QueueState {
   void park(const api::ObjectKey& workload, Blocker blocker);
   // Has those that wait for quota in this ClusterQueue's tree look again.
   void ease(const api::Name& queue);
+  void wake_all_in(const api::Name& queue);
   // Grows with every call of `ease`.
   std::uint64_t easings() const { return easings_; }
   // Has those look again that wait for what is booked for another: in this ClusterQueue or, for an empty name, in all.
@@ -190,7 +191,7 @@ class QueueState {
   // context_line.cpp: parking and waking.
   void tell(WorkloadEntry& entry, const Wait& wait);
   void wake(const api::Name& queue, const std::function<bool(const Blocker&)>& helped);
-  void wake_all_in(const api::Name& queue);
+
   void wake_for_quota();
   void wake_for_nodes(const NodeNews& news, const WaitingLine::RoomTest& granted);
   // By tree, worked out when first needed.

@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "client/backoff.h"
@@ -66,6 +67,11 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
 
   void start() {
     started_ = true;
+    if (!runtime_.may_act()) {
+      runtime_.mandate->when_granted([this] {
+        for (const api::ObjectKey& key : std::exchange(put_off_, {})) queue_.add(key);
+      });
+    }
     ask_for_turn();
   }
 
@@ -95,9 +101,18 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
       queue_.finish(key);
       return;
     }
+    if (!runtime_.may_act()) put_off(key, step);
     if (!step.call) return rest(key, step.again_after);
     if (step.again_after) queue_.add_after(key, *step.again_after);
     send_or_hold(key, std::move(*step.call));
+  }
+
+  void put_off(const api::ObjectKey& key, Step& step) {
+    if (std::exchange(step.call, std::nullopt)) {
+      put_off_.insert(key);
+    } else {
+      put_off_.erase(key);
+    }
   }
 
   // A backoff outlives a look without a call, since the same call may be wanted again a moment later.
@@ -198,6 +213,8 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   Reconcile reconcile_;
   WorkQueue queue_;
   std::unordered_map<api::ObjectKey, History> histories_;
+  // On a standby, the keys whose last look asked for a call.
+  std::unordered_set<api::ObjectKey> put_off_;
   int free_;
   bool started_ = false;
   bool turn_asked_ = false;

@@ -23,6 +23,9 @@ namespace berth::controller {
 // it found nothing. A key is forgotten once a look asks for no call and its backoff is over.
 //
 // Each look says all that the key needs: the `again_after` of a Step without a call lasts only until the next look.
+//
+// Until the runtime may act, keys are looked at but their calls are dropped, so that a standby keeps nothing of objects
+// that have gone. Those keys are looked at again when it takes over.
 class Reconciler {
  public:
   using Reconcile = std::function<Step(const api::ObjectKey&)>;

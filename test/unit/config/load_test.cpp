@@ -256,10 +256,9 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"integrations: {frameworks: [ray.io/rayjob, trainer.kubeflow.org/trainjob]}",
        "frameworks[1]: Berth will not queue trainer.kubeflow.org/trainjob"},
       {"integrations: {externalFrameworks: [Job.v1.batch]}", "externalFrameworks[0]: changes nothing"},
-      {"leaderElection: {leaderElect: true, resourceName: a}", "leaderElection: Berth will not elect"},
-      {"leaderElection: {leaseDuration: 15s}", "leaderElection: Berth will not elect"},
-      {"metrics: {bindAddress: ':8443', enableClusterQueueResources: true}", "metrics.bindAddress: "},
-      {"metrics: {localQueueMetrics: {enable: true}, customLabels: [{name: a}]}", "metrics: "},
+      {"leaderElection: {resourceLock: endpoints}", "leaderElection.resourceLock: Berth will use a Lease"},
+      {"leaderElection: {leaseDuration: 6s}", "in that order: Berth will use 800ms, 4s and 6s"},
+      {"metrics: {localQueueMetrics: {enable: true}, customLabels: [{name: a}]}", "metrics.customLabels: "},
       {"controller: {groupKindConcurrency: {Job.batch: 5}}", "controller.groupKindConcurrency: "},
       {"admissionFairSharing: {}\nfeatureGates: {AdmissionFairSharing: false}",
        "admissionFairSharing: changes nothing"},
@@ -270,7 +269,7 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"pprofBindAddress: ':8083'", "pprofBindAddress: "},
       {"webhook: {certDir: /certs}", "webhook.certDir: "},
       {"health: {readinessEndpointName: ready}", "health.readinessEndpointName: "},
-      {"internalCertManagement: {enable: false}", "internalCertManagement.enable: "},
+
       {"namespace: kueue-system", "its own manifests provide berth-system"},
 
       {"featureGates: {TopologyAwareScheduling: false}", "featureGates.TopologyAwareScheduling: "},

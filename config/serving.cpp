@@ -1,0 +1,138 @@
+#include "config/serving.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace berth::config {
+namespace {
+
+constexpr std::int32_t largest_port = std::numeric_limits<std::uint16_t>::max();
+
+// A file written for Kueue may name objects that only Kueue's manifests create.
+void read_object_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
+  const std::optional<std::string> given = field.text(is_valid, "a lowercase DNS name");
+  if (given && given->starts_with("kueue-")) {
+    field.warn(fmt::format("Berth will use {}, but its own manifests provide {}", *given, name.str()));
+  }
+  set_if_given(name, given);
+}
+
+ClientConnection read_client_connection(const Field& block) {
+  ClientConnection connection;
+  set_if_given(connection.qps, block["qps"].number());
+  if (connection.qps == 0) block["qps"].reject("must be more than zero, or negative for no limit");
+  const std::int32_t least_burst = connection.qps < 0 ? std::numeric_limits<std::int32_t>::min() : 1;
+  set_if_given(connection.burst, block["burst"].integer(least_burst));
+  return connection;
+}
+
+std::optional<ListenAddress> parse_listen_address(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  std::string_view host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) {
+    host = host.substr(1, host.size() - 2);
+  } else if (host.contains(':')) {
+    return std::nullopt;
+  }
+  ListenAddress address{.host = std::string(host)};
+  const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), address.port);
+  if (error != std::errc{} || end != text.end() || address.port == 0) return std::nullopt;
+  return address;
+}
+
+void check_endpoint_name(const Field& field, std::string_view served) {
+  const std::string name = field.text().value_or("");
+  if (name.empty() || name == served || name == served.substr(1)) return;
+  field.warn(fmt::format("Berth will answer on {} only", served));
+}
+
+// `served` completes "for no".
+void read_address(const Field& field, std::string_view served, std::optional<ListenAddress>& address) {
+  if (const std::string text = field.text().value_or(""); text == "0") {
+    address.reset();
+  } else if (!text.empty()) {
+    address = parse_listen_address(text);
+    if (!address) field.reject(fmt::format("must be HOST:PORT, :PORT, or \"0\" for no {}", served));
+  }
+}
+
+void read_health(const Field& block, std::optional<ListenAddress>& address) {
+  read_address(block["healthProbeBindAddress"], "probes", address);
+  check_endpoint_name(block["readinessEndpointName"], "/readyz");
+  check_endpoint_name(block["livenessEndpointName"], "/healthz");
+}
+
+Metrics read_metrics(const Field& block) {
+  Metrics metrics;
+  read_address(block["bindAddress"], "metrics", metrics.address);
+  set_if_given(metrics.cluster_queue_resources, block["enableClusterQueueResources"].boolean());
+  set_if_given(metrics.local_queues, block["localQueueMetrics"]["enable"].boolean());
+  metrics.local_queue_selector = block["localQueueMetrics"]["localQueueSelector"].selector();
+  return metrics;
+}
+
+void read_webhook(const Field& block, ListenAddress& address) {
+  set_if_given(address.host, block["host"].text());
+  if (const auto port = block["port"].integer(1, largest_port)) address.port = static_cast<std::uint16_t>(*port);
+}
+
+Certificates read_certificates(const Field& block, const Field& directory) {
+  Certificates certificates;
+  set_if_given(certificates.internal, block["enable"].boolean());
+  read_object_name(block["webhookServiceName"], api::is_dns_label, certificates.service_name);
+  read_object_name(block["webhookSecretName"], api::is_dns_subdomain, certificates.secret_name);
+  if (const std::string given = directory.text().value_or(""); !given.empty()) {
+    certificates.directory = given;
+    if (certificates.internal) directory.warn("will not be read while internalCertManagement is on");
+  }
+  return certificates;
+}
+
+// To Kueue, a value that is empty or zero is one that was left out.
+void read_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
+  if (!field.text().value_or("").empty()) read_object_name(field, is_valid, name);
+}
+
+void read_period(const Field& field, api::Duration& period) {
+  if (const auto given = field.duration(); given > api::Duration::zero()) period = *given;
+}
+
+std::optional<LeaderElection> read_leader_election(const Field& block) {
+  LeaderElection election;
+  if (const Field lock = block["resourceLock"]; !lock.text().value_or("").empty() && lock.text() != "leases") {
+    lock.warn("Berth will use a Lease");
+  }
+  read_name(block["resourceName"], api::is_dns_subdomain, election.lease_name);
+  read_name(block["resourceNamespace"], api::is_dns_label, election.lease_namespace);
+  read_period(block["leaseDuration"], election.lease_duration);
+  read_period(block["renewDeadline"], election.renew_deadline);
+  read_period(block["retryPeriod"], election.retry_period);
+  if (!block["leaderElect"].boolean().value_or(true)) return std::nullopt;
+  if (election.retry_period >= election.renew_deadline || election.renew_deadline >= election.lease_duration) {
+    // Kept in proportion, a leader still stops before its Lease ends.
+    election.lease_duration = std::max<api::Duration>(election.lease_duration, std::chrono::seconds{1});
+    election.renew_deadline = election.lease_duration / 3 * 2;
+    election.retry_period = election.renew_deadline / 5;
+    block.warn(fmt::format(
+        "retryPeriod, renewDeadline and leaseDuration must rise in that order: Berth will use {}, {} and {}",
+        api::format_duration(election.retry_period), api::format_duration(election.renew_deadline),
+        api::format_duration(election.lease_duration)));
+  }
+  return election;
+}
+
+}  // namespace
+
+void read_serving(const Field& root, Configuration& configuration) {
+  read_object_name(root["namespace"], api::is_dns_label, configuration.own_namespace);
+  configuration.client_connection = read_client_connection(root["clientConnection"]);
+  read_webhook(root["webhook"], configuration.webhook);
+  read_health(root["health"], configuration.health);
+  configuration.metrics = read_metrics(root["metrics"]);
+  configuration.certificates = read_certificates(root["internalCertManagement"], root["webhook"]["certDir"]);
+  configuration.leader_election = read_leader_election(root["leaderElection"]);
+}
+
+}  // namespace berth::config

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/configuration.h"
+#include "config/field.h"
+
+namespace berth::config {
+
+// Reads how the process runs, as against what it decides: its namespace, ports, certificates and election.
+void read_serving(const Field& root, Configuration& configuration);
+
+}  // namespace berth::config
