@@ -1,5 +1,6 @@
 controller_sources = files('controllers.cpp', 'queue_feed.cpp')
 subdir('runtime')
+subdir('metrics')
 subdir('writes')
 subdir('jobs')
 subdir('gated')
@@ -13,7 +14,7 @@ controller_dep = declare_dependency(
   link_with: static_library(
     'controller',
     controller_sources,
-    dependencies: [informers_dep, scheduler_dep, boost, nlohmann, openssl, spdlog],
+    dependencies: [informers_dep, scheduler_dep, boost, nlohmann, openssl, prometheus, spdlog],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -1,0 +1,102 @@
+#include "controller/metrics/measured.h"
+
+#include <utility>
+
+#include "controller/metrics/instruments.h"
+#include "controller/metrics/own.h"
+
+namespace berth::controller::metrics {
+namespace {
+
+using api::Name;
+using client::Reply;
+
+api::Duration since(api::Instant began, const client::EventLoop& loop) {
+  return std::chrono::duration_cast<api::Duration>(loop.now() - began);
+}
+
+// Removes the first segment from a path, and returns it. Empty at the end.
+std::string_view take_segment(std::string_view& path) {
+  if (path.starts_with('/')) path.remove_prefix(1);
+  const std::string_view segment = path.substr(0, path.find('/'));
+  path.remove_prefix(segment.size());
+  return segment;
+}
+
+class MeasuredTransport final : public client::Transport {
+ public:
+  MeasuredTransport(std::unique_ptr<Transport> inner, const client::EventLoop& loop, Instruments& instruments)
+      : inner_(std::move(inner)), loop_(loop), instruments_(instruments) {}
+
+  void exchange(const client::Request& request, const client::SharedCredential& credential, OnReply on_reply) override {
+    inner_->exchange(request, credential,
+                     [this, method = Name(to_string(request.method)), resource = Name(resource_of(request.path)),
+                      began = loop_.now(), on_reply = std::move(on_reply)](Reply reply) mutable {
+                       count(method, resource, reply);
+                       instruments_.observe(own::api_request_duration, {method, resource}, since(began, loop_));
+                       on_reply(std::move(reply));
+                     });
+  }
+
+  std::unique_ptr<client::Operation> stream(const std::string& path, const client::SharedCredential& credential,
+                                            api::Duration deadline, client::ApiServer::OnLine on_line,
+                                            OnReply ended) override {
+    return inner_->stream(path, credential, deadline, std::move(on_line),
+                          [this, resource = Name(resource_of(path)), ended = std::move(ended)](Reply reply) mutable {
+                            count("WATCH", resource, reply);
+                            ended(std::move(reply));
+                          });
+  }
+
+ private:
+  void count(const Name& method, const Name& resource, const Reply& reply) {
+    const int code = reply.response.status;
+    instruments_.add(own::api_requests, {method, resource, code == 0 ? "none" : std::to_string(code)});
+  }
+
+  std::unique_ptr<Transport> inner_;
+  const client::EventLoop& loop_;
+  Instruments& instruments_;
+};
+
+}  // namespace
+
+std::string resource_of(std::string_view path) {
+  path = path.substr(0, path.find('?'));
+  const bool has_group = take_segment(path) == "apis";
+  if (has_group) take_segment(path);
+  take_segment(path);
+  std::string_view resource = take_segment(path);
+  take_segment(path);
+  if (resource == "namespaces" && !path.empty()) {
+    resource = take_segment(path);
+    take_segment(path);
+  }
+  return resource.empty() ? "discovery" : std::string(resource).append(path);
+}
+
+std::unique_ptr<client::Transport> measured(std::unique_ptr<client::Transport> transport, const client::EventLoop& loop,
+                                            Instruments* instruments) {
+  if (instruments == nullptr) return transport;
+  return std::make_unique<MeasuredTransport>(std::move(transport), loop, *instruments);
+}
+
+WebhookRoutes measured(WebhookRoutes routes, const client::EventLoop& loop, Instruments* instruments) {
+  if (instruments == nullptr) return routes;
+  for (auto& [path, webhook] : routes) {
+    webhook = [route = Name(path), inner = std::move(webhook), &loop, instruments](const Review& review) {
+      const api::Instant began = loop.now();
+      try {
+        Verdict verdict = inner(review);
+        instruments->note_review(route, verdict.problems.empty(), since(began, loop));
+        return verdict;
+      } catch (const api::DecodeError&) {
+        instruments->note_review(route, /*allowed=*/false, since(began, loop));
+        throw;
+      }
+    };
+  }
+  return routes;
+}
+
+}  // namespace berth::controller::metrics

@@ -1,0 +1,105 @@
+#include "controller/metrics/server.h"
+
+#include <pthread.h>
+
+#include <future>
+#include <optional>
+#include <thread>
+
+#include "controller/metrics/own.h"
+#include "controller/metrics/page.h"
+#include "controller/metrics/process.h"
+#include "controller/runtime/http_server.h"
+
+namespace berth::controller::metrics {
+namespace {
+
+using namespace std::chrono_literals;
+namespace status = client::status;
+
+// Less than Prometheus waits by default.
+constexpr auto longest_wait = 8s;
+constexpr auto stop_poll = 100ms;
+// A page is good for so many times as long as it took to collect.
+constexpr int rest_factor = 9;
+
+struct Harvest {
+  Snapshot snapshot;
+  api::Instant fresh_until;
+};
+
+}  // namespace
+
+class Server::Parts {
+ public:
+  Parts(const config::ListenAddress& address, const Instruments& instruments, client::EventLoop& io)
+      : instruments_(instruments),
+        io_(io),
+        started_(loop_.wall_time()),
+        http_(loop_, address, HttpServer::Scheme::Http, [this](const HttpRequest& request) { return answer(request); }),
+        thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+ private:
+  void serve(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "berth-metrics");
+    stop_ = stop;
+    const std::stop_callback on_stop(stop, [this] { loop_.stop(); });
+    loop_.run();
+  }
+
+  HttpReply answer(const HttpRequest& request) {
+    if (request.path != "/metrics") return {status::not_found, "try /metrics\n"};
+    if (request.method != "GET" && request.method != "HEAD") return {status::method_not_allowed, "GET /metrics\n"};
+    if (loop_.now() >= fresh_until_ && !renew_page()) return {status::unavailable, "too busy to collect metrics\n"};
+    return {.body = page_, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  }
+
+  bool renew_page() {
+    std::optional<Harvest> harvest = await(ask_io_thread());
+    if (!harvest) return false;
+    read_process(harvest->snapshot.sheet);
+    harvest->snapshot.sheet.set(own::start_time, {}, in_seconds(started_.time_since_epoch()));
+    page_ = render_page(harvest->snapshot);
+    fresh_until_ = harvest->fresh_until;
+    return true;
+  }
+
+  // The task may outlive this object.
+  std::future<Harvest> ask_io_thread() {
+    std::packaged_task<Harvest()> task([&instruments = instruments_, &io = io_] {
+      const api::Instant began = io.now();
+      Snapshot snapshot = instruments.collect();
+      const api::Instant ended = io.now();
+      return Harvest{std::move(snapshot), ended + rest_factor * (ended - began)};
+    });
+    std::future<Harvest> harvest = task.get_future();
+    io_.post(std::move(task));
+    return harvest;
+  }
+
+  // The I/O thread may have ended already.
+  std::optional<Harvest> await(std::future<Harvest> harvest) const {
+    const api::Instant deadline = loop_.now() + longest_wait;
+    while (harvest.wait_for(stop_poll) != std::future_status::ready) {
+      if (stop_.stop_requested() || loop_.now() >= deadline) return std::nullopt;
+    }
+    return harvest.get();
+  }
+
+  const Instruments& instruments_;
+  client::EventLoop& io_;
+  client::AsioLoop loop_;
+  api::Time started_;
+  std::string page_;
+  api::Instant fresh_until_;
+  std::stop_token stop_;
+  HttpServer http_;
+  std::jthread thread_;
+};
+
+Server::Server(const config::ListenAddress& address, const Instruments& instruments, client::EventLoop& io)
+    : parts_(std::make_unique<Parts>(address, instruments, io)) {}
+
+Server::~Server() = default;
+
+}  // namespace berth::controller::metrics

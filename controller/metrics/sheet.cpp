@@ -1,0 +1,43 @@
+#include "controller/metrics/sheet.h"
+
+#include <algorithm>
+
+namespace berth::controller::metrics {
+
+std::size_t Sheet::Hash::operator()(const Series& series) const {
+  std::size_t hash = std::hash<const Metric*>{}(series.metric);
+  for (const api::Name& label : series.labels) hash = api::mix_hash(hash, label.hash());
+  return hash;
+}
+
+Reading& Sheet::open(const Metric& metric, const Labels& labels) {
+  Series series{&metric, labels};
+  if (readings_.size() >= limit_ && !metric.labels.front().empty() && !readings_.contains(series)) {
+    series.labels.fill("other");
+  }
+  return readings_[std::move(series)];
+}
+
+void Sheet::observe(const Metric& metric, const Labels& labels, api::Duration time) {
+  const double seconds = in_seconds(std::max(time, api::Duration{}));
+  Reading& reading = open(metric, labels);
+  reading.value += seconds;
+  reading.buckets.resize(metric.bounds.size() + 1);
+  ++reading.buckets[std::ranges::lower_bound(metric.bounds, seconds) - metric.bounds.begin()];
+}
+
+void Sheet::include(const Sheet& other, std::initializer_list<api::Name> first_labels) {
+  for (const auto& [series, reading] : other) {
+    Labels labels;
+    const auto rest = std::ranges::copy(first_labels, labels.begin()).out;
+    std::copy_n(series.labels.begin(), max_labels - first_labels.size(), rest);
+    open(*series.metric, labels) = reading;
+  }
+}
+
+const Reading* Sheet::find(const Metric& metric, const Labels& labels) const {
+  const auto found = readings_.find({&metric, labels});
+  return found == readings_.end() ? nullptr : &found->second;
+}
+
+}  // namespace berth::controller::metrics

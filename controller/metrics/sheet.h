@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <unordered_map>
+#include <vector>
+
+#include "api/name.h"
+#include "api/time.h"
+#include "controller/metrics/metric.h"
+
+namespace berth::controller::metrics {
+
+// In the order of the metric's label names.
+using Labels = std::array<api::Name, max_labels>;
+
+struct Series {
+  const Metric* metric = nullptr;
+  Labels labels;
+
+  bool operator==(const Series&) const = default;
+};
+
+struct Reading {
+  // Of a histogram, the sum.
+  double value = 0;
+  // Of a histogram, the observations between each bound and the one before, and then those above all.
+  std::vector<std::uint64_t> buckets;
+};
+
+// The readings of some series. It never locks.
+class Sheet {
+ public:
+  // Once it has `limit` series, all further ones of a metric are counted as one, whose labels are all `other`.
+  explicit Sheet(std::size_t limit = std::numeric_limits<std::size_t>::max()) : limit_(limit) {}
+
+  void add(const Metric& metric, const Labels& labels = {}, double amount = 1) { open(metric, labels).value += amount; }
+  void set(const Metric& metric, const Labels& labels, double value) { open(metric, labels).value = value; }
+  // A negative time counts as zero.
+  void observe(const Metric& metric, const Labels& labels, api::Duration time);
+  // Copies the series of a sheet on which their first labels are left out.
+  void include(const Sheet& other, std::initializer_list<api::Name> first_labels = {});
+
+  // Null for a series that it lacks.
+  const Reading* find(const Metric& metric, const Labels& labels = {}) const;
+  // Of (Series, Reading) pairs, in no particular order.
+  auto begin() const { return readings_.begin(); }
+  auto end() const { return readings_.end(); }
+
+ private:
+  struct Hash {
+    std::size_t operator()(const Series& series) const;
+  };
+
+  Reading& open(const Metric& metric, const Labels& labels);
+
+  std::size_t limit_;
+  std::unordered_map<Series, Reading, Hash> readings_;
+};
+
+inline double in_seconds(api::Duration time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace berth::controller::metrics
