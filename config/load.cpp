@@ -204,7 +204,9 @@ std::expected<std::string, std::string> read_file(const std::string& path) {
 }
 
 std::expected<Loaded, std::string> load_file(const std::string& path) {
-  return read_file(path).and_then([&](const std::string& text) { return load_text(text, path); });
+  const auto text = read_file(path);
+  if (!text) return std::unexpected(text.error());
+  return load_text(*text, path);
 }
 
 Loaded defaults() {

@@ -53,8 +53,10 @@ std::optional<std::expected<Reload, std::string>> FileFollower::poll() {
   const Contents before = std::exchange(last_seen_, read_file(path_));
   if (last_seen_ != before || last_seen_ == judged_) return std::nullopt;
   judged_ = last_seen_;
-  return judged_.and_then([this](const std::string& text) { return load_text(text, path_); })
-      .transform([this](Loaded next) { return compare(std::move(next)); });
+  if (!judged_) return std::unexpected(judged_.error());
+  auto next = load_text(*judged_, path_);
+  if (!next) return std::unexpected(next.error());
+  return compare(std::move(*next));
 }
 
 Reload FileFollower::compare(Loaded next) const {
