@@ -1,4 +1,4 @@
-scheduler_sources = files('room_check.cpp')
+scheduler_sources = files('rehearsal.cpp', 'replica.cpp', 'room_check.cpp')
 subdir('admission')
 subdir('lifecycle')
 subdir('placement')

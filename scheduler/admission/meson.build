@@ -12,4 +12,5 @@ scheduler_sources += files(
   'reservations.cpp',
   'suitability.cpp',
   'topology_fit.cpp',
+  'worksheet.cpp',
 )

@@ -16,6 +16,7 @@ scheduler_sources += files(
   'own_claims.cpp',
   'planner.cpp',
   'preemption.cpp',
+  'rejections.cpp',
   'seating.cpp',
   'topology_plan.cpp',
 )

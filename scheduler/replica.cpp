@@ -1,0 +1,47 @@
+#include "scheduler/replica.h"
+
+#include <algorithm>
+
+#include "scheduler/admission/admitter.h"
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/placement/batch.h"
+
+namespace berth::scheduler {
+
+Replica::Replica(const config::Configuration& configuration) : config(configuration), queues(queue_rules(config)) {}
+
+void Replica::add(const cache::Ptr<api::Namespace>& ns) {
+  queues.update(nullptr, ns);
+  nodes.set_namespace(ns->meta.key.name, ns->meta.labels);
+}
+
+placement::Decisions Replica::restore(api::Time now) {
+  for (const api::PodPtr& pod : std::exchange(pods_, {})) {
+    nodes.count_pod(nullptr, pod.get());
+    if (const api::PodPtr bound = as_bound(pod)) nodes.set_pod(bound);
+  }
+  for (const cache::Ptr<api::Workload>& workload : std::exchange(workloads_, {})) {
+    queues.update(nullptr, workload);
+    if (room_basis(queues.find(workload->meta.key))) settle_room(workload->meta.key, queues, nodes, now);
+  }
+  placement::Decisions all;
+  while (nodes.has_unplanned_room()) {
+    placement::Batch batch(nodes, config.scheduler, api::Instant());
+    batch.serve_rooms();
+    placement::Decisions made = batch.take_decisions();
+    std::ranges::move(made.evictions, std::back_inserter(all.evictions));
+    std::ranges::move(made.layouts, std::back_inserter(all.layouts));
+    if (!batch.did_anything()) break;
+  }
+  return all;
+}
+
+api::PodPtr as_bound(const api::PodPtr& pod) {
+  if (!pod->node_name.empty()) return pod;
+  if (pod->steered_to.empty()) return nullptr;
+  auto bound = std::make_shared<api::Pod>(*pod);
+  bound->node_name = pod->steered_to;
+  return bound;
+}
+
+}  // namespace berth::scheduler
