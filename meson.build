@@ -43,6 +43,7 @@ subdir('informers')
 subdir('cache')
 subdir('scheduler')
 subdir('controller')
+subdir('simulator')
 subdir('cmd')
 
 # Declared here, so that it lands at the top of the build folder.

@@ -11,6 +11,7 @@ scheduler_sources += files(
   'planned_pods.cpp',
   'reservations.cpp',
   'suitability.cpp',
+  'template_pod.cpp',
   'topology_fit.cpp',
   'worksheet.cpp',
 )

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "scheduler/admission/template_pod.h"
 #include "scheduler/admission/topology_fit.h"
 
 namespace berth::scheduler {
@@ -21,33 +22,12 @@ bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cach
          });
 }
 
-// The Job controller gives its pods this label as well, and users select on it.
-void add_job_name(api::Labels& labels) {
-  static const Name bare = "job-name";
-  if (Name job = labels.get(api::label::job_name); !job.empty()) labels[bare] = std::move(job);
-}
-
 api::PodPtr planned_pod(const api::Workload& workload, const api::PodSet& pod_set, api::Amendable amended,
                         const cache::QueueCatalog& catalog) {
-  const api::PodTemplate& source = *pod_set.pod_template;
-  if (const api::RuntimeClass* runtime = catalog.runtime_classes.named(source.runtime_class)) {
-    amended.merge({.node_selector = runtime->spec.node_selector, .tolerations = runtime->spec.tolerations});
-  }
-  add_job_name(amended.labels);
-
-  auto pod = std::make_shared<api::Pod>(source.pod);
-  pod->meta.key.ns = workload.meta.key.ns;
-  pod->meta.labels = std::move(amended.labels);
-  pod->node_selector = std::move(amended.node_selector);
-  pod->tolerations = std::move(amended.tolerations);
-  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) {
-    pod->priority = rank->value;
-    pod->may_preempt &= rank->may_preempt;
-  }
-  pod->workload = workload.meta.key.name;
-  pod->pod_set = pod_set.name;
-  pod->set_resources(cache::real_resources(source, workload.meta.key.ns, catalog));
-  return pod;
+  api::Pod pod = pod_from(*pod_set.pod_template, workload.meta.key.ns, std::move(amended), catalog);
+  pod.workload = workload.meta.key.name;
+  pod.pod_set = pod_set.name;
+  return std::make_shared<const api::Pod>(std::move(pod));
 }
 
 bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& assignment,

@@ -1,0 +1,260 @@
+#include "simulator/input/object.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "api/core/node.h"
+#include "api/keys.h"
+#include "api/kinds/built_in.h"
+#include "api/kueue/workload.h"
+#include "cache/queues/catalog.h"
+#include "controller/conversion/convert.h"
+#include "controller/validation/validate.h"
+#include "controller/writes/calls.h"
+#include "simulator/input/schema.h"
+
+namespace berth::simulator {
+namespace {
+
+using api::Name;
+using controller::to_body;
+using nlohmann::json;
+
+bool has_namespace(std::string_view kind) {
+  constexpr std::array<std::string_view, 15> of_the_cluster{
+      "AdmissionCheck", "CSIDriver",    "CSINode",          "ClusterQueue",     "Cohort",
+      "Namespace",      "Node",         "PersistentVolume", "PriorityClass",    "ResourceFlavor",
+      "RuntimeClass",   "StorageClass", "Topology",         "VolumeAttachment", "WorkloadPriorityClass"};
+  return std::ranges::count(of_the_cluster, kind) == 0;
+}
+
+Name made_up_uid(const Name& kind, const api::ObjectKey& key) {
+  return fmt::format("{:016x}", api::mix_hash(kind.hash(), std::hash<api::ObjectKey>{}(key)));
+}
+
+// `generated` counts the names that each prefix has given.
+Object identify_one(Manifest manifest, const Name& default_namespace, api::JsonParser& parser,
+                    std::map<Name, int>& generated) {
+  Object object{.manifest = std::move(manifest)};
+  object.reading([&] {
+    const api::Json written = parser.parse(object.manifest.json);
+    api::ObjectMeta meta = api::decode_meta(written);
+    const Name prefix = written["metadata"]["generateName"].name();
+    if (meta.key.name.empty() && !prefix.empty())
+      meta.key.name = fmt::format("{}{}", prefix.str(), ++generated[prefix]);
+    if (meta.key.ns.empty()) meta.key.ns = default_namespace;
+    object.key = {has_namespace(object.manifest.kind.str()) ? meta.key.ns : Name(), meta.key.name};
+    object.is_stored = !meta.uid.empty();
+    object.uid = object.is_stored ? meta.uid : made_up_uid(object.manifest.kind, object.key);
+    object.controller = std::move(meta.controller);
+  });
+  return object;
+}
+
+// Null unless there is an object there. Whatever else is there is left for a decoder to report.
+json* object_at(json& root, std::initializer_list<std::string_view> path) {
+  json* value = &root;
+  for (const std::string_view key : path) {
+    const auto found = value->find(key);
+    if (found == value->end()) return nullptr;
+    value = &*found;
+  }
+  return value->is_object() ? value : nullptr;
+}
+
+// Gives the map `to` of `parent` the entries of its map `from` that it lacks.
+void fill_from(json& parent, const char* to, const char* from) {
+  const json* defaults = object_at(parent, {from});
+  if (defaults == nullptr || !parent.emplace(to, json::object()).first->is_object()) return;
+  for (const auto& [key, value] : defaults->items()) parent[to].emplace(key, value);
+}
+
+void for_each_in(json* parent, const char* list, void (*visit)(json&)) {
+  if (parent == nullptr || !parent->contains(list) || !(*parent)[list].is_array()) return;
+  for (json& item : (*parent)[list]) visit(item);
+}
+
+void default_pod(json& pod) {
+  for (const char* list : {"containers", "initContainers"}) {
+    for_each_in(object_at(pod, {"spec"}), list, [](json& container) {
+      if (json* resources = object_at(container, {"resources"})) fill_from(*resources, "requests", "limits");
+    });
+  }
+}
+
+void default_job(json& job, const Name& name) {
+  json* pod = object_at(job, {"spec", "template"});
+  if (pod == nullptr) return;
+  if (const json* labels = object_at(*pod, {"metadata", "labels"});
+      labels != nullptr && job["metadata"]["labels"].empty())
+    job["metadata"]["labels"] = *labels;
+  pod->emplace("metadata", json::object());
+  if (json* metadata = object_at(*pod, {"metadata"})) metadata->emplace("labels", json::object());
+  if (json* labels = object_at(*pod, {"metadata", "labels"})) labels->emplace(api::label::job_name.str(), name.str());
+}
+
+// The label and the number of pods are the kubelet's.
+void default_node(json& node, const Name& name) {
+  constexpr int most_pods = 110;
+  node["metadata"]["labels"].emplace(api::label::hostname.str(), name.str());
+  if (json* status = object_at(node, {"status"}); status != nullptr && !status->contains("allocatable"))
+    fill_from(*status, "allocatable", "capacity");
+  if (json* room = object_at(node, {"status", "allocatable"})) room->emplace("pods", most_pods);
+}
+
+void default_limit_range(json& range) {
+  for_each_in(object_at(range, {"spec"}), "limits", [](json& rule) {
+    fill_from(rule, "default", "max");
+    fill_from(rule, "defaultRequest", "default");
+    fill_from(rule, "defaultRequest", "min");
+  });
+}
+
+void apply_defaults(json& value, const Object& object) {
+  const Manifest& manifest = object.manifest;
+  if (manifest.is(api::Pod::kind)) default_pod(value);
+  if (manifest.is(api::batch_job().kind())) default_job(value, object.key.name);
+  if (manifest.is(api::Node::kind)) default_node(value, object.key.name);
+  if (manifest.is(api::LimitRange::kind)) default_limit_range(value);
+  if (manifest.is(api::Namespace::kind)) {
+    for (const auto& [key, text] : cache::implied_labels(object.key.name))
+      value["metadata"]["labels"][key.str()] = text.str();
+  }
+  // KubeRay's CRD has this default, and it adds a pod.
+  if (json* spec = object_at(value, {"spec"}); spec != nullptr && manifest.kind.str() == "RayJob")
+    spec->emplace("submissionMode", "K8sJobMode");
+}
+
+void note(Notes& notes, const Manifest& manifest, std::string_view remark, std::string_view consequence = {}) {
+  if (!is_full(notes)) add_note(notes, manifest.locate(remark).append(consequence));
+}
+
+constexpr std::string_view refused_elsewhere = ". A cluster would refuse it";
+
+// A cluster may have a newer CRD, with more fields.
+void check_schema(json& value, const Object& object, Notes& notes) {
+  const Findings findings = apply_schema(object.manifest.kind.str(), value);
+  if (!findings.unknown_fields.empty() && !object.is_stored) object.manifest.reject(findings.unknown_fields.front());
+  if (!findings.problems.empty()) object.manifest.reject(findings.problems.front());
+  for (const std::string& field : findings.unknown_fields) note(notes, object.manifest, field, ", and is ignored");
+  for (const std::string& name : findings.bad_names) note(notes, object.manifest, name, refused_elsewhere);
+}
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::string_view leading_digits(std::string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, is_digit)};
+}
+
+}  // namespace
+
+bool in_natural_order(std::string_view left, std::string_view right) {
+  while (!left.empty() && !right.empty()) {
+    const bool numbers = is_digit(left.front()) && is_digit(right.front());
+    const std::string_view one = numbers ? leading_digits(left) : left.substr(0, 1);
+    const std::string_view other = numbers ? leading_digits(right) : right.substr(0, 1);
+    if (one != other) return std::pair(one.size(), one) < std::pair(other.size(), other);
+    left.remove_prefix(one.size());
+    right.remove_prefix(other.size());
+  }
+  return left.size() < right.size();
+}
+
+std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes) {
+  std::vector<Object> objects;
+  objects.reserve(manifests.size());
+  api::JsonParser parser;
+  std::map<Name, int> generated;
+  std::map<std::tuple<api::ObjectKey, Name, Name>, std::size_t> positions;
+  for (Manifest& manifest : manifests) {
+    Object object = identify_one(std::move(manifest), default_namespace, parser, generated);
+    const Name group = api::group_of(object.manifest.api_version.str());
+    const auto [known, is_new] = positions.try_emplace({object.key, object.manifest.kind, group}, objects.size());
+    if (is_new || object.key.name.empty()) {
+      objects.push_back(std::move(object));
+      continue;
+    }
+    Object& earlier = objects[known->second];
+    note(notes, object.manifest, fmt::format("replaces the one at {}", earlier.manifest.place()));
+    // What it owns stays its own.
+    if (!object.is_stored) object.uid = earlier.uid;
+    earlier = std::move(object);
+  }
+  std::ranges::sort(objects, [](const Object& left, const Object& right) {
+    if (left.key.name != right.key.name) return in_natural_order(left.key.name.str(), right.key.name.str());
+    return std::tie(left.key.ns, left.manifest.kind, left.manifest.api_version) <
+           std::tie(right.key.ns, right.manifest.kind, right.manifest.api_version);
+  });
+  return objects;
+}
+
+std::string as_stored(const Object& object, Notes& notes) {
+  const Manifest& manifest = object.manifest;
+  if (object.key.name.empty()) manifest.reject("metadata.name: is required");
+  json value = json::parse(manifest.json);
+  value["apiVersion"] = manifest.api_version.str();
+  value["kind"] = manifest.kind.str();
+  value["metadata"]["name"] = object.key.name.str();
+  value["metadata"]["namespace"] = object.key.ns.str();
+  value["metadata"]["uid"] = object.uid.str();
+  apply_defaults(value, object);
+  if (api::group_of(manifest.api_version.str()) != api::group_of(api::kueue_version)) return to_body(value);
+
+  value = object.reading([&] { return controller::to_v1beta2(std::move(value)); });
+  check_schema(value, object, notes);
+  std::string stored = to_body(value);
+  // A queue in a dump is there to be edited.
+  if (!object.is_stored || manifest.kind.str() != api::Workload::kind.name)
+    pass_webhook(controller::validate_queue_object, stored, object, notes);
+  return stored;
+}
+
+std::string replica_of(const std::string& deployment, const Name& name) {
+  const json parent = json::parse(deployment);
+  json pod = parent.at("spec").at("template");
+  const api::ObjectKey key{parent.at("metadata").at("namespace").get<std::string>(), name};
+  pod["apiVersion"] = api::Pod::kind.api_version;
+  pod["kind"] = api::Pod::kind.name;
+  pod["metadata"]["name"] = name.str();
+  pod["metadata"]["namespace"] = key.ns.str();
+  pod["metadata"]["uid"] = made_up_uid("Replica", key).str();
+  default_pod(pod);
+  return to_body(pod);
+}
+
+std::string without_node(const std::string& pod) {
+  json value = json::parse(pod);
+  value.erase("status");
+  if (json* spec = object_at(value, {"spec"})) spec->erase("nodeName");
+  return to_body(value);
+}
+
+void pass_webhook(const controller::Webhook& webhook, std::string& text, const Object& source, Notes& notes) {
+  // Its buffers are worth keeping.
+  thread_local api::JsonParser parser;
+  const controller::Verdict verdict = source.reading([&] {
+    const api::Json object = parser.parse(text);
+    return webhook({.kind = object["kind"].text(), .key = source.key, .object = object});
+  });
+  for (const std::string& problem : verdict.problems) {
+    // As with the CRDs' patterns, a name that is merely not allowed leaves no doubt.
+    if (!problem.contains("must be an object's name")) source.manifest.reject(problem);
+    note(notes, source.manifest, problem, refused_elsewhere);
+  }
+  for (const std::string& warning : verdict.warnings) note(notes, source.manifest, warning);
+  if (verdict.patch.empty()) return;
+  try {
+    json value = json::parse(text);
+    value.patch_inplace(json::parse(verdict.patch));
+    text = to_body(value);
+  } catch (const json::exception&) {
+    source.manifest.reject("spec: must be an object");
+  }
+}
+
+}  // namespace berth::simulator

@@ -1,0 +1,53 @@
+#pragma once
+
+// What the API server and Berth's webhooks make of a manifest.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/runtime/review.h"
+#include "simulator/input/manifest.h"
+
+namespace berth::simulator {
+
+// A manifest that has a namespace if its kind has one, a name if it asked for one, and a UID.
+struct Object {
+  // Runs `read`, and turns its api::DecodeError into an InputError that says where.
+  template <typename Read>
+  auto reading(Read read) const {
+    try {
+      return read();
+    } catch (const api::DecodeError& error) {
+      manifest.reject(error.what());
+    }
+  }
+
+  Manifest manifest;
+  api::ObjectKey key;
+  api::Name uid;
+  std::optional<api::OwnerReference> controller;
+  // It comes from a cluster, and has passed its webhooks.
+  bool is_stored = false;
+};
+
+// In an order that does not depend on that of the manifests: by name, with numbers in names as numbers.
+// Of two with the same name the later wins, as under `kubectl apply`.
+std::vector<Object> identify(std::vector<Manifest> manifests, const api::Name& default_namespace, Notes& notes);
+
+// The object in JSON, with its defaults. One of Kueue's kinds is also converted to v1beta2 and validated.
+// Throws InputError.
+std::string as_stored(const Object& object, Notes& notes);
+
+// A pod of the Deployment whose JSON this is.
+std::string replica_of(const std::string& deployment, const api::Name& name);
+// The pod before it was bound.
+std::string without_node(const std::string& pod);
+
+// Shows the JSON `text` to a webhook as a new object, and applies its patch. Throws InputError if it is refused.
+void pass_webhook(const controller::Webhook& webhook, std::string& text, const Object& source, Notes& notes);
+
+// Less than, with each run of digits as a number: `job-2` comes before `job-10`.
+bool in_natural_order(std::string_view left, std::string_view right);
+
+}  // namespace berth::simulator

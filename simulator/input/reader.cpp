@@ -1,0 +1,96 @@
+#include "simulator/input/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "simulator/input/parsers.h"
+
+namespace berth::simulator {
+namespace {
+
+namespace fs = std::filesystem;
+using OnProgress = std::function<void(std::size_t)>;
+
+[[noreturn]] void refuse(std::string_view path, const std::error_code& error) {
+  throw InputError(fmt::format("{}: cannot be read: {}", path, error.message()));
+}
+
+void parse(Source::Read read, const api::Name& name, std::vector<Manifest>& out) {
+  Source source(std::move(read));
+  Assembler assembler(name, out);
+  parse_json(source, assembler);
+  parse_yaml(source, assembler);
+}
+
+void read_stream(std::FILE* stream, const api::Name& name, std::vector<Manifest>& out, const OnProgress& on_progress) {
+  const auto read = [&](std::span<char> buffer) {
+    const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream);
+    if (std::ferror(stream) != 0) refuse(name.str(), {errno, std::generic_category()});
+    if (on_progress) on_progress(out.size());
+    return got;
+  };
+  parse(read, name, out);
+}
+
+std::vector<std::string> files_below(const std::string& folder) {
+  std::vector<std::string> files;
+  try {
+    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      const fs::path extension = entry->path().extension();
+      if (entry->path().filename().string().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry->is_directory()) {
+        files.push_back(entry->path().string());
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    refuse(error.path1().empty() ? folder : error.path1().string(), error.code());
+  }
+  if (files.empty()) throw InputError(fmt::format("{}: holds no .yaml, .yml or .json file", folder));
+  std::ranges::sort(files);
+  return files;
+}
+
+void read_file(const std::string& path, std::vector<Manifest>& out, const OnProgress& on_progress) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  if (!file) refuse(path, {errno, std::generic_category()});
+  read_stream(file.get(), path, out, on_progress);
+}
+
+}  // namespace
+
+std::vector<Manifest> read_manifests(std::span<const std::string> paths, const OnProgress& on_progress) {
+  std::vector<Manifest> manifests;
+  for (const std::string& path : paths) {
+    // Opening it will say what is wrong.
+    std::error_code ignored;
+    if (path == "-") {
+      read_stream(stdin, "<stdin>", manifests, on_progress);
+    } else if (fs::is_directory(path, ignored)) {
+      for (const std::string& file : files_below(path)) read_file(file, manifests, on_progress);
+    } else {
+      read_file(path, manifests, on_progress);
+    }
+  }
+  return manifests;
+}
+
+std::vector<Manifest> read_text(std::string_view text, const api::Name& name) {
+  std::vector<Manifest> manifests;
+  const auto read = [&](std::span<char> buffer) {
+    const std::size_t got = text.copy(buffer.data(), buffer.size());
+    text.remove_prefix(got);
+    return got;
+  };
+  parse(read, name, manifests);
+  return manifests;
+}
+
+}  // namespace berth::simulator

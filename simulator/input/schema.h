@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth::simulator {
+
+// Each starts with the field's path.
+struct Findings {
+  std::vector<std::string> problems;
+  // These leave no doubt of what is meant.
+  std::vector<std::string> unknown_fields;
+  std::vector<std::string> bad_names;
+};
+
+// Does to a new v1beta2 object what the API server does by Berth's CRDs: fills in the defaults, and checks all but the
+// metadata and the status. Finds nothing in an object of any other kind.
+Findings apply_schema(std::string_view kind, nlohmann::json& object);
+
+}  // namespace berth::simulator

@@ -1,0 +1,361 @@
+#include "simulator/input/submission.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "api/keys.h"
+#include "api/kueue/pod_keys.h"
+#include "config/integrations.h"
+#include "scheduler/lifecycle/job_action.h"
+#include "simulator/input/drafting.h"
+#include "simulator/input/family.h"
+
+namespace berth::simulator {
+namespace {
+
+using api::Json;
+using api::Name;
+using api::ObjectKey;
+using Pods = std::vector<api::PodPtr>;
+
+std::optional<api::Duration> duration_in(Json object, std::string_view key) {
+  constexpr api::Duration longest = std::chrono::years{10};
+  const Json text = object["metadata"]["annotations"][key];
+  if (!text) return std::nullopt;
+  const std::optional<api::Duration> duration = api::parse_duration(text.text());
+  if (duration && *duration >= api::Duration{} && *duration <= longest) return duration;
+  throw api::DecodeError(fmt::format(
+      "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
+}
+
+// Of several objects that make one submission, the latest and the longest count.
+void read_times(Json object, Submission& out) {
+  out.submit_at = std::max(out.submit_at, duration_in(object, "berth.dev/submit-at").value_or(api::Duration{}));
+  out.run_for = std::max(out.run_for, duration_in(object, "berth.dev/run-for"));
+}
+
+void refuse_if(const Name& problem) {
+  if (!problem.empty()) throw api::DecodeError(problem.string());
+}
+
+class Intake {
+ public:
+  Intake(std::vector<Object> objects, const Destination& to, Notes& notes)
+      : objects_(std::move(objects)), to_(to), notes_(notes), family_(objects_, to.config), drafter_(to, notes) {}
+
+  std::vector<Submission> run() && {
+    each([&](const Object& object) {
+      if (Family::is_workload(object)) note_workload(object);
+    });
+    each([&](const Object& object) {
+      if (object.manifest.is(api::Pod::kind)) take_pod(object);
+    });
+    for (auto& [key, group] : groups_) finish_group(key, group);
+    each([&](Object& object) { take_other(object); });
+    for (auto& [key, given] : workloads_) take_lone_workload(given);
+    for (const auto& [type, skipped] : skipped_) {
+      add_note(notes_, fmt::format("{}: skipped {} object{} of kind {} in {}", skipped.first, skipped.second,
+                                   skipped.second == 1 ? "" : "s", type.first.str(), type.second.str()));
+    }
+    return in_order();
+  }
+
+ private:
+  // A Workload that the input has.
+  struct Given {
+    const Object* source = nullptr;
+    Submission submission;
+    bool is_taken = false;
+  };
+
+  struct Group {
+    const Object* source = nullptr;
+    Submission submission;
+    std::vector<Drafter::Pod> pods;
+  };
+
+  void each(const std::function<void(Object&)>& take) {
+    for (Object& object : objects_) object.reading([&] { take(object); });
+  }
+
+  Submission begin(const Object& object, Json json) const {
+    Submission submission{.kind = object.manifest.kind,
+                          .key = object.key,
+                          .queue = json["metadata"]["labels"][api::label::queue_name.str()].name()};
+    read_times(json, submission);
+    return submission;
+  }
+
+  void add(const Object& source, Submission submission) {
+    if (submission.workload) {
+      if (submission.workload->status.is_finished() || submission.workload->meta.deleted) return;
+      submission.queue = submission.workload->queue;
+    } else if (!submission.pods.empty()) {
+      submission.queue = {};
+    }
+    if (!submission.obstacle.empty()) submission.pods.clear();
+    made_.emplace_back(&source, std::move(submission));
+  }
+
+  std::vector<Submission> in_order() {
+    std::vector<std::pair<const Object*, std::size_t>> order;
+    for (const auto& [source, submission] : made_) order.emplace_back(source, order.size());
+    std::ranges::sort(order);
+    std::vector<Submission> all;
+    all.reserve(order.size());
+    for (const auto& [source, index] : order) all.push_back(std::move(made_[index].second));
+    return all;
+  }
+
+  // Workloads.
+
+  void note_workload(const Object& object) {
+    const Json json = parser_.parse(as_stored(object, notes_));
+    api::Workload workload = api::Workload::decode(json);
+    for (std::size_t i = 0; i < workload.pod_sets.size() && !object.is_stored; ++i) {
+      const Name& problem = workload.pod_sets[i].pod_template->problem;
+      if (!problem.empty()) refuse_if(fmt::format("spec.podSets[{}].template: {}", i, problem.str()));
+    }
+    if (workload.meta.created == api::Time{}) workload.meta.created = to_.now;
+    if (object.controller) workload_names_[object.controller->uid] = object.key.name;
+    Given& given = workloads_[object.key] = {&object, begin(object, json)};
+    given.submission.workload = std::make_shared<const api::Workload>(std::move(workload));
+  }
+
+  Name name_of_workload(const Name& owner_uid, const Name& usual) const {
+    const auto found = workload_names_.find(owner_uid);
+    return found == workload_names_.end() ? usual : found->second;
+  }
+
+  // Gives `out` the input's Workload of that name, and the pods that name it, if there is one to be had.
+  bool take_workload(const Name& name, Submission& out) {
+    const auto found = workloads_.find({out.key.ns, name});
+    if (found == workloads_.end() || std::exchange(found->second.is_taken, true)) return false;
+    Submission& given = found->second.submission;
+    out.workload = std::move(given.workload);
+    out.submit_at = std::max(out.submit_at, given.submit_at);
+    if (!out.run_for) out.run_for = given.run_for;
+    std::ranges::move(given.residents, std::back_inserter(out.residents));
+    return true;
+  }
+
+  void take_lone_workload(Given& given) {
+    if (!given.is_taken) add(*given.source, std::move(given.submission));
+  }
+
+  // Pods.
+
+  // Null for one that has no node.
+  api::PodPtr resident_of(const Object& object, Json json) const {
+    api::Pod pod = api::Pod::decode(json);
+    if (!object.is_stored) refuse_if(pod.problem);
+    if (pod.node_name.empty()) return nullptr;
+    const api::PriorityClass* rank =
+        to_.catalog.priority_class_of({.priority_class = json["spec"]["priorityClassName"].name()});
+    if (rank != nullptr && !json["spec"]["priority"]) pod.priority = rank->value;
+    return std::make_shared<const api::Pod>(std::move(pod));
+  }
+
+  void take_pod(const Object& object) {
+    std::string text = as_stored(object, notes_);
+    const Json json = parser_.parse(text);
+    const std::string_view phase = json["status"]["phase"].text();
+    if (phase == "Succeeded" || phase == "Failed" || json["metadata"]["deletionTimestamp"]) return;
+    if (json["spec"]["containers"].size() == 0) refuse_if("spec.containers: is required");
+    const api::PodPtr resident = resident_of(object, json);
+    const Object* head = family_.head_of(object);
+    const bool is_replica = head != nullptr && Family::parent_type_of(*head) == &api::parent_type::deployment;
+    const bool is_gated_itself =
+        json["metadata"]["annotations"][api::annotation::role.str()] && !api::GatedPod::decode(json).is_of_a_set();
+
+    const auto given =
+        workloads_.find({object.key.ns, json["metadata"]["annotations"][api::annotation::workload.str()].name()});
+    if (given != workloads_.end() && !is_gated_itself) {
+      if (resident) given->second.submission.residents.push_back(resident);
+      return;
+    }
+    if (head != nullptr && !is_replica) {
+      // One that waits is made again with the rest of its job's.
+      if (resident) residents_[head].push_back(resident);
+      return;
+    }
+    Submission submission = begin(object, json);
+    if (is_replica) {
+      submission.kind = head->manifest.kind;
+      submission.key = head->key;
+      head->reading([&] { read_times(api::JsonParser().parse(head->manifest.json), submission); });
+      ++replicas_[head];
+    }
+    const std::string_view owner = object.controller ? object.controller->kind.str() : "";
+    submission.is_part_of_a_node = resident && (owner == "DaemonSet" || owner == "Node");
+    if (resident) submission.residents.push_back(resident);
+    // What runs outside the queues stays there.
+    const bool reviewed = !(resident || object.is_stored) || !submission.queue.empty() || is_gated_itself;
+    submit_pod(is_replica ? *head : object, resident ? without_node(text) : std::move(text), reviewed,
+               std::move(submission));
+  }
+
+  void submit_pod(const Object& source, std::string text, bool reviewed, Submission submission) {
+    if (reviewed) drafter_.review_pods(text, source);
+    const Json json = parser_.parse(text);
+    const auto pod = std::make_shared<const api::GatedPod>(api::GatedPod::decode(json));
+    if (!source.is_stored) refuse_if(pod->problem);
+    if (!pod->gated || !reviewed) {
+      drafter_.add_unqueued(api::PodTemplate::decode(json), api::pod_set_name::main, 1, submission);
+      if (!submission.residents.empty()) submission.obstacle.clear();
+      return add(source, std::move(submission));
+    }
+    submission.queue = pod->queue();
+    if (!pod->group.empty()) return join_group(source, {pod, std::move(text)}, std::move(submission));
+    const Name name =
+        pod->prebuilt_workload.empty() ? api::workload_name_for(api::Pod::kind, pod->meta) : pod->prebuilt_workload;
+    if (!take_workload(name_of_workload(pod->meta.uid, name), submission))
+      drafter_.draft_pods(std::array{Drafter::Pod{pod, std::move(text)}}, name, submission);
+    add(source, std::move(submission));
+  }
+
+  void join_group(const Object& source, Drafter::Pod pod, Submission own) {
+    const ObjectKey key{own.key.ns, pod.gated->group};
+    Group& group =
+        groups_.try_emplace(key, &source, Submission{.kind = "PodGroup", .key = key, .queue = own.queue}).first->second;
+    Submission& whole = group.submission;
+    whole.submit_at = std::max(whole.submit_at, own.submit_at);
+    whole.run_for = std::max(whole.run_for, own.run_for);
+    std::ranges::move(own.residents, std::back_inserter(whole.residents));
+    group.pods.push_back(std::move(pod));
+  }
+
+  void finish_group(const ObjectKey& key, Group& group) {
+    group.source->reading([&] {
+      if (!take_workload(key.name, group.submission)) drafter_.draft_pods(group.pods, key.name, group.submission);
+    });
+    add(*group.source, std::move(group.submission));
+    group.pods = {};
+  }
+
+  // Jobs and parents.
+
+  void take_other(Object& object) {
+    const api::JobKind* kind = family_.job_kind_of(object);
+    const api::ParentType* type = Family::parent_type_of(object);
+    if (object.manifest.is(api::Pod::kind) || Family::is_workload(object) || family_.head_of(object) != nullptr) return;
+    if (kind != nullptr) {
+      take_job(object, *kind);
+    } else if (type != nullptr) {
+      take_parent(object, *type);
+    } else {
+      ++skipped_.try_emplace({object.manifest.kind, object.manifest.api_version}, object.manifest.place(), 0)
+            .first->second.second;
+    }
+    // Nothing more can be wrong with it, and there may be very many.
+    std::string().swap(object.manifest.json);
+  }
+
+  Pods take_residents(const Object& head) {
+    const auto found = residents_.find(&head);
+    return found == residents_.end() ? Pods() : std::move(found->second);
+  }
+
+  void take_job(const Object& object, const api::JobKind& kind) {
+    std::string text = as_stored(object, notes_);
+    if (!object.is_stored) drafter_.review_job(text, object);
+    const Json json = parser_.parse(text);
+    const api::Job job = api::Job::decode(kind, json);
+    Submission submission = begin(object, json);
+    submission.residents = take_residents(object);
+    const bool has_workload = take_workload(name_of_workload(object.uid, scheduler::workload_name_of(job)), submission);
+    if (job.ending || job.exempt || job.meta.deleted) return;
+    if (!object.is_stored) refuse_if(job.problem);
+    if (!has_workload)
+      drafter_.is_queued(job) ? drafter_.draft_job(job, json, submission) : add_pods_of(job, submission);
+    add(object, std::move(submission));
+  }
+
+  void add_pods_of(const api::Job& job, Submission& out) const {
+    for (const api::JobPodSet& pods : job.pod_sets) {
+      api::PodTemplate pod = pods.pod_template;
+      pod.amendable.merge({.labels = pods.operator_labels});
+      drafter_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
+    }
+    if (!job.problem.empty()) out.obstacle = job.problem.string();
+    if (job.suspended) out.obstacle = "It is suspended, and no queue will resume it";
+  }
+
+  void take_parent(const Object& object, const api::ParentType& type) {
+    std::string text = as_stored(object, notes_);
+    if (!object.is_stored) drafter_.review_pods(text, object);
+    const Json json = parser_.parse(text);
+    const api::PodParent parent = api::PodParent::decode(type, json);
+    refuse_if(parent.problem);
+    if (parent.meta.deleted) return;
+    const Submission blank = begin(object, json);
+    if (&type == &api::parent_type::deployment) return add_replicas(object, text, blank);
+    Pods residents = take_residents(object);
+    for (std::int32_t index = 0; index < parent.groups && parent.roles.front().count > 0; ++index) {
+      Submission submission = blank;
+      const Name own = std::to_string(index);
+      for (const api::PodPtr& pod : residents) {
+        if (parent.groups == 1 || pod->meta.labels.get(api::label::lws_group) == own)
+          submission.residents.push_back(pod);
+      }
+      if (!parent.gates_pods()) {
+        for (const auto& role : parent.roles) drafter_.add_unqueued(*role.pod, role.name, role.count, submission);
+      } else if (!take_workload(parent.workload_name(index), submission)) {
+        drafter_.draft_set(parent, text, index, submission);
+      }
+      add(object, std::move(submission));
+    }
+  }
+
+  void add_replicas(const Object& object, const std::string& text, const Submission& blank) {
+    const Json spec = parser_.parse(text)["spec"];
+    const std::int32_t replicas = spec["replicas"].int32(1);
+    if (replicas > most_pods) refuse_if(fmt::format("spec.replicas: must be at most {}", most_pods));
+    if (const Name problem = api::PodTemplate::decode(spec["template"]).problem; !problem.empty())
+      refuse_if(fmt::format("spec.template: {}", problem.str()));
+    const bool queued =
+        static_cast<bool>(spec["template"]["metadata"]["annotations"][api::annotation::suspending_parent.str()]);
+    for (std::int32_t index = replicas_[&object]; index < replicas; ++index)
+      submit_pod(object, replica_of(text, fmt::format("{}-{}", object.key.name.str(), index)), queued, blank);
+  }
+
+  std::vector<Object> objects_;
+  const Destination& to_;
+  Notes& notes_;
+  Family family_;
+  Drafter drafter_;
+  api::JsonParser parser_;
+  std::map<ObjectKey, Given> workloads_;
+  // By the UID of their controller.
+  std::unordered_map<Name, Name> workload_names_;
+  std::map<ObjectKey, Group> groups_;
+  // By the job or parent that they descend from.
+  std::unordered_map<const Object*, Pods> residents_;
+  std::unordered_map<const Object*, std::int32_t> replicas_;
+  // By kind and version: where the first is, and how many there are.
+  std::map<std::pair<Name, Name>, std::pair<std::string, int>> skipped_;
+  std::vector<std::pair<const Object*, Submission>> made_;
+};
+
+}  // namespace
+
+std::vector<Submission> submissions_of(std::vector<Object> objects, const Destination& to, Notes& notes) {
+  return Intake(std::move(objects), to, notes).run();
+}
+
+std::vector<Submission> submissions_of(std::vector<Manifest> manifests, const Destination& to, Notes& notes) {
+  return submissions_of(identify(std::move(manifests), to.ns, notes), to, notes);
+}
+
+config::Configuration with_every_kind(config::Configuration config) {
+  config.frameworks = {"pod"};
+  for (const api::ParentType* type : api::parent_type::all) config.frameworks.emplace_back(type->framework);
+  for (const api::JobKind* kind : config::described_kinds(config)) config.frameworks.push_back(kind->framework());
+  return config;
+}
+
+}  // namespace berth::simulator

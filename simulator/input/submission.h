@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/kueue/workload.h"
+#include "cache/nodes/room.h"
+#include "cache/queues/catalog.h"
+#include "config/configuration.h"
+#include "simulator/input/object.h"
+
+namespace berth::simulator {
+
+// Work that starts and stops as one. A Deployment gives one for each replica, and a LeaderWorkerSet for each group.
+struct Submission {
+  // Of the user's own object. A group of plain pods is a `PodGroup`.
+  api::Name kind;
+  api::ObjectKey key;
+  // Its LocalQueue. Empty for unqueued work.
+  api::Name queue;
+  // As the controller makes it, or as the input has it. Null for unqueued work, and with an obstacle.
+  cache::Ptr<api::Workload> workload;
+  // Of unqueued work: nameless pods with the API server's defaults.
+  std::vector<cache::PodSetShape> pods;
+  // Why it gets neither.
+  std::string obstacle;
+
+  api::Duration submit_at{};
+  // Empty if it runs for ever.
+  std::optional<api::Duration> run_for;
+  // Its pods that the input shows on nodes.
+  std::vector<api::PodPtr> residents;
+  // A DaemonSet's pod, or a static one.
+  bool is_part_of_a_node = false;
+};
+
+// The cluster that work is submitted to.
+struct Destination {
+  const cache::QueueCatalog& catalog;
+  const config::Configuration& config;
+  // When what has no creation time is created.
+  api::Time now;
+  api::Name ns = "default";
+};
+
+// The work among the objects, in their order, as the webhooks and controllers would take it. Jobs, Workloads and pods
+// that belong together are joined. What has ended is left out, and other kinds are too, with a note.
+// Throws InputError for what would be refused.
+std::vector<Submission> submissions_of(std::vector<Object> objects, const Destination& to, Notes& notes);
+std::vector<Submission> submissions_of(std::vector<Manifest> manifests, const Destination& to, Notes& notes);
+
+// With all the built-in frameworks enabled, as in the ConfigMap that Berth is installed with.
+config::Configuration with_every_kind(config::Configuration config);
+
+// Kubernetes is made for no more.
+inline constexpr std::int64_t most_pods = 150'000;
+
+}  // namespace berth::simulator

@@ -1,0 +1,49 @@
+fs = import('fs')
+
+crds = []
+foreach plural : [
+  'admissionchecks',
+  'clusterqueues',
+  'cohorts',
+  'localqueues',
+  'resourceflavors',
+  'topologies',
+  'workloadpriorityclasses',
+  'workloads',
+]
+  crds += fs.read('../manifests/crds' / plural + '.yaml')
+endforeach
+
+embedded = configure_file(
+  input: 'embedded.cpp.in',
+  output: 'embedded.cpp',
+  configuration: {'CRDS': '---\n'.join(crds)},
+)
+
+simulator_sources = files(
+  'input/assembler.cpp',
+  'input/cel.cpp',
+  'input/drafting.cpp',
+  'input/family.cpp',
+  'input/json_parser.cpp',
+  'input/manifest.cpp',
+  'input/object.cpp',
+  'input/reader.cpp',
+  'input/schema.cpp',
+  'input/source.cpp',
+  'input/submission.cpp',
+  'input/value.cpp',
+  'input/yaml_parser.cpp',
+)
+
+simulator_dep = declare_dependency(
+  link_with: static_library(
+    'simulator',
+    simulator_sources,
+    embedded,
+    dependencies: [controller_dep, config_dep, dependency('yaml-0.1'), nlohmann],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [controller_dep, config_dep],
+)
