@@ -34,6 +34,7 @@ simulator_sources = files(
   'input/submission.cpp',
   'input/value.cpp',
   'input/yaml_parser.cpp',
+  'text.cpp',
 )
 
 simulator_dep = declare_dependency(
