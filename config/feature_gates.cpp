@@ -23,6 +23,8 @@ std::vector<FixedGates> fixed_gates() {
         "FinishOrphanedWorkloads",
         "HierarchicalCohorts",
         "LWSImmutableGroupSize",
+        "MetricForWorkloadCreationLatency",
+        "MetricsForCohorts",
         "PodIntegrationValidateGroupOwner",
         "SkipFinalizersForPodsSuspendedByParent",
         "SkipReassignmentForPodOwnedWorkloads",
@@ -73,9 +75,7 @@ std::vector<FixedGates> fixed_gates() {
        "Berth has no elastic jobs: a job that is resized will be queued again",
        {"ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesWithTAS"}},
       {false, "concerns a kind of job that Berth will not queue", {"SparkApplicationIntegration"}},
-      {false,
-       "Berth will serve no metrics",
-       {"CustomMetricLabels", "LocalQueueMetrics", "MetricForWorkloadCreationLatency", "MetricsForCohorts"}},
+      {false, "Berth will add no labels to its metrics", {"CustomMetricLabels"}},
       {false, "Berth will not serve the visibility API", {"VisibilityOnDemand"}},
       {false, "Berth creates no ProvisioningRequests", {"CleanupProvisioningRequestsOnEviction"}},
       {false, "Berth's TLS settings cannot be changed", {"TLSOptions"}},
@@ -93,6 +93,7 @@ void read_feature_gates(const Field& gates, Configuration& configuration) {
   read("ReclaimablePods", features.reclaimable_pods);
   if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
   if (!gates["AdmissionFairSharing"].boolean().value_or(true)) configuration.admission_fair_sharing.reset();
+  if (!gates["LocalQueueMetrics"].boolean().value_or(true)) configuration.metrics.local_queues = false;
 
   for (const FixedGates& fixed : fixed_gates()) {
     for (const std::string_view name : fixed.names) {

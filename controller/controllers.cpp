@@ -8,6 +8,9 @@
 #include "controller/gated/webhooks.h"
 #include "controller/jobs/job_controllers.h"
 #include "controller/jobs/job_webhooks.h"
+#include "controller/metrics/measured.h"
+#include "controller/metrics/notes.h"
+#include "controller/metrics/queue_watch.h"
 #include "controller/pods/pod_controller.h"
 #include "controller/queue_feed.h"
 #include "controller/queues/queue_controller.h"
@@ -47,6 +50,7 @@ struct Controllers::Parts {
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
               .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads)}),
+        queue_watch(given, feed, nodes, groups.pods()),
         admitter(given.config) {
     gated::warn_of_unqueued_kinds(given);
   }
@@ -70,12 +74,16 @@ struct Controllers::Parts {
   }
 
   Pace admit() {
+    const api::Instant began = runtime.loop.now();
+    bool admitted_any = false;
     for (int decided = 0; decided < decisions_per_cycle; ++decided) {
       const Outcome outcome = decide();
+      admitted_any |= outcome == Outcome::Admitted;
       if (outcome != Outcome::NothingToTry && outcome != Outcome::AwaitsReplanning) continue;
       if (decided > 0) break;
       return outcome == Outcome::NothingToTry ? Pace::Idle : Pace::SlowDown;
     }
+    metrics::note_admission_attempt(runtime, admitted_any, began);
     return Pace::KeepGoing;
   }
 
@@ -90,6 +98,7 @@ struct Controllers::Parts {
   gated::GroupController groups;
   gated::WebhookScope webhook_scope;
   PodController pods;
+  metrics::QueueWatch queue_watch;
   // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
   std::optional<api::Duration> alarm_in;
@@ -107,6 +116,7 @@ void Controllers::start() {
   parts_->groups.start();
   parts_->webhook_scope.start();
   parts_->pods.start();
+  parts_->queue_watch.start();
 }
 
 // Admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
@@ -133,9 +143,10 @@ WebhookRoutes Controllers::webhooks() {
                      parts.runtime.config);
     };
   };
-  return {{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_job)},
-          {"/mutate-pods", for_pods(gated::mutate)}, {"/validate-pods", for_pods(gated::validate)},
-          {"/mutate", protect_queue_object},         {"/validate", validate_queue_object}};
+  WebhookRoutes routes{{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_job)},
+                       {"/mutate-pods", for_pods(gated::mutate)}, {"/validate-pods", for_pods(gated::validate)},
+                       {"/mutate", protect_queue_object},         {"/validate", validate_queue_object}};
+  return metrics::measured(std::move(routes), parts_->runtime.loop, parts_->runtime.instruments);
 }
 
 }  // namespace berth::controller

@@ -10,6 +10,7 @@
 #include "api/kueue/pod_keys.h"
 #include "controller/gated/group_calls.h"
 #include "controller/jobs/job_calls.h"
+#include "controller/metrics/notes.h"
 #include "controller/writes/calls.h"
 
 namespace berth::controller::gated {
@@ -182,9 +183,22 @@ void GroupController::follow_workload(const WorkloadPtr& before, const WorkloadP
       group.parent_name = after->group->parent_name;
       group.index = after->group->index;
     }
+    if (!before) note_creation(group, *after);
   }
   const ObjectKey& key = (after ? after : before)->meta.key;
   if (groups_.contains(key)) reconciler_.add(key);
+}
+
+// A group of plain pods counts from its first.
+void GroupController::note_creation(const Group& group, const api::Workload& workload) const {
+  if (group.id.kind == GroupKind::Set) {
+    const ParentPtr parent = parent_of(group);
+    if (parent) metrics::note_workload_creation(runtime_, parent->type->kind.name, parent->meta, workload.meta);
+  } else if (!group.pods.empty()) {
+    const auto first =
+        std::ranges::min_element(group.pods, {}, [](const auto& pod) { return pod.second->meta.created; });
+    metrics::note_workload_creation(runtime_, GatedPod::kind.name, first->second->meta, workload.meta);
+  }
 }
 
 void GroupController::follow_parent(const api::PodParent& parent) {

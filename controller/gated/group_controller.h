@@ -23,6 +23,7 @@ class GroupController {
                   std::function<void(const api::ObjectKey& workload)> report_changed);
 
   void start();
+  informers::Informer<api::GatedPod>& pods() { return pods_; }
   // On any thread. An object of this kind is being made, so its CRD is there by now.
   void note_arrival(std::string_view kind);
 
@@ -74,6 +75,7 @@ class GroupController {
 
   void follow_pod(const PodPtr& before, const PodPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
+  void note_creation(const Group& group, const api::Workload& workload) const;
   void follow_parent(const api::PodParent& parent);
   void review(const Group& group);
   void review_all();

@@ -6,6 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "controller/metrics/notes.h"
 #include "controller/writes/calls.h"
 #include "informers/lenient_json.h"
 #include "scheduler/lifecycle/preemption_notices.h"
@@ -224,6 +225,8 @@ void JobController::follow_workload(const WorkloadPtr& before, const WorkloadPtr
   }
   if (is) {
     owned_[*is].push_back({.workload = after});
+    if (const JobPtr job = before ? nullptr : jobs_.get(*is))
+      metrics::note_workload_creation(runtime_, kind_.name.str(), job->meta, after->meta);
     if (const auto notes = notes_.find(*is); notes != notes_.end() && notes->second.started_at.empty())
       notes_.erase(notes);
     reconciler_.add(*is);

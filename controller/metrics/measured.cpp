@@ -11,10 +11,6 @@ namespace {
 using api::Name;
 using client::Reply;
 
-api::Duration since(api::Instant began, const client::EventLoop& loop) {
-  return std::chrono::duration_cast<api::Duration>(loop.now() - began);
-}
-
 // Removes the first segment from a path, and returns it. Empty at the end.
 std::string_view take_segment(std::string_view& path) {
   if (path.starts_with('/')) path.remove_prefix(1);
@@ -33,7 +29,7 @@ class MeasuredTransport final : public client::Transport {
                      [this, method = Name(to_string(request.method)), resource = Name(resource_of(request.path)),
                       began = loop_.now(), on_reply = std::move(on_reply)](Reply reply) mutable {
                        count(method, resource, reply);
-                       instruments_.observe(own::api_request_duration, {method, resource}, since(began, loop_));
+                       instruments_.observe(own::api_request_duration, {method, resource}, between(began, loop_.now()));
                        on_reply(std::move(reply));
                      });
   }
@@ -88,10 +84,10 @@ WebhookRoutes measured(WebhookRoutes routes, const client::EventLoop& loop, Inst
       const api::Instant began = loop.now();
       try {
         Verdict verdict = inner(review);
-        instruments->note_review(route, verdict.problems.empty(), since(began, loop));
+        instruments->note_review(route, verdict.problems.empty(), between(began, loop.now()));
         return verdict;
       } catch (const api::DecodeError&) {
-        instruments->note_review(route, /*allowed=*/false, since(began, loop));
+        instruments->note_review(route, /*allowed=*/false, between(began, loop.now()));
         throw;
       }
     };

@@ -63,4 +63,8 @@ class Sheet {
 
 inline double in_seconds(api::Duration time) { return std::chrono::duration<double>(time).count(); }
 
+inline api::Duration between(api::Instant from, api::Instant to) {
+  return std::chrono::duration_cast<api::Duration>(to - from);
+}
+
 }  // namespace berth::controller::metrics

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "controller/metrics/notes.h"
 #include "controller/pods/requests.h"
 #include "scheduler/placement/batch.h"
 
@@ -107,6 +108,7 @@ Step Binder::give_up(Attempts::iterator entry) {
   if (now < attempt.in_doubt_until)
     return {.again_after = std::chrono::ceil<api::Duration>(attempt.in_doubt_until - now)};
   if (attempt.failure) {
+    metrics::note_failed_binding(runtime_);
     tell_failure(attempt, *attempt.failure);
     intake_.retry_later(*attempt.binding.pod);
   } else {
@@ -167,6 +169,7 @@ Binder::Attempts::iterator Binder::find(const api::Pod& pod) {
 // On the reply or on the watch, whichever tells first.
 void Binder::succeed(Attempts::iterator entry) {
   const Binding& binding = entry->second.binding;
+  metrics::note_binding(runtime_, entry->second.began);
   runtime_.events.record(
       {.regarding = api::ref_of(*binding.pod),
        .reason = "Scheduled",

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "controller/metrics/notes.h"
 #include "controller/pods/requests.h"
 
 namespace berth::controller::pods {
@@ -89,6 +90,7 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
 void Evictor::finish(Victims::iterator entry) {
   const Eviction& eviction = entry->second.eviction;
   if (entry->second.delete_sent) {
+    metrics::note_preempted_pod(runtime_);
     runtime_.events.record(
         {.regarding = api::ref_of(*eviction.victim),
          .reason = "Preempted",

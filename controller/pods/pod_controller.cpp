@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "controller/metrics/notes.h"
 #include "controller/pods/binder.h"
 #include "controller/pods/evictor.h"
 #include "scheduler/placement/batch.h"
@@ -35,6 +36,7 @@ class PodController::Parts {
     reporter_.start();
     binder_.start();
     evictor_.start();
+    metrics::show_placement(runtime_, feed_.nodes, feed_.pods);
     wake_all_later();
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/backoff.h"
+#include "controller/metrics/notes.h"
 #include "controller/runtime/work_queue.h"
 
 namespace berth::controller {
@@ -67,6 +68,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
 
   void start() {
     started_ = true;
+    metrics::show_work_queue(runtime_, name_, [this] { return queue_.waiting(); });
     if (!runtime_.may_act()) {
       runtime_.mandate->when_granted([this] {
         for (const api::ObjectKey& key : std::exchange(put_off_, {})) queue_.add(key);

@@ -24,6 +24,7 @@ class WorkQueue {
   void add_after(const api::ObjectKey& key, api::Duration delay);
 
   bool has_waiting() const { return !line_.empty(); }
+  std::size_t waiting() const { return line_.size(); }
   // Only while a key is waiting.
   [[nodiscard]] api::ObjectKey claim();
   void finish(const api::ObjectKey& key);

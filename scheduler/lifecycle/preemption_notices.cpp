@@ -27,6 +27,15 @@ std::string describe(const api::Pod& pod) {
   return fmt::format("pod {} (priority {}), which belongs to no queue", pod.meta.key.string(), pod.priority);
 }
 
+// The value that follows a label in the message of the `Preempted` condition. Empty if there is none.
+std::string_view stated_after(std::string_view label, const api::Workload& victim) {
+  const api::Condition* preempted = victim.status.conditions.if_true(api::condition::preempted);
+  std::string_view message = preempted != nullptr ? preempted->message.str() : "";
+  if (!message.contains(label)) return {};
+  message.remove_prefix(message.find(label) + label.size());
+  return message.substr(0, message.find_first_of(",;)"));
+}
+
 }  // namespace
 
 std::string preemption_message(const cache::Preemption& preemption) {
@@ -40,13 +49,11 @@ std::string preemption_message(const cache::Preemption& preemption) {
       preemption.victim_path);
 }
 
-api::Name preemptor_uid(const api::Workload& victim) {
-  constexpr std::string_view before = "(UID: ";
-  const api::Condition* preempted = victim.status.conditions.if_true(api::condition::preempted);
-  std::string_view message = preempted != nullptr ? preempted->message.str() : "";
-  if (!message.contains(before)) return {};
-  message.remove_prefix(message.find(before) + before.size());
-  return message.substr(0, message.find_first_of(",)"));
+api::Name preemptor_uid(const api::Workload& victim) { return stated_after("(UID: ", victim); }
+
+api::Name preemptor_queue(const api::Workload& victim) {
+  const std::string_view path = stated_after("preemptor path: ", victim);
+  return path.substr(path.rfind('/') + 1);
 }
 
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {

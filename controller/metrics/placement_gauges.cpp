@@ -1,0 +1,75 @@
+#include "controller/metrics/placement_gauges.h"
+
+#include <algorithm>
+#include <set>
+
+#include "controller/metrics/own.h"
+#include "scheduler/placement/decisions.h"
+
+namespace berth::controller::metrics {
+namespace {
+
+using api::Name;
+namespace waiting_reason = scheduler::placement::waiting_reason;
+
+const Name gated = "SchedulingGated";
+const Name untried = "Untried";
+const std::array<Name, 4> stated_reasons{waiting_reason::unschedulable, waiting_reason::admission,
+                                         waiting_reason::predecessor, waiting_reason::error};
+
+// Others may write any reason into a pod's status.
+const Name& reason_of(const api::Pod& pod) {
+  if (pod.gated) return gated;
+  return std::ranges::find(stated_reasons, pod.waiting_reason) == stated_reasons.end() ? untried : pod.waiting_reason;
+}
+
+// Sums are kept exact until the end, so that ten pods of 100m make 1.
+struct Holding {
+  void add(const cache::Gang& gang) {
+    if (gang.lacks_room()) ++lacking;
+    for (const cache::HeldSet& set : gang.sets) {
+      if (set.places.empty()) continue;
+      places += set.places.size();
+      for (const auto& [resource, amount] : set.shape->requests) {
+        resources[resource] += api::Total{amount} * set.places.size();
+      }
+    }
+  }
+
+  std::int32_t lacking = 0;
+  std::size_t places = 0;
+  api::NameMap<api::Total> resources;
+};
+
+}  // namespace
+
+void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, Sheet& sheet) {
+  std::unordered_map<Name, Holding> holdings;
+  for (const auto& [key, gang] : nodes.rooms().gangs()) {
+    const cache::WorkloadEntry* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
+    if (entry != nullptr) holdings[entry->filing.cluster_queue].add(gang);
+  }
+  for (const auto& [key, queue] : queues.catalog().cluster_queues) {
+    const Holding& holding = holdings[key.name];
+    sheet.set(own::held_pods, {key.name}, static_cast<double>(holding.places));
+    sheet.set(own::lacking_room, {key.name}, holding.lacking);
+    for (const auto& [resource, total] : holding.resources) {
+      sheet.set(own::held_resources, {key.name, resource}, cache::in_whole_units(resource, total));
+    }
+  }
+  std::set<cache::NodeId> kept;
+  for (const cache::Footing& footing : nodes.kept_room()) kept.insert(footing.node);
+  sheet.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
+}
+
+void clear_pending_pods(Sheet& sheet) {
+  for (const Name& reason : stated_reasons) sheet.set(own::pending_pods, {reason}, 0);
+  for (const Name& reason : {gated, untried}) sheet.set(own::pending_pods, {reason}, 0);
+}
+
+void count_if_pending(const api::Pod& pod, const Name& scheduler_name, Sheet& sheet) {
+  if (!pod.node_name.empty() || pod.scheduler_name != scheduler_name || pod.meta.deleted) return;
+  sheet.add(own::pending_pods, {reason_of(pod)});
+}
+
+}  // namespace berth::controller::metrics

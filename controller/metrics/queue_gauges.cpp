@@ -1,0 +1,210 @@
+#include "controller/metrics/queue_gauges.h"
+
+#include <limits>
+#include <unordered_set>
+
+#include "cache/queues/shares.h"
+#include "controller/metrics/kueue.h"
+#include "controller/metrics/queue_counters.h"
+#include "scheduler/lifecycle/queue_status.h"
+
+namespace berth::controller::metrics {
+namespace {
+
+using api::Name;
+using cache::in_whole_units;
+using cache::QueueTally;
+using cache::QuotaNode;
+
+const Name active = "active";
+const Name inadmissible = "inadmissible";
+
+// What the Context's own tally of a queue does not say.
+struct Backlog {
+  // The pending Workloads that are not set aside until something changes.
+  std::int32_t in_line = 0;
+  std::int32_t finished = 0;
+  api::NameMap<api::Total> demand;
+};
+
+double share_in(const QuotaNode& node) {
+  const cache::Share share = cache::share_of(node);
+  return share.boundless ? std::numeric_limits<double>::quiet_NaN() : share.value;
+}
+
+double limit_in_whole_units(const Name& resource, std::optional<api::Amount> limit) {
+  return limit ? in_whole_units(resource, *limit) : std::numeric_limits<double>::infinity();
+}
+
+double total_in(const QueueTally::Totals& totals, const api::FlavorResource& key) {
+  const auto found = totals.find(key);
+  return found == totals.end() ? 0 : in_whole_units(key.resource, found->second);
+}
+
+Name parent_of(const QuotaNode& node) { return node.parent == nullptr ? Name() : node.parent->name; }
+
+class Reader {
+ public:
+  Reader(const cache::QueueState& queues, const config::Configuration& config, Sheet& sheet)
+      : queues_(queues), catalog_(queues.catalog()), config_(config), sheet_(sheet) {}
+
+  void count(const api::Workload& workload) {
+    if (workload.status.is_finished()) return count_finished(workload);
+    if (workload.status.reservation() != nullptr) return;
+    const cache::WorkloadEntry* entry = queues_.find(workload.meta.key);
+    if (entry != nullptr && entry->filing.phase == cache::Filing::Phase::Pending) count_pending(*entry);
+  }
+
+  void read_all() {
+    std::unordered_set<const QuotaNode*> roots;
+    for (const auto& [key, queue] : catalog_.cluster_queues) {
+      read(*queue);
+      roots.insert(queues_.quota().root_of(key.name));
+    }
+    for (const auto& [key, queue] : catalog_.local_queues) {
+      if (is_exposed(*queue, config_.metrics)) read(*queue);
+    }
+    for (const auto& [key, cohort] : catalog_.cohorts) roots.insert(&queues_.quota().cohort(key.name)->root());
+    for (const QuotaNode* root : roots) {
+      if (root->is_cohort && !root->cyclic) read_subtree(*root);
+    }
+  }
+
+ private:
+  void count_finished(const api::Workload& workload) {
+    const api::LocalQueue* local = catalog_.local_queues.find(cache::local_queue_of(workload));
+    if (local == nullptr) return;
+    ++by_local_queue_[local->meta.key].finished;
+    ++by_cluster_queue_[local->spec.cluster_queue].finished;
+  }
+
+  void count_pending(const cache::WorkloadEntry& entry) {
+    Backlog& backlog = by_cluster_queue_[entry.filing.cluster_queue];
+    if (is_in_line(entry)) {
+      ++backlog.in_line;
+      ++by_local_queue_[entry.filing.local_queue].in_line;
+    }
+    if (!config_.metrics.cluster_queue_resources || !entry.demand) return;
+    const api::Workload& workload = *entry.workload;
+    for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
+      for (const auto& [resource, amount] : entry.demand->per_pod[i]) {
+        backlog.demand[resource] += api::Total{amount} * workload.needed(workload.pod_sets[i]);
+      }
+    }
+  }
+
+  // Kueue sets aside neither a preemptor nor any Workload of a StrictFIFO queue.
+  bool is_in_line(const cache::WorkloadEntry& entry) const {
+    if (!entry.filing.place) return false;
+    return !entry.wait || entry.claim || catalog_.cluster_queues.named(entry.filing.cluster_queue)->spec.strict_fifo;
+  }
+
+  void read(const api::ClusterQueue& queue) {
+    const Name& name = queue.meta.key.name;
+    const QueueTally& tally = queues_.cluster_tally(name);
+    const Backlog& backlog = by_cluster_queue_[name];
+    sheet_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
+    sheet_.set(kueue::pending.cluster, {name, inadmissible}, tally.pending - backlog.in_line);
+    sheet_.set(kueue::reserving.cluster, {name}, tally.reserving);
+    sheet_.set(kueue::admitted.cluster, {name}, tally.admitted);
+    sheet_.set(kueue::finished.cluster, {name}, backlog.finished);
+    sheet_.set(kueue::preemption_skips, {name}, 0);
+
+    for (const char* each : {"pending", "active", "terminating"}) sheet_.set(kueue::queue_status, {name, each}, 0);
+    const char* status = queues_.activity(name)->active ? "active" : "pending";
+    sheet_.set(kueue::queue_status, {name, queue.meta.deleted ? "terminating" : status}, 1);
+
+    const QuotaNode& node = *queues_.quota().queue(name);
+    const Name root = node.root().is_cohort && !node.root().cyclic ? node.root().name : Name();
+    sheet_.set(kueue::queue_info, {name, queue.spec.cohort, root}, 1);
+    if (!config_.metrics.cluster_queue_resources) return;
+    read_quota(queue, tally);
+    for (const auto& [resource, total] : backlog.demand) {
+      sheet_.set(kueue::queue_demand, {name, resource}, in_whole_units(resource, total));
+    }
+    if (config_.fair_sharing) sheet_.set(kueue::queue_share, {name, queue.spec.cohort}, share_in(node));
+  }
+
+  void read_quota(const api::ClusterQueue& queue, const QueueTally& tally) {
+    for (const api::ResourceGroup& group : queue.spec.groups) {
+      for (const auto& [flavor, quotas] : group.flavors) {
+        for (const api::ResourceQuota& quota : quotas) {
+          const Name& resource = quota.resource;
+          const Labels labels{queue.meta.key.name, queue.spec.cohort, flavor, resource};
+          sheet_.set(kueue::nominal_quota, labels, in_whole_units(resource, quota.nominal));
+          sheet_.set(kueue::borrowing_limit, labels, limit_in_whole_units(resource, quota.borrowing_limit));
+          sheet_.set(kueue::lending_limit, labels, limit_in_whole_units(resource, quota.lending_limit));
+          sheet_.set(kueue::queue_reservation, labels, total_in(tally.reservation, {flavor, resource}));
+          sheet_.set(kueue::queue_usage, labels, total_in(tally.usage, {flavor, resource}));
+          sheet_.set(kueue::queue_demand, {queue.meta.key.name, resource}, 0);
+        }
+      }
+    }
+  }
+
+  void read(const api::LocalQueue& queue) {
+    const auto& [ns, name] = queue.meta.key;
+    const api::QueueStatus status = scheduler::status_of(queue, queues_, config_, {});
+    const Backlog& backlog = by_local_queue_[queue.meta.key];
+    sheet_.set(kueue::pending.local, {name, ns, active}, backlog.in_line);
+    sheet_.set(kueue::pending.local, {name, ns, inadmissible}, status.pending - backlog.in_line);
+    sheet_.set(kueue::reserving.local, {name, ns}, status.reserving);
+    sheet_.set(kueue::admitted.local, {name, ns}, status.admitted);
+    sheet_.set(kueue::finished.local, {name, ns}, backlog.finished);
+
+    for (const char* each : {"True", "False", "Unknown"}) sheet_.set(kueue::local_status, {name, ns, each}, 0);
+    sheet_.set(kueue::local_status, {name, ns, to_string(status.conditions.find(api::condition::active)->status)}, 1);
+
+    read_rows(kueue::local_reservation, queue.meta.key, status.reservation);
+    read_rows(kueue::local_usage, queue.meta.key, status.usage);
+    if (config_.admission_fair_sharing) {
+      sheet_.set(kueue::past_usage, {name, ns, queue.spec.cluster_queue}, queues_.past_usage(queue.meta.key));
+    }
+  }
+
+  void read_rows(const Metric& metric, const api::ObjectKey& queue, const std::vector<api::FlavorUsage>& flavors) {
+    for (const auto& [flavor, rows] : flavors) {
+      for (const api::ResourceUsage& row : rows) {
+        sheet_.set(metric, {queue.name, queue.ns, flavor, row.resource}, in_whole_units(row.resource, row.total));
+      }
+    }
+  }
+
+  // Returns the admitted Workloads and the reservations below the node. As in Kueue, amounts of zero are left out.
+  QueueTally read_subtree(const QuotaNode& node) {
+    if (!node.is_cohort) return queues_.cluster_tally(node.name);
+    QueueTally sum;
+    for (const QuotaNode* child : node.children) {
+      const QueueTally part = read_subtree(*child);
+      sum.admitted += part.admitted;
+      for (const auto& [key, total] : part.reservation) sum.reservation[key] += total;
+    }
+    sheet_.set(kueue::cohort_info, {node.name, parent_of(node), node.root().name}, 1);
+    sheet_.set(kueue::cohort_admitted, {node.name}, sum.admitted);
+    if (config_.fair_sharing) sheet_.set(kueue::cohort_share, {node.name}, share_in(node));
+    const auto read_amount = [&](const Metric& metric, const api::FlavorResource& key, api::Total total) {
+      if (total > 0) sheet_.set(metric, {node.name, key.flavor, key.resource}, in_whole_units(key.resource, total));
+    };
+    for (const auto& [key, account] : node.accounts) read_amount(kueue::cohort_quota, key, account.subtree);
+    for (const auto& [key, total] : sum.reservation) read_amount(kueue::cohort_reservation, key, total);
+    return sum;
+  }
+
+  const cache::QueueState& queues_;
+  const cache::QueueCatalog& catalog_;
+  const config::Configuration& config_;
+  Sheet& sheet_;
+  std::unordered_map<Name, Backlog> by_cluster_queue_;
+  std::unordered_map<api::ObjectKey, Backlog> by_local_queue_;
+};
+
+}  // namespace
+
+void read_queues(const cache::QueueState& queues, std::span<const api::Workload* const> workloads,
+                 const config::Configuration& config, Sheet& sheet) {
+  Reader reader(queues, config, sheet);
+  for (const api::Workload* workload : workloads) reader.count(*workload);
+  reader.read_all();
+}
+
+}  // namespace berth::controller::metrics

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "cache/queues/context.h"
+#include "config/configuration.h"
+#include "controller/metrics/sheet.h"
+
+namespace berth::controller::metrics {
+
+// Kueue's gauges for every ClusterQueue, LocalQueue and cohort that exists. `workloads` are all that `queues` knows.
+void read_queues(const cache::QueueState& queues, std::span<const api::Workload* const> workloads,
+                 const config::Configuration& config, Sheet& sheet);
+
+}  // namespace berth::controller::metrics
