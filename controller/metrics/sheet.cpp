@@ -12,8 +12,8 @@ std::size_t Sheet::Hash::operator()(const Series& series) const {
 
 Reading& Sheet::open(const Metric& metric, const Labels& labels) {
   Series series{&metric, labels};
-  if (readings_.size() >= limit_ && !metric.labels.front().empty() && !readings_.contains(series)) {
-    series.labels.fill("other");
+  if (readings_.size() >= limit_ && !readings_.contains(series)) {
+    std::ranges::replace_if(series.labels, [](const api::Name& label) { return !label.empty(); }, api::Name("other"));
   }
   return readings_[std::move(series)];
 }

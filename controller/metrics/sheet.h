@@ -34,7 +34,7 @@ struct Reading {
 // The readings of some series. It never locks.
 class Sheet {
  public:
-  // Once it has `limit` series, all further ones of a metric are counted as one, whose labels are all `other`.
+  // Once it has `limit` series, further ones have `other` in place of every label that is not empty.
   explicit Sheet(std::size_t limit = std::numeric_limits<std::size_t>::max()) : limit_(limit) {}
 
   void add(const Metric& metric, const Labels& labels = {}, double amount = 1) { open(metric, labels).value += amount; }

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "controller/metrics/sheet.h"
+
+namespace berth::test {
+
+inline constexpr double absent = -1;
+
+inline double value_of(const controller::metrics::Sheet& sheet, const controller::metrics::Metric& metric,
+                       const controller::metrics::Labels& labels = {}) {
+  const controller::metrics::Reading* reading = sheet.find(metric, labels);
+  return reading == nullptr ? absent : reading->value;
+}
+
+// How many series have this as the value of any label.
+inline std::ptrdiff_t mentions(const controller::metrics::Sheet& sheet, const api::Name& value) {
+  return std::ranges::count_if(sheet, [&](const auto& row) { return std::ranges::count(row.first.labels, value) > 0; });
+}
+
+}  // namespace berth::test
