@@ -5,7 +5,7 @@ unoptimised = ['optimization=0']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
 # Each folder is one program, so that a change rebuilds only the tests that can see it.
-programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation']
+programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation', 'conversion']
 programs += 'metrics'
 foreach name : programs
   test_sources = []
