@@ -15,6 +15,9 @@ using nlohmann::json;
 
 // Tools that are written for Kueue clear an admission by applying under this name without one.
 constexpr std::string_view admission_manager = "kueue-admission";
+// Kueue leaves reclaimable pods out when it applies under that name. If they were that name's, its every write would
+// try to remove them, which its own webhook refuses: it could not evict what Berth had admitted.
+constexpr std::string_view reclaimable_manager = "kueue-reclaimable-pods";
 
 bool is_berths(const api::Name& type) {
   return type == condition::quota_reserved || type == condition::admitted || type == condition::evicted ||
@@ -26,7 +29,9 @@ bool is_berths(const api::Name& type) {
 bool removes_something(const WorkloadStatus& stored, const WorkloadStatus& wanted) {
   const auto is_erased = [&](const api::Condition& was) { return wanted.conditions.find(was.type) == nullptr; };
   const auto is_reset = [&](const api::CheckState& was) { return std::ranges::count(wanted.checks, was) == 0; };
-  return (stored.admission && stored.admission != wanted.admission) ||
+  // A new layout is applied, since Kueue could not clear an admission that a merge patch had written part of.
+  const bool keeps_quota = stored.reservation() != nullptr && wanted.reservation() != nullptr;
+  return (stored.admission && stored.admission != wanted.admission && !keeps_quota) ||
          (stored.requeue_count && !wanted.requeue_count) || (stored.requeue_at && !wanted.requeue_at) ||
          (stored.past_execution_seconds && !wanted.past_execution_seconds) ||
          stored.reclaimable.size() > wanted.reclaimable.size() || std::ranges::any_of(stored.conditions, is_erased) ||
@@ -60,11 +65,18 @@ Call status_call(const api::Workload& workload, const WorkloadStatus& wanted, bo
                       "status");
   }
   WorkloadStatus own = wanted;
+  own.reclaimable = workload.status.reclaimable;
+  // Where more than these has changed, they are left to the next write.
+  if (own == workload.status) {
+    const WorkloadStatus reclaimable{.reclaimable = wanted.reclaimable};
+    return apply_call(api::Workload::kind, workload.meta, {{"status", reclaimable}}, reclaimable_manager, "status");
+  }
+  own.reclaimable = {};
   for (const api::Condition& stated : wanted.conditions) {
     const bool of_its_group = has_job && stated.type == condition::waiting_for_replacement_pods;
     if (!is_berths(stated.type) && !of_its_group) own.conditions.erase(stated.type);
   }
-  if (!has_job) own.reclaimable = {};
+
   return apply_call(api::Workload::kind, workload.meta, {{"status", own}}, admission_manager, "status");
 }
 
