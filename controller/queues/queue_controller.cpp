@@ -71,6 +71,7 @@ QueueController::Keeper<Object>::Keeper(Runtime& runtime, cache::Context& contex
   objects.on_change([this](const auto& before, const auto& after) {
     if (after) return reconciler_.add(after->meta.key);
     last_writes_.erase(before->meta.key);
+    dropped_.erase(before->meta.key);
     reminders_.forget(before->meta.key);
   });
 }
@@ -99,7 +100,7 @@ template <typename Object>
 Step QueueController::Keeper<Object>::update_status(const Object& object, const QueueState& queues) {
   if constexpr (requires { object.status; }) {
     const api::QueueStatus wanted = scheduler::status_of(object, queues, runtime_.config, runtime_.loop.wall_time());
-    if (wanted == object.status) return {};
+    if (wanted == object.status || was_dropped(object.meta, wanted)) return {};
     const api::Instant now = runtime_.loop.now();
     api::Instant& last_write = last_writes_[object.meta.key];
     if (wanted.conditions == object.status.conditions && now < last_write + status_interval) {
@@ -107,9 +108,26 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
     }
     last_write = now;
     const nlohmann::json status = api::patch_between(object.status, wanted, !std::is_same_v<Object, api::LocalQueue>);
-    return {.call = merge_call(Object::kind, object.meta, {{"status", status}}, "status")};
+    Call call = merge_call(Object::kind, object.meta, {{"status", status}}, "status");
+    if constexpr (std::is_same_v<Object, api::Cohort>) {
+      call.then = [this, key = object.meta.key, wanted](const client::Response& response) {
+        if (response.outcome() != client::Outcome::Done) return;
+        api::JsonParser parser;
+        const api::Json stored = parser.parse(response.body);
+        dropped_.erase(key);
+        if (!stored["status"]["conditions"]) dropped_[key] = {stored["metadata"]["uid"].name(), wanted.weighted_share};
+      };
+    }
+    return {.call = std::move(call)};
   }
   return {};
+}
+
+// Kueue's own CRD keeps nothing of a Cohort's status but its share, and the rest must not be sent over and over.
+template <typename Object>
+bool QueueController::Keeper<Object>::was_dropped(const api::ObjectMeta& meta, const api::QueueStatus& wanted) const {
+  const auto found = dropped_.find(meta.key);
+  return found != dropped_.end() && found->second == Dropped{meta.uid, wanted.weighted_share};
 }
 
 template <typename Object>

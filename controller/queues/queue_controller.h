@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -31,14 +33,24 @@ class QueueController {
     void review_all();
 
    private:
+    // A write of which the API server kept the share alone.
+    struct Dropped {
+      api::Name uid;
+      std::optional<std::int64_t> weighted_share;
+
+      bool operator==(const Dropped&) const = default;
+    };
+
     Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
     Step update_status(const Object& object, const cache::QueueState& queues);
     Step warn_of_unsupported(const Object& object);
+    bool was_dropped(const api::ObjectMeta& meta, const api::QueueStatus& wanted) const;
 
     Runtime& runtime_;
     cache::Context& context_;
     informers::Informer<Object>& objects_;
     std::unordered_map<api::ObjectKey, api::Instant> last_writes_;
+    std::unordered_map<api::ObjectKey, Dropped> dropped_;
     Reminders reminders_;
     Reconciler reconciler_;
   };
