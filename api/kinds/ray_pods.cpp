@@ -12,9 +12,9 @@ Json first_container(Json pod) {
   return {};
 }
 
-json submitter_container(Json head) {
+json submitter_container() {
   return {{"name", "ray-job-submitter"},
-          {"image", first_container(head)["image"].text()},
+
           {"resources",
            {{"requests", {{"cpu", "500m"}, {"memory", "200Mi"}}}, {"limits", {{"cpu", "1"}, {"memory", "1Gi"}}}}}};
 }
@@ -41,12 +41,14 @@ std::string ray_head(Json head, RayHeadExtras extras) {
     raise_request(containers.front(), resources, "cpu", "200m");
     raise_request(containers.front(), resources, "memory", "256Mi");
   }
-  if (extras.submitter) containers.push_back(submitter_container(head));
+  // Without an image, as Kueue lists it, so that Kueue takes the Workload for its own.
+  if (extras.submitter) containers.push_back(submitter_container());
   return pod.dump();
 }
 
 std::string ray_submitter(Json head) {
-  json spec{{"restartPolicy", "Never"}, {"containers", json::array({submitter_container(head)})}};
+  json spec{{"restartPolicy", "Never"}, {"containers", json::array({submitter_container()})}};
+  spec["containers"][0]["image"] = first_container(head)["image"].text();
   // It runs the head's image, and belongs to the head's scheduler.
   for (const char* field : {"imagePullSecrets", "schedulerName"}) {
     if (const Json value = head["spec"][field]) spec[field] = json::parse(value.dump());

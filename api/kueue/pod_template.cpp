@@ -78,7 +78,11 @@ PodTemplate PodTemplate::decode(Json json) {
 }
 
 bool PodTemplate::runs_the_same(const PodTemplate& other) const {
-  return images == other.images && resources == other.resources;
+  // A container that an operator adds is listed without its image.
+  const auto agree = [](const Name& one, const Name& another) {
+    return one == another || one.empty() || another.empty();
+  };
+  return std::ranges::equal(images, other.images, agree) && resources == other.resources;
 }
 
 }  // namespace berth::api

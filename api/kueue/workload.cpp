@@ -1,5 +1,7 @@
 #include "api/kueue/workload.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <mutex>
 #include <unordered_map>
@@ -7,6 +9,7 @@
 #include "api/keys.h"
 #include "api/kueue/job.h"
 #include "api/kueue/pod_keys.h"
+#include "api/kueue/pod_parent.h"
 #include "api/kueue/unsupported.h"
 
 namespace berth::api {
@@ -90,23 +93,65 @@ WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
   return status;
 }
 
+// From a name such as `leaderworkerset-llm-3-0f1e2`.
+std::string_view group_index_in(std::string_view name) {
+  name = name.substr(0, name.rfind('-'));
+  return name.substr(name.rfind('-') + 1);
+}
+
+// What an older Kueue made lacks the annotations, but has its parent among its owners.
+void infer_parent(Json metadata, GroupMarks& marks) {
+  for (const Json owner : metadata["ownerReferences"].items()) {
+    for (const ParentType* type : {&parent_type::stateful_set, &parent_type::leader_worker_set}) {
+      if (owner["kind"].text() != type->kind.name || owner["apiVersion"].text() != type->kind.api_version) continue;
+      marks.parent_type = type->annotation();
+      marks.parent_name = owner["name"].name();
+    }
+  }
+}
+
 std::shared_ptr<const GroupMarks> decode_group(Json metadata) {
   const Json notes = metadata["annotations"];
   if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
-  std::vector<Name> pods;
+  GroupMarks marks{.parent_type = notes[annotation::parent_type.str()].name(),
+                   .parent_name = notes[annotation::parent_name.str()].name()};
   for (const Json owner : metadata["ownerReferences"].items()) {
-    if (owner["kind"].text() == Pod::kind.name) pods.push_back(owner["uid"].name());
+    if (owner["kind"].text() == Pod::kind.name) marks.owners.push_back(owner["uid"].name());
   }
-  return std::make_shared<const GroupMarks>(std::move(pods), notes[annotation::parent_type.str()].name(),
-                                            notes[annotation::parent_name.str()].name(),
-                                            parse_positive(notes[annotation::group_index.str()].text()).value_or(0));
+  if (marks.parent_type.empty()) infer_parent(metadata, marks);
+  if (parent_type::of_annotation(marks.parent_type.str()) == &parent_type::leader_worker_set) {
+    const std::string_view index = notes[annotation::group_index.str()].text(group_index_in(metadata["name"].text()));
+    marks.index = parse_positive(index).value_or(0);
+  }
+  return std::make_shared<const GroupMarks>(std::move(marks));
+}
+
+// The API server gives each pod's token volume a random name. Without that, the pods of one Deployment have one
+// template, and wait as one. The stored name must stay, since Kueue compares a pod's containers with its Workload's.
+std::size_t hash_without_token_name(Json json) {
+  constexpr std::string_view stem = "kube-api-access-";
+  constexpr std::size_t random_letters = 5;
+  const auto is_token = [&](Json volume) {
+    if (!volume.is_object() || !volume["name"].is_text()) return false;
+    return volume["name"].text().starts_with(stem) && volume["name"].text().size() == stem.size() + random_letters;
+  };
+  if (!json.is_object() || !json["spec"].is_object() || !json["spec"]["volumes"].is_list()) return json.hash();
+  for (const Json volume : json["spec"]["volumes"].items()) {
+    if (!is_token(volume) || !volume["projected"]) continue;
+    const std::string named = fmt::format(R"("name":"{}")", volume["name"].text());
+    std::string text = json.dump();
+    for (std::size_t at = text.find(named); at != std::string::npos; at = text.find(named, at))
+      text.erase(at, named.size());
+    return std::hash<std::string>{}(text);
+  }
+  return json.hash();
 }
 
 // Every status write brings a Workload's templates back, and most Workloads are alike.
 class TemplatePool {
  public:
   std::shared_ptr<const PodTemplate> get(Json json) {
-    const std::size_t hash = json.hash();
+    const std::size_t hash = hash_without_token_name(json);
     const std::scoped_lock hold(mutex_);
     if (by_hash_.size() >= sweep_at_) {
       std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });

@@ -32,20 +32,6 @@ void for_each_in(json& object, const char* list, Visit visit) {
   if (const auto found = object.find(list); found != object.end()) std::ranges::for_each(*found, visit);
 }
 
-// The API server gives each pod's token volume a random name. Without that, the pods of one Deployment have one
-// template, and wait as one.
-void level_token_volume(json& spec) {
-  constexpr std::string_view stem = "kube-api-access";
-  const auto level = [&](json& named) {
-    const std::string name = named.value("name", "");
-    if (name.starts_with(stem) && name.size() == stem.size() + std::string_view("-xxxxx").size()) named["name"] = stem;
-  };
-  for_each_in(spec, "volumes", level);
-  for (const char* list : {"initContainers", "containers"}) {
-    for_each_in(spec, list, [&](json& container) { for_each_in(container, "volumeMounts", level); });
-  }
-}
-
 // An empty volume keeps the mounts valid.
 void drop_unshared_claims(json& spec, const std::vector<Name>& shared) {
   for_each_in(spec, "volumes", [&](json& volume) {
@@ -70,7 +56,7 @@ json template_of(const Blueprint::PodSet& pod_set, api::Json model) {
   for (const api::Json note : model["metadata"]["annotations"].members()) {
     if (bears_on_placement(note.key())) pod["metadata"]["annotations"][note.key()] = note.text();
   }
-  level_token_volume(pod["spec"]);
+
   drop_unshared_claims(pod["spec"], pod_set.claims);
   drop_own_gates(pod["spec"]);
   return pod;

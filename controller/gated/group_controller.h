@@ -82,6 +82,8 @@ class GroupController {
 
   void file(const PodPtr& pod);
   void unfile(const api::ObjectKey& pod);
+  api::Name workload_name_of(const api::PodParent& parent, std::int32_t index) const;
+  api::Name workload_name_of_stateful_set(const api::ObjectKey& key, const api::Name& uid) const;
   Identity identity_of(const api::GatedPod& pod) const;
   Group& group_for(const Identity& id);
   // Null for a Workload that is none of theirs.

@@ -170,6 +170,10 @@ void mark_parent(json& object, const ParentType& type, const Review& review, con
   for (const ParentTemplate& each : templates) {
     json& pod = template_in(object, each);
     mark_template(pod["metadata"], type, labels);
+    // Kueue would add this at the first edit after a return to it, and so replace every pod.
+    json& notes = pod["metadata"]["annotations"];
+    if (!review.old_object && each.pod_set == api::pod_set_name::worker && !notes.contains(topology_key::group))
+      notes[topology_key::index_offset] = "1";
     if (!scheduler.empty()) pod["spec"]["schedulerName"] = scheduler;
   }
 }

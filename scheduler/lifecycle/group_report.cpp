@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/keys.h"
 #include "api/kueue/pod_keys.h"
 #include "scheduler/admission/planned_pods.h"
 
@@ -135,6 +136,25 @@ std::optional<api::PodSetAssignment> assignment_of(const api::Name& pod_set, con
   return assignment;
 }
 
+// Berth has no need of these. Kueue tells a set's pods by them, and cannot add them to a pod that has started.
+void mark_for_kueue(api::Amendable& pod, const api::Name& pod_set, const api::Workload& workload) {
+  namespace annotation = api::annotation;
+  std::int64_t size = 0;
+  for (const api::PodSet& each : workload.pod_sets) size += each.count;
+  pod.annotations[api::label::group_name] = workload.meta.key.name;
+  pod.annotations[api::label::prebuilt_workload] = workload.meta.key.name;
+  pod.annotations[annotation::group_size] = std::to_string(size);
+  pod.annotations[annotation::role] = pod_set;
+  pod.annotations[annotation::serving] = "true";
+  if (workload.pod_sets.size() == 1) pod.annotations[annotation::fast_admission] = "true";
+  const auto label = [&](const api::Name& key, const api::Name& value) {
+    if (!value.empty() && api::is_label_value(value.str())) pod.labels[key] = value;
+  };
+  label(api::label::queue_name, workload.queue);
+  if (workload.priority_class && workload.priority_class->for_workloads)
+    label(api::label::priority_class, workload.priority_class->name);
+}
+
 }  // namespace
 
 JobReport report_on(const GroupSituation& situation, const Roster& roster) {
@@ -171,6 +191,7 @@ std::expected<api::Amendable, std::string> started_form(const GatedPod& pod, con
   std::erase(base.scheduling_gates, api::admission_gate);
   auto form = amend(std::move(base), workload, workload.status.reservation()->cluster_queue, *assignment, catalog);
   if (form && !steerable) std::erase(form->scheduling_gates, api::topology_gate);
+  if (form && pod.is_of_a_set()) mark_for_kueue(*form, pod_set, workload);
   return form;
 }
 

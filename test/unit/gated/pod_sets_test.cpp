@@ -48,16 +48,42 @@ TEST_CASE("a role's name is the one that Kueue gives") {
         "4b0469f7");
 }
 
-TEST_CASE("a lone pod is one pod set, without its gate or its random volume name") {
+TEST_CASE("a lone pod is one pod set, without its gate") {
   World world(GroupKind::Lone);
-  world.add({.name = "a",
-             .cpus = 2,
-             .annotations = "'kueue.x-k8s.io/podset-preferred-topology':'rack','note':'long',",
-             .spec = "'volumes':[{'name':'kube-api-access-x7k2p'}],"});
+  world.add(
+      {.name = "a", .cpus = 2, .annotations = "'kueue.x-k8s.io/podset-preferred-topology':'rack','note':'long',"});
   CHECK(pod_sets(world) == "main:1x2000@pod-group-pod-index");
   CHECK(first_template(world).amendable.scheduling_gates.empty());
   CHECK(first_template(world).amendable.annotations.size() == 1);
-  CHECK_THAT(world.workload_json, Contains(json("'preferred':'rack'")) && !Contains("x7k2p"));
+  CHECK_THAT(world.workload_json, Contains(json("'preferred':'rack'")));
+}
+
+TEST_CASE("pods that differ only in their token volume's name keep it, and share a template") {
+  const auto add = [](World& world, const std::string& volume) {
+    world.add({.name = "a", .spec = "'volumes':[{'name':'" + volume + "','projected':{}}],"});
+    return &first_template(world);
+  };
+  World one(GroupKind::Lone);
+  World alike(GroupKind::Lone);
+  World other(GroupKind::Lone);
+  const api::PodTemplate* first = add(one, "kube-api-access-x7k2p");
+  CHECK(add(alike, "kube-api-access-b9m4q") == first);
+  CHECK(add(other, "kube-api-access-of-my-own") != first);
+  CHECK_THAT(alike.workload_json, Contains("kube-api-access-b9m4q"));
+}
+
+TEST_CASE("a Workload that an older Kueue made for a set is known by its owner and its name") {
+  const auto marks = [](const std::string& name, const std::string& owner) {
+    return *api::Workload::decode(parse("{'metadata':{'name':'" + name + "','ownerReferences':[{'kind':'Pod'}," +
+                                        owner + "],'annotations':{'kueue.x-k8s.io/is-group-workload':'true'}}}"))
+                .group;
+  };
+  const auto set = marks("statefulset-db-2-0f1e2", "{'apiVersion':'apps/v1','kind':'StatefulSet','name':'db-2'}");
+  CHECK((set.parent_type == "apps/v1, Kind=StatefulSet" && set.parent_name == "db-2" && set.index == 0));
+  const auto group = marks("leaderworkerset-llm-7-12-0f1e2",
+                           "{'apiVersion':'leaderworkerset.x-k8s.io/v1','kind':'LeaderWorkerSet','name':'llm-7'}");
+  CHECK((group.parent_name == "llm-7" && group.index == 12));
+  CHECK(marks("ring", "{'apiVersion':'example.com/v1','kind':'StatefulSet','name':'db'}").parent_type.empty());
 }
 
 TEST_CASE("a group has a pod set for each shape, with only the labels and claims that its pods share") {
