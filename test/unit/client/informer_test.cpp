@@ -274,5 +274,20 @@ TEST_CASE("lenient parsing still refuses what is not JSON") {
   }
 }
 
+TEST_CASE_METHOD(Fixture, "catching up lists afresh, and tells of only what the watch had not") {
+  sync({thing("same", 1), thing("edited", 2), thing("gone", 3)});
+  loop.run();
+  bool caught_up = false;
+  set.catch_up([&] { caught_up = true; });
+  loop.run();
+  CHECK(server.watches() == 0);
+  CHECK_FALSE(caught_up);
+  server.answer(200, page({thing("same", 1), thing("edited", 4)}));
+  loop.run();
+  CHECK(caught_up);
+  CHECK(changes == Lines{"gone 3>-", "edited 2>4"});
+  CHECK(server.watches() == 1);
+}
+
 }  // namespace
 }  // namespace berth::informers
