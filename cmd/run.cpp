@@ -9,18 +9,20 @@
 #include <cstdlib>
 #include <future>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <tuple>
 
 #include "client/kubeconfig.h"
 #include "cmd/logging.h"
-#include "config/load.h"
+#include "config/reload.h"
 #include "controller/runtime/daemon.h"
 
 namespace berth::cmd {
 namespace {
 
 constexpr std::chrono::seconds stop_limit{5};
+constexpr timespec poll_interval{.tv_nsec = 500'000'000};
 
 struct Options {
   // Paths, each empty when not given.
@@ -30,7 +32,7 @@ struct Options {
   std::string log_format = "text";
 };
 
-// Threads inherit the mask, so these signals reach only `sigwait`.
+// Threads inherit the mask, so these signals reach only `sigtimedwait`.
 sigset_t block_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -52,15 +54,27 @@ int run(const Options& options) {
   start_logging(options.log_level, options.log_format == "json" ? LogFormat::Json : LogFormat::Text);
   auto loaded = options.config.empty() ? config::defaults() : config::load_file(options.config);
   if (!loaded) throw std::runtime_error(loaded.error());
-  client::Access access = client::find_access(options.kubeconfig, client::Environment::of_process());
+  const client::Access access = client::find_access(options.kubeconfig, client::Environment::of_process());
+  config::Configuration configuration = loaded->configuration;
 
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();
-  auto daemon = std::make_unique<controller::Daemon>(std::move(loaded->configuration), std::move(access), version());
+  auto daemon = std::make_unique<controller::Daemon>(configuration, access, version());
   for (const std::string& warning : loaded->warnings) spdlog::warn("{}", warning);
+  std::optional<config::FileFollower> file;
+  if (!options.config.empty()) file.emplace(options.config, std::move(*loaded));
 
   int received = 0;
-  sigwait(&signals, &received);
+  while ((received = sigtimedwait(&signals, nullptr, &poll_interval)) < 0) {
+    if (auto outcome = file ? file->poll() : std::nullopt) {
+      if (*outcome) configuration.scheduler = (*outcome)->scheduler;
+      daemon->reload(std::move(*outcome));
+    }
+    if (daemon->has_yielded()) {
+      daemon.reset();
+      daemon = std::make_unique<controller::Daemon>(configuration, access, version());
+    }
+  }
   spdlog::info("stopping on {}", received == SIGTERM ? "SIGTERM" : "SIGINT");
   stop(std::move(daemon));
   return EXIT_SUCCESS;

@@ -119,6 +119,28 @@ void Controllers::start() {
   parts_->queue_watch.start();
 }
 
+// Only the leader charged the penalties of admission fair sharing, so its record replaces this replica's ledger.
+void Controllers::take_over() {
+  if (!parts_->runtime.config.admission_fair_sharing) return;
+  parts_->feed.local_queues.for_each([&](const cache::Ptr<api::LocalQueue>& queue) {
+    parts_->feed.edit([&](cache::QueueState& queues) {
+      queues.update(queue, nullptr);
+      queues.update(nullptr, queue);
+      queues.sample_usage(queue->meta.key, parts_->runtime.loop.wall_time());
+    });
+  });
+}
+
+// Those that are parked have worked out their deadlines by the old settings.
+void Controllers::retune(const std::function<void()>& change) {
+  parts_->feed.edit([&](cache::QueueState& queues) {
+    const cache::SchedulerCache::Editor nodes(parts_->nodes);
+    change();
+    for (const auto& [key, queue] : queues.catalog().cluster_queues) queues.wake_all_in(key.name);
+  });
+  parts_->runtime.wake_scheduler();
+}
+
 // Admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
 CycleResult Controllers::cycle() {
   const Pace rooms = parts_->pods.serve_rooms() ? Pace::KeepGoing : Pace::Idle;
@@ -130,17 +152,16 @@ CycleResult Controllers::cycle() {
   return result;
 }
 
-WebhookRoutes Controllers::webhooks() {
-  const auto for_jobs = [&parts = *parts_](auto webhook) {
-    return [&parts, webhook](const Review& review) {
-      return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry), parts.runtime.config);
+WebhookRoutes Controllers::webhooks(const config::Configuration& config) {
+  const auto for_jobs = [&parts = *parts_, &config](auto webhook) {
+    return [&parts, &config, webhook](const Review& review) {
+      return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry), config);
     };
   };
-  const auto for_pods = [&parts = *parts_](auto webhook) {
-    return [&parts, webhook](const Review& review) {
+  const auto for_pods = [&parts = *parts_, &config](auto webhook) {
+    return [&parts, &config, webhook](const Review& review) {
       parts.groups.note_arrival(review.kind);
-      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry),
-                     parts.runtime.config);
+      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry), config);
     };
   };
   WebhookRoutes routes{{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_job)},

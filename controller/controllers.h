@@ -15,12 +15,17 @@ class Controllers {
   explicit Controllers(Runtime& runtime);
   ~Controllers();
 
-  // On the I/O thread, once all informers have synced.
+  // On the I/O thread, once all informers have synced. Until the runtime may act, they only keep the caches warm.
   void start();
-  // On the scheduling thread, only after `start`.
+  // On the I/O thread, just before a standby may act, and after its informers have caught up.
+  void take_over();
+  // On the scheduling thread, only after `start`, and only once the runtime may act.
   CycleResult cycle();
-  // Asked for once, on the I/O thread, after `start`. The webhooks themselves run on the serving thread.
-  WebhookRoutes webhooks();
+  // On the I/O thread. Runs `change`, which edits the Configuration's `scheduler` block, between two decisions.
+  void retune(const std::function<void()>& change);
+  // Asked for once, on the I/O thread, after `start`. The webhooks themselves run on the serving thread, and read the
+  // Configuration that belongs to it.
+  WebhookRoutes webhooks(const config::Configuration& config);
 
  private:
   struct Parts;

@@ -14,7 +14,7 @@ controller_dep = declare_dependency(
   link_with: static_library(
     'controller',
     controller_sources,
-    dependencies: [informers_dep, scheduler_dep, boost, nlohmann, openssl, prometheus, spdlog],
+    dependencies: [config_dep, informers_dep, scheduler_dep, boost, nlohmann, openssl, prometheus, spdlog],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -10,6 +10,10 @@ data:
     kind: Configuration
     health:
       healthProbeBindAddress: :8081
+    metrics:
+      bindAddress: :8443
+    leaderElection:
+      leaderElect: true
     webhook:
       port: 9443
     integrations:

@@ -4,10 +4,11 @@ metadata:
   name: berth
   namespace: berth-system
 spec:
-  # Berth elects no leader, so two must never run at once.
-  replicas: 1
+  # One leads. The other serves the webhooks too, and is ready to take over.
+  replicas: 2
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels:
       app.kubernetes.io/name: berth
@@ -17,6 +18,16 @@ spec:
         app.kubernetes.io/name: berth
     spec:
       serviceAccountName: berth
+      # Above every job that it admits.
+      priorityClassName: system-cluster-critical
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: berth
+        matchLabelKeys: [pod-template-hash]
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:
@@ -32,6 +43,11 @@ spec:
         ports:
         - {name: webhook, containerPort: 9443}
         - {name: health, containerPort: 8081}
+        - {name: metrics, containerPort: 8443}
+        lifecycle:
+          # Webhook calls go on arriving until the Service has dropped this pod.
+          preStop:
+            sleep: {seconds: 5}
         livenessProbe:
           httpGet: {path: /healthz, port: health}
           initialDelaySeconds: 10
@@ -55,3 +71,15 @@ spec:
       - name: config
         configMap:
           name: berth-config
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: berth
+  namespace: berth-system
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth

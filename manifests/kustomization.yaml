@@ -7,6 +7,7 @@ resources:
 - user-roles.yaml
 - config.yaml
 - deployment.yaml
+- flow-control.yaml
 - webhooks.yaml
 labels:
 - pairs:

@@ -129,6 +129,28 @@ rules:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [berth]
   verbs: [list, watch, patch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - admissionchecks.kueue.x-k8s.io
+  - clusterqueues.kueue.x-k8s.io
+  - cohorts.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
+  - multikueueclusters.kueue.x-k8s.io
+  - resourceflavors.kueue.x-k8s.io
+  - topologies.kueue.x-k8s.io
+  - workloadpriorityclasses.kueue.x-k8s.io
+  - workloads.kueue.x-k8s.io
+  verbs: [patch]
+
+# Seeing whether Kueue is running.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [c1f6bfd2.kueue.x-k8s.io]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -152,6 +174,10 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [create]
+# Of any name, since the Configuration chooses it.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -4,7 +4,18 @@ metadata:
   name: berth-webhook
   namespace: berth-system
 spec:
-  # Readiness is about the scheduler's caches, and must not keep requests from the webhooks.
+  selector:
+    app.kubernetes.io/name: berth
+  ports:
+  - {name: webhook, port: 443, targetPort: webhook}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: berth-webhook-conversion
+  namespace: berth-system
+spec:
+  # A replica is ready only once it has listed the queues, and that list may need a conversion.
   publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: berth

@@ -77,7 +77,11 @@ class PodController::Parts {
 
   void wake_all_later() {
     next_waking_ = runtime_.loop.after(longest_parking, [this] {
-      feed_.edit([](cache::NodeState& state) { state.waiting().wake_all(); });
+      feed_.edit([this](cache::NodeState& state) {
+        state.waiting().wake_all();
+        // A standby runs no cycle that would take them, and has parked no Workload that they could wake.
+        if (!runtime_.may_act()) state.take_news();
+      });
       wake_all_later();
     });
   }

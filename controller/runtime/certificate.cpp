@@ -1,5 +1,6 @@
 #include "controller/runtime/certificate.h"
 
+#include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
@@ -15,7 +16,7 @@ namespace {
 using client::OpenSsl;
 
 constexpr api::Duration lifetime = std::chrono::years{10};
-constexpr api::Duration least_life_left = std::chrono::days{30};
+
 // Other machines' clocks may be behind.
 constexpr api::Duration backdating = std::chrono::days{1};
 // What OpenSSL asks of a certificate that it serves: no RSA key under 2048 bits, no SHA-1.
@@ -41,7 +42,9 @@ void set_identity(X509* certificate) {
   require(RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1);
   require(ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1U) == 1);
   X509_NAME* name = X509_get_subject_name(certificate);
-  const auto* common_name = reinterpret_cast<const unsigned char*>("Berth webhook");
+  // A bundle holds two during a renewal, and some verifiers try only the first of a name.
+  const std::string unique_name = fmt::format("Berth webhook {:016x}", serial);
+  const auto* common_name = reinterpret_cast<const unsigned char*>(unique_name.c_str());
   require(X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, common_name, -1, -1, 0) == 1);
   require(X509_set_issuer_name(certificate, name) == 1);
 }
@@ -53,6 +56,16 @@ std::string to_pem(Write write) {
   std::string pem(BIO_ctrl_pending(bio.get()), '\0');
   require(BIO_read(bio.get(), pem.data(), static_cast<int>(pem.size())) > 0);
   return pem;
+}
+
+std::string certificate_pem(X509* certificate) {
+  return to_pem([&](BIO* bio) { return PEM_write_bio_X509(bio, certificate); });
+}
+
+api::Time end_of(const X509* certificate) {
+  std::tm end{};
+  if (ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) != 1) return {};
+  return api::Time{std::chrono::seconds{timegm(&end)}};
 }
 
 // An X509_V_ code.
@@ -76,7 +89,7 @@ int verify(const ServingCertificate& certificate, const std::string& dns_name, a
 
 }  // namespace
 
-ServingCertificate make_certificate(const std::string& dns_name, api::Time now) {
+ServingCertificate make_certificate(const std::vector<std::string>& dns_names, api::Time now) {
   const OpenSsl<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
   const OpenSsl<X509> owner(X509_new());
   X509* certificate = owner.get();
@@ -85,27 +98,38 @@ ServingCertificate make_certificate(const std::string& dns_name, api::Time now) 
   require(ASN1_TIME_set(X509_getm_notBefore(certificate), to_time_t(now - backdating)) != nullptr);
   require(ASN1_TIME_set(X509_getm_notAfter(certificate), to_time_t(now + lifetime)) != nullptr);
   set_identity(certificate);
-  add_extension(certificate, NID_subject_alt_name, "DNS:" + dns_name);
+  add_extension(certificate, NID_subject_alt_name, fmt::format("DNS:{}", fmt::join(dns_names, ",DNS:")));
   add_extension(certificate, NID_subject_key_identifier, "hash");
   add_extension(certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
   add_extension(certificate, NID_key_usage, "critical,digitalSignature,keyCertSign");
   add_extension(certificate, NID_ext_key_usage, "serverAuth");
   require(X509_sign(certificate, key.get(), EVP_sha256()) > 0);
 
-  const std::string pem = to_pem([&](BIO* bio) { return PEM_write_bio_X509(bio, certificate); });
+  const std::string pem = certificate_pem(certificate);
   const std::string key_pem =
       to_pem([&](BIO* bio) { return PEM_write_bio_PrivateKey(bio, key.get(), nullptr, nullptr, 0, nullptr, nullptr); });
   return {.pair = {pem, key_pem}, .authority = pem};
 }
 
 std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name,
-                                     api::Time now) {
+                                     api::Time when) {
   if (const auto flaw = client::find_flaw(certificate.pair)) return std::string(*flaw);
-  if (const int verdict = verify(certificate, dns_name, now); verdict != X509_V_OK) {
-    return X509_verify_cert_error_string(verdict);
+  const int verdict = verify(certificate, dns_name, when);
+  if (verdict == X509_V_OK) return std::nullopt;
+  return verdict == X509_V_ERR_HOSTNAME_MISMATCH ? "it is not for " + dns_name : X509_verify_cert_error_string(verdict);
+}
+
+std::string unexpired(std::string_view pem, api::Time now) {
+  std::string kept;
+  for (const OpenSsl<X509>& certificate : client::read_certificates(pem)) {
+    if (end_of(certificate.get()) > now) kept += certificate_pem(certificate.get());
   }
-  if (verify(certificate, dns_name, now + least_life_left) != X509_V_OK) return "it expires within 30 days";
-  return std::nullopt;
+  return kept;
+}
+
+std::optional<api::Time> expiry_of(std::string_view pem) {
+  const auto chain = client::read_certificates(pem);
+  return chain.empty() ? std::nullopt : std::optional(end_of(chain.front().get()));
 }
 
 }  // namespace berth::controller

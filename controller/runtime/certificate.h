@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "api/time.h"
 #include "client/tls.h"
@@ -16,10 +18,19 @@ struct ServingCertificate {
   bool operator==(const ServingCertificate&) const = default;
 };
 
-// A new EC P-256 key, and a certificate for `dns_name` that is its own authority and lasts ten years.
-ServingCertificate make_certificate(const std::string& dns_name, api::Time now);
+// A new EC P-256 key, and a certificate for `dns_names` that is its own authority and lasts ten years.
+ServingCertificate make_certificate(const std::vector<std::string>& dns_names, api::Time now);
+inline ServingCertificate make_certificate(const std::string& dns_name, api::Time now) {
+  return make_certificate(std::vector{dns_name}, now);
+}
 
-// Why `certificate` cannot serve `dns_name` from `now` until a month later, if so.
-std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name, api::Time now);
+// Why `certificate` cannot serve `dns_name` at that time, if so.
+std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name,
+                                     api::Time when);
+
+// Those certificates in `pem` that have not expired.
+std::string unexpired(std::string_view pem, api::Time now);
+// Of the first certificate in `pem`. Empty if there is none.
+std::optional<api::Time> expiry_of(std::string_view pem);
 
 }  // namespace berth::controller

@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -15,37 +14,16 @@ using client::Outcome;
 constexpr api::Kind secret_kind{"v1", "Secret", "secrets"};
 // The API server learns of a new caBundle from a watch, as Berth does, but perhaps a little later.
 constexpr api::Duration bundle_grace = 500ms;
-// So that a certificate is replaced before it expires.
+// Longer, since there is no hurry: the old certificate is still good.
+constexpr api::Duration changeover_grace = 5s;
+constexpr api::Duration least_life_left = std::chrono::days{30};
 constexpr api::Duration check_interval = 24h;
 
-api::ObjectKey registration_key() { return {{}, "berth"}; }
-
-template <typename Registration>
-informers::Informer<Registration>::Options registration_options() {
-  const auto decode_entry = [](api::Json json) {
-    return WebhookRegistration::Entry{json["name"].string(), json["clientConfig"]["caBundle"].string()};
+std::vector<std::string> dns_names_of(const config::Configuration& config) {
+  const auto name_of = [&](std::string_view service) {
+    return fmt::format("{}.{}.svc", service, config.own_namespace.str());
   };
-  return {.field_selector = "metadata.name=" + registration_key().name.string(), .decode = [=](api::Json json) {
-            return Registration{{api::decode_meta(json), json["webhooks"].list(decode_entry)}};
-          }};
-}
-
-bool carries(const WebhookRegistration& registration, const std::string& bundle) {
-  return std::ranges::all_of(registration.webhooks, [&](const auto& webhook) { return webhook.ca_bundle == bundle; });
-}
-
-Call set_bundle(const api::Kind& kind, const WebhookRegistration& registration, const std::string& bundle) {
-  const std::string& version = registration.meta.resource_version;
-  nlohmann::json patch;
-  patch["metadata"]["resourceVersion"] = version;
-  for (const auto& webhook : registration.webhooks) {
-    patch["webhooks"].push_back({{"name", webhook.name}, {"clientConfig", {{"caBundle", bundle}}}});
-  }
-  return {.request = {.method = client::Method::Patch,
-                      .path = kind.path(registration.meta.key),
-                      .body = patch.dump(),
-                      .content_type = client::content_type::strategic_merge_patch},
-          .basis = version};
+  return {name_of(config.certificates.service_name.str()), name_of(conversion_service(config.certificates))};
 }
 
 }  // namespace
@@ -54,14 +32,9 @@ CertificateKeeper::CertificateKeeper(Runtime& runtime, Callbacks callbacks)
     : runtime_(runtime),
       callbacks_(std::move(callbacks)),
       secret_key_{runtime.config.own_namespace, runtime.config.certificates.secret_name},
-      dns_name_(fmt::format("{}.{}.svc", runtime.config.certificates.service_name.str(), secret_key_.ns.str())),
-      mutating_(runtime.informers, registration_options<Mutating>()),
-      validating_(runtime.informers, registration_options<Validating>()),
-      reconciler_(runtime, "certificate", 1, [this](const api::ObjectKey& /*key*/) { return reconcile(); }) {
-  const auto changed = [this](const auto& /*before*/, const auto& after) { registration_changed(after.get()); };
-  mutating_.on_change(changed);
-  validating_.on_change(changed);
-}
+      dns_names_(dns_names_of(runtime.config)),
+      bundles_(runtime, [this] { follow_bundles(); }),
+      reconciler_(runtime, "certificate", 1, [this](const api::ObjectKey& /*key*/) { return reconcile(); }) {}
 
 void CertificateKeeper::start() {
   reconciler_.add(secret_key_);
@@ -69,21 +42,64 @@ void CertificateKeeper::start() {
 }
 
 // A bundle other than ours may be that of a replica which has replaced the certificate.
-void CertificateKeeper::registration_changed(const WebhookRegistration* registration) {
-  if (registration != nullptr && !carries(*registration, client::encode_base64(served_.authority))) secret_.reset();
+void CertificateKeeper::follow_bundles() {
+  if (secret_ && bundles_.next_write(client::encode_base64(secret_->certificate.authority))) secret_.reset();
   reconciler_.add(secret_key_);
 }
 
 Step CertificateKeeper::reconcile() {
   if (!secret_) return {.call = read_secret()};
-  if (const auto flaw = find_flaw(secret_->certificate, dns_name_, runtime_.loop.wall_time())) {
-    return {.call = write_secret(*secret_, *flaw)};
+  const ServingCertificate& stored = secret_->certificate;
+  // Unless the stored authority vouches for the pair in use, there is nothing to gain by keeping it.
+  if (can_serve(stored) && !can_serve({served_.pair, stored.authority})) serve(stored);
+  std::optional<Call> filling = bundles_.next_write(client::encode_base64(stored.authority));
+  // Before any renewal, so that one which fails costs no readiness while the old certificate is good.
+  if (!filling && can_serve(stored)) await_trust(stored);
+  if (const auto reason = reason_to_replace(stored)) return {.call = write_secret(*secret_, *reason)};
+  if (!filling) return {.again_after = check_interval};
+  wrote_bundle_ = true;
+  changeover_.reset();
+  return {.call = std::move(filling)};
+}
+
+bool CertificateKeeper::can_serve(const ServingCertificate& certificate) const {
+  return !find_flaw(certificate, dns_names_.front(), runtime_.loop.wall_time());
+}
+
+std::optional<std::string> CertificateKeeper::reason_to_replace(const ServingCertificate& certificate) const {
+  const api::Time now = runtime_.loop.wall_time();
+  for (const std::string& name : dns_names_) {
+    if (auto flaw = find_flaw(certificate, name, now)) return flaw;
   }
-  if (served_ != secret_->certificate) {
-    served_ = secret_->certificate;
-    callbacks_.serve(served_.pair);
+  if (find_flaw(certificate, dns_names_.front(), now + least_life_left)) return "it expires within 30 days";
+  return std::nullopt;
+}
+
+// A Secret that was deleted or spoiled gets back the certificate that is in use.
+ServingCertificate CertificateKeeper::replacement() const {
+  if (!reason_to_replace(served_)) return served_;
+  const api::Time now = runtime_.loop.wall_time();
+  ServingCertificate certificate = make_certificate(dns_names_, now);
+  certificate.authority += unexpired(served_.authority, now);
+  return certificate;
+}
+
+void CertificateKeeper::serve(const ServingCertificate& certificate) {
+  served_ = certificate;
+  changeover_.reset();
+  callbacks_.serve(served_.pair);
+}
+
+// Every caBundle shows the stored authority.
+void CertificateKeeper::await_trust(const ServingCertificate& stored) {
+  if (served_ != stored && !changeover_) {
+    changeover_ = runtime_.loop.after(changeover_grace, [this, stored] { serve(ServingCertificate(stored)); });
   }
-  return fill_bundles(client::encode_base64(served_.authority));
+  const std::vector<std::string_view> missing = bundles_.missing();
+  for (const std::string_view kind : missing) spdlog::warn("there is no {} named berth: apply Berth's manifests", kind);
+  if (missing.empty() && !grace_) {
+    grace_ = runtime_.loop.after(wrote_bundle_ ? bundle_grace : api::Duration{}, callbacks_.trusted);
+  }
 }
 
 Call CertificateKeeper::read_secret() {
@@ -94,10 +110,7 @@ Call CertificateKeeper::read_secret() {
 }
 
 Call CertificateKeeper::write_secret(const Secret& secret, std::string_view flaw) {
-  const api::Time now = runtime_.loop.wall_time();
-  // A Secret that was deleted or spoiled gets back the certificate that is in use.
-  const ServingCertificate certificate =
-      find_flaw(served_, dns_name_, now) ? make_certificate(dns_name_, now) : served_;
+  const ServingCertificate certificate = replacement();
   nlohmann::json body;
   body["data"] = {{"tls.crt", client::encode_base64(certificate.pair.certificate)},
                   {"tls.key", client::encode_base64(certificate.pair.key)},
@@ -117,7 +130,7 @@ Call CertificateKeeper::write_secret(const Secret& secret, std::string_view flaw
     secret_.reset();
     if (response.outcome() == Outcome::NotFound) spdlog::warn("cannot store the certificate: {}", response.describe());
     if (response.outcome() != Outcome::Done) return;
-    spdlog::info("stored a certificate for {} in the Secret {}: {}", dns_name_, secret_key_.string(), why);
+    spdlog::info("stored a certificate for {} in the Secret {}: {}", dns_names_.front(), secret_key_.string(), why);
     take_secret(response);
   };
   return call;
@@ -130,24 +143,6 @@ void CertificateKeeper::take_secret(const client::Response& response) {
     return client::decode_base64(json["data"][name].text()).value_or("");
   };
   secret_ = {json["metadata"]["resourceVersion"].string(), {{file("tls.crt"), file("tls.key")}, file("ca.crt")}};
-}
-
-Step CertificateKeeper::fill_bundles(const std::string& bundle) {
-  using Registered = std::pair<api::Kind, std::shared_ptr<const WebhookRegistration>>;
-  bool complete = true;
-  for (const auto& [kind, registration] : {Registered{Mutating::kind, mutating_.get(registration_key())},
-                                           Registered{Validating::kind, validating_.get(registration_key())}}) {
-    if (!registration) {
-      spdlog::warn("there is no {} named {}: apply Berth's manifests", kind.name, registration_key().string());
-      complete = false;
-    } else if (!carries(*registration, bundle)) {
-      wrote_bundle_ = true;
-      return {.call = set_bundle(kind, *registration, bundle)};
-    }
-  }
-  if (complete && !grace_)
-    grace_ = runtime_.loop.after(wrote_bundle_ ? bundle_grace : api::Duration{}, callbacks_.trusted);
-  return {.again_after = check_interval};
 }
 
 }  // namespace berth::controller

@@ -1,24 +1,32 @@
 #pragma once
 
+#include <expected>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "client/access.h"
 #include "config/configuration.h"
+#include "config/reload.h"
 
 namespace berth::controller {
 
 // Berth at work, on three threads:
-// - I/O: the API client, the informers, the reconcilers and the event recorder;
-// - serving: webhooks and probes, so that nothing else can stall them;
-// - scheduling: the cycles, once every informer has synced.
-// An exception that escapes on one of them ends the process with status 1.
+// - I/O: the informers, the reconcilers and their events;
+// - scheduling: the cycles, once this replica leads and every informer has synced;
+// - serving: webhooks, probes, the certificate and the Lease, so that nothing else can stall them.
+// An exception that escapes on one of them, or the loss of the Lease, ends the process with status 1.
 class Daemon {
  public:
   // Opens the ports and starts the threads. Throws std::runtime_error, with one line, if it cannot.
-  Daemon(config::Configuration configuration, client::Access access, std::string_view version);
-  // Waits for the cycle under way. Requests in flight are abandoned, as a crash would abandon them.
+  Daemon(const config::Configuration& configuration, const client::Access& access, std::string_view version);
+  // Stops writing, gives the writes in flight two seconds, and then frees the Lease if they have all been answered.
   ~Daemon();
+
+  // Applies a changed file, or refuses it, and says which in the log and in an event.
+  void reload(std::expected<config::Reload, std::string> outcome);
+  // Kueue has started beside it. It writes no more, and a new Daemon must take its place: its plans are void.
+  bool has_yielded() const;
 
  private:
   class Parts;

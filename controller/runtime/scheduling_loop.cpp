@@ -20,16 +20,16 @@ void WakeableSleeper::wake() {
   changed_.notify_one();
 }
 
-void run_scheduling_loop(const std::function<CycleResult()>& cycle, Pacing pacing, Sleeper& sleeper,
-                         const std::stop_token& stop) {
-  api::Duration backoff = pacing.initial;
+void run_scheduling_loop(const std::function<CycleResult()>& cycle, const std::function<Pacing()>& pacing,
+                         Sleeper& sleeper, const std::stop_token& stop) {
+  api::Duration backoff = pacing().initial;
   while (!stop.stop_requested()) {
     const CycleResult result = cycle();
     switch (result.pace) {
-      case CycleResult::Pace::KeepGoing: backoff = pacing.initial; break;
+      case CycleResult::Pace::KeepGoing: backoff = pacing().initial; break;
       case CycleResult::Pace::SlowDown:
         sleeper.sleep(std::min(backoff, result.due_in.value_or(backoff)), stop);
-        backoff = std::min(2 * backoff, pacing.max);
+        backoff = std::min(2 * backoff, pacing().max);
         break;
       case CycleResult::Pace::Idle: sleeper.sleep(result.due_in, stop); break;
     }

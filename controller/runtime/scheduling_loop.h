@@ -52,7 +52,7 @@ struct Pacing {
 };
 
 // Runs cycles on the calling thread until `stop` is requested. Only progress resets the SlowDown wait.
-void run_scheduling_loop(const std::function<CycleResult()>& cycle, Pacing pacing, Sleeper& sleeper,
-                         const std::stop_token& stop);
+void run_scheduling_loop(const std::function<CycleResult()>& cycle, const std::function<Pacing()>& pacing,
+                         Sleeper& sleeper, const std::stop_token& stop);
 
 }  // namespace berth::controller

@@ -73,5 +73,12 @@ class Process:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_mib(self):
+        return self._status_mib("VmHWM")
+
+    def heap_mib(self):
+        """Resident now, without the program's own pages."""
+        return self._status_mib("RssAnon")
+
+    def _status_mib(self, key):
         status = Path(f"/proc/{self._child.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return int(status.split(f"{key}:")[1].split()[0]) / 1024

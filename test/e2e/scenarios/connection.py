@@ -2,11 +2,15 @@
 import base64
 import json
 import signal
+import socket
+import ssl
 import subprocess
+import time
 
 import yaml
 
 from rig.control_plane import run
+from rig.faults import behind_proxy
 from rig.scenario import scenario
 from rig.systems import http_get
 
@@ -129,3 +133,84 @@ def certificate_is_kept_and_mended(c):
     c.restart()
     assert stored()["ca.crt"] != first["ca.crt"]
     assert bundles(c) == {stored()["ca.crt"]} and webhook_answers(c)
+
+
+def stored_pair(c, name, days):
+    """A self-signed certificate for both of Berth's Services, as {file name: bytes}."""
+    certificate, key = c.plane.folder / f"{name}.crt", c.plane.folder / f"{name}.key"
+    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", str(days),
+        "-subj", f"/CN={name}", "-keyout", key, "-out", certificate, "-addext",
+        "subjectAltName=DNS:berth-webhook.berth-system.svc,DNS:berth-webhook-conversion.berth-system.svc")
+    return {"tls.crt": certificate.read_bytes(), "tls.key": key.read_bytes(), "ca.crt": certificate.read_bytes()}
+
+
+def trust(c, authority):
+    for path in REGISTRATIONS:
+        patch = [{"op": "add", "path": f"/webhooks/{i}/clientConfig/caBundle", "value": encoded(authority)}
+                 for i in range(len(json.loads(c.api.raw("GET", path))["webhooks"]))]
+        c.api.raw("PATCH", path, patch, "application/json-patch+json")
+
+
+def encoded(content):
+    return base64.b64encode(content).decode()
+
+
+def served(c):
+    return ssl.get_server_certificate(("127.0.0.1", c.system.webhook_port)).encode()
+
+
+@scenario(peers="skip")
+def certificate_is_renewed_without_a_gap(c):
+    """Its renewal fails until Berth is serving. From then on, a new connection must be trusted at every moment."""
+    def serves_only(certificate):
+        for bundle in bundles(c):
+            context = ssl.create_default_context(cadata=base64.b64decode(bundle).decode())
+            with socket.create_connection(("127.0.0.1", c.system.webhook_port)) as plain:
+                context.wrap_socket(plain, server_hostname="berth-webhook.berth-system.svc").close()
+        assert webhook_answers(c)
+        return served(c) == certificate
+
+    old = stored_pair(c, "old", days=7)
+    c.system.stop()
+    c.api.patch(*SECRET[:2], {"data": {name: encoded(content) for name, content in old.items()}}, SECRET[2])
+    trust(c, old["ca.crt"])
+    with behind_proxy(c, reachable=False) as proxy:
+        proxy.spoil(500, only="secrets", limit=1000, seconds=120)
+        proxy.open()
+        c.system.wait_ready()
+        c.eventually(lambda: serves_only(old["tls.crt"]))
+        proxy.spoil(limit=0)
+        deadline = time.monotonic() + 60
+        while serves_only(old["tls.crt"]):
+            assert time.monotonic() < deadline
+        assert serves_only(base64.b64decode(c.api.get(*SECRET)["data"]["tls.crt"]))
+
+
+@scenario(peers="skip")
+def certificate_from_a_folder_is_served_and_followed(c):
+    """As cert-manager and the kubelet would provide it."""
+    def mount(name, files):
+        (folder / name).mkdir()
+        for file, content in files.items():
+            (folder / name / file).write_bytes(content)
+        (folder / "next").symlink_to(name)
+        (folder / "next").replace(folder / "current")
+
+    folder, first, second = c.plane.folder, stored_pair(c, "first", days=7), stored_pair(c, "second", days=7)
+    c.system.stop()
+    c.api.delete(*SECRET)
+    trust(c, first["ca.crt"] + second["ca.crt"])
+    c.system.configure({"internalCertManagement": {"enable": False}, "webhook": {"certDir": str(folder / "current")}})
+    c.system.start()
+    log = c.system.processes[0].log
+    c.eventually(lambda: "current/tls.crt: cannot be read" in log.read_text())
+    assert not ready(c)
+    mount("one", first)
+    c.system.wait_ready()
+    assert served(c) == first["tls.crt"] and webhook_answers(c)
+
+    mount("mismatched", {**second, "tls.key": first["tls.key"]})
+    c.consistently(lambda: served(c) == first["tls.crt"])
+    mount("two", second)
+    c.eventually(lambda: served(c) == second["tls.crt"])
+    assert not c.api.get(*SECRET) and bundles(c) == {encoded(first["ca.crt"] + second["ca.crt"])}

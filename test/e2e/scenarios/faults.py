@@ -5,11 +5,13 @@ import time
 import yaml
 
 from rig.api import ApiError
-from rig.cluster import is_true, pod_spec
+from rig.cluster import QUEUE_LABEL, is_true, pod_spec
 from rig.faults import Site, behind_proxy, home, insist, usage
 from rig.kubelet import NEVER_READY
 from rig.scenario import scenario
 from rig.systems import http_get
+
+WITH_PODS = {"integrations": {"frameworks": ["batch/job", "pod"]}}
 
 
 def succeeds(action):
@@ -164,6 +166,29 @@ def sigterm_ends_it_promptly_and_disturbs_nothing(c):
         c.finish("holder")
         site.drains()
         assert not site.stopped
+
+
+@scenario(peers="fail", config=WITH_PODS)
+def cluster_stays_usable_while_the_daemon_is_down(c):
+    """kueue#5244"""
+    c.node("n1")
+    c.queue("team", cpu=1)
+    c.job("holder", "team", cpu=1)
+    c.eventually(lambda: c.running("holder") == 1)
+    c.system.stop()
+
+    assert succeeds(lambda: c.job("plain-job", None, cpu=1))
+    assert succeeds(lambda: c.pod("plain-pod", cpu=1))
+    c.eventually(lambda: c.pods("plain-job"))
+    c.api.patch("Pod", "plain-pod", {"metadata": {"labels": {"edited": "yes"}}})
+    job_taken = succeeds(lambda: c.job("queued-job", "team", cpu=1))
+    succeeds(lambda: c.pod("queued-pod", labels={QUEUE_LABEL: "team"}, cpu=1))
+    c.consistently(lambda: not c.pods("queued-job"))
+
+    c.system.start()
+    c.system.wait_ready()
+    c.eventually(lambda: c.node_of("plain-pod") == "n1")
+    c.settles(lambda: (not job_taken or c.waiting("queued-job")) and not c.node_of("queued-pod"))
 
 
 @scenario()

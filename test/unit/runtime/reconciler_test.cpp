@@ -219,7 +219,7 @@ std::vector<int> waits_after(std::deque<CycleResult> cycles) {
     if (cycles.empty()) stop.request_stop();
     return result;
   };
-  run_scheduling_loop(cycle, {1ms, 100ms}, sleeper, stop.get_token());
+  run_scheduling_loop(cycle, [] { return Pacing{1ms, 100ms}; }, sleeper, stop.get_token());
   return sleeper.waits;
 }
 
@@ -244,8 +244,9 @@ TEST_CASE("no wake is lost, and a stop ends an unlimited sleep") {
     return CycleResult{};
   };
   {
-    const std::jthread thread(
-        [&](const std::stop_token& stop) { run_scheduling_loop(cycle, {1ms, 1ms}, sleeper, stop); });
+    const std::jthread thread([&](const std::stop_token& stop) {
+      run_scheduling_loop(cycle, [] { return Pacing{1ms, 1ms}; }, sleeper, stop);
+    });
     for (int seen = 0; seen < rounds; ++seen) {
       cycles.wait(seen);
       sleeper.wake();

@@ -8,11 +8,8 @@
 #include <list>
 #include <thread>
 
-#include "controller/runtime/certificate_keeper.h"
 #include "controller/runtime/http_server.h"
 #include "controller/runtime/review.h"
-#include "test/unit/support/fake_api.h"
-#include "test/unit/support/fake_loop.h"
 
 namespace berth::controller {
 namespace {
@@ -20,11 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 using Catch::Contains;
 using Catch::StartsWith;
-using client::encode_base64;
-using client::Method;
-
-constexpr api::Time today = test::FakeLoop::start_time;
-constexpr const char* dns_name = "berth-webhook.berth-system.svc";
 
 constexpr std::string_view review_request = R"({"request": {"uid": "7", "operation": "UPDATE", "kind": {"kind": "Job"},
     "subResource": "status", "namespace": "team", "name": "train", "userInfo": {"username": "me"},
@@ -66,106 +58,6 @@ TEST_CASE("an object that cannot be decoded is denied, and a request that is no 
   for (const char* request : {"", "[]", "{}", R"({"request": {"uid": "7", "operation": "DANCE"}})"}) {
     CHECK_THROWS_AS(answer_review(webhook, request), api::DecodeError);
   }
-}
-
-TEST_CASE("a certificate serves its own name, with its own key and authority, until a month before it ends") {
-  const ServingCertificate own = make_certificate(dns_name, today);
-  const ServingCertificate other = make_certificate(dns_name, today);
-  const api::Time end = today + std::chrono::years{10};
-  CHECK_FALSE(find_flaw(own, dns_name, today - 1h));
-  CHECK_FALSE(find_flaw(own, dns_name, end - std::chrono::days{31}));
-  CHECK(find_flaw(own, dns_name, end - std::chrono::days{29}) == "it expires within 30 days");
-  CHECK(find_flaw(own, "other.berth-system.svc", today));
-  CHECK(find_flaw({{own.pair.certificate, other.pair.key}, own.authority}, dns_name, today));
-  CHECK(find_flaw({own.pair, other.authority}, dns_name, today));
-  CHECK(find_flaw({}, dns_name, today));
-}
-
-std::string secret_with(const ServingCertificate& certificate) {
-  return fmt::format(
-      R"({{"metadata": {{"resourceVersion": "5"}}, "data": {{"tls.crt": "{}", "tls.key": "{}", "ca.crt": "{}"}}}})",
-      encode_base64(certificate.pair.certificate), encode_base64(certificate.pair.key),
-      encode_base64(certificate.authority));
-}
-
-std::string registration(int version, std::string_view authority) {
-  return fmt::format(R"({{"metadata": {{"name": "berth", "resourceVersion": "{}"}},
-      "webhooks": [{{"name": "w", "clientConfig": {{"caBundle": "{}"}}}}]}})",
-                     version, encode_base64(authority));
-}
-
-struct Keeper : EventSink {
-  void record(Event /*event*/) override {}
-
-  void start(std::string_view authority) {
-    informers.start([this] { keeper.start(); });
-    const std::string list =
-        fmt::format(R"({{"metadata": {{"resourceVersion": "1"}}, "items": [{}]}})", registration(1, authority));
-    answer(Method::Get, 200, list);
-    answer(Method::Get, 200, list);
-  }
-
-  void answer(Method method, int status, std::string body = "{}") {
-    REQUIRE(server.next().method == method);
-    server.answer(status, std::move(body));
-    loop.run();
-  }
-
-  void show(std::size_t watch, std::string_view authority) {
-    server.emit(fmt::format(R"({{"type": "MODIFIED", "object": {}}})", registration(2, authority)), watch);
-    loop.run();
-  }
-
-  test::FakeLoop loop;
-  test::FakeApi server;
-  informers::InformerSet informers{loop, server, {}};
-  config::Configuration config;
-  Runtime runtime{loop, server, informers, *this, config, {}};
-  client::KeyPair served;
-  bool trusted = false;
-  CertificateKeeper keeper{runtime,
-                           {[this](const client::KeyPair& pair) { served = pair; }, [this] { trusted = true; }}};
-  ServingCertificate theirs = make_certificate(dns_name, today);
-};
-
-TEST_CASE_METHOD(Keeper,
-                 "a replica that loses the race serves the winner's certificate, trusted once both bundles show") {
-  start("");
-  answer(Method::Get, 404);
-  answer(Method::Post, 409);
-  CHECK(served.empty());
-  answer(Method::Get, 200, secret_with(theirs));
-  CHECK(served == theirs.pair);
-  for (const std::size_t watch : {0U, 1U}) {
-    CHECK_THAT(server.next().body, Contains(encode_base64(theirs.authority)));
-    answer(Method::Patch, 200);
-    loop.advance(900ms);
-    CHECK_FALSE(trusted);
-    show(watch, theirs.authority);
-  }
-  CHECK_FALSE(trusted);
-  loop.advance(500ms);
-  CHECK(trusted);
-}
-
-TEST_CASE_METHOD(Keeper, "a replica follows another that replaces the certificate, and does not fight it") {
-  const ServingCertificate old = make_certificate(dns_name, today);
-  start(old.authority);
-  answer(Method::Get, 200, secret_with(old));
-  CHECK(trusted);
-  show(0, theirs.authority);
-  show(1, theirs.authority);
-  answer(Method::Get, 200, secret_with(theirs));
-  CHECK(served == theirs.pair);
-  CHECK(server.pending() == 0);
-}
-
-TEST_CASE_METHOD(Keeper, "a certificate near its end is replaced, on condition that nobody else has") {
-  start("");
-  answer(Method::Get, 200, secret_with(make_certificate(dns_name, today - std::chrono::years{10} + 24h)));
-  CHECK(server.next().path == "/api/v1/namespaces/berth-system/secrets/berth-webhook-cert");
-  CHECK_THAT(server.next().body, Contains(R"("resourceVersion":"5")") && Contains("tls.key"));
-  CHECK(served.empty());
 }
 
 class Caller {

@@ -1,0 +1,65 @@
+#include "controller/runtime/endpoints.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "controller/conversion/review.h"
+
+namespace berth::controller {
+namespace {
+
+namespace status = client::status;
+
+HttpReply answer(const HttpRequest& request, std::string_view expected, const auto& answer_to) {
+  if (request.method != "POST") return {status::method_not_allowed, fmt::format("POST {}\n", expected)};
+  try {
+    return {.body = answer_to(request.body), .content_type = client::content_type::json};
+  } catch (const api::DecodeError& error) {
+    return {status::bad_request, fmt::format("not {}: {}\n", expected, error.what())};
+  }
+}
+
+}  // namespace
+
+Endpoints::Endpoints(client::AsioLoop& loop, const config::Configuration& config)
+    : webhooks_(loop, config.webhook, HttpServer::Scheme::Https,
+                [this](const auto& request) { return review(request); }) {
+  if (!config.health) return;
+  probes_.emplace(loop, *config.health, HttpServer::Scheme::Http,
+                  [this](const auto& request) { return probe(request); });
+}
+
+void Endpoints::route(WebhookRoutes routes) {
+  routes_ = std::move(routes);
+  if (awaited().empty()) spdlog::info("ready");
+}
+
+void Endpoints::note_trusted() {
+  trusted_ = true;
+  if (awaited().empty()) spdlog::info("ready");
+}
+
+std::string_view Endpoints::awaited() const {
+  if (routes_.empty()) return "the first lists from the API server";
+  return trusted_ ? "" : "the webhook's certificate and caBundle";
+}
+
+HttpReply Endpoints::probe(const HttpRequest& request) const {
+  if (request.path == "/healthz") return {.body = "ok\n"};
+  if (request.path != "/readyz") return {status::not_found, "try /healthz or /readyz\n"};
+  if (!awaited().empty()) return {status::unavailable, fmt::format("waiting for {}\n", awaited())};
+  return {.body = not_acting_.empty() ? "ok\n" : fmt::format("ok\nnot acting: {}\n", not_acting_)};
+}
+
+// Conversion needs no store, and the first lists may need it.
+HttpReply Endpoints::review(const HttpRequest& request) const {
+  if (request.path == "/convert") return answer(request, "a ConversionReview", answer_conversion);
+  if (routes_.empty()) return {status::unavailable, fmt::format("Berth is waiting for {}\n", awaited())};
+  const auto found = routes_.find(request.path);
+  if (found == routes_.end()) return {status::not_found, "no such webhook\n"};
+  return answer(request, "an AdmissionReview",
+                [&](std::string_view body) { return answer_review(found->second, body); });
+}
+
+}  // namespace berth::controller

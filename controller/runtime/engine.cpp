@@ -1,0 +1,97 @@
+#include "controller/runtime/engine.h"
+
+#include <malloc.h>
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "controller/runtime/threads.h"
+
+namespace berth::controller {
+
+Engine::Engine(config::Configuration configuration, const client::Access& access, std::string_view version,
+               metrics::Instruments* instruments, std::function<void(Controllers&)> on_synced)
+    : config_(std::move(configuration)),
+      on_synced_(std::move(on_synced)),
+      connection_(loop_, access, version, {config_.client_connection.qps, config_.client_connection.burst}, instruments,
+                  [] { give_up("a write was due, but the Lease was not renewed in time"); }),
+      events_(mandate_, connection_.recorder),
+      informers_(loop_, connection_.api, report_undecodable_to(events_)),
+      runtime_{.loop = loop_,
+               .api = connection_.api,
+               .informers = informers_,
+               .events = events_,
+               .config = config_,
+               .wake_scheduler = [this] { sleeper_.wake(); },
+               .instruments = instruments,
+               .mandate = &mandate_},
+      controllers_(runtime_),
+      initial_backoff_(config_.scheduler.initial_backoff),
+      max_backoff_(config_.scheduler.max_backoff) {
+  if (instruments != nullptr) metrics_.emplace(config_.metrics.address.value(), *instruments, loop_);
+  io_thread_ = start_thread("berth-io", loop_);
+}
+
+void Engine::stand_by() {
+  loop_.post([this] {
+    if (listing_) return;
+    stood_by_ = true;
+    start_informers();
+  });
+}
+
+void Engine::lead_until(api::Instant end) {
+  connection_.fence.open_until(end);
+  loop_.post([this] {
+    if (std::exchange(elected_, true)) return;
+    if (!listing_) start_informers();
+    if (synced_) take_over();
+  });
+}
+
+void Engine::note_leader_seen() {
+  loop_.post([this] { events_.leave_to_leader(); });
+}
+
+void Engine::retune(config::Scheduler scheduler) {
+  initial_backoff_ = scheduler.initial_backoff;
+  max_backoff_ = scheduler.max_backoff;
+  loop_.post([this, scheduler = std::move(scheduler)] { controllers_.retune([&] { config_.scheduler = scheduler; }); });
+}
+
+void Engine::start_informers() {
+  listing_ = true;
+  informers_.start([this] { synced(); });
+}
+
+void Engine::synced() {
+  spdlog::info("synced with the API server");
+  synced_ = true;
+  controllers_.start();
+  on_synced_(controllers_);
+  if (elected_) stood_by_ ? take_over() : act();
+  // Gives back what the pages of the lists took.
+  malloc_trim(0);
+}
+
+void Engine::take_over() {
+  informers_.catch_up([this] {
+    spdlog::info("caught up with the API server, and taking over");
+    controllers_.take_over();
+    act();
+    malloc_trim(0);
+  });
+}
+
+void Engine::act() {
+  if (runtime_.instruments != nullptr && config_.leader_election) runtime_.instruments->set_role(metrics::Role::Leader);
+  mandate_.grant();
+  scheduling_thread_ = start_thread("berth-scheduler", [this](const std::stop_token& stop) { schedule(stop); });
+}
+
+void Engine::schedule(const std::stop_token& stop) {
+  const auto pacing = [this] { return Pacing{initial_backoff_, max_backoff_}; };
+  run_scheduling_loop([this] { return controllers_.cycle(); }, pacing, sleeper_, stop);
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <thread>
+
+#include "controller/controllers.h"
+#include "controller/metrics/server.h"
+#include "controller/runtime/connection.h"
+#include "controller/runtime/held_events.h"
+
+namespace berth::controller {
+
+// The half of the daemon that watches the cluster and, once told to lead, decides and writes. It has the I/O thread and
+// the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
+class Engine {
+ public:
+  // `on_synced` runs once, on the I/O thread, when the webhooks have what they need. With `instruments`, it serves
+  // the metrics too.
+  Engine(config::Configuration configuration, const client::Access& access, std::string_view version,
+         metrics::Instruments* instruments, std::function<void(Controllers&)> on_synced);
+
+  // Nothing is listed before the first of these two, so that a replica which leads from the start lists only once.
+  void stand_by();
+  void lead_until(api::Instant end);
+
+  void note_leader_seen();
+  void retune(config::Scheduler scheduler);
+  // No write leaves after this.
+  void stop_writing() { connection_.fence.close(); }
+  bool has_writes_out() const { return connection_.fence.has_writes_out(); }
+
+ private:
+  void start_informers();
+  void synced();
+  void take_over();
+  void act();
+  void schedule(const std::stop_token& stop);
+
+  config::Configuration config_;
+  std::function<void(Controllers&)> on_synced_;
+  client::AsioLoop loop_;
+  Connection connection_;
+  Mandate mandate_;
+  HeldEvents events_;
+  informers::InformerSet informers_;
+  WakeableSleeper sleeper_;
+  Runtime runtime_;
+  Controllers controllers_;
+  std::atomic<api::Duration> initial_backoff_;
+  std::atomic<api::Duration> max_backoff_;
+  bool listing_ = false;
+  bool synced_ = false;
+  bool elected_ = false;
+  // Its first lists began before it was elected, so its stores may lack the last leader's writes.
+  bool stood_by_ = false;
+  std::optional<metrics::Server> metrics_;
+  // Last, so that they end first: I/O, which starts the other.
+  std::jthread scheduling_thread_;
+  std::jthread io_thread_;
+};
+
+}  // namespace berth::controller

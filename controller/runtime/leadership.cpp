@@ -1,0 +1,104 @@
+#include "controller/runtime/leadership.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "controller/reminders.h"
+
+namespace berth::controller {
+namespace {
+
+api::ObjectKey lease_key(const config::Configuration& config) {
+  const config::LeaderElection election = config.leader_election.value_or(config::LeaderElection{});
+  return {election.lease_namespace.empty() ? config.own_namespace : election.lease_namespace, election.lease_name};
+}
+
+Event about_lease(const config::Configuration& config, Event::Type type, std::string reason, std::string note) {
+  return {{client::Lease::kind, lease_key(config), {}}, type, std::move(reason), "Electing", std::move(note)};
+}
+
+}  // namespace
+
+Leadership::Leadership(Runtime& runtime, std::string identity, Callbacks callbacks)
+    : runtime_(runtime),
+      identity_(std::move(identity)),
+      callbacks_(std::move(callbacks)),
+      lease_(runtime.config.leader_election ? std::optional(lease_key(runtime.config)) : std::nullopt),
+      guard_(runtime.loop, runtime.informers, lease_, [this] { review(); }) {}
+
+void Leadership::start() {
+  started_ = true;
+  review();
+}
+
+void Leadership::resign(std::function<void()> done) {
+  started_ = false;
+  election_ ? election_->resign(std::move(done)) : done();
+}
+
+void Leadership::review() {
+  if (!started_) return;
+  const auto rival = guard_.rival();
+  callbacks_.kueue(rival != nullptr);
+  if (!rival) {
+    if (!std::exchange(bidding_, true)) bid();
+  } else if (bidding_) {
+    started_ = false;
+    spdlog::warn("Kueue has started: Berth stops acting, and starts afresh");
+    callbacks_.kueue_returned();
+  } else {
+    defer_to(*rival);
+  }
+}
+
+void Leadership::defer_to(const client::Lease& rival) {
+  const std::string why =
+      fmt::format("Kueue is running: {} is renewing the Lease {}. Stop Kueue, and Berth takes over by itself",
+                  rival.holder, rival.meta.key.string());
+  wait(why, true);
+  if (runtime_.loop.now() < remind_at_) return;
+  remind_at_ = runtime_.loop.now() + Reminders::interval;
+  runtime_.events.record(
+      about_lease(runtime_.config, Event::Type::Warning, "KueueRunning", "Berth is not acting: " + why));
+}
+
+void Leadership::bid() {
+  if (!lease_) return lead(api::Instant::max());
+  const config::LeaderElection& terms = runtime_.config.leader_election.value();
+  const std::string name = lease_->string();
+  election_.emplace(
+      runtime_.loop, runtime_.api,
+      client::Election::Terms{*lease_, identity_, terms.lease_duration, terms.renew_deadline, terms.retry_period},
+      client::Election::Callbacks{.leading = [this](api::Instant until) { lead(until); },
+                                  .following =
+                                      [this, name](const std::string& holder) {
+                                        wait(fmt::format("{} holds the Lease {}", holder, name), false);
+                                        callbacks_.leader_seen();
+                                      },
+                                  .failed =
+                                      [this, name](const std::string& why) {
+                                        if (leading_) return spdlog::warn("cannot renew the Lease {}: {}", name, why);
+                                        wait(fmt::format("it cannot take the Lease {}: {}", name, why), true);
+                                      },
+                                  .lost = callbacks_.lease_lost});
+}
+
+void Leadership::lead(api::Instant until) {
+  if (!started_) return;
+  if (!std::exchange(leading_, true) && lease_) {
+    spdlog::info("leading as {}", identity_);
+    runtime_.events.record(
+        about_lease(runtime_.config, Event::Type::Normal, "LeaderElection", identity_ + " became leader"));
+  }
+  callbacks_.leading(until);
+}
+
+void Leadership::wait(const std::string& why, bool is_trouble) {
+  if (std::exchange(last_said_, why) != why) {
+    spdlog::log(is_trouble ? spdlog::level::warn : spdlog::level::info, "not acting: {}", why);
+  }
+  callbacks_.waiting(why);
+}
+
+}  // namespace berth::controller

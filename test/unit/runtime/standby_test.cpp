@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <catch2/catch.hpp>
+
+#include "controller/runtime/held_events.h"
+#include "controller/runtime/kueue_guard.h"
+#include "controller/runtime/reconciler.h"
+#include "test/unit/support/fake_api.h"
+#include "test/unit/support/fake_loop.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using Names = std::vector<std::string>;
+
+struct Standby : EventSink {
+  void record(Event event) override { sent.push_back(event.reason); }
+
+  test::FakeLoop loop;
+  test::FakeApi server;
+  informers::InformerSet informers{loop, server, {}};
+  config::Configuration config;
+  Mandate mandate;
+  Runtime runtime{
+      .loop = loop, .api = server, .informers = informers, .events = *this, .config = config, .mandate = &mandate};
+  Names sent;
+};
+
+TEST_CASE_METHOD(Standby, "a standby calls nothing, and on taking over looks again at what was left undone") {
+  Names undone{"left", "done"};
+  Names looks;
+  Reconciler reconciler(runtime, "thing", 4, [&](const api::ObjectKey& key) {
+    looks.push_back(key.string());
+    if (std::ranges::count(undone, key.string()) == 0) return Step{};
+    return Step{.call = Call{.request = {client::Method::Patch, key.string()}}};
+  });
+  reconciler.start();
+  for (const char* name : {"left", "done"}) reconciler.add({{}, name});
+  loop.advance(1h);
+  undone.pop_back();
+  reconciler.add({{}, "done"});
+  loop.run();
+  CHECK(server.pending() == 0);
+
+  looks.clear();
+  mandate.grant();
+  loop.run();
+  CHECK(looks == Names{"left"});
+  CHECK(server.pending() == 1);
+}
+
+TEST_CASE_METHOD(Standby, "a standby sends only the events since the leader was last seen") {
+  HeldEvents events(mandate, *this);
+  events.record({.reason = "told by the leader"});
+  events.leave_to_leader();
+  events.record({.reason = "in the gap"});
+  CHECK(sent.empty());
+  mandate.grant();
+  events.record({.reason = "as leader"});
+  CHECK(sent == Names{"in the gap", "as leader"});
+}
+
+std::string kueue_lease(std::string_view ns, std::string_view holder, api::Duration age) {
+  const std::string renewed = api::format_micro_time(test::FakeLoop::start_time - age);
+  return fmt::format(R"({{"metadata": {{"namespace": "{}", "name": "c1f6bfd2.kueue.x-k8s.io", "resourceVersion": "{}"}},
+      "spec": {{"holderIdentity": "{}", "leaseDurationSeconds": 15, "renewTime": "{}"}}}})",
+                     ns, renewed, holder, renewed);
+}
+
+TEST_CASE_METHOD(Standby, "Kueue counts as running until its Lease runs out") {
+  struct Row {
+    const char* name;
+    std::string listed;
+    std::string then;
+    int seconds;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"just renewed", kueue_lease("kueue", "k", 5s), "", 10},
+      {"long dead", kueue_lease("kueue", "k", 1h), "", 0},
+      {"given up", kueue_lease("kueue", "k", 2s), kueue_lease("kueue", "", 0s), 0},
+      {"its clock is ahead", kueue_lease("kueue", "k", -1h), "", 15},
+      {"its clock is behind", kueue_lease("kueue", "k", 1h), kueue_lease("kueue", "k", 1h - 2s), 15},
+      {"Berth's own, under Kueue's name", kueue_lease("own", "b", 0s), "", 0},
+  }));
+  CAPTURE(row.name);
+  bool running = false;
+  std::optional<KueueGuard> guard;
+  guard.emplace(loop, informers, api::ObjectKey{"own", "c1f6bfd2.kueue.x-k8s.io"},
+                [&] { running = guard->rival() != nullptr; });
+  informers.start([] {});
+  server.answer(200, fmt::format(R"({{"metadata": {{"resourceVersion": "1"}}, "items": [{}]}})", row.listed));
+  if (!row.then.empty()) server.emit(fmt::format(R"({{"type": "MODIFIED", "object": {}}})", row.then));
+  int seconds = 0;
+  for (; running && seconds < 100; ++seconds) loop.advance(1s);
+  CHECK(seconds == row.seconds);
+}
+
+}  // namespace
+}  // namespace berth::controller
