@@ -192,11 +192,6 @@ void downgrade_multi_kueue_cluster(json& cluster) {
   if (json* kubeconfig = field(&source, "kubeConfig")) (*spec)["kubeConfig"] = std::move(*kubeconfig);
 }
 
-// AdmissionCheck
-
-// Nothing has read this field since it was deprecated.
-void upgrade_admission_check(json& check) { take(field(&check, "spec"), "retryDelayMinutes"); }
-
 using Step = void (*)(json&);
 
 struct Conversion {
@@ -207,7 +202,7 @@ struct Conversion {
 
 // The other kinds differ in apiVersion alone.
 constexpr std::array conversions{
-    Conversion{"AdmissionCheck", upgrade_admission_check, [](json&) {}},
+
     Conversion{"ClusterQueue", upgrade_cluster_queue, downgrade_cluster_queue},
     Conversion{"LocalQueue", upgrade_local_queue, downgrade_local_queue},
     Conversion{"MultiKueueCluster", upgrade_multi_kueue_cluster, downgrade_multi_kueue_cluster},

@@ -9,3 +9,7 @@ resources:
 - topologies.yaml
 - workloadpriorityclasses.yaml
 - workloads.yaml
+# Deleting a CRD deletes its objects. This lets a selector leave the CRDs out of an uninstall.
+labels:
+- pairs:
+    app.kubernetes.io/component: crd

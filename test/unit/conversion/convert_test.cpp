@@ -80,7 +80,6 @@ TEST_CASE("what only v1beta1 can say is stored as its equivalent") {
       {"ClusterQueue", "'spec':{'cohort':null,'admissionChecksStrategy':{'admissionChecks':[]}}", "'spec':{}"},
       {"ClusterQueue", "'spec':{'flavorFungibility':{'whenCanBorrow':'Borrow','whenCanPreempt':'Preempt'}}",
        "'spec':{'flavorFungibility':{'whenCanBorrow':'MayStopSearch','whenCanPreempt':'MayStopSearch'}}"},
-      {"AdmissionCheck", "'spec':{'controllerName':'c','retryDelayMinutes':15}", "'spec':{'controllerName':'c'}"},
       {"Workload", "'spec':{'priority':3,'priorityClassName':'high','priorityClassSource':''}",
        "'spec':{'priority':3}"},
       {"Workload", admitted("'levels':['rack'],'domains':[{'values':['a'],'count':2},{'values':['a'],'count':1}]"),
