@@ -33,7 +33,7 @@ TEST_CASE_METHOD(Standby, "a standby calls nothing, and on taking over looks aga
   Reconciler reconciler(runtime, "thing", 4, [&](const api::ObjectKey& key) {
     looks.push_back(key.string());
     if (std::ranges::count(undone, key.string()) == 0) return Step{};
-    return Step{.call = Call{.request = {client::Method::Patch, key.string()}}};
+    return Step{.call = Call{.request = {client::Method::Patch, key.string(), "{}"}}};
   });
   reconciler.start();
   for (const char* name : {"left", "done"}) reconciler.add({{}, name});
