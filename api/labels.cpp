@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "api/decode_map.h"
+
 namespace berth::api {
 namespace {
 
@@ -42,10 +44,7 @@ bool is_word(std::string_view text, bool (*letter)(char), std::string_view inner
 }  // namespace
 
 Labels decode_labels(Json json) {
-  Labels labels;
-  labels.reserve(json.size());
-  for (const Json value : json.members()) labels[value.key()] = value.name();
-  return labels;
+  return decode_map(json, [](Json value) { return value.name(); });
 }
 
 bool has_all(const Labels& labels, const Labels& wanted) {

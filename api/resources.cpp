@@ -1,12 +1,11 @@
 #include "api/resources.h"
 
+#include "api/decode_map.h"
+
 namespace berth::api {
 
 Quantities decode_quantities(Json json) {
-  Quantities quantities;
-  quantities.reserve(json.size());
-  for (const Json amount : json.members()) quantities[amount.key()] = amount.quantity();
-  return quantities;
+  return decode_map(json, [](Json amount) { return amount.quantity(); });
 }
 
 Amount to_amount(const Name& resource, Quantity quantity) {

@@ -108,7 +108,10 @@ std::optional<Time> parse_time(std::string_view text) {
   }
   const auto offset = parse_offset(rest);
   if (!offset) return std::nullopt;
-  return time - *offset;
+  // An offset can lead to a year that cannot be written with four digits.
+  constexpr Time first = chrono::sys_days{chrono::year{0} / 1 / 1};
+  constexpr Time last = chrono::sys_days{chrono::year{10'000} / 1 / 1} - Duration{1};
+  return std::clamp(time - *offset, first, last);
 }
 
 std::string format_time(Time time) { return up_to_seconds(time) + "Z"; }
@@ -129,7 +132,8 @@ std::optional<Duration> parse_duration(std::string_view text) {
     total += *term;
     if (total > std::numeric_limits<std::int64_t>::max()) return std::nullopt;
   }
-  const auto length = chrono::ceil<Duration>(chrono::nanoseconds{static_cast<std::int64_t>(total)});
+  constexpr auto longest = chrono::floor<Duration>(chrono::nanoseconds::max());
+  const auto length = std::min(chrono::ceil<Duration>(chrono::nanoseconds{static_cast<std::int64_t>(total)}), longest);
   return negative ? -length : length;
 }
 

@@ -52,7 +52,8 @@ class Parser {
     if (source_.size() > longest_source) fail(fmt::format("at most {} characters", longest_source));
     tree_.source = source_;
     tree_.root = expression();
-    if (peek() != '\0') fail("an operator");
+    peek();
+    if (!rest_.empty()) fail("an operator");
     settle(tree_.root, wanted);
     return std::move(tree_);
   }
