@@ -17,6 +17,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <list>
+#include <utility>
 
 namespace berth::controller {
 namespace {
@@ -30,15 +31,20 @@ using asio::use_awaitable;
 using asio::ip::tcp;
 using boost::system::error_code;
 using boost::system::system_error;
-using Parser = http::request_parser<http::string_body>;
+
+// Beast's own reserves all that a header announces. This one takes memory only for what has arrived.
+struct GrowingBody : http::string_body {
+  struct reader : http::string_body::reader {  // NOLINT(readability-identifier-naming): Beast's name.
+    using http::string_body::reader::reader;
+    void init(const boost::optional<std::uint64_t>& /*length*/, error_code& error) { error = {}; }
+  };
+};
+using Parser = http::request_parser<GrowingBody>;
 
 constexpr std::size_t max_header_bytes = 16U << 10U;
-// Bodies above the first size share the second.
-constexpr std::size_t small_body_bytes = 128U << 10U;
-constexpr std::size_t large_bodies_bytes = 32U << 20U;
 
 constexpr api::Duration certificate_wait = 3s;
-constexpr api::Duration request_limit = 10s;
+
 // Longer than the API server keeps an idle connection, so that it never sends on one that is closing.
 constexpr api::Duration idle_limit = 2min;
 constexpr api::Duration linger_limit = 1s;
@@ -89,7 +95,6 @@ std::optional<HttpReply> refusal_for(const error_code& error) {
   if (error == http::error::body_limit) return HttpReply{status::too_large, "the body is larger than 8 MiB\n"};
   if (error == http::error::header_limit)
     return HttpReply{status::headers_too_large, "the header is larger than 16 KiB\n"};
-  if (error == asio::error::no_buffer_space) return HttpReply{status::unavailable, "too many large requests at once\n"};
   const bool malformed = error.category() == make_error_code(http::error::bad_method).category() &&
                          error != http::error::end_of_stream && error != http::error::partial_message;
   return malformed ? std::optional(HttpReply{status::bad_request, error.message() + "\n"}) : std::nullopt;
@@ -98,8 +103,8 @@ std::optional<HttpReply> refusal_for(const error_code& error) {
 struct Connection {
   tcp::socket socket;
   std::unique_ptr<client::Operation> deadline{};
-  // Its share of `large_bodies_bytes`.
-  std::size_t large_body = 0;
+  // Its share of `max_held_bytes`.
+  std::size_t held = 0;
 
   void close() {
     error_code ignored;
@@ -111,8 +116,13 @@ struct Connection {
 
 class HttpServer::Listener {
  public:
-  Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler)
-      : loop_(loop), acceptor_(listen_at(loop.context(), address)), scheme_(scheme), handler_(std::move(handler)) {
+  Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
+           api::Duration request_limit)
+      : loop_(loop),
+        acceptor_(listen_at(loop.context(), address)),
+        scheme_(scheme),
+        handler_(std::move(handler)),
+        request_limit_(request_limit) {
     asio::co_spawn(loop_.context(), accept(), asio::detached);
   }
 
@@ -171,7 +181,7 @@ class HttpServer::Listener {
     if (!tls_) co_return;
     const std::shared_ptr<asio::ssl::context> tls = tls_;
     asio::ssl::stream<tcp::socket&> stream(socket, *tls);
-    expire_after(connection, request_limit);
+    expire_after(connection, request_limit_);
     co_await stream.async_handshake(asio::ssl::stream_base::server, use_awaitable);
     co_await converse(connection, stream);
   }
@@ -180,45 +190,49 @@ class HttpServer::Listener {
   awaitable<void> converse(Place connection, Stream& stream) {
     boost::beast::flat_buffer buffer(2 * max_header_bytes);
     buffer.reserve(max_header_bytes);
-    for (bool keep_alive = true; keep_alive;) {
+    do {
       expire_after(connection, idle_limit);
-      Parser parser;
-      const error_code error = co_await read_request(connection, stream, buffer, parser);
-      const std::optional<HttpReply> reply = error ? refusal_for(error) : handle(parser.get());
-      if (!reply) co_return;
-      keep_alive = !error && parser.keep_alive();
-      const std::string text = serialize(*reply, keep_alive, error || parser.get().method() != http::verb::head);
-      co_await asio::async_write(stream, asio::buffer(text), use_awaitable);
-      connection->large_body = 0;
-    }
+      if (buffer.size() == 0)
+        buffer.commit(co_await stream.async_read_some(buffer.prepare(max_header_bytes), use_awaitable));
+      expire_after(connection, request_limit_);
+    } while (co_await answer(*connection, stream, buffer));
     co_await linger(connection);
   }
 
+  // Serves one request, and returns whether another may follow.
   template <typename Stream>
-  awaitable<error_code> read_request(Place connection, Stream& stream, boost::beast::flat_buffer& buffer,
-                                     Parser& parser) {
+  awaitable<bool> answer(Connection& connection, Stream& stream, boost::beast::flat_buffer& buffer) {
+    Parser parser;
     parser.header_limit(max_header_bytes);
     parser.body_limit(max_body_bytes);
-    while (!parser.is_done()) {
-      const bool had_header = parser.is_header_done();
-      const auto [error, size] = co_await http::async_read_some(stream, buffer, parser, without_throwing);
-      if (error) co_return error;
-      if (had_header || !parser.is_header_done()) continue;
-      expire_after(connection, request_limit);
-      if (!parser.is_done() && !make_room(*connection, parser.content_length().value_or(max_body_bytes))) {
-        co_return asio::error::no_buffer_space;
-      }
+    const std::string& body = parser.get().body();
+    error_code error;
+    while (!error && !parser.is_done()) {
+      error = std::get<error_code>(co_await http::async_read_some(stream, buffer, parser, without_throwing));
+      hold(connection, body.empty() ? 0 : body.capacity());
     }
-    co_return error_code{};
+    const bool keep_alive = !error && parser.keep_alive();
+    const std::optional<std::string> text =
+        (error ? refusal_for(error) : handle(parser.get())).transform([&](const HttpReply& reply) {
+          return serialize(reply, keep_alive, error || parser.get().method() != http::verb::head);
+        });
+    if (!text) throw system_error(error);
+    hold(connection, body.capacity() + text->size());
+    co_await asio::async_write(stream, asio::buffer(*text), use_awaitable);
+    hold(connection, 0);
+    co_return keep_alive;
   }
 
-  bool make_room(Connection& connection, std::size_t body_bytes) {
-    if (body_bytes <= small_body_bytes) return true;
-    std::size_t taken = 0;
-    for (const Connection& other : connections_) taken += other.large_body;
-    if (taken + body_bytes > large_bodies_bytes) return false;
-    connection.large_body = body_bytes;
-    return true;
+  // Makes room by closing those whose requests began longest ago. A refusal would let slow callers shut out the rest.
+  void hold(Connection& connection, std::size_t bytes) {
+    if (bytes <= std::exchange(connection.held, bytes)) return;
+    std::size_t total = 0;
+    for (const Connection& each : connections_) total += each.socket.is_open() ? each.held : 0;
+    for (auto other = connections_.begin(); total > max_held_bytes && other != connections_.end(); ++other) {
+      if (&*other == &connection || other->held == 0 || !other->socket.is_open()) continue;
+      total -= other->held;
+      other->close();
+    }
   }
 
   // Closing with unread input would reset the connection, and the client might never see the reply.
@@ -246,13 +260,15 @@ class HttpServer::Listener {
   tcp::acceptor acceptor_;
   Scheme scheme_;
   Handler handler_;
+  api::Duration request_limit_;
   std::shared_ptr<asio::ssl::context> tls_;
   // The one that has been quiet for longest is first.
   std::list<Connection> connections_;
 };
 
-HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler)
-    : listener_(std::make_unique<Listener>(loop, address, scheme, std::move(handler))) {}
+HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
+                       api::Duration request_limit)
+    : listener_(std::make_unique<Listener>(loop, address, scheme, std::move(handler), request_limit)) {}
 
 HttpServer::~HttpServer() = default;
 

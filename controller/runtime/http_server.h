@@ -26,8 +26,9 @@ struct HttpReply {
   std::string_view content_type = "text/plain; charset=utf-8";
 };
 
-// An HTTP/1.1 server with bounds on headers, bodies, connections and idle time. When it is full, the connection that
-// has been quiet for longest makes way. It belongs to its loop's thread, and lives until that loop has stopped.
+// An HTTP/1.1 server with bounds on headers, bodies, connections and time. When it is short of connections or memory,
+// the caller that has waited or dawdled for longest makes way, so a newcomer is always served. It belongs to its loop's
+// thread, and lives until that loop has stopped.
 class HttpServer {
  public:
   enum class Scheme : std::uint8_t { Http, Https };
@@ -37,9 +38,13 @@ class HttpServer {
   static constexpr std::size_t max_connections = 256;
   // Room for two objects of the largest size that the API server takes.
   static constexpr std::size_t max_body_bytes = 8U << 20U;
+  // For the bodies and replies of all connections together.
+  static constexpr std::size_t max_held_bytes = 64U << 20U;
 
-  // Listens at once. Throws std::runtime_error, naming the address, if it cannot.
-  HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler);
+  // Listens at once. Throws std::runtime_error, naming the address, if it cannot. `request_limit` is the time for a
+  // handshake, and for a request from its first byte until the caller has taken the reply.
+  HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
+             api::Duration request_limit = std::chrono::seconds{10});
   ~HttpServer();
 
   // For new connections. Until the first call, an HTTPS connection waits a few seconds and is then closed.
