@@ -10,6 +10,8 @@
 #include <memory>
 #include <system_error>
 
+#include "client/secrets.h"
+
 namespace berth::client {
 namespace {
 
@@ -58,7 +60,8 @@ std::string ServerUrl::string() const { return fmt::format("https://{}{}", autho
 
 std::string read_text_file(const std::string& path) {
   const auto unreadable = [&] {
-    return AccessError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+    const std::string cause = std::generic_category().message(errno);
+    return AccessError(fmt::format("cannot read {}: {}", without_secrets(path), cause));
   };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) throw unreadable();

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "api/json.h"
+#include "client/secrets.h"
 
 namespace berth::client {
 namespace {
@@ -42,7 +43,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }
 
 // Starts the plugin in a process group of its own, with default signals and none of Berth's sockets. Returns an errno.
-int spawn(const ExecPlugin& plugin, int output, pid_t& pid) {
+int spawn(const ExecPlugin& plugin, int output, int errors, pid_t& pid) {
   std::vector<std::string> words = plugin.args;
   words.insert(words.begin(), plugin.command);
   std::vector<std::string> variables = environment_for(plugin);
@@ -50,6 +51,8 @@ int spawn(const ExecPlugin& plugin, int output, pid_t& pid) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  // A person at a terminal may have to read where to log in. Anything else is a log, and keeps what it is given.
+  if (isatty(STDERR_FILENO) == 0) posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
@@ -69,17 +72,44 @@ int spawn(const ExecPlugin& plugin, int output, pid_t& pid) {
   return error;
 }
 
+// One of a plugin's outputs.
+class Pipe {
+ public:
+  Pipe() {
+    if (pipe2(ends_.data(), O_CLOEXEC) != 0) throw AccessError(std::generic_category().message(errno));
+  }
+  Pipe(const Pipe&) = delete;
+  Pipe& operator=(const Pipe&) = delete;
+  ~Pipe() {
+    for (const int end : ends_) close(end);
+  }
+
+  int inlet() const { return ends_[1]; }
+  const std::string& text() const { return text_; }
+
+  // Takes what can be read without waiting.
+  void drain() {
+    pollfd readable{.fd = ends_[0], .events = POLLIN};
+    std::array<char, 4096> block{};
+    while (poll(&readable, 1, 0) > 0) {
+      const ssize_t size = read(ends_[0], block.data(), block.size());
+      if (size <= 0) return;
+      text_.append(block.data(), static_cast<std::size_t>(size));
+      if (text_.size() > max_output_bytes) throw AccessError("printed more than 1 MiB");
+    }
+  }
+
+ private:
+  std::array<int, 2> ends_{};
+  std::string text_;
+};
+
 // A running plugin. Destroying it kills it.
 class Child {
  public:
-  explicit Child(const ExecPlugin& plugin) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw AccessError(std::generic_category().message(errno));
-    output_ = ends[0];
-    const int error = spawn(plugin, ends[1], pid_);
-    close(ends[1]);
+  Child(const ExecPlugin& plugin, const Pipe& output, const Pipe& errors) {
+    const int error = spawn(plugin, output.inlet(), errors.inlet(), pid_);
     if (error == 0) return;
-    close(output_);
     const std::string hint = plugin.install_hint.empty() ? "" : ". " + plugin.install_hint;
     throw AccessError(fmt::format("cannot be started: {}{}", std::generic_category().message(error), hint));
   }
@@ -87,19 +117,9 @@ class Child {
   Child& operator=(const Child&) = delete;
 
   ~Child() {
-    close(output_);
     if (status_) return;
     kill(-pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
-  }
-
-  // Appends what can be read without waiting. False when there is nothing.
-  bool read_into(std::string& output) const {
-    pollfd readable{.fd = output_, .events = POLLIN};
-    std::array<char, 4096> block{};
-    const ssize_t size = poll(&readable, 1, 0) > 0 ? read(output_, block.data(), block.size()) : 0;
-    if (size > 0) output.append(block.data(), static_cast<std::size_t>(size));
-    return size > 0;
   }
 
   // As waitpid gives it. Empty while the plugin runs.
@@ -110,26 +130,31 @@ class Child {
 
  private:
   pid_t pid_ = 0;
-  int output_ = -1;
+
   std::optional<int> status_;
 };
+
+AccessError failure(const std::string& what, const Pipe& errors) {
+  const std::string said = errors.text().substr(0, errors.text().find_last_not_of(" \r\n") + 1);
+  return AccessError(said.empty() ? what : fmt::format("{}: {}", what, without_secrets(said)));
+}
 
 // The plugin's exit ends the wait, not the end of its output: it may leave an agent behind that holds the pipe.
 std::string collect_output(const ExecPlugin& plugin, api::Duration limit, const std::stop_token& stop) {
   const api::Instant deadline = std::chrono::steady_clock::now() + limit;
-  Child child(plugin);
-  std::string output;
+  Pipe output;
+  Pipe errors;
+  Child child(plugin, output, errors);
   while (!stop.stop_requested() && std::chrono::steady_clock::now() < deadline) {
     const std::optional<int> status = child.status();
-    while (child.read_into(output)) {
-      if (output.size() > max_output_bytes) throw AccessError("printed more than 1 MiB");
-    }
-    if (status == 0) return output;
-    if (status && WIFEXITED(*status)) throw AccessError(fmt::format("exited with status {}", WEXITSTATUS(*status)));
-    if (status) throw AccessError(fmt::format("was ended by signal {}", WTERMSIG(*status)));
+    output.drain();
+    errors.drain();
+    if (status == 0) return output.text();
+    if (status && WIFEXITED(*status)) throw failure(fmt::format("exited with status {}", WEXITSTATUS(*status)), errors);
+    if (status) throw failure(fmt::format("was ended by signal {}", WTERMSIG(*status)), errors);
     std::this_thread::sleep_for(check_interval);
   }
-  throw AccessError(fmt::format("gave no answer within {}", api::format_duration(limit)));
+  throw failure(fmt::format("gave no answer within {}", api::format_duration(limit)), errors);
 }
 
 Credential decode_credential(api::Json json, std::string_view api_version) {
@@ -151,13 +176,14 @@ Credential decode_credential(api::Json json, std::string_view api_version) {
 }  // namespace
 
 Credential run_exec_plugin(const ExecPlugin& plugin, api::Duration limit, const std::stop_token& stop) {
+  const std::string name = without_secrets(plugin.command);
   try {
     api::JsonParser parser;
     return decode_credential(parser.parse(collect_output(plugin, limit, stop)), plugin.api_version);
   } catch (const api::DecodeError& error) {
-    throw AccessError(fmt::format("exec plugin {} printed no valid credential: {}", plugin.command, error.what()));
+    throw AccessError(fmt::format("exec plugin {} printed no valid credential: {}", name, error.what()));
   } catch (const AccessError& error) {
-    throw AccessError(fmt::format("exec plugin {} {}", plugin.command, error.what()));
+    throw AccessError(fmt::format("exec plugin {} {}", name, error.what()));
   }
 }
 

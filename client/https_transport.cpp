@@ -43,6 +43,8 @@ constexpr std::size_t max_header_bytes = 64U << 10U;
 constexpr std::size_t max_reply_bytes = 64U << 20U;
 constexpr std::size_t max_line_bytes = 16U << 20U;
 constexpr std::size_t tls_record_bytes = 16U << 10U;
+// A shorter one could be a word of any message.
+constexpr std::size_t shortest_hidden_token = 12;
 
 bool is_address(const std::string& host) {
   boost::system::error_code malformed;
@@ -70,6 +72,19 @@ Reply reply_of(Parser& parser) {
     reply.retry_after = std::chrono::seconds{seconds};
   }
   return reply;
+}
+
+// A proxy's error page may quote the request's headers, and errors are logged.
+Transport::OnReply hiding_token(SharedCredential credential, Transport::OnReply on_reply) {
+  return [credential = std::move(credential), on_reply = std::move(on_reply)](Reply reply) mutable {
+    std::string& body = reply.response.body;
+    const std::string& token = credential->token;
+    if (reply.response.outcome() != Outcome::Done && token.size() >= shortest_hidden_token) {
+      if (const std::size_t at = body.find(token); at != std::string::npos)
+        body.replace(at, body.size(), "[the token]");
+    }
+    on_reply(std::move(reply));
+  };
 }
 
 // One TLS connection. Its steps throw system_error.
@@ -125,6 +140,9 @@ class Connection {
 
   std::string explain(const system_error& error) {
     if (expired_) return fmt::format("no answer within {}", api::format_duration(*expired_));
+    if (error.code() == http::error::header_limit || error.code() == http::error::buffer_overflow) {
+      return "its header is larger than 64 KiB";
+    }
     const long verdict = SSL_get_verify_result(stream_.native_handle());
     if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.native_handle()) != SSL_VERIFY_NONE) {
       return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
@@ -155,7 +173,7 @@ class Connection {
   std::shared_ptr<asio::ssl::context> tls_;
   tcp::resolver resolver_;
   asio::ssl::stream<tcp::socket> stream_;
-  boost::beast::flat_buffer buffer_;
+  boost::beast::flat_buffer buffer_{2 * max_header_bytes};
   std::unique_ptr<Operation> deadline_;
   std::optional<api::Duration> expired_;
   bool closed_ = false;
@@ -206,7 +224,8 @@ class HttpsTransport final : public Transport {
       loop_.post([reply = failure(*problem), on_reply = std::move(on_reply)]() mutable { on_reply(std::move(reply)); });
       return;
     }
-    spawn(run_exchange(serialize(request, *credential), request.method == Method::Get, std::move(on_reply)));
+    spawn(run_exchange(serialize(request, *credential), request.method == Method::Get,
+                       hiding_token(credential, std::move(on_reply))));
   }
 
   std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential, api::Duration deadline,
@@ -215,8 +234,8 @@ class HttpsTransport final : public Transport {
       return loop_.after({},
                          [reply = failure(*problem), ended = std::move(ended)]() mutable { ended(std::move(reply)); });
     }
-    const auto stream =
-        std::make_shared<Stream>(std::make_unique<Connection>(loop_, tls_), std::move(on_line), std::move(ended));
+    const auto stream = std::make_shared<Stream>(std::make_unique<Connection>(loop_, tls_), std::move(on_line),
+                                                 hiding_token(credential, std::move(ended)));
     spawn(run_stream(stream, serialize({.path = path}, *credential), deadline));
     return std::make_unique<StreamHandle>(stream);
   }

@@ -1,6 +1,7 @@
 #include "client/kubeconfig.h"
 
 #include <fmt/core.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
@@ -8,27 +9,34 @@
 #include <nlohmann/json.hpp>
 
 #include "api/meta.h"
+#include "api/yaml_text.h"
+#include "client/secrets.h"
 
 namespace berth::client {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Aliases can make a small file describe a huge or endless tree.
 constexpr std::size_t max_merged_maps = 64;
-constexpr int max_extension_values = 1000;
+constexpr std::size_t max_expanded_bytes = 64U << 20U;
+constexpr std::size_t bytes_per_value = 128;
+constexpr int max_depth = 32;
+constexpr std::size_t max_impersonation_bytes = 64U << 10U;
+
+constexpr const char* too_deep = "values are nested too deeply, or an alias refers to the value that holds it";
 
 // A mapping in a kubeconfig, which knows where it is for the sake of errors and relative paths.
 class Section {
  public:
-  Section(const YAML::Node& node, fs::path file, std::string place) : file_(std::move(file)), place_(std::move(place)) {
+  Section(const YAML::Node& node, fs::path file, std::string place, const Environment& environment)
+      : file_(std::move(file)), place_(std::move(place)), environment_(&environment) {
     if (node.IsNull()) return;
     maps_.push_back(node);
     for (std::size_t i = 0; i < maps_.size(); ++i) follow_merge_key(YAML::Node(maps_[i]));
   }
 
   [[noreturn]] void reject(std::string_view key, std::string_view problem) const {
-    throw AccessError(fmt::format("kubeconfig {}: {}{}: {}", file_.string(), place_, key, problem));
+    throw AccessError(fmt::format("kubeconfig {}: {}{}: {}", file_.string(), place_, without_secrets(key), problem));
   }
 
   YAML::Node node(const std::string& key) const {
@@ -61,6 +69,11 @@ class Section {
     return has(key) ? (fs::absolute(file_).parent_path() / text(key)).string() : "";
   }
 
+  std::string contents_of_file(const std::string& key) const {
+    const std::string file = path(key);
+    return at(key, [&] { return environment_->read_file(file); });
+  }
+
   std::vector<std::string> texts(const std::string& key) const {
     std::vector<std::string> values;
     for (const YAML::Node& item : list(key)) values.push_back(scalar(item, key));
@@ -89,7 +102,7 @@ class Section {
 
   // What `read` returns. Its AccessError is given the key's place.
   template <typename Read>
-  auto at(std::string_view key, Read read) const {
+  std::invoke_result_t<Read> at(std::string_view key, Read read) const {
     try {
       return read();
     } catch (const AccessError& error) {
@@ -119,31 +132,60 @@ class Section {
 
   Section child(const YAML::Node& value, std::string_view key, std::string place) const {
     if (!value.IsNull() && !value.IsMap()) reject(key, "must be a mapping");
-    return {value, file_, std::move(place)};
+    return {value, file_, std::move(place), *environment_};
   }
 
   // The mapping itself, then those that it merges.
   std::vector<YAML::Node> maps_;
   fs::path file_;
   std::string place_;
+  const Environment* environment_;
 };
 
-Section parse_file(const std::string& path) {
-  try {
-    const YAML::Node root = YAML::Load(read_text_file(path));
-    if (root.IsMap() || root.IsNull()) return {root, path, ""};
-  } catch (const YAML::Exception& error) {
-    throw AccessError(fmt::format("kubeconfig {}: line {}: not YAML: {}", path, error.mark.line + 1, error.msg));
+// Aliases can make a small file describe a huge or endless tree. Past this, the tree is safe to walk and to copy.
+void check_expansion(const YAML::Node& node, int depth, std::size_t& bytes) {
+  bytes += bytes_per_value + node.Scalar().size();
+  if (bytes > max_expanded_bytes) throw AccessError("aliases expand to more than 64 MiB");
+  if (depth > max_depth) throw AccessError(too_deep);
+  for (const auto& child : node) {
+    if (node.IsMap()) check_expansion(child.first, depth + 1, bytes);
+    check_expansion(node.IsMap() ? child.second : static_cast<const YAML::Node&>(child), depth + 1, bytes);
   }
-  throw AccessError(fmt::format("kubeconfig {}: must be a mapping with clusters, users and contexts", path));
+}
+
+YAML::Node parse_yaml(const std::string& text) {
+  if (const auto excess = api::find_excess_in_yaml(text)) throw AccessError(std::string(*excess));
+  try {
+    return YAML::Load(text);
+  } catch (const YAML::DeepRecursion&) {
+    throw AccessError(too_deep);
+  } catch (const YAML::Exception& error) {
+    // After a colon, yaml-cpp quotes the file.
+    const std::string problem = error.msg.substr(0, error.msg.find(':'));
+    throw AccessError(fmt::format("line {}: not YAML: {}", error.mark.line + 1, problem));
+  }
+}
+
+Section parse_file(const std::string& path, const Environment& environment) {
+  const std::string text = environment.read_file(path);
+  YAML::Node root;
+  try {
+    root = parse_yaml(text);
+    if (!root.IsMap() && !root.IsNull()) throw AccessError("must be a mapping with clusters, users and contexts");
+    std::size_t bytes = 0;
+    check_expansion(root, 0, bytes);
+  } catch (const AccessError& error) {
+    throw AccessError(fmt::format("kubeconfig {}: {}", path, error.what()));
+  }
+  return {root, path, "", environment};
 }
 
 // Several kubeconfigs as one. The earliest file that has an entry gives all of it.
 class Merged {
  public:
-  explicit Merged(const std::vector<std::string>& paths) {
+  Merged(const std::vector<std::string>& paths, const Environment& environment) {
     for (const std::string& path : paths) {
-      files_.push_back(parse_file(path));
+      files_.push_back(parse_file(path, environment));
       names_ += (names_.empty() ? "" : ":") + path;
     }
   }
@@ -161,7 +203,7 @@ class Merged {
         if (item.text("name") == name) return item.section(type);
       }
     }
-    throw AccessError(fmt::format("kubeconfig {}: there is no {} named \"{}\"", names_, type, name));
+    throw AccessError(fmt::format("kubeconfig {}: there is no {} named \"{}\"", names_, type, without_secrets(name)));
   }
 
  private:
@@ -173,9 +215,7 @@ class Merged {
 std::string read_pem(const Section& section, const std::string& key) {
   const std::string data_key = key + "-data";
   if (section.has(key) && section.has(data_key)) section.reject(key, "cannot be given together with " + data_key);
-  if (const std::string path = section.path(key); !path.empty()) {
-    return section.at(key, [&] { return read_text_file(path); });
-  }
+  if (section.has(key)) return section.contents_of_file(key);
   const auto pem = decode_base64(section.text(data_key));
   if (!pem) section.reject(data_key, "is not base64");
   return *pem;
@@ -201,9 +241,12 @@ Cluster read_cluster(const Section& section) {
 
 NamedValues read_impersonation(const Section& section) {
   NamedValues headers;
+  std::size_t bytes = 0;
   const auto add = [&](std::string_view key, const std::string& header, const std::string& value) {
     if (!section.has("as")) section.reject(key, "needs a user in `as`");
     if (!fits_header(value)) section.reject(key, "holds a control character");
+    bytes += header.size() + value.size();
+    if (bytes > max_impersonation_bytes) section.reject(key, "needs more than 64 KiB of headers");
     headers.emplace_back("Impersonate-" + header, value);
   };
   if (section.has("as")) add("as", "User", section.text("as"));
@@ -216,8 +259,7 @@ NamedValues read_impersonation(const Section& section) {
   return headers;
 }
 
-nlohmann::json to_json(const YAML::Node& node, const Section& owner, int& budget) {
-  if (--budget < 0) owner.reject("extension", "is too large");
+nlohmann::json to_json(const YAML::Node& node) {
   if (node.IsNull()) return nullptr;
   if (node.IsScalar()) {
     const auto plain = nlohmann::json::parse(node.Scalar(), nullptr, false);
@@ -227,9 +269,9 @@ nlohmann::json to_json(const YAML::Node& node, const Section& owner, int& budget
   nlohmann::json json = node.IsMap() ? nlohmann::json::object() : nlohmann::json::array();
   for (const auto& child : node) {
     if (node.IsMap()) {
-      json[child.first.Scalar()] = to_json(child.second, owner, budget);
+      json[child.first.Scalar()] = to_json(child.second);
     } else {
-      json.push_back(to_json(child, owner, budget));
+      json.push_back(to_json(child));
     }
   }
   return json;
@@ -243,8 +285,7 @@ nlohmann::json describe_cluster(const Section& section) {
   if (cluster.skip_verification) json["insecure-skip-tls-verify"] = true;
   for (const Section& extension : section.sections("extensions")) {
     if (extension.text("name") != "client.authentication.k8s.io/exec") continue;
-    int budget = max_extension_values;
-    json["config"] = to_json(extension.node("extension"), extension, budget);
+    json["config"] = to_json(extension.node("extension"));
   }
   return json;
 }
@@ -289,8 +330,8 @@ User read_user(const Section& section, const Section& cluster) {
   return user;
 }
 
-Access read_kubeconfigs(const std::vector<std::string>& paths) {
-  const Merged merged(paths);
+Access read_kubeconfigs(const std::vector<std::string>& paths, const Environment& environment) {
+  const Merged merged(paths, environment);
   const Section context = merged.current_context();
   const Section cluster = merged.entry("cluster", context.required("cluster"));
   return {read_cluster(cluster),
@@ -302,7 +343,7 @@ Access read_service_account(const Environment& environment) {
   const std::string& folder = environment.service_account_folder;
   try {
     const std::string url = (host.contains(':') ? "[" + host + "]" : host) + ":" + environment.service_port;
-    Cluster cluster{.url = ServerUrl::parse(url), .authorities = read_text_file(folder + "/ca.crt")};
+    Cluster cluster{.url = ServerUrl::parse(url), .authorities = environment.read_file(folder + "/ca.crt")};
     if (read_certificates(cluster.authorities).empty()) throw AccessError(folder + "/ca.crt holds no PEM certificate");
     return {std::move(cluster), {.token_file = folder + "/token"}};
   } catch (const AccessError& error) {
@@ -317,7 +358,8 @@ std::vector<std::string> existing_files(std::string_view paths) {
     paths.remove_prefix(std::min(path.size() + 1, paths.size()));
     // A path that cannot be examined is kept, so that reading it says why.
     std::error_code error;
-    if (!path.empty() && (fs::exists(path, error) || error)) found.emplace_back(path);
+    if (!path.empty() && (fs::exists(path, error) || (error && error != std::errc::filename_too_long)))
+      found.emplace_back(path);
   }
   return found;
 }
@@ -336,15 +378,16 @@ Environment Environment::of_process() {
 }
 
 Access find_access(const std::string& kubeconfig, const Environment& environment) {
-  if (!kubeconfig.empty()) return read_kubeconfigs({kubeconfig});
+  if (!kubeconfig.empty()) return read_kubeconfigs({kubeconfig}, environment);
   if (!environment.service_host.empty() && !environment.service_port.empty()) return read_service_account(environment);
   const std::string paths =
       environment.kubeconfig.empty() ? environment.home + "/.kube/config" : environment.kubeconfig;
   const std::vector<std::string> files = existing_files(paths);
   if (files.empty()) {
-    throw AccessError(fmt::format("not in a cluster, and there is no kubeconfig at {}: pass --kubeconfig", paths));
+    throw AccessError(
+        fmt::format("not in a cluster, and there is no kubeconfig at {}: pass --kubeconfig", without_secrets(paths)));
   }
-  return read_kubeconfigs(files);
+  return read_kubeconfigs(files, environment);
 }
 
 }  // namespace berth::client

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "client/access.h"
@@ -14,6 +15,8 @@ struct Environment {
   // Paths, separated by colons.
   std::string kubeconfig;
   std::string home;
+  // Reads every file that is read here. Throws AccessError.
+  std::function<std::string(const std::string& path)> read_file = read_text_file;
 
   static Environment of_process();
 };

@@ -9,6 +9,7 @@ client_sources = files(
   'fence.cpp',
   'https_transport.cpp',
   'kubeconfig.cpp',
+  'secrets.cpp',
   'tls.cpp',
 )
 

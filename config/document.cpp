@@ -10,6 +10,8 @@
 #include <sstream>
 #include <utility>
 
+#include "api/yaml_text.h"
+
 namespace berth::config {
 namespace {
 
@@ -118,6 +120,7 @@ class Builder final : public YAML::EventHandler {
 }  // namespace
 
 Node parse_document(std::string_view text) {
+  if (const auto excess = api::find_excess_in_yaml(text)) throw Remark{0, std::string(*excess)};
   std::istringstream stream{std::string(text)};
   Builder builder;
   try {

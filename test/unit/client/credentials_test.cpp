@@ -48,6 +48,12 @@ std::string kubeconfig(std::string_view cluster, std::string_view user) {
       cluster, user);
 }
 
+std::string repeated(std::string_view part, int times) {
+  std::string text;
+  while (times-- > 0) text += part;
+  return text;
+}
+
 Access load(std::string_view text) { return find_access(Folder().write("config", text), {}); }
 
 std::string token_of(Credentials& credentials, bool refuse = false) {
@@ -112,7 +118,16 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
       {"just words", "must be a mapping"},
       {"current-context: x", "no context named \"x\""},
       {"current-context: x\ncontexts: 3", "contexts: must be a list"},
-      {"&a {<<: *a}", "must merge a few mappings"},
+      {"&a {<<: *a}", "an alias refers to the value that holds it"},
+      {"a: &a {}\n<<: [" + repeated("*a, ", 65) + "]", "must merge a few mappings"},
+
+      {"a: " + repeated("[", 40) + repeated("]", 40), "nested too deeply"},
+      {repeated("[", 5000) + repeated("]", 5000), "nested too deeply"},
+      {"a: &a " + repeated("x", 70'000) + "\nb: [" + repeated("*a, ", 1000) + "]",
+       "aliases expand to more than 64 MiB"},
+      {repeated("- ", 200'001), "more than 200,000 line ends and punctuation marks"},
+      {std::string((16U << 20U) + 1, 'x'), "larger than 16 MiB"},
+      {kubeconfig("server: a", "as: " + repeated("x", 70'000)), "more than 64 KiB of headers"},
       {kubeconfig("", ""), "clusters[0].cluster.server: is missing"},
       {kubeconfig("server: [a]", ""), "server: must be a string"},
       {kubeconfig("server: 'http://a'", ""), "only https://"},
@@ -138,12 +153,31 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
       {kubeconfig("server: a", "exec: {interactiveMode: Always, " + exec + "}"), "no terminal"},
       {kubeconfig("server: a, extensions: [{name: client.authentication.k8s.io/exec, extension: &a [*a]}]",
                   "exec: {provideClusterInfo: true, " + exec + "}"),
-       "too large"},
+       "an alias refers to the value that holds it"},
   };
   for (const auto& [text, message] : rows) {
-    CAPTURE(text);
+    CAPTURE(text.substr(0, 200));
     CHECK_THROWS_WITH(load(text), Contains(message) && Contains("/config") && !Contains("secret"));
   }
+}
+
+TEST_CASE("a secret in the wrong place is not repeated in the error") {
+  const std::string key = "MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQg/not+a/real+key0";
+  const std::string secret =
+      GENERATE_COPY(as<std::string>(), "abcdef.0123456789abcdef", "sha256~aB3-x_9Qr-Lm2_Zk8-Tw4_Hn6-Yc1_Vb7-Pd5_Js0",
+                    "123e4567-e89b-12d3-a456-426614174000", encode_base64(key), key);
+  const auto quoted = Contains(secret.substr(secret.size() - 12));
+  const auto hidden = !quoted;
+  const std::string plugin = "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./gone " + secret + "}";
+  CHECK_THROWS_WITH(load(kubeconfig("server: a", "client-key: " + secret)),
+                    Contains("client-key: cannot read") && hidden);
+  CHECK_THROWS_WITH(load("current-context: x\n  " + secret), Contains("no context named \"x") && hidden);
+  CHECK_THROWS_WITH(load("%YAML " + secret + "\n---"), Contains("not YAML") && hidden);
+  CHECK_THROWS_WITH(find_access("", {.kubeconfig = kubeconfig("", "token: " + secret)}), hidden);
+  CHECK_THROWS_WITH(find_access(secret, {}), hidden);
+  CHECK_THROWS_WITH(run_exec_plugin(load(kubeconfig("server: a", plugin)).user.exec.value(), 1min, {}), hidden);
+  test::FakeLoop loop;
+  CHECK_THROWS_WITH(Credentials(loop, load(kubeconfig("server: a", "tokenFile: " + secret)).user), hidden);
 }
 
 TEST_CASE("the earliest file gives a whole entry, with paths from its own folder") {

@@ -199,6 +199,21 @@ TEST_CASE("an oversized reply is refused unread") {
   CHECK(Client(server.cluster()).ask().status == status::too_large);
 }
 
+TEST_CASE("an endless header is given up, also that of a chunk") {
+  const std::string start = GENERATE(as<std::string>(), "HTTP/1.1 200 OK\r\nX: ", std::string(stream_header) + "1;");
+  const Server server({sending(start + std::string(200'000, 'x'))});
+  CHECK_THAT(Client(server.cluster()).ask().body, Contains("header is larger than 64 KiB"));
+}
+
+TEST_CASE("an error page that quotes the request does not give the token away") {
+  const Server server({[](Peer peer) {
+    const std::string request = peer.read();
+    peer.write(fmt::format("HTTP/1.1 502 No\r\nContent-Length: {}\r\n\r\n{}", request.size(), request));
+  }});
+  CHECK_THAT(Client(server.cluster()).ask({.path = "/"}, {.token = "a-rather-long-secret"}).describe(),
+             Contains("Bearer [the token]") && !Contains("secret"));
+}
+
 TEST_CASE("a stream gives whole lines, and ends with 200 only when it ends cleanly") {
   const auto [ending, want] = GENERATE(table<std::string, int>({{chunk(""), 200}, {"", 0}}));
   const Server server({[&](Peer peer) {
