@@ -1,0 +1,96 @@
+// Input: an AdmissionReview. It goes to the mutating and the validating webhook of its kind.
+
+#include "controller/runtime/review.h"
+
+#include <nlohmann/json.hpp>
+
+#include "api/kinds/built_in.h"
+#include "client/tls.h"
+#include "config/load.h"
+#include "controller/gated/webhooks.h"
+#include "controller/jobs/job_webhooks.h"
+#include "controller/validation/protect.h"
+#include "controller/validation/validate.h"
+#include "test/fuzz/target.h"
+
+namespace berth::fuzz {
+namespace {
+
+using controller::Review;
+using controller::Verdict;
+using nlohmann::json;
+
+const config::Configuration& with_every_kind() {
+  static const config::Configuration configuration = [] {
+    config::Configuration all = config::defaults().configuration;
+    all.frameworks = {"pod"};
+    for (const api::ParentType* type : api::parent_type::all) all.frameworks.emplace_back(type->framework);
+    for (const api::JobKind& kind : api::built_in_kinds()) all.frameworks.push_back(kind.framework());
+    return all;
+  }();
+  return configuration;
+}
+
+// The namespace's name stands in for what the daemon knows of the cluster.
+template <typename Setting>
+Setting setting_for(const Review& review) {
+  const std::string_view ns = review.key.ns.str();
+  return {.terms = {.managed = ns != "kube-system", .has_default_queue = ns == "default"},
+          .belongs_to_job = api::decode_meta(review.object).controller && ns == "jobs"};
+}
+
+bool is_pod_kind(std::string_view kind) { return kind == "Pod" || api::parent_type::of_kind(kind) != nullptr; }
+
+bool is_queue_kind(const Review& review) { return review.object["apiVersion"].text().starts_with("kueue"); }
+
+Verdict mutate(const Review& review) {
+  using namespace controller;
+  if (is_queue_kind(review)) return protect_queue_object(review);
+  if (is_pod_kind(review.kind))
+    return gated::mutate(review, setting_for<gated::Surroundings>(review), with_every_kind());
+  return mutate_job(review, setting_for<JobSetting>(review), with_every_kind());
+}
+
+Verdict validate(const Review& review) {
+  using namespace controller;
+  if (is_queue_kind(review)) return validate_queue_object(review);
+  if (is_pod_kind(review.kind))
+    return gated::validate(review, setting_for<gated::Surroundings>(review), with_every_kind());
+  return validate_job(review, setting_for<JobSetting>(review), with_every_kind());
+}
+
+// Returns the patch, if the answer has one, and leaves in `object` what the webhook saw.
+std::optional<json> check_answer(Verdict (*webhook)(const Review&), std::string_view request, std::string& object) {
+  const auto text = unless_refused<api::DecodeError>([&] {
+    return controller::answer_review(
+        [&](const Review& review) {
+          object = review.object.dump();
+          return webhook(review);
+        },
+        request);
+  });
+  if (!text) return std::nullopt;
+  api::JsonParser parser;
+  const api::Json response = parser.parse(*text)["response"];
+  require(!response["uid"].text().empty(), "an answer names its request", *text);
+  require(response["allowed"].boolean() == response["status"]["message"].text().empty(), "a denial says why", *text);
+  if (!response["patch"]) return std::nullopt;
+  return json::parse(client::decode_base64(response["patch"].text()).value());
+}
+
+}  // namespace
+
+void check(std::string_view input) {
+  std::string object;
+  require(!check_answer(validate, input, object), "a validating webhook patches nothing");
+  const std::optional<json> patch = check_answer(mutate, input, object);
+  if (!patch) return;
+  // The API server never sends a key twice, and the two parsers would not agree on which counts.
+  const json given = json::parse(object);
+  api::JsonParser parser;
+  const std::size_t hash = parser.parse(object).hash();
+  if (parser.parse(given.dump()).hash() != hash) return;
+  require(given.patch(*patch).is_object(), "a patch applies to the object", patch->dump());
+}
+
+}  // namespace berth::fuzz
