@@ -56,4 +56,10 @@ executable(
   kwargs: from_root,
 )
 
+# kubectl takes this name for its plugin `berth`.
+install_symlink('kubectl-berth', pointing_to: 'berth', install_dir: get_option('bindir'))
+install_subdir('manifests', install_dir: get_option('datadir') / 'berth')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth')
+install_data('README.md', install_dir: get_option('datadir') / 'doc/berth')
+
 subdir('test')

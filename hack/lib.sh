@@ -59,12 +59,17 @@ configure() {
 
 configure_optimised() { configure build -Doptimization=2 -Ddebug=false; }
 
-# Leaves a binary at $build_dir/berth and a control plane on PATH.
+# Leaves a binary at $build_dir/berth.
+prepare_binary() {
+  [[ -n ${BERTH_BUILD_DIR:-} ]] || hack/build
+  [[ -x $build_dir/berth ]] || die "$build_dir/berth does not exist"
+}
+
+# Leaves that binary, and a control plane on PATH.
 prepare_to_run() {
   hack/setup test
   find_control_plane
-  [[ -n ${BERTH_BUILD_DIR:-} ]] || hack/build
-  [[ -x $build_dir/berth ]] || die "$build_dir/berth does not exist"
+  prepare_binary
   # Nothing here may reach the user's own cluster.
   export KUBECONFIG=/dev/null KUBERC=off
 }
