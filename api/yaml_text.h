@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace berth::api {
@@ -21,6 +23,12 @@ inline std::optional<std::string_view> find_excess_in_yaml(std::string_view text
   }
   if (count <= most_marks) return std::nullopt;
   return "has more than 200,000 line ends and punctuation marks";
+}
+
+// YAML lets a carriage return end a line, and yaml-cpp does not.
+inline std::string with_line_feeds(std::string text) {
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 }  // namespace berth::api

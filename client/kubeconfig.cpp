@@ -156,7 +156,7 @@ void check_expansion(const YAML::Node& node, int depth, std::size_t& bytes) {
 YAML::Node parse_yaml(const std::string& text) {
   if (const auto excess = api::find_excess_in_yaml(text)) throw AccessError(std::string(*excess));
   try {
-    return YAML::Load(text);
+    return YAML::Load(api::with_line_feeds(text));
   } catch (const YAML::DeepRecursion&) {
     throw AccessError(too_deep);
   } catch (const YAML::Exception& error) {

@@ -121,7 +121,7 @@ class Builder final : public YAML::EventHandler {
 
 Node parse_document(std::string_view text) {
   if (const auto excess = api::find_excess_in_yaml(text)) throw Remark{0, std::string(*excess)};
-  std::istringstream stream{std::string(text)};
+  std::istringstream stream{api::with_line_feeds(std::string(text))};
   Builder builder;
   try {
     YAML::Parser parser(stream);

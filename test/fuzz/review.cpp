@@ -85,11 +85,12 @@ void check(std::string_view input) {
   require(!check_answer(validate, input, object), "a validating webhook patches nothing");
   const std::optional<json> patch = check_answer(mutate, input, object);
   if (!patch) return;
-  // The API server never sends a key twice, and the two parsers would not agree on which counts.
+  // The API server always sends metadata, and never a key twice.
   const json given = json::parse(object);
   api::JsonParser parser;
   const std::size_t hash = parser.parse(object).hash();
-  if (parser.parse(given.dump()).hash() != hash) return;
+  const api::Json once = parser.parse(given.dump());
+  if (once.hash() != hash || !once["metadata"]) return;
   require(given.patch(*patch).is_object(), "a patch applies to the object", patch->dump());
 }
 

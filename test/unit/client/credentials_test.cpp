@@ -101,7 +101,9 @@ TEST_CASE("a kubeconfig loads the same however it was saved") {
   const std::string json = R"({"current-context": "x", "users": [{"name": "u", "user": {"token": "t"}}],
       "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
       "clusters": [{"name": "c", "cluster": {"server": "https://a:1"}}]})";
-  for (const std::string& text : {clean, windows, anchored, json}) {
+  std::string old_mac = clean;
+  std::ranges::replace(old_mac, '\n', '\r');
+  for (const std::string& text : {clean, windows, old_mac, anchored, json}) {
     CAPTURE(text);
     const Access access = load(text);
     CHECK(access.cluster.url.string() == "https://a:1");
