@@ -140,8 +140,11 @@ void QueueState::review_members(const ObjectKey& local_queue) {
   news_.local_queues.insert(local_queue);
   const auto found = local_queues_.find(local_queue);
   if (found == local_queues_.end()) return;
-  for (WorkloadEntry* entry : found->second.members) {
-    if (entry->workload->status.is_finished()) continue;
+  // In an order that does not depend on addresses, so that the same input leads to the same writes.
+  std::vector<WorkloadEntry*> members(found->second.members.begin(), found->second.members.end());
+  std::erase_if(members, [](const WorkloadEntry* entry) { return entry->workload->status.is_finished(); });
+  std::ranges::sort(members, {}, [](const WorkloadEntry* entry) { return entry->workload->meta.key.name.hash(); });
+  for (WorkloadEntry* entry : members) {
     refile(*entry);
     news_.workloads.push_back(entry->workload->meta.key);
   }

@@ -19,6 +19,14 @@ bool grants_a_wish(std::vector<RoomWish>& wishes, const NodeNews& news, const Wa
   return any;
 }
 
+// The set's own order follows addresses, and would differ from run to run.
+std::vector<WorkloadEntry*> in_turn(const std::unordered_set<WorkloadEntry*>& entries, auto is_wanted) {
+  std::vector<WorkloadEntry*> wanted;
+  std::ranges::copy_if(entries, std::back_inserter(wanted), is_wanted);
+  std::ranges::sort(wanted, {}, [](const WorkloadEntry* entry) -> const Rank& { return entry->filing.rank; });
+  return wanted;
+}
+
 }  // namespace
 
 void WaitingLine::unlist(const Group& group) {
@@ -92,11 +100,11 @@ void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
   const bool known = group.blocker && api::same_cause(group.blocker->wait.message.str(), wait.message.str());
   if (known && untold_.size() < group.members.size()) {
     tell(entry, wait);
-    std::erase_if(untold_, [&](WorkloadEntry* other) {
-      if (other->filing.place.value().shape != shape) return false;
+    const auto is_alike = [&](const WorkloadEntry* other) { return other->filing.place.value().shape == shape; };
+    for (WorkloadEntry* other : in_turn(untold_, is_alike)) {
       tell(*other, wait);
-      return true;
-    });
+      untold_.erase(other);
+    }
   } else {
     for (const auto& [rank, member] : group.members) {
       tell(*member, wait);
@@ -110,7 +118,8 @@ void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
 }
 
 void WaitingLine::tell_the_rest(const Wait& wait, const Tell& tell) {
-  for (WorkloadEntry* entry : std::exchange(untold_, {})) tell(*entry, wait);
+  const auto any = [](const WorkloadEntry* /*entry*/) { return true; };
+  for (WorkloadEntry* entry : in_turn(std::exchange(untold_, {}), any)) tell(*entry, wait);
 }
 
 bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
