@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "api/core/node.h"
+#include "api/kueue/job.h"
 
 namespace berth::api {
 namespace {
@@ -15,10 +15,8 @@ using Mode = TopologyRequest::Mode;
 const Name index_offset = "kueue.x-k8s.io/pod-index-offset";
 
 std::optional<std::int32_t> parse_index(const Name& text) {
-  const std::string_view digits = text.str();
-  std::int32_t index = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), index);
-  return error == std::errc() && end == digits.end() && index >= 0 ? std::optional(index) : std::nullopt;
+  const bool is_zero = !text.empty() && text.str().find_first_not_of('0') == std::string_view::npos;
+  return is_zero ? 0 : parse_positive(text.str());
 }
 
 Mode decode_mode(Json json) {
