@@ -6,8 +6,8 @@
 
 #include "api/keys.h"
 #include "api/kueue/pod_keys.h"
-#include "controller/gated/unqueued.h"
 #include "controller/gated/webhook_parts.h"
+#include "controller/jobs/not_queued.h"
 #include "controller/validation/validate.h"
 #include "controller/writes/calls.h"
 

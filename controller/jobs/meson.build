@@ -10,6 +10,7 @@ controller_sources += files(
   'job_validation.cpp',
   'marks.cpp',
   'namespace_policy.cpp',
+  'not_queued.cpp',
   'other_kinds.cpp',
   'topology_rules.cpp',
   'workload_draft.cpp',

@@ -8,6 +8,7 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "config/integrations.h"
+#include "controller/jobs/not_queued.h"
 
 namespace berth::controller {
 namespace {
@@ -20,20 +21,13 @@ constexpr std::array pod_keepers{api::Kind{"apps/v1", "ReplicaSet", "replicasets
                                  api::Kind{"apps/v1", "Deployment", "deployments"},
                                  api::Kind{"apps/v1", "StatefulSet", "statefulsets"}};
 
-struct Owner {
-  static Owner decode(api::Json json) { return {api::decode_meta(json)}; }
-  static constexpr bool exempt = false;
-
-  api::ObjectMeta meta;
-};
-
-bool has_queue(const std::shared_ptr<const Owner>& owner) {
+bool has_queue(const std::shared_ptr<const UnqueuedObject>& owner) {
   return owner && owner->meta.labels.contains(api::label::queue_name);
 }
 
-Informer<Owner> follow(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind, Role role) {
+Informer<UnqueuedObject> follow(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind, Role role) {
   const Need need = role == Role::External ? Need::Optional : Need::OnDemand;
-  const Informer<Owner> informer(runtime.informers, {.stage = stage::jobs, .need = need, .kind = kind});
+  const Informer<UnqueuedObject> informer(runtime.informers, {.stage = stage::jobs, .need = need, .kind = kind});
   ancestry.follow(informer, kind, role);
   return informer;
 }
@@ -53,10 +47,7 @@ void follow_unqueued(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind
   follow(runtime, ancestry, kind, Role::Link)
       .on_change([&runtime, &ancestry, kind](const auto& before, const auto& after) {
         if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta)) return;
-        runtime.events.record({.regarding = {kind, after->meta.key, after->meta.uid},
-                               .type = Event::Type::Warning,
-                               .reason = "NotQueued",
-                               .note = unqueued_kind_warning(kind, runtime.config)});
+        runtime.events.record(not_queued_event(kind, *after, unqueued_kind_warning(kind, runtime.config)));
       });
 }
 
@@ -77,9 +68,9 @@ void follow_other_kinds(Runtime& runtime, Ancestry& ancestry) {
 std::string unqueued_kind_warning(const api::Kind& kind, const config::Configuration& config) {
   if (is_external(kind, config)) return {};
   const bool described = config::find_described_kind(config, kind.api_version, kind.name) != nullptr;
-  return fmt::format("{} {}, so this {} runs outside any quota, in spite of its queue label",
-                     described ? "integrations.frameworks lacks" : "Berth does not support", api::framework_of(kind),
-                     kind.name);
+  const std::string framework(api::framework_of(kind));
+  return outside_quota_warning(
+      described ? lacking_framework(framework) : fmt::format("Berth does not support {}", framework), kind.name);
 }
 
 }  // namespace berth::controller
