@@ -7,5 +7,6 @@ scheduler_sources += files(
   'job_action.cpp',
   'preemption_notices.cpp',
   'queue_status.cpp',
+  'reported_status.cpp',
   'workload_progress.cpp',
 )

@@ -8,6 +8,7 @@
 #include "api/keys.h"
 #include "scheduler/lifecycle/checks.h"
 #include "scheduler/lifecycle/preemption_notices.h"
+#include "scheduler/lifecycle/reported_status.h"
 
 namespace berth::scheduler {
 namespace {
@@ -96,7 +97,7 @@ class Lifecycle {
   }
 
   void finish(const api::Ending& ending) {
-    follow_replacements();
+    follow_replacements(status(), *in_.job, stamp_);
     set(condition::finished, true, ending.reason, ending.message);
     out_.notices.push_back({.reason = "FinishedWorkload",
                             .message = fmt::format("Workload {} is finished", workload_.meta.key.string()),
@@ -369,9 +370,9 @@ class Lifecycle {
 
   void follow_job() {
     if (in_.job == nullptr) return;
-    follow_reclaimable();
-    follow_replacements();
-    if (in_.config.wait_for_pods_ready) follow_readiness();
+    follow_reclaimable(status(), *in_.job);
+    follow_replacements(status(), *in_.job, stamp_);
+    if (in_.config.wait_for_pods_ready) follow_readiness(status(), *in_.job, stamp_);
   }
 
   // Returns whether it is on hold.
@@ -391,50 +392,16 @@ class Lifecycle {
     return false;
   }
 
-  void follow_replacements() {
-    if (in_.job == nullptr || !in_.job->lacks_pods) return;
-    const Name& type = condition::waiting_for_replacement_pods;
-    if (!*in_.job->lacks_pods) {
-      if (conditions().is_true(type)) set(type, false, "PodsReady", "No pods need replacement");
-    } else if (const api::Condition* evicted = conditions().if_true(condition::evicted)) {
-      set(type, true, Name(evicted->reason), evicted->message.string());
-    } else if (!conditions().is_true(type)) {
-      set(type, true, "PodsFailed", "Some Failed pods need replacement");
-    }
-  }
-
-  // Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
-  void follow_reclaimable() {
-    if (status().reservation() == nullptr) status().reclaimable = {};
-    for (const auto& [name, count] : in_.job->reclaimable) {
-      status().reclaimable[name] = std::max(status().reclaimable.get(name), count);
-    }
-  }
-
-  void follow_readiness() {
-    const api::Condition* known = conditions().find(condition::pods_ready);
-    const bool was_ready = conditions().is_true(condition::pods_ready);
-    const bool recovering = known != nullptr && known->reason == reason::wait_for_recovery;
-    if (!status().is_admitted() || (!in_.job->pods_ready && !was_ready && !recovering)) {
-      if (known == nullptr || known->reason != reason::wait_for_start) {
-        set(condition::pods_ready, false, reason::wait_for_start, "Not all pods are ready or succeeded");
-      }
-    } else if (in_.job->pods_ready && !was_ready) {
-      set(condition::pods_ready, true, recovering ? "Recovered" : "Started",
-          "All pods reached readiness and the workload is running");
-    } else if (!in_.job->pods_ready && was_ready) {
-      set(condition::pods_ready, false, reason::wait_for_recovery, "At least one pod has failed, waiting for recovery");
-    }
-  }
-
   // Waiting for quota.
 
   void wait() {
     add_up_execution_time();
     withdraw_admission();
     if (follow_hold()) return;
-    if (in_.job != nullptr) follow_reclaimable();
-    follow_replacements();
+    if (in_.job != nullptr) {
+      follow_reclaimable(status(), *in_.job);
+      follow_replacements(status(), *in_.job, stamp_);
+    }
     requeue_if_due();
     note_gate_cleared();
     // The scheduler is about to decide, and the rest can ride on that write.

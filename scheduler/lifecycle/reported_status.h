@@ -1,0 +1,16 @@
+#pragma once
+
+// The parts of a Workload's status that follow its job's report.
+
+#include "scheduler/lifecycle/workload_progress.h"
+
+namespace berth::scheduler {
+
+// Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
+void follow_reclaimable(api::WorkloadStatus& status, const JobReport& job);
+// The condition `WaitingForReplacementPods`, which only a group of plain pods has.
+void follow_replacements(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
+// The condition `PodsReady`.
+void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
+
+}  // namespace berth::scheduler
