@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('bench')
 subdir('fuzz')
+subdir('simulation')

@@ -1,0 +1,161 @@
+#include "test/simulation/berth/replica.h"
+
+#include "controller/controllers.h"
+#include "informers/informer.h"
+#include "test/simulation/checks/violation.h"
+
+namespace berth::simulation {
+namespace {
+
+// A process's share of the loop. What it has posted dies with it.
+class ProcessLoop final : public client::EventLoop {
+ public:
+  explicit ProcessLoop(World& world) : world_(world) {}
+
+  api::Instant now() const override { return world_.clock.loop().now(); }
+  api::Time wall_time() const override { return world_.clock.loop().wall_time(); }
+  std::unique_ptr<client::Operation> after(api::Duration delay, Task task) override {
+    return world_.clock.loop().after(delay, std::move(task));
+  }
+
+  // In order, but with time for replies and watch events to slip in between, as they do between real threads.
+  void post(Task task) override {
+    const api::Duration elapsed = world_.clock.elapsed();
+    last_turn_ = std::max(last_turn_, elapsed + world_.dice.skewed(10ms));
+    world_.clock.later(last_turn_ - elapsed, [alive = std::weak_ptr(alive_), task = std::move(task)]() mutable {
+      if (!alive.expired()) task();
+    });
+  }
+
+ private:
+  World& world_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  api::Duration last_turn_{};
+};
+
+// `run_scheduling_loop`, with timers in place of sleep.
+class Cycles {
+ public:
+  Cycles(World& world, const config::Scheduler& config) : world_(world), config_(config) {}
+
+  void start(std::function<controller::CycleResult()> cycle) {
+    cycle_ = std::move(cycle);
+    wake();
+  }
+
+  void wake() {
+    if (cycle_ && !std::exchange(awake_, true)) run_after(100us + world_.dice.skewed(20ms));
+  }
+
+ private:
+  using Pace = controller::CycleResult::Pace;
+  // Far more than a cluster of this size can need.
+  static constexpr int most_busy_cycles = 2000;
+
+  void run_after(api::Duration delay) {
+    next_ = world_.clock.loop().after(delay, [this] { run(); });
+  }
+
+  void run() {
+    awake_ = false;
+    const controller::CycleResult result = cycle_();
+    busy_cycles_ = result.pace == Pace::Idle && result.due_in.value_or(1s) > 0s ? 0 : busy_cycles_ + 1;
+    require(busy_cycles_ < most_busy_cycles, "the scheduling loop comes to rest", "it has not in {} cycles",
+            busy_cycles_);
+    if (result.pace == Pace::KeepGoing) wake();
+    if (awake_) return;
+    std::optional<api::Duration> wait = result.due_in;
+    if (result.pace == Pace::SlowDown) wait = std::min(wait.value_or(config_.max_backoff), config_.max_backoff);
+    if (wait) run_after(*wait + 100us);
+  }
+
+  World& world_;
+  const config::Scheduler& config_;
+  std::function<controller::CycleResult()> cycle_;
+  std::unique_ptr<client::Operation> next_;
+  bool awake_ = false;
+  int busy_cycles_ = 0;
+};
+
+}  // namespace
+
+class Replica::Parts final : public controller::EventSink {
+ public:
+  Parts(World& world, Network& network, const config::Configuration& config, const std::string& name,
+        std::function<void()> crash)
+      : world_(world),
+        name_(name),
+        loop_(world),
+        api_(network.connect(name, std::move(crash))),
+        informers_(loop_, *api_, reject_undecodable, world.dice.between(1, 1'000'000)),
+        cycles_(world, config.scheduler),
+        runtime_{loop_, *api_, informers_, *this, config, [this] { cycles_.wake(); }, nullptr, &mandate_},
+        controllers_(runtime_) {
+    informers_.start([this, &config] {
+      controllers_.start();
+      webhooks = controllers_.webhooks(config);
+      if (elected_) stood_by_ ? take_over() : act();
+    });
+  }
+
+  // As `controller::Engine` does.
+  void lead() {
+    elected_ = true;
+    stood_by_ = world_.clock.elapsed() > born_;
+    if (webhooks) take_over();
+  }
+
+  void record(controller::Event event) override {
+    // The objects' own lines show what waits.
+    const bool is_routine = event.reason == "Pending" || event.reason == "FailedScheduling";
+    if (event.type != controller::Event::Type::Warning || is_routine || !mandate_.is_granted()) return;
+    world_.journal.note(name_, fmt::format("warns {} {}: {}: {}", event.regarding.kind.name,
+                                           event.regarding.key.string(), event.reason, event.note));
+  }
+
+  std::optional<controller::WebhookRoutes> webhooks;
+
+ private:
+  static void reject_undecodable(const api::ObjectRef& object, std::string_view problem) {
+    require(false, "Berth can read every object", "{}: {}", object.key.string(), problem);
+  }
+
+  void take_over() {
+    informers_.catch_up([this] {
+      controllers_.take_over();
+      act();
+    });
+  }
+
+  void act() {
+    world_.journal.note(name_, stood_by_ ? "takes over" : "starts to lead");
+    mandate_.grant();
+    cycles_.start([this] { return controllers_.cycle(); });
+  }
+
+  World& world_;
+  std::string name_;
+  ProcessLoop loop_;
+  std::unique_ptr<client::ApiServer> api_;
+  informers::InformerSet informers_;
+  Cycles cycles_;
+  controller::Mandate mandate_;
+  controller::Runtime runtime_;
+  controller::Controllers controllers_;
+
+  api::Duration born_ = world_.clock.elapsed();
+  bool stood_by_ = false;
+  bool elected_ = false;
+};
+
+Replica::Replica(World& world, Network& network, const config::Configuration& config, const std::string& name,
+                 std::function<void()> crash)
+    : parts_(std::make_unique<Parts>(world, network, config, name, std::move(crash))) {}
+
+Replica::~Replica() = default;
+
+void Replica::lead() { parts_->lead(); }
+
+const controller::WebhookRoutes* Replica::webhooks() const { return parts_->webhooks ? &*parts_->webhooks : nullptr; }
+
+}  // namespace berth::simulation

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "config/configuration.h"
+#include "controller/runtime/review.h"
+#include "test/simulation/server/network.h"
+
+namespace berth::simulation {
+
+// One process of Berth: the real informers and Controllers, with their threads played by the one loop.
+// It follows the cluster from its making. Destroying it is `kill -9`.
+class Replica {
+ public:
+  Replica(World& world, Network& network, const config::Configuration& config, const std::string& name,
+          std::function<void()> crash);
+  ~Replica();
+
+  // It is a standby until then.
+  void lead();
+  // Null until it serves them.
+  const controller::WebhookRoutes* webhooks() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace berth::simulation

@@ -1,0 +1,140 @@
+#include "test/simulation/checks/causes.h"
+
+#include "test/simulation/checks/violation.h"
+
+namespace berth::simulation {
+namespace {
+
+// Several faults of a watch in a row, and then `replanTimeout`.
+constexpr api::Duration memory = 4min;
+// `waitForPodsReady.timeout` counts from the decision to admit, whose write may land 30 s late.
+constexpr api::Duration least_wait_for_pods = 14s;
+
+bool becomes(const Change& change, std::string_view condition) {
+  const auto* was = change.was<Workload>();
+  const auto* now = change.now<Workload>();
+  return was != nullptr && now != nullptr && !was->is(condition) && now->is(condition);
+}
+
+bool is_deletion(const Change& change) {
+  return change.before && !change.before->deleted && (!change.after || change.after->deleted);
+}
+
+// The class `pods-N` has the value N.
+int pod_priority_of(const Workload& workload) {
+  const std::string& name = workload.pod_sets.front().priority_class;
+  return name.empty() ? 0 : name.back() - '0';
+}
+
+}  // namespace
+
+void Causes::check(const Change& change) {
+  note(change);
+  if (!change.is_berths() || !change.before) return;
+  if (const auto* job = change.now<Job>(); job != nullptr && job->suspended && !change.was<Job>()->suspended) {
+    check_stop(*job);
+  }
+  if (const auto* was = change.was<Pod>(); was != nullptr && !was->condemned) {
+    if (is_deletion(change) || (change.after && change.now<Pod>()->condemned)) check_stop(*was);
+  }
+  if (becomes(change, "Evicted")) check_eviction(*change.now<Workload>());
+  if (becomes(change, "Finished")) check_finish(*change.now<Workload>());
+  if (change.is<Workload>() && is_deletion(change)) check_deletion(*change.was<Workload>());
+}
+
+void Causes::note(const Change& change) {
+  const api::Duration now = clock_.elapsed();
+  if (change.is_berths() && std::exchange(leader_, change.actor) != change.actor && change.actor != "berth#1") {
+    room_at_risk_ = now;
+  }
+  if ((change.is<Node>() && change.before) || change.actor == "scheduler") room_at_risk_ = now;
+  for (const Ptr<Object>& version : {change.before, change.after}) {
+    if (const auto* queue = dynamic_cast<const Queue*>(version.get()); queue && queue->stopped) queue_stopped_ = now;
+    if (const auto* workload = dynamic_cast<const Workload*>(version.get())) {
+      note_rival(*workload, workload->priority, pod_priority_of(*workload));
+    }
+    if (const auto* pod = dynamic_cast<const Pod*>(version.get()); pod && pod->node.empty()) {
+      note_rival(*pod, 0, pod->priority);
+    }
+  }
+  if (change.is<Job>() && change.actor == "user" && change.before) edited_jobs_.insert(change.before->uid);
+  if (change.is<Workload>() && (!change.before || becomes(change, "QuotaReserved")))
+    reserved_at_[change.after->uid] = now;
+}
+
+void Causes::note_rival(const Object& object, int priority, int pod_priority) {
+  Rival& rival = rivals_.try_emplace(object.uid, priority, priority, pod_priority).first->second;
+  rival = {std::min(rival.lowest, priority), std::max(rival.highest, priority), pod_priority, clock_.elapsed()};
+}
+
+bool Causes::is_recent(std::optional<api::Duration> time) const { return time && clock_.elapsed() - *time < memory; }
+
+bool Causes::has_rival_above(int pod_priority) const {
+  const auto still_waits = [&](const std::string& uid) {
+    return std::ranges::count(store_.everything(), uid, &Object::uid) > 0;
+  };
+  return std::ranges::any_of(rivals_, [&](const auto& entry) {
+    return entry.second.pod_priority > pod_priority &&
+           (is_recent(entry.second.last_waited) || still_waits(entry.first));
+  });
+}
+
+void Causes::check_stop(const Job& job) const {
+  const Ptr<Workload> workload = workload_of(store_, job);
+  require(!workload || !workload->lets_run() || edited_jobs_.contains(job.uid), "no job is stopped without cause",
+          "{} was suspended while its Workload was admitted", job.key.string());
+}
+
+void Causes::check_stop(const Pod& pod) const {
+  if (!pod.is_queued()) {
+    const Ptr<Workload> workload = workload_of(store_, pod);
+    require(has_rival_above(pod.priority), "a pod is preempted only for a more important one", "{} was",
+            pod.key.string());
+    require(!pod.placed || pod.owners.empty() || !workload || !workload->lets_run(), "a Workload is evicted whole",
+            "{} was deleted alone", pod.key.string());
+    return;
+  }
+  const Ptr<Workload> workload = workload_of(store_, pod);
+  require(pod.gated || !workload || !workload->lets_run() || (!pod.placed && has_rival_above(pod.priority)),
+          "no pod is stopped without cause", "{} was while its Workload was admitted", pod.key.string());
+}
+
+void Causes::check_eviction(const Workload& workload) const {
+  const std::string& reason = workload.condition("Evicted").reason;
+  const api::Duration age = clock_.elapsed() - reserved_at_.at(workload.uid);
+  const bool has_cause = (reason == "Preempted" && has_preemptor(workload)) ||
+                         (reason == "NodeFailures" && room_at_risk_ > clock_.elapsed() - age - memory) ||
+                         (reason == "PodsReadyTimeout" && age >= least_wait_for_pods && !workload.is("PodsReady")) ||
+                         (reason.starts_with("Deactivated") && !workload.active) ||
+                         (reason.ends_with("QueueStopped") && is_recent(queue_stopped_)) ||
+                         (reason == "AdmissionCheck" && !workload.checks_ready);
+  require(has_cause, "no Workload is evicted without cause", "{} was, for {}", workload.key.string(), reason);
+}
+
+// No queue's policy lets a Workload evict its equal. Between queues, priority need not count.
+bool Causes::has_preemptor(const Workload& victim) const {
+  const Workload::Condition& preempted = victim.condition("Preempted");
+  const std::size_t named = preempted.message.find("uid-");
+  if (named == std::string::npos) return has_rival_above(pod_priority_of(victim));
+  const auto rival = rivals_.find(preempted.message.substr(named, victim.uid.size()));
+  if (rival == rivals_.end()) return false;
+  return preempted.reason != "InClusterQueue" || rival->second.highest > rivals_.at(victim.uid).lowest;
+}
+
+void Causes::check_finish(const Workload& workload) const {
+  constexpr std::string_view rule = "a Workload is finished only once its job is over";
+  for (const Ptr<Job>& job : owners_of<Job>(store_, workload)) {
+    require(job->finished || job->deleted, rule, "{} is not", job->key.string());
+  }
+  for (const Ptr<Pod>& pod : owners_of<Pod>(store_, workload)) {
+    require(!pod->is_live(), rule, "{} is not", pod->key.string());
+  }
+}
+
+void Causes::check_deletion(const Workload& workload) const {
+  const auto is_edited = [&](const std::string& uid) { return edited_jobs_.contains(uid); };
+  require(workload.is("Finished") || workload.owners.empty() || std::ranges::any_of(workload.owners, is_edited),
+          "no Workload is deleted without cause", "{} was", workload.key.string());
+}
+
+}  // namespace berth::simulation

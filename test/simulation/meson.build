@@ -1,0 +1,44 @@
+# Most of a run's time goes into the JSON of these two, so they are optimised in every build.
+simulated_store = static_library(
+  'simulated_store',
+  files('server/patches.cpp', 'server/store.cpp'),
+  dependencies: [client_dep, nlohmann],
+  override_options: ['optimization=1'],
+  kwargs: from_root,
+)
+
+simulation_sources = files(
+  'berth/deployment.cpp',
+  'berth/replica.cpp',
+  'checks/accounts.cpp',
+  'checks/causes.cpp',
+  'checks/liveness.cpp',
+  'checks/safety.cpp',
+  'cluster/administrator.cpp',
+  'cluster/check_controller.cpp',
+  'cluster/default_scheduler.cpp',
+  'cluster/garbage_collector.cpp',
+  'cluster/job_controller.cpp',
+  'cluster/kubelet.cpp',
+  'cluster/submissions.cpp',
+  'cluster/users.cpp',
+  'main.cpp',
+  'run.cpp',
+  'server/network.cpp',
+  'server/objects.cpp',
+  'server/rest.cpp',
+  'server/watch_stream.cpp',
+)
+
+test(
+  'simulation',
+  executable(
+    'simulation_test',
+    simulation_sources,
+    dependencies: [controller_dep, config_dep, nlohmann, spdlog],
+    link_whole: simulated_store,
+    override_options: unoptimised,
+    kwargs: from_root,
+  ),
+  timeout: 600,
+)

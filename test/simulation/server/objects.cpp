@@ -1,0 +1,226 @@
+#include "test/simulation/server/objects.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/json.h"
+
+namespace berth::simulation {
+namespace {
+
+using api::Json;
+
+int units(Json quantity) { return quantity ? static_cast<int>(quantity.quantity().units()) : 0; }
+std::optional<int> optional_units(Json quantity) { return quantity ? std::optional(units(quantity)) : std::nullopt; }
+std::string_view word_if(bool condition, std::string_view word) { return condition ? word : ""; }
+
+Json item_with(Json list, std::string_view field, std::string_view value) {
+  for (const Json item : list.items()) {
+    if (item[field].text() == value) return item;
+  }
+  return {};
+}
+
+bool has_condition(Json object, std::string_view type) {
+  return item_with(object["status"]["conditions"], "type", type)["status"].text() == "True";
+}
+
+void read_shape(PodShape& shape, Json spec) {
+  for (const Json container : spec["containers"].items())
+    shape.cpus += units(container["resources"]["requests"]["cpu"]);
+  shape.placed = spec["schedulerName"].text() == "berth";
+  shape.priority_class = spec["priorityClassName"].text();
+}
+
+void read(Object& /*object*/, Json /*json*/) {}
+
+void read(Node& node, Json json) {
+  node.cpus = units(json["status"]["allocatable"]["cpu"]);
+  node.pool = json["metadata"]["labels"]["pool"].text();
+  node.cordoned = json["spec"]["unschedulable"].boolean();
+}
+
+void read(Pod& pod, Json json) {
+  const Json spec = json["spec"];
+  const Json annotations = json["metadata"]["annotations"];
+  read_shape(pod, spec);
+  pod.node = spec["nodeName"].text();
+  pod.phase = json["status"]["phase"].text();
+  pod.priority = spec["priority"].int32();
+  pod.gated = spec["schedulingGates"].size() > 0;
+  pod.condemned = has_condition(json, "TerminationTarget");
+  pod.workload = annotations["kueue.x-k8s.io/workload"].text();
+  pod.run_seconds = units(annotations["run-seconds"]);
+}
+
+void read(Job& job, Json json) {
+  const Json spec = json["spec"];
+  const Json status = json["status"];
+  job.suspended = spec["suspend"].boolean();
+  job.parallelism = spec["parallelism"].int32();
+  job.completions = spec["completions"].int32();
+  job.pod_template = spec["template"].dump();
+  job.active = status["active"].int32();
+  job.ready = status["ready"].int32();
+  job.succeeded = status["succeeded"].int32();
+  job.has_start_time = static_cast<bool>(status["startTime"]);
+  job.finished = has_condition(json, "Complete") || has_condition(json, "Failed");
+}
+
+Workload::PodSet read_pod_set(Json json, Json status) {
+  Workload::PodSet pod_set;
+  const std::string_view name = json["name"].text();
+  const Json assignment = item_with(status["admission"]["podSetAssignments"], "name", name);
+  read_shape(pod_set, json["template"]["spec"]);
+  pod_set.needed = json["count"].int32() - item_with(status["reclaimablePods"], "name", name)["count"].int32();
+  pod_set.needed = std::min(pod_set.needed, assignment["count"].int32(pod_set.needed));
+  pod_set.flavor = assignment["flavors"]["cpu"].text();
+  return pod_set;
+}
+
+void read(Workload& workload, Json json) {
+  const Json spec = json["spec"];
+  const Json status = json["status"];
+  workload.queue = spec["queueName"].text();
+  workload.priority = spec["priority"].int32();
+  workload.active = spec["active"].boolean(true);
+  workload.cluster_queue = status["admission"]["clusterQueue"].text();
+  for (const Json pod_set : spec["podSets"].items()) workload.pod_sets.push_back(read_pod_set(pod_set, status));
+  for (const Json each : status["conditions"].items()) {
+    workload.conditions[each["type"].string()] = {each["status"].text() == "True", each["reason"].string(),
+                                                  each["message"].string()};
+  }
+  for (const Json check : status["admissionChecks"].items()) {
+    if (check["state"].text() == "Pending") workload.pending_checks.push_back(check["name"].string());
+    workload.checks_ready &= check["state"].text() == "Ready";
+  }
+}
+
+void read_queue(Queue& queue, Json json) {
+  const Json status = json["status"];
+  queue.stopped = json["spec"]["stopPolicy"].text("None") != "None";
+  queue.status = {.pending = status["pendingWorkloads"].int32(),
+                  .reserving = status["reservingWorkloads"].int32(),
+                  .admitted = status["admittedWorkloads"].int32()};
+  for (const Json flavor : status["flavorsReservation"].items()) {
+    const int cpus = units(item_with(flavor["resources"], "name", "cpu")["total"]);
+    if (cpus != 0) queue.status.reservation[flavor["name"].string()] = cpus;
+  }
+}
+
+void read(LocalQueue& queue, Json json) {
+  read_queue(queue, json);
+  queue.cluster_queue = json["spec"]["clusterQueue"].text();
+}
+
+void read(ClusterQueue& queue, Json json) {
+  const Json spec = json["spec"];
+  read_queue(queue, json);
+  queue.cohort = spec["cohortName"].text();
+  queue.strict = spec["queueingStrategy"].text() == "StrictFIFO";
+  for (const Json group : spec["resourceGroups"].items()) {
+    for (const Json flavor : group["flavors"].items()) {
+      const Json cpu = item_with(flavor["resources"], "name", "cpu");
+      queue.quotas[flavor["name"].string()] = {units(cpu["nominalQuota"]), optional_units(cpu["borrowingLimit"]),
+                                               optional_units(cpu["lendingLimit"])};
+    }
+  }
+}
+
+template <typename T>
+std::shared_ptr<Object> read_as(Json json) {
+  auto object = std::make_shared<T>();
+  read(*object, json);
+  return object;
+}
+
+std::shared_ptr<Object> read_any(std::string_view resource, Json json) {
+  if (resource == Pod::resource) return read_as<Pod>(json);
+  if (resource == Workload::resource) return read_as<Workload>(json);
+  if (resource == Job::resource) return read_as<Job>(json);
+  if (resource == ClusterQueue::resource) return read_as<ClusterQueue>(json);
+  if (resource == LocalQueue::resource) return read_as<LocalQueue>(json);
+  return resource == Node::resource ? read_as<Node>(json) : read_as<Object>(json);
+}
+
+}  // namespace
+
+Ptr<Object> read_object(const Key& key, std::string text) {
+  static api::JsonParser parser;
+  const Json json = parser.parse(text);
+  const Json metadata = json["metadata"];
+  const std::shared_ptr<Object> object = read_any(key.resource, json);
+  object->key = key;
+  object->uid = metadata["uid"].text();
+  object->deleted = static_cast<bool>(metadata["deletionTimestamp"]);
+  for (const Json label : metadata["labels"].members()) object->labels.emplace(label.key(), label.text());
+  for (const Json owner : metadata["ownerReferences"].items()) object->owners.push_back(owner["uid"].string());
+  for (const Json finalizer : metadata["finalizers"].items()) object->finalizers.push_back(finalizer.string());
+  object->text = std::move(text);
+  return object;
+}
+
+std::string Key::string() const { return fmt::format("{}/{}{}{}", resource, ns, word_if(!ns.empty(), "/"), name); }
+
+std::string Object::label(std::string_view name) const {
+  const auto found = labels.find(name);
+  return found == labels.end() ? "" : found->second;
+}
+
+bool Object::is_owned_by(const Object& owner) const { return std::ranges::count(owners, owner.uid) > 0; }
+
+bool Object::has_finalizer(std::string_view name) const { return std::ranges::count(finalizers, name) > 0; }
+
+std::string Node::summary() const { return fmt::format("{} cpu in {}{}", cpus, pool, word_if(cordoned, " cordoned")); }
+
+std::string Pod::summary() const {
+  return fmt::format("{} cpu, priority {}, {}{}{}{}{}{}", cpus, priority, phase, word_if(!node.empty(), " on "), node,
+                     word_if(gated, " gated"), word_if(condemned, " condemned"), word_if(!placed, " not-berth's"));
+}
+
+std::string Job::summary() const {
+  return fmt::format("in {}, {} at once, {} active, {}/{} done{}{}", label(queue_label), parallelism, active, succeeded,
+                     completions, word_if(suspended, " suspended"), word_if(finished, " finished"));
+}
+
+const Workload::Condition& Workload::condition(std::string_view type) const {
+  static const Condition none;
+  const auto found = conditions.find(type);
+  return found == conditions.end() ? none : found->second;
+}
+
+int Workload::pods_needed() const {
+  int pods = 0;
+  for (const PodSet& pod_set : pod_sets) pods += pod_set.needed;
+  return pods;
+}
+
+std::string Workload::summary() const {
+  std::string words = fmt::format("in {}, priority {},{}", queue, priority, word_if(!active, " inactive"));
+  for (const PodSet& pod_set : pod_sets) {
+    words +=
+        fmt::format(" {}x{}{}{}", pod_set.needed, pod_set.cpus, word_if(!pod_set.flavor.empty(), "@"), pod_set.flavor);
+  }
+  for (const auto& [type, stated] : conditions) {
+    if (stated.holds) words += type == stated.reason ? " " + type : fmt::format(" {}({})", type, stated.reason);
+  }
+  const Condition& reserved = condition("QuotaReserved");
+  return reserved.holds || reserved.message.empty() ? words : fmt::format("{} \"{}\"", words, reserved.message);
+}
+
+std::string QueueStatus::string() const {
+  std::string words = fmt::format("{} pending, {} reserving, {} admitted", pending, reserving, admitted);
+  for (const auto& [flavor, cpus] : reservation) words += fmt::format(", {}@{}", cpus, flavor);
+  return words;
+}
+
+std::string Queue::summary() const { return status.string().append(word_if(stopped, " stopped")); }
+
+std::string ClusterQueue::summary() const {
+  std::string words = Queue::summary() + "; quota";
+  for (const auto& [flavor, quota] : quotas) words += fmt::format(" {}@{}", quota.nominal, flavor);
+  return words;
+}
+
+}  // namespace berth::simulation

@@ -1,0 +1,185 @@
+#pragma once
+
+// The stored objects, as the stand-ins and the checks see them. They are read apart from Berth's own types, so that a
+// mistake there is not repeated here. The only resource is whole CPUs.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth::simulation {
+
+using Strings = std::map<std::string, std::string, std::less<>>;
+
+inline constexpr std::string_view queue_label = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view group_label = "kueue.x-k8s.io/pod-group-name";
+
+struct Key {
+  // Such as `pods`.
+  std::string resource;
+  std::string ns;
+  std::string name;
+
+  std::string string() const;
+};
+
+struct Object {
+  virtual ~Object() = default;
+
+  std::string label(std::string_view name) const;
+  bool is_owned_by(const Object& owner) const;
+  bool has_finalizer(std::string_view name) const;
+  // Its state in a few words.
+  virtual std::string summary() const { return {}; }
+
+  Key key;
+  std::string uid;
+  bool deleted = false;
+  Strings labels;
+  // UIDs.
+  std::vector<std::string> owners;
+  std::vector<std::string> finalizers;
+  // The whole of it, as JSON.
+  std::string text;
+};
+
+template <typename T>
+using Ptr = std::shared_ptr<const T>;
+
+// Throws api::DecodeError.
+Ptr<Object> read_object(const Key& key, std::string text);
+
+struct Node : Object {
+  static constexpr std::string_view resource = "nodes";
+  std::string summary() const override;
+
+  int cpus = 0;
+  // Its nodes make up the ResourceFlavor of the same name.
+  std::string pool;
+  bool cordoned = false;
+};
+
+struct PodShape {
+  int cpus = 0;
+  // Berth binds it.
+  bool placed = false;
+  std::string priority_class;
+};
+
+struct Pod : Object, PodShape {
+  static constexpr std::string_view resource = "pods";
+  std::string summary() const override;
+
+  bool has_ended() const { return phase == "Succeeded" || phase == "Failed"; }
+  bool is_live() const { return !deleted && !has_ended(); }
+  bool is_queued() const { return !label(queue_label).empty(); }
+
+  std::string node;
+  std::string phase;
+  int priority = 0;
+  bool gated = false;
+  // Berth has announced that it will delete it.
+  bool condemned = false;
+  // The one that it was started under.
+  std::string workload;
+  // Zero for a pod that runs until it is told to end.
+  int run_seconds = 0;
+};
+
+struct Job : Object {
+  static constexpr std::string_view resource = "jobs";
+  std::string summary() const override;
+
+  int pods_wanted() const { return std::min(parallelism, completions - succeeded); }
+
+  bool suspended = false;
+  int parallelism = 0;
+  int completions = 0;
+  // JSON.
+  std::string pod_template;
+  int active = 0;
+  int ready = 0;
+  int succeeded = 0;
+  bool has_start_time = false;
+  bool finished = false;
+};
+
+struct Workload : Object {
+  static constexpr std::string_view resource = "workloads";
+
+  struct Condition {
+    bool holds = false;
+    std::string reason;
+    std::string message;
+  };
+  struct PodSet : PodShape {
+    // Without those that are reclaimable and, once it has quota, those that were not admitted.
+    int needed = 0;
+    std::string flavor;
+  };
+
+  std::string summary() const override;
+  const Condition& condition(std::string_view type) const;
+  bool is(std::string_view type) const { return condition(type).holds; }
+  bool holds_quota() const { return !cluster_queue.empty() && !is("Finished"); }
+  bool lets_run() const { return holds_quota() && is("Admitted") && !is("Evicted") && !deleted; }
+  int pods_needed() const;
+
+  std::string queue;
+  int priority = 0;
+  bool active = true;
+  std::vector<PodSet> pod_sets;
+  // Of its admission.
+  std::string cluster_queue;
+  std::map<std::string, Condition, std::less<>> conditions;
+  // The names of the admission checks that have yet to answer.
+  std::vector<std::string> pending_checks;
+  bool checks_ready = true;
+};
+
+// CPUs by flavor, without zeroes.
+using Usage = std::map<std::string, int>;
+
+struct QueueStatus {
+  std::string string() const;
+  bool operator==(const QueueStatus&) const = default;
+
+  int pending = 0;
+  int reserving = 0;
+  int admitted = 0;
+  Usage reservation;
+};
+
+struct Queue : Object {
+  std::string summary() const override;
+
+  bool stopped = false;
+  QueueStatus status;
+};
+
+struct LocalQueue : Queue {
+  static constexpr std::string_view resource = "localqueues";
+
+  std::string cluster_queue;
+};
+
+struct ClusterQueue : Queue {
+  static constexpr std::string_view resource = "clusterqueues";
+  std::string summary() const override;
+
+  struct Quota {
+    int nominal = 0;
+    std::optional<int> borrowing_limit;
+    std::optional<int> lending_limit;
+  };
+
+  std::string cohort;
+  bool strict = false;
+  // By flavor.
+  std::map<std::string, Quota> quotas;
+};
+
+}  // namespace berth::simulation

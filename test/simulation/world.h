@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "test/simulation/clock.h"
+#include "test/simulation/dice.h"
+#include "test/simulation/journal.h"
+#include "test/simulation/server/store.h"
+
+namespace berth::simulation {
+
+// What all the parts of one run share.
+struct World {
+  explicit World(std::uint32_t seed) : dice(seed) {}
+
+  // A fault of this chance, in percent, happens now.
+  bool mishap(int chance) { return stormy && chance > 0 && dice.percent(chance); }
+
+  Dice dice;
+  Clock clock;
+  Journal journal{clock};
+  Store store{clock};
+  // Faults happen only while this is set.
+  bool stormy = false;
+  // Once this is set, the pods that have no set time to run end too.
+  bool closing = false;
+};
+
+}  // namespace berth::simulation
