@@ -51,6 +51,12 @@ void show_work_queue(const Runtime& runtime, const api::Name& controller, std::f
   });
 }
 
+void show_dropped_events(const Runtime& runtime, std::function<std::uint64_t()> count) {
+  if (runtime.instruments == nullptr) return;
+  runtime.instruments->on_scrape(
+      [count = std::move(count)](Sheet& sheet) { sheet.set(own::dropped_events, {}, static_cast<double>(count())); });
+}
+
 void show_placement(const Runtime& runtime, const informers::Informer<api::Node>& nodes,
                     const informers::Informer<api::Pod>& pods) {
   if (runtime.instruments == nullptr) return;

@@ -3,6 +3,7 @@
 // What the controllers tell the instruments. Each does nothing when there are no metrics.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -31,6 +32,7 @@ void note_preempted_pod(const Runtime& runtime);
 
 // Has each page show the length of a controller's line. Lines of one name are added up.
 void show_work_queue(const Runtime& runtime, const api::Name& controller, std::function<std::size_t()> length);
+void show_dropped_events(const Runtime& runtime, std::function<std::uint64_t()> count);
 // Has each page show the nodes, and the pods that wait for one. Call it once both have been listed.
 void show_placement(const Runtime& runtime, const informers::Informer<api::Node>& nodes,
                     const informers::Informer<api::Pod>& pods);
