@@ -51,8 +51,8 @@ inline constexpr Metric review_duration = histogram("berth_webhook_review_durati
 // The replica.
 
 inline constexpr Metric leader = gauge("berth_leader", {}, "1 on the replica that schedules, and 0 on a standby.");
-inline constexpr Metric certificate_expiry = gauge("berth_certificate_expiry_timestamp_seconds", {},
-                                                   "When the webhooks' certificate expires, in Unix time.");
+inline constexpr Metric certificate_expiry =
+    gauge("berth_certificate_expiry_timestamp_seconds", {}, "When the webhooks' certificate expires, in Unix time.");
 inline constexpr Metric reloads =
     counter("berth_config_reloads_total", {"result"}, "Changes to the configuration file.");
 inline constexpr Metric last_reload_accepted =
