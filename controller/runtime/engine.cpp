@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "controller/metrics/notes.h"
 #include "controller/runtime/threads.h"
 
 namespace berth::controller {
@@ -28,6 +29,7 @@ Engine::Engine(config::Configuration configuration, const client::Access& access
       controllers_(runtime_),
       initial_backoff_(config_.scheduler.initial_backoff),
       max_backoff_(config_.scheduler.max_backoff) {
+  metrics::show_dropped_events(runtime_, [this] { return connection_.recorder.dropped(); });
   if (instruments != nullptr) metrics_.emplace(config_.metrics.address.value(), *instruments, loop_);
   io_thread_ = start_thread("berth-io", loop_);
 }

@@ -72,7 +72,7 @@ objectRetentionPolicies: {workloads: {afterFinished: 0s}}
 clientConnection: {qps: 12.5, burst: 20}
 webhook: {host: 127.0.0.1, port: 443}
 internalCertManagement: {webhookServiceName: hooks, webhookSecretName: hooks.tls}
-featureGates: {PartialAdmission: false, ReclaimablePods: false}
+featureGates: {PartialAdmission: false, ReclaimablePods: false, LocalQueueMetrics: false}
 resources:
   quotaCheckStrategy: IgnoreUndeclared
   excludeResourcePrefixes: [net.example.com]
@@ -81,6 +81,7 @@ resources:
   - {input: cpu}
 )");
   CHECK(configuration.manage_jobs_without_queue_name);
+  CHECK_FALSE(configuration.metrics.local_queues);
   CHECK(configuration.frameworks == std::vector<std::string>{"pod", "batch/job"});
   CHECK(configuration.label_keys_to_copy == std::vector<api::Name>{"team"});
   CHECK(configuration.retention.after_finished == 0s);
