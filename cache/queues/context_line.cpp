@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cache/queues/context.h"
+#include "cache/queues/shape.h"
 
 namespace berth::cache {
 namespace {
@@ -50,6 +51,12 @@ const WorkloadEntry* QueueState::first_in(const Name& queue) {
 
 void QueueState::park(const ObjectKey& workload, Blocker blocker) {
   WorkloadEntry& entry = workloads_.at(workload);
+  // Other pods' anti-affinity is in its way, and need not be in that of the rest of its group.
+  if (blocker.node_changes.intersects(Change::Regrouped) && has_labels_beyond_shape(*entry.workload)) {
+    Filing apart = entry.filing;
+    apart.place.value().shape = own_shape(*entry.workload);
+    file(entry, std::move(apart));
+  }
   const Name& queue = entry.filing.cluster_queue;
   starters_awaited_ |= blocker.behind_starters;
   if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);

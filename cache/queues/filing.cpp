@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cache/queues/shape.h"
+
 namespace berth::cache {
 namespace {
 
@@ -42,42 +44,6 @@ Rank rank_of(const Workload& workload, const QueueRules& rules) {
     }
   }
   return rank;
-}
-
-void mix_topology(const api::TopologyRequest& request, const auto& mix) {
-  mix(request.mode);
-  mix(request.level);
-  mix(request.group);
-  for (const api::TopologyRequest::Slices& slices : request.slices) {
-    mix(slices.level);
-    mix(slices.size);
-  }
-}
-
-std::size_t shape_of(const Workload& workload, const Demand& demand, bool by_topology, const QueueRules& rules) {
-  // Its time limit decides whether it may use what is booked for another.
-  auto shape = static_cast<std::size_t>(workload.time_left().value_or(api::Duration::max()).count());
-  const auto mix = [&]<typename Value>(const Value& value) { shape = api::mix_hash(shape, std::hash<Value>{}(value)); };
-  for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
-    const api::PodSet& pod_set = workload.pod_sets[i];
-    const api::PodTemplate& pod = *pod_set.pod_template;
-    mix(pod_set.name);
-    mix(workload.needed(pod_set));
-    mix(pod_set.min_count.value_or(-1));
-    mix(pod.steering_hash);
-    mix_topology(pod_set.topology, mix);
-    for (const auto& [resource, amount] : demand.per_pod[i]) {
-      mix(resource);
-      mix(amount);
-    }
-    // On real nodes any part of a template can matter, and so can its namespace.
-    if (by_topology || names_berth(pod_set, rules)) {
-      mix(workload.pods_precede());
-      mix(&pod);
-      mix(workload.meta.key.ns);
-    }
-  }
-  return shape;
 }
 
 template <typename... Arguments>
@@ -254,9 +220,7 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
   if (filing.obstacle) return filing;
 
   filing.rank = rank_of(workload, rules);
-  filing.place = {.shape = entry.claim || entry.ousting
-                               ? workload.meta.uid.hash()
-                               : shape_of(workload, *entry.demand, catalog.has_topology(queue), rules),
+  filing.place = {.shape = shape_of(entry, catalog.has_topology(queue), rules),
                   .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
   if (entry.claim && entry.claim->admission.cluster_queue == name) {
     filing.usage = usage_of(workload, entry.claim->admission);

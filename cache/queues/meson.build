@@ -7,6 +7,7 @@ cache_sources += files(
   'filing.cpp',
   'lanes.cpp',
   'quota_tree.cpp',
+  'shape.cpp',
   'shares.cpp',
   'usage_ledger.cpp',
   'waiting_line.cpp',
