@@ -32,11 +32,11 @@ class Admitter {
     NothingToTry,
   };
 
-  explicit Admitter(const config::Configuration& config)
+  explicit Admitter(const config::Configuration& config, Clock clock = Clock::Real)
       : config_(config),
         order_(config),
         reservations_(config),
-        head_bookings_(config, reservations_),
+        head_bookings_(config, reservations_, clock),
         last_resort_(config.scheduler) {}
   Admitter(const Admitter&) = delete;
   Admitter& operator=(const Admitter&) = delete;

@@ -29,8 +29,8 @@ void HeadBookings::review(const api::Name& queue, cache::QueueState& queues) {
   if (is_worth_booking(head, queues) && std::ranges::count(due_, queue) == 0) due_.push_front(queue);
 }
 
-bool HeadBookings::is_worth_booking(const Head& head, const cache::QueueState& queues) {
-  return head.binding || head.booking || !queues.endings().empty();
+bool HeadBookings::is_worth_booking(const Head& head, const cache::QueueState& queues) const {
+  return head.binding || (clock_ == Clock::Real && (head.booking || !queues.endings().empty()));
 }
 
 bool HeadBookings::wants_a_round(const cache::QueueState& queues) const {
@@ -44,13 +44,13 @@ void HeadBookings::keep_up(cache::QueueState& queues, cache::NodeState& nodes, a
       if (is_worth_booking(head, queues)) due_.push_back(queue);
     }
     last_round_ = changes_;
-    next_round_ = now + round_interval;
+    if (clock_ == Clock::Real) next_round_ = now + round_interval;
   }
   for (; !due_.empty() && now >= rests_until_; due_.pop_front()) {
     const auto head = by_queue_.find(due_.front());
     if (head == by_queue_.end() || head->second.made_at == changes_) continue;
-    rests_until_ =
-        now + rest_per_booking + (rest_per_pod * static_cast<std::int64_t>(book(head->second, queues, nodes, now)));
+    const auto effort = static_cast<std::int64_t>(book(head->second, queues, nodes, now));
+    if (clock_ == Clock::Real) rests_until_ = now + rest_per_booking + (rest_per_pod * effort);
   }
 }
 

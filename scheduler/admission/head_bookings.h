@@ -9,12 +9,15 @@
 
 namespace berth::scheduler {
 
+// On a virtual clock deciding takes no time, and nobody reads what a waiting Workload is told.
+enum class Clock : std::uint8_t { Real, Virtual };
+
 // When and where the first Workload of each line can start: for backfill, and to tell its user.
 // A booking is made afresh before anyone passes it. Otherwise that is done now and then, at a small share of the time.
 class HeadBookings {
  public:
-  HeadBookings(const config::Configuration& config, const Reservations& reservations)
-      : config_(config), reservations_(reservations) {}
+  HeadBookings(const config::Configuration& config, const Reservations& reservations, Clock clock)
+      : config_(config), reservations_(reservations), clock_(clock) {}
 
   // For a queue whose line has changed.
   void review(const api::Name& queue, cache::QueueState& queues);
@@ -40,13 +43,14 @@ class HeadBookings {
     bool binding = false;
   };
 
-  static bool is_worth_booking(const Head& head, const cache::QueueState& queues);
+  bool is_worth_booking(const Head& head, const cache::QueueState& queues) const;
   bool wants_a_round(const cache::QueueState& queues) const;
   // Returns the effort.
   std::size_t book(Head& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
   const config::Configuration& config_;
   const Reservations& reservations_;
+  Clock clock_;
   std::map<api::Name, Head> by_queue_;
   std::uint64_t changes_ = 1;
   std::deque<api::Name> due_;

@@ -22,14 +22,6 @@ bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cach
          });
 }
 
-api::PodPtr planned_pod(const api::Workload& workload, const api::PodSet& pod_set, api::Amendable amended,
-                        const cache::QueueCatalog& catalog) {
-  api::Pod pod = pod_from(*pod_set.pod_template, workload.meta.key.ns, std::move(amended), catalog);
-  pod.workload = workload.meta.key.name;
-  pod.pod_set = pod_set.name;
-  return std::make_shared<const api::Pod>(std::move(pod));
-}
-
 bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& assignment,
                     const cache::QueueCatalog& catalog) {
   const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
@@ -87,6 +79,18 @@ Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssign
   return {};
 }
 
+cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
+                                 const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
+  // A conflict ends the job before it starts. Until then its room is that of the plain template.
+  const api::Amendable& plain = pod_set.pod_template->amendable;
+  api::Pod pod = pod_from(*pod_set.pod_template, workload.meta.key.ns,
+                          amend(plain, workload, cluster_queue, assignment, catalog).value_or(plain), catalog);
+  pod.workload = workload.meta.key.name;
+  pod.pod_set = pod_set.name;
+  return {pod_set.name, std::make_shared<const api::Pod>(std::move(pod)),
+          std::min(assignment.count, workload.needed(pod_set)), topology_need(pod_set, assignment, catalog)};
+}
+
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues) {
   const cache::QueueCatalog& catalog = queues.catalog();
@@ -97,12 +101,7 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
     if (assignment == nullptr || (!cache::names_berth(pod_set, queues.rules()) && assignment->topology.levels.empty()))
       continue;
     if (!flavor_that_brings_nodes(admission.cluster_queue, *assignment, catalog).empty()) continue;
-    // A conflict ends the job before it starts. Until then its room is that of the plain template.
-    const api::Amendable& plain = pod_set.pod_template->amendable;
-    auto amended = amend(plain, workload, admission.cluster_queue, *assignment, catalog).value_or(plain);
-    shapes.push_back({pod_set.name, planned_pod(workload, pod_set, std::move(amended), catalog),
-                      std::min(assignment->count, workload.needed(pod_set)),
-                      topology_need(pod_set, *assignment, catalog)});
+    shapes.push_back(admitted_pods(workload, pod_set, admission.cluster_queue, *assignment, catalog));
   }
   return shapes;
 }

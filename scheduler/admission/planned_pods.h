@@ -28,7 +28,12 @@ api::Amendable without_own_keys(api::Amendable amendable);
 api::Name flavor_that_brings_nodes(const api::Name& cluster_queue, const api::PodSetAssignment& assignment,
                                    const cache::QueueCatalog& catalog);
 
-// The pods that the API server would create, for those of the assigned pod sets that need room on today's nodes:
+// The pods that the API server would create for one pod set.
+cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set,
+                                 const api::Name& cluster_queue, const api::PodSetAssignment& assignment,
+                                 const cache::QueueCatalog& catalog);
+
+// The same, for those of the assigned pod sets that need room on today's nodes:
 // they name Berth or have a topology, and no flavor of theirs brings nodes of its own.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
