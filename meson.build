@@ -51,7 +51,7 @@ executable(
   'berth',
   cmd_sources,
   cpp_args: '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [controller_dep, config_dep, cli11, nlohmann, spdlog],
+  dependencies: [simulator_dep, controller_dep, config_dep, cli11, nlohmann, spdlog],
   install: true,
   kwargs: from_root,
 )

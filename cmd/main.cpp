@@ -11,6 +11,7 @@
 #include "cmd/command.h"
 #include "cmd/logging.h"
 #include "cmd/run.h"
+#include "cmd/simulate.h"
 
 namespace berth::cmd {
 namespace {
@@ -31,6 +32,7 @@ int dispatch(int argc, char** argv) {
   const std::vector<Command> commands{
       add_run(app),
       add_check_config(app),
+      add_simulate(app),
   };
 
   try {

@@ -3,4 +3,5 @@ cmd_sources = files(
   'logging.cpp',
   'main.cpp',
   'run.cpp',
+  'simulate.cpp',
 )

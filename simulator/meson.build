@@ -14,10 +14,16 @@ foreach plural : [
   crds += fs.read('../manifests/crds' / plural + '.yaml')
 endforeach
 
+scripts = []
+foreach name : ['model', 'charts', 'page']
+  scripts += fs.read('report/page' / name + '.js')
+endforeach
+page = fs.read('report/page/page.html').replace('{{style}}', fs.read('report/page/page.css'))
+
 embedded = configure_file(
   input: 'embedded.cpp.in',
   output: 'embedded.cpp',
-  configuration: {'CRDS': '---\n'.join(crds)},
+  configuration: {'CRDS': '---\n'.join(crds), 'PAGE': page.replace('{{script}}', '\n'.join(scripts))},
 )
 
 simulator_sources = files(
@@ -30,10 +36,20 @@ simulator_sources = files(
   'input/object.cpp',
   'input/reader.cpp',
   'input/schema.cpp',
+  'input/site.cpp',
   'input/source.cpp',
   'input/submission.cpp',
   'input/value.cpp',
   'input/yaml_parser.cpp',
+  'report/json.cpp',
+  'report/table.cpp',
+  'run/arrival.cpp',
+  'run/crews.cpp',
+  'run/engine.cpp',
+  'run/engine_tasks.cpp',
+  'run/summary.cpp',
+  'run/usage_log.cpp',
+  'simulate.cpp',
   'text.cpp',
 )
 

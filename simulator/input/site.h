@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "scheduler/replica.h"
+#include "simulator/input/object.h"
+
+namespace berth::simulator {
+
+// Moves all that work is run on out of `objects` and into `cluster`: nodes, queues, classes, storage and the like.
+// Throws InputError.
+void load_site(std::vector<Object>& objects, scheduler::Replica& cluster, Notes& notes);
+
+}  // namespace berth::simulator

@@ -1,0 +1,102 @@
+#pragma once
+
+// What a simulation comes to. Times count from its start.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/kueue/queues.h"
+
+namespace berth::simulator {
+
+using Moment = std::optional<api::Duration>;
+
+// One stretch in which all of a job's pods ran.
+struct Run {
+  struct Seat {
+    // Empty for a pod that is on none of the input's nodes.
+    api::Name node;
+    // How much of the node it takes, from 0 to 1: of its devices if it asks for any, or else of its scarcest resource.
+    float share = 0;
+  };
+
+  api::Duration start{};
+  // Empty if it runs for ever.
+  Moment end;
+  // One for each pod.
+  std::vector<Seat> seats;
+  // The reason, such as `Preempted`. Empty unless an eviction ended it.
+  api::Name eviction;
+};
+
+struct JobOutcome {
+  Moment wait() const { return started ? Moment(*started - submitted) : std::nullopt; }
+
+  api::Name kind;
+  api::ObjectKey key;
+  // Both are empty for unqueued work.
+  api::Name queue;
+  api::Name cluster_queue;
+  std::int32_t priority = 0;
+  api::Duration submitted{};
+  // The last time.
+  Moment started;
+  Moment finished;
+  // Of its last start.
+  std::vector<api::Name> nodes;
+  std::int32_t evictions = 0;
+  // Why it neither runs nor has finished at the end. Empty if it does or has.
+  std::string reason;
+  std::vector<Run> runs;
+};
+
+// Of the jobs that started.
+struct Waits {
+  api::Duration mean{};
+  api::Duration median{};
+  api::Duration p95{};
+  api::Duration longest{};
+};
+
+struct Totals {
+  std::int64_t jobs = 0;
+  std::int64_t started = 0;
+  std::int64_t finished = 0;
+  std::int64_t evictions = 0;
+  // Empty if none started.
+  std::optional<Waits> waits;
+};
+
+// One resource of one flavor, in one ClusterQueue.
+struct Use {
+  api::FlavorResource key;
+  api::Amount quota = 0;
+  api::Amount peak = 0;
+  // From the start to the end.
+  double mean = 0;
+  // Each change: when, and to what.
+  std::vector<std::pair<api::Duration, api::Amount>> steps;
+};
+
+struct QueueOutcome {
+  api::Name name;
+  api::Name cohort;
+  Totals totals;
+  std::vector<Use> uses;
+};
+
+struct Outcome {
+  // When the last thing happened.
+  api::Duration end{};
+  Totals totals;
+  // By the time of submission, then by name.
+  std::vector<JobOutcome> jobs;
+  // These two are by name.
+  std::vector<QueueOutcome> queues;
+  std::vector<api::Name> nodes;
+};
+
+}  // namespace berth::simulator

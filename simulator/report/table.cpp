@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "simulator/report/report.h"
+#include "simulator/text.h"
+
+namespace berth::simulator {
+namespace {
+
+using Row = std::vector<std::string>;
+
+// A longer cell pushes its own row out, and not all the others.
+constexpr std::size_t widest_column = 64;
+constexpr std::size_t most_nodes_named = 4;
+
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
+}
+
+// Nothing, if there is only the heading.
+void write_rows(std::vector<Row> rows, std::ostream& out) {
+  if (rows.size() == 1) return;
+  std::vector<std::size_t> widths(rows.front().size());
+  for (Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = row[i].empty() ? "-" : printable(row[i]);
+      widths[i] = std::min(widest_column, std::max(widths[i], width_of(row[i])));
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
+      line.append(row[i]).append(widths[i] - std::min(widths[i], width_of(row[i])) + 2, ' ');
+    out << line << row.back() << '\n';
+  }
+  out << '\n';
+}
+
+std::string exact(const Moment& moment) { return moment ? api::format_duration(*moment) : ""; }
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Such as `n1(2),n2,n3,n4,+12`.
+std::string list_of(const std::vector<api::Name>& nodes) {
+  std::map<api::Name, int> pods;
+  for (const api::Name& node : nodes) ++pods[node];
+  std::string list;
+  std::size_t named = 0;
+  for (const auto& [node, count] : pods) {
+    if (named++ == most_nodes_named) return fmt::format("{},+{}", list, pods.size() - most_nodes_named);
+    list += fmt::format("{}{}", list.empty() ? "" : ",", node.empty() ? "<other>" : node.str());
+    if (count > 1) list += fmt::format("({})", count);
+  }
+  return list;
+}
+
+std::vector<Row> job_rows(const Outcome& outcome) {
+  std::vector<Row> rows{
+      {"NAMESPACE", "NAME", "KIND", "QUEUE", "SUBMITTED", "WAIT", "START", "END", "EVICTIONS", "NODES"}};
+  for (const JobOutcome& job : outcome.jobs) {
+    rows.push_back({job.key.ns.string(), job.key.name.string(), job.kind.string(), job.queue.string(),
+                    exact(job.submitted), exact(job.wait()), exact(job.started), exact(job.finished),
+                    std::to_string(job.evictions), list_of(job.nodes)});
+  }
+  return rows;
+}
+
+std::vector<Row> reason_rows(const Outcome& outcome) {
+  std::vector<Row> rows{{"NOT RUNNING", "REASON"}};
+  for (const JobOutcome& job : outcome.jobs) {
+    if (!job.reason.empty()) rows.push_back({job.key.string(), job.reason});
+  }
+  return rows;
+}
+
+std::vector<Row> wait_rows(const Outcome& outcome) {
+  std::vector<Row> rows{{"CLUSTERQUEUE", "JOBS", "STARTED", "EVICTIONS", "MEAN WAIT", "MEDIAN", "P95", "LONGEST"}};
+  for (const QueueOutcome& queue : outcome.queues) {
+    const Totals& totals = queue.totals;
+    Row& row = rows.emplace_back(Row{queue.name.string(), std::to_string(totals.jobs), std::to_string(totals.started),
+                                     std::to_string(totals.evictions)});
+    for (const auto figure : {&Waits::mean, &Waits::median, &Waits::p95, &Waits::longest})
+      row.push_back(totals.waits ? brief((*totals.waits).*figure) : "");
+  }
+  return rows;
+}
+
+std::string mean_of(const Use& use) {
+  constexpr double gibibyte = 1U << 30U;
+  if (use.key.resource == api::resource::cpu) return fmt::format("{:.1f}", use.mean / 1000);
+  return use.mean < gibibyte / 100 ? fmt::format("{:.1f}", use.mean) : fmt::format("{:.2f}Gi", use.mean / gibibyte);
+}
+
+std::vector<Row> use_rows(const Outcome& outcome) {
+  std::vector<Row> rows{{"CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PEAK USE", "MEAN USE", "OF QUOTA"}};
+  for (const QueueOutcome& queue : outcome.queues) {
+    for (const Use& use : queue.uses) {
+      const api::Name& resource = use.key.resource;
+      rows.push_back({queue.name.string(), use.key.flavor.string(), resource.string(),
+                      api::format_amount(resource, use.quota), api::format_amount(resource, use.peak), mean_of(use),
+                      use.quota > 0 ? fmt::format("{:.0f}%", 100 * use.mean / static_cast<double>(use.quota)) : ""});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void write_table(const Outcome& outcome, std::ostream& out) {
+  for (const auto rows_of : {job_rows, reason_rows, use_rows, wait_rows}) write_rows(rows_of(outcome), out);
+  const Totals& totals = outcome.totals;
+  out << fmt::format("{} on {} in {}: {} started, {} finished, {}", counted(totals.jobs, "job"),
+                     counted(std::ssize(outcome.nodes), "node"), exact(outcome.end), totals.started, totals.finished,
+                     counted(totals.evictions, "eviction"));
+  if (totals.waits) out << fmt::format(", a mean wait of {}", brief(totals.waits->mean));
+  out << ".\n";
+}
+
+}  // namespace berth::simulator

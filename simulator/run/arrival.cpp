@@ -1,0 +1,137 @@
+#include "simulator/run/arrival.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/keys.h"
+#include "scheduler/admission/planned_pods.h"
+
+namespace berth::simulator {
+namespace {
+
+namespace condition = api::condition;
+using api::Name;
+using api::Time;
+
+// Each of those that name no pod set of theirs joins the first that lacks one.
+void enrol(std::vector<api::PodPtr>& residents, const Name& workload,
+           std::vector<std::pair<Name, std::int32_t>> vacancies) {
+  const auto set_of = [&](const api::Pod& pod) {
+    return std::ranges::find_if(vacancies, [&](const auto& set) { return set.first == pod.pod_set; });
+  };
+  for (const api::PodPtr& pod : residents) {
+    if (const auto set = set_of(*pod); set != vacancies.end()) --set->second;
+  }
+  for (api::PodPtr& resident : residents) {
+    api::Pod pod = *resident;
+    pod.workload = workload;
+    const auto vacant = std::ranges::find_if(vacancies, [](const auto& set) { return set.second > 0; });
+    if (set_of(pod) == vacancies.end() && vacant != vacancies.end()) {
+      pod.pod_set = vacant->first;
+      --vacant->second;
+    }
+    resident = std::make_shared<const api::Pod>(std::move(pod));
+  }
+}
+
+Name flavor_of(const cache::NodeInfo* node, const api::ResourceGroup& group, const cache::QueueCatalog& catalog) {
+  for (const api::FlavorQuota& quota : group.flavors) {
+    const api::ResourceFlavor* flavor = catalog.flavors.named(quota.flavor);
+    if (node != nullptr && flavor != nullptr && api::has_all(node->node->meta.labels, flavor->spec.node_labels))
+      return quota.flavor;
+  }
+  return group.flavors.front().flavor;
+}
+
+// Without its queues in the input, it is charged to none.
+api::Admission admission_in_place(const api::Workload& workload, std::span<const api::PodPtr> residents,
+                                  const scheduler::Replica& cluster) {
+  const cache::QueueCatalog& catalog = cluster.queues.catalog();
+  const api::LocalQueue* local = catalog.local_queues.find(cache::local_queue_of(workload));
+  api::Admission admission{.cluster_queue = local != nullptr
+                                                ? local->spec.cluster_queue
+                                                : residents.front()->meta.labels.get(api::label::cluster_queue)};
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
+  const cache::Demand demand = cache::demand_of(workload, catalog, cluster.queues.rules());
+  for (const api::PodSet& pod_set : workload.pod_sets) {
+    api::Resources per_pod = demand.per_pod[admission.pod_sets.size()];
+    per_pod[api::resource::pods] = 1;
+    admission.pod_sets.push_back({.name = pod_set.name, .count = pod_set.count});
+    if (queue == nullptr) continue;
+    const auto member = std::ranges::find(residents, pod_set.name, &api::Pod::pod_set);
+    const cache::NodeInfo* node =
+        member == residents.end() ? nullptr : cluster.nodes.cluster().find((*member)->node_name);
+    for (const api::ResourceGroup& group : queue->spec.groups) {
+      for (const auto& [resource, amount] : per_pod) {
+        if (!group.covers(resource)) continue;
+        admission.pod_sets.back().flavors[resource] = flavor_of(node, group, catalog);
+        admission.pod_sets.back().usage[resource] = api::saturate(api::Total{amount} * pod_set.count);
+      }
+    }
+  }
+  return admission;
+}
+
+// Time limits, minimum run times and timeouts all count from the start.
+void restart_clocks(api::Conditions& conditions, Time now) {
+  conditions.erase(condition::pods_ready);
+  if (!conditions.is_true(condition::admitted)) return;
+  conditions.erase(condition::admitted);
+  conditions.set(condition::admitted, true, "Admitted", "The workload is admitted", {.now = now});
+}
+
+}  // namespace
+
+Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog) {
+  Time latest{};
+  for (const Submission& each : work) {
+    if (!each.workload) continue;
+    latest = std::max(latest, each.workload->meta.created);
+    for (const api::Condition& stated : each.workload->status.conditions) latest = std::max(latest, stated.since);
+  }
+  for (const auto& [key, queue] : catalog.local_queues) {
+    if (const auto& past = queue->status.consumption) latest = std::max(latest, past->updated);
+  }
+  return api::whole_seconds(latest) + std::chrono::seconds{1};
+}
+
+bool holds_quota(const Submission& work) { return work.workload && work.workload->status.reservation() != nullptr; }
+
+void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now) {
+  std::vector<std::pair<Name, std::int32_t>> counts;
+  if (!work.workload) {
+    for (const cache::PodSetShape& set : work.pods) counts.emplace_back(set.name, set.count);
+    return enrol(work.residents, {}, std::move(counts));
+  }
+  api::Workload workload = *work.workload;
+  api::WorkloadStatus& status = workload.status;
+  if (workload.meta.created == Time{} || work.submit_at > api::Duration{}) {
+    workload.meta.created = now;
+    workload.meta.uid = fmt::format("{:010}", number);
+  }
+  // They were on their way out.
+  if (status.conditions.if_false(condition::quota_reserved) != nullptr || status.is_evicted()) work.residents.clear();
+  for (const api::PodSet& set : workload.pod_sets) counts.emplace_back(set.name, set.count);
+  enrol(work.residents, workload.meta.key.name, std::move(counts));
+  if (!work.residents.empty() && status.reservation() == nullptr) {
+    status.admission = admission_in_place(workload, work.residents, cluster);
+    for (const Name& type : {condition::quota_reserved, condition::admitted})
+      status.conditions.set(type, true, type, {}, {.now = now});
+  }
+  restart_clocks(status.conditions, now);
+  work.workload = std::make_shared<const api::Workload>(std::move(workload));
+}
+
+std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
+  const api::Admission& admission = *workload.status.reservation();
+  std::vector<cache::PodSetShape> shapes;
+  for (const api::PodSet& set : workload.pod_sets) {
+    const api::PodSetAssignment* assignment = admission.find(set.name);
+    if (assignment == nullptr) continue;
+    shapes.push_back(scheduler::admitted_pods(workload, set, admission.cluster_queue, *assignment, catalog));
+  }
+  return shapes;
+}
+
+}  // namespace berth::simulator

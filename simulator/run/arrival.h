@@ -1,0 +1,25 @@
+#pragma once
+
+// How work enters a simulation, whether it is new or was running when the input was saved.
+
+#include <span>
+
+#include "scheduler/replica.h"
+#include "simulator/input/submission.h"
+
+namespace berth::simulator {
+
+// Just after the latest thing that the input records, so that what waited in a dump keeps its age.
+api::Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog);
+
+// Whether it was admitted when the input was saved.
+bool holds_quota(const Submission& work);
+
+// Gives the Workload its place in line, the `number`th among equals. If it runs already, it is admitted as of `now`, on
+// the flavors of its pods' nodes unless the input says otherwise. Its pods are made to name it, and no other.
+void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, api::Time now);
+
+// The pods that an admitted Workload's job would create.
+std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
+
+}  // namespace berth::simulator

@@ -1,0 +1,105 @@
+#include "simulator/run/crews.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace berth::simulator {
+namespace {
+
+// Nothing here would make their claims.
+api::Pod without_ephemeral_volumes(api::Pod pod) {
+  const auto is_ephemeral = [](const api::ClaimedVolume& volume) { return volume.ephemeral.has_value(); };
+  if (std::ranges::none_of(pod.rules().claims, is_ephemeral)) return pod;
+  api::PodRules rules = pod.rules();
+  std::erase_if(rules.claims, is_ephemeral);
+  pod.rare = std::make_shared<const api::PodRules>(std::move(rules));
+  return pod;
+}
+
+float share_of(const api::Pod& pod, const cache::NodeInfo& node) {
+  std::pair<bool, float> largest;
+  for (const auto& [resource, request] : pod.requests) {
+    const api::Amount whole = node.stock(resource).allocatable;
+    if (request == 0 || whole <= 0) continue;
+    largest =
+        std::max(largest, {resource.str().contains('/'), static_cast<float>(request) / static_cast<float>(whole)});
+  }
+  return std::min(1.0F, largest.second);
+}
+
+}  // namespace
+
+void Crews::create(std::size_t work, const api::Name& name, std::span<const cache::PodSetShape> wanted,
+                   std::span<const api::PodPtr> residents) {
+  std::vector<api::PodPtr>& pods = crews_[work].pods;
+  pods.assign(residents.begin(), residents.end());
+  for (const cache::PodSetShape& set : wanted) {
+    api::Pod pod = without_ephemeral_volumes(*set.pod);
+    pod.pod_set = set.name;
+    const std::int64_t missing = set.count - std::ranges::count(residents, set.name, &api::Pod::pod_set);
+    // The oldest pod takes the last held place, and the first pod is to have the first.
+    for (std::int64_t age = missing; age > 0; --age) {
+      pod.meta.uid = pod.meta.key.name = fmt::format("{}#{}", name.str(), created_ + age);
+      pod.meta.created = api::Time{} + api::Duration{created_ + age};
+      pods.push_back(std::make_shared<const api::Pod>(pod));
+    }
+    created_ += std::max<std::int64_t>(0, missing);
+  }
+  for (std::size_t position = 0; position < pods.size(); ++position) enlist(work, position);
+}
+
+void Crews::enlist(std::size_t work, std::size_t position) {
+  Crew& crew = crews_.at(work);
+  const api::PodPtr& pod = crew.pods[position];
+  members_[pod->meta.key] = {work, position};
+  crew.unbound += pod->node_name.empty() ? 1 : 0;
+  nodes_.count_pod(nullptr, pod.get());
+  nodes_.set_pod(pod);
+}
+
+void Crews::remove(std::size_t work) {
+  const auto crew = crews_.extract(work);
+  for (const api::PodPtr& pod : crew.mapped().pods) {
+    members_.erase(pod->meta.key);
+    nodes_.count_pod(pod.get(), nullptr);
+    nodes_.remove_pod(pod->meta.key);
+  }
+}
+
+std::size_t Crews::bind(const scheduler::placement::Binding& binding, api::Time now) {
+  const auto [work, position] = members_.at(binding.pod->meta.key);
+  auto bound = std::make_shared<api::Pod>(*binding.pod);
+  bound->node_name = binding.node;
+  bound->started = now;
+  Crew& crew = crews_.at(work);
+  --crew.unbound;
+  nodes_.set_pod(crew.pods[position] = std::move(bound));
+  return work;
+}
+
+void Crews::note(const scheduler::placement::Notice& notice) {
+  if (const auto work = owner_of(*notice.pod)) crews_.at(*work).last_notice = notice.message;
+}
+
+std::optional<std::size_t> Crews::owner_of(const api::Pod& pod) const {
+  const auto found = members_.find(pod.meta.key);
+  return found == members_.end() ? std::nullopt : std::optional(found->second.work);
+}
+
+std::vector<Run::Seat> Crews::seats_of(std::size_t work) const {
+  std::vector<Run::Seat> seats;
+  for (const api::PodPtr& pod : crews_.at(work).pods) {
+    const cache::NodeInfo* node = nodes_.cluster().find(pod->node_name);
+    seats.push_back({pod->node_name, node == nullptr ? 0 : share_of(*pod, *node)});
+  }
+  return seats;
+}
+
+std::string Crews::why_unbound(std::size_t work) const {
+  const Crew& crew = crews_.at(work);
+  if (crew.pods.size() == 1) return crew.last_notice;
+  return fmt::format("{} of its {} pods found no node: {}", crew.unbound, crew.pods.size(), crew.last_notice);
+}
+
+}  // namespace berth::simulator

@@ -1,0 +1,173 @@
+// The Engine's clock and loop.
+
+#include "simulator/run/engine.h"
+
+#include <algorithm>
+
+#include "scheduler/placement/batch.h"
+#include "simulator/run/arrival.h"
+
+namespace berth::simulator {
+namespace {
+
+using api::Time;
+using Verdict = scheduler::Admitter::Outcome;
+
+// Monotonic time counts nanoseconds in 64 bits.
+constexpr api::Duration longest_run = std::chrono::years{200};
+// A job that times out this often, while nothing else happens, would do so for ever.
+constexpr std::int32_t futile_attempts = 3;
+
+// Berth's placement stands in for kube-scheduler's too, which does not pack.
+config::Scheduler placement_of(config::Scheduler config) {
+  if (!config.claim_queued_pods) config.queued_scoring = config.unqueued_scoring;
+  return config;
+}
+
+}  // namespace
+
+Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes& notes)
+    : cluster_(cluster),
+      notes_(notes),
+      placement_(placement_of(cluster.config.scheduler)),
+      admitter_(cluster.config, scheduler::Clock::Virtual),
+      crews_(cluster.nodes),
+      usage_(cluster.queues),
+      start_(start_of_clock(work, cluster.queues.catalog())),
+      now_(start_),
+      progress_{.jobs = work.size()} {
+  tasks_.reserve(work.size());
+  for (Submission& each : work) {
+    const bool was_running = holds_quota(each) || std::ranges::any_of(each.residents, [](const api::PodPtr& pod) {
+                               return pod->meta.created != Time{};
+                             });
+    if (was_running) each.submit_at = {};
+    timers_.insert({start_ + each.submit_at, Due::Submit, tasks_.size()});
+    tasks_.push_back({.work = std::move(each)});
+  }
+  for (const auto& [key, queue] : cluster.queues.catalog().local_queues) local_queues_.push_back(key);
+  std::ranges::sort(local_queues_);
+  for (std::size_t index = 0; index < local_queues_.size(); ++index) timers_.insert({start_, Due::Sample, index});
+}
+
+Outcome Engine::run(const std::function<void(const Progress&)>& on_progress) && {
+  for (auto next = next_moment(); next && !is_cut_short_; next = next_moment()) {
+    if (*next - start_ > longest_run) {
+      add_note(notes_, "the run was cut short after 200 years");
+      break;
+    }
+    now_ = std::max(now_, *next);
+    while (!timers_.empty() && timers_.begin()->time <= now_) fire(timers_.extract(timers_.begin()).value());
+    settle();
+    usage_.note(elapsed());
+    progress_.clock = elapsed();
+    if (on_progress) on_progress(progress_);
+  }
+  return conclude();
+}
+
+void Engine::set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t task) {
+  if (slot == time) return;
+  if (slot) timers_.erase({*slot, due, task});
+  slot = time;
+  if (slot) timers_.insert({*slot, due, task});
+}
+
+bool Engine::can_change_anything(const Timer& timer) const {
+  if (timer.due != Due::Review) return timer.due != Due::Sample;
+  const Task& task = tasks_[timer.index];
+  return task.is_running || task.setbacks < futile_attempts || task.setbacks_as_of != turnover();
+}
+
+std::optional<Time> Engine::next_moment() const {
+  const Time alarm =
+      std::min(admitter_.next_alarm(cluster_.queues).value_or(Time::max()), room_deadline_.value_or(Time::max()));
+  const auto matters = [this](const Timer& timer) { return can_change_anything(timer); };
+  if (alarm == Time::max() && std::none_of(timers_.rbegin(), timers_.rend(), matters)) return std::nullopt;
+  return timers_.empty() ? alarm : std::min(alarm, timers_.begin()->time);
+}
+
+void Engine::fire(const Timer& timer) {
+  switch (timer.due) {
+    case Due::Finish: finish(timer.index); break;
+    case Due::Submit: submit(timer.index); break;
+    case Due::Review:
+      tasks_[timer.index].review_at.reset();
+      to_review_.insert(timer.index);
+      break;
+    case Due::Sample:
+      if (const auto next = cluster_.queues.sample_usage(local_queues_[timer.index], now_))
+        timers_.insert({*next, Due::Sample, timer.index});
+      break;
+  }
+}
+
+// As in the daemon, admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
+void Engine::settle() {
+  while (!is_cut_short_) {
+    hear_news();
+    if (!to_review_.empty()) {
+      while (!to_review_.empty()) review(to_review_.extract(to_review_.begin()).value());
+    } else if (!place_pods(false) && !admit_one() && !place_pods(true) && to_review_.empty()) {
+      return;
+    }
+  }
+}
+
+bool Engine::admit_one() {
+  const Verdict verdict = admitter_.step(cluster_.queues, cluster_.nodes, now_);
+  carry_out({.evictions = admitter_.take_evictions()});
+  hear_news();
+  return verdict != Verdict::NothingToTry || !to_review_.empty();
+}
+
+bool Engine::place_pods(bool unqueued) {
+  scheduler::placement::Batch batch(cluster_.nodes, placement_, api::Instant(elapsed()));
+  if (unqueued) {
+    batch.place_unqueued();
+    room_deadline_ = batch.report_lost_rooms().transform([this](api::Duration left) -> Time { return now_ + left; });
+  } else {
+    batch.serve_rooms();
+  }
+  carry_out(batch.take_decisions());
+  return batch.did_anything();
+}
+
+void Engine::carry_out(scheduler::placement::Decisions decisions) {
+  for (const auto& notice : decisions.notices) crews_.note(notice);
+  for (const auto& binding : decisions.bindings) to_review_.insert(crews_.bind(binding, now_));
+  for (const auto& eviction : decisions.evictions) {
+    const std::optional<std::size_t> victim = crews_.owner_of(*eviction.victim);
+    if (!victim) continue;
+    stop(*victim, api::reason::preempted);
+    to_review_.insert(*victim);
+  }
+  for (auto& lost : decisions.lost_rooms) {
+    tasks_[by_workload_.at(lost.workload)].room_lost = std::move(lost.why);
+    to_review_.insert(by_workload_.at(lost.workload));
+  }
+  for (auto& moved : decisions.layouts) {
+    tasks_[by_workload_.at(moved.workload)].layouts[moved.pod_set] = std::move(moved.layout);
+    to_review_.insert(by_workload_.at(moved.workload));
+  }
+}
+
+void Engine::hear_news() {
+  const cache::QueueNews news = cluster_.queues.take_news();
+  for (const api::Name& queue : news.cluster_queues) usage_.touch(queue);
+  for (const api::ObjectKey& workload : news.workloads) to_review_.insert(by_workload_.at(workload));
+}
+
+Outcome Engine::conclude() {
+  Outcome outcome{.end = last_event_, .queues = std::move(usage_).close(last_event_)};
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    close_record(index);
+    if (!tasks_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(tasks_[index].outcome));
+  }
+  for (const cache::NodeInfo& node : cluster_.nodes.cluster().nodes()) {
+    if (node.node) outcome.nodes.push_back(node.name);
+  }
+  return outcome;
+}
+
+}  // namespace berth::simulator

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "scheduler/admission/admitter.h"
+#include "scheduler/lifecycle/workload_progress.h"
+#include "scheduler/replica.h"
+#include "simulator/input/submission.h"
+#include "simulator/run/crews.h"
+#include "simulator/run/usage_log.h"
+#include "simulator/simulate.h"
+
+namespace berth::simulator {
+
+// The clock, and the loop that the daemon's threads make between them. It decides nothing: it carries out at once what
+// the Admitter, placement and the Workloads' life cycle decide.
+class Engine {
+ public:
+  // `cluster` has all but the work.
+  Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes& notes);
+
+  // One job for each submission, in their order, and no totals.
+  Outcome run(const std::function<void(const Progress&)>& on_progress) &&;
+
+ private:
+  struct Task {
+    // Its Workload is the stored one, and null again once it has finished.
+    Submission work;
+    JobOutcome outcome;
+    bool is_running = false;
+    // False if it starts whether or not the input's nodes have room.
+    bool needs_nodes = true;
+    std::optional<api::Time> finish_at;
+    std::optional<api::Time> review_at;
+    // Its evictions since a job last came or finished, as of that much turnover.
+    std::int32_t setbacks = 0;
+    std::size_t setbacks_as_of = 0;
+    std::string room_lost;
+    api::NameMap<api::TopologyAssignment> layouts;
+  };
+
+  // What falls due at one moment is done in this order, and before anything is decided.
+  enum class Due : std::uint8_t { Finish, Submit, Review, Sample };
+  struct Timer {
+    api::Time time;
+    Due due = Due::Finish;
+    // Of a task, or for a sample, of a LocalQueue.
+    std::size_t index = 0;
+
+    auto operator<=>(const Timer&) const = default;
+  };
+
+  // engine.cpp: the clock and the loop.
+  api::Duration elapsed() const { return now_ - start_; }
+  std::size_t turnover() const { return progress_.submitted + progress_.finished; }
+  void set_timer(std::optional<api::Time>& slot, std::optional<api::Time> time, Due due, std::size_t task);
+  bool can_change_anything(const Timer& timer) const;
+  std::optional<api::Time> next_moment() const;
+  void fire(const Timer& timer);
+  void settle();
+  bool admit_one();
+  bool place_pods(bool unqueued);
+  void carry_out(scheduler::placement::Decisions decisions);
+  void hear_news();
+  Outcome conclude();
+
+  // engine_tasks.cpp: one piece of work.
+  void submit(std::size_t index);
+  void store(Task& task, cache::Ptr<api::Workload> workload);
+  void review(std::size_t index);
+  bool advance(std::size_t index);
+  void follow_workload(std::size_t index);
+  void create_pods(std::size_t index);
+  void start_if_ready(std::size_t index);
+  void stop(std::size_t index, const api::Name& eviction);
+  void finish(std::size_t index);
+  void close_record(std::size_t index);
+  std::string why_not_running(const Task& task) const;
+
+  scheduler::Replica& cluster_;
+  Notes& notes_;
+  config::Scheduler placement_;
+  scheduler::Admitter admitter_;
+  Crews crews_;
+  UsageLog usage_;
+  std::vector<Task> tasks_;
+  std::unordered_map<api::ObjectKey, std::size_t> by_workload_;
+  std::vector<api::ObjectKey> local_queues_;
+  std::set<Timer> timers_;
+  std::set<std::size_t> to_review_;
+  // When a Workload will have lacked room for too long.
+  std::optional<api::Time> room_deadline_;
+  api::Time start_;
+  api::Time now_;
+  api::Duration last_event_{};
+  Progress progress_;
+  bool is_cut_short_ = false;
+};
+
+}  // namespace berth::simulator

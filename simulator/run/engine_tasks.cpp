@@ -1,0 +1,225 @@
+// How the Engine takes one piece of work from its submission to its end.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/lifecycle/group_report.h"
+#include "simulator/run/arrival.h"
+#include "simulator/run/engine.h"
+
+namespace berth::simulator {
+namespace {
+
+namespace condition = api::condition;
+using api::Name;
+using api::Workload;
+using State = api::CheckState::State;
+
+// Rule out a ring of evictions, which the scheduler is meant never to allow.
+constexpr std::int32_t endless_evictions = 100'000;
+
+// In place of the checks' controllers.
+void pass_checks(api::WorkloadStatus& status) {
+  if (status.reservation() == nullptr || status.is_evicted()) return;
+  for (api::CheckState& check : status.checks) {
+    if (check.state == State::Pending) check.state = State::Ready;
+  }
+}
+
+// A Workload that no job owns has no pods to wait for, and an autoscaler would bring the nodes.
+bool starts_regardless(const Submission& work, const cache::QueueCatalog& catalog) {
+  const api::Admission& admission = *work.workload->status.reservation();
+  const auto brings_nodes = [&](const api::PodSetAssignment& assignment) {
+    return !scheduler::flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog).empty();
+  };
+  return work.kind.str() == Workload::kind.name || std::ranges::any_of(admission.pod_sets, brings_nodes);
+}
+
+scheduler::JobReport report_on(const Workload& workload, bool has_pods, bool is_running) {
+  scheduler::JobReport report{
+      .stopped = !has_pods, .pods_ready = is_running, .reclaimable = workload.status.reclaimable};
+  if (workload.group) report.lacks_pods = false;
+  const api::Condition* unreserved = workload.status.conditions.if_false(condition::quota_reserved);
+  if (unreserved != nullptr && unreserved->reason == api::reason::on_hold)
+    report.on_hold = unreserved->message.string();
+  return report;
+}
+
+}  // namespace
+
+void Engine::submit(std::size_t index) {
+  Task& task = tasks_[index];
+  Submission& work = task.work;
+  ++progress_.submitted;
+  last_event_ = elapsed();
+  prepare(work, index, cluster_, now_);
+  task.outcome = {.kind = work.kind, .key = work.key, .queue = work.queue, .submitted = elapsed()};
+  if (const api::LocalQueue* queue = cluster_.queues.catalog().local_queues.find({work.key.ns, work.queue}))
+    task.outcome.cluster_queue = queue->spec.cluster_queue;
+  if (!work.pods.empty()) task.outcome.priority = work.pods.front().pod->priority;
+  if (work.workload) {
+    task.outcome.priority = work.workload->priority;
+    by_workload_[work.workload->meta.key] = index;
+    store(task, std::exchange(work.workload, nullptr));
+  }
+  to_review_.insert(index);
+}
+
+void Engine::store(Task& task, cache::Ptr<Workload> workload) {
+  cache::QueueState& queues = cluster_.queues;
+  const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
+  const api::ObjectKey& key = (before ? before : task.work.workload)->meta.key;
+  const scheduler::RoomBasis basis = scheduler::room_basis(queues.find(key));
+  queues.update(before, task.work.workload);
+  if (scheduler::room_basis(queues.find(key)) != basis) scheduler::settle_room(key, queues, cluster_.nodes, now_);
+}
+
+void Engine::review(std::size_t index) {
+  const Task& task = tasks_[index];
+  if (task.outcome.finished) return;
+  if (task.work.workload) {
+    do {
+      follow_workload(index);
+    } while (advance(index));
+    return;
+  }
+  if (!crews_.exist_for(index) && (task.work.obstacle.empty() || !task.work.residents.empty())) create_pods(index);
+  start_if_ready(index);
+}
+
+// Returns whether it wrote anything.
+bool Engine::advance(std::size_t index) {
+  Task& task = tasks_[index];
+  const Workload& workload = *task.work.workload;
+  const scheduler::JobReport report = report_on(workload, crews_.exist_for(index), task.is_running);
+  scheduler::WorkloadProgress progress = scheduler::advance({.entry = *cluster_.queues.find(workload.meta.key),
+                                                             .catalog = cluster_.queues.catalog(),
+                                                             .config = cluster_.config,
+                                                             .now = now_,
+                                                             .job = &report,
+                                                             .room_lost = task.room_lost,
+                                                             .layouts = &task.layouts});
+  pass_checks(progress.status);
+  const bool deactivates = progress.action == scheduler::WorkloadProgress::Action::Deactivate;
+  if (!deactivates && progress.status == workload.status) {
+    set_timer(task.review_at, progress.due, Due::Review, index);
+    return false;
+  }
+  auto next = std::make_shared<Workload>(workload);
+  next->status = std::move(progress.status);
+  if (deactivates) {
+    next->active = false;
+    ++next->meta.generation;
+  }
+  store(task, std::move(next));
+  return true;
+}
+
+void Engine::follow_workload(std::size_t index) {
+  Task& task = tasks_[index];
+  const Workload& workload = *task.work.workload;
+  if (scheduler::lets_pods_run(workload)) {
+    task.outcome.cluster_queue = workload.status.reservation()->cluster_queue;
+    if (!crews_.exist_for(index)) create_pods(index);
+    return start_if_ready(index);
+  }
+  task.room_lost.clear();
+  task.layouts = {};
+  const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
+  if (crews_.exist_for(index)) stop(index, evicted != nullptr ? evicted->reason : api::reason::pending);
+}
+
+void Engine::create_pods(std::size_t index) {
+  Task& task = tasks_[index];
+  Submission& work = task.work;
+  const cache::QueueCatalog& catalog = cluster_.queues.catalog();
+  const std::vector<cache::PodSetShape> wanted = work.workload ? pods_of(*work.workload, catalog) : work.pods;
+  std::int64_t count = 0;
+  for (const cache::PodSetShape& set : wanted) count += set.count;
+  if (count > most_pods) {
+    work.obstacle = fmt::format("It has {} pods, and no more than {} are simulated", count, most_pods);
+    return;
+  }
+  // What the input shows running does not wait for its other pods.
+  task.needs_nodes = work.residents.empty() && !(work.workload && starts_regardless(work, catalog));
+  crews_.create(index, work.key.name, wanted, std::exchange(work.residents, {}));
+}
+
+void Engine::start_if_ready(std::size_t index) {
+  Task& task = tasks_[index];
+  if (task.is_running || !crews_.exist_for(index) || (task.needs_nodes && !crews_.are_all_bound(index))) return;
+  task.is_running = true;
+  task.outcome.started = last_event_ = elapsed();
+  task.outcome.runs.push_back({.start = elapsed()});
+  if (task.work.run_for) set_timer(task.finish_at, now_ + *task.work.run_for, Due::Finish, index);
+}
+
+// An empty `eviction` means that it has run to its end.
+void Engine::stop(std::size_t index, const Name& eviction) {
+  Task& task = tasks_[index];
+  last_event_ = elapsed();
+  if (std::exchange(task.is_running, false)) {
+    Run& run = task.outcome.runs.back();
+    run = {run.start, elapsed(), crews_.seats_of(index), eviction};
+    task.outcome.reason.clear();
+  } else if (!crews_.are_all_bound(index)) {
+    task.outcome.reason = crews_.why_unbound(index);
+  }
+  set_timer(task.finish_at, std::nullopt, Due::Finish, index);
+  crews_.remove(index);
+  if (eviction.empty()) return;
+
+  ++task.outcome.evictions;
+  if (std::exchange(task.setbacks_as_of, turnover()) != turnover()) task.setbacks = 0;
+  if (++task.setbacks < endless_evictions) return;
+  is_cut_short_ = true;
+  add_note(notes_, fmt::format("the run was cut short, since {} is evicted again and again", task.work.key.string()));
+}
+
+void Engine::finish(std::size_t index) {
+  Task& task = tasks_[index];
+  ++progress_.finished;
+  task.outcome.finished = elapsed();
+  set_timer(task.review_at, std::nullopt, Due::Review, index);
+  if (task.work.workload) store(task, nullptr);
+  stop(index, {});
+  task.work.pods = {};
+}
+
+void Engine::close_record(std::size_t index) {
+  Task& task = tasks_[index];
+  JobOutcome& outcome = task.outcome;
+  if (outcome.kind.empty()) {
+    outcome = {
+        .kind = task.work.kind, .key = task.work.key, .queue = task.work.queue, .submitted = task.work.submit_at};
+    outcome.reason = "The run was cut short";
+  } else if (task.is_running) {
+    outcome.runs.back().seats = crews_.seats_of(index);
+    outcome.reason.clear();
+  } else if (!outcome.finished) {
+    outcome.reason = crews_.exist_for(index) ? crews_.why_unbound(index) : why_not_running(task);
+  }
+  if (outcome.runs.empty()) return;
+  for (const Run::Seat& seat : outcome.runs.back().seats) outcome.nodes.push_back(seat.node);
+}
+
+// For one that has no pods.
+std::string Engine::why_not_running(const Task& task) const {
+  if (!task.work.obstacle.empty() || !task.work.workload) return task.work.obstacle;
+  const Workload& workload = *task.work.workload;
+  const cache::WorkloadEntry& entry = *cluster_.queues.find(workload.meta.key);
+  // The stored message adds a forecast, in dates that mean nothing here.
+  if (entry.wait && !entry.filing.obstacle) return entry.wait->message.string();
+  const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
+  if (evicted != nullptr && !entry.wait) {
+    const std::string& unbound = task.outcome.reason;
+    return unbound.empty() ? evicted->message.string() : fmt::format("{}. {}", evicted->message.str(), unbound);
+  }
+  if (const auto notice = scheduler::waiting_notice(entry, cluster_.queues)) return notice->message;
+  const api::Condition* unreserved = workload.status.conditions.if_false(condition::quota_reserved);
+  return unreserved != nullptr ? unreserved->message.string() : "It is not admitted";
+}
+
+}  // namespace berth::simulator

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "cache/queues/context.h"
+#include "simulator/outcome.h"
+
+namespace berth::simulator {
+
+// What each ClusterQueue uses over time.
+class UsageLog {
+ public:
+  explicit UsageLog(const cache::QueueState& queues);
+
+  void touch(const api::Name& queue) { touched_.insert(queue); }
+  // Notes what the touched queues use now. A later note for the same moment replaces this one.
+  void note(api::Duration now);
+  // Without their totals.
+  std::vector<QueueOutcome> close(api::Duration end) &&;
+
+ private:
+  const cache::QueueState& queues_;
+  std::map<api::Name, QueueOutcome> logs_;
+  std::set<api::Name> touched_;
+};
+
+}  // namespace berth::simulator

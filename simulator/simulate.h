@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "config/configuration.h"
+#include "simulator/input/manifest.h"
+#include "simulator/outcome.h"
+
+namespace berth::simulator {
+
+struct Progress {
+  api::Duration clock{};
+  std::size_t jobs = 0;
+  std::size_t submitted = 0;
+  std::size_t finished = 0;
+};
+
+// Runs the daemon's decisions on a virtual clock, until nothing more can happen. The outcome depends only on the set of
+// objects and on `config`. `on_progress` is called at every tick. Throws InputError.
+Outcome simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
+                 const std::function<void(const Progress&)>& on_progress = {});
+
+}  // namespace berth::simulator

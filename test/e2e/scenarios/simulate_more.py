@@ -1,0 +1,141 @@
+"""`berth simulate` against the daemon, on the shipped examples, and its page in a browser."""
+import html
+import json
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import yaml
+
+from rig.api import KUEUE
+from rig.cluster import QUEUE_LABEL, pod_spec, quota, resource_group
+from rig.scenario import scenario
+
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLES = ROOT / "manifests/examples"
+
+
+def simulate(c, *args, stdin=""):
+    done = subprocess.run([str(c.system.binary), "simulate", *map(str, args), "-o", "json"], input=stdin, text=True,
+                          capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def job(name, queue, pods, gpu, priority=None, submit=0, run=1):
+    labels = {QUEUE_LABEL: queue, **({"kueue.x-k8s.io/priority-class": priority} if priority else {})}
+    times = {"berth.dev/submit-at": f"{submit}s", "berth.dev/run-for": f"{run}s"}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "labels": labels, "annotations": times},
+            "spec": {"parallelism": pods, "completions": pods, "template": {"spec": pod_spec(gpu=gpu)}}}
+
+
+@scenario(peers="skip")
+def daemon_admits_in_the_simulated_order_and_on_the_same_nodes(c):
+    """The daemon gets the simulation's submissions and ends in the same order, with time to settle after each."""
+    for node in ("n1", "n2", "n3"):
+        c.node(node, gpu=8)
+    c.queue("a", {"cohortName": "lab", "preemption": {"withinClusterQueue": "LowerPriority"}}, gpu=16)
+    c.queue("b", {"cohortName": "lab", "queueingStrategy": "StrictFIFO"}, gpu=8)
+    c.api.create("WorkloadPriorityClass", "high", value=10)
+    site = c.kubectl("get", "nodes,resourceflavors,clusterqueues,localqueues,workloadpriorityclasses", "-o", "yaml")
+    jobs = [job("first", "a", 2, 6, submit=0, run=101), job("second", "b", 1, 5, submit=10, run=203),
+            job("fragmented", "a", 1, 4, submit=20, run=57), job("wide", "b", 2, 8, submit=30, run=35),
+            job("behind", "b", 1, 1, submit=40, run=19), job("passes", "a", 1, 2, submit=50, run=307),
+            job("urgent", "a", 1, 8, "high", submit=60, run=23)]
+    planned = simulate(c, "-f", "-", stdin=f"{site}---\n{yaml.safe_dump_all(jobs)}")["jobs"]
+    starts = sorted((run["start"], found["name"]) for found in planned for run in found["runs"])
+    assert [name for _, name in starts] != [found["name"] for found in planned]
+    assert any(found["evictions"] for found in planned) and all(found["finished"] for found in planned)
+
+    def expected(now):
+        return {found["name"]: sorted(run["nodes"]) for found in planned for run in found["runs"]
+                if run["start"] <= now < run["end"]}
+
+    def observed(names):
+        return {name: c.nodes_of(name) for name in names if c.running(name) == len(c.pods(name)) > 0}
+
+    submitted = []
+    events = [(found["submitted"], i) for i, found in enumerate(planned)]
+    for now, i in sorted(events + [(found["finished"], i) for i, found in enumerate(planned)]):
+        name = planned[i]["name"]
+        if name in submitted:
+            c.finish(name)
+        else:
+            time.sleep(1)  # creation times count in seconds
+            c.apply(yaml.safe_dump(jobs[i]))
+            submitted.append(name)
+            c.eventually(lambda: c.workload(name).get("status") if c.workload(name) else None)
+        c.eventually(lambda: observed(submitted) == expected(now))
+
+
+@scenario(peers="skip")
+def examples_run_and_backfill_shortens_the_day(c):
+    day = EXAMPLES / "simulation/day"
+    strict = simulate(c, "-f", day)
+    filled = simulate(c, "-f", day, "-f", EXAMPLES / "simulation/backfill.yaml")
+    assert strict["totals"]["finished"] == filled["totals"]["finished"] == 40
+    assert filled["totals"]["wait"]["mean"] < strict["totals"]["wait"]["mean"] and filled["end"] < strict["end"]
+
+    room = {"cpu": 1000, "memory": "1000Gi"}
+    site = [{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}, "status": {"allocatable": room}},
+            {"apiVersion": KUEUE, "kind": "ClusterQueue", "metadata": {"name": "research"},
+             "spec": {"namespaceSelector": {}, "resourceGroups": [resource_group(quota("any-node", **room))]}}]
+    kinds = simulate(c, "-f", *sorted(EXAMPLES.glob("*.yaml")), "-", stdin=yaml.safe_dump_all(site))["jobs"]
+    assert {found["kind"] for found in kinds} >= {
+        "Job", "JobSet", "JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob", "RayCluster", "RayJob",
+        "RayService", "Pod", "PodGroup", "Deployment", "StatefulSet", "LeaderWorkerSet"}
+    for found in kinds:
+        assert found["started"] == 0 and found["clusterQueue"] == "research" and set(found["nodes"]) == {"n"}, found
+
+
+# Added to the page, to use it as a reader would and leave what it saw.
+READER = """<script>
+const canvas = document.getElementById("timeline");
+const box = canvas.getBoundingClientRect();
+const point = (type, x, y) => canvas.dispatchEvent(
+  new PointerEvent(type, {clientX: box.left + x * box.width, clientY: box.top + y * box.height}));
+const text = (id) => document.getElementById(id).textContent;
+const picture = () => canvas.toDataURL();
+const seen = {elements: document.querySelectorAll("*").length, injected: document.querySelectorAll("img").length};
+const pixels = new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+seen.colours = new Set(pixels).size;
+for (let y = 0.1; y < 0.9 && document.getElementById("tip").hidden; y += 0.01) point("pointermove", 0.5, y);
+seen.tip = text("tip");
+const whole = picture();
+point("pointerdown", 0.3, 0.2); point("pointermove", 0.4, 0.4); point("pointerup", 0.4, 0.4);
+seen.zooms = picture() !== whole;
+document.getElementById("reset").click();
+seen.resets = picture() === whole;
+Object.assign(document.getElementById("search"), {value: "onerror"}).dispatchEvent(new Event("input"));
+Object.assign(seen, {found: text("jobs"), shown: text("shown"), title: document.title});
+document.documentElement.replaceChildren(Object.assign(document.createElement("output"), {
+  textContent: JSON.stringify(seen)}));
+</script>"""
+
+
+def in_browser(page):
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
+               "--disable-default-apps", "--disable-extensions", "--no-first-run", "--no-proxy-server",
+               "--host-resolver-rules=MAP * ~NOTFOUND"]
+    # Its sandbox cannot start as root, or in most containers.
+    done = subprocess.run(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1400", *offline,
+                           f"--user-data-dir={page.parent / 'browser'}", "--enable-logging=stderr", "--dump-dom",
+                           page.as_uri()], text=True, capture_output=True, timeout=180)
+    assert done.returncode == 0 and "Uncaught" not in done.stderr, done.stderr
+    return json.loads(html.unescape(re.search("<output>(.*)</output>", done.stdout)[1]))
+
+
+@scenario(peers="skip")
+def page_of_ten_thousand_jobs_works_in_a_browser_and_keeps_names_as_text(c):
+    name = "</script><img src=x onerror=document.title=1><!--"
+    many = subprocess.run([ROOT / "test/bench/simulate_bench", "--print", "--jobs=10000", "--nodes=200", "steady"],
+                          text=True, capture_output=True, check=True).stdout
+    page = c.plane.folder / "page.html"
+    simulate(c, "-f", "-", "--html", page, stdin=f"{many}---\n{yaml.safe_dump(job(name, 'team-0', 1, 1))}")
+    page.write_text(page.read_text().replace("</body>", f"{READER}</body>"))
+    seen = in_browser(page)
+    assert seen["colours"] > 10 and seen["elements"] < 3000 and seen["zooms"] and seen["resets"], seen
+    assert re.match(r"default/job-\d+KindJobQueueteam-\d", seen["tip"]), seen
+    assert name in seen["found"] and seen["shown"].startswith("1 of 1,"), seen
+    assert seen["injected"] == 0 and seen["title"] == "Berth simulation", seen
