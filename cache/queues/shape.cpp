@@ -29,7 +29,7 @@ bool selects_pods(const api::PodTemplate& pod) {
   return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
 }
 
-// All that the filters read, but for the labels and what `steering_hash` covers.
+// All that the filters read, but for the labels. Node affinity and tolerations are in `steering_hash`.
 void mix_template(const api::PodTemplate& pod, const auto& mix) {
   mix(pod.pod.rules().hash);
   mix(pod.pod.priority);
@@ -42,6 +42,10 @@ void mix_template(const api::PodTemplate& pod, const auto& mix) {
   }
   mix_requirements(pod.resources.pod_level, mix);
   mix_requirements({.requests = pod.resources.overhead}, mix);
+  for (const auto& [key, value] : pod.amendable.node_selector) {
+    mix(key);
+    mix(value);
+  }
 }
 
 // Its pods may have turned out to be other than its template, and are then planned as they were.

@@ -22,7 +22,8 @@ void measure(World& world, std::string_view title, const std::function<void()>& 
   fmt::print("{:<44}{:>16}{:>10.2f}\n", title, tried, micros / 1000);
 }
 
-// Every node runs two Workloads with time limits, and each gang that waits has a template of its own.
+// Every node runs two Workloads with time limits, and each gang that waits has a time limit, and so a group, of its
+// own.
 void run(int nodes) {
   World world;
   const int waiting = nodes;
@@ -37,7 +38,12 @@ void run(int nodes) {
              "", "Workloads tried", "CPU ms");
   measure(world, "They all arrive", [&] {
     for (int i = 0; i < waiting; ++i)
-      world.submit({.name = named("gang", i), .queue = "team", .gpus = 8, .pods = gang_size, .node = ""});
+      world.submit({.name = named("gang", i),
+                    .queue = "team",
+                    .gpus = 8,
+                    .pods = gang_size,
+                    .node = "",
+                    .seconds = 2'000'000 + i});
   });
 
   // They were packed two by two.

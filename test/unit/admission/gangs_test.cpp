@@ -280,7 +280,12 @@ TEST_CASE("a change on one node wakes only those that it can help") {
   for (const char* node : {"a1", "a2", "b1", "b2"}) {
     for (const char* half : {"-x", "-y"}) world.put_pod(std::string(node) + half, 4, 0, node);
   }
-  for (int i = 0; i < 20; ++i) world.run(gang("pair" + std::to_string(i), 2));
+  for (int i = 0; i < 20; ++i) {
+    Job pair = gang("pair" + std::to_string(i), 2);
+    // So that each waits on its own.
+    pair.seconds = 1000 + i;
+    world.run(pair);
+  }
 
   const auto tried_after_freeing = [&](const char* pod) {
     world.remove_pod(pod);
