@@ -1,6 +1,7 @@
 #include "scheduler/admission/deference.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "scheduler/admission/assign.h"
 
@@ -46,7 +47,10 @@ Finding Deference::apply(Finding finding, cache::NodeState* nodes) const {
 Applicant::Spare Deference::spare_quota() const {
   cache::QuotaTree& outlook = applicant_.queues.outlook();
   Applicant::Spare spare;
+  bool has_judged_all_at_once = false;
   for (const Booking* booking : bookings_) {
+    // All those without a start come to the same.
+    if (!booking->start && std::exchange(has_judged_all_at_once, true)) continue;
     cache::QuotaTrial then(outlook);
     for (const auto& [queue, usage] : booking->freed) then.release(queue, usage);
     for (const Booking* other : bookings_) {

@@ -15,7 +15,10 @@ constexpr api::Duration rest = std::chrono::minutes{1};
 api::Time roomless_since(const Applicant& applicant) {
   if (applicant.entry.roomless_since) return *applicant.entry.roomless_since;
   const api::Condition* told = applicant.entry.workload->status.conditions.if_false(api::condition::quota_reserved);
-  return told != nullptr && told->message.str().contains(no_room_on_the_nodes) ? told->since : applicant.now;
+  if (told == nullptr) return applicant.now;
+  // Its latest cause may not be stored yet.
+  const api::Name& cause = applicant.entry.wait ? applicant.entry.wait->message : told->message;
+  return cause.str().contains(no_room_on_the_nodes) ? told->since : applicant.now;
 }
 
 // Null unless it still stands in line at that rank, and has claimed nothing.
