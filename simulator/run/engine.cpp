@@ -24,6 +24,11 @@ config::Scheduler placement_of(config::Scheduler config) {
   return config;
 }
 
+// Storing that would decide nothing, and it can change for thousands with every job that ends.
+bool only_has_a_new_cause(const cache::WorkloadEntry& entry) {
+  return entry.filing.place && entry.workload->status.conditions.if_false(api::condition::quota_reserved) != nullptr;
+}
+
 }  // namespace
 
 Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes& notes)
@@ -155,7 +160,10 @@ void Engine::carry_out(scheduler::placement::Decisions decisions) {
 void Engine::hear_news() {
   const cache::QueueNews news = cluster_.queues.take_news();
   for (const api::Name& queue : news.cluster_queues) usage_.touch(queue);
-  for (const api::ObjectKey& workload : news.workloads) to_review_.insert(by_workload_.at(workload));
+  for (const api::ObjectKey& workload : news.workloads) {
+    const cache::WorkloadEntry* entry = cluster_.queues.find(workload);
+    if (entry != nullptr && !only_has_a_new_cause(*entry)) to_review_.insert(by_workload_.at(workload));
+  }
 }
 
 Outcome Engine::conclude() {

@@ -5,7 +5,6 @@ metadata:
   name: language
   annotations: {berth.dev/backfill: "true"}
 spec:
-  cohortName: lab
   queueingStrategy: StrictFIFO
   namespaceSelector: {}
   resourceGroups:
@@ -20,7 +19,6 @@ metadata:
   name: vision
   annotations: {berth.dev/backfill: "true"}
 spec:
-  cohortName: lab
   queueingStrategy: StrictFIFO
   namespaceSelector: {}
   resourceGroups:

@@ -3,9 +3,9 @@
 const outcome = JSON.parse(document.getElementById("outcome").textContent);
 const { jobs, nodes, queues } = outcome;
 
-const PALETTE = ["#4a7fe8", "#f0923a", "#2fb08a", "#d9609b", "#9673e0", "#35aed0", "#d4b12b", "#e2635a"];
+const PALETTE = ["#6b9bf2", "#f3a458", "#4cc09c", "#e583b3", "#ab8eea", "#58bfdc", "#d9bd48", "#ec827a"];
 const UNQUEUED = "#8d96a7";
-const colours = new Map(queues.map(({ name }, i) => [name, PALETTE[i] ?? `hsl(${(i * 137.5) % 360} 52% 56%)`]));
+const colours = new Map(queues.map(({ name }, i) => [name, PALETTE[i] ?? `hsl(${(i * 137.5) % 360} 55% 64%)`]));
 const colourOf = (queue) => colours.get(queue) ?? UNQUEUED;
 
 // What runs for ever is drawn a little beyond the last event.

@@ -1,4 +1,4 @@
-# Two teams that lend each other what they do not use. Each is served strictly in order, so that no large job starves.
+# Two teams, with five nodes and three. Each is served strictly in order, so that no large job starves.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: h100}
@@ -8,7 +8,6 @@ kind: ClusterQueue
 metadata:
   name: language
 spec:
-  cohortName: lab
   queueingStrategy: StrictFIFO
   namespaceSelector: {}
   resourceGroups:
@@ -27,7 +26,6 @@ kind: ClusterQueue
 metadata:
   name: vision
 spec:
-  cohortName: lab
   queueingStrategy: StrictFIFO
   namespaceSelector: {}
   resourceGroups:

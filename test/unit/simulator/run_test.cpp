@@ -1,0 +1,274 @@
+#include <fmt/core.h>
+
+#include <catch2/catch.hpp>
+#include <map>
+#include <numeric>
+#include <random>
+#include <sstream>
+
+#include "config/load.h"
+#include "simulator/input/reader.h"
+#include "simulator/input/submission.h"
+#include "simulator/report/report.h"
+#include "simulator/simulate.h"
+
+namespace berth::simulator {
+namespace {
+
+using std::string;
+
+// `metadata` and `rest` are entries of flow maps.
+string object(std::string_view version, std::string_view kind, const string& metadata, const string& rest = "") {
+  return fmt::format("---\n{{apiVersion: {}, kind: {}, metadata: {{{}}}, {}}}\n", version, kind, metadata, rest);
+}
+
+string kueue(std::string_view kind, const string& metadata, const string& rest = "") {
+  return object("kueue.x-k8s.io/v1beta2", kind, metadata, rest);
+}
+
+string cluster_queue(const string& quota, const string& spec = "", const string& metadata = "") {
+  return kueue("ClusterQueue", "name: q, " + metadata,
+               "spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: [a.dev/gpu], flavors: [{name: f, "
+               "resources: [{name: a.dev/gpu, nominalQuota: " +
+                   quota + "}]}]}], " + spec + "}");
+}
+
+// Nodes of 8 GPUs, with quota for all.
+string site(int nodes, const string& spec = "", const string& metadata = "") {
+  string text = kueue("ResourceFlavor", "name: f") + cluster_queue(std::to_string(8 * nodes), spec, metadata) +
+                kueue("LocalQueue", "name: q", "spec: {clusterQueue: q}") +
+                object("scheduling.k8s.io/v1", "PriorityClass", "name: high", "value: 10");
+  for (int i = 1; i <= nodes; ++i) {
+    text += object("v1", "Node", fmt::format("name: n{}", i), "status: {capacity: {a.dev/gpu: 8}}");
+  }
+  return text;
+}
+
+struct Work {
+  string name;
+  int at = 0;
+  // Negative: for ever.
+  int run = 100;
+  int pods = 1;
+  int gpus = 8;
+  bool queued = true;
+  string labels;
+  string notes;
+  string spec;
+
+  string metadata() const {
+    return fmt::format("name: {}, labels: {{{}{}}}, annotations: {{berth.dev/submit-at: {}s, {}{}}}", name,
+                       queued ? "kueue.x-k8s.io/queue-name: q, " : "", labels, at,
+                       run < 0 ? "" : fmt::format("berth.dev/run-for: {}s, ", run), notes);
+  }
+  string pod_spec() const {
+    return fmt::format("spec: {{containers: [{{name: c, resources: {{limits: {{a.dev/gpu: {}}}}}}}], {}}}", gpus, spec);
+  }
+  string with_template(std::string_view count) const {
+    return fmt::format("spec: {{{}: {}, template: {{{}}}}}", count, pods, pod_spec());
+  }
+};
+
+string job(const Work& work) { return object("batch/v1", "Job", work.metadata(), work.with_template("parallelism")); }
+string pod(const Work& work) { return object("v1", "Pod", work.metadata(), work.pod_spec()); }
+string app(std::string_view kind, const Work& work) {
+  return object("apps/v1", kind, work.metadata(), work.with_template("replicas"));
+}
+string member(const string& name, int at) {
+  return pod({.name = name,
+              .at = at,
+              .labels = "kueue.x-k8s.io/pod-group-name: g",
+              .notes = "kueue.x-k8s.io/pod-group-total-count: 2"});
+}
+string limit(int seconds) { return fmt::format("kueue.x-k8s.io/max-exec-time-seconds: {}", seconds); }
+
+const string high = "priorityClassName: high";
+const string preempts = "preemption: {withinClusterQueue: LowerPriority}";
+
+Outcome run(const string& text) {
+  Notes notes;
+  return simulate(read_text(text, "in"), with_every_kind(config::defaults().configuration), notes);
+}
+
+// Such as `a 0-30! 80-180; b -`, where `!` is an eviction.
+string history(const Outcome& outcome) {
+  const auto seconds = [](api::Duration time) {
+    return fmt::format("{}", std::chrono::duration<double>(time).count());
+  };
+  string text;
+  for (const JobOutcome& each : outcome.jobs) {
+    text += fmt::format("{}{}{}", text.empty() ? "" : "; ", each.key.name.str(), each.runs.empty() ? " -" : "");
+    for (const Run& ran : each.runs) {
+      text += fmt::format(" {}-{}{}", seconds(ran.start), ran.end ? seconds(*ran.end) : "",
+                          ran.eviction.empty() ? "" : "!");
+    }
+  }
+  return text;
+}
+
+TEST_CASE("work of each sort runs when the daemon would run it") {
+  struct Row {
+    const char* name;
+    string input;
+    string want;
+  };
+  const string shuns_a =
+      "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: "
+      "kubernetes.io/hostname, labelSelector: {matchLabels: {job-name: a}}}]}}";
+  const std::vector<Row> rows{
+      {"ties go by name", site(1) + job({.name = "j10"}) + job({.name = "j2"}), "j2 0-100; j10 100-200"},
+      {"no run time", site(1) + job({.name = "a", .run = -1}) + job({.name = "b", .at = 1}), "a 0-; b -"},
+      {"no time at all", site(1) + job({.name = "a", .run = 0}) + job({.name = "b"}), "a 0-0; b 0-100"},
+      {"a time limit", site(1) + job({.name = "a", .labels = limit(40)}) + job({.name = "b"}), "a 0-40!; b 40-140"},
+      {"just in time", site(1) + job({.name = "a", .labels = limit(100)}), "a 0-100"},
+      {"a minimum run time",
+       site(1, preempts, "annotations: {berth.dev/min-runtime: 1m}") + job({.name = "a"}) +
+           job({.name = "b", .at = 5, .spec = high}),
+       "a 0-60! 160-260; b 60-160"},
+      {"partial admission", site(2) + job({.name = "a", .pods = 4, .notes = "kueue.x-k8s.io/job-min-parallelism: 1"}),
+       "a 0-100"},
+      {"a group waits for its last pod", site(2) + member("a", 0) + member("b", 7), "g 7-107"},
+      {"a Deployment goes pod by pod", site(1) + app("Deployment", {.name = "d", .pods = 2}), "d 0-100 100-200"},
+      {"a StatefulSet goes whole", site(2) + job({.name = "a"}) + app("StatefulSet", {.name = "s", .pods = 2}),
+       "a 0-100; s 100-200"},
+      {"unqueued work takes room", site(1) + job({.name = "a", .queued = false}) + pod({.name = "b", .at = 1}),
+       "a 0-100; b 100-200"},
+      {"an unqueued pod gives way",
+       site(1) + pod({.name = "a", .queued = false, .spec = "nodeName: n1"}) +
+           job({.name = "b", .at = 5, .spec = high}),
+       "a 0-5! 105-205; b 5-105"},
+      {"a pod that runs is charged",
+       site(2) + cluster_queue("8") + pod({.name = "z", .spec = "nodeName: n1"}) + job({.name = "a"}),
+       "a 100-200; z 0-100"},
+      {"a bare Workload",
+       site(1) +
+           kueue("Workload", Work{.name = "w"}.metadata(),
+                 "spec: {queueName: q, podSets: [{template: {" + Work{}.pod_spec() + "}}]}") +
+           job({.name = "x"}),
+       "w 0-100; x 100-200"},
+      {"checks pass",
+       site(1, "admissionChecksStrategy: {admissionChecks: [{name: c}]}") +
+           kueue("AdmissionCheck", "name: c", "spec: {controllerName: a.dev/c}") + job({.name = "a"}),
+       "a 0-100"},
+      {"one that is shunned does not hold up its like",
+       site(1) + pod({.name = "p", .gpus = 1, .queued = false, .spec = "nodeName: n1, " + shuns_a}) +
+           job({.name = "a", .at = 1, .gpus = 1}) + job({.name = "b", .at = 1, .gpus = 1}),
+       "p 0-100; a 100-200; b 1-101"},
+  };
+  for (const Row& row : rows) {
+    CAPTURE(row.name);
+    CHECK(history(run(row.input)) == row.want);
+  }
+}
+
+TEST_CASE("a job that never starts has a reason") {
+  const std::vector<std::pair<string, string>> rows{
+      {job({.name = "a", .pods = 3}), "insufficient quota for a.dev/gpu"},
+      {job({.name = "a", .gpus = 9}), "even if it were empty"},
+      {job({.name = "a", .spec = "priorityClassName: none"}), "PriorityClass none doesn't exist"},
+      {job({.name = "a", .queued = false, .labels = "kueue.x-k8s.io/queue-name: x"}), "LocalQueue x doesn't exist"},
+      {job({.name = "a", .pods = 3, .queued = false}), "1 of its 3 pods found no node"},
+      {job({.name = "a", .pods = 2'000'000'000, .queued = false}), "no more than 150000"},
+      {member("a", 0), "has 1 of the 2 pods"},
+      {job({.name = "a", .gpus = 9, .notes = "berth.dev/claim: false"}), "PodsReady timeout"},
+  };
+  for (const auto& [work, reason] : rows) {
+    const JobOutcome outcome = run(site(2) + work).jobs.at(0);
+    CHECK_THAT(outcome.reason, Catch::Contains(reason));
+    CHECK(!outcome.started);
+  }
+}
+
+TEST_CASE("what a cluster would refuse is refused by line and field") {
+  const auto flavor = [](const string& spec) { return kueue("ResourceFlavor", "name: f", "spec: {" + spec + "}"); };
+  const auto topology = [](const string& levels) {
+    return kueue("Topology", "name: t", "spec: {levels: [" + levels + "]}");
+  };
+  const std::vector<std::pair<string, string>> rows{
+      {cluster_queue("8 GPUs"), "spec.resourceGroups[0].flavors[0].resources[0].nominalQuota: \"8 GPUs\" must be"},
+      {cluster_queue("-1"), "nominalQuota"},
+      {cluster_queue("1, borrowingLimit: 1"), "spec.resourceGroups: a borrowingLimit needs a cohortName"},
+      {cluster_queue("1", "queueingStrategy: Strict"), "must be one of StrictFIFO, BestEffortFIFO"},
+      {cluster_queue("1", "cohortname: c"), "spec.cohortname: is no known field"},
+      {cluster_queue("1", "preemption: {borrowWithinCohort: {policy: LowerPriority}}"), "borrowWithinCohort.policy"},
+      {cluster_queue("1", "flavorFungibility: {preference: BorrowingOverPreemption}"), "flavorFungibility.preference"},
+      {flavor("topologyName: t"), "nodeLabels"},
+      {flavor("tolerations: [{operator: Exists, value: a}]"), "spec.tolerations[0]"},
+      {topology("{nodeLabel: kubernetes.io/hostname}, {nodeLabel: rack}"), "can only be the last level"},
+      {topology("{nodeLabel: rack}, {nodeLabel: rack}"), "spec.levels"},
+      {kueue("Workload", "name: w", "spec: {podSets: [{minCount: 2, template: {}}]}"), "must not exceed count"},
+      {kueue("LocalQueue", ""), "metadata.name: is required"},
+      {job({.name = "a", .at = -1}), "metadata.annotations[berth.dev/submit-at]"},
+      {job({.name = "a", .labels = limit(0)}), "metadata.labels[kueue.x-k8s.io/max-exec-time-seconds]"},
+      {job({.name = "a", .spec = "overhead: {cpu: lots}"}), "spec.template.spec.overhead.cpu: must be a quantity"},
+      {object("batch/v1", "Job", Work{.name = "a"}.metadata()), "spec"},
+      {object("v1", "Node", "name: n", "status: {allocatable: {cpu: []}}"), "status.allocatable.cpu"},
+  };
+  for (const auto& [text, error] : rows)
+    CHECK_THROWS_WITH(run(text), Catch::StartsWith("in:2: ") && Catch::Contains(error));
+}
+
+string written(void (*write)(const Outcome&, std::ostream&), const Outcome& outcome) {
+  std::ostringstream out;
+  write(outcome, out);
+  return out.str();
+}
+
+TEST_CASE("a queue's use and waits add up") {
+  const QueueOutcome queue = run(site(2) + job({.name = "a"}) + job({.name = "b", .pods = 2})).queues.at(0);
+  CHECK(queue.uses.at(0).peak == 16);
+  CHECK(queue.uses.at(0).mean == 12);
+  CHECK(queue.totals.waits.value().mean == std::chrono::seconds{50});
+  CHECK(queue.totals.waits->longest == std::chrono::seconds{100});
+}
+
+TEST_CASE("names stay text") {
+  const Outcome outcome = run(site(1) + job({.name = R"("</script>\e[2J\u009b")"}));
+  CHECK_THAT(written(write_table, outcome), Catch::Contains(R"(</script>\x1b[2J\u009b)"));
+  CHECK_THAT(written(write_json, outcome), Catch::Contains(R"(</script>\u001b[2J\u009b)"));
+  CHECK_THAT(written(write_html, outcome), Catch::Contains(R"("\u003c/script>\u001b[2J\u009b")"));
+}
+
+TEST_CASE("every job finishes, on nodes that hold it, whatever the order of the input") {
+  const unsigned seed = GENERATE(range(0U, 8U));
+  CAPTURE(seed);
+  std::mt19937 dice(seed);
+  const auto below = [&](unsigned bound) { return static_cast<int>(dice() % bound); };
+  std::vector<string> parts{seed % 2 == 0
+                                ? site(4, preempts)
+                                : site(4, "queueingStrategy: StrictFIFO", "annotations: {berth.dev/backfill: true}")};
+  for (int i = 0; i < 40; ++i) {
+    parts.push_back(job({.name = fmt::format("j{}", i),
+                         .at = 100 * below(20),
+                         .run = 1 + below(900),
+                         .pods = 1 + below(4),
+                         .gpus = 1 + below(8),
+                         .labels = limit(900 + (100 * below(2))),
+                         .spec = below(5) == 0 ? high : ""}));
+  }
+  const auto run_shuffled = [&] {
+    std::ranges::shuffle(parts, dice);
+    return run(std::accumulate(parts.begin(), parts.end(), string()));
+  };
+  const Outcome outcome = run_shuffled();
+  CHECK(written(write_json, outcome) == written(write_json, run_shuffled()));
+
+  std::map<api::Name, std::map<api::Duration, float>> changes;
+  for (const JobOutcome& each : outcome.jobs) {
+    // A victim's earlier runs count against its time limit.
+    CHECK((each.finished || each.reason.contains("maximum execution time")));
+    for (const Run& ran : each.runs) {
+      for (const Run::Seat& seat : ran.seats) {
+        changes[seat.node][ran.start] += seat.share;
+        changes[seat.node][ran.end.value()] -= seat.share;
+      }
+    }
+  }
+  for (const auto& [node, steps] : changes) {
+    float taken = 0;
+    for (const auto& [time, change] : steps) REQUIRE((taken += change) <= 1);
+  }
+}
+
+}  // namespace
+}  // namespace berth::simulator
