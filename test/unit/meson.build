@@ -7,6 +7,7 @@ test_main = static_library('test_main', 'main.cpp', dependencies: catch2, overri
 # Each folder is one program, so that a change rebuilds only the tests that can see it.
 programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation', 'conversion']
 programs += 'metrics'
+programs += 'simulator'
 foreach name : programs
   test_sources = []
   test_deps = []
