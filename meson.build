@@ -44,6 +44,7 @@ subdir('cache')
 subdir('scheduler')
 subdir('controller')
 subdir('simulator')
+subdir('inspect')
 subdir('cmd')
 
 # Declared here, so that it lands at the top of the build folder.
@@ -51,13 +52,14 @@ executable(
   'berth',
   cmd_sources,
   cpp_args: '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [simulator_dep, controller_dep, config_dep, cli11, nlohmann, spdlog],
+  dependencies: [inspect_dep, simulator_dep, controller_dep, config_dep, cli11, nlohmann, spdlog],
   install: true,
   kwargs: from_root,
 )
 
 # kubectl takes this name for its plugin `berth`.
 install_symlink('kubectl-berth', pointing_to: 'berth', install_dir: get_option('bindir'))
+install_symlink('kubectl_complete-berth', pointing_to: 'berth', install_dir: get_option('bindir'))
 install_subdir('manifests', install_dir: get_option('datadir') / 'berth')
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth')
 install_data('README.md', install_dir: get_option('datadir') / 'doc/berth')

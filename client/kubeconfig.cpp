@@ -330,12 +330,15 @@ User read_user(const Section& section, const Section& cluster) {
   return user;
 }
 
-Access read_kubeconfigs(const std::vector<std::string>& paths, const Environment& environment) {
-  const Merged merged(paths, environment);
-  const Section context = merged.current_context();
+Access read_context(const Merged& merged, const Section& context) {
   const Section cluster = merged.entry("cluster", context.required("cluster"));
   return {read_cluster(cluster),
           context.has("user") ? read_user(merged.entry("user", context.text("user")), cluster) : User{}};
+}
+
+Access read_kubeconfigs(const std::vector<std::string>& paths, const Environment& environment) {
+  const Merged merged(paths, environment);
+  return read_context(merged, merged.current_context());
 }
 
 Access read_service_account(const Environment& environment) {
@@ -349,6 +352,10 @@ Access read_service_account(const Environment& environment) {
   } catch (const AccessError& error) {
     throw AccessError(fmt::format("in-cluster credentials: {}", error.what()));
   }
+}
+
+std::string usual_paths(const Environment& environment) {
+  return environment.kubeconfig.empty() ? environment.home + "/.kube/config" : environment.kubeconfig;
 }
 
 std::vector<std::string> existing_files(std::string_view paths) {
@@ -380,14 +387,26 @@ Environment Environment::of_process() {
 Access find_access(const std::string& kubeconfig, const Environment& environment) {
   if (!kubeconfig.empty()) return read_kubeconfigs({kubeconfig}, environment);
   if (!environment.service_host.empty() && !environment.service_port.empty()) return read_service_account(environment);
-  const std::string paths =
-      environment.kubeconfig.empty() ? environment.home + "/.kube/config" : environment.kubeconfig;
+  const std::string paths = usual_paths(environment);
   const std::vector<std::string> files = existing_files(paths);
   if (files.empty()) {
     throw AccessError(
         fmt::format("not in a cluster, and there is no kubeconfig at {}: pass --kubeconfig", without_secrets(paths)));
   }
   return read_kubeconfigs(files, environment);
+}
+
+UserContext find_user_context(const std::string& kubeconfig, const std::string& context,
+                              const Environment& environment) {
+  const std::vector<std::string> files =
+      kubeconfig.empty() ? existing_files(usual_paths(environment)) : std::vector{kubeconfig};
+  if (files.empty()) {
+    if (!context.empty()) throw AccessError("there is no kubeconfig to find that context in: pass --kubeconfig");
+    return {find_access({}, environment), environment.read_file(environment.service_account_folder + "/namespace")};
+  }
+  const Merged merged(files, environment);
+  const Section chosen = context.empty() ? merged.current_context() : merged.entry("context", context);
+  return {read_context(merged, chosen), chosen.has("namespace") ? chosen.text("namespace") : "default"};
 }
 
 }  // namespace berth::client

@@ -25,4 +25,14 @@ struct Environment {
 // merged files of KUBECONFIG; ~/.kube/config. Throws AccessError, naming the file and the key.
 Access find_access(const std::string& kubeconfig, const Environment& environment);
 
+struct UserContext {
+  Access access;
+  std::string ns;
+};
+
+// The same in kubectl's order, where the service account comes last, and with the namespace to work in.
+// `context` is empty for the current one.
+UserContext find_user_context(const std::string& kubeconfig, const std::string& context,
+                              const Environment& environment);
+
 }  // namespace berth::client

@@ -9,7 +9,10 @@
 
 #include "cmd/check_config.h"
 #include "cmd/command.h"
+#include "cmd/completion.h"
+#include "cmd/explain.h"
 #include "cmd/logging.h"
+#include "cmd/queues.h"
 #include "cmd/run.h"
 #include "cmd/simulate.h"
 
@@ -20,32 +23,34 @@ constexpr int usage_error = 2;
 
 void print_error(std::string_view message) { fmt::print(stderr, "berth: {}\n", one_line(message)); }
 
-int refuse_usage(std::string_view problem) {
-  print_error(fmt::format("{} (see berth --help)", problem));
+int refuse_usage(const CLI::App& app, std::string_view problem) {
+  print_error(fmt::format("{} (see {} --help)", problem, app.get_name()));
   return usage_error;
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Berth queues Kubernetes jobs against quota, and binds their pods.", "berth");
+  const std::vector<std::string> words(argv, argv + argc);
+  const bool is_plugin = argc > 0 && words.front().ends_with("kubectl-berth");
+  CLI::App app("Berth queues Kubernetes jobs against quota, and binds their pods.",
+               is_plugin ? "kubectl berth" : "berth");
   app.set_version_flag("--version", fmt::format("berth {}", version()), "Print the version and exit");
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{
-      add_run(app),
-      add_check_config(app),
-      add_simulate(app),
+      add_run(app), add_check_config(app), add_queues(app), add_explain(app), add_simulate(app), add_completion(app),
   };
 
+  if (complete(app, words)) return EXIT_SUCCESS;
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {
     return app.exit(asked);
   } catch (const CLI::ParseError& error) {
-    return refuse_usage(error.what());
+    return refuse_usage(app, error.what());
   }
   for (const Command& command : commands) {
     if (command.flags->parsed()) return command.run();
   }
-  return refuse_usage("A command, such as `run`, is required");
+  return refuse_usage(app, "A command, such as `run`, is required");
 }
 
 }  // namespace

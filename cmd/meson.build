@@ -1,7 +1,11 @@
 cmd_sources = files(
   'check_config.cpp',
+  'cluster_flags.cpp',
+  'completion.cpp',
+  'explain.cpp',
   'logging.cpp',
   'main.cpp',
+  'queues.cpp',
   'run.cpp',
   'simulate.cpp',
 )

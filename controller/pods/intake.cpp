@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/backoff.h"
+#include "scheduler/replica.h"
 
 namespace berth::controller::pods {
 namespace {
@@ -25,14 +26,6 @@ Event warning(const api::Pod& pod, std::string reason, std::string note) {
 }
 
 bool has_a_node(const api::PodPtr& pod) { return pod && !(pod->node_name.empty() && pod->steered_to.empty()); }
-
-// A pod that has been steered can go nowhere else, so it counts on its node before its scheduler has bound it.
-api::PodPtr as_bound(const api::PodPtr& pod) {
-  if (!pod->node_name.empty()) return pod;
-  auto bound = std::make_shared<api::Pod>(*pod);
-  bound->node_name = pod->steered_to;
-  return bound;
-}
 
 bool blocks_its_node(const api::PodPtr& pod) { return pod && !pod->node_name.empty() && !pod->problem.empty(); }
 
@@ -64,7 +57,7 @@ void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   held_back_.erase(key);
   failures_.erase(key);
   if (has_a_node(after)) {
-    feed_.edit([&](NodeState& state) { state.set_pod(as_bound(after)); });
+    feed_.edit([&](NodeState& state) { state.set_pod(scheduler::as_bound(after)); });
   } else if (is_ours(before) || has_a_node(before)) {
     feed_.edit([&](NodeState& state) { state.remove_pod(key); });
   }

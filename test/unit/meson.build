@@ -8,6 +8,7 @@ test_main = static_library('test_main', 'main.cpp', dependencies: catch2, overri
 programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation', 'conversion']
 programs += 'metrics'
 programs += 'simulator'
+programs += 'inspect'
 foreach name : programs
   test_sources = []
   test_deps = []

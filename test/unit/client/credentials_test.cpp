@@ -215,6 +215,25 @@ TEST_CASE("the flag comes before the service account, that before KUBECONFIG, an
   CHECK_THROWS_WITH(find_access("", environment), Contains("pass --kubeconfig"));
 }
 
+TEST_CASE("a person's kubeconfig comes before the service account, and its context gives the namespace") {
+  const Folder folder;
+  folder.write("ca.crt", new_pair().certificate);
+  folder.write("namespace", "pods");
+  Environment environment{
+      .service_host = "::1", .service_port = "6443", .service_account_folder = folder.path(), .home = folder.path()};
+  CHECK(find_user_context("", "", environment).ns == "pods");
+  CHECK_THROWS_WITH(find_user_context("", "lab", environment), Contains("no kubeconfig"));
+  environment.kubeconfig = folder.write("one", kubeconfig("server: current", "")) + ":" +
+                           folder.write("two",
+                                        "{contexts: [{name: lab, context: {cluster: lab, namespace: vision}}], "
+                                        "clusters: [{name: lab, cluster: {server: lab}}]}");
+  CHECK(find_user_context("", "", environment).access.cluster.url.host == "current");
+  CHECK(find_user_context("", "", environment).ns == "default");
+  CHECK(find_user_context("", "lab", environment).access.cluster.url.host == "lab");
+  CHECK(find_user_context("", "lab", environment).ns == "vision");
+  CHECK_THROWS_WITH(find_user_context("", "gone", environment), Contains("no context named"));
+}
+
 TEST_CASE("impersonation becomes headers") {
   const Access access = load(kubeconfig("server: a", "as: me, as-uid: 7, as-groups: [g], as-user-extra: {a/b: [c]}"));
   CHECK(access.user.impersonation == NamedValues{{"Impersonate-User", "me"},

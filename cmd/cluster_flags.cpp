@@ -1,0 +1,54 @@
+#include "cmd/cluster_flags.h"
+
+#include <CLI/App.hpp>
+#include <cstdio>
+#include <stdexcept>
+
+#include "client/kubeconfig.h"
+
+namespace berth::cmd {
+namespace {
+
+// As with kubectl, a bare number is seconds.
+std::optional<api::Duration> parse_timeout(const std::string& text) {
+  const auto timeout = api::parse_duration(text).or_else([&] { return api::parse_duration(text + "s"); });
+  return timeout >= api::Duration() ? timeout : std::nullopt;
+}
+
+}  // namespace
+
+void ClusterFlags::add_to(CLI::App& command) {
+  const CLI::Validator is_namespace(
+      [](const std::string& given) { return api::is_dns_label(given) ? "" : "no namespace has such a name"; }, "");
+  const CLI::Validator is_named([](const std::string& given) { return given.empty() ? "the name is empty" : ""; }, "");
+  const CLI::Validator is_timeout(
+      [](const std::string& given) { return parse_timeout(given) ? "" : "must be a duration such as 5s"; }, "");
+  command.add_option("-n,--namespace", ns, "Default: the context's")->type_name("NAME")->check(is_namespace);
+  command.add_flag("-A,--all-namespaces", all_namespaces, "Look in every namespace");
+  command.add_option("-o,--output", output, "Default: table")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"table", "json"}));
+  add_file_option(command, "--kubeconfig", kubeconfig,
+                  "Default: $KUBECONFIG, else ~/.kube/config, else the pod's service account");
+  command.add_option("--context", context, "Default: the kubeconfig's current one")->type_name("NAME")->check(is_named);
+  command.add_option("--request-timeout", request_timeout, "How long to wait for an answer, such as 5s")
+      ->type_name("TIME")
+      ->check(is_timeout);
+  add_file_option(command, "--config", config, "The daemon's Configuration. Default: the ConfigMap berth-config");
+}
+
+ClusterFlags::Session ClusterFlags::connect() const {
+  const client::UserContext chosen = client::find_user_context(kubeconfig, context, client::Environment::of_process());
+  const std::optional<api::Duration> timeout = parse_timeout(request_timeout);
+  return {inspect::connect(chosen.access, version(), timeout > api::Duration() ? timeout : std::nullopt),
+          ns.empty() ? chosen.ns : ns};
+}
+
+api::Time wall_time() { return std::chrono::floor<api::Duration>(std::chrono::system_clock::now()); }
+
+void print_report(const std::string& report) {
+  if (std::fwrite(report.data(), 1, report.size(), stdout) != report.size() || std::fflush(stdout) != 0)
+    throw std::runtime_error("cannot write to standard output");
+}
+
+}  // namespace berth::cmd

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cmd/command.h"
+#include "inspect/reader.h"
+
+namespace berth::cmd {
+
+// What `queues` and `explain` have in common with kubectl, and with each other.
+struct ClusterFlags {
+  struct Session {
+    inspect::Reader reader;
+    // The flag's, or else the context's.
+    api::Name ns;
+  };
+
+  void add_to(CLI::App& command);
+  // Sends nothing yet.
+  Session connect() const;
+  bool wants_json() const { return output == "json"; }
+
+  std::string kubeconfig;
+  std::string context;
+  std::string ns;
+  bool all_namespaces = false;
+  std::string config;
+  std::string output = "table";
+  std::string request_timeout = "0";
+};
+
+api::Time wall_time();
+
+// Throws if standard output does not take it.
+void print_report(const std::string& report);
+
+}  // namespace berth::cmd

@@ -1,0 +1,66 @@
+#include "cmd/explain.h"
+
+#include <CLI/App.hpp>
+#include <cstdlib>
+#include <memory>
+
+#include "cmd/cluster_flags.h"
+#include "inspect/drafts.h"
+#include "inspect/render.h"
+#include "inspect/subjects.h"
+#include "simulator/input/reader.h"
+
+namespace berth::cmd {
+namespace {
+
+struct Options {
+  ClusterFlags cluster;
+  std::vector<std::string> words;
+  std::vector<std::string> files;
+};
+
+inspect::Explanations explain_object(const Options& options) {
+  const ClusterFlags& flags = options.cluster;
+  const auto [reader, ns] = flags.connect();
+  const inspect::Survey survey = inspect::take_survey(reader, flags.config, ns, wall_time());
+  const inspect::Target target = inspect::parse_target(options.words).value();
+  inspect::Explanations all{.now = survey.now, .caveats = survey.caveats};
+  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? api::Name() : ns, survey, reader))
+    all.items.push_back(explain(survey, subject));
+  return all;
+}
+
+inspect::Explanations explain_files(const Options& options) {
+  std::vector<simulator::Manifest> manifests = simulator::read_manifests(options.files);
+  const auto [reader, given] = options.cluster.connect();
+  const api::Name ns = inspect::first_namespace_in(manifests).value_or(given);
+  return explain_drafts(std::move(manifests), given,
+                        inspect::take_survey(reader, options.cluster.config, ns, wall_time()));
+}
+
+int run_explain(const Options& options) {
+  const inspect::Explanations all = options.files.empty() ? explain_object(options) : explain_files(options);
+  print_report(options.cluster.wants_json() ? as_json(all) : as_text(all, inspect::Terminal::of_process()));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+Command add_explain(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* flags = app.add_subcommand("explain", "Say why a job, Workload or pod waits, and when it should start");
+  CLI::Option* object =
+      flags->add_option("object", options->words, "Such as job/train, or pod web-0")->type_name("KIND/NAME");
+  flags->add_option("-f,--filename", options->files, "Jobs that are not submitted yet; - for standard input")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->excludes(object);
+  options->cluster.add_to(*flags);
+  flags->callback([options] {
+    if (options->files.empty() && !inspect::parse_target(options->words))
+      throw CLI::ValidationError("explain takes KIND/NAME, KIND NAME or -f FILE");
+  });
+  return {flags, [options] { return run_explain(*options); }};
+}
+
+}  // namespace berth::cmd

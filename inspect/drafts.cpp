@@ -1,0 +1,93 @@
+#include "inspect/drafts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "simulator/input/submission.h"
+
+namespace berth::inspect {
+namespace {
+
+using simulator::Submission;
+
+// It is new, whatever its file says, and must not be taken for one that is stored.
+cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t number, const Survey& survey) {
+  auto workload = std::make_shared<api::Workload>(written);
+  api::ObjectMeta& meta = workload->meta;
+  if (std::ranges::any_of(survey.workloads, [&](const auto& stored) { return stored->meta.key == meta.key; }))
+    meta.key.name = meta.key.name.string() + " (new)";
+  meta.uid = fmt::format("draft-{:09}", number);
+  meta.created = survey.now;
+  workload->status = {};
+  return workload;
+}
+
+api::PodPtr first_pod_of(const Submission& submission, api::Time now) {
+  auto pod = std::make_shared<api::Pod>(*submission.pods.front().pod);
+  pod->meta.key = {submission.key.ns, submission.key.name.string() + " (new)"};
+  pod->meta.uid = "draft";
+  pod->meta.created = now;
+  return pod;
+}
+
+// A class that the user may not list is not known to be missing.
+Verdict verdict_on_obstacle(const std::string& obstacle, const Survey& survey) {
+  const bool blind = survey.lacks(api::PriorityClass::kind) || survey.lacks(api::WorkloadPriorityClass::kind);
+  if (blind && obstacle.contains("PriorityClass")) return {State::Unknown, "You may not see its priority class"};
+  return {State::Waiting, obstacle};
+}
+
+Subject subject_of(const Submission& submission, const Survey& survey) {
+  Subject subject{.label = {submission.kind.string(), submission.key}, .submitted = false};
+  if (std::ranges::any_of(survey.workloads, [&](const auto& stored) { return label_of(*stored) == subject.label; })) {
+    subject.remarks.push_back(
+        fmt::format("One of this name is queued already, and this is about another like it. For that one: explain {}",
+                    subject.label.spelled()));
+  }
+  if (submission.workload) return subject;
+  if (!submission.obstacle.empty()) {
+    subject.verdict = verdict_on_obstacle(submission.obstacle, survey);
+  } else if (submission.kind.str() == api::Pod::kind.name && !submission.pods.empty()) {
+    subject.pod = first_pod_of(submission, survey.now);
+  } else {
+    subject.verdict = {
+        State::NotQueued,
+        "It would run outside any quota: it names no queue, or Berth does not queue its kind or its namespace"};
+  }
+  return subject;
+}
+
+}  // namespace
+
+std::optional<api::Name> first_namespace_in(std::span<const simulator::Manifest> manifests) {
+  api::JsonParser parser;
+  for (const simulator::Manifest& manifest : manifests) {
+    const api::Json metadata = parser.parse(manifest.json)["metadata"];
+    if (metadata.is_object() && metadata["namespace"].is_text() && api::is_dns_label(metadata["namespace"].text()))
+      return metadata["namespace"].name();
+  }
+  return std::nullopt;
+}
+
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const api::Name& ns, const Survey& survey) {
+  Explanations all{.now = survey.now, .caveats = survey.caveats};
+  const std::vector<Submission> submissions = simulator::submissions_of(
+      std::move(manifests), {survey.empty_replica()->queues.catalog(), survey.config, survey.now, ns},
+      all.caveats.notes);
+  if (submissions.empty()) throw std::runtime_error("the input has no job, pod or Workload that has yet to run");
+
+  std::vector<Subject> subjects;
+  std::vector<cache::Ptr<api::Workload>> drafts;
+  for (const Submission& submission : submissions) {
+    const Label label{submission.kind.string(), submission.key};
+    if (subjects.empty() || subjects.back().label != label) subjects.push_back(subject_of(submission, survey));
+    if (submission.workload)
+      subjects.back().workloads.push_back(drafts.emplace_back(as_new(*submission.workload, drafts.size(), survey)));
+  }
+  for (const Subject& subject : subjects) all.items.push_back(explain(survey, subject, drafts));
+  return all;
+}
+
+}  // namespace berth::inspect

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inspect/explanation.h"
+#include "scheduler/rehearsal.h"
+
+namespace berth::inspect {
+namespace {
+
+namespace placement = scheduler::placement;
+using When = Explanation::Start::When;
+
+Verdict stored_verdict(const api::Pod& pod) {
+  const bool unschedulable = pod.waiting_reason.str() == placement::waiting_reason::unschedulable;
+  return {unschedulable ? State::Unschedulable : State::Waiting,
+          pod.waiting_message.empty() ? "Its scheduler has not said why" : pod.waiting_message.string()};
+}
+
+// Null if there is none.
+template <typename Decision>
+const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& decisions) {
+  const auto found = std::find_if(decisions.rbegin(), decisions.rend(),
+                                  [&](const Decision& each) { return each.pod->meta.key == pod.meta.key; });
+  return found == decisions.rend() ? nullptr : &*found;
+}
+
+void rehearse(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out) {
+  cache::NodeState& nodes = replica.nodes;
+  scheduler::Rehearsal rehearsal(replica, survey.now);
+  const placement::Decisions& decisions = rehearsal.decisions();
+  rehearsal.run([&] { return !nodes.waiting().contains(pod->meta.key); });
+
+  if (const placement::Binding* binding = last_about(*pod, decisions.bindings)) {
+    out.verdict = {State::CanStart, fmt::format("Node {} has room for it", binding->node.str())};
+    out.start = {When::Now, survey.now};
+    nodes.forget(*pod);
+  } else if (const placement::Notice* notice = last_about(*pod, decisions.notices)) {
+    const bool unschedulable = notice->reason == placement::waiting_reason::unschedulable;
+    out.verdict = {unschedulable ? State::Unschedulable : State::Waiting, notice->message};
+    out.victims = victims_of(pod->meta.uid, survey, replica.queues, decisions.evictions);
+    if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
+      out.verdict.state = State::Preempting;
+      out.start = {.when = When::AfterEvictions};
+    }
+  }
+  // Otherwise the room that is held for it would seem to be in its way.
+  if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
+  cache::Nominations kept(nodes.cluster());
+  kept.add(nodes.kept_room());
+  placement::Rejections rejections = placement::rejections_of(nodes, *pod);
+  out.nodes.push_back({.pods = 1, .fitting = rejections.passing.empty() ? 0 : 1, .rejections = std::move(rejections)});
+}
+
+}  // namespace
+
+void explain_pod(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out) {
+  out.since = out.submitted && pod->node_name.empty() ? std::optional(pod->meta.created) : std::nullopt;
+  if (!pod->node_name.empty()) {
+    const bool evicted = out.verdict.state == State::Evicted;
+    if (evicted) out.remarks.push_back("Its Workload is evicted: " + out.verdict.message);
+    out.verdict = {State::Bound,
+                   fmt::format("It is {} node {}", pod->meta.deleted ? "leaving" : "on", pod->node_name.str())};
+    return;
+  }
+  if (pod->gated) {
+    out.verdict = {State::Gated, "No scheduler looks at it until its spec.schedulingGates are removed"};
+    return;
+  }
+  out.verdict = stored_verdict(*pod);
+  if (pod->scheduler_name != survey.config.scheduler.name) {
+    const std::string_view scheduler = pod->scheduler_name.empty() ? "default-scheduler" : pod->scheduler_name.str();
+    const std::string whose = fmt::format("It is for {} to bind, not for Berth.", scheduler);
+    if (out.submitted) return out.remarks.push_back(whose);
+    out.verdict = {State::NotQueued, whose};
+    return;
+  }
+  if (!out.submitted) {
+    out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
+    replica.nodes.set_pod(pod);
+  }
+  const bool sees_enough =
+      survey.sight == Survey::Sight::Nodes && (survey.caveats.missing.empty() || pod->rules().claims.empty());
+  if (sees_enough && replica.nodes.waiting().contains(pod->meta.key)) rehearse(survey, replica, pod, out);
+}
+
+}  // namespace berth::inspect

@@ -1,0 +1,256 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inspect/explanation.h"
+#include "scheduler/admission/assign.h"
+#include "scheduler/admission/claims.h"
+#include "scheduler/admission/forecast.h"
+#include "scheduler/admission/planned_pods.h"
+#include "scheduler/lifecycle/checks.h"
+#include "scheduler/rehearsal.h"
+
+namespace berth::inspect {
+namespace {
+
+namespace condition = api::condition;
+using api::Name;
+using Sight = Survey::Sight;
+using When = Explanation::Start::When;
+
+constexpr std::size_t most_named_ahead = 3;
+
+class WorkloadCase {
+ public:
+  WorkloadCase(const Survey& survey, scheduler::Replica& replica, const api::Workload& workload, Explanation& out)
+      : survey_(survey),
+        replica_(replica),
+        queues_(replica.queues),
+        workload_(workload),
+        key_(workload.meta.key),
+        conditions_(workload.status.conditions),
+        entry_(*queues_.find(key_)),
+        queue_name_(cluster_queue_of(workload, queues_.catalog())),
+        queue_(queues_.catalog().cluster_queues.named(queue_name_)),
+        out_(out) {}
+
+  void run(const Lines& lines) && {
+    describe_queueing();
+    if (const api::Condition* finished = conditions_.if_true(condition::finished)) {
+      conclude(State::Finished, cache::Wait{{}, finished->reason}.and_that(finished->message.str()).message, finished);
+    } else if (workload_.meta.deleted) {
+      conclude(State::Finished, "Its Workload is being deleted");
+    } else if (workload_.status.reservation() != nullptr) {
+      follow_holder();
+    } else if (!workload_.active) {
+      conclude(State::Deactivated, stored_cause(workload_).message, conditions_.if_true(condition::evicted));
+    } else {
+      find_place(lines);
+      follow_waiter();
+    }
+  }
+
+ private:
+  void conclude(State state, const Name& message, const api::Condition* since = nullptr) {
+    out_.verdict = {state, message.string()};
+    if (since != nullptr) out_.since = since->since;
+  }
+
+  void describe_queueing() {
+    Explanation::Queueing& facts =
+        out_.queueing.emplace(out_.submitted ? key_.name : Name(), workload_.queue, queue_name_);
+    facts.priority = workload_.priority;
+    if (queue_ != nullptr) {
+      for (const cache::QuotaNode* node : queues_.quota().queue(queue_name_)->path()) {
+        if (node->is_cohort) facts.cohorts.push_back(node->name);
+      }
+    }
+    const cache::Demand demand = cache::demand_of(workload_, queues_.catalog(), queues_.rules());
+    for (std::size_t i = 0; i < workload_.pod_sets.size(); ++i) {
+      const api::PodSet& set = workload_.pod_sets[i];
+      facts.pod_sets.push_back({set.name, set.count, set.min_count, demand.per_pod[i]});
+    }
+    std::ranges::copy(workload_.unsupported, std::back_inserter(out_.remarks));
+  }
+
+  void seat(const api::Admission& admission, const std::vector<std::pair<Name, Name>>& nodes_by_pod_set) {
+    for (const api::PodSetAssignment& assignment : admission.pod_sets) {
+      Explanation::Seat& seat = out_.seats.emplace_back(assignment.name, assignment.count);
+      for (const auto& [resource, flavor] : assignment.flavors) {
+        if (std::ranges::count(seat.flavors, flavor) == 0) seat.flavors.push_back(flavor);
+      }
+      for (const auto& [pod_set, node] : nodes_by_pod_set) {
+        if (pod_set == assignment.name) seat.nodes.push_back(node);
+      }
+      std::ranges::sort(seat.nodes);
+    }
+  }
+
+  // A Workload that has quota.
+
+  void follow_holder() {
+    std::vector<std::pair<Name, Name>> bound;
+    for (const api::PodPtr& pod : survey_.pods) {
+      if (pod->workload == key_.name && pod->meta.key.ns == key_.ns && !pod->node_name.empty())
+        bound.emplace_back(pod->pod_set, pod->node_name);
+    }
+    seat(*workload_.status.reservation(), bound);
+    if (const api::Condition* evicted = conditions_.if_true(condition::evicted)) {
+      const cache::Wait why{evicted->reason, evicted->message};
+      return conclude(State::Evicted, why.and_that("It keeps its quota until its pods have stopped").message, evicted);
+    }
+    if (const api::Condition* admitted = conditions_.if_true(condition::admitted)) {
+      conclude(State::Admitted, {}, admitted);
+      out_.ends = entry_.filing.ends;
+    } else {
+      conclude(State::QuotaReserved,
+               "It waits for " + scheduler::describe_checks(workload_.status, api::CheckState::State::Pending),
+               conditions_.find(condition::quota_reserved));
+    }
+    const cache::Gang* gang = replica_.nodes.rooms().find(key_);
+    if (survey_.can_judge(workload_) && gang != nullptr && gang->shortage) {
+      out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
+                                         api::format_duration(survey_.config.scheduler.replan_timeout),
+                                         gang->shortage->message));
+    }
+  }
+
+  // One that has none.
+
+  void find_place(const Lines& lines) {
+    if (survey_.sight == Sight::Namespace || !entry_.filing.place) return;
+    const std::vector<cache::Ptr<api::Workload>>& line = lines.at(queue_name_);
+    const auto before = static_cast<std::size_t>(std::ranges::find(line, entry_.workload) - line.begin());
+    Explanation::Place& place = out_.place.emplace(before + 1, line.size(), describe_order(*queue_, queues_.rules()));
+    for (const auto& other : std::span(line).first(std::min(before, most_named_ahead)))
+      place.ahead.push_back(label_of(*other));
+  }
+
+  void follow_waiter() {
+    if (out_.submitted) out_.since = waiting_since(workload_);
+    if (const api::Condition* evicted = conditions_.if_true(condition::evicted))
+      out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
+    if (!survey_.can_judge(workload_)) return go_by_what_is_known();
+    if (!entry_.filing.place) {
+      conclude(State::Waiting, cause_of(entry_, queues_).message);
+      return add_up_quota();
+    }
+
+    scheduler::Rehearsal rehearsal(replica_, survey_.now);
+    rehearsal.run([&] { return entry_.assumed || entry_.claim; });
+    if (entry_.assumed) return follow_starter();
+    conclude(entry_.claim ? State::Preempting : State::Waiting, cause_of(entry_, queues_).message);
+    out_.victims = victims_of(workload_.meta.uid, survey_, queues_, rehearsal.decisions().evictions);
+    if (entry_.claim) {
+      std::vector<std::pair<Name, Name>> kept;
+      for (const cache::Nominee& nominee : entry_.claim->nominees)
+        kept.emplace_back(nominee.pod->pod_set, nominee.node);
+      seat(entry_.claim->admission, kept);
+    }
+    {
+      const scheduler::ClaimSetAside aside(applicant(), replica_.nodes);
+      add_up_quota();
+      try_nodes();
+    }
+    foresee(rehearsal);
+  }
+
+  // The figures are those that it was admitted on.
+  void follow_starter() {
+    conclude(State::CanStart, queue_->spec.checks.empty() ? "" : "Its admission checks must pass first");
+    if (out_.submitted) {
+      out_.remarks.push_back(fmt::format(
+          "The daemon has not admitted it yet. If that lasts, see that it runs, and with this Configuration. Its last "
+          "word: {}",
+          stored_cause(workload_).message.str()));
+    }
+    std::vector<std::pair<Name, Name>> held;
+    for (const auto& [pod, node] : replica_.nodes.rooms().footings_of(key_))
+      held.emplace_back(pod->pod_set, replica_.nodes.cluster()[node].name);
+    seat(*entry_.assumed, held);
+    out_.start = {When::Now, survey_.now};
+    queues_.forget(key_, {});
+    scheduler::settle_room(key_, queues_, replica_.nodes, survey_.now);
+    add_up_quota();
+    try_nodes();
+  }
+
+  void go_by_what_is_known() {
+    add_up_quota();
+    if (out_.submitted) {
+      out_.victims = victims_of(workload_.meta.uid, survey_, queues_, {});
+      return conclude(State::Waiting, stored_cause(workload_).message);
+    }
+    const bool lacks_a_local_queue = queue_name_.empty() && survey_.knows_workloads_in(key_.ns);
+    if (lacks_a_local_queue || (survey_.sight != Sight::Namespace && !entry_.filing.place))
+      return conclude(State::Waiting, cause_of(entry_, queues_).message);
+    if (survey_.sight == Sight::Namespace)
+      return conclude(State::Unknown, "You may not see enough of the cluster to tell when it would start");
+    const scheduler::Finding finding = scheduler::assign(applicant(), nullptr);
+    if (!finding.assignment) return conclude(State::Waiting, finding.blocker.wait.message);
+    conclude(State::Unknown,
+             fmt::format("There is quota for it{}, but you may not see enough to tell if the nodes have room",
+                         finding.can_start() ? "" : " once others have given way"));
+  }
+
+  scheduler::Applicant applicant() const { return {entry_, queues_, survey_.config, survey_.now}; }
+
+  void add_up_quota() {
+    if (queue_ == nullptr) return;
+    cache::QuotaTree stated;
+    out_.quota = scheduler::flavor_sheets(workload_, *queue_, queues_, survey_.quota_of(replica_, stated));
+  }
+
+  void try_nodes() {
+    out_.nodes = scheduler::node_sheets(workload_, *queue_, queues_, replica_.nodes, survey_.config.scheduler);
+    if (out_.nodes.empty() && !scheduler::needs_nodes(applicant()))
+      out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
+  }
+
+  void foresee(scheduler::Rehearsal& rehearsal) {
+    if (entry_.claim) {
+      out_.start = {.when = When::AfterEvictions};
+      return;
+    }
+    if (!scheduler::Forecaster(applicant(), replica_.nodes).has_hope()) {
+      out_.start = {.when = When::Never};
+      return;
+    }
+    if (out_.victims.empty()) out_.no_victims = why_no_victims();
+    const auto [start, not_before] = rehearsal.run_ahead(key_);
+    if (start == survey_.now) {
+      out_.start = {.when = When::AfterEvictions};
+    } else {
+      out_.start = {start ? When::By : (not_before ? When::NotBefore : When::Unknown), start ? start : not_before};
+    }
+  }
+
+  std::string why_no_victims() const {
+    if (!queue_->spec.preemption.allows_any())
+      return fmt::format("ClusterQueue {} does not preempt", queue_name_.str());
+    if (queue_->spec.strict_fifo && queues_.first_in(queue_name_) != &entry_)
+      return "only the first in a StrictFIFO line may";
+    return "evicting those that it may evict would not let it start";
+  }
+
+  const Survey& survey_;
+  scheduler::Replica& replica_;
+  cache::QueueState& queues_;
+  const api::Workload& workload_;
+  const api::ObjectKey& key_;
+  const api::Conditions& conditions_;
+  const cache::WorkloadEntry& entry_;
+  Name queue_name_;
+  // Null if there is none, or the user may not see it.
+  const api::ClusterQueue* queue_;
+  Explanation& out_;
+};
+
+}  // namespace
+
+void explain_workload(const Survey& survey, scheduler::Replica& replica, const api::Workload& workload,
+                      const Lines& lines, Explanation& out) {
+  WorkloadCase(survey, replica, workload, out).run(lines);
+}
+
+}  // namespace berth::inspect

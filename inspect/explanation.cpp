@@ -1,0 +1,84 @@
+#include "inspect/explanation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "scheduler/lifecycle/preemption_notices.h"
+
+namespace berth::inspect {
+namespace {
+
+using WorkloadPtr = cache::Ptr<api::Workload>;
+
+// Of stored ones, the oldest that waits, or else that has not finished. Of drafts, the last, since all start if it
+// does.
+const api::Workload& most_telling(const Subject& subject, const cache::QueueState& queues) {
+  if (!subject.submitted) {
+    return **std::ranges::max_element(
+        subject.workloads, {}, [&](const WorkloadPtr& each) { return queues.find(each->meta.key)->filing.rank; });
+  }
+  return **std::ranges::min_element(subject.workloads, {}, [](const WorkloadPtr& each) {
+    return std::tuple(!is_waiting(*each), each->status.is_finished(), each->meta.created, each->meta.key);
+  });
+}
+
+std::string describe_choice(const Subject& subject) {
+  const std::size_t all = subject.workloads.size();
+  if (!subject.submitted) return fmt::format("It would have {} Workloads. This is about the last of them.", all);
+  const auto waiting =
+      std::ranges::count_if(subject.workloads, [](const WorkloadPtr& each) { return is_waiting(*each); });
+  if (waiting == 0) return fmt::format("It has {} Workloads, and none waits. This is about one of them.", all);
+  return fmt::format("It has {} Workloads, with {} waiting. This is about the oldest that waits.", all, waiting);
+}
+
+// Once its Workload is admitted, a pod has a story of its own.
+bool speaks_for_itself(const Subject& subject, State of_its_workload) {
+  if (!subject.pod) return false;
+  return subject.workloads.empty() || !subject.pod->node_name.empty() || of_its_workload == State::Admitted;
+}
+
+}  // namespace
+
+Explanation explain(const Survey& survey, const Subject& subject, std::span<const WorkloadPtr> drafts) {
+  Explanation out{.label = subject.label, .submitted = subject.submitted, .remarks = subject.remarks};
+  if (subject.verdict) {
+    out.verdict = *subject.verdict;
+    return out;
+  }
+  const auto replica = survey.replica(drafts);
+  if (!subject.workloads.empty()) {
+    if (subject.workloads.size() > 1) out.remarks.push_back(describe_choice(subject));
+    std::vector<WorkloadPtr> all = survey.workloads;
+    all.insert(all.end(), drafts.begin(), drafts.end());
+    explain_workload(survey, *replica, most_telling(subject, replica->queues), lines_of(all, replica->queues), out);
+  }
+  if (speaks_for_itself(subject, out.verdict.state)) explain_pod(survey, *replica, subject.pod, out);
+  return out;
+}
+
+std::vector<Explanation::Victim> victims_of(const api::Name& uid, const Survey& survey, const cache::QueueState& queues,
+                                            std::span<const scheduler::placement::Eviction> evictions) {
+  std::vector<Explanation::Victim> victims;
+  for (const WorkloadPtr& workload : survey.workloads) {
+    const cache::WorkloadEntry& entry = *queues.find(workload->meta.key);
+    const auto add = [&](const api::Name& reason, bool evicted) {
+      victims.push_back({label_of(*workload), entry.filing.cluster_queue, workload->priority, reason, evicted});
+    };
+    if (const auto& chosen = entry.preemption) {
+      if ((chosen->preemptor ? chosen->preemptor->meta : chosen->preempting_pod->meta).uid == uid)
+        add(chosen->reason, false);
+    } else if (entry.filing.holds_quota() && scheduler::preemptor_uid(*workload) == uid) {
+      add(workload->status.conditions.find(api::condition::preempted)->reason, true);
+    }
+  }
+  for (const scheduler::placement::Eviction& eviction : evictions) {
+    if (eviction.preemptor.uid == uid)
+      victims.push_back({.label = {"Pod", eviction.victim->meta.key}, .priority = eviction.victim->priority});
+  }
+  std::ranges::sort(victims, {}, [](const Explanation::Victim& each) { return each.label.key; });
+  return victims;
+}
+
+}  // namespace berth::inspect

@@ -1,0 +1,237 @@
+// Both reports for programs. Every field is always there, with null for what does not apply or is not known.
+
+#include <nlohmann/json.hpp>
+
+#include "inspect/render.h"
+
+namespace berth::inspect {
+namespace {
+
+using api::Name;
+using nlohmann::json;
+
+json text(std::string_view words) { return words.empty() ? json() : json(words); }
+json text(const Name& name) { return text(name.str()); }
+json text(const std::string& words) { return text(std::string_view(words)); }
+json moment(const std::optional<api::Time>& time) { return time ? json(api::format_time(*time)) : json(); }
+json amount(const Name& resource, std::optional<api::Total> total) {
+  return total ? json(api::format_amount(resource, *total)) : json();
+}
+
+template <typename Value, typename Encode>
+json maybe(const std::optional<Value>& value, Encode encode) {
+  return value ? json(encode(*value)) : json();
+}
+
+template <typename Value, typename Encode>
+json list(const std::vector<Value>& values, Encode encode) {
+  json items = json::array();
+  for (const Value& value : values) items.push_back(encode(value));
+  return items;
+}
+
+json names(const std::vector<Name>& all) {
+  return list(all, [](const Name& name) { return name.str(); });
+}
+
+json named(const Label& label, json more = json::object()) {
+  more.update({{"kind", label.kind}, {"namespace", label.key.ns.str()}, {"name", label.key.name.str()}});
+  return more;
+}
+
+std::string document(json report, api::Time now, const Caveats& caveats) {
+  report.update({{"time", moment(now)}, {"missing", caveats.missing}, {"notes", caveats.notes}});
+  return report.dump(2, ' ', true, json::error_handler_t::replace) + '\n';
+}
+
+// `berth queues`.
+
+json encode_quota(const Overview::Quota& quota) {
+  const Name& resource = quota.key.resource;
+  return {{"flavor", quota.key.flavor.str()},
+          {"resource", resource.str()},
+          {"nominal", amount(resource, quota.nominal)},
+          {"used", amount(resource, quota.used)},
+          {"borrowed", amount(resource, quota.borrowed)},
+          {"borrowingLimit", amount(resource, quota.borrowing_limit)},
+          {"lendingLimit", amount(resource, quota.lending_limit)}};
+}
+
+void add_branch(const Overview::Branch& branch, json& report) {
+  json item{{"name", branch.name.str()},
+            {branch.is_cohort ? "parent" : "cohort", text(branch.parent)},
+            {"problem", text(branch.problem)},
+            {"reserving", branch.reserving},
+            {"pending", branch.pending},
+            {"weight", branch.weight},
+            {"share", maybe(branch.share, std::mem_fn(&cache::Share::rounded_up))},
+            {"quotas", list(branch.quotas, encode_quota)}};
+  if (!branch.is_cohort) item["order"] = branch.order;
+  report[branch.is_cohort ? "cohorts" : "clusterQueues"].push_back(std::move(item));
+  for (const Overview::Branch& child : branch.children) add_branch(child, report);
+}
+
+json encode_local_queue(const cache::Ptr<api::LocalQueue>& queue) {
+  return {{"namespace", queue->meta.key.ns.str()},
+          {"name", queue->meta.key.name.str()},
+          {"clusterQueue", queue->spec.cluster_queue.str()},
+          {"reserving", queue->status.reserving},
+          {"pending", queue->status.pending}};
+}
+
+json encode_waiter(const Overview::Waiter& waiter) {
+  return named(waiter.job, {{"workload", waiter.workload.str()},
+                            {"queue", text(waiter.local_queue)},
+                            {"clusterQueue", text(waiter.cluster_queue)},
+                            {"position", maybe(waiter.place, std::identity())},
+                            {"priority", waiter.priority},
+                            {"since", moment(waiter.since)},
+                            {"reason", waiter.cause.reason.str()},
+                            {"message", waiter.cause.message.str()}});
+}
+
+// `berth explain`.
+
+std::string_view name_of(State state) {
+  switch (state) {
+    case State::NotQueued: return "NotQueued";
+    case State::Waiting: return "Waiting";
+    case State::Preempting: return "Preempting";
+    case State::CanStart: return "CanStart";
+    case State::QuotaReserved: return "QuotaReserved";
+    case State::Admitted: return "Admitted";
+    case State::Evicted: return "Evicted";
+    case State::Deactivated: return "Deactivated";
+    case State::Finished: return "Finished";
+    case State::Unknown: return "Unknown";
+    case State::Gated: return "Gated";
+    case State::Unschedulable: return "Unschedulable";
+    case State::Bound: return "Bound";
+  }
+  std::unreachable();
+}
+
+std::string_view name_of(Explanation::Start::When when) {
+  using enum Explanation::Start::When;
+  switch (when) {
+    case Now: return "Now";
+    case AfterEvictions: return "AfterEvictions";
+    case By: return "By";
+    case NotBefore: return "NotBefore";
+    case Unknown: return "Unknown";
+    case Never: return "Never";
+  }
+  std::unreachable();
+}
+
+json encode_pod_set(const Explanation::PodSet& set) {
+  json requests = json::object();
+  for (const auto& [resource, each] : set.requests) requests[resource.string()] = amount(resource, each);
+  return {{"name", set.name.str()},
+          {"count", set.count},
+          {"minCount", maybe(set.min_count, std::identity())},
+          {"requests", requests}};
+}
+
+json encode_queueing(const Explanation::Queueing& facts) {
+  return {{"name", text(facts.workload)},
+          {"queue", text(facts.local_queue)},
+          {"clusterQueue", text(facts.cluster_queue)},
+          {"cohorts", names(facts.cohorts)},
+          {"priority", facts.priority},
+          {"podSets", list(facts.pod_sets, encode_pod_set)}};
+}
+
+json encode_place(const Explanation::Place& place) {
+  return {{"position", place.position},
+          {"length", place.length},
+          {"order", place.order},
+          {"ahead", list(place.ahead, [](const Label& label) { return named(label); })}};
+}
+
+json encode_seat(const Explanation::Seat& seat) {
+  return {{"podSet", seat.pod_set.str()},
+          {"pods", seat.pods},
+          {"flavors", names(seat.flavors)},
+          {"nodes", names(seat.nodes)}};
+}
+
+json encode_sum(const scheduler::QuotaSum& sum) {
+  return {{"resource", sum.resource.str()},
+          {"needed", amount(sum.resource, sum.needed)},
+          {"nominal", amount(sum.resource, sum.nominal)},
+          {"used", amount(sum.resource, sum.used)},
+          {"available", amount(sum.resource, sum.available)},
+          {"ceiling", amount(sum.resource, sum.ceiling)},
+          {"fits", sum.needed <= sum.available}};
+}
+
+json encode_flavor(const scheduler::FlavorSheet& sheet) {
+  return {
+      {"flavor", text(sheet.flavor)}, {"resources", list(sheet.sums, encode_sum)}, {"mismatches", sheet.mismatches}};
+}
+
+json encode_rejection(const scheduler::placement::Rejections::Row& row) {
+  const auto encode_shortage = [](const scheduler::placement::Rejections::Shortage& shortage) {
+    return json{{"resource", shortage.resource.str()},
+                {"needed", amount(shortage.resource, shortage.needed)},
+                {"mostFree", amount(shortage.resource, shortage.most_free)},
+                {"evenIfEmpty", !shortage.in_use}};
+  };
+  return {{"reason", row.reason}, {"shortage", maybe(row.shortage, encode_shortage)}, {"nodes", names(row.nodes)}};
+}
+
+json encode_nodes(const scheduler::NodeSheet& sheet) {
+  return {{"podSet", text(sheet.pod_set)},
+          {"flavor", text(sheet.flavor)},
+          {"pods", sheet.pods},
+          {"fitting", sheet.fitting},
+          {"refusal", text(sheet.rejections.refusal)},
+          {"passing", names(sheet.rejections.passing)},
+          {"rejected", list(sheet.rejections.rows, encode_rejection)}};
+}
+
+json encode_victim(const Explanation::Victim& victim) {
+  return named(victim.label, {{"clusterQueue", text(victim.cluster_queue)},
+                              {"priority", victim.priority},
+                              {"reason", text(victim.reason)},
+                              {"evicted", victim.evicted}});
+}
+
+json encode_start(const Explanation::Start& start) {
+  return {{"when", name_of(start.when)}, {"time", moment(start.time)}};
+}
+
+json encode_explanation(const Explanation& item) {
+  return named(item.label, {{"submitted", item.submitted},
+                            {"state", name_of(item.verdict.state)},
+                            {"message", text(item.verdict.message)},
+                            {"since", moment(item.since)},
+                            {"remarks", item.remarks},
+                            {"workload", maybe(item.queueing, encode_queueing)},
+                            {"line", maybe(item.place, encode_place)},
+                            {"assignments", list(item.seats, encode_seat)},
+                            {"quota", list(item.quota, encode_flavor)},
+                            {"nodes", list(item.nodes, encode_nodes)},
+                            {"victims", list(item.victims, encode_victim)},
+                            {"start", maybe(item.start, encode_start)},
+                            {"ends", moment(item.ends)}});
+}
+
+}  // namespace
+
+std::string as_json(const Overview& overview) {
+  json report{{"namespace", text(overview.ns)},
+              {"cohorts", json::array()},
+              {"clusterQueues", json::array()},
+              {"localQueues", list(overview.local_queues, encode_local_queue)},
+              {"waiting", list(overview.waiters, encode_waiter)}};
+  for (const Overview::Branch& tree : overview.trees) add_branch(tree, report);
+  return document(std::move(report), overview.now, overview.caveats);
+}
+
+std::string as_json(const Explanations& explanations) {
+  return document({{"items", list(explanations.items, encode_explanation)}}, explanations.now, explanations.caveats);
+}
+
+}  // namespace berth::inspect

@@ -1,0 +1,43 @@
+#pragma once
+
+// From the ways in which kubectl lets a kind be spelled to where the API server serves it.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/meta.h"
+#include "config/configuration.h"
+#include "inspect/reader.h"
+
+namespace berth::inspect {
+
+struct Resource {
+  api::Kind kind() const { return {api_version, name, plural}; }
+  // Such as `job`, `Jobs`, `jobs.batch`, `jobs.v1.batch` or a short name.
+  bool answers_to(std::string_view spelling) const;
+
+  std::string api_version;
+  std::string name;
+  std::string plural;
+  std::vector<std::string> short_names;
+};
+
+// Those that Berth can queue.
+std::vector<Resource> known_resources(const config::Configuration& config);
+
+// One of those, or else any namespaced kind that the API server serves.
+std::optional<Resource> find_resource(std::string_view spelling, const config::Configuration& config,
+                                      const Reader& reader);
+
+struct Target {
+  std::string kind;
+  std::string name;
+};
+
+// From `KIND/NAME` or `KIND NAME`. Empty for anything else.
+std::optional<Target> parse_target(std::span<const std::string> words);
+
+}  // namespace berth::inspect

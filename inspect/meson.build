@@ -1,0 +1,27 @@
+inspect_sources = files(
+  'drafts.cpp',
+  'explain_pod.cpp',
+  'explain_workload.cpp',
+  'explanation.cpp',
+  'explanation_text.cpp',
+  'json.cpp',
+  'kinds.cpp',
+  'overview.cpp',
+  'overview_text.cpp',
+  'page.cpp',
+  'reader.cpp',
+  'standing.cpp',
+  'subjects.cpp',
+  'survey.cpp',
+)
+
+inspect_dep = declare_dependency(
+  link_with: static_library(
+    'inspect',
+    inspect_sources,
+    dependencies: [simulator_dep, nlohmann],
+    kwargs: from_root,
+  ),
+  include_directories: root,
+  dependencies: [simulator_dep],
+)

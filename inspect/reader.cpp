@@ -1,0 +1,103 @@
+#include "inspect/reader.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "controller/runtime/connection.h"
+#include "informers/lenient_json.h"
+
+namespace berth::inspect {
+namespace {
+
+namespace status = client::status;
+
+constexpr int full_page = 500;
+
+// Its connection's fence is never opened, so no write could pass.
+class Client {
+ public:
+  Client(const client::Access& access, std::string_view version, std::optional<api::Duration> timeout)
+      : server_(access.cluster.url.string()),
+        timeout_(timeout),
+        connection_(loop_, access, version, {}, nullptr, [] {}) {}
+
+  std::vector<client::Response> get(std::span<const std::string> paths) {
+    std::vector<client::Response> responses(paths.size());
+    std::size_t awaited = paths.size();
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      connection_.api.send({.path = paths[i]}, [&, i](client::Response response) {
+        check(response);
+        responses[i] = std::move(response);
+        if (--awaited == 0) loop_.stop();
+      });
+    }
+    const auto give_up = [this] {
+      throw std::runtime_error(fmt::format("no answer from {} within {}", server_, api::format_duration(*timeout_)));
+    };
+    const auto deadline = timeout_ ? loop_.after(*timeout_, give_up) : nullptr;
+    if (awaited > 0) loop_.run();
+    return responses;
+  }
+
+ private:
+  void check(const client::Response& response) const {
+    if (response.status == 0) throw std::runtime_error(response.describe());
+    if (response.status == status::unauthorized)
+      throw std::runtime_error(fmt::format("{} does not accept your credentials (HTTP 401)", server_));
+  }
+
+  std::string server_;
+  std::optional<api::Duration> timeout_;
+  client::AsioLoop loop_;
+  controller::Connection connection_;
+};
+
+struct Progress {
+  std::string path() const {
+    std::string text = fmt::format("{}?limit={}", listing->kind.collection_path(listing->ns), page_size);
+    if (!listing->field_selector.empty()) text += "&fieldSelector=" + api::percent_encode(listing->field_selector);
+    return token.empty() ? text : text + "&continue=" + api::percent_encode(token);
+  }
+
+  void take(const client::Response& response, api::JsonParser& parser) {
+    if (response.status == status::forbidden || response.status == status::not_found) {
+      listing->status = response.status;
+    } else if (response.status == status::too_large && page_size > 1) {
+      page_size = std::max(page_size / 4, 1);
+    } else if (response.status == status::ok) {
+      const api::Json page = informers::parse_leniently(parser, response.body);
+      for (const api::Json item : page["items"].items()) listing->take(item);
+      token = page["metadata"]["continue"].string();
+      if (token.empty()) listing->status = status::ok;
+    } else {
+      throw std::runtime_error(fmt::format("cannot list {}: {}", listing->kind.plural, response.describe()));
+    }
+  }
+
+  Listing* listing;
+  int page_size = full_page;
+  std::string token;
+};
+
+}  // namespace
+
+Reader connect(const client::Access& access, std::string_view version, std::optional<api::Duration> timeout) {
+  return std::bind_front(&Client::get, std::make_shared<Client>(access, version, timeout));
+}
+
+void list_all(const Reader& reader, std::span<Listing> listings) {
+  std::vector<Progress> open;
+  for (Listing& listing : listings) open.push_back({.listing = &listing});
+  api::JsonParser parser;
+  while (!open.empty()) {
+    std::vector<std::string> paths;
+    for (const Progress& each : open) paths.push_back(each.path());
+    const std::vector<client::Response> responses = reader(paths);
+    for (std::size_t i = 0; i < open.size(); ++i) open[i].take(responses[i], parser);
+    std::erase_if(open, [](const Progress& each) { return each.listing->status != 0; });
+  }
+}
+
+}  // namespace berth::inspect

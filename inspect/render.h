@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "inspect/explanation.h"
+#include "inspect/overview.h"
+#include "inspect/page.h"
+
+namespace berth::inspect {
+
+// Lists at most `limit` waiters of each ClusterQueue, or all for zero.
+std::string as_text(const Overview& overview, std::size_t limit, Terminal terminal);
+std::string as_text(const Explanations& explanations, Terminal terminal);
+
+std::string as_json(const Overview& overview);
+std::string as_json(const Explanations& explanations);
+
+// For both pages.
+void add_caveats(const Caveats& caveats, Page& page);
+// The daemon's message, without the words that say nothing new.
+std::string shortened(std::string_view cause);
+// Without how many nodes each filter rejects, wherever the amounts that are short follow.
+std::string without_node_counts(std::string cause);
+
+}  // namespace berth::inspect

@@ -1,0 +1,82 @@
+#include "inspect/standing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "api/kinds/job_kind.h"
+#include "api/kueue/pod_parent.h"
+
+namespace berth::inspect {
+
+namespace condition = api::condition;
+
+std::string Label::spelled() const { return fmt::format("{}/{}", api::lower_case(kind), key.name.str()); }
+
+Label label_of(const api::Workload& workload) {
+  const api::ObjectKey& key = workload.meta.key;
+  if (const auto& owner = workload.meta.controller) return {owner->kind.string(), {key.ns, owner->name}};
+  const auto* parent = workload.group ? api::parent_type::of_annotation(workload.group->parent_type.str()) : nullptr;
+  if (parent == &api::parent_type::stateful_set)
+    return {std::string(parent->kind.name), {key.ns, workload.group->parent_name}};
+  return {std::string(api::Workload::kind.name), key};
+}
+
+bool is_waiting(const api::Workload& workload) {
+  return !workload.status.is_finished() && !workload.meta.deleted && workload.status.reservation() == nullptr;
+}
+
+api::Time waiting_since(const api::Workload& workload) {
+  const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
+  return evicted != nullptr ? evicted->since : workload.meta.created;
+}
+
+api::Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
+  if (workload.status.admission) return workload.status.admission->cluster_queue;
+  const api::LocalQueue* local = catalog.local_queues.find(cache::local_queue_of(workload));
+  return local != nullptr ? local->spec.cluster_queue : api::Name();
+}
+
+Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
+  std::vector<std::tuple<double, cache::Rank, const cache::WorkloadEntry*>> turns;
+  for (const auto& workload : workloads) {
+    const cache::WorkloadEntry* entry = queues.find(workload->meta.key);
+    if (const auto& place = entry->filing.place)
+      turns.emplace_back(place->lane.name.empty() ? 0 : queues.past_usage(place->lane), entry->filing.rank, entry);
+  }
+  std::ranges::sort(turns);
+  Lines lines;
+  for (const auto& [usage, rank, entry] : turns) lines[entry->filing.cluster_queue].push_back(entry->workload);
+  return lines;
+}
+
+cache::Wait stored_cause(const api::Workload& workload) {
+  const api::WorkloadStatus& status = workload.status;
+  const api::Condition* stated = status.conditions.if_false(condition::quota_reserved);
+  if (!workload.active) {
+    const api::Condition* evicted = status.conditions.if_true(condition::evicted);
+    const api::Name why = status.is_evicted_by_deactivation() ? evicted->message : "The workload is deactivated";
+    return cache::Wait{api::reason::deactivated, why}.and_that("Set its spec.active to true to queue it again");
+  }
+  if (const api::Condition* lacking = status.conditions.if_true(condition::waiting_for_replacement_pods))
+    return cache::Wait{lacking->reason, lacking->message}.and_that("It is queued once its missing pods are replaced");
+  if (stated == nullptr) return {api::reason::pending, "Berth has not looked at it yet"};
+  const cache::Wait wait{stated->reason, stated->message};
+  return status.requeue_at ? wait.and_that("It is queued again at " + api::format_time(*status.requeue_at)) : wait;
+}
+
+cache::Wait cause_of(const cache::WorkloadEntry& entry, const cache::QueueState& queues) {
+  if (entry.assumed) return {"CanStart", "Nothing is in its way: it is about to be admitted"};
+  if (!entry.wait) return stored_cause(*entry.workload);
+  const cache::Activity* queue = queues.activity(entry.filing.cluster_queue);
+  return queue != nullptr && !queue->active ? entry.wait->and_that(queue->message.str()) : *entry.wait;
+}
+
+std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules) {
+  const api::ClusterQueue::Spec& spec = queue.spec;
+  return fmt::format("{}{}{}", spec.strict_fifo ? "StrictFIFO" : "BestEffortFIFO",
+                     spec.backfill ? " with backfill" : "", spec.by_usage && rules.past_usage ? ", by past usage" : "");
+}
+
+}  // namespace berth::inspect

@@ -1,0 +1,49 @@
+#pragma once
+
+// Where Workloads stand, for both reports.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inspect/survey.h"
+
+namespace berth::inspect {
+
+// An object as its user knows it.
+struct Label {
+  // `job/train`, as kubectl and `explain` take it.
+  std::string spelled() const;
+
+  std::string kind;
+  api::ObjectKey key;
+
+  bool operator==(const Label&) const = default;
+};
+
+// Its job, or else itself.
+Label label_of(const api::Workload& workload);
+
+// Unfinished, and without quota.
+bool is_waiting(const api::Workload& workload);
+// When it last began to.
+api::Time waiting_since(const api::Workload& workload);
+// The one that it has quota in, or that its LocalQueue leads to. Empty if that is not known.
+api::Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
+
+// By ClusterQueue, those that stand in its line, the first first.
+using Lines = std::map<api::Name, std::vector<cache::Ptr<api::Workload>>>;
+Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
+
+// What the daemon has written on a waiting Workload.
+cache::Wait stored_cause(const api::Workload& workload);
+// What a Rehearsal has found, or else the same.
+cache::Wait cause_of(const cache::WorkloadEntry& entry, const cache::QueueState& queues);
+
+// Such as `StrictFIFO with backfill`.
+std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules);
+
+}  // namespace berth::inspect

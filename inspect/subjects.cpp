@@ -1,0 +1,215 @@
+#include "inspect/subjects.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "api/keys.h"
+#include "api/kinds/built_in.h"
+#include "api/kueue/gated_pod.h"
+#include "api/kueue/pod_keys.h"
+#include "config/integrations.h"
+#include "controller/jobs/not_queued.h"
+#include "controller/jobs/other_kinds.h"
+#include "informers/lenient_json.h"
+#include "scheduler/lifecycle/job_action.h"
+
+namespace berth::inspect {
+namespace {
+
+namespace status = client::status;
+using api::Json;
+using api::Name;
+using Workloads = std::vector<cache::Ptr<api::Workload>>;
+
+// A longer chain of owners is taken for a circle.
+constexpr int most_owners = 16;
+
+class Finder {
+ public:
+  Finder(const Survey& survey, const Reader& reader) : survey_(survey), config_(survey.config), reader_(reader) {}
+
+  Subject subject_of(const api::Kind& kind, Json object) const {
+    const api::ObjectMeta meta = api::decode_meta(object);
+    Subject subject{.label = {std::string(kind.name), meta.key}, .workloads = workloads_of(kind, object, meta)};
+    if (kind == api::Pod::kind) {
+      if (const std::string_view phase = object["status"]["phase"].text(); phase == "Succeeded" || phase == "Failed") {
+        subject.verdict = {State::Finished, std::string(phase)};
+        return subject;
+      }
+      subject.pod = std::make_shared<const api::Pod>(api::Pod::decode(object));
+    }
+    if (subject.workloads.empty() && !inherit(meta, subject)) subject.verdict = verdict_on(kind, object, meta);
+    return subject;
+  }
+
+ private:
+  Workloads workloads_of(const api::Kind& kind, Json object, const api::ObjectMeta& meta) const {
+    if (kind == api::Workload::kind) return where(meta, [&](const auto& each) { return each.meta.key == meta.key; });
+    if (kind == api::parent_type::deployment.kind) return of_selected_pods(meta, object["spec"]["selector"]);
+    if (kind == api::Pod::kind) return of_pod(object);
+    const api::ParentType* parent = api::parent_type::of_kind(kind.name);
+    const Name prebuilt = meta.labels.get(api::label::prebuilt_workload);
+    return where(meta, [&](const api::Workload& each) {
+      return is_owned_by(each, meta.uid) || each.meta.key.name == prebuilt || is_group_of(each, parent, meta.key.name);
+    });
+  }
+
+  Workloads of_pod(Json object) const {
+    const api::GatedPod pod = api::GatedPod::decode(object);
+    const Name started_under = object["metadata"]["annotations"][api::annotation::workload.str()].name();
+    if (!started_under.empty())
+      return where(pod.meta, [&](const auto& each) { return each.meta.key.name == started_under; });
+    return where(pod.meta, [&](const api::Workload& each) {
+      if (pod.is_of_a_set())
+        return is_group_of(each, pod.parent, pod.parent_name) && each.group->index == pod.group_index;
+      const Name& name = each.meta.key.name;
+      return is_owned_by(each, pod.meta.uid) || name == pod.group || name == pod.prebuilt_workload;
+    });
+  }
+
+  static bool is_group_of(const api::Workload& workload, const api::ParentType* type, const Name& parent) {
+    return type != nullptr && workload.group && workload.group->parent_name == parent &&
+           workload.group->parent_type.str() == type->annotation();
+  }
+
+  static bool is_owned_by(const api::Workload& workload, const Name& uid) {
+    if (workload.meta.controller && workload.meta.controller->uid == uid) return true;
+    return workload.group && std::ranges::count(workload.group->owners, uid) > 0;
+  }
+
+  Workloads where(const api::ObjectMeta& neighbour, const std::function<bool(const api::Workload&)>& test) const {
+    Workloads found;
+    std::ranges::copy_if(survey_.workloads, std::back_inserter(found),
+                         [&](const auto& each) { return each->meta.key.ns == neighbour.key.ns && test(*each); });
+    return found;
+  }
+
+  // Each pod of a Deployment has its own.
+  Workloads of_selected_pods(const api::ObjectMeta& meta, Json written) const {
+    const std::optional<api::LabelSelector> selector = api::decode_selector(written);
+    std::unordered_set<Name> pods;
+    for (const api::PodPtr& pod : survey_.pods) {
+      if (selector && pod->meta.key.ns == meta.key.ns && selector->matches(pod->meta.labels))
+        pods.insert(pod->meta.uid);
+    }
+    return where(meta,
+                 [&](const auto& each) { return each.meta.controller && pods.contains(each.meta.controller->uid); });
+  }
+
+  // Gives the subject the Workloads of the nearest job above it that has some.
+  bool inherit(api::ObjectMeta meta, Subject& subject) const {
+    for (int owners = 0; meta.controller && owners < most_owners; ++owners) {
+      const api::OwnerReference owner = *meta.controller;
+      subject.workloads = where(meta, [&](const auto& each) { return is_owned_by(each, owner.uid); });
+      if (!subject.workloads.empty()) {
+        subject.remarks.push_back(fmt::format("It is queued as part of {} {}.", owner.kind.str(), owner.name.str()));
+        return true;
+      }
+      const std::string spelling = fmt::format("{}.{}", owner.kind.str(), api::group_of(owner.api_version.str()));
+      const std::optional<Resource> resource = find_resource(spelling, config_, reader_);
+      if (!resource) break;
+      const client::Response response = read_one(reader_, resource->kind().path({meta.key.ns, owner.name}));
+      if (response.status != status::ok) break;
+      api::JsonParser parser;
+      meta = api::decode_meta(informers::parse_leniently(parser, response.body));
+    }
+    return false;
+  }
+
+  // For an object without a Workload. Empty for a pod that waits for no queue.
+  std::optional<Verdict> verdict_on(const api::Kind& kind, Json object, const api::ObjectMeta& meta) const {
+    const bool labelled = !meta.labels.get(api::label::queue_name).empty();
+    if (kind == api::Pod::kind) return verdict_on_pod(object);
+    if (!survey_.knows_workloads_in(meta.key.ns))
+      return Verdict{State::Unknown, "You may not list the Workloads of its namespace"};
+    if (kind == api::Workload::kind) return Verdict{State::Unknown, "It is too new, or Berth cannot read it"};
+    const api::JobKind* described = config::find_described_kind(config_, kind.api_version, kind.name);
+    const std::optional<api::Job> job =
+        described != nullptr ? std::optional(api::Job::decode(*described, object)) : std::nullopt;
+    if (job && job->ending) return Verdict{State::Finished, job->ending->message};
+    if (!labelled && !config_.manage_jobs_without_queue_name)
+      return Verdict{State::NotQueued,
+                     fmt::format("It has no label {}, so it runs outside any quota", api::label::queue_name.str())};
+
+    const auto replica = survey_.empty_replica();
+    const cache::QueueCatalog& catalog = replica->queues.catalog();
+    if (!catalog.namespace_matches(config_.managed_namespaces, meta.key.ns))
+      return Verdict{State::NotQueued,
+                     fmt::format("managedJobsNamespaceSelector leaves out namespace {}", meta.key.ns.str())};
+    if (const api::ParentType* parent = api::parent_type::of_kind(kind.name)) return verdict_on_parent(*parent, object);
+    if (job && config_.has_framework(described->framework())) return verdict_on_job(*job, catalog);
+    const std::string warning = controller::unqueued_kind_warning(kind, config_);
+    if (warning.empty()) return Verdict{State::Waiting, "Its own controller has not made its Workload yet"};
+    return Verdict{State::NotQueued, warning};
+  }
+
+  Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
+    if (!scheduler::is_queued(job, catalog, config_)) return {State::NotQueued, "It has no pods of its own to queue"};
+    const scheduler::JobAction action = scheduler::next_action({job, nullptr, catalog, config_});
+    const auto* wait = std::get_if<scheduler::job_action::Wait>(&action);
+    return wait != nullptr ? Verdict{State::Waiting, wait->why} : no_workload_yet();
+  }
+
+  Verdict verdict_on_parent(const api::ParentType& type, Json object) const {
+    if (!config_.has_framework(type.framework))
+      return {State::NotQueued,
+              controller::outside_quota_warning(controller::lacking_framework(type.framework), type.kind.name)};
+    if (object["spec"]["replicas"].int32(1) == 0) return {State::NotQueued, "It has no replicas"};
+    const Name problem = api::PodParent::decode(type, object).problem;
+    return problem.empty() ? no_workload_yet() : Verdict{State::Waiting, problem.string()};
+  }
+
+  std::optional<Verdict> verdict_on_pod(Json object) const {
+    const api::GatedPod pod = api::GatedPod::decode(object);
+    if (!pod.gated) return std::nullopt;
+    if (!survey_.knows_workloads_in(pod.meta.key.ns))
+      return Verdict{State::Gated, "It waits to be admitted, and you may not see its Workload"};
+    if (!pod.problem.empty()) return Verdict{State::Gated, pod.problem.string()};
+    const auto members = std::ranges::count_if(survey_.pods, [&](const api::PodPtr& other) {
+      return other->meta.key.ns == pod.meta.key.ns && other->meta.labels.get(api::label::group_name) == pod.group;
+    });
+    if (!pod.group.empty() && members > 0 && members < pod.group_size) {
+      return Verdict{State::Gated, fmt::format("Its group {} has {} of its {} pods, and is queued once it has them all",
+                                               pod.group.str(), members, *pod.group_size)};
+    }
+    return Verdict{State::Gated, no_workload_yet().message};
+  }
+
+  static Verdict no_workload_yet() {
+    return {State::Waiting, "Berth has not made its Workload. If that lasts, see its events, and that the daemon runs"};
+  }
+
+  const Survey& survey_;
+  const config::Configuration& config_;
+  const Reader& reader_;
+};
+
+}  // namespace
+
+std::vector<Subject> find_subjects(const Target& target, const Name& ns, const Survey& survey, const Reader& reader) {
+  const std::optional<Resource> resource = find_resource(target.kind, survey.config, reader);
+  if (!resource) throw std::runtime_error(fmt::format("the cluster has no namespaced kind \"{}\"", target.kind));
+  const api::Kind kind = resource->kind();
+  const std::string path = ns.empty() ? fmt::format("{}?fieldSelector={}", kind.collection_path(),
+                                                    api::percent_encode("metadata.name=" + target.name))
+                                      : kind.path({ns, target.name});
+  const client::Response response = read_one(reader, path);
+  if (response.status != status::ok && response.status != status::not_found)
+    throw std::runtime_error(response.describe());
+
+  std::vector<Subject> subjects;
+  if (response.status == status::ok) {
+    const Finder finder(survey, reader);
+    api::JsonParser parser;
+    const Json found = informers::parse_leniently(parser, response.body);
+    if (!ns.empty()) return {finder.subject_of(kind, found)};
+    for (const Json object : found["items"].items()) subjects.push_back(finder.subject_of(kind, object));
+  }
+  if (!subjects.empty()) return subjects;
+  throw std::runtime_error(fmt::format("there is no {} named \"{}\" in {}", kind.name, target.name,
+                                       ns.empty() ? "any namespace" : "namespace " + ns.string()));
+}
+
+}  // namespace berth::inspect

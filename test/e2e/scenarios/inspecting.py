@@ -1,0 +1,208 @@
+"""`berth queues` and `berth explain`: true answers, kubectl's habits, and not one write."""
+import contextlib
+import json
+import os
+import pty
+import socket
+import subprocess
+import time
+
+import yaml
+
+from rig.cluster import GPU, QUEUE_LABEL, pod_spec, quota
+from rig.faults import Proxy
+from rig.gated import queued_pod, replicas, service
+from rig.process import free_port
+from rig.scenario import scenario
+
+HOUR = {"kueue.x-k8s.io/max-exec-time-seconds": "3600"}
+
+
+class User:
+    """A service account, which reaches the API server through a proxy that records writes."""
+
+    def __init__(self, c, proxy, name, role, ns=None):
+        self.c = c
+        c.api.create("ServiceAccount", name)
+        binding = ["rolebinding", "-n", ns] if ns else ["clusterrolebinding"]
+        c.kubectl("create", *binding, name, f"--clusterrole={role}", f"--serviceaccount=default:{name}")
+        self.kubeconfig = c.plane.write_kubeconfig(name, c.kubectl("create", "token", name).strip(), proxy.port)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(c.plane.folder), "KUBECONFIG": str(self.kubeconfig)}
+
+    def run(self, *args, stdin="", program=None):
+        return subprocess.run([program or self.c.system.binary, *map(str, args)], env=self.env, input=stdin,
+                              capture_output=True, text=True, timeout=60)
+
+    def text(self, *args, **more):
+        done = self.run(*args, **more)
+        assert (done.returncode, done.stderr) == (0, ""), done
+        return done.stdout
+
+    def json(self, *args, **more):
+        return json.loads(self.text(*args, "-o", "json", **more))
+
+    def explain(self, *args, **more):
+        return self.json("explain", *args, **more)["items"][0]
+
+    def on_a_terminal(self, *args, **env):
+        ours, theirs = pty.openpty()
+        with subprocess.Popen([self.c.system.binary, *args], env={**self.env, **env}, stdout=theirs):
+            os.close(theirs)
+            shown = b""
+            with open(ours, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+                while more := screen.read(4096):
+                    shown += more
+        return shown.decode()
+
+
+@contextlib.contextmanager
+def without_writes(c):
+    proxy = Proxy(c.plane)
+    proxy.open()
+    try:
+        yield proxy
+    finally:
+        proxy.close()
+    assert proxy.writes == []
+
+
+def start(c, job, queue, **fields):
+    c.job(job, queue, **fields)
+    c.eventually(lambda: c.running(job) == 1)
+
+
+def line_up(c, job, queue, **fields):
+    c.job(job, queue, **fields)
+    c.eventually(lambda: c.events(job, "Pending", fields.get("ns", "default")))
+
+
+def draft(name, queue, spec=None, **requests):
+    return json.dumps({"apiVersion": "batch/v1", "kind": "Job",
+                       "metadata": {"name": name, "labels": {QUEUE_LABEL: queue}},
+                       "spec": {"template": {"spec": pod_spec(spec, **requests)}}})
+
+
+@scenario(peers="skip")
+def what_explain_foretells_is_what_the_daemon_then_does(c):
+    for pool in ("a100", "h100"):
+        c.flavor(pool, nodeLabels={"pool": pool})
+    for node in ("a1", "a2", "h1"):
+        c.node(node, labels={"pool": node[0] + "100"}, gpu=8)
+    c.node("h2", labels={"pool": "h100"}, taints=[{"key": "example.com/repair", "effect": "NoSchedule"}], gpu=8)
+    c.queue("vision", {"cohortName": "lab", "preemption": {"reclaimWithinCohort": "Any"}},
+            flavors=[quota("a100", gpu=12), quota("h100", gpu=16)])
+    c.queue("speech", {"cohortName": "lab"}, flavors=[quota("a100", gpu=4)])
+    start(c, "segment", "vision", spec={"nodeSelector": {"pool": "h100"}}, labels=HOUR, gpu=6)
+    start(c, "whisper", "speech", gpu=8)
+    start(c, "detect", "vision", gpu=4)
+    line_up(c, "pretrain", "vision", spec={"nodeSelector": {"pool": "h100"}}, gpu=8)
+    time.sleep(1.1)
+    line_up(c, "dictate", "speech", pods=2, gpu=4)
+    line_up(c, "typo", "vison", gpu=1)
+
+    with without_writes(c) as proxy:
+        user = User(c, proxy, "operator", "berth-inspector")
+        report = user.json("queues")
+        assert (report["missing"], report["notes"]) == ([], []), report
+        speech, vision = report["clusterQueues"]
+        assert [speech["quotas"][0][key] for key in ("nominal", "used", "borrowed")] == ["4", "8", "4"], speech
+        assert (speech["share"], vision["share"], report["cohorts"][0]["quotas"][0]["used"]) == (125, 0, "12"), report
+        assert [(each["name"], each["position"]) for each in report["waiting"]] == [
+            ("dictate", 1), ("pretrain", 1), ("typo", None)], report
+
+        waiter = user.explain("jobs.batch", "pretrain")
+        assert [(row["reason"], row["nodes"]) for row in waiter["nodes"][0]["rejected"]] == [
+            ("node(s) didn't match Pod's node affinity/selector", ["a1", "a2"]), (f"Insufficient {GPU}", ["h1"]),
+            ("node(s) had untolerated taint(s) example.com/repair", ["h2"])], waiter
+        assert waiter["start"] == {"when": "By", "time": user.explain("job/segment")["ends"]}, waiter
+        assert "vison doesn't exist" in user.text("explain", "job/typo")
+        assert user.explain("pod", c.pods("whisper")[0]["metadata"]["name"])["state"] == "Bound"
+
+        small = user.explain("-f", "-", stdin=draft("small", "vision", gpu=4))
+        large = user.explain("-f", "-", stdin=draft("large", "vision", gpu=8))
+        assert (small["state"], large["state"]) == ("CanStart", "Preempting"), (small, large)
+        assert [victim["name"] for victim in large["victims"]] == ["whisper"], large
+
+    c.apply(draft("large", "vision", gpu=8))
+    c.eventually(lambda: c.nodes_of("large") == large["assignments"][0]["nodes"] and c.waiting("whisper"))
+
+
+@scenario(peers="skip")
+def gated_pods_and_their_parents_are_explained(c):
+    c.node("n1", cpu=4)
+    c.queue("team", cpu=2)
+    service(c, "Deployment", "web", "team", 3, cpu=1)
+    c.eventually(lambda: replicas(c, "web") == ["gated", "running", "running"])
+    service(c, "StatefulSet", "store", "team", 2, cpu=1)
+    service(c, "Deployment", "free", None, 0)
+    queued_pod(c, "half", "team", group="pair", size=2, cpu=1)
+    c.pod("huge", cpu=64)
+    c.eventually(lambda: c.workload("store") and replicas(c, "store") and len(c.api.list("Workload")) == 4)
+    replica_set = c.eventually(lambda: c.kubectl("get", "rs", "-l", "app=free", "-o", "name").strip())
+    with without_writes(c) as proxy:
+        user = User(c, proxy, "operator", "berth-inspector")
+        for target, state, words in [("deploy/web", "Waiting", "3 Workloads, with 1 waiting"),
+                                     ("sts/store", "Waiting", "2 needed, 0 free"),
+                                     ("po/store-0", "Waiting", "2 needed, 0 free"),
+                                     ("deployments.apps/free", "NotQueued", QUEUE_LABEL),
+                                     ("pod/half", "Gated", "1 of its 2 pods"),
+                                     ("pod/huge", "Unschedulable", "Insufficient cpu"),
+                                     (replica_set, "NotQueued", QUEUE_LABEL)]:
+            answer = user.explain(target)
+            assert answer["state"] == state and words in json.dumps(answer), (target, answer)
+
+
+@scenario(peers="skip")
+def kubectls_habits_hold_and_missing_rights_are_named(c):
+    c.node("n1", gpu=8)
+    c.queue("team", gpu=2)
+    c.api.create("Namespace", "lab")
+    c.api.create("LocalQueue", "team", "lab", spec={"clusterQueue": "team"})
+    line_up(c, "theirs", "team", ns="lab", gpu=4)
+    line_up(c, "typo", "misspelt", gpu=1)
+
+    with without_writes(c) as proxy:
+        user = User(c, proxy, "operator", "berth-inspector")
+        member = User(c, proxy, "member", "berth-batch-user", "lab")
+        for each in (user, member):
+            kubeconfig = yaml.safe_load(each.kubeconfig.read_text())
+            current = kubeconfig["contexts"][0]["context"]
+            kubeconfig["contexts"].append({"name": "lab", "context": {**current, "namespace": "lab"}})
+            each.kubeconfig.write_text(yaml.safe_dump(kubeconfig))
+
+        for flags, names in [([], ["typo"]), (["-n", "lab"], ["theirs"]), (["--context=lab"], ["theirs"]),
+                             (["-A"], ["theirs", "typo"])]:
+            assert [each["name"] for each in user.json("queues", *flags)["waiting"]] == names, flags
+        assert user.explain("job/theirs", "-A")["namespace"] == "lab"
+        assert "\x1b[" in user.on_a_terminal("queues")
+        assert "\x1b" not in user.on_a_terminal("queues", NO_COLOR="1") + user.text("queues")
+        for args, status, words in [(["explain", "job/theirs"], 1, "theirs"), (["explain", "gizmo/x"], 1, "gizmo"),
+                                    (["explain", "theirs"], 2, "KIND/NAME"), (["queues", "-o", "xml"], 2, "xml"),
+                                    (["queues", "--context", "gone"], 1, "gone")]:
+            done = user.run(*args)
+            assert (done.returncode, done.stdout) == (status, "") and words in done.stderr, done
+
+        listing, answer = (member.text(*args, "--context", "lab") for args in (["queues"], ["explain", "job/theirs"]))
+        for words in (GPU, "clusterqueues", "nodes", "berth-inspector", "default Configuration is assumed"):
+            assert words in listing and words in answer, (words, listing, answer)
+
+        plugins = c.plane.folder / "plugins"
+        plugins.mkdir()
+        for name in ("berth", "kubectl-berth", "kubectl_complete-berth"):
+            (plugins / name).symlink_to(c.system.binary)
+        user.env["PATH"] = f"{plugins}:{user.env['PATH']}"
+        assert "Usage: kubectl berth explain" in user.text("berth", "explain", "--help", program="kubectl")
+        assert "job/typo" in user.run("__complete", "berth", "explain", "job/t", program="kubectl").stdout
+        for words, offered in [("qu", "queues"), ("queues -o j", "json"), ("queues --all", "--all-namespaces"),
+                               ("explain -n lab jobs t", "theirs"), ("explain pyt", "pytorchjob/")]:
+            script = (f"source <(berth completion bash); COMP_WORDS=(berth {words}); COMP_CWORD={len(words.split())}; "
+                      '_berth; echo "${COMPREPLY[@]}"')
+            assert user.text("-c", script, program="bash").split() == [offered], words
+
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        for port in (free_port(), mute.getsockname()[1]):
+            lost = c.plane.write_kubeconfig("lost", "x", port)
+            done = user.run("queues", "--request-timeout=1", "--kubeconfig", lost)
+            assert done.returncode == 1 and f"127.0.0.1:{port}" in done.stderr, done
+    done = user.run("queues", "--kubeconfig", c.plane.write_kubeconfig("stranger", "wrong"))
+    assert done.returncode == 1 and "credentials" in done.stderr, done

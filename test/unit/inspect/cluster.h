@@ -1,0 +1,68 @@
+#pragma once
+
+// An API server in memory that answers GETs, two objects to a page.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "inspect/explanation.h"
+#include "inspect/overview.h"
+
+namespace berth::test {
+
+// A Workload for a Job of the same name, which asks for GPUs of the flavor `default`.
+struct Work {
+  std::string name;
+  std::string queue = "team";
+  int gpus = 1;
+  int priority = 0;
+  int pods = 1;
+  std::optional<int> seconds;
+  // It has been admitted just now, and its pods run here.
+  std::string node;
+  std::string ns = "default";
+  // More members of the Workload's spec, and more conditions. Each starts with a comma.
+  std::string spec;
+  std::string conditions;
+};
+
+class Cluster {
+ public:
+  static constexpr api::Time now = std::chrono::sys_days{std::chrono::year{2026} / 1 / 1};
+
+  Cluster();
+
+  // `members` follow the metadata, and `meta` follows the name. Each is empty or starts with a comma.
+  void add(const api::Kind& kind, const api::ObjectKey& key, const std::string& members, const std::string& meta = {});
+  void node(const std::string& name, int gpus, const std::string& spec = {});
+  // With a LocalQueue of the same name in `default` and in `other`.
+  void queue(const std::string& name, int gpus, const std::string& spec = {}, const std::string& status = {});
+  // Each is a second younger than the last, and the first an hour old.
+  void submit(const Work& work);
+  void pod(const std::string& name, int gpus, const std::string& spec);
+
+  inspect::Reader reader();
+  inspect::Survey survey();
+  inspect::Overview overview(const api::Name& ns = {}, const std::vector<std::string>& names = {});
+  inspect::Explanation explain(const std::string& target);
+  inspect::Explanations explain_file(const std::string& text);
+
+  // Plurals that may not be listed across the cluster.
+  std::set<std::string> forbidden;
+  std::vector<std::string> requests;
+
+ private:
+  client::Response answer(const std::string& path) const;
+
+  // By the path of their collection in all namespaces.
+  std::map<std::string, std::map<api::ObjectKey, std::string>> objects_;
+  int submitted_ = 0;
+};
+
+// A Job in JSON, as its user writes it.
+std::string job_manifest(const std::string& name, const std::string& queue, int gpus);
+
+}  // namespace berth::test
