@@ -57,9 +57,11 @@ executable(
   kwargs: from_root,
 )
 
-# kubectl takes this name for its plugin `berth`.
-install_symlink('kubectl-berth', pointing_to: 'berth', install_dir: get_option('bindir'))
-install_symlink('kubectl_complete-berth', pointing_to: 'berth', install_dir: get_option('bindir'))
+# By these names kubectl finds its plugin `berth`, and that plugin's completion.
+foreach link : ['kubectl-berth', 'kubectl_complete-berth']
+  install_symlink(link, pointing_to: 'berth', install_dir: get_option('bindir'))
+endforeach
+meson.add_install_script('hack/install-completions', meson.current_build_dir() / 'berth', get_option('datadir'))
 install_subdir('manifests', install_dir: get_option('datadir') / 'berth')
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth')
 install_data('README.md', install_dir: get_option('datadir') / 'doc/berth')
