@@ -31,9 +31,9 @@ Verdict judge(const Webhook& webhook, const Review& review) {
     return webhook(review);
   } catch (const api::DecodeError& error) {
     return {.problems = {error.what()}};
-  } catch (const nlohmann::json::type_error& error) {
-    // A webhook wrote to a field that it had no need to read.
-    return {.problems = {std::string("a field of the object is of the wrong type: ") + error.what()}};
+  } catch (const nlohmann::json::exception& error) {
+    // A webhook edited what it had no need to read first.
+    return {.problems = {std::string("the object is missing or malformed: ") + error.what()}};
   }
 }
 
