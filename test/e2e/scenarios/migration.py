@@ -266,7 +266,8 @@ def set_up_queues(c):
 def every_kind_runs_on_and_waits_in_its_order_there_and_back(c, berth):
     administrator = prepare(c, berth, "LeaderWorkerSet", *OPERATED)
     set_up_queues(c)
-    c.queue("line", flavors=[quota("plain", cpu=2)])
+    # Under BestEffortFIFO, Kueue may let a Deployment's new pod pass those that it has set aside.
+    c.queue("line", {"queueingStrategy": "StrictFIFO"}, flavors=[quota("plain", cpu=2)])
     racks(c, a=2, b=2)
     c.queue("racked", flavors=[quota("racked", gpu=32)])
     run_every_kind(c, "kueue")
