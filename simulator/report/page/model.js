@@ -3,7 +3,7 @@
 const outcome = JSON.parse(document.getElementById("outcome").textContent);
 const { jobs, nodes, queues } = outcome;
 
-const PALETTE = ["#6b9bf2", "#f3a458", "#4cc09c", "#e583b3", "#ab8eea", "#58bfdc", "#d9bd48", "#ec827a"];
+const PALETTE = ["#6b9bf2", "#f3a458", "#4cc09c", "#e583b3", "#ab8eea", "#58bfdc", "#d9bd48", "#ec827a", "#9ccb5e", "#bd9a7a"];
 const UNQUEUED = "#8d96a7";
 const colours = new Map(queues.map(({ name }, i) => [name, PALETTE[i] ?? `hsl(${(i * 137.5) % 360} 55% 64%)`]));
 const colourOf = (queue) => colours.get(queue) ?? UNQUEUED;
