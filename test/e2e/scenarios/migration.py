@@ -157,7 +157,7 @@ def join_line(c, *names):
 def serve_line(c, *names):
     """Deactivates whichever has the quota, for each of these to run in its turn."""
     for name in names:
-        holder, = [each for each in line_of(c) if is_true(each, "QuotaReserved")]
+        holder, = [each for each in line_of(c) if each["spec"]["active"] and is_true(each, "QuotaReserved")]
         c.api.patch("Workload", holder["metadata"]["name"], {"spec": {"active": False}})
         pods = 2 if name.endswith(("group", "db", "llm")) else 1
         c.eventually(lambda: len(running(c, name)) == len(running(c, "line")) == pods, 60)
