@@ -14,6 +14,7 @@ void Fence::exchange(const Request& request, const SharedCredential& credential,
     return;
   }
   inner_.exchange(request, credential, [this, on_reply = std::move(on_reply)](Reply reply) mutable {
+    if (reply.response.outcome() == Outcome::Unknown) last_doubt_ = loop_.now();
     --writes_out_;
     on_reply(std::move(reply));
   });

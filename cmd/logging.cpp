@@ -7,6 +7,8 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "simulator/text.h"
+
 namespace berth::cmd {
 namespace {
 
@@ -33,24 +35,9 @@ class EscapedMessage final : public spdlog::custom_flag_formatter {
 
 }  // namespace
 
-std::string one_line(std::string_view text) {
-  std::string line;
-  line.reserve(text.size());
-  for (const char c : text) {
-    if (c == '\n') {
-      line += "\\n";
-    } else if (const auto code = static_cast<unsigned char>(c); code < ' ' || c == '\x7F') {
-      line += fmt::format("\\x{:02x}", code);
-    } else {
-      line += c;
-    }
-  }
-  return line;
-}
-
 void start_logging(const std::string& level, LogFormat format) {
   auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->add_flag<EscapedMessage>('*', one_line).add_flag<EscapedMessage>('~', json_string);
+  formatter->add_flag<EscapedMessage>('*', simulator::printable).add_flag<EscapedMessage>('~', json_string);
   formatter->set_pattern(format == LogFormat::Json ? R"({"ts":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","msg":%~})"
                                                    : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %*");
   auto logger = std::make_shared<spdlog::logger>("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());

@@ -2,12 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 namespace berth::cmd {
-
-// `text` with its control characters escaped, so that it can neither forge a line nor steer a terminal.
-std::string one_line(std::string_view text);
 
 enum class LogFormat : std::uint8_t { Text, Json };
 

@@ -11,17 +11,17 @@
 #include "cmd/command.h"
 #include "cmd/completion.h"
 #include "cmd/explain.h"
-#include "cmd/logging.h"
 #include "cmd/queues.h"
 #include "cmd/run.h"
 #include "cmd/simulate.h"
+#include "simulator/text.h"
 
 namespace berth::cmd {
 namespace {
 
 constexpr int usage_error = 2;
 
-void print_error(std::string_view message) { fmt::print(stderr, "berth: {}\n", one_line(message)); }
+void print_error(std::string_view message) { fmt::print(stderr, "berth: {}\n", simulator::printable(message)); }
 
 int refuse_usage(const CLI::App& app, std::string_view problem) {
   print_error(fmt::format("{} (see {} --help)", problem, app.get_name()));

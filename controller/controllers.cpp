@@ -49,7 +49,8 @@ struct Controllers::Parts {
         pods(given, nodes, feed.namespaces,
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
-              .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads)}),
+              .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads),
+              .awaits_workload = std::bind_front(&Parts::awaits_workload, this)}),
         queue_watch(given, feed, nodes, groups.pods()),
         admitter(given.config) {
     gated::warn_of_unqueued_kinds(given);
@@ -57,6 +58,12 @@ struct Controllers::Parts {
 
   std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
     return groups.report(workload, catalog).or_else([&] { return jobs.report(workload, catalog); });
+  }
+
+  bool awaits_workload(const api::Pod& pod) {
+    const cache::Context::View context(feed.context());
+    const cache::WorkloadEntry* entry = context->find({pod.meta.key.ns, pod.workload});
+    return entry != nullptr && entry->preemption && !entry->workload->status.is_evicted();
   }
 
   // One decision under both locks. The I/O thread makes the writes that follow from it.

@@ -12,10 +12,13 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: berth
+      # A selector cannot change, so this is never applied over a version that holds no election.
+      app.kubernetes.io/component: controller
   template:
     metadata:
       labels:
         app.kubernetes.io/name: berth
+        app.kubernetes.io/component: controller
     spec:
       serviceAccountName: berth
       # Above every job that it admits.

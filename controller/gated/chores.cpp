@@ -84,7 +84,7 @@ std::optional<Call> Chores::start_call(const Order& order) {
     runtime_.events.record({api::ref_of(pod), Event::Type::Warning, "FailedToStart", {}, form.error()});
     return std::nullopt;
   }
-  starts_[pod.meta.key].version = pod.meta.resource_version;
+  if (runtime_.may_act()) starts_[pod.meta.key].version = pod.meta.resource_version;
   Call call = ungate_call(pod, *form);
   add_event(call, order, "Started",
             fmt::format("Admitted by clusterQueue {}", workload->status.reservation()->cluster_queue.str()));

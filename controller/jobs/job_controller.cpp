@@ -67,7 +67,7 @@ class JobController::Steps {
   }
 
   Step operator()(const job_action::Start& start) const {
-    controller_.notes_[key_].started_at = job_.meta.resource_version;
+    if (controller_.runtime_.may_act()) controller_.notes_[key_].started_at = job_.meta.resource_version;
     return step(start_call(job_, start), "start the job", "Started",
                 fmt::format("Admitted by clusterQueue {}", start.cluster_queue.str()));
   }

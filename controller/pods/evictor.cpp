@@ -28,9 +28,10 @@ std::string describe(const api::ObjectRef& preemptor) {
 
 }  // namespace
 
-Evictor::Evictor(Runtime& runtime, Feed& feed)
+Evictor::Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload)
     : runtime_(runtime),
       feed_(feed),
+      awaits_workload_(std::move(awaits_workload)),
       reconciler_(runtime, "preemption of pod", workers, [this](const auto& key) { return reconcile(key); }) {
   feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& /*after*/) {
     if (before && victims_.contains(before->meta.key)) reconciler_.add(before->meta.key);
@@ -58,6 +59,9 @@ Step Evictor::reconcile(const api::ObjectKey& key) {
     spare(entry);
     return {};
   }
+
+  // A crash now would leave its gang admitted, and one pod short.
+  if (awaits_workload_(*victim)) return {.again_after = std::chrono::milliseconds{250}};
 
   progress.delete_sent = progress.marked || victim->preempted;
   return {.call = Call{.request = progress.delete_sent ? requests::remove(*victim)

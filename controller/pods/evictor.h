@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "controller/pods/feed.h"
@@ -12,7 +13,9 @@ namespace berth::controller::pods {
 // A victim is spared if its preemptor is a pod that stops waiting first, or the API server refuses.
 class Evictor {
  public:
-  Evictor(Runtime& runtime, Feed& feed);
+  using AwaitsWorkload = std::function<bool(const api::Pod&)>;
+
+  Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload);
 
   void start() { reconciler_.start(); }
   void add(scheduler::placement::Eviction eviction);
@@ -32,6 +35,7 @@ class Evictor {
 
   Runtime& runtime_;
   Feed& feed_;
+  AwaitsWorkload awaits_workload_;
   Victims victims_;
   Reconciler reconciler_;
 };

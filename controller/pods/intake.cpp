@@ -50,6 +50,10 @@ void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   index_owner(before, after);
   warn_of_bad_input(before, after);
   if (is_ours(after)) {
+    // The cache reads a nomination only from a pod that is new to it, since a leader makes its own.
+    if (!runtime_.may_act() && is_ours(before) && before->nominated_node != after->nominated_node) {
+      feed_.edit([&](NodeState& state) { state.withhold(after->meta.key); });
+    }
     offer(after);
     return;
   }

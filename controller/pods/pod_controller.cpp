@@ -29,7 +29,7 @@ class PodController::Parts {
         reporter_(runtime, feed_),
         intake_(runtime, feed_, reporter_, std::move(hooks.withheld)),
         binder_(runtime, feed_, intake_, reporter_),
-        evictor_(runtime, feed_) {}
+        evictor_(runtime, feed_, std::move(hooks.awaits_workload)) {}
 
   void start() {
     intake_.start();

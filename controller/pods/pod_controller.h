@@ -22,6 +22,8 @@ class PodController {
     // A placed Workload has lacked room for `scheduler.replanTimeout`. Repeated at that interval while it does.
     std::function<void(const api::ObjectKey& workload, std::string why)> room_lost;
     std::function<void(scheduler::placement::NewLayout)> laid_out;
+    // Whether the pod's Workload has been preempted, and that is not stored yet.
+    std::function<bool(const api::Pod&)> awaits_workload;
   };
 
   PodController(Runtime& runtime, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces,

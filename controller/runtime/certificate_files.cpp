@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include <expected>
+#include <stdexcept>
 #include <utility>
 
 #include "config/load.h"
@@ -12,11 +12,11 @@ namespace {
 
 constexpr api::Duration reading_interval = std::chrono::seconds{2};
 
-std::expected<client::KeyPair, std::string> read_pair(const std::filesystem::path& folder) {
+client::KeyPair read_pair(const std::filesystem::path& folder) {
   const auto certificate = config::read_file(folder / "tls.crt");
   const auto key = config::read_file(folder / "tls.key");
-  if (!certificate || !key) return std::unexpected(certificate ? key.error() : certificate.error());
-  return client::KeyPair{*certificate, *key};
+  if (!certificate || !key) throw std::runtime_error(certificate ? key.error() : certificate.error());
+  return {*certificate, *key};
 }
 
 }  // namespace
@@ -27,19 +27,18 @@ void CertificateFiles::start() {
 }
 
 void CertificateFiles::read() {
-  auto pair = read_pair(folder_);
-  if (pair && !served_.empty() && *pair == served_) return;
-  if (const std::string problem{pair ? client::find_flaw(*pair).value_or("") : pair.error()}; !problem.empty()) {
-    if (std::exchange(last_problem_, problem) != problem) {
-      spdlog::warn("cannot use the certificate in {}: {}", folder_.string(), problem);
-    }
-    return;
+  try {
+    const client::KeyPair pair = read_pair(folder_);
+    if (!served_.empty() && pair == served_) return;
+    if (const auto flaw = client::find_flaw(pair)) throw std::runtime_error(std::string(*flaw));
+    callbacks_.serve(pair);
+    last_problem_.clear();
+    spdlog::info("serving the certificate in {}", folder_.string());
+    if (std::exchange(served_, pair).empty()) callbacks_.trusted();
+  } catch (const std::runtime_error& problem) {
+    if (std::exchange(last_problem_, problem.what()) == problem.what()) return;
+    spdlog::warn("cannot use the certificate in {}: {}", folder_.string(), problem.what());
   }
-  last_problem_.clear();
-  spdlog::info("serving the certificate in {}", folder_.string());
-  const bool is_first = std::exchange(served_, std::move(*pair)).empty();
-  callbacks_.serve(served_);
-  if (is_first) callbacks_.trusted();
 }
 
 }  // namespace berth::controller

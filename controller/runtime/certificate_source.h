@@ -10,7 +10,7 @@ namespace berth::controller {
 class CertificateSource {
  public:
   struct Callbacks {
-    // The certificate to serve, at first and whenever it changes.
+    // The certificate to serve, at first and whenever it changes. Throws std::runtime_error if OpenSSL refuses it.
     std::function<void(const client::KeyPair&)> serve;
     // Once, when the API server can be expected to trust it.
     std::function<void()> trusted;

@@ -22,6 +22,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr api::Duration patience_with_writes = 2s;
+// The API server gives up on a write after 34 s.
+constexpr api::Duration longest_doubt = 35s;
 constexpr api::Duration patience_with_resignation = 1500ms;
 
 // A container that restarts keeps its pod's name, and must not inherit the term.
@@ -46,7 +48,8 @@ class Daemon::Parts {
         certificates_(certificate_source()),
         leadership_(runtime_, new_identity(), leadership_callbacks()),
         engine_(configuration, access, version, instruments(),
-                [this](Controllers& controllers) { route(controllers); }) {
+                {.synced = [this](Controllers& controllers) { route(controllers); },
+                 .acting = [this] { loop_.post([this] { endpoints_.note_waiting({}); }); }}) {
     spdlog::info("Berth {} is connecting to {}", version, access.cluster.url.string());
     if (access.cluster.skip_verification)
       spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
@@ -59,12 +62,13 @@ class Daemon::Parts {
     thread_ = start_thread("berth-serving", loop_);
   }
 
-  // A write that is still out could land after the next leader has looked. The Lease then runs out instead.
+  // A write whose fate is unknown could land after the next leader has looked. The Lease then runs out instead.
   ~Parts() {
-    engine_.stop_writing();
+    client::Fence& fence = engine_.fence();
+    fence.close();
     const api::Instant limit = loop_.now() + patience_with_writes;
-    while (engine_.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
-    if (engine_.has_writes_out()) return;
+    while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
+    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - longest_doubt) return;
     const auto resigned = std::make_shared<std::promise<void>>();
     const std::future<void> done = resigned->get_future();
     loop_.post([this, resigned] { leadership_.resign([resigned] { resigned->set_value(); }); });
@@ -102,7 +106,8 @@ class Daemon::Parts {
   Leadership::Callbacks leadership_callbacks() {
     return {.leading =
                 [this](api::Instant until) {
-                  endpoints_.note_waiting({});
+                  if (!std::exchange(elected_, true))
+                    endpoints_.note_waiting("it is listing the cluster before it takes over");
                   engine_.lead_until(until);
                 },
             .waiting =
@@ -119,7 +124,7 @@ class Daemon::Parts {
             .lease_lost = [](const std::string& why) { give_up("the Lease is lost: " + why); },
             .kueue_returned =
                 [this] {
-                  engine_.stop_writing();
+                  engine_.fence().close();
                   yielded_ = true;
                 }};
   }
@@ -139,6 +144,7 @@ class Daemon::Parts {
   config::Configuration config_;
   // As the file has it.
   config::Scheduler scheduler_;
+  bool elected_ = false;
   bool kueue_is_running_ = false;
   std::atomic<bool> yielded_ = false;
   metrics::Instruments instruments_;

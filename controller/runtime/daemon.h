@@ -20,7 +20,7 @@ class Daemon {
  public:
   // Opens the ports and starts the threads. Throws std::runtime_error, with one line, if it cannot.
   Daemon(const config::Configuration& configuration, const client::Access& access, std::string_view version);
-  // Stops writing, gives the writes in flight two seconds, and then frees the Lease if they have all been answered.
+  // Stops writing, gives the writes in flight two seconds, and then frees the Lease unless one is in doubt.
   ~Daemon();
 
   // Applies a changed file, or refuses it, and says which in the log and in an event.

@@ -11,9 +11,9 @@
 namespace berth::controller {
 
 Engine::Engine(config::Configuration configuration, const client::Access& access, std::string_view version,
-               metrics::Instruments* instruments, std::function<void(Controllers&)> on_synced)
+               metrics::Instruments* instruments, Callbacks callbacks)
     : config_(std::move(configuration)),
-      on_synced_(std::move(on_synced)),
+      callbacks_(std::move(callbacks)),
       connection_(loop_, access, version, {config_.client_connection.qps, config_.client_connection.burst}, instruments,
                   [] { give_up("a write was due, but the Lease was not renewed in time"); }),
       events_(mandate_, connection_.recorder),
@@ -70,7 +70,7 @@ void Engine::synced() {
   spdlog::info("synced with the API server");
   synced_ = true;
   controllers_.start();
-  on_synced_(controllers_);
+  callbacks_.synced(controllers_);
   if (elected_) stood_by_ ? take_over() : act();
   // Gives back what the pages of the lists took.
   malloc_trim(0);
@@ -88,6 +88,7 @@ void Engine::take_over() {
 void Engine::act() {
   if (runtime_.instruments != nullptr && config_.leader_election) runtime_.instruments->set_role(metrics::Role::Leader);
   mandate_.grant();
+  callbacks_.acting();
   scheduling_thread_ = start_thread("berth-scheduler", [this](const std::stop_token& stop) { schedule(stop); });
 }
 

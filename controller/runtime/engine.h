@@ -17,10 +17,16 @@ namespace berth::controller {
 // the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
 class Engine {
  public:
-  // `on_synced` runs once, on the I/O thread, when the webhooks have what they need. With `instruments`, it serves
-  // the metrics too.
+  // Each runs once, on the I/O thread.
+  struct Callbacks {
+    // The webhooks have what they need.
+    std::function<void(Controllers&)> synced;
+    std::function<void()> acting;
+  };
+
+  // With `instruments`, it serves the metrics too.
   Engine(config::Configuration configuration, const client::Access& access, std::string_view version,
-         metrics::Instruments* instruments, std::function<void(Controllers&)> on_synced);
+         metrics::Instruments* instruments, Callbacks callbacks);
 
   // Nothing is listed before the first of these two, so that a replica which leads from the start lists only once.
   void stand_by();
@@ -28,9 +34,8 @@ class Engine {
 
   void note_leader_seen();
   void retune(config::Scheduler scheduler);
-  // No write leaves after this.
-  void stop_writing() { connection_.fence.close(); }
-  bool has_writes_out() const { return connection_.fence.has_writes_out(); }
+  // Once it is closed, no write leaves.
+  client::Fence& fence() { return connection_.fence; }
 
  private:
   void start_informers();
@@ -40,7 +45,7 @@ class Engine {
   void schedule(const std::stop_token& stop);
 
   config::Configuration config_;
-  std::function<void(Controllers&)> on_synced_;
+  Callbacks callbacks_;
   client::AsioLoop loop_;
   Connection connection_;
   Mandate mandate_;

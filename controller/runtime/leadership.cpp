@@ -25,7 +25,7 @@ Leadership::Leadership(Runtime& runtime, std::string identity, Callbacks callbac
       identity_(std::move(identity)),
       callbacks_(std::move(callbacks)),
       lease_(runtime.config.leader_election ? std::optional(lease_key(runtime.config)) : std::nullopt),
-      guard_(runtime.loop, runtime.informers, lease_, [this] { review(); }) {}
+      guard_(runtime.loop, runtime.api, runtime.informers, lease_, [this] { review(); }) {}
 
 void Leadership::start() {
   started_ = true;
@@ -39,9 +39,9 @@ void Leadership::resign(std::function<void()> done) {
 
 void Leadership::review() {
   if (!started_) return;
-  const auto rival = guard_.rival();
+  const client::Lease* rival = guard_.rival();
   callbacks_.kueue(rival != nullptr);
-  if (!rival) {
+  if (rival == nullptr) {
     if (!std::exchange(bidding_, true)) bid();
   } else if (bidding_) {
     started_ = false;
@@ -55,7 +55,7 @@ void Leadership::review() {
 void Leadership::defer_to(const client::Lease& rival) {
   const std::string why =
       fmt::format("Kueue is running: {} is renewing the Lease {}. Stop Kueue, and Berth takes over by itself",
-                  rival.holder, rival.meta.key.string());
+                  rival.holder.empty() ? "it" : rival.holder, rival.meta.key.string());
   wait(why, true);
   if (runtime_.loop.now() < remind_at_) return;
   remind_at_ = runtime_.loop.now() + Reminders::interval;

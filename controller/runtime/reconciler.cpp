@@ -19,6 +19,7 @@ using client::Outcome;
 
 constexpr client::Backoff failure_backoff{.initial = 5ms, .max = 30s};
 constexpr client::Backoff stale_backoff{.initial = 1s, .max = 30s};
+constexpr api::Duration put_off_review = 30s;
 // More conflicts than this in a row are a fight, and back off like failures.
 constexpr int free_conflicts = 5;
 // Then the loop gets a turn, so that a long line delays no reply.
@@ -112,6 +113,8 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   void put_off(const api::ObjectKey& key, Step& step) {
     if (std::exchange(step.call, std::nullopt)) {
       put_off_.insert(key);
+      // Not every controller asks for a look when the need has passed.
+      step.again_after = std::min(put_off_review, step.again_after.value_or(put_off_review));
     } else {
       put_off_.erase(key);
     }

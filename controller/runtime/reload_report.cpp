@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace berth::controller {
@@ -21,9 +22,12 @@ void report_reload(const std::expected<config::Reload, std::string>& outcome, co
   for (const std::string& warning : outcome->warnings) spdlog::warn("{}", warning);
   if (outcome->awaiting_restart.empty())
     return say(Event::Type::Normal, "ConfigReloaded", "The configuration is reloaded");
+  const bool elects_otherwise = std::ranges::any_of(
+      outcome->awaiting_restart, [](const std::string& key) { return key.starts_with("leaderElection"); });
   say(Event::Type::Warning, "ConfigNeedsRestart",
-      fmt::format("The configuration is reloaded, but a change to {} needs a restart",
-                  fmt::join(outcome->awaiting_restart, ", ")));
+      fmt::format("The configuration is reloaded, but a change to {} needs a restart{}",
+                  fmt::join(outcome->awaiting_restart, ", "),
+                  elects_otherwise ? ". Stop every replica before you start one, or two may lead" : ""));
 }
 
 }  // namespace berth::controller

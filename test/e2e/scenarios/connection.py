@@ -135,10 +135,10 @@ def certificate_is_kept_and_mended(c):
     assert bundles(c) == {stored()["ca.crt"]} and webhook_answers(c)
 
 
-def stored_pair(c, name, days):
+def stored_pair(c, name, days, algorithm="rsa:2048"):
     """A self-signed certificate for both of Berth's Services, as {file name: bytes}."""
     certificate, key = c.plane.folder / f"{name}.crt", c.plane.folder / f"{name}.key"
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", str(days),
+    run("openssl", "req", "-x509", "-newkey", algorithm, "-nodes", "-days", str(days),
         "-subj", f"/CN={name}", "-keyout", key, "-out", certificate, "-addext",
         "subjectAltName=DNS:berth-webhook.berth-system.svc,DNS:berth-webhook-conversion.berth-system.svc")
     return {"tls.crt": certificate.read_bytes(), "tls.key": key.read_bytes(), "ca.crt": certificate.read_bytes()}
@@ -211,6 +211,9 @@ def certificate_from_a_folder_is_served_and_followed(c):
 
     mount("mismatched", {**second, "tls.key": first["tls.key"]})
     c.consistently(lambda: served(c) == first["tls.crt"])
+    mount("weak", stored_pair(c, "weak", days=7, algorithm="rsa:1024"))
+    c.eventually(lambda: "OpenSSL refuses" in log.read_text())
+    assert served(c) == first["tls.crt"]
     mount("two", second)
     c.eventually(lambda: served(c) == second["tls.crt"])
     assert not c.api.get(*SECRET) and bundles(c) == {encoded(first["ca.crt"] + second["ca.crt"])}

@@ -39,7 +39,11 @@ class Network::Connection final : public client::ApiServer {
   void send(Request request, OnResponse done) override {
     network_.last_request_ = world_.clock.elapsed();
     const bool writes = request.method != client::Method::Get;
-    if (world_.mishap(faults_.refused_request)) {
+    if (const api::Duration stall = writes ? stall_of(request) : 0s; stall > 0s) {
+      note(request, "times out in a stall, and will land late");
+      answer(std::min<api::Duration>(stall, 2s), {0, "timed out"}, std::move(done));
+      serve(stall + world_.dice.skewed(5s), std::move(request), nullptr);
+    } else if (world_.mishap(faults_.refused_request)) {
       const int code = world_.dice.one_of({0, status::too_many_requests, status::internal_error});
       note(request, fill("is not served: $", code));
       answer(latency(), {code, "try again"}, std::move(done));
@@ -74,6 +78,15 @@ class Network::Connection final : public client::ApiServer {
     return 200us + (world_.mishap(faults_.slow_request) ? world_.dice.skewed(8s) : world_.dice.up_to(5ms));
   }
 
+  // How much longer all writes to the request's resource hang. One late write is soon overtaken by its retry, so only
+  // a stall keeps Berth in doubt for long enough to change its mind.
+  api::Duration stall_of(const Request& request) {
+    const api::Duration now = world_.clock.elapsed();
+    api::Duration& until = stalls_[Target::parse(request.path).key.resource];
+    if (until <= now && world_.mishap(faults_.late_write / 2)) until = now + world_.dice.up_to(longest_write - 5s);
+    return until - now;
+  }
+
   void note(const Request& request, std::string_view fate) {
     const std::string what = Target::parse(request.path).key.string();
     world_.journal.note("fault", fill("$: $ $ $", process_->name, to_string(request.method), what, fate));
@@ -105,6 +118,8 @@ class Network::Connection final : public client::ApiServer {
   World& world_;
   const Faults& faults_;
   std::shared_ptr<Process> process_;
+  // By resource, when its last stall ends.
+  std::map<std::string, api::Duration> stalls_;
 };
 
 Network::Network(World& world, const Faults& faults)

@@ -201,6 +201,7 @@ TEST_CASE("the fence lets out reads always, and writes only within the term") {
   CHECK(fence.has_writes_out() == (row.sent && row.method != Method::Get));
   for (auto& answer : wire.unanswered) answer({});
   CHECK_FALSE(fence.has_writes_out());
+  CHECK((fence.last_doubt() == loop.now()) == (row.sent && row.method != Method::Get));
 }
 
 }  // namespace

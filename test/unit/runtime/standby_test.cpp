@@ -39,8 +39,7 @@ TEST_CASE_METHOD(Standby, "a standby calls nothing, and on taking over looks aga
   for (const char* name : {"left", "done"}) reconciler.add({{}, name});
   loop.advance(1h);
   undone.pop_back();
-  reconciler.add({{}, "done"});
-  loop.run();
+  loop.advance(30s);
   CHECK(server.pending() == 0);
 
   looks.clear();
@@ -68,31 +67,38 @@ std::string kueue_lease(std::string_view ns, std::string_view holder, api::Durat
                      ns, renewed, holder, renewed);
 }
 
-TEST_CASE_METHOD(Standby, "Kueue counts as running until its Lease runs out") {
+TEST_CASE_METHOD(Standby, "Kueue counts as running until a while after its Lease has ended") {
   struct Row {
     const char* name;
     std::string listed;
-    std::string then;
+    std::string watched;
+    // What a read finds, if that is newer.
+    std::string unwatched;
     int seconds;
   };
   const Row row = GENERATE(values<Row>({
-      {"just renewed", kueue_lease("kueue", "k", 5s), "", 10},
-      {"long dead", kueue_lease("kueue", "k", 1h), "", 0},
-      {"given up", kueue_lease("kueue", "k", 2s), kueue_lease("kueue", "", 0s), 0},
-      {"its clock is ahead", kueue_lease("kueue", "k", -1h), "", 15},
-      {"its clock is behind", kueue_lease("kueue", "k", 1h), kueue_lease("kueue", "k", 1h - 2s), 15},
-      {"Berth's own, under Kueue's name", kueue_lease("own", "b", 0s), "", 0},
+      {"just renewed", kueue_lease("kueue", "k", 5s), "", "", 15},
+      {"long dead", kueue_lease("kueue", "k", 1h), "", "", 0},
+      {"given up", kueue_lease("kueue", "k", 2s), kueue_lease("kueue", "", 0s), "", 5},
+      {"its clock is ahead", kueue_lease("kueue", "k", -1h), "", "", 20},
+      {"its clock is behind", kueue_lease("kueue", "k", 1h), kueue_lease("kueue", "k", 1h - 2s), "", 20},
+      {"renewed behind a silent watch", kueue_lease("kueue", "k", 0s), "", kueue_lease("kueue", "k", -19s), 40},
+      {"Berth's own, under Kueue's name", kueue_lease("own", "b", 0s), "", "", 0},
   }));
   CAPTURE(row.name);
   bool running = false;
   std::optional<KueueGuard> guard;
-  guard.emplace(loop, informers, api::ObjectKey{"own", "c1f6bfd2.kueue.x-k8s.io"},
+  guard.emplace(loop, server, informers, api::ObjectKey{"own", "c1f6bfd2.kueue.x-k8s.io"},
                 [&] { running = guard->rival() != nullptr; });
   informers.start([] {});
   server.answer(200, fmt::format(R"({{"metadata": {{"resourceVersion": "1"}}, "items": [{}]}})", row.listed));
-  if (!row.then.empty()) server.emit(fmt::format(R"({{"type": "MODIFIED", "object": {}}})", row.then));
+  if (!row.watched.empty()) server.emit(fmt::format(R"({{"type": "MODIFIED", "object": {}}})", row.watched));
+  const std::string& stored = !row.unwatched.empty() ? row.unwatched : !row.watched.empty() ? row.watched : row.listed;
   int seconds = 0;
-  for (; running && seconds < 100; ++seconds) loop.advance(1s);
+  for (; running && seconds < 100; ++seconds) {
+    loop.advance(1s);
+    if (server.pending() > 0) server.answer(200, stored);
+  }
   CHECK(seconds == row.seconds);
 }
 
