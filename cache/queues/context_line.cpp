@@ -52,7 +52,8 @@ const WorkloadEntry* QueueState::first_in(const Name& queue) {
 void QueueState::park(const ObjectKey& workload, Blocker blocker) {
   WorkloadEntry& entry = workloads_.at(workload);
   // Other pods' anti-affinity is in its way, and need not be in that of the rest of its group.
-  if (blocker.node_changes.intersects(Change::Regrouped) && has_labels_beyond_shape(*entry.workload)) {
+  if ((blocker.node_changes | blocker.changes_with_victims).intersects(Change::Regrouped) &&
+      has_labels_beyond_shape(*entry.workload)) {
     Filing apart = entry.filing;
     apart.place.value().shape = own_shape(*entry.workload);
     file(entry, std::move(apart));

@@ -7,6 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
+#include <unordered_set>
 
 #include "api/core/node.h"
 #include "api/keys.h"
@@ -37,16 +38,39 @@ Name made_up_uid(const Name& kind, const api::ObjectKey& key) {
   return fmt::format("{:016x}", api::mix_hash(kind.hash(), std::hash<api::ObjectKey>{}(key)));
 }
 
-// `generated` counts the names that each prefix has given.
+// Serves `generateName`, with names that no object of the input has.
+class NameGenerator {
+ public:
+  explicit NameGenerator(const std::vector<Manifest>& manifests) {
+    const auto may_ask = [](const Manifest& manifest) { return manifest.json.contains(R"("generateName")"); };
+    if (std::ranges::none_of(manifests, may_ask)) return;
+    api::JsonParser parser;
+    for (const Manifest& manifest : manifests) {
+      const api::Json metadata = parser.parse(manifest.json)["metadata"];
+      if (metadata.is_object() && metadata["name"].is_text()) taken_.insert(metadata["name"].name());
+    }
+  }
+
+  Name next(const Name& prefix) {
+    while (true) {
+      Name name = fmt::format("{}{}", prefix.str(), ++counts_[prefix]);
+      if (taken_.insert(name).second) return name;
+    }
+  }
+
+ private:
+  std::unordered_set<Name> taken_;
+  std::map<Name, int> counts_;
+};
+
 Object identify_one(Manifest manifest, const Name& default_namespace, api::JsonParser& parser,
-                    std::map<Name, int>& generated) {
+                    NameGenerator& generated) {
   Object object{.manifest = std::move(manifest)};
   object.reading([&] {
     const api::Json written = parser.parse(object.manifest.json);
     api::ObjectMeta meta = api::decode_meta(written);
     const Name prefix = written["metadata"]["generateName"].name();
-    if (meta.key.name.empty() && !prefix.empty())
-      meta.key.name = fmt::format("{}{}", prefix.str(), ++generated[prefix]);
+    if (meta.key.name.empty() && !prefix.empty()) meta.key.name = generated.next(prefix);
     if (meta.key.ns.empty()) meta.key.ns = default_namespace;
     object.key = {has_namespace(object.manifest.kind.str()) ? meta.key.ns : Name(), meta.key.name};
     object.is_stored = !meta.uid.empty();
@@ -169,7 +193,7 @@ std::vector<Object> identify(std::vector<Manifest> manifests, const Name& defaul
   std::vector<Object> objects;
   objects.reserve(manifests.size());
   api::JsonParser parser;
-  std::map<Name, int> generated;
+  NameGenerator generated(manifests);
   std::map<std::tuple<api::ObjectKey, Name, Name>, std::size_t> positions;
   for (Manifest& manifest : manifests) {
     Object object = identify_one(std::move(manifest), default_namespace, parser, generated);

@@ -22,6 +22,9 @@ using api::Name;
 using api::ObjectKey;
 using Pods = std::vector<api::PodPtr>;
 
+constexpr std::string_view submit_at_key = "berth.dev/submit-at";
+constexpr std::string_view run_for_key = "berth.dev/run-for";
+
 std::optional<api::Duration> duration_in(Json object, std::string_view key) {
   constexpr api::Duration longest = std::chrono::years{10};
   const Json text = object["metadata"]["annotations"][key];
@@ -34,12 +37,23 @@ std::optional<api::Duration> duration_in(Json object, std::string_view key) {
 
 // Of several objects that make one submission, the latest and the longest count.
 void read_times(Json object, Submission& out) {
-  out.submit_at = std::max(out.submit_at, duration_in(object, "berth.dev/submit-at").value_or(api::Duration{}));
-  out.run_for = std::max(out.run_for, duration_in(object, "berth.dev/run-for"));
+  out.submit_at = std::max(out.submit_at, duration_in(object, submit_at_key).value_or(api::Duration{}));
+  out.run_for = std::max(out.run_for, duration_in(object, run_for_key));
 }
 
 void refuse_if(const Name& problem) {
   if (!problem.empty()) throw api::DecodeError(problem.string());
+}
+
+// A job that is partly done needs neither quota nor room for the pods that are.
+void reclaim_finished_pods(const api::Job& job, Submission& out) {
+  if (!out.workload || out.residents.empty()) return;
+  auto workload = std::make_shared<api::Workload>(*out.workload);
+  for (const api::JobPodSet& pods : job.pod_sets) {
+    if (pods.remaining.value_or(pods.count) < pods.count)
+      workload->status.reclaimable[pods.name] = pods.count - *pods.remaining;
+  }
+  out.workload = std::move(workload);
 }
 
 class Intake {
@@ -87,6 +101,13 @@ class Intake {
                           .key = object.key,
                           .queue = json["metadata"]["labels"][api::label::queue_name.str()].name()};
     read_times(json, submission);
+    for (const std::string_view key : {submit_at_key, run_for_key}) {
+      if (object.is_stored || json["metadata"]["annotations"][key] ||
+          !object.manifest.json.contains(fmt::format(R"("{}":)", key)))
+        continue;
+      add_note(notes_,
+               object.manifest.locate(fmt::format("{} counts only on the object itself, not on a template", key)));
+    }
     return submission;
   }
 
@@ -267,12 +288,44 @@ class Intake {
     const api::Job job = api::Job::decode(kind, json);
     Submission submission = begin(object, json);
     submission.residents = take_residents(object);
-    const bool has_workload = take_workload(name_of_workload(object.uid, scheduler::workload_name_of(job)), submission);
+    if (Given* above = workload_of_owner(object)) {
+      std::ranges::move(submission.residents, std::back_inserter(above->submission.residents));
+      return;
+    }
+    const Name workload = name_of_workload(object.uid, scheduler::workload_name_of(job));
+    if (!object.is_stored) supersede({object.key.ns, workload});
+    const bool has_workload = take_workload(workload, submission);
     if (job.ending || job.exempt || job.meta.deleted) return;
     if (!object.is_stored) refuse_if(job.problem);
-    if (!has_workload)
-      drafter_.is_queued(job) ? drafter_.draft_job(job, json, submission) : add_pods_of(job, submission);
+    if (!has_workload) draft_work(object, job, json, submission);
     add(object, std::move(submission));
+  }
+
+  // The input lacks the job above this one, such as a JobSet, but has that job's Workload.
+  Given* workload_of_owner(const Object& child) {
+    const auto name = child.controller ? workload_names_.find(child.controller->uid) : workload_names_.end();
+    const auto found = name == workload_names_.end() ? workloads_.end() : workloads_.find({child.key.ns, name->second});
+    return found == workloads_.end() ? nullptr : &found->second;
+  }
+
+  // A job that is written anew gets a new Workload, unless the one in the dump runs.
+  void supersede(const ObjectKey& workload) {
+    const auto found = workloads_.find(workload);
+    if (found == workloads_.end() || found->second.is_taken) return;
+    Given& given = found->second;
+    const api::WorkloadStatus& status = given.submission.workload->status;
+    given.is_taken = given.source->is_stored && given.source->controller &&
+                     (status.is_finished() || status.reservation() == nullptr);
+  }
+
+  void draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
+    if (!drafter_.is_queued(job)) return add_pods_of(job, out);
+    drafter_.draft_job(job, json, out);
+    if (to_.config.features.reclaimable_pods) reclaim_finished_pods(job, out);
+    if (object.is_stored && job.active && !job.suspended && out.residents.empty()) {
+      add_note(notes_,
+               object.manifest.locate("runs, but queues again here: the input has neither its pods nor its Workload"));
+    }
   }
 
   void add_pods_of(const api::Job& job, Submission& out) const {

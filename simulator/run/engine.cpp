@@ -15,6 +15,7 @@ using Verdict = scheduler::Admitter::Outcome;
 
 // Monotonic time counts nanoseconds in 64 bits.
 constexpr api::Duration longest_run = std::chrono::years{200};
+constexpr int half_lives_to_settle = 10;
 // A job that times out this often, while nothing else happens, would do so for ever.
 constexpr std::int32_t futile_attempts = 3;
 
@@ -22,6 +23,14 @@ constexpr std::int32_t futile_attempts = 3;
 config::Scheduler placement_of(config::Scheduler config) {
   if (!config.claim_queued_pods) config.queued_scoring = config.unqueued_scoring;
   return config;
+}
+
+// Past usage goes on changing when nothing else does, and can bring another to the head of a StrictFIFO line.
+bool may_be_reordered(const cache::QueueState& queues) {
+  return std::ranges::any_of(queues.catalog().cluster_queues, [&](const auto& entry) {
+    const auto& [key, queue] = entry;
+    return queue->spec.by_usage && queue->spec.strict_fifo && queues.cluster_tally(key.name).pending > 1;
+  });
 }
 
 // Storing that would decide nothing, and it can change for thousands with every job that ends.
@@ -88,7 +97,11 @@ std::optional<Time> Engine::next_moment() const {
   const Time alarm =
       std::min(admitter_.next_alarm(cluster_.queues).value_or(Time::max()), room_deadline_.value_or(Time::max()));
   const auto matters = [this](const Timer& timer) { return can_change_anything(timer); };
-  if (alarm == Time::max() && std::none_of(timers_.rbegin(), timers_.rend(), matters)) return std::nullopt;
+  if (alarm == Time::max() && std::none_of(timers_.rbegin(), timers_.rend(), matters)) {
+    const std::optional<api::UsageRules>& rules = cluster_.config.admission_fair_sharing;
+    const bool usage_has_settled = !rules || (elapsed() - last_event_) / half_lives_to_settle >= rules->half_life;
+    if (timers_.empty() || usage_has_settled || !may_be_reordered(cluster_.queues)) return std::nullopt;
+  }
   return timers_.empty() ? alarm : std::min(alarm, timers_.begin()->time);
 }
 

@@ -37,6 +37,30 @@ bool starts_regardless(const Submission& work, const cache::QueueCatalog& catalo
   return work.kind.str() == Workload::kind.name || std::ranges::any_of(admission.pod_sets, brings_nodes);
 }
 
+// Pods that name their node pass no scheduler, and its kubelet refuses those that it has no room for.
+std::string kubelet_refusal(const api::Pod& pod, std::int64_t count, const cache::Cluster& cluster) {
+  const cache::NodeInfo* node = cluster.find(pod.node_name);
+  if (node == nullptr || !node->node)
+    return fmt::format("It names the node {}, which does not exist", pod.node_name.str());
+  for (const auto& [resource, request] : pod.requests) {
+    if (request > 0 && api::Total{request} * count > node->stock(resource).free())
+      return fmt::format("It names the node {}, which is short of {}", pod.node_name.str(), resource.str());
+  }
+  return {};
+}
+
+// What the input shows on nodes at the start is taken as it is.
+std::string refusal_of_pinned(const Submission& work, const cache::Cluster& cluster) {
+  if (work.workload) return {};
+  if (!work.residents.empty())
+    return work.submit_at > api::Duration{} ? kubelet_refusal(*work.residents.front(), 1, cluster) : "";
+  for (const cache::PodSetShape& set : work.pods) {
+    if (set.pod->node_name.empty()) continue;
+    if (std::string refusal = kubelet_refusal(*set.pod, set.count, cluster); !refusal.empty()) return refusal;
+  }
+  return {};
+}
+
 scheduler::JobReport report_on(const Workload& workload, bool has_pods, bool is_running) {
   scheduler::JobReport report{
       .stopped = !has_pods, .pods_ready = is_running, .reclaimable = workload.status.reclaimable};
@@ -140,6 +164,11 @@ void Engine::create_pods(std::size_t index) {
   for (const cache::PodSetShape& set : wanted) count += set.count;
   if (count > most_pods) {
     work.obstacle = fmt::format("It has {} pods, and no more than {} are simulated", count, most_pods);
+    return;
+  }
+  if (std::string refusal = refusal_of_pinned(work, cluster_.nodes.cluster()); !refusal.empty()) {
+    work.obstacle = std::move(refusal);
+    work.residents.clear();
     return;
   }
   // What the input shows running does not wait for its other pods.

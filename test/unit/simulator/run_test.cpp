@@ -154,11 +154,61 @@ TEST_CASE("work of each sort runs when the daemon would run it") {
        site(1) + pod({.name = "p", .gpus = 1, .queued = false, .spec = "nodeName: n1, " + shuns_a}) +
            job({.name = "a", .at = 1, .gpus = 1}) + job({.name = "b", .at = 1, .gpus = 1}),
        "p 0-100; a 100-200; b 1-101"},
+      {"nor one that could preempt",
+       site(1, preempts) +
+           pod({.name = "p", .gpus = 0, .queued = false, .spec = "nodeName: n1, " + high + ", " + shuns_a}) +
+           job({.name = "z"}) + job({.name = "a", .at = 1, .spec = high}) + job({.name = "b", .at = 2, .spec = high}),
+       "p 0-100; z 0-2! 202-302; a 102-202; b 2-102"},
+      {"a generated name is a new one", site(2) + job({.name = "a-1"}) + job({.name = "'', generateName: a-"}),
+       "a-1 0-100; a-2 0-100"},
+      {"a pod that names a full node is refused",
+       site(1) + job({.name = "a"}) + pod({.name = "b", .at = 1, .queued = false, .spec = "nodeName: n1"}),
+       "a 0-100; b -"},
   };
   for (const Row& row : rows) {
     CAPTURE(row.name);
     CHECK(history(run(row.input)) == row.want);
   }
+}
+
+TEST_CASE("a dump's work is counted once, and as it now is") {
+  const auto owned_by = [](const string& version, const string& kind) {
+    return ", ownerReferences: [{apiVersion: " + version + ", kind: " + kind + ", name: z, uid: z, controller: true}]";
+  };
+  const auto stored_job = [](const string& metadata, const Work& work, const string& status) {
+    return object("batch/v1", "Job", work.metadata() + metadata,
+                  fmt::format("spec: {{parallelism: {0}, completions: {0}, template: {{{1}}}}}, status: {{{2}}}",
+                              work.pods, work.pod_spec(), status));
+  };
+  const auto workload = [&](const string& owner, int pods) {
+    return kueue(
+        "Workload", "name: w, uid: w, annotations: {berth.dev/run-for: 100s}" + owner,
+        fmt::format("spec: {{queueName: q, podSets: [{{count: {}, template: {{{}}}}}]}}", pods, Work{}.pod_spec()));
+  };
+  const string of_job = owned_by("batch/v1", "Job");
+  const string of_set = owned_by("jobset.x-k8s.io/v1alpha2", "JobSet");
+  const string running = object("v1", "Pod", "name: p, uid: p" + of_job, Work{.spec = "nodeName: n1"}.pod_spec());
+
+  CHECK(history(run(site(2) + workload(of_set, 1) + stored_job(", uid: c" + of_set, {.name = "child"}, ""))) ==
+        "w 0-100");
+  CHECK(history(run(site(2) + stored_job(", uid: z", {.name = "z", .pods = 2}, "active: 1, succeeded: 1") + running +
+                    job({.name = "new"}))) == "new 0-100; z 0-100");
+  CHECK(history(run(site(2) + stored_job(", uid: z", {.name = "z", .pods = 9}, "") + workload(of_job, 9) +
+                    job({.name = "z"}))) == "z 0-100");
+}
+
+TEST_CASE("a run goes on while past usage can still change who is first") {
+  config::Configuration config = with_every_kind(config::defaults().configuration);
+  config.admission_fair_sharing = {.half_life = std::chrono::minutes{10}, .sampling_interval = std::chrono::minutes{1}};
+  const string other = "kueue.x-k8s.io/queue-name: other";
+  const string input =
+      site(1, "queueingStrategy: StrictFIFO, admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}") +
+      kueue("LocalQueue", "name: other", "spec: {clusterQueue: q}") +
+      job({.name = "a", .run = 1000, .queued = false, .labels = other}) +
+      job({.name = "b", .at = 1000, .run = -1, .gpus = 4}) + job({.name = "c", .at = 1001}) +
+      job({.name = "d", .at = 1002, .gpus = 4, .queued = false, .labels = other});
+  Notes notes;
+  CHECK(simulate(read_text(input, "in"), config, notes).jobs.back().started > std::chrono::seconds{1002});
 }
 
 TEST_CASE("a job that never starts has a reason") {
@@ -169,6 +219,7 @@ TEST_CASE("a job that never starts has a reason") {
       {job({.name = "a", .queued = false, .labels = "kueue.x-k8s.io/queue-name: x"}), "LocalQueue x doesn't exist"},
       {job({.name = "a", .pods = 3, .queued = false}), "1 of its 3 pods found no node"},
       {job({.name = "a", .pods = 2'000'000'000, .queued = false}), "no more than 150000"},
+      {job({.name = "a", .queued = false, .spec = "nodeName: typo"}), "typo, which does not exist"},
       {member("a", 0), "has 1 of the 2 pods"},
       {job({.name = "a", .gpus = 9, .notes = "berth.dev/claim: false"}), "PodsReady timeout"},
   };
