@@ -50,16 +50,19 @@ void CertificateKeeper::follow_bundles() {
 Step CertificateKeeper::reconcile() {
   if (!secret_) return {.call = read_secret()};
   const ServingCertificate& stored = secret_->certificate;
-  // Unless the stored authority vouches for the pair in use, there is nothing to gain by keeping it.
-  if (can_serve(stored) && !can_serve({served_.pair, stored.authority})) serve(stored);
-  std::optional<Call> filling = bundles_.next_write(client::encode_base64(stored.authority));
   // Before any renewal, so that one which fails costs no readiness while the old certificate is good.
-  if (!filling && can_serve(stored)) await_trust(stored);
+  if (can_serve(stored)) {
+    // Unless the stored authority vouches for the pair in use, there is nothing to gain by keeping it.
+    if (!can_serve({served_.pair, stored.authority})) serve(stored);
+    if (std::optional<Call> call = bundles_.next_write(client::encode_base64(stored.authority))) {
+      wrote_bundle_ = true;
+      changeover_.reset();
+      return {.call = std::move(call)};
+    }
+    await_trust(stored);
+  }
   if (const auto reason = reason_to_replace(stored)) return {.call = write_secret(*secret_, *reason)};
-  if (!filling) return {.again_after = check_interval};
-  wrote_bundle_ = true;
-  changeover_.reset();
-  return {.call = std::move(filling)};
+  return {.again_after = check_interval};
 }
 
 bool CertificateKeeper::can_serve(const ServingCertificate& certificate) const {

@@ -75,6 +75,9 @@ def leader_that_cannot_renew_exits_before_its_lease_ends(c):
         exited, renewed = (datetime.datetime.fromisoformat(text.rstrip("Z")) for text in (
             daemon.log.read_text().splitlines()[-1].split()[0], lease["renewTime"]))
         assert daemon.stop() == 1 and (exited - renewed).total_seconds() < lease["leaseDurationSeconds"]
+        proxy.spoil(limit=0)
+        daemon.start()
+        c.eventually(lambda: lease_holder(c) != lease["holderIdentity"])
 
 
 @scenario(peers="skip")
