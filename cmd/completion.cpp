@@ -10,6 +10,7 @@
 
 #include "api/kinds/job_kind.h"
 #include "api/kueue/queues.h"
+#include "cmd/arguments.h"
 #include "cmd/cluster_flags.h"
 #include "inspect/kinds.h"
 
@@ -37,6 +38,7 @@ _berth() {
   local -a lines choices
   lines=("${(@f)$("${words[1]}" __complete "${(@)words[2,CURRENT]}" 2>/dev/null)}")
   choices=("${(@)${(@)lines[1,-2]}/$'\t'/:}")
+  compset -P '--[^=]#='
   case ${lines[-1]} in
     :0) _files ;;
     :6) _describe berth choices -S '' ;;
@@ -50,10 +52,12 @@ constexpr std::string_view fish = R"sh(function __berth_complete
     set -l words (commandline -opc)
     set -l last (commandline -ct)
     set -l lines ($words[1] __complete $words[2..] "$last" 2>/dev/null)
+    set -l flag (string match -r -- '^--[^=]*=' "$last")
     if test "$lines[-1]" = :0
-        __fish_complete_path "$last"
-    else
-        string match -v -- ':*' $lines
+        set lines (__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$last"))
+    end
+    for line in (string match -v -- ':*' $lines)
+        printf '%s%s\n' "$flag" $line
     end
 end
 complete -c berth -f -a '(__berth_complete)'
@@ -72,15 +76,16 @@ struct Offer {
 // The words before the one that is being completed, read as far as they are valid.
 struct Typed {
   Typed(CLI::App& app, std::span<const std::string> words) : command(&app) {
-    for (const std::string& word : words) {
+    for (const std::string& word : with_command_first(app, words)) {
       if (open != nullptr) {
-        // Bash makes a word of the sign in `--flag=value`.
-        if (word != "=") values[std::exchange(open, nullptr)->get_name()] = word;
+        values[open->get_name()] = word;
+        listing = open->get_allow_extra_args() ? open : nullptr;
+        open = nullptr;
       } else if (word.starts_with('-')) {
+        listing = nullptr;
         take_flag(word);
-      } else if (const auto named = app.get_subcommands([&](CLI::App* each) { return each->check_name(word); });
-                 command == &app && !named.empty()) {
-        command = named.front();
+      } else if (CLI::App* named = find_command(app, word); command == &app && named != nullptr) {
+        command = named;
       } else {
         arguments.push_back(word);
       }
@@ -88,10 +93,8 @@ struct Typed {
   }
 
   void take_flag(const std::string& word) {
-    const std::size_t sign = word.find('=');
-    const CLI::Option* option = command->get_option_no_throw(word.substr(0, sign));
-    if (option == nullptr || option->get_items_expected_max() == 0) return;
-    sign == std::string::npos ? void(open = option) : void(values[option->get_name()] = word.substr(sign + 1));
+    const CLI::Option* option = command->get_option_no_throw(word);
+    if (option != nullptr && option->get_items_expected_max() > 0) open = option;
   }
 
   std::string value(const std::string& flag) const { return values.contains(flag) ? values.at(flag) : ""; }
@@ -99,6 +102,8 @@ struct Typed {
   CLI::App* command;
   // The option that awaits its value.
   const CLI::Option* open = nullptr;
+  // The option that has a value, and takes more.
+  const CLI::Option* listing = nullptr;
   std::map<std::string, std::string> values;
   std::vector<std::string> arguments;
 };
@@ -153,6 +158,7 @@ Offer values_for(const CLI::Option& option, const Typed& typed) {
 
 Offer offer_for(const Typed& typed, const std::string& word) {
   if (typed.open != nullptr) return values_for(*typed.open, typed);
+  if (typed.listing != nullptr && !word.starts_with('-')) return values_for(*typed.listing, typed);
   Offer offer;
   for (const CLI::Option* option : typed.command->get_options()) {
     if (word.starts_with('-')) {
@@ -164,6 +170,20 @@ Offer offer_for(const Typed& typed, const std::string& word) {
   for (const CLI::App* command : typed.command->get_subcommands({}))
     offer.choices[command->get_name()] = command->get_description();
   return offer;
+}
+
+// `--flag=value` becomes two words. Bash has made it three, or two while the value is empty.
+std::vector<std::string> without_signs(std::span<const std::string> words) {
+  std::vector<std::string> split;
+  for (const std::string& word : words) {
+    if (const std::size_t sign = word.find('='); word.starts_with("--") && sign != std::string::npos) {
+      split.insert(split.end(), {word.substr(0, sign), word.substr(sign + 1)});
+    } else if (word != "=") {
+      split.push_back(word);
+    }
+  }
+  if (words.empty() || words.back() == "=") split.emplace_back();
+  return split;
 }
 
 }  // namespace
@@ -184,9 +204,9 @@ Command add_completion(CLI::App& app) {
 bool complete(CLI::App& app, std::span<const std::string> words) {
   const bool for_kubectl = !words.empty() && words[0].ends_with("kubectl_complete-berth");
   if (!for_kubectl && (words.size() < 2 || words[1] != "__complete")) return false;
-  words = words.subspan(for_kubectl ? 1 : 2);
-  const std::string word = words.empty() ? "" : words.back();
-  const Offer offer = offer_for(Typed(app, words.first(words.empty() ? 0 : words.size() - 1)), word);
+  const std::vector<std::string> split = without_signs(words.subspan(for_kubectl ? 1 : 2));
+  const std::string& word = split.back();
+  const Offer offer = offer_for(Typed(app, std::span(split).first(split.size() - 1)), word);
   for (const auto& [choice, description] : offer.choices) {
     if (choice.starts_with(word)) fmt::print("{}{}{}\n", choice, description.empty() ? "" : "\t", description);
   }

@@ -49,14 +49,14 @@ int run_explain(const Options& options) {
 Command add_explain(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   CLI::App* flags = app.add_subcommand("explain", "Say why a job, Workload or pod waits, and when it should start");
-  CLI::Option* object =
-      flags->add_option("object", options->words, "Such as job/train, or pod web-0")->type_name("KIND/NAME");
+  flags->add_option("object", options->words, "Such as job/train, or pod web-0")->type_name("KIND/NAME");
   flags->add_option("-f,--filename", options->files, "Jobs that are not submitted yet; - for standard input")
       ->type_name("FILE")
-      ->allow_extra_args(false)
-      ->excludes(object);
+      ->allow_extra_args(false);
   options->cluster.add_to(*flags);
   flags->callback([options] {
+    if (!options->files.empty() && !options->words.empty())
+      throw CLI::ValidationError("explain takes an object or files, not both, and each file needs its own -f");
     if (options->files.empty() && !inspect::parse_target(options->words))
       throw CLI::ValidationError("explain takes KIND/NAME, KIND NAME or -f FILE");
   });

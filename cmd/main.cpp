@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cmd/arguments.h"
 #include "cmd/check_config.h"
 #include "cmd/command.h"
 #include "cmd/completion.h"
@@ -28,6 +29,12 @@ int refuse_usage(const CLI::App& app, std::string_view problem) {
   return usage_error;
 }
 
+int refuse_command(CLI::App& app, std::string_view problem) {
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands({})) names += (names.empty() ? "" : ", ") + command->get_name();
+  return refuse_usage(app, fmt::format("{}. The commands are {}", problem, names));
+}
+
 int dispatch(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
   const bool is_plugin = argc > 0 && words.front().ends_with("kubectl-berth");
@@ -40,17 +47,21 @@ int dispatch(int argc, char** argv) {
   };
 
   if (complete(app, words)) return EXIT_SUCCESS;
+  const std::vector<std::string> arguments = with_command_first(app, std::span(words).subspan(argc > 0 ? 1 : 0));
   try {
-    app.parse(argc, argv);
+    // CLI11 takes them last first.
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& asked) {
     return app.exit(asked);
   } catch (const CLI::ParseError& error) {
+    if (!arguments.empty() && !arguments[0].starts_with('-') && find_command(app, arguments[0]) == nullptr)
+      return refuse_command(app, fmt::format("there is no command \"{}\"", arguments[0]));
     return refuse_usage(app, error.what());
   }
   for (const Command& command : commands) {
     if (command.flags->parsed()) return command.run();
   }
-  return refuse_usage(app, "A command, such as `run`, is required");
+  return refuse_command(app, "a command is required");
 }
 
 }  // namespace
