@@ -130,6 +130,7 @@ class WorkloadCase {
     if (out_.submitted) out_.since = waiting_since(workload_);
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted))
       out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
+    for (const api::PodSet& set : workload_.pod_sets) remark_on_topology(set);
     if (!survey_.can_judge(workload_)) return go_by_what_is_known();
     if (!entry_.filing.place) {
       conclude(State::Waiting, cause_of(entry_, queues_).message);
@@ -153,6 +154,15 @@ class WorkloadCase {
       try_nodes();
     }
     foresee(rehearsal);
+  }
+
+  // The tables go node by node, so they do not show this.
+  void remark_on_topology(const api::PodSet& set) {
+    const std::string pods = workload_.pod_sets.size() > 1 ? "pods of " + set.name.string() : "pods";
+    if (set.topology.mode == api::TopologyRequest::Mode::Required)
+      out_.remarks.push_back(fmt::format("All its {} must be in one {}.", pods, set.topology.level.str()));
+    for (const auto& [level, size] : set.topology.slices)
+      out_.remarks.push_back(fmt::format("Each slice of {} {} must be in one {}.", size, pods, level.str()));
   }
 
   // The figures are those that it was admitted on.
@@ -217,12 +227,22 @@ class WorkloadCase {
       return;
     }
     if (out_.victims.empty()) out_.no_victims = why_no_victims();
+    remark_on_hopeless_head();
     const auto [start, not_before] = rehearsal.run_ahead(key_);
     if (start == survey_.now) {
       out_.start = {.when = When::AfterEvictions};
     } else {
       out_.start = {start ? When::By : (not_before ? When::NotBefore : When::Unknown), start ? start : not_before};
     }
+  }
+
+  void remark_on_hopeless_head() {
+    const cache::WorkloadEntry* head = queues_.first_in(queue_name_);
+    if (!queue_->spec.strict_fifo || head == nullptr || head == &entry_) return;
+    const scheduler::Applicant first{*head, queues_, survey_.config, survey_.now};
+    if (scheduler::Forecaster(first, replica_.nodes).has_hope()) return;
+    out_.remarks.push_back(fmt::format("The first in line, {}, would not fit even if nothing else ran.",
+                                       label_of(*head->workload).spelled()));
   }
 
   std::string why_no_victims() const {

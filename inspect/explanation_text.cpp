@@ -190,7 +190,7 @@ class Writer {
         return {{"by " + moment(start.time.value()), Style::Good}, {", going by time limits", Style::Faint}};
       case When::NotBefore:
         return {{"later than " + moment(start.time.value())}, {", going by time limits", Style::Faint}};
-      case When::Unknown: return {{"no estimate"}, {": what it waits for has no time limit", Style::Faint}};
+      case When::Unknown: return {{"no estimate"}, {": what it waits for has no known end", Style::Faint}};
       case When::Never:
         return {{"not as things stand", Style::Bad}, {": it would not fit even if nothing else ran", Style::Faint}};
     }

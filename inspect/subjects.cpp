@@ -129,6 +129,10 @@ class Finder {
     const std::optional<api::Job> job =
         described != nullptr ? std::optional(api::Job::decode(*described, object)) : std::nullopt;
     if (job && job->ending) return Verdict{State::Finished, job->ending->message};
+    if (!labelled && !makes_workloads(kind))
+      return Verdict{
+          State::NotQueued,
+          fmt::format("Berth does not queue the kind {}. If it makes jobs or pods, explain one of those", kind.name)};
     if (!labelled && !config_.manage_jobs_without_queue_name)
       return Verdict{State::NotQueued,
                      fmt::format("It has no label {}, so it runs outside any quota", api::label::queue_name.str())};
@@ -143,6 +147,12 @@ class Finder {
     const std::string warning = controller::unqueued_kind_warning(kind, config_);
     if (warning.empty()) return Verdict{State::Waiting, "Its own controller has not made its Workload yet"};
     return Verdict{State::NotQueued, warning};
+  }
+
+  // Whether a queue label can get one of this kind a Workload, from Berth or from its own controller.
+  bool makes_workloads(const api::Kind& kind) const {
+    return std::ranges::count(known_resources(config_), kind, &Resource::kind) > 0 ||
+           controller::unqueued_kind_warning(kind, config_).empty();
   }
 
   Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
@@ -186,9 +196,21 @@ class Finder {
   const Reader& reader_;
 };
 
+void refuse_queues(const Target& target) {
+  const std::string version(api::kueue_version);
+  for (const Resource& queue : {Resource{version, "ClusterQueue", "clusterqueues", {"cq"}},
+                                Resource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
+                                Resource{version, "Cohort", "cohorts", {"co"}}}) {
+    if (queue.answers_to(target.kind))
+      throw std::runtime_error(
+          fmt::format("explain is for jobs, Workloads and pods. For a {}, see `berth queues`", queue.name));
+  }
+}
+
 }  // namespace
 
 std::vector<Subject> find_subjects(const Target& target, const Name& ns, const Survey& survey, const Reader& reader) {
+  refuse_queues(target);
   const std::optional<Resource> resource = find_resource(target.kind, survey.config, reader);
   if (!resource) throw std::runtime_error(fmt::format("the cluster has no namespaced kind \"{}\"", target.kind));
   const api::Kind kind = resource->kind();

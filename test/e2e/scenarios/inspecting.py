@@ -128,6 +128,20 @@ def what_explain_foretells_is_what_the_daemon_then_does(c):
 
 
 @scenario(peers="skip")
+def topology_that_keeps_a_job_waiting_is_named(c):
+    for name in ("n1", "n2"):
+        c.node(name, {"rack": name, "pool": "gpus"}, gpu=8)
+    c.api.create("Topology", "hall", spec={"levels": [{"nodeLabel": "rack"}]})
+    c.flavor("gpus", nodeLabels={"pool": "gpus"}, topologyName="hall")
+    c.queue("team", flavors=[quota("gpus", gpu=16)])
+    start(c, "first", "team", gpu=1)
+    line_up(c, "wide", "team", pods=2, gpu=8, pod_annotations={"kueue.x-k8s.io/podset-required-topology": "rack"})
+    with without_writes(c) as proxy:
+        answer = User(c, proxy, "operator", "berth-inspector").explain("job/wide")
+    assert answer["start"]["when"] == "Never" and answer["remarks"] == ["All its pods must be in one rack."], answer
+
+
+@scenario(peers="skip")
 def gated_pods_and_their_parents_are_explained(c):
     c.node("n1", cpu=4)
     c.queue("team", cpu=2)
@@ -147,7 +161,7 @@ def gated_pods_and_their_parents_are_explained(c):
                                      ("deployments.apps/free", "NotQueued", QUEUE_LABEL),
                                      ("pod/half", "Gated", "1 of its 2 pods"),
                                      ("pod/huge", "Unschedulable", "Insufficient cpu"),
-                                     (replica_set, "NotQueued", QUEUE_LABEL)]:
+                                     (replica_set, "NotQueued", "does not queue the kind ReplicaSet")]:
             answer = user.explain(target)
             assert answer["state"] == state and words in json.dumps(answer), (target, answer)
 
@@ -174,11 +188,16 @@ def kubectls_habits_hold_and_missing_rights_are_named(c):
                              (["-A"], ["theirs", "typo"])]:
             assert [each["name"] for each in user.json("queues", *flags)["waiting"]] == names, flags
         assert user.explain("job/theirs", "-A")["namespace"] == "lab"
+        for before in (["-n", "lab"], ["-nlab"], ["--context=lab", "--request-timeout", "9s"], ["-A"]):
+            assert user.json(*before, "explain", "job/theirs")["items"][0]["namespace"] == "lab", before
+        assert user.json("-n", "explain", "queues")["waiting"] == []
         assert "\x1b[" in user.on_a_terminal("queues")
         assert "\x1b" not in user.on_a_terminal("queues", NO_COLOR="1") + user.text("queues")
         for args, status, words in [(["explain", "job/theirs"], 1, "theirs"), (["explain", "gizmo/x"], 1, "gizmo"),
                                     (["explain", "theirs"], 2, "KIND/NAME"), (["queues", "-o", "xml"], 2, "xml"),
-                                    (["queues", "--context", "gone"], 1, "gone")]:
+                                    (["queues", "--context", "gone"], 1, "gone"), (["qeues"], 2, "queues, explain"),
+                                    (["explain", "lq/team"], 1, "berth queues"),
+                                    (["explain", "-f", "a", "b"], 2, "its own -f")]:
             done = user.run(*args)
             assert (done.returncode, done.stdout) == (status, "") and words in done.stderr, done
 
@@ -194,10 +213,15 @@ def kubectls_habits_hold_and_missing_rights_are_named(c):
         assert "Usage: kubectl berth explain" in user.text("berth", "explain", "--help", program="kubectl")
         assert "job/typo" in user.run("__complete", "berth", "explain", "job/t", program="kubectl").stdout
         for words, offered in [("qu", "queues"), ("queues -o j", "json"), ("queues --all", "--all-namespaces"),
-                               ("explain -n lab jobs t", "theirs"), ("explain pyt", "pytorchjob/")]:
+                               ("explain -n lab jobs t", "theirs"), ("explain pyt", "pytorchjob/"),
+                               ("queues --output = j", "json"), ("--namespace = lab explain jobs t", "theirs")]:
             script = (f"source <(berth completion bash); COMP_WORDS=(berth {words}); COMP_CWORD={len(words.split())}; "
                       '_berth; echo "${COMPREPLY[@]}"')
             assert user.text("-c", script, program="bash").split() == [offered], words
+        # As zsh, fish and kubectl pass the words on. `:0` asks the shell for files.
+        for words, answer in [("queues --output=j", "json\n:4\n"), ("simulate -f a b", ":0\n"),
+                              ("simulate -f a -o json b", ":4\n")]:
+            assert user.text("__complete", *words.split()) == answer, words
 
     with socket.create_server(("127.0.0.1", 0)) as mute:
         for port in (free_port(), mute.getsockname()[1]):

@@ -109,6 +109,12 @@ TEST_CASE("a start is estimated from the time limits of what runs and what is ah
   CHECK(start.time.value_or(Cluster::now) - Cluster::now == row.after);
 }
 
+TEST_CASE("a job behind a head that can never start is told so") {
+  const int gpus = GENERATE(8, 9);
+  Cluster cluster = with(8, strict, {runs("a", "n1", 4), {.name = "head", .gpus = gpus}, {.name = "it"}});
+  CHECK(text_of(cluster.explain("job/it")).contains("first in line, job/head, would not fit") == (gpus > 8));
+}
+
 TEST_CASE("victims are those that the daemon would choose, or has") {
   const Work urgent{.name = "it", .gpus = 8, .priority = 9};
   SECTION("the one that frees a node, and not the lowest") {
