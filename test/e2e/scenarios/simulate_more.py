@@ -1,4 +1,5 @@
-"""`berth simulate` against the daemon, on the shipped examples, and its page in a browser."""
+"""`berth simulate` against the daemon, on the examples, in-house kinds and topologies, and its page in a browser."""
+import copy
 import html
 import json
 import re
@@ -9,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from rig.api import KUEUE
-from rig.cluster import QUEUE_LABEL, pod_spec, quota, resource_group
+from rig.cluster import QUEUE_LABEL, pod_spec, quota, resource_group, resources
 from rig.scenario import scenario
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -23,18 +24,47 @@ def simulate(c, *args, stdin=""):
     return json.loads(done.stdout)
 
 
-def job(name, queue, pods, gpu, priority=None, submit=0, run=1):
+def outcome(c, objects, *args):
+    return {found["name"]: found for found in simulate(c, "-f", "-", *args, stdin=yaml.safe_dump_all(objects))["jobs"]}
+
+
+def runs_of(jobs):
+    return {name: [(run["start"], run["end"], run["eviction"]) for run in found["runs"]]
+            for name, found in jobs.items()}
+
+
+def manifest(kind, name, **fields):
+    return {"apiVersion": KUEUE, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def node(name, labels=None, **room):
+    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels or {}},
+            "status": {"allocatable": resources(room)}}
+
+
+def queue(name, flavor=None, **amounts):
+    """With its flavor, and a priority class `high` that may preempt."""
+    spec = {"namespaceSelector": {}, "resourceGroups": [resource_group(quota(**amounts))],
+            "preemption": {"withinClusterQueue": "LowerPriority"}}
+    return [manifest("ResourceFlavor", "default", spec=flavor or {}), manifest("ClusterQueue", name, spec=spec),
+            manifest("LocalQueue", name, spec={"clusterQueue": name}),
+            manifest("WorkloadPriorityClass", "high", value=10)]
+
+
+def job(name, queue, pods, gpu, priority=None, submit=0, run=1, topology=None):
     labels = {QUEUE_LABEL: queue, **({"kueue.x-k8s.io/priority-class": priority} if priority else {})}
     times = {"berth.dev/submit-at": f"{submit}s", "berth.dev/run-for": f"{run}s"}
+    asked = {f"kueue.x-k8s.io/podset-{key}": value for key, value in (topology or {}).items()}
+    template = {"metadata": {"annotations": asked}, "spec": pod_spec(gpu=gpu)}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "labels": labels, "annotations": times},
-            "spec": {"parallelism": pods, "completions": pods, "template": {"spec": pod_spec(gpu=gpu)}}}
+            "spec": {"parallelism": pods, "completions": pods, "template": template}}
 
 
 @scenario(peers="skip")
 def daemon_admits_in_the_simulated_order_and_on_the_same_nodes(c):
     """The daemon gets the simulation's submissions and ends in the same order, with time to settle after each."""
-    for node in ("n1", "n2", "n3"):
-        c.node(node, gpu=8)
+    for name in ("n1", "n2", "n3"):
+        c.node(name, gpu=8)
     c.queue("a", {"cohortName": "lab", "preemption": {"withinClusterQueue": "LowerPriority"}}, gpu=16)
     c.queue("b", {"cohortName": "lab", "queueingStrategy": "StrictFIFO"}, gpu=8)
     c.api.create("WorkloadPriorityClass", "high", value=10)
@@ -78,15 +108,69 @@ def examples_run_and_backfill_shortens_the_day(c):
     assert filled["totals"]["wait"]["mean"] < strict["totals"]["wait"]["mean"] and filled["end"] < strict["end"]
 
     room = {"cpu": 1000, "memory": "1000Gi"}
-    site = [{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}, "status": {"allocatable": room}},
-            {"apiVersion": KUEUE, "kind": "ClusterQueue", "metadata": {"name": "research"},
-             "spec": {"namespaceSelector": {}, "resourceGroups": [resource_group(quota("any-node", **room))]}}]
+    site = [node("n", **room), manifest("ClusterQueue", "research", spec={
+        "namespaceSelector": {}, "resourceGroups": [resource_group(quota("any-node", **room))]})]
     kinds = simulate(c, "-f", *sorted(EXAMPLES.glob("*.yaml")), "-", stdin=yaml.safe_dump_all(site))["jobs"]
     assert {found["kind"] for found in kinds} >= {
         "Job", "JobSet", "JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob", "RayCluster", "RayJob",
         "RayService", "Pod", "PodGroup", "Deployment", "StatefulSet", "LeaderWorkerSet"}
     for found in kinds:
         assert found["started"] == 0 and found["clusterQueue"] == "research" and set(found["nodes"]) == {"n"}, found
+
+
+@scenario(peers="skip")
+def in_house_kind_queues_starts_whole_and_is_preempted(c):
+    """The shipped example has a coordinator and 2 × 2 pods, of one CPU each."""
+    example = yaml.safe_load((EXAMPLES / "in-house/simulation.yaml").read_text())
+
+    def simulation(name, submit, cells=2, labels=None):
+        made = copy.deepcopy(example)
+        made["metadata"].update(name=name, annotations={"berth.dev/submit-at": f"{submit}s", "berth.dev/run-for": "1m"})
+        made["metadata"]["labels"].update(labels or {})
+        made["spec"]["regions"][0]["cells"] = cells
+        return made
+
+    given = [node("n1", cpu=3), node("n2", cpu=3), *queue("experiments", cpu=100),
+             simulation("first", 0), simulation("second", 10), simulation("vast", 10, cells=3),
+             simulation("urgent", 20, labels={"kueue.x-k8s.io/priority-class": "high"})]
+    jobs = outcome(c, given, "--config", EXAMPLES / "in-house/config.yaml")
+    assert runs_of(jobs) == {"first": [(0, 20, "Preempted"), (80, 140, None)], "urgent": [(20, 80, None)],
+                             "second": [(140, 200, None)], "vast": []}, jobs
+    assert jobs["first"]["kind"] == "Simulation" and "no room on the nodes" in jobs["vast"]["reason"], jobs
+    assert sorted(map(jobs["first"]["nodes"].count, ("n1", "n2"))) == [2, 3], jobs["first"]
+    assert outcome(c, given) == {}
+
+
+@scenario(peers="skip")
+def topology_decides_where_and_when_a_job_runs(c):
+    """A node's name is its rack and a number. Each has 8 GPUs, and there is quota to spare."""
+    levels = [{"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]
+    site = [manifest("Topology", "hall", spec={"levels": levels}),
+            *(node(name, {"pool": "gpus", "rack": name[0]}, gpu=8) for name in ("a1", "a2", "a3", "b1", "b2")),
+            *queue("team", {"nodeLabels": {"pool": "gpus"}, "topologyName": "hall"}, gpu=999)]
+    required, preferred = {"required-topology": "rack"}, {"preferred-topology": "rack"}
+    pairs = {**preferred, "slice-required-topology": "rack", "slice-size": "2"}
+
+    def gang(name, pods, topology, submit=0, priority=None):
+        return job(name, "team", pods, 8, priority, submit, run=100, topology=topology)
+
+    for case, gangs, expected in [
+        ("the tightest rack", [gang("x", 2, required)], {"x": (0, "bb")}),
+        ("no rack is large enough", [gang("x", 4, required)], {"x": (None, "")}),
+        ("a preference gives way", [gang("x", 4, preferred)], {"x": (0, "aaab")}),
+        ("slices stay whole", [gang("x", 4, pairs)], {"x": (0, "aabb")}),
+        ("free nodes in two racks are not enough",
+         [gang("x", 1, required), gang("y", 2, required, 10), gang("z", 2, required, 20)],
+         {"x": (0, "b"), "y": (10, "aa"), "z": (100, "bb")}),
+        ("only the victim in the right rack goes",
+         [gang("x", 3, required), gang("y", 2, required, 10), gang("z", 3, required, 20, "high")],
+         {"x": (120, "aaa"), "y": (10, "bb"), "z": (20, "aaa")}),
+    ]:
+        jobs = outcome(c, site + gangs)
+        racks = {name: (found["started"], "".join(sorted(each[0] for each in found["nodes"])))
+                 for name, found in jobs.items()}
+        assert racks == expected, (case, jobs)
+        assert all(found["finished"] or "in one rack" in found["reason"] for found in jobs.values()), (case, jobs)
 
 
 # Added to the page, to use it as a reader would and leave what it saw.
