@@ -1,5 +1,6 @@
 # The API server checks this schema on each of Berth's writes, so it is kept light: the pod template is opaque, each
 # rule starts with its cheapest test, and the syntax of what others write to the status is left to the webhook.
+# What one writer sets whole is atomic, which keeps managedFields short: every write and watch copies those many times.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -207,6 +208,7 @@ spec:
                 items:
                   type: object
                   required: [type, status, reason, message, lastTransitionTime]
+                  x-kubernetes-map-type: atomic
                   properties:
                     type: {type: string, minLength: 1, maxLength: 316, description: What the condition is about.}
                     status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
@@ -221,6 +223,7 @@ spec:
               admission:
                 description: The quota that the Workload holds. It may be set or cleared, but not edited.
                 type: object
+                x-kubernetes-map-type: atomic
                 properties:
                   clusterQueue: &clusterQueue
                     description: The queue that is charged.
@@ -406,6 +409,7 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 items:
                   type: object
+                  x-kubernetes-map-type: atomic
                   required: [name]
                   properties:
                     name: {type: string, maxLength: 63, description: The pod set.}
@@ -558,6 +562,7 @@ spec:
               admission:
                 description: The quota that the Workload holds. It may be set or cleared, but not edited.
                 type: object
+                x-kubernetes-map-type: atomic
                 required: [clusterQueue, podSetAssignments]
                 properties:
                   clusterQueue: *clusterQueue
