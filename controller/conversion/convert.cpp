@@ -229,4 +229,15 @@ json to_v1beta2(json object) { return convert(std::move(object), kueue_v1beta1, 
 
 json to_v1beta1(json object) { return convert(std::move(object), kueue_v1beta2, kueue_v1beta1, &Conversion::down); }
 
+bool is_spelt_alike(api::Json object) {
+  if (object["kind"].text() != "Workload") return false;
+  const api::Json spec = object["spec"];
+  const api::Json status = object["status"];
+  if (spec["priorityClassRef"] || spec["priorityClassName"] || spec["priorityClassSource"]) return false;
+  for (const api::Json pod_set : status["admission"]["podSetAssignments"].items()) {
+    if (pod_set["topologyAssignment"]) return false;
+  }
+  return !status[past_time] && !status[misspelt_past_time];
+}
+
 }  // namespace berth::controller

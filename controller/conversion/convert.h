@@ -6,6 +6,8 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
+#include "api/json.h"
+
 namespace berth::controller {
 
 inline constexpr std::string_view kueue_v1beta1 = "kueue.x-k8s.io/v1beta1";
@@ -15,5 +17,8 @@ inline constexpr std::string_view kueue_v1beta2 = "kueue.x-k8s.io/v1beta2";
 // A field that must be converted and has the wrong type throws api::DecodeError.
 nlohmann::json to_v1beta2(nlohmann::json object);
 nlohmann::json to_v1beta1(nlohmann::json object);
+
+// True for most Workloads, which then need only another apiVersion. The API server converts one after each write.
+bool is_spelt_alike(api::Json object);
 
 }  // namespace berth::controller

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <initializer_list>
 #include <nlohmann/json.hpp>
 
 #include "controller/conversion/convert.h"
@@ -15,26 +17,52 @@ using nlohmann::json;
 
 bool is_served(std::string_view version) { return version == kueue_v1beta1 || version == kueue_v1beta2; }
 
-json converted(api::Json object, std::string_view wanted) {
-  if (!is_served(object["apiVersion"].text())) object["apiVersion"].reject("is none that Berth converts from");
-  json whole = json::parse(object.dump());
-  return wanted == kueue_v1beta2 ? to_v1beta2(std::move(whole)) : to_v1beta1(std::move(whole));
+void append_item(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ",").append(item); }
+
+// The object's members as text, without braces and without `left_out`.
+std::string members_of(api::Json object, std::initializer_list<std::string_view> left_out) {
+  std::string members;
+  for (const api::Json member : object.members()) {
+    if (!member || std::ranges::count(left_out, member.key()) > 0) continue;
+    append_item(members, fmt::format("{}:{}", to_body(member.key()), member.dump()));
+  }
+  return members;
 }
 
-json failure(std::string message) { return {{"result", {{"status", "Failure"}, {"message", std::move(message)}}}}; }
+// The API server ignores the managedFields of a converted object, which are a third of its text.
+std::string restated(api::Json object, std::string_view version) {
+  std::string members = members_of(object, {"apiVersion", "metadata"});
+  append_item(members, fmt::format(R"("apiVersion":"{}")", version));
+  if (const api::Json metadata = object["metadata"])
+    append_item(members, fmt::format(R"("metadata":{{{}}})", members_of(metadata, {"managedFields"})));
+  return fmt::format("{{{}}}", members);
+}
 
-json respond(api::Json request) {
+std::string converted(api::Json object, std::string_view wanted) {
+  const std::string_view version = object["apiVersion"].text();
+  if (!is_served(version)) object["apiVersion"].reject("is none that Berth converts from");
+  if (is_spelt_alike(object)) return restated(object, wanted);
+  json whole = json::parse(restated(object, version));
+  return to_body(wanted == kueue_v1beta2 ? to_v1beta2(std::move(whole)) : to_v1beta1(std::move(whole)));
+}
+
+std::string failure(std::string_view message) {
+  return fmt::format(R"("result":{{"status":"Failure","message":{}}})", to_body(message));
+}
+
+// The members of the response, but for its UID.
+std::string respond(api::Json request) {
   const std::string_view wanted = request["desiredAPIVersion"].text();
   if (!is_served(wanted)) return failure("desiredAPIVersion: is none that Berth converts to");
-  json objects = json::array();
+  std::string objects;
   for (const api::Json object : request["objects"].items()) {
     try {
-      objects.push_back(converted(object, wanted));
+      append_item(objects, converted(object, wanted));
     } catch (const api::DecodeError& error) {
       return failure(fmt::format("{} {}: {}", object["kind"].text(), object["metadata"]["name"].text(), error.what()));
     }
   }
-  return {{"result", {{"status", "Success"}}}, {"convertedObjects", std::move(objects)}};
+  return fmt::format(R"("result":{{"status":"Success"}},"convertedObjects":[{}])", objects);
 }
 
 }  // namespace
@@ -45,10 +73,9 @@ std::string answer_conversion(std::string_view body) {
   if (review["kind"].text() != "ConversionReview") review["kind"].reject("must be ConversionReview");
   const api::Json request = review["request"];
   if (request["uid"].text().empty()) request["uid"].reject("is missing");
-  json answer{{"apiVersion", "apiextensions.k8s.io/v1"}, {"kind", "ConversionReview"}};
-  answer["response"] = respond(request);
-  answer["response"]["uid"] = request["uid"].text();
-  return to_body(answer);
+  return fmt::format(
+      R"({{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{{"uid":{},{}}}}})",
+      request["uid"].dump(), respond(request));
 }
 
 }  // namespace berth::controller

@@ -158,6 +158,23 @@ json answer(std::string_view wanted, const json& objects) {
   return json::parse(answer_conversion(json{{"kind", "ConversionReview"}, {"request", request}}.dump()))["response"];
 }
 
+TEST_CASE("a review gives what the conversion does, without managedFields, whether or not it must respell") {
+  int alike = 0;
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    CAPTURE(seed);
+    json older = Generator(seed).workload();
+    older["metadata"]["labels"]["a\"b"] = "c";
+    json newer = to_v1beta2(older);
+    const std::string want_older = older.dump();
+    const std::string want_newer = newer.dump();
+    older["metadata"]["managedFields"] = newer["metadata"]["managedFields"] = parse("[{'manager':'m'}]");
+    REQUIRE(answer(kueue_v1beta2, json::array({older}))["convertedObjects"][0].dump() == want_newer);
+    REQUIRE(answer(kueue_v1beta1, json::array({newer}))["convertedObjects"][0].dump() == want_older);
+    alike += is_spelt_alike(api::JsonParser().parse(want_newer)) ? 1 : 0;
+  }
+  CHECK((alike > 0 && alike < 500));
+}
+
 TEST_CASE("a spoilt Workload is converted or refused by name") {
   int refused = 0;
   for (unsigned seed = 0; seed < 500; ++seed) {
