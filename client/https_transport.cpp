@@ -38,6 +38,8 @@ constexpr api::Duration read_limit = 65s;
 constexpr api::Duration write_limit = 35s;
 // Below the 90 s of the API server and the 60 s of common load balancers.
 constexpr api::Duration idle_limit = 25s;
+// A watch on a dead connection looks like a quiet one, so it takes over only a connection that has just worked.
+constexpr api::Duration watch_idle_limit = 1s;
 
 constexpr std::size_t max_header_bytes = 64U << 10U;
 constexpr std::size_t max_reply_bytes = 64U << 20U;
@@ -127,7 +129,12 @@ class Connection {
   }
 
   // An idle connection closes itself in time.
-  void rest() { expire_after(idle_limit); }
+  void rest() {
+    rested_ = loop_.now();
+    expire_after(idle_limit);
+  }
+
+  bool has_just_worked() const { return loop_.now() - rested_ < watch_idle_limit; }
 
   // Anything to read on an idle connection is the server's goodbye.
   bool is_reusable() {
@@ -176,13 +183,16 @@ class Connection {
   boost::beast::flat_buffer buffer_{2 * max_header_bytes};
   std::unique_ptr<Operation> deadline_;
   std::optional<api::Duration> expired_;
+  api::Instant rested_;
   bool closed_ = false;
 };
 
 struct Stream {
+  // Null once it has gone back to the pool.
   std::unique_ptr<Connection> connection;
   ApiServer::OnLine on_line;
   Transport::OnReply ended;
+  bool reused = false;
   bool cancelled = false;
 
   // Hands over the whole lines in `text` and removes them. The first `searched` bytes hold no line end.
@@ -203,7 +213,7 @@ class StreamHandle final : public Operation {
   explicit StreamHandle(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
   ~StreamHandle() override {
     stream_->cancelled = true;
-    stream_->connection->close();
+    if (stream_->connection) stream_->connection->close();
   }
 
  private:
@@ -234,8 +244,11 @@ class HttpsTransport final : public Transport {
       return loop_.after({},
                          [reply = failure(*problem), ended = std::move(ended)]() mutable { ended(std::move(reply)); });
     }
-    const auto stream = std::make_shared<Stream>(std::make_unique<Connection>(loop_, tls_), std::move(on_line),
-                                                 hiding_token(credential, std::move(ended)));
+    std::unique_ptr<Connection> connection = take_fresh();
+    const bool reused = connection != nullptr;
+    if (!reused) connection = std::make_unique<Connection>(loop_, tls_);
+    const auto stream = std::make_shared<Stream>(std::move(connection), std::move(on_line),
+                                                 hiding_token(credential, std::move(ended)), reused);
     spawn(run_stream(stream, serialize({.path = path}, *credential), deadline));
     return std::make_unique<StreamHandle>(stream);
   }
@@ -293,6 +306,18 @@ class HttpsTransport final : public Transport {
     return nullptr;
   }
 
+  std::unique_ptr<Connection> take_fresh() {
+    if (idle_.empty() || !idle_.back()->has_just_worked() || !idle_.back()->is_reusable()) return nullptr;
+    return take_idle();
+  }
+
+  // Takes `connection` if it can serve another request.
+  void offer_to_pool(std::unique_ptr<Connection>& connection, const Parser& finished) {
+    if (!finished.keep_alive() || !connection->uses(tls_)) return;
+    connection->rest();
+    idle_.push_back(std::move(connection));
+  }
+
   awaitable<void> run_exchange(std::string request, bool reads, OnReply on_reply) {
     std::unique_ptr<Connection> connection = take_idle();
     const bool reused = connection != nullptr;
@@ -304,10 +329,7 @@ class HttpsTransport final : public Transport {
       co_await connection->ask(request, parser, reads ? read_limit : write_limit);
       while (!parser.is_done()) co_await connection->read_some(parser);
       reply = reply_of(parser);
-      if (parser.keep_alive() && connection->uses(tls_)) {
-        connection->rest();
-        idle_.push_back(std::move(connection));
-      }
+      offer_to_pool(connection, parser);
     } catch (const system_error& error) {
       if (reads && error.code() == http::error::body_limit) {
         reply.response = {status::too_large, "the reply is larger than 64 MiB"};
@@ -325,7 +347,7 @@ class HttpsTransport final : public Transport {
 
   awaitable<Reply> follow(Stream& stream, const std::string& request, api::Duration deadline) {
     Parser parser;
-    co_await stream.connection->open(cluster_);
+    if (!stream.reused) co_await stream.connection->open(cluster_);
     co_await stream.connection->ask(request, parser, deadline);
     if (parser.get().result_int() != status::ok) {
       while (!parser.is_done()) co_await stream.connection->read_some(parser);
@@ -339,6 +361,7 @@ class HttpsTransport final : public Transport {
       stream.deliver(text, searched);
       if (text.size() > max_line_bytes) co_return Reply{{status::too_large, "a watch event is larger than 16 MiB"}, {}};
     }
+    if (!stream.cancelled) offer_to_pool(stream.connection, parser);
     co_return Reply{.response = {status::ok, {}}};
   }
 
@@ -350,7 +373,7 @@ class HttpsTransport final : public Transport {
     } catch (const system_error& error) {
       reply = failure(stream->connection->explain(error));
     }
-    stream->connection->close();
+    if (stream->connection) stream->connection->close();
     if (!stream->cancelled) stream->ended(std::move(reply));
   }
 

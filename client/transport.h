@@ -33,7 +33,7 @@ class Transport {
                                                           OnReply ended) = 0;
 };
 
-// HTTP/1.1 over TLS. Exchanges share a pool of kept-alive connections, and each stream has its own.
+// HTTP/1.1 over TLS. Exchanges share a pool of kept-alive connections. A stream has one to itself while it lasts.
 // `headers` go with every request.
 std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, Cluster cluster, const NamedValues& headers);
 

@@ -225,6 +225,23 @@ TEST_CASE("a stream gives whole lines, and ends with 200 only when it ends clean
   CHECK(lines == std::vector<std::string>{"one", "two", "three"});
 }
 
+TEST_CASE("a stream takes over a connection that has just worked, and gives it back after a clean end") {
+  const Server server({[](Peer peer) {
+    for (const std::string& reply : {reply_with("list"), std::string(stream_header) + chunk("line\n") + chunk("")}) {
+      peer.read();
+      peer.write(reply);
+    }
+    echo(peer);
+  }});
+  Client client(server.cluster());
+  CHECK(client.ask().body == "list");
+  std::string lines;
+  CHECK(client.follow(1min, [&](std::string_view line) { lines += line; }).status == 200);
+  CHECK(lines == "line");
+  client.stream.reset();
+  CHECK(client.ask().status == 200);
+}
+
 TEST_CASE("a line arrives without waiting for the next, and its callback may cancel the stream") {
   Server server({sending(std::string(stream_header) + chunk("one\ntwo\n"))});
   Client client(server.cluster());
