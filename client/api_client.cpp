@@ -92,7 +92,8 @@ ApiClient::ApiClient(EventLoop& loop, Transport& transport, Credentials& credent
       refilled_(loop.now()) {}
 
 void ApiClient::send(Request request, OnResponse done) {
-  const auto ticket = pending_.insert(pending_.end(), {.request = std::move(request), .done = std::move(done)});
+  const auto ticket =
+      pending_.insert(pending_.end(), {.request = std::move(request), .done = std::move(done), .queued = loop_.now()});
   queue_of(ticket).push_back(ticket);
   let_out();
 }
@@ -131,9 +132,21 @@ std::deque<ApiClient::Ticket>& ApiClient::queue_of(Ticket ticket) {
   return queues_.at(std::to_underlying(ticket->request.urgency));
 }
 
+bool ApiClient::gives_way(const Pending& pending) {
+  if (pending.request.urgency != Urgency::Event || writes_in_flight_ == 0) return false;
+  const auto patience = std::chrono::ceil<api::Duration>(pending.queued + patience_of_events - loop_.now());
+  if (patience <= api::Duration{}) return false;
+  if (giving_way_) return true;
+  giving_way_ = loop_.after(patience, [this] {
+    giving_way_.reset();
+    let_out();
+  });
+  return true;
+}
+
 void ApiClient::let_out() {
   for (std::deque<Ticket>& queue : queues_) {
-    while (!queue.empty() && in_flight_ < max_in_flight && !awaiting_token_) {
+    while (!queue.empty() && in_flight_ < max_in_flight && !awaiting_token_ && !gives_way(*queue.front())) {
       if (const auto wait = take_token()) {
         awaiting_token_ = loop_.after(*wait, [this] {
           awaiting_token_.reset();
@@ -149,7 +162,7 @@ void ApiClient::let_out() {
 }
 
 void ApiClient::attempt(Ticket ticket) {
-  ++in_flight_;
+  count_in_flight(ticket->request, 1);
   credentials_.get([this, ticket](const Credentials::Result& credential) {
     if (!credential) {
       loop_.post([this, ticket, why = credential.error()] { settle(ticket, {.response = {0, why}}); });
@@ -165,17 +178,22 @@ void ApiClient::settle(Ticket ticket, Reply reply) {
   if (const auto delay = retry_delay(ticket->request.method, reply, ticket->attempts)) {
     // It keeps its place while it waits, so that a throttling server is not sent the rest of the queue instead.
     ticket->attempts.pause = loop_.after(*delay, [this, ticket] {
-      --in_flight_;
+      count_in_flight(ticket->request, -1);
       queue_of(ticket).push_front(ticket);
       let_out();
     });
     return;
   }
   OnResponse done = std::move(ticket->done);
+  count_in_flight(ticket->request, -1);
   pending_.erase(ticket);
-  --in_flight_;
   done(std::move(reply.response));
   let_out();
+}
+
+void ApiClient::count_in_flight(const Request& request, int change) {
+  in_flight_ += change;
+  if (request.method != Method::Get && request.urgency != Urgency::Event) writes_in_flight_ += change;
 }
 
 }  // namespace berth::client

@@ -20,7 +20,7 @@ struct RateLimit {
 };
 
 // Queues requests by urgency, and lets them out within the rate limit, `max_in_flight` at a time. Watches skip the
-// queue.
+// queue. An event also waits until no other write is in flight, but for at most `patience_of_events`.
 //
 // A request is sent again only where that cannot repeat a write:
 // - after a 401, once, with a renewed credential;
@@ -29,6 +29,7 @@ struct RateLimit {
 class ApiClient final : public ApiServer {
  public:
   static constexpr int max_in_flight = 32;
+  static constexpr std::chrono::seconds patience_of_events{1};
 
   ApiClient(EventLoop& loop, Transport& transport, Credentials& credentials, RateLimit limit);
 
@@ -49,6 +50,7 @@ class ApiClient final : public ApiServer {
   struct Pending {
     Request request;
     OnResponse done;
+    api::Instant queued;
     Attempts attempts;
   };
   using Ticket = std::list<Pending>::iterator;
@@ -58,9 +60,12 @@ class ApiClient final : public ApiServer {
   // Takes a token, or else says how long until there is one.
   std::optional<api::Duration> take_token();
   std::deque<Ticket>& queue_of(Ticket ticket);
+  // If so, it sees to it that the queue is looked at again.
+  bool gives_way(const Pending& pending);
   void let_out();
   void attempt(Ticket ticket);
   void settle(Ticket ticket, Reply reply);
+  void count_in_flight(const Request& request, int change);
 
   EventLoop& loop_;
   Transport& transport_;
@@ -69,10 +74,13 @@ class ApiClient final : public ApiServer {
   double tokens_;
   api::Instant refilled_;
   std::unique_ptr<Operation> awaiting_token_;
+  std::unique_ptr<Operation> giving_way_;
   std::list<Pending> pending_;
   // By Urgency.
   std::array<std::deque<Ticket>, 3> queues_;
   int in_flight_ = 0;
+  // Not counting events.
+  int writes_in_flight_ = 0;
 };
 
 }  // namespace berth::client

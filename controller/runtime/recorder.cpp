@@ -71,6 +71,7 @@ void Recorder::record(Event event) {
     series->last = now;
     if (series->resting && series->count == 2) enqueue(series);
   } else if (waiting_.size() < max_waiting) {
+    pause_if_idle();
     last_serial_ = std::max(last_serial_ + 1, std::chrono::nanoseconds{now.time_since_epoch()}.count());
     const auto series =
         waiting_.insert(waiting_.end(), {.event = std::move(event), .serial = last_serial_, .first = now, .last = now});
@@ -86,8 +87,16 @@ void Recorder::enqueue(Place series) {
   waiting_.splice(waiting_.end(), resting_, series);
 }
 
+void Recorder::pause_if_idle() {
+  if (!waiting_.empty() || !in_flight_.empty()) return;
+  pause_ = loop_.after(first_pause, [this] {
+    pause_.reset();
+    write_waiting();
+  });
+}
+
 void Recorder::write_waiting() {
-  while (!waiting_.empty() && in_flight_.size() < max_in_flight) {
+  while (!pause_ && !waiting_.empty() && in_flight_.size() < max_in_flight) {
     const auto series = waiting_.begin();
     in_flight_.splice(in_flight_.end(), waiting_, series);
     write(series);
@@ -104,7 +113,8 @@ void Recorder::write(Place series) {
                .body = nlohmann::json{{"series", encode_series(series->count, series->last)}}.dump(),
                .content_type = client::content_type::merge_patch};
   }
-  request.urgency = client::Urgency::Event;
+  const bool overdue = loop_.wall_time() - series->last >= longest_wait || 4 * waiting_.size() >= 3 * max_waiting;
+  request.urgency = overdue ? client::Urgency::Normal : client::Urgency::Event;
   api_.send(std::move(request), [this, series, count = series->count](const client::Response& response) {
     take_response(series, count, response);
     write_waiting();

@@ -15,6 +15,9 @@ namespace berth::controller {
 
 // Writes events.k8s.io/v1 events, behind every other request. It lives until its loop has stopped.
 //
+// An event that finds the queue empty waits for `first_pause`, since the next write of the same job is on its way.
+// Events stop giving way to other writes once they are `longest_wait` late, or the queue is three quarters full.
+//
 // An event that equals a recent one, note included, becomes that one's series: the first repeat is written at once,
 // and later ones every half minute. Events that overflow the queue, are refused or cannot be delivered in about two
 // minutes are dropped, counted and mentioned in the log.
@@ -22,6 +25,8 @@ class Recorder final : public EventSink {
  public:
   static constexpr std::size_t max_waiting = 20'000;
   static constexpr std::size_t max_in_flight = 4;
+  static constexpr std::chrono::milliseconds first_pause{200};
+  static constexpr std::chrono::minutes longest_wait{1};
 
   // `instance` tells replicas apart.
   Recorder(client::EventLoop& loop, client::ApiServer& api, std::string_view instance);
@@ -50,6 +55,7 @@ class Recorder final : public EventSink {
   };
 
   void enqueue(Place series);
+  void pause_if_idle();
   void write_waiting();
   void write(Place series);
   client::Request creation_of(const Series& series) const;
@@ -70,6 +76,7 @@ class Recorder final : public EventSink {
   std::unordered_map<std::reference_wrapper<const Event>, Place, Hash, std::equal_to<Event>> places_;
   std::int64_t last_serial_ = 0;
   std::unique_ptr<client::Operation> next_sweep_;
+  std::unique_ptr<client::Operation> pause_;
   std::uint64_t dropped_ = 0;
   std::uint64_t drops_logged_ = 0;
   std::string drop_cause_;

@@ -125,6 +125,20 @@ TEST_CASE("past the burst, requests leave at the set rate, the most urgent first
   CHECK(f.transport.sent == Paths{"a", "b", "bind", "status", "event"});
 }
 
+TEST_CASE("an event waits for other writes to end, but not for reads, other events or for ever") {
+  Fixture f;
+  f.send({.path = "list"});
+  f.send({.method = Method::Post, .path = "a", .urgency = Urgency::Event});
+  f.send({.method = Method::Patch, .path = "status"});
+  f.send({.method = Method::Post, .path = "b", .urgency = Urgency::Event});
+  f.transport.answer(with_status(200));
+  f.transport.answer(with_status(201));
+  f.loop.advance(ApiClient::patience_of_events - 1ms);
+  CHECK(f.transport.sent == Paths{"list", "a", "status"});
+  GENERATE(true, false) ? f.transport.answer(with_status(200)) : f.loop.advance(1ms);
+  CHECK(f.transport.sent.back() == "b");
+}
+
 TEST_CASE("only so many requests are in flight, counting those that wait out throttling") {
   Fixture f;
   for (int i = 0; i <= ApiClient::max_in_flight; ++i) f.send({});

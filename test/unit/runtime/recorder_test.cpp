@@ -18,8 +18,14 @@ Event event(std::string note = "note", const api::ObjectKey& subject = {"team", 
 struct Fixture {
   api::Json body() { return parser.parse(server.next().body); }
 
+  void record(const Event& recorded) {
+    const bool was_idle = server.pending() == 0;
+    recorder.record(recorded);
+    if (was_idle) loop.advance(Recorder::first_pause);
+  }
+
   void store(const Event& stored) {
-    recorder.record(stored);
+    record(stored);
     server.answer(201);
   }
 
@@ -30,7 +36,7 @@ struct Fixture {
 };
 
 TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
-  recorder.record(event());
+  record(event());
   CHECK(server.next().path == "/apis/events.k8s.io/v1/namespaces/team/events");
   CHECK(server.next().urgency == client::Urgency::Event);
   CHECK(body()["regarding"].dump() ==
@@ -43,7 +49,7 @@ TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
 TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
   const auto [subject, stem] = GENERATE(table<std::string, std::string>(
       {{"system:Node.a", "system--ode-a"}, {"::", "event"}, {std::string(199, 'a') + ".b", std::string(199, 'a')}}));
-  recorder.record(event("note", {{}, subject}));
+  record(event("note", {{}, subject}));
   CHECK(server.next().path == "/apis/events.k8s.io/v1/namespaces/default/events");
   CHECK_THAT(body()["metadata"]["name"].string(), Catch::Matches(stem + "\\.[0-9a-f]{16}"));
 }
@@ -51,17 +57,17 @@ TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
 TEST_CASE_METHOD(Fixture, "a note is cut to 1024 bytes of valid UTF-8") {
   const auto [note, size] = GENERATE(table<std::string, std::size_t>(
       {{std::string(2000, 'a'), 1024}, {std::string(1023, 'a') + "é", 1023}, {std::string(1000, '\xFF'), 1023}}));
-  recorder.record(event(note));
+  record(event(note));
   CHECK(body()["note"].text().size() == size);
 }
 
 TEST_CASE_METHOD(Fixture, "the first repeat is written at once, and later ones together") {
   store(event());
-  recorder.record(event());
+  record(event());
   CHECK(server.next().method == Method::Patch);
   CHECK(body()["series"]["count"].integer() == 2);
   server.answer(200);
-  for (int i = 0; i < 5; ++i) recorder.record(event());
+  for (int i = 0; i < 5; ++i) record(event());
   CHECK(server.pending() == 0);
   loop.advance(30s);
   CHECK(body()["series"]["count"].integer() == 7);
@@ -75,22 +81,22 @@ TEST_CASE_METHOD(Fixture, "the first repeat is written at once, and later ones t
     server.answer(200);
     loop.advance(7min);
     CHECK(loop.idle());
-    recorder.record(event());
+    record(event());
     CHECK(server.next().method == Method::Post);
   }
 }
 
 TEST_CASE_METHOD(Fixture, "another note is another event") {
-  recorder.record(event("one"));
+  record(event("one"));
   const std::string first = body()["metadata"]["name"].string();
   server.answer(201);
-  recorder.record(event("two"));
+  record(event("two"));
   CHECK(server.next().method == Method::Post);
   CHECK(body()["metadata"]["name"].text() != first);
 }
 
 TEST_CASE_METHOD(Fixture, "an event whose reply is lost is sent again under the same name") {
-  recorder.record(event());
+  record(event());
   const std::string first = server.next().body;
   server.answer(0, "reset");
   loop.advance(1s);
@@ -103,7 +109,7 @@ TEST_CASE_METHOD(Fixture, "an event whose reply is lost is sent again under the 
 TEST_CASE_METHOD(Fixture, "an event that cannot be stored is dropped, and counted unless its namespace is going") {
   const auto [status, reply, attempts, dropped] = GENERATE(table<int, std::string, int, std::uint64_t>(
       {{403, "{}", 1, 1}, {500, "{}", 16, 1}, {403, R"({"reason": "NamespaceTerminating"})", 1, 0}}));
-  recorder.record(event());
+  record(event());
   for (int i = 0; i < attempts; ++i) {
     server.answer(status, reply);
     loop.advance(10s);
@@ -114,12 +120,34 @@ TEST_CASE_METHOD(Fixture, "an event that cannot be stored is dropped, and counte
 
 TEST_CASE_METHOD(Fixture, "a burst waits in a bounded queue, with few in flight") {
   for (std::size_t i = 0; i < Recorder::max_in_flight + Recorder::max_waiting + 3; ++i) {
-    recorder.record(event(std::to_string(i)));
+    record(event(std::to_string(i)));
   }
   CHECK(server.pending() == Recorder::max_in_flight);
   CHECK(recorder.dropped() == 3);
   server.answer(201);
   CHECK(server.pending() == Recorder::max_in_flight);
+}
+
+TEST_CASE_METHOD(Fixture, "an event that finds the queue empty waits a moment, and those behind it no longer") {
+  recorder.record(event("one"));
+  loop.advance(Recorder::first_pause - 1ms);
+  recorder.record(event("two"));
+  CHECK(server.pending() == 0);
+  loop.advance(1ms);
+  recorder.record(event("three"));
+  CHECK(server.pending() == 3);
+}
+
+TEST_CASE_METHOD(Fixture, "events stop giving way once they are late, or the queue is nearly full") {
+  const auto [waiting, waited, urgency] = GENERATE(table<std::size_t, api::Duration, client::Urgency>({
+      {10'000, 59s, client::Urgency::Event},
+      {1, 60s, client::Urgency::Normal},
+      {16'000, 0s, client::Urgency::Normal},
+  }));
+  for (std::size_t i = 0; i < Recorder::max_in_flight + waiting; ++i) record(event(std::to_string(i)));
+  loop.advance(waited);
+  for (std::size_t i = 0; i < Recorder::max_in_flight; ++i) server.answer(201);
+  CHECK(server.next().urgency == urgency);
 }
 
 }  // namespace
