@@ -49,7 +49,8 @@ class Daemon::Parts {
         leadership_(runtime_, new_identity(), leadership_callbacks()),
         engine_(configuration, access, version, instruments(),
                 {.synced = [this](Controllers& controllers) { route(controllers); },
-                 .acting = [this] { loop_.post([this] { endpoints_.note_waiting({}); }); }}) {
+                 .elected = [this] { note_waiting("it is listing the cluster before it takes over"); },
+                 .acting = [this] { note_waiting({}); }}) {
     spdlog::info("Berth {} is connecting to {}", version, access.cluster.url.string());
     if (access.cluster.skip_verification)
       spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
@@ -104,12 +105,7 @@ class Daemon::Parts {
   }
 
   Leadership::Callbacks leadership_callbacks() {
-    return {.leading =
-                [this](api::Instant until) {
-                  if (!std::exchange(elected_, true))
-                    endpoints_.note_waiting("it is listing the cluster before it takes over");
-                  engine_.lead_until(until);
-                },
+    return {.leading = [this](api::Instant until) { engine_.lead_until(until); },
             .waiting =
                 [this](const std::string& why) {
                   endpoints_.note_waiting(why);
@@ -140,11 +136,15 @@ class Daemon::Parts {
     loop_.post([this, routes = controllers.webhooks(config_)]() mutable { endpoints_.route(std::move(routes)); });
   }
 
+  // On the I/O thread.
+  void note_waiting(std::string why) {
+    loop_.post([this, why = std::move(why)] { endpoints_.note_waiting(why); });
+  }
+
   // As the webhooks see it.
   config::Configuration config_;
   // As the file has it.
   config::Scheduler scheduler_;
-  bool elected_ = false;
   bool kueue_is_running_ = false;
   std::atomic<bool> yielded_ = false;
   metrics::Instruments instruments_;

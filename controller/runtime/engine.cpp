@@ -36,18 +36,18 @@ Engine::Engine(config::Configuration configuration, const client::Access& access
 
 void Engine::stand_by() {
   loop_.post([this] {
-    if (listing_) return;
-    stood_by_ = true;
-    start_informers();
+    if (lists_ == Lists::NotBegun) start_informers();
   });
 }
 
 void Engine::lead_until(api::Instant end) {
   connection_.fence.open_until(end);
   loop_.post([this] {
-    if (std::exchange(elected_, true)) return;
-    if (!listing_) start_informers();
-    if (synced_) take_over();
+    if (lists_at_election_) return;
+    lists_at_election_ = lists_;
+    callbacks_.elected();
+    if (lists_ == Lists::NotBegun) start_informers();
+    if (lists_ == Lists::Synced) take_over();
   });
 }
 
@@ -62,16 +62,16 @@ void Engine::retune(config::Scheduler scheduler) {
 }
 
 void Engine::start_informers() {
-  listing_ = true;
+  lists_ = Lists::UnderWay;
   informers_.start([this] { synced(); });
 }
 
 void Engine::synced() {
   spdlog::info("synced with the API server");
-  synced_ = true;
+  lists_ = Lists::Synced;
   controllers_.start();
   callbacks_.synced(controllers_);
-  if (elected_) stood_by_ ? take_over() : act();
+  if (lists_at_election_) lists_at_election_ == Lists::NotBegun ? act() : take_over();
   // Gives back what the pages of the lists took.
   malloc_trim(0);
 }

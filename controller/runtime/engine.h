@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -21,6 +22,7 @@ class Engine {
   struct Callbacks {
     // The webhooks have what they need.
     std::function<void(Controllers&)> synced;
+    std::function<void()> elected;
     std::function<void()> acting;
   };
 
@@ -38,6 +40,8 @@ class Engine {
   client::Fence& fence() { return connection_.fence; }
 
  private:
+  enum class Lists : std::uint8_t { NotBegun, UnderWay, Synced };
+
   void start_informers();
   void synced();
   void take_over();
@@ -56,11 +60,9 @@ class Engine {
   Controllers controllers_;
   std::atomic<api::Duration> initial_backoff_;
   std::atomic<api::Duration> max_backoff_;
-  bool listing_ = false;
-  bool synced_ = false;
-  bool elected_ = false;
-  // Its first lists began before it was elected, so its stores may lack the last leader's writes.
-  bool stood_by_ = false;
+  Lists lists_ = Lists::NotBegun;
+  // Empty until it is elected. Lists that began before that may lack the last leader's writes.
+  std::optional<Lists> lists_at_election_;
   std::optional<metrics::Server> metrics_;
   // Last, so that they end first: I/O, which starts the other.
   std::jthread scheduling_thread_;
