@@ -6,6 +6,7 @@
 #include "api/keys.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
+#include "scheduler/lifecycle/informative.h"
 #include "scheduler/lifecycle/queue_status.h"
 
 namespace berth::controller {
@@ -19,6 +20,7 @@ constexpr int workers = 4;
 constexpr auto gathering_time = 100ms;
 // Counts and usage are written no more often than this. Conditions do not wait.
 constexpr auto status_interval = 1s;
+constexpr auto status_interval_in_burst = 10s;
 
 template <typename Table, typename Test>
 bool any_in(const Table& table, Test test) {
@@ -62,9 +64,11 @@ const auto spec_changed = [](const auto& before, const auto& after) {
 }  // namespace
 
 template <typename Object>
-QueueController::Keeper<Object>::Keeper(Runtime& runtime, cache::Context& context, informers::Informer<Object>& objects)
+QueueController::Keeper<Object>::Keeper(Runtime& runtime, cache::Context& context, const Burst& burst,
+                                        informers::Informer<Object>& objects)
     : runtime_(runtime),
       context_(context),
+      burst_(burst),
       objects_(objects),
       reconciler_(runtime, std::string(Object::kind.name), workers,
                   [this](const ObjectKey& key) { return reconcile(key); }) {
@@ -103,8 +107,10 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
     if (wanted == object.status || was_dropped(object.meta, wanted)) return {};
     const api::Instant now = runtime_.loop.now();
     api::Instant& last_write = last_writes_[object.meta.key];
-    if (wanted.conditions == object.status.conditions && now < last_write + status_interval) {
-      return {.again_after = std::chrono::ceil<api::Duration>(last_write + status_interval - now)};
+    const api::Instant due =
+        std::clamp(burst_.end(), last_write + status_interval, last_write + status_interval_in_burst);
+    if (wanted.conditions == object.status.conditions && now < due) {
+      return {.again_after = std::chrono::ceil<api::Duration>(due - now)};
     }
     last_write = now;
     const nlohmann::json status = api::patch_between(object.status, wanted, !std::is_same_v<Object, api::LocalQueue>);
@@ -149,14 +155,17 @@ Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) 
 QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
     : runtime_(runtime),
       feed_(feed),
-      cluster_queues_(runtime, feed.context(), feed.cluster_queues),
-      local_queues_(runtime, feed.context(), feed.local_queues),
-      cohorts_(runtime, feed.context(), feed.cohorts),
-      flavors_(runtime, feed.context(), feed.flavors),
-      checks_(runtime, feed.context(), feed.checks),
-      topologies_(runtime, feed.context(), feed.topologies),
+      cluster_queues_(runtime, feed.context(), burst_, feed.cluster_queues),
+      local_queues_(runtime, feed.context(), burst_, feed.local_queues),
+      cohorts_(runtime, feed.context(), burst_, feed.cohorts),
+      flavors_(runtime, feed.context(), burst_, feed.flavors),
+      checks_(runtime, feed.context(), burst_, feed.checks),
+      topologies_(runtime, feed.context(), burst_, feed.topologies),
       sampler_(runtime, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
   feed.on_news([this](const cache::QueueNews& news) { follow(news); });
+  feed.workloads.on_change([this](const auto& before, const auto& after) {
+    if (scheduler::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
+  });
   feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
     if (!spec_changed(before, after)) return;
     if (started_) review_trees();

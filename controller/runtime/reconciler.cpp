@@ -50,9 +50,18 @@ struct Sent {
   std::size_t fingerprint;
   client::Method method;
   std::string path;
+  std::string basis;
   std::vector<Event> events;
   std::function<void(const client::Response&)> then;
 };
+
+// Whether the reply shows that the state which the call was decided on has gone for good, so that only the watch is
+// left to wait for. A patch that changed nothing keeps its version, and what was created may have been deleted since.
+bool has_moved_on(const Sent& sent, const client::Response& response) {
+  if (response.outcome() != Outcome::Done) return false;
+  if (sent.method != client::Method::Patch) return sent.method == client::Method::Delete;
+  return response.body.contains(R"("resourceVersion")") && !response.body.contains(fmt::format(R"("{}")", sent.basis));
+}
 
 }  // namespace
 
@@ -144,7 +153,13 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     }
     history.next_look.reset();
     --free_;
-    Sent sent{key, print, call.request.method, call.request.path, std::move(call.events), std::move(call.then)};
+    Sent sent{key,
+              print,
+              call.request.method,
+              call.request.path,
+              std::move(call.basis),
+              std::move(call.events),
+              std::move(call.then)};
     runtime_.api.send(std::move(call.request),
                       [weak = weak_from_this(), sent = std::move(sent)](const client::Response& response) mutable {
                         if (const auto self = weak.lock()) self->take_response(std::move(sent), response);
@@ -162,7 +177,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
       spdlog::error("{} {}: {}", name_, sent.key.string(), error.what());
       return release(sent.key, note_failure(sent));
     }
-    release(sent.key, note_outcome(sent, response.outcome()));
+    release(sent.key, note_outcome(sent, response));
   }
 
   void release(const api::ObjectKey& key, std::optional<api::Duration> pause) {
@@ -177,12 +192,14 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   // Returns the pause before the next look, if any.
-  std::optional<api::Duration> note_outcome(const Sent& sent, Outcome outcome) {
+  std::optional<api::Duration> note_outcome(const Sent& sent, const client::Response& response) {
+    const Outcome outcome = response.outcome();
     if (outcome == Outcome::Refused || outcome == Outcome::Unknown) return note_failure(sent);
     if (outcome == Outcome::Done && sent.method == client::Method::Get) return std::nullopt;
     History& history = histories_[sent.key];
     history.repeats = std::exchange(history.last_call, sent.fingerprint) == sent.fingerprint ? history.repeats + 1 : 1;
-    history.held_until = runtime_.loop.now() + stale_backoff.after(history.repeats);
+    history.held_until =
+        runtime_.loop.now() + (has_moved_on(sent, response) ? stale_backoff.max : stale_backoff.after(history.repeats));
     history.setbacks = outcome == Outcome::Done ? 0 : history.setbacks + 1;
     if (history.setbacks <= free_conflicts) return std::nullopt;
     return failure_backoff.after(history.setbacks - free_conflicts);
@@ -231,6 +248,8 @@ Reconciler::Reconciler(Runtime& runtime, std::string name, int workers, Reconcil
 Reconciler::~Reconciler() = default;
 
 void Reconciler::add(const api::ObjectKey& key) { workers_->queue().add(key); }
+
+void Reconciler::add_urgent(const api::ObjectKey& key) { workers_->queue().add_urgent(key); }
 
 void Reconciler::add_after(const api::ObjectKey& key, api::Duration delay) { workers_->queue().add_after(key, delay); }
 

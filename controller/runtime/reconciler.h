@@ -19,8 +19,9 @@ namespace berth::controller {
 //   forward, but only a call that differs from the failed one is sent before the backoff ends.
 //
 // A write with the method, path and basis of the key's last settled one (Done, Conflict or NotFound) means that the
-// stores are behind. It is held for a second, doubling, while any other call goes out at once. A GET is held only if
-// it found nothing. A key is forgotten once a look asks for no call and its backoff is over.
+// stores are behind. It is held for a second, doubling, or for half a minute if the reply showed that the object has
+// moved on, while any other call goes out at once. A GET is held only if it found nothing. A key is forgotten once a
+// look asks for no call and its backoff is over.
 //
 // Each look says all that the key needs: the `again_after` of a Step without a call lasts only until the next look.
 //
@@ -36,6 +37,8 @@ class Reconciler {
 
   // A key waits once, however often it is added. Added during its call, it is looked at afterwards.
   void add(const api::ObjectKey& key);
+  // The same, ahead of every key that is not urgent.
+  void add_urgent(const api::ObjectKey& key);
   // The earliest time wins. A look that comes sooner does not cancel it.
   void add_after(const api::ObjectKey& key, api::Duration delay);
   // Keys added earlier wait for this.

@@ -6,7 +6,14 @@ namespace berth::controller {
 
 void WorkQueue::add(const api::ObjectKey& key) {
   State& state = states_[key];
-  if (!std::exchange(state.wanted, true) && !state.claimed) join_line(key);
+  if (!std::exchange(state.wanted, true) && !state.claimed) join_line(key, state);
+}
+
+void WorkQueue::add_urgent(const api::ObjectKey& key) {
+  State& state = states_[key];
+  if (std::exchange(state.urgent, true)) return;
+  if (state.wanted && !state.claimed) urgent_line_.splice(urgent_line_.end(), line_, state.place);
+  add(key);
 }
 
 void WorkQueue::add_after(const api::ObjectKey& key, api::Duration delay) {
@@ -20,8 +27,9 @@ void WorkQueue::add_after(const api::ObjectKey& key, api::Duration delay) {
 }
 
 api::ObjectKey WorkQueue::claim() {
-  api::ObjectKey key = std::move(line_.front());
-  line_.pop_front();
+  Line& line = urgent_line_.empty() ? line_ : urgent_line_;
+  api::ObjectKey key = std::move(line.front());
+  line.pop_front();
   states_[key] = {.claimed = true};
   return key;
 }
@@ -30,14 +38,15 @@ void WorkQueue::finish(const api::ObjectKey& key) {
   State& state = states_.at(key);
   state.claimed = false;
   if (state.wanted) {
-    join_line(key);
+    join_line(key, state);
   } else {
     states_.erase(key);
   }
 }
 
-void WorkQueue::join_line(const api::ObjectKey& key) {
-  line_.push_back(key);
+void WorkQueue::join_line(const api::ObjectKey& key, State& state) {
+  Line& line = state.urgent ? urgent_line_ : line_;
+  state.place = line.insert(line.end(), key);
   on_waiting_();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <unordered_map>
 
@@ -10,8 +10,9 @@
 
 namespace berth::controller {
 
-// Keys waiting to be looked at, oldest first. A key waits once, and is with one worker at a time.
-// Nothing is kept of a key that is not waiting, claimed or due later. It belongs to its loop's thread.
+// Keys waiting to be looked at: the urgent ones, then the rest, each oldest first. A key waits once, and is with one
+// worker at a time. Nothing is kept of a key that is not waiting, claimed or due later. It belongs to its loop's
+// thread.
 class WorkQueue {
  public:
   // `on_waiting` is called whenever a key joins the line.
@@ -20,19 +21,25 @@ class WorkQueue {
 
   // A key that is claimed joins the line once it is finished.
   void add(const api::ObjectKey& key);
+  // Also if it is waiting already.
+  void add_urgent(const api::ObjectKey& key);
   // The earliest time wins.
   void add_after(const api::ObjectKey& key, api::Duration delay);
 
-  bool has_waiting() const { return !line_.empty(); }
-  std::size_t waiting() const { return line_.size(); }
+  bool has_waiting() const { return waiting() > 0; }
+  std::size_t waiting() const { return urgent_line_.size() + line_.size(); }
   // Only while a key is waiting.
   [[nodiscard]] api::ObjectKey claim();
   void finish(const api::ObjectKey& key);
 
  private:
+  using Line = std::list<api::ObjectKey>;
   struct State {
     bool wanted = false;
+    bool urgent = false;
     bool claimed = false;
+    // Only while it is wanted and not claimed.
+    Line::iterator place{};
   };
   struct Alarm {
     // Since the epoch of the monotonic clock, whose own unit could overflow.
@@ -40,11 +47,12 @@ class WorkQueue {
     std::unique_ptr<client::Operation> timer;
   };
 
-  void join_line(const api::ObjectKey& key);
+  void join_line(const api::ObjectKey& key, State& state);
 
   client::EventLoop& loop_;
   std::function<void()> on_waiting_;
-  std::deque<api::ObjectKey> line_;
+  Line urgent_line_;
+  Line line_;
   std::unordered_map<api::ObjectKey, State> states_;
   std::unordered_map<api::ObjectKey, Alarm> alarms_;
 };

@@ -6,6 +6,7 @@
 
 #include "controller/workloads/workload_calls.h"
 #include "controller/writes/calls.h"
+#include "scheduler/lifecycle/informative.h"
 
 namespace berth::controller {
 namespace {
@@ -21,6 +22,7 @@ constexpr int workers = 32;
 // In a busy cluster the cause of a wait can flip between quota and nodes with every pod.
 constexpr auto restatement_interval = 5s;
 constexpr auto refusal_pause = 10s;
+constexpr auto patience_in_burst = 5s;
 
 void add_events(std::vector<Event>& events, const Jobs& jobs, const api::Workload& workload, const Notice& notice) {
   Event event{.regarding = api::ref_of(workload),
@@ -77,14 +79,7 @@ WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs j
   feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
     if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
   });
-  feed.on_news([this](const cache::QueueNews& news) {
-    for (const ObjectKey& key : news.workloads) reconciler_.add(key);
-    for (const auto& [key, reason, message] : news.warnings) {
-      const WorkloadPtr workload = feed_.workloads.get(key);
-      if (workload)
-        record(runtime_.events, jobs_, *workload, {true, reason, message, Notice::Audience::WorkloadAndJob});
-    }
-  });
+  feed.on_news([this](const cache::QueueNews& news) { follow_news(news); });
 }
 
 void WorkloadController::start() {
@@ -98,6 +93,12 @@ void WorkloadController::start() {
   reconciler_.start();
 }
 
+// Goes by the stored status, since the caller may hold the Context's lock.
+void WorkloadController::review(const ObjectKey& workload) {
+  const WorkloadPtr stored = feed_.workloads.get(workload);
+  stored && stored->status.reservation() != nullptr ? reconciler_.add_urgent(workload) : reconciler_.add(workload);
+}
+
 void WorkloadController::warn(const api::Workload& workload, const api::Name& reason, std::string note) {
   record(runtime_.events, jobs_, workload, {true, reason, std::move(note), Notice::Audience::WorkloadAndJob});
 }
@@ -106,7 +107,7 @@ void WorkloadController::note_lost_room(const ObjectKey& workload, std::string w
   const WorkloadPtr stored = feed_.workloads.get(workload);
   if (!stored || stored->status.reservation() == nullptr || stored->status.is_evicted()) return;
   lost_room_[workload] = std::move(why);
-  reconciler_.add(workload);
+  reconciler_.add_urgent(workload);
 }
 
 void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
@@ -120,6 +121,7 @@ void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
 void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   unsure_.erase(key);
+  if (scheduler::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
   if (!after || (before && before->status.reservation() != nullptr && after->status.reservation() == nullptr))
     layouts_.erase(key);
   if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
@@ -127,12 +129,27 @@ void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& af
     reminders_.forget(key);
     to_reprioritise_.erase(key);
     retries_.erase(key);
+    inform_by_.erase(key);
   } else if (!before || before->unsupported != after->unsupported) {
     warn_of_unsupported(*after);
   }
   // The class may have changed between the making of a job's Workload and its arrival here.
   if (!before && after->meta.controller && has_workload_class(*after)) to_reprioritise_.insert(key);
-  reconciler_.add(key);
+  enqueue(key);
+}
+
+void WorkloadController::follow_news(const cache::QueueNews& news) {
+  for (const ObjectKey& key : news.workloads) enqueue(key);
+  for (const auto& [key, reason, message] : news.warnings) {
+    if (const WorkloadPtr workload = feed_.workloads.get(key)) warn(*workload, reason, message);
+  }
+}
+
+// What holds quota goes first, since others wait for its start or its end.
+void WorkloadController::enqueue(const ObjectKey& key) {
+  const cache::Context::View queues(feed_.context());
+  const cache::WorkloadEntry* entry = queues->find(key);
+  entry != nullptr && entry->admission() != nullptr ? reconciler_.add_urgent(key) : reconciler_.add(key);
 }
 
 void WorkloadController::follow_priority_class(const api::Name& name) {
@@ -163,7 +180,8 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
                           .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
                           .may_restate = may_restate_at <= now});
 
-  if (std::optional<Call> call = call_for(jobs_, workload, progress, job.has_value())) {
+  const std::optional<api::Duration> delay = put_off(workload, progress);
+  if (std::optional<Call> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
       add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
     }
@@ -172,10 +190,24 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
     return {.call = std::move(call)};
   }
   if (std::optional<Call> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
+  if (delay) return {.again_after = delay};
 
   const Time due = std::min({progress.due.value_or(Time::max()), remind(*entry, *queues, now).value_or(Time::max()),
                              progress.restatement_due ? may_restate_at : Time::max()});
   return {.again_after = due == Time::max() ? std::nullopt : std::optional(due - now)};
+}
+
+// Returns how long the write should wait, if at all.
+std::optional<api::Duration> WorkloadController::put_off(const api::Workload& workload,
+                                                         const scheduler::WorkloadProgress& progress) {
+  const api::Instant now = runtime_.loop.now();
+  if (burst_.end() <= now || !scheduler::only_informs(workload.status, progress, runtime_.config)) {
+    inform_by_.erase(workload.meta.key);
+    return std::nullopt;
+  }
+  const api::Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
+  if (deadline <= now) return std::nullopt;
+  return std::chrono::ceil<api::Duration>(std::min(deadline, burst_.end()) - now);
 }
 
 std::optional<Call> WorkloadController::update_priority(const api::Workload& workload,

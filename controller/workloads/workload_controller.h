@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "controller/burst.h"
 #include "controller/queue_feed.h"
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
@@ -31,7 +32,7 @@ class WorkloadController {
 
   void start();
   // Its job has something new to report.
-  void review(const api::ObjectKey& workload) { reconciler_.add(workload); }
+  void review(const api::ObjectKey& workload);
   // Records a warning on the Workload and its job.
   void warn(const api::Workload& workload, const api::Name& reason, std::string note);
   // Evicts it for having lacked room on the nodes.
@@ -44,8 +45,11 @@ class WorkloadController {
 
   void follow(const WorkloadPtr& before, const WorkloadPtr& after);
   void follow_priority_class(const api::Name& name);
+  void follow_news(const cache::QueueNews& news);
+  void enqueue(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  std::optional<api::Duration> put_off(const api::Workload& workload, const scheduler::WorkloadProgress& progress);
   std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
   void take_admission_response(const WorkloadPtr& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
@@ -55,6 +59,9 @@ class WorkloadController {
   QueueFeed& feed_;
   Jobs jobs_;
   Reminders reminders_;
+  Burst burst_;
+  // When a write that only informs goes out even in a burst.
+  std::unordered_map<api::ObjectKey, api::Instant> inform_by_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
   // By pod set. They last as long as the reservation.
   std::unordered_map<api::ObjectKey, api::NameMap<api::TopologyAssignment>> layouts_;

@@ -47,7 +47,7 @@ class Pair {
   }
 
   JobReport report() const {
-    if (job_.ending) return {.ending = job_.ending};
+    if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
     const bool at_rest = job_.suspended && !job_.stopping && !amended();
     JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready};
     if (job_.on_hold) report.on_hold = "Its operator will not run it";

@@ -4,6 +4,7 @@ scheduler_sources += files(
   'group_plan.cpp',
   'group_report.cpp',
   'group_roster.cpp',
+  'informative.cpp',
   'job_action.cpp',
   'preemption_notices.cpp',
   'queue_status.cpp',

@@ -98,6 +98,9 @@ class Lifecycle {
 
   void finish(const api::Ending& ending) {
     follow_replacements(status(), *in_.job, stamp_);
+    // A short job may end before its readiness is stored.
+    if (in_.config.wait_for_pods_ready && in_.job->pods_ready && status().is_admitted())
+      follow_readiness(status(), *in_.job, stamp_);
     set(condition::finished, true, ending.reason, ending.message);
     out_.notices.push_back({.reason = "FinishedWorkload",
                             .message = fmt::format("Workload {} is finished", workload_.meta.key.string()),

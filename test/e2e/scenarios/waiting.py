@@ -1,7 +1,7 @@
 """Whatever waits says why, where its user looks."""
 import time
 
-from rig.cluster import GPU, condition, quota
+from rig.cluster import GPU, condition, pod_spec, quota
 from rig.scenario import scenario
 
 
@@ -36,3 +36,23 @@ def each_cause_of_waiting_is_told_on_the_users_own_job(c):
         c.eventually(lambda: name in condition(c.workload(job), "QuotaReserved")["message"])
     assert all(c.waiting(job) for job in "abcdef")
     assert "memory" in c.kubectl("describe", "job", "c").split("Events:")[1]
+
+
+@scenario(peers="skip")
+def what_a_burst_puts_off_is_told_afterwards(c):
+    def told_of(reason):
+        return {event["involvedObject"]["name"] for event in c.api.list("Event", fieldSelector=f"reason={reason}")}
+
+    def counts(kind):
+        status = c.api.get(kind, "team").get("status", {})
+        return status.get("pendingWorkloads"), status.get("admittedWorkloads")
+
+    c.queue("team", cpu=40)
+    names = {f"w{index}" for index in range(60)}
+    for name in names:
+        c.api.create("Workload", name, spec={
+            "queueName": "team", "podSets": [{"name": "main", "count": 1, "template": {"spec": pod_spec(cpu=1)}}]})
+    c.eventually(lambda: counts("ClusterQueue") == counts("LocalQueue") == (20, 40))
+    c.eventually(lambda: len(told_of("Admitted")) == len(told_of("QuotaReserved")) == 40)
+    c.eventually(lambda: told_of("Pending") == names - told_of("Admitted"))
+    assert all(condition(workload, "QuotaReserved") for workload in c.api.list("Workload"))

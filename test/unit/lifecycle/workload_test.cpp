@@ -41,6 +41,61 @@ TEST_CASE("without checks, one write reserves and admits") {
   CHECK_FALSE(world.step_workload());
 }
 
+TEST_CASE("a write may wait only if nothing but people waits for it") {
+  struct Row {
+    const char* name;
+    Edit edit;
+    bool only_informs;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"a cause of waiting", [](World& w) { w.put_cluster_queue(hold); }, true},
+      {"an admission", [](World& w) { w.admit(); }, false},
+      {"the first readiness",
+       [](World& w) {
+         w.run();
+         w.job.ready = 4;
+       },
+       true},
+      {"readiness that blocks admissions",
+       [](World& w) {
+         w.config.wait_for_pods_ready.value().block_admission = true;
+         w.run();
+         w.job.ready = 4;
+       },
+       false},
+      {"a loss of readiness",
+       [](World& w) {
+         w.run();
+         set_ready(w, 4);
+         w.job.ready = 3;
+       },
+       false},
+      {"pods that give quota back",
+       [](World& w) {
+         w.run();
+         w.job.done = 1;
+       },
+       false},
+  }));
+  CAPTURE(row.name);
+  World world;
+  world.settle();
+  row.edit(world);
+  REQUIRE(world.step_workload());
+  CHECK(world.only_informed == row.only_informs);
+}
+
+TEST_CASE("a job that ends before its readiness is stored has that stored with its end") {
+  const auto [ready, want] = GENERATE(table<int, string>({{4, "True/Started"}, {3, "False/WaitForStart"}}));
+  World world;
+  world.run();
+  world.job.ready = ready;
+  world.job.ending = {"Succeeded", "done"};
+  REQUIRE(world.step_workload());
+  CHECK(world.condition("Finished") == "True/Succeeded");
+  CHECK(world.condition("PodsReady") == want);
+}
+
 TEST_CASE("an eviction has Kueue's reason and message, and says whether the Workload queues again") {
   struct Row {
     Edit edit;

@@ -6,6 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "scheduler/lifecycle/informative.h"
 
 namespace berth::test {
 namespace {
@@ -214,6 +215,7 @@ bool World::step_workload() {
   due = progress.due;
   if (progress.status == workload->status && progress.action == Action::None) return false;
   for (const scheduler::Notice& notice : progress.notices) add_word(events, notice.reason.str());
+  only_informed = scheduler::only_informs(workload->status, progress, config);
   workload->status = progress.status;
   if (progress.action == Action::Deactivate) workload->active = false;
   if (progress.action == Action::DropFinalizer) workload->meta.finalizers.clear();

@@ -99,6 +99,8 @@ class World {
   std::string actions;
   std::string events;
   std::optional<api::Time> due;
+  // Whether the Workload's last write could have waited.
+  bool only_informed = false;
 
  private:
   class Writer;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "controller/burst.h"
 #include "controller/runtime/scheduling_loop.h"
 #include "informers/informer.h"
 #include "test/unit/support/fake_api.h"
@@ -71,6 +72,24 @@ TEST_CASE_METHOD(Fixture, "keys wait for the start, once each and in order") {
   reconciler.start();
   loop.run();
   CHECK(story == Names{"b", "a"});
+}
+
+TEST_CASE_METHOD(Fixture, "urgent keys go first, once each, even if they were waiting already") {
+  for (const char* name : {"a", "b", "c"}) add(name);
+  for (const char* name : {"d", "b", "d"}) reconciler.add_urgent(key(name));
+  add("d");
+  reconciler.start();
+  loop.run();
+  CHECK(story == Names{"d", "b", "a", "c"});
+}
+
+TEST_CASE_METHOD(Fixture, "a key that becomes urgent during its call is looked at first afterwards") {
+  begin(write("1"));
+  for (const char* name : {"b", "c"}) add(name);
+  reconciler.add_urgent(key("a"));
+  step = {};
+  answer(200);
+  CHECK(story == Names{"a", "b", "a", "c"});
 }
 
 TEST_CASE_METHOD(Fixture, "a key has one call in flight, and all keys have as many as there are workers") {
@@ -139,6 +158,20 @@ TEST_CASE_METHOD(Fixture, "a settled call is held while the stores are behind, a
   CHECK(server.pending() == 1);
 }
 
+TEST_CASE_METHOD(Fixture, "a call is held for long only if its reply shows that the object has moved on") {
+  using client::Method;
+  const auto [method, basis, hold] = GENERATE(table<Method, std::string, int>({
+      {Method::Patch, "1", 30'000},
+      {Method::Patch, "12", 1000},
+      {Method::Patch, "u", 1000},
+      {Method::Delete, "u", 30'000},
+      {Method::Post, "job", 1000},
+  }));
+  begin({.call = Call{.request = {method, "/a", "{}"}, .basis = basis}});
+  server.answer(200, R"({"metadata":{"resourceVersion":"12","uid":"u"}})");
+  CHECK(milliseconds_to_call() == hold);
+}
+
 TEST_CASE_METHOD(Fixture, "a read is held only if it found nothing") {
   begin({.call = Call{.request = {.path = "/a"}}});
   answer(200);
@@ -202,6 +235,19 @@ TEST_CASE_METHOD(Fixture, "nothing is kept of a key at rest") {
   loop.advance(1s);
   CHECK(loop.idle());
   CHECK(api::Name::interned() == names);
+}
+
+TEST_CASE("a burst takes many changes close together, and ends with a lull or as they age") {
+  const auto [count, gap, left] = GENERATE(table<int, api::Duration, api::Duration>({
+      {9, 1ms, 0s},
+      {10, 1ms, Burst::lull},
+      {50, 500ms, 500ms},
+      {50, 600ms, 0s},
+  }));
+  Burst burst;
+  api::Instant now{1h};
+  for (int i = 0; i < count; ++i) burst.note_change(now += gap);
+  CHECK(std::max(burst.end(), now) - now == left);
 }
 
 // The waits after these cycles, in milliseconds, with -1 for an unlimited one.
