@@ -43,6 +43,15 @@ void check_syntax(std::string_view text) {
           "the syntax of a key", text);
 }
 
+// Of a repeated key the last value counts, and the others may be anything.
+Labels plain_labels(Json object) {
+  std::map<std::string_view, Json> last;
+  for (const Json value : object.members()) last.insert_or_assign(value.key(), value);
+  Labels plain;
+  for (const auto& [key, value] : last) plain[key] = value.text();
+  return plain;
+}
+
 // The plainest reading of a selector, straight from its JSON.
 bool selects(Json selector, const Labels& labels) {
   const auto has = [&](std::string_view key, Json value) {
@@ -76,11 +85,8 @@ void check(std::string_view input) {
   if (!json) return;
   const auto labels = unless_refused<api::DecodeError>([&] { return api::decode_labels((*json)["labels"]); });
   if (!labels) return;
-  Labels plain;
-  for (const Json value : (*json)["labels"].members()) {
-    plain[value.key()] = value.text();
-    check_syntax(value.key());
-  }
+  const Labels plain = plain_labels((*json)["labels"]);
+  for (const auto& [key, value] : plain) check_syntax(key);
   require(labels->size() == plain.size(), "each label is kept once");
   const auto selector = unless_refused<api::DecodeError>([&] { return api::decode_selector((*json)["selector"]); });
   if (selector && *selector) {
