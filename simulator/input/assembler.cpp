@@ -131,10 +131,6 @@ void Assembler::end_document(Value root) {
     out_.resize(first_of_document_);
     emit(std::move(root));
   }
-  for (const Manifest& object : std::span(out_).subspan(first_of_document_)) {
-    if (object.kind.empty()) object.reject("kind: is required");
-    if (object.api_version.empty()) object.reject("apiVersion: is required");
-  }
 }
 
 void Assembler::emit(Value object) {

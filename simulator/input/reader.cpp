@@ -9,6 +9,7 @@
 #include <memory>
 #include <system_error>
 
+#include "api/kinds/job_kind.h"
 #include "simulator/input/parsers.h"
 
 namespace berth::simulator {
@@ -28,6 +29,16 @@ void parse(Source::Read read, const api::Name& name, std::vector<Manifest>& out)
   parse_yaml(source, assembler);
 }
 
+void require_type(const Manifest& object) {
+  if (object.kind.empty()) object.reject("kind: is required");
+  if (object.api_version.empty()) object.reject("apiVersion: is required");
+}
+
+// Such as a kustomization or a chart's values, which lie in folders beside the manifests.
+bool is_no_object(const Manifest& document) {
+  return document.kind.empty() && !api::JsonParser().parse(document.json)["metadata"];
+}
+
 void read_stream(std::FILE* stream, const api::Name& name, std::vector<Manifest>& out, const OnProgress& on_progress) {
   const auto read = [&](std::span<char> buffer) {
     const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream);
@@ -42,7 +53,7 @@ std::vector<std::string> files_below(const std::string& folder) {
   std::vector<std::string> files;
   try {
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-      const fs::path extension = entry->path().extension();
+      const std::string extension = api::lower_case(entry->path().extension().string());
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
       } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry->is_directory()) {
@@ -71,12 +82,21 @@ std::vector<Manifest> read_manifests(std::span<const std::string> paths, const O
   for (const std::string& path : paths) {
     // Opening it will say what is wrong.
     std::error_code ignored;
+    const bool is_folder = path != "-" && fs::is_directory(path, ignored);
+    const std::size_t first = manifests.size();
     if (path == "-") {
       read_stream(stdin, "<stdin>", manifests, on_progress);
-    } else if (fs::is_directory(path, ignored)) {
+    } else if (is_folder) {
       for (const std::string& file : files_below(path)) read_file(file, manifests, on_progress);
     } else {
       read_file(path, manifests, on_progress);
+    }
+    for (Manifest& document : std::span(manifests).subspan(first)) {
+      if (is_folder && is_no_object(document)) {
+        document = {.file = document.file, .json = "{}", .lines = {document.lines.front()}};
+      } else {
+        require_type(document);
+      }
     }
   }
   return manifests;
@@ -90,6 +110,7 @@ std::vector<Manifest> read_text(std::string_view text, const api::Name& name) {
     return got;
   };
   parse(read, name, manifests);
+  std::ranges::for_each(manifests, require_type);
   return manifests;
 }
 

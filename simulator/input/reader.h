@@ -14,7 +14,8 @@ namespace berth::simulator {
 // The objects in YAML or JSON, in the order written, with Lists taken apart. Both throw InputError.
 
 // A path is a file, `-` for standard input, or a folder, which stands for all the .yaml, .yml and .json files below it
-// that are not hidden. `on_progress` hears now and then how many objects there are so far.
+// that are not hidden. A document in a folder that has neither a kind nor metadata comes back empty, without a kind.
+// `on_progress` hears now and then how many objects there are so far.
 std::vector<Manifest> read_manifests(std::span<const std::string> paths,
                                      const std::function<void(std::size_t)>& on_progress = {});
 

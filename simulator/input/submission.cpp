@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -41,6 +42,44 @@ void read_times(Json object, Submission& out) {
   out.run_for = std::max(out.run_for, duration_in(object, run_for_key));
 }
 
+// What `run_for`, `runFor` and `berth.io/run-for` have in common.
+std::string letters_of(std::string_view key) {
+  std::string letters = api::lower_case(key.substr(key.find('/') + 1));
+  std::erase_if(letters, [](unsigned char each) { return std::isalpha(each) == 0; });
+  return letters;
+}
+
+void note_misspelt_times(const Object& object, Json json, Notes& notes) {
+  for (const Json annotation : json["metadata"]["annotations"].members()) {
+    const std::string_view written = annotation.key();
+    if (written == submit_at_key || written == run_for_key) continue;
+    for (const std::string_view key : {submit_at_key, run_for_key}) {
+      if (letters_of(written) != letters_of(key) || is_full(notes)) continue;
+      add_note(notes, object.manifest.locate(
+                          fmt::format("metadata.annotations[{}]: has no effect; did you mean {}?", written, key)));
+    }
+  }
+}
+
+// The objects of one kind that play no part.
+struct Skipped {
+  void add(const Manifest& manifest) {
+    const auto place = [](const Manifest* each) { return std::pair(each->file.str(), each->lines.front()); };
+    if (count++ == 0 || place(&manifest) < place(first)) first = &manifest;
+  }
+
+  std::string note() const {
+    const std::string_view plural = count == 1 ? "" : "s";
+    if (first->kind.empty())
+      return fmt::format("{}: skipped {} document{} without a kind", first->place(), count, plural);
+    return fmt::format("{}: skipped {} object{} of kind {} in {}", first->place(), count, plural, first->kind.str(),
+                       first->api_version.str());
+  }
+
+  const Manifest* first = nullptr;
+  int count = 0;
+};
+
 void refuse_if(const Name& problem) {
   if (!problem.empty()) throw api::DecodeError(problem.string());
 }
@@ -71,10 +110,7 @@ class Intake {
     for (auto& [key, group] : groups_) finish_group(key, group);
     each([&](Object& object) { take_other(object); });
     for (auto& [key, given] : workloads_) take_lone_workload(given);
-    for (const auto& [type, skipped] : skipped_) {
-      add_note(notes_, fmt::format("{}: skipped {} object{} of kind {} in {}", skipped.first, skipped.second,
-                                   skipped.second == 1 ? "" : "s", type.first.str(), type.second.str()));
-    }
+    for (const auto& [type, skipped] : skipped_) add_note(notes_, skipped.note());
     return in_order();
   }
 
@@ -101,6 +137,7 @@ class Intake {
                           .key = object.key,
                           .queue = json["metadata"]["labels"][api::label::queue_name.str()].name()};
     read_times(json, submission);
+    note_misspelt_times(object, json, notes_);
     for (const std::string_view key : {submit_at_key, run_for_key}) {
       if (object.is_stored || json["metadata"]["annotations"][key] ||
           !object.manifest.json.contains(fmt::format(R"("{}":)", key)))
@@ -269,8 +306,7 @@ class Intake {
     } else if (type != nullptr) {
       take_parent(object, *type);
     } else {
-      ++skipped_.try_emplace({object.manifest.kind, object.manifest.api_version}, object.manifest.place(), 0)
-            .first->second.second;
+      skipped_[{object.manifest.kind, object.manifest.api_version}].add(object.manifest);
     }
     // Nothing more can be wrong with it, and there may be very many.
     std::string().swap(object.manifest.json);
@@ -389,8 +425,8 @@ class Intake {
   // By the job or parent that they descend from.
   std::unordered_map<const Object*, Pods> residents_;
   std::unordered_map<const Object*, std::int32_t> replicas_;
-  // By kind and version: where the first is, and how many there are.
-  std::map<std::pair<Name, Name>, std::pair<std::string, int>> skipped_;
+  // By kind and version.
+  std::map<std::pair<Name, Name>, Skipped> skipped_;
   std::vector<std::pair<const Object*, Submission>> made_;
 };
 

@@ -41,6 +41,18 @@ void write_rows(std::vector<Row> rows, std::ostream& out) {
 
 std::string exact(const Moment& moment) { return moment ? api::format_duration(*moment) : ""; }
 
+// To the second, or from an hour on to the minute.
+std::string rough(api::Duration time) {
+  using namespace std::chrono;
+  return api::format_duration(time < hours{1} ? floor<seconds>(time) : floor<minutes>(time));
+}
+
+std::string end_of(const JobOutcome& job) {
+  const bool is_stopped =
+      !job.finished && !job.reason.empty() && !job.runs.empty() && !job.runs.back().eviction.empty();
+  return is_stopped ? exact(job.runs.back().end) + " (evicted)" : exact(job.finished);
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -64,7 +76,7 @@ std::vector<Row> job_rows(const Outcome& outcome) {
       {"NAMESPACE", "NAME", "KIND", "QUEUE", "SUBMITTED", "WAIT", "START", "END", "EVICTIONS", "NODES"}};
   for (const JobOutcome& job : outcome.jobs) {
     rows.push_back({job.key.ns.string(), job.key.name.string(), job.kind.string(), job.queue.string(),
-                    exact(job.submitted), exact(job.wait()), exact(job.started), exact(job.finished),
+                    exact(job.submitted), exact(job.wait()), exact(job.started), end_of(job),
                     std::to_string(job.evictions), list_of(job.nodes)});
   }
   return rows;
@@ -85,7 +97,7 @@ std::vector<Row> wait_rows(const Outcome& outcome) {
     Row& row = rows.emplace_back(Row{queue.name.string(), std::to_string(totals.jobs), std::to_string(totals.started),
                                      std::to_string(totals.evictions)});
     for (const auto figure : {&Waits::mean, &Waits::median, &Waits::p95, &Waits::longest})
-      row.push_back(totals.waits ? brief((*totals.waits).*figure) : "");
+      row.push_back(totals.waits ? rough((*totals.waits).*figure) : "");
   }
   return rows;
 }
@@ -117,7 +129,7 @@ void write_table(const Outcome& outcome, std::ostream& out) {
   out << fmt::format("{} on {} in {}: {} started, {} finished, {}", counted(totals.jobs, "job"),
                      counted(std::ssize(outcome.nodes), "node"), exact(outcome.end), totals.started, totals.finished,
                      counted(totals.evictions, "eviction"));
-  if (totals.waits) out << fmt::format(", a mean wait of {}", brief(totals.waits->mean));
+  if (totals.waits) out << fmt::format(", a mean wait of {}", rough(totals.waits->mean));
   out << ".\n";
 }
 

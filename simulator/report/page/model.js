@@ -80,7 +80,7 @@ function duration(seconds) {
   const [large, unit, small, subunit] =
     seconds < 3600 ? [60, "m", 1, "s"] : seconds < 172800 ? [3600, "h", 60, "m"] : [86400, "d", 3600, "h"];
   const rest = Math.floor((seconds % large) / small);
-  return Math.floor(seconds / large) + unit + (rest ? String(rest).padStart(2, "0") + subunit : "");
+  return Math.floor(seconds / large) + unit + (rest ? rest + subunit : "");
 }
 
 // To the second, for a moment on the clock.

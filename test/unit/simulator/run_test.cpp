@@ -1,6 +1,9 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <numeric>
 #include <random>
@@ -271,6 +274,46 @@ TEST_CASE("a queue's use and waits add up") {
   CHECK(queue.uses.at(0).mean == 12);
   CHECK(queue.totals.waits.value().mean == std::chrono::seconds{50});
   CHECK(queue.totals.waits->longest == std::chrono::seconds{100});
+}
+
+TEST_CASE("the table writes times in one way, and shows when a job was stopped for good") {
+  const Outcome outcome = run(site(1) + job({.name = "a", .run = -1, .labels = limit(7500)}) + job({.name = "b"}));
+  CHECK_THAT(written(write_table, outcome), Catch::Contains(" 2h5m (evicted) ") && Catch::Contains(" 2h5m\n") &&
+                                                Catch::Contains("a mean wait of 1h2m."));
+}
+
+Notes notes_on(std::vector<Manifest> manifests) {
+  Notes notes;
+  simulate(std::move(manifests), config::defaults().configuration, notes);
+  return notes;
+}
+
+TEST_CASE("what has no effect gets a note") {
+  const std::vector<std::pair<string, Notes>> rows{
+      {job({.name = "a", .notes = "example.com/rerun-for: 1h"}), {}},
+      {job({.name = "a", .run = -1, .notes = "berth.dev/run_for: 1h"}),
+       {"in:2: Job a: metadata.annotations[berth.dev/run_for]: has no effect; did you mean berth.dev/run-for?"}},
+      {job({.name = "a", .notes = "submitAt: 1h"}),
+       {"in:2: Job a: metadata.annotations.submitAt: has no effect; did you mean berth.dev/submit-at?"}},
+      {object("v1", "Secret", "name: z") + object("v1", "Secret", "name: a") + job({.name = "a"}),
+       {"in:2: skipped 2 objects of kind Secret in v1"}},
+  };
+  for (const auto& [text, notes] : rows) CHECK(notes_on(read_text(text + site(1), "in")) == notes);
+}
+
+TEST_CASE("a folder may hold files that are not manifests") {
+  const string folder = std::filesystem::temp_directory_path() / fmt::format("berth-simulator-{}", getpid());
+  std::filesystem::create_directory(folder);
+  const auto write = [&](const char* name, const string& text) { std::ofstream(folder + name) << text; };
+  write("/all.YML", site(1) + job({.name = "a"}));
+  write("/kustomization.yaml", "resources: [all.YML]\n");
+  write("/patch.json", R"([{"op": "remove", "path": "/spec"}])");
+  CHECK(notes_on(read_manifests(std::array{folder})) ==
+        Notes{folder + "/kustomization.yaml:1: skipped 2 documents without a kind"});
+  CHECK_THROWS_WITH(read_manifests(std::array{folder + "/kustomization.yaml"}), Catch::Contains("kind: is required"));
+  write("/job.yaml", "metadata: {name: b}\n");
+  CHECK_THROWS_WITH(read_manifests(std::array{folder}), Catch::Contains("job.yaml:1: object b: kind: is required"));
+  std::filesystem::remove_all(folder);
 }
 
 TEST_CASE("names stay text") {
