@@ -19,6 +19,7 @@ using client::Outcome;
 
 constexpr client::Backoff failure_backoff{.initial = 5ms, .max = 30s};
 constexpr client::Backoff stale_backoff{.initial = 1s, .max = 30s};
+constexpr client::Backoff creation_backoff{.initial = 5s, .max = 30s};
 constexpr api::Duration put_off_review = 30s;
 // More conflicts than this in a row are a fight, and back off like failures.
 constexpr int free_conflicts = 5;
@@ -55,12 +56,15 @@ struct Sent {
   std::function<void(const client::Response&)> then;
 };
 
-// Whether the reply shows that the state which the call was decided on has gone for good, so that only the watch is
-// left to wait for. A patch that changed nothing keeps its version, and what was created may have been deleted since.
-bool has_moved_on(const Sent& sent, const client::Response& response) {
-  if (response.outcome() != Outcome::Done) return false;
-  if (sent.method != client::Method::Patch) return sent.method == client::Method::Delete;
-  return response.body.contains(R"("resourceVersion")") && !response.body.contains(fmt::format(R"("{}")", sent.basis));
+// How long the same call is held. The surer it is that only the watch is left to wait for, the longer.
+api::Duration stale_hold(const Sent& sent, const client::Response& response, int repeats) {
+  if (response.outcome() != Outcome::Done) return stale_backoff.after(repeats);
+  // What was created may have been deleted unseen, and is then wanted again.
+  if (sent.method == client::Method::Post) return creation_backoff.after(repeats);
+  // A patch that changed nothing keeps its version.
+  const bool has_new_version =
+      response.body.contains(R"("resourceVersion")") && !response.body.contains(fmt::format(R"("{}")", sent.basis));
+  return has_new_version || sent.method == client::Method::Delete ? stale_backoff.max : stale_backoff.after(repeats);
 }
 
 }  // namespace
@@ -198,8 +202,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     if (outcome == Outcome::Done && sent.method == client::Method::Get) return std::nullopt;
     History& history = histories_[sent.key];
     history.repeats = std::exchange(history.last_call, sent.fingerprint) == sent.fingerprint ? history.repeats + 1 : 1;
-    history.held_until =
-        runtime_.loop.now() + (has_moved_on(sent, response) ? stale_backoff.max : stale_backoff.after(history.repeats));
+    history.held_until = runtime_.loop.now() + stale_hold(sent, response, history.repeats);
     history.setbacks = outcome == Outcome::Done ? 0 : history.setbacks + 1;
     if (history.setbacks <= free_conflicts) return std::nullopt;
     return failure_backoff.after(history.setbacks - free_conflicts);

@@ -19,9 +19,9 @@ namespace berth::controller {
 //   forward, but only a call that differs from the failed one is sent before the backoff ends.
 //
 // A write with the method, path and basis of the key's last settled one (Done, Conflict or NotFound) means that the
-// stores are behind. It is held for a second, doubling, or for half a minute if the reply showed that the object has
-// moved on, while any other call goes out at once. A GET is held only if it found nothing. A key is forgotten once a
-// look asks for no call and its backoff is over.
+// stores are behind. It is held for a second, doubling, or longer if it changed the object, while any other call goes
+// out at once. A GET is held only if it found nothing. A key is forgotten once a look asks for no call and its backoff
+// is over.
 //
 // Each look says all that the key needs: the `again_after` of a Step without a call lasts only until the next look.
 //

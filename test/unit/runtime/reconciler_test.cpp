@@ -165,7 +165,7 @@ TEST_CASE_METHOD(Fixture, "a call is held for long only if its reply shows that 
       {Method::Patch, "12", 1000},
       {Method::Patch, "u", 1000},
       {Method::Delete, "u", 30'000},
-      {Method::Post, "job", 1000},
+      {Method::Post, "job", 5000},
   }));
   begin({.call = Call{.request = {method, "/a", "{}"}, .basis = basis}});
   server.answer(200, R"({"metadata":{"resourceVersion":"12","uid":"u"}})");
