@@ -17,7 +17,8 @@ using api::ObjectKey;
 using cache::QueueState;
 
 constexpr int workers = 4;
-constexpr auto gathering_time = 100ms;
+// Long enough for the job that caused the change to have its pods bound first.
+constexpr auto gathering_time = 300ms;
 // Counts and usage are written no more often than this. Conditions do not wait.
 constexpr auto status_interval = 1s;
 constexpr auto status_interval_in_burst = 10s;

@@ -25,7 +25,7 @@ class Recorder final : public EventSink {
  public:
   static constexpr std::size_t max_waiting = 20'000;
   static constexpr std::size_t max_in_flight = 4;
-  static constexpr std::chrono::milliseconds first_pause{200};
+  static constexpr std::chrono::milliseconds first_pause{300};
   static constexpr std::chrono::minutes longest_wait{1};
 
   // `instance` tells replicas apart.
