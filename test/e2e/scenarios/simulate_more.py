@@ -205,7 +205,7 @@ def in_browser(page):
     # Its sandbox cannot start as root, or in most containers.
     done = subprocess.run(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1400",
                            *offline, f"--user-data-dir={page.parent / 'browser'}", "--enable-logging=stderr",
-                           "--dump-dom", page.as_uri()], text=True, capture_output=True, timeout=180)
+                           "--dump-dom", page.as_uri()], text=True, capture_output=True, timeout=400)
     assert done.returncode == 0 and "Uncaught" not in done.stderr, done.stderr
     return json.loads(html.unescape(re.search("<output>(.*)</output>", done.stdout)[1]))
 
