@@ -33,6 +33,7 @@ simulator_sources = files(
   'input/family.cpp',
   'input/json_parser.cpp',
   'input/manifest.cpp',
+  'input/moulds.cpp',
   'input/object.cpp',
   'input/reader.cpp',
   'input/schema.cpp',

@@ -48,7 +48,7 @@ bool Drafter::is_queued(const api::Job& job) const {
   return to_.config.has_framework(job.kind->framework()) && scheduler::is_queued(job, to_.catalog, to_.config);
 }
 
-void Drafter::draft_job(const api::Job& job, api::Json json, Submission& out) {
+std::string Drafter::draft_job(const api::Job& job, api::Json json, Submission& out) {
   // One that runs already is to have the Workload that it had while it waited.
   api::Job waiting = job;
   waiting.suspended = true;
@@ -59,12 +59,12 @@ void Drafter::draft_job(const api::Job& job, api::Json json, Submission& out) {
   const scheduler::JobAction action = scheduler::next_action({waiting, nullptr, to_.catalog, to_.config});
   if (const auto* wait = std::get_if<scheduler::job_action::Wait>(&action)) {
     out.obstacle = wait->why;
-    return;
+ return {};
   }
-  const controller::Call call =
-      controller::create_workload_call(job, controller::JobSource::of(job, json, to_.config.features),
+  controller::Call call = controller::create_workload_call(job, controller::JobSource::of(job, json, to_.config.features),
                                        std::get<scheduler::job_action::CreateWorkload>(action).priority, to_.config);
   out.workload = created(call.request.body, job.meta);
+ return std::move(call.request.body);
 }
 
 void Drafter::draft_pods(std::span<const Pod> pods, const Name& workload, Submission& out) {

@@ -14,6 +14,7 @@
 #include "scheduler/lifecycle/job_action.h"
 #include "simulator/input/drafting.h"
 #include "simulator/input/family.h"
+#include "simulator/input/moulds.h"
 
 namespace berth::simulator {
 namespace {
@@ -22,9 +23,6 @@ using api::Json;
 using api::Name;
 using api::ObjectKey;
 using Pods = std::vector<api::PodPtr>;
-
-constexpr std::string_view submit_at_key = "berth.dev/submit-at";
-constexpr std::string_view run_for_key = "berth.dev/run-for";
 
 std::optional<api::Duration> duration_in(Json object, std::string_view key) {
   constexpr api::Duration longest = std::chrono::years{10};
@@ -302,8 +300,8 @@ class Intake {
     const api::ParentType* type = Family::parent_type_of(object);
     if (object.manifest.is(api::Pod::kind) || Family::is_workload(object) || family_.head_of(object) != nullptr) return;
     if (kind != nullptr) {
-      take_job(object, *kind);
-    } else if (type != nullptr) {
+ cast_or_take_job(object, *kind);
+ } else if (type != nullptr) {
       take_parent(object, *type);
     } else {
       skipped_[{object.manifest.kind, object.manifest.api_version}].add(object.manifest);
@@ -317,7 +315,23 @@ class Intake {
     return found == residents_.end() ? Pods() : std::move(found->second);
   }
 
-  void take_job(const Object& object, const api::JobKind& kind) {
+  void cast_or_take_job(const Object& object, const api::JobKind& kind) {
+    const Json written = parser_.parse(object.manifest.json);
+    std::optional<Moulds::Sample> sample = Moulds::sample_of(object, written);
+    const bool stands_alone = sample && !residents_.contains(&object) && !workload_names_.contains(object.uid) &&
+                              !workloads_.contains({object.key.ns, sample->names.workload});
+    if (const auto workload = stands_alone ? moulds_.cast(*sample) : std::nullopt) {
+      Submission submission = begin(object, written);
+      submission.workload = drafter_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
+      return add(object, std::move(submission));
+    }
+    const std::size_t notes = notes_.size();
+    std::string workload = take_job(object, kind);
+    if (stands_alone && !workload.empty() && notes_.size() == notes) moulds_.learn(*std::move(sample), std::move(workload));
+  }
+
+  // Returns the Workload in JSON, if it made one.
+  std::string take_job(const Object& object, const api::JobKind& kind) {
     std::string text = as_stored(object, notes_);
     if (!object.is_stored) drafter_.review_job(text, object);
     const Json json = parser_.parse(text);
@@ -326,15 +340,16 @@ class Intake {
     submission.residents = take_residents(object);
     if (Given* above = workload_of_owner(object)) {
       std::ranges::move(submission.residents, std::back_inserter(above->submission.residents));
-      return;
+ return {};
     }
     const Name workload = name_of_workload(object.uid, scheduler::workload_name_of(job));
     if (!object.is_stored) supersede({object.key.ns, workload});
     const bool has_workload = take_workload(workload, submission);
-    if (job.ending || job.exempt || job.meta.deleted) return;
-    if (!object.is_stored) refuse_if(job.problem);
-    if (!has_workload) draft_work(object, job, json, submission);
-    add(object, std::move(submission));
+    if (job.ending || job.exempt || job.meta.deleted) return {};
+ if (!object.is_stored) refuse_if(job.problem);
+ std::string drafted = has_workload ? "" : draft_work(object, job, json, submission);
+ add(object, std::move(submission));
+ return drafted;
   }
 
   // The input lacks the job above this one, such as a JobSet, but has that job's Workload.
@@ -354,14 +369,18 @@ class Intake {
                      (status.is_finished() || status.reservation() == nullptr);
   }
 
-  void draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
-    if (!drafter_.is_queued(job)) return add_pods_of(job, out);
-    drafter_.draft_job(job, json, out);
+  std::string draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
+    if (!drafter_.is_queued(job)) {
+ add_pods_of(job, out);
+ return {};
+ }
+ std::string drafted = drafter_.draft_job(job, json, out);
     if (to_.config.features.reclaimable_pods) reclaim_finished_pods(job, out);
     if (object.is_stored && job.active && !job.suspended && out.residents.empty()) {
       add_note(notes_,
                object.manifest.locate("runs, but queues again here: the input has neither its pods nor its Workload"));
-    }
+ }
+ return drafted;
   }
 
   void add_pods_of(const api::Job& job, Submission& out) const {
@@ -417,6 +436,7 @@ class Intake {
   Notes& notes_;
   Family family_;
   Drafter drafter_;
+ Moulds moulds_;
   api::JsonParser parser_;
   std::map<ObjectKey, Given> workloads_;
   // By the UID of their controller.
