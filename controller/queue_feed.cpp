@@ -47,9 +47,7 @@ void QueueFeed::edit(const std::function<void(cache::QueueState&)>& change) {
 
 void QueueFeed::edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change) {
   edit([&](cache::QueueState& queues) {
-    const scheduler::RoomBasis before = scheduler::room_basis(queues.find(key));
-    change(queues);
-    if (scheduler::room_basis(queues.find(key)) == before) return;
+    if (!scheduler::moves_room(key, queues, [&] { change(queues); })) return;
     const cache::SchedulerCache::Editor nodes(nodes_);
     scheduler::settle_room(key, queues, *nodes, runtime_.loop.wall_time());
     runtime_.wake_scheduler();

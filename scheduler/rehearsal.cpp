@@ -34,6 +34,11 @@ cache::Ptr<api::Workload> requeued(const api::Workload& evicted) {
 }  // namespace
 
 void Rehearsal::run(const std::function<bool()>& enough) {
+  decide(enough);
+  admitter_.tell_all(replica_.queues, replica_.nodes, now_);
+}
+
+void Rehearsal::decide(const std::function<bool()>& enough) {
   const std::function<bool()> done = [&] { return enough && enough(); };
   for (bool busy = true; busy && !done();) {
     busy = place(&Batch::serve_rooms);
@@ -72,7 +77,7 @@ Rehearsal::Estimate Rehearsal::run_ahead(const api::ObjectKey& workload) {
   const auto is_admitted = [&] { return queues.find(workload)->assumed.has_value(); };
   const auto enough = [&] { return is_admitted() || steps_ > last_step; };
   for (;;) {
-    run(enough);
+    decide(enough);
     if (is_admitted()) return {.start = now_};
     if (enough()) return {.not_before = now_};
     if (clear_leavers()) continue;

@@ -18,7 +18,8 @@ class Rehearsal {
     std::optional<api::Time> not_before;
   };
 
-  Rehearsal(Replica& replica, api::Time now) : replica_(replica), admitter_(replica.config), now_(now) {}
+  Rehearsal(Replica& replica, api::Time now)
+      : replica_(replica), admitter_(replica.config, Clock::Virtual), now_(now) {}
 
   // Until nothing is left to decide or, if it is given, until `enough`.
   void run(const std::function<bool()>& enough = {});
@@ -30,6 +31,7 @@ class Rehearsal {
   const placement::Decisions& decisions() const { return decisions_; }
 
  private:
+  void decide(const std::function<bool()>& enough);
   bool admit(const std::function<bool()>& enough);
   bool place(void (placement::Batch::*work)());
   bool clear_leavers();

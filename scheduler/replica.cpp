@@ -22,7 +22,7 @@ placement::Decisions Replica::restore(api::Time now) {
   }
   for (const cache::Ptr<api::Workload>& workload : std::exchange(workloads_, {})) {
     queues.update(nullptr, workload);
-    if (room_basis(queues.find(workload->meta.key))) settle_room(workload->meta.key, queues, nodes, now);
+    settle_room(workload->meta.key, queues, nodes, now);
   }
   placement::Decisions all;
   while (nodes.has_unplanned_room()) {

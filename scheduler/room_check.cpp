@@ -16,7 +16,8 @@ std::expected<cache::Plan, NoRoom> check_room(const Applicant& applicant, const 
       return std::unexpected(NoRoom{.message = *std::move(refusal), .wake_on = Change::Allowance | Change::RoomFreed});
     }
   }
-  return plan_pods(room.nodes, room.pod_sets, applicant.config.scheduler);
+  return plan_pods(room.nodes, room.pod_sets, applicant.config.scheduler, {},
+                   departures != nullptr ? placement::Wording::None : placement::Wording::Full);
 }
 
 void await_room(cache::Blocker& blocker, const NoRoom& no_room) {

@@ -20,7 +20,8 @@ struct RoomNeed {
 };
 
 // A plan for the applicant's pods, if its namespace's ResourceQuotas would let them all be created. If they would not,
-// the answer wakes on Change::Allowance. `departures`, unless null, is the trial that the state is in.
+// the answer wakes on Change::Allowance. `departures`, unless null, is the trial that the state is in, and
+// then nobody reads the message.
 std::expected<cache::Plan, NoRoom> check_room(const Applicant& applicant, const RoomNeed& room,
                                               const preemption::Departures* departures);
 

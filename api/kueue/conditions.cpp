@@ -29,13 +29,16 @@ bool is_amount(std::string_view word) {
   return !word.empty() && word.front() >= '0' && word.front() <= '9' && !parse_time(word);
 }
 
+bool is_separator(char letter) {
+  return letter == ' ' || letter == '(' || letter == ')' || letter == ',' || letter == ';';
+}
+
 // Removes words from the front of `text` up to and including the first that is no amount, and returns that one.
 std::string_view take_word(std::string_view& text) {
-  constexpr std::string_view separators = " (),;";
   while (true) {
-    text.remove_prefix(std::min(text.size(), text.find_first_not_of(separators)));
-    const std::string_view word = text.substr(0, text.find_first_of(separators));
-    text.remove_prefix(word.size());
+    const auto* const first = std::ranges::find_if_not(text, is_separator);
+    const std::string_view word(first, std::find_if(first, text.end(), is_separator));
+    text = {word.end(), text.end()};
     if (!is_amount(word)) return word;
   }
 }

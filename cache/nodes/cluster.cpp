@@ -6,8 +6,6 @@
 namespace berth::cache {
 namespace {
 
-constexpr std::size_t shortest_journal = 256;
-
 Stock& stock_of(NodeInfo& node, const api::Name& resource) {
   const auto found = std::ranges::find(node.stocks, resource, &Stock::name);
   return found == node.stocks.end() ? node.stocks.emplace_back(resource) : *found;
@@ -108,7 +106,14 @@ void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;
-  if (pod.meta.deleted) node.terminating_pods += pods;
+  if (pod.meta.deleted) {
+    node.terminating_pods += pods;
+    if (node.terminating_pods > 0) {
+      with_terminating_pods_.insert(node.id);
+    } else {
+      with_terminating_pods_.erase(node.id);
+    }
+  }
   adjust(pod.workload.empty() ? unqueued_priorities_ : queued_priorities_, pod.priority, pods);
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     if (!volume.ephemeral) adjust(claim_users_, {pod.meta.key.ns, volume.name}, pods);
@@ -158,26 +163,13 @@ std::int32_t Cluster::nodes_with_image(const api::Name& image) const {
 
 void Cluster::touch(NodeId id) {
   ++revision_;
-  if (!std::exchange(journal_read_, false) && !journal_.empty() && journal_.back() == id) return;
-  // A reader that is further behind than there are nodes does better to look at them all.
-  const std::size_t kept = std::max(shortest_journal, nodes_.size());
-  if (journal_.size() >= 2 * kept) {
-    journal_start_ += journal_.size() - kept;
-    journal_.erase(journal_.begin(), journal_.end() - static_cast<std::ptrdiff_t>(kept));
-  }
-  journal_.push_back(id);
-}
-
-std::optional<std::span<const NodeId>> Cluster::catch_up(std::uint64_t& position) {
-  journal_read_ = true;
-  const std::uint64_t from = std::exchange(position, journal_start_ + journal_.size());
-  if (from < journal_start_) return std::nullopt;
-  return std::span<const NodeId>(journal_).subspan(from - journal_start_);
+  mark(id);
 }
 
 Trial::~Trial() {
   rewind(0);
   cluster_.revision_ = revision_;
+  cluster_.journal_.end_trial();
 }
 
 void Trial::rewind(std::size_t steps) {

@@ -5,11 +5,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "cache/nodes/domain_tree.h"
+#include "cache/nodes/journal.h"
 #include "cache/nodes/neighbours.h"
 #include "cache/nodes/node_info.h"
 
@@ -54,12 +56,14 @@ class Cluster {
   bool has_unqueued_below(std::int32_t priority) const;
   bool has_queued_below(std::int32_t priority) const;
   bool has_soft_taints() const { return soft_taints_ > 0; }
+  const std::set<NodeId>& nodes_with_terminating_pods() const { return with_terminating_pods_; }
   std::int32_t nodes_with_image(const api::Name& image) const;
 
   // Grows with every change, except those of a Trial that is undone.
   std::uint64_t revision() const { return revision_; }
-  // The nodes that changed since `position` was last passed here, which moves it on. Empty if that is too long ago.
-  std::optional<std::span<const NodeId>> catch_up(std::uint64_t& position);
+  std::optional<std::span<const NodeId>> catch_up(Journal::Reader& reader) { return journal_.catch_up(reader); }
+  // Has the journal's readers look at the node again, though it is as it was.
+  void mark(NodeId id) { journal_.note(id, nodes_.size()); }
 
  private:
   friend class Trial;
@@ -81,17 +85,15 @@ class Cluster {
   std::list<DomainTree> domain_trees_;
   std::unordered_map<api::Name, std::int32_t> image_holders_;
   std::int32_t soft_taints_ = 0;
+  std::set<NodeId> with_terminating_pods_;
   std::uint64_t revision_ = 0;
-  std::vector<NodeId> journal_;
-  // The position of the journal's first entry. Zero is left for readers that have seen nothing.
-  std::uint64_t journal_start_ = 1;
-  bool journal_read_ = false;
+  Journal journal_;
 };
 
 // Changes to the live state that are undone when it ends. Meanwhile the state changes only through it, or an inner one.
 class Trial {
  public:
-  explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) {}
+  explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) { cluster.journal_.begin_trial(); }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
   ~Trial();

@@ -3,6 +3,7 @@ cache_sources += files(
   'census.cpp',
   'cluster.cpp',
   'domain_tree.cpp',
+  'journal.cpp',
   'neighbours.cpp',
   'prefix_index.cpp',
   'rooms.cpp',

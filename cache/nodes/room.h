@@ -46,10 +46,6 @@ struct PodSetShape {
 struct RoomWish {
   api::PodPtr pod;
   std::int64_t missing = 1;
-  // Whether it may not use the room that is kept for Workloads that have waited long.
-  bool spares_kept_room = false;
-  // The ClusterQueue whose head's booking it may not use either. Empty for none.
-  api::Name behind_head_of;
   // Those of the changed nodes that had room for one when last looked at.
   std::vector<NodeId> changed;
 };

@@ -93,6 +93,7 @@ void Rooms::open(const Room& room, const Plan& plan) {
   Gang& gang = gangs_[room.workload];
   const bool opened = !std::exchange(gang.open, true);
   if (opened) {
+    closed_.erase(&gang);
     gang.workload = room.workload;
     gang.uid = room.uid;
     gang.reserved_at = room.reserved_at;
@@ -135,6 +136,7 @@ void Rooms::close(const api::ObjectKey& workload) {
   Gang* gang = find(workload);
   if (gang == nullptr) return;
   gang->open = false;
+  closed_.insert(gang);
   for (HeldSet& set : gang->sets) {
     learn_from(set);
     set.count = 0;
@@ -228,13 +230,16 @@ void Rooms::review(Gang& gang) {
   await(gang, {});
   if (std::exchange(gang.shortage, std::nullopt)) waiting_.wake_members(gang.workload);
   const auto is_empty = [](const HeldSet& set) { return set.live == 0 && set.terminating == 0; };
-  if (!gang.open && std::ranges::all_of(gang.sets, is_empty)) gangs_.erase(key.second);
+  if (gang.open || !std::ranges::all_of(gang.sets, is_empty)) return;
+  closed_.erase(&gang);
+  gangs_.erase(key.second);
 }
 
 std::pair<Gang&, HeldSet&> Rooms::account_of(const api::Pod& member) {
   const api::ObjectKey workload{member.meta.key.ns, member.workload};
   Gang& gang = gangs_[workload];
   gang.workload = workload;
+  if (!gang.open) closed_.insert(&gang);
   return {gang, set_named(gang, member.pod_set)};
 }
 

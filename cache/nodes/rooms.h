@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -81,6 +82,7 @@ class Rooms {
   bool is_open(const api::ObjectKey& workload) const;
   // Open or not, in no particular order.
   const std::unordered_map<api::ObjectKey, Gang>& gangs() const { return gangs_; }
+  const std::unordered_set<const Gang*>& closed_gangs() const { return closed_; }
   // The Workload's pods and held places.
   std::vector<Footing> footings_of(const api::ObjectKey& workload) const;
   // Whether the pod belongs to a Workload that nodes are held for.
@@ -145,6 +147,7 @@ class Rooms {
   WaitingPods& waiting_;
   News& news_;
   std::unordered_map<api::ObjectKey, Gang> gangs_;
+  std::unordered_set<const Gang*> closed_;
   std::set<NodeId> doubted_;
   // A gang that lacks room is in one of these: to be tried, or waiting for a change.
   std::set<Seniority> due_;

@@ -86,7 +86,8 @@ void NodeState::end_nomination(const api::ObjectKey& pod) {
   const NodeInfo* node = cluster_.nominated_node(pod);
   if (node == nullptr) return;
   news_.add(Change::RoomFreed, node->id);
-  cluster_.clear_nomination(pod);
+  cluster_.mark(node->id);
+ cluster_.clear_nomination(pod);
 }
 
 void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
@@ -191,14 +192,11 @@ void NodeState::mark_immovable(const api::ObjectKey& victim) {
 }
 
 std::vector<NodeId> NodeState::nodes_with_leavers() const {
-  std::vector<NodeId> nodes;
-  for (const NodeInfo& node : cluster_.nodes()) {
-    if (node.terminating_pods > 0) nodes.push_back(node.id);
-  }
+  const std::set<NodeId>& terminating = cluster_.nodes_with_terminating_pods();
+  std::vector<NodeId> nodes(terminating.begin(), terminating.end());
   for (const api::ObjectKey& victim : doomed_) nodes.push_back(placed_.at(victim).node);
-  for (const auto& [workload, gang] : rooms_.gangs()) {
-    if (gang.open) continue;
-    for (const auto& [node, members] : gang.members) nodes.push_back(node);
+  for (const Gang* gang : rooms_.closed_gangs()) {
+    for (const auto& [node, members] : gang->members) nodes.push_back(node);
   }
   std::ranges::sort(nodes);
   nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());

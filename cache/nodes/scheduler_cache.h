@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <any>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -12,7 +12,6 @@
 #include "cache/nodes/changes.h"
 #include "cache/nodes/cluster.h"
 #include "cache/nodes/prefix_index.h"
-#include "cache/nodes/ranking.h"
 #include "cache/nodes/room.h"
 #include "cache/nodes/rooms.h"
 #include "cache/nodes/waiting_pods.h"
@@ -100,8 +99,8 @@ class NodeState {
   const Catalog& catalog() const { return catalog_; }
   const Census& census() const { return census_; }
   const PrefixIndex& prefixes() const { return prefixes_; }
-  // The most recently used first.
-  std::list<Ranking>& rankings() { return rankings_; }
+  // Whatever it has worked out about the nodes, and wants to keep.
+  std::any& notes() { return notes_; }
   // Puts the parked pods in line that the latest changes could help.
   void wake_pods() { waiting_.hear(news_.for_pods); }
 
@@ -127,7 +126,7 @@ class NodeState {
   std::unordered_set<api::ObjectKey> immovable_;
   std::vector<Footing> kept_;
   std::vector<api::PodPtr> last_resorts_;
-  std::list<Ranking> rankings_;
+  std::any notes_;
 };
 
 using SchedulerCache = Guarded<NodeState, CacheRank>;

@@ -29,6 +29,11 @@ bool eases(const Filing& before, const Filing& after) {
          before.rank.priority > after.rank.priority || before.ends != after.ends;
 }
 
+bool is_upheaval(const Filing& before, const Filing& after) {
+  if (before.tenure == Tenure::Awaited || after.tenure == Tenure::Awaited) return true;
+  return before.holds_quota() && after.holds_quota() && (before.ends != after.ends || before.tenure != after.tenure);
+}
+
 // Whether an admission that was decided for `before` may still be written over `after`.
 bool still_fits(const api::Workload& before, const api::Workload& after) {
   return before.meta.generation == after.meta.generation && seeks_quota(after) && after.gated_by.empty() &&
@@ -118,6 +123,7 @@ Filing QueueState::filing_of(WorkloadEntry& entry) {
 void QueueState::file(WorkloadEntry& entry, Filing filing) {
   if (filing == entry.filing) return;
   if (eases(entry.filing, filing)) ease(entry.filing.cluster_queue);
+  if (is_upheaval(entry.filing, filing)) ++upheavals_;
   const bool was_starting = entry.filing.starting;
 
   count(entry, -1);

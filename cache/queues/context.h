@@ -85,12 +85,12 @@ class QueueState {
   bool is_stirred() const { return !stirred_.empty() || !eased_.empty() || !abandoned_.empty(); }
   // Wakes the Workloads that freed quota, these changes or the time can help, and returns the ClusterQueues that may
   // have a new head.
-  std::set<api::Name> take_stirred(const NodeNews& news, const WaitingLine::RoomTest& granted, api::Time now);
+  std::set<api::Name> take_stirred(const NodeNews& news, const WaitingLine::HopeTest& has_hope, api::Time now);
   // When the time alone will next wake one.
   std::optional<api::Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
   // With backfill, it may be one that stands behind a blocked one.
-  const WorkloadEntry* head(const api::Name& queue, const WaitingLine::RoomTest& granted);
+  const WorkloadEntry* head(const api::Name& queue, const WaitingLine::HopeTest& has_hope);
   // The first in line, even if it is parked.
   const WorkloadEntry* first_in(const api::Name& queue);
   // Charges a head's admission before it is stored. `start` is when its time limit begins to run, if that is known.
@@ -101,8 +101,15 @@ class QueueState {
   void wake_all_in(const api::Name& queue);
   // Grows with every call of `ease`.
   std::uint64_t easings() const { return easings_; }
-  // Has those look again that wait for what is booked for another: in this ClusterQueue or, for an empty name, in all.
-  void wake_deferring(const api::Name& queue);
+  // Grows with every change that bears on forecasts, other than a Workload's start or end.
+  std::uint64_t upheavals() const { return upheavals_; }
+  // Wakes those that wait for what is booked for another, and may have it now that the bookings on these nodes have
+  // ended or moved: in this ClusterQueue or, for an empty name, in all.
+  void wake_deferring(const api::Name& queue, std::span<const NodeId> nodes,
+                      const WaitingLine::ProspectTest& prospect_of);
+  // Some that stand far back in line have yet to be told of a new cause. The second returns how many it told.
+  bool has_stragglers() const { return !with_stragglers_.empty(); }
+  std::size_t tell_stragglers();
   void note_roomless(const api::ObjectKey& workload, api::Time since) {
     workloads_.at(workload).roomless_since = since;
   }
@@ -192,13 +199,12 @@ class QueueState {
   void tell(WorkloadEntry& entry, const Wait& wait);
   void wake(const api::Name& queue, const std::function<bool(const Blocker&)>& helped);
 
-  void wake_for_quota();
-  void wake_for_nodes(const NodeNews& news, const WaitingLine::RoomTest& granted);
+  void wake_for_quota(const WaitingLine::HopeTest& has_hope);
+  void wake_for_nodes(const NodeNews& news, const WaitingLine::HopeTest& has_hope);
   // By tree, worked out when first needed.
   using LastBorrowers = std::unordered_map<const QuotaNode*, std::vector<Rank>>;
   std::vector<Rank> last_borrowers(const QuotaNode& node) const;
   WaitingLine::VictimTest victim_test(const api::Name& queue, LastBorrowers& known) const;
-  WaitingLine::QuotaTest quota_test(const api::Name& queue) const;
 
   // context_usage.cpp: the ledger.
   void charge_penalty(const WorkloadEntry& entry);
@@ -219,10 +225,14 @@ class QueueState {
   std::uint64_t quota_edits_ = 0;
   std::uint64_t turnover_ = 0;
   std::uint64_t easings_ = 0;
+  std::uint64_t upheavals_ = 0;
   Endings endings_;
   std::int64_t starters_ = 0;
   bool starters_awaited_ = false;
   std::set<api::Name> stirred_;
+  std::set<api::Name> with_stragglers_;
+  // At least those that some Workload waits for.
+  Changes awaited_;
   // ClusterQueues in whose trees more quota may be available than when their Workloads were parked.
   std::unordered_set<api::Name> eased_;
   std::set<std::pair<api::Time, api::Name>> alarms_;

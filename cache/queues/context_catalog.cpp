@@ -109,6 +109,7 @@ void QueueState::update(const Ptr<api::Namespace>& before, const Ptr<api::Namesp
 // Any tree may have gained quota, whether from the object that changed or from one that left it for another.
 void QueueState::rebuild_quota() {
   ++quota_edits_;
+  ++upheavals_;
   quota_.rebuild(catalog_);
   outlook_.rebuild(catalog_);
   for (const auto& [name, queue] : cluster_queues_) {
@@ -151,6 +152,7 @@ void QueueState::review_members(const ObjectKey& local_queue) {
 }
 
 void QueueState::review_members_of_cluster_queue(const Name& queue) {
+  ++upheavals_;
   news_.cluster_queues.insert(queue);
   for (const auto& [key, local] : catalog_.local_queues) {
     if (local->spec.cluster_queue == queue) review_members(key);
@@ -161,6 +163,7 @@ void QueueState::review_members_of_cluster_queue(const Name& queue) {
 
 // The Workload leaves its line and joins it again, since even an unchanged shape may now fit the nodes differently.
 void QueueState::forget_demands(const std::function<bool(const api::Workload&)>& affected) {
+  ++upheavals_;
   for (auto& [key, entry] : workloads_) {
     if (!entry.demand || !affected(*entry.workload)) continue;
     entry.demand.reset();

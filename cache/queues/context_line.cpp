@@ -17,9 +17,14 @@ bool borrows(const QuotaNode& node) {
   return std::ranges::any_of(node.accounts, [](const auto& entry) { return entry.second.borrowed() > 0; });
 }
 
+void for_each_queue_below(const QuotaNode& node, const auto& visit) {
+  if (!node.is_cohort) visit(node.name);
+  for (const QuotaNode* child : node.children) for_each_queue_below(*child, visit);
+}
+
 }  // namespace
 
-const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::RoomTest& granted) {
+const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::HopeTest& has_hope) {
   const api::ClusterQueue* object = catalog_.cluster_queues.named(queue);
   if (object == nullptr) return nullptr;
   Lanes& lanes = cluster_queues_.at(queue).lanes;
@@ -28,8 +33,7 @@ const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::Room
     const WorkloadEntry& front = *first_in(queue);
     lanes.line_of(front).promote(front);
   }
-  const WorkloadEntry* first =
-      lanes.head(strict, quota_test(queue), granted, std::bind_front(&QueueState::past_usage, this));
+  const WorkloadEntry* first = lanes.head(strict, has_hope, std::bind_front(&QueueState::past_usage, this));
   if (first != nullptr || !strict) return first;
 
   lanes.for_any([&](WaitingLine& line) {
@@ -61,16 +65,31 @@ void QueueState::park(const ObjectKey& workload, Blocker blocker) {
   const Name& queue = entry.filing.cluster_queue;
   starters_awaited_ |= blocker.behind_starters;
   if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);
-  cluster_queues_.at(queue).lanes.line_of(entry).park(entry, std::move(blocker),
-                                                      std::bind_front(&QueueState::tell, this));
+  WaitingLine& line = cluster_queues_.at(queue).lanes.line_of(entry);
+  if (line.park(entry, std::move(blocker), std::bind_front(&QueueState::tell, this))) with_stragglers_.insert(queue);
+  awaited_ |= line.awaited();
   stirred_.insert(queue);
 }
 
 void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
+  if (entry.wait == wait) return;
   const bool known =
       entry.wait && entry.wait->reason == wait.reason && api::same_cause(entry.wait->message.str(), wait.message.str());
   entry.wait = wait;
   if (!known) news_.workloads.push_back(entry.workload->meta.key);
+}
+
+std::size_t QueueState::tell_stragglers() {
+  std::size_t told = 0;
+  for (const Name& name : std::exchange(with_stragglers_, {})) {
+    const auto queue = cluster_queues_.find(name);
+    if (queue == cluster_queues_.end()) continue;
+    queue->second.lanes.for_any([&](WaitingLine& line) {
+      told += line.tell_stragglers(std::bind_front(&QueueState::tell, this));
+      return false;
+    });
+  }
+  return told;
 }
 
 void QueueState::tell_prospects(const ObjectKey& workload, const Name& prospects) {
@@ -84,12 +103,12 @@ void QueueState::ease(const Name& queue) {
   eased_.insert(queue);
 }
 
-std::set<Name> QueueState::take_stirred(const NodeNews& news, const WaitingLine::RoomTest& granted, api::Time now) {
+std::set<Name> QueueState::take_stirred(const NodeNews& news, const WaitingLine::HopeTest& has_hope, api::Time now) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
     wake(alarms_.begin()->second, [&](const Blocker& blocker) { return blocker.retry_at && *blocker.retry_at <= now; });
   }
-  if (!eased_.empty()) wake_for_quota();
-  if (!news.changes.empty()) wake_for_nodes(news, granted);
+  if (!eased_.empty()) wake_for_quota(has_hope);
+  if (awaited_.intersects(news.changes)) wake_for_nodes(news, has_hope);
   return std::exchange(stirred_, {});
 }
 
@@ -98,32 +117,52 @@ std::optional<api::Time> QueueState::next_alarm() const {
 }
 
 // A head that is awake already is stirred too, since it may now borrow less.
-void QueueState::wake_for_quota() {
+void QueueState::wake_for_quota(const WaitingLine::HopeTest& has_hope) {
   std::unordered_set<const QuotaNode*> trees;
   for (const Name& queue : std::exchange(eased_, {})) trees.insert(outlook_.root_of(queue));
+  trees.erase(nullptr);
   LastBorrowers borrowers;
-  for (auto& [name, queue] : cluster_queues_) {
-    if (queue.lanes.empty() || !trees.contains(outlook_.root_of(name))) continue;
-    queue.lanes.for_any(
-        [&](WaitingLine& line) { return line.wake_for_quota(quota_test(name), victim_test(name, borrowers)); });
-    stirred_.insert(name);
+  for (const QuotaNode* tree : trees) {
+    for_each_queue_below(*tree, [&](const Name& name) {
+      const auto queue = cluster_queues_.find(name);
+      if (queue == cluster_queues_.end() || queue->second.lanes.empty()) return;
+      const WaitingLine::VictimTest has_victims = victim_test(name, borrowers);
+      const auto is_awake = [&](WaitingLine& line) {
+        return line.wake_for_quota(has_hope, has_victims) || line.has_awake();
+      };
+      if (queue->second.lanes.for_any(is_awake)) stirred_.insert(name);
+    });
   }
 }
 
-void QueueState::wake_for_nodes(const NodeNews& news, const WaitingLine::RoomTest& granted) {
+void QueueState::wake_for_nodes(const NodeNews& news, const WaitingLine::HopeTest& has_hope) {
   LastBorrowers borrowers;
+  awaited_ = {};
   for (auto& [name, queue] : cluster_queues_) {
-    if (queue.lanes.empty()) continue;
-    const WaitingLine::VictimTest has_victims = victim_test(name, borrowers);
-    if (queue.lanes.for_any([&](WaitingLine& line) { return line.wake_for_nodes(news, granted, has_victims); }))
-      stirred_.insert(name);
+    const auto wakes = [&](WaitingLine& line) {
+      const bool woke =
+          line.awaited().intersects(news.changes) && line.wake_for_nodes(news, has_hope, victim_test(name, borrowers));
+      awaited_ |= line.awaited();
+      return woke;
+    };
+    if (!queue.lanes.empty() && queue.lanes.for_any(std::cref(wakes))) stirred_.insert(name);
   }
 }
 
-void QueueState::wake_deferring(const Name& queue) {
-  const auto defers = [](const Blocker& blocker) { return blocker.defers; };
-  if (!queue.empty()) return wake(queue, defers);
-  for (const auto& [name, entry] : cluster_queues_) wake(name, defers);
+void QueueState::wake_deferring(const Name& queue, std::span<const NodeId> nodes,
+                                const WaitingLine::ProspectTest& prospect_of) {
+  LastBorrowers borrowers;
+  const auto wake_in = [&](const Name& name, ClusterQueueEntry& entry) {
+    const auto wakes = [&](WaitingLine& line) {
+      return line.wake_deferring(nodes, prospect_of, victim_test(name, borrowers));
+    };
+    if (entry.lanes.for_any(std::cref(wakes))) stirred_.insert(name);
+  };
+  if (queue.empty()) {
+    for (auto& [name, entry] : cluster_queues_) wake_in(name, entry);
+  } else if (const auto found = cluster_queues_.find(queue); found != cluster_queues_.end()) {
+    wake_in(queue, found->second);
+  }
 }
 
 WaitingLine::VictimTest QueueState::victim_test(const Name& queue, LastBorrowers& known) const {
@@ -131,6 +170,7 @@ WaitingLine::VictimTest QueueState::victim_test(const Name& queue, LastBorrowers
     const api::PreemptionPolicy& policy = catalog_.cluster_queues.named(queue)->spec.preemption;
     const Tenants& own = tenants(queue);
     if (!own.empty() && may_evict(policy.within_queue, rank, own.rbegin()->first)) return true;
+    if (policy.reclaim == api::PreemptionPolicy::Victims::Never) return false;
     const auto [tree, unknown] = known.try_emplace(outlook_.root_of(queue));
     if (unknown) tree->second = last_borrowers(*tree->first);
     return std::ranges::any_of(tree->second, [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
@@ -143,10 +183,6 @@ std::vector<Rank> QueueState::last_borrowers(const QuotaNode& node) const {
   std::vector<Rank> ranks;
   for (const QuotaNode* child : node.children) std::ranges::move(last_borrowers(*child), std::back_inserter(ranks));
   return ranks;
-}
-
-WaitingLine::QuotaTest QueueState::quota_test(const Name& queue) const {
-  return [this, &queue](const Shortfall& shortfall) { return available(queue, shortfall.key) >= shortfall.needed; };
 }
 
 void QueueState::wake(const Name& queue, const std::function<bool(const Blocker&)>& helped) {

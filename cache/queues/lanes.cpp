@@ -10,11 +10,10 @@ void Lanes::remove(WorkloadEntry& entry) {
   if (line->second.empty()) lines_.erase(line);
 }
 
-WorkloadEntry* Lanes::head(bool strict, const WaitingLine::QuotaTest& made_up, const WaitingLine::RoomTest& granted,
-                           const UsageOf& usage_of) {
-  if (!strict) return soonest([&](WaitingLine& line) { return line.head(false, made_up, granted); }, usage_of);
+WorkloadEntry* Lanes::head(bool strict, const WaitingLine::HopeTest& has_hope, const UsageOf& usage_of) {
+  if (!strict) return soonest([&](WaitingLine& line) { return line.head(false, has_hope); }, usage_of);
   const WorkloadEntry* front = first(usage_of);
-  return front == nullptr ? nullptr : line_of(*front).head(true, made_up, granted);
+  return front == nullptr ? nullptr : line_of(*front).head(true, has_hope);
 }
 
 WorkloadEntry* Lanes::first(const UsageOf& usage_of) {

@@ -19,8 +19,7 @@ class Lanes {
   WaitingLine& line_of(const WorkloadEntry& entry) { return lines_.at(entry.filing.place.value().lane); }
 
   // The Workload to try next, or null. If `strict`, nobody passes a parked Workload.
-  WorkloadEntry* head(bool strict, const WaitingLine::QuotaTest& made_up, const WaitingLine::RoomTest& granted,
-                      const UsageOf& usage_of);
+  WorkloadEntry* head(bool strict, const WaitingLine::HopeTest& has_hope, const UsageOf& usage_of);
   // The first of all, parked or not. Null if nobody waits.
   WorkloadEntry* first(const UsageOf& usage_of);
 

@@ -190,12 +190,17 @@ bool QuotaTree::leads_into_cycle(const api::Name& cohort) const {
 }
 
 QuotaTrial::~QuotaTrial() {
-  for (const Step& step : steps_) tree_.add(step.queue, *step.usage, -step.sign);
+  for (const auto& [account, amount] : steps_) add_usage(*account, -amount);
 }
 
-void QuotaTrial::take(Step step) {
-  tree_.add(step.queue, *step.usage, step.sign);
-  steps_.push_back(std::move(step));
+void QuotaTrial::add(const api::Name& queue, const Usage& usage, int sign) {
+  constexpr std::size_t usual_steps = 16;
+  steps_.reserve(usual_steps);
+  QuotaNode& node = tree_.open_queue(queue);
+  for (const auto& [key, amount] : usage) {
+    const auto& [account, change] = steps_.emplace_back(&QuotaTree::open(node, key), Total{amount} * sign);
+    add_usage(*account, change);
+  }
 }
 
 }  // namespace berth::cache

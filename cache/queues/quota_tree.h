@@ -78,6 +78,8 @@ class QuotaTree {
   bool leads_into_cycle(const api::Name& cohort) const;
 
  private:
+  friend class QuotaTrial;
+
   using Node = QuotaNode;
   using Nodes = std::unordered_map<api::Name, Node>;
 
@@ -103,21 +105,14 @@ class QuotaTrial {
   QuotaTrial& operator=(const QuotaTrial&) = delete;
   ~QuotaTrial();
 
-  // `usage` must outlive the trial.
-  void charge(const api::Name& queue, const Usage& usage) { take({queue, &usage, 1}); }
-  void release(const api::Name& queue, const Usage& usage) { take({queue, &usage, -1}); }
+  void charge(const api::Name& queue, const Usage& usage) { add(queue, usage, 1); }
+  void release(const api::Name& queue, const Usage& usage) { add(queue, usage, -1); }
 
  private:
-  struct Step {
-    api::Name queue;
-    const Usage* usage;
-    int sign;
-  };
-
-  void take(Step step);
+  void add(const api::Name& queue, const Usage& usage, int sign);
 
   QuotaTree& tree_;
-  std::vector<Step> steps_;
+  std::vector<std::pair<Account*, api::Total>> steps_;
 };
 
 }  // namespace berth::cache

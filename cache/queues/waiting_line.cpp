@@ -1,22 +1,19 @@
 #include "cache/queues/waiting_line.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace berth::cache {
 namespace {
+
+constexpr std::size_t told_at_once = 32;
 
 Changes all_awaited(const Blocker& blocker) {
   return blocker.node_changes | blocker.changes_with_victims | (blocker.wishes.empty() ? Changes() : local_changes);
 }
 
-// Every wish hears of the nodes, whichever is granted.
-bool grants_a_wish(std::vector<RoomWish>& wishes, const NodeNews& news, const WaitingLine::RoomTest& granted) {
-  bool any = false;
-  for (RoomWish& wish : wishes) {
-    wish.changed.insert(wish.changed.end(), news.nodes.begin(), news.nodes.end());
-    any |= granted(wish);
-  }
-  return any;
+void hear_of(std::span<const NodeId> nodes, Blocker& blocker) {
+  for (RoomWish& wish : blocker.wishes) wish.changed.insert(wish.changed.end(), nodes.begin(), nodes.end());
 }
 
 // The set's own order follows addresses, and would differ from run to run.
@@ -60,7 +57,7 @@ void WaitingLine::remove(WorkloadEntry& entry) {
   Group& group = groups_.at(place.shape);
   // Room is kept only for one that has been tried itself.
   const bool passes_the_turn =
-      group.parked && group.blocker.value().lacks_room && group.members.begin()->second == &entry;
+      (group.parked || group.tentative) && group.blocker.value().lacks_room && group.members.begin()->second == &entry;
   unlist(group);
   group.members.erase(entry.filing.rank);
   untold_.erase(&entry);
@@ -72,16 +69,12 @@ void WaitingLine::remove(WorkloadEntry& entry) {
   if (passes_the_turn) wake(group, false);
 }
 
-WorkloadEntry* WaitingLine::head(bool strict, const QuotaTest& made_up, const RoomTest& granted) {
+WorkloadEntry* WaitingLine::head(bool strict, const HopeTest& has_hope) {
   while (!awake_.empty()) {
     if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
     Group& group = *awake_.begin()->second;
-    if (!group.tentative || std::ranges::any_of(group.blocker.value().shortfalls, made_up) ||
-        std::ranges::any_of(group.blocker->wishes, granted)) {
-      // What it is tried against now replaces the old blocker, even if the first member is admitted.
-      group.tentative = false;
-      return group.members.begin()->second;
-    }
+    WorkloadEntry* first = group.members.begin()->second;
+    if (!group.tentative || has_hope(*first, group.blocker.value())) return first;
     unlist(group);
     list(group, true);
   }
@@ -93,13 +86,19 @@ WorkloadEntry& WaitingLine::first() const {
   return *(awake ? awake_ : parked_).begin()->second->members.begin()->second;
 }
 
-void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) {
+bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) {
   const std::size_t shape = entry.filing.place.value().shape;
   Group& group = groups_.at(shape);
   const Wait& wait = blocker.wait;
   const bool known = group.blocker && api::same_cause(group.blocker->wait.message.str(), wait.message.str());
-  if (known && untold_.size() < group.members.size()) {
-    tell(entry, wait);
+  if (untold_.size() < group.members.size() && (known || group.members.size() > told_at_once)) {
+    const std::size_t few = known && !group.has_stragglers ? 1 : told_at_once;
+    for (WorkloadEntry* member : group.members | std::views::values | std::views::take(few)) {
+      // Comparing causes is dear, and most were told along with the group.
+      if (known && member->wait == group.blocker->wait) member->wait = wait;
+      tell(*member, wait);
+    }
+group.has_stragglers |= !known;
     const auto is_alike = [&](const WorkloadEntry* other) { return other->filing.place.value().shape == shape; };
     for (WorkloadEntry* other : in_turn(untold_, is_alike)) {
       tell(*other, wait);
@@ -110,11 +109,23 @@ void WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
       tell(*member, wait);
       untold_.erase(member);
     }
+    group.has_stragglers = false;
   }
   awaited_ |= all_awaited(blocker);
   group.blocker = std::move(blocker);
   unlist(group);
   list(group, true);
+  return group.has_stragglers;
+}
+
+std::size_t WaitingLine::tell_stragglers(const Tell& tell) {
+  std::size_t told = 0;
+  for (auto& [shape, group] : groups_) {
+    if (!std::exchange(group.has_stragglers, false)) continue;
+    for (const auto& [rank, member] : group.members) tell(*member, group.blocker.value().wait);
+    told += group.members.size();
+  }
+  return told;
 }
 
 void WaitingLine::tell_the_rest(const Wait& wait, const Tell& tell) {
@@ -132,21 +143,22 @@ bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
   return woke;
 }
 
-bool WaitingLine::wake_for_quota(const QuotaTest& made_up, const VictimTest& has_victims) {
+bool WaitingLine::wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims) {
   bool woke = false;
-  for (auto next = parked_.begin(); next != parked_.end();) {
-    Group& group = *(next++)->second;
-    const Blocker& blocker = group.blocker.value();
+  for (auto& [shape, group] : groups_) {
+    if (!group.parked && !group.tentative) continue;
+    Blocker& blocker = group.blocker.value();
     const bool regardless = blocker.any_easing || (blocker.may_preempt && has_victims(group.members.begin()->first));
-    if (!regardless && std::ranges::none_of(blocker.shortfalls, made_up)) continue;
+    if (!regardless &&
+        (!group.parked || blocker.shortfalls.empty() || !has_hope(*group.members.begin()->second, blocker)))
+      continue;
     wake(group, !regardless);
     woke = true;
   }
   return woke;
 }
 
-bool WaitingLine::wake_for_nodes(const NodeNews& news, const RoomTest& granted, const VictimTest& has_victims) {
-  if (!awaited_.intersects(news.changes)) return false;
+bool WaitingLine::wake_for_nodes(const NodeNews& news, const HopeTest& has_hope, const VictimTest& has_victims) {
   awaited_ = {};
   bool woke = false;
   for (auto& [shape, group] : groups_) {
@@ -156,8 +168,28 @@ bool WaitingLine::wake_for_nodes(const NodeNews& news, const RoomTest& granted, 
         blocker.node_changes.intersects(news.changes) ||
         (blocker.changes_with_victims.intersects(news.changes) && has_victims(group.members.begin()->first));
     if (!regardless) awaited_ |= all_awaited(blocker);
-    if (!regardless && (news.nodes.empty() || !grants_a_wish(blocker.wishes, news, granted))) continue;
+    hear_of(news.nodes, blocker);
+    const bool may_have_room = !news.nodes.empty() && !blocker.wishes.empty();
+    if (!regardless && (!may_have_room || !has_hope(*group.members.begin()->second, blocker))) continue;
     wake(group, !regardless);
+    woke = true;
+  }
+  return woke;
+}
+
+// What it deferred to may have taken all that was free, and then it would preempt.
+bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of,
+                                 const VictimTest& has_victims) {
+  bool woke = false;
+  for (auto& [shape, group] : groups_) {
+    if ((!group.parked && !group.tentative) || !group.blocker.value().defers) continue;
+    Blocker& blocker = *group.blocker;
+    const auto& [rank, first] = *group.members.begin();
+    hear_of(nodes, blocker);
+    const bool regardless = !blocker.node_changes.empty() || (!blocker.passing && has_victims(rank));
+    const Prospect prospect = regardless ? Prospect::NewCase : prospect_of(*first, blocker);
+    if (prospect == Prospect::None) continue;
+    wake(group, prospect == Prospect::Hope);
     woke = true;
   }
   return woke;

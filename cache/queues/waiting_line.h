@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -53,10 +54,12 @@ struct Blocker {
 // and woken as a group, and only the first of a group is tried.
 class WaitingLine {
  public:
-  // Whether a shortfall is made up by now.
-  using QuotaTest = std::function<bool(const Shortfall&)>;
-  // Whether a wish could be granted by now. It drops from the wish the nodes that are of no use.
-  using RoomTest = std::function<bool(RoomWish&)>;
+  // Whether one of the blocker's shortfalls is made up by now, or one of its wishes could be granted. It drops from
+  // the wishes the nodes that are of no use.
+  using HopeTest = std::function<bool(const WorkloadEntry&, Blocker&)>;
+  // The same, once bookings have changed. One that is a new case is tried whatever it lacked.
+  enum class Prospect : std::uint8_t { None, Hope, NewCase };
+  using ProspectTest = std::function<Prospect(const WorkloadEntry&, Blocker&)>;
   // Whether there is a Workload that one of this rank may evict.
   using VictimTest = std::function<bool(const Rank&)>;
   // Gives an entry the cause of its waiting.
@@ -67,21 +70,28 @@ class WaitingLine {
   void remove(WorkloadEntry& entry);
 
   // The Workload to try next, or null. In a strict line nobody passes a parked Workload.
-  WorkloadEntry* head(bool strict, const QuotaTest& made_up, const RoomTest& granted);
+  WorkloadEntry* head(bool strict, const HopeTest& has_hope);
   // The first of all, parked or not. The line is not empty.
   WorkloadEntry& first() const;
-  // Parks the entry's group, and tells those of its members that do not know this cause.
-  void park(WorkloadEntry& entry, Blocker blocker, const Tell& tell);
+  // Parks the entry's group, and tells those of its members that do not know this cause. When a large group's cause
+  // changes, as it may with every job that ends, only its first few are told: then it returns true.
+  bool park(WorkloadEntry& entry, Blocker blocker, const Tell& tell);
   // Tells those that have been told nothing since they joined.
   void tell_the_rest(const Wait& wait, const Tell& tell);
+  // Tells those that `park` left with an earlier cause, and returns their number.
+  std::size_t tell_stragglers(const Tell& tell);
 
   // Each returns whether it woke any group.
   bool wake_if(const std::function<bool(const Blocker&)>& helped);
-  bool wake_for_quota(const QuotaTest& made_up, const VictimTest& has_victims);
-  bool wake_for_nodes(const NodeNews& news, const RoomTest& granted, const VictimTest& has_victims);
+  bool wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims);
+  bool wake_for_nodes(const NodeNews& news, const HopeTest& has_hope, const VictimTest& has_victims);
+  // For those that defer to a booking, when those on these nodes have ended or moved.
+  bool wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of, const VictimTest& has_victims);
   // Wakes the entry's group if it was parked as one that would pass another.
   void promote(const WorkloadEntry& entry);
 
+  bool has_awake() const { return !awake_.empty(); }
+  Changes awaited() const { return awaited_; }
   bool has_untold() const { return !untold_.empty(); }
   bool empty() const { return groups_.empty(); }
 
@@ -93,6 +103,7 @@ class WaitingLine {
     bool parked = false;
     // Woken for some quota or room, which a Workload ahead may take first.
     bool tentative = false;
+    bool has_stragglers = false;
   };
   // By the rank of their first members.
   using Groups = std::map<Rank, Group*>;

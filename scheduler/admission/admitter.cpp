@@ -4,12 +4,13 @@
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/claims.h"
-#include "scheduler/admission/deference.h"
 #include "scheduler/admission/planned_pods.h"
-#include "scheduler/placement/capacity.h"
 
 namespace berth::scheduler {
 namespace {
+
+// Each that is told of a new cause costs the API server a write and two events.
+constexpr api::Duration rest_per_straggler = std::chrono::milliseconds{20};
 
 cache::Usage request_of(const Applicant& applicant, const Assignment& assignment) {
   return cache::usage_of(*applicant.entry.workload, assignment.admission);
@@ -46,33 +47,71 @@ cache::NodeNews Admitter::hear_news(const cache::QueueState& queues, cache::Node
   news.nodes.erase(std::ranges::unique(news.nodes).begin(), news.nodes.end());
   const bool eased = std::exchange(easings_heard_, queues.easings()) != queues.easings();
   reservations_.hear(news.changes, eased);
-  if (eased || !news.changes.empty()) head_bookings_.outdate();
+  head_bookings_.hear(news.changes, eased);
   return news;
 }
 
-cache::WaitingLine::RoomTest Admitter::room_test(const cache::NodeState& nodes) const {
-  return [this, &nodes](cache::RoomWish& wish) {
-    return placement::could_grant(nodes, wish, head_bookings_.booked_in(wish.behind_head_of));
+Deference Admitter::deference_of(const Applicant& applicant, const cache::Blocker& blocker) const {
+  return {applicant, reservations_,
+          blocker.passing ? head_bookings_.booking_in(applicant.entry.filing.cluster_queue) : nullptr};
+}
+
+bool Admitter::has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const {
+  return Deference(applicant).leaves_hope(blocker, cluster) &&
+         (!blocker.defers || deference_of(applicant, blocker).leaves_hope(blocker, cluster));
+}
+
+cache::WaitingLine::HopeTest Admitter::hope_test(cache::QueueState& queues, const cache::NodeState& nodes,
+                                                 api::Time now) const {
+  return [this, &queues, &nodes, now](const cache::WorkloadEntry& entry, cache::Blocker& blocker) {
+    return has_hope({entry, queues, config_, now}, blocker, nodes.cluster());
   };
+}
+
+// One that no booking binds any more has a new cause to be told, and one that may displace pods has more ways to start.
+void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now) {
+  const auto may_displace = [&](const cache::RoomWish& wish) {
+    return nodes.cluster().has_unqueued_below(wish.pod->priority);
+  };
+  const auto prospect_of = [&](const cache::WorkloadEntry& entry, cache::Blocker& blocker) {
+    using enum cache::WaitingLine::Prospect;
+    const Applicant applicant{entry, queues, config_, now};
+    const Deference deference = deference_of(applicant, blocker);
+    if (!deference.binds() || std::ranges::any_of(blocker.wishes, may_displace)) return NewCase;
+    return deference.leaves_hope(blocker, nodes.cluster()) ? Hope : None;
+  };
+  for (const auto& [queue, released] : std::exchange(releases_, {}))
+    queues.wake_deferring(queue, released, prospect_of);
 }
 
 void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   if (reservations_.keep_up(queues, nodes, now)) head_bookings_.outdate();
   head_bookings_.keep_up(queues, nodes, now);
+  wake_for_releases(queues, nodes, now);
+}
+
+void Admitter::tell_stragglers(cache::QueueState& queues, api::Time now) {
+  if (clock_ == Clock::Virtual || now < next_telling_ || !queues.has_stragglers()) return;
+  next_telling_ = now + (rest_per_straggler * static_cast<std::int64_t>(queues.tell_stragglers()));
 }
 
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
 void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
-  const cache::WaitingLine::RoomTest granted = room_test(nodes);
+  const cache::WaitingLine::HopeTest hopeful = hope_test(queues, nodes, now);
   do {
     release_abandoned_room(queues, nodes);
-    for (const api::Name& queue : queues.take_stirred(hear_news(queues, nodes), granted, now)) {
-      order_.withdraw(queue);
+    const cache::NodeNews news = hear_news(queues, nodes);
+    // Who is worth waking depends on them.
+    keep_up_bookings(queues, nodes, now);
+    const std::set<api::Name> stirred = queues.take_stirred(news, hopeful, now);
+    // All go before any enters, since a head may have moved from one to another.
+    for (const api::Name& queue : stirred) order_.withdraw(queue);
+    for (const api::Name& queue : stirred) {
       blocked_heads_.review(queue, queues);
       drop_overtaken_claims(queue, queues);
       reservations_.review(queue, queues);
       head_bookings_.review(queue, queues);
-      if (const cache::WorkloadEntry* head = queues.head(queue, granted)) order_.enter(*head);
+      if (const cache::WorkloadEntry* head = queues.head(queue, hopeful)) order_.enter(*head);
     }
     keep_up_bookings(queues, nodes, now);
   } while (queues.is_stirred());
@@ -84,21 +123,31 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
 
   while (!order_.empty()) {
     const api::Name queue = order_.first(queues.outlook());
-    if (const cache::WorkloadEntry* head = queues.head(queue, room_test(nodes))) {
+    if (const cache::WorkloadEntry* head = queues.head(queue, hope_test(queues, nodes, now))) {
       const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues)};
       auto finding = judge(applicant, nodes);
       return finding ? carry_out(applicant, std::move(*finding), nodes) : finding.error();
     }
     order_.withdraw(queue);
   }
-  if (borrowers_.empty()) return Outcome::NothingToTry;
+  if (borrowers_.empty()) {
+    tell_stragglers(queues, now);
+    return Outcome::NothingToTry;
+  }
   for (const api::Name& queue : std::exchange(borrowers_, {})) queues.ease(queue);
   return step(queues, nodes, now);
 }
 
+void Admitter::tell_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  queues.tell_stragglers();
+  head_bookings_.book_all(queues, nodes, now);
+}
+
 std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) const {
   std::optional<api::Time> soonest;
-  for (const auto& alarm : {queues.next_alarm(), head_bookings_.next_alarm(queues), last_resort_.next_alarm()}) {
+  const auto telling = clock_ == Clock::Real && queues.has_stragglers() ? std::optional(next_telling_) : std::nullopt;
+  for (const auto& alarm :
+       {telling, queues.next_alarm(), head_bookings_.next_alarm(queues), last_resort_.next_alarm()}) {
     if (alarm) soonest = std::min(*alarm, soonest.value_or(*alarm));
   }
   return soonest;
@@ -111,7 +160,8 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
   if (applicant.may_preempt) blocked_heads_.note(applicant, finding, order_);
   if (!finding.assignment) return finding;
 
-  order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment));
+  order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment),
+               applicant.queues.outlook());
   if (order_.first(applicant.queues.outlook()) != applicant.entry.filing.cluster_queue)
     return std::unexpected(Outcome::Yielded);
   if (needs_nodes(applicant) && nodes.has_unplanned_room()) return std::unexpected(Outcome::AwaitsReplanning);

@@ -9,6 +9,7 @@
 #include "cache/queues/context.h"
 #include "config/configuration.h"
 #include "scheduler/admission/blocked_heads.h"
+#include "scheduler/admission/deference.h"
 #include "scheduler/admission/flavors.h"
 #include "scheduler/admission/head_bookings.h"
 #include "scheduler/admission/head_order.h"
@@ -34,14 +35,17 @@ class Admitter {
 
   explicit Admitter(const config::Configuration& config, Clock clock = Clock::Real)
       : config_(config),
+        clock_(clock),
         order_(config),
-        reservations_(config),
-        head_bookings_(config, reservations_, clock),
+        reservations_(config, releases_),
+        head_bookings_(config, reservations_, releases_, clock),
         last_resort_(config.scheduler) {}
   Admitter(const Admitter&) = delete;
   Admitter& operator=(const Admitter&) = delete;
 
   Outcome step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  // On a virtual clock: tells the waiting what a real one would have by now.
+  void tell_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   // The pods that its steps have chosen as victims. The caller must evict them.
   std::vector<placement::Eviction> take_evictions() { return std::exchange(evictions_, {}); }
   // When the time alone will next give it something to do.
@@ -49,7 +53,11 @@ class Admitter {
 
  private:
   cache::NodeNews hear_news(const cache::QueueState& queues, cache::NodeState& nodes);
-  cache::WaitingLine::RoomTest room_test(const cache::NodeState& nodes) const;
+  bool has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const;
+  Deference deference_of(const Applicant& applicant, const cache::Blocker& blocker) const;
+  cache::WaitingLine::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now) const;
+  void wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now);
+  void tell_stragglers(cache::QueueState& queues, api::Time now);
   void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
@@ -59,13 +67,16 @@ class Admitter {
   Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
 
   const config::Configuration& config_;
+  Clock clock_;
   HeadOrder order_;
   BlockedHeads blocked_heads_;
+  Releases releases_;
   Reservations reservations_;
   HeadBookings head_bookings_;
   preemption::LastResort last_resort_;
   std::vector<placement::Eviction> evictions_;
   std::uint64_t easings_heard_ = 0;
+  api::Time next_telling_{};
   // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
   // admissions is over, not after each.
   std::set<api::Name> borrowers_;

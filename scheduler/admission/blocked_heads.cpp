@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "scheduler/admission/assign.h"
 
@@ -49,7 +48,9 @@ void BlockedHeads::review(const api::Name& queue, cache::QueueState& queues) {
 void BlockedHeads::set(const api::Name& queue, std::optional<Head> head, cache::QueueState& queues) {
   const auto before = by_queue_.extract(queue);
   if (before && before.mapped() != head) queues.ease(queue);
-  if (head) by_queue_.emplace(queue, std::move(*head));
+  // The next in line is protected only once it has been tried itself.
+ if (before && !head) queues.wake_all_in(queue);
+ if (head) by_queue_.emplace(queue, std::move(*head));
 }
 
 std::optional<cache::Wait> BlockedHeads::objection(const Applicant& applicant, const Precedence& precedence,
@@ -57,14 +58,11 @@ std::optional<cache::Wait> BlockedHeads::objection(const Applicant& applicant, c
   if (by_queue_.empty()) return std::nullopt;
   cache::QuotaTree& outlook = applicant.queues.outlook();
   const api::Name& own = applicant.entry.filing.cluster_queue;
-  // The trial refers to these, so they come first.
-  std::deque<cache::Usage> dues;
   cache::QuotaTrial trial(outlook);
   trial.charge(own, request);
   for (const auto& [queue, head] : by_queue_) {
     if (queue == own || precedence < head.precedence || outlook.root_of(queue) != outlook.root_of(own)) continue;
-    trial.charge(queue,
-                 dues.emplace_back(due_of(*outlook.queue(queue), head.request, head.precedence.borrow_level > 0)));
+    trial.charge(queue, due_of(*outlook.queue(queue), head.request, head.precedence.borrow_level > 0));
     for (const auto& [key, amount] : request) {
       const api::Total short_by = -outlook.account(own, key)->available();
       if (short_by <= 0) continue;

@@ -4,14 +4,16 @@
 #include <utility>
 
 #include "scheduler/admission/assign.h"
+#include "scheduler/placement/capacity.h"
 
 namespace berth::scheduler {
 namespace {
 
-bool ends_before(const Applicant& applicant, const Booking& booking) {
-  const std::optional<api::Time> start = start_if_admitted(applicant);
+// Empty if it has no time limit, or its start is not known.
+std::optional<api::Time> end_if_admitted(const Applicant& applicant) {
   const std::optional<api::Duration> left = applicant.entry.workload->time_left();
-  return start && left && booking.start && api::whole_seconds(*start) + *left <= *booking.start;
+  const std::optional<api::Time> start = left ? start_if_admitted(applicant) : std::nullopt;
+  return start ? std::optional<api::Time>(api::whole_seconds(*start) + *left) : std::nullopt;
 }
 
 }  // namespace
@@ -20,11 +22,12 @@ bool ends_before(const Applicant& applicant, const Booking& booking) {
 Deference::Deference(const Applicant& applicant, const Reservations& reservations, const Booking* head)
     : applicant_(applicant) {
   if (!applicant.entry.claim) bookings_ = reservations.binding_on(applicant);
-  std::erase_if(bookings_, [&](const Booking* booking) { return ends_before(applicant, *booking); });
+  const std::optional<api::Time> end = end_if_admitted(applicant);
+  const auto ends_before = [&](const Booking* booking) { return end && booking->start && *end <= *booking->start; };
+  std::erase_if(bookings_, ends_before);
   spares_kept_room_ = bookings_.size() == reservations.size();
-  defers_to_head_ = head != nullptr && !ends_before(applicant, *head);
-  head_is_apart_ = defers_to_head_ && std::ranges::count(bookings_, head) == 0;
-  if (head_is_apart_) bookings_.push_back(head);
+  defers_to_head_ = head != nullptr && !ends_before(head);
+  if (defers_to_head_ && std::ranges::count(bookings_, head) == 0) bookings_.push_back(head);
 }
 
 Finding Deference::apply(Finding finding, cache::NodeState* nodes) const {
@@ -44,9 +47,9 @@ Finding Deference::apply(Finding finding, cache::NodeState* nodes) const {
 }
 
 // Those that start earlier are taken to be still running when a later one does.
-Applicant::Spare Deference::spare_quota() const {
+template <typename Test>
+bool Deference::at_every_start(Test test) const {
   cache::QuotaTree& outlook = applicant_.queues.outlook();
-  Applicant::Spare spare;
   bool has_judged_all_at_once = false;
   for (const Booking* booking : bookings_) {
     // All those without a start come to the same.
@@ -56,12 +59,36 @@ Applicant::Spare Deference::spare_quota() const {
     for (const Booking* other : bookings_) {
       if (!booking->start || other->start <= booking->start) then.charge(other->queue, other->usage);
     }
-    for (const auto& [key, account] : outlook.queue(applicant_.entry.filing.cluster_queue)->accounts) {
+    if (!test(*outlook.queue(applicant_.entry.filing.cluster_queue))) return false;
+  }
+  return true;
+}
+
+Applicant::Spare Deference::spare_quota() const {
+  Applicant::Spare spare;
+  at_every_start([&](const cache::QuotaNode& queue) {
+    for (const auto& [key, account] : queue.accounts) {
       api::Total& least = spare.try_emplace(key, account.available()).first->second;
       least = std::min(least, account.available());
     }
-  }
+    return true;
+  });
   return spare;
+}
+
+bool Deference::leaves_hope(cache::Blocker& blocker, const cache::Cluster& cluster) const {
+  const auto is_made_up = [&](const cache::Shortfall& shortfall) {
+    return applicant_.available(shortfall.key) >= shortfall.needed &&
+           at_every_start([&](const cache::QuotaNode& queue) {
+             return queue.find(shortfall.key)->available() >= shortfall.needed;
+           });
+  };
+  if (std::ranges::any_of(blocker.shortfalls, is_made_up)) return true;
+  if (blocker.wishes.empty()) return false;
+  placement::Provisos beside;
+  for (const Booking* booking : bookings_) beside.booked.emplace_back(booking->nominees);
+  return std::ranges::any_of(blocker.wishes,
+                             [&](cache::RoomWish& wish) { return placement::could_grant(cluster, wish, beside); });
 }
 
 // It names nobody and no time, or every waiter's status would be written again whenever those changed.
@@ -72,10 +99,6 @@ void Deference::explain(cache::Blocker& blocker) const {
                                             : "The rest is kept for a Workload that has waited long: only one whose "
                                               "time limit ends it before that starts may use it");
   blocker.defers = true;
-  for (cache::RoomWish& wish : blocker.wishes) {
-    wish.spares_kept_room = spares_kept_room_;
-    if (head_is_apart_) wish.behind_head_of = applicant_.entry.filing.cluster_queue;
-  }
 }
 
 }  // namespace berth::scheduler

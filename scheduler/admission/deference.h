@@ -10,16 +10,24 @@ namespace berth::scheduler {
 // booked Workload starts. It lasts no longer than the bookings.
 class Deference {
  public:
+  // As if nothing were booked.
+  explicit Deference(const Applicant& applicant) : applicant_(applicant) {}
   // `head` is the booking of the blocked head that it would pass, or null.
   Deference(const Applicant& applicant, const Reservations& reservations, const Booking* head);
 
   // Whether it leaves alone all the room that is kept for those that have waited long.
   bool spares_kept_room() const { return spares_kept_room_; }
+  bool binds() const { return !bookings_.empty(); }
+  // Whether a shortfall is made up beside the bookings too, or a wish could be granted.
+  bool leaves_hope(cache::Blocker& blocker, const cache::Cluster& cluster) const;
   // For a finding that could start at once: what it can have beside the bookings. Any other is returned as it is.
   // `nodes` is null to go by quota alone.
   Finding apply(Finding finding, cache::NodeState* nodes) const;
 
  private:
+  // Calls `test` with the outlook as it will be at each booking's start, for as long as that returns true.
+  template <typename Test>
+  bool at_every_start(Test test) const;
   Applicant::Spare spare_quota() const;
   void explain(cache::Blocker& blocker) const;
 
@@ -27,8 +35,6 @@ class Deference {
   std::vector<const Booking*> bookings_;
   bool spares_kept_room_ = false;
   bool defers_to_head_ = false;
-  // The head's booking is not one of those for kept room.
-  bool head_is_apart_ = false;
 };
 
 }  // namespace berth::scheduler

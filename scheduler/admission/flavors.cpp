@@ -285,7 +285,7 @@ class FlavorSearch {
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
     // With no limit to the quota, there is none to the namespace's either.
     auto planned = query_.reach == Reach::Possible
-                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler)
+                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler, {}, placement::Wording::None)
                        : check_room(applicant_, {*query_.nodes, pod_sets}, query_.departures);
     if (planned) {
       result_.plan = std::move(*planned);

@@ -7,7 +7,10 @@
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/planned_pods.h"
+#include "scheduler/placement/allowance.h"
 #include "scheduler/placement/capacity.h"
+#include "scheduler/placement/miss.h"
+#include "scheduler/placement/nearness.h"
 
 namespace berth::scheduler {
 namespace {
@@ -16,12 +19,6 @@ using cache::Footing;
 using cache::NodeId;
 using preemption::Departures;
 using Reach = FlavorQuery::Reach;
-
-// Even an empty node has these.
-bool belongs_to_its_node(const api::Pod& pod) {
-  const auto& owner = pod.meta.controller;
-  return owner && (owner->kind.str() == "DaemonSet" || owner->kind.str() == api::Node::kind.name);
-}
 
 // Takes from the pod's requests what is `vacated`, which shrinks by as much.
 void settle_against(api::Pod& pod, api::NameMap<api::Total>& vacated) {
@@ -32,11 +29,46 @@ void settle_against(api::Pod& pod, api::NameMap<api::Total>& vacated) {
   }
 }
 
+// Whether a booking for them rests on its own nodes alone.
+bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeState& nodes) {
+  return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
+    return !set.topology && placement::is_judged_node_by_node(*set.pod) &&
+           !placement::has_resource_quota(nodes, set.pod->meta.key.ns);
+  });
+}
+
+template <typename Key, typename Value>
+Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
+  const auto found = std::ranges::find(entries, key, &std::pair<Key, Value>::first);
+  return (found == entries.end() ? entries.emplace_back(key, Value()) : *found).second;
+}
+
 }  // namespace
 
-bool Booking::is_looser_than(const Booking& earlier) const {
-  return start > earlier.start || usage != earlier.usage ||
-         !std::ranges::equal(places, earlier.places, {}, &Footing::node, &Footing::node);
+bool belongs_to_its_node(const api::Pod& pod) {
+  const auto& owner = pod.meta.controller;
+  return owner && (owner->kind.str() == "DaemonSet" || owner->kind.str() == api::Node::kind.name);
+}
+
+Freed freed_by(api::Time time, const cache::QueueState& queues) {
+  Freed freed;
+  for (const auto& [ending, holder] : queues.endings()) {
+    if (ending.first > time) break;
+    cache::Usage& sums = value_for(holder->filing.cluster_queue, freed);
+    for (const auto& [key, amount] : holder->filing.usage) {
+      api::Amount& sum = value_for(key, sums);
+      sum = api::saturate(api::Total{sum} + amount);
+    }
+  }
+  return freed;
+}
+
+bool Booking::keeps_the_same_as(const Booking& other) const {
+  const auto alike = [](const Footing& left, const Footing& right) {
+    return left.node == right.node && left.pod->requests == right.pod->requests;
+  };
+  return start == other.start && queue == other.queue && usage == other.usage && borrows == other.borrows &&
+         std::ranges::equal(places, other.places, alike) && std::ranges::equal(nominees, other.nominees, alike);
 }
 
 // The holders that have a time limit, of which any number of the first can be taken to have ended.
@@ -81,20 +113,6 @@ class Forecaster::Timeline {
     while (next_ != endings_.end() && next_->first.first <= time()) go_to(ended_ + 1);
   }
 
-  std::vector<std::pair<api::Name, cache::Usage>> freed() const {
-    std::map<api::Name, std::map<api::FlavorResource, api::Total>> totals;
-    for (auto ending = endings_.begin(); ending != next_; ++ending) {
-      const cache::Filing& filing = ending->second->filing;
-      for (const auto& [key, amount] : filing.usage) totals[filing.cluster_queue][key] += amount;
-    }
-    std::vector<std::pair<api::Name, cache::Usage>> by_queue;
-    for (const auto& [queue, amounts] : totals) {
-      cache::Usage& usage = by_queue.emplace_back(queue, cache::Usage()).second;
-      for (const auto& [key, amount] : amounts) usage.emplace_back(key, api::saturate(amount));
-    }
-    return by_queue;
-  }
-
  private:
   void go_to(std::size_t endings) {
     for (; ended_ < endings; ++ended_) departures_.evict(*(next_++)->second);
@@ -115,7 +133,18 @@ std::optional<Assignment> Forecaster::search(Reach reach, cache::NodeState* node
       .assignment;
 }
 
-bool Forecaster::has_quota() const { return search(Reach::Free, nullptr, nullptr).has_value(); }
+std::optional<Assignment> Forecaster::search_in_time(cache::NodeState* nodes, const Departures* departures) {
+  Finding finding =
+      search_flavors(applicant_, {.reach = Reach::Later, .counts = counts_, .nodes = nodes, .departures = departures});
+  if (!finding.assignment) too_early_ = std::move(finding.blocker);
+  return std::move(finding.assignment);
+}
+
+std::optional<std::vector<cache::Shortfall>> Forecaster::lack_of_quota() const {
+  Finding finding = search_flavors(applicant_, {.counts = counts_});
+  if (finding.assignment) return std::nullopt;
+  return std::move(finding.blocker.shortfalls);
+}
 
 bool Forecaster::has_hope() const {
   const Finding finding = search_flavors(applicant_, {.reach = Reach::Possible, .counts = counts_, .nodes = nodes_});
@@ -125,13 +154,13 @@ bool Forecaster::has_hope() const {
 // Quota alone comes first, since it is far cheaper to ask than the nodes are.
 std::optional<Booking> Forecaster::by_time_limits() {
   const auto by_quota =
-      Timeline(applicant_, nullptr).find_first(0, [&] { return search(Reach::Later, nullptr, nullptr).has_value(); });
+      Timeline(applicant_, nullptr).find_first(0, [&] { return search_in_time(nullptr, nullptr).has_value(); });
   if (!by_quota) return std::nullopt;
 
   Timeline timeline(applicant_, nodes_);
   std::optional<Assignment> earliest;
   timeline.find_first(*by_quota, [&] {
-    std::optional<Assignment> found = search(Reach::Later, nodes_, &timeline.departures());
+    std::optional<Assignment> found = search_in_time(nodes_, &timeline.departures());
     if (!found) return false;
     earliest = std::move(found);
     return true;
@@ -139,19 +168,20 @@ std::optional<Booking> Forecaster::by_time_limits() {
   effort_ += timeline.departures().effort();
   if (!earliest) return std::nullopt;
   timeline.round_off();
-  Booking booking = book(*earliest, timeline.departures().absent(), true);
+  Booking booking = book(*earliest, &timeline.departures(), timeline.departures().absent(), true);
   booking.start = timeline.time();
-  booking.freed = timeline.freed();
+  booking.freed = freed_by(timeline.time(), applicant_.queues);
+  if (timeline.time() > applicant_.now) booking.good_until = std::min(booking.good_until, timeline.time());
   return booking;
 }
 
 std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footing> earlier) {
   const std::optional<Assignment> by_quota = search(quota, nullptr, nullptr);
   if (!by_quota) return std::nullopt;
-  if (nodes_ == nullptr) return book(*by_quota, {}, false);
+  if (nodes_ == nullptr) return book(*by_quota, nullptr, {}, false);
 
   Departures departures(applicant_.queues, nodes_, applicant_.now, applicant_.config.scheduler.replan_timeout);
-  const std::vector<NodeId> order = emptiest_first(by_quota->admission);
+
   std::vector<Footing> absent;
   const auto clear = [&](NodeId node) {
     const std::size_t before = absent.size();
@@ -163,49 +193,52 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
     return absent.size() > before;
   };
   for (const Footing& nominee : earlier) clear(nominee.node);
-  auto next = order.begin();
-  for (std::size_t stride = 1;; stride *= 2) {
-    if (const auto found = search(quota, nodes_, &departures)) return book(*found, absent, false);
-    if (next == order.end()) return std::nullopt;
-    for (std::size_t cleared = 0; cleared < stride && next != order.end(); ++next) cleared += clear(*next) ? 1 : 0;
-  }
-}
+  const auto try_to_book = [&] {
+    return search(quota, nodes_, &departures).transform([&](const Assignment& found) {
+      return book(found, &departures, absent, false);
+    });
+  };
+  if (auto booking = try_to_book()) return booking;
 
-// For a pod of its most numerous pod set.
-std::vector<NodeId> Forecaster::emptiest_first(const api::Admission& admission) const {
-  const auto pod_sets = pods_to_place(*applicant_.entry.workload, admission, applicant_.queues);
-  if (pod_sets.empty()) return {};
-  const api::Pod& pod = *std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count)->pod;
-  std::vector<std::pair<double, NodeId>> shares;
-  for (const cache::NodeInfo& node : nodes_->cluster().nodes()) {
-    if (node.node) shares.emplace_back(placement::share_in_the_way(pod, node), node.id);
+  const auto pod_sets = pods_to_place(*applicant_.entry.workload, by_quota->admission, applicant_.queues);
+  if (pod_sets.empty()) return std::nullopt;
+  const cache::PodSetShape& most_numerous = *std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count);
+  placement::NearestNodes order(most_numerous.pod, *nodes_);
+  std::optional<NodeId> next = order.next();
+  for (std::size_t stride = 1; next; stride *= 2) {
+    // A node that is booked for another may be of no use, so it does not count.
+    for (std::size_t cleared = 0; cleared < stride && next; next = order.next())
+      cleared += clear(*next) && nodes_->cluster()[*next].nominees.empty() ? 1 : 0;
+    if (auto booking = try_to_book()) return booking;
   }
-  std::ranges::sort(shares);
-  std::vector<NodeId> order;
-  for (const auto& [share, node] : shares) order.push_back(node);
-  return order;
+  return std::nullopt;
 }
 
 // With a time to count on, it takes the room that frees by then, and leaves to others what is free now. Without one, it
 // cannot tell who will go first, and keeps all that is free.
-Booking Forecaster::book(const Assignment& assignment, std::span<const Footing> absent, bool timed) const {
+Booking Forecaster::book(const Assignment& assignment, const Departures* departures, std::span<const Footing> absent,
+                         bool timed) const {
   const api::Workload& workload = *applicant_.entry.workload;
   Booking booking{.queue = assignment.admission.cluster_queue,
                   .usage = cache::usage_of(workload, assignment.admission),
-                  .borrows = assignment.borrow_level > 0};
+                  .borrows = assignment.borrow_level > 0,
+                  .sooner = too_early_};
   if (nodes_ == nullptr) return booking;
   const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, applicant_.queues);
+  booking.good_until =
+      is_local(pod_sets, *nodes_) ? departures->next_overdue().value_or(api::Time::max()) : applicant_.now;
   const cache::Plan favoured = placement::favoured_places(*nodes_, pod_sets, absent,
                                                           timed ? placement::Favour::Vacated : placement::Favour::Free);
-  const cache::Plan plan =
-      plan_pods(*nodes_, pod_sets, applicant_.config.scheduler, favoured).value_or(assignment.plan);
+  const cache::Plan plan = plan_pods(*nodes_, pod_sets, applicant_.config.scheduler, favoured, placement::Wording::None)
+                               .value_or(assignment.plan);
 
-  std::map<NodeId, api::NameMap<api::Total>> vacated;
-  for (const auto& [pod, node] : timed ? absent : std::span<const Footing>()) {
-    for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
-  }
   std::vector<StandIn> pods = stand_ins(*nodes_, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const StandIn& each) { return std::tie(each.node, each.pod->meta.key); });
+  std::map<NodeId, api::NameMap<api::Total>> vacated;
+  for (const auto& [pod, node] : timed ? absent : std::span<const Footing>()) {
+    if (!std::ranges::binary_search(pods, node, {}, &StandIn::node)) continue;
+    for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
+  }
   for (auto& [pod, node] : pods) {
     booking.places.push_back({std::make_shared<const api::Pod>(*pod), node});
     settle_against(*pod, vacated[node]);

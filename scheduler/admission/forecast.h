@@ -11,22 +11,33 @@
 
 namespace berth::scheduler {
 
+// Even an empty node has these.
+bool belongs_to_its_node(const api::Pod& pod);
+
+// Quota, by ClusterQueue.
+using Freed = std::vector<std::pair<api::Name, cache::Usage>>;
+
+// What time limits will have freed by then.
+Freed freed_by(api::Time time, const cache::QueueState& queues);
+
 // What a waiting Workload will need when it starts. Another may have that only if it ends before then.
 struct Booking {
-  // Whether one that had to wait for `earlier` may not have to for this, though nothing has freed meanwhile.
-  bool is_looser_than(const Booking& earlier) const;
+  bool keeps_the_same_as(const Booking& other) const;
 
   // Empty if it waits for something that has no time limit. In the past if it waits only for what is stopping.
   std::optional<api::Time> start;
   api::Name queue;
   cache::Usage usage;
   bool borrows = false;
-  // By ClusterQueue: the quota that time limits will have freed by then.
-  std::vector<std::pair<api::Name, cache::Usage>> freed;
+  Freed freed;
   // A stand-in for each of its pods, by node.
   std::vector<cache::Footing> places;
   // The same, less the room that will have freed by then.
   std::vector<cache::Footing> nominees;
+  // What would have to change for there to be a better one.
+  cache::Blocker sooner;
+  // From then on it must be made again, even if nothing changes.
+  api::Time good_until = api::Time::max();
 };
 
 // Books for the fewest pods that the applicant allows. It leaves the state as it found it.
@@ -34,7 +45,8 @@ class Forecaster {
  public:
   Forecaster(const Applicant& applicant, cache::NodeState& nodes);
 
-  bool has_quota() const;
+  // Empty if it has the quota now.
+  std::optional<std::vector<cache::Shortfall>> lack_of_quota() const;
   // False if its queue could never have the quota, or empty nodes would be too few. Far cheaper than a booking.
   bool has_hope() const;
   // The earliest start that the time limits of what runs make certain. Empty if they make none.
@@ -51,13 +63,16 @@ class Forecaster {
 
   std::optional<Assignment> search(FlavorQuery::Reach reach, cache::NodeState* nodes,
                                    const preemption::Departures* departures) const;
-  std::vector<cache::NodeId> emptiest_first(const api::Admission& admission) const;
-  Booking book(const Assignment& assignment, std::span<const cache::Footing> absent, bool timed) const;
+  std::optional<Assignment> search_in_time(cache::NodeState* nodes, const preemption::Departures* departures);
+  Booking book(const Assignment& assignment, const preemption::Departures* departures,
+               std::span<const cache::Footing> absent, bool timed) const;
 
   const Applicant& applicant_;
   // Null for a Workload that is admitted on quota alone.
   cache::NodeState* nodes_;
   std::vector<std::int32_t> counts_;
+  // From the latest time that turned out to be too early.
+  cache::Blocker too_early_;
   std::size_t effort_ = 0;
 };
 

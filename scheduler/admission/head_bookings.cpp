@@ -21,7 +21,7 @@ void HeadBookings::review(const api::Name& queue, cache::QueueState& queues) {
   if (const auto known = by_queue_.find(queue); known != by_queue_.end()) {
     if (first != nullptr && first->workload->meta.uid == known->second.uid) return;
     if (reservations_.booking_of(known->second.key) == nullptr) queues.tell_prospects(known->second.key, {});
-    if (known->second.binding) queues.wake_deferring(queue);
+    end_booking(queue, known->second);
     by_queue_.erase(known);
   }
   if (first == nullptr || !first->wait) return;
@@ -29,8 +29,26 @@ void HeadBookings::review(const api::Name& queue, cache::QueueState& queues) {
   if (is_worth_booking(head, queues) && std::ranges::count(due_, queue) == 0) due_.push_front(queue);
 }
 
+void HeadBookings::hear(cache::Changes changes, bool quota_eased) {
+  if (quota_eased || !changes.empty()) outdate();
+  if (changes.without(cache::Change::PodAdded).empty()) return;
+  for (auto& [queue, head] : by_queue_) {
+    if (head.standing) head.standing->hear(changes);
+  }
+}
+
+// Those that would pass it defer to the room that is kept for it, if there is any.
+void HeadBookings::end_booking(const api::Name& queue, Head& head) {
+  if (head.binding) {
+    std::vector<cache::NodeId>& nodes = releases_[queue];
+    if (head.standing) release(head.standing->booking(), nodes);
+    if (const Booking* reserved = reservations_.booking_of(head.key)) release(*reserved, nodes);
+  }
+  head.standing.reset();
+}
+
 bool HeadBookings::is_worth_booking(const Head& head, const cache::QueueState& queues) const {
-  return head.binding || (clock_ == Clock::Real && (head.booking || !queues.endings().empty()));
+  return head.binding || (clock_ == Clock::Real && (head.standing || !queues.endings().empty()));
 }
 
 bool HeadBookings::wants_a_round(const cache::QueueState& queues) const {
@@ -49,9 +67,14 @@ void HeadBookings::keep_up(cache::QueueState& queues, cache::NodeState& nodes, a
   for (; !due_.empty() && now >= rests_until_; due_.pop_front()) {
     const auto head = by_queue_.find(due_.front());
     if (head == by_queue_.end() || head->second.made_at == changes_) continue;
-    const auto effort = static_cast<std::int64_t>(book(head->second, queues, nodes, now));
-    if (clock_ == Clock::Real) rests_until_ = now + rest_per_booking + (rest_per_pod * effort);
+    const std::optional<std::size_t> effort = book(head->first, head->second, queues, nodes, now);
+    if (effort && clock_ == Clock::Real)
+      rests_until_ = now + rest_per_booking + (rest_per_pod * static_cast<std::int64_t>(*effort));
   }
+}
+
+void HeadBookings::book_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  for (auto& [queue, head] : by_queue_) book(queue, head, queues, nodes, now);
 }
 
 std::optional<api::Time> HeadBookings::next_alarm(const cache::QueueState& queues) const {
@@ -59,46 +82,49 @@ std::optional<api::Time> HeadBookings::next_alarm(const cache::QueueState& queue
   return wants_a_round(queues) ? std::optional(next_round_) : std::nullopt;
 }
 
-std::size_t HeadBookings::book(Head& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+std::optional<std::size_t> HeadBookings::book(const api::Name& queue, Head& head, cache::QueueState& queues,
+                                              cache::NodeState& nodes, api::Time now) {
   head.made_at = changes_;
   const cache::WorkloadEntry* entry = queues.find(head.key);
-  if (entry == nullptr || !entry->filing.place || reservations_.booking_of(head.key) != nullptr) {
-    head.booking.reset();
-    return 0;
+  if (entry == nullptr || !entry->filing.place || entry->claim || reservations_.booking_of(head.key) != nullptr) {
+    if (head.standing) end_booking(queue, head);
+    return std::nullopt;
   }
   const Applicant applicant{*entry, queues, config_, now};
   // What is kept for others is not to be counted on.
+  const std::vector<const Booking*> others = reservations_.binding_on(applicant);
+  if (head.standing && head.standing->renew(applicant, nodes, others)) return std::nullopt;
   cache::Nominations kept(nodes.cluster());
-  for (const Booking* other : reservations_.binding_on(applicant)) kept.add(other->places);
+  for (const Booking* other : others) kept.add(other->places);
 
   Forecaster forecaster(applicant, nodes);
   const bool has_hope = forecaster.has_hope();
   std::optional<Booking> booking = has_hope ? forecaster.by_time_limits() : std::nullopt;
   if (has_hope && !booking && head.binding) {
-    booking = forecaster.open_ended(FlavorQuery::Reach::Possible,
-                                    head.booking ? head.booking->nominees : std::span<const cache::Footing>());
+    booking = forecaster.open_ended(FlavorQuery::Reach::Possible, head.standing ? head.standing->booking().nominees
+                                                                                : std::span<const cache::Footing>());
   }
-  const bool loosened = head.booking && (!booking || booking->is_looser_than(*head.booking));
-  if (loosened && head.binding) queues.wake_deferring(entry->filing.cluster_queue);
-  head.booking = std::move(booking);
-  queues.tell_prospects(head.key, head.booking ? describe_start(*head.booking, now) : "");
+  queues.tell_prospects(head.key, booking ? describe_start(*booking, now) : "");
+  if (head.standing && !(booking && booking->keeps_the_same_as(head.standing->booking()))) end_booking(queue, head);
+  if (booking) head.standing.emplace(*std::move(booking), applicant, nodes);
   return forecaster.effort();
 }
 
-std::span<const cache::Footing> HeadBookings::booked_in(const api::Name& queue) const {
+const Booking* HeadBookings::booking_in(const api::Name& queue) const {
   const auto found = by_queue_.find(queue);
-  const bool is_fresh = found != by_queue_.end() && found->second.booking && found->second.made_at == changes_;
-  return is_fresh ? found->second.booking->nominees : std::span<const cache::Footing>();
+  if (found == by_queue_.end()) return nullptr;
+  const Head& head = found->second;
+  if (const Booking* reserved = reservations_.booking_of(head.key)) return reserved;
+  return head.standing && head.made_at == changes_ ? &head.standing->booking() : nullptr;
 }
 
 const Booking* HeadBookings::booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes) {
   const auto found = by_queue_.find(applicant.entry.filing.cluster_queue);
   if (found == by_queue_.end()) return nullptr;
-  Head& head = found->second;
-  if (const Booking* reserved = reservations_.booking_of(head.key)) return reserved;
-  if (!std::exchange(head.binding, true) || head.made_at != changes_)
-    book(head, applicant.queues, nodes, applicant.now);
-  return head.booking ? &*head.booking : nullptr;
+  auto& [queue, head] = *found;
+  const bool was_binding = std::exchange(head.binding, true);
+  if (!was_binding || head.made_at != changes_) book(queue, head, applicant.queues, nodes, applicant.now);
+  return booking_in(queue);
 }
 
 }  // namespace berth::scheduler

@@ -9,26 +9,30 @@
 
 namespace berth::scheduler {
 
-// On a virtual clock deciding takes no time, and nobody reads what a waiting Workload is told.
+// On a virtual clock deciding takes no time, and nobody reads what a waiting Workload is told
+// until the end.
 enum class Clock : std::uint8_t { Real, Virtual };
 
 // When and where the first Workload of each line can start: for backfill, and to tell its user.
 // A booking is made afresh before anyone passes it. Otherwise that is done now and then, at a small share of the time.
 class HeadBookings {
  public:
-  HeadBookings(const config::Configuration& config, const Reservations& reservations, Clock clock)
-      : config_(config), reservations_(reservations), clock_(clock) {}
+  HeadBookings(const config::Configuration& config, const Reservations& reservations, Releases& releases, Clock clock)
+      : config_(config), reservations_(reservations), releases_(releases), clock_(clock) {}
 
   // For a queue whose line has changed.
   void review(const api::Name& queue, cache::QueueState& queues);
   // Quota or nodes have changed.
   void outdate() { ++changes_; }
+  void hear(cache::Changes changes, bool quota_eased);
   // Makes the next booking that is due, if there is time for it.
   void keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  // Makes them all, however long that takes.
+  void book_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
 
-  // The nominees of the queue's head, by node. None if its booking may be out of date.
-  std::span<const cache::Footing> booked_in(const api::Name& queue) const;
+  // That of the queue's head. Null if it may be out of date.
+  const Booking* booking_in(const api::Name& queue) const;
   // That of the head which the applicant would pass. Null if that needs nothing more, or could never start.
   const Booking* booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes);
 
@@ -36,7 +40,7 @@ class HeadBookings {
   struct Head {
     api::ObjectKey key;
     api::Name uid;
-    std::optional<Booking> booking;
+    std::optional<StandingBooking> standing;
     // The value of `changes_` that it was made at. Zero for never.
     std::uint64_t made_at = 0;
     // Some Workload has been judged by it.
@@ -45,11 +49,14 @@ class HeadBookings {
 
   bool is_worth_booking(const Head& head, const cache::QueueState& queues) const;
   bool wants_a_round(const cache::QueueState& queues) const;
-  // Returns the effort.
-  std::size_t book(Head& head, cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  void end_booking(const api::Name& queue, Head& head);
+  // Returns the effort, or nothing if there was no need to make a booking.
+  std::optional<std::size_t> book(const api::Name& queue, Head& head, cache::QueueState& queues,
+                                  cache::NodeState& nodes, api::Time now);
 
   const config::Configuration& config_;
   const Reservations& reservations_;
+  Releases& releases_;
   Clock clock_;
   std::map<api::Name, Head> by_queue_;
   std::uint64_t changes_ = 1;

@@ -1,9 +1,6 @@
 #include "scheduler/admission/head_order.h"
 
 #include <algorithm>
-#include <tuple>
-
-#include "cache/queues/shares.h"
 
 namespace berth::scheduler {
 
@@ -17,45 +14,61 @@ void HeadOrder::enter(const cache::WorkloadEntry& head) {
   insert({.precedence = precedence_of(head, 0), .queue = head.filing.cluster_queue});
 }
 
-void HeadOrder::enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request) {
-  insert({precedence_of(head, borrow_level), head.filing.cluster_queue, std::move(request)});
+void HeadOrder::enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request,
+                      cache::QuotaTree& outlook) {
+  Head tried{.precedence = precedence_of(head, borrow_level),
+             .queue = head.filing.cluster_queue,
+             .request = std::move(request)};
+  if (const cache::QuotaNode& queue = *outlook.queue(tried.queue); config_.fair_sharing && queue.parent != nullptr) {
+    tried.cohort = queue.parent->name;
+    tried.score = score_of(tried, queue, outlook);
+  }
+  insert(std::move(tried));
 }
 
 void HeadOrder::insert(Head head) {
-  const api::Name queue = head.queue;
-  withdraw(queue);
-  if (!head.request) untried_.insert(queue);
-  by_queue_[queue] = heads_.insert(std::move(head)).first;
+  withdraw(head.queue);
+  const auto entered = heads_.insert(std::move(head)).first;
+  by_queue_[entered->queue] = entered;
+  if (!entered->request && config_.fair_sharing) untried_.insert(entered->queue);
+  if (!entered->cohort.empty()) by_cohort_[entered->cohort].emplace(entered->score, &*entered);
 }
 
 void HeadOrder::withdraw(const api::Name& queue) {
-  if (const auto entered = by_queue_.extract(queue)) heads_.erase(entered.mapped());
+  const auto entered = by_queue_.extract(queue);
+  if (!entered) return;
+  if (const auto rivals = by_cohort_.find(entered.mapped()->cohort); rivals != by_cohort_.end()) {
+    rivals->second.erase(entered.mapped()->score);
+    if (rivals->second.empty()) by_cohort_.erase(rivals);
+  }
   untried_.erase(queue);
+  heads_.erase(entered.mapped());
 }
 
 api::Name HeadOrder::first(cache::QuotaTree& outlook) const {
-  if (!config_.fair_sharing) return heads_.begin()->queue;
   if (!untried_.empty()) return *untried_.begin();
-  return winner_below(*outlook.root_of(heads_.begin()->queue), outlook)->queue;
+  const Head& earliest = *heads_.begin();
+  return earliest.cohort.empty() ? earliest.queue : winner_below(*outlook.root_of(earliest.queue), outlook)->queue;
+}
+
+HeadOrder::Score HeadOrder::score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& outlook) {
+  const cache::Usage& request = head.request.value();
+  cache::QuotaTrial admitted(outlook);
+  admitted.charge(head.queue, request);
+  const auto is_borrowed = [&](const auto& charge) { return node.find(charge.first)->borrowed() > 0; };
+  return {std::ranges::any_of(request, is_borrowed), cache::share_of(node), head.precedence.rank};
 }
 
 // Each cohort picks among its children's winners, by the share that each child would have with its winner admitted.
 const HeadOrder::Head* HeadOrder::winner_below(const cache::QuotaNode& node, cache::QuotaTree& outlook) const {
-  if (!node.is_cohort) {
-    const auto found = by_queue_.find(node.name);
-    return found == by_queue_.end() ? nullptr : &*found->second;
-  }
-  const Head* winner = nullptr;
-  std::tuple<bool, cache::Share, cache::Rank> best;
+  const auto own = by_cohort_.find(node.name);
+  const Head* winner = own == by_cohort_.end() ? nullptr : own->second.begin()->second;
+  Score best = winner == nullptr ? Score() : winner->score;
   for (const cache::QuotaNode* child : node.children) {
+    if (!child->is_cohort) break;
     const Head* head = winner_below(*child, outlook);
     if (head == nullptr) continue;
-    const cache::Usage& request = head->request.value();
-    cache::QuotaTrial admitted(outlook);
-    admitted.charge(head->queue, request);
-    const bool borrows =
-        std::ranges::any_of(request, [&](const auto& charge) { return child->find(charge.first)->borrowed() > 0; });
-    std::tuple score(borrows, cache::share_of(*child), head->precedence.rank);
+    Score score = score_of(*head, *child, outlook);
     if (winner != nullptr && best < score) continue;
     winner = head;
     best = std::move(score);

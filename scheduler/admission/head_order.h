@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "cache/queues/context.h"
+#include "cache/queues/shares.h"
 #include "config/configuration.h"
 
 namespace berth::scheduler {
@@ -23,9 +26,9 @@ class HeadOrder {
  public:
   explicit HeadOrder(const config::Configuration& config) : config_(config) {}
 
-  // Each replaces the queue's earlier head.
+  // Each replaces the queue's earlier head. One must enter again when its queue's usage or quota changes.
   void enter(const cache::WorkloadEntry& head);
-  void enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request);
+  void enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request, cache::QuotaTree& outlook);
   void withdraw(const api::Name& queue);
 
   bool empty() const { return heads_.empty(); }
@@ -34,13 +37,21 @@ class HeadOrder {
   Precedence precedence_of(const cache::WorkloadEntry& head, int borrow_level) const;
 
  private:
+  // Of a ClusterQueue or cohort with its winner admitted: whether it borrows, its share, and the winner's rank.
+  using Score = std::tuple<bool, cache::Share, cache::Rank>;
+
   struct Head {
     bool operator<(const Head& other) const { return precedence < other.precedence; }
 
     Precedence precedence;
     api::Name queue;
     std::optional<cache::Usage> request;
+    // Both are set once it has been tried under fair sharing, if its queue is in a cohort.
+    api::Name cohort;
+    Score score;
   };
+
+  static Score score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& outlook);
 
   void insert(Head head);
   const Head* winner_below(const cache::QuotaNode& node, cache::QuotaTree& outlook) const;
@@ -49,6 +60,8 @@ class HeadOrder {
   std::set<Head> heads_;
   std::unordered_map<api::Name, std::set<Head>::iterator> by_queue_;
   std::set<api::Name> untried_;
+  // The heads of each cohort's own ClusterQueues.
+  std::unordered_map<api::Name, std::map<Score, const Head*>> by_cohort_;
 };
 
 }  // namespace berth::scheduler

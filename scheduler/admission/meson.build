@@ -10,6 +10,7 @@ scheduler_sources += files(
   'head_order.cpp',
   'planned_pods.cpp',
   'reservations.cpp',
+  'standing_booking.cpp',
   'suitability.cpp',
   'template_pod.cpp',
   'topology_fit.cpp',

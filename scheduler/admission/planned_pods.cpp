@@ -33,6 +33,28 @@ bool may_bind(const cache::WorkloadEntry* entry) {
   return entry != nullptr && entry->filing.holds_quota() && entry->filing.tenure == cache::Filing::Tenure::Staying;
 }
 
+// All that a Workload's room rests on.
+struct RoomTerms {
+  api::Admission admission;
+  std::vector<std::int32_t> counts;
+  std::vector<api::PodSetUpdate> updates;
+
+  bool operator==(const RoomTerms&) const = default;
+};
+
+// Empty while its pods may not be bound. `entry` is null for a Workload that is gone.
+std::optional<RoomTerms> room_terms(const cache::WorkloadEntry* entry) {
+  if (!may_bind(entry)) return std::nullopt;
+  const api::Workload& workload = *entry->workload;
+  RoomTerms terms{.admission = *entry->admission()};
+  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
+  for (const api::CheckState& check : workload.status.checks) {
+    if (check.state != api::CheckState::State::Ready) continue;
+    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
+  }
+  return terms;
+}
+
 }  // namespace
 
 api::Amendable without_own_keys(api::Amendable amendable) {
@@ -106,16 +128,10 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
   return shapes;
 }
 
-RoomBasis room_basis(const cache::WorkloadEntry* entry) {
-  if (!may_bind(entry)) return std::nullopt;
-  const api::Workload& workload = *entry->workload;
-  RoomTerms terms{.admission = *entry->admission()};
-  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
-  for (const api::CheckState& check : workload.status.checks) {
-    if (check.state != api::CheckState::State::Ready) continue;
-    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
-  }
-  return terms;
+bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change) {
+  const std::optional<RoomTerms> before = room_terms(queues.find(workload));
+  change();
+  return room_terms(queues.find(workload)) != before;
 }
 
 void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <expected>
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -38,18 +38,8 @@ cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSe
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
 
-// All that a Workload's room rests on. Empty while its pods may not be bound.
-struct RoomTerms {
-  api::Admission admission;
-  std::vector<std::int32_t> counts;
-  std::vector<api::PodSetUpdate> updates;
-
-  bool operator==(const RoomTerms&) const = default;
-};
-using RoomBasis = std::optional<RoomTerms>;
-
-// `entry` is null for a Workload that is gone.
-RoomBasis room_basis(const cache::WorkloadEntry* entry);
+// Calls `change`, and returns whether the Workload's room must now be settled.
+bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change);
 
 // Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
 // that is not yet stored.

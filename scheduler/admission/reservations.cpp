@@ -1,7 +1,7 @@
 #include "scheduler/admission/reservations.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <utility>
 
 namespace berth::scheduler {
 namespace {
@@ -33,12 +33,134 @@ bool may_start_next(const WorkloadEntry& entry, cache::QueueState& queues) {
   return !queues.catalog().cluster_queues.named(queue)->spec.strict_fifo || queues.first_in(queue) == &entry;
 }
 
+bool has_quota_for(const cache::Usage& usage, const Applicant& applicant) {
+  return std::ranges::all_of(usage, [&](const auto& charge) {
+    api::Total needed = 0;
+    for (const auto& [key, amount] : usage) needed += key == charge.first ? amount : 0;
+    return needed == 0 || needed <= applicant.available(charge.first);
+  });
+}
+
+// A booking does not bind one of higher priority, or one that could evict its Workload once that had started.
+bool is_outranked(const Booking& booking, const cache::Rank& rank, const Applicant& applicant) {
+  const cache::Filing& own = applicant.entry.filing;
+  if (own.rank.priority > rank.priority) return true;
+  const cache::QuotaTree& outlook = applicant.queues.outlook();
+  return booking.borrows && own.cluster_queue != booking.queue &&
+         cache::may_evict(applicant.queue().spec.preemption.reclaim, own.rank, rank) &&
+         outlook.root_of(own.cluster_queue) == outlook.root_of(booking.queue);
+}
+
 api::Name describe(const Booking& booking, api::Time now) {
   const std::string start = describe_start(booking, now);
   return "Room is kept for it as it frees" + (start.empty() ? "" : ". " + start);
 }
 
 }  // namespace
+
+// One look at all that are overdue, in their order.
+class Reservations::Round {
+ public:
+  Round(Reservations& all, cache::QueueState& queues, cache::NodeState& nodes, api::Time now)
+      : all_(all),
+        queues_(queues),
+        nodes_(nodes),
+        now_(now),
+        before_(std::exchange(all.held_, {})),
+        seated_(nodes.cluster()) {}
+
+  // Returns whether anything changed.
+  bool run() && {
+    for (const Held& held : before_) {
+      if (still_waiting(held.key, held.rank, queues_) != nullptr) continue;
+      end(held);
+      queues_.tell_prospects(held.key, {});
+    }
+    const bool upheaval = std::exchange(all_.upheavals_, queues_.upheavals()) != queues_.upheavals();
+    for (auto next = all_.overdue_.begin(); next != all_.overdue_.end();) {
+      auto& [rank, waiter] = *next;
+      if (upheaval) waiter.shortfalls.clear();
+      const WorkloadEntry* entry = still_waiting(waiter.key, rank, queues_);
+      if (entry != nullptr) serve({*entry, queues_, all_.config_, now_}, waiter);
+      next = entry == nullptr ? all_.overdue_.erase(next) : std::next(next);
+    }
+    return changed_;
+  }
+
+ private:
+  void serve(const Applicant& applicant, Overdue& waiter) {
+    const cache::Filing& filing = applicant.entry.filing;
+    const auto found = std::ranges::find(before_, filing.rank, &Held::rank);
+    Held* last = found == before_.end() ? nullptr : &*found;
+    const bool has_turn = waiter.rests_until <= now_ &&
+                          std::ranges::count(earlier_, filing.cluster_queue, &Booking::queue) == 0 &&
+                          may_start_next(applicant.entry, queues_);
+    if (has_turn && last != nullptr && renew(*last, applicant)) {
+      all_.held_.splice(all_.held_.end(), before_, found);
+      earlier_.push_back(&last->booking());
+      return;
+    }
+
+    std::optional<Booking> booking = has_turn ? book(applicant, waiter, last) : std::nullopt;
+    if (last == nullptr || !booking || !booking->keeps_the_same_as(last->booking())) {
+      if (last != nullptr) end(*last);
+      if (booking) announce(*booking);
+    }
+    if (booking || last != nullptr)
+      queues_.tell_prospects(waiter.key, booking ? describe(*booking, now_) : api::Name());
+    if (!booking) return;
+    earlier_.push_back(
+        &all_.held_.emplace_back(waiter.key, filing.rank, StandingBooking(*std::move(booking), applicant, nodes_))
+             .booking());
+  }
+
+  bool renew(Held& held, const Applicant& applicant) {
+    return held.booking().queue == applicant.entry.filing.cluster_queue &&
+           held.standing.renew(applicant, nodes_, earlier_) &&
+           (held.booking().start || has_quota_for(held.booking().usage, applicant));
+  }
+
+  // One that has a booking may have lent its quota to those that end in time.
+  std::optional<Booking> book(const Applicant& applicant, Overdue& waiter, const Held* last) {
+    const auto is_made_up = [&](const cache::Shortfall& each) { return applicant.available(each.key) >= each.needed; };
+    if (last == nullptr && !waiter.shortfalls.empty() && std::ranges::none_of(waiter.shortfalls, is_made_up))
+      return std::nullopt;
+    Forecaster forecaster(applicant, nodes_);
+    const auto lack = forecaster.lack_of_quota();
+    waiter.shortfalls = lack.value_or(std::vector<cache::Shortfall>());
+    if (lack && last == nullptr) return std::nullopt;
+
+    for (; seated_count_ < earlier_.size(); ++seated_count_) seated_.add(earlier_[seated_count_]->places);
+    std::optional<Booking> booking = forecaster.by_time_limits();
+    if (booking || lack) return booking;
+    booking = forecaster.open_ended(FlavorQuery::Reach::Free,
+                                    last != nullptr ? last->booking().nominees : std::span<const cache::Footing>());
+    if (!booking) waiter.rests_until = now_ + rest;
+    return booking;
+  }
+
+  void announce(const Booking& booking) {
+    changed_ = true;
+    for (const cache::Footing& place : booking.places) nodes_.cluster().mark(place.node);
+  }
+
+  void end(const Held& held) {
+    announce(held.booking());
+    release(held.booking(), all_.releases_[{}]);
+    nodes_.wake_pods_for_room();
+  }
+
+  Reservations& all_;
+  cache::QueueState& queues_;
+  cache::NodeState& nodes_;
+  api::Time now_;
+  std::list<Held> before_;
+  std::vector<const Booking*> earlier_;
+  // The places of the first of `earlier_`. They are needed only to make a booking.
+  cache::Nominations seated_;
+  std::size_t seated_count_ = 0;
+  bool changed_ = false;
+};
 
 void Reservations::note_roomless(const Applicant& applicant, cache::Blocker& blocker) {
   const api::ObjectKey& key = applicant.entry.workload->meta.key;
@@ -48,9 +170,13 @@ void Reservations::note_roomless(const Applicant& applicant, cache::Blocker& blo
 
   const cache::Filing& filing = applicant.entry.filing;
   const auto goes_before = [&](const Held& held) {
-    return held.booking.queue == filing.cluster_queue && held.rank <= filing.rank;
+    return held.booking().queue == filing.cluster_queue && held.rank <= filing.rank;
   };
-  const Overdue& waiter = overdue_.try_emplace(filing.rank, key).first->second;
+  const auto [listed, is_new] = overdue_.try_emplace(filing.rank, key);
+  // From now on, the bookings of those that stand behind it do not bind it.
+  if (is_new && blocker.defers) blocker.retry_by(applicant.now);
+  Overdue& waiter = listed->second;
+ waiter.shortfalls.clear();
   outdated_ |= waiter.rests_until <= applicant.now && std::ranges::none_of(held_, goes_before);
 }
 
@@ -58,6 +184,7 @@ void Reservations::note_roomless(const Applicant& applicant, cache::Blocker& blo
 void Reservations::hear(cache::Changes changes, bool quota_eased) {
   outdated_ |= quota_eased || !changes.without(Change::PodAdded).empty();
   if (changes.intersects(Change::Node)) end_rests();
+  for (Held& held : held_) held.standing.hear(changes);
 }
 
 void Reservations::end_rests() {
@@ -65,7 +192,7 @@ void Reservations::end_rests() {
 }
 
 void Reservations::review(const api::Name& queue, cache::QueueState& queues) {
-  const auto held = std::ranges::find(held_, queue, [](const Held& each) { return each.booking.queue; });
+  const auto held = std::ranges::find(held_, queue, [](const Held& each) { return each.booking().queue; });
   if (held == held_.end()) return;
   const WorkloadEntry* entry = still_waiting(held->key, held->rank, queues);
   if (entry != nullptr && entry->filing.cluster_queue == queue && may_start_next(*entry, queues)) return;
@@ -75,81 +202,28 @@ void Reservations::review(const api::Name& queue, cache::QueueState& queues) {
 }
 
 bool Reservations::keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
-  if (!std::exchange(outdated_, false) || overdue_.empty()) return false;
-  const std::vector<Held> before = std::exchange(held_, book_all(queues, nodes, now));
-  for (const Held& held : before) {
-    if (booking_of(held.key) == nullptr) queues.tell_prospects(held.key, {});
-  }
-  for (const Held& held : held_) queues.tell_prospects(held.key, describe(held.booking, now));
-
+  if (!std::exchange(outdated_, false) || overdue_.empty() || !Round(*this, queues, nodes, now).run()) return false;
   std::vector<cache::Footing> kept;
-  for (const Held& held : held_) kept.insert(kept.end(), held.booking.nominees.begin(), held.booking.nominees.end());
+  for (const Held& held : held_) std::ranges::copy(held.booking().nominees, std::back_inserter(kept));
   nodes.keep_room(std::move(kept));
-  const auto has_loosened = [&](const Held& held) {
-    const Booking* booking = booking_of(held.key);
-    return booking == nullptr || booking->is_looser_than(held.booking);
-  };
-  if (before.size() == held_.size() && std::ranges::none_of(before, has_loosened)) return false;
-  queues.wake_deferring({});
-  nodes.wake_pods_for_room();
   return true;
-}
-
-std::vector<Reservations::Held> Reservations::book_all(cache::QueueState& queues, cache::NodeState& nodes,
-                                                       api::Time now) {
-  std::erase_if(overdue_,
-                [&](const auto& each) { return still_waiting(each.second.key, each.first, queues) == nullptr; });
-  std::vector<Held> held;
-  std::unordered_set<api::Name> served;
-  cache::Nominations earlier(nodes.cluster());
-  for (auto& [rank, waiter] : overdue_) {
-    const WorkloadEntry& entry = *queues.find(waiter.key);
-    if (waiter.rests_until > now || served.contains(entry.filing.cluster_queue) || !may_start_next(entry, queues))
-      continue;
-    std::optional<Booking> booking = book({entry, queues, config_, now}, nodes, waiter);
-    if (!booking) continue;
-    served.insert(booking->queue);
-    earlier.add(held.emplace_back(waiter.key, rank, *std::move(booking)).booking.places);
-  }
-  return held;
-}
-
-// One that has a booking may have lent its quota to those that end in time.
-std::optional<Booking> Reservations::book(const Applicant& applicant, cache::NodeState& nodes, Overdue& waiter) const {
-  Forecaster forecaster(applicant, nodes);
-  const Booking* last = booking_of(waiter.key);
-  const bool has_quota = forecaster.has_quota();
-  if (!has_quota && last == nullptr) return std::nullopt;
-  std::optional<Booking> booking = forecaster.by_time_limits();
-  if (booking || !has_quota) return booking;
-  booking = forecaster.open_ended(FlavorQuery::Reach::Free,
-                                  last != nullptr ? last->nominees : std::span<const cache::Footing>());
-  if (!booking) waiter.rests_until = applicant.now + rest;
-  return booking;
 }
 
 const Booking* Reservations::booking_of(const api::ObjectKey& workload) const {
   const auto found = std::ranges::find(held_, workload, &Held::key);
-  return found == held_.end() ? nullptr : &found->booking;
+  return found == held_.end() ? nullptr : &found->booking();
 }
 
-// It does not bind those that stand before it in line, or could evict it once it had started.
-bool Reservations::binds(const Held& held, const Applicant& applicant) const {
-  const cache::Filing& own = applicant.entry.filing;
-  if (own.cluster_queue == held.booking.queue || overdue_.contains(own.rank)) {
-    if (own.rank <= held.rank) return false;
-  }
-  const cache::QuotaTree& outlook = applicant.queues.outlook();
-  const bool could_reclaim = held.booking.borrows && own.cluster_queue != held.booking.queue &&
-                             outlook.root_of(own.cluster_queue) == outlook.root_of(held.booking.queue) &&
-                             cache::may_evict(applicant.queue().spec.preemption.reclaim, own.rank, held.rank);
-  return own.rank.priority <= held.rank.priority && !could_reclaim;
-}
-
+// A booking does not bind those that stand before it in its own line, or have waited long themselves and stand before
+// it.
 std::vector<const Booking*> Reservations::binding_on(const Applicant& applicant) const {
+  const cache::Filing& own = applicant.entry.filing;
+  const bool is_overdue = overdue_.contains(own.rank);
   std::vector<const Booking*> bookings;
+  bookings.reserve(held_.size());
   for (const Held& held : held_) {
-    if (binds(held, applicant)) bookings.push_back(&held.booking);
+    const bool stands_before = (is_overdue || own.cluster_queue == held.booking().queue) && own.rank <= held.rank;
+    if (!stands_before && !is_outranked(held.booking(), held.rank, applicant)) bookings.push_back(&held.booking());
   }
   return bookings;
 }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <vector>
 
-#include "scheduler/admission/forecast.h"
+#include "scheduler/admission/standing_booking.h"
 
 namespace berth::scheduler {
 
@@ -11,7 +12,7 @@ namespace berth::scheduler {
 // line that would fit on empty nodes. Each books around those that stand before it, so no two wait for each other.
 class Reservations {
  public:
-  explicit Reservations(const config::Configuration& config) : config_(config) {}
+  Reservations(const config::Configuration& config, Releases& releases) : config_(config), releases_(releases) {}
 
   // For a Workload that has quota and is about to be parked for want of room.
   void note_roomless(const Applicant& applicant, cache::Blocker& blocker);
@@ -20,7 +21,8 @@ class Reservations {
   void review(const api::Name& queue, cache::QueueState& queues);
   // An admission that may have taken what was booked.
   void outdate() { outdated_ = true; }
-  // Books again if anything has happened since it last did. Returns whether a booking began, ended or moved.
+  // Looks at each booking if anything has happened since it last did. Returns whether one began, ended or was made
+  // again.
   bool keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
   std::size_t size() const { return held_.size(); }
@@ -34,23 +36,27 @@ class Reservations {
     api::ObjectKey key;
     // It found no booking, and trying is dear.
     api::Time rests_until{};
+    // It has no quota until one of these is made up.
+    std::vector<cache::Shortfall> shortfalls;
   };
   struct Held {
+    const Booking& booking() const { return standing.booking(); }
+
     api::ObjectKey key;
     cache::Rank rank;
-    Booking booking;
+    StandingBooking standing;
   };
+  class Round;
 
-  std::vector<Held> book_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
-  std::optional<Booking> book(const Applicant& applicant, cache::NodeState& nodes, Overdue& waiter) const;
-  bool binds(const Held& held, const Applicant& applicant) const;
   void end_rests();
 
   const config::Configuration& config_;
+  Releases& releases_;
   std::map<cache::Rank, Overdue> overdue_;
   // In the order of their ranks.
-  std::vector<Held> held_;
+  std::list<Held> held_;
   bool outdated_ = false;
+  std::uint64_t upheavals_ = 0;
 };
 
 }  // namespace berth::scheduler

@@ -58,7 +58,7 @@ Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
             refusal->wake_on};
   }
   effort_ += effort_of_a_failure;
-  const Diagnosis diagnosis = filters.diagnose();
+  const Diagnosis diagnosis = NodeSearch(pod, filters, config_.unqueued_scoring).diagnose(Wording::Full);
   return {{.pod = pod, .message = diagnosis.message(Diagnosis::Order::WithCounts)},
           diagnosis.wake_on(),
           nodes == 0 ? "" : diagnosis.no_victims_message()};

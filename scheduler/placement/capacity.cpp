@@ -4,6 +4,8 @@
 #include <tuple>
 #include <vector>
 
+#include "scheduler/placement/node_search.h"
+
 namespace berth::scheduler::placement {
 namespace {
 
@@ -50,22 +52,24 @@ Total requested_by(std::span<const Footing> footings, const api::Name& resource)
 }
 
 // Pods that it could displace count as gone.
-std::int64_t copies_wished_for(const cache::NodeState& state, const cache::RoomWish& wish, const NodeInfo& node,
-                               std::span<const Footing> booked) {
-  const api::Pod& pod = *wish.pod;
-  std::vector<Footing> lesser;
-  if (pod.may_preempt && state.cluster().has_unqueued_below(pod.priority)) {
-    for (const api::PodPtr& other : node.pods) {
-      if (other->workload.empty() && other->priority < pod.priority) lesser.push_back({other, node.id});
-    }
+std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool may_displace, const Provisos& provisos) {
+  std::vector<const api::Pod*> gone;
+  for (const api::PodPtr& other : may_displace || provisos.is_gone ? node.pods : std::span<const api::PodPtr>()) {
+    const bool is_lesser = may_displace && other->workload.empty() && other->priority < pod.priority;
+    if (is_lesser || (provisos.is_gone && provisos.is_gone(*other))) gone.push_back(other.get());
   }
-  const auto kept = wish.spares_kept_room ? on_node(state.kept_room(), node.id) : std::span<const Footing>();
-  const std::int64_t copies =
-      copies_within(pod, node.most_pods - std::ssize(node.pods) + std::ssize(lesser), [&](const api::Name& resource) {
-        return node.stock(resource).free() + requested_by(lesser, resource) - requested_by(kept, resource) -
-               requested_by(booked, resource);
-      });
-  return copies > 0 && suits(pod, node) ? copies : 0;
+  const auto copies_beside = [&](std::span<const std::span<const Footing>> booked) {
+    return copies_within(pod, node.most_pods - std::ssize(node.pods) + std::ssize(gone),
+                         [&](const api::Name& resource) {
+                           Total free = node.stock(resource).free();
+                           for (const api::Pod* other : gone) free += other->requests.get(resource);
+                           for (const std::span<const Footing> footings : booked)
+                             free -= requested_by(on_node(footings, node.id), resource);
+                           return free;
+                         });
+  };
+  // Most nodes are too full anyway, and that is quicker to see.
+  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(provisos.booked) : 0;
 }
 
 struct Seat {
@@ -73,11 +77,24 @@ struct Seat {
   const NodeInfo* node = nullptr;
 };
 
-std::vector<Seat> seats_for(cache::NodeState& state, const cache::PodSetShape& set, std::span<const Footing> absent) {
+std::vector<NodeId> nodes_of(std::span<const Footing> by_node) {
+  std::vector<NodeId> nodes;
+  for (const Footing& footing : by_node) {
+    if (nodes.empty() || nodes.back() != footing.node) nodes.push_back(footing.node);
+  }
+  return nodes;
+}
+
+// It may leave out those that `favour` has no use for.
+std::vector<Seat> seats_for(cache::NodeState& state, const cache::PodSetShape& set, std::span<const Footing> absent,
+                            Favour favour) {
   const Filters filters(state, *set.pod);
   const Capacity capacity(filters);
   std::vector<Seat> seats;
-  for (const NodeInfo& node : state.cluster().nodes()) {
+  for (const NodeId id : favour == Favour::Vacated
+                             ? nodes_of(absent)
+                             : NodeSearch(set.pod, filters, config::NodeScoring::MostAllocated).open_nodes()) {
+    const NodeInfo& node = state.cluster()[id];
     const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
     for (std::int64_t copy = 1; copy <= copies; ++copy) {
       seats.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
@@ -122,13 +139,15 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
   diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
-bool could_grant(const cache::NodeState& state, cache::RoomWish& wish, std::span<const Footing> booked) {
+bool could_grant(const cache::Cluster& cluster, cache::RoomWish& wish, const Provisos& provisos) {
+  const api::Pod& pod = *wish.pod;
+  const bool may_displace = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
   std::vector<NodeId>& changed = wish.changed;
   std::ranges::sort(changed);
   changed.erase(std::ranges::unique(changed).begin(), changed.end());
   Total room = 0;
   std::erase_if(changed, [&](NodeId node) {
-    const std::int64_t copies = copies_wished_for(state, wish, state.cluster()[node], on_node(booked, node));
+    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, provisos);
     room += copies;
     return copies == 0;
   });
@@ -155,7 +174,7 @@ cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodS
   std::ranges::sort(by_node, {}, &Footing::node);
   cache::Plan favoured;
   for (const cache::PodSetShape& set : pod_sets) {
-    std::vector<Seat> seats = seats_for(state, set, by_node);
+    std::vector<Seat> seats = seats_for(state, set, by_node, favour);
     std::ranges::sort(seats, {}, [](const Seat& seat) { return std::tuple(std::max(0.0, seat.cost), seat.node->id); });
     const auto free = std::ranges::count_if(seats, [](const Seat& seat) { return seat.cost <= 0; });
     const auto enough = std::min<std::ptrdiff_t>(std::max<std::ptrdiff_t>(free, set.count), std::ssize(seats));

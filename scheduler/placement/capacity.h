@@ -3,7 +3,9 @@
 // How many pods of one shape a node has room for, by arithmetic. Never fewer than would pass the filters one by one.
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <vector>
 
 #include "scheduler/placement/filters.h"
 
@@ -32,9 +34,16 @@ class Capacity {
   bool solitary_ = false;
 };
 
+// What a wish is held against, besides the pods on the nodes.
+struct Provisos {
+  // Each list is sorted by node.
+  std::vector<std::span<const cache::Footing>> booked;
+  // The pods that count as gone. May be empty.
+  std::function<bool(const api::Pod&)> is_gone;
+};
+
 // Whether the nodes that have changed may by now have room for the missing pods. It costs nothing for the other nodes.
-// `booked` are the nominees of the head that it stands behind, by node.
-bool could_grant(const cache::NodeState& state, cache::RoomWish& wish, std::span<const cache::Footing> booked);
+bool could_grant(const cache::Cluster& cluster, cache::RoomWish& wish, const Provisos& provisos);
 
 // Which places a plan should try first, while the `absent` are off their nodes in a trial.
 enum class Favour : std::uint8_t {

@@ -22,7 +22,7 @@ std::string Diagnosis::Item::text() const {
   return fmt::format("{}{}{}", reason->text, detail.empty() ? "" : " ", detail.str());
 }
 
-Diagnosis::Item& Diagnosis::count(const Reason& reason, const api::Name& detail) {
+Diagnosis::Item& Diagnosis::item_for(const Reason& reason, const api::Name& detail) {
   const auto find = [&](const api::Name& wanted) {
     return std::ranges::find_if(items_,
                                 [&](const Item& item) { return item.reason == &reason && item.detail == wanted; });
@@ -31,14 +31,29 @@ Diagnosis::Item& Diagnosis::count(const Reason& reason, const api::Name& detail)
   const bool crowded = items_.size() >= most_items && reason.preemption == Reason::Preemption::CannotHelp;
   if (item == items_.end() && crowded) item = find({});
   if (item == items_.end()) item = items_.insert(item, {.reason = &reason, .detail = crowded ? api::Name() : detail});
-  ++item->nodes;
   return *item;
 }
 
 void Diagnosis::add_shortage(const Reason& reason, const api::Name& resource, api::Amount needed, api::Total free) {
-  Item& item = count(reason, resource);
+  Item& item = item_for(reason, resource);
+  ++item.nodes;
   item.needed = needed;
   item.most_free = std::max(item.most_free, free);
+}
+
+void Diagnosis::include(const Diagnosis& part) {
+  preemptible_ += part.preemptible_;
+  for (const Item& other : part.items_) {
+    Item& item = item_for(*other.reason, other.detail);
+    item.nodes += other.nodes;
+    item.needed = other.needed;
+    item.most_free = std::max(item.most_free, other.most_free);
+  }
+}
+
+void Diagnosis::clear() {
+  preemptible_ = 0;
+  items_.clear();
 }
 
 std::string Diagnosis::message(Order order) const {

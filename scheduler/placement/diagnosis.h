@@ -7,16 +7,23 @@
 
 namespace berth::scheduler::placement {
 
+// A trial needs to know only what could help, and that is far cheaper to find than what the user is told.
+enum class Wording : std::uint8_t { Full, None };
+
 // Counts what rejects a pod on how many nodes, and puts that into words.
 class Diagnosis {
  public:
+  Diagnosis() = default;
   explicit Diagnosis(std::size_t nodes) : nodes_(nodes) {}
 
   // `detail`, such as a taint's key, follows the reason's text.
-  void add(const Reason& reason, const api::Name& detail = {}) { count(reason, detail); }
+  void add(const Reason& reason, const api::Name& detail = {}) { ++item_for(reason, detail).nodes; }
   void add_shortage(const Reason& reason, const api::Name& resource, api::Amount needed, api::Total free);
   // Counts a node that has been added, and that fewer pods would open.
   void add_preemptible() { ++preemptible_; }
+  // Adds all that was counted on some other nodes.
+  void include(const Diagnosis& part);
+  void clear();
 
   // kube-scheduler sorts the reasons with their counts. Sorted without, they keep api::same_cause as counts change.
   enum class Order : std::uint8_t { WithCounts, WithoutCounts };
@@ -39,9 +46,9 @@ class Diagnosis {
     api::Total most_free = 0;
   };
 
-  Item& count(const Reason& reason, const api::Name& detail);
+  Item& item_for(const Reason& reason, const api::Name& detail);
 
-  std::size_t nodes_;
+  std::size_t nodes_ = 0;
   std::size_t preemptible_ = 0;
   std::vector<Item> items_;
 };

@@ -24,12 +24,13 @@ bool goes_by_domains(const Unit& unit) {
 }  // namespace
 
 Draft::Draft(cache::NodeState& state, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
-             const cache::Plan& favoured)
+             const cache::Plan& favoured, Wording wording)
     : state_(state),
       cluster_(state.cluster()),
       pod_sets_(pod_sets),
       scoring_(scoring),
       favoured_(favoured),
+      wording_(wording),
       plan_{.revision = cluster_.revision()},
       trial_(cluster_) {
   for (const PodSetShape& set : pod_sets) plan_.pod_sets.emplace_back(set.name);
@@ -65,9 +66,7 @@ std::optional<Miss> Draft::add_by_score(const PodSetShape& set) {
                               filters.wide().get<VolumeBindingFilter>().shares_a_volume_to_be();
   std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
   if (std::ssize(nodes) < set.count) {
-    Miss miss =
-        Miss::short_of(set, std::ssize(nodes), fmt::format("{} of {} pods fit on the nodes", nodes.size(), set.count),
-                       filters.diagnose());
+    Miss miss = fall_short(set, filters, std::ssize(nodes));
     if (!starts_a_group || !start_elsewhere(set, filters, start, nodes)) return with_outlook(std::move(miss), filters);
   }
   record(set, nodes);
@@ -134,6 +133,12 @@ std::optional<Miss> Draft::rule_out(const PodSetShape& set, const Filters& filte
   return with_outlook(
       Miss::short_of(set, most, fmt::format("at most {} of {} pods fit on the nodes", most, set.count), diagnosis),
       filters);
+}
+
+Miss Draft::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
+  const Diagnosis diagnosis = NodeSearch(set.pod, filters, scoring_).diagnose(wording_);
+  if (wording_ == Wording::None) return Miss::unworded(set, fitted, diagnosis);
+  return Miss::short_of(set, fitted, fmt::format("{} of {} pods fit on the nodes", fitted, set.count), diagnosis);
 }
 
 Miss Draft::with_outlook(Miss miss, const Filters& filters) const {

@@ -14,7 +14,7 @@ namespace berth::scheduler::placement {
 class Draft {
  public:
   Draft(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
-        const cache::Plan& favoured);
+        const cache::Plan& favoured, Wording wording);
 
   // Both are for some of `pod_sets`. The first returns nothing if all of it fits.
   std::optional<Miss> add_whole(const Unit& unit);
@@ -29,6 +29,7 @@ class Draft {
   bool start_elsewhere(const cache::PodSetShape& set, const Filters& filters, std::size_t start,
                        std::vector<NodeId>& nodes);
   std::optional<Miss> rule_out(const cache::PodSetShape& set, const Filters& filters) const;
+  Miss fall_short(const cache::PodSetShape& set, const Filters& filters, std::int64_t fitted) const;
   Miss with_outlook(Miss miss, const Filters& filters) const;
   void record(const cache::PodSetShape& set, std::span<const NodeId> nodes);
 
@@ -37,6 +38,7 @@ class Draft {
   std::span<const cache::PodSetShape> pod_sets_;
   config::NodeScoring scoring_;
   const cache::Plan& favoured_;
+  Wording wording_;
   cache::Plan plan_;
   cache::Trial trial_;
 };

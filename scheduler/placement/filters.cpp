@@ -63,20 +63,4 @@ Rejection Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
   return rejection == passes ? wide_.explain(node, diagnosis) : rejection;
 }
 
-Diagnosis Filters::diagnose() const {
-  cache::Cluster& cluster = subject_.state.cluster();
-  Diagnosis diagnosis(cluster.node_count());
-  for (const NodeInfo& node : cluster.nodes()) {
-    if (!node.node) continue;
-    Rejection rejection = explain(node, diagnosis);
-    if (rejection == passes) {
-      cache::Trial trial(cluster);
-      add_nominees(node, trial);
-      rejection = explain(node, diagnosis);
-    }
-    if (preemption_may_help(rejection)) diagnosis.add_preemptible();
-  }
-  return diagnosis;
-}
-
 }  // namespace berth::scheduler::placement

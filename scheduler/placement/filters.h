@@ -83,8 +83,6 @@ class Filters {
   Rejection check_place(const api::PodPtr& place, const NodeInfo& node) const;
   // The node must also pass with its nominees on it.
   Rejection check(const NodeInfo& node) const;
-  // Why `check` rejects each node that it does.
-  Diagnosis diagnose() const;
   // The same as `check_held`, and adds the reasons.
   Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
   // Those that the pod must leave room for.

@@ -27,11 +27,17 @@ Miss Miss::refused(const cache::PodSetShape& set, const Refusal& refusal) {
 
 Miss Miss::short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
                     const Diagnosis& diagnosis) {
+  Miss miss = unworded(set, fitted, diagnosis);
+  miss.message = fmt::format("pod set {}: {}. For the next one, {}", set.name.str(), how_many,
+                             diagnosis.message(Diagnosis::Order::WithoutCounts));
+  miss.wake_on = diagnosis.wake_on();
+  return miss;
+}
+
+Miss Miss::unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis) {
   return {.set = &set,
           .fitted = fitted,
-          .message = fmt::format("pod set {}: {}. For the next one, {}", set.name.str(), how_many,
-                                 diagnosis.message(Diagnosis::Order::WithoutCounts)),
-          .wake_on = diagnosis.wake_on(),
+          .wake_on = diagnosis.wake_on() | cache::local_changes,
           .node_by_node = is_judged_node_by_node(*set.pod) && !diagnosis.has(PodAffinityFilter::shunned)};
 }
 

@@ -15,6 +15,9 @@ struct Miss {
   static Miss short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
                        const Diagnosis& diagnosis);
 
+  // The same without a message, from a diagnosis without wording.
+  static Miss unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis);
+
   // For nodes that would hold no more than `most` of its pods even if they were empty.
   void mark_hopeless(std::int64_t most);
 

@@ -1,14 +1,12 @@
 #include "scheduler/placement/node_search.h"
 
 #include <algorithm>
-#include <list>
 
 namespace berth::scheduler::placement {
 namespace {
 
-using Rank = cache::RankTree::Rank;
+using Rank = Ranking::Rank;
 
-constexpr std::size_t most_rankings = 32;
 constexpr std::size_t first_few = 16;
 
 // A rank is the estimate, and below it what breaks ties: the number of pods, then a hash of the node's name.
@@ -22,32 +20,6 @@ Rank tie_breaker(const NodeInfo& node, bool packs) {
   return ((packs ? pods : most_pods - pods) << name_bits) | static_cast<std::uint32_t>(node.name.hash());
 }
 
-// Whether the local filters and the estimates treat the two the same.
-bool ranks_alike(const api::Pod& left, const api::Pod& right) {
-  const api::PodRules& ours = left.rules();
-  const api::PodRules& theirs = right.rules();
-  return left.requests == right.requests && left.scored_cpu == right.scored_cpu &&
-         left.scored_memory == right.scored_memory && left.node_name == right.node_name &&
-         left.node_selector == right.node_selector && left.tolerations == right.tolerations &&
-         ours.node_affinity == theirs.node_affinity && ours.preferred_nodes == theirs.preferred_nodes &&
-         ours.ports == theirs.ports;
-}
-
-cache::Ranking& ranking_for(std::list<cache::Ranking>& rankings, const api::PodPtr& pod, bool packs) {
-  auto found = std::ranges::find_if(rankings, [&](const cache::Ranking& ranking) {
-    return ranking.packs == packs && ranks_alike(*ranking.like, *pod);
-  });
-  if (found == rankings.end()) {
-    if (rankings.size() < most_rankings) rankings.emplace_back();
-    found = std::prev(rankings.end());
-    found->like = pod;
-    found->packs = packs;
-    found->position = 0;
-  }
-  rankings.splice(rankings.begin(), rankings, found);
-  return *found;
-}
-
 }  // namespace
 
 std::size_t usual_sample(std::size_t nodes) {
@@ -59,7 +31,9 @@ NodeSearch::NodeSearch(const api::PodPtr& pod, const Filters& filters, config::N
     : filters_(filters),
       cluster_(filters.subject().state.cluster()),
       scorers_(filters.subject(), scoring),
-      ranking_(ranking_for(filters.subject().state.rankings(), pod, scoring == config::NodeScoring::MostAllocated)),
+      packs_(scoring == config::NodeScoring::MostAllocated),
+      notes_(notes_on(pod, filters.subject().state)),
+      ranking_(packs_ ? notes_->packing : notes_->spreading),
       sample_(sample) {}
 
 NodeSearch::~NodeSearch() {
@@ -67,42 +41,38 @@ NodeSearch::~NodeSearch() {
   restore(skewed_);
 }
 
-Rank NodeSearch::rank_of(NodeId id) const {
-  const NodeInfo& node = cluster_[id];
+Rank NodeSearch::rank_of(const NodeInfo& node) const {
   if (!node.node || filters_.local().check(node) != passes) return 0;
   const Rank estimate = std::min(static_cast<Rank>(scorers_.estimate(node)), highest_estimate);
-  return ((estimate + 1) << tie_bits) | tie_breaker(node, ranking_.packs);
+  return ((estimate + 1) << tie_bits) | tie_breaker(node, packs_);
 }
 
+// The ranking must know of every change that a rank rests on, or it would miss that change's undoing.
 void NodeSearch::restore(std::vector<NodeId>& nodes) {
-  for (const NodeId id : nodes) ranking_.ranks.set(id, rank_of(id));
+  if (nodes.empty()) return;
+  ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });
+  for (const NodeId id : nodes) ranking_.set(id, rank_of(cluster_[id]));
   nodes.clear();
 }
 
 void NodeSearch::refresh() {
-  const std::size_t nodes = cluster_.nodes().size();
-  const auto changed = cluster_.catch_up(ranking_.position);
-  if (changed && ranking_.ranks.capacity() >= nodes) {
-    for (const NodeId id : *changed) ranking_.ranks.set(id, rank_of(id));
-  } else {
-    ranking_.ranks.rebuild(nodes, [&](NodeId id) { return rank_of(id); });
-  }
+  ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });
   const std::int64_t floors = filters_.wide().get<SpreadFilter>().floors();
   if (std::exchange(floors_, floors) != floors) restore(skewed_);
 }
 
 // Runs every filter afresh, so no binding rests on the ranking alone.
 bool NodeSearch::admits(NodeId id) {
-  if (ranking_.ranks[id] == 0) return false;
+  if (ranking_[id] == 0) return false;
   const Rejection rejection = filters_.check(cluster_[id]);
   if (rejection == passes && !excluded_.contains(id)) return true;
-  ranking_.ranks.set(id, 0);
+  ranking_.set(id, 0);
   (rejection == &SpreadFilter::skewed ? skewed_ : rejected_).push_back(id);
   return false;
 }
 
 const NodeInfo* NodeSearch::first_in_rank() {
-  while (const auto id = ranking_.ranks.best()) {
+  while (const auto id = ranking_.best()) {
     if (admits(*id)) return &cluster_[*id];
   }
   return nullptr;
@@ -113,7 +83,7 @@ void NodeSearch::add_first_few(std::vector<const NodeInfo*>& nodes) {
   for (const NodeInfo* node = first_in_rank(); node != nullptr && taken.size() < first_few; node = first_in_rank()) {
     nodes.push_back(node);
     taken.push_back(node->id);
-    ranking_.ranks.set(node->id, 0);
+    ranking_.set(node->id, 0);
   }
   restore(taken);
 }
@@ -154,12 +124,33 @@ const NodeInfo* NodeSearch::best() {
   nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
 
   const std::vector<std::int64_t> scores = scorers_.score(nodes);
-  const auto merit = [&](std::size_t i) { return std::pair(scores[i], tie_breaker(*nodes[i], ranking_.packs)); };
+  const auto merit = [&](std::size_t i) { return std::pair(scores[i], tie_breaker(*nodes[i], packs_)); };
   std::size_t winner = 0;
   for (std::size_t i = 1; i < nodes.size(); ++i) {
     if (merit(i) > merit(winner)) winner = i;
   }
   return nodes[winner];
+}
+
+std::vector<NodeId> NodeSearch::open_nodes() {
+  restore(rejected_);
+  restore(skewed_);
+  refresh();
+  return ranking_.in_the_running();
+}
+
+Diagnosis NodeSearch::diagnose(Wording wording) {
+  Diagnosis diagnosis = wording == Wording::Full ? notes_->survey.take(cluster_, filters_.local()) : Diagnosis();
+  for (const NodeId id : open_nodes()) {
+    Rejection rejection = filters_.explain(cluster_[id], diagnosis);
+    if (rejection == passes) {
+      cache::Trial trial(cluster_);
+      filters_.add_nominees(cluster_[id], trial);
+      rejection = filters_.explain(cluster_[id], diagnosis);
+    }
+    if (preemption_may_help(rejection)) diagnosis.add_preemptible();
+  }
+  return diagnosis;
 }
 
 }  // namespace berth::scheduler::placement

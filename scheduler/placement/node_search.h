@@ -5,6 +5,7 @@
 
 #include "scheduler/placement/filters.h"
 #include "scheduler/placement/scorers.h"
+#include "scheduler/placement/shape_notes.h"
 
 namespace berth::scheduler::placement {
 
@@ -21,7 +22,8 @@ class NodeSearch {
   static constexpr std::size_t smallest_sample = 100;
 
   // `filters` are those of `pod`.
-  NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring, std::size_t sample);
+  NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring,
+             std::size_t sample = smallest_sample);
   NodeSearch(const NodeSearch&) = delete;
   NodeSearch& operator=(const NodeSearch&) = delete;
   ~NodeSearch();
@@ -30,8 +32,13 @@ class NodeSearch {
   const NodeInfo* best();
   void exclude(NodeId node) { excluded_.insert(node); }
 
+  // Those that pass the local filters, by id.
+  std::vector<NodeId> open_nodes();
+  // Why the filters reject each node that they do. Without wording, it leaves out the local filters' reasons.
+  Diagnosis diagnose(Wording wording);
+
  private:
-  cache::RankTree::Rank rank_of(NodeId id) const;
+  Ranking::Rank rank_of(const NodeInfo& node) const;
   void refresh();
   void restore(std::vector<NodeId>& nodes);
   bool admits(NodeId id);
@@ -43,7 +50,9 @@ class NodeSearch {
   const Filters& filters_;
   cache::Cluster& cluster_;
   Scorers scorers_;
-  cache::Ranking& ranking_;
+  bool packs_;
+  std::shared_ptr<ShapeNotes> notes_;
+  Ranking& ranking_;
   std::size_t sample_;
   std::unordered_set<NodeId> excluded_;
   // Taken out of the ranking: until the search ends, or until spread constraints leave more room.

@@ -59,8 +59,8 @@ bool depends_on_other_pods(const PodSetShape* set) {
 // Bounded backtracking: other orders of the pod sets, and then the other way of scoring.
 class Planner {
  public:
-  Planner(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured)
-      : state_(state), pod_sets_(pod_sets), favoured_(favoured) {}
+  Planner(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
+      : state_(state), pod_sets_(pod_sets), favoured_(favoured), wording_(wording) {}
 
   std::expected<cache::Plan, NoRoom> run(NodeScoring scoring) && {
     std::optional<cache::Plan> plan = try_orders(scoring);
@@ -78,7 +78,7 @@ class Planner {
     Order order = largest_first(pod_sets_);
     const std::size_t orders = std::min(most_orders, (2 * std::max<std::size_t>(1, order.size())) - 1);
     for (std::size_t attempt = 0; attempt < orders && !settled_; ++attempt) {
-      Draft draft(state_, pod_sets_, scoring, favoured_);
+      Draft draft(state_, pod_sets_, scoring, favoured_, wording_);
       const auto failed = std::ranges::find_if(order, [&](const Unit& unit) {
         const std::optional<Miss> miss = draft.add_whole(unit);
         if (miss) note(*miss, &unit == order.data() && unit.size() == 1);
@@ -115,6 +115,7 @@ class Planner {
   cache::NodeState& state_;
   std::span<const PodSetShape> pod_sets_;
   const cache::Plan& favoured_;
+  Wording wording_;
   NoRoom failure_;
   // No other attempt could succeed.
   bool settled_ = false;
@@ -125,12 +126,14 @@ class Planner {
 }  // namespace
 
 std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                                             const config::Scheduler& config, const cache::Plan& favoured) {
+                                             const config::Scheduler& config, const cache::Plan& favoured,
+                                             Wording wording) {
   std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
   for (PodSetShape& set : true_sets) set.pod = state.rooms().true_shape(set.pod);
   const ClaimSplit split(state, true_sets);
-  auto planned = Planner(state, split.pod_sets(), favoured).run(config.queued_scoring);
-  if (!planned && !favoured.pod_sets.empty()) planned = Planner(state, split.pod_sets(), {}).run(config.queued_scoring);
+  auto planned = Planner(state, split.pod_sets(), favoured, wording).run(config.queued_scoring);
+  if (!planned && !favoured.pod_sets.empty())
+    planned = Planner(state, split.pod_sets(), {}, wording).run(config.queued_scoring);
   if (!planned) return planned;
   return split.rejoin(*std::move(planned));
 }
@@ -139,7 +142,7 @@ cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape>
                            const config::Scheduler& config) {
   const cache::Plan none;
   const ClaimSplit split(state, pod_sets);
-  Draft draft(state, split.pod_sets(), config.queued_scoring, none);
+  Draft draft(state, split.pod_sets(), config.queued_scoring, none, Wording::None);
   for (const Unit& unit : largest_first(split.pod_sets())) draft.add_what_fits(unit);
   return split.rejoin(draft.take_plan());
 }

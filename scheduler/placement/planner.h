@@ -8,6 +8,7 @@
 
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
+#include "scheduler/placement/diagnosis.h"
 
 namespace berth::scheduler {
 
@@ -26,7 +27,8 @@ struct NoRoom {
 // Finds a node for every pod of every pod set at once, through all the filters. Leaves `state` as it found it.
 // It tries the `favoured` places first, and forgets them if that fails.
 std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
-                                             const config::Scheduler& config, const cache::Plan& favoured = {});
+                                             const config::Scheduler& config, const cache::Plan& favoured = {},
+                                             placement::Wording wording = placement::Wording::Full);
 
 // The same, for as many of the pods as fit.
 cache::Plan plan_what_fits(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,

@@ -89,8 +89,14 @@ Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
 }
 
 const QuotaNode& side_of(const QuotaNode& queue, const QuotaNode& other) {
-  const std::vector<const QuotaNode*> path = queue.path();
-  return **std::ranges::mismatch(path, other.path()).in1;
+  const auto is_above_other = [&](const QuotaNode* node) {
+    const QuotaNode* above = other.parent;
+    while (above != nullptr && above != node) above = above->parent;
+    return above != nullptr;
+  };
+  const QuotaNode* side = &queue;
+  while (!is_above_other(side->parent)) side = side->parent;
+  return *side;
 }
 
 }  // namespace berth::scheduler::preemption

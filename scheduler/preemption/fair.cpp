@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "cache/queues/shares.h"
@@ -17,50 +18,74 @@ using cache::share_of;
 // Candidates by ClusterQueue, and which of those gives the next one.
 class Targets {
  public:
-  Targets(std::vector<Candidate> candidates, const Contest& contest, const QuotaNode& home)
+  Targets(const std::vector<Candidate>& candidates, const Contest& contest, const QuotaNode& home)
       : contest_(contest), home_(home), own_path_(home.path()) {
-    std::ranges::sort(candidates, std::less{});
     for (const Candidate& candidate : candidates) by_queue_[candidate.queue].push_back(candidate);
+    for (auto& [queue, own] : by_queue_) {
+      std::ranges::sort(own, std::less{});
+      list(*queue);
+    }
   }
 
-  // Never empty, but null when there is none left.
-  std::deque<Candidate>* next() { return next_below(home_.root()); }
+  // Never empty, but null when there is none left. Until the next call, only that queue's usage may change.
+  std::deque<Candidate>* next() {
+    if (last_ != nullptr) list(*last_);
+    const Target* best = best_below(home_.parent == nullptr ? nullptr : &home_.root());
+    last_ = best == nullptr ? nullptr : best->first.queue;
+    if (last_ == nullptr) return nullptr;
+    std::set<Target>& siblings = by_cohort_.at(last_->parent);
+    siblings.erase(siblings.begin());
+    return &by_queue_.at(last_);
+  }
 
  private:
-  std::deque<Candidate>* next_below(const QuotaNode& node) {
-    if (!node.is_cohort) {
-      const auto found = by_queue_.find(&node);
-      if (found == by_queue_.end() || found->second.empty()) return nullptr;
-      return &node == &home_ || contest_.is_borrowed_by(node) ? &found->second : nullptr;
+  struct Target {
+    bool operator<(const Target& other) const {
+      return share != other.share ? share > other.share : first < other.first;
     }
-    // Cohorts come first among the children, and so win a tie.
-    std::deque<Candidate>* best = nullptr;
-    const QuotaNode* best_child = nullptr;
-    Share highest;
-    for (const QuotaNode* child : node.children) {
-      std::deque<Candidate>* target = next_below(*child);
-      if (target == nullptr) continue;
-      const Share share = share_of(*child);
-      if (share == Share{} && std::ranges::count(own_path_, child) == 0) continue;
-      const bool ties = best != nullptr && share == highest && !best_child->is_cohort;
-      if (best != nullptr && share <= highest && !(ties && goes_before(target->front(), best->front()))) continue;
-      best = target;
-      best_child = child;
-      highest = share;
-    }
-    return best;
+
+    Share share;
+    Candidate first;
+  };
+
+  bool is_exempt(const QuotaNode& node, const Share& share) const {
+    return share == Share{} && std::ranges::count(own_path_, &node) == 0;
   }
 
-  // Past usage compares only the LocalQueues of one ClusterQueue.
-  static bool goes_before(Candidate left, Candidate right) {
-    left.past_usage = right.past_usage = 0;
-    return left < right;
+  void list(const QuotaNode& queue) {
+    const std::deque<Candidate>& own = by_queue_.at(&queue);
+    if (own.empty() || (&queue != &home_ && !contest_.is_borrowed_by(queue))) return;
+    Target target{share_of(queue), own.front()};
+    // Past usage compares only the LocalQueues of one ClusterQueue.
+    target.first.past_usage = 0;
+    if (!is_exempt(queue, target.share)) by_cohort_[queue.parent].insert(target);
+  }
+
+  // A cohort wins a tie with a ClusterQueue, or with a later cohort. Null stands for being in none.
+  const Target* best_below(const QuotaNode* cohort) const {
+    const Target* best = nullptr;
+    Share highest;
+    for (const QuotaNode* child : cohort == nullptr ? std::span<const QuotaNode* const>() : cohort->children) {
+      if (!child->is_cohort) break;
+      const Target* target = best_below(child);
+      if (target == nullptr) continue;
+      const Share share = share_of(*child);
+      if (is_exempt(*child, share) || (best != nullptr && share <= highest)) continue;
+      best = target;
+      highest = share;
+    }
+    const auto own = by_cohort_.find(cohort);
+    if (own == by_cohort_.end() || own->second.empty()) return best;
+    return best == nullptr || own->second.begin()->share > highest ? &*own->second.begin() : best;
   }
 
   const Contest& contest_;
   const QuotaNode& home_;
   std::vector<const QuotaNode*> own_path_;
   std::unordered_map<const QuotaNode*, std::deque<Candidate>> by_queue_;
+  // The ClusterQueues that have a candidate to give, but for the last that did.
+  std::unordered_map<const QuotaNode*, std::set<Target>> by_cohort_;
+  const QuotaNode* last_ = nullptr;
 };
 
 class FairOffer {
@@ -85,7 +110,7 @@ class FairOffer {
       }
     }
     // The looser test may tip the balance the other way, so it takes no more than one from each queue.
-    Targets rest(std::move(passed_over), contest_, home_);
+    Targets rest(passed_over, contest_, home_);
     while (std::deque<Candidate>* target = rest.next()) {
       const Candidate candidate = target->front();
       target->clear();

@@ -65,7 +65,9 @@ class Search {
     contest_.within_quota = future_.borrow_level() == 0;
     contest_.for_room = !future_.has_room() && !(future_.displace_pods() && future_.has_room());
     const NoRoom without_victims = contest_.for_room ? future_.no_room() : NoRoom{};
-    if (contest_.for_room) contest_.resources = future_.short_on_nodes();
+    // That takes a look at every node, and matters only for other queues' Workloads.
+    if (contest_.for_room && applicant_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never)
+      contest_.resources = future_.short_on_nodes();
     std::optional<Victims> victims = contest_.quotas.empty() && !contest_.for_room ? Victims{} : choose();
     if (auto displaced = victims ? future_.spare_pods() : std::nullopt) {
       if (const auto overdue = future_.next_overdue()) blocker_.retry_by(*overdue);

@@ -180,6 +180,7 @@ void Engine::hear_news() {
 }
 
 Outcome Engine::conclude() {
+  cluster_.queues.tell_stragglers();
   Outcome outcome{.end = last_event_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     close_record(index);

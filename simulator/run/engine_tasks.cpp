@@ -95,9 +95,8 @@ void Engine::store(Task& task, cache::Ptr<Workload> workload) {
   cache::QueueState& queues = cluster_.queues;
   const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
   const api::ObjectKey& key = (before ? before : task.work.workload)->meta.key;
-  const scheduler::RoomBasis basis = scheduler::room_basis(queues.find(key));
-  queues.update(before, task.work.workload);
-  if (scheduler::room_basis(queues.find(key)) != basis) scheduler::settle_room(key, queues, cluster_.nodes, now_);
+  if (scheduler::moves_room(key, queues, [&] { queues.update(before, task.work.workload); }))
+    scheduler::settle_room(key, queues, cluster_.nodes, now_);
 }
 
 void Engine::review(std::size_t index) {

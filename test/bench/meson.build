@@ -1,11 +1,7 @@
-placement_world = static_library('placement_world', '../unit/placement/world.cpp', dependencies: scheduler_dep, kwargs: from_root)
-foreach name : ['placement_bench', 'planning_bench']
-  executable(name, name + '.cpp', link_with: placement_world, dependencies: scheduler_dep, kwargs: from_root)
+foreach world, names : {'placement': ['placement_bench', 'planning_bench'], 'admission': ['admission_bench', 'waiting_bench']}
+  source = '../unit' / world / 'world.cpp'
+  library = static_library(world + '_world', source, dependencies: scheduler_dep, kwargs: from_root)
+  foreach name : names
+    executable(name, name + '.cpp', link_with: library, dependencies: scheduler_dep, kwargs: from_root)
+  endforeach
 endforeach
-executable(
-  'waiting_bench',
-  'waiting_bench.cpp',
-  '../unit/admission/world.cpp',
-  dependencies: scheduler_dep,
-  kwargs: from_root,
-)

@@ -1,6 +1,8 @@
 // What placing a pod costs as a cluster fills, with no API server.
 // Usage: placement_bench [NODES]
 
+#include <malloc.h>
+
 #include <stdexcept>
 
 #include "test/bench/timing.h"
@@ -56,7 +58,30 @@ void fill(std::string_view title, int nodes, PodSketch (*sketch_of)(int group)) 
   fmt::print("\n");
 }
 
+std::size_t heap_in_use() {
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+// The decoded pod, its names and all that the cache keeps on it.
+void weigh(int nodes) {
+  World world;
+  add_nodes(world, nodes);
+  const std::size_t before = heap_in_use();
+  const int pods = rounds * nodes * pods_per_node_and_round;
+  for (int serial = 0; serial < pods; ++serial) {
+    PodSketch sketch = replica(serial / group_size);
+    sketch.name = fmt::format("group-{}-7d9c8b5f6-{:05}", serial / group_size, serial % group_size);
+    sketch.node = fmt::format("node-{}", serial % nodes);
+    const api::PodPtr pod = make_pod(sketch);
+    world.state.count_pod(nullptr, pod.get());
+    world.state.set_pod(pod);
+  }
+  fmt::print("{} running pods take {} bytes each\n", pods, (heap_in_use() - before) / static_cast<std::size_t>(pods));
+}
+
 void run(int nodes) {
+  weigh(nodes);
   fmt::print("CPU microseconds for each pod, on {} nodes\n{:<28}", nodes, "Pods placed before");
   for (int round = 0; round < rounds; ++round) fmt::print("{:>10}", round * nodes * pods_per_node_and_round);
   fmt::print("\n");

@@ -185,8 +185,8 @@ TEST_CASE("a parked Workload is tried again only after a change that can help it
   world.finish("one");
   CHECK(world.decide() == 0);
   world.finish("two");
-  // The first is admitted, and the second fails for the third as well.
-  CHECK(world.decide() == 2);
+  // The first is admitted, and the others are seen to lack quota again without being tried.
+  CHECK(world.decide() == 1);
   CHECK(world.running() == Names{"large-1"});
 }
 

@@ -3,8 +3,10 @@ test_sources = files(
   'backfill_test.cpp',
   'fairness_test.cpp',
   'gangs_test.cpp',
+  'line_test.cpp',
   'preemption_test.cpp',
   'property_test.cpp',
+  'standing_booking_test.cpp',
   'world.cpp',
 )
 test_deps = [scheduler_dep]

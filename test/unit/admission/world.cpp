@@ -13,7 +13,6 @@ namespace {
 
 using api::Name;
 
-constexpr int most_steps = 20'000;
 constexpr int most_rounds = 200;
 
 template <typename Object>
@@ -133,10 +132,9 @@ void World::add_pod(const Name& owner, const api::PodPtr& pod) {
 }
 
 void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after) {
-  const scheduler::RoomBasis basis = scheduler::room_basis(queues.find(key_of(job)));
-  queues.update(std::exchange(workloads[job], after), after);
+  const auto update = [&] { queues.update(std::exchange(workloads[job], after), after); };
+  if (scheduler::moves_room(key_of(job), queues, update)) scheduler::settle_room(key_of(job), queues, nodes, now);
   if (!after) workloads.erase(job);
-  if (scheduler::room_basis(queues.find(key_of(job))) != basis) scheduler::settle_room(key_of(job), queues, nodes, now);
 }
 
 void World::submit(const Job& job) {
@@ -202,7 +200,7 @@ bool World::place_unqueued() {
   return batch.did_anything();
 }
 
-int World::decide() {
+int World::decide(int most_steps) {
   for (int tried = 0; tried < most_steps; ++tried) {
     scheduler::placement::Batch(nodes, config.scheduler, {}).serve_rooms();
     const Outcome outcome = admitter_.step(queues, nodes, now);

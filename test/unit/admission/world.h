@@ -97,8 +97,8 @@ class World {
   void finish(const api::Name& job);
   void remove(const api::Name& job);
 
-  // Runs the Admitter until it has nothing to try, and returns how many Workloads it tried.
-  int decide();
+  // Runs the Admitter until it has nothing to try, and returns how many Workloads it tried. Throws past the most.
+  int decide(int most_steps = 20'000);
   // Writes each Workload's next status, and returns whether any changed. Evicted jobs stop only if `jobs_stop`.
   bool store(bool jobs_stop = true);
   // Decides and stores until nothing changes. Throws if that never happens.

@@ -2,6 +2,7 @@ test_sources = files(
   'filters_test.cpp',
   'displacement_test.cpp',
   'exhaustive_test.cpp',
+  'notes_test.cpp',
   'preemption_test.cpp',
   'rooms_test.cpp',
   'scores_test.cpp',

@@ -1,0 +1,61 @@
+#include "scheduler/placement/survey.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace berth::scheduler::placement {
+namespace {
+
+constexpr std::size_t block_size = 8;
+
+template <typename Part>
+std::span<const Part> parts_of(std::size_t block, std::span<const Part> all) {
+  const std::span<const Part> rest = all.subspan(block * block_size);
+  return rest.first(std::min(block_size, rest.size()));
+}
+
+std::vector<std::size_t> blocks_of(const auto& parts) {
+  std::vector<std::size_t> blocks;
+  for (const std::size_t part : parts) blocks.push_back(part / block_size);
+  std::ranges::sort(blocks);
+  blocks.erase(std::ranges::unique(blocks).begin(), blocks.end());
+  return blocks;
+}
+
+}  // namespace
+
+std::vector<std::size_t> Survey::lay_out(std::size_t nodes) {
+  nodes_ = nodes;
+  levels_.clear();
+  for (std::size_t parts = nodes; levels_.empty() || parts > 1; parts = levels_.back().size())
+    levels_.emplace_back(std::max<std::size_t>(1, (parts + block_size - 1) / block_size));
+  std::vector<std::size_t> all(levels_.front().size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Diagnosis Survey::take(cache::Cluster& cluster, const LocalFilters& filters) {
+  const std::span<const NodeInfo> nodes = cluster.nodes();
+  const auto changed = cluster.catch_up(reader_);
+  std::vector<std::size_t> stale = changed && nodes.size() == nodes_ ? blocks_of(*changed) : lay_out(nodes.size());
+  for (const std::size_t block : stale) {
+    Diagnosis& sum = levels_.front()[block];
+    sum.clear();
+    for (const NodeInfo& node : parts_of(block, nodes)) {
+      if (node.node && preemption_may_help(filters.explain(node, sum))) sum.add_preemptible();
+    }
+  }
+  for (std::size_t level = 1; level < levels_.size(); ++level) {
+    stale = blocks_of(stale);
+    for (const std::size_t block : stale) {
+      Diagnosis& sum = levels_[level][block];
+      sum.clear();
+      for (const Diagnosis& part : parts_of<Diagnosis>(block, levels_[level - 1])) sum.include(part);
+    }
+  }
+  Diagnosis whole(cluster.node_count());
+  whole.include(levels_.back().front());
+  return whole;
+}
+
+}  // namespace berth::scheduler::placement

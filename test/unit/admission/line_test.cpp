@@ -1,0 +1,58 @@
+// Who is tried and who is told as a line moves.
+
+#include <catch2/catch.hpp>
+
+#include "test/unit/admission/world.h"
+
+namespace berth::test {
+namespace {
+
+TEST_CASE("each head of a StrictFIFO queue in turn keeps borrowers from its quota, even if it is like the last") {
+  World world;
+  world.put(Queue{.name = "owner", .cohort = "all", .quotas = {{.nominal = 8}}, .strict = true});
+  world.put(Queue{.name = "borrower", .cohort = "all", .quotas = {{.nominal = 0}}});
+  for (const char* name : {"lent-1", "lent-2"}) world.run({.name = name, .queue = "borrower", .gpus = 4});
+  for (const char* name : {"first", "second"}) world.run({.name = name, .queue = "owner", .gpus = 3});
+  world.remove("lent-1");
+  world.settle();
+  world.run({.name = "small", .queue = "borrower"});
+  CHECK(world.running() == Names{"first", "lent-2"});
+}
+
+TEST_CASE("a head that moves to another queue between two decisions is tried there") {
+  World world;
+  for (const char* name : {"a", "b", "c"}) world.put(Queue{.name = name, .quotas = {{.nominal = 1}}});
+  world.submit({.name = "earlier", .queue = "c"});
+  world.submit({.name = "mover", .queue = "b"});
+  world.on_step = [&](World::Outcome /*outcome*/) {
+    if (world.workloads.at("mover")->queue == "b") world.edit("mover", [](api::Workload& mover) { mover.queue = "a"; });
+  };
+  world.decide();
+  CHECK(world.running() == Names{"earlier", "mover"});
+}
+
+TEST_CASE("when a large group's cause changes again and again, those far back hear of it later") {
+  constexpr int waiting = 100;
+  World world;
+  world.config.scheduler.reserve_after = std::chrono::hours{10};
+  world.put_node("node", 1);
+  const auto set_quota = [&](api::Amount nominal) {
+    world.put(Queue{.name = "team", .quotas = {{.nominal = nominal}}});
+    world.settle();
+  };
+  const auto lacks_nodes = [&](int index) { return world.told("job" + std::to_string(index)).contains("no room"); };
+  set_quota(1);
+  for (int i = 0; i <= waiting; ++i) world.submit({.name = "job" + std::to_string(i), .queue = "team", .node = ""});
+  world.settle();
+  REQUIRE_FALSE(lacks_nodes(waiting));
+
+  set_quota(2);
+  CHECK((lacks_nodes(1) && lacks_nodes(waiting)));
+  set_quota(1);
+  CHECK((!lacks_nodes(1) && lacks_nodes(waiting)));
+  world.wait(5);
+  CHECK_FALSE(lacks_nodes(waiting));
+}
+
+}  // namespace
+}  // namespace berth::test

@@ -1,0 +1,81 @@
+// A booking that is kept is as good as one that is made afresh.
+
+#include "scheduler/admission/standing_booking.h"
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "test/unit/admission/world.h"
+
+namespace berth::test {
+namespace {
+
+using api::Name;
+using scheduler::Booking;
+using scheduler::StandingBooking;
+
+Name named(const char* kind, int index) { return kind + std::to_string(index); }
+
+auto sorted(scheduler::Freed freed) {
+  std::ranges::sort(freed, {}, [](const auto& each) { return each.first; });
+  return freed;
+}
+
+// The others know nothing of the booking, so they spoil it as often as they better it.
+TEST_CASE("a booking is renewed only while making it again would give the same start") {
+  int renewed = 0;
+  int remade = 0;
+  for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 40; ++seed) {
+    std::mt19937 random(seed);
+    const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+    World world;
+    world.config.scheduler.reserve_after = std::chrono::hours{10};
+    int nodes = 0;
+    while (nodes < 12) world.put_node(named("node", nodes++), 8);
+    world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = pick(16, 50)}}});
+    world.put(Queue{.name = "others", .cohort = "all", .quotas = {{.nominal = 60}}});
+    int jobs = 0;
+    const auto submit = [&] {
+      const auto limit = pick(0, 9) == 0 ? std::nullopt : std::optional(pick(20, 40) * 10);
+      world.run({.name = named("job", jobs++), .queue = "others", .gpus = pick(1, 6), .node = "", .seconds = limit});
+    };
+    while (jobs < 30) submit();
+    world.run({.name = "gang", .queue = "team", .gpus = 8, .pods = pick(2, 3), .node = ""});
+
+    std::optional<StandingBooking> kept;
+    for (int step = 0; step < 40 && world.entry("gang").filing.place; ++step) {
+      CAPTURE(seed, step);
+      const scheduler::Applicant applicant{world.entry("gang"), world.queues, world.config, world.now};
+      std::optional<Booking> fresh = scheduler::Forecaster(applicant, world.nodes).by_time_limits();
+      if (kept && kept->renew(applicant, world.nodes, {})) {
+        ++renewed;
+        REQUIRE(fresh);
+        REQUIRE(kept->booking().start == fresh->start);
+        REQUIRE(sorted(kept->booking().freed) == sorted(fresh->freed));
+      } else {
+        ++remade;
+        kept.reset();
+        if (fresh) kept.emplace(*std::move(fresh), applicant, world.nodes);
+      }
+
+      const Names running = world.running();
+      const Name any = running[random() % running.size()];
+      if (const int kind = pick(0, 19); kind < 8) {
+        submit();
+      } else if (kind < 17) {
+        world.remove(any);
+      } else if (kind < 19) {
+        world.edit(any, [&](api::Workload& workload) { workload.max_execution_seconds = pick(20, 40) * 10; });
+      } else {
+        world.put_node(named("node", pick(0, nodes)), pick(6, 8));
+      }
+      world.settle();
+    }
+  }
+  CHECK(renewed > 200);
+  CHECK(remade > 200);
+}
+
+}  // namespace
+}  // namespace berth::test

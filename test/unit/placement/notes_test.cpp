@@ -1,0 +1,118 @@
+// What is kept about each node equals what a look at all of them finds, in trials and out of them.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "scheduler/placement/capacity.h"
+#include "scheduler/placement/nearness.h"
+#include "scheduler/placement/node_search.h"
+#include "test/unit/placement/world.h"
+
+namespace berth::test {
+namespace {
+
+using namespace scheduler::placement;
+
+// Enough for a Survey of three levels.
+constexpr int node_names = 90;
+
+void check_notes(cache::NodeState& state, const api::PodPtr& probe) {
+  const Filters filters(state, *probe);
+  Diagnosis expected(state.cluster().node_count());
+  std::vector<NodeId> open;
+  for (const NodeInfo& node : state.cluster().nodes()) {
+    if (!node.node) continue;
+    const Rejection rejection = filters.explain(node, expected);
+    if (rejection == passes) open.push_back(node.id);
+    if (preemption_may_help(rejection)) expected.add_preemptible();
+  }
+  NodeSearch search(probe, filters, config::NodeScoring::MostAllocated);
+  REQUIRE(search.open_nodes() == open);
+  const Diagnosis kept = search.diagnose(Wording::Full);
+  REQUIRE(kept.message(Diagnosis::Order::WithCounts) == expected.message(Diagnosis::Order::WithCounts));
+  REQUIRE(kept.no_victims_message() == expected.no_victims_message());
+
+  std::vector<std::pair<bool, double>> distances;
+  NearestNodes nearest(probe, state);
+  while (const auto id = nearest.next()) {
+    const NodeInfo& node = state.cluster()[*id];
+    distances.emplace_back(!suits(*probe, node), suits(*probe, node) ? share_in_the_way(*probe, node) : 0);
+  }
+  REQUIRE(distances.size() == state.cluster().node_count());
+  REQUIRE(std::ranges::is_sorted(distances));
+}
+
+TEST_CASE("rankings and surveys follow every change, whether or not they look during a trial") {
+  const unsigned seed = GENERATE(range(0U, 8U));
+  std::mt19937 random(seed);
+  const auto below = [&](int count) { return static_cast<int>(random() % static_cast<unsigned>(count)); };
+  const auto node_name = [&] { return fmt::format("n{}", below(node_names)); };
+  const auto pod_name = [&] { return fmt::format("p{}", below(2 * node_names)); };
+  World world;
+  cache::Cluster& cluster = world.state.cluster();
+  const std::vector probes{make_pod({.requests = cpu(1)}), make_pod({.requests = cpu(3) + ",'memory':'5Gi'"})};
+  const auto maybe_check = [&] {
+    for (const api::PodPtr& probe : probes) {
+      if (below(6) == 0) check_notes(world.state, probe);
+    }
+  };
+  const auto try_a_pod = [&](cache::Trial& trial) {
+    const NodeInfo* node = cluster.find(node_name());
+    if (node == nullptr) return;
+    node->pods.empty() ? trial.add_pod(probes.back(), node->id) : trial.remove_pod(node->pods.front(), node->id);
+    maybe_check();
+  };
+
+  for (int step = 0; step < 400; ++step) {
+    CAPTURE(seed, step);
+    const int kind = below(10);
+    if (kind < 3) {
+      world.add_node(
+          {.name = node_name(),
+           .spec = below(5) > 0 ? "" : fmt::format("'taints':[{{'key':'t{}','effect':'NoSchedule'}}]", below(3))});
+    } else if (kind < 6) {
+      world.state.set_pod(make_pod({.name = pod_name(), .node = node_name(), .requests = cpu(1 + below(3))}));
+    } else if (kind == 6) {
+      below(2) == 0 ? world.state.remove_node(node_name()) : world.remove_pod(pod_name());
+    } else {
+      cache::Trial outer(cluster);
+      try_a_pod(outer);
+      {
+        cache::Trial inner(cluster);
+        try_a_pod(inner);
+      }
+      try_a_pod(outer);
+    }
+    maybe_check();
+  }
+}
+
+TEST_CASE("a trial costs nothing to a reader that did not look during it") {
+  cache::Journal journal;
+  cache::Journal::Reader absent;
+  cache::Journal::Reader present;
+  const auto news_for = [&](cache::Journal::Reader& reader) {
+    const auto changed = journal.catch_up(reader).value();
+    return std::vector(changed.begin(), changed.end());
+  };
+  CHECK_FALSE(journal.catch_up(absent));
+  CHECK_FALSE(journal.catch_up(present));
+
+  journal.note(1, 10);
+  journal.begin_trial();
+  journal.note(2, 10);
+  CHECK(news_for(present) == std::vector<NodeId>{2, 1});
+  journal.note(3, 10);
+  journal.end_trial();
+  CHECK(news_for(absent) == std::vector<NodeId>{1});
+  CHECK(news_for(present) == std::vector<NodeId>{2});
+
+  for (NodeId id = 0; id < 1000; ++id) journal.note(id % 10, 10);
+  CHECK_FALSE(journal.catch_up(absent));
+}
+
+}  // namespace
+}  // namespace berth::test
