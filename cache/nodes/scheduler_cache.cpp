@@ -87,7 +87,7 @@ void NodeState::end_nomination(const api::ObjectKey& pod) {
   if (node == nullptr) return;
   news_.add(Change::RoomFreed, node->id);
   cluster_.mark(node->id);
- cluster_.clear_nomination(pod);
+  cluster_.clear_nomination(pod);
 }
 
 void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {

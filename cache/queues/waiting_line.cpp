@@ -98,7 +98,7 @@ bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
       if (known && member->wait == group.blocker->wait) member->wait = wait;
       tell(*member, wait);
     }
-group.has_stragglers |= !known;
+    group.has_stragglers |= !known;
     const auto is_alike = [&](const WorkloadEntry* other) { return other->filing.place.value().shape == shape; };
     for (WorkloadEntry* other : in_turn(untold_, is_alike)) {
       tell(*other, wait);

@@ -49,8 +49,8 @@ void BlockedHeads::set(const api::Name& queue, std::optional<Head> head, cache::
   const auto before = by_queue_.extract(queue);
   if (before && before.mapped() != head) queues.ease(queue);
   // The next in line is protected only once it has been tried itself.
- if (before && !head) queues.wake_all_in(queue);
- if (head) by_queue_.emplace(queue, std::move(*head));
+  if (before && !head) queues.wake_all_in(queue);
+  if (head) by_queue_.emplace(queue, std::move(*head));
 }
 
 std::optional<cache::Wait> BlockedHeads::objection(const Applicant& applicant, const Precedence& precedence,

@@ -176,7 +176,7 @@ void Reservations::note_roomless(const Applicant& applicant, cache::Blocker& blo
   // From now on, the bookings of those that stand behind it do not bind it.
   if (is_new && blocker.defers) blocker.retry_by(applicant.now);
   Overdue& waiter = listed->second;
- waiter.shortfalls.clear();
+  waiter.shortfalls.clear();
   outdated_ |= waiter.rests_until <= applicant.now && std::ranges::none_of(held_, goes_before);
 }
 

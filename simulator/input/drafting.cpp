@@ -59,12 +59,13 @@ std::string Drafter::draft_job(const api::Job& job, api::Json json, Submission& 
   const scheduler::JobAction action = scheduler::next_action({waiting, nullptr, to_.catalog, to_.config});
   if (const auto* wait = std::get_if<scheduler::job_action::Wait>(&action)) {
     out.obstacle = wait->why;
- return {};
+    return {};
   }
-  controller::Call call = controller::create_workload_call(job, controller::JobSource::of(job, json, to_.config.features),
+  controller::Call call =
+      controller::create_workload_call(job, controller::JobSource::of(job, json, to_.config.features),
                                        std::get<scheduler::job_action::CreateWorkload>(action).priority, to_.config);
   out.workload = created(call.request.body, job.meta);
- return std::move(call.request.body);
+  return std::move(call.request.body);
 }
 
 void Drafter::draft_pods(std::span<const Pod> pods, const Name& workload, Submission& out) {

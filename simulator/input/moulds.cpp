@@ -6,7 +6,6 @@
 #include "api/kinds/built_in.h"
 #include "api/kueue/job.h"
 
-
 namespace berth::simulator {
 namespace {
 
@@ -37,7 +36,8 @@ std::string renamed(std::string_view json, const Moulds::Names& from, const Moul
 std::optional<Moulds::Sample> Moulds::sample_of(const Object& object, api::Json json) {
   const api::Kind& kind = api::batch_job().kind();
   const std::string_view name = object.key.name.str();
-  if (object.is_stored || object.controller || !object.manifest.is(kind) || !api::is_dns_label(name)) return std::nullopt;
+  if (object.is_stored || object.controller || !object.manifest.is(kind) || !api::is_dns_label(name))
+    return std::nullopt;
   const api::Name workload = api::workload_name_for(kind, {.key = object.key, .uid = object.uid});
   Sample sample{object.manifest.json, {std::string(name), object.uid.string(), workload.string()}};
   // A name's length may be what is wrong with it.

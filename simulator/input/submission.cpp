@@ -300,8 +300,8 @@ class Intake {
     const api::ParentType* type = Family::parent_type_of(object);
     if (object.manifest.is(api::Pod::kind) || Family::is_workload(object) || family_.head_of(object) != nullptr) return;
     if (kind != nullptr) {
- cast_or_take_job(object, *kind);
- } else if (type != nullptr) {
+      cast_or_take_job(object, *kind);
+    } else if (type != nullptr) {
       take_parent(object, *type);
     } else {
       skipped_[{object.manifest.kind, object.manifest.api_version}].add(object.manifest);
@@ -322,12 +322,14 @@ class Intake {
                               !workloads_.contains({object.key.ns, sample->names.workload});
     if (const auto workload = stands_alone ? moulds_.cast(*sample) : std::nullopt) {
       Submission submission = begin(object, written);
-      submission.workload = drafter_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
+      submission.workload =
+          drafter_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
       return add(object, std::move(submission));
     }
     const std::size_t notes = notes_.size();
     std::string workload = take_job(object, kind);
-    if (stands_alone && !workload.empty() && notes_.size() == notes) moulds_.learn(*std::move(sample), std::move(workload));
+    if (stands_alone && !workload.empty() && notes_.size() == notes)
+      moulds_.learn(*std::move(sample), std::move(workload));
   }
 
   // Returns the Workload in JSON, if it made one.
@@ -340,16 +342,16 @@ class Intake {
     submission.residents = take_residents(object);
     if (Given* above = workload_of_owner(object)) {
       std::ranges::move(submission.residents, std::back_inserter(above->submission.residents));
- return {};
+      return {};
     }
     const Name workload = name_of_workload(object.uid, scheduler::workload_name_of(job));
     if (!object.is_stored) supersede({object.key.ns, workload});
     const bool has_workload = take_workload(workload, submission);
     if (job.ending || job.exempt || job.meta.deleted) return {};
- if (!object.is_stored) refuse_if(job.problem);
- std::string drafted = has_workload ? "" : draft_work(object, job, json, submission);
- add(object, std::move(submission));
- return drafted;
+    if (!object.is_stored) refuse_if(job.problem);
+    std::string drafted = has_workload ? "" : draft_work(object, job, json, submission);
+    add(object, std::move(submission));
+    return drafted;
   }
 
   // The input lacks the job above this one, such as a JobSet, but has that job's Workload.
@@ -371,16 +373,16 @@ class Intake {
 
   std::string draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
     if (!drafter_.is_queued(job)) {
- add_pods_of(job, out);
- return {};
- }
- std::string drafted = drafter_.draft_job(job, json, out);
+      add_pods_of(job, out);
+      return {};
+    }
+    std::string drafted = drafter_.draft_job(job, json, out);
     if (to_.config.features.reclaimable_pods) reclaim_finished_pods(job, out);
     if (object.is_stored && job.active && !job.suspended && out.residents.empty()) {
       add_note(notes_,
                object.manifest.locate("runs, but queues again here: the input has neither its pods nor its Workload"));
- }
- return drafted;
+    }
+    return drafted;
   }
 
   void add_pods_of(const api::Job& job, Submission& out) const {
@@ -436,7 +438,7 @@ class Intake {
   Notes& notes_;
   Family family_;
   Drafter drafter_;
- Moulds moulds_;
+  Moulds moulds_;
   api::JsonParser parser_;
   std::map<ObjectKey, Given> workloads_;
   // By the UID of their controller.
