@@ -63,8 +63,4 @@ void run(int nodes) {
 }  // namespace
 }  // namespace berth::test
 
-int main(int count, char** words) {
-  const auto nodes = berth::test::nodes_asked_for({words, words + count});
-  if (nodes) berth::test::run(*nodes);
-  return nodes ? 0 : 2;
-}
+int main(int count, char** words) { return berth::test::bench_main({words, words + count}, berth::test::run); }

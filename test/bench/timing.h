@@ -5,7 +5,6 @@
 #include <charconv>
 #include <ctime>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -17,16 +16,19 @@ inline double cpu_micros(const std::function<void()>& work) {
   return 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-// The one argument of a benchmark. Empty, after a line on usage, if that is no sensible number.
-inline std::optional<int> nodes_asked_for(std::span<char*> words) {
+// Runs a benchmark on as many nodes as its one argument says, and returns the exit status.
+inline int bench_main(std::span<char*> words, void (*run)(int nodes)) {
   constexpr int fewest = 100;
   constexpr int most = 1'000'000;
   const std::string_view word = words.size() > 1 ? words[1] : "5000";
   int nodes = 0;
   const char* end = std::from_chars(word.begin(), word.end(), nodes).ptr;
-  if (words.size() <= 2 && end == word.end() && nodes >= fewest && nodes <= most) return nodes;
+  if (words.size() <= 2 && end == word.end() && nodes >= fewest && nodes <= most) {
+    run(nodes);
+    return 0;
+  }
   fmt::print(stderr, "usage: {} [NODES], with {} to {} nodes\n", words.front(), fewest, most);
-  return std::nullopt;
+  return 2;
 }
 
 }  // namespace berth::test
