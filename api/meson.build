@@ -9,6 +9,7 @@ api_sources = files(
   'resource_rules.cpp',
   'resources.cpp',
   'steering.cpp',
+  'text.cpp',
   'time.cpp',
 )
 subdir('core')

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "api/text.h"
 #include "config/load.h"
-#include "simulator/text.h"
 
 namespace berth::cmd {
 namespace {
@@ -16,12 +16,11 @@ namespace {
 int check_config(const std::string& path) {
   const auto loaded = config::load_file(path == "-" ? "/dev/stdin" : path);
   if (!loaded) {
-    fmt::print(stderr, "error: {}\n", simulator::printable(loaded.error()));
+    fmt::print(stderr, "error: {}\n", api::printable(loaded.error()));
     return EXIT_FAILURE;
   }
-  for (const std::string& warning : loaded->warnings)
-    fmt::print(stderr, "warning: {}\n", simulator::printable(warning));
-  fmt::print("{} is valid\n", path == "-" ? "The configuration" : simulator::printable(path));
+  for (const std::string& warning : loaded->warnings) fmt::print(stderr, "warning: {}\n", api::printable(warning));
+  fmt::print("{} is valid\n", path == "-" ? "The configuration" : api::printable(path));
   return EXIT_SUCCESS;
 }
 

@@ -13,19 +13,19 @@
 #include <memory>
 #include <system_error>
 
+#include "api/text.h"
 #include "config/load.h"
 #include "simulator/input/reader.h"
 #include "simulator/input/submission.h"
 #include "simulator/report/report.h"
 #include "simulator/simulate.h"
-#include "simulator/text.h"
 
 namespace berth::cmd {
 namespace {
 
 using namespace std::chrono_literals;
+using api::printable;
 using simulator::Notes;
-using simulator::printable;
 
 struct Options {
   std::vector<std::string> paths;
@@ -75,7 +75,7 @@ simulator::Outcome outcome_of(const Options& options, Notes& notes) {
   });
   return simulator::simulate(std::move(manifests), config, notes, [&](const simulator::Progress& progress) {
     line.show([&] {
-      return fmt::format("Simulating: at {}, {} of {} jobs submitted, {} finished", simulator::brief(progress.clock),
+      return fmt::format("Simulating: at {}, {} of {} jobs submitted, {} finished", api::brief(progress.clock),
                          progress.submitted, progress.jobs, progress.finished);
     });
   });

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "api/text.h"
 #include "inspect/render.h"
 #include "scheduler/preemption/victims.h"
-#include "simulator/text.h"
 
 namespace berth::inspect {
 namespace {
@@ -84,7 +84,7 @@ class Writer {
   void write() && {
     Text headline{{fmt::format("{} {} ", item_.label.kind, item_.label.key.string()), Style::Strong}, phrase_of(item_)};
     if (item_.since && item_.verdict.state != State::CanStart) {
-      const std::string age = simulator::brief(now_ - *item_.since);
+      const std::string age = api::brief(now_ - *item_.since);
       headline.push_back(
           {item_.verdict.state == State::Finished ? " (" + age + " ago)" : " (for " + age + ")", Style::Faint});
     }
@@ -113,7 +113,7 @@ class Writer {
   }
 
   std::string moment(api::Time time) const {
-    return api::format_time(time) + (time > now_ ? fmt::format(", in {}", simulator::brief(time - now_)) : "");
+    return api::format_time(time) + (time > now_ ? fmt::format(", in {}", api::brief(time - now_)) : "");
   }
 
   std::string name_of(const Label& other) const {

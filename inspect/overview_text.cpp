@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "api/text.h"
 #include "inspect/render.h"
-#include "simulator/text.h"
 
 namespace berth::inspect {
 namespace {
@@ -112,7 +112,7 @@ void add_line(std::span<const Waiter> line, const Overview& overview, std::size_
                {{overview.ns.empty() ? waiter.job.key.ns.string() : ""}},
                {{waiter.job.spelled(), Style::Accent}},
                {{std::to_string(waiter.priority)}},
-               {{simulator::brief(overview.now - waiter.since)}},
+               {{api::brief(overview.now - waiter.since)}},
                {{without_node_counts(shortened(waiter.cause.message.str()))}}});
   }
   if (shown < line.size())

@@ -51,7 +51,6 @@ simulator_sources = files(
   'run/summary.cpp',
   'run/usage_log.cpp',
   'simulate.cpp',
-  'text.cpp',
 )
 
 simulator_dep = declare_dependency(

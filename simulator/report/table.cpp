@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "api/text.h"
 #include "simulator/report/report.h"
-#include "simulator/text.h"
 
 namespace berth::simulator {
 namespace {
@@ -26,7 +26,7 @@ void write_rows(std::vector<Row> rows, std::ostream& out) {
   std::vector<std::size_t> widths(rows.front().size());
   for (Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = row[i].empty() ? "-" : printable(row[i]);
+      row[i] = row[i].empty() ? "-" : api::printable(row[i]);
       widths[i] = std::min(widest_column, std::max(widths[i], width_of(row[i])));
     }
   }

@@ -2,8 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include "api/text.h"
 #include "inspect/kinds.h"
-#include "simulator/text.h"
 
 namespace berth::inspect {
 namespace {
@@ -100,7 +100,7 @@ TEST_CASE("a kind is found by any of kubectl's spellings") {
 TEST_CASE("a time is given in its two largest units") {
   const auto [seconds, want] =
       GENERATE(table<int, std::string>({{-1, "0s"}, {59, "59s"}, {60, "1m00s"}, {7500, "2h05m"}, {90000, "1d01h"}}));
-  CHECK(simulator::brief(std::chrono::seconds{seconds}) == want);
+  CHECK(api::brief(std::chrono::seconds{seconds}) == want);
 }
 
 TEST_CASE("a target is a kind and one name") {

@@ -5,7 +5,7 @@
 
 #include "api/time.h"
 
-namespace berth::simulator {
+namespace berth::api {
 
 // `text` with whatever could steer a terminal escaped: control characters, those that turn the direction of writing,
 // and bytes that are not UTF-8.
@@ -14,4 +14,4 @@ std::string printable(std::string_view text);
 // In its two largest units: `45s`, `5m30s`, `2h05m`, `3d04h`. A negative one is `0s`.
 std::string brief(api::Duration duration);
 
-}  // namespace berth::simulator
+}  // namespace berth::api

@@ -1,4 +1,4 @@
-#include "simulator/text.h"
+#include "api/text.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace berth::simulator {
+namespace berth::api {
 namespace {
 
 struct Character {
@@ -65,4 +65,4 @@ std::string brief(api::Duration duration) {
   return fmt::format("{}d{:02}h", hours / 24, hours % 24);
 }
 
-}  // namespace berth::simulator
+}  // namespace berth::api
