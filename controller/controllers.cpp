@@ -128,14 +128,7 @@ void Controllers::start() {
 
 // Only the leader charged the penalties of admission fair sharing, so its record replaces this replica's ledger.
 void Controllers::take_over() {
-  if (!parts_->runtime.config.admission_fair_sharing) return;
-  parts_->feed.local_queues.for_each([&](const cache::Ptr<api::LocalQueue>& queue) {
-    parts_->feed.edit([&](cache::QueueState& queues) {
-      queues.update(queue, nullptr);
-      queues.update(nullptr, queue);
-      queues.sample_usage(queue->meta.key, parts_->runtime.loop.wall_time());
-    });
-  });
+  parts_->feed.edit([&](cache::QueueState& queues) { queues.reload_usage(parts_->runtime.loop.wall_time()); });
 }
 
 // Those that are parked have worked out their deadlines by the old settings.

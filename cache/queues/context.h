@@ -132,6 +132,8 @@ class QueueState {
   // Brings the LocalQueue's past usage up to date if that is due, and returns when it next will be.
   // Empty if there is no such queue, or no past usage is kept.
   std::optional<api::Time> sample_usage(const api::ObjectKey& local_queue, api::Time now);
+  // Forgets all past usage and penalties, and goes on from what the LocalQueues have stored.
+  void reload_usage(api::Time now);
   // Less goes first.
   double past_usage(const api::ObjectKey& local_queue) const;
   std::optional<api::Consumption> consumption(const api::ObjectKey& local_queue) const;

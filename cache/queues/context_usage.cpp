@@ -50,6 +50,16 @@ std::optional<api::Time> QueueState::sample_usage(const ObjectKey& local_queue, 
   return ledger_->next_sample(local_queue);
 }
 
+void QueueState::reload_usage(api::Time now) {
+  if (!ledger_) return;
+  for (const auto& [key, queue] : catalog_.local_queues) {
+    ledger_->close(key);
+    ledger_->open(key, queue->status.consumption);
+    usage_changed(key);
+    sample_usage(key, now);
+  }
+}
+
 void QueueState::usage_changed(const ObjectKey& local_queue) {
   const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
   if (!ledger_ || queue == nullptr) return;
