@@ -5,6 +5,7 @@
 
 #include "cache/nodes/scheduler_cache.h"
 #include "cache/queues/context.h"
+#include "controller/burst.h"
 #include "controller/runtime/runtime.h"
 #include "informers/informer.h"
 
@@ -24,6 +25,7 @@ class QueueFeed {
   QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes);
 
   cache::Context& context() { return context_; }
+  const Burst& burst() const { return burst_; }
 
   // Runs `change` under the lock, and announces the news.
   void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
@@ -52,6 +54,7 @@ class QueueFeed {
   Runtime& runtime_;
   cache::SchedulerCache& nodes_;
   cache::Context context_;
+  Burst burst_;
   std::vector<std::function<void(const cache::QueueNews&)>> listeners_;
 };
 

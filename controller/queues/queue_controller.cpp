@@ -6,7 +6,7 @@
 #include "api/keys.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
-#include "scheduler/lifecycle/informative.h"
+
 #include "scheduler/lifecycle/queue_status.h"
 
 namespace berth::controller {
@@ -65,11 +65,9 @@ const auto spec_changed = [](const auto& before, const auto& after) {
 }  // namespace
 
 template <typename Object>
-QueueController::Keeper<Object>::Keeper(Runtime& runtime, cache::Context& context, const Burst& burst,
-                                        informers::Informer<Object>& objects)
+QueueController::Keeper<Object>::Keeper(Runtime& runtime, QueueFeed& feed, informers::Informer<Object>& objects)
     : runtime_(runtime),
-      context_(context),
-      burst_(burst),
+      feed_(feed),
       objects_(objects),
       reconciler_(runtime, std::string(Object::kind.name), workers,
                   [this](const ObjectKey& key) { return reconcile(key); }) {
@@ -95,7 +93,7 @@ template <typename Object>
 Step QueueController::Keeper<Object>::reconcile(const ObjectKey& key) {
   const cache::Ptr<Object> object = objects_.get(key);
   if (!object) return {};
-  const cache::Context::View queues(context_);
+  const cache::Context::View queues(feed_.context());
   if (has_wrong_finalizers(*object, *queues)) return {.call = toggle_finalizer_call(Object::kind, object->meta)};
   Step step = update_status(*object, *queues);
   return step.call || step.again_after ? step : warn_of_unsupported(*object);
@@ -109,7 +107,7 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
     const api::Instant now = runtime_.loop.now();
     api::Instant& last_write = last_writes_[object.meta.key];
     const api::Instant due =
-        std::clamp(burst_.end(), last_write + status_interval, last_write + status_interval_in_burst);
+        std::clamp(feed_.burst().end(), last_write + status_interval, last_write + status_interval_in_burst);
     if (wanted.conditions == object.status.conditions && now < due) {
       return {.again_after = std::chrono::ceil<api::Duration>(due - now)};
     }
@@ -156,17 +154,15 @@ Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) 
 QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
     : runtime_(runtime),
       feed_(feed),
-      cluster_queues_(runtime, feed.context(), burst_, feed.cluster_queues),
-      local_queues_(runtime, feed.context(), burst_, feed.local_queues),
-      cohorts_(runtime, feed.context(), burst_, feed.cohorts),
-      flavors_(runtime, feed.context(), burst_, feed.flavors),
-      checks_(runtime, feed.context(), burst_, feed.checks),
-      topologies_(runtime, feed.context(), burst_, feed.topologies),
+      cluster_queues_(runtime, feed, feed.cluster_queues),
+      local_queues_(runtime, feed, feed.local_queues),
+      cohorts_(runtime, feed, feed.cohorts),
+      flavors_(runtime, feed, feed.flavors),
+      checks_(runtime, feed, feed.checks),
+      topologies_(runtime, feed, feed.topologies),
       sampler_(runtime, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
   feed.on_news([this](const cache::QueueNews& news) { follow(news); });
-  feed.workloads.on_change([this](const auto& before, const auto& after) {
-    if (scheduler::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
-  });
+
   feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
     if (!spec_changed(before, after)) return;
     if (started_) review_trees();

@@ -6,7 +6,6 @@
 #include <string>
 #include <unordered_map>
 
-#include "controller/burst.h"
 #include "controller/queue_feed.h"
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
@@ -26,7 +25,7 @@ class QueueController {
   template <typename Object>
   class Keeper {
    public:
-    Keeper(Runtime& runtime, cache::Context& context, const Burst& burst, informers::Informer<Object>& objects);
+    Keeper(Runtime& runtime, QueueFeed& feed, informers::Informer<Object>& objects);
 
     void start() { reconciler_.start(); }
     // Soon, so that the changes of one moment share a write.
@@ -48,8 +47,7 @@ class QueueController {
     bool was_dropped(const api::ObjectMeta& meta, const api::QueueStatus& wanted) const;
 
     Runtime& runtime_;
-    cache::Context& context_;
-    const Burst& burst_;
+    QueueFeed& feed_;
     informers::Informer<Object>& objects_;
     std::unordered_map<api::ObjectKey, api::Instant> last_writes_;
     std::unordered_map<api::ObjectKey, Dropped> dropped_;
@@ -65,7 +63,6 @@ class QueueController {
   Runtime& runtime_;
   QueueFeed& feed_;
   bool started_ = false;
-  Burst burst_;
   Keeper<api::ClusterQueue> cluster_queues_;
   Keeper<api::LocalQueue> local_queues_;
   Keeper<api::Cohort> cohorts_;

@@ -121,7 +121,7 @@ void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
 void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   unsure_.erase(key);
-  if (scheduler::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
+
   if (!after || (before && before->status.reservation() != nullptr && after->status.reservation() == nullptr))
     layouts_.erase(key);
   if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
@@ -201,13 +201,13 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
 std::optional<api::Duration> WorkloadController::put_off(const api::Workload& workload,
                                                          const scheduler::WorkloadProgress& progress) {
   const api::Instant now = runtime_.loop.now();
-  if (burst_.end() <= now || !scheduler::only_informs(workload.status, progress, runtime_.config)) {
+  if (feed_.burst().end() <= now || !scheduler::only_informs(workload.status, progress, runtime_.config)) {
     inform_by_.erase(workload.meta.key);
     return std::nullopt;
   }
   const api::Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
   if (deadline <= now) return std::nullopt;
-  return std::chrono::ceil<api::Duration>(std::min(deadline, burst_.end()) - now);
+  return std::chrono::ceil<api::Duration>(std::min(deadline, feed_.burst().end()) - now);
 }
 
 std::optional<Call> WorkloadController::update_priority(const api::Workload& workload,

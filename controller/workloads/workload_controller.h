@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "controller/burst.h"
 #include "controller/queue_feed.h"
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
@@ -59,7 +58,7 @@ class WorkloadController {
   QueueFeed& feed_;
   Jobs jobs_;
   Reminders reminders_;
-  Burst burst_;
+
   // When a write that only informs goes out even in a burst.
   std::unordered_map<api::ObjectKey, api::Instant> inform_by_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
