@@ -5,6 +5,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <thread>
 #include <utility>
 
 namespace berth::client {
@@ -33,7 +34,7 @@ class Timer final : public Operation {
 
 }  // namespace
 
-AsioLoop::AsioLoop() : context_(std::make_unique<asio::io_context>(1)) {}
+AsioLoop::AsioLoop(Pace pace) : pace_(pace), context_(std::make_unique<asio::io_context>(1)) {}
 AsioLoop::~AsioLoop() = default;
 
 api::Instant AsioLoop::now() const { return std::chrono::steady_clock::now(); }
@@ -48,10 +49,21 @@ std::unique_ptr<Operation> AsioLoop::after(api::Duration delay, Task task) {
 
 void AsioLoop::run() {
   auto keep_running = asio::make_work_guard(*context_);
-  context_->run();
+  if (pace_ == Pace::Gathering) {
+    run_in_batches();
+  } else {
+    context_->run();
+  }
   // Letting go of the last work stops the context, so that must come before the restart.
   keep_running.reset();
   context_->restart();
+}
+
+void AsioLoop::run_in_batches() {
+  while (context_->run_one() > 0) {
+    context_->poll();
+    std::this_thread::sleep_until(wake_limit_.note_wake_up(now()));
+  }
 }
 
 void AsioLoop::stop() { context_->stop(); }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "client/event_loop.h"
+#include "client/wake_limit.h"
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
@@ -13,7 +15,10 @@ namespace berth::client {
 // The real event loop. It outlives whatever uses it, and is not run again once any of that is destroyed.
 class AsioLoop final : public EventLoop {
  public:
-  AsioLoop();
+  // Under steady load, a gathering loop runs its tasks in batches, a few milliseconds late: see WakeLimit.
+  enum class Pace : std::uint8_t { Prompt, Gathering };
+
+  explicit AsioLoop(Pace pace = Pace::Prompt);
   ~AsioLoop() override;
 
   api::Instant now() const override;
@@ -27,8 +32,13 @@ class AsioLoop final : public EventLoop {
   void stop();
 
   boost::asio::io_context& context() { return *context_; }
+  WakeLimit& wake_limit() { return wake_limit_; }
 
  private:
+  void run_in_batches();
+
+  Pace pace_;
+  WakeLimit wake_limit_;
   std::unique_ptr<boost::asio::io_context> context_;
 };
 

@@ -326,7 +326,9 @@ class HttpsTransport final : public Transport {
     try {
       if (!reused) co_await connection->open(cluster_);
       Parser parser;
+      const api::Instant asked = loop_.now();
       co_await connection->ask(request, parser, reads ? read_limit : write_limit);
+      if (!reads) loop_.wake_limit().note_round_trip(loop_.now() - asked);
       while (!parser.is_done()) co_await connection->read_some(parser);
       reply = reply_of(parser);
       offer_to_pool(connection, parser);

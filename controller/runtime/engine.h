@@ -50,7 +50,7 @@ class Engine {
 
   config::Configuration config_;
   Callbacks callbacks_;
-  client::AsioLoop loop_;
+  client::AsioLoop loop_{client::AsioLoop::Pace::Gathering};
   Connection connection_;
   Mandate mandate_;
   HeldEvents events_;
