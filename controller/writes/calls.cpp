@@ -28,6 +28,8 @@ Call apply_call(const api::Kind& kind, const api::ObjectMeta& meta, json intent,
   // Without the UID, an apply would create an object that has gone.
   intent["metadata"]["uid"] = meta.uid.str();
   Call call = merge_call(kind, meta, std::move(intent), subresource);
+  // The API server reads this as YAML, and within one line it keeps every token in case the whole is a key.
+  call.request.body.insert(1, "\n");
   // To warn of repeated keys, the API server would parse the body a second time. It still refuses unknown fields.
   call.request.path += fmt::format("?fieldManager={}&force=true&fieldValidation=Ignore", manager);
   call.request.content_type = client::content_type::apply_patch;
