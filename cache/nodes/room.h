@@ -48,6 +48,9 @@ struct RoomWish {
   std::int64_t missing = 1;
   // Those of the changed nodes that had room for one when last looked at.
   std::vector<NodeId> changed;
+  // The first `counted` of them have had no more room than this since, unless they stand among the rest too.
+  std::size_t counted = 0;
+  api::Total counted_room = 0;
 };
 
 // A node for each pod of some pod sets.

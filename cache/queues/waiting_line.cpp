@@ -12,8 +12,18 @@ Changes all_awaited(const Blocker& blocker) {
   return blocker.node_changes | blocker.changes_with_victims | (blocker.wishes.empty() ? Changes() : local_changes);
 }
 
+// A wish that nobody looks at, as behind a blocked head, drops its repeats whenever it would have to grow.
 void hear_of(std::span<const NodeId> nodes, Blocker& blocker) {
-  for (RoomWish& wish : blocker.wishes) wish.changed.insert(wish.changed.end(), nodes.begin(), nodes.end());
+  for (RoomWish& wish : blocker.wishes) {
+    std::vector<NodeId>& changed = wish.changed;
+    if (changed.size() > wish.counted && changed.size() + nodes.size() > changed.capacity()) {
+      const auto uncounted = changed.begin() + static_cast<std::ptrdiff_t>(wish.counted);
+      std::sort(uncounted, changed.end());
+      changed.erase(std::unique(uncounted, changed.end()), changed.end());
+      changed.reserve(2 * changed.size());
+    }
+    changed.insert(changed.end(), nodes.begin(), nodes.end());
+  }
 }
 
 // The set's own order follows addresses, and would differ from run to run.
@@ -30,15 +40,14 @@ void WaitingLine::unlist(const Group& group) {
   if (!group.members.empty()) side_of(group).erase(group.members.begin()->first);
 }
 
-void WaitingLine::list(Group& group, bool parked) {
-  group.parked = parked;
+void WaitingLine::list(Group& group, State state) {
+  group.state = state;
   side_of(group).emplace(group.members.begin()->first, &group);
 }
 
-void WaitingLine::wake(Group& group, bool tentative) {
+void WaitingLine::move(Group& group, State state) {
   unlist(group);
-  group.tentative = tentative;
-  list(group, false);
+  list(group, state);
 }
 
 // A newcomer wakes its group, so that the amounts it is told are today's.
@@ -47,8 +56,7 @@ void WaitingLine::add(WorkloadEntry& entry) {
   Group& group = groups_[place.shape];
   unlist(group);
   group.members.emplace(entry.filing.rank, &entry);
-  group.tentative = false;
-  list(group, false);
+  list(group, State::Awake);
   untold_.insert(&entry);
 }
 
@@ -56,8 +64,8 @@ void WaitingLine::remove(WorkloadEntry& entry) {
   const Filing::Place& place = entry.filing.place.value();
   Group& group = groups_.at(place.shape);
   // Room is kept only for one that has been tried itself.
-  const bool passes_the_turn =
-      (group.parked || group.tentative) && group.blocker.value().lacks_room && group.members.begin()->second == &entry;
+  const Blocker* blocker = group.blocker();
+  const bool passes_the_turn = blocker != nullptr && blocker->lacks_room && group.members.begin()->second == &entry;
   unlist(group);
   group.members.erase(entry.filing.rank);
   untold_.erase(&entry);
@@ -65,8 +73,7 @@ void WaitingLine::remove(WorkloadEntry& entry) {
     groups_.erase(place.shape);
     return;
   }
-  list(group, group.parked);
-  if (passes_the_turn) wake(group, false);
+  list(group, passes_the_turn ? State::Awake : group.state);
 }
 
 WorkloadEntry* WaitingLine::head(bool strict, const HopeTest& has_hope) {
@@ -74,9 +81,8 @@ WorkloadEntry* WaitingLine::head(bool strict, const HopeTest& has_hope) {
     if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
     Group& group = *awake_.begin()->second;
     WorkloadEntry* first = group.members.begin()->second;
-    if (!group.tentative || has_hope(*first, group.blocker.value())) return first;
-    unlist(group);
-    list(group, true);
+    if (group.state == State::Awake || has_hope(*first, *group.blocker())) return first;
+    move(group, State::Parked);
   }
   return nullptr;
 }
@@ -90,12 +96,12 @@ bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
   const std::size_t shape = entry.filing.place.value().shape;
   Group& group = groups_.at(shape);
   const Wait& wait = blocker.wait;
-  const bool known = group.blocker && api::same_cause(group.blocker->wait.message.str(), wait.message.str());
+  const bool known = group.last_blocker && api::same_cause(group.last_blocker->wait.message.str(), wait.message.str());
   if (untold_.size() < group.members.size() && (known || group.members.size() > told_at_once)) {
     const std::size_t few = known && !group.has_stragglers ? 1 : told_at_once;
     for (WorkloadEntry* member : group.members | std::views::values | std::views::take(few)) {
       // Comparing causes is dear, and most were told along with the group.
-      if (known && member->wait == group.blocker->wait) member->wait = wait;
+      if (known && member->wait == group.last_blocker->wait) member->wait = wait;
       tell(*member, wait);
     }
     group.has_stragglers |= !known;
@@ -112,9 +118,8 @@ bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
     group.has_stragglers = false;
   }
   awaited_ |= all_awaited(blocker);
-  group.blocker = std::move(blocker);
-  unlist(group);
-  list(group, true);
+  group.last_blocker = std::move(blocker);
+  move(group, State::Parked);
   return group.has_stragglers;
 }
 
@@ -122,7 +127,7 @@ std::size_t WaitingLine::tell_stragglers(const Tell& tell) {
   std::size_t told = 0;
   for (auto& [shape, group] : groups_) {
     if (!std::exchange(group.has_stragglers, false)) continue;
-    for (const auto& [rank, member] : group.members) tell(*member, group.blocker.value().wait);
+    for (const auto& [rank, member] : group.members) tell(*member, group.last_blocker.value().wait);
     told += group.members.size();
   }
   return told;
@@ -136,8 +141,8 @@ void WaitingLine::tell_the_rest(const Wait& wait, const Tell& tell) {
 bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
   bool woke = false;
   for (auto& [shape, group] : groups_) {
-    if ((!group.parked && !group.tentative) || !helped(group.blocker.value())) continue;
-    wake(group, false);
+    if (group.state == State::Awake || !helped(*group.blocker())) continue;
+    move(group, State::Awake);
     woke = true;
   }
   return woke;
@@ -146,13 +151,13 @@ bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
 bool WaitingLine::wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims) {
   bool woke = false;
   for (auto& [shape, group] : groups_) {
-    if (!group.parked && !group.tentative) continue;
-    Blocker& blocker = group.blocker.value();
+    if (group.state == State::Awake) continue;
+    Blocker& blocker = *group.blocker();
     const bool regardless = blocker.any_easing || (blocker.may_preempt && has_victims(group.members.begin()->first));
-    if (!regardless &&
-        (!group.parked || blocker.shortfalls.empty() || !has_hope(*group.members.begin()->second, blocker)))
+    if (!regardless && (group.state == State::Hopeful || blocker.shortfalls.empty() ||
+                        !has_hope(*group.members.begin()->second, blocker)))
       continue;
-    wake(group, !regardless);
+    move(group, regardless ? State::Awake : State::Hopeful);
     woke = true;
   }
   return woke;
@@ -162,8 +167,8 @@ bool WaitingLine::wake_for_nodes(const NodeNews& news, const HopeTest& has_hope,
   awaited_ = {};
   bool woke = false;
   for (auto& [shape, group] : groups_) {
-    if (!group.parked && !group.tentative) continue;
-    Blocker& blocker = group.blocker.value();
+    if (group.state == State::Awake) continue;
+    Blocker& blocker = *group.blocker();
     const bool regardless =
         blocker.node_changes.intersects(news.changes) ||
         (blocker.changes_with_victims.intersects(news.changes) && has_victims(group.members.begin()->first));
@@ -171,7 +176,7 @@ bool WaitingLine::wake_for_nodes(const NodeNews& news, const HopeTest& has_hope,
     hear_of(news.nodes, blocker);
     const bool may_have_room = !news.nodes.empty() && !blocker.wishes.empty();
     if (!regardless && (!may_have_room || !has_hope(*group.members.begin()->second, blocker))) continue;
-    wake(group, !regardless);
+    move(group, regardless ? State::Awake : State::Hopeful);
     woke = true;
   }
   return woke;
@@ -182,14 +187,14 @@ bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTe
                                  const VictimTest& has_victims) {
   bool woke = false;
   for (auto& [shape, group] : groups_) {
-    if ((!group.parked && !group.tentative) || !group.blocker.value().defers) continue;
-    Blocker& blocker = *group.blocker;
+    if (group.state == State::Awake || !group.blocker()->defers) continue;
+    Blocker& blocker = *group.blocker();
     const auto& [rank, first] = *group.members.begin();
     hear_of(nodes, blocker);
     const bool regardless = !blocker.node_changes.empty() || (!blocker.passing && has_victims(rank));
     const Prospect prospect = regardless ? Prospect::NewCase : prospect_of(*first, blocker);
     if (prospect == Prospect::None) continue;
-    wake(group, prospect == Prospect::Hope);
+    move(group, prospect == Prospect::Hope ? State::Hopeful : State::Awake);
     woke = true;
   }
   return woke;
@@ -197,7 +202,7 @@ bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTe
 
 void WaitingLine::promote(const WorkloadEntry& entry) {
   Group& group = groups_.at(entry.filing.place.value().shape);
-  if ((group.parked || group.tentative) && group.blocker.value().passing) wake(group, false);
+  if (group.state != State::Awake && group.blocker()->passing) move(group, State::Awake);
 }
 
 }  // namespace berth::cache

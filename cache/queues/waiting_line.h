@@ -96,22 +96,28 @@ class WaitingLine {
   bool empty() const { return groups_.empty(); }
 
  private:
-  struct Group {
-    std::map<Rank, WorkloadEntry*> members;
-    // From the last time that it was parked.
-    std::optional<Blocker> blocker;
-    bool parked = false;
+  enum class State : std::uint8_t {
+    Awake,
     // Woken for some quota or room, which a Workload ahead may take first.
-    bool tentative = false;
+    Hopeful,
+    Parked,
+  };
+  struct Group {
+    // Null unless it still holds.
+    Blocker* blocker() { return state == State::Awake ? nullptr : &last_blocker.value(); }
+
+    std::map<Rank, WorkloadEntry*> members;
+    std::optional<Blocker> last_blocker;
+    State state = State::Awake;
     bool has_stragglers = false;
   };
   // By the rank of their first members.
   using Groups = std::map<Rank, Group*>;
 
-  Groups& side_of(const Group& group) { return group.parked ? parked_ : awake_; }
+  Groups& side_of(const Group& group) { return group.state == State::Parked ? parked_ : awake_; }
   void unlist(const Group& group);
-  void list(Group& group, bool parked);
-  void wake(Group& group, bool tentative);
+  void list(Group& group, State state);
+  void move(Group& group, State state);
 
   std::unordered_map<std::size_t, Group> groups_;
   Groups awake_;

@@ -1,7 +1,9 @@
 #include "scheduler/placement/capacity.h"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "scheduler/placement/node_search.h"
@@ -72,6 +74,26 @@ std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool m
   return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(provisos.booked) : 0;
 }
 
+// Of the wish's changed nodes from the `first` on. It drops their repeats, and those without room.
+Total room_on_changed(const cache::Cluster& cluster, cache::RoomWish& wish, std::size_t first,
+                      const Provisos& provisos) {
+  const api::Pod& pod = *wish.pod;
+  const bool may_displace = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
+
+  Total room = 0;
+  std::optional<NodeId> previous;
+  auto kept = wish.changed.begin() + static_cast<std::ptrdiff_t>(first);
+  std::sort(kept, wish.changed.end());
+  for (const NodeId node : std::span(kept, wish.changed.end())) {
+    if (std::exchange(previous, node) == node) continue;
+    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, provisos);
+    room += copies;
+    if (copies > 0) *kept++ = node;
+  }
+  wish.changed.erase(kept, wish.changed.end());
+  return room;
+}
+
 struct Seat {
   double cost = 0;
   const NodeInfo* node = nullptr;
@@ -139,19 +161,17 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
   diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
+// A node that is counted twice only makes the sum too high, so all are counted afresh only once it is high enough.
 bool could_grant(const cache::Cluster& cluster, cache::RoomWish& wish, const Provisos& provisos) {
-  const api::Pod& pod = *wish.pod;
-  const bool may_displace = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
-  std::vector<NodeId>& changed = wish.changed;
-  std::ranges::sort(changed);
-  changed.erase(std::ranges::unique(changed).begin(), changed.end());
-  Total room = 0;
-  std::erase_if(changed, [&](NodeId node) {
-    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, provisos);
-    room += copies;
-    return copies == 0;
-  });
-  return room >= wish.missing;
+  const bool is_plain = provisos.booked.empty() && !provisos.is_gone;
+  if (is_plain && wish.counted > 0) {
+    wish.counted_room += room_on_changed(cluster, wish, wish.counted, provisos);
+    wish.counted = wish.changed.size();
+    if (wish.counted_room < wish.missing) return false;
+  }
+  wish.counted_room = room_on_changed(cluster, wish, 0, provisos);
+  wish.counted = is_plain ? wish.changed.size() : 0;
+  return wish.counted_room >= wish.missing;
 }
 
 double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies,

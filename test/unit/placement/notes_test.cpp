@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 #include <random>
+#include <set>
 
 #include "scheduler/placement/capacity.h"
 #include "scheduler/placement/nearness.h"
@@ -88,6 +89,35 @@ TEST_CASE("rankings and surveys follow every change, whether or not they look du
     }
     maybe_check();
   }
+}
+
+TEST_CASE("a wish that keeps its count answers as one that counts afresh") {
+  const unsigned seed = GENERATE(range(0U, 20U));
+  std::mt19937 random(seed);
+  const auto below = [&](int count) { return static_cast<int>(random() % static_cast<unsigned>(count)); };
+  constexpr int nodes = 12;
+  World world;
+  for (int i = 0; i < nodes; ++i) world.add_node({fmt::format("n{}", i)});
+  const cache::Cluster& cluster = world.state.cluster();
+  cache::RoomWish kept{.pod = make_pod({.requests = cpu(2)}), .missing = 8 + below(8)};
+  std::vector<NodeId> heard;
+  std::set<bool> answers;
+  for (int step = 0; step < 300; ++step) {
+    CAPTURE(seed, step);
+    const std::string node = fmt::format("n{}", below(nodes));
+    // Room that is taken is no news.
+    if (below(2) == 0) {
+      world.remove_pod(node);
+      kept.changed.push_back(heard.emplace_back(cluster.find(node)->id));
+    } else {
+      world.state.set_pod(make_pod({.name = node, .node = node, .requests = cpu(4)}));
+    }
+    cache::RoomWish fresh{.pod = kept.pod, .missing = kept.missing, .changed = heard};
+    const bool granted = could_grant(cluster, fresh, {});
+    REQUIRE(could_grant(cluster, kept, {}) == granted);
+    answers.insert(granted);
+  }
+  CHECK(answers.size() == 2);
 }
 
 TEST_CASE("a trial costs nothing to a reader that did not look during it") {
