@@ -101,17 +101,21 @@ class Reservations::Round {
       return;
     }
 
-    std::optional<Booking> booking = has_turn ? book(applicant, waiter, last) : std::nullopt;
+    replace(last, has_turn ? book(applicant, waiter, last) : std::nullopt, applicant);
+  }
+
+  // Either may be missing.
+  void replace(const Held* last, std::optional<Booking> booking, const Applicant& applicant) {
+    if (last == nullptr && !booking) return;
     if (last == nullptr || !booking || !booking->keeps_the_same_as(last->booking())) {
       if (last != nullptr) end(*last);
       if (booking) announce(*booking);
     }
-    if (booking || last != nullptr)
-      queues_.tell_prospects(waiter.key, booking ? describe(*booking, now_) : api::Name());
+    const api::ObjectKey& key = applicant.entry.workload->meta.key;
+    queues_.tell_prospects(key, booking ? describe(*booking, now_) : api::Name());
     if (!booking) return;
-    earlier_.push_back(
-        &all_.held_.emplace_back(waiter.key, filing.rank, StandingBooking(*std::move(booking), applicant, nodes_))
-             .booking());
+    all_.held_.emplace_back(key, applicant.entry.filing.rank, StandingBooking(*std::move(booking), applicant, nodes_));
+    earlier_.push_back(&all_.held_.back().booking());
   }
 
   bool renew(Held& held, const Applicant& applicant) {
@@ -155,6 +159,7 @@ class Reservations::Round {
   cache::NodeState& nodes_;
   api::Time now_;
   std::list<Held> before_;
+  // The bookings that this round has kept or made so far.
   std::vector<const Booking*> earlier_;
   // The places of the first of `earlier_`. They are needed only to make a booking.
   cache::Nominations seated_;
