@@ -251,10 +251,11 @@ bool Rooms::member_arrived(const api::Pod& pod, NodeId node) {
   set.adopted.clear();
   const bool in_place =
       !pod.meta.deleted && std::find(set.places.rbegin(), set.places.rend(), node) != set.places.rend();
+  const bool may_leave_room = in_place && set.shape->requests != pod.requests;
   if (in_place) drop_place(set, node);
   trim(set);
   if (!gang.lacks_room()) review(gang);
-  return in_place;
+  return may_leave_room;
 }
 
 bool Rooms::member_left(const api::Pod& pod, NodeId node) {

@@ -93,7 +93,7 @@ class Rooms {
 
   // These four follow the pods on nodes that exist, and ignore those of no Workload.
 
-  // Returns whether the pod took a place on that node.
+  // Returns whether the pod took a place on that node, and may have left some of it free.
   bool member_arrived(const api::Pod& pod, NodeId node);
   // Returns whether its place is held for a replacement.
   bool member_left(const api::Pod& pod, NodeId node);

@@ -112,12 +112,9 @@ void NodeState::add(const api::PodPtr& pod, NodeId node) {
   cluster_.add_pod(pod, node);
   if (!cluster_[node].node) return;
   prefixes_.record(node, pod->rules().prefix);
-  if (!rooms_.member_arrived(*pod, node)) {
-    news_.add(Change::PodAdded);
-    return;
-  }
-  // It has labels that its template lacked, and a waiting pod may be drawn to them.
-  news_.for_pods |= Change::PodAdded;
+  if (rooms_.member_arrived(*pod, node)) news_.add(Change::RoomFreed, node);
+  // Even in a held place: it has labels that its template lacked, and a waiter may be drawn to them.
+  news_.add(Change::PodAdded);
 }
 
 void NodeState::update(Footing& placed, const api::PodPtr& pod) {

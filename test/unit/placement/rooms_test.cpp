@@ -119,6 +119,20 @@ TEST_CASE("room is held for a Workload's pods, and for their replacements") {
   }
 }
 
+TEST_CASE("waiters hear of how a pod differs from the place that it takes") {
+  Site site({{"a"}});
+  site.admit({set_of(1, whole)});
+  CHECK(site.place({.name = "waiter", .requests = cpu(2)}).empty());
+  site.state.take_news();
+
+  const bool smaller = GENERATE(false, true);
+  site.add_pod(member("1", {.requests = cpu(smaller ? 1 : 4)}));
+  CHECK(site.settle().bindings.size() == (smaller ? 2 : 1));
+  const cache::NodeNews news = site.state.take_news();
+  CHECK(news.changes.intersects(cache::Change::PodAdded));
+  CHECK(news.nodes.size() == (smaller ? 1 : 0));
+}
+
 TEST_CASE("lost room is planned again, ahead of a newcomer") {
   Site site({{"a"}});
   site.admit({set_of(1, whole)});
