@@ -40,5 +40,7 @@ test(
     override_options: unoptimised,
     kwargs: from_root,
   ),
+  # A sanitized build is unoptimised too, and many times slower.
+  args: get_option('b_sanitize') == 'none' ? [] : ['1-20'],
   timeout: 600,
 )
