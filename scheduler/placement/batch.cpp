@@ -7,7 +7,21 @@
 
 namespace berth::scheduler::placement {
 
+namespace {
+
 using Line = cache::WaitingPods::Line;
+
+// Null unless its affinity names one, as that of a DaemonSet's pod does. No two of those would share a ranking.
+const api::Name* only_node_of(const api::Pod& pod) {
+  const api::NodeSelector* affinity = pod.required_node_affinity();
+  if (affinity == nullptr || affinity->terms.size() != 1) return nullptr;
+  for (const api::Requirement& rule : affinity->terms.front().fields) {
+    if (rule.op == api::Requirement::Operator::In && rule.values.size() == 1) return &rule.values.front();
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 void Batch::place_unqueued() {
   state_.wake_pods();
@@ -48,7 +62,14 @@ const NodeInfo* Batch::find_node(const api::PodPtr& pod, const Filters& filters,
   effort_ += effort_of_a_search;
   const NodeInfo* nominated = state_.cluster().nominated_node(pod->meta.key);
   if (nominated != nullptr && filters.check(*nominated) == passes) return nominated;
-  return NodeSearch(pod, filters, scoring, usual_sample(state_.cluster().node_count())).best();
+  if (const api::Name* name = only_node_of(*pod)) {
+    const NodeInfo* node = state_.cluster().find(*name);
+    return node != nullptr && filters.check(*node) == passes ? node : nullptr;
+  }
+  NodeSearch search(pod, filters, scoring, usual_sample(state_.cluster().node_count()));
+  const NodeInfo* best = search.best();
+  effort_ += static_cast<int>(search.passed_over());
+  return best;
 }
 
 Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
@@ -116,9 +137,10 @@ bool still_stands(const cache::NodeState& state, const Binding& binding) {
   const NodeInfo* node = state.cluster().find(binding.node);
   if (node == nullptr || Chain<CordonFilter, TaintFilter, NodeAffinityFilter>(pod).check(*node) != passes) return false;
   // The pod is counted on the node already.
-  return std::ranges::none_of(pod.requests, [&](const api::Resources::Entry& request) {
-    return request.second > 0 && node->stock(request.first).free() < 0;
-  });
+  return std::ssize(node->pods) <= node->most_pods &&
+         std::ranges::none_of(pod.requests, [&](const api::Resources::Entry& request) {
+           return request.second > 0 && node->stock(request.first).free() < 0;
+         });
 }
 
 }  // namespace berth::scheduler::placement

@@ -8,6 +8,9 @@ namespace {
 using Rank = Ranking::Rank;
 
 constexpr std::size_t first_few = 16;
+constexpr std::size_t nodes_for_the_largest_sample = 10'000;
+// The points by which an ideal node's estimate may trail the best.
+constexpr Rank tolerance = 2;
 
 // A rank is the estimate, and below it what breaks ties: the number of pods, then a hash of the node's name.
 constexpr unsigned name_bits = 32;
@@ -23,6 +26,7 @@ Rank tie_breaker(const NodeInfo& node, bool packs) {
 }  // namespace
 
 std::size_t usual_sample(std::size_t nodes) {
+  nodes = std::min(nodes, nodes_for_the_largest_sample);
   const std::size_t percent = 50 - std::min<std::size_t>(45, nodes / 125);
   return std::max(NodeSearch::smallest_sample, nodes * percent / 100);
 }
@@ -78,6 +82,17 @@ const NodeInfo* NodeSearch::first_in_rank() {
   return nullptr;
 }
 
+const NodeInfo* NodeSearch::ideal_near(const NodeInfo& first) const {
+  if (cluster_.node_count() <= smallest_sample) return nullptr;
+  const auto is_ideal = scorers_.test_for_ideal();
+  const auto will_do = [&](NodeId id) {
+    return is_ideal(cluster_[id]) && filters_.check(cluster_[id]) == passes && !excluded_.contains(id);
+  };
+  const Rank estimate = ranking_[first.id] >> tie_bits;
+  const auto id = ranking_.best_that(will_do, (estimate - std::min(estimate, tolerance)) << tie_bits, sample_);
+  return id ? &cluster_[*id] : nullptr;
+}
+
 void NodeSearch::add_first_few(std::vector<const NodeInfo*>& nodes) {
   std::vector<NodeId> taken;
   for (const NodeInfo* node = first_in_rank(); node != nullptr && taken.size() < first_few; node = first_in_rank()) {
@@ -115,6 +130,7 @@ const NodeInfo* NodeSearch::best() {
   refresh();
   const NodeInfo* first = first_in_rank();
   if (first == nullptr || !scorers_.has_preferences()) return first;
+  if (const NodeInfo* ideal = ideal_near(*first)) return ideal;
 
   std::vector<const NodeInfo*> nodes;
   add_first_few(nodes);

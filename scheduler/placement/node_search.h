@@ -12,8 +12,9 @@ namespace berth::scheduler::placement {
 // Filters, scores and picks a node for a pod, or for one identical pod after another.
 //
 // Nodes are kept ranked for each shape of pod, by the local filters and an estimate of their score. A pod without
-// preferences takes the first in rank that passes the other filters, which is the best of all nodes. For one with
-// preferences, the first few are scored together with its warm nodes and a sample of the rest.
+// preferences takes the first in rank that passes the other filters, which is the best of all nodes. One with
+// preferences takes a node near the top that leaves nothing to prefer. Failing that, the first few are scored together
+// with its warm nodes and a sample of the rest.
 //
 // Only one search exists at a time, and while it does, pods are only added.
 class NodeSearch {
@@ -31,6 +32,8 @@ class NodeSearch {
   // Null if no node passes.
   const NodeInfo* best();
   void exclude(NodeId node) { excluded_.insert(node); }
+  // How many nodes that ranked high it has had to pass over.
+  std::size_t passed_over() const { return rejected_.size() + skewed_.size(); }
 
   // Those that pass the local filters, by id.
   std::vector<NodeId> open_nodes();
@@ -43,6 +46,7 @@ class NodeSearch {
   void restore(std::vector<NodeId>& nodes);
   bool admits(NodeId id);
   const NodeInfo* first_in_rank();
+  const NodeInfo* ideal_near(const NodeInfo& first) const;
   void add_first_few(std::vector<const NodeInfo*>& nodes);
   void add_sample(std::vector<const NodeInfo*>& nodes);
   void add_warm(std::vector<const NodeInfo*>& nodes);
@@ -61,7 +65,7 @@ class NodeSearch {
   std::int64_t floors_ = 0;
 };
 
-// kube-scheduler's number of nodes to consider.
+// kube-scheduler's number of nodes to consider, which stops growing at 10,000 nodes.
 std::size_t usual_sample(std::size_t nodes);
 
 }  // namespace berth::scheduler::placement

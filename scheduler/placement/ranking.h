@@ -42,8 +42,28 @@ class Ranking {
   std::optional<cache::NodeId> best() const {
     if (ranks_[1] == 0) return std::nullopt;
     std::size_t at = 1;
-    while (at < leaves_) at = ranks_[2 * at] == ranks_[at] ? 2 * at : (2 * at) + 1;
-    return static_cast<cache::NodeId>(at - leaves_);
+    while (at < leaves_) at = higher_child(at);
+    return node_at(at);
+  }
+
+  // The highest-ranked node above `floor` that passes the test, or the best so far after so many tries.
+  template <typename Test>
+  std::optional<cache::NodeId> best_that(Test test, Rank floor, std::size_t tries) const {
+    std::optional<cache::NodeId> found;
+    const auto descend = [&](const auto& again, std::size_t at) -> void {
+      if (ranks_[at] <= floor || tries == 0) return;
+      if (at < leaves_) {
+        const std::size_t higher = higher_child(at);
+        again(again, higher);
+        return again(again, higher ^ 1U);
+      }
+      --tries;
+      if (!test(node_at(at))) return;
+      found = node_at(at);
+      floor = ranks_[at];
+    };
+    descend(descend, 1);
+    return found;
   }
 
   // By id.
@@ -54,9 +74,12 @@ class Ranking {
   }
 
  private:
+  std::size_t higher_child(std::size_t at) const { return ranks_[2 * at] == ranks_[at] ? 2 * at : (2 * at) + 1; }
+  cache::NodeId node_at(std::size_t leaf) const { return static_cast<cache::NodeId>(leaf - leaves_); }
+
   void gather(std::size_t at, std::vector<cache::NodeId>& nodes) const {
     if (ranks_[at] == 0) return;
-    if (at >= leaves_) return nodes.push_back(static_cast<cache::NodeId>(at - leaves_));
+    if (at >= leaves_) return nodes.push_back(node_at(at));
     gather(2 * at, nodes);
     gather((2 * at) + 1, nodes);
   }

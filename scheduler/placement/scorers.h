@@ -29,6 +29,13 @@ class WeightedSum {
     return (allocation_.of(node) + ... + estimate_one(std::get<Each>(preferences_), node));
   }
 
+  // Tells the nodes that no preference could rate higher. It holds until the cluster changes.
+  auto test_for_ideal() const {
+    return [... scorer = if_it_applies(std::get<Each>(preferences_))](const NodeInfo& node) {
+      return ((scorer == nullptr || scorer->is_ideal(node)) && ...);
+    };
+  }
+
   // There must be a node.
   std::vector<std::int64_t> score(Candidates nodes) const {
     std::vector<std::int64_t> totals(nodes.size());
@@ -38,6 +45,11 @@ class WeightedSum {
   }
 
  private:
+  template <typename Scorer>
+  static const Scorer* if_it_applies(const Scorer& scorer) {
+    return scorer.applies() ? &scorer : nullptr;
+  }
+
   template <typename Scorer>
   static std::int64_t estimate_one(const Scorer& scorer, const NodeInfo& node) {
     if constexpr (requires { scorer.estimate(node); }) {

@@ -17,6 +17,12 @@ class ImageScore {
     return std::ranges::any_of(images_, [&](const api::Name& image) { return cluster_.nodes_with_image(image) > 0; });
   }
 
+  bool is_ideal(const NodeInfo& node) const {
+    return std::ranges::all_of(images_, [&](const api::Name& image) {
+      return size_on(node, image) > 0 || cluster_.nodes_with_image(image) == 0;
+    });
+  }
+
   void score(Candidates nodes, Scores scores) const {
     const double most = most_per_image * static_cast<double>(images_.size());
     std::ranges::transform(nodes, scores.begin(), [&](const NodeInfo* node) {
@@ -30,14 +36,16 @@ class ImageScore {
   static constexpr double least = 23 * mebibyte;
   static constexpr double most_per_image = 1000 * mebibyte;
 
+  static double size_on(const NodeInfo& node, const api::Name& wanted) {
+    const auto held = std::ranges::find_if(node.node->images, [&](const auto& image) { return image.first == wanted; });
+    return held == node.node->images.end() ? 0 : static_cast<double>(held->second);
+  }
+
   double bytes_on(const NodeInfo& node) const {
     double sum = 0;
     for (const api::Name& wanted : images_) {
-      const auto held =
-          std::ranges::find_if(node.node->images, [&](const auto& image) { return image.first == wanted; });
-      if (held == node.node->images.end()) continue;
-      sum += static_cast<double>(held->second) * cluster_.nodes_with_image(wanted) /
-             static_cast<double>(cluster_.node_count());
+      const double size = size_on(node, wanted);
+      if (size > 0) sum += size * cluster_.nodes_with_image(wanted) / static_cast<double>(cluster_.node_count());
     }
     return sum;
   }

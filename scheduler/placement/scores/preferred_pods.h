@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "scheduler/placement/plugin.h"
@@ -22,6 +24,11 @@ class PreferredPodScore {
   }
 
   bool applies() const { return !pulls().empty(); }
+  // Of pods that attract, some other node may always have more.
+  bool is_ideal(const NodeInfo& node) const {
+    return std::ranges::all_of(
+        pulls(), [&](const Pull& pull) { return pull.weight > 0 ? pull.pods->empty() : pull.pods->around(node) == 0; });
+  }
 
   void score(Candidates nodes, Scores scores) const {
     for (const Pull& pull : pulls()) {
@@ -38,17 +45,22 @@ class PreferredPodScore {
     std::shared_ptr<const cache::Tally> pods;
   };
 
-  std::vector<Pull> pulls() const {
-    std::vector<Pull> all = own_;
-    for (const cache::ResidentTerm& term : cluster_.neighbours().terms_selecting(pod_)) {
-      if (term.role != Role::Repels) all.push_back({term.role == Role::Attracts ? 1 : term.weight, term.owners});
+  // Pods that are added during a plan may bring terms of their own.
+  const std::vector<Pull>& pulls() const {
+    const cache::Neighbours& neighbours = cluster_.neighbours();
+    if (std::exchange(terms_version_, neighbours.terms_version()) == neighbours.terms_version()) return pulls_;
+    pulls_ = own_;
+    for (const cache::ResidentTerm& term : neighbours.terms_selecting(pod_)) {
+      if (term.role != Role::Repels) pulls_.push_back({term.role == Role::Attracts ? 1 : term.weight, term.owners});
     }
-    return all;
+    return pulls_;
   }
 
   const api::Pod& pod_;
   cache::Cluster& cluster_;
   std::vector<Pull> own_;
+  mutable std::vector<Pull> pulls_;
+  mutable std::optional<std::uint64_t> terms_version_;
 };
 
 }  // namespace berth::scheduler::placement

@@ -16,6 +16,7 @@ class PrefixScore {
   explicit PrefixScore(const Subject& subject) : chain_(subject.pod.rules().prefix), index_(subject.state.prefixes()) {}
 
   bool applies() const { return !chain_.empty() && !index_.holders(chain_.front()).empty(); }
+  bool is_ideal(const NodeInfo& node) const { return index_.matched(node.id, chain_) == chain_.size(); }
 
   void score(Candidates nodes, Scores scores) const {
     std::ranges::transform(nodes, scores.begin(), [&](const NodeInfo* node) {

@@ -20,6 +20,10 @@ class SoftSpreadScore {
         spreads_(by_default_ ? default_spreads(subject) : spreads_of(subject, false)) {}
 
   bool applies() const { return !spreads_.empty(); }
+  bool is_ideal(const NodeInfo& node) const {
+    return std::ranges::all_of(spreads_, [&](const Spread& spread) { return spread.around(node) <= spread.floor(); }) &&
+           takes_part(node);
+  }
 
   void score(Candidates nodes, Scores scores) const {
     std::vector<double> crowding(nodes.size());

@@ -14,7 +14,8 @@ class SoftTaintScore {
   explicit SoftTaintScore(const Subject& subject) : subject_(subject) {}
 
   bool applies() const { return subject_.state.cluster().has_soft_taints(); }
-  std::int64_t estimate(const NodeInfo& node) const { return untolerated(node) == 0 ? full_score : 0; }
+  bool is_ideal(const NodeInfo& node) const { return untolerated(node) == 0; }
+  std::int64_t estimate(const NodeInfo& node) const { return is_ideal(node) ? full_score : 0; }
 
   void score(Candidates nodes, Scores scores) const {
     std::ranges::transform(nodes, scores.begin(), [&](const NodeInfo* node) { return untolerated(*node); });

@@ -1,4 +1,9 @@
+#include <fmt/core.h>
+
 #include <catch2/catch.hpp>
+#include <map>
+#include <random>
+#include <set>
 
 #include "scheduler/placement/scorers.h"
 #include "test/unit/placement/world.h"
@@ -188,6 +193,80 @@ TEST_CASE("the best node is picked, in a small cluster and in one that is sample
     for (const char* name : {"first", "second", "third", "fourth"}) {
       CHECK(world.place({.name = name, .requests = small, .annotations = prefix("data")}) == "calm");
     }
+  }
+}
+
+// Every node has some of what the pods below prefer.
+void add_mixed_nodes(World& world, std::mt19937& random, int count) {
+  const auto maybe = [&](const std::string& text) { return random() % 2 == 0 ? text : std::string(); };
+  for (int i = 0; i < count; ++i) {
+    const std::string name = fmt::format("n{}", i);
+    world.add_node({.name = name,
+                    .labels = in_zone(std::to_string(i % 3)) + maybe(",'ssd':''") + maybe(",'fast':''"),
+                    .spec = maybe("'taints':[{'key':'old','effect':'PreferNoSchedule'}]"),
+                    .images = maybe("{'names':['work:latest'],'sizeBytes':900000000}")});
+    if (random() % 3 > 0) continue;
+    world.add_pod({.name = name, .node = name, .labels = app("web"), .annotations = maybe(prefix("models/a"))});
+  }
+}
+
+template <typename Scorer>
+void check_ideal_nodes(World& world, const PodSketch& sketch) {
+  const api::PodPtr pod = make_pod(sketch);
+  const Subject subject{.state = world.state, .pod = *pod};
+  const Scorer scorer(subject);
+  REQUIRE(scorer.applies());
+  const Numbers scores = scores_of<Scorer>(world, sketch);
+  int ideal = 0;
+  for (const NodeInfo& node : world.state.cluster().nodes()) {
+    if (!scorer.is_ideal(node)) continue;
+    REQUIRE(scores[node.id] == std::ranges::max(scores));
+    ++ideal;
+  }
+  CHECK(ideal > 0);
+}
+
+const std::string replica = "'ownerReferences':[{'kind':'ReplicaSet','controller':true}]";
+
+TEST_CASE("no node scores higher than an ideal one") {
+  const unsigned seed = GENERATE(range(0U, 10U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  World world;
+  add_mixed_nodes(world, random, 60);
+  check_ideal_nodes<SoftTaintScore>(world, {});
+  check_ideal_nodes<PreferredNodeScore>(
+      world, {.spec = preferring("nodeAffinity", liking(1, "ssd") + "," + liking(9, "fast"))});
+  check_ideal_nodes<SoftSpreadScore>(world, {.labels = app("web"), .meta = replica});
+  check_ideal_nodes<SoftSpreadScore>(world, {.spec = spread(pods_of("web", zone), 1, "ScheduleAnyway")});
+  check_ideal_nodes<PreferredPodScore>(world,
+                                       {.spec = preferring("podAntiAffinity", weighted(5, pods_of("web", host)))});
+  check_ideal_nodes<ImageScore>(world, {});
+  check_ideal_nodes<PrefixScore>(world, {.annotations = prefix("models/a")});
+}
+
+TEST_CASE("in a large cluster too, large weights count by their share") {
+  World world({{"both", "'ssd':'','fast':''"}}, {{.name = "1", .node = "both", .requests = "'cpu':'3900m'"}});
+  for (int i = 0; i < 200; ++i) world.add_node({fmt::format("n{}", i), "'ssd':''"});
+  const std::string preferences = liking(100, "ssd") + "," + liking(100, "ssd") + "," + liking(100, "fast");
+  CHECK(world.place({.requests = "'cpu':'100m'", .spec = preferring("nodeAffinity", preferences)}) != "both");
+}
+
+TEST_CASE("in a large cluster, replicas go evenly over zones and hosts, and not to much fuller nodes") {
+  World world;
+  for (int i = 0; i < 600; ++i) {
+    const std::string name = fmt::format("{}-{}", i % 3, i);
+    world.add_node({name, in_zone(std::to_string(i % 3))});
+    if (i >= 120) world.add_pod({.name = name, .node = name, .requests = cpu(2)});
+  }
+  std::set<std::string> hosts;
+  std::map<char, int> by_zone;
+  for (int i = 1; i <= 90; ++i) {
+    const std::string node =
+        world.place({.name = fmt::format("web-{}", i), .requests = cpu(1), .labels = app("web"), .meta = replica});
+    REQUIRE(hosts.insert(node).second);
+    REQUIRE(++by_zone[node.front()] == (i + 2) / 3);
+    REQUIRE(std::stoi(node.substr(2)) < 120);
   }
 }
 

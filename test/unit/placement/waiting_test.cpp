@@ -83,6 +83,27 @@ TEST_CASE("a waiting pod is tried again on just the changes that can help it") {
   }
 }
 
+TEST_CASE("a pod whose affinity names a node gets that one or none") {
+  const auto term = [](const std::string& op, const std::string& node) {
+    return "{'matchFields':[{'key':'metadata.name','operator':'" + op + "','values':['" + node + "']}]}";
+  };
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {term("In", "half"), "half"},
+      {term("In", "full"), ""},
+      {term("In", "gone"), ""},
+      {term("NotIn", "empty"), "half"},
+      {term("In", "full") + "," + term("In", "half"), "half"},
+  };
+  for (const auto& [terms, want] : cases) {
+    CAPTURE(terms);
+    World world({{"empty"}, {"half"}, {"full"}},
+                {{.name = "1", .node = "half", .requests = cpu(2)}, {.name = "2", .node = "full", .requests = cpu(4)}});
+    const std::string required =
+        "'requiredDuringSchedulingIgnoredDuringExecution':{'nodeSelectorTerms':[" + terms + "]}";
+    CHECK(world.place({.requests = cpu(1), .spec = "'affinity':{'nodeAffinity':{" + required + "}}"}) == want);
+  }
+}
+
 TEST_CASE("pods go by priority, then by age, then by arrival") {
   const auto created = [](const std::string& year) { return "'creationTimestamp':'" + year + "-01-01T00:00:00Z'"; };
   World world({{"n"}}, {{.name = "z", .meta = created("2025")},
@@ -128,6 +149,10 @@ TEST_CASE("an assumed pod is charged once, wherever it turns up") {
   }
   SECTION("its node is cordoned") {
     world.add_node({.name = "a", .spec = "'unschedulable':true"});
+    CHECK_FALSE(still_stands(world.state, binding));
+  }
+  SECTION("another scheduler takes its node's last slot") {
+    for (int i = 0; i < 110; ++i) world.add_pod({.name = std::to_string(i), .node = "a"});
     CHECK_FALSE(still_stands(world.state, binding));
   }
   SECTION("another scheduler overbooks its node") {
