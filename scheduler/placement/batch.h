@@ -63,7 +63,8 @@ class Batch {
   void report_layouts(const cache::Gang& gang);
 
   // members.cpp: their pods.
-  void serve_member(const api::PodPtr& pod);
+  // Returns whether the pod took a held place.
+  bool serve_member(const api::PodPtr& pod);
   bool reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod);
   bool take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters);
   void serve_without_place(const cache::Gang& gang, const cache::HeldSet* set, const api::PodPtr& pod,

@@ -16,10 +16,12 @@ using Line = cache::WaitingPods::Line;
 
 void Batch::serve_rooms() {
   state_.wake_pods();
+  // Each bind may be news to a stuck gang, which is planned again only after a run of pods that took their own places.
+  bool in_a_run = false;
   while (effort_ < budget) {
-    if (repair_one()) continue;
+    if (!in_a_run && repair_one()) continue;
     if (!state_.waiting().has_next(Line::Members)) return;
-    serve_member(state_.waiting().next(Line::Members));
+    in_a_run = serve_member(state_.waiting().next(Line::Members)) && state_.waiting().has_next(Line::Members);
   }
 }
 

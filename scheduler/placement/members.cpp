@@ -48,32 +48,37 @@ bool awaits_its_seat(const cache::HeldSet& set, const api::Pod& pod, const cache
 
 }  // namespace
 
-void Batch::serve_member(const api::PodPtr& pod) {
+bool Batch::serve_member(const api::PodPtr& pod) {
   ++effort_;
   cache::Gang* gang = state_.rooms().find({pod->meta.key.ns, pod->workload});
   if (gang == nullptr) {
     park({awaiting(pod, waiting_reason::admission, fmt::format("Workload {} holds no quota.", pod->workload.str()))});
-    return;
+    return false;
   }
   if (!gang->placed) {
     place(pod, config_.queued_scoring);
-    return;
+    return false;
   }
   // A gang starts whole.
   if (gang->shortage && !gang->has_started()) {
     park({short_of_room(pod, *gang->shortage)});
-    return;
+    return false;
   }
 
   const Filters filters(state_, *pod);
   cache::HeldSet* set = gang->find(pod->pod_set);
   if (set != nullptr && !set->places.empty() && !filters.refusal()) {
-    if (asks_for_more(*pod, *set->shape) && reshape(*gang, *set, pod)) return;
-    if (awaits_its_seat(*set, *pod, state_.cluster())) return park({behind_predecessor(pod)});
-    if (take_place(*set, pod, filters) || reshape(*gang, *set, pod)) return;
+    if (asks_for_more(*pod, *set->shape) && reshape(*gang, *set, pod)) return false;
+    if (awaits_its_seat(*set, *pod, state_.cluster())) {
+      park({behind_predecessor(pod)});
+      return false;
+    }
+    if (take_place(*set, pod, filters)) return true;
+    if (reshape(*gang, *set, pod)) return false;
     for (const NodeId node : set->places) state_.rooms().doubt(node);
   }
   serve_without_place(*gang, set, pod, filters);
+  return false;
 }
 
 // The pod gets another turn once the room has been planned again.

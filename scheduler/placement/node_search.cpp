@@ -1,6 +1,7 @@
 #include "scheduler/placement/node_search.h"
 
 #include <algorithm>
+#include <array>
 
 namespace berth::scheduler::placement {
 namespace {
@@ -130,7 +131,10 @@ const NodeInfo* NodeSearch::best() {
   refresh();
   const NodeInfo* first = first_in_rank();
   if (first == nullptr || !scorers_.has_preferences()) return first;
-  if (const NodeInfo* ideal = ideal_near(*first)) return ideal;
+  if (const NodeInfo* ideal = ideal_near(*first)) {
+    // What `first` lacks may count for nothing, as a rare image does.
+    return ideal == first ? first : highest_scoring(std::array{first, ideal});
+  }
 
   std::vector<const NodeInfo*> nodes;
   add_first_few(nodes);
@@ -138,7 +142,10 @@ const NodeInfo* NodeSearch::best() {
   add_warm(nodes);
   std::ranges::sort(nodes);
   nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  return highest_scoring(nodes);
+}
 
+const NodeInfo* NodeSearch::highest_scoring(Candidates nodes) const {
   const std::vector<std::int64_t> scores = scorers_.score(nodes);
   const auto merit = [&](std::size_t i) { return std::pair(scores[i], tie_breaker(*nodes[i], packs_)); };
   std::size_t winner = 0;

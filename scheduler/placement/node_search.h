@@ -19,7 +19,7 @@ namespace berth::scheduler::placement {
 // Only one search exists at a time, and while it does, pods are only added.
 class NodeSearch {
  public:
-  // The sample has at least this many nodes, so a cluster of no more is scored whole.
+  // Unless a caller asks for fewer, the sample has this many nodes at least, so a cluster of no more is scored whole.
   static constexpr std::size_t smallest_sample = 100;
 
   // `filters` are those of `pod`.
@@ -47,6 +47,7 @@ class NodeSearch {
   bool admits(NodeId id);
   const NodeInfo* first_in_rank();
   const NodeInfo* ideal_near(const NodeInfo& first) const;
+  const NodeInfo* highest_scoring(Candidates nodes) const;
   void add_first_few(std::vector<const NodeInfo*>& nodes);
   void add_sample(std::vector<const NodeInfo*>& nodes);
   void add_warm(std::vector<const NodeInfo*>& nodes);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "api/kueue/conditions.h"
+#include "scheduler/placement/batch.h"
 #include "test/unit/placement/site.h"
 
 namespace berth::test {
@@ -131,6 +132,22 @@ TEST_CASE("waiters hear of how a pod differs from the place that it takes") {
   const cache::NodeNews news = site.state.take_news();
   CHECK(news.changes.intersects(cache::Change::PodAdded));
   CHECK(news.nodes.size() == (smaller ? 1 : 0));
+}
+
+TEST_CASE("a stuck gang hears of pods that take their places, and does not hold them up") {
+  constexpr int count = 100;
+  Site site({{"a"}});
+  site.admit({set_of(count, {})});
+  const PodSketch follower{.spec = near(pods_of("leader", host))};
+  site.open({{"main", make_pod(member("", follower, "stuck")), 1, nullptr}}, {}, "stuck");
+  site.add_pod(member("follower", follower, "stuck"));
+  CHECK(site.settle().bindings.empty());
+
+  for (int i = 1; i <= count; ++i)
+    site.add_pod(member(std::to_string(i), {.labels = app(i == count ? "leader" : "other")}));
+  scheduler::placement::Batch batch(site.state, site.config, site.now);
+  batch.serve_rooms();
+  CHECK(batch.take_decisions().bindings.size() == count + 1);
 }
 
 TEST_CASE("lost room is planned again, ahead of a newcomer") {

@@ -252,6 +252,32 @@ TEST_CASE("in a large cluster too, large weights count by their share") {
   CHECK(world.place({.requests = "'cpu':'100m'", .spec = preferring("nodeAffinity", preferences)}) != "both");
 }
 
+TEST_CASE("preferences that exclude each other do not add up") {
+  World world({{"first", in_zone("a")}, {"second", in_zone("b")}});
+  const auto liking_zone = [](int weight, const std::string& name) {
+    return fmt::format(
+        "{{'weight':{},'preference':{{'matchExpressions':[{{'key':'{}','operator':'In','values':['{}']}}]}}}}", weight,
+        zone, name);
+  };
+  const std::string zones = liking_zone(100, "a") + "," + liking_zone(50, "b") + "," + liking_zone(50, "c");
+  const api::PodPtr pod = make_pod({.spec = preferring("nodeAffinity", zones)});
+  const PreferredNodeScore scorer({.state = world.state, .pod = *pod});
+  const NodeInfo& first = *world.state.cluster().find("first");
+  const NodeInfo& second = *world.state.cluster().find("second");
+  CHECK(scorer.is_ideal(first));
+  CHECK_FALSE(scorer.is_ideal(second));
+  CHECK(scorer.estimate(first) - scorer.estimate(second) == 50);
+}
+
+TEST_CASE("in a large cluster, an image that is too rare to count draws no pods") {
+  const std::string large = "'cpu':64,'memory':'256Gi'";
+  World world({{.name = "has", .allocatable = large, .images = "{'names':['work:latest'],'sizeBytes':500000000}"}});
+  for (int i = 0; i < 110; ++i) world.add_node({.name = fmt::format("n{}", i), .allocatable = large});
+  std::set<std::string> hosts;
+  for (int i = 0; i < 30; ++i) hosts.insert(world.place({.name = std::to_string(i), .requests = "'cpu':'100m'"}));
+  CHECK(hosts.size() == 30);
+}
+
 TEST_CASE("in a large cluster, replicas go evenly over zones and hosts, and not to much fuller nodes") {
   World world;
   for (int i = 0; i < 600; ++i) {
