@@ -20,7 +20,7 @@ api_dep = declare_dependency(
   link_with: static_library(
     'api',
     api_sources,
-    dependencies: [fmt, threads, simdjson, nlohmann, openssl],
+    dependencies: [boost, fmt, threads, simdjson, nlohmann, openssl],
     kwargs: from_root,
   ),
   include_directories: root,

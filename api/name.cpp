@@ -1,9 +1,9 @@
 #include "api/name.h"
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstring>
 #include <mutex>
 #include <new>
-#include <unordered_set>
 
 namespace berth::api {
 
@@ -24,7 +24,7 @@ struct Name::Table {
   };
 
   std::mutex mutex;
-  std::unordered_set<Entry*, Hash, Equal> entries;
+  boost::unordered_flat_set<Entry*, Hash, Equal> entries;
 };
 
 Name::Table& Name::table() {

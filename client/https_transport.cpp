@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "client/asio_loop.h"
+#include "client/deadline.h"
 #include "client/transport.h"
 
 namespace berth::client {
@@ -41,6 +42,7 @@ constexpr api::Duration idle_limit = 25s;
 // A watch on a dead connection looks like a quiet one, so it takes over only a connection that has just worked.
 constexpr api::Duration watch_idle_limit = 1s;
 
+constexpr std::size_t usual_header_bytes = 512;
 constexpr std::size_t max_header_bytes = 64U << 10U;
 constexpr std::size_t max_reply_bytes = 64U << 20U;
 constexpr std::size_t max_line_bytes = 16U << 20U;
@@ -161,10 +163,13 @@ class Connection {
 
  private:
   void expire_after(api::Duration limit) {
-    deadline_ = loop_.after(limit, [this, limit] {
-      expired_ = limit;
-      close();
-    });
+    limit_ = limit;
+    deadline_.set(limit);
+  }
+
+  void expire() {
+    expired_ = limit_;
+    close();
   }
 
   void expect_name(const std::string& name) {
@@ -181,7 +186,8 @@ class Connection {
   tcp::resolver resolver_;
   asio::ssl::stream<tcp::socket> stream_;
   boost::beast::flat_buffer buffer_{2 * max_header_bytes};
-  std::unique_ptr<Operation> deadline_;
+  Deadline deadline_{loop_, [this] { expire(); }};
+  api::Duration limit_{};
   std::optional<api::Duration> expired_;
   api::Instant rested_;
   bool closed_ = false;
@@ -285,10 +291,11 @@ class HttpsTransport final : public Transport {
 
   // One string, so that a request is one TLS record and one system call.
   std::string serialize(const Request& request, const Credential& credential) const {
-    const bool has_token = !credential.token.empty();
-    std::string text =
-        fmt::format("{} {}{} HTTP/1.1\r\n{}{}{}{}", to_string(request.method), cluster_.url.prefix, request.path,
-                    headers_, has_token ? "Authorization: Bearer " : "", credential.token, has_token ? "\r\n" : "");
+    std::string text;
+    text.reserve(usual_header_bytes + credential.token.size() + request.body.size());
+    text.append(to_string(request.method)).append(" ").append(cluster_.url.prefix).append(request.path);
+    text.append(" HTTP/1.1\r\n").append(headers_);
+    if (!credential.token.empty()) text.append("Authorization: Bearer ").append(credential.token).append("\r\n");
     if (request.method != Method::Get) {
       text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.content_type, request.body.size());
     }

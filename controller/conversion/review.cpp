@@ -8,6 +8,7 @@
 
 #include "controller/conversion/convert.h"
 #include "controller/writes/calls.h"
+#include "controller/writes/quote.h"
 #include "informers/lenient_json.h"
 
 namespace berth::controller {
@@ -24,7 +25,8 @@ std::string members_of(api::Json object, std::initializer_list<std::string_view>
   std::string members;
   for (const api::Json member : object.members()) {
     if (!member || std::ranges::count(left_out, member.key()) > 0) continue;
-    append_item(members, fmt::format("{}:{}", to_body(member.key()), member.dump()));
+    append_item(members, quote(member.key()));
+    members.append(":").append(member.dump());
   }
   return members;
 }
@@ -47,7 +49,7 @@ std::string converted(api::Json object, std::string_view wanted) {
 }
 
 std::string failure(std::string_view message) {
-  return fmt::format(R"("result":{{"status":"Failure","message":{}}})", to_body(message));
+  return fmt::format(R"("result":{{"status":"Failure","message":{}}})", quote(message));
 }
 
 // The members of the response, but for its UID.

@@ -23,7 +23,7 @@ Engine::Engine(config::Configuration configuration, const client::Access& access
                .informers = informers_,
                .events = events_,
                .config = config_,
-               .wake_scheduler = [this] { sleeper_.wake(); },
+               .wake_scheduler = [this] { wake_scheduler(); },
                .instruments = instruments,
                .mandate = &mandate_},
       controllers_(runtime_),
@@ -90,6 +90,15 @@ void Engine::act() {
   mandate_.grant();
   callbacks_.acting();
   scheduling_thread_ = start_thread("berth-scheduler", [this](const std::stop_token& stop) { schedule(stop); });
+}
+
+// After the tasks that are ready, so that one cycle sees the changes of them all.
+void Engine::wake_scheduler() {
+  if (wake_posted_.exchange(true)) return;
+  loop_.post([this] {
+    wake_posted_ = false;
+    sleeper_.wake();
+  });
 }
 
 void Engine::schedule(const std::stop_token& stop) {

@@ -46,6 +46,7 @@ class Engine {
   void synced();
   void take_over();
   void act();
+  void wake_scheduler();
   void schedule(const std::stop_token& stop);
 
   config::Configuration config_;
@@ -56,6 +57,7 @@ class Engine {
   HeldEvents events_;
   informers::InformerSet informers_;
   WakeableSleeper sleeper_;
+  std::atomic<bool> wake_posted_ = false;
   Runtime runtime_;
   Controllers controllers_;
   std::atomic<api::Duration> initial_backoff_;

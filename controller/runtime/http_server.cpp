@@ -19,6 +19,8 @@
 #include <list>
 #include <utility>
 
+#include "client/deadline.h"
+
 namespace berth::controller {
 namespace {
 
@@ -101,8 +103,11 @@ std::optional<HttpReply> refusal_for(const error_code& error) {
 }
 
 struct Connection {
+  Connection(client::EventLoop& loop, tcp::socket accepted)
+      : socket(std::move(accepted)), deadline(loop, [this] { close(); }) {}
+
   tcp::socket socket;
-  std::unique_ptr<client::Operation> deadline{};
+  client::Deadline deadline;
   // Its share of `max_held_bytes`.
   std::size_t held = 0;
 
@@ -155,7 +160,7 @@ class HttpServer::Listener {
         continue;
       }
       if (connections_.size() >= max_connections) close_quietest();
-      const auto connection = connections_.insert(connections_.end(), {std::move(socket)});
+      const auto connection = connections_.emplace(connections_.end(), loop_, std::move(socket));
       asio::co_spawn(loop_.context(), serve(connection),
                      [this, connection](const std::exception_ptr& /*broke*/) { connections_.erase(connection); });
     }
@@ -167,7 +172,7 @@ class HttpServer::Listener {
   }
 
   void expire_after(Place connection, api::Duration limit) {
-    connection->deadline = loop_.after(limit, [connection] { connection->close(); });
+    connection->deadline.set(limit);
     connections_.splice(connections_.end(), connections_, connection);
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/backoff.h"
+#include "controller/writes/quote.h"
 
 namespace berth::controller {
 namespace {
@@ -29,8 +30,7 @@ constexpr int max_failures = 16;
 // Mended before it is cut, since mending makes it longer.
 std::string clean_note(const std::string& note) {
   if (std::ranges::all_of(note, [](unsigned char c) { return c <= '~'; })) return note.substr(0, max_note_bytes);
-  const std::string quoted = nlohmann::json(note).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  return std::string(api::truncate_utf8(nlohmann::json::parse(quoted).get<std::string>(), max_note_bytes));
+  return std::string(api::truncate_utf8(nlohmann::json::parse(quote(note)).get<std::string>(), max_note_bytes));
 }
 
 // The name is a DNS subdomain, whatever its subject is called.
@@ -42,9 +42,17 @@ api::ObjectKey key_of(const api::ObjectKey& subject, std::int64_t serial) {
   return {subject.ns.empty() ? "default" : subject.ns, fmt::format("{}.{:x}", stem.empty() ? "event" : stem, serial)};
 }
 
-nlohmann::json encode_series(std::int32_t count, api::Time last) {
-  return {{"count", count}, {"lastObservedTime", api::format_micro_time(last)}};
+std::string series_member(std::int32_t count, api::Time last) {
+  return fmt::format(R"("series":{{"count":{},"lastObservedTime":"{}"}})", count, api::format_micro_time(last));
 }
+
+std::string encode_subject(const api::ObjectRef& subject) {
+  return fmt::format(R"({{"apiVersion":{},"kind":{},"name":{},"namespace":{},"uid":{}}})",
+                     quote(subject.kind.api_version), quote(subject.kind.name), quote(subject.key.name.str()),
+                     quote(subject.key.ns.str()), quote(subject.uid.str()));
+}
+
+std::string quote_word(std::string_view word) { return quote(api::truncate_utf8(word, max_word_bytes)); }
 
 // An event goes with its namespace, and is not missed.
 bool namespace_is_going(const client::Response& response) {
@@ -110,7 +118,7 @@ void Recorder::write(Place series) {
   } else {
     request = {.method = client::Method::Patch,
                .path = event_kind.path(key_of(series->event.regarding.key, series->serial)),
-               .body = nlohmann::json{{"series", encode_series(series->count, series->last)}}.dump(),
+               .body = fmt::format("{{{}}}", series_member(series->count, series->last)),
                .content_type = client::content_type::merge_patch};
   }
   const bool overdue = loop_.wall_time() - series->last >= longest_wait || 4 * waiting_.size() >= 3 * max_waiting;
@@ -123,29 +131,18 @@ void Recorder::write(Place series) {
 
 client::Request Recorder::creation_of(const Series& series) const {
   const Event& event = series.event;
-  const api::ObjectRef& subject = event.regarding;
-  const api::ObjectKey key = key_of(subject.key, series.serial);
-  nlohmann::json body;
-  body["apiVersion"] = event_kind.api_version;
-  body["kind"] = event_kind.name;
-  body["metadata"]["name"] = key.name.str();
-  body["eventTime"] = api::format_micro_time(series.first);
-  body["type"] = event.type == Event::Type::Warning ? "Warning" : "Normal";
-  body["reason"] = api::truncate_utf8(event.reason, max_word_bytes);
-  body["action"] = api::truncate_utf8(event.action.empty() ? event.reason : event.action, max_word_bytes);
-  body["note"] = clean_note(event.note);
-  body["reportingController"] = "berth";
-  body["reportingInstance"] = instance_;
-  nlohmann::json& regarding = body["regarding"];
-  regarding["apiVersion"] = subject.kind.api_version;
-  regarding["kind"] = subject.kind.name;
-  regarding["namespace"] = subject.key.ns.str();
-  regarding["name"] = subject.key.name.str();
-  regarding["uid"] = subject.uid.str();
-  if (series.count > 1) body["series"] = encode_series(series.count, series.last);
+  const api::ObjectKey key = key_of(event.regarding.key, series.serial);
   return {.method = client::Method::Post,
           .path = event_kind.collection_path(key.ns),
-          .body = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)};
+          .body = fmt::format(
+              R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":{}}},"eventTime":"{}","type":"{}",)"
+              R"("reason":{},"action":{},"note":{},"reportingController":"berth","reportingInstance":{},)"
+              R"("regarding":{}{}}})",
+              event_kind.api_version, event_kind.name, quote(key.name.str()), api::format_micro_time(series.first),
+              event.type == Event::Type::Warning ? "Warning" : "Normal", quote_word(event.reason),
+              quote_word(event.action.empty() ? event.reason : event.action), quote(clean_note(event.note)),
+              quote(instance_), encode_subject(event.regarding),
+              series.count > 1 ? "," + series_member(series.count, series.last) : "")};
 }
 
 void Recorder::take_response(Place series, std::int32_t count, const client::Response& response) {

@@ -113,11 +113,12 @@ void to_json(json& out, const Toleration& toleration) {
 }
 
 void to_json(json& out, const Condition& condition) {
-  out = {{"type", condition.type},
-         {"status", to_string(condition.status)},
-         {"reason", condition.reason},
-         {"message", condition.message},
-         {"lastTransitionTime", format_time(condition.since)}};
+  // Key by key, since an initializer list builds an array for each pair first.
+  out["type"] = condition.type;
+  out["status"] = to_string(condition.status);
+  out["reason"] = condition.reason;
+  out["message"] = condition.message;
+  out["lastTransitionTime"] = format_time(condition.since);
   if (condition.observed_generation != 0) out["observedGeneration"] = condition.observed_generation;
 }
 

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "client/asio_loop.h"
+#include "client/deadline.h"
 #include "client/wake_limit.h"
+#include "test/unit/support/fake_loop.h"
 
 namespace berth::test {
 namespace {
@@ -40,6 +42,24 @@ TEST_CASE("wake-ups are spaced out only once they have come thick and fast") {
       CHECK(pause() == want);
     }
   }
+}
+
+TEST_CASE("a deadline expires once, at the limit that was set last") {
+  const api::Duration last = GENERATE(1s, 6s, 60s);
+  FakeLoop loop;
+  int expired = 0;
+  client::Deadline deadline(loop, [&] { ++expired; });
+  for (int round = 0; round < 2; ++round) {
+    deadline.set(10s);
+    loop.advance(4s);
+    deadline.set(last);
+    loop.advance(last - 1ms);
+    CHECK(expired == round);
+    loop.advance(1ms);
+    CHECK(expired == round + 1);
+    loop.advance(1h);
+  }
+  CHECK(expired == 2);
 }
 
 TEST_CASE("a loop of either pace runs timers and posted tasks in order, stops, and runs again") {

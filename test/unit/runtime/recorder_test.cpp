@@ -54,6 +54,16 @@ TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
   CHECK_THAT(body()["metadata"]["name"].string(), Catch::Matches(stem + "\\.[0-9a-f]{16}"));
 }
 
+TEST_CASE_METHOD(Fixture, "users' text in an event stays text") {
+  const std::string text = GENERATE(as<std::string>(), R"(a","type":"b)", "a\\", "a\nb\x01\x7F", "{}", "é");
+  Event odd = event(text, {"team", text});
+  odd.reason = text;
+  record(odd);
+  CHECK(body()["note"].text() == text);
+  CHECK(body()["reason"].text() == text);
+  CHECK(body()["regarding"]["name"].text() == text);
+}
+
 TEST_CASE_METHOD(Fixture, "a note is cut to 1024 bytes of valid UTF-8") {
   const auto [note, size] = GENERATE(table<std::string, std::size_t>(
       {{std::string(2000, 'a'), 1024}, {std::string(1023, 'a') + "é", 1023}, {std::string(1000, '\xFF'), 1023}}));
