@@ -12,6 +12,10 @@ Changes all_awaited(const Blocker& blocker) {
   return blocker.node_changes | blocker.changes_with_victims | (blocker.wishes.empty() ? Changes() : local_changes);
 }
 
+bool awaits_quota(const Blocker& blocker) {
+  return blocker.any_easing || blocker.may_preempt || !blocker.shortfalls.empty();
+}
+
 // A wish that nobody looks at, as behind a blocked head, drops its repeats whenever it would have to grow.
 void hear_of(std::span<const NodeId> nodes, Blocker& blocker) {
   for (RoomWish& wish : blocker.wishes) {
@@ -37,12 +41,12 @@ std::vector<WorkloadEntry*> in_turn(const std::unordered_set<WorkloadEntry*>& en
 }  // namespace
 
 void WaitingLine::unlist(const Group& group) {
-  if (!group.members.empty()) side_of(group).erase(group.members.begin()->first);
+  if (!group.members.empty()) side_of(group).erase(group.rank());
 }
 
 void WaitingLine::list(Group& group, State state) {
   group.state = state;
-  side_of(group).emplace(group.members.begin()->first, &group);
+  side_of(group).emplace(group.rank(), &group);
 }
 
 void WaitingLine::move(Group& group, State state) {
@@ -65,7 +69,7 @@ void WaitingLine::remove(WorkloadEntry& entry) {
   Group& group = groups_.at(place.shape);
   // Room is kept only for one that has been tried itself.
   const Blocker* blocker = group.blocker();
-  const bool passes_the_turn = blocker != nullptr && blocker->lacks_room && group.members.begin()->second == &entry;
+  const bool passes_the_turn = blocker != nullptr && blocker->lacks_room && &group.first() == &entry;
   unlist(group);
   group.members.erase(entry.filing.rank);
   untold_.erase(&entry);
@@ -80,8 +84,7 @@ WorkloadEntry* WaitingLine::head(bool strict, const HopeTest& has_hope) {
   while (!awake_.empty()) {
     if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
     Group& group = *awake_.begin()->second;
-    WorkloadEntry* first = group.members.begin()->second;
-    if (group.state == State::Awake || has_hope(*first, *group.blocker())) return first;
+    if (group.state == State::Awake || has_hope(group.first(), *group.blocker())) return &group.first();
     move(group, State::Parked);
   }
   return nullptr;
@@ -89,7 +92,7 @@ WorkloadEntry* WaitingLine::head(bool strict, const HopeTest& has_hope) {
 
 WorkloadEntry& WaitingLine::first() const {
   const bool awake = parked_.empty() || (!awake_.empty() && awake_.begin()->first < parked_.begin()->first);
-  return *(awake ? awake_ : parked_).begin()->second->members.begin()->second;
+  return (awake ? awake_ : parked_).begin()->second->first();
 }
 
 bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) {
@@ -118,6 +121,7 @@ bool WaitingLine::park(WorkloadEntry& entry, Blocker blocker, const Tell& tell) 
     group.has_stragglers = false;
   }
   awaited_ |= all_awaited(blocker);
+  awaits_quota_ |= awaits_quota(blocker);
   group.last_blocker = std::move(blocker);
   move(group, State::Parked);
   return group.has_stragglers;
@@ -138,66 +142,64 @@ void WaitingLine::tell_the_rest(const Wait& wait, const Tell& tell) {
   for (WorkloadEntry* entry : in_turn(std::exchange(untold_, {}), any)) tell(*entry, wait);
 }
 
-bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
+// In the order of the line, which is nearly that of memory: a walk of the hash table would miss the cache at every
+// step.
+template <typename Judge>
+bool WaitingLine::wake_each(const Judge& judge) {
   bool woke = false;
-  for (auto& [shape, group] : groups_) {
-    if (group.state == State::Awake || !helped(*group.blocker())) continue;
-    move(group, State::Awake);
-    woke = true;
+  for (Groups* side : {&awake_, &parked_}) {
+    for (auto next = side->begin(); next != side->end();) {
+      Group& group = *(next++)->second;
+      if (group.state == State::Awake) continue;
+      if (const std::optional<State> state = judge(group, *group.blocker())) {
+        move(group, *state);
+        woke = true;
+      }
+    }
   }
   return woke;
 }
 
+bool WaitingLine::wake_if(const std::function<bool(const Blocker&)>& helped) {
+  return wake_each([&](const Group& /*group*/, const Blocker& blocker) {
+    return helped(blocker) ? std::optional(State::Awake) : std::nullopt;
+  });
+}
+
 bool WaitingLine::wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims) {
-  bool woke = false;
-  for (auto& [shape, group] : groups_) {
-    if (group.state == State::Awake) continue;
-    Blocker& blocker = *group.blocker();
-    const bool regardless = blocker.any_easing || (blocker.may_preempt && has_victims(group.members.begin()->first));
-    if (!regardless && (group.state == State::Hopeful || blocker.shortfalls.empty() ||
-                        !has_hope(*group.members.begin()->second, blocker)))
-      continue;
-    move(group, regardless ? State::Awake : State::Hopeful);
-    woke = true;
-  }
-  return woke;
+  if (!std::exchange(awaits_quota_, false)) return false;
+  return wake_each([&](const Group& group, Blocker& blocker) -> std::optional<State> {
+    awaits_quota_ |= awaits_quota(blocker);
+    if (blocker.any_easing || (blocker.may_preempt && has_victims(group.rank()))) return State::Awake;
+    if (group.state == State::Hopeful || blocker.shortfalls.empty()) return std::nullopt;
+    return has_hope(group.first(), blocker) ? std::optional(State::Hopeful) : std::nullopt;
+  });
 }
 
 bool WaitingLine::wake_for_nodes(const NodeNews& news, const HopeTest& has_hope, const VictimTest& has_victims) {
   awaited_ = {};
-  bool woke = false;
-  for (auto& [shape, group] : groups_) {
-    if (group.state == State::Awake) continue;
-    Blocker& blocker = *group.blocker();
-    const bool regardless =
-        blocker.node_changes.intersects(news.changes) ||
-        (blocker.changes_with_victims.intersects(news.changes) && has_victims(group.members.begin()->first));
-    if (!regardless) awaited_ |= all_awaited(blocker);
+  return wake_each([&](const Group& group, Blocker& blocker) -> std::optional<State> {
     hear_of(news.nodes, blocker);
-    const bool may_have_room = !news.nodes.empty() && !blocker.wishes.empty();
-    if (!regardless && (!may_have_room || !has_hope(*group.members.begin()->second, blocker))) continue;
-    move(group, regardless ? State::Awake : State::Hopeful);
-    woke = true;
-  }
-  return woke;
+    if (blocker.node_changes.intersects(news.changes) ||
+        (blocker.changes_with_victims.intersects(news.changes) && has_victims(group.rank())))
+      return State::Awake;
+    awaited_ |= all_awaited(blocker);
+    if (news.nodes.empty() || blocker.wishes.empty()) return std::nullopt;
+    return has_hope(group.first(), blocker) ? std::optional(State::Hopeful) : std::nullopt;
+  });
 }
 
 // What it deferred to may have taken all that was free, and then it would preempt.
 bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of,
                                  const VictimTest& has_victims) {
-  bool woke = false;
-  for (auto& [shape, group] : groups_) {
-    if (group.state == State::Awake || !group.blocker()->defers) continue;
-    Blocker& blocker = *group.blocker();
-    const auto& [rank, first] = *group.members.begin();
+  return wake_each([&](const Group& group, Blocker& blocker) -> std::optional<State> {
+    if (!blocker.defers) return std::nullopt;
     hear_of(nodes, blocker);
-    const bool regardless = !blocker.node_changes.empty() || (!blocker.passing && has_victims(rank));
-    const Prospect prospect = regardless ? Prospect::NewCase : prospect_of(*first, blocker);
-    if (prospect == Prospect::None) continue;
-    move(group, prospect == Prospect::Hope ? State::Hopeful : State::Awake);
-    woke = true;
-  }
-  return woke;
+    if (!blocker.node_changes.empty() || (!blocker.passing && has_victims(group.rank()))) return State::Awake;
+    const Prospect prospect = prospect_of(group.first(), blocker);
+    if (prospect == Prospect::None) return std::nullopt;
+    return prospect == Prospect::Hope ? State::Hopeful : State::Awake;
+  });
 }
 
 void WaitingLine::promote(const WorkloadEntry& entry) {

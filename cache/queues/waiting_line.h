@@ -105,6 +105,8 @@ class WaitingLine {
   struct Group {
     // Null unless it still holds.
     Blocker* blocker() { return state == State::Awake ? nullptr : &last_blocker.value(); }
+    const Rank& rank() const { return members.begin()->first; }
+    WorkloadEntry& first() const { return *members.begin()->second; }
 
     std::map<Rank, WorkloadEntry*> members;
     std::optional<Blocker> last_blocker;
@@ -118,6 +120,9 @@ class WaitingLine {
   void unlist(const Group& group);
   void list(Group& group, State state);
   void move(Group& group, State state);
+  // `judge` gives each group that is not awake the state to wake it to, or none. Returns whether any woke.
+  template <typename Judge>
+  bool wake_each(const Judge& judge);
 
   std::unordered_map<std::size_t, Group> groups_;
   Groups awake_;
@@ -125,6 +130,8 @@ class WaitingLine {
   std::unordered_set<WorkloadEntry*> untold_;
   // At least those that some group waits for.
   Changes awaited_;
+  // If not, freed quota helps no group.
+  bool awaits_quota_ = false;
 };
 
 }  // namespace berth::cache
