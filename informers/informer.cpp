@@ -34,24 +34,29 @@ void InformerSet::catch_up(std::function<void()> done) { go_through_stages(&Refl
 void InformerSet::go_through_stages(Begin begin, std::function<void()> done) {
   begin_ = begin;
   on_all_synced_ = std::move(done);
-  started_ = synced_ = 0;
+  unsynced_ = reflectors_.size();
+  if (reflectors_.empty()) return context_->loop.post(std::move(on_all_synced_));
+  for (started_ = 0; started_ < reflectors_.size() && !reflectors_[started_]->stage(); ++started_) {
+    std::invoke(begin_, *reflectors_[started_], [this] { note_synced(std::nullopt); });
+  }
   start_next_stage();
 }
 
 void InformerSet::start_next_stage() {
-  if (started_ == reflectors_.size()) {
-    context_->loop.post(std::move(on_all_synced_));
-    return;
-  }
-  const int stage = reflectors_[started_]->stage();
+  if (started_ == reflectors_.size()) return;
+  const Stage stage = reflectors_[started_]->stage();
   // A reflector may sync as it starts, so the whole stage is counted first.
   const std::size_t first = started_;
   while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) ++started_;
+  unsynced_in_stage_ = started_ - first;
   for (std::size_t i = first, end = started_; i < end; ++i) {
-    std::invoke(begin_, *reflectors_[i], [this] {
-      if (++synced_ == started_) start_next_stage();
-    });
+    std::invoke(begin_, *reflectors_[i], [this, stage] { note_synced(stage); });
   }
+}
+
+void InformerSet::note_synced(Stage stage) {
+  if (--unsynced_ == 0) return context_->loop.post(std::move(on_all_synced_));
+  if (stage && --unsynced_in_stage_ == 0) start_next_stage();
 }
 
 }  // namespace berth::informers

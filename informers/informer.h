@@ -32,13 +32,16 @@ enum class Need : std::uint8_t {
 // What the last list came to. Only while a kind is `Listed` is an object that the store lacks likely to be gone.
 enum class Availability : std::uint8_t { Unlisted, Listed, NotInstalled, Forbidden };
 
+// A later stage lists only once all earlier ones have synced. A source without one lists beside them all.
+using Stage = std::optional<int>;
+
 // Which objects to follow, and how to read them.
 struct Source {
   // Without a plural, that is asked of the API server.
   api::Kind kind;
   std::string field_selector;
   std::string label_selector;
-  int stage = 0;
+  Stage stage = 0;
   // Throws api::DecodeError.
   std::function<Store::Entry(api::Json)> decode;
   Need need = Need::Required;
@@ -89,13 +92,15 @@ class InformerSet {
 
   void go_through_stages(Begin begin, std::function<void()> done);
   void start_next_stage();
+  void note_synced(Stage stage);
 
   std::unique_ptr<ReflectorContext> context_;
   std::function<void()> on_all_synced_;
   Begin begin_ = nullptr;
   std::vector<std::unique_ptr<Reflector>> reflectors_;
   std::size_t started_ = 0;
-  std::size_t synced_ = 0;
+  std::size_t unsynced_ = 0;
+  std::size_t unsynced_in_stage_ = 0;
 };
 
 // A typed store that follows the API server. `T` has a static `kind`, a static `decode(api::Json)` and a `meta`.
@@ -109,8 +114,7 @@ class Informer {
     // In query form, not yet percent-encoded. An object that stops matching counts as deleted.
     std::string field_selector;
     std::string label_selector;
-    // A later stage lists only once all earlier ones have synced.
-    int stage = 0;
+    Stage stage = 0;
     // In place of `T::decode`.
     std::function<T(api::Json)> decode;
     Need need = Need::Required;

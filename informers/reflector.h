@@ -31,7 +31,7 @@ class Reflector final : public Subscription {
  public:
   Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
 
-  int stage() const { return source_.stage; }
+  Stage stage() const { return source_.stage; }
   // `on_synced` runs once: after the first complete list, or when there is none to wait for.
   void start(std::function<void()> on_synced);
   // The same for a list that begins now.

@@ -20,7 +20,9 @@ void Feed::fill_catalog_with() {
 
 Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespace>& namespaces)
     : nodes(runtime.informers),
-      pods(runtime.informers, {.field_selector = "status.phase!=Succeeded,status.phase!=Failed"}),
+      // The longest list, and one that no other needs before its own.
+      pods(runtime.informers,
+           {.field_selector = "status.phase!=Succeeded,status.phase!=Failed", .stage = std::nullopt}),
       claims(runtime.informers),
       volumes(runtime.informers),
       runtime_(runtime),

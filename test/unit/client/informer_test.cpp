@@ -134,6 +134,32 @@ TEST_CASE_METHOD(Fixture, "a later stage lists once the earlier one has synced")
   CHECK(synced == 1);
 }
 
+TEST_CASE_METHOD(Fixture, "a source without a stage holds up no stage, but the set waits for it") {
+  const Informer<Thing> later(set, {.label_selector = "later", .stage = 1});
+  const Informer<Thing> beside(set, {.label_selector = "beside", .stage = std::nullopt});
+  const auto answer = [&](std::string_view query, std::string_view token = "") {
+    CHECK(synced == 0);
+    CHECK(server.next().path == fmt::format("/api/v1/things?limit=500{}", query));
+    server.answer(200, page({}, token));
+    loop.run();
+  };
+  start();
+  SECTION("when it ends first") {
+    answer("&labelSelector=beside");
+    CHECK(server.pending() == 1);
+    answer("");
+    answer("&labelSelector=later");
+  }
+  SECTION("when it ends last") {
+    answer("&labelSelector=beside", "2");
+    answer("");
+    answer("&continue=2&labelSelector=beside", "3");
+    answer("&labelSelector=later");
+    answer("&continue=3&labelSelector=beside");
+  }
+  CHECK(synced == 1);
+}
+
 TEST_CASE_METHOD(Fixture, "an optional kind that is missing holds nothing up, and is looked for once a minute") {
   const auto [status, availability] =
       GENERATE(table<int, Availability>({{404, Availability::NotInstalled}, {403, Availability::Forbidden}}));
