@@ -59,6 +59,7 @@ spec:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 5
           timeoutSeconds: 5
+        # Enough for 5,000 nodes, 50,000 pods and 5,000 waiting Jobs. See "Sizing" in docs/performance.md.
         resources:
           requests: {cpu: 250m, memory: 128Mi}
           limits: {memory: 2Gi}
