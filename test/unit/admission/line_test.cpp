@@ -1,6 +1,8 @@
 // Who is tried and who is told as a line moves.
 
 #include <catch2/catch.hpp>
+#include <set>
+#include <vector>
 
 #include "test/unit/admission/world.h"
 
@@ -52,6 +54,29 @@ TEST_CASE("when a large group's cause changes again and again, those far back he
   CHECK((!lacks_nodes(1) && lacks_nodes(waiting)));
   world.wait(5);
   CHECK_FALSE(lacks_nodes(waiting));
+}
+
+TEST_CASE("a wish that is never looked at keeps every changed node, but not every change") {
+  constexpr cache::NodeId nodes = 10;
+  cache::WorkloadEntry entry;
+  entry.filing.place = cache::Filing::Place{};
+  cache::WaitingLine line;
+  line.add(entry);
+  line.park(entry, {.wishes = {{.changed = {7}, .counted = 1}}}, [](cache::WorkloadEntry&, const cache::Wait&) {});
+
+  std::vector<cache::NodeId> changed;
+  const auto peek = [&](const cache::WorkloadEntry&, cache::Blocker& blocker) {
+    changed = blocker.wishes.at(0).changed;
+    return false;
+  };
+  const auto no_victims = [](const cache::Rank&) { return false; };
+  for (cache::NodeId i = 0; i < 100 * nodes; ++i) {
+    line.wake_for_nodes({.changes = cache::Change::RoomFreed, .nodes = {i % nodes}}, peek, no_victims);
+  }
+  CHECK(changed.size() < 4 * std::size_t{nodes});
+  // The counted one keeps its place, and stands among the rest too because it has changed again.
+  CHECK(changed.at(0) == 7);
+  CHECK(std::set(changed.begin() + 1, changed.end()).size() == nodes);
 }
 
 }  // namespace
