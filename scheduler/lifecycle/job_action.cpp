@@ -240,6 +240,8 @@ class Pair {
 
   JobAction start() const {
     if (job_.has_start_time && !amended()) return ClearStartTime{};
+    // Its operator may not have seen it suspended yet, and would keep pods that lack what the admission adds.
+    if (job_.active && !amended()) return Wait{"It starts once its status shows that its earlier pods have stopped"};
     Start start{.cluster_queue = admission()->cluster_queue};
     for (const std::size_t i : positions()) {
       if (amended(job_.pod_sets[i])) continue;

@@ -156,6 +156,17 @@ TEST_CASE("a Job that is resumed by hand as it is admitted runs on only if it is
       })));
 }
 
+TEST_CASE("a Job does not start on pods that were made before its admission") {
+  World world;
+  world.settle();
+  world.admit();
+  world.step_workload();
+  world.job.active = 1;
+  CHECK_THAT(std::get<job_action::Wait>(world.next_action()).why, Contains("earlier pods"));
+  world.job.active = 0;
+  CHECK(std::holds_alternative<job_action::Start>(world.next_action()));
+}
+
 TEST_CASE("another controller's assignment goes with the pod set whatever its name") {
   World world;
   world.settle();
