@@ -134,9 +134,11 @@ void Users::sync() {
 bool Users::keep_whole(const Group& group) {
   int succeeded = 0;
   int missing = group.size;
+  bool may_yet_fail = false;
   for (const Ptr<Pod>& pod : members_of(world_.store, group.name)) {
     if (pod->deleted) continue;
     succeeded += pod->phase == "Succeeded" ? 1 : 0;
+    may_yet_fail |= pod->is_live();
     // Berth lets go of a pod whose success no longer counts.
     if (pod->is_live() || (pod->phase == "Succeeded" && !pod->finalizers.empty())) --missing;
   }
@@ -146,7 +148,7 @@ bool Users::keep_whole(const Group& group) {
     for (const Ptr<Pod>& pod : members_of(world_.store, group.name)) remove(*pod);
     return false;
   }
-  if (missing <= 0) return succeeded < group.size;
+  if (missing <= 0) return succeeded < group.size || may_yet_fail;
   // One at a time, so that Berth sees incomplete groups.
   const std::string name = new_name(group.name + "-");
   create({"pods", ns->key.name, name}, group.submission.group_member(name, group.name, group.size));
