@@ -229,7 +229,8 @@ def unlabelled_pods_meet_berth_only_where_there_is_a_default_queue(c):
     service(c, "StatefulSet", "db", None, 2, cpu=1)
     c.job("job", None, pods=2, pod_labels={QUEUE_LABEL: "team"}, cpu=1)
     c.eventually(lambda: states(c, "plain", "db-0", "db-1") == ["running"] * 3 and c.running("job") == 2)
-    assert len(c.api.list("Workload")) == 3 and usage(c, "team") == 5
+    c.eventually(lambda: usage(c, "team") == 5)
+    assert len(c.api.list("Workload")) == 3
     assert not any(KUEUE + "managed" in pod["metadata"]["labels"] for pod in c.pods("job"))
 
     c.system.configure({"integrations": {"frameworks": ["batch/job"]}})
