@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/json.h"
+#include "client/backoff.h"
 
 namespace berth::client {
 namespace {
@@ -14,6 +15,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr int max_throttled_attempts = 10;
 constexpr api::Duration default_retry_after = 1s;
 constexpr api::Duration max_retry_after = 1min;
+constexpr Backoff filling_cache_backoff{.initial = 25ms, .max = 1s};
 
 bool is_disruption_budget(const Response& response) {
   try {
@@ -30,6 +32,14 @@ bool is_disruption_budget(const Response& response) {
 bool asks_for_patience(Method method, const Reply& reply) {
   if (reply.response.status == status::too_many_requests) return !is_disruption_budget(reply.response);
   return method == Method::Get && reply.response.status >= status::internal_error && reply.retry_after;
+}
+
+// A kind's watch cache is filled anew whenever its CRD changes, often within milliseconds, but Retry-After cannot say
+// less than a second. For that long Berth would take a new queue for missing.
+api::Duration patience_for(const Reply& reply, int refusals) {
+  const api::Duration asked = std::min(reply.retry_after.value_or(default_retry_after), max_retry_after);
+  const bool cache_is_filling = asked == 1s && reply.response.body.contains("storage is (re)initializing");
+  return cache_is_filling ? filling_cache_backoff.after(refusals) : asked;
 }
 
 }  // namespace
@@ -112,7 +122,7 @@ std::optional<api::Duration> ApiClient::retry_delay(Method method, const Reply& 
     return api::Duration{};
   }
   if (asks_for_patience(method, reply) && ++attempts.throttled <= max_throttled_attempts) {
-    return std::min(reply.retry_after.value_or(default_retry_after), max_retry_after);
+    return patience_for(reply, attempts.throttled);
   }
   return std::nullopt;
 }

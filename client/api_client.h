@@ -24,7 +24,8 @@ struct RateLimit {
 //
 // A request is sent again only where that cannot repeat a write:
 // - after a 401, once, with a renewed credential;
-// - after a 429, as Retry-After asks, up to ten times. An eviction that a disruption budget refuses is not;
+// - after a 429, up to ten times: as Retry-After asks, or sooner while the server fills a watch cache. An eviction that
+//   a disruption budget refuses is not;
 // - a GET also after a 5xx with Retry-After, and once when an idle connection turns out to be broken.
 class ApiClient final : public ApiServer {
  public:

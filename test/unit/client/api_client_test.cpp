@@ -109,6 +109,25 @@ TEST_CASE("Retry-After is waited out, up to a minute") {
   CHECK(f.statuses == std::vector{200});
 }
 
+TEST_CASE("a watch is soon tried again only while the server has just begun to fill its cache") {
+  using Waits = std::vector<api::Duration>;
+  const std::string filling = R"({"message": "storage is (re)initializing", "reason": "TooManyRequests"})";
+  const auto [refusal, waits] = GENERATE_COPY(table<Reply, Waits>({
+      {Reply{{429, filling}, 1s}, Waits{25ms, 50ms, 100ms, 200ms, 400ms, 800ms, 1s, 1s}},
+      {Reply{{429, filling}, 2s}, Waits{2s, 2s}},
+      {Reply{{429, "Too many requests, please try again later."}, 1s}, Waits{1s, 1s}},
+  }));
+  Fixture f;
+  const auto watch = f.client.watch("w", 1min, [](std::string_view) {}, [](const Response&) {});
+  for (const api::Duration wait : waits) {
+    f.transport.answer(refusal);
+    f.loop.advance(wait - 1ms);
+    CHECK(f.transport.open.empty());
+    f.loop.advance(1ms);
+    REQUIRE(f.transport.open.size() == 1);
+  }
+}
+
 TEST_CASE("past the burst, requests leave at the set rate, the most urgent first") {
   Fixture f({.per_second = 10, .burst = 2});
   f.loop.advance(1h);
