@@ -40,8 +40,9 @@ def each_cause_of_waiting_is_told_on_the_users_own_job(c):
 
 @scenario(peers="skip")
 def what_a_burst_puts_off_is_told_afterwards(c):
-    def told_of(reason):
-        return {event["involvedObject"]["name"] for event in c.api.list("Event", fieldSelector=f"reason={reason}")}
+    def told_of(reason, words=""):
+        events = c.api.list("Event", fieldSelector=f"reason={reason}")
+        return {event["involvedObject"]["name"] for event in events if words in event["message"]}
 
     def counts(kind):
         status = c.api.get(kind, "team").get("status", {})
@@ -54,5 +55,6 @@ def what_a_burst_puts_off_is_told_afterwards(c):
             "queueName": "team", "podSets": [{"name": "main", "count": 1, "template": {"spec": pod_spec(cpu=1)}}]})
     c.eventually(lambda: counts("ClusterQueue") == counts("LocalQueue") == (20, 40))
     c.eventually(lambda: len(told_of("Admitted")) == len(told_of("QuotaReserved")) == 40)
-    c.eventually(lambda: told_of("Pending") == names - told_of("Admitted"))
+    # One that was admitted may have waited too, if Berth saw it before its queue.
+    c.eventually(lambda: told_of("Pending", "quota for cpu") == names - told_of("Admitted"))
     assert all(condition(workload, "QuotaReserved") for workload in c.api.list("Workload"))
