@@ -6,12 +6,12 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
 #include <limits>
@@ -110,18 +110,29 @@ class Connection {
     co_await stream_.async_handshake(asio::ssl::stream_base::client, use_awaitable);
   }
 
-  // Sends `request`, and reads up to the end of the reply's header.
+  // Sends `request`, and reads the reply's header and whatever comes with it.
   awaitable<void> ask(const std::string& request, Parser& parser, api::Duration limit) {
     expire_after(limit);
+    parser.eager(true);
     parser.header_limit(max_header_bytes);
     parser.body_limit(max_reply_bytes);
     co_await asio::async_write(stream_, asio::buffer(request), use_awaitable);
     while (!parser.is_header_done()) co_await read_some(parser);
   }
 
-  // The parser must not be eager, or this would wait for the chunk after the one that has come.
-  awaitable<std::size_t> read_some(Parser& parser) {
-    return http::async_read_some(stream_, buffer_, parser, use_awaitable);
+  // Parses all that one read brings. Beast's own read either goes round the loop twice for each chunk, or waits for the
+  // chunk after the one that has come.
+  awaitable<void> read_some(Parser& parser) {
+    const std::size_t room = std::min(tls_record_bytes, buffer_.max_size() - buffer_.size());
+    if (room == 0) throw system_error(http::error::buffer_overflow);
+    boost::system::error_code error;
+    buffer_.commit(co_await stream_.async_read_some(buffer_.prepare(room), asio::redirect_error(use_awaitable, error)));
+    if (!error) {
+      buffer_.consume(parser.put(buffer_.data(), error));
+    } else if (error == asio::error::eof && parser.got_some()) {
+      parser.put_eof(error);
+    }
+    if (error && error != http::error::need_more) throw system_error(error);
   }
 
   void close() {
@@ -156,7 +167,7 @@ class Connection {
     if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.native_handle()) != SSL_VERIFY_NONE) {
       return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
     }
-    const bool cut = error.code() == asio::ssl::error::stream_truncated || error.code() == http::error::end_of_stream ||
+    const bool cut = error.code() == asio::ssl::error::stream_truncated || error.code() == asio::error::eof ||
                      error.code() == http::error::partial_message;
     return cut ? "the connection was closed" : error.code().message();
   }
@@ -364,6 +375,7 @@ class HttpsTransport final : public Transport {
     }
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
     std::string& text = parser.get().body();
+    stream.deliver(text, 0);
     while (!parser.is_done() && !stream.cancelled) {
       const std::size_t searched = text.size();
       co_await stream.connection->read_some(parser);

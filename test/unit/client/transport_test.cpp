@@ -194,6 +194,37 @@ TEST_CASE("a lost reply leaves the outcome unknown") {
   CHECK(client.last.idle_connection_broke);
 }
 
+TEST_CASE("a reply is read whole, however it is framed and cut into records") {
+  const std::string reply = GENERATE(as<std::string>(), reply_with("one\ntwo\n"), "HTTP/1.1 200 OK\r\n\r\none\ntwo\n",
+                                     std::string(stream_header) + chunk("on") + chunk("e\ntwo\n") + chunk(""));
+  const std::size_t record = GENERATE(1U, 2U, 7U, 50U, 1000U);
+  CAPTURE(reply, record);
+  const Script piecemeal = [&](Peer peer) {
+    peer.read();
+    for (std::size_t at = 0; at < reply.size(); at += record) peer.write(reply.substr(at, record));
+    SSL_shutdown(peer.ssl);
+  };
+  const Server server({piecemeal, piecemeal});
+  CHECK(Client(server.cluster()).ask().body == "one\ntwo\n");
+  std::vector<std::string> lines;
+  CHECK(Client(server.cluster()).follow(1min, [&](std::string_view line) { lines.emplace_back(line); }).status == 200);
+  CHECK(lines == std::vector<std::string>{"one", "two"});
+}
+
+TEST_CASE("a reply that the server ends early is none, even if it says goodbye") {
+  const std::string start = GENERATE(as<std::string>(), "", "HTTP/1.1 200", reply_with("one").substr(0, 39),
+                                     std::string(stream_header) + chunk("one"));
+  CAPTURE(start);
+  const Server server({[&](Peer peer) {
+    peer.read();
+    peer.write(start);
+    SSL_shutdown(peer.ssl);
+  }});
+  const Response response = Client(server.cluster()).ask();
+  CHECK(response.outcome() == Outcome::Unknown);
+  CHECK_THAT(response.body, Contains("the connection was closed"));
+}
+
 TEST_CASE("an oversized reply is refused unread") {
   const Server server({sending("HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n")});
   CHECK(Client(server.cluster()).ask().status == status::too_large);
