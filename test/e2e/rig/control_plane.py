@@ -83,6 +83,11 @@ class ControlPlane:
             "--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=20",
             "--pvclaimbinder-sync-period=1s")
 
+    def discover_kinds(self):
+        """Has the garbage collector learn now of the CRDs that came after its start."""
+        self.controllers.stop()
+        self.controllers.start()
+
     def write_kubeconfig(self, name, token, port=None):
         path = self.folder / f"{name}.kubeconfig"
         cluster = {"server": f"https://127.0.0.1:{port or self.port}", "certificate-authority": str(self.ca_file)}

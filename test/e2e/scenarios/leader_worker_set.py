@@ -81,5 +81,6 @@ def groups_of_a_late_crd_are_preempted_one_by_one_and_a_surge_group_pays_too(c):
     c.settles(lambda: len(c.api.list("Workload")) == 4 and groups() == [0, 2, 2])
     c.api.delete("StatefulSet", "llm-2")
     c.eventually(lambda: len(c.api.list("Workload")) == 3)
+    c.plane.discover_kinds()
     c.api.delete("LeaderWorkerSet", "llm")
     c.eventually(lambda: len(c.api.list("Workload")) == 1 and not c.api.list("Pod", labelSelector=f"{LWS}/name"))
