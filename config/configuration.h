@@ -38,6 +38,7 @@ struct Scheduler {
   api::Duration max_backoff = std::chrono::milliseconds{100};
   api::Duration replan_timeout = std::chrono::seconds{60};
   api::Duration reserve_after = std::chrono::minutes{10};
+  api::Duration hold_timeout = std::chrono::hours{6};
 };
 
 struct WaitForPodsReady {
@@ -77,6 +78,15 @@ struct Certificates {
   api::Name service_name = "berth-webhook";
   api::Name secret_name = "berth-webhook-cert";
   std::string directory = "/tmp/k8s-webhook-server/serving-certs";
+};
+
+// What the webhook and metrics servers accept. An empty list leaves the choice to OpenSSL.
+struct Tls {
+  bool allows_version_12 = true;
+  // IANA's names, for TLS 1.2.
+  std::vector<std::string> cipher_suites;
+  // OpenSSL's names, the most preferred first.
+  std::vector<std::string> curves;
 };
 
 struct LeaderElection {
@@ -138,6 +148,7 @@ struct Configuration {
   // Empty when switched off.
   std::optional<LeaderElection> leader_election = LeaderElection{};
   Certificates certificates;
+  Tls tls;
   Features features;
   Scheduler scheduler;
 };

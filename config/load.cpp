@@ -137,6 +137,7 @@ Scheduler read_scheduler(const Field& block) {
   }
   set_if_given(scheduler.replan_timeout, block["replanTimeout"].positive_duration());
   set_if_given(scheduler.reserve_after, block["reserveAfter"].duration());
+  set_if_given(scheduler.hold_timeout, block["holdTimeout"].positive_duration());
   return scheduler;
 }
 

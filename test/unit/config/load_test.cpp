@@ -37,6 +37,7 @@ TEST_CASE("a file with no settings is the same as no file") {
   const Configuration& configuration = loaded.configuration;
   CHECK(loaded.warnings.empty());
   CHECK(configuration.scheduler.name == "berth");
+  CHECK(configuration.scheduler.hold_timeout == 6h);
   CHECK(configuration.frameworks == std::vector<std::string>{"batch/job"});
   CHECK(configuration.wait_for_pods_ready.value().recovery_timeout == 30min);
   CHECK(configuration.health == ListenAddress{.port = 8081});
@@ -54,6 +55,7 @@ TEST_CASE("the scheduler block is read") {
   nodeScoring: {queued: LeastAllocated, unqueued: MostAllocated}
   backoff: {initial: 5ms, max: 1s}
   replanTimeout: 1m30s
+  holdTimeout: 2h
 )")
                                   .scheduler;
   CHECK(scheduler.name == "packer");
@@ -63,6 +65,7 @@ TEST_CASE("the scheduler block is read") {
   CHECK(scheduler.initial_backoff == 5ms);
   CHECK(scheduler.max_backoff == 1s);
   CHECK(scheduler.replan_timeout == 90s);
+  CHECK(scheduler.hold_timeout == 2h);
 }
 
 TEST_CASE("Kueue's keys are read") {
@@ -191,6 +194,7 @@ TEST_CASE("a bad key is refused by line and name") {
       {"scheduler: {claimQueuedPods: [yes]}", "3: scheduler.claimQueuedPods: must be true or false, not a list"},
       {"scheduler: fast", R"(3: scheduler: must be a map, not "fast")"},
       {"scheduler: {replanTimeout: 60}", "3: scheduler.replanTimeout: must be a duration such as 90s"},
+      {"scheduler: {holdTimeout: 0s}", "3: scheduler.holdTimeout: must be more than zero"},
       {"scheduler: {backoff: {max: 0s}}", "3: scheduler.backoff.max: must be more than zero"},
       {"scheduler: {backoff: {initial: 1s}}", "3: scheduler.backoff.initial: must not exceed max"},
       {"scheduler: {nodeScoring: {queued: Pack}}", "3: scheduler.nodeScoring.queued: must be LeastAllocated or Most"},

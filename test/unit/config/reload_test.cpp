@@ -41,7 +41,7 @@ TEST_CASE_METHOD(File, "a reload names the keys that need a restart") {
     Keys want;
   };
   const Row row = GENERATE(values<Row>({
-      {original + "scheduler: {reserveAfter: 1m, backoff: {max: 1s}}", {}},
+      {original + "scheduler: {reserveAfter: 1m, holdTimeout: 1h, backoff: {max: 1s}}", {}},
       {original + "scheduler: {name: berth}  # as before", {}},
       {"integrations: {frameworks: [batch/job, pod]}\nwebhook:\n  port: '9443'", {}},
       {original + "scheduler: {name: other}", {"scheduler.name"}},
