@@ -82,6 +82,13 @@ Name decode_image(Json container) {
   return tagged ? Name(image) : Name(fmt::format("{}:latest", image));
 }
 
+Lifetime decode_lifetime(Json spec) {
+  const std::string_view policy = spec["restartPolicy"].text();
+  if (spec["activeDeadlineSeconds"]) return Lifetime::Finite;
+  if (policy.empty()) return Lifetime::Unstated;
+  return policy == "Always" ? Lifetime::Endless : Lifetime::Finite;
+}
+
 void decode_identity(Json json, Pod& pod) {
   const Json spec = json["spec"];
   pod.node_name = spec["nodeName"].name();
@@ -96,6 +103,7 @@ void decode_identity(Json json, Pod& pod) {
   if (!pod.gated && !pod.workload.empty())
     pod.steered_to = json["metadata"]["annotations"][steered_annotation.str()].name();
   pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
+  pod.lifetime = decode_lifetime(spec);
 }
 
 void decode_status(Json status, Pod& pod) {

@@ -30,6 +30,14 @@ struct PodLimits {
   bool operator==(const PodLimits&) const = default;
 };
 
+// Whether a pod ends by itself, going by its `restartPolicy` and `activeDeadlineSeconds`.
+enum class Lifetime : std::uint8_t {
+  // A template that leaves the policy to its controller.
+  Unstated,
+  Finite,
+  Endless,
+};
+
 // What placement needs of a pod. A bound pod keeps only what bears on other pods: no selectors, tolerations or images.
 struct Pod {
   static constexpr Kind kind{"v1", "Pod", "pods"};
@@ -63,6 +71,7 @@ struct Pod {
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.
   bool preempted = false;
+  Lifetime lifetime = Lifetime::Unstated;
   Resources requests;
   PodLimits limits;
   // For the resource score, in which a container that requests neither still counts for a little.
