@@ -27,6 +27,9 @@ using namespace std::chrono_literals;
 using api::printable;
 using simulator::Notes;
 
+// Neither bad input nor a bad command line.
+constexpr int cut_short_status = 3;
+
 struct Options {
   std::vector<std::string> paths;
   std::string config;
@@ -102,7 +105,9 @@ int simulate(const Options& options) {
   }
   options.output == "json" ? simulator::write_json(outcome, std::cout) : simulator::write_table(outcome, std::cout);
   check_written(std::cout, "standard output");
-  return EXIT_SUCCESS;
+  if (outcome.cut_short.empty()) return EXIT_SUCCESS;
+  fmt::print(stderr, "error: the run was cut short: {}\n", printable(outcome.cut_short));
+  return cut_short_status;
 }
 
 }  // namespace

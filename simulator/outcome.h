@@ -91,6 +91,8 @@ struct QueueOutcome {
 struct Outcome {
   // When the last thing happened.
   api::Duration end{};
+  // Why the run was stopped before it came to rest. Empty unless it was.
+  std::string cut_short;
   Totals totals;
   // By the time of submission, then by name.
   std::vector<JobOutcome> jobs;

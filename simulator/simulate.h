@@ -17,8 +17,8 @@ struct Progress {
   std::size_t finished = 0;
 };
 
-// Runs the daemon's decisions on a virtual clock, until nothing more can happen. The outcome depends only on the set of
-// objects and on `config`. `on_progress` is called at every tick. Throws InputError.
+// Runs the daemon's decisions on a virtual clock, until nothing more can happen or the run is cut short. The outcome
+// depends only on the set of objects and on `config`. `on_progress` is called at every tick. Throws InputError.
 Outcome simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
                  const std::function<void(const Progress&)>& on_progress = {});
 

@@ -24,6 +24,9 @@ using api::Name;
 using api::ObjectKey;
 using Pods = std::vector<api::PodPtr>;
 
+// Leases date a dump, and so are not skipped.
+constexpr api::Kind lease_kind{"coordination.k8s.io/v1", "Lease", "leases"};
+
 std::optional<api::Duration> duration_in(Json object, std::string_view key) {
   constexpr api::Duration longest = std::chrono::years{10};
   const Json text = object["metadata"]["annotations"][key];
@@ -303,7 +306,7 @@ class Intake {
       cast_or_take_job(object, *kind);
     } else if (type != nullptr) {
       take_parent(object, *type);
-    } else {
+    } else if (!object.manifest.is(lease_kind)) {
       skipped_[{object.manifest.kind, object.manifest.api_version}].add(object.manifest);
     }
     // Nothing more can be wrong with it, and there may be very many.

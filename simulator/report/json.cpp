@@ -100,15 +100,16 @@ void write_list(std::string_view key, const std::vector<Item>& items, const auto
   out << "\n]";
 }
 
-void write_head(const Outcome& outcome, std::ostream& out) {
-  out << "{\"end\":" << text_of(seconds(outcome.end)) << ",\n\"totals\":" << text_of(encode(outcome.totals));
-}
-
 // Within a script element only `<` can begin markup, and in JSON it can be only in a string.
 std::string inert(const Json& value) {
   std::string safe;
   for (const char letter : text_of(value)) safe += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
   return safe;
+}
+
+void write_head(const Outcome& outcome, std::ostream& out) {
+  out << "{\"end\":" << text_of(seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
+      << ",\n\"totals\":" << text_of(encode(outcome.totals));
 }
 
 }  // namespace

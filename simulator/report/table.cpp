@@ -131,6 +131,9 @@ void write_table(const Outcome& outcome, std::ostream& out) {
                      counted(totals.evictions, "eviction"));
   if (totals.waits) out << fmt::format(", a mean wait of {}", rough(totals.waits->mean));
   out << ".\n";
+  if (outcome.cut_short.empty()) return;
+  out << fmt::format("The run was cut short: {}. The figures cover only the time until then.\n",
+                     api::printable(outcome.cut_short));
 }
 
 }  // namespace berth::simulator

@@ -14,6 +14,9 @@ namespace condition = api::condition;
 using api::Name;
 using api::Time;
 
+// From the saving of the input to the start of the clock, so that new work is younger than any in a dump.
+constexpr std::chrono::seconds lead_in{1};
+
 // Each of those that name no pod set of theirs joins the first that lacks one.
 void enrol(std::vector<api::PodPtr>& residents, const Name& workload,
            std::vector<std::pair<Name, std::int32_t>> vacancies) {
@@ -73,18 +76,44 @@ api::Admission admission_in_place(const api::Workload& workload, std::span<const
   return admission;
 }
 
-// Time limits, minimum run times and timeouts all count from the start.
-void restart_clocks(api::Conditions& conditions, Time now) {
-  conditions.erase(condition::pods_ready);
+bool has_lost_quota(const api::WorkloadStatus& status) {
+  return status.conditions.if_false(condition::quota_reserved) != nullptr || status.is_evicted();
+}
+
+// Empty if it had not been admitted, or the input does not say when.
+std::optional<Time> admitted_at(const Submission& work) {
+  const api::Condition* admitted =
+      work.workload ? work.workload->status.conditions.if_true(condition::admitted) : nullptr;
+  return admitted != nullptr && admitted->since != Time{} ? std::optional(admitted->since) : std::nullopt;
+}
+
+std::optional<Time> first_pod_started_at(const Submission& work) {
+  Time first = Time::max();
+  for (const api::PodPtr& pod : work.residents) first = std::min(first, pod->started);
+  return first != Time::max() ? std::optional(first) : std::nullopt;
+}
+
+// How long it had been admitted or, without a Workload that says so, running.
+api::Duration time_used(const Submission& work, Time start) {
+  const std::optional<Time> since = admitted_at(work).or_else([&] { return first_pod_started_at(work); });
+  if (!since || work.submit_at > api::Duration{}) return {};
+  return std::max(start - lead_in - *since, api::Duration{});
+}
+
+// Time limits, minimum run times and the wait for its pods all count from its admission.
+void backdate_admission(api::Conditions& conditions, api::Duration used, Time now) {
   if (!conditions.is_true(condition::admitted)) return;
   conditions.erase(condition::admitted);
-  conditions.set(condition::admitted, true, "Admitted", "The workload is admitted", {.now = now});
+  conditions.set(condition::admitted, true, "Admitted", "The workload is admitted", {.now = now - used});
+  // A cluster that does not wait for pods does not say that they are ready.
+  if (conditions.find(condition::pods_ready) == nullptr)
+    conditions.set(condition::pods_ready, true, "Started", {}, {.now = now});
 }
 
 }  // namespace
 
-Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog) {
-  Time latest{};
+Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved) {
+  Time latest = saved;
   for (const Submission& each : work) {
     if (!each.workload) continue;
     latest = std::max(latest, each.workload->meta.created);
@@ -93,10 +122,19 @@ Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog&
   for (const auto& [key, queue] : catalog.local_queues) {
     if (const auto& past = queue->status.consumption) latest = std::max(latest, past->updated);
   }
-  return api::whole_seconds(latest) + std::chrono::seconds{1};
+  return api::whole_seconds(latest) + lead_in;
 }
 
 bool holds_quota(const Submission& work) { return work.workload && work.workload->status.reservation() != nullptr; }
+
+api::Duration time_run(const Submission& work, Time start) {
+  if (!work.workload) return time_used(work, start);
+  const api::WorkloadStatus& status = work.workload->status;
+  const api::Condition* unready = status.conditions.if_false(condition::pods_ready);
+  const bool awaits_pods =
+      work.residents.empty() && unready != nullptr && unready->reason == api::reason::wait_for_start;
+  return awaits_pods || has_lost_quota(status) ? api::Duration{} : time_used(work, start);
+}
 
 void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now) {
   std::vector<std::pair<Name, std::int32_t>> counts;
@@ -111,7 +149,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Replica& clu
     workload.meta.uid = fmt::format("{:010}", number);
   }
   // They were on their way out.
-  if (status.conditions.if_false(condition::quota_reserved) != nullptr || status.is_evicted()) work.residents.clear();
+  if (has_lost_quota(status)) work.residents.clear();
   for (const api::PodSet& set : workload.pod_sets) counts.emplace_back(set.name, set.count);
   enrol(work.residents, workload.meta.key.name, std::move(counts));
   if (!work.residents.empty() && status.reservation() == nullptr) {
@@ -119,7 +157,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Replica& clu
     for (const Name& type : {condition::quota_reserved, condition::admitted})
       status.conditions.set(type, true, type, {}, {.now = now});
   }
-  restart_clocks(status.conditions, now);
+  backdate_admission(status.conditions, time_used(work, now), now);
   work.workload = std::make_shared<const api::Workload>(std::move(workload));
 }
 

@@ -2,6 +2,8 @@
 
 #include "simulator/run/engine.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "scheduler/placement/batch.h"
@@ -16,8 +18,6 @@ using Verdict = scheduler::Admitter::Outcome;
 // Monotonic time counts nanoseconds in 64 bits.
 constexpr api::Duration longest_run = std::chrono::years{200};
 constexpr int half_lives_to_settle = 10;
-// A job that times out this often, while nothing else happens, would do so for ever.
-constexpr std::int32_t futile_attempts = 3;
 
 // Berth's placement stands in for kube-scheduler's too, which does not pack.
 config::Scheduler placement_of(config::Scheduler config) {
@@ -33,6 +33,13 @@ bool may_be_reordered(const cache::QueueState& queues) {
   });
 }
 
+api::Duration longest_alarm(const scheduler::Replica& cluster) {
+  api::Duration longest = std::max(cluster.config.scheduler.reserve_after, cluster.config.scheduler.replan_timeout);
+  for (const auto& [key, queue] : cluster.queues.catalog().cluster_queues)
+    longest = std::max(longest, queue->spec.min_runtime);
+  return longest;
+}
+
 // Storing that would decide nothing, and it can change for thousands with every job that ends.
 bool only_has_a_new_cause(const cache::WorkloadEntry& entry) {
   return entry.filing.place && entry.workload->status.conditions.if_false(api::condition::quota_reserved) != nullptr;
@@ -40,14 +47,14 @@ bool only_has_a_new_cause(const cache::WorkloadEntry& entry) {
 
 }  // namespace
 
-Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes& notes)
+Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Time saved)
     : cluster_(cluster),
-      notes_(notes),
       placement_(placement_of(cluster.config.scheduler)),
       admitter_(cluster.config, scheduler::Clock::Virtual),
       crews_(cluster.nodes),
       usage_(cluster.queues),
-      start_(start_of_clock(work, cluster.queues.catalog())),
+      headway_(work.size(), longest_alarm(cluster)),
+      start_(start_of_clock(work, cluster.queues.catalog(), saved)),
       now_(start_),
       progress_{.jobs = work.size()} {
   tasks_.reserve(work.size());
@@ -65,12 +72,14 @@ Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes&
 }
 
 Outcome Engine::run(const std::function<void(const Progress&)>& on_progress) && {
-  for (auto next = next_moment(); next && !is_cut_short_; next = next_moment()) {
-    if (*next - start_ > longest_run) {
-      add_note(notes_, "the run was cut short after 200 years");
+  while (cut_short_.empty() && !is_at_rest()) {
+    const Time next = next_moment();
+    if (next - start_ > longest_run) {
+      cut_short_ = "it would last more than 200 years";
       break;
     }
-    now_ = std::max(now_, *next);
+    now_ = std::max(now_, next);
+    if (next_alarm() <= now_) headway_.note_alarm();
     while (!timers_.empty() && timers_.begin()->time <= now_) fire(timers_.extract(timers_.begin()).value());
     settle();
     usage_.note(elapsed());
@@ -90,19 +99,39 @@ void Engine::set_timer(std::optional<Time>& slot, std::optional<Time> time, Due 
 bool Engine::can_change_anything(const Timer& timer) const {
   if (timer.due != Due::Review) return timer.due != Due::Sample;
   const Task& task = tasks_[timer.index];
-  return task.is_running || task.setbacks < futile_attempts || task.setbacks_as_of != turnover();
+  return task.is_running || !headway_.is_futile(task.timeouts);
 }
 
-std::optional<Time> Engine::next_moment() const {
-  const Time alarm =
-      std::min(admitter_.next_alarm(cluster_.queues).value_or(Time::max()), room_deadline_.value_or(Time::max()));
+// The scheduler's, or the end of time.
+Time Engine::next_alarm() const {
+  return std::min(admitter_.next_alarm(cluster_.queues).value_or(Time::max()), room_deadline_.value_or(Time::max()));
+}
+
+bool Engine::usage_has_settled() const {
+  const std::optional<api::UsageRules>& rules = cluster_.config.admission_fair_sharing;
+  return !rules || (elapsed() - last_event_) / half_lives_to_settle >= rules->half_life;
+}
+
+bool Engine::is_at_rest() const {
   const auto matters = [this](const Timer& timer) { return can_change_anything(timer); };
-  if (alarm == Time::max() && std::none_of(timers_.rbegin(), timers_.rend(), matters)) {
-    const std::optional<api::UsageRules>& rules = cluster_.config.admission_fair_sharing;
-    const bool usage_has_settled = !rules || (elapsed() - last_event_) / half_lives_to_settle >= rules->half_life;
-    if (timers_.empty() || usage_has_settled || !may_be_reordered(cluster_.queues)) return std::nullopt;
-  }
-  return timers_.empty() ? alarm : std::min(alarm, timers_.begin()->time);
+  if (std::any_of(timers_.rbegin(), timers_.rend(), matters)) return false;
+  if (next_alarm() - start_ <= longest_run && !headway_.alarms_are_idle(now_)) return false;
+  return timers_.empty() || usage_has_settled() || !may_be_reordered(cluster_.queues);
+}
+
+// Once past usage has settled, one sample at the next moment does for all those in between.
+Time Engine::next_moment() const {
+  const bool samples = !usage_has_settled();
+  const auto first =
+      std::ranges::find_if(timers_, [&](const Timer& timer) { return samples || timer.due != Due::Sample; });
+  return first == timers_.end() ? next_alarm() : std::min(next_alarm(), first->time);
+}
+
+// Counts a step.
+bool Engine::may_go_on() {
+  if (cut_short_.empty() && !headway_.note_step())
+    cut_short_ = fmt::format("no job arrived, first started or ended in {} steps", headway_.most_steps());
+  return cut_short_.empty();
 }
 
 void Engine::fire(const Timer& timer) {
@@ -122,7 +151,7 @@ void Engine::fire(const Timer& timer) {
 
 // As in the daemon, admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
 void Engine::settle() {
-  while (!is_cut_short_) {
+  while (may_go_on()) {
     hear_news();
     if (!to_review_.empty()) {
       while (!to_review_.empty()) review(to_review_.extract(to_review_.begin()).value());
@@ -181,7 +210,8 @@ void Engine::hear_news() {
 
 Outcome Engine::conclude() {
   cluster_.queues.tell_stragglers();
-  Outcome outcome{.end = last_event_, .queues = std::move(usage_).close(last_event_)};
+  if (!cut_short_.empty()) last_event_ = elapsed();
+  Outcome outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     close_record(index);
     if (!tasks_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(tasks_[index].outcome));

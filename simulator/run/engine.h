@@ -12,6 +12,7 @@
 #include "scheduler/replica.h"
 #include "simulator/input/submission.h"
 #include "simulator/run/crews.h"
+#include "simulator/run/headway.h"
 #include "simulator/run/usage_log.h"
 #include "simulator/simulate.h"
 
@@ -21,8 +22,8 @@ namespace berth::simulator {
 // the Admitter, placement and the Workloads' life cycle decide.
 class Engine {
  public:
-  // `cluster` has all but the work.
-  Engine(scheduler::Replica& cluster, std::vector<Submission> work, Notes& notes);
+  // `cluster` has all but the work. `saved` is when the input was, as far as that is known.
+  Engine(scheduler::Replica& cluster, std::vector<Submission> work, api::Time saved);
 
   // One job for each submission, in their order, and no totals.
   Outcome run(const std::function<void(const Progress&)>& on_progress) &&;
@@ -37,9 +38,10 @@ class Engine {
     bool needs_nodes = true;
     std::optional<api::Time> finish_at;
     std::optional<api::Time> review_at;
-    // Its evictions since a job last came or finished, as of that much turnover.
-    std::int32_t setbacks = 0;
-    std::size_t setbacks_as_of = 0;
+    // How long its present run had lasted when the input was saved.
+    api::Duration head_start{};
+    Headway::Streak timeouts;
+    Headway::Streak evictions;
     std::string room_lost;
     api::NameMap<api::TopologyAssignment> layouts;
   };
@@ -57,10 +59,13 @@ class Engine {
 
   // engine.cpp: the clock and the loop.
   api::Duration elapsed() const { return now_ - start_; }
-  std::size_t turnover() const { return progress_.submitted + progress_.finished; }
   void set_timer(std::optional<api::Time>& slot, std::optional<api::Time> time, Due due, std::size_t task);
   bool can_change_anything(const Timer& timer) const;
-  std::optional<api::Time> next_moment() const;
+  api::Time next_alarm() const;
+  bool usage_has_settled() const;
+  bool is_at_rest() const;
+  api::Time next_moment() const;
+  bool may_go_on();
   void fire(const Timer& timer);
   void settle();
   bool admit_one();
@@ -78,16 +83,17 @@ class Engine {
   void create_pods(std::size_t index);
   void start_if_ready(std::size_t index);
   void stop(std::size_t index, const api::Name& eviction);
+  void count_eviction(Task& task, const api::Name& reason);
   void finish(std::size_t index);
   void close_record(std::size_t index);
   std::string why_not_running(const Task& task) const;
 
   scheduler::Replica& cluster_;
-  Notes& notes_;
   config::Scheduler placement_;
   scheduler::Admitter admitter_;
   Crews crews_;
   UsageLog usage_;
+  Headway headway_;
   std::vector<Task> tasks_;
   std::unordered_map<api::ObjectKey, std::size_t> by_workload_;
   std::vector<api::ObjectKey> local_queues_;
@@ -99,7 +105,7 @@ class Engine {
   api::Time now_;
   api::Duration last_event_{};
   Progress progress_;
-  bool is_cut_short_ = false;
+  std::string cut_short_;
 };
 
 }  // namespace berth::simulator

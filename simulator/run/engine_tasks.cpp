@@ -17,8 +17,7 @@ using api::Name;
 using api::Workload;
 using State = api::CheckState::State;
 
-// Rule out a ring of evictions, which the scheduler is meant never to allow.
-constexpr std::int32_t endless_evictions = 100'000;
+constexpr std::string_view cut_short_reason = "The run was cut short";
 
 // In place of the checks' controllers.
 void pass_checks(api::WorkloadStatus& status) {
@@ -77,7 +76,9 @@ void Engine::submit(std::size_t index) {
   Task& task = tasks_[index];
   Submission& work = task.work;
   ++progress_.submitted;
+  headway_.note_milestone(now_);
   last_event_ = elapsed();
+  task.head_start = time_run(work, now_);
   prepare(work, index, cluster_, now_);
   task.outcome = {.kind = work.kind, .key = work.key, .queue = work.queue, .submitted = elapsed()};
   if (const api::LocalQueue* queue = cluster_.queues.catalog().local_queues.find({work.key.ns, work.queue}))
@@ -105,7 +106,7 @@ void Engine::review(std::size_t index) {
   if (task.work.workload) {
     do {
       follow_workload(index);
-    } while (advance(index));
+    } while (advance(index) && may_go_on());
     return;
   }
   if (!crews_.exist_for(index) && (task.work.obstacle.empty() || !task.work.residents.empty())) create_pods(index);
@@ -133,6 +134,7 @@ bool Engine::advance(std::size_t index) {
   auto next = std::make_shared<Workload>(workload);
   next->status = std::move(progress.status);
   if (deactivates) {
+    headway_.note_milestone(now_);
     next->active = false;
     ++next->meta.generation;
   }
@@ -179,9 +181,11 @@ void Engine::start_if_ready(std::size_t index) {
   Task& task = tasks_[index];
   if (task.is_running || !crews_.exist_for(index) || (task.needs_nodes && !crews_.are_all_bound(index))) return;
   task.is_running = true;
+  task.outcome.runs.empty() ? headway_.note_milestone(now_) : headway_.note_start(now_);
   task.outcome.started = last_event_ = elapsed();
   task.outcome.runs.push_back({.start = elapsed()});
-  if (task.work.run_for) set_timer(task.finish_at, now_ + *task.work.run_for, Due::Finish, index);
+  if (const auto& run_for = task.work.run_for)
+    set_timer(task.finish_at, now_ + std::max(*run_for - task.head_start, api::Duration{}), Due::Finish, index);
 }
 
 // An empty `eviction` means that it has run to its end.
@@ -197,18 +201,24 @@ void Engine::stop(std::size_t index, const Name& eviction) {
   }
   set_timer(task.finish_at, std::nullopt, Due::Finish, index);
   crews_.remove(index);
-  if (eviction.empty()) return;
+  task.head_start = {};
+  if (!eviction.empty()) count_eviction(task, eviction);
+}
 
+void Engine::count_eviction(Task& task, const Name& reason) {
   ++task.outcome.evictions;
-  if (std::exchange(task.setbacks_as_of, turnover()) != turnover()) task.setbacks = 0;
-  if (++task.setbacks < endless_evictions) return;
-  is_cut_short_ = true;
-  add_note(notes_, fmt::format("the run was cut short, since {} is evicted again and again", task.work.key.string()));
+  if (reason == api::reason::pods_ready_timeout) {
+    headway_.note_timeout(task.timeouts);
+  } else if (!headway_.note_eviction(task.evictions, now_) && cut_short_.empty()) {
+    cut_short_ = fmt::format("{} was evicted {} times while no job arrived, first started or ended",
+                             task.work.key.string(), Headway::most_evictions);
+  }
 }
 
 void Engine::finish(std::size_t index) {
   Task& task = tasks_[index];
   ++progress_.finished;
+  headway_.note_milestone(now_);
   task.outcome.finished = elapsed();
   set_timer(task.review_at, std::nullopt, Due::Review, index);
   if (task.work.workload) store(task, nullptr);
@@ -222,10 +232,12 @@ void Engine::close_record(std::size_t index) {
   if (outcome.kind.empty()) {
     outcome = {
         .kind = task.work.kind, .key = task.work.key, .queue = task.work.queue, .submitted = task.work.submit_at};
-    outcome.reason = "The run was cut short";
+    outcome.reason = cut_short_reason;
   } else if (task.is_running) {
     outcome.runs.back().seats = crews_.seats_of(index);
     outcome.reason.clear();
+  } else if (crews_.exist_for(index) && crews_.are_all_bound(index)) {
+    outcome.reason = cut_short_reason;
   } else if (!outcome.finished) {
     outcome.reason = crews_.exist_for(index) ? crews_.why_unbound(index) : why_not_running(task);
   }

@@ -34,9 +34,15 @@ function showFigures() {
     "Mean wait": duration(totals.wait?.mean),
     "Longest wait": duration(totals.wait?.max),
     Evictions: count(totals.evictions),
-    "Never start": count(totals.jobs - totals.started),
+    [outcome.cutShort ? "Not started" : "Never start"]: count(totals.jobs - totals.started),
   };
   byId("figures").append(...Object.entries(figures).map((figure) => element("div", {}, ...term(figure))));
+}
+
+function showCut() {
+  if (!outcome.cutShort) return;
+  byId("cut").textContent = `The run was cut short: ${outcome.cutShort}. The figures cover only the time until then.`;
+  byId("cut").hidden = false;
 }
 
 function showLegend() {
@@ -182,6 +188,7 @@ addEventListener("resize", drawCharts);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
 
 showFigures();
+showCut();
 showLegend();
 showQueues();
 refresh();

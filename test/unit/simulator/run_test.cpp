@@ -7,107 +7,18 @@
 #include <map>
 #include <numeric>
 #include <random>
-#include <sstream>
 
 #include "config/load.h"
 #include "simulator/input/reader.h"
 #include "simulator/input/submission.h"
 #include "simulator/report/report.h"
 #include "simulator/simulate.h"
+#include "test/unit/simulator/inputs.h"
 
 namespace berth::simulator {
 namespace {
 
-using std::string;
-
-// `metadata` and `rest` are entries of flow maps.
-string object(std::string_view version, std::string_view kind, const string& metadata, const string& rest = "") {
-  return fmt::format("---\n{{apiVersion: {}, kind: {}, metadata: {{{}}}, {}}}\n", version, kind, metadata, rest);
-}
-
-string kueue(std::string_view kind, const string& metadata, const string& rest = "") {
-  return object("kueue.x-k8s.io/v1beta2", kind, metadata, rest);
-}
-
-string cluster_queue(const string& quota, const string& spec = "", const string& metadata = "") {
-  return kueue("ClusterQueue", "name: q, " + metadata,
-               "spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: [a.dev/gpu], flavors: [{name: f, "
-               "resources: [{name: a.dev/gpu, nominalQuota: " +
-                   quota + "}]}]}], " + spec + "}");
-}
-
-// Nodes of 8 GPUs, with quota for all.
-string site(int nodes, const string& spec = "", const string& metadata = "") {
-  string text = kueue("ResourceFlavor", "name: f") + cluster_queue(std::to_string(8 * nodes), spec, metadata) +
-                kueue("LocalQueue", "name: q", "spec: {clusterQueue: q}") +
-                object("scheduling.k8s.io/v1", "PriorityClass", "name: high", "value: 10");
-  for (int i = 1; i <= nodes; ++i) {
-    text += object("v1", "Node", fmt::format("name: n{}", i), "status: {capacity: {a.dev/gpu: 8}}");
-  }
-  return text;
-}
-
-struct Work {
-  string name;
-  int at = 0;
-  // Negative: for ever.
-  int run = 100;
-  int pods = 1;
-  int gpus = 8;
-  bool queued = true;
-  string labels;
-  string notes;
-  string spec;
-
-  string metadata() const {
-    return fmt::format("name: {}, labels: {{{}{}}}, annotations: {{berth.dev/submit-at: {}s, {}{}}}", name,
-                       queued ? "kueue.x-k8s.io/queue-name: q, " : "", labels, at,
-                       run < 0 ? "" : fmt::format("berth.dev/run-for: {}s, ", run), notes);
-  }
-  string pod_spec() const {
-    return fmt::format("spec: {{containers: [{{name: c, resources: {{limits: {{a.dev/gpu: {}}}}}}}], {}}}", gpus, spec);
-  }
-  string with_template(std::string_view count) const {
-    return fmt::format("spec: {{{}: {}, template: {{{}}}}}", count, pods, pod_spec());
-  }
-};
-
-string job(const Work& work) { return object("batch/v1", "Job", work.metadata(), work.with_template("parallelism")); }
-string pod(const Work& work) { return object("v1", "Pod", work.metadata(), work.pod_spec()); }
-string app(std::string_view kind, const Work& work) {
-  return object("apps/v1", kind, work.metadata(), work.with_template("replicas"));
-}
-string member(const string& name, int at) {
-  return pod({.name = name,
-              .at = at,
-              .labels = "kueue.x-k8s.io/pod-group-name: g",
-              .notes = "kueue.x-k8s.io/pod-group-total-count: 2"});
-}
-string limit(int seconds) { return fmt::format("kueue.x-k8s.io/max-exec-time-seconds: {}", seconds); }
-
-const string high = "priorityClassName: high";
-const string preempts = "preemption: {withinClusterQueue: LowerPriority}";
-
-Outcome run(const string& text) {
-  Notes notes;
-  return simulate(read_text(text, "in"), with_every_kind(config::defaults().configuration), notes);
-}
-
-// Such as `a 0-30! 80-180; b -`, where `!` is an eviction.
-string history(const Outcome& outcome) {
-  const auto seconds = [](api::Duration time) {
-    return fmt::format("{}", std::chrono::duration<double>(time).count());
-  };
-  string text;
-  for (const JobOutcome& each : outcome.jobs) {
-    text += fmt::format("{}{}{}", text.empty() ? "" : "; ", each.key.name.str(), each.runs.empty() ? " -" : "");
-    for (const Run& ran : each.runs) {
-      text += fmt::format(" {}-{}{}", seconds(ran.start), ran.end ? seconds(*ran.end) : "",
-                          ran.eviction.empty() ? "" : "!");
-    }
-  }
-  return text;
-}
+using namespace inputs;
 
 TEST_CASE("work of each sort runs when the daemon would run it") {
   struct Row {
@@ -260,12 +171,6 @@ TEST_CASE("what a cluster would refuse is refused by line and field") {
   };
   for (const auto& [text, error] : rows)
     CHECK_THROWS_WITH(run(text), Catch::StartsWith("in:2: ") && Catch::Contains(error));
-}
-
-string written(void (*write)(const Outcome&, std::ostream&), const Outcome& outcome) {
-  std::ostringstream out;
-  write(outcome, out);
-  return out.str();
 }
 
 TEST_CASE("a queue's use and waits add up") {
