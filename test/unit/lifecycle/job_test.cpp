@@ -259,8 +259,8 @@ struct Manifest {
 };
 
 using Setting = controller::JobSetting;
-constexpr Setting managed{.terms = {.managed = true}};
-constexpr Setting with_default_queue{.terms = {.managed = true, .has_default_queue = true}};
+const Setting managed{.terms = {.managed = true}};
+const Setting with_default_queue{.terms = {.managed = true, .has_default_queue = true}};
 
 template <typename Webhook>
 controller::Verdict ask(Webhook webhook, Setting setting, const Manifest& job,
