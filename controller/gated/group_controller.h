@@ -24,6 +24,7 @@ class GroupController {
 
   void start();
   informers::Informer<api::GatedPod>& pods() { return pods_; }
+  Parents& parents() { return parents_; }
   // On any thread. An object of this kind is being made, so its CRD is there by now.
   void note_arrival(std::string_view kind);
 
