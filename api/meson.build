@@ -8,6 +8,7 @@ api_sources = files(
   'quantity.cpp',
   'resource_rules.cpp',
   'resources.cpp',
+  'spelling.cpp',
   'steering.cpp',
   'text.cpp',
   'time.cpp',

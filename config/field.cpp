@@ -6,8 +6,9 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 #include <utility>
+
+#include "api/spelling.h"
 
 namespace berth::config {
 namespace {
@@ -21,31 +22,10 @@ std::string lowercase(std::string_view text) {
   return lower;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 // The end of a message. Empty when no candidate is close.
 std::string suggestion(std::string_view given, const std::vector<std::string_view>& candidates) {
-  const std::string lower = lowercase(given.substr(0, longest_quoted));
-  std::size_t best_distance = std::max<std::size_t>(2, lower.size() / 3) + 1;
-  std::string best;
-  for (const std::string_view candidate : candidates) {
-    const std::size_t distance = edit_distance(lower, lowercase(candidate));
-    if (distance >= best_distance) continue;
-    best_distance = distance;
-    best = fmt::format("; did you mean {}?", candidate);
-  }
-  return best;
+  const api::NearestName nearest = api::nearest_name(given, candidates);
+  return nearest.is_close ? fmt::format("; did you mean {}?", nearest.name) : "";
 }
 
 template <typename Number>

@@ -1,4 +1,5 @@
 api_sources += files(
+  'annotations.cpp',
   'conditions.cpp',
   'gated_pod.cpp',
   'job.cpp',

@@ -2,21 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "api/keys.h"
+#include "api/kueue/annotations.h"
 
 namespace berth::api {
 namespace {
 
 class Findings {
  public:
+  explicit Findings(std::vector<std::string> sentences) : sentences_(std::move(sentences)) {}
+
   void note_if(bool asked, std::string_view field, std::string_view instead) {
     if (asked) sentences_.push_back(fmt::format("{} is not supported: {}", field, instead));
   }
   void note_if(Json present, std::string_view field, std::string_view instead) {
     note_if(static_cast<bool>(present), field, instead);
-  }
-  void note_annotation(Json object, std::string_view key, std::string_view instead) {
-    if (object["metadata"]["annotations"][key]) note_if(true, fmt::format("annotation {}", key), instead);
   }
   std::vector<std::string> take() { return std::move(sentences_); }
 
@@ -26,19 +28,12 @@ class Findings {
 
 void check_backfill(Findings& findings, Json object) {
   const std::string_view value = object["metadata"]["annotations"][annotation::backfill.str()].text("false");
-  findings.note_if(value != "true" && value != "false",
-                   fmt::format("the value of annotation {}", annotation::backfill.str()),
-                   "it is neither true nor false, so nothing passes a blocked head");
   findings.note_if(value == "true" && object["spec"]["queueingStrategy"].text() != "StrictFIFO",
                    fmt::format("annotation {} on a BestEffortFIFO queue", annotation::backfill.str()),
                    "anything that fits passes a blocked head there; set queueingStrategy to StrictFIFO");
 }
 
 void check_cluster_queue(Findings& findings, Json object) {
-  const Json min_runtime = object["metadata"]["annotations"][annotation::min_runtime.str()];
-  findings.note_if(min_runtime && parse_duration(min_runtime.text()).value_or(Duration{-1}) < Duration{},
-                   fmt::format("the value of annotation {}", annotation::min_runtime.str()),
-                   "it is no duration such as 10m, so it protects no Workload");
   findings.note_if(object["spec"]["concurrentAdmissionPolicy"], "spec.concurrentAdmissionPolicy", "it has no effect");
   check_backfill(findings, object);
 }
@@ -57,7 +52,7 @@ void check_workload(Findings& findings, Json object) {
 }  // namespace
 
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object) {
-  Findings findings;
+  Findings findings(ineffective_annotations(kind, object));
   if (kind == "Workload") check_workload(findings, object);
   if (kind == "ClusterQueue") check_cluster_queue(findings, object);
   if (kind == "AdmissionCheck") check_admission_check(findings, object);

@@ -128,7 +128,7 @@ void check_cluster_queue(const Field& queue) {
   check_selector(spec["namespaceSelector"]);
   check_weight(spec);
   for (const Field& annotation : queue["metadata"]["annotations"].members()) {
-    if (annotation.key() == "berth.dev/backfill") check_switch(annotation);
+    if (annotation.key() == api::annotation::backfill.str()) check_switch(annotation);
     if (annotation.key() == api::annotation::min_runtime.str()) check_duration(annotation);
   }
   for (const Field& check : spec["admissionChecksStrategy"]["admissionChecks"].items()) {

@@ -1,2 +1,2 @@
-test_sources = files('requests_test.cpp', 'values_test.cpp')
+test_sources = files('annotations_test.cpp', 'requests_test.cpp', 'values_test.cpp')
 test_deps = [api_dep]
