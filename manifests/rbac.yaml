@@ -89,6 +89,14 @@ rules:
   resources: [leaderworkersets]
   verbs: [get, list, watch]
 
+# Queueing a parent that was labelled before its framework was enabled, and stopping the pods that it had by then.
+- apiGroups: [apps]
+  resources: [deployments, statefulsets, replicasets/scale]
+  verbs: [patch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [patch]
+
 # Binding and preempting pods, and binding their volumes.
 - apiGroups: [""]
   resources: [pods]
@@ -124,10 +132,10 @@ rules:
   resources: [events]
   verbs: [create, patch]
 
-# Filling in caBundle.
+# Filling in caBundle, and keeping the webhooks for unlabelled objects to the namespaces that queue those.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-  resourceNames: [berth]
+  resourceNames: [berth, zz-berth]
   verbs: [list, watch, patch]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -14,6 +14,8 @@ constexpr api::Kind validating_kind{"admissionregistration.k8s.io/v1", "Validati
 constexpr api::Kind definition_kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"};
 
 api::ObjectKey configuration_key() { return {{}, "berth"}; }
+// The API server calls this one after other programs' webhooks.
+api::ObjectKey late_configuration_key() { return {{}, "zz-berth"}; }
 
 Call patch_call(const api::Kind& kind, const api::ObjectMeta& meta, nlohmann::json patch, std::string_view type) {
   patch["metadata"]["resourceVersion"] = meta.resource_version;
@@ -30,13 +32,14 @@ bool CaBundles::Truster::carries(const std::string& bundle) const {
   return std::ranges::all_of(webhooks, [&](const Entry& webhook) { return webhook.ca_bundle == bundle; });
 }
 
-CaBundles::Informer::Options CaBundles::configuration_options(const api::Kind& kind) {
+CaBundles::Informer::Options CaBundles::configuration_options(const api::Kind& kind, const api::ObjectKey& key) {
   const auto decode_entry = [](api::Json json) {
     return Truster::Entry{json["name"].string(), json["clientConfig"]["caBundle"].string()};
   };
   return {
-      .field_selector = "metadata.name=" + configuration_key().name.string(),
+      .field_selector = "metadata.name=" + key.name.string(),
       .decode = [=](api::Json json) { return Truster{api::decode_meta(json), json["webhooks"].list(decode_entry)}; },
+      .need = key == configuration_key() ? informers::Need::Required : informers::Need::Optional,
       .kind = kind};
 }
 
@@ -58,17 +61,19 @@ CaBundles::Informer::Options CaBundles::definition_options(const config::Configu
 }
 
 CaBundles::CaBundles(Runtime& runtime, const std::function<void()>& on_change)
-    : mutating_(runtime.informers, configuration_options(mutating_kind)),
-      validating_(runtime.informers, configuration_options(validating_kind)),
+    : mutating_(runtime.informers, configuration_options(mutating_kind, configuration_key())),
+      late_mutating_(runtime.informers, configuration_options(mutating_kind, late_configuration_key())),
+      validating_(runtime.informers, configuration_options(validating_kind, configuration_key())),
       definitions_(runtime.informers, definition_options(runtime.config)) {
-  for (Informer* informer : {&mutating_, &validating_, &definitions_}) {
+  for (Informer* informer : {&mutating_, &late_mutating_, &validating_, &definitions_}) {
     informer->on_change([on_change](const auto& /*before*/, const auto& /*after*/) { on_change(); });
   }
 }
 
 std::optional<Call> CaBundles::next_write(const std::string& bundle) const {
-  for (const auto& [kind, informer] : {std::pair{mutating_kind, &mutating_}, {validating_kind, &validating_}}) {
-    const Informer::Ptr configuration = informer->get(configuration_key());
+  for (const auto& [kind, configuration] : {std::pair{mutating_kind, mutating_.get(configuration_key())},
+                                            {mutating_kind, late_mutating_.get(late_configuration_key())},
+                                            {validating_kind, validating_.get(configuration_key())}}) {
     if (!configuration || configuration->carries(bundle)) continue;
     nlohmann::json patch;
     for (const Truster::Entry& webhook : configuration->webhooks) {

@@ -11,7 +11,7 @@
 
 namespace berth::controller {
 
-// The objects that tell the API server whom to trust when it calls Berth: both webhook configurations, and the CRDs
+// The objects that tell the API server whom to trust when it calls Berth: the webhook configurations, and the CRDs
 // that Berth converts. Bundles are in base64.
 class CaBundles {
  public:
@@ -20,7 +20,7 @@ class CaBundles {
 
   // The write for the first object that has another bundle.
   std::optional<Call> next_write(const std::string& bundle) const;
-  // The kinds of the webhook configurations that do not exist.
+  // The kinds of the webhook configurations named `berth` that do not exist.
   std::vector<std::string_view> missing() const;
 
  private:
@@ -38,10 +38,11 @@ class CaBundles {
   };
   using Informer = informers::Informer<Truster>;
 
-  static Informer::Options configuration_options(const api::Kind& kind);
+  static Informer::Options configuration_options(const api::Kind& kind, const api::ObjectKey& key);
   static Informer::Options definition_options(const config::Configuration& config);
 
   Informer mutating_;
+  Informer late_mutating_;
   Informer validating_;
   Informer definitions_;
 };

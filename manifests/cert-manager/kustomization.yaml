@@ -5,7 +5,7 @@ kind: Component
 resources:
 - certificates.yaml
 patches:
-- target: {kind: .*WebhookConfiguration, name: berth}
+- target: {kind: .*WebhookConfiguration, name: (zz-)?berth}
   path: inject.yaml
 - target: {kind: CustomResourceDefinition, name: (clusterqueues|cohorts|localqueues|workloads).kueue.x-k8s.io}
   path: inject.yaml
