@@ -55,6 +55,8 @@ struct Keeper : EventSink {
     const std::string list =
         fmt::format(R"({{"metadata": {{"resourceVersion": "1"}}, "items": [{}]}})", registration(1, authority));
     answer(Method::Get, 200, list);
+    // The late mutating configuration and the CRDs are optional.
+    answer(Method::Get, 403);
     answer(Method::Get, 200, list);
     answer(Method::Get, 403);
   }
