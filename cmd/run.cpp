@@ -9,14 +9,11 @@
 #include <cstdlib>
 #include <future>
 #include <memory>
-#include <optional>
-#include <stdexcept>
+#include <string>
 #include <tuple>
 
-#include "client/kubeconfig.h"
 #include "cmd/logging.h"
-#include "config/reload.h"
-#include "controller/runtime/daemon.h"
+#include "controller/runtime/supervisor.h"
 
 namespace berth::cmd {
 namespace {
@@ -43,8 +40,8 @@ sigset_t block_stop_signals() {
 }
 
 // A long cycle or a stuck name lookup is not waited for: the API server holds all state.
-void stop(std::unique_ptr<controller::Daemon> daemon) {
-  const auto stopped = std::async(std::launch::async, [&daemon] { daemon.reset(); });
+void stop(std::unique_ptr<controller::Supervisor> supervisor) {
+  const auto stopped = std::async(std::launch::async, [&supervisor] { supervisor.reset(); });
   if (stopped.wait_for(stop_limit) == std::future_status::ready) return;
   spdlog::warn("still busy after {} s: exiting anyway", stop_limit.count());
   std::_Exit(EXIT_SUCCESS);
@@ -52,31 +49,15 @@ void stop(std::unique_ptr<controller::Daemon> daemon) {
 
 int run(const Options& options) {
   start_logging(options.log_level, options.log_format == "json" ? LogFormat::Json : LogFormat::Text);
-  auto loaded = options.config.empty() ? config::defaults() : config::load_file(options.config);
-  if (!loaded) throw std::runtime_error(loaded.error());
-  const client::Access access = client::find_access(options.kubeconfig, client::Environment::of_process());
-  config::Configuration configuration = loaded->configuration;
-
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();
-  auto daemon = std::make_unique<controller::Daemon>(configuration, access, version());
-  for (const std::string& warning : loaded->warnings) spdlog::warn("{}", warning);
-  std::optional<config::FileFollower> file;
-  if (!options.config.empty()) file.emplace(options.config, std::move(*loaded));
+  auto supervisor = std::make_unique<controller::Supervisor>(
+      controller::Supervisor::Options{options.kubeconfig, options.config, std::string(version())});
 
   int received = 0;
-  while ((received = sigtimedwait(&signals, nullptr, &poll_interval)) < 0) {
-    if (auto outcome = file ? file->poll() : std::nullopt) {
-      if (*outcome) configuration.scheduler = (*outcome)->scheduler;
-      daemon->reload(std::move(*outcome));
-    }
-    if (daemon->has_yielded()) {
-      daemon.reset();
-      daemon = std::make_unique<controller::Daemon>(configuration, access, version());
-    }
-  }
+  while ((received = sigtimedwait(&signals, nullptr, &poll_interval)) < 0) supervisor->poll();
   spdlog::info("stopping on {}", received == SIGTERM ? "SIGTERM" : "SIGINT");
-  stop(std::move(daemon));
+  stop(std::move(supervisor));
   return EXIT_SUCCESS;
 }
 

@@ -78,7 +78,6 @@ std::vector<FixedGates> fixed_gates() {
       {false, "Berth will add no labels to its metrics", {"CustomMetricLabels"}},
       {false, "Berth will not serve the visibility API", {"VisibilityOnDemand"}},
       {false, "Berth creates no ProvisioningRequests", {"CleanupProvisioningRequestsOnEviction"}},
-      {false, "Berth's TLS settings cannot be changed", {"TLSOptions"}},
   };
 }
 
@@ -94,6 +93,7 @@ void read_feature_gates(const Field& gates, Configuration& configuration) {
   if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
   if (!gates["AdmissionFairSharing"].boolean().value_or(true)) configuration.admission_fair_sharing.reset();
   if (!gates["LocalQueueMetrics"].boolean().value_or(true)) configuration.metrics.local_queues = false;
+  if (!gates["TLSOptions"].boolean().value_or(true)) configuration.tls = {};
 
   for (const FixedGates& fixed : fixed_gates()) {
     for (const std::string_view name : fixed.names) {

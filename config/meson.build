@@ -7,6 +7,7 @@ config_sources = files(
   'load.cpp',
   'reload.cpp',
   'serving.cpp',
+  'tls.cpp',
   'unsupported.cpp',
 )
 

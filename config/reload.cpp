@@ -42,10 +42,34 @@ Settings settings_needing_restart(const Loaded& loaded) {
   return settings;
 }
 
+Scheduler scheduler_after_reload(const Loaded& running, const Loaded& next) {
+  Scheduler scheduler = next.configuration.scheduler;
+  scheduler.name = running.configuration.scheduler.name;
+  return scheduler;
+}
+
 }  // namespace
 
-FileFollower::FileFollower(std::string path, Loaded running)
-    : path_(std::move(path)), running_(std::move(running)), judged_(running_.text), last_seen_(judged_) {}
+std::expected<Loaded, std::string> restore(const InForce& texts, std::string_view file_name) {
+  auto started = load_text(texts.started, file_name);
+  if (!started || texts.reloaded.empty()) return started;
+  auto reloaded = load_text(texts.reloaded, file_name);
+  if (!reloaded) return reloaded;
+  started->configuration.scheduler = scheduler_after_reload(*started, *reloaded);
+  return started;
+}
+
+std::vector<std::string> keys_needing_restart(const Loaded& running, const Loaded& next) {
+  std::vector<std::pair<std::string, std::string>> differences;
+  std::ranges::set_symmetric_difference(settings_needing_restart(running), settings_needing_restart(next),
+                                        std::back_inserter(differences));
+  std::set<std::string> keys;
+  for (const auto& [path, value] : differences) keys.insert(path.substr(0, path.find('[')));
+  return {keys.begin(), keys.end()};
+}
+
+FileFollower::FileFollower(std::string path, Loaded running, Contents judged)
+    : path_(std::move(path)), running_(std::move(running)), judged_(std::move(judged)), last_seen_(judged_) {}
 
 std::optional<std::expected<Reload, std::string>> FileFollower::poll() {
   // A pipe can be read only once.
@@ -56,18 +80,8 @@ std::optional<std::expected<Reload, std::string>> FileFollower::poll() {
   if (!judged_) return std::unexpected(judged_.error());
   auto next = load_text(*judged_, path_);
   if (!next) return std::unexpected(next.error());
-  return compare(std::move(*next));
-}
-
-Reload FileFollower::compare(Loaded next) const {
-  std::vector<std::pair<std::string, std::string>> differences;
-  std::ranges::set_symmetric_difference(settings_needing_restart(running_), settings_needing_restart(next),
-                                        std::back_inserter(differences));
-  // A list is named as a whole.
-  std::set<std::string> keys;
-  for (const auto& [path, value] : differences) keys.insert(path.substr(0, path.find('[')));
-  next.configuration.scheduler.name = running_.configuration.scheduler.name;
-  return {next.configuration.scheduler, {keys.begin(), keys.end()}, std::move(next.warnings)};
+  return Reload{scheduler_after_reload(running_, *next), keys_needing_restart(running_, *next), next->warnings,
+                next->text};
 }
 
 }  // namespace berth::config

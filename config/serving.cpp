@@ -1,13 +1,18 @@
 #include "config/serving.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <charconv>
+
+#include "config/tls.h"
 
 namespace berth::config {
 namespace {
 
 constexpr std::int32_t largest_port = std::numeric_limits<std::uint16_t>::max();
+// The least time that a renewal of the Lease may take. With less, every leader would soon exit.
+constexpr api::Duration renewal_time = std::chrono::milliseconds{500};
 
 // A file written for Kueue may name objects that only Kueue's manifests create.
 void read_object_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
@@ -110,20 +115,58 @@ std::optional<LeaderElection> read_leader_election(const Field& block) {
   read_period(block["renewDeadline"], election.renew_deadline);
   read_period(block["retryPeriod"], election.retry_period);
   if (!block["leaderElect"].boolean().value_or(true)) return std::nullopt;
-  if (election.retry_period >= election.renew_deadline || election.renew_deadline >= election.lease_duration) {
+  const bool rises =
+      election.retry_period < election.renew_deadline && election.renew_deadline < election.lease_duration;
+  if (!rises || election.renew_deadline - election.retry_period < renewal_time) {
     // Kept in proportion, a leader still stops before its Lease ends.
     election.lease_duration = std::max<api::Duration>(election.lease_duration, std::chrono::seconds{1});
     election.renew_deadline = election.lease_duration / 3 * 2;
     election.retry_period = election.renew_deadline / 5;
     block.warn(fmt::format(
-        "retryPeriod, renewDeadline and leaseDuration must rise in that order: Berth will use {}, {} and {}",
+        "retryPeriod, renewDeadline and leaseDuration must rise in that order{}: Berth will use {}, {} and {}",
+        rises ? fmt::format(", the first two at least {} apart", api::format_duration(renewal_time)) : "",
         api::format_duration(election.retry_period), api::format_duration(election.renew_deadline),
         api::format_duration(election.lease_duration)));
   }
   return election;
 }
 
+bool is_everywhere(const ListenAddress& address) {
+  return address.host.empty() || address.host == "0.0.0.0" || address.host == "::";
+}
+
+bool overlap(const std::optional<ListenAddress>& left, const std::optional<ListenAddress>& right) {
+  if (!left || !right || left->port != right->port) return false;
+  return left->host == right->host || is_everywhere(*left) || is_everywhere(*right);
+}
+
+// Of two keys with one port, the one that the file gives is blamed.
+void reject_shared_ports(const Field& root, const Configuration& configuration) {
+  struct Listener {
+    Field field;
+    std::string_view served;
+    std::optional<ListenAddress> address;
+  };
+  const std::vector<Listener> listeners{{root["metrics"]["bindAddress"], "metrics", configuration.metrics.address},
+                                        {root["health"]["healthProbeBindAddress"], "probes", configuration.health},
+                                        {root["webhook"]["port"], "webhooks", configuration.webhook}};
+  for (const Listener& each : listeners) {
+    for (const Listener& other : listeners) {
+      if (&each == &other || !each.field || !overlap(each.address, other.address)) continue;
+      each.field.reject(fmt::format("port {} is that of the {} too", each.address->port, other.served));
+    }
+  }
+}
+
 }  // namespace
+
+bool is_loopback(const ListenAddress& address) {
+  in_addr ipv4{};
+  in6_addr ipv6{};
+  if (inet_pton(AF_INET, address.host.c_str(), &ipv4) == 1) return address.host.starts_with("127.");
+  if (inet_pton(AF_INET6, address.host.c_str(), &ipv6) == 1) return IN6_IS_ADDR_LOOPBACK(&ipv6);
+  return address.host == "localhost";
+}
 
 void read_serving(const Field& root, Configuration& configuration) {
   read_object_name(root["namespace"], api::is_dns_label, configuration.own_namespace);
@@ -132,6 +175,8 @@ void read_serving(const Field& root, Configuration& configuration) {
   read_health(root["health"], configuration.health);
   configuration.metrics = read_metrics(root["metrics"]);
   configuration.certificates = read_certificates(root["internalCertManagement"], root["webhook"]["certDir"]);
+  reject_shared_ports(root, configuration);
+  configuration.tls = read_tls(root["tls"], configuration.certificates);
   configuration.leader_election = read_leader_election(root["leaderElection"]);
 }
 

@@ -36,13 +36,6 @@ void read_controller(const Field& block) {
   if (timeout.text()) timeout.warn("changes nothing: Berth waits for its caches, and is not ready until then");
 }
 
-void read_tls(const Field& block) {
-  block["minVersion"].text();
-  block["cipherSuites"].texts();
-  for (const Field& curve : block["curvePreferences"].items()) curve.integer(0);
-  if (block) block.warn("will not be applied: Berth's TLS settings cannot be changed");
-}
-
 void check_access_provider(const Field& provider) {
   provider["name"].text();
   const Field exec = provider["execConfig"];
@@ -88,7 +81,6 @@ void read_visibility_server(const Field& block) {
 void read_unsupported_blocks(const Field& root) {
   read_custom_metric_labels(root["metrics"]["customLabels"]);
   read_controller(root["controller"]);
-  read_tls(root["tls"]);
   read_multi_kueue(root["multiKueue"]);
   read_device_class_mappings(root["resources"]["deviceClassMappings"]);
   read_visibility_server(root["visibilityServer"]);

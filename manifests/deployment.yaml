@@ -75,6 +75,8 @@ spec:
       - name: config
         configMap:
           name: berth-config
+          # Without it, a replica starts with the last good Configuration.
+          optional: true
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

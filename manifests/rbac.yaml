@@ -132,6 +132,14 @@ rules:
   resources: [events]
   verbs: [create, patch]
 
+# Finding out who asks for the metrics, and whether they may.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+
 # Filling in caBundle, and keeping the webhooks for unlabelled objects to the namespaces that queue those.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -182,6 +190,11 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [create]
+# The last good Configuration. It is made by server-side apply, for which RBAC does know the name.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [berth-last-good]
+  verbs: [get, create, patch]
 # Of any name, since the Configuration chooses it.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

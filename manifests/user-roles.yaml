@@ -135,3 +135,12 @@ rules:
 - apiGroups: [ray.io]
   resources: [rayclusters, rayjobs, rayservices]
   verbs: [get, list]
+---
+# For whatever scrapes the metrics. Bind it across the cluster: a RoleBinding grants no URL.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-metrics-reader
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]

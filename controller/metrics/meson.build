@@ -8,6 +8,7 @@ controller_sources += files(
   'queue_counters.cpp',
   'queue_gauges.cpp',
   'queue_watch.cpp',
+  'scrape_guard.cpp',
   'server.cpp',
   'sheet.cpp',
   'transitions.cpp',

@@ -2,13 +2,17 @@
 
 #include <pthread.h>
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <thread>
 
+#include "config/serving.h"
 #include "controller/metrics/own.h"
 #include "controller/metrics/page.h"
 #include "controller/metrics/process.h"
+#include "controller/metrics/scrape_guard.h"
+#include "controller/runtime/connection.h"
 #include "controller/runtime/http_server.h"
 
 namespace berth::controller::metrics {
@@ -22,6 +26,8 @@ constexpr auto longest_wait = 8s;
 constexpr auto stop_poll = 100ms;
 // A page is good for so many times as long as it took to collect.
 constexpr int rest_factor = 9;
+// Anyone who can reach the port can cause a review.
+constexpr client::RateLimit review_limit{.per_second = 10, .burst = 20};
 
 struct Harvest {
   Snapshot snapshot;
@@ -32,12 +38,26 @@ struct Harvest {
 
 class Server::Parts {
  public:
-  Parts(const config::ListenAddress& address, const Instruments& instruments, client::EventLoop& io)
+  Parts(const config::Configuration& config, const client::Access& access, std::string_view version,
+        const Instruments& instruments, client::EventLoop& io)
       : instruments_(instruments),
         io_(io),
+        tls_(config.tls),
+        is_public_(!config::is_loopback(config.metrics.address.value())),
         started_(loop_.wall_time()),
-        http_(loop_, address, HttpServer::Scheme::Http, [this](const HttpRequest& request) { return answer(request); }),
-        thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+        http_(loop_, *config.metrics.address, is_public_ ? HttpServer::Scheme::Https : HttpServer::Scheme::Http,
+              [this](const HttpRequest& request) { return answer(request); }) {
+    if (is_public_) {
+      // A review stores nothing, so a standby may send one too.
+      connection_.emplace(loop_, access, version, review_limit, nullptr, nullptr).fence.open_until(api::Instant::max());
+      http_.set_guard(std::bind_front(&ScrapeGuard::check, &guard_.emplace(loop_, connection_->api)));
+    }
+    thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+  }
+
+  void present(const client::KeyPair& pair) {
+    if (is_public_) loop_.post([this, pair] { http_.present(pair, tls_); });
+  }
 
  private:
   void serve(const std::stop_token& stop) {
@@ -88,7 +108,11 @@ class Server::Parts {
 
   const Instruments& instruments_;
   client::EventLoop& io_;
+  config::Tls tls_;
+  bool is_public_;
   client::AsioLoop loop_;
+  std::optional<Connection> connection_;
+  std::optional<ScrapeGuard> guard_;
   api::Time started_;
   std::string page_;
   api::Instant fresh_until_;
@@ -97,9 +121,12 @@ class Server::Parts {
   std::jthread thread_;
 };
 
-Server::Server(const config::ListenAddress& address, const Instruments& instruments, client::EventLoop& io)
-    : parts_(std::make_unique<Parts>(address, instruments, io)) {}
+Server::Server(const config::Configuration& config, const client::Access& access, std::string_view version,
+               const Instruments& instruments, client::EventLoop& io)
+    : parts_(std::make_unique<Parts>(config, access, version, instruments, io)) {}
 
 Server::~Server() = default;
+
+void Server::present(const client::KeyPair& pair) { parts_->present(pair); }
 
 }  // namespace berth::controller::metrics

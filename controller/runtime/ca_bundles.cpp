@@ -70,6 +70,11 @@ CaBundles::CaBundles(Runtime& runtime, const std::function<void()>& on_change)
   }
 }
 
+client::Request CaBundles::listing_of_validating_configuration() {
+  return {.path = validating_kind.collection_path() + "?fieldSelector=metadata.name%3D" +
+                  configuration_key().name.string()};
+}
+
 std::optional<Call> CaBundles::next_write(const std::string& bundle) const {
   for (const auto& [kind, configuration] : {std::pair{mutating_kind, mutating_.get(configuration_key())},
                                             {mutating_kind, late_mutating_.get(late_configuration_key())},

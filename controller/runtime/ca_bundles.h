@@ -18,6 +18,9 @@ class CaBundles {
   // Registers its informers. `on_change` runs after any change to one of those objects.
   CaBundles(Runtime& runtime, const std::function<void()>& on_change);
 
+  // RBAC lets Berth list that object by its name, but not get it.
+  static client::Request listing_of_validating_configuration();
+
   // The write for the first object that has another bundle.
   std::optional<Call> next_write(const std::string& bundle) const;
   // The kinds of the webhook configurations named `berth` that do not exist.

@@ -3,11 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include <atomic>
+#include <filesystem>
 #include <future>
+#include <mutex>
 #include <random>
 #include <thread>
 #include <utility>
 
+#include "controller/metrics/measured.h"
 #include "controller/runtime/certificate_files.h"
 #include "controller/runtime/certificate_keeper.h"
 #include "controller/runtime/endpoints.h"
@@ -15,6 +18,7 @@
 #include "controller/runtime/leadership.h"
 #include "controller/runtime/reload_report.h"
 #include "controller/runtime/threads.h"
+#include "controller/validation/config_map.h"
 
 namespace berth::controller {
 namespace {
@@ -37,14 +41,16 @@ std::string new_identity() {
 // But for the Engine, all of it belongs to the serving thread.
 class Daemon::Parts {
  public:
-  Parts(const config::Configuration& configuration, const client::Access& access, std::string_view version)
+  Parts(const config::Configuration& configuration, std::optional<ConfigSource> source, const client::Access& access,
+        std::string_view version)
       : config_(configuration),
         scheduler_(configuration.scheduler),
         instruments_(config_.leader_election ? metrics::Role::Follower : metrics::Role::Standalone, version),
-        endpoints_(loop_, config_),
+        endpoints_(loop_, config_, config_route(source), [this] { config_keeper_.note_ready(); }),
         connection_(loop_, access, version, {}, instruments(), {}),
         informers_(loop_, connection_.api, report_undecodable_to(connection_.recorder)),
         runtime_{loop_, connection_.api, informers_, connection_.recorder, config_, {}},
+        config_keeper_(runtime_, std::move(source), [this](Fallback fallback) { note_fallback(std::move(fallback)); }),
         certificates_(certificate_source()),
         leadership_(runtime_, new_identity(), leadership_callbacks()),
         engine_(configuration, access, version, instruments(),
@@ -57,8 +63,10 @@ class Daemon::Parts {
     // Every replica may write the certificate, the Lease and events about itself.
     connection_.fence.open_until(api::Instant::max());
     informers_.start([this] {
-      certificates_->start();
-      leadership_.start();
+      config_keeper_.start([this] {
+        certificates_->start();
+        leadership_.start();
+      });
     });
     thread_ = start_thread("berth-serving", loop_);
   }
@@ -81,7 +89,8 @@ class Daemon::Parts {
     if (outcome) engine_.retune(outcome->scheduler);
     loop_.post([this, outcome = std::move(outcome)] {
       report_reload(outcome, config_.own_namespace, connection_.recorder);
-      if (!outcome) return;
+      if (!outcome) return config_keeper_.note_rejection();
+      config_keeper_.note_reload(outcome->text);
       scheduler_ = outcome->scheduler;
       tune_webhooks();
     });
@@ -89,11 +98,31 @@ class Daemon::Parts {
 
   bool has_yielded() const { return yielded_; }
 
+  std::optional<Fallback> fallback() const {
+    const std::scoped_lock lock(fallback_mutex_);
+    return fallback_;
+  }
+
  private:
+  void note_fallback(Fallback fallback) {
+    const std::scoped_lock lock(fallback_mutex_);
+    fallback_ = std::move(fallback);
+  }
+
+  WebhookRoutes config_route(const std::optional<ConfigSource>& source) {
+    const std::string file_name = source ? std::filesystem::path(source->path).filename() : "";
+    const auto validate = [this, file_name](const Review& review) {
+      return validate_config_map(review, file_name, config_keeper_.installation());
+    };
+    return metrics::measured({{"/validate-config", validate}}, loop_, instruments());
+  }
+
   metrics::Instruments* instruments() { return config_.metrics.address ? &instruments_ : nullptr; }
 
   void present(const client::KeyPair& pair) {
     endpoints_.present(pair);
+    engine_.present(pair);
+    config_keeper_.note_certificate();
     if (const auto expiry = expiry_of(pair.certificate)) instruments_.set_certificate_expiry(*expiry);
   }
 
@@ -147,12 +176,15 @@ class Daemon::Parts {
   config::Scheduler scheduler_;
   bool kueue_is_running_ = false;
   std::atomic<bool> yielded_ = false;
+  mutable std::mutex fallback_mutex_;
+  std::optional<Fallback> fallback_;
   metrics::Instruments instruments_;
   client::AsioLoop loop_;
   Endpoints endpoints_;
   Connection connection_;
   informers::InformerSet informers_;
   Runtime runtime_;
+  ConfigKeeper config_keeper_;
   std::unique_ptr<CertificateSource> certificates_;
   Leadership leadership_;
   Engine engine_;
@@ -160,13 +192,16 @@ class Daemon::Parts {
   std::jthread thread_;
 };
 
-Daemon::Daemon(const config::Configuration& configuration, const client::Access& access, std::string_view version)
-    : parts_(std::make_unique<Parts>(configuration, access, version)) {}
+Daemon::Daemon(const config::Configuration& configuration, std::optional<ConfigSource> source,
+               const client::Access& access, std::string_view version)
+    : parts_(std::make_unique<Parts>(configuration, std::move(source), access, version)) {}
 
 Daemon::~Daemon() = default;
 
 void Daemon::reload(std::expected<config::Reload, std::string> outcome) { parts_->reload(std::move(outcome)); }
 
 bool Daemon::has_yielded() const { return parts_->has_yielded(); }
+
+std::optional<Fallback> Daemon::fallback() const { return parts_->fallback(); }
 
 }  // namespace berth::controller

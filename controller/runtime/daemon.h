@@ -2,12 +2,14 @@
 
 #include <expected>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "client/access.h"
 #include "config/configuration.h"
 #include "config/reload.h"
+#include "controller/runtime/config_keeper.h"
 
 namespace berth::controller {
 
@@ -19,7 +21,8 @@ namespace berth::controller {
 class Daemon {
  public:
   // Opens the ports and starts the threads. Throws std::runtime_error, with one line, if it cannot.
-  Daemon(const config::Configuration& configuration, const client::Access& access, std::string_view version);
+  Daemon(const config::Configuration& configuration, std::optional<ConfigSource> source, const client::Access& access,
+         std::string_view version);
   // Stops writing, gives the writes in flight two seconds, and then frees the Lease unless one is in doubt.
   ~Daemon();
 
@@ -27,6 +30,8 @@ class Daemon {
   void reload(std::expected<config::Reload, std::string> outcome);
   // Kueue has started beside it. It writes no more, and a new Daemon must take its place: its plans are void.
   bool has_yielded() const;
+  // Set once its Configuration has failed its trial. A new Daemon must then take its place.
+  std::optional<Fallback> fallback() const;
 
  private:
   class Parts;

@@ -22,8 +22,12 @@ HttpReply answer(const HttpRequest& request, std::string_view expected, const au
 
 }  // namespace
 
-Endpoints::Endpoints(client::AsioLoop& loop, const config::Configuration& config)
-    : webhooks_(loop, config.webhook, HttpServer::Scheme::Https,
+Endpoints::Endpoints(client::AsioLoop& loop, const config::Configuration& config, WebhookRoutes early_routes,
+                     std::function<void()> on_ready)
+    : tls_(config.tls),
+      on_ready_(std::move(on_ready)),
+      routes_(std::move(early_routes)),
+      webhooks_(loop, config.webhook, HttpServer::Scheme::Https,
                 [this](const auto& request) { return review(request); }) {
   if (!config.health) return;
   probes_.emplace(loop, *config.health, HttpServer::Scheme::Http,
@@ -31,17 +35,24 @@ Endpoints::Endpoints(client::AsioLoop& loop, const config::Configuration& config
 }
 
 void Endpoints::route(WebhookRoutes routes) {
-  routes_ = std::move(routes);
-  if (awaited().empty()) spdlog::info("ready");
+  routes_.merge(routes);
+  has_all_routes_ = true;
+  announce_if_ready();
 }
 
 void Endpoints::note_trusted() {
   trusted_ = true;
-  if (awaited().empty()) spdlog::info("ready");
+  announce_if_ready();
+}
+
+void Endpoints::announce_if_ready() const {
+  if (!awaited().empty()) return;
+  spdlog::info("ready");
+  on_ready_();
 }
 
 std::string_view Endpoints::awaited() const {
-  if (routes_.empty()) return "the first lists from the API server";
+  if (!has_all_routes_) return "the first lists from the API server";
   return trusted_ ? "" : "the webhook's certificate and caBundle";
 }
 
@@ -55,8 +66,10 @@ HttpReply Endpoints::probe(const HttpRequest& request) const {
 // Conversion needs no store, and the first lists may need it.
 HttpReply Endpoints::review(const HttpRequest& request) const {
   if (request.path == "/convert") return answer(request, "a ConversionReview", answer_conversion);
-  if (routes_.empty()) return {status::unavailable, fmt::format("Berth is waiting for {}\n", awaited())};
   const auto found = routes_.find(request.path);
+  if (found == routes_.end() && !has_all_routes_) {
+    return {status::unavailable, fmt::format("Berth is waiting for {}\n", awaited())};
+  }
   if (found == routes_.end()) return {status::not_found, "no such webhook\n"};
   return answer(request, "an AdmissionReview",
                 [&](std::string_view body) { return answer_review(found->second, body); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,22 +14,27 @@ namespace berth::controller {
 // replica leads. Serving thread only.
 class Endpoints {
  public:
-  // Listens at once. Throws std::runtime_error if it cannot.
-  Endpoints(client::AsioLoop& loop, const config::Configuration& config);
+  // Listens at once. Throws std::runtime_error if it cannot. `early_routes` need no lists, and answer from the start.
+  Endpoints(client::AsioLoop& loop, const config::Configuration& config, WebhookRoutes early_routes,
+            std::function<void()> on_ready);
 
   void route(WebhookRoutes routes);
-  void present(const client::KeyPair& pair) { webhooks_.present(pair); }
+  void present(const client::KeyPair& pair) { webhooks_.present(pair, tls_); }
   void note_trusted();
-  // For `/readyz` to pass on. Empty while this replica acts.
+  // For `/readyz` to pass on to anyone, so it must hold no names. Empty while this replica acts.
   void note_waiting(std::string why) { not_acting_ = std::move(why); }
 
  private:
   // Empty once ready.
   std::string_view awaited() const;
+  void announce_if_ready() const;
   HttpReply probe(const HttpRequest& request) const;
   HttpReply review(const HttpRequest& request) const;
 
+  config::Tls tls_;
+  std::function<void()> on_ready_;
   WebhookRoutes routes_;
+  bool has_all_routes_ = false;
   bool trusted_ = false;
   std::string not_acting_;
   HttpServer webhooks_;

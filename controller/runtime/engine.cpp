@@ -30,7 +30,7 @@ Engine::Engine(config::Configuration configuration, const client::Access& access
       initial_backoff_(config_.scheduler.initial_backoff),
       max_backoff_(config_.scheduler.max_backoff) {
   metrics::show_dropped_events(runtime_, [this] { return connection_.recorder.dropped(); });
-  if (instruments != nullptr) metrics_.emplace(config_.metrics.address.value(), *instruments, loop_);
+  if (instruments != nullptr) metrics_.emplace(config_, access, version, *instruments, loop_);
   io_thread_ = start_thread("berth-io", loop_);
 }
 
@@ -53,6 +53,10 @@ void Engine::lead_until(api::Instant end) {
 
 void Engine::note_leader_seen() {
   loop_.post([this] { events_.leave_to_leader(); });
+}
+
+void Engine::present(const client::KeyPair& pair) {
+  if (metrics_) metrics_->present(pair);
 }
 
 void Engine::retune(config::Scheduler scheduler) {

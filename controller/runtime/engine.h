@@ -35,6 +35,8 @@ class Engine {
   void lead_until(api::Instant end);
 
   void note_leader_seen();
+  // The certificate for the metrics.
+  void present(const client::KeyPair& pair);
   void retune(config::Scheduler scheduler);
   // Once it is closed, no write leaves.
   client::Fence& fence() { return connection_.fence; }

@@ -1,5 +1,6 @@
 #include "controller/runtime/http_server.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -18,6 +19,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <list>
 #include <utility>
+#include <vector>
 
 #include "client/deadline.h"
 
@@ -102,6 +104,16 @@ std::optional<HttpReply> refusal_for(const error_code& error) {
   return malformed ? std::optional(HttpReply{status::bad_request, error.message() + "\n"}) : std::nullopt;
 }
 
+bool apply(SSL_CTX* context, const config::Tls& settings) {
+  std::vector<const char*> ciphers;
+  for (const std::string& suite : settings.cipher_suites) ciphers.push_back(OPENSSL_cipher_name(suite.c_str()));
+  const auto joined = [](const auto& names) { return fmt::format("{}", fmt::join(names, ":")); };
+  if (!settings.curves.empty()) SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
+  return SSL_CTX_set_min_proto_version(context, settings.allows_version_12 ? TLS1_2_VERSION : TLS1_3_VERSION) == 1 &&
+         (ciphers.empty() || SSL_CTX_set_cipher_list(context, joined(ciphers).c_str()) == 1) &&
+         (settings.curves.empty() || SSL_CTX_set1_groups_list(context, joined(settings.curves).c_str()) == 1);
+}
+
 struct Connection {
   Connection(client::EventLoop& loop, tcp::socket accepted)
       : socket(std::move(accepted)), deadline(loop, [this] { close(); }) {}
@@ -131,9 +143,9 @@ class HttpServer::Listener {
     asio::co_spawn(loop_.context(), accept(), asio::detached);
   }
 
-  void present(const client::KeyPair& pair) {
+  void present(const client::KeyPair& pair, const config::Tls& settings) {
     auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
-    SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
+    if (!apply(tls->native_handle(), settings)) throw std::runtime_error("OpenSSL refuses the tls settings");
     SSL_CTX_set_session_cache_mode(tls->native_handle(), SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(tls->native_handle(), 0);
     if (!client::present(tls->native_handle(), pair))
@@ -141,6 +153,7 @@ class HttpServer::Listener {
     tls_ = std::move(tls);
   }
 
+  void set_guard(Guard guard) { guard_ = std::move(guard); }
   std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
 
  private:
@@ -217,15 +230,32 @@ class HttpServer::Listener {
       hold(connection, body.empty() ? 0 : body.capacity());
     }
     const bool keep_alive = !error && parser.keep_alive();
-    const std::optional<std::string> text =
-        (error ? refusal_for(error) : handle(parser.get())).transform([&](const HttpReply& reply) {
-          return serialize(reply, keep_alive, error || parser.get().method() != http::verb::head);
-        });
-    if (!text) throw system_error(error);
-    hold(connection, body.capacity() + text->size());
-    co_await asio::async_write(stream, asio::buffer(*text), use_awaitable);
+    std::optional<HttpReply> reply = error ? refusal_for(error) : std::nullopt;
+    if (error && !reply) throw system_error(error);
+    if (!reply && guard_) reply = co_await ask_guard(parser.get()[http::field::authorization]);
+    if (!reply) reply = handle(parser.get());
+    const std::string text = serialize(*reply, keep_alive, error || parser.get().method() != http::verb::head);
+    reply.reset();
+    hold(connection, body.capacity() + text.size());
+    co_await asio::async_write(stream, asio::buffer(text), use_awaitable);
     hold(connection, 0);
     co_return keep_alive;
+  }
+
+  awaitable<std::optional<HttpReply>> ask_guard(std::string_view authorization) {
+    struct Wait {
+      asio::steady_timer timer;
+      bool is_answered = false;
+      std::optional<HttpReply> refusal = HttpReply{status::unavailable, "the token was not reviewed in time\n"};
+    };
+    const auto wait = std::make_shared<Wait>(asio::steady_timer(loop_.context(), request_limit_ / 2));
+    guard_(authorization, [wait](std::optional<HttpReply> refusal) {
+      wait->is_answered = true;
+      wait->refusal = std::move(refusal);
+      wait->timer.cancel();
+    });
+    if (!wait->is_answered) co_await wait->timer.async_wait(without_throwing);
+    co_return wait->refusal;
   }
 
   // Makes room by closing those whose requests began longest ago. A refusal would let slow callers shut out the rest.
@@ -265,6 +295,7 @@ class HttpServer::Listener {
   tcp::acceptor acceptor_;
   Scheme scheme_;
   Handler handler_;
+  Guard guard_;
   api::Duration request_limit_;
   std::shared_ptr<asio::ssl::context> tls_;
   // The one that has been quiet for longest is first.
@@ -277,7 +308,11 @@ HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& addr
 
 HttpServer::~HttpServer() = default;
 
-void HttpServer::present(const client::KeyPair& pair) { listener_->present(pair); }
+void HttpServer::present(const client::KeyPair& pair, const config::Tls& settings) {
+  listener_->present(pair, settings);
+}
+
+void HttpServer::set_guard(Guard guard) { listener_->set_guard(std::move(guard)); }
 
 std::uint16_t HttpServer::port() const { return listener_->port(); }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,10 @@ class HttpServer {
   enum class Scheme : std::uint8_t { Http, Https };
   // An exception becomes a 500.
   using Handler = std::function<HttpReply(const HttpRequest&)>;
+  // Takes the reply that turns a request away, or nothing if the handler may answer it.
+  using OnGuarded = std::move_only_function<void(std::optional<HttpReply>)>;
+  // Is given the Authorization header, which lasts only for the call, and answers then or later on the same loop.
+  using Guard = std::function<void(std::string_view, OnGuarded)>;
 
   static constexpr std::size_t max_connections = 256;
   // Room for two objects of the largest size that the API server takes.
@@ -48,7 +53,10 @@ class HttpServer {
   ~HttpServer();
 
   // For new connections. Until the first call, an HTTPS connection waits a few seconds and is then closed.
-  void present(const client::KeyPair& pair);
+  // Throws std::runtime_error if OpenSSL refuses the pair or the settings.
+  void present(const client::KeyPair& pair, const config::Tls& settings);
+  // Before the loop runs. A request for which `guard` takes half of `request_limit` gets a 503.
+  void set_guard(Guard guard);
   std::uint16_t port() const;
 
  private:

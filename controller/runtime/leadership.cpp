@@ -56,7 +56,7 @@ void Leadership::defer_to(const client::Lease& rival) {
   const std::string why =
       fmt::format("Kueue is running: {} is renewing the Lease {}. Stop Kueue, and Berth takes over by itself",
                   rival.holder.empty() ? "it" : rival.holder, rival.meta.key.string());
-  wait(why, true);
+  wait("Kueue is running", why, true);
   if (runtime_.loop.now() < remind_at_) return;
   remind_at_ = runtime_.loop.now() + Reminders::interval;
   runtime_.events.record(
@@ -70,18 +70,19 @@ void Leadership::bid() {
   election_.emplace(
       runtime_.loop, runtime_.api,
       client::Election::Terms{*lease_, identity_, terms.lease_duration, terms.renew_deadline, terms.retry_period},
-      client::Election::Callbacks{.leading = [this](api::Instant until) { lead(until); },
-                                  .following =
-                                      [this, name](const std::string& holder) {
-                                        wait(fmt::format("{} holds the Lease {}", holder, name), false);
-                                        callbacks_.leader_seen();
-                                      },
-                                  .failed =
-                                      [this, name](const std::string& why) {
-                                        if (leading_) return spdlog::warn("cannot renew the Lease {}: {}", name, why);
-                                        wait(fmt::format("it cannot take the Lease {}: {}", name, why), true);
-                                      },
-                                  .lost = callbacks_.lease_lost});
+      client::Election::Callbacks{
+          .leading = [this](api::Instant until) { lead(until); },
+          .following =
+              [this, name](const std::string& holder) {
+                wait("another replica holds the Lease", fmt::format("{} holds the Lease {}", holder, name), false);
+                callbacks_.leader_seen();
+              },
+          .failed =
+              [this, name](const std::string& why) {
+                if (leading_) return spdlog::warn("cannot renew the Lease {}: {}", name, why);
+                wait("it cannot take the Lease", fmt::format("it cannot take the Lease {}: {}", name, why), true);
+              },
+          .lost = callbacks_.lease_lost});
 }
 
 void Leadership::lead(api::Instant until) {
@@ -94,9 +95,10 @@ void Leadership::lead(api::Instant until) {
   callbacks_.leading(until);
 }
 
-void Leadership::wait(const std::string& why, bool is_trouble) {
-  if (std::exchange(last_said_, why) != why) {
-    spdlog::log(is_trouble ? spdlog::level::warn : spdlog::level::info, "not acting: {}", why);
+// `details` says the same with names, for the log.
+void Leadership::wait(const std::string& why, const std::string& details, bool is_trouble) {
+  if (std::exchange(last_said_, details) != details) {
+    spdlog::log(is_trouble ? spdlog::level::warn : spdlog::level::info, "not acting: {}", details);
   }
   callbacks_.waiting(why);
 }

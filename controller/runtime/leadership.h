@@ -18,7 +18,7 @@ class Leadership {
   struct Callbacks {
     // It may write until then. Called again for each renewal.
     std::function<void(api::Instant until)> leading;
-    // Not now: `why` completes "Berth is not acting:". Called again whenever that is confirmed.
+    // Not now: `why` completes "Berth is not acting:", and holds no names. Called again whenever that is confirmed.
     std::function<void(const std::string& why)> waiting;
     // Another replica has just been seen to be at work.
     std::function<void()> leader_seen;
@@ -41,7 +41,7 @@ class Leadership {
   void defer_to(const client::Lease& rival);
   void bid();
   void lead(api::Instant until);
-  void wait(const std::string& why, bool is_trouble);
+  void wait(const std::string& why, const std::string& details, bool is_trouble);
 
   Runtime& runtime_;
   std::string identity_;

@@ -1,4 +1,5 @@
 controller_sources += files(
+  'config_map.cpp',
   'field.cpp',
   'kubernetes_rules.cpp',
   'protect.cpp',

@@ -32,7 +32,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.instance }} has rejected its configuration file."
-      description: It keeps the last good one, but cannot restart. The ConfigRejected event names the key.
+      description: It runs with the last good one. The ConfigRejected event names the key.
 
   - alert: BerthApiRequestsFail
     expr: >-

@@ -1,4 +1,4 @@
-# For the Prometheus Operator. It needs service.yaml.
+# For the Prometheus Operator. It needs service.yaml, and Prometheus' account needs the role berth-metrics-reader.
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -13,4 +13,11 @@ spec:
       app.kubernetes.io/component: metrics
   endpoints:
   - port: metrics
-    scheme: http
+    path: /metrics
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    # docs/metrics.md shows how to verify the certificate.
+    tlsConfig:
+      insecureSkipVerify: true
+    # Otherwise Berth's own namespace would take the place of each LocalQueue's.
+    honorLabels: true

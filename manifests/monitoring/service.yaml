@@ -8,6 +8,7 @@ metadata:
     app.kubernetes.io/component: metrics
   annotations:
     prometheus.io/scrape: "true"
+    prometheus.io/scheme: https
     prometheus.io/port: "8443"
 spec:
   # Each replica is scraped on its own, ready or not.

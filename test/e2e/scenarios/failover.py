@@ -128,7 +128,7 @@ class Kueue:
 @scenario(peers="skip")
 def berth_stands_aside_while_kueue_renews_its_lease(c):
     def stands_aside():
-        return "not acting: Kueue is running: kueue-0" in http_get(c.system.health_port, "/readyz")
+        return http_get(c.system.health_port, "/readyz") == "ok\nnot acting: Kueue is running\n"
 
     with Site(c) as site:
         site.submit("before", cpu=2)

@@ -1,10 +1,10 @@
 """The manifests: what schema, CEL and webhook refuse and how they say so, defaults, kubectl's views, and the roles."""
 import json
-import subprocess
 from pathlib import Path
 
 from rig.api import ApiError
 from rig.cluster import QUEUE_LABEL, is_true, pod_spec, quota, resource_group
+from rig.kubectl import kubectl
 from rig.scenario import scenario
 
 ACCOUNT = "system:serviceaccount:berth-system:berth"
@@ -31,12 +31,6 @@ def pod_sets(fields=None, **requests):
 
 def levels(*labels):
     return {"levels": [{"nodeLabel": label} for label in labels]}
-
-
-def kubectl(c, *args, stdin=None):
-    """Unlike `c.kubectl`, it returns the exit code and the warnings too."""
-    return subprocess.run(["kubectl", f"--kubeconfig={c.plane.kubeconfig}", f"--cache-dir={c.plane.folder}/cache",
-                           *args], input=stdin, capture_output=True, text=True, timeout=60)
 
 
 @scenario(peers="skip")

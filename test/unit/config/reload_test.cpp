@@ -32,7 +32,7 @@ struct File {
   }
 
   std::string path = std::filesystem::temp_directory_path() / ("berth-reload-" + std::to_string(getpid()));
-  FileFollower follower{path, load_text(header + original, path).value()};
+  FileFollower follower{path, load_text(header + original, path).value(), header + original};
 };
 
 TEST_CASE_METHOD(File, "a reload names the keys that need a restart") {
@@ -60,6 +60,15 @@ TEST_CASE_METHOD(File, "a bad file is refused once, and the next good one applie
              Catch::EndsWith(":3: scheduler.replanTimeoutt: unknown key; did you mean replanTimeout?"));
   CHECK(change_to(original + "scheduler: {replanTimeout: 5s}").value().scheduler.replan_timeout == 5s);
   CHECK(change_to(original).value().scheduler.replan_timeout == 60s);
+}
+
+TEST_CASE("what was in force is restored: the start's settings, with the scheduler block of a later reload") {
+  InForce texts{.started = header + original};
+  texts.reload(header + "webhook: {port: 1}\nscheduler: {name: other, replanTimeout: 5s}");
+  const Configuration restored = restore(texts, "f").value().configuration;
+  CHECK(restored.webhook.port == 9443);
+  CHECK(restored.scheduler.name.str() == "berth");
+  CHECK(restored.scheduler.replan_timeout == 5s);
 }
 
 TEST_CASE_METHOD(File, "a file that is gone or half written for a moment is not judged") {

@@ -1,0 +1,156 @@
+#include "controller/runtime/config_keeper.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/core/pod.h"
+#include "client/backoff.h"
+#include "controller/runtime/ca_bundles.h"
+#include "controller/runtime/connection.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using client::Outcome;
+
+constexpr api::Duration read_pause = 250ms;
+constexpr client::Backoff store_backoff{.initial = 250ms, .max = 5min};
+// A certificate takes two requests. Readiness takes the first lists, which in a large cluster are slow.
+constexpr api::Duration certificate_limit = 15s;
+constexpr api::Duration readiness_limit = 2min;
+
+bool bears_on_certificate(const std::string& key) {
+  return key == "namespace" || key == "webhook.certDir" || key.starts_with("internalCertManagement");
+}
+
+// A refusal is an answer too: the RBAC of an older release allows none of the reads here.
+bool is_answer(const client::Response& response) {
+  return response.outcome() != Outcome::Unknown && response.status != client::status::unauthorized &&
+         response.status != client::status::too_many_requests;
+}
+
+void decode(const client::Response& response, const std::function<void(api::Json)>& take) {
+  if (response.outcome() != Outcome::Done) return;
+  try {
+    take(api::JsonParser().parse(response.body));
+  } catch (const api::DecodeError& error) {
+    spdlog::warn("cannot compare the configuration with the manifests: {}", error.what());
+  }
+}
+
+}  // namespace
+
+ConfigKeeper::ConfigKeeper(Runtime& runtime, std::optional<ConfigSource> source,
+                           std::function<void(Fallback)> fall_back)
+    : runtime_(runtime), source_(std::move(source)), fall_back_(std::move(fall_back)) {}
+
+void ConfigKeeper::start(std::function<void()> proceed) {
+  if (!source_) return proceed();
+  proceed_ = std::move(proceed);
+  const LastGood& last_good = source_->last_good;
+  read(last_good.reading(), [this, &last_good](const auto& response) { stored_ = last_good.found_in(response); });
+  read({.path = api::Pod::kind.path({last_good.config_map().ns, host_name()})},
+       [this](const auto& response) { decode(response, [this](api::Json pod) { installation_.read_own_pod(pod); }); });
+  read(CaBundles::listing_of_validating_configuration(), [this](const auto& response) {
+    decode(response, [this](api::Json list) {
+      for (const api::Json each : list["items"].items()) installation_.read_webhook_configuration(each);
+    });
+  });
+}
+
+void ConfigKeeper::read(const client::Request& request, const Take& take) {
+  reading_.try_emplace(request.path);
+  runtime_.api.send(request, [this, request, take](const client::Response& response) {
+    if (!is_answer(response)) {
+      reading_[request.path] = runtime_.loop.after(read_pause, [this, request, take] { read(request, take); });
+      return;
+    }
+    take(response);
+    reading_.erase(request.path);
+    if (reading_.empty()) judge();
+  });
+}
+
+void ConfigKeeper::judge() {
+  const std::vector<std::string> misfits = installation_.misfits(runtime_.config);
+  for (const std::string& misfit : misfits) spdlog::warn("{}: {}", source_->path, misfit);
+  if (!stored_) return proceed_();
+  const config::Loaded last_good = config::restore(*stored_, source_->path).value();
+  // What the last good one had too is a set-up that Berth does not understand, and no fault.
+  const std::vector<std::string> earlier = installation_.misfits(last_good.configuration);
+  for (const std::string& misfit : misfits) {
+    if (std::ranges::count(earlier, misfit) == 0) return fail(misfit);
+  }
+  // The manifests have moved on, so the last good one would not serve either.
+  if (earlier.size() > misfits.size()) return proceed_();
+
+  std::vector<std::string> changed =
+      config::keys_needing_restart(last_good, config::restore(source_->texts, source_->path).value());
+  const auto await_after_change = [&](auto& timer, api::Duration limit, std::string_view lack) {
+    if (changed.empty()) return;
+    await(timer, limit,
+          fmt::format("with the change to {}, Berth {} after {}", fmt::join(changed, ", "), lack,
+                      api::format_duration(limit)));
+  };
+  await_after_change(awaiting_readiness_, readiness_limit, "was not ready");
+  std::erase_if(changed, std::not_fn(bears_on_certificate));
+  await_after_change(awaiting_certificate_, certificate_limit, "had no certificate");
+  proceed_();
+}
+
+// An API server that does not answer is no fault of the Configuration, and the wait then starts again.
+void ConfigKeeper::await(std::unique_ptr<client::Operation>& timer, api::Duration limit, const std::string& why) {
+  timer = runtime_.loop.after(limit, [this, &timer, limit, why] {
+    runtime_.api.send(source_->last_good.reading(), [this, &timer, limit, why](const client::Response& response) {
+      if (timer) is_answer(response) ? fail(why) : await(timer, limit, why);
+    });
+  });
+}
+
+void ConfigKeeper::fail(const std::string& why) {
+  if (!std::exchange(has_failed_, true)) fall_back_({fmt::format("{}: {}", source_->path, why), stored_.value()});
+}
+
+void ConfigKeeper::note_ready() {
+  is_ready_ = true;
+  awaiting_certificate_.reset();
+  awaiting_readiness_.reset();
+  store();
+}
+
+void ConfigKeeper::note_reload(const std::string& text) {
+  source_.value().texts.reload(text);
+  store();
+}
+
+void ConfigKeeper::note_rejection() {
+  if (!is_ready_) return;
+  stored_.reset();
+  store();
+}
+
+void ConfigKeeper::store() {
+  if (!source_ || !is_ready_ || has_failed_ || is_storing_ || stored_ == source_->texts) return;
+  is_storing_ = true;
+  next_store_.reset();
+  runtime_.api.send(source_->last_good.writing(source_->texts), [this, sent = source_->texts](const auto& response) {
+    is_storing_ = false;
+    if (response.outcome() == Outcome::Done) {
+      stored_ = sent;
+      failed_stores_ = 0;
+      return store();
+    }
+    stored_.reset();
+    if (failed_stores_++ == 0) {
+      spdlog::warn("cannot store the last good configuration in the ConfigMap {}: {}",
+                   source_->last_good.config_map().string(), response.describe());
+    }
+    next_store_ = runtime_.loop.after(store_backoff.after(failed_stores_), [this] { store(); });
+  });
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/runtime/installation.h"
+#include "controller/runtime/last_good.h"
+#include "controller/runtime/runtime.h"
+
+namespace berth::controller {
+
+// The file that a Daemon's Configuration comes from.
+struct ConfigSource {
+  std::string path;
+  LastGood last_good;
+  config::InForce texts;
+};
+
+// A Configuration cannot be served with, and there is an earlier one that could.
+struct Fallback {
+  // One line, which names the keys.
+  std::string why;
+  config::InForce last_good;
+};
+
+// Stores the Configuration in force once this replica has become ready with it. Until then, one that differs from the
+// last good one is on trial: it fails if it does not fit the manifests as that one did, or if the replica stays
+// unready. It belongs to the thread of its runtime, and lives until that loop has stopped.
+class ConfigKeeper {
+ public:
+  // `fall_back` is called at most once.
+  ConfigKeeper(Runtime& runtime, std::optional<ConfigSource> source, std::function<void(Fallback)> fall_back);
+
+  // `proceed` runs once the Configuration is seen to fit, so that it can do no harm to other replicas' certificate.
+  void start(std::function<void()> proceed);
+  void note_certificate() { awaiting_certificate_.reset(); }
+  void note_ready();
+  void note_reload(const std::string& text);
+  // The last good one is about to matter, and may have been deleted along with the file.
+  void note_rejection();
+
+  const Installation& installation() const { return installation_; }
+
+ private:
+  using Take = std::function<void(const client::Response&)>;
+
+  void read(const client::Request& request, const Take& take);
+  void judge();
+  void await(std::unique_ptr<client::Operation>& timer, api::Duration limit, const std::string& why);
+  void fail(const std::string& why);
+  void store();
+
+  Runtime& runtime_;
+  std::optional<ConfigSource> source_;
+  std::function<void(Fallback)> fall_back_;
+  std::function<void()> proceed_;
+  Installation installation_;
+  // The reads that have had no answer yet, by path, each with its pause before the next try.
+  std::map<std::string, std::unique_ptr<client::Operation>> reading_;
+  // As far as this replica knows.
+  std::optional<config::InForce> stored_;
+  std::unique_ptr<client::Operation> awaiting_certificate_;
+  std::unique_ptr<client::Operation> awaiting_readiness_;
+  bool is_ready_ = false;
+  bool has_failed_ = false;
+  bool is_storing_ = false;
+  int failed_stores_ = 0;
+  std::unique_ptr<client::Operation> next_store_;
+};
+
+}  // namespace berth::controller
