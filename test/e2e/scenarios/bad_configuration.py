@@ -2,8 +2,10 @@
 import json
 import socket
 import subprocess
+from pathlib import Path
 
 from rig.cluster import QUEUE_LABEL, pod_spec
+from rig.faults import two_replicas
 from rig.kubectl import apply, kubectl
 from rig.process import free_port
 from rig.scenario import scenario
@@ -91,6 +93,23 @@ def restart_with_a_bad_file_keeps_the_last_good(c):
     assert done.returncode == 1 and "scheduler.replanTimeoutt" in done.stderr, done
     c.system.configure({})
     c.restart()
+
+
+@scenario(peers="skip")
+def jobs_run_after_both_replicas_restart_with_a_bad_file(c):
+    replicas = two_replicas(c)
+    c.node("n1")
+    c.queue("team", cpu=1)
+    c.eventually(lambda: last_good(c).count("leaderElect: true") == 2)
+    for replica in replicas:
+        replica.stop()
+        Path(replica.argv[-1]).write_text(BAD)
+    for replica in replicas:
+        replica.start()
+    c.eventually(lambda: scheduler_of_a_new_job(c) == "berth")
+    c.job("train", "team", cpu=1)
+    c.eventually(lambda: c.running("train") == 1)
+    assert all(replica.alive() for replica in replicas)
 
 
 @scenario(peers="skip")
