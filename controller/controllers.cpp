@@ -4,10 +4,11 @@
 
 #include "controller/gated/group_controller.h"
 #include "controller/gated/unqueued.h"
-#include "controller/gated/webhook_scope.h"
 #include "controller/gated/webhooks.h"
 #include "controller/jobs/job_controllers.h"
 #include "controller/jobs/job_webhooks.h"
+#include "controller/jobs/pod_edits.h"
+#include "controller/jobs/webhook_scope.h"
 #include "controller/metrics/measured.h"
 #include "controller/metrics/notes.h"
 #include "controller/metrics/queue_watch.h"
@@ -41,11 +42,12 @@ struct Controllers::Parts {
                    .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); },
                    .audience = [this](const auto& workload) { return groups.audience(workload); }}),
         ancestry(given, feed, namespace_policy, [this](const api::Name& uid) { pods.reconsider(uid); }),
-        jobs(given, feed, ancestry,
+        reserving(feed),
+        jobs(given, feed, namespace_policy, ancestry,
              {.report_changed = std::bind_front(&WorkloadController::review, &workloads),
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
         groups(given, feed, namespace_policy, std::bind_front(&WorkloadController::review, &workloads)),
-        webhook_scope(given, feed),
+        webhook_scope(given, namespace_policy),
         pods(given, nodes, feed.namespaces,
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
@@ -101,9 +103,10 @@ struct Controllers::Parts {
   QueueController queues;
   WorkloadController workloads;
   Ancestry ancestry;
+  ReservingWorkloads reserving;
   JobControllers jobs;
   gated::GroupController groups;
-  gated::WebhookScope webhook_scope;
+  WebhookScope webhook_scope;
   PodController pods;
   metrics::QueueWatch queue_watch;
   // These two belong to the scheduling thread.
@@ -117,6 +120,7 @@ Controllers::~Controllers() = default;
 
 void Controllers::start() {
   parts_->namespace_policy.publish();
+  parts_->webhook_scope.find_gaps();
   parts_->queues.start();
   parts_->workloads.start();
   parts_->jobs.start();
@@ -126,8 +130,9 @@ void Controllers::start() {
   parts_->queue_watch.start();
 }
 
-// Only the leader charged the penalties of admission fair sharing, so its record replaces this replica's ledger.
 void Controllers::take_over() {
+  parts_->webhook_scope.find_gaps();
+  // Only the leader charged the penalties of admission fair sharing, so its record replaces this replica's ledger.
   parts_->feed.edit([&](cache::QueueState& queues) { queues.reload_usage(parts_->runtime.loop.wall_time()); });
 }
 
@@ -155,18 +160,23 @@ CycleResult Controllers::cycle() {
 WebhookRoutes Controllers::webhooks(const config::Configuration& config) {
   const auto for_jobs = [&parts = *parts_, &config](auto webhook) {
     return [&parts, &config, webhook](const Review& review) {
-      return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry), config);
+      return webhook(review, setting_of(review, parts.namespace_policy, parts.ancestry, config), config);
     };
   };
   const auto for_pods = [&parts = *parts_, &config](auto webhook) {
     return [&parts, &config, webhook](const Review& review) {
       parts.groups.note_arrival(review.kind);
-      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry), config);
+      return webhook(review, gated::surroundings_of(review, parts.namespace_policy, parts.ancestry, parts.reserving),
+                     config);
     };
   };
-  WebhookRoutes routes{{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_job)},
+  const auto for_pod_edits = [&parts = *parts_](const Review& review) {
+    return validate_pod_edit(review, parts.reserving.find(workload_named_by(review.old_object, review.key.ns)).get());
+  };
+  WebhookRoutes routes{{"/mutate-job", for_jobs(mutate_job)},     {"/validate-job", for_jobs(validate_final_job)},
                        {"/mutate-pods", for_pods(gated::mutate)}, {"/validate-pods", for_pods(gated::validate)},
-                       {"/mutate", protect_queue_object},         {"/validate", validate_queue_object}};
+                       {"/validate-pod-edit", for_pod_edits},     {"/mutate", protect_queue_object},
+                       {"/validate", validate_queue_object}};
   return metrics::measured(std::move(routes), parts_->runtime.loop, parts_->runtime.instruments);
 }
 

@@ -52,7 +52,8 @@ webhooks:
     expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
   - name: new-or-edited
     expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
-# Any other may belong in a default queue, but must not depend on Berth.
+# Any other may belong in a queue too. Only in a namespace where it does is it refused while Berth is down, by the
+# validating webhook of this name.
 - name: unlabelled-jobs.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -91,8 +92,8 @@ webhooks:
   - name: queued-and-not-part-of-an-admitted-job
     expression: >-
       object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
-      (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ||
-      object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) &&
+      object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+      object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
       !(object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
       object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))
 - name: queued-pod-parents.berth.dev
@@ -111,11 +112,13 @@ webhooks:
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
   matchConditions:
+  # Berth writes a parent again, unchanged, if that was labelled before its framework was enabled.
   - name: new-or-edited
     expression: >-
       request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
       object.metadata.?labels != oldObject.metadata.?labels ||
-      object.metadata.?annotations[?'berth.dev/claim'] != oldObject.metadata.?annotations[?'berth.dev/claim']
+      object.metadata.?annotations[?'berth.dev/claim'] != oldObject.metadata.?annotations[?'berth.dev/claim'] ||
+      request.userInfo.username == 'system:serviceaccount:berth-system:berth'
 # It has no namespaceSelector here: Berth keeps that to the namespaces that queue what has no label.
 - name: unlabelled-pods.berth.dev
   admissionReviewVersions: [v1]
@@ -154,6 +157,65 @@ webhooks:
     resources: [clusterqueues, resourceflavors]
     operations: [CREATE]
 ---
+# The API server calls configurations in the order of their names, so this one meets a queue label that another webhook
+# has added. Whatever it misses is refused by the validating webhooks.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: zz-berth
+webhooks:
+- name: late-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate-job}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+  - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE]}
+  - apiGroups: [kubeflow.org]
+    apiVersions: [v1]
+    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    operations: [CREATE]
+  - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE]}
+  - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - name: not-suspended-and-claimed-already
+    expression: >-
+      request.kind.group != 'batch' || !object.spec.?suspend.orValue(false) ||
+      object.spec.template.spec.?schedulerName.orValue('default-scheduler') == 'default-scheduler'
+- name: late-pods.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate-pods}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets], operations: [CREATE, UPDATE]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
+  - name: not-gated-already
+    expression: "!object.?spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission')"
+  - name: new-or-edited
+    expression: >-
+      request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels
+  - name: not-part-of-an-admitted-job
+    expression: >-
+      !(object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
+      object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))
+---
 # No change to finalizers or owner references alone meets these, so objects can be deleted while Berth is down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -186,6 +248,62 @@ webhooks:
       request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations != oldObject.metadata.?annotations
+# These two have no rules and no namespaceSelector here. Berth writes those, so that they meet only the kinds that it
+# queues, and only in the namespaces that queue what has no label.
+- name: unlabelled-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-job}
+  failurePolicy: Fail
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
+  matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
+- name: unlabelled-pods.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-pods}
+  failurePolicy: Fail
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
+    - {key: kueue.x-k8s.io/managed, operator: DoesNotExist}
+  matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
+  - name: not-part-of-an-admitted-job
+    expression: >-
+      !(object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
+      object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))
+  - name: not-part-of-a-node
+    expression: >-
+      request.kind.kind != 'Pod' || !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && owner.kind in ['DaemonSet', 'Node'])
+# A cluster may serve a kind only in a version that Berth does not queue, such as the Training Operator's MPIJob.
+- name: other-versions.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-job}
+  failurePolicy: Fail
+  rules:
+  - apiGroups: [jobset.x-k8s.io, kubeflow.org, ray.io]
+    apiVersions: ["*"]
+    resources: [jobsets, jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs, rayclusters, rayjobs, rayservices]
+    operations: [CREATE, UPDATE]
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - name: not-the-queued-version
+    expression: >-
+      request.resource.version != {'jobsets': 'v1alpha2', 'mpijobs': 'v2beta1'}[?request.resource.resource].orValue('v1')
+  - name: newly-labelled
+    expression: request.operation == 'CREATE' || !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 # Berth cannot queue these, and only warns that the label has no effect.
 - name: unsupported-jobs.berth.dev
   admissionReviewVersions: [v1]
@@ -221,7 +339,10 @@ webhooks:
   # Others annotate and label running pods all the time, and must not depend on Berth for that.
   - name: new-or-with-edits-to-kueues-keys
     expression: >-
-      request.operation == 'CREATE' || [object, oldObject].exists(pod,
+      request.operation == 'CREATE' ||
+      [object, oldObject].map(pod, pod.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'kueue.x-k8s.io/admission')) == [false, true] ||
+      [object, oldObject].exists(pod,
       pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
       object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) ||
       pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
@@ -254,7 +375,42 @@ webhooks:
   - name: not-gated-or-part-of-an-admitted-job
     expression: >-
       request.kind.kind != 'Pod' || !(object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
-      object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+      object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
+      object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))
+- name: resized-pods.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-pod-edit}
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}
+  matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
+  - name: queued-or-part-of-an-admitted-job
+    expression: >-
+      oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+      oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue()
+# A job's pod is counted by these two keys.
+- name: counted-pods.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-pod-edit}
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/podset, operator: Exists}
+    - {key: kueue.x-k8s.io/managed, operator: DoesNotExist}
+  matchConditions:
+  - name: edits-to-its-workload-or-pod-set
+    expression: >-
+      oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
+      (object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] ||
+      object.metadata.?labels[?'kueue.x-k8s.io/podset'] != oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'])
 - name: queue-objects.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -275,7 +431,7 @@ webhooks:
       object.metadata.?annotations != oldObject.metadata.?annotations
   - name: more-than-the-schema-checks
     expression: request.kind.kind != 'LocalQueue' || object.?spec.?fairSharing.hasValue()
-# Its schema checks this kind whole. The webhook only warns of what Berth does not act on.
+# The webhook only warns here: of what Berth does not act on, and of annotations that look like Berth's.
 - name: warnings.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -286,5 +442,38 @@ webhooks:
   rules:
   - apiGroups: [kueue.x-k8s.io]
     apiVersions: [v1beta2]
-    resources: [admissionchecks]
-    operations: [CREATE]
+    resources: [admissionchecks, localqueues, topologies, workloadpriorityclasses]
+    operations: [CREATE, UPDATE]
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs, jobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets], operations: [CREATE, UPDATE]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: not-berth-itself
+    expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+  # A controller shows no warning to anybody, and queued-jobs.berth.dev warns of a labelled Job.
+  - name: may-need-a-warning
+    expression: >-
+      request.kind.kind == 'AdmissionCheck' && request.operation == 'CREATE' ||
+      !has(object.metadata.ownerReferences) &&
+      !(request.kind.kind == 'Job' && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()) &&
+      (request.kind.kind == 'Pod' ? [object] : [object, ?object.?spec.?template, ?object.?spec.?jobTemplate,
+      ?object.?spec.?jobTemplate.?spec.?template, ?object.?spec.?leaderWorkerTemplate.?leaderTemplate,
+      ?object.?spec.?leaderWorkerTemplate.?workerTemplate]).exists(part,
+      part.?metadata.?annotations.orValue({}).exists(key, key.matches('^(berth|[berth]+[.]dev/)')) ||
+      part.?metadata.?labels.orValue({}).exists(key, key.startsWith('berth.dev/')))
+# A Configuration must be possible to mend while Berth is down.
+- name: configuration.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /validate-config}
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: berth-system}
+  matchConditions:
+  - name: berths-own
+    expression: "(request.operation == 'DELETE' ? oldObject : object).metadata.?name.orValue('') == 'berth-config'"

@@ -6,6 +6,5 @@ controller_sources += files(
   'parents.cpp',
   'pod_webhooks.cpp',
   'unqueued.cpp',
-  'webhook_scope.cpp',
   'webhooks.cpp',
 )

@@ -20,22 +20,17 @@ using api::ParentTemplate;
 using api::ParentType;
 using nlohmann::json;
 
-// The one that every parent has. Absent in an object that is absent.
-Json main_template(const ParentType& type, Json object) {
-  const Json spec = object["spec"];
-  return &type == &parent_type::leader_worker_set ? spec["leaderWorkerTemplate"]["workerTemplate"] : spec["template"];
-}
-
 bool is_marked(const ParentType& type, Json object) {
   return suspending_parent(main_template(type, object)) == type.framework;
 }
 
 // A LeaderWorkerSet's StatefulSets are queued as part of it, and so is whatever an admitted job makes.
-bool is_part_of_another(const ParentType& type, Json object) {
+bool is_part_of_another(const ParentType& type, Json object, const Surroundings& around) {
   const Json pod = main_template(type, object);
   const bool of_a_group =
       &type == &parent_type::stateful_set && suspending_parent(pod) == parent_type::leader_worker_set.framework;
-  return of_a_group || (!is_marked(type, object) && runs_under_admission(object, pod));
+  return of_a_group ||
+         (!is_marked(type, object) && api::decode_meta(object).controller && around.names_a_reserving_workload);
 }
 
 json& template_in(json& object, const ParentTemplate& found) {
@@ -156,9 +151,14 @@ class ParentCheck : MarkCheck {
 
 }  // namespace
 
+Json main_template(const ParentType& type, Json object) {
+  const Json spec = object["spec"];
+  return &type == &parent_type::leader_worker_set ? spec["leaderWorkerTemplate"]["workerTemplate"] : spec["template"];
+}
+
 void mark_parent(json& object, const ParentType& type, const Review& review, const Surroundings& around,
                  const config::Configuration& config) {
-  if (is_part_of_another(type, review.object)) return;
+  if (is_part_of_another(type, review.object, around)) return;
   // An edit is no reason to queue what ran without a queue, and so to replace all its pods.
   const bool labelled = !mark::queue_name.in(review.object).text().empty();
   if (review.old_object && !labelled && !is_marked(type, review.old_object)) return;
@@ -178,8 +178,8 @@ void mark_parent(json& object, const ParentType& type, const Review& review, con
   }
 }
 
-std::vector<std::string> parent_problems(const ParentType& type, const Review& review) {
-  return is_part_of_another(type, review.object) ? std::vector<std::string>() : ParentCheck(type, review).run();
+std::vector<std::string> parent_problems(const ParentType& type, const Review& review, const Surroundings& around) {
+  return is_part_of_another(type, review.object, around) ? std::vector<std::string>() : ParentCheck(type, review).run();
 }
 
 }  // namespace berth::controller::gated

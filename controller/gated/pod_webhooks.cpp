@@ -34,12 +34,6 @@ void add_once(json& list, json item) {
   if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(std::move(item));
 }
 
-// Such a pod is not the scheduler's to place, or is due on every node whatever the quota.
-bool is_part_of_a_node(Json pod) {
-  const std::optional<api::OwnerReference> owner = api::decode_meta(pod).controller;
-  return !pod["spec"]["nodeName"].text().empty() || (owner && owner->kind.str() == "DaemonSet");
-}
-
 void add_gates(json& object, Json pod, bool claimed) {
   json& metadata = object["metadata"];
   if (!managed.in(pod) || managed.in(pod).text() == "true") metadata["labels"][label::managed.str()] = "true";
@@ -138,10 +132,15 @@ void gate_pod(json& object, const Review& review, const Surroundings& around, co
     return add_gates(object, pod, pod["spec"]["schedulerName"].text() == config.scheduler.name.str());
   }
   const bool labelled = !mark::queue_name.in(pod).text().empty();
-  if (runs_under_admission(pod, pod) || (!labelled && is_part_of_a_node(pod))) return;
+  const api::ObjectMeta meta = api::decode_meta(pod);
+  // The Headcount holds such a pod to the Workload that it names.
+  if (meta.controller && pod["metadata"]["annotations"][annotation::workload.str()]) return;
+  if (!labelled && is_part_of_a_node(meta)) return;
   if (!enter_queue(object, review, around, config)) return;
   if (!pod["spec"]["nodeName"].text().empty()) {
-    throw api::DecodeError("spec.nodeName: a queued pod cannot name its node; select it with spec.nodeSelector");
+    throw api::DecodeError(
+        fmt::format("spec.nodeName: {} cannot name its node; select it with spec.nodeSelector",
+                    labelled ? "a queued pod" : "this namespace queues every pod, and a queued pod"));
   }
   if (may_claim(pod, std::array{pod["spec"]}, config.scheduler))
     object["spec"]["schedulerName"] = config.scheduler.name.str();

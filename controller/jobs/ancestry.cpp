@@ -23,6 +23,10 @@ bool is_batch_job(const api::Kind& kind) { return kind.api_version == "batch/v1"
 
 }  // namespace
 
+bool Ancestry::Followed::makes(std::string_view child_kind) const {
+  return child_kind == api::Pod::kind.name || !child_kinds || std::ranges::count(*child_kinds, child_kind) > 0;
+}
+
 bool Ancestry::Member::is_operators_job() const { return is_queued && !is_batch_job(kind->kind); }
 
 Ancestry::Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
@@ -43,29 +47,49 @@ Ancestry::Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespace
   });
 }
 
-Ancestry::Lineage Ancestry::trace(const api::ObjectMeta& meta) const {
+Ancestry::Lineage Ancestry::trace(const api::ObjectMeta& meta, std::string_view kind) const {
   if (!meta.controller || kind_of(*meta.controller) == nullptr || !namespaces_.terms_of(meta.key.ns).managed) return {};
   const std::scoped_lock hold(mutex_);
   Lineage lineage;
   const api::ObjectMeta* child = &meta;
   for (int depth = 0; depth < deepest_nesting; ++depth) {
-    const Followed* kind = child->controller ? kind_of(*child->controller) : nullptr;
-    if (kind == nullptr) return lineage;
+    const Followed* owners_kind = child->controller ? kind_of(*child->controller) : nullptr;
+    if (owners_kind == nullptr) return lineage;
     const api::OwnerReference& owner = *child->controller;
+    if (!owners_kind->makes(kind)) return depth == 0 ? uncounted_under(owner) : lineage;
     const auto member = members_.find(owner.uid);
-    if (member == members_.end()) return is_worth_awaiting(*kind, owner) ? Lineage{Standing::Unseen, owner} : lineage;
-    const bool is_queued_parent = depth == 0 && kind->role == Role::Queued;
+    if (member == members_.end())
+      return is_worth_awaiting(*owners_kind, owner) ? Lineage{Standing::Unseen, owner} : lineage;
+    const bool is_queued_parent = depth == 0 && owners_kind->role == Role::Queued;
     if (const auto found = workloads_.find(owner.uid); found != workloads_.end()) {
-      return {found->second.admitted > 0 ? Standing::Admitted : Standing::Waiting, owner, is_queued_parent};
+      const Workloads& workloads = found->second;
+      return {workloads.admitted > 0 ? Standing::Admitted : Standing::Waiting, owner, is_queued_parent, workloads.name};
     }
     if (member->second.is_queued) lineage = {Standing::Waiting, owner, is_queued_parent};
     child = member->second.meta.get();
+    kind = member->second.kind->kind.name;
   }
   return {};
 }
 
-bool Ancestry::belongs_to_job(const api::ObjectMeta& meta) const {
-  return job_controlling(meta) || trace(meta).has_queued_ancestor();
+// Only an admitted Workload is a measure: one that waits may be about to change with its job.
+Ancestry::Lineage Ancestry::trace(const api::Job& job) const {
+  Lineage lineage = trace(job.meta, job.kind->name.str());
+  if (lineage.standing != Standing::Admitted) return lineage;
+  const std::scoped_lock hold(mutex_);
+  const auto found = workloads_.find(lineage.ancestor.uid);
+  if (found == workloads_.end() || is_counted(job, found->second.footprint)) return lineage;
+  return uncounted_under(job.meta.controller.value());
+}
+
+bool Ancestry::belongs_to_job(const api::ObjectMeta& meta, std::string_view kind) const {
+  if (trace(meta, kind).has_queued_ancestor()) return true;
+  const Followed* owners_kind = meta.controller ? kind_of(*meta.controller) : nullptr;
+  if (owners_kind == nullptr || !owners_kind->has_workloads() || !owners_kind->makes(kind)) return false;
+  const std::scoped_lock hold(mutex_);
+  const auto owner = members_.find(meta.controller->uid);
+  if (owner == members_.end()) return !is_of_another_version(*owners_kind, *meta.controller);
+  return owner->second.job == nullptr || !owner->second.job->exempt;
 }
 
 std::optional<api::ObjectRef> Ancestry::job_controlling(const api::ObjectMeta& meta) const {
@@ -95,8 +119,7 @@ void Ancestry::expect(const Followed& kind) const {
 // An owner that Berth does not queue, and will not get to see, ends the chain. Otherwise a missing RBAC rule would hold
 // up work that has nothing to do with any queue.
 bool Ancestry::is_worth_awaiting(const Followed& kind, const api::OwnerReference& owner) const {
-  // Only another version is served, as when the Training Operator has installed its own MPIJob.
-  if (kind.availability == Availability::NotInstalled && owner.api_version.str() != kind.kind.api_version) return false;
+  if (is_of_another_version(kind, owner)) return false;
   if (kind.role == Role::PodKeeper && operators_jobs_ == 0) return false;
   if (kind.availability != Availability::Forbidden) expect(kind);
   if (kind.availability == Availability::Listed) return true;
@@ -104,6 +127,36 @@ bool Ancestry::is_worth_awaiting(const Followed& kind, const api::OwnerReference
   if (kind.availability == Availability::NotInstalled && !kind.has_workloads()) return false;
   kind.awaited.insert(owner.uid);
   return true;
+}
+
+// Only another version is served, as when the Training Operator has installed its own MPIJob.
+bool Ancestry::is_of_another_version(const Followed& kind, const api::OwnerReference& owner) const {
+  return kind.availability == Availability::NotInstalled && owner.api_version.str() != kind.kind.api_version;
+}
+
+Ancestry::Lineage Ancestry::uncounted_under(const api::OwnerReference& owner) const {
+  auto member = members_.find(owner.uid);
+  for (int depth = 0; depth < deepest_nesting && member != members_.end(); ++depth) {
+    const api::ObjectMeta& meta = *member->second.meta;
+    Name queue = meta.labels.get(api::label::queue_name);
+    if (member->second.is_queued && !queue.empty()) return {.is_uncounted = true, .inherited_queue = std::move(queue)};
+    member = meta.controller ? members_.find(meta.controller->uid) : members_.end();
+  }
+  return {.is_uncounted = true};
+}
+
+bool Ancestry::is_counted(const api::Job& child, const Footprint& workload) const {
+  const auto children = children_.find(child.meta.controller.value().uid);
+  if (children == children_.end()) return counts_child(workload, child, {});
+  Footprint all = children->second.footprint;
+  if (!children->second.uids.contains(child.meta.uid)) all.add(Footprint(child));
+  if (all.fits_in(workload)) return true;
+  std::vector<const api::Job*> siblings;
+  for (const Name& uid : children->second.uids) {
+    const api::Job* sibling = members_.at(uid).job;
+    if (sibling != nullptr && !workloads_.contains(uid)) siblings.push_back(sibling);
+  }
+  return counts_child(workload, child, std::move(siblings));
 }
 
 void Ancestry::note_availability(Followed& kind, Availability availability) {
@@ -116,44 +169,55 @@ void Ancestry::note_availability(Followed& kind, Availability availability) {
   for (const Name& uid : awaited) review_family(uid);
 }
 
-void Ancestry::note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, bool exempt) {
-  const bool asks = runtime_.config.manage_jobs_without_queue_name || !meta->labels.get(api::label::queue_name).empty();
-  const Member now{std::move(meta), &kind, kind.has_workloads() && asks && !exempt};
+void Ancestry::note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, const api::Job* job) {
+  const Name queue = meta->labels.get(api::label::queue_name);
+  const bool asks = runtime_.config.manage_jobs_without_queue_name || !queue.empty();
+  const Member now{std::move(meta), &kind, job, kind.has_workloads() && asks && (job == nullptr || !job->exempt)};
   Member was;
   {
     const std::scoped_lock hold(mutex_);
     was = std::exchange(members_[now.meta->uid], now);
     operators_jobs_ += (now.is_operators_job() ? 1 : 0) - (was.is_operators_job() ? 1 : 0);
+    if (was.meta) link(was, false);
+    link(now, true);
   }
-  if (was.meta && was.is_queued == now.is_queued && was.meta->controller == now.meta->controller) return;
-  if (was.meta) link(*was.meta, false);
-  link(*now.meta, true);
+  if (was.meta && was.is_queued == now.is_queued && was.meta->controller == now.meta->controller &&
+      was.meta->labels.get(api::label::queue_name) == queue)
+    return;
   review_family(now.meta->uid);
 }
 
 void Ancestry::forget(const api::ObjectMeta& meta) {
   {
     const std::scoped_lock hold(mutex_);
-    if (const auto gone = members_.extract(meta.uid); gone && gone.mapped().is_operators_job()) --operators_jobs_;
+    if (const auto gone = members_.extract(meta.uid)) {
+      if (gone.mapped().is_operators_job()) --operators_jobs_;
+      link(gone.mapped(), false);
+    }
   }
-  link(meta, false);
   review_family(meta.uid);
 }
 
-void Ancestry::link(const api::ObjectMeta& child, bool linked) {
-  if (!child.controller || kind_of(*child.controller) == nullptr) return;
-  std::unordered_set<Name>& siblings = children_[child.controller->uid];
-  linked ? void(siblings.insert(child.uid)) : void(siblings.erase(child.uid));
-  if (siblings.empty()) children_.erase(child.controller->uid);
+void Ancestry::link(const Member& child, bool linked) {
+  const std::optional<api::OwnerReference>& owner = child.meta->controller;
+  if (!owner || kind_of(*owner) == nullptr) return;
+  Children& children = children_[owner->uid];
+  linked ? void(children.uids.insert(child.meta->uid)) : void(children.uids.erase(child.meta->uid));
+  if (child.job != nullptr) children.footprint.add(Footprint(*child.job), linked ? 1 : -1);
+  if (children.uids.empty()) children_.erase(owner->uid);
 }
 
 void Ancestry::count(const api::Workload& workload, std::int32_t change) {
   const Followed* kind = workload.meta.controller ? kind_of(*workload.meta.controller) : nullptr;
   if (kind == nullptr || !kind->has_workloads()) return;
+  const bool admitted = lets_children_run(workload);
   const std::scoped_lock hold(mutex_);
   Workloads& counts = workloads_[workload.meta.controller->uid];
+  if (change > 0 && (admitted || counts.admitted == 0)) counts.name = workload.meta.key.name;
+  if (change > 0 && admitted && !(kind->child_kinds && kind->child_kinds->empty()))
+    counts.footprint = Footprint(workload);
   counts.owned += change;
-  counts.admitted += lets_children_run(workload) ? change : 0;
+  counts.admitted += admitted ? change : 0;
   if (counts.owned == 0) workloads_.erase(workload.meta.controller->uid);
 }
 
@@ -169,7 +233,7 @@ void Ancestry::review_family(const Name& uid, int depth) {
   changed_(uid);
   const auto children = children_.find(uid);
   if (children == children_.end() || depth == deepest_nesting) return;
-  for (const Name& child : children->second) {
+  for (const Name& child : children->second.uids) {
     const Member& member = members_.at(child);
     if (member.kind->review) member.kind->review(member.meta->key);
     review_family(child, depth + 1);

@@ -5,16 +5,22 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string_view>
+#include <type_traits>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
+#include "controller/jobs/counting.h"
 #include "controller/jobs/namespace_policy.h"
 #include "controller/queue_feed.h"
 
 namespace berth::controller {
 
-// Which queued job, if any, an object descends from by its controller references. It has a lock of its own, so the
-// methods that say so may be called on any thread. The others belong to the I/O thread.
+// Which queued job, if any, an object descends from by its controller references. A reference counts only if the
+// owner's operator makes objects of that kind. Ancestry has a lock of its own, so the methods that say so may be called
+// on any thread. The others belong to the I/O thread.
 class Ancestry {
  public:
   enum class Role : std::uint8_t {
@@ -38,6 +44,12 @@ class Ancestry {
     api::OwnerReference ancestor;
     // That is the object's own controller, and Berth starts it.
     bool is_queued_parent = false;
+    // The ancestor's, if it has one.
+    api::Name workload{};
+    // Free, although its controller is a job: no Workload of that job, or of one above it, would count the object.
+    bool is_uncounted = false;
+    // For one that is uncounted: the queue of the nearest of those jobs that has one.
+    api::Name inherited_queue{};
   };
 
   // `changed` hears the UID of each owner whose pods may now have another lineage.
@@ -50,9 +62,11 @@ class Ancestry {
               std::function<void(const api::ObjectKey&)> review = {});
 
   // On any thread. The ancestor is the nearest that has a Workload, or else the topmost that is queued.
-  Lineage trace(const api::ObjectMeta& meta) const;
-  // On any thread. Whether it descends from a queued job, or its controller is of a kind that may be queued.
-  bool belongs_to_job(const api::ObjectMeta& meta) const;
+  Lineage trace(const api::ObjectMeta& meta, std::string_view kind = api::Pod::kind.name) const;
+  // On any thread. The same, but a job is uncounted too if it and its siblings outgrow the ancestor's Workload.
+  Lineage trace(const api::Job& job) const;
+  // On any thread. Whether it descends from a queued job, or its controller is a job that may be queued for it.
+  bool belongs_to_job(const api::ObjectMeta& meta, std::string_view kind = api::Pod::kind.name) const;
   // On any thread. Empty unless its controller is of a kind that may be queued. An external kind has no plural.
   std::optional<api::ObjectRef> job_controlling(const api::ObjectMeta& meta) const;
   // On any thread. An object of this kind is being made, so the kind is listed now if it is of interest and has not
@@ -63,11 +77,13 @@ class Ancestry {
  private:
   struct Followed {
     bool has_workloads() const { return role == Role::Queued || role == Role::External; }
+    bool makes(std::string_view child_kind) const;
 
     api::Kind kind;
     Role role;
     std::function<void()> expect;
     std::function<void(const api::ObjectKey&)> review;
+    std::optional<std::vector<std::string_view>> child_kinds;
     informers::Availability availability = informers::Availability::Unlisted;
     // The owners that were asked for before the kind's first list.
     mutable std::unordered_set<api::Name> awaited;
@@ -78,22 +94,37 @@ class Ancestry {
 
     std::shared_ptr<const api::ObjectMeta> meta;
     const Followed* kind = nullptr;
+    // What `meta` is part of, for a kind that Berth queues.
+    const api::Job* job = nullptr;
     bool is_queued = false;
+  };
+
+  struct Children {
+    std::unordered_set<api::Name> uids;
+    // Of those that are jobs.
+    Footprint footprint;
   };
 
   struct Workloads {
     std::int32_t owned = 0;
     std::int32_t admitted = 0;
+    // Of the one that is admitted, or else of the one that was last seen.
+    api::Name name;
+    // Of the one that was last admitted. Empty for a kind that makes only pods.
+    Footprint footprint;
   };
 
   const Followed* kind_of(const api::OwnerReference& owner) const;
   void expect(const Followed& kind) const;
   bool is_worth_awaiting(const Followed& kind, const api::OwnerReference& owner) const;
+  bool is_of_another_version(const Followed& kind, const api::OwnerReference& owner) const;
+  Lineage uncounted_under(const api::OwnerReference& owner) const;
+  bool is_counted(const api::Job& child, const Footprint& workload) const;
 
   void note_availability(Followed& kind, informers::Availability availability);
-  void note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, bool exempt);
+  void note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, const api::Job* job);
   void forget(const api::ObjectMeta& meta);
-  void link(const api::ObjectMeta& child, bool linked);
+  void link(const Member& child, bool linked);
   void count(const api::Workload& workload, std::int32_t change);
   void review_namespace(const api::Name& ns);
   void review_family(const api::Name& uid, int depth = 0);
@@ -102,11 +133,11 @@ class Ancestry {
   NamespacePolicy& namespaces_;
   std::function<void(const api::Name&)> changed_;
   std::deque<Followed> kinds_;
-  std::unordered_map<api::Name, std::unordered_set<api::Name>> children_;
   // The I/O thread takes it to change what follows, or a Followed. Any other takes it to read them.
   mutable std::mutex mutex_;
   std::unordered_map<api::Name, Member> members_;
-  // By the UID of their controller.
+  // These two are by the UID of their controller.
+  std::unordered_map<api::Name, Children> children_;
   std::unordered_map<api::Name, Workloads> workloads_;
   std::ptrdiff_t operators_jobs_ = 0;
 };
@@ -114,10 +145,14 @@ class Ancestry {
 template <typename T>
 void Ancestry::follow(informers::Informer<T> informer, const api::Kind& kind, Role role,
                       std::function<void(const api::ObjectKey&)> review) {
-  Followed& followed = kinds_.emplace_back(kind, role, [informer]() mutable { informer.expect(); }, std::move(review));
+  Followed& followed = kinds_.emplace_back(
+      kind, role, [informer]() mutable { informer.expect(); }, std::move(review), child_kinds_of(kind));
   informer.on_availability([this, &followed, informer] { note_availability(followed, informer.availability()); });
   informer.on_change([this, &followed](const auto& before, const auto& after) {
-    after ? note(followed, {after, &after->meta}, after->exempt) : forget(before->meta);
+    if (!after) return forget(before->meta);
+    const api::Job* job = nullptr;
+    if constexpr (std::is_same_v<T, api::Job>) job = after.get();
+    note(followed, {after, &after->meta}, job);
   });
 }
 

@@ -5,6 +5,7 @@
 #include "api/keys.h"
 #include "api/kinds/batch_job.h"
 #include "api/kinds/pod_set_site.h"
+#include "api/kueue/annotations.h"
 #include "controller/jobs/job_patch.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
@@ -97,6 +98,8 @@ std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Jso
     sentences.emplace_back(
         "annotation kueue.x-k8s.io/elastic-job is not supported: a job that is resized is stopped and queued again");
   }
+  for (std::string& sentence : api::ineffective_annotations(kind.name.str(), job))
+    sentences.push_back(std::move(sentence));
   return sentences;
 }
 
@@ -109,6 +112,10 @@ Call suspend_call(const Job& job, const job_action::Suspend& suspend) {
 }
 
 Call suspend_child_call(const Job& job) { return edit_call(job, {.suspended = true}); }
+
+Call set_queue_call(const Job& job, const Name& queue) {
+  return merge_call(job.kind->kind(), job.meta, {{"metadata", {{"labels", {{api::label::queue_name.str(), queue}}}}}});
+}
 
 Call clear_start_time_call(const Job& job) {
   return merge_call(job.kind->kind(), job.meta, {{"status", {{"startTime", nullptr}}}}, "status");

@@ -29,6 +29,7 @@ std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Jso
 
 Call suspend_call(const api::Job& job, const scheduler::job_action::Suspend& suspend);
 Call suspend_child_call(const api::Job& job);
+Call set_queue_call(const api::Job& job, const api::Name& queue);
 Call clear_start_time_call(const api::Job& job);
 Call restore_call(const api::Job& job, const scheduler::job_action::Restore& restore);
 Call start_call(const api::Job& job, const scheduler::job_action::Start& start);

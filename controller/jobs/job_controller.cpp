@@ -107,6 +107,11 @@ class JobController::Steps {
     return step(suspend_child_call(job_), "stop the job", "Suspended", "The job that it descends from is not admitted");
   }
 
+  Step put_in(const Name& queue) const {
+    return step(set_queue_call(job_, queue), "give the job its queue label", "Queued",
+                fmt::format("Put in queue {}, since no other job's Workload counts it", queue.str()));
+  }
+
  private:
   // The job gets the event once the call is done, and a warning if the API server refuses it.
   Step step(Call call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
@@ -152,11 +157,12 @@ class JobController::Steps {
   const api::Workload* workload_;
 };
 
-JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, Ancestry& ancestry,
-                             JobControllers::Hooks hooks)
+JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
+                             Ancestry& ancestry, JobControllers::Hooks hooks)
     : kind_(kind),
       runtime_(runtime),
       feed_(feed),
+      namespaces_(namespaces),
       ancestry_(ancestry),
       hooks_(std::move(hooks)),
       jobs_(runtime.informers,
@@ -168,9 +174,7 @@ JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFe
   ancestry.follow(jobs_, kind.kind(), Ancestry::Role::Queued, [this](const ObjectKey& key) { reconciler_.add(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
-  feed.namespaces.on_change([this](const auto& before, const auto& after) {
-    if (after && (!before || before->meta.labels != after->meta.labels)) review_namespace(after->meta.key.name);
-  });
+  namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
   const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
     if (!before) review_waiting();
   };
@@ -256,8 +260,10 @@ Step JobController::reconcile(const ObjectKey& key) {
   // One that has a Workload answers for itself.
   if (std::ranges::none_of(owned_under(key),
                            [&](const Owned& owned) { return owner_uid(*owned.workload) == job->meta.uid; })) {
-    const Ancestry::Lineage lineage = ancestry_.trace(job->meta);
+    const Ancestry::Lineage lineage = ancestry_.trace(*job);
     if (lineage.standing != Ancestry::Standing::Free) return reconcile_child(*job, lineage);
+    if (const Name queue = missed_queue(*job, lineage); !queue.empty())
+      return Steps(*this, *job, nullptr).put_in(queue);
   }
 
   const WorkloadPtr workload = workload_of(*job);
@@ -290,6 +296,18 @@ Step JobController::reconcile_child(const Job& child, const Ancestry::Lineage& l
   if (patience > api::Duration{}) return {.again_after = patience};
   return steps(job_action::Wait{fmt::format("Berth has not seen {} {}, which it descends from and which may be queued",
                                             lineage.ancestor.kind.str(), lineage.ancestor.name.str())});
+}
+
+// The queue that the webhook would give the job now: it may have been made while Berth was down, or under an owner
+// that has since been taken off. Empty if there is none.
+Name JobController::missed_queue(const Job& job, const Ancestry::Lineage& lineage) const {
+  if (!job.queue().empty() || job.ending || job.meta.deleted || job.exempt) return {};
+  // A child that was left suspended is not started before whoever made it asks for that.
+  if (lineage.is_uncounted && job.suspended) return {};
+  if (!lineage.inherited_queue.empty()) return lineage.inherited_queue;
+  const bool is_due = namespaces_.follows_default_queue(job.meta) && namespaces_.terms_of(job.meta.key.ns).managed &&
+                      (lineage.is_uncounted || !ancestry_.belongs_to_job(job.meta, kind_.name.str()));
+  return is_due ? default_queue_name : Name();
 }
 
 // Only the operator can stop the pods, and their quota stays charged until it has. So all that is left is to say so.

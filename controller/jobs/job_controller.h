@@ -18,8 +18,8 @@ api::Ending owner_not_found();
 // that is evicted. All that it knows of the kind is the description. I/O thread only.
 class JobController {
  public:
-  JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, Ancestry& ancestry,
-                JobControllers::Hooks hooks);
+  JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
+                Ancestry& ancestry, JobControllers::Hooks hooks);
 
   void start() { reconciler_.start(); }
 
@@ -59,6 +59,7 @@ class JobController {
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   Step reconcile_child(const api::Job& child, const Ancestry::Lineage& lineage) EXCLUDES(cache::ContextRank::lock);
+  api::Name missed_queue(const api::Job& job, const Ancestry::Lineage& lineage) const;
   void await_stop(const scheduler::JobSituation& situation);
   std::optional<Step> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
   void mark_gone(const api::ObjectKey& key, const api::Name& uid, const std::optional<api::Ending>& ending);
@@ -71,6 +72,7 @@ class JobController {
   const api::JobKind& kind_;
   Runtime& runtime_;
   QueueFeed& feed_;
+  const NamespacePolicy& namespaces_;
   const Ancestry& ancestry_;
   JobControllers::Hooks hooks_;
   informers::Informer<api::Job> jobs_;

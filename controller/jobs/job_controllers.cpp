@@ -17,11 +17,12 @@ bool is_orphan(const api::Workload& workload) {
 
 }  // namespace
 
-JobControllers::JobControllers(Runtime& runtime, QueueFeed& feed, Ancestry& ancestry, const Hooks& hooks)
+JobControllers::JobControllers(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, Ancestry& ancestry,
+                               const Hooks& hooks)
     : ancestry_(ancestry) {
   for (const api::JobKind* kind : config::described_kinds(runtime.config)) {
     if (!runtime.config.has_framework(kind->framework())) continue;
-    controllers_.push_back(std::make_unique<JobController>(*kind, runtime, feed, ancestry, hooks));
+    controllers_.push_back(std::make_unique<JobController>(*kind, runtime, feed, namespaces, ancestry, hooks));
   }
   follow_other_kinds(runtime, ancestry);
 }

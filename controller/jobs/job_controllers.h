@@ -22,7 +22,8 @@ class JobControllers {
     std::function<void(const api::Workload& workload, const api::Name& reason, std::string note)> warn_job_of;
   };
 
-  JobControllers(Runtime& runtime, QueueFeed& feed, Ancestry& ancestry, const Hooks& hooks);
+  JobControllers(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, Ancestry& ancestry,
+                 const Hooks& hooks);
   ~JobControllers();
 
   void start();

@@ -52,11 +52,14 @@ std::vector<json> reclaim_ops(const JobKind& kind, const Review& review, const c
 
 std::vector<json> queueing_ops(const JobKind& kind, Json job, const JobSetting& setting,
                                const config::Configuration& config) {
+  if (!is_queued_on_arrival(kind, job, setting, config)) return {};
   std::vector<json> ops;
   if (mark::queue_name.in(job).text().empty()) {
-    if (setting.belongs_to_job || (!setting.terms.has_default_queue && !config.manage_jobs_without_queue_name))
-      return {};
-    if (setting.terms.has_default_queue) ops.push_back(set_queue_op(job, default_queue_name));
+    if (!setting.inherited_queue.empty()) {
+      ops.push_back(set_queue_op(job, setting.inherited_queue));
+    } else if (setting.terms.has_default_queue) {
+      ops.push_back(set_queue_op(job, default_queue_name));
+    }
   }
   ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
   for (json& op : unless_malformed([&] { return claim_ops(kind, job, config.scheduler); }))

@@ -22,6 +22,9 @@ auto unless_malformed(Read read) -> decltype(read()) {
 // Null unless it is enabled.
 const api::JobKind* kind_of(const Review& review, const config::Configuration& config);
 bool is_exempt(const api::JobKind& kind, api::Json job);
+// Whether a new job is to be suspended until it has a Workload of its own.
+bool is_queued_on_arrival(const api::JobKind& kind, api::Json job, const JobSetting& setting,
+                          const config::Configuration& config);
 // Without those whose template the operator would supply.
 std::vector<api::PodSetSite> written_pod_sets(const api::JobKind& kind, api::Json job);
 

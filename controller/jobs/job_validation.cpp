@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include "api/kinds/built_in.h"
+#include "config/integrations.h"
 #include "controller/jobs/job_calls.h"
 #include "controller/jobs/job_review.h"
 #include "controller/jobs/marks.h"
+#include "controller/jobs/not_queued.h"
 #include "controller/jobs/other_kinds.h"
 #include "controller/jobs/topology_rules.h"
 #include "controller/validation/validate.h"
@@ -34,6 +36,10 @@ Lines shape_problems(const JobKind& kind, Json job) {
   return problems;
 }
 
+bool is_suspended(const JobKind& kind, Json job) {
+  return unless_malformed([&] { return kind.suspend.find({.object = job}).boolean(); });
+}
+
 class JobCheck {
  public:
   JobCheck(const JobKind& kind, const Review& review, const JobSetting& setting)
@@ -54,9 +60,7 @@ class JobCheck {
   }
 
  private:
-  bool runs(Json job) const {
-    return !unless_malformed([&] { return kind_.suspend.find({.object = job}).boolean(); });
-  }
+  bool runs(Json job) const { return !is_suspended(kind_, job); }
 
   void check_shape() {
     Lines problems = shape_problems(kind_, job_);
@@ -131,14 +135,32 @@ Lines warnings_for(const JobKind& kind, Json object) {
   return warnings;
 }
 
+// For a labelled object of a kind, or of a version of one, that Berth does not queue.
+Verdict judge_unqueued(const Review& review, const JobSetting& setting, const config::Configuration& config) {
+  if (setting.has_queued_ancestor) return {};
+  const api::Kind kind{review.object["apiVersion"].text(), review.kind, {}};
+  const std::string framework = api::framework_of(kind);
+  const std::vector<const JobKind*> described = config::described_kinds(config);
+  const auto queued = std::ranges::find(described, framework, &JobKind::framework);
+  if (queued == described.end() || !config.has_framework(framework)) {
+    std::string warning = unqueued_kind_warning(kind, config);
+    return warning.empty() ? Verdict{} : Verdict{.warnings = {std::move(warning)}};
+  }
+  // Where both versions are served, the API server asks about the converted object too.
+  if (setting.is_served || !setting.terms.managed || mark::queue_name.in(review.old_object)) return {};
+  MarkCheck marks(review.object, review.old_object);
+  marks.refuse(mark::queue_name,
+               fmt::format("Berth queues this kind only as {}, which the cluster does not serve, so this {} {} would "
+                           "run outside quota",
+                           (*queued)->api_version.str(), kind.api_version, kind.name));
+  return {.problems = std::move(marks.problems)};
+}
+
 }  // namespace
 
 Verdict validate_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
   const JobKind* kind = kind_of(review, config);
-  if (kind == nullptr) {
-    std::string warning = unqueued_kind_warning({review.object["apiVersion"].text(), review.kind, {}}, config);
-    return warning.empty() || setting.has_queued_ancestor ? Verdict{} : Verdict{.warnings = {std::move(warning)}};
-  }
+  if (kind == nullptr) return judge_unqueued(review, setting, config);
   if (!setting.terms.managed) {
     return {.warnings = {fmt::format("managedJobsNamespaceSelector leaves out namespace {}, so this {} runs outside "
                                      "any quota, in spite of its queue label",
@@ -151,6 +173,17 @@ Verdict validate_job(const Review& review, const JobSetting& setting, const conf
     verdict.warnings.push_back(
         fmt::format("RBAC did not let Berth list {} when it last tried, and until it does they stay suspended",
                     kind->plural.str()));
+  }
+  return verdict;
+}
+
+Verdict validate_final_job(const Review& review, const JobSetting& setting, const config::Configuration& config) {
+  const bool labelled = mark::queue_name.in(review.object) || mark::queue_name.in(review.old_object);
+  Verdict verdict = labelled ? validate_job(review, setting, config) : Verdict{};
+  const JobKind* kind = review.old_object ? nullptr : kind_of(review, config);
+  if (kind != nullptr && !is_suspended(*kind, review.object) &&
+      is_queued_on_arrival(*kind, review.object, setting, config)) {
+    verdict.problems.push_back(unheld_problem(kind->suspend.string(), review.kind, "suspended"));
   }
   return verdict;
 }

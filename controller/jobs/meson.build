@@ -1,6 +1,7 @@
 controller_sources += files(
   'ancestry.cpp',
   'claim.cpp',
+  'counting.cpp',
   'job_calls.cpp',
   'job_controller.cpp',
   'job_controllers.cpp',
@@ -12,6 +13,9 @@ controller_sources += files(
   'namespace_policy.cpp',
   'not_queued.cpp',
   'other_kinds.cpp',
+  'pod_edits.cpp',
+  'reserving_workloads.cpp',
   'topology_rules.cpp',
+  'webhook_scope.cpp',
   'workload_draft.cpp',
 )

@@ -1,8 +1,15 @@
 #include "controller/jobs/namespace_policy.h"
 
+#include <chrono>
 #include <utility>
 
 namespace berth::controller {
+namespace {
+
+// Covers the write of the webhooks' scope, and clocks that differ.
+constexpr api::Duration time_to_close_a_gap = std::chrono::minutes{1};
+
+}  // namespace
 
 NamespacePolicy::NamespacePolicy(Runtime& runtime, QueueFeed& feed) : runtime_(runtime) {
   feed.namespaces.on_change([this](const auto& before, const auto& after) {
@@ -12,7 +19,10 @@ NamespacePolicy::NamespacePolicy(Runtime& runtime, QueueFeed& feed) : runtime_(r
   });
   feed.local_queues.on_change([this](const auto& before, const auto& after) {
     const api::ObjectKey& key = (after ? after : before)->meta.key;
-    if (key.name == default_queue_name) set(latest_.with_default_queue, key.ns, after != nullptr);
+    if (key.name != default_queue_name || (before && after)) return;
+    if (after) default_queues_[key.ns] = {.created = after->meta.created};
+    if (before) default_queues_.erase(key.ns);
+    set(latest_.with_default_queue, key.ns, after != nullptr);
   });
 }
 
@@ -27,20 +37,58 @@ NamespacePolicy::Terms NamespacePolicy::terms_of(const api::Name& ns) const {
 }
 
 void NamespacePolicy::publish() {
-  if (!std::exchange(unpublished_, false)) return;
+  if (unpublished_.empty()) return;
   auto snapshot = std::make_shared<const Snapshot>(latest_);
-  const std::scoped_lock hold(mutex_);
-  published_.swap(snapshot);
+  {
+    const std::scoped_lock hold(mutex_);
+    published_.swap(snapshot);
+  }
+  for (const api::Name& ns : std::exchange(unpublished_, {})) {
+    for (const auto& listener : listeners_) listener(ns);
+  }
+}
+
+std::vector<api::Name> NamespacePolicy::with_default_queue() const {
+  std::vector<api::Name> names;
+  for (const auto& [ns, queue] : default_queues_) names.push_back(ns);
+  return names;
+}
+
+void NamespacePolicy::note_gap(const api::Name& ns) {
+  if (!terms_of(ns).managed) return;
+  default_queues_.at(ns).gap_end = runtime_.loop.wall_time() + time_to_close_a_gap;
+  announce(ns);
+}
+
+bool NamespacePolicy::was_made_in_a_gap(const api::ObjectMeta& meta) const {
+  const auto found = default_queues_.find(meta.key.ns);
+  if (found == default_queues_.end()) return false;
+  const auto& [created, gap_end] = found->second;
+  return gap_end && created <= meta.created && meta.created <= *gap_end;
+}
+
+// Creation times are whole seconds. With a leader at work, an unlabelled job of the queue's own second came first.
+bool NamespacePolicy::follows_default_queue(const api::ObjectMeta& meta) const {
+  const auto found = default_queues_.find(meta.key.ns);
+  return found != default_queues_.end() && (found->second.created < meta.created || was_made_in_a_gap(meta));
 }
 
 bool NamespacePolicy::is_managed_by_name(const api::Name& ns) const {
   return runtime_.config.managed_namespaces.matches(cache::implied_labels(ns));
 }
 
-// One copy serves all the changes of a list.
 void NamespacePolicy::set(std::unordered_set<api::Name>& names, const api::Name& ns, bool member) {
-  const bool changed = member ? names.insert(ns).second : names.erase(ns) > 0;
-  if (changed && !std::exchange(unpublished_, true)) runtime_.loop.post([this] { publish(); });
+  if (member ? names.insert(ns).second : names.erase(ns) > 0) announce(ns);
+}
+
+// One copy serves all the changes of a list.
+void NamespacePolicy::announce(const api::Name& ns) {
+  if (unpublished_.empty()) runtime_.loop.post([this] { publish(); });
+  unpublished_.push_back(ns);
+}
+
+bool is_part_of_a_node(const api::ObjectMeta& pod) {
+  return pod.controller && (pod.controller->kind.str() == "DaemonSet" || pod.controller->kind.str() == "Node");
 }
 
 }  // namespace berth::controller

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_set>
+#include <vector>
 
 #include "controller/queue_feed.h"
 
@@ -13,6 +17,10 @@ namespace berth::controller {
 class NamespacePolicy {
  public:
   struct Terms {
+    bool queues_unlabelled(const config::Configuration& config) const {
+      return managed && (has_default_queue || config.manage_jobs_without_queue_name);
+    }
+
     // Whether jobs in it are queued at all.
     bool managed = false;
     bool has_default_queue = false;
@@ -24,8 +32,24 @@ class NamespacePolicy {
   Terms terms_of(const api::Name& ns) const;
   // Makes every change so far visible now, and not only at the loop's next turn.
   void publish();
+  // The listener hears of each namespace whose terms or gap have changed, once that is visible.
+  void on_change(std::function<void(const api::Name& ns)> listener) { listeners_.push_back(std::move(listener)); }
+
+  // In alphabetical order.
+  std::vector<api::Name> with_default_queue() const;
+  // A gap is the time in which a namespace had a default queue that the webhooks' scope lacked, for want of a leader.
+  // It ends about now.
+  void note_gap(const api::Name& ns);
+  bool was_made_in_a_gap(const api::ObjectMeta& meta) const;
+  // Whether the object is younger than the default queue of its namespace.
+  bool follows_default_queue(const api::ObjectMeta& meta) const;
 
  private:
+  struct DefaultQueue {
+    api::Time created;
+    std::optional<api::Time> gap_end;
+  };
+
   struct Snapshot {
     // Those that the selector judges otherwise by their labels than by their name alone.
     std::unordered_set<api::Name> exceptions;
@@ -34,14 +58,21 @@ class NamespacePolicy {
 
   bool is_managed_by_name(const api::Name& ns) const;
   void set(std::unordered_set<api::Name>& names, const api::Name& ns, bool member);
+  void announce(const api::Name& ns);
 
   Runtime& runtime_;
   Snapshot latest_;
-  bool unpublished_ = false;
+  std::vector<api::Name> unpublished_;
+  // By namespace.
+  std::map<api::Name, DefaultQueue> default_queues_;
+  std::vector<std::function<void(const api::Name&)>> listeners_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> published_ = std::make_shared<const Snapshot>();
 };
 
 inline const api::Name default_queue_name = "default";
+
+// A DaemonSet's pod, or the mirror of a static one, is due on its node whatever the quota. Only a label queues it.
+bool is_part_of_a_node(const api::ObjectMeta& pod);
 
 }  // namespace berth::controller

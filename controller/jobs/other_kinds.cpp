@@ -46,7 +46,7 @@ void follow_unqueued(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind
   if (is_followed(kind, runtime.config)) return;
   follow(runtime, ancestry, kind, Role::Link)
       .on_change([&runtime, &ancestry, kind](const auto& before, const auto& after) {
-        if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta)) return;
+        if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta, kind.name)) return;
         runtime.events.record(not_queued_event(kind, *after, unqueued_kind_warning(kind, runtime.config)));
       });
 }

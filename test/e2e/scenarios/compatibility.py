@@ -68,15 +68,13 @@ def unlabelled_jobs_and_their_children_wait_in_managed_namespaces(c):
     parent = c.job("parent", None, ns="lab", cpu=1)
     child("too-soon", parent)
     c.eventually(lambda: c.running("free") == 1 and c.waiting("parent", "lab"))
-    c.eventually(lambda: c.events("too-soon", "Suspended", "lab") and not c.pods("too-soon", "lab"))
+    c.eventually(lambda: c.waiting("too-soon", "lab"))
 
     c.api.patch("Job", "parent", {"metadata": {"labels": {QUEUE_LABEL: "team"}}}, "lab")
     c.eventually(lambda: c.running("parent", "lab") == 1)
     child("in-time", parent)
     c.eventually(lambda: c.running("in-time", "lab") == 1)
-    assert len(c.api.list("Workload", None)) == 1
-    c.api.patch("Workload", c.workload("parent", "lab")["metadata"]["name"], {"spec": {"active": False}}, "lab")
-    c.eventually(lambda: not c.pods("in-time", "lab"))
+    assert c.workload("in-time", "lab")["spec"]["queueName"] == "team"
 
 
 @scenario(peers="skip")

@@ -16,8 +16,8 @@ from rig.systems import http_get
 
 ACCOUNT = "system:serviceaccount:berth-system:berth"
 SECRET = ("Secret", "berth-webhook-cert", "berth-system")
-REGISTRATIONS = [f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/berth"
-                 for kind in ("mutating", "validating")]
+REGISTRATIONS = [f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/{name}"
+                 for kind, name in (("mutating", "berth"), ("mutating", "zz-berth"), ("validating", "berth"))]
 
 
 def self_signed(c, name, subject):

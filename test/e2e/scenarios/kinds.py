@@ -260,14 +260,13 @@ def descendants_follow_their_queued_ancestor_through_any_kind(c):
     c.finish("on-its-own")
     c.eventually(lambda: running(c, "ray"))
 
-    # A Job's child is like any other, and the Workload of an earlier Job of its name does not make it less of one.
-    c.job("parent", "team", cpu=0)
-    c.eventually(lambda: c.running("parent") == 1)
+    # A child is a child, even beside the Workload of an earlier Job of its name.
     c.api.patch("Workload", c.workload("on-its-own")["metadata"]["name"],
                 {"metadata": {"finalizers": ["example.com/keep"]}})
+    c.finish("in-time")
     c.api.delete("Job", "on-its-own")
-    c.eventually(lambda: not c.pods("on-its-own"))
-    spawned = job_under(c.api.get("Job", "parent"), "on-its-own", {QUEUE_LABEL: "team"})
+    c.eventually(lambda: not c.pods("on-its-own") and is_true(c.api.get("Job", "in-time"), "Complete"))
+    spawned = job_under(study, "on-its-own", {QUEUE_LABEL: "team"})
     c.eventually(lambda: c.running("on-its-own") == 1)
     assert not suspended(spawned) and not suspended(latest(c, spawned))
     assert spawned["metadata"]["uid"] not in json.dumps(c.api.list("Workload"))

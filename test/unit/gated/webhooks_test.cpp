@@ -41,7 +41,7 @@ struct Door {
     controller::Review review{.kind = kind, .key = {.ns = "ml"}, .object = now.parse(object.dump())};
     if (!old.is_null()) review.operation = controller::Review::Operation::Update;
     if (!old.is_null()) review.old_object = before.parse(old.dump());
-    if (kind != "Pod" || old.is_null()) {
+    if (mutates && (kind != "Pod" || old.is_null())) {
       const std::string patch = controller::gated::mutate(review, around, config).patch;
       if (!patch.empty()) object = object.patch(Object::parse(patch));
     }
@@ -54,6 +54,8 @@ struct Door {
 
   config::Configuration config;
   Surroundings around{.terms = {.managed = true}};
+  // Off: the mutating webhook is not reached, or has run before the object became what it is.
+  bool mutates = true;
   std::string problems;
   std::string warnings;
 };
@@ -83,6 +85,8 @@ TEST_CASE("a pod is gated if it is queued on its own or for its parent") {
       {notes("'kueue.x-k8s.io/pod-suspending-parent':'deployment'"), plain, "default admission topology"},
       {no_queue, plain, ""},
       {no_queue, with_default, "berth admission finalizer"},
+      {"{'metadata':{'labels':null,'ownerReferences':[{'kind':'Node','controller':true}]},'spec':{'nodeName':'a'}}",
+       with_default, ""},
       {no_queue, {.terms = with_default.terms, .belongs_to_job = true}, ""},
       {"{'metadata':{'labels':null," + owned + "}}", with_default, ""},
       {"{'metadata':{" + tie + "}}", plain, "berth admission finalizer"},
@@ -109,6 +113,35 @@ TEST_CASE("a labelled object that is not queued is left alone, with a warning") 
   CHECK(door.pass(sample(kind)) == sample(kind));
   CHECK_THAT(door.warnings, Contains(disabled ? "integrations.frameworks lacks" : "leaves out namespace ml") &&
                                 Contains("this " + kind + " runs outside any quota"));
+}
+
+TEST_CASE("an object that is queued but would not be held is refused") {
+  const std::string kind = GENERATE("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet");
+  const bool labelled = GENERATE(false, true);
+  const bool has_default_queue = GENERATE(false, true);
+  CAPTURE(kind, labelled, has_default_queue);
+  Door door;
+  door.mutates = false;
+  door.around.terms.has_default_queue = has_default_queue;
+  door.pass(edited(sample(kind), labelled ? "{}" : no_queue));
+  CHECK(door.problems.contains("this " + kind + " is queued") == (labelled || has_default_queue));
+}
+
+TEST_CASE("an unlabelled pod cannot name its node where it would be queued") {
+  const Object pod = edited(edited(sample("Pod"), no_queue), "{'spec':{'nodeName':'a'}}");
+  Door door;
+  CHECK(door.pass(pod) == pod);
+  door.config.manage_jobs_without_queue_name = true;
+  CHECK_THROWS_WITH(door.pass(pod), Contains("spec.nodeName: this namespace queues every pod"));
+}
+
+TEST_CASE("a parent is left to the Workload that its template names only if that holds quota") {
+  const Object child = edited(
+      sample("Deployment"), "{'metadata':{'ownerReferences':[{'kind':'Study','controller':true}]},'spec':{'template':" +
+                                notes("'kueue.x-k8s.io/workload':'study'") + "}}");
+  Door door;
+  door.around.names_a_reserving_workload = GENERATE(false, true);
+  CHECK((door.pass(child) == child) == door.around.names_a_reserving_workload);
 }
 
 TEST_CASE("a new pod with bad marks is refused by field") {

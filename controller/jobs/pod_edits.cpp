@@ -1,0 +1,56 @@
+#include "controller/jobs/pod_edits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/kueue/pod_keys.h"
+#include "controller/jobs/counting.h"
+#include "controller/jobs/marks.h"
+
+namespace berth::controller {
+namespace {
+
+const Mark workload_mark{"annotations", api::annotation::workload};
+const Mark pod_set_mark{"labels", api::label::pod_set};
+const Mark managed_mark{"labels", api::label::managed};
+
+api::Resources requests_of_pod(api::Json pod) {
+  return api::to_resources(api::total_requests(api::decode_pod_resources(pod["spec"])));
+}
+
+// A pod that has shrunk may grow back.
+api::Resources charged_for(api::Json pod, const api::Workload* workload) {
+  api::Resources charged = requests_of_pod(pod);
+  if (workload == nullptr) return charged;
+  const auto pod_set = std::ranges::find(workload->pod_sets, pod_set_mark.in(pod).name(), &api::PodSet::name);
+  if (pod_set == workload->pod_sets.end()) return charged;
+  for (const auto& [resource, amount] : requests_of(*pod_set->pod_template))
+    charged[resource] = std::max(charged.get(resource), amount);
+  return charged;
+}
+
+}  // namespace
+
+api::ObjectKey workload_named_by(api::Json pod, const api::Name& ns) { return {ns, workload_mark.in(pod).name()}; }
+
+Verdict validate_pod_edit(const Review& review, const api::Workload* workload) {
+  if (workload == nullptr && !managed_mark.in(review.old_object)) return {};
+  MarkCheck check(review.object, review.old_object);
+  // The API server ignores whatever else a resize carries.
+  if (review.subresource.empty()) {
+    for (const Mark& each : {workload_mark, pod_set_mark}) {
+      if (check.changed(each)) check.refuse(each, "field is immutable while the pod's Workload holds quota");
+    }
+  }
+  const api::Resources charged = charged_for(review.old_object, workload);
+  for (const auto& [resource, amount] : requests_of_pod(review.object)) {
+    if (amount <= charged.get(resource)) continue;
+    check.problems.push_back(fmt::format(
+        "spec.containers: a queued pod cannot grow in place beyond the {} of {} that it was queued with, so not to {}",
+        api::format_amount(resource, charged.get(resource)), resource.str(), api::format_amount(resource, amount)));
+  }
+  return {.problems = std::move(check.problems)};
+}
+
+}  // namespace berth::controller
