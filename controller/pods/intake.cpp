@@ -31,8 +31,8 @@ bool blocks_its_node(const api::PodPtr& pod) { return pod && !pod->node_name.emp
 
 }  // namespace
 
-Intake::Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Withheld withheld)
-    : runtime_(runtime), feed_(feed), reporter_(reporter), withheld_(std::move(withheld)) {
+Intake::Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Hooks hooks)
+    : runtime_(runtime), feed_(feed), reporter_(reporter), hooks_(std::move(hooks)) {
   feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) { on_pod(before, after); });
 }
 
@@ -47,6 +47,7 @@ bool Intake::is_ours(const api::PodPtr& pod) const {
 }
 
 void Intake::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
+  if (hooks_.seen) hooks_.seen(before, after);
   index_owner(before, after);
   warn_of_bad_input(before, after);
   if (is_ours(after)) {
@@ -93,17 +94,22 @@ void Intake::warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& aft
   }
 }
 
+// Empty if the pod may be bound.
+std::string Intake::why_withheld(const api::Pod& pod) const {
+  if (pod.workload.empty() && hooks_.withheld(pod))
+    return "Its owner is queued and has not been admitted, or Berth has not seen it yet.";
+  return hooks_.uncounted ? hooks_.uncounted(pod) : "";
+}
+
 void Intake::offer(const api::PodPtr& pod) {
   if (!started_ || !is_ours(pod) || (pod->gated && !pod->awaits_steering)) return;
   const api::ObjectKey& key = pod->meta.key;
   if (const auto failed = failures_.find(key); failed != failures_.end() && failed->second.backoff) return;
 
-  if (pod->workload.empty() && withheld_(*pod)) {
+  if (std::string why = why_withheld(*pod); !why.empty()) {
     feed_.edit([&](NodeState& state) { state.withhold(key); });
     held_back_.insert(key);
-    reporter_.report({.pod = pod,
-                      .reason = scheduler::placement::waiting_reason::admission,
-                      .message = "Its owner is queued and has not been admitted, or Berth has not seen it yet."},
+    reporter_.report({.pod = pod, .reason = scheduler::placement::waiting_reason::admission, .message = std::move(why)},
                      patience_with_owner);
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -13,13 +14,19 @@ namespace berth::controller::pods {
 // Passes pods on to the SchedulerCache: every bound one, and the unbound ones that are Berth's to try now.
 class Intake {
  public:
-  using Withheld = std::function<bool(const api::Pod&)>;
+  // As in PodController::Hooks.
+  struct Hooks {
+    std::function<bool(const api::Pod&)> withheld;
+    std::function<void(const api::PodPtr& before, const api::PodPtr& after)> seen;
+    std::function<std::string(const api::Pod&)> uncounted;
+  };
 
-  Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Withheld withheld);
+  Intake(Runtime& runtime, Feed& feed, Reporter& reporter, Hooks hooks);
 
   // Unbound pods wait for this, since their owners and nominated nodes must be known.
   void start();
   void reconsider(const api::Name& owner_uid);
+  void reconsider_pod(const api::ObjectKey& pod) { offer(feed_.pods.get(pod)); }
   // These two take back the assumption of a pod that was not bound. It is tried again at once, or after a backoff.
   void retry(const api::Pod& pod);
   void retry_later(const api::Pod& pod);
@@ -35,12 +42,13 @@ class Intake {
   void on_pod(const api::PodPtr& before, const api::PodPtr& after);
   void index_owner(const api::PodPtr& before, const api::PodPtr& after);
   void warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& after);
+  std::string why_withheld(const api::Pod& pod) const;
   void offer(const api::PodPtr& pod);
 
   Runtime& runtime_;
   Feed& feed_;
   Reporter& reporter_;
-  Withheld withheld_;
+  Hooks hooks_;
   bool started_ = false;
   // Berth's unbound pods that name no Workload, by the UID of their controller.
   std::unordered_map<api::Name, std::unordered_set<api::ObjectKey>> by_owner_;

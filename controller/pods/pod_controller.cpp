@@ -27,7 +27,8 @@ class PodController::Parts {
         laid_out_(std::move(hooks.laid_out)),
         feed_(runtime, cache, namespaces),
         reporter_(runtime, feed_),
-        intake_(runtime, feed_, reporter_, std::move(hooks.withheld)),
+        intake_(runtime, feed_, reporter_,
+                {std::move(hooks.withheld), std::move(hooks.seen), std::move(hooks.uncounted)}),
         binder_(runtime, feed_, intake_, reporter_),
         evictor_(runtime, feed_, std::move(hooks.awaits_workload)) {}
 
@@ -41,6 +42,8 @@ class PodController::Parts {
   }
 
   void reconsider(const api::Name& owner_uid) { intake_.reconsider(owner_uid); }
+  void reconsider_pod(const api::ObjectKey& pod) { intake_.reconsider_pod(pod); }
+  const informers::Informer<api::Pod>& pods() const { return feed_.pods; }
 
   bool serve_rooms() {
     const cache::SchedulerCache::Editor state(cache_);
@@ -107,6 +110,10 @@ PodController::~PodController() = default;
 void PodController::start() { parts_->start(); }
 
 void PodController::reconsider(const api::Name& owner_uid) { parts_->reconsider(owner_uid); }
+
+void PodController::reconsider_pod(const api::ObjectKey& pod) { parts_->reconsider_pod(pod); }
+
+const informers::Informer<api::Pod>& PodController::pods() const { return parts_->pods(); }
 
 void PodController::evict(std::vector<scheduler::placement::Eviction> evictions) {
   parts_->hand_over({.evictions = std::move(evictions)});

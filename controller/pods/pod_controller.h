@@ -24,6 +24,10 @@ class PodController {
     std::function<void(scheduler::placement::NewLayout)> laid_out;
     // Whether the pod's Workload has been preempted, and that is not stored yet.
     std::function<bool(const api::Pod&)> awaits_workload;
+    // Hears of each change to a pod before the other hooks are asked about it.
+    std::function<void(const api::PodPtr& before, const api::PodPtr& after)> seen;
+    // Why an unbound pod would run outside quota, and so must wait. Empty if it would not.
+    std::function<std::string(const api::Pod&)> uncounted;
   };
 
   PodController(Runtime& runtime, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces,
@@ -34,6 +38,10 @@ class PodController {
   void start() EXCLUDES(cache::CacheRank::lock);
   // Asks `withheld` again about the unbound pods of this controlling owner. On the I/O thread.
   void reconsider(const api::Name& owner_uid) EXCLUDES(cache::CacheRank::lock);
+  // Asks `uncounted` again about this pod. On the I/O thread.
+  void reconsider_pod(const api::ObjectKey& pod) EXCLUDES(cache::CacheRank::lock);
+  // Those that have not ended.
+  const informers::Informer<api::Pod>& pods() const;
 
   // The rest is for the scheduling thread.
 
