@@ -1,4 +1,4 @@
-cache_sources = files()
+cache_sources = files('hold_timer.cpp')
 subdir('nodes')
 subdir('queues')
 

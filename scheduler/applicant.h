@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cache/nodes/scheduler_cache.h"
 #include "cache/queues/context.h"
 #include "config/configuration.h"
 
@@ -26,6 +27,8 @@ struct Applicant {
   api::Time now;
   // False for one that may have only what is free, whatever its queue's policy.
   bool may_preempt = true;
+  // For the disruption budgets of its victims' pods, which count even where it is judged by quota alone. May be null.
+  const cache::NodeState* pods = nullptr;
   // If not null, what the bookings of others leave to it.
   const Spare* spare = nullptr;
 };

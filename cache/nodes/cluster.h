@@ -43,6 +43,7 @@ class Cluster {
   // False if it had none.
   bool clear_nomination(const api::ObjectKey& pod);
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
+  const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
 
   Neighbours& neighbours() { return neighbours_; }
   std::shared_ptr<const Tally> tally(const PodQuery& query) { return neighbours_.tally(query, nodes_); }

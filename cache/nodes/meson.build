@@ -5,6 +5,7 @@ cache_sources += files(
   'domain_tree.cpp',
   'journal.cpp',
   'neighbours.cpp',
+  'pod_causes.cpp',
   'prefix_index.cpp',
   'rooms.cpp',
   'scheduler_cache.cpp',

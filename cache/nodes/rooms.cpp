@@ -20,6 +20,15 @@ std::int32_t& counter_of(HeldSet& set, const api::Pod& member) {
 
 std::int32_t held(const HeldSet& set) { return static_cast<std::int32_t>(set.places.size()); }
 
+void note_loss(Gang& gang, const api::Name& node) {
+  if (std::ranges::count(gang.lost_nodes, node) == 0) gang.lost_nodes.push_back(node);
+}
+
+void forget_losses(Gang& gang) {
+  gang.lost_nodes.clear();
+  gang.lost_nodes_told = 0;
+}
+
 bool is_helped(const Gang& gang, Changes changes) {
   return gang.shortage && gang.shortage->wake_on.intersects(changes);
 }
@@ -213,6 +222,11 @@ void Rooms::await(Gang& gang, std::vector<Footing> nominees) {
 }
 
 void Rooms::lose_place(Gang& gang, HeldSet& set, NodeId node) {
+  note_loss(gang, cluster_[node].name);
+  give_up_place(gang, set, node);
+}
+
+void Rooms::give_up_place(Gang& gang, HeldSet& set, NodeId node) {
   drop_place(set, node);
   news_.add(Change::RoomFreed, node);
   review(gang);
@@ -228,6 +242,7 @@ void Rooms::review(Gang& gang) {
   }
   due_.erase(key);
   await(gang, {});
+  forget_losses(gang);
   if (std::exchange(gang.shortage, std::nullopt)) waiting_.wake_members(gang.workload);
   const auto is_empty = [](const HeldSet& set) { return set.live == 0 && set.terminating == 0; };
   if (gang.open || !std::ranges::all_of(gang.sets, is_empty)) return;
@@ -286,6 +301,7 @@ void Rooms::node_gone(NodeId node) {
   for (const api::PodPtr& pod : std::vector(cluster_[node].pods)) {
     if (pod->workload.empty()) continue;
     auto [gang, set] = account_of(*pod);
+    note_loss(gang, cluster_[node].name);
     if (pod->is_template()) {
       drop_place(set, node);
     } else {
@@ -331,7 +347,10 @@ void Rooms::settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortag
   const std::uint64_t revision = cluster_.revision();
   hold(gang, plan);
   // Taking what fits can succeed where planning it whole did not.
-  if (!gang.lacks_room()) shortage.reset();
+  if (!gang.lacks_room()) {
+    shortage.reset();
+    forget_losses(gang);
+  }
   // Before this gang joins the stuck ones, so that its own places do not wake it.
   hear_news();
   const bool same_cause = shortage && gang.shortage && api::same_cause(shortage->message, gang.shortage->message);
@@ -342,11 +361,11 @@ void Rooms::settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortag
   if (gang.shortage) stuck_.insert(seniority(gang));
 }
 
-std::vector<std::pair<api::ObjectKey, Shortage*>> Rooms::shortages() {
-  std::vector<std::pair<api::ObjectKey, Shortage*>> found;
+std::vector<Gang*> Rooms::short_of_room() {
+  std::vector<Gang*> found;
   for (const std::set<Seniority>* keys : {&stuck_, &due_}) {
     for (const auto& [reserved_at, workload] : *keys) {
-      if (auto& shortage = gangs_.at(workload).shortage) found.emplace_back(workload, &*shortage);
+      if (Gang& gang = gangs_.at(workload); gang.shortage) found.push_back(&gang);
     }
   }
   return found;

@@ -65,8 +65,19 @@ struct Gang {
   // How many of its pods are on each node.
   std::map<NodeId, std::int32_t> members;
   std::optional<Shortage> shortage;
+  // While it lacks room: the nodes on which it has lost some, and how many of them its user has been told of.
+  std::vector<api::Name> lost_nodes;
+  std::size_t lost_nodes_told = 0;
   // While it lacks room: nominees for what leaving pods will free.
   std::vector<Footing> awaited;
+};
+
+// News for the user of a Workload whose lost room cannot be replaced yet.
+struct RoomWarning {
+  api::ObjectKey workload;
+  std::string why;
+  // Until it is evicted.
+  api::Duration time_left{};
 };
 
 // The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
@@ -115,12 +126,16 @@ class Rooms {
   void settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
   // Keeps for it room that frees bit by bit, in place of any that was kept.
   void await(Gang& gang, std::vector<Footing> nominees);
+  // The first is for a place that is no good any more, and the second for one that is to be planned elsewhere.
   void lose_place(Gang& gang, HeldSet& set, NodeId node);
+  void give_up_place(Gang& gang, HeldSet& set, NodeId node);
   // From now on the places are for pods like this real one. They are all doubted.
   // Refuses a shape that it has tried already, or members that differ could take turns for ever.
   bool adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod);
-  // By Workload.
-  std::vector<std::pair<api::ObjectKey, Shortage*>> shortages();
+  // The gangs that have a shortage.
+  std::vector<Gang*> short_of_room();
+  void warn(RoomWarning warning) { warnings_.push_back(std::move(warning)); }
+  std::vector<RoomWarning> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
   using Seniority = std::pair<api::Time, api::ObjectKey>;
@@ -154,6 +169,7 @@ class Rooms {
   std::set<Seniority> stuck_;
   // The newest first.
   std::deque<Lesson> lessons_;
+  std::vector<RoomWarning> warnings_;
 };
 
 }  // namespace berth::cache

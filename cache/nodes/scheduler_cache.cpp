@@ -23,6 +23,7 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
   const bool matters = !before || !filters_alike(*before, *node);
   cluster_.set_node(id, std::move(node));
   if (!matters) return;
+  ++inputs_;
   if (!before) {
     for (const api::PodPtr& pod : std::vector(cluster_[id].pods)) {
       rooms_.member_arrived(*pod, id);
@@ -104,7 +105,13 @@ void NodeState::keep_room(std::vector<Footing> nominees) {
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
   withhold(key);
-  if (const auto known = placed_.find(key); known != placed_.end()) remove(known);
+  const auto known = placed_.find(key);
+  if (known == placed_.end()) return;
+  const api::Pod& pod = *known->second.pod;
+  const bool is_victim =
+      pod.preempted || is_doomed(pod) || (!pod.workload.empty() && !rooms_.is_open({key.ns, pod.workload}));
+  if (!is_victim) ++inputs_;
+  remove(known);
 }
 
 void NodeState::add(const api::PodPtr& pod, NodeId node) {
@@ -159,6 +166,7 @@ void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeCh
   // On its nominated node, it takes just the room that was kept for it.
   if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
   withhold(key);
+  causes_.forget(*pod);
   catalog_.promise(key, cluster_[node].name, std::move(volumes));
   add(pod, node);
 }
@@ -174,6 +182,16 @@ void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {
   if (cluster_.nominated_node(pod->meta.key) == node) return;
   end_nomination(pod->meta.key);
   if (node != nullptr) cluster_.nominate(pod, node->id);
+}
+
+void NodeState::doom(const api::Pod& victim, std::span<const api::Name> causes) {
+  doomed_.insert(victim.meta.key);
+  causes_.note(victim, causes);
+}
+
+void NodeState::note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims) {
+  const auto stays = [this](const api::PodPtr& victim) { return !victim->meta.deleted && !is_doomed(*victim); };
+  if (std::ranges::any_of(victims, stays)) waiting_.preempting(preemptor.meta.key).rounds.add(inputs_);
 }
 
 void NodeState::spare(const api::ObjectKey& victim) {

@@ -11,6 +11,7 @@
 #include "cache/nodes/census.h"
 #include "cache/nodes/changes.h"
 #include "cache/nodes/cluster.h"
+#include "cache/nodes/pod_causes.h"
 #include "cache/nodes/prefix_index.h"
 #include "cache/nodes/room.h"
 #include "cache/nodes/rooms.h"
@@ -36,6 +37,8 @@ class NodeState {
   bool has_unplanned_room() const { return rooms_.has_unplanned(); }
   // What has happened since the last call.
   NodeNews take_news() { return std::exchange(news_.for_workloads, {}); }
+  // How often a node has changed, or a pod has ended that was not evicted. See Rounds.
+  std::uint64_t inputs() const { return inputs_; }
   // The room that is kept for Workloads that have waited long, by node. It counts only while a scheduler seats it.
   void keep_room(std::vector<Footing> nominees);
   std::span<const Footing> kept_room() const { return kept_; }
@@ -79,8 +82,12 @@ class NodeState {
   void forget(const api::Pod& pod);
   // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
   void nominate(const api::PodPtr& pod, const NodeInfo* node);
-  // A victim counts as leaving from the decision on, until it is gone or spared.
-  void doom(const api::Pod& victim) { doomed_.insert(victim.meta.key); }
+  // A victim counts as leaving from the decision on, until it is gone or spared. `causes` are the Workloads that led
+  // to its eviction.
+  void doom(const api::Pod& victim, std::span<const api::Name> causes = {});
+  // For a waiting pod that is about to evict these. Those that are leaving already make no round.
+  void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);
+  std::span<const api::Name> causes_of(const api::Pod& pod) const { return causes_.of(pod); }
   void spare(const api::ObjectKey& victim);
   bool is_doomed(const api::Pod& pod) const { return doomed_.contains(pod.meta.key); }
   // The API server refuses to delete it, so no Workload counts on its going.
@@ -123,6 +130,8 @@ class NodeState {
   // An assumed pod is one here that names no node.
   PlacedPods placed_;
   std::unordered_set<api::ObjectKey> doomed_;
+  PodCauses causes_;
+  std::uint64_t inputs_ = 0;
   std::unordered_set<api::ObjectKey> immovable_;
   std::vector<Footing> kept_;
   std::vector<api::PodPtr> last_resorts_;

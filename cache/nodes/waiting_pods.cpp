@@ -35,6 +35,7 @@ void WaitingPods::erase(const api::ObjectKey& key) {
   const api::PodPtr pod = found->second.pod;
   unpark(found->second);
   line_of(*pod).erase(&found->second);
+  nominated_in_line_.erase(&found->second);
   entries_.erase(found);
   if (pod->workload.empty()) return;
   const auto members = by_workload_.find({pod->meta.key.ns, pod->workload});
@@ -45,14 +46,22 @@ void WaitingPods::erase(const api::ObjectKey& key) {
 api::PodPtr WaitingPods::next(Line line) {
   Queue& queue = line == Line::Members ? members_ : unqueued_;
   if (turns_owed_ > 0) --turns_owed_;
-  return queue.extract(queue.begin()).value()->pod;
+  const Entry* first = queue.extract(queue.begin()).value();
+  nominated_in_line_.erase(first);
+  return first->pod;
 }
 
 void WaitingPods::park(const api::ObjectKey& key, Changes wake_on) {
   Entry& entry = entries_.at(key);
   unpark(entry);
   entry.wake_on = wake_on;
+  entry.nominated = false;
   if (!wake_on.empty()) parked_[wake_on].insert(key);
+}
+
+void WaitingPods::note_nominated(const api::ObjectKey& key) {
+  Entry& entry = entries_.at(key);
+  entry.nominated = entry.pod->workload.empty();
 }
 
 void WaitingPods::unpark(Entry& entry) {
@@ -65,6 +74,7 @@ void WaitingPods::wake(const api::ObjectKey& key) {
   Entry& entry = found->second;
   unpark(entry);
   line_of(*entry.pod).insert(&entry);
+  if (entry.nominated) nominated_in_line_.insert(&entry);
 }
 
 void WaitingPods::wake_members(const api::ObjectKey& workload) {

@@ -7,7 +7,9 @@
 #include <unordered_set>
 
 #include "api/core/pod.h"
+#include "cache/hold_timer.h"
 #include "cache/nodes/changes.h"
+#include "cache/rounds.h"
 
 namespace berth::cache {
 
@@ -16,6 +18,12 @@ class WaitingPods {
  public:
   // Workloads' pods have a line of their own. Both go by priority, then by age.
   enum class Line : std::uint8_t { Members, Unqueued };
+
+  // What a pod has done to get a node by preemption.
+  struct Preempting {
+    Rounds rounds;
+    HoldTimer nomination;
+  };
 
   // A pod that is new, or has changed in a way that placement could notice, gets in line. Returns whether it is new.
   bool put(const api::PodPtr& pod);
@@ -26,6 +34,11 @@ class WaitingPods {
   // Takes the first out of line. It must then be parked or erased.
   api::PodPtr next(Line line);
   void park(const api::ObjectKey& key, Changes wake_on);
+  // For a parked pod that has room kept for it. The mark lasts until the pod is next parked.
+  void note_nominated(const api::ObjectKey& key);
+  // Whether an unqueued pod with that mark has been woken.
+  bool has_nominated_in_line() const { return !nominated_in_line_.empty(); }
+  Preempting& preempting(const api::ObjectKey& key) { return entries_.at(key).preempting; }
 
   void wake(const api::ObjectKey& key);
   void wake_members(const api::ObjectKey& workload);
@@ -41,6 +54,8 @@ class WaitingPods {
     // Creation times are whole seconds. This orders the pods of one second.
     std::uint64_t arrival = 0;
     Changes wake_on;
+    bool nominated = false;
+    Preempting preempting;
   };
   struct Turn {
     bool operator()(const Entry* left, const Entry* right) const;
@@ -54,6 +69,7 @@ class WaitingPods {
   std::unordered_map<api::ObjectKey, Entry> entries_;
   Queue members_;
   Queue unqueued_;
+  std::unordered_set<const Entry*> nominated_in_line_;
   std::map<Changes, Keys> parked_;
   std::unordered_map<api::ObjectKey, Keys> by_workload_;
   std::uint64_t arrivals_ = 0;

@@ -55,6 +55,7 @@ void QueueTally::add(const Filing& filing, int sign) {
   if (!filing.holds_quota()) return;
   reserving += sign;
   add_to(reservation, filing.usage, sign);
+  if (filing.endless) add_to(endless, filing.usage, sign);
   if (filing.phase != Phase::Admitted) return;
   admitted += sign;
   add_to(usage, filing.usage, sign);
@@ -67,7 +68,7 @@ QueueState::QueueState(QueueRules rules) : rules_(std::move(rules)), catalog_{.s
 void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
   WorkloadEntry& entry = workloads_[key];
-  if (!before || !after || before->status.is_finished() != after->status.is_finished()) ++turnover_;
+  history_.follow(entry, after.get());
   if (entry.workload && (!after || after->queue != entry.workload->queue)) leave_local_queue(entry);
   if (!after) {
     workloads_.erase(key);
@@ -77,10 +78,7 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
     entry.assumed.reset();
     end_claim(entry);
   }
-  if (entry.workload && entry.workload->meta.generation != after->meta.generation) {
-    entry.demand.reset();
-    entry.ousting.reset();
-  }
+  if (entry.workload && entry.workload->meta.generation != after->meta.generation) entry.demand.reset();
   entry.workload = after;
   local_queues_[local_queue_of(*after)].members.insert(&entry);
   refile(entry);
@@ -98,6 +96,7 @@ void QueueState::leave_local_queue(WorkloadEntry& entry) {
 
 void QueueState::refile(WorkloadEntry& entry) {
   const api::WorkloadStatus& status = entry.workload->status;
+  if (status.reservation() == nullptr) entry.vacated = false;
   if (!entry.assumed && (status.reservation() == nullptr || status.is_evicted() || status.is_finished())) {
     entry.preemption.reset();
   }
@@ -131,7 +130,10 @@ void QueueState::file(WorkloadEntry& entry, Filing filing) {
   count(entry, 1);
 
   entry.wait.reset();
-  if (!entry.filing.place) entry.prospects = {};
+  if (!entry.filing.place) {
+    entry.prospects = {};
+    retell(entry.workload->meta.key);
+  }
   if (entry.filing.obstacle) tell(entry, *entry.filing.obstacle);
   if (was_starting && starters_ == 0 && std::exchange(starters_awaited_, false)) {
     for (const auto& [name, queue] : cluster_queues_) {
@@ -144,6 +146,7 @@ void QueueState::count(WorkloadEntry& entry, int sign) {
   const Filing& filing = entry.filing;
   if (filing.phase == Phase::Uncounted) return;
   if (filing.starting) starters_ += sign;
+  if (filing.endless) endless_tenants_ += sign;
   local_queues_.at(filing.local_queue).tally.add(filing, sign);
   news_.local_queues.insert(filing.local_queue);
   if (filing.cluster_queue.empty()) return;
@@ -176,7 +179,8 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
   entry.assumed = std::move(admission);
   entry.assumed_start = start.transform(api::whole_seconds);
   entry.roomless_since.reset();
-  entry.ousting.reset();
+  entry.hold.stop();
+  if (entry.evictions) entry.evictions->causes.clear();
   refile(entry);
   news_.workloads.push_back(workload);
 }
@@ -197,13 +201,16 @@ void QueueState::retry(const ObjectKey& workload) {
   refile(found->second);
 }
 
-void QueueState::preempt(const ObjectKey& victim, Preemption preemption) {
+void QueueState::set_vacated(const ObjectKey& workload, bool vacated) {
+  const auto found = workloads_.find(workload);
+  if (found == workloads_.end()) return;
+  found->second.vacated = vacated;
+  refile(found->second);
+}
+
+void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::vector<Name> causes) {
   WorkloadEntry& entry = workloads_.at(victim);
-  if (const Ptr<api::Workload>& preemptor = preemption.preemptor) {
-    const std::span<const Name> earlier = ousters_of(workloads_.at(preemptor->meta.key), false);
-    entry.ousting = std::make_unique<Ousting>(Ousting{{earlier.begin(), earlier.end()}, quota_edits_, turnover_});
-    entry.ousting->by.push_back(preemptor->meta.uid);
-  }
+  history_.note_victim(entry, std::move(causes));
   if (entry.claim) return drop_claim(victim);
   entry.preemption = std::make_unique<Preemption>(std::move(preemption));
   refile(entry);
@@ -224,7 +231,10 @@ void QueueState::drop_claim(const ObjectKey& workload) {
 }
 
 void QueueState::end_claim(WorkloadEntry& entry) {
-  if (const auto claim = std::move(entry.claim)) std::ranges::move(claim->nominees, std::back_inserter(abandoned_));
+  const auto claim = std::move(entry.claim);
+  if (!claim) return;
+  std::ranges::move(claim->nominees, std::back_inserter(abandoned_));
+  retell(entry.workload->meta.key);
 }
 
 api::Total QueueState::available(const Name& queue, const api::FlavorResource& key) const {
@@ -242,12 +252,6 @@ const QueueState::Tenants& QueueState::tenants(const Name& cluster_queue) const 
 std::vector<const WorkloadEntry*> QueueState::claimants(const Name& cluster_queue) const {
   const auto found = cluster_queues_.find(cluster_queue);
   return found == cluster_queues_.end() ? std::vector<const WorkloadEntry*>() : found->second.claimants;
-}
-
-std::span<const Name> QueueState::ousters_of(const WorkloadEntry& entry, bool within_quota) const {
-  const Ousting* ousting = entry.ousting.get();
-  if (ousting == nullptr || ousting->quota_edits != quota_edits_) return {};
-  return within_quota && ousting->turnover != turnover_ ? std::span<const Name>() : ousting->by;
 }
 
 const WorkloadEntry* QueueState::find(const ObjectKey& workload) const {

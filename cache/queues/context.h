@@ -12,6 +12,7 @@
 #include "cache/locks.h"
 #include "cache/nodes/changes.h"
 #include "cache/queues/catalog.h"
+#include "cache/queues/eviction_history.h"
 #include "cache/queues/filing.h"
 #include "cache/queues/lanes.h"
 #include "cache/queues/quota_tree.h"
@@ -33,6 +34,8 @@ struct QueueTally {
   std::int32_t admitted = 0;
   Totals reservation;
   Totals usage;
+  // The part of `reservation` that is not going to end by itself.
+  Totals endless;
 };
 
 // The objects whose stored status may no longer be true, and what their users are to be told.
@@ -89,7 +92,7 @@ class QueueState {
   // When the time alone will next wake one.
   std::optional<api::Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
-  // With backfill, it may be one that stands behind a blocked one.
+  // It may stand behind a blocked one if it has a claim, or with backfill.
   const WorkloadEntry* head(const api::Name& queue, const WaitingLine::HopeTest& has_hope);
   // The first in line, even if it is parked.
   const WorkloadEntry* first_in(const api::Name& queue);
@@ -107,6 +110,9 @@ class QueueState {
   // ended or moved: in this ClusterQueue or, for an empty name, in all.
   void wake_deferring(const api::Name& queue, std::span<const NodeId> nodes,
                       const WaitingLine::ProspectTest& prospect_of);
+  // Wakes those that were told that something is kept for this Workload, once that is no longer so.
+  void retell(const api::ObjectKey& owner);
+  HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold; }
   // Some that stand far back in line have yet to be told of a new cause. The second returns how many it told.
   bool has_stragglers() const { return !with_stragglers_.empty(); }
   std::size_t tell_stragglers();
@@ -118,7 +124,12 @@ class QueueState {
   void warn(QueueNews::Warning warning) { news_.warnings.push_back(std::move(warning)); }
 
   // Ends a claim. A holder counts as leaving from now on, and has its eviction written.
-  void preempt(const api::ObjectKey& victim, Preemption preemption);
+  // `causes` are the Workloads that led to it, which the victim is to spare.
+  void preempt(const api::ObjectKey& victim, Preemption preemption, std::vector<api::Name> causes);
+  // For a head that has chosen victims, and is about to claim what they free.
+  void note_round(const api::ObjectKey& workload, api::Time now) { history_.note_round(workloads_.at(workload), now); }
+  // For one of the SchedulerCache's.
+  void note_input() { history_.note_input(); }
   // Keeps quota for a head, in place of any that was kept. It stays in line.
   void claim(const api::ObjectKey& workload, Claim claim);
   void drop_claim(const api::ObjectKey& workload);
@@ -143,6 +154,8 @@ class QueueState {
   // Takes back an admission that the API server refused, and keeps the Workload out of the line until `retry`.
   void forget(const api::ObjectKey& workload, const api::Name& refusal);
   void retry(const api::ObjectKey& workload);
+  // Frees the quota of a stored reservation that nothing runs on, or charges it again. Ends with that reservation.
+  void set_vacated(const api::ObjectKey& workload, bool vacated);
 
   QueueNews take_news() { return std::exchange(news_, {}); }
 
@@ -156,9 +169,8 @@ class QueueState {
   const Tenants& tenants(const api::Name& cluster_queue) const;
   const Endings& endings() const { return endings_; }
   std::vector<const WorkloadEntry*> claimants(const api::Name& cluster_queue) const;
-  // The UIDs that the Workload may not evict: see Ousting. An edit to any quota lifts that. For a Workload that asks
-  // for no more than its queue's own, so does any Workload's arrival or end.
-  std::span<const api::Name> ousters_of(const WorkloadEntry& entry, bool within_quota) const;
+  const EvictionHistory& history() const { return history_; }
+  bool has_endless_tenants() const { return endless_tenants_ > 0; }
   // Null for an unknown Workload or ClusterQueue.
   const WorkloadEntry* find(const api::ObjectKey& workload) const;
   const Activity* activity(const api::Name& cluster_queue) const;
@@ -224,15 +236,17 @@ class QueueState {
   std::unordered_map<api::ObjectKey, WorkloadEntry> workloads_;
   std::unordered_map<api::Name, ClusterQueueEntry> cluster_queues_;
   std::unordered_map<api::ObjectKey, LocalQueueEntry> local_queues_;
-  std::uint64_t quota_edits_ = 0;
-  std::uint64_t turnover_ = 0;
+  EvictionHistory history_;
   std::uint64_t easings_ = 0;
   std::uint64_t upheavals_ = 0;
   Endings endings_;
+  std::int64_t endless_tenants_ = 0;
   std::int64_t starters_ = 0;
   bool starters_awaited_ = false;
   std::set<api::Name> stirred_;
   std::set<api::Name> with_stragglers_;
+  // At least the owners that some blocker names.
+  std::unordered_set<api::ObjectKey> named_owners_;
   // At least those that some Workload waits for.
   Changes awaited_;
   // ClusterQueues in whose trees more quota may be available than when their Workloads were parked.

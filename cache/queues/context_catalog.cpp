@@ -108,7 +108,7 @@ void QueueState::update(const Ptr<api::Namespace>& before, const Ptr<api::Namesp
 
 // Any tree may have gained quota, whether from the object that changed or from one that left it for another.
 void QueueState::rebuild_quota() {
-  ++quota_edits_;
+  history_.note_quota_edit();
   ++upheavals_;
   quota_.rebuild(catalog_);
   outlook_.rebuild(catalog_);

@@ -35,6 +35,10 @@ const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::Hope
   }
   const WorkloadEntry* first = lanes.head(strict, has_hope, std::bind_front(&QueueState::past_usage, this));
   if (first != nullptr || !strict) return first;
+  // Its victims may have gone back in line ahead of it, and must not get what they freed.
+  for (const WorkloadEntry* claimant : cluster_queues_.at(queue).claimants) {
+    if (lanes.line_of(*claimant).is_awake(*claimant)) return claimant;
+  }
 
   lanes.for_any([&](WaitingLine& line) {
     if (!line.has_untold()) return false;
@@ -64,6 +68,7 @@ void QueueState::park(const ObjectKey& workload, Blocker blocker) {
   }
   const Name& queue = entry.filing.cluster_queue;
   starters_awaited_ |= blocker.behind_starters;
+  if (blocker.owner) named_owners_.insert(*blocker.owner);
   if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);
   WaitingLine& line = cluster_queues_.at(queue).lanes.line_of(entry);
   if (line.park(entry, std::move(blocker), std::bind_front(&QueueState::tell, this))) with_stragglers_.insert(queue);
@@ -77,6 +82,13 @@ void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
       entry.wait && entry.wait->reason == wait.reason && api::same_cause(entry.wait->message.str(), wait.message.str());
   entry.wait = wait;
   if (!known) news_.workloads.push_back(entry.workload->meta.key);
+}
+
+void QueueState::retell(const ObjectKey& owner) {
+  if (named_owners_.erase(owner) == 0) return;
+  for (const auto& [name, queue] : cluster_queues_) {
+    wake(name, [&](const Blocker& blocker) { return blocker.owner == owner; });
+  }
 }
 
 std::size_t QueueState::tell_stragglers() {

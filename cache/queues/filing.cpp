@@ -27,7 +27,8 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
                                       const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
   const api::PodTemplate& pod = *pod_set.pod_template;
   if (!pod.problem.empty()) return fmt::format("its template cannot be read: {}", pod.problem.str());
-
+  if (pod.pod.has_resource_claims())
+    return "it has resourceClaims, and Berth cannot count devices from Dynamic Resource Allocation against quota";
   if (names_berth(pod_set, rules) && !pod.runtime_class.empty() &&
       catalog.runtime_classes.named(pod.runtime_class) == nullptr) {
     return fmt::format("RuntimeClass {} doesn't exist", pod.runtime_class.str());
@@ -57,6 +58,11 @@ std::optional<api::Time> end_of(const WorkloadEntry& entry) {
   if (admitted != nullptr) start = admitted->since;
   const std::optional<api::Duration> left = entry.workload->time_left();
   return start && left ? std::optional(*start + *left) : std::nullopt;
+}
+
+bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {
+  return std::ranges::any_of(workload.pod_sets,
+                             [&](const api::PodSet& set) { return set.pod_template->pod.lifetime == lifetime; });
 }
 
 // Evicted and not yet due, or not yet allowed, to queue again. The eviction's own message says why.
@@ -148,6 +154,10 @@ Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const Qu
   return demand;
 }
 
+bool may_end(const Workload& workload) {
+  return workload.max_execution_seconds || has_pod_set_that_is(api::Lifetime::Finite, workload);
+}
+
 Usage usage_of(const Workload& workload, const api::Admission& admission) {
   Usage usage;
   for (const api::PodSetAssignment& assignment : admission.pod_sets) {
@@ -176,18 +186,18 @@ Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
   const api::WorkloadStatus& status = workload.status;
   // Deactivation frees quota once it is stored as an eviction: until then it could be undone with the job still
   // running.
-  if (status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
+  if (entry.vacated || status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
   const api::Admission& admission = *entry.admission();
   const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
-  return {
-      .phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
-      .local_queue = {workload.meta.key.ns, workload.queue},
-      .cluster_queue = admission.cluster_queue,
-      .rank = rank_of(workload, rules),
-      .usage = usage_of(workload, admission),
-      .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
-      .ends = leaving ? std::nullopt : end_of(entry),
-      .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready))};
+  return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
+          .local_queue = {workload.meta.key.ns, workload.queue},
+          .cluster_queue = admission.cluster_queue,
+          .rank = rank_of(workload, rules),
+          .usage = usage_of(workload, admission),
+          .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
+          .ends = leaving ? std::nullopt : end_of(entry),
+          .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
+          .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
 }
 
 Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,

@@ -43,6 +43,9 @@ Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, con
 // Whether the Workload itself asks for quota, whatever the state of its queues.
 bool seeks_quota(const api::Workload& workload);
 
+// Whether it has a time limit, or a pod set whose end would bring its own.
+bool may_end(const api::Workload& workload);
+
 // The admitted usage, less that of the pods that are no longer needed.
 Usage usage_of(const api::Workload& workload, const api::Admission& admission);
 

@@ -4,6 +4,7 @@ cache_sources += files(
   'context_catalog.cpp',
   'context_line.cpp',
   'context_usage.cpp',
+  'eviction_history.cpp',
   'filing.cpp',
   'lanes.cpp',
   'quota_tree.cpp',

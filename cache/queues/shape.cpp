@@ -58,7 +58,8 @@ bool lost_its_room(const api::Workload& workload) {
 
 std::size_t shape_of(const WorkloadEntry& entry, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
-  if (entry.claim || entry.ousting || lost_its_room(workload)) return own_shape(workload);
+  if (entry.claim || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
+    return own_shape(workload);
   // Its time limit decides whether it may use what is booked for another.
   auto shape = static_cast<std::size_t>(workload.time_left().value_or(api::Duration::max()).count());
   const auto mix = [&]<typename Value>(const Value& value) { shape = api::mix_hash(shape, std::hash<Value>{}(value)); };

@@ -202,6 +202,10 @@ bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTe
   });
 }
 
+bool WaitingLine::is_awake(const WorkloadEntry& entry) const {
+  return groups_.at(entry.filing.place.value().shape).state != State::Parked;
+}
+
 void WaitingLine::promote(const WorkloadEntry& entry) {
   Group& group = groups_.at(entry.filing.place.value().shape);
   if (group.state != State::Awake && group.blocker()->passing) move(group, State::Awake);

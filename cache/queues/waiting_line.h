@@ -40,6 +40,10 @@ struct Blocker {
   bool may_preempt = false;
   // When the time alone changes its case, as when a Workload that it could preempt has had its minimum run time.
   std::optional<api::Time> retry_at;
+  // The Workload that `wait` names as the owner of a hold.
+  std::optional<api::ObjectKey> owner;
+  // Follows `wait` once it is parked: who keeps it waiting, or whom it may not evict.
+  api::Name remark;
   // It fits, but waits for other Workloads' pods to be ready.
   bool behind_starters = false;
   // It has quota, and lacks only room on the nodes.
@@ -90,6 +94,7 @@ class WaitingLine {
   // Wakes the entry's group if it was parked as one that would pass another.
   void promote(const WorkloadEntry& entry);
 
+  bool is_awake(const WorkloadEntry& entry) const;
   bool has_awake() const { return !awake_.empty(); }
   Changes awaited() const { return awaited_; }
   bool has_untold() const { return !untold_.empty(); }

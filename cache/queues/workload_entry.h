@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "api/kueue/workload.h"
+#include "cache/hold_timer.h"
 #include "cache/queues/quota_tree.h"
+#include "cache/rounds.h"
 
 namespace berth::cache {
 
@@ -85,6 +87,8 @@ struct Filing {
   std::optional<api::Time> ends;
   // Admitted or about to be, and not all its pods are ready.
   bool starting = false;
+  // It holds quota, and will for as long as nobody stops it.
+  bool endless = false;
   // Set while it stands in its ClusterQueue's line.
   std::optional<Place> place;
   // What keeps it out of the line.
@@ -123,14 +127,18 @@ struct Preemption {
   std::string victim_path;
 };
 
-// How a Workload came to lose its quota or its claim. Kueue's rules let some Workloads evict each other in a ring. None
-// may evict one that led to its own eviction, so every ring is cut.
-struct Ousting {
-  // The UIDs of its preemptor, of that one's preemptor, and so on.
-  std::vector<api::Name> by;
-  // How many quota edits, and arrivals and ends of Workloads, there had been.
+// A Workload's part in preemption, as victim and as preemptor. See EvictionHistory.
+struct EvictionRecord {
+  // Whether it may lack victims that others of its shape have.
+  bool is_limiting() const { return !causes.empty() || rounds.count >= Rounds::unconditional; }
+
+  // The record is void after the next.
   std::uint64_t quota_edits = 0;
-  std::uint64_t turnover = 0;
+  // The UIDs of its preemptor, of that one's preemptor, and so on, through unqueued pods too. Until its next admission.
+  std::vector<api::Name> causes;
+  std::uint64_t inputs_at_eviction = 0;
+  Rounds rounds;
+  api::Time last_round{};
 };
 
 inline api::ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
@@ -149,19 +157,22 @@ struct WorkloadEntry {
   std::optional<api::Admission> assumed;
   // When that was, unless it must pass checks before its time starts to run.
   std::optional<api::Time> assumed_start;
-  // These three are null for most. A preemption lasts until its eviction is stored, and an ousting until the next
-  // admission.
+  // These three are null for most. A preemption lasts until its eviction is stored.
   std::unique_ptr<Claim> claim;
   std::unique_ptr<Preemption> preemption;
-  std::unique_ptr<Ousting> ousting;
+  std::unique_ptr<EvictionRecord> evictions;
   // Why the API server refused to store its admission. It keeps the Workload out of the line for a while.
   api::Name refusal;
+  // Its job has stopped or ended, and so it is charged nothing, though the stored status could not be made to say so.
+  bool vacated = false;
   // The latest known cause of its waiting.
   std::optional<Wait> wait;
   // Follows that cause: what is kept for it, and when it will start.
   api::Name prospects;
   // When it first had quota but no room, since it last ran.
   std::optional<api::Time> roomless_since;
+  // For whatever is kept for it while it waits: a booking, a claim, or its cohort's quota.
+  HoldTimer hold;
   Filing filing;
 };
 

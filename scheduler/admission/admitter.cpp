@@ -1,5 +1,7 @@
 #include "scheduler/admission/admitter.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "scheduler/admission/assign.h"
@@ -16,18 +18,34 @@ cache::Usage request_of(const Applicant& applicant, const Assignment& assignment
   return cache::usage_of(*applicant.entry.workload, assignment.admission);
 }
 
-// Backfill: it stands behind a head that is blocked.
+// Backfill: it stands behind a head that is blocked, and nothing is kept for it.
 bool would_pass(const cache::WorkloadEntry& entry, cache::QueueState& queues) {
   const api::Name& queue = entry.filing.cluster_queue;
-  return queues.catalog().cluster_queues.named(queue)->spec.backfill && queues.first_in(queue) != &entry;
+  return queues.catalog().cluster_queues.named(queue)->spec.backfill && !entry.claim &&
+         queues.first_in(queue) != &entry;
 }
 
-// In a StrictFIFO queue nothing is kept for a Workload that is not first, since it could not start.
-void drop_overtaken_claims(const api::Name& name, cache::QueueState& queues) {
-  const api::ClusterQueue* queue = queues.catalog().cluster_queues.named(name);
-  if (queue == nullptr || !queue->spec.strict_fifo) return;
-  for (const cache::WorkloadEntry* claimant : queues.claimants(name)) {
-    if (claimant != queues.first_in(name)) queues.drop_claim(claimant->workload->meta.key);
+// In a StrictFIFO queue a Workload is also tried behind the first: to pass it, or for its claim.
+bool leads_its_line(const Applicant& applicant) {
+  return !applicant.queue().spec.strict_fifo ||
+         applicant.queues.first_in(applicant.entry.filing.cluster_queue) == &applicant.entry;
+}
+
+// For a Workload that waits for quota. Returns whether it would wait in vain, and then tells it so.
+bool tell_if_it_never_fits(const Applicant& applicant, cache::Blocker& blocker, cache::NodeState& nodes) {
+  if (blocker.shortfalls.empty() || !needs_nodes(applicant)) return false;
+  const std::optional<api::Name> why = why_it_never_fits(applicant, nodes);
+  if (!why) return false;
+  blocker.remark = fmt::format("Even with all the quota, Berth {}", why->str());
+  blocker.node_changes |= cache::Change::Node;
+  return true;
+}
+
+void warn_of_lost_room(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  for (const auto& [workload, why, time_left] : nodes.rooms().take_warnings()) {
+    queues.warn({workload, "RoomLost",
+                 fmt::format("It will be requeued whole at {} unless all its pods have room by then. {}",
+                             api::format_time(now + time_left), why)});
   }
 }
 
@@ -41,11 +59,13 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
       .past_usage = config.admission_fair_sharing};
 }
 
-cache::NodeNews Admitter::hear_news(const cache::QueueState& queues, cache::NodeState& nodes) {
+cache::NodeNews Admitter::hear_news(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   cache::NodeNews news = nodes.take_news();
   std::ranges::sort(news.nodes);
   news.nodes.erase(std::ranges::unique(news.nodes).begin(), news.nodes.end());
   const bool eased = std::exchange(easings_heard_, queues.easings()) != queues.easings();
+  if (eased) blocked_heads_.note_gains(queues, config_.scheduler, now);
+  if (std::exchange(inputs_heard_, nodes.inputs()) != nodes.inputs()) queues.note_input();
   reservations_.hear(news.changes, eased);
   head_bookings_.hear(news.changes, eased);
   return news;
@@ -85,6 +105,11 @@ void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeSta
 }
 
 void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  if (deadlines_.take_due(now)) {
+    reservations_.end_rests();
+    reservations_.outdate();
+    head_bookings_.outdate();
+  }
   if (reservations_.keep_up(queues, nodes, now)) head_bookings_.outdate();
   head_bookings_.keep_up(queues, nodes, now);
   wake_for_releases(queues, nodes, now);
@@ -100,7 +125,7 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
   const cache::WaitingLine::HopeTest hopeful = hope_test(queues, nodes, now);
   do {
     release_abandoned_room(queues, nodes);
-    const cache::NodeNews news = hear_news(queues, nodes);
+    const cache::NodeNews news = hear_news(queues, nodes, now);
     // Who is worth waking depends on them.
     keep_up_bookings(queues, nodes, now);
     const std::set<api::Name> stirred = queues.take_stirred(news, hopeful, now);
@@ -108,7 +133,8 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
     for (const api::Name& queue : stirred) order_.withdraw(queue);
     for (const api::Name& queue : stirred) {
       blocked_heads_.review(queue, queues);
-      drop_overtaken_claims(queue, queues);
+      if (!queues.claimants(queue).empty() && queues.catalog().cluster_queues.named(queue)->spec.strict_fifo)
+        yield_claims_to({*queues.first_in(queue), queues, config_, now}, nodes);
       reservations_.review(queue, queues);
       head_bookings_.review(queue, queues);
       if (const cache::WorkloadEntry* head = queues.head(queue, hopeful)) order_.enter(*head);
@@ -118,13 +144,14 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
 }
 
 Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+  warn_of_lost_room(queues, nodes, now);
   last_resort_.serve(queues, nodes, now, evictions_);
   gather_heads(queues, nodes, now);
 
   while (!order_.empty()) {
     const api::Name queue = order_.first(queues.outlook());
     if (const cache::WorkloadEntry* head = queues.head(queue, hope_test(queues, nodes, now))) {
-      const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues)};
+      const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues), &nodes};
       auto finding = judge(applicant, nodes);
       return finding ? carry_out(applicant, std::move(*finding), nodes) : finding.error();
     }
@@ -146,8 +173,8 @@ void Admitter::tell_all(cache::QueueState& queues, cache::NodeState& nodes, api:
 std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) const {
   std::optional<api::Time> soonest;
   const auto telling = clock_ == Clock::Real && queues.has_stragglers() ? std::optional(next_telling_) : std::nullopt;
-  for (const auto& alarm :
-       {telling, queues.next_alarm(), head_bookings_.next_alarm(queues), last_resort_.next_alarm()}) {
+  for (const auto& alarm : {telling, queues.next_alarm(), deadlines_.next_alarm(), head_bookings_.next_alarm(queues),
+                            last_resort_.next_alarm()}) {
     if (alarm) soonest = std::min(*alarm, soonest.value_or(*alarm));
   }
   return soonest;
@@ -157,7 +184,8 @@ std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) c
 std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& applicant, cache::NodeState& nodes) {
   const ClaimSetAside aside(applicant, nodes);
   Finding finding = assign(applicant, nullptr);
-  if (applicant.may_preempt) blocked_heads_.note(applicant, finding, order_);
+  const bool lacks_only_quota = !finding.assignment && !tell_if_it_never_fits(applicant, finding.blocker, nodes);
+  if (leads_its_line(applicant)) blocked_heads_.note(applicant, lacks_only_quota, order_);
   if (!finding.assignment) return finding;
 
   order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment),
@@ -174,6 +202,7 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
     const bool has_quota = finding.can_start();
     finding = deference.apply(assign(applicant, &nodes), &nodes);
     finding.blocker.lacks_room &= has_quota;
+    if (!finding.assignment && !has_quota) tell_if_it_never_fits(applicant, finding.blocker, nodes);
   }
   if (finding.can_start() && !deference.spares_kept_room()) reservations_.outdate();
   return finding;
@@ -183,6 +212,9 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
 void Admitter::park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes) {
   cache::QueueState& queues = applicant.queues;
   blocker.passing = !applicant.may_preempt;
+  if (blocker.remark.empty() && !applicant.entry.claim) name_claimant(applicant, blocker);
+  blocker.wait = blocker.wait.and_that(blocker.remark.str());
+  if (clock_ == Clock::Virtual) blocker.owner.reset();
   if (blocker.lacks_room && !blocker.passing) reservations_.note_roomless(applicant, blocker);
   queues.park(applicant.entry.workload->meta.key, std::move(blocker));
   head_bookings_.review(applicant.entry.filing.cluster_queue, queues);
@@ -197,8 +229,7 @@ std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applican
   }
   if (applicant.entry.claim) return std::nullopt;
   const Precedence precedence = order_.precedence_of(applicant.entry, assignment.borrow_level);
-  return blocked_heads_.objection(applicant, precedence, request_of(applicant, assignment))
-      .transform([](cache::Wait wait) { return cache::Blocker{.wait = std::move(wait), .any_easing = true}; });
+  return blocked_heads_.objection(applicant, precedence, request_of(applicant, assignment));
 }
 
 Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {

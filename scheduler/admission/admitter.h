@@ -37,8 +37,9 @@ class Admitter {
       : config_(config),
         clock_(clock),
         order_(config),
-        reservations_(config, releases_),
-        head_bookings_(config, reservations_, releases_, clock),
+        deadlines_(config.scheduler, clock),
+        reservations_(config, releases_, deadlines_),
+        head_bookings_(config, reservations_, releases_, deadlines_, clock),
         last_resort_(config.scheduler) {}
   Admitter(const Admitter&) = delete;
   Admitter& operator=(const Admitter&) = delete;
@@ -52,7 +53,7 @@ class Admitter {
   std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
 
  private:
-  cache::NodeNews hear_news(const cache::QueueState& queues, cache::NodeState& nodes);
+  cache::NodeNews hear_news(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   bool has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const;
   Deference deference_of(const Applicant& applicant, const cache::Blocker& blocker) const;
   cache::WaitingLine::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now) const;
@@ -71,11 +72,13 @@ class Admitter {
   HeadOrder order_;
   BlockedHeads blocked_heads_;
   Releases releases_;
+  BookingDeadlines deadlines_;
   Reservations reservations_;
   HeadBookings head_bookings_;
   preemption::LastResort last_resort_;
   std::vector<placement::Eviction> evictions_;
   std::uint64_t easings_heard_ = 0;
+  std::uint64_t inputs_heard_ = 0;
   api::Time next_telling_{};
   // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
   // admissions is over, not after each.

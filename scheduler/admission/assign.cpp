@@ -57,7 +57,12 @@ cache::Blocker either(cache::Blocker free, cache::Blocker evicting) {
   free.node_changes |= evicting.node_changes;
   free.changes_with_victims = evicting.changes_with_victims;
   free.retry_at = evicting.retry_at;
+  free.any_easing = evicting.any_easing;
   free.may_preempt = true;
+  if (!evicting.remark.empty()) {
+    free.remark = evicting.remark;
+    free.owner.reset();
+  }
   std::ranges::move(evicting.wishes, std::back_inserter(free.wishes));
   return free;
 }
@@ -137,6 +142,13 @@ bool needs_nodes(const Applicant& applicant) {
 std::vector<std::int32_t> fewest_pods(const Applicant& applicant) {
   const Sizes sizes(*applicant.entry.workload, applicant.config.features.partial_admission);
   return sizes.without(sizes.total_spare());
+}
+
+std::optional<api::Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes) {
+  const std::vector<std::int32_t> counts = fewest_pods(applicant);
+  const Finding finding = search_flavors(applicant, {.reach = Reach::Ever, .counts = counts, .nodes = &nodes});
+  if (finding.assignment || finding.blocker.node_changes.empty()) return std::nullopt;
+  return finding.blocker.wait.message;
 }
 
 std::optional<api::Time> start_if_admitted(const Applicant& applicant) {

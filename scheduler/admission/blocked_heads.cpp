@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/admission/assign.h"
+#include "scheduler/admission/hold_limits.h"
 
 namespace berth::scheduler {
 namespace {
@@ -23,19 +24,31 @@ cache::Usage due_of(const cache::QuotaNode& queue, cache::Usage request, bool bo
 }  // namespace
 
 // A queue that may reclaim from anyone can have its quota back whenever it likes.
-void BlockedHeads::note(const Applicant& applicant, const Finding& finding, const HeadOrder& order) {
+void BlockedHeads::note(const Applicant& applicant, bool lacks_only_quota, const HeadOrder& order) {
   const api::ClusterQueue::Spec& spec = applicant.queue().spec;
   std::optional<Head> head;
   const bool reclaims = spec.preemption.reclaim == api::PreemptionPolicy::Victims::Any;
-  if (!finding.assignment && spec.strict_fifo && !spec.cohort.empty() && !reclaims) {
+  if (lacks_only_quota && spec.strict_fifo && !spec.cohort.empty() && !reclaims) {
     const std::optional<Assignment> due = entitlement_of(applicant);
     // Under fair sharing, shares decide among borrowers.
     if (due && (due->borrow_level == 0 || !applicant.config.fair_sharing)) {
-      head = {order.precedence_of(applicant.entry, due->borrow_level),
+      head = {applicant.entry.workload->meta.key, order.precedence_of(applicant.entry, due->borrow_level),
               cache::usage_of(*applicant.entry.workload, due->admission)};
     }
   }
   set(applicant.entry.filing.cluster_queue, std::move(head), applicant.queues);
+}
+
+bool BlockedHeads::stands(const api::Name& queue, const Head& head, cache::QueueState& queues,
+                          const config::Scheduler& config, api::Time now) {
+  const cache::WorkloadEntry* entry = queues.find(head.key);
+  return entry != nullptr && entry->filing.place && entry->filing.cluster_queue == queue &&
+         queues.hold_timer(head.key).note({.quota = quota_lacking(queue, head.request, queues)}, now,
+                                          config.hold_timeout);
+}
+
+void BlockedHeads::note_gains(cache::QueueState& queues, const config::Scheduler& config, api::Time now) const {
+  for (const auto& [queue, head] : by_queue_) stands(queue, head, queues, config, now);
 }
 
 void BlockedHeads::review(const api::Name& queue, cache::QueueState& queues) {
@@ -53,25 +66,37 @@ void BlockedHeads::set(const api::Name& queue, std::optional<Head> head, cache::
   if (head) by_queue_.emplace(queue, std::move(*head));
 }
 
-std::optional<cache::Wait> BlockedHeads::objection(const Applicant& applicant, const Precedence& precedence,
-                                                   const cache::Usage& request) const {
+std::optional<cache::Blocker> BlockedHeads::objection(const Applicant& applicant, const Precedence& precedence,
+                                                      const cache::Usage& request) const {
   if (by_queue_.empty()) return std::nullopt;
   cache::QuotaTree& outlook = applicant.queues.outlook();
   const api::Name& own = applicant.entry.filing.cluster_queue;
-  cache::QuotaTrial trial(outlook);
-  trial.charge(own, request);
+  const config::Scheduler& config = applicant.config.scheduler;
+  std::vector<std::pair<api::Name, const Head*>> ahead;
   for (const auto& [queue, head] : by_queue_) {
     if (queue == own || precedence < head.precedence || outlook.root_of(queue) != outlook.root_of(own)) continue;
-    trial.charge(queue, due_of(*outlook.queue(queue), head.request, head.precedence.borrow_level > 0));
+    if (stands(queue, head, applicant.queues, config, applicant.now) &&
+        can_have_in_the_end(queue, head.request, applicant.queues))
+      ahead.emplace_back(queue, &head);
+  }
+
+  cache::QuotaTrial trial(outlook);
+  trial.charge(own, request);
+  std::optional<api::Time> first_lapse;
+  for (const auto& [queue, head] : ahead) {
+    const api::Time lapse = applicant.queues.hold_timer(head->key).next_turn(applicant.now, config.hold_timeout);
+    first_lapse = std::min(lapse, first_lapse.value_or(lapse));
+    trial.charge(queue, due_of(*outlook.queue(queue), head->request, head->precedence.borrow_level > 0));
     for (const auto& [key, amount] : request) {
       const api::Total short_by = -outlook.account(own, key)->available();
       if (short_by <= 0) continue;
-      return cache::Wait{
-          api::reason::pending,
-          fmt::format("the unused quota for {} in flavor {} is kept for the head of StrictFIFO "
-                      "ClusterQueue {} ({} needed, {} free)",
-                      key.resource.str(), key.flavor.str(), queue.str(), api::format_amount(key.resource, amount),
-                      api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)))};
+      const std::string message = fmt::format(
+          "the unused quota for {} in flavor {} is kept for Workload {}, the head of StrictFIFO ClusterQueue {} "
+          "({} needed, {} free)",
+          key.resource.str(), key.flavor.str(), head->key.string(), queue.str(),
+          api::format_amount(key.resource, amount),
+          api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)));
+      return cache::Blocker{.wait = {api::reason::pending, message}, .any_easing = true, .retry_at = first_lapse};
     }
   }
   return std::nullopt;

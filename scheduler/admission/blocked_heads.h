@@ -12,23 +12,29 @@ namespace berth::scheduler {
 // not borrow it again as it frees, or they could wait for ever.
 class BlockedHeads {
  public:
-  // For a head that has been judged by quota alone.
-  void note(const Applicant& applicant, const Finding& finding, const HeadOrder& order);
+  // For a head that has been judged by quota alone. `lacks_only_quota` is false if it has that, or could never start.
+  void note(const Applicant& applicant, bool lacks_only_quota, const HeadOrder& order);
+  // For when quota has been freed, which may be a gain for some.
+  void note_gains(cache::QueueState& queues, const config::Scheduler& config, api::Time now) const;
   // Forgets the queue's head if another Workload is first now.
   void review(const api::Name& queue, cache::QueueState& queues);
 
   // Why a head that has this precedence must leave `request` to one of them.
-  std::optional<cache::Wait> objection(const Applicant& applicant, const Precedence& precedence,
-                                       const cache::Usage& request) const;
+  std::optional<cache::Blocker> objection(const Applicant& applicant, const Precedence& precedence,
+                                          const cache::Usage& request) const;
 
  private:
   struct Head {
+    api::ObjectKey key;
     Precedence precedence;
     cache::Usage request;
 
     bool operator==(const Head&) const = default;
   };
 
+  // Whether the quota is still kept for it.
+  static bool stands(const api::Name& queue, const Head& head, cache::QueueState& queues,
+                     const config::Scheduler& config, api::Time now);
   void set(const api::Name& queue, std::optional<Head> head, cache::QueueState& queues);
 
   std::map<api::Name, Head> by_queue_;

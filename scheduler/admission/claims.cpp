@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "scheduler/admission/assign.h"
+#include "scheduler/admission/hold_limits.h"
 #include "scheduler/admission/planned_pods.h"
 #include "scheduler/lifecycle/preemption_notices.h"
 #include "scheduler/placement/displacement.h"
@@ -66,20 +68,56 @@ bool is_in_the_way(const cache::Footing& footing, const Applicant& applicant, co
 }
 
 // Returns how many of them were running, or about to.
-std::int32_t evict(const Applicant& applicant, const std::vector<Victim>& victims, cache::NodeState& nodes) {
+std::int32_t evict(const Applicant& applicant, const std::vector<Victim>& victims, const std::vector<api::Name>& causes,
+                   cache::NodeState& nodes) {
   cache::QueueState& queues = applicant.queues;
   std::int32_t holders = 0;
   for (const auto& [victim, reason] : victims) {
     const api::ObjectKey& key = victim->workload->meta.key;
     if (victim->filing.holds_quota()) ++holders;
-    queues.preempt(key, {.reason = reason,
-                         .preemptor = applicant.entry.workload,
-                         .preemptor_path = path_of(applicant.entry.filing.cluster_queue, queues),
-                         .victim_path = path_of(victim->filing.cluster_queue, queues)});
+    queues.preempt(key,
+                   {.reason = reason,
+                    .preemptor = applicant.entry.workload,
+                    .preemptor_path = path_of(applicant.entry.filing.cluster_queue, queues),
+                    .victim_path = path_of(victim->filing.cluster_queue, queues)},
+                   causes);
     settle_room(key, queues, nodes, applicant.now);
   }
   release_abandoned_room(queues, nodes);
   return holders;
+}
+
+// Whether anything is to be kept for it. New victims are a gain, and waiting for the earlier ones may lapse.
+bool is_worth_a_claim(const Applicant& applicant, const Assignment& assignment, const cache::Cluster& cluster,
+                      cache::Blocker& blocker) {
+  const cache::WorkloadEntry& entry = applicant.entry;
+  cache::HoldTimer& timer = applicant.queues.hold_timer(entry.workload->meta.key);
+  if (assignment.evicts()) {
+    timer.stop();
+  } else if (!entry.claim && !may_succeed_a_leaver(applicant) &&
+             !waits_for_its_own_victims(applicant, assignment.plan, cluster)) {
+    return false;
+  }
+  const api::Duration timeout = applicant.config.scheduler.hold_timeout;
+  const cache::Usage request = cache::usage_of(*entry.workload, assignment.admission);
+  const bool stands = timer.note({.quota = quota_lacking(entry.filing.cluster_queue, request, applicant.queues)},
+                                 applicant.now, timeout);
+  blocker.retry_by(timer.next_turn(applicant.now, timeout));
+  if (!stands) blocker.remark = describe_lapse(applicant);
+  return stands;
+}
+
+// Null unless a ClusterQueue below `node` has one whose claim includes that quota.
+const cache::WorkloadEntry* claimant_of(const api::FlavorResource& key, const cache::QuotaNode& node,
+                                        const cache::QueueState& queues) {
+  for (const cache::QuotaNode* child : node.children) {
+    if (const cache::WorkloadEntry* claimant = claimant_of(key, *child, queues)) return claimant;
+  }
+  if (node.is_cohort) return nullptr;
+  for (const cache::WorkloadEntry* claimant : queues.claimants(node.name)) {
+    if (std::ranges::count(claimant->filing.usage, key, &cache::Usage::value_type::first) > 0) return claimant;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -99,21 +137,27 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
                                  std::vector<placement::Eviction>& evictions) {
   const cache::WorkloadEntry& entry = applicant.entry;
   Assignment& assignment = finding.assignment.value();
-  if (entry.claim || !assignment.victims.value().empty() || !assignment.displaced.empty() ||
-      may_succeed_a_leaver(applicant) || waits_for_its_own_victims(applicant, assignment.plan, nodes.cluster())) {
+  cache::Blocker blocker = std::move(finding.blocker);
+  blocker.remark = {};
+  blocker.owner.reset();
+  if (is_worth_a_claim(applicant, assignment, nodes.cluster(), blocker)) {
+    const std::vector<api::Name> causes = applicant.queues.history().causes_through(entry);
+    if (assignment.evicts()) applicant.queues.note_round(entry.workload->meta.key, applicant.now);
     cache::Claim claim = entry.claim ? *entry.claim : cache::Claim{};
-    claim.victims += evict(applicant, assignment.victims.value(), nodes);
+    claim.victims += evict(applicant, assignment.victims.value(), causes, nodes);
     claim.displaced += static_cast<std::int32_t>(assignment.displaced.size());
-    placement::displace(nodes, assignment.displaced, api::ref_of(*entry.workload), evictions);
+    placement::displace(nodes, assignment.displaced, api::ref_of(*entry.workload), causes, evictions);
     // Moving the nominees wakes nobody, or two preemptors could wake each other for ever.
     preemption::unseat_nominees(claim, nodes.cluster());
     claim.nominees = nominees_for(applicant, assignment, nodes);
     claim.admission = std::move(assignment.admission);
     applicant.queues.claim(entry.workload->meta.key, std::move(claim));
     preemption::seat_nominees(*entry.claim, nodes.cluster());
+  } else if (entry.claim) {
+    applicant.queues.drop_claim(entry.workload->meta.key);
+    release_abandoned_room(applicant.queues, nodes);
   }
 
-  cache::Blocker blocker = std::move(finding.blocker);
   blocker.any_easing = true;
   blocker.lacks_room &= !entry.claim;
   if (!assignment.plan.pod_sets.empty()) {
@@ -123,6 +167,35 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
   }
   blocker.wait = blocker.wait.and_that(describe_wait(entry.claim.get()));
   return blocker;
+}
+
+// Its victims, and those that come first only by age or past usage, must not get what was freed for it.
+void yield_claims_to(const Applicant& head, cache::NodeState& nodes) {
+  cache::QueueState& queues = head.queues;
+  const cache::Filing& filing = head.entry.filing;
+  for (const cache::WorkloadEntry* claimant : queues.claimants(filing.cluster_queue)) {
+    if (head.entry.claim || claimant->filing.rank.priority >= filing.rank.priority) continue;
+    const auto could_start = [&] {
+      const ClaimSetAside aside({*claimant, queues, head.config, head.now}, nodes);
+      return assign(head, needs_nodes(head) ? &nodes : nullptr).assignment.has_value();
+    };
+    if (could_start()) queues.drop_claim(claimant->workload->meta.key);
+  }
+}
+
+void name_claimant(const Applicant& applicant, cache::Blocker& blocker) {
+  const cache::QuotaTree& quota = applicant.queues.quota();
+  const api::Name& queue = applicant.entry.filing.cluster_queue;
+  for (const auto& [key, needed] : blocker.shortfalls) {
+    const cache::Account* account = quota.account(queue, key);
+    if (account == nullptr || account->available() < needed) continue;
+    if (const cache::WorkloadEntry* claimant = claimant_of(key, *quota.root_of(queue), applicant.queues)) {
+      blocker.owner = claimant->workload->meta.key;
+      blocker.remark =
+          fmt::format("The rest is kept for Workload {}, which waits for its victims to stop", blocker.owner->string());
+      return;
+    }
+  }
 }
 
 void report_overdue_victims(const Applicant& applicant, cache::NodeState& nodes) {

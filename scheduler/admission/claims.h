@@ -26,6 +26,12 @@ class ClaimSetAside {
 cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, cache::NodeState& nodes,
                                  std::vector<placement::Eviction>& evictions);
 
+// In a StrictFIFO queue, a head of higher priority gets what is kept for a Workload behind it, if it can then start.
+void yield_claims_to(const Applicant& head, cache::NodeState& nodes);
+
+// Has the blocker name a preemptor for which the quota that it lacks is kept, if there is one.
+void name_claimant(const Applicant& applicant, cache::Blocker& blocker);
+
 // Tells the user of an applicant with a claim about each pod that it waited for in vain.
 void report_overdue_victims(const Applicant& applicant, cache::NodeState& nodes);
 

@@ -1,6 +1,9 @@
 #include "scheduler/admission/deference.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "scheduler/admission/assign.h"
@@ -26,8 +29,8 @@ Deference::Deference(const Applicant& applicant, const Reservations& reservation
   const auto ends_before = [&](const Booking* booking) { return end && booking->start && *end <= *booking->start; };
   std::erase_if(bookings_, ends_before);
   spares_kept_room_ = bookings_.size() == reservations.size();
-  defers_to_head_ = head != nullptr && !ends_before(head);
-  if (defers_to_head_ && std::ranges::count(bookings_, head) == 0) bookings_.push_back(head);
+  if (head != nullptr && !ends_before(head)) head_ = head;
+  if (head_ != nullptr && std::ranges::count(bookings_, head) == 0) bookings_.push_back(head);
 }
 
 Finding Deference::apply(Finding finding, cache::NodeState* nodes) const {
@@ -41,9 +44,29 @@ Finding Deference::apply(Finding finding, cache::NodeState* nodes) const {
     booked.emplace(nodes->cluster());
     for (const Booking* booking : bookings_) booked->add(booking->nominees);
   }
-  finding = assign(deferring, nodes);
-  if (!finding.assignment) explain(finding.blocker);
-  return finding;
+  Finding beside = assign(deferring, nodes);
+  if (!beside.assignment) explain(beside.blocker, first_in_the_way_of(finding.assignment.value(), nodes));
+  return beside;
+}
+
+// `wanted` is what it would have had without the bookings.
+const Booking& Deference::first_in_the_way_of(const Assignment& wanted, const cache::NodeState* nodes) const {
+  std::set<cache::NodeId> planned;
+  for (const cache::Plan::PodSet& set : wanted.plan.pod_sets) {
+    for (const api::Name& node : set.nodes) planned.insert(nodes->cluster().find(node)->id);
+  }
+  const auto shares_a_node = [&](const Booking* booking) {
+    return std::ranges::any_of(booking->places,
+                               [&](const cache::Footing& place) { return planned.contains(place.node); });
+  };
+  const cache::QuotaTree& outlook = applicant_.queues.outlook();
+  const auto shares_quota = [&](const Booking* booking) {
+    return outlook.root_of(booking->queue) == outlook.root_of(wanted.admission.cluster_queue);
+  };
+  if (head_ != nullptr && (nodes == nullptr || shares_a_node(head_))) return *head_;
+  auto found = std::ranges::find_if(bookings_, shares_a_node);
+  if (found == bookings_.end()) found = std::ranges::find_if(bookings_, shares_quota);
+  return found == bookings_.end() ? *bookings_.front() : **found;
 }
 
 // Those that start earlier are taken to be still running when a later one does.
@@ -91,13 +114,19 @@ bool Deference::leaves_hope(cache::Blocker& blocker, const cache::Cluster& clust
                              [&](cache::RoomWish& wish) { return placement::could_grant(cluster, wish, beside); });
 }
 
-// It names nobody and no time, or every waiter's status would be written again whenever those changed.
-void Deference::explain(cache::Blocker& blocker) const {
-  blocker.wait =
-      blocker.wait.and_that(defers_to_head_ ? "The rest is booked for the Workload at the head of its ClusterQueue: "
-                                              "only one whose time limit ends it before that starts may pass"
-                                            : "The rest is kept for a Workload that has waited long: only one whose "
-                                              "time limit ends it before that starts may use it");
+// It names no time, or every waiter's status would be written again whenever that changed.
+void Deference::explain(cache::Blocker& blocker, const Booking& booking) const {
+  const std::string owner = booking.owner.string();
+  blocker.remark = &booking == head_
+                       ? fmt::format(
+                             "The rest is booked for Workload {}, the head of its ClusterQueue: only one whose "
+                             "time limit ends it before that starts may pass",
+                             owner)
+                       : fmt::format(
+                             "The rest is kept for Workload {}, which has waited long: only one whose time "
+                             "limit ends it before that starts may use it",
+                             owner);
+  blocker.owner = booking.owner;
   blocker.defers = true;
 }
 

@@ -29,12 +29,14 @@ class Deference {
   template <typename Test>
   bool at_every_start(Test test) const;
   Applicant::Spare spare_quota() const;
-  void explain(cache::Blocker& blocker) const;
+  const Booking& first_in_the_way_of(const Assignment& wanted, const cache::NodeState* nodes) const;
+  void explain(cache::Blocker& blocker, const Booking& booking) const;
 
   const Applicant& applicant_;
   std::vector<const Booking*> bookings_;
   bool spares_kept_room_ = false;
-  bool defers_to_head_ = false;
+  // Null unless it is among them.
+  const Booking* head_ = nullptr;
 };
 
 }  // namespace berth::scheduler

@@ -8,6 +8,8 @@
 #include "scheduler/admission/planned_pods.h"
 #include "scheduler/admission/suitability.h"
 #include "scheduler/admission/topology_fit.h"
+#include "scheduler/placement/empty_nodes.h"
+#include "scheduler/placement/hold_owners.h"
 
 namespace berth::scheduler {
 namespace {
@@ -79,7 +81,8 @@ class FlavorSearch {
 
   Finding run() && {
     if (start_pod_set({})) {
-      if (query_.nodes != nullptr) lay_out(result_.admission, result_.plan, query_.nodes->cluster());
+      if (query_.nodes != nullptr && query_.reach != Reach::Ever)
+        lay_out(result_.admission, result_.plan, query_.nodes->cluster());
       return {std::move(result_), std::move(blocker_)};
     }
     blocker_.wait = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
@@ -232,7 +235,7 @@ class FlavorSearch {
       return needed <= account.available() ? std::optional(Grade{Free, level}) : std::nullopt;
     if (needed <= applicant_.available(key)) return Grade{Free, level};
     if (query_.reach == Reach::Free) return std::nullopt;
-    if (query_.reach == Reach::Possible) return Grade{Waiting, level};
+    if (query_.reach == Reach::Possible || query_.reach == Reach::Ever) return Grade{Waiting, level};
     if (needed <= account.available()) return Grade{Waiting, level};
     if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
     if (query_.reach == Reach::Entitled || !compares) return Grade{NoVictims, level};
@@ -283,6 +286,7 @@ class FlavorSearch {
   bool has_room() {
     if (query_.nodes == nullptr) return true;
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
+    if (query_.reach == Reach::Ever) return fit_on_empty_nodes(pod_sets);
     // With no limit to the quota, there is none to the namespace's either.
     auto planned = query_.reach == Reach::Possible
                        ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler, {}, placement::Wording::None)
@@ -299,8 +303,33 @@ class FlavorSearch {
     } else {
       blocker_.lacks_room |= !no_room.hopeless;
       report({fmt::format("{}{}: {}", no_room_on_the_nodes, chosen_flavors(), no_room.message)});
+      if (!no_room.hopeless) name_hold_in_the_way(pod_sets);
     }
     return false;
+  }
+
+  bool fit_on_empty_nodes(std::span<const cache::PodSetShape> pod_sets) {
+    return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
+      const std::int64_t most = placement::most_on_empty_nodes(*query_.nodes, set);
+      if (most >= set.count) return true;
+      blocker_.node_changes |= cache::Change::Node;
+      report({fmt::format("too few nodes{}: {}", chosen_flavors(), placement::describe_too_few(most))});
+      return false;
+    });
+  }
+
+  // Only where a user will read it. One that defers to a booking is told of that.
+  void name_hold_in_the_way(std::span<const cache::PodSetShape> pod_sets) {
+    if (query_.reach != Reach::Free || query_.departures != nullptr || applicant_.spare != nullptr ||
+        query_.nodes->cluster().nominations().empty())
+      return;
+    for (const cache::PodSetShape& set : pod_sets) {
+      if (auto hold = placement::nominee_in_the_way(placement::Filters(*query_.nodes, *set.pod))) {
+        blocker_.remark = hold->sentence;
+        blocker_.owner = std::move(hold->workload);
+        return;
+      }
+    }
   }
 
   std::string chosen_flavors() {

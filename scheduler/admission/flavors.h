@@ -10,6 +10,8 @@
 namespace berth::scheduler {
 
 struct Assignment {
+  bool evicts() const { return (victims && !victims->empty()) || !displaced.empty(); }
+
   api::Admission admission;
   // The highest of any of its resources.
   int borrow_level = 0;
@@ -41,6 +43,8 @@ struct FlavorQuery {
     Later,
     // Whatever the queue could have if nobody else had any.
     Possible,
+    // The same, and the nodes are taken to be empty too. It makes no plan.
+    Ever,
   };
 
   Reach reach = Reach::Free;

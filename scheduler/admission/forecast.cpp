@@ -6,6 +6,7 @@
 #include <map>
 
 #include "scheduler/admission/assign.h"
+#include "scheduler/admission/hold_limits.h"
 #include "scheduler/admission/planned_pods.h"
 #include "scheduler/placement/allowance.h"
 #include "scheduler/placement/capacity.h"
@@ -37,6 +38,24 @@ bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeSta
   });
 }
 
+// Whether the applicant, with these pods, could have the pod evicted once that was all it lacked.
+bool could_evict(const Applicant& applicant, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
+  const cache::WorkloadEntry* owner = applicant.queues.find({pod.meta.key.ns, pod.workload});
+  if (owner == nullptr) {
+    const auto outranks = [&](const auto& set) { return set.pod->may_preempt && set.pod->priority > pod.priority; };
+    return std::ranges::all_of(pod_sets, outranks) && !belongs_to_its_node(pod);
+  }
+  const cache::Filing& own = applicant.entry.filing;
+  const api::Name& queue = owner->filing.cluster_queue;
+  const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
+  if (queue == own.cluster_queue) return cache::may_evict(policy.within_queue, own.rank, owner->filing.rank);
+  const cache::QuotaTree& outlook = applicant.queues.outlook();
+  const auto is_borrowed = [&](const auto& charge) { return outlook.account(queue, charge.first)->borrowed() > 0; };
+  return cache::may_evict(policy.reclaim, own.rank, owner->filing.rank) &&
+         outlook.root_of(queue) == outlook.root_of(own.cluster_queue) &&
+         std::ranges::any_of(owner->filing.usage, is_borrowed);
+}
+
 template <typename Key, typename Value>
 Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
   const auto found = std::ranges::find(entries, key, &std::pair<Key, Value>::first);
@@ -44,11 +63,6 @@ Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
 }
 
 }  // namespace
-
-bool belongs_to_its_node(const api::Pod& pod) {
-  const auto& owner = pod.meta.controller;
-  return owner && (owner->kind.str() == "DaemonSet" || owner->kind.str() == api::Node::kind.name);
-}
 
 Freed freed_by(api::Time time, const cache::QueueState& queues) {
   Freed freed;
@@ -177,16 +191,25 @@ std::optional<Booking> Forecaster::by_time_limits() {
 
 std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footing> earlier) {
   const std::optional<Assignment> by_quota = search(quota, nullptr, nullptr);
-  if (!by_quota) return std::nullopt;
+  const api::Workload& workload = *applicant_.entry.workload;
+  if (!by_quota || !can_have_in_the_end(by_quota->admission.cluster_queue,
+                                        cache::usage_of(workload, by_quota->admission), applicant_.queues))
+    return std::nullopt;
   if (nodes_ == nullptr) return book(*by_quota, nullptr, {}, false);
 
+  const auto pod_sets = pods_to_place(workload, by_quota->admission, applicant_.queues);
   Departures departures(applicant_.queues, nodes_, applicant_.now, applicant_.config.scheduler.replan_timeout);
+  // What is stopping and is still on its node by now is overdue, unless its place is held for a replacement.
+  const auto will_go = [&](const api::Pod& pod) {
+    if (pod.meta.deleted && !nodes_->rooms().holds_for(pod)) return false;
+    return !is_endless(pod, applicant_.queues) || could_evict(applicant_, pod_sets, pod);
+  };
 
   std::vector<Footing> absent;
   const auto clear = [&](NodeId node) {
     const std::size_t before = absent.size();
     for (const api::PodPtr& pod : nodes_->cluster()[node].pods) {
-      if (!belongs_to_its_node(*pod)) absent.push_back({pod, node});
+      if (will_go(*pod)) absent.push_back({pod, node});
     }
     departures.take_off(std::span(absent).subspan(before));
     effort_ += absent.size() - before;
@@ -200,7 +223,6 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
   };
   if (auto booking = try_to_book()) return booking;
 
-  const auto pod_sets = pods_to_place(*applicant_.entry.workload, by_quota->admission, applicant_.queues);
   if (pod_sets.empty()) return std::nullopt;
   const cache::PodSetShape& most_numerous = *std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count);
   placement::NearestNodes order(most_numerous.pod, *nodes_);
@@ -219,7 +241,8 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
 Booking Forecaster::book(const Assignment& assignment, const Departures* departures, std::span<const Footing> absent,
                          bool timed) const {
   const api::Workload& workload = *applicant_.entry.workload;
-  Booking booking{.queue = assignment.admission.cluster_queue,
+  Booking booking{.owner = workload.meta.key,
+                  .queue = assignment.admission.cluster_queue,
                   .usage = cache::usage_of(workload, assignment.admission),
                   .borrows = assignment.borrow_level > 0,
                   .sooner = too_early_};

@@ -11,9 +11,6 @@
 
 namespace berth::scheduler {
 
-// Even an empty node has these.
-bool belongs_to_its_node(const api::Pod& pod);
-
 // Quota, by ClusterQueue.
 using Freed = std::vector<std::pair<api::Name, cache::Usage>>;
 
@@ -26,6 +23,7 @@ struct Booking {
 
   // Empty if it waits for something that has no time limit. In the past if it waits only for what is stopping.
   std::optional<api::Time> start;
+  api::ObjectKey owner;
   api::Name queue;
   cache::Usage usage;
   bool borrows = false;
@@ -51,7 +49,8 @@ class Forecaster {
   bool has_hope() const;
   // The earliest start that the time limits of what runs make certain. Empty if they make none.
   std::optional<Booking> by_time_limits();
-  // Takes what is free, and then the room that is nearest to being so. Empty if empty nodes would not do.
+  // Takes what is free, and then the room that is nearest to being so. Empty if that would not do even
+  // once all has gone that ends by itself, or that it could evict.
   // `earlier` are the nominees of its last such booking, whose nodes may have drained for it.
   std::optional<Booking> open_ended(FlavorQuery::Reach quota, std::span<const cache::Footing> earlier);
 

@@ -21,6 +21,7 @@ void HeadBookings::review(const api::Name& queue, cache::QueueState& queues) {
   if (const auto known = by_queue_.find(queue); known != by_queue_.end()) {
     if (first != nullptr && first->workload->meta.uid == known->second.uid) return;
     if (reservations_.booking_of(known->second.key) == nullptr) queues.tell_prospects(known->second.key, {});
+    queues.retell(known->second.key);
     end_booking(queue, known->second);
     by_queue_.erase(known);
   }
@@ -93,7 +94,11 @@ std::optional<std::size_t> HeadBookings::book(const api::Name& queue, Head& head
   const Applicant applicant{*entry, queues, config_, now};
   // What is kept for others is not to be counted on.
   const std::vector<const Booking*> others = reservations_.binding_on(applicant);
-  if (head.standing && head.standing->renew(applicant, nodes, others)) return std::nullopt;
+  const auto stands = [&](const Booking& booking) {
+    return !head.binding || deadlines_.lets_stand(booking, applicant, nodes.cluster());
+  };
+  if (head.standing && head.standing->renew(applicant, nodes, others) && stands(head.standing->booking()))
+    return std::nullopt;
   cache::Nominations kept(nodes.cluster());
   for (const Booking* other : others) kept.add(other->places);
 
@@ -104,7 +109,12 @@ std::optional<std::size_t> HeadBookings::book(const api::Name& queue, Head& head
     booking = forecaster.open_ended(FlavorQuery::Reach::Possible, head.standing ? head.standing->booking().nominees
                                                                                 : std::span<const cache::Footing>());
   }
-  queues.tell_prospects(head.key, booking ? describe_start(*booking, now) : "");
+  if (head.standing && head.standing->outlasts(booking, applicant, nodes.cluster(), deadlines_))
+    return forecaster.effort();
+  if (booking && !stands(*booking)) booking.reset();
+  const bool has_lapsed = has_hope && entry->hold.has_lapsed(now, config_.scheduler.hold_timeout);
+  const api::Name start = booking ? describe_start(*booking, now) : "";
+  queues.tell_prospects(head.key, start.empty() && has_lapsed ? describe_lapse(applicant) : start);
   if (head.standing && !(booking && booking->keeps_the_same_as(head.standing->booking()))) end_booking(queue, head);
   if (booking) head.standing.emplace(*std::move(booking), applicant, nodes);
   return forecaster.effort();

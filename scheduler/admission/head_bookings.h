@@ -9,16 +9,13 @@
 
 namespace berth::scheduler {
 
-// On a virtual clock deciding takes no time, and nobody reads what a waiting Workload is told
-// until the end.
-enum class Clock : std::uint8_t { Real, Virtual };
-
 // When and where the first Workload of each line can start: for backfill, and to tell its user.
 // A booking is made afresh before anyone passes it. Otherwise that is done now and then, at a small share of the time.
 class HeadBookings {
  public:
-  HeadBookings(const config::Configuration& config, const Reservations& reservations, Releases& releases, Clock clock)
-      : config_(config), reservations_(reservations), releases_(releases), clock_(clock) {}
+  HeadBookings(const config::Configuration& config, const Reservations& reservations, Releases& releases,
+               BookingDeadlines& deadlines, Clock clock)
+      : config_(config), reservations_(reservations), releases_(releases), deadlines_(deadlines), clock_(clock) {}
 
   // For a queue whose line has changed.
   void review(const api::Name& queue, cache::QueueState& queues);
@@ -57,6 +54,7 @@ class HeadBookings {
   const config::Configuration& config_;
   const Reservations& reservations_;
   Releases& releases_;
+  BookingDeadlines& deadlines_;
   Clock clock_;
   std::map<api::Name, Head> by_queue_;
   std::uint64_t changes_ = 1;

@@ -8,6 +8,7 @@ scheduler_sources += files(
   'forecast.cpp',
   'head_bookings.cpp',
   'head_order.cpp',
+  'hold_limits.cpp',
   'planned_pods.cpp',
   'reservations.cpp',
   'standing_booking.cpp',

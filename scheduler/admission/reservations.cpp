@@ -72,9 +72,10 @@ class Reservations::Round {
   // Returns whether anything changed.
   bool run() && {
     for (const Held& held : before_) {
-      if (still_waiting(held.key, held.rank, queues_) != nullptr) continue;
+      if (still_waiting(held.key(), held.rank, queues_) != nullptr) continue;
       end(held);
-      queues_.tell_prospects(held.key, {});
+      queues_.tell_prospects(held.key(), {});
+      queues_.retell(held.key());
     }
     const bool upheaval = std::exchange(all_.upheavals_, queues_.upheavals()) != queues_.upheavals();
     for (auto next = all_.overdue_.begin(); next != all_.overdue_.end();) {
@@ -95,13 +96,27 @@ class Reservations::Round {
     const bool has_turn = waiter.rests_until <= now_ &&
                           std::ranges::count(earlier_, filing.cluster_queue, &Booking::queue) == 0 &&
                           may_start_next(applicant.entry, queues_);
-    if (has_turn && last != nullptr && renew(*last, applicant)) {
-      all_.held_.splice(all_.held_.end(), before_, found);
-      earlier_.push_back(&last->booking());
-      return;
-    }
+    if (has_turn && last != nullptr && renew(*last, applicant)) return keep(found);
 
-    replace(last, has_turn ? book(applicant, waiter, last) : std::nullopt, applicant);
+    std::optional<Booking> booking = has_turn ? book(applicant, waiter, last) : std::nullopt;
+    if (has_turn && last != nullptr && last->standing.outlasts(booking, applicant, nodes_.cluster(), all_.deadlines_)) {
+      waiter.rests_until = {};
+      announce(last->booking());
+      return keep(found);
+    }
+    const bool lapses = booking && !all_.deadlines_.lets_stand(*booking, applicant, nodes_.cluster());
+    if (lapses) {
+      booking.reset();
+      waiter.rests_until = now_ + rest;
+    }
+    if (has_turn && std::exchange(waiter.has_lapsed, lapses) && !lapses) queues_.tell_prospects(waiter.key, {});
+    replace(last, std::move(booking), applicant);
+    if (lapses) queues_.tell_prospects(waiter.key, describe_lapse(applicant));
+  }
+
+  void keep(std::list<Held>::iterator held) {
+    all_.held_.splice(all_.held_.end(), before_, held);
+    earlier_.push_back(&held->booking());
   }
 
   // Either may be missing.
@@ -113,15 +128,16 @@ class Reservations::Round {
     }
     const api::ObjectKey& key = applicant.entry.workload->meta.key;
     queues_.tell_prospects(key, booking ? describe(*booking, now_) : api::Name());
-    if (!booking) return;
-    all_.held_.emplace_back(key, applicant.entry.filing.rank, StandingBooking(*std::move(booking), applicant, nodes_));
+    if (!booking) return queues_.retell(key);
+    all_.held_.emplace_back(applicant.entry.filing.rank, StandingBooking(*std::move(booking), applicant, nodes_));
     earlier_.push_back(&all_.held_.back().booking());
   }
 
   bool renew(Held& held, const Applicant& applicant) {
     return held.booking().queue == applicant.entry.filing.cluster_queue &&
            held.standing.renew(applicant, nodes_, earlier_) &&
-           (held.booking().start || has_quota_for(held.booking().usage, applicant));
+           (held.booking().start || has_quota_for(held.booking().usage, applicant)) &&
+           all_.deadlines_.lets_stand(held.booking(), applicant, nodes_.cluster());
   }
 
   // One that has a booking may have lent its quota to those that end in time.
@@ -199,7 +215,7 @@ void Reservations::end_rests() {
 void Reservations::review(const api::Name& queue, cache::QueueState& queues) {
   const auto held = std::ranges::find(held_, queue, [](const Held& each) { return each.booking().queue; });
   if (held == held_.end()) return;
-  const WorkloadEntry* entry = still_waiting(held->key, held->rank, queues);
+  const WorkloadEntry* entry = still_waiting(held->key(), held->rank, queues);
   if (entry != nullptr && entry->filing.cluster_queue == queue && may_start_next(*entry, queues)) return;
   outdated_ = true;
   // Its room may be what another lacked.

@@ -12,7 +12,8 @@ namespace berth::scheduler {
 // line that would fit on empty nodes. Each books around those that stand before it, so no two wait for each other.
 class Reservations {
  public:
-  Reservations(const config::Configuration& config, Releases& releases) : config_(config), releases_(releases) {}
+  Reservations(const config::Configuration& config, Releases& releases, BookingDeadlines& deadlines)
+      : config_(config), releases_(releases), deadlines_(deadlines) {}
 
   // For a Workload that has quota and is about to be parked for want of room.
   void note_roomless(const Applicant& applicant, cache::Blocker& blocker);
@@ -21,6 +22,8 @@ class Reservations {
   void review(const api::Name& queue, cache::QueueState& queues);
   // An admission that may have taken what was booked.
   void outdate() { outdated_ = true; }
+  // Has those that found no booking try again.
+  void end_rests();
   // Looks at each booking if anything has happened since it last did. Returns whether one began, ended or was made
   // again.
   bool keep_up(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
@@ -38,20 +41,21 @@ class Reservations {
     api::Time rests_until{};
     // It has no quota until one of these is made up.
     std::vector<cache::Shortfall> shortfalls;
+    // Its user has been told that its booking has lapsed.
+    bool has_lapsed = false;
   };
   struct Held {
     const Booking& booking() const { return standing.booking(); }
+    const api::ObjectKey& key() const { return booking().owner; }
 
-    api::ObjectKey key;
     cache::Rank rank;
     StandingBooking standing;
   };
   class Round;
 
-  void end_rests();
-
   const config::Configuration& config_;
   Releases& releases_;
+  BookingDeadlines& deadlines_;
   std::map<cache::Rank, Overdue> overdue_;
   // In the order of their ranks.
   std::list<Held> held_;

@@ -29,15 +29,16 @@ Places places_of(std::span<const Booking* const> bookings) {
 }
 
 // Whether their node, once it has drained, is sure to have room for these places beside the earlier bookings' own.
-bool would_hold(std::span<const cache::Footing> places, const cache::Cluster& cluster,
+bool would_hold(std::span<const cache::Footing> places, const cache::QueueState& queues, const cache::Cluster& cluster,
                 std::span<const Booking* const> earlier) {
   const auto& [pod, node] = places.front();
   const auto is_alike = [&](const cache::Footing& place) { return place.pod->pod_set == pod->pod_set; };
   const bool is_plain =
       pod->rules().ports.empty() && pod->rules().affinity.empty() && cluster[node].unreadable_pods == 0;
   cache::RoomWish wish{.pod = pod, .missing = std::ssize(places), .changed = {node}};
+  const auto ends = [&](const api::Pod& other) { return !is_endless(other, queues); };
   return is_plain && std::ranges::all_of(places, is_alike) &&
-         placement::could_grant(cluster, wish, {places_of(earlier), std::not_fn(belongs_to_its_node)});
+         placement::could_grant(cluster, wish, {places_of(earlier), ends});
 }
 
 }  // namespace
@@ -65,6 +66,25 @@ bool StandingBooking::renew(const Applicant& applicant, cache::NodeState& nodes,
   return !is_spoilt_;
 }
 
+bool StandingBooking::outlasts(const std::optional<Booking>& fresh, const Applicant& applicant,
+                               const cache::Cluster& cluster, BookingDeadlines& deadlines) {
+  const bool is_as_good = fresh && (!booking_.start || (fresh->start && *fresh->start <= *booking_.start));
+  const auto is_out = [&](const cache::Footing& place) {
+    return cluster[place.node].node && !placement::suits(*place.pod, cluster[place.node]);
+  };
+  if (is_as_good || applicant.entry.filing.place.value().shape != shape_ ||
+      applicant.entry.filing.cluster_queue != booking_.queue || std::ranges::none_of(booking_.places, is_out))
+    return false;
+  outlasting_since_ = outlasting_since_.value_or(applicant.now);
+  const api::Time end = *outlasting_since_ + applicant.config.scheduler.replan_timeout;
+  if (end <= applicant.now) return false;
+  deadlines.note(end);
+  // What ends early meanwhile is not to be counted as freed twice, nor left to others.
+  if (booking_.start) booking_.freed = freed_by(*booking_.start, applicant.queues);
+  booking_.nominees = booking_.places;
+  return true;
+}
+
 api::Time StandingBooking::just_before() const {
   return booking_.start ? *booking_.start - api::Time::duration{1} : api::Time::max();
 }
@@ -78,7 +98,7 @@ bool StandingBooking::renew_room(const cache::QueueState& queues, cache::NodeSta
   const auto is_upset = [&](cache::NodeId node) {
     const std::span<const cache::Footing> places =
         std::ranges::equal_range(booking_.places, node, {}, &cache::Footing::node);
-    return !places.empty() && (booking_.start || !would_hold(places, nodes.cluster(), earlier));
+    return !places.empty() && (booking_.start || !would_hold(places, queues, nodes.cluster(), earlier));
   };
   if (std::ranges::any_of(*changed, is_upset)) return false;
 

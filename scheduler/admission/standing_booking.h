@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scheduler/admission/forecast.h"
+#include "scheduler/admission/hold_limits.h"
 
 namespace berth::scheduler {
 
@@ -21,6 +22,10 @@ class StandingBooking {
   // Brings it up to date. False if it must be made again. It was booked around the places of `earlier`, whose nodes
   // are marked in the cluster whenever they move.
   bool renew(const Applicant& applicant, cache::NodeState& nodes, std::span<const Booking* const> earlier);
+  // For one that `renew` has refused. Whether it stays in place of `fresh`, which is worse only since a booked node is
+  // cordoned or not ready. It does so for `scheduler.replanTimeout`.
+  bool outlasts(const std::optional<Booking>& fresh, const Applicant& applicant, const cache::Cluster& cluster,
+                BookingDeadlines& deadlines);
 
  private:
   bool renew_quota(cache::QueueState& queues);
@@ -35,6 +40,8 @@ class StandingBooking {
   std::uint64_t upheavals_;
   cache::Journal::Reader reader_;
   bool is_spoilt_ = false;
+  // Since when it has outlasted a node's absence.
+  std::optional<api::Time> outlasting_since_;
 };
 
 // The nodes of the bookings that have ended or been made again: by the ClusterQueue that they bound, or under an empty

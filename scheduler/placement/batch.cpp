@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "scheduler/placement/capacity.h"
+#include "scheduler/placement/hold_owners.h"
 #include "scheduler/placement/node_search.h"
 #include "scheduler/placement/preemption.h"
 
@@ -10,6 +12,11 @@ namespace berth::scheduler::placement {
 namespace {
 
 using Line = cache::WaitingPods::Line;
+
+constexpr std::string_view never_preempts = "not eligible due to preemptionPolicy=Never.";
+
+// A HoldTimer needs only differences of time.
+api::Time for_timers(api::Instant now) { return api::Time{std::chrono::floor<api::Duration>(now.time_since_epoch())}; }
 
 // Null unless its affinity names one, as that of a DaemonSet's pod does. No two of those would share a ranking.
 const api::Name* only_node_of(const api::Pod& pod) {
@@ -24,11 +31,15 @@ const api::Name* only_node_of(const api::Pod& pod) {
 }  // namespace
 
 void Batch::place_unqueued() {
+  place_unqueued_while([](const cache::WaitingPods& waiting) { return waiting.has_next(Line::Unqueued); });
+}
+
+void Batch::place_unqueued_while(bool (*goes_on)(const cache::WaitingPods&)) {
   state_.wake_pods();
-  if (!state_.waiting().has_next(Line::Unqueued)) return;
+  if (!goes_on(state_.waiting())) return;
   cache::Nominations kept(state_.cluster());
   kept.add(state_.kept_room());
-  while (effort_ < budget && state_.waiting().has_next(Line::Unqueued) && !state_.has_unplanned_room()) {
+  while (effort_ < budget && goes_on(state_.waiting()) && !state_.has_unplanned_room()) {
     place(state_.waiting().next(Line::Unqueued), config_.unqueued_scoring);
   }
 }
@@ -54,7 +65,9 @@ void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
   }
   Failure failure = diagnose(pod, filters);
   preempt(filters, failure);
-  if (failure.notice.nominated_node.empty()) failures_[pod->shape_hash()] = failure;
+  // One that has preempted may be refused what others of its shape are not.
+  if (failure.notice.nominated_node.empty() && state_.waiting().preempting(pod->meta.key).rounds.count == 0)
+    failures_[pod->shape_hash()] = failure;
   park(std::move(failure));
 }
 
@@ -88,8 +101,9 @@ Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
 void Batch::preempt(const Filters& filters, Failure& failure) {
   Notice& notice = failure.notice;
   const api::PodPtr& pod = notice.pod;
-  if (!awaits_victims(filters)) {
-    const auto preemption = pod->may_preempt ? choose_victims(filters) : std::nullopt;
+  const std::string_view barred = why_it_may_not_preempt(filters);
+  if (!barred.empty() || !awaits_victims(filters)) {
+    const auto preemption = barred.empty() && pod->may_preempt ? choose_victims(filters) : std::nullopt;
     state_.nominate(pod, preemption ? preemption->node : nullptr);
     if (preemption) evict(*preemption, pod);
   }
@@ -97,16 +111,41 @@ void Batch::preempt(const Filters& filters, Failure& failure) {
     notice.nominated_node = node->name;
     notice.message += fmt::format(" preemption: pods of lower priority are leaving node {}.", node->name.str());
   } else if (!failure.no_victims.empty()) {
-    notice.message +=
-        " preemption: " + (pod->may_preempt ? failure.no_victims : "not eligible due to preemptionPolicy=Never.");
+    const std::string_view why = pod->may_preempt ? failure.no_victims : never_preempts;
+    notice.message += fmt::format(" preemption: {}", barred.empty() ? why : barred);
     failure.has_a_last_resort =
-        pod->may_preempt && pod->workload.empty() && state_.cluster().has_queued_below(pod->priority);
+        barred.empty() && pod->may_preempt && pod->workload.empty() && state_.cluster().has_queued_below(pod->priority);
+    auto hold = nominee_in_the_way(filters);
+    if (!hold && pod->workload.empty()) hold = place_in_the_way(filters);
+    if (hold) notice.message += fmt::format(" {}.", hold->sentence);
   }
 }
 
+// Empty if its earlier preemptions leave it free to wait for its victims, or to choose others.
+std::string_view Batch::why_it_may_not_preempt(const Filters& filters) {
+  const api::Pod& pod = filters.subject().pod;
+  auto& [rounds, nomination] = state_.waiting().preempting(pod.meta.key);
+  if (awaits_victims(filters) && nomination_stands(pod)) return {};
+  if (nomination.has_lapsed(for_timers(now_), config_.hold_timeout))
+    return "its victims did not stop within scheduler.holdTimeout, so nothing is kept for it for as long again.";
+  if (rounds.awaits_input(state_.inputs()))
+    return "it has evicted others again and again in vain, and stops until a node changes or a pod ends.";
+  nomination.stop();
+  return {};
+}
+
+// For a pod that has a nomination. Its victims' leaving is a gain.
+bool Batch::nomination_stands(const api::Pod& pod) {
+  const double lacking = share_in_the_way(pod, *state_.cluster().nominated_node(pod.meta.key));
+  cache::HoldTimer& timer = state_.waiting().preempting(pod.meta.key).nomination;
+  return timer.note({.room = static_cast<float>(lacking)}, for_timers(now_), config_.hold_timeout);
+}
+
 void Batch::evict(const Preemption& preemption, const api::PodPtr& preemptor) {
+  nomination_stands(*preemptor);
+  state_.note_round(*preemptor, preemption.victims);
   for (const api::PodPtr& victim : preemption.victims) {
-    state_.doom(*victim);
+    state_.doom(*victim, state_.causes_of(*preemptor));
     decisions_.evictions.push_back({victim, api::ref_of(*preemptor), preemption.node->name});
   }
   // What lesser nominees were waiting for may now be taken.
@@ -124,8 +163,10 @@ void Batch::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo&
 }
 
 void Batch::park(Failure failure) {
-  const Changes victims_leaving = failure.notice.nominated_node.empty() ? Changes() : Changes(Change::RoomFreed);
+  const bool nominated = !failure.notice.nominated_node.empty();
+  const Changes victims_leaving = nominated ? Changes(Change::RoomFreed) : Changes();
   state_.waiting().park(failure.notice.pod->meta.key, failure.wake_on | victims_leaving);
+  if (nominated) state_.waiting().note_nominated(failure.notice.pod->meta.key);
   if (failure.has_a_last_resort && failure.notice.pod->workload.empty()) state_.add_last_resort(failure.notice.pod);
   // While a pod has a gate, its condition is the API server's.
   if (!failure.notice.pod->gated) decisions_.notices.push_back(std::move(failure.notice));

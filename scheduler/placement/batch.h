@@ -20,7 +20,8 @@ class Batch {
   Batch(cache::NodeState& state, const config::Scheduler& config, api::Instant now)
       : state_(state), config_(config), now_(now) {}
 
-  // Checks doubted places, plans missing room, oldest first, and then tries the Workloads' waiting pods.
+  // Checks doubted places, plans missing room, oldest first, and then tries the Workloads' waiting pods and the
+  // preemptors whose victims have left.
   void serve_rooms();
   // Tries the other waiting pods, unless room is yet to be planned.
   void place_unqueued();
@@ -46,10 +47,14 @@ class Batch {
   static constexpr int effort_of_a_failure = 256;
 
   // batch.cpp: single pods.
+  // For as long as `goes_on` returns true.
+  void place_unqueued_while(bool (*goes_on)(const cache::WaitingPods&));
   void place(const api::PodPtr& pod, config::NodeScoring scoring);
   const cache::NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);
   void preempt(const Filters& filters, Failure& failure);
+  std::string_view why_it_may_not_preempt(const Filters& filters);
+  bool nomination_stands(const api::Pod& pod);
   void evict(const Preemption& preemption, const api::PodPtr& preemptor);
   void bind(const api::PodPtr& pod, const Filters& filters, const cache::NodeInfo& node);
   void park(Failure failure);
@@ -60,6 +65,7 @@ class Batch {
   void plan_missing(cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
   std::vector<cache::Footing> room_to_come(cache::Gang& gang);
+  void warn_of_shortage(cache::Gang& gang);
   void report_layouts(const cache::Gang& gang);
 
   // members.cpp: their pods.

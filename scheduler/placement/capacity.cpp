@@ -34,11 +34,11 @@ std::int64_t copies_if_empty(const api::Pod& pod, const NodeInfo& node) {
                        [&](const api::Name& resource) { return node.stock(resource).allocatable; });
 }
 
-bool repels_itself_by_host(const Subject& subject) {
-  return std::ranges::any_of(subject.pod.rules().affinity, [&](const api::AffinityTerm& term) {
+bool repels_itself_by_host(const api::Pod& pod, cache::Cluster& cluster) {
+  return std::ranges::any_of(pod.rules().affinity, [&](const api::AffinityTerm& term) {
     if (term.role != api::AffinityTerm::Role::Repels || term.topology_key != api::label::hostname) return false;
-    const auto matcher = cache::PodMatcher::of(term, subject.pod);
-    return matcher && subject.state.cluster().neighbours().matches(*matcher, subject.pod);
+    const auto matcher = cache::PodMatcher::of(term, pod);
+    return matcher && cluster.neighbours().matches(*matcher, pod);
   });
 }
 
@@ -132,9 +132,13 @@ bool suits(const api::Pod& pod, const NodeInfo& node) {
          Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter>(pod).check(node) == passes;
 }
 
-Capacity::Capacity(const Filters& filters)
-    : filters_(filters),
-      solitary_(!filters.subject().pod.rules().ports.empty() || repels_itself_by_host(filters.subject())) {}
+EmptyCapacity::EmptyCapacity(cache::Cluster& cluster, const api::Pod& pod)
+    : pod_(pod), solitary_(!pod.rules().ports.empty() || repels_itself_by_host(pod, cluster)) {}
+
+std::int64_t EmptyCapacity::of(const NodeInfo& node) const {
+  if (!suits(pod_, node)) return 0;
+  return solitary_ ? 1 : copies_if_empty(pod_, node);
+}
 
 // A node that is skewed opens again as the pods before it spread out.
 std::int64_t Capacity::now(const NodeInfo& node) const {
@@ -143,13 +147,7 @@ std::int64_t Capacity::now(const NodeInfo& node) const {
   filters_.add_nominees(node, trial);
   const Rejection rejection = filters_.check_held(node);
   if (rejection != passes && rejection != &SpreadFilter::skewed) return 0;
-  return solitary_ ? 1 : copies_as_it_is(filters_.subject().pod, node);
-}
-
-std::int64_t Capacity::if_empty(const NodeInfo& node) const {
-  const api::Pod& pod = filters_.subject().pod;
-  if (!suits(pod, node)) return 0;
-  return solitary_ ? 1 : copies_if_empty(pod, node);
+  return empty_.is_solitary() ? 1 : copies_as_it_is(filters_.subject().pod, node);
 }
 
 void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const {
@@ -157,7 +155,7 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
   filters_.add_nominees(node, trial);
   if (filters_.explain(node, diagnosis) != passes) return;
   const auto& resources = filters_.local().get<ResourceFilter>();
-  if (!solitary_) return resources.explain(node, diagnosis, copies_as_it_is(filters_.subject().pod, node));
+  if (!empty_.is_solitary()) return resources.explain(node, diagnosis, copies_as_it_is(filters_.subject().pod, node));
   diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 

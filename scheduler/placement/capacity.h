@@ -17,21 +17,36 @@ inline constexpr std::int32_t largest_pod_set = 150'000;
 // Whether the node would have the pod if no other pod were on it.
 bool suits(const api::Pod& pod, const NodeInfo& node);
 
+// How many of the pod a node would take if no other pod were on it.
+class EmptyCapacity {
+ public:
+  EmptyCapacity(cache::Cluster& cluster, const api::Pod& pod);
+
+  // Zero for a node that does not exist.
+  std::int64_t of(const NodeInfo& node) const;
+  // Its ports or its anti-affinity keep it from sharing a node with its like.
+  bool is_solitary() const { return solitary_; }
+
+ private:
+  const api::Pod& pod_;
+  bool solitary_;
+};
+
 class Capacity {
  public:
-  explicit Capacity(const Filters& filters);
+  explicit Capacity(const Filters& filters)
+      : filters_(filters), empty_(filters.subject().state.cluster(), filters.subject().pod) {}
 
   // Both are zero for a node that does not exist.
   std::int64_t now(const NodeInfo& node) const;
-  std::int64_t if_empty(const NodeInfo& node) const;
+  std::int64_t if_empty(const NodeInfo& node) const { return empty_.of(node); }
 
   // Why the node takes no more once it has `now` of them.
   void explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const;
 
  private:
   const Filters& filters_;
-  // Its ports or its anti-affinity keep it from sharing a node with its like.
-  bool solitary_ = false;
+  EmptyCapacity empty_;
 };
 
 // What a wish is held against, besides the pods on the nodes.

@@ -144,9 +144,9 @@ std::optional<Displacement> plan_displacing(cache::NodeState& state, std::span<c
 }
 
 void displace(cache::NodeState& state, std::span<const Footing> victims, const api::ObjectRef& workload,
-              std::vector<Eviction>& evictions) {
+              std::span<const api::Name> causes, std::vector<Eviction>& evictions) {
   for (const auto& [pod, node] : victims) {
-    state.doom(*pod);
+    state.doom(*pod, causes);
     evictions.push_back({.victim = pod, .preemptor = workload, .node = state.cluster()[node].name});
   }
 }

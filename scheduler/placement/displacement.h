@@ -28,8 +28,8 @@ struct Displacement {
 std::optional<Displacement> plan_displacing(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
                                             const config::Scheduler& config);
 
-// Counts the victims as leaving, and adds their evictions.
+// Counts the victims as leaving, and adds their evictions. `causes` are the Workloads that led to those.
 void displace(cache::NodeState& state, std::span<const cache::Footing> victims, const api::ObjectRef& workload,
-              std::vector<Eviction>& evictions);
+              std::span<const api::Name> causes, std::vector<Eviction>& evictions);
 
 }  // namespace berth::scheduler::placement

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/placement/capacity.h"
+#include "scheduler/placement/empty_nodes.h"
 #include "scheduler/placement/node_search.h"
 
 namespace berth::scheduler::placement {
@@ -142,12 +143,7 @@ Miss Draft::fall_short(const PodSetShape& set, const Filters& filters, std::int6
 }
 
 Miss Draft::with_outlook(Miss miss, const Filters& filters) const {
-  const Capacity capacity(filters);
-  std::int64_t most = 0;
-  for (const NodeInfo& node : cluster_.nodes()) {
-    most += std::min<std::int64_t>(capacity.if_empty(node), miss.set->count);
-    if (most >= miss.set->count) break;
-  }
+  const std::int64_t most = most_on_empty_nodes(filters.subject().state, *miss.set);
   // With more room, the pods before this one might have gone elsewhere.
   if (trial_.steps() > 0) miss.wake_on |= Change::RoomFreed;
   if (most < miss.set->count) miss.mark_hopeless(most);

@@ -41,11 +41,15 @@ Rejection Filters::check_place(const api::PodPtr& place, const NodeInfo& node) c
 }
 
 // Between Workloads, the priority of their pods counts for nothing.
-void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
+bool Filters::leaves_room_for(const api::Pod& nominee) const {
   const api::Pod& pod = subject_.pod;
+  const bool binds = nominee.priority >= pod.priority || (!nominee.workload.empty() && !pod.workload.empty());
+  return binds && nominee.meta.key != pod.meta.key;
+}
+
+void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
   for (const api::PodPtr& nominee : node.nominees) {
-    const bool binds = nominee->priority >= pod.priority || (!nominee->workload.empty() && !pod.workload.empty());
-    if (binds && nominee->meta.key != pod.meta.key) trial.add_pod(nominee, node.id);
+    if (leaves_room_for(*nominee)) trial.add_pod(nominee, node.id);
   }
 }
 

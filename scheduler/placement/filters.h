@@ -85,6 +85,7 @@ class Filters {
   Rejection check(const NodeInfo& node) const;
   // The same as `check_held`, and adds the reasons.
   Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  bool leaves_room_for(const api::Pod& nominee) const;
   // Those that the pod must leave room for.
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
 

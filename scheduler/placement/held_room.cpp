@@ -1,5 +1,7 @@
 // How a Batch keeps the Workloads' room whole.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -12,7 +14,25 @@
 
 namespace berth::scheduler::placement {
 
+namespace {
+
 using Line = cache::WaitingPods::Line;
+
+constexpr std::size_t most_named_nodes = 8;
+
+// After a restart, nobody knows which nodes were lost.
+std::string describe_shortage(const cache::Gang& gang) {
+  const std::string& lack = gang.shortage.value().message;
+  const std::span<const api::Name> lost = gang.lost_nodes;
+  if (lost.empty()) return lack;
+  std::vector<std::string_view> named;
+  for (const api::Name& node : lost.last(std::min(lost.size(), most_named_nodes))) named.push_back(node.str());
+  const std::string rest = lost.size() > named.size() ? fmt::format(" and {} more", lost.size() - named.size()) : "";
+  return fmt::format("It lost its room on {} {}{}, and has found no other: {}", lost.size() == 1 ? "node" : "nodes",
+                     fmt::join(named, ", "), rest, lack);
+}
+
+}  // namespace
 
 void Batch::serve_rooms() {
   state_.wake_pods();
@@ -20,9 +40,11 @@ void Batch::serve_rooms() {
   bool in_a_run = false;
   while (effort_ < budget) {
     if (!in_a_run && repair_one()) continue;
-    if (!state_.waiting().has_next(Line::Members)) return;
+    if (!state_.waiting().has_next(Line::Members)) break;
     in_a_run = serve_member(state_.waiting().next(Line::Members)) && state_.waiting().has_next(Line::Members);
   }
+  // Before any admission, or a victim could return beside the room that it freed, and be in the way again.
+  place_unqueued_while([](const cache::WaitingPods& waiting) { return waiting.has_nominated_in_line(); });
 }
 
 bool Batch::repair_one() {
@@ -73,7 +95,7 @@ void Batch::plan_missing(cache::Gang& gang) {
   }
   if (!whole && can_move_whole(gang)) {
     for (cache::HeldSet& set : gang.sets) {
-      while (!set.places.empty()) state_.rooms().lose_place(gang, set, set.places.back());
+      while (!set.places.empty()) state_.rooms().give_up_place(gang, set, set.places.back());
     }
     return plan_missing(gang);
   }
@@ -83,7 +105,9 @@ void Batch::plan_missing(cache::Gang& gang) {
   if (!whole) shortage = {whole.error().message, whole.error().wake_on | Change::Regrouped, now_};
   const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(state_, vacancies->pod_sets, config_);
   seating.follow(*vacancies, plan);
+  const bool was_short = gang.shortage.has_value();
   state_.rooms().settle(gang, plan, std::move(shortage));
+  if (gang.shortage && (!was_short || gang.lost_nodes.size() > gang.lost_nodes_told)) warn_of_shortage(gang);
   state_.rooms().await(gang, gang.shortage ? room_to_come(gang) : std::vector<cache::Footing>());
   if (!gang.shortage) report_layouts(gang);
 }
@@ -114,12 +138,19 @@ std::vector<cache::Footing> Batch::room_to_come(cache::Gang& gang) {
   cache::Plan plan;
   if (trial.steps() > 0) plan = plan_pods(state_, missing, config_).value_or(plan);
   if (auto displacement = plan.pod_sets.empty() ? plan_displacing(state_, missing, config_) : std::nullopt) {
-    displace(state_, displacement->victims, {api::Workload::kind, gang.workload, gang.uid}, decisions_.evictions);
+    displace(state_, displacement->victims, {api::Workload::kind, gang.workload, gang.uid}, {&gang.uid, 1},
+             decisions_.evictions);
     plan = std::move(displacement->plan);
   }
   std::vector<cache::Footing> nominees;
   for (auto& [pod, node] : stand_ins(state_, missing, plan)) nominees.push_back({std::move(pod), node});
   return nominees;
+}
+
+void Batch::warn_of_shortage(cache::Gang& gang) {
+  gang.lost_nodes_told = gang.lost_nodes.size();
+  const auto time_left = std::chrono::ceil<api::Duration>(gang.shortage.value().since + config_.replan_timeout - now_);
+  state_.rooms().warn({gang.workload, describe_shortage(gang), time_left});
 }
 
 void Batch::report_layouts(const cache::Gang& gang) {
@@ -131,9 +162,10 @@ void Batch::report_layouts(const cache::Gang& gang) {
 
 std::optional<api::Duration> Batch::report_lost_rooms() {
   std::optional<api::Duration> soonest;
-  for (const auto& [workload, shortage] : state_.rooms().shortages()) {
+  for (cache::Gang* gang : state_.rooms().short_of_room()) {
+    std::optional<cache::Shortage>& shortage = gang->shortage;
     if (now_ - shortage->since >= config_.replan_timeout) {
-      decisions_.lost_rooms.push_back({workload, shortage->message});
+      decisions_.lost_rooms.push_back({gang->workload, describe_shortage(*gang)});
       shortage->since = now_;
     }
     const auto left = std::chrono::ceil<api::Duration>(shortage->since + config_.replan_timeout - now_);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "scheduler/placement/empty_nodes.h"
 #include "scheduler/placement/filters/pod_affinity.h"
 
 namespace berth::scheduler::placement {
@@ -44,9 +45,7 @@ Miss Miss::unworded(const cache::PodSetShape& set, std::int64_t fitted, const Di
 void Miss::mark_hopeless(std::int64_t most) {
   hopeless = true;
   wake_on = Change::Node;
-  if (!message.ends_with('.')) return;
-  message += most == 0 ? " No node could hold it, even if it were empty."
-                       : fmt::format(" It would not fit even on empty nodes, which would hold {} of its pods.", most);
+  if (message.ends_with('.')) message += ' ' + describe_too_few(most);
 }
 
 }  // namespace berth::scheduler::placement

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "scheduler/placement/disruption_budgets.h"
+
 namespace berth::scheduler::preemption {
 namespace {
 
@@ -30,6 +32,19 @@ const QuotaNode& root_of(const Applicant& applicant) {
   return *applicant.queues.outlook().root_of(applicant.entry.filing.cluster_queue);
 }
 
+void mark_budget_breakers(std::vector<Candidate>& candidates, const cache::NodeState& pods) {
+  const auto has_budgets = [&](const Candidate& candidate) {
+    return !pods.catalog().all<api::PodDisruptionBudget>(candidate.entry->workload->meta.key.ns).empty();
+  };
+  const auto guarded = std::ranges::partition(candidates, std::not_fn(has_budgets));
+  std::ranges::sort(guarded, std::less{});
+  placement::DisruptionBudgets budgets(pods.catalog());
+  for (Candidate& candidate : guarded) {
+    for (const auto& [pod, node] : pods.rooms().footings_of(candidate.entry->workload->meta.key))
+      candidate.breaks_budget |= !pod->is_template() && !pod->meta.deleted && budgets.spend(*pod);
+  }
+}
+
 }  // namespace
 
 std::optional<api::Time> safe_until(const WorkloadEntry& entry, const cache::QueueCatalog& catalog, api::Time now) {
@@ -54,14 +69,14 @@ bool Candidate::operator<(const Candidate& other) const {
   const auto order = [](const Candidate& candidate) {
     const cache::Rank& rank = candidate.entry->filing.rank;
     return std::tuple(candidate.turn, !candidate.entry->claim, candidate.at_home, -candidate.past_usage, rank.priority,
-                      -candidate.reserved.time_since_epoch(), rank.uid.str());
+                      candidate.breaks_budget, -candidate.reserved.time_since_epoch(), rank.uid.str());
   };
   return order(*this) < order(other);
 }
 
 Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
   const cache::QueueState& queues = applicant.queues;
-  const std::span<const api::Name> ousters = queues.ousters_of(applicant.entry, contest.within_quota);
+  const std::span<const api::Name> spared = queues.history().spared_by(applicant.entry, contest.within_quota);
   Candidates found;
   const auto lends_victims = [&](const QuotaNode& node) {
     return contest.is_borrowed_by(node) && queues.activity(node.name)->active;
@@ -70,8 +85,12 @@ Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
       applicant, root_of(applicant), lends_victims, [&](const WorkloadEntry& entry, const QuotaNode& node) {
         const bool at_home = node.name == applicant.entry.filing.cluster_queue;
         const auto is_contested = [&](const auto& charge) { return contest.includes(charge.first); };
-        if (entry.filing.tenure == Tenure::Leaving || std::ranges::count(ousters, entry.filing.rank.uid) > 0) return;
+        if (entry.filing.tenure == Tenure::Leaving) return;
         if (!(at_home && contest.for_room) && std::ranges::none_of(entry.filing.usage, is_contested)) return;
+        if (std::ranges::count(spared, entry.filing.rank.uid) > 0) {
+          found.spared = &entry;
+          return;
+        }
 
         const api::ClusterQueue& queue = *queues.catalog().cluster_queues.named(node.name);
         if (const auto until = safe_until(entry, queues.catalog(), applicant.now); until && *until > applicant.now) {
@@ -85,6 +104,7 @@ Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
                              .past_usage = queue.spec.by_usage ? queues.past_usage(entry.filing.local_queue) : 0,
                              .reserved = reserved == nullptr ? applicant.now : reserved->since});
       });
+  if (applicant.pods != nullptr) mark_budget_breakers(found.all, *applicant.pods);
   return found;
 }
 

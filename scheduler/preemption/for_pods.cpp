@@ -12,7 +12,8 @@ namespace {
 // Its job stops its pods. Deleting them here would count against the job as failures.
 void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
                  cache::NodeState& nodes, api::Time now) {
-  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod});
+  const std::span<const api::Name> causes = nodes.causes_of(*pod);
+  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, {causes.begin(), causes.end()});
   settle_room(workload, queues, nodes, now);
   for (const cache::Footing& member : nodes.rooms().footings_of(workload)) nodes.doom(*member.pod);
 }
@@ -29,14 +30,16 @@ void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, api::
     const auto [node, victims] = choose(pod, queues, nodes, now);
     if (node == nullptr) continue;
     nodes.nominate(pod, node);
+    nodes.note_round(*pod, victims);
     for (const api::PodPtr& victim : victims) {
       if (nodes.rooms().holds_for(*victim)) {
         evict_whole({victim->meta.key.ns, victim->workload}, pod, queues, nodes, now);
       } else if (!victim->is_template() && !nodes.is_doomed(*victim)) {
-        nodes.doom(*victim);
+        nodes.doom(*victim, nodes.causes_of(*pod));
         evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
       }
     }
+    nodes.waiting().note_nominated(pod->meta.key);
     // So that it is told of its nomination.
     if (!victims.empty()) nodes.waiting().wake(pod->meta.key);
   }

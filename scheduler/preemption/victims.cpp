@@ -1,5 +1,7 @@
 #include "scheduler/preemption/victims.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -63,7 +65,7 @@ class Search {
       if (future_.home().find(key)->available() < 0) contest_.quotas.push_back(key);
     }
     contest_.within_quota = future_.borrow_level() == 0;
-    contest_.for_room = !future_.has_room() && !(future_.displace_pods() && future_.has_room());
+    contest_.for_room = !future_.has_room() && !(may_evict() && future_.displace_pods() && future_.has_room());
     const NoRoom without_victims = contest_.for_room ? future_.no_room() : NoRoom{};
     // That takes a look at every node, and matters only for other queues' Workloads.
     if (contest_.for_room && applicant_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never)
@@ -80,10 +82,28 @@ class Search {
   }
 
  private:
+  // Whether it has a round of preemption left. Without one, it may still wait for what is leaving.
+  bool may_evict() {
+    const std::optional<api::Time> next = applicant_.queues.history().next_round_of(applicant_.entry, applicant_.now);
+    if (!next) return true;
+    const bool awaits_input = *next == api::Time::max();
+    if (!awaits_input) blocker_.retry_by(*next);
+    blocker_.any_easing = true;
+    blocker_.node_changes |= cache::local_changes;
+    blocker_.remark =
+        fmt::format("It has preempted again and again without getting to run, so it evicts nobody {}",
+                    awaits_input ? "until other work arrives or ends" : "before " + api::format_time(*next));
+    return false;
+  }
+
   std::optional<Victims> choose() {
-    if (future_.no_room().hopeless) return std::nullopt;
-    auto [candidates, protected_until] = candidates_for(applicant_, contest_);
+    if (future_.no_room().hopeless || !may_evict()) return std::nullopt;
+    auto [candidates, protected_until, spared] = candidates_for(applicant_, contest_);
     if (protected_until) blocker_.retry_by(*protected_until);
+    if (spared != nullptr) {
+      blocker_.remark = fmt::format("It does not preempt Workload {}, which led to its own eviction",
+                                    spared->workload->meta.key.string());
+    }
     if (auto victims = choose_among(candidates)) return victims;
     // A queue gives victims only while it borrows, and may have given them on the wrong nodes.
     if (!contest_.for_room || std::ranges::all_of(candidates, &Candidate::at_home) || !could_make_room(candidates)) {

@@ -106,7 +106,8 @@ TEST_CASE("borrowers leave a blocked StrictFIFO head the quota that is its own, 
   world.run({.name = "blocked", .queue = "owner", .gpus = 4});
   world.run({.name = "late", .queue = "guest"});
   CHECK(world.running() == Names{"borrower"});
-  CHECK_THAT(world.cause("late"), Contains("kept for the head of StrictFIFO ClusterQueue owner (1 needed, 0 free)"));
+  CHECK_THAT(world.cause("late"),
+             Contains("kept for Workload team/blocked, the head of StrictFIFO ClusterQueue owner (1 needed, 0 free)"));
 
   SECTION("the head starts once the loan ends") {
     world.finish("borrower");

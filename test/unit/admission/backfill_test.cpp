@@ -94,7 +94,7 @@ TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
   world.run(row.later);
   REQUIRE_FALSE(runs(world, "head"));
   CHECK(runs(world, "later") == row.passes);
-  if (!row.passes) CHECK_THAT(world.told("later"), Contains("booked for the Workload at the head"));
+  if (!row.passes) CHECK_THAT(world.told("later"), Contains("booked for Workload team/head"));
 }
 
 TEST_CASE("backfill follows what happens to the head and to what runs") {
@@ -226,7 +226,7 @@ TEST_CASE("the room that is kept yields only to those that cannot delay its Work
 
   SECTION("one that ends in time") {
     world.run(placed("long", 8, 1, 1500));
-    CHECK_THAT(world.told("long"), Contains("kept for a Workload that has waited long"));
+    CHECK_THAT(world.told("long"), Contains("kept for Workload team/gang, which has waited long"));
     world.run(placed("short", 8, 1, 1000));
     CHECK(world.running() == Names{"second", "short"});
   }

@@ -1,8 +1,10 @@
 test_sources = files(
   'admission_test.cpp',
   'backfill_test.cpp',
+  'evictions_stop_test.cpp',
   'fairness_test.cpp',
   'gangs_test.cpp',
+  'holds_test.cpp',
   'line_test.cpp',
   'preemption_test.cpp',
   'property_test.cpp',

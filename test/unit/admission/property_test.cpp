@@ -112,6 +112,8 @@ class History {
     // Racks, time limits, backfill, and unqueued pods and nodes that come and go.
     bool eventful = false;
     bool reserves = false;
+    // Pods have priorities that disagree with their Workloads', and controllers replace what is evicted.
+    bool contentious = false;
   };
 
   History(unsigned seed, Kind kind) : random_(seed), kind_(kind), world(configuration()) {
@@ -137,6 +139,7 @@ class History {
       put_cohort(pick(0, cohorts_ - 1));
     }
     if (kind_.eventful && chance(2)) disturb_the_nodes();
+    if (kind_.contentious && chance(8)) world.put_service(named("service", ++pods_), pick(1, 4), pick(-1, 3));
     if (chance(2)) world.decide();
     if (chance(2)) world.store(chance(2));
   }
@@ -210,16 +213,18 @@ class History {
                     .quotas = quotas(!cohort.empty()),
                     .preemption = policy(),
                     .fungibility = {chance(2), chance(2), chance(4)},
-                    .strict = chance(4),
+                    .strict = chance(kind_.contentious ? 2 : 4),
                     .backfill = kind_.eventful && chance(3),
                     .by_usage = chance(2),
-                    .weight = weight()});
+                    .weight = weight(),
+                    .min_runtime = std::chrono::seconds{kind_.contentious && chance(5) ? 30 : 0}});
+    if (kind_.contentious) world.put_local(named("other", index), {.cluster_queue = named("queue", index)});
   }
 
   void submit() {
     const int pods = pick(1, 3);
     world.submit({.name = named("job", jobs_++),
-                  .queue = named("queue", pick(0, queues_ - 1)),
+                  .queue = named(kind_.contentious && chance(2) ? "other" : "queue", pick(0, queues_ - 1)),
                   .gpus = pick(1, 3),
                   .priority = pick(0, 3),
                   .pods = pods,
@@ -227,7 +232,9 @@ class History {
                   .licences = !kind_.on_nodes && chance(3) ? 1 : 0,
                   .node = kind_.on_nodes ? std::optional<Name>("") : std::nullopt,
                   .seconds = kind_.eventful && chance(2) ? std::optional(pick(100, 200)) : std::nullopt,
-                  .topology = topology()});
+                  .pod_priority = kind_.contentious ? pick(0, 3) : 0,
+                  .topology = topology(),
+                  .serves = kind_.contentious && chance(3)});
   }
 
   std::mt19937 random_;
@@ -310,7 +317,7 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
     }
     // A restart forgets who may not evict whom.
     const auto is_barred = [&](const auto& named) {
-      return !world.queues.ousters_of(world.entry(named.first), false).empty();
+      return !world.queues.history().spared_by(world.entry(named.first), false).empty();
     };
     if (std::ranges::any_of(world.workloads, is_barred)) continue;
     fresh->settle();
@@ -325,7 +332,8 @@ void check_victim(const World& world, const cache::WorkloadEntry& victim) {
   const cache::WorkloadEntry& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
   const Name& home = preemptor.filing.cluster_queue;
   const auto is_ousted = [&](const auto& entry) {
-    return entry.ousting && entry.ousting->by.back() == preemptor.filing.rank.uid;
+    return entry.evictions && !entry.evictions->causes.empty() &&
+           entry.evictions->causes.back() == preemptor.filing.rank.uid;
   };
   const auto is_fellow_victim = [&](const auto& entry) { return is_victim(entry) && is_ousted(entry); };
   const auto if_spared = [&](const auto& entry) { return entry.filing.tenure != Tenure::Leaving || &entry == &victim; };
@@ -399,6 +407,33 @@ TEST_CASE("with no new input, evictions stop") {
     history.take_a_step();
     if (step % 6 == 0) REQUIRE_NOTHROW(history.world.settle());
   }
+}
+
+TEST_CASE("evictions stop with every policy, pod priorities and pods that are replaced, however long one waits") {
+  int all = 0;
+  for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 120; ++seed) {
+    CAPTURE(seed);
+    History history(seed, {.preempts = true,
+                           .on_nodes = true,
+                           .eventful = seed % 2 == 0,
+                           .reserves = seed % 3 == 0,
+                           .contentious = true});
+    World& world = history.world;
+    for (int step = 1; step <= steps; ++step) {
+      history.take_a_step();
+      if (step % 6 == 0) REQUIRE_NOTHROW(world.settle());
+    }
+    // Time limits, minimum run times and rests run out, and a hold that lapses lets more start. A quiet day has seen
+    // every hold lapse and stand again.
+    for (int hours = 0, quiet = 0; quiet < 24; hours += 3) {
+      REQUIRE(hours < 100);
+      const std::map<Name, int> before = world.evictions;
+      REQUIRE_NOTHROW(world.wait(3 * 3600));
+      quiet = world.evictions == before ? quiet + 3 : 0;
+    }
+    for (const auto& [name, count] : world.evictions) all += count;
+  }
+  CHECK(all > 500);
 }
 
 }  // namespace

@@ -26,6 +26,9 @@ cache::Ptr<api::PodTemplate> template_of(const Job& job) {
   api::PodTemplate pod{.resources = {.containers = {{.name = "main", .resources = {.requests = requests}}}}};
   if (job.node) pod.pod.scheduler_name = "berth";
   pod.pod.priority = job.pod_priority;
+  pod.pod.lifetime = job.serves ? api::Lifetime::Endless : api::Lifetime::Finite;
+  if (job.claims_devices) pod.pod.rare = shared(api::PodRules{.resource_claims = true, .hash = 1});
+  if (!job.app.empty()) pod.amendable.labels["app"] = job.app;
   if (job.node && !job.node->empty()) pod.amendable.node_selector[api::label::hostname] = *job.node;
   return shared(std::move(pod));
 }
@@ -110,6 +113,33 @@ void World::put_pod(const Name& name, api::Amount gpus, std::int32_t priority, c
                                 .requests = {{gpu, gpus}}}));
 }
 
+void World::put_service(const Name& name, api::Amount gpus, std::int32_t priority, const Name& node) {
+  add_pod(name, shared(api::Pod{.meta = {.key = key_of(name), .uid = name},
+                                .node_name = node,
+                                .priority = priority,
+                                .lifetime = api::Lifetime::Endless,
+                                .requests = {{gpu, gpus}}}));
+}
+
+void World::replace_service(const Name& name) {
+  if (pods_[name].empty()) return;
+  const api::PodPtr victim = pods_[name].front();
+  stop_pods(name);
+  bound.erase(name);
+  put_service(name, victim->requests.get(gpu), victim->priority);
+}
+
+void World::cordon(const Name& node, bool closed) {
+  api::Node changed = *nodes.cluster().find(node)->node;
+  changed.unschedulable = closed;
+  nodes.set_node(shared(std::move(changed)));
+}
+
+void World::put_budget(const Name& app, std::int32_t allowed) {
+  const api::LabelSelector selector{{{.key = "app", .op = api::Requirement::Operator::In, .values = {app}}}};
+  nodes.set_object(key_of(app), shared(api::PodDisruptionBudget{.selector = selector, .allowed = allowed}));
+}
+
 void World::remove_pod(const Name& name) { stop_pods(name); }
 
 void World::begin_to_stop(const Name& name) {
@@ -139,8 +169,10 @@ void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after
 
 void World::submit(const Job& job) {
   now += std::chrono::seconds{1};
+  api::ObjectMeta meta{.key = key_of(job.name), .uid = job.name, .generation = 1, .created = now};
+  if (job.serves) meta.controller = {.api_version = "v1", .kind = "Pod", .name = job.name};
   set_workload(job.name,
-               shared(api::Workload{.meta = {.key = key_of(job.name), .uid = job.name, .generation = 1, .created = now},
+               shared(api::Workload{.meta = std::move(meta),
                                     .pod_sets = {{"main", job.pods, job.min_pods, template_of(job), job.topology}},
                                     .queue = job.queue,
                                     .priority = job.priority,
@@ -159,6 +191,13 @@ void World::edit(const Name& job, const std::function<void(api::Workload&)>& cha
   set_workload(job, shared(std::move(workload)));
 }
 
+void World::requeue(const Name& job, api::Duration backoff) {
+  api::Workload workload = *workloads.at(job);
+  workload.status.conditions.set(api::condition::evicted, true, api::reason::pods_ready_timeout, "", {.now = now});
+  workload.status.requeue_at = now + backoff;
+  set_workload(job, shared(std::move(workload)));
+}
+
 void World::finish(const Name& job) {
   edit(job, [&](api::Workload& workload) {
     workload.status.conditions.set(api::condition::finished, true, "Succeeded", "", {.now = now});
@@ -169,6 +208,15 @@ void World::finish(const Name& job) {
 void World::remove(const Name& job) {
   set_workload(job, nullptr);
   stop_pods(job);
+}
+
+void World::replace_workload(api::Workload evicted) {
+  const Name name = evicted.meta.key.name;
+  remove(name);
+  evicted.meta.uid = name.string() + "#" + std::to_string(evictions[name]);
+  evicted.meta.created = now;
+  evicted.status = {};
+  set_workload(name, shared(std::move(evicted)));
 }
 
 void World::start_pods(const api::Workload& workload) {
@@ -194,18 +242,31 @@ void World::stop_pods(const Name& job) {
 bool World::place_unqueued() {
   scheduler::placement::Batch batch(nodes, config.scheduler, {});
   batch.place_unqueued();
-  const scheduler::placement::Decisions decisions = batch.take_decisions();
-  for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
-  for (const auto& eviction : decisions.evictions) displaced.push_back(eviction.victim->meta.key.name.string());
+  carry_out(batch.take_decisions());
   return batch.did_anything();
+}
+
+void World::carry_out(const scheduler::placement::Decisions& decisions) {
+  for (const auto& notice : decisions.notices) notices[notice.pod->meta.key.name] = notice.message;
+  for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
+  for (const auto& eviction : decisions.evictions) {
+    const Name& victim = eviction.victim->meta.key.name;
+    ++evictions[victim];
+    if (eviction.victim->lifetime == api::Lifetime::Endless) {
+      evicted_services_.push_back(victim);
+    } else {
+      displaced.push_back(victim.string());
+    }
+  }
 }
 
 int World::decide(int most_steps) {
   for (int tried = 0; tried < most_steps; ++tried) {
-    scheduler::placement::Batch(nodes, config.scheduler, {}).serve_rooms();
+    scheduler::placement::Batch rooms(nodes, config.scheduler, {});
+    rooms.serve_rooms();
+    carry_out(rooms.take_decisions());
     const Outcome outcome = admitter_.step(queues, nodes, now);
-    for (const auto& eviction : admitter_.take_evictions())
-      displaced.push_back(eviction.victim->meta.key.name.string());
+    carry_out({.evictions = admitter_.take_evictions()});
     if (outcome == Outcome::NothingToTry && !place_unqueued()) return tried;
     if (on_step) on_step(outcome);
   }
@@ -213,8 +274,14 @@ int World::decide(int most_steps) {
 }
 
 bool World::store(bool jobs_stop) {
-  bool changed = false;
+  bool changed = jobs_stop && !evicted_services_.empty();
+  for (const Name& name : jobs_stop ? std::exchange(evicted_services_, {}) : std::vector<Name>()) replace_service(name);
   for (const auto& [name, workload] : std::map(workloads)) {
+    if (jobs_stop && workload->status.is_evicted() && workload->pods_precede()) {
+      replace_workload(*workload);
+      changed = true;
+      continue;
+    }
     const scheduler::JobReport report{.stopped = jobs_stop};
     if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
     if (workload->status.is_admitted()) start_pods(*workload);
@@ -223,6 +290,7 @@ bool World::store(bool jobs_stop) {
                       {.entry = entry(name), .catalog = queues.catalog(), .config = config, .now = now, .job = &report})
                       .status;
     if (next.status == workload->status) continue;
+    if (next.status.is_evicted() && !workload->status.is_evicted()) ++evictions[name];
     set_workload(name, shared(std::move(next)));
     changed = true;
   }

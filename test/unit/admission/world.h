@@ -64,6 +64,11 @@ struct Job {
   std::optional<std::int32_t> seconds;
   std::int32_t pod_priority = 0;
   api::TopologyRequest topology;
+  // It is one pod of a Deployment: it always restarts, and once evicted comes back as a new Workload of the same name.
+  bool serves = false;
+  bool claims_devices = false;
+  // The value of its pods' label `app`.
+  api::Name app;
 };
 
 class World {
@@ -81,6 +86,10 @@ class World {
   void put_racked_flavor(const api::Name& name, bool autoscaled = false);
   // A pod of no Workload. It waits if `node` is empty.
   void put_pod(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
+  // The same for a pod that always restarts, and is replaced whenever it is evicted.
+  void put_service(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
+  void cordon(const api::Name& node, bool closed = true);
+  void put_budget(const api::Name& app, std::int32_t allowed);
   void remove_pod(const api::Name& name);
   // Marks an unqueued pod, or a job's pods, as terminating.
   void begin_to_stop(const api::Name& name);
@@ -94,6 +103,8 @@ class World {
   // Submits it and settles.
   void run(const Job& job);
   void edit(const api::Name& job, const std::function<void(api::Workload&)>& change);
+  // Evicts it as a timeout would, to queue again after `backoff`.
+  void requeue(const api::Name& job, api::Duration backoff);
   void finish(const api::Name& job);
   void remove(const api::Name& job);
 
@@ -131,6 +142,10 @@ class World {
   // The unqueued pods that were evicted, and the nodes that waiting ones were given.
   Names displaced;
   std::map<api::Name, api::Name> bound;
+  // The latest reason that each was given for waiting.
+  std::map<api::Name, std::string> notices;
+  // How often each job or pod has been evicted.
+  std::map<api::Name, int> evictions;
 
   std::map<api::Name, cache::Ptr<api::ClusterQueue>> cluster_queues;
   std::map<api::Name, cache::Ptr<api::Cohort>> cohorts;
@@ -145,6 +160,9 @@ class World {
   void stop_pods(const api::Name& job);
   void add_pod(const api::Name& owner, const api::PodPtr& pod);
   bool place_unqueued();
+  void carry_out(const scheduler::placement::Decisions& decisions);
+  void replace_workload(api::Workload evicted);
+  void replace_service(const api::Name& name);
 
   scheduler::Admitter admitter_;
   std::map<api::Name, cache::Ptr<api::ResourceFlavor>> flavors_;
@@ -152,6 +170,8 @@ class World {
   std::map<api::Name, cache::Ptr<api::LocalQueue>> local_queues_;
   std::vector<cache::Ptr<api::Node>> nodes_;
   std::map<api::Name, std::vector<api::PodPtr>> pods_;
+  // Those that are evicted, and yet to be replaced.
+  std::vector<api::Name> evicted_services_;
 };
 
 inline api::ObjectKey key_of(const api::Name& name) { return {"team", name}; }

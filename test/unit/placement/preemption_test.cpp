@@ -122,6 +122,40 @@ TEST_CASE("the fewest and least important victims are chosen") {
   }
 }
 
+TEST_CASE("a preemptor whose victim is always replaced in its way stops, until something new happens") {
+  World world({{"a", in_zone("z")}, {"b", in_zone("z")}});
+  int serial = 0;
+  const auto add_rival = [&] {
+    world.add_pod(
+        {.name = "rival" + std::to_string(++serial), .node = serial % 2 == 0 ? "a" : "b", .labels = app("rival")});
+  };
+  add_rival();
+  world.add_pod({.name = "urgent", .priority = 10, .spec = apart(pods_of("rival", zone))});
+  Decisions decisions = world.settle();
+  for (; !decisions.evictions.empty() && serial < 20; decisions = world.settle()) {
+    world.remove_pod(decisions.evictions.front().victim->meta.key.name);
+    add_rival();
+  }
+  CHECK(serial - 1 == cache::Rounds::unconditional);
+  CHECK_THAT(decisions.notices.back().message, Catch::Contains("again and again"));
+
+  world.add_node({"c", in_zone("z")});
+  CHECK(world.settle().evictions.size() == 1);
+}
+
+TEST_CASE("a nomination lapses if its victim never stops, and whoever it keeps waiting is told of it") {
+  World world({{"n"}}, {on("n", "stuck", 1, 2)});
+  world.add_pod({.name = "urgent", .priority = 10, .requests = cpu(4)});
+  world.settle();
+  world.add_pod({.name = "small", .requests = cpu(1)});
+  CHECK_THAT(world.settle().notices.back().message, Catch::Contains("Room on node n is kept for pod default/urgent"));
+
+  const bool lapses = GENERATE(false, true);
+  world.now += world.config.hold_timeout - std::chrono::seconds{lapses ? 0 : 1};
+  world.state.waiting().wake_all();
+  CHECK(world.settle().bindings.size() == (lapses ? 1 : 0));
+}
+
 TEST_CASE("a preemptor is nominated, and the freed room is kept for it") {
   World world({{"n"}}, {on("n", "x", 1, 2), on("n", "y", 1, 2)});
   world.add_pod({.name = "urgent", .priority = 10, .requests = cpu(4)});

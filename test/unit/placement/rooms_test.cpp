@@ -186,6 +186,36 @@ TEST_CASE("a Workload that lacks room for too long is reported") {
   }
 }
 
+TEST_CASE("a Workload is warned once for each node that it loses and cannot replace") {
+  Site site({{"a"}, {"b"}, {"c"}}, {bound("1", "a"), bound("2", "b")});
+  site.open({set_of(2, whole)});
+  const auto lose = [&](const char* node) {
+    site.state.remove_node(node);
+    site.settle();
+    return site.state.rooms().take_warnings();
+  };
+  CHECK(lose("a").empty());
+
+  auto warnings = lose("b");
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings.front().why, Catch::Contains("on node b,"));
+  CHECK(warnings.front().time_left == site.config.replan_timeout);
+
+  site.now += 10s;
+  site.add_node({.name = "tiny", .allocatable = cpu(1)});
+  warnings = lose("c");
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings.front().why, Catch::Contains("on nodes b, c,"));
+  CHECK(warnings.front().time_left == site.config.replan_timeout - 10s);
+}
+
+TEST_CASE("a pod that a held place keeps off an empty node is told whose it is") {
+  Site site({{"a"}});
+  site.admit({set_of(1, whole)});
+  site.add_pod({.requests = cpu(1)});
+  CHECK_THAT(site.settle().notices.at(0).message, Catch::Contains("Room on node a is kept for Workload default/gang"));
+}
+
 TEST_CASE("after a restart the oldest Workload is planned first, and none starts in part") {
   Site site({{"a"}, {"b"}, {"c"}}, {member("young-1", whole, "young"), member("old-1", whole, "old")});
   site.open({set_of(2, whole)}, {}, "young", api::Time{2s});
