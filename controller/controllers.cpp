@@ -3,8 +3,10 @@
 #include <optional>
 
 #include "controller/gated/group_controller.h"
+#include "controller/gated/latecomers.h"
 #include "controller/gated/unqueued.h"
 #include "controller/gated/webhooks.h"
+#include "controller/jobs/headcount.h"
 #include "controller/jobs/job_controllers.h"
 #include "controller/jobs/job_webhooks.h"
 #include "controller/jobs/pod_edits.h"
@@ -41,8 +43,13 @@ struct Controllers::Parts {
                   {.report = std::bind_front(&Parts::report, this),
                    .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); },
                    .audience = [this](const auto& workload) { return groups.audience(workload); }}),
-        ancestry(given, feed, namespace_policy, [this](const api::Name& uid) { pods.reconsider(uid); }),
+        ancestry(given, feed, namespace_policy,
+                 [this](const api::Name& uid) {
+                   headcount.reconsider(uid);
+                   pods.reconsider(uid);
+                 }),
         reserving(feed),
+        headcount(given, feed, namespace_policy, ancestry, reserving),
         jobs(given, feed, namespace_policy, ancestry,
              {.report_changed = std::bind_front(&WorkloadController::review, &workloads),
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
@@ -52,7 +59,10 @@ struct Controllers::Parts {
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
               .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads),
-              .awaits_workload = std::bind_front(&Parts::awaits_workload, this)}),
+              .awaits_workload = std::bind_front(&Parts::awaits_workload, this),
+              .seen = std::bind_front(&Headcount::note, &headcount),
+              .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)}),
+        latecomers(given, namespace_policy, groups.parents(), pods.pods()),
         queue_watch(given, feed, nodes, groups.pods()),
         admitter(given.config) {
     gated::warn_of_unqueued_kinds(given);
@@ -104,10 +114,12 @@ struct Controllers::Parts {
   WorkloadController workloads;
   Ancestry ancestry;
   ReservingWorkloads reserving;
+  Headcount headcount;
   JobControllers jobs;
   gated::GroupController groups;
   WebhookScope webhook_scope;
   PodController pods;
+  gated::Latecomers latecomers;
   metrics::QueueWatch queue_watch;
   // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
@@ -126,7 +138,9 @@ void Controllers::start() {
   parts_->jobs.start();
   parts_->groups.start();
   parts_->webhook_scope.start();
+  parts_->headcount.start(parts_->pods.pods(), std::bind_front(&PodController::reconsider_pod, &parts_->pods));
   parts_->pods.start();
+  parts_->latecomers.start();
   parts_->queue_watch.start();
 }
 

@@ -1,7 +1,5 @@
 #include "controller/gated/parents.h"
 
-#include <fmt/core.h>
-
 #include "api/keys.h"
 
 namespace berth::controller::gated {
@@ -30,7 +28,7 @@ Parents::Parents(Runtime& runtime, const NamespacePolicy& namespaces) : runtime_
             .kind = type->kind});
   }
   on_change([this](const ParentPtr& /*before*/, const ParentPtr& after) {
-    if (after) warn_if_unqueued(*after);
+    if (after) warn_if_malformed(*after);
   });
 }
 
@@ -62,21 +60,12 @@ void Parents::expect(const api::ParentType& type) {
   if (const auto informer = informers_.find(&type); informer != informers_.end()) informer->second.expect();
 }
 
-void Parents::warn_if_unqueued(const PodParent& parent) {
+void Parents::warn_if_malformed(const PodParent& parent) {
   const api::ObjectMeta& meta = parent.meta;
   if (meta.deleted || meta.labels.get(api::label::queue_name).empty()) return;
   if (!namespaces_.terms_of(meta.key.ns).managed) return;
-  if (!parent.problem.empty()) {
-    runtime_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
-  } else if (parent.gated_for.empty() && !meta.controller) {
-    runtime_.events.record({parent.ref(),
-                            Event::Type::Warning,
-                            "Unqueued",
-                            {},
-                            fmt::format("This {} was made before Berth queued its kind, so its pods run outside quota "
-                                        "until its spec or labels are next edited",
-                                        parent.type->kind.name)});
-  }
+  if (parent.problem.empty()) return;
+  runtime_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
 }
 
 }  // namespace berth::controller::gated

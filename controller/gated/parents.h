@@ -12,7 +12,7 @@ namespace berth::controller::gated {
 
 using ParentPtr = std::shared_ptr<const api::PodParent>;
 
-// The queued Deployments, StatefulSets and LeaderWorkerSets. It warns of those that are labelled in vain.
+// The queued Deployments, StatefulSets and LeaderWorkerSets. It warns of those that are malformed.
 // Like everything in this folder but the webhooks, it belongs to the I/O thread.
 class Parents {
  public:
@@ -30,7 +30,7 @@ class Parents {
   void expect(const api::ParentType& type);
 
  private:
-  void warn_if_unqueued(const api::PodParent& parent);
+  void warn_if_malformed(const api::PodParent& parent);
 
   Runtime& runtime_;
   const NamespacePolicy& namespaces_;

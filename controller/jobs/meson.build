@@ -2,6 +2,7 @@ controller_sources += files(
   'ancestry.cpp',
   'claim.cpp',
   'counting.cpp',
+  'headcount.cpp',
   'job_calls.cpp',
   'job_controller.cpp',
   'job_controllers.cpp',

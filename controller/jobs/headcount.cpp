@@ -1,0 +1,255 @@
+#include "controller/jobs/headcount.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "api/keys.h"
+#include "api/kueue/pod_keys.h"
+#include "controller/writes/calls.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using api::Name;
+using api::ObjectKey;
+using api::Pod;
+using api::PodPtr;
+
+constexpr int workers = 8;
+// A pod may be seen before its Workload, and an operator may be about to delete it anyway.
+constexpr api::Duration patience = 3s;
+
+bool is_labelled(const Pod& pod) { return !pod.meta.labels.get(api::label::queue_name).empty(); }
+
+bool is_within_counts(const api::NameMap<std::int32_t>& by_pod_set, const api::Workload& workload) {
+  return std::ranges::all_of(by_pod_set, [&](const auto& entry) {
+    const auto pod_set = std::ranges::find(workload.pod_sets, entry.first, &api::PodSet::name);
+    return pod_set != workload.pod_sets.end() && entry.second <= workload.needed(*pod_set);
+  });
+}
+
+void tally(api::NameMap<std::int32_t>& by_pod_set, const Pod& pod, std::int32_t change) {
+  by_pod_set[pod.pod_set] += change;
+  if (by_pod_set.get(pod.pod_set) == 0) by_pod_set.erase(pod.pod_set);
+}
+
+}  // namespace
+
+Headcount::Headcount(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, const Ancestry& ancestry,
+                     const ReservingWorkloads& workloads)
+    : runtime_(runtime),
+      namespaces_(namespaces),
+      ancestry_(ancestry),
+      workloads_(workloads),
+      has_quota_([&runtime, &feed](const Name& resource) {
+        const auto& transformations = runtime.config.resources.transformations;
+        bool found = std::ranges::count(transformations, resource, &api::Transformation::input) > 0;
+        feed.cluster_queues.for_each([&](const auto& queue) { found |= queue->spec.covers(resource); });
+        return found;
+      }),
+      reconciler_(runtime, "uncounted pod", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
+}
+
+void Headcount::start(const informers::Informer<Pod>& pods, std::function<void(const ObjectKey& pod)> changed) {
+  pods_ = &pods;
+  changed_ = std::move(changed);
+  std::vector<PodPtr> all;
+  pods.for_each([&](const PodPtr& pod) {
+    index_owner(*pod, true);
+    if (roll_for(*pod)) all.push_back(pod);
+  });
+  file_all(std::move(all));
+  reconciler_.start();
+}
+
+void Headcount::note(const PodPtr& before, const PodPtr& after) {
+  if (pods_ == nullptr) return;
+  if (before) index_owner(*before, false);
+  if (!after) return unfile(before->meta.key);
+  index_owner(*after, true);
+  if (const std::optional<ObjectKey> roll = file(after)) call_roll(*roll);
+}
+
+void Headcount::reconsider(const Name& owner_uid) {
+  const auto found = by_owner_.find(owner_uid);
+  if (found == by_owner_.end()) return;
+  std::vector<PodPtr> pods;
+  for (const ObjectKey& key : found->second) pods.push_back(pods_->get(key));
+  file_all(std::move(pods));
+}
+
+std::string Headcount::why_uncounted(const Pod& pod) const {
+  const auto found = findings_.find(pod.meta.key);
+  return found == findings_.end() ? "" : found->second.uncounted.why;
+}
+
+std::optional<ObjectKey> Headcount::roll_for(const Pod& pod) const {
+  const api::ObjectMeta& meta = pod.meta;
+  if (meta.deleted || meta.labels.contains(api::label::managed)) return std::nullopt;
+  if (!pod.workload.empty()) return ObjectKey{meta.key.ns, pod.workload};
+  const bool missed_the_webhook = is_labelled(pod) || namespaces_.was_made_in_a_gap(meta);
+  if (!missed_the_webhook && !ancestry_.job_controlling(meta)) return std::nullopt;
+  const Ancestry::Lineage lineage = ancestry_.trace(meta);
+  if (lineage.has_queued_ancestor()) return ObjectKey{meta.key.ns, lineage.workload};
+  if (lineage.standing == Ancestry::Standing::Unseen || !missed_the_webhook) return std::nullopt;
+  return is_labelled(pod) || !ancestry_.belongs_to_job(meta) ? std::optional(ObjectKey{meta.key.ns, {}}) : std::nullopt;
+}
+
+// Any other pod could run outside quota without a Workload to hide behind.
+bool Headcount::would_be_gated(const Pod& pod) const {
+  if (!runtime_.config.has_framework("pod")) return false;
+  if (is_labelled(pod)) return true;
+  return !is_part_of_a_node(pod.meta) && namespaces_.terms_of(pod.meta.key.ns).queues_unlabelled(runtime_.config);
+}
+
+void Headcount::index_owner(const Pod& pod, bool indexed) {
+  if (!pod.workload.empty() || !pod.meta.controller) return;
+  if (!is_labelled(pod) && !ancestry_.job_controlling(pod.meta)) return;
+  std::unordered_set<ObjectKey>& siblings = by_owner_[pod.meta.controller->uid];
+  indexed ? void(siblings.insert(pod.meta.key)) : void(siblings.erase(pod.meta.key));
+  if (siblings.empty()) by_owner_.erase(pod.meta.controller->uid);
+}
+
+std::optional<ObjectKey> Headcount::file(const PodPtr& pod) {
+  const std::optional<ObjectKey> key = roll_for(*pod);
+  if (const auto home = homes_.find(pod->meta.key); home != homes_.end() && home->second != key) unfile(pod->meta.key);
+  if (!key) return std::nullopt;
+  homes_.try_emplace(pod->meta.key, *key);
+  Roll& roll = rolls_[*key];
+  Entry& entry = roll.pods[pod->meta.key.name];
+  const PodPtr was = std::exchange(entry.pod, pod);
+  if (was) {
+    const bool counts_alike =
+        was->pod_set == pod->pod_set && was->requests == pod->requests && is_labelled(*was) == is_labelled(*pod);
+    if (counts_alike && (roll.uncounted.empty() || was->node_name == pod->node_name)) return std::nullopt;
+    tally(roll.by_pod_set, *was, -1);
+  } else {
+    entry.arrival = ++arrivals_;
+  }
+  tally(roll.by_pod_set, *pod, 1);
+  return has_a_place(*pod, roll, workloads_.find(*key).get()) ? std::nullopt : key;
+}
+
+void Headcount::file_all(std::vector<PodPtr> pods) {
+  std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->meta.created, pod->meta.key); });
+  std::unordered_set<ObjectKey> due;
+  for (const PodPtr& pod : pods) {
+    if (std::optional<ObjectKey> roll = file(pod)) due.insert(std::move(*roll));
+  }
+  for (const ObjectKey& roll : due) call_roll(roll);
+}
+
+void Headcount::unfile(const ObjectKey& pod) {
+  const auto home = homes_.extract(pod);
+  if (!home) return;
+  Roll& roll = rolls_.at(home.mapped());
+  tally(roll.by_pod_set, *roll.pods.extract(pod.name).mapped().pod, -1);
+  roll.uncounted.erase(pod.name);
+  if (!roll.uncounted.empty()) call_roll_soon(home.mapped());
+  if (roll.pods.empty()) rolls_.erase(home.mapped());
+  if (findings_.erase(pod) > 0) runtime_.loop.post([this, pod] { changed_(pod); });
+}
+
+void Headcount::follow_workload(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after) {
+  const ObjectKey& key = (after ? after : before)->meta.key;
+  const auto roll = rolls_.find(key);
+  if (roll == rolls_.end()) return;
+  const bool holds_the_same = before && workloads_.find(key) && before->status.admission == after->status.admission;
+  if (holds_the_same && roll->second.uncounted.empty() && is_within_counts(roll->second.by_pod_set, *after)) return;
+  call_roll_soon(key);
+}
+
+void Headcount::review_namespace(const Name& ns) {
+  if (pods_ == nullptr) return;
+  std::vector<PodPtr> pods;
+  pods_->for_each([&](const PodPtr& pod) {
+    if (pod->meta.key.ns == ns) pods.push_back(pod);
+  });
+  file_all(std::move(pods));
+  for (const auto& [key, roll] : rolls_) {
+    if (key.ns == ns) call_roll_soon(key);
+  }
+}
+
+// The usual case, told without a look at the other pods.
+bool Headcount::has_a_place(const Pod& pod, const Roll& roll, const api::Workload* workload) const {
+  if (workload == nullptr) return !would_be_gated(pod) && !roll.uncounted.contains(pod.meta.key.name);
+  if (!roll.uncounted.empty() || workload->pods_precede() || !is_within_counts(roll.by_pod_set, *workload))
+    return false;
+  const api::PodSet& pod_set = *std::ranges::find(workload->pod_sets, pod.pod_set, &api::PodSet::name);
+  return surplus_device(pod, pod_set, has_quota_).empty();
+}
+
+std::vector<UncountedPod> Headcount::find_uncounted(const ObjectKey& key, const Roll& roll) const {
+  if (!namespaces_.terms_of(key.ns).managed) return {};
+  std::vector<const Entry*> entries;
+  for (const auto& [name, entry] : roll.pods) entries.push_back(&entry);
+  std::ranges::sort(entries, {}, &Entry::arrival);
+  std::vector<PodPtr> pods;
+  for (const Entry* entry : entries) pods.push_back(entry->pod);
+  if (const auto workload = workloads_.find(key)) return uncounted_pods(*workload, pods, has_quota_);
+
+  const std::string why = key.name.empty() ? "This pod belongs in a queue, but it was not gated when it was created, "
+                                             "and no Workload counts it"
+                                           : fmt::format("Workload {} holds no quota for this pod", key.name.str());
+  std::vector<UncountedPod> uncounted;
+  for (const PodPtr& pod : pods) {
+    if (would_be_gated(*pod)) uncounted.push_back({pod, why});
+  }
+  return uncounted;
+}
+
+void Headcount::call_roll(const ObjectKey& key) {
+  const auto found = rolls_.find(key);
+  if (found == rolls_.end()) return;
+  Roll& roll = found->second;
+  std::unordered_set<Name> cleared = std::exchange(roll.uncounted, {});
+  std::vector<ObjectKey> changed;
+  for (UncountedPod& uncounted : find_uncounted(key, roll)) {
+    const ObjectKey pod = uncounted.pod->meta.key;
+    roll.uncounted.insert(pod.name);
+    Finding& finding = findings_[pod];
+    if (cleared.erase(pod.name) == 0 || finding.uncounted.must_stop != uncounted.must_stop)
+      finding.since = runtime_.loop.now();
+    if (finding.uncounted.why != uncounted.why) changed.push_back(pod);
+    finding.uncounted = std::move(uncounted);
+    reconciler_.add(pod);
+  }
+  for (const Name& name : cleared) {
+    changed.push_back({key.ns, name});
+    findings_.erase(changed.back());
+  }
+  for (const ObjectKey& pod : changed) changed_(pod);
+}
+
+// One call serves all the changes of a list, or of a job whose pods are being deleted.
+void Headcount::call_roll_soon(const ObjectKey& key) {
+  if (!due_.insert(key).second) return;
+  runtime_.loop.post([this, key] {
+    due_.erase(key);
+    call_roll(key);
+  });
+}
+
+Step Headcount::reconcile(const ObjectKey& key) const {
+  const auto found = findings_.find(key);
+  if (found == findings_.end() || !found->second.uncounted.must_stop) return {};
+  const auto& [uncounted, since] = found->second;
+  const Pod& pod = *uncounted.pod;
+  // A job's pod may yet get a place. Any other can be queued only by being made again.
+  if (pod.node_name.empty() && (!pod.workload.empty() || ancestry_.belongs_to_job(pod.meta))) return {};
+  const auto left = std::chrono::ceil<api::Duration>(since + patience - runtime_.loop.now());
+  if (left > api::Duration{}) return {.again_after = left};
+  Call call = delete_call(api::ref_of(pod));
+  call.events.push_back(
+      {api::ref_of(pod), Event::Type::Warning, "OutsideQuota", {}, uncounted.why + ", so it is deleted"});
+  return {.call = std::move(call)};
+}
+
+}  // namespace berth::controller
