@@ -18,6 +18,12 @@ using api::PodSet;
 
 bool is_device(const Name& resource) { return resource.str().contains('/'); }
 
+std::int32_t admitted_count(const api::Workload& workload, const PodSet& pod_set) {
+  const api::PodSetAssignment* assignment =
+      workload.status.admission ? workload.status.admission->find(pod_set.name) : nullptr;
+  return assignment == nullptr ? pod_set.count : assignment->count;
+}
+
 // Hands out a Workload's places, one pod at a time.
 class Places {
  public:
@@ -35,10 +41,10 @@ class Places {
       if (named && pod_set.name != pod->pod_set) continue;
       if (Name surplus = surplus_device(*pod, pod_set, has_quota_); !surplus.empty()) {
         device = std::move(surplus);
-      } else if (taken_.get(pod_set.name) < workload_.needed(pod_set)) {
+      } else if (taken_.get(pod_set.name) < places_in(workload_, pod_set)) {
         ++taken_[pod_set.name];
         return std::nullopt;
-      } else if (full == nullptr || taken_.get(pod_set.name) < pod_set.count) {
+      } else if (full == nullptr || taken_.get(pod_set.name) < admitted_count(workload_, pod_set)) {
         full = &pod_set;
       }
     }
@@ -49,7 +55,7 @@ class Places {
     return UncountedPod{pod,
                         fmt::format("Workload {} counts no more pods: other pods have all the places of pod set {}",
                                     name, full->name.str()),
-                        ++taken_[full->name] > full->count};
+                        ++taken_[full->name] > admitted_count(workload_, *full)};
   }
 
  private:
@@ -127,6 +133,10 @@ bool counts_child(const Footprint& workload, const api::Job& child, std::vector<
     if (fits) counted = std::move(with_it);
   }
   return false;
+}
+
+std::int32_t places_in(const api::Workload& workload, const PodSet& pod_set) {
+  return std::min(workload.needed(pod_set), admitted_count(workload, pod_set));
 }
 
 Name surplus_device(const api::Pod& pod, const PodSet& pod_set, const HasQuota& has_quota) {

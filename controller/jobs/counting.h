@@ -3,6 +3,7 @@
 // What a Workload counts. Anyone may write an owner reference or copy an annotation, so neither proves that an object
 // is paid for.
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -45,6 +46,10 @@ class Footprint {
 // Whether a Workload of that size counts `child`, after those of its siblings that come first: the running before the
 // suspended, and then the older. A sibling with the child's name is the child itself, or the job that it replaces.
 bool counts_child(const Footprint& workload, const api::Job& child, std::vector<const api::Job*> siblings);
+
+// How many pods of the pod set may run now. An admission in part, and pods that are done, make that fewer than its
+// count.
+std::int32_t places_in(const api::Workload& workload, const api::PodSet& pod_set);
 
 // Whether some quota limits the resource.
 using HasQuota = std::function<bool(const api::Name& resource)>;

@@ -28,7 +28,7 @@ bool is_labelled(const Pod& pod) { return !pod.meta.labels.get(api::label::queue
 bool is_within_counts(const api::NameMap<std::int32_t>& by_pod_set, const api::Workload& workload) {
   return std::ranges::all_of(by_pod_set, [&](const auto& entry) {
     const auto pod_set = std::ranges::find(workload.pod_sets, entry.first, &api::PodSet::name);
-    return pod_set != workload.pod_sets.end() && entry.second <= workload.needed(*pod_set);
+    return pod_set != workload.pod_sets.end() && entry.second <= places_in(workload, *pod_set);
   });
 }
 

@@ -14,6 +14,7 @@ from rig.faults import usage
 from rig.gated import queued_pod, replicas, service, state, states
 from rig.operators import ENABLED, child, define, install, make_pods, running, started, submit, template
 from rig.scenario import scenario
+from rig.systems import on_loopback
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 WORKLOAD = "kueue.x-k8s.io/workload"
@@ -98,6 +99,7 @@ def outage_refuses_unlabelled_work_only_where_it_would_be_queued(c):
     queued_pod(c, "waits", "default", cpu=8)
 
     c.system.stop()
+    c.plane.install(on_loopback(c.system.manifests(), c.system.webhook_port))
     assert "unlabelled-jobs.berth.dev" in refusal(c.job, "job", None, cpu=8)
     assert "unlabelled-pods.berth.dev" in refusal(c.pod, "pod", cpu=8)
     assert "unlabelled-pods.berth.dev" in refusal(service, c, "Deployment", "web", None, 1, cpu=8)

@@ -84,6 +84,15 @@ TEST_CASE("a Workload counts as many pods as it has places") {
   CHECK(uncounted == row.uncounted);
 }
 
+TEST_CASE("a Workload that is admitted in part counts only that part") {
+  api::Workload workload = lead_and_work();
+  workload.status.admission = {.pod_sets = {{.name = "work", .count = 2}}};
+  const auto uncounted =
+      controller::uncounted_pods(workload, pods_of({{"work"}, {"work"}, {"work"}}), only_gpus_have_quota);
+  REQUIRE(uncounted.size() == 1);
+  CHECK(uncounted.front().must_stop);
+}
+
 TEST_CASE("whatever pods claim a Workload, those that it counts stay within its pods and GPUs") {
   const unsigned seed = GENERATE(range(1U, 101U));
   CAPTURE(seed);
