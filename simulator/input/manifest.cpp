@@ -102,6 +102,7 @@ InputError::InputError(const api::Name& file, std::uint32_t line, std::string_vi
 bool is_full(const Notes& notes) { return notes.size() > most_notes; }
 
 void add_note(Notes& notes, std::string note) {
+  if (std::ranges::count(notes, note) > 0) return;
   if (!is_full(notes)) notes.push_back(notes.size() < most_notes ? std::move(note) : "further notes are left out");
 }
 

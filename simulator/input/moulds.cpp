@@ -4,6 +4,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "api/kueue/annotations.h"
 #include "api/kueue/job.h"
 
 namespace berth::simulator {
@@ -42,7 +43,7 @@ std::optional<Moulds::Sample> Moulds::sample_of(const Object& object, api::Json 
   Sample sample{object.manifest.json, {std::string(name), object.uid.string(), workload.string()}};
   // A name's length may be what is wrong with it.
   blank_first(sample.rest, "name", name, std::string(name.size(), '*'));
-  for (const std::string_view key : {submit_at_key, run_for_key}) {
+  for (const std::string_view key : {api::annotation::submit_at, api::annotation::run_for}) {
     if (const api::Json time = json["metadata"]["annotations"][key]) blank_first(sample.rest, key, time.text(), "");
   }
   return sample;

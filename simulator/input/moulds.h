@@ -8,9 +8,6 @@
 
 namespace berth::simulator {
 
-inline constexpr std::string_view submit_at_key = "berth.dev/submit-at";
-inline constexpr std::string_view run_for_key = "berth.dev/run-for";
-
 // A long trace repeats a few Jobs under many names, and taking each through the webhooks and the controller is half the
 // work of a run. Once two that differ only in name and times have got Workloads that differ only in those names, the
 // others' are made by renaming.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "api/keys.h"
+#include "api/kueue/annotations.h"
 #include "api/kueue/pod_keys.h"
 #include "config/integrations.h"
 #include "scheduler/lifecycle/job_action.h"
@@ -39,22 +40,23 @@ std::optional<api::Duration> duration_in(Json object, std::string_view key) {
 
 // Of several objects that make one submission, the latest and the longest count.
 void read_times(Json object, Submission& out) {
-  out.submit_at = std::max(out.submit_at, duration_in(object, submit_at_key).value_or(api::Duration{}));
-  out.run_for = std::max(out.run_for, duration_in(object, run_for_key));
+  out.submit_at = std::max(out.submit_at, duration_in(object, api::annotation::submit_at).value_or(api::Duration{}));
+  out.run_for = std::max(out.run_for, duration_in(object, api::annotation::run_for));
 }
 
-// What `run_for`, `runFor` and `berth.io/run-for` have in common.
+// What `run_for`, `runFor` and `example.com/run-for` have in common.
 std::string letters_of(std::string_view key) {
   std::string letters = api::lower_case(key.substr(key.find('/') + 1));
   std::erase_if(letters, [](unsigned char each) { return std::isalpha(each) == 0; });
   return letters;
 }
 
+// For the keys that do not even look like Berth's.
 void note_misspelt_times(const Object& object, Json json, Notes& notes) {
   for (const Json annotation : json["metadata"]["annotations"].members()) {
     const std::string_view written = annotation.key();
-    if (written == submit_at_key || written == run_for_key) continue;
-    for (const std::string_view key : {submit_at_key, run_for_key}) {
+    if (written.starts_with("berth")) continue;
+    for (const std::string_view key : {api::annotation::submit_at, api::annotation::run_for}) {
       if (letters_of(written) != letters_of(key) || is_full(notes)) continue;
       add_note(notes, object.manifest.locate(
                           fmt::format("metadata.annotations[{}]: has no effect; did you mean {}?", written, key)));
@@ -139,12 +141,8 @@ class Intake {
                           .queue = json["metadata"]["labels"][api::label::queue_name.str()].name()};
     read_times(json, submission);
     note_misspelt_times(object, json, notes_);
-    for (const std::string_view key : {submit_at_key, run_for_key}) {
-      if (object.is_stored || json["metadata"]["annotations"][key] ||
-          !object.manifest.json.contains(fmt::format(R"("{}":)", key)))
-        continue;
-      add_note(notes_,
-               object.manifest.locate(fmt::format("{} counts only on the object itself, not on a template", key)));
+    for (const std::string& sentence : api::ineffective_annotations(object.manifest.kind.str(), json)) {
+      if (!is_full(notes_)) add_note(notes_, object.manifest.locate(sentence));
     }
     return submission;
   }

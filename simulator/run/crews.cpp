@@ -31,11 +31,16 @@ float share_of(const api::Pod& pod, const cache::NodeInfo& node) {
 }  // namespace
 
 void Crews::create(std::size_t work, const api::Name& name, std::span<const cache::PodSetShape> wanted,
-                   std::span<const api::PodPtr> residents) {
+                   std::span<const api::PodPtr> residents, api::Lifetime usual) {
+  const auto with_lifetime = [&](api::Pod pod) {
+    if (pod.lifetime == api::Lifetime::Unstated) pod.lifetime = usual;
+    return pod;
+  };
   std::vector<api::PodPtr>& pods = crews_[work].pods;
-  pods.assign(residents.begin(), residents.end());
+  for (const api::PodPtr& resident : residents)
+    pods.push_back(std::make_shared<const api::Pod>(with_lifetime(*resident)));
   for (const cache::PodSetShape& set : wanted) {
-    api::Pod pod = without_ephemeral_volumes(*set.pod);
+    api::Pod pod = with_lifetime(without_ephemeral_volumes(*set.pod));
     pod.pod_set = set.name;
     const std::int64_t missing = set.count - std::ranges::count(residents, set.name, &api::Pod::pod_set);
     // The oldest pod takes the last held place, and the first pod is to have the first.

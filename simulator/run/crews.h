@@ -18,9 +18,10 @@ class Crews {
  public:
   explicit Crews(cache::NodeState& nodes) : nodes_(nodes) {}
 
-  // Puts the residents on their nodes, and in line as many more as it takes to have all the `wanted`.
+  // Puts the residents on their nodes, and in line as many more as it takes to have all the `wanted`. Pods that
+  // state no lifetime get the `usual` one.
   void create(std::size_t work, const api::Name& name, std::span<const cache::PodSetShape> wanted,
-              std::span<const api::PodPtr> residents);
+              std::span<const api::PodPtr> residents, api::Lifetime usual);
   // The work's pods are gone at once.
   void remove(std::size_t work);
   // Returns whose pod it is.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/kueue/pod_parent.h"
 #include "scheduler/admission/planned_pods.h"
 #include "scheduler/lifecycle/group_report.h"
 #include "simulator/run/arrival.h"
@@ -34,6 +35,14 @@ bool starts_regardless(const Submission& work, const cache::QueueCatalog& catalo
     return !scheduler::flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog).empty();
   };
   return work.kind.str() == Workload::kind.name || std::ranges::any_of(admission.pod_sets, brings_nodes);
+}
+
+// The API server has a pod restart always, unless it or its job's controller says otherwise.
+api::Lifetime usual_lifetime(const Submission& work) {
+  const std::string_view kind = work.kind.str();
+  const bool is_of_pods =
+      kind == api::Pod::kind.name || kind == "PodGroup" || api::parent_type::of_kind(kind) != nullptr;
+  return is_of_pods && !work.run_for ? api::Lifetime::Endless : api::Lifetime::Unstated;
 }
 
 // Pods that name their node pass no scheduler, and its kubelet refuses those that it has no room for.
@@ -174,7 +183,7 @@ void Engine::create_pods(std::size_t index) {
   }
   // What the input shows running does not wait for its other pods.
   task.needs_nodes = work.residents.empty() && !(work.workload && starts_regardless(work, catalog));
-  crews_.create(index, work.key.name, wanted, std::exchange(work.residents, {}));
+  crews_.create(index, work.key.name, wanted, std::exchange(work.residents, {}), usual_lifetime(work));
 }
 
 void Engine::start_if_ready(std::size_t index) {
