@@ -39,7 +39,16 @@ Outcome Response::outcome() const {
   if (status >= 200 && status < 300) return Outcome::Done;
   if (status == status::not_found) return Outcome::NotFound;
   if (status == status::conflict) return Outcome::Conflict;
+  // Admission webhooks are called before anything is stored.
+  if (is_too_large() || (status == status::internal_error && body.contains("failed calling webhook")))
+    return Outcome::Refused;
   return status >= 300 && status < 500 ? Outcome::Refused : Outcome::Unknown;
+}
+
+bool Response::is_too_large() const {
+  // The API server passes etcd's refusal on as an internal error.
+  if (status != status::internal_error) return status == status::too_large;
+  return body.contains("etcdserver: request is too large") || body.contains("trying to send message larger than max");
 }
 
 std::string Response::describe() const {

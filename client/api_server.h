@@ -68,6 +68,8 @@ struct Response {
   std::string body;
 
   Outcome outcome() const;
+  // Whether the object would be more than the API server or etcd takes.
+  bool is_too_large() const;
   // One line for people: the server's own message where it gave one.
   std::string describe() const;
 };

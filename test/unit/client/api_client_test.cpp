@@ -58,6 +58,8 @@ TEST_CASE("a status has an outcome and a description") {
       {{404, "404 page not found\n"}, Outcome::NotFound, "404 page not found (HTTP 404)"},
       {{409, R"({"message": "it\nchanged"})"}, Outcome::Conflict, "it changed (HTTP 409)"},
       {{429, "[]"}, Outcome::Refused, "[] (HTTP 429)"},
+      {{500, "etcdserver: request is too large"}, Outcome::Refused, "etcdserver: request is too large (HTTP 500)"},
+      {{500, "etcdserver: request timed out"}, Outcome::Unknown, "etcdserver: request timed out (HTTP 500)"},
       {{504, ""}, Outcome::Unknown, "HTTP 504"},
       {{0, "reset"}, Outcome::Unknown, "reset"},
   }));
