@@ -56,6 +56,20 @@ void QueueFeed::edit_workload(const api::ObjectKey& key, const std::function<voi
   });
 }
 
+const api::Workload* QueueFeed::as_decided(const api::Workload* stored) const {
+  const auto found = stored == nullptr ? unstored_.end() : unstored_.find(stored->meta.key);
+  return found == unstored_.end() ? stored : found->second.get();
+}
+
+void QueueFeed::set_unstored(const api::Workload& stored, cache::Ptr<api::Workload> decided) {
+  if (decided) {
+    unstored_[stored.meta.key] = std::move(decided);
+  } else if (unstored_.erase(stored.meta.key) == 0) {
+    return;
+  }
+  for (const auto& listener : unstored_listeners_) listener(stored);
+}
+
 void QueueFeed::announce(const cache::QueueNews& news) const {
   if (news.empty()) return;
   for (const auto& listener : listeners_) listener(news);

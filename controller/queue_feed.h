@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 #include <vector>
 
 #include "cache/nodes/scheduler_cache.h"
@@ -37,6 +38,15 @@ class QueueFeed {
   void on_news(std::function<void(const cache::QueueNews&)> listener) { listeners_.push_back(std::move(listener)); }
   void announce(const cache::QueueNews& news) const;
 
+  // The Workload that its job is to go by: the stored one, unless the API server will not store its eviction or its
+  // end. Valid until the next change. Null for null.
+  const api::Workload* as_decided(const api::Workload* stored) const;
+  // A null `decided` goes back to the stored one. Listeners hear of both, and must take no lock.
+  void set_unstored(const api::Workload& stored, cache::Ptr<api::Workload> decided);
+  void on_unstored(std::function<void(const api::Workload&)> listener) {
+    unstored_listeners_.push_back(std::move(listener));
+  }
+
   informers::Informer<api::Namespace> namespaces;
   informers::Informer<api::ResourceFlavor> flavors;
   informers::Informer<api::ClusterQueue> cluster_queues;
@@ -56,6 +66,8 @@ class QueueFeed {
   cache::Context context_;
   Burst burst_;
   std::vector<std::function<void(const cache::QueueNews&)>> listeners_;
+  std::unordered_map<api::ObjectKey, cache::Ptr<api::Workload>> unstored_;
+  std::vector<std::function<void(const api::Workload&)>> unstored_listeners_;
 };
 
 }  // namespace berth::controller

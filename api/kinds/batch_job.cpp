@@ -30,6 +30,24 @@ std::int32_t count_done(Json spec, Json status) {
   return static_cast<std::int32_t>(std::min<std::int64_t>(done, spec["completions"].int32()));
 }
 
+// The Job has met its success policy, and its controller is stopping the pods that are left.
+bool is_winding_up(Json status) {
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() == "SuccessCriteriaMet" && condition["status"].text() == "True") return true;
+  }
+  return false;
+}
+
+// Whether the only pods that are missing are those that the Job's controller will not make again.
+bool lacks_only_spent_pods(Json spec, Json status) {
+  const std::int64_t ready = status["ready"].int32();
+  const std::int64_t succeeded =
+      status["succeeded"].int32() + static_cast<std::int64_t>(status["uncountedTerminatedPods"]["succeeded"].size());
+  // A work queue replaces no pod once one has succeeded.
+  if (!spec["completions"]) return succeeded > 0 && ready >= status["active"].int32();
+  return ready + succeeded + count_indexes(status["failedIndexes"].text()) >= spec["completions"].int32();
+}
+
 }  // namespace
 
 void refine_batch_job(Json json, Job& job) {
@@ -41,6 +59,7 @@ void refine_batch_job(Json json, Job& job) {
   if (const std::int32_t done = count_done(spec, json["status"]); done > 0) {
     pods.remaining = std::max(0, spec["completions"].int32(spec["parallelism"].int32(1)) - done);
   }
+  job.pods_ready |= lacks_only_spent_pods(spec, json["status"]) || is_winding_up(json["status"]);
   job.completions_follow_parallelism =
       parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false);
   job.has_start_time = static_cast<bool>(json["status"]["startTime"]);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/kinds/batch_job.h"
+#include "api/kinds/job_set.h"
 #include "api/kinds/ray_pods.h"
 
 namespace berth::api {
@@ -65,7 +66,8 @@ JobKind job_set() {
                                exclusive),
                         format("annotation {} is not supported in planning, so the held room may not suit the pods: "
                                "ask for a topology on the pod template, or set berth.dev/claim to \"false\"",
-                               exclusive)}}};
+                               exclusive)}},
+          .refine = refine_job_set};
 }
 
 JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vector<std::string> roles) {

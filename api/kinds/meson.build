@@ -4,6 +4,7 @@ api_sources += files(
   'expression.cpp',
   'expression_parser.cpp',
   'job_kind.cpp',
+  'job_set.cpp',
   'pod_set_site.cpp',
   'ray_pods.cpp',
 )

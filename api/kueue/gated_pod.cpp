@@ -14,6 +14,7 @@ namespace berth::api {
 namespace {
 
 using Phase = GatedPod::Phase;
+using Stop = GatedPod::Stop;
 
 Phase decode_phase(std::string_view phase) {
   if (phase == "Succeeded") return Phase::Succeeded;
@@ -35,6 +36,42 @@ void decode_progress(Json json, GatedPod& pod) {
     pod.ready |= condition["type"].text() == "Ready";
     pod.condemned |= condition["type"].text() == GatedPod::termination_target.str();
   }
+}
+
+// The last sign of life that its kubelet has recorded.
+std::optional<Time> ended_at(Json status) {
+  std::optional<Time> last;
+  for (const Json container : status["containerStatuses"].items())
+    last = std::max(last, container["state"]["terminated"]["finishedAt"].time());
+  for (const Json condition : status["conditions"].items()) {
+    const std::string_view type = condition["type"].text();
+    if (type == "Ready" || type == "PodReadyToStartContainers")
+      last = std::max(last, condition["lastTransitionTime"].time());
+  }
+  return last;
+}
+
+Json true_condition(Json status, std::string_view type) {
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() == type && condition["status"].text() == "True") return condition;
+  }
+  return {};
+}
+
+Stop decode_stop(Json status, const GatedPod& pod) {
+  // Once a deleted pod has ended, its kubelet deletes it again, which moves the deletion's time to then.
+  constexpr std::chrono::seconds kubelet_delay{5};
+  const Json disruption = true_condition(status, "DisruptionTarget");
+  if (disruption["reason"].text() == "TerminationByKubelet") return Stop::Told;
+  if (!pod.meta.deleted || true_condition(status, GatedPod::ended_by_itself.str())) return Stop::Untold;
+  // A pod that has ended is deleted without a grace period.
+  if (pod.condemned || !pod.has_ended() || pod.grace > Duration{}) return Stop::Told;
+  const std::optional<Time> ended = ended_at(status);
+  if (!ended) return Stop::Unclear;
+  // A drain marks pods that have ended too.
+  if (const std::optional<Time> told = disruption["lastTransitionTime"].time(); told && told != ended)
+    return told < ended ? Stop::Told : Stop::Untold;
+  return *pod.meta.deleted > *ended + kubelet_delay ? Stop::Untold : Stop::Unclear;
 }
 
 // A ReplicaSet is named after its Deployment and its template's hash.
@@ -114,9 +151,15 @@ std::string containers_shape(Json containers) {
 GatedPod GatedPod::decode(Json json) {
   GatedPod pod{.meta = decode_meta(json)};
   decode_progress(json, pod);
+  pod.stop = decode_stop(json["status"], pod);
   decode_membership(json, pod);
   decode_needs(json, pod);
   return pod;
+}
+
+void GatedPod::recall(const GatedPod& earlier) {
+  if (earlier.stop == Stop::Told) stop = Stop::Told;
+  if (earlier.has_succeeded() && !has_succeeded()) stop = Stop::RecalledUntold;
 }
 
 Name GatedPod::queue() const { return meta.labels.get(label::queue_name); }

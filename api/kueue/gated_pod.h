@@ -16,15 +16,29 @@ namespace berth::api {
 // A pod that is queued behind a scheduling gate, from its creation until it is gone.
 struct GatedPod {
   enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed };
+  // Whether it was told to stop before it ended. A pod that exits 0 when told to has the phase Succeeded too.
+  enum class Stop : std::uint8_t {
+    Untold,
+    // Only an earlier version shows that it was not.
+    RecalledUntold,
+    Told,
+    Unclear,
+  };
 
   static constexpr Kind kind{"v1", "Pod", "pods"};
   // What cannot be read goes into `problem`.
   static GatedPod decode(Json json);
 
   static inline const Name termination_target = "TerminationTarget";
+  // The condition with which Berth vouches for a success that the pod's deletion has made unclear.
+  static inline const Name ended_by_itself = "EndedByItself";
+
+  // Settles what this version leaves unclear by an earlier version of the same pod.
+  void recall(const GatedPod& earlier);
 
   Name queue() const;
   bool has_ended() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
+  bool has_succeeded() const { return phase == Phase::Succeeded && stop <= Stop::RecalledUntold; }
   // Whether its Workload is made from its parent, and not from pods.
   bool is_of_a_set() const { return parent != nullptr && parent != &parent_type::deployment; }
 
@@ -64,6 +78,7 @@ struct GatedPod {
   Name message;
   // Berth has told it why it is to be deleted.
   bool condemned = false;
+  Stop stop = Stop::Untold;
   // Of its deletion.
   Duration grace{};
 };

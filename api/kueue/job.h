@@ -18,6 +18,18 @@ struct Ending {
   std::string message;
 };
 
+// How far a job has come whose pods are not all meant to start at once.
+struct Startup {
+  // Some pods are not made until others have finished, and are not waited for meanwhile.
+  bool has_stages_to_come = false;
+  // All the pods that are not ready belong to such stages, whose time has come.
+  bool awaits_later_stage = false;
+  // Where pods start only once others are ready, each turn so far may take a whole timeout.
+  std::int32_t turns = 1;
+  // When the present turn began, if that is known.
+  std::optional<Time> turn_began;
+};
+
 struct JobPodSet {
   Name name;
   // How many pods run at once.
@@ -69,6 +81,9 @@ struct Job {
   bool on_hold = false;
   bool exempt = false;
   bool cleans_up = false;
+  Startup startup;
+  // Pods that have finished may be made again, so their quota is not given back.
+  bool may_restart = false;
 
   // The rest is for batch/v1 Jobs, whose template the API server freezes until they are suspended and have no start
   // time.

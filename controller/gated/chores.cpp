@@ -23,15 +23,17 @@ void add_event(Call& call, const Chores::Order& order, std::string_view reason, 
 
 std::string_view purpose_of(Kind kind) {
   if (kind == Kind::Start) return "start the pod";
+  if (kind == Kind::Vouch) return "note the pod's success";
   return kind == Kind::Release ? "remove the pod's finalizer" : "stop the pod";
 }
 
 }  // namespace
 
-Chores::Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::ObjectKey& workload)> start_failed)
+Chores::Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::ObjectKey& workload)> changed)
     : runtime_(runtime),
       feed_(feed),
-      start_failed_(std::move(start_failed)),
+      changed_(std::move(changed)),
+      refusals_(runtime, [this](const api::ObjectKey& pod) { changed_(attempts_.at(pod).workload); }),
       reconciler_(runtime, "Pod", workers, [this](const api::ObjectKey& key) { return reconcile(key); }) {}
 
 void Chores::order(Order order) {
@@ -44,7 +46,17 @@ void Chores::order(Order order) {
 
 void Chores::forget(const api::ObjectKey& pod) {
   orders_.erase(pod);
-  starts_.erase(pod);
+  attempts_.erase(pod);
+  refusals_.forget(pod);
+}
+
+bool Chores::may_have_started(const api::GatedPod& pod) const {
+  const auto found = attempts_.find(pod.meta.key);
+  return found != attempts_.end() && found->second.may_have_started;
+}
+
+api::Name Chores::refusal_of(const api::GatedPod& pod) const {
+  return refusals_.is_lasting(pod.meta.key) ? api::Name(refusals_.find(pod.meta.key)->why) : api::Name();
 }
 
 Step Chores::reconcile(const api::ObjectKey& key) {
@@ -56,12 +68,17 @@ Step Chores::reconcile(const api::ObjectKey& key) {
   switch (chore.kind) {
     case Kind::Start: call = start_call(order); break;
     case Kind::Condemn:
-      call = condemn_call(*chore.pod, chore.subject, chore.message, runtime_.loop.wall_time());
+      call = condition_call(*chore.pod, api::GatedPod::termination_target, chore.subject, chore.message,
+                            runtime_.loop.wall_time());
       add_event(*call, order, "Stopped", chore.message.str());
       break;
     case Kind::Delete:
       call = delete_call(api::ref_of(*chore.pod));
       if (!chore.subject.empty()) add_event(*call, order, chore.subject.str(), chore.message.str());
+      break;
+    case Kind::Vouch:
+      call = condition_call(*chore.pod, api::GatedPod::ended_by_itself, chore.subject, chore.message,
+                            runtime_.loop.wall_time());
       break;
     case Kind::Release: call = release_call(*chore.pod); break;
   }
@@ -69,7 +86,11 @@ Step Chores::reconcile(const api::ObjectKey& key) {
     orders_.erase(found);
     return {};
   }
-  call->then = std::bind_front(&Chores::take_response, this, order);
+  if (runtime_.may_act() && (chore.kind == Kind::Start || chore.kind == Kind::Condemn)) {
+    const bool starts = chore.kind == Kind::Start || may_have_started(*chore.pod);
+    attempts_[key] = {chore.pod->meta.resource_version, order.workload, starts};
+  }
+  call->then = std::bind_front(&Chores::take_response, this, order, call->request);
   return {.call = std::move(call)};
 }
 
@@ -84,14 +105,13 @@ std::optional<Call> Chores::start_call(const Order& order) {
     runtime_.events.record({api::ref_of(pod), Event::Type::Warning, "FailedToStart", {}, form.error()});
     return std::nullopt;
   }
-  if (runtime_.may_act()) starts_[pod.meta.key].version = pod.meta.resource_version;
   Call call = ungate_call(pod, *form);
   add_event(call, order, "Started",
             fmt::format("Admitted by clusterQueue {}", workload->status.reservation()->cluster_queue.str()));
   return call;
 }
 
-void Chores::take_response(const Order& order, const client::Response& response) {
+void Chores::take_response(const Order& order, const client::Request& request, const client::Response& response) {
   const api::GatedPod& pod = *order.chore.pod;
   if (response.outcome() == Outcome::Refused) {
     runtime_.events.record({api::ref_of(pod),
@@ -100,13 +120,13 @@ void Chores::take_response(const Order& order, const client::Response& response)
                             {},
                             fmt::format("Could not {}: {}", purpose_of(order.chore.kind), response.describe())});
   }
-  const auto start = starts_.find(pod.meta.key);
-  if (order.chore.kind != Kind::Start || start == starts_.end()) return;
-  if (start->second.version != pod.meta.resource_version) return;
-  start->second.unsure |= response.outcome() == Outcome::Unknown;
-  if (response.outcome() != Outcome::Refused || start->second.unsure) return;
-  starts_.erase(start);
-  start_failed_(order.workload);
+  const auto attempt = attempts_.find(pod.meta.key);
+  if (attempt == attempts_.end() || attempt->second.version != pod.meta.resource_version) return;
+  if (order.chore.kind != Kind::Start && order.chore.kind != Kind::Condemn) return;
+  refusals_.note(pod.meta.key, response, [request] { return request; });
+  if (order.chore.kind != Kind::Start || refusals_.find(pod.meta.key) == nullptr) return;
+  attempt->second.may_have_started = false;
+  changed_(order.workload);
 }
 
 }  // namespace berth::controller::gated

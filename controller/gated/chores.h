@@ -7,6 +7,7 @@
 
 #include "controller/queue_feed.h"
 #include "controller/runtime/reconciler.h"
+#include "controller/writes/refusals.h"
 #include "scheduler/lifecycle/group_plan.h"
 
 namespace berth::controller::gated {
@@ -21,8 +22,8 @@ class Chores {
     std::optional<api::ObjectRef> parent;
   };
 
-  // `start_failed` is called once a pod of that Workload is known not to have started after all.
-  Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::ObjectKey& workload)> start_failed);
+  // `changed` is called when `may_have_started` or `refusal_of` has a new answer for a pod of that Workload.
+  Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::ObjectKey& workload)> changed);
 
   void start() { reconciler_.start(); }
 
@@ -33,24 +34,28 @@ class Chores {
   void forget(const api::ObjectKey& pod);
 
   // Whether a write that lifts the gate of this very version may yet be stored.
-  bool may_have_started(const api::GatedPod& pod) const { return starts_.contains(pod.meta.key); }
+  bool may_have_started(const api::GatedPod& pod) const;
+  // Why the API server keeps refusing to start or condemn this very version. Empty unless it does.
+  api::Name refusal_of(const api::GatedPod& pod) const;
 
  private:
-  struct Start {
+  // The last write to a pod that has not changed since.
+  struct Attempt {
     std::string version;
-    // The reply to one attempt was lost, so the refusal of another proves nothing.
-    bool unsure = false;
+    api::ObjectKey workload;
+    bool may_have_started = false;
   };
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   std::optional<Call> start_call(const Order& order) EXCLUDES(cache::ContextRank::lock);
-  void take_response(const Order& order, const client::Response& response);
+  void take_response(const Order& order, const client::Request& request, const client::Response& response);
 
   Runtime& runtime_;
   QueueFeed& feed_;
-  std::function<void(const api::ObjectKey&)> start_failed_;
+  std::function<void(const api::ObjectKey&)> changed_;
   std::unordered_map<api::ObjectKey, Order> orders_;
-  std::unordered_map<api::ObjectKey, Start> starts_;
+  std::unordered_map<api::ObjectKey, Attempt> attempts_;
+  Refusals refusals_;
   Reconciler reconciler_;
 };
 

@@ -108,8 +108,8 @@ Call ungate_call(const GatedPod& pod, const api::Amendable& started) {
   return merge_call(GatedPod::kind, pod.meta, amendable_patch(pod.amendable, started));
 }
 
-Call condemn_call(const GatedPod& pod, const Name& reason, const Name& message, api::Time now) {
-  const json condition{{"type", GatedPod::termination_target},
+Call condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, api::Time now) {
+  const json condition{{"type", type},
                        {"status", "True"},
                        {"reason", reason},
                        {"message", message},

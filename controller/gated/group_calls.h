@@ -13,7 +13,8 @@
 namespace berth::controller::gated {
 
 Call ungate_call(const api::GatedPod& pod, const api::Amendable& started);
-Call condemn_call(const api::GatedPod& pod, const api::Name& reason, const api::Name& message, api::Time now);
+Call condition_call(const api::GatedPod& pod, const api::Name& type, const api::Name& reason, const api::Name& message,
+                    api::Time now);
 Call release_call(const api::GatedPod& pod);
 
 // What a Workload takes from whole objects, which are not kept.

@@ -138,11 +138,14 @@ GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const Namesp
       report_changed_(std::move(report_changed)),
       parents_(runtime, namespaces),
       // Listed last, so that a pod or a parent that is missing then is gone.
-      pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true", .stage = stage::jobs + 1}),
+      pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true",
+                                .stage = stage::jobs + 1,
+                                .decode = [this](api::Json json) { return decode(json); }}),
       chores_(runtime, feed, [this](const ObjectKey& workload) { reconciler_.add(workload); }),
       reconciler_(runtime, "pod group", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   pods_.on_change([this](const auto& before, const auto& after) { follow_pod(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  feed.on_unstored([this](const api::Workload& workload) { reconciler_.add(workload.meta.key); });
   parents_.on_change([this](const auto& before, const auto& after) { follow_parent(*(after ? after : before)); });
   feed.namespaces.on_change([this](const auto& before, const auto& after) {
     if (!before || !after || before->meta.labels == after->meta.labels) return;
@@ -170,6 +173,13 @@ void GroupController::note_arrival(std::string_view kind) {
   if (const api::ParentType* type = api::parent_type::of_kind(kind)) {
     runtime_.loop.post([this, type] { parents_.expect(*type); });
   }
+}
+
+GatedPod GroupController::decode(api::Json json) const {
+  GatedPod pod = GatedPod::decode(json);
+  if (const PodPtr earlier = pods_.get(pod.meta.key); earlier && earlier->meta.uid == pod.meta.uid)
+    pod.recall(*earlier);
+  return pod;
 }
 
 void GroupController::follow_pod(const PodPtr& before, const PodPtr& after) {
@@ -404,7 +414,7 @@ scheduler::GroupSituation GroupController::situation_of(const Group& group, cons
       .kind = group.id.kind,
       .workload_name = group.id.workload.name,
       .uid = group.id.uid,
-      .workload = feed_.workloads.get(group.id.workload).get(),
+      .workload = feed_.as_decided(feed_.workloads.get(group.id.workload).get()),
       .parent = is_set ? parent_of(group).get() : nullptr,
       .index = group.index,
       .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
@@ -412,7 +422,8 @@ scheduler::GroupSituation GroupController::situation_of(const Group& group, cons
       .config = runtime_.config,
       .now = runtime_.loop.wall_time()};
   situation.pods.reserve(group.pods.size());
-  for (const auto& [name, pod] : group.pods) situation.pods.push_back({pod, chores_.may_have_started(*pod)});
+  for (const auto& [name, pod] : group.pods)
+    situation.pods.push_back({pod, chores_.may_have_started(*pod), chores_.refusal_of(*pod)});
   return situation;
 }
 

@@ -74,6 +74,7 @@ class GroupController {
   // What one action needs to become a call.
   class Steps;
 
+  api::GatedPod decode(api::Json json) const;
   void follow_pod(const PodPtr& before, const PodPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void note_creation(const Group& group, const api::Workload& workload) const;

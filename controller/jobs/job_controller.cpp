@@ -55,20 +55,20 @@ class JobController::Steps {
   }
 
   Step operator()(const job_action::Suspend& suspend) const {
-    return step(suspend_call(job_, suspend), "stop the job", "Stopped", suspend.why);
+    return edit(suspend_call(job_, suspend), "stop the job", "Stopped", suspend.why);
   }
 
   Step operator()(const job_action::ClearStartTime& /*action*/) const {
-    return step(clear_start_time_call(job_), "clear the job's start time");
+    return edit(clear_start_time_call(job_), "clear the job's start time");
   }
 
   Step operator()(const job_action::Restore& restore) const {
-    return step(restore_call(job_, restore), "restore the job's template");
+    return edit(restore_call(job_, restore), "restore the job's template");
   }
 
   Step operator()(const job_action::Start& start) const {
     if (controller_.runtime_.may_act()) controller_.notes_[key_].started_at = job_.meta.resource_version;
-    return step(start_call(job_, start), "start the job", "Started",
+    return edit(start_call(job_, start), "start the job", "Started",
                 fmt::format("Admitted by clusterQueue {}", start.cluster_queue.str()));
   }
 
@@ -125,6 +125,21 @@ class JobController::Steps {
     return {.call = std::move(call)};
   }
 
+  // A step that writes to the job itself. After a lasting refusal, only dry runs are sent.
+  Step edit(Call call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
+    if (controller_.refusals_.is_lasting(key_)) return {};
+    Step made = step(std::move(call), purpose, std::move(reason), std::move(note));
+    if (!job_.suspended) return made;
+    Call& sent = made.call.value();
+    sent.then = [&controller = controller_, job = controller_.jobs_.get(key_), request = sent.request,
+                 warn = std::move(sent.then)](const client::Response& response) {
+      warn(response);
+      if (controller.jobs_.get(job->meta.key) != job) return;
+      controller.refusals_.note(job->meta.key, response, [request] { return request; });
+    };
+    return made;
+  }
+
   Step update(Call call) const {
     return step(std::move(call), "update the job's Workload", "UpdatedWorkload",
                 fmt::format("Updated Workload {} to match the job", workload_->meta.key.string()));
@@ -170,10 +185,14 @@ JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFe
              .decode = [this](api::Json json) { return decode(json); },
              .need = &kind == &api::batch_job() ? informers::Need::Required : informers::Need::Optional,
              .kind = kind.kind()}),
+      refusals_(runtime, [this](const ObjectKey& key) { review(key); }),
       reconciler_(runtime, kind.name.string(), workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   ancestry.follow(jobs_, kind.kind(), Ancestry::Role::Queued, [this](const ObjectKey& key) { reconciler_.add(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  feed.on_unstored([this](const api::Workload& workload) {
+    if (const std::optional<ObjectKey> job = owner_key(workload.meta)) reconciler_.add(*job);
+  });
   namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
   const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
     if (!before) review_waiting();
@@ -209,9 +228,13 @@ void JobController::follow_job(const JobPtr& before, const JobPtr& after) {
   if (!after) mark_gone(key, job.meta.uid, job.ending);
   // Whatever a job with a Workload has noted is of an older version.
   if (!after || after->ending || owned_.contains(key)) notes_.erase(key);
+  refusals_.forget(key);
+  review(key);
+}
 
-  for (const Owned& owned : owned_under(key)) hooks_.report_changed(owned.workload->meta.key);
-  reconciler_.add(key);
+void JobController::review(const ObjectKey& job) {
+  for (const Owned& owned : owned_under(job)) hooks_.report_changed(owned.workload->meta.key);
+  reconciler_.add(job);
 }
 
 void JobController::follow_workload(const WorkloadPtr& before, const WorkloadPtr& after) {
@@ -274,7 +297,7 @@ Step JobController::reconcile(const ObjectKey& key) {
   }
 
   const cache::Context::View queues(feed_.context());
-  const scheduler::JobSituation situation{*job, workload.get(), queues->catalog(), runtime_.config};
+  const scheduler::JobSituation situation{*job, feed_.as_decided(workload.get()), queues->catalog(), runtime_.config};
   await_stop(situation);
   scheduler::JobAction action = scheduler::next_action(situation);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
@@ -395,7 +418,8 @@ JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
 
 bool JobController::may_have_started(const Job& job) const {
   const auto found = notes_.find(job.meta.key);
-  return found != notes_.end() && found->second.started_at == job.meta.resource_version;
+  return found != notes_.end() && found->second.started_at == job.meta.resource_version &&
+         !refusals_.is_lasting(job.meta.key);
 }
 
 std::optional<scheduler::JobReport> JobController::report(const api::Workload& workload,
@@ -413,6 +437,10 @@ std::optional<scheduler::JobReport> JobController::report(const api::Workload& w
   if (workload_of(*job).get() != &workload) return scheduler::JobReport{.stopped = true};
   scheduler::JobReport report = scheduler::report_on({*job, &workload, catalog, runtime_.config});
   report.stopped &= !may_have_started(*job);
+  if (refusals_.is_lasting(key) && !job->active) {
+    report.stopped = true;
+    report.on_hold = fmt::format("The API server refuses to update its job: {}", refusals_.find(key)->why);
+  }
   return report;
 }
 

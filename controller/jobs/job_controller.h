@@ -9,6 +9,7 @@
 #include "controller/jobs/job_controllers.h"
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
+#include "controller/writes/refusals.h"
 
 namespace berth::controller {
 
@@ -56,6 +57,7 @@ class JobController {
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void review_namespace(const api::Name& ns);
   void review_waiting();
+  void review(const api::ObjectKey& job);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   Step reconcile_child(const api::Job& child, const Ancestry::Lineage& lineage) EXCLUDES(cache::ContextRank::lock);
@@ -86,6 +88,8 @@ class JobController {
   Reminders reminders_;
   // Of the jobs that should have stopped by now.
   Reminders overdue_;
+  // Of writes to suspended jobs. One that lasts puts the job's Workload on hold.
+  Refusals refusals_;
   Reconciler reconciler_;
 };
 

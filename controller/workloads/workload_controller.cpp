@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "controller/workloads/workload_calls.h"
 #include "controller/writes/calls.h"
+#include "scheduler/lifecycle/detour.h"
 #include "scheduler/lifecycle/informative.h"
 
 namespace berth::controller {
@@ -21,7 +23,6 @@ using Action = scheduler::WorkloadProgress::Action;
 constexpr int workers = 32;
 // In a busy cluster the cause of a wait can flip between quota and nodes with every pod.
 constexpr auto restatement_interval = 5s;
-constexpr auto refusal_pause = 10s;
 constexpr auto patience_in_burst = 5s;
 
 void add_events(std::vector<Event>& events, const Jobs& jobs, const api::Workload& workload, const Notice& notice) {
@@ -58,10 +59,9 @@ std::optional<Call> call_for(const Jobs& jobs, const api::Workload& workload,
   return std::nullopt;
 }
 
-// Sending the same write again would not help.
-bool is_final_refusal(const client::Response& response) {
-  return response.status == client::status::bad_request || response.status == client::status::forbidden ||
-         response.status == client::status::unprocessable || response.status == client::status::too_large;
+// How far it has come, as far as its quota goes.
+auto stage_of(const api::WorkloadStatus& status) {
+  return std::array{status.reservation() != nullptr, status.is_admitted(), status.is_evicted(), status.is_finished()};
 }
 
 bool has_workload_class(const api::Workload& workload) {
@@ -74,6 +74,12 @@ WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs j
     : runtime_(runtime),
       feed_(feed),
       jobs_(std::move(jobs)),
+      refused_admissions_(runtime,
+                          [this](const ObjectKey& key) {
+                            if (refused_admissions_.find(key) != nullptr) return;
+                            feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
+                          }),
+      refused_steps_(runtime, [this](const ObjectKey& key) { review(key); }),
       reconciler_(runtime, "Workload", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
   feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
@@ -120,15 +126,13 @@ void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
 
 void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& after) {
   const ObjectKey& key = (after ? after : before)->meta.key;
-  unsure_.erase(key);
-
+  if (before) follow_refusals(*before, after.get());
   if (!after || (before && before->status.reservation() != nullptr && after->status.reservation() == nullptr))
     layouts_.erase(key);
   if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
   if (!after) {
     reminders_.forget(key);
     to_reprioritise_.erase(key);
-    retries_.erase(key);
     inform_by_.erase(key);
   } else if (!before || before->unsupported != after->unsupported) {
     warn_of_unsupported(*after);
@@ -136,6 +140,23 @@ void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& af
   // The class may have changed between the making of a job's Workload and its arrival here.
   if (!before && after->meta.controller && has_workload_class(*after)) to_reprioritise_.insert(key);
   enqueue(key);
+}
+
+void WorkloadController::follow_refusals(const api::Workload& before, const api::Workload* after) {
+  const ObjectKey& key = before.meta.key;
+  const bool has_moved_on = after == nullptr || stage_of(before.status) != stage_of(after->status);
+  // A write that was in doubt named the old version. An edit may cure a refusal, and a new cause of waiting cannot.
+  const bool was_refused = refused_admissions_.find(key) != nullptr;
+  if (!was_refused || has_moved_on || before.meta.generation != after->meta.generation) {
+    refused_admissions_.forget(key);
+    if (was_refused) feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
+  }
+  if (has_moved_on) {
+    refused_steps_.forget(key);
+    feed_.set_unstored(before, nullptr);
+  } else if (const api::Workload* decided = feed_.as_decided(after); decided != after) {
+    go_by(*after, decided->status);
+  }
 }
 
 void WorkloadController::follow_news(const cache::QueueNews& news) {
@@ -170,7 +191,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
   const auto lost = lost_room_.find(key);
   const auto layouts = layouts_.find(key);
   const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
-  const scheduler::WorkloadProgress progress =
+  scheduler::WorkloadProgress progress =
       scheduler::advance({.entry = *entry,
                           .catalog = queues->catalog(),
                           .config = runtime_.config,
@@ -180,13 +201,16 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
                           .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
                           .may_restate = may_restate_at <= now});
 
+  if (std::optional<Step> detour = make_detour(*entry, progress, job ? &*job : nullptr)) return std::move(*detour);
+
   const std::optional<api::Duration> delay = put_off(workload, progress);
   if (std::optional<Call> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
       add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
     }
-    if (entry->assumed)
-      call->then = std::bind_front(&WorkloadController::take_admission_response, this, entry->workload);
+    call->then =
+        std::bind_front(&WorkloadController::take_response, this,
+                        Attempt{entry->workload, std::move(progress), job.has_value(), entry->assumed.has_value()});
     return {.call = std::move(call)};
   }
   if (std::optional<Call> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
@@ -220,20 +244,72 @@ std::optional<Call> WorkloadController::update_priority(const api::Workload& wor
   return std::nullopt;
 }
 
-// The quota stays charged for as long as any write of the admission might yet be stored.
-void WorkloadController::take_admission_response(const WorkloadPtr& workload, const client::Response& response) {
-  const ObjectKey& key = workload->meta.key;
-  if (feed_.workloads.get(key) != workload) return;
-  if (response.outcome() == client::Outcome::Unknown) unsure_.insert(key);
-  if (!is_final_refusal(response) || unsure_.contains(key)) return;
+// Empty while the Workload's own steps can be stored.
+std::optional<Step> WorkloadController::make_detour(const cache::WorkloadEntry& entry,
+                                                    const scheduler::WorkloadProgress& progress,
+                                                    const scheduler::JobReport* job) {
+  const api::Workload& stored = *entry.workload;
+  const ObjectKey& key = stored.meta.key;
+  if (!refused_steps_.is_lasting(key)) {
+    feed_.set_unstored(stored, nullptr);
+  } else if (feed_.as_decided(&stored) == &stored && scheduler::holds_up_quota(stored, progress)) {
+    go_by(stored, scheduler::unstored_status(stored, progress, runtime_.loop.wall_time()));
+  }
+  const api::Workload* decided = feed_.as_decided(&stored);
+  const scheduler::Detour detour =
+      decided != &stored ? scheduler::detour_for(*decided, job) : scheduler::Detour{scheduler::lingers(stored, job)};
+  if (entry.vacated != detour.vacated && stored.status.reservation() != nullptr) {
+    // The caller holds the Context's lock.
+    runtime_.loop.post([this, key, vacated = detour.vacated] {
+      feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.set_vacated(key, vacated); });
+    });
+  }
+  if (decided == &stored || entry.assumed) return std::nullopt;
+  std::optional<Call> call =
+      call_for(jobs_, stored, {.status = stored.status, .action = detour.action}, job != nullptr);
+  if (call) {
+    call->then = [this, workload = entry.workload](const auto& response) { warn_if_refused(*workload, response); };
+  }
+  return Step{.call = std::move(call)};
+}
 
-  const api::Name refusal = fmt::format("The API server refused to store its admission: {}", response.describe());
+void WorkloadController::go_by(const api::Workload& stored, api::WorkloadStatus unstored) {
+  auto decided = std::make_shared<api::Workload>(stored);
+  decided->status = std::move(unstored);
+  // The deactivation has been carried out, and its user may undo it.
+  if (!stored.active) decided->status.conditions.erase(api::condition::deactivation_target);
+  feed_.set_unstored(stored, std::move(decided));
+}
+
+void WorkloadController::take_response(const Attempt& attempt, const client::Response& response) {
+  const api::Workload& workload = *attempt.workload;
+  const ObjectKey& key = workload.meta.key;
+  if (response.outcome() == client::Outcome::Done) return refused_steps_.forget(key);
+  if (feed_.workloads.get(key) != attempt.workload) return;
+  const auto patch = [this, attempt] {
+    const WorkloadPtr stored = feed_.workloads.get(attempt.workload->meta.key);
+    // A dry run of the step, or else of a write that changes nothing.
+    return call_for(jobs_, *stored, attempt.progress, attempt.has_job)
+        .value_or(status_call(*stored, stored->status, attempt.has_job))
+        .request;
+  };
+  if (scheduler::holds_up_quota(workload, attempt.progress)) refused_steps_.note(key, response, patch);
+  if (!attempt.admits) return warn_if_refused(workload, response);
+
+  // The quota stays charged for as long as any write of the admission might yet be stored.
+  refused_admissions_.note(key, response, patch);
+  const Refusals::Refusal* refused = refused_admissions_.find(key);
+  if (refused == nullptr) return;
+  const api::Name refusal = fmt::format("The API server refused to store its admission: {}", refused->why);
   layouts_.erase(key);
   feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
-  record(runtime_.events, jobs_, *workload,
-         {true, api::reason::pending, refusal.string(), Notice::Audience::WorkloadAndJob});
-  retries_[key] = runtime_.loop.after(
-      refusal_pause, [this, key] { feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); }); });
+  warn(workload, api::reason::pending, refusal.string());
+}
+
+void WorkloadController::warn_if_refused(const api::Workload& workload, const client::Response& response) {
+  if (response.outcome() != client::Outcome::Refused) return;
+  warn(workload, "Refused",
+       fmt::format("Could not update Workload {}: {}", workload.meta.key.string(), response.describe()));
 }
 
 void WorkloadController::warn_of_unsupported(const api::Workload& workload) {

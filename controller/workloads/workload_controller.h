@@ -9,6 +9,7 @@
 #include "controller/queue_feed.h"
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
+#include "controller/writes/refusals.h"
 #include "scheduler/lifecycle/workload_progress.h"
 #include "scheduler/placement/decisions.h"
 
@@ -42,7 +43,16 @@ class WorkloadController {
  private:
   using WorkloadPtr = cache::Ptr<api::Workload>;
 
+  // A step that has been sent.
+  struct Attempt {
+    WorkloadPtr workload;
+    scheduler::WorkloadProgress progress;
+    bool has_job = false;
+    bool admits = false;
+  };
+
   void follow(const WorkloadPtr& before, const WorkloadPtr& after);
+  void follow_refusals(const api::Workload& before, const api::Workload* after);
   void follow_priority_class(const api::Name& name);
   void follow_news(const cache::QueueNews& news);
   void enqueue(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
@@ -50,7 +60,11 @@ class WorkloadController {
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   std::optional<api::Duration> put_off(const api::Workload& workload, const scheduler::WorkloadProgress& progress);
   std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
-  void take_admission_response(const WorkloadPtr& workload, const client::Response& response);
+  std::optional<Step> make_detour(const cache::WorkloadEntry& entry, const scheduler::WorkloadProgress& progress,
+                                  const scheduler::JobReport* job);
+  void go_by(const api::Workload& stored, api::WorkloadStatus unstored);
+  void take_response(const Attempt& attempt, const client::Response& response);
+  void warn_if_refused(const api::Workload& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
   std::optional<api::Time> remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues, api::Time now);
 
@@ -66,10 +80,10 @@ class WorkloadController {
   std::unordered_map<api::ObjectKey, api::NameMap<api::TopologyAssignment>> layouts_;
   // Their WorkloadPriorityClass may have a new value.
   std::unordered_set<api::ObjectKey> to_reprioritise_;
-  // An admission was sent for the stored version, and no reply told what became of it.
-  std::unordered_set<api::ObjectKey> unsure_;
-  // Their admission was refused. Each timer puts one back in line.
-  std::unordered_map<api::ObjectKey, std::unique_ptr<client::Operation>> retries_;
+  // A Workload whose admission is refused stays out of the line for as long as it would be.
+  Refusals refused_admissions_;
+  // Of the steps that hold up quota.
+  Refusals refused_steps_;
   Reconciler reconciler_;
 };
 

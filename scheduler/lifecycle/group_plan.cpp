@@ -88,7 +88,7 @@ class Planner {
   }
 
   void stop(const Member& member, const Veto& veto) {
-    if (member.pod->condemned) {
+    if (member.pod->condemned || !member.refusal.empty()) {
       out_.chores.push_back({.kind = Chore::Kind::Delete, .pod = member.pod});
     } else {
       out_.chores.push_back({Chore::Kind::Condemn, member.pod, veto.reason, veto.message});
@@ -97,6 +97,11 @@ class Planner {
 
   void discard(const Member& member) {
     out_.chores.push_back({Chore::Kind::Delete, member.pod, "ExcessPodDeleted", "Excess pod deleted"});
+  }
+
+  void vouch_for(const Member& member) {
+    if (member.pod->stop != GatedPod::Stop::RecalledUntold || out_.report->ending) return;
+    out_.chores.push_back({Chore::Kind::Vouch, member.pod, "Succeeded", "It succeeded before it was deleted"});
   }
 
   void release(const Member& member) {
@@ -218,6 +223,7 @@ class Planner {
     } else if (!out_.report->ending) {
       follow_pods();
     }
+    hold_if_refused();
     for (const Misfit& misfit : roster_.misfits()) turn_away(misfit);
     if (const Name* flavor = veto_ || !roster_.has(State::Gated) ? nullptr : missing_flavor(*workload_, in_.catalog)) {
       warn(api::reason::pending, fmt::format("ResourceFlavor {} doesn't exist", flavor->str()));
@@ -290,6 +296,14 @@ class Planner {
     if (!is_running()) out_.report->on_hold = std::move(why);
   }
 
+  void hold_if_refused() {
+    if (is_running()) return;
+    for (const Member& member : roster_.members()) {
+      if (member.state != State::Gated || member.refusal.empty()) continue;
+      return hold(fmt::format("Could not start pod {}: {}", member.pod->meta.key.name.str(), member.refusal.str()));
+    }
+  }
+
   void requeue(const std::string& why) {
     if (!veto_) veto_ = {"NoMatchingWorkload", why};
     hold(why);
@@ -333,6 +347,7 @@ class Planner {
   void tend_places(const Role& role) {
     std::int32_t free = role.pod_set->count - role.done - role.count(State::Started) - role.count(State::Leaving);
     for (const Member* member : role.placed) {
+      if (member->state == State::Done) vouch_for(*member);
       if (member->state == State::Started) keep_or_stop(*member, role);
       if (member->state == State::Gated && may_start(*member) && free-- > 0) start(*member, role);
     }
@@ -346,7 +361,8 @@ class Planner {
   }
 
   bool may_start(const Member& member) const {
-    return !veto_ && !is_mending_ && !out_.report->ending && (member.owner || in_.kind == GroupKind::Set);
+    return !veto_ && workload_->active && !is_mending_ && !out_.report->ending &&
+           (member.owner || in_.kind == GroupKind::Set);
   }
 
   void keep_or_stop(const Member& member, const Role& role) {

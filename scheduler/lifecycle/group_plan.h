@@ -23,6 +23,8 @@ struct Chore {
     // Stopping takes two writes, so that the pod says why it is deleted.
     Condemn,
     Delete,
+    // Notes on the pod that its success was its own, so that a restart does not lose that.
+    Vouch,
     // Removes its finalizer.
     Release,
   };

@@ -29,6 +29,7 @@ class Reporter {
     }
     report.stopped &= !roster_.has(State::Leaving);
     if (in_.kind == GroupKind::Set) {
+      if (!report.pods_ready) report.startup = startup_of_set();
       const bool parent_gone = in_.parent == nullptr ? in_.parents_listed : in_.parent->meta.deleted.has_value();
       if (parent_gone && report.stopped) report.ending = {"OwnerNotFound", "The Workload's owner is deleted"};
       return report;
@@ -52,10 +53,38 @@ class Reporter {
 
   // A set that was scaled down keeps its Workload, and one that is gone replaces no pod.
   std::int32_t expected_in(const Role& role) const {
-    if (in_.kind != GroupKind::Set) return role.pod_set->count;
+    if (in_.kind != GroupKind::Set) return role.pod_set->count - failed_for_good(role);
     if (in_.parent == nullptr) return role.count(State::Started);
     const auto wanted = std::ranges::find(in_.parent->roles, role.pod_set->name, &api::PodParent::Role::name);
     return wanted == in_.parent->roles.end() ? role.pod_set->count : std::min(role.pod_set->count, wanted->count);
+  }
+
+  bool is_last_try() const {
+    return !roster_.is_serving() && std::ranges::any_of(roster_.members(), [](const Member& each) {
+      return each.owner && !each.pod->retriable;
+    });
+  }
+
+  std::int32_t failed_for_good(const Role& role) const {
+    if (role.former.empty() || !is_last_try()) return 0;
+    const auto has_failed = [](const Member* member) { return member->owner && member->pod->has_ended(); };
+    const std::ptrdiff_t vacancies = role.pod_set->count - std::ssize(role.placed);
+    return static_cast<std::int32_t>(std::min(std::ranges::count_if(role.former, has_failed), vacancies));
+  }
+
+  // A set may make its pods, or replace them in an update, one after another.
+  api::Startup startup_of_set() const {
+    api::Startup startup;
+    std::optional<api::Time> oldest_unready;
+    for (const Member& member : roster_.members()) {
+      if (!member.has_a_place()) continue;
+      const api::Time created = member.pod->meta.created;
+      startup.turn_began = std::max(created, startup.turn_began.value_or(created));
+      if (member.pod->ready) ++startup.turns;
+      if (!member.pod->ready) oldest_unready = std::min(created, oldest_unready.value_or(created));
+    }
+    if (oldest_unready) startup.turn_began = oldest_unready;
+    return startup;
   }
 
   bool lacks_pods() const {
@@ -91,8 +120,7 @@ class Reporter {
       all += role.pod_set->count;
     }
     const bool over = !roster_.has(State::Started) && !roster_.has(State::Gated) && !roster_.has(State::Leaving);
-    const auto is_last_try = [](const Member& member) { return member.owner && !member.pod->retriable; };
-    if (!roster_.is_serving() && (done == all || (over && std::ranges::any_of(roster_.members(), is_last_try)))) {
+    if ((!roster_.is_serving() && done == all) || (over && is_last_try())) {
       // As in Kueue, the reason is the same if some failed.
       return Ending{"Succeeded", fmt::format("Pods succeeded: {}/{}.", done, all)};
     }

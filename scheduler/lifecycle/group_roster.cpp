@@ -19,7 +19,7 @@ using State = Member::State;
 
 State state_of(const GroupSituation::Pod& seen, bool success_counts, api::Time now) {
   const GatedPod& pod = *seen.pod;
-  if (pod.has_ended()) return pod.phase == GatedPod::Phase::Succeeded && success_counts ? State::Done : State::Spent;
+  if (pod.has_ended()) return success_counts && pod.has_succeeded() ? State::Done : State::Spent;
   if (pod.meta.deleted) {
     return pod.phase == GatedPod::Phase::Running && now < given_up_at(pod) ? State::Leaving : State::Spent;
   }
@@ -92,7 +92,7 @@ Roster::Roster(const GroupSituation& in)
   for (const GroupSituation::Pod& seen : in.pods) {
     const bool owner = in.kind == GroupKind::Lone ? own : owners.contains(seen.pod->meta.uid);
     // The success of a pod that is no owner was that of an earlier group of this name.
-    members_.push_back({seen.pod, state_of(seen, owner && !serving_, in.now), owner});
+    members_.push_back({seen.pod, state_of(seen, owner && !serving_, in.now), owner, seen.refusal});
   }
   std::ranges::sort(members_, {}, claim_to_a_place);
   if (own) cast(in);

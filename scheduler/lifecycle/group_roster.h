@@ -32,6 +32,8 @@ struct GroupSituation {
     GatedPodPtr pod;
     // It is gated as far as is known, but a write that lifts its gate may yet be stored.
     bool maybe_started = false;
+    // Why the API server keeps refusing to start or condemn it. Empty unless it does.
+    api::Name refusal{};
   };
 
   GroupKind kind = GroupKind::Lone;
@@ -61,7 +63,7 @@ inline bool has_own_workload(const GroupSituation& in) {
 struct Member {
   // In the order in which they keep their places.
   enum class State : std::uint8_t {
-    // It succeeded, and needs no replacement.
+    // It succeeded without being told to stop, and needs no replacement.
     Done,
     Started,
     Gated,
@@ -77,6 +79,7 @@ struct Member {
   State state = State::Gated;
   // Of the Workload.
   bool owner = false;
+  api::Name refusal;
 };
 
 // The members of one pod set.

@@ -42,14 +42,14 @@ class Pair {
     if (workload_is_over()) return Nothing{};
     if (job_.suspended && !amended() && !queued) return DeleteWorkload{};
     if (mismatch()) return mend_workload();
-    if (job_.suspended && !veto) return start();
+    if (job_.suspended && !veto && workload_->active) return start();
     return relabel({job_.meta.labels, job_.gated_by, prebuilt()}, *workload_, in_.catalog);
   }
 
   JobReport report() const {
     if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
     const bool at_rest = job_.suspended && !job_.stopping && !amended();
-    JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready};
+    JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready, .startup = job_.startup};
     if (job_.on_hold) report.on_hold = "Its operator will not run it";
     if (const auto difference = mismatch()) {
       if (prebuilt())
@@ -59,7 +59,8 @@ class Pair {
     if (at_rest && !why_it_may_not_run()) {
       if (auto pods = amended_templates(); !pods) report.ending = {"FailedToStart", std::move(pods.error())};
     }
-    if (in_.config.features.reclaimable_pods) report.reclaimable = reclaimable();
+    report.reclaimable = reclaimable();
+    report.outgrown = outgrown().value_or("");
     return report;
   }
 
@@ -150,22 +151,40 @@ class Pair {
       return evicted->message.string();
     if (const auto difference = mismatch()) return fmt::format("It differs from its Workload in {}", *difference);
     if (!status.is_admitted() || admission() == nullptr) return "Its Workload is not admitted";
+    if (auto why = outgrown()) return why;
     if (!job_.suspended && std::ranges::any_of(positions(), [this](std::size_t i) { return lacks_admission(i); })) {
       return "It was resumed without what its admission adds";
     }
     return std::nullopt;
   }
 
+  std::int32_t finished_pods(std::size_t position) const {
+    const std::int32_t count = workload_->pod_sets[position].count;
+    return std::max(0, count - job_.pod_sets[position].remaining.value_or(count));
+  }
+
   api::NameMap<std::int32_t> reclaimable() const {
     api::NameMap<std::int32_t> spare;
+    if (!in_.config.features.reclaimable_pods || job_.may_restart) return spare;
     // A job whose only pod is done is about to end, and that write does as well.
     if (workload_->pod_sets.size() == 1 && workload_->pod_sets.front().count == 1) return spare;
     for (const std::size_t i : positions()) {
-      const PodSet& pod_set = workload_->pod_sets[i];
-      const std::int32_t remaining = job_.pod_sets[i].remaining.value_or(pod_set.count);
-      if (remaining < pod_set.count) spare[pod_set.name] = pod_set.count - remaining;
+      if (finished_pods(i) > 0) spare[workload_->pod_sets[i].name] = finished_pods(i);
     }
     return spare;
+  }
+
+  // Quota that was given back may be somebody else's by now, so a job whose finished pods come back must queue for it.
+  std::optional<std::string> outgrown() const {
+    if (admission() == nullptr || !job_.problem.empty()) return std::nullopt;
+    for (const std::size_t i : positions()) {
+      const PodSet& pod_set = workload_->pod_sets[i];
+      const std::int32_t wanted = pod_set.count - finished_pods(i);
+      if (wanted <= workload_->needed(pod_set)) continue;
+      return fmt::format("Pod set {} needs {} pods again, but kept quota for only {}", pod_set.name.str(), wanted,
+                         workload_->needed(pod_set));
+    }
+    return std::nullopt;
   }
 
   JobAction mend_workload() const {

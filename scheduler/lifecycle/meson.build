@@ -1,5 +1,6 @@
 scheduler_sources += files(
   'checks.cpp',
+  'detour.cpp',
   'group_blueprint.cpp',
   'group_plan.cpp',
   'group_report.cpp',

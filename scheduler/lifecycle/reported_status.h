@@ -13,4 +13,7 @@ void follow_replacements(api::WorkloadStatus& status, const JobReport& job, cons
 // The condition `PodsReady`.
 void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
 
+// When the wait for the pods of an admitted Workload that is not ready is over.
+api::Time ready_by(const api::WorkloadStatus& status, const api::Startup& startup, api::Duration timeout);
+
 }  // namespace berth::scheduler

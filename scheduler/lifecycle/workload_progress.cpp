@@ -21,6 +21,7 @@ using std::chrono::seconds;
 using Action = WorkloadProgress::Action;
 using State = api::CheckState::State;
 
+const Name reclaimed_pods_needed = "ReclaimedPodsNeeded";
 const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
 constexpr auto both = Notice::Audience::WorkloadAndJob;
 
@@ -182,7 +183,8 @@ class Lifecycle {
     // A Workload that is reactivated after its time ran out starts with all of it again.
     if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
     give_up_quota(reason::pending, evicted.message.str());
-    const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures;
+    const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
+                         evicted.reason == reclaimed_pods_needed;
     set(condition::requeued, at_once && (in_.job == nullptr || !in_.job->single_use), evicted.reason,
         evicted.message.str());
     follow_job();
@@ -262,6 +264,8 @@ class Lifecycle {
     if (obey_checks()) return;
     if (!in_.room_lost.empty()) {
       evict(reason::node_failures, in_.room_lost);
+    } else if (in_.job != nullptr && !in_.job->outgrown.empty()) {
+      evict(reclaimed_pods_needed, in_.job->outgrown);
     } else if (!status().is_admitted()) {
       admit_if_ready();
       if (!status().is_admitted()) yield_to_stopped_queue();
@@ -354,7 +358,7 @@ class Lifecycle {
     const bool recovering = unready != nullptr && unready->reason == reason::wait_for_recovery;
     const api::Duration timeout = recovering ? policy.recovery_timeout : policy.timeout;
     if (recovering && timeout == api::Duration{0}) return;
-    if (!reached((recovering ? unready : conditions().find(condition::admitted))->since + timeout)) return;
+    if (!reached(ready_by(status(), in_.job != nullptr ? in_.job->startup : api::Startup{}, timeout))) return;
 
     const std::int32_t attempts = status().requeue_count.value_or(0);
     if (policy.backoff_limit_count && attempts >= *policy.backoff_limit_count) {

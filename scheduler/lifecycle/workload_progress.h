@@ -17,7 +17,10 @@ struct JobReport {
   // It is suspended, its template is restored, and it has no active pod. Or it is gone.
   bool stopped = false;
   bool pods_ready = false;
+  api::Startup startup;
   api::NameMap<std::int32_t> reclaimable;
+  // Why it needs quota that it has given back. Empty unless it does.
+  std::string outgrown;
   // Why it needs no quota for now, though it has not ended. Nothing of it runs.
   std::string on_hold;
   // Set for a group of plain pods: whether some have yet to be replaced. It is not admitted again until they are.

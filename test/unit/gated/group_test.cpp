@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <catch2/catch.hpp>
 
 #include "test/unit/gated/world.h"
@@ -142,6 +144,120 @@ TEST_CASE("a pod that succeeded gives back its quota, and its place is not fille
   world.end("a", Phase::Succeeded);
   world.settle();
   CHECK(world.condition(condition::finished) == "True/Succeeded");
+}
+
+TEST_CASE("a pod says whether it was told to stop before it ended") {
+  using Stop = api::GatedPod::Stop;
+  const auto at = [](int second) { return fmt::format("'2030-01-01T00:00:{:02}Z'", second); };
+  const auto deleted = [&](int second, int grace) {
+    return fmt::format(",'deletionTimestamp':{},'deletionGracePeriodSeconds':{}", at(second), grace);
+  };
+  const auto marked = [&](const char* type, const char* reason, int second) {
+    return fmt::format(",{{'type':'{}','status':'True','reason':'{}','lastTransitionTime':{}}}", type, reason,
+                       at(second));
+  };
+  struct Row {
+    const char* name;
+    std::string metadata;
+    std::string conditions;
+    Stop want;
+  };
+  // Each ended at second 20.
+  const std::vector<Row> rows{
+      {"left alone", "", "", Stop::Untold},
+      {"evicted by Berth", deleted(50, 0), marked("TerminationTarget", "Any", 10), Stop::Told},
+      {"done before Berth could delete it", "", marked("TerminationTarget", "Any", 10), Stop::Untold},
+      {"its node shut down", "", marked("DisruptionTarget", "TerminationByKubelet", 20), Stop::Told},
+      {"marked, but spared", "", marked("DisruptionTarget", "PreemptionByScheduler", 10), Stop::Untold},
+      {"deleted", deleted(40, 30), "", Stop::Told},
+      {"drained", deleted(50, 0), marked("DisruptionTarget", "EvictionByEvictionAPI", 10), Stop::Told},
+      {"drained after its end", deleted(22, 0), marked("DisruptionTarget", "EvictionByEvictionAPI", 22), Stop::Untold},
+      {"vouched for", deleted(21, 0), marked("EndedByItself", "Succeeded", 21), Stop::Untold},
+      {"deleted long after its end", deleted(50, 0), "", Stop::Untold},
+      {"deleted as it ended, by its kubelet or anyone", deleted(21, 0), "", Stop::Unclear},
+  };
+  for (const Row& row : rows) {
+    CAPTURE(row.name);
+    const std::string pod = fmt::format(
+        "{{'metadata':{{'name':'a'{}}},'status':{{'phase':'Succeeded','conditions':[{{'type':'Ready','status':'False',"
+        "'lastTransitionTime':{}}}{}]}}}}",
+        row.metadata, at(20), row.conditions);
+    CHECK(api::GatedPod::decode(parse(pod)).stop == row.want);
+  }
+
+  api::GatedPod unclear{.phase = Phase::Succeeded, .stop = Stop::Unclear};
+  unclear.recall({.phase = Phase::Running});
+  CHECK(unclear.stop == Stop::Unclear);
+  unclear.recall({.phase = Phase::Succeeded});
+  CHECK(unclear.stop == Stop::RecalledUntold);
+}
+
+TEST_CASE("a pod that exits 0 when it is evicted is replaced like any other") {
+  World world(GroupKind::Plain, 2);
+  world.stops_as = Phase::Succeeded;
+  run_pair(world);
+  world.evict();
+  world.settle();
+  CHECK(world.condition(condition::finished).empty());
+  world.add({"c", 1});
+  world.add({"d", 2});
+  world.run();
+  CHECK(world.pod_states() == "c:running d:running");
+  CHECK(world.charged() == 3);
+}
+
+TEST_CASE("an unclear success counts only if Berth saw it, and is then noted on the pod") {
+  using Stop = api::GatedPod::Stop;
+  const bool seen = GENERATE(false, true);
+  World world(GroupKind::Plain, 2);
+  run_pair(world);
+  world.end("a", Phase::Succeeded);
+  world.remove("a");
+  world.pods.at("a").stop = seen ? Stop::RecalledUntold : Stop::Unclear;
+  world.settle();
+  CHECK(world.charged() == (seen ? 2 : 3));
+  CHECK((seen ? world.pods.at("a").stop == Stop::Untold : !world.pods.contains("a")));
+}
+
+TEST_CASE("a failed pod is waited for only if it may be replaced") {
+  const bool retriable = GENERATE(true, false);
+  World world(GroupKind::Plain, 2);
+  run_pair(world, retriable ? "" : "'kueue.x-k8s.io/retriable-in-group':'false',");
+  world.end("a", Phase::Failed);
+  world.settle();
+  CHECK(world.condition(condition::pods_ready) == (retriable ? "False/WaitForRecovery" : "True/Started"));
+}
+
+TEST_CASE("each pod of a set that starts in order has the whole timeout") {
+  World world(GroupKind::Set);
+  world.put_stateful_set(3);
+  world.add({"db-0"});
+  world.run();
+  world.now += 25min;
+  world.add({"db-1"});
+  world.settle(false);
+  world.now += 25min;
+  world.settle(false);
+  CHECK(world.condition(condition::evicted).empty());
+  world.now += 6min;
+  world.settle(false);
+  CHECK(world.condition(condition::evicted) == "True/PodsReadyTimeout");
+}
+
+TEST_CASE("a group whose pods may not be started holds no quota until they may") {
+  World world(GroupKind::Plain, 2);
+  world.add({"a"});
+  world.add({"b"});
+  world.settle();
+  world.admit();
+  world.step_workload();
+  world.refusals["b"] = "denied";
+  world.run();
+  CHECK(world.condition(condition::quota_reserved) == "False/OnHold");
+  CHECK(world.pod_states() == "a:gated b:gated");
+  world.refusals = {};
+  world.run();
+  CHECK(world.pod_states() == "a:running b:running");
 }
 
 TEST_CASE("a serving group never finishes, and replaces a pod that succeeded") {

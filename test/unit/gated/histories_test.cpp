@@ -86,6 +86,7 @@ TEST_CASE("in any history pods run only within their quota, and deleting them le
     CAPTURE(kind, seed);
     History history(kind, seed);
     World& world = history.world;
+    if (seed % 2 == 1) world.stops_as = Phase::Succeeded;
     for (int step = 0; step < 300; ++step) {
       const std::int64_t used = world.used();
       const std::int64_t charged = world.charged();

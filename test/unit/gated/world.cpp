@@ -138,7 +138,8 @@ scheduler::GroupSituation World::situation() const {
                                       .config = config,
                                       .now = now};
   for (const auto& [name, pod] : pods) {
-    situation.pods.push_back({std::make_shared<const GatedPod>(pod), std::ranges::count(in_flight, name) > 0});
+    situation.pods.push_back(
+        {std::make_shared<const GatedPod>(pod), std::ranges::count(in_flight, name) > 0, refusals.get(name)});
   }
   return situation;
 }
@@ -187,6 +188,7 @@ bool World::step_chore(std::size_t which) {
     pod.workload = pod.amendable.annotations.get(api::annotation::workload);
   }
   pod.condemned |= chore.kind == Chore::Kind::Condemn;
+  if (chore.kind == Chore::Kind::Vouch) pod.stop = GatedPod::Stop::Untold;
   if (chore.kind == Chore::Kind::Release) pod.meta.finalizers.clear();
   chore.kind == Chore::Kind::Delete ? remove(name) : collect_garbage();
   return true;
@@ -231,7 +233,7 @@ bool World::admit() {
 bool World::step_kubelet() {
   for (auto& [name, pod] : pods) {
     if (pod.meta.deleted && pod.phase == Phase::Running) {
-      end(Name(name), Phase::Failed);
+      end(Name(name), stops_as);
       return true;
     }
     if (!pod.meta.deleted && !pod.gated && pod.phase == Phase::Pending) {
@@ -251,6 +253,7 @@ void World::end(const Name& pod, Phase phase) {
 void World::remove(const Name& pod) {
   GatedPod& removed = pods.at(pod);
   removed.meta.deleted = removed.meta.deleted.value_or(now);
+  if (!removed.has_ended()) removed.stop = GatedPod::Stop::Told;
   removed.grace = std::chrono::seconds{30};
   std::erase(in_flight, pod);
   collect_garbage();

@@ -72,6 +72,10 @@ class World {
   std::string workload_json;
   // Pods whose start may yet be stored.
   std::vector<api::Name> in_flight;
+  // By pod: why the API server keeps refusing writes to it.
+  api::NameMap<api::Name> refusals;
+  // The phase in which `step_kubelet` leaves a deleted pod.
+  api::GatedPod::Phase stops_as = api::GatedPod::Phase::Failed;
 
  private:
   class Writer;

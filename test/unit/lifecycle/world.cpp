@@ -53,6 +53,8 @@ api::Job StoredJob::as_read() const {
           .suspended = suspended,
           .active = active > 0,
           .pods_ready = ready >= count(),
+          .startup = startup,
+          .may_restart = may_restart,
           .stops_in_steps = true,
           .has_start_time = has_start_time,
           .stopping = stopping};
@@ -201,17 +203,22 @@ bool World::step_job() {
   return true;
 }
 
+scheduler::WorkloadProgress World::next_progress() {
+  publish();
+  std::optional<scheduler::JobReport> report;
+  if (has_job && workload->meta.controller) report = scheduler::report_on(situation(job.as_read()));
+  return scheduler::advance({.entry = *queues.find(workload->meta.key),
+                             .catalog = queues.catalog(),
+                             .config = config,
+                             .now = now,
+                             .job = report ? &*report : nullptr,
+                             .room_lost = room_lost});
+}
+
 bool World::step_workload() {
   publish();
   if (!workload) return false;
-  std::optional<scheduler::JobReport> report;
-  if (has_job && workload->meta.controller) report = scheduler::report_on(situation(job.as_read()));
-  const scheduler::WorkloadProgress progress = scheduler::advance({.entry = *queues.find(workload->meta.key),
-                                                                   .catalog = queues.catalog(),
-                                                                   .config = config,
-                                                                   .now = now,
-                                                                   .job = report ? &*report : nullptr,
-                                                                   .room_lost = room_lost});
+  const scheduler::WorkloadProgress progress = next_progress();
   due = progress.due;
   if (progress.status == workload->status && progress.action == Action::None) return false;
   for (const scheduler::Notice& notice : progress.notices) add_word(events, notice.reason.str());

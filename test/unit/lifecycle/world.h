@@ -33,6 +33,8 @@ struct StoredJob {
   std::int32_t active = 0;
   std::int32_t ready = 0;
   std::int32_t done = 0;
+  api::Startup startup;
+  bool may_restart = false;
   std::optional<api::Ending> ending;
 };
 
@@ -80,6 +82,8 @@ class World {
   void pass(int seconds);
 
   scheduler::JobAction next_action() const;
+  // What `step_workload` would store.
+  scheduler::WorkloadProgress next_progress();
   // Such as `False/Pending`. Empty if the Workload lacks the condition.
   std::string condition(const api::Name& type) const;
   std::string message(const api::Name& type) const;

@@ -1,0 +1,82 @@
+#include "scheduler/lifecycle/detour.h"
+
+#include <catch2/catch.hpp>
+
+#include "api/keys.h"
+#include "test/unit/lifecycle/world.h"
+
+namespace berth::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Action = scheduler::WorkloadProgress::Action;
+
+void run_to_its_limit(World& world) {
+  world.workload.value().max_execution_seconds = 1;
+  world.job.meta.labels[api::label::max_exec_time] = "1";
+  world.now += 2s;
+}
+
+TEST_CASE("a step that cannot be stored stops the job, and frees the quota once it has") {
+  struct Row {
+    const char* name;
+    Edit edit;
+    Action once_stopped;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"an eviction", [](World& w) { w.room_lost = "gone"; }, Action::Delete},
+      {"of a prebuilt Workload",
+       [](World& w) {
+         w.workload.value().meta.labels = {};
+         w.room_lost = "gone";
+       },
+       Action::None},
+      {"a deactivation", [](World& w) { w.workload.value().active = false; }, Action::None},
+      {"a time limit", run_to_its_limit, Action::Deactivate},
+  }));
+  CAPTURE(row.name);
+  World world;
+  world.run();
+  world.workload.value().meta.labels[api::label::job_uid] = world.job.meta.uid;
+  row.edit(world);
+  const scheduler::WorkloadProgress progress = world.next_progress();
+  REQUIRE(scheduler::holds_up_quota(*world.workload, progress));
+
+  world.workload->status = scheduler::unstored_status(*world.workload, progress, world.now);
+  CHECK(std::holds_alternative<scheduler::job_action::Suspend>(world.next_action()));
+  const scheduler::JobReport running;
+  const scheduler::JobReport stopped{.stopped = true};
+  CHECK(!scheduler::detour_for(*world.workload, &running).vacated);
+  CHECK(scheduler::detour_for(*world.workload, &stopped).vacated);
+  CHECK(scheduler::detour_for(*world.workload, &stopped).action == row.once_stopped);
+}
+
+TEST_CASE("an end that cannot be stored frees the quota, and lets the Workload go with its job") {
+  World world;
+  world.run();
+  world.job.ending = {"Succeeded", ""};
+  world.workload.value().status = scheduler::unstored_status(*world.workload, world.next_progress(), world.now);
+  const scheduler::Detour detour = scheduler::detour_for(*world.workload, nullptr);
+  CHECK(detour.vacated);
+  CHECK(detour.action == Action::DropFinalizer);
+}
+
+TEST_CASE("an admission that cannot be stored starts nothing") {
+  World world;
+  world.require_check();
+  world.run();
+  world.answer_check(api::CheckState::State::Ready);
+  const scheduler::WorkloadProgress progress = world.next_progress();
+  CHECK(scheduler::holds_up_quota(world.workload.value(), progress));
+  CHECK(!scheduler::unstored_status(*world.workload, progress, world.now).is_admitted());
+}
+
+TEST_CASE("readiness that cannot be stored holds up no quota") {
+  World world;
+  world.run();
+  world.job.ready = 4;
+  CHECK(!scheduler::holds_up_quota(world.workload.value(), world.next_progress()));
+}
+
+}  // namespace
+}  // namespace berth::test
