@@ -18,20 +18,15 @@ string pestered(int run_for) {
   return site(1, preempts) + cluster_queue("9", preempts) + job({.name = "low", .run = run_for}) + pest();
 }
 
-TEST_CASE("a run that would never end is cut short, and every report says so") {
-  const Outcome outcome = run(pestered(7200));
-  CHECK_THAT(outcome.cut_short, Catch::Contains("default/low was evicted 1000 times"));
-  CHECK_THAT(written(write_table, outcome), Catch::Contains("The run was cut short: " + outcome.cut_short));
-  for (const auto write : {write_json, write_html})
-    CHECK_THAT(written(write, outcome), Catch::Contains(R"("cutShort":")" + outcome.cut_short));
-}
-
-TEST_CASE("a run is cut short when it would outlast the clock") {
+TEST_CASE("a run that would outlast the clock is cut short, and every report says so") {
   string input = site(1);
   for (int i = 0; i < 25; ++i) input += job({.name = fmt::format("j{}", i), .run = 315'000'000});
   const Outcome outcome = run(input);
   CHECK_THAT(outcome.cut_short, Catch::Contains("200 years"));
   CHECK(outcome.totals.finished == 20);
+  CHECK_THAT(written(write_table, outcome), Catch::Contains("The run was cut short: " + outcome.cut_short));
+  for (const auto write : {write_json, write_html})
+    CHECK_THAT(written(write, outcome), Catch::Contains(R"("cutShort":")" + outcome.cut_short));
 }
 
 TEST_CASE("a run that comes to rest is not cut short") {
@@ -80,6 +75,17 @@ TEST_CASE("only so many steps lie between two milestones, and more in a larger r
   headway.note_milestone({});
   CHECK(steps_left() == headway.most_steps());
   CHECK(Headway(100'000, 0s).most_steps() > 10 * headway.most_steps());
+}
+
+TEST_CASE("a job may be evicted only so often between two milestones, however often it starts") {
+  Headway headway(1, 0s);
+  Headway::Streak streak;
+  for (int round = 0; round < 2; ++round) {
+    int evictions = 1;
+    for (; headway.note_eviction(streak, {}); ++evictions) headway.note_start({});
+    CHECK(evictions == Headway::most_evictions);
+    headway.note_milestone({});
+  }
 }
 
 TEST_CASE("alarms are idle once many have changed nothing, and none that rings once can be left") {
