@@ -7,19 +7,34 @@ simulated_store = static_library(
   kwargs: from_root,
 )
 
+# For the webhooks that are shipped.
+simulated_manifests = static_library(
+  'simulated_manifests',
+  'berth/manifests.cpp',
+  cpp_args: '-DBERTH_WEBHOOKS="@0@"'.format(meson.project_source_root() / 'manifests/webhooks.yaml'),
+  dependencies: [config_dep, nlohmann],
+  override_options: unoptimised,
+  kwargs: from_root,
+)
+
 simulation_sources = files(
   'berth/deployment.cpp',
   'berth/replica.cpp',
+  'berth/webhooks.cpp',
   'checks/accounts.cpp',
   'checks/causes.cpp',
+  'checks/evictions.cpp',
+  'checks/holds.cpp',
   'checks/liveness.cpp',
   'checks/safety.cpp',
   'cluster/administrator.cpp',
   'cluster/check_controller.cpp',
   'cluster/default_scheduler.cpp',
   'cluster/garbage_collector.cpp',
+  'cluster/groups.cpp',
   'cluster/job_controller.cpp',
   'cluster/kubelet.cpp',
+  'cluster/services.cpp',
   'cluster/submissions.cpp',
   'cluster/users.cpp',
   'main.cpp',
@@ -36,7 +51,7 @@ test(
     'simulation_test',
     simulation_sources,
     dependencies: [controller_dep, config_dep, nlohmann, spdlog],
-    link_whole: simulated_store,
+    link_whole: [simulated_store, simulated_manifests],
     override_options: unoptimised,
     kwargs: from_root,
   ),

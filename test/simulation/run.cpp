@@ -1,6 +1,8 @@
 #include "test/simulation/run.h"
 
 #include "test/simulation/checks/causes.h"
+#include "test/simulation/checks/evictions.h"
+#include "test/simulation/checks/holds.h"
 #include "test/simulation/checks/liveness.h"
 #include "test/simulation/checks/safety.h"
 #include "test/simulation/checks/violation.h"
@@ -13,6 +15,7 @@ namespace {
 // waiting pod again, which would hide a wake-up that was lost.
 constexpr api::Duration usual_quiet_spell = 130s;
 constexpr api::Duration longest_calm = 1h;
+constexpr api::Duration shortest_sampling = 20s;
 
 // Berth waits ten minutes for an evicted group's pods to be replaced, before it takes the group to be abandoned.
 api::Duration quiet_spell(const Store& store) {
@@ -29,23 +32,51 @@ std::string describe(const Change& change) {
                      object.summary());
 }
 
+bool is_usage_sample(const Change& change) {
+  const auto* was = change.was<LocalQueue>();
+  const auto* now = change.now<LocalQueue>();
+  return change.is_berths() && was != nullptr && now != nullptr && was->status == now->status;
+}
+
+bool is_news_of_a_hold(const Change& change) {
+  const auto mentions_one = [](const Workload* workload) { return workload->why_waiting().contains("is kept for"); };
+  const auto* was = change.was<Workload>();
+  const auto* now = change.now<Workload>();
+  return change.is_berths() && was != nullptr && now != nullptr && was->is_waiting() && now->is_waiting() &&
+         (mentions_one(was) || mentions_one(now));
+}
+
 // The journal comes first, so that it ends with the change that breaks a rule.
 class Observer {
  public:
-  explicit Observer(World& world) : safety_(world.store), causes_(world.store, world.clock) {
+  explicit Observer(World& world) : safety_(world.store), causes_(world.store, world.clock), evictions_(world) {
     world.store.on_change([this, &world](const Change& change) {
       world.journal.note(change.actor, describe(change));
-      last_change = world.clock.elapsed();
+      if (!is_periodic(change, world.clock.elapsed())) last_change = world.clock.elapsed();
       safety_.check(change);
       causes_.check(change);
+      evictions_.check(change);
     });
   }
 
+  void check_at_rest() const { evictions_.check_at_rest(); }
+
+  bool holds_lapse = false;
+  // Of those that would not happen at rest.
   api::Duration last_change{};
 
  private:
+  // Two things go on for ever by design: usage is sampled, and a hold lapses and stands again.
+  bool is_periodic(const Change& change, api::Duration now) {
+    if (is_usage_sample(change)) return now - std::exchange(last_samples_[change.after->uid], now) >= shortest_sampling;
+    return holds_lapse && is_news_of_a_hold(change);
+  }
+
   Safety safety_;
   Causes causes_;
+  Evictions evictions_;
+  // By UID.
+  std::map<std::string, api::Duration> last_samples_;
 };
 
 class Run {
@@ -58,13 +89,17 @@ class Run {
                    make_default_scheduler(world), make_check_controller(world)},
         administrator_(world),
         berth_(world, network_),
-        users_(world, berth_, administrator_) {
+        webhooks_(world, berth_),
+        users_(world, webhooks_, administrator_) {
+    observer_.holds_lapse = berth_.lets_holds_lapse();
     world.store.on_change([this, chance = world.dice.one_of({0, 2, 6})](const Change& change) {
       if (change.is_berths() && change.after && world_.mishap(chance)) interfere(change.after);
     });
   }
 
   void play() {
+    // Berth must have started once for its webhooks to know what it queues.
+    world_.clock.loop().advance(1s);
     storm();
 
     begin("the calm");
@@ -72,12 +107,13 @@ class Run {
     administrator_.restore();
     users_.relent();
     come_to_rest();
-    check_at_rest(world_.store);
+    judge_at_rest();
 
     begin("the end of all work");
     world_.closing = true;
+    users_.end_services();
     come_to_rest();
-    check_at_rest(world_.store);
+    judge_at_rest();
 
     begin("the deletion of everything");
     administrator_.dismantle();
@@ -87,6 +123,12 @@ class Run {
 
  private:
   void begin(std::string_view phase) { world_.journal.note("phase", phase); }
+
+  void judge_at_rest() const {
+    check_at_rest(world_.store);
+    check_holds(world_.store, berth_.lets_holds_lapse());
+    observer_.check_at_rest();
+  }
 
   // Left to chance alone, few edits would fall between two of Berth's writes to one object.
   void interfere(Ptr<Object> written) {
@@ -122,7 +164,7 @@ class Run {
     for (;;) {
       const api::Duration now = world_.clock.elapsed();
       const api::Duration quiet_at =
-          std::max({began, observer_.last_change, network_.last_request()}) + quiet_spell(world_.store);
+          std::max({began, observer_.last_change, network_.last_idle_request()}) + quiet_spell(world_.store);
       if (now >= quiet_at) return;
       require(now < began + longest_calm, "writes stop when nothing changes", "they have not in an hour");
       world_.clock.loop().advance(std::min(quiet_at - now, usual_quiet_spell));
@@ -135,6 +177,7 @@ class Run {
   std::array<std::unique_ptr<StandIn>, 5> stand_ins_;
   Administrator administrator_;
   Deployment berth_;
+  Webhooks webhooks_;
   Users users_;
 };
 

@@ -3,10 +3,11 @@
 #include "config/load.h"
 #include "test/simulation/berth/replica.h"
 #include "test/simulation/fill.h"
-#include "test/simulation/server/patches.h"
 
 namespace berth::simulation {
 namespace {
+
+constexpr api::Duration short_hold_timeout = 40s;
 
 // Its timeouts are short enough to run out within a run.
 config::Configuration draw_configuration(World& world) {
@@ -14,9 +15,15 @@ config::Configuration draw_configuration(World& world) {
   std::string file = R"({"apiVersion": "berth.dev/v1", "kind": "Configuration", )"
                      R"("integrations": {"frameworks": ["batch/job", "pod"]})";
   const int replan_timeout = dice.one_of({10, 60});
-  file +=
-      fill(R"(, "scheduler": {"replanTimeout": "$s", "reserveAfter": "$s"})", replan_timeout, dice.one_of({20, 90}));
-  if (dice.percent(30)) file += R"(, "fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]})";
+  const int reserve_after = dice.one_of({20, 90});
+  file += fill(R"(, "scheduler": {"replanTimeout": "$s", "reserveAfter": "$s", "holdTimeout": "$"})", replan_timeout,
+               reserve_after, dice.percent(60) ? api::format_duration(short_hold_timeout) : "6h");
+  if (dice.percent(35)) {
+    file += fill(R"(, "fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"$]})",
+                 dice.percent(50) ? R"(, "LessThanInitialShare")" : "");
+  }
+  if (dice.percent(35))
+    file += R"(, "admissionFairSharing": {"usageHalfLifeTime": "1h", "usageSamplingInterval": "1m"})";
   if (dice.percent(30)) file += R"(, "objectRetentionPolicies": {"workloads": {"afterFinished": "20s"}})";
   if (dice.percent(30)) {
     file += R"(, "waitForPodsReady": {"timeout": "45s", "blockAdmission": false, )"
@@ -26,20 +33,6 @@ config::Configuration draw_configuration(World& world) {
   auto loaded = config::load_text(file, "the drawn Configuration");
   if (!loaded) throw std::logic_error(loaded.error());
   return std::move(loaded->configuration);
-}
-
-controller::Verdict ask(const controller::Webhook& webhook, const Key& key, std::string_view object,
-                        std::string_view old) {
-  using Operation = controller::Review::Operation;
-  api::JsonParser parser;
-  api::JsonParser old_parser;
-  const api::Json json = parser.parse(object);
-  return webhook({.operation = old.empty() ? Operation::Create : Operation::Update,
-                  .kind = json["kind"].text(),
-                  .user = "user",
-                  .key = {key.ns, key.name},
-                  .object = json,
-                  .old_object = old.empty() ? api::Json() : old_parser.parse(old)});
 }
 
 }  // namespace
@@ -69,20 +62,11 @@ void Deployment::kill_leader() {
   world_.clock.later(Network::afterlife + 1ms + world_.dice.skewed(30s), [this] { elect(); });
 }
 
-std::optional<std::string> Deployment::review(const Key& key, std::string object, std::string_view old) const {
+const controller::WebhookRoutes* Deployment::webhooks() const {
   const controller::WebhookRoutes* routes = leader_ ? leader_->webhooks() : nullptr;
-  if (routes == nullptr && standby_) routes = standby_->webhooks();
-  if (routes == nullptr) return std::nullopt;
-  const std::string_view kinds = key.resource == Job::resource ? "job" : "pods";
-  if (old.empty()) {
-    const controller::Verdict mutation = ask(routes->at(fill("/mutate-$", kinds)), key, object, old);
-    if (!mutation.patch.empty()) object = with_json_patch(object, mutation.patch);
-  }
-  const controller::Verdict validation = ask(routes->at(fill("/validate-$", kinds)), key, object, old);
-  for (const std::string& problem : validation.problems) {
-    world_.journal.note("webhook", fill("refuses $: $", key.string(), problem));
-  }
-  return validation.problems.empty() ? std::optional(std::move(object)) : std::nullopt;
+  return routes == nullptr && standby_ ? standby_->webhooks() : routes;
 }
+
+bool Deployment::lets_holds_lapse() const { return config_->scheduler.hold_timeout == short_hold_timeout; }
 
 }  // namespace berth::simulation

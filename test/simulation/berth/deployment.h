@@ -1,9 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <string>
 
+#include "controller/runtime/review.h"
 #include "test/simulation/server/network.h"
 
 namespace berth::config {
@@ -21,9 +20,10 @@ class Deployment {
   Deployment(World& world, Network& network);
   ~Deployment();
 
-  // A user's Job or pod as the webhooks leave it. Empty if they refuse it, or are not served just now.
-  // `old` is empty for a new object.
-  std::optional<std::string> review(const Key& key, std::string object, std::string_view old = {}) const;
+  // Null while no process serves them.
+  const controller::WebhookRoutes* webhooks() const;
+  // Whether `scheduler.holdTimeout` is short enough to run out before the cluster is taken to be at rest.
+  bool lets_holds_lapse() const;
 
  private:
   std::unique_ptr<Replica> launch();

@@ -1,17 +1,42 @@
 #include "test/simulation/checks/accounts.h"
 
 namespace berth::simulation {
+namespace {
 
-int cpus_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts) {
-  int cpus = 0;
-  for (const Ptr<Pod>& pod : store.all<Pod>()) {
-    if (pod->node == node.key.name && !pod->has_ended() && counts(*pod)) cpus += pod->cpus;
+// `used` is by ClusterQueue. Each member keeps what it does not lend, and draws on the common pool only beyond that.
+int headroom_in(const Quotas& quotas, const std::map<std::string, Amounts>& used, const ClusterQueue& own,
+                const std::string& flavor, const Resource& resource) {
+  const auto used_by = [&](const std::string& queue) {
+    return used.contains(queue) ? used.at(queue).*resource.amount : 0;
+  };
+  int pool = 0;
+  int own_beyond_kept = 0;
+  for (const auto& [name, member] : quotas) {
+    if (name != own.key.name && (own.cohort.empty() || member.cohort != own.cohort)) continue;
+    const ClusterQueue::Quota& quota = member.quotas.at(flavor).at(resource.name);
+    const int lent = quota.lending_limit.value_or(quota.nominal);
+    const int beyond_kept = used_by(name) - (quota.nominal - lent);
+    pool += lent - std::max(0, beyond_kept);
+    if (name == own.key.name) own_beyond_kept = beyond_kept;
   }
-  return cpus;
+  const ClusterQueue::Quota& quota = own.quotas.at(flavor).at(resource.name);
+  const int room = own_beyond_kept > 0 ? pool : std::max(0, pool) - own_beyond_kept;
+  return quota.borrowing_limit ? std::min(room, quota.nominal + *quota.borrowing_limit - used_by(own.key.name)) : room;
 }
 
-int free_cpus(const Store& store, const Node& node) {
-  return node.cordoned ? 0 : std::max(0, node.cpus - cpus_on(store, node, [](const Pod& /*pod*/) { return true; }));
+}  // namespace
+
+Amounts requests_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts) {
+  Amounts total;
+  for (const Ptr<Pod>& pod : store.all<Pod>()) {
+    if (pod->node == node.key.name && !pod->has_ended() && counts(*pod)) total += pod->requests;
+  }
+  return total;
+}
+
+Amounts free_room(const Store& store, const Node& node) {
+  return node.cordoned ? Amounts{}
+                       : node.allocatable - requests_on(store, node, [](const Pod& /*pod*/) { return true; });
 }
 
 bool is_charged(const Workload& workload) {
@@ -22,32 +47,37 @@ bool is_charged(const Workload& workload) {
 Usage charge_of(const Workload& workload) {
   Usage usage;
   for (const Workload::PodSet& pods : workload.pod_sets) {
-    if (is_charged(workload) && pods.needed > 0) usage[pods.flavor] += pods.needed * pods.cpus;
+    if (is_charged(workload) && pods.needed > 0) usage[pods.flavor] += pods.requests * pods.needed;
   }
   return usage;
 }
 
-int headroom(const Store& store, const Quotas& quotas, const std::string& queue, const std::string& flavor) {
-  std::map<std::string, int> used;
-  for (const Ptr<Workload>& workload : store.all<Workload>())
-    used[workload->cluster_queue] += charge_of(*workload)[flavor];
-
-  // Each member keeps what it does not lend, and draws on the common pool only beyond that.
-  const ClusterQueue& own = quotas.at(queue);
-  int pool = 0;
-  int kept_and_free = 0;
-  for (const auto& [name, member] : quotas) {
-    if (name != queue && (own.cohort.empty() || member.cohort != own.cohort)) continue;
-    const ClusterQueue::Quota& quota = member.quotas.at(flavor);
-    const int lent = quota.lending_limit.value_or(quota.nominal);
-    const int beyond_kept = used[name] - (quota.nominal - lent);
-    pool += lent - std::max(0, beyond_kept);
-    if (name == queue && beyond_kept <= 0) kept_and_free = -beyond_kept;
+Amounts headroom(const Store& store, const Quotas& quotas, const std::string& queue, const std::string& flavor) {
+  std::map<std::string, Amounts> used;
+  for (const Ptr<Workload>& workload : store.all<Workload>()) {
+    if (workload->holds_quota()) used[workload->cluster_queue] += charge_of(*workload)[flavor];
   }
-  const ClusterQueue::Quota& quota = own.quotas.at(flavor);
-  const bool draws_on_pool = used[queue] > quota.nominal - quota.lending_limit.value_or(quota.nominal);
-  const int room = kept_and_free + (draws_on_pool ? pool : std::max(0, pool));
-  return quota.borrowing_limit ? std::min(room, quota.nominal + *quota.borrowing_limit - used[queue]) : room;
+  Amounts left;
+  for (const Resource& resource : resources)
+    left.*resource.amount = headroom_in(quotas, used, quotas.at(queue), flavor, resource);
+  return left;
+}
+
+std::string cluster_queue_of(const Store& store, const Workload& workload) {
+  const Ptr<LocalQueue> queue = store.find<LocalQueue>(workload.key.ns, workload.queue);
+  return queue ? queue->cluster_queue : "";
+}
+
+bool becomes(const Change& change, std::string_view condition) {
+  const auto* was = change.was<Workload>();
+  const auto* now = change.now<Workload>();
+  return was != nullptr && now != nullptr && !was->is(condition) && now->is(condition);
+}
+
+std::string preemptor_of(const Workload& victim) {
+  const std::string& message = victim.condition("Preempted").message;
+  const std::size_t named = message.find("uid-");
+  return named == std::string::npos ? "" : message.substr(named, victim.uid.size());
 }
 
 Ptr<Workload> workload_of(const Store& store, const Job& job) {
@@ -63,6 +93,12 @@ Ptr<Workload> workload_of(const Store& store, const Pod& pod) {
     if (workload->is_owned_by(pod) || workload->key.name == pod.label(group_label)) return workload;
   }
   return nullptr;
+}
+
+std::vector<Ptr<Pod>> pods_labelled(const Store& store, std::string_view label, std::string_view value) {
+  std::vector<Ptr<Pod>> pods = store.all<Pod>();
+  std::erase_if(pods, [&](const Ptr<Pod>& pod) { return pod->label(label) != value; });
+  return pods;
 }
 
 std::vector<Ptr<Pod>> pods_under(const Store& store, const Workload& workload) {

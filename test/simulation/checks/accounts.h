@@ -11,9 +11,9 @@
 namespace berth::simulation {
 
 // Of the pods that have not ended, terminating ones included.
-int cpus_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts);
-// None on a cordoned node.
-int free_cpus(const Store& store, const Node& node);
+Amounts requests_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts);
+// Nothing on a cordoned node.
+Amounts free_room(const Store& store, const Node& node);
 
 // As in Kueue, a deactivated Workload is charged no longer once its eviction is stored.
 bool is_charged(const Workload& workload);
@@ -21,8 +21,15 @@ Usage charge_of(const Workload& workload);
 
 // The ClusterQueues that count, by name.
 using Quotas = std::map<std::string, ClusterQueue>;
-// How many more CPUs of the flavor the queue may use, by its own limits and its cohort's. Negative past those.
-int headroom(const Store& store, const Quotas& quotas, const std::string& queue, const std::string& flavor);
+// How much more of the flavor the queue may use, by its own limits and its cohort's. Negative past those.
+Amounts headroom(const Store& store, const Quotas& quotas, const std::string& queue, const std::string& flavor);
+// The name of the one that the Workload's LocalQueue leads to. Empty if that LocalQueue does not exist.
+std::string cluster_queue_of(const Store& store, const Workload& workload);
+
+// Whether the change makes that condition of a Workload true.
+bool becomes(const Change& change, std::string_view condition);
+// The UID of the Workload that a victim is told it was preempted for. Empty if that was a pod.
+std::string preemptor_of(const Workload& victim);
 
 // Null if it has none.
 Ptr<Workload> workload_of(const Store& store, const Job& job);
@@ -35,6 +42,7 @@ std::vector<Ptr<T>> owners_of(const Store& store, const Object& object) {
   std::erase_if(owners, [&](const Ptr<T>& owner) { return !object.is_owned_by(*owner); });
   return owners;
 }
+std::vector<Ptr<Pod>> pods_labelled(const Store& store, std::string_view label, std::string_view value);
 // The live pods that were started under it.
 std::vector<Ptr<Pod>> pods_under(const Store& store, const Workload& workload);
 

@@ -10,20 +10,16 @@ constexpr api::Duration memory = 4min;
 // `waitForPodsReady.timeout` counts from the decision to admit, whose write may land 30 s late.
 constexpr api::Duration least_wait_for_pods = 14s;
 
-bool becomes(const Change& change, std::string_view condition) {
-  const auto* was = change.was<Workload>();
-  const auto* now = change.now<Workload>();
-  return was != nullptr && now != nullptr && !was->is(condition) && now->is(condition);
-}
-
 bool is_deletion(const Change& change) {
   return change.before && !change.before->deleted && (!change.after || change.after->deleted);
 }
 
-// The class `pods-N` has the value N.
-int pod_priority_of(const Workload& workload) {
-  const std::string& name = workload.pod_sets.front().priority_class;
-  return name.empty() ? 0 : name.back() - '0';
+// Those of its least and its most important pod set. The class `pods-N` has the value N.
+std::pair<int, int> pod_priorities_of(const Workload& workload) {
+  std::set<int> values;
+  for (const Workload::PodSet& pod_set : workload.pod_sets)
+    values.insert(pod_set.priority_class.empty() ? 0 : pod_set.priority_class.back() - '0');
+  return {*values.begin(), *values.rbegin()};
 }
 
 }  // namespace
@@ -38,6 +34,7 @@ void Causes::check(const Change& change) {
     if (is_deletion(change) || (change.after && change.now<Pod>()->condemned)) check_stop(*was);
   }
   if (becomes(change, "Evicted")) check_eviction(*change.now<Workload>());
+  if (becomes(change, "Preempted")) check_min_runtime(*change.was<Workload>(), *change.now<Workload>());
   if (becomes(change, "Finished")) check_finish(*change.now<Workload>());
   if (change.is<Workload>() && is_deletion(change)) check_deletion(*change.was<Workload>());
 }
@@ -51,12 +48,14 @@ void Causes::note(const Change& change) {
   for (const Ptr<Object>& version : {change.before, change.after}) {
     if (const auto* queue = dynamic_cast<const Queue*>(version.get()); queue && queue->stopped) queue_stopped_ = now;
     if (const auto* workload = dynamic_cast<const Workload*>(version.get())) {
-      note_rival(*workload, workload->priority, pod_priority_of(*workload));
+      note_rival(*workload, workload->priority, pod_priorities_of(*workload).second);
     }
     if (const auto* pod = dynamic_cast<const Pod*>(version.get()); pod && pod->node.empty()) {
       note_rival(*pod, 0, pod->priority);
     }
   }
+  if (const auto* queue = change.now<ClusterQueue>()) queues_.try_emplace(queue->key.name, *queue);
+  if (becomes(change, "QuotaReserved")) cluster_queues_[change.after->uid] = change.now<Workload>()->cluster_queue;
   if (change.is<Job>() && change.actor == "user" && change.before) edited_jobs_.insert(change.before->uid);
   if (change.is<Workload>() && (!change.before || becomes(change, "QuotaReserved")))
     reserved_at_[change.after->uid] = now;
@@ -111,14 +110,22 @@ void Causes::check_eviction(const Workload& workload) const {
   require(has_cause, "no Workload is evicted without cause", "{} was, for {}", workload.key.string(), reason);
 }
 
-// No queue's policy lets a Workload evict its equal. Between queues, priority need not count.
+// Between queues, priority need not count.
 bool Causes::has_preemptor(const Workload& victim) const {
-  const Workload::Condition& preempted = victim.condition("Preempted");
-  const std::size_t named = preempted.message.find("uid-");
-  if (named == std::string::npos) return has_rival_above(pod_priority_of(victim));
-  const auto rival = rivals_.find(preempted.message.substr(named, victim.uid.size()));
+  const std::string uid = preemptor_of(victim);
+  if (uid.empty()) return has_rival_above(pod_priorities_of(victim).first);
+  const auto rival = rivals_.find(uid);
   if (rival == rivals_.end()) return false;
-  return preempted.reason != "InClusterQueue" || rival->second.highest > rivals_.at(victim.uid).lowest;
+  if (victim.condition("Preempted").reason != "InClusterQueue") return true;
+  const int lead = rival->second.highest - rivals_.at(victim.uid).lowest;
+  return lead > 0 || (lead == 0 && queues_.at(cluster_queues_.at(victim.uid)).preempts_equals);
+}
+
+void Causes::check_min_runtime(const Workload& was, const Workload& victim) const {
+  if (!was.is("Admitted")) return;
+  const api::Duration ran = victim.condition("Preempted").since - was.condition("Admitted").since;
+  require(ran >= queues_.at(was.cluster_queue).min_runtime, "no Workload is preempted before its minimum run time",
+          "{} was, after {}", victim.key.string(), api::format_duration(ran));
 }
 
 void Causes::check_finish(const Workload& workload) const {

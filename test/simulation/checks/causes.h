@@ -35,12 +35,16 @@ class Causes {
   void check_stop(const Pod& pod) const;
   void check_eviction(const Workload& workload) const;
   bool has_preemptor(const Workload& victim) const;
+  void check_min_runtime(const Workload& was, const Workload& victim) const;
   void check_finish(const Workload& workload) const;
   void check_deletion(const Workload& workload) const;
 
   const Store& store_;
   const Clock& clock_;
-  // These three are by UID.
+  // As each first was. Its policies never change.
+  Quotas queues_;
+  // These four are by UID.
+  std::map<std::string, std::string> cluster_queues_;
   std::map<std::string, Rival> rivals_;
   std::map<std::string, api::Duration> reserved_at_;
   std::set<std::string> edited_jobs_;

@@ -6,10 +6,6 @@
 namespace berth::simulation {
 namespace {
 
-bool is_waiting(const Workload& workload) {
-  return workload.active && workload.cluster_queue.empty() && !workload.is("Finished");
-}
-
 void check_job(const Store& store, const Job& job) {
   const Ptr<Workload> workload = workload_of(store, job);
   const std::string name = job.key.string();
@@ -37,8 +33,8 @@ void check_workload(const Store& store, const Workload& workload) {
   if (workload.is("Finished")) return require(workload.finalizers.empty(), "no finalizer is stuck", "{} has one", name);
   require(!owners_of<Job>(store, workload).empty() || !owners_of<Pod>(store, workload).empty(),
           "a Workload ends with its job", "{} has outlived it", name);
-  if (is_waiting(workload)) {
-    require(!workload.condition("QuotaReserved").message.empty(), "whatever waits says why", "{} does not", name);
+  if (workload.is_waiting()) {
+    require(!workload.why_waiting().empty(), "whatever waits says why", "{} does not", name);
   }
   if (!workload.holds_quota()) return;
   require(workload.lets_run(), "an eviction or a reservation is seen through", "that of {} is not", name);
@@ -59,16 +55,16 @@ bool may_linger(const Store& store, const Object& object) {
   return object.key.resource == "resourceflavors";
 }
 
-// Every LocalQueue has the name of its ClusterQueue.
 QueueStatus true_status(const Store& store, const Queue& queue) {
   const bool is_local = !queue.key.ns.empty();
   QueueStatus status;
   for (const Ptr<Workload>& workload : store.all<Workload>()) {
-    if (workload->queue != queue.key.name || (is_local && workload->key.ns != queue.key.ns)) continue;
-    status.pending += is_waiting(*workload) ? 1 : 0;
+    const std::string name = is_local ? workload->queue : cluster_queue_of(store, *workload);
+    if (name != queue.key.name || (is_local && workload->key.ns != queue.key.ns)) continue;
+    status.pending += workload->is_waiting() ? 1 : 0;
     status.reserving += is_charged(*workload) ? 1 : 0;
     status.admitted += workload->lets_run() ? 1 : 0;
-    for (const auto& [flavor, cpus] : charge_of(*workload)) status.reservation[flavor] += cpus;
+    for (const auto& [flavor, charged] : charge_of(*workload)) status.reservation[flavor] += charged;
   }
   return status;
 }
@@ -77,57 +73,6 @@ void check_status(const Store& store, const Queue& queue) {
   const QueueStatus truth = true_status(store, queue);
   require(queue.status == truth, "a queue's status is true", "{} says {} in place of {}", queue.key.string(),
           queue.status.string(), truth.string());
-}
-
-enum class Lack : std::uint8_t { Nothing, Room, Quota };
-
-// All the pods of a Workload are alike here, so counting tells whether they fit.
-Lack lack_of(const Store& store, const Quotas& quotas, const Workload& workload) {
-  const int cpus = workload.pod_sets.front().cpus;
-  Lack least = Lack::Quota;
-  for (const auto& [flavor, quota] : quotas.at(workload.queue).quotas) {
-    if (headroom(store, quotas, workload.queue, flavor) < cpus * workload.pods_needed()) continue;
-    int places = 0;
-    for (const Ptr<Node>& node : store.all<Node>()) places += node->pool == flavor ? free_cpus(store, *node) / cpus : 0;
-    least = std::min(least, places >= workload.pods_needed() ? Lack::Nothing : Lack::Room);
-  }
-  return least;
-}
-
-bool has_pods_running(const Store& store) {
-  return std::ranges::any_of(store.all<Pod>(),
-                             [](const Ptr<Pod>& pod) { return pod->is_live() && !pod->node.empty(); });
-}
-
-// One that fits may yet have to let another go first: a blocked head, or one for which room is kept as it frees.
-// With nothing running, no more will free, and only the head of its own StrictFIFO queue is an excuse.
-void check_nothing_waits_in_vain(const Store& store) {
-  Quotas quotas;
-  for (const Ptr<ClusterQueue>& queue : store.all<ClusterQueue>()) quotas.emplace(queue->key.name, *queue);
-  std::vector<Ptr<Workload>> waiters = store.all<Workload>();
-  std::erase_if(waiters, [&](const auto& each) { return !is_waiting(*each) || quotas.at(each->queue).deleted; });
-  const bool is_busy = has_pods_running(store);
-  const auto goes_before = [&](const Workload& other, const std::string& queue) {
-    const Lack lack = lack_of(store, quotas, other);
-    if (lack == Lack::Nothing) return false;
-    return (other.queue == queue && quotas.at(queue).strict) ||
-           (is_busy && (lack == Lack::Room || other.queue != queue));
-  };
-  for (const Ptr<Workload>& waiter : waiters) {
-    const bool yields =
-        std::ranges::any_of(waiters, [&](const auto& other) { return goes_before(*other, waiter->queue); });
-    require(yields || lack_of(store, quotas, *waiter) != Lack::Nothing, "whatever fits is admitted", "{} waits",
-            waiter->key.string());
-  }
-
-  for (const Ptr<Pod>& pod : store.all<Pod>()) {
-    const bool is_unqueued = pod->placed && !pod->is_queued() && pod->key.name.starts_with("free");
-    if (!is_unqueued || !pod->is_live() || !pod->node.empty() || (is_busy && !waiters.empty())) continue;
-    for (const Ptr<Node>& node : store.all<Node>()) {
-      require(free_cpus(store, *node) < pod->cpus, "a pod that fits is bound", "{} is not, though {} has room",
-              pod->key.string(), node->key.name);
-    }
-  }
 }
 
 }  // namespace
@@ -143,7 +88,6 @@ void check_at_rest(const Store& store) {
     if (pod->is_queued()) check_queued_pod(store, *pod);
   }
   for (const Ptr<Workload>& workload : store.all<Workload>()) check_workload(store, *workload);
-  check_nothing_waits_in_vain(store);
 }
 
 void check_nothing_is_left(const Store& store) {

@@ -17,6 +17,8 @@ void Safety::check(const Change& change) {
 
   if (const auto* pod = change.now<Pod>(); pod != nullptr && change.before) {
     if (change.is_berths() && change.was<Pod>()->node != pod->node) check_binding(*pod);
+    if (change.was<Pod>()->node != pod->node) check_queued(*pod);
+    if (change.was<Pod>()->requests != pod->requests) check_size(*pod);
     check_covered(*pod);
   }
 
@@ -31,18 +33,22 @@ void Safety::check(const Change& change) {
 }
 
 void Safety::note_quota(const ClusterQueue& queue) {
-  for (auto& [flavor, quota] : quotas_.try_emplace(queue.key.name, queue).first->second.quotas) {
-    quota.nominal = std::max(quota.nominal, queue.quotas.at(flavor).nominal);
+  for (auto& [flavor, by_resource] : quotas_.try_emplace(queue.key.name, queue).first->second.quotas) {
+    for (auto& [resource, quota] : by_resource)
+      quota.nominal = std::max(quota.nominal, queue.quotas.at(flavor).at(resource).nominal);
   }
 }
 
 void Safety::check_quota(const Workload* was, const Workload& now) const {
   Usage before = was != nullptr ? charge_of(*was) : Usage();
-  for (const auto& [flavor, cpus] : charge_of(now)) {
-    if (cpus <= before[flavor]) continue;
-    const int left = headroom(store_, quotas_, now.cluster_queue, flavor);
-    require(left >= 0, "no quota is exceeded", "{} takes {} of flavor {} {} past its limit", now.key.string(),
-            now.cluster_queue, flavor, -left);
+  for (const auto& [flavor, charged] : charge_of(now)) {
+    if (charged.fits_in(before[flavor])) continue;
+    const Amounts left = headroom(store_, quotas_, now.cluster_queue, flavor);
+    for (const auto& [resource, amount] : resources) {
+      require(charged.*amount <= before[flavor].*amount || left.*amount >= 0, "no quota is exceeded",
+              "{} takes {} {} past its limit for {} in flavor {}", now.key.string(), now.cluster_queue, -(left.*amount),
+              resource, flavor);
+    }
   }
 }
 
@@ -58,8 +64,9 @@ void Safety::check_single(const Workload& workload) const {
 void Safety::check_binding(const Pod& pod) const {
   require(pod.placed, "Berth binds only pods that name it", "it bound {}", pod.key.string());
   if (const Ptr<Node> node = store_.find<Node>("", pod.node)) {
-    const int cpus = cpus_on(store_, *node, [](const Pod& other) { return other.placed; });
-    require(cpus <= node->cpus, "no node is overbooked", "{} has {} of {} cpus taken", pod.node, cpus, node->cpus);
+    const Amounts taken = requests_on(store_, *node, [](const Pod& other) { return other.placed; });
+    require(taken.fits_in(node->allocatable), "no node is overbooked", "{} has {} of {} taken", pod.node,
+            taken.string(), node->allocatable.string());
   }
   // The pods of a Job that is deleted are on their way out, and a binding may have been sent before.
   const auto jobs = owners_of<Job>(store_, pod);
@@ -82,9 +89,24 @@ void Safety::check_covered(const Pod& pod) const {
   if (!pod.is_queued() || !pod.is_live() || pod.workload.empty()) return;
   const Ptr<Workload> workload = workload_of(store_, pod);
   require(workload && workload->holds_quota(), "no pod is started without admission", "{} is", pod.key.string());
-  const auto started = std::ssize(pods_under(store_, *workload));
-  require(started <= workload->pods_needed(), "no group runs more than was admitted", "{} runs {} pods on quota for {}",
-          workload->key.string(), started, workload->pods_needed());
+  Amounts started;
+  for (const Ptr<Pod>& each : pods_under(store_, *workload)) started += each->requests;
+  require(started.fits_in(workload->requests()), "no group runs more than was admitted", "{} runs {} on quota for {}",
+          workload->key.string(), started.string(), workload->requests().string());
+}
+
+// A Job's pods are judged with their Job.
+void Safety::check_queued(const Pod& pod) const {
+  const bool would_be_queued = pod.label(job_label).empty() && store_.find<LocalQueue>(pod.key.ns, "default");
+  require(!would_be_queued || !pod.workload.empty(), "no pod runs outside its namespace's default queue", "{} does",
+          pod.key.string());
+}
+
+void Safety::check_size(const Pod& pod) const {
+  const Ptr<Workload> workload = workload_of(store_, pod);
+  const auto has_room = [&](const Workload::PodSet& pod_set) { return pod.requests.fits_in(pod_set.requests); };
+  require(workload && std::ranges::any_of(workload->pod_sets, has_room), "no pod grows beyond what was admitted",
+          "{} now has {}", pod.key.string(), pod.requests.string());
 }
 
 }  // namespace berth::simulation

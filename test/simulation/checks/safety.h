@@ -7,7 +7,8 @@
 
 namespace berth::simulation {
 
-// What must hold after every change, whatever the faults: nothing runs beyond quota or room. Throws Violation.
+// What must hold after every change, whatever the faults: nothing runs beyond room, or beyond or outside quota.
+// Throws Violation.
 class Safety {
  public:
   explicit Safety(const Store& store) : store_(store) {}
@@ -21,6 +22,8 @@ class Safety {
   void check_binding(const Pod& pod) const;
   void check_covered(const Job& job) const;
   void check_covered(const Pod& pod) const;
+  void check_queued(const Pod& pod) const;
+  void check_size(const Pod& pod) const;
 
   const Store& store_;
   // The most that each has ever had. Berth may not have heard yet that a quota has shrunk or gone.

@@ -1,5 +1,9 @@
 #include "test/simulation/cluster/administrator.h"
 
+#include <fmt/format.h>
+
+#include <ranges>
+
 #include "test/simulation/fill.h"
 
 namespace berth::simulation {
@@ -12,29 +16,54 @@ std::string manifest(std::string_view kind, std::string_view name, std::string_v
   return fill(R"({"kind": "$", "metadata": {"name": "$"$}, $})", kind, name, more_metadata, rest);
 }
 
-std::string draw_quota(Dice& dice, std::string_view pool, bool in_cohort) {
-  const int nominal = dice.between(2, 16);
-  std::string limits;
-  if (in_cohort && dice.percent(30)) limits += fill(R"(, "borrowingLimit": $)", dice.between(0, 6));
-  if (in_cohort && dice.percent(20)) limits += fill(R"(, "lendingLimit": $)", dice.between(0, 2));
-  return fill(R"({"name": "$", "resources": [{"name": "cpu", "nominalQuota": $$}]})", pool, nominal, limits);
+std::string joined(const auto& items) { return fmt::format("{}", fmt::join(items, ", ")); }
+
+int draw_nominal(Dice& dice, const Resource& resource) {
+  return resource.amount == &Amounts::cpus ? dice.between(2, 16) : dice.between(2, 8);
 }
 
-std::string resource_groups(std::string_view quotas) {
-  return fill(R"("resourceGroups": [{"coveredResources": ["cpu"], "flavors": [$]}])", quotas);
+// `quota_of` gives the quota of a flavor and a resource.
+std::string resource_groups(const auto& flavors, auto quota_of) {
+  const auto text = [](std::optional<int> limit) { return limit ? std::to_string(*limit) : "null"; };
+  std::vector<std::string> entries;
+  for (const std::string_view flavor : flavors) {
+    std::vector<std::string> quotas;
+    for (const Resource& resource : resources) {
+      const ClusterQueue::Quota quota = quota_of(flavor, resource);
+      quotas.push_back(fill(R"({"name": "$", "nominalQuota": $, "borrowingLimit": $, "lendingLimit": $})",
+                            resource.name, quota.nominal, text(quota.borrowing_limit), text(quota.lending_limit)));
+    }
+    entries.push_back(fill(R"({"name": "$", "resources": [$]})", flavor, joined(quotas)));
+  }
+  return fill(R"("resourceGroups": [{"coveredResources": ["$", "$"], "flavors": [$]}])", resources[0].name,
+              resources[1].name, joined(entries));
+}
+
+std::string draw_quotas(Dice& dice, const std::vector<std::string_view>& pools, bool in_cohort) {
+  return resource_groups(pools, [&](std::string_view /*flavor*/, const Resource& resource) {
+    ClusterQueue::Quota quota{.nominal = draw_nominal(dice, resource)};
+    if (in_cohort && dice.percent(30)) quota.borrowing_limit = dice.between(0, 6);
+    if (in_cohort && dice.percent(20)) quota.lending_limit = dice.between(0, 2);
+    return quota;
+  });
 }
 
 // Only the nominal quotas change.
 std::string redraw_quotas(Dice& dice, const ClusterQueue& queue) {
-  std::string quotas;
-  const auto text = [](std::optional<int> limit) { return limit ? std::to_string(*limit) : "null"; };
-  for (const auto& [pool, quota] : queue.quotas) {
-    quotas += fill(R"(${"name": "$", "resources": [
-        {"name": "cpu", "nominalQuota": $, "borrowingLimit": $, "lendingLimit": $}]})",
-                   quotas.empty() ? "" : ",", pool, dice.between(2, 16), text(quota.borrowing_limit),
-                   text(quota.lending_limit));
-  }
-  return fill(R"({"spec": {$}})", resource_groups(quotas));
+  const auto redraw = [&](std::string_view flavor, const Resource& resource) {
+    ClusterQueue::Quota quota = queue.quotas.at(std::string(flavor)).at(resource.name);
+    quota.nominal = draw_nominal(dice, resource);
+    return quota;
+  };
+  return fill(R"({"spec": {$}})", resource_groups(std::views::keys(queue.quotas), redraw));
+}
+
+std::string draw_preemption(Dice& dice) {
+  const auto* within = dice.one_of({"Never", "LowerPriority", "LowerPriority", "LowerOrNewerEqualPriority"});
+  const std::string_view reclaim = dice.one_of({"Never", "LowerPriority", "Any"});
+  const auto* borrow = reclaim != "Never" && dice.percent(30) ? "LowerPriority" : "Never";
+  return fill(R"({"withinClusterQueue": "$", "reclaimWithinCohort": "$", "borrowWithinCohort": {"policy": "$"}})",
+              within, reclaim, borrow);
 }
 
 std::string cordon(bool cordoned) { return fill(R"({"spec": {"unschedulable": $}})", cordoned); }
@@ -61,20 +90,29 @@ Administrator::Administrator(World& world) : StandIn(world) {
   std::vector<std::string_view> pools{"a"};
   if (dice.percent(50)) pools.emplace_back("b");
   const bool has_topology = dice.percent(20);
-  for (const std::string_view pool : pools) plan_pool(pool, has_topology);
+  // Work that has somewhere else to go seldom evicts in a ring.
+  const bool cramped = dice.percent(35);
+  for (const std::string_view pool : pools) plan_pool(pool, has_topology, cramped ? 1 : dice.between(2, 4));
   for (int left = dice.between(1, 3); left > 0; --left) plan_queue(fill("q$", left), pools);
+  if (dice.percent(30)) {
+    default_queue_namespace_ = namespaces.back();
+    plan_local_queue(default_queue_namespace_, "default", queues_.front());
+  }
 
   create_missing();
 }
 
-void Administrator::plan_pool(std::string_view pool, bool has_topology) {
+void Administrator::plan_pool(std::string_view pool, bool has_topology, int nodes) {
   manifests_.push_back(manifest(
       "ResourceFlavor", pool,
       fill(R"("spec": {"nodeLabels": {"pool": "$"}, "topologyName": $})", pool, has_topology ? R"("racks")" : "null")));
-  for (int left = world_.dice.between(2, 4); left > 0; --left) {
+  for (int left = nodes; left > 0; --left) {
     const std::string name = fill("$$", pool, left);
+    const int cpus = world_.dice.one_of({3, 4, 8});
     manifests_.push_back(manifest(
-        "Node", name, fill(R"("status": {"allocatable": {"cpu": "$", "pods": "110"}})", world_.dice.one_of({3, 4, 8})),
+        "Node", name,
+        fill(R"("status": {"allocatable": {"cpu": "$", "example.com/gpu": "$", "pods": "110"}})", cpus,
+             world_.dice.one_of({0, 2, 4, 4})),
         fill(R"(, "labels": {"pool": "$", "rack": "r$", "kubernetes.io/hostname": "$"})", pool, left / 2, name)));
   }
 }
@@ -82,26 +120,29 @@ void Administrator::plan_pool(std::string_view pool, bool has_topology) {
 void Administrator::plan_queue(const std::string& name, const std::vector<std::string_view>& pools) {
   Dice& dice = world_.dice;
   const bool in_cohort = dice.percent(70);
-  const bool strict = dice.percent(30);
-  std::string quotas;
-  for (const std::string_view pool : pools)
-    quotas.append(quotas.empty() ? "" : ",").append(draw_quota(dice, pool, in_cohort));
-  std::string spec = R"("namespaceSelector": {}, )" + resource_groups(quotas);
+  const bool strict = dice.percent(40);
+  std::string spec = R"("namespaceSelector": {}, )" + draw_quotas(dice, pools, in_cohort);
   if (in_cohort) spec += R"(, "cohortName": "all")";
   if (strict) spec += R"(, "queueingStrategy": "StrictFIFO")";
   if (dice.percent(15)) spec += R"(, "admissionChecksStrategy": {"admissionChecks": [{"name": "check"}]})";
-  const auto* within = dice.one_of({"Never", "LowerPriority", "LowerPriority"});
-  spec += fill(R"(, "preemption": {"withinClusterQueue": "$", "reclaimWithinCohort": "$"})", within,
-               dice.one_of({"Never", "LowerPriority", "Any"}));
-  manifests_.push_back(
-      manifest("ClusterQueue", name, fill(R"("spec": {$})", spec),
-               strict && dice.percent(40) ? R"(, "annotations": {"berth.dev/backfill": "true"})" : ""));
-  for (const std::string_view ns : namespaces) {
-    manifests_.push_back(manifest("LocalQueue", name, fill(R"("spec": {"clusterQueue": "$"})", name),
-                                  fill(R"(, "namespace": "$")", ns)));
-  }
-  world_.journal.note("config", fill("$: $", name, spec));
+  if (dice.percent(50)) spec += R"(, "admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"})";
+  spec += fill(R"(, "fairSharing": {"weight": $})", dice.one_of({1, 1, 3}));
+  spec += fill(R"(, "preemption": $)", draw_preemption(dice));
+  std::vector<std::string_view> annotations;
+  if (strict && dice.percent(40)) annotations.emplace_back(R"("berth.dev/backfill": "true")");
+  if (dice.percent(20)) annotations.emplace_back(R"("berth.dev/min-runtime": "20s")");
+  const std::string metadata = fill(R"(, "annotations": {$})", joined(annotations));
+  manifests_.push_back(manifest("ClusterQueue", name, fill(R"("spec": {$})", spec), metadata));
+  for (const std::string_view ns : namespaces) plan_local_queue(ns, name, name);
+  world_.journal.note("config", fill("$: $$", name, spec, metadata));
   queues_.push_back(name);
+}
+
+void Administrator::plan_local_queue(std::string_view ns, std::string_view name, std::string_view cluster_queue) {
+  const int weight = world_.dice.one_of({0, 1, 1, 100});
+  manifests_.push_back(manifest(
+      "LocalQueue", name, fill(R"("spec": {"clusterQueue": "$", "fairSharing": {"weight": $}})", cluster_queue, weight),
+      fill(R"(, "namespace": "$")", ns)));
 }
 
 void Administrator::meddle() {
@@ -154,6 +195,7 @@ void Administrator::remove_one(std::string_view resource) {
   const auto objects = world_.store.all(resource);
   if (objects.empty()) return;
   const Ptr<Object> object = world_.dice.pick(objects);
+  if (object->key.name == "default" || has_default_queue(object->key.name)) return;
   world_.store.remove(actor, object->key, object->uid);
 }
 

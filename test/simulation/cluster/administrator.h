@@ -16,6 +16,9 @@ class Administrator final : public StandIn {
 
   explicit Administrator(World& world);
 
+  // Such a namespace, and its LocalQueue `default`, last until everything is deleted.
+  bool has_default_queue(std::string_view ns) const { return ns == default_queue_namespace_; }
+
   // Each is the name of a ClusterQueue, and of a LocalQueue for it in every namespace.
   const std::vector<std::string>& queues() const { return queues_; }
 
@@ -28,14 +31,17 @@ class Administrator final : public StandIn {
   bool notice(const Change& change) override { return !world_.stormy && !change.after; }
   void sync() override { create_missing(); }
 
-  void plan_pool(std::string_view pool, bool has_topology);
+  void plan_pool(std::string_view pool, bool has_topology, int nodes);
   void plan_queue(const std::string& name, const std::vector<std::string_view>& pools);
+  void plan_local_queue(std::string_view ns, std::string_view name, std::string_view cluster_queue);
   void create_missing();
   void remove_one(std::string_view resource);
   void edit(const Object& object, std::string patch);
 
   std::vector<std::string> manifests_;
   std::vector<std::string> queues_;
+  // Empty if none has one.
+  std::string_view default_queue_namespace_;
 };
 
 }  // namespace berth::simulation

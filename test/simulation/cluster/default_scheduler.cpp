@@ -28,7 +28,7 @@ class DefaultScheduler final : public StandIn {
 
   void place(const Pod& pod) {
     for (const Ptr<Node>& node : world_.store.all<Node>()) {
-      if (free_cpus(world_.store, *node) < pod.cpus || !matches_selector(pod, *node)) continue;
+      if (!pod.requests.fits_in(free_room(world_.store, *node)) || !matches_selector(pod, *node)) continue;
       world_.store.bind("scheduler", pod.key, pod.uid, node->key.name);
       return;
     }

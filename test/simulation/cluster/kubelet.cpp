@@ -35,14 +35,14 @@ class Kubelet final : public StandIn {
     if (!pod.is_live()) return;
     const Ptr<Node> node = world_.store.find<Node>("", pod.node);
     if (!node) return after(10s, pod, &Kubelet::start);
-    const int running = cpus_on(world_.store, *node, [](const Pod& other) { return other.phase == "Running"; });
-    if (running + pod.cpus > node->cpus) return set_phase(pod, "Failed");
+    const Amounts running = requests_on(world_.store, *node, [](const Pod& other) { return other.phase == "Running"; });
+    if (!pod.requests.fits_in(node->allocatable - running)) return set_phase(pod, "Failed");
     after(std::chrono::seconds{pod.run_seconds}, pod, &Kubelet::finish);
     set_phase(pod, "Running");
   }
 
   void finish(const Pod& pod) {
-    if (!pod.is_live()) return;
+    if (!pod.is_live() || pod.endless) return;
     if (pod.run_seconds == 0 && !world_.closing) return after(10s, pod, &Kubelet::finish);
     set_phase(pod, world_.mishap(failure_percent) ? "Failed" : "Succeeded");
   }

@@ -21,20 +21,27 @@ std::string metadata_of(const Submission& asked, const std::string& name) {
 // The webhook gives queued pods their scheduler.
 std::string pod_spec_of(const Submission& asked) {
   return fill(R"({"schedulerName": "$", "priorityClassName": "$", "restartPolicy": "Never",
-                  "containers": [{"name": "main", "resources": {"requests": {"cpu": "$"}}}]})",
+                  "containers": [{"name": "main", "resources": {"requests": {"cpu": "$"$}}}]})",
               asked.placed && asked.queue.empty() ? "berth" : "default-scheduler",
-              asked.pod_priority > 0 ? fill("pods-$", asked.pod_priority) : "", asked.cpus);
+              asked.pod_priority > 0 ? fill("pods-$", asked.pod_priority) : "", asked.requests.cpus,
+              asked.requests.gpus > 0 ? fill(R"(, "example.com/gpu": "$")", asked.requests.gpus) : "");
 }
 
 }  // namespace
 
-Submission Submission::draw(Dice& dice, std::string ns, std::string queue) {
+Habits Habits::draw(Dice& dice) {
+  return {.endless = dice.one_of({10, 10, 70}),
+          .with_gpus = dice.one_of({0, 30, 60}),
+          .with_pod_priority = dice.one_of({20, 70})};
+}
+
+Submission Submission::draw(Dice& dice, const Habits& habits, std::string ns, std::string queue) {
   return {.ns = std::move(ns),
           .queue = std::move(queue),
-          .cpus = dice.one_of({1, 1, 1, 2, 2, 3, 4}),
-          .run_seconds = dice.percent(12) ? 0 : dice.between(1, 50),
+          .requests = {dice.one_of({1, 1, 1, 2, 2, 3, 4}), dice.percent(habits.with_gpus) ? dice.between(1, 2) : 0},
+          .run_seconds = dice.percent(habits.endless) ? 0 : dice.between(1, 50),
           .workload_priority = dice.between(0, 2),
-          .pod_priority = dice.one_of({0, 0, 0, 1, 2}),
+          .pod_priority = dice.percent(habits.with_pod_priority) ? dice.between(1, 2) : 0,
           .placed = dice.percent(90)};
 }
 
@@ -50,11 +57,17 @@ std::string Submission::pod(const std::string& name) const {
               pod_spec_of(*this));
 }
 
-std::string Submission::group_member(const std::string& name, const std::string& group, int size) const {
+std::string Submission::group_member(const std::string& name, const std::string& group, std::string_view role,
+                                     int size) const {
+  return with_merge_patch(pod(name), fill(R"({"metadata": {"labels": {"$": "$", "$": "$"},
+                                              "annotations": {"kueue.x-k8s.io/pod-group-total-count": "$"}}})",
+                                          group_label, group, role_label, role, size));
+}
+
+std::string Submission::service_member(const std::string& name, const std::string& service) const {
   return with_merge_patch(
       pod(name),
-      fill(R"({"metadata": {"labels": {"$": "$"}, "annotations": {"kueue.x-k8s.io/pod-group-total-count": "$"}}})",
-           group_label, group, size));
+      fill(R"({"metadata": {"labels": {"$": "$"}}, "spec": {"restartPolicy": "Always"}})", service_label, service));
 }
 
 }  // namespace berth::simulation

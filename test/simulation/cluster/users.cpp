@@ -1,5 +1,6 @@
 #include "test/simulation/cluster/users.h"
 
+#include "test/simulation/checks/accounts.h"
 #include "test/simulation/fill.h"
 #include "test/simulation/server/patches.h"
 
@@ -19,35 +20,54 @@ std::string label_patch(std::string_view label, std::string_view value) {
   return fill(R"({"metadata": {"labels": {"$": "$"}}})", label, value);
 }
 
-std::vector<Ptr<Pod>> members_of(const Store& store, std::string_view group) {
-  std::vector<Ptr<Pod>> pods = store.all<Pod>();
-  std::erase_if(pods, [&](const Ptr<Pod>& pod) { return pod->label(group_label) != group; });
-  return pods;
-}
-
 }  // namespace
 
-Users::Users(World& world, const Deployment& berth, const Administrator& administrator)
-    : StandIn(world), berth_(berth), administrator_(administrator) {}
+Users::Users(World& world, const Webhooks& webhooks, const Administrator& administrator)
+    : world_(world),
+      webhooks_(webhooks),
+      administrator_(administrator),
+      habits_(Habits::draw(world.dice)),
+      groups_(world, webhooks),
+      services_(world, webhooks) {}
 
+// Work that leaves its queue to the namespace has no label.
 Submission Users::draw_submission(std::string ns) {
-  return Submission::draw(world_.dice, std::move(ns), world_.dice.pick(administrator_.queues()));
+  Dice& dice = world_.dice;
+  const bool unlabelled = administrator_.has_default_queue(ns) && dice.percent(60);
+  return Submission::draw(dice, habits_, std::move(ns), unlabelled ? "" : dice.pick(administrator_.queues()));
 }
 
 void Users::submit() {
-  Submission submission = draw_submission(std::string(world_.dice.pick(Administrator::namespaces)));
-  const int roll = world_.dice.between(1, 100);
-  if (roll <= 55) return submit_job(new_name("job"), submission);
-  if (roll <= 70) {
-    groups_.push_back({new_name("group"), world_.dice.between(2, 3), std::move(submission)});
-    return sync_soon();
-  }
-  if (roll > 85) {
+  Dice& dice = world_.dice;
+  Submission submission = draw_submission(std::string(dice.pick(Administrator::namespaces)));
+  const int roll = dice.between(1, 100);
+  if (roll <= 50) return submit_job(new_name("job"), submission);
+  if (roll <= 65) return submit_group(submission);
+  if (dice.percent(60)) {
     submission.queue.clear();
-    submission.placed = world_.dice.percent(70);
+    submission.placed = dice.percent(75);
   }
-  const std::string name = new_name(submission.queue.empty() ? "free" : "lone");
-  create({"pods", submission.ns, name}, submission.pod(name));
+  if (roll <= 80) return submit_service(std::move(submission));
+  const std::string name = new_name("pod");
+  webhooks_.create(actor, {"pods", submission.ns, name}, submission.pod(name));
+}
+
+// A queued pod that the default scheduler cannot place meets `waitForPodsReady.timeout`. Its replacement has a Workload
+// of its own, which no `backoffLimitCount` stops, so those would be tried for ever, as in Kueue.
+void Users::submit_service(Submission submission) {
+  submission.placed |= !submission.queue.empty() || administrator_.has_default_queue(submission.ns);
+  services_.add(new_name("service"), world_.dice.between(1, 2), std::move(submission));
+}
+
+// A leader of its own shape makes a second pod set.
+void Users::submit_group(const Submission& submission) {
+  Dice& dice = world_.dice;
+  if (dice.percent(35)) return groups_.add(new_name("group"), {{"worker", dice.between(2, 3), submission}});
+  const Submission other = draw_submission(submission.ns);
+  Submission leader = submission;
+  leader.requests = other.requests;
+  leader.pod_priority = other.pod_priority;
+  groups_.add(new_name("group"), {{"leader", 1, std::move(leader)}, {"worker", dice.between(1, 2), submission}});
 }
 
 void Users::submit_job(const std::string& name, const Submission& submission) {
@@ -58,12 +78,19 @@ void Users::submit_job(const std::string& name, const Submission& submission) {
     job = with_merge_patch(job, R"({"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "1"}}})");
   }
   if (dice.percent(10)) job = with_merge_patch(job, label_patch("kueue.x-k8s.io/max-exec-time-seconds", "40"));
-  create({"jobs", submission.ns, name}, job);
+  // As a pipeline's step does, so that the next is deleted with it.
+  const auto is_neighbour = [&](const Job& other) { return other.key.ns == submission.ns; };
+  if (const Ptr<Job> owner = dice.percent(8) ? any_of<Job>(world_, is_neighbour) : nullptr) {
+    job = with_merge_patch(job, fill(R"({"metadata": {"ownerReferences": [
+        {"apiVersion": "batch/v1", "kind": "Job", "name": "$", "uid": "$", "controller": true}]}})",
+                                     owner->key.name, owner->uid));
+  }
+  webhooks_.create(actor, {"jobs", submission.ns, name}, job);
 }
 
 void Users::meddle() {
   const int roll = world_.dice.between(1, 100);
-  if (roll > 95) return abandon_group();
+  if (roll > 95) return groups_.abandon_one(actor);
   Ptr<Object> object;
   if (roll <= 50) {
     object = any_of<Job>(world_, [](const Job& job) { return !job.finished; });
@@ -83,11 +110,23 @@ void Users::meddle_with(const Object& object) {
 
 // Nobody else replaces a pod that stands alone.
 void Users::upset(const Pod& pod) {
+  if (world_.dice.percent(25)) return grow(pod);
   remove(pod);
-  if (!pod.owners.empty() || !pod.label(group_label).empty()) return;
+  if (!pod.key.name.starts_with("pod")) return;
   Submission submission = draw_submission(pod.key.ns);
   if (!pod.is_queued()) submission.queue.clear();
-  create(pod.key, submission.pod(pod.key.name));
+  webhooks_.create(actor, pod.key, submission.pod(pod.key.name));
+}
+
+void Users::grow(const Pod& pod) {
+  const Ptr<Workload> workload = workload_of(world_.store, pod);
+  if (pod.phase != "Running" || !workload || !workload->lets_run()) return;
+  webhooks_.patch(
+      actor, pod,
+      {.body = fill(R"([{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "$"}])",
+                    pod.requests.cpus + 1),
+       .type = client::content_type::json_patch},
+      "resize");
 }
 
 void Users::upset(const Job& job) {
@@ -120,51 +159,7 @@ void Users::relent() {
   }
 }
 
-void Users::abandon_group() {
-  if (groups_.empty()) return;
-  for (const Ptr<Pod>& pod : members_of(world_.store, groups_.front().name)) remove(*pod);
-  // Or it starts afresh under the same name.
-  if (world_.dice.percent(50)) groups_.erase(groups_.begin());
-}
-
-void Users::sync() {
-  std::erase_if(groups_, [this](const Group& group) { return !keep_whole(group); });
-}
-
-bool Users::keep_whole(const Group& group) {
-  int succeeded = 0;
-  int missing = group.size;
-  bool may_yet_fail = false;
-  for (const Ptr<Pod>& pod : members_of(world_.store, group.name)) {
-    if (pod->deleted) continue;
-    succeeded += pod->phase == "Succeeded" ? 1 : 0;
-    may_yet_fail |= pod->is_live();
-    // Berth lets go of a pod whose success no longer counts.
-    if (pod->is_live() || (pod->phase == "Succeeded" && !pod->finalizers.empty())) --missing;
-  }
-  const Ptr<Object> ns = world_.store.find({"namespaces", "", group.submission.ns});
-  if (!ns || ns->deleted) return false;
-  if (succeeded >= group.size && missing != 0) {
-    for (const Ptr<Pod>& pod : members_of(world_.store, group.name)) remove(*pod);
-    return false;
-  }
-  if (missing <= 0) return succeeded < group.size || may_yet_fail;
-  // One at a time, so that Berth sees incomplete groups.
-  const std::string name = new_name(group.name + "-");
-  create({"pods", ns->key.name, name}, group.submission.group_member(name, group.name, group.size));
-  sync_soon();
-  return true;
-}
-
-void Users::create(const Key& key, const std::string& object) {
-  const bool meets_webhooks = object.contains(queue_label);
-  if (const auto admitted = meets_webhooks ? berth_.review(key, object) : object) world_.store.create(actor, *admitted);
-}
-
-void Users::edit(const Job& job, std::string patch) {
-  if (!berth_.review(job.key, with_merge_patch(job.text, patch), job.text)) return;
-  world_.store.patch(actor, job.key, {.body = std::move(patch)});
-}
+void Users::edit(const Job& job, std::string patch) { webhooks_.patch(actor, job, {.body = std::move(patch)}); }
 
 void Users::remove(const Object& object) { world_.store.remove(actor, object.key, object.uid); }
 

@@ -37,7 +37,6 @@ class Network::Connection final : public client::ApiServer {
   ~Connection() override { process_->died = world_.clock.elapsed(); }
 
   void send(Request request, OnResponse done) override {
-    network_.last_request_ = world_.clock.elapsed();
     const bool writes = request.method != client::Method::Get;
     if (const api::Duration stall = writes ? stall_of(request) : 0s; stall > 0s) {
       note(request, "times out in a stall, and will land late");
@@ -104,7 +103,9 @@ class Network::Connection final : public client::ApiServer {
                                done = std::move(done)]() mutable {
       World& world = network.world_;
       if (process->died && world.clock.elapsed() > *process->died + afterlife) return;
+      const std::size_t changes = world.store.history().size();
       Response response = network.rest_.serve(process->name, request);
+      if (world.store.history().size() == changes) network.last_idle_request_ = world.clock.elapsed();
       if (process->died) return;
       if (request.method != client::Method::Get) {
         if (response.status != status::ok) note(request, "meets: " + response.describe());

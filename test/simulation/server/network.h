@@ -26,8 +26,8 @@ class Network {
   // soon, but not from inside that call.
   std::unique_ptr<client::ApiServer> connect(std::string actor, std::function<void()> crash);
 
-  // When a process last sent anything but a watch.
-  api::Duration last_request() const { return last_request_; }
+  // When a request, other than a watch, last changed nothing.
+  api::Duration last_idle_request() const { return last_idle_request_; }
 
  private:
   class Connection;
@@ -36,7 +36,7 @@ class Network {
   Faults faults_;
   Rest rest_;
   std::vector<std::weak_ptr<WatchStream>> streams_;
-  api::Duration last_request_{};
+  api::Duration last_idle_request_{};
 };
 
 }  // namespace berth::simulation

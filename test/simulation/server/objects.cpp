@@ -15,6 +15,12 @@ int units(Json quantity) { return quantity ? static_cast<int>(quantity.quantity(
 std::optional<int> optional_units(Json quantity) { return quantity ? std::optional(units(quantity)) : std::nullopt; }
 std::string_view word_if(bool condition, std::string_view word) { return condition ? word : ""; }
 
+Amounts amounts_of(Json list) {
+  Amounts amounts;
+  for (const auto& [name, amount] : resources) amounts.*amount = units(list[name]);
+  return amounts;
+}
+
 Json item_with(Json list, std::string_view field, std::string_view value) {
   for (const Json item : list.items()) {
     if (item[field].text() == value) return item;
@@ -28,7 +34,8 @@ bool has_condition(Json object, std::string_view type) {
 
 void read_shape(PodShape& shape, Json spec) {
   for (const Json container : spec["containers"].items())
-    shape.cpus += units(container["resources"]["requests"]["cpu"]);
+    shape.requests += amounts_of(container["resources"]["requests"]);
+  shape.endless = spec["restartPolicy"].text() == "Always";
   shape.placed = spec["schedulerName"].text() == "berth";
   shape.priority_class = spec["priorityClassName"].text();
 }
@@ -36,7 +43,7 @@ void read_shape(PodShape& shape, Json spec) {
 void read(Object& /*object*/, Json /*json*/) {}
 
 void read(Node& node, Json json) {
-  node.cpus = units(json["status"]["allocatable"]["cpu"]);
+  node.allocatable = amounts_of(json["status"]["allocatable"]);
   node.pool = json["metadata"]["labels"]["pool"].text();
   node.cordoned = json["spec"]["unschedulable"].boolean();
 }
@@ -50,6 +57,8 @@ void read(Pod& pod, Json json) {
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
   pod.condemned = has_condition(json, "TerminationTarget");
+  pod.displaced = has_condition(json, "DisruptionTarget");
+  pod.why_unbound = item_with(json["status"]["conditions"], "type", "PodScheduled")["message"].text();
   pod.workload = annotations["kueue.x-k8s.io/workload"].text();
   pod.run_seconds = units(annotations["run-seconds"]);
 }
@@ -75,6 +84,7 @@ Workload::PodSet read_pod_set(Json json, Json status) {
   read_shape(pod_set, json["template"]["spec"]);
   pod_set.needed = json["count"].int32() - item_with(status["reclaimablePods"], "name", name)["count"].int32();
   pod_set.needed = std::min(pod_set.needed, assignment["count"].int32(pod_set.needed));
+  pod_set.least = std::min(pod_set.needed, json["minCount"].int32(pod_set.needed));
   pod_set.flavor = assignment["flavors"]["cpu"].text();
   return pod_set;
 }
@@ -89,7 +99,8 @@ void read(Workload& workload, Json json) {
   for (const Json pod_set : spec["podSets"].items()) workload.pod_sets.push_back(read_pod_set(pod_set, status));
   for (const Json each : status["conditions"].items()) {
     workload.conditions[each["type"].string()] = {each["status"].text() == "True", each["reason"].string(),
-                                                  each["message"].string()};
+                                                  each["message"].string(),
+                                                  each["lastTransitionTime"].time().value_or(api::Time{})};
   }
   for (const Json check : status["admissionChecks"].items()) {
     if (check["state"].text() == "Pending") workload.pending_checks.push_back(check["name"].string());
@@ -104,8 +115,10 @@ void read_queue(Queue& queue, Json json) {
                   .reserving = status["reservingWorkloads"].int32(),
                   .admitted = status["admittedWorkloads"].int32()};
   for (const Json flavor : status["flavorsReservation"].items()) {
-    const int cpus = units(item_with(flavor["resources"], "name", "cpu")["total"]);
-    if (cpus != 0) queue.status.reservation[flavor["name"].string()] = cpus;
+    Amounts reserved;
+    for (const auto& [name, amount] : resources)
+      reserved.*amount = units(item_with(flavor["resources"], "name", name)["total"]);
+    if (reserved != Amounts{}) queue.status.reservation[flavor["name"].string()] = reserved;
   }
 }
 
@@ -119,11 +132,18 @@ void read(ClusterQueue& queue, Json json) {
   read_queue(queue, json);
   queue.cohort = spec["cohortName"].text();
   queue.strict = spec["queueingStrategy"].text() == "StrictFIFO";
+  queue.preempts_equals = spec["preemption"]["withinClusterQueue"].text() == "LowerOrNewerEqualPriority";
+  const Json annotations = json["metadata"]["annotations"];
+  queue.backfill = annotations["berth.dev/backfill"].text() == "true";
+  queue.min_runtime = std::chrono::seconds{std::stoi(std::string(annotations["berth.dev/min-runtime"].text("0s")))};
   for (const Json group : spec["resourceGroups"].items()) {
     for (const Json flavor : group["flavors"].items()) {
-      const Json cpu = item_with(flavor["resources"], "name", "cpu");
-      queue.quotas[flavor["name"].string()] = {units(cpu["nominalQuota"]), optional_units(cpu["borrowingLimit"]),
-                                               optional_units(cpu["lendingLimit"])};
+      for (const Resource& resource : resources) {
+        const Json quota = item_with(flavor["resources"], "name", resource.name);
+        queue.quotas[flavor["name"].string()][resource.name] = {units(quota["nominalQuota"]),
+                                                                optional_units(quota["borrowingLimit"]),
+                                                                optional_units(quota["lendingLimit"])};
+      }
     }
   }
 }
@@ -172,11 +192,15 @@ bool Object::is_owned_by(const Object& owner) const { return std::ranges::count(
 
 bool Object::has_finalizer(std::string_view name) const { return std::ranges::count(finalizers, name) > 0; }
 
-std::string Node::summary() const { return fmt::format("{} cpu in {}{}", cpus, pool, word_if(cordoned, " cordoned")); }
+std::string Node::summary() const {
+  return fmt::format("{} in {}{}", allocatable.string(), pool, word_if(cordoned, " cordoned"));
+}
 
 std::string Pod::summary() const {
-  return fmt::format("{} cpu, priority {}, {}{}{}{}{}{}", cpus, priority, phase, word_if(!node.empty(), " on "), node,
-                     word_if(gated, " gated"), word_if(condemned, " condemned"), word_if(!placed, " not-berth's"));
+  return fmt::format("{}, priority {}, {}{}{}{}{}{}{}{}", requests.string(), priority, phase,
+                     word_if(!node.empty(), " on "), node, word_if(gated, " gated"), word_if(condemned, " condemned"),
+                     word_if(displaced, " displaced"), word_if(!placed, " not-berth's"),
+                     why_unbound.empty() ? "" : fmt::format(" \"{}\"", why_unbound));
 }
 
 std::string Job::summary() const {
@@ -196,11 +220,17 @@ int Workload::pods_needed() const {
   return pods;
 }
 
+Amounts Workload::requests() const {
+  Amounts total;
+  for (const PodSet& pod_set : pod_sets) total += pod_set.requests * pod_set.needed;
+  return total;
+}
+
 std::string Workload::summary() const {
   std::string words = fmt::format("in {}, priority {},{}", queue, priority, word_if(!active, " inactive"));
   for (const PodSet& pod_set : pod_sets) {
-    words +=
-        fmt::format(" {}x{}{}{}", pod_set.needed, pod_set.cpus, word_if(!pod_set.flavor.empty(), "@"), pod_set.flavor);
+    words += fmt::format(" {}x{}{}{}", pod_set.needed, pod_set.requests.string(), word_if(!pod_set.flavor.empty(), "@"),
+                         pod_set.flavor);
   }
   for (const auto& [type, stated] : conditions) {
     if (stated.holds) words += type == stated.reason ? " " + type : fmt::format(" {}({})", type, stated.reason);
@@ -211,7 +241,7 @@ std::string Workload::summary() const {
 
 std::string QueueStatus::string() const {
   std::string words = fmt::format("{} pending, {} reserving, {} admitted", pending, reserving, admitted);
-  for (const auto& [flavor, cpus] : reservation) words += fmt::format(", {}@{}", cpus, flavor);
+  for (const auto& [flavor, reserved] : reservation) words += fmt::format(", {}@{}", reserved.string(), flavor);
   return words;
 }
 
@@ -219,7 +249,11 @@ std::string Queue::summary() const { return status.string().append(word_if(stopp
 
 std::string ClusterQueue::summary() const {
   std::string words = Queue::summary() + "; quota";
-  for (const auto& [flavor, quota] : quotas) words += fmt::format(" {}@{}", quota.nominal, flavor);
+  for (const auto& [flavor, by_resource] : quotas) {
+    Amounts nominal;
+    for (const auto& [name, amount] : resources) nominal.*amount = by_resource.at(name).nominal;
+    words += fmt::format(" {}@{}", nominal.string(), flavor);
+  }
   return words;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The stored objects, as the stand-ins and the checks see them. They are read apart from Berth's own types, so that a
-// mistake there is not repeated here. The only resource is whole CPUs.
+// mistake there is not repeated here.
 
 #include <map>
 #include <memory>
@@ -10,12 +10,18 @@
 #include <string_view>
 #include <vector>
 
+#include "api/time.h"
+#include "test/simulation/server/amounts.h"
+
 namespace berth::simulation {
 
 using Strings = std::map<std::string, std::string, std::less<>>;
 
 inline constexpr std::string_view queue_label = "kueue.x-k8s.io/queue-name";
 inline constexpr std::string_view group_label = "kueue.x-k8s.io/pod-group-name";
+inline constexpr std::string_view job_label = "batch.kubernetes.io/job-name";
+// On the pods of a service, which are kept running as a Deployment's are.
+inline constexpr std::string_view service_label = "app";
 
 struct Key {
   // Such as `pods`.
@@ -56,16 +62,18 @@ struct Node : Object {
   static constexpr std::string_view resource = "nodes";
   std::string summary() const override;
 
-  int cpus = 0;
+  Amounts allocatable;
   // Its nodes make up the ResourceFlavor of the same name.
   std::string pool;
   bool cordoned = false;
 };
 
 struct PodShape {
-  int cpus = 0;
+  Amounts requests;
   // Berth binds it.
   bool placed = false;
+  // It always restarts.
+  bool endless = false;
   std::string priority_class;
 };
 
@@ -83,6 +91,9 @@ struct Pod : Object, PodShape {
   bool gated = false;
   // Berth has announced that it will delete it.
   bool condemned = false;
+  // It is told to make room for a pod of higher priority.
+  bool displaced = false;
+  std::string why_unbound;
   // The one that it was started under.
   std::string workload;
   // Zero for a pod that runs until it is told to end.
@@ -114,10 +125,13 @@ struct Workload : Object {
     bool holds = false;
     std::string reason;
     std::string message;
+    api::Time since;
   };
   struct PodSet : PodShape {
     // Without those that are reclaimable and, once it has quota, those that were not admitted.
     int needed = 0;
+    // Fewer, if it may be admitted in part.
+    int least = 0;
     std::string flavor;
   };
 
@@ -126,7 +140,10 @@ struct Workload : Object {
   bool is(std::string_view type) const { return condition(type).holds; }
   bool holds_quota() const { return !cluster_queue.empty() && !is("Finished"); }
   bool lets_run() const { return holds_quota() && is("Admitted") && !is("Evicted") && !deleted; }
+  bool is_waiting() const { return active && cluster_queue.empty() && !is("Finished"); }
+  const std::string& why_waiting() const { return condition("QuotaReserved").message; }
   int pods_needed() const;
+  Amounts requests() const;
 
   std::string queue;
   int priority = 0;
@@ -140,8 +157,8 @@ struct Workload : Object {
   bool checks_ready = true;
 };
 
-// CPUs by flavor, without zeroes.
-using Usage = std::map<std::string, int>;
+// By flavor, without those that are unused.
+using Usage = std::map<std::string, Amounts>;
 
 struct QueueStatus {
   std::string string() const;
@@ -178,8 +195,12 @@ struct ClusterQueue : Queue {
 
   std::string cohort;
   bool strict = false;
-  // By flavor.
-  std::map<std::string, Quota> quotas;
+  bool backfill = false;
+  // A Workload may preempt a newer one of its own priority.
+  bool preempts_equals = false;
+  api::Duration min_runtime{};
+  // By flavor, and then by resource.
+  std::map<std::string, std::map<std::string_view, Quota>> quotas;
 };
 
 }  // namespace berth::simulation

@@ -10,7 +10,7 @@ using nlohmann::json;
 
 bool is_keyed(std::string_view list) {
   for (const char* keyed : {"admissionChecks", "conditions", "finalizers", "ownerReferences", "podSetAssignments",
-                            "reclaimablePods", "resourceRequests", "schedulingGates"}) {
+                            "reclaimablePods", "resourceRequests", "schedulingGates", "webhooks"}) {
     if (list == keyed) return true;
   }
   return false;

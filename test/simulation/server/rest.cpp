@@ -38,6 +38,8 @@ bool matches_labels(std::string_view selector, const Object& object) {
 
 bool matches_fields(std::string_view selector, const Object& object) {
   constexpr std::string_view other_phase = "status.phase!=";
+  constexpr std::string_view named = "metadata.name=";
+  if (selector.starts_with(named)) return object.key.name == selector.substr(named.size());
   while (!selector.empty()) {
     const std::string_view term = take_until(selector, ',');
     if (!term.starts_with(other_phase)) throw std::logic_error(fill("unknown field selector $", term));

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "test/simulation/server/store.h"
+
+namespace berth::simulation {
+
+// At rest, whatever fits has started, unless a hold keeps it waiting. It is then told the hold's owner, which is still
+// there, and could start once all that ends has ended. `holds_lapse` means that the rest has outlasted
+// `scheduler.holdTimeout`, so no hold is an excuse. Throws Violation.
+void check_holds(const Store& store, bool holds_lapse);
+
+}  // namespace berth::simulation
