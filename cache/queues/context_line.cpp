@@ -86,8 +86,8 @@ void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
 
 void QueueState::retell(const ObjectKey& owner) {
   if (named_owners_.erase(owner) == 0) return;
-  for (const auto& [name, queue] : cluster_queues_) {
-    wake(name, [&](const Blocker& blocker) { return blocker.owner == owner; });
+  for (auto& [name, queue] : cluster_queues_) {
+    if (queue.lanes.for_any([&](WaitingLine& line) { return line.retell(owner); })) stirred_.insert(name);
   }
 }
 

@@ -202,6 +202,19 @@ bool WaitingLine::wake_deferring(std::span<const NodeId> nodes, const ProspectTe
   });
 }
 
+// Behind a blocked head a group is not tried, and its members must hear that instead.
+bool WaitingLine::retell(const api::ObjectKey& owner) {
+  bool any = false;
+  for (auto& [shape, group] : groups_) {
+    if (!group.last_blocker || group.last_blocker->owner != owner) continue;
+    for (const auto& [rank, member] : group.members) untold_.insert(member);
+    group.has_stragglers = false;
+    move(group, State::Awake);
+    any = true;
+  }
+  return any;
+}
+
 bool WaitingLine::is_awake(const WorkloadEntry& entry) const {
   return groups_.at(entry.filing.place.value().shape).state != State::Parked;
 }

@@ -91,6 +91,8 @@ class WaitingLine {
   bool wake_for_nodes(const NodeNews& news, const HopeTest& has_hope, const VictimTest& has_victims);
   // For those that defer to a booking, when those on these nodes have ended or moved.
   bool wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of, const VictimTest& has_victims);
+  // Wakes the groups whose cause names this owner of a hold, and counts their members as untold.
+  bool retell(const api::ObjectKey& owner);
   // Wakes the entry's group if it was parked as one that would pass another.
   void promote(const WorkloadEntry& entry);
 

@@ -60,7 +60,10 @@ void BlockedHeads::review(const api::Name& queue, cache::QueueState& queues) {
 
 void BlockedHeads::set(const api::Name& queue, std::optional<Head> head, cache::QueueState& queues) {
   const auto before = by_queue_.extract(queue);
-  if (before && before.mapped() != head) queues.ease(queue);
+  if (before && before.mapped() != head) {
+    queues.ease(queue);
+    queues.retell(before.mapped().key);
+  }
   // The next in line is protected only once it has been tried itself.
   if (before && !head) queues.wake_all_in(queue);
   if (head) by_queue_.emplace(queue, std::move(*head));
@@ -96,7 +99,8 @@ std::optional<cache::Blocker> BlockedHeads::objection(const Applicant& applicant
           key.resource.str(), key.flavor.str(), head->key.string(), queue.str(),
           api::format_amount(key.resource, amount),
           api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)));
-      return cache::Blocker{.wait = {api::reason::pending, message}, .any_easing = true, .retry_at = first_lapse};
+      return cache::Blocker{
+          .wait = {api::reason::pending, message}, .any_easing = true, .retry_at = first_lapse, .owner = head->key};
     }
   }
   return std::nullopt;

@@ -327,6 +327,7 @@ class FlavorSearch {
       if (auto hold = placement::nominee_in_the_way(placement::Filters(*query_.nodes, *set.pod))) {
         blocker_.remark = hold->sentence;
         blocker_.owner = std::move(hold->workload);
+        blocker_.node_changes |= hold->outdated_by;
         return;
       }
     }

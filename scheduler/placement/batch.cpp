@@ -117,7 +117,9 @@ void Batch::preempt(const Filters& filters, Failure& failure) {
         barred.empty() && pod->may_preempt && pod->workload.empty() && state_.cluster().has_queued_below(pod->priority);
     auto hold = nominee_in_the_way(filters);
     if (!hold && pod->workload.empty()) hold = place_in_the_way(filters);
-    if (hold) notice.message += fmt::format(" {}.", hold->sentence);
+    if (!hold) return;
+    notice.message += fmt::format(" {}.", hold->sentence);
+    failure.wake_on |= hold->outdated_by;
   }
 }
 

@@ -14,7 +14,8 @@ HoldInTheWay describe(const api::Pod& holder, const NodeInfo& node) {
   const api::ObjectKey owner{holder.meta.key.ns, is_workload ? holder.workload : holder.meta.key.name};
   return {fmt::format("Room on node {} is kept for {} {}", node.name.str(), is_workload ? "Workload" : "pod",
                       owner.string()),
-          is_workload ? std::optional(owner) : std::nullopt};
+          is_workload ? std::optional(owner) : std::nullopt,
+          is_workload && !holder.is_template() ? Changes() : Change::PodAdded | Change::RoomFreed};
 }
 
 }  // namespace

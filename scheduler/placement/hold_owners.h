@@ -14,6 +14,8 @@ struct HoldInTheWay {
   std::string sentence;
   // Empty if the owner is a pod.
   std::optional<api::ObjectKey> workload;
+  // What may make the sentence untrue, though no room frees.
+  cache::Changes outdated_by;
 };
 
 // Room that is kept for a nominee: a preemptor, or a Workload with a booking.

@@ -127,6 +127,17 @@ TEST_CASE("whoever defers to a booking is told when its owner changes") {
   CHECK_THAT(world.told("waiter"), Contains("Workload team/successor"));
 }
 
+TEST_CASE("nobody behind a StrictFIFO head goes on naming the owner of a hold that has ended") {
+  Holding world(Hold::WaitedLong);
+  world.put(Queue{.name = "others", .quotas = {{.nominal = 16}}, .strict = true});
+  world.settle();
+  REQUIRE_THAT(world.told("waiter"), Contains("Workload team/owner"));
+  world.run({.name = "blocked", .queue = "others", .gpus = 99, .priority = 1});
+  world.remove("owner");
+  world.settle();
+  CHECK_THAT(world.told("waiter"), Contains("is StrictFIFO"));
+}
+
 TEST_CASE("a claim names its owner, and lapses if its victim never stops") {
   World world;
   world.put(Queue{.name = "team", .quotas = {{.nominal = 8}}, .preemption = {.within_queue = Victims::LowerPriority}});
