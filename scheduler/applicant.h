@@ -27,7 +27,7 @@ struct Applicant {
   api::Time now;
   // False for one that may have only what is free, whatever its queue's policy.
   bool may_preempt = true;
-  // For the disruption budgets of its victims' pods, which count even where it is judged by quota alone. May be null.
+  // For its victims' disruption budgets, which count even where it is judged by quota alone. Null in a forecast.
   const cache::NodeState* pods = nullptr;
   // If not null, what the bookings of others leave to it.
   const Spare* spare = nullptr;

@@ -104,6 +104,8 @@ void NodeState::keep_room(std::vector<Footing> nominees) {
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
+  // A preemptor may have left room for it.
+  if (waiting_.contains(key)) news_.for_workloads.changes |= Change::Regrouped;
   withhold(key);
   const auto known = placed_.find(key);
   if (known == placed_.end()) return;

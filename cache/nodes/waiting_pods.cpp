@@ -35,6 +35,7 @@ void WaitingPods::erase(const api::ObjectKey& key) {
   const api::PodPtr pod = found->second.pod;
   unpark(found->second);
   line_of(*pod).erase(&found->second);
+  tried_.erase(&found->second);
   nominated_in_line_.erase(&found->second);
   entries_.erase(found);
   if (pod->workload.empty()) return;
@@ -56,12 +57,33 @@ void WaitingPods::park(const api::ObjectKey& key, Changes wake_on) {
   unpark(entry);
   entry.wake_on = wake_on;
   entry.nominated = false;
+  if (entry.pod->workload.empty()) tried_.insert(&entry);
   if (!wake_on.empty()) parked_[wake_on].insert(key);
 }
 
 void WaitingPods::note_nominated(const api::ObjectKey& key) {
   Entry& entry = entries_.at(key);
   entry.nominated = entry.pod->workload.empty();
+}
+
+std::vector<api::PodPtr> WaitingPods::unplaced_above(std::int32_t priority, std::size_t most) const {
+  std::vector<api::PodPtr> pods;
+  for (const Entry* entry : tried_) {
+    if (entry->pod->priority <= priority || pods.size() == most) break;
+    pods.push_back(entry->pod);
+  }
+  return pods;
+}
+
+bool WaitingPods::hurry_above(std::int32_t priority) {
+  if (unqueued_.empty() || (*unqueued_.begin())->pod->priority <= priority) return false;
+  hurried_above_ = priority;
+  return true;
+}
+
+bool WaitingPods::has_urgent() {
+  if (unqueued_.empty() || (*unqueued_.begin())->pod->priority <= hurried_above_) hurried_above_.reset();
+  return hurried_above_ || !nominated_in_line_.empty();
 }
 
 void WaitingPods::unpark(Entry& entry) {

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "api/core/pod.h"
 #include "cache/hold_timer.h"
@@ -34,10 +36,17 @@ class WaitingPods {
   // Takes the first out of line. It must then be parked or erased.
   api::PodPtr next(Line line);
   void park(const api::ObjectKey& key, Changes wake_on);
-  // For a parked pod that has room kept for it. The mark lasts until the pod is next parked.
+  // The first `most` unqueued pods above that priority that have been tried, and found no node.
+  std::vector<api::PodPtr> unplaced_above(std::int32_t priority, std::size_t most) const;
+
+  // Workloads are admitted before unqueued pods are tried, but for the pods that are urgent.
+
+  // For a parked pod that has room kept for it, and so is urgent when it is next woken.
   void note_nominated(const api::ObjectKey& key);
-  // Whether an unqueued pod with that mark has been woken.
-  bool has_nominated_in_line() const { return !nominated_in_line_.empty(); }
+  // Makes those in line above that priority urgent. False if there is none.
+  bool hurry_above(std::int32_t priority);
+  bool has_urgent();
+
   Preempting& preempting(const api::ObjectKey& key) { return entries_.at(key).preempting; }
 
   void wake(const api::ObjectKey& key);
@@ -69,7 +78,10 @@ class WaitingPods {
   std::unordered_map<api::ObjectKey, Entry> entries_;
   Queue members_;
   Queue unqueued_;
+  // The unqueued pods that have been parked, whether or not they still are.
+  Queue tried_;
   std::unordered_set<const Entry*> nominated_in_line_;
+  std::optional<std::int32_t> hurried_above_;
   std::map<Changes, Keys> parked_;
   std::unordered_map<api::ObjectKey, Keys> by_workload_;
   std::uint64_t arrivals_ = 0;

@@ -211,6 +211,7 @@ void QueueState::set_vacated(const ObjectKey& workload, bool vacated) {
 void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::vector<Name> causes) {
   WorkloadEntry& entry = workloads_.at(victim);
   history_.note_victim(entry, std::move(causes));
+  entry.evictions->preemptor = preemption.preemptor ? preemption.preemptor->meta.key : ObjectKey{};
   if (entry.claim) return drop_claim(victim);
   entry.preemption = std::make_unique<Preemption>(std::move(preemption));
   refile(entry);

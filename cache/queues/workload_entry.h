@@ -136,6 +136,8 @@ struct EvictionRecord {
   std::uint64_t quota_edits = 0;
   // The UIDs of its preemptor, of that one's preemptor, and so on, through unqueued pods too. Until its next admission.
   std::vector<api::Name> causes;
+  // Empty for a pod.
+  api::ObjectKey preemptor;
   std::uint64_t inputs_at_eviction = 0;
   Rounds rounds;
   api::Time last_round{};

@@ -180,6 +180,15 @@ std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) c
   return soonest;
 }
 
+// A waiting pod that outranks its pods would evict it to get the room that has just freed. Such pods go first only once
+// for each decision, or a stream of them could keep every Workload from being admitted.
+bool Admitter::must_let_others_place(const Applicant& applicant, cache::NodeState& nodes) {
+  if (nodes.has_unplanned_room()) return true;
+  nodes.wake_pods();
+  pods_went_first_ = !pods_went_first_ && nodes.waiting().hurry_above(lowest_pod_priority(applicant));
+  return pods_went_first_;
+}
+
 // Quota alone comes first: it is far cheaper to ask than the nodes are, and it settles whose turn it is.
 std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& applicant, cache::NodeState& nodes) {
   const ClaimSetAside aside(applicant, nodes);
@@ -192,7 +201,8 @@ std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& appli
                applicant.queues.outlook());
   if (order_.first(applicant.queues.outlook()) != applicant.entry.filing.cluster_queue)
     return std::unexpected(Outcome::Yielded);
-  if (needs_nodes(applicant) && nodes.has_unplanned_room()) return std::unexpected(Outcome::AwaitsReplanning);
+  if (needs_nodes(applicant) && must_let_others_place(applicant, nodes))
+    return std::unexpected(Outcome::AwaitsReplanning);
 
   // Bookings are asked only about what would fit without them, so that nobody else waits for them to change.
   const Deference deference(applicant, reservations_,
@@ -222,12 +232,14 @@ void Admitter::park(const Applicant& applicant, cache::Blocker blocker, cache::N
 }
 
 // For a Workload that could start at once.
-std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applicant, const Assignment& assignment) const {
+std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applicant, const Assignment& assignment,
+                                                       cache::NodeState& nodes) const {
   if (config_.wait_for_pods_ready && config_.wait_for_pods_ready->block_admission && applicant.queues.has_starters()) {
     return cache::Blocker{.wait = {"Waiting", "waiting for all admitted workloads to be in PodsReady condition"},
                           .behind_starters = true};
   }
   if (applicant.entry.claim) return std::nullopt;
+  if (auto blocker = wait_for_preemptor(applicant, nodes)) return blocker;
   const Precedence precedence = order_.precedence_of(applicant.entry, assignment.borrow_level);
   return blocked_heads_.objection(applicant, precedence, request_of(applicant, assignment));
 }
@@ -246,7 +258,7 @@ Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding findin
     park(applicant, preempt_and_claim(applicant, std::move(finding), nodes, evictions_), nodes);
     return Outcome::Preempting;
   }
-  if (auto blocker = reason_to_wait(applicant, *finding.assignment)) {
+  if (auto blocker = reason_to_wait(applicant, *finding.assignment, nodes)) {
     park(applicant, std::move(*blocker), nodes);
     return Outcome::Parked;
   }

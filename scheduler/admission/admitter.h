@@ -28,7 +28,7 @@ class Admitter {
     Parked,
     // Now that it is known what it would borrow, another head goes first.
     Yielded,
-    // Admitted Workloads have lost room, and get it back before any newcomer is planned.
+    // Others get room before it is planned: admitted Workloads that have lost theirs, or pods that outrank its own.
     AwaitsReplanning,
     NothingToTry,
   };
@@ -61,10 +61,12 @@ class Admitter {
   void tell_stragglers(cache::QueueState& queues, api::Time now);
   void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
   void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  bool must_let_others_place(const Applicant& applicant, cache::NodeState& nodes);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
 
   void park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes);
-  std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment) const;
+  std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment,
+                                               cache::NodeState& nodes) const;
   Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
 
   const config::Configuration& config_;
@@ -79,6 +81,7 @@ class Admitter {
   std::vector<placement::Eviction> evictions_;
   std::uint64_t easings_heard_ = 0;
   std::uint64_t inputs_heard_ = 0;
+  bool pods_went_first_ = false;
   api::Time next_telling_{};
   // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
   // admissions is over, not after each.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace berth::scheduler {
 namespace {
@@ -46,10 +47,7 @@ bool is_content(const api::Fungibility& fungibility, const Assignment& free) {
 
 // Any queue's Workloads may evict unqueued pods of a lower priority than their own pods'.
 bool may_displace_pods(const Applicant& applicant, const cache::NodeState& nodes) {
-  return std::ranges::any_of(applicant.entry.workload->pod_sets, [&](const api::PodSet& pod_set) {
-    const api::PriorityClass* rank = applicant.queues.catalog().priority_class_of(*pod_set.pod_template);
-    return nodes.cluster().has_unqueued_below(rank != nullptr ? rank->value : pod_set.pod_template->pod.priority);
-  });
+  return nodes.cluster().has_unqueued_below(lowest_pod_priority(applicant));
 }
 
 // It waits for whatever could let it start, with victims or without.
@@ -137,6 +135,15 @@ bool needs_nodes(const Applicant& applicant) {
   };
   return std::ranges::any_of(applicant.entry.workload->pod_sets, is_ours) ||
          applicant.queues.catalog().has_topology(applicant.queue());
+}
+
+std::int32_t lowest_pod_priority(const Applicant& applicant) {
+  std::int32_t lowest = std::numeric_limits<std::int32_t>::max();
+  for (const api::PodSet& pod_set : applicant.entry.workload->pod_sets) {
+    const api::PriorityClass* rank = applicant.queues.catalog().priority_class_of(*pod_set.pod_template);
+    lowest = std::min(lowest, rank != nullptr ? rank->value : pod_set.pod_template->pod.priority);
+  }
+  return lowest;
 }
 
 std::vector<std::int32_t> fewest_pods(const Applicant& applicant) {

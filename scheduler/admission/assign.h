@@ -11,6 +11,7 @@ Finding assign(const Applicant& applicant, cache::NodeState* nodes);
 
 // Whether its admission may depend on the nodes.
 bool needs_nodes(const Applicant& applicant);
+std::int32_t lowest_pod_priority(const Applicant& applicant);
 // For each pod set, the fewest that it would be admitted with.
 std::vector<std::int32_t> fewest_pods(const Applicant& applicant);
 // Empty unless even empty nodes would not hold it, in any flavor for which its queue could have the quota.

@@ -183,6 +183,25 @@ void yield_claims_to(const Applicant& head, cache::NodeState& nodes) {
   }
 }
 
+std::optional<cache::Blocker> wait_for_preemptor(const Applicant& victim, cache::NodeState& nodes) {
+  const cache::EvictionRecord* record = victim.entry.evictions.get();
+  if (record == nullptr || record->causes.empty() || needs_nodes(victim)) return std::nullopt;
+  const cache::WorkloadEntry* preemptor = victim.queues.find(record->preemptor);
+  if (preemptor == nullptr) return std::nullopt;
+  cache::Blocker blocker{.wait = {api::reason::pending, fmt::format("The room that it left is kept for Workload {}",
+                                                                    record->preemptor.string())},
+                         .node_changes = Change::PodAdded | Change::RoomFreed,
+                         .any_easing = true};
+  if (preemptor->claim && !preemptor->claim->nominees.empty()) return blocker;
+
+  const cache::Gang* gang = nodes.rooms().find(record->preemptor);
+  if (gang == nullptr || std::ranges::all_of(gang->sets, [](const auto& set) { return set.places.empty(); }))
+    return std::nullopt;
+  // Its pods may never come.
+  blocker.retry_at = gang->reserved_at + victim.config.scheduler.replan_timeout;
+  return blocker.retry_at > victim.now ? std::optional(blocker) : std::nullopt;
+}
+
 void name_claimant(const Applicant& applicant, cache::Blocker& blocker) {
   const cache::QuotaTree& quota = applicant.queues.quota();
   const api::Name& queue = applicant.entry.filing.cluster_queue;

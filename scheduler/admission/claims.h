@@ -29,6 +29,10 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
 // In a StrictFIFO queue, a head of higher priority gets what is kept for a Workload behind it, if it can then start.
 void yield_claims_to(const Applicant& head, cache::NodeState& nodes);
 
+// For a victim whose pods are another scheduler's, which cannot see kept room: it waits until its preemptor has its
+// nodes, or would be put straight back on them.
+std::optional<cache::Blocker> wait_for_preemptor(const Applicant& victim, cache::NodeState& nodes);
+
 // Has the blocker name a preemptor for which the quota that it lacks is kept, if there is one.
 void name_claimant(const Applicant& applicant, cache::Blocker& blocker);
 

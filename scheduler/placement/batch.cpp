@@ -18,6 +18,18 @@ constexpr std::string_view never_preempts = "not eligible due to preemptionPolic
 // A HoldTimer needs only differences of time.
 api::Time for_timers(api::Instant now) { return api::Time{std::chrono::floor<api::Duration>(now.time_since_epoch())}; }
 
+// A preemptor has its room already, and owes nothing to a booking that has since moved onto what its victims freed.
+bool fits_where_nominated(const Filters& filters, const NodeInfo& node) {
+  cache::NodeState& state = filters.subject().state;
+  std::vector<api::PodPtr> booked;
+  for (const cache::Footing& kept : std::ranges::equal_range(state.kept_room(), node.id, {}, &cache::Footing::node)) {
+    if (state.cluster().clear_nomination(kept.pod->meta.key)) booked.push_back(kept.pod);
+  }
+  const bool fits = filters.check(node) == passes;
+  for (const api::PodPtr& pod : booked) state.cluster().nominate(pod, node.id);
+  return fits;
+}
+
 // Null unless its affinity names one, as that of a DaemonSet's pod does. No two of those would share a ranking.
 const api::Name* only_node_of(const api::Pod& pod) {
   const api::NodeSelector* affinity = pod.required_node_affinity();
@@ -31,10 +43,10 @@ const api::Name* only_node_of(const api::Pod& pod) {
 }  // namespace
 
 void Batch::place_unqueued() {
-  place_unqueued_while([](const cache::WaitingPods& waiting) { return waiting.has_next(Line::Unqueued); });
+  place_unqueued_while([](cache::WaitingPods& waiting) { return waiting.has_next(Line::Unqueued); });
 }
 
-void Batch::place_unqueued_while(bool (*goes_on)(const cache::WaitingPods&)) {
+void Batch::place_unqueued_while(bool (*goes_on)(cache::WaitingPods&)) {
   state_.wake_pods();
   if (!goes_on(state_.waiting())) return;
   cache::Nominations kept(state_.cluster());
@@ -74,7 +86,7 @@ void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
 const NodeInfo* Batch::find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring) {
   effort_ += effort_of_a_search;
   const NodeInfo* nominated = state_.cluster().nominated_node(pod->meta.key);
-  if (nominated != nullptr && filters.check(*nominated) == passes) return nominated;
+  if (nominated != nullptr && fits_where_nominated(filters, *nominated)) return nominated;
   if (const api::Name* name = only_node_of(*pod)) {
     const NodeInfo* node = state_.cluster().find(*name);
     return node != nullptr && filters.check(*node) == passes ? node : nullptr;

@@ -21,7 +21,7 @@ class Batch {
       : state_(state), config_(config), now_(now) {}
 
   // Checks doubted places, plans missing room, oldest first, and then tries the Workloads' waiting pods and the
-  // preemptors whose victims have left.
+  // unqueued pods that are urgent.
   void serve_rooms();
   // Tries the other waiting pods, unless room is yet to be planned.
   void place_unqueued();
@@ -48,7 +48,7 @@ class Batch {
 
   // batch.cpp: single pods.
   // For as long as `goes_on` returns true.
-  void place_unqueued_while(bool (*goes_on)(const cache::WaitingPods&));
+  void place_unqueued_while(bool (*goes_on)(cache::WaitingPods&));
   void place(const api::PodPtr& pod, config::NodeScoring scoring);
   const cache::NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);

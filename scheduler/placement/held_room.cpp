@@ -43,8 +43,8 @@ void Batch::serve_rooms() {
     if (!state_.waiting().has_next(Line::Members)) break;
     in_a_run = serve_member(state_.waiting().next(Line::Members)) && state_.waiting().has_next(Line::Members);
   }
-  // Before any admission, or a victim could return beside the room that it freed, and be in the way again.
-  place_unqueued_while([](const cache::WaitingPods& waiting) { return waiting.has_nominated_in_line(); });
+  // Before any admission, or a Workload would be admitted only to be evicted by one of these.
+  place_unqueued_while([](cache::WaitingPods& waiting) { return waiting.has_urgent(); });
 }
 
 bool Batch::repair_one() {

@@ -22,6 +22,8 @@ struct NoRoom {
   std::vector<cache::RoomWish> wishes;
   // No pod's going could help.
   bool hopeless = false;
+  // A waiting pod but for which there would be room.
+  api::PodPtr rival;
 };
 
 // Finds a node for every pod of every pod set at once, through all the filters. Leaves `state` as it found it.

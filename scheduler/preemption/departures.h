@@ -38,6 +38,7 @@ class Departures {
   void take_off(std::span<const cache::Footing> pods);
   void put_back(std::span<const cache::Footing> pods);
 
+  std::span<const cache::Footing> leaving() const { return leaving_; }
   // The pods and places of what is leaving and of the evicted.
   std::vector<cache::Footing> absent() const;
   // Those that it had before any eviction.

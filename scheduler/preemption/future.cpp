@@ -74,6 +74,7 @@ bool Future::has_room() {
   } else {
     no_room_ = std::move(planned.error());
     wanted_changes_ |= no_room_.wake_on;
+    if (no_room_.rival) rival_ = no_room_.rival;
   }
   return planned.has_value();
 }

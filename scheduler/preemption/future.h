@@ -31,6 +31,8 @@ class Future {
   const NoRoom& no_room() const { return no_room_; }
   // What could give room, in any of the states in which there was none.
   cache::Changes wanted_changes() const { return wanted_changes_; }
+  // The same, of the waiting pods that would have taken the room. Null if there was none.
+  const api::PodPtr& rival() const { return rival_; }
   int borrow_level() const;
   // When the first of the pods that it counts on to leave will be given up.
   std::optional<api::Time> next_overdue() const { return departures_.next_overdue(); }
@@ -53,6 +55,7 @@ class Future {
   cache::Plan plan_;
   NoRoom no_room_;
   cache::Changes wanted_changes_;
+  api::PodPtr rival_;
 };
 
 }  // namespace berth::scheduler::preemption

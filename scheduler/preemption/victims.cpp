@@ -76,6 +76,7 @@ class Search {
       // The last plan is that of the last victim who was spared, or of the whole set.
       return Eviction{std::move(*victims), std::move(*displaced), future_.borrow_level(), future_.take_plan()};
     }
+    if (future_.rival() && blocker_.remark.empty()) blocker_.remark = describe_rival(*future_.rival());
     await_room(blocker_, without_victims);
     blocker_.changes_with_victims |= future_.wanted_changes();
     return std::nullopt;

@@ -12,15 +12,17 @@ using Catch::Contains;
 
 constexpr api::PreemptionPolicy lower{.within_queue = Victims::LowerPriority};
 
-// `service` may evict `urgent`, `batch` may evict `service`, and `urgent` may evict `batch`.
+// `service` may evict `urgent`, `batch` may evict `service`, and `urgent` may evict `batch`. With a minimum run time
+// each of these evictions lets its preemptor run for a while, so none is in vain.
 struct ThreeContenders : World {
-  explicit ThreeContenders(bool are_deployments) {
+  ThreeContenders(bool are_deployments, api::Duration min_runtime) {
     put_node("n1", 8);
-    put(Queue{.name = "team", .quotas = {{.nominal = 8}}, .preemption = lower});
+    put(Queue{.name = "team", .quotas = {{.nominal = 8}}, .preemption = lower, .min_runtime = min_runtime});
     put(Queue{.name = "elsewhere", .quotas = {{.nominal = 8}}});
     put_service("service", 8, 100, "n1");
     run({.name = "urgent", .queue = "team", .gpus = 8, .priority = 1000, .node = "", .serves = are_deployments});
     run({.name = "batch", .queue = "team", .gpus = 8, .node = "", .pod_priority = 200, .serves = are_deployments});
+    for (int turn = 0; turn < 50; ++turn) wait(2);
   }
 
   // An input that has nothing to do with them.
@@ -33,8 +35,25 @@ struct ThreeContenders : World {
   }
 };
 
+TEST_CASE("nobody is evicted for room that a waiting pod would take from the preemptor") {
+  ThreeContenders world(GENERATE(false, true), 0s);
+  CHECK(world.evictions == std::map<api::Name, int>{{"service", 1}});
+  CHECK_THAT(world.told("urgent"), Contains("Pod team/service outranks its pods"));
+
+  SECTION("freed room goes to the pod") {
+    world.remove("batch");
+    world.settle();
+    CHECK((world.running().empty() && world.bound.contains("service") && world.evictions["urgent"] == 0));
+  }
+  SECTION("it preempts once the pod has gone") {
+    world.remove_pod("service");
+    world.settle();
+    CHECK(world.running() == Names{"urgent"});
+  }
+}
+
 TEST_CASE("a ring that passes through an unqueued pod is cut at its first turn") {
-  ThreeContenders world(false);
+  ThreeContenders world(false, 1s);
   CHECK(world.evictions["urgent"] == 1);
   CHECK(world.evictions["batch"] <= 1);
   CHECK(world.running() == Names{"batch"});
@@ -42,15 +61,16 @@ TEST_CASE("a ring that passes through an unqueued pod is cut at its first turn")
 }
 
 TEST_CASE("a ring of Workloads that come back as new ones ends too") {
-  ThreeContenders world(true);
+  ThreeContenders world(true, 1s);
   const int evictions = world.evictions["service"];
+  CHECK(evictions > 1);
   CHECK(evictions <= cache::Rounds::unconditional);
   for (int hour = 0; hour < 3; ++hour) world.wait(3600);
   CHECK(world.evictions["service"] == evictions);
 }
 
 TEST_CASE("in a busy cluster a ring turns ever more slowly") {
-  ThreeContenders world(GENERATE(false, true));
+  ThreeContenders world(GENERATE(false, true), 1s);
   for (int minute = 0; minute < 120; ++minute) {
     world.wait(58);
     world.pass_a_job();
@@ -132,6 +152,38 @@ TEST_CASE("a preemptor keeps its claim from a new StrictFIFO head that could not
   world.settle(false);
   world.run({.name = "oversized", .queue = "own", .gpus = 5, .priority = 9});
   CHECK(world.running() == Names{"first"});
+}
+
+TEST_CASE("a victim of another scheduler's is not admitted again while room is kept for its preemptor") {
+  World world;
+  world.put_node("n1", 8);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 99}}, .preemption = lower});
+  world.run({.name = "foreign", .queue = "team", .gpus = 8});
+  const auto pod = std::make_shared<const api::Pod>(
+      api::Pod{.meta = {.key = key_of("its-pod")}, .node_name = "n1", .requests = {{gpu, 8}}, .workload = "foreign"});
+  world.nodes.set_pod(pod);
+  world.run({.name = "urgent", .queue = "team", .gpus = 8, .priority = 9, .node = ""});
+  CHECK(world.running().empty());
+  CHECK_THAT(world.told("foreign"), Contains("kept for Workload team/urgent"));
+
+  world.nodes.remove_pod(pod->meta.key);
+  world.settle();
+  CHECK(world.running() == Names{"foreign", "urgent"});
+}
+
+TEST_CASE("a preemptor gets what its victim freed, though a booking would now like to have that") {
+  World world;
+  world.config.scheduler.reserve_after = 0s;
+  for (const char* node : {"n1", "n2"}) world.put_node(node, 8);
+  for (const char* queue : {"team", "large"}) world.put(Queue{.name = queue, .quotas = {{.nominal = 99}}});
+  world.run({.name = "steady", .queue = "team", .gpus = 7, .node = "n1", .pod_priority = 9});
+  world.run({.name = "staying", .queue = "team", .gpus = 4, .node = "n2", .pod_priority = 9});
+  world.run({.name = "victim", .queue = "team", .gpus = 4, .priority = 1, .node = "n2"});
+  world.run({.name = "booker", .queue = "large", .gpus = 8, .node = "", .pod_priority = 9});
+  world.put_pod("urgent", 4, 5);
+  world.settle();
+  CHECK(world.bound["urgent"].str() == "n2");
+  CHECK(world.evictions["victim"] == 1);
 }
 
 TEST_CASE("of victims that are otherwise equal, those whose disruption budget is spent are spared") {
