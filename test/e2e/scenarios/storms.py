@@ -14,10 +14,10 @@ from rig.storm.rest import Snapshot
 from rig.storm.site import Site
 from rig.storm.users import Users
 
-# Without a bound on evictions, 441 has an unqueued pod and two Workloads evict each other in a ring, and 897 has a
+# Without a bound on evictions, 3174 has an unqueued pod and two Workloads evict each other in a ring, and 897 has a
 # StrictFIFO queue that goes by past usage give a victim its quota back. 5 has the largest site. Any change to what a
 # storm draws gives these seeds other storms.
-SEEDS = "441,897,5"
+SEEDS = "3174,897,5"
 STILL_SECONDS = 12  # longer than any short job, time limit or replanTimeout of a storm
 PATIENCE_SECONDS = 150
 
