@@ -25,6 +25,15 @@ api::Duration quiet_spell(const Store& store) {
   return awaits_pods ? usual_quiet_spell + 10min : usual_quiet_spell;
 }
 
+// Holds that lapse may take turns for a while, but within six timeouts all are down together.
+api::Duration time_for_holds_to_lapse(const Store& store) {
+  const auto is_held_up = [](const Ptr<Workload>& workload) { return tells_of_a_hold(workload->why_waiting()); };
+  const auto is_kept_off = [](const Ptr<Pod>& pod) { return tells_of_a_hold(pod->why_unbound); };
+  const bool any =
+      std::ranges::any_of(store.all<Workload>(), is_held_up) || std::ranges::any_of(store.all<Pod>(), is_kept_off);
+  return any ? 6 * Deployment::short_hold_timeout : 0s;
+}
+
 std::string describe(const Change& change) {
   const Object& object = change.object();
   if (!change.after) return fmt::format("{} is gone", object.key.string());
@@ -163,8 +172,9 @@ class Run {
     const api::Duration began = world_.clock.elapsed();
     for (;;) {
       const api::Duration now = world_.clock.elapsed();
-      const api::Duration quiet_at =
-          std::max({began, observer_.last_change, network_.last_idle_request()}) + quiet_spell(world_.store);
+      const api::Duration quiet_at = std::max({began, observer_.last_change, network_.last_idle_request()}) +
+                                     quiet_spell(world_.store) +
+                                     (berth_.lets_holds_lapse() ? time_for_holds_to_lapse(world_.store) : 0s);
       if (now >= quiet_at) return;
       require(now < began + longest_calm, "writes stop when nothing changes", "they have not in an hour");
       world_.clock.loop().advance(std::min(quiet_at - now, usual_quiet_spell));

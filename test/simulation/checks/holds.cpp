@@ -9,15 +9,6 @@ namespace {
 constexpr std::string_view for_workload = " for Workload ";
 constexpr std::string_view for_pod = " for pod ";
 
-// Whether the message says that quota or room is kept for another.
-bool tells_of_a_hold(std::string_view message) {
-  for (const std::string_view phrase : {"is booked for ", "is kept for "}) {
-    const std::size_t at = message.find(phrase);
-    if (at != std::string_view::npos && !message.substr(at + phrase.size()).starts_with("it ")) return true;
-  }
-  return false;
-}
-
 class Holds {
  public:
   Holds(const Store& store, bool lapse) : store_(store), lapse_(lapse) {
@@ -132,6 +123,14 @@ class Holds {
 };
 
 }  // namespace
+
+bool tells_of_a_hold(std::string_view message) {
+  for (const std::string_view phrase : {"is booked for ", "is kept for "}) {
+    const std::size_t at = message.find(phrase);
+    if (at != std::string_view::npos && !message.substr(at + phrase.size()).starts_with("it ")) return true;
+  }
+  return false;
+}
 
 void check_holds(const Store& store, bool holds_lapse) { Holds(store, holds_lapse).check(); }
 
