@@ -64,6 +64,6 @@ endforeach
 meson.add_install_script('hack/install-completions', meson.current_build_dir() / 'berth', get_option('datadir'))
 install_subdir('manifests', install_dir: get_option('datadir') / 'berth')
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth')
-install_data('README.md', install_dir: get_option('datadir') / 'doc/berth')
+install_data('README.md', 'CHANGELOG.md', install_dir: get_option('datadir') / 'doc/berth')
 
 subdir('test')

@@ -168,6 +168,7 @@ TEST_CASE("a victim of another scheduler's is not admitted again while room is k
 
   world.nodes.remove_pod(pod->meta.key);
   world.settle();
+  world.wait(1);
   CHECK(world.running() == Names{"foreign", "urgent"});
 }
 
