@@ -7,19 +7,25 @@ namespace berth::cache {
 
 bool HoldTimer::note(Lack lack, api::Time now, api::Duration timeout) {
   if (has_lapsed(now, timeout)) return false;
-  if (!since_ || now - *since_ >= timeout) {
-    since_ = since_ ? next_turn(now, timeout) - timeout : now;
-    least_ = {};
-  }
+  if (!since_ || now >= least_until_) least_ = {};
   const auto gains = [](float measured, float least) { return measured < least && std::isfinite(least); };
-  if (gains(lack.quota, least_.quota) || gains(lack.room, least_.room)) since_ = now;
+  if (!since_ || gains(lack.quota, least_.quota) || gains(lack.room, least_.room)) since_ = now;
   least_ = {std::min(lack.quota, least_.quota), std::min(lack.room, least_.room)};
+  least_until_ = next_turn(now, timeout);
   return true;
 }
 
-api::Time HoldTimer::next_turn(api::Time now, api::Duration timeout) const {
+HoldTimer::Phase HoldTimer::phase_at(api::Time now, api::Duration timeout) const {
+  const auto by_turns_from = [&](api::Time start) {
+    const auto turns = (now - start) / timeout;
+    return Phase{turns % 2 == 0, start + (timeout * (turns + 1))};
+  };
   const api::Time since = since_.value();
-  return since + (timeout * (((now - since) / timeout) + 1));
+  if (now < since + (3 * timeout)) return by_turns_from(since);
+  const api::Duration cycle = 2 * timeout;
+  const api::Time rested = since + (2 * cycle);
+  const api::Time in_step = rested + ((cycle - (rested.time_since_epoch() % cycle)) % cycle);
+  return now < in_step ? Phase{false, in_step} : by_turns_from(in_step);
 }
 
 }  // namespace berth::cache

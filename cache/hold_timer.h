@@ -9,6 +9,8 @@ namespace berth::cache {
 
 // Ends a hold that has no known start: after `timeout` without a gain it lapses, for as long again, and then stands
 // anew. A gain is a lack smaller than any since it last began to stand.
+// Holds that stood by turns could keep somebody waiting for ever, so a second lapse in a row lasts until all such holds
+// are in step.
 class HoldTimer {
  public:
   // Each is zero once the owner could start. Infinite for what a hold does not measure.
@@ -21,13 +23,23 @@ class HoldTimer {
   bool note(Lack lack, api::Time now, api::Duration timeout);
   void stop() { since_.reset(); }
 
-  bool has_lapsed(api::Time now, api::Duration timeout) const { return since_ && (now - *since_) / timeout % 2 == 1; }
+  bool has_lapsed(api::Time now, api::Duration timeout) const { return since_ && !phase_at(now, timeout).stands; }
   // When the hold will lapse or, if it has, stand again. The timer runs.
-  api::Time next_turn(api::Time now, api::Duration timeout) const;
+  api::Time next_turn(api::Time now, api::Duration timeout) const { return phase_at(now, timeout).end; }
 
  private:
+  struct Phase {
+    bool stands = false;
+    api::Time end;
+  };
+
+  Phase phase_at(api::Time now, api::Duration timeout) const;
+
+  // Since its start, or its last gain.
   std::optional<api::Time> since_;
+  // Of the phase with that end.
   Lack least_;
+  api::Time least_until_;
 };
 
 }  // namespace berth::cache

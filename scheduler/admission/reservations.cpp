@@ -83,6 +83,8 @@ class Reservations::Round {
       if (upheaval) waiter.shortfalls.clear();
       const WorkloadEntry* entry = still_waiting(waiter.key, rank, queues_);
       if (entry != nullptr) serve({*entry, queues_, all_.config_, now_}, waiter);
+      if (entry != nullptr && waiter.has_lapsed && may_start_next(*entry, queues_))
+        lapsed_in_.push_back(entry->filing.cluster_queue);
       next = entry == nullptr ? all_.overdue_.erase(next) : std::next(next);
     }
     return changed_;
@@ -93,7 +95,7 @@ class Reservations::Round {
     const cache::Filing& filing = applicant.entry.filing;
     const auto found = std::ranges::find(before_, filing.rank, &Held::rank);
     Held* last = found == before_.end() ? nullptr : &*found;
-    const bool has_turn = waiter.rests_until <= now_ &&
+    const bool has_turn = waiter.rests_until <= now_ && std::ranges::count(lapsed_in_, filing.cluster_queue) == 0 &&
                           std::ranges::count(earlier_, filing.cluster_queue, &Booking::queue) == 0 &&
                           may_start_next(applicant.entry, queues_);
     if (has_turn && last != nullptr && renew(*last, applicant)) return keep(found);
@@ -109,7 +111,8 @@ class Reservations::Round {
       booking.reset();
       waiter.rests_until = now_ + rest;
     }
-    if (has_turn && std::exchange(waiter.has_lapsed, lapses) && !lapses) queues_.tell_prospects(waiter.key, {});
+    const bool is_judged = has_turn || waiter.rests_until <= now_;
+    if (is_judged && std::exchange(waiter.has_lapsed, lapses) && !lapses) queues_.tell_prospects(waiter.key, {});
     replace(last, std::move(booking), applicant);
     if (lapses) queues_.tell_prospects(waiter.key, describe_lapse(applicant));
   }
@@ -177,6 +180,8 @@ class Reservations::Round {
   std::list<Held> before_;
   // The bookings that this round has kept or made so far.
   std::vector<const Booking*> earlier_;
+  // The ClusterQueues whose booking has lapsed. It does not pass to the next in line, or it would never be down.
+  std::vector<api::Name> lapsed_in_;
   // The places of the first of `earlier_`. They are needed only to make a booking.
   cache::Nominations seated_;
   std::size_t seated_count_ = 0;

@@ -81,6 +81,30 @@ TEST_CASE("a hold with no known start lapses after holdTimeout without a gain, f
   }
 }
 
+TEST_CASE("a booking that lapses does not pass to the next in its line") {
+  Holding world(Hold::WaitedLong);
+  world.run(placed("successor", "team", 8, 2));
+  world.wait(6 * hour);
+  CHECK(runs(world, "waiter"));
+}
+
+TEST_CASE("holds that gain nothing come to lapse together, whenever each began") {
+  const api::Duration timeout = 60min;
+  const api::Time start = api::Time{} + 1000h + GENERATE(0min, 7min, 60min, 119min);
+  const api::Time later = start + GENERATE(1min, 60min, 61min, 119min);
+  cache::HoldTimer first;
+  cache::HoldTimer second;
+  first.note({.quota = 1}, start, timeout);
+  second.note({.quota = 1}, later, timeout);
+  int both_down = 0;
+  for (api::Time now = later + 6h; now < later + 10h; now += 1min) {
+    const bool stands = first.note({.quota = 1}, now, timeout);
+    REQUIRE(second.note({.quota = 1}, now, timeout) == stands);
+    both_down += stands ? 0 : 1;
+  }
+  CHECK(both_down == 120);
+}
+
 TEST_CASE("a new holdTimeout applies to the bookings that stand") {
   Holding world(GENERATE(Hold::WaitedLong, Hold::BackfillHead));
   world.wait(90);
