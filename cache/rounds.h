@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 
 namespace berth::cache {
@@ -19,5 +21,15 @@ struct Rounds {
   std::int32_t count = 0;
   std::uint64_t inputs_at_last = 0;
 };
+
+// A Workload or pod that has kept its place this long did not get it in vain.
+inline constexpr std::chrono::minutes worthwhile_run{10};
+
+// An eviction can set off others. Whatever is evicted again and again in such cascades stays out of them for this long,
+// in place of starting in each gap that opens: 5 s after one setback, and four times as long for each further one.
+constexpr std::chrono::seconds backoff_after(std::int32_t setbacks) {
+  constexpr std::int32_t most_setbacks = 6;
+  return std::chrono::seconds{setbacks <= 0 ? 0 : 5 << (2 * (std::min(setbacks, most_setbacks) - 1))};
+}
 
 }  // namespace berth::cache

@@ -44,7 +44,7 @@ struct Curve {
   std::string_view name;
 };
 
-// Those that the API server offers too, so no choice among them shuts it out.
+// The curves that the API server offers too, so no choice among them shuts it out.
 constexpr auto curves = std::to_array<Curve>({{23, "P-256"}, {24, "P-384"}, {25, "P-521"}, {29, "X25519"}});
 
 // OpenSSL refuses a list that repeats a name.

@@ -1,10 +1,16 @@
 #include "cache/nodes/pod_causes.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "cache/rounds.h"
+
 namespace berth::cache {
 namespace {
 
 // A victim that nothing replaces is never forgotten otherwise.
 constexpr std::size_t most_lineages = 1024;
+constexpr std::ptrdiff_t most_causes = 64;
 
 std::size_t lineage_of(const api::Pod& pod) {
   std::size_t hash = api::mix_hash(pod.meta.key.ns.hash(), pod.priority);
@@ -15,20 +21,45 @@ std::size_t lineage_of(const api::Pod& pod) {
 
 }  // namespace
 
+void add_causes(std::vector<api::Name>& causes, std::span<const api::Name> nearer) {
+  std::erase_if(causes, [&](const api::Name& cause) { return std::ranges::count(nearer, cause) > 0; });
+  causes.insert(causes.end(), nearer.begin(), nearer.end());
+  if (std::ssize(causes) > most_causes) causes.erase(causes.begin(), causes.end() - most_causes);
+}
+
 void PodCauses::note(const api::Pod& victim, std::span<const api::Name> causes) {
   if (causes.empty() || !victim.workload.empty()) return;
-  std::vector<api::Name> copy(causes.begin(), causes.end());
+  // The causes may be those of a lineage in this very table.
+  const std::vector<api::Name> copy(causes.begin(), causes.end());
   if (by_lineage_.size() >= most_lineages) by_lineage_.clear();
-  by_lineage_[lineage_of(victim)] = std::move(copy);
+  Lineage& lineage = by_lineage_[lineage_of(victim)];
+  if (std::exchange(lineage.has_preempted, false)) ++lineage.setbacks;
+  lineage.started = victim.started;
+  add_causes(lineage.causes, copy);
 }
 
 std::span<const api::Name> PodCauses::of(const api::Pod& pod) const {
   const auto found = by_lineage_.find(lineage_of(pod));
-  return found == by_lineage_.end() ? std::span<const api::Name>() : found->second;
+  return found == by_lineage_.end() ? std::span<const api::Name>() : found->second.causes;
 }
 
-void PodCauses::forget(const api::Pod& pod) {
-  if (!by_lineage_.empty() && pod.workload.empty()) by_lineage_.erase(lineage_of(pod));
+api::Duration PodCauses::backoff_of(const api::Pod& pod, api::Time now) {
+  const auto found = by_lineage_.find(lineage_of(pod));
+  if (found == by_lineage_.end()) return {};
+  Lineage& lineage = found->second;
+  if (lineage.started < now - worthwhile_run) lineage.setbacks = 0;
+  return backoff_after(lineage.setbacks);
+}
+
+void PodCauses::note_bound(const api::Pod& pod, bool has_preempted) {
+  const auto found =
+      by_lineage_.empty() || !pod.workload.empty() ? by_lineage_.end() : by_lineage_.find(lineage_of(pod));
+  if (found == by_lineage_.end()) return;
+  if (has_preempted) {
+    found->second.has_preempted = true;
+  } else {
+    by_lineage_.erase(found);
+  }
 }
 
 }  // namespace berth::cache

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "api/core/pod.h"
 
 namespace berth::cache {
+
+// Adds to a list of the Workloads that led to an eviction. The nearest are last, and the furthest are let go.
+void add_causes(std::vector<api::Name>& causes, std::span<const api::Name> nearer);
 
 // The Workloads that led to the eviction of unqueued pods, by UID. A replacement answers for its predecessor, so a ring
 // of evictions can be followed through pods. Pods are told apart only by namespace, priority and requests: a wrong
@@ -17,11 +21,22 @@ class PodCauses {
   void note(const api::Pod& victim, std::span<const api::Name> causes);
   // Lasts until the next change.
   std::span<const api::Name> of(const api::Pod& pod) const;
-  // For a pod that has found a node.
-  void forget(const api::Pod& pod);
+  // How long a victim's replacement is to wait before it evicts a Workload. That grows each time that its like get a
+  // node back by preemption, only to be evicted again soon.
+  api::Duration backoff_of(const api::Pod& pod, api::Time now);
+  // For a pod that has found a node. That ends its lineage's record, unless it has preempted for it.
+  void note_bound(const api::Pod& pod, bool has_preempted);
 
  private:
-  std::unordered_map<std::size_t, std::vector<api::Name>> by_lineage_;
+  struct Lineage {
+    std::vector<api::Name> causes;
+    std::int32_t setbacks = 0;
+    bool has_preempted = false;
+    // Of the latest victim.
+    api::Time started;
+  };
+
+  std::unordered_map<std::size_t, Lineage> by_lineage_;
 };
 
 }  // namespace berth::cache

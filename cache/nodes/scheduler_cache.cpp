@@ -165,10 +165,10 @@ bool NodeState::has_pods_to_try() const {
 
 void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes) {
   const api::ObjectKey& key = pod->meta.key;
+  causes_.note_bound(*pod, cluster_.nominated_node(key) != nullptr);
   // On its nominated node, it takes just the room that was kept for it.
   if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
   withhold(key);
-  causes_.forget(*pod);
   catalog_.promise(key, cluster_[node].name, std::move(volumes));
   add(pod, node);
 }

@@ -87,7 +87,7 @@ class NodeState {
   void doom(const api::Pod& victim, std::span<const api::Name> causes = {});
   // For a waiting pod that is about to evict these. Those that are leaving already make no round.
   void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);
-  std::span<const api::Name> causes_of(const api::Pod& pod) const { return causes_.of(pod); }
+  PodCauses& causes() { return causes_; }
   void spare(const api::ObjectKey& victim);
   bool is_doomed(const api::Pod& pod) const { return doomed_.contains(pod.meta.key); }
   // The API server refuses to delete it, so no Workload counts on its going.

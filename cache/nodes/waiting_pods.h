@@ -21,10 +21,12 @@ class WaitingPods {
   // Workloads' pods have a line of their own. Both go by priority, then by age.
   enum class Line : std::uint8_t { Members, Unqueued };
 
-  // What a pod has done to get a node by preemption.
+  // A pod's attempts to get a node by preemption.
   struct Preempting {
     Rounds rounds;
     HoldTimer nomination;
+    // Set at its first last resort. See PodCauses::backoff_of.
+    std::optional<api::Time> backoff_until;
   };
 
   // A pod that is new, or has changed in a way that placement could notice, gets in line. Returns whether it is new.

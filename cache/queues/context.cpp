@@ -180,7 +180,6 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
   entry.assumed_start = start.transform(api::whole_seconds);
   entry.roomless_since.reset();
   entry.hold.stop();
-  if (entry.evictions) entry.evictions->causes.clear();
   refile(entry);
   news_.workloads.push_back(workload);
 }
@@ -208,9 +207,9 @@ void QueueState::set_vacated(const ObjectKey& workload, bool vacated) {
   refile(found->second);
 }
 
-void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::vector<Name> causes) {
+void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::span<const Name> causes, api::Time now) {
   WorkloadEntry& entry = workloads_.at(victim);
-  history_.note_victim(entry, std::move(causes));
+  history_.note_victim(entry, causes, now);
   entry.evictions->preemptor = preemption.preemptor ? preemption.preemptor->meta.key : ObjectKey{};
   if (entry.claim) return drop_claim(victim);
   entry.preemption = std::make_unique<Preemption>(std::move(preemption));

@@ -92,7 +92,7 @@ class QueueState {
   // When the time alone will next wake one.
   std::optional<api::Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
-  // It may stand behind a blocked one if it has a claim, or with backfill.
+  // A claimant, or any Workload under backfill, may be tried though it stands behind a blocked one.
   const WorkloadEntry* head(const api::Name& queue, const WaitingLine::HopeTest& has_hope);
   // The first in line, even if it is parked.
   const WorkloadEntry* first_in(const api::Name& queue);
@@ -125,7 +125,7 @@ class QueueState {
 
   // Ends a claim. A holder counts as leaving from now on, and has its eviction written.
   // `causes` are the Workloads that led to it, which the victim is to spare.
-  void preempt(const api::ObjectKey& victim, Preemption preemption, std::vector<api::Name> causes);
+  void preempt(const api::ObjectKey& victim, Preemption preemption, std::span<const api::Name> causes, api::Time now);
   // For a head that has chosen victims, and is about to claim what they free.
   void note_round(const api::ObjectKey& workload, api::Time now) { history_.note_round(workloads_.at(workload), now); }
   // For one of the SchedulerCache's.

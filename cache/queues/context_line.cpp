@@ -35,7 +35,7 @@ const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::Hope
   }
   const WorkloadEntry* first = lanes.head(strict, has_hope, std::bind_front(&QueueState::past_usage, this));
   if (first != nullptr || !strict) return first;
-  // Its victims may have gone back in line ahead of it, and must not get what they freed.
+  // A claimant's victims may have gone back in line ahead of it, and must not get what they freed.
   for (const WorkloadEntry* claimant : cluster_queues_.at(queue).claimants) {
     if (lanes.line_of(*claimant).is_awake(*claimant)) return claimant;
   }

@@ -1,6 +1,9 @@
 #include "cache/queues/eviction_history.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "cache/nodes/pod_causes.h"
 
 namespace berth::cache {
 namespace {
@@ -12,8 +15,8 @@ using api::Workload;
 // A busy cluster never lacks inputs, so there the rounds past the unconditional ones come ever more slowly.
 constexpr api::Duration first_rest = 1min;
 constexpr std::int32_t most_doublings = 6;
-// A Workload that stayed admitted this long did not preempt in vain.
-constexpr api::Duration worthwhile_run = 10min;
+// Admissions are stored in whole seconds.
+constexpr api::Duration false_start = 1s;
 constexpr std::size_t many_bequests = 1024;
 
 // Equal for the Workloads of a pod and of its replacement.
@@ -23,6 +26,11 @@ std::size_t lineage_of(const Workload& workload) {
     for (const Name& image : pod_set.pod_template->images) hash = api::mix_hash(hash, image.hash());
   }
   return hash;
+}
+
+bool has_run(const Workload& workload, api::Duration longer_than, api::Time now) {
+  const api::Condition* admitted = workload.status.conditions.if_true(api::condition::admitted);
+  return admitted != nullptr && now - admitted->since > longer_than;
 }
 
 // A plain pod that another scheduler preempts fails, and its Workload with it.
@@ -46,7 +54,7 @@ void EvictionHistory::follow(WorkloadEntry& entry, const Workload* after) {
     entry.evictions.reset();
     note_input();
   } else if (entry.evictions && !before->status.is_evicted() && after->status.is_evicted()) {
-    follow_eviction(*entry.evictions, *before, after->status.conditions.find(api::condition::evicted)->since);
+    follow_eviction(entry, after->status.conditions.find(api::condition::evicted)->since);
     bequeath(entry);
   }
 }
@@ -59,10 +67,12 @@ void EvictionHistory::follow_arrival(WorkloadEntry& entry, const Workload& workl
     entry.evictions = std::make_unique<EvictionRecord>(bequest->second);
 }
 
-void EvictionHistory::follow_eviction(EvictionRecord& record, const Workload& before, api::Time evicted) const {
-  const api::Condition* admitted = before.status.conditions.if_true(api::condition::admitted);
-  if (admitted != nullptr && evicted - admitted->since >= worthwhile_run && record.rounds.inputs_at_last != inputs_)
-    record.rounds = {};
+void EvictionHistory::follow_eviction(WorkloadEntry& entry, api::Time evicted) const {
+  if (!has_run(*entry.workload, worthwhile_run, evicted)) return;
+  EvictionRecord& record = *entry.evictions;
+  if (record.rounds.inputs_at_last != inputs_) record.rounds = {};
+  // A preemptor has just been noted, in place of the earlier causes.
+  if (!entry.preemption) record.causes.clear();
 }
 
 // Between two inputs a lineage's count only grows, though its replicas are evicted in any order.
@@ -90,26 +100,32 @@ void EvictionHistory::note_round(WorkloadEntry& preemptor, api::Time now) const 
   record.last_round = now;
 }
 
-void EvictionHistory::note_victim(WorkloadEntry& victim, std::vector<Name> causes) const {
+void EvictionHistory::note_victim(WorkloadEntry& victim, std::span<const Name> causes, api::Time now) const {
   EvictionRecord& record = record_of(victim);
-  // One that has only lost a claim still spares those that led to its earlier loss.
-  if (record.inputs_at_eviction != inputs_) record.causes.clear();
-  std::erase_if(record.causes, [&](const Name& cause) { return std::ranges::count(causes, cause) > 0; });
-  record.causes.insert(record.causes.end(), causes.begin(), causes.end());
-  record.inputs_at_eviction = inputs_;
+  if (has_run(*victim.workload, worthwhile_run, now)) record.causes.clear();
+  add_causes(record.causes, causes);
+  const bool is_twice_in_a_row = std::exchange(record.inputs_at_eviction, inputs_) == inputs_;
+  if (has_run(*victim.workload, false_start, now)) {
+    record.false_starts = 0;
+  } else if (victim.assumed || victim.workload->status.is_admitted()) {
+    ++record.false_starts;
+  }
+  const std::int32_t setbacks = std::max(record.false_starts - 1, is_twice_in_a_row ? 1 : 0);
+  if (setbacks > 0) record.backoff_until = now + backoff_after(setbacks);
+  // A round that is undone before anything else has happened counts twice.
+  if (record.rounds.count > 0 && record.rounds.inputs_at_last == inputs_) ++record.rounds.count;
 }
 
-std::span<const Name> EvictionHistory::spared_by(const WorkloadEntry& entry, bool within_quota) const {
+std::span<const Name> EvictionHistory::spared_by(const WorkloadEntry& entry, bool reclaims) const {
   const EvictionRecord* record = entry.evictions.get();
   if (record == nullptr || record->quota_edits != quota_edits_) return {};
-  return within_quota && record->inputs_at_eviction != inputs_ ? std::span<const Name>() : record->causes;
+  return reclaims && record->inputs_at_eviction != inputs_ ? std::span<const Name>() : record->causes;
 }
 
 std::vector<Name> EvictionHistory::causes_through(const WorkloadEntry& preemptor) const {
   const std::span<const Name> earlier = spared_by(preemptor, false);
   std::vector<Name> causes(earlier.begin(), earlier.end());
-  std::erase(causes, preemptor.workload->meta.uid);
-  causes.push_back(preemptor.workload->meta.uid);
+  add_causes(causes, {&preemptor.workload->meta.uid, 1});
   return causes;
 }
 

@@ -24,11 +24,11 @@ class EvictionHistory {
 
   void note_round(WorkloadEntry& preemptor, api::Time now) const;
   // `causes` are the UIDs of the Workloads that led to the eviction, the nearest last.
-  void note_victim(WorkloadEntry& victim, std::vector<api::Name> causes) const;
+  void note_victim(WorkloadEntry& victim, std::span<const api::Name> causes, api::Time now) const;
 
-  // The UIDs that the Workload may not evict. If it asks for no more than its queue's own, any input lifts that.
-  std::span<const api::Name> spared_by(const WorkloadEntry& entry, bool within_quota) const;
-  // What its victims are to spare: itself, and whomever it spares.
+  // The UIDs that the Workload may not evict. Any input lifts that if it `reclaims` no more than its queue's own.
+  std::span<const api::Name> spared_by(const WorkloadEntry& entry, bool reclaims) const;
+  // The UIDs that its victims are to spare: its own, and those that it spares.
   std::vector<api::Name> causes_through(const WorkloadEntry& preemptor) const;
   // Empty if it may choose victims now. The end of time while it awaits an input.
   std::optional<api::Time> next_round_of(const WorkloadEntry& entry, api::Time now) const;
@@ -36,7 +36,7 @@ class EvictionHistory {
  private:
   EvictionRecord& record_of(WorkloadEntry& entry) const;
   void follow_arrival(WorkloadEntry& entry, const api::Workload& workload);
-  void follow_eviction(EvictionRecord& record, const api::Workload& before, api::Time evicted) const;
+  void follow_eviction(WorkloadEntry& entry, api::Time evicted) const;
   void bequeath(const WorkloadEntry& entry);
 
   std::uint64_t quota_edits_ = 0;

@@ -87,7 +87,7 @@ struct Filing {
   std::optional<api::Time> ends;
   // Admitted or about to be, and not all its pods are ready.
   bool starting = false;
-  // It holds quota, and will for as long as nobody stops it.
+  // The Workload holds quota, and will for as long as nobody stops it.
   bool endless = false;
   // Set while it stands in its ClusterQueue's line.
   std::optional<Place> place;
@@ -130,15 +130,19 @@ struct Preemption {
 // A Workload's part in preemption, as victim and as preemptor. See EvictionHistory.
 struct EvictionRecord {
   // Whether it may lack victims that others of its shape have.
-  bool is_limiting() const { return !causes.empty() || rounds.count >= Rounds::unconditional; }
+  bool is_limiting() const { return inputs_at_eviction.has_value() || rounds.count >= Rounds::unconditional; }
 
   // The record is void after the next.
   std::uint64_t quota_edits = 0;
-  // The UIDs of its preemptor, of that one's preemptor, and so on, through unqueued pods too. Until its next admission.
+  // The UIDs of its preemptor, of that one's preemptor, and so on, through unqueued pods too.
   std::vector<api::Name> causes;
   // Empty for a pod.
   api::ObjectKey preemptor;
-  std::uint64_t inputs_at_eviction = 0;
+  std::optional<std::uint64_t> inputs_at_eviction;
+  // How often in a row it was preempted the moment that it was admitted.
+  std::int32_t false_starts = 0;
+  // Set by a second false start, or a second eviction with no input in between.
+  api::Time backoff_until{};
   Rounds rounds;
   api::Time last_round{};
 };
@@ -165,7 +169,7 @@ struct WorkloadEntry {
   std::unique_ptr<EvictionRecord> evictions;
   // Why the API server refused to store its admission. It keeps the Workload out of the line for a while.
   api::Name refusal;
-  // Its job has stopped or ended, and so it is charged nothing, though the stored status could not be made to say so.
+  // The job has stopped or ended, and so nothing is charged, though the stored status could not be made to say so.
   bool vacated = false;
   // The latest known cause of its waiting.
   std::optional<Wait> wait;

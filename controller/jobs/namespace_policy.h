@@ -38,7 +38,7 @@ class NamespacePolicy {
   // In alphabetical order.
   std::vector<api::Name> with_default_queue() const;
   // A gap is the time in which a namespace had a default queue that the webhooks' scope lacked, for want of a leader.
-  // It ends about now.
+  // The gap ends about now.
   void note_gap(const api::Name& ns);
   bool was_made_in_a_gap(const api::ObjectMeta& meta) const;
   // Whether the object is younger than the default queue of its namespace.

@@ -40,7 +40,7 @@ class PodController {
   void reconsider(const api::Name& owner_uid) EXCLUDES(cache::CacheRank::lock);
   // Asks `uncounted` again about this pod. On the I/O thread.
   void reconsider_pod(const api::ObjectKey& pod) EXCLUDES(cache::CacheRank::lock);
-  // Those that have not ended.
+  // The pods that have not ended.
   const informers::Informer<api::Pod>& pods() const;
 
   // The rest is for the scheduling thread.

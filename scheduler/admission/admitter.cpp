@@ -41,6 +41,14 @@ bool tell_if_it_never_fits(const Applicant& applicant, cache::Blocker& blocker, 
   return true;
 }
 
+std::optional<cache::Blocker> backoff_of(const Applicant& applicant) {
+  const cache::EvictionRecord* record = applicant.entry.evictions.get();
+  if (record == nullptr || record->backoff_until <= applicant.now || applicant.entry.claim) return std::nullopt;
+  const std::string message = fmt::format("It has been preempted again and again, so it is not admitted before {}",
+                                          api::format_time(record->backoff_until));
+  return cache::Blocker{.wait = {api::reason::pending, message}, .retry_at = record->backoff_until};
+}
+
 void warn_of_lost_room(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
   for (const auto& [workload, why, time_left] : nodes.rooms().take_warnings()) {
     queues.warn({workload, "RoomLost",
@@ -252,6 +260,10 @@ Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding findin
     if (applicant.entry.claim) queues.drop_claim(key);
     release_abandoned_room(queues, nodes);
     park(applicant, std::move(finding.blocker), nodes);
+    return Outcome::Parked;
+  }
+  if (auto blocker = backoff_of(applicant)) {
+    park(applicant, std::move(*blocker), nodes);
     return Outcome::Parked;
   }
   if (!finding.can_start()) {

@@ -80,7 +80,7 @@ std::int32_t evict(const Applicant& applicant, const std::vector<Victim>& victim
                     .preemptor = applicant.entry.workload,
                     .preemptor_path = path_of(applicant.entry.filing.cluster_queue, queues),
                     .victim_path = path_of(victim->filing.cluster_queue, queues)},
-                   causes);
+                   causes, applicant.now);
     settle_room(key, queues, nodes, applicant.now);
   }
   release_abandoned_room(queues, nodes);
@@ -169,7 +169,7 @@ cache::Blocker preempt_and_claim(const Applicant& applicant, Finding finding, ca
   return blocker;
 }
 
-// Its victims, and those that come first only by age or past usage, must not get what was freed for it.
+// A claimant's victims, and those ahead of it only by age or past usage, must not get what was freed for it.
 void yield_claims_to(const Applicant& head, cache::NodeState& nodes) {
   cache::QueueState& queues = head.queues;
   const cache::Filing& filing = head.entry.filing;
@@ -185,7 +185,7 @@ void yield_claims_to(const Applicant& head, cache::NodeState& nodes) {
 
 std::optional<cache::Blocker> wait_for_preemptor(const Applicant& victim, cache::NodeState& nodes) {
   const cache::EvictionRecord* record = victim.entry.evictions.get();
-  if (record == nullptr || record->causes.empty() || needs_nodes(victim)) return std::nullopt;
+  if (record == nullptr || needs_nodes(victim)) return std::nullopt;
   const cache::WorkloadEntry* preemptor = victim.queues.find(record->preemptor);
   if (preemptor == nullptr) return std::nullopt;
   cache::Blocker blocker{.wait = {api::reason::pending, fmt::format("The room that it left is kept for Workload {}",
@@ -197,7 +197,7 @@ std::optional<cache::Blocker> wait_for_preemptor(const Applicant& victim, cache:
   const cache::Gang* gang = nodes.rooms().find(record->preemptor);
   if (gang == nullptr || std::ranges::all_of(gang->sets, [](const auto& set) { return set.places.empty(); }))
     return std::nullopt;
-  // Its pods may never come.
+  // The preemptor's pods may never come.
   blocker.retry_at = gang->reserved_at + victim.config.scheduler.replan_timeout;
   return blocker.retry_at > victim.now ? std::optional(blocker) : std::nullopt;
 }

@@ -114,7 +114,7 @@ bool Deference::leaves_hope(cache::Blocker& blocker, const cache::Cluster& clust
                              [&](cache::RoomWish& wish) { return placement::could_grant(cluster, wish, beside); });
 }
 
-// It names no time, or every waiter's status would be written again whenever that changed.
+// The message names no time, or every waiter's status would be written again whenever that changed.
 void Deference::explain(cache::Blocker& blocker, const Booking& booking) const {
   const std::string owner = booking.owner.string();
   blocker.remark = &booking == head_

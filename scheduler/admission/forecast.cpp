@@ -199,7 +199,7 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
 
   const auto pod_sets = pods_to_place(workload, by_quota->admission, applicant_.queues);
   Departures departures(applicant_.queues, nodes_, applicant_.now, applicant_.config.scheduler.replan_timeout);
-  // What is stopping and is still on its node by now is overdue, unless its place is held for a replacement.
+  // A pod that is stopping and is still on its node by now is overdue, unless its place is held for a replacement.
   const auto will_go = [&](const api::Pod& pod) {
     if (pod.meta.deleted && !nodes_->rooms().holds_for(pod)) return false;
     return !is_endless(pod, applicant_.queues) || could_evict(applicant_, pod_sets, pod);

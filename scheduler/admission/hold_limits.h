@@ -26,7 +26,7 @@ bool is_endless(const api::Pod& pod, const cache::QueueState& queues);
 // Whether the queue could have `usage` once every Workload that has an end has ended.
 bool can_have_in_the_end(const api::Name& queue, const cache::Usage& usage, cache::QueueState& queues);
 
-// What the queue lacks of `usage`, as the sum of each resource's missing share.
+// The queue's shortfall of `usage`, as the sum of each resource's missing share.
 float quota_lacking(const api::Name& queue, const cache::Usage& usage, const cache::QueueState& queues);
 
 // Applies `scheduler.holdTimeout` to bookings, and knows when the time alone will next change one.

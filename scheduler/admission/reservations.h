@@ -41,7 +41,7 @@ class Reservations {
     api::Time rests_until{};
     // It has no quota until one of these is made up.
     std::vector<cache::Shortfall> shortfalls;
-    // Its user has been told that its booking has lapsed.
+    // The booking has lapsed, and the Workload's user has been told.
     bool has_lapsed = false;
   };
   struct Held {

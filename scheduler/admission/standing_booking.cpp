@@ -79,7 +79,7 @@ bool StandingBooking::outlasts(const std::optional<Booking>& fresh, const Applic
   const api::Time end = *outlasting_since_ + applicant.config.scheduler.replan_timeout;
   if (end <= applicant.now) return false;
   deadlines.note(end);
-  // What ends early meanwhile is not to be counted as freed twice, nor left to others.
+  // Work that ends early meanwhile is not to be counted as freed twice, nor left to others.
   if (booking_.start) booking_.freed = freed_by(*booking_.start, applicant.queues);
   booking_.nominees = booking_.places;
   return true;

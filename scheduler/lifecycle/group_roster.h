@@ -63,7 +63,7 @@ inline bool has_own_workload(const GroupSituation& in) {
 struct Member {
   // In the order in which they keep their places.
   enum class State : std::uint8_t {
-    // It succeeded without being told to stop, and needs no replacement.
+    // The pod succeeded without being told to stop, and needs no replacement.
     Done,
     Started,
     Gated,

@@ -77,7 +77,7 @@ void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
   }
   Failure failure = diagnose(pod, filters);
   preempt(filters, failure);
-  // One that has preempted may be refused what others of its shape are not.
+  // A pod that has preempted may be refused what others of its shape are not.
   if (failure.notice.nominated_node.empty() && state_.waiting().preempting(pod->meta.key).rounds.count == 0)
     failures_[pod->shape_hash()] = failure;
   park(std::move(failure));
@@ -138,7 +138,7 @@ void Batch::preempt(const Filters& filters, Failure& failure) {
 // Empty if its earlier preemptions leave it free to wait for its victims, or to choose others.
 std::string_view Batch::why_it_may_not_preempt(const Filters& filters) {
   const api::Pod& pod = filters.subject().pod;
-  auto& [rounds, nomination] = state_.waiting().preempting(pod.meta.key);
+  auto& [rounds, nomination, backoff_until] = state_.waiting().preempting(pod.meta.key);
   if (awaits_victims(filters) && nomination_stands(pod)) return {};
   if (nomination.has_lapsed(for_timers(now_), config_.hold_timeout))
     return "its victims did not stop within scheduler.holdTimeout, so nothing is kept for it for as long again.";
@@ -159,7 +159,7 @@ void Batch::evict(const Preemption& preemption, const api::PodPtr& preemptor) {
   nomination_stands(*preemptor);
   state_.note_round(*preemptor, preemption.victims);
   for (const api::PodPtr& victim : preemption.victims) {
-    state_.doom(*victim, state_.causes_of(*preemptor));
+    state_.doom(*victim, state_.causes().of(*preemptor));
     decisions_.evictions.push_back({victim, api::ref_of(*preemptor), preemption.node->name});
   }
   // What lesser nominees were waiting for may now be taken.

@@ -24,7 +24,7 @@ class EmptyCapacity {
 
   // Zero for a node that does not exist.
   std::int64_t of(const NodeInfo& node) const;
-  // Its ports or its anti-affinity keep it from sharing a node with its like.
+  // Whether ports or anti-affinity keep the pod from sharing a node with its like.
   bool is_solitary() const { return solitary_; }
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the nodes would hold if no pod were on them.
+// The room that the nodes would have if no pod were on them.
 
 #include <cstdint>
 #include <string>

@@ -14,7 +14,7 @@ struct HoldInTheWay {
   std::string sentence;
   // Empty if the owner is a pod.
   std::optional<api::ObjectKey> workload;
-  // What may make the sentence untrue, though no room frees.
+  // The changes that may make the sentence untrue, though no room frees.
   cache::Changes outdated_by;
 };
 

@@ -76,7 +76,6 @@ bool Candidate::operator<(const Candidate& other) const {
 
 Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
   const cache::QueueState& queues = applicant.queues;
-  const std::span<const api::Name> spared = queues.history().spared_by(applicant.entry, contest.within_quota);
   Candidates found;
   const auto lends_victims = [&](const QuotaNode& node) {
     return contest.is_borrowed_by(node) && queues.activity(node.name)->active;
@@ -87,7 +86,8 @@ Candidates candidates_for(const Applicant& applicant, const Contest& contest) {
         const auto is_contested = [&](const auto& charge) { return contest.includes(charge.first); };
         if (entry.filing.tenure == Tenure::Leaving) return;
         if (!(at_home && contest.for_room) && std::ranges::none_of(entry.filing.usage, is_contested)) return;
-        if (std::ranges::count(spared, entry.filing.rank.uid) > 0) {
+        if (std::ranges::count(queues.history().spared_by(applicant.entry, contest.within_quota && !at_home),
+                               entry.filing.rank.uid) > 0) {
           found.spared = &entry;
           return;
         }

@@ -34,7 +34,7 @@ struct Candidate {
   bool at_home = false;
   // Of its LocalQueue, where that counts.
   double past_usage = 0;
-  // Its going, after that of those before it, would break a PodDisruptionBudget.
+  // Evicting this candidate after those before it would break a PodDisruptionBudget.
   bool breaks_budget = false;
   api::Time reserved{};
   // Outranks all else, to try victims node by node, or domain by domain.
@@ -45,7 +45,7 @@ struct Candidates {
   std::vector<Candidate> all;
   // When the first of those that are left out for their minimum run time has had it.
   std::optional<api::Time> protected_until;
-  // One that is left out since it led to the applicant's own eviction, or null.
+  // A Workload that is left out since it led to the applicant's own eviction, or null.
   const cache::WorkloadEntry* spared = nullptr;
 };
 

@@ -12,8 +12,7 @@ namespace {
 // Its job stops its pods. Deleting them here would count against the job as failures.
 void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
                  cache::NodeState& nodes, api::Time now) {
-  const std::span<const api::Name> causes = nodes.causes_of(*pod);
-  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, {causes.begin(), causes.end()});
+  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, nodes.causes().of(*pod), now);
   settle_room(workload, queues, nodes, now);
   for (const cache::Footing& member : nodes.rooms().footings_of(workload)) nodes.doom(*member.pod);
 }
@@ -27,6 +26,7 @@ void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, api::
   }
   for (const api::PodPtr& pod : nodes.take_last_resorts()) {
     if (!nodes.waiting().contains(pod->meta.key) || nodes.cluster().nominated_node(pod->meta.key) != nullptr) continue;
+    if (is_backing_off(*pod, nodes, now)) continue;
     const auto [node, victims] = choose(pod, queues, nodes, now);
     if (node == nullptr) continue;
     nodes.nominate(pod, node);
@@ -35,7 +35,7 @@ void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, api::
       if (nodes.rooms().holds_for(*victim)) {
         evict_whole({victim->meta.key.ns, victim->workload}, pod, queues, nodes, now);
       } else if (!victim->is_template() && !nodes.is_doomed(*victim)) {
-        nodes.doom(*victim, nodes.causes_of(*pod));
+        nodes.doom(*victim, nodes.causes().of(*pod));
         evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
       }
     }
@@ -43,6 +43,15 @@ void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, api::
     // So that it is told of its nomination.
     if (!victims.empty()) nodes.waiting().wake(pod->meta.key);
   }
+}
+
+bool LastResort::is_backing_off(const api::Pod& pod, cache::NodeState& nodes, api::Time now) {
+  std::optional<api::Time>& until = nodes.waiting().preempting(pod.meta.key).backoff_until;
+  if (!until) {
+    until = now + nodes.causes().backoff_of(pod, now);
+    if (until > now) alarms_.emplace(*until, pod.meta.key);
+  }
+  return until > now;
 }
 
 // Nobody is evicted for room that is about to free.

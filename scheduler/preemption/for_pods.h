@@ -28,6 +28,7 @@ class LastResort {
     std::vector<api::PodPtr> victims;
   };
 
+  bool is_backing_off(const api::Pod& pod, cache::NodeState& nodes, api::Time now);
   Choice choose(const api::PodPtr& pod, cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
 
   const config::Scheduler& config_;

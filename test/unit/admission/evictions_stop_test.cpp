@@ -85,8 +85,9 @@ TEST_CASE("a preemptor that never stays admitted has a few rounds, and more only
   world.run({.name = "flaky", .queue = "team", .gpus = 4, .priority = 9});
   // As a timeout would, with a backoff in which the victim starts again.
   const auto fail = [&] {
-    world.requeue("flaky", 1s);
+    world.requeue("flaky", 7s);
     world.settle();
+    world.wait(6);
     world.wait(2);
   };
   for (int round = 1; round < cache::Rounds::unconditional; ++round) fail();
@@ -114,10 +115,26 @@ TEST_CASE("a preemptor that never stays admitted has a few rounds, and more only
   }
   SECTION("a long run in a changing cluster gives all its rounds back") {
     world.put_node("new", 1);
-    world.wait(600);
+    world.wait(601);
     for (int round = 0; round < cache::Rounds::unconditional; ++round) fail();
     CHECK(world.running() == Names{"flaky"});
   }
+}
+
+TEST_CASE("a Workload that is preempted twice in a row stays out of the next gap") {
+  World world;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 4}}, .preemption = lower});
+  world.run({.name = "victim", .queue = "team", .gpus = 4});
+  world.run({.name = "flaky", .queue = "team", .gpus = 4, .priority = 9});
+  world.requeue("flaky", 1s);
+  world.settle();
+  REQUIRE(world.running() == Names{"victim"});
+  world.wait(2);
+  world.requeue("flaky", 1h);
+  world.settle();
+  CHECK(world.running().empty());
+  world.wait(cache::backoff_after(1).count());
+  CHECK(world.running() == Names{"victim"});
 }
 
 TEST_CASE("in a StrictFIFO queue the victim does not get back what it freed, though it is first in line") {

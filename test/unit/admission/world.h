@@ -64,7 +64,8 @@ struct Job {
   std::optional<std::int32_t> seconds;
   std::int32_t pod_priority = 0;
   api::TopologyRequest topology;
-  // It is one pod of a Deployment: it always restarts, and once evicted comes back as a new Workload of the same name.
+  // Stands for a pod of a Deployment, which always restarts and once evicted comes back as a new Workload of the same
+  // name.
   bool serves = false;
   bool claims_devices = false;
   // The value of its pods' label `app`.
@@ -170,7 +171,7 @@ class World {
   std::map<api::Name, cache::Ptr<api::LocalQueue>> local_queues_;
   std::vector<cache::Ptr<api::Node>> nodes_;
   std::map<api::Name, std::vector<api::PodPtr>> pods_;
-  // Those that are evicted, and yet to be replaced.
+  // The services that are evicted, and yet to be replaced.
   std::vector<api::Name> evicted_services_;
 };
 
