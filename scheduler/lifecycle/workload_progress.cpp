@@ -263,7 +263,9 @@ class Lifecycle {
     sync_checks();
     if (obey_checks()) return;
     if (!in_.room_lost.empty()) {
-      evict(reason::node_failures, in_.room_lost);
+      // The job's own event has only the message.
+      evict(reason::node_failures,
+            fmt::format("Requeued whole for {}. {}", reason::node_failures.str(), in_.room_lost));
     } else if (in_.job != nullptr && !in_.job->outgrown.empty()) {
       evict(reclaimed_pods_needed, in_.job->outgrown);
     } else if (!status().is_admitted()) {

@@ -3,7 +3,7 @@ import re
 import time
 
 from rig.cluster import pod_spec
-from rig.gangs import HOST, cause, cordon, keeps_waiting, nodes, rank, remove_pods, start, starts
+from rig.gangs import HOST, cause, cordon, keeps_waiting, nodes, rank, remove_pods, start, starts, told
 from rig.scenario import scenario
 
 LOWER = {"preemption": {"withinClusterQueue": "LowerPriority"}}
@@ -86,7 +86,7 @@ def booking_outlasts_a_brief_cordon(c):
     c.eventually(lambda: c.running("head") == 2)
 
 
-@scenario(peers="skip")
+@scenario(peers="skip", config={"scheduler": {"replanTimeout": "3s"}})
 def gang_that_loses_a_node_is_told_which_and_until_when(c):
     nodes(c, "sound", "drained")
     c.queue("team", gpu=16)
@@ -95,6 +95,7 @@ def gang_that_loses_a_node_is_told_which_and_until_when(c):
     remove_pods(c, "gang", "drained")
     warning, = c.eventually(lambda: [event for event in c.events("gang") if event["reason"] == "RoomLost"])
     assert warning["type"] == "Warning" and re.search(r"requeued whole at \d{4}-.* on node drained", warning["message"])
+    c.eventually(lambda: re.search("NodeFailures.* on node drained", told(c, "gang")))
 
 
 @scenario(peers="skip")

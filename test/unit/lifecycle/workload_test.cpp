@@ -104,7 +104,8 @@ TEST_CASE("an eviction has Kueue's reason and message, and says whether the Work
     string requeued;
   };
   const Row row = GENERATE(values<Row>({
-      {[](World& w) { w.room_lost = "node n1 is gone"; }, "NodeFailures", "node n1 is gone", "True/NodeFailures"},
+      {[](World& w) { w.room_lost = "node n1 is gone"; }, "NodeFailures",
+       "Requeued whole for NodeFailures. node n1 is gone", "True/NodeFailures"},
       {[](World& w) { w.put_local_queue(drain); }, "LocalQueueStopped", "The LocalQueue is stopped",
        "False/LocalQueueStopped"},
       {[](World& w) { w.put_cluster_queue(drain); }, "ClusterQueueStopped", "The ClusterQueue is stopped",
