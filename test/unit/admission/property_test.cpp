@@ -315,9 +315,12 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
       check_accounts(*world.queues.quota().queue(name), *fresh->queues.quota().queue(name));
       check_accounts(*world.queues.outlook().queue(name), *fresh->queues.quota().queue(name));
     }
-    // A restart forgets who may not evict whom.
+    // A restart forgets who may not evict whom, and who is to rest or back off.
     const auto is_barred = [&](const auto& named) {
-      return !world.queues.history().spared_by(world.entry(named.first), false).empty();
+      const cache::WorkloadEntry& entry = world.entry(named.first);
+      const cache::EvictionHistory& past = world.queues.history();
+      return entry.evictions && (!past.spared_by(entry, false).empty() || past.next_round_of(entry, world.now) ||
+                                 entry.evictions->backoff_until > world.now);
     };
     if (std::ranges::any_of(world.workloads, is_barred)) continue;
     fresh->settle();
