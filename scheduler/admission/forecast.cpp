@@ -40,11 +40,14 @@ bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeSta
 
 // Whether the applicant, with these pods, could have the pod evicted once that was all it lacked.
 bool could_evict(const Applicant& applicant, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
+  const cache::EvictionHistory& history = applicant.queues.history();
+  if (history.next_round_of(applicant.entry, applicant.now)) return false;
   const cache::WorkloadEntry* owner = applicant.queues.find({pod.meta.key.ns, pod.workload});
   if (owner == nullptr) {
     const auto outranks = [&](const auto& set) { return set.pod->may_preempt && set.pod->priority > pod.priority; };
     return std::ranges::all_of(pod_sets, outranks) && !belongs_to_its_node(pod);
   }
+  if (std::ranges::count(history.spared_by(applicant.entry, false), owner->filing.rank.uid) > 0) return false;
   const cache::Filing& own = applicant.entry.filing;
   const api::Name& queue = owner->filing.cluster_queue;
   const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
