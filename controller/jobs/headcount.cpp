@@ -74,6 +74,7 @@ void Headcount::note(const PodPtr& before, const PodPtr& after) {
   if (!after) return unfile(before->meta.key);
   index_owner(*after, true);
   if (const std::optional<ObjectKey> roll = file(after)) call_roll(*roll);
+  if (findings_.contains(after->meta.key)) reconciler_.add(after->meta.key);
 }
 
 void Headcount::reconsider(const Name& owner_uid) {
@@ -241,12 +242,12 @@ Step Headcount::reconcile(const ObjectKey& key) const {
   const auto found = findings_.find(key);
   if (found == findings_.end() || !found->second.uncounted.must_stop) return {};
   const auto& [uncounted, since] = found->second;
-  const Pod& pod = *uncounted.pod;
+  const Pod& pod = *rolls_.at(homes_.at(key)).pods.at(key.name).pod;
   // A job's pod may yet get a place. Any other can be queued only by being made again.
   if (pod.node_name.empty() && (!pod.workload.empty() || ancestry_.belongs_to_job(pod.meta))) return {};
   const auto left = std::chrono::ceil<api::Duration>(since + patience - runtime_.loop.now());
   if (left > api::Duration{}) return {.again_after = left};
-  Call call = delete_call(api::ref_of(pod));
+  Call call = delete_version_call(Pod::kind, pod.meta);
   call.events.push_back(
       {api::ref_of(pod), Event::Type::Warning, "OutsideQuota", {}, uncounted.why + ", so it is deleted"});
   return {.call = std::move(call)};

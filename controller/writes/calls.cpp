@@ -50,4 +50,9 @@ Call delete_call(const api::ObjectRef& object) {
   return {.request = {Method::Delete, object.kind.path(object.key), to_body(options)}, .basis = object.uid.string()};
 }
 
+Call delete_version_call(const api::Kind& kind, const api::ObjectMeta& meta) {
+  const json options{{"preconditions", {{"uid", meta.uid.str()}, {"resourceVersion", meta.resource_version}}}};
+  return {.request = {Method::Delete, kind.path(meta.key), to_body(options)}, .basis = meta.resource_version};
+}
+
 }  // namespace berth::controller

@@ -24,6 +24,8 @@ Call toggle_finalizer_call(const api::Kind& kind, const api::ObjectMeta& meta);
 
 // The object's dependents go after it.
 Call delete_call(const api::ObjectRef& object);
+// Only that version, for when the cause may have passed while the watch was behind.
+Call delete_version_call(const api::Kind& kind, const api::ObjectMeta& meta);
 
 // Bytes that are not UTF-8 are replaced.
 std::string to_body(const nlohmann::json& json);

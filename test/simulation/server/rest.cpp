@@ -106,7 +106,14 @@ Response Rest::serve(Actor actor, const client::Request& request) {
 
   api::JsonParser parser;
   const api::Json body = parser.parse(request.body);
-  if (request.method == Method::Delete) return store_.remove(actor, key, body["preconditions"]["uid"].text());
+  if (request.method == Method::Delete) {
+    const api::Json version = body["preconditions"]["resourceVersion"];
+    const Ptr<Object> stored = store_.find(key);
+    api::JsonParser other;
+    if (version && stored && other.parse(stored->text)["metadata"]["resourceVersion"].text() != version.text())
+      return {client::status::conflict, "the object has been modified"};
+    return store_.remove(actor, key, body["preconditions"]["uid"].text());
+  }
   if (target.subresource != "binding") throw std::logic_error(fill("unknown request to $", request.path));
   return store_.bind(actor, key, body["metadata"]["uid"].text(), body["target"]["name"].text());
 }
