@@ -4,7 +4,7 @@ import random
 import time
 from pathlib import Path
 
-from rig.api import ApiError
+from rig.api import refusal
 from rig.cluster import QUEUE_LABEL, condition, is_true, pod_spec
 from rig.faults import behind_proxy, insist, usage
 from rig.gated import end, queued_pod, replicas, service, state, states
@@ -17,14 +17,6 @@ EXAMPLES = Path(__file__).resolve().parents[3] / "manifests" / "examples"
 
 def told(c, name, reason=None):
     return "\n".join(event.get("message", "") for event in c.events(name, reason))
-
-
-def refusal(write, *args, **more):
-    try:
-        write(*args, **more)
-    except ApiError as error:
-        return str(error)
-    raise AssertionError("the write was accepted")
 
 
 def scale(c, name, count):

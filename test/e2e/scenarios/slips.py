@@ -8,7 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
-from rig.api import KINDS, ApiError
+from rig.api import KINDS, refusal
 from rig.cluster import QUEUE_LABEL, is_true, pod_spec
 from rig.faults import usage
 from rig.gated import queued_pod, replicas, service, state, states
@@ -19,14 +19,6 @@ from rig.systems import on_loopback
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 WORKLOAD = "kueue.x-k8s.io/workload"
 OURS = {"schedulerName": "berth"}
-
-
-def refusal(write, *args, **more):
-    try:
-        write(*args, **more)
-    except ApiError as error:
-        return str(error)
-    raise AssertionError("the write was accepted")
 
 
 def told(c, name, reason):
