@@ -263,7 +263,7 @@ const Setting managed{.terms = {.managed = true}};
 const Setting with_default_queue{.terms = {.managed = true, .has_default_queue = true}};
 
 template <typename Webhook>
-controller::Verdict ask(Webhook webhook, Setting setting, const Manifest& job,
+controller::Verdict ask(Webhook webhook, const Setting& setting, const Manifest& job,
                         const std::optional<Manifest>& old = {}) {
   using Operation = controller::Review::Operation;
   api::JsonParser parser;

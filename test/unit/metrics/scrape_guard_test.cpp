@@ -13,8 +13,9 @@ using Statuses = std::vector<int>;
 
 struct Door {
   void knock(const std::string& authorization) {
-    guard.check(authorization,
-                [this](std::optional<HttpReply> refusal) { statuses.push_back(refusal.value_or(HttpReply{}).status); });
+    guard.check(authorization, [this](const std::optional<HttpReply>& refusal) {
+      statuses.push_back(refusal.value_or(HttpReply{}).status);
+    });
   }
   void recognise() {
     api.answer(201, R"({"status": {"authenticated": true, "user": {"username": "prom", "groups": ["watchers"]}}})");
