@@ -204,7 +204,8 @@ void NodeState::spare(const api::ObjectKey& victim) {
 void NodeState::mark_immovable(const api::ObjectKey& victim) {
   if (!placed_.contains(victim)) return;
   immovable_.insert(victim);
-  // Whoever counted on it looks for other victims.
+  // Whoever counted on it looks for other victims, and must have a round left for that.
+  ++inputs_;
   news_.add(Change::Node, placed_.at(victim).node);
 }
 
