@@ -22,7 +22,7 @@ add_project_arguments(
 )
 
 root = include_directories('.')
-# Headers are named from the root alone. Otherwise api/time.h would hide <time.h>.
+# Headers are named from the root alone. Otherwise base/time.h would hide <time.h>.
 from_root = {'include_directories': root, 'implicit_include_directories': false}
 
 threads = dependency('threads')
@@ -36,12 +36,14 @@ yaml = dependency('yaml-cpp')
 cli11 = dependency('CLI11')
 prometheus = dependency('prometheus-cpp-core')
 
+subdir('base')
 subdir('api')
 subdir('config')
 subdir('client')
 subdir('informers')
 subdir('cache')
 subdir('scheduler')
+subdir('lifecycle')
 subdir('controller')
 subdir('simulator')
 subdir('inspect')

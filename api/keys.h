@@ -2,7 +2,7 @@
 
 // The labels, annotations and finalizers that Berth reads or writes.
 
-#include "api/name.h"
+#include "base/name.h"
 
 namespace berth::api {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
-#include "api/name_map.h"
+#include "base/json.h"
+#include "base/name_map.h"
 
 namespace berth::api {
 

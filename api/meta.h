@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
 #include "api/labels.h"
-#include "api/name.h"
-#include "api/time.h"
+#include "base/json.h"
+#include "base/name.h"
+#include "base/time.h"
 
 namespace berth::api {
 
@@ -34,6 +34,11 @@ struct Kind {
   std::string path(const ObjectKey& key, std::string_view subresource = {}) const;
   bool operator==(const Kind&) const = default;
 };
+
+inline constexpr Kind mutating_webhooks{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration",
+                                        "mutatingwebhookconfigurations"};
+inline constexpr Kind validating_webhooks{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
+                                          "validatingwebhookconfigurations"};
 
 struct OwnerReference {
   Name api_version;
@@ -96,6 +101,6 @@ std::string_view truncate_utf8(std::string_view text, std::size_t bytes);
 template <>
 struct std::hash<berth::api::ObjectKey> {
   std::size_t operator()(const berth::api::ObjectKey& key) const noexcept {
-    return berth::api::mix_hash(key.ns.hash(), key.name.hash());
+    return berth::mix_hash(key.ns.hash(), key.name.hash());
   }
 };

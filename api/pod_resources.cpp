@@ -5,7 +5,7 @@
 namespace berth::api {
 namespace {
 
-using Role = ContainerResources::Role;
+using ContainerRole = ContainerResources::Role;
 
 void add(Quantities& sum, const Quantities& more) {
   for (const auto& [name, quantity] : more) sum[name] += quantity;
@@ -28,11 +28,13 @@ PodResources decode_pod_resources(Json spec) {
   PodResources pod{.pod_level = decode_requirements(spec["resources"]),
                    .overhead = decode_quantities(spec["overhead"])};
   for (const Json container : spec["initContainers"].items()) {
-    const Role role = container["restartPolicy"].text() == "Always" ? Role::Sidecar : Role::Init;
+    const ContainerRole role =
+        container["restartPolicy"].text() == "Always" ? ContainerRole::Sidecar : ContainerRole::Init;
     pod.containers.push_back({container["name"].name(), role, decode_requirements(container["resources"])});
   }
   for (const Json container : spec["containers"].items()) {
-    pod.containers.push_back({container["name"].name(), Role::App, decode_requirements(container["resources"])});
+    pod.containers.push_back(
+        {container["name"].name(), ContainerRole::App, decode_requirements(container["resources"])});
   }
   return pod;
 }
@@ -41,7 +43,7 @@ Quantities containers_peak(const PodResources& pod, Quantities ResourceRequireme
   Quantities running;
   Quantities starting;
   for (const ContainerResources& container : pod.containers) {
-    if (container.role == Role::Init) {
+    if (container.role == ContainerRole::Init) {
       Quantities beside_sidecars = running;
       add(beside_sidecars, container.resources.*side);
       raise(starting, beside_sidecars);

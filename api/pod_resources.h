@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "api/json.h"
 #include "api/resources.h"
+#include "base/json.h"
 
 namespace berth::api {
 

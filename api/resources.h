@@ -4,9 +4,9 @@
 #include <limits>
 #include <string>
 
-#include "api/json.h"
-#include "api/name_map.h"
-#include "api/quantity.h"
+#include "base/json.h"
+#include "base/name_map.h"
+#include "base/quantity.h"
 
 namespace berth::api {
 

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
 #include "api/labels.h"
+#include "base/json.h"
 
 namespace berth::api {
 

@@ -5,7 +5,7 @@
 
 namespace berth::cache {
 
-bool HoldTimer::note(Lack lack, api::Time now, api::Duration timeout) {
+bool HoldTimer::note(Lack lack, Time now, Duration timeout) {
   if (has_lapsed(now, timeout)) return false;
   if (!since_ || now >= least_until_) least_ = {};
   const auto gains = [](float measured, float least) { return measured < least && std::isfinite(least); };
@@ -15,16 +15,16 @@ bool HoldTimer::note(Lack lack, api::Time now, api::Duration timeout) {
   return true;
 }
 
-HoldTimer::Phase HoldTimer::phase_at(api::Time now, api::Duration timeout) const {
-  const auto by_turns_from = [&](api::Time start) {
+HoldTimer::Phase HoldTimer::phase_at(Time now, Duration timeout) const {
+  const auto by_turns_from = [&](Time start) {
     const auto turns = (now - start) / timeout;
     return Phase{turns % 2 == 0, start + (timeout * (turns + 1))};
   };
-  const api::Time since = since_.value();
+  const Time since = since_.value();
   if (now < since + (3 * timeout)) return by_turns_from(since);
-  const api::Duration cycle = 2 * timeout;
-  const api::Time rested = since + (2 * cycle);
-  const api::Time in_step = rested + ((cycle - (rested.time_since_epoch() % cycle)) % cycle);
+  const Duration cycle = 2 * timeout;
+  const Time rested = since + (2 * cycle);
+  const Time in_step = rested + ((cycle - (rested.time_since_epoch() % cycle)) % cycle);
   return now < in_step ? Phase{false, in_step} : by_turns_from(in_step);
 }
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::cache {
 
@@ -20,26 +20,26 @@ class HoldTimer {
   };
 
   // Starts it if need be. Returns whether the hold stands.
-  bool note(Lack lack, api::Time now, api::Duration timeout);
+  bool note(Lack lack, Time now, Duration timeout);
   void stop() { since_.reset(); }
 
-  bool has_lapsed(api::Time now, api::Duration timeout) const { return since_ && !phase_at(now, timeout).stands; }
+  bool has_lapsed(Time now, Duration timeout) const { return since_ && !phase_at(now, timeout).stands; }
   // When the hold will lapse or, if it has, stand again. The timer runs.
-  api::Time next_turn(api::Time now, api::Duration timeout) const { return phase_at(now, timeout).end; }
+  Time next_turn(Time now, Duration timeout) const { return phase_at(now, timeout).end; }
 
  private:
   struct Phase {
     bool stands = false;
-    api::Time end;
+    Time end;
   };
 
-  Phase phase_at(api::Time now, api::Duration timeout) const;
+  Phase phase_at(Time now, Duration timeout) const;
 
   // Since its start, or its last gain.
-  std::optional<api::Time> since_;
+  std::optional<Time> since_;
   // Of the phase with that end.
   Lack least_;
-  api::Time least_until_;
+  Time least_until_;
 };
 
 }  // namespace berth::cache

@@ -1,6 +1,30 @@
-cache_sources = files('hold_timer.cpp')
-subdir('nodes')
-subdir('queues')
+cache_sources = files(
+  'context.cpp',
+  'context_catalog.cpp',
+  'context_pending.cpp',
+  'context_usage.cpp',
+  'hold_timer.cpp',
+  'nodes/affinity_index.cpp',
+  'nodes/catalog.cpp',
+  'nodes/cluster.cpp',
+  'nodes/domain_tree.cpp',
+  'nodes/gang_cache.cpp',
+  'nodes/namespace_usage.cpp',
+  'nodes/node_change_log.cpp',
+  'nodes/preemption_chains.cpp',
+  'nodes/prefix_index.cpp',
+  'nodes/scheduler_cache.cpp',
+  'nodes/scheduling_queue.cpp',
+  'nodes/topology_counts.cpp',
+  'pending/pending_by_local_queue.cpp',
+  'pending/pending_queue.cpp',
+  'quota/accounting.cpp',
+  'quota/catalog.cpp',
+  'quota/equivalence.cpp',
+  'quota/eviction_history.cpp',
+  'quota/quota_tree.cpp',
+  'quota/usage_ledger.cpp',
+)
 
 cache_dep = declare_dependency(
   link_with: static_library(

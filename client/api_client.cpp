@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "client/backoff.h"
 
 namespace berth::client {
@@ -13,18 +13,18 @@ using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
 constexpr int max_throttled_attempts = 10;
-constexpr api::Duration default_retry_after = 1s;
-constexpr api::Duration max_retry_after = 1min;
+constexpr Duration default_retry_after = 1s;
+constexpr Duration max_retry_after = 1min;
 constexpr Backoff filling_cache_backoff{.initial = 25ms, .max = 1s};
 
 bool is_disruption_budget(const Response& response) {
   try {
-    api::JsonParser parser;
-    for (const api::Json cause : parser.parse(response.body)["details"]["causes"].items()) {
+    JsonParser parser;
+    for (const Json cause : parser.parse(response.body)["details"]["causes"].items()) {
       if (cause["reason"].text() == "DisruptionBudget") return true;
     }
     return false;
-  } catch (const api::DecodeError&) {
+  } catch (const DecodeError&) {
     return false;
   }
 }
@@ -36,8 +36,8 @@ bool asks_for_patience(Method method, const Reply& reply) {
 
 // A kind's watch cache is filled anew whenever its CRD changes, often within milliseconds, but Retry-After cannot say
 // less than a second. For that long Berth would take a new queue for missing.
-api::Duration patience_for(const Reply& reply, int refusals) {
-  const api::Duration asked = std::min(reply.retry_after.value_or(default_retry_after), max_retry_after);
+Duration patience_for(const Reply& reply, int refusals) {
+  const Duration asked = std::min(reply.retry_after.value_or(default_retry_after), max_retry_after);
   const bool cache_is_filling = asked == 1s && reply.response.body.contains("storage is (re)initializing");
   return cache_is_filling ? filling_cache_backoff.after(refusals) : asked;
 }
@@ -46,7 +46,7 @@ api::Duration patience_for(const Reply& reply, int refusals) {
 
 class ApiClient::Watch final : public Operation {
  public:
-  Watch(ApiClient& client, std::string path, api::Duration deadline, OnLine on_line, OnResponse ended)
+  Watch(ApiClient& client, std::string path, Duration deadline, OnLine on_line, OnResponse ended)
       : client_(client),
         path_(std::move(path)),
         deadline_(deadline),
@@ -86,7 +86,7 @@ class ApiClient::Watch final : public Operation {
 
   ApiClient& client_;
   std::string path_;
-  api::Duration deadline_;
+  Duration deadline_;
   std::shared_ptr<OnLine> on_line_;
   OnResponse ended_;
   Attempts attempts_;
@@ -108,18 +108,17 @@ void ApiClient::send(Request request, OnResponse done) {
   let_out();
 }
 
-std::unique_ptr<Operation> ApiClient::watch(std::string path, api::Duration deadline, OnLine on_line,
-                                            OnResponse ended) {
+std::unique_ptr<Operation> ApiClient::watch(std::string path, Duration deadline, OnLine on_line, OnResponse ended) {
   return std::make_unique<Watch>(*this, std::move(path), deadline, std::move(on_line), std::move(ended));
 }
 
-std::optional<api::Duration> ApiClient::retry_delay(Method method, const Reply& reply, Attempts& attempts) {
+std::optional<Duration> ApiClient::retry_delay(Method method, const Reply& reply, Attempts& attempts) {
   if (reply.response.status == status::unauthorized && !std::exchange(attempts.renewed, true)) {
     credentials_.refused(attempts.credential);
-    return api::Duration{};
+    return Duration{};
   }
   if (reply.idle_connection_broke && method == Method::Get && !std::exchange(attempts.reconnected, true)) {
-    return api::Duration{};
+    return Duration{};
   }
   if (asks_for_patience(method, reply) && ++attempts.throttled <= max_throttled_attempts) {
     return patience_for(reply, attempts.throttled);
@@ -127,13 +126,13 @@ std::optional<api::Duration> ApiClient::retry_delay(Method method, const Reply& 
   return std::nullopt;
 }
 
-std::optional<api::Duration> ApiClient::take_token() {
+std::optional<Duration> ApiClient::take_token() {
   if (limit_.per_second <= 0) return std::nullopt;
-  const api::Instant now = loop_.now();
+  const Instant now = loop_.now();
   const Seconds elapsed = now - std::exchange(refilled_, now);
   tokens_ = std::min<double>(tokens_ + (elapsed.count() * limit_.per_second), limit_.burst);
   if (tokens_ < 1)
-    return std::chrono::ceil<api::Duration>(std::min(Seconds{(1 - tokens_) / limit_.per_second}, Seconds{1h}));
+    return std::chrono::ceil<Duration>(std::min(Seconds{(1 - tokens_) / limit_.per_second}, Seconds{1h}));
   tokens_ -= 1;
   return std::nullopt;
 }
@@ -144,8 +143,8 @@ std::deque<ApiClient::Ticket>& ApiClient::queue_of(Ticket ticket) {
 
 bool ApiClient::gives_way(const Pending& pending) {
   if (pending.request.urgency != Urgency::Event || writes_in_flight_ == 0) return false;
-  const auto patience = std::chrono::ceil<api::Duration>(pending.queued + patience_of_events - loop_.now());
-  if (patience <= api::Duration{}) return false;
+  const auto patience = std::chrono::ceil<Duration>(pending.queued + patience_of_events - loop_.now());
+  if (patience <= Duration{}) return false;
   if (giving_way_) return true;
   giving_way_ = loop_.after(patience, [this] {
     giving_way_.reset();

@@ -35,7 +35,7 @@ class ApiClient final : public ApiServer {
   ApiClient(EventLoop& loop, Transport& transport, Credentials& credentials, RateLimit limit);
 
   void send(Request request, OnResponse done) override;
-  [[nodiscard]] std::unique_ptr<Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+  [[nodiscard]] std::unique_ptr<Operation> watch(std::string path, Duration deadline, OnLine on_line,
                                                  OnResponse ended) override;
 
  private:
@@ -51,15 +51,15 @@ class ApiClient final : public ApiServer {
   struct Pending {
     Request request;
     OnResponse done;
-    api::Instant queued;
+    Instant queued;
     Attempts attempts;
   };
   using Ticket = std::list<Pending>::iterator;
 
   // How long until the next attempt. Empty when `reply` is final.
-  std::optional<api::Duration> retry_delay(Method method, const Reply& reply, Attempts& attempts);
+  std::optional<Duration> retry_delay(Method method, const Reply& reply, Attempts& attempts);
   // Takes a token, or else says how long until there is one.
-  std::optional<api::Duration> take_token();
+  std::optional<Duration> take_token();
   std::deque<Ticket>& queue_of(Ticket ticket);
   // If so, it sees to it that the queue is looked at again.
   bool gives_way(const Pending& pending);
@@ -73,7 +73,7 @@ class ApiClient final : public ApiServer {
   Credentials& credentials_;
   RateLimit limit_;
   double tokens_;
-  api::Instant refilled_;
+  Instant refilled_;
   std::unique_ptr<Operation> awaiting_token_;
   std::unique_ptr<Operation> giving_way_;
   std::list<Pending> pending_;

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "api/json.h"
 #include "api/meta.h"
+#include "base/json.h"
 
 namespace berth::client {
 namespace {
@@ -15,9 +15,9 @@ constexpr std::size_t max_description_bytes = 800;
 // The message of a Status, or else the body itself: not every error is JSON.
 std::string message_in(const std::string& body) {
   try {
-    api::JsonParser parser;
+    JsonParser parser;
     return parser.parse(body)["message"].string();
-  } catch (const api::DecodeError&) {
+  } catch (const DecodeError&) {
     return body;
   }
 }

@@ -87,7 +87,7 @@ class ApiServer {
 
   // Streams whole lines until the server ends the reply, it breaks, or `deadline` passes.
   // `ended` gets status 200 only for a clean end.
-  [[nodiscard]] virtual std::unique_ptr<Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+  [[nodiscard]] virtual std::unique_ptr<Operation> watch(std::string path, Duration deadline, OnLine on_line,
                                                          OnResponse ended) = 0;
 };
 

@@ -14,12 +14,12 @@ namespace {
 namespace asio = boost::asio;
 
 // Delays come from users' objects, and the clock counts nanoseconds in 64 bits.
-constexpr api::Duration longest_delay = std::chrono::years{100};
+constexpr Duration longest_delay = std::chrono::years{100};
 
 class Timer final : public Operation {
  public:
-  Timer(asio::io_context& context, api::Duration delay, EventLoop::Task task)
-      : timer_(context, std::clamp(delay, api::Duration{}, longest_delay)),
+  Timer(asio::io_context& context, Duration delay, EventLoop::Task task)
+      : timer_(context, std::clamp(delay, Duration{}, longest_delay)),
         task_(std::make_shared<EventLoop::Task>(std::move(task))) {
     // An expired timer can no longer be cancelled, so the handler asks whether the task is still there.
     timer_.async_wait([weak = std::weak_ptr(task_)](const boost::system::error_code&) {
@@ -37,13 +37,13 @@ class Timer final : public Operation {
 AsioLoop::AsioLoop(Pace pace) : pace_(pace), context_(std::make_unique<asio::io_context>(1)) {}
 AsioLoop::~AsioLoop() = default;
 
-api::Instant AsioLoop::now() const { return std::chrono::steady_clock::now(); }
+Instant AsioLoop::now() const { return std::chrono::steady_clock::now(); }
 
-api::Time AsioLoop::wall_time() const { return std::chrono::floor<api::Duration>(std::chrono::system_clock::now()); }
+Time AsioLoop::wall_time() const { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 void AsioLoop::post(Task task) { asio::post(*context_, std::move(task)); }
 
-std::unique_ptr<Operation> AsioLoop::after(api::Duration delay, Task task) {
+std::unique_ptr<Operation> AsioLoop::after(Duration delay, Task task) {
   return std::make_unique<Timer>(*context_, delay, std::move(task));
 }
 

@@ -21,10 +21,10 @@ class AsioLoop final : public EventLoop {
   explicit AsioLoop(Pace pace = Pace::Prompt);
   ~AsioLoop() override;
 
-  api::Instant now() const override;
-  api::Time wall_time() const override;
+  Instant now() const override;
+  Time wall_time() const override;
   void post(Task task) override;
-  [[nodiscard]] std::unique_ptr<Operation> after(api::Duration delay, Task task) override;
+  [[nodiscard]] std::unique_ptr<Operation> after(Duration delay, Task task) override;
 
   // Runs tasks on the calling thread until `stop`. What a task throws comes out here.
   void run();

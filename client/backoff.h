@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::client {
 
 // A wait that doubles with each failure in a row.
 struct Backoff {
-  api::Duration initial;
-  api::Duration max;
+  Duration initial;
+  Duration max;
 
   // `initial` after the first failure.
-  constexpr api::Duration after(int failures) const {
-    api::Duration wait = initial;
+  constexpr Duration after(int failures) const {
+    Duration wait = initial;
     for (int i = 1; i < failures && wait < max; ++i) wait *= 2;
     return std::min(wait, max);
   }

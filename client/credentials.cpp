@@ -9,9 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr api::Duration reload_interval = 1min;
-constexpr api::Duration plugin_interval = 1s;
-constexpr api::Duration plugin_time_limit = 30s;
+constexpr Duration reload_interval = 1min;
+constexpr Duration plugin_interval = 1s;
+constexpr Duration plugin_time_limit = 30s;
 
 std::string clean_token(std::string token, std::string_view origin) {
   constexpr std::string_view space = " \t\r\n";
@@ -80,7 +80,7 @@ bool Credentials::plugin_is_due() const {
   if (current_ && *current_ == nullptr) return true;
   if (loop_.now() - renewed_ < plugin_interval) return false;
   if (!current_ || refused_ || !waiting_.empty()) return true;
-  const std::optional<api::Time>& expires = (*current_)->expires;
+  const std::optional<Time>& expires = (*current_)->expires;
   return expires && *expires <= loop_.wall_time();
 }
 

@@ -40,7 +40,7 @@ class Credentials {
   EventLoop& loop_;
   User user_;
   Result current_;
-  api::Instant renewed_;
+  Instant renewed_;
   bool refused_ = false;
   std::vector<OnResult> waiting_;
   std::jthread plugin_thread_;

@@ -16,28 +16,28 @@ class Deadline {
   Deadline& operator=(const Deadline&) = delete;
 
   // Counts from now, and replaces the last one.
-  void set(api::Duration limit) {
+  void set(Duration limit) {
     due_ = loop_.now() + limit;
     if (!timer_ || due_ < rings_at_) wait(limit);
   }
 
  private:
-  void wait(api::Duration time) {
+  void wait(Duration time) {
     rings_at_ = due_;
     timer_ = loop_.after(time, [this] { ring(); });
   }
 
   void ring() {
-    const auto left = std::chrono::ceil<api::Duration>(due_ - loop_.now());
-    if (left > api::Duration{}) return wait(left);
+    const auto left = std::chrono::ceil<Duration>(due_ - loop_.now());
+    if (left > Duration{}) return wait(left);
     timer_.reset();
     expire_();
   }
 
   EventLoop& loop_;
   EventLoop::Task expire_;
-  api::Instant due_;
-  api::Instant rings_at_;
+  Instant due_;
+  Instant rings_at_;
   std::unique_ptr<Operation> timer_;
 };
 

@@ -20,7 +20,7 @@ Request write_request(const api::ObjectKey& key, const Lease& seen, nlohmann::js
   return {Method::Post, Lease::kind.collection_path(key.ns), body.dump()};
 }
 
-Lease lease_in(const Response& response) { return Lease::decode(api::JsonParser().parse(response.body)); }
+Lease lease_in(const Response& response) { return Lease::decode(JsonParser().parse(response.body)); }
 
 }  // namespace
 
@@ -58,7 +58,7 @@ bool Election::is_up_for_taking() const {
 }
 
 void Election::write() {
-  const std::string now = api::format_micro_time(loop_.wall_time());
+  const std::string now = format_micro_time(loop_.wall_time());
   nlohmann::json spec{{"holderIdentity", terms_.identity},
                       {"leaseDurationSeconds", std::chrono::ceil<std::chrono::seconds>(terms_.lease_duration).count()},
                       {"renewTime", now}};
@@ -70,17 +70,17 @@ void Election::write() {
        [this, sent = loop_.now()](const Response& response) { take_written(sent, response); });
 }
 
-void Election::take_written(api::Instant sent, const Response& response) {
+void Election::take_written(Instant sent, const Response& response) {
   const bool was_created = lease_.meta.resource_version.empty();
   if (response.outcome() == Outcome::Conflict || (response.outcome() == Outcome::NotFound && !was_created)) {
     return read();
   }
   if (response.outcome() != Outcome::Done) return callbacks_.failed(response.describe());
   lease_ = lease_in(response);
-  const api::Instant until = sent + terms_.renew_deadline;
+  const Instant until = sent + terms_.renew_deadline;
   if (until <= loop_.now()) return callbacks_.failed("the reply came too late");
-  end_of_term_ = loop_.after(std::chrono::ceil<api::Duration>(until - loop_.now()), [this] {
-    lose(fmt::format("it was not renewed within {}", api::format_duration(terms_.renew_deadline)));
+  end_of_term_ = loop_.after(std::chrono::ceil<Duration>(until - loop_.now()), [this] {
+    lose(fmt::format("it was not renewed within {}", format_duration(terms_.renew_deadline)));
   });
   callbacks_.leading(until);
 }
@@ -93,7 +93,7 @@ void Election::send(Request request, std::function<void(const Response&)> then) 
     if (response.outcome() == Outcome::Done) answered_ = serial;
     try {
       then(response);
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       callbacks_.failed(fmt::format("the Lease is malformed: {}", error.what()));
     }
   });

@@ -22,14 +22,14 @@ class Election {
     api::ObjectKey lease;
     // Unique to this process.
     std::string identity;
-    api::Duration lease_duration;
-    api::Duration renew_deadline;
-    api::Duration retry_period;
+    Duration lease_duration;
+    Duration renew_deadline;
+    Duration retry_period;
   };
 
   struct Callbacks {
     // On winning and on each renewal, with the end of the term.
-    std::function<void(api::Instant until)> leading;
+    std::function<void(Instant until)> leading;
     // Each time that another is seen to take or renew the Lease.
     std::function<void(const std::string& holder)> following;
     // An attempt came to nothing. The next follows by itself.
@@ -53,7 +53,7 @@ class Election {
   void take_reading(const Response& response);
   bool is_up_for_taking() const;
   void write();
-  void take_written(api::Instant sent, const Response& response);
+  void take_written(Instant sent, const Response& response);
   void send(Request request, std::function<void(const Response&)> then);
   void lose(const std::string& why);
 
@@ -63,7 +63,7 @@ class Election {
   Callbacks callbacks_;
   // As last seen. It keeps its holder if it is deleted, since the holder may not know.
   Lease lease_;
-  api::Instant changed_at_;
+  Instant changed_at_;
   Serial sent_ = 0;
   Serial answered_ = 0;
   bool over_ = false;

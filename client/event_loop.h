@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::client {
 
@@ -24,11 +24,11 @@ class EventLoop {
 
   virtual ~EventLoop() = default;
 
-  virtual api::Instant now() const = 0;
-  virtual api::Time wall_time() const = 0;
+  virtual Instant now() const = 0;
+  virtual Time wall_time() const = 0;
   // Runs `task` soon, in the order of posting. Unlike `after`, it may be called from any thread.
   virtual void post(Task task) = 0;
-  [[nodiscard]] virtual std::unique_ptr<Operation> after(api::Duration delay, Task task) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Operation> after(Duration delay, Task task) = 0;
 };
 
 }  // namespace berth::client

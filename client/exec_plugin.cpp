@@ -13,7 +13,7 @@
 #include <system_error>
 #include <thread>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "client/secrets.h"
 
 namespace berth::client {
@@ -140,8 +140,8 @@ AccessError failure(const std::string& what, const Pipe& errors) {
 }
 
 // The plugin's exit ends the wait, not the end of its output: it may leave an agent behind that holds the pipe.
-std::string collect_output(const ExecPlugin& plugin, api::Duration limit, const std::stop_token& stop) {
-  const api::Instant deadline = std::chrono::steady_clock::now() + limit;
+std::string collect_output(const ExecPlugin& plugin, Duration limit, const std::stop_token& stop) {
+  const Instant deadline = std::chrono::steady_clock::now() + limit;
   Pipe output;
   Pipe errors;
   Child child(plugin, output, errors);
@@ -154,13 +154,13 @@ std::string collect_output(const ExecPlugin& plugin, api::Duration limit, const 
     if (status) throw failure(fmt::format("was ended by signal {}", WTERMSIG(*status)), errors);
     std::this_thread::sleep_for(check_interval);
   }
-  throw failure(fmt::format("gave no answer within {}", api::format_duration(limit)), errors);
+  throw failure(fmt::format("gave no answer within {}", format_duration(limit)), errors);
 }
 
-Credential decode_credential(api::Json json, std::string_view api_version) {
+Credential decode_credential(Json json, std::string_view api_version) {
   if (json["kind"].text() != "ExecCredential") json["kind"].reject("must be ExecCredential");
   if (json["apiVersion"].text() != api_version) json["apiVersion"].reject(fmt::format("must be {}", api_version));
-  const api::Json status = json["status"];
+  const Json status = json["status"];
   Credential credential{.token = status["token"].string(),
                         .client_pair = {status["clientCertificateData"].string(), status["clientKeyData"].string()},
                         .expires = status["expirationTimestamp"].time()};
@@ -175,12 +175,12 @@ Credential decode_credential(api::Json json, std::string_view api_version) {
 
 }  // namespace
 
-Credential run_exec_plugin(const ExecPlugin& plugin, api::Duration limit, const std::stop_token& stop) {
+Credential run_exec_plugin(const ExecPlugin& plugin, Duration limit, const std::stop_token& stop) {
   const std::string name = without_secrets(plugin.command);
   try {
-    api::JsonParser parser;
+    JsonParser parser;
     return decode_credential(parser.parse(collect_output(plugin, limit, stop)), plugin.api_version);
-  } catch (const api::DecodeError& error) {
+  } catch (const DecodeError& error) {
     throw AccessError(fmt::format("exec plugin {} printed no valid credential: {}", name, error.what()));
   } catch (const AccessError& error) {
     throw AccessError(fmt::format("exec plugin {} {}", name, error.what()));

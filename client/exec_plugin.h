@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "api/time.h"
+#include "base/time.h"
 #include "client/access.h"
 
 namespace berth::client {
@@ -13,11 +13,11 @@ namespace berth::client {
 struct Credential {
   std::string token;
   KeyPair client_pair;
-  std::optional<api::Time> expires;
+  std::optional<Time> expires;
 };
 
 // Blocks until the plugin has answered. It is killed, with its children, after `limit` or on a stop.
 // Throws AccessError, which never quotes the plugin's output.
-Credential run_exec_plugin(const ExecPlugin& plugin, api::Duration limit, const std::stop_token& stop);
+Credential run_exec_plugin(const ExecPlugin& plugin, Duration limit, const std::stop_token& stop);
 
 }  // namespace berth::client

@@ -20,8 +20,8 @@ void Fence::exchange(const Request& request, const SharedCredential& credential,
   });
 }
 
-std::unique_ptr<Operation> Fence::stream(const std::string& path, const SharedCredential& credential,
-                                         api::Duration deadline, ApiServer::OnLine on_line, OnReply ended) {
+std::unique_ptr<Operation> Fence::stream(const std::string& path, const SharedCredential& credential, Duration deadline,
+                                         ApiServer::OnLine on_line, OnReply ended) {
   return inner_.stream(path, credential, deadline, std::move(on_line), std::move(ended));
 }
 

@@ -19,27 +19,26 @@ class Fence final : public Transport {
       : loop_(loop), inner_(inner), on_overdue_(std::move(on_overdue)) {}
 
   // These four are safe on any thread.
-  void open_until(api::Instant end) { end_ = end; }
+  void open_until(Instant end) { end_ = end; }
   // For good.
   void close() { closed_ = true; }
   // Whether a write that was let out has yet to be answered. Once closed, false is final.
   bool has_writes_out() const { return writes_out_ > 0; }
   // When a write last ended without saying whether it was stored.
-  api::Instant last_doubt() const { return last_doubt_; }
+  Instant last_doubt() const { return last_doubt_; }
 
   void exchange(const Request& request, const SharedCredential& credential, OnReply on_reply) override;
   [[nodiscard]] std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential,
-                                                  api::Duration deadline, ApiServer::OnLine on_line,
-                                                  OnReply ended) override;
+                                                  Duration deadline, ApiServer::OnLine on_line, OnReply ended) override;
 
  private:
   EventLoop& loop_;
   Transport& inner_;
   std::function<void()> on_overdue_;
-  std::atomic<api::Instant> end_ = api::Instant::min();
+  std::atomic<Instant> end_ = Instant::min();
   std::atomic<bool> closed_ = false;
   std::atomic<int> writes_out_ = 0;
-  std::atomic<api::Instant> last_doubt_ = api::Instant::min();
+  std::atomic<Instant> last_doubt_ = Instant::min();
 };
 
 }  // namespace berth::client

@@ -33,14 +33,14 @@ using asio::ip::tcp;
 using boost::system::system_error;
 using Parser = http::response_parser<http::string_body>;
 
-constexpr api::Duration connect_limit = 10s;
+constexpr Duration connect_limit = 10s;
 // Just past the API server's own limits, so that it usually gets to say what went wrong.
-constexpr api::Duration read_limit = 65s;
-constexpr api::Duration write_limit = 35s;
+constexpr Duration read_limit = 65s;
+constexpr Duration write_limit = 35s;
 // Below the 90 s of the API server and the 60 s of common load balancers.
-constexpr api::Duration idle_limit = 25s;
+constexpr Duration idle_limit = 25s;
 // A watch on a dead connection looks like a quiet one, so it takes over only a connection that has just worked.
-constexpr api::Duration watch_idle_limit = 1s;
+constexpr Duration watch_idle_limit = 1s;
 
 constexpr std::size_t usual_header_bytes = 512;
 constexpr std::size_t max_header_bytes = 64U << 10U;
@@ -111,7 +111,7 @@ class Connection {
   }
 
   // Sends `request`, and reads the reply's header and whatever comes with it.
-  awaitable<void> ask(const std::string& request, Parser& parser, api::Duration limit) {
+  awaitable<void> ask(const std::string& request, Parser& parser, Duration limit) {
     expire_after(limit);
     parser.eager(true);
     parser.header_limit(max_header_bytes);
@@ -159,7 +159,7 @@ class Connection {
   bool uses(const std::shared_ptr<asio::ssl::context>& tls) const { return tls_ == tls; }
 
   std::string explain(const system_error& error) {
-    if (expired_) return fmt::format("no answer within {}", api::format_duration(*expired_));
+    if (expired_) return fmt::format("no answer within {}", format_duration(*expired_));
     if (error.code() == http::error::header_limit || error.code() == http::error::buffer_overflow) {
       return "its header is larger than 64 KiB";
     }
@@ -173,7 +173,7 @@ class Connection {
   }
 
  private:
-  void expire_after(api::Duration limit) {
+  void expire_after(Duration limit) {
     limit_ = limit;
     deadline_.set(limit);
   }
@@ -198,9 +198,9 @@ class Connection {
   asio::ssl::stream<tcp::socket> stream_;
   boost::beast::flat_buffer buffer_{2 * max_header_bytes};
   Deadline deadline_{loop_, [this] { expire(); }};
-  api::Duration limit_{};
-  std::optional<api::Duration> expired_;
-  api::Instant rested_;
+  Duration limit_{};
+  std::optional<Duration> expired_;
+  Instant rested_;
   bool closed_ = false;
 };
 
@@ -255,7 +255,7 @@ class HttpsTransport final : public Transport {
                        hiding_token(credential, std::move(on_reply))));
   }
 
-  std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential, api::Duration deadline,
+  std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential, Duration deadline,
                                     ApiServer::OnLine on_line, OnReply ended) override {
     if (const auto problem = prepare(path, *credential)) {
       return loop_.after({},
@@ -344,7 +344,7 @@ class HttpsTransport final : public Transport {
     try {
       if (!reused) co_await connection->open(cluster_);
       Parser parser;
-      const api::Instant asked = loop_.now();
+      const Instant asked = loop_.now();
       co_await connection->ask(request, parser, reads ? read_limit : write_limit);
       if (!reads) loop_.wake_limit().note_round_trip(loop_.now() - asked);
       while (!parser.is_done()) co_await connection->read_some(parser);
@@ -365,7 +365,7 @@ class HttpsTransport final : public Transport {
     on_reply(std::move(reply));
   }
 
-  awaitable<Reply> follow(Stream& stream, const std::string& request, api::Duration deadline) {
+  awaitable<Reply> follow(Stream& stream, const std::string& request, Duration deadline) {
     Parser parser;
     if (!stream.reused) co_await stream.connection->open(cluster_);
     co_await stream.connection->ask(request, parser, deadline);
@@ -386,7 +386,7 @@ class HttpsTransport final : public Transport {
     co_return Reply{.response = {status::ok, {}}};
   }
 
-  awaitable<void> run_stream(std::shared_ptr<Stream> stream, std::string request, api::Duration deadline) {
+  awaitable<void> run_stream(std::shared_ptr<Stream> stream, std::string request, Duration deadline) {
     co_await asio::post(loop_.context(), use_awaitable);
     Reply reply;
     try {

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/meta.h"
-#include "api/yaml_text.h"
+#include "base/yaml_text.h"
 #include "client/secrets.h"
 
 namespace berth::client {
@@ -154,9 +154,9 @@ void check_expansion(const YAML::Node& node, int depth, std::size_t& bytes) {
 }
 
 YAML::Node parse_yaml(const std::string& text) {
-  if (const auto excess = api::find_excess_in_yaml(text)) throw AccessError(std::string(*excess));
+  if (const auto excess = find_excess_in_yaml(text)) throw AccessError(std::string(*excess));
   try {
-    return YAML::Load(api::with_line_feeds(text));
+    return YAML::Load(with_line_feeds(text));
   } catch (const YAML::DeepRecursion&) {
     throw AccessError(too_deep);
   } catch (const YAML::Exception& error) {

@@ -3,16 +3,16 @@
 #include <optional>
 #include <string>
 
-#include "api/json.h"
 #include "api/meta.h"
+#include "base/json.h"
 
 namespace berth::client {
 
 struct Lease {
   static constexpr api::Kind kind{"coordination.k8s.io/v1", "Lease", "leases"};
 
-  static Lease decode(api::Json json) {
-    const api::Json spec = json["spec"];
+  static Lease decode(Json json) {
+    const Json spec = json["spec"];
     return {.meta = api::decode_meta(json),
             .holder = spec["holderIdentity"].string(),
             .duration = std::chrono::seconds{spec["leaseDurationSeconds"].int32()},
@@ -23,9 +23,9 @@ struct Lease {
   api::ObjectMeta meta;
   // Empty once it has been given up.
   std::string holder;
-  api::Duration duration{};
+  Duration duration{};
   // By the holder's clock.
-  std::optional<api::Time> renewed;
+  std::optional<Time> renewed;
   std::int32_t transitions = 0;
 };
 

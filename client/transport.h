@@ -15,7 +15,7 @@ class AsioLoop;
 
 struct Reply {
   Response response;
-  std::optional<api::Duration> retry_after;
+  std::optional<Duration> retry_after;
   // No reply came, on a connection that had been idle: a new one may fare better.
   bool idle_connection_broke = false;
 };
@@ -29,7 +29,7 @@ class Transport {
   virtual void exchange(const Request& request, const SharedCredential& credential, OnReply on_reply) = 0;
   // As ApiServer::watch.
   [[nodiscard]] virtual std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential,
-                                                          api::Duration deadline, ApiServer::OnLine on_line,
+                                                          Duration deadline, ApiServer::OnLine on_line,
                                                           OnReply ended) = 0;
 };
 

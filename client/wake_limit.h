@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::client {
 
@@ -11,7 +11,7 @@ namespace berth::client {
 // costs more than most tasks. A short run of wake-ups, such as one job's start, is not delayed.
 class WakeLimit {
  public:
-  using Span = api::Instant::duration;
+  using Span = Instant::duration;
 
   static constexpr Span shortest_interval = std::chrono::milliseconds{5};
   static constexpr Span longest_interval = std::chrono::milliseconds{25};
@@ -24,14 +24,14 @@ class WakeLimit {
   }
 
   // Counts one that ends now, and returns the earliest time for the next.
-  api::Instant note_wake_up(api::Instant now) { return next_ = std::max(next_, now - credit) + interval_; }
+  Instant note_wake_up(Instant now) { return next_ = std::max(next_, now - credit) + interval_; }
 
  private:
   static constexpr int round_trip_share = 4;
   static constexpr int smoothing = 4;
 
   Span interval_ = shortest_interval;
-  api::Instant next_ = api::Instant::min();
+  Instant next_ = Instant::min();
 };
 
 }  // namespace berth::client

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "config/load.h"
 
 namespace berth::cmd {
@@ -16,11 +16,11 @@ namespace {
 int check_config(const std::string& path) {
   const auto loaded = config::load_file(path == "-" ? "/dev/stdin" : path);
   if (!loaded) {
-    fmt::print(stderr, "error: {}\n", api::printable(loaded.error()));
+    fmt::print(stderr, "error: {}\n", printable(loaded.error()));
     return EXIT_FAILURE;
   }
-  for (const std::string& warning : loaded->warnings) fmt::print(stderr, "warning: {}\n", api::printable(warning));
-  fmt::print("{} is valid\n", path == "-" ? "The configuration" : api::printable(path));
+  for (const std::string& warning : loaded->warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
+  fmt::print("{} is valid\n", path == "-" ? "The configuration" : printable(path));
   return EXIT_SUCCESS;
 }
 

@@ -10,9 +10,9 @@ namespace berth::cmd {
 namespace {
 
 // As with kubectl, a bare number is seconds.
-std::optional<api::Duration> parse_timeout(const std::string& text) {
-  const auto timeout = api::parse_duration(text).or_else([&] { return api::parse_duration(text + "s"); });
-  return timeout >= api::Duration() ? timeout : std::nullopt;
+std::optional<Duration> parse_timeout(const std::string& text) {
+  const auto timeout = parse_duration(text).or_else([&] { return parse_duration(text + "s"); });
+  return timeout >= Duration() ? timeout : std::nullopt;
 }
 
 }  // namespace
@@ -39,12 +39,12 @@ void ClusterFlags::add_to(CLI::App& command) {
 
 ClusterFlags::Session ClusterFlags::connect() const {
   const client::UserContext chosen = client::find_user_context(kubeconfig, context, client::Environment::of_process());
-  const std::optional<api::Duration> timeout = parse_timeout(request_timeout);
-  return {inspect::connect(chosen.access, version(), timeout > api::Duration() ? timeout : std::nullopt),
+  const std::optional<Duration> timeout = parse_timeout(request_timeout);
+  return {inspect::connect(chosen.access, version(), timeout > Duration() ? timeout : std::nullopt),
           ns.empty() ? chosen.ns : ns};
 }
 
-api::Time wall_time() { return std::chrono::floor<api::Duration>(std::chrono::system_clock::now()); }
+Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 void print_report(const std::string& report) {
   if (std::fwrite(report.data(), 1, report.size(), stdout) != report.size() || std::fflush(stdout) != 0)

@@ -13,7 +13,7 @@ struct ClusterFlags {
   struct Session {
     inspect::Reader reader;
     // The flag's, or else the context's.
-    api::Name ns;
+    Name ns;
   };
 
   void add_to(CLI::App& command);
@@ -30,7 +30,7 @@ struct ClusterFlags {
   std::string request_timeout = "0";
 };
 
-api::Time wall_time();
+Time wall_time();
 
 // Throws if standard output does not take it.
 void print_report(const std::string& report);

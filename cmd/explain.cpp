@@ -13,32 +13,32 @@
 namespace berth::cmd {
 namespace {
 
-struct Options {
+struct ExplainOptions {
   ClusterFlags cluster;
   std::vector<std::string> words;
   std::vector<std::string> files;
 };
 
-inspect::Explanations explain_object(const Options& options) {
+inspect::Explanations explain_object(const ExplainOptions& options) {
   const ClusterFlags& flags = options.cluster;
   const auto [reader, ns] = flags.connect();
   const inspect::Survey survey = inspect::take_survey(reader, flags.config, ns, wall_time());
   const inspect::Target target = inspect::parse_target(options.words).value();
   inspect::Explanations all{.now = survey.now, .caveats = survey.caveats};
-  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? api::Name() : ns, survey, reader))
+  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? Name() : ns, survey, reader))
     all.items.push_back(explain(survey, subject));
   return all;
 }
 
-inspect::Explanations explain_files(const Options& options) {
+inspect::Explanations explain_files(const ExplainOptions& options) {
   std::vector<simulator::Manifest> manifests = simulator::read_manifests(options.files);
   const auto [reader, given] = options.cluster.connect();
-  const api::Name ns = inspect::first_namespace_in(manifests).value_or(given);
+  const Name ns = inspect::first_namespace_in(manifests).value_or(given);
   return explain_drafts(std::move(manifests), given,
                         inspect::take_survey(reader, options.cluster.config, ns, wall_time()));
 }
 
-int run_explain(const Options& options) {
+int run_explain(const ExplainOptions& options) {
   const inspect::Explanations all = options.files.empty() ? explain_object(options) : explain_files(options);
   print_report(options.cluster.wants_json() ? as_json(all) : as_text(all, inspect::Terminal::of_process()));
   return EXIT_SUCCESS;
@@ -47,7 +47,7 @@ int run_explain(const Options& options) {
 }  // namespace
 
 Command add_explain(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExplainOptions>();
   CLI::App* flags = app.add_subcommand("explain", "Say why a job, Workload or pod waits, and when it should start");
   flags->add_option("object", options->words, "Such as job/train, or pod web-0")->type_name("KIND/NAME");
   flags->add_option("-f,--filename", options->files, "Jobs that are not submitted yet; - for standard input")

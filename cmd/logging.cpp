@@ -7,7 +7,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "api/text.h"
+#include "base/text.h"
 
 namespace berth::cmd {
 namespace {
@@ -37,7 +37,7 @@ class EscapedMessage final : public spdlog::custom_flag_formatter {
 
 void start_logging(const std::string& level, LogFormat format) {
   auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->add_flag<EscapedMessage>('*', api::printable).add_flag<EscapedMessage>('~', json_string);
+  formatter->add_flag<EscapedMessage>('*', printable).add_flag<EscapedMessage>('~', json_string);
   formatter->set_pattern(format == LogFormat::Json ? R"({"ts":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","msg":%~})"
                                                    : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %*");
   auto logger = std::make_shared<spdlog::logger>("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());

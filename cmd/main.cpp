@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "cmd/arguments.h"
 #include "cmd/check_config.h"
 #include "cmd/command.h"
@@ -22,7 +22,7 @@ namespace {
 
 constexpr int usage_error = 2;
 
-void print_error(std::string_view message) { fmt::print(stderr, "berth: {}\n", api::printable(message)); }
+void print_error(std::string_view message) { fmt::print(stderr, "berth: {}\n", printable(message)); }
 
 int refuse_usage(const CLI::App& app, std::string_view problem) {
   print_error(fmt::format("{} (see {} --help)", problem, app.get_name()));

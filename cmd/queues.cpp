@@ -10,18 +10,17 @@
 namespace berth::cmd {
 namespace {
 
-struct Options {
+struct QueuesOptions {
   ClusterFlags cluster;
   std::vector<std::string> names;
   std::size_t limit = 20;
 };
 
-int show_queues(const Options& options) {
+int show_queues(const QueuesOptions& options) {
   const ClusterFlags& flags = options.cluster;
   const auto [reader, ns] = flags.connect();
   const inspect::Survey survey = inspect::take_survey(reader, flags.config, ns, wall_time());
-  const inspect::Overview overview =
-      inspect::overview_of(survey, flags.all_namespaces ? api::Name() : ns, options.names);
+  const inspect::Overview overview = inspect::overview_of(survey, flags.all_namespaces ? Name() : ns, options.names);
   print_report(flags.wants_json() ? as_json(overview)
                                   : as_text(overview, options.limit, inspect::Terminal::of_process()));
   return EXIT_SUCCESS;
@@ -30,7 +29,7 @@ int show_queues(const Options& options) {
 }  // namespace
 
 Command add_queues(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<QueuesOptions>();
   CLI::App* flags = app.add_subcommand("queues", "Show quota, its use, and what waits and why");
   flags->add_option("queue", options->names, "Only these ClusterQueues and cohorts")->type_name("NAME");
   options->cluster.add_to(*flags);

@@ -21,7 +21,7 @@ namespace {
 constexpr std::chrono::seconds stop_limit{5};
 constexpr timespec poll_interval{.tv_nsec = 500'000'000};
 
-struct Options {
+struct RunOptions {
   // Paths, each empty when not given.
   std::string kubeconfig;
   std::string config;
@@ -47,7 +47,7 @@ void stop(std::unique_ptr<controller::Supervisor> supervisor) {
   std::_Exit(EXIT_SUCCESS);
 }
 
-int run(const Options& options) {
+int run(const RunOptions& options) {
   start_logging(options.log_level, options.log_format == "json" ? LogFormat::Json : LogFormat::Text);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();
@@ -64,7 +64,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command add_run(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   CLI::App* flags = app.add_subcommand("run", "Run the daemon");
   add_file_option(
       *flags, "--kubeconfig", options->kubeconfig,

@@ -13,7 +13,7 @@
 #include <memory>
 #include <system_error>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "config/load.h"
 #include "simulator/input/reader.h"
 #include "simulator/input/submission.h"
@@ -24,13 +24,12 @@ namespace berth::cmd {
 namespace {
 
 using namespace std::chrono_literals;
-using api::printable;
 using simulator::Notes;
 
 // Neither bad input nor a bad command line.
 constexpr int cut_short_status = 3;
 
-struct Options {
+struct SimulateOptions {
   std::vector<std::string> paths;
   std::string config;
   std::string output = "table";
@@ -62,7 +61,7 @@ class ProgressLine {
   std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + (on_terminal_ ? 1s : 10s);
 };
 
-config::Configuration configuration_of(const Options& options, Notes& notes) {
+config::Configuration configuration_of(const SimulateOptions& options, Notes& notes) {
   if (options.config.empty()) return simulator::with_every_kind(config::defaults().configuration);
   auto loaded = config::load_file(options.config);
   if (!loaded) throw simulator::InputError(loaded.error());
@@ -70,7 +69,7 @@ config::Configuration configuration_of(const Options& options, Notes& notes) {
   return std::move(loaded->configuration);
 }
 
-simulator::Outcome outcome_of(const Options& options, Notes& notes) {
+simulator::Outcome outcome_of(const SimulateOptions& options, Notes& notes) {
   const config::Configuration config = configuration_of(options, notes);
   ProgressLine line;
   auto manifests = simulator::read_manifests(options.paths, [&](std::size_t objects) {
@@ -78,7 +77,7 @@ simulator::Outcome outcome_of(const Options& options, Notes& notes) {
   });
   return simulator::simulate(std::move(manifests), config, notes, [&](const simulator::Progress& progress) {
     line.show([&] {
-      return fmt::format("Simulating: at {}, {} of {} jobs submitted, {} finished", api::brief(progress.clock),
+      return fmt::format("Simulating: at {}, {} of {} jobs submitted, {} finished", brief(progress.clock),
                          progress.submitted, progress.jobs, progress.finished);
     });
   });
@@ -88,7 +87,7 @@ void check_written(std::ostream& out, const std::string& name) {
   if (!out.flush()) throw std::system_error(errno, std::generic_category(), name + ": cannot be written");
 }
 
-int simulate(const Options& options) {
+int simulate(const SimulateOptions& options) {
   Notes notes;
   simulator::Outcome outcome;
   try {
@@ -113,7 +112,7 @@ int simulate(const Options& options) {
 }  // namespace
 
 Command add_simulate(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SimulateOptions>();
   CLI::App* flags = app.add_subcommand("simulate", "See what would happen to jobs, without a cluster");
   flags->add_option("-f,--filename", options->paths, "Manifests: files, folders, or - for standard input")
       ->type_name("PATH")

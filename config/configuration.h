@@ -11,7 +11,7 @@
 
 #include "api/labels.h"
 #include "api/resource_rules.h"
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::api {
 struct JobKind;
@@ -30,21 +30,21 @@ struct ListenAddress {
 enum class NodeScoring : std::uint8_t { LeastAllocated, MostAllocated };
 
 struct Scheduler {
-  api::Name name = "berth";
+  Name name = "berth";
   bool claim_queued_pods = true;
   NodeScoring queued_scoring = NodeScoring::MostAllocated;
   NodeScoring unqueued_scoring = NodeScoring::LeastAllocated;
-  api::Duration initial_backoff = std::chrono::milliseconds{1};
-  api::Duration max_backoff = std::chrono::milliseconds{100};
-  api::Duration replan_timeout = std::chrono::seconds{60};
-  api::Duration reserve_after = std::chrono::minutes{10};
-  api::Duration hold_timeout = std::chrono::hours{6};
+  Duration initial_backoff = std::chrono::milliseconds{1};
+  Duration max_backoff = std::chrono::milliseconds{100};
+  Duration replan_timeout = std::chrono::seconds{60};
+  Duration reserve_after = std::chrono::minutes{10};
+  Duration hold_timeout = std::chrono::hours{6};
 };
 
 struct WaitForPodsReady {
-  api::Duration timeout = std::chrono::minutes{30};
+  Duration timeout = std::chrono::minutes{30};
   // Zero: a Workload may take any time to recover.
-  api::Duration recovery_timeout = timeout;
+  Duration recovery_timeout = timeout;
   bool block_admission = false;
   // Whether a Workload that timed out queues by the time of its eviction, not of its creation.
   bool requeue_by_eviction_time = true;
@@ -62,8 +62,8 @@ struct FairSharing {
 };
 
 struct Retention {
-  std::optional<api::Duration> after_finished;
-  std::optional<api::Duration> after_deactivated;
+  std::optional<Duration> after_finished;
+  std::optional<Duration> after_deactivated;
 };
 
 struct ClientConnection {
@@ -75,8 +75,8 @@ struct ClientConnection {
 struct Certificates {
   // Off: something else, such as cert-manager, puts the files into `directory` and fills in each `caBundle`.
   bool internal = true;
-  api::Name service_name = "berth-webhook";
-  api::Name secret_name = "berth-webhook-cert";
+  Name service_name = "berth-webhook";
+  Name secret_name = "berth-webhook-cert";
   std::string directory = "/tmp/k8s-webhook-server/serving-certs";
 };
 
@@ -90,12 +90,12 @@ struct Tls {
 };
 
 struct LeaderElection {
-  api::Name lease_name = "berth";
+  Name lease_name = "berth";
   // Empty for Berth's own.
-  api::Name lease_namespace;
-  api::Duration lease_duration = std::chrono::seconds{15};
-  api::Duration renew_deadline = std::chrono::seconds{10};
-  api::Duration retry_period = std::chrono::seconds{2};
+  Name lease_namespace;
+  Duration lease_duration = std::chrono::seconds{15};
+  Duration renew_deadline = std::chrono::seconds{10};
+  Duration retry_period = std::chrono::seconds{2};
 };
 
 struct Metrics {
@@ -117,15 +117,15 @@ struct Features {
 
 // A kind whose own controller makes its Workloads.
 struct ExternalKind {
-  api::Name api_version;
-  api::Name name;
+  Name api_version;
+  Name name;
 };
 
 // The Configuration file, with its defaults filled in.
 struct Configuration {
   bool has_framework(std::string_view name) const { return std::ranges::find(frameworks, name) != frameworks.end(); }
 
-  api::Name own_namespace = "berth-system";
+  Name own_namespace = "berth-system";
   bool manage_jobs_without_queue_name = false;
   // By default, all namespaces but `kube-system` and Berth's own.
   api::LabelSelector managed_namespaces;
@@ -133,7 +133,7 @@ struct Configuration {
   std::vector<std::string> frameworks = {"batch/job"};
   std::vector<std::shared_ptr<const api::JobKind>> custom_kinds;
   std::vector<ExternalKind> external_kinds;
-  std::vector<api::Name> label_keys_to_copy;
+  std::vector<Name> label_keys_to_copy;
   // Empty when the DisableWaitForPodsReady gate is on.
   std::optional<WaitForPodsReady> wait_for_pods_ready = WaitForPodsReady{};
   api::ResourceRules resources;

@@ -33,7 +33,7 @@ Parsed read(const Field& field, Names names = {}) {
   }
 }
 
-api::Name read_label_key(const Field& field) { return field.text(api::is_qualified_name, "a label key").value_or(""); }
+Name read_label_key(const Field& field) { return field.text(api::is_qualified_name, "a label key").value_or(""); }
 
 void check_pod_set(const Field& entry, const api::PodSetRule& rule) {
   if (!rule.name.empty() && rule.name_from) entry["nameFrom"].reject("cannot be set together with name");

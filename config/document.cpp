@@ -10,7 +10,7 @@
 #include <sstream>
 #include <utility>
 
-#include "api/yaml_text.h"
+#include "base/yaml_text.h"
 
 namespace berth::config {
 namespace {
@@ -120,8 +120,8 @@ class Builder final : public YAML::EventHandler {
 }  // namespace
 
 Node parse_document(std::string_view text) {
-  if (const auto excess = api::find_excess_in_yaml(text)) throw Remark{0, std::string(*excess)};
-  std::istringstream stream{api::with_line_feeds(std::string(text))};
+  if (const auto excess = find_excess_in_yaml(text)) throw Remark{0, std::string(*excess)};
+  std::istringstream stream{with_line_feeds(std::string(text))};
   Builder builder;
   try {
     YAML::Parser parser(stream);

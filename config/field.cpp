@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "api/spelling.h"
+#include "base/spelling.h"
 
 namespace berth::config {
 namespace {
@@ -24,7 +24,7 @@ std::string lowercase(std::string_view text) {
 
 // The end of a message. Empty when no candidate is close.
 std::string suggestion(std::string_view given, const std::vector<std::string_view>& candidates) {
-  const api::NearestName nearest = api::nearest_name(given, candidates);
+  const NearestName nearest = nearest_name(given, candidates);
   return nearest.is_close ? fmt::format("; did you mean {}?", nearest.name) : "";
 }
 
@@ -149,25 +149,25 @@ std::optional<double> Field::number() const {
   return value;
 }
 
-std::optional<api::Duration> Field::duration() const {
+std::optional<Duration> Field::duration() const {
   if (!*this) return std::nullopt;
   constexpr std::string_view what = "a duration such as 90s or 1h30m";
-  const auto value = api::parse_duration(scalar(what));
+  const auto value = parse_duration(scalar(what));
   if (!value) reject_value(what);
-  if (*value < api::Duration::zero()) reject_value("zero or more");
+  if (*value < Duration::zero()) reject_value("zero or more");
   return value;
 }
 
-std::optional<api::Duration> Field::positive_duration() const {
+std::optional<Duration> Field::positive_duration() const {
   const auto value = duration();
-  if (value == api::Duration::zero()) reject_value("more than zero");
+  if (value == Duration::zero()) reject_value("more than zero");
   return value;
 }
 
-std::optional<api::Quantity> Field::quantity() const {
+std::optional<Quantity> Field::quantity() const {
   if (!*this) return std::nullopt;
   constexpr std::string_view what = "a quantity such as 500m or 2Gi";
-  const auto value = api::Quantity::parse(scalar(what));
+  const auto value = Quantity::parse(scalar(what));
   if (!value) reject_value(what);
   return value;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "api/labels.h"
-#include "api/quantity.h"
-#include "api/time.h"
+#include "base/quantity.h"
+#include "base/time.h"
 #include "config/document.h"
 
 namespace berth::config {
@@ -40,9 +40,9 @@ class Field {
                                       std::int32_t most = std::numeric_limits<std::int32_t>::max()) const;
   std::optional<double> number() const;
   // Never negative.
-  std::optional<api::Duration> duration() const;
-  std::optional<api::Duration> positive_duration() const;
-  std::optional<api::Quantity> quantity() const;
+  std::optional<Duration> duration() const;
+  std::optional<Duration> positive_duration() const;
+  std::optional<Quantity> quantity() const;
   std::optional<api::LabelSelector> selector() const;
 
   [[noreturn]] void reject(std::string_view problem) const;

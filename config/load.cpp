@@ -22,15 +22,13 @@ namespace {
 constexpr std::size_t largest_file = 1U << 20U;
 constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
 
-api::Requirement all_namespaces_but(std::vector<api::Name> names) {
+api::Requirement all_namespaces_but(std::vector<Name> names) {
   return {.key = namespace_name_label, .op = api::Requirement::Operator::NotIn, .values = std::move(names)};
 }
 
-api::LabelSelector default_managed_namespaces(const api::Name& own) {
-  return {{all_namespaces_but({"kube-system", own})}};
-}
+api::LabelSelector default_managed_namespaces(const Name& own) { return {{all_namespaces_but({"kube-system", own})}}; }
 
-api::LabelSelector read_managed_namespaces(const Field& field, const api::Name& own) {
+api::LabelSelector read_managed_namespaces(const Field& field, const Name& own) {
   std::optional<api::LabelSelector> selector = field.selector();
   if (!selector) return default_managed_namespaces(own);
   if (selector->matches({{namespace_name_label, "kube-system"}})) field.reject("must not match kube-system");
@@ -42,7 +40,7 @@ api::LabelSelector read_managed_namespaces(const Field& field, const api::Name& 
 WaitForPodsReady read_wait_for_pods_ready(const Field& block) {
   WaitForPodsReady wait;
   // To Kueue, a timeout of zero is one that was left out.
-  if (const auto timeout = block["timeout"].duration(); timeout > api::Duration::zero()) wait.timeout = *timeout;
+  if (const auto timeout = block["timeout"].duration(); timeout > Duration::zero()) wait.timeout = *timeout;
   wait.recovery_timeout = block["recoveryTimeout"].duration().value_or(wait.timeout);
   set_if_given(wait.block_admission, block["blockAdmission"].boolean());
   const Field requeuing = block["requeuingStrategy"];
@@ -101,7 +99,7 @@ std::optional<api::UsageRules> read_admission_fair_sharing(const Field& block) {
   set_if_given(rules.half_life, block["usageHalfLifeTime"].duration());
   // To Kueue, an interval of zero is one that was left out.
   const auto interval = block["usageSamplingInterval"].duration();
-  if (interval > api::Duration::zero()) rules.sampling_interval = *interval;
+  if (interval > Duration::zero()) rules.sampling_interval = *interval;
   for (const Field& entry : block["resourceWeights"].members()) {
     if (!api::is_qualified_name(entry.key())) entry.reject("is not a resource name");
     const double weight = *entry.required().number();
@@ -132,8 +130,7 @@ Scheduler read_scheduler(const Field& block) {
   set_if_given(scheduler.initial_backoff, backoff["initial"].positive_duration());
   set_if_given(scheduler.max_backoff, backoff["max"].positive_duration());
   if (scheduler.initial_backoff > scheduler.max_backoff) {
-    backoff["initial"].reject(
-        fmt::format("must not exceed max, which is {}", api::format_duration(scheduler.max_backoff)));
+    backoff["initial"].reject(fmt::format("must not exceed max, which is {}", format_duration(scheduler.max_backoff)));
   }
   set_if_given(scheduler.replan_timeout, block["replanTimeout"].positive_duration());
   set_if_given(scheduler.reserve_after, block["reserveAfter"].duration());

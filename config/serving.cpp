@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::int32_t largest_port = std::numeric_limits<std::uint16_t>::max();
 // The least time that a renewal of the Lease may take. With less, every leader would soon exit.
-constexpr api::Duration renewal_time = std::chrono::milliseconds{500};
+constexpr Duration renewal_time = std::chrono::milliseconds{500};
 
 // A file written for Kueue may name objects that only Kueue's manifests create.
-void read_object_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
+void read_object_name(const Field& field, bool (*is_valid)(std::string_view), Name& name) {
   const std::optional<std::string> given = field.text(is_valid, "a lowercase DNS name");
   if (given && given->starts_with("kueue-")) {
     field.warn(fmt::format("Berth will use {}, but its own manifests provide {}", *given, name.str()));
@@ -96,12 +96,12 @@ Certificates read_certificates(const Field& block, const Field& directory) {
 }
 
 // To Kueue, a value that is empty or zero is one that was left out.
-void read_name(const Field& field, bool (*is_valid)(std::string_view), api::Name& name) {
+void read_name(const Field& field, bool (*is_valid)(std::string_view), Name& name) {
   if (!field.text().value_or("").empty()) read_object_name(field, is_valid, name);
 }
 
-void read_period(const Field& field, api::Duration& period) {
-  if (const auto given = field.duration(); given > api::Duration::zero()) period = *given;
+void read_period(const Field& field, Duration& period) {
+  if (const auto given = field.duration(); given > Duration::zero()) period = *given;
 }
 
 std::optional<LeaderElection> read_leader_election(const Field& block) {
@@ -119,14 +119,14 @@ std::optional<LeaderElection> read_leader_election(const Field& block) {
       election.retry_period < election.renew_deadline && election.renew_deadline < election.lease_duration;
   if (!rises || election.renew_deadline - election.retry_period < renewal_time) {
     // Kept in proportion, a leader still stops before its Lease ends.
-    election.lease_duration = std::max<api::Duration>(election.lease_duration, std::chrono::seconds{1});
+    election.lease_duration = std::max<Duration>(election.lease_duration, std::chrono::seconds{1});
     election.renew_deadline = election.lease_duration / 3 * 2;
     election.retry_period = election.renew_deadline / 5;
     block.warn(fmt::format(
         "retryPeriod, renewDeadline and leaseDuration must rise in that order{}: Berth will use {}, {} and {}",
-        rises ? fmt::format(", the first two at least {} apart", api::format_duration(renewal_time)) : "",
-        api::format_duration(election.retry_period), api::format_duration(election.renew_deadline),
-        api::format_duration(election.lease_duration)));
+        rises ? fmt::format(", the first two at least {} apart", format_duration(renewal_time)) : "",
+        format_duration(election.retry_period), format_duration(election.renew_deadline),
+        format_duration(election.lease_duration)));
   }
   return election;
 }

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <cstddef>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::controller {
 
@@ -18,19 +18,19 @@ class Burst {
   static constexpr std::chrono::seconds window{5};
   static constexpr std::chrono::seconds lull{2};
 
-  void note_change(api::Instant now) {
+  void note_change(Instant now) {
     expiries_.at(oldest_) = now + window;
     oldest_ = (oldest_ + 1) % changes;
     end_ = std::min(expiries_.at(oldest_), now + lull);
   }
 
   // Unless there are more changes. In the past while there is no burst.
-  api::Instant end() const { return end_; }
+  Instant end() const { return end_; }
 
  private:
-  std::array<api::Instant, changes> expiries_{};
+  std::array<Instant, changes> expiries_{};
   std::size_t oldest_ = 0;
-  api::Instant end_;
+  Instant end_;
 };
 
 }  // namespace berth::controller

@@ -25,7 +25,7 @@
 namespace berth::controller {
 namespace {
 
-using Outcome = scheduler::Admitter::Outcome;
+using AdmitterOutcome = scheduler::Admitter::Outcome;
 using Pace = CycleResult::Pace;
 
 // Then waiting pods get their turn.
@@ -44,7 +44,7 @@ struct Controllers::Parts {
                    .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); },
                    .audience = [this](const auto& workload) { return groups.audience(workload); }}),
         ancestry(given, feed, namespace_policy,
-                 [this](const api::Name& uid) {
+                 [this](const Name& uid) {
                    headcount.reconsider(uid);
                    pods.reconsider(uid);
                  }),
@@ -68,7 +68,7 @@ struct Controllers::Parts {
     gated::warn_of_unqueued_kinds(given);
   }
 
-  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
+  std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const {
     return groups.report(workload, catalog).or_else([&] { return jobs.report(workload, catalog); });
   }
 
@@ -79,13 +79,13 @@ struct Controllers::Parts {
   }
 
   // One decision under both locks. The I/O thread makes the writes that follow from it.
-  Outcome decide() {
+  AdmitterOutcome decide() {
     const cache::Context::Editor context(feed.context());
     const cache::SchedulerCache::Editor cache(nodes);
-    const api::Time now = runtime.loop.wall_time();
-    const Outcome outcome = admitter.step(*context, *cache, now);
+    const Time now = runtime.loop.wall_time();
+    const AdmitterOutcome outcome = admitter.step(*context, *cache, now);
     pods.evict(admitter.take_evictions());
-    alarm_in = admitter.next_alarm(*context).transform([&](api::Time due) { return due - now; });
+    alarm_in = admitter.next_alarm(*context).transform([&](Time due) { return due - now; });
     if (cache::QueueNews news = context->take_news(); !news.empty()) {
       runtime.loop.post([this, news = std::move(news)] { feed.announce(news); });
     }
@@ -93,14 +93,14 @@ struct Controllers::Parts {
   }
 
   Pace admit() {
-    const api::Instant began = runtime.loop.now();
+    const Instant began = runtime.loop.now();
     bool admitted_any = false;
     for (int decided = 0; decided < decisions_per_cycle; ++decided) {
-      const Outcome outcome = decide();
-      admitted_any |= outcome == Outcome::Admitted;
-      if (outcome != Outcome::NothingToTry && outcome != Outcome::AwaitsReplanning) continue;
+      const AdmitterOutcome outcome = decide();
+      admitted_any |= outcome == AdmitterOutcome::Admitted;
+      if (outcome != AdmitterOutcome::NothingToTry && outcome != AdmitterOutcome::AwaitsReplanning) continue;
       if (decided > 0) break;
-      return outcome == Outcome::NothingToTry ? Pace::Idle : Pace::SlowDown;
+      return outcome == AdmitterOutcome::NothingToTry ? Pace::Idle : Pace::SlowDown;
     }
     metrics::note_admission_attempt(runtime, admitted_any, began);
     return Pace::KeepGoing;
@@ -123,7 +123,7 @@ struct Controllers::Parts {
   metrics::QueueWatch queue_watch;
   // These two belong to the scheduling thread.
   scheduler::Admitter admitter;
-  std::optional<api::Duration> alarm_in;
+  std::optional<Duration> alarm_in;
 };
 
 Controllers::Controllers(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) {}

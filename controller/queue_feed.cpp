@@ -1,8 +1,8 @@
 #include "controller/queue_feed.h"
 
+#include "lifecycle/workload/informative.h"
 #include "scheduler/admission/admitter.h"
-#include "scheduler/admission/planned_pods.h"
-#include "scheduler/lifecycle/informative.h"
+#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::controller {
 
@@ -31,7 +31,7 @@ QueueFeed::QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes)
   follow(namespaces, flavors, cluster_queues, local_queues, cohorts, checks, topologies, workload_priority_classes,
          priority_classes, runtime_classes, limit_ranges);
   workloads.on_change([this](const auto& before, const auto& after) {
-    if (scheduler::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
+    if (lifecycle::moves_through_queue(before.get(), after.get())) burst_.note_change(runtime_.loop.now());
     edit_workload((after ? after : before)->meta.key, [&](cache::QueueState& queues) { queues.update(before, after); });
   });
 }

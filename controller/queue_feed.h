@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
-#include "cache/queues/context.h"
 #include "controller/burst.h"
 #include "controller/runtime/runtime.h"
 #include "informers/informer.h"

@@ -16,7 +16,7 @@ class Reminders {
   static constexpr std::chrono::minutes interval{30};
 
   // Whether to record an event now: the cause is new, or was last told an interval ago. If so, it counts as told.
-  bool is_due(const api::ObjectKey& key, const api::Name& message, api::Time now) {
+  bool is_due(const api::ObjectKey& key, const Name& message, Time now) {
     const auto found = told_.find(key);
     if (found != told_.end() && now < found->second.at + interval &&
         api::same_cause(found->second.message.str(), message.str())) {
@@ -26,20 +26,20 @@ class Reminders {
     return true;
   }
 
-  void note(const api::ObjectKey& key, const api::Name& message, api::Time at) { told_[key] = {message, at}; }
+  void note(const api::ObjectKey& key, const Name& message, Time at) { told_[key] = {message, at}; }
   void forget(const api::ObjectKey& key) { told_.erase(key); }
 
-  std::optional<api::Time> last_told(const api::ObjectKey& key) const {
+  std::optional<Time> last_told(const api::ObjectKey& key) const {
     const auto found = told_.find(key);
     return found == told_.end() ? std::nullopt : std::optional(found->second.at);
   }
   // For an object that has been told.
-  api::Duration next_in(const api::ObjectKey& key, api::Time now) const { return told_.at(key).at + interval - now; }
+  Duration next_in(const api::ObjectKey& key, Time now) const { return told_.at(key).at + interval - now; }
 
  private:
   struct Told {
-    api::Name message;
-    api::Time at;
+    Name message;
+    Time at;
   };
 
   std::unordered_map<api::ObjectKey, Told> told_;

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
 #include "api/meta.h"
+#include "base/json.h"
 #include "client/api_server.h"
 #include "client/event_loop.h"
 #include "informers/store.h"
@@ -42,8 +42,8 @@ struct Source {
   std::string field_selector;
   std::string label_selector;
   Stage stage = 0;
-  // Throws api::DecodeError.
-  std::function<Store::Entry(api::Json)> decode;
+  // Throws DecodeError.
+  std::function<Store::Entry(Json)> decode;
   Need need = Need::Required;
 };
 
@@ -103,7 +103,7 @@ class InformerSet {
   std::size_t unsynced_in_stage_ = 0;
 };
 
-// A typed store that follows the API server. `T` has a static `kind`, a static `decode(api::Json)` and a `meta`.
+// A typed store that follows the API server. `T` has a static `kind`, a static `decode(Json)` and a `meta`.
 // The store belongs to the I/O thread. Its objects never change, so a Ptr may go to any thread.
 template <typename T>
 class Informer {
@@ -116,7 +116,7 @@ class Informer {
     std::string label_selector;
     Stage stage = 0;
     // In place of `T::decode`.
-    std::function<T(api::Json)> decode;
+    std::function<T(Json)> decode;
     Need need = Need::Required;
     // In place of `T::kind`. Its text must outlive the set.
     std::optional<api::Kind> kind;
@@ -158,8 +158,8 @@ class Informer {
   static Ptr typed(const Store::Entry& entry) { return std::static_pointer_cast<const T>(entry.object); }
 
   static Source source_of(Options options) {
-    if constexpr (requires(api::Json json) { T::decode(json); }) {
-      if (!options.decode) options.decode = [](api::Json json) { return T::decode(json); };
+    if constexpr (requires(Json json) { T::decode(json); }) {
+      if (!options.decode) options.decode = [](Json json) { return T::decode(json); };
     }
     if constexpr (requires { api::Kind{T::kind}; }) {
       if (!options.kind) options.kind = T::kind;
@@ -168,7 +168,7 @@ class Informer {
             std::move(options.field_selector),
             std::move(options.label_selector),
             options.stage,
-            [decode = std::move(options.decode)](api::Json json) {
+            [decode = std::move(options.decode)](Json json) {
               Ptr object = std::make_shared<const T>(decode(json));
               const api::ObjectMeta* meta = &object->meta;
               return Store::Entry{std::move(object), meta};

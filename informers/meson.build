@@ -1,4 +1,8 @@
-informers_sources = files('informer.cpp', 'lenient_json.cpp', 'reflector.cpp', 'store.cpp')
+informers_sources = files(
+  'informer.cpp',
+  'reflector.cpp',
+  'store.cpp',
+)
 
 informers_dep = declare_dependency(
   link_with: static_library(

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lenient_json.h"
 #include "client/backoff.h"
-#include "informers/lenient_json.h"
 
 namespace berth::informers {
 namespace {
@@ -17,25 +17,25 @@ namespace status = client::status;
 constexpr int min_watch_seconds = 30;
 constexpr int max_watch_seconds = 45;
 // Only the server enforces a watch's timeout, so one that outlasts it by this much has died in silence.
-constexpr api::Duration watch_slack = 10s;
+constexpr Duration watch_slack = 10s;
 // A watch that ends sooner has failed, however cleanly.
-constexpr api::Duration shortest_sound_watch = 1s;
+constexpr Duration shortest_sound_watch = 1s;
 // A watch that lasts this long clears the backoff.
-constexpr api::Duration steady_watch = 10s;
+constexpr Duration steady_watch = 10s;
 constexpr client::Backoff backoff{.initial = 200ms, .max = 10s};
-constexpr api::Duration complaint_interval = 1min;
-constexpr api::Duration missing_kind_interval = 1min;
+constexpr Duration complaint_interval = 1min;
+constexpr Duration missing_kind_interval = 1min;
 // One API server may serve a new kind a little before another does.
-constexpr api::Duration expected_kind_interval = 1s;
-constexpr api::Duration expectation_lasts = 3s;
+constexpr Duration expected_kind_interval = 1s;
+constexpr Duration expectation_lasts = 3s;
 // A parser keeps buffers of many times its largest document.
 constexpr std::size_t max_shared_parser_bytes = 128U << 10U;
 
-api::ObjectKey key_in(api::Json metadata) { return {metadata["namespace"].name(), metadata["name"].name()}; }
+api::ObjectKey key_in(Json metadata) { return {metadata["namespace"].name(), metadata["name"].name()}; }
 
 // Empty if the APIResourceList lacks the kind.
-api::Name plural_in(api::Json resource_list, std::string_view kind) {
-  for (const api::Json resource : resource_list["resources"].items()) {
+Name plural_in(Json resource_list, std::string_view kind) {
+  for (const Json resource : resource_list["resources"].items()) {
     if (resource["kind"].text() == kind && !resource["name"].text().contains('/')) return resource["name"].name();
   }
   return {};
@@ -102,8 +102,8 @@ void Reflector::discover_plural() {
     if (listing != listing_) return;
     if (response.outcome() != client::Outcome::Done) return list_failed(response);
     try {
-      discovered_plural_ = plural_in(api::JsonParser().parse(response.body), source_.kind.name);
-    } catch (const api::DecodeError& error) {
+      discovered_plural_ = plural_in(JsonParser().parse(response.body), source_.kind.name);
+    } catch (const DecodeError& error) {
       return list_failed({status::bad_request, fmt::format("the list of resources is malformed: {}", error.what())});
     }
     source_.kind.plural = discovered_plural_.str();
@@ -119,20 +119,20 @@ void Reflector::request_page(const std::shared_ptr<Listing>& listing, std::strin
     if (response.outcome() != client::Outcome::Done) return list_failed(response);
     try {
       take_page(listing, response);
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       list_failed({status::bad_request, fmt::format("the list is malformed: {}", error.what())});
     }
   });
 }
 
 void Reflector::take_page(const std::shared_ptr<Listing>& listing, const client::Response& response) {
-  const api::Json page = parse_leniently(listing->parser, response.body);
-  const api::Json version = page["metadata"]["resourceVersion"];
+  const Json page = parse_leniently(listing->parser, response.body);
+  const Json version = page["metadata"]["resourceVersion"];
   if (version.text().empty()) version.reject("is missing");
   const std::string_view token = page["metadata"]["continue"].text();
   // The server prepares the next page while this one is decoded.
   if (!token.empty()) request_page(listing, token);
-  for (const api::Json item : page["items"].items()) {
+  for (const Json item : page["items"].items()) {
     if (auto entry = decode(item, listing->undecodable)) listing->entries.push_back(std::move(*entry));
   }
   if (token.empty()) finish_list(*listing, version.text());
@@ -180,24 +180,24 @@ void Reflector::watch() {
 
 void Reflector::take_line(std::string_view line) {
   try {
-    std::optional<api::JsonParser> large;
+    std::optional<JsonParser> large;
     take_event(parse_leniently(line.size() > max_shared_parser_bytes ? large.emplace() : context_.parser, line));
-  } catch (const api::DecodeError& error) {
+  } catch (const DecodeError& error) {
     watch_ended({status::bad_request, fmt::format("a watch event is malformed: {}", error.what())});
   }
 }
 
-void Reflector::take_event(api::Json event) {
+void Reflector::take_event(Json event) {
   const std::string_view type = event["type"].text();
-  const api::Json object = event["object"];
+  const Json object = event["object"];
   if (type == "ERROR") {
     const client::Response error{object["code"].int32(status::internal_error), object.dump()};
     complain(error);
     retry(error.status == status::too_many_requests ? &Reflector::watch : &Reflector::list);
     return;
   }
-  const api::Json metadata = object["metadata"];
-  const api::Json version = metadata["resourceVersion"];
+  const Json metadata = object["metadata"];
+  const Json version = metadata["resourceVersion"];
   if (version.text().empty()) version.reject("is missing");
   if (type == "ADDED" || type == "MODIFIED") {
     if (const auto entry = decode(object, undecodable_)) {
@@ -227,8 +227,8 @@ void Reflector::watch_ended(const client::Response& response) {
   }
 }
 
-std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& undecodable) {
-  const api::Json metadata = object["metadata"];
+std::optional<Store::Entry> Reflector::decode(Json object, Undecodable& undecodable) {
+  const Json metadata = object["metadata"];
   const api::ObjectRef ref{source_.kind, key_in(metadata), metadata["uid"].name()};
   const std::string_view version = metadata["resourceVersion"].text();
   const Store::Entry* stored = store().find(ref.key);
@@ -238,7 +238,7 @@ std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& und
     Store::Entry entry = source_.decode(object);
     undecodable.erase(ref.key);
     return entry;
-  } catch (const api::DecodeError& error) {
+  } catch (const DecodeError& error) {
     const auto reported = undecodable_.find(ref.key);
     if (reported == undecodable_.end() || reported->second != version) context_.on_undecodable(ref, error.what());
     undecodable[ref.key] = version;
@@ -248,7 +248,7 @@ std::optional<Store::Entry> Reflector::decode(api::Json object, Undecodable& und
 
 void Reflector::complain(const client::Response& response) {
   if (response.status == status::not_found && source_.need != Need::Required) return;
-  const api::Instant now = context_.loop.now();
+  const Instant now = context_.loop.now();
   std::erase_if(context_.complaints, [&](const auto& logged) { return now - logged.second >= complaint_interval; });
   const std::string complaint = complaint_about(source_.kind, response);
   const bool is_news = response.status != status::gone && context_.complaints.try_emplace(complaint, now).second;
@@ -256,10 +256,10 @@ void Reflector::complain(const client::Response& response) {
 }
 
 void Reflector::retry(void (Reflector::*step)()) {
-  const std::optional<api::Instant> since = std::exchange(watching_since_, std::nullopt);
+  const std::optional<Instant> since = std::exchange(watching_since_, std::nullopt);
   if (since && context_.loop.now() - *since >= steady_watch) failures_ = 0;
-  const api::Duration::rep longest = backoff.after(++failures_).count();
-  const api::Duration wait{std::uniform_int_distribution(longest / 2, longest)(context_.random)};
+  const Duration::rep longest = backoff.after(++failures_).count();
+  const Duration wait{std::uniform_int_distribution(longest / 2, longest)(context_.random)};
   operation_ = context_.loop.after(wait, [this, step] { (this->*step)(); });
 }
 

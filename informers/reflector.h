@@ -19,10 +19,10 @@ struct ReflectorContext {
   client::ApiServer& api;
   InformerSet::OnUndecodable on_undecodable;
   // For watch events of ordinary size.
-  api::JsonParser parser{};
+  JsonParser parser{};
   std::minstd_rand random{std::random_device{}()};
   // When each complaint of the last minute was logged.
-  std::map<std::string, api::Instant> complaints{};
+  std::map<std::string, Instant> complaints{};
 };
 
 // Keeps one store in step with the API server: a paged list, then watches from its resourceVersion.
@@ -43,7 +43,7 @@ class Reflector final : public Subscription {
   using Undecodable = std::unordered_map<api::ObjectKey, std::string>;
 
   struct Listing {
-    api::JsonParser parser;
+    JsonParser parser;
     std::vector<Store::Entry> entries;
     Undecodable undecodable;
   };
@@ -63,17 +63,17 @@ class Reflector final : public Subscription {
 
   void watch();
   void take_line(std::string_view line);
-  void take_event(api::Json event);
+  void take_event(Json event);
   void watch_ended(const client::Response& response);
 
   // What the store should hold for `object`: itself, or else its last good version, or else nothing.
-  std::optional<Store::Entry> decode(api::Json object, Undecodable& undecodable);
+  std::optional<Store::Entry> decode(Json object, Undecodable& undecodable);
   void complain(const client::Response& response);
   void retry(void (Reflector::*step)());
 
   ReflectorContext& context_;
   Source source_;
-  api::Name discovered_plural_;
+  Name discovered_plural_;
   std::function<void()> on_synced_;
   Undecodable undecodable_;
   std::string version_;
@@ -82,11 +82,11 @@ class Reflector final : public Subscription {
   std::shared_ptr<Listing> listing_;
   // The watch, or the wait before the next attempt.
   std::unique_ptr<client::Operation> operation_;
-  std::optional<api::Instant> watching_since_;
+  std::optional<Instant> watching_since_;
   int failures_ = 0;
   // Nothing is under way but, at most, the long wait before the next look for a kind that is missing.
   bool resting_ = false;
-  std::optional<api::Instant> expected_at_;
+  std::optional<Instant> expected_at_;
 };
 
 }  // namespace berth::informers

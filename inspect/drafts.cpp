@@ -24,7 +24,7 @@ cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t numbe
   return workload;
 }
 
-api::PodPtr first_pod_of(const Submission& submission, api::Time now) {
+api::PodPtr first_pod_of(const Submission& submission, Time now) {
   auto pod = std::make_shared<api::Pod>(*submission.pods.front().pod);
   pod->meta.key = {submission.key.ns, submission.key.name.string() + " (new)"};
   pod->meta.uid = "draft";
@@ -61,17 +61,17 @@ Subject subject_of(const Submission& submission, const Survey& survey) {
 
 }  // namespace
 
-std::optional<api::Name> first_namespace_in(std::span<const simulator::Manifest> manifests) {
-  api::JsonParser parser;
+std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> manifests) {
+  JsonParser parser;
   for (const simulator::Manifest& manifest : manifests) {
-    const api::Json metadata = parser.parse(manifest.json)["metadata"];
+    const Json metadata = parser.parse(manifest.json)["metadata"];
     if (metadata.is_object() && metadata["namespace"].is_text() && api::is_dns_label(metadata["namespace"].text()))
       return metadata["namespace"].name();
   }
   return std::nullopt;
 }
 
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const api::Name& ns, const Survey& survey) {
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, const Survey& survey) {
   Explanations all{.now = survey.now, .caveats = survey.caveats};
   const std::vector<Submission> submissions = simulator::submissions_of(
       std::move(manifests), {survey.empty_replica()->queues.catalog(), survey.config, survey.now, ns},

@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "inspect/explanation.h"
-#include "scheduler/rehearsal.h"
+#include "scheduler/dry_run.h"
 
 namespace berth::inspect {
 namespace {
 
-namespace placement = scheduler::placement;
 using When = Explanation::Start::When;
 
 Verdict stored_verdict(const api::Pod& pod) {
-  const bool unschedulable = pod.waiting_reason.str() == placement::waiting_reason::unschedulable;
+  const bool unschedulable = pod.waiting_reason.str() == scheduler::waiting_reason::unschedulable;
   return {unschedulable ? State::Unschedulable : State::Waiting,
           pod.waiting_message.empty() ? "Its scheduler has not said why" : pod.waiting_message.string()};
 }
@@ -28,15 +27,15 @@ const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& dec
 void rehearse(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out) {
   cache::NodeState& nodes = replica.nodes;
   scheduler::Rehearsal rehearsal(replica, survey.now);
-  const placement::Decisions& decisions = rehearsal.decisions();
+  const scheduler::Decisions& decisions = rehearsal.decisions();
   rehearsal.run([&] { return !nodes.waiting().contains(pod->meta.key); });
 
-  if (const placement::Binding* binding = last_about(*pod, decisions.bindings)) {
+  if (const scheduler::Binding* binding = last_about(*pod, decisions.bindings)) {
     out.verdict = {State::CanStart, fmt::format("Node {} has room for it", binding->node.str())};
     out.start = {When::Now, survey.now};
     nodes.forget(*pod);
-  } else if (const placement::Notice* notice = last_about(*pod, decisions.notices)) {
-    const bool unschedulable = notice->reason == placement::waiting_reason::unschedulable;
+  } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.notices)) {
+    const bool unschedulable = notice->reason == scheduler::waiting_reason::unschedulable;
     out.verdict = {unschedulable ? State::Unschedulable : State::Waiting, notice->message};
     out.victims = victims_of(pod->meta.uid, survey, replica.queues, decisions.evictions);
     if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
@@ -48,7 +47,7 @@ void rehearse(const Survey& survey, scheduler::Replica& replica, const api::PodP
   if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
   cache::Nominations kept(nodes.cluster());
   kept.add(nodes.kept_room());
-  placement::Rejections rejections = placement::rejections_of(nodes, *pod);
+  Rejections rejections = rejections_of(nodes, *pod);
   out.nodes.push_back({.pods = 1, .fitting = rejections.passing.empty() ? 0 : 1, .rejections = std::move(rejections)});
 }
 

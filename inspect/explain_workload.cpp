@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include "inspect/explanation.h"
+#include "lifecycle/workload/checks.h"
 #include "scheduler/admission/assign.h"
-#include "scheduler/admission/claims.h"
 #include "scheduler/admission/forecast.h"
-#include "scheduler/admission/planned_pods.h"
-#include "scheduler/lifecycle/checks.h"
-#include "scheduler/rehearsal.h"
+#include "scheduler/admission/preemptors.h"
+#include "scheduler/dry_run.h"
+#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::inspect {
 namespace {
 
 namespace condition = api::condition;
-using api::Name;
 using Sight = Survey::Sight;
 using When = Explanation::Start::When;
 
@@ -104,13 +103,13 @@ class WorkloadCase {
       out_.ends = entry_.filing.ends;
     } else {
       conclude(State::QuotaReserved,
-               "It waits for " + scheduler::describe_checks(workload_.status, api::CheckState::State::Pending),
+               "It waits for " + lifecycle::describe_checks(workload_.status, api::CheckState::State::Pending),
                conditions_.find(condition::quota_reserved));
     }
     const cache::Gang* gang = replica_.nodes.rooms().find(key_);
     if (survey_.can_judge(workload_) && gang != nullptr && gang->shortage) {
       out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
-                                         api::format_duration(survey_.config.scheduler.replan_timeout),
+                                         format_duration(survey_.config.scheduler.replan_timeout),
                                          gang->shortage->message));
     }
   }
@@ -208,11 +207,11 @@ class WorkloadCase {
   void add_up_quota() {
     if (queue_ == nullptr) return;
     cache::QuotaTree stated;
-    out_.quota = scheduler::flavor_sheets(workload_, *queue_, queues_, survey_.quota_of(replica_, stated));
+    out_.quota = flavor_sheets(workload_, *queue_, queues_, survey_.quota_of(replica_, stated));
   }
 
   void try_nodes() {
-    out_.nodes = scheduler::node_sheets(workload_, *queue_, queues_, replica_.nodes, survey_.config.scheduler);
+    out_.nodes = node_sheets(workload_, *queue_, queues_, replica_.nodes, survey_.config.scheduler);
     if (out_.nodes.empty() && !scheduler::needs_nodes(applicant()))
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }

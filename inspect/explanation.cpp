@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "scheduler/lifecycle/preemption_notices.h"
-
 namespace berth::inspect {
 namespace {
 
@@ -58,22 +56,22 @@ Explanation explain(const Survey& survey, const Subject& subject, std::span<cons
   return out;
 }
 
-std::vector<Explanation::Victim> victims_of(const api::Name& uid, const Survey& survey, const cache::QueueState& queues,
-                                            std::span<const scheduler::placement::Eviction> evictions) {
+std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& survey, const cache::QueueState& queues,
+                                            std::span<const scheduler::PodEviction> evictions) {
   std::vector<Explanation::Victim> victims;
   for (const WorkloadPtr& workload : survey.workloads) {
     const cache::WorkloadEntry& entry = *queues.find(workload->meta.key);
-    const auto add = [&](const api::Name& reason, bool evicted) {
+    const auto add = [&](const Name& reason, bool evicted) {
       victims.push_back({label_of(*workload), entry.filing.cluster_queue, workload->priority, reason, evicted});
     };
     if (const auto& chosen = entry.preemption) {
       if ((chosen->preemptor ? chosen->preemptor->meta : chosen->preempting_pod->meta).uid == uid)
         add(chosen->reason, false);
-    } else if (entry.filing.holds_quota() && scheduler::preemptor_uid(*workload) == uid) {
+    } else if (entry.filing.holds_quota() && api::preemptor_uid(*workload) == uid) {
       add(workload->status.conditions.find(api::condition::preempted)->reason, true);
     }
   }
-  for (const scheduler::placement::Eviction& eviction : evictions) {
+  for (const scheduler::PodEviction& eviction : evictions) {
     if (eviction.preemptor.uid == uid)
       victims.push_back({.label = {"Pod", eviction.victim->meta.key}, .priority = eviction.victim->priority});
   }

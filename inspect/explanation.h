@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "inspect/fit_report.h"
 #include "inspect/standing.h"
-#include "scheduler/admission/worksheet.h"
 
 namespace berth::inspect {
 
@@ -54,7 +54,7 @@ struct Subject {
 
 struct Explanation {
   struct PodSet {
-    api::Name name;
+    Name name;
     std::int32_t count = 0;
     std::optional<std::int32_t> min_count;
     // What each pod is charged.
@@ -63,11 +63,11 @@ struct Explanation {
 
   struct Queueing {
     // Empty for one that is only in a file.
-    api::Name workload;
-    api::Name local_queue;
-    api::Name cluster_queue;
+    Name workload;
+    Name local_queue;
+    Name cluster_queue;
     // From the root down.
-    std::vector<api::Name> cohorts;
+    std::vector<Name> cohorts;
     std::int32_t priority = 0;
     std::vector<PodSet> pod_sets;
   };
@@ -83,20 +83,20 @@ struct Explanation {
 
   // What a pod set has been given, or would be.
   struct Seat {
-    api::Name pod_set;
+    Name pod_set;
     std::int32_t pods = 0;
-    std::vector<api::Name> flavors;
+    std::vector<Name> flavors;
     // One for each pod that has one.
-    std::vector<api::Name> nodes;
+    std::vector<Name> nodes;
   };
 
   struct Victim {
     Label label;
     // Empty for a pod.
-    api::Name cluster_queue;
+    Name cluster_queue;
     std::int32_t priority = 0;
     // Of its `Preempted` condition. Empty for a pod.
-    api::Name reason;
+    Name reason;
     // It has been told to stop already.
     bool evicted = false;
   };
@@ -105,30 +105,30 @@ struct Explanation {
     enum class When : std::uint8_t { Now, AfterEvictions, By, NotBefore, Unknown, Never };
 
     When when = When::Unknown;
-    std::optional<api::Time> time;
+    std::optional<Time> time;
   };
 
   Label label;
   bool submitted = true;
   Verdict verdict;
   // When it came into this state, if that is known.
-  std::optional<api::Time> since;
+  std::optional<Time> since;
   std::vector<std::string> remarks;
   std::optional<Queueing> queueing;
   std::optional<Place> place;
   std::vector<Seat> seats;
-  std::vector<scheduler::FlavorSheet> quota;
-  std::vector<scheduler::NodeSheet> nodes;
+  std::vector<FlavorSheet> quota;
+  std::vector<NodeSheet> nodes;
   std::vector<Victim> victims;
   // Why there are none. Empty where that is beside the point.
   std::string no_victims;
   std::optional<Start> start;
   // When its time limit ends it.
-  std::optional<api::Time> ends;
+  std::optional<Time> ends;
 };
 
 struct Explanations {
-  api::Time now;
+  Time now;
   std::vector<Explanation> items;
   Caveats caveats;
 };
@@ -143,7 +143,7 @@ void explain_workload(const Survey& survey, scheduler::Replica& replica, const a
 void explain_pod(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out);
 
 // Those that a Rehearsal has chosen for this Workload or pod, and those that the daemon has, by name.
-std::vector<Explanation::Victim> victims_of(const api::Name& uid, const Survey& survey, const cache::QueueState& queues,
-                                            std::span<const scheduler::placement::Eviction> evictions);
+std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& survey, const cache::QueueState& queues,
+                                            std::span<const scheduler::PodEviction> evictions);
 
 }  // namespace berth::inspect

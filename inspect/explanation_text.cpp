@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "inspect/render.h"
 #include "scheduler/preemption/victims.h"
 
@@ -10,11 +10,10 @@ namespace berth::inspect {
 namespace {
 
 using api::format_amount;
-using api::Name;
 using api::Total;
 using When = Explanation::Start::When;
 
-constexpr std::size_t indent = 2;
+constexpr std::size_t paragraph_indent = 2;
 constexpr std::size_t most_named_nodes = 4;
 constexpr std::size_t most_rows = 12;
 
@@ -65,7 +64,7 @@ std::string_view plain_reason(const Name& reason) {
   return "its pod priority is lower";
 }
 
-Span verdict_on(const scheduler::QuotaSum& sum, Total own) {
+Span verdict_on(const QuotaSum& sum, Total own) {
   const auto show = [&](Total amount) { return format_amount(sum.resource, amount); };
   if (sum.needed <= own) return {"✓ fits", Style::Good};
   if (sum.needed <= sum.available) return {"✓ fits by borrowing " + show(sum.needed - own), Style::Good};
@@ -79,19 +78,20 @@ Span verdict_on(const scheduler::QuotaSum& sum, Total own) {
 
 class Writer {
  public:
-  Writer(const Explanation& item, api::Time now, Page& page) : item_(item), now_(now), page_(page) {}
+  Writer(const Explanation& item, Time now, Page& page) : item_(item), now_(now), page_(page) {}
 
   void write() && {
     Text headline{{fmt::format("{} {} ", item_.label.kind, item_.label.key.string()), Style::Strong}, phrase_of(item_)};
     if (item_.since && item_.verdict.state != State::CanStart) {
-      const std::string age = api::brief(now_ - *item_.since);
+      const std::string age = brief(now_ - *item_.since);
       headline.push_back(
           {item_.verdict.state == State::Finished ? " (" + age + " ago)" : " (for " + age + ")", Style::Faint});
     }
     page_.paragraph(headline);
     const std::string message = shortened(item_.verdict.message);
-    if (!message.empty()) page_.paragraph({{item_.nodes.empty() ? message : without_node_counts(message)}}, indent);
-    for (const std::string& remark : item_.remarks) page_.paragraph({{remark, Style::Faint}}, indent);
+    if (!message.empty())
+      page_.paragraph({{item_.nodes.empty() ? message : without_node_counts(message)}}, paragraph_indent);
+    for (const std::string& remark : item_.remarks) page_.paragraph({{remark, Style::Faint}}, paragraph_indent);
 
     if (item_.queueing) add_queueing(*item_.queueing);
     if (item_.place) add_place(*item_.place);
@@ -100,10 +100,10 @@ class Writer {
     if (item_.start) fact("Starts", describe(*item_.start));
     if (item_.ends) fact("Ends", {{"by " + moment(*item_.ends)}, {", at its time limit", Style::Faint}});
     if (!facts_.rows.empty()) page_.gap();
-    page_.table(facts_, indent);
+    page_.table(facts_, paragraph_indent);
 
     if (!item_.quota.empty()) add_quota();
-    for (const scheduler::NodeSheet& sheet : item_.nodes) add_nodes(sheet);
+    for (const NodeSheet& sheet : item_.nodes) add_nodes(sheet);
   }
 
  private:
@@ -112,8 +112,8 @@ class Writer {
     facts_.add({{{std::string(std::exchange(last_fact_, name) == name ? "" : name), Style::Faint}}, std::move(value)});
   }
 
-  std::string moment(api::Time time) const {
-    return api::format_time(time) + (time > now_ ? fmt::format(", in {}", api::brief(time - now_)) : "");
+  std::string moment(Time time) const {
+    return format_time(time) + (time > now_ ? fmt::format(", in {}", brief(time - now_)) : "");
   }
 
   std::string name_of(const Label& other) const {
@@ -204,9 +204,9 @@ class Writer {
     const bool borrows = !item_.queueing->cohorts.empty();
     Table table{.alignment = "llrrrrrl"};
     table.add_heading({"FLAVOR", "RESOURCE", "NEEDS", "QUOTA", "USED", "FREE", borrows ? "TO BORROW" : ""});
-    for (const scheduler::FlavorSheet& sheet : item_.quota) {
+    for (const FlavorSheet& sheet : item_.quota) {
       std::string flavor = sheet.flavor.empty() ? "-" : sheet.flavor.string();
-      for (const scheduler::QuotaSum& sum : sheet.sums) {
+      for (const QuotaSum& sum : sheet.sums) {
         const auto cell = [&](Total amount) { return Text{{format_amount(sum.resource, amount)}}; };
         const Total own = std::clamp<Total>(sum.nominal - sum.used, 0, sum.available);
         const Span verdict =
@@ -223,20 +223,20 @@ class Writer {
       for (const std::string& mismatch : sheet.mismatches)
         table.add({{{std::exchange(flavor, {})}}, {}, {}, {}, {}, {}, {}, {{"✗ " + mismatch, Style::Bad}}});
     }
-    page_.table(table, indent);
+    page_.table(table, paragraph_indent);
   }
 
-  void add_nodes(const scheduler::NodeSheet& sheet) {
+  void add_nodes(const NodeSheet& sheet) {
     page_.gap();
-    const scheduler::placement::Rejections& found = sheet.rejections;
+    const Rejections& found = sheet.rejections;
     const std::string flavor = sheet.flavor.empty() ? "" : " for flavor " + sheet.flavor.string();
     const std::string room = fmt::format("room for {} of {}", sheet.fitting, counted(sheet.pods, "pod"));
     page_.paragraph({{"Nodes" + flavor, Style::Strong},
                      {item_.queueing ? "  " + prefix_for(sheet.pod_set) + room : "",
                       sheet.fitting < sheet.pods ? Style::Bad : Style::Good}});
-    if (!found.refusal.empty()) return page_.paragraph({{found.refusal, Style::Bad}}, indent);
+    if (!found.refusal.empty()) return page_.paragraph({{found.refusal, Style::Bad}}, paragraph_indent);
     if (found.passing.empty() && found.rows.empty())
-      return page_.paragraph({{"The cluster has no nodes.", Style::Bad}}, indent);
+      return page_.paragraph({{"The cluster has no nodes.", Style::Bad}}, paragraph_indent);
 
     Table table{.alignment = "rll"};
     const auto add = [&](const std::vector<Name>& nodes, Text why) {
@@ -247,10 +247,10 @@ class Writer {
     for (const auto& row : std::span(found.rows).first(shown)) add(row.nodes, {{"✗ ", Style::Bad}, {reason_of(row)}});
     if (shown < found.rows.size())
       table.add_across({{fmt::format("… and {} more reasons", found.rows.size() - shown), Style::Faint}});
-    page_.table(table, indent);
+    page_.table(table, paragraph_indent);
   }
 
-  static std::string reason_of(const scheduler::placement::Rejections::Row& row) {
+  static std::string reason_of(const Rejections::Row& row) {
     constexpr std::string_view subject = "node(s) ";
     if (!row.shortage) return row.reason.substr(row.reason.starts_with(subject) ? subject.size() : 0);
     const auto& [resource, needed, most_free, in_use] = *row.shortage;
@@ -259,7 +259,7 @@ class Writer {
   }
 
   const Explanation& item_;
-  api::Time now_;
+  Time now_;
   Page& page_;
   Table facts_{.alignment = "ll"};
   std::string_view last_fact_;

@@ -7,13 +7,12 @@
 namespace berth::inspect {
 namespace {
 
-using api::Name;
 using nlohmann::json;
 
 json text(std::string_view words) { return words.empty() ? json() : json(words); }
 json text(const Name& name) { return text(name.str()); }
 json text(const std::string& words) { return text(std::string_view(words)); }
-json moment(const std::optional<api::Time>& time) { return time ? json(api::format_time(*time)) : json(); }
+json moment(const std::optional<Time>& time) { return time ? json(format_time(*time)) : json(); }
 json amount(const Name& resource, std::optional<api::Total> total) {
   return total ? json(api::format_amount(resource, *total)) : json();
 }
@@ -39,7 +38,7 @@ json named(const Label& label, json more = json::object()) {
   return more;
 }
 
-std::string document(json report, api::Time now, const Caveats& caveats) {
+std::string document(json report, Time now, const Caveats& caveats) {
   report.update({{"time", moment(now)}, {"missing", caveats.missing}, {"notes", caveats.notes}});
   return report.dump(2, ' ', true, json::error_handler_t::replace) + '\n';
 }
@@ -156,7 +155,7 @@ json encode_seat(const Explanation::Seat& seat) {
           {"nodes", names(seat.nodes)}};
 }
 
-json encode_sum(const scheduler::QuotaSum& sum) {
+json encode_sum(const QuotaSum& sum) {
   return {{"resource", sum.resource.str()},
           {"needed", amount(sum.resource, sum.needed)},
           {"nominal", amount(sum.resource, sum.nominal)},
@@ -166,13 +165,13 @@ json encode_sum(const scheduler::QuotaSum& sum) {
           {"fits", sum.needed <= sum.available}};
 }
 
-json encode_flavor(const scheduler::FlavorSheet& sheet) {
+json encode_flavor(const FlavorSheet& sheet) {
   return {
       {"flavor", text(sheet.flavor)}, {"resources", list(sheet.sums, encode_sum)}, {"mismatches", sheet.mismatches}};
 }
 
-json encode_rejection(const scheduler::placement::Rejections::Row& row) {
-  const auto encode_shortage = [](const scheduler::placement::Rejections::Shortage& shortage) {
+json encode_rejection(const Rejections::Row& row) {
+  const auto encode_shortage = [](const Rejections::Shortage& shortage) {
     return json{{"resource", shortage.resource.str()},
                 {"needed", amount(shortage.resource, shortage.needed)},
                 {"mostFree", amount(shortage.resource, shortage.most_free)},
@@ -181,7 +180,7 @@ json encode_rejection(const scheduler::placement::Rejections::Row& row) {
   return {{"reason", row.reason}, {"shortage", maybe(row.shortage, encode_shortage)}, {"nodes", names(row.nodes)}};
 }
 
-json encode_nodes(const scheduler::NodeSheet& sheet) {
+json encode_nodes(const NodeSheet& sheet) {
   return {{"podSet", text(sheet.pod_set)},
           {"flavor", text(sheet.flavor)},
           {"pods", sheet.pods},

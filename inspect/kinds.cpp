@@ -37,9 +37,9 @@ std::vector<std::string> discovery_paths(std::string_view spelling, const Reader
   std::vector<std::string> paths{"/api/v1"};
   const client::Response response = read_one(reader, "/apis");
   if (response.status != client::status::ok) return paths;
-  api::JsonParser parser;
-  for (const api::Json group : parser.parse(response.body)["groups"].items()) {
-    for (const api::Json version : group["versions"].items()) {
+  JsonParser parser;
+  for (const Json group : parser.parse(response.body)["groups"].items()) {
+    for (const Json version : group["versions"].items()) {
       if (may_be_in(spelling, version["groupVersion"].text()))
         paths.push_back("/apis/" + version["groupVersion"].string());
     }
@@ -49,14 +49,14 @@ std::vector<std::string> discovery_paths(std::string_view spelling, const Reader
 
 std::vector<Resource> served_resources(std::string_view spelling, const Reader& reader) {
   std::vector<Resource> resources;
-  api::JsonParser parser;
+  JsonParser parser;
   for (const client::Response& response : reader(discovery_paths(spelling, reader))) {
     if (response.status != client::status::ok) continue;
-    const api::Json list = parser.parse(response.body);
-    for (const api::Json each : list["resources"].items()) {
+    const Json list = parser.parse(response.body);
+    for (const Json each : list["resources"].items()) {
       if (!each["namespaced"].boolean() || each["name"].text().contains('/')) continue;
       resources.push_back({list["groupVersion"].string(), each["kind"].string(), each["name"].string(),
-                           each["shortNames"].list([](api::Json name) { return name.string(); })});
+                           each["shortNames"].list([](Json name) { return name.string(); })});
     }
   }
   return resources;

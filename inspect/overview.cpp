@@ -7,12 +7,11 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "scheduler/rehearsal.h"
+#include "scheduler/dry_run.h"
 
 namespace berth::inspect {
 namespace {
 
-using api::Name;
 using Branch = Overview::Branch;
 using Sight = Survey::Sight;
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/queues/shares.h"
+#include "cache/quota/quota_tree.h"
 #include "inspect/standing.h"
 
 namespace berth::inspect {
@@ -24,9 +24,9 @@ struct Overview {
 
   // A ClusterQueue or a cohort.
   struct Branch {
-    api::Name name;
+    Name name;
     bool is_cohort = false;
-    api::Name parent;
+    Name parent;
     // Empty for a cohort.
     std::string order;
     // Why it admits nothing. Empty if it does.
@@ -42,19 +42,19 @@ struct Overview {
 
   struct Waiter {
     Label job;
-    api::Name workload;
-    api::Name local_queue;
-    api::Name cluster_queue;
+    Name workload;
+    Name local_queue;
+    Name cluster_queue;
     // From 1. Empty if it stands in no line, or the line is not known.
     std::optional<std::size_t> place;
     std::int32_t priority = 0;
-    api::Time since;
+    Time since;
     cache::Wait cause;
   };
 
-  api::Time now;
+  Time now;
   // Of the waiters and the LocalQueues. Empty for all.
-  api::Name ns;
+  Name ns;
   std::vector<Branch> trees;
   std::vector<cache::Ptr<api::LocalQueue>> local_queues;
   // By ClusterQueue, and there in the order of the line.
@@ -65,6 +65,6 @@ struct Overview {
 };
 
 // If there are `names`, only those ClusterQueues and cohorts. Throws for a name that is neither.
-Overview overview_of(const Survey& survey, const api::Name& ns, std::span<const std::string> names);
+Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::string> names);
 
 }  // namespace berth::inspect

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "inspect/render.h"
 
 namespace berth::inspect {
@@ -55,9 +55,9 @@ void add_branch(const Branch& branch, const std::string& lead, const std::string
   table.add_across(heading_of(branch, lead));
   const Span margin{stem + (branch.children.empty() ? "   " : "│  "), Style::Faint};
   if (!branch.problem.empty()) table.add_across({margin, {branch.problem, Style::Bad}});
-  api::Name flavor;
+  Name flavor;
   for (const Overview::Quota& quota : branch.quotas) {
-    const api::Name& resource = quota.key.resource;
+    const Name& resource = quota.key.resource;
     const bool repeats = std::exchange(flavor, quota.key.flavor) == quota.key.flavor;
     table.add({{margin, {repeats ? "" : flavor.string()}},
                {{resource.string()}},
@@ -112,7 +112,7 @@ void add_line(std::span<const Waiter> line, const Overview& overview, std::size_
                {{overview.ns.empty() ? waiter.job.key.ns.string() : ""}},
                {{waiter.job.spelled(), Style::Accent}},
                {{std::to_string(waiter.priority)}},
-               {{api::brief(overview.now - waiter.since)}},
+               {{brief(overview.now - waiter.since)}},
                {{without_node_counts(shortened(waiter.cause.message.str()))}}});
   }
   if (shown < line.size())

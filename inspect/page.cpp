@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "api/text.h"
+#include "base/text.h"
 
 namespace berth::inspect {
 namespace {
@@ -27,7 +27,7 @@ std::string_view variable(const char* name) {
 
 std::size_t width_of(std::string_view text) {
   const auto starts_a_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
-  return static_cast<std::size_t>(std::ranges::count_if(api::printable(text), starts_a_character));
+  return static_cast<std::size_t>(std::ranges::count_if(printable(text), starts_a_character));
 }
 
 std::size_t width_of(const Text& text) {
@@ -80,7 +80,7 @@ void Table::add_heading(std::initializer_list<std::string_view> names) {
 
 void Page::write(const Span& span) {
   if (span.text.empty()) return;
-  const std::string text = api::printable(span.text);
+  const std::string text = printable(span.text);
   const bool styled = terminal_.colour && span.style != Style::Plain;
   out_ += styled ? fmt::format("\x1b[{}m{}\x1b[0m", code_of(span.style), text) : text;
   column_ += width_of(span.text);

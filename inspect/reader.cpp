@@ -5,8 +5,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "base/lenient_json.h"
 #include "controller/runtime/connection.h"
-#include "informers/lenient_json.h"
 
 namespace berth::inspect {
 namespace {
@@ -18,7 +18,7 @@ constexpr int full_page = 500;
 // Its connection's fence is never opened, so no write could pass.
 class Client {
  public:
-  Client(const client::Access& access, std::string_view version, std::optional<api::Duration> timeout)
+  Client(const client::Access& access, std::string_view version, std::optional<Duration> timeout)
       : server_(access.cluster.url.string()),
         timeout_(timeout),
         connection_(loop_, access, version, {}, nullptr, [] {}) {}
@@ -34,7 +34,7 @@ class Client {
       });
     }
     const auto give_up = [this] {
-      throw std::runtime_error(fmt::format("no answer from {} within {}", server_, api::format_duration(*timeout_)));
+      throw std::runtime_error(fmt::format("no answer from {} within {}", server_, format_duration(*timeout_)));
     };
     const auto deadline = timeout_ ? loop_.after(*timeout_, give_up) : nullptr;
     if (awaited > 0) loop_.run();
@@ -49,7 +49,7 @@ class Client {
   }
 
   std::string server_;
-  std::optional<api::Duration> timeout_;
+  std::optional<Duration> timeout_;
   client::AsioLoop loop_;
   controller::Connection connection_;
 };
@@ -61,14 +61,14 @@ struct Progress {
     return token.empty() ? text : text + "&continue=" + api::percent_encode(token);
   }
 
-  void take(const client::Response& response, api::JsonParser& parser) {
+  void take(const client::Response& response, JsonParser& parser) {
     if (response.status == status::forbidden || response.status == status::not_found) {
       listing->status = response.status;
     } else if (response.status == status::too_large && page_size > 1) {
       page_size = std::max(page_size / 4, 1);
     } else if (response.status == status::ok) {
-      const api::Json page = informers::parse_leniently(parser, response.body);
-      for (const api::Json item : page["items"].items()) listing->take(item);
+      const Json page = parse_leniently(parser, response.body);
+      for (const Json item : page["items"].items()) listing->take(item);
       token = page["metadata"]["continue"].string();
       if (token.empty()) listing->status = status::ok;
     } else {
@@ -83,14 +83,14 @@ struct Progress {
 
 }  // namespace
 
-Reader connect(const client::Access& access, std::string_view version, std::optional<api::Duration> timeout) {
+Reader connect(const client::Access& access, std::string_view version, std::optional<Duration> timeout) {
   return std::bind_front(&Client::get, std::make_shared<Client>(access, version, timeout));
 }
 
 void list_all(const Reader& reader, std::span<Listing> listings) {
   std::vector<Progress> open;
   for (Listing& listing : listings) open.push_back({.listing = &listing});
-  api::JsonParser parser;
+  JsonParser parser;
   while (!open.empty()) {
     std::vector<std::string> paths;
     for (const Progress& each : open) paths.push_back(each.path());

@@ -17,7 +17,7 @@ namespace berth::inspect {
 using Reader = std::function<std::vector<client::Response>(std::span<const std::string> paths)>;
 
 // The Reader throws if a request gets no answer, if the credentials are refused, or once `timeout` has passed.
-Reader connect(const client::Access& access, std::string_view version, std::optional<api::Duration> timeout);
+Reader connect(const client::Access& access, std::string_view version, std::optional<Duration> timeout);
 
 inline client::Response read_one(const Reader& reader, const std::string& path) { return reader({&path, 1}).at(0); }
 
@@ -25,9 +25,9 @@ inline client::Response read_one(const Reader& reader, const std::string& path) 
 struct Listing {
   api::Kind kind;
   // Empty for all.
-  api::Name ns;
+  Name ns;
   std::string field_selector;
-  std::function<void(api::Json)> take;
+  std::function<void(Json)> take;
   // As it ended: `ok`, `forbidden` or `not_found`.
   int status = 0;
 };

@@ -27,15 +27,15 @@ bool is_waiting(const api::Workload& workload) {
   return !workload.status.is_finished() && !workload.meta.deleted && workload.status.reservation() == nullptr;
 }
 
-api::Time waiting_since(const api::Workload& workload) {
+Time waiting_since(const api::Workload& workload) {
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
   return evicted != nullptr ? evicted->since : workload.meta.created;
 }
 
-api::Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
+Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
   if (workload.status.admission) return workload.status.admission->cluster_queue;
   const api::LocalQueue* local = catalog.local_queues.find(cache::local_queue_of(workload));
-  return local != nullptr ? local->spec.cluster_queue : api::Name();
+  return local != nullptr ? local->spec.cluster_queue : Name();
 }
 
 Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
@@ -56,14 +56,14 @@ cache::Wait stored_cause(const api::Workload& workload) {
   const api::Condition* stated = status.conditions.if_false(condition::quota_reserved);
   if (!workload.active) {
     const api::Condition* evicted = status.conditions.if_true(condition::evicted);
-    const api::Name why = status.is_evicted_by_deactivation() ? evicted->message : "The workload is deactivated";
+    const Name why = status.is_evicted_by_deactivation() ? evicted->message : "The workload is deactivated";
     return cache::Wait{api::reason::deactivated, why}.and_that("Set its spec.active to true to queue it again");
   }
   if (const api::Condition* lacking = status.conditions.if_true(condition::waiting_for_replacement_pods))
     return cache::Wait{lacking->reason, lacking->message}.and_that("It is queued once its missing pods are replaced");
   if (stated == nullptr) return {api::reason::pending, "Berth has not looked at it yet"};
   const cache::Wait wait{stated->reason, stated->message};
-  return status.requeue_at ? wait.and_that("It is queued again at " + api::format_time(*status.requeue_at)) : wait;
+  return status.requeue_at ? wait.and_that("It is queued again at " + format_time(*status.requeue_at)) : wait;
 }
 
 cache::Wait cause_of(const cache::WorkloadEntry& entry, const cache::QueueState& queues) {

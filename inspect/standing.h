@@ -30,12 +30,12 @@ Label label_of(const api::Workload& workload);
 // Unfinished, and without quota.
 bool is_waiting(const api::Workload& workload);
 // When it last began to.
-api::Time waiting_since(const api::Workload& workload);
+Time waiting_since(const api::Workload& workload);
 // The one that it has quota in, or that its LocalQueue leads to. Empty if that is not known.
-api::Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
+Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
 
 // By ClusterQueue, those that stand in its line, the first first.
-using Lines = std::map<api::Name, std::vector<cache::Ptr<api::Workload>>>;
+using Lines = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
 Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
 
 // What the daemon has written on a waiting Workload.

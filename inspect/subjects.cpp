@@ -9,18 +9,16 @@
 #include "api/kinds/built_in.h"
 #include "api/kueue/gated_pod.h"
 #include "api/kueue/pod_keys.h"
+#include "base/lenient_json.h"
 #include "config/integrations.h"
 #include "controller/jobs/not_queued.h"
 #include "controller/jobs/other_kinds.h"
-#include "informers/lenient_json.h"
-#include "scheduler/lifecycle/job_action.h"
+#include "lifecycle/job/job_action.h"
 
 namespace berth::inspect {
 namespace {
 
 namespace status = client::status;
-using api::Json;
-using api::Name;
 using Workloads = std::vector<cache::Ptr<api::Workload>>;
 
 // A longer chain of owners is taken for a circle.
@@ -112,8 +110,8 @@ class Finder {
       if (!resource) break;
       const client::Response response = read_one(reader_, resource->kind().path({meta.key.ns, owner.name}));
       if (response.status != status::ok) break;
-      api::JsonParser parser;
-      meta = api::decode_meta(informers::parse_leniently(parser, response.body));
+      JsonParser parser;
+      meta = api::decode_meta(parse_leniently(parser, response.body));
     }
     return false;
   }
@@ -156,9 +154,9 @@ class Finder {
   }
 
   Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
-    if (!scheduler::is_queued(job, catalog, config_)) return {State::NotQueued, "It has no pods of its own to queue"};
-    const scheduler::JobAction action = scheduler::next_action({job, nullptr, catalog, config_});
-    const auto* wait = std::get_if<scheduler::job_action::Wait>(&action);
+    if (!lifecycle::is_queued(job, catalog, config_)) return {State::NotQueued, "It has no pods of its own to queue"};
+    const lifecycle::JobAction action = lifecycle::next_action({job, nullptr, catalog, config_});
+    const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action);
     return wait != nullptr ? Verdict{State::Waiting, wait->why} : no_workload_yet();
   }
 
@@ -224,8 +222,8 @@ std::vector<Subject> find_subjects(const Target& target, const Name& ns, const S
   std::vector<Subject> subjects;
   if (response.status == status::ok) {
     const Finder finder(survey, reader);
-    api::JsonParser parser;
-    const Json found = informers::parse_leniently(parser, response.body);
+    JsonParser parser;
+    const Json found = parse_leniently(parser, response.body);
     if (!ns.empty()) return {finder.subject_of(kind, found)};
     for (const Json object : found["items"].items()) subjects.push_back(finder.subject_of(kind, object));
   }

@@ -11,7 +11,6 @@
 namespace berth::inspect {
 
 // The object of that name in `ns` or, if that is empty, those in every namespace. Throws if there is none.
-std::vector<Subject> find_subjects(const Target& target, const api::Name& ns, const Survey& survey,
-                                   const Reader& reader);
+std::vector<Subject> find_subjects(const Target& target, const Name& ns, const Survey& survey, const Reader& reader);
 
 }  // namespace berth::inspect

@@ -31,9 +31,9 @@ std::expected<config::Loaded, std::string> load_config_map(const Reader& reader)
   if (response.status == status::forbidden) return std::unexpected("you may not read " + name);
   if (response.status == status::not_found) return std::unexpected("there is no " + name);
   if (response.status != status::ok) return std::unexpected(fmt::format("{}: {}", name, response.describe()));
-  api::JsonParser parser;
-  const api::Json data = parser.parse(response.body)["data"];
-  const api::Json text = data.size() == 1 ? *data.members() : data["config.yaml"];
+  JsonParser parser;
+  const Json data = parser.parse(response.body)["data"];
+  const Json text = data.size() == 1 ? *data.members() : data["config.yaml"];
   if (!text) return std::unexpected(name + " has no config.yaml");
   return config::load_text(text.text(), name);
 }
@@ -47,10 +47,10 @@ void keep(Survey& survey, cache::Ptr<Object> object) {
 
 template <typename Object>
 Listing listing_of(Survey& survey) {
-  return {.kind = Object::kind, .take = [&survey](api::Json json) {
+  return {.kind = Object::kind, .take = [&survey](Json json) {
             try {
               keep(survey, std::make_shared<const Object>(Object::decode(json)));
-            } catch (const api::DecodeError& error) {
+            } catch (const DecodeError& error) {
               const api::ObjectKey key{json["metadata"]["namespace"].name(), json["metadata"]["name"].name()};
               survey.caveats.notes.push_back(fmt::format("Berth cannot read {} {}, and ignores it: {}",
                                                          Object::kind.name, key.string(), error.what()));
@@ -76,8 +76,7 @@ Sight sight_of(const Survey& survey) {
 
 // The daemon holds some pods back for their owners' sake, and says so on them.
 bool waits_for_berth(const api::Pod& pod, const config::Configuration& config) {
-  const bool withheld =
-      pod.workload.empty() && pod.waiting_reason.str() == scheduler::placement::waiting_reason::admission;
+  const bool withheld = pod.workload.empty() && pod.waiting_reason.str() == scheduler::waiting_reason::admission;
   return pod.node_name.empty() && pod.steered_to.empty() && !pod.meta.deleted && !pod.gated && !withheld &&
          pod.scheduler_name == config.scheduler.name;
 }
@@ -133,7 +132,7 @@ config::Configuration find_configuration(const Reader& reader, const std::string
   return simulator::with_every_kind(config::defaults().configuration);
 }
 
-Survey take_survey(const Reader& reader, const std::string& config_file, const api::Name& ns, api::Time now) {
+Survey take_survey(const Reader& reader, const std::string& config_file, const Name& ns, Time now) {
   Survey survey{.now = now};
   survey.config = find_configuration(reader, config_file, survey.caveats);
   std::vector<Listing> listings = listings_for(survey);

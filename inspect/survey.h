@@ -9,7 +9,7 @@
 
 #include "config/configuration.h"
 #include "inspect/reader.h"
-#include "scheduler/replica.h"
+#include "scheduler/snapshot.h"
 
 namespace berth::inspect {
 
@@ -32,7 +32,7 @@ struct Survey {
   };
 
   bool lacks(const api::Kind& kind) const;
-  bool knows_workloads_in(const api::Name& ns) const {
+  bool knows_workloads_in(const Name& ns) const {
     return may_list_workloads && (workloads_only_in.empty() || workloads_only_in == ns);
   }
   // Whether nothing is missing that a verdict on this Workload rests on.
@@ -45,10 +45,10 @@ struct Survey {
   const cache::QuotaTree& quota_of(const scheduler::Replica& replica, cache::QuotaTree& spare) const;
 
   config::Configuration config;
-  api::Time now;
+  Time now;
   Sight sight = Sight::Nodes;
   // Empty if the Workloads of all namespaces are known.
-  api::Name workloads_only_in;
+  Name workloads_only_in;
   // False if not even those of one namespace are known.
   bool may_list_workloads = true;
   Caveats caveats;
@@ -61,6 +61,6 @@ struct Survey {
 config::Configuration find_configuration(const Reader& reader, const std::string& file, Caveats& caveats);
 
 // What may not be listed across the cluster is listed in `ns`, if that is allowed.
-Survey take_survey(const Reader& reader, const std::string& config_file, const api::Name& ns, api::Time now);
+Survey take_survey(const Reader& reader, const std::string& config_file, const Name& ns, Time now);
 
 }  // namespace berth::inspect

@@ -1,8 +1,53 @@
-scheduler_sources = files('rehearsal.cpp', 'replica.cpp', 'room_check.cpp')
-subdir('admission')
-subdir('lifecycle')
-subdir('placement')
-subdir('preemption')
+scheduler_sources = files(
+  'admission/admitter.cpp',
+  'admission/assign.cpp',
+  'admission/backfill_check.cpp',
+  'admission/backfill_policy.cpp',
+  'admission/cached_forecast.cpp',
+  'admission/flavors.cpp',
+  'admission/forecast.cpp',
+  'admission/head_order.cpp',
+  'admission/hold_limits.cpp',
+  'admission/lent_quota_policy.cpp',
+  'admission/preemptors.cpp',
+  'admission/starvation_policy.cpp',
+  'admission/suitability.cpp',
+  'dry_run.cpp',
+  'framework/capacity.cpp',
+  'framework/equivalence_cache.cpp',
+  'framework/filters.cpp',
+  'framework/nearest_nodes.cpp',
+  'framework/node_search.cpp',
+  'gangs/domain_fill.cpp',
+  'gangs/empty_nodes.cpp',
+  'gangs/fit_error.cpp',
+  'gangs/own_claims.cpp',
+  'gangs/plan_attempt.cpp',
+  'gangs/planned_pods.cpp',
+  'gangs/planner.cpp',
+  'gangs/rank_assignment.cpp',
+  'gangs/resource_quota.cpp',
+  'gangs/topology_fit.cpp',
+  'gangs/topology_plan.cpp',
+  'holds/hold_owners.cpp',
+  'plugins/diagnosis.cpp',
+  'plugins/filters/volume_binding.cpp',
+  'plugins/volume_claims.cpp',
+  'pods/batch.cpp',
+  'pods/gang_binder.cpp',
+  'pods/gang_repair.cpp',
+  'preemption/candidates.cpp',
+  'preemption/classical.cpp',
+  'preemption/fair.cpp',
+  'preemption/pod_preempts_pods.cpp',
+  'preemption/pod_preempts_workloads.cpp',
+  'preemption/preemption_dry_run.cpp',
+  'preemption/removal_trial.cpp',
+  'preemption/room_check.cpp',
+  'preemption/victims.cpp',
+  'preemption/workload_preempts_pods.cpp',
+  'snapshot.cpp',
+)
 
 scheduler_dep = declare_dependency(
   link_with: static_library(

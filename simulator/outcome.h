@@ -12,41 +12,41 @@
 
 namespace berth::simulator {
 
-using Moment = std::optional<api::Duration>;
+using Moment = std::optional<Duration>;
 
 // One stretch in which all of a job's pods ran.
 struct Run {
   struct Seat {
     // Empty for a pod that is on none of the input's nodes.
-    api::Name node;
+    Name node;
     // How much of the node it takes, from 0 to 1: of its devices if it asks for any, or else of its scarcest resource.
     float share = 0;
   };
 
-  api::Duration start{};
+  Duration start{};
   // Empty if it runs for ever.
   Moment end;
   // One for each pod.
   std::vector<Seat> seats;
   // The reason, such as `Preempted`. Empty unless an eviction ended it.
-  api::Name eviction;
+  Name eviction;
 };
 
 struct JobOutcome {
   Moment wait() const { return started ? Moment(*started - submitted) : std::nullopt; }
 
-  api::Name kind;
+  Name kind;
   api::ObjectKey key;
   // Both are empty for unqueued work.
-  api::Name queue;
-  api::Name cluster_queue;
+  Name queue;
+  Name cluster_queue;
   std::int32_t priority = 0;
-  api::Duration submitted{};
+  Duration submitted{};
   // The last time.
   Moment started;
   Moment finished;
   // Of its last start.
-  std::vector<api::Name> nodes;
+  std::vector<Name> nodes;
   std::int32_t evictions = 0;
   // Why it neither runs nor has finished at the end. Empty if it does or has.
   std::string reason;
@@ -55,10 +55,10 @@ struct JobOutcome {
 
 // Of the jobs that started.
 struct Waits {
-  api::Duration mean{};
-  api::Duration median{};
-  api::Duration p95{};
-  api::Duration longest{};
+  Duration mean{};
+  Duration median{};
+  Duration p95{};
+  Duration longest{};
 };
 
 struct Totals {
@@ -78,19 +78,19 @@ struct Use {
   // From the start to the end.
   double mean = 0;
   // Each change: when, and to what.
-  std::vector<std::pair<api::Duration, api::Amount>> steps;
+  std::vector<std::pair<Duration, api::Amount>> steps;
 };
 
 struct QueueOutcome {
-  api::Name name;
-  api::Name cohort;
+  Name name;
+  Name cohort;
   Totals totals;
   std::vector<Use> uses;
 };
 
 struct Outcome {
   // When the last thing happened.
-  api::Duration end{};
+  Duration end{};
   // Why the run was stopped before it came to rest. Empty unless it was.
   std::string cut_short;
   Totals totals;
@@ -98,7 +98,7 @@ struct Outcome {
   std::vector<JobOutcome> jobs;
   // These two are by name.
   std::vector<QueueOutcome> queues;
-  std::vector<api::Name> nodes;
+  std::vector<Name> nodes;
 };
 
 }  // namespace berth::simulator

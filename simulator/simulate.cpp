@@ -14,7 +14,7 @@ Outcome simulate(std::vector<Manifest> manifests, const config::Configuration& c
   // What has no creation time gets one as it is submitted.
   const Destination destination{.catalog = cluster.queues.catalog(), .config = config, .now = {}};
   std::vector<Object> objects = identify(std::move(manifests), destination.ns, notes);
-  const api::Time saved = saved_at(objects);
+  const Time saved = saved_at(objects);
   load_site(objects, cluster, notes);
   std::vector<Submission> work = submissions_of(std::move(objects), destination, notes);
   if (work.empty()) add_note(notes, "the input has no job to run");

@@ -11,7 +11,7 @@
 namespace berth::simulator {
 
 struct Progress {
-  api::Duration clock{};
+  Duration clock{};
   std::size_t jobs = 0;
   std::size_t submitted = 0;
   std::size_t finished = 0;

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::api {
 

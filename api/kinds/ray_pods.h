@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::api {
 

@@ -11,7 +11,7 @@
 #include "api/keys.h"
 #include "api/kueue/pod_keys.h"
 #include "api/kueue/topology.h"
-#include "api/spelling.h"
+#include "base/spelling.h"
 
 namespace berth::api {
 namespace {

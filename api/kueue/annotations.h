@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::api {
 

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
-#include "api/name.h"
-#include "api/time.h"
+#include "base/json.h"
+#include "base/name.h"
+#include "base/time.h"
 
 namespace berth::api {
 

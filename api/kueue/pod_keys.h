@@ -2,7 +2,7 @@
 
 // The labels, annotations, gate and finalizer of pods that wait behind a scheduling gate.
 
-#include "api/name.h"
+#include "base/name.h"
 
 namespace berth::api {
 

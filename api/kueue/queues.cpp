@@ -58,7 +58,7 @@ QueueStatus decode_status(Json json) {
           .consumption = decode_consumption(json["fairSharing"]["admissionFairSharingStatus"])};
 }
 
-double decode_weight(Json spec) {
+double decode_fair_weight(Json spec) {
   const Json weight = spec["fairSharing"]["weight"];
   return weight ? std::max(0.0, weight.quantity().approximately()) : 1;
 }
@@ -137,7 +137,7 @@ ClusterQueue ClusterQueue::decode(Json json) {
            .fungibility = decode_fungibility(spec["flavorFungibility"]),
            .preemption = decode_preemption(spec["preemption"]),
            .min_runtime = decode_min_runtime(json),
-           .weight = decode_weight(spec),
+           .weight = decode_fair_weight(spec),
            .by_usage = spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
            .checks = spec["admissionChecksStrategy"]["admissionChecks"].list(decode_check_rule),
            .stop_policy = decode_stop_policy(spec["stopPolicy"])},
@@ -148,7 +148,7 @@ ClusterQueue ClusterQueue::decode(Json json) {
 LocalQueue LocalQueue::decode(Json json) {
   const Json spec = json["spec"];
   return {decode_meta(json),
-          {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"]), decode_weight(spec)},
+          {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"]), decode_fair_weight(spec)},
           decode_status(json["status"]),
           unsupported_fields(kind.name, json)};
 }
@@ -156,7 +156,7 @@ LocalQueue LocalQueue::decode(Json json) {
 Cohort Cohort::decode(Json json) {
   const Json spec = json["spec"];
   return {decode_meta(json),
-          {spec["parentName"].name(), spec["resourceGroups"].list(decode_group), decode_weight(spec)},
+          {spec["parentName"].name(), spec["resourceGroups"].list(decode_group), decode_fair_weight(spec)},
           decode_status(json["status"]),
           unsupported_fields(kind.name, json)};
 }

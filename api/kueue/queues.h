@@ -262,6 +262,6 @@ struct WorkloadPriorityClass {
 template <>
 struct std::hash<berth::api::FlavorResource> {
   std::size_t operator()(const berth::api::FlavorResource& key) const noexcept {
-    return berth::api::mix_hash(key.flavor.hash(), key.resource.hash());
+    return berth::mix_hash(key.flavor.hash(), key.resource.hash());
   }
 };

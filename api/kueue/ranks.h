@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "api/name.h"
+#include "base/name.h"
 
 namespace berth::api {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "api/json.h"
 #include "api/labels.h"
+#include "base/json.h"
 
 namespace berth::api {
 

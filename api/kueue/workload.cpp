@@ -17,7 +17,7 @@ namespace {
 
 using State = CheckState::State;
 
-PodSet decode_pod_set(Json json) {
+PodSet decode_workload_pod_set(Json json) {
   PodSet pod_set{.name = json["name"].text("main"),
                  .count = std::max(0, json["count"].int32(1)),
                  .min_count = json["minCount"].optional_int32(),
@@ -110,7 +110,7 @@ void infer_parent(Json metadata, GroupMarks& marks) {
   }
 }
 
-std::shared_ptr<const GroupMarks> decode_group(Json metadata) {
+std::shared_ptr<const GroupMarks> decode_group_marks(Json metadata) {
   const Json notes = metadata["annotations"];
   if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
   GroupMarks marks{.parent_type = notes[annotation::parent_type.str()].name(),
@@ -176,6 +176,15 @@ class TemplatePool {
   std::size_t sweep_at_ = 0;
 };
 
+// The value that follows a label in the message of the `Preempted` condition. Empty if there is none.
+std::string_view stated_after(std::string_view label, const Workload& victim) {
+  const Condition* preempted = victim.status.conditions.if_true(condition::preempted);
+  std::string_view message = preempted != nullptr ? preempted->message.str() : "";
+  if (!message.contains(label)) return {};
+  message.remove_prefix(message.find(label) + label.size());
+  return message.substr(0, message.find_first_of(",;)"));
+}
+
 }  // namespace
 
 std::shared_ptr<const PodTemplate> shared_template(Json json) {
@@ -215,7 +224,7 @@ const CheckState* WorkloadStatus::find_check(State state) const {
 Workload Workload::decode(Json json) {
   const Json spec = json["spec"];
   Workload workload{.meta = decode_meta(json),
-                    .pod_sets = spec["podSets"].list(decode_pod_set),
+                    .pod_sets = spec["podSets"].list(decode_workload_pod_set),
                     .queue = spec["queueName"].name(),
                     .priority_class = decode_priority_class(spec["priorityClassRef"]),
                     .priority = spec["priority"].int32(),
@@ -224,7 +233,7 @@ Workload Workload::decode(Json json) {
                     .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
                     .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
                     .unsupported = unsupported_fields(kind.name, json),
-                    .group = decode_group(json["metadata"])};
+                    .group = decode_group_marks(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
 }
@@ -236,6 +245,13 @@ std::optional<Duration> Workload::time_left() const {
 
 std::int32_t Workload::needed(const PodSet& pod_set) const {
   return pod_set.count - std::clamp(status.reclaimable.get(pod_set.name), 0, pod_set.count);
+}
+
+Name preemptor_uid(const Workload& victim) { return stated_after("(UID: ", victim); }
+
+Name preemptor_queue(const Workload& victim) {
+  const std::string_view path = stated_after("preemptor path: ", victim);
+  return path.substr(path.rfind('/') + 1);
 }
 
 }  // namespace berth::api

@@ -173,6 +173,11 @@ struct Workload {
   WorkloadStatus status;
 };
 
+// The preemptor, as the message of the `Preempted` condition names it in Kueue's format. Empty unless another Workload
+// preempted the victim.
+Name preemptor_uid(const Workload& victim);
+Name preemptor_queue(const Workload& victim);
+
 // Decodes a template, or returns the one in use that has the same content. Thread-safe.
 std::shared_ptr<const PodTemplate> shared_template(Json json);
 

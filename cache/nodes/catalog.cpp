@@ -4,7 +4,7 @@
 
 namespace berth::cache {
 
-std::vector<const api::CsiStorageCapacity*> Catalog::capacities_of(const api::Name& storage_class) const {
+std::vector<const api::CsiStorageCapacity*> Catalog::capacities_of(const Name& storage_class) const {
   std::vector<const api::CsiStorageCapacity*> found;
   for (const auto& [ns, table] : std::get<ByNamespace<api::CsiStorageCapacity>>(tables_)) {
     for (const auto& [name, capacity] : table) {
@@ -14,8 +14,8 @@ std::vector<const api::CsiStorageCapacity*> Catalog::capacities_of(const api::Na
   return found;
 }
 
-const std::vector<api::Name>& Catalog::attached_to(const api::Name& node) const {
-  static const std::vector<api::Name> none;
+const std::vector<Name>& Catalog::attached_to(const Name& node) const {
+  static const std::vector<Name> none;
   const auto found = attached_.find(node);
   return found == attached_.end() ? none : found->second;
 }
@@ -23,12 +23,12 @@ const std::vector<api::Name>& Catalog::attached_to(const api::Name& node) const 
 void Catalog::move_attachment(const api::VolumeAttachment* before, const api::VolumeAttachment* after) {
   if (after != nullptr) attached_[after->node].push_back(after->volume);
   if (before == nullptr) return;
-  std::vector<api::Name>& volumes = attached_[before->node];
+  std::vector<Name>& volumes = attached_[before->node];
   volumes.erase(std::ranges::find(volumes, before->volume));
   if (volumes.empty()) attached_.erase(before->node);
 }
 
-void Catalog::promise(const api::ObjectKey& pod, const api::Name& node, std::vector<VolumeChoice> choices) {
+void Catalog::promise(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices) {
   if (choices.empty()) return;
   for (const VolumeChoice& choice : choices) {
     if (choice.volume.empty()) {
@@ -53,14 +53,14 @@ bool Catalog::withdraw(const api::ObjectKey& pod) {
   return true;
 }
 
-const api::ObjectKey* Catalog::promised_claim(const api::Name& volume) const {
+const api::ObjectKey* Catalog::promised_claim(const Name& volume) const {
   const auto found = promised_claims_.find(volume);
   return found == promised_claims_.end() ? nullptr : &found->second;
 }
 
-api::Name Catalog::promised_node(const api::ObjectKey& claim) const {
+Name Catalog::promised_node(const api::ObjectKey& claim) const {
   const auto found = promised_nodes_.find(claim);
-  return found == promised_nodes_.end() ? api::Name() : found->second;
+  return found == promised_nodes_.end() ? Name() : found->second;
 }
 
 }  // namespace berth::cache

@@ -15,16 +15,16 @@ namespace berth::cache {
 // How a claim that waits for its first consumer is to get a volume.
 struct VolumeChoice {
   api::ObjectKey claim;
-  api::Name claim_uid;
+  Name claim_uid;
   // Empty if one is to be provisioned.
-  api::Name volume;
+  Name volume;
 };
 
 // The objects besides nodes and pods that placement reads, and the choices that the API server does not show yet.
 class Catalog {
  public:
   template <typename T>
-  using Table = std::unordered_map<api::Name, std::shared_ptr<const T>>;
+  using Table = std::unordered_map<Name, std::shared_ptr<const T>>;
 
   // A null `object` removes it.
   template <typename T>
@@ -41,7 +41,7 @@ class Catalog {
 
   // Those of one namespace, or the cluster's own. In no particular order.
   template <typename T>
-  const Table<T>& all(const api::Name& ns = {}) const {
+  const Table<T>& all(const Name& ns = {}) const {
     static const Table<T> none;
     const auto& namespaces = std::get<ByNamespace<T>>(tables_);
     const auto found = namespaces.find(ns);
@@ -50,28 +50,28 @@ class Catalog {
 
   // Null when there is none.
   template <typename T>
-  const T* find(const api::Name& name, const api::Name& ns = {}) const {
+  const T* find(const Name& name, const Name& ns = {}) const {
     const Table<T>& table = all<T>(ns);
     const auto found = table.find(name);
     return found == table.end() ? nullptr : found->second.get();
   }
 
-  std::vector<const api::CsiStorageCapacity*> capacities_of(const api::Name& storage_class) const;
+  std::vector<const api::CsiStorageCapacity*> capacities_of(const Name& storage_class) const;
   // The PersistentVolumes that are attached to a node.
-  const std::vector<api::Name>& attached_to(const api::Name& node) const;
+  const std::vector<Name>& attached_to(const Name& node) const;
 
   // Keeps the choices for an assumed pod, so that no other pod's claims take the same volumes.
-  void promise(const api::ObjectKey& pod, const api::Name& node, std::vector<VolumeChoice> choices);
+  void promise(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices);
   // False if the pod had none.
   bool withdraw(const api::ObjectKey& pod);
   // Null unless the volume is promised to a claim.
-  const api::ObjectKey* promised_claim(const api::Name& volume) const;
+  const api::ObjectKey* promised_claim(const Name& volume) const;
   // Empty unless the claim is to be provisioned for a node.
-  api::Name promised_node(const api::ObjectKey& claim) const;
+  Name promised_node(const api::ObjectKey& claim) const;
 
  private:
   template <typename T>
-  using ByNamespace = std::unordered_map<api::Name, Table<T>>;
+  using ByNamespace = std::unordered_map<Name, Table<T>>;
 
   void move_attachment(const api::VolumeAttachment* before, const api::VolumeAttachment* after);
 
@@ -80,11 +80,11 @@ class Catalog {
              ByNamespace<api::CsiStorageCapacity>, ByNamespace<api::VolumeAttachment>, ByNamespace<api::Service>,
              ByNamespace<api::PodDisruptionBudget>, ByNamespace<api::NamespaceQuota>>
       tables_;
-  std::unordered_map<api::Name, std::vector<api::Name>> attached_;
+  std::unordered_map<Name, std::vector<Name>> attached_;
   std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> promises_;
   // One entry for each pod: those that share a claim make the same choice.
-  std::unordered_multimap<api::Name, api::ObjectKey> promised_claims_;
-  std::unordered_multimap<api::ObjectKey, api::Name> promised_nodes_;
+  std::unordered_multimap<Name, api::ObjectKey> promised_claims_;
+  std::unordered_multimap<api::ObjectKey, Name> promised_nodes_;
 };
 
 }  // namespace berth::cache

@@ -6,7 +6,7 @@
 namespace berth::cache {
 namespace {
 
-Stock& stock_of(NodeInfo& node, const api::Name& resource) {
+Stock& stock_of(NodeInfo& node, const Name& resource) {
   const auto found = std::ranges::find(node.stocks, resource, &Stock::name);
   return found == node.stocks.end() ? node.stocks.emplace_back(resource) : *found;
 }
@@ -29,12 +29,12 @@ bool same_domains(const api::Node* before, const api::Node* after) {
 
 }  // namespace
 
-const NodeInfo* Cluster::find(const api::Name& name) const {
+const NodeInfo* Cluster::find(const Name& name) const {
   const auto found = ids_.find(name);
   return found == ids_.end() || !nodes_[found->second].node ? nullptr : &nodes_[found->second];
 }
 
-NodeId Cluster::id_for(const api::Name& name) {
+NodeId Cluster::id_for(const Name& name) {
   if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
   if (free_ids_.empty()) {
     free_ids_.push_back(static_cast<NodeId>(nodes_.size()));
@@ -143,7 +143,7 @@ const NodeInfo* Cluster::nominated_node(const api::ObjectKey& pod) const {
   return found == nominations_.end() ? nullptr : &nodes_[found->second];
 }
 
-const DomainTree& Cluster::domains(const std::vector<api::Name>& levels) {
+const DomainTree& Cluster::domains(const std::vector<Name>& levels) {
   const auto known = std::ranges::find(domain_trees_, levels, &DomainTree::levels);
   return known != domain_trees_.end() ? *known : domain_trees_.emplace_back(levels, nodes_);
 }
@@ -156,7 +156,7 @@ bool Cluster::has_queued_below(std::int32_t priority) const {
   return !queued_priorities_.empty() && queued_priorities_.begin()->first < priority;
 }
 
-std::int32_t Cluster::nodes_with_image(const api::Name& image) const {
+std::int32_t Cluster::nodes_with_image(const Name& image) const {
   const auto found = image_holders_.find(image);
   return found == image_holders_.end() ? 0 : found->second;
 }

@@ -10,9 +10,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cache/nodes/affinity_index.h"
 #include "cache/nodes/domain_tree.h"
-#include "cache/nodes/journal.h"
-#include "cache/nodes/neighbours.h"
+#include "cache/nodes/node_change_log.h"
 #include "cache/nodes/node_info.h"
 
 namespace berth::cache {
@@ -24,11 +24,11 @@ class Cluster {
   std::span<const NodeInfo> nodes() const { return nodes_; }
   const NodeInfo& operator[](NodeId id) const { return nodes_[id]; }
   // Null unless the node exists.
-  const NodeInfo* find(const api::Name& name) const;
+  const NodeInfo* find(const Name& name) const;
   std::size_t node_count() const { return node_count_; }
 
   // The node's id, whether or not the node exists.
-  NodeId id_for(const api::Name& name);
+  NodeId id_for(const Name& name);
   // Null for a node that is gone. Its pods stay until they are removed.
   void set_node(NodeId id, std::shared_ptr<const api::Node> node);
   // Frees the id if neither a node nor a pod has a use for it.
@@ -52,13 +52,13 @@ class Cluster {
   using ClaimingPlaces = std::map<std::pair<const api::Pod*, NodeId>, std::int32_t>;
   const ClaimingPlaces& claiming_places() const { return claiming_places_; }
   // It lasts until a node changes.
-  const DomainTree& domains(const std::vector<api::Name>& levels);
+  const DomainTree& domains(const std::vector<Name>& levels);
   // The first counts the pods of no Workload, and the second Workloads' pods and held places.
   bool has_unqueued_below(std::int32_t priority) const;
   bool has_queued_below(std::int32_t priority) const;
   bool has_soft_taints() const { return soft_taints_ > 0; }
   const std::set<NodeId>& nodes_with_terminating_pods() const { return with_terminating_pods_; }
-  std::int32_t nodes_with_image(const api::Name& image) const;
+  std::int32_t nodes_with_image(const Name& image) const;
 
   // Grows with every change, except those of a Trial that is undone.
   std::uint64_t revision() const { return revision_; }
@@ -74,7 +74,7 @@ class Cluster {
   void touch(NodeId id);
 
   std::vector<NodeInfo> nodes_;
-  std::unordered_map<api::Name, NodeId> ids_;
+  std::unordered_map<Name, NodeId> ids_;
   std::vector<NodeId> free_ids_;
   std::size_t node_count_ = 0;
   Neighbours neighbours_;
@@ -84,7 +84,7 @@ class Cluster {
   std::map<std::int32_t, std::int32_t> unqueued_priorities_;
   std::map<std::int32_t, std::int32_t> queued_priorities_;
   std::list<DomainTree> domain_trees_;
-  std::unordered_map<api::Name, std::int32_t> image_holders_;
+  std::unordered_map<Name, std::int32_t> image_holders_;
   std::int32_t soft_taints_ = 0;
   std::set<NodeId> with_terminating_pods_;
   std::uint64_t revision_ = 0;

@@ -15,11 +15,11 @@ struct Member {
 }  // namespace
 
 // Each domain sorts its own members, and by one value alone. That costs far less than one sort by all the levels.
-DomainTree::DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> nodes)
+DomainTree::DomainTree(std::vector<Name> levels, std::span<const NodeInfo> nodes)
     : levels_(std::move(levels)), domains_(1), tiers_{{root, root + 1}}, leaves_(nodes.size(), root) {
   std::vector<Member> members;
   for (const NodeInfo& node : nodes) {
-    const auto is_labelled = [&](const api::Name& level) { return node.domain(level) != nullptr; };
+    const auto is_labelled = [&](const Name& level) { return node.domain(level) != nullptr; };
     if (node.node && std::ranges::all_of(levels_, is_labelled)) members.push_back({.node = node.id});
   }
   // By domain.
@@ -52,7 +52,7 @@ DomainTree::DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> 
   }
 }
 
-std::optional<std::uint32_t> DomainTree::depth_of(const api::Name& level) const {
+std::optional<std::uint32_t> DomainTree::depth_of(const Name& level) const {
   const auto found = std::ranges::find(levels_, level);
   if (found == levels_.end()) return std::nullopt;
   return static_cast<std::uint32_t>(found - levels_.begin()) + 1;

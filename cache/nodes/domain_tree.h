@@ -32,22 +32,22 @@ class DomainTree {
 
   static constexpr Index root = 0;
 
-  DomainTree(std::vector<api::Name> levels, std::span<const NodeInfo> nodes);
+  DomainTree(std::vector<Name> levels, std::span<const NodeInfo> nodes);
 
-  const std::vector<api::Name>& levels() const { return levels_; }
+  const std::vector<Name>& levels() const { return levels_; }
   std::size_t size() const { return domains_.size(); }
   const Domain& operator[](Index index) const { return domains_[index]; }
   bool is_node(Index index) const { return domains_[index].depth > levels_.size(); }
   Range at_depth(std::uint32_t depth) const { return tiers_[depth]; }
   // Empty for a level that it lacks.
-  std::optional<std::uint32_t> depth_of(const api::Name& level) const;
+  std::optional<std::uint32_t> depth_of(const Name& level) const;
   // Empty for a node that lacks a label.
   std::optional<Index> leaf_of(NodeId node) const;
   // The domain of that depth that `index` is in.
   Index ancestor(Index index, std::uint32_t depth) const;
 
  private:
-  std::vector<api::Name> levels_;
+  std::vector<Name> levels_;
   std::vector<Domain> domains_;
   std::vector<Range> tiers_;
   // By NodeId. `root` for a node that is left out.

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cache/nodes/tally.h"
+#include "cache/nodes/topology_counts.h"
 
 namespace berth::cache {
 
@@ -48,8 +48,8 @@ class MatcherIndex {
  private:
   static constexpr std::size_t any_namespace = 1;
 
-  static std::size_t shelf_of(std::size_t ns, const api::Name& key, const api::Name& value) {
-    return api::mix_hash(api::mix_hash(ns, key.hash()), value.hash());
+  static std::size_t shelf_of(std::size_t ns, const Name& key, const Name& value) {
+    return mix_hash(mix_hash(ns, key.hash()), value.hash());
   }
 
   Shelves emptiest_shelves(const PodMatcher& matcher) const {
@@ -61,7 +61,7 @@ class MatcherIndex {
       if (requirement.op != api::Requirement::Operator::In) continue;
       Shelves shelves;
       std::size_t filed = 0;
-      for (const api::Name& value : requirement.values) {
+      for (const Name& value : requirement.values) {
         const std::size_t shelf = shelf_of(ns, requirement.key, value);
         if (std::ranges::find(shelves, shelf) == shelves.end()) shelves.push_back(shelf);
         if (const auto found = items_.find(shelf); found != items_.end()) filed += found->second.size();

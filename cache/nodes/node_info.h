@@ -6,7 +6,7 @@
 
 #include "api/core/node.h"
 #include "api/core/pod.h"
-#include "cache/nodes/node_id.h"
+#include "cache/nodes/cluster_events.h"
 
 namespace berth::cache {
 
@@ -18,7 +18,7 @@ struct Footing {
 
 // One resource of one node.
 struct Stock {
-  api::Name name;
+  Name name;
   api::Amount allocatable = 0;
   api::Total requested = 0;
 
@@ -30,17 +30,17 @@ inline const Stock no_stock;
 
 struct NodeInfo {
   // Zero of everything for a resource that the node lacks.
-  const Stock& stock(const api::Name& resource) const {
+  const Stock& stock(const Name& resource) const {
     for (const Stock& each : stocks) {
       if (each.name == resource) return each;
     }
     return no_stock;
   }
   // The node's value for a topology key, or null.
-  const api::Name* domain(const api::Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
+  const Name* domain(const Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
 
   NodeId id = 0;
-  api::Name name;
+  Name name;
   // Null while pods name a node that does not exist.
   std::shared_ptr<const api::Node> node;
   std::vector<Stock> stocks;

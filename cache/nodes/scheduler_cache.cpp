@@ -34,7 +34,7 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
   news_.add(Change::Node, id);
 }
 
-void NodeState::remove_node(const api::Name& name) {
+void NodeState::remove_node(const Name& name) {
   const NodeInfo* node = cluster_.find(name);
   if (node == nullptr) return;
   const NodeId id = node->id;
@@ -46,7 +46,7 @@ void NodeState::remove_node(const api::Name& name) {
   news_.add(Change::Regrouped);
 }
 
-void NodeState::set_namespace(const api::Name& name, const api::Labels& labels) {
+void NodeState::set_namespace(const Name& name, const api::Labels& labels) {
   if (cluster_.neighbours().set_namespace(name, labels)) news_.add(Change::Regrouped);
 }
 
@@ -94,7 +94,7 @@ void NodeState::end_nomination(const api::ObjectKey& pod) {
 void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
   if (before != nullptr) census_.count(*before, -1);
   if (after != nullptr) census_.count(*after, 1);
-  const api::Name& ns = (after != nullptr ? after : before)->meta.key.ns;
+  const Name& ns = (after != nullptr ? after : before)->meta.key.ns;
   if (!catalog_.all<api::NamespaceQuota>(ns).empty()) news_.add(Change::Allowance);
 }
 
@@ -186,7 +186,7 @@ void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {
   if (node != nullptr) cluster_.nominate(pod, node->id);
 }
 
-void NodeState::doom(const api::Pod& victim, std::span<const api::Name> causes) {
+void NodeState::doom(const api::Pod& victim, std::span<const Name> causes) {
   doomed_.insert(victim.meta.key);
   causes_.note(victim, causes);
 }

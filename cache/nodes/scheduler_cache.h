@@ -8,14 +8,14 @@
 
 #include "cache/locks.h"
 #include "cache/nodes/catalog.h"
-#include "cache/nodes/census.h"
-#include "cache/nodes/changes.h"
 #include "cache/nodes/cluster.h"
-#include "cache/nodes/pod_causes.h"
+#include "cache/nodes/cluster_events.h"
+#include "cache/nodes/gang_cache.h"
+#include "cache/nodes/namespace_usage.h"
+#include "cache/nodes/plan.h"
+#include "cache/nodes/preemption_chains.h"
 #include "cache/nodes/prefix_index.h"
-#include "cache/nodes/room.h"
-#include "cache/nodes/rooms.h"
-#include "cache/nodes/waiting_pods.h"
+#include "cache/nodes/scheduling_queue.h"
 
 namespace berth::cache {
 
@@ -51,8 +51,8 @@ class NodeState {
   // What the API server shows.
 
   void set_node(std::shared_ptr<const api::Node> node);
-  void remove_node(const api::Name& name);
-  void set_namespace(const api::Name& name, const api::Labels& labels);
+  void remove_node(const Name& name);
+  void set_namespace(const Name& name, const api::Labels& labels);
   // A bound pod, whoever bound it, or an unbound one that Berth is to place. Seeing it bound confirms an assumption.
   void set_pod(const api::PodPtr& pod);
   // An unbound pod is not to be tried for now. If it is assumed already, it stays so.
@@ -84,7 +84,7 @@ class NodeState {
   void nominate(const api::PodPtr& pod, const NodeInfo* node);
   // A victim counts as leaving from the decision on, until it is gone or spared. `causes` are the Workloads that led
   // to its eviction.
-  void doom(const api::Pod& victim, std::span<const api::Name> causes = {});
+  void doom(const api::Pod& victim, std::span<const Name> causes = {});
   // For a waiting pod that is about to evict these. Those that are leaving already make no round.
   void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);
   PodCauses& causes() { return causes_; }

@@ -40,7 +40,7 @@ bool holds(const json* value, std::string_view text) {
 // Hands a value to code that reads typed objects, and names the field if it is refused.
 template <typename Read>
 auto read_field(std::string_view key, const json& value, Read read) {
-  api::JsonParser parser;
+  JsonParser parser;
   const json named = json::object({{key, value}});
   return read(parser.parse(named.dump(-1, ' ', false, json::error_handler_t::replace))[key]);
 }
@@ -49,8 +49,8 @@ auto read_field(std::string_view key, const json& value, Read read) {
 
 void upgrade_admission_checks(json* spec) {
   json rules = json::array();
-  for (const api::Name& name :
-       read_field("admissionChecks", take(spec, "admissionChecks"), [](api::Json list) { return list.names(); })) {
+  for (const Name& name :
+       read_field("admissionChecks", take(spec, "admissionChecks"), [](Json list) { return list.names(); })) {
     json rule{{"name", name.str()}};
     if (std::ranges::count(rules, rule) == 0) rules.push_back(std::move(rule));
   }
@@ -114,10 +114,10 @@ void downgrade_priority_class(json* spec) {
   }
 }
 
-api::TopologyAssignment decode_domains(api::Json listed) {
+api::TopologyAssignment decode_domains(Json listed) {
   api::TopologyAssignment assignment{.levels = listed["levels"].names()};
-  for (const api::Json domain : listed["domains"].items()) {
-    std::vector<api::Name> values = domain["values"].names();
+  for (const Json domain : listed["domains"].items()) {
+    std::vector<Name> values = domain["values"].names();
     if (values.size() != assignment.levels.size()) domain["values"].reject("must have one entry for each level");
     if (assignment.domains.empty() || assignment.domains.back().values != values)
       assignment.domains.push_back({.values = std::move(values)});
@@ -140,7 +140,7 @@ void downgrade_topology(json& assignment) {
   json domains = json::array();
   for (const api::TopologyAssignment::Domain& domain : decoded.domains) {
     json values = json::array();
-    for (const api::Name& value : domain.values) values.push_back(value.str());
+    for (const Name& value : domain.values) values.push_back(value.str());
     domains.push_back({{"values", std::move(values)}, {"count", domain.pods}});
   }
   assignment.erase("slices");
@@ -192,12 +192,12 @@ void downgrade_multi_kueue_cluster(json& cluster) {
   if (json* kubeconfig = field(&source, "kubeConfig")) (*spec)["kubeConfig"] = std::move(*kubeconfig);
 }
 
-using Step = void (*)(json&);
+using Rewrite = void (*)(json&);
 
 struct Conversion {
   std::string_view kind;
-  Step up;
-  Step down;
+  Rewrite up;
+  Rewrite down;
 };
 
 // The other kinds differ in apiVersion alone.
@@ -209,7 +209,7 @@ constexpr std::array conversions{
     Conversion{"Workload", upgrade_workload, downgrade_workload},
 };
 
-json convert(json object, std::string_view from, std::string_view to, Step Conversion::* step) {
+json convert(json object, std::string_view from, std::string_view to, Rewrite Conversion::* step) {
   if (!holds(field(&object, "apiVersion"), from)) return object;
   object["apiVersion"] = to;
   for (const Conversion& conversion : conversions) {
@@ -217,7 +217,7 @@ json convert(json object, std::string_view from, std::string_view to, Step Conve
     try {
       (conversion.*step)(object);
     } catch (const json::type_error& error) {
-      throw api::DecodeError(fmt::format("spec: is no {} of {}: {}", conversion.kind, from, error.what()));
+      throw DecodeError(fmt::format("spec: is no {} of {}: {}", conversion.kind, from, error.what()));
     }
   }
   return object;
@@ -229,12 +229,12 @@ json to_v1beta2(json object) { return convert(std::move(object), kueue_v1beta1, 
 
 json to_v1beta1(json object) { return convert(std::move(object), kueue_v1beta2, kueue_v1beta1, &Conversion::down); }
 
-bool is_spelt_alike(api::Json object) {
+bool is_spelt_alike(Json object) {
   if (object["kind"].text() != "Workload") return false;
-  const api::Json spec = object["spec"];
-  const api::Json status = object["status"];
+  const Json spec = object["spec"];
+  const Json status = object["status"];
   if (spec["priorityClassRef"] || spec["priorityClassName"] || spec["priorityClassSource"]) return false;
-  for (const api::Json pod_set : status["admission"]["podSetAssignments"].items()) {
+  for (const Json pod_set : status["admission"]["podSetAssignments"].items()) {
     if (pod_set["topologyAssignment"]) return false;
   }
   return !status[past_time] && !status[misspelt_past_time];

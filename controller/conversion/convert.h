@@ -6,7 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::controller {
 
@@ -14,11 +14,11 @@ inline constexpr std::string_view kueue_v1beta1 = "kueue.x-k8s.io/v1beta1";
 inline constexpr std::string_view kueue_v1beta2 = "kueue.x-k8s.io/v1beta2";
 
 // Each returns an object of any other apiVersion as it is.
-// A field that must be converted and has the wrong type throws api::DecodeError.
+// A field that must be converted and has the wrong type throws DecodeError.
 nlohmann::json to_v1beta2(nlohmann::json object);
 nlohmann::json to_v1beta1(nlohmann::json object);
 
 // True for most Workloads, which then need only another apiVersion. The API server converts one after each write.
-bool is_spelt_alike(api::Json object);
+bool is_spelt_alike(Json object);
 
 }  // namespace berth::controller

@@ -6,10 +6,10 @@
 #include <initializer_list>
 #include <nlohmann/json.hpp>
 
+#include "base/lenient_json.h"
 #include "controller/conversion/convert.h"
 #include "controller/writes/calls.h"
 #include "controller/writes/quote.h"
-#include "informers/lenient_json.h"
 
 namespace berth::controller {
 namespace {
@@ -21,9 +21,9 @@ bool is_served(std::string_view version) { return version == kueue_v1beta1 || ve
 void append_item(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ",").append(item); }
 
 // The object's members as text, without braces and without `left_out`.
-std::string members_of(api::Json object, std::initializer_list<std::string_view> left_out) {
+std::string members_of(Json object, std::initializer_list<std::string_view> left_out) {
   std::string members;
-  for (const api::Json member : object.members()) {
+  for (const Json member : object.members()) {
     if (!member || std::ranges::count(left_out, member.key()) > 0) continue;
     append_item(members, quote(member.key()));
     members.append(":").append(member.dump());
@@ -32,15 +32,15 @@ std::string members_of(api::Json object, std::initializer_list<std::string_view>
 }
 
 // The API server ignores the managedFields of a converted object, which are a third of its text.
-std::string restated(api::Json object, std::string_view version) {
+std::string restated(Json object, std::string_view version) {
   std::string members = members_of(object, {"apiVersion", "metadata"});
   append_item(members, fmt::format(R"("apiVersion":"{}")", version));
-  if (const api::Json metadata = object["metadata"])
+  if (const Json metadata = object["metadata"])
     append_item(members, fmt::format(R"("metadata":{{{}}})", members_of(metadata, {"managedFields"})));
   return fmt::format("{{{}}}", members);
 }
 
-std::string converted(api::Json object, std::string_view wanted) {
+std::string converted(Json object, std::string_view wanted) {
   const std::string_view version = object["apiVersion"].text();
   if (!is_served(version)) object["apiVersion"].reject("is none that Berth converts from");
   if (is_spelt_alike(object)) return restated(object, wanted);
@@ -53,14 +53,14 @@ std::string failure(std::string_view message) {
 }
 
 // The members of the response, but for its UID.
-std::string respond(api::Json request) {
+std::string respond(Json request) {
   const std::string_view wanted = request["desiredAPIVersion"].text();
   if (!is_served(wanted)) return failure("desiredAPIVersion: is none that Berth converts to");
   std::string objects;
-  for (const api::Json object : request["objects"].items()) {
+  for (const Json object : request["objects"].items()) {
     try {
       append_item(objects, converted(object, wanted));
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       return failure(fmt::format("{} {}: {}", object["kind"].text(), object["metadata"]["name"].text(), error.what()));
     }
   }
@@ -70,10 +70,10 @@ std::string respond(api::Json request) {
 }  // namespace
 
 std::string answer_conversion(std::string_view body) {
-  api::JsonParser parser;
-  const api::Json review = informers::parse_leniently(parser, body);
+  JsonParser parser;
+  const Json review = parse_leniently(parser, body);
   if (review["kind"].text() != "ConversionReview") review["kind"].reject("must be ConversionReview");
-  const api::Json request = review["request"];
+  const Json request = review["request"];
   if (request["uid"].text().empty()) request["uid"].reject("is missing");
   return fmt::format(
       R"({{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{{"uid":{},{}}}}})",

@@ -6,7 +6,7 @@
 namespace berth::controller {
 
 // The ConversionReview that answers the one in `body`. An object that cannot be converted fails the review, by name.
-// Throws api::DecodeError if `body` is no ConversionReview. Reads no state, so any thread may call it at any time.
+// Throws DecodeError if `body` is no ConversionReview. Reads no state, so any thread may call it at any time.
 std::string answer_conversion(std::string_view body);
 
 }  // namespace berth::controller

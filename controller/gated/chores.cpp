@@ -9,9 +9,9 @@ namespace berth::controller::gated {
 namespace {
 
 using client::Outcome;
-using Kind = scheduler::Chore::Kind;
+using Kind = lifecycle::Chore::Kind;
 
-constexpr int workers = 32;
+constexpr int gated_pod_workers = 32;
 
 void add_event(Call& call, const Chores::Order& order, std::string_view reason, std::string_view note) {
   Event event{.regarding = api::ref_of(*order.chore.pod), .reason = std::string(reason), .note = std::string(note)};
@@ -34,7 +34,7 @@ Chores::Chores(Runtime& runtime, QueueFeed& feed, std::function<void(const api::
       feed_(feed),
       changed_(std::move(changed)),
       refusals_(runtime, [this](const api::ObjectKey& pod) { changed_(attempts_.at(pod).workload); }),
-      reconciler_(runtime, "Pod", workers, [this](const api::ObjectKey& key) { return reconcile(key); }) {}
+      reconciler_(runtime, "Pod", gated_pod_workers, [this](const api::ObjectKey& key) { return reconcile(key); }) {}
 
 void Chores::order(Order order) {
   const api::ObjectKey key = order.chore.pod->meta.key;
@@ -55,15 +55,15 @@ bool Chores::may_have_started(const api::GatedPod& pod) const {
   return found != attempts_.end() && found->second.may_have_started;
 }
 
-api::Name Chores::refusal_of(const api::GatedPod& pod) const {
-  return refusals_.is_lasting(pod.meta.key) ? api::Name(refusals_.find(pod.meta.key)->why) : api::Name();
+Name Chores::refusal_of(const api::GatedPod& pod) const {
+  return refusals_.is_lasting(pod.meta.key) ? Name(refusals_.find(pod.meta.key)->why) : Name();
 }
 
 Step Chores::reconcile(const api::ObjectKey& key) {
   const auto found = orders_.find(key);
   if (found == orders_.end()) return {};
   const Order& order = found->second;
-  const scheduler::Chore& chore = order.chore;
+  const lifecycle::Chore& chore = order.chore;
   std::optional<Call> call;
   switch (chore.kind) {
     case Kind::Start: call = start_call(order); break;
@@ -98,9 +98,9 @@ Step Chores::reconcile(const api::ObjectKey& key) {
 std::optional<Call> Chores::start_call(const Order& order) {
   const api::GatedPod& pod = *order.chore.pod;
   const auto workload = feed_.workloads.get(order.workload);
-  if (!workload || !scheduler::lets_pods_run(*workload)) return std::nullopt;
+  if (!workload || !lifecycle::lets_pods_run(*workload)) return std::nullopt;
   const cache::Context::View queues(feed_.context());
-  const auto form = scheduler::started_form(pod, order.chore.subject, *workload, queues->catalog());
+  const auto form = lifecycle::started_form(pod, order.chore.subject, *workload, queues->catalog());
   if (!form) {
     runtime_.events.record({api::ref_of(pod), Event::Type::Warning, "FailedToStart", {}, form.error()});
     return std::nullopt;

@@ -8,7 +8,7 @@
 #include "controller/queue_feed.h"
 #include "controller/runtime/reconciler.h"
 #include "controller/writes/refusals.h"
-#include "scheduler/lifecycle/group_plan.h"
+#include "lifecycle/podgroup/group_plan.h"
 
 namespace berth::controller::gated {
 
@@ -16,7 +16,7 @@ namespace berth::controller::gated {
 class Chores {
  public:
   struct Order {
-    scheduler::Chore chore;
+    lifecycle::Chore chore;
     api::ObjectKey workload;
     // It hears of the pod's start and stop too.
     std::optional<api::ObjectRef> parent;
@@ -36,7 +36,7 @@ class Chores {
   // Whether a write that lifts the gate of this very version may yet be stored.
   bool may_have_started(const api::GatedPod& pod) const;
   // Why the API server keeps refusing to start or condemn this very version. Empty unless it does.
-  api::Name refusal_of(const api::GatedPod& pod) const;
+  Name refusal_of(const api::GatedPod& pod) const;
 
  private:
   // The last write to a pod that has not changed since.

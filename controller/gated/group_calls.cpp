@@ -16,11 +16,10 @@ namespace berth::controller::gated {
 namespace {
 
 using api::GatedPod;
-using api::Name;
 using api::Workload;
+using lifecycle::Blueprint;
+using lifecycle::GroupKind;
 using nlohmann::json;
-using scheduler::Blueprint;
-using scheduler::GroupKind;
 
 bool bears_on_placement(std::string_view annotation) {
   return annotation.starts_with("kueue.x-k8s.io/podset-") || annotation == topology_key::index_offset ||
@@ -51,9 +50,9 @@ void drop_own_gates(json& spec) {
   if (!others.empty()) spec["schedulingGates"] = std::move(others);
 }
 
-json template_of(const Blueprint::PodSet& pod_set, api::Json model) {
+json template_of(const Blueprint::PodSet& pod_set, Json model) {
   json pod{{"metadata", {{"labels", pod_set.labels}}}, {"spec", json::parse(model["spec"].dump())}};
-  for (const api::Json note : model["metadata"]["annotations"].members()) {
+  for (const Json note : model["metadata"]["annotations"].members()) {
     if (bears_on_placement(note.key())) pod["metadata"]["annotations"][note.key()] = note.text();
   }
 
@@ -63,9 +62,9 @@ json template_of(const Blueprint::PodSet& pod_set, api::Json model) {
 }
 
 // Each pod will get a claim of its own from each template, which is just what an ephemeral volume says.
-void add_claim_templates(json& spec, api::Json stateful_set) {
+void add_claim_templates(json& spec, Json stateful_set) {
   const std::int32_t first = stateful_set["spec"]["ordinals"]["start"].int32();
-  for (const api::Json claim : stateful_set["spec"]["volumeClaimTemplates"].items()) {
+  for (const Json claim : stateful_set["spec"]["volumeClaimTemplates"].items()) {
     const std::string_view name = claim["metadata"]["name"].text();
     api::Labels notes = api::decode_labels(claim["metadata"]["annotations"]);
     notes[api::annotation::first_claim] = fmt::format("{}-{}-{}", name, stateful_set["metadata"]["name"].text(), first);
@@ -79,13 +78,13 @@ void add_claim_templates(json& spec, api::Json stateful_set) {
   }
 }
 
-json references_to(std::span<const scheduler::GatedPodPtr> pods) {
+json references_to(std::span<const lifecycle::GatedPodPtr> pods) {
   json owners = json::array();
-  for (const scheduler::GatedPodPtr& pod : pods) owners.push_back(owner_reference(api::ref_of(*pod), false));
+  for (const lifecycle::GatedPodPtr& pod : pods) owners.push_back(owner_reference(api::ref_of(*pod), false));
   return owners;
 }
 
-void mark_as_group(json& metadata, const scheduler::GroupSituation& group, const Blueprint& blueprint) {
+void mark_as_group(json& metadata, const lifecycle::GroupSituation& group, const Blueprint& blueprint) {
   json& notes = metadata["annotations"];
   notes[api::annotation::is_group_workload.str()] = "true";
   if (group.kind == GroupKind::Plain) {
@@ -108,12 +107,12 @@ Call ungate_call(const GatedPod& pod, const api::Amendable& started) {
   return merge_call(GatedPod::kind, pod.meta, amendable_patch(pod.amendable, started));
 }
 
-Call condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, api::Time now) {
+Call condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, Time now) {
   const json condition{{"type", type},
                        {"status", "True"},
                        {"reason", reason},
                        {"message", message},
-                       {"lastTransitionTime", api::format_time(now)}};
+                       {"lastTransitionTime", format_time(now)}};
   Call call = merge_call(GatedPod::kind, pod.meta, {{"status", {{"conditions", json::array({condition})}}}}, "status");
   call.request.content_type = client::content_type::strategic_merge_patch;
   return call;
@@ -131,10 +130,10 @@ Call release_call(const GatedPod& pod) {
 
 Drafts draft_from_pods(const Blueprint& blueprint, std::span<const std::string> models) {
   Drafts drafts;
-  api::JsonParser parser;
+  JsonParser parser;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const Blueprint::PodSet& pod_set = blueprint.pod_sets[i];
-    const api::Json model = parser.parse(models[i]);
+    const Json model = parser.parse(models[i]);
     drafts.pod_sets.push_back({.name = pod_set.name,
                                .count = pod_set.count,
                                .pod_template = to_body(template_of(pod_set, model)),
@@ -145,8 +144,8 @@ Drafts draft_from_pods(const Blueprint& blueprint, std::span<const std::string> 
 }
 
 Drafts draft_from_parent(const api::ParentType& type, std::string_view parent) {
-  api::JsonParser parser;
-  const api::Json object = parser.parse(parent);
+  JsonParser parser;
+  const Json object = parser.parse(parent);
   Drafts drafts{.annotations = provisioning_annotations(object)};
   for (const api::ParentTemplate& each : api::templates_of(type, object)) {
     json pod = json::parse(each.json.dump());
@@ -165,7 +164,7 @@ Drafts draft_from_parent(const api::ParentType& type, std::string_view parent) {
   return drafts;
 }
 
-Call create_workload_call(const scheduler::GroupSituation& group, const scheduler::group_action::CreateWorkload& create,
+Call create_workload_call(const lifecycle::GroupSituation& group, const lifecycle::group_action::CreateWorkload& create,
                           Drafts drafts) {
   const Blueprint& blueprint = create.blueprint;
   const api::ObjectRef owner =
@@ -188,7 +187,7 @@ Call reshape_workload_call(const Workload& workload, const Blueprint& blueprint,
 }
 
 // An apply, since that leaves the owners and finalizers of others alone.
-Call adopt_workload_call(const scheduler::GroupSituation& group, std::span<const scheduler::GatedPodPtr> owners) {
+Call adopt_workload_call(const lifecycle::GroupSituation& group, std::span<const lifecycle::GatedPodPtr> owners) {
   const json metadata = group.kind == GroupKind::Lone ? owned_by(api::ref_of(*owners.front()))
                                                       : json{{"ownerReferences", references_to(owners)},
                                                              {"finalizers", json::array({api::in_use_finalizer})}};

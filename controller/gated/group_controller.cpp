@@ -16,15 +16,14 @@
 namespace berth::controller::gated {
 namespace {
 
-namespace group_action = scheduler::group_action;
-namespace job_action = scheduler::job_action;
+namespace group_action = lifecycle::group_action;
+namespace job_action = lifecycle::job_action;
 using api::GatedPod;
-using api::Name;
 using api::ObjectKey;
 using client::Outcome;
-using scheduler::GroupKind;
+using lifecycle::GroupKind;
 
-constexpr int workers = 16;
+constexpr int group_workers = 16;
 // Of a larger group, only the oldest pods get its events.
 constexpr std::size_t largest_audience = 16;
 constexpr std::size_t large_group = 32;
@@ -39,7 +38,7 @@ Name older_workload_name(const ObjectKey& stateful_set) {
 
 class GroupController::Steps {
  public:
-  Steps(GroupController& controller, Group& group, const scheduler::GroupSituation& situation)
+  Steps(GroupController& controller, Group& group, const lifecycle::GroupSituation& situation)
       : controller_(controller), group_(group), in_(situation) {}
 
   std::optional<Call> operator()(const job_action::Nothing& /*action*/) const {
@@ -94,11 +93,11 @@ class GroupController::Steps {
 
   // Fetches the objects that the templates come from, one for each look, and then makes the call.
   template <typename MakeCall>
-  std::optional<Call> with_drafts(const scheduler::Blueprint& blueprint, MakeCall make_call) const {
+  std::optional<Call> with_drafts(const lifecycle::Blueprint& blueprint, MakeCall make_call) const {
     std::vector<std::pair<api::ObjectRef, std::string>> wanted;
     // A parent's version changes with its status, which is of no account here.
     if (in_.kind == GroupKind::Set) wanted.emplace_back(in_.parent->ref(), std::to_string(in_.parent->meta.generation));
-    for (const scheduler::Blueprint::PodSet& each : blueprint.pod_sets) {
+    for (const lifecycle::Blueprint::PodSet& each : blueprint.pod_sets) {
       if (each.model) wanted.emplace_back(api::ref_of(*each.model), each.model->meta.resource_version);
     }
     std::vector<std::string> objects;
@@ -118,7 +117,7 @@ class GroupController::Steps {
             .then = [&controller = controller_, id = group_.id, uid = object.uid,
                      version](const client::Response& response) {
               if (response.outcome() != Outcome::Done) return;
-              const api::ObjectMeta meta = api::decode_meta(api::JsonParser().parse(response.body));
+              const api::ObjectMeta meta = api::decode_meta(JsonParser().parse(response.body));
               std::vector<Source>& sources = controller.group_for(id).sources;
               std::erase_if(sources, [&](const Source& source) { return source.uid == uid; });
               sources.push_back({uid, version, meta.uid == uid && !meta.deleted ? response.body : ""});
@@ -127,7 +126,7 @@ class GroupController::Steps {
 
   GroupController& controller_;
   Group& group_;
-  const scheduler::GroupSituation& in_;
+  const lifecycle::GroupSituation& in_;
 };
 
 GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const NamespacePolicy& namespaces,
@@ -140,9 +139,9 @@ GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const Namesp
       // Listed last, so that a pod or a parent that is missing then is gone.
       pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true",
                                 .stage = stage::jobs + 1,
-                                .decode = [this](api::Json json) { return decode(json); }}),
+                                .decode = [this](Json json) { return decode(json); }}),
       chores_(runtime, feed, [this](const ObjectKey& workload) { reconciler_.add(workload); }),
-      reconciler_(runtime, "pod group", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(runtime, "pod group", group_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   pods_.on_change([this](const auto& before, const auto& after) { follow_pod(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
   feed.on_unstored([this](const api::Workload& workload) { reconciler_.add(workload.meta.key); });
@@ -175,7 +174,7 @@ void GroupController::note_arrival(std::string_view kind) {
   }
 }
 
-GatedPod GroupController::decode(api::Json json) const {
+GatedPod GroupController::decode(Json json) const {
   GatedPod pod = GatedPod::decode(json);
   if (const PodPtr earlier = pods_.get(pod.meta.key); earlier && earlier->meta.uid == pod.meta.uid)
     pod.recall(*earlier);
@@ -342,7 +341,7 @@ const GroupController::Group* GroupController::owner_of(const api::Workload& wor
   const auto groups = groups_.find(workload.meta.key);
   if (groups == groups_.end()) return nullptr;
   const auto found = std::ranges::find_if(groups->second, [&](const Group& group) {
-    return scheduler::is_workload_of(workload, group.id.kind, group.id.uid);
+    return lifecycle::is_workload_of(workload, group.id.kind, group.id.uid);
   });
   return found == groups->second.end() ? nullptr : &*found;
 }
@@ -352,16 +351,16 @@ Step GroupController::reconcile(const ObjectKey& key) {
   if (found == groups_.end()) return {};
   const cache::Context::View queues(feed_.context());
   Step step;
-  api::Time due = api::Time::max();
+  Time due = Time::max();
   for (Group& group : found->second) {
-    const scheduler::GroupSituation situation = situation_of(group, queues->catalog());
-    scheduler::GroupPlan plan = scheduler::plan_group(situation);
+    const lifecycle::GroupSituation situation = situation_of(group, queues->catalog());
+    lifecycle::GroupPlan plan = lifecycle::plan_group(situation);
     order_chores(group, std::move(plan.chores));
     if (!step.call) step.call = std::visit(Steps(*this, group, situation), plan.action);
     due = std::min({due, plan.due.value_or(due), warn(group, plan.warning).value_or(due)});
     if (plan.report) report_changed_(key);
   }
-  if (due != api::Time::max()) step.again_after = due - runtime_.loop.wall_time();
+  if (due != Time::max()) step.again_after = due - runtime_.loop.wall_time();
   forget_idle_groups(key);
   return step;
 }
@@ -378,27 +377,26 @@ void GroupController::forget_idle_groups(const ObjectKey& key) {
   if (groups.empty()) groups_.erase(key);
 }
 
-void GroupController::order_chores(const Group& group, std::vector<scheduler::Chore> chores) {
+void GroupController::order_chores(const Group& group, std::vector<lifecycle::Chore> chores) {
   std::unordered_set<PodPtr> busy;
-  for (const scheduler::Chore& chore : chores) busy.insert(chore.pod);
+  for (const lifecycle::Chore& chore : chores) busy.insert(chore.pod);
   for (const auto& [name, pod] : group.pods) {
     if (!busy.contains(pod)) chores_.cancel(pod->meta.key);
   }
   const ParentPtr parent = chores.empty() ? nullptr : parent_of(group);
-  for (scheduler::Chore& chore : chores) {
+  for (lifecycle::Chore& chore : chores) {
     chores_.order({std::move(chore), group.id.workload, parent ? std::optional(parent->ref()) : std::nullopt});
   }
 }
 
 // Returns when the next reminder is due.
-std::optional<api::Time> GroupController::warn(Group& group,
-                                               const std::optional<scheduler::GroupPlan::Warning>& warning) {
+std::optional<Time> GroupController::warn(Group& group, const std::optional<lifecycle::GroupPlan::Warning>& warning) {
   const ObjectKey& key = group.id.workload;
   if (!warning) {
     group.reminders.forget(key);
     return std::nullopt;
   }
-  const api::Time now = runtime_.loop.wall_time();
+  const Time now = runtime_.loop.wall_time();
   if (group.reminders.is_due(key, warning->message, now)) {
     for (const api::ObjectRef& object : warning->pod ? std::vector{api::ref_of(*warning->pod)} : audience_of(group)) {
       runtime_.events.record({object, Event::Type::Warning, warning->reason.string(), {}, warning->message});
@@ -408,9 +406,9 @@ std::optional<api::Time> GroupController::warn(Group& group,
 }
 
 // The stores keep alive what it points to.
-scheduler::GroupSituation GroupController::situation_of(const Group& group, const cache::QueueCatalog& catalog) const {
+lifecycle::GroupSituation GroupController::situation_of(const Group& group, const cache::QueueCatalog& catalog) const {
   const bool is_set = group.id.kind == GroupKind::Set;
-  scheduler::GroupSituation situation{
+  lifecycle::GroupSituation situation{
       .kind = group.id.kind,
       .workload_name = group.id.workload.name,
       .uid = group.id.uid,
@@ -451,11 +449,11 @@ std::vector<api::ObjectRef> GroupController::audience_of(const Group& group) con
   return audience;
 }
 
-std::optional<scheduler::JobReport> GroupController::report(const api::Workload& workload,
+std::optional<lifecycle::JobReport> GroupController::report(const api::Workload& workload,
                                                             const cache::QueueCatalog& catalog) const {
   const Group* group = owner_of(workload);
   if (group == nullptr) return std::nullopt;
-  return scheduler::plan_group(situation_of(*group, catalog)).report;
+  return lifecycle::plan_group(situation_of(*group, catalog)).report;
 }
 
 std::vector<api::ObjectRef> GroupController::audience(const api::Workload& workload) const {

@@ -29,7 +29,7 @@ class GroupController {
   void note_arrival(std::string_view kind);
 
   // Both are empty unless the Workload is that of gated pods.
-  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
   // The user's own objects, which hear of what happens to the Workload.
   std::vector<api::ObjectRef> audience(const api::Workload& workload) const;
 
@@ -37,22 +37,22 @@ class GroupController {
   bool withholds(const api::Pod& pod) const;
 
  private:
-  using PodPtr = scheduler::GatedPodPtr;
+  using PodPtr = lifecycle::GatedPodPtr;
   using WorkloadPtr = cache::Ptr<api::Workload>;
 
   // Several groups may ask for one Workload's name. At most one of them has it.
   struct Identity {
     api::ObjectKey workload;
-    scheduler::GroupKind kind = scheduler::GroupKind::Lone;
+    lifecycle::GroupKind kind = lifecycle::GroupKind::Lone;
     // Of a lone pod.
-    api::Name uid;
+    Name uid;
 
     bool operator==(const Identity&) const = default;
   };
 
   // A whole object, kept from when it is fetched until the Workload is written.
   struct Source {
-    api::Name uid;
+    Name uid;
     // What the store showed when it was fetched.
     std::string version;
     // Empty if the object had moved on too far to be of use.
@@ -63,10 +63,10 @@ class GroupController {
     Identity id;
     // Of a set, or of a Deployment's pod.
     const api::ParentType* parent_type = nullptr;
-    api::Name parent_name;
+    Name parent_name;
     std::int32_t index = 0;
     // By name.
-    std::unordered_map<api::Name, PodPtr> pods;
+    std::unordered_map<Name, PodPtr> pods;
     std::vector<Source> sources;
     Reminders reminders;
   };
@@ -74,7 +74,7 @@ class GroupController {
   // What one action needs to become a call.
   class Steps;
 
-  api::GatedPod decode(api::Json json) const;
+  api::GatedPod decode(Json json) const;
   void follow_pod(const PodPtr& before, const PodPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void note_creation(const Group& group, const api::Workload& workload) const;
@@ -84,8 +84,8 @@ class GroupController {
 
   void file(const PodPtr& pod);
   void unfile(const api::ObjectKey& pod);
-  api::Name workload_name_of(const api::PodParent& parent, std::int32_t index) const;
-  api::Name workload_name_of_stateful_set(const api::ObjectKey& key, const api::Name& uid) const;
+  Name workload_name_of(const api::PodParent& parent, std::int32_t index) const;
+  Name workload_name_of_stateful_set(const api::ObjectKey& key, const Name& uid) const;
   Identity identity_of(const api::GatedPod& pod) const;
   Group& group_for(const Identity& id);
   // Null for a Workload that is none of theirs.
@@ -94,9 +94,9 @@ class GroupController {
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   void forget_idle_groups(const api::ObjectKey& key);
-  void order_chores(const Group& group, std::vector<scheduler::Chore> chores);
-  std::optional<api::Time> warn(Group& group, const std::optional<scheduler::GroupPlan::Warning>& warning);
-  scheduler::GroupSituation situation_of(const Group& group, const cache::QueueCatalog& catalog) const;
+  void order_chores(const Group& group, std::vector<lifecycle::Chore> chores);
+  std::optional<Time> warn(Group& group, const std::optional<lifecycle::GroupPlan::Warning>& warning);
+  lifecycle::GroupSituation situation_of(const Group& group, const cache::QueueCatalog& catalog) const;
   ParentPtr parent_of(const Group& group) const;
   std::vector<api::ObjectRef> audience_of(const Group& group) const;
 

@@ -13,16 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 namespace parent_type = api::parent_type;
-using api::Name;
 using api::ObjectKey;
 using api::PodParent;
 using client::Method;
 
-constexpr int workers = 4;
+constexpr int latecomer_workers = 4;
 constexpr api::Kind replica_set{"apps/v1", "ReplicaSet", "replicasets"};
-constexpr api::Duration sweep_interval = 1s;
+constexpr Duration sweep_interval = 1s;
 // A new pod is gated for a moment even when there is quota for it.
-constexpr api::Duration patience_with_rollout = 4s;
+constexpr Duration patience_with_rollout = 4s;
 
 ObjectKey sweep_key() { return {}; }
 
@@ -46,7 +45,8 @@ Latecomers::Latecomers(Runtime& runtime, NamespacePolicy& namespaces, Parents& p
       namespaces_(namespaces),
       parents_(parents),
       pods_(pods),
-      reconciler_(runtime, "unmarked parent", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(runtime, "unmarked parent", latecomer_workers,
+                  [this](const ObjectKey& key) { return reconcile(key); }) {
   parents.on_change([this](const ParentPtr& before, const ParentPtr& after) {
     // A standby would otherwise keep the order that the leader has carried out.
     if (before) orders_.erase(order_key(before->ref()));
@@ -155,13 +155,13 @@ void Latecomers::order(const api::ObjectRef& target, Call call) {
 
 // Reads every pod, so it is repeated only while some parent still has old ones.
 Step Latecomers::sweep() {
-  const api::Instant now = runtime_.loop.now();
-  const std::unordered_map<Name, api::Instant> earlier = std::exchange(stalled_since_, {});
+  const Instant now = runtime_.loop.now();
+  const std::unordered_map<Name, Instant> earlier = std::exchange(stalled_since_, {});
   const std::unordered_map<ParentPtr, Rollout> unfinished = rollouts();
   for (const auto& [parent, rollout] : unfinished) {
     if (!rollout.is_stalled() || !runtime_.may_act()) continue;
     const auto known = earlier.find(parent->meta.uid);
-    const api::Instant since = known == earlier.end() ? now : known->second;
+    const Instant since = known == earlier.end() ? now : known->second;
     stalled_since_[parent->meta.uid] = since;
     if (now >= since + patience_with_rollout) stop_old_pods(*parent, rollout);
   }

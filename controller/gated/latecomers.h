@@ -46,8 +46,8 @@ class Latecomers {
   const Parents& parents_;
   const informers::Informer<api::Pod>& pods_;
   // These two are by the parent's UID. Old pods are stopped once: a paused or partitioned rollout brings them back.
-  std::unordered_map<api::Name, api::Instant> stalled_since_;
-  std::unordered_set<api::Name> stopped_;
+  std::unordered_map<Name, Instant> stalled_since_;
+  std::unordered_set<Name> stopped_;
   // By the plural and the name of their target.
   std::unordered_map<api::ObjectKey, Call> orders_;
   Reconciler reconciler_;

@@ -15,7 +15,6 @@ namespace berth::controller::gated {
 namespace {
 
 namespace parent_type = api::parent_type;
-using api::Json;
 using api::ParentTemplate;
 using api::ParentType;
 using nlohmann::json;
@@ -43,7 +42,7 @@ json& template_in(json& object, const ParentTemplate& found) {
 void mark_template(json& metadata, const ParentType& type, const json& labels) {
   metadata["annotations"][api::annotation::suspending_parent.str()] = type.framework;
   if (&type == &parent_type::stateful_set) return;
-  for (const api::Name& key : {api::label::queue_name, api::label::priority_class}) {
+  for (const Name& key : {api::label::queue_name, api::label::priority_class}) {
     if (labels.contains(key.str())) metadata["labels"][key.str()] = labels[key.str()];
   }
   if (&type == &parent_type::deployment) {

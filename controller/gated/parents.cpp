@@ -23,7 +23,7 @@ Parents::Parents(Runtime& runtime, const NamespacePolicy& namespaces) : runtime_
         informers::Informer<PodParent>::Options{
             .label_selector = runtime.config.manage_jobs_without_queue_name ? "" : api::label::queue_name.string(),
             .stage = stage::jobs,
-            .decode = [type](api::Json json) { return PodParent::decode(*type, json); },
+            .decode = [type](Json json) { return PodParent::decode(*type, json); },
             .need = informers::Need::Optional,
             .kind = type->kind});
   }

@@ -19,7 +19,6 @@ namespace {
 namespace annotation = api::annotation;
 namespace label = api::label;
 using api::GatedPod;
-using api::Json;
 using nlohmann::json;
 
 const Mark managed{"labels", label::managed};
@@ -138,9 +137,8 @@ void gate_pod(json& object, const Review& review, const Surroundings& around, co
   if (!labelled && is_part_of_a_node(meta)) return;
   if (!enter_queue(object, review, around, config)) return;
   if (!pod["spec"]["nodeName"].text().empty()) {
-    throw api::DecodeError(
-        fmt::format("spec.nodeName: {} cannot name its node; select it with spec.nodeSelector",
-                    labelled ? "a queued pod" : "this namespace queues every pod, and a queued pod"));
+    throw DecodeError(fmt::format("spec.nodeName: {} cannot name its node; select it with spec.nodeSelector",
+                                  labelled ? "a queued pod" : "this namespace queues every pod, and a queued pod"));
   }
   if (may_claim(pod, std::array{pod["spec"]}, config.scheduler))
     object["spec"]["schedulerName"] = config.scheduler.name.str();

@@ -21,10 +21,10 @@ std::vector<std::string> pod_problems(const Review& review);
 std::vector<std::string> parent_problems(const api::ParentType& type, const Review& review, const Surroundings& around);
 
 // The framework that a pod, or a pod template, is gated for. Empty for a plain pod.
-std::string_view suspending_parent(api::Json pod);
+std::string_view suspending_parent(Json pod);
 
 // The template that every parent has. Absent in an object that is absent.
-api::Json main_template(const api::ParentType& type, api::Json object);
+Json main_template(const api::ParentType& type, Json object);
 
 // Whether an object that no job pays for is queued. If so and it names no queue, it gets the default one, if any.
 bool enter_queue(nlohmann::json& object, const Review& review, const Surroundings& around,

@@ -16,7 +16,6 @@
 namespace berth::controller::gated {
 namespace {
 
-using api::Json;
 using nlohmann::json;
 
 std::string_view queue_of(Json object) { return object["metadata"]["labels"][api::label::queue_name.str()].text(); }
@@ -61,7 +60,7 @@ bool has_slipped_past(const Review& review, const Surroundings& around, const co
   if (type == nullptr && review.old_object) return false;
   if (is_held(type, review.object)) return false;
   if (type == nullptr && has_managed_label(review.object)) return true;
-  api::JsonParser parser;
+  JsonParser parser;
   return is_held(type, parser.parse(to_body(mutated(json::parse(review.object.dump()), review, around, config))));
 }
 

@@ -9,7 +9,6 @@
 namespace berth::controller {
 namespace {
 
-using api::Name;
 using informers::Availability;
 
 // A longer chain of owners is taken for a circle.

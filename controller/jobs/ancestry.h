@@ -45,16 +45,15 @@ class Ancestry {
     // That is the object's own controller, and Berth starts it.
     bool is_queued_parent = false;
     // The ancestor's, if it has one.
-    api::Name workload{};
+    Name workload{};
     // Free, although its controller is a job: no Workload of that job, or of one above it, would count the object.
     bool is_uncounted = false;
     // For one that is uncounted: the queue of the nearest of those jobs that has one.
-    api::Name inherited_queue{};
+    Name inherited_queue{};
   };
 
   // `changed` hears the UID of each owner whose pods may now have another lineage.
-  Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
-           std::function<void(const api::Name&)> changed);
+  Ancestry(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, std::function<void(const Name&)> changed);
 
   // Before the informers start. `review` hears of each object of the kind that may now have another lineage.
   template <typename T>
@@ -86,7 +85,7 @@ class Ancestry {
     std::optional<std::vector<std::string_view>> child_kinds;
     informers::Availability availability = informers::Availability::Unlisted;
     // The owners that were asked for before the kind's first list.
-    mutable std::unordered_set<api::Name> awaited;
+    mutable std::unordered_set<Name> awaited;
   };
 
   struct Member {
@@ -100,7 +99,7 @@ class Ancestry {
   };
 
   struct Children {
-    std::unordered_set<api::Name> uids;
+    std::unordered_set<Name> uids;
     // Of those that are jobs.
     Footprint footprint;
   };
@@ -109,7 +108,7 @@ class Ancestry {
     std::int32_t owned = 0;
     std::int32_t admitted = 0;
     // Of the one that is admitted, or else of the one that was last seen.
-    api::Name name;
+    Name name;
     // Of the one that was last admitted. Empty for a kind that makes only pods.
     Footprint footprint;
   };
@@ -126,19 +125,19 @@ class Ancestry {
   void forget(const api::ObjectMeta& meta);
   void link(const Member& child, bool linked);
   void count(const api::Workload& workload, std::int32_t change);
-  void review_namespace(const api::Name& ns);
-  void review_family(const api::Name& uid, int depth = 0);
+  void review_namespace(const Name& ns);
+  void review_family(const Name& uid, int depth = 0);
 
   Runtime& runtime_;
   NamespacePolicy& namespaces_;
-  std::function<void(const api::Name&)> changed_;
+  std::function<void(const Name&)> changed_;
   std::deque<Followed> kinds_;
   // The I/O thread takes it to change what follows, or a Followed. Any other takes it to read them.
   mutable std::mutex mutex_;
-  std::unordered_map<api::Name, Member> members_;
+  std::unordered_map<Name, Member> members_;
   // These two are by the UID of their controller.
-  std::unordered_map<api::Name, Children> children_;
-  std::unordered_map<api::Name, Workloads> workloads_;
+  std::unordered_map<Name, Children> children_;
+  std::unordered_map<Name, Workloads> workloads_;
   std::ptrdiff_t operators_jobs_ = 0;
 };
 

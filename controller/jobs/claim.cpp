@@ -6,9 +6,9 @@
 
 namespace berth::controller {
 
-bool may_claim(api::Json object, std::span<const api::Json> pod_specs, const config::Scheduler& scheduler) {
+bool may_claim(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler) {
   // Berth allocates no devices, so pods that claim some stay with the default scheduler.
-  const auto is_free = [&](api::Json spec) {
+  const auto is_free = [&](Json spec) {
     const std::string_view named = spec["schedulerName"].text();
     return (named.empty() || named == "default-scheduler" || named == scheduler.name.str()) &&
            spec["resourceClaims"].size() == 0;

@@ -13,7 +13,6 @@
 namespace berth::controller {
 namespace {
 
-using api::Name;
 using api::PodSet;
 
 bool is_device(const Name& resource) { return resource.str().contains('/'); }
@@ -61,7 +60,7 @@ class Places {
  private:
   const api::Workload& workload_;
   const HasQuota& has_quota_;
-  api::NameMap<std::int32_t> taken_;
+  NameMap<std::int32_t> taken_;
 };
 
 // Such a Workload counts the pods that were gated for it, and no others.
@@ -118,7 +117,7 @@ void Footprint::add(const Name& resource, api::Total amount) {
 bool counts_child(const Footprint& workload, const api::Job& child, std::vector<const api::Job*> siblings) {
   const auto turn = [&](const api::Job* job) {
     // A job that the webhooks are being asked about has no date yet.
-    const bool is_new = job->meta.created == api::Time{};
+    const bool is_new = job->meta.created == Time{};
     return std::tuple(job->suspended, is_new, job->meta.created, job->meta.key.name.str());
   };
   std::erase_if(siblings, [&](const api::Job* job) { return job->meta.key.name == child.meta.key.name; });

@@ -37,10 +37,10 @@ class Footprint {
 
  private:
   void add_pods(const api::PodTemplate& pod, std::int32_t count);
-  void add(const api::Name& resource, api::Total amount);
+  void add(const Name& resource, api::Total amount);
 
   // No entry is zero.
-  api::NameMap<api::Total> totals_;
+  NameMap<api::Total> totals_;
 };
 
 // Whether a Workload of that size counts `child`, after those of its siblings that come first: the running before the
@@ -52,11 +52,11 @@ bool counts_child(const Footprint& workload, const api::Job& child, std::vector<
 std::int32_t places_in(const api::Workload& workload, const api::PodSet& pod_set);
 
 // Whether some quota limits the resource.
-using HasQuota = std::function<bool(const api::Name& resource)>;
+using HasQuota = std::function<bool(const Name& resource)>;
 
 // A device, such as a GPU, of which the pod asks more than its pod set does. Empty if there is none. Other resources
 // are not compared, since sidecars add to those.
-api::Name surplus_device(const api::Pod& pod, const api::PodSet& pod_set, const HasQuota& has_quota);
+Name surplus_device(const api::Pod& pod, const api::PodSet& pod_set, const HasQuota& has_quota);
 
 struct UncountedPod {
   api::PodPtr pod;

@@ -14,25 +14,24 @@ namespace berth::controller {
 namespace {
 
 using namespace std::chrono_literals;
-using api::Name;
 using api::ObjectKey;
 using api::Pod;
 using api::PodPtr;
 
-constexpr int workers = 8;
+constexpr int headcount_workers = 8;
 // A pod may be seen before its Workload, and an operator may be about to delete it anyway.
-constexpr api::Duration patience = 3s;
+constexpr Duration headcount_patience = 3s;
 
 bool is_labelled(const Pod& pod) { return !pod.meta.labels.get(api::label::queue_name).empty(); }
 
-bool is_within_counts(const api::NameMap<std::int32_t>& by_pod_set, const api::Workload& workload) {
+bool is_within_counts(const NameMap<std::int32_t>& by_pod_set, const api::Workload& workload) {
   return std::ranges::all_of(by_pod_set, [&](const auto& entry) {
     const auto pod_set = std::ranges::find(workload.pod_sets, entry.first, &api::PodSet::name);
     return pod_set != workload.pod_sets.end() && entry.second <= places_in(workload, *pod_set);
   });
 }
 
-void tally(api::NameMap<std::int32_t>& by_pod_set, const Pod& pod, std::int32_t change) {
+void tally(NameMap<std::int32_t>& by_pod_set, const Pod& pod, std::int32_t change) {
   by_pod_set[pod.pod_set] += change;
   if (by_pod_set.get(pod.pod_set) == 0) by_pod_set.erase(pod.pod_set);
 }
@@ -51,7 +50,8 @@ Headcount::Headcount(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespa
         feed.cluster_queues.for_each([&](const auto& queue) { found |= queue->spec.covers(resource); });
         return found;
       }),
-      reconciler_(runtime, "uncounted pod", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(runtime, "uncounted pod", headcount_workers,
+                  [this](const ObjectKey& key) { return reconcile(key); }) {
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
   namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
 }
@@ -245,8 +245,8 @@ Step Headcount::reconcile(const ObjectKey& key) const {
   const Pod& pod = *rolls_.at(homes_.at(key)).pods.at(key.name).pod;
   // A job's pod may yet get a place. Any other can be queued only by being made again.
   if (pod.node_name.empty() && (!pod.workload.empty() || ancestry_.belongs_to_job(pod.meta))) return {};
-  const auto left = std::chrono::ceil<api::Duration>(since + patience - runtime_.loop.now());
-  if (left > api::Duration{}) return {.again_after = left};
+  const auto left = std::chrono::ceil<Duration>(since + headcount_patience - runtime_.loop.now());
+  if (left > Duration{}) return {.again_after = left};
   Call call = delete_version_call(Pod::kind, pod.meta);
   call.events.push_back(
       {api::ref_of(pod), Event::Type::Warning, "OutsideQuota", {}, uncounted.why + ", so it is deleted"});

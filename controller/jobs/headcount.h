@@ -28,7 +28,7 @@ class Headcount {
   // For every change to a pod. A null `after` means that it has ended or gone.
   void note(const api::PodPtr& before, const api::PodPtr& after);
   // The pods of this owner may now have another lineage.
-  void reconsider(const api::Name& owner_uid);
+  void reconsider(const Name& owner_uid);
 
   // Empty if the pod may run.
   std::string why_uncounted(const api::Pod& pod) const;
@@ -41,14 +41,14 @@ class Headcount {
 
   // The pods that claim one Workload's quota. Those that have no Workload to claim are under an empty name.
   struct Roll {
-    std::unordered_map<api::Name, Entry> pods;
-    api::NameMap<std::int32_t> by_pod_set;
-    std::unordered_set<api::Name> uncounted;
+    std::unordered_map<Name, Entry> pods;
+    NameMap<std::int32_t> by_pod_set;
+    std::unordered_set<Name> uncounted;
   };
 
   struct Finding {
     UncountedPod uncounted;
-    api::Instant since;
+    Instant since;
   };
 
   std::optional<api::ObjectKey> roll_for(const api::Pod& pod) const;
@@ -59,7 +59,7 @@ class Headcount {
   void file_all(std::vector<api::PodPtr> pods);
   void unfile(const api::ObjectKey& pod);
   void follow_workload(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after);
-  void review_namespace(const api::Name& ns);
+  void review_namespace(const Name& ns);
 
   bool has_a_place(const api::Pod& pod, const Roll& roll, const api::Workload* workload) const;
   std::vector<UncountedPod> find_uncounted(const api::ObjectKey& key, const Roll& roll) const;
@@ -82,7 +82,7 @@ class Headcount {
   std::unordered_map<api::ObjectKey, api::ObjectKey> homes_;
   std::unordered_map<api::ObjectKey, Finding> findings_;
   // The pods whose roll depends on their lineage, by the UID of their controller.
-  std::unordered_map<api::Name, std::unordered_set<api::ObjectKey>> by_owner_;
+  std::unordered_map<Name, std::unordered_set<api::ObjectKey>> by_owner_;
   std::uint64_t arrivals_ = 0;
   Reconciler reconciler_;
 };

@@ -13,9 +13,8 @@
 namespace berth::controller {
 namespace {
 
-namespace job_action = scheduler::job_action;
+namespace job_action = lifecycle::job_action;
 using api::Job;
-using api::Name;
 using api::Workload;
 using nlohmann::json;
 
@@ -72,7 +71,7 @@ Call edit_call(const Job& job, const Edit& edit) {
 
 }  // namespace
 
-JobSource JobSource::of(const Job& job, api::Json json, const config::Features& features) {
+JobSource JobSource::of(const Job& job, Json json, const config::Features& features) {
   JobSource source{.resource_version = job.meta.resource_version, .annotations = provisioning_annotations(json)};
   if (!job.gated_by.empty()) source.annotations[api::annotation::admission_gated_by] = job.gated_by;
   if (job.pod_sets.empty() || !job.problem.empty()) return source;
@@ -81,7 +80,7 @@ JobSource JobSource::of(const Job& job, api::Json json, const config::Features& 
     const api::JobPodSet& pods = job.pod_sets[source.pod_sets.size()];
     PodSetDraft draft{.name = pods.name,
                       .count = pods.count,
-                      .min_count = scheduler::min_count_of(pods, features),
+                      .min_count = lifecycle::min_count_of(pods, features),
                       .pod_template = site.completed_template(),
                       .added_labels = pods.operator_labels,
                       .ranks = site.ranks()};
@@ -92,7 +91,7 @@ JobSource JobSource::of(const Job& job, api::Json json, const config::Features& 
   return source;
 }
 
-std::vector<std::string> unsupported_requests(const api::JobKind& kind, api::Json job) {
+std::vector<std::string> unsupported_requests(const api::JobKind& kind, Json job) {
   std::vector<std::string> sentences = api::remarks_on(kind.warnings, job);
   if (job["metadata"]["annotations"]["kueue.x-k8s.io/elastic-job"].text("false") != "false") {
     sentences.emplace_back(
@@ -129,10 +128,10 @@ Call start_call(const Job& job, const job_action::Start& start) {
   return edit_call(job, {.suspended = false, .pods = start.pods, .parallelism = start.parallelism});
 }
 
-Call create_workload_call(const Job& job, const JobSource& source, const scheduler::Priority& priority,
+Call create_workload_call(const Job& job, const JobSource& source, const lifecycle::Priority& priority,
                           const config::Configuration& config) {
   const WorkloadDraft draft{
-      scheduler::workload_name_of(job), job.kind->kind(), job.meta, source.pod_sets, priority, source.annotations};
+      lifecycle::workload_name_of(job), job.kind->kind(), job.meta, source.pod_sets, priority, source.annotations};
   return create_call(encode_workload(draft, config), job.meta.uid.string());
 }
 

@@ -6,22 +6,20 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "base/lenient_json.h"
 #include "controller/metrics/notes.h"
 #include "controller/writes/calls.h"
-#include "informers/lenient_json.h"
-#include "scheduler/lifecycle/preemption_notices.h"
 
 namespace berth::controller {
 namespace {
 
 using namespace std::chrono_literals;
-namespace job_action = scheduler::job_action;
+namespace job_action = lifecycle::job_action;
 using api::Job;
-using api::Name;
 using api::ObjectKey;
 using client::Outcome;
 
-constexpr int workers = 16;
+constexpr int job_workers = 16;
 constexpr auto owner_recheck_interval = 5s;
 // A job is often seen a moment before its owner.
 constexpr auto patience_with_owner = 5s;
@@ -46,8 +44,8 @@ class JobController::Steps {
   Step operator()(const job_action::Nothing& /*action*/) const { return {}; }
 
   Step operator()(const job_action::Wait& wait) const {
-    const api::Time now = controller_.runtime_.loop.wall_time();
-    controller_.waiting_[key_] = scheduler::workload_name_of(job_);
+    const Time now = controller_.runtime_.loop.wall_time();
+    controller_.waiting_[key_] = lifecycle::workload_name_of(job_);
     if (controller_.reminders_.is_due(key_, wait.why, now)) {
       controller_.runtime_.events.record({job_.ref(), Event::Type::Warning, std::string(wait.reason), {}, wait.why});
     }
@@ -74,7 +72,7 @@ class JobController::Steps {
 
   Step operator()(const job_action::CreateWorkload& create) const {
     if (source() == nullptr) return fetch_source();
-    const ObjectKey created{key_.ns, scheduler::workload_name_of(job_)};
+    const ObjectKey created{key_.ns, lifecycle::workload_name_of(job_)};
     Step made =
         step(create_workload_call(job_, *source(), create.priority, controller_.runtime_.config),
              "create the job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
@@ -159,8 +157,8 @@ class JobController::Steps {
                                               version = job_.meta.resource_version](const client::Response& response) {
           if (response.outcome() != Outcome::Done || !controller.jobs_.get(key)) return;
           Notes& notes = controller.notes_[key];
-          api::JsonParser parser;
-          const api::Json json = informers::parse_leniently(parser, response.body);
+          JsonParser parser;
+          const Json json = parse_leniently(parser, response.body);
           notes.source = JobSource::of(Job::decode(controller.kind_, json), json, controller.runtime_.config.features);
           notes.fetched_at = version;
         })};
@@ -182,11 +180,11 @@ JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFe
       hooks_(std::move(hooks)),
       jobs_(runtime.informers,
             {.stage = stage::jobs,
-             .decode = [this](api::Json json) { return decode(json); },
+             .decode = [this](Json json) { return decode(json); },
              .need = &kind == &api::batch_job() ? informers::Need::Required : informers::Need::Optional,
              .kind = kind.kind()}),
       refusals_(runtime, [this](const ObjectKey& key) { review(key); }),
-      reconciler_(runtime, kind.name.string(), workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(runtime, kind.name.string(), job_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   ancestry.follow(jobs_, kind.kind(), Ancestry::Role::Queued, [this](const ObjectKey& key) { reconciler_.add(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
@@ -214,7 +212,7 @@ Call JobController::fetch_call(const ObjectKey& job, std::function<void(const cl
 }
 
 // Keeping the source of a job that is about to get a Workload saves fetching it.
-Job JobController::decode(api::Json json) {
+Job JobController::decode(Json json) {
   Job job = Job::decode(kind_, json);
   if (job.suspended && !job.pod_sets.empty() && !job.queue().empty() && !owned_.contains(job.meta.key)) {
     notes_[job.meta.key].source = JobSource::of(job, json, runtime_.config.features);
@@ -297,9 +295,9 @@ Step JobController::reconcile(const ObjectKey& key) {
   }
 
   const cache::Context::View queues(feed_.context());
-  const scheduler::JobSituation situation{*job, feed_.as_decided(workload.get()), queues->catalog(), runtime_.config};
+  const lifecycle::JobSituation situation{*job, feed_.as_decided(workload.get()), queues->catalog(), runtime_.config};
   await_stop(situation);
-  scheduler::JobAction action = scheduler::next_action(situation);
+  lifecycle::JobAction action = lifecycle::next_action(situation);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
   if (may_have_started(*job) && !std::holds_alternative<job_action::Start>(action)) {
     action = job_action::Suspend{"Its admission ended as it was being started"};
@@ -311,12 +309,12 @@ Step JobController::reconcile_child(const Job& child, const Ancestry::Lineage& l
   const Steps steps(*this, child, nullptr);
   if (lineage.has_queued_ancestor()) {
     notes_.erase(child.meta.key);
-    return std::visit(steps, scheduler::next_action_of_child(child, lineage.standing == Ancestry::Standing::Admitted));
+    return std::visit(steps, lifecycle::next_action_of_child(child, lineage.standing == Ancestry::Standing::Admitted));
   }
   const cache::Context::View queues(feed_.context());
-  if (child.ending || child.meta.deleted || !scheduler::is_queued(child, queues->catalog(), runtime_.config)) return {};
-  const api::Duration patience = child.meta.created + patience_with_owner - runtime_.loop.wall_time();
-  if (patience > api::Duration{}) return {.again_after = patience};
+  if (child.ending || child.meta.deleted || !lifecycle::is_queued(child, queues->catalog(), runtime_.config)) return {};
+  const Duration patience = child.meta.created + patience_with_owner - runtime_.loop.wall_time();
+  if (patience > Duration{}) return {.again_after = patience};
   return steps(job_action::Wait{fmt::format("Berth has not seen {} {}, which it descends from and which may be queued",
                                             lineage.ancestor.kind.str(), lineage.ancestor.name.str())});
 }
@@ -334,10 +332,10 @@ Name JobController::missed_queue(const Job& job, const Ancestry::Lineage& lineag
 }
 
 // Only the operator can stop the pods, and their quota stays charged until it has. So all that is left is to say so.
-void JobController::await_stop(const scheduler::JobSituation& situation) {
+void JobController::await_stop(const lifecycle::JobSituation& situation) {
   const ObjectKey& key = situation.job.meta.key;
-  const api::Time now = runtime_.loop.wall_time();
-  const std::optional<api::Time> deadline = scheduler::stop_deadline(situation);
+  const Time now = runtime_.loop.wall_time();
+  const std::optional<Time> deadline = lifecycle::stop_deadline(situation);
   if (!deadline || *deadline > now) {
     overdue_.forget(key);
     if (deadline) reconciler_.add_after(key, *deadline - now);
@@ -346,11 +344,11 @@ void JobController::await_stop(const scheduler::JobSituation& situation) {
   static const Name reason = "NotStopped";
   const std::string note = fmt::format(
       "{} {} was evicted more than {} ago, but {}, so it keeps its quota", kind_.name.str(), key.string(),
-      api::format_duration(runtime_.config.scheduler.replan_timeout),
+      format_duration(runtime_.config.scheduler.replan_timeout),
       situation.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
   if (overdue_.is_due(key, note, now)) {
     hooks_.warn_job_of(*situation.workload, reason, note);
-    const Name preemptor = scheduler::preemptor_uid(*situation.workload);
+    const Name preemptor = api::preemptor_uid(*situation.workload);
     feed_.workloads.for_each([&](const WorkloadPtr& other) {
       if (other->meta.uid != preemptor || other->status.reservation() != nullptr) return;
       hooks_.warn_job_of(*other, reason, "Waiting for a job that it preempted: " + note);
@@ -377,8 +375,8 @@ std::optional<Step> JobController::find_missing_owner(const ObjectKey& key, cons
   return Step{.call =
                   fetch_call(key, [this, key, uid = owner_uid(*missing->workload)](const client::Response& response) {
                     const bool found = response.outcome() == Outcome::Done;
-                    api::JsonParser parser;
-                    if (found && informers::parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
+                    JsonParser parser;
+                    if (found && parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
                       jobs_.expect();
                       seen_alive_[key] = runtime_.loop.now();
                     } else if (found || response.outcome() == Outcome::NotFound) {
@@ -413,7 +411,7 @@ JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
     if (owner_uid(*owned.workload) != job.meta.uid) continue;
     if (!best || order(*owned.workload) < order(*best)) best = owned.workload;
   }
-  return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, scheduler::workload_name_of(job)});
+  return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)});
 }
 
 bool JobController::may_have_started(const Job& job) const {
@@ -422,20 +420,20 @@ bool JobController::may_have_started(const Job& job) const {
          !refusals_.is_lasting(job.meta.key);
 }
 
-std::optional<scheduler::JobReport> JobController::report(const api::Workload& workload,
+std::optional<lifecycle::JobReport> JobController::report(const api::Workload& workload,
                                                           const cache::QueueCatalog& catalog) const {
   const ObjectKey key = owner_key(workload.meta).value();
   const JobPtr job = jobs_.get(key);
   if (!job || job->meta.uid != owner_uid(workload)) {
     for (const Owned& owned : owned_under(key)) {
-      if (owned.workload.get() == &workload && owned.ending) return scheduler::JobReport{.ending = owned.ending};
+      if (owned.workload.get() == &workload && owned.ending) return lifecycle::JobReport{.ending = owned.ending};
     }
     return std::nullopt;
   }
   const bool cleans_up = job->cleans_up && workload.status.is_admitted() && !workload.meta.deleted;
-  if (job->meta.deleted && !cleans_up) return scheduler::JobReport{.ending = job->ending.value_or(owner_not_found())};
-  if (workload_of(*job).get() != &workload) return scheduler::JobReport{.stopped = true};
-  scheduler::JobReport report = scheduler::report_on({*job, &workload, catalog, runtime_.config});
+  if (job->meta.deleted && !cleans_up) return lifecycle::JobReport{.ending = job->ending.value_or(owner_not_found())};
+  if (workload_of(*job).get() != &workload) return lifecycle::JobReport{.stopped = true};
+  lifecycle::JobReport report = lifecycle::report_on({*job, &workload, catalog, runtime_.config});
   report.stopped &= !may_have_started(*job);
   if (refusals_.is_lasting(key) && !job->active) {
     report.stopped = true;

@@ -27,7 +27,7 @@ class JobController {
   // Of the object's controller, if that is of this kind.
   std::optional<api::ObjectKey> owner_key(const api::ObjectMeta& meta) const;
   // For a Workload that has an `owner_key`. Empty if its job has not been seen yet.
-  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
 
  private:
   using JobPtr = cache::Ptr<api::Job>;
@@ -52,19 +52,19 @@ class JobController {
   class Steps;
 
   api::Kind kind() const;
-  api::Job decode(api::Json json);
+  api::Job decode(Json json);
   void follow_job(const JobPtr& before, const JobPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
-  void review_namespace(const api::Name& ns);
+  void review_namespace(const Name& ns);
   void review_waiting();
   void review(const api::ObjectKey& job);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   Step reconcile_child(const api::Job& child, const Ancestry::Lineage& lineage) EXCLUDES(cache::ContextRank::lock);
-  api::Name missed_queue(const api::Job& job, const Ancestry::Lineage& lineage) const;
-  void await_stop(const scheduler::JobSituation& situation);
+  Name missed_queue(const api::Job& job, const Ancestry::Lineage& lineage) const;
+  void await_stop(const lifecycle::JobSituation& situation);
   std::optional<Step> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
-  void mark_gone(const api::ObjectKey& key, const api::Name& uid, const std::optional<api::Ending>& ending);
+  void mark_gone(const api::ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending);
 
   Call fetch_call(const api::ObjectKey& job, std::function<void(const client::Response&)> then) const;
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
@@ -82,9 +82,9 @@ class JobController {
   std::unordered_map<api::ObjectKey, std::vector<Owned>> owned_;
   std::unordered_map<api::ObjectKey, Notes> notes_;
   // The jobs that wait for another object, each with the name that its Workload has or would have.
-  std::unordered_map<api::ObjectKey, api::Name> waiting_;
+  std::unordered_map<api::ObjectKey, Name> waiting_;
   // When the API server last showed an owner that the store lacks.
-  std::unordered_map<api::ObjectKey, api::Instant> seen_alive_;
+  std::unordered_map<api::ObjectKey, Instant> seen_alive_;
   Reminders reminders_;
   // Of the jobs that should have stopped by now.
   Reminders overdue_;

@@ -33,9 +33,9 @@ void JobControllers::start() {
   for (const auto& controller : controllers_) controller->start();
 }
 
-std::optional<scheduler::JobReport> JobControllers::report(const api::Workload& workload,
+std::optional<lifecycle::JobReport> JobControllers::report(const api::Workload& workload,
                                                            const cache::QueueCatalog& catalog) const {
-  if (!controllers_.empty() && is_orphan(workload)) return scheduler::JobReport{.ending = owner_not_found()};
+  if (!controllers_.empty() && is_orphan(workload)) return lifecycle::JobReport{.ending = owner_not_found()};
   for (const auto& controller : controllers_) {
     if (controller->owner_key(workload.meta)) return controller->report(workload, catalog);
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "controller/jobs/ancestry.h"
-#include "scheduler/lifecycle/workload_progress.h"
+#include "lifecycle/workload/workload_progress.h"
 
 namespace berth::controller {
 
@@ -19,7 +19,7 @@ class JobControllers {
     // `report` may now say something else of this Workload.
     std::function<void(const api::ObjectKey& workload)> report_changed;
     // Records a warning on the Workload's job, of whatever kind.
-    std::function<void(const api::Workload& workload, const api::Name& reason, std::string note)> warn_job_of;
+    std::function<void(const api::Workload& workload, const Name& reason, std::string note)> warn_job_of;
   };
 
   JobControllers(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, Ancestry& ancestry,
@@ -29,7 +29,7 @@ class JobControllers {
   void start();
 
   // What the Workload's job says of itself. Empty if it has none, or that has not been seen yet.
-  std::optional<scheduler::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
+  std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
   std::optional<api::ObjectRef> ref_of_job(const api::Workload& workload) const;
   // For a pod that names no Workload: whether its job is queued, or may turn out to be, or has a queued ancestor that
   // is not admitted.

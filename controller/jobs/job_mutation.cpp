@@ -11,7 +11,6 @@ namespace berth::controller {
 namespace {
 
 using api::JobKind;
-using api::Json;
 using api::PodSetSite;
 using nlohmann::json;
 

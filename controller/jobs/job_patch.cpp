@@ -12,7 +12,6 @@ namespace berth::controller {
 namespace {
 
 using api::Amendable;
-using api::Name;
 using nlohmann::json;
 
 // In a merge patch, null removes.
@@ -55,7 +54,7 @@ void add_removal(json& ops, std::string_view pointer) {
   ops.push_back({{"op", "remove"}, {"path", pointer}});
 }
 
-json set_queue_op(api::Json object, const Name& queue) {
+json set_queue_op(Json object, const Name& queue) {
   const Name& key = api::label::queue_name;
   if (!object["metadata"]["labels"]) return add_op("/metadata/labels", {{key.str(), queue.str()}});
   return add_op((json::json_pointer("/metadata/labels") / key.string()).to_string(), queue.str());

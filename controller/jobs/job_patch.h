@@ -19,7 +19,7 @@ nlohmann::json amendable_patch(const api::Amendable& from, const api::Amendable&
 
 // Operations of a JSON patch, which unlike a merge patch can reach into a list. `add` replaces too.
 nlohmann::json add_op(std::string_view pointer, nlohmann::json value);
-nlohmann::json set_queue_op(api::Json object, const api::Name& queue);
+nlohmann::json set_queue_op(Json object, const Name& queue);
 // The first `objects` fields of the path are there, and the rest is made.
 nlohmann::json set_field_op(const api::FieldPath& path, std::size_t objects, nlohmann::json value);
 void add_removal(nlohmann::json& ops, std::string_view pointer);

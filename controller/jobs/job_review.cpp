@@ -8,7 +8,6 @@
 namespace berth::controller {
 
 using api::JobKind;
-using api::Json;
 using api::PodSetSite;
 
 const JobKind* kind_of(const Review& review, const config::Configuration& config) {

@@ -14,18 +14,18 @@ template <typename Read>
 auto unless_malformed(Read read) -> decltype(read()) {
   try {
     return read();
-  } catch (const api::DecodeError&) {
+  } catch (const DecodeError&) {
     return {};
   }
 }
 
 // Null unless it is enabled.
 const api::JobKind* kind_of(const Review& review, const config::Configuration& config);
-bool is_exempt(const api::JobKind& kind, api::Json job);
+bool is_exempt(const api::JobKind& kind, Json job);
 // Whether a new job is to be suspended until it has a Workload of its own.
-bool is_queued_on_arrival(const api::JobKind& kind, api::Json job, const JobSetting& setting,
+bool is_queued_on_arrival(const api::JobKind& kind, Json job, const JobSetting& setting,
                           const config::Configuration& config);
 // Without those whose template the operator would supply.
-std::vector<api::PodSetSite> written_pod_sets(const api::JobKind& kind, api::Json job);
+std::vector<api::PodSetSite> written_pod_sets(const api::JobKind& kind, Json job);
 
 }  // namespace berth::controller

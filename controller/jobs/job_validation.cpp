@@ -14,7 +14,6 @@ namespace berth::controller {
 namespace {
 
 using api::JobKind;
-using api::Json;
 using api::PodSetSite;
 using Lines = std::vector<std::string>;
 

@@ -21,7 +21,7 @@ struct JobSetting {
   // The version of its kind that Berth queues is served.
   bool is_served = false;
   // As in Ancestry::Lineage.
-  api::Name inherited_queue{};
+  Name inherited_queue{};
 };
 
 // On any thread. It also has the job's kind listed, if that was not installed when Berth last looked.

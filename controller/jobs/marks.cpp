@@ -12,7 +12,7 @@ void MarkCheck::refuse(const Mark& mark, std::string_view problem) {
 
 void MarkCheck::require(const Mark& mark, const std::function<bool(std::string_view)>& is_valid,
                         std::string_view expected) {
-  const api::Json value = mark.in(object_);
+  const Json value = mark.in(object_);
   if (!value || (mark.in(old_) && !changed(mark)) || is_valid(value.text())) return;
   refuse(mark, fmt::format("{} must be {}", value.dump(), expected));
 }

@@ -7,17 +7,17 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
 #include "api/keys.h"
+#include "base/json.h"
 
 namespace berth::controller {
 
 // One of an object's labels or annotations.
 struct Mark {
-  api::Json in(api::Json object) const { return object["metadata"][map][key.str()]; }
+  Json in(Json object) const { return object["metadata"][map][key.str()]; }
 
   std::string_view map;
-  const api::Name& key;
+  const Name& key;
 };
 
 namespace mark {
@@ -32,7 +32,7 @@ inline const Mark claim{"annotations", api::annotation::claim};
 class MarkCheck {
  public:
   // `old` is absent for a new object.
-  MarkCheck(api::Json object, api::Json old) : object_(object), old_(old) {}
+  MarkCheck(Json object, Json old) : object_(object), old_(old) {}
 
   bool changed(const Mark& mark) const { return mark.in(object_).text() != mark.in(old_).text(); }
   void refuse(const Mark& mark, std::string_view problem);
@@ -45,8 +45,8 @@ class MarkCheck {
   std::vector<std::string> problems;
 
  private:
-  api::Json object_;
-  api::Json old_;
+  Json object_;
+  Json old_;
 };
 
 }  // namespace berth::controller

@@ -7,13 +7,13 @@ namespace berth::controller {
 namespace {
 
 // Covers the write of the webhooks' scope, and clocks that differ.
-constexpr api::Duration time_to_close_a_gap = std::chrono::minutes{1};
+constexpr Duration time_to_close_a_gap = std::chrono::minutes{1};
 
 }  // namespace
 
 NamespacePolicy::NamespacePolicy(Runtime& runtime, QueueFeed& feed) : runtime_(runtime) {
   feed.namespaces.on_change([this](const auto& before, const auto& after) {
-    const api::Name& ns = (after ? after : before)->meta.key.name;
+    const Name& ns = (after ? after : before)->meta.key.name;
     set(latest_.exceptions, ns,
         after && runtime_.config.managed_namespaces.matches(after->meta.labels) != is_managed_by_name(ns));
   });
@@ -26,7 +26,7 @@ NamespacePolicy::NamespacePolicy(Runtime& runtime, QueueFeed& feed) : runtime_(r
   });
 }
 
-NamespacePolicy::Terms NamespacePolicy::terms_of(const api::Name& ns) const {
+NamespacePolicy::Terms NamespacePolicy::terms_of(const Name& ns) const {
   std::shared_ptr<const Snapshot> snapshot;
   {
     const std::scoped_lock hold(mutex_);
@@ -43,18 +43,18 @@ void NamespacePolicy::publish() {
     const std::scoped_lock hold(mutex_);
     published_.swap(snapshot);
   }
-  for (const api::Name& ns : std::exchange(unpublished_, {})) {
+  for (const Name& ns : std::exchange(unpublished_, {})) {
     for (const auto& listener : listeners_) listener(ns);
   }
 }
 
-std::vector<api::Name> NamespacePolicy::with_default_queue() const {
-  std::vector<api::Name> names;
+std::vector<Name> NamespacePolicy::with_default_queue() const {
+  std::vector<Name> names;
   for (const auto& [ns, queue] : default_queues_) names.push_back(ns);
   return names;
 }
 
-void NamespacePolicy::note_gap(const api::Name& ns) {
+void NamespacePolicy::note_gap(const Name& ns) {
   if (!terms_of(ns).managed) return;
   default_queues_.at(ns).gap_end = runtime_.loop.wall_time() + time_to_close_a_gap;
   announce(ns);
@@ -73,16 +73,16 @@ bool NamespacePolicy::follows_default_queue(const api::ObjectMeta& meta) const {
   return found != default_queues_.end() && (found->second.created < meta.created || was_made_in_a_gap(meta));
 }
 
-bool NamespacePolicy::is_managed_by_name(const api::Name& ns) const {
+bool NamespacePolicy::is_managed_by_name(const Name& ns) const {
   return runtime_.config.managed_namespaces.matches(cache::implied_labels(ns));
 }
 
-void NamespacePolicy::set(std::unordered_set<api::Name>& names, const api::Name& ns, bool member) {
+void NamespacePolicy::set(std::unordered_set<Name>& names, const Name& ns, bool member) {
   if (member ? names.insert(ns).second : names.erase(ns) > 0) announce(ns);
 }
 
 // One copy serves all the changes of a list.
-void NamespacePolicy::announce(const api::Name& ns) {
+void NamespacePolicy::announce(const Name& ns) {
   if (unpublished_.empty()) runtime_.loop.post([this] { publish(); });
   unpublished_.push_back(ns);
 }

@@ -29,48 +29,48 @@ class NamespacePolicy {
   NamespacePolicy(Runtime& runtime, QueueFeed& feed);
 
   // On any thread.
-  Terms terms_of(const api::Name& ns) const;
+  Terms terms_of(const Name& ns) const;
   // Makes every change so far visible now, and not only at the loop's next turn.
   void publish();
   // The listener hears of each namespace whose terms or gap have changed, once that is visible.
-  void on_change(std::function<void(const api::Name& ns)> listener) { listeners_.push_back(std::move(listener)); }
+  void on_change(std::function<void(const Name& ns)> listener) { listeners_.push_back(std::move(listener)); }
 
   // In alphabetical order.
-  std::vector<api::Name> with_default_queue() const;
+  std::vector<Name> with_default_queue() const;
   // A gap is the time in which a namespace had a default queue that the webhooks' scope lacked, for want of a leader.
   // The gap ends about now.
-  void note_gap(const api::Name& ns);
+  void note_gap(const Name& ns);
   bool was_made_in_a_gap(const api::ObjectMeta& meta) const;
   // Whether the object is younger than the default queue of its namespace.
   bool follows_default_queue(const api::ObjectMeta& meta) const;
 
  private:
   struct DefaultQueue {
-    api::Time created;
-    std::optional<api::Time> gap_end;
+    Time created;
+    std::optional<Time> gap_end;
   };
 
   struct Snapshot {
     // Those that the selector judges otherwise by their labels than by their name alone.
-    std::unordered_set<api::Name> exceptions;
-    std::unordered_set<api::Name> with_default_queue;
+    std::unordered_set<Name> exceptions;
+    std::unordered_set<Name> with_default_queue;
   };
 
-  bool is_managed_by_name(const api::Name& ns) const;
-  void set(std::unordered_set<api::Name>& names, const api::Name& ns, bool member);
-  void announce(const api::Name& ns);
+  bool is_managed_by_name(const Name& ns) const;
+  void set(std::unordered_set<Name>& names, const Name& ns, bool member);
+  void announce(const Name& ns);
 
   Runtime& runtime_;
   Snapshot latest_;
-  std::vector<api::Name> unpublished_;
+  std::vector<Name> unpublished_;
   // By namespace.
-  std::map<api::Name, DefaultQueue> default_queues_;
-  std::vector<std::function<void(const api::Name&)>> listeners_;
+  std::map<Name, DefaultQueue> default_queues_;
+  std::vector<std::function<void(const Name&)>> listeners_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> published_ = std::make_shared<const Snapshot>();
 };
 
-inline const api::Name default_queue_name = "default";
+inline const Name default_queue_name = "default";
 
 // A DaemonSet's pod, or the mirror of a static one, is due on its node whatever the quota. Only a label queues it.
 bool is_part_of_a_node(const api::ObjectMeta& pod);

@@ -12,7 +12,7 @@ namespace berth::controller {
 
 // All that is kept of an object of a kind that Berth does not queue.
 struct UnqueuedObject {
-  static UnqueuedObject decode(api::Json json) { return {api::decode_meta(json)}; }
+  static UnqueuedObject decode(Json json) { return {api::decode_meta(json)}; }
 
   api::ObjectMeta meta;
 };

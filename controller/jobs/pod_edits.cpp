@@ -15,12 +15,12 @@ const Mark workload_mark{"annotations", api::annotation::workload};
 const Mark pod_set_mark{"labels", api::label::pod_set};
 const Mark managed_mark{"labels", api::label::managed};
 
-api::Resources requests_of_pod(api::Json pod) {
+api::Resources requests_of_pod(Json pod) {
   return api::to_resources(api::total_requests(api::decode_pod_resources(pod["spec"])));
 }
 
 // A pod that has shrunk may grow back.
-api::Resources charged_for(api::Json pod, const api::Workload* workload) {
+api::Resources charged_for(Json pod, const api::Workload* workload) {
   api::Resources charged = requests_of_pod(pod);
   if (workload == nullptr) return charged;
   const auto pod_set = std::ranges::find(workload->pod_sets, pod_set_mark.in(pod).name(), &api::PodSet::name);
@@ -32,7 +32,7 @@ api::Resources charged_for(api::Json pod, const api::Workload* workload) {
 
 }  // namespace
 
-api::ObjectKey workload_named_by(api::Json pod, const api::Name& ns) { return {ns, workload_mark.in(pod).name()}; }
+api::ObjectKey workload_named_by(Json pod, const Name& ns) { return {ns, workload_mark.in(pod).name()}; }
 
 Verdict validate_pod_edit(const Review& review, const api::Workload* workload) {
   if (workload == nullptr && !managed_mark.in(review.old_object)) return {};

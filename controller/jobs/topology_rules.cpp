@@ -12,7 +12,6 @@ namespace berth::controller {
 namespace {
 
 namespace key = topology_key;
-using api::Json;
 
 constexpr std::size_t most_layers = 3;
 constexpr std::string_view level_syntax = "must be the key of a node label";
@@ -84,9 +83,9 @@ class PodSetCheck {
   void check_layers() {
     exclude(key::slice_layers, {key::slice_level, key::slice_size});
     try {
-      api::JsonParser parser;
+      JsonParser parser;
       check_layers(parser.parse(text(key::slice_layers)));
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       refuse(key::slice_layers, fmt::format("must be a JSON list of topologies and sizes: {}", error.what()));
     }
   }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::controller {
 
@@ -26,7 +26,7 @@ inline constexpr std::string_view index_offset = "kueue.x-k8s.io/pod-index-offse
 struct AnnotatedPodSet {
   // Of the template's metadata, such as `spec.template.metadata`.
   std::string path;
-  api::Json annotations;
+  Json annotations;
   std::int32_t count = 1;
 };
 

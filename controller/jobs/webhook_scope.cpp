@@ -16,10 +16,6 @@ namespace {
 using nlohmann::json;
 using Operator = api::Requirement::Operator;
 
-constexpr api::Kind mutating_kind{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration",
-                                  "mutatingwebhookconfigurations"};
-constexpr api::Kind validating_kind{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
-                                    "validatingwebhookconfigurations"};
 constexpr std::string_view jobs_webhook = "unlabelled-jobs.berth.dev";
 constexpr std::string_view pods_webhook = "unlabelled-pods.berth.dev";
 
@@ -62,14 +58,14 @@ bool has_all(const api::LabelSelector& selector, const api::LabelSelector& wante
 
 }  // namespace
 
-WebhookScope::Registration WebhookScope::Registration::decode(api::Json json) {
+WebhookScope::Registration WebhookScope::Registration::decode(Json json) {
   Registration registration{.meta = api::decode_meta(json)};
-  for (const api::Json webhook : json["webhooks"].items()) {
+  for (const Json webhook : json["webhooks"].items()) {
     Scope& scope = registration.scopes[webhook["name"].string()];
     scope.namespaces = api::decode_selector(webhook["namespaceSelector"]).value_or(api::LabelSelector{});
-    for (const api::Json rule : webhook["rules"].items()) {
-      for (const api::Json group : rule["apiGroups"].items()) {
-        for (const api::Json plural : rule["resources"].items()) scope.resources.emplace(group.text(), plural.text());
+    for (const Json rule : webhook["rules"].items()) {
+      for (const Json group : rule["apiGroups"].items()) {
+        for (const Json plural : rule["resources"].items()) scope.resources.emplace(group.text(), plural.text());
       }
     }
   }
@@ -79,14 +75,14 @@ WebhookScope::Registration WebhookScope::Registration::decode(api::Json json) {
 WebhookScope::WebhookScope(Runtime& runtime, NamespacePolicy& namespaces)
     : runtime_(runtime),
       namespaces_(namespaces),
-      mutating_(runtime.informers,
-                {.field_selector = "metadata.name=" + registration_key().name.string(), .kind = mutating_kind}),
-      validating_(runtime.informers,
-                  {.field_selector = "metadata.name=" + registration_key().name.string(), .kind = validating_kind}),
+      mutating_(runtime.informers, {.field_selector = "metadata.name=" + registration_key().name.string(),
+                                    .kind = api::mutating_webhooks}),
+      validating_(runtime.informers, {.field_selector = "metadata.name=" + registration_key().name.string(),
+                                      .kind = api::validating_webhooks}),
       reconciler_(runtime, "webhook scope", 1, [this](const api::ObjectKey& /*key*/) { return reconcile(); }) {
   for (Registrations* each : {&mutating_, &validating_})
     each->on_change([this](const auto& /*before*/, const auto& /*after*/) { reconciler_.add(registration_key()); });
-  namespaces.on_change([this](const api::Name& /*ns*/) { reconciler_.add(registration_key()); });
+  namespaces.on_change([this](const Name& /*ns*/) { reconciler_.add(registration_key()); });
 }
 
 // A webhook without rules has never been in force, so what it did not meet came before Berth queued its kind.
@@ -95,7 +91,7 @@ void WebhookScope::find_gaps() {
       stored(validating_, runtime_.config.has_framework("pod") ? pods_webhook : jobs_webhook);
   if (!scope || scope->resources.empty() || scope->namespaces.requirements.empty()) return;
   const api::Requirement& by_name = scope->namespaces.requirements.front();
-  for (const api::Name& ns : namespaces_.with_default_queue()) {
+  for (const Name& ns : namespaces_.with_default_queue()) {
     if (!by_name.matches(cache::implied_labels(ns))) namespaces_.note_gap(ns);
   }
 }
@@ -171,10 +167,12 @@ std::optional<Call> WebhookScope::write(const api::Kind& kind, const Registratio
 // The mutating webhook goes first, since the validating one refuses a pod that it has not gated.
 Step WebhookScope::reconcile() {
   const api::LabelSelector for_pods = queueing_namespaces(runtime_.config.has_framework("pod"));
-  return {.call = write(mutating_kind, mutating_, pods_webhook, for_pods, std::nullopt)
-                      .or_else([&] { return write(validating_kind, validating_, pods_webhook, for_pods, pod_kinds()); })
+  return {.call = write(api::mutating_webhooks, mutating_, pods_webhook, for_pods, std::nullopt)
                       .or_else([&] {
-                        return write(validating_kind, validating_, jobs_webhook, queueing_namespaces(true),
+                        return write(api::validating_webhooks, validating_, pods_webhook, for_pods, pod_kinds());
+                      })
+                      .or_else([&] {
+                        return write(api::validating_webhooks, validating_, jobs_webhook, queueing_namespaces(true),
                                      job_kinds());
                       })};
 }

@@ -35,7 +35,7 @@ class WebhookScope {
   };
 
   struct Registration {
-    static Registration decode(api::Json json);
+    static Registration decode(Json json);
 
     api::ObjectMeta meta;
     // By webhook.

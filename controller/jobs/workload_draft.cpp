@@ -11,7 +11,6 @@
 namespace berth::controller {
 namespace {
 
-using api::Name;
 using api::Workload;
 using nlohmann::json;
 
@@ -136,9 +135,9 @@ json owned_by(const api::ObjectRef& job) {
           {"labels", {{api::label::job_uid.str(), job.uid}}}};
 }
 
-api::Labels provisioning_annotations(api::Json job) {
+api::Labels provisioning_annotations(Json job) {
   api::Labels found;
-  for (const api::Json note : job["metadata"]["annotations"].members()) {
+  for (const Json note : job["metadata"]["annotations"].members()) {
     if (note.key().starts_with("provreq.kueue.x-k8s.io/")) found[note.key()] = note.name();
   }
   return found;

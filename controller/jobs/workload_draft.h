@@ -12,12 +12,12 @@
 #include "api/kueue/ranks.h"
 #include "config/configuration.h"
 #include "controller/runtime/step.h"
-#include "scheduler/lifecycle/job_action.h"
+#include "lifecycle/job/job_action.h"
 
 namespace berth::controller {
 
 struct PodSetDraft {
-  api::Name name;
+  Name name;
   std::int32_t count = 1;
   std::optional<std::int32_t> min_count;
   // A PodTemplateSpec as JSON, which api::PodTemplate can read without a problem.
@@ -30,12 +30,12 @@ struct PodSetDraft {
 };
 
 struct WorkloadDraft {
-  api::Name name;
+  Name name;
   // Its controller. The job's labels give the queue, the time limit and the labels to copy.
   api::Kind job_kind;
   const api::ObjectMeta& job;
   std::vector<PodSetDraft> pod_sets;
-  scheduler::Priority priority;
+  lifecycle::Priority priority;
   api::Labels annotations;
 };
 
@@ -50,6 +50,6 @@ nlohmann::json owner_reference(const api::ObjectRef& owner, bool controls);
 nlohmann::json owned_by(const api::ObjectRef& job);
 
 // Those of a job's annotations that its Workload passes on to a provisioning check.
-api::Labels provisioning_annotations(api::Json job);
+api::Labels provisioning_annotations(Json job);
 
 }  // namespace berth::controller

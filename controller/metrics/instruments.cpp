@@ -7,10 +7,10 @@
 namespace berth::controller::metrics {
 namespace {
 
-const api::Name accepted_label = "accepted";
-const api::Name rejected_label = "rejected";
-const api::Name allowed_label = "allowed";
-const api::Name denied_label = "denied";
+const Name accepted_label = "accepted";
+const Name rejected_label = "rejected";
+const Name allowed_label = "allowed";
+const Name denied_label = "denied";
 
 }  // namespace
 
@@ -42,12 +42,12 @@ void Instruments::note_reload(bool accepted) {
   sheet_.set(own::last_reload_accepted, {}, accepted ? 1 : 0);
 }
 
-void Instruments::set_certificate_expiry(api::Time expiry) {
+void Instruments::set_certificate_expiry(Time expiry) {
   const std::scoped_lock lock(mutex_);
   sheet_.set(own::certificate_expiry, {}, in_seconds(expiry.time_since_epoch()));
 }
 
-void Instruments::note_review(const api::Name& route, bool allowed, api::Duration took) {
+void Instruments::note_review(const Name& route, bool allowed, Duration took) {
   const std::scoped_lock lock(mutex_);
   sheet_.add(own::reviews, {route, allowed ? allowed_label : denied_label});
   sheet_.observe(own::review_duration, {route}, took);
@@ -58,7 +58,7 @@ void Instruments::add(const Metric& metric, const Labels& labels, double amount)
   sheet_.add(metric, labels, amount);
 }
 
-void Instruments::observe(const Metric& metric, const Labels& labels, api::Duration time) {
+void Instruments::observe(const Metric& metric, const Labels& labels, Duration time) {
   const std::scoped_lock lock(mutex_);
   sheet_.observe(metric, labels, time);
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/time.h"
+#include "base/time.h"
 #include "controller/metrics/sheet.h"
 
 namespace berth::controller::metrics {
@@ -33,11 +33,11 @@ class Instruments {
 
   void set_role(Role role);
   void note_reload(bool accepted);
-  void set_certificate_expiry(api::Time expiry);
-  void note_review(const api::Name& route, bool allowed, api::Duration took);
+  void set_certificate_expiry(Time expiry);
+  void note_review(const Name& route, bool allowed, Duration took);
 
   void add(const Metric& metric, const Labels& labels = {}, double amount = 1);
-  void observe(const Metric& metric, const Labels& labels, api::Duration time);
+  void observe(const Metric& metric, const Labels& labels, Duration time);
 
   // These belong to the I/O thread. What a collector reads must last until that thread has ended.
   void on_scrape(Collector collector) { collectors_.push_back(std::move(collector)); }

@@ -8,7 +8,6 @@
 namespace berth::controller::metrics {
 namespace {
 
-using api::Name;
 using client::Reply;
 
 // Removes the first segment from a path, and returns it. Empty at the end.
@@ -35,7 +34,7 @@ class MeasuredTransport final : public client::Transport {
   }
 
   std::unique_ptr<client::Operation> stream(const std::string& path, const client::SharedCredential& credential,
-                                            api::Duration deadline, client::ApiServer::OnLine on_line,
+                                            Duration deadline, client::ApiServer::OnLine on_line,
                                             OnReply ended) override {
     return inner_->stream(path, credential, deadline, std::move(on_line),
                           [this, resource = Name(resource_of(path)), ended = std::move(ended)](Reply reply) mutable {
@@ -81,12 +80,12 @@ WebhookRoutes measured(WebhookRoutes routes, const client::EventLoop& loop, Inst
   if (instruments == nullptr) return routes;
   for (auto& [path, webhook] : routes) {
     webhook = [route = Name(path), inner = std::move(webhook), &loop, instruments](const Review& review) {
-      const api::Instant began = loop.now();
+      const Instant began = loop.now();
       try {
         Verdict verdict = inner(review);
         instruments->note_review(route, verdict.problems.empty(), between(began, loop.now()));
         return verdict;
-      } catch (const api::DecodeError&) {
+      } catch (const DecodeError&) {
         instruments->note_review(route, /*allowed=*/false, between(began, loop.now()));
         throw;
       }

@@ -9,14 +9,14 @@
 namespace berth::controller::metrics {
 namespace {
 
-const api::Name success = "success";
-const api::Name inadmissible = "inadmissible";
-const api::Name bound = "bound";
-const api::Name failed = "failed";
+const Name success = "success";
+const Name inadmissible = "inadmissible";
+const Name bound_result = "bound";
+const Name failed = "failed";
 
 }  // namespace
 
-void note_admission_attempt(const Runtime& runtime, bool admitted_any, api::Instant began) {
+void note_admission_attempt(const Runtime& runtime, bool admitted_any, Instant began) {
   if (runtime.instruments == nullptr) return;
   const Labels result{admitted_any ? success : inadmissible};
   runtime.instruments->add(kueue::attempts, result);
@@ -30,9 +30,9 @@ void note_workload_creation(const Runtime& runtime, std::string_view job_kind, c
   runtime.instruments->observe(kueue::creation_latency, {job_kind}, workload.created - job.created);
 }
 
-void note_binding(const Runtime& runtime, api::Instant began) {
+void note_binding(const Runtime& runtime, Instant began) {
   if (runtime.instruments == nullptr) return;
-  runtime.instruments->add(own::bindings, {bound});
+  runtime.instruments->add(own::bindings, {bound_result});
   runtime.instruments->observe(own::binding_duration, {}, between(began, runtime.loop.now()));
 }
 
@@ -44,7 +44,7 @@ void note_preempted_pod(const Runtime& runtime) {
   if (runtime.instruments != nullptr) runtime.instruments->add(own::preempted_pods);
 }
 
-void show_work_queue(const Runtime& runtime, const api::Name& controller, std::function<std::size_t()> length) {
+void show_work_queue(const Runtime& runtime, const Name& controller, std::function<std::size_t()> length) {
   if (runtime.instruments == nullptr) return;
   runtime.instruments->on_scrape([controller, length = std::move(length)](Sheet& sheet) {
     sheet.add(own::work_queue_depth, {controller}, static_cast<double>(length()));
@@ -60,7 +60,7 @@ void show_dropped_events(const Runtime& runtime, std::function<std::uint64_t()> 
 void show_placement(const Runtime& runtime, const informers::Informer<api::Node>& nodes,
                     const informers::Informer<api::Pod>& pods) {
   if (runtime.instruments == nullptr) return;
-  for (const api::Name& result : {bound, failed}) runtime.instruments->add(own::bindings, {result}, 0);
+  for (const Name& result : {bound_result, failed}) runtime.instruments->add(own::bindings, {result}, 0);
   runtime.instruments->add(own::preempted_pods, {}, 0);
   runtime.instruments->on_scrape([&runtime, &nodes, &pods](Sheet& sheet) {
     sheet.set(own::nodes, {}, static_cast<double>(nodes.size()));

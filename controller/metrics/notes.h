@@ -19,19 +19,19 @@ class Informer;
 namespace berth::controller::metrics {
 
 // A cycle that tried at least one Workload. From the scheduling thread.
-void note_admission_attempt(const Runtime& runtime, bool admitted_any, api::Instant began);
+void note_admission_attempt(const Runtime& runtime, bool admitted_any, Instant began);
 
 // The rest is for the I/O thread.
 
 // For a Workload that has just appeared.
 void note_workload_creation(const Runtime& runtime, std::string_view job_kind, const api::ObjectMeta& job,
                             const api::ObjectMeta& workload);
-void note_binding(const Runtime& runtime, api::Instant began);
+void note_binding(const Runtime& runtime, Instant began);
 void note_failed_binding(const Runtime& runtime);
 void note_preempted_pod(const Runtime& runtime);
 
 // Has each page show the length of a controller's line. Lines of one name are added up.
-void show_work_queue(const Runtime& runtime, const api::Name& controller, std::function<std::size_t()> length);
+void show_work_queue(const Runtime& runtime, const Name& controller, std::function<std::size_t()> length);
 void show_dropped_events(const Runtime& runtime, std::function<std::uint64_t()> count);
 // Has each page show the nodes, and the pods that wait for one. Call it once both have been listed.
 void show_placement(const Runtime& runtime, const informers::Informer<api::Node>& nodes,

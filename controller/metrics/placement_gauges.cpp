@@ -4,13 +4,12 @@
 #include <set>
 
 #include "controller/metrics/own.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller::metrics {
 namespace {
 
-using api::Name;
-namespace waiting_reason = scheduler::placement::waiting_reason;
+namespace waiting_reason = scheduler::waiting_reason;
 
 const Name gated = "SchedulingGated";
 const Name untried = "Untried";
@@ -38,7 +37,7 @@ struct Holding {
 
   std::int32_t lacking = 0;
   std::size_t places = 0;
-  api::NameMap<api::Total> resources;
+  NameMap<api::Total> resources;
 };
 
 }  // namespace

@@ -10,8 +10,6 @@
 namespace berth::controller::metrics {
 namespace {
 
-using api::Name;
-
 // Either may be null.
 struct TwinSheets {
   void add(const kueue::Twins& twins, const Labels& labels, double amount = 1) const {
@@ -19,7 +17,7 @@ struct TwinSheets {
     if (local != nullptr) local->add(twins.local, labels, amount);
   }
 
-  void observe(const kueue::Twins& twins, const Labels& labels, std::optional<api::Duration> time) const {
+  void observe(const kueue::Twins& twins, const Labels& labels, std::optional<Duration> time) const {
     if (time && cluster != nullptr) cluster->observe(twins.cluster, labels, *time);
     if (time && local != nullptr) local->observe(twins.local, labels, *time);
   }
@@ -123,7 +121,7 @@ std::vector<Name> QueueCounters::cohorts_above(const Name& cluster_queue) const 
   return cohorts;
 }
 
-void QueueCounters::count(const api::Workload& before, const api::Workload& after, api::Time now) {
+void QueueCounters::count(const api::Workload& before, const api::Workload& after, Time now) {
   const Transitions steps = transitions_between(before, after, now);
   if (steps == Transitions{}) return;
   const Name priority_class = after.priority_class ? after.priority_class->name : Name();
@@ -142,7 +140,7 @@ void QueueCounters::count(const api::Workload& before, const api::Workload& afte
   }
 }
 
-void QueueCounters::count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, api::Time now) {
+void QueueCounters::count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, Time now) {
   const api::Condition* admitted = workload.status.conditions.if_true(api::condition::admitted);
   Sheet* sheet = sheet_of(workload.status.reservation());
   if (admitted == nullptr || sheet == nullptr) return;

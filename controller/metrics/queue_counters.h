@@ -26,8 +26,8 @@ class QueueCounters {
   void update(const api::LocalQueue* before, const api::LocalQueue* after);
   void update(const api::Cohort* before, const api::Cohort* after);
 
-  void count(const api::Workload& before, const api::Workload& after, api::Time now);
-  void count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, api::Time now);
+  void count(const api::Workload& before, const api::Workload& after, Time now);
+  void count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, Time now);
 
   void copy_to(Sheet& sheet) const;
 
@@ -36,23 +36,23 @@ class QueueCounters {
     Counts() : Sheet(max_series_per_queue) {}
   };
   struct ClusterQueue {
-    api::Name cohort;
+    Name cohort;
     Counts counts;
   };
 
   // Null for a ClusterQueue that does not exist.
-  Sheet* sheet_of(const api::Name& cluster_queue);
+  Sheet* sheet_of(const Name& cluster_queue);
   Sheet* sheet_of(const api::Admission* admission);
   // The nearest first.
-  std::vector<api::Name> cohorts_above(const api::Name& cluster_queue) const;
+  std::vector<Name> cohorts_above(const Name& cluster_queue) const;
   void forget_unnamed_cohorts();
 
   config::Metrics config_;
-  std::unordered_map<api::Name, ClusterQueue> cluster_queues_;
+  std::unordered_map<Name, ClusterQueue> cluster_queues_;
   std::unordered_map<api::ObjectKey, Counts> local_queues_;
   // Of each Cohort object. A cohort also exists, without one, for as long as it is named.
-  std::unordered_map<api::Name, api::Name> parents_;
-  std::unordered_map<api::Name, Counts> cohorts_;
+  std::unordered_map<Name, Name> parents_;
+  std::unordered_map<Name, Counts> cohorts_;
 };
 
 }  // namespace berth::controller::metrics

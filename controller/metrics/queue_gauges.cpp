@@ -3,28 +3,27 @@
 #include <limits>
 #include <unordered_set>
 
-#include "cache/queues/shares.h"
+#include "cache/quota/quota_tree.h"
 #include "controller/metrics/kueue.h"
 #include "controller/metrics/queue_counters.h"
-#include "scheduler/lifecycle/queue_status.h"
+#include "lifecycle/queue/queue_status.h"
 
 namespace berth::controller::metrics {
 namespace {
 
-using api::Name;
 using cache::in_whole_units;
 using cache::QueueTally;
 using cache::QuotaNode;
 
 const Name active = "active";
-const Name inadmissible = "inadmissible";
+const Name inadmissible_status = "inadmissible";
 
 // What the Context's own tally of a queue does not say.
 struct Backlog {
   // The pending Workloads that are not set aside until something changes.
   std::int32_t in_line = 0;
   std::int32_t finished = 0;
-  api::NameMap<api::Total> demand;
+  NameMap<api::Total> demand;
 };
 
 double share_in(const QuotaNode& node) {
@@ -104,7 +103,7 @@ class Reader {
     const QueueTally& tally = queues_.cluster_tally(name);
     const Backlog& backlog = by_cluster_queue_[name];
     sheet_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
-    sheet_.set(kueue::pending.cluster, {name, inadmissible}, tally.pending - backlog.in_line);
+    sheet_.set(kueue::pending.cluster, {name, inadmissible_status}, tally.pending - backlog.in_line);
     sheet_.set(kueue::reserving.cluster, {name}, tally.reserving);
     sheet_.set(kueue::admitted.cluster, {name}, tally.admitted);
     sheet_.set(kueue::finished.cluster, {name}, backlog.finished);
@@ -144,10 +143,10 @@ class Reader {
 
   void read(const api::LocalQueue& queue) {
     const auto& [ns, name] = queue.meta.key;
-    const api::QueueStatus status = scheduler::status_of(queue, queues_, config_, {});
+    const api::QueueStatus status = lifecycle::status_of(queue, queues_, config_, {});
     const Backlog& backlog = by_local_queue_[queue.meta.key];
     sheet_.set(kueue::pending.local, {name, ns, active}, backlog.in_line);
-    sheet_.set(kueue::pending.local, {name, ns, inadmissible}, status.pending - backlog.in_line);
+    sheet_.set(kueue::pending.local, {name, ns, inadmissible_status}, status.pending - backlog.in_line);
     sheet_.set(kueue::reserving.local, {name, ns}, status.reserving);
     sheet_.set(kueue::admitted.local, {name, ns}, status.admitted);
     sheet_.set(kueue::finished.local, {name, ns}, backlog.finished);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cache/queues/context.h"
+#include "cache/context.h"
 #include "config/configuration.h"
 #include "controller/metrics/sheet.h"
 

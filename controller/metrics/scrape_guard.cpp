@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "api/json.h"
 #include "api/kinds/job_kind.h"
+#include "base/json.h"
 
 namespace berth::controller::metrics {
 namespace {
@@ -61,10 +61,10 @@ std::size_t ScrapeGuard::waiting_strangers() const {
 }
 
 void ScrapeGuard::take_identity(const Key& key, const client::Response& response) {
-  api::JsonParser parser;
-  const api::Json found = parser.parse(response.body)["status"];
+  JsonParser parser;
+  const Json found = parser.parse(response.body)["status"];
   if (!found["authenticated"].boolean()) return settle(key, unauthorized());
-  const api::Json user = found["user"];
+  const Json user = found["user"];
   nlohmann::json spec{{"user", user["username"].text()},
                       {"nonResourceAttributes", {{"path", "/metrics"}, {"verb", "get"}}}};
   for (const char* field : {"uid", "groups", "extra"}) {
@@ -75,7 +75,7 @@ void ScrapeGuard::take_identity(const Key& key, const client::Response& response
 }
 
 void ScrapeGuard::take_permission(const Key& key, const client::Response& response) {
-  if (api::JsonParser().parse(response.body)["status"]["allowed"].boolean()) return settle(key, std::nullopt);
+  if (JsonParser().parse(response.body)["status"]["allowed"].boolean()) return settle(key, std::nullopt);
   settle(key, HttpReply{status::forbidden, "this account may not get /metrics: bind it to berth-metrics-reader\n"});
 }
 
@@ -87,7 +87,7 @@ void ScrapeGuard::send(const Key& key, std::string_view path, std::string body,
               if (response.outcome() != client::Outcome::Done) return fail(key, response.describe());
               try {
                 (this->*take)(key, response);
-              } catch (const api::DecodeError& error) {
+              } catch (const DecodeError& error) {
                 fail(key, error.what());
               }
             });

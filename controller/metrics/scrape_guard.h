@@ -37,7 +37,7 @@ class ScrapeGuard {
   using Key = std::string;
   struct Answer {
     std::optional<HttpReply> refusal;
-    api::Instant until;
+    Instant until;
   };
 
   std::size_t waiting_strangers() const;
@@ -54,7 +54,7 @@ class ScrapeGuard {
   std::map<Key, Answer> allowed_;
   std::map<Key, Answer> refused_;
   std::map<Key, std::vector<HttpServer::OnGuarded>> waiting_;
-  api::Instant quiet_until_ = api::Instant::min();
+  Instant quiet_until_ = Instant::min();
 };
 
 }  // namespace berth::controller::metrics

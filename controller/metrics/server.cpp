@@ -31,7 +31,7 @@ constexpr client::RateLimit review_limit{.per_second = 10, .burst = 20};
 
 struct Harvest {
   Snapshot snapshot;
-  api::Instant fresh_until;
+  Instant fresh_until;
 };
 
 }  // namespace
@@ -49,7 +49,7 @@ class Server::Parts {
               [this](const HttpRequest& request) { return answer(request); }) {
     if (is_public_) {
       // A review stores nothing, so a standby may send one too.
-      connection_.emplace(loop_, access, version, review_limit, nullptr, nullptr).fence.open_until(api::Instant::max());
+      connection_.emplace(loop_, access, version, review_limit, nullptr, nullptr).fence.open_until(Instant::max());
       http_.set_guard(std::bind_front(&ScrapeGuard::check, &guard_.emplace(loop_, connection_->api)));
     }
     thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -87,9 +87,9 @@ class Server::Parts {
   // The task may outlive this object.
   std::future<Harvest> ask_io_thread() {
     std::packaged_task<Harvest()> task([&instruments = instruments_, &io = io_] {
-      const api::Instant began = io.now();
+      const Instant began = io.now();
       Snapshot snapshot = instruments.collect();
-      const api::Instant ended = io.now();
+      const Instant ended = io.now();
       return Harvest{std::move(snapshot), ended + rest_factor * (ended - began)};
     });
     std::future<Harvest> harvest = task.get_future();
@@ -99,7 +99,7 @@ class Server::Parts {
 
   // The I/O thread may have ended already.
   std::optional<Harvest> await(std::future<Harvest> harvest) const {
-    const api::Instant deadline = loop_.now() + longest_wait;
+    const Instant deadline = loop_.now() + longest_wait;
     while (harvest.wait_for(stop_poll) != std::future_status::ready) {
       if (stop_.stop_requested() || loop_.now() >= deadline) return std::nullopt;
     }
@@ -113,9 +113,9 @@ class Server::Parts {
   client::AsioLoop loop_;
   std::optional<Connection> connection_;
   std::optional<ScrapeGuard> guard_;
-  api::Time started_;
+  Time started_;
   std::string page_;
-  api::Instant fresh_until_;
+  Instant fresh_until_;
   std::stop_token stop_;
   HttpServer http_;
   std::jthread thread_;

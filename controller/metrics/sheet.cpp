@@ -6,27 +6,27 @@ namespace berth::controller::metrics {
 
 std::size_t Sheet::Hash::operator()(const Series& series) const {
   std::size_t hash = std::hash<const Metric*>{}(series.metric);
-  for (const api::Name& label : series.labels) hash = api::mix_hash(hash, label.hash());
+  for (const Name& label : series.labels) hash = mix_hash(hash, label.hash());
   return hash;
 }
 
 Reading& Sheet::open(const Metric& metric, const Labels& labels) {
   Series series{&metric, labels};
   if (readings_.size() >= limit_ && !readings_.contains(series)) {
-    std::ranges::replace_if(series.labels, [](const api::Name& label) { return !label.empty(); }, api::Name("other"));
+    std::ranges::replace_if(series.labels, [](const Name& label) { return !label.empty(); }, Name("other"));
   }
   return readings_[std::move(series)];
 }
 
-void Sheet::observe(const Metric& metric, const Labels& labels, api::Duration time) {
-  const double seconds = in_seconds(std::max(time, api::Duration{}));
+void Sheet::observe(const Metric& metric, const Labels& labels, Duration time) {
+  const double seconds = in_seconds(std::max(time, Duration{}));
   Reading& reading = open(metric, labels);
   reading.value += seconds;
   reading.buckets.resize(metric.bounds.size() + 1);
   ++reading.buckets[std::ranges::lower_bound(metric.bounds, seconds) - metric.bounds.begin()];
 }
 
-void Sheet::include(const Sheet& other, std::initializer_list<api::Name> first_labels) {
+void Sheet::include(const Sheet& other, std::initializer_list<Name> first_labels) {
   for (const auto& [series, reading] : other) {
     Labels labels;
     const auto rest = std::ranges::copy(first_labels, labels.begin()).out;

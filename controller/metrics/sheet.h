@@ -8,14 +8,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "api/name.h"
-#include "api/time.h"
+#include "base/name.h"
+#include "base/time.h"
 #include "controller/metrics/metric.h"
 
 namespace berth::controller::metrics {
 
 // In the order of the metric's label names.
-using Labels = std::array<api::Name, max_labels>;
+using Labels = std::array<Name, max_labels>;
 
 struct Series {
   const Metric* metric = nullptr;
@@ -40,9 +40,9 @@ class Sheet {
   void add(const Metric& metric, const Labels& labels = {}, double amount = 1) { open(metric, labels).value += amount; }
   void set(const Metric& metric, const Labels& labels, double value) { open(metric, labels).value = value; }
   // A negative time counts as zero.
-  void observe(const Metric& metric, const Labels& labels, api::Duration time);
+  void observe(const Metric& metric, const Labels& labels, Duration time);
   // Copies the series of a sheet on which their first labels are left out.
-  void include(const Sheet& other, std::initializer_list<api::Name> first_labels = {});
+  void include(const Sheet& other, std::initializer_list<Name> first_labels = {});
 
   // Null for a series that it lacks.
   const Reading* find(const Metric& metric, const Labels& labels = {}) const;
@@ -61,10 +61,8 @@ class Sheet {
   std::unordered_map<Series, Reading, Hash> readings_;
 };
 
-inline double in_seconds(api::Duration time) { return std::chrono::duration<double>(time).count(); }
+inline double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
-inline api::Duration between(api::Instant from, api::Instant to) {
-  return std::chrono::duration_cast<api::Duration>(to - from);
-}
+inline Duration between(Instant from, Instant to) { return std::chrono::duration_cast<Duration>(to - from); }
 
 }  // namespace berth::controller::metrics

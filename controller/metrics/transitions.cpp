@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "scheduler/lifecycle/preemption_notices.h"
-
 namespace berth::controller::metrics {
 namespace {
 
 namespace condition = api::condition;
 using api::Condition;
-using api::Time;
 using api::WorkloadStatus;
 
 // Conditions keep whole seconds. A change that is seen within its second is taken to have happened just now.
@@ -45,7 +42,7 @@ std::vector<Transitions::Eviction> new_evictions(const WorkloadStatus& before, c
 }
 
 std::optional<Transitions::Preemption> preemption_of(const api::Workload& victim) {
-  const api::Name queue = scheduler::preemptor_queue(victim);
+  const Name queue = api::preemptor_queue(victim);
   if (queue.empty()) return std::nullopt;
   return Transitions::Preemption{queue, victim.status.conditions.find(condition::preempted)->reason};
 }
@@ -57,7 +54,7 @@ void note_progress(Transitions& out, const WorkloadStatus& before, const api::Wo
   // If it has been round the queue unseen, it is as new as one that had no quota.
   const bool lapped =
       (!out.evictions.empty() || before.is_evicted()) && conditions.if_false(condition::evicted) != nullptr;
-  const auto if_new = [&](const api::Name& type) {
+  const auto if_new = [&](const Name& type) {
     return lapped || !before.conditions.is_true(type) ? conditions.if_true(type) : nullptr;
   };
 

@@ -13,37 +13,37 @@ namespace berth::controller::metrics {
 
 struct Transitions {
   struct Eviction {
-    api::Name reason;
-    api::Name cause;
+    Name reason;
+    Name cause;
     std::int32_t times = 1;
     // The Workload had never been evicted for this reason and cause.
     bool first = false;
-    std::optional<api::Duration> ready_for;
+    std::optional<Duration> ready_for;
 
     bool operator==(const Eviction&) const = default;
   };
   struct Preemption {
-    api::Name by_cluster_queue;
-    api::Name reason;
+    Name by_cluster_queue;
+    Name reason;
 
     bool operator==(const Preemption&) const = default;
   };
   // An evicted Workload gave up its quota.
   struct Release {
-    api::Name reason;
-    api::Duration took{};
+    Name reason;
+    Duration took{};
 
     bool operator==(const Release&) const = default;
   };
 
   // Each of these is set if that step was taken. The first three count from its creation or requeuing.
-  std::optional<api::Duration> reserved;
-  std::optional<api::Duration> admitted;
-  std::optional<api::Duration> ready;
+  std::optional<Duration> reserved;
+  std::optional<Duration> admitted;
+  std::optional<Duration> ready;
   // From its reservation, and only if it has admission checks.
-  std::optional<api::Duration> checked;
+  std::optional<Duration> checked;
   // From its admission.
-  std::optional<api::Duration> started;
+  std::optional<Duration> started;
   std::vector<Eviction> evictions;
   std::optional<Preemption> preemption;
   std::optional<Release> release;
@@ -53,6 +53,6 @@ struct Transitions {
 };
 
 // Any number of versions may lie between the two. A step that left no trace in `after` is missed.
-Transitions transitions_between(const api::Workload& before, const api::Workload& after, api::Time now);
+Transitions transitions_between(const api::Workload& before, const api::Workload& after, Time now);
 
 }  // namespace berth::controller::metrics

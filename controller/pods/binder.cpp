@@ -7,26 +7,26 @@
 
 #include "controller/metrics/notes.h"
 #include "controller/pods/requests.h"
-#include "scheduler/placement/batch.h"
+#include "scheduler/pods/batch.h"
 
 namespace berth::controller::pods {
 namespace {
 
 using namespace std::chrono_literals;
 using client::Outcome;
-using scheduler::placement::Binding;
+using scheduler::Binding;
 
 // More than the client has connections, so that during a burst no lesser write slips in between two binds.
-constexpr int workers = 64;
+constexpr int binding_workers = 64;
 // The API server abandons a write after 34 s.
-constexpr api::Duration longest_write = 35s;
-constexpr api::Duration volume_timeout = 600s;
+constexpr Duration longest_write = 35s;
+constexpr Duration volume_timeout = 600s;
 // For what no claim's watch shows, such as a node that goes.
-constexpr api::Duration volume_poll = 1s;
+constexpr Duration volume_poll = 1s;
 
 bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
   const cache::SchedulerCache::View state(cache);
-  return scheduler::placement::still_stands(*state, binding);
+  return scheduler::still_stands(*state, binding);
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Binder::Binder(Runtime& runtime, Feed& feed, Intake& intake, Reporter& reporter)
       feed_(feed),
       intake_(intake),
       reporter_(reporter),
-      reconciler_(runtime, "binding of pod", workers, [this](const auto& key) { return reconcile(key); }) {
+      reconciler_(runtime, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
   feed.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
   feed.claims.on_change(
       [this](const auto& before, const auto& after) { on_claim((after ? after : before)->meta.key); });
@@ -90,8 +90,7 @@ std::optional<Step> Binder::bind_volumes(Attempt& attempt) {
   for (VolumeBinder& volume : attempt.volumes) {
     VolumeBinder::Progress progress = volume.look(feed_);
     if (std::holds_alternative<VolumeBinder::Bound>(progress)) continue;
-    if (overdue)
-      progress = VolumeBinder::Failed{fmt::format("got no volume in {}", api::format_duration(volume_timeout))};
+    if (overdue) progress = VolumeBinder::Failed{fmt::format("got no volume in {}", format_duration(volume_timeout))};
     if (auto* call = std::get_if<Call>(&progress)) return Step{.call = std::move(*call)};
     if (const auto* failed = std::get_if<VolumeBinder::Failed>(&progress)) {
       attempt.failure = fmt::format("persistentvolumeclaim \"{}\" {}", volume.claim().name.str(), failed->why);
@@ -104,9 +103,8 @@ std::optional<Step> Binder::bind_volumes(Attempt& attempt) {
 
 Step Binder::give_up(Attempts::iterator entry) {
   const Attempt& attempt = entry->second;
-  const api::Instant now = runtime_.loop.now();
-  if (now < attempt.in_doubt_until)
-    return {.again_after = std::chrono::ceil<api::Duration>(attempt.in_doubt_until - now)};
+  const Instant now = runtime_.loop.now();
+  if (now < attempt.in_doubt_until) return {.again_after = std::chrono::ceil<Duration>(attempt.in_doubt_until - now)};
   if (attempt.failure) {
     metrics::note_failed_binding(runtime_);
     tell_failure(attempt, *attempt.failure);
@@ -122,7 +120,7 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
   const auto entry = find(pod);
   if (entry == attempts_.end()) return;
   Attempt& attempt = entry->second;
-  const api::Instant now = runtime_.loop.now();
+  const Instant now = runtime_.loop.now();
   switch (response.outcome()) {
     case Outcome::Done: succeed(entry); break;
     // The pod is bound or gone, and the watch will say which.
@@ -139,7 +137,7 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
 
 void Binder::tell_failure(const Attempt& attempt, std::string_view why) {
   reporter_.report({.pod = attempt.binding.pod,
-                    .reason = scheduler::placement::waiting_reason::error,
+                    .reason = scheduler::waiting_reason::error,
                     .message = fmt::format("Binding to node {} failed: {}", attempt.binding.node.str(), why)});
 }
 

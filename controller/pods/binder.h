@@ -16,16 +16,16 @@ class Binder {
   Binder(Runtime& runtime, Feed& feed, Intake& intake, Reporter& reporter);
 
   void start() { reconciler_.start(); }
-  void add(scheduler::placement::Binding binding);
+  void add(scheduler::Binding binding);
 
  private:
   struct Attempt {
-    scheduler::placement::Binding binding;
+    scheduler::Binding binding;
 
     std::vector<VolumeBinder> volumes;
-    api::Instant began;
+    Instant began;
     // Until then, a bind whose outcome is unknown may still be stored.
-    api::Instant in_doubt_until;
+    Instant in_doubt_until;
     // Why the attempt is to be given up.
     std::optional<std::string> failure;
   };
@@ -33,7 +33,7 @@ class Binder {
 
   Step reconcile(const api::ObjectKey& key);
   // Empty for a pod that has no topology gate.
-  std::optional<Step> steer(const scheduler::placement::Binding& binding);
+  std::optional<Step> steer(const scheduler::Binding& binding);
   // Empty once every claim is bound, or the attempt has failed.
   std::optional<Step> bind_volumes(Attempt& attempt);
   Step give_up(Attempts::iterator entry);

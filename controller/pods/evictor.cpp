@@ -11,9 +11,9 @@ namespace berth::controller::pods {
 namespace {
 
 using client::Outcome;
-using scheduler::placement::Eviction;
+using scheduler::PodEviction;
 
-constexpr int workers = 16;
+constexpr int eviction_workers = 16;
 
 bool has_stopped_waiting(const api::ObjectRef& preemptor, const Feed& feed) {
   return preemptor.kind == api::Pod::kind &&
@@ -32,13 +32,13 @@ Evictor::Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload)
     : runtime_(runtime),
       feed_(feed),
       awaits_workload_(std::move(awaits_workload)),
-      reconciler_(runtime, "preemption of pod", workers, [this](const auto& key) { return reconcile(key); }) {
+      reconciler_(runtime, "preemption of pod", eviction_workers, [this](const auto& key) { return reconcile(key); }) {
   feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& /*after*/) {
     if (before && victims_.contains(before->meta.key)) reconciler_.add(before->meta.key);
   });
 }
 
-void Evictor::add(Eviction eviction) {
+void Evictor::add(PodEviction eviction) {
   const api::ObjectKey key = eviction.victim->meta.key;
   Progress& progress = victims_[key];
   if (progress.eviction.victim && progress.eviction.victim->meta.uid != eviction.victim->meta.uid) progress = {};
@@ -92,7 +92,7 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
 
 // A victim that was leaving anyway is told nothing.
 void Evictor::finish(Victims::iterator entry) {
-  const Eviction& eviction = entry->second.eviction;
+  const PodEviction& eviction = entry->second.eviction;
   if (entry->second.delete_sent) {
     metrics::note_preempted_pod(runtime_);
     runtime_.events.record(

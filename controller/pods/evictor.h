@@ -5,7 +5,7 @@
 
 #include "controller/pods/feed.h"
 #include "controller/runtime/reconciler.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller::pods {
 
@@ -18,11 +18,11 @@ class Evictor {
   Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload);
 
   void start() { reconciler_.start(); }
-  void add(scheduler::placement::Eviction eviction);
+  void add(scheduler::PodEviction eviction);
 
  private:
   struct Progress {
-    scheduler::placement::Eviction eviction;
+    scheduler::PodEviction eviction;
     bool marked = false;
     bool delete_sent = false;
   };

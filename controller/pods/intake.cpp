@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/backoff.h"
-#include "scheduler/replica.h"
+#include "scheduler/snapshot.h"
 
 namespace berth::controller::pods {
 namespace {
@@ -15,7 +15,7 @@ using cache::NodeState;
 
 constexpr client::Backoff failure_backoff{.initial = 1s, .max = 10s};
 // A pod is often seen a moment before its owner.
-constexpr api::Duration patience_with_owner = 3s;
+constexpr Duration patience_with_owner = 3s;
 
 Event warning(const api::Pod& pod, std::string reason, std::string note) {
   return {.regarding = api::ref_of(pod),
@@ -88,7 +88,7 @@ void Intake::warn_of_bad_input(const api::PodPtr& before, const api::PodPtr& aft
     runtime_.events.record(warning(*after, "Undecodable", note));
   }
   if (!is_ours(after)) return;
-  const api::Name& problem = after->rules().prefix_problem;
+  const Name& problem = after->rules().prefix_problem;
   if (!problem.empty() && (!before || before->rules().prefix_problem.empty())) {
     runtime_.events.record(warning(*after, "InvalidPrefix", problem.string()));
   }
@@ -109,7 +109,7 @@ void Intake::offer(const api::PodPtr& pod) {
   if (std::string why = why_withheld(*pod); !why.empty()) {
     feed_.edit([&](NodeState& state) { state.withhold(key); });
     held_back_.insert(key);
-    reporter_.report({.pod = pod, .reason = scheduler::placement::waiting_reason::admission, .message = std::move(why)},
+    reporter_.report({.pod = pod, .reason = scheduler::waiting_reason::admission, .message = std::move(why)},
                      patience_with_owner);
     return;
   }
@@ -117,7 +117,7 @@ void Intake::offer(const api::PodPtr& pod) {
   feed_.edit([&](NodeState& state) { state.set_pod(pod); });
 }
 
-void Intake::reconsider(const api::Name& owner_uid) {
+void Intake::reconsider(const Name& owner_uid) {
   const auto found = by_owner_.find(owner_uid);
   if (found == by_owner_.end()) return;
   for (const api::ObjectKey& key : found->second) offer(feed_.pods.get(key));

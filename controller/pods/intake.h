@@ -25,7 +25,7 @@ class Intake {
 
   // Unbound pods wait for this, since their owners and nominated nodes must be known.
   void start();
-  void reconsider(const api::Name& owner_uid);
+  void reconsider(const Name& owner_uid);
   void reconsider_pod(const api::ObjectKey& pod) { offer(feed_.pods.get(pod)); }
   // These two take back the assumption of a pod that was not bound. It is tried again at once, or after a backoff.
   void retry(const api::Pod& pod);
@@ -51,7 +51,7 @@ class Intake {
   Hooks hooks_;
   bool started_ = false;
   // Berth's unbound pods that name no Workload, by the UID of their controller.
-  std::unordered_map<api::Name, std::unordered_set<api::ObjectKey>> by_owner_;
+  std::unordered_map<Name, std::unordered_set<api::ObjectKey>> by_owner_;
   std::unordered_set<api::ObjectKey> held_back_;
   std::unordered_map<api::ObjectKey, Failures> failures_;
 };

@@ -5,16 +5,16 @@
 #include "controller/metrics/notes.h"
 #include "controller/pods/binder.h"
 #include "controller/pods/evictor.h"
-#include "scheduler/placement/batch.h"
+#include "scheduler/pods/batch.h"
 
 namespace berth::controller {
 namespace {
 
-using scheduler::placement::Batch;
-using scheduler::placement::Decisions;
+using scheduler::Batch;
+using scheduler::Decisions;
 
 // A parked pod hears only of changes to what rejects it. Rarely, another change lets it preempt.
-constexpr api::Duration longest_parking = std::chrono::minutes{5};
+constexpr Duration longest_parking = std::chrono::minutes{5};
 
 }  // namespace
 
@@ -41,7 +41,7 @@ class PodController::Parts {
     wake_all_later();
   }
 
-  void reconsider(const api::Name& owner_uid) { intake_.reconsider(owner_uid); }
+  void reconsider(const Name& owner_uid) { intake_.reconsider(owner_uid); }
   void reconsider_pod(const api::ObjectKey& pod) { intake_.reconsider_pod(pod); }
   const informers::Informer<api::Pod>& pods() const { return feed_.pods; }
 
@@ -109,13 +109,13 @@ PodController::~PodController() = default;
 
 void PodController::start() { parts_->start(); }
 
-void PodController::reconsider(const api::Name& owner_uid) { parts_->reconsider(owner_uid); }
+void PodController::reconsider(const Name& owner_uid) { parts_->reconsider(owner_uid); }
 
 void PodController::reconsider_pod(const api::ObjectKey& pod) { parts_->reconsider_pod(pod); }
 
 const informers::Informer<api::Pod>& PodController::pods() const { return parts_->pods(); }
 
-void PodController::evict(std::vector<scheduler::placement::Eviction> evictions) {
+void PodController::evict(std::vector<scheduler::PodEviction> evictions) {
   parts_->hand_over({.evictions = std::move(evictions)});
 }
 

@@ -8,7 +8,7 @@
 #include "controller/runtime/runtime.h"
 #include "controller/runtime/scheduling_loop.h"
 #include "informers/informer.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller {
 
@@ -21,7 +21,7 @@ class PodController {
     std::function<bool(const api::Pod&)> withheld;
     // A placed Workload has lacked room for `scheduler.replanTimeout`. Repeated at that interval while it does.
     std::function<void(const api::ObjectKey& workload, std::string why)> room_lost;
-    std::function<void(scheduler::placement::NewLayout)> laid_out;
+    std::function<void(scheduler::NewLayout)> laid_out;
     // Whether the pod's Workload has been preempted, and that is not stored yet.
     std::function<bool(const api::Pod&)> awaits_workload;
     // Hears of each change to a pod before the other hooks are asked about it.
@@ -37,7 +37,7 @@ class PodController {
   // Lets it write. Call once every informer has synced.
   void start() EXCLUDES(cache::CacheRank::lock);
   // Asks `withheld` again about the unbound pods of this controlling owner. On the I/O thread.
-  void reconsider(const api::Name& owner_uid) EXCLUDES(cache::CacheRank::lock);
+  void reconsider(const Name& owner_uid) EXCLUDES(cache::CacheRank::lock);
   // Asks `uncounted` again about this pod. On the I/O thread.
   void reconsider_pod(const api::ObjectKey& pod) EXCLUDES(cache::CacheRank::lock);
   // The pods that have not ended.
@@ -46,7 +46,7 @@ class PodController {
   // The rest is for the scheduling thread.
 
   // Evicts pods that have been counted as leaving already.
-  void evict(std::vector<scheduler::placement::Eviction> evictions);
+  void evict(std::vector<scheduler::PodEviction> evictions);
   // Plans missing room and binds Workloads' pods. True if it did anything.
   bool serve_rooms() EXCLUDES(cache::CacheRank::lock);
   // Tries a batch of the other pods. The result also says when the next room runs out of time.

@@ -10,9 +10,9 @@
 namespace berth::controller::pods {
 namespace {
 
-using scheduler::placement::Notice;
+using scheduler::PendingPod;
 
-constexpr int workers = 8;
+constexpr int reporting_workers = 8;
 
 std::vector<std::string_view> sorted_words(std::string_view text) {
   std::vector<std::string_view> words;
@@ -31,12 +31,12 @@ bool same_reasons(std::string_view left, std::string_view right) {
   return left == right || sorted_words(left) == sorted_words(right);
 }
 
-bool says_the_same(const Notice& left, const Notice& right) {
+bool says_the_same(const PendingPod& left, const PendingPod& right) {
   return left.pod->meta.uid == right.pod->meta.uid && left.reason == right.reason &&
          left.nominated_node == right.nominated_node && same_reasons(left.message, right.message);
 }
 
-bool shows(const api::Pod& pod, const Notice& notice) {
+bool shows(const api::Pod& pod, const PendingPod& notice) {
   return pod.waiting_reason.str() == notice.reason && pod.nominated_node == notice.nominated_node &&
          same_reasons(pod.waiting_message.str(), notice.message);
 }
@@ -46,20 +46,20 @@ bool shows(const api::Pod& pod, const Notice& notice) {
 Reporter::Reporter(Runtime& runtime, Feed& feed)
     : runtime_(runtime),
       feed_(feed),
-      reconciler_(runtime, "waiting pod", workers, [this](const auto& key) { return reconcile(key); }) {
+      reconciler_(runtime, "waiting pod", reporting_workers, [this](const auto& key) { return reconcile(key); }) {
   feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
     const api::ObjectKey& key = (after ? after : before)->meta.key;
     if (reports_.contains(key)) reconciler_.add(key);
   });
 }
 
-void Reporter::report(Notice notice, api::Duration patience) {
+void Reporter::report(PendingPod notice, Duration patience) {
   const api::ObjectKey key = notice.pod->meta.key;
   if (const auto known = reports_.find(key); known != reports_.end() && says_the_same(known->second.notice, notice)) {
     known->second.notice = std::move(notice);
     return;
   }
-  const api::Instant now = runtime_.loop.now();
+  const Instant now = runtime_.loop.now();
   reports_[key] = {.notice = std::move(notice), .not_before = now + patience, .renew_at = now + Reminders::interval};
   reconciler_.add(key);
 }
@@ -74,8 +74,8 @@ Step Reporter::reconcile(const api::ObjectKey& key) {
     return {};
   }
 
-  const api::Instant now = runtime_.loop.now();
-  if (now < report.not_before) return {.again_after = std::chrono::ceil<api::Duration>(report.not_before - now)};
+  const Instant now = runtime_.loop.now();
+  if (now < report.not_before) return {.again_after = std::chrono::ceil<Duration>(report.not_before - now)};
   if (!shows(*pod, report.notice)) {
     report.event_owed = true;
     return {.call = Call{.request = requests::mark_waiting(*pod, report.notice, runtime_.loop.wall_time()),
@@ -83,7 +83,7 @@ Step Reporter::reconcile(const api::ObjectKey& key) {
   }
   // Not on the write's reply, which may be lost.
   if (report.event_owed || now >= report.renew_at) record_event(report);
-  return {.again_after = std::chrono::ceil<api::Duration>(report.renew_at - now)};
+  return {.again_after = std::chrono::ceil<Duration>(report.renew_at - now)};
 }
 
 void Reporter::record_event(Report& report) {

@@ -4,7 +4,7 @@
 
 #include "controller/pods/feed.h"
 #include "controller/runtime/reconciler.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller::pods {
 
@@ -16,14 +16,14 @@ class Reporter {
 
   void start() { reconciler_.start(); }
   // Replaces the pod's last notice. Nothing is written if it is replaced or withdrawn within `patience`.
-  void report(scheduler::placement::Notice notice, api::Duration patience = {});
+  void report(scheduler::PendingPod notice, Duration patience = {});
   void withdraw(const api::ObjectKey& pod) { reports_.erase(pod); }
 
  private:
   struct Report {
-    scheduler::placement::Notice notice;
-    api::Instant not_before;
-    api::Instant renew_at;
+    scheduler::PendingPod notice;
+    Instant not_before;
+    Instant renew_at;
     // Whether a write has been sent whose event is yet to be recorded.
     bool event_owed = false;
   };

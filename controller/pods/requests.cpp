@@ -32,7 +32,7 @@ client::Request storage_patch(const Object& object, json body) {
 
 }  // namespace
 
-client::Request bind(const api::Pod& pod, const api::Name& node) {
+client::Request bind(const api::Pod& pod, const Name& node) {
   json body;
   body["apiVersion"] = "v1";
   body["kind"] = "Binding";
@@ -51,7 +51,7 @@ client::Request steer(const api::Pod& pod, const api::Node* node) {
   body["metadata"]["uid"] = pod.meta.uid.str();
   body["spec"]["schedulingGates"].push_back(json{{"name", api::topology_gate.str()}, {"$patch", "delete"}});
   if (node != nullptr) {
-    const api::Name* hostname = node->meta.labels.find(api::label::hostname);
+    const Name* hostname = node->meta.labels.find(api::label::hostname);
     body["metadata"]["annotations"][api::steered_annotation.string()] = node->meta.key.name.str();
     body["spec"]["nodeSelector"][api::label::hostname.string()] =
         (hostname != nullptr ? *hostname : node->meta.key.name).str();
@@ -63,9 +63,9 @@ client::Request steer(const api::Pod& pod, const api::Node* node) {
           .urgency = client::Urgency::Binding};
 }
 
-client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now) {
+client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& notice, Time now) {
   json condition{{"type", "PodScheduled"}, {"status", "False"}, {"reason", notice.reason}, {"message", notice.message}};
-  if (pod.waiting_reason.empty()) condition["lastTransitionTime"] = api::format_time(now);
+  if (pod.waiting_reason.empty()) condition["lastTransitionTime"] = format_time(now);
   json body;
   body["metadata"]["resourceVersion"] = pod.meta.resource_version;
   body["status"]["conditions"].push_back(std::move(condition));
@@ -73,7 +73,7 @@ client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::No
   return status_patch(pod, body);
 }
 
-client::Request mark_victim(const api::Pod& pod, const api::Name& scheduler, api::Time now) {
+client::Request mark_victim(const api::Pod& pod, const Name& scheduler, Time now) {
   json body;
   body["metadata"]["uid"] = pod.meta.uid.str();
   body["status"]["conditions"].push_back(
@@ -81,7 +81,7 @@ client::Request mark_victim(const api::Pod& pod, const api::Name& scheduler, api
            {"status", "True"},
            {"reason", "PreemptionByScheduler"},
            {"message", fmt::format("{}: preempted to make room for a pod of higher priority", scheduler.str())},
-           {"lastTransitionTime", api::format_time(now)}});
+           {"lastTransitionTime", format_time(now)}});
   return status_patch(pod, body);
 }
 
@@ -105,7 +105,7 @@ client::Request reserve_volume(const api::PersistentVolume& volume, const api::P
   return storage_patch(volume, std::move(body));
 }
 
-client::Request select_node(const api::PersistentVolumeClaim& claim, const api::Name& node) {
+client::Request select_node(const api::PersistentVolumeClaim& claim, const Name& node) {
   json body;
   body["metadata"]["annotations"][api::annotation::selected_node] = node.str();
   return storage_patch(claim, std::move(body));

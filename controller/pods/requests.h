@@ -4,21 +4,21 @@
 
 #include "api/core/node.h"
 #include "client/api_server.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller::pods::requests {
 
-client::Request bind(const api::Pod& pod, const api::Name& node);
+client::Request bind(const api::Pod& pod, const Name& node);
 // Lifts the topology gate. A pod that some other scheduler binds gets a selector for `node`, which is null otherwise.
 client::Request steer(const api::Pod& pod, const api::Node* node);
 // Only on this version of the pod, so that it cannot undo the condition that a binding sets.
-client::Request mark_waiting(const api::Pod& pod, const scheduler::placement::Notice& notice, api::Time now);
+client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& notice, Time now);
 
-client::Request mark_victim(const api::Pod& pod, const api::Name& scheduler, api::Time now);
+client::Request mark_victim(const api::Pod& pod, const Name& scheduler, Time now);
 // With the pod's own grace period.
 client::Request remove(const api::Pod& pod);
 
 client::Request reserve_volume(const api::PersistentVolume& volume, const api::PersistentVolumeClaim& claim);
-client::Request select_node(const api::PersistentVolumeClaim& claim, const api::Name& node);
+client::Request select_node(const api::PersistentVolumeClaim& claim, const Name& node);
 
 }  // namespace berth::controller::pods::requests

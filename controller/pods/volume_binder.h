@@ -21,7 +21,7 @@ class VolumeBinder {
   };
   using Progress = std::variant<Bound, Waiting, Failed, Call>;
 
-  VolumeBinder(cache::VolumeChoice choice, api::Name node) : choice_(std::move(choice)), node_(std::move(node)) {}
+  VolumeBinder(cache::VolumeChoice choice, Name node) : choice_(std::move(choice)), node_(std::move(node)) {}
 
   const api::ObjectKey& claim() const { return choice_.claim; }
   Progress look(const Feed& feed);
@@ -32,7 +32,7 @@ class VolumeBinder {
   Progress provision(const api::PersistentVolumeClaim& claim);
 
   cache::VolumeChoice choice_;
-  api::Name node_;
+  Name node_;
   // A version of the claim at or right after which it named the node. Shared with the call that makes it so.
   std::shared_ptr<std::string> selected_at_ = std::make_shared<std::string>();
 };

@@ -7,7 +7,7 @@
 #include "controller/writes/calls.h"
 #include "controller/writes/encode.h"
 
-#include "scheduler/lifecycle/queue_status.h"
+#include "lifecycle/queue/queue_status.h"
 
 namespace berth::controller {
 namespace {
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 using api::ObjectKey;
 using cache::QueueState;
 
-constexpr int workers = 4;
+constexpr int queue_workers = 4;
 // Long enough for the job that caused the change to have its pods bound first.
 constexpr auto gathering_time = 300ms;
 // Counts and usage are written no more often than this. Conditions do not wait.
@@ -69,7 +69,7 @@ QueueController::Keeper<Object>::Keeper(Runtime& runtime, QueueFeed& feed, infor
     : runtime_(runtime),
       feed_(feed),
       objects_(objects),
-      reconciler_(runtime, std::string(Object::kind.name), workers,
+      reconciler_(runtime, std::string(Object::kind.name), queue_workers,
                   [this](const ObjectKey& key) { return reconcile(key); }) {
   objects.on_change([this](const auto& before, const auto& after) {
     if (after) return reconciler_.add(after->meta.key);
@@ -102,14 +102,14 @@ Step QueueController::Keeper<Object>::reconcile(const ObjectKey& key) {
 template <typename Object>
 Step QueueController::Keeper<Object>::update_status(const Object& object, const QueueState& queues) {
   if constexpr (requires { object.status; }) {
-    const api::QueueStatus wanted = scheduler::status_of(object, queues, runtime_.config, runtime_.loop.wall_time());
+    const api::QueueStatus wanted = lifecycle::status_of(object, queues, runtime_.config, runtime_.loop.wall_time());
     if (wanted == object.status || was_dropped(object.meta, wanted)) return {};
-    const api::Instant now = runtime_.loop.now();
-    api::Instant& last_write = last_writes_[object.meta.key];
-    const api::Instant due =
+    const Instant now = runtime_.loop.now();
+    Instant& last_write = last_writes_[object.meta.key];
+    const Instant due =
         std::clamp(feed_.burst().end(), last_write + status_interval, last_write + status_interval_in_burst);
     if (wanted.conditions == object.status.conditions && now < due) {
-      return {.again_after = std::chrono::ceil<api::Duration>(due - now)};
+      return {.again_after = std::chrono::ceil<Duration>(due - now)};
     }
     last_write = now;
     const nlohmann::json status = api::patch_between(object.status, wanted, !std::is_same_v<Object, api::LocalQueue>);
@@ -117,8 +117,8 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
     if constexpr (std::is_same_v<Object, api::Cohort>) {
       call.then = [this, key = object.meta.key, wanted](const client::Response& response) {
         if (response.outcome() != client::Outcome::Done) return;
-        api::JsonParser parser;
-        const api::Json stored = parser.parse(response.body);
+        JsonParser parser;
+        const Json stored = parser.parse(response.body);
         dropped_.erase(key);
         if (!stored["status"]["conditions"]) dropped_[key] = {stored["metadata"]["uid"].name(), wanted.weighted_share};
       };
@@ -142,8 +142,8 @@ Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) 
     reminders_.forget(key);
     return {};
   }
-  const std::string message = scheduler::describe_unsupported(object.unsupported);
-  const api::Time now = runtime_.loop.wall_time();
+  const std::string message = lifecycle::describe_unsupported(object.unsupported);
+  const Time now = runtime_.loop.wall_time();
   if (reminders_.is_due(key, message, now)) {
     runtime_.events.record(
         {api::ref_of(object), Event::Type::Warning, api::condition::unsupported.string(), {}, message});
@@ -167,7 +167,7 @@ QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
     if (!spec_changed(before, after)) return;
     if (started_) review_trees();
     if (!before) return;
-    for (const api::Name& flavor : before->spec.flavors()) flavors_.review({.name = flavor});
+    for (const Name& flavor : before->spec.flavors()) flavors_.review({.name = flavor});
     for (const api::CheckRule& rule : before->spec.checks) checks_.review({.name = rule.check});
   });
   feed.cohorts.on_change([this](const auto& before, const auto& after) {
@@ -194,10 +194,10 @@ void QueueController::start() {
 
 void QueueController::follow(const cache::QueueNews& news) {
   for (const ObjectKey& key : news.local_queues) local_queues_.review(key);
-  for (const api::Name& name : news.cluster_queues) cluster_queues_.review({.name = name});
+  for (const Name& name : news.cluster_queues) cluster_queues_.review({.name = name});
   if (feed_.cohorts.size() == 0) return;
   const cache::Context::View queues(feed_.context());
-  for (const api::Name& name : news.cluster_queues) {
+  for (const Name& name : news.cluster_queues) {
     const cache::QuotaNode* node = queues->quota().queue(name);
     while (node != nullptr && (node = node->parent) != nullptr) cohorts_.review({.name = node->name});
   }
@@ -210,10 +210,10 @@ void QueueController::review_trees() {
 }
 
 Step QueueController::sample_usage(const ObjectKey& local_queue) {
-  const api::Time now = runtime_.loop.wall_time();
-  std::optional<api::Time> next;
+  const Time now = runtime_.loop.wall_time();
+  std::optional<Time> next;
   feed_.edit([&](QueueState& queues) { next = queues.sample_usage(local_queue, now); });
-  return {.again_after = next.transform([&](api::Time due) { return due - now; })};
+  return {.again_after = next.transform([&](Time due) { return due - now; })};
 }
 
 }  // namespace berth::controller

@@ -35,7 +35,7 @@ class QueueController {
    private:
     // A write of which the API server kept the share alone.
     struct Dropped {
-      api::Name uid;
+      Name uid;
       std::optional<std::int64_t> weighted_share;
 
       bool operator==(const Dropped&) const = default;
@@ -49,7 +49,7 @@ class QueueController {
     Runtime& runtime_;
     QueueFeed& feed_;
     informers::Informer<Object>& objects_;
-    std::unordered_map<api::ObjectKey, api::Instant> last_writes_;
+    std::unordered_map<api::ObjectKey, Instant> last_writes_;
     std::unordered_map<api::ObjectKey, Dropped> dropped_;
     Reminders reminders_;
     Reconciler reconciler_;

@@ -7,10 +7,6 @@
 namespace berth::controller {
 namespace {
 
-constexpr api::Kind mutating_kind{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration",
-                                  "mutatingwebhookconfigurations"};
-constexpr api::Kind validating_kind{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
-                                    "validatingwebhookconfigurations"};
 constexpr api::Kind definition_kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"};
 
 api::ObjectKey configuration_key() { return {{}, "berth"}; }
@@ -33,21 +29,20 @@ bool CaBundles::Truster::carries(const std::string& bundle) const {
 }
 
 CaBundles::Informer::Options CaBundles::configuration_options(const api::Kind& kind, const api::ObjectKey& key) {
-  const auto decode_entry = [](api::Json json) {
+  const auto decode_entry = [](Json json) {
     return Truster::Entry{json["name"].string(), json["clientConfig"]["caBundle"].string()};
   };
-  return {
-      .field_selector = "metadata.name=" + key.name.string(),
-      .decode = [=](api::Json json) { return Truster{api::decode_meta(json), json["webhooks"].list(decode_entry)}; },
-      .need = key == configuration_key() ? informers::Need::Required : informers::Need::Optional,
-      .kind = kind};
+  return {.field_selector = "metadata.name=" + key.name.string(),
+          .decode = [=](Json json) { return Truster{api::decode_meta(json), json["webhooks"].list(decode_entry)}; },
+          .need = key == configuration_key() ? informers::Need::Required : informers::Need::Optional,
+          .kind = kind};
 }
 
 // By label, since the CRDs of a large cluster run to hundreds of megabytes.
 CaBundles::Informer::Options CaBundles::definition_options(const config::Configuration& config) {
-  const auto decode = [&config](api::Json json) {
+  const auto decode = [&config](Json json) {
     Truster definition{.meta = api::decode_meta(json)};
-    const api::Json client = json["spec"]["conversion"]["webhook"]["clientConfig"];
+    const Json client = json["spec"]["conversion"]["webhook"]["clientConfig"];
     if (client["service"]["namespace"].name() == config.own_namespace &&
         client["service"]["name"].text() == conversion_service(config.certificates)) {
       definition.webhooks.push_back({.ca_bundle = client["caBundle"].string()});
@@ -61,9 +56,9 @@ CaBundles::Informer::Options CaBundles::definition_options(const config::Configu
 }
 
 CaBundles::CaBundles(Runtime& runtime, const std::function<void()>& on_change)
-    : mutating_(runtime.informers, configuration_options(mutating_kind, configuration_key())),
-      late_mutating_(runtime.informers, configuration_options(mutating_kind, late_configuration_key())),
-      validating_(runtime.informers, configuration_options(validating_kind, configuration_key())),
+    : mutating_(runtime.informers, configuration_options(api::mutating_webhooks, configuration_key())),
+      late_mutating_(runtime.informers, configuration_options(api::mutating_webhooks, late_configuration_key())),
+      validating_(runtime.informers, configuration_options(api::validating_webhooks, configuration_key())),
       definitions_(runtime.informers, definition_options(runtime.config)) {
   for (Informer* informer : {&mutating_, &late_mutating_, &validating_, &definitions_}) {
     informer->on_change([on_change](const auto& /*before*/, const auto& /*after*/) { on_change(); });
@@ -71,14 +66,14 @@ CaBundles::CaBundles(Runtime& runtime, const std::function<void()>& on_change)
 }
 
 client::Request CaBundles::listing_of_validating_configuration() {
-  return {.path = validating_kind.collection_path() + "?fieldSelector=metadata.name%3D" +
+  return {.path = api::validating_webhooks.collection_path() + "?fieldSelector=metadata.name%3D" +
                   configuration_key().name.string()};
 }
 
 std::optional<Call> CaBundles::next_write(const std::string& bundle) const {
-  for (const auto& [kind, configuration] : {std::pair{mutating_kind, mutating_.get(configuration_key())},
-                                            {mutating_kind, late_mutating_.get(late_configuration_key())},
-                                            {validating_kind, validating_.get(configuration_key())}}) {
+  for (const auto& [kind, configuration] : {std::pair{api::mutating_webhooks, mutating_.get(configuration_key())},
+                                            {api::mutating_webhooks, late_mutating_.get(late_configuration_key())},
+                                            {api::validating_webhooks, validating_.get(configuration_key())}}) {
     if (!configuration || configuration->carries(bundle)) continue;
     nlohmann::json patch;
     for (const Truster::Entry& webhook : configuration->webhooks) {
@@ -98,8 +93,8 @@ std::optional<Call> CaBundles::next_write(const std::string& bundle) const {
 
 std::vector<std::string_view> CaBundles::missing() const {
   std::vector<std::string_view> kinds;
-  if (!mutating_.get(configuration_key())) kinds.push_back(mutating_kind.name);
-  if (!validating_.get(configuration_key())) kinds.push_back(validating_kind.name);
+  if (!mutating_.get(configuration_key())) kinds.push_back(api::mutating_webhooks.name);
+  if (!validating_.get(configuration_key())) kinds.push_back(api::validating_webhooks.name);
   return kinds;
 }
 

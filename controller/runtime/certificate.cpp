@@ -15,10 +15,10 @@ namespace {
 
 using client::OpenSsl;
 
-constexpr api::Duration lifetime = std::chrono::years{10};
+constexpr Duration lifetime = std::chrono::years{10};
 
 // Other machines' clocks may be behind.
-constexpr api::Duration backdating = std::chrono::days{1};
+constexpr Duration backdating = std::chrono::days{1};
 // What OpenSSL asks of a certificate that it serves: no RSA key under 2048 bits, no SHA-1.
 constexpr int security_level = 2;
 
@@ -26,7 +26,7 @@ void require(bool succeeded) {
   if (!succeeded) throw std::runtime_error("OpenSSL cannot make the webhook's certificate");
 }
 
-std::time_t to_time_t(api::Time time) { return std::chrono::system_clock::to_time_t(time); }
+std::time_t to_time_t(Time time) { return std::chrono::system_clock::to_time_t(time); }
 
 void add_extension(X509* certificate, int id, const std::string& value) {
   X509V3_CTX context;
@@ -62,14 +62,14 @@ std::string certificate_pem(X509* certificate) {
   return to_pem([&](BIO* bio) { return PEM_write_bio_X509(bio, certificate); });
 }
 
-api::Time end_of(const X509* certificate) {
+Time end_of(const X509* certificate) {
   std::tm end{};
   if (ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) != 1) return {};
-  return api::Time{std::chrono::seconds{timegm(&end)}};
+  return Time{std::chrono::seconds{timegm(&end)}};
 }
 
 // An X509_V_ code.
-int verify(const ServingCertificate& certificate, const std::string& dns_name, api::Time when) {
+int verify(const ServingCertificate& certificate, const std::string& dns_name, Time when) {
   const OpenSsl<X509_STORE> store(X509_STORE_new());
   const OpenSsl<X509_STORE_CTX> check(X509_STORE_CTX_new());
   require(store && check);
@@ -89,7 +89,7 @@ int verify(const ServingCertificate& certificate, const std::string& dns_name, a
 
 }  // namespace
 
-ServingCertificate make_certificate(const std::vector<std::string>& dns_names, api::Time now) {
+ServingCertificate make_certificate(const std::vector<std::string>& dns_names, Time now) {
   const OpenSsl<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
   const OpenSsl<X509> owner(X509_new());
   X509* certificate = owner.get();
@@ -111,15 +111,14 @@ ServingCertificate make_certificate(const std::vector<std::string>& dns_names, a
   return {.pair = {pem, key_pem}, .authority = pem};
 }
 
-std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name,
-                                     api::Time when) {
+std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name, Time when) {
   if (const auto flaw = client::find_flaw(certificate.pair)) return std::string(*flaw);
   const int verdict = verify(certificate, dns_name, when);
   if (verdict == X509_V_OK) return std::nullopt;
   return verdict == X509_V_ERR_HOSTNAME_MISMATCH ? "it is not for " + dns_name : X509_verify_cert_error_string(verdict);
 }
 
-std::string unexpired(std::string_view pem, api::Time now) {
+std::string unexpired(std::string_view pem, Time now) {
   std::string kept;
   for (const OpenSsl<X509>& certificate : client::read_certificates(pem)) {
     if (end_of(certificate.get()) > now) kept += certificate_pem(certificate.get());
@@ -127,7 +126,7 @@ std::string unexpired(std::string_view pem, api::Time now) {
   return kept;
 }
 
-std::optional<api::Time> expiry_of(std::string_view pem) {
+std::optional<Time> expiry_of(std::string_view pem) {
   const auto chain = client::read_certificates(pem);
   return chain.empty() ? std::nullopt : std::optional(end_of(chain.front().get()));
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/time.h"
+#include "base/time.h"
 #include "client/tls.h"
 
 namespace berth::controller {
@@ -19,18 +19,17 @@ struct ServingCertificate {
 };
 
 // A new EC P-256 key, and a certificate for `dns_names` that is its own authority and lasts ten years.
-ServingCertificate make_certificate(const std::vector<std::string>& dns_names, api::Time now);
-inline ServingCertificate make_certificate(const std::string& dns_name, api::Time now) {
+ServingCertificate make_certificate(const std::vector<std::string>& dns_names, Time now);
+inline ServingCertificate make_certificate(const std::string& dns_name, Time now) {
   return make_certificate(std::vector{dns_name}, now);
 }
 
 // Why `certificate` cannot serve `dns_name` at that time, if so.
-std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name,
-                                     api::Time when);
+std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name, Time when);
 
 // Those certificates in `pem` that have not expired.
-std::string unexpired(std::string_view pem, api::Time now);
+std::string unexpired(std::string_view pem, Time now);
 // Of the first certificate in `pem`. Empty if there is none.
-std::optional<api::Time> expiry_of(std::string_view pem);
+std::optional<Time> expiry_of(std::string_view pem);
 
 }  // namespace berth::controller

@@ -10,7 +10,7 @@
 namespace berth::controller {
 namespace {
 
-constexpr api::Duration reading_interval = std::chrono::seconds{2};
+constexpr Duration reading_interval = std::chrono::seconds{2};
 
 client::KeyPair read_pair(const std::filesystem::path& folder) {
   const auto certificate = config::read_file(folder / "tls.crt");

@@ -13,11 +13,11 @@ using client::Outcome;
 
 constexpr api::Kind secret_kind{"v1", "Secret", "secrets"};
 // The API server learns of a new caBundle from a watch, as Berth does, but perhaps a little later.
-constexpr api::Duration bundle_grace = 500ms;
+constexpr Duration bundle_grace = 500ms;
 // Longer, since there is no hurry: the old certificate is still good.
-constexpr api::Duration changeover_grace = 5s;
-constexpr api::Duration least_life_left = std::chrono::days{30};
-constexpr api::Duration check_interval = 24h;
+constexpr Duration changeover_grace = 5s;
+constexpr Duration least_life_left = std::chrono::days{30};
+constexpr Duration check_interval = 24h;
 
 std::vector<std::string> dns_names_of(const config::Configuration& config) {
   const auto name_of = [&](std::string_view service) {
@@ -70,7 +70,7 @@ bool CertificateKeeper::can_serve(const ServingCertificate& certificate) const {
 }
 
 std::optional<std::string> CertificateKeeper::reason_to_replace(const ServingCertificate& certificate) const {
-  const api::Time now = runtime_.loop.wall_time();
+  const Time now = runtime_.loop.wall_time();
   for (const std::string& name : dns_names_) {
     if (auto flaw = find_flaw(certificate, name, now)) return flaw;
   }
@@ -81,7 +81,7 @@ std::optional<std::string> CertificateKeeper::reason_to_replace(const ServingCer
 // A Secret that was deleted or spoiled gets back the certificate that is in use.
 ServingCertificate CertificateKeeper::replacement() const {
   if (!reason_to_replace(served_)) return served_;
-  const api::Time now = runtime_.loop.wall_time();
+  const Time now = runtime_.loop.wall_time();
   ServingCertificate certificate = make_certificate(dns_names_, now);
   certificate.authority += unexpired(served_.authority, now);
   return certificate;
@@ -101,7 +101,7 @@ void CertificateKeeper::await_trust(const ServingCertificate& stored) {
   const std::vector<std::string_view> missing = bundles_.missing();
   for (const std::string_view kind : missing) spdlog::warn("there is no {} named berth: apply Berth's manifests", kind);
   if (missing.empty() && !grace_) {
-    grace_ = runtime_.loop.after(wrote_bundle_ ? bundle_grace : api::Duration{}, callbacks_.trusted);
+    grace_ = runtime_.loop.after(wrote_bundle_ ? bundle_grace : Duration{}, callbacks_.trusted);
   }
 }
 
@@ -140,8 +140,8 @@ Call CertificateKeeper::write_secret(const Secret& secret, std::string_view flaw
 }
 
 void CertificateKeeper::take_secret(const client::Response& response) {
-  api::JsonParser parser;
-  const api::Json json = parser.parse(response.body);
+  JsonParser parser;
+  const Json json = parser.parse(response.body);
   const auto file = [&](std::string_view name) {
     return client::decode_base64(json["data"][name].text()).value_or("");
   };

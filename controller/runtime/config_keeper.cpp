@@ -17,11 +17,11 @@ namespace {
 using namespace std::chrono_literals;
 using client::Outcome;
 
-constexpr api::Duration read_pause = 250ms;
+constexpr Duration read_pause = 250ms;
 constexpr client::Backoff store_backoff{.initial = 250ms, .max = 5min};
 // A certificate takes two requests. Readiness takes the first lists, which in a large cluster are slow.
-constexpr api::Duration certificate_limit = 15s;
-constexpr api::Duration readiness_limit = 2min;
+constexpr Duration certificate_limit = 15s;
+constexpr Duration readiness_limit = 2min;
 
 bool bears_on_certificate(const std::string& key) {
   return key == "namespace" || key == "webhook.certDir" || key.starts_with("internalCertManagement");
@@ -33,11 +33,11 @@ bool is_answer(const client::Response& response) {
          response.status != client::status::too_many_requests;
 }
 
-void decode(const client::Response& response, const std::function<void(api::Json)>& take) {
+void decode(const client::Response& response, const std::function<void(Json)>& take) {
   if (response.outcome() != Outcome::Done) return;
   try {
-    take(api::JsonParser().parse(response.body));
-  } catch (const api::DecodeError& error) {
+    take(JsonParser().parse(response.body));
+  } catch (const DecodeError& error) {
     spdlog::warn("cannot compare the configuration with the manifests: {}", error.what());
   }
 }
@@ -54,10 +54,10 @@ void ConfigKeeper::start(std::function<void()> proceed) {
   const LastGood& last_good = source_->last_good;
   read(last_good.reading(), [this, &last_good](const auto& response) { stored_ = last_good.found_in(response); });
   read({.path = api::Pod::kind.path({last_good.config_map().ns, host_name()})},
-       [this](const auto& response) { decode(response, [this](api::Json pod) { installation_.read_own_pod(pod); }); });
+       [this](const auto& response) { decode(response, [this](Json pod) { installation_.read_own_pod(pod); }); });
   read(CaBundles::listing_of_validating_configuration(), [this](const auto& response) {
-    decode(response, [this](api::Json list) {
-      for (const api::Json each : list["items"].items()) installation_.read_webhook_configuration(each);
+    decode(response, [this](Json list) {
+      for (const Json each : list["items"].items()) installation_.read_webhook_configuration(each);
     });
   });
 }
@@ -90,11 +90,11 @@ void ConfigKeeper::judge() {
 
   std::vector<std::string> changed =
       config::keys_needing_restart(last_good, config::restore(source_->texts, source_->path).value());
-  const auto await_after_change = [&](auto& timer, api::Duration limit, std::string_view lack) {
+  const auto await_after_change = [&](auto& timer, Duration limit, std::string_view lack) {
     if (changed.empty()) return;
     await(timer, limit,
           fmt::format("with the change to {}, Berth {} after {}", fmt::join(changed, ", "), lack,
-                      api::format_duration(limit)));
+                      format_duration(limit)));
   };
   await_after_change(awaiting_readiness_, readiness_limit, "was not ready");
   std::erase_if(changed, std::not_fn(bears_on_certificate));
@@ -103,7 +103,7 @@ void ConfigKeeper::judge() {
 }
 
 // An API server that does not answer is no fault of the Configuration, and the wait then starts again.
-void ConfigKeeper::await(std::unique_ptr<client::Operation>& timer, api::Duration limit, const std::string& why) {
+void ConfigKeeper::await(std::unique_ptr<client::Operation>& timer, Duration limit, const std::string& why) {
   timer = runtime_.loop.after(limit, [this, &timer, limit, why] {
     runtime_.api.send(source_->last_good.reading(), [this, &timer, limit, why](const client::Response& response) {
       if (timer) is_answer(response) ? fail(why) : await(timer, limit, why);

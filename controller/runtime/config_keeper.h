@@ -50,7 +50,7 @@ class ConfigKeeper {
 
   void read(const client::Request& request, const Take& take);
   void judge();
-  void await(std::unique_ptr<client::Operation>& timer, api::Duration limit, const std::string& why);
+  void await(std::unique_ptr<client::Operation>& timer, Duration limit, const std::string& why);
   void fail(const std::string& why);
   void store();
 

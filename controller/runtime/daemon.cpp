@@ -25,10 +25,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr api::Duration patience_with_writes = 2s;
+constexpr Duration patience_with_writes = 2s;
 // The API server gives up on a write after 34 s.
-constexpr api::Duration longest_doubt = 35s;
-constexpr api::Duration patience_with_resignation = 1500ms;
+constexpr Duration longest_doubt = 35s;
+constexpr Duration patience_with_resignation = 1500ms;
 
 // A container that restarts keeps its pod's name, and must not inherit the term.
 std::string new_identity() {
@@ -61,7 +61,7 @@ class Daemon::Parts {
     if (access.cluster.skip_verification)
       spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
     // Every replica may write the certificate, the Lease and events about itself.
-    connection_.fence.open_until(api::Instant::max());
+    connection_.fence.open_until(Instant::max());
     informers_.start([this] {
       config_keeper_.start([this] {
         certificates_->start();
@@ -75,7 +75,7 @@ class Daemon::Parts {
   ~Parts() {
     client::Fence& fence = engine_.fence();
     fence.close();
-    const api::Instant limit = loop_.now() + patience_with_writes;
+    const Instant limit = loop_.now() + patience_with_writes;
     while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
     if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - longest_doubt) return;
     const auto resigned = std::make_shared<std::promise<void>>();
@@ -134,7 +134,7 @@ class Daemon::Parts {
   }
 
   Leadership::Callbacks leadership_callbacks() {
-    return {.leading = [this](api::Instant until) { engine_.lead_until(until); },
+    return {.leading = [this](Instant until) { engine_.lead_until(until); },
             .waiting =
                 [this](const std::string& why) {
                   endpoints_.note_waiting(why);

@@ -15,7 +15,7 @@ HttpReply answer(const HttpRequest& request, std::string_view expected, const au
   if (request.method != "POST") return {status::method_not_allowed, fmt::format("POST {}\n", expected)};
   try {
     return {.body = answer_to(request.body), .content_type = client::content_type::json};
-  } catch (const api::DecodeError& error) {
+  } catch (const DecodeError& error) {
     return {status::bad_request, fmt::format("not {}: {}\n", expected, error.what())};
   }
 }

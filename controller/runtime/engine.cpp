@@ -40,7 +40,7 @@ void Engine::stand_by() {
   });
 }
 
-void Engine::lead_until(api::Instant end) {
+void Engine::lead_until(Instant end) {
   connection_.fence.open_until(end);
   loop_.post([this] {
     if (lists_at_election_) return;

@@ -32,7 +32,7 @@ class Engine {
 
   // Nothing is listed before the first of these two, so that a replica which leads from the start lists only once.
   void stand_by();
-  void lead_until(api::Instant end);
+  void lead_until(Instant end);
 
   void note_leader_seen();
   // The certificate for the metrics.
@@ -62,8 +62,8 @@ class Engine {
   std::atomic<bool> wake_posted_ = false;
   Runtime runtime_;
   Controllers controllers_;
-  std::atomic<api::Duration> initial_backoff_;
-  std::atomic<api::Duration> max_backoff_;
+  std::atomic<Duration> initial_backoff_;
+  std::atomic<Duration> max_backoff_;
   Lists lists_ = Lists::NotBegun;
   // Empty until it is elected. Lists that began before that may lack the last leader's writes.
   std::optional<Lists> lists_at_election_;

@@ -47,12 +47,12 @@ using Parser = http::request_parser<GrowingBody>;
 
 constexpr std::size_t max_header_bytes = 16U << 10U;
 
-constexpr api::Duration certificate_wait = 3s;
+constexpr Duration certificate_wait = 3s;
 
 // Longer than the API server keeps an idle connection, so that it never sends on one that is closing.
-constexpr api::Duration idle_limit = 2min;
-constexpr api::Duration linger_limit = 1s;
-constexpr api::Duration poll_interval = 20ms;
+constexpr Duration idle_limit = 2min;
+constexpr Duration linger_limit = 1s;
+constexpr Duration poll_interval = 20ms;
 
 constexpr auto without_throwing = asio::as_tuple(use_awaitable);
 
@@ -114,8 +114,8 @@ bool apply(SSL_CTX* context, const config::Tls& settings) {
          (settings.curves.empty() || SSL_CTX_set1_groups_list(context, joined(settings.curves).c_str()) == 1);
 }
 
-struct Connection {
-  Connection(client::EventLoop& loop, tcp::socket accepted)
+struct HttpConnection {
+  HttpConnection(client::EventLoop& loop, tcp::socket accepted)
       : socket(std::move(accepted)), deadline(loop, [this] { close(); }) {}
 
   tcp::socket socket;
@@ -134,7 +134,7 @@ struct Connection {
 class HttpServer::Listener {
  public:
   Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
-           api::Duration request_limit)
+           Duration request_limit)
       : loop_(loop),
         acceptor_(listen_at(loop.context(), address)),
         scheme_(scheme),
@@ -157,7 +157,7 @@ class HttpServer::Listener {
   std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
 
  private:
-  using Place = std::list<Connection>::iterator;
+  using Place = std::list<HttpConnection>::iterator;
 
   awaitable<void> pause() {
     asio::steady_timer timer(loop_.context(), poll_interval);
@@ -180,11 +180,12 @@ class HttpServer::Listener {
   }
 
   void close_quietest() {
-    const auto open = std::ranges::find_if(connections_, [](const Connection& each) { return each.socket.is_open(); });
+    const auto open =
+        std::ranges::find_if(connections_, [](const HttpConnection& each) { return each.socket.is_open(); });
     if (open != connections_.end()) open->close();
   }
 
-  void expire_after(Place connection, api::Duration limit) {
+  void expire_after(Place connection, Duration limit) {
     connection->deadline.set(limit);
     connections_.splice(connections_.end(), connections_, connection);
   }
@@ -219,7 +220,7 @@ class HttpServer::Listener {
 
   // Serves one request, and returns whether another may follow.
   template <typename Stream>
-  awaitable<bool> answer(Connection& connection, Stream& stream, boost::beast::flat_buffer& buffer) {
+  awaitable<bool> answer(HttpConnection& connection, Stream& stream, boost::beast::flat_buffer& buffer) {
     Parser parser;
     parser.header_limit(max_header_bytes);
     parser.body_limit(max_body_bytes);
@@ -259,10 +260,10 @@ class HttpServer::Listener {
   }
 
   // Makes room by closing those whose requests began longest ago. A refusal would let slow callers shut out the rest.
-  void hold(Connection& connection, std::size_t bytes) {
+  void hold(HttpConnection& connection, std::size_t bytes) {
     if (bytes <= std::exchange(connection.held, bytes)) return;
     std::size_t total = 0;
-    for (const Connection& each : connections_) total += each.socket.is_open() ? each.held : 0;
+    for (const HttpConnection& each : connections_) total += each.socket.is_open() ? each.held : 0;
     for (auto other = connections_.begin(); total > max_held_bytes && other != connections_.end(); ++other) {
       if (&*other == &connection || other->held == 0 || !other->socket.is_open()) continue;
       total -= other->held;
@@ -296,14 +297,14 @@ class HttpServer::Listener {
   Scheme scheme_;
   Handler handler_;
   Guard guard_;
-  api::Duration request_limit_;
+  Duration request_limit_;
   std::shared_ptr<asio::ssl::context> tls_;
   // The one that has been quiet for longest is first.
-  std::list<Connection> connections_;
+  std::list<HttpConnection> connections_;
 };
 
 HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
-                       api::Duration request_limit)
+                       Duration request_limit)
     : listener_(std::make_unique<Listener>(loop, address, scheme, std::move(handler), request_limit)) {}
 
 HttpServer::~HttpServer() = default;

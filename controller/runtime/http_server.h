@@ -49,7 +49,7 @@ class HttpServer {
   // Listens at once. Throws std::runtime_error, naming the address, if it cannot. `request_limit` is the time for a
   // handshake, and for a request from its first byte until the caller has taken the reply.
   HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, Handler handler,
-             api::Duration request_limit = std::chrono::seconds{10});
+             Duration request_limit = std::chrono::seconds{10});
   ~HttpServer();
 
   // For new connections. Until the first call, an HTTPS connection waits a few seconds and is then closed.

@@ -9,8 +9,8 @@
 namespace berth::controller {
 namespace {
 
-std::optional<std::int32_t> named_port(api::Json container, std::string_view name) {
-  for (const api::Json port : container["ports"].items()) {
+std::optional<std::int32_t> named_port(Json container, std::string_view name) {
+  for (const Json port : container["ports"].items()) {
     if (port["name"].text() == name) return port["containerPort"].int32();
   }
   return std::nullopt;
@@ -22,21 +22,21 @@ bool answers_on(const std::optional<config::ListenAddress>& address, std::int32_
 
 }  // namespace
 
-void Installation::read_own_pod(api::Json pod) {
-  for (const api::Json container : pod["spec"]["containers"].items()) {
+void Installation::read_own_pod(Json pod) {
+  for (const Json container : pod["spec"]["containers"].items()) {
     const std::optional<std::int32_t> port = named_port(container, "webhook");
     if (!port) continue;
     webhook_port = port;
-    const api::Json probed = container["readinessProbe"]["httpGet"]["port"];
+    const Json probed = container["readinessProbe"]["httpGet"]["port"];
     probe_port = probed.is_text() ? named_port(container, probed.text()) : probed.optional_int32();
   }
 }
 
-void Installation::read_webhook_configuration(api::Json configuration) {
+void Installation::read_webhook_configuration(Json configuration) {
   cert_manager_fills_bundles =
       static_cast<bool>(configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"]);
-  for (const api::Json webhook : configuration["webhooks"].items()) {
-    if (const api::Json service = webhook["clientConfig"]["service"]; service && webhook_service.name.empty()) {
+  for (const Json webhook : configuration["webhooks"].items()) {
+    if (const Json service = webhook["clientConfig"]["service"]; service && webhook_service.name.empty()) {
       webhook_service = {service["namespace"].name(), service["name"].name()};
     }
   }

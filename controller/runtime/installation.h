@@ -5,17 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "api/json.h"
 #include "api/meta.h"
+#include "base/json.h"
 #include "config/configuration.h"
 
 namespace berth::controller {
 
 // What the manifests that are applied expect of the Configuration. What is not known is empty, and expects nothing.
 struct Installation {
-  // Each throws api::DecodeError.
-  void read_own_pod(api::Json pod);
-  void read_webhook_configuration(api::Json configuration);
+  // Each throws DecodeError.
+  void read_own_pod(Json pod);
+  void read_webhook_configuration(Json configuration);
 
   // Why a replica with `configuration` would start and yet leave the webhooks unanswered. Each names its key first.
   std::vector<std::string> misfits(const config::Configuration& configuration) const;

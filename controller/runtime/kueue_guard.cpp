@@ -13,13 +13,13 @@ using client::Lease;
 constexpr std::string_view kueue_lease_name = "c1f6bfd2.kueue.x-k8s.io";
 
 // Kueue's standby looks every 2 to 4.4 s.
-constexpr api::Duration failover_grace = std::chrono::seconds{5};
-constexpr api::Duration retry_pause = std::chrono::seconds{1};
+constexpr Duration failover_grace = std::chrono::seconds{5};
+constexpr Duration retry_pause = std::chrono::seconds{1};
 
 // A renewal that was seen to happen is fresh, whatever its holder's clock says.
-api::Duration time_left(const Lease* before, const Lease& lease, api::Time now) {
+Duration time_left(const Lease* before, const Lease& lease, Time now) {
   if (!lease.renewed) return {};
-  const api::Duration whole = (lease.holder.empty() ? api::Duration{} : lease.duration) + failover_grace;
+  const Duration whole = (lease.holder.empty() ? Duration{} : lease.duration) + failover_grace;
   if (before != nullptr && before->renewed != lease.renewed) return whole;
   return std::min(whole, *lease.renewed + whole - now);
 }
@@ -41,14 +41,14 @@ KueueGuard::KueueGuard(client::EventLoop& loop, client::ApiServer& api, informer
 }
 
 void KueueGuard::follow(const Lease* before, const Lease& lease) {
-  const api::Duration left = time_left(before, lease, loop_.wall_time());
-  if (left <= api::Duration{} && !live_.contains(lease.meta.key)) return;
+  const Duration left = time_left(before, lease, loop_.wall_time());
+  if (left <= Duration{} && !live_.contains(lease.meta.key)) return;
   live_[lease.meta.key].lease = lease;
   confirm_end_after(lease.meta.key, left);
   on_change_();
 }
 
-void KueueGuard::confirm_end_after(const api::ObjectKey& key, api::Duration delay) {
+void KueueGuard::confirm_end_after(const api::ObjectKey& key, Duration delay) {
   live_.at(key).expiry = loop_.after(delay, [this, key] {
     const auto ended = std::move(live_.at(key).expiry);
     api_.send({.path = Lease::kind.path(key)},
@@ -61,7 +61,7 @@ void KueueGuard::take_reading(const api::ObjectKey& key, const client::Response&
   // The watch has told of it since.
   if (live == live_.end() || live->second.expiry) return;
   if (response.outcome() == client::Outcome::Done) {
-    const Lease found = Lease::decode(api::JsonParser().parse(response.body));
+    const Lease found = Lease::decode(JsonParser().parse(response.body));
     if (found.renewed != live->second.lease.renewed) return follow(&live->second.lease, found);
   } else if (response.outcome() != client::Outcome::NotFound) {
     spdlog::warn("cannot tell whether Kueue has stopped: {}", response.describe());

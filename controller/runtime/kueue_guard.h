@@ -31,7 +31,7 @@ class KueueGuard {
   };
 
   void follow(const client::Lease* before, const client::Lease& lease);
-  void confirm_end_after(const api::ObjectKey& key, api::Duration delay);
+  void confirm_end_after(const api::ObjectKey& key, Duration delay);
   void take_reading(const api::ObjectKey& key, const client::Response& response);
 
   client::EventLoop& loop_;

@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 constexpr api::Kind config_map_kind{"v1", "ConfigMap", "configmaps"};
 // A key is also part of a field manager's name, which may have 128 characters.
 constexpr std::size_t longest_key = 100;
-constexpr api::Duration patience = 3s;
-constexpr api::Duration retry_pause = 250ms;
+constexpr Duration fetch_patience = 3s;
+constexpr Duration fetch_pause = 250ms;
 
 std::string key_for(const std::string& file) {
   std::error_code ignored;
@@ -31,19 +31,18 @@ std::string key_for(const std::string& file) {
 
 }  // namespace
 
-LastGood::LastGood(const api::Name& ns, const std::string& file)
-    : config_map_{ns, "berth-last-good"}, key_(key_for(file)) {}
+LastGood::LastGood(const Name& ns, const std::string& file) : config_map_{ns, "berth-last-good"}, key_(key_for(file)) {}
 
 client::Request LastGood::reading() const { return {.path = config_map_kind.path(config_map_)}; }
 
 std::optional<config::InForce> LastGood::found_in(const client::Response& response) const {
   if (response.outcome() != client::Outcome::Done) return std::nullopt;
   try {
-    api::JsonParser parser;
-    const api::Json data = parser.parse(response.body)["data"];
+    JsonParser parser;
+    const Json data = parser.parse(response.body)["data"];
     config::InForce texts{data[key_].string(), data[reloaded_key()].string()};
     return config::restore(texts, key_) ? std::optional(std::move(texts)) : std::nullopt;
-  } catch (const api::DecodeError&) {
+  } catch (const DecodeError&) {
     return std::nullopt;
   }
 }
@@ -67,14 +66,14 @@ std::optional<config::InForce> LastGood::fetch(const client::Access& access, std
   std::function<void()> read = [&] {
     connection.api.send(reading(), [&](const client::Response& response) {
       if (response.outcome() == client::Outcome::Unknown) {
-        pause = loop.after(retry_pause, read);
+        pause = loop.after(fetch_pause, read);
         return;
       }
       found = found_in(response);
       loop.stop();
     });
   };
-  const auto deadline = loop.after(patience, [&] { loop.stop(); });
+  const auto deadline = loop.after(fetch_patience, [&] { loop.stop(); });
   read();
   loop.run();
   return found;

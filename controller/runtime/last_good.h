@@ -17,7 +17,7 @@ namespace berth::controller {
 class LastGood {
  public:
   // `ns` cannot come from the Configuration, which may be unreadable.
-  LastGood(const api::Name& ns, const std::string& file);
+  LastGood(const Name& ns, const std::string& file);
 
   const api::ObjectKey& config_map() const { return config_map_; }
   client::Request reading() const;

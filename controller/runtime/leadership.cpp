@@ -64,14 +64,14 @@ void Leadership::defer_to(const client::Lease& rival) {
 }
 
 void Leadership::bid() {
-  if (!lease_) return lead(api::Instant::max());
+  if (!lease_) return lead(Instant::max());
   const config::LeaderElection& terms = runtime_.config.leader_election.value();
   const std::string name = lease_->string();
   election_.emplace(
       runtime_.loop, runtime_.api,
       client::Election::Terms{*lease_, identity_, terms.lease_duration, terms.renew_deadline, terms.retry_period},
       client::Election::Callbacks{
-          .leading = [this](api::Instant until) { lead(until); },
+          .leading = [this](Instant until) { lead(until); },
           .following =
               [this, name](const std::string& holder) {
                 wait("another replica holds the Lease", fmt::format("{} holds the Lease {}", holder, name), false);
@@ -85,7 +85,7 @@ void Leadership::bid() {
           .lost = callbacks_.lease_lost});
 }
 
-void Leadership::lead(api::Instant until) {
+void Leadership::lead(Instant until) {
   if (!started_) return;
   if (!std::exchange(leading_, true) && lease_) {
     spdlog::info("leading as {}", identity_);

@@ -17,7 +17,7 @@ class Leadership {
  public:
   struct Callbacks {
     // It may write until then. Called again for each renewal.
-    std::function<void(api::Instant until)> leading;
+    std::function<void(Instant until)> leading;
     // Not now: `why` completes "Berth is not acting:", and holds no names. Called again whenever that is confirmed.
     std::function<void(const std::string& why)> waiting;
     // Another replica has just been seen to be at work.
@@ -40,7 +40,7 @@ class Leadership {
   void review();
   void defer_to(const client::Lease& rival);
   void bid();
-  void lead(api::Instant until);
+  void lead(Instant until);
   void wait(const std::string& why, const std::string& details, bool is_trouble);
 
   Runtime& runtime_;
@@ -55,7 +55,7 @@ class Leadership {
   bool leading_ = false;
   std::string last_said_;
   // When the event about Kueue is due again.
-  api::Instant remind_at_ = api::Instant::min();
+  Instant remind_at_ = Instant::min();
 };
 
 }  // namespace berth::controller

@@ -20,7 +20,7 @@ using client::Outcome;
 constexpr client::Backoff failure_backoff{.initial = 5ms, .max = 30s};
 constexpr client::Backoff stale_backoff{.initial = 1s, .max = 30s};
 constexpr client::Backoff creation_backoff{.initial = 5s, .max = 30s};
-constexpr api::Duration put_off_review = 30s;
+constexpr Duration put_off_review = 30s;
 // More conflicts than this in a row are a fight, and back off like failures.
 constexpr int free_conflicts = 5;
 // Then the loop gets a turn, so that a long line delays no reply.
@@ -29,15 +29,14 @@ constexpr int looks_per_turn = 64;
 // Equal for calls with the same method, path and basis.
 std::size_t fingerprint(const Call& call) {
   constexpr std::hash<std::string> hash;
-  return api::mix_hash(api::mix_hash(hash(call.request.path), hash(call.basis)),
-                       std::to_underlying(call.request.method));
+  return mix_hash(mix_hash(hash(call.request.path), hash(call.basis)), std::to_underlying(call.request.method));
 }
 
 // What a key's last looks and calls mean for its next.
 struct History {
   // A call with this fingerprint waits until `held_until`.
   std::size_t last_call = 0;
-  api::Instant held_until;
+  Instant held_until;
   // How many times in a row that call has settled.
   int repeats = 0;
   // Failures and conflicts since the last successful write.
@@ -57,7 +56,7 @@ struct Sent {
 };
 
 // How long the same call is held. The surer it is that only the watch is left to wait for, the longer.
-api::Duration stale_hold(const Sent& sent, const client::Response& response, int repeats) {
+Duration stale_hold(const Sent& sent, const client::Response& response, int repeats) {
   if (response.outcome() != Outcome::Done) return stale_backoff.after(repeats);
   // What was created may have been deleted unseen, and is then wanted again.
   if (sent.method == client::Method::Post) return creation_backoff.after(repeats);
@@ -134,10 +133,10 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   // A backoff outlives a look without a call, since the same call may be wanted again a moment later.
-  void rest(const api::ObjectKey& key, std::optional<api::Duration> again_after) {
+  void rest(const api::ObjectKey& key, std::optional<Duration> again_after) {
     if (const auto found = histories_.find(key); found != histories_.end()) {
-      const api::Duration backoff = hold_left(found->second);
-      if (found->second.setbacks > 0 && backoff > api::Duration{}) {
+      const Duration backoff = hold_left(found->second);
+      if (found->second.setbacks > 0 && backoff > Duration{}) {
         again_after = std::min(backoff, again_after.value_or(backoff));
       } else {
         histories_.erase(found);
@@ -150,7 +149,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   void send_or_hold(const api::ObjectKey& key, Call call) {
     History& history = histories_[key];
     const std::size_t print = fingerprint(call);
-    if (const api::Duration hold = hold_left(history); history.last_call == print && hold > api::Duration{}) {
+    if (const Duration hold = hold_left(history); history.last_call == print && hold > Duration{}) {
       look_again(key, hold);
       queue_.finish(key);
       return;
@@ -184,7 +183,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     release(sent.key, note_outcome(sent, response));
   }
 
-  void release(const api::ObjectKey& key, std::optional<api::Duration> pause) {
+  void release(const api::ObjectKey& key, std::optional<Duration> pause) {
     ++free_;
     if (pause) {
       look_again(key, *pause);
@@ -196,7 +195,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   // Returns the pause before the next look, if any.
-  std::optional<api::Duration> note_outcome(const Sent& sent, const client::Response& response) {
+  std::optional<Duration> note_outcome(const Sent& sent, const client::Response& response) {
     const Outcome outcome = response.outcome();
     if (outcome == Outcome::Refused || outcome == Outcome::Unknown) return note_failure(sent);
     if (outcome == Outcome::Done && sent.method == client::Method::Get) return std::nullopt;
@@ -208,20 +207,20 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     return failure_backoff.after(history.setbacks - free_conflicts);
   }
 
-  api::Duration note_failure(const Sent& sent) {
+  Duration note_failure(const Sent& sent) {
     History& history = histories_[sent.key];
-    const api::Duration pause = failure_backoff.after(++history.setbacks);
+    const Duration pause = failure_backoff.after(++history.setbacks);
     history.last_call = sent.fingerprint;
     history.held_until = runtime_.loop.now() + pause;
     history.repeats = 0;
     return pause;
   }
 
-  api::Duration hold_left(const History& history) const {
-    return std::chrono::ceil<api::Duration>(history.held_until - runtime_.loop.now());
+  Duration hold_left(const History& history) const {
+    return std::chrono::ceil<Duration>(history.held_until - runtime_.loop.now());
   }
 
-  void look_again(const api::ObjectKey& key, api::Duration delay) {
+  void look_again(const api::ObjectKey& key, Duration delay) {
     histories_[key].next_look = runtime_.loop.after(delay, [this, key] { queue_.add(key); });
   }
 
@@ -254,7 +253,7 @@ void Reconciler::add(const api::ObjectKey& key) { workers_->queue().add(key); }
 
 void Reconciler::add_urgent(const api::ObjectKey& key) { workers_->queue().add_urgent(key); }
 
-void Reconciler::add_after(const api::ObjectKey& key, api::Duration delay) { workers_->queue().add_after(key, delay); }
+void Reconciler::add_after(const api::ObjectKey& key, Duration delay) { workers_->queue().add_after(key, delay); }
 
 void Reconciler::start() { workers_->start(); }
 

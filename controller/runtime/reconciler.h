@@ -40,7 +40,7 @@ class Reconciler {
   // The same, ahead of every key that is not urgent.
   void add_urgent(const api::ObjectKey& key);
   // The earliest time wins. A look that comes sooner does not cancel it.
-  void add_after(const api::ObjectKey& key, api::Duration delay);
+  void add_after(const api::ObjectKey& key, Duration delay);
   // Keys added earlier wait for this.
   void start();
 

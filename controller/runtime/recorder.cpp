@@ -22,9 +22,9 @@ constexpr std::size_t max_word_bytes = 128;
 constexpr std::size_t max_stem_bytes = 200;
 
 constexpr std::size_t max_resting = 2048;
-constexpr api::Duration series_life = 6min;
-constexpr api::Duration sweep_interval = 30s;
-constexpr client::Backoff backoff{.initial = 250ms, .max = 10s};
+constexpr Duration series_life = 6min;
+constexpr Duration sweep_interval = 30s;
+constexpr client::Backoff event_backoff{.initial = 250ms, .max = 10s};
 constexpr int max_failures = 16;
 
 // Mended before it is cut, since mending makes it longer.
@@ -42,8 +42,8 @@ api::ObjectKey key_of(const api::ObjectKey& subject, std::int64_t serial) {
   return {subject.ns.empty() ? "default" : subject.ns, fmt::format("{}.{:x}", stem.empty() ? "event" : stem, serial)};
 }
 
-std::string series_member(std::int32_t count, api::Time last) {
-  return fmt::format(R"("series":{{"count":{},"lastObservedTime":"{}"}})", count, api::format_micro_time(last));
+std::string series_member(std::int32_t count, Time last) {
+  return fmt::format(R"("series":{{"count":{},"lastObservedTime":"{}"}})", count, format_micro_time(last));
 }
 
 std::string encode_subject(const api::ObjectRef& subject) {
@@ -64,7 +64,7 @@ bool namespace_is_going(const client::Response& response) {
 std::size_t Recorder::Hash::operator()(const Event& event) const {
   constexpr std::hash<std::string> hash;
   const std::size_t subject = std::hash<api::ObjectKey>{}(event.regarding.key);
-  return api::mix_hash(api::mix_hash(subject, hash(event.reason)), hash(event.note));
+  return mix_hash(mix_hash(subject, hash(event.reason)), hash(event.note));
 }
 
 Recorder::Recorder(client::EventLoop& loop, client::ApiServer& api, std::string_view instance)
@@ -72,7 +72,7 @@ Recorder::Recorder(client::EventLoop& loop, client::ApiServer& api, std::string_
 
 void Recorder::record(Event event) {
   sweep_soon();
-  const api::Time now = loop_.wall_time();
+  const Time now = loop_.wall_time();
   if (const auto found = places_.find(event); found != places_.end()) {
     const Place series = found->second;
     if (series->count < std::numeric_limits<std::int32_t>::max()) ++series->count;
@@ -132,17 +132,17 @@ void Recorder::write(Place series) {
 client::Request Recorder::creation_of(const Series& series) const {
   const Event& event = series.event;
   const api::ObjectKey key = key_of(event.regarding.key, series.serial);
-  return {.method = client::Method::Post,
-          .path = event_kind.collection_path(key.ns),
-          .body = fmt::format(
-              R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":{}}},"eventTime":"{}","type":"{}",)"
-              R"("reason":{},"action":{},"note":{},"reportingController":"berth","reportingInstance":{},)"
-              R"("regarding":{}{}}})",
-              event_kind.api_version, event_kind.name, quote(key.name.str()), api::format_micro_time(series.first),
-              event.type == Event::Type::Warning ? "Warning" : "Normal", quote_word(event.reason),
-              quote_word(event.action.empty() ? event.reason : event.action), quote(clean_note(event.note)),
-              quote(instance_), encode_subject(event.regarding),
-              series.count > 1 ? "," + series_member(series.count, series.last) : "")};
+  return {
+      .method = client::Method::Post,
+      .path = event_kind.collection_path(key.ns),
+      .body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":{}}},"eventTime":"{}","type":"{}",)"
+                          R"("reason":{},"action":{},"note":{},"reportingController":"berth","reportingInstance":{},)"
+                          R"("regarding":{}{}}})",
+                          event_kind.api_version, event_kind.name, quote(key.name.str()),
+                          format_micro_time(series.first), event.type == Event::Type::Warning ? "Warning" : "Normal",
+                          quote_word(event.reason), quote_word(event.action.empty() ? event.reason : event.action),
+                          quote(clean_note(event.note)), quote(instance_), encode_subject(event.regarding),
+                          series.count > 1 ? "," + series_member(series.count, series.last) : "")};
 }
 
 void Recorder::take_response(Place series, std::int32_t count, const client::Response& response) {
@@ -155,7 +155,7 @@ void Recorder::take_response(Place series, std::int32_t count, const client::Res
     series->stored = 0;
     write(series);
   } else if (outcome == Outcome::Unknown && ++series->failures < max_failures) {
-    series->pause = loop_.after(backoff.after(series->failures), [this, series] { write(series); });
+    series->pause = loop_.after(event_backoff.after(series->failures), [this, series] { write(series); });
   } else {
     if (!namespace_is_going(response)) count_drop(response.describe());
     forget(in_flight_, series);

@@ -39,8 +39,8 @@ class Recorder final : public EventSink {
     Event event;
     // Makes the name, so a create that is sent twice stores one event.
     std::int64_t serial = 0;
-    api::Time first;
-    api::Time last;
+    Time first;
+    Time last;
     std::int32_t count = 1;
     // The count that the API server has.
     std::int32_t stored = 0;

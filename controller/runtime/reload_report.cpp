@@ -8,7 +8,7 @@
 
 namespace berth::controller {
 
-void report_reload(const std::expected<config::Reload, std::string>& outcome, const api::Name& own_namespace,
+void report_reload(const std::expected<config::Reload, std::string>& outcome, const Name& own_namespace,
                    EventSink& events) {
   const auto say = [&](Event::Type type, std::string reason, std::string note) {
     spdlog::log(type == Event::Type::Warning ? spdlog::level::warn : spdlog::level::info, "{}", note);

@@ -2,21 +2,21 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/lenient_json.h"
 #include "client/api_server.h"
 #include "client/tls.h"
-#include "informers/lenient_json.h"
 
 namespace berth::controller {
 namespace {
 
-Review::Operation decode_operation(api::Json json) {
+Review::Operation decode_operation(Json json) {
   if (json.text() == "CREATE") return Review::Operation::Create;
   if (json.text() == "UPDATE") return Review::Operation::Update;
   if (json.text() == "DELETE") return Review::Operation::Delete;
   json.reject("must be CREATE, UPDATE or DELETE");
 }
 
-Review decode_review(api::Json request) {
+Review decode_review(Json request) {
   return {.operation = decode_operation(request["operation"]),
           .kind = request["kind"]["kind"].text(),
           .subresource = request["subResource"].text(),
@@ -29,7 +29,7 @@ Review decode_review(api::Json request) {
 Verdict judge(const Webhook& webhook, const Review& review) {
   try {
     return webhook(review);
-  } catch (const api::DecodeError& error) {
+  } catch (const DecodeError& error) {
     return {.problems = {error.what()}};
   } catch (const nlohmann::json::exception& error) {
     // A webhook edited what it had no need to read first.
@@ -54,8 +54,8 @@ nlohmann::json encode_verdict(const Verdict& verdict) {
 }  // namespace
 
 std::string answer_review(const Webhook& webhook, std::string_view request) {
-  api::JsonParser parser;
-  const api::Json asked = informers::parse_leniently(parser, request)["request"];
+  JsonParser parser;
+  const Json asked = parse_leniently(parser, request)["request"];
   if (asked["uid"].text().empty()) asked["uid"].reject("is missing");
   nlohmann::json answer = {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}};
   answer["response"] = encode_verdict(judge(webhook, decode_review(asked)));

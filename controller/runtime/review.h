@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
 #include "api/meta.h"
+#include "base/json.h"
 
 namespace berth::controller {
 
@@ -24,9 +24,9 @@ struct Review {
   // From the request, so the namespace is set even if the object omits it. No name under `generateName`.
   api::ObjectKey key;
   // Absent on Delete.
-  api::Json object;
+  Json object;
   // Absent on Create.
-  api::Json old_object;
+  Json old_object;
 };
 
 struct Verdict {
@@ -38,13 +38,13 @@ struct Verdict {
 };
 
 // Runs on the serving thread, so it may read only what is immutable, and takes neither the context nor the cache lock.
-// An api::DecodeError that it throws is a denial with that message.
+// An DecodeError that it throws is a denial with that message.
 using Webhook = std::function<Verdict(const Review&)>;
 
 // By URL path.
 using WebhookRoutes = std::map<std::string, Webhook, std::less<>>;
 
-// The AdmissionReview that answers the one in `request`. Throws api::DecodeError if `request` is none.
+// The AdmissionReview that answers the one in `request`. Throws DecodeError if `request` is none.
 std::string answer_review(const Webhook& webhook, std::string_view request);
 
 }  // namespace berth::controller

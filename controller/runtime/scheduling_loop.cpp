@@ -5,9 +5,9 @@
 
 namespace berth::controller {
 
-void WakeableSleeper::sleep(std::optional<api::Duration> limit, const std::stop_token& stop) {
+void WakeableSleeper::sleep(std::optional<Duration> limit, const std::stop_token& stop) {
   // Limits come from users' objects, and the clock counts nanoseconds in 64 bits.
-  constexpr api::Duration forever = std::chrono::years{100};
+  constexpr Duration forever = std::chrono::years{100};
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, stop, std::min(limit.value_or(forever), forever), [this] { return woken_; });
   woken_ = false;
@@ -22,7 +22,7 @@ void WakeableSleeper::wake() {
 
 void run_scheduling_loop(const std::function<CycleResult()>& cycle, const std::function<Pacing()>& pacing,
                          Sleeper& sleeper, const std::stop_token& stop) {
-  api::Duration backoff = pacing().initial;
+  Duration backoff = pacing().initial;
   while (!stop.stop_requested()) {
     const CycleResult result = cycle();
     switch (result.pace) {

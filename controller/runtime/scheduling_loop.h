@@ -7,7 +7,7 @@
 #include <optional>
 #include <stop_token>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::controller {
 
@@ -23,7 +23,7 @@ struct CycleResult {
 
   Pace pace = Pace::Idle;
   // When something falls due by the clock alone. No wait lasts longer.
-  std::optional<api::Duration> due_in;
+  std::optional<Duration> due_in;
 };
 
 // What the loop waits on. Tests put a fake clock here.
@@ -31,12 +31,12 @@ class Sleeper {
  public:
   virtual ~Sleeper() = default;
   // Ends after `limit`, on a stop, or when woken. Without a limit, only on the last two.
-  virtual void sleep(std::optional<api::Duration> limit, const std::stop_token& stop) = 0;
+  virtual void sleep(std::optional<Duration> limit, const std::stop_token& stop) = 0;
 };
 
 class WakeableSleeper final : public Sleeper {
  public:
-  void sleep(std::optional<api::Duration> limit, const std::stop_token& stop) override;
+  void sleep(std::optional<Duration> limit, const std::stop_token& stop) override;
   // Never lost: with no sleep under way, it ends the next one. Safe on any thread.
   void wake();
 
@@ -47,8 +47,8 @@ class WakeableSleeper final : public Sleeper {
 };
 
 struct Pacing {
-  api::Duration initial;
-  api::Duration max;
+  Duration initial;
+  Duration max;
 };
 
 // Runs cycles on the calling thread until `stop` is requested. Only progress resets the SlowDown wait.

@@ -27,7 +27,7 @@ struct Call {
 struct Step {
   std::optional<Call> call;
   // Look again after this long even if nothing changes.
-  std::optional<api::Duration> again_after;
+  std::optional<Duration> again_after;
 };
 
 }  // namespace berth::controller

@@ -12,7 +12,7 @@ namespace berth::controller {
 namespace {
 
 // The pod's, or outside a cluster the default.
-api::Name home_namespace(const client::Environment& environment) {
+Name home_namespace(const client::Environment& environment) {
   try {
     if (!environment.service_host.empty())
       return environment.read_file(environment.service_account_folder + "/namespace");
@@ -38,7 +38,7 @@ void Supervisor::start_with_file() {
   const client::Environment environment = client::Environment::of_process();
   const std::string& path = options_.config;
   // A kubeconfig may lead to another cluster than the pod's.
-  const api::Name home = home_namespace(options_.kubeconfig.empty() ? environment : client::Environment{});
+  const Name home = home_namespace(options_.kubeconfig.empty() ? environment : client::Environment{});
   source_.emplace(path, LastGood(home, path));
   contents_ = config::read_file(path);
   const auto loaded = contents_ ? config::load_text(*contents_, path) : std::unexpected(contents_.error());

@@ -16,8 +16,8 @@ void WorkQueue::add_urgent(const api::ObjectKey& key) {
   add(key);
 }
 
-void WorkQueue::add_after(const api::ObjectKey& key, api::Duration delay) {
-  const api::Duration due = std::chrono::floor<api::Duration>(loop_.now().time_since_epoch()) + delay;
+void WorkQueue::add_after(const api::ObjectKey& key, Duration delay) {
+  const Duration due = std::chrono::floor<Duration>(loop_.now().time_since_epoch()) + delay;
   Alarm& alarm = alarms_[key];
   if (alarm.timer && alarm.due <= due) return;
   alarm = {due, loop_.after(delay, [this, key] {

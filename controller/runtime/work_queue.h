@@ -24,7 +24,7 @@ class WorkQueue {
   // Also if it is waiting already.
   void add_urgent(const api::ObjectKey& key);
   // The earliest time wins.
-  void add_after(const api::ObjectKey& key, api::Duration delay);
+  void add_after(const api::ObjectKey& key, Duration delay);
 
   bool has_waiting() const { return waiting() > 0; }
   std::size_t waiting() const { return urgent_line_.size() + line_.size(); }
@@ -43,7 +43,7 @@ class WorkQueue {
   };
   struct Alarm {
     // Since the epoch of the monotonic clock, whose own unit could overflow.
-    api::Duration due{};
+    Duration due{};
     std::unique_ptr<client::Operation> timer;
   };
 

@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::string_view shipped_key = "config.yaml";
 
-std::optional<std::string> file_in(api::Json config_map, std::string_view key) {
-  if (const api::Json text = config_map["data"][key]) return text.string();
-  if (const api::Json bytes = config_map["binaryData"][key]) return client::decode_base64(bytes.text());
+std::optional<std::string> file_in(Json config_map, std::string_view key) {
+  if (const Json text = config_map["data"][key]) return text.string();
+  if (const Json bytes = config_map["binaryData"][key]) return client::decode_base64(bytes.text());
   return std::nullopt;
 }
 

@@ -24,15 +24,15 @@ bool is_one_of(std::string_view key, std::initializer_list<std::string_view> key
   return std::ranges::find(keys, key) != keys.end();
 }
 
-std::string canonical_quantity(api::Json json) {
-  const auto quantity = json.is_text() ? api::Quantity::parse(json.text()) : api::Quantity::parse(json.dump());
+std::string canonical_quantity(Json json) {
+  const auto quantity = json.is_text() ? Quantity::parse(json.text()) : Quantity::parse(json.dump());
   return quantity ? quantity->format() : json.dump();
 }
 
 // Empty for a value that a typed client may leave out.
-std::string canonical(api::Json json);
+std::string canonical(Json json);
 
-std::string canonical_member(api::Json object, api::Json member) {
+std::string canonical_member(Json object, Json member) {
   if (is_one_of(object.key(), {"requests", "limits", "overhead", "resourceUsage"})) return canonical_quantity(member);
   if (is_one_of(object.key(), {"labels", "annotations", "nodeSelector", "matchLabels"})) return member.dump();
   if (!is_one_of(member.key(), {"sizeLimit", "divisor"})) return canonical(member);
@@ -40,15 +40,15 @@ std::string canonical_member(api::Json object, api::Json member) {
   return quantity == "0" ? "" : quantity;
 }
 
-std::string canonical(api::Json json) {
+std::string canonical(Json json) {
   std::string parts;
   if (json.is_list()) {
-    for (const api::Json item : json.items()) parts += canonical(item) + ",";
+    for (const Json item : json.items()) parts += canonical(item) + ",";
     return parts.empty() ? "" : "[" + parts + "]";
   }
   if (json.is_object()) {
     std::map<std::string_view, std::string> sorted;
-    for (const api::Json member : json.members()) sorted[member.key()] = canonical_member(json, member);
+    for (const Json member : json.members()) sorted[member.key()] = canonical_member(json, member);
     for (const auto& [key, value] : sorted) parts += value.empty() ? "" : fmt::format("{:?}:{},", key, value);
     return parts.empty() ? "" : "{" + parts + "}";
   }
@@ -58,14 +58,13 @@ std::string canonical(api::Json json) {
 
 }  // namespace
 
-Field::Field(api::Json json, std::string path, Verdict& verdict)
-    : json_(json), path_(std::move(path)), verdict_(&verdict) {}
+Field::Field(Json json, std::string path, Verdict& verdict) : json_(json), path_(std::move(path)), verdict_(&verdict) {}
 
 template <typename Read>
 auto Field::read_or_refuse(Read read, std::string_view expected) const {
   try {
     return read();
-  } catch (const api::DecodeError&) {
+  } catch (const DecodeError&) {
     refuse_value(expected);
     return decltype(read()){};
   }
@@ -78,7 +77,7 @@ Field Field::operator[](std::string_view key) const {
 
 std::vector<Field> Field::items() const {
   std::vector<Field> items;
-  for (const api::Json item : read_or_refuse([&] { return json_.items(); }, "must be a list")) {
+  for (const Json item : read_or_refuse([&] { return json_.items(); }, "must be a list")) {
     items.push_back({item, fmt::format("{}[{}]", path_, items.size()), *verdict_});
   }
   return items;
@@ -86,7 +85,7 @@ std::vector<Field> Field::items() const {
 
 std::vector<Field> Field::members() const {
   std::vector<Field> members;
-  for (const api::Json member : read_or_refuse([&] { return json_.members(); }, "must be an object")) {
+  for (const Json member : read_or_refuse([&] { return json_.members(); }, "must be an object")) {
     members.push_back({member, fmt::format("{}[{}]", path_, shortened(member.key())), *verdict_});
   }
   return members;
@@ -100,7 +99,7 @@ std::int64_t Field::integer() const {
   return read_or_refuse([&] { return json_.integer(); }, "must be an integer");
 }
 
-api::Quantity Field::quantity() const {
+Quantity Field::quantity() const {
   return read_or_refuse([&] { return json_.quantity(); }, "must be a quantity, such as 500m or 2Gi");
 }
 
@@ -116,15 +115,13 @@ void Field::warn(std::string_view warning) const {
   verdict_->warnings.push_back(fmt::format("{}: {}", path_, warning));
 }
 
-api::Json find_item(api::Json list, std::string_view key, std::string_view value) {
-  for (const api::Json item : list.items()) {
+Json find_item(Json list, std::string_view key, std::string_view value) {
+  for (const Json item : list.items()) {
     if (item[key].text() == value) return item;
   }
   return {};
 }
 
-bool same_meaning(api::Json left, api::Json right) {
-  return left.hash() == right.hash() || canonical(left) == canonical(right);
-}
+bool same_meaning(Json left, Json right) { return left.hash() == right.hash() || canonical(left) == canonical(right); }
 
 }  // namespace berth::controller::validation

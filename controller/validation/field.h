@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "controller/runtime/review.h"
 
 namespace berth::controller::validation {
@@ -15,10 +15,10 @@ namespace berth::controller::validation {
 // reported, and reads as empty.
 class Field {
  public:
-  Field(api::Json root, Verdict& verdict) : Field(root, "", verdict) {}
+  Field(Json root, Verdict& verdict) : Field(root, "", verdict) {}
 
   explicit operator bool() const { return static_cast<bool>(json_); }
-  api::Json json() const { return json_; }
+  Json json() const { return json_; }
   std::string_view key() const { return json_.key(); }
 
   Field operator[](std::string_view key) const;
@@ -27,7 +27,7 @@ class Field {
   std::vector<Field> members() const;
   std::string_view text() const;
   std::int64_t integer() const;
-  api::Quantity quantity() const;
+  Quantity quantity() const;
 
   void refuse(std::string_view problem) const;
   // Quotes the value too, so that changing one bad value for another makes a new problem.
@@ -37,21 +37,21 @@ class Field {
   std::size_t problems_so_far() const { return verdict_->problems.size(); }
 
  private:
-  Field(api::Json json, std::string path, Verdict& verdict);
+  Field(Json json, std::string path, Verdict& verdict);
 
   template <typename Read>
   auto read_or_refuse(Read read, std::string_view expected) const;
 
-  api::Json json_;
+  Json json_;
   std::string path_;
   Verdict* verdict_;
 };
 
 // The item of `list` whose `key` holds `value`. Absent if there is none.
-api::Json find_item(api::Json list, std::string_view key, std::string_view value);
+Json find_item(Json list, std::string_view key, std::string_view value);
 
 // Whether the two are equal once the differences that a typed client's round trip makes are set aside: fields that
 // are empty or left out, and the spelling of quantities.
-bool same_meaning(api::Json left, api::Json right);
+bool same_meaning(Json left, Json right);
 
 }  // namespace berth::controller::validation

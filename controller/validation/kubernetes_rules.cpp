@@ -127,7 +127,7 @@ void check_tolerations(const Field& tolerations) {
 }
 
 void check_not_negative(const Field& quantity) {
-  if (quantity.quantity() < api::Quantity{}) quantity.refuse_value("must not be negative");
+  if (quantity.quantity() < Quantity{}) quantity.refuse_value("must not be negative");
 }
 
 void check_pod_template(const Field& pod_template) {
@@ -138,7 +138,7 @@ void check_pod_template(const Field& pod_template) {
   check_pod_spec(pod_template["spec"]);
   if (pod_template.problems_so_far() > problems_before) return;
   // The decoder knows every field that Berth reads, but names only the last part of its path.
-  const api::Name problem = api::PodTemplate::decode(pod_template.json()).problem;
+  const Name problem = api::PodTemplate::decode(pod_template.json()).problem;
   if (!problem.empty()) pod_template.refuse(problem.str());
 }
 

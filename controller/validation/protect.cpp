@@ -10,7 +10,7 @@ namespace berth::controller {
 
 Verdict protect_queue_object(const Review& review) {
   if (review.operation != Review::Operation::Create) return {};
-  const std::vector<api::Name> finalizers = review.object["metadata"]["finalizers"].names();
+  const std::vector<Name> finalizers = review.object["metadata"]["finalizers"].names();
   if (std::ranges::count(finalizers, api::in_use_finalizer) > 0) return {};
   const std::string_view name = api::in_use_finalizer.str();
   if (finalizers.empty()) {

@@ -82,7 +82,7 @@ void check_weight(const Field& spec) {
   const Field weight = spec["fairSharing"]["weight"];
   check_not_negative(weight);
   // Anything smaller rounds up to this, so such weights could not be told apart.
-  if (weight.quantity() == api::Quantity::parse("1n")) weight.refuse_value("must be zero, or more than 1n");
+  if (weight.quantity() == Quantity::parse("1n")) weight.refuse_value("must be zero, or more than 1n");
 }
 
 void check_taints(const Field& taints) {
@@ -101,8 +101,8 @@ void check_switch(const Field& annotation) {
 }
 
 void check_duration(const Field& annotation) {
-  const auto duration = api::parse_duration(annotation.text());
-  if (!duration || *duration < api::Duration::zero()) {
+  const auto duration = parse_duration(annotation.text());
+  if (!duration || *duration < Duration::zero()) {
     annotation.refuse_value("must be a duration of zero or more, such as 90s or 10m");
   }
 }
@@ -138,7 +138,7 @@ void check_cluster_queue(const Field& queue) {
   }
 }
 
-void check_cluster_queue_update(const Field& queue, api::Json old) {
+void check_cluster_queue_update(const Field& queue, Json old) {
   const Field policy = queue["spec"]["concurrentAdmissionPolicy"];
   if (!same_meaning(policy.json(), old["spec"]["concurrentAdmissionPolicy"])) policy.refuse("is immutable");
 }

@@ -19,10 +19,10 @@ void check_pod_template(const Field& pod_template);
 
 void check_resource_flavor(const Field& flavor);
 void check_cluster_queue(const Field& queue);
-void check_cluster_queue_update(const Field& queue, api::Json old);
+void check_cluster_queue_update(const Field& queue, Json old);
 void check_cohort(const Field& cohort);
 void check_local_queue(const Field& queue);
 void check_workload(const Field& workload);
-void check_workload_update(const Field& workload, api::Json old);
+void check_workload_update(const Field& workload, Json old);
 
 }  // namespace berth::controller::validation

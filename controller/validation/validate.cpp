@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t most_lines = 20;
 constexpr std::size_t longest_gate = 63;
 
-Verdict check_object(std::string_view kind, api::Json json) {
+Verdict check_object(std::string_view kind, Json json) {
   Verdict verdict;
   const validation::Field object(json, verdict);
   if (kind == "ResourceFlavor") check_resource_flavor(object);
@@ -49,7 +49,7 @@ void summarise(std::vector<std::string>& lines) {
   lines.push_back(fmt::format("and {} more", more));
 }
 
-std::string_view gate_list(api::Json object) {
+std::string_view gate_list(Json object) {
   return object["metadata"]["annotations"][api::annotation::admission_gated_by.str()].text();
 }
 

@@ -10,8 +10,6 @@
 namespace berth::controller::validation {
 namespace {
 
-using api::Json;
-
 bool is_reserving(Json workload) {
   return find_item(workload["status"]["conditions"], "type", "QuotaReserved")["status"].text() == "True";
 }

@@ -19,7 +19,7 @@ constexpr std::string_view admission_manager = "kueue-admission";
 // try to remove them, which its own webhook refuses: it could not evict what Berth had admitted.
 constexpr std::string_view reclaimable_manager = "kueue-reclaimable-pods";
 
-bool is_berths(const api::Name& type) {
+bool is_berths(const Name& type) {
   return type == condition::quota_reserved || type == condition::admitted || type == condition::evicted ||
          type == condition::preempted || type == condition::requeued || type == condition::deactivation_target ||
          type == condition::finished || type == condition::pods_ready;

@@ -7,20 +7,19 @@
 
 #include "controller/workloads/workload_calls.h"
 #include "controller/writes/calls.h"
-#include "scheduler/lifecycle/detour.h"
-#include "scheduler/lifecycle/informative.h"
+#include "lifecycle/workload/detour.h"
+#include "lifecycle/workload/informative.h"
 
 namespace berth::controller {
 namespace {
 
 using namespace std::chrono_literals;
 using api::ObjectKey;
-using api::Time;
-using scheduler::Notice;
+using lifecycle::Notice;
 using Jobs = WorkloadController::Jobs;
-using Action = scheduler::WorkloadProgress::Action;
+using Action = lifecycle::WorkloadProgress::Action;
 
-constexpr int workers = 32;
+constexpr int workload_workers = 32;
 // In a busy cluster the cause of a wait can flip between quota and nodes with every pod.
 constexpr auto restatement_interval = 5s;
 constexpr auto patience_in_burst = 5s;
@@ -47,7 +46,7 @@ void record(EventSink& sink, const Jobs& jobs, const api::Workload& workload, co
 }
 
 std::optional<Call> call_for(const Jobs& jobs, const api::Workload& workload,
-                             const scheduler::WorkloadProgress& progress, bool has_job) {
+                             const lifecycle::WorkloadProgress& progress, bool has_job) {
   if (progress.status != workload.status) return status_call(workload, progress.status, has_job);
   switch (progress.action) {
     case Action::Deactivate: return deactivate_call(workload);
@@ -80,7 +79,7 @@ WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs j
                             feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
                           }),
       refused_steps_(runtime, [this](const ObjectKey& key) { review(key); }),
-      reconciler_(runtime, "Workload", workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(runtime, "Workload", workload_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   feed.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
   feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
     if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
@@ -105,7 +104,7 @@ void WorkloadController::review(const ObjectKey& workload) {
   stored && stored->status.reservation() != nullptr ? reconciler_.add_urgent(workload) : reconciler_.add(workload);
 }
 
-void WorkloadController::warn(const api::Workload& workload, const api::Name& reason, std::string note) {
+void WorkloadController::warn(const api::Workload& workload, const Name& reason, std::string note) {
   record(runtime_.events, jobs_, workload, {true, reason, std::move(note), Notice::Audience::WorkloadAndJob});
 }
 
@@ -116,7 +115,7 @@ void WorkloadController::note_lost_room(const ObjectKey& workload, std::string w
   reconciler_.add_urgent(workload);
 }
 
-void WorkloadController::note_layout(scheduler::placement::NewLayout layout) {
+void WorkloadController::note_layout(scheduler::NewLayout layout) {
   const cache::Context::View queues(feed_.context());
   const cache::WorkloadEntry* entry = queues->find(layout.workload);
   if (entry == nullptr || entry->admission() == nullptr) return;
@@ -173,7 +172,7 @@ void WorkloadController::enqueue(const ObjectKey& key) {
   entry != nullptr && entry->admission() != nullptr ? reconciler_.add_urgent(key) : reconciler_.add(key);
 }
 
-void WorkloadController::follow_priority_class(const api::Name& name) {
+void WorkloadController::follow_priority_class(const Name& name) {
   feed_.workloads.for_each([&](const WorkloadPtr& workload) {
     if (!has_workload_class(*workload) || workload->priority_class->name != name) return;
     to_reprioritise_.insert(workload->meta.key);
@@ -187,12 +186,12 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
   if (entry == nullptr) return {};
   const api::Workload& workload = *entry->workload;
   const Time now = runtime_.loop.wall_time();
-  const std::optional<scheduler::JobReport> job = jobs_.report(workload, queues->catalog());
+  const std::optional<lifecycle::JobReport> job = jobs_.report(workload, queues->catalog());
   const auto lost = lost_room_.find(key);
   const auto layouts = layouts_.find(key);
   const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
-  scheduler::WorkloadProgress progress =
-      scheduler::advance({.entry = *entry,
+  lifecycle::WorkloadProgress progress =
+      lifecycle::advance({.entry = *entry,
                           .catalog = queues->catalog(),
                           .config = runtime_.config,
                           .now = now,
@@ -203,7 +202,7 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
 
   if (std::optional<Step> detour = make_detour(*entry, progress, job ? &*job : nullptr)) return std::move(*detour);
 
-  const std::optional<api::Duration> delay = put_off(workload, progress);
+  const std::optional<Duration> delay = put_off(workload, progress);
   if (std::optional<Call> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
       add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
@@ -222,16 +221,16 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
 }
 
 // Returns how long the write should wait, if at all.
-std::optional<api::Duration> WorkloadController::put_off(const api::Workload& workload,
-                                                         const scheduler::WorkloadProgress& progress) {
-  const api::Instant now = runtime_.loop.now();
-  if (feed_.burst().end() <= now || !scheduler::only_informs(workload.status, progress, runtime_.config)) {
+std::optional<Duration> WorkloadController::put_off(const api::Workload& workload,
+                                                    const lifecycle::WorkloadProgress& progress) {
+  const Instant now = runtime_.loop.now();
+  if (feed_.burst().end() <= now || !lifecycle::only_informs(workload.status, progress, runtime_.config)) {
     inform_by_.erase(workload.meta.key);
     return std::nullopt;
   }
-  const api::Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
+  const Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
   if (deadline <= now) return std::nullopt;
-  return std::chrono::ceil<api::Duration>(std::min(deadline, feed_.burst().end()) - now);
+  return std::chrono::ceil<Duration>(std::min(deadline, feed_.burst().end()) - now);
 }
 
 std::optional<Call> WorkloadController::update_priority(const api::Workload& workload,
@@ -246,18 +245,18 @@ std::optional<Call> WorkloadController::update_priority(const api::Workload& wor
 
 // Empty while the Workload's own steps can be stored.
 std::optional<Step> WorkloadController::make_detour(const cache::WorkloadEntry& entry,
-                                                    const scheduler::WorkloadProgress& progress,
-                                                    const scheduler::JobReport* job) {
+                                                    const lifecycle::WorkloadProgress& progress,
+                                                    const lifecycle::JobReport* job) {
   const api::Workload& stored = *entry.workload;
   const ObjectKey& key = stored.meta.key;
   if (!refused_steps_.is_lasting(key)) {
     feed_.set_unstored(stored, nullptr);
-  } else if (feed_.as_decided(&stored) == &stored && scheduler::holds_up_quota(stored, progress)) {
-    go_by(stored, scheduler::unstored_status(stored, progress, runtime_.loop.wall_time()));
+  } else if (feed_.as_decided(&stored) == &stored && lifecycle::holds_up_quota(stored, progress)) {
+    go_by(stored, lifecycle::unstored_status(stored, progress, runtime_.loop.wall_time()));
   }
   const api::Workload* decided = feed_.as_decided(&stored);
-  const scheduler::Detour detour =
-      decided != &stored ? scheduler::detour_for(*decided, job) : scheduler::Detour{scheduler::lingers(stored, job)};
+  const lifecycle::Detour detour =
+      decided != &stored ? lifecycle::detour_for(*decided, job) : lifecycle::Detour{lifecycle::lingers(stored, job)};
   if (entry.vacated != detour.vacated && stored.status.reservation() != nullptr) {
     // The caller holds the Context's lock.
     runtime_.loop.post([this, key, vacated = detour.vacated] {
@@ -293,14 +292,14 @@ void WorkloadController::take_response(const Attempt& attempt, const client::Res
         .value_or(status_call(*stored, stored->status, attempt.has_job))
         .request;
   };
-  if (scheduler::holds_up_quota(workload, attempt.progress)) refused_steps_.note(key, response, patch);
+  if (lifecycle::holds_up_quota(workload, attempt.progress)) refused_steps_.note(key, response, patch);
   if (!attempt.admits) return warn_if_refused(workload, response);
 
   // The quota stays charged for as long as any write of the admission might yet be stored.
   refused_admissions_.note(key, response, patch);
   const Refusals::Refusal* refused = refused_admissions_.find(key);
   if (refused == nullptr) return;
-  const api::Name refusal = fmt::format("The API server refused to store its admission: {}", refused->why);
+  const Name refusal = fmt::format("The API server refused to store its admission: {}", refused->why);
   layouts_.erase(key);
   feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
   warn(workload, api::reason::pending, refusal.string());
@@ -325,7 +324,7 @@ std::optional<Time> WorkloadController::remind(const cache::WorkloadEntry& entry
                                                Time now) {
   const api::Workload& workload = *entry.workload;
   const ObjectKey& key = workload.meta.key;
-  const std::optional<Notice> notice = scheduler::waiting_notice(entry, queues);
+  const std::optional<Notice> notice = lifecycle::waiting_notice(entry, queues);
   if (!notice) {
     reminders_.forget(key);
     return std::nullopt;

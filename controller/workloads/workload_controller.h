@@ -10,8 +10,8 @@
 #include "controller/reminders.h"
 #include "controller/runtime/reconciler.h"
 #include "controller/writes/refusals.h"
-#include "scheduler/lifecycle/workload_progress.h"
-#include "scheduler/placement/decisions.h"
+#include "lifecycle/workload/workload_progress.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller {
 
@@ -21,7 +21,7 @@ class WorkloadController {
  public:
   // All are empty for a Workload that belongs to no job that Berth knows, and may be called under the Context's lock.
   struct Jobs {
-    std::function<std::optional<scheduler::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
+    std::function<std::optional<lifecycle::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
     // The user's own object, which hears of what happens to the Workload.
     std::function<std::optional<api::ObjectRef>(const api::Workload&)> ref;
     // Those that hear of it beside that one: a group's pods, or their parent.
@@ -34,11 +34,11 @@ class WorkloadController {
   // Its job has something new to report.
   void review(const api::ObjectKey& workload);
   // Records a warning on the Workload and its job.
-  void warn(const api::Workload& workload, const api::Name& reason, std::string note);
+  void warn(const api::Workload& workload, const Name& reason, std::string note);
   // Evicts it for having lacked room on the nodes.
   void note_lost_room(const api::ObjectKey& workload, std::string why);
   // Writes the pod set's new `topologyAssignment`.
-  void note_layout(scheduler::placement::NewLayout layout);
+  void note_layout(scheduler::NewLayout layout);
 
  private:
   using WorkloadPtr = cache::Ptr<api::Workload>;
@@ -46,27 +46,27 @@ class WorkloadController {
   // A step that has been sent.
   struct Attempt {
     WorkloadPtr workload;
-    scheduler::WorkloadProgress progress;
+    lifecycle::WorkloadProgress progress;
     bool has_job = false;
     bool admits = false;
   };
 
   void follow(const WorkloadPtr& before, const WorkloadPtr& after);
   void follow_refusals(const api::Workload& before, const api::Workload* after);
-  void follow_priority_class(const api::Name& name);
+  void follow_priority_class(const Name& name);
   void follow_news(const cache::QueueNews& news);
   void enqueue(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
-  std::optional<api::Duration> put_off(const api::Workload& workload, const scheduler::WorkloadProgress& progress);
+  std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress);
   std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
-  std::optional<Step> make_detour(const cache::WorkloadEntry& entry, const scheduler::WorkloadProgress& progress,
-                                  const scheduler::JobReport* job);
+  std::optional<Step> make_detour(const cache::WorkloadEntry& entry, const lifecycle::WorkloadProgress& progress,
+                                  const lifecycle::JobReport* job);
   void go_by(const api::Workload& stored, api::WorkloadStatus unstored);
   void take_response(const Attempt& attempt, const client::Response& response);
   void warn_if_refused(const api::Workload& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
-  std::optional<api::Time> remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues, api::Time now);
+  std::optional<Time> remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues, Time now);
 
   Runtime& runtime_;
   QueueFeed& feed_;
@@ -74,10 +74,10 @@ class WorkloadController {
   Reminders reminders_;
 
   // When a write that only informs goes out even in a burst.
-  std::unordered_map<api::ObjectKey, api::Instant> inform_by_;
+  std::unordered_map<api::ObjectKey, Instant> inform_by_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
   // By pod set. They last as long as the reservation.
-  std::unordered_map<api::ObjectKey, api::NameMap<api::TopologyAssignment>> layouts_;
+  std::unordered_map<api::ObjectKey, NameMap<api::TopologyAssignment>> layouts_;
   // Their WorkloadPriorityClass may have a new value.
   std::unordered_set<api::ObjectKey> to_reprioritise_;
   // A Workload whose admission is refused stays out of the line for as long as it would be.

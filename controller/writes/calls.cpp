@@ -38,7 +38,7 @@ Call apply_call(const api::Kind& kind, const api::ObjectMeta& meta, json intent,
 
 Call toggle_finalizer_call(const api::Kind& kind, const api::ObjectMeta& meta) {
   json finalizers = json::array();
-  for (const api::Name& finalizer : meta.finalizers) {
+  for (const Name& finalizer : meta.finalizers) {
     if (finalizer != api::in_use_finalizer) finalizers.push_back(finalizer.str());
   }
   if (!meta.has_finalizer(api::in_use_finalizer)) finalizers.push_back(api::in_use_finalizer.str());

@@ -4,6 +4,17 @@
 
 #include <nlohmann/json.hpp>
 
+namespace berth {
+
+void to_json(nlohmann::json& out, const Name& name) { out = name.str(); }
+
+void to_json(nlohmann::json& out, const api::Labels& labels) {
+  out = nlohmann::json::object();
+  for (const auto& [key, value] : labels) out[key.string()] = value;
+}
+
+}  // namespace berth
+
 namespace berth::api {
 namespace {
 
@@ -95,13 +106,6 @@ json fair_sharing_patch(const QueueStatus& stored, const QueueStatus& wanted) {
 }
 
 }  // namespace
-
-void to_json(json& out, const Name& name) { out = name.str(); }
-
-void to_json(json& out, const Labels& labels) {
-  out = json::object();
-  for (const auto& [key, value] : labels) out[key.string()] = value;
-}
 
 void to_json(json& out, const Toleration& toleration) {
   out = json::object();

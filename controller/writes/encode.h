@@ -7,10 +7,15 @@
 #include "api/kueue/queues.h"
 #include "api/kueue/workload.h"
 
-namespace berth::api {
+namespace berth {
 
 void to_json(nlohmann::json& out, const Name& name);
-void to_json(nlohmann::json& out, const Labels& labels);
+void to_json(nlohmann::json& out, const api::Labels& labels);
+
+}  // namespace berth
+
+namespace berth::api {
+
 void to_json(nlohmann::json& out, const Toleration& toleration);
 void to_json(nlohmann::json& out, const Condition& condition);
 void to_json(nlohmann::json& out, const PriorityClassRef& reference);

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using client::Outcome;
 
-constexpr auto patience = 8s;
+constexpr auto refusal_patience = 8s;
 constexpr auto dry_run_interval = 10s;
 // Twice the time after which the API server gives a request up.
 constexpr auto longest_delay = 2min;
@@ -27,7 +27,7 @@ Refusals::Refusals(Runtime& runtime, std::function<void(const api::ObjectKey&)> 
     : runtime_(runtime), changed_(std::move(changed)) {}
 
 void Refusals::note(const api::ObjectKey& key, const client::Response& response, Patch patch) {
-  const api::Instant now = runtime_.loop.now();
+  const Instant now = runtime_.loop.now();
   if (response.outcome() == Outcome::Done) return forget(key);
   if (response.outcome() == Outcome::Unknown) records_[key] = {.last_lost_reply = now};
   if (!is_final(response)) return;
@@ -36,7 +36,7 @@ void Refusals::note(const api::ObjectKey& key, const client::Response& response,
   if (record.last_lost_reply && now < *record.last_lost_reply + longest_delay) return;
   if (!record.refusal) record.since = now;
   const bool was_lasting = is_lasting(key);
-  const bool lasts = was_lasting || response.is_too_large() || now >= record.since + patience;
+  const bool lasts = was_lasting || response.is_too_large() || now >= record.since + refusal_patience;
   record.refusal = {response.describe(), lasts};
   record.patch = std::move(patch);
   response.is_too_large() ? record.next_dry_run.reset() : plan_dry_run(key);

@@ -38,9 +38,9 @@ class Refusals {
 
  private:
   struct Record {
-    std::optional<api::Instant> last_lost_reply;
+    std::optional<Instant> last_lost_reply;
     std::optional<Refusal> refusal;
-    api::Instant since;
+    Instant since;
     Patch patch;
     std::shared_ptr<client::Operation> next_dry_run;
   };

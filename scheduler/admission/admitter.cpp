@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "scheduler/admission/assign.h"
-#include "scheduler/admission/claims.h"
-#include "scheduler/admission/planned_pods.h"
+#include "scheduler/admission/preemptors.h"
+#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::scheduler {
 namespace {
 
 // Each that is told of a new cause costs the API server a write and two events.
-constexpr api::Duration rest_per_straggler = std::chrono::milliseconds{20};
+constexpr Duration rest_per_straggler = std::chrono::milliseconds{20};
 
 cache::Usage request_of(const Applicant& applicant, const Assignment& assignment) {
   return cache::usage_of(*applicant.entry.workload, assignment.admission);
@@ -20,7 +20,7 @@ cache::Usage request_of(const Applicant& applicant, const Assignment& assignment
 
 // Backfill: it stands behind a head that is blocked, and nothing is kept for it.
 bool would_pass(const cache::WorkloadEntry& entry, cache::QueueState& queues) {
-  const api::Name& queue = entry.filing.cluster_queue;
+  const Name& queue = entry.filing.cluster_queue;
   return queues.catalog().cluster_queues.named(queue)->spec.backfill && !entry.claim &&
          queues.first_in(queue) != &entry;
 }
@@ -34,7 +34,7 @@ bool leads_its_line(const Applicant& applicant) {
 // For a Workload that waits for quota. Returns whether it would wait in vain, and then tells it so.
 bool tell_if_it_never_fits(const Applicant& applicant, cache::Blocker& blocker, cache::NodeState& nodes) {
   if (blocker.shortfalls.empty() || !needs_nodes(applicant)) return false;
-  const std::optional<api::Name> why = why_it_never_fits(applicant, nodes);
+  const std::optional<Name> why = why_it_never_fits(applicant, nodes);
   if (!why) return false;
   blocker.remark = fmt::format("Even with all the quota, Berth {}", why->str());
   blocker.node_changes |= cache::Change::Node;
@@ -45,15 +45,15 @@ std::optional<cache::Blocker> backoff_of(const Applicant& applicant) {
   const cache::EvictionRecord* record = applicant.entry.evictions.get();
   if (record == nullptr || record->backoff_until <= applicant.now || applicant.entry.claim) return std::nullopt;
   const std::string message = fmt::format("It has been preempted again and again, so it is not admitted before {}",
-                                          api::format_time(record->backoff_until));
+                                          format_time(record->backoff_until));
   return cache::Blocker{.wait = {api::reason::pending, message}, .retry_at = record->backoff_until};
 }
 
-void warn_of_lost_room(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+void warn_of_lost_room(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   for (const auto& [workload, why, time_left] : nodes.rooms().take_warnings()) {
     queues.warn({workload, "RoomLost",
                  fmt::format("It will be requeued whole at {} unless all its pods have room by then. {}",
-                             api::format_time(now + time_left), why)});
+                             format_time(now + time_left), why)});
   }
 }
 
@@ -67,7 +67,7 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
       .past_usage = config.admission_fair_sharing};
 }
 
-cache::NodeNews Admitter::hear_news(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+cache::NodeNews Admitter::hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   cache::NodeNews news = nodes.take_news();
   std::ranges::sort(news.nodes);
   news.nodes.erase(std::ranges::unique(news.nodes).begin(), news.nodes.end());
@@ -90,14 +90,14 @@ bool Admitter::has_hope(const Applicant& applicant, cache::Blocker& blocker, con
 }
 
 cache::WaitingLine::HopeTest Admitter::hope_test(cache::QueueState& queues, const cache::NodeState& nodes,
-                                                 api::Time now) const {
+                                                 Time now) const {
   return [this, &queues, &nodes, now](const cache::WorkloadEntry& entry, cache::Blocker& blocker) {
     return has_hope({entry, queues, config_, now}, blocker, nodes.cluster());
   };
 }
 
 // One that no booking binds any more has a new cause to be told, and one that may displace pods has more ways to start.
-void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now) {
+void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, Time now) {
   const auto may_displace = [&](const cache::RoomWish& wish) {
     return nodes.cluster().has_unqueued_below(wish.pod->priority);
   };
@@ -112,7 +112,7 @@ void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeSta
     queues.wake_deferring(queue, released, prospect_of);
 }
 
-void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   if (deadlines_.take_due(now)) {
     reservations_.end_rests();
     reservations_.outdate();
@@ -123,23 +123,23 @@ void Admitter::keep_up_bookings(cache::QueueState& queues, cache::NodeState& nod
   wake_for_releases(queues, nodes, now);
 }
 
-void Admitter::tell_stragglers(cache::QueueState& queues, api::Time now) {
+void Admitter::tell_stragglers(cache::QueueState& queues, Time now) {
   if (clock_ == Clock::Virtual || now < next_telling_ || !queues.has_stragglers()) return;
   next_telling_ = now + (rest_per_straggler * static_cast<std::int64_t>(queues.tell_stragglers()));
 }
 
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
-void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   const cache::WaitingLine::HopeTest hopeful = hope_test(queues, nodes, now);
   do {
     release_abandoned_room(queues, nodes);
     const cache::NodeNews news = hear_news(queues, nodes, now);
     // Who is worth waking depends on them.
     keep_up_bookings(queues, nodes, now);
-    const std::set<api::Name> stirred = queues.take_stirred(news, hopeful, now);
+    const std::set<Name> stirred = queues.take_stirred(news, hopeful, now);
     // All go before any enters, since a head may have moved from one to another.
-    for (const api::Name& queue : stirred) order_.withdraw(queue);
-    for (const api::Name& queue : stirred) {
+    for (const Name& queue : stirred) order_.withdraw(queue);
+    for (const Name& queue : stirred) {
       blocked_heads_.review(queue, queues);
       if (!queues.claimants(queue).empty() && queues.catalog().cluster_queues.named(queue)->spec.strict_fifo)
         yield_claims_to({*queues.first_in(queue), queues, config_, now}, nodes);
@@ -151,13 +151,13 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
   } while (queues.is_stirred());
 }
 
-Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   warn_of_lost_room(queues, nodes, now);
   last_resort_.serve(queues, nodes, now, evictions_);
   gather_heads(queues, nodes, now);
 
   while (!order_.empty()) {
-    const api::Name queue = order_.first(queues.outlook());
+    const Name queue = order_.first(queues.outlook());
     if (const cache::WorkloadEntry* head = queues.head(queue, hope_test(queues, nodes, now))) {
       const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues), &nodes};
       auto finding = judge(applicant, nodes);
@@ -169,17 +169,17 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
     tell_stragglers(queues, now);
     return Outcome::NothingToTry;
   }
-  for (const api::Name& queue : std::exchange(borrowers_, {})) queues.ease(queue);
+  for (const Name& queue : std::exchange(borrowers_, {})) queues.ease(queue);
   return step(queues, nodes, now);
 }
 
-void Admitter::tell_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now) {
+void Admitter::tell_all(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   queues.tell_stragglers();
   head_bookings_.book_all(queues, nodes, now);
 }
 
-std::optional<api::Time> Admitter::next_alarm(const cache::QueueState& queues) const {
-  std::optional<api::Time> soonest;
+std::optional<Time> Admitter::next_alarm(const cache::QueueState& queues) const {
+  std::optional<Time> soonest;
   const auto telling = clock_ == Clock::Real && queues.has_stragglers() ? std::optional(next_telling_) : std::nullopt;
   for (const auto& alarm : {telling, queues.next_alarm(), deadlines_.next_alarm(), head_bookings_.next_alarm(queues),
                             last_resort_.next_alarm()}) {

@@ -5,15 +5,15 @@
 #include <optional>
 #include <set>
 
+#include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
-#include "cache/queues/context.h"
 #include "config/configuration.h"
-#include "scheduler/admission/blocked_heads.h"
-#include "scheduler/admission/deference.h"
+#include "scheduler/admission/backfill_check.h"
+#include "scheduler/admission/backfill_policy.h"
 #include "scheduler/admission/flavors.h"
-#include "scheduler/admission/head_bookings.h"
 #include "scheduler/admission/head_order.h"
-#include "scheduler/preemption/for_pods.h"
+#include "scheduler/admission/lent_quota_policy.h"
+#include "scheduler/preemption/pod_preempts_workloads.h"
 
 namespace berth::scheduler {
 
@@ -44,23 +44,23 @@ class Admitter {
   Admitter(const Admitter&) = delete;
   Admitter& operator=(const Admitter&) = delete;
 
-  Outcome step(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  Outcome step(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   // On a virtual clock: tells the waiting what a real one would have by now.
-  void tell_all(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  void tell_all(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   // The pods that its steps have chosen as victims. The caller must evict them.
-  std::vector<placement::Eviction> take_evictions() { return std::exchange(evictions_, {}); }
+  std::vector<PodEviction> take_evictions() { return std::exchange(evictions_, {}); }
   // When the time alone will next give it something to do.
-  std::optional<api::Time> next_alarm(const cache::QueueState& queues) const;
+  std::optional<Time> next_alarm(const cache::QueueState& queues) const;
 
  private:
-  cache::NodeNews hear_news(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  cache::NodeNews hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   bool has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const;
   Deference deference_of(const Applicant& applicant, const cache::Blocker& blocker) const;
-  cache::WaitingLine::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now) const;
-  void wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, api::Time now);
-  void tell_stragglers(cache::QueueState& queues, api::Time now);
-  void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
-  void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, api::Time now);
+  cache::WaitingLine::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, Time now) const;
+  void wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, Time now);
+  void tell_stragglers(cache::QueueState& queues, Time now);
+  void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, Time now);
+  void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   bool must_let_others_place(const Applicant& applicant, cache::NodeState& nodes);
   std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
 
@@ -77,15 +77,15 @@ class Admitter {
   BookingDeadlines deadlines_;
   Reservations reservations_;
   HeadBookings head_bookings_;
-  preemption::LastResort last_resort_;
-  std::vector<placement::Eviction> evictions_;
+  LastResort last_resort_;
+  std::vector<PodEviction> evictions_;
   std::uint64_t easings_heard_ = 0;
   std::uint64_t inputs_heard_ = 0;
   bool pods_went_first_ = false;
-  api::Time next_telling_{};
+  Time next_telling_{};
   // A queue that borrows more may have victims for those that wait in its tree. They look again once a burst of
   // admissions is over, not after each.
-  std::set<api::Name> borrowers_;
+  std::set<Name> borrowers_;
 };
 
 // The parts of the Configuration that a QueueState needs.

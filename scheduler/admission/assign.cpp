@@ -112,7 +112,7 @@ Finding assign(const Applicant& applicant, cache::NodeState* nodes) {
 
   best = without(sizes.total_spare());
   if (!best.assignment) {
-    api::Name& message = best.blocker.wait.message;
+    Name& message = best.blocker.wait.message;
     message = fmt::format("{}, even with the fewest pods that it allows", message.str());
     return best;
   }
@@ -151,14 +151,14 @@ std::vector<std::int32_t> fewest_pods(const Applicant& applicant) {
   return sizes.without(sizes.total_spare());
 }
 
-std::optional<api::Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes) {
+std::optional<Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes) {
   const std::vector<std::int32_t> counts = fewest_pods(applicant);
   const Finding finding = search_flavors(applicant, {.reach = Reach::Ever, .counts = counts, .nodes = &nodes});
   if (finding.assignment || finding.blocker.node_changes.empty()) return std::nullopt;
   return finding.blocker.wait.message;
 }
 
-std::optional<api::Time> start_if_admitted(const Applicant& applicant) {
+std::optional<Time> start_if_admitted(const Applicant& applicant) {
   return applicant.queue().spec.checks.empty() ? std::optional(applicant.now) : std::nullopt;
 }
 

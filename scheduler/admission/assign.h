@@ -15,9 +15,9 @@ std::int32_t lowest_pod_priority(const Applicant& applicant);
 // For each pod set, the fewest that it would be admitted with.
 std::vector<std::int32_t> fewest_pods(const Applicant& applicant);
 // Empty unless even empty nodes would not hold it, in any flavor for which its queue could have the quota.
-std::optional<api::Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes);
+std::optional<Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes);
 // When its time limit would begin to run. Empty if admission checks come first.
-std::optional<api::Time> start_if_admitted(const Applicant& applicant);
+std::optional<Time> start_if_admitted(const Applicant& applicant);
 
 // What it would be given if its queue had all its own quota back. Empty if even that would not do.
 std::optional<Assignment> entitlement_of(const Applicant& applicant);

@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <tuple>
 
-#include "scheduler/admission/planned_pods.h"
 #include "scheduler/admission/suitability.h"
-#include "scheduler/admission/topology_fit.h"
-#include "scheduler/placement/empty_nodes.h"
-#include "scheduler/placement/hold_owners.h"
+#include "scheduler/gangs/empty_nodes.h"
+#include "scheduler/gangs/planned_pods.h"
+#include "scheduler/gangs/topology_fit.h"
+#include "scheduler/holds/hold_owners.h"
 
 namespace berth::scheduler {
 namespace {
 
-using api::Name;
 using api::Total;
 using Reach = FlavorQuery::Reach;
 
@@ -266,7 +265,7 @@ class FlavorSearch {
     if (query_.reach != Reach::Evicting || (grade.means == Grade::Means::Free && has_room())) return true;
 
     const cache::Usage request = cache::usage_of(workload_, result_.admission);
-    std::optional<Eviction> eviction;
+    std::optional<PreemptionTargets> eviction;
     if (query_.nodes == nullptr) {
       eviction = find_victims(applicant_, request, nullptr, blocker_);
     } else {
@@ -289,7 +288,7 @@ class FlavorSearch {
     if (query_.reach == Reach::Ever) return fit_on_empty_nodes(pod_sets);
     // With no limit to the quota, there is none to the namespace's either.
     auto planned = query_.reach == Reach::Possible
-                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler, {}, placement::Wording::None)
+                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler, {}, Wording::None)
                        : check_room(applicant_, {*query_.nodes, pod_sets}, query_.departures);
     if (planned) {
       result_.plan = std::move(*planned);
@@ -310,10 +309,10 @@ class FlavorSearch {
 
   bool fit_on_empty_nodes(std::span<const cache::PodSetShape> pod_sets) {
     return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
-      const std::int64_t most = placement::most_on_empty_nodes(*query_.nodes, set);
+      const std::int64_t most = most_on_empty_nodes(*query_.nodes, set);
       if (most >= set.count) return true;
       blocker_.node_changes |= cache::Change::Node;
-      report({fmt::format("too few nodes{}: {}", chosen_flavors(), placement::describe_too_few(most))});
+      report({fmt::format("too few nodes{}: {}", chosen_flavors(), describe_too_few(most))});
       return false;
     });
   }
@@ -324,7 +323,7 @@ class FlavorSearch {
         query_.nodes->cluster().nominations().empty())
       return;
     for (const cache::PodSetShape& set : pod_sets) {
-      if (auto hold = placement::nominee_in_the_way(placement::Filters(*query_.nodes, *set.pod))) {
+      if (auto hold = nominee_in_the_way(Filters(*query_.nodes, *set.pod))) {
         blocker_.remark = hold->sentence;
         blocker_.owner = std::move(hold->workload);
         blocker_.node_changes |= hold->outdated_by;

@@ -55,7 +55,7 @@ struct FlavorQuery {
   // If not null, no other flavors than these.
   const api::Admission* pinned = nullptr;
   // The trial that the state is in, if any.
-  const preemption::Departures* departures = nullptr;
+  const Departures* departures = nullptr;
 };
 
 // Chooses a flavor for each resource group of each pod set, in the order that the queue's `flavorFungibility` gives.

@@ -7,22 +7,21 @@
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/hold_limits.h"
-#include "scheduler/admission/planned_pods.h"
-#include "scheduler/placement/allowance.h"
-#include "scheduler/placement/capacity.h"
-#include "scheduler/placement/miss.h"
-#include "scheduler/placement/nearness.h"
+#include "scheduler/framework/capacity.h"
+#include "scheduler/framework/nearest_nodes.h"
+#include "scheduler/gangs/fit_error.h"
+#include "scheduler/gangs/planned_pods.h"
+#include "scheduler/gangs/resource_quota.h"
 
 namespace berth::scheduler {
 namespace {
 
 using cache::Footing;
 using cache::NodeId;
-using preemption::Departures;
 using Reach = FlavorQuery::Reach;
 
 // Takes from the pod's requests what is `vacated`, which shrinks by as much.
-void settle_against(api::Pod& pod, api::NameMap<api::Total>& vacated) {
+void settle_against(api::Pod& pod, NameMap<api::Total>& vacated) {
   for (const auto& [resource, request] : api::Resources(pod.requests)) {
     const api::Amount covered = api::saturate(std::min<api::Total>(request, vacated.get(resource)));
     pod.requests[resource] -= covered;
@@ -33,8 +32,7 @@ void settle_against(api::Pod& pod, api::NameMap<api::Total>& vacated) {
 // Whether a booking for them rests on its own nodes alone.
 bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeState& nodes) {
   return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
-    return !set.topology && placement::is_judged_node_by_node(*set.pod) &&
-           !placement::has_resource_quota(nodes, set.pod->meta.key.ns);
+    return !set.topology && is_judged_node_by_node(*set.pod) && !has_resource_quota(nodes, set.pod->meta.key.ns);
   });
 }
 
@@ -49,7 +47,7 @@ bool could_evict(const Applicant& applicant, std::span<const cache::PodSetShape>
   }
   if (std::ranges::count(history.spared_by(applicant.entry, false), owner->filing.rank.uid) > 0) return false;
   const cache::Filing& own = applicant.entry.filing;
-  const api::Name& queue = owner->filing.cluster_queue;
+  const Name& queue = owner->filing.cluster_queue;
   const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
   if (queue == own.cluster_queue) return cache::may_evict(policy.within_queue, own.rank, owner->filing.rank);
   const cache::QuotaTree& outlook = applicant.queues.outlook();
@@ -67,7 +65,7 @@ Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
 
 }  // namespace
 
-Freed freed_by(api::Time time, const cache::QueueState& queues) {
+Freed freed_by(Time time, const cache::QueueState& queues) {
   Freed freed;
   for (const auto& [ending, holder] : queues.endings()) {
     if (ending.first > time) break;
@@ -98,7 +96,7 @@ class Forecaster::Timeline {
 
   const Departures& departures() const { return departures_; }
   // When the last of those that have ended did.
-  api::Time time() const { return ended_ == 0 ? api::Time{} : std::prev(next_)->first.first; }
+  Time time() const { return ended_ == 0 ? Time{} : std::prev(next_)->first.first; }
 
   // Goes to the fewest endings, from `least` on, with which `fits`, and returns their number.
   template <typename Fits>
@@ -228,7 +226,7 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
 
   if (pod_sets.empty()) return std::nullopt;
   const cache::PodSetShape& most_numerous = *std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count);
-  placement::NearestNodes order(most_numerous.pod, *nodes_);
+  NearestNodes order(most_numerous.pod, *nodes_);
   std::optional<NodeId> next = order.next();
   for (std::size_t stride = 1; next; stride *= 2) {
     // A node that is booked for another may be of no use, so it does not count.
@@ -251,16 +249,14 @@ Booking Forecaster::book(const Assignment& assignment, const Departures* departu
                   .sooner = too_early_};
   if (nodes_ == nullptr) return booking;
   const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, applicant_.queues);
-  booking.good_until =
-      is_local(pod_sets, *nodes_) ? departures->next_overdue().value_or(api::Time::max()) : applicant_.now;
-  const cache::Plan favoured = placement::favoured_places(*nodes_, pod_sets, absent,
-                                                          timed ? placement::Favour::Vacated : placement::Favour::Free);
-  const cache::Plan plan = plan_pods(*nodes_, pod_sets, applicant_.config.scheduler, favoured, placement::Wording::None)
-                               .value_or(assignment.plan);
+  booking.good_until = is_local(pod_sets, *nodes_) ? departures->next_overdue().value_or(Time::max()) : applicant_.now;
+  const cache::Plan favoured = favoured_places(*nodes_, pod_sets, absent, timed ? Favour::Vacated : Favour::Free);
+  const cache::Plan plan =
+      plan_pods(*nodes_, pod_sets, applicant_.config.scheduler, favoured, Wording::None).value_or(assignment.plan);
 
   std::vector<StandIn> pods = stand_ins(*nodes_, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const StandIn& each) { return std::tie(each.node, each.pod->meta.key); });
-  std::map<NodeId, api::NameMap<api::Total>> vacated;
+  std::map<NodeId, NameMap<api::Total>> vacated;
   for (const auto& [pod, node] : timed ? absent : std::span<const Footing>()) {
     if (!std::ranges::binary_search(pods, node, {}, &StandIn::node)) continue;
     for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
@@ -273,10 +269,10 @@ Booking Forecaster::book(const Assignment& assignment, const Departures* departu
   return booking;
 }
 
-std::string describe_start(const Booking& booking, api::Time now) {
+std::string describe_start(const Booking& booking, Time now) {
   if (!booking.start || *booking.start <= now) return {};
   return fmt::format("Going by the time limits of what runs now, it will start by {} at the latest",
-                     api::format_time(*booking.start));
+                     format_time(*booking.start));
 }
 
 }  // namespace berth::scheduler

@@ -12,19 +12,19 @@
 namespace berth::scheduler {
 
 // Quota, by ClusterQueue.
-using Freed = std::vector<std::pair<api::Name, cache::Usage>>;
+using Freed = std::vector<std::pair<Name, cache::Usage>>;
 
 // What time limits will have freed by then.
-Freed freed_by(api::Time time, const cache::QueueState& queues);
+Freed freed_by(Time time, const cache::QueueState& queues);
 
 // What a waiting Workload will need when it starts. Another may have that only if it ends before then.
 struct Booking {
   bool keeps_the_same_as(const Booking& other) const;
 
   // Empty if it waits for something that has no time limit. In the past if it waits only for what is stopping.
-  std::optional<api::Time> start;
+  std::optional<Time> start;
   api::ObjectKey owner;
-  api::Name queue;
+  Name queue;
   cache::Usage usage;
   bool borrows = false;
   Freed freed;
@@ -35,7 +35,7 @@ struct Booking {
   // What would have to change for there to be a better one.
   cache::Blocker sooner;
   // From then on it must be made again, even if nothing changes.
-  api::Time good_until = api::Time::max();
+  Time good_until = Time::max();
 };
 
 // Books for the fewest pods that the applicant allows. It leaves the state as it found it.
@@ -61,10 +61,10 @@ class Forecaster {
   class Timeline;
 
   std::optional<Assignment> search(FlavorQuery::Reach reach, cache::NodeState* nodes,
-                                   const preemption::Departures* departures) const;
-  std::optional<Assignment> search_in_time(cache::NodeState* nodes, const preemption::Departures* departures);
-  Booking book(const Assignment& assignment, const preemption::Departures* departures,
-               std::span<const cache::Footing> absent, bool timed) const;
+                                   const Departures* departures) const;
+  std::optional<Assignment> search_in_time(cache::NodeState* nodes, const Departures* departures);
+  Booking book(const Assignment& assignment, const Departures* departures, std::span<const cache::Footing> absent,
+               bool timed) const;
 
   const Applicant& applicant_;
   // Null for a Workload that is admitted on quota alone.
@@ -76,6 +76,6 @@ class Forecaster {
 };
 
 // A sentence for the user. Empty if there is no time to give.
-std::string describe_start(const Booking& booking, api::Time now);
+std::string describe_start(const Booking& booking, Time now);
 
 }  // namespace berth::scheduler

@@ -34,7 +34,7 @@ void HeadOrder::insert(Head head) {
   if (!entered->cohort.empty()) by_cohort_[entered->cohort].emplace(entered->score, &*entered);
 }
 
-void HeadOrder::withdraw(const api::Name& queue) {
+void HeadOrder::withdraw(const Name& queue) {
   const auto entered = by_queue_.extract(queue);
   if (!entered) return;
   if (const auto rivals = by_cohort_.find(entered.mapped()->cohort); rivals != by_cohort_.end()) {
@@ -45,7 +45,7 @@ void HeadOrder::withdraw(const api::Name& queue) {
   heads_.erase(entered.mapped());
 }
 
-api::Name HeadOrder::first(cache::QuotaTree& outlook) const {
+Name HeadOrder::first(cache::QuotaTree& outlook) const {
   if (!untried_.empty()) return *untried_.begin();
   const Head& earliest = *heads_.begin();
   return earliest.cohort.empty() ? earliest.queue : winner_below(*outlook.root_of(earliest.queue), outlook)->queue;

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "cache/queues/context.h"
-#include "cache/queues/shares.h"
+#include "cache/context.h"
+#include "cache/quota/quota_tree.h"
 #include "config/configuration.h"
 
 namespace berth::scheduler {
@@ -29,11 +29,11 @@ class HeadOrder {
   // Each replaces the queue's earlier head. One must enter again when its queue's usage or quota changes.
   void enter(const cache::WorkloadEntry& head);
   void enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request, cache::QuotaTree& outlook);
-  void withdraw(const api::Name& queue);
+  void withdraw(const Name& queue);
 
   bool empty() const { return heads_.empty(); }
   // Leaves `outlook` as it was.
-  api::Name first(cache::QuotaTree& outlook) const;
+  Name first(cache::QuotaTree& outlook) const;
   Precedence precedence_of(const cache::WorkloadEntry& head, int borrow_level) const;
 
  private:
@@ -44,10 +44,10 @@ class HeadOrder {
     bool operator<(const Head& other) const { return precedence < other.precedence; }
 
     Precedence precedence;
-    api::Name queue;
+    Name queue;
     std::optional<cache::Usage> request;
     // Both are set once it has been tried under fair sharing, if its queue is in a cohort.
-    api::Name cohort;
+    Name cohort;
     Score score;
   };
 
@@ -58,10 +58,10 @@ class HeadOrder {
 
   const config::Configuration& config_;
   std::set<Head> heads_;
-  std::unordered_map<api::Name, std::set<Head>::iterator> by_queue_;
-  std::set<api::Name> untried_;
+  std::unordered_map<Name, std::set<Head>::iterator> by_queue_;
+  std::set<Name> untried_;
   // The heads of each cohort's own ClusterQueues.
-  std::unordered_map<api::Name, std::map<Score, const Head*>> by_cohort_;
+  std::unordered_map<Name, std::map<Score, const Head*>> by_cohort_;
 };
 
 }  // namespace berth::scheduler

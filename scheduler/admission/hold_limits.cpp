@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/admission/forecast.h"
-#include "scheduler/placement/capacity.h"
+#include "scheduler/framework/capacity.h"
 
 namespace berth::scheduler {
 namespace {
@@ -28,7 +28,7 @@ void release_what_ends(const cache::QuotaNode& node, const cache::QueueState& qu
 double room_lacking_on(const cache::NodeInfo& node, std::span<const Footing> places) {
   const api::Pod& pod = *places.front().pod;
   const bool minds_neighbours = !pod.rules().ports.empty() || !pod.rules().affinity.empty();
-  const double share = std::max(0.0, placement::share_in_the_way(pod, node, std::ssize(places)));
+  const double share = std::max(0.0, share_in_the_way(pod, node, std::ssize(places)));
   return share + (minds_neighbours ? static_cast<double>(node.pods.size()) : 0);
 }
 
@@ -57,7 +57,7 @@ bool is_endless(const api::Pod& pod, const cache::QueueState& queues) {
   return owner == nullptr || !cache::may_end(*owner->workload);
 }
 
-bool can_have_in_the_end(const api::Name& queue, const cache::Usage& usage, cache::QueueState& queues) {
+bool can_have_in_the_end(const Name& queue, const cache::Usage& usage, cache::QueueState& queues) {
   if (!queues.has_endless_tenants()) return true;
   cache::QuotaTree& outlook = queues.outlook();
   cache::QuotaTrial then(outlook);
@@ -68,7 +68,7 @@ bool can_have_in_the_end(const api::Name& queue, const cache::Usage& usage, cach
   });
 }
 
-float quota_lacking(const api::Name& queue, const cache::Usage& usage, const cache::QueueState& queues) {
+float quota_lacking(const Name& queue, const cache::Usage& usage, const cache::QueueState& queues) {
   float lacking = 0;
   for (const auto& [key, amount] : usage) {
     const cache::Account* account = queues.quota().account(queue, key);
@@ -88,29 +88,29 @@ bool BookingDeadlines::lets_stand(const Booking& booking, const Applicant& owner
   const cache::HoldTimer::Lack lack{quota_lacking(booking.queue, booking.usage, owner.queues),
                                     room_lacking(booking.places, cluster)};
   const bool stands = timer.note(lack, owner.now, config_.hold_timeout);
-  api::Time& deadline = stands ? end_ : resumption_;
+  Time& deadline = stands ? end_ : resumption_;
   deadline = std::min(deadline, timer.next_turn(owner.now, config_.hold_timeout));
   return stands;
 }
 
-bool BookingDeadlines::take_due(api::Time now) {
+bool BookingDeadlines::take_due(Time now) {
   if (std::exchange(timeout_, config_.hold_timeout) == config_.hold_timeout && now < std::min(end_, resumption_))
     return false;
-  end_ = resumption_ = api::Time::max();
+  end_ = resumption_ = Time::max();
   return true;
 }
 
 // A booking that stands again matters only to the next decision, and its user. An alarm for that would never let a
 // simulation end.
-std::optional<api::Time> BookingDeadlines::next_alarm() const {
-  const api::Time alarm = clock_ == Clock::Real ? std::min(end_, resumption_) : end_;
-  return alarm == api::Time::max() ? std::nullopt : std::optional(alarm);
+std::optional<Time> BookingDeadlines::next_alarm() const {
+  const Time alarm = clock_ == Clock::Real ? std::min(end_, resumption_) : end_;
+  return alarm == Time::max() ? std::nullopt : std::optional(alarm);
 }
 
-api::Name describe_lapse(const Applicant& owner) {
-  const api::Duration timeout = owner.config.scheduler.hold_timeout;
+Name describe_lapse(const Applicant& owner) {
+  const Duration timeout = owner.config.scheduler.hold_timeout;
   return fmt::format("It came no closer to starting in {} (scheduler.holdTimeout), so nothing is kept for it until {}",
-                     api::format_duration(timeout), api::format_time(owner.entry.hold.next_turn(owner.now, timeout)));
+                     format_duration(timeout), format_time(owner.entry.hold.next_turn(owner.now, timeout)));
 }
 
 }  // namespace berth::scheduler

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "cache/nodes/cluster.h"
-#include "scheduler/applicant.h"
+#include "scheduler/framework/admission_context.h"
 
 namespace berth::scheduler {
 
@@ -24,10 +24,10 @@ bool belongs_to_its_node(const api::Pod& pod);
 bool is_endless(const api::Pod& pod, const cache::QueueState& queues);
 
 // Whether the queue could have `usage` once every Workload that has an end has ended.
-bool can_have_in_the_end(const api::Name& queue, const cache::Usage& usage, cache::QueueState& queues);
+bool can_have_in_the_end(const Name& queue, const cache::Usage& usage, cache::QueueState& queues);
 
 // The queue's shortfall of `usage`, as the sum of each resource's missing share.
-float quota_lacking(const api::Name& queue, const cache::Usage& usage, const cache::QueueState& queues);
+float quota_lacking(const Name& queue, const cache::Usage& usage, const cache::QueueState& queues);
 
 // Applies `scheduler.holdTimeout` to bookings, and knows when the time alone will next change one.
 class BookingDeadlines {
@@ -38,21 +38,21 @@ class BookingDeadlines {
   // For a booking that has just been made or renewed. False if it has lapsed.
   bool lets_stand(const Booking& booking, const Applicant& owner, const cache::Cluster& cluster);
   // A booking must be looked at again by then.
-  void note(api::Time end) { end_ = std::min(end_, end); }
+  void note(Time end) { end_ = std::min(end_, end); }
   // Whether all bookings must be looked at again. They then note their deadlines anew.
-  bool take_due(api::Time now);
-  std::optional<api::Time> next_alarm() const;
+  bool take_due(Time now);
+  std::optional<Time> next_alarm() const;
 
  private:
   const config::Scheduler& config_;
   Clock clock_;
   // As of the deadlines below. A reload may change it.
-  api::Duration timeout_;
-  api::Time end_ = api::Time::max();
-  api::Time resumption_ = api::Time::max();
+  Duration timeout_;
+  Time end_ = Time::max();
+  Time resumption_ = Time::max();
 };
 
 // A sentence for the user of a Workload whose hold has lapsed.
-api::Name describe_lapse(const Applicant& owner);
+Name describe_lapse(const Applicant& owner);
 
 }  // namespace berth::scheduler

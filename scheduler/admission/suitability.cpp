@@ -7,8 +7,6 @@
 namespace berth::scheduler {
 namespace {
 
-using api::Name;
-
 // A flavor answers only for the label keys that it sets: on any other, its nodes may well match.
 bool matches_where_defined(const api::NodeSelectorTerm& term, const api::Labels& labels) {
   return std::ranges::all_of(

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "scheduler/placement/disruption_budgets.h"
+#include "scheduler/preemption/disruption_budgets.h"
 
-namespace berth::scheduler::preemption {
+namespace berth::scheduler {
 namespace {
 
 using cache::QuotaNode;
@@ -38,7 +38,7 @@ void mark_budget_breakers(std::vector<Candidate>& candidates, const cache::NodeS
   };
   const auto guarded = std::ranges::partition(candidates, std::not_fn(has_budgets));
   std::ranges::sort(guarded, std::less{});
-  placement::DisruptionBudgets budgets(pods.catalog());
+  DisruptionBudgets budgets(pods.catalog());
   for (Candidate& candidate : guarded) {
     for (const auto& [pod, node] : pods.rooms().footings_of(candidate.entry->workload->meta.key))
       candidate.breaks_budget |= !pod->is_template() && !pod->meta.deleted && budgets.spend(*pod);
@@ -47,9 +47,9 @@ void mark_budget_breakers(std::vector<Candidate>& candidates, const cache::NodeS
 
 }  // namespace
 
-std::optional<api::Time> safe_until(const WorkloadEntry& entry, const cache::QueueCatalog& catalog, api::Time now) {
+std::optional<Time> safe_until(const WorkloadEntry& entry, const cache::QueueCatalog& catalog, Time now) {
   const api::ClusterQueue* queue = catalog.cluster_queues.named(entry.filing.cluster_queue);
-  if (queue == nullptr || queue->spec.min_runtime == api::Duration{}) return std::nullopt;
+  if (queue == nullptr || queue->spec.min_runtime == Duration{}) return std::nullopt;
   if (entry.assumed && queue->spec.checks.empty()) return now + queue->spec.min_runtime;
   const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
   return admitted == nullptr ? std::nullopt : std::optional(admitted->since + queue->spec.min_runtime);
@@ -119,14 +119,10 @@ const QuotaNode& side_of(const QuotaNode& queue, const QuotaNode& other) {
   return *side;
 }
 
-}  // namespace berth::scheduler::preemption
-
-namespace berth::scheduler {
-
 bool may_succeed_a_leaver(const Applicant& applicant) {
   bool found = false;
-  preemption::for_each_permitted(
-      applicant, preemption::root_of(applicant), [](const cache::QuotaNode& /*node*/) { return true; },
+  for_each_permitted(
+      applicant, root_of(applicant), [](const cache::QuotaNode& /*node*/) { return true; },
       [&](const cache::WorkloadEntry& entry, const cache::QuotaNode& /*node*/) {
         found |= entry.filing.tenure == cache::Filing::Tenure::Leaving;
       });

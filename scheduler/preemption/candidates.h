@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "scheduler/preemption/future.h"
+#include "scheduler/preemption/preemption_dry_run.h"
 
-namespace berth::scheduler::preemption {
+namespace berth::scheduler {
 
 // What the applicant and its victims compete for.
 struct Contest {
@@ -18,7 +18,7 @@ struct Contest {
   // Quota that is short.
   std::vector<api::FlavorResource> quotas;
   // Resources that are short on the nodes, in whatever flavor.
-  std::vector<api::Name> resources;
+  std::vector<Name> resources;
   // If there is no room, any Workload of the applicant's own queue may be in its way, if only by a port.
   bool for_room = false;
   // The applicant would borrow nothing.
@@ -36,7 +36,7 @@ struct Candidate {
   double past_usage = 0;
   // Evicting this candidate after those before it would break a PodDisruptionBudget.
   bool breaks_budget = false;
-  api::Time reserved{};
+  Time reserved{};
   // Outranks all else, to try victims node by node, or domain by domain.
   std::size_t turn = 0;
 };
@@ -44,21 +44,20 @@ struct Candidate {
 struct Candidates {
   std::vector<Candidate> all;
   // When the first of those that are left out for their minimum run time has had it.
-  std::optional<api::Time> protected_until;
+  std::optional<Time> protected_until;
   // A Workload that is left out since it led to the applicant's own eviction, or null.
   const cache::WorkloadEntry* spared = nullptr;
 };
 
 // When it will have had its queue's minimum run time. Empty for a Workload that is not admitted, and not about to be.
-std::optional<api::Time> safe_until(const cache::WorkloadEntry& entry, const cache::QueueCatalog& catalog,
-                                    api::Time now);
+std::optional<Time> safe_until(const cache::WorkloadEntry& entry, const cache::QueueCatalog& catalog, Time now);
 
 // Those that the applicant's policy allows, in no order: of its own queue, and of the queues that borrow what is
 // contested.
 Candidates candidates_for(const Applicant& applicant, const Contest& contest);
 
 // Evicts a candidate in the Future, and returns whether that is enough.
-using Take = std::function<bool(const Candidate&, const api::Name& reason)>;
+using Take = std::function<bool(const Candidate&, const Name& reason)>;
 
 // Offers candidates one after another, until `take` has had enough.
 struct Pass {
@@ -75,4 +74,4 @@ std::vector<Pass> fair_passes(const Applicant& applicant, const cache::Usage& re
 // The child of the two queues' lowest common ancestor that `queue` is under. The two differ, and share a tree.
 const cache::QuotaNode& side_of(const cache::QuotaNode& queue, const cache::QuotaNode& other);
 
-}  // namespace berth::scheduler::preemption
+}  // namespace berth::scheduler

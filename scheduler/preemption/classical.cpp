@@ -5,7 +5,7 @@
 
 #include "scheduler/preemption/candidates.h"
 
-namespace berth::scheduler::preemption {
+namespace berth::scheduler {
 namespace {
 
 using cache::QuotaNode;
@@ -80,7 +80,7 @@ std::vector<Ranked> rank(const Applicant& applicant, const cache::Usage& request
   return list;
 }
 
-const api::Name& reason_for(Ground ground) {
+const Name& reason_for(Ground ground) {
   if (ground == Ground::OwnQueue) return preempted::in_queue;
   return ground == Ground::Priority ? preempted::while_borrowing : preempted::by_reclamation;
 }
@@ -116,4 +116,4 @@ std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usag
   return {pass(true), pass(false)};
 }
 
-}  // namespace berth::scheduler::preemption
+}  // namespace berth::scheduler

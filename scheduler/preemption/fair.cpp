@@ -5,10 +5,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "cache/queues/shares.h"
+#include "cache/quota/quota_tree.h"
 #include "scheduler/preemption/candidates.h"
 
-namespace berth::scheduler::preemption {
+namespace berth::scheduler {
 namespace {
 
 using cache::QuotaNode;
@@ -103,7 +103,7 @@ class FairOffer {
     while (std::deque<Candidate>* target = targets.next()) {
       const Candidate candidate = target->front();
       target->pop_front();
-      if (const api::Name* reason = reason_against(candidate)) {
+      if (const Name* reason = reason_against(candidate)) {
         if (take(candidate, *reason)) return;
       } else if (strategies_.up_to_final_share && strategies_.below_initial_share) {
         passed_over.push_back(candidate);
@@ -120,7 +120,7 @@ class FairOffer {
 
  private:
   // Null if the first strategy spares it.
-  const api::Name* reason_against(const Candidate& candidate) const {
+  const Name* reason_against(const Candidate& candidate) const {
     if (candidate.at_home) return &preempted::in_queue;
     if (within_nominal_) return &preempted::by_reclamation;
     const bool fair =
@@ -158,4 +158,4 @@ std::vector<Pass> fair_passes(const Applicant& applicant, const cache::Usage& re
   }}};
 }
 
-}  // namespace berth::scheduler::preemption
+}  // namespace berth::scheduler

@@ -6,12 +6,11 @@
 #include <unordered_map>
 
 #include "scheduler/preemption/candidates.h"
-#include "scheduler/preemption/future.h"
+#include "scheduler/preemption/preemption_dry_run.h"
 
 namespace berth::scheduler {
 namespace {
 
-using namespace preemption;
 using Victims = std::vector<Victim>;
 
 constexpr std::size_t most_starting_sites = 16;
@@ -35,7 +34,7 @@ std::optional<Victims> run(const Pass& pass, Future& future) {
   bool enough = false;
   std::size_t unasked = 0;
   std::size_t stride = 1;
-  pass.offer([&](const Candidate& candidate, const api::Name& reason) {
+  pass.offer([&](const Candidate& candidate, const Name& reason) {
     future.evict(*candidate.entry);
     victims.push_back({candidate.entry, reason});
     if (!future.has_quota(pass.may_borrow) || ++unasked < stride) return false;
@@ -60,7 +59,7 @@ class Search {
   Search(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room, cache::Blocker& blocker)
       : applicant_(applicant), request_(request), blocker_(blocker), future_(applicant, request, room) {}
 
-  std::optional<Eviction> find() && {
+  std::optional<PreemptionTargets> find() && {
     for (const auto& [key, amount] : request_) {
       if (future_.home().find(key)->available() < 0) contest_.quotas.push_back(key);
     }
@@ -74,7 +73,7 @@ class Search {
     if (auto displaced = victims ? future_.spare_pods() : std::nullopt) {
       if (const auto overdue = future_.next_overdue()) blocker_.retry_by(*overdue);
       // The last plan is that of the last victim who was spared, or of the whole set.
-      return Eviction{std::move(*victims), std::move(*displaced), future_.borrow_level(), future_.take_plan()};
+      return PreemptionTargets{std::move(*victims), std::move(*displaced), future_.borrow_level(), future_.take_plan()};
     }
     if (future_.rival() && blocker_.remark.empty()) blocker_.remark = describe_rival(*future_.rival());
     await_room(blocker_, without_victims);
@@ -85,15 +84,14 @@ class Search {
  private:
   // Whether it has a round of preemption left. Without one, it may still wait for what is leaving.
   bool may_evict() {
-    const std::optional<api::Time> next = applicant_.queues.history().next_round_of(applicant_.entry, applicant_.now);
+    const std::optional<Time> next = applicant_.queues.history().next_round_of(applicant_.entry, applicant_.now);
     if (!next) return true;
-    const bool awaits_input = *next == api::Time::max();
+    const bool awaits_input = *next == Time::max();
     if (!awaits_input) blocker_.retry_by(*next);
     blocker_.any_easing = true;
     blocker_.node_changes |= cache::local_changes;
-    blocker_.remark =
-        fmt::format("It has preempted again and again without getting to run, so it evicts nobody {}",
-                    awaits_input ? "until other work arrives or ends" : "before " + api::format_time(*next));
+    blocker_.remark = fmt::format("It has preempted again and again without getting to run, so it evicts nobody {}",
+                                  awaits_input ? "until other work arrives or ends" : "before " + format_time(*next));
     return false;
   }
 
@@ -151,8 +149,8 @@ class Search {
 
 }  // namespace
 
-std::optional<Eviction> find_victims(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room,
-                                     cache::Blocker& blocker) {
+std::optional<PreemptionTargets> find_victims(const Applicant& applicant, const cache::Usage& request,
+                                              const RoomNeed* room, cache::Blocker& blocker) {
   return Search(applicant, request, room, blocker).find();
 }
 

@@ -4,26 +4,26 @@
 #include <span>
 #include <vector>
 
-#include "scheduler/room_check.h"
+#include "scheduler/preemption/room_check.h"
 
 namespace berth::scheduler {
 
 // The reasons of a victim's `Preempted` condition.
 namespace preempted {
-inline const api::Name in_queue = "InClusterQueue";
-inline const api::Name by_reclamation = "InCohortReclamation";
-inline const api::Name while_borrowing = "InCohortReclaimWhileBorrowing";
-inline const api::Name by_fair_sharing = "InCohortFairSharing";
-inline const api::Name by_pod = "ByUnqueuedPod";
+inline const Name in_queue = "InClusterQueue";
+inline const Name by_reclamation = "InCohortReclamation";
+inline const Name while_borrowing = "InCohortReclaimWhileBorrowing";
+inline const Name by_fair_sharing = "InCohortFairSharing";
+inline const Name by_pod = "ByUnqueuedPod";
 }  // namespace preempted
 
 // It holds quota, or has a claim to some.
 struct Victim {
   const cache::WorkloadEntry* entry;
-  api::Name reason;
+  Name reason;
 };
 
-struct Eviction {
+struct PreemptionTargets {
   // None if it is enough to wait for what is leaving already.
   std::vector<Victim> victims;
   // Unqueued pods that must go too.
@@ -35,8 +35,8 @@ struct Eviction {
 
 // The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can
 // be spared. Empty if its queue's policy allows no such set: `blocker` then learns what could change that.
-std::optional<Eviction> find_victims(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room,
-                                     cache::Blocker& blocker);
+std::optional<PreemptionTargets> find_victims(const Applicant& applicant, const cache::Usage& request,
+                                              const RoomNeed* room, cache::Blocker& blocker);
 
 // Whether a Workload that the applicant might have evicted is leaving anyway, so that it may claim what that frees.
 bool may_succeed_a_leaver(const Applicant& applicant);

@@ -13,7 +13,7 @@ namespace {
 
 using Type = Value::Type;
 
-constexpr std::size_t deepest_nesting = 100;
+constexpr std::size_t deepest_document = 100;
 constexpr std::size_t bytes_of_punctuation = 8;
 // More than etcd stores.
 constexpr std::size_t largest_object = 4U << 20U;
@@ -40,7 +40,7 @@ void Assembler::scalar(Type type, std::string text, std::uint32_t line, std::str
 }
 
 void Assembler::open(Type type, std::uint32_t line, std::string_view anchor) {
-  if (open_.size() == deepest_nesting) reject(line, "values are nested too deeply");
+  if (open_.size() == deepest_document) reject(line, "values are nested too deeply");
   if (open_.empty()) first_of_document_ = out_.size();
   const bool of_objects = open_.empty() || (open_.size() == 1 && open_[0].key && open_[0].key->text == "items");
   open_.push_back({.value = {.type = type, .line = line, .bytes = bytes_of_punctuation},
@@ -93,7 +93,7 @@ void Assembler::add_to(Frame& parent, Value value) {
   whole.bytes += value.bytes;
   whole.height = std::max<std::uint16_t>(whole.height, value.height + 1);
   if (whole.bytes > largest_object) reject(value.line, "the object is larger than 4 MiB, with its aliases expanded");
-  if (whole.height > deepest_nesting) reject(value.line, "values are nested too deeply");
+  if (whole.height > deepest_document) reject(value.line, "values are nested too deeply");
   whole.children.push_back(std::move(value));
 }
 

@@ -16,7 +16,7 @@ namespace berth::simulator {
 // InputError.
 class Assembler {
  public:
-  Assembler(api::Name file, std::vector<Manifest>& out) : file_(std::move(file)), out_(out) {}
+  Assembler(Name file, std::vector<Manifest>& out) : file_(std::move(file)), out_(out) {}
 
   // In a map, keys and values come in turn. `anchor` is empty for none.
   void scalar(Value::Type type, std::string text, std::uint32_t line, std::string_view anchor = {});
@@ -44,7 +44,7 @@ class Assembler {
   void type_items(Value& list);
   void charge_copy(const Value& value, std::uint32_t line);
 
-  api::Name file_;
+  Name file_;
   std::vector<Manifest>& out_;
   std::vector<Frame> open_;
   std::unordered_map<std::string, Value> anchors_;

@@ -10,14 +10,13 @@
 #include "controller/gated/webhooks.h"
 #include "controller/jobs/job_calls.h"
 #include "controller/jobs/job_webhooks.h"
-#include "scheduler/admission/template_pod.h"
+#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::simulator {
 namespace {
 
-using api::Name;
 using controller::Review;
-using scheduler::GroupKind;
+using lifecycle::GroupKind;
 
 controller::NamespacePolicy::Terms terms_of(const Name& ns, const Destination& to) {
   return {.managed = to.catalog.namespace_matches(to.config.managed_namespaces, ns),
@@ -45,10 +44,10 @@ void Drafter::review_pods(std::string& json, const Object& source) {
 }
 
 bool Drafter::is_queued(const api::Job& job) const {
-  return to_.config.has_framework(job.kind->framework()) && scheduler::is_queued(job, to_.catalog, to_.config);
+  return to_.config.has_framework(job.kind->framework()) && lifecycle::is_queued(job, to_.catalog, to_.config);
 }
 
-std::string Drafter::draft_job(const api::Job& job, api::Json json, Submission& out) {
+std::string Drafter::draft_job(const api::Job& job, Json json, Submission& out) {
   // One that runs already is to have the Workload that it had while it waited.
   api::Job waiting = job;
   waiting.suspended = true;
@@ -56,21 +55,21 @@ std::string Drafter::draft_job(const api::Job& job, api::Json json, Submission& 
   for (api::JobPodSet& pods : waiting.pod_sets)
     pods.pod_template.amendable.annotations.erase(api::annotation::workload);
 
-  const scheduler::JobAction action = scheduler::next_action({waiting, nullptr, to_.catalog, to_.config});
-  if (const auto* wait = std::get_if<scheduler::job_action::Wait>(&action)) {
+  const lifecycle::JobAction action = lifecycle::next_action({waiting, nullptr, to_.catalog, to_.config});
+  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) {
     out.obstacle = wait->why;
     return {};
   }
   controller::Call call =
       controller::create_workload_call(job, controller::JobSource::of(job, json, to_.config.features),
-                                       std::get<scheduler::job_action::CreateWorkload>(action).priority, to_.config);
+                                       std::get<lifecycle::job_action::CreateWorkload>(action).priority, to_.config);
   out.workload = created(call.request.body, job.meta);
   return std::move(call.request.body);
 }
 
 void Drafter::draft_pods(std::span<const Pod> pods, const Name& workload, Submission& out) {
   const api::GatedPod& first = *pods.front().gated;
-  scheduler::GroupSituation group{.kind = first.group.empty() ? GroupKind::Lone : GroupKind::Plain,
+  lifecycle::GroupSituation group{.kind = first.group.empty() ? GroupKind::Lone : GroupKind::Plain,
                                   .workload_name = workload,
                                   .uid = first.group.empty() ? first.meta.uid : Name(),
                                   .catalog = to_.catalog,
@@ -95,22 +94,22 @@ void Drafter::draft_set(const api::PodParent& parent, const std::string& json, s
       [&](const Name& /*uid*/) { return json; }, out);
 }
 
-void Drafter::draft_group(const scheduler::GroupSituation& group,
+void Drafter::draft_group(const lifecycle::GroupSituation& group,
                           const std::function<std::string(const Name&)>& json_of, Submission& out) {
-  scheduler::GroupPlan plan = scheduler::plan_group(group);
+  lifecycle::GroupPlan plan = lifecycle::plan_group(group);
   if (plan.due && !plan.warning) {
     // It gives late pods a moment before it says what is missing.
-    scheduler::GroupSituation later = group;
+    lifecycle::GroupSituation later = group;
     later.now = *plan.due;
-    plan.warning = scheduler::plan_group(later).warning;
+    plan.warning = lifecycle::plan_group(later).warning;
   }
-  const auto* create = std::get_if<scheduler::group_action::CreateWorkload>(&plan.action);
+  const auto* create = std::get_if<lifecycle::group_action::CreateWorkload>(&plan.action);
   if (create == nullptr) {
     out.obstacle = plan.warning ? plan.warning->message : "It has no pods";
     return;
   }
   std::vector<std::string> models;
-  for (const scheduler::Blueprint::PodSet& each : create->blueprint.pod_sets) {
+  for (const lifecycle::Blueprint::PodSet& each : create->blueprint.pod_sets) {
     if (each.model) models.push_back(json_of(each.model->meta.uid));
   }
   const bool is_set = group.kind == GroupKind::Set;
@@ -125,7 +124,7 @@ cache::Ptr<api::Workload> Drafter::created(std::string_view json, const api::Obj
   api::Workload workload = api::Workload::decode(parser_.parse(json));
   workload.meta.uid = fmt::format("{}-{:x}", owner.uid.str(), workload.meta.key.name.hash());
   workload.meta.generation = 1;
-  workload.meta.created = owner.created == api::Time{} ? to_.now : owner.created;
+  workload.meta.created = owner.created == Time{} ? to_.now : owner.created;
   return std::make_shared<const api::Workload>(std::move(workload));
 }
 
@@ -134,7 +133,7 @@ void Drafter::add_unqueued(const api::PodTemplate& pod, const Name& pod_set, std
   api::Pod made = scheduler::pod_from(pod, out.key.ns, pod.amendable, to_.catalog);
   made.workload = made.pod_set = made.steered_to = {};
   // A pod from a cluster has its priority, whether or not the input has the class.
-  const auto priority = scheduler::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
+  const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
   if (!priority) out.obstacle = priority.error();
   if (made.gated) out.obstacle = "Its pods have a scheduling gate, and nothing here removes it";
   out.pods.push_back({.name = pod_set, .pod = std::make_shared<const api::Pod>(std::move(made)), .count = count});

@@ -7,7 +7,7 @@
 
 #include "api/kueue/job.h"
 #include "api/kueue/pod_parent.h"
-#include "scheduler/lifecycle/group_roster.h"
+#include "lifecycle/podgroup/group_roster.h"
 #include "simulator/input/submission.h"
 
 namespace berth::simulator {
@@ -16,7 +16,7 @@ namespace berth::simulator {
 class Drafter {
  public:
   struct Pod {
-    scheduler::GatedPodPtr gated;
+    lifecycle::GatedPodPtr gated;
     std::string json;
   };
 
@@ -29,22 +29,22 @@ class Drafter {
   bool is_queued(const api::Job& job) const;
   // `json` is what `job` was decoded from.
   // Also returns the Workload in JSON, if there is one.
-  std::string draft_job(const api::Job& job, api::Json json, Submission& out);
+  std::string draft_job(const api::Job& job, Json json, Submission& out);
   // A lone pod, or a group of plain ones.
-  void draft_pods(std::span<const Pod> pods, const api::Name& workload, Submission& out);
+  void draft_pods(std::span<const Pod> pods, const Name& workload, Submission& out);
   void draft_set(const api::PodParent& parent, const std::string& json, std::int32_t index, Submission& out);
-  void add_unqueued(const api::PodTemplate& pod, const api::Name& pod_set, std::int32_t count, Submission& out) const;
+  void add_unqueued(const api::PodTemplate& pod, const Name& pod_set, std::int32_t count, Submission& out) const;
 
   // The Workload as the API server would store it.
   cache::Ptr<api::Workload> created(std::string_view json, const api::ObjectMeta& owner);
 
  private:
-  void draft_group(const scheduler::GroupSituation& group, const std::function<std::string(const api::Name&)>& json_of,
+  void draft_group(const lifecycle::GroupSituation& group, const std::function<std::string(const Name&)>& json_of,
                    Submission& out);
 
   const Destination& to_;
   Notes& notes_;
-  api::JsonParser parser_;
+  JsonParser parser_;
 };
 
 }  // namespace berth::simulator

@@ -28,7 +28,7 @@ class Family {
   const Object* controller_of(const Object& object) const;
 
   const config::Configuration& config_;
-  std::unordered_map<api::Name, const Object*> by_uid_;
+  std::unordered_map<Name, const Object*> by_uid_;
   std::unordered_map<api::ObjectKey, const Object*> deployments_;
 };
 

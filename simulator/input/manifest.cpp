@@ -9,8 +9,6 @@
 namespace berth::simulator {
 namespace {
 
-using api::Json;
-
 constexpr std::size_t most_notes = 40;
 
 struct Field {
@@ -54,7 +52,7 @@ bool provokes(Json value, std::string_view problem) {
   return std::ranges::any_of(readings, [&](const auto& read) {
     try {
       read();
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       return problem == error.what();
     }
     return false;
@@ -96,7 +94,7 @@ std::string title_of(const Manifest& manifest, Json object) {
 
 }  // namespace
 
-InputError::InputError(const api::Name& file, std::uint32_t line, std::string_view problem)
+InputError::InputError(const Name& file, std::uint32_t line, std::string_view problem)
     : std::runtime_error(fmt::format("{}:{}: {}", file.str(), line, problem)) {}
 
 bool is_full(const Notes& notes) { return notes.size() > most_notes; }
@@ -109,7 +107,7 @@ void add_note(Notes& notes, std::string note) {
 std::string Manifest::place() const { return fmt::format("{}:{}", file.str(), lines.front()); }
 
 std::string Manifest::locate(std::string_view problem) const {
-  api::JsonParser parser;
+  JsonParser parser;
   std::vector<Field> fields;
   flatten(parser.parse(json), "", *this, fields);
 

@@ -14,7 +14,7 @@ namespace berth::simulator {
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
-  InputError(const api::Name& file, std::uint32_t line, std::string_view problem);
+  InputError(const Name& file, std::uint32_t line, std::string_view problem);
 };
 
 // What the user should know of input that can be used, a line each.
@@ -33,9 +33,9 @@ struct Manifest {
   std::string locate(std::string_view problem) const;
   [[noreturn]] void reject(std::string_view problem) const { throw InputError(locate(problem)); }
 
-  api::Name file;
-  api::Name api_version;
-  api::Name kind;
+  Name file;
+  Name api_version;
+  Name kind;
   std::string json;
   // Of each value, in the order in which the values begin in `json`.
   std::vector<std::uint32_t> lines;

@@ -34,17 +34,17 @@ std::string renamed(std::string_view json, const Moulds::Names& from, const Moul
 
 }  // namespace
 
-std::optional<Moulds::Sample> Moulds::sample_of(const Object& object, api::Json json) {
+std::optional<Moulds::Sample> Moulds::sample_of(const Object& object, Json json) {
   const api::Kind& kind = api::batch_job().kind();
   const std::string_view name = object.key.name.str();
   if (object.is_stored || object.controller || !object.manifest.is(kind) || !api::is_dns_label(name))
     return std::nullopt;
-  const api::Name workload = api::workload_name_for(kind, {.key = object.key, .uid = object.uid});
+  const Name workload = api::workload_name_for(kind, {.key = object.key, .uid = object.uid});
   Sample sample{object.manifest.json, {std::string(name), object.uid.string(), workload.string()}};
   // A name's length may be what is wrong with it.
   blank_first(sample.rest, "name", name, std::string(name.size(), '*'));
   for (const std::string_view key : {api::annotation::submit_at, api::annotation::run_for}) {
-    if (const api::Json time = json["metadata"]["annotations"][key]) blank_first(sample.rest, key, time.text(), "");
+    if (const Json time = json["metadata"]["annotations"][key]) blank_first(sample.rest, key, time.text(), "");
   }
   return sample;
 }

@@ -26,7 +26,7 @@ class Moulds {
   };
 
   // `json` is its manifest. Empty unless it is a new batch Job with an ordinary name.
-  static std::optional<Sample> sample_of(const Object& object, api::Json json);
+  static std::optional<Sample> sample_of(const Object& object, Json json);
 
   // Its Workload in JSON. Empty until its mould is proven.
   std::optional<std::string> cast(const Sample& sample) const;

@@ -13,7 +13,7 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "api/kueue/workload.h"
-#include "cache/queues/catalog.h"
+#include "cache/quota/catalog.h"
 #include "controller/conversion/convert.h"
 #include "controller/validation/validate.h"
 #include "controller/writes/calls.h"
@@ -22,7 +22,6 @@
 namespace berth::simulator {
 namespace {
 
-using api::Name;
 using controller::to_body;
 using nlohmann::json;
 
@@ -35,7 +34,7 @@ bool has_namespace(std::string_view kind) {
 }
 
 Name made_up_uid(const Name& kind, const api::ObjectKey& key) {
-  return fmt::format("{:016x}", api::mix_hash(kind.hash(), std::hash<api::ObjectKey>{}(key)));
+  return fmt::format("{:016x}", mix_hash(kind.hash(), std::hash<api::ObjectKey>{}(key)));
 }
 
 // Serves `generateName`, with names that no object of the input has.
@@ -44,9 +43,9 @@ class NameGenerator {
   explicit NameGenerator(const std::vector<Manifest>& manifests) {
     const auto may_ask = [](const Manifest& manifest) { return manifest.json.contains(R"("generateName")"); };
     if (std::ranges::none_of(manifests, may_ask)) return;
-    api::JsonParser parser;
+    JsonParser parser;
     for (const Manifest& manifest : manifests) {
-      const api::Json metadata = parser.parse(manifest.json)["metadata"];
+      const Json metadata = parser.parse(manifest.json)["metadata"];
       if (metadata.is_object() && metadata["name"].is_text()) taken_.insert(metadata["name"].name());
     }
   }
@@ -63,11 +62,10 @@ class NameGenerator {
   std::map<Name, int> counts_;
 };
 
-Object identify_one(Manifest manifest, const Name& default_namespace, api::JsonParser& parser,
-                    NameGenerator& generated) {
+Object identify_one(Manifest manifest, const Name& default_namespace, JsonParser& parser, NameGenerator& generated) {
   Object object{.manifest = std::move(manifest)};
   object.reading([&] {
-    const api::Json written = parser.parse(object.manifest.json);
+    const Json written = parser.parse(object.manifest.json);
     api::ObjectMeta meta = api::decode_meta(written);
     const Name prefix = written["metadata"]["generateName"].name();
     if (meta.key.name.empty() && !prefix.empty()) meta.key.name = generated.next(prefix);
@@ -192,7 +190,7 @@ bool in_natural_order(std::string_view left, std::string_view right) {
 std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes) {
   std::vector<Object> objects;
   objects.reserve(manifests.size());
-  api::JsonParser parser;
+  JsonParser parser;
   NameGenerator generated(manifests);
   std::map<std::tuple<api::ObjectKey, Name, Name>, std::size_t> positions;
   for (Manifest& manifest : manifests) {
@@ -260,9 +258,9 @@ std::string without_node(const std::string& pod) {
 
 void pass_webhook(const controller::Webhook& webhook, std::string& text, const Object& source, Notes& notes) {
   // Its buffers are worth keeping.
-  thread_local api::JsonParser parser;
+  thread_local JsonParser parser;
   const controller::Verdict verdict = source.reading([&] {
-    const api::Json object = parser.parse(text);
+    const Json object = parser.parse(text);
     return webhook({.kind = object["kind"].text(), .key = source.key, .object = object});
   });
   for (const std::string& problem : verdict.problems) {

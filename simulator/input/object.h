@@ -13,19 +13,19 @@ namespace berth::simulator {
 
 // A manifest that has a namespace if its kind has one, a name if it asked for one, and a UID.
 struct Object {
-  // Runs `read`, and turns its api::DecodeError into an InputError that says where.
+  // Runs `read`, and turns its DecodeError into an InputError that says where.
   template <typename Read>
   auto reading(Read read) const {
     try {
       return read();
-    } catch (const api::DecodeError& error) {
+    } catch (const DecodeError& error) {
       manifest.reject(error.what());
     }
   }
 
   Manifest manifest;
   api::ObjectKey key;
-  api::Name uid;
+  Name uid;
   std::optional<api::OwnerReference> controller;
   // It comes from a cluster, and has passed its webhooks.
   bool is_stored = false;
@@ -33,14 +33,14 @@ struct Object {
 
 // In an order that does not depend on that of the manifests: by name, with numbers in names as numbers.
 // Of two with the same name the later wins, as under `kubectl apply`.
-std::vector<Object> identify(std::vector<Manifest> manifests, const api::Name& default_namespace, Notes& notes);
+std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes);
 
 // The object in JSON, with its defaults. One of Kueue's kinds is also converted to v1beta2 and validated.
 // Throws InputError.
 std::string as_stored(const Object& object, Notes& notes);
 
 // A pod of the Deployment whose JSON this is.
-std::string replica_of(const std::string& deployment, const api::Name& name);
+std::string replica_of(const std::string& deployment, const Name& name);
 // The pod before it was bound.
 std::string without_node(const std::string& pod);
 

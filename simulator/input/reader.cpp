@@ -22,7 +22,7 @@ using OnProgress = std::function<void(std::size_t)>;
   throw InputError(fmt::format("{}: cannot be read: {}", path, error.message()));
 }
 
-void parse(Source::Read read, const api::Name& name, std::vector<Manifest>& out) {
+void parse(Source::Read read, const Name& name, std::vector<Manifest>& out) {
   Source source(std::move(read));
   Assembler assembler(name, out);
   parse_json(source, assembler);
@@ -36,10 +36,10 @@ void require_type(const Manifest& object) {
 
 // Such as a kustomization or a chart's values, which lie in folders beside the manifests.
 bool is_no_object(const Manifest& document) {
-  return document.kind.empty() && !api::JsonParser().parse(document.json)["metadata"];
+  return document.kind.empty() && !JsonParser().parse(document.json)["metadata"];
 }
 
-void read_stream(std::FILE* stream, const api::Name& name, std::vector<Manifest>& out, const OnProgress& on_progress) {
+void read_stream(std::FILE* stream, const Name& name, std::vector<Manifest>& out, const OnProgress& on_progress) {
   const auto read = [&](std::span<char> buffer) {
     const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream);
     if (std::ferror(stream) != 0) refuse(name.str(), {errno, std::generic_category()});
@@ -102,7 +102,7 @@ std::vector<Manifest> read_manifests(std::span<const std::string> paths, const O
   return manifests;
 }
 
-std::vector<Manifest> read_text(std::string_view text, const api::Name& name) {
+std::vector<Manifest> read_text(std::string_view text, const Name& name) {
   std::vector<Manifest> manifests;
   const auto read = [&](std::span<char> buffer) {
     const std::size_t got = text.copy(buffer.data(), buffer.size());

@@ -20,6 +20,6 @@ std::vector<Manifest> read_manifests(std::span<const std::string> paths,
                                      const std::function<void(std::size_t)>& on_progress = {});
 
 // `name` is only for the messages.
-std::vector<Manifest> read_text(std::string_view text, const api::Name& name);
+std::vector<Manifest> read_text(std::string_view text, const Name& name);
 
 }  // namespace berth::simulator

@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "api/time.h"
+#include "base/time.h"
 #include "simulator/input/object.h"
 
 namespace berth::simulator {
 
 // A dump does not say when it was saved, so this is the latest time that any object from a cluster records: of its
 // creation, a condition, a node's heartbeat or a Lease's renewal. The epoch if there is none. Throws InputError.
-api::Time saved_at(std::span<const Object> objects);
+Time saved_at(std::span<const Object> objects);
 
 }  // namespace berth::simulator

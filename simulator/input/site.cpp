@@ -34,7 +34,7 @@ bool is_a(const Manifest& manifest, const api::Kind& kind) {
 }  // namespace
 
 void load_site(std::vector<Object>& objects, scheduler::Replica& cluster, Notes& notes) {
-  api::JsonParser parser;
+  JsonParser parser;
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {
       if (!is_a(source.manifest, Type::kind)) return false;
@@ -48,9 +48,9 @@ void load_site(std::vector<Object>& objects, scheduler::Replica& cluster, Notes&
   scheduler::QueueKinds::for_each(load);
   scheduler::PlacementKinds::for_each(load);
 
-  std::set<api::Name> namespaces;
+  std::set<Name> namespaces;
   for (const Object& object : objects) namespaces.insert(object.key.ns);
-  for (const api::Name& ns : namespaces) {
+  for (const Name& ns : namespaces) {
     if (cluster.queues.catalog().namespaces.named(ns) == nullptr)
       cluster.nodes.set_namespace(ns, cache::implied_labels(ns));
   }

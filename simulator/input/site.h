@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "scheduler/replica.h"
+#include "scheduler/snapshot.h"
 #include "simulator/input/object.h"
 
 namespace berth::simulator {

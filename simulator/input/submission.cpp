@@ -12,7 +12,7 @@
 #include "api/kueue/annotations.h"
 #include "api/kueue/pod_keys.h"
 #include "config/integrations.h"
-#include "scheduler/lifecycle/job_action.h"
+#include "lifecycle/job/job_action.h"
 #include "simulator/input/drafting.h"
 #include "simulator/input/family.h"
 #include "simulator/input/moulds.h"
@@ -20,27 +20,25 @@
 namespace berth::simulator {
 namespace {
 
-using api::Json;
-using api::Name;
 using api::ObjectKey;
 using Pods = std::vector<api::PodPtr>;
 
 // Leases date a dump, and so are not skipped.
 constexpr api::Kind lease_kind{"coordination.k8s.io/v1", "Lease", "leases"};
 
-std::optional<api::Duration> duration_in(Json object, std::string_view key) {
-  constexpr api::Duration longest = std::chrono::years{10};
+std::optional<Duration> duration_in(Json object, std::string_view key) {
+  constexpr Duration longest = std::chrono::years{10};
   const Json text = object["metadata"]["annotations"][key];
   if (!text) return std::nullopt;
-  const std::optional<api::Duration> duration = api::parse_duration(text.text());
-  if (duration && *duration >= api::Duration{} && *duration <= longest) return duration;
-  throw api::DecodeError(fmt::format(
+  const std::optional<Duration> duration = parse_duration(text.text());
+  if (duration && *duration >= Duration{} && *duration <= longest) return duration;
+  throw DecodeError(fmt::format(
       "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
 }
 
 // Of several objects that make one submission, the latest and the longest count.
 void read_times(Json object, Submission& out) {
-  out.submit_at = std::max(out.submit_at, duration_in(object, api::annotation::submit_at).value_or(api::Duration{}));
+  out.submit_at = std::max(out.submit_at, duration_in(object, api::annotation::submit_at).value_or(Duration{}));
   out.run_for = std::max(out.run_for, duration_in(object, api::annotation::run_for));
 }
 
@@ -84,7 +82,7 @@ struct Skipped {
 };
 
 void refuse_if(const Name& problem) {
-  if (!problem.empty()) throw api::DecodeError(problem.string());
+  if (!problem.empty()) throw DecodeError(problem.string());
 }
 
 // A job that is partly done needs neither quota nor room for the pods that are.
@@ -177,7 +175,7 @@ class Intake {
       const Name& problem = workload.pod_sets[i].pod_template->problem;
       if (!problem.empty()) refuse_if(fmt::format("spec.podSets[{}].template: {}", i, problem.str()));
     }
-    if (workload.meta.created == api::Time{}) workload.meta.created = to_.now;
+    if (workload.meta.created == Time{}) workload.meta.created = to_.now;
     if (object.controller) workload_names_[object.controller->uid] = object.key.name;
     Given& given = workloads_[object.key] = {&object, begin(object, json)};
     given.submission.workload = std::make_shared<const api::Workload>(std::move(workload));
@@ -244,7 +242,7 @@ class Intake {
     if (is_replica) {
       submission.kind = head->manifest.kind;
       submission.key = head->key;
-      head->reading([&] { read_times(api::JsonParser().parse(head->manifest.json), submission); });
+      head->reading([&] { read_times(JsonParser().parse(head->manifest.json), submission); });
       ++replicas_[head];
     }
     const std::string_view owner = object.controller ? object.controller->kind.str() : "";
@@ -345,7 +343,7 @@ class Intake {
       std::ranges::move(submission.residents, std::back_inserter(above->submission.residents));
       return {};
     }
-    const Name workload = name_of_workload(object.uid, scheduler::workload_name_of(job));
+    const Name workload = name_of_workload(object.uid, lifecycle::workload_name_of(job));
     if (!object.is_stored) supersede({object.key.ns, workload});
     const bool has_workload = take_workload(workload, submission);
     if (job.ending || job.exempt || job.meta.deleted) return {};
@@ -440,7 +438,7 @@ class Intake {
   Family family_;
   Drafter drafter_;
   Moulds moulds_;
-  api::JsonParser parser_;
+  JsonParser parser_;
   std::map<ObjectKey, Given> workloads_;
   // By the UID of their controller.
   std::unordered_map<Name, Name> workload_names_;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/kueue/workload.h"
-#include "cache/nodes/room.h"
-#include "cache/queues/catalog.h"
+#include "cache/nodes/plan.h"
+#include "cache/quota/catalog.h"
 #include "config/configuration.h"
 #include "simulator/input/object.h"
 
@@ -15,10 +15,10 @@ namespace berth::simulator {
 // Work that starts and stops as one. A Deployment gives one for each replica, and a LeaderWorkerSet for each group.
 struct Submission {
   // Of the user's own object. A group of plain pods is a `PodGroup`.
-  api::Name kind;
+  Name kind;
   api::ObjectKey key;
   // Its LocalQueue. Empty for unqueued work.
-  api::Name queue;
+  Name queue;
   // As the controller makes it, or as the input has it. Null for unqueued work, and with an obstacle.
   cache::Ptr<api::Workload> workload;
   // Of unqueued work: nameless pods with the API server's defaults.
@@ -26,9 +26,9 @@ struct Submission {
   // Why it gets neither.
   std::string obstacle;
 
-  api::Duration submit_at{};
+  Duration submit_at{};
   // Empty if it runs for ever.
-  std::optional<api::Duration> run_for;
+  std::optional<Duration> run_for;
   // Its pods that the input shows on nodes.
   std::vector<api::PodPtr> residents;
   // A DaemonSet's pod, or a static one.
@@ -40,8 +40,8 @@ struct Destination {
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
   // When what has no creation time is created.
-  api::Time now;
-  api::Name ns = "default";
+  Time now;
+  Name ns = "default";
 };
 
 // The work among the objects, in their order, as the webhooks and controllers would take it. Jobs, Workloads and pods

@@ -121,7 +121,7 @@ Value* Value::find(std::string_view name) {
   return found == children.end() ? nullptr : &*found;
 }
 
-Manifest to_manifest(const Value& object, const api::Name& file) {
+Manifest to_manifest(const Value& object, const Name& file) {
   Manifest manifest{.file = file};
   for (const Value& entry : object.children) {
     if (entry.key == "apiVersion") manifest.api_version = entry.text;

@@ -37,6 +37,6 @@ struct Value {
 };
 
 // A bare scalar stays text where Kubernetes wants text, as in a label, and where it is a fraction.
-Manifest to_manifest(const Value& object, const api::Name& file);
+Manifest to_manifest(const Value& object, const Name& file);
 
 }  // namespace berth::simulator

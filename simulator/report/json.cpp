@@ -18,11 +18,13 @@ Json number(double value) {
   return value == std::floor(value) && value < exact_up_to ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-Json seconds(const Moment& moment) { return moment ? number(std::chrono::duration<double>(*moment).count()) : Json(); }
+Json in_seconds(const Moment& moment) {
+  return moment ? number(std::chrono::duration<double>(*moment).count()) : Json();
+}
 Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 // CPU in cores, and memory in bytes.
-Json units(const api::Name& resource, double amount) {
+Json units(const Name& resource, double amount) {
   return number(resource == api::resource::cpu ? std::round(amount) / 1000 : std::round(amount * 1000) / 1000);
 }
 
@@ -32,10 +34,10 @@ std::string text_of(const Json& value) { return value.dump(-1, ' ', true, Json::
 Json encode(const Totals& totals) {
   Json waits;
   if (const auto& all = totals.waits) {
-    waits = {{"mean", seconds(all->mean)},
-             {"median", seconds(all->median)},
-             {"p95", seconds(all->p95)},
-             {"max", seconds(all->longest)}};
+    waits = {{"mean", in_seconds(all->mean)},
+             {"median", in_seconds(all->median)},
+             {"p95", in_seconds(all->p95)},
+             {"max", in_seconds(all->longest)}};
   }
   return {{"jobs", totals.jobs},
           {"started", totals.started},
@@ -57,7 +59,7 @@ Json encode(const QueueOutcome& queue, bool with_steps) {
                     {"mean", amount(use.mean)}});
     if (!with_steps) continue;
     Json& steps = uses.back()["steps"] = Json::array();
-    for (const auto& [time, value] : use.steps) steps.push_back(Json::array({seconds(time), amount(value)}));
+    for (const auto& [time, value] : use.steps) steps.push_back(Json::array({in_seconds(time), amount(value)}));
   }
   return encoded;
 }
@@ -65,13 +67,13 @@ Json encode(const QueueOutcome& queue, bool with_steps) {
 // `encode_seat` gives what stands for a pod in a run.
 Json encode(const JobOutcome& job, const auto& encode_seat) {
   Json nodes = Json::array();
-  for (const api::Name& node : job.nodes) nodes.push_back(or_null(node.str()));
+  for (const Name& node : job.nodes) nodes.push_back(or_null(node.str()));
   Json runs = Json::array();
   for (const Run& run : job.runs) {
     Json seats = Json::array();
     for (const Run::Seat& seat : run.seats) seats.push_back(encode_seat(seat));
-    runs.push_back({{"start", seconds(run.start)},
-                    {"end", seconds(run.end)},
+    runs.push_back({{"start", in_seconds(run.start)},
+                    {"end", in_seconds(run.end)},
                     {"nodes", std::move(seats)},
                     {"eviction", or_null(run.eviction.str())}});
   }
@@ -80,13 +82,13 @@ Json encode(const JobOutcome& job, const auto& encode_seat) {
   encoded["namespace"] = job.key.ns.str();
   encoded["name"] = job.key.name.str();
   encoded["queue"] = or_null(job.queue.str());
-  encoded["submitted"] = seconds(job.submitted);
-  encoded["started"] = seconds(job.started);
-  encoded["finished"] = seconds(job.finished);
+  encoded["submitted"] = in_seconds(job.submitted);
+  encoded["started"] = in_seconds(job.started);
+  encoded["finished"] = in_seconds(job.finished);
   encoded["nodes"] = std::move(nodes);
   encoded["evictions"] = job.evictions;
   encoded["reason"] = or_null(job.reason);
-  encoded["wait"] = seconds(job.wait());
+  encoded["wait"] = in_seconds(job.wait());
   encoded["clusterQueue"] = or_null(job.cluster_queue.str());
   encoded["priority"] = job.priority;
   encoded["runs"] = std::move(runs);
@@ -108,7 +110,7 @@ std::string inert(const Json& value) {
 }
 
 void write_head(const Outcome& outcome, std::ostream& out) {
-  out << "{\"end\":" << text_of(seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
+  out << "{\"end\":" << text_of(in_seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
       << ",\n\"totals\":" << text_of(encode(outcome.totals));
 }
 
@@ -123,8 +125,8 @@ void write_json(const Outcome& outcome, std::ostream& out) {
 }
 
 void write_html(const Outcome& outcome, std::ostream& out) {
-  std::unordered_map<api::Name, std::int64_t> rows;
-  for (const api::Name& node : outcome.nodes) rows.emplace(node, std::ssize(rows));
+  std::unordered_map<Name, std::int64_t> rows;
+  for (const Name& node : outcome.nodes) rows.emplace(node, std::ssize(rows));
   const auto row_and_share = [&](const Run::Seat& seat) {
     const auto row = rows.find(seat.node);
     return Json::array({row == rows.end() ? -1 : row->second, number(std::round(seat.share * 1000.0) / 1000)});
@@ -134,7 +136,7 @@ void write_html(const Outcome& outcome, std::ostream& out) {
   const std::size_t at = embedded::page.find(slot);
   out << embedded::page.substr(0, at);
   write_head(outcome, out);
-  write_list("nodes", outcome.nodes, [](const api::Name& node) { return inert(node.str()); }, out);
+  write_list("nodes", outcome.nodes, [](const Name& node) { return inert(node.str()); }, out);
   write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return inert(encode(queue, true)); }, out);
   write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return inert(encode(job, row_and_share)); }, out);
   out << '}' << embedded::page.substr(at + slot.size());

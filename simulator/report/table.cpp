@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "simulator/report/report.h"
 
 namespace berth::simulator {
@@ -26,7 +26,7 @@ void write_rows(std::vector<Row> rows, std::ostream& out) {
   std::vector<std::size_t> widths(rows.front().size());
   for (Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = row[i].empty() ? "-" : api::printable(row[i]);
+      row[i] = row[i].empty() ? "-" : printable(row[i]);
       widths[i] = std::min(widest_column, std::max(widths[i], width_of(row[i])));
     }
   }
@@ -39,12 +39,12 @@ void write_rows(std::vector<Row> rows, std::ostream& out) {
   out << '\n';
 }
 
-std::string exact(const Moment& moment) { return moment ? api::format_duration(*moment) : ""; }
+std::string exact(const Moment& moment) { return moment ? format_duration(*moment) : ""; }
 
 // To the second, or from an hour on to the minute.
-std::string rough(api::Duration time) {
+std::string rough(Duration time) {
   using namespace std::chrono;
-  return api::format_duration(time < hours{1} ? floor<seconds>(time) : floor<minutes>(time));
+  return format_duration(time < hours{1} ? floor<seconds>(time) : floor<minutes>(time));
 }
 
 std::string end_of(const JobOutcome& job) {
@@ -58,9 +58,9 @@ std::string counted(std::int64_t count, std::string_view noun) {
 }
 
 // Such as `n1(2),n2,n3,n4,+12`.
-std::string list_of(const std::vector<api::Name>& nodes) {
-  std::map<api::Name, int> pods;
-  for (const api::Name& node : nodes) ++pods[node];
+std::string list_of(const std::vector<Name>& nodes) {
+  std::map<Name, int> pods;
+  for (const Name& node : nodes) ++pods[node];
   std::string list;
   std::size_t named = 0;
   for (const auto& [node, count] : pods) {
@@ -112,7 +112,7 @@ std::vector<Row> use_rows(const Outcome& outcome) {
   std::vector<Row> rows{{"CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PEAK USE", "MEAN USE", "OF QUOTA"}};
   for (const QueueOutcome& queue : outcome.queues) {
     for (const Use& use : queue.uses) {
-      const api::Name& resource = use.key.resource;
+      const Name& resource = use.key.resource;
       rows.push_back({queue.name.string(), use.key.flavor.string(), resource.string(),
                       api::format_amount(resource, use.quota), api::format_amount(resource, use.peak), mean_of(use),
                       use.quota > 0 ? fmt::format("{:.0f}%", 100 * use.mean / static_cast<double>(use.quota)) : ""});
@@ -133,7 +133,7 @@ void write_table(const Outcome& outcome, std::ostream& out) {
   out << ".\n";
   if (outcome.cut_short.empty()) return;
   out << fmt::format("The run was cut short: {}. The figures cover only the time until then.\n",
-                     api::printable(outcome.cut_short));
+                     printable(outcome.cut_short));
 }
 
 }  // namespace berth::simulator

@@ -5,14 +5,12 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "scheduler/admission/planned_pods.h"
+#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::simulator {
 namespace {
 
 namespace condition = api::condition;
-using api::Name;
-using api::Time;
 
 // From the saving of the input to the start of the clock, so that new work is younger than any in a dump.
 constexpr std::chrono::seconds lead_in{1};
@@ -94,14 +92,14 @@ std::optional<Time> first_pod_started_at(const Submission& work) {
 }
 
 // How long it had been admitted or, without a Workload that says so, running.
-api::Duration time_used(const Submission& work, Time start) {
+Duration time_used(const Submission& work, Time start) {
   const std::optional<Time> since = admitted_at(work).or_else([&] { return first_pod_started_at(work); });
-  if (!since || work.submit_at > api::Duration{}) return {};
-  return std::max(start - lead_in - *since, api::Duration{});
+  if (!since || work.submit_at > Duration{}) return {};
+  return std::max(start - lead_in - *since, Duration{});
 }
 
 // Time limits, minimum run times and the wait for its pods all count from its admission.
-void backdate_admission(api::Conditions& conditions, api::Duration used, Time now) {
+void backdate_admission(api::Conditions& conditions, Duration used, Time now) {
   if (!conditions.is_true(condition::admitted)) return;
   conditions.erase(condition::admitted);
   conditions.set(condition::admitted, true, "Admitted", "The workload is admitted", {.now = now - used});
@@ -122,18 +120,18 @@ Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog&
   for (const auto& [key, queue] : catalog.local_queues) {
     if (const auto& past = queue->status.consumption) latest = std::max(latest, past->updated);
   }
-  return api::whole_seconds(latest) + lead_in;
+  return whole_seconds(latest) + lead_in;
 }
 
 bool holds_quota(const Submission& work) { return work.workload && work.workload->status.reservation() != nullptr; }
 
-api::Duration time_run(const Submission& work, Time start) {
+Duration time_run(const Submission& work, Time start) {
   if (!work.workload) return time_used(work, start);
   const api::WorkloadStatus& status = work.workload->status;
   const api::Condition* unready = status.conditions.if_false(condition::pods_ready);
   const bool awaits_pods =
       work.residents.empty() && unready != nullptr && unready->reason == api::reason::wait_for_start;
-  return awaits_pods || has_lost_quota(status) ? api::Duration{} : time_used(work, start);
+  return awaits_pods || has_lost_quota(status) ? Duration{} : time_used(work, start);
 }
 
 void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now) {
@@ -144,7 +142,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Replica& clu
   }
   api::Workload workload = *work.workload;
   api::WorkloadStatus& status = workload.status;
-  if (workload.meta.created == Time{} || work.submit_at > api::Duration{}) {
+  if (workload.meta.created == Time{} || work.submit_at > Duration{}) {
     workload.meta.created = now;
     workload.meta.uid = fmt::format("{:010}", number);
   }

@@ -4,24 +4,24 @@
 
 #include <span>
 
-#include "scheduler/replica.h"
+#include "scheduler/snapshot.h"
 #include "simulator/input/submission.h"
 
 namespace berth::simulator {
 
 // Just after the latest thing that the input records, so that what waited in a dump keeps its age.
-api::Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, api::Time saved);
+Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved);
 
 // Whether it was admitted when the input was saved.
 bool holds_quota(const Submission& work);
 
 // How long it had been running when the input was saved, for a clock that starts at `start`. Zero if that is not known.
-api::Duration time_run(const Submission& work, api::Time start);
+Duration time_run(const Submission& work, Time start);
 
 // Gives the Workload its place in line, the `number`th among equals. If it runs already, it is admitted with the time
 // that it has used, on the flavors of its pods' nodes unless the input says otherwise. Its pods are made to name it,
 // and no other.
-void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, api::Time now);
+void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now);
 
 // The pods that an admitted Workload's job would create.
 std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog);

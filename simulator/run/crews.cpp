@@ -30,7 +30,7 @@ float share_of(const api::Pod& pod, const cache::NodeInfo& node) {
 
 }  // namespace
 
-void Crews::create(std::size_t work, const api::Name& name, std::span<const cache::PodSetShape> wanted,
+void Crews::create(std::size_t work, const Name& name, std::span<const cache::PodSetShape> wanted,
                    std::span<const api::PodPtr> residents, api::Lifetime usual) {
   const auto with_lifetime = [&](api::Pod pod) {
     if (pod.lifetime == api::Lifetime::Unstated) pod.lifetime = usual;
@@ -46,7 +46,7 @@ void Crews::create(std::size_t work, const api::Name& name, std::span<const cach
     // The oldest pod takes the last held place, and the first pod is to have the first.
     for (std::int64_t age = missing; age > 0; --age) {
       pod.meta.uid = pod.meta.key.name = fmt::format("{}#{}", name.str(), created_ + age);
-      pod.meta.created = api::Time{} + api::Duration{created_ + age};
+      pod.meta.created = Time{} + Duration{created_ + age};
       pods.push_back(std::make_shared<const api::Pod>(pod));
     }
     created_ += std::max<std::int64_t>(0, missing);
@@ -72,7 +72,7 @@ void Crews::remove(std::size_t work) {
   }
 }
 
-std::size_t Crews::bind(const scheduler::placement::Binding& binding, api::Time now) {
+std::size_t Crews::bind(const scheduler::Binding& binding, Time now) {
   const auto [work, position] = members_.at(binding.pod->meta.key);
   auto bound = std::make_shared<api::Pod>(*binding.pod);
   bound->node_name = binding.node;
@@ -83,7 +83,7 @@ std::size_t Crews::bind(const scheduler::placement::Binding& binding, api::Time 
   return work;
 }
 
-void Crews::note(const scheduler::placement::Notice& notice) {
+void Crews::note(const scheduler::PendingPod& notice) {
   if (const auto work = owner_of(*notice.pod)) crews_.at(*work).last_notice = notice.message;
 }
 

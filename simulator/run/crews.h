@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cache/nodes/scheduler_cache.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 #include "simulator/outcome.h"
 
 namespace berth::simulator {
@@ -20,13 +20,13 @@ class Crews {
 
   // Puts the residents on their nodes, and in line as many more as it takes to have all the `wanted`. Pods that
   // state no lifetime get the `usual` one.
-  void create(std::size_t work, const api::Name& name, std::span<const cache::PodSetShape> wanted,
+  void create(std::size_t work, const Name& name, std::span<const cache::PodSetShape> wanted,
               std::span<const api::PodPtr> residents, api::Lifetime usual);
   // The work's pods are gone at once.
   void remove(std::size_t work);
   // Returns whose pod it is.
-  std::size_t bind(const scheduler::placement::Binding& binding, api::Time now);
-  void note(const scheduler::placement::Notice& notice);
+  std::size_t bind(const scheduler::Binding& binding, Time now);
+  void note(const scheduler::PendingPod& notice);
 
   bool exist_for(std::size_t work) const { return crews_.contains(work); }
   bool are_all_bound(std::size_t work) const { return crews_.at(work).unbound == 0; }

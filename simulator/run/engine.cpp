@@ -6,17 +6,16 @@
 
 #include <algorithm>
 
-#include "scheduler/placement/batch.h"
+#include "scheduler/pods/batch.h"
 #include "simulator/run/arrival.h"
 
 namespace berth::simulator {
 namespace {
 
-using api::Time;
 using Verdict = scheduler::Admitter::Outcome;
 
 // Monotonic time counts nanoseconds in 64 bits.
-constexpr api::Duration longest_run = std::chrono::years{200};
+constexpr Duration longest_run = std::chrono::years{200};
 constexpr int half_lives_to_settle = 10;
 
 // Berth's placement stands in for kube-scheduler's too, which does not pack.
@@ -33,8 +32,8 @@ bool may_be_reordered(const cache::QueueState& queues) {
   });
 }
 
-api::Duration longest_alarm(const scheduler::Replica& cluster) {
-  api::Duration longest = std::max(cluster.config.scheduler.reserve_after, cluster.config.scheduler.replan_timeout);
+Duration longest_alarm(const scheduler::Replica& cluster) {
+  Duration longest = std::max(cluster.config.scheduler.reserve_after, cluster.config.scheduler.replan_timeout);
   for (const auto& [key, queue] : cluster.queues.catalog().cluster_queues)
     longest = std::max(longest, queue->spec.min_runtime);
   return longest;
@@ -169,10 +168,10 @@ bool Engine::admit_one() {
 }
 
 bool Engine::place_pods(bool unqueued) {
-  scheduler::placement::Batch batch(cluster_.nodes, placement_, api::Instant(elapsed()));
+  scheduler::Batch batch(cluster_.nodes, placement_, Instant(elapsed()));
   if (unqueued) {
     batch.place_unqueued();
-    room_deadline_ = batch.report_lost_rooms().transform([this](api::Duration left) -> Time { return now_ + left; });
+    room_deadline_ = batch.report_lost_rooms().transform([this](Duration left) -> Time { return now_ + left; });
   } else {
     batch.serve_rooms();
   }
@@ -180,7 +179,7 @@ bool Engine::place_pods(bool unqueued) {
   return batch.did_anything();
 }
 
-void Engine::carry_out(scheduler::placement::Decisions decisions) {
+void Engine::carry_out(scheduler::Decisions decisions) {
   for (const auto& notice : decisions.notices) crews_.note(notice);
   for (const auto& binding : decisions.bindings) to_review_.insert(crews_.bind(binding, now_));
   for (const auto& eviction : decisions.evictions) {
@@ -201,7 +200,7 @@ void Engine::carry_out(scheduler::placement::Decisions decisions) {
 
 void Engine::hear_news() {
   const cache::QueueNews news = cluster_.queues.take_news();
-  for (const api::Name& queue : news.cluster_queues) usage_.touch(queue);
+  for (const Name& queue : news.cluster_queues) usage_.touch(queue);
   for (const api::ObjectKey& workload : news.workloads) {
     const cache::WorkloadEntry* entry = cluster_.queues.find(workload);
     if (entry != nullptr && !only_has_a_new_cause(*entry)) to_review_.insert(by_workload_.at(workload));

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "lifecycle/workload/workload_progress.h"
 #include "scheduler/admission/admitter.h"
-#include "scheduler/lifecycle/workload_progress.h"
-#include "scheduler/replica.h"
+#include "scheduler/snapshot.h"
 #include "simulator/input/submission.h"
 #include "simulator/run/crews.h"
 #include "simulator/run/headway.h"
@@ -23,7 +23,7 @@ namespace berth::simulator {
 class Engine {
  public:
   // `cluster` has all but the work. `saved` is when the input was, as far as that is known.
-  Engine(scheduler::Replica& cluster, std::vector<Submission> work, api::Time saved);
+  Engine(scheduler::Replica& cluster, std::vector<Submission> work, Time saved);
 
   // One job for each submission, in their order, and no totals.
   Outcome run(const std::function<void(const Progress&)>& on_progress) &&;
@@ -36,20 +36,20 @@ class Engine {
     bool is_running = false;
     // False if it starts whether or not the input's nodes have room.
     bool needs_nodes = true;
-    std::optional<api::Time> finish_at;
-    std::optional<api::Time> review_at;
+    std::optional<Time> finish_at;
+    std::optional<Time> review_at;
     // How long its present run had lasted when the input was saved.
-    api::Duration head_start{};
+    Duration head_start{};
     Headway::Streak timeouts;
     Headway::Streak evictions;
     std::string room_lost;
-    api::NameMap<api::TopologyAssignment> layouts;
+    NameMap<api::TopologyAssignment> layouts;
   };
 
   // What falls due at one moment is done in this order, and before anything is decided.
   enum class Due : std::uint8_t { Finish, Submit, Review, Sample };
   struct Timer {
-    api::Time time;
+    Time time;
     Due due = Due::Finish;
     // Of a task, or for a sample, of a LocalQueue.
     std::size_t index = 0;
@@ -58,19 +58,19 @@ class Engine {
   };
 
   // engine.cpp: the clock and the loop.
-  api::Duration elapsed() const { return now_ - start_; }
-  void set_timer(std::optional<api::Time>& slot, std::optional<api::Time> time, Due due, std::size_t task);
+  Duration elapsed() const { return now_ - start_; }
+  void set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t task);
   bool can_change_anything(const Timer& timer) const;
-  api::Time next_alarm() const;
+  Time next_alarm() const;
   bool usage_has_settled() const;
   bool is_at_rest() const;
-  api::Time next_moment() const;
+  Time next_moment() const;
   bool may_go_on();
   void fire(const Timer& timer);
   void settle();
   bool admit_one();
   bool place_pods(bool unqueued);
-  void carry_out(scheduler::placement::Decisions decisions);
+  void carry_out(scheduler::Decisions decisions);
   void hear_news();
   Outcome conclude();
 
@@ -82,8 +82,8 @@ class Engine {
   void follow_workload(std::size_t index);
   void create_pods(std::size_t index);
   void start_if_ready(std::size_t index);
-  void stop(std::size_t index, const api::Name& eviction);
-  void count_eviction(Task& task, const api::Name& reason);
+  void stop(std::size_t index, const Name& eviction);
+  void count_eviction(Task& task, const Name& reason);
   void finish(std::size_t index);
   void close_record(std::size_t index);
   std::string why_not_running(const Task& task) const;
@@ -100,10 +100,10 @@ class Engine {
   std::set<Timer> timers_;
   std::set<std::size_t> to_review_;
   // When a Workload will have lacked room for too long.
-  std::optional<api::Time> room_deadline_;
-  api::Time start_;
-  api::Time now_;
-  api::Duration last_event_{};
+  std::optional<Time> room_deadline_;
+  Time start_;
+  Time now_;
+  Duration last_event_{};
   Progress progress_;
   std::string cut_short_;
 };

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "api/kueue/pod_parent.h"
-#include "scheduler/admission/planned_pods.h"
-#include "scheduler/lifecycle/group_report.h"
+#include "lifecycle/podgroup/group_report.h"
+#include "scheduler/gangs/planned_pods.h"
 #include "simulator/run/arrival.h"
 #include "simulator/run/engine.h"
 
@@ -14,7 +14,6 @@ namespace berth::simulator {
 namespace {
 
 namespace condition = api::condition;
-using api::Name;
 using api::Workload;
 using State = api::CheckState::State;
 
@@ -61,7 +60,7 @@ std::string kubelet_refusal(const api::Pod& pod, std::int64_t count, const cache
 std::string refusal_of_pinned(const Submission& work, const cache::Cluster& cluster) {
   if (work.workload) return {};
   if (!work.residents.empty())
-    return work.submit_at > api::Duration{} ? kubelet_refusal(*work.residents.front(), 1, cluster) : "";
+    return work.submit_at > Duration{} ? kubelet_refusal(*work.residents.front(), 1, cluster) : "";
   for (const cache::PodSetShape& set : work.pods) {
     if (set.pod->node_name.empty()) continue;
     if (std::string refusal = kubelet_refusal(*set.pod, set.count, cluster); !refusal.empty()) return refusal;
@@ -69,8 +68,8 @@ std::string refusal_of_pinned(const Submission& work, const cache::Cluster& clus
   return {};
 }
 
-scheduler::JobReport report_on(const Workload& workload, bool has_pods, bool is_running) {
-  scheduler::JobReport report{
+lifecycle::JobReport report_on(const Workload& workload, bool has_pods, bool is_running) {
+  lifecycle::JobReport report{
       .stopped = !has_pods, .pods_ready = is_running, .reclaimable = workload.status.reclaimable};
   if (workload.group) report.lacks_pods = false;
   const api::Condition* unreserved = workload.status.conditions.if_false(condition::quota_reserved);
@@ -126,8 +125,8 @@ void Engine::review(std::size_t index) {
 bool Engine::advance(std::size_t index) {
   Task& task = tasks_[index];
   const Workload& workload = *task.work.workload;
-  const scheduler::JobReport report = report_on(workload, crews_.exist_for(index), task.is_running);
-  scheduler::WorkloadProgress progress = scheduler::advance({.entry = *cluster_.queues.find(workload.meta.key),
+  const lifecycle::JobReport report = report_on(workload, crews_.exist_for(index), task.is_running);
+  lifecycle::WorkloadProgress progress = lifecycle::advance({.entry = *cluster_.queues.find(workload.meta.key),
                                                              .catalog = cluster_.queues.catalog(),
                                                              .config = cluster_.config,
                                                              .now = now_,
@@ -135,7 +134,7 @@ bool Engine::advance(std::size_t index) {
                                                              .room_lost = task.room_lost,
                                                              .layouts = &task.layouts});
   pass_checks(progress.status);
-  const bool deactivates = progress.action == scheduler::WorkloadProgress::Action::Deactivate;
+  const bool deactivates = progress.action == lifecycle::WorkloadProgress::Action::Deactivate;
   if (!deactivates && progress.status == workload.status) {
     set_timer(task.review_at, progress.due, Due::Review, index);
     return false;
@@ -154,7 +153,7 @@ bool Engine::advance(std::size_t index) {
 void Engine::follow_workload(std::size_t index) {
   Task& task = tasks_[index];
   const Workload& workload = *task.work.workload;
-  if (scheduler::lets_pods_run(workload)) {
+  if (lifecycle::lets_pods_run(workload)) {
     task.outcome.cluster_queue = workload.status.reservation()->cluster_queue;
     if (!crews_.exist_for(index)) create_pods(index);
     return start_if_ready(index);
@@ -194,7 +193,7 @@ void Engine::start_if_ready(std::size_t index) {
   task.outcome.started = last_event_ = elapsed();
   task.outcome.runs.push_back({.start = elapsed()});
   if (const auto& run_for = task.work.run_for)
-    set_timer(task.finish_at, now_ + std::max(*run_for - task.head_start, api::Duration{}), Due::Finish, index);
+    set_timer(task.finish_at, now_ + std::max(*run_for - task.head_start, Duration{}), Due::Finish, index);
 }
 
 // An empty `eviction` means that it has run to its end.
@@ -266,7 +265,7 @@ std::string Engine::why_not_running(const Task& task) const {
     const std::string& unbound = task.outcome.reason;
     return unbound.empty() ? evicted->message.string() : fmt::format("{}. {}", evicted->message.str(), unbound);
   }
-  if (const auto notice = scheduler::waiting_notice(entry, cluster_.queues)) return notice->message;
+  if (const auto notice = lifecycle::waiting_notice(entry, cluster_.queues)) return notice->message;
   const api::Condition* unreserved = workload.status.conditions.if_false(condition::quota_reserved);
   return unreserved != nullptr ? unreserved->message.string() : "It is not admitted";
 }

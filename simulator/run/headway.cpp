@@ -14,23 +14,23 @@ constexpr std::int64_t most_idle_alarms = 200;
 
 }  // namespace
 
-Headway::Headway(std::size_t jobs, api::Duration longest_alarm)
+Headway::Headway(std::size_t jobs, Duration longest_alarm)
     : most_steps_(steps_for_any_run + (steps_per_job * static_cast<std::int64_t>(jobs))),
       longest_alarm_(longest_alarm) {}
 
-void Headway::note_milestone(api::Time now) {
+void Headway::note_milestone(Time now) {
   ++milestones_;
   ++changes_;
   steps_ = 0;
   stir(now);
 }
 
-void Headway::note_start(api::Time now) {
+void Headway::note_start(Time now) {
   ++changes_;
   stir(now);
 }
 
-bool Headway::note_eviction(Streak& evictions, api::Time now) {
+bool Headway::note_eviction(Streak& evictions, Time now) {
   stir(now);
   extend(evictions, milestones_);
   return evictions.length < most_evictions;
@@ -40,7 +40,7 @@ bool Headway::is_futile(const Streak& timeouts) const {
   return timeouts.as_of == changes_ && timeouts.length >= futile_timeouts;
 }
 
-bool Headway::alarms_are_idle(api::Time now) const {
+bool Headway::alarms_are_idle(Time now) const {
   return idle_alarms_ >= most_idle_alarms && now - idle_since_ > longest_alarm_;
 }
 
@@ -49,7 +49,7 @@ void Headway::extend(Streak& streak, std::uint64_t as_of) {
   ++streak.length;
 }
 
-void Headway::stir(api::Time now) {
+void Headway::stir(Time now) {
   idle_alarms_ = 0;
   idle_since_ = now;
 }

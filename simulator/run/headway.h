@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::simulator {
 
@@ -24,35 +24,35 @@ class Headway {
   static constexpr std::int32_t most_evictions = 1000;
 
   // No alarm that rings only once is set further ahead than `longest_alarm`.
-  Headway(std::size_t jobs, api::Duration longest_alarm);
+  Headway(std::size_t jobs, Duration longest_alarm);
 
-  void note_milestone(api::Time now);
+  void note_milestone(Time now);
   // Any start of a job.
-  void note_start(api::Time now);
+  void note_start(Time now);
   void note_alarm() { ++idle_alarms_; }
   void note_timeout(Streak& timeouts) const { extend(timeouts, changes_); }
   // These two return whether the run may go on.
-  [[nodiscard]] bool note_eviction(Streak& evictions, api::Time now);
+  [[nodiscard]] bool note_eviction(Streak& evictions, Time now);
   [[nodiscard]] bool note_step() { return ++steps_ <= most_steps_; }
 
   // Whether the job has timed out so often, while nothing else changed, that it would do so for ever.
   bool is_futile(const Streak& timeouts) const;
   // Whether the scheduler's alarms only come round again to no effect, as those of a hold that lapses and resumes do.
-  bool alarms_are_idle(api::Time now) const;
+  bool alarms_are_idle(Time now) const;
   std::int64_t most_steps() const { return most_steps_; }
 
  private:
   static void extend(Streak& streak, std::uint64_t as_of);
-  void stir(api::Time now);
+  void stir(Time now);
 
   std::int64_t most_steps_;
-  api::Duration longest_alarm_;
+  Duration longest_alarm_;
   std::uint64_t milestones_ = 0;
   // Milestones and starts.
   std::uint64_t changes_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t idle_alarms_ = 0;
-  api::Time idle_since_{};
+  Time idle_since_{};
 };
 
 }  // namespace berth::simulator

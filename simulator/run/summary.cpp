@@ -7,8 +7,6 @@
 namespace berth::simulator {
 namespace {
 
-using api::Duration;
-
 // It has started once all its parts have, and finished likewise.
 void join(JobOutcome& whole, JobOutcome part) {
   const auto later = [](const Moment& one, const Moment& other) {
@@ -61,7 +59,7 @@ Totals totals_of(const std::vector<const JobOutcome*>& jobs) {
 void summarise(Outcome& outcome) {
   outcome.jobs = joined_and_sorted(std::move(outcome.jobs));
   std::vector<const JobOutcome*> all;
-  std::unordered_map<api::Name, std::vector<const JobOutcome*>> by_queue;
+  std::unordered_map<Name, std::vector<const JobOutcome*>> by_queue;
   for (const JobOutcome& job : outcome.jobs) by_queue[job.cluster_queue].push_back(all.emplace_back(&job));
   outcome.totals = totals_of(all);
   for (QueueOutcome& queue : outcome.queues) queue.totals = totals_of(by_queue[queue.name]);

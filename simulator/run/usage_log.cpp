@@ -7,14 +7,14 @@
 namespace berth::simulator {
 namespace {
 
-void add_up(Use& use, api::Duration end) {
+void add_up(Use& use, Duration end) {
   double area = 0;
-  api::Duration until = end;
+  Duration until = end;
   for (auto step = use.steps.rbegin(); step != use.steps.rend(); until = (step++)->first) {
     area += static_cast<double>(step->second) * static_cast<double>((until - step->first).count());
     use.peak = std::max(use.peak, step->second);
   }
-  use.mean = end > api::Duration{} ? area / static_cast<double>(end.count()) : static_cast<double>(use.peak);
+  use.mean = end > Duration{} ? area / static_cast<double>(end.count()) : static_cast<double>(use.peak);
 }
 
 }  // namespace
@@ -31,8 +31,8 @@ UsageLog::UsageLog(const cache::QueueState& queues) : queues_(queues) {
   }
 }
 
-void UsageLog::note(api::Duration now) {
-  for (const api::Name& queue : std::exchange(touched_, {})) {
+void UsageLog::note(Duration now) {
+  for (const Name& queue : std::exchange(touched_, {})) {
     const auto log = logs_.find(queue);
     if (log == logs_.end()) continue;
     const cache::QueueTally::Totals& used = queues_.cluster_tally(queue).reservation;
@@ -45,7 +45,7 @@ void UsageLog::note(api::Duration now) {
   }
 }
 
-std::vector<QueueOutcome> UsageLog::close(api::Duration end) && {
+std::vector<QueueOutcome> UsageLog::close(Duration end) && {
   std::vector<QueueOutcome> queues;
   for (auto& [name, log] : logs_) {
     for (Use& use : log.uses) add_up(use, end);

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "cache/queues/context.h"
+#include "cache/context.h"
 #include "simulator/outcome.h"
 
 namespace berth::simulator {
@@ -14,16 +14,16 @@ class UsageLog {
  public:
   explicit UsageLog(const cache::QueueState& queues);
 
-  void touch(const api::Name& queue) { touched_.insert(queue); }
+  void touch(const Name& queue) { touched_.insert(queue); }
   // Notes what the touched queues use now. A later note for the same moment replaces this one.
-  void note(api::Duration now);
+  void note(Duration now);
   // Without their totals.
-  std::vector<QueueOutcome> close(api::Duration end) &&;
+  std::vector<QueueOutcome> close(Duration end) &&;
 
  private:
   const cache::QueueState& queues_;
-  std::map<api::Name, QueueOutcome> logs_;
-  std::set<api::Name> touched_;
+  std::map<Name, QueueOutcome> logs_;
+  std::set<Name> touched_;
 };
 
 }  // namespace berth::simulator

@@ -16,7 +16,7 @@ constexpr int queue_count = 1000;
 constexpr int pods_per_node = 30;
 constexpr api::Amount plenty = api::Amount{1} << 40;
 
-api::Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
+Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
 
 config::Configuration sharing(bool fairly) {
   config::Configuration config;

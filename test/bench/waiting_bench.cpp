@@ -11,7 +11,7 @@ namespace {
 
 constexpr int gang_size = 4;
 
-api::Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
+Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
 
 void measure(World& world, std::string_view title, const std::function<void()>& change) {
   int tried = 0;

@@ -13,7 +13,7 @@ void check_usable(const config::Configuration& loaded) {
   const config::Scheduler& scheduler = loaded.scheduler;
   require(api::is_dns_subdomain(scheduler.name.str()), "the scheduler has a name that pods can give");
   require(api::is_dns_label(loaded.own_namespace.str()), "the namespace can exist");
-  require(api::Duration::zero() < scheduler.initial_backoff && scheduler.initial_backoff <= scheduler.max_backoff,
+  require(Duration::zero() < scheduler.initial_backoff && scheduler.initial_backoff <= scheduler.max_backoff,
           "the loop's backoff can grow");
   require(loaded.client_connection.qps != 0 && loaded.client_connection.burst > 0, "requests can be sent");
 }

@@ -18,7 +18,7 @@ void check_as(const std::string& source, const api::Scope& scope) {
   const auto expression = unless_refused<api::SyntaxError>([&] { return api::Expression<Value>(source); });
   if (!expression) return;
   require(expression->uses_item() || expression->describe(scope) == source, "it is described as written", source);
-  const auto value = unless_refused<api::DecodeError>([&] { return (*expression)(scope); });
+  const auto value = unless_refused<DecodeError>([&] { return (*expression)(scope); });
   if (!value || source.size() > longest_wrapped) return;
   const api::Expression<Value> bracketed("(" + source + ")");
   require(bracketed(scope) == *value, "brackets change nothing", source);
@@ -34,7 +34,7 @@ void check_path(const std::string& source, const api::Scope& scope) {
   if (!path) return;
   require(api::FieldPath(path->string({.item_path = "item"})).pointer() == path->pointer(), "a path reads back",
           source);
-  const auto found = unless_refused<api::DecodeError>([&] { return path->find(scope); });
+  const auto found = unless_refused<DecodeError>([&] { return path->find(scope); });
   if (!found || source.size() > longest_wrapped) return;
   require(api::holds("has(" + source + ")", scope) == static_cast<bool>(*found), "has() finds the same", source);
 }
@@ -44,9 +44,8 @@ void check_path(const std::string& source, const api::Scope& scope) {
 void check(std::string_view input) {
   while (input.ends_with('\n')) input.remove_suffix(1);
   const std::size_t last_line = input.rfind('\n') + 1;
-  api::JsonParser parser;
-  api::Json object =
-      unless_refused<api::DecodeError>([&] { return parser.parse(input.substr(last_line)); }).value_or(api::Json{});
+  JsonParser parser;
+  Json object = unless_refused<DecodeError>([&] { return parser.parse(input.substr(last_line)); }).value_or(Json{});
   if (!object.is_object()) object = {};
   const api::Scope scope{.object = object, .item = object["item"], .item_path = "spec.items[0]", .pod_set = "worker"};
   std::istringstream lines{std::string(input.substr(0, last_line))};

@@ -1,6 +1,6 @@
 // Input: quantities, one a line.
 
-#include "api/quantity.h"
+#include "base/quantity.h"
 
 #include <cmath>
 #include <limits>
@@ -11,8 +11,6 @@
 
 namespace berth::fuzz {
 namespace {
-
-using api::Quantity;
 
 void check_against_libc(const std::string& text, Quantity quantity) {
   char* end = nullptr;

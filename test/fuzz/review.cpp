@@ -61,7 +61,7 @@ Verdict validate(const Review& review) {
 
 // Returns the patch, if the answer has one, and leaves in `object` what the webhook saw.
 std::optional<json> check_answer(Verdict (*webhook)(const Review&), std::string_view request, std::string& object) {
-  const auto text = unless_refused<api::DecodeError>([&] {
+  const auto text = unless_refused<DecodeError>([&] {
     return controller::answer_review(
         [&](const Review& review) {
           object = review.object.dump();
@@ -70,8 +70,8 @@ std::optional<json> check_answer(Verdict (*webhook)(const Review&), std::string_
         request);
   });
   if (!text) return std::nullopt;
-  api::JsonParser parser;
-  const api::Json response = parser.parse(*text)["response"];
+  JsonParser parser;
+  const Json response = parser.parse(*text)["response"];
   require(!response["uid"].text().empty(), "an answer names its request", *text);
   require(response["allowed"].boolean() == response["status"]["message"].text().empty(), "a denial says why", *text);
   if (!response["patch"]) return std::nullopt;
@@ -87,9 +87,9 @@ void check(std::string_view input) {
   if (!patch) return;
   // The API server always sends metadata, and never a key twice.
   const json given = json::parse(object);
-  api::JsonParser parser;
+  JsonParser parser;
   const std::size_t hash = parser.parse(object).hash();
-  const api::Json once = parser.parse(given.dump());
+  const Json once = parser.parse(given.dump());
   if (once.hash() != hash || !once["metadata"]) return;
   require(given.patch(*patch).is_object(), "a patch applies to the object", patch->dump());
 }

@@ -11,7 +11,6 @@
 namespace berth::fuzz {
 namespace {
 
-using api::Json;
 using Labels = std::map<std::string_view, std::string_view>;
 
 class Pattern {
@@ -80,19 +79,19 @@ void check_comparison(api::Requirement requirement, const api::Labels& labels) {
 }  // namespace
 
 void check(std::string_view input) {
-  api::JsonParser parser;
-  const auto json = unless_refused<api::DecodeError>([&] { return parser.parse(input); });
+  JsonParser parser;
+  const auto json = unless_refused<DecodeError>([&] { return parser.parse(input); });
   if (!json) return;
-  const auto labels = unless_refused<api::DecodeError>([&] { return api::decode_labels((*json)["labels"]); });
+  const auto labels = unless_refused<DecodeError>([&] { return api::decode_labels((*json)["labels"]); });
   if (!labels) return;
   const Labels plain = plain_labels((*json)["labels"]);
   for (const auto& [key, value] : plain) check_syntax(key);
   require(labels->size() == plain.size(), "each label is kept once");
-  const auto selector = unless_refused<api::DecodeError>([&] { return api::decode_selector((*json)["selector"]); });
+  const auto selector = unless_refused<DecodeError>([&] { return api::decode_selector((*json)["selector"]); });
   if (selector && *selector) {
     require((*selector)->matches(*labels) == selects((*json)["selector"], plain), "a selector means what it says");
   }
-  const auto node = unless_refused<api::DecodeError>([&] { return api::decode_requirement((*json)["node"]); });
+  const auto node = unless_refused<DecodeError>([&] { return api::decode_requirement((*json)["node"]); });
   if (node) check_comparison(*node, *labels);
 }
 

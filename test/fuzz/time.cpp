@@ -1,6 +1,6 @@
 // Input: durations and times, one a line.
 
-#include "api/time.h"
+#include "base/time.h"
 
 #include <sstream>
 #include <string>
@@ -11,20 +11,20 @@ namespace berth::fuzz {
 namespace {
 
 void check_duration(const std::string& text) {
-  const auto duration = api::parse_duration(text);
+  const auto duration = parse_duration(text);
   if (!duration) return;
-  require(api::parse_duration(api::format_duration(*duration)) == duration, "what is written reads back", text);
+  require(parse_duration(format_duration(*duration)) == duration, "what is written reads back", text);
   if (text.starts_with('-') || text.starts_with('+')) return;
-  require(*duration >= api::Duration::zero(), "a duration does not wrap", text);
-  require(api::parse_duration("-" + text) == -*duration, "a minus negates it", text);
+  require(*duration >= Duration::zero(), "a duration does not wrap", text);
+  require(parse_duration("-" + text) == -*duration, "a minus negates it", text);
 }
 
 void check_time(const std::string& text) {
-  const auto time = api::parse_time(text);
+  const auto time = parse_time(text);
   if (!time) return;
-  require(api::parse_time(api::format_micro_time(*time)) == time, "a MicroTime reads back", text);
-  require(api::parse_time(api::format_time(*time)) == api::whole_seconds(*time), "a Time reads back", text);
-  require(!text.ends_with('Z') || text.starts_with(api::format_time(*time).substr(0, 19)), "UTC is kept", text);
+  require(parse_time(format_micro_time(*time)) == time, "a MicroTime reads back", text);
+  require(parse_time(format_time(*time)) == whole_seconds(*time), "a Time reads back", text);
+  require(!text.ends_with('Z') || text.starts_with(format_time(*time).substr(0, 19)), "UTC is kept", text);
 }
 
 }  // namespace

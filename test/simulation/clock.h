@@ -14,12 +14,12 @@ using namespace std::chrono_literals;
 class Clock {
  public:
   test::FakeLoop& loop() { return loop_; }
-  api::Duration elapsed() const { return loop_.wall_time() - test::FakeLoop::start_time; }
+  Duration elapsed() const { return loop_.wall_time() - test::FakeLoop::start_time; }
   // As an object stores it.
-  std::string timestamp(api::Duration ahead = {}) const { return api::format_time(loop_.wall_time() + ahead); }
+  std::string timestamp(Duration ahead = {}) const { return format_time(loop_.wall_time() + ahead); }
 
   // Tasks that fall due together run in the order of these calls.
-  void later(api::Duration delay, client::EventLoop::Task task) {
+  void later(Duration delay, client::EventLoop::Task task) {
     const std::uint64_t id = ++last_id_;
     timers_[id] = loop_.after(delay, [this, id, task = std::move(task)]() mutable {
       timers_.erase(id);

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <random>
 
-#include "api/time.h"
+#include "base/time.h"
 
 namespace berth::simulation {
 
@@ -16,9 +16,9 @@ class Dice {
   // Both ends included.
   int between(int least, int most) { return least + static_cast<int>(below(most - least + 1)); }
   bool percent(int chance) { return between(1, 100) <= chance; }
-  api::Duration up_to(api::Duration longest) { return api::Duration{below(longest.count() + 1)}; }
+  Duration up_to(Duration longest) { return Duration{below(longest.count() + 1)}; }
   // As `up_to`, but each order of magnitude is about as likely as any other.
-  api::Duration skewed(api::Duration longest) { return up_to(longest / (1 << between(0, 9))); }
+  Duration skewed(Duration longest) { return up_to(longest / (1 << between(0, 9))); }
 
   // Of a range that is not empty.
   auto pick(const auto& range) { return *std::next(std::begin(range), below(std::ssize(range))); }

@@ -13,12 +13,12 @@ namespace {
 
 // Longer than any pod's run, backoff or timeout, but shorter than the five minutes after which Berth tries every
 // waiting pod again, which would hide a wake-up that was lost.
-constexpr api::Duration usual_quiet_spell = 130s;
-constexpr api::Duration longest_calm = 1h;
-constexpr api::Duration shortest_sampling = 20s;
+constexpr Duration usual_quiet_spell = 130s;
+constexpr Duration longest_calm = 1h;
+constexpr Duration shortest_sampling = 20s;
 
 // Berth waits ten minutes for an evicted group's pods to be replaced, before it takes the group to be abandoned.
-api::Duration quiet_spell(const Store& store) {
+Duration quiet_spell(const Store& store) {
   const bool awaits_pods = std::ranges::any_of(store.all<Workload>(), [](const Ptr<Workload>& workload) {
     return workload->active && workload->is("WaitingForReplacementPods") && !workload->is("Finished");
   });
@@ -26,7 +26,7 @@ api::Duration quiet_spell(const Store& store) {
 }
 
 // Holds that lapse may take turns for a while, but within six timeouts all are down together.
-api::Duration time_for_holds_to_lapse(const Store& store) {
+Duration time_for_holds_to_lapse(const Store& store) {
   const auto is_held_up = [](const Ptr<Workload>& workload) { return tells_of_a_hold(workload->why_waiting()); };
   const auto is_kept_off = [](const Ptr<Pod>& pod) { return tells_of_a_hold(pod->why_unbound); };
   const bool any =
@@ -72,11 +72,11 @@ class Observer {
 
   bool holds_lapse = false;
   // Of those that would not happen at rest.
-  api::Duration last_change{};
+  Duration last_change{};
 
  private:
   // Two things go on for ever by design: usage is sampled, and a hold lapses and stands again.
-  bool is_periodic(const Change& change, api::Duration now) {
+  bool is_periodic(const Change& change, Duration now) {
     if (is_usage_sample(change)) return now - std::exchange(last_samples_[change.after->uid], now) >= shortest_sampling;
     return holds_lapse && is_news_of_a_hold(change);
   }
@@ -85,7 +85,7 @@ class Observer {
   Causes causes_;
   Evictions evictions_;
   // By UID.
-  std::map<std::string, api::Duration> last_samples_;
+  std::map<std::string, Duration> last_samples_;
 };
 
 class Run {
@@ -169,12 +169,12 @@ class Run {
   }
 
   void come_to_rest() {
-    const api::Duration began = world_.clock.elapsed();
+    const Duration began = world_.clock.elapsed();
     for (;;) {
-      const api::Duration now = world_.clock.elapsed();
-      const api::Duration quiet_at = std::max({began, observer_.last_change, network_.last_idle_request()}) +
-                                     quiet_spell(world_.store) +
-                                     (berth_.lets_holds_lapse() ? time_for_holds_to_lapse(world_.store) : 0s);
+      const Duration now = world_.clock.elapsed();
+      const Duration quiet_at = std::max({began, observer_.last_change, network_.last_idle_request()}) +
+                                quiet_spell(world_.store) +
+                                (berth_.lets_holds_lapse() ? time_for_holds_to_lapse(world_.store) : 0s);
       if (now >= quiet_at) return;
       require(now < began + longest_calm, "writes stop when nothing changes", "they have not in an hour");
       world_.clock.loop().advance(std::min(quiet_at - now, usual_quiet_spell));

@@ -15,7 +15,7 @@ config::Configuration draw_configuration(World& world) {
   const int replan_timeout = dice.one_of({10, 60});
   const int reserve_after = dice.one_of({20, 90});
   file += fill(R"(, "scheduler": {"replanTimeout": "$s", "reserveAfter": "$s", "holdTimeout": "$"})", replan_timeout,
-               reserve_after, dice.percent(60) ? api::format_duration(Deployment::short_hold_timeout) : "6h");
+               reserve_after, dice.percent(60) ? format_duration(Deployment::short_hold_timeout) : "6h");
   if (dice.percent(35)) {
     file += fill(R"(, "fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"$]})",
                  dice.percent(50) ? R"(, "LessThanInitialShare")" : "");

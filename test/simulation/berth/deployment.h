@@ -17,7 +17,7 @@ class Replica;
 // process or by a standby.
 class Deployment {
  public:
-  static constexpr api::Duration short_hold_timeout = 40s;
+  static constexpr Duration short_hold_timeout = 40s;
 
   Deployment(World& world, Network& network);
   ~Deployment();

@@ -12,15 +12,15 @@ class ProcessLoop final : public client::EventLoop {
  public:
   explicit ProcessLoop(World& world) : world_(world) {}
 
-  api::Instant now() const override { return world_.clock.loop().now(); }
-  api::Time wall_time() const override { return world_.clock.loop().wall_time(); }
-  std::unique_ptr<client::Operation> after(api::Duration delay, Task task) override {
+  Instant now() const override { return world_.clock.loop().now(); }
+  Time wall_time() const override { return world_.clock.loop().wall_time(); }
+  std::unique_ptr<client::Operation> after(Duration delay, Task task) override {
     return world_.clock.loop().after(delay, std::move(task));
   }
 
   // In order, but with time for replies and watch events to slip in between, as they do between real threads.
   void post(Task task) override {
-    const api::Duration elapsed = world_.clock.elapsed();
+    const Duration elapsed = world_.clock.elapsed();
     last_turn_ = std::max(last_turn_, elapsed + world_.dice.skewed(10ms));
     world_.clock.later(last_turn_ - elapsed, [alive = std::weak_ptr(alive_), task = std::move(task)]() mutable {
       if (!alive.expired()) task();
@@ -30,7 +30,7 @@ class ProcessLoop final : public client::EventLoop {
  private:
   World& world_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  api::Duration last_turn_{};
+  Duration last_turn_{};
 };
 
 // `run_scheduling_loop`, with timers in place of sleep.
@@ -52,7 +52,7 @@ class Cycles {
   // Far more than a cluster of this size can need.
   static constexpr int most_busy_cycles = 2000;
 
-  void run_after(api::Duration delay) {
+  void run_after(Duration delay) {
     next_ = world_.clock.loop().after(delay, [this] { run(); });
   }
 
@@ -64,7 +64,7 @@ class Cycles {
             busy_cycles_);
     if (result.pace == Pace::KeepGoing) wake();
     if (awake_) return;
-    std::optional<api::Duration> wait = result.due_in;
+    std::optional<Duration> wait = result.due_in;
     if (result.pace == Pace::SlowDown) wait = std::min(wait.value_or(config_.max_backoff), config_.max_backoff);
     if (wait) run_after(*wait + 100us);
   }
@@ -143,7 +143,7 @@ class Replica::Parts final : public controller::EventSink {
   controller::Runtime runtime_;
   controller::Controllers controllers_;
 
-  api::Duration born_ = world_.clock.elapsed();
+  Duration born_ = world_.clock.elapsed();
   bool stood_by_ = false;
   bool elected_ = false;
 };

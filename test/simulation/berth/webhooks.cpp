@@ -8,8 +8,6 @@
 namespace berth::simulation {
 namespace {
 
-using api::Json;
-
 bool lists(Json list, std::string_view value) {
   for (const Json item : list.items()) {
     if (item.text() == value) return true;
@@ -22,7 +20,7 @@ bool selects(Json selector, const api::Labels& labels) {
 }
 
 api::Labels labels_of(std::string_view object) {
-  static api::JsonParser parser;
+  static JsonParser parser;
   return api::decode_labels(parser.parse(object)["metadata"]["labels"]);
 }
 
@@ -79,7 +77,7 @@ void Webhooks::patch(Actor actor, const Object& object, const Patch& patch, std:
 bool Webhooks::review(Write& write) const {
   const Ptr<Object> ns = world_.store.find({"namespaces", "", write.key.ns});
   if (!ns) return false;
-  api::JsonParser parser;
+  JsonParser parser;
   for (const auto* kind : {"mutatingwebhookconfigurations", "validatingwebhookconfigurations"}) {
     for (const Ptr<Object>& configuration : world_.store.all(kind)) {
       for (const Json webhook : parser.parse(configuration->text)["webhooks"].items()) {
@@ -95,8 +93,8 @@ bool Webhooks::call(Json webhook, Write& write) const {
   if (routes == nullptr) return webhook["failurePolicy"].text() == "Ignore";
 
   using Operation = controller::Review::Operation;
-  api::JsonParser parser;
-  api::JsonParser old_parser;
+  JsonParser parser;
+  JsonParser old_parser;
   const Json object = parser.parse(write.object);
   const controller::Verdict verdict = routes->at(webhook["clientConfig"]["service"]["path"].string())(
       {.operation = write.old.empty() ? Operation::Create : Operation::Update,

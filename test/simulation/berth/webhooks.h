@@ -23,7 +23,7 @@ class Webhooks {
 
   // Returns whether the write may go on. It then has what the mutating webhooks made of it.
   bool review(Write& write) const;
-  bool call(api::Json webhook, Write& write) const;
+  bool call(Json webhook, Write& write) const;
 
   World& world_;
   const Deployment& berth_;

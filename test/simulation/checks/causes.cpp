@@ -6,9 +6,9 @@ namespace berth::simulation {
 namespace {
 
 // Several faults of a watch in a row, and then `replanTimeout`.
-constexpr api::Duration memory = 4min;
+constexpr Duration memory = 4min;
 // `waitForPodsReady.timeout` counts from the decision to admit, whose write may land 30 s late.
-constexpr api::Duration least_wait_for_pods = 14s;
+constexpr Duration least_wait_for_pods = 14s;
 
 bool is_deletion(const Change& change) {
   return change.before && !change.before->deleted && (!change.after || change.after->deleted);
@@ -40,7 +40,7 @@ void Causes::check(const Change& change) {
 }
 
 void Causes::note(const Change& change) {
-  const api::Duration now = clock_.elapsed();
+  const Duration now = clock_.elapsed();
   if (change.is_berths() && std::exchange(leader_, change.actor) != change.actor && change.actor != "berth#1") {
     room_at_risk_ = now;
   }
@@ -66,7 +66,7 @@ void Causes::note_rival(const Object& object, int priority, int pod_priority) {
   rival = {std::min(rival.lowest, priority), std::max(rival.highest, priority), pod_priority, clock_.elapsed()};
 }
 
-bool Causes::is_recent(std::optional<api::Duration> time) const { return time && clock_.elapsed() - *time < memory; }
+bool Causes::is_recent(std::optional<Duration> time) const { return time && clock_.elapsed() - *time < memory; }
 
 bool Causes::has_rival_above(int pod_priority) const {
   const auto still_waits = [&](const std::string& uid) {
@@ -100,7 +100,7 @@ void Causes::check_stop(const Pod& pod) const {
 
 void Causes::check_eviction(const Workload& workload) const {
   const std::string& reason = workload.condition("Evicted").reason;
-  const api::Duration age = clock_.elapsed() - reserved_at_.at(workload.uid);
+  const Duration age = clock_.elapsed() - reserved_at_.at(workload.uid);
   const bool has_cause = (reason == "Preempted" && has_preemptor(workload)) ||
                          (reason == "NodeFailures" && room_at_risk_ > clock_.elapsed() - age - memory) ||
                          (reason == "PodsReadyTimeout" && age >= least_wait_for_pods && !workload.is("PodsReady")) ||
@@ -123,9 +123,9 @@ bool Causes::has_preemptor(const Workload& victim) const {
 
 void Causes::check_min_runtime(const Workload& was, const Workload& victim) const {
   if (!was.is("Admitted")) return;
-  const api::Duration ran = victim.condition("Preempted").since - was.condition("Admitted").since;
+  const Duration ran = victim.condition("Preempted").since - was.condition("Admitted").since;
   require(ran >= queues_.at(was.cluster_queue).min_runtime, "no Workload is preempted before its minimum run time",
-          "{} was, after {}", victim.key.string(), api::format_duration(ran));
+          "{} was, after {}", victim.key.string(), format_duration(ran));
 }
 
 void Causes::check_finish(const Workload& workload) const {

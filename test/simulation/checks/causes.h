@@ -23,12 +23,12 @@ class Causes {
     int lowest = 0;
     int highest = 0;
     int pod_priority = 0;
-    api::Duration last_waited{};
+    Duration last_waited{};
   };
 
   void note(const Change& change);
   void note_rival(const Object& object, int priority, int pod_priority);
-  bool is_recent(std::optional<api::Duration> time) const;
+  bool is_recent(std::optional<Duration> time) const;
   bool has_rival_above(int pod_priority) const;
 
   void check_stop(const Job& job) const;
@@ -46,12 +46,12 @@ class Causes {
   // These four are by UID.
   std::map<std::string, std::string> cluster_queues_;
   std::map<std::string, Rival> rivals_;
-  std::map<std::string, api::Duration> reserved_at_;
+  std::map<std::string, Duration> reserved_at_;
   std::set<std::string> edited_jobs_;
   // When a node last went, was cordoned or got another scheduler's pod, or Berth's plans died with its process.
-  std::optional<api::Duration> room_at_risk_;
+  std::optional<Duration> room_at_risk_;
   // When a queue was last seen stopped.
-  std::optional<api::Duration> queue_stopped_;
+  std::optional<Duration> queue_stopped_;
   std::string leader_;
 };
 

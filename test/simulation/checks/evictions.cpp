@@ -9,7 +9,7 @@ namespace {
 // A ring passes this within minutes. A preemptor may have a few rounds, and a submission a few pods.
 constexpr int most_evictions = 16;
 // Berth's view may be this old during the storm.
-constexpr api::Duration longest_lag = 3min;
+constexpr Duration longest_lag = 3min;
 
 // The Job, group, service or pod from which a pod or a Workload comes. Each is named by a word and a number.
 std::string submission_of(const Object& object) {
@@ -44,7 +44,7 @@ void Evictions::count(const Object& victim) {
 }
 
 void Evictions::follow_preemptions(const Change& change) {
-  const api::Duration now = world_.clock.elapsed();
+  const Duration now = world_.clock.elapsed();
   const bool has_new_leader = change.is_berths() && std::exchange(leader_, change.actor) != change.actor;
   if (has_new_leader || change.actor == "admin") last_upheaval_ = now;
   // Only what a user adds leaves the preemptors' cases as they were.

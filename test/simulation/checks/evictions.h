@@ -28,7 +28,7 @@ class Evictions {
   // By the UID of a Workload: the submissions that were evicted for it, while nobody else has had what they freed.
   std::map<std::string, std::set<std::string>> victims_;
   // When the administrator last did anything, or Berth's plans died with its process.
-  api::Duration last_upheaval_{};
+  Duration last_upheaval_{};
   std::string leader_;
 };
 

@@ -9,7 +9,7 @@
 namespace berth::simulation {
 namespace {
 
-constexpr Actor actor = "admin";
+constexpr Actor administrator_actor = "admin";
 
 std::string manifest(std::string_view kind, std::string_view name, std::string_view rest,
                      std::string_view more_metadata = {}) {
@@ -183,12 +183,12 @@ void Administrator::restore() {
 void Administrator::dismantle() {
   manifests_.clear();
   for (const Ptr<Object>& object : world_.store.everything()) {
-    if (object->key.ns.empty()) world_.store.remove(actor, object->key, object->uid);
+    if (object->key.ns.empty()) world_.store.remove(administrator_actor, object->key, object->uid);
   }
 }
 
 void Administrator::create_missing() {
-  for (const std::string& each : manifests_) world_.store.create(actor, each);
+  for (const std::string& each : manifests_) world_.store.create(administrator_actor, each);
 }
 
 void Administrator::remove_one(std::string_view resource) {
@@ -196,11 +196,11 @@ void Administrator::remove_one(std::string_view resource) {
   if (objects.empty()) return;
   const Ptr<Object> object = world_.dice.pick(objects);
   if (object->key.name == "default" || has_default_queue(object->key.name)) return;
-  world_.store.remove(actor, object->key, object->uid);
+  world_.store.remove(administrator_actor, object->key, object->uid);
 }
 
 void Administrator::edit(const Object& object, std::string patch) {
-  world_.store.patch(actor, object.key, {.body = std::move(patch)});
+  world_.store.patch(administrator_actor, object.key, {.body = std::move(patch)});
 }
 
 }  // namespace berth::simulation

@@ -1,4 +1,4 @@
-#include "api/json.h"
+#include "base/json.h"
 #include "test/simulation/checks/accounts.h"
 #include "test/simulation/cluster/stand_in.h"
 
@@ -6,8 +6,8 @@ namespace berth::simulation {
 namespace {
 
 bool matches_selector(const Pod& pod, const Node& node) {
-  api::JsonParser parser;
-  for (const api::Json wanted : parser.parse(pod.text)["spec"]["nodeSelector"].members()) {
+  JsonParser parser;
+  for (const Json wanted : parser.parse(pod.text)["spec"]["nodeSelector"].members()) {
     if (node.label(wanted.key()) != wanted.text()) return false;
   }
   return true;

@@ -6,7 +6,7 @@
 namespace berth::simulation {
 namespace {
 
-constexpr Actor actor = "gc";
+constexpr Actor garbage_collector_actor = "gc";
 
 class GarbageCollector final : public StandIn {
  public:
@@ -40,14 +40,15 @@ class GarbageCollector final : public StandIn {
   }
 
   void remove(const Object& object) {
-    if (!object.deleted) world_.store.remove(actor, object.key, object.uid);
+    if (!object.deleted) world_.store.remove(garbage_collector_actor, object.key, object.uid);
   }
 
   void remove_stranded(const Pod& seen) {
     const auto pod = std::static_pointer_cast<const Pod>(world_.store.latest(seen));
     if (!pod || !is_stranded(*pod)) return;
-    world_.store.patch(actor, pod->key, {.body = R"({"status": {"phase": "Failed"}})", .of_status = true});
-    world_.store.remove(actor, pod->key, pod->uid, true);
+    world_.store.patch(garbage_collector_actor, pod->key,
+                       {.body = R"({"status": {"phase": "Failed"}})", .of_status = true});
+    world_.store.remove(garbage_collector_actor, pod->key, pod->uid, true);
   }
 
   // A Job or a namespace has at most one finalizer, which says what becomes of all that belongs to it.
@@ -64,7 +65,7 @@ class GarbageCollector final : public StandIn {
   }
 
   void clear(const Object& object, std::string_view list) {
-    world_.store.patch(actor, object.key, {.body = fill(R"({"metadata": {"$": null}})", list)});
+    world_.store.patch(garbage_collector_actor, object.key, {.body = fill(R"({"metadata": {"$": null}})", list)});
   }
 
   // UIDs.

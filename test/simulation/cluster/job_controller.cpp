@@ -5,7 +5,7 @@
 namespace berth::simulation {
 namespace {
 
-constexpr Actor actor = "job-ctrl";
+constexpr Actor job_controller_actor = "job-ctrl";
 constexpr int backoff_limit = 2;
 
 class JobController final : public StandIn {
@@ -48,7 +48,7 @@ class JobController final : public StandIn {
     const int wanted = runs ? std::min(job.parallelism, job.completions - tally.succeeded) : 0;
 
     for (; std::ssize(active) > wanted; active.pop_back()) {
-      world_.store.remove(actor, active.back()->key, active.back()->uid);
+      world_.store.remove(job_controller_actor, active.back()->key, active.back()->uid);
     }
     int count = static_cast<int>(active.size());
     while (count < wanted && create_pod(job)) ++count;
@@ -60,7 +60,7 @@ class JobController final : public StandIn {
     std::string status = fill(R"("active": $, "ready": $, "succeeded": $)", count, ready, tally.succeeded);
     if (starts) status += fill(R"(, "startTime": "$")", world_.clock.timestamp());
     if (!ending.empty()) status += fill(R"(, "conditions": [{"type": "$", "status": "True"}])", ending);
-    world_.store.patch(actor, job.key, {.body = fill(R"({"status": {$}})", status), .of_status = true});
+    world_.store.patch(job_controller_actor, job.key, {.body = fill(R"({"status": {$}})", status), .of_status = true});
   }
 
   bool create_pod(const Job& job) {
@@ -68,7 +68,8 @@ class JobController final : public StandIn {
         fill(R"({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "$", "name": "$-$",
         "ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "$", "uid": "$", "controller": true}]}})",
              job.key.ns, job.key.name, ++pods_made_, job.key.name, job.uid);
-    return world_.store.create(actor, with_merge_patch(job.pod_template, identity)).status == client::status::ok;
+    return world_.store.create(job_controller_actor, with_merge_patch(job.pod_template, identity)).status ==
+           client::status::ok;
   }
 
   // By the Job's UID.

@@ -5,7 +5,7 @@
 namespace berth::simulation {
 namespace {
 
-constexpr Actor actor = "kubelet";
+constexpr Actor kubelet_actor = "kubelet";
 constexpr int failure_percent = 6;
 
 class Kubelet final : public StandIn {
@@ -24,7 +24,7 @@ class Kubelet final : public StandIn {
     return false;
   }
 
-  void after(api::Duration delay, const Pod& pod, Step step) {
+  void after(Duration delay, const Pod& pod, Step step) {
     world_.clock.later(delay, [this, step, was = world_.store.latest(pod)] {
       if (const auto now = std::static_pointer_cast<const Pod>(world_.store.latest(*was))) (this->*step)(*now);
     });
@@ -49,11 +49,11 @@ class Kubelet final : public StandIn {
 
   void stop(const Pod& pod) {
     if (!pod.has_ended()) set_phase(pod, "Failed");
-    world_.store.remove(actor, pod.key, pod.uid, true);
+    world_.store.remove(kubelet_actor, pod.key, pod.uid, true);
   }
 
   void set_phase(const Pod& pod, std::string_view phase) {
-    world_.store.patch(actor, pod.key,
+    world_.store.patch(kubelet_actor, pod.key,
                        {.body = fill(R"({"status": {"phase": "$", "conditions": [{"type": "Ready", "status": "$"}]}})",
                                      phase, phase == "Running" ? "True" : "False"),
                         .type = client::content_type::strategic_merge_patch,

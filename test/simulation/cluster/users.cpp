@@ -7,7 +7,7 @@
 namespace berth::simulation {
 namespace {
 
-constexpr Actor actor = "user";
+constexpr Actor users_actor = "user";
 
 template <typename T>
 Ptr<T> any_of(World& world, auto is_wanted) {
@@ -49,7 +49,7 @@ void Users::submit() {
   }
   if (roll <= 80) return submit_service(std::move(submission));
   const std::string name = new_name("pod");
-  webhooks_.create(actor, {"pods", submission.ns, name}, submission.pod(name));
+  webhooks_.create(users_actor, {"pods", submission.ns, name}, submission.pod(name));
 }
 
 // A queued pod that the default scheduler cannot place meets `waitForPodsReady.timeout`. Its replacement has a Workload
@@ -85,12 +85,12 @@ void Users::submit_job(const std::string& name, const Submission& submission) {
         {"apiVersion": "batch/v1", "kind": "Job", "name": "$", "uid": "$", "controller": true}]}})",
                                      owner->key.name, owner->uid));
   }
-  webhooks_.create(actor, {"jobs", submission.ns, name}, job);
+  webhooks_.create(users_actor, {"jobs", submission.ns, name}, job);
 }
 
 void Users::meddle() {
   const int roll = world_.dice.between(1, 100);
-  if (roll > 95) return groups_.abandon_one(actor);
+  if (roll > 95) return groups_.abandon_one(users_actor);
   Ptr<Object> object;
   if (roll <= 50) {
     object = any_of<Job>(world_, [](const Job& job) { return !job.finished; });
@@ -115,14 +115,14 @@ void Users::upset(const Pod& pod) {
   if (!pod.key.name.starts_with("pod")) return;
   Submission submission = draw_submission(pod.key.ns);
   if (!pod.is_queued()) submission.queue.clear();
-  webhooks_.create(actor, pod.key, submission.pod(pod.key.name));
+  webhooks_.create(users_actor, pod.key, submission.pod(pod.key.name));
 }
 
 void Users::grow(const Pod& pod) {
   const Ptr<Workload> workload = workload_of(world_.store, pod);
   if (pod.phase != "Running" || !workload || !workload->lets_run()) return;
   webhooks_.patch(
-      actor, pod,
+      users_actor, pod,
       {.body = fill(R"([{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "$"}])",
                     pod.requests.cpus + 1),
        .type = client::content_type::json_patch},
@@ -135,7 +135,7 @@ void Users::upset(const Job& job) {
     case 1: return remove(job);
     case 2: {
       const auto* policy = dice.one_of({"foregroundDeletion", "orphan"});
-      world_.store.patch(actor, job.key, {.body = fill(R"({"metadata": {"finalizers": ["$"]}})", policy)});
+      world_.store.patch(users_actor, job.key, {.body = fill(R"({"metadata": {"finalizers": ["$"]}})", policy)});
       return remove(job);
     }
     case 3:
@@ -159,12 +159,12 @@ void Users::relent() {
   }
 }
 
-void Users::edit(const Job& job, std::string patch) { webhooks_.patch(actor, job, {.body = std::move(patch)}); }
+void Users::edit(const Job& job, std::string patch) { webhooks_.patch(users_actor, job, {.body = std::move(patch)}); }
 
-void Users::remove(const Object& object) { world_.store.remove(actor, object.key, object.uid); }
+void Users::remove(const Object& object) { world_.store.remove(users_actor, object.key, object.uid); }
 
 void Users::set_active(const Workload& workload, bool active) {
-  world_.store.patch(actor, workload.key, {.body = fill(R"({"spec": {"active": $}})", active)});
+  world_.store.patch(users_actor, workload.key, {.body = fill(R"({"spec": {"active": $}})", active)});
 }
 
 }  // namespace berth::simulation

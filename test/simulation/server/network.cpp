@@ -11,12 +11,12 @@ using client::Request;
 using client::Response;
 
 // The API server abandons a write after 34 s.
-constexpr api::Duration longest_write = 30s;
+constexpr Duration longest_write = 30s;
 
 struct Process {
   std::string name;
   std::function<void()> crash;
-  std::optional<api::Duration> died;
+  std::optional<Duration> died;
 };
 
 struct OpenWatch final : client::Operation {
@@ -38,9 +38,9 @@ class Network::Connection final : public client::ApiServer {
 
   void send(Request request, OnResponse done) override {
     const bool writes = request.method != client::Method::Get;
-    if (const api::Duration stall = writes ? stall_of(request) : 0s; stall > 0s) {
+    if (const Duration stall = writes ? stall_of(request) : 0s; stall > 0s) {
       note(request, "times out in a stall, and will land late");
-      answer(std::min<api::Duration>(stall, 2s), {0, "timed out"}, std::move(done));
+      answer(std::min<Duration>(stall, 2s), {0, "timed out"}, std::move(done));
       serve(stall + world_.dice.skewed(5s), std::move(request), nullptr);
     } else if (world_.mishap(faults_.refused_request)) {
       const int code = world_.dice.one_of({0, status::too_many_requests, status::internal_error});
@@ -54,7 +54,7 @@ class Network::Connection final : public client::ApiServer {
       serve(world_.dice.skewed(longest_write), std::move(request), nullptr);
     } else if (world_.mishap(faults_.lost_reply)) {
       if (writes) note(request, "will lose its reply");
-      const api::Duration way_there = latency();
+      const Duration way_there = latency();
       answer(way_there + latency(), {world_.dice.one_of({0, status::internal_error}), "lost"}, std::move(done));
       serve(way_there, std::move(request), nullptr);
     } else {
@@ -62,7 +62,7 @@ class Network::Connection final : public client::ApiServer {
     }
   }
 
-  std::unique_ptr<client::Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+  std::unique_ptr<client::Operation> watch(std::string path, Duration deadline, OnLine on_line,
                                            OnResponse ended) override {
     auto stream = std::make_shared<WatchStream>(world_, process_->name, Target::parse(path), std::move(on_line),
                                                 std::move(ended));
@@ -73,15 +73,15 @@ class Network::Connection final : public client::ApiServer {
   }
 
  private:
-  api::Duration latency() {
+  Duration latency() {
     return 200us + (world_.mishap(faults_.slow_request) ? world_.dice.skewed(8s) : world_.dice.up_to(5ms));
   }
 
   // How much longer all writes to the request's resource hang. One late write is soon overtaken by its retry, so only
   // a stall keeps Berth in doubt for long enough to change its mind.
-  api::Duration stall_of(const Request& request) {
-    const api::Duration now = world_.clock.elapsed();
-    api::Duration& until = stalls_[Target::parse(request.path).key.resource];
+  Duration stall_of(const Request& request) {
+    const Duration now = world_.clock.elapsed();
+    Duration& until = stalls_[Target::parse(request.path).key.resource];
     if (until <= now && world_.mishap(faults_.late_write / 2)) until = now + world_.dice.up_to(longest_write - 5s);
     return until - now;
   }
@@ -91,14 +91,14 @@ class Network::Connection final : public client::ApiServer {
     world_.journal.note("fault", fill("$: $ $ $", process_->name, to_string(request.method), what, fate));
   }
 
-  void answer(api::Duration delay, Response response, OnResponse done) {
+  void answer(Duration delay, Response response, OnResponse done) {
     world_.clock.later(delay, [process = process_, response = std::move(response), done = std::move(done)]() mutable {
       if (!process->died) done(std::move(response));
     });
   }
 
   // The request outlives its sender.
-  void serve(api::Duration delay, Request request, OnResponse done) {
+  void serve(Duration delay, Request request, OnResponse done) {
     world_.clock.later(delay, [this, &network = network_, process = process_, request = std::move(request),
                                done = std::move(done)]() mutable {
       World& world = network.world_;
@@ -120,7 +120,7 @@ class Network::Connection final : public client::ApiServer {
   const Faults& faults_;
   std::shared_ptr<Process> process_;
   // By resource, when its last stall ends.
-  std::map<std::string, api::Duration> stalls_;
+  std::map<std::string, Duration> stalls_;
 };
 
 Network::Network(World& world, const Faults& faults)

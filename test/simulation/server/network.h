@@ -18,7 +18,7 @@ class Network {
  public:
   // How long a dead process's writes may still be stored. Berth relies on this being shorter than a takeover, as
   // anything does that is elected through a Lease.
-  static constexpr api::Duration afterlife = 2s;
+  static constexpr Duration afterlife = 2s;
 
   Network(World& world, const Faults& faults);
 
@@ -27,7 +27,7 @@ class Network {
   std::unique_ptr<client::ApiServer> connect(std::string actor, std::function<void()> crash);
 
   // When a request, other than a watch, last changed nothing.
-  api::Duration last_idle_request() const { return last_idle_request_; }
+  Duration last_idle_request() const { return last_idle_request_; }
 
  private:
   class Connection;
@@ -36,7 +36,7 @@ class Network {
   Faults faults_;
   Rest rest_;
   std::vector<std::weak_ptr<WatchStream>> streams_;
-  api::Duration last_idle_request_{};
+  Duration last_idle_request_{};
 };
 
 }  // namespace berth::simulation

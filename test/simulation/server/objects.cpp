@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "api/json.h"
+#include "base/json.h"
 
 namespace berth::simulation {
 namespace {
-
-using api::Json;
 
 int units(Json quantity) { return quantity ? static_cast<int>(quantity.quantity().units()) : 0; }
 std::optional<int> optional_units(Json quantity) { return quantity ? std::optional(units(quantity)) : std::nullopt; }
@@ -100,7 +98,7 @@ void read(Workload& workload, Json json) {
   for (const Json each : status["conditions"].items()) {
     workload.conditions[each["type"].string()] = {each["status"].text() == "True", each["reason"].string(),
                                                   each["message"].string(),
-                                                  each["lastTransitionTime"].time().value_or(api::Time{})};
+                                                  each["lastTransitionTime"].time().value_or(Time{})};
   }
   for (const Json check : status["admissionChecks"].items()) {
     if (check["state"].text() == "Pending") workload.pending_checks.push_back(check["name"].string());
@@ -167,7 +165,7 @@ std::shared_ptr<Object> read_any(std::string_view resource, Json json) {
 }  // namespace
 
 Ptr<Object> read_object(const Key& key, std::string text) {
-  static api::JsonParser parser;
+  static JsonParser parser;
   const Json json = parser.parse(text);
   const Json metadata = json["metadata"];
   const std::shared_ptr<Object> object = read_any(key.resource, json);

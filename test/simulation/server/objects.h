@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/time.h"
+#include "base/time.h"
 #include "test/simulation/server/amounts.h"
 
 namespace berth::simulation {
@@ -55,7 +55,7 @@ struct Object {
 template <typename T>
 using Ptr = std::shared_ptr<const T>;
 
-// Throws api::DecodeError.
+// Throws DecodeError.
 Ptr<Object> read_object(const Key& key, std::string text);
 
 struct Node : Object {
@@ -125,7 +125,7 @@ struct Workload : Object {
     bool holds = false;
     std::string reason;
     std::string message;
-    api::Time since;
+    Time since;
   };
   struct PodSet : PodShape {
     // Without those that are reclaimable and, once it has quota, those that were not admitted.
@@ -198,7 +198,7 @@ struct ClusterQueue : Queue {
   bool backfill = false;
   // A Workload may preempt a newer one of its own priority.
   bool preempts_equals = false;
-  api::Duration min_runtime{};
+  Duration min_runtime{};
   // By flavor, and then by resource.
   std::map<std::string, std::map<std::string_view, Quota>> quotas;
 };

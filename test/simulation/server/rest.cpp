@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "test/simulation/fill.h"
 #include "test/simulation/server/patches.h"
 
@@ -104,12 +104,12 @@ Response Rest::serve(Actor actor, const client::Request& request) {
   }
   if (request.method == Method::Post && key.name.empty()) return store_.create(actor, request.body);
 
-  api::JsonParser parser;
-  const api::Json body = parser.parse(request.body);
+  JsonParser parser;
+  const Json body = parser.parse(request.body);
   if (request.method == Method::Delete) {
-    const api::Json version = body["preconditions"]["resourceVersion"];
+    const Json version = body["preconditions"]["resourceVersion"];
     const Ptr<Object> stored = store_.find(key);
-    api::JsonParser other;
+    JsonParser other;
     if (version && stored && other.parse(stored->text)["metadata"]["resourceVersion"].text() != version.text())
       return {client::status::conflict, "the object has been modified"};
     return store_.remove(actor, key, body["preconditions"]["uid"].text());

@@ -15,12 +15,12 @@ WatchStream::WatchStream(World& world, std::string actor, Target target, client:
       ended_(std::move(ended)),
       version_(std::stoul(target_.parameter("resourceVersion"))) {}
 
-void WatchStream::open(const Faults& faults, api::Duration deadline) {
+void WatchStream::open(const Faults& faults, Duration deadline) {
   Dice& dice = world_.dice;
-  const api::Duration lifetime = std::chrono::seconds{std::stoi(target_.parameter("timeoutSeconds"))};
+  const Duration lifetime = std::chrono::seconds{std::stoi(target_.parameter("timeoutSeconds"))};
   after(lifetime, &WatchStream::time_out);
   after(deadline, [](WatchStream& self) { self.end(0); });
-  if (world_.mishap(faults.lagging_watch)) lag_ = dice.up_to(dice.one_of<api::Duration>({100ms, 2s, 8s, 20s}));
+  if (world_.mishap(faults.lagging_watch)) lag_ = dice.up_to(dice.one_of<Duration>({100ms, 2s, 8s, 20s}));
 
   if (world_.mishap(faults.refused_request)) {
     silent_ = true;
@@ -32,7 +32,7 @@ void WatchStream::open(const Faults& faults, api::Duration deadline) {
     after(dice.up_to(lifetime), [](WatchStream& self) { self.fall_silent("falls silent"); });
   } else if (world_.mishap(faults.expired_watch)) {
     // The list that follows skips all that happens meanwhile.
-    const api::Duration gap_begins = dice.up_to(lifetime);
+    const Duration gap_begins = dice.up_to(lifetime);
     after(gap_begins, [](WatchStream& self) { self.fall_silent("falls behind, and will expire"); });
     after(gap_begins + dice.up_to(15s), [](auto& self) { self.send(R"({"type": "ERROR", "object": {"code": 410}})"); });
   }
@@ -48,7 +48,7 @@ void WatchStream::catch_up() {
   }
 }
 
-void WatchStream::after(api::Duration delay, Step step) {
+void WatchStream::after(Duration delay, Step step) {
   world_.clock.later(delay, [weak = weak_from_this(), step = std::move(step)] {
     // The callback may let go of the watch.
     if (const auto self = weak.lock(); self && self->ended_) step(*self);
@@ -56,7 +56,7 @@ void WatchStream::after(api::Duration delay, Step step) {
 }
 
 void WatchStream::in_turn(Step step) {
-  const api::Duration now = world_.clock.elapsed();
+  const Duration now = world_.clock.elapsed();
   last_arrival_ = std::max(last_arrival_, now + lag_ + world_.dice.up_to(8ms));
   after(last_arrival_ - now, std::move(step));
 }

@@ -17,14 +17,14 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
               client::ApiServer::OnResponse ended);
 
   // Settles its fate, and sends what has changed since the version that it asks for.
-  void open(const Faults& faults, api::Duration deadline);
+  void open(const Faults& faults, Duration deadline);
   // Sends the changes that it has not sent yet.
   void catch_up();
 
  private:
   using Step = std::function<void(WatchStream&)>;
 
-  void after(api::Duration delay, Step step);
+  void after(Duration delay, Step step);
   // Behind all that has been sent.
   void in_turn(Step step);
   void send(std::string line);
@@ -40,8 +40,8 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   client::ApiServer::OnResponse ended_;
   // The last version that it has looked at.
   std::size_t version_;
-  api::Duration lag_{};
-  api::Duration last_arrival_{};
+  Duration lag_{};
+  Duration last_arrival_{};
   bool silent_ = false;
 };
 

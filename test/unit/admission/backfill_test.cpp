@@ -8,7 +8,6 @@
 namespace berth::test {
 namespace {
 
-using api::Name;
 using Catch::Contains;
 using std::chrono::seconds;
 
@@ -32,10 +31,10 @@ void add_nodes(World& world, int count) {
   for (int i = 1; i <= count; ++i) world.put_node("n" + std::to_string(i), 8);
 }
 
-std::optional<api::Time> estimate_of(const World& world, const Name& job) {
+std::optional<Time> estimate_of(const World& world, const Name& job) {
   const std::string message = world.told(job);
   const std::size_t at = message.find("start by ");
-  return at == std::string::npos ? std::nullopt : api::parse_time(message.substr(at + 9, 20));
+  return at == std::string::npos ? std::nullopt : parse_time(message.substr(at + 9, 20));
 }
 
 TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
@@ -141,9 +140,9 @@ TEST_CASE("the first in line is told when it will start") {
   add_nodes(world, 2);
   world.put(Queue{.name = "team", .quotas = {{.nominal = GENERATE(16, 99)}}, .strict = GENERATE(false, true)});
   world.run(placed("soon", 8, 1, 100));
-  const api::Time first_end = world.now + seconds{100};
+  const Time first_end = world.now + seconds{100};
   world.run(placed("late", 8, 1, 900));
-  const api::Time last_end = world.now + seconds{900};
+  const Time last_end = world.now + seconds{900};
   world.run(placed("head", 8, 2));
   world.run(placed("next", 8));
   CHECK(estimate_of(world, "head") == last_end);
@@ -172,7 +171,7 @@ TEST_CASE("with backfill, no head starts later than it was told") {
     World world;
     add_nodes(world, 4);
     world.put(Queue{.name = "team", .quotas = {{.nominal = pick(24, 40)}}, .backfill = true});
-    std::map<Name, api::Time> promised;
+    std::map<Name, Time> promised;
     for (int turn = 0; turn < 60; ++turn) {
       world.submit(placed("job" + std::to_string(turn), pick(1, 8), pick(1, 3), pick(2, 30)));
       for (const std::string& job : world.running()) {

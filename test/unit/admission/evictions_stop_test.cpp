@@ -15,7 +15,7 @@ constexpr api::PreemptionPolicy lower{.within_queue = Victims::LowerPriority};
 // `service` may evict `urgent`, `batch` may evict `service`, and `urgent` may evict `batch`. With a minimum run time
 // each of these evictions lets its preemptor run for a while, so none is in vain.
 struct ThreeContenders : World {
-  ThreeContenders(bool are_deployments, api::Duration min_runtime) {
+  ThreeContenders(bool are_deployments, Duration min_runtime) {
     put_node("n1", 8);
     put(Queue{.name = "team", .quotas = {{.nominal = 8}}, .preemption = lower, .min_runtime = min_runtime});
     put(Queue{.name = "elsewhere", .quotas = {{.nominal = 8}}});
@@ -37,7 +37,7 @@ struct ThreeContenders : World {
 
 TEST_CASE("nobody is evicted for room that a waiting pod would take from the preemptor") {
   ThreeContenders world(GENERATE(false, true), 0s);
-  CHECK(world.evictions == std::map<api::Name, int>{{"service", 1}});
+  CHECK(world.evictions == std::map<Name, int>{{"service", 1}});
   CHECK_THAT(world.told("urgent"), Contains("Pod team/service outranks its pods"));
 
   SECTION("freed room goes to the pod") {

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <limits>
 
-#include "cache/queues/shares.h"
+#include "cache/quota/quota_tree.h"
 #include "test/unit/admission/world.h"
 
 namespace berth::test {
@@ -13,9 +13,9 @@ using cache::UsageLedger;
 // A Workload's penalty is half its request.
 const api::UsageRules rules{.half_life = 10s, .sampling_interval = 10s};
 const api::ObjectKey queue = key_of("queue");
-constexpr api::Time start = api::Time{} + 1h;
+constexpr Time start = Time{} + 1h;
 
-api::Consumption history(int gpus) { return {.resources = {{gpu, api::Quantity::from_units(gpus)}}}; }
+api::Consumption history(int gpus) { return {.resources = {{gpu, Quantity::from_units(gpus)}}}; }
 
 TEST_CASE("a share is the largest borrowed part of any resource, for the queue's weight") {
   struct Row {
@@ -58,8 +58,8 @@ TEST_CASE("spare quota is handed out by weight, at each level of the tree") {
 TEST_CASE("a sample moves consumption towards present use") {
   struct Row {
     const char* name;
-    api::Duration half_life;
-    std::vector<api::Duration> samples;
+    Duration half_life;
+    std::vector<Duration> samples;
     double consumed;
   };
   const Row row = GENERATE(values<Row>({
@@ -74,7 +74,7 @@ TEST_CASE("a sample moves consumption towards present use") {
   UsageLedger ledger({.half_life = row.half_life});
   ledger.open(queue, history(8));
   ledger.sample(queue, {{gpu, 2}}, start);
-  for (const api::Duration after : row.samples) ledger.sample(queue, {{gpu, 2}}, start + after);
+  for (const Duration after : row.samples) ledger.sample(queue, {{gpu, 2}}, start + after);
   CHECK(ledger.usage(queue, 1) == Approx(row.consumed));
 }
 
@@ -87,8 +87,8 @@ TEST_CASE("tiny steps and tiny amounts still add up") {
 
 TEST_CASE("usage is weighted by resource and by queue") {
   UsageLedger ledger({.half_life = 10s, .resource_weights = {{gpu, 10}}});
-  ledger.open(queue, api::Consumption{
-                         .resources = {{gpu, api::Quantity::from_units(2)}, {licence, api::Quantity::from_units(4)}}});
+  ledger.open(queue,
+              api::Consumption{.resources = {{gpu, Quantity::from_units(2)}, {licence, Quantity::from_units(4)}}});
   CHECK(ledger.usage(queue, 2) == 12);
   CHECK(ledger.usage(key_of("idle"), 0) == std::numeric_limits<double>::infinity());
 }

@@ -4,13 +4,12 @@
 #include <limits>
 
 #include "api/keys.h"
-#include "scheduler/admission/planned_pods.h"
+#include "scheduler/gangs/planned_pods.h"
 #include "test/unit/admission/world.h"
 
 namespace berth::test {
 namespace {
 
-using api::Name;
 using Catch::Contains;
 using Mode = api::TopologyRequest::Mode;
 

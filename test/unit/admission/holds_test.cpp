@@ -8,7 +8,6 @@ namespace berth::test {
 namespace {
 
 using namespace std::chrono_literals;
-using api::Name;
 using Catch::Contains;
 
 constexpr std::int64_t hour = 3600;
@@ -89,15 +88,15 @@ TEST_CASE("a booking that lapses does not pass to the next in its line") {
 }
 
 TEST_CASE("holds that gain nothing come to lapse together, whenever each began") {
-  const api::Duration timeout = 60min;
-  const api::Time start = api::Time{} + 1000h + GENERATE(0min, 7min, 60min, 119min);
-  const api::Time later = start + GENERATE(1min, 60min, 61min, 119min);
+  const Duration timeout = 60min;
+  const Time start = Time{} + 1000h + GENERATE(0min, 7min, 60min, 119min);
+  const Time later = start + GENERATE(1min, 60min, 61min, 119min);
   cache::HoldTimer first;
   cache::HoldTimer second;
   first.note({.quota = 1}, start, timeout);
   second.note({.quota = 1}, later, timeout);
   int both_down = 0;
-  for (api::Time now = later + 6h; now < later + 10h; now += 1min) {
+  for (Time now = later + 6h; now < later + 10h; now += 1min) {
     const bool stands = first.note({.quota = 1}, now, timeout);
     REQUIRE(second.note({.quota = 1}, now, timeout) == stands);
     both_down += stands ? 0 : 1;

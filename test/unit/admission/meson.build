@@ -11,4 +11,4 @@ test_sources = files(
   'standing_booking_test.cpp',
   'world.cpp',
 )
-test_deps = [scheduler_dep]
+test_deps = [lifecycle_dep]

@@ -32,7 +32,7 @@ void check(const Case& row, World& world) {
 }
 
 Job job(const char* name, const char* queue, api::Amount gpus, std::int32_t priority = 0,
-        std::optional<api::Name> node = {}) {
+        std::optional<Name> node = {}) {
   return {.name = name, .queue = queue, .gpus = gpus, .priority = priority, .node = std::move(node)};
 }
 
@@ -211,7 +211,7 @@ TEST_CASE("a waiter looks again when another queue's share grows past its own") 
 TEST_CASE("what the victims free is kept for the preemptor while they stop") {
   auto world = std::make_unique<World>();
   const bool on_nodes = GENERATE(false, true);
-  const std::optional<api::Name> node = on_nodes ? std::optional<api::Name>("") : std::nullopt;
+  const std::optional<Name> node = on_nodes ? std::optional<Name>("") : std::nullopt;
   CAPTURE(on_nodes);
   world->put_node("n1", 4);
   world->put(member("team", on_nodes ? 100 : 4, lower, ""));
@@ -289,7 +289,7 @@ TEST_CASE("a minimum run time counts from the stored admission, and wakes the pr
   world->put(member("own", 4, any));
   world->put(Queue{.name = "guest", .cohort = "lab", .quotas = {{}}, .min_runtime = 10min});
   world->run(job("borrower", "guest", 4));
-  const api::Time safe_until = world->now + 10min;
+  const Time safe_until = world->now + 10min;
   world->run(job("mine", "own", 4));
 
   world->now = safe_until - 1s;

@@ -12,7 +12,6 @@ namespace {
 
 using api::Amount;
 using api::FlavorResource;
-using api::Name;
 using Tenure = cache::Filing::Tenure;
 
 // One flavor and resource, worked out from the objects alone.

@@ -1,6 +1,6 @@
 // A booking that is kept is as good as one that is made afresh.
 
-#include "scheduler/admission/standing_booking.h"
+#include "scheduler/admission/cached_forecast.h"
 
 #include <algorithm>
 #include <catch2/catch.hpp>
@@ -11,7 +11,6 @@
 namespace berth::test {
 namespace {
 
-using api::Name;
 using scheduler::Booking;
 using scheduler::StandingBooking;
 

@@ -4,14 +4,12 @@
 #include <random>
 #include <stdexcept>
 
-#include "scheduler/admission/planned_pods.h"
-#include "scheduler/lifecycle/workload_progress.h"
-#include "scheduler/placement/batch.h"
+#include "lifecycle/workload/workload_progress.h"
+#include "scheduler/gangs/planned_pods.h"
+#include "scheduler/pods/batch.h"
 
 namespace berth::test {
 namespace {
-
-using api::Name;
 
 constexpr int most_rounds = 200;
 
@@ -21,8 +19,8 @@ cache::Ptr<Object> shared(Object object) {
 }
 
 cache::Ptr<api::PodTemplate> template_of(const Job& job) {
-  api::Quantities requests{{gpu, api::Quantity::from_units(job.gpus)}};
-  if (job.licences > 0) requests[licence] = api::Quantity::from_units(job.licences);
+  api::Quantities requests{{gpu, Quantity::from_units(job.gpus)}};
+  if (job.licences > 0) requests[licence] = Quantity::from_units(job.licences);
   api::PodTemplate pod{.resources = {.containers = {{.name = "main", .resources = {.requests = requests}}}}};
   if (job.node) pod.pod.scheduler_name = "berth";
   pod.pod.priority = job.pod_priority;
@@ -191,7 +189,7 @@ void World::edit(const Name& job, const std::function<void(api::Workload&)>& cha
   set_workload(job, shared(std::move(workload)));
 }
 
-void World::requeue(const Name& job, api::Duration backoff) {
+void World::requeue(const Name& job, Duration backoff) {
   api::Workload workload = *workloads.at(job);
   workload.status.conditions.set(api::condition::evicted, true, api::reason::pods_ready_timeout, "", {.now = now});
   workload.status.requeue_at = now + backoff;
@@ -240,13 +238,13 @@ void World::stop_pods(const Name& job) {
 }
 
 bool World::place_unqueued() {
-  scheduler::placement::Batch batch(nodes, config.scheduler, {});
+  scheduler::Batch batch(nodes, config.scheduler, {});
   batch.place_unqueued();
   carry_out(batch.take_decisions());
   return batch.did_anything();
 }
 
-void World::carry_out(const scheduler::placement::Decisions& decisions) {
+void World::carry_out(const scheduler::Decisions& decisions) {
   for (const auto& notice : decisions.notices) notices[notice.pod->meta.key.name] = notice.message;
   for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
   for (const auto& eviction : decisions.evictions) {
@@ -262,7 +260,7 @@ void World::carry_out(const scheduler::placement::Decisions& decisions) {
 
 int World::decide(int most_steps) {
   for (int tried = 0; tried < most_steps; ++tried) {
-    scheduler::placement::Batch rooms(nodes, config.scheduler, {});
+    scheduler::Batch rooms(nodes, config.scheduler, {});
     rooms.serve_rooms();
     carry_out(rooms.take_decisions());
     const Outcome outcome = admitter_.step(queues, nodes, now);
@@ -282,11 +280,11 @@ bool World::store(bool jobs_stop) {
       changed = true;
       continue;
     }
-    const scheduler::JobReport report{.stopped = jobs_stop};
+    const lifecycle::JobReport report{.stopped = jobs_stop};
     if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
     if (workload->status.is_admitted()) start_pods(*workload);
     api::Workload next = *workload;
-    next.status = scheduler::advance(
+    next.status = lifecycle::advance(
                       {.entry = entry(name), .catalog = queues.catalog(), .config = config, .now = now, .job = &report})
                       .status;
     if (next.status == workload->status) continue;

@@ -15,23 +15,23 @@ namespace berth::test {
 using Victims = api::PreemptionPolicy::Victims;
 using Names = std::vector<std::string>;
 
-inline const api::Name gpu = "example.com/gpu";
-inline const api::Name licence = "example.com/licence";
-inline const api::Name rack = "example.com/rack";
+inline const Name gpu = "example.com/gpu";
+inline const Name licence = "example.com/licence";
+inline const Name rack = "example.com/rack";
 
 struct Quota {
   api::Amount nominal = 0;
   std::optional<api::Amount> borrow;
   std::optional<api::Amount> lend;
-  api::Name flavor = "default";
+  Name flavor = "default";
   // Of the second resource, in the same flavor and without limits.
   api::Amount licences = 0;
 };
 
 // A ClusterQueue, with a LocalQueue of the same name.
 struct Queue {
-  api::Name name;
-  api::Name cohort;
+  Name name;
+  Name cohort;
   std::vector<Quota> quotas;
   api::PreemptionPolicy preemption;
   api::Fungibility fungibility;
@@ -40,19 +40,19 @@ struct Queue {
   bool backfill = false;
   bool by_usage = false;
   double weight = 1;
-  api::Duration min_runtime{};
+  Duration min_runtime{};
 };
 
 struct Cohort {
-  api::Name name;
-  api::Name parent;
+  Name name;
+  Name parent;
   std::vector<Quota> quotas;
   double weight = 1;
 };
 
 struct Job {
-  api::Name name;
-  api::Name queue;
+  Name name;
+  Name queue;
   // Of each pod.
   api::Amount gpus = 1;
   std::int32_t priority = 0;
@@ -60,7 +60,7 @@ struct Job {
   std::optional<std::int32_t> min_pods;
   api::Amount licences = 0;
   // Its pods name Berth, and go to this node unless that is empty.
-  std::optional<api::Name> node;
+  std::optional<Name> node;
   std::optional<std::int32_t> seconds;
   std::int32_t pod_priority = 0;
   api::TopologyRequest topology;
@@ -69,7 +69,7 @@ struct Job {
   bool serves = false;
   bool claims_devices = false;
   // The value of its pods' label `app`.
-  api::Name app;
+  Name app;
 };
 
 class World {
@@ -81,33 +81,33 @@ class World {
   // Each makes the object, or replaces it.
   void put(const Queue& queue);
   void put(const Cohort& cohort);
-  void put_local(const api::Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
-  void put_node(const api::Name& name, api::Amount gpus, const api::Name& in_rack = {});
+  void put_local(const Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
+  void put_node(const Name& name, api::Amount gpus, const Name& in_rack = {});
   // The flavor's nodes lie in racks. It comes before any queue that has the flavor.
-  void put_racked_flavor(const api::Name& name, bool autoscaled = false);
+  void put_racked_flavor(const Name& name, bool autoscaled = false);
   // A pod of no Workload. It waits if `node` is empty.
-  void put_pod(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
+  void put_pod(const Name& name, api::Amount gpus, std::int32_t priority, const Name& node = {});
   // The same for a pod that always restarts, and is replaced whenever it is evicted.
-  void put_service(const api::Name& name, api::Amount gpus, std::int32_t priority, const api::Name& node = {});
-  void cordon(const api::Name& node, bool closed = true);
-  void put_budget(const api::Name& app, std::int32_t allowed);
-  void remove_pod(const api::Name& name);
+  void put_service(const Name& name, api::Amount gpus, std::int32_t priority, const Name& node = {});
+  void cordon(const Name& node, bool closed = true);
+  void put_budget(const Name& app, std::int32_t allowed);
+  void remove_pod(const Name& name);
   // Marks an unqueued pod, or a job's pods, as terminating.
-  void begin_to_stop(const api::Name& name);
+  void begin_to_stop(const Name& name);
   void put_resource_quota(api::Amount pods, api::Amount used = 0);
-  void remove_local(const api::Name& name);
+  void remove_local(const Name& name);
   // As an edit to one of the queue's flavors would, with nothing else changed.
-  void wake_all_in(const api::Name& queue);
+  void wake_all_in(const Name& queue);
 
   // Each Job is a second younger than the last.
   void submit(const Job& job);
   // Submits it and settles.
   void run(const Job& job);
-  void edit(const api::Name& job, const std::function<void(api::Workload&)>& change);
+  void edit(const Name& job, const std::function<void(api::Workload&)>& change);
   // Evicts it as a timeout would, to queue again after `backoff`.
-  void requeue(const api::Name& job, api::Duration backoff);
-  void finish(const api::Name& job);
-  void remove(const api::Name& job);
+  void requeue(const Name& job, Duration backoff);
+  void finish(const Name& job);
+  void remove(const Name& job);
 
   // Runs the Admitter until it has nothing to try, and returns how many Workloads it tried. Throws past the most.
   int decide(int most_steps = 20'000);
@@ -120,61 +120,61 @@ class World {
   // A new process on the same objects, which it lists in an order that `seed` gives.
   std::unique_ptr<World> restarted(unsigned seed = 0) const;
 
-  const cache::WorkloadEntry& entry(const api::Name& job) const;
+  const cache::WorkloadEntry& entry(const Name& job) const;
   // Those with quota that are not on their way out, by name.
   Names running() const;
   // Each that is evicted by preemption, with the reason: `job:InClusterQueue`.
   Names preempted() const;
   // Why it waits.
-  std::string cause(const api::Name& job) const;
+  std::string cause(const Name& job) const;
   // Empty while it waits.
-  std::string flavor(const api::Name& job) const;
+  std::string flavor(const Name& job) const;
   // The message of its stored `QuotaReserved` condition.
-  std::string told(const api::Name& job) const;
+  std::string told(const Name& job) const;
   // Of its pods and places, sorted.
-  Names nodes_of(const api::Name& job) const;
+  Names nodes_of(const Name& job) const;
 
   config::Configuration config;
-  api::Time now = api::Time{} + std::chrono::hours{1};
+  Time now = Time{} + std::chrono::hours{1};
   cache::QueueState queues;
   cache::NodeState nodes;
   // Called after each of the Admitter's steps.
   std::function<void(Outcome)> on_step;
   // The unqueued pods that were evicted, and the nodes that waiting ones were given.
   Names displaced;
-  std::map<api::Name, api::Name> bound;
+  std::map<Name, Name> bound;
   // The latest reason that each was given for waiting.
-  std::map<api::Name, std::string> notices;
+  std::map<Name, std::string> notices;
   // How often each job or pod has been evicted.
-  std::map<api::Name, int> evictions;
+  std::map<Name, int> evictions;
 
-  std::map<api::Name, cache::Ptr<api::ClusterQueue>> cluster_queues;
-  std::map<api::Name, cache::Ptr<api::Cohort>> cohorts;
-  std::map<api::Name, cache::Ptr<api::Workload>> workloads;
+  std::map<Name, cache::Ptr<api::ClusterQueue>> cluster_queues;
+  std::map<Name, cache::Ptr<api::Cohort>> cohorts;
+  std::map<Name, cache::Ptr<api::Workload>> workloads;
 
  private:
   template <typename Object>
-  void set(std::map<api::Name, cache::Ptr<Object>>& objects, const cache::Ptr<Object>& object);
-  void set_workload(const api::Name& job, const cache::Ptr<api::Workload>& after);
+  void set(std::map<Name, cache::Ptr<Object>>& objects, const cache::Ptr<Object>& object);
+  void set_workload(const Name& job, const cache::Ptr<api::Workload>& after);
   std::vector<api::ResourceGroup> groups_of(const std::vector<Quota>& quotas);
   void start_pods(const api::Workload& workload);
-  void stop_pods(const api::Name& job);
-  void add_pod(const api::Name& owner, const api::PodPtr& pod);
+  void stop_pods(const Name& job);
+  void add_pod(const Name& owner, const api::PodPtr& pod);
   bool place_unqueued();
-  void carry_out(const scheduler::placement::Decisions& decisions);
+  void carry_out(const scheduler::Decisions& decisions);
   void replace_workload(api::Workload evicted);
-  void replace_service(const api::Name& name);
+  void replace_service(const Name& name);
 
   scheduler::Admitter admitter_;
-  std::map<api::Name, cache::Ptr<api::ResourceFlavor>> flavors_;
-  std::map<api::Name, cache::Ptr<api::Topology>> topologies_;
-  std::map<api::Name, cache::Ptr<api::LocalQueue>> local_queues_;
+  std::map<Name, cache::Ptr<api::ResourceFlavor>> flavors_;
+  std::map<Name, cache::Ptr<api::Topology>> topologies_;
+  std::map<Name, cache::Ptr<api::LocalQueue>> local_queues_;
   std::vector<cache::Ptr<api::Node>> nodes_;
-  std::map<api::Name, std::vector<api::PodPtr>> pods_;
+  std::map<Name, std::vector<api::PodPtr>> pods_;
   // The services that are evicted, and yet to be replaced.
-  std::vector<api::Name> evicted_services_;
+  std::vector<Name> evicted_services_;
 };
 
-inline api::ObjectKey key_of(const api::Name& name) { return {"team", name}; }
+inline api::ObjectKey key_of(const Name& name) { return {"team", name}; }
 
 }  // namespace berth::test

@@ -4,13 +4,13 @@
 #include <random>
 #include <string>
 
-#include "api/json.h"
 #include "api/kueue/conditions.h"
 #include "api/labels.h"
 #include "api/meta.h"
-#include "api/quantity.h"
 #include "api/resources.h"
-#include "api/time.h"
+#include "base/json.h"
+#include "base/quantity.h"
+#include "base/time.h"
 
 namespace berth::api {
 namespace {

@@ -18,8 +18,8 @@ class FakeTransport final : public Transport {
     open.push_back(std::move(on_reply));
   }
 
-  std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential,
-                                    api::Duration /*deadline*/, ApiServer::OnLine /*on_line*/, OnReply ended) override {
+  std::unique_ptr<Operation> stream(const std::string& path, const SharedCredential& credential, Duration /*deadline*/,
+                                    ApiServer::OnLine /*on_line*/, OnReply ended) override {
     exchange({.path = path}, credential, std::move(ended));
     return std::make_unique<Operation>();
   }
@@ -50,7 +50,7 @@ struct Fixture {
 };
 
 Reply with_status(int status) { return {.response = {status, ""}}; }
-Reply come_back(int status, api::Duration after) { return {.response = {status, ""}, .retry_after = after}; }
+Reply come_back(int status, Duration after) { return {.response = {status, ""}, .retry_after = after}; }
 
 TEST_CASE("a status has an outcome and a description") {
   const auto [response, outcome, description] = GENERATE(table<Response, Outcome, std::string>({
@@ -100,7 +100,7 @@ TEST_CASE("a request is sent again only where that cannot repeat a write") {
 }
 
 TEST_CASE("Retry-After is waited out, up to a minute") {
-  const auto [asked, waited] = GENERATE(table<api::Duration, api::Duration>({{3s, 3s}, {24h, 1min}}));
+  const auto [asked, waited] = GENERATE(table<Duration, Duration>({{3s, 3s}, {24h, 1min}}));
   Fixture f;
   f.send({});
   f.transport.answer(come_back(429, asked));
@@ -112,7 +112,7 @@ TEST_CASE("Retry-After is waited out, up to a minute") {
 }
 
 TEST_CASE("a watch is soon tried again only while the server has just begun to fill its cache") {
-  using Waits = std::vector<api::Duration>;
+  using Waits = std::vector<Duration>;
   const std::string filling = R"({"message": "storage is (re)initializing", "reason": "TooManyRequests"})";
   const auto [refusal, waits] = GENERATE_COPY(table<Reply, Waits>({
       {Reply{{429, filling}, 1s}, Waits{25ms, 50ms, 100ms, 200ms, 400ms, 800ms, 1s, 1s}},
@@ -121,7 +121,7 @@ TEST_CASE("a watch is soon tried again only while the server has just begun to f
   }));
   Fixture f;
   const auto watch = f.client.watch("w", 1min, [](std::string_view) {}, [](const Response&) {});
-  for (const api::Duration wait : waits) {
+  for (const Duration wait : waits) {
     f.transport.answer(refusal);
     f.loop.advance(wait - 1ms);
     CHECK(f.transport.open.empty());

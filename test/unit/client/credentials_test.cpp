@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "client/asio_loop.h"
 #include "client/kubeconfig.h"
 #include "controller/runtime/certificate.h"
@@ -246,8 +246,8 @@ TEST_CASE("a plugin is told of the cluster, and gives way to a token") {
   const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1, command: c, provideClusterInfo: true}";
   const std::string cluster =
       "server: a, extensions: [{name: client.authentication.k8s.io/exec, extension: {n: 1, s: '1'}}]";
-  api::JsonParser parser;
-  const api::Json info = parser.parse(load(kubeconfig(cluster, exec)).user.exec.value().exec_info);
+  JsonParser parser;
+  const Json info = parser.parse(load(kubeconfig(cluster, exec)).user.exec.value().exec_info);
   CHECK(info["spec"]["cluster"].dump() == R"({"config":{"n":1,"s":"1"},"server":"a"})");
   CHECK_FALSE(load(kubeconfig(cluster, "token: t, " + exec)).user.exec);
 }
@@ -303,12 +303,10 @@ TEST_CASE("a plugin that is absent or hangs is given up") {
 
 // A fake clock on a real loop, since the plugin's thread posts to it.
 struct PluginLoop final : EventLoop {
-  api::Instant now() const override { return clock.now(); }
-  api::Time wall_time() const override { return clock.wall_time(); }
+  Instant now() const override { return clock.now(); }
+  Time wall_time() const override { return clock.wall_time(); }
   void post(Task task) override { real.post(std::move(task)); }
-  std::unique_ptr<Operation> after(api::Duration delay, Task task) override {
-    return clock.after(delay, std::move(task));
-  }
+  std::unique_ptr<Operation> after(Duration delay, Task task) override { return clock.after(delay, std::move(task)); }
 
   test::FakeLoop clock;
   AsioLoop real;

@@ -43,8 +43,8 @@ struct LeaseStore {
 // A replica, and its network.
 struct Candidate final : ApiServer {
   struct Passage {
-    api::Duration there = 10ms;
-    api::Duration back = 10ms;
+    Duration there = 10ms;
+    Duration back = 10ms;
     bool reply_is_lost = false;
   };
 
@@ -52,7 +52,7 @@ struct Candidate final : ApiServer {
       : loop(given_loop),
         store(given_store),
         election(loop, *this, {{"ns", "lease"}, std::move(name), 15s, 10s, 2s},
-                 {.leading = [this](api::Instant end) { until = end; },
+                 {.leading = [this](Instant end) { until = end; },
                   .following = [this](const std::string& holder) { follows = holder; },
                   .failed = [](const std::string& /*why*/) {},
                   .lost = [this](const std::string& why) { lost = why; }}) {}
@@ -67,7 +67,7 @@ struct Candidate final : ApiServer {
     }));
   }
 
-  std::unique_ptr<Operation> watch(std::string, api::Duration, OnLine, OnResponse) override { return nullptr; }
+  std::unique_ptr<Operation> watch(std::string, Duration, OnLine, OnResponse) override { return nullptr; }
 
   // As its fence would judge.
   bool may_write() const { return lost.empty() && loop.now() < until; }
@@ -76,7 +76,7 @@ struct Candidate final : ApiServer {
   LeaseStore& store;
   std::function<Passage()> next_passage = [] { return Passage{}; };
   std::vector<std::unique_ptr<Operation>> trips;
-  api::Instant until = api::Instant::min();
+  Instant until = Instant::min();
   std::string follows;
   std::string lost;
   Election election;
@@ -139,9 +139,7 @@ TEST_CASE("no two terms overlap, whatever the network does") {
   const unsigned seed = GENERATE(range(0U, 25U));
   CAPTURE(seed);
   std::mt19937 random(seed);
-  const auto delay = [&] {
-    return api::Duration{std::chrono::milliseconds{random() % (random() % 3 == 0 ? 25'000 : 200)}};
-  };
+  const auto delay = [&] { return Duration{std::chrono::milliseconds{random() % (random() % 3 == 0 ? 25'000 : 200)}}; };
   test::FakeLoop loop;
   LeaseStore store;
   // Those that have lost stay, so that their requests still arrive.
@@ -164,7 +162,7 @@ struct Wire final : Transport {
   void exchange(const Request& /*request*/, const SharedCredential& /*credential*/, OnReply on_reply) override {
     unanswered.push_back(std::move(on_reply));
   }
-  std::unique_ptr<Operation> stream(const std::string&, const SharedCredential&, api::Duration, ApiServer::OnLine,
+  std::unique_ptr<Operation> stream(const std::string&, const SharedCredential&, Duration, ApiServer::OnLine,
                                     OnReply) override {
     return nullptr;
   }
@@ -176,7 +174,7 @@ TEST_CASE("the fence lets out reads always, and writes only within the term") {
   struct Row {
     const char* name;
     Method method;
-    std::optional<api::Duration> term_left;
+    std::optional<Duration> term_left;
     bool closed;
     bool sent;
     bool overdue;

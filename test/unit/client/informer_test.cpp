@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "informers/lenient_json.h"
+#include "base/lenient_json.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
 
@@ -16,7 +16,7 @@ using Lines = std::vector<std::string>;
 
 struct Thing {
   static constexpr api::Kind kind{"v1", "Thing", "things"};
-  static Thing decode(api::Json json) { return {api::decode_meta(json), json["size"].integer()}; }
+  static Thing decode(Json json) { return {api::decode_meta(json), json["size"].integer()}; }
 
   api::ObjectMeta meta;
   std::int64_t size;
@@ -294,9 +294,9 @@ TEST_CASE_METHOD(Fixture, "values that the parser rejects hold up neither their 
 }
 
 TEST_CASE("lenient parsing still refuses what is not JSON") {
-  api::JsonParser parser;
+  JsonParser parser;
   for (const char* text : {"", "\"", "\"\\", "[1,", "-", "]]", "{\"a\": 1e}"}) {
-    CHECK_THROWS_AS(parse_leniently(parser, text), api::DecodeError);
+    CHECK_THROWS_AS(parse_leniently(parser, text), DecodeError);
   }
 }
 

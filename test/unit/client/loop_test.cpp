@@ -17,14 +17,14 @@ using client::WakeLimit;
 
 TEST_CASE("wake-ups are spaced out only once they have come thick and fast") {
   WakeLimit limit;
-  api::Instant now{1h};
+  Instant now{1h};
   const auto undelayed = [&](WakeLimit::Span gap) {
     int count = 0;
     for (; count < 1000 && limit.note_wake_up(now) <= now; ++count) now += gap;
     return count;
   };
   const auto pause = [&] {
-    const api::Instant last = std::exchange(now, limit.note_wake_up(now));
+    const Instant last = std::exchange(now, limit.note_wake_up(now));
     return std::chrono::round<std::chrono::milliseconds>(now - last);
   };
   CHECK(undelayed(5ms) == 1000);
@@ -45,7 +45,7 @@ TEST_CASE("wake-ups are spaced out only once they have come thick and fast") {
 }
 
 TEST_CASE("a deadline expires once, at the limit that was set last") {
-  const api::Duration last = GENERATE(1s, 6s, 60s);
+  const Duration last = GENERATE(1s, 6s, 60s);
   FakeLoop loop;
   int expired = 0;
   client::Deadline deadline(loop, [&] { ++expired; });

@@ -125,7 +125,7 @@ struct Client {
     return last.response;
   }
 
-  Response follow(api::Duration deadline, ApiServer::OnLine on_line) {
+  Response follow(Duration deadline, ApiServer::OnLine on_line) {
     stream =
         transport->stream("/", std::make_shared<const Credential>(), deadline, std::move(on_line), stop_on_reply());
     loop.run();
@@ -288,7 +288,7 @@ TEST_CASE("a line arrives without waiting for the next, and its callback may can
 }
 
 TEST_CASE("a stream ends on silence, on a refusal and on an endless line") {
-  const auto follow = [](std::string text, api::Duration deadline) {
+  const auto follow = [](std::string text, Duration deadline) {
     const Server server({sending(std::move(text))});
     return Client(server.cluster()).follow(deadline, [](std::string_view) { FAIL("there is no line"); }).describe();
   };

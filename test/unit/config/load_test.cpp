@@ -86,7 +86,7 @@ resources:
   CHECK(configuration.manage_jobs_without_queue_name);
   CHECK_FALSE(configuration.metrics.local_queues);
   CHECK(configuration.frameworks == std::vector<std::string>{"pod", "batch/job"});
-  CHECK(configuration.label_keys_to_copy == std::vector<api::Name>{"team"});
+  CHECK(configuration.label_keys_to_copy == std::vector<Name>{"team"});
   CHECK(configuration.retention.after_finished == 0s);
   CHECK_FALSE(configuration.retention.after_deactivated);
   CHECK(configuration.client_connection.qps == 12.5);
@@ -97,7 +97,7 @@ resources:
   CHECK_FALSE(configuration.features.partial_admission);
   CHECK_FALSE(configuration.features.reclaimable_pods);
   CHECK(configuration.features.flavor_fungibility);
-  const api::Transformation credits{"example.com/gpu", false, "cpu", {{"credits", api::Quantity::from_units(10)}}};
+  const api::Transformation credits{"example.com/gpu", false, "cpu", {{"credits", Quantity::from_units(10)}}};
   CHECK(configuration.resources == api::ResourceRules{{"net.example.com"}, {credits, {.input = "cpu"}}, true});
 }
 
@@ -136,7 +136,7 @@ TEST_CASE("admission fair sharing is on with its block, unless its gate is off")
       usage("{usageHalfLifeTime: 1h, usageSamplingInterval: 1s, resourceWeights: {cpu: 0.5, memory: 0}}").value();
   CHECK(rules.half_life == 1h);
   CHECK(rules.sampling_interval == 1s);
-  CHECK(rules.resource_weights == api::NameMap<double>{{"cpu", 0.5}, {"memory", 0}});
+  CHECK(rules.resource_weights == NameMap<double>{{"cpu", 0.5}, {"memory", 0}});
   CHECK(usage("{usageSamplingInterval: 0s}").value().sampling_interval == 5min);
   CHECK_FALSE(usage("{}\nfeatureGates: {AdmissionFairSharing: false}"));
 }

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "api/json.h"
+#include "base/json.h"
 #include "controller/conversion/review.h"
 
 namespace berth::controller {
@@ -170,7 +170,7 @@ TEST_CASE("a review gives what the conversion does, without managedFields, wheth
     older["metadata"]["managedFields"] = newer["metadata"]["managedFields"] = parse("[{'manager':'m'}]");
     REQUIRE(answer(kueue_v1beta2, json::array({older}))["convertedObjects"][0].dump() == want_newer);
     REQUIRE(answer(kueue_v1beta1, json::array({newer}))["convertedObjects"][0].dump() == want_older);
-    alike += is_spelt_alike(api::JsonParser().parse(want_newer)) ? 1 : 0;
+    alike += is_spelt_alike(JsonParser().parse(want_newer)) ? 1 : 0;
   }
   CHECK((alike > 0 && alike < 500));
 }
@@ -205,7 +205,7 @@ TEST_CASE("a review is answered in order, whichever version each object has") {
 TEST_CASE("a body that is no ConversionReview is refused") {
   const char* body =
       GENERATE("", "[]", "{", R"({"kind":"AdmissionReview","request":{"uid":"u"}})", R"({"kind":"ConversionReview"})");
-  CHECK_THROWS_AS(answer_conversion(body), api::DecodeError);
+  CHECK_THROWS_AS(answer_conversion(body), DecodeError);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ string spec_asking(const string& amounts, const string& more = "") {
 
 // One `lead` pod of 1 CPU, and three `work` pods that each have a GPU too.
 api::Workload lead_and_work(int reclaimable = 0) {
-  api::JsonParser parser;
+  JsonParser parser;
   api::Workload workload = api::Workload::decode(
       parser.parse(json("{'metadata':{'name':'train'},'spec':{'podSets':[{'name':'lead','count':1,'template':{'spec':" +
                         spec_asking(one_cpu) + "}},{'name':'work','count':3,'template':{'spec':" +
@@ -42,7 +42,7 @@ struct PodSketch {
 // Each is named by its position.
 std::vector<api::PodPtr> pods_of(const std::vector<PodSketch>& sketches) {
   std::vector<api::PodPtr> pods;
-  api::JsonParser parser;
+  JsonParser parser;
   for (const PodSketch& each : sketches) {
     const string text =
         fmt::format("{{'metadata':{{'name':'{}','labels':{{'kueue.x-k8s.io/podset':'{}'}}}},'spec':{}}}", pods.size(),
@@ -52,7 +52,7 @@ std::vector<api::PodPtr> pods_of(const std::vector<PodSketch>& sketches) {
   return pods;
 }
 
-bool only_gpus_have_quota(const api::Name& resource) { return resource.str() == "example.com/gpu"; }
+bool only_gpus_have_quota(const Name& resource) { return resource.str() == "example.com/gpu"; }
 
 TEST_CASE("a Workload counts as many pods as it has places") {
   struct Row {
@@ -122,13 +122,13 @@ struct JobSketch {
   string resources = "'requests':{'cpu':'1'}";
 
   api::Job job() const {
-    api::JsonParser parser;
+    JsonParser parser;
     api::Job made = api::Job::decode(
         api::batch_job(), parser.parse(json(fmt::format(
                               "{{'metadata':{{'name':'{}'}},'spec':{{'parallelism':{},'suspend':{},'template':{{"
                               "'spec':{{'containers':[{{'name':'main','resources':{{{}}}}}]}}}}}}}}",
                               name, pods, suspended, resources))));
-    made.meta.created = api::Time(std::chrono::seconds(second));
+    made.meta.created = Time(std::chrono::seconds(second));
     return made;
   }
 };
@@ -178,8 +178,8 @@ TEST_CASE("a queued pod may be resized only within what it is charged") {
     return json("{'metadata':{'labels':{'kueue.x-k8s.io/podset':'lead'}},'spec':" + spec_asking("'cpu':'" + cpu + "'") +
                 "}");
   };
-  api::JsonParser now;
-  api::JsonParser before;
+  JsonParser now;
+  JsonParser before;
   const api::Workload workload = lead_and_work();
   const controller::Review review{
       .subresource = "resize", .object = now.parse(pod(row.to)), .old_object = before.parse(pod(row.from))};

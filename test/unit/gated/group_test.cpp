@@ -10,7 +10,7 @@ namespace {
 namespace condition = api::condition;
 using namespace std::chrono_literals;
 using Catch::Contains;
-using scheduler::GroupKind;
+using lifecycle::GroupKind;
 using Phase = api::GatedPod::Phase;
 
 const std::string serving = "'kueue.x-k8s.io/pod-group-serving':'true',";
@@ -286,7 +286,7 @@ TEST_CASE("an unretriable group finishes once all its pods have ended") {
 TEST_CASE("an evicted group keeps its quota while pods run, and its Workload while replacements may come") {
   World world(GroupKind::Plain, 2);
   run_pair(world);
-  const api::Name uid = world.workload.value().meta.uid;
+  const Name uid = world.workload.value().meta.uid;
   world.evict();
   world.settle(false);
   CHECK(world.charged() == 3);

@@ -6,7 +6,7 @@
 namespace berth::test {
 namespace {
 
-using scheduler::GroupKind;
+using lifecycle::GroupKind;
 using Phase = api::GatedPod::Phase;
 
 // Berth's steps, the kubelet's and those of users, in a random order.
@@ -102,7 +102,7 @@ TEST_CASE("in any history pods run only within their quota, and deleting them le
       if (world.pods.contains(name)) world.remove(name);
     }
     world.parent.reset();
-    world.now += scheduler::replacement_patience;
+    world.now += lifecycle::replacement_patience;
     world.settle();
     REQUIRE(world.pod_states().empty());
     REQUIRE_FALSE(world.workload);

@@ -8,7 +8,7 @@ namespace berth::test {
 namespace {
 
 using Catch::Contains;
-using scheduler::GroupKind;
+using lifecycle::GroupKind;
 
 std::string pod_template(int cpus, const std::string& annotations = "") {
   return fmt::format(
@@ -21,7 +21,7 @@ std::string pod_template(int cpus, const std::string& annotations = "") {
 std::string pod_sets(World& world) {
   world.settle();
   std::string words;
-  for (const api::Json each : parse(world.workload_json)["spec"]["podSets"].items()) {
+  for (const Json each : parse(world.workload_json)["spec"]["podSets"].items()) {
     const std::string_view index = each["topologyRequest"]["podIndexLabel"].text();
     words +=
         fmt::format("{}{}:{}x{}@{}", words.empty() ? "" : " ", each["name"].text(), each["count"].int32(),

@@ -36,8 +36,8 @@ struct Door {
 
   Object pass(Object object, const Object& old = nullptr) {
     const std::string kind = object["kind"];
-    api::JsonParser now;
-    api::JsonParser before;
+    JsonParser now;
+    JsonParser before;
     controller::Review review{.kind = kind, .key = {.ns = "ml"}, .object = now.parse(object.dump())};
     if (!old.is_null()) review.operation = controller::Review::Operation::Update;
     if (!old.is_null()) review.old_object = before.parse(old.dump());

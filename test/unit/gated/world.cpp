@@ -13,12 +13,11 @@ namespace berth::test {
 namespace {
 
 namespace gated = controller::gated;
-namespace group_action = scheduler::group_action;
-namespace job_action = scheduler::job_action;
+namespace group_action = lifecycle::group_action;
+namespace job_action = lifecycle::job_action;
 using api::GatedPod;
-using api::Name;
-using scheduler::Chore;
-using scheduler::GroupKind;
+using lifecycle::Chore;
+using lifecycle::GroupKind;
 using Phase = GatedPod::Phase;
 
 constexpr std::int64_t one_cpu = 1000;
@@ -36,8 +35,8 @@ std::string json(std::string text) {
   return text;
 }
 
-api::Json parse(std::string text) {
-  static api::JsonParser parser;
+Json parse(std::string text) {
+  static JsonParser parser;
   return parser.parse(json(std::move(text)));
 }
 
@@ -70,7 +69,7 @@ class World::Writer {
 
  private:
   api::Workload& stored() const { return world_.workload.value(); }
-  gated::Drafts drafts(const scheduler::Blueprint& blueprint) const {
+  gated::Drafts drafts(const lifecycle::Blueprint& blueprint) const {
     if (world_.kind_ == GroupKind::Set)
       return gated::draft_from_parent(*world_.parent.value().type, world_.parent_json_);
     std::vector<std::string> models;
@@ -128,8 +127,8 @@ void World::put_parent(const api::ParentType& type, const std::string& object) {
   parent = api::PodParent::decode(type, parse(object));
 }
 
-scheduler::GroupSituation World::situation() const {
-  scheduler::GroupSituation situation{.kind = kind_,
+lifecycle::GroupSituation World::situation() const {
+  lifecycle::GroupSituation situation{.kind = kind_,
                                       .workload_name = "ring",
                                       .uid = lone_uid_,
                                       .workload = workload ? &*workload : nullptr,
@@ -144,7 +143,7 @@ scheduler::GroupSituation World::situation() const {
   return situation;
 }
 
-scheduler::GroupPlan World::plan() const { return scheduler::plan_group(situation()); }
+lifecycle::GroupPlan World::plan() const { return lifecycle::plan_group(situation()); }
 
 void World::publish() {
   const cache::Ptr<api::Workload> latest = workload ? std::make_shared<const api::Workload>(*workload) : nullptr;
@@ -170,7 +169,7 @@ void World::collect_garbage() {
 }
 
 bool World::step_group() {
-  const scheduler::GroupAction action = plan().action;
+  const lifecycle::GroupAction action = plan().action;
   std::visit(Writer(*this), action);
   return !std::holds_alternative<job_action::Nothing>(action);
 }
@@ -183,7 +182,7 @@ bool World::step_chore(std::size_t which) {
   GatedPod& pod = pods.at(name);
   std::erase(in_flight, name);
   if (chore.kind == Chore::Kind::Start) {
-    pod.amendable = scheduler::started_form(pod, chore.subject, workload.value(), queues_.catalog()).value();
+    pod.amendable = lifecycle::started_form(pod, chore.subject, workload.value(), queues_.catalog()).value();
     pod.gated = false;
     pod.workload = pod.amendable.annotations.get(api::annotation::workload);
   }
@@ -198,13 +197,13 @@ bool World::step_workload() {
   collect_garbage();
   publish();
   if (!workload) return false;
-  const std::optional<scheduler::JobReport> report = plan().report;
-  const scheduler::WorkloadProgress progress = scheduler::advance({.entry = *queues_.find(workload->meta.key),
+  const std::optional<lifecycle::JobReport> report = plan().report;
+  const lifecycle::WorkloadProgress progress = lifecycle::advance({.entry = *queues_.find(workload->meta.key),
                                                                    .catalog = queues_.catalog(),
                                                                    .config = config,
                                                                    .now = now,
                                                                    .job = report ? &*report : nullptr});
-  using Action = scheduler::WorkloadProgress::Action;
+  using Action = lifecycle::WorkloadProgress::Action;
   if (progress.status == workload->status && progress.action == Action::None) return false;
   workload->status = progress.status;
   if (progress.action == Action::Deactivate) workload->active = false;

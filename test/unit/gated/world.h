@@ -4,14 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "scheduler/lifecycle/group_plan.h"
+#include "lifecycle/podgroup/group_plan.h"
 
 namespace berth::test {
 
 // JSON in these tests is written with ' for ".
 std::string json(std::string text);
 // Valid until the next call.
-api::Json parse(std::string text);
+Json parse(std::string text);
 
 // Each string but the name holds members of a JSON object, each followed by a comma.
 struct PodSketch {
@@ -27,7 +27,7 @@ struct PodSketch {
 // garbage collector never lags. The queues `team` and `other` have the flavor `spot`, which selects pool=spot.
 class World {
  public:
-  explicit World(scheduler::GroupKind kind, int size = 1);
+  explicit World(lifecycle::GroupKind kind, int size = 1);
 
   // As the webhook leaves it.
   void add(const PodSketch& sketch);
@@ -44,8 +44,8 @@ class World {
 
   // What others do.
   bool step_kubelet();
-  void end(const api::Name& pod, api::GatedPod::Phase phase);
-  void remove(const api::Name& pod);
+  void end(const Name& pod, api::GatedPod::Phase phase);
+  void remove(const Name& pod);
   void evict();
   void delete_workload();
 
@@ -53,27 +53,27 @@ class World {
   void settle(bool kubelet = true);
   void run();
 
-  scheduler::GroupPlan plan() const;
+  lifecycle::GroupPlan plan() const;
   // Such as `a:running b:gated! c:deleted`, where `!` marks a pod without a finalizer in a group that uses them.
   std::string pod_states() const;
   // Such as `False/Pending`. Empty if there is no such condition.
-  std::string condition(const api::Name& type) const;
+  std::string condition(const Name& type) const;
   std::string warning() const;
   // In whole CPUs: what the Workload is charged, and what its pods use that have started and are not over.
   std::int64_t charged();
   std::int64_t used() const;
 
   config::Configuration config;
-  api::Time now{std::chrono::hours{1}};
-  std::map<api::Name, api::GatedPod> pods;
+  Time now{std::chrono::hours{1}};
+  std::map<Name, api::GatedPod> pods;
   std::optional<api::PodParent> parent;
   std::optional<api::Workload> workload;
   // As it was created.
   std::string workload_json;
   // Pods whose start may yet be stored.
-  std::vector<api::Name> in_flight;
+  std::vector<Name> in_flight;
   // By pod: why the API server keeps refusing writes to it.
-  api::NameMap<api::Name> refusals;
+  NameMap<Name> refusals;
   // The phase in which `step_kubelet` leaves a deleted pod.
   api::GatedPod::Phase stops_as = api::GatedPod::Phase::Failed;
 
@@ -82,16 +82,16 @@ class World {
 
   template <typename Object>
   void put(const std::string& metadata, const std::string& spec);
-  scheduler::GroupSituation situation() const;
+  lifecycle::GroupSituation situation() const;
   void publish();
   void collect_garbage();
 
-  scheduler::GroupKind kind_;
+  lifecycle::GroupKind kind_;
   int size_;
   cache::QueueState queues_;
-  std::map<api::Name, std::string> sources_;
+  std::map<Name, std::string> sources_;
   std::string parent_json_;
-  api::Name lone_uid_;
+  Name lone_uid_;
   int serial_ = 0;
   cache::Ptr<api::Workload> published_;
 };

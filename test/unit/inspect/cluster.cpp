@@ -25,7 +25,7 @@ std::string admitted(const Work& work) {
       "flavors": {{"x.io/gpu": "default"}}, "resourceUsage": {{"x.io/gpu": "{2}"}}}}]}},
       "conditions": [{{"type": "QuotaReserved", "status": "True", "lastTransitionTime": "{3}"}},
                      {{"type": "Admitted", "status": "True", "lastTransitionTime": "{3}"}}{4}])",
-                     work.queue, work.pods, work.pods * work.gpus, api::format_time(Cluster::now), work.conditions);
+                     work.queue, work.pods, work.pods * work.gpus, format_time(Cluster::now), work.conditions);
 }
 
 std::string list_of(const std::vector<std::string>& items, const std::string& query) {
@@ -77,7 +77,7 @@ void Cluster::submit(const Work& work) {
   const std::string state =
       work.node.empty() ? fmt::format(R"("conditions": [{{"type": "Made", "status": "True"}}{}])", work.conditions)
                         : admitted(work);
-  const api::Time created = now - std::chrono::hours{1} + std::chrono::seconds{submitted_++};
+  const Time created = now - std::chrono::hours{1} + std::chrono::seconds{submitted_++};
   add(api::batch_job().kind(), {work.ns, work.name}, "");
   add(api::Workload::kind, {work.ns, "job-" + work.name},
       fmt::format(
@@ -88,7 +88,7 @@ void Cluster::submit(const Work& work) {
       fmt::format(
           R"(, "creationTimestamp": "{0}", "ownerReferences": [{{"apiVersion": "batch/v1", "kind": "Job", "name": "{1}",
           "uid": "Job-{1}", "controller": true}}])",
-          api::format_time(created), work.name));
+          format_time(created), work.name));
   for (int i = 0; !work.node.empty() && i < work.pods; ++i) {
     add(api::Pod::kind, {work.ns, fmt::format("{}-{}", work.name, i)},
         R"(, "spec": )" +
@@ -109,7 +109,7 @@ client::Response Cluster::answer(const std::string& path) const {
     return {status::forbidden, ""};
   for (const auto& [collection, objects] : objects_) {
     const std::size_t slash = collection.rfind('/');
-    const auto path_in = [&](const api::Name& ns) {
+    const auto path_in = [&](const Name& ns) {
       return fmt::format("{}/namespaces/{}{}", collection.substr(0, slash), ns.str(), collection.substr(slash));
     };
     std::vector<std::string> items;
@@ -132,7 +132,7 @@ inspect::Reader Cluster::reader() {
 
 inspect::Survey Cluster::survey() { return inspect::take_survey(reader(), "", "default", now); }
 
-inspect::Overview Cluster::overview(const api::Name& ns, const std::vector<std::string>& names) {
+inspect::Overview Cluster::overview(const Name& ns, const std::vector<std::string>& names) {
   return inspect::overview_of(survey(), ns, names);
 }
 

@@ -31,7 +31,7 @@ struct Work {
 
 class Cluster {
  public:
-  static constexpr api::Time now = std::chrono::sys_days{std::chrono::year{2026} / 1 / 1};
+  static constexpr Time now = std::chrono::sys_days{std::chrono::year{2026} / 1 / 1};
 
   Cluster();
 
@@ -46,7 +46,7 @@ class Cluster {
 
   inspect::Reader reader();
   inspect::Survey survey();
-  inspect::Overview overview(const api::Name& ns = {}, const std::vector<std::string>& names = {});
+  inspect::Overview overview(const Name& ns = {}, const std::vector<std::string>& names = {});
   inspect::Explanation explain(const std::string& target);
   inspect::Explanations explain_file(const std::string& text);
 

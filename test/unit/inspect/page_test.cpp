@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "api/text.h"
+#include "base/text.h"
 #include "inspect/kinds.h"
 
 namespace berth::inspect {
@@ -100,7 +100,7 @@ TEST_CASE("a kind is found by any of kubectl's spellings") {
 TEST_CASE("a time is given in its two largest units") {
   const auto [seconds, want] =
       GENERATE(table<int, std::string>({{-1, "0s"}, {59, "59s"}, {60, "1m00s"}, {7500, "2h05m"}, {90000, "1d01h"}}));
-  CHECK(api::brief(std::chrono::seconds{seconds}) == want);
+  CHECK(brief(std::chrono::seconds{seconds}) == want);
 }
 
 TEST_CASE("a target is a kind and one name") {

@@ -83,7 +83,7 @@ TEST_CASE("a start is estimated from the time limits of what runs and what is ah
     int quota;
     std::vector<Work> works;
     When when;
-    api::Duration after{};
+    Duration after{};
   };
   const Row row = GENERATE(values<Row>({
       {"quota frees", 8, {runs("a", "n1", 8, 600)}, When::By, 600s},
@@ -265,8 +265,8 @@ Note:  The default Configuration is assumed: there is no ConfigMap berth-system/
   CHECK(cluster.overview({}, {"lab"}).waiters.size() == 3);
   CHECK_THROWS_WITH(cluster.overview({}, {"nope"}), Contains("\"nope\""));
 
-  api::JsonParser parser;
-  const api::Json first = *parser.parse(as_json(cluster.overview()))["waiting"].items();
+  JsonParser parser;
+  const Json first = *parser.parse(as_json(cluster.overview()))["waiting"].items();
   CHECK(first["name"].text() == "urgent");
   CHECK(first["position"].integer() == 1);
 }

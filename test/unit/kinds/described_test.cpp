@@ -151,8 +151,7 @@ TEST_CASE("Ray's pods are charged for what the operator adds") {
       {Row{"RayCluster", head + ", 'gcsFaultToleranceOptions': {}", ""}, 0, "1"},
   }));
   CAPTURE(row.spec);
-  CHECK(api::total_requests(row.job().pod_sets.at(position).pod_template.resources).get("cpu") ==
-        api::Quantity::parse(cpu));
+  CHECK(api::total_requests(row.job().pod_sets.at(position).pod_template.resources).get("cpu") == Quantity::parse(cpu));
 }
 
 TEST_CASE("a job's own priority class outranks the first of its templates'") {

@@ -13,8 +13,8 @@ using std::string;
 
 template <typename Expression>
 auto value_of(const string& source) {
-  static api::JsonParser parser;
-  static const api::Json json = parser.parse(expanded(R"({'metadata': {'labels': {'a.io/b': 'c'}},
+  static JsonParser parser;
+  static const Json json = parser.parse(expanded(R"({'metadata': {'labels': {'a.io/b': 'c'}},
     'spec': {'two': 2, 'huge': 4000000000000000000, 'on': true, 'word': 'x', 'nothing': null,
              'pools': [{'name': 'p', 'size': 3}, {'name': 'q', 'size': 4}, {'name': 'r'}]},
     'status': {'roles': {'a': {'up': 1}, 'b': {'up': 5}},
@@ -104,7 +104,7 @@ TEST_CASE("any string of tokens is refused or evaluated") {
       value_of<api::Number>(source);
       ++evaluated;
     } catch (const api::SyntaxError&) {
-    } catch (const api::DecodeError&) {
+    } catch (const DecodeError&) {
     }
   }
   CHECK(evaluated > 100);

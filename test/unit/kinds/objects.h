@@ -17,7 +17,7 @@ inline std::string expanded(std::string text) {
   return text;
 }
 
-inline const api::JobKind& kind_named(const api::Name& name) {
+inline const api::JobKind& kind_named(const Name& name) {
   return api::built_in_kinds().at(std::ranges::find(api::built_in_kinds(), name, &api::JobKind::name) -
                                   api::built_in_kinds().begin());
 }
@@ -31,7 +31,7 @@ inline std::string object(const api::JobKind& kind, const std::string& spec, con
 }
 
 inline api::Job decoded(const api::JobKind& kind, const std::string& text) {
-  api::JsonParser parser;
+  JsonParser parser;
   return api::Job::decode(kind, parser.parse(text));
 }
 

@@ -8,7 +8,7 @@
 namespace berth::test {
 namespace {
 
-namespace job_action = scheduler::job_action;
+namespace job_action = lifecycle::job_action;
 using nlohmann::json;
 using std::string;
 using Pointer = json::json_pointer;
@@ -30,7 +30,7 @@ class Stored {
   Action expect() {
     read_ = decoded(kind_, job.dump());
     if (!workload.is_null()) stored_ = api::Workload::decode(parser_.parse(workload.dump()));
-    return std::get<Action>(scheduler::next_action(situation()));
+    return std::get<Action>(lifecycle::next_action(situation()));
   }
 
   void create_workload() {
@@ -66,11 +66,11 @@ class Stored {
   }
 
   const api::Job& read() const { return read_; }
-  scheduler::JobSituation situation() const { return {read_, stored_ ? &*stored_ : nullptr, catalog_, config}; }
+  lifecycle::JobSituation situation() const { return {read_, stored_ ? &*stored_ : nullptr, catalog_, config}; }
 
  private:
   const api::JobKind& kind_;
-  api::JsonParser parser_;
+  JsonParser parser_;
   cache::QueueCatalog catalog_;
   api::Job read_;
   std::optional<api::Workload> stored_;
@@ -123,7 +123,7 @@ TEST_CASE("a job is the same after a start and a stop, in what Berth models and 
   stored.suspend();
   CHECK(leaves(stored.job) == leaves(before));
   stored.expect<job_action::Nothing>();
-  CHECK(scheduler::report_on(stored.situation()).stopped);
+  CHECK(lifecycle::report_on(stored.situation()).stopped);
 }
 
 TEST_CASE("a Workload shows the planner the operator's labels and ranks") {
@@ -198,7 +198,7 @@ TEST_CASE("a start that is in doubt is ruled out by a write that changes the job
 
 TEST_CASE("a child is not held to the rules for a whole job") {
   const api::JobKind& kind = kind_named("Job");
-  api::JsonParser parser;
+  JsonParser parser;
   const controller::Review review{
       .kind = "Job",
       .object = parser.parse(
@@ -215,7 +215,7 @@ TEST_CASE("an evicted job has until the replan timeout to stop") {
   Stored stored("PyTorchJob", pytorch);
   const auto deadline = [&] {
     stored.expect<job_action::Nothing>();
-    return scheduler::stop_deadline(stored.situation());
+    return lifecycle::stop_deadline(stored.situation());
   };
   stored.create_workload();
   stored.start();
@@ -223,7 +223,7 @@ TEST_CASE("an evicted job has until the replan timeout to stop") {
   CHECK_FALSE(deadline());
   stored.add_condition("Evicted");
   stored.suspend();
-  CHECK(deadline() == api::Time{2min});
+  CHECK(deadline() == Time{2min});
   stored.job.erase("status");
   CHECK_FALSE(deadline());
 }

@@ -9,7 +9,7 @@ namespace {
 
 using std::string;
 
-api::Job job_of(const api::Name& kind, const string& spec, const string& status) {
+api::Job job_of(const Name& kind, const string& spec, const string& status) {
   api::Job job = decoded(kind_named(kind), object(kind_named(kind), spec, status));
   REQUIRE(job.problem.string().empty());
   return job;

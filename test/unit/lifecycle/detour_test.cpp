@@ -1,4 +1,4 @@
-#include "scheduler/lifecycle/detour.h"
+#include "lifecycle/workload/detour.h"
 
 #include <catch2/catch.hpp>
 
@@ -9,7 +9,7 @@ namespace berth::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Action = scheduler::WorkloadProgress::Action;
+using Action = lifecycle::WorkloadProgress::Action;
 
 void run_to_its_limit(World& world) {
   world.workload.value().max_execution_seconds = 1;
@@ -39,24 +39,24 @@ TEST_CASE("a step that cannot be stored stops the job, and frees the quota once 
   world.run();
   world.workload.value().meta.labels[api::label::job_uid] = world.job.meta.uid;
   row.edit(world);
-  const scheduler::WorkloadProgress progress = world.next_progress();
-  REQUIRE(scheduler::holds_up_quota(*world.workload, progress));
+  const lifecycle::WorkloadProgress progress = world.next_progress();
+  REQUIRE(lifecycle::holds_up_quota(*world.workload, progress));
 
-  world.workload->status = scheduler::unstored_status(*world.workload, progress, world.now);
-  CHECK(std::holds_alternative<scheduler::job_action::Suspend>(world.next_action()));
-  const scheduler::JobReport running;
-  const scheduler::JobReport stopped{.stopped = true};
-  CHECK(!scheduler::detour_for(*world.workload, &running).vacated);
-  CHECK(scheduler::detour_for(*world.workload, &stopped).vacated);
-  CHECK(scheduler::detour_for(*world.workload, &stopped).action == row.once_stopped);
+  world.workload->status = lifecycle::unstored_status(*world.workload, progress, world.now);
+  CHECK(std::holds_alternative<lifecycle::job_action::Suspend>(world.next_action()));
+  const lifecycle::JobReport running;
+  const lifecycle::JobReport stopped{.stopped = true};
+  CHECK(!lifecycle::detour_for(*world.workload, &running).vacated);
+  CHECK(lifecycle::detour_for(*world.workload, &stopped).vacated);
+  CHECK(lifecycle::detour_for(*world.workload, &stopped).action == row.once_stopped);
 }
 
 TEST_CASE("an end that cannot be stored frees the quota, and lets the Workload go with its job") {
   World world;
   world.run();
   world.job.ending = {"Succeeded", ""};
-  world.workload.value().status = scheduler::unstored_status(*world.workload, world.next_progress(), world.now);
-  const scheduler::Detour detour = scheduler::detour_for(*world.workload, nullptr);
+  world.workload.value().status = lifecycle::unstored_status(*world.workload, world.next_progress(), world.now);
+  const lifecycle::Detour detour = lifecycle::detour_for(*world.workload, nullptr);
   CHECK(detour.vacated);
   CHECK(detour.action == Action::DropFinalizer);
 }
@@ -66,16 +66,16 @@ TEST_CASE("an admission that cannot be stored starts nothing") {
   world.require_check();
   world.run();
   world.answer_check(api::CheckState::State::Ready);
-  const scheduler::WorkloadProgress progress = world.next_progress();
-  CHECK(scheduler::holds_up_quota(world.workload.value(), progress));
-  CHECK(!scheduler::unstored_status(*world.workload, progress, world.now).is_admitted());
+  const lifecycle::WorkloadProgress progress = world.next_progress();
+  CHECK(lifecycle::holds_up_quota(world.workload.value(), progress));
+  CHECK(!lifecycle::unstored_status(*world.workload, progress, world.now).is_admitted());
 }
 
 TEST_CASE("readiness that cannot be stored holds up no quota") {
   World world;
   world.run();
   world.job.ready = 4;
-  CHECK(!scheduler::holds_up_quota(world.workload.value(), world.next_progress()));
+  CHECK(!lifecycle::holds_up_quota(world.workload.value(), world.next_progress()));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace berth::test {
 namespace {
 
 namespace label = api::label;
-namespace job_action = scheduler::job_action;
+namespace job_action = lifecycle::job_action;
 using Catch::Contains;
 using std::string;
 
@@ -238,7 +238,7 @@ TEST_CASE("a child runs only under its ancestor's admission") {
       {api::Job{.suspended = true}, false, false},
       {api::Job{.ending = api::Ending{}}, false, false},
   }));
-  CHECK(std::holds_alternative<job_action::SuspendChild>(scheduler::next_action_of_child(child, admitted)) == stopped);
+  CHECK(std::holds_alternative<job_action::SuspendChild>(lifecycle::next_action_of_child(child, admitted)) == stopped);
 }
 
 // The webhooks.
@@ -266,12 +266,12 @@ template <typename Webhook>
 controller::Verdict ask(Webhook webhook, const Setting& setting, const Manifest& job,
                         const std::optional<Manifest>& old = {}) {
   using Operation = controller::Review::Operation;
-  api::JsonParser parser;
-  api::JsonParser old_parser;
+  JsonParser parser;
+  JsonParser old_parser;
   return webhook({.operation = old ? Operation::Update : Operation::Create,
                   .kind = "Job",
                   .object = parser.parse(job.text()),
-                  .old_object = old ? old_parser.parse(old->text()) : api::Json{}},
+                  .old_object = old ? old_parser.parse(old->text()) : Json{}},
                  setting, {});
 }
 

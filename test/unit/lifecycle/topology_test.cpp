@@ -13,9 +13,7 @@ namespace {
 using api::TopologyAssignment;
 using nlohmann::json;
 
-TopologyAssignment decoded(const std::string& text) {
-  return TopologyAssignment::decode(api::JsonParser().parse(text));
-}
+TopologyAssignment decoded(const std::string& text) { return TopologyAssignment::decode(JsonParser().parse(text)); }
 
 TEST_CASE("what the domains have in common is written once") {
   const TopologyAssignment assignment{{"block", "rack"}, {{{"east", "r-1-a"}, 2}, {{"east", "r-20-a"}, 2}}};
@@ -32,7 +30,7 @@ TEST_CASE("an assignment reads back as it was written") {
   const auto word = [&] {
     std::string text;
     for (auto length = random() % 4; length > 0; --length) text += "ab"[random() % 2];
-    return api::Name(text);
+    return Name(text);
   };
   TopologyAssignment assignment{.levels = {"block", "rack"}};
   for (auto pods = 1 + (random() % 5); pods > 0; --pods) assignment.append({word(), word()});

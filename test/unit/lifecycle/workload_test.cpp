@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 
 #include "api/keys.h"
-#include "scheduler/lifecycle/preemption_notices.h"
-#include "scheduler/lifecycle/queue_status.h"
+#include "lifecycle/queue/queue_status.h"
+#include "lifecycle/workload/preemption_notices.h"
 #include "test/unit/lifecycle/world.h"
 
 namespace berth::test {
@@ -301,20 +301,20 @@ TEST_CASE("the event of a Workload in an inactive ClusterQueue gives the queue's
   world.put_cluster_queue(hold);
   world.settle();
   CHECK(world.message("QuotaReserved") == "ClusterQueue shared is inactive");
-  const auto notice = scheduler::waiting_notice(*world.queues.find(world.workload.value().meta.key), world.queues);
+  const auto notice = lifecycle::waiting_notice(*world.queues.find(world.workload.value().meta.key), world.queues);
   CHECK_THAT(notice.value().message, Catch::Contains("is stopped"));
 }
 
 TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same of them all") {
-  const auto told = [](const char* victim, scheduler::Notice::Audience audience) {
+  const auto told = [](const char* victim, lifecycle::Notice::Audience audience) {
     const cache::Preemption preemption{.preemptor = std::make_shared<const api::Workload>(), .victim_path = "/shared"};
     string text;
-    for (const auto& notice : scheduler::preemption_notices({.meta = {.key = {"ml", victim}}}, preemption)) {
+    for (const auto& notice : lifecycle::preemption_notices({.meta = {.key = {"ml", victim}}}, preemption)) {
       if (notice.for_preemptor && notice.audience == audience) text += notice.message;
     }
     return text;
   };
-  using enum scheduler::Notice::Audience;
+  using enum lifecycle::Notice::Audience;
   CHECK_THAT(told("a", Job), Catch::Contains("Workload ml/a"));
   CHECK_THAT(told("a", Workload), Catch::Contains("/shared") && Catch::Equals(told("b", Workload)));
 }
@@ -323,7 +323,7 @@ TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same o
 
 template <typename Queue>
 api::QueueStatus queue_status(const World& world, const cache::Table<Queue>& table, const api::ObjectKey& key) {
-  return scheduler::status_of(*table.find(key), world.queues, world.config, world.now);
+  return lifecycle::status_of(*table.find(key), world.queues, world.config, world.now);
 }
 
 TEST_CASE("every kind of queue counts its Workloads by phase") {
@@ -375,7 +375,7 @@ TEST_CASE("a LocalQueue without a ClusterQueue shows no reservations") {
 }
 
 TEST_CASE("an idle LocalQueue's past usage lists each resource as zero, unless the half-life is zero") {
-  const auto [half_life, consumed] = GENERATE(table<api::Duration, api::Quantities>({
+  const auto [half_life, consumed] = GENERATE(table<Duration, api::Quantities>({
       {1min, api::Quantities{{"cpu", {}}}},
       {0min, api::Quantities{}},
   }));

@@ -6,19 +6,19 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
-#include "scheduler/lifecycle/informative.h"
+#include "lifecycle/workload/informative.h"
 
 namespace berth::test {
 namespace {
 
-using namespace scheduler::job_action;
-using Action = scheduler::WorkloadProgress::Action;
+using namespace lifecycle::job_action;
+using Action = lifecycle::WorkloadProgress::Action;
 
 constexpr api::Amount one_cpu = 1000;
 
 StoredJob new_job() {
-  api::JsonParser parser;
-  const api::Json pod = parser.parse(
+  JsonParser parser;
+  const Json pod = parser.parse(
       json("{'spec': {'containers': [{'name': 'main', 'image': 'work', 'resources': {'requests': {'cpu': '1'}}}]}}"));
   return {.meta = {.key = {"ml", "train"}, .uid = "u1", .labels = {{api::label::queue_name, "team"}}},
           .pod_template = api::PodTemplate::decode(pod)};
@@ -92,7 +92,7 @@ class World::Writer {
   }
 
   std::string_view operator()(const CreateWorkload& create) const {
-    const api::Name name = scheduler::workload_name_of(job_.as_read());
+    const Name name = lifecycle::workload_name_of(job_.as_read());
     workload_ = api::Workload{.meta = {.key = {job_.meta.key.ns, name}, .uid = "w1", .created = world_.now},
                               .queue = job_.as_read().queue(),
                               .priority_class = create.priority.source,
@@ -150,7 +150,7 @@ class World::Writer {
     if (stored.status.reservation() != nullptr) throw std::logic_error("reserving pod sets are immutable");
     stored.pod_sets = {{.name = "main",
                         .count = job_.count(),
-                        .min_count = scheduler::min_count_of(job_.as_read().pod_sets.at(0), world_.config.features),
+                        .min_count = lifecycle::min_count_of(job_.as_read().pod_sets.at(0), world_.config.features),
                         .pod_template = std::make_shared<const api::PodTemplate>(job_.pod_template)}};
     stored.max_execution_seconds = job_.as_read().max_execution_seconds();
     ++stored.meta.generation;
@@ -189,11 +189,11 @@ void World::publish() {
   published_ = latest;
 }
 
-scheduler::JobSituation World::situation(const api::Job& read) const {
+lifecycle::JobSituation World::situation(const api::Job& read) const {
   return {read, workload ? &*workload : nullptr, queues.catalog(), config};
 }
 
-scheduler::JobAction World::next_action() const { return scheduler::next_action(situation(job.as_read())); }
+lifecycle::JobAction World::next_action() const { return lifecycle::next_action(situation(job.as_read())); }
 
 bool World::step_job() {
   const std::string_view name = has_job ? std::visit(Writer(*this), next_action()) : "";
@@ -203,11 +203,11 @@ bool World::step_job() {
   return true;
 }
 
-scheduler::WorkloadProgress World::next_progress() {
+lifecycle::WorkloadProgress World::next_progress() {
   publish();
-  std::optional<scheduler::JobReport> report;
-  if (has_job && workload->meta.controller) report = scheduler::report_on(situation(job.as_read()));
-  return scheduler::advance({.entry = *queues.find(workload->meta.key),
+  std::optional<lifecycle::JobReport> report;
+  if (has_job && workload->meta.controller) report = lifecycle::report_on(situation(job.as_read()));
+  return lifecycle::advance({.entry = *queues.find(workload->meta.key),
                              .catalog = queues.catalog(),
                              .config = config,
                              .now = now,
@@ -218,11 +218,11 @@ scheduler::WorkloadProgress World::next_progress() {
 bool World::step_workload() {
   publish();
   if (!workload) return false;
-  const scheduler::WorkloadProgress progress = next_progress();
+  const lifecycle::WorkloadProgress progress = next_progress();
   due = progress.due;
   if (progress.status == workload->status && progress.action == Action::None) return false;
-  for (const scheduler::Notice& notice : progress.notices) add_word(events, notice.reason.str());
-  only_informed = scheduler::only_informs(workload->status, progress, config);
+  for (const lifecycle::Notice& notice : progress.notices) add_word(events, notice.reason.str());
+  only_informed = lifecycle::only_informs(workload->status, progress, config);
   workload->status = progress.status;
   if (progress.action == Action::Deactivate) workload->active = false;
   if (progress.action == Action::DropFinalizer) workload->meta.finalizers.clear();
@@ -259,7 +259,7 @@ void World::answer_check(api::CheckState::State state) {
   check.since = now;
 }
 
-void World::evict(const api::Name& reason) {
+void World::evict(const Name& reason) {
   workload.value().status.conditions.set(api::condition::evicted, true, reason, "Evicted by the test", {now});
 }
 
@@ -288,12 +288,12 @@ void World::pass(int seconds) {
   settle_with_pods();
 }
 
-std::string World::condition(const api::Name& type) const {
+std::string World::condition(const Name& type) const {
   const api::Condition* found = workload.value().status.conditions.find(type);
   return found == nullptr ? "" : fmt::format("{}/{}", to_string(found->status), found->reason.str());
 }
 
-std::string World::message(const api::Name& type) const {
+std::string World::message(const Name& type) const {
   const api::Condition* found = workload.value().status.conditions.find(type);
   return found == nullptr ? "" : found->message.string();
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "scheduler/lifecycle/job_action.h"
+#include "lifecycle/job/job_action.h"
 
 namespace berth::test {
 
@@ -26,8 +26,8 @@ struct StoredJob {
   std::int32_t completions = 4;
   api::PodTemplate pod_template;
   std::optional<std::int32_t> min_parallelism;
-  api::Name prebuilt_workload;
-  api::Name gated_by;
+  Name prebuilt_workload;
+  Name gated_by;
   bool stopping = false;
   bool has_start_time = false;
   std::int32_t active = 0;
@@ -49,7 +49,7 @@ class World {
   template <typename Object>
   void put(const std::string& name, const std::string& fields = "'spec': {}") {
     const std::string ns = std::is_same_v<Object, api::LocalQueue> ? "ml" : "";
-    api::JsonParser parser;
+    JsonParser parser;
     const std::string text = json("{'metadata': {'name': '" + name + "', 'namespace': '" + ns + "'}, " + fields + "}");
     auto object = std::make_shared<const Object>(Object::decode(parser.parse(text)));
     cache::Ptr<void>& stored = objects_[std::string(Object::kind.name) + "/" + name];
@@ -70,7 +70,7 @@ class World {
   // What others do.
   bool run_job_controller();
   void answer_check(api::CheckState::State state);
-  void evict(const api::Name& reason);
+  void evict(const Name& reason);
   void delete_workload();
 
   // Takes steps until none is left. It admits nothing, and pods neither start nor stop.
@@ -81,18 +81,18 @@ class World {
   void run(std::optional<std::int32_t> pods = {});
   void pass(int seconds);
 
-  scheduler::JobAction next_action() const;
+  lifecycle::JobAction next_action() const;
   // What `step_workload` would store.
-  scheduler::WorkloadProgress next_progress();
+  lifecycle::WorkloadProgress next_progress();
   // Such as `False/Pending`. Empty if the Workload lacks the condition.
-  std::string condition(const api::Name& type) const;
-  std::string message(const api::Name& type) const;
+  std::string condition(const Name& type) const;
+  std::string message(const Name& type) const;
   // In whole CPUs.
   std::int64_t charged();
 
   config::Configuration config;
   cache::QueueState queues;
-  api::Time now{std::chrono::hours{1}};
+  Time now{std::chrono::hours{1}};
   StoredJob job;
   std::optional<api::Workload> workload;
   // False for a Workload that no job reports on.
@@ -102,7 +102,7 @@ class World {
   // What has happened, as words: the names of the Job's actions, and the reasons of the Workload's events.
   std::string actions;
   std::string events;
-  std::optional<api::Time> due;
+  std::optional<Time> due;
   // Whether the Workload's last write could have waited.
   bool only_informed = false;
 
@@ -111,7 +111,7 @@ class World {
 
   // Shows the Context whatever has been done to `workload`.
   void publish();
-  scheduler::JobSituation situation(const api::Job& read) const;
+  lifecycle::JobSituation situation(const api::Job& read) const;
 
   std::map<std::string, cache::Ptr<void>> objects_;
   cache::Ptr<api::Workload> published_;

@@ -36,7 +36,7 @@ struct Life {
   }
 
   api::Workload version() const { return *world.workloads.at("job"); }
-  api::Workload after(api::Duration time, const api::Name& ending) {
+  api::Workload after(Duration time, const Name& ending) {
     world.now += time;
     world.finish(ending);
     world.settle();
@@ -47,13 +47,12 @@ struct Life {
   api::Workload pending, admitted, evicted, requeued, readmitted, finished;
 };
 
-api::Workload with(api::Workload workload, const api::Name& type, bool status, const api::Name& reason,
-                   api::Duration age) {
+api::Workload with(api::Workload workload, const Name& type, bool status, const Name& reason, Duration age) {
   workload.status.conditions.set(type, status, reason, "", {.now = workload.meta.created + age});
   return workload;
 }
 
-api::Workload evicted_for(api::Workload workload, const api::EvictionCount& count, api::Duration age) {
+api::Workload evicted_for(api::Workload workload, const api::EvictionCount& count, Duration age) {
   workload.status.evictions = {count};
   return with(std::move(workload), condition::evicted, true, count.reason, age);
 }
@@ -72,7 +71,7 @@ TEST_CASE("each step of a Workload is read from two of its versions") {
     api::Workload before;
     api::Workload after;
     // The Workload's age when the second version is seen.
-    api::Duration seen;
+    Duration seen;
     Transitions want;
   };
   const std::vector<Row> rows{

@@ -19,7 +19,7 @@ constexpr Metric files = gauge("process_files", {}, "Files.");
 TEST_CASE("the page is sorted, its buckets add up, and a label's value stays text") {
   Snapshot snapshot;
   snapshot.role = Role::Leader;
-  for (const api::Duration wait : {-1000ms, 1000ms, 1500ms, 10000ms}) snapshot.sheet.observe(waits, {"a"}, wait);
+  for (const Duration wait : {-1000ms, 1000ms, 1500ms, 10000ms}) snapshot.sheet.observe(waits, {"a"}, wait);
   snapshot.sheet.add(jobs, {"b", "x\"} 1\nup{y=\"\\"}, 2);
   snapshot.sheet.add(jobs, {"a"});
   snapshot.sheet.set(files, {}, 1e10);

@@ -16,7 +16,7 @@ inline double value_of(const controller::metrics::Sheet& sheet, const controller
 }
 
 // How many series have this as the value of any label.
-inline std::ptrdiff_t mentions(const controller::metrics::Sheet& sheet, const api::Name& value) {
+inline std::ptrdiff_t mentions(const controller::metrics::Sheet& sheet, const Name& value) {
   return std::ranges::count_if(sheet, [&](const auto& row) { return std::ranges::count(row.first.labels, value) > 0; });
 }
 

@@ -2,8 +2,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "scheduler/placement/allowance.h"
-#include "scheduler/placement/displacement.h"
+#include "scheduler/gangs/resource_quota.h"
+#include "scheduler/preemption/workload_preempts_pods.h"
 #include "test/unit/placement/site.h"
 
 namespace berth::test {
@@ -18,7 +18,7 @@ PodSketch filler(const std::string& name, const std::string& node, int priority,
 }
 
 std::string victims_for(Site& site, const Sets& sets) {
-  const auto displacement = scheduler::placement::plan_displacing(site.state, sets, site.config);
+  const auto displacement = scheduler::plan_displacing(site.state, sets, site.config);
   if (!displacement) return "no plan";
   std::vector<std::string> names;
   for (const auto& [pod, node] : displacement->victims) names.push_back(pod->meta.key.name.string());
@@ -156,7 +156,7 @@ TEST_CASE("a ResourceQuota must have room for all the pods") {
   site.add<api::NamespaceQuota>("'name':'ceiling','namespace':'default'", row.quota);
   site.state.count_pod(nullptr, make_pod({.requests = cpu(1)}).get());
   const Sets sets{set_of(2, {.requests = cpu(1)})};
-  const auto refusal = scheduler::placement::resource_quota_refusal(site.state, {"default", "gang"}, sets);
+  const auto refusal = scheduler::resource_quota_refusal(site.state, {"default", "gang"}, sets);
   CHECK(refusal.has_value() == (*row.want != 0));
   CHECK_THAT(refusal.value_or(""), Contains(row.want));
 }

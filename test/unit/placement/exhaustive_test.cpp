@@ -125,7 +125,7 @@ std::optional<Answer> ask_the_planner(const Problem& problem) {
   Answer answer;
   for (const cache::Plan::PodSet& set : plan->pod_sets) {
     answer.emplace_back();
-    for (const api::Name& node : set.nodes) answer.back().push_back(std::stoul(node.string()));
+    for (const Name& node : set.nodes) answer.back().push_back(std::stoul(node.string()));
   }
   return answer;
 }

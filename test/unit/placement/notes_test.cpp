@@ -7,15 +7,15 @@
 #include <random>
 #include <set>
 
-#include "scheduler/placement/capacity.h"
-#include "scheduler/placement/nearness.h"
-#include "scheduler/placement/node_search.h"
+#include "scheduler/framework/capacity.h"
+#include "scheduler/framework/nearest_nodes.h"
+#include "scheduler/framework/node_search.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
 namespace {
 
-using namespace scheduler::placement;
+using namespace scheduler;
 
 // Enough for a Survey of three levels.
 constexpr int node_names = 90;

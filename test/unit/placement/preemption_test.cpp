@@ -1,4 +1,4 @@
-#include "scheduler/placement/preemption.h"
+#include "scheduler/preemption/pod_preempts_pods.h"
 
 #include <atomic>
 #include <catch2/catch.hpp>
@@ -9,7 +9,7 @@
 namespace berth::test {
 namespace {
 
-using namespace scheduler::placement;
+using namespace scheduler;
 using Index = std::optional<std::size_t>;
 
 Index first_fit(cache::NodeState& state, const api::Pod& pod, std::span<const api::PodPtr> victims, std::size_t start) {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "api/kueue/conditions.h"
-#include "scheduler/placement/batch.h"
+#include "scheduler/pods/batch.h"
 #include "test/unit/placement/site.h"
 
 namespace berth::test {
@@ -145,7 +145,7 @@ TEST_CASE("a stuck gang hears of pods that take their places, and does not hold 
 
   for (int i = 1; i <= count; ++i)
     site.add_pod(member(std::to_string(i), {.labels = app(i == count ? "leader" : "other")}));
-  scheduler::placement::Batch batch(site.state, site.config, site.now);
+  scheduler::Batch batch(site.state, site.config, site.now);
   batch.serve_rooms();
   CHECK(batch.take_decisions().bindings.size() == count + 1);
 }
@@ -218,8 +218,8 @@ TEST_CASE("a pod that a held place keeps off an empty node is told whose it is")
 
 TEST_CASE("after a restart the oldest Workload is planned first, and none starts in part") {
   Site site({{"a"}, {"b"}, {"c"}}, {member("young-1", whole, "young"), member("old-1", whole, "old")});
-  site.open({set_of(2, whole)}, {}, "young", api::Time{2s});
-  site.open({set_of(2, whole)}, {}, "old", api::Time{1s});
+  site.open({set_of(2, whole)}, {}, "young", Time{2s});
+  site.open({set_of(2, whole)}, {}, "old", Time{1s});
   const auto decisions = site.settle();
   REQUIRE(decisions.bindings.size() == 1);
   CHECK(decisions.bindings[0].pod->workload.str() == "old");

@@ -5,13 +5,13 @@
 #include <random>
 #include <set>
 
-#include "scheduler/placement/scorers.h"
+#include "scheduler/framework/scorers.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
 namespace {
 
-using namespace scheduler::placement;
+using namespace scheduler;
 using config::NodeScoring;
 using Numbers = std::vector<std::int64_t>;
 

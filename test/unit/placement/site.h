@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scheduler/placement/planner.h"
+#include "scheduler/gangs/planner.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
@@ -32,12 +32,12 @@ struct Site : World {
   std::string planned(const Sets& sets) {
     std::vector<std::string> names;
     for (const auto& set : plan(sets).value_or(cache::Plan()).pod_sets) {
-      for (const api::Name& node : set.nodes) names.push_back(node.string());
+      for (const Name& node : set.nodes) names.push_back(node.string());
     }
     std::ranges::sort(names);
     return joined(names);
   }
-  void open(const Sets& sets, const cache::Plan& where = {}, const api::Name& workload = "gang", api::Time since = {}) {
+  void open(const Sets& sets, const cache::Plan& where = {}, const Name& workload = "gang", Time since = {}) {
     state.open_room({.workload = {"default", workload}, .uid = "uid", .reserved_at = since, .pod_sets = sets}, where);
   }
   void admit(const Sets& sets) { open(sets, plan(sets).value()); }

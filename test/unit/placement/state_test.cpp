@@ -7,13 +7,13 @@
 #include <map>
 #include <random>
 
-#include "scheduler/placement/node_search.h"
+#include "scheduler/framework/node_search.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
 namespace {
 
-using namespace scheduler::placement;
+using namespace scheduler;
 
 constexpr int node_names = 6;
 constexpr int pod_names = 16;
@@ -78,7 +78,7 @@ struct Truth {
     for (const auto& [key, pod] : pods) world.state.set_pod(pod);
   }
 
-  std::map<api::Name, std::shared_ptr<const api::Node>> nodes;
+  std::map<Name, std::shared_ptr<const api::Node>> nodes;
   std::map<api::ObjectKey, api::PodPtr> pods;
   api::Labels shop;
 };
@@ -96,7 +96,7 @@ void change_something(Dice& dice, Truth& truth, cache::NodeState& state) {
     const auto node = make_node(dice.node());
     state.set_node(truth.nodes[node->meta.key.name] = node);
   } else if (roll < 19) {
-    const api::Name name = dice.node_name();
+    const Name name = dice.node_name();
     truth.nodes.erase(name);
     state.remove_node(name);
   } else {

@@ -14,12 +14,12 @@ using Request = api::TopologyRequest;
 using Mode = Request::Mode;
 using Catch::Contains;
 
-const api::Name block = "block";
-const api::Name rack = "rack";
-const api::Name index_label = "index";
+const Name block = "block";
+const Name rack = "rack";
+const Name index_label = "index";
 
-Request in_one(const api::Name& level) { return {.mode = Mode::Required, .level = level}; }
-Request rather_in_one(const api::Name& level) { return {.mode = Mode::Preferred, .level = level}; }
+Request in_one(const Name& level) { return {.mode = Mode::Required, .level = level}; }
+Request rather_in_one(const Name& level) { return {.mode = Mode::Preferred, .level = level}; }
 
 Request sliced(Request request, std::vector<Request::Slices> slices) {
   request.slices = std::move(slices);
@@ -56,7 +56,7 @@ struct Hall : Site {
     if (!found) return found.error().message;
     std::vector<std::string> names;
     for (const auto& set : found->pod_sets) {
-      for (const api::Name& node : set.nodes) names.push_back(node.string());
+      for (const Name& node : set.nodes) names.push_back(node.string());
     }
     return joined(names);
   }
@@ -66,7 +66,7 @@ struct Hall : Site {
     const cache::Plan where = plan(sets).value();
     for (PodSetShape& set : sets) {
       cache::TopologyNeed need = *set.topology;
-      for (const api::Name& node : where.nodes_of(set.name)) need.stored.append({node});
+      for (const Name& node : where.nodes_of(set.name)) need.stored.append({node});
       set.topology = std::make_shared<const cache::TopologyNeed>(std::move(need));
     }
     admitted = sets;
@@ -250,7 +250,7 @@ TEST_CASE("for identical pods, a domain is found if there is one, and none is ti
   const auto plan = hall.plan({placed(count, sliced(in_one(block), {{rack, size}}), {.requests = cpu(1)})});
   REQUIRE(plan.has_value() == !enough.empty());
   if (!plan) return;
-  const std::vector<api::Name>& nodes = plan->pod_sets.front().nodes;
+  const std::vector<Name>& nodes = plan->pod_sets.front().nodes;
   REQUIRE(std::ssize(nodes) == count);
   CHECK(std::ranges::is_sorted(nodes));
   CHECK(by_block[nodes.front().str()[0]] == *enough.begin());

@@ -1,13 +1,13 @@
 #include <catch2/catch.hpp>
 #include <functional>
 
-#include "scheduler/placement/batch.h"
+#include "scheduler/pods/batch.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
 namespace {
 
-using scheduler::placement::Decisions;
+using scheduler::Decisions;
 
 TEST_CASE("a waiting pod is told why, in kube-scheduler's words") {
   struct Row {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "scheduler/placement/batch.h"
-#include "scheduler/placement/filters.h"
+#include "scheduler/framework/filters.h"
+#include "scheduler/pods/batch.h"
 
 namespace berth::test {
 namespace {
@@ -24,8 +24,8 @@ void append(std::vector<T>& all, std::vector<T>& more) {
 
 }  // namespace
 
-api::Json parse(std::string text) {
-  thread_local api::JsonParser parser;
+Json parse(std::string text) {
+  thread_local JsonParser parser;
   std::ranges::replace(text, '\'', '"');
   return parser.parse(text);
 }
@@ -85,18 +85,18 @@ api::PodPtr World::add_pod(const PodSketch& sketch) {
 
 std::string World::fits(const PodSketch& sketch) {
   const api::PodPtr pod = make_pod(sketch);
-  const scheduler::placement::Filters filters(state, *pod);
+  const scheduler::Filters filters(state, *pod);
   std::vector<std::string> names;
   for (const cache::NodeInfo& node : state.cluster().nodes()) {
-    if (node.node && filters.check(node) == scheduler::placement::passes) names.push_back(node.name.string());
+    if (node.node && filters.check(node) == scheduler::passes) names.push_back(node.name.string());
   }
   return joined(names);
 }
 
-scheduler::placement::Decisions World::settle() {
-  scheduler::placement::Decisions all;
+scheduler::Decisions World::settle() {
+  scheduler::Decisions all;
   do {
-    scheduler::placement::Batch batch(state, config, now);
+    scheduler::Batch batch(state, config, now);
     batch.serve_rooms();
     batch.place_unqueued();
     batch.report_lost_rooms();

@@ -9,7 +9,7 @@
 
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
-#include "scheduler/placement/decisions.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::test {
 
@@ -41,7 +41,7 @@ struct PodSketch {
 std::shared_ptr<const api::Node> make_node(const NodeSketch& sketch);
 api::PodPtr make_pod(const PodSketch& sketch);
 // Valid until the next call on this thread.
-api::Json parse(std::string text);
+Json parse(std::string text);
 
 inline const std::string host = "kubernetes.io/hostname";
 inline const std::string zone = "topology.kubernetes.io/zone";
@@ -63,7 +63,7 @@ struct World {
 
   void add_node(const NodeSketch& node) { state.set_node(make_node(node)); }
   api::PodPtr add_pod(const PodSketch& sketch);
-  void remove_pod(const api::Name& name) { state.remove_pod({"default", name}); }
+  void remove_pod(const Name& name) { state.remove_pod({"default", name}); }
   template <typename T>
   void add(const std::string& metadata, const std::string& rest) {
     const auto object = std::make_shared<const T>(T::decode(parse("{'metadata':{" + metadata + "}," + rest + "}")));
@@ -73,13 +73,13 @@ struct World {
   // The names of the nodes that pass every filter, in the order of their adding.
   std::string fits(const PodSketch& sketch);
   // Runs the scheduler until it has nothing left to do.
-  scheduler::placement::Decisions settle();
+  scheduler::Decisions settle();
   // Adds the pod and settles. Returns its node, or nothing.
   std::string place(const PodSketch& sketch);
 
   cache::NodeState state;
   config::Scheduler config;
-  api::Instant now;
+  Instant now;
 };
 
 std::string joined(const std::vector<std::string>& words);

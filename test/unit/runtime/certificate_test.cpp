@@ -14,14 +14,14 @@ using Catch::Contains;
 using client::encode_base64;
 using client::Method;
 
-constexpr api::Time today = test::FakeLoop::start_time;
+constexpr Time today = test::FakeLoop::start_time;
 const std::string dns_name = "berth-webhook.berth-system.svc";
 const std::vector<std::string> dns_names{dns_name, "berth-webhook-conversion.berth-system.svc"};
 
 TEST_CASE("a certificate serves its own name, with its own key and authority, until it ends") {
   const ServingCertificate own = make_certificate(dns_names, today);
   const ServingCertificate other = make_certificate(dns_names, today);
-  const api::Time end = today + std::chrono::years{10};
+  const Time end = today + std::chrono::years{10};
   CHECK_FALSE(find_flaw(own, dns_name, today - 1h));
   CHECK_FALSE(find_flaw(own, dns_name, end - 1h));
   CHECK(find_flaw(own, dns_name, end + 1h) == "certificate has expired");
@@ -126,8 +126,8 @@ TEST_CASE_METHOD(Keeper, "a renewed certificate is served only once every bundle
   CHECK(server.next().path == "/api/v1/namespaces/berth-system/secrets/berth-webhook-cert");
   const std::string patch = server.next().body;
   CHECK_THAT(patch, Contains(R"("resourceVersion":"5")"));
-  api::JsonParser parser;
-  const api::Json data = parser.parse(patch)["data"];
+  JsonParser parser;
+  const Json data = parser.parse(patch)["data"];
   const auto file = [&](const char* name) { return client::decode_base64(data[name].text()).value(); };
   const ServingCertificate renewed{{file("tls.crt"), file("tls.key")}, file("ca.crt")};
   CHECK_FALSE(find_flaw({old.pair, renewed.authority}, dns_name, today));

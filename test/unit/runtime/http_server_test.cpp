@@ -44,7 +44,7 @@ class Caller {
 };
 
 struct Serving {
-  explicit Serving(api::Duration request_limit = 10min)
+  explicit Serving(Duration request_limit = 10min)
       : server(loop, {.host = "127.0.0.1"}, HttpServer::Scheme::Http, echo, request_limit) {}
   ~Serving() { loop.stop(); }
 

@@ -110,7 +110,7 @@ TEST_CASE_METHOD(Fixture, "a key added during its own look is looked at again") 
 }
 
 TEST_CASE_METHOD(Fixture, "the earliest delayed add wins, and a look does not cancel it") {
-  for (const api::Duration delay : {5s, 2s, 9s}) reconciler.add_after(key("a"), delay);
+  for (const Duration delay : {5s, 2s, 9s}) reconciler.add_after(key("a"), delay);
   begin({});
   loop.advance(1999ms);
   CHECK(story.size() == 1);
@@ -228,24 +228,24 @@ TEST_CASE_METHOD(Fixture, "a look that throws backs off") {
 }
 
 TEST_CASE_METHOD(Fixture, "nothing is kept of a key at rest") {
-  const std::size_t names = api::Name::interned();
+  const std::size_t names = Name::interned();
   begin(write("1"));
   step = {};
   answer(GENERATE(200, 409, 500));
   loop.advance(1s);
   CHECK(loop.idle());
-  CHECK(api::Name::interned() == names);
+  CHECK(Name::interned() == names);
 }
 
 TEST_CASE("a burst takes many changes close together, and ends with a lull or as they age") {
-  const auto [count, gap, left] = GENERATE(table<int, api::Duration, api::Duration>({
+  const auto [count, gap, left] = GENERATE(table<int, Duration, Duration>({
       {9, 1ms, 0s},
       {10, 1ms, Burst::lull},
       {50, 500ms, 500ms},
       {50, 600ms, 0s},
   }));
   Burst burst;
-  api::Instant now{1h};
+  Instant now{1h};
   for (int i = 0; i < count; ++i) burst.note_change(now += gap);
   CHECK(std::max(burst.end(), now) - now == left);
 }
@@ -253,7 +253,7 @@ TEST_CASE("a burst takes many changes close together, and ends with a lull or as
 // The waits after these cycles, in milliseconds, with -1 for an unlimited one.
 std::vector<int> waits_after(std::deque<CycleResult> cycles) {
   struct FakeSleeper final : Sleeper {
-    void sleep(std::optional<api::Duration> limit, const std::stop_token& /*stop*/) override {
+    void sleep(std::optional<Duration> limit, const std::stop_token& /*stop*/) override {
       waits.push_back(static_cast<int>(limit.value_or(-1ms) / 1ms));
     }
     std::vector<int> waits;

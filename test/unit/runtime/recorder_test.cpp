@@ -16,7 +16,7 @@ Event event(std::string note = "note", const api::ObjectKey& subject = {"team", 
 }
 
 struct Fixture {
-  api::Json body() { return parser.parse(server.next().body); }
+  Json body() { return parser.parse(server.next().body); }
 
   void record(const Event& recorded) {
     const bool was_idle = server.pending() == 0;
@@ -32,7 +32,7 @@ struct Fixture {
   test::FakeLoop loop;
   test::FakeApi server;
   Recorder recorder{loop, server, "host"};
-  api::JsonParser parser;
+  JsonParser parser;
 };
 
 TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
@@ -149,7 +149,7 @@ TEST_CASE_METHOD(Fixture, "an event that finds the queue empty waits a moment, a
 }
 
 TEST_CASE_METHOD(Fixture, "events stop giving way once they are late, or the queue is nearly full") {
-  const auto [waiting, waited, urgency] = GENERATE(table<std::size_t, api::Duration, client::Urgency>({
+  const auto [waiting, waited, urgency] = GENERATE(table<std::size_t, Duration, client::Urgency>({
       {10'000, 59s, client::Urgency::Event},
       {1, 60s, client::Urgency::Normal},
       {16'000, 0s, client::Urgency::Normal},

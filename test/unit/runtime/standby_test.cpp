@@ -60,8 +60,8 @@ TEST_CASE_METHOD(Standby, "a standby sends only the events since the leader was 
   CHECK(sent == Names{"in the gap", "as leader"});
 }
 
-std::string kueue_lease(std::string_view ns, std::string_view holder, api::Duration age) {
-  const std::string renewed = api::format_micro_time(test::FakeLoop::start_time - age);
+std::string kueue_lease(std::string_view ns, std::string_view holder, Duration age) {
+  const std::string renewed = format_micro_time(test::FakeLoop::start_time - age);
   return fmt::format(R"({{"metadata": {{"namespace": "{}", "name": "c1f6bfd2.kueue.x-k8s.io", "resourceVersion": "{}"}},
       "spec": {{"holderIdentity": "{}", "leaseDurationSeconds": 15, "renewTime": "{}"}}}})",
                      ns, renewed, holder, renewed);

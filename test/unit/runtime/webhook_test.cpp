@@ -14,8 +14,8 @@ constexpr std::string_view review_request = R"({"request": {"uid": "7", "operati
     "object": {"size": 2, "opaque": 100000000000000000000}, "oldObject": {"size": 1}}})";
 
 std::string response_of(const Webhook& webhook) {
-  api::JsonParser parser;
-  const api::Json answer = parser.parse(answer_review(webhook, review_request));
+  JsonParser parser;
+  const Json answer = parser.parse(answer_review(webhook, review_request));
   CHECK(answer["apiVersion"].text() == "admission.k8s.io/v1");
   CHECK(answer["kind"].text() == "AdmissionReview");
   return answer["response"].dump();
@@ -47,7 +47,7 @@ TEST_CASE("an object that cannot be decoded is denied, and a request that is no 
   const Webhook webhook = [](const Review& review) { return Verdict{.patch = review.object["size"].string()}; };
   CHECK_THAT(response_of(webhook), Contains(R"("allowed":false)") && Contains("size: must be a string"));
   for (const char* request : {"", "[]", "{}", R"({"request": {"uid": "7", "operation": "DANCE"}})"}) {
-    CHECK_THROWS_AS(answer_review(webhook, request), api::DecodeError);
+    CHECK_THROWS_AS(answer_review(webhook, request), DecodeError);
   }
 }
 

@@ -90,7 +90,7 @@ TEST_CASE("a job may be evicted only so often between two milestones, however of
 
 TEST_CASE("alarms are idle once many have changed nothing, and none that rings once can be left") {
   Headway headway(1, 24h);
-  const api::Time start{};
+  const Time start{};
   headway.note_alarm();
   CHECK(!headway.alarms_are_idle(start + 25h));
   for (int i = 0; i < 1000; ++i) headway.note_alarm();

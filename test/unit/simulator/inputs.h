@@ -97,9 +97,7 @@ inline Outcome run(const string& text, const config::Configuration& config = usu
 
 // Such as `a 0-30! 80-180; b -`, where `!` is an eviction.
 inline string history(const Outcome& outcome) {
-  const auto seconds = [](api::Duration time) {
-    return fmt::format("{}", std::chrono::duration<double>(time).count());
-  };
+  const auto seconds = [](Duration time) { return fmt::format("{}", std::chrono::duration<double>(time).count()); };
   string text;
   for (const JobOutcome& each : outcome.jobs) {
     text += fmt::format("{}{}{}", text.empty() ? "" : "; ", each.key.name.str(), each.runs.empty() ? " -" : "");

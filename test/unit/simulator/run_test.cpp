@@ -252,7 +252,7 @@ TEST_CASE("every job finishes, on nodes that hold it, whatever the order of the 
   const Outcome outcome = run_shuffled();
   CHECK(written(write_json, outcome) == written(write_json, run_shuffled()));
 
-  std::map<api::Name, std::map<api::Duration, float>> changes;
+  std::map<Name, std::map<Duration, float>> changes;
   for (const JobOutcome& each : outcome.jobs) {
     // A victim's earlier runs count against its time limit.
     CHECK((each.finished || each.reason.contains("maximum execution time")));

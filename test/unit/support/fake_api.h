@@ -16,7 +16,7 @@ class FakeApi final : public client::ApiServer {
  public:
   struct Watch {
     std::string path;
-    api::Duration deadline;
+    Duration deadline;
     OnLine on_line;
     OnResponse ended;
   };
@@ -25,7 +25,7 @@ class FakeApi final : public client::ApiServer {
     pending_.emplace_back(std::move(request), std::move(done));
   }
 
-  std::unique_ptr<client::Operation> watch(std::string path, api::Duration deadline, OnLine on_line,
+  std::unique_ptr<client::Operation> watch(std::string path, Duration deadline, OnLine on_line,
                                            OnResponse ended) override {
     watches_.push_back(std::make_shared<Watch>(std::move(path), deadline, std::move(on_line), std::move(ended)));
     return std::make_unique<Handle>(*this, watches_.back());

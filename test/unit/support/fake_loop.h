@@ -15,12 +15,12 @@ namespace berth::test {
 // It must outlive its timers.
 class FakeLoop final : public client::EventLoop {
  public:
-  static constexpr api::Time start_time{std::chrono::sys_days{std::chrono::year{2030} / 1 / 1}};
+  static constexpr Time start_time{std::chrono::sys_days{std::chrono::year{2030} / 1 / 1}};
 
-  api::Instant now() const override { return api::Instant{} + elapsed_; }
-  api::Time wall_time() const override { return start_time + elapsed_; }
+  Instant now() const override { return Instant{} + elapsed_; }
+  Time wall_time() const override { return start_time + elapsed_; }
   void post(Task task) override { schedule({}, std::move(task)); }
-  std::unique_ptr<client::Operation> after(api::Duration delay, Task task) override {
+  std::unique_ptr<client::Operation> after(Duration delay, Task task) override {
     return std::make_unique<Timer>(*this, schedule(delay, std::move(task)));
   }
 
@@ -28,8 +28,8 @@ class FakeLoop final : public client::EventLoop {
   void run() { advance({}); }
 
   // Moves the clock, running each task at its own time on the way.
-  void advance(api::Duration by) {
-    const api::Duration end = elapsed_ + by;
+  void advance(Duration by) {
+    const Duration end = elapsed_ + by;
     while (!tasks_.empty() && tasks_.begin()->first.first <= end) {
       auto next = tasks_.extract(tasks_.begin());
       elapsed_ = next.key().first;
@@ -42,7 +42,7 @@ class FakeLoop final : public client::EventLoop {
   bool idle() const { return tasks_.empty(); }
 
  private:
-  using Slot = std::pair<api::Duration, std::uint64_t>;
+  using Slot = std::pair<Duration, std::uint64_t>;
 
   class Timer final : public client::Operation {
    public:
@@ -54,13 +54,13 @@ class FakeLoop final : public client::EventLoop {
     Slot slot_;
   };
 
-  Slot schedule(api::Duration delay, Task task) {
-    const Slot slot{elapsed_ + std::max(delay, api::Duration{}), ++scheduled_};
+  Slot schedule(Duration delay, Task task) {
+    const Slot slot{elapsed_ + std::max(delay, Duration{}), ++scheduled_};
     tasks_.emplace(slot, std::move(task));
     return slot;
   }
 
-  api::Duration elapsed_{};
+  Duration elapsed_{};
   std::uint64_t scheduled_ = 0;
   std::map<Slot, Task> tasks_;
 };

@@ -14,13 +14,13 @@ using std::string;
 Verdict judge(std::string_view kind, string object, string old = "", std::string_view subresource = "") {
   std::ranges::replace(object, '\'', '"');
   std::ranges::replace(old, '\'', '"');
-  api::JsonParser parser;
-  api::JsonParser old_parser;
+  JsonParser parser;
+  JsonParser old_parser;
   return validate_queue_object({.operation = old.empty() ? Review::Operation::Create : Review::Operation::Update,
                                 .kind = kind,
                                 .subresource = subresource,
                                 .object = parser.parse(object),
-                                .old_object = old.empty() ? api::Json{} : old_parser.parse(old)});
+                                .old_object = old.empty() ? Json{} : old_parser.parse(old)});
 }
 
 // An empty `problem` stands for a valid object.

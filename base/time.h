@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+using Duration = std::chrono::microseconds;
+// Wall-clock time, as objects store it.
+using Time = std::chrono::sys_time<Duration>;
+// Monotonic time, for deadlines and backoff.
+using Instant = std::chrono::steady_clock::time_point;
+
+// RFC 3339, with any offset and any number of fraction digits.
+std::optional<Time> parse_time(std::string_view text);
+// UTC in whole seconds: Kubernetes' `Time`.
+std::string format_time(Time time);
+// UTC with exactly six fraction digits: Kubernetes' `MicroTime`.
+std::string format_micro_time(Time time);
+
+// The time as it reads once an object has stored it.
+inline Time whole_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time); }
+
+// Go's syntax, such as `1h30m` or `2.5s`. Empty when malformed, or longer than Go allows.
+std::optional<Duration> parse_duration(std::string_view text);
+std::string format_duration(Duration duration);
+
+}  // namespace berth

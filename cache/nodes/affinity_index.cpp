@@ -1,0 +1,162 @@
+#include "cache/nodes/affinity_index.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_set>
+
+namespace berth::cache {
+namespace {
+
+constexpr std::size_t most_tallies = 512;
+
+}  // namespace
+
+void Neighbours::count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
+  if (!by_label_.empty()) {
+    for (const auto& [key, value] : pod.meta.labels) {
+      const auto index = by_label_.find(key);
+      if (index == by_label_.end()) continue;
+      Residents& residents = index->second[value];
+      adjust(residents, {&pod, node.id}, pods);
+      if (residents.empty()) index->second.erase(value);
+    }
+  }
+  tally_index_.for_each_candidate(pod, [&](Kept& kept) {
+    if (counts(*kept.query, pod, node)) kept.tally->add(node, pods);
+  });
+  count_terms(pod, node, pods);
+}
+
+void Neighbours::count_terms(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
+  for (const api::AffinityTerm& own : pod.rules().affinity) {
+    auto matcher = PodMatcher::of(own, pod);
+    if (!matcher) continue;
+    const auto [entry, added] = terms_.try_emplace({*std::move(matcher), own.topology_key, own.role, own.weight});
+    Term& term = entry->second;
+    if (added) {
+      term.key = &entry->first;
+      term.owners = std::make_shared<Tally>(own.topology_key, 0);
+      term.shelves = term_index_.insert(term.key->matcher, &term);
+      ++terms_version_;
+    }
+    term.owners->add(node, pods);
+    term.pods += pods;
+    if (term.pods > 0) continue;
+    term_index_.erase(term.shelves, &term);
+    terms_.erase(entry);
+  }
+}
+
+std::vector<ResidentTerm> Neighbours::terms_selecting(const api::Pod& pod) const {
+  std::vector<ResidentTerm> found;
+  term_index_.for_each_candidate(pod, [&](const Term& term) {
+    if (matches(term.key->matcher, pod)) found.push_back({term.key->role, term.key->weight, term.owners});
+  });
+  return found;
+}
+
+bool Neighbours::matches(const PodMatcher& matcher, const api::Pod& pod) const {
+  const auto found = matcher.namespace_selector ? namespaces_.find(pod.meta.key.ns) : namespaces_.end();
+  return found == namespaces_.end() ? matcher.matches(pod, {}) : matcher.matches(pod, found->second);
+}
+
+bool Neighbours::counts(const PodQuery& query, const api::Pod& pod, const NodeInfo& node) const {
+  return std::ranges::all_of(query.matchers, [&](const PodMatcher& matcher) { return matches(matcher, pod); }) &&
+         (!query.scope || (!pod.meta.deleted && query.scope->includes(node)));
+}
+
+std::shared_ptr<const Tally> Neighbours::tally(const PodQuery& query, std::span<const NodeInfo> nodes) {
+  auto entry = tallies_.find(query);
+  if (entry == tallies_.end()) {
+    if (tallies_.size() >= most_tallies) evict_a_tally();
+    auto fresh = std::make_shared<Tally>(count_afresh(query, nodes));
+    entry = tallies_.emplace(query, Kept{.tally = std::move(fresh)}).first;
+    entry->second.query = &entry->first;
+    entry->second.shelves = tally_index_.insert(query.matchers.front(), &entry->second);
+  }
+  entry->second.last_use = ++uses_;
+  return entry->second.tally;
+}
+
+void Neighbours::evict_a_tally() {
+  const auto oldest = std::ranges::min_element(tallies_, {}, [](const auto& entry) {
+    return std::pair(entry.second.tally.use_count() > 1, entry.second.last_use);
+  });
+  if (oldest->second.tally.use_count() > 1) return;
+  tally_index_.erase(oldest->second.shelves, &oldest->second);
+  tallies_.erase(oldest);
+}
+
+Tally Neighbours::count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes) {
+  Tally fresh(query.topology_key, count_domains(query, nodes));
+  const auto consider = [&](const api::Pod& pod, const NodeInfo& node, std::int32_t copies) {
+    if (counts(query, pod, node)) fresh.add(node, copies);
+  };
+
+  // Of the labels that the pods must have, go by the rarest.
+  std::optional<std::unordered_set<const Residents*>> rarest;
+  std::size_t fewest = std::numeric_limits<std::size_t>::max();
+  for (const api::Requirement& requirement : query.matchers.front().selector.requirements) {
+    if (requirement.op != api::Requirement::Operator::In) continue;
+    const ResidentsByValue& index = residents_by(requirement.key, nodes);
+    std::unordered_set<const Residents*> groups;
+    std::size_t size = 0;
+    for (const Name& value : requirement.values) {
+      const auto found = index.find(value);
+      if (found != index.end() && groups.insert(&found->second).second) size += found->second.size();
+    }
+    if (size >= fewest) continue;
+    rarest = std::move(groups);
+    fewest = size;
+  }
+
+  if (rarest) {
+    for (const Residents* group : *rarest) {
+      for (const auto& [resident, copies] : *group) consider(*resident.pod, nodes[resident.node], copies);
+    }
+    return fresh;
+  }
+  for (const NodeInfo& node : nodes) {
+    for (const api::PodPtr& pod : node.pods) consider(*pod, node, 1);
+  }
+  return fresh;
+}
+
+std::size_t Neighbours::count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const {
+  if (!query.scope) return 0;
+  for (const auto& [other, kept] : tallies_) {
+    if (other.topology_key == query.topology_key && other.scope == query.scope) return kept.tally->domains();
+  }
+  std::unordered_set<Name> domains;
+  for (const NodeInfo& node : nodes) {
+    const Name* domain = node.domain(query.topology_key);
+    if (domain != nullptr && query.scope->includes(node)) domains.insert(*domain);
+  }
+  return domains.size();
+}
+
+const Neighbours::ResidentsByValue& Neighbours::residents_by(const Name& key, std::span<const NodeInfo> nodes) {
+  const auto [entry, added] = by_label_.try_emplace(key);
+  if (!added) return entry->second;
+  for (const NodeInfo& node : nodes) {
+    for (const api::PodPtr& pod : node.pods) {
+      if (const Name* value = pod->meta.labels.find(key)) ++entry->second[*value][{pod.get(), node.id}];
+    }
+  }
+  return entry->second;
+}
+
+bool Neighbours::set_namespace(const Name& name, const api::Labels& labels) {
+  const bool changed = std::exchange(namespaces_[name], labels) != labels;
+  if (labels.empty()) namespaces_.erase(name);
+  if (changed) forget_tallies();
+  return changed;
+}
+
+void Neighbours::forget_tallies() {
+  if (tallies_.empty()) return;
+  tallies_.clear();
+  tally_index_ = {};
+}
+
+}  // namespace berth::cache

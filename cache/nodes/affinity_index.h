@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "cache/nodes/matcher_index.h"
+#include "cache/nodes/topology_counts.h"
+
+namespace berth::cache {
+
+// An affinity term that pods on nodes have, and where those pods are.
+struct ResidentTerm {
+  api::AffinityTerm::Role role;
+  std::int32_t weight;
+  std::shared_ptr<const Tally> owners;
+};
+
+// The predicate state for affinity and spread. A tally is counted once, and from then on adjusted for each pod that
+// comes or goes, so the cost of placing a pod does not depend on how many are placed already.
+class Neighbours {
+ public:
+  // `pods` is 1 for a pod that is added, and -1 for one that is removed.
+  void count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods);
+
+  // Stays current for as long as it is held, unless a node or a namespace changes.
+  std::shared_ptr<const Tally> tally(const PodQuery& query, std::span<const NodeInfo> nodes);
+  // The terms of pods on nodes that select `pod`.
+  std::vector<ResidentTerm> terms_selecting(const api::Pod& pod) const;
+  // Changes when a term is added that no pod had. Until then, an answer of `terms_selecting` stays complete.
+  std::uint64_t terms_version() const { return terms_version_; }
+
+  bool matches(const PodMatcher& matcher, const api::Pod& pod) const;
+  // Returns whether that is a change. No labels stands for no namespace.
+  bool set_namespace(const Name& name, const api::Labels& labels);
+  // For when domains change.
+  void forget_tallies();
+
+ private:
+  struct Hash {
+    template <typename Key>
+    std::size_t operator()(const Key& key) const {
+      return key.hash();
+    }
+  };
+  struct Kept {
+    const PodQuery* query = nullptr;
+    std::shared_ptr<Tally> tally;
+    std::vector<std::size_t> shelves;
+    std::uint64_t last_use = 0;
+  };
+  struct TermKey {
+    std::size_t hash() const { return mix_hash(matcher.hash(), topology_key.hash()); }
+    bool operator==(const TermKey&) const = default;
+
+    PodMatcher matcher;
+    Name topology_key;
+    api::AffinityTerm::Role role;
+    std::int32_t weight;
+  };
+  struct Term {
+    const TermKey* key = nullptr;
+    std::shared_ptr<Tally> owners;
+    std::vector<std::size_t> shelves;
+    std::int32_t pods = 0;
+  };
+  // A template stands on a node as often as it has places there.
+  struct Resident {
+    std::size_t hash() const { return mix_hash(std::hash<const api::Pod*>{}(pod), node); }
+    bool operator==(const Resident&) const = default;
+
+    const api::Pod* pod;
+    NodeId node;
+  };
+  using Residents = std::unordered_map<Resident, std::int32_t, Hash>;
+  using ResidentsByValue = std::unordered_map<Name, Residents>;
+
+  bool counts(const PodQuery& query, const api::Pod& pod, const NodeInfo& node) const;
+  void count_terms(const api::Pod& pod, const NodeInfo& node, std::int32_t pods);
+  Tally count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes);
+  std::size_t count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const;
+  const ResidentsByValue& residents_by(const Name& key, std::span<const NodeInfo> nodes);
+  void evict_a_tally();
+
+  std::unordered_map<Name, api::Labels> namespaces_;
+  // Only for the label keys that a query has selected on.
+  std::unordered_map<Name, ResidentsByValue> by_label_;
+  std::unordered_map<PodQuery, Kept, Hash> tallies_;
+  MatcherIndex<Kept> tally_index_;
+  std::uint64_t uses_ = 0;
+  std::unordered_map<TermKey, Term, Hash> terms_;
+  MatcherIndex<Term> term_index_;
+  std::uint64_t terms_version_ = 0;
+};
+
+}  // namespace berth::cache

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "api/core/namespace_quota.h"
+
+namespace berth::cache {
+
+// The pods that exist and have not ended, bound or not, whoever schedules them.
+class Census {
+ public:
+  // A `sign` of 1 adds the pod, and -1 takes it out again.
+  void count(const api::Pod& pod, int sign);
+
+  const api::PodLoad& in_namespace(const Name& ns) const;
+  std::int32_t members(const api::ObjectKey& workload, const Name& pod_set) const;
+
+  // Whether the two versions of a pod count for the same.
+  static bool counts_alike(const api::Pod& before, const api::Pod& after);
+
+ private:
+  std::unordered_map<Name, api::PodLoad> by_namespace_;
+  std::unordered_map<api::ObjectKey, NameMap<std::int32_t>> by_workload_;
+};
+
+}  // namespace berth::cache

@@ -1,0 +1,64 @@
+#include "cache/nodes/preemption_chains.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cache/preemption_rounds.h"
+
+namespace berth::cache {
+namespace {
+
+// A victim that nothing replaces is never forgotten otherwise.
+constexpr std::size_t most_lineages = 1024;
+constexpr std::ptrdiff_t most_causes = 64;
+
+std::size_t lineage_of(const api::Pod& pod) {
+  std::size_t hash = mix_hash(pod.meta.key.ns.hash(), pod.priority);
+  for (const auto& [resource, amount] : pod.requests) hash = mix_hash(mix_hash(hash, resource.hash()), amount);
+  return hash;
+}
+
+}  // namespace
+
+void add_causes(std::vector<Name>& causes, std::span<const Name> nearer) {
+  std::erase_if(causes, [&](const Name& cause) { return std::ranges::count(nearer, cause) > 0; });
+  causes.insert(causes.end(), nearer.begin(), nearer.end());
+  if (std::ssize(causes) > most_causes) causes.erase(causes.begin(), causes.end() - most_causes);
+}
+
+void PodCauses::note(const api::Pod& victim, std::span<const Name> causes) {
+  if (causes.empty() || !victim.workload.empty()) return;
+  // The causes may be those of a lineage in this very table.
+  const std::vector<Name> copy(causes.begin(), causes.end());
+  if (by_lineage_.size() >= most_lineages) by_lineage_.clear();
+  Lineage& lineage = by_lineage_[lineage_of(victim)];
+  if (std::exchange(lineage.has_preempted, false)) ++lineage.setbacks;
+  lineage.started = victim.started;
+  add_causes(lineage.causes, copy);
+}
+
+std::span<const Name> PodCauses::of(const api::Pod& pod) const {
+  const auto found = by_lineage_.find(lineage_of(pod));
+  return found == by_lineage_.end() ? std::span<const Name>() : found->second.causes;
+}
+
+Duration PodCauses::backoff_of(const api::Pod& pod, Time now) {
+  const auto found = by_lineage_.find(lineage_of(pod));
+  if (found == by_lineage_.end()) return {};
+  Lineage& lineage = found->second;
+  if (lineage.started < now - worthwhile_run) lineage.setbacks = 0;
+  return backoff_after(lineage.setbacks);
+}
+
+void PodCauses::note_bound(const api::Pod& pod, bool has_preempted) {
+  const auto found =
+      by_lineage_.empty() || !pod.workload.empty() ? by_lineage_.end() : by_lineage_.find(lineage_of(pod));
+  if (found == by_lineage_.end()) return;
+  if (has_preempted) {
+    found->second.has_preempted = true;
+  } else {
+    by_lineage_.erase(found);
+  }
+}
+
+}  // namespace berth::cache

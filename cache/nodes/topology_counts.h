@@ -1,0 +1,90 @@
+#pragma once
+
+// How many pods of some sort each topology domain has: what inter-pod affinity and topology spread are decided on.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "cache/nodes/node_info.h"
+
+namespace berth::cache {
+
+struct PodMatcher {
+  // What a term of `owner` selects, with a template's label keys filled in. Empty if it can match no pod.
+  static std::optional<PodMatcher> of(const api::AffinityTerm& term, const api::Pod& owner);
+
+  bool matches(const api::Pod& pod, const api::Labels& namespace_labels) const;
+  std::size_t hash() const;
+  bool operator==(const PodMatcher&) const = default;
+
+  api::LabelSelector selector;
+  std::vector<Name> namespaces;
+  std::optional<api::LabelSelector> namespace_selector;
+};
+
+// Narrows a selector to the pods that share, or do not share, the owner's value for each key that the owner has.
+void require_own_values(api::LabelSelector& selector, const std::vector<Name>& keys, api::Requirement::Operator op,
+                        const api::Pod& owner);
+
+// The nodes that take part in a spread constraint.
+struct SpreadScope {
+  bool includes(const NodeInfo& node) const;
+  bool operator==(const SpreadScope&) const = default;
+
+  std::vector<Name> keys;
+  api::Labels node_selector;
+  std::optional<api::NodeSelector> node_affinity;
+  // Taints are ignored when absent.
+  std::optional<std::vector<api::Toleration>> tolerations;
+};
+
+struct PodQuery {
+  std::size_t hash() const;
+  bool operator==(const PodQuery&) const = default;
+
+  // A pod counts if it matches them all. Never empty.
+  std::vector<PodMatcher> matchers;
+  Name topology_key;
+  // For spread, which also leaves terminating pods out.
+  std::optional<SpreadScope> scope{};
+};
+
+class Tally {
+ public:
+  Tally() = default;
+  // `domains` is how many there are in all, which only `minimum` needs.
+  Tally(Name topology_key, std::size_t domains) : key_(std::move(topology_key)), domains_(domains) {}
+
+  // Does nothing for a node without the key.
+  void add(const NodeInfo& node, std::int32_t pods);
+
+  const Name& topology_key() const { return key_; }
+  // In the node's domain. Zero for a node without the key.
+  std::int32_t around(const NodeInfo& node) const;
+  bool empty() const { return counts_.empty(); }
+  std::size_t domains() const { return domains_; }
+  // Over all domains, the empty ones too.
+  std::int32_t minimum() const;
+  bool operator==(const Tally&) const = default;
+
+ private:
+  Name key_;
+  std::size_t domains_ = 0;
+  // Neither holds a zero.
+  std::unordered_map<Name, std::int32_t> counts_;
+  std::map<std::int32_t, std::int32_t> domains_with_count_;
+};
+
+// Adds to a count, and erases one that reaches zero. Returns the new count.
+template <typename Counts>
+std::int32_t adjust(Counts& counts, const typename Counts::key_type& key, std::int32_t delta) {
+  const auto entry = counts.try_emplace(key).first;
+  const std::int32_t count = entry->second += delta;
+  if (count == 0) counts.erase(entry);
+  return count;
+}
+
+}  // namespace berth::cache

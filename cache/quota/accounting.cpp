@@ -1,0 +1,241 @@
+#include "cache/quota/accounting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cache/quota/equivalence.h"
+
+namespace berth::cache {
+namespace {
+
+using api::Workload;
+using Phase = Filing::Phase;
+
+// The names that `lacking` picks, joined for a message.
+template <typename Test>
+std::string list_where(const std::vector<Name>& names, Test lacking) {
+  std::string list;
+  for (const Name& name : names) {
+    if (lacking(name)) list += fmt::format("{}{}", list.empty() ? "" : ",", name.str());
+  }
+  return list;
+}
+
+std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::PodResources& resources,
+                                      const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
+  const api::PodTemplate& pod = *pod_set.pod_template;
+  if (!pod.problem.empty()) return fmt::format("its template cannot be read: {}", pod.problem.str());
+  if (pod.pod.has_resource_claims())
+    return "it has resourceClaims, and Berth cannot count devices from Dynamic Resource Allocation against quota";
+  if (names_berth(pod_set, rules) && !pod.runtime_class.empty() &&
+      catalog.runtime_classes.named(pod.runtime_class) == nullptr) {
+    return fmt::format("RuntimeClass {} doesn't exist", pod.runtime_class.str());
+  }
+  return api::refusal_of(resources, catalog.limit_ranges_in(workload.meta.key.ns));
+}
+
+Rank rank_of(const Workload& workload, const QueueRules& rules) {
+  Rank rank{workload.priority, workload.meta.created, workload.meta.uid};
+  if (const api::Condition* evicted = workload.status.conditions.if_true(api::condition::evicted)) {
+    const bool timed_out = evicted->reason == api::reason::pods_ready_timeout;
+    if (evicted->reason == api::reason::admission_check || (timed_out && rules.requeue_by_eviction_time)) {
+      rank.queued = evicted->since;
+    }
+  }
+  return rank;
+}
+
+template <typename... Arguments>
+Wait inadmissible(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+  return {api::reason::inadmissible, fmt::format(text, std::forward<Arguments>(arguments)...)};
+}
+
+std::optional<Time> end_of(const WorkloadEntry& entry) {
+  const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
+  std::optional<Time> start = entry.assumed ? entry.assumed_start : std::nullopt;
+  if (admitted != nullptr) start = admitted->since;
+  const std::optional<Duration> left = entry.workload->time_left();
+  return start && left ? std::optional(*start + *left) : std::nullopt;
+}
+
+bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {
+  return std::ranges::any_of(workload.pod_sets,
+                             [&](const api::PodSet& set) { return set.pod_template->pod.lifetime == lifetime; });
+}
+
+// Evicted and not yet due, or not yet allowed, to queue again. The eviction's own message says why.
+bool sits_out(const api::WorkloadStatus& status) {
+  return status.requeue_at || status.conditions.if_false(api::condition::requeued) != nullptr;
+}
+
+std::optional<Wait> own_obstacle(const WorkloadEntry& entry, const api::ClusterQueue& queue,
+                                 const QueueCatalog& catalog) {
+  const Workload& workload = *entry.workload;
+  for (const auto state : {api::CheckState::State::Rejected, api::CheckState::State::Retry}) {
+    if (const api::CheckState* check = workload.status.find_check(state)) {
+      return Wait{api::reason::pending,
+                  fmt::format("AdmissionCheck {} is in state {}", check->name.str(), to_string(state))};
+    }
+  }
+  const auto& selector = queue.spec.namespace_selector;
+  if (!selector || !catalog.namespace_matches(*selector, workload.meta.key.ns)) {
+    return Wait{api::reason::pending,
+                fmt::format("workload namespace doesn't match ClusterQueue selector: {} does not select namespace {}",
+                            queue.meta.key.name.str(), workload.meta.key.ns.str())};
+  }
+  if (!entry.refusal.empty()) return Wait{api::reason::pending, entry.refusal};
+  if (!entry.demand->problem.empty()) return Wait{api::reason::pending, entry.demand->problem};
+  return std::nullopt;
+}
+
+}  // namespace
+
+Activity activity_of(const api::ClusterQueue& queue, const QueueCatalog& catalog, const QuotaTree& quota) {
+  Activity activity{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
+  std::string causes;
+  const auto fault = [&](const char* reason, std::string_view cause, std::string_view names = {}) {
+    if (activity.active) activity = {.reason = reason};
+    causes += fmt::format("{}{}{}", causes.empty() ? "" : "; ", cause, names);
+  };
+  const auto fault_among = [&](const char* reason, std::string_view cause, const std::vector<Name>& names,
+                               auto lacking) {
+    if (const std::string list = list_where(names, lacking); !list.empty()) fault(reason, cause, list);
+  };
+
+  const std::vector<Name> flavors = queue.spec.flavors();
+  std::vector<Name> checks;
+  for (const api::CheckRule& rule : queue.spec.checks) checks.push_back(rule.check);
+  std::vector<Name> topologies;
+  for (const Name& name : flavors) {
+    const api::ResourceFlavor* flavor = catalog.flavors.named(name);
+    if (flavor != nullptr && !flavor->spec.topology.empty()) topologies.push_back(flavor->spec.topology);
+  }
+
+  if (queue.meta.deleted) fault("Terminating", "is being deleted");
+  if (queue.spec.stop_policy != api::StopPolicy::None) fault("Stopped", "is stopped");
+  fault_among("FlavorNotFound", "references missing ResourceFlavor(s): ", flavors,
+              [&](const Name& name) { return catalog.flavors.named(name) == nullptr; });
+  fault_among("AdmissionCheckNotFound", "references missing AdmissionCheck(s): ", checks,
+              [&](const Name& name) { return catalog.checks.named(name) == nullptr; });
+  fault_among("AdmissionCheckInactive", "references inactive AdmissionCheck(s): ", checks, [&](const Name& name) {
+    const api::AdmissionCheck* check = catalog.checks.named(name);
+    return check != nullptr && !check->spec.active;
+  });
+  fault_among("TopologyNotFound", "has a flavor that references missing Topology(s): ", topologies,
+              [&](const Name& name) { return catalog.topologies.named(name) == nullptr; });
+  if (quota.leads_into_cycle(queue.spec.cohort)) {
+    fault("CohortCycle", "there is a cycle among the parents of its cohort ", queue.spec.cohort.str());
+  }
+  if (!activity.active) activity.message = fmt::format("Can't admit new workloads: {}.", causes);
+  return activity;
+}
+
+bool names_berth(const api::PodSet& pod_set, const QueueRules& rules) {
+  return pod_set.pod_template->pod.scheduler_name == rules.scheduler_name;
+}
+
+api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog) {
+  return api::with_defaults(pod.resources, catalog.limit_ranges_in(ns),
+                            catalog.runtime_classes.named(pod.runtime_class));
+}
+
+Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
+  Demand demand;
+  for (const api::PodSet& pod_set : workload.pod_sets) {
+    const api::PodResources resources = real_resources(*pod_set.pod_template, workload.meta.key.ns, catalog);
+    demand.per_pod.push_back(rules.resources.charge_for(api::total_requests(resources)));
+    if (!demand.problem.empty()) continue;
+    if (const auto problem = problem_of(pod_set, resources, workload, catalog, rules)) {
+      demand.problem = fmt::format("pod set {} cannot run: {}", pod_set.name.str(), *problem);
+    }
+  }
+  return demand;
+}
+
+bool may_end(const Workload& workload) {
+  return workload.max_execution_seconds || has_pod_set_that_is(api::Lifetime::Finite, workload);
+}
+
+Usage usage_of(const Workload& workload, const api::Admission& admission) {
+  Usage usage;
+  for (const api::PodSetAssignment& assignment : admission.pod_sets) {
+    const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
+    const std::int32_t needed = pod_set == workload.pod_sets.end() ? assignment.count : workload.needed(*pod_set);
+    for (const auto& [resource, amount] : assignment.usage) {
+      const Name flavor = assignment.flavors.get(resource);
+      if (flavor.empty() || amount <= 0) continue;
+      usage.push_back({{flavor, resource}, needed < assignment.count ? amount / assignment.count * needed : amount});
+    }
+  }
+  return usage;
+}
+
+bool seeks_quota(const Workload& workload) {
+  const api::Conditions& conditions = workload.status.conditions;
+  const api::Condition* unreserved = conditions.if_false(api::condition::quota_reserved);
+  return workload.active && !workload.meta.deleted && !workload.status.is_finished() &&
+         workload.status.reservation() == nullptr && !conditions.is_true(api::condition::deactivation_target) &&
+         !conditions.is_true(api::condition::waiting_for_replacement_pods) &&
+         (unreserved == nullptr || unreserved->reason != api::reason::on_hold);
+}
+
+Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
+  const Workload& workload = *entry.workload;
+  const api::WorkloadStatus& status = workload.status;
+  // Deactivation frees quota once it is stored as an eviction: until then it could be undone with the job still
+  // running.
+  if (entry.vacated || status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
+  const api::Admission& admission = *entry.admission();
+  const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
+  return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
+          .local_queue = {workload.meta.key.ns, workload.queue},
+          .cluster_queue = admission.cluster_queue,
+          .rank = rank_of(workload, rules),
+          .usage = usage_of(workload, admission),
+          .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
+          .ends = leaving ? std::nullopt : end_of(entry),
+          .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
+          .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
+}
+
+Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,
+                   const QueueRules& rules) {
+  const Workload& workload = *entry.workload;
+  if (!workload.gated_by.empty()) {
+    return {.obstacle =
+                Wait{api::reason::admission_gated, fmt::format("Admission is gated by: {}", workload.gated_by.str())}};
+  }
+  const api::LocalQueue* local = catalog.local_queues.find({workload.meta.key.ns, workload.queue});
+  if (local == nullptr) return {.obstacle = inadmissible("LocalQueue {} doesn't exist", workload.queue.str())};
+  if (local->spec.stop_policy != api::StopPolicy::None || local->meta.deleted) {
+    return {.obstacle = inadmissible("LocalQueue {} is inactive", workload.queue.str())};
+  }
+
+  Filing filing{.phase = Phase::Pending, .local_queue = local->meta.key};
+  const Name& name = local->spec.cluster_queue;
+  if (activity == nullptr) {
+    filing.obstacle = inadmissible("ClusterQueue {} doesn't exist", name.str());
+    return filing;
+  }
+  filing.cluster_queue = name;
+  if (!activity->active) {
+    filing.obstacle = inadmissible("ClusterQueue {} is inactive", name.str());
+    return filing;
+  }
+  if (sits_out(workload.status)) return filing;
+  const api::ClusterQueue& queue = *catalog.cluster_queues.named(name);
+  filing.obstacle = own_obstacle(entry, queue, catalog);
+  if (filing.obstacle) return filing;
+
+  filing.rank = rank_of(workload, rules);
+  filing.place = {.shape = shape_of(entry, catalog.has_topology(queue), rules),
+                  .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  if (entry.claim && entry.claim->admission.cluster_queue == name) {
+    filing.usage = usage_of(workload, entry.claim->admission);
+    filing.tenure = Filing::Tenure::Awaited;
+  }
+  return filing;
+}
+
+}  // namespace berth::cache

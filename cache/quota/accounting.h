@@ -1,0 +1,59 @@
+#pragma once
+
+// From a Workload and the objects around it to what it asks for and where it counts.
+
+#include <optional>
+#include <string>
+
+#include "api/resource_rules.h"
+#include "cache/quota/catalog.h"
+#include "cache/quota/workload_info.h"
+
+namespace berth::cache {
+
+// The parts of the Configuration that the accounts depend on.
+struct QueueRules {
+  api::ResourceRules resources;
+  Name scheduler_name = "berth";
+  // Whether a Workload whose pods were not ready in time queues from its eviction, not from its creation.
+  bool requeue_by_eviction_time = true;
+  // Empty while admission fair sharing is off.
+  std::optional<api::UsageRules> past_usage;
+};
+
+// A queue's `Active` condition.
+struct Activity {
+  bool active = false;
+  Name reason;
+  Name message;
+
+  bool operator==(const Activity&) const = default;
+};
+
+Activity activity_of(const api::ClusterQueue& queue, const QueueCatalog& catalog, const QuotaTree& quota);
+
+// Whether Berth is to find nodes for the pod set's pods.
+bool names_berth(const api::PodSet& pod_set, const QueueRules& rules);
+
+// What the API server would make of the template's resources.
+api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog);
+
+Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, const QueueRules& rules);
+
+// Whether the Workload itself asks for quota, whatever the state of its queues.
+bool seeks_quota(const api::Workload& workload);
+
+// Whether it has a time limit, or a pod set whose end would bring its own.
+bool may_end(const api::Workload& workload);
+
+// The admitted usage, less that of the pods that are no longer needed.
+Usage usage_of(const api::Workload& workload, const api::Admission& admission);
+
+// For a Workload with a stored or assumed admission.
+Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules);
+
+// For any other, whose demand is known. `activity` is that of its ClusterQueue, or null if there is none.
+Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,
+                   const QueueRules& rules);
+
+}  // namespace berth::cache

@@ -1,0 +1,50 @@
+#include "cache/quota/catalog.h"
+
+#include <algorithm>
+
+namespace berth::cache {
+
+api::Labels implied_labels(const Name& ns) { return {{"kubernetes.io/metadata.name", ns}}; }
+
+bool QueueCatalog::namespace_matches(const api::LabelSelector& selector, const Name& ns) const {
+  const api::Namespace* found = namespaces.named(ns);
+  return found != nullptr ? selector.matches(found->meta.labels) : selector.matches(implied_labels(ns));
+}
+
+api::LimitRanges QueueCatalog::limit_ranges_in(const Name& ns) const {
+  const auto found = limit_ranges.find(ns);
+  return found == limit_ranges.end() ? api::LimitRanges{} : found->second;
+}
+
+void QueueCatalog::update_limit_range(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after) {
+  const api::ObjectKey& key = (after ? after : before)->meta.key;
+  auto& ranges = limit_ranges[key.ns];
+  std::erase_if(ranges, [&](const auto& range) { return range->meta.key == key; });
+  if (after) {
+    ranges.insert(std::ranges::find_if(ranges, [&](const auto& range) { return key < range->meta.key; }), after);
+  }
+  if (ranges.empty()) limit_ranges.erase(key.ns);
+}
+
+const api::PriorityClass* QueueCatalog::priority_class_of(const api::PodTemplate& pod) const {
+  if (!pod.priority_class.empty()) return priority_classes.named(pod.priority_class);
+  const api::PriorityClass* lowest = nullptr;
+  for (const auto& [key, candidate] : priority_classes) {
+    if (candidate->global_default && (lowest == nullptr || candidate->value < lowest->value)) lowest = candidate.get();
+  }
+  return lowest;
+}
+
+const api::Topology* QueueCatalog::topology_of(const Name& flavor) const {
+  const api::ResourceFlavor* object = flavors.named(flavor);
+  return object == nullptr || object->spec.topology.empty() ? nullptr : topologies.named(object->spec.topology);
+}
+
+bool QueueCatalog::has_topology(const api::ClusterQueue& queue) const {
+  return std::ranges::any_of(queue.spec.groups, [&](const api::ResourceGroup& group) {
+    return std::ranges::any_of(group.flavors,
+                               [&](const api::FlavorQuota& quota) { return topology_of(quota.flavor) != nullptr; });
+  });
+}
+
+}  // namespace berth::cache

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "api/kueue/pod_template.h"
+#include "api/kueue/queues.h"
+#include "api/pod_defaults.h"
+
+namespace berth::cache {
+
+template <typename Object>
+using Ptr = std::shared_ptr<const Object>;
+
+// The latest version of each object of one kind.
+template <typename Object>
+class Table {
+ public:
+  // Null when there is none. The pointer lasts until the table changes.
+  const Object* find(const api::ObjectKey& key) const {
+    const auto found = objects_.find(key);
+    return found == objects_.end() ? nullptr : found->second.get();
+  }
+  const Object* named(const Name& name) const { return find({.name = name}); }
+
+  // A null `after` deletes.
+  void update(const Ptr<Object>& before, const Ptr<Object>& after) {
+    if (after) {
+      objects_[after->meta.key] = after;
+    } else {
+      objects_.erase(before->meta.key);
+    }
+  }
+
+  // Of (key, object) pairs, in no particular order.
+  auto begin() const { return objects_.begin(); }
+  auto end() const { return objects_.end(); }
+
+ private:
+  std::unordered_map<api::ObjectKey, Ptr<Object>> objects_;
+};
+
+// The objects that say how Workloads are to be treated.
+struct QueueCatalog {
+  // The labels of a namespace that has not been seen yet are those that its name implies.
+  bool namespace_matches(const api::LabelSelector& selector, const Name& ns) const;
+  api::LimitRanges limit_ranges_in(const Name& ns) const;
+  void update_limit_range(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
+  // The one that the template names, or else the lowest of those marked `globalDefault`. Null if there is none such.
+  const api::PriorityClass* priority_class_of(const api::PodTemplate& pod) const;
+  // Null unless the flavor names a Topology that exists.
+  const api::Topology* topology_of(const Name& flavor) const;
+  bool has_topology(const api::ClusterQueue& queue) const;
+
+  // Berth's own.
+  Name scheduler_name;
+  Table<api::ResourceFlavor> flavors;
+  Table<api::ClusterQueue> cluster_queues;
+  Table<api::LocalQueue> local_queues;
+  Table<api::Cohort> cohorts;
+  Table<api::AdmissionCheck> checks;
+  Table<api::Topology> topologies;
+  Table<api::WorkloadPriorityClass> workload_priority_classes;
+  Table<api::PriorityClass> priority_classes;
+  Table<api::RuntimeClass> runtime_classes;
+  Table<api::Namespace> namespaces;
+  // By namespace, in the order of their names.
+  std::unordered_map<Name, std::vector<Ptr<api::LimitRange>>> limit_ranges;
+};
+
+// The one label that every namespace has.
+api::Labels implied_labels(const Name& ns);
+
+}  // namespace berth::cache

@@ -1,0 +1,91 @@
+#include "cache/quota/equivalence.h"
+
+#include <algorithm>
+
+namespace berth::cache {
+namespace {
+
+void mix_topology(const api::TopologyRequest& request, const auto& mix) {
+  mix(request.mode);
+  mix(request.level);
+  mix(request.group);
+  for (const api::TopologyRequest::Slices& slices : request.slices) {
+    mix(slices.level);
+    mix(slices.size);
+  }
+}
+
+void mix_requirements(const api::ResourceRequirements& asked, const auto& mix) {
+  for (const api::Quantities* side : {&asked.requests, &asked.limits}) {
+    mix(side->size());
+    for (const auto& [resource, quantity] : *side) {
+      mix(resource);
+      mix(api::to_amount(resource, quantity));
+    }
+  }
+}
+
+bool selects_pods(const api::PodTemplate& pod) {
+  return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
+}
+
+// All that the filters read, but for the labels. Node affinity and tolerations are in `steering_hash`.
+void mix_template(const api::PodTemplate& pod, const auto& mix) {
+  mix(pod.pod.rules().hash);
+  mix(pod.pod.priority);
+  mix(pod.pod.may_preempt);
+  for (const Name& name : {pod.pod.scheduler_name, pod.pod.node_name, pod.priority_class, pod.runtime_class}) mix(name);
+  for (const api::ContainerResources& container : pod.resources.containers) {
+    mix(container.role);
+    mix_requirements(container.resources, mix);
+  }
+  mix_requirements(pod.resources.pod_level, mix);
+  mix_requirements({.requests = pod.resources.overhead}, mix);
+  for (const auto& [key, value] : pod.amendable.node_selector) {
+    mix(key);
+    mix(value);
+  }
+}
+
+// Its pods may have turned out to be other than its template, and are then planned as they were.
+bool lost_its_room(const api::Workload& workload) {
+  const api::Condition* evicted = workload.status.conditions.if_true(api::condition::evicted);
+  return evicted != nullptr && evicted->reason == api::reason::node_failures;
+}
+
+}  // namespace
+
+std::size_t shape_of(const WorkloadEntry& entry, bool by_topology, const QueueRules& rules) {
+  const api::Workload& workload = *entry.workload;
+  if (entry.claim || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
+    return own_shape(workload);
+  // Its time limit decides whether it may use what is booked for another.
+  auto shape = static_cast<std::size_t>(workload.time_left().value_or(Duration::max()).count());
+  const auto mix = [&]<typename Value>(const Value& value) { shape = mix_hash(shape, std::hash<Value>{}(value)); };
+  for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
+    const api::PodSet& pod_set = workload.pod_sets[i];
+    const api::PodTemplate& pod = *pod_set.pod_template;
+    mix(pod_set.name);
+    mix(workload.needed(pod_set));
+    mix(pod_set.min_count.value_or(-1));
+    mix(pod.steering_hash);
+    mix_topology(pod_set.topology, mix);
+    for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) {
+      mix(resource);
+      mix(amount);
+    }
+    if (!by_topology && !names_berth(pod_set, rules)) continue;
+    mix(workload.pods_precede());
+    mix(workload.meta.key.ns);
+    // One pod set's rules may select another's pods.
+    has_labels_beyond_shape(workload) ? mix_template(pod, mix) : mix(&pod);
+  }
+  return shape;
+}
+
+bool has_labels_beyond_shape(const api::Workload& workload) {
+  return std::ranges::none_of(workload.pod_sets,
+                              [](const api::PodSet& set) { return selects_pods(*set.pod_template); });
+}
+
+}  // namespace berth::cache

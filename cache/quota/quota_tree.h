@@ -1,0 +1,134 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "api/kueue/queues.h"
+#include "cache/quota/catalog.h"
+
+namespace berth::cache {
+
+// What one Workload is charged. A flavor and resource may appear more than once.
+using Usage = std::vector<std::pair<api::FlavorResource, api::Amount>>;
+
+// One resource of one flavor, at a ClusterQueue or a cohort.
+struct Account {
+  // The part of `subtree` that is never lent.
+  api::Total unlent() const;
+  // What could be used now, by borrowing too. Negative when a quota has shrunk below its use.
+  api::Total available() const;
+  // What it uses beyond its subtree's quota.
+  api::Total borrowed() const;
+  // What could be used if nothing else were.
+  api::Total ceiling() const;
+  // How far up the tree `amount` more would borrow: 0 for not at all, else that cohort's height.
+  int borrow_level(api::Total amount) const;
+
+  api::Total nominal = 0;
+  // The nominal quota, and what the children lend.
+  api::Total subtree = 0;
+  // At a cohort, what the children use beyond their unlent quota.
+  api::Total usage = 0;
+  std::optional<api::Amount> borrowing_limit;
+  std::optional<api::Amount> lending_limit;
+  Account* parent = nullptr;
+  // 0 at a ClusterQueue, and 1 at a cohort that has only ClusterQueues below it.
+  int height = 0;
+};
+
+// A ClusterQueue or a cohort.
+struct QuotaNode {
+  // Null unless it has quota for it or uses it.
+  const Account* find(const api::FlavorResource& key) const;
+  const QuotaNode& root() const { return parent == nullptr ? *this : parent->root(); }
+  // From the root down to itself.
+  std::vector<const QuotaNode*> path() const;
+
+  Name name;
+  bool is_cohort = false;
+  QuotaNode* parent = nullptr;
+  // Cohorts first, then by name.
+  std::vector<const QuotaNode*> children;
+  double weight = 1;
+  int height = 0;
+  // Its parents never end, so it is cut off from them.
+  bool cyclic = false;
+  std::unordered_map<api::FlavorResource, Account> accounts;
+};
+
+// The quota of all ClusterQueues and cohorts, and its use. A cohort that is named but has no object has no quota.
+class QuotaTree {
+ public:
+  // Follows a change to any ClusterQueue or Cohort. Usage is kept, also that of a ClusterQueue that is gone.
+  void rebuild(const QueueCatalog& catalog);
+
+  // A `sign` of 1 charges, and -1 releases.
+  void add(const Name& queue, const Usage& usage, int sign);
+
+  // Null for an unknown name. Nodes last until the next rebuild.
+  const QuotaNode* queue(const Name& name) const;
+  const QuotaNode* cohort(const Name& name) const;
+  // Null unless the ClusterQueue has quota for it or uses it.
+  const Account* account(const Name& queue, const api::FlavorResource& key) const;
+  // Equal for the ClusterQueues that can lend to each other.
+  const QuotaNode* root_of(const Name& queue) const;
+  // Whether the parents of this cohort never end.
+  bool leads_into_cycle(const Name& cohort) const;
+
+ private:
+  friend class QuotaTrial;
+
+  using Node = QuotaNode;
+  using Nodes = std::unordered_map<Name, Node>;
+
+  static Account& open(Node& node, const api::FlavorResource& key);
+  static void grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight);
+
+  Node* open_cohort(const Name& name);
+  Node& open_queue(const Name& name);
+  void list_children();
+  void link(const QueueCatalog& catalog);
+  void cut_cycles();
+  void lend_upwards();
+
+  Nodes queues_;
+  Nodes cohorts_;
+};
+
+// Charges and releases that are undone when it ends.
+class QuotaTrial {
+ public:
+  explicit QuotaTrial(QuotaTree& tree) : tree_(tree) {}
+  QuotaTrial(const QuotaTrial&) = delete;
+  QuotaTrial& operator=(const QuotaTrial&) = delete;
+  ~QuotaTrial();
+
+  void charge(const Name& queue, const Usage& usage) { add(queue, usage, 1); }
+  void release(const Name& queue, const Usage& usage) { add(queue, usage, -1); }
+
+ private:
+  void add(const Name& queue, const Usage& usage, int sign);
+
+  QuotaTree& tree_;
+  std::vector<std::pair<Account*, api::Total>> steps_;
+};
+
+// How much of its cohort's quota a ClusterQueue or cohort borrows, for its weight. Less is more deserving.
+struct Share {
+  // It borrows with a weight of zero. That is more than any other share, and `value` is then not weighted.
+  bool boundless = false;
+  // In thousandths, of the resource of which it borrows the largest part.
+  double value = 0;
+
+  // As status shows it.
+  std::int64_t rounded_up() const;
+  auto operator<=>(const Share&) const = default;
+};
+
+Share share_of(const QuotaNode& node);
+
+}  // namespace berth::cache

@@ -1,1 +1,0 @@
-controller_sources += files('convert.cpp', 'review.cpp')

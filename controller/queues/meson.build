@@ -1,1 +1,0 @@
-controller_sources += files('queue_controller.cpp')

@@ -1,1 +1,0 @@
-controller_sources += files('workload_calls.cpp', 'workload_controller.cpp')

@@ -1,0 +1,152 @@
+#include "inspect/fit_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/admission/suitability.h"
+#include "scheduler/gangs/planned_pods.h"
+#include "scheduler/gangs/planner.h"
+#include "scheduler/gangs/topology_fit.h"
+
+namespace berth::inspect {
+namespace {
+
+using api::Total;
+using Totals = NameMap<Total>;
+
+// A Workload's needs, held against a ClusterQueue's resource groups.
+class Worksheet {
+ public:
+  Worksheet(const api::Workload& workload, const api::ClusterQueue& queue, const cache::QueueState& queues)
+      : workload_(workload), queue_(queue), queues_(queues), catalog_(queues.catalog()) {
+    const cache::Demand demand = cache::demand_of(workload, catalog_, queues.rules());
+    for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
+      const std::int32_t pods = workload.needed(workload.pod_sets[set]);
+      Totals& needs = needs_.emplace_back();
+      for (const auto& [resource, amount] : demand.per_pod[set]) needs[resource] = Total{amount} * pods;
+      if (queue.spec.covers(api::resource::pods)) needs[api::resource::pods] = pods;
+    }
+  }
+
+  FlavorSheet flavor_sheet(const api::ResourceGroup& group, const Name& flavor, const cache::QuotaTree& quota) const {
+    FlavorSheet sheet{.flavor = flavor};
+    Totals totals;
+    for (std::size_t set = 0; set < needs_.size(); ++set) {
+      if (!draws_on(set, group)) continue;
+      if (const auto why = why_unsuited(set, group, flavor)) {
+        const std::string_view name = workload_.pod_sets[set].name.str();
+        sheet.mismatches.push_back(needs_.size() == 1 ? *why : fmt::format("pod set {}: {}", name, *why));
+        continue;
+      }
+      for (const auto& [resource, amount] : needs_[set]) {
+        if (group.covers(resource)) totals[resource] += amount;
+      }
+    }
+    for (const auto& [resource, needed] : totals) sheet.sums.push_back(sum({flavor, resource}, needed, quota));
+    return sheet;
+  }
+
+  FlavorSheet uncovered() const {
+    if (queues_.rules().resources.ignore_undeclared) return {};
+    Totals totals;
+    for (const Totals& needs : needs_) {
+      for (const auto& [resource, amount] : needs) {
+        if (amount != 0 && !queue_.spec.covers(resource)) totals[resource] += amount;
+      }
+    }
+    FlavorSheet sheet;
+    for (const auto& [resource, needed] : totals) sheet.sums.push_back({resource, needed});
+    return sheet;
+  }
+
+  // Only an empty name for a pod set that needs no flavor.
+  std::vector<Name> flavors_for(std::size_t set) const {
+    std::vector<Name> flavors;
+    bool needs_one = false;
+    for (const api::ResourceGroup& group : queue_.spec.groups) {
+      if (!draws_on(set, group)) continue;
+      needs_one = true;
+      for (const api::FlavorQuota& quota : group.flavors) {
+        if (!why_unsuited(set, group, quota.flavor)) flavors.push_back(quota.flavor);
+      }
+    }
+    return needs_one ? flavors : std::vector<Name>(1);
+  }
+
+  // Empty if the nodes are not asked.
+  std::vector<cache::PodSetShape> pods_in(std::size_t set, const Name& flavor) const {
+    api::Admission admission{.cluster_queue = queue_.meta.key.name};
+    for (const api::PodSet& pod_set : std::span(workload_.pod_sets).first(set + 1))
+      admission.pod_sets.push_back({.name = pod_set.name, .count = workload_.needed(pod_set)});
+    // A pod gets the same from a flavor whichever resource it is for.
+    if (!flavor.empty()) admission.pod_sets.back().flavors[api::resource::pods] = flavor;
+    std::ignore = scheduler::choose_topology(workload_, admission, catalog_);
+    admission.pod_sets.erase(admission.pod_sets.begin(), admission.pod_sets.end() - 1);
+    return scheduler::pods_to_place(workload_, admission, queues_);
+  }
+
+ private:
+  bool draws_on(std::size_t set, const api::ResourceGroup& group) const {
+    return std::ranges::any_of(needs_[set], [&](const Totals::Entry& need) { return group.covers(need.first); });
+  }
+
+  std::optional<std::string> why_unsuited(std::size_t set, const api::ResourceGroup& group, const Name& name) const {
+    const api::ResourceFlavor* flavor = catalog_.flavors.named(name);
+    if (flavor == nullptr) return std::nullopt;
+    const api::PodSet& pod_set = workload_.pod_sets[set];
+    return scheduler::topology_mismatch(pod_set, *flavor, group, queue_, catalog_).or_else([&] {
+      return scheduler::mismatch(*pod_set.pod_template, *flavor);
+    });
+  }
+
+  QuotaSum sum(const api::FlavorResource& key, Total needed, const cache::QuotaTree& quota) const {
+    const cache::Account* account = quota.account(queue_.meta.key.name, key);
+    if (account == nullptr) return {key.resource, needed};
+    const Total unused = std::max<Total>(0, account->available());
+    const Total available = std::clamp<Total>(queues_.available(queue_.meta.key.name, key), 0, unused);
+    return {key.resource, needed, account->nominal, account->usage, available, account->ceiling(), unused - available};
+  }
+
+  const api::Workload& workload_;
+  const api::ClusterQueue& queue_;
+  const cache::QueueState& queues_;
+  const cache::QueueCatalog& catalog_;
+  // For each pod set.
+  std::vector<Totals> needs_;
+};
+
+}  // namespace
+
+std::vector<FlavorSheet> flavor_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
+                                       const cache::QueueState& queues, const cache::QuotaTree& quota) {
+  const Worksheet worksheet(workload, queue, queues);
+  std::vector<FlavorSheet> sheets;
+  for (const api::ResourceGroup& group : queue.spec.groups) {
+    for (const api::FlavorQuota& each : group.flavors)
+      sheets.push_back(worksheet.flavor_sheet(group, each.flavor, quota));
+  }
+  sheets.push_back(worksheet.uncovered());
+  std::erase_if(sheets, [](const FlavorSheet& sheet) { return sheet.sums.empty() && sheet.mismatches.empty(); });
+  return sheets;
+}
+
+std::vector<NodeSheet> node_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
+                                   const cache::QueueState& queues, cache::NodeState& nodes,
+                                   const config::Scheduler& config) {
+  const Worksheet worksheet(workload, queue, queues);
+  std::vector<NodeSheet> sheets;
+  for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
+    for (const Name& flavor : worksheet.flavors_for(set)) {
+      const std::vector<cache::PodSetShape> shapes = worksheet.pods_in(set, flavor);
+      if (shapes.empty() || shapes.front().count == 0) continue;
+      const cache::PodSetShape& shape = shapes.front();
+      const auto fitting =
+          static_cast<std::int32_t>(scheduler::plan_what_fits(nodes, shapes, config).nodes_of(shape.name).size());
+      sheets.push_back({shape.name, flavor, shape.count, fitting, rejections_of(nodes, *shape.pod)});
+    }
+  }
+  return sheets;
+}
+
+}  // namespace berth::inspect

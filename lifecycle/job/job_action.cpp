@@ -1,0 +1,374 @@
+#include "lifecycle/job/job_action.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "api/keys.h"
+#include "scheduler/gangs/planned_pods.h"
+
+namespace berth::lifecycle {
+namespace {
+
+using namespace job_action;
+using api::Amendable;
+using api::JobPodSet;
+using api::PodSet;
+
+// The Workload's template as the job would have it.
+Amendable without_operator_labels(Amendable queued, const JobPodSet& pods) {
+  for (const auto& [key, value] : pods.operator_labels) {
+    if (queued.labels.get(key) == value) queued.labels.erase(key);
+  }
+  return queued;
+}
+
+// A job and its Workload. Their pod sets go together by position.
+class Pair {
+ public:
+  explicit Pair(const JobSituation& situation) : in_(situation), job_(situation.job), workload_(situation.workload) {}
+
+  JobAction next_action() const {
+    if (job_.ending || job_.meta.deleted) return Nothing{};
+    const bool queued = is_queued(job_, in_.catalog, in_.config);
+    if (!owns_workload() && !queued && !(job_.stopping && job_.suspended)) return Nothing{};
+    const std::optional<std::string> veto = why_it_may_not_run();
+    if (!job_.suspended && (veto || job_.stopping)) return suspend(veto.value_or("It is being stopped"));
+    if (job_.stopping || (veto && amended())) return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
+    if (!job_.problem.empty()) return turn_away();
+    if (!owns_workload()) return get_workload();
+    if (workload_is_over()) return Nothing{};
+    if (job_.suspended && !amended() && !queued) return DeleteWorkload{};
+    if (mismatch()) return mend_workload();
+    if (job_.suspended && !veto && workload_->active) return start();
+    return relabel({job_.meta.labels, job_.gated_by, prebuilt()}, *workload_, in_.catalog);
+  }
+
+  JobReport report() const {
+    if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
+    const bool at_rest = job_.suspended && !job_.stopping && !amended();
+    JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready, .startup = job_.startup};
+    if (job_.on_hold) report.on_hold = "Its operator will not run it";
+    if (const auto difference = mismatch()) {
+      if (prebuilt())
+        report.ending = {"OutOfSync", fmt::format("The prebuilt Workload and its job differ in {}", *difference)};
+      return report;
+    }
+    if (at_rest && !why_it_may_not_run()) {
+      if (auto pods = amended_templates(); !pods) report.ending = {"FailedToStart", std::move(pods.error())};
+    }
+    report.reclaimable = reclaimable();
+    report.outgrown = outgrown().value_or("");
+    return report;
+  }
+
+ private:
+  bool prebuilt() const { return !job_.prebuilt_workload.empty(); }
+  bool owns_workload() const {
+    return workload_ != nullptr && workload_->meta.controller && workload_->meta.controller->uid == job_.meta.uid;
+  }
+  bool workload_is_over() const { return workload_->meta.deleted || workload_->status.is_finished(); }
+  auto positions() const { return std::views::iota(std::size_t{0}, job_.pod_sets.size()); }
+
+  // Null unless quota is reserved for every pod set.
+  const api::Admission* admission() const {
+    const api::Admission* reserved = workload_->status.reservation();
+    return reserved != nullptr && reserved->pod_sets.size() == workload_->pod_sets.size() ? reserved : nullptr;
+  }
+
+  // Another controller may have given its assignments other names.
+  const api::PodSetAssignment& assignment(std::size_t position) const {
+    const api::PodSetAssignment* named = admission()->find(workload_->pod_sets[position].name);
+    return named != nullptr ? *named : admission()->pod_sets[position];
+  }
+
+  // Whether the template still carries an admission. A copy of another job's manifest names another Workload.
+  bool amended(const JobPodSet& pods) const {
+    const Name named = pods.pod_template.amendable.annotations.get(api::annotation::workload);
+    if (named.empty()) return false;
+    if (workload_ != nullptr) return named == workload_->meta.key.name;
+    return named == workload_name_of(job_);
+  }
+
+  bool amended() const {
+    return std::ranges::any_of(job_.pod_sets, [this](const JobPodSet& pods) { return amended(pods); });
+  }
+
+  // What the job has that its Workload does not stand for.
+  std::optional<std::string_view> mismatch() const {
+    if (job_.pod_sets.size() != workload_->pod_sets.size()) return "pod sets";
+    const bool at_rest = job_.suspended && !amended();
+    for (const std::size_t i : positions()) {
+      if (const auto difference = mismatch(i, at_rest)) return difference;
+    }
+    if (job_.max_execution_seconds() != workload_->max_execution_seconds &&
+        (!prebuilt() || job_.max_execution_seconds())) {
+      return "time limit";
+    }
+    // A reservation cannot move to another queue.
+    if (job_.suspended && !prebuilt() && job_.queue() != workload_->queue && admission() != nullptr) return "queue";
+    return std::nullopt;
+  }
+
+  std::optional<std::string_view> mismatch(std::size_t position, bool at_rest) const {
+    const JobPodSet& pods = job_.pod_sets[position];
+    const PodSet& pod_set = workload_->pod_sets[position];
+    const api::PodTemplate& own = pods.pod_template;
+    const api::PodTemplate& queued = *pod_set.pod_template;
+    const bool admitted_in_part =
+        pod_set.min_count && admission() != nullptr && assignment(position).count == pods.count;
+    if (pods.count != pod_set.count && !admitted_in_part) return "pod count";
+    if (!own.runs_the_same(queued)) return "containers";
+    if (!at_rest) return std::nullopt;
+    if (own.amendable.tolerations != queued.amendable.tolerations) return "tolerations";
+    if (prebuilt()) return std::nullopt;
+    if (min_count_of(pods, in_.config.features) != pod_set.min_count) return "least pod count";
+    const bool same = own.amendable == without_operator_labels(queued.amendable, pods) &&
+                      own.steering_hash == queued.steering_hash && names_berth(own) == names_berth(queued);
+    return same ? std::nullopt : std::optional<std::string_view>("pod template");
+  }
+
+  bool names_berth(const api::PodTemplate& pod) const { return pod.pod.scheduler_name == in_.config.scheduler.name; }
+
+  // Somebody resumed it just as it was admitted, or has replaced a template since. One that an older Kueue started
+  // lacks only the labels, and runs on.
+  bool lacks_admission(std::size_t position) const {
+    const JobPodSet& pods = job_.pod_sets[position];
+    if (amended(pods)) return false;
+    const auto due = amended_template(position);
+    return !due || due->node_selector != pods.pod_template.amendable.node_selector || names_berth(pods.pod_template);
+  }
+
+  std::optional<std::string> why_it_may_not_run() const {
+    if (!job_.problem.empty()) return job_.problem.string();
+    if (!owns_workload()) return "It has no Workload";
+    const api::WorkloadStatus& status = workload_->status;
+    if (workload_->meta.deleted) return "Its Workload is deleted";
+    if (status.is_finished()) return "Its Workload has finished";
+    if (const api::Condition* evicted = status.conditions.if_true(api::condition::evicted))
+      return evicted->message.string();
+    if (const auto difference = mismatch()) return fmt::format("It differs from its Workload in {}", *difference);
+    if (!status.is_admitted() || admission() == nullptr) return "Its Workload is not admitted";
+    if (auto why = outgrown()) return why;
+    if (!job_.suspended && std::ranges::any_of(positions(), [this](std::size_t i) { return lacks_admission(i); })) {
+      return "It was resumed without what its admission adds";
+    }
+    return std::nullopt;
+  }
+
+  std::int32_t finished_pods(std::size_t position) const {
+    const std::int32_t count = workload_->pod_sets[position].count;
+    return std::max(0, count - job_.pod_sets[position].remaining.value_or(count));
+  }
+
+  NameMap<std::int32_t> reclaimable() const {
+    NameMap<std::int32_t> spare;
+    if (!in_.config.features.reclaimable_pods || job_.may_restart) return spare;
+    // A job whose only pod is done is about to end, and that write does as well.
+    if (workload_->pod_sets.size() == 1 && workload_->pod_sets.front().count == 1) return spare;
+    for (const std::size_t i : positions()) {
+      if (finished_pods(i) > 0) spare[workload_->pod_sets[i].name] = finished_pods(i);
+    }
+    return spare;
+  }
+
+  // Quota that was given back may be somebody else's by now, so a job whose finished pods come back must queue for it.
+  std::optional<std::string> outgrown() const {
+    if (admission() == nullptr || !job_.problem.empty()) return std::nullopt;
+    for (const std::size_t i : positions()) {
+      const PodSet& pod_set = workload_->pod_sets[i];
+      const std::int32_t wanted = pod_set.count - finished_pods(i);
+      if (wanted <= workload_->needed(pod_set)) continue;
+      return fmt::format("Pod set {} needs {} pods again, but kept quota for only {}", pod_set.name.str(), wanted,
+                         workload_->needed(pod_set));
+    }
+    return std::nullopt;
+  }
+
+  JobAction mend_workload() const {
+    if (prebuilt()) return Nothing{};
+    if (workload_->status.reservation() != nullptr) return DeleteWorkload{};
+    // They were counted for the old size, and the new one would be charged too little. The report withdraws them.
+    if (!workload_->status.reclaimable.empty()) return Nothing{};
+    return ReshapeWorkload{};
+  }
+
+  JobAction turn_away() const {
+    if (owns_workload() && !prebuilt() && !workload_is_over()) return DeleteWorkload{};
+    return Wait{fmt::format("It is not queued until this is mended: {}", job_.problem.str()), "Malformed"};
+  }
+
+  JobAction suspend(std::string why) const {
+    return Suspend{std::move(why), !job_.stops_in_steps && amended() ? std::optional(restore()) : std::nullopt};
+  }
+
+  // The Workload's pod set that an amended template came from, or null. The job's may have been edited since.
+  const PodSet* origin_of(std::size_t position) const {
+    if (!owns_workload()) return nullptr;
+    const std::vector<PodSet>& all = workload_->pod_sets;
+    const Name name = job_.pod_sets[position].pod_template.amendable.labels.get(api::label::pod_set);
+    auto found = std::ranges::find(all, name, &PodSet::name);
+    if (found == all.end() && all.size() == job_.pod_sets.size())
+      found = all.begin() + static_cast<std::ptrdiff_t>(position);
+    return found != all.end() && found->pod_template->problem.empty() ? &*found : nullptr;
+  }
+
+  Amendable original_template(const JobPodSet& pods, const PodSet* origin) const {
+    const Amendable& present = pods.pod_template.amendable;
+    if (origin == nullptr) return scheduler::without_own_keys(present);
+    Amendable original = origin->pod_template->amendable;
+    for (const auto& [key, value] : pods.operator_labels) original.labels.erase(key);
+    // A prebuilt Workload need not repeat the job's own labels and annotations.
+    if (prebuilt()) {
+      original.labels = present.labels;
+      original.annotations = present.annotations;
+    }
+    return scheduler::without_own_keys(std::move(original));
+  }
+
+  Restore restore() const {
+    Restore restore;
+    for (const std::size_t i : positions()) {
+      const JobPodSet& pods = job_.pod_sets[i];
+      const PodSet* origin = amended(pods) ? origin_of(i) : nullptr;
+      restore.pods.push_back(amended(pods) ? original_template(pods, origin) : pods.pod_template.amendable);
+      if (origin != nullptr && origin->min_count && pods.count < origin->count) restore.parallelism = origin->count;
+    }
+    return restore;
+  }
+
+  std::expected<Amendable, std::string> amended_template(std::size_t position) const {
+    const JobPodSet& pods = job_.pod_sets[position];
+    // Somebody suspended it by hand. Only an eviction stops a queued job.
+    if (amended(pods)) return pods.pod_template.amendable;
+    return scheduler::amend(pods.pod_template.amendable, *workload_, admission()->cluster_queue, assignment(position),
+                            in_.catalog);
+  }
+
+  std::expected<std::vector<Amendable>, std::string> amended_templates() const {
+    std::vector<Amendable> templates;
+    for (const std::size_t i : positions()) {
+      auto pod = amended_template(i);
+      if (!pod) return std::unexpected(std::move(pod.error()));
+      templates.push_back(std::move(*pod));
+    }
+    return templates;
+  }
+
+  JobAction start() const {
+    if (job_.has_start_time && !amended()) return ClearStartTime{};
+    // Its operator may not have seen it suspended yet, and would keep pods that lack what the admission adds.
+    if (job_.active && !amended()) return Wait{"It starts once its status shows that its earlier pods have stopped"};
+    Start start{.cluster_queue = admission()->cluster_queue};
+    for (const std::size_t i : positions()) {
+      if (amended(job_.pod_sets[i])) continue;
+      for (const auto& [resource, flavor] : assignment(i).flavors) {
+        if (in_.catalog.flavors.named(flavor) == nullptr)
+          return Wait{fmt::format("ResourceFlavor {} doesn't exist", flavor.str())};
+      }
+      const PodSet& pod_set = workload_->pod_sets[i];
+      if (!pod_set.min_count || assignment(i).count >= workload_->needed(pod_set)) continue;
+      if (!job_.stops_in_steps) return Wait{"Its Workload is admitted in part, and only a batch/v1 Job can run so"};
+      start.parallelism = assignment(i).count;
+    }
+    auto pods = amended_templates();
+    if (!pods) return Nothing{};
+    start.pods = std::move(*pods);
+    return start;
+  }
+
+  JobAction get_workload() const {
+    if (prebuilt()) {
+      const std::string_view name = job_.prebuilt_workload.str();
+      if (workload_ == nullptr || workload_->meta.deleted)
+        return Wait{fmt::format("The prebuilt Workload {} doesn't exist", name)};
+      if (!workload_->meta.controller) return AdoptWorkload{};
+      const api::OwnerReference& owner = *workload_->meta.controller;
+      return Wait{fmt::format("The prebuilt Workload {} belongs to {} {}", name, owner.kind.str(), owner.name.str())};
+    }
+    if (workload_ != nullptr) {
+      return Wait{fmt::format("Workload {} exists, but is not this job's", workload_->meta.key.name.str())};
+    }
+    // Pods of an earlier run would otherwise use quota that nobody is charged.
+    if (job_.active) return Wait{"It is queued once its status shows that its pods have stopped"};
+    auto priority = priority_of(job_.meta.labels, job_.pod_class, in_.catalog);
+    if (!priority) return Wait{std::move(priority.error())};
+    return CreateWorkload{std::move(*priority)};
+  }
+
+  const JobSituation& in_;
+  const api::Job& job_;
+  const api::Workload* workload_;
+};
+
+}  // namespace
+
+std::expected<Priority, std::string> priority_of(const api::Labels& labels, const Name& pod_class,
+                                                 const cache::QueueCatalog& catalog) {
+  if (const Name name = labels.get(api::label::priority_class); !name.empty()) {
+    const api::WorkloadPriorityClass* found = catalog.workload_priority_classes.named(name);
+    if (found == nullptr) return std::unexpected(fmt::format("WorkloadPriorityClass {} doesn't exist", name.str()));
+    return Priority{api::PriorityClassRef{true, name}, found->value};
+  }
+  const api::PriorityClass* found = catalog.priority_class_of({.priority_class = pod_class});
+  if (found != nullptr) return Priority{api::PriorityClassRef{false, found->meta.key.name}, found->value};
+  if (!pod_class.empty()) return std::unexpected(fmt::format("PriorityClass {} doesn't exist", pod_class.str()));
+  return Priority{};
+}
+
+Name workload_name_of(const api::Job& job) {
+  return job.prebuilt_workload.empty() ? api::workload_name_for(job.ref().kind, job.meta) : job.prebuilt_workload;
+}
+
+bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config) {
+  return (config.manage_jobs_without_queue_name || !job.queue().empty()) && !job.exempt &&
+         catalog.namespace_matches(config.managed_namespaces, job.meta.key.ns);
+}
+
+JobAction next_action(const JobSituation& situation) { return Pair(situation).next_action(); }
+
+JobAction relabel(const JobMarks& job, const api::Workload& workload, const cache::QueueCatalog& catalog) {
+  const bool reserving = workload.status.reservation() != nullptr;
+  const Name queue = job.labels.get(api::label::queue_name);
+  RelabelWorkload change;
+  if (!reserving && queue != workload.queue && !(job.prebuilt && queue.empty())) change.queue = queue;
+  if (!job.prebuilt && job.gated_by != workload.gated_by) change.gated_by = job.gated_by;
+
+  // While it reserves, a Workload may change from one WorkloadPriorityClass to another, and in no other way.
+  const auto& present = workload.priority_class;
+  const bool may_change = !reserving || (present && present->for_workloads);
+  const Name wanted = job.labels.get(api::label::priority_class);
+  std::optional<Wait> missing;
+  if (may_change && !wanted.empty() && present != api::PriorityClassRef{true, wanted}) {
+    auto priority = priority_of(job.labels, {}, catalog);
+    if (priority) change.priority = std::move(*priority);
+    if (!priority) missing = Wait{std::move(priority.error())};
+  }
+  if (change.queue || change.gated_by || change.priority) return change;
+  return missing ? JobAction(*missing) : Nothing{};
+}
+
+JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted) {
+  if (child.suspended || child.ending || child.meta.deleted || ancestor_admitted) return Nothing{};
+  return SuspendChild{};
+}
+
+JobReport report_on(const JobSituation& situation) { return Pair(situation).report(); }
+
+std::optional<Time> stop_deadline(const JobSituation& situation) {
+  const api::Job& job = situation.job;
+  const api::Workload* workload = situation.workload;
+  if (workload == nullptr || workload->status.reservation() == nullptr || workload->status.is_finished()) return {};
+  if (job.ending || (job.suspended && !job.active)) return {};
+  const api::Condition* evicted = workload->status.conditions.if_true(api::condition::evicted);
+  const std::optional<Time> since = evicted != nullptr ? evicted->since : workload->meta.deleted;
+  return since.transform([&](Time time) -> Time { return time + situation.config.scheduler.replan_timeout; });
+}
+
+std::optional<std::int32_t> min_count_of(const JobPodSet& pods, const config::Features& features) {
+  if (!features.partial_admission || !pods.min_count || pods.count == 0) return std::nullopt;
+  return std::min(*pods.min_count, pods.count);
+}
+
+}  // namespace berth::lifecycle

@@ -1,0 +1,65 @@
+#include "lifecycle/workload/preemption_notices.h"
+
+#include <fmt/core.h>
+
+#include "api/keys.h"
+#include "scheduler/preemption/victims.h"
+
+namespace berth::lifecycle {
+namespace {
+
+std::string_view cause_of(const cache::Preemption& preemption) {
+  if (preemption.reason == scheduler::preempted::in_queue) return "prioritization in the ClusterQueue";
+  if (preemption.reason == scheduler::preempted::by_fair_sharing) return "Fair Sharing within the cohort";
+  if (preemption.reason == scheduler::preempted::while_borrowing)
+    return "reclamation within the cohort while borrowing";
+  return "reclamation within the cohort";
+}
+
+// By the name that its user knows.
+std::string describe(const api::Workload& workload, std::string_view queue_path) {
+  const auto& owner = workload.meta.controller;
+  return fmt::format("{} {}/{} (priority {}, ClusterQueue {})", owner ? owner->kind.str() : api::Workload::kind.name,
+                     workload.meta.key.ns.str(), (owner ? owner->name : workload.meta.key.name).str(),
+                     workload.priority, queue_path.substr(queue_path.rfind('/') + 1));
+}
+
+std::string describe(const api::Pod& pod) {
+  return fmt::format("pod {} (priority {}), which belongs to no queue", pod.meta.key.string(), pod.priority);
+}
+
+}  // namespace
+
+std::string preemption_message(const cache::Preemption& preemption) {
+  if (preemption.preempting_pod)
+    return fmt::format("Preempted to accommodate {}", describe(*preemption.preempting_pod));
+  const api::ObjectMeta& preemptor = preemption.preemptor->meta;
+  const Name job = preemptor.labels.get(api::label::job_uid);
+  return fmt::format(
+      "Preempted to accommodate a workload (UID: {}, JobUID: {}) due to {}; preemptor path: {}; preemptee path: {}",
+      preemptor.uid.str(), job.empty() ? "UNKNOWN" : job.str(), cause_of(preemption), preemption.preemptor_path,
+      preemption.victim_path);
+}
+
+std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
+  if (preemption.preempting_pod) {
+    return {{.reason = "Preempted",
+             .message = fmt::format("Preempted by {}", describe(*preemption.preempting_pod)),
+             .audience = Notice::Audience::WorkloadAndJob}};
+  }
+  const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);
+  return {
+      {.reason = "Preempted",
+       .message = fmt::format("Preempted by {} due to {}", preemptor, cause_of(preemption)),
+       .audience = Notice::Audience::WorkloadAndJob},
+      {.reason = "PreemptedWorkload",
+       .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
+       .audience = Notice::Audience::Job,
+       .for_preemptor = true},
+      // The same for every victim, so that many make one series.
+      {.reason = "PreemptedWorkload",
+       .message = fmt::format("Preempted a Workload in {} due to {}", preemption.victim_path, cause_of(preemption)),
+       .for_preemptor = true}};
+}
+
+}  // namespace berth::lifecycle

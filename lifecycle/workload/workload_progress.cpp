@@ -1,0 +1,495 @@
+#include "lifecycle/workload/workload_progress.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "api/keys.h"
+#include "lifecycle/workload/checks.h"
+#include "lifecycle/workload/preemption_notices.h"
+#include "lifecycle/workload/reported_status.h"
+
+namespace berth::lifecycle {
+namespace {
+
+namespace condition = api::condition;
+namespace reason = api::reason;
+using std::chrono::seconds;
+using Action = WorkloadProgress::Action;
+using State = api::CheckState::State;
+
+const Name reclaimed_pods_needed = "ReclaimedPodsNeeded";
+const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
+constexpr auto both = Notice::Audience::WorkloadAndJob;
+
+Name deactivated_due_to(const Name& cause) { return fmt::format("{}DueTo{}", reason::deactivated.str(), cause.str()); }
+
+std::int64_t seconds_between(Time from, Time to) {
+  return std::max<std::int64_t>(0, std::chrono::duration_cast<seconds>(to - from).count());
+}
+
+Notice notice_of(const Name& why, const Name& message) {
+  const bool gated = why == reason::admission_gated;
+  return {!gated, gated ? why : reason::pending, message.string(), both};
+}
+
+class Lifecycle {
+ public:
+  explicit Lifecycle(const WorkloadSituation& situation)
+      : in_(situation),
+        workload_(*situation.entry.workload),
+        stamp_{situation.now, workload_.meta.generation},
+        out_{.status = workload_.status} {}
+
+  WorkloadProgress run() && {
+    if (status().is_finished()) {
+      retire();
+    } else if (workload_.meta.deleted) {
+      if (in_.job == nullptr || in_.job->stopped || in_.job->ending) drop_finalizer();
+    } else if (in_.job != nullptr && in_.job->ending) {
+      finish(*in_.job->ending);
+    } else if (!workload_.active) {
+      rest();
+    } else if (conditions().is_true(condition::deactivation_target)) {
+      out_.action = Action::Deactivate;
+    } else {
+      proceed();
+    }
+    if (status() != workload_.status) out_.action = Action::None;
+    return std::move(out_);
+  }
+
+ private:
+  api::WorkloadStatus& status() { return out_.status; }
+  api::Conditions& conditions() { return out_.status.conditions; }
+  void set(const Name& type, bool value, const Name& why, std::string_view message) {
+    conditions().set(type, value, why, message, stamp_);
+  }
+  void notify(const Name& why, std::string message) {
+    out_.notices.push_back({.reason = why, .message = std::move(message)});
+  }
+  void warn(const Name& why, std::string message) { out_.notices.push_back({true, why, std::move(message), both}); }
+
+  // Whether `deadline` has passed. If not, the Workload is looked at again then.
+  bool reached(Time deadline) {
+    if (deadline > in_.now) out_.due = std::min(deadline, out_.due.value_or(deadline));
+    return deadline <= in_.now;
+  }
+
+  const api::LocalQueue* local_queue() const {
+    return in_.catalog.local_queues.find({workload_.meta.key.ns, workload_.queue});
+  }
+
+  const api::ClusterQueue* cluster_queue() {
+    if (const api::Admission* admission = status().reservation()) {
+      return in_.catalog.cluster_queues.named(admission->cluster_queue);
+    }
+    const api::LocalQueue* local = local_queue();
+    return local == nullptr ? nullptr : in_.catalog.cluster_queues.named(local->spec.cluster_queue);
+  }
+
+  // The end.
+
+  void drop_finalizer() {
+    if (workload_.meta.has_finalizer(api::in_use_finalizer)) out_.action = Action::DropFinalizer;
+  }
+
+  void finish(const api::Ending& ending) {
+    follow_replacements(status(), *in_.job, stamp_);
+    // A short job may end before its readiness is stored.
+    if (in_.config.wait_for_pods_ready && in_.job->pods_ready && status().is_admitted())
+      follow_readiness(status(), *in_.job, stamp_);
+    set(condition::finished, true, ending.reason, ending.message);
+    out_.notices.push_back({.reason = "FinishedWorkload",
+                            .message = fmt::format("Workload {} is finished", workload_.meta.key.string()),
+                            .audience = Notice::Audience::Job});
+    if (ending.reason.str() == "FailedToStart" || ending.reason.str() == "OutOfSync")
+      warn(ending.reason, ending.message);
+  }
+
+  void retire() {
+    drop_finalizer();
+    const auto& keep = in_.config.retention.after_finished;
+    if (out_.action != Action::None || !keep || workload_.meta.deleted) return;
+    if (!reached(conditions().find(condition::finished)->since + *keep)) return;
+    out_.action = Action::Delete;
+    notify("Deleted", fmt::format("Deleted {} after it finished", format_duration(*keep)));
+  }
+
+  // Deactivation.
+
+  void deactivate(const Name& cause, std::string_view message) {
+    set(condition::deactivation_target, true, cause, message);
+  }
+
+  void rest() {
+    if (const api::Condition* target = conditions().if_true(condition::deactivation_target)) {
+      const Name cause = target->reason;
+      const std::string message = fmt::format("The workload is deactivated due to {}", target->message.str());
+      conditions().erase(condition::deactivation_target);
+      // Retention counts from this eviction, not from an earlier one that is still on record.
+      conditions().erase(condition::evicted);
+      evict(reason::deactivated, message, cause);
+    } else if (!status().is_evicted_by_deactivation()) {
+      evict(reason::deactivated, "The workload is deactivated");
+    } else if (status().reservation() != nullptr) {
+      if (in_.job != nullptr && in_.job->stopped) complete_eviction();
+    } else {
+      expire_deactivated_job();
+    }
+  }
+
+  void expire_deactivated_job() {
+    const api::Condition& evicted = *conditions().find(condition::evicted);
+    const auto& keep = in_.config.retention.after_deactivated;
+    if (keep && in_.job != nullptr && evicted.reason != reason::deactivated && reached(evicted.since + *keep)) {
+      // Plain pods go with their Workload.
+      const auto& owner = workload_.meta.controller;
+      const bool of_pods = workload_.group ? workload_.group->parent_type.empty() : owner && owner->is(api::Pod::kind);
+      out_.action = of_pods ? Action::Delete : Action::DeleteJob;
+    }
+  }
+
+  // Eviction: first the verdict, and then, once the job has stopped, the quota.
+
+  void evict(const Name& why, std::string_view message, const Name& cause = {}) {
+    const bool deactivation = why == reason::deactivated;
+    const Name stated = deactivation && !cause.empty() ? deactivated_due_to(cause) : why;
+    set(condition::evicted, true, stated, message);
+    notify(fmt::format("EvictedDueTo{}", stated.str()), std::string(message));
+    if (deactivation) {
+      status().requeue_count.reset();
+      status().requeue_at.reset();
+    }
+    reset_checks(status(), in_.now);
+    auto& counts = status().evictions;
+    const auto same = [&](const api::EvictionCount& row) { return row.reason == why && row.underlying_cause == cause; };
+    if (std::ranges::none_of(counts, same)) counts.push_back({why, cause, 0});
+    ++std::ranges::find_if(counts, same)->count;
+  }
+
+  void give_way(const cache::Preemption& preemption) {
+    const std::string message = preemption_message(preemption);
+    evict(reason::preempted, message);
+    set(condition::preempted, true, preemption.reason, message);
+    for (Notice& notice : preemption_notices(workload_, preemption)) out_.notices.push_back(std::move(notice));
+  }
+
+  void complete_eviction() {
+    const api::Condition evicted = *conditions().find(condition::evicted);
+    // A Workload that is reactivated after its time ran out starts with all of it again.
+    if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
+    give_up_quota(reason::pending, evicted.message.str());
+    const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
+                         evicted.reason == reclaimed_pods_needed;
+    set(condition::requeued, at_once && (in_.job == nullptr || !in_.job->single_use), evicted.reason,
+        evicted.message.str());
+    follow_job();
+  }
+
+  void add_up_execution_time() {
+    const api::Condition* admitted = conditions().if_true(condition::admitted);
+    if (admitted == nullptr) return;
+    const std::int64_t total = status().past_execution_seconds.value_or(0) + seconds_between(admitted->since, in_.now);
+    status().past_execution_seconds = std::min<std::int64_t>(total, std::numeric_limits<std::int32_t>::max());
+  }
+
+  void give_up_quota(const Name& why, std::string_view message) {
+    status().admission.reset();
+    set(condition::quota_reserved, false, why, message);
+    withdraw_admission();
+  }
+
+  void withdraw_admission() {
+    if (!status().is_admitted()) return;
+    if (all_checks_ready(status())) {
+      set(condition::admitted, false, "NoReservation", "The workload has no reservation");
+    } else {
+      set(condition::admitted, false, "NoReservationUnsatisfiedChecks",
+          "The workload has no reservation and not all checks ready");
+    }
+  }
+
+  // An active Workload.
+
+  void proceed() {
+    if (in_.entry.assumed) {
+      reserve(*in_.entry.assumed);
+    } else if (status().reservation() == nullptr) {
+      wait();
+    } else if (!status().is_evicted()) {
+      hold();
+    } else if (has_stopped()) {
+      complete_eviction();
+    } else if (conditions().if_false(condition::requeued) != nullptr) {
+      // Another controller is ending the eviction in two writes, and the backoff does not wait for the second.
+      requeue_if_due();
+    }
+  }
+
+  // Nobody else would complete the eviction of a Workload without an owner, and so let its reactivation take effect.
+  bool has_stopped() {
+    if (in_.job != nullptr) return in_.job->stopped;
+    return !workload_.meta.controller && status().is_evicted_by_deactivation();
+  }
+
+  void reserve(const api::Admission& admission) {
+    const api::Condition* requeued = conditions().find(condition::requeued);
+    const std::int64_t waited =
+        seconds_between(requeued != nullptr ? requeued->since : workload_.meta.created, in_.now);
+    const std::string message = fmt::format("Quota reserved in ClusterQueue {}", admission.cluster_queue.str());
+    status().admission = admission;
+    status().resource_requests.clear();
+    set(condition::quota_reserved, true, "QuotaReserved", message);
+    notify("QuotaReserved", fmt::format("{}, wait time since queued was {}s", message, waited));
+    for (const Name& type : {condition::evicted, condition::preempted}) {
+      if (const api::Condition* past = conditions().if_true(type)) {
+        set(type, false, "QuotaReserved", fmt::format("Previously: {}", past->message.str()));
+      }
+    }
+    follow_job();
+    if (sync_checks()) admit_if_ready();
+  }
+
+  void hold() {
+    status().resource_requests.clear();
+    if (follow_hold()) return;
+    follow_job();
+    if (in_.entry.preemption) return give_way(*in_.entry.preemption);
+    follow_layouts();
+    sync_checks();
+    if (obey_checks()) return;
+    if (!in_.room_lost.empty()) {
+      // The job's own event has only the message.
+      evict(reason::node_failures,
+            fmt::format("Requeued whole for {}. {}", reason::node_failures.str(), in_.room_lost));
+    } else if (in_.job != nullptr && !in_.job->outgrown.empty()) {
+      evict(reclaimed_pods_needed, in_.job->outgrown);
+    } else if (!status().is_admitted()) {
+      admit_if_ready();
+      if (!status().is_admitted()) yield_to_stopped_queue();
+    } else if (!obey_draining_queue() && !enforce_time_limit()) {
+      enforce_pods_ready();
+    }
+  }
+
+  void follow_layouts() {
+    if (in_.layouts == nullptr) return;
+    for (api::PodSetAssignment& assignment : status().admission.value().pod_sets) {
+      if (const api::TopologyAssignment* layout = in_.layouts->find(assignment.name)) assignment.topology = *layout;
+    }
+  }
+
+  // Checks.
+
+  // False when there is no ClusterQueue to say which checks are needed.
+  bool sync_checks() {
+    const api::ClusterQueue* queue = cluster_queue();
+    if (queue != nullptr) list_checks(status(), *queue, in_.now);
+    return queue != nullptr;
+  }
+
+  void admit_if_ready() {
+    if (!all_checks_ready(status())) return;
+    const std::int64_t waited = seconds_between(conditions().find(condition::quota_reserved)->since, in_.now);
+    set(condition::admitted, true, "Admitted", "The workload is admitted");
+    notify("Admitted", fmt::format("Admitted by ClusterQueue {}, wait time since reservation was {}s",
+                                   status().reservation()->cluster_queue.str(), waited));
+  }
+
+  bool obey_checks() {
+    if (status().find_check(State::Rejected) != nullptr) {
+      const std::string checks = describe_checks(status(), State::Rejected);
+      deactivate(reason::admission_check, checks);
+      warn("AdmissionCheckRejected", fmt::format("Deactivated due to {}", checks));
+      return true;
+    }
+    if (status().find_check(State::Retry) == nullptr) return false;
+    status().requeue_at = std::max(status().requeue_at, retry_due(status()));
+    evict(reason::admission_check, fmt::format("Evicted due to {}", describe_checks(status(), State::Retry)));
+    return true;
+  }
+
+  // Stopped queues.
+
+  bool obey_draining_queue() {
+    const auto drains = [](const auto* queue) {
+      return queue && queue->spec.stop_policy == api::StopPolicy::HoldAndDrain;
+    };
+    if (drains(local_queue())) {
+      evict(reason::local_queue_stopped, "The LocalQueue is stopped");
+    } else if (drains(cluster_queue())) {
+      evict(reason::cluster_queue_stopped, "The ClusterQueue is stopped");
+    }
+    return status().is_evicted();
+  }
+
+  // Gives back a reservation that nothing runs on yet.
+  void yield_to_stopped_queue() {
+    const auto withdraws = [&](const auto* queue, std::string_view kind, const Name& name) {
+      if (queue && !queue->meta.deleted && queue->spec.stop_policy == api::StopPolicy::None) return false;
+      give_up_quota(reason::inadmissible,
+                    fmt::format("{} {} is {}", kind, name.str(),
+                                queue && !queue->meta.deleted ? "stopped" : "terminating or missing"));
+      return true;
+    };
+    const Name cluster_name = status().reservation()->cluster_queue;
+    if (!withdraws(local_queue(), "LocalQueue", workload_.queue))
+      withdraws(cluster_queue(), "ClusterQueue", cluster_name);
+  }
+
+  // Time limits.
+
+  bool enforce_time_limit() {
+    const std::optional<Duration> left = workload_.time_left();
+    if (!left || !reached(conditions().find(condition::admitted)->since + *left)) return false;
+    status().past_execution_seconds.reset();
+    deactivate(time_limit_exceeded, "exceeding the maximum execution time");
+    warn(time_limit_exceeded,
+         fmt::format("The maximum execution time ({}s) exceeded", *workload_.max_execution_seconds));
+    return true;
+  }
+
+  void enforce_pods_ready() {
+    if (!in_.config.wait_for_pods_ready || conditions().is_true(condition::pods_ready)) return;
+    const config::WaitForPodsReady& policy = *in_.config.wait_for_pods_ready;
+    const api::Condition* unready = conditions().find(condition::pods_ready);
+    const bool recovering = unready != nullptr && unready->reason == reason::wait_for_recovery;
+    const Duration timeout = recovering ? policy.recovery_timeout : policy.timeout;
+    if (recovering && timeout == Duration{0}) return;
+    if (!reached(ready_by(status(), in_.job != nullptr ? in_.job->startup : api::Startup{}, timeout))) return;
+
+    const std::int32_t attempts = status().requeue_count.value_or(0);
+    if (policy.backoff_limit_count && attempts >= *policy.backoff_limit_count) {
+      deactivate("RequeuingLimitExceeded", "exceeding the maximum number of re-queuing retries");
+      return;
+    }
+    const std::int64_t doubled = std::int64_t{policy.backoff_base_seconds} << std::clamp(attempts, 0, 31);
+    status().requeue_count = attempts + 1;
+    status().requeue_at = whole_seconds(in_.now) + seconds{std::min<std::int64_t>(doubled, policy.backoff_max_seconds)};
+    evict(reason::pods_ready_timeout, fmt::format("Exceeded the PodsReady timeout {}", workload_.meta.key.string()),
+          recovering ? reason::wait_for_recovery : reason::wait_for_start);
+  }
+
+  // What the job reports.
+
+  void follow_job() {
+    if (in_.job == nullptr) return;
+    follow_reclaimable(status(), *in_.job);
+    follow_replacements(status(), *in_.job, stamp_);
+    if (in_.config.wait_for_pods_ready) follow_readiness(status(), *in_.job, stamp_);
+  }
+
+  // Returns whether it is on hold.
+  bool follow_hold() {
+    if (in_.job == nullptr) return false;
+    if (!in_.job->on_hold.empty()) {
+      if (status().reservation() != nullptr) reset_checks(status(), in_.now);
+      add_up_execution_time();
+      give_up_quota(reason::on_hold, in_.job->on_hold);
+      follow_job();
+      return true;
+    }
+    const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
+    if (unreserved != nullptr && unreserved->reason == reason::on_hold) {
+      set(condition::quota_reserved, false, reason::pending, "The workload is no longer on hold");
+    }
+    return false;
+  }
+
+  // Waiting for quota.
+
+  void wait() {
+    add_up_execution_time();
+    withdraw_admission();
+    if (follow_hold()) return;
+    if (in_.job != nullptr) {
+      follow_reclaimable(status(), *in_.job);
+      follow_replacements(status(), *in_.job, stamp_);
+    }
+    requeue_if_due();
+    note_gate_cleared();
+    // The scheduler is about to decide, and the rest can ride on that write.
+    if (in_.entry.filing.place && !in_.entry.wait && status() == workload_.status) return;
+    follow_job();
+    sync_checks();
+    if (in_.entry.wait) state_cause(in_.entry.wait->and_that(in_.entry.prospects.str()));
+  }
+
+  void requeue_if_due() {
+    if (status().requeue_at && !reached(*status().requeue_at)) return;
+    status().requeue_at.reset();
+    const api::Condition* held = conditions().if_false(condition::requeued);
+    if (held == nullptr) return;
+    const auto runs = [](const auto* queue) { return queue && queue->spec.stop_policy == api::StopPolicy::None; };
+    if (reason::is_deactivation(held->reason)) {
+      set(condition::requeued, true, "Reactivated", "The workload was reactivated");
+    } else if (held->reason == reason::pods_ready_timeout || held->reason == reason::admission_check) {
+      set(condition::requeued, true, "BackoffFinished", "The workload backoff was finished");
+    } else if (held->reason == reason::local_queue_stopped && runs(local_queue())) {
+      set(condition::requeued, true, "LocalQueueRestarted", "The LocalQueue was restarted after being stopped");
+    } else if (held->reason == reason::cluster_queue_stopped && runs(cluster_queue())) {
+      set(condition::requeued, true, "ClusterQueueRestarted", "The ClusterQueue was restarted after being stopped");
+    }
+  }
+
+  void note_gate_cleared() {
+    const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
+    if (unreserved == nullptr || unreserved->reason != reason::admission_gated || !workload_.gated_by.empty()) return;
+    set(condition::quota_reserved, false, reason::pending, "The admission gates are cleared");
+    notify("AdmissionGateCleared", "The admission gates are cleared");
+  }
+
+  void state_cause(const cache::Wait& wait) {
+    const api::Condition* stated = conditions().if_false(condition::quota_reserved);
+    if (stated != nullptr && stated->reason == wait.reason && stated->observed_generation == stamp_.generation) {
+      if (api::same_cause(stated->message.str(), wait.message.str())) return;
+      out_.restatement_due = !in_.may_restate && wait.reason == reason::pending;
+      if (out_.restatement_due) return;
+    }
+    set(condition::quota_reserved, false, wait.reason, wait.message.str());
+    if (in_.entry.demand && wait.reason == reason::pending) status().resource_requests = requests_of(*in_.entry.demand);
+  }
+
+  std::vector<api::PodSetRequest> requests_of(const cache::Demand& demand) const {
+    std::vector<api::PodSetRequest> requests;
+    for (std::size_t i = 0; i < demand.per_pod.size(); ++i) {
+      api::Resources& total = requests.emplace_back(workload_.pod_sets[i].name).resources;
+      for (const auto& [resource, amount] : demand.per_pod[i]) {
+        total[resource] = api::saturate(api::Total{amount} * workload_.needed(workload_.pod_sets[i]));
+      }
+    }
+    return requests;
+  }
+
+  const WorkloadSituation& in_;
+  const api::Workload& workload_;
+  api::Stamp stamp_;
+  WorkloadProgress out_;
+};
+
+}  // namespace
+
+WorkloadProgress advance(const WorkloadSituation& situation) { return Lifecycle(situation).run(); }
+
+std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const cache::QueueState& queues) {
+  const api::Workload& workload = *entry.workload;
+  const api::WorkloadStatus& status = workload.status;
+  if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
+  if (const api::Condition* unreserved = status.conditions.if_false(condition::quota_reserved)) {
+    if (unreserved->reason == reason::on_hold) return std::nullopt;
+    Notice notice = notice_of(unreserved->reason, unreserved->message);
+    // The condition says only that the ClusterQueue is inactive, and a Job's user may not be allowed to read why.
+    const cache::Activity* queue = queues.activity(entry.filing.cluster_queue);
+    if (queue != nullptr && !queue->active) notice.message += fmt::format(". {}", queue->message.str());
+    return notice;
+  }
+  if (status.reservation() == nullptr || status.is_evicted() || status.find_check(State::Pending) == nullptr) {
+    return std::nullopt;
+  }
+  return Notice{false, "UpdatedAdmissionCheck",
+                fmt::format("Quota is reserved; waiting for {}", describe_checks(status, State::Pending)), both};
+}
+
+}  // namespace berth::lifecycle

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+
+#include "scheduler/plugins/diagnosis.h"
+#include "scheduler/plugins/filters/cordon.h"
+#include "scheduler/plugins/filters/host_ports.h"
+#include "scheduler/plugins/filters/node_affinity.h"
+#include "scheduler/plugins/filters/node_name.h"
+#include "scheduler/plugins/filters/pod_affinity.h"
+#include "scheduler/plugins/filters/resources.h"
+#include "scheduler/plugins/filters/taints.h"
+#include "scheduler/plugins/filters/topology_spread.h"
+#include "scheduler/plugins/filters/unreadable_pods.h"
+#include "scheduler/plugins/filters/volume_binding.h"
+#include "scheduler/plugins/filters/volume_limits.h"
+#include "scheduler/plugins/filters/volume_restrictions.h"
+#include "scheduler/plugins/filters/volume_zone.h"
+
+namespace berth::scheduler {
+
+// Filters in order: the first that rejects a node gives the reason.
+template <typename... Each>
+class Chain {
+ public:
+  template <typename Source>
+  explicit Chain(const Source& source) : filters_(Each(source)...) {}
+
+  Rejection check(const NodeInfo& node) const {
+    Rejection rejection = passes;
+    std::ignore = (((rejection = get<Each>().check(node)) == passes) && ...);
+    return rejection;
+  }
+  // The same as `check`, and adds the reasons.
+  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+    Rejection rejection = passes;
+    std::ignore = (((rejection = explain_one(get<Each>(), node, diagnosis)) == passes) && ...);
+    return rejection;
+  }
+  template <typename Filter>
+  const Filter& get() const {
+    return std::get<Filter>(filters_);
+  }
+
+ private:
+  template <typename Filter>
+  static Rejection explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
+    const Rejection rejection = filter.check(node);
+    if (rejection == passes) return passes;
+    if constexpr (requires { filter.explain(node, diagnosis); }) {
+      filter.explain(node, diagnosis);
+    } else {
+      diagnosis.add(*rejection);
+    }
+    return rejection;
+  }
+
+  std::tuple<Each...> filters_;
+};
+
+// These read only the pod and the one node, so their answers are kept until that node changes. What they read of the
+// pod must be compared in `ranks_alike`.
+using LocalFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, UnreadablePodFilter,
+                           HostPortFilter, ResourceFilter>;
+// These also read other nodes, or the Catalog.
+using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
+                          SpreadFilter, PodAffinityFilter>;
+
+// Every filter, for one pod. The answers follow the cluster as pods are added and removed.
+// Nodes that are passed in must exist.
+class Filters {
+ public:
+  Filters(cache::NodeState& state, const api::Pod& pod);
+  Filters(const Filters&) = delete;
+  Filters& operator=(const Filters&) = delete;
+
+  // If there is one, it rejects every node.
+  const std::optional<Refusal>& refusal() const { return refusal_; }
+  // For a pod that takes room that is held for it, and so owes nothing to nominees.
+  Rejection check_held(const NodeInfo& node) const;
+  // The same, with `place` off the node.
+  Rejection check_place(const api::PodPtr& place, const NodeInfo& node) const;
+  // The node must also pass with its nominees on it.
+  Rejection check(const NodeInfo& node) const;
+  // The same as `check_held`, and adds the reasons.
+  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  bool leaves_room_for(const api::Pod& nominee) const;
+  // Those that the pod must leave room for.
+  void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
+
+  const Subject& subject() const { return subject_; }
+  const LocalFilters& local() const { return local_; }
+  const WideFilters& wide() const { return wide_; }
+
+ private:
+  std::optional<Refusal> refusal_;
+  Subject subject_;
+  LocalFilters local_;
+  WideFilters wide_;
+};
+
+}  // namespace berth::scheduler

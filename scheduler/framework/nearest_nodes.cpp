@@ -1,0 +1,40 @@
+#include "scheduler/framework/nearest_nodes.h"
+
+#include <algorithm>
+
+#include "scheduler/framework/capacity.h"
+
+namespace berth::scheduler {
+namespace {
+
+// Among equals, Ranking::best gives the lowest id.
+Ranking::Rank nearness_of(const api::Pod& pod, const NodeInfo& node) {
+  if (!node.node) return 0;
+  if (!suits(pod, node)) return 1;
+  // An overbooked node may have more than its whole in the way.
+  constexpr double widest_share = 1000;
+  constexpr double steps_per_node = 1e9;
+  const double share = std::clamp(share_in_the_way(pod, node), -widest_share, widest_share);
+  return 2 + static_cast<Ranking::Rank>((widest_share - share) * steps_per_node);
+}
+
+}  // namespace
+
+NearestNodes::NearestNodes(const api::PodPtr& pod, cache::NodeState& state) : notes_(notes_on(pod, state)) {
+  notes_->nearness.refresh(state.cluster(), [&](const NodeInfo& node) { return nearness_of(*pod, node); });
+}
+
+NearestNodes::~NearestNodes() {
+  for (const auto& [node, rank] : given_) notes_->nearness.set(node, rank);
+}
+
+std::optional<NodeId> NearestNodes::next() {
+  Ranking& ranking = notes_->nearness;
+  const std::optional<NodeId> node = ranking.best();
+  if (!node) return std::nullopt;
+  given_.emplace_back(*node, ranking[*node]);
+  ranking.set(*node, 0);
+  return node;
+}
+
+}  // namespace berth::scheduler

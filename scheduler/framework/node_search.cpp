@@ -1,0 +1,179 @@
+#include "scheduler/framework/node_search.h"
+
+#include <algorithm>
+#include <array>
+
+namespace berth::scheduler {
+namespace {
+
+using Rank = Ranking::Rank;
+
+constexpr std::size_t first_few = 16;
+constexpr std::size_t nodes_for_the_largest_sample = 10'000;
+// The points by which an ideal node's estimate may trail the best.
+constexpr Rank tolerance = 2;
+
+// A rank is the estimate, and below it what breaks ties: the number of pods, then a hash of the node's name.
+constexpr unsigned name_bits = 32;
+constexpr unsigned tie_bits = 44;
+constexpr Rank most_pods = (Rank{1} << (tie_bits - name_bits)) - 1;
+constexpr Rank highest_estimate = (Rank{1} << (64 - tie_bits)) - 2;
+
+Rank tie_breaker(const NodeInfo& node, bool packs) {
+  const Rank pods = std::min<Rank>(node.pods.size(), most_pods);
+  return ((packs ? pods : most_pods - pods) << name_bits) | static_cast<std::uint32_t>(node.name.hash());
+}
+
+}  // namespace
+
+std::size_t usual_sample(std::size_t nodes) {
+  nodes = std::min(nodes, nodes_for_the_largest_sample);
+  const std::size_t percent = 50 - std::min<std::size_t>(45, nodes / 125);
+  return std::max(NodeSearch::smallest_sample, nodes * percent / 100);
+}
+
+NodeSearch::NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring, std::size_t sample)
+    : filters_(filters),
+      cluster_(filters.subject().state.cluster()),
+      scorers_(filters.subject(), scoring),
+      packs_(scoring == config::NodeScoring::MostAllocated),
+      notes_(notes_on(pod, filters.subject().state)),
+      ranking_(packs_ ? notes_->packing : notes_->spreading),
+      sample_(sample) {}
+
+NodeSearch::~NodeSearch() {
+  restore(rejected_);
+  restore(skewed_);
+}
+
+Rank NodeSearch::rank_of(const NodeInfo& node) const {
+  if (!node.node || filters_.local().check(node) != passes) return 0;
+  const Rank estimate = std::min(static_cast<Rank>(scorers_.estimate(node)), highest_estimate);
+  return ((estimate + 1) << tie_bits) | tie_breaker(node, packs_);
+}
+
+// The ranking must know of every change that a rank rests on, or it would miss that change's undoing.
+void NodeSearch::restore(std::vector<NodeId>& nodes) {
+  if (nodes.empty()) return;
+  ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });
+  for (const NodeId id : nodes) ranking_.set(id, rank_of(cluster_[id]));
+  nodes.clear();
+}
+
+void NodeSearch::refresh() {
+  ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });
+  const std::int64_t floors = filters_.wide().get<SpreadFilter>().floors();
+  if (std::exchange(floors_, floors) != floors) restore(skewed_);
+}
+
+// Runs every filter afresh, so no binding rests on the ranking alone.
+bool NodeSearch::admits(NodeId id) {
+  if (ranking_[id] == 0) return false;
+  const Rejection rejection = filters_.check(cluster_[id]);
+  if (rejection == passes && !excluded_.contains(id)) return true;
+  ranking_.set(id, 0);
+  (rejection == &SpreadFilter::skewed ? skewed_ : rejected_).push_back(id);
+  return false;
+}
+
+const NodeInfo* NodeSearch::first_in_rank() {
+  while (const auto id = ranking_.best()) {
+    if (admits(*id)) return &cluster_[*id];
+  }
+  return nullptr;
+}
+
+const NodeInfo* NodeSearch::ideal_near(const NodeInfo& first) const {
+  if (cluster_.node_count() <= smallest_sample) return nullptr;
+  const auto is_ideal = scorers_.test_for_ideal();
+  const auto will_do = [&](NodeId id) {
+    return is_ideal(cluster_[id]) && filters_.check(cluster_[id]) == passes && !excluded_.contains(id);
+  };
+  const Rank estimate = ranking_[first.id] >> tie_bits;
+  const auto id = ranking_.best_that(will_do, (estimate - std::min(estimate, tolerance)) << tie_bits, sample_);
+  return id ? &cluster_[*id] : nullptr;
+}
+
+void NodeSearch::add_first_few(std::vector<const NodeInfo*>& nodes) {
+  std::vector<NodeId> taken;
+  for (const NodeInfo* node = first_in_rank(); node != nullptr && taken.size() < first_few; node = first_in_rank()) {
+    nodes.push_back(node);
+    taken.push_back(node->id);
+    ranking_.set(node->id, 0);
+  }
+  restore(taken);
+}
+
+void NodeSearch::add_sample(std::vector<const NodeInfo*>& nodes) {
+  const std::size_t size = cluster_.nodes().size();
+  const std::size_t wanted = nodes.size() + sample_;
+  auto id = static_cast<NodeId>(mix_hash(0, cluster_.revision()) % size);
+  for (std::size_t seen = 0; seen < size && nodes.size() < wanted; ++seen) {
+    if (admits(id)) nodes.push_back(&cluster_[id]);
+    id = id + 1 == size ? 0 : id + 1;
+  }
+}
+
+void NodeSearch::add_warm(std::vector<const NodeInfo*>& nodes) {
+  const Subject& subject = filters_.subject();
+  const std::vector<std::size_t>& chain = subject.pod.rules().prefix;
+  const std::size_t wanted = nodes.size() + sample_;
+  for (std::size_t depth = chain.size(); depth > 0; --depth) {
+    for (const NodeId id : subject.state.prefixes().holders(chain[depth - 1])) {
+      if (nodes.size() >= wanted) return;
+      if (admits(id)) nodes.push_back(&cluster_[id]);
+    }
+  }
+}
+
+const NodeInfo* NodeSearch::best() {
+  if (filters_.refusal()) return nullptr;
+  refresh();
+  const NodeInfo* first = first_in_rank();
+  if (first == nullptr || !scorers_.has_preferences()) return first;
+  if (const NodeInfo* ideal = ideal_near(*first)) {
+    // What `first` lacks may count for nothing, as a rare image does.
+    return ideal == first ? first : highest_scoring(std::array{first, ideal});
+  }
+
+  std::vector<const NodeInfo*> nodes;
+  add_first_few(nodes);
+  add_sample(nodes);
+  add_warm(nodes);
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  return highest_scoring(nodes);
+}
+
+const NodeInfo* NodeSearch::highest_scoring(FeasibleNodes nodes) const {
+  const std::vector<std::int64_t> scores = scorers_.score(nodes);
+  const auto merit = [&](std::size_t i) { return std::pair(scores[i], tie_breaker(*nodes[i], packs_)); };
+  std::size_t winner = 0;
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    if (merit(i) > merit(winner)) winner = i;
+  }
+  return nodes[winner];
+}
+
+std::vector<NodeId> NodeSearch::open_nodes() {
+  restore(rejected_);
+  restore(skewed_);
+  refresh();
+  return ranking_.in_the_running();
+}
+
+Diagnosis NodeSearch::diagnose(Wording wording) {
+  Diagnosis diagnosis = wording == Wording::Full ? notes_->survey.take(cluster_, filters_.local()) : Diagnosis();
+  for (const NodeId id : open_nodes()) {
+    Rejection rejection = filters_.explain(cluster_[id], diagnosis);
+    if (rejection == passes) {
+      cache::Trial trial(cluster_);
+      filters_.add_nominees(cluster_[id], trial);
+      rejection = filters_.explain(cluster_[id], diagnosis);
+    }
+    if (preemption_may_help(rejection)) diagnosis.add_preemptible();
+  }
+  return diagnosis;
+}
+
+}  // namespace berth::scheduler

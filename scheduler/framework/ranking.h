@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cache/nodes/cluster.h"
+
+namespace berth::scheduler {
+
+// A rank for each node, as a tournament tree: changing one rank and finding the highest both cost O(log nodes).
+class Ranking {
+ public:
+  // Zero is for a node that is out of the running.
+  using Rank = std::uint64_t;
+
+  // Ranks the nodes again that have changed since the last call.
+  template <typename RankOf>
+  void refresh(cache::Cluster& cluster, RankOf rank_of) {
+    const std::size_t nodes = cluster.nodes().size();
+    if (const auto changed = cluster.catch_up(reader_); changed && nodes <= leaves_ && changed->size() <= nodes) {
+      for (const cache::NodeId id : *changed) set(id, rank_of(cluster[id]));
+      return;
+    }
+    leaves_ = std::bit_ceil(nodes);
+    ranks_.assign(2 * leaves_, 0);
+    for (const cache::NodeInfo& node : cluster.nodes()) ranks_[leaves_ + node.id] = rank_of(node);
+    for (std::size_t at = leaves_ - 1; at > 0; --at) ranks_[at] = std::max(ranks_[2 * at], ranks_[(2 * at) + 1]);
+  }
+
+  void set(cache::NodeId id, Rank rank) {
+    for (std::size_t at = leaves_ + id; at > 0 && ranks_[at] != rank; at /= 2) {
+      ranks_[at] = rank;
+      rank = std::max(rank, ranks_[at ^ 1U]);
+    }
+  }
+
+  Rank operator[](cache::NodeId id) const { return ranks_[leaves_ + id]; }
+
+  std::optional<cache::NodeId> best() const {
+    if (ranks_[1] == 0) return std::nullopt;
+    std::size_t at = 1;
+    while (at < leaves_) at = higher_child(at);
+    return node_at(at);
+  }
+
+  // The highest-ranked node above `floor` that passes the test, or the best so far after so many tries.
+  template <typename Test>
+  std::optional<cache::NodeId> best_that(Test test, Rank floor, std::size_t tries) const {
+    std::optional<cache::NodeId> found;
+    const auto descend = [&](const auto& again, std::size_t at) -> void {
+      if (ranks_[at] <= floor || tries == 0) return;
+      if (at < leaves_) {
+        const std::size_t higher = higher_child(at);
+        again(again, higher);
+        return again(again, higher ^ 1U);
+      }
+      --tries;
+      if (!test(node_at(at))) return;
+      found = node_at(at);
+      floor = ranks_[at];
+    };
+    descend(descend, 1);
+    return found;
+  }
+
+  // By id.
+  std::vector<cache::NodeId> in_the_running() const {
+    std::vector<cache::NodeId> nodes;
+    gather(1, nodes);
+    return nodes;
+  }
+
+ private:
+  std::size_t higher_child(std::size_t at) const { return ranks_[2 * at] == ranks_[at] ? 2 * at : (2 * at) + 1; }
+  cache::NodeId node_at(std::size_t leaf) const { return static_cast<cache::NodeId>(leaf - leaves_); }
+
+  void gather(std::size_t at, std::vector<cache::NodeId>& nodes) const {
+    if (ranks_[at] == 0) return;
+    if (at >= leaves_) return nodes.push_back(node_at(at));
+    gather(2 * at, nodes);
+    gather((2 * at) + 1, nodes);
+  }
+
+  cache::Journal::Reader reader_;
+  std::size_t leaves_ = 1;
+  std::vector<Rank> ranks_ = {0, 0};
+};
+
+}  // namespace berth::scheduler

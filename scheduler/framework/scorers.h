@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "scheduler/plugins/scores/allocation.h"
+#include "scheduler/plugins/scores/image_locality.h"
+#include "scheduler/plugins/scores/preferred_nodes.h"
+#include "scheduler/plugins/scores/preferred_pods.h"
+#include "scheduler/plugins/scores/prefix.h"
+#include "scheduler/plugins/scores/soft_spread.h"
+#include "scheduler/plugins/scores/soft_taints.h"
+
+namespace berth::scheduler {
+
+// The allocation score and the preferences, weighted and summed.
+template <typename... Each>
+class WeightedSum {
+ public:
+  WeightedSum(const Subject& subject, config::NodeScoring scoring)
+      : allocation_(subject.pod, scoring), preferences_(Each(subject)...) {}
+
+  // If not, the allocation score alone decides, and `estimate` orders nodes as `score` would.
+  bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }
+
+  // From the pod and this node alone, to choose which nodes to score.
+  std::int64_t estimate(const NodeInfo& node) const {
+    return (allocation_.of(node) + ... + estimate_one(std::get<Each>(preferences_), node));
+  }
+
+  // Tells the nodes that no preference could rate higher. It holds until the cluster changes.
+  auto test_for_ideal() const {
+    return [... scorer = if_it_applies(std::get<Each>(preferences_))](const NodeInfo& node) {
+      return ((scorer == nullptr || scorer->is_ideal(node)) && ...);
+    };
+  }
+
+  // There must be a node.
+  std::vector<std::int64_t> score(FeasibleNodes nodes) const {
+    std::vector<std::int64_t> totals(nodes.size());
+    std::ranges::transform(nodes, totals.begin(), [&](const NodeInfo* node) { return allocation_.of(*node); });
+    (add_one(std::get<Each>(preferences_), nodes, totals), ...);
+    return totals;
+  }
+
+ private:
+  template <typename Scorer>
+  static const Scorer* if_it_applies(const Scorer& scorer) {
+    return scorer.applies() ? &scorer : nullptr;
+  }
+
+  template <typename Scorer>
+  static std::int64_t estimate_one(const Scorer& scorer, const NodeInfo& node) {
+    if constexpr (requires { scorer.estimate(node); }) {
+      return Scorer::weight * scorer.estimate(node);
+    } else {
+      return 0;
+    }
+  }
+
+  template <typename Scorer>
+  static void add_one(const Scorer& scorer, FeasibleNodes nodes, Scores totals) {
+    if (!scorer.applies()) return;
+    std::vector<std::int64_t> scores(nodes.size());
+    scorer.score(nodes, scores);
+    for (std::size_t i = 0; i < nodes.size(); ++i) totals[i] += Scorer::weight * scores[i];
+  }
+
+  AllocationScore allocation_;
+  std::tuple<Each...> preferences_;
+};
+
+using Scorers =
+    WeightedSum<SoftTaintScore, PreferredNodeScore, SoftSpreadScore, PreferredPodScore, ImageScore, PrefixScore>;
+
+}  // namespace berth::scheduler

@@ -1,0 +1,136 @@
+#include "scheduler/gangs/domain_fill.h"
+
+#include <algorithm>
+#include <set>
+
+namespace berth::scheduler {
+
+using cache::DomainTree;
+
+DomainFill::DomainFill(cache::NodeState& state, const DomainTree& tree, const cache::PodSetShape& set,
+                       std::span<const Name> favoured, cache::Trial& trial)
+    : cluster_(state.cluster()),
+      tree_(tree),
+      set_(set),
+      trial_(trial),
+      filters_(state, *set.pod),
+      capacity_(filters_),
+      slice_(tree.levels().size() + 2, 1),
+      wanted_(set.count),
+      room_(tree.size()),
+      favoured_(tree.size()) {
+  // From the narrowest, so that a set that has shrunk below one slice is rounded up only to the slices within it.
+  const auto& layers = set.topology->request.slices;
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    const std::int64_t size = std::clamp<std::int64_t>(layer->size, 1, wanted_);
+    slice_[tree.depth_of(layer->level).value()] = size;
+    wanted_ = (wanted_ + size - 1) / size * size;
+  }
+  for (const Name& name : favoured) {
+    const NodeInfo* node = cluster_.find(name);
+    Index domain = node == nullptr ? DomainTree::root : tree.leaf_of(node->id).value_or(DomainTree::root);
+    for (; domain != DomainTree::root; domain = tree[domain].parent) ++favoured_[domain];
+  }
+}
+
+std::int64_t DomainFill::in_whole_slices(Index domain, std::int64_t pods) const {
+  return pods - (pods % slice_[tree_[domain].depth]);
+}
+
+template <typename CopiesOn>
+std::int64_t DomainFill::sum_up(Index domain, const CopiesOn& copies_on) {
+  if (tree_.is_node(domain)) {
+    return room_[domain] = std::min<std::int64_t>(copies_on(cluster_[tree_[domain].node]), largest_pod_set);
+  }
+  std::int64_t sum = 0;
+  const auto [first, end] = tree_[domain].children;
+  for (Index child = first; child < end; ++child) sum += sum_up(child, copies_on);
+  return room_[domain] = in_whole_slices(domain, sum);
+}
+
+void DomainFill::measure(Index domain) {
+  sum_up(domain, [this](const NodeInfo& node) { return capacity_.now(node); });
+}
+
+void DomainFill::measure_if_empty() {
+  sum_up(DomainTree::root, [this](const NodeInfo& node) { return capacity_.if_empty(node); });
+}
+
+std::int64_t DomainFill::gather_in(Index domain) {
+  leaves_.clear();
+  return place(domain, wanted_);
+}
+
+std::int64_t DomainFill::scatter() {
+  leaves_.clear();
+  const auto& layers = set_.topology->request.slices;
+  const Name& level = layers.empty() ? tree_.levels().back() : layers.front().level;
+  return share(tree_.at_depth(tree_.depth_of(level).value()), wanted_, Order::SmallestFirst);
+}
+
+std::int64_t DomainFill::place(Index domain, std::int64_t pods) {
+  pods = in_whole_slices(domain, std::min(pods, room_[domain]));
+  if (pods <= 0) return 0;
+  const std::int64_t placed =
+      tree_.is_node(domain) ? place_on_node(domain, pods) : share(tree_[domain].children, pods, Order::LargestFirst);
+  const std::int64_t kept = in_whole_slices(domain, placed);
+  if (kept < placed) {
+    trial_.rewind(trial_.steps() - static_cast<std::size_t>(placed - kept));
+    leaves_.resize(leaves_.size() - static_cast<std::size_t>(placed - kept));
+    measure(domain);
+  } else {
+    room_[domain] -= kept;
+  }
+  favoured_[domain] -= std::min(kept, favoured_[domain]);
+  return kept;
+}
+
+std::int64_t DomainFill::place_on_node(Index leaf, std::int64_t pods) {
+  const NodeInfo& node = cluster_[tree_[leaf].node];
+  std::int64_t placed = 0;
+  for (; placed < pods && filters_.check(node) == passes; ++placed) {
+    trial_.add_pod(set_.pod, node.id);
+    leaves_.push_back(leaf);
+  }
+  return placed;
+}
+
+// Under a spread constraint, each round opens nodes that the last one found skewed.
+std::int64_t DomainFill::share(DomainTree::Range among, std::int64_t pods, Order order) {
+  std::int64_t placed = 0;
+  for (Index domain = among.begin; domain < among.end; ++domain) {
+    placed += place(domain, std::min(favoured_[domain], pods - placed));
+  }
+  while (placed < pods) {
+    const std::int64_t more = share_once(among, pods - placed, order);
+    placed += more;
+    if (more == 0 || set_.pod->rules().spread.empty()) break;
+  }
+  return placed;
+}
+
+std::int64_t DomainFill::share_once(DomainTree::Range among, std::int64_t pods, Order order) {
+  // The smallest first, and of equals the first by name.
+  std::set<std::pair<std::int64_t, Index>> open;
+  for (Index domain = among.begin; domain < among.end; ++domain) {
+    if (room_[domain] > 0) open.emplace(room_[domain], domain);
+  }
+  std::int64_t placed = 0;
+  while (placed < pods && !open.empty()) {
+    auto next = open.lower_bound({pods - placed, 0});
+    if (order == Order::SmallestFirst && (next == open.end() || placed > 0)) next = open.begin();
+    if (next == open.end()) next = open.lower_bound({open.rbegin()->first, 0});
+    placed += place(open.extract(next).value().second, pods - placed);
+  }
+  return placed;
+}
+
+std::vector<NodeId> DomainFill::take_nodes() {
+  std::ranges::sort(leaves_);
+  std::vector<NodeId> nodes;
+  for (const Index leaf : leaves_) nodes.push_back(tree_[leaf].node);
+  for (; std::ssize(nodes) > set_.count; nodes.pop_back()) trial_.remove_pod(set_.pod, nodes.back());
+  return nodes;
+}
+
+}  // namespace berth::scheduler

@@ -1,0 +1,19 @@
+#pragma once
+
+// The room that the nodes would have if no pod were on them.
+
+#include <cstdint>
+#include <string>
+
+#include "cache/nodes/scheduler_cache.h"
+
+namespace berth::scheduler {
+
+// How many of the pod set's pods empty nodes would hold at most, within its required topology. It stops counting once
+// they would hold all, which is usually after a few nodes.
+std::int64_t most_on_empty_nodes(cache::NodeState& state, const cache::PodSetShape& set);
+
+// A sentence for a pod set of which they would hold only `most` pods.
+std::string describe_too_few(std::int64_t most);
+
+}  // namespace berth::scheduler

@@ -1,0 +1,159 @@
+#include "scheduler/gangs/plan_attempt.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/framework/capacity.h"
+#include "scheduler/framework/node_search.h"
+#include "scheduler/gangs/empty_nodes.h"
+
+namespace berth::scheduler {
+namespace {
+
+using cache::PodSetShape;
+
+// A larger pod set is first checked by arithmetic, and scores fewer nodes for each pod.
+constexpr std::int32_t small_pod_set = 64;
+constexpr std::size_t sample_for_large_sets = 8;
+constexpr int most_group_starts = 16;
+
+bool goes_by_domains(const Unit& unit) {
+  return unit.front()->topology && (unit.size() > 1 || !is_better_scored(*unit.front()));
+}
+
+}  // namespace
+
+Draft::Draft(cache::NodeState& state, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
+             const cache::Plan& favoured, Wording wording)
+    : state_(state),
+      cluster_(state.cluster()),
+      pod_sets_(pod_sets),
+      scoring_(scoring),
+      favoured_(favoured),
+      wording_(wording),
+      plan_{.revision = cluster_.revision()},
+      trial_(cluster_) {
+  for (const PodSetShape& set : pod_sets) plan_.pod_sets.emplace_back(set.name);
+}
+
+std::optional<Miss> Draft::add_whole(const Unit& unit) {
+  if (!goes_by_domains(unit)) return add_by_score(*unit.front());
+  auto placed = place_in_domains(state_, unit, favoured_, trial_);
+  if (!placed) return std::move(placed).error();
+  for (std::size_t i = 0; i < unit.size(); ++i) record(*unit[i], (*placed)[i]);
+  return std::nullopt;
+}
+
+// Part of a slice, or of a set that has yet to choose its domain, would tie the rest to the wrong one.
+void Draft::add_what_fits(const Unit& unit) {
+  const PodSetShape& set = *unit.front();
+  if (!goes_by_domains(unit)) return record(set, fill(set, Filters(state_, *set.pod), scoring_, {}));
+  const std::optional<Miss> miss = add_whole(unit);
+  const cache::TopologyNeed& need = *set.topology;
+  const bool divisible = unit.size() == 1 && need.request.slices.empty() && (need.anchor || !need.request.is_strict());
+  if (!miss || miss->fitted == 0 || !divisible) return;
+  const PodSetShape fewer{set.name, set.pod, static_cast<std::int32_t>(miss->fitted), set.topology};
+  if (const auto placed = place_in_domains(state_, {&fewer}, favoured_, trial_)) record(set, placed->front());
+}
+
+std::optional<Miss> Draft::add_by_score(const PodSetShape& set) {
+  const Filters filters(state_, *set.pod);
+  if (const auto& refusal = filters.refusal()) return Miss::refused(set, *refusal);
+  if (auto miss = rule_out(set, filters)) return miss;
+
+  const std::size_t start = trial_.steps();
+  const bool starts_a_group = filters.wide().get<PodAffinityFilter>().starts_a_group() ||
+                              filters.wide().get<VolumeBindingFilter>().shares_a_volume_to_be();
+  std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
+  if (std::ssize(nodes) < set.count) {
+    Miss miss = fall_short(set, filters, std::ssize(nodes));
+    if (!starts_a_group || !start_elsewhere(set, filters, start, nodes)) return with_outlook(std::move(miss), filters);
+  }
+  record(set, nodes);
+  return std::nullopt;
+}
+
+std::vector<NodeId> Draft::fill(const PodSetShape& set, const Filters& filters, config::NodeScoring scoring,
+                                std::span<const NodeId> excluded) {
+  const cache::DomainTree* tree = set.topology ? &cluster_.domains(set.topology->levels) : nullptr;
+  const auto is_outside = [&](const NodeInfo& node) { return tree != nullptr && !tree->leaf_of(node.id); };
+  std::vector<NodeId> nodes;
+  const auto wants_more = [&] { return std::ssize(nodes) < std::min(set.count, largest_pod_set); };
+  const auto take = [&](const NodeInfo& node) {
+    trial_.add_pod(set.pod, node.id);
+    nodes.push_back(node.id);
+  };
+
+  for (const Name& name : favoured_.nodes_of(set.name)) {
+    const NodeInfo* node = wants_more() && excluded.empty() ? cluster_.find(name) : nullptr;
+    if (node != nullptr && !is_outside(*node) && filters.check(*node) == passes) take(*node);
+  }
+  NodeSearch search(set.pod, filters, scoring,
+                    set.count > small_pod_set ? sample_for_large_sets : NodeSearch::smallest_sample);
+  for (const NodeId id : excluded) search.exclude(id);
+  while (const NodeInfo* node = wants_more() ? search.best() : nullptr) {
+    if (is_outside(*node)) {
+      search.exclude(node->id);
+    } else {
+      take(*node);
+    }
+  }
+  if (tree != nullptr) std::ranges::sort(nodes, {}, [&](NodeId node) { return tree->leaf_of(node); });
+  return nodes;
+}
+
+// The first pod chose a domain that is too small for those that must follow it. Tries the emptiest others.
+bool Draft::start_elsewhere(const PodSetShape& set, const Filters& filters, std::size_t start,
+                            std::vector<NodeId>& nodes) {
+  std::vector<NodeId> tried;
+  for (int attempt = 0; attempt < most_group_starts && !nodes.empty(); ++attempt) {
+    tried.insert(tried.end(), nodes.begin(), nodes.end());
+    trial_.rewind(start);
+    nodes = fill(set, filters, config::NodeScoring::LeastAllocated, tried);
+    if (std::ssize(nodes) == set.count) return true;
+  }
+  return false;
+}
+
+// Without placing any: whether the nodes have too little for so many pods.
+std::optional<Miss> Draft::rule_out(const PodSetShape& set, const Filters& filters) const {
+  if (set.count <= small_pod_set) return std::nullopt;
+  const Capacity capacity(filters);
+  std::int64_t most = 0;
+  for (const NodeInfo& node : cluster_.nodes()) {
+    most += std::min<std::int64_t>(capacity.now(node), set.count);
+    if (most < set.count) continue;
+    if (set.count <= largest_pod_set) return std::nullopt;
+    return Miss::refused(set, {.message = fmt::format("Berth plans at most {} pods in a pod set.", largest_pod_set)});
+  }
+  Diagnosis diagnosis(cluster_.node_count());
+  for (const NodeInfo& node : cluster_.nodes()) {
+    if (node.node) capacity.explain_when_full(node, diagnosis);
+  }
+  return with_outlook(
+      Miss::short_of(set, most, fmt::format("at most {} of {} pods fit on the nodes", most, set.count), diagnosis),
+      filters);
+}
+
+Miss Draft::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
+  const Diagnosis diagnosis = NodeSearch(set.pod, filters, scoring_).diagnose(wording_);
+  if (wording_ == Wording::None) return Miss::unworded(set, fitted, diagnosis);
+  return Miss::short_of(set, fitted, fmt::format("{} of {} pods fit on the nodes", fitted, set.count), diagnosis);
+}
+
+Miss Draft::with_outlook(Miss miss, const Filters& filters) const {
+  const std::int64_t most = most_on_empty_nodes(filters.subject().state, *miss.set);
+  // With more room, the pods before this one might have gone elsewhere.
+  if (trial_.steps() > 0) miss.wake_on |= Change::RoomFreed;
+  if (most < miss.set->count) miss.mark_hopeless(most);
+  return miss;
+}
+
+void Draft::record(const PodSetShape& set, std::span<const NodeId> nodes) {
+  std::vector<Name>& names = plan_.pod_sets[static_cast<std::size_t>(&set - pod_sets_.data())].nodes;
+  names.reserve(nodes.size());
+  for (const NodeId id : nodes) names.push_back(cluster_[id].name);
+}
+
+}  // namespace berth::scheduler

@@ -1,0 +1,182 @@
+#include "scheduler/gangs/planned_pods.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/keys.h"
+#include "cache/quota/accounting.h"
+#include "scheduler/gangs/topology_fit.h"
+
+namespace berth::scheduler {
+
+namespace {
+
+// The Job controller gives its pods this label as well, and users select on it.
+void add_job_name(api::Labels& labels) {
+  static const Name bare = "job-name";
+  if (Name job = labels.get(api::label::job_name); !job.empty()) labels[bare] = std::move(job);
+}
+
+}  // namespace
+
+api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::Amendable amended,
+                  const cache::QueueCatalog& catalog) {
+  if (const api::RuntimeClass* runtime = catalog.runtime_classes.named(source.runtime_class)) {
+    amended.merge({.node_selector = runtime->spec.node_selector, .tolerations = runtime->spec.tolerations});
+  }
+  add_job_name(amended.labels);
+
+  api::Pod pod = source.pod;
+  pod.meta.key.ns = ns;
+  pod.meta.labels = std::move(amended.labels);
+  pod.node_selector = std::move(amended.node_selector);
+  pod.tolerations = std::move(amended.tolerations);
+  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) {
+    pod.priority = rank->value;
+    pod.may_preempt &= rank->may_preempt;
+  }
+  pod.set_resources(cache::real_resources(source, ns, catalog));
+  return pod;
+}
+namespace {
+
+bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cache::QueueCatalog& catalog) {
+  const api::ResourceFlavor* object = catalog.flavors.named(flavor);
+  if (object != nullptr && object->spec.autoscaled) return true;
+  return queue != nullptr && std::ranges::any_of(queue->spec.checks, [&](const api::CheckRule& rule) {
+           const api::AdmissionCheck* check = catalog.checks.named(rule.check);
+           return check != nullptr && check->spec.provisions && rule.applies_to(flavor);
+         });
+}
+
+bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& assignment,
+                    const cache::QueueCatalog& catalog) {
+  const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
+  return !assignment.topology.levels.empty() && pod_set != workload.pod_sets.end() &&
+         pod_set->pod_template->pod.scheduler_name != catalog.scheduler_name;
+}
+
+bool may_bind(const cache::WorkloadEntry* entry) {
+  return entry != nullptr && entry->filing.holds_quota() && entry->filing.tenure == cache::Filing::Tenure::Staying;
+}
+
+// All that a Workload's room rests on.
+struct RoomTerms {
+  api::Admission admission;
+  std::vector<std::int32_t> counts;
+  std::vector<api::PodSetUpdate> updates;
+
+  bool operator==(const RoomTerms&) const = default;
+};
+
+// Empty while its pods may not be bound. `entry` is null for a Workload that is gone.
+std::optional<RoomTerms> room_terms(const cache::WorkloadEntry* entry) {
+  if (!may_bind(entry)) return std::nullopt;
+  const api::Workload& workload = *entry->workload;
+  RoomTerms terms{.admission = *entry->admission()};
+  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
+  for (const api::CheckState& check : workload.status.checks) {
+    if (check.state != api::CheckState::State::Ready) continue;
+    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
+  }
+  return terms;
+}
+
+}  // namespace
+
+api::Amendable without_own_keys(api::Amendable amendable) {
+  for (const Name& key : {api::label::pod_set, api::label::local_queue, api::label::cluster_queue}) {
+    amendable.labels.erase(key);
+  }
+  amendable.annotations.erase(api::annotation::workload);
+  return amendable;
+}
+
+std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
+                                                 const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                                                 const cache::QueueCatalog& catalog) {
+  const auto conflict = [&](std::string_view kind, const Name& source, const Name& key) {
+    return std::unexpected(fmt::format("{} {} sets {} in pod set {}, which has another value for it", kind,
+                                       source.str(), key.str(), assignment.name.str()));
+  };
+  for (const auto& [resource, name] : assignment.flavors) {
+    const api::ResourceFlavor* flavor = catalog.flavors.named(name);
+    if (flavor == nullptr) continue;
+    const auto key = base.merge({.node_selector = flavor->spec.node_labels, .tolerations = flavor->spec.tolerations});
+    if (key) return conflict("ResourceFlavor", name, *key);
+  }
+  for (const api::CheckState& check : workload.status.checks) {
+    for (const api::PodSetUpdate& update : check.pod_set_updates) {
+      if (update.name != assignment.name || check.state != api::CheckState::State::Ready) continue;
+      if (const auto key = base.merge(update.additions)) return conflict("AdmissionCheck", check.name, *key);
+    }
+  }
+  if (needs_steering(workload, assignment, catalog)) base.merge({.scheduling_gates = {api::topology_gate}});
+  base.labels[api::label::pod_set] = assignment.name;
+  if (api::is_label_value(workload.queue.str())) base.labels[api::label::local_queue] = workload.queue;
+  if (api::is_dns_label(cluster_queue.str())) base.labels[api::label::cluster_queue] = cluster_queue;
+  base.annotations[api::annotation::workload] = workload.meta.key.name;
+  return base;
+}
+
+Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                              const cache::QueueCatalog& catalog) {
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(cluster_queue);
+  for (const auto& [resource, flavor] : assignment.flavors) {
+    if (brings_nodes(flavor, queue, catalog)) return flavor;
+  }
+  return {};
+}
+
+cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
+                                 const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
+  // A conflict ends the job before it starts. Until then its room is that of the plain template.
+  const api::Amendable& plain = pod_set.pod_template->amendable;
+  api::Pod pod = pod_from(*pod_set.pod_template, workload.meta.key.ns,
+                          amend(plain, workload, cluster_queue, assignment, catalog).value_or(plain), catalog);
+  pod.workload = workload.meta.key.name;
+  pod.pod_set = pod_set.name;
+  return {pod_set.name, std::make_shared<const api::Pod>(std::move(pod)),
+          std::min(assignment.count, workload.needed(pod_set)), topology_need(pod_set, assignment, catalog)};
+}
+
+std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
+                                              const cache::QueueState& queues) {
+  const cache::QueueCatalog& catalog = queues.catalog();
+
+  std::vector<cache::PodSetShape> shapes;
+  for (const api::PodSet& pod_set : workload.pod_sets) {
+    const api::PodSetAssignment* assignment = admission.find(pod_set.name);
+    if (assignment == nullptr || (!cache::names_berth(pod_set, queues.rules()) && assignment->topology.levels.empty()))
+      continue;
+    if (!flavor_that_brings_nodes(admission.cluster_queue, *assignment, catalog).empty()) continue;
+    shapes.push_back(admitted_pods(workload, pod_set, admission.cluster_queue, *assignment, catalog));
+  }
+  return shapes;
+}
+
+bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change) {
+  const std::optional<RoomTerms> before = room_terms(queues.find(workload));
+  change();
+  return room_terms(queues.find(workload)) != before;
+}
+
+void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes, Time now,
+                 const cache::Plan& plan) {
+  const cache::WorkloadEntry* entry = queues.find(workload);
+  if (!may_bind(entry)) {
+    nodes.close_room(workload);
+    return;
+  }
+  const api::Condition* reserved = entry->workload->status.conditions.if_true(api::condition::quota_reserved);
+  std::vector<cache::PodSetShape> shapes = pods_to_place(*entry->workload, *entry->admission(), queues);
+  nodes.open_room({.workload = workload,
+                   .uid = entry->workload->meta.uid,
+                   .reserved_at = reserved != nullptr ? reserved->since : now,
+                   .placed = !shapes.empty(),
+                   .pod_sets = std::move(shapes)},
+                  plan);
+}
+
+}  // namespace berth::scheduler

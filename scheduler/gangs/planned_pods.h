@@ -1,0 +1,53 @@
+#pragma once
+
+// From an admission to the pods that it will lead to.
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "api/kueue/pod_template.h"
+#include "cache/context.h"
+#include "cache/nodes/scheduler_cache.h"
+#include "cache/quota/catalog.h"
+
+namespace berth::scheduler {
+
+// The nameless pod that the API server would create in `ns`, with `amended` in place of the template's own parts.
+api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::Amendable amended,
+                  const cache::QueueCatalog& catalog);
+
+// `base` with what an admission adds: the flavors' labels and tolerations, the checks' updates, and the labels and
+// annotation that lead from a pod to its Workload. Pods of another scheduler get the topology gate too, if they have a
+// topology. Fails if a key would get two values.
+std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
+                                                 const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                                                 const cache::QueueCatalog& catalog);
+
+// Without the labels and annotation that are Berth's own.
+api::Amendable without_own_keys(api::Amendable amendable);
+
+// One of the assignment's flavors that is autoscaled, or has a provisioning check. Empty if there is none.
+Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                              const cache::QueueCatalog& catalog);
+
+// The pods that the API server would create for one pod set.
+cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
+                                 const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog);
+
+// The same, for those of the assigned pod sets that need room on today's nodes:
+// they name Berth or have a topology, and no flavor of theirs brings nodes of its own.
+std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
+                                              const cache::QueueState& queues);
+
+// Calls `change`, and returns whether the Workload's room must now be settled.
+bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change);
+
+// Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
+// that is not yet stored.
+void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes, Time now,
+                 const cache::Plan& plan = {});
+
+}  // namespace berth::scheduler

@@ -1,0 +1,162 @@
+#include "scheduler/gangs/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "scheduler/gangs/own_claims.h"
+#include "scheduler/gangs/plan_attempt.h"
+
+namespace berth::scheduler {
+namespace {
+
+using cache::PodSetShape;
+using config::NodeScoring;
+using Order = std::vector<Unit>;
+
+// For each way of scoring.
+constexpr std::size_t most_orders = 8;
+
+// Devices are scarcer than CPU, and CPU than memory.
+auto size_of(const PodSetShape* set) {
+  api::Total devices = 0;
+  for (const auto& [name, amount] : set->pod->requests) devices += name.str().contains('/') ? amount : 0;
+  return std::tuple(devices, set->pod->requests.get(api::resource::cpu), set->pod->requests.get(api::resource::memory));
+}
+
+bool share_a_domain(const PodSetShape& left, const PodSetShape& right) {
+  const auto is_grouped = [](const PodSetShape& set) {
+    return set.topology && !set.topology->anchor && !set.topology->request.group.empty() &&
+           !set.topology->request.level.empty();
+  };
+  return is_grouped(left) && is_grouped(right) && left.topology->request.group == right.topology->request.group;
+}
+
+Order largest_first(std::span<const PodSetShape> pod_sets) {
+  Unit sets;
+  for (const PodSetShape& set : pod_sets) {
+    if (set.count > 0) sets.push_back(&set);
+  }
+  std::ranges::sort(sets, [](const PodSetShape* left, const PodSetShape* right) {
+    return std::pair(size_of(right), left) < std::pair(size_of(left), right);
+  });
+  Order order;
+  for (const PodSetShape* set : sets) {
+    const auto group =
+        std::ranges::find_if(order, [&](const Unit& unit) { return share_a_domain(*set, *unit.front()); });
+    (group == order.end() ? order.emplace_back() : *group).push_back(set);
+  }
+  return order;
+}
+
+bool depends_on_other_pods(const PodSetShape* set) {
+  const api::PodRules& rules = set->pod->rules();
+  return !rules.affinity.empty() || !rules.spread.empty();
+}
+
+// Bounded backtracking: other orders of the pod sets, and then the other way of scoring.
+class Planner {
+ public:
+  Planner(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
+      : state_(state), pod_sets_(pod_sets), favoured_(favoured), wording_(wording) {}
+
+  std::expected<cache::Plan, NoRoom> run(NodeScoring scoring) && {
+    std::optional<cache::Plan> plan = try_orders(scoring);
+    const bool packs = scoring == NodeScoring::MostAllocated;
+    if (!plan && !settled_) plan = try_orders(packs ? NodeScoring::LeastAllocated : NodeScoring::MostAllocated);
+    if (plan) return *std::move(plan);
+    if (!settled_ && node_by_node_) {
+      for (const PodSetShape& set : pod_sets_) failure_.wishes.push_back({.pod = set.pod});
+    }
+    return std::unexpected(std::move(failure_));
+  }
+
+ private:
+  std::optional<cache::Plan> try_orders(NodeScoring scoring) {
+    Order order = largest_first(pod_sets_);
+    const std::size_t orders = std::min(most_orders, (2 * std::max<std::size_t>(1, order.size())) - 1);
+    for (std::size_t attempt = 0; attempt < orders && !settled_; ++attempt) {
+      Draft draft(state_, pod_sets_, scoring, favoured_, wording_);
+      const auto failed = std::ranges::find_if(order, [&](const Unit& unit) {
+        const std::optional<Miss> miss = draft.add_whole(unit);
+        if (miss) note(*miss, &unit == order.data() && unit.size() == 1);
+        return miss.has_value();
+      });
+      if (failed == order.end()) return draft.take_plan();
+      if (!reorder(order, failed)) break;
+    }
+    return std::nullopt;
+  }
+
+  // A pod set that found its nodes taken goes first. One that was first may need the others' pods, and goes last.
+  static bool reorder(Order& order, Order::iterator failed) {
+    if (failed != order.begin()) {
+      std::rotate(order.begin(), failed, failed + 1);
+      return true;
+    }
+    std::ranges::rotate(order, order.begin() + 1);
+    return std::ranges::any_of(order.back(), depends_on_other_pods);
+  }
+
+  // The user hears of the first miss, unless a later one is beyond hope.
+  void note(const Miss& miss, bool had_the_nodes_to_itself) {
+    if (failure_.message.empty() || miss.hopeless) failure_.message = miss.message;
+    failure_.wake_on |= miss.wake_on;
+    node_by_node_ &= miss.node_by_node;
+    failure_.hopeless = miss.hopeless;
+    settled_ = miss.hopeless || (had_the_nodes_to_itself && miss.node_by_node);
+    if (miss.hopeless) failure_.wake_on = miss.wake_on;
+    if (settled_ && !miss.hopeless)
+      failure_.wishes = {{.pod = miss.set->pod, .missing = miss.set->count - miss.fitted}};
+  }
+
+  cache::NodeState& state_;
+  std::span<const PodSetShape> pod_sets_;
+  const cache::Plan& favoured_;
+  Wording wording_;
+  NoRoom failure_;
+  // No other attempt could succeed.
+  bool settled_ = false;
+  bool node_by_node_ =
+      std::ranges::all_of(pod_sets_, [](const PodSetShape& set) { return is_judged_node_by_node(*set.pod); });
+};
+
+}  // namespace
+
+std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                                             const config::Scheduler& config, const cache::Plan& favoured,
+                                             Wording wording) {
+  std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : true_sets) set.pod = state.rooms().true_shape(set.pod);
+  const ClaimSplit split(state, true_sets);
+  auto planned = Planner(state, split.pod_sets(), favoured, wording).run(config.queued_scoring);
+  if (!planned && !favoured.pod_sets.empty())
+    planned = Planner(state, split.pod_sets(), {}, wording).run(config.queued_scoring);
+  if (!planned) return planned;
+  return split.rejoin(*std::move(planned));
+}
+
+cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                           const config::Scheduler& config) {
+  const cache::Plan none;
+  const ClaimSplit split(state, pod_sets);
+  Draft draft(state, split.pod_sets(), config.queued_scoring, none, Wording::None);
+  for (const Unit& unit : largest_first(split.pod_sets())) draft.add_what_fits(unit);
+  return split.rejoin(draft.take_plan());
+}
+
+std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                               const cache::Plan& plan) {
+  std::vector<StandIn> pods;
+  for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
+    for (const Name& node : plan.pod_sets[set].nodes) {
+      auto pod = std::make_shared<api::Pod>(*state.rooms().true_shape(pod_sets[set].pod));
+      pod->meta.key.name = fmt::format("{}/{}", pod->workload.str(), pods.size());
+      pods.push_back({std::move(pod), state.cluster().find(node)->id});
+    }
+  }
+  return pods;
+}
+
+}  // namespace berth::scheduler

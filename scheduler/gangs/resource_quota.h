@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cache/nodes/scheduler_cache.h"
+
+namespace berth::scheduler {
+
+// What a check of a namespace's ResourceQuotas may count on.
+struct Relief {
+  // Pods and held places that will be gone.
+  std::span<const cache::Footing> departed;
+  // A ResourceQuota's status still counts a pod for a moment after it has gone. One who has evicted for that room
+  // already must not evict again meanwhile.
+  bool ignores_status = false;
+};
+
+bool has_resource_quota(const cache::NodeState& state, const Name& ns);
+
+// Why a ResourceQuota would refuse some of the Workload's pods, once it has the pods of all that hold or claim room.
+std::optional<std::string> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
+                                                  std::span<const cache::PodSetShape> pod_sets,
+                                                  const Relief& relief = {});
+
+}  // namespace berth::scheduler

@@ -1,0 +1,155 @@
+#include "scheduler/gangs/topology_fit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/gangs/planned_pods.h"
+
+namespace berth::scheduler {
+namespace {
+
+bool has_only_topology_flavors(const api::ClusterQueue& queue, const cache::QueueCatalog& catalog) {
+  return std::ranges::all_of(queue.spec.flavors(),
+                             [&](const Name& flavor) { return catalog.topology_of(flavor) != nullptr; });
+}
+
+// A group that covers only what transformations add says nothing about nodes.
+bool covers_real_requests(const api::ResourceGroup& group, const api::PodTemplate& pod) {
+  const api::Quantities requests = api::total_requests(api::with_defaults(pod.resources, {}, nullptr));
+  return std::ranges::any_of(requests,
+                             [&](const api::Quantities::Entry& request) { return group.covers(request.first); });
+}
+
+std::optional<std::string> problem_with_levels(const api::TopologyRequest& request, const Name& flavor,
+                                               const api::Topology& topology) {
+  const std::vector<Name>& levels = topology.spec.levels;
+  std::vector<Name> asked;
+  if (!request.level.empty()) asked.push_back(request.level);
+  for (const api::TopologyRequest::Slices& slices : request.slices) asked.push_back(slices.level);
+
+  auto above = levels.begin();
+  for (const Name& level : asked) {
+    const auto found = std::ranges::find(levels, level);
+    if (found == levels.end()) {
+      std::string known;
+      for (const Name& each : levels) known += fmt::format("{}{}", known.empty() ? "" : ", ", each.str());
+      return fmt::format("Flavor \"{}\" does not contain the requested level {} (topology \"{}\" has {})", flavor.str(),
+                         level.str(), topology.meta.key.name.str(), known);
+    }
+    if (found < above) {
+      return fmt::format("the slices' level {} is above level {} in flavor {}", level.str(), above->str(),
+                         flavor.str());
+    }
+    above = found;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> problem_with_sizes(const api::TopologyRequest& request) {
+  std::int32_t outer = 0;
+  for (const api::TopologyRequest::Slices& slices : request.slices) {
+    if (slices.size <= 0 || outer % slices.size != 0) {
+      return fmt::format("the size of the slices at level {} must be positive and divide the size above it",
+                         slices.level.str());
+    }
+    outer = slices.size;
+  }
+  return std::nullopt;
+}
+
+// Each once.
+std::vector<Name> topology_flavors(const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
+  std::vector<Name> flavors;
+  for (const auto& [resource, flavor] : assignment.flavors) {
+    if (catalog.topology_of(flavor) != nullptr && std::ranges::count(flavors, flavor) == 0) flavors.push_back(flavor);
+  }
+  return flavors;
+}
+
+std::optional<std::string> clash_within_group(const api::Workload& workload, const api::Admission& admission,
+                                              const Name& flavor, const cache::QueueCatalog& catalog) {
+  const std::size_t last = admission.pod_sets.size() - 1;
+  const api::TopologyRequest& request = workload.pod_sets[last].topology;
+  for (std::size_t i = 0; i < last && !request.group.empty(); ++i) {
+    const api::TopologyRequest& other = workload.pod_sets[i].topology;
+    if (other.group != request.group) continue;
+    if (other.mode != request.mode || other.level != request.level) {
+      return fmt::format("the pod sets of group {} ask for different topologies", request.group.str());
+    }
+    const std::vector<Name> theirs = topology_flavors(admission.pod_sets[i], catalog);
+    if (!theirs.empty() && theirs.front() != flavor) {
+      return fmt::format("the pod sets of group {} must share flavor {}", request.group.str(), theirs.front().str());
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> topology_mismatch(const api::PodSet& pod_set, const api::ResourceFlavor& flavor,
+                                             const api::ResourceGroup& group, const api::ClusterQueue& queue,
+                                             const cache::QueueCatalog& catalog) {
+  const Name& name = flavor.meta.key.name;
+  const api::Topology* topology = flavor.spec.topology.empty() ? nullptr : catalog.topology_of(name);
+  if (!pod_set.topology.is_stated()) {
+    if (topology == nullptr || has_only_topology_flavors(queue, catalog)) return std::nullopt;
+    return fmt::format("Flavor \"{}\" supports only TopologyAwareScheduling", name.str());
+  }
+  if (topology != nullptr) return problem_with_levels(pod_set.topology, name, *topology);
+  if (!covers_real_requests(group, *pod_set.pod_template)) return std::nullopt;
+  return fmt::format("Flavor \"{}\" does not support TopologyAwareScheduling", name.str());
+}
+
+std::optional<std::string> choose_topology(const api::Workload& workload, api::Admission& admission,
+                                           const cache::QueueCatalog& catalog) {
+  api::PodSetAssignment& assignment = admission.pod_sets.back();
+  const api::TopologyRequest& request = workload.pod_sets[admission.pod_sets.size() - 1].topology;
+  assignment.topology = {};
+  if (assignment.count == 0) return std::nullopt;
+  const std::vector<Name> flavors = topology_flavors(assignment, catalog);
+  if (flavors.empty()) {
+    if (!request.is_stated()) return std::nullopt;
+    return "no TAS flavor assigned: it asks for a topology, but for no resource of a flavor that has one";
+  }
+  if (flavors.size() > 1) {
+    return fmt::format("more than one TAS flavor assigned: {}, {}", flavors[0].str(), flavors[1].str());
+  }
+  if (auto problem = problem_with_sizes(request)) return problem;
+  if (auto clash = clash_within_group(workload, admission, flavors.front(), catalog)) return clash;
+  if (const Name on_demand = flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog);
+      !on_demand.empty()) {
+    if (!request.is_strict()) return std::nullopt;
+    return fmt::format("flavor {} is admitted before its nodes exist, so it cannot promise a required topology",
+                       on_demand.str());
+  }
+  assignment.topology = api::TopologyAssignment::over(catalog.topology_of(flavors.front())->spec.levels);
+  return std::nullopt;
+}
+
+// A Workload outlives its Topology, of which the assignment then tells all that is left.
+std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_set,
+                                                         const api::PodSetAssignment& assignment,
+                                                         const cache::QueueCatalog& catalog) {
+  if (assignment.topology.levels.empty()) return nullptr;
+  cache::TopologyNeed need{.levels = assignment.topology.levels,
+                           .request = pod_set.topology,
+                           .ranks = assignment.count,
+                           .stored = assignment.topology};
+  for (const Name& flavor : topology_flavors(assignment, catalog)) {
+    need.name = catalog.topology_of(flavor)->meta.key.name;
+    need.levels = catalog.topology_of(flavor)->spec.levels;
+  }
+  return std::make_shared<const cache::TopologyNeed>(std::move(need));
+}
+
+void lay_out(api::Admission& admission, const cache::Plan& plan, const cache::Cluster& cluster) {
+  for (api::PodSetAssignment& assignment : admission.pod_sets) {
+    api::TopologyAssignment& layout = assignment.topology;
+    if (layout.levels.empty()) continue;
+    for (const Name& node : plan.nodes_of(assignment.name))
+      layout.append(layout.values_of(cluster.find(node)->node->meta.labels));
+  }
+}
+
+}  // namespace berth::scheduler

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "scheduler/plugins/plugin.h"
+
+namespace berth::scheduler {
+
+class CordonFilter {
+ public:
+  static constexpr Reason cordoned{"node(s) were unschedulable"};
+
+  explicit CordonFilter(const api::Pod& pod) : tolerated_(api::is_tolerated(taint, pod.tolerations)) {}
+
+  Rejection check(const NodeInfo& node) const { return node.node->unschedulable && !tolerated_ ? &cordoned : passes; }
+
+ private:
+  static inline const api::Taint taint{.key = "node.kubernetes.io/unschedulable"};
+
+  bool tolerated_;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "scheduler/plugins/plugin.h"
+
+namespace berth::scheduler {
+
+// The pod's required affinity and anti-affinity, and the anti-affinity of the pods that are there already.
+class PodAffinityFilter {
+ public:
+  static constexpr Reason alone{"node(s) didn't match pod affinity rules", Reason::Preemption::CannotHelp,
+                                Change::RoomFreed | Change::PodAdded | Change::Regrouped};
+  static constexpr Reason repelled{"node(s) didn't match pod anti-affinity rules", Reason::Preemption::MayHelp,
+                                   Change::RoomFreed | Change::Regrouped};
+  static constexpr Reason shunned{"node(s) didn't satisfy existing pods anti-affinity rules",
+                                  Reason::Preemption::MayHelp, Change::RoomFreed | Change::Regrouped};
+
+  explicit PodAffinityFilter(const Subject& subject) : pod_(subject.pod), cluster_(subject.state.cluster()) {
+    // A pod attracts only if it matches all the terms at once.
+    std::vector<cache::PodMatcher> all;
+    std::vector<Name> keys;
+    for (const api::AffinityTerm& term : pod_.rules().affinity) {
+      auto matcher = cache::PodMatcher::of(term, pod_);
+      if (term.role == Role::Repels && matcher) repelling_.push_back(cluster_.tally({{*matcher}, term.topology_key}));
+      if (term.role != Role::Attracts) continue;
+      keys.push_back(term.topology_key);
+      if (matcher) all.push_back(*std::move(matcher));
+    }
+    hopeless_ = all.size() < keys.size();
+    if (hopeless_) return;
+    for (const Name& key : keys) attracting_.push_back(cluster_.tally({all, key}));
+    attracts_itself_ = std::ranges::all_of(
+        all, [&](const cache::PodMatcher& matcher) { return cluster_.neighbours().matches(matcher, pod_); });
+  }
+
+  Rejection check(const NodeInfo& node) const {
+    if (hopeless_) return &alone;
+    for (const auto& tally : attracting_) {
+      if (node.domain(tally->topology_key()) == nullptr || (tally->around(node) == 0 && !starts_a_group()))
+        return &alone;
+    }
+    for (const auto& tally : repelling_) {
+      if (tally->around(node) > 0) return &repelled;
+    }
+    for (const cache::ResidentTerm& term : residents_terms()) {
+      if (term.role == Role::Repels && term.owners->around(node) > 0) return &shunned;
+    }
+    return passes;
+  }
+
+  // Whether the pod is the first of pods that want each other's company, so that the rest must follow it.
+  bool starts_a_group() const {
+    return attracts_itself_ && !attracting_.empty() && std::ranges::all_of(attracting_, &cache::Tally::empty);
+  }
+
+ private:
+  using Role = api::AffinityTerm::Role;
+
+  const std::vector<cache::ResidentTerm>& residents_terms() const {
+    const cache::Neighbours& neighbours = cluster_.neighbours();
+    if (terms_version_ != neighbours.terms_version()) {
+      residents_terms_ = neighbours.terms_selecting(pod_);
+      terms_version_ = neighbours.terms_version();
+    }
+    return residents_terms_;
+  }
+
+  const api::Pod& pod_;
+  cache::Cluster& cluster_;
+  std::vector<std::shared_ptr<const cache::Tally>> attracting_;
+  std::vector<std::shared_ptr<const cache::Tally>> repelling_;
+  // A term without a selector matches no pod.
+  bool hopeless_ = false;
+  bool attracts_itself_ = false;
+  mutable std::vector<cache::ResidentTerm> residents_terms_;
+  mutable std::uint64_t terms_version_ = 0;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "scheduler/plugins/spread.h"
+
+namespace berth::scheduler {
+
+class SpreadFilter {
+ public:
+  static constexpr Reason unlabelled{"node(s) didn't match pod topology spread constraints (missing required label)"};
+  static constexpr Reason skewed{"node(s) didn't match pod topology spread constraints", Reason::Preemption::MayHelp,
+                                 Change::RoomFreed | Change::PodAdded | Change::Regrouped};
+
+  explicit SpreadFilter(const Subject& subject) : spreads_(spreads_of(subject, true)) {}
+
+  Rejection check(const NodeInfo& node) const {
+    for (const Spread& spread : spreads_) {
+      if (node.domain(spread.key) == nullptr) return &unlabelled;
+    }
+    for (const Spread& spread : spreads_) {
+      if (spread.around(node) + (spread.selects_itself ? 1 : 0) - spread.floor() > spread.max_skew) return &skewed;
+    }
+    return passes;
+  }
+
+  // While pods are only added, a node that is `skewed` stays so until this grows.
+  std::int64_t floors() const {
+    std::int64_t sum = 0;
+    for (const Spread& spread : spreads_) sum += spread.floor();
+    return sum;
+  }
+
+ private:
+  std::vector<Spread> spreads_;
+};
+
+}  // namespace berth::scheduler

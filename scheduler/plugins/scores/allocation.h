@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/configuration.h"
+#include "scheduler/plugins/plugin.h"
+
+namespace berth::scheduler {
+
+// How full the node would be with the pod. It depends on that node alone.
+class AllocationScore {
+ public:
+  // The most that `of` gives.
+  static constexpr std::int64_t highest = 2 * full_score;
+
+  AllocationScore(const api::Pod& pod, config::NodeScoring scoring) : pod_(pod), scoring_(scoring) {}
+
+  std::int64_t of(const NodeInfo& node) const {
+    return scoring_ == config::NodeScoring::MostAllocated ? most_allocated(node)
+                                                          : least_allocated(node) + balance(node);
+  }
+
+  // Over CPU and memory.
+  std::int64_t least_allocated(const NodeInfo& node) const {
+    Mean mean;
+    for (const Load& load : {cpu(node), memory(node)}) mean.add(load.allocatable - load.used, load.allocatable);
+    return mean.value();
+  }
+
+  // Over what the pod requests, or CPU and memory if that is nothing.
+  std::int64_t most_allocated(const NodeInfo& node) const {
+    Mean mean;
+    for (const auto& [name, amount] : pod_.requests) {
+      const cache::Stock& stock = node.stock(name);
+      if (amount > 0) mean.add(stock.requested + amount, stock.allocatable);
+    }
+    if (mean.terms > 0) return mean.value();
+    for (const Load& load : {cpu(node), memory(node)}) mean.add(load.used, load.allocatable);
+    return mean.value();
+  }
+
+  // Highest where CPU and memory would be equally full.
+  std::int64_t balance(const NodeInfo& node) const {
+    const api::Amount cpus = pod_.requests.get(api::resource::cpu);
+    const api::Amount bytes = pod_.requests.get(api::resource::memory);
+    if (cpus == 0 && bytes == 0) return 0;
+    const cache::Stock& cpu_stock = node.stock(api::resource::cpu);
+    const cache::Stock& memory_stock = node.stock(api::resource::memory);
+    if (cpu_stock.allocatable == 0 || memory_stock.allocatable == 0) return full_score;
+    const double gap = std::abs(fraction(cpu_stock, cpus) - fraction(memory_stock, bytes));
+    return static_cast<std::int64_t>((1 - (gap / 2)) * full_score);
+  }
+
+ private:
+  struct Load {
+    api::Total used;
+    api::Amount allocatable;
+  };
+
+  // Of percentages. A resource that the node lacks is left out.
+  struct Mean {
+    void add(api::Total part, api::Amount whole) {
+      if (whole == 0) return;
+      sum += static_cast<std::int64_t>(std::clamp<api::Total>(part, 0, whole) * full_score / whole);
+      ++terms;
+    }
+    std::int64_t value() const { return terms == 0 ? 0 : sum / terms; }
+
+    std::int64_t sum = 0;
+    std::int64_t terms = 0;
+  };
+
+  Load cpu(const NodeInfo& node) const {
+    return {node.scored_cpu + pod_.scored_cpu, node.stock(api::resource::cpu).allocatable};
+  }
+  Load memory(const NodeInfo& node) const {
+    return {node.scored_memory + pod_.scored_memory, node.stock(api::resource::memory).allocatable};
+  }
+  static double fraction(const cache::Stock& stock, api::Amount more) {
+    const auto used = static_cast<double>(api::saturate(stock.requested + more));
+    return std::min(1.0, used / static_cast<double>(stock.allocatable));
+  }
+
+  const api::Pod& pod_;
+  config::NodeScoring scoring_;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+#include "cache/nodes/catalog.h"
+
+namespace berth::scheduler {
+
+// Of two victims of a preemption, the first is spared first.
+inline bool more_important(const api::PodPtr& left, const api::PodPtr& right) {
+  return std::tie(right->priority, left->started, left->meta.key) <
+         std::tie(left->priority, right->started, right->meta.key);
+}
+
+// The disruptions that each budget still allows, as victims spend them.
+class DisruptionBudgets {
+ public:
+  explicit DisruptionBudgets(const cache::Catalog& catalog) : catalog_(catalog) {}
+
+  // Returns whether that breaks a budget.
+  bool spend(const api::Pod& pod) {
+    bool violates = false;
+    for (const auto& [name, budget] : catalog_.all<api::PodDisruptionBudget>(pod.meta.key.ns)) {
+      if (guards(*budget, pod) && ++spent_[budget.get()] > budget->allowed) violates = true;
+    }
+    return violates;
+  }
+
+ private:
+  static bool guards(const api::PodDisruptionBudget& budget, const api::Pod& pod) {
+    return !pod.meta.labels.empty() && budget.selector && !budget.selector->requirements.empty() &&
+           budget.selector->matches(pod.meta.labels) &&
+           std::ranges::find(budget.disrupted, pod.meta.key.name) == budget.disrupted.end();
+  }
+
+  const cache::Catalog& catalog_;
+  std::unordered_map<const api::PodDisruptionBudget*, std::int32_t> spent_;
+};
+
+}  // namespace berth::scheduler

@@ -1,0 +1,152 @@
+#include "scheduler/preemption/pod_preempts_pods.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "scheduler/preemption/disruption_budgets.h"
+
+namespace berth::scheduler {
+namespace {
+
+constexpr std::size_t fewest_candidates = 100;
+// Makes every priority count for something, so that more victims always cost more.
+constexpr std::int64_t priority_offset = std::int64_t{1} << 31U;
+
+struct CandidateNode {
+  // Lower is better.
+  auto cost() const {
+    const api::Pod& dearest = *preemption.victims.front();
+    std::int64_t sum = 0;
+    for (const api::PodPtr& victim : preemption.victims) sum += victim->priority + priority_offset;
+    return std::tuple(violations, dearest.priority, workloads_pods, sum, preemption.victims.size(),
+                      -dearest.started.time_since_epoch(), preemption.node->name);
+  }
+
+  NodeVictims preemption;
+  std::size_t violations = 0;
+  // Of the Workloads that would go, on whatever node.
+  std::int64_t workloads_pods = 0;
+};
+
+api::ObjectKey workload_of(const api::Pod& pod) { return {pod.meta.key.ns, pod.workload}; }
+
+std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& node, const MayEvictWorkload& may_evict) {
+  std::vector<api::PodPtr> lesser;
+  for (const api::PodPtr& other : node.pods) {
+    if (other->priority >= subject.pod.priority) continue;
+    if (!subject.state.rooms().holds_for(*other) || (may_evict && may_evict(workload_of(*other))))
+      lesser.push_back(other);
+  }
+  return lesser;
+}
+
+// Arithmetic rules out most nodes without a trial.
+bool could_free_enough(const api::Pod& pod, const NodeInfo& node, std::span<const api::PodPtr> victims) {
+  return std::ranges::all_of(pod.requests, [&](const api::Resources::Entry& request) {
+    api::Total free = node.stock(request.first).free();
+    for (const api::PodPtr& victim : victims) free += victim->requests.get(request.first);
+    return request.second == 0 || request.second <= free;
+  });
+}
+
+// Pods that stay or go together: those of one Workload, or any other by itself.
+struct Party {
+  std::vector<api::PodPtr> pods;
+  bool guarded = false;
+  // Zero unless they are a Workload's.
+  std::int64_t workloads_pods = 0;
+};
+
+// In the order in which they are spared: those that a budget guards, Workloads, and the others, each by importance.
+std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const Subject& subject) {
+  std::ranges::sort(lesser, more_important);
+  DisruptionBudgets budgets(subject.state.catalog());
+  std::vector<Party> parties;
+  for (api::PodPtr& pod : lesser) {
+    const bool held = subject.state.rooms().holds_for(*pod);
+    auto party = std::ranges::find_if(
+        parties, [&](const Party& other) { return held && workload_of(*other.pods.front()) == workload_of(*pod); });
+    if (party == parties.end()) party = parties.emplace(parties.end());
+    if (held && party->pods.empty()) {
+      for (const cache::HeldSet& set : subject.state.rooms().find(workload_of(*pod))->sets)
+        party->workloads_pods += set.count;
+    }
+    party->guarded |= !pod->is_template() && budgets.spend(*pod);
+    party->pods.push_back(std::move(pod));
+  }
+  std::ranges::sort(parties, [](const Party& left, const Party& right) {
+    const auto standing = [](const Party& party) { return std::pair(party.guarded, party.workloads_pods > 0); };
+    return standing(left) != standing(right) ? standing(left) > standing(right)
+                                             : more_important(left.pods.front(), right.pods.front());
+  });
+  return parties;
+}
+
+// Takes every lesser pod off, then reprieves whichever can stay.
+std::optional<CandidateNode> try_node(const Filters& filters, const NodeInfo& node, const MayEvictWorkload& may_evict) {
+  const Subject& subject = filters.subject();
+  std::vector<api::PodPtr> lesser = lesser_pods(subject, node, may_evict);
+  if (lesser.empty() || !could_free_enough(subject.pod, node, lesser)) return std::nullopt;
+  cache::Trial trial(subject.state.cluster());
+  if (!first_fit_among(filters, node, lesser, lesser.size() - 1, trial)) return std::nullopt;
+
+  CandidateNode candidate{.preemption = {.node = &node}};
+  std::vector<api::PodPtr>& victims = candidate.preemption.victims;
+  for (const Party& party : parties_of(std::move(lesser), subject)) {
+    for (const api::PodPtr& pod : party.pods) trial.add_pod(pod, node.id);
+    if (filters.check(node) == passes) continue;
+    trial.rewind(trial.steps() - party.pods.size());
+    victims.insert(victims.end(), party.pods.begin(), party.pods.end());
+    candidate.violations += party.guarded ? 1 : 0;
+    candidate.workloads_pods += party.workloads_pods;
+  }
+  if (victims.empty()) return std::nullopt;
+  std::ranges::sort(victims, more_important);
+  return candidate;
+}
+
+}  // namespace
+
+std::optional<std::size_t> first_fit_among(const Filters& filters, const NodeInfo& node,
+                                           std::span<const api::PodPtr> victims, std::size_t start,
+                                           cache::Trial& trial) {
+  for (std::size_t index = 0; index < victims.size(); ++index) {
+    trial.remove_pod(victims[index], node.id);
+    if (index >= start && filters.check(node) == passes) return index;
+  }
+  return std::nullopt;
+}
+
+std::optional<NodeVictims> choose_victims(const Filters& filters, const MayEvictWorkload& may_evict) {
+  const Subject& subject = filters.subject();
+  const cache::Cluster& cluster = subject.state.cluster();
+  if (!cluster.has_unqueued_below(subject.pod.priority) && !cluster.has_queued_below(subject.pod.priority))
+    return std::nullopt;
+
+  const std::span<const NodeInfo> nodes = cluster.nodes();
+  const std::size_t enough = std::max(fewest_candidates, cluster.node_count() / 10);
+  const std::size_t offset = subject.pod.meta.key.name.hash() % nodes.size();
+  std::optional<CandidateNode> best;
+  std::size_t found = 0;
+  for (std::size_t seen = 0; seen < nodes.size(); ++seen) {
+    const NodeInfo& node = nodes[(offset + seen) % nodes.size()];
+    if (!node.node || !preemption_may_help(filters.check(node))) continue;
+    std::optional<CandidateNode> candidate = try_node(filters, node, may_evict);
+    if (!candidate) continue;
+    if (!best || candidate->cost() < best->cost()) best = std::move(candidate);
+    if (++found >= enough && best->violations == 0) break;
+  }
+  return best ? std::optional(std::move(best->preemption)) : std::nullopt;
+}
+
+bool awaits_victims(const Filters& filters) {
+  const Subject& subject = filters.subject();
+  const NodeInfo* node = subject.state.cluster().nominated_node(subject.pod.meta.key);
+  if (node == nullptr || !preemption_may_help(filters.check(*node))) return false;
+  return std::ranges::any_of(node->pods, [&](const api::PodPtr& other) {
+    const bool leaving = subject.state.is_doomed(*other) || (other->preempted && other->meta.deleted);
+    return leaving && other->priority < subject.pod.priority;
+  });
+}
+
+}  // namespace berth::scheduler

@@ -1,0 +1,94 @@
+#include "scheduler/preemption/room_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/framework/filters.h"
+#include "scheduler/gangs/resource_quota.h"
+
+namespace berth::scheduler {
+namespace {
+
+using cache::Change;
+
+constexpr std::size_t most_rivals = 16;
+
+// The unqueued pods that want a node and could evict the applicant as soon as it is admitted. Another preemptor's
+// victim stands for its replacement. A forecast has none, since they would be gone by the time that it looks at.
+std::vector<api::PodPtr> rivals_of(const Applicant& applicant, const RoomNeed& room, const Departures* departures) {
+  if (applicant.pods == nullptr || room.pod_sets.empty() || applicant.queue().spec.min_runtime > Duration{}) return {};
+  const auto priority_of = [](const cache::PodSetShape& set) { return set.pod->priority; };
+  const std::int32_t lowest = priority_of(*std::ranges::min_element(room.pod_sets, {}, priority_of));
+  std::vector<api::PodPtr> rivals = room.nodes.waiting().unplaced_above(lowest, most_rivals);
+  for (const auto& [pod, node] : departures != nullptr ? departures->leaving() : std::span<const cache::Footing>()) {
+    const bool comes_back = pod->workload.empty() && pod->meta.controller && room.nodes.is_doomed(*pod);
+    if (comes_back && pod->priority > lowest && rivals.size() < most_rivals) rivals.push_back(pod);
+  }
+  std::erase_if(rivals, [&](const api::PodPtr& pod) {
+    return !pod->may_preempt || room.nodes.cluster().nominated_node(pod->meta.key) != nullptr;
+  });
+  return rivals;
+}
+
+// Puts each rival that fits on a node of the plan there, and takes it off the list. Returns the last, or null.
+api::PodPtr seat_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& plan, cache::NodeState& nodes,
+                        cache::Trial& trial) {
+  api::PodPtr last;
+  std::erase_if(rivals, [&](const api::PodPtr& rival) {
+    const Filters filters(nodes, *rival);
+    for (const cache::Plan::PodSet& set : plan.pod_sets) {
+      for (const Name& name : set.nodes) {
+        const cache::NodeInfo& node = *nodes.cluster().find(name);
+        if (filters.check(node) != passes) continue;
+        trial.add_pod(last = rival, node.id);
+        return true;
+      }
+    }
+    return false;
+  });
+  return last;
+}
+
+}  // namespace
+
+std::expected<cache::Plan, NoRoom> check_room(const Applicant& applicant, const RoomNeed& room,
+                                              const Departures* departures) {
+  const api::Workload& workload = *applicant.entry.workload;
+  if (!workload.pods_precede() && has_resource_quota(room.nodes, workload.meta.key.ns)) {
+    const auto departed = departures != nullptr ? departures->absent() : std::vector<cache::Footing>();
+    const Relief relief{departed, departures != nullptr && applicant.entry.claim};
+    if (auto refusal = resource_quota_refusal(room.nodes, workload.meta.key, room.pod_sets, relief)) {
+      return std::unexpected(NoRoom{.message = *std::move(refusal), .wake_on = Change::Allowance | Change::RoomFreed});
+    }
+  }
+  const auto plan = [&] {
+    return plan_pods(room.nodes, room.pod_sets, applicant.config.scheduler, {},
+                     departures != nullptr ? Wording::None : Wording::Full);
+  };
+  auto planned = plan();
+  std::vector<api::PodPtr> rivals = planned ? rivals_of(applicant, room, departures) : std::vector<api::PodPtr>();
+  if (rivals.empty()) return planned;
+
+  cache::Trial trial(room.nodes.cluster());
+  while (api::PodPtr rival = seat_rivals(rivals, *planned, room.nodes, trial)) {
+    planned = plan();
+    if (planned) continue;
+    return std::unexpected(NoRoom{.message = std::move(planned.error().message),
+                                  .wake_on = cache::local_changes | Change::PodAdded | Change::Regrouped,
+                                  .rival = std::move(rival)});
+  }
+  return planned;
+}
+
+std::string describe_rival(const api::Pod& rival) {
+  return fmt::format("Pod {} outranks its pods, and would take the room that it could have", rival.meta.key.string());
+}
+
+void await_room(cache::Blocker& blocker, const NoRoom& no_room) {
+  blocker.node_changes |= no_room.wishes.empty() ? no_room.wake_on : no_room.wake_on.without(cache::local_changes);
+  if (no_room.rival) blocker.remark = describe_rival(*no_room.rival);
+  blocker.wishes.insert(blocker.wishes.end(), no_room.wishes.begin(), no_room.wishes.end());
+}
+
+}  // namespace berth::scheduler
