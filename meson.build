@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   meson_version: '>=1.0.0',
   # Meson 1.0 does not know C++23, so the standard is passed as a flag below.
-  default_options: ['cpp_std=none', 'warning_level=2', 'werror=true'],
+  default_options: ['cpp_std=none', 'warning_level=2', 'werror=true', 'unity=on', 'unity_size=12'],
 )
 
 if meson.get_compiler('cpp').get_id() != 'clang'

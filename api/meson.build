@@ -1,8 +1,8 @@
 api_sources = files(
-  'core/namespace_quota.cpp',
   'core/node.cpp',
   'core/pod.cpp',
   'core/pod_rules.cpp',
+  'core/resource_quota.cpp',
   'core/storage.cpp',
   'kinds/batch_job.cpp',
   'kinds/built_in.cpp',

@@ -22,12 +22,12 @@
 namespace berth::cache {
 
 // The Workloads of one queue, counted. Assumed admissions count as reserving.
-struct QueueTally {
+struct QueueCounts {
   // Without entries of zero.
   using Totals = std::map<api::FlavorResource, api::Total>;
 
-  void add(const Filing& filing, int sign);
-  bool operator==(const QueueTally&) const = default;
+  void add(const Accounting& accounting, int sign);
+  bool operator==(const QueueCounts&) const = default;
 
   std::int32_t pending = 0;
   std::int32_t reserving = 0;
@@ -39,7 +39,7 @@ struct QueueTally {
 };
 
 // The objects whose stored status may no longer be true, and what their users are to be told.
-struct QueueNews {
+struct StaleStatuses {
   struct Warning {
     api::ObjectKey workload;
     Name reason;
@@ -58,9 +58,9 @@ struct QueueNews {
 class QueueState {
  public:
   // Those that hold quota in one ClusterQueue or have a claim to some, the most important first.
-  using Tenants = std::map<Rank, WorkloadEntry*>;
+  using WorkloadsInOrder = std::map<QueueOrder, WorkloadInfo*>;
   // The holders that have a time limit, the first to reach it first.
-  using Endings = std::map<std::pair<Time, Rank>, const WorkloadEntry*>;
+  using Endings = std::map<std::pair<Time, QueueOrder>, const WorkloadInfo*>;
 
   explicit QueueState(QueueRules rules = {});
   QueueState(const QueueState&) = delete;
@@ -88,52 +88,52 @@ class QueueState {
   bool is_stirred() const { return !stirred_.empty() || !eased_.empty() || !abandoned_.empty(); }
   // Wakes the Workloads that freed quota, these changes or the time can help, and returns the ClusterQueues that may
   // have a new head.
-  std::set<Name> take_stirred(const NodeNews& news, const WaitingLine::HopeTest& has_hope, Time now);
+  std::set<Name> take_stirred(const NodeEvents& news, const PendingQueue::HopeTest& has_hope, Time now);
   // When the time alone will next wake one.
   std::optional<Time> next_alarm() const;
   // The Workload that the ClusterQueue should try next, or null. The pointer lasts until the next update.
   // A claimant, or any Workload under backfill, may be tried though it stands behind a blocked one.
-  const WorkloadEntry* head(const Name& queue, const WaitingLine::HopeTest& has_hope);
+  const WorkloadInfo* head(const Name& queue, const PendingQueue::HopeTest& has_hope);
   // The first in line, even if it is parked.
-  const WorkloadEntry* first_in(const Name& queue);
+  const WorkloadInfo* first_in(const Name& queue);
   // Charges a head's admission before it is stored. `start` is when its time limit begins to run, if that is known.
   void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<Time> start = {});
-  void park(const api::ObjectKey& workload, Blocker blocker);
+  void park(const api::ObjectKey& workload, Inadmissibility inadmissible);
   // Has those that wait for quota in this ClusterQueue's tree look again.
-  void ease(const Name& queue);
+  void note_quota_freed(const Name& queue);
   void wake_all_in(const Name& queue);
   // Grows with every call of `ease`.
-  std::uint64_t easings() const { return easings_; }
+  std::uint64_t quota_freed_generation() const { return easings_; }
   // Grows with every change that bears on forecasts, other than a Workload's start or end.
-  std::uint64_t upheavals() const { return upheavals_; }
+  std::uint64_t forecast_generation() const { return upheavals_; }
   // Wakes those that wait for what is booked for another, and may have it now that the bookings on these nodes have
   // ended or moved: in this ClusterQueue or, for an empty name, in all.
-  void wake_deferring(const Name& queue, std::span<const NodeId> nodes, const WaitingLine::ProspectTest& prospect_of);
+  void wake_deferring(const Name& queue, std::span<const NodeId> nodes, const PendingQueue::ProspectTest& prospect_of);
   // Wakes those that were told that something is kept for this Workload, once that is no longer so.
   void retell(const api::ObjectKey& owner);
-  HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold; }
+  HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold_timer; }
   // Some that stand far back in line have yet to be told of a new cause. The second returns how many it told.
   bool has_stragglers() const { return !with_stragglers_.empty(); }
   std::size_t tell_stragglers();
-  void note_roomless(const api::ObjectKey& workload, Time since) { workloads_.at(workload).roomless_since = since; }
+  void note_roomless(const api::ObjectKey& workload, Time since) { workloads_.at(workload).lacks_room_since = since; }
   // Ignores a Workload that stands in no line.
   void tell_prospects(const api::ObjectKey& workload, const Name& prospects);
-  void warn(QueueNews::Warning warning) { news_.warnings.push_back(std::move(warning)); }
+  void warn(StaleStatuses::Warning warning) { events_.warnings.push_back(std::move(warning)); }
 
   // Ends a claim. A holder counts as leaving from now on, and has its eviction written.
-  // `causes` are the Workloads that led to it, which the victim is to spare.
-  void preempt(const api::ObjectKey& victim, Preemption preemption, std::span<const Name> causes, Time now);
+  // `chain` are the Workloads that led to it, which the victim is to spare.
+  void preempt(const api::ObjectKey& victim, Preemption preemption, std::span<const Name> chain, Time now);
   // For a head that has chosen victims, and is about to claim what they free.
   void note_round(const api::ObjectKey& workload, Time now) { history_.note_round(workloads_.at(workload), now); }
   // For one of the SchedulerCache's.
   void note_input() { history_.note_input(); }
   // Keeps quota for a head, in place of any that was kept. It stays in line.
-  void claim(const api::ObjectKey& workload, Claim claim);
-  void drop_claim(const api::ObjectKey& workload);
+  void nominate(const api::ObjectKey& workload, Nomination claim);
+  void drop_nomination(const api::ObjectKey& workload);
   // The nominees of the claims that have ended.
   std::vector<Nominee> take_abandoned() { return std::exchange(abandoned_, {}); }
   // For trials, which must leave it as they found it.
-  QuotaTree& outlook() { return outlook_; }
+  QuotaTree& projected_quota() { return outlook_; }
 
   // Admission fair sharing.
 
@@ -154,49 +154,49 @@ class QueueState {
   // Frees the quota of a stored reservation that nothing runs on, or charges it again. Ends with that reservation.
   void set_vacated(const api::ObjectKey& workload, bool vacated);
 
-  QueueNews take_news() { return std::exchange(news_, {}); }
+  StaleStatuses take_stale_statuses() { return std::exchange(events_, {}); }
 
   const QueueRules& rules() const { return rules_; }
   const QueueCatalog& catalog() const { return catalog_; }
   // What is in use now, and what will be once the evicted have stopped and the preemptors have started.
   const QuotaTree& quota() const { return quota_; }
-  const QuotaTree& outlook() const { return outlook_; }
+  const QuotaTree& projected_quota() const { return outlook_; }
   // What a newcomer can have: it is free in both.
   api::Total available(const Name& queue, const api::FlavorResource& key) const;
-  const Tenants& tenants(const Name& cluster_queue) const;
+  const WorkloadsInOrder& reserving(const Name& cluster_queue) const;
   const Endings& endings() const { return endings_; }
-  std::vector<const WorkloadEntry*> claimants(const Name& cluster_queue) const;
+  std::vector<const WorkloadInfo*> preemptors(const Name& cluster_queue) const;
   const EvictionHistory& history() const { return history_; }
-  bool has_endless_tenants() const { return endless_tenants_ > 0; }
+  bool has_endless_usage() const { return endless_tenants_ > 0; }
   // Null for an unknown Workload or ClusterQueue.
-  const WorkloadEntry* find(const api::ObjectKey& workload) const;
-  const Activity* activity(const Name& cluster_queue) const;
-  const QueueTally& cluster_tally(const Name& queue) const;
-  const QueueTally& local_tally(const api::ObjectKey& queue) const;
+  const WorkloadInfo* find(const api::ObjectKey& workload) const;
+  const ActiveCondition* active_condition(const Name& cluster_queue) const;
+  const QueueCounts& cluster_queue_counts(const Name& queue) const;
+  const QueueCounts& local_queue_counts(const api::ObjectKey& queue) const;
   // Whether some admitted Workload's pods are not all ready.
-  bool has_starters() const { return starters_ > 0; }
+  bool has_pods_not_ready() const { return starters_ > 0; }
 
  private:
   // These two outlive their objects while Workloads refer to them.
   struct ClusterQueueEntry {
-    std::optional<Activity> activity;
-    Lanes lanes;
-    Tenants tenants;
-    std::vector<const WorkloadEntry*> claimants;
-    QueueTally tally;
+    std::optional<ActiveCondition> active_condition;
+    PendingByLocalQueue lanes;
+    WorkloadsInOrder holders;
+    std::vector<const WorkloadInfo*> claimants;
+    QueueCounts counts;
   };
   struct LocalQueueEntry {
-    std::unordered_set<WorkloadEntry*> members;
-    QueueTally tally;
+    std::unordered_set<WorkloadInfo*> members;
+    QueueCounts counts;
   };
 
   // context.cpp: Workloads.
-  void refile(WorkloadEntry& entry);
-  Filing filing_of(WorkloadEntry& entry);
-  void file(WorkloadEntry& entry, Filing filing);
-  void count(WorkloadEntry& entry, int sign);
-  void leave_local_queue(WorkloadEntry& entry);
-  void end_claim(WorkloadEntry& entry);
+  void reaccount(WorkloadInfo& entry);
+  Accounting accounting_of(WorkloadInfo& entry);
+  void account(WorkloadInfo& entry, Accounting accounting);
+  void count(WorkloadInfo& entry, int sign);
+  void leave_local_queue(WorkloadInfo& entry);
+  void end_claim(WorkloadInfo& entry);
 
   // context_catalog.cpp: the objects around them.
   void rebuild_quota();
@@ -207,19 +207,19 @@ class QueueState {
   void forget_demands(const std::function<bool(const api::Workload&)>& affected);
 
   // context_line.cpp: parking and waking.
-  void tell(WorkloadEntry& entry, const Wait& wait);
-  void wake(const Name& queue, const std::function<bool(const Blocker&)>& helped);
+  void tell(WorkloadInfo& entry, const PendingReason& wait);
+  void wake(const Name& queue, const std::function<bool(const Inadmissibility&)>& helped);
 
-  void wake_for_quota(const WaitingLine::HopeTest& has_hope);
-  void wake_for_nodes(const NodeNews& news, const WaitingLine::HopeTest& has_hope);
+  void wake_for_quota(const PendingQueue::HopeTest& has_hope);
+  void wake_for_nodes(const NodeEvents& news, const PendingQueue::HopeTest& has_hope);
   // By tree, worked out when first needed.
-  using LastBorrowers = std::unordered_map<const QuotaNode*, std::vector<Rank>>;
-  std::vector<Rank> last_borrowers(const QuotaNode& node) const;
-  WaitingLine::VictimTest victim_test(const Name& queue, LastBorrowers& known) const;
+  using LastBorrowers = std::unordered_map<const QuotaNode*, std::vector<QueueOrder>>;
+  std::vector<QueueOrder> last_borrowers(const QuotaNode& node) const;
+  PendingQueue::VictimTest victim_test(const Name& queue, LastBorrowers& known) const;
 
   // context_usage.cpp: the ledger.
-  void charge_penalty(const WorkloadEntry& entry);
-  void follow_penalty(const WorkloadEntry& entry);
+  void charge_penalty(const WorkloadInfo& entry);
+  void follow_penalty(const WorkloadInfo& entry);
   void drop_penalty(const api::Workload& workload);
   void usage_changed(const api::ObjectKey& local_queue);
   UsageLedger::Amounts running_in(const api::ObjectKey& local_queue) const;
@@ -230,7 +230,7 @@ class QueueState {
   QuotaTree outlook_;
   // Empty while admission fair sharing is off.
   std::optional<UsageLedger> ledger_;
-  std::unordered_map<api::ObjectKey, WorkloadEntry> workloads_;
+  std::unordered_map<api::ObjectKey, WorkloadInfo> workloads_;
   std::unordered_map<Name, ClusterQueueEntry> cluster_queues_;
   std::unordered_map<api::ObjectKey, LocalQueueEntry> local_queues_;
   EvictionHistory history_;
@@ -245,12 +245,12 @@ class QueueState {
   // At least the owners that some blocker names.
   std::unordered_set<api::ObjectKey> named_owners_;
   // At least those that some Workload waits for.
-  Changes awaited_;
+  ClusterEvents awaited_;
   // ClusterQueues in whose trees more quota may be available than when their Workloads were parked.
   std::unordered_set<Name> eased_;
   std::set<std::pair<Time, Name>> alarms_;
   std::vector<Nominee> abandoned_;
-  QueueNews news_;
+  StaleStatuses events_;
 };
 
 using Context = Guarded<QueueState, ContextRank>;

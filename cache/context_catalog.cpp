@@ -36,10 +36,11 @@ void QueueState::update(const Ptr<api::ClusterQueue>& before, const Ptr<api::Clu
   if (!matters(before, after)) return;
   const Name& name = key_of(before, after).name;
   rebuild_quota();
-  cluster_queues_[name].activity = after ? std::optional(activity_of(*after, catalog_, quota_)) : std::nullopt;
+  cluster_queues_[name].active_condition =
+      after ? std::optional(active_condition_of(*after, catalog_, quota_)) : std::nullopt;
   review_members_of_cluster_queue(name);
   wake_all_in(name);
-  if (!after && cluster_tally(name) == QueueTally{}) cluster_queues_.erase(name);
+  if (!after && cluster_queue_counts(name) == QueueCounts{}) cluster_queues_.erase(name);
 }
 
 void QueueState::update(const Ptr<api::LocalQueue>& before, const Ptr<api::LocalQueue>& after) {
@@ -112,52 +113,52 @@ void QueueState::rebuild_quota() {
   quota_.rebuild(catalog_);
   outlook_.rebuild(catalog_);
   for (const auto& [name, queue] : cluster_queues_) {
-    if (!queue.lanes.empty()) ease(name);
+    if (!queue.lanes.empty()) note_quota_freed(name);
   }
 }
 
 void QueueState::review_activities() {
   for (const auto& [key, queue] : catalog_.cluster_queues) {
-    Activity now = activity_of(*queue, catalog_, quota_);
-    std::optional<Activity>& known = cluster_queues_.at(key.name).activity;
+    ActiveCondition now = active_condition_of(*queue, catalog_, quota_);
+    std::optional<ActiveCondition>& known = cluster_queues_.at(key.name).active_condition;
     if (known == now) continue;
     known = std::move(now);
     // Only an active queue's Workloads can be preempted.
-    ease(key.name);
+    note_quota_freed(key.name);
     review_members_of_cluster_queue(key.name);
   }
 }
 
 // Whether a flavor has a Topology bears on the shapes, too.
 void QueueState::review_line(const Name& queue) {
-  ease(queue);
+  note_quota_freed(queue);
   review_members_of_cluster_queue(queue);
   wake_all_in(queue);
 }
 
 // Holders are news too: a queue that stops may take their quota back.
 void QueueState::review_members(const ObjectKey& local_queue) {
-  news_.local_queues.insert(local_queue);
+  events_.local_queues.insert(local_queue);
   const auto found = local_queues_.find(local_queue);
   if (found == local_queues_.end()) return;
   // In an order that does not depend on addresses, so that the same input leads to the same writes.
-  std::vector<WorkloadEntry*> members(found->second.members.begin(), found->second.members.end());
-  std::erase_if(members, [](const WorkloadEntry* entry) { return entry->workload->status.is_finished(); });
-  std::ranges::sort(members, {}, [](const WorkloadEntry* entry) { return entry->workload->meta.key.name.hash(); });
-  for (WorkloadEntry* entry : members) {
-    refile(*entry);
-    news_.workloads.push_back(entry->workload->meta.key);
+  std::vector<WorkloadInfo*> members(found->second.members.begin(), found->second.members.end());
+  std::erase_if(members, [](const WorkloadInfo* entry) { return entry->workload->status.is_finished(); });
+  std::ranges::sort(members, {}, [](const WorkloadInfo* entry) { return entry->workload->meta.key.name.hash(); });
+  for (WorkloadInfo* entry : members) {
+    reaccount(*entry);
+    events_.workloads.push_back(entry->workload->meta.key);
   }
 }
 
 void QueueState::review_members_of_cluster_queue(const Name& queue) {
   ++upheavals_;
-  news_.cluster_queues.insert(queue);
+  events_.cluster_queues.insert(queue);
   for (const auto& [key, local] : catalog_.local_queues) {
     if (local->spec.cluster_queue == queue) review_members(key);
   }
   // A holder's LocalQueue may be gone, or lead elsewhere by now.
-  for (const auto& [rank, entry] : tenants(queue)) news_.workloads.push_back(entry->workload->meta.key);
+  for (const auto& [rank, entry] : reserving(queue)) events_.workloads.push_back(entry->workload->meta.key);
 }
 
 // The Workload leaves its line and joins it again, since even an unchanged shape may now fit the nodes differently.
@@ -167,8 +168,8 @@ void QueueState::forget_demands(const std::function<bool(const api::Workload&)>&
     if (!entry.demand || !affected(*entry.workload)) continue;
     entry.demand.reset();
     if (entry.assumed) continue;
-    file(entry, {});
-    refile(entry);
+    account(entry, {});
+    reaccount(entry);
   }
 }
 

@@ -23,25 +23,25 @@ void for_each_queue_below(const QuotaNode& node, const auto& visit) {
 
 }  // namespace
 
-const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::HopeTest& has_hope) {
+const WorkloadInfo* QueueState::head(const Name& queue, const PendingQueue::HopeTest& has_hope) {
   const api::ClusterQueue* object = catalog_.cluster_queues.named(queue);
   if (object == nullptr) return nullptr;
-  Lanes& lanes = cluster_queues_.at(queue).lanes;
+  PendingByLocalQueue& lanes = cluster_queues_.at(queue).lanes;
   const bool strict = object->spec.strict_fifo && !object->spec.backfill;
   if (object->spec.backfill && !lanes.empty()) {
-    const WorkloadEntry& front = *first_in(queue);
+    const WorkloadInfo& front = *first_in(queue);
     lanes.line_of(front).promote(front);
   }
-  const WorkloadEntry* first = lanes.head(strict, has_hope, std::bind_front(&QueueState::past_usage, this));
+  const WorkloadInfo* first = lanes.head(strict, has_hope, std::bind_front(&QueueState::past_usage, this));
   if (first != nullptr || !strict) return first;
   // A claimant's victims may have gone back in line ahead of it, and must not get what they freed.
-  for (const WorkloadEntry* claimant : cluster_queues_.at(queue).claimants) {
-    if (lanes.line_of(*claimant).is_awake(*claimant)) return claimant;
+  for (const WorkloadInfo* preemptor : cluster_queues_.at(queue).claimants) {
+    if (lanes.line_of(*preemptor).is_awake(*preemptor)) return preemptor;
   }
 
-  lanes.for_any([&](WaitingLine& line) {
+  lanes.for_any([&](PendingQueue& line) {
     if (!line.has_untold()) return false;
-    const Wait behind{
+    const PendingReason behind{
         api::reason::pending,
         fmt::format("ClusterQueue {} is StrictFIFO, and a Workload ahead of this one cannot start yet", queue.str())};
     line.tell_the_rest(behind, std::bind_front(&QueueState::tell, this));
@@ -50,43 +50,44 @@ const WorkloadEntry* QueueState::head(const Name& queue, const WaitingLine::Hope
   return nullptr;
 }
 
-const WorkloadEntry* QueueState::first_in(const Name& queue) {
+const WorkloadInfo* QueueState::first_in(const Name& queue) {
   const auto found = cluster_queues_.find(queue);
   return found == cluster_queues_.end() ? nullptr
                                         : found->second.lanes.first(std::bind_front(&QueueState::past_usage, this));
 }
 
-void QueueState::park(const ObjectKey& workload, Blocker blocker) {
-  WorkloadEntry& entry = workloads_.at(workload);
+void QueueState::park(const ObjectKey& workload, Inadmissibility inadmissible) {
+  WorkloadInfo& entry = workloads_.at(workload);
   // Other pods' anti-affinity is in its way, and need not be in that of the rest of its group.
-  if ((blocker.node_changes | blocker.changes_with_victims).intersects(Change::Regrouped) &&
-      has_labels_beyond_shape(*entry.workload)) {
-    Filing apart = entry.filing;
-    apart.place.value().shape = own_shape(*entry.workload);
-    file(entry, std::move(apart));
+  if ((inadmissible.events | inadmissible.events_if_victims).intersects(ClusterEvent::AffinityChanged) &&
+      has_labels_outside_hash(*entry.workload)) {
+    Accounting apart = entry.accounting;
+    apart.queued.value().equivalence_hash = unique_equivalence_hash(*entry.workload);
+    account(entry, std::move(apart));
   }
-  const Name& queue = entry.filing.cluster_queue;
-  starters_awaited_ |= blocker.behind_starters;
-  if (blocker.owner) named_owners_.insert(*blocker.owner);
-  if (blocker.retry_at) alarms_.emplace(*blocker.retry_at, queue);
-  WaitingLine& line = cluster_queues_.at(queue).lanes.line_of(entry);
-  if (line.park(entry, std::move(blocker), std::bind_front(&QueueState::tell, this))) with_stragglers_.insert(queue);
+  const Name& queue = entry.accounting.cluster_queue;
+  starters_awaited_ |= inadmissible.awaits_pods_ready;
+  if (inadmissible.hold_owner) named_owners_.insert(*inadmissible.hold_owner);
+  if (inadmissible.retry_at) alarms_.emplace(*inadmissible.retry_at, queue);
+  PendingQueue& line = cluster_queues_.at(queue).lanes.line_of(entry);
+  if (line.park(entry, std::move(inadmissible), std::bind_front(&QueueState::tell, this)))
+    with_stragglers_.insert(queue);
   awaited_ |= line.awaited();
   stirred_.insert(queue);
 }
 
-void QueueState::tell(WorkloadEntry& entry, const Wait& wait) {
-  if (entry.wait == wait) return;
-  const bool known =
-      entry.wait && entry.wait->reason == wait.reason && api::same_cause(entry.wait->message.str(), wait.message.str());
-  entry.wait = wait;
-  if (!known) news_.workloads.push_back(entry.workload->meta.key);
+void QueueState::tell(WorkloadInfo& entry, const PendingReason& wait) {
+  if (entry.pending_reason == wait) return;
+  const bool known = entry.pending_reason && entry.pending_reason->reason == wait.reason &&
+                     api::same_cause(entry.pending_reason->message.str(), wait.message.str());
+  entry.pending_reason = wait;
+  if (!known) events_.workloads.push_back(entry.workload->meta.key);
 }
 
 void QueueState::retell(const ObjectKey& owner) {
   if (named_owners_.erase(owner) == 0) return;
   for (auto& [name, queue] : cluster_queues_) {
-    if (queue.lanes.for_any([&](WaitingLine& line) { return line.retell(owner); })) stirred_.insert(name);
+    if (queue.lanes.for_any([&](PendingQueue& line) { return line.retell(owner); })) stirred_.insert(name);
   }
 }
 
@@ -95,7 +96,7 @@ std::size_t QueueState::tell_stragglers() {
   for (const Name& name : std::exchange(with_stragglers_, {})) {
     const auto queue = cluster_queues_.find(name);
     if (queue == cluster_queues_.end()) continue;
-    queue->second.lanes.for_any([&](WaitingLine& line) {
+    queue->second.lanes.for_any([&](PendingQueue& line) {
       told += line.tell_stragglers(std::bind_front(&QueueState::tell, this));
       return false;
     });
@@ -105,21 +106,22 @@ std::size_t QueueState::tell_stragglers() {
 
 void QueueState::tell_prospects(const ObjectKey& workload, const Name& prospects) {
   const auto found = workloads_.find(workload);
-  if (found == workloads_.end() || !found->second.filing.place) return;
-  if (std::exchange(found->second.prospects, prospects) != prospects) news_.workloads.push_back(workload);
+  if (found == workloads_.end() || !found->second.accounting.queued) return;
+  if (std::exchange(found->second.start_estimate, prospects) != prospects) events_.workloads.push_back(workload);
 }
 
-void QueueState::ease(const Name& queue) {
+void QueueState::note_quota_freed(const Name& queue) {
   ++easings_;
   eased_.insert(queue);
 }
 
-std::set<Name> QueueState::take_stirred(const NodeNews& news, const WaitingLine::HopeTest& has_hope, Time now) {
+std::set<Name> QueueState::take_stirred(const NodeEvents& news, const PendingQueue::HopeTest& has_hope, Time now) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
-    wake(alarms_.begin()->second, [&](const Blocker& blocker) { return blocker.retry_at && *blocker.retry_at <= now; });
+    wake(alarms_.begin()->second,
+         [&](const Inadmissibility& inadmissible) { return inadmissible.retry_at && *inadmissible.retry_at <= now; });
   }
   if (!eased_.empty()) wake_for_quota(has_hope);
-  if (awaited_.intersects(news.changes)) wake_for_nodes(news, has_hope);
+  if (awaited_.intersects(news.events)) wake_for_nodes(news, has_hope);
   return std::exchange(stirred_, {});
 }
 
@@ -128,7 +130,7 @@ std::optional<Time> QueueState::next_alarm() const {
 }
 
 // A head that is awake already is stirred too, since it may now borrow less.
-void QueueState::wake_for_quota(const WaitingLine::HopeTest& has_hope) {
+void QueueState::wake_for_quota(const PendingQueue::HopeTest& has_hope) {
   std::unordered_set<const QuotaNode*> trees;
   for (const Name& queue : std::exchange(eased_, {})) trees.insert(outlook_.root_of(queue));
   trees.erase(nullptr);
@@ -137,8 +139,8 @@ void QueueState::wake_for_quota(const WaitingLine::HopeTest& has_hope) {
     for_each_queue_below(*tree, [&](const Name& name) {
       const auto queue = cluster_queues_.find(name);
       if (queue == cluster_queues_.end() || queue->second.lanes.empty()) return;
-      const WaitingLine::VictimTest has_victims = victim_test(name, borrowers);
-      const auto is_awake = [&](WaitingLine& line) {
+      const PendingQueue::VictimTest has_victims = victim_test(name, borrowers);
+      const auto is_awake = [&](PendingQueue& line) {
         return line.wake_for_quota(has_hope, has_victims) || line.has_awake();
       };
       if (queue->second.lanes.for_any(is_awake)) stirred_.insert(name);
@@ -146,13 +148,13 @@ void QueueState::wake_for_quota(const WaitingLine::HopeTest& has_hope) {
   }
 }
 
-void QueueState::wake_for_nodes(const NodeNews& news, const WaitingLine::HopeTest& has_hope) {
+void QueueState::wake_for_nodes(const NodeEvents& news, const PendingQueue::HopeTest& has_hope) {
   LastBorrowers borrowers;
   awaited_ = {};
   for (auto& [name, queue] : cluster_queues_) {
-    const auto wakes = [&](WaitingLine& line) {
+    const auto wakes = [&](PendingQueue& line) {
       const bool woke =
-          line.awaited().intersects(news.changes) && line.wake_for_nodes(news, has_hope, victim_test(name, borrowers));
+          line.awaited().intersects(news.events) && line.wake_for_nodes(news, has_hope, victim_test(name, borrowers));
       awaited_ |= line.awaited();
       return woke;
     };
@@ -161,10 +163,10 @@ void QueueState::wake_for_nodes(const NodeNews& news, const WaitingLine::HopeTes
 }
 
 void QueueState::wake_deferring(const Name& queue, std::span<const NodeId> nodes,
-                                const WaitingLine::ProspectTest& prospect_of) {
+                                const PendingQueue::ProspectTest& prospect_of) {
   LastBorrowers borrowers;
   const auto wake_in = [&](const Name& name, ClusterQueueEntry& entry) {
-    const auto wakes = [&](WaitingLine& line) {
+    const auto wakes = [&](PendingQueue& line) {
       return line.wake_deferring(nodes, prospect_of, victim_test(name, borrowers));
     };
     if (entry.lanes.for_any(std::cref(wakes))) stirred_.insert(name);
@@ -176,34 +178,36 @@ void QueueState::wake_deferring(const Name& queue, std::span<const NodeId> nodes
   }
 }
 
-WaitingLine::VictimTest QueueState::victim_test(const Name& queue, LastBorrowers& known) const {
-  return [this, &queue, &known](const Rank& rank) {
+PendingQueue::VictimTest QueueState::victim_test(const Name& queue, LastBorrowers& known) const {
+  return [this, &queue, &known](const QueueOrder& rank) {
     const api::PreemptionPolicy& policy = catalog_.cluster_queues.named(queue)->spec.preemption;
-    const Tenants& own = tenants(queue);
+    const WorkloadsInOrder& own = reserving(queue);
     if (!own.empty() && may_evict(policy.within_queue, rank, own.rbegin()->first)) return true;
     if (policy.reclaim == api::PreemptionPolicy::Victims::Never) return false;
     const auto [tree, unknown] = known.try_emplace(outlook_.root_of(queue));
     if (unknown) tree->second = last_borrowers(*tree->first);
-    return std::ranges::any_of(tree->second, [&](const Rank& last) { return may_evict(policy.reclaim, rank, last); });
+    return std::ranges::any_of(tree->second,
+                               [&](const QueueOrder& last) { return may_evict(policy.reclaim, rank, last); });
   };
 }
 
 // The least important tenant of each ClusterQueue below `node` that borrows.
-std::vector<Rank> QueueState::last_borrowers(const QuotaNode& node) const {
-  if (!node.is_cohort) return borrows(node) ? std::vector{tenants(node.name).rbegin()->first} : std::vector<Rank>{};
-  std::vector<Rank> ranks;
+std::vector<QueueOrder> QueueState::last_borrowers(const QuotaNode& node) const {
+  if (!node.is_cohort)
+    return borrows(node) ? std::vector{reserving(node.name).rbegin()->first} : std::vector<QueueOrder>{};
+  std::vector<QueueOrder> ranks;
   for (const QuotaNode* child : node.children) std::ranges::move(last_borrowers(*child), std::back_inserter(ranks));
   return ranks;
 }
 
-void QueueState::wake(const Name& queue, const std::function<bool(const Blocker&)>& helped) {
+void QueueState::wake(const Name& queue, const std::function<bool(const Inadmissibility&)>& helped) {
   const auto found = cluster_queues_.find(queue);
   if (found == cluster_queues_.end()) return;
-  if (found->second.lanes.for_any([&](WaitingLine& line) { return line.wake_if(helped); })) stirred_.insert(queue);
+  if (found->second.lanes.for_any([&](PendingQueue& line) { return line.wake_if(helped); })) stirred_.insert(queue);
 }
 
 void QueueState::wake_all_in(const Name& queue) {
-  wake(queue, [](const Blocker& /*blocker*/) { return true; });
+  wake(queue, [](const Inadmissibility& /*blocker*/) { return true; });
 }
 
 }  // namespace berth::cache

@@ -7,11 +7,11 @@ namespace berth::cache {
 using api::ObjectKey;
 
 // For the whole request, even if only part of it is admitted.
-void QueueState::charge_penalty(const WorkloadEntry& entry) {
-  const ObjectKey& lane = entry.filing.place.value().lane;
+void QueueState::charge_penalty(const WorkloadInfo& entry) {
+  const ObjectKey& lane = entry.accounting.queued.value().local_queue;
   if (!ledger_ || lane.name.empty()) return;
   const api::Workload& workload = *entry.workload;
-  const api::ClusterQueue& queue = *catalog_.cluster_queues.named(entry.filing.cluster_queue);
+  const api::ClusterQueue& queue = *catalog_.cluster_queues.named(entry.accounting.cluster_queue);
   UsageLedger::Amounts request;
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) {
@@ -23,12 +23,12 @@ void QueueState::charge_penalty(const WorkloadEntry& entry) {
 }
 
 // A Workload that is evicted before it is admitted keeps its penalty: it will be back.
-void QueueState::follow_penalty(const WorkloadEntry& entry) {
+void QueueState::follow_penalty(const WorkloadInfo& entry) {
   if (!ledger_ || entry.assumed) return;
   const api::Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   const ObjectKey queue = local_queue_of(workload);
-  if (entry.filing.phase == Filing::Phase::Admitted) {
+  if (entry.accounting.phase == Accounting::Phase::Admitted) {
     const Time admitted = status.conditions.find(api::condition::admitted)->since;
     if (ledger_->settle_penalty(queue, workload.meta.key.name, running_in(queue), admitted)) usage_changed(queue);
   } else if (status.is_finished() || (status.reservation() == nullptr && (!workload.active || !status.is_evicted()))) {
@@ -63,13 +63,13 @@ void QueueState::reload_usage(Time now) {
 void QueueState::usage_changed(const ObjectKey& local_queue) {
   const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
   if (!ledger_ || queue == nullptr) return;
-  news_.local_queues.insert(local_queue);
+  events_.local_queues.insert(local_queue);
   stirred_.insert(queue->spec.cluster_queue);
 }
 
 UsageLedger::Amounts QueueState::running_in(const ObjectKey& local_queue) const {
   UsageLedger::Amounts running;
-  for (const auto& [key, total] : local_tally(local_queue).usage)
+  for (const auto& [key, total] : local_queue_counts(local_queue).usage)
     running[key.resource] += in_whole_units(key.resource, total);
   return running;
 }

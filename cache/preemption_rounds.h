@@ -8,7 +8,7 @@ namespace berth::cache {
 
 // How often one preemptor, a Workload or a pod, has chosen victims. This bound is why evictions stop, whatever the
 // policies allow: past the first few rounds, each needs a new *input*, which is a change that no eviction caused.
-struct Rounds {
+struct PreemptionRounds {
   static constexpr std::int32_t unconditional = 4;
 
   // `inputs` is how many there have been so far.

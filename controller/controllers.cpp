@@ -74,7 +74,7 @@ struct Controllers::Parts {
 
   bool awaits_workload(const api::Pod& pod) {
     const cache::Context::View context(feed.context());
-    const cache::WorkloadEntry* entry = context->find({pod.meta.key.ns, pod.workload});
+    const cache::WorkloadInfo* entry = context->find({pod.meta.key.ns, pod.workload});
     return entry != nullptr && entry->preemption && !entry->workload->status.is_evicted();
   }
 
@@ -86,7 +86,7 @@ struct Controllers::Parts {
     const AdmitterOutcome outcome = admitter.step(*context, *cache, now);
     pods.evict(admitter.take_evictions());
     alarm_in = admitter.next_alarm(*context).transform([&](Time due) { return due - now; });
-    if (cache::QueueNews news = context->take_news(); !news.empty()) {
+    if (cache::StaleStatuses news = context->take_stale_statuses(); !news.empty()) {
       runtime.loop.post([this, news = std::move(news)] { feed.announce(news); });
     }
     return outcome;

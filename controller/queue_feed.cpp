@@ -37,11 +37,11 @@ QueueFeed::QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes)
 }
 
 void QueueFeed::edit(const std::function<void(cache::QueueState&)>& change) {
-  cache::QueueNews news;
+  cache::StaleStatuses news;
   {
     const cache::Context::Editor queues(context_);
     change(*queues);
-    news = queues->take_news();
+    news = queues->take_stale_statuses();
     if (queues->is_stirred()) runtime_.wake_scheduler();
   }
   announce(news);
@@ -51,7 +51,7 @@ void QueueFeed::edit_workload(const api::ObjectKey& key, const std::function<voi
   edit([&](cache::QueueState& queues) {
     if (!scheduler::moves_room(key, queues, [&] { change(queues); })) return;
     const cache::SchedulerCache::Editor nodes(nodes_);
-    scheduler::settle_room(key, queues, *nodes, runtime_.loop.wall_time());
+    scheduler::sync_placeholders(key, queues, *nodes, runtime_.loop.wall_time());
     runtime_.wake_scheduler();
   });
 }
@@ -70,7 +70,7 @@ void QueueFeed::set_unstored(const api::Workload& stored, cache::Ptr<api::Worklo
   for (const auto& listener : unstored_listeners_) listener(stored);
 }
 
-void QueueFeed::announce(const cache::QueueNews& news) const {
+void QueueFeed::announce(const cache::StaleStatuses& news) const {
   if (news.empty()) return;
   for (const auto& listener : listeners_) listener(news);
 }

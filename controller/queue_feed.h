@@ -35,8 +35,8 @@ class QueueFeed {
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
 
   // Listeners are called with no lock held.
-  void on_news(std::function<void(const cache::QueueNews&)> listener) { listeners_.push_back(std::move(listener)); }
-  void announce(const cache::QueueNews& news) const;
+  void on_news(std::function<void(const cache::StaleStatuses&)> listener) { listeners_.push_back(std::move(listener)); }
+  void announce(const cache::StaleStatuses& news) const;
 
   // The Workload that its job is to go by: the stored one, unless the API server will not store its eviction or its
   // end. Valid until the next change. Null for null.
@@ -65,7 +65,7 @@ class QueueFeed {
   cache::SchedulerCache& nodes_;
   cache::Context context_;
   Burst burst_;
-  std::vector<std::function<void(const cache::QueueNews&)>> listeners_;
+  std::vector<std::function<void(const cache::StaleStatuses&)>> listeners_;
   std::unordered_map<api::ObjectKey, cache::Ptr<api::Workload>> unstored_;
   std::vector<std::function<void(const api::Workload&)>> unstored_listeners_;
 };

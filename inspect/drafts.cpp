@@ -74,7 +74,7 @@ std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> mani
 Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, const Survey& survey) {
   Explanations all{.now = survey.now, .caveats = survey.caveats};
   const std::vector<Submission> submissions = simulator::submissions_of(
-      std::move(manifests), {survey.empty_replica()->queues.catalog(), survey.config, survey.now, ns},
+      std::move(manifests), {survey.empty_snapshot()->queues.catalog(), survey.config, survey.now, ns},
       all.caveats.notes);
   if (submissions.empty()) throw std::runtime_error("the input has no job, pod or Workload that has yet to run");
 

@@ -24,20 +24,20 @@ const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& dec
   return found == decisions.rend() ? nullptr : &*found;
 }
 
-void rehearse(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out) {
-  cache::NodeState& nodes = replica.nodes;
-  scheduler::Rehearsal rehearsal(replica, survey.now);
-  const scheduler::Decisions& decisions = rehearsal.decisions();
-  rehearsal.run([&] { return !nodes.waiting().contains(pod->meta.key); });
+void rehearse(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
+  cache::NodeState& nodes = snapshot.nodes;
+  scheduler::DryRun dry_run(snapshot, survey.now);
+  const scheduler::Decisions& decisions = dry_run.decisions();
+  dry_run.run([&] { return !nodes.scheduling_queue().contains(pod->meta.key); });
 
   if (const scheduler::Binding* binding = last_about(*pod, decisions.bindings)) {
     out.verdict = {State::CanStart, fmt::format("Node {} has room for it", binding->node.str())};
     out.start = {When::Now, survey.now};
     nodes.forget(*pod);
-  } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.notices)) {
+  } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.pending_pods)) {
     const bool unschedulable = notice->reason == scheduler::waiting_reason::unschedulable;
     out.verdict = {unschedulable ? State::Unschedulable : State::Waiting, notice->message};
-    out.victims = victims_of(pod->meta.uid, survey, replica.queues, decisions.evictions);
+    out.victims = victims_of(pod->meta.uid, survey, snapshot.queues, decisions.evictions);
     if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
       out.verdict.state = State::Preempting;
       out.start = {.when = When::AfterEvictions};
@@ -53,7 +53,7 @@ void rehearse(const Survey& survey, scheduler::Replica& replica, const api::PodP
 
 }  // namespace
 
-void explain_pod(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out) {
+void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
   out.since = out.submitted && pod->node_name.empty() ? std::optional(pod->meta.created) : std::nullopt;
   if (!pod->node_name.empty()) {
     const bool evicted = out.verdict.state == State::Evicted;
@@ -76,11 +76,11 @@ void explain_pod(const Survey& survey, scheduler::Replica& replica, const api::P
   }
   if (!out.submitted) {
     out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
-    replica.nodes.set_pod(pod);
+    snapshot.nodes.set_pod(pod);
   }
   const bool sees_enough =
       survey.sight == Survey::Sight::Nodes && (survey.caveats.missing.empty() || pod->rules().claims.empty());
-  if (sees_enough && replica.nodes.waiting().contains(pod->meta.key)) rehearse(survey, replica, pod, out);
+  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key)) rehearse(survey, snapshot, pod, out);
 }
 
 }  // namespace berth::inspect

@@ -21,10 +21,10 @@ constexpr std::size_t most_named_ahead = 3;
 
 class WorkloadCase {
  public:
-  WorkloadCase(const Survey& survey, scheduler::Replica& replica, const api::Workload& workload, Explanation& out)
+  WorkloadCase(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload, Explanation& out)
       : survey_(survey),
-        replica_(replica),
-        queues_(replica.queues),
+        snapshot_(snapshot),
+        queues_(snapshot.queues),
         workload_(workload),
         key_(workload.meta.key),
         conditions_(workload.status.conditions),
@@ -36,7 +36,8 @@ class WorkloadCase {
   void run(const Lines& lines) && {
     describe_queueing();
     if (const api::Condition* finished = conditions_.if_true(condition::finished)) {
-      conclude(State::Finished, cache::Wait{{}, finished->reason}.and_that(finished->message.str()).message, finished);
+      conclude(State::Finished, cache::PendingReason{{}, finished->reason}.and_that(finished->message.str()).message,
+               finished);
     } else if (workload_.meta.deleted) {
       conclude(State::Finished, "Its Workload is being deleted");
     } else if (workload_.status.reservation() != nullptr) {
@@ -95,18 +96,18 @@ class WorkloadCase {
     }
     seat(*workload_.status.reservation(), bound);
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted)) {
-      const cache::Wait why{evicted->reason, evicted->message};
+      const cache::PendingReason why{evicted->reason, evicted->message};
       return conclude(State::Evicted, why.and_that("It keeps its quota until its pods have stopped").message, evicted);
     }
     if (const api::Condition* admitted = conditions_.if_true(condition::admitted)) {
       conclude(State::Admitted, {}, admitted);
-      out_.ends = entry_.filing.ends;
+      out_.ends = entry_.accounting.ends;
     } else {
       conclude(State::QuotaReserved,
                "It waits for " + lifecycle::describe_checks(workload_.status, api::CheckState::State::Pending),
                conditions_.find(condition::quota_reserved));
     }
-    const cache::Gang* gang = replica_.nodes.rooms().find(key_);
+    const cache::Gang* gang = snapshot_.nodes.gangs().find(key_);
     if (survey_.can_judge(workload_) && gang != nullptr && gang->shortage) {
       out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
                                          format_duration(survey_.config.scheduler.replan_timeout),
@@ -117,7 +118,7 @@ class WorkloadCase {
   // One that has none.
 
   void find_place(const Lines& lines) {
-    if (survey_.sight == Sight::Namespace || !entry_.filing.place) return;
+    if (survey_.sight == Sight::Namespace || !entry_.accounting.queued) return;
     const std::vector<cache::Ptr<api::Workload>>& line = lines.at(queue_name_);
     const auto before = static_cast<std::size_t>(std::ranges::find(line, entry_.workload) - line.begin());
     Explanation::Place& place = out_.place.emplace(before + 1, line.size(), describe_order(*queue_, queues_.rules()));
@@ -131,28 +132,28 @@ class WorkloadCase {
       out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
     for (const api::PodSet& set : workload_.pod_sets) remark_on_topology(set);
     if (!survey_.can_judge(workload_)) return go_by_what_is_known();
-    if (!entry_.filing.place) {
+    if (!entry_.accounting.queued) {
       conclude(State::Waiting, cause_of(entry_, queues_).message);
       return add_up_quota();
     }
 
-    scheduler::Rehearsal rehearsal(replica_, survey_.now);
-    rehearsal.run([&] { return entry_.assumed || entry_.claim; });
+    scheduler::DryRun dry_run(snapshot_, survey_.now);
+    dry_run.run([&] { return entry_.assumed || entry_.nomination; });
     if (entry_.assumed) return follow_starter();
-    conclude(entry_.claim ? State::Preempting : State::Waiting, cause_of(entry_, queues_).message);
-    out_.victims = victims_of(workload_.meta.uid, survey_, queues_, rehearsal.decisions().evictions);
-    if (entry_.claim) {
+    conclude(entry_.nomination ? State::Preempting : State::Waiting, cause_of(entry_, queues_).message);
+    out_.victims = victims_of(workload_.meta.uid, survey_, queues_, dry_run.decisions().evictions);
+    if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
-      for (const cache::Nominee& nominee : entry_.claim->nominees)
+      for (const cache::Nominee& nominee : entry_.nomination->nominees)
         kept.emplace_back(nominee.pod->pod_set, nominee.node);
-      seat(entry_.claim->admission, kept);
+      seat(entry_.nomination->admission, kept);
     }
     {
-      const scheduler::ClaimSetAside aside(applicant(), replica_.nodes);
+      const scheduler::ClaimSetAside aside(admission_context(), snapshot_.nodes);
       add_up_quota();
       try_nodes();
     }
-    foresee(rehearsal);
+    foresee(dry_run);
   }
 
   // The tables go node by node, so they do not show this.
@@ -174,12 +175,12 @@ class WorkloadCase {
           stored_cause(workload_).message.str()));
     }
     std::vector<std::pair<Name, Name>> held;
-    for (const auto& [pod, node] : replica_.nodes.rooms().footings_of(key_))
-      held.emplace_back(pod->pod_set, replica_.nodes.cluster()[node].name);
+    for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(key_))
+      held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
     seat(*entry_.assumed, held);
     out_.start = {When::Now, survey_.now};
     queues_.forget(key_, {});
-    scheduler::settle_room(key_, queues_, replica_.nodes, survey_.now);
+    scheduler::sync_placeholders(key_, queues_, snapshot_.nodes, survey_.now);
     add_up_quota();
     try_nodes();
   }
@@ -191,43 +192,43 @@ class WorkloadCase {
       return conclude(State::Waiting, stored_cause(workload_).message);
     }
     const bool lacks_a_local_queue = queue_name_.empty() && survey_.knows_workloads_in(key_.ns);
-    if (lacks_a_local_queue || (survey_.sight != Sight::Namespace && !entry_.filing.place))
+    if (lacks_a_local_queue || (survey_.sight != Sight::Namespace && !entry_.accounting.queued))
       return conclude(State::Waiting, cause_of(entry_, queues_).message);
     if (survey_.sight == Sight::Namespace)
       return conclude(State::Unknown, "You may not see enough of the cluster to tell when it would start");
-    const scheduler::Finding finding = scheduler::assign(applicant(), nullptr);
-    if (!finding.assignment) return conclude(State::Waiting, finding.blocker.wait.message);
+    const scheduler::AssignmentResult result = scheduler::assign(admission_context(), nullptr);
+    if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason.message);
     conclude(State::Unknown,
              fmt::format("There is quota for it{}, but you may not see enough to tell if the nodes have room",
-                         finding.can_start() ? "" : " once others have given way"));
+                         result.can_start() ? "" : " once others have given way"));
   }
 
-  scheduler::Applicant applicant() const { return {entry_, queues_, survey_.config, survey_.now}; }
+  scheduler::AdmissionContext admission_context() const { return {entry_, queues_, survey_.config, survey_.now}; }
 
   void add_up_quota() {
     if (queue_ == nullptr) return;
     cache::QuotaTree stated;
-    out_.quota = flavor_sheets(workload_, *queue_, queues_, survey_.quota_of(replica_, stated));
+    out_.quota = flavor_fit_reports(workload_, *queue_, queues_, survey_.quota_of(snapshot_, stated));
   }
 
   void try_nodes() {
-    out_.nodes = node_sheets(workload_, *queue_, queues_, replica_.nodes, survey_.config.scheduler);
-    if (out_.nodes.empty() && !scheduler::needs_nodes(applicant()))
+    out_.nodes = node_fit_reports(workload_, *queue_, queues_, snapshot_.nodes, survey_.config.scheduler);
+    if (out_.nodes.empty() && !scheduler::needs_nodes(admission_context()))
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
 
-  void foresee(scheduler::Rehearsal& rehearsal) {
-    if (entry_.claim) {
+  void foresee(scheduler::DryRun& dry_run) {
+    if (entry_.nomination) {
       out_.start = {.when = When::AfterEvictions};
       return;
     }
-    if (!scheduler::Forecaster(applicant(), replica_.nodes).has_hope()) {
+    if (!scheduler::Forecaster(admission_context(), snapshot_.nodes).is_feasible()) {
       out_.start = {.when = When::Never};
       return;
     }
     if (out_.victims.empty()) out_.no_victims = why_no_victims();
     remark_on_hopeless_head();
-    const auto [start, not_before] = rehearsal.run_ahead(key_);
+    const auto [start, not_before] = dry_run.run_ahead(key_);
     if (start == survey_.now) {
       out_.start = {.when = When::AfterEvictions};
     } else {
@@ -236,10 +237,10 @@ class WorkloadCase {
   }
 
   void remark_on_hopeless_head() {
-    const cache::WorkloadEntry* head = queues_.first_in(queue_name_);
+    const cache::WorkloadInfo* head = queues_.first_in(queue_name_);
     if (!queue_->spec.strict_fifo || head == nullptr || head == &entry_) return;
-    const scheduler::Applicant first{*head, queues_, survey_.config, survey_.now};
-    if (scheduler::Forecaster(first, replica_.nodes).has_hope()) return;
+    const scheduler::AdmissionContext first{*head, queues_, survey_.config, survey_.now};
+    if (scheduler::Forecaster(first, snapshot_.nodes).is_feasible()) return;
     out_.remarks.push_back(fmt::format("The first in line, {}, would not fit even if nothing else ran.",
                                        label_of(*head->workload).spelled()));
   }
@@ -253,12 +254,12 @@ class WorkloadCase {
   }
 
   const Survey& survey_;
-  scheduler::Replica& replica_;
+  scheduler::Snapshot& snapshot_;
   cache::QueueState& queues_;
   const api::Workload& workload_;
   const api::ObjectKey& key_;
   const api::Conditions& conditions_;
-  const cache::WorkloadEntry& entry_;
+  const cache::WorkloadInfo& entry_;
   Name queue_name_;
   // Null if there is none, or the user may not see it.
   const api::ClusterQueue* queue_;
@@ -267,9 +268,9 @@ class WorkloadCase {
 
 }  // namespace
 
-void explain_workload(const Survey& survey, scheduler::Replica& replica, const api::Workload& workload,
+void explain_workload(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload,
                       const Lines& lines, Explanation& out) {
-  WorkloadCase(survey, replica, workload, out).run(lines);
+  WorkloadCase(survey, snapshot, workload, out).run(lines);
 }
 
 }  // namespace berth::inspect

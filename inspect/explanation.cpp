@@ -15,7 +15,7 @@ using WorkloadPtr = cache::Ptr<api::Workload>;
 const api::Workload& most_telling(const Subject& subject, const cache::QueueState& queues) {
   if (!subject.submitted) {
     return **std::ranges::max_element(
-        subject.workloads, {}, [&](const WorkloadPtr& each) { return queues.find(each->meta.key)->filing.rank; });
+        subject.workloads, {}, [&](const WorkloadPtr& each) { return queues.find(each->meta.key)->accounting.order; });
   }
   return **std::ranges::min_element(subject.workloads, {}, [](const WorkloadPtr& each) {
     return std::tuple(!is_waiting(*each), each->status.is_finished(), each->meta.created, each->meta.key);
@@ -45,14 +45,14 @@ Explanation explain(const Survey& survey, const Subject& subject, std::span<cons
     out.verdict = *subject.verdict;
     return out;
   }
-  const auto replica = survey.replica(drafts);
+  const auto snapshot = survey.snapshot(drafts);
   if (!subject.workloads.empty()) {
     if (subject.workloads.size() > 1) out.remarks.push_back(describe_choice(subject));
     std::vector<WorkloadPtr> all = survey.workloads;
     all.insert(all.end(), drafts.begin(), drafts.end());
-    explain_workload(survey, *replica, most_telling(subject, replica->queues), lines_of(all, replica->queues), out);
+    explain_workload(survey, *snapshot, most_telling(subject, snapshot->queues), lines_of(all, snapshot->queues), out);
   }
-  if (speaks_for_itself(subject, out.verdict.state)) explain_pod(survey, *replica, subject.pod, out);
+  if (speaks_for_itself(subject, out.verdict.state)) explain_pod(survey, *snapshot, subject.pod, out);
   return out;
 }
 
@@ -60,14 +60,14 @@ std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& surve
                                             std::span<const scheduler::PodEviction> evictions) {
   std::vector<Explanation::Victim> victims;
   for (const WorkloadPtr& workload : survey.workloads) {
-    const cache::WorkloadEntry& entry = *queues.find(workload->meta.key);
+    const cache::WorkloadInfo& entry = *queues.find(workload->meta.key);
     const auto add = [&](const Name& reason, bool evicted) {
-      victims.push_back({label_of(*workload), entry.filing.cluster_queue, workload->priority, reason, evicted});
+      victims.push_back({label_of(*workload), entry.accounting.cluster_queue, workload->priority, reason, evicted});
     };
     if (const auto& chosen = entry.preemption) {
       if ((chosen->preemptor ? chosen->preemptor->meta : chosen->preempting_pod->meta).uid == uid)
         add(chosen->reason, false);
-    } else if (entry.filing.holds_quota() && api::preemptor_uid(*workload) == uid) {
+    } else if (entry.accounting.holds_quota() && api::preemptor_uid(*workload) == uid) {
       add(workload->status.conditions.find(api::condition::preempted)->reason, true);
     }
   }

@@ -117,8 +117,8 @@ struct Explanation {
   std::optional<Queueing> queueing;
   std::optional<Place> place;
   std::vector<Seat> seats;
-  std::vector<FlavorSheet> quota;
-  std::vector<NodeSheet> nodes;
+  std::vector<FlavorFitReport> quota;
+  std::vector<NodeFitReport> nodes;
   std::vector<Victim> victims;
   // Why there are none. Empty where that is beside the point.
   std::string no_victims;
@@ -138,9 +138,9 @@ Explanation explain(const Survey& survey, const Subject& subject,
                     std::span<const cache::Ptr<api::Workload>> drafts = {});
 
 // Each adds what it finds to `out`. The Replica is used up.
-void explain_workload(const Survey& survey, scheduler::Replica& replica, const api::Workload& workload,
+void explain_workload(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload,
                       const Lines& lines, Explanation& out);
-void explain_pod(const Survey& survey, scheduler::Replica& replica, const api::PodPtr& pod, Explanation& out);
+void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out);
 
 // Those that a Rehearsal has chosen for this Workload or pod, and those that the daemon has, by name.
 std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& survey, const cache::QueueState& queues,

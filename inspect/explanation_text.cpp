@@ -103,7 +103,7 @@ class Writer {
     page_.table(facts_, paragraph_indent);
 
     if (!item_.quota.empty()) add_quota();
-    for (const NodeSheet& sheet : item_.nodes) add_nodes(sheet);
+    for (const NodeFitReport& report : item_.nodes) add_nodes(report);
   }
 
  private:
@@ -204,13 +204,13 @@ class Writer {
     const bool borrows = !item_.queueing->cohorts.empty();
     Table table{.alignment = "llrrrrrl"};
     table.add_heading({"FLAVOR", "RESOURCE", "NEEDS", "QUOTA", "USED", "FREE", borrows ? "TO BORROW" : ""});
-    for (const FlavorSheet& sheet : item_.quota) {
-      std::string flavor = sheet.flavor.empty() ? "-" : sheet.flavor.string();
-      for (const QuotaSum& sum : sheet.sums) {
+    for (const FlavorFitReport& report : item_.quota) {
+      std::string flavor = report.flavor.empty() ? "-" : report.flavor.string();
+      for (const QuotaSum& sum : report.sums) {
         const auto cell = [&](Total amount) { return Text{{format_amount(sum.resource, amount)}}; };
         const Total own = std::clamp<Total>(sum.nominal - sum.used, 0, sum.available);
         const Span verdict =
-            sheet.flavor.empty() ? Span{"✗ the ClusterQueue has no quota for it", Style::Bad} : verdict_on(sum, own);
+            report.flavor.empty() ? Span{"✗ the ClusterQueue has no quota for it", Style::Bad} : verdict_on(sum, own);
         table.add({{{std::exchange(flavor, {})}},
                    {{sum.resource.string()}},
                    cell(sum.needed),
@@ -220,20 +220,20 @@ class Writer {
                    borrows ? cell(sum.available - own) : Text(),
                    {verdict}});
       }
-      for (const std::string& mismatch : sheet.mismatches)
+      for (const std::string& mismatch : report.mismatches)
         table.add({{{std::exchange(flavor, {})}}, {}, {}, {}, {}, {}, {}, {{"✗ " + mismatch, Style::Bad}}});
     }
     page_.table(table, paragraph_indent);
   }
 
-  void add_nodes(const NodeSheet& sheet) {
+  void add_nodes(const NodeFitReport& report) {
     page_.gap();
-    const Rejections& found = sheet.rejections;
-    const std::string flavor = sheet.flavor.empty() ? "" : " for flavor " + sheet.flavor.string();
-    const std::string room = fmt::format("room for {} of {}", sheet.fitting, counted(sheet.pods, "pod"));
+    const Rejections& found = report.rejections;
+    const std::string flavor = report.flavor.empty() ? "" : " for flavor " + report.flavor.string();
+    const std::string room = fmt::format("room for {} of {}", report.fitting, counted(report.pods, "pod"));
     page_.paragraph({{"Nodes" + flavor, Style::Strong},
-                     {item_.queueing ? "  " + prefix_for(sheet.pod_set) + room : "",
-                      sheet.fitting < sheet.pods ? Style::Bad : Style::Good}});
+                     {item_.queueing ? "  " + prefix_for(report.pod_set) + room : "",
+                      report.fitting < report.pods ? Style::Bad : Style::Good}});
     if (!found.refusal.empty()) return page_.paragraph({{found.refusal, Style::Bad}}, paragraph_indent);
     if (found.passing.empty() && found.rows.empty())
       return page_.paragraph({{"The cluster has no nodes.", Style::Bad}}, paragraph_indent);

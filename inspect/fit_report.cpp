@@ -16,9 +16,9 @@ using api::Total;
 using Totals = NameMap<Total>;
 
 // A Workload's needs, held against a ClusterQueue's resource groups.
-class Worksheet {
+class FitReporter {
  public:
-  Worksheet(const api::Workload& workload, const api::ClusterQueue& queue, const cache::QueueState& queues)
+  FitReporter(const api::Workload& workload, const api::ClusterQueue& queue, const cache::QueueState& queues)
       : workload_(workload), queue_(queue), queues_(queues), catalog_(queues.catalog()) {
     const cache::Demand demand = cache::demand_of(workload, catalog_, queues.rules());
     for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
@@ -29,25 +29,26 @@ class Worksheet {
     }
   }
 
-  FlavorSheet flavor_sheet(const api::ResourceGroup& group, const Name& flavor, const cache::QuotaTree& quota) const {
-    FlavorSheet sheet{.flavor = flavor};
+  FlavorFitReport flavor_report(const api::ResourceGroup& group, const Name& flavor,
+                                const cache::QuotaTree& quota) const {
+    FlavorFitReport report{.flavor = flavor};
     Totals totals;
     for (std::size_t set = 0; set < needs_.size(); ++set) {
       if (!draws_on(set, group)) continue;
       if (const auto why = why_unsuited(set, group, flavor)) {
         const std::string_view name = workload_.pod_sets[set].name.str();
-        sheet.mismatches.push_back(needs_.size() == 1 ? *why : fmt::format("pod set {}: {}", name, *why));
+        report.mismatches.push_back(needs_.size() == 1 ? *why : fmt::format("pod set {}: {}", name, *why));
         continue;
       }
       for (const auto& [resource, amount] : needs_[set]) {
         if (group.covers(resource)) totals[resource] += amount;
       }
     }
-    for (const auto& [resource, needed] : totals) sheet.sums.push_back(sum({flavor, resource}, needed, quota));
-    return sheet;
+    for (const auto& [resource, needed] : totals) report.sums.push_back(sum({flavor, resource}, needed, quota));
+    return report;
   }
 
-  FlavorSheet uncovered() const {
+  FlavorFitReport uncovered() const {
     if (queues_.rules().resources.ignore_undeclared) return {};
     Totals totals;
     for (const Totals& needs : needs_) {
@@ -55,9 +56,9 @@ class Worksheet {
         if (amount != 0 && !queue_.spec.covers(resource)) totals[resource] += amount;
       }
     }
-    FlavorSheet sheet;
-    for (const auto& [resource, needed] : totals) sheet.sums.push_back({resource, needed});
-    return sheet;
+    FlavorFitReport report;
+    for (const auto& [resource, needed] : totals) report.sums.push_back({resource, needed});
+    return report;
   }
 
   // Only an empty name for a pod set that needs no flavor.
@@ -118,35 +119,36 @@ class Worksheet {
 
 }  // namespace
 
-std::vector<FlavorSheet> flavor_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
-                                       const cache::QueueState& queues, const cache::QuotaTree& quota) {
-  const Worksheet worksheet(workload, queue, queues);
-  std::vector<FlavorSheet> sheets;
+std::vector<FlavorFitReport> flavor_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
+                                                const cache::QueueState& queues, const cache::QuotaTree& quota) {
+  const FitReporter reporter(workload, queue, queues);
+  std::vector<FlavorFitReport> reports;
   for (const api::ResourceGroup& group : queue.spec.groups) {
     for (const api::FlavorQuota& each : group.flavors)
-      sheets.push_back(worksheet.flavor_sheet(group, each.flavor, quota));
+      reports.push_back(reporter.flavor_report(group, each.flavor, quota));
   }
-  sheets.push_back(worksheet.uncovered());
-  std::erase_if(sheets, [](const FlavorSheet& sheet) { return sheet.sums.empty() && sheet.mismatches.empty(); });
-  return sheets;
+  reports.push_back(reporter.uncovered());
+  std::erase_if(reports,
+                [](const FlavorFitReport& report) { return report.sums.empty() && report.mismatches.empty(); });
+  return reports;
 }
 
-std::vector<NodeSheet> node_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
-                                   const cache::QueueState& queues, cache::NodeState& nodes,
-                                   const config::Scheduler& config) {
-  const Worksheet worksheet(workload, queue, queues);
-  std::vector<NodeSheet> sheets;
+std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
+                                            const cache::QueueState& queues, cache::NodeState& nodes,
+                                            const config::Scheduler& config) {
+  const FitReporter reporter(workload, queue, queues);
+  std::vector<NodeFitReport> reports;
   for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
-    for (const Name& flavor : worksheet.flavors_for(set)) {
-      const std::vector<cache::PodSetShape> shapes = worksheet.pods_in(set, flavor);
+    for (const Name& flavor : reporter.flavors_for(set)) {
+      const std::vector<cache::PodSetShape> shapes = reporter.pods_in(set, flavor);
       if (shapes.empty() || shapes.front().count == 0) continue;
       const cache::PodSetShape& shape = shapes.front();
       const auto fitting =
           static_cast<std::int32_t>(scheduler::plan_what_fits(nodes, shapes, config).nodes_of(shape.name).size());
-      sheets.push_back({shape.name, flavor, shape.count, fitting, rejections_of(nodes, *shape.pod)});
+      reports.push_back({shape.name, flavor, shape.count, fitting, rejections_of(nodes, *shape.pod)});
     }
   }
-  return sheets;
+  return reports;
 }
 
 }  // namespace berth::inspect

@@ -26,7 +26,7 @@ struct QuotaSum {
 };
 
 // What it would take for every pod set that the flavor suits to be given it.
-struct FlavorSheet {
+struct FlavorFitReport {
   // Empty for the resources that the ClusterQueue does not cover.
   Name flavor;
   std::vector<QuotaSum> sums;
@@ -35,11 +35,11 @@ struct FlavorSheet {
 };
 
 // `quota` is that of `queues`, or one that knows of more usage.
-std::vector<FlavorSheet> flavor_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
-                                       const cache::QueueState& queues, const cache::QuotaTree& quota);
+std::vector<FlavorFitReport> flavor_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
+                                                const cache::QueueState& queues, const cache::QuotaTree& quota);
 
 // One pod set on the nodes of one flavor, without the Workload's other pod sets.
-struct NodeSheet {
+struct NodeFitReport {
   Name pod_set;
   // Empty if it needs none.
   Name flavor;
@@ -49,8 +49,8 @@ struct NodeSheet {
 };
 
 // None for what is admitted on quota alone. Leaves `nodes` as it found it.
-std::vector<NodeSheet> node_sheets(const api::Workload& workload, const api::ClusterQueue& queue,
-                                   const cache::QueueState& queues, cache::NodeState& nodes,
-                                   const config::Scheduler& config);
+std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
+                                            const cache::QueueState& queues, cache::NodeState& nodes,
+                                            const config::Scheduler& config);
 
 }  // namespace berth::inspect

@@ -165,9 +165,9 @@ json encode_sum(const QuotaSum& sum) {
           {"fits", sum.needed <= sum.available}};
 }
 
-json encode_flavor(const FlavorSheet& sheet) {
+json encode_flavor(const FlavorFitReport& report) {
   return {
-      {"flavor", text(sheet.flavor)}, {"resources", list(sheet.sums, encode_sum)}, {"mismatches", sheet.mismatches}};
+      {"flavor", text(report.flavor)}, {"resources", list(report.sums, encode_sum)}, {"mismatches", report.mismatches}};
 }
 
 json encode_rejection(const Rejections::Row& row) {
@@ -180,14 +180,14 @@ json encode_rejection(const Rejections::Row& row) {
   return {{"reason", row.reason}, {"shortage", maybe(row.shortage, encode_shortage)}, {"nodes", names(row.nodes)}};
 }
 
-json encode_nodes(const NodeSheet& sheet) {
-  return {{"podSet", text(sheet.pod_set)},
-          {"flavor", text(sheet.flavor)},
-          {"pods", sheet.pods},
-          {"fitting", sheet.fitting},
-          {"refusal", text(sheet.rejections.refusal)},
-          {"passing", names(sheet.rejections.passing)},
-          {"rejected", list(sheet.rejections.rows, encode_rejection)}};
+json encode_nodes(const NodeFitReport& report) {
+  return {{"podSet", text(report.pod_set)},
+          {"flavor", text(report.flavor)},
+          {"pods", report.pods},
+          {"fitting", report.fitting},
+          {"refusal", text(report.rejections.refusal)},
+          {"passing", names(report.rejections.passing)},
+          {"rejected", list(report.rejections.rows, encode_rejection)}};
 }
 
 json encode_victim(const Explanation::Victim& victim) {

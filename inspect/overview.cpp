@@ -89,9 +89,9 @@ class Forest {
         made.problem = inactive->message.string();
       return;
     }
-    made.reserving = queues_.cluster_tally(made.name).reserving;
-    made.pending = queues_.cluster_tally(made.name).pending;
-    if (const cache::Activity* activity = queues_.activity(made.name); !activity->active)
+    made.reserving = queues_.cluster_queue_counts(made.name).reserving;
+    made.pending = queues_.cluster_queue_counts(made.name).pending;
+    if (const cache::ActiveCondition* activity = queues_.active_condition(made.name); !activity->active)
       made.problem = activity->message.string();
   }
 
@@ -109,30 +109,30 @@ void add_queue_names(const std::vector<Branch>& branches, std::set<Name>& names)
 }
 
 // The places are taken before the Rehearsal, which may admit some.
-std::vector<Overview::Waiter> waiters_in(const Survey& survey, scheduler::Replica& replica) {
+std::vector<Overview::Waiter> waiters_in(const Survey& survey, scheduler::Snapshot& snapshot) {
   std::unordered_map<api::ObjectKey, std::size_t> places;
   if (survey.sight != Sight::Namespace) {
-    for (const auto& [queue, line] : lines_of(survey.workloads, replica.queues)) {
+    for (const auto& [queue, line] : lines_of(survey.workloads, snapshot.queues)) {
       for (std::size_t i = 0; i < line.size(); ++i) places[line[i]->meta.key] = i + 1;
     }
   }
-  if (survey.sight == Sight::Nodes) scheduler::Rehearsal(replica, survey.now).run();
+  if (survey.sight == Sight::Nodes) scheduler::DryRun(snapshot, survey.now).run();
 
   std::vector<Overview::Waiter> waiters;
   for (const auto& workload : survey.workloads) {
     if (!is_waiting(*workload)) continue;
     const api::ObjectKey& key = workload->meta.key;
-    const cache::WorkloadEntry& entry = *replica.queues.find(key);
+    const cache::WorkloadInfo& entry = *snapshot.queues.find(key);
     const bool judged = survey.can_judge(*workload);
     waiters.push_back(
         {.job = label_of(*workload),
          .workload = key.name,
          .local_queue = workload->queue,
-         .cluster_queue = cluster_queue_of(*workload, replica.queues.catalog()),
+         .cluster_queue = cluster_queue_of(*workload, snapshot.queues.catalog()),
          .place = places.contains(key) ? std::optional(places.at(key)) : std::nullopt,
          .priority = workload->priority,
          .since = waiting_since(*workload),
-         .cause = judged ? cause_of(entry, replica.queues).and_that(entry.assumed ? "" : entry.prospects.str())
+         .cause = judged ? cause_of(entry, snapshot.queues).and_that(entry.assumed ? "" : entry.start_estimate.str())
                          : stored_cause(*workload)});
   }
   std::ranges::sort(waiters, {}, [](const Overview::Waiter& each) {
@@ -145,11 +145,11 @@ std::vector<Overview::Waiter> waiters_in(const Survey& survey, scheduler::Replic
 }  // namespace
 
 Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::string> names) {
-  const auto replica = survey.replica();
+  const auto snapshot = survey.snapshot();
   cache::QuotaTree stated;
   Overview overview{.now = survey.now,
                     .ns = survey.workloads_only_in.empty() ? ns : survey.workloads_only_in,
-                    .trees = Forest(survey, replica->queues, survey.quota_of(*replica, stated)).trees(names),
+                    .trees = Forest(survey, snapshot->queues, survey.quota_of(*snapshot, stated)).trees(names),
                     .knows_waiters = survey.may_list_workloads,
                     .caveats = survey.caveats};
 
@@ -157,11 +157,11 @@ Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::
   add_queue_names(overview.trees, chosen);
   const auto is_chosen = [&](const Name& queue) { return names.empty() || chosen.contains(queue); };
   const auto is_here = [&](const api::ObjectKey& key) { return overview.ns.empty() || key.ns == overview.ns; };
-  for (const auto& [key, queue] : replica->queues.catalog().local_queues) {
+  for (const auto& [key, queue] : snapshot->queues.catalog().local_queues) {
     if (is_here(key) && is_chosen(queue->spec.cluster_queue)) overview.local_queues.push_back(queue);
   }
   std::ranges::sort(overview.local_queues, {}, [](const auto& queue) { return queue->meta.key; });
-  for (Overview::Waiter& waiter : waiters_in(survey, *replica)) {
+  for (Overview::Waiter& waiter : waiters_in(survey, *snapshot)) {
     if (!is_chosen(waiter.cluster_queue)) continue;
     is_here(waiter.job.key) ? overview.waiters.push_back(std::move(waiter)) : void(++overview.waiters_elsewhere);
   }

@@ -13,7 +13,8 @@ namespace {
 // By reason, and whether fewer pods could help.
 using Rows = std::map<std::pair<std::string, bool>, Rejections::Row>;
 
-Rejections::Row& count(Rows& rows, const scheduler::Reason& reason, const Name& detail, const cache::NodeInfo& node) {
+Rejections::Row& count(Rows& rows, const scheduler::FilterReason& reason, const Name& detail,
+                       const cache::NodeInfo& node) {
   const std::string text = fmt::format("{}{}{}", reason.text, detail.empty() ? "" : " ", detail.str());
   Rejections::Row& row = rows[{text, preemption_may_help(&reason)}];
   row.reason = text;
@@ -21,7 +22,7 @@ Rejections::Row& count(Rows& rows, const scheduler::Reason& reason, const Name& 
   return row;
 }
 
-bool is_shortage(scheduler::Rejection rejection) {
+bool is_shortage(scheduler::FilterStatus rejection) {
   return rejection == &scheduler::ResourceFilter::insufficient || rejection == &scheduler::ResourceFilter::too_small;
 }
 
@@ -29,11 +30,11 @@ bool is_shortage(scheduler::Rejection rejection) {
 void count_shortages(Rows& rows, const api::Pod& pod, const cache::NodeInfo& node) {
   for (const auto& [resource, amount] : pod.requests) {
     const api::Pod probe{.requests = {{resource, amount}}};
-    const scheduler::Rejection rejection = scheduler::ResourceFilter(probe).check(node);
+    const scheduler::FilterStatus rejection = scheduler::ResourceFilter(probe).check(node);
     if (!is_shortage(rejection)) continue;
     const bool in_use = preemption_may_help(rejection);
     auto& shortage = count(rows, *rejection, resource, node).shortage;
-    const api::Total free = in_use ? node.stock(resource).free() : node.stock(resource).allocatable;
+    const api::Total free = in_use ? node.resource(resource).free() : node.resource(resource).allocatable;
     shortage = {resource, amount, std::max(free, shortage ? shortage->most_free : 0), in_use};
   }
 }
@@ -42,12 +43,12 @@ void count_shortages(Rows& rows, const api::Pod& pod, const cache::NodeInfo& nod
 
 Rejections rejections_of(cache::NodeState& state, const api::Pod& pod) {
   const scheduler::Filters filters(state, pod);
-  if (const auto& refusal = filters.refusal()) return {.refusal = refusal->message};
+  if (const auto& refusal = filters.pre_filter_error()) return {.refusal = refusal->message};
   Rejections all;
   Rows rows;
   for (const cache::NodeInfo& node : state.cluster().nodes()) {
     if (!node.node) continue;
-    const scheduler::Rejection rejection = filters.check(node);
+    const scheduler::FilterStatus rejection = filters.check(node);
     if (rejection == scheduler::passes) {
       all.passing.push_back(node.name);
     } else if (is_shortage(rejection)) {

@@ -39,9 +39,9 @@ using Lines = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
 Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
 
 // What the daemon has written on a waiting Workload.
-cache::Wait stored_cause(const api::Workload& workload);
+cache::PendingReason stored_cause(const api::Workload& workload);
 // What a Rehearsal has found, or else the same.
-cache::Wait cause_of(const cache::WorkloadEntry& entry, const cache::QueueState& queues);
+cache::PendingReason cause_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
 
 // Such as `StrictFIFO with backfill`.
 std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules);

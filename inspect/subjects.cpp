@@ -135,8 +135,8 @@ class Finder {
       return Verdict{State::NotQueued,
                      fmt::format("It has no label {}, so it runs outside any quota", api::label::queue_name.str())};
 
-    const auto replica = survey_.empty_replica();
-    const cache::QueueCatalog& catalog = replica->queues.catalog();
+    const auto snapshot = survey_.empty_snapshot();
+    const cache::QueueCatalog& catalog = snapshot->queues.catalog();
     if (!catalog.namespace_matches(config_.managed_namespaces, meta.key.ns))
       return Verdict{State::NotQueued,
                      fmt::format("managedJobsNamespaceSelector leaves out namespace {}", meta.key.ns.str())};

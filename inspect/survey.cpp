@@ -13,7 +13,7 @@ namespace berth::inspect {
 namespace {
 
 namespace status = client::status;
-using scheduler::Replica;
+using scheduler::Snapshot;
 using Sight = Survey::Sight;
 
 constexpr api::Kind config_map{"v1", "ConfigMap", "configmaps"};
@@ -42,7 +42,7 @@ void keep(Survey& survey, cache::Ptr<api::Workload> workload) { survey.workloads
 void keep(Survey& survey, api::PodPtr pod) { survey.pods.push_back(std::move(pod)); }
 template <typename Object>
 void keep(Survey& survey, cache::Ptr<Object> object) {
-  survey.others.emplace_back([object = std::move(object)](Replica& replica) { replica.add(object); });
+  survey.others.emplace_back([object = std::move(object)](Snapshot& snapshot) { snapshot.add(object); });
 }
 
 template <typename Object>
@@ -92,14 +92,14 @@ bool Survey::can_judge(const api::Workload& workload) const {
   return sight == Sight::Nodes && (caveats.missing.empty() || std::ranges::all_of(workload.pod_sets, is_plain));
 }
 
-std::unique_ptr<Replica> Survey::empty_replica() const {
-  auto made = std::make_unique<Replica>(config);
+std::unique_ptr<Snapshot> Survey::empty_snapshot() const {
+  auto made = std::make_unique<Snapshot>(config);
   for (const auto& add_to : others) add_to(*made);
   return made;
 }
 
-std::unique_ptr<Replica> Survey::replica(std::span<const cache::Ptr<api::Workload>> drafts) const {
-  std::unique_ptr<Replica> made = empty_replica();
+std::unique_ptr<Snapshot> Survey::snapshot(std::span<const cache::Ptr<api::Workload>> drafts) const {
+  std::unique_ptr<Snapshot> made = empty_snapshot();
   for (const auto& workload : workloads) made->add(workload);
   for (const auto& draft : drafts) made->add(draft);
   for (const api::PodPtr& pod : pods) made->add(pod);
@@ -110,10 +110,10 @@ std::unique_ptr<Replica> Survey::replica(std::span<const cache::Ptr<api::Workloa
   return made;
 }
 
-const cache::QuotaTree& Survey::quota_of(const Replica& replica, cache::QuotaTree& spare) const {
-  if (!lacks(api::Workload::kind)) return replica.queues.quota();
-  spare.rebuild(replica.queues.catalog());
-  for (const auto& [key, queue] : replica.queues.catalog().cluster_queues) {
+const cache::QuotaTree& Survey::quota_of(const Snapshot& snapshot, cache::QuotaTree& spare) const {
+  if (!lacks(api::Workload::kind)) return snapshot.queues.quota();
+  spare.rebuild(snapshot.queues.catalog());
+  for (const auto& [key, queue] : snapshot.queues.catalog().cluster_queues) {
     cache::Usage usage;
     for (const auto& [flavor, resources] : queue->status.reservation) {
       for (const api::ResourceUsage& each : resources) usage.push_back({{flavor, each.resource}, each.total});

@@ -38,11 +38,11 @@ struct Survey {
   // Whether nothing is missing that a verdict on this Workload rests on.
   bool can_judge(const api::Workload& workload) const;
   // With the pods that wait for Berth in line.
-  std::unique_ptr<scheduler::Replica> replica(std::span<const cache::Ptr<api::Workload>> drafts = {}) const;
+  std::unique_ptr<scheduler::Snapshot> snapshot(std::span<const cache::Ptr<api::Workload>> drafts = {}) const;
   // Without Workloads and pods.
-  std::unique_ptr<scheduler::Replica> empty_replica() const;
+  std::unique_ptr<scheduler::Snapshot> empty_snapshot() const;
   // The Replica's own if that knows every Workload. Otherwise `spare`, charged as the ClusterQueues' status says.
-  const cache::QuotaTree& quota_of(const scheduler::Replica& replica, cache::QuotaTree& spare) const;
+  const cache::QuotaTree& quota_of(const scheduler::Snapshot& snapshot, cache::QuotaTree& spare) const;
 
   config::Configuration config;
   Time now;
@@ -54,7 +54,7 @@ struct Survey {
   Caveats caveats;
   std::vector<cache::Ptr<api::Workload>> workloads;
   std::vector<api::PodPtr> pods;
-  std::vector<std::function<void(scheduler::Replica&)>> others;
+  std::vector<std::function<void(scheduler::Snapshot&)>> others;
 };
 
 // `file`, unless that is empty; else the daemon's ConfigMap; else the defaults, with a note.

@@ -17,8 +17,9 @@ void append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to
 std::vector<cache::Ptr<api::Workload>> leaving_in(const cache::QueueState& queues) {
   std::vector<cache::Ptr<api::Workload>> leaving;
   for (const auto& [key, queue] : queues.catalog().cluster_queues) {
-    for (const auto& [rank, tenant] : queues.tenants(key.name)) {
-      if (tenant->filing.tenure == cache::Filing::Tenure::Leaving) leaving.push_back(tenant->workload);
+    for (const auto& [rank, holder] : queues.reserving(key.name)) {
+      if (holder->accounting.usage_state == cache::Accounting::UsageState::Evicting)
+        leaving.push_back(holder->workload);
     }
   }
   return leaving;
@@ -32,12 +33,12 @@ cache::Ptr<api::Workload> requeued(const api::Workload& evicted) {
 
 }  // namespace
 
-void Rehearsal::run(const std::function<bool()>& enough) {
+void DryRun::run(const std::function<bool()>& enough) {
   decide(enough);
-  admitter_.tell_all(replica_.queues, replica_.nodes, now_);
+  admitter_.tell_all(snapshot_.queues, snapshot_.nodes, now_);
 }
 
-void Rehearsal::decide(const std::function<bool()>& enough) {
+void DryRun::decide(const std::function<bool()>& enough) {
   const std::function<bool()> done = [&] { return enough && enough(); };
   for (bool busy = true; busy && !done();) {
     busy = place(&Batch::serve_rooms);
@@ -46,12 +47,12 @@ void Rehearsal::decide(const std::function<bool()>& enough) {
   }
 }
 
-bool Rehearsal::admit(const std::function<bool()>& enough) {
+bool DryRun::admit(const std::function<bool()>& enough) {
   const std::size_t doomed = decisions_.evictions.size();
   bool decided = false;
   while (!enough()) {
     ++steps_;
-    const Outcome outcome = admitter_.step(replica_.queues, replica_.nodes, now_);
+    const Outcome outcome = admitter_.step(snapshot_.queues, snapshot_.nodes, now_);
     append(decisions_.evictions, admitter_.take_evictions());
     if (outcome == Outcome::NothingToTry) break;
     if (outcome == Outcome::AwaitsReplanning) return true;
@@ -60,18 +61,18 @@ bool Rehearsal::admit(const std::function<bool()>& enough) {
   return decided || decisions_.evictions.size() > doomed;
 }
 
-bool Rehearsal::place(void (Batch::*work)()) {
-  Batch batch(replica_.nodes, replica_.config.scheduler, Instant());
+bool DryRun::place(void (Batch::*work)()) {
+  Batch batch(snapshot_.nodes, snapshot_.config.scheduler, Instant());
   (batch.*work)();
   Decisions made = batch.take_decisions();
   append(decisions_.bindings, std::move(made.bindings));
-  append(decisions_.notices, std::move(made.notices));
+  append(decisions_.pending_pods, std::move(made.pending_pods));
   append(decisions_.evictions, std::move(made.evictions));
   return batch.did_anything();
 }
 
-Rehearsal::Estimate Rehearsal::run_ahead(const api::ObjectKey& workload) {
-  const cache::QueueState& queues = replica_.queues;
+DryRun::Estimate DryRun::run_ahead(const api::ObjectKey& workload) {
+  const cache::QueueState& queues = snapshot_.queues;
   const std::int64_t last_step = steps_ + most_steps_ahead;
   const auto is_admitted = [&] { return queues.find(workload)->assumed.has_value(); };
   const auto enough = [&] { return is_admitted() || steps_ > last_step; };
@@ -92,28 +93,28 @@ Rehearsal::Estimate Rehearsal::run_ahead(const api::ObjectKey& workload) {
 }
 
 // Returns whether there were any.
-bool Rehearsal::clear_leavers() {
-  const std::vector<cache::Ptr<api::Workload>> workloads = leaving_in(replica_.queues);
+bool DryRun::clear_leavers() {
+  const std::vector<cache::Ptr<api::Workload>> workloads = leaving_in(snapshot_.queues);
   for (const cache::Ptr<api::Workload>& workload : workloads) {
     remove(workload);
-    replica_.queues.update(nullptr, requeued(*workload));
+    snapshot_.queues.update(nullptr, requeued(*workload));
   }
-  cache::NodeState& nodes = replica_.nodes;
+  cache::NodeState& nodes = snapshot_.nodes;
   std::vector<api::PodPtr> pods;
-  for (const cache::NodeId node : nodes.nodes_with_leavers()) {
+  for (const cache::NodeId node : nodes.nodes_with_leaving_pods()) {
     std::ranges::copy_if(nodes.cluster()[node].pods, std::back_inserter(pods),
-                         [&](const api::PodPtr& pod) { return pod->meta.deleted || nodes.is_doomed(*pod); });
+                         [&](const api::PodPtr& pod) { return pod->meta.deleted || nodes.is_assumed_evicted(*pod); });
   }
   for (const api::PodPtr& pod : pods) nodes.remove_pod(pod->meta.key);
   return !workloads.empty() || !pods.empty();
 }
 
-void Rehearsal::remove(const cache::Ptr<api::Workload>& workload) {
+void DryRun::remove(const cache::Ptr<api::Workload>& workload) {
   const api::ObjectKey& key = workload->meta.key;
-  replica_.queues.update(workload, nullptr);
-  settle_room(key, replica_.queues, replica_.nodes, now_);
-  for (const cache::Footing& member : replica_.nodes.rooms().footings_of(key))
-    replica_.nodes.remove_pod(member.pod->meta.key);
+  snapshot_.queues.update(workload, nullptr);
+  sync_placeholders(key, snapshot_.queues, snapshot_.nodes, now_);
+  for (const cache::PodPlacement& member : snapshot_.nodes.gangs().placements_of(key))
+    snapshot_.nodes.remove_pod(member.pod->meta.key);
 }
 
 }  // namespace berth::scheduler

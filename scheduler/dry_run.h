@@ -10,7 +10,7 @@
 namespace berth::scheduler {
 
 // The daemon's scheduling cycles on a Replica, with nobody to carry their decisions out.
-class Rehearsal {
+class DryRun {
  public:
   struct Estimate {
     std::optional<Time> start;
@@ -18,7 +18,7 @@ class Rehearsal {
     std::optional<Time> not_before;
   };
 
-  Rehearsal(Replica& replica, Time now) : replica_(replica), admitter_(replica.config, Clock::Virtual), now_(now) {}
+  DryRun(Snapshot& snapshot, Time now) : snapshot_(snapshot), admitter_(snapshot.config, Clock::Virtual), now_(now) {}
 
   // Until nothing is left to decide or, if it is given, until `enough`.
   void run(const std::function<bool()>& enough = {});
@@ -36,7 +36,7 @@ class Rehearsal {
   bool clear_leavers();
   void remove(const cache::Ptr<api::Workload>& workload);
 
-  Replica& replica_;
+  Snapshot& snapshot_;
   Admitter admitter_;
   Time now_;
   Decisions decisions_;

@@ -8,24 +8,24 @@
 
 namespace berth::scheduler {
 
-Replica::Replica(const config::Configuration& configuration) : config(configuration), queues(queue_rules(config)) {}
+Snapshot::Snapshot(const config::Configuration& configuration) : config(configuration), queues(queue_rules(config)) {}
 
-void Replica::add(const cache::Ptr<api::Namespace>& ns) {
+void Snapshot::add(const cache::Ptr<api::Namespace>& ns) {
   queues.update(nullptr, ns);
   nodes.set_namespace(ns->meta.key.name, ns->meta.labels);
 }
 
-Decisions Replica::restore(Time now) {
+Decisions Snapshot::restore(Time now) {
   for (const api::PodPtr& pod : std::exchange(pods_, {})) {
     nodes.count_pod(nullptr, pod.get());
     if (const api::PodPtr bound = as_bound(pod)) nodes.set_pod(bound);
   }
   for (const cache::Ptr<api::Workload>& workload : std::exchange(workloads_, {})) {
     queues.update(nullptr, workload);
-    settle_room(workload->meta.key, queues, nodes, now);
+    sync_placeholders(workload->meta.key, queues, nodes, now);
   }
   Decisions all;
-  while (nodes.has_unplanned_room()) {
+  while (nodes.has_gangs_to_repair()) {
     Batch batch(nodes, config.scheduler, Instant());
     batch.serve_rooms();
     Decisions made = batch.take_decisions();

@@ -21,13 +21,13 @@ using QueueKinds =
              api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass, api::LimitRange>;
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
-                                api::PodDisruptionBudget, api::NamespaceQuota>;
+                                api::PodDisruptionBudget, api::ResourceQuota>;
 
 // The daemon's state outside the daemon, for one thread. Add every object once, in any order, and then `restore`.
-class Replica {
+class Snapshot {
  public:
   // `config` must outlive it.
-  explicit Replica(const config::Configuration& configuration);
+  explicit Snapshot(const config::Configuration& configuration);
 
   // For QueueKinds and PlacementKinds.
   template <typename Object>

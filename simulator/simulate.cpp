@@ -10,7 +10,7 @@ namespace berth::simulator {
 
 Outcome simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
                  const std::function<void(const Progress&)>& on_progress) {
-  scheduler::Replica cluster(config);
+  scheduler::Snapshot cluster(config);
   // What has no creation time gets one as it is submitted.
   const Destination destination{.catalog = cluster.queues.catalog(), .config = config, .now = {}};
   std::vector<Object> objects = identify(std::move(manifests), destination.ns, notes);

@@ -54,7 +54,7 @@ void refine_batch_job(Json json, Job& job) {
   const Json annotations = json["metadata"]["annotations"];
   const Json spec = json["spec"];
   JobPodSet& pods = job.pod_sets.front();
-  for (const std::string_view key : job_identity_labels) pods.pod_template.amendable.labels.erase(key);
+  for (const std::string_view key : job_identity_labels) pods.pod_template.info.labels.erase(key);
   pods.min_count = parse_positive(annotations[annotation::min_parallelism.str()].text());
   if (const std::int32_t done = count_done(spec, json["status"]); done > 0) {
     pods.remaining = std::max(0, spec["completions"].int32(spec["parallelism"].int32(1)) - done);

@@ -124,7 +124,7 @@ void decode_needs(Json json, GatedPod& pod) {
   pod.priority_class = whole.priority_class;
   pod.requests = std::move(whole.pod.requests);
   if (!pod.gated) return;
-  pod.amendable = std::move(whole.amendable);
+  pod.amendable = std::move(whole.info);
   pod.amendable.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
   pod.steering_hash = whole.steering_hash;
   for (const ClaimedVolume& volume : whole.pod.rules().claims) {

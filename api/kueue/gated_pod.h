@@ -65,7 +65,7 @@ struct GatedPod {
   Name priority_class;
   Resources requests;
   // These three only while it is gated.
-  Amendable amendable;
+  PodSetInfo amendable;
   std::size_t steering_hash = 0;
   std::vector<Name> claims;
   Name problem;

@@ -76,7 +76,7 @@ std::vector<JobPodSet> amended_pod_sets(const JobKind& kind, Json json) {
   try {
     for (const PodSetSite& site : find_pod_sets(kind, json)) {
       PodTemplate pod = PodTemplate::decode(site.written);
-      if (!pod.problem.empty() || !pod.amendable.annotations.contains(annotation::workload)) continue;
+      if (!pod.problem.empty() || !pod.info.annotations.contains(annotation::workload)) continue;
       pod_sets.push_back({.name = site.name,
                           .pod_template = std::move(pod),
                           .operator_labels = site.operator_labels(),

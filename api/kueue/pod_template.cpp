@@ -39,11 +39,11 @@ std::size_t steering_hash(Json spec) {
 PodTemplate decode_or_throw(Json json) {
   const Json spec = json["spec"];
   PodTemplate decoded{
-      .amendable = {.labels = decode_labels(json["metadata"]["labels"]),
-                    .annotations = decode_labels(json["metadata"]["annotations"]),
-                    .node_selector = decode_labels(spec["nodeSelector"]),
-                    .tolerations = spec["tolerations"].list(decode_toleration),
-                    .scheduling_gates = spec["schedulingGates"].list([](Json gate) { return gate["name"].name(); })},
+      .info = {.labels = decode_labels(json["metadata"]["labels"]),
+               .annotations = decode_labels(json["metadata"]["annotations"]),
+               .node_selector = decode_labels(spec["nodeSelector"]),
+               .tolerations = spec["tolerations"].list(decode_toleration),
+               .scheduling_gates = spec["schedulingGates"].list([](Json gate) { return gate["name"].name(); })},
       .resources = decode_pod_resources(spec),
       .steering_hash = steering_hash(spec),
       .priority_class = spec["priorityClassName"].name(),
@@ -56,7 +56,7 @@ PodTemplate decode_or_throw(Json json) {
 
 }  // namespace
 
-std::optional<Name> Amendable::merge(const Amendable& other) {
+std::optional<Name> PodSetInfo::merge(const PodSetInfo& other) {
   std::optional<Name> conflict;
   merge_into(labels, other.labels, conflict);
   merge_into(annotations, other.annotations, conflict);

@@ -12,7 +12,7 @@ namespace berth::api {
 
 // The parts of a pod template that may change while its job is suspended: admission adds to them, and eviction
 // restores them.
-struct Amendable {
+struct PodSetInfo {
   Labels labels;
   Labels annotations;
   Labels node_selector;
@@ -20,8 +20,8 @@ struct Amendable {
   std::vector<Name> scheduling_gates;
 
   // Adds what `other` has, and returns the first key to which the two give different values. Those keep theirs.
-  std::optional<Name> merge(const Amendable& other);
-  bool operator==(const Amendable&) const = default;
+  std::optional<Name> merge(const PodSetInfo& other);
+  bool operator==(const PodSetInfo&) const = default;
 };
 
 // A PodTemplateSpec, without its commands, variables and the like.
@@ -32,7 +32,7 @@ struct PodTemplate {
   // Whether the two ask for the same images and resources, so that one's admission may serve the other.
   bool runs_the_same(const PodTemplate& other) const;
 
-  Amendable amendable;
+  PodSetInfo info;
   PodResources resources;
   std::vector<Name> images;
   // Of the node selector, the affinity and the tolerations.

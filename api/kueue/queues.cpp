@@ -8,7 +8,7 @@
 namespace berth::api {
 namespace {
 
-ResourceQuota decode_quota(Json json) {
+QuotaLimits decode_quota(Json json) {
   const Name resource = json["name"].name();
   const auto amount = [&](Json field) -> std::optional<Amount> {
     if (!field) return std::nullopt;

@@ -46,19 +46,19 @@ struct ResourceFlavor {
   std::vector<std::string> unsupported;
 };
 
-struct ResourceQuota {
+struct QuotaLimits {
   Name resource;
   Amount nominal = 0;
   // Both are unlimited when empty.
   std::optional<Amount> borrowing_limit;
   std::optional<Amount> lending_limit;
 
-  bool operator==(const ResourceQuota&) const = default;
+  bool operator==(const QuotaLimits&) const = default;
 };
 
 struct FlavorQuota {
   Name flavor;
-  std::vector<ResourceQuota> resources;
+  std::vector<QuotaLimits> resources;
 
   bool operator==(const FlavorQuota&) const = default;
 };

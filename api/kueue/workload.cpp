@@ -22,7 +22,7 @@ PodSet decode_workload_pod_set(Json json) {
                  .count = std::max(0, json["count"].int32(1)),
                  .min_count = json["minCount"].optional_int32(),
                  .pod_template = shared_template(json["template"])};
-  pod_set.topology = TopologyRequest::decode(json["topologyRequest"], pod_set.pod_template->amendable.annotations);
+  pod_set.topology = TopologyRequest::decode(json["topologyRequest"], pod_set.pod_template->info.annotations);
   return pod_set;
 }
 

@@ -77,7 +77,7 @@ struct Admission {
 
 struct PodSetUpdate {
   Name name;
-  Amendable additions;
+  PodSetInfo additions;
 
   bool operator==(const PodSetUpdate&) const = default;
 };

@@ -11,23 +11,23 @@ constexpr std::size_t most_tallies = 512;
 
 }  // namespace
 
-void Neighbours::count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
+void AffinityIndex::count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
   if (!by_label_.empty()) {
     for (const auto& [key, value] : pod.meta.labels) {
       const auto index = by_label_.find(key);
       if (index == by_label_.end()) continue;
-      Residents& residents = index->second[value];
+      PlacedPods& residents = index->second[value];
       adjust(residents, {&pod, node.id}, pods);
       if (residents.empty()) index->second.erase(value);
     }
   }
-  tally_index_.for_each_candidate(pod, [&](Kept& kept) {
-    if (counts(*kept.query, pod, node)) kept.tally->add(node, pods);
+  counts_index_.for_each_candidate(pod, [&](Kept& kept) {
+    if (counts(*kept.query, pod, node)) kept.counts->add(node, pods);
   });
   count_terms(pod, node, pods);
 }
 
-void Neighbours::count_terms(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
+void AffinityIndex::count_terms(const api::Pod& pod, const NodeInfo& node, std::int32_t pods) {
   for (const api::AffinityTerm& own : pod.rules().affinity) {
     auto matcher = PodMatcher::of(own, pod);
     if (!matcher) continue;
@@ -35,71 +35,72 @@ void Neighbours::count_terms(const api::Pod& pod, const NodeInfo& node, std::int
     Term& term = entry->second;
     if (added) {
       term.key = &entry->first;
-      term.owners = std::make_shared<Tally>(own.topology_key, 0);
-      term.shelves = term_index_.insert(term.key->matcher, &term);
+      term.owners = std::make_shared<TopologyCounts>(own.topology_key, 0);
+      term.buckets = term_index_.insert(term.key->matcher, &term);
       ++terms_version_;
     }
     term.owners->add(node, pods);
     term.pods += pods;
     if (term.pods > 0) continue;
-    term_index_.erase(term.shelves, &term);
+    term_index_.erase(term.buckets, &term);
     terms_.erase(entry);
   }
 }
 
-std::vector<ResidentTerm> Neighbours::terms_selecting(const api::Pod& pod) const {
-  std::vector<ResidentTerm> found;
+std::vector<ExistingTerm> AffinityIndex::terms_selecting(const api::Pod& pod) const {
+  std::vector<ExistingTerm> found;
   term_index_.for_each_candidate(pod, [&](const Term& term) {
     if (matches(term.key->matcher, pod)) found.push_back({term.key->role, term.key->weight, term.owners});
   });
   return found;
 }
 
-bool Neighbours::matches(const PodMatcher& matcher, const api::Pod& pod) const {
+bool AffinityIndex::matches(const PodMatcher& matcher, const api::Pod& pod) const {
   const auto found = matcher.namespace_selector ? namespaces_.find(pod.meta.key.ns) : namespaces_.end();
   return found == namespaces_.end() ? matcher.matches(pod, {}) : matcher.matches(pod, found->second);
 }
 
-bool Neighbours::counts(const PodQuery& query, const api::Pod& pod, const NodeInfo& node) const {
+bool AffinityIndex::counts(const PodQuery& query, const api::Pod& pod, const NodeInfo& node) const {
   return std::ranges::all_of(query.matchers, [&](const PodMatcher& matcher) { return matches(matcher, pod); }) &&
          (!query.scope || (!pod.meta.deleted && query.scope->includes(node)));
 }
 
-std::shared_ptr<const Tally> Neighbours::tally(const PodQuery& query, std::span<const NodeInfo> nodes) {
-  auto entry = tallies_.find(query);
-  if (entry == tallies_.end()) {
-    if (tallies_.size() >= most_tallies) evict_a_tally();
-    auto fresh = std::make_shared<Tally>(count_afresh(query, nodes));
-    entry = tallies_.emplace(query, Kept{.tally = std::move(fresh)}).first;
+std::shared_ptr<const TopologyCounts> AffinityIndex::topology_counts(const PodQuery& query,
+                                                                     std::span<const NodeInfo> nodes) {
+  auto entry = counts_.find(query);
+  if (entry == counts_.end()) {
+    if (counts_.size() >= most_tallies) evict_oldest_counts();
+    auto fresh = std::make_shared<TopologyCounts>(count_afresh(query, nodes));
+    entry = counts_.emplace(query, Kept{.counts = std::move(fresh)}).first;
     entry->second.query = &entry->first;
-    entry->second.shelves = tally_index_.insert(query.matchers.front(), &entry->second);
+    entry->second.buckets = counts_index_.insert(query.matchers.front(), &entry->second);
   }
   entry->second.last_use = ++uses_;
-  return entry->second.tally;
+  return entry->second.counts;
 }
 
-void Neighbours::evict_a_tally() {
-  const auto oldest = std::ranges::min_element(tallies_, {}, [](const auto& entry) {
-    return std::pair(entry.second.tally.use_count() > 1, entry.second.last_use);
+void AffinityIndex::evict_oldest_counts() {
+  const auto oldest = std::ranges::min_element(counts_, {}, [](const auto& entry) {
+    return std::pair(entry.second.counts.use_count() > 1, entry.second.last_use);
   });
-  if (oldest->second.tally.use_count() > 1) return;
-  tally_index_.erase(oldest->second.shelves, &oldest->second);
-  tallies_.erase(oldest);
+  if (oldest->second.counts.use_count() > 1) return;
+  counts_index_.erase(oldest->second.buckets, &oldest->second);
+  counts_.erase(oldest);
 }
 
-Tally Neighbours::count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes) {
-  Tally fresh(query.topology_key, count_domains(query, nodes));
+TopologyCounts AffinityIndex::count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes) {
+  TopologyCounts fresh(query.topology_key, count_domains(query, nodes));
   const auto consider = [&](const api::Pod& pod, const NodeInfo& node, std::int32_t copies) {
     if (counts(query, pod, node)) fresh.add(node, copies);
   };
 
   // Of the labels that the pods must have, go by the rarest.
-  std::optional<std::unordered_set<const Residents*>> rarest;
+  std::optional<std::unordered_set<const PlacedPods*>> rarest;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
   for (const api::Requirement& requirement : query.matchers.front().selector.requirements) {
     if (requirement.op != api::Requirement::Operator::In) continue;
-    const ResidentsByValue& index = residents_by(requirement.key, nodes);
-    std::unordered_set<const Residents*> groups;
+    const PodsByValue& index = pods_by(requirement.key, nodes);
+    std::unordered_set<const PlacedPods*> groups;
     std::size_t size = 0;
     for (const Name& value : requirement.values) {
       const auto found = index.find(value);
@@ -111,7 +112,7 @@ Tally Neighbours::count_afresh(const PodQuery& query, std::span<const NodeInfo> 
   }
 
   if (rarest) {
-    for (const Residents* group : *rarest) {
+    for (const PlacedPods* group : *rarest) {
       for (const auto& [resident, copies] : *group) consider(*resident.pod, nodes[resident.node], copies);
     }
     return fresh;
@@ -122,10 +123,10 @@ Tally Neighbours::count_afresh(const PodQuery& query, std::span<const NodeInfo> 
   return fresh;
 }
 
-std::size_t Neighbours::count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const {
+std::size_t AffinityIndex::count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const {
   if (!query.scope) return 0;
-  for (const auto& [other, kept] : tallies_) {
-    if (other.topology_key == query.topology_key && other.scope == query.scope) return kept.tally->domains();
+  for (const auto& [other, kept] : counts_) {
+    if (other.topology_key == query.topology_key && other.scope == query.scope) return kept.counts->domains();
   }
   std::unordered_set<Name> domains;
   for (const NodeInfo& node : nodes) {
@@ -135,7 +136,7 @@ std::size_t Neighbours::count_domains(const PodQuery& query, std::span<const Nod
   return domains.size();
 }
 
-const Neighbours::ResidentsByValue& Neighbours::residents_by(const Name& key, std::span<const NodeInfo> nodes) {
+const AffinityIndex::PodsByValue& AffinityIndex::pods_by(const Name& key, std::span<const NodeInfo> nodes) {
   const auto [entry, added] = by_label_.try_emplace(key);
   if (!added) return entry->second;
   for (const NodeInfo& node : nodes) {
@@ -146,17 +147,17 @@ const Neighbours::ResidentsByValue& Neighbours::residents_by(const Name& key, st
   return entry->second;
 }
 
-bool Neighbours::set_namespace(const Name& name, const api::Labels& labels) {
+bool AffinityIndex::set_namespace(const Name& name, const api::Labels& labels) {
   const bool changed = std::exchange(namespaces_[name], labels) != labels;
   if (labels.empty()) namespaces_.erase(name);
-  if (changed) forget_tallies();
+  if (changed) forget_counts();
   return changed;
 }
 
-void Neighbours::forget_tallies() {
-  if (tallies_.empty()) return;
-  tallies_.clear();
-  tally_index_ = {};
+void AffinityIndex::forget_counts() {
+  if (counts_.empty()) return;
+  counts_.clear();
+  counts_index_ = {};
 }
 
 }  // namespace berth::cache

@@ -13,23 +13,23 @@
 namespace berth::cache {
 
 // An affinity term that pods on nodes have, and where those pods are.
-struct ResidentTerm {
+struct ExistingTerm {
   api::AffinityTerm::Role role;
   std::int32_t weight;
-  std::shared_ptr<const Tally> owners;
+  std::shared_ptr<const TopologyCounts> owners;
 };
 
 // The predicate state for affinity and spread. A tally is counted once, and from then on adjusted for each pod that
 // comes or goes, so the cost of placing a pod does not depend on how many are placed already.
-class Neighbours {
+class AffinityIndex {
  public:
   // `pods` is 1 for a pod that is added, and -1 for one that is removed.
   void count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods);
 
   // Stays current for as long as it is held, unless a node or a namespace changes.
-  std::shared_ptr<const Tally> tally(const PodQuery& query, std::span<const NodeInfo> nodes);
+  std::shared_ptr<const TopologyCounts> topology_counts(const PodQuery& query, std::span<const NodeInfo> nodes);
   // The terms of pods on nodes that select `pod`.
-  std::vector<ResidentTerm> terms_selecting(const api::Pod& pod) const;
+  std::vector<ExistingTerm> terms_selecting(const api::Pod& pod) const;
   // Changes when a term is added that no pod had. Until then, an answer of `terms_selecting` stays complete.
   std::uint64_t terms_version() const { return terms_version_; }
 
@@ -37,7 +37,7 @@ class Neighbours {
   // Returns whether that is a change. No labels stands for no namespace.
   bool set_namespace(const Name& name, const api::Labels& labels);
   // For when domains change.
-  void forget_tallies();
+  void forget_counts();
 
  private:
   struct Hash {
@@ -48,8 +48,8 @@ class Neighbours {
   };
   struct Kept {
     const PodQuery* query = nullptr;
-    std::shared_ptr<Tally> tally;
-    std::vector<std::size_t> shelves;
+    std::shared_ptr<TopologyCounts> counts;
+    std::vector<std::size_t> buckets;
     std::uint64_t last_use = 0;
   };
   struct TermKey {
@@ -63,33 +63,33 @@ class Neighbours {
   };
   struct Term {
     const TermKey* key = nullptr;
-    std::shared_ptr<Tally> owners;
-    std::vector<std::size_t> shelves;
+    std::shared_ptr<TopologyCounts> owners;
+    std::vector<std::size_t> buckets;
     std::int32_t pods = 0;
   };
   // A template stands on a node as often as it has places there.
-  struct Resident {
+  struct PlacedPod {
     std::size_t hash() const { return mix_hash(std::hash<const api::Pod*>{}(pod), node); }
-    bool operator==(const Resident&) const = default;
+    bool operator==(const PlacedPod&) const = default;
 
     const api::Pod* pod;
     NodeId node;
   };
-  using Residents = std::unordered_map<Resident, std::int32_t, Hash>;
-  using ResidentsByValue = std::unordered_map<Name, Residents>;
+  using PlacedPods = std::unordered_map<PlacedPod, std::int32_t, Hash>;
+  using PodsByValue = std::unordered_map<Name, PlacedPods>;
 
   bool counts(const PodQuery& query, const api::Pod& pod, const NodeInfo& node) const;
   void count_terms(const api::Pod& pod, const NodeInfo& node, std::int32_t pods);
-  Tally count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes);
+  TopologyCounts count_afresh(const PodQuery& query, std::span<const NodeInfo> nodes);
   std::size_t count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const;
-  const ResidentsByValue& residents_by(const Name& key, std::span<const NodeInfo> nodes);
-  void evict_a_tally();
+  const PodsByValue& pods_by(const Name& key, std::span<const NodeInfo> nodes);
+  void evict_oldest_counts();
 
   std::unordered_map<Name, api::Labels> namespaces_;
   // Only for the label keys that a query has selected on.
-  std::unordered_map<Name, ResidentsByValue> by_label_;
-  std::unordered_map<PodQuery, Kept, Hash> tallies_;
-  MatcherIndex<Kept> tally_index_;
+  std::unordered_map<Name, PodsByValue> by_label_;
+  std::unordered_map<PodQuery, Kept, Hash> counts_;
+  MatcherIndex<Kept> counts_index_;
   std::uint64_t uses_ = 0;
   std::unordered_map<TermKey, Term, Hash> terms_;
   MatcherIndex<Term> term_index_;

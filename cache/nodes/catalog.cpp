@@ -28,39 +28,39 @@ void Catalog::move_attachment(const api::VolumeAttachment* before, const api::Vo
   if (volumes.empty()) attached_.erase(before->node);
 }
 
-void Catalog::promise(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices) {
+void Catalog::assume_volumes(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices) {
   if (choices.empty()) return;
   for (const VolumeChoice& choice : choices) {
     if (choice.volume.empty()) {
-      promised_nodes_.emplace(choice.claim, node);
+      assumed_nodes_.emplace(choice.claim, node);
     } else {
-      promised_claims_.emplace(choice.volume, choice.claim);
+      assumed_claims_.emplace(choice.volume, choice.claim);
     }
   }
-  promises_[pod] = std::move(choices);
+  assumed_volumes_[pod] = std::move(choices);
 }
 
-bool Catalog::withdraw(const api::ObjectKey& pod) {
-  const auto entry = promises_.extract(pod);
+bool Catalog::forget_volumes(const api::ObjectKey& pod) {
+  const auto entry = assumed_volumes_.extract(pod);
   if (entry.empty()) return false;
   for (const VolumeChoice& choice : entry.mapped()) {
     if (choice.volume.empty()) {
-      promised_nodes_.erase(promised_nodes_.find(choice.claim));
+      assumed_nodes_.erase(assumed_nodes_.find(choice.claim));
     } else {
-      promised_claims_.erase(promised_claims_.find(choice.volume));
+      assumed_claims_.erase(assumed_claims_.find(choice.volume));
     }
   }
   return true;
 }
 
-const api::ObjectKey* Catalog::promised_claim(const Name& volume) const {
-  const auto found = promised_claims_.find(volume);
-  return found == promised_claims_.end() ? nullptr : &found->second;
+const api::ObjectKey* Catalog::assumed_claim(const Name& volume) const {
+  const auto found = assumed_claims_.find(volume);
+  return found == assumed_claims_.end() ? nullptr : &found->second;
 }
 
-Name Catalog::promised_node(const api::ObjectKey& claim) const {
-  const auto found = promised_nodes_.find(claim);
-  return found == promised_nodes_.end() ? Name() : found->second;
+Name Catalog::assumed_node(const api::ObjectKey& claim) const {
+  const auto found = assumed_nodes_.find(claim);
+  return found == assumed_nodes_.end() ? Name() : found->second;
 }
 
 }  // namespace berth::cache

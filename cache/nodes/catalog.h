@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "api/core/namespace_quota.h"
 #include "api/core/pod_selectors.h"
+#include "api/core/resource_quota.h"
 #include "api/core/storage.h"
 
 namespace berth::cache {
@@ -61,13 +61,13 @@ class Catalog {
   const std::vector<Name>& attached_to(const Name& node) const;
 
   // Keeps the choices for an assumed pod, so that no other pod's claims take the same volumes.
-  void promise(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices);
+  void assume_volumes(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices);
   // False if the pod had none.
-  bool withdraw(const api::ObjectKey& pod);
+  bool forget_volumes(const api::ObjectKey& pod);
   // Null unless the volume is promised to a claim.
-  const api::ObjectKey* promised_claim(const Name& volume) const;
+  const api::ObjectKey* assumed_claim(const Name& volume) const;
   // Empty unless the claim is to be provisioned for a node.
-  Name promised_node(const api::ObjectKey& claim) const;
+  Name assumed_node(const api::ObjectKey& claim) const;
 
  private:
   template <typename T>
@@ -78,13 +78,13 @@ class Catalog {
   std::tuple<ByNamespace<api::PersistentVolumeClaim>, ByNamespace<api::PersistentVolume>,
              ByNamespace<api::StorageClass>, ByNamespace<api::CsiNode>, ByNamespace<api::CsiDriver>,
              ByNamespace<api::CsiStorageCapacity>, ByNamespace<api::VolumeAttachment>, ByNamespace<api::Service>,
-             ByNamespace<api::PodDisruptionBudget>, ByNamespace<api::NamespaceQuota>>
+             ByNamespace<api::PodDisruptionBudget>, ByNamespace<api::ResourceQuota>>
       tables_;
   std::unordered_map<Name, std::vector<Name>> attached_;
-  std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> promises_;
+  std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> assumed_volumes_;
   // One entry for each pod: those that share a claim make the same choice.
-  std::unordered_multimap<Name, api::ObjectKey> promised_claims_;
-  std::unordered_multimap<api::ObjectKey, Name> promised_nodes_;
+  std::unordered_multimap<Name, api::ObjectKey> assumed_claims_;
+  std::unordered_multimap<api::ObjectKey, Name> assumed_nodes_;
 };
 
 }  // namespace berth::cache

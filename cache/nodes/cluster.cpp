@@ -6,20 +6,20 @@
 namespace berth::cache {
 namespace {
 
-Stock& stock_of(NodeInfo& node, const Name& resource) {
-  const auto found = std::ranges::find(node.stocks, resource, &Stock::name);
-  return found == node.stocks.end() ? node.stocks.emplace_back(resource) : *found;
+NodeResource& resource_of(NodeInfo& node, const Name& resource) {
+  const auto found = std::ranges::find(node.resources, resource, &NodeResource::name);
+  return found == node.resources.end() ? node.resources.emplace_back(resource) : *found;
 }
 
 void set_allocatable(NodeInfo& info) {
-  for (Stock& stock : info.stocks) stock.allocatable = 0;
-  info.most_pods = 0;
+  for (NodeResource& amounts : info.resources) amounts.allocatable = 0;
+  info.max_pods = 0;
   if (!info.node) return;
-  info.stocks.reserve(info.node->allocatable.size());
+  info.resources.reserve(info.node->allocatable.size());
   for (const auto& [name, amount] : info.node->allocatable) {
-    if (amount > 0) stock_of(info, name).allocatable = amount;
+    if (amount > 0) resource_of(info, name).allocatable = amount;
   }
-  info.most_pods = info.node->allocatable.get(api::resource::pods);
+  info.max_pods = info.node->allocatable.get(api::resource::pods);
 }
 
 bool same_domains(const api::Node* before, const api::Node* after) {
@@ -58,16 +58,16 @@ void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
   NodeInfo& info = nodes_[id];
   const bool regrouped = !same_domains(info.node.get(), node.get());
   if (regrouped) {
-    neighbours_.forget_tallies();
+    affinity_.forget_counts();
     domain_trees_.clear();
-    for (const api::PodPtr& pod : info.pods) neighbours_.count(*pod, info, -1);
+    for (const api::PodPtr& pod : info.pods) affinity_.count(*pod, info, -1);
   }
   if (node) count_features(*node, 1);
   if (info.node) count_features(*info.node, -1);
   info.node = std::move(node);
   set_allocatable(info);
   if (regrouped) {
-    for (const api::PodPtr& pod : info.pods) neighbours_.count(*pod, info, 1);
+    for (const api::PodPtr& pod : info.pods) affinity_.count(*pod, info, 1);
   }
   if (!info.node) {
     for (const api::PodPtr& nominee : std::exchange(info.nominees, {})) nominations_.erase(nominee->meta.key);
@@ -102,7 +102,7 @@ bool Cluster::remove_pod(const api::PodPtr& pod, NodeId id) {
 }
 
 void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
-  for (const auto& [name, amount] : pod.requests) stock_of(node, name).requested += api::Total{amount} * pods;
+  for (const auto& [name, amount] : pod.requests) resource_of(node, name).requested += api::Total{amount} * pods;
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;
@@ -118,8 +118,8 @@ void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     if (!volume.ephemeral) adjust(claim_users_, {pod.meta.key.ns, volume.name}, pods);
   }
-  if (pod.is_template() && !pod.rules().claims.empty()) adjust(claiming_places_, {&pod, node.id}, pods);
-  neighbours_.count(pod, node, pods);
+  if (pod.is_template() && !pod.rules().claims.empty()) adjust(placeholders_with_claims_, {&pod, node.id}, pods);
+  affinity_.count(pod, node, pods);
   touch(node.id);
 }
 
@@ -163,13 +163,13 @@ std::int32_t Cluster::nodes_with_image(const Name& image) const {
 
 void Cluster::touch(NodeId id) {
   ++revision_;
-  mark(id);
+  mark_changed(id);
 }
 
 Trial::~Trial() {
   rewind(0);
   cluster_.revision_ = revision_;
-  cluster_.journal_.end_trial();
+  cluster_.change_log_.end_trial();
 }
 
 void Trial::rewind(std::size_t steps) {
@@ -198,7 +198,7 @@ Nominations::~Nominations() {
   for (const api::PodPtr& pod : pods_) cluster_.clear_nomination(pod->meta.key);
 }
 
-void Nominations::add(std::span<const Footing> nominees) {
+void Nominations::add(std::span<const PodPlacement> nominees) {
   const Trial unrevised(cluster_);
   for (const auto& [pod, node] : nominees) {
     if (!cluster_[node].node) continue;

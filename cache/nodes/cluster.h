@@ -45,12 +45,14 @@ class Cluster {
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
   const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
 
-  Neighbours& neighbours() { return neighbours_; }
-  std::shared_ptr<const Tally> tally(const PodQuery& query) { return neighbours_.tally(query, nodes_); }
+  AffinityIndex& affinity() { return affinity_; }
+  std::shared_ptr<const TopologyCounts> topology_counts(const PodQuery& query) {
+    return affinity_.topology_counts(query, nodes_);
+  }
   bool is_claim_in_use(const api::ObjectKey& claim) const { return claim_users_.contains(claim); }
   // How many places each template that has claims holds on each node.
-  using ClaimingPlaces = std::map<std::pair<const api::Pod*, NodeId>, std::int32_t>;
-  const ClaimingPlaces& claiming_places() const { return claiming_places_; }
+  using PlaceholdersWithClaims = std::map<std::pair<const api::Pod*, NodeId>, std::int32_t>;
+  const PlaceholdersWithClaims& placeholders_with_claims() const { return placeholders_with_claims_; }
   // It lasts until a node changes.
   const DomainTree& domains(const std::vector<Name>& levels);
   // The first counts the pods of no Workload, and the second Workloads' pods and held places.
@@ -62,9 +64,11 @@ class Cluster {
 
   // Grows with every change, except those of a Trial that is undone.
   std::uint64_t revision() const { return revision_; }
-  std::optional<std::span<const NodeId>> catch_up(Journal::Reader& reader) { return journal_.catch_up(reader); }
+  std::optional<std::span<const NodeId>> catch_up(NodeChangeLog::Reader& reader) {
+    return change_log_.catch_up(reader);
+  }
   // Has the journal's readers look at the node again, though it is as it was.
-  void mark(NodeId id) { journal_.note(id, nodes_.size()); }
+  void mark_changed(NodeId id) { change_log_.note(id, nodes_.size()); }
 
  private:
   friend class Trial;
@@ -77,10 +81,10 @@ class Cluster {
   std::unordered_map<Name, NodeId> ids_;
   std::vector<NodeId> free_ids_;
   std::size_t node_count_ = 0;
-  Neighbours neighbours_;
+  AffinityIndex affinity_;
   std::unordered_map<api::ObjectKey, NodeId> nominations_;
   std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
-  ClaimingPlaces claiming_places_;
+  PlaceholdersWithClaims placeholders_with_claims_;
   std::map<std::int32_t, std::int32_t> unqueued_priorities_;
   std::map<std::int32_t, std::int32_t> queued_priorities_;
   std::list<DomainTree> domain_trees_;
@@ -88,13 +92,15 @@ class Cluster {
   std::int32_t soft_taints_ = 0;
   std::set<NodeId> with_terminating_pods_;
   std::uint64_t revision_ = 0;
-  Journal journal_;
+  NodeChangeLog change_log_;
 };
 
 // Changes to the live state that are undone when it ends. Meanwhile the state changes only through it, or an inner one.
 class Trial {
  public:
-  explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) { cluster.journal_.begin_trial(); }
+  explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) {
+    cluster.change_log_.begin_trial();
+  }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
   ~Trial();
@@ -128,7 +134,7 @@ class Nominations {
   ~Nominations();
 
   // Leaves out those whose nodes are gone.
-  void add(std::span<const Footing> nominees);
+  void add(std::span<const PodPlacement> nominees);
 
  private:
   Cluster& cluster_;

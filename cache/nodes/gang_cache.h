@@ -19,7 +19,7 @@
 
 namespace berth::cache {
 
-struct HeldSet {
+struct GangPodSet {
   // Pods that have neither a node nor a place.
   std::int32_t missing() const;
 
@@ -34,7 +34,7 @@ struct HeldSet {
   // Members on nodes that exist.
   std::int32_t live = 0;
   std::int32_t terminating = 0;
-  std::vector<NodeId> places;
+  std::vector<NodeId> placeholders;
   // The shapes taken from real pods since a member last arrived.
   std::vector<std::size_t> adopted;
   std::shared_ptr<const TopologyNeed> topology;
@@ -45,14 +45,14 @@ struct HeldSet {
 // Why a gang's missing pods have no place.
 struct Shortage {
   std::string message;
-  Changes wake_on;
+  ClusterEvents retry_on;
   // Since it first lacked room, or last was reported for it.
   Instant since{};
 };
 
 // A Workload's pods. It exists while its room is open or any of them is on a node.
 struct Gang {
-  HeldSet* find(const Name& pod_set);
+  GangPodSet* find(const Name& pod_set);
   bool lacks_room() const;
   bool has_started() const;
 
@@ -61,7 +61,7 @@ struct Gang {
   Time reserved_at{};
   bool open = false;
   bool placed = false;
-  std::vector<HeldSet> sets;
+  std::vector<GangPodSet> pod_sets;
   // How many of its pods are on each node.
   std::map<NodeId, std::int32_t> members;
   std::optional<Shortage> shortage;
@@ -69,7 +69,7 @@ struct Gang {
   std::vector<Name> lost_nodes;
   std::size_t lost_nodes_told = 0;
   // While it lacks room: nominees for what leaving pods will free.
-  std::vector<Footing> awaited;
+  std::vector<PodPlacement> awaited;
 };
 
 // News for the user of a Workload whose lost room cannot be replaced yet.
@@ -81,26 +81,26 @@ struct RoomWarning {
 };
 
 // The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
-class Rooms {
+class GangCache {
  public:
-  Rooms(Cluster& cluster, PrefixIndex& prefixes, WaitingPods& waiting, News& news)
-      : cluster_(cluster), prefixes_(prefixes), waiting_(waiting), news_(news) {}
+  GangCache(Cluster& cluster, PrefixIndex& prefixes, SchedulingQueue& waiting, PendingEvents& news)
+      : cluster_(cluster), prefixes_(prefixes), scheduling_queue_(waiting), events_(news) {}
 
-  void open(const Room& room, const Plan& plan);
+  void open(const GangSpec& room, const Plan& plan);
   void close(const api::ObjectKey& workload);
   // Null unless the room is open.
   Gang* find(const api::ObjectKey& workload);
   bool is_open(const api::ObjectKey& workload) const;
   // Open or not, in no particular order.
-  const std::unordered_map<api::ObjectKey, Gang>& gangs() const { return gangs_; }
+  const std::unordered_map<api::ObjectKey, Gang>& all() const { return gangs_; }
   const std::unordered_set<const Gang*>& closed_gangs() const { return closed_; }
   // The Workload's pods and held places.
-  std::vector<Footing> footings_of(const api::ObjectKey& workload) const;
+  std::vector<PodPlacement> placements_of(const api::ObjectKey& workload) const;
   // Whether the pod belongs to a Workload that nodes are held for.
-  bool holds_for(const api::Pod& pod) const;
+  bool is_placed_member(const api::Pod& pod) const;
   // The template, or what its pods turned out to be if that cost their Workload its room. Planned in any other shape,
   // the Workload would be admitted and requeued for ever.
-  const api::PodPtr& true_shape(const api::PodPtr& declared) const;
+  const api::PodPtr& observed_shape(const api::PodPtr& declared) const;
 
   // These four follow the pods on nodes that exist, and ignore those of no Workload.
 
@@ -113,62 +113,62 @@ class Rooms {
   void node_gone(NodeId node);
 
   // The node's places may no longer be good.
-  void doubt(NodeId node);
-  bool has_unplanned() const;
+  void mark_for_recheck(NodeId node);
+  bool has_any_to_repair() const;
 
   // The rest is for the scheduler.
 
   // A node whose places are to be checked.
-  std::optional<NodeId> next_doubted();
+  std::optional<NodeId> next_to_recheck();
   // The oldest gang whose missing room is worth planning, or null. It must then be `settle`d.
-  Gang* next_due();
+  Gang* next_to_repair();
   // Holds the plan's places, and notes why those are not all if there is a shortage.
-  void settle(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
+  void record_plan(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
   // Keeps for it room that frees bit by bit, in place of any that was kept.
-  void await(Gang& gang, std::vector<Footing> nominees);
+  void await(Gang& gang, std::vector<PodPlacement> nominees);
   // The first is for a place that is no good any more, and the second for one that is to be planned elsewhere.
-  void lose_place(Gang& gang, HeldSet& set, NodeId node);
-  void give_up_place(Gang& gang, HeldSet& set, NodeId node);
+  void lose_placeholder(Gang& gang, GangPodSet& set, NodeId node);
+  void release_placeholder(Gang& gang, GangPodSet& set, NodeId node);
   // From now on the places are for pods like this real one. They are all doubted.
   // Refuses a shape that it has tried already, or members that differ could take turns for ever.
-  bool adopt_shape(Gang& gang, HeldSet& set, const api::Pod& pod);
+  bool adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod);
   // The gangs that have a shortage.
   std::vector<Gang*> short_of_room();
   void warn(RoomWarning warning) { warnings_.push_back(std::move(warning)); }
   std::vector<RoomWarning> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
-  using Seniority = std::pair<Time, api::ObjectKey>;
-  static Seniority seniority(const Gang& gang) { return {gang.reserved_at, gang.workload}; }
+  using Age = std::pair<Time, api::ObjectKey>;
+  static Age age_of(const Gang& gang) { return {gang.reserved_at, gang.workload}; }
 
-  struct Lesson {
+  struct ObservedPodSpec {
     Name workload;
     std::size_t declared_hash = 0;
     api::PodPtr shape;
   };
 
-  void learn_from(const HeldSet& set);
-  std::pair<Gang&, HeldSet&> account_of(const api::Pod& member);
+  void remember_observed(const GangPodSet& set);
+  std::pair<Gang&, GangPodSet&> gang_of(const api::Pod& member);
   void declare(Gang& gang, const PodSetShape& shape);
-  void reshape(const Gang& gang, HeldSet& set, api::Pod pod);
-  void hold(Gang& gang, const Plan& plan);
-  void drop_place(HeldSet& set, NodeId node);
-  void trim(HeldSet& set);
-  void review(Gang& gang);
-  void hear_news();
+  void reshape(const Gang& gang, GangPodSet& set, api::Pod pod);
+  void add_placeholders(Gang& gang, const Plan& plan);
+  void remove_placeholder(GangPodSet& set, NodeId node);
+  void trim(GangPodSet& set);
+  void reindex(Gang& gang);
+  void unblock_for_events();
 
   Cluster& cluster_;
   PrefixIndex& prefixes_;
-  WaitingPods& waiting_;
-  News& news_;
+  SchedulingQueue& scheduling_queue_;
+  PendingEvents& events_;
   std::unordered_map<api::ObjectKey, Gang> gangs_;
   std::unordered_set<const Gang*> closed_;
-  std::set<NodeId> doubted_;
+  std::set<NodeId> to_recheck_;
   // A gang that lacks room is in one of these: to be tried, or waiting for a change.
-  std::set<Seniority> due_;
-  std::set<Seniority> stuck_;
+  std::set<Age> to_repair_;
+  std::set<Age> blocked_;
   // The newest first.
-  std::deque<Lesson> lessons_;
+  std::deque<ObservedPodSpec> observed_;
   std::vector<RoomWarning> warnings_;
 };
 

@@ -16,58 +16,58 @@ template <typename Item>
 class MatcherIndex {
  public:
   // Where an item is filed.
-  using Shelves = std::vector<std::size_t>;
+  using Buckets = std::vector<std::size_t>;
 
-  Shelves insert(const PodMatcher& matcher, Item* item) {
-    Shelves shelves = emptiest_shelves(matcher);
-    for (const std::size_t shelf : shelves) items_[shelf].push_back(item);
-    return shelves;
+  Buckets insert(const PodMatcher& matcher, Item* item) {
+    Buckets buckets = emptiest_buckets(matcher);
+    for (const std::size_t bucket : buckets) items_[bucket].push_back(item);
+    return buckets;
   }
 
-  void erase(const Shelves& shelves, Item* item) {
-    for (const std::size_t shelf : shelves) {
-      std::erase(items_[shelf], item);
-      if (items_[shelf].empty()) items_.erase(shelf);
+  void erase(const Buckets& buckets, Item* item) {
+    for (const std::size_t bucket : buckets) {
+      std::erase(items_[bucket], item);
+      if (items_[bucket].empty()) items_.erase(bucket);
     }
   }
 
   template <typename Visit>
   void for_each_candidate(const api::Pod& pod, Visit visit) const {
     if (items_.empty()) return;
-    const auto visit_shelf = [&](std::size_t shelf) {
-      const auto found = items_.find(shelf);
+    const auto visit_bucket = [&](std::size_t bucket) {
+      const auto found = items_.find(bucket);
       if (found == items_.end()) return;
       for (Item* item : found->second) visit(*item);
     };
     for (const std::size_t ns : {pod.meta.key.ns.hash(), any_namespace}) {
-      visit_shelf(ns);
-      for (const auto& [key, value] : pod.meta.labels) visit_shelf(shelf_of(ns, key, value));
+      visit_bucket(ns);
+      for (const auto& [key, value] : pod.meta.labels) visit_bucket(bucket_of(ns, key, value));
     }
   }
 
  private:
   static constexpr std::size_t any_namespace = 1;
 
-  static std::size_t shelf_of(std::size_t ns, const Name& key, const Name& value) {
+  static std::size_t bucket_of(std::size_t ns, const Name& key, const Name& value) {
     return mix_hash(mix_hash(ns, key.hash()), value.hash());
   }
 
-  Shelves emptiest_shelves(const PodMatcher& matcher) const {
+  Buckets emptiest_buckets(const PodMatcher& matcher) const {
     const bool one_namespace = matcher.namespaces.size() == 1 && !matcher.namespace_selector;
     const std::size_t ns = one_namespace ? matcher.namespaces.front().hash() : any_namespace;
-    Shelves best{ns};
+    Buckets best{ns};
     std::size_t fewest = std::numeric_limits<std::size_t>::max();
     for (const api::Requirement& requirement : matcher.selector.requirements) {
       if (requirement.op != api::Requirement::Operator::In) continue;
-      Shelves shelves;
+      Buckets buckets;
       std::size_t filed = 0;
       for (const Name& value : requirement.values) {
-        const std::size_t shelf = shelf_of(ns, requirement.key, value);
-        if (std::ranges::find(shelves, shelf) == shelves.end()) shelves.push_back(shelf);
-        if (const auto found = items_.find(shelf); found != items_.end()) filed += found->second.size();
+        const std::size_t bucket = bucket_of(ns, requirement.key, value);
+        if (std::ranges::find(buckets, bucket) == buckets.end()) buckets.push_back(bucket);
+        if (const auto found = items_.find(bucket); found != items_.end()) filed += found->second.size();
       }
       if (filed >= fewest) continue;
-      best = std::move(shelves);
+      best = std::move(buckets);
       fewest = filed;
     }
     return best;

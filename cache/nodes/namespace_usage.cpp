@@ -2,7 +2,7 @@
 
 namespace berth::cache {
 
-void Census::count(const api::Pod& pod, int sign) {
+void NamespaceUsage::count(const api::Pod& pod, int sign) {
   api::PodLoad& load = by_namespace_[pod.meta.key.ns];
   load.add(pod, sign);
   if (load.empty()) by_namespace_.erase(pod.meta.key.ns);
@@ -15,18 +15,18 @@ void Census::count(const api::Pod& pod, int sign) {
   if (workload->second.empty()) by_workload_.erase(workload);
 }
 
-const api::PodLoad& Census::in_namespace(const Name& ns) const {
+const api::PodLoad& NamespaceUsage::in_namespace(const Name& ns) const {
   static const api::PodLoad none;
   const auto found = by_namespace_.find(ns);
   return found == by_namespace_.end() ? none : found->second;
 }
 
-std::int32_t Census::members(const api::ObjectKey& workload, const Name& pod_set) const {
+std::int32_t NamespaceUsage::members(const api::ObjectKey& workload, const Name& pod_set) const {
   const auto found = by_workload_.find(workload);
   return found == by_workload_.end() ? 0 : found->second.get(pod_set);
 }
 
-bool Census::counts_alike(const api::Pod& before, const api::Pod& after) {
+bool NamespaceUsage::counts_alike(const api::Pod& before, const api::Pod& after) {
   return before.workload == after.workload && before.pod_set == after.pod_set && before.requests == after.requests &&
          before.limits == after.limits;
 }

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "api/core/namespace_quota.h"
+#include "api/core/resource_quota.h"
 
 namespace berth::cache {
 
 // The pods that exist and have not ended, bound or not, whoever schedules them.
-class Census {
+class NamespaceUsage {
  public:
   // A `sign` of 1 adds the pod, and -1 takes it out again.
   void count(const api::Pod& pod, int sign);

@@ -10,7 +10,7 @@ constexpr std::size_t shortest_journal = 256;
 
 }  // namespace
 
-void Journal::note(NodeId id, std::size_t nodes) {
+void NodeChangeLog::note(NodeId id, std::size_t nodes) {
   std::vector<NodeId>& entries = trials_under_way_ > 0 ? tried_ : lasting_;
   if (!std::exchange(was_read_, false) && !entries.empty() && entries.back() == id) return;
   const std::size_t kept = std::max(shortest_journal, nodes);
@@ -21,7 +21,7 @@ void Journal::note(NodeId id, std::size_t nodes) {
   entries.push_back(id);
 }
 
-void Journal::end_trial() {
+void NodeChangeLog::end_trial() {
   if (--trials_under_way_ > 0 || tried_.empty()) return;
   tried_.clear();
   ++trial_;
@@ -29,7 +29,7 @@ void Journal::end_trial() {
   was_read_ = true;
 }
 
-std::optional<std::span<const NodeId>> Journal::catch_up(Reader& reader) {
+std::optional<std::span<const NodeId>> NodeChangeLog::catch_up(Reader& reader) {
   was_read_ = true;
   answer_.clear();
   // What it saw of an earlier trial has been undone.

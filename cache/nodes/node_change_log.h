@@ -11,11 +11,11 @@ namespace berth::cache {
 
 // Which nodes have changed, for those that keep an answer about each. What a trial changes and undoes costs nothing to
 // a reader that did not look meanwhile.
-class Journal {
+class NodeChangeLog {
  public:
   // One that is new has seen nothing.
   class Reader {
-    friend class Journal;
+    friend class NodeChangeLog;
 
     std::uint64_t position_ = 0;
     // The last trial that it looked into, and how far.

@@ -11,13 +11,13 @@
 namespace berth::cache {
 
 // A pod, or a held place, and where it stands.
-struct Footing {
+struct PodPlacement {
   api::PodPtr pod;
   NodeId node = 0;
 };
 
 // One resource of one node.
-struct Stock {
+struct NodeResource {
   Name name;
   api::Amount allocatable = 0;
   api::Total requested = 0;
@@ -26,15 +26,15 @@ struct Stock {
   api::Total free() const { return allocatable - requested; }
 };
 
-inline const Stock no_stock;
+inline const NodeResource no_resource;
 
 struct NodeInfo {
   // Zero of everything for a resource that the node lacks.
-  const Stock& stock(const Name& resource) const {
-    for (const Stock& each : stocks) {
+  const NodeResource& resource(const Name& resource) const {
+    for (const NodeResource& each : resources) {
       if (each.name == resource) return each;
     }
-    return no_stock;
+    return no_resource;
   }
   // The node's value for a topology key, or null.
   const Name* domain(const Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
@@ -43,8 +43,8 @@ struct NodeInfo {
   Name name;
   // Null while pods name a node that does not exist.
   std::shared_ptr<const api::Node> node;
-  std::vector<Stock> stocks;
-  api::Amount most_pods = 0;
+  std::vector<NodeResource> resources;
+  api::Amount max_pods = 0;
   api::Total scored_cpu = 0;
   api::Total scored_memory = 0;
   // Bound and assumed pods, and a template for each held place. In no particular order.

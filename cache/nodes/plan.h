@@ -43,7 +43,7 @@ struct PodSetShape {
 };
 
 // What it would take for some pods to fit: the nodes that have changed since they did not must have room for `missing`.
-struct RoomWish {
+struct CapacityHint {
   api::PodPtr pod;
   std::int64_t missing = 1;
   // Those of the changed nodes that had room for one when last looked at.
@@ -74,7 +74,7 @@ struct Plan {
 };
 
 // A Workload that holds quota, so that its pods may be bound.
-struct Room {
+struct GangSpec {
   api::ObjectKey workload;
   Name uid;
   Time reserved_at{};

@@ -20,29 +20,29 @@ std::size_t lineage_of(const api::Pod& pod) {
 
 }  // namespace
 
-void add_causes(std::vector<Name>& causes, std::span<const Name> nearer) {
-  std::erase_if(causes, [&](const Name& cause) { return std::ranges::count(nearer, cause) > 0; });
-  causes.insert(causes.end(), nearer.begin(), nearer.end());
-  if (std::ssize(causes) > most_causes) causes.erase(causes.begin(), causes.end() - most_causes);
+void extend_chain(std::vector<Name>& chain, std::span<const Name> nearer) {
+  std::erase_if(chain, [&](const Name& cause) { return std::ranges::count(nearer, cause) > 0; });
+  chain.insert(chain.end(), nearer.begin(), nearer.end());
+  if (std::ssize(chain) > most_causes) chain.erase(chain.begin(), chain.end() - most_causes);
 }
 
-void PodCauses::note(const api::Pod& victim, std::span<const Name> causes) {
-  if (causes.empty() || !victim.workload.empty()) return;
+void PodPreemptionChains::note(const api::Pod& victim, std::span<const Name> chain) {
+  if (chain.empty() || !victim.workload.empty()) return;
   // The causes may be those of a lineage in this very table.
-  const std::vector<Name> copy(causes.begin(), causes.end());
+  const std::vector<Name> copy(chain.begin(), chain.end());
   if (by_lineage_.size() >= most_lineages) by_lineage_.clear();
   Lineage& lineage = by_lineage_[lineage_of(victim)];
   if (std::exchange(lineage.has_preempted, false)) ++lineage.setbacks;
   lineage.started = victim.started;
-  add_causes(lineage.causes, copy);
+  extend_chain(lineage.chain, copy);
 }
 
-std::span<const Name> PodCauses::of(const api::Pod& pod) const {
+std::span<const Name> PodPreemptionChains::of(const api::Pod& pod) const {
   const auto found = by_lineage_.find(lineage_of(pod));
-  return found == by_lineage_.end() ? std::span<const Name>() : found->second.causes;
+  return found == by_lineage_.end() ? std::span<const Name>() : found->second.chain;
 }
 
-Duration PodCauses::backoff_of(const api::Pod& pod, Time now) {
+Duration PodPreemptionChains::backoff_of(const api::Pod& pod, Time now) {
   const auto found = by_lineage_.find(lineage_of(pod));
   if (found == by_lineage_.end()) return {};
   Lineage& lineage = found->second;
@@ -50,7 +50,7 @@ Duration PodCauses::backoff_of(const api::Pod& pod, Time now) {
   return backoff_after(lineage.setbacks);
 }
 
-void PodCauses::note_bound(const api::Pod& pod, bool has_preempted) {
+void PodPreemptionChains::note_bound(const api::Pod& pod, bool has_preempted) {
   const auto found =
       by_lineage_.empty() || !pod.workload.empty() ? by_lineage_.end() : by_lineage_.find(lineage_of(pod));
   if (found == by_lineage_.end()) return;

@@ -11,14 +11,14 @@
 namespace berth::cache {
 
 // Adds to a list of the Workloads that led to an eviction. The nearest are last, and the furthest are let go.
-void add_causes(std::vector<Name>& causes, std::span<const Name> nearer);
+void extend_chain(std::vector<Name>& chain, std::span<const Name> nearer);
 
 // The Workloads that led to the eviction of unqueued pods, by UID. A replacement answers for its predecessor, so a ring
 // of evictions can be followed through pods. Pods are told apart only by namespace, priority and requests: a wrong
 // match makes one Workload spare another for a while, and a missed one costs one more turn of the ring.
-class PodCauses {
+class PodPreemptionChains {
  public:
-  void note(const api::Pod& victim, std::span<const Name> causes);
+  void note(const api::Pod& victim, std::span<const Name> chain);
   // Lasts until the next change.
   std::span<const Name> of(const api::Pod& pod) const;
   // How long a victim's replacement is to wait before it evicts a Workload. That grows each time that its like get a
@@ -29,7 +29,7 @@ class PodCauses {
 
  private:
   struct Lineage {
-    std::vector<Name> causes;
+    std::vector<Name> chain;
     std::int32_t setbacks = 0;
     bool has_preempted = false;
     // Of the latest victim.

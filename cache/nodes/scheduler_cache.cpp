@@ -26,28 +26,28 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
   ++inputs_;
   if (!before) {
     for (const api::PodPtr& pod : std::vector(cluster_[id].pods)) {
-      rooms_.member_arrived(*pod, id);
+      gangs_.member_arrived(*pod, id);
       prefixes_.record(id, pod->rules().prefix);
     }
   }
-  rooms_.doubt(id);
-  news_.add(Change::Node, id);
+  gangs_.mark_for_recheck(id);
+  events_.add(ClusterEvent::NodeChanged, id);
 }
 
 void NodeState::remove_node(const Name& name) {
   const NodeInfo* node = cluster_.find(name);
   if (node == nullptr) return;
   const NodeId id = node->id;
-  for (const api::PodPtr& nominee : node->nominees) waiting_.wake(nominee->meta.key);
-  rooms_.node_gone(id);
+  for (const api::PodPtr& nominee : node->nominees) scheduling_queue_.activate(nominee->meta.key);
+  gangs_.node_gone(id);
   prefixes_.purge(id);
   cluster_.set_node(id, nullptr);
   cluster_.release(id);
-  news_.add(Change::Regrouped);
+  events_.add(ClusterEvent::AffinityChanged);
 }
 
 void NodeState::set_namespace(const Name& name, const api::Labels& labels) {
-  if (cluster_.neighbours().set_namespace(name, labels)) news_.add(Change::Regrouped);
+  if (cluster_.affinity().set_namespace(name, labels)) events_.add(ClusterEvent::AffinityChanged);
 }
 
 void NodeState::set_pod(const api::PodPtr& pod) {
@@ -58,9 +58,9 @@ void NodeState::set_pod(const api::PodPtr& pod) {
     return;
   }
 
-  catalog_.withdraw(key);
+  catalog_.forget_volumes(key);
   if (known != placed_.end()) {
-    Footing& placed = known->second;
+    PodPlacement& placed = known->second;
     const bool in_place = cluster_[placed.node].name == pod->node_name && same_membership(*placed.pod, *pod);
     if (in_place) return update(placed, pod);
     remove(known);
@@ -69,49 +69,49 @@ void NodeState::set_pod(const api::PodPtr& pod) {
   const NodeId node = cluster_.id_for(pod->node_name);
   add(pod, node);
   // Berth did not put it there, so it may stand where room is held.
-  rooms_.doubt(node);
+  gangs_.mark_for_recheck(node);
 }
 
 void NodeState::set_waiting(const api::PodPtr& pod) {
-  const bool added = waiting_.put(pod);
+  const bool added = scheduling_queue_.add(pod);
   const NodeInfo* nominated = added ? cluster_.find(pod->nominated_node) : cluster_.nominated_node(pod->meta.key);
   if (nominated != nullptr) cluster_.nominate(pod, nominated->id);
 }
 
 void NodeState::withhold(const api::ObjectKey& key) {
-  waiting_.erase(key);
+  scheduling_queue_.erase(key);
   end_nomination(key);
 }
 
 void NodeState::end_nomination(const api::ObjectKey& pod) {
   const NodeInfo* node = cluster_.nominated_node(pod);
   if (node == nullptr) return;
-  news_.add(Change::RoomFreed, node->id);
-  cluster_.mark(node->id);
+  events_.add(ClusterEvent::RoomFreed, node->id);
+  cluster_.mark_changed(node->id);
   cluster_.clear_nomination(pod);
 }
 
 void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
-  if (before != nullptr) census_.count(*before, -1);
-  if (after != nullptr) census_.count(*after, 1);
+  if (before != nullptr) namespace_usage_.count(*before, -1);
+  if (after != nullptr) namespace_usage_.count(*after, 1);
   const Name& ns = (after != nullptr ? after : before)->meta.key.ns;
-  if (!catalog_.all<api::NamespaceQuota>(ns).empty()) news_.add(Change::Allowance);
+  if (!catalog_.all<api::ResourceQuota>(ns).empty()) events_.add(ClusterEvent::ResourceQuota);
 }
 
-void NodeState::keep_room(std::vector<Footing> nominees) {
-  std::ranges::sort(nominees, {}, &Footing::node);
+void NodeState::keep_room(std::vector<PodPlacement> nominees) {
+  std::ranges::sort(nominees, {}, &PodPlacement::node);
   kept_ = std::move(nominees);
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
   // A preemptor may have left room for it.
-  if (waiting_.contains(key)) news_.for_workloads.changes |= Change::Regrouped;
+  if (scheduling_queue_.contains(key)) events_.for_workloads.events |= ClusterEvent::AffinityChanged;
   withhold(key);
   const auto known = placed_.find(key);
   if (known == placed_.end()) return;
   const api::Pod& pod = *known->second.pod;
   const bool is_victim =
-      pod.preempted || is_doomed(pod) || (!pod.workload.empty() && !rooms_.is_open({key.ns, pod.workload}));
+      pod.preempted || is_assumed_evicted(pod) || (!pod.workload.empty() && !gangs_.is_open({key.ns, pod.workload}));
   if (!is_victim) ++inputs_;
   remove(known);
 }
@@ -121,55 +121,55 @@ void NodeState::add(const api::PodPtr& pod, NodeId node) {
   cluster_.add_pod(pod, node);
   if (!cluster_[node].node) return;
   prefixes_.record(node, pod->rules().prefix);
-  if (rooms_.member_arrived(*pod, node)) news_.add(Change::RoomFreed, node);
+  if (gangs_.member_arrived(*pod, node)) events_.add(ClusterEvent::RoomFreed, node);
   // Even in a held place: it has labels that its template lacked, and a waiter may be drawn to them.
-  news_.add(Change::PodAdded);
+  events_.add(ClusterEvent::PodAdded);
 }
 
-void NodeState::update(Footing& placed, const api::PodPtr& pod) {
+void NodeState::update(PodPlacement& placed, const api::PodPtr& pod) {
   const api::PodPtr before = std::exchange(placed.pod, pod);
   cluster_.add_pod(pod, placed.node);
   cluster_.remove_pod(before, placed.node);
-  if (cluster_[placed.node].node) rooms_.member_changed(*before, *pod);
+  if (cluster_[placed.node].node) gangs_.member_changed(*before, *pod);
   if (before->requests != pod->requests || before->problem != pod->problem) {
-    news_.add(Change::RoomFreed, placed.node);
-    rooms_.doubt(placed.node);
+    events_.add(ClusterEvent::RoomFreed, placed.node);
+    gangs_.mark_for_recheck(placed.node);
   }
   if (before->meta.labels != pod->meta.labels || before->meta.deleted.has_value() != pod->meta.deleted.has_value()) {
-    news_.add(Change::Regrouped);
+    events_.add(ClusterEvent::AffinityChanged);
   }
 }
 
 void NodeState::remove(PlacedPods::iterator entry) {
   const auto [pod, node] = std::move(entry->second);
   placed_.erase(entry);
-  doomed_.erase(pod->meta.key);
-  immovable_.erase(pod->meta.key);
-  if (catalog_.withdraw(pod->meta.key)) news_.add(Change::Storage);
+  assumed_evicted_.erase(pod->meta.key);
+  eviction_refused_.erase(pod->meta.key);
+  if (catalog_.forget_volumes(pod->meta.key)) events_.add(ClusterEvent::Storage);
   cluster_.remove_pod(pod, node);
-  if (cluster_[node].node && rooms_.member_left(*pod, node)) {
+  if (cluster_[node].node && gangs_.member_left(*pod, node)) {
     // The template that takes over may be smaller, and has fewer labels.
     const bool shrank = cluster_[node].pods.back()->requests != pod->requests;
-    if (shrank) news_.add(Change::RoomFreed, node);
-    news_.for_pods |= Change::Regrouped;
+    if (shrank) events_.add(ClusterEvent::RoomFreed, node);
+    events_.for_pods |= ClusterEvent::AffinityChanged;
     return;
   }
   cluster_.release(node);
-  news_.add(Change::RoomFreed, node);
+  events_.add(ClusterEvent::RoomFreed, node);
 }
 
 bool NodeState::has_pods_to_try() const {
-  return waiting_.has_next(WaitingPods::Line::Members) || waiting_.has_next(WaitingPods::Line::Unqueued) ||
-         waiting_.could_help(news_.for_pods);
+  return scheduling_queue_.has_next(SchedulingQueue::Lane::Members) ||
+         scheduling_queue_.has_next(SchedulingQueue::Lane::Unqueued) || scheduling_queue_.could_help(events_.for_pods);
 }
 
 void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes) {
   const api::ObjectKey& key = pod->meta.key;
-  causes_.note_bound(*pod, cluster_.nominated_node(key) != nullptr);
+  preemption_chains_.note_bound(*pod, cluster_.nominated_node(key) != nullptr);
   // On its nominated node, it takes just the room that was kept for it.
   if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
   withhold(key);
-  catalog_.promise(key, cluster_[node].name, std::move(volumes));
+  catalog_.assume_volumes(key, cluster_[node].name, std::move(volumes));
   add(pod, node);
 }
 
@@ -186,34 +186,37 @@ void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {
   if (node != nullptr) cluster_.nominate(pod, node->id);
 }
 
-void NodeState::doom(const api::Pod& victim, std::span<const Name> causes) {
-  doomed_.insert(victim.meta.key);
-  causes_.note(victim, causes);
+void NodeState::assume_evicted(const api::Pod& victim, std::span<const Name> chain) {
+  assumed_evicted_.insert(victim.meta.key);
+  preemption_chains_.note(victim, chain);
 }
 
 void NodeState::note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims) {
-  const auto stays = [this](const api::PodPtr& victim) { return !victim->meta.deleted && !is_doomed(*victim); };
-  if (std::ranges::any_of(victims, stays)) waiting_.preempting(preemptor.meta.key).rounds.add(inputs_);
+  const auto stays = [this](const api::PodPtr& victim) {
+    return !victim->meta.deleted && !is_assumed_evicted(*victim);
+  };
+  if (std::ranges::any_of(victims, stays)) scheduling_queue_.preempting(preemptor.meta.key).rounds.add(inputs_);
 }
 
-void NodeState::spare(const api::ObjectKey& victim) {
-  if (doomed_.erase(victim) == 0) return;
-  for (const api::PodPtr& nominee : cluster_[placed_.at(victim).node].nominees) waiting_.wake(nominee->meta.key);
+void NodeState::forget_eviction(const api::ObjectKey& victim) {
+  if (assumed_evicted_.erase(victim) == 0) return;
+  for (const api::PodPtr& nominee : cluster_[placed_.at(victim).node].nominees)
+    scheduling_queue_.activate(nominee->meta.key);
 }
 
-void NodeState::mark_immovable(const api::ObjectKey& victim) {
+void NodeState::note_eviction_refused(const api::ObjectKey& victim) {
   if (!placed_.contains(victim)) return;
-  immovable_.insert(victim);
+  eviction_refused_.insert(victim);
   // Whoever counted on it looks for other victims, and must have a round left for that.
   ++inputs_;
-  news_.add(Change::Node, placed_.at(victim).node);
+  events_.add(ClusterEvent::NodeChanged, placed_.at(victim).node);
 }
 
-std::vector<NodeId> NodeState::nodes_with_leavers() const {
+std::vector<NodeId> NodeState::nodes_with_leaving_pods() const {
   const std::set<NodeId>& terminating = cluster_.nodes_with_terminating_pods();
   std::vector<NodeId> nodes(terminating.begin(), terminating.end());
-  for (const api::ObjectKey& victim : doomed_) nodes.push_back(placed_.at(victim).node);
-  for (const Gang* gang : rooms_.closed_gangs()) {
+  for (const api::ObjectKey& victim : assumed_evicted_) nodes.push_back(placed_.at(victim).node);
+  for (const Gang* gang : gangs_.closed_gangs()) {
     for (const auto& [node, members] : gang->members) nodes.push_back(node);
   }
   std::ranges::sort(nodes);

@@ -30,20 +30,20 @@ class NodeState {
 
   // Lets the Workload's pods be bound and, if it is placed, holds room for those that are not: where the plan says, or
   // else where the scheduler next finds some. Idempotent; smaller counts give room back.
-  // Off the scheduling thread, wake the scheduler after this and after `close_room`.
-  void open_room(const Room& room, const Plan& plan = {}) { rooms_.open(room, plan); }
-  void close_room(const api::ObjectKey& workload) { rooms_.close(workload); }
+  // Off the scheduling thread, wake the scheduler after this and after `close_gang`.
+  void open_gang(const GangSpec& room, const Plan& plan = {}) { gangs_.open(room, plan); }
+  void close_gang(const api::ObjectKey& workload) { gangs_.close(workload); }
   // Whether room may have been lost that the scheduler has not tried to replace. No newcomer is planned meanwhile.
-  bool has_unplanned_room() const { return rooms_.has_unplanned(); }
+  bool has_gangs_to_repair() const { return gangs_.has_any_to_repair(); }
   // What has happened since the last call.
-  NodeNews take_news() { return std::exchange(news_.for_workloads, {}); }
+  NodeEvents take_events() { return std::exchange(events_.for_workloads, {}); }
   // How often a node has changed, or a pod has ended that was not evicted. See Rounds.
   std::uint64_t inputs() const { return inputs_; }
   // The room that is kept for Workloads that have waited long, by node. It counts only while a scheduler seats it.
-  void keep_room(std::vector<Footing> nominees);
-  std::span<const Footing> kept_room() const { return kept_; }
+  void keep_room(std::vector<PodPlacement> nominees);
+  std::span<const PodPlacement> kept_room() const { return kept_; }
   // Less is kept than before.
-  void wake_pods_for_room() { news_.for_pods |= Change::RoomFreed; }
+  void note_room_freed_for_pods() { events_.for_pods |= ClusterEvent::RoomFreed; }
   // The waiting pods that no pod can make room for, and a whole Workload might.
   void add_last_resort(const api::PodPtr& pod) { last_resorts_.push_back(pod); }
   std::vector<api::PodPtr> take_last_resorts() { return std::exchange(last_resorts_, {}); }
@@ -64,14 +64,16 @@ class NodeState {
   template <typename T>
   void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     catalog_.set(key, std::move(object));
-    if constexpr (std::is_same_v<T, api::NamespaceQuota>) {
-      news_.add(Change::Allowance);
+    if constexpr (std::is_same_v<T, api::ResourceQuota>) {
+      events_.add(ClusterEvent::ResourceQuota);
     } else if constexpr (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) {
-      news_.add(Change::Storage);
+      events_.add(ClusterEvent::Storage);
     }
   }
   // Whether the scheduler has anything new to look at.
-  bool wants_cycle() const { return !news_.for_workloads.changes.empty() || has_pods_to_try() || has_unplanned_room(); }
+  bool wants_cycle() const {
+    return !events_.for_workloads.events.empty() || has_pods_to_try() || has_gangs_to_repair();
+  }
   bool has_pods_to_try() const;
 
   // What Berth has decided, and the API server does not show yet.
@@ -82,58 +84,58 @@ class NodeState {
   void forget(const api::Pod& pod);
   // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
   void nominate(const api::PodPtr& pod, const NodeInfo* node);
-  // A victim counts as leaving from the decision on, until it is gone or spared. `causes` are the Workloads that led
+  // A victim counts as leaving from the decision on, until it is gone or spared. `chain` are the Workloads that led
   // to its eviction.
-  void doom(const api::Pod& victim, std::span<const Name> causes = {});
+  void assume_evicted(const api::Pod& victim, std::span<const Name> chain = {});
   // For a waiting pod that is about to evict these. Those that are leaving already make no round.
   void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);
-  PodCauses& causes() { return causes_; }
-  void spare(const api::ObjectKey& victim);
-  bool is_doomed(const api::Pod& pod) const { return doomed_.contains(pod.meta.key); }
+  PodPreemptionChains& preemption_chains() { return preemption_chains_; }
+  void forget_eviction(const api::ObjectKey& victim);
+  bool is_assumed_evicted(const api::Pod& pod) const { return assumed_evicted_.contains(pod.meta.key); }
   // The API server refuses to delete it, so no Workload counts on its going.
-  void mark_immovable(const api::ObjectKey& victim);
-  bool is_immovable(const api::Pod& pod) const { return immovable_.contains(pod.meta.key); }
+  void note_eviction_refused(const api::ObjectKey& victim);
+  bool is_eviction_refused(const api::Pod& pod) const { return eviction_refused_.contains(pod.meta.key); }
   // Those with a pod that is terminating or doomed, or whose Workload's room is closed.
-  std::vector<NodeId> nodes_with_leavers() const;
+  std::vector<NodeId> nodes_with_leaving_pods() const;
 
   // For the scheduler.
 
   Cluster& cluster() { return cluster_; }
   const Cluster& cluster() const { return cluster_; }
-  Rooms& rooms() { return rooms_; }
-  const Rooms& rooms() const { return rooms_; }
-  WaitingPods& waiting() { return waiting_; }
+  GangCache& gangs() { return gangs_; }
+  const GangCache& gangs() const { return gangs_; }
+  SchedulingQueue& scheduling_queue() { return scheduling_queue_; }
   const Catalog& catalog() const { return catalog_; }
-  const Census& census() const { return census_; }
+  const NamespaceUsage& namespace_usage() const { return namespace_usage_; }
   const PrefixIndex& prefixes() const { return prefixes_; }
   // Whatever it has worked out about the nodes, and wants to keep.
   std::any& notes() { return notes_; }
   // Puts the parked pods in line that the latest changes could help.
-  void wake_pods() { waiting_.hear(news_.for_pods); }
+  void activate_pods() { scheduling_queue_.activate_for(events_.for_pods); }
 
  private:
-  using PlacedPods = std::unordered_map<api::ObjectKey, Footing>;
+  using PlacedPods = std::unordered_map<api::ObjectKey, PodPlacement>;
 
   void set_waiting(const api::PodPtr& pod);
   void add(const api::PodPtr& pod, NodeId node);
   void end_nomination(const api::ObjectKey& pod);
-  void update(Footing& placed, const api::PodPtr& pod);
+  void update(PodPlacement& placed, const api::PodPtr& pod);
   void remove(PlacedPods::iterator entry);
 
   Cluster cluster_;
   Catalog catalog_;
-  Census census_;
+  NamespaceUsage namespace_usage_;
   PrefixIndex prefixes_;
-  WaitingPods waiting_;
-  News news_;
-  Rooms rooms_{cluster_, prefixes_, waiting_, news_};
+  SchedulingQueue scheduling_queue_;
+  PendingEvents events_;
+  GangCache gangs_{cluster_, prefixes_, scheduling_queue_, events_};
   // An assumed pod is one here that names no node.
   PlacedPods placed_;
-  std::unordered_set<api::ObjectKey> doomed_;
-  PodCauses causes_;
+  std::unordered_set<api::ObjectKey> assumed_evicted_;
+  PodPreemptionChains preemption_chains_;
   std::uint64_t inputs_ = 0;
-  std::unordered_set<api::ObjectKey> immovable_;
-  std::vector<Footing> kept_;
+  std::unordered_set<api::ObjectKey> eviction_refused_;
+  std::vector<PodPlacement> kept_;
   std::vector<api::PodPtr> last_resorts_;
   std::any notes_;
 };

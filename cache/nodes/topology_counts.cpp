@@ -52,7 +52,7 @@ std::size_t PodQuery::hash() const {
   return hash;
 }
 
-void Tally::add(const NodeInfo& node, std::int32_t pods) {
+void TopologyCounts::add(const NodeInfo& node, std::int32_t pods) {
   const Name* domain = node.domain(key_);
   if (domain == nullptr) return;
   const std::int32_t count = adjust(counts_, *domain, pods);
@@ -61,14 +61,14 @@ void Tally::add(const NodeInfo& node, std::int32_t pods) {
   if (count != pods) adjust(domains_with_count_, count - pods, -1);
 }
 
-std::int32_t Tally::around(const NodeInfo& node) const {
+std::int32_t TopologyCounts::around(const NodeInfo& node) const {
   const Name* domain = empty() ? nullptr : node.domain(key_);
   if (domain == nullptr) return 0;
   const auto found = counts_.find(*domain);
   return found == counts_.end() ? 0 : found->second;
 }
 
-std::int32_t Tally::minimum() const {
+std::int32_t TopologyCounts::minimum() const {
   return counts_.size() < domains_ || domains_with_count_.empty() ? 0 : domains_with_count_.begin()->first;
 }
 

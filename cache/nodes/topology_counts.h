@@ -52,11 +52,11 @@ struct PodQuery {
   std::optional<SpreadScope> scope{};
 };
 
-class Tally {
+class TopologyCounts {
  public:
-  Tally() = default;
+  TopologyCounts() = default;
   // `domains` is how many there are in all, which only `minimum` needs.
-  Tally(Name topology_key, std::size_t domains) : key_(std::move(topology_key)), domains_(domains) {}
+  TopologyCounts(Name topology_key, std::size_t domains) : key_(std::move(topology_key)), domains_(domains) {}
 
   // Does nothing for a node without the key.
   void add(const NodeInfo& node, std::int32_t pods);
@@ -68,7 +68,7 @@ class Tally {
   std::size_t domains() const { return domains_; }
   // Over all domains, the empty ones too.
   std::int32_t minimum() const;
-  bool operator==(const Tally&) const = default;
+  bool operator==(const TopologyCounts&) const = default;
 
  private:
   Name key_;

@@ -4,30 +4,31 @@
 
 namespace berth::cache {
 
-void Lanes::remove(WorkloadEntry& entry) {
-  const auto line = lines_.find(entry.filing.place.value().lane);
+void PendingByLocalQueue::remove(WorkloadInfo& entry) {
+  const auto line = lines_.find(entry.accounting.queued.value().local_queue);
   line->second.remove(entry);
   if (line->second.empty()) lines_.erase(line);
 }
 
-WorkloadEntry* Lanes::head(bool strict, const WaitingLine::HopeTest& has_hope, const UsageOf& usage_of) {
-  if (!strict) return soonest([&](WaitingLine& line) { return line.head(false, has_hope); }, usage_of);
-  const WorkloadEntry* front = first(usage_of);
+WorkloadInfo* PendingByLocalQueue::head(bool strict, const PendingQueue::HopeTest& has_hope, const UsageOf& usage_of) {
+  if (!strict) return soonest([&](PendingQueue& line) { return line.head(false, has_hope); }, usage_of);
+  const WorkloadInfo* front = first(usage_of);
   return front == nullptr ? nullptr : line_of(*front).head(true, has_hope);
 }
 
-WorkloadEntry* Lanes::first(const UsageOf& usage_of) {
-  return soonest([](const WaitingLine& line) { return &line.first(); }, usage_of);
+WorkloadInfo* PendingByLocalQueue::first(const UsageOf& usage_of) {
+  return soonest([](const PendingQueue& line) { return &line.first(); }, usage_of);
 }
 
-WorkloadEntry* Lanes::soonest(const std::function<WorkloadEntry*(WaitingLine&)>& pick, const UsageOf& usage_of) {
-  WorkloadEntry* best = nullptr;
+WorkloadInfo* PendingByLocalQueue::soonest(const std::function<WorkloadInfo*(PendingQueue&)>& pick,
+                                           const UsageOf& usage_of) {
+  WorkloadInfo* best = nullptr;
   double least = 0;
   for (auto& [lane, line] : lines_) {
-    WorkloadEntry* entry = pick(line);
+    WorkloadInfo* entry = pick(line);
     if (entry == nullptr) continue;
     const double usage = lines_.size() == 1 ? 0 : usage_of(lane);
-    if (best == nullptr || std::tie(usage, entry->filing.rank) < std::tie(least, best->filing.rank)) {
+    if (best == nullptr || std::tie(usage, entry->accounting.order) < std::tie(least, best->accounting.order)) {
       best = entry;
       least = usage;
     }
@@ -35,7 +36,7 @@ WorkloadEntry* Lanes::soonest(const std::function<WorkloadEntry*(WaitingLine&)>&
   return best;
 }
 
-bool Lanes::for_any(const std::function<bool(WaitingLine&)>& visit) {
+bool PendingByLocalQueue::for_any(const std::function<bool(PendingQueue&)>& visit) {
   bool any = false;
   for (auto& [lane, line] : lines_) any |= visit(line);
   return any;

@@ -10,7 +10,7 @@ namespace berth::cache {
 namespace {
 
 using api::Workload;
-using Phase = Filing::Phase;
+using Phase = Accounting::Phase;
 
 // The names that `lacking` picks, joined for a message.
 template <typename Test>
@@ -35,23 +35,23 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
   return api::refusal_of(resources, catalog.limit_ranges_in(workload.meta.key.ns));
 }
 
-Rank rank_of(const Workload& workload, const QueueRules& rules) {
-  Rank rank{workload.priority, workload.meta.created, workload.meta.uid};
+QueueOrder rank_of(const Workload& workload, const QueueRules& rules) {
+  QueueOrder rank{workload.priority, workload.meta.created, workload.meta.uid};
   if (const api::Condition* evicted = workload.status.conditions.if_true(api::condition::evicted)) {
     const bool timed_out = evicted->reason == api::reason::pods_ready_timeout;
     if (evicted->reason == api::reason::admission_check || (timed_out && rules.requeue_by_eviction_time)) {
-      rank.queued = evicted->since;
+      rank.timestamp = evicted->since;
     }
   }
   return rank;
 }
 
 template <typename... Arguments>
-Wait inadmissible(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+PendingReason inadmissible(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
   return {api::reason::inadmissible, fmt::format(text, std::forward<Arguments>(arguments)...)};
 }
 
-std::optional<Time> end_of(const WorkloadEntry& entry) {
+std::optional<Time> end_of(const WorkloadInfo& entry) {
   const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
   std::optional<Time> start = entry.assumed ? entry.assumed_start : std::nullopt;
   if (admitted != nullptr) start = admitted->since;
@@ -69,30 +69,32 @@ bool sits_out(const api::WorkloadStatus& status) {
   return status.requeue_at || status.conditions.if_false(api::condition::requeued) != nullptr;
 }
 
-std::optional<Wait> own_obstacle(const WorkloadEntry& entry, const api::ClusterQueue& queue,
-                                 const QueueCatalog& catalog) {
+std::optional<PendingReason> own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue& queue,
+                                          const QueueCatalog& catalog) {
   const Workload& workload = *entry.workload;
   for (const auto state : {api::CheckState::State::Rejected, api::CheckState::State::Retry}) {
     if (const api::CheckState* check = workload.status.find_check(state)) {
-      return Wait{api::reason::pending,
-                  fmt::format("AdmissionCheck {} is in state {}", check->name.str(), to_string(state))};
+      return PendingReason{api::reason::pending,
+                           fmt::format("AdmissionCheck {} is in state {}", check->name.str(), to_string(state))};
     }
   }
   const auto& selector = queue.spec.namespace_selector;
   if (!selector || !catalog.namespace_matches(*selector, workload.meta.key.ns)) {
-    return Wait{api::reason::pending,
-                fmt::format("workload namespace doesn't match ClusterQueue selector: {} does not select namespace {}",
-                            queue.meta.key.name.str(), workload.meta.key.ns.str())};
+    return PendingReason{
+        api::reason::pending,
+        fmt::format("workload namespace doesn't match ClusterQueue selector: {} does not select namespace {}",
+                    queue.meta.key.name.str(), workload.meta.key.ns.str())};
   }
-  if (!entry.refusal.empty()) return Wait{api::reason::pending, entry.refusal};
-  if (!entry.demand->problem.empty()) return Wait{api::reason::pending, entry.demand->problem};
+  if (!entry.refusal.empty()) return PendingReason{api::reason::pending, entry.refusal};
+  if (!entry.demand->problem.empty()) return PendingReason{api::reason::pending, entry.demand->problem};
   return std::nullopt;
 }
 
 }  // namespace
 
-Activity activity_of(const api::ClusterQueue& queue, const QueueCatalog& catalog, const QuotaTree& quota) {
-  Activity activity{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
+ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueCatalog& catalog,
+                                    const QuotaTree& quota) {
+  ActiveCondition activity{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
   std::string causes;
   const auto fault = [&](const char* reason, std::string_view cause, std::string_view names = {}) {
     if (activity.active) activity = {.reason = reason};
@@ -180,7 +182,7 @@ bool seeks_quota(const Workload& workload) {
          (unreserved == nullptr || unreserved->reason != api::reason::on_hold);
 }
 
-Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
+Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   // Deactivation frees quota once it is stored as an eviction: until then it could be undone with the job still
@@ -191,20 +193,21 @@ Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules) {
   return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
-          .rank = rank_of(workload, rules),
+          .order = rank_of(workload, rules),
           .usage = usage_of(workload, admission),
-          .tenure = leaving ? Filing::Tenure::Leaving : Filing::Tenure::Staying,
+          .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
           .ends = leaving ? std::nullopt : end_of(entry),
-          .starting = entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
+          .pods_not_ready =
+              entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
           .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
 }
 
-Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,
-                   const QueueRules& rules) {
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* activity,
+                           const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   if (!workload.gated_by.empty()) {
-    return {.obstacle =
-                Wait{api::reason::admission_gated, fmt::format("Admission is gated by: {}", workload.gated_by.str())}};
+    return {.obstacle = PendingReason{api::reason::admission_gated,
+                                      fmt::format("Admission is gated by: {}", workload.gated_by.str())}};
   }
   const api::LocalQueue* local = catalog.local_queues.find({workload.meta.key.ns, workload.queue});
   if (local == nullptr) return {.obstacle = inadmissible("LocalQueue {} doesn't exist", workload.queue.str())};
@@ -212,30 +215,30 @@ Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, cons
     return {.obstacle = inadmissible("LocalQueue {} is inactive", workload.queue.str())};
   }
 
-  Filing filing{.phase = Phase::Pending, .local_queue = local->meta.key};
+  Accounting accounting{.phase = Phase::Pending, .local_queue = local->meta.key};
   const Name& name = local->spec.cluster_queue;
   if (activity == nullptr) {
-    filing.obstacle = inadmissible("ClusterQueue {} doesn't exist", name.str());
-    return filing;
+    accounting.obstacle = inadmissible("ClusterQueue {} doesn't exist", name.str());
+    return accounting;
   }
-  filing.cluster_queue = name;
+  accounting.cluster_queue = name;
   if (!activity->active) {
-    filing.obstacle = inadmissible("ClusterQueue {} is inactive", name.str());
-    return filing;
+    accounting.obstacle = inadmissible("ClusterQueue {} is inactive", name.str());
+    return accounting;
   }
-  if (sits_out(workload.status)) return filing;
+  if (sits_out(workload.status)) return accounting;
   const api::ClusterQueue& queue = *catalog.cluster_queues.named(name);
-  filing.obstacle = own_obstacle(entry, queue, catalog);
-  if (filing.obstacle) return filing;
+  accounting.obstacle = own_obstacle(entry, queue, catalog);
+  if (accounting.obstacle) return accounting;
 
-  filing.rank = rank_of(workload, rules);
-  filing.place = {.shape = shape_of(entry, catalog.has_topology(queue), rules),
-                  .lane = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
-  if (entry.claim && entry.claim->admission.cluster_queue == name) {
-    filing.usage = usage_of(workload, entry.claim->admission);
-    filing.tenure = Filing::Tenure::Awaited;
+  accounting.order = rank_of(workload, rules);
+  accounting.queued = {.equivalence_hash = shape_of(entry, catalog.has_topology(queue), rules),
+                       .local_queue = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  if (entry.nomination && entry.nomination->admission.cluster_queue == name) {
+    accounting.usage = usage_of(workload, entry.nomination->admission);
+    accounting.usage_state = Accounting::UsageState::Preempting;
   }
-  return filing;
+  return accounting;
 }
 
 }  // namespace berth::cache

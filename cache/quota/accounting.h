@@ -22,15 +22,16 @@ struct QueueRules {
 };
 
 // A queue's `Active` condition.
-struct Activity {
+struct ActiveCondition {
   bool active = false;
   Name reason;
   Name message;
 
-  bool operator==(const Activity&) const = default;
+  bool operator==(const ActiveCondition&) const = default;
 };
 
-Activity activity_of(const api::ClusterQueue& queue, const QueueCatalog& catalog, const QuotaTree& quota);
+ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueCatalog& catalog,
+                                    const QuotaTree& quota);
 
 // Whether Berth is to find nodes for the pod set's pods.
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules);
@@ -50,10 +51,10 @@ bool may_end(const api::Workload& workload);
 Usage usage_of(const api::Workload& workload, const api::Admission& admission);
 
 // For a Workload with a stored or assumed admission.
-Filing file_holder(const WorkloadEntry& entry, const QueueRules& rules);
+Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules);
 
 // For any other, whose demand is known. `activity` is that of its ClusterQueue, or null if there is none.
-Filing file_waiter(const WorkloadEntry& entry, const QueueCatalog& catalog, const Activity* activity,
-                   const QueueRules& rules);
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* activity,
+                           const QueueRules& rules);
 
 }  // namespace berth::cache

@@ -41,7 +41,7 @@ void mix_template(const api::PodTemplate& pod, const auto& mix) {
   }
   mix_requirements(pod.resources.pod_level, mix);
   mix_requirements({.requests = pod.resources.overhead}, mix);
-  for (const auto& [key, value] : pod.amendable.node_selector) {
+  for (const auto& [key, value] : pod.info.node_selector) {
     mix(key);
     mix(value);
   }
@@ -55,10 +55,10 @@ bool lost_its_room(const api::Workload& workload) {
 
 }  // namespace
 
-std::size_t shape_of(const WorkloadEntry& entry, bool by_topology, const QueueRules& rules) {
+std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
-  if (entry.claim || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
-    return own_shape(workload);
+  if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
+    return unique_equivalence_hash(workload);
   // Its time limit decides whether it may use what is booked for another.
   auto shape = static_cast<std::size_t>(workload.time_left().value_or(Duration::max()).count());
   const auto mix = [&]<typename Value>(const Value& value) { shape = mix_hash(shape, std::hash<Value>{}(value)); };
@@ -78,12 +78,12 @@ std::size_t shape_of(const WorkloadEntry& entry, bool by_topology, const QueueRu
     mix(workload.pods_precede());
     mix(workload.meta.key.ns);
     // One pod set's rules may select another's pods.
-    has_labels_beyond_shape(workload) ? mix_template(pod, mix) : mix(&pod);
+    has_labels_outside_hash(workload) ? mix_template(pod, mix) : mix(&pod);
   }
   return shape;
 }
 
-bool has_labels_beyond_shape(const api::Workload& workload) {
+bool has_labels_outside_hash(const api::Workload& workload) {
   return std::ranges::none_of(workload.pod_sets,
                               [](const api::PodSet& set) { return selects_pods(*set.pod_template); });
 }

@@ -16,7 +16,7 @@ constexpr Duration first_rest = 1min;
 constexpr std::int32_t most_doublings = 6;
 // Admissions are stored in whole seconds.
 constexpr Duration false_start = 1s;
-constexpr std::size_t many_bequests = 1024;
+constexpr std::size_t many_inheritable = 1024;
 
 // Equal for the Workloads of a pod and of its replacement.
 std::size_t lineage_of(const Workload& workload) {
@@ -42,67 +42,67 @@ bool ends_by_itself(const Workload& before, const Workload* after) {
 
 }  // namespace
 
-void EvictionHistory::follow(WorkloadEntry& entry, const Workload* after) {
+void EvictionHistory::follow(WorkloadInfo& entry, const Workload* after) {
   const Workload* before = entry.workload.get();
   if (before == nullptr) return follow_arrival(entry, *after);
   if (before->status.is_finished()) return;
   if (after == nullptr || after->status.is_finished()) {
     if (ends_by_itself(*before, after)) return note_input();
-    if (!before->status.is_evicted()) bequeath(entry);
+    if (!before->status.is_evicted()) pass_on(entry);
   } else if (before->meta.generation != after->meta.generation) {
     entry.evictions.reset();
     note_input();
   } else if (entry.evictions && !before->status.is_evicted() && after->status.is_evicted()) {
     follow_eviction(entry, after->status.conditions.find(api::condition::evicted)->since);
-    bequeath(entry);
+    pass_on(entry);
   }
 }
 
 // A pod may be the replacement of a victim, so its Workload's arrival is no input.
-void EvictionHistory::follow_arrival(WorkloadEntry& entry, const Workload& workload) {
+void EvictionHistory::follow_arrival(WorkloadInfo& entry, const Workload& workload) {
   if (!workload.pods_precede()) return note_input();
-  if (bequests_.empty()) return;
-  if (const auto bequest = bequests_.find(lineage_of(workload)); bequest != bequests_.end())
-    entry.evictions = std::make_unique<EvictionRecord>(bequest->second);
+  if (inheritable_.empty()) return;
+  if (const auto inherited = inheritable_.find(lineage_of(workload)); inherited != inheritable_.end())
+    entry.evictions = std::make_unique<EvictionRecord>(inherited->second);
 }
 
-void EvictionHistory::follow_eviction(WorkloadEntry& entry, Time evicted) const {
+void EvictionHistory::follow_eviction(WorkloadInfo& entry, Time evicted) const {
   if (!has_run(*entry.workload, worthwhile_run, evicted)) return;
   EvictionRecord& record = *entry.evictions;
   if (record.rounds.inputs_at_last != inputs_) record.rounds = {};
   // A preemptor has just been noted, in place of the earlier causes.
-  if (!entry.preemption) record.causes.clear();
+  if (!entry.preemption) record.chain.clear();
 }
 
 // Between two inputs a lineage's count only grows, though its replicas are evicted in any order.
-void EvictionHistory::bequeath(const WorkloadEntry& entry) {
+void EvictionHistory::pass_on(const WorkloadInfo& entry) {
   if (!entry.evictions || !entry.workload->pods_precede()) return;
   const auto is_past = [&](const EvictionRecord& record) { return record.rounds.inputs_at_last != inputs_; };
-  if (bequests_.size() >= many_bequests)
-    std::erase_if(bequests_, [&](const auto& each) { return is_past(each.second); });
+  if (inheritable_.size() >= many_inheritable)
+    std::erase_if(inheritable_, [&](const auto& each) { return is_past(each.second); });
 
   const EvictionRecord& own = *entry.evictions;
-  EvictionRecord& bequest = bequests_[lineage_of(*entry.workload)];
-  if (is_past(bequest) || bequest.quota_edits != quota_edits_ || bequest.rounds.count <= own.rounds.count)
-    bequest = {.quota_edits = own.quota_edits, .rounds = own.rounds, .last_round = own.last_round};
+  EvictionRecord& inherited = inheritable_[lineage_of(*entry.workload)];
+  if (is_past(inherited) || inherited.quota_edits != quota_edits_ || inherited.rounds.count <= own.rounds.count)
+    inherited = {.quota_edits = own.quota_edits, .rounds = own.rounds, .last_round = own.last_round};
 }
 
-EvictionRecord& EvictionHistory::record_of(WorkloadEntry& entry) const {
+EvictionRecord& EvictionHistory::record_of(WorkloadInfo& entry) const {
   if (!entry.evictions || entry.evictions->quota_edits != quota_edits_)
     entry.evictions = std::make_unique<EvictionRecord>(EvictionRecord{.quota_edits = quota_edits_});
   return *entry.evictions;
 }
 
-void EvictionHistory::note_round(WorkloadEntry& preemptor, Time now) const {
+void EvictionHistory::note_round(WorkloadInfo& preemptor, Time now) const {
   EvictionRecord& record = record_of(preemptor);
   record.rounds.add(inputs_);
   record.last_round = now;
 }
 
-void EvictionHistory::note_victim(WorkloadEntry& victim, std::span<const Name> causes, Time now) const {
+void EvictionHistory::note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const {
   EvictionRecord& record = record_of(victim);
-  if (has_run(*victim.workload, worthwhile_run, now)) record.causes.clear();
-  add_causes(record.causes, causes);
+  if (has_run(*victim.workload, worthwhile_run, now)) record.chain.clear();
+  extend_chain(record.chain, chain);
   const bool is_twice_in_a_row = std::exchange(record.inputs_at_eviction, inputs_) == inputs_;
   if (has_run(*victim.workload, false_start, now)) {
     record.false_starts = 0;
@@ -115,24 +115,25 @@ void EvictionHistory::note_victim(WorkloadEntry& victim, std::span<const Name> c
   if (record.rounds.count > 0 && record.rounds.inputs_at_last == inputs_) ++record.rounds.count;
 }
 
-std::span<const Name> EvictionHistory::spared_by(const WorkloadEntry& entry, bool reclaims) const {
+std::span<const Name> EvictionHistory::spared_by(const WorkloadInfo& entry, bool reclaims) const {
   const EvictionRecord* record = entry.evictions.get();
   if (record == nullptr || record->quota_edits != quota_edits_) return {};
-  return reclaims && record->inputs_at_eviction != inputs_ ? std::span<const Name>() : record->causes;
+  return reclaims && record->inputs_at_eviction != inputs_ ? std::span<const Name>() : record->chain;
 }
 
-std::vector<Name> EvictionHistory::causes_through(const WorkloadEntry& preemptor) const {
+std::vector<Name> EvictionHistory::chain_through(const WorkloadInfo& preemptor) const {
   const std::span<const Name> earlier = spared_by(preemptor, false);
-  std::vector<Name> causes(earlier.begin(), earlier.end());
-  add_causes(causes, {&preemptor.workload->meta.uid, 1});
-  return causes;
+  std::vector<Name> chain(earlier.begin(), earlier.end());
+  extend_chain(chain, {&preemptor.workload->meta.uid, 1});
+  return chain;
 }
 
-std::optional<Time> EvictionHistory::next_round_of(const WorkloadEntry& entry, Time now) const {
+std::optional<Time> EvictionHistory::next_round_of(const WorkloadInfo& entry, Time now) const {
   const EvictionRecord* record = entry.evictions.get();
-  if (record == nullptr || record->quota_edits != quota_edits_ || record->rounds.count < Rounds::unconditional)
+  if (record == nullptr || record->quota_edits != quota_edits_ ||
+      record->rounds.count < PreemptionRounds::unconditional)
     return std::nullopt;
-  const std::int32_t doublings = std::min(record->rounds.count - Rounds::unconditional, most_doublings);
+  const std::int32_t doublings = std::min(record->rounds.count - PreemptionRounds::unconditional, most_doublings);
   if (const Time rested = record->last_round + (first_rest * (1 << doublings)); rested > now) return rested;
   return record->rounds.awaits_input(inputs_) ? std::optional(Time::max()) : std::nullopt;
 }

@@ -20,29 +20,29 @@ class EvictionHistory {
   void note_quota_edit() { ++quota_edits_; }
   void note_input() { ++inputs_; }
   // For a new version of the entry's Workload, before the entry has it. A null `after` means deleted.
-  void follow(WorkloadEntry& entry, const api::Workload* after);
+  void follow(WorkloadInfo& entry, const api::Workload* after);
 
-  void note_round(WorkloadEntry& preemptor, Time now) const;
-  // `causes` are the UIDs of the Workloads that led to the eviction, the nearest last.
-  void note_victim(WorkloadEntry& victim, std::span<const Name> causes, Time now) const;
+  void note_round(WorkloadInfo& preemptor, Time now) const;
+  // `chain` are the UIDs of the Workloads that led to the eviction, the nearest last.
+  void note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const;
 
   // The UIDs that the Workload may not evict. Any input lifts that if it `reclaims` no more than its queue's own.
-  std::span<const Name> spared_by(const WorkloadEntry& entry, bool reclaims) const;
+  std::span<const Name> spared_by(const WorkloadInfo& entry, bool reclaims) const;
   // The UIDs that its victims are to spare: its own, and those that it spares.
-  std::vector<Name> causes_through(const WorkloadEntry& preemptor) const;
+  std::vector<Name> chain_through(const WorkloadInfo& preemptor) const;
   // Empty if it may choose victims now. The end of time while it awaits an input.
-  std::optional<Time> next_round_of(const WorkloadEntry& entry, Time now) const;
+  std::optional<Time> next_round_of(const WorkloadInfo& entry, Time now) const;
 
  private:
-  EvictionRecord& record_of(WorkloadEntry& entry) const;
-  void follow_arrival(WorkloadEntry& entry, const api::Workload& workload);
-  void follow_eviction(WorkloadEntry& entry, Time evicted) const;
-  void bequeath(const WorkloadEntry& entry);
+  EvictionRecord& record_of(WorkloadInfo& entry) const;
+  void follow_arrival(WorkloadInfo& entry, const api::Workload& workload);
+  void follow_eviction(WorkloadInfo& entry, Time evicted) const;
+  void pass_on(const WorkloadInfo& entry);
 
   std::uint64_t quota_edits_ = 0;
   std::uint64_t inputs_ = 0;
   // An evicted pod's replacement has a Workload of its own, which takes over the rounds. By `lineage_of`.
-  std::unordered_map<std::size_t, EvictionRecord> bequests_;
+  std::unordered_map<std::size_t, EvictionRecord> inheritable_;
 };
 
 }  // namespace berth::cache

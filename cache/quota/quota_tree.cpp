@@ -127,7 +127,7 @@ void QuotaTree::grant(Node& node, const std::vector<api::ResourceGroup>& groups,
   node.weight = weight;
   for (const api::ResourceGroup& group : groups) {
     for (const api::FlavorQuota& flavor : group.flavors) {
-      for (const api::ResourceQuota& quota : flavor.resources) {
+      for (const api::QuotaLimits& quota : flavor.resources) {
         Account& account = open(node, {flavor.flavor, quota.resource});
         account.nominal = account.subtree = quota.nominal;
         account.borrowing_limit = quota.borrowing_limit;

@@ -103,7 +103,7 @@ void mark_as_group(json& metadata, const lifecycle::GroupSituation& group, const
 
 }  // namespace
 
-Call ungate_call(const GatedPod& pod, const api::Amendable& started) {
+Call ungate_call(const GatedPod& pod, const api::PodSetInfo& started) {
   return merge_call(GatedPod::kind, pod.meta, amendable_patch(pod.amendable, started));
 }
 

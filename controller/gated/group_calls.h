@@ -12,7 +12,7 @@
 
 namespace berth::controller::gated {
 
-Call ungate_call(const api::GatedPod& pod, const api::Amendable& started);
+Call ungate_call(const api::GatedPod& pod, const api::PodSetInfo& started);
 Call condition_call(const api::GatedPod& pod, const Name& type, const Name& reason, const Name& message, Time now);
 Call release_call(const api::GatedPod& pod);
 

@@ -30,7 +30,7 @@ json or_null(const std::optional<Value>& value) {
 struct Edit {
   std::optional<bool> suspended;
   // One for each pod set, or none.
-  std::span<const api::Amendable> pods;
+  std::span<const api::PodSetInfo> pods;
   // For batch/v1 Jobs.
   std::optional<std::int32_t> parallelism;
   std::optional<bool> stopping;
@@ -46,8 +46,8 @@ json batch_job_patch(const Job& job, const Edit& edit) {
   if (edit.parallelism) patch["spec"]["parallelism"] = *edit.parallelism;
   if (edit.parallelism && job.completions_follow_parallelism) patch["spec"]["completions"] = *edit.parallelism;
   if (edit.stopping) patch["metadata"] = stopping_mark(*edit.stopping);
-  for (api::Amendable to : edit.pods) {
-    const api::Amendable& from = job.pod_sets.front().pod_template.amendable;
+  for (api::PodSetInfo to : edit.pods) {
+    const api::PodSetInfo& from = job.pod_sets.front().pod_template.info;
     // The API server insists on this label, which a Workload that somebody else wrote may lack.
     if (const Name* name = from.labels.find(api::label::job_name)) to.labels[api::label::job_name] = *name;
     if (to != from) patch["spec"]["template"] = amendable_patch(from, to);

@@ -28,7 +28,7 @@ Name owner_uid(const api::Workload& workload) { return workload.meta.controller.
 
 bool runs_under(const Job& job, const api::Workload& workload) {
   return std::ranges::any_of(job.pod_sets, [&](const api::JobPodSet& pods) {
-    return pods.pod_template.amendable.annotations.get(api::annotation::workload) == workload.meta.key.name;
+    return pods.pod_template.info.annotations.get(api::annotation::workload) == workload.meta.key.name;
   });
 }
 

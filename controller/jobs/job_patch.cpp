@@ -11,7 +11,7 @@
 namespace berth::controller {
 namespace {
 
-using api::Amendable;
+using api::PodSetInfo;
 using nlohmann::json;
 
 // In a merge patch, null removes.
@@ -26,7 +26,7 @@ json changes_between(const api::Labels& from, const api::Labels& to) {
   return patch;
 }
 
-json gates_of(const Amendable& pod) {
+json gates_of(const PodSetInfo& pod) {
   json gates = json::array();
   for (const Name& gate : pod.scheduling_gates) gates.push_back({{"name", gate}});
   return gates;
@@ -34,7 +34,7 @@ json gates_of(const Amendable& pod) {
 
 }  // namespace
 
-json amendable_patch(const Amendable& from, const Amendable& to) {
+json amendable_patch(const PodSetInfo& from, const PodSetInfo& to) {
   json spec{{"nodeSelector", changes_between(from.node_selector, to.node_selector)}};
   if (from.tolerations != to.tolerations) spec["tolerations"] = to.tolerations;
   if (from.scheduling_gates != to.scheduling_gates) spec["schedulingGates"] = gates_of(to);
@@ -69,8 +69,8 @@ json set_field_op(const api::FieldPath& path, std::size_t objects, json value) {
   return add_op(pointer.to_string(), std::move(value));
 }
 
-void add_template_ops(json& ops, const api::JobPodSet& pods, const Amendable& to) {
-  const Amendable& from = pods.pod_template.amendable;
+void add_template_ops(json& ops, const api::JobPodSet& pods, const PodSetInfo& to) {
+  const PodSetInfo& from = pods.pod_template.info;
   if (from == to) return;
   const auto put = [&](std::string_view field, json value) {
     const std::string pointer = fmt::format("{}/{}", pods.pointer.str(), field);

@@ -15,7 +15,7 @@ class FieldPath;
 namespace berth::controller {
 
 // A merge patch, with `metadata` and `spec`, for a pod or a pod template.
-nlohmann::json amendable_patch(const api::Amendable& from, const api::Amendable& to);
+nlohmann::json amendable_patch(const api::PodSetInfo& from, const api::PodSetInfo& to);
 
 // Operations of a JSON patch, which unlike a merge patch can reach into a list. `add` replaces too.
 nlohmann::json add_op(std::string_view pointer, nlohmann::json value);
@@ -23,6 +23,6 @@ nlohmann::json set_queue_op(Json object, const Name& queue);
 // The first `objects` fields of the path are there, and the rest is made.
 nlohmann::json set_field_op(const api::FieldPath& path, std::size_t objects, nlohmann::json value);
 void add_removal(nlohmann::json& ops, std::string_view pointer);
-void add_template_ops(nlohmann::json& ops, const api::JobPodSet& pods, const api::Amendable& to);
+void add_template_ops(nlohmann::json& ops, const api::JobPodSet& pods, const api::PodSetInfo& to);
 
 }  // namespace berth::controller

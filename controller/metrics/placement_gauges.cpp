@@ -26,11 +26,11 @@ const Name& reason_of(const api::Pod& pod) {
 struct Holding {
   void add(const cache::Gang& gang) {
     if (gang.lacks_room()) ++lacking;
-    for (const cache::HeldSet& set : gang.sets) {
-      if (set.places.empty()) continue;
-      places += set.places.size();
+    for (const cache::GangPodSet& set : gang.pod_sets) {
+      if (set.placeholders.empty()) continue;
+      places += set.placeholders.size();
       for (const auto& [resource, amount] : set.shape->requests) {
-        resources[resource] += api::Total{amount} * set.places.size();
+        resources[resource] += api::Total{amount} * set.placeholders.size();
       }
     }
   }
@@ -44,9 +44,9 @@ struct Holding {
 
 void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, Sheet& sheet) {
   std::unordered_map<Name, Holding> holdings;
-  for (const auto& [key, gang] : nodes.rooms().gangs()) {
-    const cache::WorkloadEntry* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
-    if (entry != nullptr) holdings[entry->filing.cluster_queue].add(gang);
+  for (const auto& [key, gang] : nodes.gangs().all()) {
+    const cache::WorkloadInfo* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
+    if (entry != nullptr) holdings[entry->accounting.cluster_queue].add(gang);
   }
   for (const auto& [key, queue] : queues.catalog().cluster_queues) {
     const Holding& holding = holdings[key.name];
@@ -57,7 +57,7 @@ void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, S
     }
   }
   std::set<cache::NodeId> kept;
-  for (const cache::Footing& footing : nodes.kept_room()) kept.insert(footing.node);
+  for (const cache::PodPlacement& placement : nodes.kept_room()) kept.insert(placement.node);
   sheet.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
 }
 

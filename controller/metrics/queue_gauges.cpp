@@ -12,7 +12,7 @@ namespace berth::controller::metrics {
 namespace {
 
 using cache::in_whole_units;
-using cache::QueueTally;
+using cache::QueueCounts;
 using cache::QuotaNode;
 
 const Name active = "active";
@@ -35,7 +35,7 @@ double limit_in_whole_units(const Name& resource, std::optional<api::Amount> lim
   return limit ? in_whole_units(resource, *limit) : std::numeric_limits<double>::infinity();
 }
 
-double total_in(const QueueTally::Totals& totals, const api::FlavorResource& key) {
+double total_in(const QueueCounts::Totals& totals, const api::FlavorResource& key) {
   const auto found = totals.find(key);
   return found == totals.end() ? 0 : in_whole_units(key.resource, found->second);
 }
@@ -50,8 +50,8 @@ class Reader {
   void count(const api::Workload& workload) {
     if (workload.status.is_finished()) return count_finished(workload);
     if (workload.status.reservation() != nullptr) return;
-    const cache::WorkloadEntry* entry = queues_.find(workload.meta.key);
-    if (entry != nullptr && entry->filing.phase == cache::Filing::Phase::Pending) count_pending(*entry);
+    const cache::WorkloadInfo* entry = queues_.find(workload.meta.key);
+    if (entry != nullptr && entry->accounting.phase == cache::Accounting::Phase::Pending) count_pending(*entry);
   }
 
   void read_all() {
@@ -77,11 +77,11 @@ class Reader {
     ++by_cluster_queue_[local->spec.cluster_queue].finished;
   }
 
-  void count_pending(const cache::WorkloadEntry& entry) {
-    Backlog& backlog = by_cluster_queue_[entry.filing.cluster_queue];
+  void count_pending(const cache::WorkloadInfo& entry) {
+    Backlog& backlog = by_cluster_queue_[entry.accounting.cluster_queue];
     if (is_in_line(entry)) {
       ++backlog.in_line;
-      ++by_local_queue_[entry.filing.local_queue].in_line;
+      ++by_local_queue_[entry.accounting.local_queue].in_line;
     }
     if (!config_.metrics.cluster_queue_resources || !entry.demand) return;
     const api::Workload& workload = *entry.workload;
@@ -93,14 +93,15 @@ class Reader {
   }
 
   // Kueue sets aside neither a preemptor nor any Workload of a StrictFIFO queue.
-  bool is_in_line(const cache::WorkloadEntry& entry) const {
-    if (!entry.filing.place) return false;
-    return !entry.wait || entry.claim || catalog_.cluster_queues.named(entry.filing.cluster_queue)->spec.strict_fifo;
+  bool is_in_line(const cache::WorkloadInfo& entry) const {
+    if (!entry.accounting.queued) return false;
+    return !entry.pending_reason || entry.nomination ||
+           catalog_.cluster_queues.named(entry.accounting.cluster_queue)->spec.strict_fifo;
   }
 
   void read(const api::ClusterQueue& queue) {
     const Name& name = queue.meta.key.name;
-    const QueueTally& tally = queues_.cluster_tally(name);
+    const QueueCounts& tally = queues_.cluster_queue_counts(name);
     const Backlog& backlog = by_cluster_queue_[name];
     sheet_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
     sheet_.set(kueue::pending.cluster, {name, inadmissible_status}, tally.pending - backlog.in_line);
@@ -110,7 +111,7 @@ class Reader {
     sheet_.set(kueue::preemption_skips, {name}, 0);
 
     for (const char* each : {"pending", "active", "terminating"}) sheet_.set(kueue::queue_status, {name, each}, 0);
-    const char* status = queues_.activity(name)->active ? "active" : "pending";
+    const char* status = queues_.active_condition(name)->active ? "active" : "pending";
     sheet_.set(kueue::queue_status, {name, queue.meta.deleted ? "terminating" : status}, 1);
 
     const QuotaNode& node = *queues_.quota().queue(name);
@@ -124,10 +125,10 @@ class Reader {
     if (config_.fair_sharing) sheet_.set(kueue::queue_share, {name, queue.spec.cohort}, share_in(node));
   }
 
-  void read_quota(const api::ClusterQueue& queue, const QueueTally& tally) {
+  void read_quota(const api::ClusterQueue& queue, const QueueCounts& tally) {
     for (const api::ResourceGroup& group : queue.spec.groups) {
       for (const auto& [flavor, quotas] : group.flavors) {
-        for (const api::ResourceQuota& quota : quotas) {
+        for (const api::QuotaLimits& quota : quotas) {
           const Name& resource = quota.resource;
           const Labels labels{queue.meta.key.name, queue.spec.cohort, flavor, resource};
           sheet_.set(kueue::nominal_quota, labels, in_whole_units(resource, quota.nominal));
@@ -170,11 +171,11 @@ class Reader {
   }
 
   // Returns the admitted Workloads and the reservations below the node. As in Kueue, amounts of zero are left out.
-  QueueTally read_subtree(const QuotaNode& node) {
-    if (!node.is_cohort) return queues_.cluster_tally(node.name);
-    QueueTally sum;
+  QueueCounts read_subtree(const QuotaNode& node) {
+    if (!node.is_cohort) return queues_.cluster_queue_counts(node.name);
+    QueueCounts sum;
     for (const QuotaNode* child : node.children) {
-      const QueueTally part = read_subtree(*child);
+      const QueueCounts part = read_subtree(*child);
       sum.admitted += part.admitted;
       for (const auto& [key, total] : part.reservation) sum.reservation[key] += total;
     }

@@ -85,7 +85,7 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
          .reason = "FailedPreemption",
          .action = "Preempting",
          .note = fmt::format("Cannot preempt pod {}: {}", victim.meta.key.string(), response.describe())});
-    feed_.edit([&](cache::NodeState& state) { state.mark_immovable(entry->first); });
+    feed_.edit([&](cache::NodeState& state) { state.note_eviction_refused(entry->first); });
     spare(entry);
   }
 }
@@ -105,7 +105,7 @@ void Evictor::finish(Victims::iterator entry) {
 }
 
 void Evictor::spare(Victims::iterator entry) {
-  feed_.edit([&](cache::NodeState& state) { state.spare(entry->first); });
+  feed_.edit([&](cache::NodeState& state) { state.forget_eviction(entry->first); });
   victims_.erase(entry);
 }
 

@@ -36,7 +36,7 @@ Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespa
     });
   });
   pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
-    if (before && after && cache::Census::counts_alike(*before, *after)) return;
+    if (before && after && cache::NamespaceUsage::counts_alike(*before, *after)) return;
     edit([&](NodeState& state) { state.count_pod(before.get(), after.get()); });
   });
   fill_catalog_from(claims);
@@ -44,7 +44,7 @@ Feed::Feed(Runtime& runtime, cache::SchedulerCache& cache, Informer<api::Namespa
   fill_catalog_with<api::StorageClass, api::CsiNode, api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment,
                     api::Service, api::PodDisruptionBudget>();
   // An image that is newer than its RBAC still starts.
-  fill_catalog_from(Informer<api::NamespaceQuota>(runtime.informers, {.need = informers::Need::Optional}));
+  fill_catalog_from(Informer<api::ResourceQuota>(runtime.informers, {.need = informers::Need::Optional}));
 }
 
 api::PodPtr Feed::latest(const api::Pod& pod) const {

@@ -59,7 +59,7 @@ class PodController::Parts {
     batch.place_unqueued();
     const auto due_in = batch.report_lost_rooms();
     hand_over(batch.take_decisions());
-    const bool busy = batch.did_anything() || state->has_pods_to_try() || state->has_unplanned_room();
+    const bool busy = batch.did_anything() || state->has_pods_to_try() || state->has_gangs_to_repair();
     return {.pace = busy ? CycleResult::Pace::KeepGoing : CycleResult::Pace::Idle, .due_in = due_in};
   }
 
@@ -71,7 +71,7 @@ class PodController::Parts {
  private:
   // A pod can fail and then find a node within one batch, but never the other way round.
   void carry_out(Decisions decisions) {
-    for (auto& notice : decisions.notices) reporter_.report(std::move(notice));
+    for (auto& notice : decisions.pending_pods) reporter_.report(std::move(notice));
     for (auto& binding : decisions.bindings) binder_.add(std::move(binding));
     for (auto& eviction : decisions.evictions) evictor_.add(std::move(eviction));
     for (auto& lost : decisions.lost_rooms) room_lost_(lost.workload, std::move(lost.why));
@@ -81,9 +81,9 @@ class PodController::Parts {
   void wake_all_later() {
     next_waking_ = runtime_.loop.after(longest_parking, [this] {
       feed_.edit([this](cache::NodeState& state) {
-        state.waiting().wake_all();
+        state.scheduling_queue().activate_all();
         // A standby runs no cycle that would take them, and has parked no Workload that they could wake.
-        if (!runtime_.may_act()) state.take_news();
+        if (!runtime_.may_act()) state.take_events();
       });
       wake_all_later();
     });

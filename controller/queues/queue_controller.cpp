@@ -31,7 +31,7 @@ bool any_in(const Table& table, Test test) {
 // The kinds that have one of these are kept by a finalizer while it is true.
 
 bool is_in_use(const api::ClusterQueue& queue, const QueueState& queues) {
-  return queues.cluster_tally(queue.meta.key.name).reserving > 0;
+  return queues.cluster_queue_counts(queue.meta.key.name).reserving > 0;
 }
 
 bool is_in_use(const api::ResourceFlavor& flavor, const QueueState& queues) {
@@ -161,7 +161,7 @@ QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
       checks_(runtime, feed, feed.checks),
       topologies_(runtime, feed, feed.topologies),
       sampler_(runtime, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
-  feed.on_news([this](const cache::QueueNews& news) { follow(news); });
+  feed.on_news([this](const cache::StaleStatuses& news) { follow(news); });
 
   feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
     if (!spec_changed(before, after)) return;
@@ -192,7 +192,7 @@ void QueueController::start() {
   topologies_.start();
 }
 
-void QueueController::follow(const cache::QueueNews& news) {
+void QueueController::follow(const cache::StaleStatuses& news) {
   for (const ObjectKey& key : news.local_queues) local_queues_.review(key);
   for (const Name& name : news.cluster_queues) cluster_queues_.review({.name = name});
   if (feed_.cohorts.size() == 0) return;

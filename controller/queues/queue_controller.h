@@ -55,7 +55,7 @@ class QueueController {
     Reconciler reconciler_;
   };
 
-  void follow(const cache::QueueNews& news) EXCLUDES(cache::ContextRank::lock);
+  void follow(const cache::StaleStatuses& news) EXCLUDES(cache::ContextRank::lock);
 
   void review_trees();
   Step sample_usage(const api::ObjectKey& local_queue);

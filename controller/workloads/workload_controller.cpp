@@ -84,7 +84,7 @@ WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs j
   feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
     if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
   });
-  feed.on_news([this](const cache::QueueNews& news) { follow_news(news); });
+  feed.on_news([this](const cache::StaleStatuses& news) { follow_news(news); });
 }
 
 void WorkloadController::start() {
@@ -117,7 +117,7 @@ void WorkloadController::note_lost_room(const ObjectKey& workload, std::string w
 
 void WorkloadController::note_layout(scheduler::NewLayout layout) {
   const cache::Context::View queues(feed_.context());
-  const cache::WorkloadEntry* entry = queues->find(layout.workload);
+  const cache::WorkloadInfo* entry = queues->find(layout.workload);
   if (entry == nullptr || entry->admission() == nullptr) return;
   layouts_[layout.workload][layout.pod_set] = std::move(layout.layout);
   reconciler_.add(layout.workload);
@@ -158,7 +158,7 @@ void WorkloadController::follow_refusals(const api::Workload& before, const api:
   }
 }
 
-void WorkloadController::follow_news(const cache::QueueNews& news) {
+void WorkloadController::follow_news(const cache::StaleStatuses& news) {
   for (const ObjectKey& key : news.workloads) enqueue(key);
   for (const auto& [key, reason, message] : news.warnings) {
     if (const WorkloadPtr workload = feed_.workloads.get(key)) warn(*workload, reason, message);
@@ -168,7 +168,7 @@ void WorkloadController::follow_news(const cache::QueueNews& news) {
 // What holds quota goes first, since others wait for its start or its end.
 void WorkloadController::enqueue(const ObjectKey& key) {
   const cache::Context::View queues(feed_.context());
-  const cache::WorkloadEntry* entry = queues->find(key);
+  const cache::WorkloadInfo* entry = queues->find(key);
   entry != nullptr && entry->admission() != nullptr ? reconciler_.add_urgent(key) : reconciler_.add(key);
 }
 
@@ -182,7 +182,7 @@ void WorkloadController::follow_priority_class(const Name& name) {
 
 Step WorkloadController::reconcile(const ObjectKey& key) {
   const cache::Context::View queues(feed_.context());
-  const cache::WorkloadEntry* entry = queues->find(key);
+  const cache::WorkloadInfo* entry = queues->find(key);
   if (entry == nullptr) return {};
   const api::Workload& workload = *entry->workload;
   const Time now = runtime_.loop.wall_time();
@@ -244,7 +244,7 @@ std::optional<Call> WorkloadController::update_priority(const api::Workload& wor
 }
 
 // Empty while the Workload's own steps can be stored.
-std::optional<Step> WorkloadController::make_detour(const cache::WorkloadEntry& entry,
+std::optional<Step> WorkloadController::make_detour(const cache::WorkloadInfo& entry,
                                                     const lifecycle::WorkloadProgress& progress,
                                                     const lifecycle::JobReport* job) {
   const api::Workload& stored = *entry.workload;
@@ -320,7 +320,7 @@ void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
 }
 
 // Returns when the next reminder is due.
-std::optional<Time> WorkloadController::remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues,
+std::optional<Time> WorkloadController::remind(const cache::WorkloadInfo& entry, const cache::QueueState& queues,
                                                Time now) {
   const api::Workload& workload = *entry.workload;
   const ObjectKey& key = workload.meta.key;

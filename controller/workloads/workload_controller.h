@@ -54,19 +54,19 @@ class WorkloadController {
   void follow(const WorkloadPtr& before, const WorkloadPtr& after);
   void follow_refusals(const api::Workload& before, const api::Workload* after);
   void follow_priority_class(const Name& name);
-  void follow_news(const cache::QueueNews& news);
+  void follow_news(const cache::StaleStatuses& news);
   void enqueue(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
   Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress);
   std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
-  std::optional<Step> make_detour(const cache::WorkloadEntry& entry, const lifecycle::WorkloadProgress& progress,
+  std::optional<Step> make_detour(const cache::WorkloadInfo& entry, const lifecycle::WorkloadProgress& progress,
                                   const lifecycle::JobReport* job);
   void go_by(const api::Workload& stored, api::WorkloadStatus unstored);
   void take_response(const Attempt& attempt, const client::Response& response);
   void warn_if_refused(const api::Workload& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
-  std::optional<Time> remind(const cache::WorkloadEntry& entry, const cache::QueueState& queues, Time now);
+  std::optional<Time> remind(const cache::WorkloadInfo& entry, const cache::QueueState& queues, Time now);
 
   Runtime& runtime_;
   QueueFeed& feed_;

@@ -2,14 +2,16 @@
 import posixpath
 import re
 
-_BELOW_THE_TOP = {"api", "config", "client", "cache", "informers", "scheduler"}
+_BELOW_THE_TOP = {"base", "lifecycle", "api", "config", "client", "cache", "informers", "scheduler"}
 MAY_INCLUDE = {
+    "base": set(),
     "api": set(),
     "config": {"api"},
     "client": {"api"},
     "cache": {"api"},
     "informers": {"api", "client"},
     "scheduler": {"api", "cache", "config"},
+    "lifecycle": {"api", "cache", "config", "scheduler"},
     "controller": _BELOW_THE_TOP,
     "simulator": _BELOW_THE_TOP | {"controller"},
     "inspect": _BELOW_THE_TOP | {"controller", "simulator"},
@@ -17,7 +19,7 @@ MAY_INCLUDE = {
 UNRESTRICTED = {"cmd", "test"}
 
 # These decide, and do no I/O: time is an argument, and objects arrive decoded.
-PURE = {"cache", "scheduler"}
+PURE = {"cache", "scheduler", "lifecycle"}
 _IO_HEADER = re.compile(r"boost/(asio|beast|json)|asio|nlohmann/|simdjson|yaml-cpp/")
 _CLOCK = re.compile(r"\b\w*[cC]lock::now\b|\b(clock_gettime|gettimeofday|sleep_for|sleep_until)\b|\bstd::time\(")
 _INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
@@ -30,7 +32,7 @@ def _include_problem(layer, quoted, header):
         return f"{layer}/ does no I/O, so it may not include {header}"
     if quoted and not ours:
         return f"name {header} from the project's root"
-    if ours and target != layer and target not in MAY_INCLUDE[layer]:
+    if ours and target not in (layer, "base") and target not in MAY_INCLUDE[layer]:
         return f"{layer}/ may not include {target}/"
     return None
 

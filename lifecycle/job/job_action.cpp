@@ -12,12 +12,12 @@ namespace berth::lifecycle {
 namespace {
 
 using namespace job_action;
-using api::Amendable;
 using api::JobPodSet;
 using api::PodSet;
+using api::PodSetInfo;
 
 // The Workload's template as the job would have it.
-Amendable without_operator_labels(Amendable queued, const JobPodSet& pods) {
+PodSetInfo without_operator_labels(PodSetInfo queued, const JobPodSet& pods) {
   for (const auto& [key, value] : pods.operator_labels) {
     if (queued.labels.get(key) == value) queued.labels.erase(key);
   }
@@ -85,7 +85,7 @@ class Pair {
 
   // Whether the template still carries an admission. A copy of another job's manifest names another Workload.
   bool amended(const JobPodSet& pods) const {
-    const Name named = pods.pod_template.amendable.annotations.get(api::annotation::workload);
+    const Name named = pods.pod_template.info.annotations.get(api::annotation::workload);
     if (named.empty()) return false;
     if (workload_ != nullptr) return named == workload_->meta.key.name;
     return named == workload_name_of(job_);
@@ -121,10 +121,10 @@ class Pair {
     if (pods.count != pod_set.count && !admitted_in_part) return "pod count";
     if (!own.runs_the_same(queued)) return "containers";
     if (!at_rest) return std::nullopt;
-    if (own.amendable.tolerations != queued.amendable.tolerations) return "tolerations";
+    if (own.info.tolerations != queued.info.tolerations) return "tolerations";
     if (prebuilt()) return std::nullopt;
     if (min_count_of(pods, in_.config.features) != pod_set.min_count) return "least pod count";
-    const bool same = own.amendable == without_operator_labels(queued.amendable, pods) &&
+    const bool same = own.info == without_operator_labels(queued.info, pods) &&
                       own.steering_hash == queued.steering_hash && names_berth(own) == names_berth(queued);
     return same ? std::nullopt : std::optional<std::string_view>("pod template");
   }
@@ -137,7 +137,7 @@ class Pair {
     const JobPodSet& pods = job_.pod_sets[position];
     if (amended(pods)) return false;
     const auto due = amended_template(position);
-    return !due || due->node_selector != pods.pod_template.amendable.node_selector || names_berth(pods.pod_template);
+    return !due || due->node_selector != pods.pod_template.info.node_selector || names_berth(pods.pod_template);
   }
 
   std::optional<std::string> why_it_may_not_run() const {
@@ -207,17 +207,17 @@ class Pair {
   const PodSet* origin_of(std::size_t position) const {
     if (!owns_workload()) return nullptr;
     const std::vector<PodSet>& all = workload_->pod_sets;
-    const Name name = job_.pod_sets[position].pod_template.amendable.labels.get(api::label::pod_set);
+    const Name name = job_.pod_sets[position].pod_template.info.labels.get(api::label::pod_set);
     auto found = std::ranges::find(all, name, &PodSet::name);
     if (found == all.end() && all.size() == job_.pod_sets.size())
       found = all.begin() + static_cast<std::ptrdiff_t>(position);
     return found != all.end() && found->pod_template->problem.empty() ? &*found : nullptr;
   }
 
-  Amendable original_template(const JobPodSet& pods, const PodSet* origin) const {
-    const Amendable& present = pods.pod_template.amendable;
+  PodSetInfo original_template(const JobPodSet& pods, const PodSet* origin) const {
+    const PodSetInfo& present = pods.pod_template.info;
     if (origin == nullptr) return scheduler::without_own_keys(present);
-    Amendable original = origin->pod_template->amendable;
+    PodSetInfo original = origin->pod_template->info;
     for (const auto& [key, value] : pods.operator_labels) original.labels.erase(key);
     // A prebuilt Workload need not repeat the job's own labels and annotations.
     if (prebuilt()) {
@@ -232,22 +232,22 @@ class Pair {
     for (const std::size_t i : positions()) {
       const JobPodSet& pods = job_.pod_sets[i];
       const PodSet* origin = amended(pods) ? origin_of(i) : nullptr;
-      restore.pods.push_back(amended(pods) ? original_template(pods, origin) : pods.pod_template.amendable);
+      restore.pods.push_back(amended(pods) ? original_template(pods, origin) : pods.pod_template.info);
       if (origin != nullptr && origin->min_count && pods.count < origin->count) restore.parallelism = origin->count;
     }
     return restore;
   }
 
-  std::expected<Amendable, std::string> amended_template(std::size_t position) const {
+  std::expected<PodSetInfo, std::string> amended_template(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
     // Somebody suspended it by hand. Only an eviction stops a queued job.
-    if (amended(pods)) return pods.pod_template.amendable;
-    return scheduler::amend(pods.pod_template.amendable, *workload_, admission()->cluster_queue, assignment(position),
-                            in_.catalog);
+    if (amended(pods)) return pods.pod_template.info;
+    return scheduler::merge_admission(pods.pod_template.info, *workload_, admission()->cluster_queue,
+                                      assignment(position), in_.catalog);
   }
 
-  std::expected<std::vector<Amendable>, std::string> amended_templates() const {
-    std::vector<Amendable> templates;
+  std::expected<std::vector<PodSetInfo>, std::string> amended_templates() const {
+    std::vector<PodSetInfo> templates;
     for (const std::size_t i : positions()) {
       auto pod = amended_template(i);
       if (!pod) return std::unexpected(std::move(pod.error()));

@@ -36,7 +36,7 @@ struct Wait {
 
 struct Restore {
   // One for each pod set.
-  std::vector<api::Amendable> pods;
+  std::vector<api::PodSetInfo> pods;
   // Set when a reduced parallelism is to be undone.
   std::optional<std::int32_t> parallelism;
 };
@@ -49,7 +49,7 @@ struct Suspend {
 struct ClearStartTime {};
 
 struct Start {
-  std::vector<api::Amendable> pods;
+  std::vector<api::PodSetInfo> pods;
   // Set when the job was admitted in part.
   std::optional<std::int32_t> parallelism;
   Name cluster_queue;

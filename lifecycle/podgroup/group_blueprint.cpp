@@ -158,7 +158,7 @@ Drift drift_of_template(const api::PodTemplate& wanted, const api::PodTemplate& 
 
 // An older Kueue copied a StatefulSet's pod set from its first pod: gate, defaults, sidecars and all.
 bool is_copied_from_a_pod(const api::PodSet& pod_set) {
-  return std::ranges::count(pod_set.pod_template->amendable.scheduling_gates, api::admission_gate) > 0;
+  return std::ranges::count(pod_set.pod_template->info.scheduling_gates, api::admission_gate) > 0;
 }
 
 Drift drift_of_copy(const api::PodTemplate& wanted, const api::PodTemplate& copy) {

@@ -167,7 +167,7 @@ std::optional<api::PodSetAssignment> assignment_of(const Name& pod_set, const ap
 }
 
 // Berth has no need of these. Kueue tells a set's pods by them, and cannot add them to a pod that has started.
-void mark_for_kueue(api::Amendable& pod, const Name& pod_set, const api::Workload& workload) {
+void mark_for_kueue(api::PodSetInfo& pod, const Name& pod_set, const api::Workload& workload) {
   namespace annotation = api::annotation;
   std::int64_t size = 0;
   for (const api::PodSet& each : workload.pod_sets) size += each.count;
@@ -210,17 +210,17 @@ const Name* missing_flavor(const api::Workload& workload, const cache::QueueCata
   return nullptr;
 }
 
-std::expected<api::Amendable, std::string> started_form(const GatedPod& pod, const Name& pod_set,
-                                                        const api::Workload& workload,
-                                                        const cache::QueueCatalog& catalog) {
+std::expected<api::PodSetInfo, std::string> started_form(const GatedPod& pod, const Name& pod_set,
+                                                         const api::Workload& workload,
+                                                         const cache::QueueCatalog& catalog) {
   const std::optional<api::PodSetAssignment> assignment = assignment_of(pod_set, workload);
   if (!assignment) return std::unexpected(fmt::format("The admission lacks pod set {}", pod_set.str()));
-  api::Amendable base = pod.amendable;
+  api::PodSetInfo base = pod.amendable;
   // The topology gate comes back if the admission calls for it, and can then only stay if the pod has it.
   const bool steerable = std::erase(base.scheduling_gates, api::topology_gate) > 0;
   std::erase(base.scheduling_gates, api::admission_gate);
-  auto form =
-      scheduler::amend(std::move(base), workload, workload.status.reservation()->cluster_queue, *assignment, catalog);
+  auto form = scheduler::merge_admission(std::move(base), workload, workload.status.reservation()->cluster_queue,
+                                         *assignment, catalog);
   if (form && !steerable) std::erase(form->scheduling_gates, api::topology_gate);
   if (form && pod.is_of_a_set()) mark_for_kueue(*form, pod_set, workload);
   return form;

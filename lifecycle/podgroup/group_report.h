@@ -26,8 +26,8 @@ bool lets_pods_run(const api::Workload& workload);
 const Name* missing_flavor(const api::Workload& workload, const cache::QueueCatalog& catalog);
 
 // What a gated pod becomes when it starts in that pod set of an admitted Workload, or else why it cannot.
-std::expected<api::Amendable, std::string> started_form(const api::GatedPod& pod, const Name& pod_set,
-                                                        const api::Workload& workload,
-                                                        const cache::QueueCatalog& catalog);
+std::expected<api::PodSetInfo, std::string> started_form(const api::GatedPod& pod, const Name& pod_set,
+                                                         const api::Workload& workload,
+                                                         const cache::QueueCatalog& catalog);
 
 }  // namespace berth::lifecycle

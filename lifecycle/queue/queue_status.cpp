@@ -12,15 +12,15 @@ namespace {
 using api::FlavorResource;
 using api::FlavorUsage;
 using api::Total;
-using cache::Activity;
-using cache::QueueTally;
+using cache::ActiveCondition;
+using cache::QueueCounts;
 
 Total borrowed_at(const cache::QuotaNode* node, const FlavorResource& key) {
   const cache::Account* account = node == nullptr ? nullptr : node->find(key);
   return account == nullptr ? 0 : account->borrowed();
 }
 
-Total total_in(const QueueTally::Totals& totals, const FlavorResource& key) {
+Total total_in(const QueueCounts::Totals& totals, const FlavorResource& key) {
   const auto found = totals.find(key);
   return found == totals.end() ? 0 : found->second;
 }
@@ -31,7 +31,7 @@ void add_rows(std::vector<FlavorUsage>& rows, const std::vector<api::ResourceGro
     for (const api::FlavorQuota& flavor : group.flavors) {
       auto row = std::ranges::find(rows, flavor.flavor, &FlavorUsage::flavor);
       if (row == rows.end()) row = rows.insert(row, {.flavor = flavor.flavor});
-      for (const api::ResourceQuota& quota : flavor.resources) {
+      for (const api::QuotaLimits& quota : flavor.resources) {
         const auto place = std::ranges::lower_bound(row->resources, quota.resource, {}, &api::ResourceUsage::resource);
         if (place == row->resources.end() || place->resource != quota.resource)
           row->resources.insert(place, {quota.resource});
@@ -41,8 +41,8 @@ void add_rows(std::vector<FlavorUsage>& rows, const std::vector<api::ResourceGro
 }
 
 // Workloads that are not yet admitted count as the last to have borrowed.
-std::vector<FlavorUsage> filled(std::vector<FlavorUsage> rows, const QueueTally::Totals& totals,
-                                const QueueTally& tally, const cache::QuotaNode* node) {
+std::vector<FlavorUsage> filled(std::vector<FlavorUsage> rows, const QueueCounts::Totals& totals,
+                                const QueueCounts& tally, const cache::QuotaNode* node) {
   for (FlavorUsage& flavor : rows) {
     for (api::ResourceUsage& row : flavor.resources) {
       const FlavorResource key{flavor.flavor, row.resource};
@@ -66,7 +66,7 @@ void list_unused(api::Consumption& consumption, const std::vector<FlavorUsage>& 
 
 // `node` is null for a LocalQueue, which borrows nothing.
 template <typename Queue>
-api::QueueStatus compose(const Queue& queue, const Activity& activity, const QueueTally& tally,
+api::QueueStatus compose(const Queue& queue, const ActiveCondition& activity, const QueueCounts& tally,
                          const std::vector<FlavorUsage>& rows, const cache::QuotaNode* node, Time now) {
   api::QueueStatus status{.conditions = queue.status.conditions,
                           .pending = tally.pending,
@@ -85,7 +85,7 @@ api::QueueStatus compose(const Queue& queue, const Activity& activity, const Que
   return status;
 }
 
-Activity activity_of(const api::LocalQueue& queue, const Activity* cluster_queue) {
+ActiveCondition active_condition_of(const api::LocalQueue& queue, const ActiveCondition* cluster_queue) {
   constexpr std::string_view cannot = "Can't submit new workloads to clusterQueue";
   if (queue.spec.stop_policy != api::StopPolicy::None) return {false, "Stopped", "LocalQueue is stopped"};
   if (cluster_queue == nullptr) return {false, "ClusterQueueDoesNotExist", cannot};
@@ -94,12 +94,12 @@ Activity activity_of(const api::LocalQueue& queue, const Activity* cluster_queue
 }
 
 // Adds up the ClusterQueues below `node`.
-void add_up(const cache::QuotaNode& node, const cache::QueueState& queues, QueueTally& sum,
+void add_up(const cache::QuotaNode& node, const cache::QueueState& queues, QueueCounts& sum,
             std::vector<FlavorUsage>& rows) {
   for (const cache::QuotaNode* child : node.children) add_up(*child, queues, sum, rows);
   if (node.is_cohort) return;
   add_rows(rows, queues.catalog().cluster_queues.named(node.name)->spec.groups);
-  const QueueTally& part = queues.cluster_tally(node.name);
+  const QueueCounts& part = queues.cluster_queue_counts(node.name);
   sum.pending += part.pending;
   sum.reserving += part.reserving;
   sum.admitted += part.admitted;
@@ -121,7 +121,8 @@ api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueSta
   const cache::QuotaNode& node = *queues.quota().queue(name);
   std::vector<FlavorUsage> rows;
   add_rows(rows, queue.spec.groups);
-  return with_share(compose(queue, *queues.activity(name), queues.cluster_tally(name), rows, &node, now), node, config);
+  return with_share(compose(queue, *queues.active_condition(name), queues.cluster_queue_counts(name), rows, &node, now),
+                    node, config);
 }
 
 api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
@@ -129,8 +130,9 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
   std::vector<FlavorUsage> rows;
   const api::ClusterQueue* target = queues.catalog().cluster_queues.named(queue.spec.cluster_queue);
   if (target != nullptr) add_rows(rows, target->spec.groups);
-  api::QueueStatus status = compose(queue, activity_of(queue, queues.activity(queue.spec.cluster_queue)),
-                                    queues.local_tally(queue.meta.key), rows, nullptr, now);
+  api::QueueStatus status =
+      compose(queue, active_condition_of(queue, queues.active_condition(queue.spec.cluster_queue)),
+              queues.local_queue_counts(queue.meta.key), rows, nullptr, now);
   // Their quota went with the ClusterQueue.
   if (target == nullptr) status.reserving = status.admitted = 0;
   // History is kept while none is added to it, and a sample that changes nothing is not worth a write.
@@ -148,15 +150,15 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
 api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues,
                            const config::Configuration& config, Time now) {
   const cache::QuotaNode& node = *queues.quota().cohort(cohort.meta.key.name);
-  QueueTally tally;
+  QueueCounts tally;
   std::vector<FlavorUsage> rows;
   add_rows(rows, cohort.spec.groups);
   add_up(node, queues, tally, rows);
   std::ranges::sort(rows, {}, &FlavorUsage::flavor);
-  const Activity activity =
-      node.cyclic
-          ? Activity{false, "CohortCycle", "There is a cycle among its parents, so no ClusterQueue below it admits"}
-          : Activity{true, "Ready", "Its members can share quota"};
+  const ActiveCondition activity =
+      node.cyclic ? ActiveCondition{false, "CohortCycle",
+                                    "There is a cycle among its parents, so no ClusterQueue below it admits"}
+                  : ActiveCondition{true, "Ready", "Its members can share quota"};
   return with_share(compose(cohort, activity, tally, rows, &node, now), node, config);
 }
 

@@ -411,10 +411,10 @@ class Lifecycle {
     requeue_if_due();
     note_gate_cleared();
     // The scheduler is about to decide, and the rest can ride on that write.
-    if (in_.entry.filing.place && !in_.entry.wait && status() == workload_.status) return;
+    if (in_.entry.accounting.queued && !in_.entry.pending_reason && status() == workload_.status) return;
     follow_job();
     sync_checks();
-    if (in_.entry.wait) state_cause(in_.entry.wait->and_that(in_.entry.prospects.str()));
+    if (in_.entry.pending_reason) state_cause(in_.entry.pending_reason->and_that(in_.entry.start_estimate.str()));
   }
 
   void requeue_if_due() {
@@ -441,7 +441,7 @@ class Lifecycle {
     notify("AdmissionGateCleared", "The admission gates are cleared");
   }
 
-  void state_cause(const cache::Wait& wait) {
+  void state_cause(const cache::PendingReason& wait) {
     const api::Condition* stated = conditions().if_false(condition::quota_reserved);
     if (stated != nullptr && stated->reason == wait.reason && stated->observed_generation == stamp_.generation) {
       if (api::same_cause(stated->message.str(), wait.message.str())) return;
@@ -473,7 +473,7 @@ class Lifecycle {
 
 WorkloadProgress advance(const WorkloadSituation& situation) { return Lifecycle(situation).run(); }
 
-std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const cache::QueueState& queues) {
+std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
   const api::Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
@@ -481,7 +481,7 @@ std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const ca
     if (unreserved->reason == reason::on_hold) return std::nullopt;
     Notice notice = notice_of(unreserved->reason, unreserved->message);
     // The condition says only that the ClusterQueue is inactive, and a Job's user may not be allowed to read why.
-    const cache::Activity* queue = queues.activity(entry.filing.cluster_queue);
+    const cache::ActiveCondition* queue = queues.active_condition(entry.accounting.cluster_queue);
     if (queue != nullptr && !queue->active) notice.message += fmt::format(". {}", queue->message.str());
     return notice;
   }

@@ -42,7 +42,7 @@ struct Notice {
 };
 
 struct WorkloadSituation {
-  const cache::WorkloadEntry& entry;
+  const cache::WorkloadInfo& entry;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
   Time now;
@@ -75,6 +75,6 @@ struct WorkloadProgress {
 WorkloadProgress advance(const WorkloadSituation& situation);
 
 // What the stored status says that the Workload waits for, if anything: quota, or checks.
-std::optional<Notice> waiting_notice(const cache::WorkloadEntry& entry, const cache::QueueState& queues);
+std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
 
 }  // namespace berth::lifecycle

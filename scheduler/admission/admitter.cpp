@@ -14,43 +14,44 @@ namespace {
 // Each that is told of a new cause costs the API server a write and two events.
 constexpr Duration rest_per_straggler = std::chrono::milliseconds{20};
 
-cache::Usage request_of(const Applicant& applicant, const Assignment& assignment) {
-  return cache::usage_of(*applicant.entry.workload, assignment.admission);
+cache::Usage request_of(const AdmissionContext& context, const Assignment& assignment) {
+  return cache::usage_of(*context.entry.workload, assignment.admission);
 }
 
 // Backfill: it stands behind a head that is blocked, and nothing is kept for it.
-bool would_pass(const cache::WorkloadEntry& entry, cache::QueueState& queues) {
-  const Name& queue = entry.filing.cluster_queue;
-  return queues.catalog().cluster_queues.named(queue)->spec.backfill && !entry.claim &&
+bool would_pass(const cache::WorkloadInfo& entry, cache::QueueState& queues) {
+  const Name& queue = entry.accounting.cluster_queue;
+  return queues.catalog().cluster_queues.named(queue)->spec.backfill && !entry.nomination &&
          queues.first_in(queue) != &entry;
 }
 
 // In a StrictFIFO queue a Workload is also tried behind the first: to pass it, or for its claim.
-bool leads_its_line(const Applicant& applicant) {
-  return !applicant.queue().spec.strict_fifo ||
-         applicant.queues.first_in(applicant.entry.filing.cluster_queue) == &applicant.entry;
+bool leads_its_line(const AdmissionContext& context) {
+  return !context.queue().spec.strict_fifo ||
+         context.queues.first_in(context.entry.accounting.cluster_queue) == &context.entry;
 }
 
 // For a Workload that waits for quota. Returns whether it would wait in vain, and then tells it so.
-bool tell_if_it_never_fits(const Applicant& applicant, cache::Blocker& blocker, cache::NodeState& nodes) {
-  if (blocker.shortfalls.empty() || !needs_nodes(applicant)) return false;
-  const std::optional<Name> why = why_it_never_fits(applicant, nodes);
+bool tell_if_it_never_fits(const AdmissionContext& context, cache::Inadmissibility& inadmissible,
+                           cache::NodeState& nodes) {
+  if (inadmissible.shortfalls.empty() || !needs_nodes(context)) return false;
+  const std::optional<Name> why = why_it_never_fits(context, nodes);
   if (!why) return false;
-  blocker.remark = fmt::format("Even with all the quota, Berth {}", why->str());
-  blocker.node_changes |= cache::Change::Node;
+  inadmissible.remark = fmt::format("Even with all the quota, Berth {}", why->str());
+  inadmissible.events |= cache::ClusterEvent::NodeChanged;
   return true;
 }
 
-std::optional<cache::Blocker> backoff_of(const Applicant& applicant) {
-  const cache::EvictionRecord* record = applicant.entry.evictions.get();
-  if (record == nullptr || record->backoff_until <= applicant.now || applicant.entry.claim) return std::nullopt;
+std::optional<cache::Inadmissibility> backoff_of(const AdmissionContext& context) {
+  const cache::EvictionRecord* record = context.entry.evictions.get();
+  if (record == nullptr || record->backoff_until <= context.now || context.entry.nomination) return std::nullopt;
   const std::string message = fmt::format("It has been preempted again and again, so it is not admitted before {}",
                                           format_time(record->backoff_until));
-  return cache::Blocker{.wait = {api::reason::pending, message}, .retry_at = record->backoff_until};
+  return cache::Inadmissibility{.reason = {api::reason::pending, message}, .retry_at = record->backoff_until};
 }
 
 void warn_of_lost_room(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
-  for (const auto& [workload, why, time_left] : nodes.rooms().take_warnings()) {
+  for (const auto& [workload, why, time_left] : nodes.gangs().take_warnings()) {
     queues.warn({workload, "RoomLost",
                  fmt::format("It will be requeued whole at {} unless all its pods have room by then. {}",
                              format_time(now + time_left), why)});
@@ -67,46 +68,48 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
       .past_usage = config.admission_fair_sharing};
 }
 
-cache::NodeNews Admitter::hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
-  cache::NodeNews news = nodes.take_news();
+cache::NodeEvents Admitter::hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
+  cache::NodeEvents news = nodes.take_events();
   std::ranges::sort(news.nodes);
   news.nodes.erase(std::ranges::unique(news.nodes).begin(), news.nodes.end());
-  const bool eased = std::exchange(easings_heard_, queues.easings()) != queues.easings();
+  const bool eased = std::exchange(easings_heard_, queues.quota_freed_generation()) != queues.quota_freed_generation();
   if (eased) blocked_heads_.note_gains(queues, config_.scheduler, now);
   if (std::exchange(inputs_heard_, nodes.inputs()) != nodes.inputs()) queues.note_input();
-  reservations_.hear(news.changes, eased);
-  head_bookings_.hear(news.changes, eased);
+  reservations_.hear(news.events, eased);
+  head_bookings_.hear(news.events, eased);
   return news;
 }
 
-Deference Admitter::deference_of(const Applicant& applicant, const cache::Blocker& blocker) const {
-  return {applicant, reservations_,
-          blocker.passing ? head_bookings_.booking_in(applicant.entry.filing.cluster_queue) : nullptr};
+BackfillCheck Admitter::deference_of(const AdmissionContext& context,
+                                     const cache::Inadmissibility& inadmissible) const {
+  return {context, reservations_,
+          inadmissible.backfilling ? head_bookings_.booking_in(context.entry.accounting.cluster_queue) : nullptr};
 }
 
-bool Admitter::has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const {
-  return Deference(applicant).leaves_hope(blocker, cluster) &&
-         (!blocker.defers || deference_of(applicant, blocker).leaves_hope(blocker, cluster));
+bool Admitter::has_hope(const AdmissionContext& context, cache::Inadmissibility& inadmissible,
+                        const cache::Cluster& cluster) const {
+  return BackfillCheck(context).leaves_hope(inadmissible, cluster) &&
+         (!inadmissible.blocked_by_hold || deference_of(context, inadmissible).leaves_hope(inadmissible, cluster));
 }
 
-cache::WaitingLine::HopeTest Admitter::hope_test(cache::QueueState& queues, const cache::NodeState& nodes,
-                                                 Time now) const {
-  return [this, &queues, &nodes, now](const cache::WorkloadEntry& entry, cache::Blocker& blocker) {
-    return has_hope({entry, queues, config_, now}, blocker, nodes.cluster());
+cache::PendingQueue::HopeTest Admitter::hope_test(cache::QueueState& queues, const cache::NodeState& nodes,
+                                                  Time now) const {
+  return [this, &queues, &nodes, now](const cache::WorkloadInfo& entry, cache::Inadmissibility& inadmissible) {
+    return has_hope({entry, queues, config_, now}, inadmissible, nodes.cluster());
   };
 }
 
 // One that no booking binds any more has a new cause to be told, and one that may displace pods has more ways to start.
 void Admitter::wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, Time now) {
-  const auto may_displace = [&](const cache::RoomWish& wish) {
-    return nodes.cluster().has_unqueued_below(wish.pod->priority);
+  const auto may_displace = [&](const cache::CapacityHint& hint) {
+    return nodes.cluster().has_unqueued_below(hint.pod->priority);
   };
-  const auto prospect_of = [&](const cache::WorkloadEntry& entry, cache::Blocker& blocker) {
-    using enum cache::WaitingLine::Prospect;
-    const Applicant applicant{entry, queues, config_, now};
-    const Deference deference = deference_of(applicant, blocker);
-    if (!deference.binds() || std::ranges::any_of(blocker.wishes, may_displace)) return NewCase;
-    return deference.leaves_hope(blocker, nodes.cluster()) ? Hope : None;
+  const auto prospect_of = [&](const cache::WorkloadInfo& entry, cache::Inadmissibility& inadmissible) {
+    using enum cache::PendingQueue::Prospect;
+    const AdmissionContext context{entry, queues, config_, now};
+    const BackfillCheck deference = deference_of(context, inadmissible);
+    if (!deference.binds() || std::ranges::any_of(inadmissible.capacity_hints, may_displace)) return NewCase;
+    return deference.leaves_hope(inadmissible, nodes.cluster()) ? Hope : None;
   };
   for (const auto& [queue, released] : std::exchange(releases_, {}))
     queues.wake_deferring(queue, released, prospect_of);
@@ -130,10 +133,10 @@ void Admitter::tell_stragglers(cache::QueueState& queues, Time now) {
 
 // Admitting or parking a head stirs its queue, whose next head enters at the next step.
 void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
-  const cache::WaitingLine::HopeTest hopeful = hope_test(queues, nodes, now);
+  const cache::PendingQueue::HopeTest hopeful = hope_test(queues, nodes, now);
   do {
     release_abandoned_room(queues, nodes);
-    const cache::NodeNews news = hear_news(queues, nodes, now);
+    const cache::NodeEvents news = hear_news(queues, nodes, now);
     // Who is worth waking depends on them.
     keep_up_bookings(queues, nodes, now);
     const std::set<Name> stirred = queues.take_stirred(news, hopeful, now);
@@ -141,11 +144,11 @@ void Admitter::gather_heads(cache::QueueState& queues, cache::NodeState& nodes, 
     for (const Name& queue : stirred) order_.withdraw(queue);
     for (const Name& queue : stirred) {
       blocked_heads_.review(queue, queues);
-      if (!queues.claimants(queue).empty() && queues.catalog().cluster_queues.named(queue)->spec.strict_fifo)
+      if (!queues.preemptors(queue).empty() && queues.catalog().cluster_queues.named(queue)->spec.strict_fifo)
         yield_claims_to({*queues.first_in(queue), queues, config_, now}, nodes);
       reservations_.review(queue, queues);
       head_bookings_.review(queue, queues);
-      if (const cache::WorkloadEntry* head = queues.head(queue, hopeful)) order_.enter(*head);
+      if (const cache::WorkloadInfo* head = queues.head(queue, hopeful)) order_.enter(*head);
     }
     keep_up_bookings(queues, nodes, now);
   } while (queues.is_stirred());
@@ -157,11 +160,11 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
   gather_heads(queues, nodes, now);
 
   while (!order_.empty()) {
-    const Name queue = order_.first(queues.outlook());
-    if (const cache::WorkloadEntry* head = queues.head(queue, hope_test(queues, nodes, now))) {
-      const Applicant applicant{*head, queues, config_, now, !would_pass(*head, queues), &nodes};
-      auto finding = judge(applicant, nodes);
-      return finding ? carry_out(applicant, std::move(*finding), nodes) : finding.error();
+    const Name queue = order_.first(queues.projected_quota());
+    if (const cache::WorkloadInfo* head = queues.head(queue, hope_test(queues, nodes, now))) {
+      const AdmissionContext context{*head, queues, config_, now, !would_pass(*head, queues), &nodes};
+      auto result = judge(context, nodes);
+      return result ? carry_out(context, std::move(*result), nodes) : result.error();
     }
     order_.withdraw(queue);
   }
@@ -169,7 +172,7 @@ Admitter::Outcome Admitter::step(cache::QueueState& queues, cache::NodeState& no
     tell_stragglers(queues, now);
     return Outcome::NothingToTry;
   }
-  for (const Name& queue : std::exchange(borrowers_, {})) queues.ease(queue);
+  for (const Name& queue : std::exchange(borrowers_, {})) queues.note_quota_freed(queue);
   return step(queues, nodes, now);
 }
 
@@ -190,94 +193,98 @@ std::optional<Time> Admitter::next_alarm(const cache::QueueState& queues) const 
 
 // A waiting pod that outranks its pods would evict it to get the room that has just freed. Such pods go first only once
 // for each decision, or a stream of them could keep every Workload from being admitted.
-bool Admitter::must_let_others_place(const Applicant& applicant, cache::NodeState& nodes) {
-  if (nodes.has_unplanned_room()) return true;
-  nodes.wake_pods();
-  pods_went_first_ = !pods_went_first_ && nodes.waiting().hurry_above(lowest_pod_priority(applicant));
+bool Admitter::must_let_others_place(const AdmissionContext& context, cache::NodeState& nodes) {
+  if (nodes.has_gangs_to_repair()) return true;
+  nodes.activate_pods();
+  pods_went_first_ = !pods_went_first_ && nodes.scheduling_queue().mark_urgent_above(lowest_pod_priority(context));
   return pods_went_first_;
 }
 
 // Quota alone comes first: it is far cheaper to ask than the nodes are, and it settles whose turn it is.
-std::expected<Finding, Admitter::Outcome> Admitter::judge(const Applicant& applicant, cache::NodeState& nodes) {
-  const ClaimSetAside aside(applicant, nodes);
-  Finding finding = assign(applicant, nullptr);
-  const bool lacks_only_quota = !finding.assignment && !tell_if_it_never_fits(applicant, finding.blocker, nodes);
-  if (leads_its_line(applicant)) blocked_heads_.note(applicant, lacks_only_quota, order_);
-  if (!finding.assignment) return finding;
+std::expected<AssignmentResult, Admitter::Outcome> Admitter::judge(const AdmissionContext& context,
+                                                                   cache::NodeState& nodes) {
+  const ClaimSetAside aside(context, nodes);
+  AssignmentResult result = assign(context, nullptr);
+  const bool lacks_only_quota = !result.assignment && !tell_if_it_never_fits(context, result.inadmissible, nodes);
+  if (leads_its_line(context)) blocked_heads_.note(context, lacks_only_quota, order_);
+  if (!result.assignment) return result;
 
-  order_.enter(applicant.entry, finding.assignment->borrow_level, request_of(applicant, *finding.assignment),
-               applicant.queues.outlook());
-  if (order_.first(applicant.queues.outlook()) != applicant.entry.filing.cluster_queue)
+  order_.enter(context.entry, result.assignment->borrow_level, request_of(context, *result.assignment),
+               context.queues.projected_quota());
+  if (order_.first(context.queues.projected_quota()) != context.entry.accounting.cluster_queue)
     return std::unexpected(Outcome::Yielded);
-  if (needs_nodes(applicant) && must_let_others_place(applicant, nodes))
-    return std::unexpected(Outcome::AwaitsReplanning);
+  if (needs_nodes(context) && must_let_others_place(context, nodes)) return std::unexpected(Outcome::AwaitsReplanning);
 
   // Bookings are asked only about what would fit without them, so that nobody else waits for them to change.
-  const Deference deference(applicant, reservations_,
-                            applicant.may_preempt ? nullptr : head_bookings_.booking_ahead_of(applicant, nodes));
-  finding = deference.apply(std::move(finding), nullptr);
-  if (finding.assignment && needs_nodes(applicant)) {
-    const bool has_quota = finding.can_start();
-    finding = deference.apply(assign(applicant, &nodes), &nodes);
-    finding.blocker.lacks_room &= has_quota;
-    if (!finding.assignment && !has_quota) tell_if_it_never_fits(applicant, finding.blocker, nodes);
+  const BackfillCheck deference(context, reservations_,
+                                context.may_preempt ? nullptr : head_bookings_.booking_ahead_of(context, nodes));
+  result = deference.apply(std::move(result), nullptr);
+  if (result.assignment && needs_nodes(context)) {
+    const bool has_quota = result.can_start();
+    result = deference.apply(assign(context, &nodes), &nodes);
+    result.inadmissible.lacks_room &= has_quota;
+    if (!result.assignment && !has_quota) tell_if_it_never_fits(context, result.inadmissible, nodes);
   }
-  if (finding.can_start() && !deference.spares_kept_room()) reservations_.outdate();
-  return finding;
+  if (result.can_start() && !deference.spares_kept_room()) reservations_.outdate();
+  return result;
 }
 
 // Its prospects are worked out at once, so that its user hears of the cause and the time together.
-void Admitter::park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes) {
-  cache::QueueState& queues = applicant.queues;
-  blocker.passing = !applicant.may_preempt;
-  if (blocker.remark.empty() && !applicant.entry.claim) name_claimant(applicant, blocker);
-  blocker.wait = blocker.wait.and_that(blocker.remark.str());
-  if (clock_ == Clock::Virtual) blocker.owner.reset();
-  if (blocker.lacks_room && !blocker.passing) reservations_.note_roomless(applicant, blocker);
-  queues.park(applicant.entry.workload->meta.key, std::move(blocker));
-  head_bookings_.review(applicant.entry.filing.cluster_queue, queues);
-  keep_up_bookings(queues, nodes, applicant.now);
+void Admitter::park(const AdmissionContext& context, cache::Inadmissibility inadmissible, cache::NodeState& nodes) {
+  cache::QueueState& queues = context.queues;
+  inadmissible.backfilling = !context.may_preempt;
+  if (inadmissible.remark.empty() && !context.entry.nomination) name_claimant(context, inadmissible);
+  inadmissible.reason = inadmissible.reason.and_that(inadmissible.remark.str());
+  if (clock_ == Clock::Virtual) inadmissible.hold_owner.reset();
+  if (inadmissible.lacks_room && !inadmissible.backfilling) reservations_.note_roomless(context, inadmissible);
+  queues.park(context.entry.workload->meta.key, std::move(inadmissible));
+  head_bookings_.review(context.entry.accounting.cluster_queue, queues);
+  keep_up_bookings(queues, nodes, context.now);
 }
 
 // For a Workload that could start at once.
-std::optional<cache::Blocker> Admitter::reason_to_wait(const Applicant& applicant, const Assignment& assignment,
-                                                       cache::NodeState& nodes) const {
-  if (config_.wait_for_pods_ready && config_.wait_for_pods_ready->block_admission && applicant.queues.has_starters()) {
-    return cache::Blocker{.wait = {"Waiting", "waiting for all admitted workloads to be in PodsReady condition"},
-                          .behind_starters = true};
+std::optional<cache::Inadmissibility> Admitter::reason_to_wait(const AdmissionContext& context,
+                                                               const Assignment& assignment,
+                                                               cache::NodeState& nodes) const {
+  if (config_.wait_for_pods_ready && config_.wait_for_pods_ready->block_admission &&
+      context.queues.has_pods_not_ready()) {
+    return cache::Inadmissibility{
+        .reason = {"Waiting", "waiting for all admitted workloads to be in PodsReady condition"},
+        .awaits_pods_ready = true};
   }
-  if (applicant.entry.claim) return std::nullopt;
-  if (auto blocker = wait_for_preemptor(applicant, nodes)) return blocker;
-  const Precedence precedence = order_.precedence_of(applicant.entry, assignment.borrow_level);
-  return blocked_heads_.objection(applicant, precedence, request_of(applicant, assignment));
+  if (context.entry.nomination) return std::nullopt;
+  if (auto inadmissible = wait_for_preemptor(context, nodes)) return inadmissible;
+  const HeadOrderKey order_key = order_.key_of(context.entry, assignment.borrow_level);
+  return blocked_heads_.objection(context, order_key, request_of(context, assignment));
 }
 
-Admitter::Outcome Admitter::carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes) {
-  cache::QueueState& queues = applicant.queues;
-  const api::ObjectKey& key = applicant.entry.workload->meta.key;
-  if (applicant.entry.claim && needs_nodes(applicant)) report_overdue_victims(applicant, nodes);
-  if (!finding.assignment) {
-    if (applicant.entry.claim) queues.drop_claim(key);
+Admitter::Outcome Admitter::carry_out(const AdmissionContext& context, AssignmentResult result,
+                                      cache::NodeState& nodes) {
+  cache::QueueState& queues = context.queues;
+  const api::ObjectKey& key = context.entry.workload->meta.key;
+  if (context.entry.nomination && needs_nodes(context)) report_overdue_victims(context, nodes);
+  if (!result.assignment) {
+    if (context.entry.nomination) queues.drop_nomination(key);
     release_abandoned_room(queues, nodes);
-    park(applicant, std::move(finding.blocker), nodes);
+    park(context, std::move(result.inadmissible), nodes);
     return Outcome::Parked;
   }
-  if (auto blocker = backoff_of(applicant)) {
-    park(applicant, std::move(*blocker), nodes);
+  if (auto inadmissible = backoff_of(context)) {
+    park(context, std::move(*inadmissible), nodes);
     return Outcome::Parked;
   }
-  if (!finding.can_start()) {
-    park(applicant, preempt_and_claim(applicant, std::move(finding), nodes, evictions_), nodes);
+  if (!result.can_start()) {
+    park(context, preempt_and_claim(context, std::move(result), nodes, evictions_), nodes);
     return Outcome::Preempting;
   }
-  if (auto blocker = reason_to_wait(applicant, *finding.assignment, nodes)) {
-    park(applicant, std::move(*blocker), nodes);
+  if (auto inadmissible = reason_to_wait(context, *result.assignment, nodes)) {
+    park(context, std::move(*inadmissible), nodes);
     return Outcome::Parked;
   }
-  if (finding.assignment->borrow_level > 0) borrowers_.insert(applicant.entry.filing.cluster_queue);
+  if (result.assignment->borrow_level > 0) borrowers_.insert(context.entry.accounting.cluster_queue);
   head_bookings_.outdate();
-  queues.assume(key, std::move(finding.assignment->admission), start_if_admitted(applicant));
-  settle_room(key, queues, nodes, applicant.now, finding.assignment->plan);
+  queues.assume(key, std::move(result.assignment->admission), start_if_admitted(context));
+  sync_placeholders(key, queues, nodes, context.now, result.assignment->plan);
   release_abandoned_room(queues, nodes);
   return Outcome::Admitted;
 }

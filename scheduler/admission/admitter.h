@@ -53,31 +53,32 @@ class Admitter {
   std::optional<Time> next_alarm(const cache::QueueState& queues) const;
 
  private:
-  cache::NodeNews hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now);
-  bool has_hope(const Applicant& applicant, cache::Blocker& blocker, const cache::Cluster& cluster) const;
-  Deference deference_of(const Applicant& applicant, const cache::Blocker& blocker) const;
-  cache::WaitingLine::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, Time now) const;
+  cache::NodeEvents hear_news(cache::QueueState& queues, cache::NodeState& nodes, Time now);
+  bool has_hope(const AdmissionContext& context, cache::Inadmissibility& inadmissible,
+                const cache::Cluster& cluster) const;
+  BackfillCheck deference_of(const AdmissionContext& context, const cache::Inadmissibility& inadmissible) const;
+  cache::PendingQueue::HopeTest hope_test(cache::QueueState& queues, const cache::NodeState& nodes, Time now) const;
   void wake_for_releases(cache::QueueState& queues, const cache::NodeState& nodes, Time now);
   void tell_stragglers(cache::QueueState& queues, Time now);
   void keep_up_bookings(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   void gather_heads(cache::QueueState& queues, cache::NodeState& nodes, Time now);
-  bool must_let_others_place(const Applicant& applicant, cache::NodeState& nodes);
-  std::expected<Finding, Outcome> judge(const Applicant& applicant, cache::NodeState& nodes);
+  bool must_let_others_place(const AdmissionContext& context, cache::NodeState& nodes);
+  std::expected<AssignmentResult, Outcome> judge(const AdmissionContext& context, cache::NodeState& nodes);
 
-  void park(const Applicant& applicant, cache::Blocker blocker, cache::NodeState& nodes);
-  std::optional<cache::Blocker> reason_to_wait(const Applicant& applicant, const Assignment& assignment,
-                                               cache::NodeState& nodes) const;
-  Outcome carry_out(const Applicant& applicant, Finding finding, cache::NodeState& nodes);
+  void park(const AdmissionContext& context, cache::Inadmissibility inadmissible, cache::NodeState& nodes);
+  std::optional<cache::Inadmissibility> reason_to_wait(const AdmissionContext& context, const Assignment& assignment,
+                                                       cache::NodeState& nodes) const;
+  Outcome carry_out(const AdmissionContext& context, AssignmentResult result, cache::NodeState& nodes);
 
   const config::Configuration& config_;
   Clock clock_;
   HeadOrder order_;
-  BlockedHeads blocked_heads_;
+  LentQuotaPolicy blocked_heads_;
   Releases releases_;
   BookingDeadlines deadlines_;
-  Reservations reservations_;
-  HeadBookings head_bookings_;
-  LastResort last_resort_;
+  StarvationPolicy reservations_;
+  BackfillPolicy head_bookings_;
+  PodPreemptsWorkloads last_resort_;
   std::vector<PodEviction> evictions_;
   std::uint64_t easings_heard_ = 0;
   std::uint64_t inputs_heard_ = 0;

@@ -9,7 +9,7 @@ namespace berth::scheduler {
 namespace {
 
 using api::Total;
-using Reach = FlavorQuery::Reach;
+using QuotaScope = FlavorQuery::QuotaScope;
 
 // The pod counts of a Workload, from its full size down to its least.
 class Sizes {
@@ -46,80 +46,80 @@ bool is_content(const api::Fungibility& fungibility, const Assignment& free) {
 }
 
 // Any queue's Workloads may evict unqueued pods of a lower priority than their own pods'.
-bool may_displace_pods(const Applicant& applicant, const cache::NodeState& nodes) {
-  return nodes.cluster().has_unqueued_below(lowest_pod_priority(applicant));
+bool may_preempt_pods(const AdmissionContext& context, const cache::NodeState& nodes) {
+  return nodes.cluster().has_unqueued_below(lowest_pod_priority(context));
 }
 
 // It waits for whatever could let it start, with victims or without.
-cache::Blocker either(cache::Blocker free, cache::Blocker evicting) {
-  free.node_changes |= evicting.node_changes;
-  free.changes_with_victims = evicting.changes_with_victims;
+cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
+  free.events |= evicting.events;
+  free.events_if_victims = evicting.events_if_victims;
   free.retry_at = evicting.retry_at;
-  free.any_easing = evicting.any_easing;
+  free.on_any_quota_freed = evicting.on_any_quota_freed;
   free.may_preempt = true;
   if (!evicting.remark.empty()) {
     free.remark = evicting.remark;
-    free.owner.reset();
+    free.hold_owner.reset();
   }
-  std::ranges::move(evicting.wishes, std::back_inserter(free.wishes));
+  std::ranges::move(evicting.capacity_hints, std::back_inserter(free.capacity_hints));
   return free;
 }
 
-Finding attempt(const Applicant& applicant, FlavorQuery query) {
-  Finding free = search_flavors(applicant, query);
-  const api::Fungibility fungibility = fungibility_of(applicant);
-  if (!applicant.may_preempt) return free;
-  if (!applicant.queue().spec.preemption.allows_any() &&
-      (free.assignment || query.nodes == nullptr || !may_displace_pods(applicant, *query.nodes)))
+AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
+  AssignmentResult free = search_flavors(context, query);
+  const api::Fungibility fungibility = fungibility_of(context);
+  if (!context.may_preempt) return free;
+  if (!context.queue().spec.preemption.allows_any() &&
+      (free.assignment || query.nodes == nullptr || !may_preempt_pods(context, *query.nodes)))
     return free;
   if (free.assignment && is_content(fungibility, *free.assignment)) return free;
 
-  query.reach = Reach::Evicting;
-  Finding evicting = search_flavors(applicant, query);
+  query.scope = QuotaScope::WithPreemption;
+  AssignmentResult evicting = search_flavors(context, query);
   if (!free.assignment) {
-    evicting.blocker = either(std::move(free.blocker), std::move(evicting.blocker));
+    evicting.inadmissible = either(std::move(free.inadmissible), std::move(evicting.inadmissible));
     return evicting;
   }
   if (!evicting.assignment) return free;
   if (fungibility.avoid_preemption && evicting.assignment->borrow_level >= free.assignment->borrow_level) return free;
-  evicting.blocker.wait = {api::reason::pending, "The flavor that its ClusterQueue prefers is in use"};
+  evicting.inadmissible.reason = {api::reason::pending, "The flavor that its ClusterQueue prefers is in use"};
   return evicting;
 }
 
 // Victims are on their way for these flavors and this size, so only a start at once is better.
-Finding renew_claim(const Applicant& applicant, cache::NodeState* nodes) {
-  const api::Admission& claimed = applicant.entry.claim->admission;
+AssignmentResult renew_claim(const AdmissionContext& context, cache::NodeState* nodes) {
+  const api::Admission& claimed = context.entry.nomination->admission;
   std::vector<std::int32_t> counts;
   for (const api::PodSetAssignment& assignment : claimed.pod_sets) counts.push_back(assignment.count);
-  Finding renewed = attempt(applicant, {.counts = counts, .nodes = nodes, .pinned = &claimed});
+  AssignmentResult renewed = attempt(context, {.counts = counts, .nodes = nodes, .pinned = &claimed});
   if (!renewed.assignment || renewed.can_start()) return renewed;
-  Finding free = search_flavors(applicant, {.counts = counts, .nodes = nodes});
-  return free.assignment && is_content(fungibility_of(applicant), *free.assignment) ? free : renewed;
+  AssignmentResult free = search_flavors(context, {.counts = counts, .nodes = nodes});
+  return free.assignment && is_content(fungibility_of(context), *free.assignment) ? free : renewed;
 }
 
 }  // namespace
 
-Finding assign(const Applicant& applicant, cache::NodeState* nodes) {
-  if (applicant.entry.claim) {
-    if (Finding renewed = renew_claim(applicant, nodes); renewed.assignment) return renewed;
+AssignmentResult assign(const AdmissionContext& context, cache::NodeState* nodes) {
+  if (context.entry.nomination) {
+    if (AssignmentResult renewed = renew_claim(context, nodes); renewed.assignment) return renewed;
   }
-  const Sizes sizes(*applicant.entry.workload, applicant.config.features.partial_admission);
+  const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
   const auto without = [&](std::int64_t dropped) {
-    return attempt(applicant, {.counts = sizes.without(dropped), .nodes = nodes});
+    return attempt(context, {.counts = sizes.without(dropped), .nodes = nodes});
   };
-  Finding best = without(0);
+  AssignmentResult best = without(0);
   if (best.assignment || sizes.total_spare() == 0) return best;
 
   best = without(sizes.total_spare());
   if (!best.assignment) {
-    Name& message = best.blocker.wait.message;
+    Name& message = best.inadmissible.reason.message;
     message = fmt::format("{}, even with the fewest pods that it allows", message.str());
     return best;
   }
   std::int64_t too_few = 0;
   for (std::int64_t enough = sizes.total_spare(); enough - too_few > 1;) {
     const std::int64_t middle = too_few + ((enough - too_few) / 2);
-    if (Finding fitted = without(middle); fitted.assignment) {
+    if (AssignmentResult fitted = without(middle); fitted.assignment) {
       best = std::move(fitted);
       enough = middle;
     } else {
@@ -129,42 +129,41 @@ Finding assign(const Applicant& applicant, cache::NodeState* nodes) {
   return best;
 }
 
-bool needs_nodes(const Applicant& applicant) {
-  const auto is_ours = [&](const api::PodSet& pod_set) {
-    return cache::names_berth(pod_set, applicant.queues.rules());
-  };
-  return std::ranges::any_of(applicant.entry.workload->pod_sets, is_ours) ||
-         applicant.queues.catalog().has_topology(applicant.queue());
+bool needs_nodes(const AdmissionContext& context) {
+  const auto is_ours = [&](const api::PodSet& pod_set) { return cache::names_berth(pod_set, context.queues.rules()); };
+  return std::ranges::any_of(context.entry.workload->pod_sets, is_ours) ||
+         context.queues.catalog().has_topology(context.queue());
 }
 
-std::int32_t lowest_pod_priority(const Applicant& applicant) {
+std::int32_t lowest_pod_priority(const AdmissionContext& context) {
   std::int32_t lowest = std::numeric_limits<std::int32_t>::max();
-  for (const api::PodSet& pod_set : applicant.entry.workload->pod_sets) {
-    const api::PriorityClass* rank = applicant.queues.catalog().priority_class_of(*pod_set.pod_template);
+  for (const api::PodSet& pod_set : context.entry.workload->pod_sets) {
+    const api::PriorityClass* rank = context.queues.catalog().priority_class_of(*pod_set.pod_template);
     lowest = std::min(lowest, rank != nullptr ? rank->value : pod_set.pod_template->pod.priority);
   }
   return lowest;
 }
 
-std::vector<std::int32_t> fewest_pods(const Applicant& applicant) {
-  const Sizes sizes(*applicant.entry.workload, applicant.config.features.partial_admission);
+std::vector<std::int32_t> fewest_pods(const AdmissionContext& context) {
+  const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
   return sizes.without(sizes.total_spare());
 }
 
-std::optional<Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes) {
-  const std::vector<std::int32_t> counts = fewest_pods(applicant);
-  const Finding finding = search_flavors(applicant, {.reach = Reach::Ever, .counts = counts, .nodes = &nodes});
-  if (finding.assignment || finding.blocker.node_changes.empty()) return std::nullopt;
-  return finding.blocker.wait.message;
+std::optional<Name> why_it_never_fits(const AdmissionContext& context, cache::NodeState& nodes) {
+  const std::vector<std::int32_t> counts = fewest_pods(context);
+  const AssignmentResult result =
+      search_flavors(context, {.scope = QuotaScope::OnEmptyNodes, .counts = counts, .nodes = &nodes});
+  if (result.assignment || result.inadmissible.events.empty()) return std::nullopt;
+  return result.inadmissible.reason.message;
 }
 
-std::optional<Time> start_if_admitted(const Applicant& applicant) {
-  return applicant.queue().spec.checks.empty() ? std::optional(applicant.now) : std::nullopt;
+std::optional<Time> start_if_admitted(const AdmissionContext& context) {
+  return context.queue().spec.checks.empty() ? std::optional(context.now) : std::nullopt;
 }
 
-std::optional<Assignment> entitlement_of(const Applicant& applicant) {
-  const Sizes sizes(*applicant.entry.workload, false);
-  return search_flavors(applicant, {.reach = Reach::Entitled, .counts = sizes.without(0)}).assignment;
+std::optional<Assignment> entitlement_of(const AdmissionContext& context) {
+  const Sizes sizes(*context.entry.workload, false);
+  return search_flavors(context, {.scope = QuotaScope::Entitled, .counts = sizes.without(0)}).assignment;
 }
 
 }  // namespace berth::scheduler

@@ -7,19 +7,19 @@ namespace berth::scheduler {
 // The best that a Workload can get: its flavors, its size and, if its queue would rather preempt or nothing is free,
 // its victims. If the whole Workload does not fit and it allows fewer pods, it gets as many as fit.
 // `nodes` is null to go by quota alone. The Workload's own claim must be set aside.
-Finding assign(const Applicant& applicant, cache::NodeState* nodes);
+AssignmentResult assign(const AdmissionContext& context, cache::NodeState* nodes);
 
 // Whether its admission may depend on the nodes.
-bool needs_nodes(const Applicant& applicant);
-std::int32_t lowest_pod_priority(const Applicant& applicant);
+bool needs_nodes(const AdmissionContext& context);
+std::int32_t lowest_pod_priority(const AdmissionContext& context);
 // For each pod set, the fewest that it would be admitted with.
-std::vector<std::int32_t> fewest_pods(const Applicant& applicant);
+std::vector<std::int32_t> fewest_pods(const AdmissionContext& context);
 // Empty unless even empty nodes would not hold it, in any flavor for which its queue could have the quota.
-std::optional<Name> why_it_never_fits(const Applicant& applicant, cache::NodeState& nodes);
+std::optional<Name> why_it_never_fits(const AdmissionContext& context, cache::NodeState& nodes);
 // When its time limit would begin to run. Empty if admission checks come first.
-std::optional<Time> start_if_admitted(const Applicant& applicant);
+std::optional<Time> start_if_admitted(const AdmissionContext& context);
 
 // What it would be given if its queue had all its own quota back. Empty if even that would not do.
-std::optional<Assignment> entitlement_of(const Applicant& applicant);
+std::optional<Assignment> entitlement_of(const AdmissionContext& context);
 
 }  // namespace berth::scheduler

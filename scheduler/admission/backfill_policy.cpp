@@ -15,9 +15,9 @@ constexpr Duration rest_per_pod = 10us;
 }  // namespace
 
 // A preemptor's claim keeps all that it needs.
-void HeadBookings::review(const Name& queue, cache::QueueState& queues) {
-  const cache::WorkloadEntry* first = queues.first_in(queue);
-  if (first != nullptr && first->claim) first = nullptr;
+void BackfillPolicy::review(const Name& queue, cache::QueueState& queues) {
+  const cache::WorkloadInfo* first = queues.first_in(queue);
+  if (first != nullptr && first->nomination) first = nullptr;
   if (const auto known = by_queue_.find(queue); known != by_queue_.end()) {
     if (first != nullptr && first->workload->meta.uid == known->second.uid) return;
     if (reservations_.booking_of(known->second.key) == nullptr) queues.tell_prospects(known->second.key, {});
@@ -25,21 +25,21 @@ void HeadBookings::review(const Name& queue, cache::QueueState& queues) {
     end_booking(queue, known->second);
     by_queue_.erase(known);
   }
-  if (first == nullptr || !first->wait) return;
+  if (first == nullptr || !first->pending_reason) return;
   const Head& head = by_queue_[queue] = {.key = first->workload->meta.key, .uid = first->workload->meta.uid};
   if (is_worth_booking(head, queues) && std::ranges::count(due_, queue) == 0) due_.push_front(queue);
 }
 
-void HeadBookings::hear(cache::Changes changes, bool quota_eased) {
-  if (quota_eased || !changes.empty()) outdate();
-  if (changes.without(cache::Change::PodAdded).empty()) return;
+void BackfillPolicy::hear(cache::ClusterEvents events, bool quota_eased) {
+  if (quota_eased || !events.empty()) outdate();
+  if (events.without(cache::ClusterEvent::PodAdded).empty()) return;
   for (auto& [queue, head] : by_queue_) {
-    if (head.standing) head.standing->hear(changes);
+    if (head.standing) head.standing->hear(events);
   }
 }
 
 // Those that would pass it defer to the room that is kept for it, if there is any.
-void HeadBookings::end_booking(const Name& queue, Head& head) {
+void BackfillPolicy::end_booking(const Name& queue, Head& head) {
   if (head.binding) {
     std::vector<cache::NodeId>& nodes = releases_[queue];
     if (head.standing) release(head.standing->booking(), nodes);
@@ -48,16 +48,16 @@ void HeadBookings::end_booking(const Name& queue, Head& head) {
   head.standing.reset();
 }
 
-bool HeadBookings::is_worth_booking(const Head& head, const cache::QueueState& queues) const {
+bool BackfillPolicy::is_worth_booking(const Head& head, const cache::QueueState& queues) const {
   return head.binding || (clock_ == Clock::Real && (head.standing || !queues.endings().empty()));
 }
 
-bool HeadBookings::wants_a_round(const cache::QueueState& queues) const {
+bool BackfillPolicy::wants_a_round(const cache::QueueState& queues) const {
   return last_round_ != changes_ &&
          std::ranges::any_of(by_queue_, [&](const auto& each) { return is_worth_booking(each.second, queues); });
 }
 
-void HeadBookings::keep_up(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
+void BackfillPolicy::keep_up(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   if (due_.empty() && now >= next_round_ && last_round_ != changes_) {
     for (const auto& [queue, head] : by_queue_) {
       if (is_worth_booking(head, queues)) due_.push_back(queue);
@@ -74,53 +74,55 @@ void HeadBookings::keep_up(cache::QueueState& queues, cache::NodeState& nodes, T
   }
 }
 
-void HeadBookings::book_all(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
+void BackfillPolicy::book_all(cache::QueueState& queues, cache::NodeState& nodes, Time now) {
   for (auto& [queue, head] : by_queue_) book(queue, head, queues, nodes, now);
 }
 
-std::optional<Time> HeadBookings::next_alarm(const cache::QueueState& queues) const {
+std::optional<Time> BackfillPolicy::next_alarm(const cache::QueueState& queues) const {
   if (!due_.empty()) return rests_until_;
   return wants_a_round(queues) ? std::optional(next_round_) : std::nullopt;
 }
 
-std::optional<std::size_t> HeadBookings::book(const Name& queue, Head& head, cache::QueueState& queues,
-                                              cache::NodeState& nodes, Time now) {
+std::optional<std::size_t> BackfillPolicy::book(const Name& queue, Head& head, cache::QueueState& queues,
+                                                cache::NodeState& nodes, Time now) {
   head.made_at = changes_;
-  const cache::WorkloadEntry* entry = queues.find(head.key);
-  if (entry == nullptr || !entry->filing.place || entry->claim || reservations_.booking_of(head.key) != nullptr) {
+  const cache::WorkloadInfo* entry = queues.find(head.key);
+  if (entry == nullptr || !entry->accounting.queued || entry->nomination ||
+      reservations_.booking_of(head.key) != nullptr) {
     if (head.standing) end_booking(queue, head);
     return std::nullopt;
   }
-  const Applicant applicant{*entry, queues, config_, now};
+  const AdmissionContext context{*entry, queues, config_, now};
   // What is kept for others is not to be counted on.
-  const std::vector<const Booking*> others = reservations_.binding_on(applicant);
+  const std::vector<const Booking*> others = reservations_.binding_on(context);
   const auto stands = [&](const Booking& booking) {
-    return !head.binding || deadlines_.lets_stand(booking, applicant, nodes.cluster());
+    return !head.binding || deadlines_.lets_stand(booking, context, nodes.cluster());
   };
-  if (head.standing && head.standing->renew(applicant, nodes, others) && stands(head.standing->booking()))
+  if (head.standing && head.standing->renew(context, nodes, others) && stands(head.standing->booking()))
     return std::nullopt;
   cache::Nominations kept(nodes.cluster());
   for (const Booking* other : others) kept.add(other->places);
 
-  Forecaster forecaster(applicant, nodes);
-  const bool has_hope = forecaster.has_hope();
+  Forecaster forecaster(context, nodes);
+  const bool has_hope = forecaster.is_feasible();
   std::optional<Booking> booking = has_hope ? forecaster.by_time_limits() : std::nullopt;
   if (has_hope && !booking && head.binding) {
-    booking = forecaster.open_ended(FlavorQuery::Reach::Possible, head.standing ? head.standing->booking().nominees
-                                                                                : std::span<const cache::Footing>());
+    booking =
+        forecaster.open_ended(FlavorQuery::QuotaScope::IfAlone, head.standing ? head.standing->booking().nominees
+                                                                              : std::span<const cache::PodPlacement>());
   }
-  if (head.standing && head.standing->outlasts(booking, applicant, nodes.cluster(), deadlines_))
+  if (head.standing && head.standing->outlasts(booking, context, nodes.cluster(), deadlines_))
     return forecaster.effort();
   if (booking && !stands(*booking)) booking.reset();
-  const bool has_lapsed = has_hope && entry->hold.has_lapsed(now, config_.scheduler.hold_timeout);
+  const bool has_lapsed = has_hope && entry->hold_timer.has_lapsed(now, config_.scheduler.hold_timeout);
   const Name start = booking ? describe_start(*booking, now) : "";
-  queues.tell_prospects(head.key, start.empty() && has_lapsed ? describe_lapse(applicant) : start);
+  queues.tell_prospects(head.key, start.empty() && has_lapsed ? describe_lapse(context) : start);
   if (head.standing && !(booking && booking->keeps_the_same_as(head.standing->booking()))) end_booking(queue, head);
-  if (booking) head.standing.emplace(*std::move(booking), applicant, nodes);
+  if (booking) head.standing.emplace(*std::move(booking), context, nodes);
   return forecaster.effort();
 }
 
-const Booking* HeadBookings::booking_in(const Name& queue) const {
+const Booking* BackfillPolicy::booking_in(const Name& queue) const {
   const auto found = by_queue_.find(queue);
   if (found == by_queue_.end()) return nullptr;
   const Head& head = found->second;
@@ -128,12 +130,12 @@ const Booking* HeadBookings::booking_in(const Name& queue) const {
   return head.standing && head.made_at == changes_ ? &head.standing->booking() : nullptr;
 }
 
-const Booking* HeadBookings::booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes) {
-  const auto found = by_queue_.find(applicant.entry.filing.cluster_queue);
+const Booking* BackfillPolicy::booking_ahead_of(const AdmissionContext& context, cache::NodeState& nodes) {
+  const auto found = by_queue_.find(context.entry.accounting.cluster_queue);
   if (found == by_queue_.end()) return nullptr;
   auto& [queue, head] = *found;
   const bool was_binding = std::exchange(head.binding, true);
-  if (!was_binding || head.made_at != changes_) book(queue, head, applicant.queues, nodes, applicant.now);
+  if (!was_binding || head.made_at != changes_) book(queue, head, context.queues, nodes, context.now);
   return booking_in(queue);
 }
 

@@ -11,17 +11,17 @@ namespace berth::scheduler {
 
 // When and where the first Workload of each line can start: for backfill, and to tell its user.
 // A booking is made afresh before anyone passes it. Otherwise that is done now and then, at a small share of the time.
-class HeadBookings {
+class BackfillPolicy {
  public:
-  HeadBookings(const config::Configuration& config, const Reservations& reservations, Releases& releases,
-               BookingDeadlines& deadlines, Clock clock)
+  BackfillPolicy(const config::Configuration& config, const StarvationPolicy& reservations, Releases& releases,
+                 BookingDeadlines& deadlines, Clock clock)
       : config_(config), reservations_(reservations), releases_(releases), deadlines_(deadlines), clock_(clock) {}
 
   // For a queue whose line has changed.
   void review(const Name& queue, cache::QueueState& queues);
   // Quota or nodes have changed.
   void outdate() { ++changes_; }
-  void hear(cache::Changes changes, bool quota_eased);
+  void hear(cache::ClusterEvents events, bool quota_eased);
   // Makes the next booking that is due, if there is time for it.
   void keep_up(cache::QueueState& queues, cache::NodeState& nodes, Time now);
   // Makes them all, however long that takes.
@@ -31,13 +31,13 @@ class HeadBookings {
   // That of the queue's head. Null if it may be out of date.
   const Booking* booking_in(const Name& queue) const;
   // That of the head which the applicant would pass. Null if that needs nothing more, or could never start.
-  const Booking* booking_ahead_of(const Applicant& applicant, cache::NodeState& nodes);
+  const Booking* booking_ahead_of(const AdmissionContext& context, cache::NodeState& nodes);
 
  private:
   struct Head {
     api::ObjectKey key;
     Name uid;
-    std::optional<StandingBooking> standing;
+    std::optional<CachedForecast> standing;
     // The value of `changes_` that it was made at. Zero for never.
     std::uint64_t made_at = 0;
     // Some Workload has been judged by it.
@@ -52,7 +52,7 @@ class HeadBookings {
                                   Time now);
 
   const config::Configuration& config_;
-  const Reservations& reservations_;
+  const StarvationPolicy& reservations_;
   Releases& releases_;
   BookingDeadlines& deadlines_;
   Clock clock_;

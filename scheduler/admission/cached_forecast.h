@@ -12,19 +12,19 @@ namespace berth::scheduler {
 
 // A booking that is kept from one change to the next. Most changes can neither spoil it nor better it, and telling so
 // costs far less than booking again.
-class StandingBooking {
+class CachedForecast {
  public:
   // For one that has just been made, once its trials are over.
-  StandingBooking(Booking booking, const Applicant& applicant, cache::NodeState& nodes);
+  CachedForecast(Booking booking, const AdmissionContext& context, cache::NodeState& nodes);
 
   const Booking& booking() const { return booking_; }
-  void hear(cache::Changes changes);
+  void hear(cache::ClusterEvents events);
   // Brings it up to date. False if it must be made again. It was booked around the places of `earlier`, whose nodes
   // are marked in the cluster whenever they move.
-  bool renew(const Applicant& applicant, cache::NodeState& nodes, std::span<const Booking* const> earlier);
+  bool renew(const AdmissionContext& context, cache::NodeState& nodes, std::span<const Booking* const> earlier);
   // For one that `renew` has refused. Whether it stays in place of `fresh`, which is worse only since a booked node is
   // cordoned or not ready. It does so for `scheduler.replanTimeout`.
-  bool outlasts(const std::optional<Booking>& fresh, const Applicant& applicant, const cache::Cluster& cluster,
+  bool outlasts(const std::optional<Booking>& fresh, const AdmissionContext& context, const cache::Cluster& cluster,
                 BookingDeadlines& deadlines);
 
  private:
@@ -35,10 +35,10 @@ class StandingBooking {
 
   Booking booking_;
   // Without a time to count on, it would move to any place that frees.
-  std::vector<cache::RoomWish> free_places_;
+  std::vector<cache::CapacityHint> free_places_;
   std::size_t shape_;
   std::uint64_t upheavals_;
-  cache::Journal::Reader reader_;
+  cache::NodeChangeLog::Reader reader_;
   bool is_spoilt_ = false;
   // Since when it has outlasted a node's absence.
   std::optional<Time> outlasting_since_;

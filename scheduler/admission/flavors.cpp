@@ -15,7 +15,7 @@ namespace berth::scheduler {
 namespace {
 
 using api::Total;
-using Reach = FlavorQuery::Reach;
+using QuotaScope = FlavorQuery::QuotaScope;
 
 // Revising choices is exponential in the worst case. Within these bounds a first choice is always followed to its end.
 constexpr int most_revisions = 128;
@@ -23,23 +23,23 @@ constexpr std::size_t most_reasons = 16;
 
 // What it takes to get some quota. Less is better.
 struct Grade {
-  enum class Means : std::uint8_t { Free, Waiting, Reclaiming, Preempting, NoVictims };
+  enum class FitMode : std::uint8_t { Free, Waiting, Reclaiming, Preempting, NoVictims };
 
   void worsen(const Grade& other) {
-    means = std::max(means, other.means);
+    mode = std::max(mode, other.mode);
     borrow_level = std::max(borrow_level, other.borrow_level);
   }
 
   // Flavors at which the search may stop keep their order, and come before the others.
   std::tuple<int, int, int> preference(const api::Fungibility& fungibility) const {
-    const int effort = std::to_underlying(means);
-    if (means == Means::NoVictims) return {2, borrow_level, 0};
-    if ((means == Means::Free || !fungibility.avoid_preemption) && (borrow_level == 0 || !fungibility.avoid_borrowing))
+    const int effort = std::to_underlying(mode);
+    if (mode == FitMode::NoVictims) return {2, borrow_level, 0};
+    if ((mode == FitMode::Free || !fungibility.avoid_preemption) && (borrow_level == 0 || !fungibility.avoid_borrowing))
       return {};
     return fungibility.prefer_preemption ? std::tuple(1, borrow_level, effort) : std::tuple(1, effort, borrow_level);
   }
 
-  Means means = Means::Free;
+  FitMode mode = FitMode::Free;
   int borrow_level = 0;
 };
 
@@ -67,26 +67,26 @@ bool is_own_share(const cache::Account& account, Total amount) {
 // Depth first over the pod sets and, within each, the resource groups.
 class FlavorSearch {
  public:
-  FlavorSearch(const Applicant& applicant, const FlavorQuery& query)
-      : applicant_(applicant),
+  FlavorSearch(const AdmissionContext& context, const FlavorQuery& query)
+      : context_(context),
         query_(query),
-        workload_(*applicant.entry.workload),
-        queues_(applicant.queues),
-        queue_(applicant.queue()),
+        workload_(*context.entry.workload),
+        queues_(context.queues),
+        queue_(context.queue()),
         name_(queue_.meta.key.name),
-        fungibility_(fungibility_of(applicant)) {
+        fungibility_(fungibility_of(context)) {
     result_.admission.cluster_queue = name_;
   }
 
-  Finding run() && {
+  AssignmentResult run() && {
     if (start_pod_set({})) {
-      if (query_.nodes != nullptr && query_.reach != Reach::Ever)
+      if (query_.nodes != nullptr && query_.scope != QuotaScope::OnEmptyNodes)
         lay_out(result_.admission, result_.plan, query_.nodes->cluster());
-      return {std::move(result_), std::move(blocker_)};
+      return {std::move(result_), std::move(inadmissible_)};
     }
-    blocker_.wait = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
-                                                       failed_pod_set_.str(), fmt::join(reasons_, "; "))};
-    return {.blocker = std::move(blocker_)};
+    inadmissible_.reason = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
+                                                              failed_pod_set_.str(), fmt::join(reasons_, "; "))};
+    return {.inadmissible = std::move(inadmissible_)};
   }
 
  private:
@@ -102,7 +102,7 @@ class FlavorSearch {
     const std::size_t index = assigned().size();
     if (index == workload_.pod_sets.size()) return conclude(so_far);
     assigned().push_back({.name = workload_.pod_sets[index].name, .count = query_.counts[index]});
-    if (total_up(applicant_.entry.demand.value().per_pod[index]) && choose_for_group(0, so_far)) return true;
+    if (total_up(context_.entry.demand.value().per_pod[index]) && choose_for_group(0, so_far)) return true;
     assigned().pop_back();
     return false;
   }
@@ -133,7 +133,8 @@ class FlavorSearch {
       return false;
     }
     // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
-    return (query_.reach == Reach::Evicting || leans_on_later_pod_sets() || has_room()) && start_pod_set(so_far);
+    return (query_.scope == QuotaScope::WithPreemption || leans_on_later_pod_sets() || has_room()) &&
+           start_pod_set(so_far);
   }
 
   // Pods that are drawn to others, or spread against them, may fit only once those are planned too.
@@ -208,47 +209,47 @@ class FlavorSearch {
       const api::Amount asked = assigned().back().usage.get(resource);
       if (asked == 0) continue;
       const api::FlavorResource key{flavor, resource};
-      const cache::Account* found = queues_.outlook().account(name_, key);
+      const cache::Account* found = queues_.projected_quota().account(name_, key);
       const cache::Account& account = found != nullptr ? *found : no_quota;
       const Total needed = asked + taken_earlier(key);
       if (const auto grade = grade_quota(key, account, needed, compares)) {
         worst.worsen(*grade);
         continue;
       }
-      rejections.push_back(describe_shortage(key, needed, applicant_.available(key), account.ceiling()));
+      rejections.push_back(describe_shortage(key, needed, context_.available(key), account.ceiling()));
       // The flavor needs them all, so the first one that is short is enough to wait for.
       if (!shortfall) shortfall = {key, needed};
     }
     if (!shortfall) return worst;
-    if (std::ranges::count(blocker_.shortfalls, *shortfall) == 0) blocker_.shortfalls.push_back(*shortfall);
+    if (std::ranges::count(inadmissible_.shortfalls, *shortfall) == 0) inadmissible_.shortfalls.push_back(*shortfall);
     return std::nullopt;
   }
 
   // Victims for this resource alone are sought only if the grade `compares` with another flavor's.
   std::optional<Grade> grade_quota(const api::FlavorResource& key, const cache::Account& account, Total needed,
                                    bool compares) {
-    using enum Grade::Means;
+    using enum Grade::FitMode;
     if (needed >= api::uncountable || needed > account.ceiling()) return std::nullopt;
     const int level = account.borrow_level(needed);
-    if (query_.reach == Reach::Later)
+    if (query_.scope == QuotaScope::Projected)
       return needed <= account.available() ? std::optional(Grade{Free, level}) : std::nullopt;
-    if (needed <= applicant_.available(key)) return Grade{Free, level};
-    if (query_.reach == Reach::Free) return std::nullopt;
-    if (query_.reach == Reach::Possible || query_.reach == Reach::Ever) return Grade{Waiting, level};
+    if (needed <= context_.available(key)) return Grade{Free, level};
+    if (query_.scope == QuotaScope::Free) return std::nullopt;
+    if (query_.scope == QuotaScope::IfAlone || query_.scope == QuotaScope::OnEmptyNodes) return Grade{Waiting, level};
     if (needed <= account.available()) return Grade{Waiting, level};
     if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
-    if (query_.reach == Reach::Entitled || !compares) return Grade{NoVictims, level};
+    if (query_.scope == QuotaScope::Entitled || !compares) return Grade{NoVictims, level};
 
-    const auto eviction = find_victims(applicant_, {{key, api::saturate(needed)}}, nullptr, blocker_);
+    const auto eviction = find_victims(context_, {{key, api::saturate(needed)}}, nullptr, inadmissible_);
     if (!eviction) return Grade{NoVictims, level};
-    const bool at_home = std::ranges::count(eviction->victims, preempted::in_queue, &Victim::reason) > 0;
-    return Grade{at_home ? Preempting : Reclaiming, eviction->borrow_level};
+    const bool same_queue = std::ranges::count(eviction->victims, preempted::in_queue, &Victim::reason) > 0;
+    return Grade{same_queue ? Preempting : Reclaiming, eviction->borrow_level};
   }
 
   bool may_evict_to_borrow() const {
     const api::PreemptionPolicy& policy = queue_.spec.preemption;
     return policy.while_borrowing ||
-           (applicant_.config.fair_sharing && policy.reclaim != api::PreemptionPolicy::Victims::Never);
+           (context_.config.fair_sharing && policy.reclaim != api::PreemptionPolicy::Victims::Never);
   }
 
   Total taken_earlier(const api::FlavorResource& key) {
@@ -262,22 +263,22 @@ class FlavorSearch {
   // Every pod set has its flavors.
   bool conclude(const Grade& grade) {
     result_.borrow_level = grade.borrow_level;
-    if (query_.reach != Reach::Evicting || (grade.means == Grade::Means::Free && has_room())) return true;
+    if (query_.scope != QuotaScope::WithPreemption || (grade.mode == Grade::FitMode::Free && has_room())) return true;
 
     const cache::Usage request = cache::usage_of(workload_, result_.admission);
     std::optional<PreemptionTargets> eviction;
     if (query_.nodes == nullptr) {
-      eviction = find_victims(applicant_, request, nullptr, blocker_);
+      eviction = find_victims(context_, request, nullptr, inadmissible_);
     } else {
       const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
       const RoomNeed room{*query_.nodes, pod_sets};
-      eviction = find_victims(applicant_, request, &room, blocker_);
+      eviction = find_victims(context_, request, &room, inadmissible_);
     }
     if (!eviction) return false;
     result_.borrow_level = eviction->borrow_level;
     result_.plan = std::move(eviction->plan);
     result_.victims = std::move(eviction->victims);
-    result_.displaced = std::move(eviction->displaced);
+    result_.pod_victims = std::move(eviction->pod_victims);
     return true;
   }
 
@@ -285,24 +286,24 @@ class FlavorSearch {
   bool has_room() {
     if (query_.nodes == nullptr) return true;
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
-    if (query_.reach == Reach::Ever) return fit_on_empty_nodes(pod_sets);
+    if (query_.scope == QuotaScope::OnEmptyNodes) return fit_on_empty_nodes(pod_sets);
     // With no limit to the quota, there is none to the namespace's either.
-    auto planned = query_.reach == Reach::Possible
-                       ? plan_pods(*query_.nodes, pod_sets, applicant_.config.scheduler, {}, Wording::None)
-                       : check_room(applicant_, {*query_.nodes, pod_sets}, query_.departures);
+    auto planned = query_.scope == QuotaScope::IfAlone
+                       ? plan_pods(*query_.nodes, pod_sets, context_.config.scheduler, {}, Wording::None)
+                       : check_room(context_, {*query_.nodes, pod_sets}, query_.removal);
     if (planned) {
       result_.plan = std::move(*planned);
       return true;
     }
     lacked_room_ = true;
-    const NoRoom& no_room = planned.error();
-    await_room(blocker_, no_room);
-    if (no_room.wake_on.intersects(cache::Change::Allowance)) {
+    const FitError& no_room = planned.error();
+    await_room(inadmissible_, no_room);
+    if (no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota)) {
       report({no_room.message});
     } else {
-      blocker_.lacks_room |= !no_room.hopeless;
+      inadmissible_.lacks_room |= !no_room.unresolvable;
       report({fmt::format("{}{}: {}", no_room_on_the_nodes, chosen_flavors(), no_room.message)});
-      if (!no_room.hopeless) name_hold_in_the_way(pod_sets);
+      if (!no_room.unresolvable) name_hold_in_the_way(pod_sets);
     }
     return false;
   }
@@ -311,7 +312,7 @@ class FlavorSearch {
     return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
       const std::int64_t most = most_on_empty_nodes(*query_.nodes, set);
       if (most >= set.count) return true;
-      blocker_.node_changes |= cache::Change::Node;
+      inadmissible_.events |= cache::ClusterEvent::NodeChanged;
       report({fmt::format("too few nodes{}: {}", chosen_flavors(), describe_too_few(most))});
       return false;
     });
@@ -319,14 +320,14 @@ class FlavorSearch {
 
   // Only where a user will read it. One that defers to a booking is told of that.
   void name_hold_in_the_way(std::span<const cache::PodSetShape> pod_sets) {
-    if (query_.reach != Reach::Free || query_.departures != nullptr || applicant_.spare != nullptr ||
+    if (query_.scope != QuotaScope::Free || query_.removal != nullptr || context_.spare != nullptr ||
         query_.nodes->cluster().nominations().empty())
       return;
     for (const cache::PodSetShape& set : pod_sets) {
       if (auto hold = nominee_in_the_way(Filters(*query_.nodes, *set.pod))) {
-        blocker_.remark = hold->sentence;
-        blocker_.owner = std::move(hold->workload);
-        blocker_.node_changes |= hold->outdated_by;
+        inadmissible_.remark = hold->sentence;
+        inadmissible_.hold_owner = std::move(hold->workload);
+        inadmissible_.events |= hold->outdated_by;
         return;
       }
     }
@@ -352,7 +353,7 @@ class FlavorSearch {
     }
   }
 
-  const Applicant& applicant_;
+  const AdmissionContext& context_;
   const FlavorQuery& query_;
   const api::Workload& workload_;
   const cache::QueueState& queues_;
@@ -363,19 +364,19 @@ class FlavorSearch {
   Assignment result_;
   int revisions_ = 0;
   bool lacked_room_ = false;
-  cache::Blocker blocker_;
+  cache::Inadmissibility inadmissible_;
   Name failed_pod_set_;
   std::vector<std::string> reasons_;
 };
 
 }  // namespace
 
-Finding search_flavors(const Applicant& applicant, const FlavorQuery& query) {
-  return FlavorSearch(applicant, query).run();
+AssignmentResult search_flavors(const AdmissionContext& context, const FlavorQuery& query) {
+  return FlavorSearch(context, query).run();
 }
 
-api::Fungibility fungibility_of(const Applicant& applicant) {
-  return applicant.config.features.flavor_fungibility ? applicant.queue().spec.fungibility : api::Fungibility{};
+api::Fungibility fungibility_of(const AdmissionContext& context) {
+  return context.config.features.flavor_fungibility ? context.queue().spec.fungibility : api::Fungibility{};
 }
 
 }  // namespace berth::scheduler

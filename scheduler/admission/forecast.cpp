@@ -16,9 +16,9 @@
 namespace berth::scheduler {
 namespace {
 
-using cache::Footing;
 using cache::NodeId;
-using Reach = FlavorQuery::Reach;
+using cache::PodPlacement;
+using QuotaScope = FlavorQuery::QuotaScope;
 
 // Takes from the pod's requests what is `vacated`, which shrinks by as much.
 void settle_against(api::Pod& pod, NameMap<api::Total>& vacated) {
@@ -37,24 +37,24 @@ bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeSta
 }
 
 // Whether the applicant, with these pods, could have the pod evicted once that was all it lacked.
-bool could_evict(const Applicant& applicant, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
-  const cache::EvictionHistory& history = applicant.queues.history();
-  if (history.next_round_of(applicant.entry, applicant.now)) return false;
-  const cache::WorkloadEntry* owner = applicant.queues.find({pod.meta.key.ns, pod.workload});
+bool could_evict(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
+  const cache::EvictionHistory& history = context.queues.history();
+  if (history.next_round_of(context.entry, context.now)) return false;
+  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
   if (owner == nullptr) {
     const auto outranks = [&](const auto& set) { return set.pod->may_preempt && set.pod->priority > pod.priority; };
     return std::ranges::all_of(pod_sets, outranks) && !belongs_to_its_node(pod);
   }
-  if (std::ranges::count(history.spared_by(applicant.entry, false), owner->filing.rank.uid) > 0) return false;
-  const cache::Filing& own = applicant.entry.filing;
-  const Name& queue = owner->filing.cluster_queue;
-  const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
-  if (queue == own.cluster_queue) return cache::may_evict(policy.within_queue, own.rank, owner->filing.rank);
-  const cache::QuotaTree& outlook = applicant.queues.outlook();
-  const auto is_borrowed = [&](const auto& charge) { return outlook.account(queue, charge.first)->borrowed() > 0; };
-  return cache::may_evict(policy.reclaim, own.rank, owner->filing.rank) &&
-         outlook.root_of(queue) == outlook.root_of(own.cluster_queue) &&
-         std::ranges::any_of(owner->filing.usage, is_borrowed);
+  if (std::ranges::count(history.spared_by(context.entry, false), owner->accounting.order.uid) > 0) return false;
+  const cache::Accounting& own = context.entry.accounting;
+  const Name& queue = owner->accounting.cluster_queue;
+  const api::PreemptionPolicy& policy = context.queue().spec.preemption;
+  if (queue == own.cluster_queue) return cache::may_evict(policy.within_queue, own.order, owner->accounting.order);
+  const cache::QuotaTree& projected = context.queues.projected_quota();
+  const auto is_borrowed = [&](const auto& charge) { return projected.account(queue, charge.first)->borrowed() > 0; };
+  return cache::may_evict(policy.reclaim, own.order, owner->accounting.order) &&
+         projected.root_of(queue) == projected.root_of(own.cluster_queue) &&
+         std::ranges::any_of(owner->accounting.usage, is_borrowed);
 }
 
 template <typename Key, typename Value>
@@ -69,8 +69,8 @@ Freed freed_by(Time time, const cache::QueueState& queues) {
   Freed freed;
   for (const auto& [ending, holder] : queues.endings()) {
     if (ending.first > time) break;
-    cache::Usage& sums = value_for(holder->filing.cluster_queue, freed);
-    for (const auto& [key, amount] : holder->filing.usage) {
+    cache::Usage& sums = value_for(holder->accounting.cluster_queue, freed);
+    for (const auto& [key, amount] : holder->accounting.usage) {
       api::Amount& sum = value_for(key, sums);
       sum = api::saturate(api::Total{sum} + amount);
     }
@@ -79,7 +79,7 @@ Freed freed_by(Time time, const cache::QueueState& queues) {
 }
 
 bool Booking::keeps_the_same_as(const Booking& other) const {
-  const auto alike = [](const Footing& left, const Footing& right) {
+  const auto alike = [](const PodPlacement& left, const PodPlacement& right) {
     return left.node == right.node && left.pod->requests == right.pod->requests;
   };
   return start == other.start && queue == other.queue && usage == other.usage && borrows == other.borrows &&
@@ -89,12 +89,12 @@ bool Booking::keeps_the_same_as(const Booking& other) const {
 // The holders that have a time limit, of which any number of the first can be taken to have ended.
 class Forecaster::Timeline {
  public:
-  Timeline(const Applicant& applicant, cache::NodeState* nodes)
-      : endings_(applicant.queues.endings()),
+  Timeline(const AdmissionContext& context, cache::NodeState* nodes)
+      : endings_(context.queues.endings()),
         next_(endings_.begin()),
-        departures_(applicant.queues, nodes, applicant.now, applicant.config.scheduler.replan_timeout) {}
+        removal_(context.queues, nodes, context.now, context.config.scheduler.replan_timeout) {}
 
-  const Departures& departures() const { return departures_; }
+  const RemovalTrial& removal() const { return removal_; }
   // When the last of those that have ended did.
   Time time() const { return ended_ == 0 ? Time{} : std::prev(next_)->first.first; }
 
@@ -130,96 +130,97 @@ class Forecaster::Timeline {
 
  private:
   void go_to(std::size_t endings) {
-    for (; ended_ < endings; ++ended_) departures_.evict(*(next_++)->second);
-    for (; ended_ > endings; --ended_) departures_.reprieve(*(--next_)->second);
+    for (; ended_ < endings; ++ended_) removal_.evict(*(next_++)->second);
+    for (; ended_ > endings; --ended_) removal_.reprieve(*(--next_)->second);
   }
 
   const cache::QueueState::Endings& endings_;
   cache::QueueState::Endings::const_iterator next_;
   std::size_t ended_ = 0;
-  Departures departures_;
+  RemovalTrial removal_;
 };
 
-Forecaster::Forecaster(const Applicant& applicant, cache::NodeState& nodes)
-    : applicant_(applicant), nodes_(needs_nodes(applicant) ? &nodes : nullptr), counts_(fewest_pods(applicant)) {}
+Forecaster::Forecaster(const AdmissionContext& context, cache::NodeState& nodes)
+    : context_(context), nodes_(needs_nodes(context) ? &nodes : nullptr), counts_(fewest_pods(context)) {}
 
-std::optional<Assignment> Forecaster::search(Reach reach, cache::NodeState* nodes, const Departures* departures) const {
-  return search_flavors(applicant_, {.reach = reach, .counts = counts_, .nodes = nodes, .departures = departures})
-      .assignment;
+std::optional<Assignment> Forecaster::search(QuotaScope scope, cache::NodeState* nodes,
+                                             const RemovalTrial* removal) const {
+  return search_flavors(context_, {.scope = scope, .counts = counts_, .nodes = nodes, .removal = removal}).assignment;
 }
 
-std::optional<Assignment> Forecaster::search_in_time(cache::NodeState* nodes, const Departures* departures) {
-  Finding finding =
-      search_flavors(applicant_, {.reach = Reach::Later, .counts = counts_, .nodes = nodes, .departures = departures});
-  if (!finding.assignment) too_early_ = std::move(finding.blocker);
-  return std::move(finding.assignment);
+std::optional<Assignment> Forecaster::search_in_time(cache::NodeState* nodes, const RemovalTrial* removal) {
+  AssignmentResult result =
+      search_flavors(context_, {.scope = QuotaScope::Projected, .counts = counts_, .nodes = nodes, .removal = removal});
+  if (!result.assignment) too_early_ = std::move(result.inadmissible);
+  return std::move(result.assignment);
 }
 
 std::optional<std::vector<cache::Shortfall>> Forecaster::lack_of_quota() const {
-  Finding finding = search_flavors(applicant_, {.counts = counts_});
-  if (finding.assignment) return std::nullopt;
-  return std::move(finding.blocker.shortfalls);
+  AssignmentResult result = search_flavors(context_, {.counts = counts_});
+  if (result.assignment) return std::nullopt;
+  return std::move(result.inadmissible.shortfalls);
 }
 
-bool Forecaster::has_hope() const {
-  const Finding finding = search_flavors(applicant_, {.reach = Reach::Possible, .counts = counts_, .nodes = nodes_});
-  return finding.assignment || finding.blocker.lacks_room;
+bool Forecaster::is_feasible() const {
+  const AssignmentResult result =
+      search_flavors(context_, {.scope = QuotaScope::IfAlone, .counts = counts_, .nodes = nodes_});
+  return result.assignment || result.inadmissible.lacks_room;
 }
 
 // Quota alone comes first, since it is far cheaper to ask than the nodes are.
 std::optional<Booking> Forecaster::by_time_limits() {
   const auto by_quota =
-      Timeline(applicant_, nullptr).find_first(0, [&] { return search_in_time(nullptr, nullptr).has_value(); });
+      Timeline(context_, nullptr).find_first(0, [&] { return search_in_time(nullptr, nullptr).has_value(); });
   if (!by_quota) return std::nullopt;
 
-  Timeline timeline(applicant_, nodes_);
+  Timeline timeline(context_, nodes_);
   std::optional<Assignment> earliest;
   timeline.find_first(*by_quota, [&] {
-    std::optional<Assignment> found = search_in_time(nodes_, &timeline.departures());
+    std::optional<Assignment> found = search_in_time(nodes_, &timeline.removal());
     if (!found) return false;
     earliest = std::move(found);
     return true;
   });
-  effort_ += timeline.departures().effort();
+  effort_ += timeline.removal().effort();
   if (!earliest) return std::nullopt;
   timeline.round_off();
-  Booking booking = book(*earliest, &timeline.departures(), timeline.departures().absent(), true);
+  Booking booking = book(*earliest, &timeline.removal(), timeline.removal().absent(), true);
   booking.start = timeline.time();
-  booking.freed = freed_by(timeline.time(), applicant_.queues);
-  if (timeline.time() > applicant_.now) booking.good_until = std::min(booking.good_until, timeline.time());
+  booking.freed = freed_by(timeline.time(), context_.queues);
+  if (timeline.time() > context_.now) booking.good_until = std::min(booking.good_until, timeline.time());
   return booking;
 }
 
-std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footing> earlier) {
+std::optional<Booking> Forecaster::open_ended(QuotaScope quota, std::span<const PodPlacement> earlier) {
   const std::optional<Assignment> by_quota = search(quota, nullptr, nullptr);
-  const api::Workload& workload = *applicant_.entry.workload;
+  const api::Workload& workload = *context_.entry.workload;
   if (!by_quota || !can_have_in_the_end(by_quota->admission.cluster_queue,
-                                        cache::usage_of(workload, by_quota->admission), applicant_.queues))
+                                        cache::usage_of(workload, by_quota->admission), context_.queues))
     return std::nullopt;
   if (nodes_ == nullptr) return book(*by_quota, nullptr, {}, false);
 
-  const auto pod_sets = pods_to_place(workload, by_quota->admission, applicant_.queues);
-  Departures departures(applicant_.queues, nodes_, applicant_.now, applicant_.config.scheduler.replan_timeout);
+  const auto pod_sets = pods_to_place(workload, by_quota->admission, context_.queues);
+  RemovalTrial removal(context_.queues, nodes_, context_.now, context_.config.scheduler.replan_timeout);
   // A pod that is stopping and is still on its node by now is overdue, unless its place is held for a replacement.
   const auto will_go = [&](const api::Pod& pod) {
-    if (pod.meta.deleted && !nodes_->rooms().holds_for(pod)) return false;
-    return !is_endless(pod, applicant_.queues) || could_evict(applicant_, pod_sets, pod);
+    if (pod.meta.deleted && !nodes_->gangs().is_placed_member(pod)) return false;
+    return !is_endless(pod, context_.queues) || could_evict(context_, pod_sets, pod);
   };
 
-  std::vector<Footing> absent;
+  std::vector<PodPlacement> absent;
   const auto clear = [&](NodeId node) {
     const std::size_t before = absent.size();
     for (const api::PodPtr& pod : nodes_->cluster()[node].pods) {
       if (will_go(*pod)) absent.push_back({pod, node});
     }
-    departures.take_off(std::span(absent).subspan(before));
+    removal.take_off(std::span(absent).subspan(before));
     effort_ += absent.size() - before;
     return absent.size() > before;
   };
-  for (const Footing& nominee : earlier) clear(nominee.node);
+  for (const PodPlacement& nominee : earlier) clear(nominee.node);
   const auto try_to_book = [&] {
-    return search(quota, nodes_, &departures).transform([&](const Assignment& found) {
-      return book(found, &departures, absent, false);
+    return search(quota, nodes_, &removal).transform([&](const Assignment& found) {
+      return book(found, &removal, absent, false);
     });
   };
   if (auto booking = try_to_book()) return booking;
@@ -239,25 +240,25 @@ std::optional<Booking> Forecaster::open_ended(Reach quota, std::span<const Footi
 
 // With a time to count on, it takes the room that frees by then, and leaves to others what is free now. Without one, it
 // cannot tell who will go first, and keeps all that is free.
-Booking Forecaster::book(const Assignment& assignment, const Departures* departures, std::span<const Footing> absent,
-                         bool timed) const {
-  const api::Workload& workload = *applicant_.entry.workload;
+Booking Forecaster::book(const Assignment& assignment, const RemovalTrial* removal,
+                         std::span<const PodPlacement> absent, bool timed) const {
+  const api::Workload& workload = *context_.entry.workload;
   Booking booking{.owner = workload.meta.key,
                   .queue = assignment.admission.cluster_queue,
                   .usage = cache::usage_of(workload, assignment.admission),
                   .borrows = assignment.borrow_level > 0,
                   .sooner = too_early_};
   if (nodes_ == nullptr) return booking;
-  const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, applicant_.queues);
-  booking.good_until = is_local(pod_sets, *nodes_) ? departures->next_overdue().value_or(Time::max()) : applicant_.now;
+  const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, context_.queues);
+  booking.good_until = is_local(pod_sets, *nodes_) ? removal->next_overdue().value_or(Time::max()) : context_.now;
   const cache::Plan favoured = favoured_places(*nodes_, pod_sets, absent, timed ? Favour::Vacated : Favour::Free);
   const cache::Plan plan =
-      plan_pods(*nodes_, pod_sets, applicant_.config.scheduler, favoured, Wording::None).value_or(assignment.plan);
+      plan_pods(*nodes_, pod_sets, context_.config.scheduler, favoured, Wording::None).value_or(assignment.plan);
 
   std::vector<StandIn> pods = stand_ins(*nodes_, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const StandIn& each) { return std::tie(each.node, each.pod->meta.key); });
   std::map<NodeId, NameMap<api::Total>> vacated;
-  for (const auto& [pod, node] : timed ? absent : std::span<const Footing>()) {
+  for (const auto& [pod, node] : timed ? absent : std::span<const PodPlacement>()) {
     if (!std::ranges::binary_search(pods, node, {}, &StandIn::node)) continue;
     for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
   }

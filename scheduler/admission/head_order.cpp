@@ -4,24 +4,23 @@
 
 namespace berth::scheduler {
 
-Precedence HeadOrder::precedence_of(const cache::WorkloadEntry& head, int borrow_level) const {
-  Precedence precedence{borrow_level, head.filing.rank};
-  if (!config_.features.priority_sorting_within_cohort) precedence.rank.priority = 0;
-  return precedence;
+HeadOrderKey HeadOrder::key_of(const cache::WorkloadInfo& head, int borrow_level) const {
+  HeadOrderKey order_key{borrow_level, head.accounting.order};
+  if (!config_.features.priority_sorting_within_cohort) order_key.order.priority = 0;
+  return order_key;
 }
 
-void HeadOrder::enter(const cache::WorkloadEntry& head) {
-  insert({.precedence = precedence_of(head, 0), .queue = head.filing.cluster_queue});
+void HeadOrder::enter(const cache::WorkloadInfo& head) {
+  insert({.order_key = key_of(head, 0), .queue = head.accounting.cluster_queue});
 }
 
-void HeadOrder::enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request,
-                      cache::QuotaTree& outlook) {
-  Head tried{.precedence = precedence_of(head, borrow_level),
-             .queue = head.filing.cluster_queue,
-             .request = std::move(request)};
-  if (const cache::QuotaNode& queue = *outlook.queue(tried.queue); config_.fair_sharing && queue.parent != nullptr) {
+void HeadOrder::enter(const cache::WorkloadInfo& head, int borrow_level, cache::Usage request,
+                      cache::QuotaTree& projected) {
+  Head tried{
+      .order_key = key_of(head, borrow_level), .queue = head.accounting.cluster_queue, .request = std::move(request)};
+  if (const cache::QuotaNode& queue = *projected.queue(tried.queue); config_.fair_sharing && queue.parent != nullptr) {
     tried.cohort = queue.parent->name;
-    tried.score = score_of(tried, queue, outlook);
+    tried.score = score_of(tried, queue, projected);
   }
   insert(std::move(tried));
 }
@@ -45,30 +44,30 @@ void HeadOrder::withdraw(const Name& queue) {
   heads_.erase(entered.mapped());
 }
 
-Name HeadOrder::first(cache::QuotaTree& outlook) const {
+Name HeadOrder::first(cache::QuotaTree& projected) const {
   if (!untried_.empty()) return *untried_.begin();
   const Head& earliest = *heads_.begin();
-  return earliest.cohort.empty() ? earliest.queue : winner_below(*outlook.root_of(earliest.queue), outlook)->queue;
+  return earliest.cohort.empty() ? earliest.queue : winner_below(*projected.root_of(earliest.queue), projected)->queue;
 }
 
-HeadOrder::Score HeadOrder::score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& outlook) {
+HeadOrder::Score HeadOrder::score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& projected) {
   const cache::Usage& request = head.request.value();
-  cache::QuotaTrial admitted(outlook);
+  cache::QuotaTrial admitted(projected);
   admitted.charge(head.queue, request);
   const auto is_borrowed = [&](const auto& charge) { return node.find(charge.first)->borrowed() > 0; };
-  return {std::ranges::any_of(request, is_borrowed), cache::share_of(node), head.precedence.rank};
+  return {std::ranges::any_of(request, is_borrowed), cache::share_of(node), head.order_key.order};
 }
 
 // Each cohort picks among its children's winners, by the share that each child would have with its winner admitted.
-const HeadOrder::Head* HeadOrder::winner_below(const cache::QuotaNode& node, cache::QuotaTree& outlook) const {
+const HeadOrder::Head* HeadOrder::winner_below(const cache::QuotaNode& node, cache::QuotaTree& projected) const {
   const auto own = by_cohort_.find(node.name);
   const Head* winner = own == by_cohort_.end() ? nullptr : own->second.begin()->second;
   Score best = winner == nullptr ? Score() : winner->score;
   for (const cache::QuotaNode* child : node.children) {
     if (!child->is_cohort) break;
-    const Head* head = winner_below(*child, outlook);
+    const Head* head = winner_below(*child, projected);
     if (head == nullptr) continue;
-    Score score = score_of(*head, *child, outlook);
+    Score score = score_of(*head, *child, projected);
     if (winner != nullptr && best < score) continue;
     winner = head;
     best = std::move(score);

@@ -13,11 +13,11 @@
 namespace berth::scheduler {
 
 // Without fair sharing, less goes first: the head that borrows least, then the higher priority, then the earlier.
-struct Precedence {
+struct HeadOrderKey {
   int borrow_level = 0;
-  cache::Rank rank;
+  cache::QueueOrder order;
 
-  auto operator<=>(const Precedence&) const = default;
+  auto operator<=>(const HeadOrderKey&) const = default;
 };
 
 // Which ClusterQueue's head is next. What a head would borrow is known only once it has been tried, so until then it is
@@ -27,23 +27,23 @@ class HeadOrder {
   explicit HeadOrder(const config::Configuration& config) : config_(config) {}
 
   // Each replaces the queue's earlier head. One must enter again when its queue's usage or quota changes.
-  void enter(const cache::WorkloadEntry& head);
-  void enter(const cache::WorkloadEntry& head, int borrow_level, cache::Usage request, cache::QuotaTree& outlook);
+  void enter(const cache::WorkloadInfo& head);
+  void enter(const cache::WorkloadInfo& head, int borrow_level, cache::Usage request, cache::QuotaTree& projected);
   void withdraw(const Name& queue);
 
   bool empty() const { return heads_.empty(); }
-  // Leaves `outlook` as it was.
-  Name first(cache::QuotaTree& outlook) const;
-  Precedence precedence_of(const cache::WorkloadEntry& head, int borrow_level) const;
+  // Leaves `projected` as it was.
+  Name first(cache::QuotaTree& projected) const;
+  HeadOrderKey key_of(const cache::WorkloadInfo& head, int borrow_level) const;
 
  private:
   // Of a ClusterQueue or cohort with its winner admitted: whether it borrows, its share, and the winner's rank.
-  using Score = std::tuple<bool, cache::Share, cache::Rank>;
+  using Score = std::tuple<bool, cache::Share, cache::QueueOrder>;
 
   struct Head {
-    bool operator<(const Head& other) const { return precedence < other.precedence; }
+    bool operator<(const Head& other) const { return order_key < other.order_key; }
 
-    Precedence precedence;
+    HeadOrderKey order_key;
     Name queue;
     std::optional<cache::Usage> request;
     // Both are set once it has been tried under fair sharing, if its queue is in a cohort.
@@ -51,10 +51,10 @@ class HeadOrder {
     Score score;
   };
 
-  static Score score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& outlook);
+  static Score score_of(const Head& head, const cache::QuotaNode& node, cache::QuotaTree& projected);
 
   void insert(Head head);
-  const Head* winner_below(const cache::QuotaNode& node, cache::QuotaTree& outlook) const;
+  const Head* winner_below(const cache::QuotaNode& node, cache::QuotaTree& projected) const;
 
   const config::Configuration& config_;
   std::set<Head> heads_;

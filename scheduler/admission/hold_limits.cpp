@@ -10,12 +10,12 @@
 namespace berth::scheduler {
 namespace {
 
-using cache::Footing;
+using cache::PodPlacement;
 
 void release_what_ends(const cache::QuotaNode& node, const cache::QueueState& queues, cache::QuotaTrial& trial) {
   for (const cache::QuotaNode* child : node.children) release_what_ends(*child, queues, trial);
   if (node.is_cohort) return;
-  const cache::QueueTally::Totals& endless = queues.cluster_tally(node.name).endless;
+  const cache::QueueCounts::Totals& endless = queues.cluster_queue_counts(node.name).endless;
   cache::Usage ending;
   for (const auto& [key, account] : node.accounts) {
     const auto stays = endless.find(key);
@@ -25,7 +25,7 @@ void release_what_ends(const cache::QuotaNode& node, const cache::QueueState& qu
 }
 
 // `places` are all on this node. Any pod may be in the way of one that has ports or affinity.
-double room_lacking_on(const cache::NodeInfo& node, std::span<const Footing> places) {
+double room_lacking_on(const cache::NodeInfo& node, std::span<const PodPlacement> places) {
   const api::Pod& pod = *places.front().pod;
   const bool minds_neighbours = !pod.rules().ports.empty() || !pod.rules().affinity.empty();
   const double share = std::max(0.0, share_in_the_way(pod, node, std::ssize(places)));
@@ -33,10 +33,11 @@ double room_lacking_on(const cache::NodeInfo& node, std::span<const Footing> pla
 }
 
 // `places` are sorted by node.
-float room_lacking(std::span<const Footing> places, const cache::Cluster& cluster) {
+float room_lacking(std::span<const PodPlacement> places, const cache::Cluster& cluster) {
   double lacking = 0;
   while (!places.empty()) {
-    const std::span<const Footing> here = std::ranges::equal_range(places, places.front().node, {}, &Footing::node);
+    const std::span<const PodPlacement> here =
+        std::ranges::equal_range(places, places.front().node, {}, &PodPlacement::node);
     lacking += room_lacking_on(cluster[here.front().node], here);
     places = places.subspan(here.size());
   }
@@ -53,18 +54,18 @@ bool belongs_to_its_node(const api::Pod& pod) {
 bool is_endless(const api::Pod& pod, const cache::QueueState& queues) {
   if (belongs_to_its_node(pod)) return true;
   if (pod.lifetime != api::Lifetime::Endless) return false;
-  const cache::WorkloadEntry* owner = pod.workload.empty() ? nullptr : queues.find({pod.meta.key.ns, pod.workload});
+  const cache::WorkloadInfo* owner = pod.workload.empty() ? nullptr : queues.find({pod.meta.key.ns, pod.workload});
   return owner == nullptr || !cache::may_end(*owner->workload);
 }
 
 bool can_have_in_the_end(const Name& queue, const cache::Usage& usage, cache::QueueState& queues) {
-  if (!queues.has_endless_tenants()) return true;
-  cache::QuotaTree& outlook = queues.outlook();
-  cache::QuotaTrial then(outlook);
-  release_what_ends(*outlook.root_of(queue), queues, then);
+  if (!queues.has_endless_usage()) return true;
+  cache::QuotaTree& projected = queues.projected_quota();
+  cache::QuotaTrial then(projected);
+  release_what_ends(*projected.root_of(queue), queues, then);
   then.charge(queue, usage);
   return std::ranges::all_of(usage, [&](const auto& charge) {
-    return charge.second == 0 || outlook.account(queue, charge.first)->available() >= 0;
+    return charge.second == 0 || projected.account(queue, charge.first)->available() >= 0;
   });
 }
 
@@ -79,7 +80,8 @@ float quota_lacking(const Name& queue, const cache::Usage& usage, const cache::Q
 }
 
 // A start in the past is no known start: the booking then waits for what is stopping, which may never stop.
-bool BookingDeadlines::lets_stand(const Booking& booking, const Applicant& owner, const cache::Cluster& cluster) {
+bool BookingDeadlines::lets_stand(const Booking& booking, const AdmissionContext& owner,
+                                  const cache::Cluster& cluster) {
   cache::HoldTimer& timer = owner.queues.hold_timer(owner.entry.workload->meta.key);
   if (booking.start > owner.now) {
     timer.stop();
@@ -107,10 +109,10 @@ std::optional<Time> BookingDeadlines::next_alarm() const {
   return alarm == Time::max() ? std::nullopt : std::optional(alarm);
 }
 
-Name describe_lapse(const Applicant& owner) {
+Name describe_lapse(const AdmissionContext& owner) {
   const Duration timeout = owner.config.scheduler.hold_timeout;
   return fmt::format("It came no closer to starting in {} (scheduler.holdTimeout), so nothing is kept for it until {}",
-                     format_duration(timeout), format_time(owner.entry.hold.next_turn(owner.now, timeout)));
+                     format_duration(timeout), format_time(owner.entry.hold_timer.next_turn(owner.now, timeout)));
 }
 
 }  // namespace berth::scheduler

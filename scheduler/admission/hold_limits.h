@@ -36,7 +36,7 @@ class BookingDeadlines {
       : config_(config), clock_(clock), timeout_(config.hold_timeout) {}
 
   // For a booking that has just been made or renewed. False if it has lapsed.
-  bool lets_stand(const Booking& booking, const Applicant& owner, const cache::Cluster& cluster);
+  bool lets_stand(const Booking& booking, const AdmissionContext& owner, const cache::Cluster& cluster);
   // A booking must be looked at again by then.
   void note(Time end) { end_ = std::min(end_, end); }
   // Whether all bookings must be looked at again. They then note their deadlines anew.
@@ -53,6 +53,6 @@ class BookingDeadlines {
 };
 
 // A sentence for the user of a Workload whose hold has lapsed.
-Name describe_lapse(const Applicant& owner);
+Name describe_lapse(const AdmissionContext& owner);
 
 }  // namespace berth::scheduler

@@ -24,44 +24,44 @@ cache::Usage due_of(const cache::QuotaNode& queue, cache::Usage request, bool bo
 }  // namespace
 
 // A queue that may reclaim from anyone can have its quota back whenever it likes.
-void BlockedHeads::note(const Applicant& applicant, bool lacks_only_quota, const HeadOrder& order) {
-  const api::ClusterQueue::Spec& spec = applicant.queue().spec;
+void LentQuotaPolicy::note(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order) {
+  const api::ClusterQueue::Spec& spec = context.queue().spec;
   std::optional<Head> head;
   const bool reclaims = spec.preemption.reclaim == api::PreemptionPolicy::Victims::Any;
   if (lacks_only_quota && spec.strict_fifo && !spec.cohort.empty() && !reclaims) {
-    const std::optional<Assignment> due = entitlement_of(applicant);
+    const std::optional<Assignment> due = entitlement_of(context);
     // Under fair sharing, shares decide among borrowers.
-    if (due && (due->borrow_level == 0 || !applicant.config.fair_sharing)) {
-      head = {applicant.entry.workload->meta.key, order.precedence_of(applicant.entry, due->borrow_level),
-              cache::usage_of(*applicant.entry.workload, due->admission)};
+    if (due && (due->borrow_level == 0 || !context.config.fair_sharing)) {
+      head = {context.entry.workload->meta.key, order.key_of(context.entry, due->borrow_level),
+              cache::usage_of(*context.entry.workload, due->admission)};
     }
   }
-  set(applicant.entry.filing.cluster_queue, std::move(head), applicant.queues);
+  set(context.entry.accounting.cluster_queue, std::move(head), context.queues);
 }
 
-bool BlockedHeads::stands(const Name& queue, const Head& head, cache::QueueState& queues,
-                          const config::Scheduler& config, Time now) {
-  const cache::WorkloadEntry* entry = queues.find(head.key);
-  return entry != nullptr && entry->filing.place && entry->filing.cluster_queue == queue &&
+bool LentQuotaPolicy::stands(const Name& queue, const Head& head, cache::QueueState& queues,
+                             const config::Scheduler& config, Time now) {
+  const cache::WorkloadInfo* entry = queues.find(head.key);
+  return entry != nullptr && entry->accounting.queued && entry->accounting.cluster_queue == queue &&
          queues.hold_timer(head.key).note({.quota = quota_lacking(queue, head.request, queues)}, now,
                                           config.hold_timeout);
 }
 
-void BlockedHeads::note_gains(cache::QueueState& queues, const config::Scheduler& config, Time now) const {
+void LentQuotaPolicy::note_gains(cache::QueueState& queues, const config::Scheduler& config, Time now) const {
   for (const auto& [queue, head] : by_queue_) stands(queue, head, queues, config, now);
 }
 
-void BlockedHeads::review(const Name& queue, cache::QueueState& queues) {
+void LentQuotaPolicy::review(const Name& queue, cache::QueueState& queues) {
   const auto found = by_queue_.find(queue);
   if (found == by_queue_.end()) return;
-  const cache::WorkloadEntry* first = queues.first_in(queue);
-  if (first == nullptr || first->filing.rank.uid != found->second.precedence.rank.uid) set(queue, {}, queues);
+  const cache::WorkloadInfo* first = queues.first_in(queue);
+  if (first == nullptr || first->accounting.order.uid != found->second.order_key.order.uid) set(queue, {}, queues);
 }
 
-void BlockedHeads::set(const Name& queue, std::optional<Head> head, cache::QueueState& queues) {
+void LentQuotaPolicy::set(const Name& queue, std::optional<Head> head, cache::QueueState& queues) {
   const auto before = by_queue_.extract(queue);
   if (before && before.mapped() != head) {
-    queues.ease(queue);
+    queues.note_quota_freed(queue);
     queues.retell(before.mapped().key);
   }
   // The next in line is protected only once it has been tried itself.
@@ -69,29 +69,30 @@ void BlockedHeads::set(const Name& queue, std::optional<Head> head, cache::Queue
   if (head) by_queue_.emplace(queue, std::move(*head));
 }
 
-std::optional<cache::Blocker> BlockedHeads::objection(const Applicant& applicant, const Precedence& precedence,
-                                                      const cache::Usage& request) const {
+std::optional<cache::Inadmissibility> LentQuotaPolicy::objection(const AdmissionContext& context,
+                                                                 const HeadOrderKey& order_key,
+                                                                 const cache::Usage& request) const {
   if (by_queue_.empty()) return std::nullopt;
-  cache::QuotaTree& outlook = applicant.queues.outlook();
-  const Name& own = applicant.entry.filing.cluster_queue;
-  const config::Scheduler& config = applicant.config.scheduler;
+  cache::QuotaTree& projected = context.queues.projected_quota();
+  const Name& own = context.entry.accounting.cluster_queue;
+  const config::Scheduler& config = context.config.scheduler;
   std::vector<std::pair<Name, const Head*>> ahead;
   for (const auto& [queue, head] : by_queue_) {
-    if (queue == own || precedence < head.precedence || outlook.root_of(queue) != outlook.root_of(own)) continue;
-    if (stands(queue, head, applicant.queues, config, applicant.now) &&
-        can_have_in_the_end(queue, head.request, applicant.queues))
+    if (queue == own || order_key < head.order_key || projected.root_of(queue) != projected.root_of(own)) continue;
+    if (stands(queue, head, context.queues, config, context.now) &&
+        can_have_in_the_end(queue, head.request, context.queues))
       ahead.emplace_back(queue, &head);
   }
 
-  cache::QuotaTrial trial(outlook);
+  cache::QuotaTrial trial(projected);
   trial.charge(own, request);
   std::optional<Time> first_lapse;
   for (const auto& [queue, head] : ahead) {
-    const Time lapse = applicant.queues.hold_timer(head->key).next_turn(applicant.now, config.hold_timeout);
+    const Time lapse = context.queues.hold_timer(head->key).next_turn(context.now, config.hold_timeout);
     first_lapse = std::min(lapse, first_lapse.value_or(lapse));
-    trial.charge(queue, due_of(*outlook.queue(queue), head->request, head->precedence.borrow_level > 0));
+    trial.charge(queue, due_of(*projected.queue(queue), head->request, head->order_key.borrow_level > 0));
     for (const auto& [key, amount] : request) {
-      const api::Total short_by = -outlook.account(own, key)->available();
+      const api::Total short_by = -projected.account(own, key)->available();
       if (short_by <= 0) continue;
       const std::string message = fmt::format(
           "the unused quota for {} in flavor {} is kept for Workload {}, the head of StrictFIFO ClusterQueue {} "
@@ -99,8 +100,10 @@ std::optional<cache::Blocker> BlockedHeads::objection(const Applicant& applicant
           key.resource.str(), key.flavor.str(), head->key.string(), queue.str(),
           api::format_amount(key.resource, amount),
           api::format_amount(key.resource, std::max<api::Total>(0, amount - short_by)));
-      return cache::Blocker{
-          .wait = {api::reason::pending, message}, .any_easing = true, .retry_at = first_lapse, .owner = head->key};
+      return cache::Inadmissibility{.reason = {api::reason::pending, message},
+                                    .on_any_quota_freed = true,
+                                    .retry_at = first_lapse,
+                                    .hold_owner = head->key};
     }
   }
   return std::nullopt;

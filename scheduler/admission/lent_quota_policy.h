@@ -10,23 +10,23 @@ namespace berth::scheduler {
 
 // The heads of StrictFIFO queues that wait for quota which their cohort has lent out. Heads that come after them may
 // not borrow it again as it frees, or they could wait for ever.
-class BlockedHeads {
+class LentQuotaPolicy {
  public:
   // For a head that has been judged by quota alone. `lacks_only_quota` is false if it has that, or could never start.
-  void note(const Applicant& applicant, bool lacks_only_quota, const HeadOrder& order);
+  void note(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order);
   // For when quota has been freed, which may be a gain for some.
   void note_gains(cache::QueueState& queues, const config::Scheduler& config, Time now) const;
   // Forgets the queue's head if another Workload is first now.
   void review(const Name& queue, cache::QueueState& queues);
 
   // Why a head that has this precedence must leave `request` to one of them.
-  std::optional<cache::Blocker> objection(const Applicant& applicant, const Precedence& precedence,
-                                          const cache::Usage& request) const;
+  std::optional<cache::Inadmissibility> objection(const AdmissionContext& context, const HeadOrderKey& order_key,
+                                                  const cache::Usage& request) const;
 
  private:
   struct Head {
     api::ObjectKey key;
-    Precedence precedence;
+    HeadOrderKey order_key;
     cache::Usage request;
 
     bool operator==(const Head&) const = default;

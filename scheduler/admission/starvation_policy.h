@@ -10,14 +10,14 @@ namespace berth::scheduler {
 
 // Keeps room for the Workloads that have waited `reserveAfter` for nodes alone: in each ClusterQueue, for the first in
 // line that would fit on empty nodes. Each books around those that stand before it, so no two wait for each other.
-class Reservations {
+class StarvationPolicy {
  public:
-  Reservations(const config::Configuration& config, Releases& releases, BookingDeadlines& deadlines)
+  StarvationPolicy(const config::Configuration& config, Releases& releases, BookingDeadlines& deadlines)
       : config_(config), releases_(releases), deadlines_(deadlines) {}
 
   // For a Workload that has quota and is about to be parked for want of room.
-  void note_roomless(const Applicant& applicant, cache::Blocker& blocker);
-  void hear(cache::Changes changes, bool quota_eased);
+  void note_roomless(const AdmissionContext& context, cache::Inadmissibility& inadmissible);
+  void hear(cache::ClusterEvents events, bool quota_eased);
   // For a queue whose line has changed.
   void review(const Name& queue, cache::QueueState& queues);
   // An admission that may have taken what was booked.
@@ -32,7 +32,7 @@ class Reservations {
   // Null unless room is kept for it.
   const Booking* booking_of(const api::ObjectKey& workload) const;
   // Those that the applicant must leave alone, unless it ends in time. They last until the next `keep_up`.
-  std::vector<const Booking*> binding_on(const Applicant& applicant) const;
+  std::vector<const Booking*> binding_on(const AdmissionContext& context) const;
 
  private:
   struct Overdue {
@@ -48,15 +48,15 @@ class Reservations {
     const Booking& booking() const { return standing.booking(); }
     const api::ObjectKey& key() const { return booking().owner; }
 
-    cache::Rank rank;
-    StandingBooking standing;
+    cache::QueueOrder order;
+    CachedForecast standing;
   };
   class Round;
 
   const config::Configuration& config_;
   Releases& releases_;
   BookingDeadlines& deadlines_;
-  std::map<cache::Rank, Overdue> overdue_;
+  std::map<cache::QueueOrder, Overdue> overdue_;
   // In the order of their ranks.
   std::list<Held> held_;
   bool outdated_ = false;

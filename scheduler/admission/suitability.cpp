@@ -25,7 +25,7 @@ bool contradicts(const api::Labels& selector, const api::Labels& labels) {
 std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor) {
   const std::string_view name = flavor.meta.key.name.str();
   for (const api::Taint& taint : flavor.spec.node_taints) {
-    if (taint.effect != api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, pod.amendable.tolerations) &&
+    if (taint.effect != api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, pod.info.tolerations) &&
         !api::is_tolerated(taint, flavor.spec.tolerations)) {
       return fmt::format("untolerated taint {} in flavor {}", taint.string(), name);
     }
@@ -33,7 +33,7 @@ std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::Reso
   const api::Labels& labels = flavor.spec.node_labels;
   const api::NodeSelector* affinity = pod.pod.required_node_affinity();
   const auto matches = [&](const api::NodeSelectorTerm& term) { return matches_where_defined(term, labels); };
-  if (contradicts(pod.amendable.node_selector, labels) ||
+  if (contradicts(pod.info.node_selector, labels) ||
       (affinity != nullptr && !affinity->terms.empty() && std::ranges::none_of(affinity->terms, matches))) {
     return fmt::format("flavor {} doesn't match node affinity", name);
   }

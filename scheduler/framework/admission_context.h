@@ -10,18 +10,20 @@
 namespace berth::scheduler {
 
 // A Workload that stands in a line, and what it is judged against. Judging it leaves `queues` as it was.
-struct Applicant {
+struct AdmissionContext {
   using Spare = std::unordered_map<api::FlavorResource, api::Total>;
 
-  const api::ClusterQueue& queue() const { return *queues.catalog().cluster_queues.named(entry.filing.cluster_queue); }
+  const api::ClusterQueue& queue() const {
+    return *queues.catalog().cluster_queues.named(entry.accounting.cluster_queue);
+  }
 
   // The quota that it can have at once.
   api::Total available(const api::FlavorResource& key) const {
-    const api::Total free = queues.available(entry.filing.cluster_queue, key);
+    const api::Total free = queues.available(entry.accounting.cluster_queue, key);
     return spare == nullptr || !spare->contains(key) ? free : std::min(free, spare->at(key));
   }
 
-  const cache::WorkloadEntry& entry;
+  const cache::WorkloadInfo& entry;
   cache::QueueState& queues;
   const config::Configuration& config;
   Time now;

@@ -12,7 +12,7 @@ namespace berth::scheduler {
 namespace {
 
 using api::Total;
-using cache::Footing;
+using cache::PodPlacement;
 
 // How many of the pod fit into `slots`, and into what `amount_of` gives for each resource.
 template <typename AmountOf>
@@ -25,101 +25,103 @@ std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amo
 }
 
 std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
-  return copies_within(pod, node.most_pods - std::ssize(node.pods),
-                       [&](const Name& resource) { return node.stock(resource).free(); });
+  return copies_within(pod, node.max_pods - std::ssize(node.pods),
+                       [&](const Name& resource) { return node.resource(resource).free(); });
 }
 
 std::int64_t copies_if_empty(const api::Pod& pod, const NodeInfo& node) {
-  return copies_within(pod, node.most_pods, [&](const Name& resource) { return node.stock(resource).allocatable; });
+  return copies_within(pod, node.max_pods, [&](const Name& resource) { return node.resource(resource).allocatable; });
 }
 
 bool repels_itself_by_host(const api::Pod& pod, cache::Cluster& cluster) {
   return std::ranges::any_of(pod.rules().affinity, [&](const api::AffinityTerm& term) {
     if (term.role != api::AffinityTerm::Role::Repels || term.topology_key != api::label::hostname) return false;
     const auto matcher = cache::PodMatcher::of(term, pod);
-    return matcher && cluster.neighbours().matches(*matcher, pod);
+    return matcher && cluster.affinity().matches(*matcher, pod);
   });
 }
 
-// `footings` are sorted by node.
-std::span<const Footing> on_node(std::span<const Footing> footings, NodeId node) {
-  return std::ranges::equal_range(footings, node, {}, &Footing::node);
+// `placements` are sorted by node.
+std::span<const PodPlacement> on_node(std::span<const PodPlacement> placements, NodeId node) {
+  return std::ranges::equal_range(placements, node, {}, &PodPlacement::node);
 }
 
-Total requested_by(std::span<const Footing> footings, const Name& resource) {
+Total requested_by(std::span<const PodPlacement> placements, const Name& resource) {
   Total sum = 0;
-  for (const Footing& footing : footings) sum += footing.pod->requests.get(resource);
+  for (const PodPlacement& placement : placements) sum += placement.pod->requests.get(resource);
   return sum;
 }
 
 // Pods that it could displace count as gone.
-std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool may_displace, const Provisos& provisos) {
+std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool may_displace,
+                               const Assumptions& assumptions) {
   std::vector<const api::Pod*> gone;
-  for (const api::PodPtr& other : may_displace || provisos.is_gone ? node.pods : std::span<const api::PodPtr>()) {
+  for (const api::PodPtr& other : may_displace || assumptions.is_gone ? node.pods : std::span<const api::PodPtr>()) {
     const bool is_lesser = may_displace && other->workload.empty() && other->priority < pod.priority;
-    if (is_lesser || (provisos.is_gone && provisos.is_gone(*other))) gone.push_back(other.get());
+    if (is_lesser || (assumptions.is_gone && assumptions.is_gone(*other))) gone.push_back(other.get());
   }
-  const auto copies_beside = [&](std::span<const std::span<const Footing>> booked) {
-    return copies_within(pod, node.most_pods - std::ssize(node.pods) + std::ssize(gone), [&](const Name& resource) {
-      Total free = node.stock(resource).free();
+  const auto copies_beside = [&](std::span<const std::span<const PodPlacement>> booked) {
+    return copies_within(pod, node.max_pods - std::ssize(node.pods) + std::ssize(gone), [&](const Name& resource) {
+      Total free = node.resource(resource).free();
       for (const api::Pod* other : gone) free += other->requests.get(resource);
-      for (const std::span<const Footing> footings : booked) free -= requested_by(on_node(footings, node.id), resource);
+      for (const std::span<const PodPlacement> placements : booked)
+        free -= requested_by(on_node(placements, node.id), resource);
       return free;
     });
   };
   // Most nodes are too full anyway, and that is quicker to see.
-  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(provisos.booked) : 0;
+  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.booked) : 0;
 }
 
 // Of the wish's changed nodes from the `first` on. It drops their repeats, and those without room.
-Total room_on_changed(const cache::Cluster& cluster, cache::RoomWish& wish, std::size_t first,
-                      const Provisos& provisos) {
-  const api::Pod& pod = *wish.pod;
+Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, std::size_t first,
+                      const Assumptions& assumptions) {
+  const api::Pod& pod = *hint.pod;
   const bool may_displace = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
 
   Total room = 0;
   std::optional<NodeId> previous;
-  auto kept = wish.changed.begin() + static_cast<std::ptrdiff_t>(first);
-  std::sort(kept, wish.changed.end());
-  for (const NodeId node : std::span(kept, wish.changed.end())) {
+  auto kept = hint.changed.begin() + static_cast<std::ptrdiff_t>(first);
+  std::sort(kept, hint.changed.end());
+  for (const NodeId node : std::span(kept, hint.changed.end())) {
     if (std::exchange(previous, node) == node) continue;
-    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, provisos);
+    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, assumptions);
     room += copies;
     if (copies > 0) *kept++ = node;
   }
-  wish.changed.erase(kept, wish.changed.end());
+  hint.changed.erase(kept, hint.changed.end());
   return room;
 }
 
-struct Seat {
+struct CandidateSlot {
   double cost = 0;
   const NodeInfo* node = nullptr;
 };
 
-std::vector<NodeId> nodes_of(std::span<const Footing> by_node) {
+std::vector<NodeId> nodes_of(std::span<const PodPlacement> by_node) {
   std::vector<NodeId> nodes;
-  for (const Footing& footing : by_node) {
-    if (nodes.empty() || nodes.back() != footing.node) nodes.push_back(footing.node);
+  for (const PodPlacement& placement : by_node) {
+    if (nodes.empty() || nodes.back() != placement.node) nodes.push_back(placement.node);
   }
   return nodes;
 }
 
 // It may leave out those that `favour` has no use for.
-std::vector<Seat> seats_for(cache::NodeState& state, const cache::PodSetShape& set, std::span<const Footing> absent,
-                            Favour favour) {
+std::vector<CandidateSlot> slots_for(cache::NodeState& state, const cache::PodSetShape& set,
+                                     std::span<const PodPlacement> absent, Favour favour) {
   const Filters filters(state, *set.pod);
   const Capacity capacity(filters);
-  std::vector<Seat> seats;
+  std::vector<CandidateSlot> slots;
   for (const NodeId id : favour == Favour::Vacated
                              ? nodes_of(absent)
                              : NodeSearch(set.pod, filters, config::NodeScoring::MostAllocated).open_nodes()) {
     const NodeInfo& node = state.cluster()[id];
     const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
     for (std::int64_t copy = 1; copy <= copies; ++copy) {
-      seats.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
+      slots.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
     }
   }
-  return seats;
+  return slots;
 }
 
 }  // namespace
@@ -140,63 +142,65 @@ std::int64_t EmptyCapacity::of(const NodeInfo& node) const {
 // A node that is skewed opens again as the pods before it spread out.
 std::int64_t Capacity::now(const NodeInfo& node) const {
   if (!node.node) return 0;
-  cache::Trial trial(filters_.subject().state.cluster());
+  cache::Trial trial(filters_.cycle_state().nodes.cluster());
   filters_.add_nominees(node, trial);
-  const Rejection rejection = filters_.check_held(node);
+  const FilterStatus rejection = filters_.check_held(node);
   if (rejection != passes && rejection != &SpreadFilter::skewed) return 0;
-  return empty_.is_solitary() ? 1 : copies_as_it_is(filters_.subject().pod, node);
+  return empty_.is_solitary() ? 1 : copies_as_it_is(filters_.cycle_state().pod, node);
 }
 
 void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const {
-  cache::Trial trial(filters_.subject().state.cluster());
+  cache::Trial trial(filters_.cycle_state().nodes.cluster());
   filters_.add_nominees(node, trial);
   if (filters_.explain(node, diagnosis) != passes) return;
   const auto& resources = filters_.local().get<ResourceFilter>();
-  if (!empty_.is_solitary()) return resources.explain(node, diagnosis, copies_as_it_is(filters_.subject().pod, node));
-  diagnosis.add(filters_.subject().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
+  if (!empty_.is_solitary())
+    return resources.explain(node, diagnosis, copies_as_it_is(filters_.cycle_state().pod, node));
+  diagnosis.add(filters_.cycle_state().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
 // A node that is counted twice only makes the sum too high, so all are counted afresh only once it is high enough.
-bool could_grant(const cache::Cluster& cluster, cache::RoomWish& wish, const Provisos& provisos) {
-  const bool is_plain = provisos.booked.empty() && !provisos.is_gone;
-  if (is_plain && wish.counted > 0) {
-    wish.counted_room += room_on_changed(cluster, wish, wish.counted, provisos);
-    wish.counted = wish.changed.size();
-    if (wish.counted_room < wish.missing) return false;
+bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions) {
+  const bool is_plain = assumptions.booked.empty() && !assumptions.is_gone;
+  if (is_plain && hint.counted > 0) {
+    hint.counted_room += room_on_changed(cluster, hint, hint.counted, assumptions);
+    hint.counted = hint.changed.size();
+    if (hint.counted_room < hint.missing) return false;
   }
-  wish.counted_room = room_on_changed(cluster, wish, 0, provisos);
-  wish.counted = is_plain ? wish.changed.size() : 0;
-  return wish.counted_room >= wish.missing;
+  hint.counted_room = room_on_changed(cluster, hint, 0, assumptions);
+  hint.counted = is_plain ? hint.changed.size() : 0;
+  return hint.counted_room >= hint.missing;
 }
 
 double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies,
-                        std::span<const Footing> absent) {
+                        std::span<const PodPlacement> absent) {
   const auto share = [](Total part, api::Amount whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<api::Amount>(1, whole));
   };
-  double most = share(copies + std::ssize(node.pods) + std::ssize(absent) - node.most_pods, node.most_pods);
+  double most = share(copies + std::ssize(node.pods) + std::ssize(absent) - node.max_pods, node.max_pods);
   for (const auto& [resource, request] : pod.requests) {
-    const cache::Stock& stock = node.stock(resource);
-    const Total lacking = (Total{request} * copies) + requested_by(absent, resource) - stock.free();
-    if (request > 0) most = std::max(most, share(lacking, stock.allocatable));
+    const cache::NodeResource& amounts = node.resource(resource);
+    const Total lacking = (Total{request} * copies) + requested_by(absent, resource) - amounts.free();
+    if (request > 0) most = std::max(most, share(lacking, amounts.allocatable));
   }
   return most;
 }
 
 cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
-                            std::span<const Footing> absent, Favour favour) {
-  std::vector<Footing> by_node(absent.begin(), absent.end());
-  std::ranges::sort(by_node, {}, &Footing::node);
+                            std::span<const PodPlacement> absent, Favour favour) {
+  std::vector<PodPlacement> by_node(absent.begin(), absent.end());
+  std::ranges::sort(by_node, {}, &PodPlacement::node);
   cache::Plan favoured;
   for (const cache::PodSetShape& set : pod_sets) {
-    std::vector<Seat> seats = seats_for(state, set, by_node, favour);
-    std::ranges::sort(seats, {}, [](const Seat& seat) { return std::tuple(std::max(0.0, seat.cost), seat.node->id); });
-    const auto free = std::ranges::count_if(seats, [](const Seat& seat) { return seat.cost <= 0; });
-    const auto enough = std::min<std::ptrdiff_t>(std::max<std::ptrdiff_t>(free, set.count), std::ssize(seats));
-    const std::span<const Seat> all = seats;
+    std::vector<CandidateSlot> slots = slots_for(state, set, by_node, favour);
+    std::ranges::sort(slots, {},
+                      [](const CandidateSlot& slot) { return std::tuple(std::max(0.0, slot.cost), slot.node->id); });
+    const auto free = std::ranges::count_if(slots, [](const CandidateSlot& slot) { return slot.cost <= 0; });
+    const auto enough = std::min<std::ptrdiff_t>(std::max<std::ptrdiff_t>(free, set.count), std::ssize(slots));
+    const std::span<const CandidateSlot> all = slots;
     std::vector<Name>& names = favoured.pod_sets.emplace_back(set.name).nodes;
-    for (const Seat& seat : favour == Favour::Free ? all.first(enough) : all.subspan(free))
-      names.push_back(seat.node->name);
+    for (const CandidateSlot& slot : favour == Favour::Free ? all.first(enough) : all.subspan(free))
+      names.push_back(slot.node->name);
   }
   return favoured;
 }

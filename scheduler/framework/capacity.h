@@ -35,7 +35,7 @@ class EmptyCapacity {
 class Capacity {
  public:
   explicit Capacity(const Filters& filters)
-      : filters_(filters), empty_(filters.subject().state.cluster(), filters.subject().pod) {}
+      : filters_(filters), empty_(filters.cycle_state().nodes.cluster(), filters.cycle_state().pod) {}
 
   // Both are zero for a node that does not exist.
   std::int64_t now(const NodeInfo& node) const;
@@ -50,15 +50,15 @@ class Capacity {
 };
 
 // What a wish is held against, besides the pods on the nodes.
-struct Provisos {
+struct Assumptions {
   // Each list is sorted by node.
-  std::vector<std::span<const cache::Footing>> booked;
+  std::vector<std::span<const cache::PodPlacement>> booked;
   // The pods that count as gone. May be empty.
   std::function<bool(const api::Pod&)> is_gone;
 };
 
 // Whether the nodes that have changed may by now have room for the missing pods. It costs nothing for the other nodes.
-bool could_grant(const cache::Cluster& cluster, cache::RoomWish& wish, const Provisos& provisos);
+bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions);
 
 // Which places a plan should try first, while the `absent` are off their nodes in a trial.
 enum class Favour : std::uint8_t {
@@ -68,10 +68,10 @@ enum class Favour : std::uint8_t {
   Vacated,
 };
 cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
-                            std::span<const cache::Footing> absent, Favour favour);
+                            std::span<const cache::PodPlacement> absent, Favour favour);
 
 // The share of the node that must be given up before it takes `copies` more of the pod. Not above zero if none.
 double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies = 1,
-                        std::span<const cache::Footing> absent = {});
+                        std::span<const cache::PodPlacement> absent = {});
 
 }  // namespace berth::scheduler

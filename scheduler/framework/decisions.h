@@ -56,11 +56,11 @@ struct NewLayout {
 // What the cache reflects already, and the API server is yet to be told.
 struct Decisions {
   bool empty() const {
-    return bindings.empty() && notices.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty();
+    return bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty();
   }
 
   std::vector<Binding> bindings;
-  std::vector<PendingPod> notices;
+  std::vector<PendingPod> pending_pods;
   std::vector<PodEviction> evictions;
   std::vector<LostRoom> lost_rooms;
   std::vector<NewLayout> layouts;

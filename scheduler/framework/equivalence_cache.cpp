@@ -26,7 +26,7 @@ std::vector<std::size_t> blocks_of(const auto& parts) {
 
 }  // namespace
 
-std::vector<std::size_t> Survey::lay_out(std::size_t nodes) {
+std::vector<std::size_t> RejectionCounts::lay_out(std::size_t nodes) {
   nodes_ = nodes;
   levels_.clear();
   for (std::size_t parts = nodes; levels_.empty() || parts > 1; parts = levels_.back().size())
@@ -36,7 +36,7 @@ std::vector<std::size_t> Survey::lay_out(std::size_t nodes) {
   return all;
 }
 
-Diagnosis Survey::take(cache::Cluster& cluster, const LocalFilters& filters) {
+Diagnosis RejectionCounts::take(cache::Cluster& cluster, const LocalFilters& filters) {
   const std::span<const NodeInfo> nodes = cluster.nodes();
   const auto changed = cluster.catch_up(reader_);
   std::vector<std::size_t> stale = changed && nodes.size() == nodes_ ? blocks_of(*changed) : lay_out(nodes.size());
@@ -62,7 +62,7 @@ Diagnosis Survey::take(cache::Cluster& cluster, const LocalFilters& filters) {
 namespace {
 
 // The most recently used first.
-using Notebook = std::vector<std::shared_ptr<ShapeNotes>>;
+using Notebook = std::vector<std::shared_ptr<EquivalenceClass>>;
 
 constexpr std::size_t most_shapes = 64;
 
@@ -79,13 +79,13 @@ bool ranks_alike(const api::Pod& left, const api::Pod& right) {
 
 }  // namespace
 
-std::shared_ptr<ShapeNotes> notes_on(const api::PodPtr& pod, cache::NodeState& state) {
+std::shared_ptr<EquivalenceClass> notes_on(const api::PodPtr& pod, cache::NodeState& state) {
   if (!state.notes().has_value()) state.notes() = Notebook();
   auto& notebook = std::any_cast<Notebook&>(state.notes());
   auto found = std::ranges::find_if(notebook, [&](const auto& notes) { return ranks_alike(*notes->like, *pod); });
   if (found == notebook.end()) {
     if (notebook.size() == most_shapes) notebook.pop_back();
-    found = notebook.insert(notebook.end(), std::make_shared<ShapeNotes>(pod));
+    found = notebook.insert(notebook.end(), std::make_shared<EquivalenceClass>(pod));
   }
   std::rotate(notebook.begin(), found, std::next(found));
   return notebook.front();

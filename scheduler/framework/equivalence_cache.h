@@ -10,7 +10,7 @@ namespace berth::scheduler {
 
 // Why the local filters reject the nodes that they do, for pods of one shape. It is summed up block by block, so that
 // after a change only a few blocks are counted again.
-class Survey {
+class RejectionCounts {
  public:
   Diagnosis take(cache::Cluster& cluster, const LocalFilters& filters);
 
@@ -18,7 +18,7 @@ class Survey {
   // Returns all the lowest blocks.
   std::vector<std::size_t> lay_out(std::size_t nodes);
 
-  cache::Journal::Reader reader_;
+  cache::NodeChangeLog::Reader reader_;
   std::size_t nodes_ = 0;
   // The first level's blocks are of nodes, and each other's of the blocks below. The last level has one.
   std::vector<std::vector<Diagnosis>> levels_;
@@ -26,16 +26,16 @@ class Survey {
 
 // What has been worked out about each node for pods like one, kept so that only the nodes that change are looked at
 // again. Each part is filled in when it is first used.
-struct ShapeNotes {
+struct EquivalenceClass {
   api::PodPtr like;
   Ranking packing;
   Ranking spreading;
   // By how little must go before the node takes such a pod.
   Ranking nearness;
-  Survey survey;
+  RejectionCounts rejections;
 };
 
 // Those of the shapes that were asked for longest ago are forgotten.
-std::shared_ptr<ShapeNotes> notes_on(const api::PodPtr& pod, cache::NodeState& state);
+std::shared_ptr<EquivalenceClass> notes_on(const api::PodPtr& pod, cache::NodeState& state);
 
 }  // namespace berth::scheduler

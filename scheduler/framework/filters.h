@@ -27,14 +27,14 @@ class Chain {
   template <typename Source>
   explicit Chain(const Source& source) : filters_(Each(source)...) {}
 
-  Rejection check(const NodeInfo& node) const {
-    Rejection rejection = passes;
+  FilterStatus check(const NodeInfo& node) const {
+    FilterStatus rejection = passes;
     std::ignore = (((rejection = get<Each>().check(node)) == passes) && ...);
     return rejection;
   }
   // The same as `check`, and adds the reasons.
-  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const {
-    Rejection rejection = passes;
+  FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const {
+    FilterStatus rejection = passes;
     std::ignore = (((rejection = explain_one(get<Each>(), node, diagnosis)) == passes) && ...);
     return rejection;
   }
@@ -45,8 +45,8 @@ class Chain {
 
  private:
   template <typename Filter>
-  static Rejection explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
-    const Rejection rejection = filter.check(node);
+  static FilterStatus explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
+    const FilterStatus rejection = filter.check(node);
     if (rejection == passes) return passes;
     if constexpr (requires { filter.explain(node, diagnosis); }) {
       filter.explain(node, diagnosis);
@@ -76,26 +76,26 @@ class Filters {
   Filters& operator=(const Filters&) = delete;
 
   // If there is one, it rejects every node.
-  const std::optional<Refusal>& refusal() const { return refusal_; }
+  const std::optional<PreFilterError>& pre_filter_error() const { return pre_filter_error_; }
   // For a pod that takes room that is held for it, and so owes nothing to nominees.
-  Rejection check_held(const NodeInfo& node) const;
+  FilterStatus check_held(const NodeInfo& node) const;
   // The same, with `place` off the node.
-  Rejection check_place(const api::PodPtr& place, const NodeInfo& node) const;
+  FilterStatus check_placeholder(const api::PodPtr& place, const NodeInfo& node) const;
   // The node must also pass with its nominees on it.
-  Rejection check(const NodeInfo& node) const;
+  FilterStatus check(const NodeInfo& node) const;
   // The same as `check_held`, and adds the reasons.
-  Rejection explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const;
   bool leaves_room_for(const api::Pod& nominee) const;
   // Those that the pod must leave room for.
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
 
-  const Subject& subject() const { return subject_; }
+  const CycleState& cycle_state() const { return cycle_; }
   const LocalFilters& local() const { return local_; }
   const WideFilters& wide() const { return wide_; }
 
  private:
-  std::optional<Refusal> refusal_;
-  Subject subject_;
+  std::optional<PreFilterError> pre_filter_error_;
+  CycleState cycle_;
   LocalFilters local_;
   WideFilters wide_;
 };

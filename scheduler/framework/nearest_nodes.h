@@ -22,7 +22,7 @@ class NearestNodes {
   std::optional<NodeId> next();
 
  private:
-  std::shared_ptr<ShapeNotes> notes_;
+  std::shared_ptr<EquivalenceClass> notes_;
   std::vector<std::pair<NodeId, Ranking::Rank>> given_;
 };
 

@@ -34,10 +34,10 @@ std::size_t usual_sample(std::size_t nodes) {
 
 NodeSearch::NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring, std::size_t sample)
     : filters_(filters),
-      cluster_(filters.subject().state.cluster()),
-      scorers_(filters.subject(), scoring),
+      cluster_(filters.cycle_state().nodes.cluster()),
+      scorers_(filters.cycle_state(), scoring),
       packs_(scoring == config::NodeScoring::MostAllocated),
-      notes_(notes_on(pod, filters.subject().state)),
+      notes_(notes_on(pod, filters.cycle_state().nodes)),
       ranking_(packs_ ? notes_->packing : notes_->spreading),
       sample_(sample) {}
 
@@ -69,7 +69,7 @@ void NodeSearch::refresh() {
 // Runs every filter afresh, so no binding rests on the ranking alone.
 bool NodeSearch::admits(NodeId id) {
   if (ranking_[id] == 0) return false;
-  const Rejection rejection = filters_.check(cluster_[id]);
+  const FilterStatus rejection = filters_.check(cluster_[id]);
   if (rejection == passes && !excluded_.contains(id)) return true;
   ranking_.set(id, 0);
   (rejection == &SpreadFilter::skewed ? skewed_ : rejected_).push_back(id);
@@ -115,11 +115,11 @@ void NodeSearch::add_sample(std::vector<const NodeInfo*>& nodes) {
 }
 
 void NodeSearch::add_warm(std::vector<const NodeInfo*>& nodes) {
-  const Subject& subject = filters_.subject();
-  const std::vector<std::size_t>& chain = subject.pod.rules().prefix;
+  const CycleState& cycle = filters_.cycle_state();
+  const std::vector<std::size_t>& chain = cycle.pod.rules().prefix;
   const std::size_t wanted = nodes.size() + sample_;
   for (std::size_t depth = chain.size(); depth > 0; --depth) {
-    for (const NodeId id : subject.state.prefixes().holders(chain[depth - 1])) {
+    for (const NodeId id : cycle.nodes.prefixes().holders(chain[depth - 1])) {
       if (nodes.size() >= wanted) return;
       if (admits(id)) nodes.push_back(&cluster_[id]);
     }
@@ -127,7 +127,7 @@ void NodeSearch::add_warm(std::vector<const NodeInfo*>& nodes) {
 }
 
 const NodeInfo* NodeSearch::best() {
-  if (filters_.refusal()) return nullptr;
+  if (filters_.pre_filter_error()) return nullptr;
   refresh();
   const NodeInfo* first = first_in_rank();
   if (first == nullptr || !scorers_.has_preferences()) return first;
@@ -163,9 +163,9 @@ std::vector<NodeId> NodeSearch::open_nodes() {
 }
 
 Diagnosis NodeSearch::diagnose(Wording wording) {
-  Diagnosis diagnosis = wording == Wording::Full ? notes_->survey.take(cluster_, filters_.local()) : Diagnosis();
+  Diagnosis diagnosis = wording == Wording::Full ? notes_->rejections.take(cluster_, filters_.local()) : Diagnosis();
   for (const NodeId id : open_nodes()) {
-    Rejection rejection = filters_.explain(cluster_[id], diagnosis);
+    FilterStatus rejection = filters_.explain(cluster_[id], diagnosis);
     if (rejection == passes) {
       cache::Trial trial(cluster_);
       filters_.add_nominees(cluster_[id], trial);

@@ -56,7 +56,7 @@ class NodeSearch {
   cache::Cluster& cluster_;
   Scorers scorers_;
   bool packs_;
-  std::shared_ptr<ShapeNotes> notes_;
+  std::shared_ptr<EquivalenceClass> notes_;
   Ranking& ranking_;
   std::size_t sample_;
   std::unordered_set<NodeId> excluded_;

@@ -84,7 +84,7 @@ class Ranking {
     gather((2 * at) + 1, nodes);
   }
 
-  cache::Journal::Reader reader_;
+  cache::NodeChangeLog::Reader reader_;
   std::size_t leaves_ = 1;
   std::vector<Rank> ranks_ = {0, 0};
 };

@@ -18,8 +18,8 @@ namespace berth::scheduler {
 template <typename... Each>
 class WeightedSum {
  public:
-  WeightedSum(const Subject& subject, config::NodeScoring scoring)
-      : allocation_(subject.pod, scoring), preferences_(Each(subject)...) {}
+  WeightedSum(const CycleState& cycle, config::NodeScoring scoring)
+      : allocation_(cycle.pod, scoring), preferences_(Each(cycle)...) {}
 
   // If not, the allocation score alone decides, and `estimate` orders nodes as `score` would.
   bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }

@@ -19,32 +19,33 @@ bool is_judged_node_by_node(const api::Pod& pod) {
          std::ranges::none_of(rules.affinity, reaches_further);
 }
 
-Miss Miss::refused(const cache::PodSetShape& set, const Refusal& refusal) {
+PodSetFitError PodSetFitError::refused(const cache::PodSetShape& set, const PreFilterError& refusal) {
   return {.set = &set,
           .message = fmt::format("pod set {}: {}", set.name.str(), refusal.message),
-          .wake_on = refusal.wake_on,
-          .hopeless = true};
+          .retry_on = refusal.retry_on,
+          .unresolvable = true};
 }
 
-Miss Miss::short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
-                    const Diagnosis& diagnosis) {
-  Miss miss = unworded(set, fitted, diagnosis);
-  miss.message = fmt::format("pod set {}: {}. For the next one, {}", set.name.str(), how_many,
-                             diagnosis.message(Diagnosis::Order::WithoutCounts));
-  miss.wake_on = diagnosis.wake_on();
-  return miss;
+PodSetFitError PodSetFitError::short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
+                                        const Diagnosis& diagnosis) {
+  PodSetFitError error = unworded(set, fitted, diagnosis);
+  error.message = fmt::format("pod set {}: {}. For the next one, {}", set.name.str(), how_many,
+                              diagnosis.message(Diagnosis::Order::WithoutCounts));
+  error.retry_on = diagnosis.retry_on();
+  return error;
 }
 
-Miss Miss::unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis) {
+PodSetFitError PodSetFitError::unworded(const cache::PodSetShape& set, std::int64_t fitted,
+                                        const Diagnosis& diagnosis) {
   return {.set = &set,
           .fitted = fitted,
-          .wake_on = diagnosis.wake_on() | cache::local_changes,
+          .retry_on = diagnosis.retry_on() | cache::node_local_events,
           .node_by_node = is_judged_node_by_node(*set.pod) && !diagnosis.has(PodAffinityFilter::shunned)};
 }
 
-void Miss::mark_hopeless(std::int64_t most) {
-  hopeless = true;
-  wake_on = Change::Node;
+void PodSetFitError::mark_unresolvable(std::int64_t most) {
+  unresolvable = true;
+  retry_on = ClusterEvent::NodeChanged;
   if (message.ends_with('.')) message += ' ' + describe_too_few(most);
 }
 

@@ -9,25 +9,25 @@
 namespace berth::scheduler {
 
 // Why one attempt at a plan left a pod set without room.
-struct Miss {
-  static Miss refused(const cache::PodSetShape& set, const Refusal& refusal);
+struct PodSetFitError {
+  static PodSetFitError refused(const cache::PodSetShape& set, const PreFilterError& refusal);
   // `how_many` is a clause such as "3 of 4 pods fit on the nodes". `diagnosis` is that of the next pod.
-  static Miss short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
-                       const Diagnosis& diagnosis);
+  static PodSetFitError short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
+                                 const Diagnosis& diagnosis);
 
   // The same without a message, from a diagnosis without wording.
-  static Miss unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis);
+  static PodSetFitError unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis);
 
   // For nodes that would hold no more than `most` of its pods even if they were empty.
-  void mark_hopeless(std::int64_t most);
+  void mark_unresolvable(std::int64_t most);
 
   const cache::PodSetShape* set = nullptr;
   std::int64_t fitted = 0;
   std::string message;
-  Changes wake_on;
+  ClusterEvents retry_on;
   // Whether what happens on one node has no bearing on the others.
   bool node_by_node = false;
-  bool hopeless = false;
+  bool unresolvable = false;
 };
 
 // Whether the pod's own rules let each node be judged by itself.

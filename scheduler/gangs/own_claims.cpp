@@ -53,9 +53,9 @@ std::optional<BoundPod> bound_pod(cache::NodeState& state, const api::Pod& shape
 
 // Those that no held place would do for come first, since they are the ones whose room is missing.
 std::vector<BoundPod> bound_pods_to_place(cache::NodeState& state, const cache::PodSetShape& set) {
-  cache::Gang* gang = state.rooms().find({set.pod->meta.key.ns, set.pod->workload});
-  const cache::HeldSet* held = gang == nullptr ? nullptr : gang->find(set.name);
-  std::vector<cache::NodeId> places = held == nullptr ? std::vector<cache::NodeId>() : held->places;
+  cache::Gang* gang = state.gangs().find({set.pod->meta.key.ns, set.pod->workload});
+  const cache::GangPodSet* held = gang == nullptr ? nullptr : gang->find(set.name);
+  std::vector<cache::NodeId> places = held == nullptr ? std::vector<cache::NodeId>() : held->placeholders;
   std::vector<BoundPod> placeless;
   std::vector<BoundPod> placed;
   for (std::int32_t n = 0; n < std::max(set.count, held == nullptr ? 0 : held->count); ++n) {

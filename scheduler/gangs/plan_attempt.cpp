@@ -18,14 +18,14 @@ constexpr std::int32_t small_pod_set = 64;
 constexpr std::size_t sample_for_large_sets = 8;
 constexpr int most_group_starts = 16;
 
-bool goes_by_domains(const Unit& unit) {
-  return unit.front()->topology && (unit.size() > 1 || !is_better_scored(*unit.front()));
+bool goes_by_domains(const PodSetGroup& group) {
+  return group.front()->topology && (group.size() > 1 || !is_better_scored(*group.front()));
 }
 
 }  // namespace
 
-Draft::Draft(cache::NodeState& state, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
-             const cache::Plan& favoured, Wording wording)
+PlanAttempt::PlanAttempt(cache::NodeState& state, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
+                         const cache::Plan& favoured, Wording wording)
     : state_(state),
       cluster_(state.cluster()),
       pod_sets_(pod_sets),
@@ -37,45 +37,46 @@ Draft::Draft(cache::NodeState& state, std::span<const PodSetShape> pod_sets, con
   for (const PodSetShape& set : pod_sets) plan_.pod_sets.emplace_back(set.name);
 }
 
-std::optional<Miss> Draft::add_whole(const Unit& unit) {
-  if (!goes_by_domains(unit)) return add_by_score(*unit.front());
-  auto placed = place_in_domains(state_, unit, favoured_, trial_);
+std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
+  if (!goes_by_domains(group)) return add_by_score(*group.front());
+  auto placed = place_in_domains(state_, group, favoured_, trial_);
   if (!placed) return std::move(placed).error();
-  for (std::size_t i = 0; i < unit.size(); ++i) record(*unit[i], (*placed)[i]);
+  for (std::size_t i = 0; i < group.size(); ++i) record(*group[i], (*placed)[i]);
   return std::nullopt;
 }
 
 // Part of a slice, or of a set that has yet to choose its domain, would tie the rest to the wrong one.
-void Draft::add_what_fits(const Unit& unit) {
-  const PodSetShape& set = *unit.front();
-  if (!goes_by_domains(unit)) return record(set, fill(set, Filters(state_, *set.pod), scoring_, {}));
-  const std::optional<Miss> miss = add_whole(unit);
+void PlanAttempt::add_what_fits(const PodSetGroup& group) {
+  const PodSetShape& set = *group.front();
+  if (!goes_by_domains(group)) return record(set, fill(set, Filters(state_, *set.pod), scoring_, {}));
+  const std::optional<PodSetFitError> error = add_whole(group);
   const cache::TopologyNeed& need = *set.topology;
-  const bool divisible = unit.size() == 1 && need.request.slices.empty() && (need.anchor || !need.request.is_strict());
-  if (!miss || miss->fitted == 0 || !divisible) return;
-  const PodSetShape fewer{set.name, set.pod, static_cast<std::int32_t>(miss->fitted), set.topology};
+  const bool divisible = group.size() == 1 && need.request.slices.empty() && (need.anchor || !need.request.is_strict());
+  if (!error || error->fitted == 0 || !divisible) return;
+  const PodSetShape fewer{set.name, set.pod, static_cast<std::int32_t>(error->fitted), set.topology};
   if (const auto placed = place_in_domains(state_, {&fewer}, favoured_, trial_)) record(set, placed->front());
 }
 
-std::optional<Miss> Draft::add_by_score(const PodSetShape& set) {
+std::optional<PodSetFitError> PlanAttempt::add_by_score(const PodSetShape& set) {
   const Filters filters(state_, *set.pod);
-  if (const auto& refusal = filters.refusal()) return Miss::refused(set, *refusal);
-  if (auto miss = rule_out(set, filters)) return miss;
+  if (const auto& refusal = filters.pre_filter_error()) return PodSetFitError::refused(set, *refusal);
+  if (auto error = rule_out(set, filters)) return error;
 
   const std::size_t start = trial_.steps();
   const bool starts_a_group = filters.wide().get<PodAffinityFilter>().starts_a_group() ||
                               filters.wide().get<VolumeBindingFilter>().shares_a_volume_to_be();
   std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
   if (std::ssize(nodes) < set.count) {
-    Miss miss = fall_short(set, filters, std::ssize(nodes));
-    if (!starts_a_group || !start_elsewhere(set, filters, start, nodes)) return with_outlook(std::move(miss), filters);
+    PodSetFitError error = fall_short(set, filters, std::ssize(nodes));
+    if (!starts_a_group || !start_elsewhere(set, filters, start, nodes))
+      return with_empty_nodes_checked(std::move(error), filters);
   }
   record(set, nodes);
   return std::nullopt;
 }
 
-std::vector<NodeId> Draft::fill(const PodSetShape& set, const Filters& filters, config::NodeScoring scoring,
-                                std::span<const NodeId> excluded) {
+std::vector<NodeId> PlanAttempt::fill(const PodSetShape& set, const Filters& filters, config::NodeScoring scoring,
+                                      std::span<const NodeId> excluded) {
   const cache::DomainTree* tree = set.topology ? &cluster_.domains(set.topology->levels) : nullptr;
   const auto is_outside = [&](const NodeInfo& node) { return tree != nullptr && !tree->leaf_of(node.id); };
   std::vector<NodeId> nodes;
@@ -104,8 +105,8 @@ std::vector<NodeId> Draft::fill(const PodSetShape& set, const Filters& filters, 
 }
 
 // The first pod chose a domain that is too small for those that must follow it. Tries the emptiest others.
-bool Draft::start_elsewhere(const PodSetShape& set, const Filters& filters, std::size_t start,
-                            std::vector<NodeId>& nodes) {
+bool PlanAttempt::start_elsewhere(const PodSetShape& set, const Filters& filters, std::size_t start,
+                                  std::vector<NodeId>& nodes) {
   std::vector<NodeId> tried;
   for (int attempt = 0; attempt < most_group_starts && !nodes.empty(); ++attempt) {
     tried.insert(tried.end(), nodes.begin(), nodes.end());
@@ -117,7 +118,7 @@ bool Draft::start_elsewhere(const PodSetShape& set, const Filters& filters, std:
 }
 
 // Without placing any: whether the nodes have too little for so many pods.
-std::optional<Miss> Draft::rule_out(const PodSetShape& set, const Filters& filters) const {
+std::optional<PodSetFitError> PlanAttempt::rule_out(const PodSetShape& set, const Filters& filters) const {
   if (set.count <= small_pod_set) return std::nullopt;
   const Capacity capacity(filters);
   std::int64_t most = 0;
@@ -125,32 +126,35 @@ std::optional<Miss> Draft::rule_out(const PodSetShape& set, const Filters& filte
     most += std::min<std::int64_t>(capacity.now(node), set.count);
     if (most < set.count) continue;
     if (set.count <= largest_pod_set) return std::nullopt;
-    return Miss::refused(set, {.message = fmt::format("Berth plans at most {} pods in a pod set.", largest_pod_set)});
+    return PodSetFitError::refused(
+        set, {.message = fmt::format("Berth plans at most {} pods in a pod set.", largest_pod_set)});
   }
   Diagnosis diagnosis(cluster_.node_count());
   for (const NodeInfo& node : cluster_.nodes()) {
     if (node.node) capacity.explain_when_full(node, diagnosis);
   }
-  return with_outlook(
-      Miss::short_of(set, most, fmt::format("at most {} of {} pods fit on the nodes", most, set.count), diagnosis),
+  return with_empty_nodes_checked(
+      PodSetFitError::short_of(set, most, fmt::format("at most {} of {} pods fit on the nodes", most, set.count),
+                               diagnosis),
       filters);
 }
 
-Miss Draft::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
+PodSetFitError PlanAttempt::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
   const Diagnosis diagnosis = NodeSearch(set.pod, filters, scoring_).diagnose(wording_);
-  if (wording_ == Wording::None) return Miss::unworded(set, fitted, diagnosis);
-  return Miss::short_of(set, fitted, fmt::format("{} of {} pods fit on the nodes", fitted, set.count), diagnosis);
+  if (wording_ == Wording::None) return PodSetFitError::unworded(set, fitted, diagnosis);
+  return PodSetFitError::short_of(set, fitted, fmt::format("{} of {} pods fit on the nodes", fitted, set.count),
+                                  diagnosis);
 }
 
-Miss Draft::with_outlook(Miss miss, const Filters& filters) const {
-  const std::int64_t most = most_on_empty_nodes(filters.subject().state, *miss.set);
+PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const {
+  const std::int64_t most = most_on_empty_nodes(filters.cycle_state().nodes, *error.set);
   // With more room, the pods before this one might have gone elsewhere.
-  if (trial_.steps() > 0) miss.wake_on |= Change::RoomFreed;
-  if (most < miss.set->count) miss.mark_hopeless(most);
-  return miss;
+  if (trial_.steps() > 0) error.retry_on |= ClusterEvent::RoomFreed;
+  if (most < error.set->count) error.mark_unresolvable(most);
+  return error;
 }
 
-void Draft::record(const PodSetShape& set, std::span<const NodeId> nodes) {
+void PlanAttempt::record(const PodSetShape& set, std::span<const NodeId> nodes) {
   std::vector<Name>& names = plan_.pod_sets[static_cast<std::size_t>(&set - pod_sets_.data())].nodes;
   names.reserve(nodes.size());
   for (const NodeId id : nodes) names.push_back(cluster_[id].name);

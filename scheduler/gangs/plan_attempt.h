@@ -11,26 +11,26 @@
 namespace berth::scheduler {
 
 // One attempt at a plan for `pod_sets`, which stands on the live state for as long as this does.
-class Draft {
+class PlanAttempt {
  public:
-  Draft(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
-        const cache::Plan& favoured, Wording wording);
+  PlanAttempt(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
+              const cache::Plan& favoured, Wording wording);
 
   // Both are for some of `pod_sets`. The first returns nothing if all of it fits.
-  std::optional<Miss> add_whole(const Unit& unit);
-  void add_what_fits(const Unit& unit);
+  std::optional<PodSetFitError> add_whole(const PodSetGroup& group);
+  void add_what_fits(const PodSetGroup& group);
 
   cache::Plan take_plan() { return std::move(plan_); }
 
  private:
-  std::optional<Miss> add_by_score(const cache::PodSetShape& set);
+  std::optional<PodSetFitError> add_by_score(const cache::PodSetShape& set);
   std::vector<NodeId> fill(const cache::PodSetShape& set, const Filters& filters, config::NodeScoring scoring,
                            std::span<const NodeId> excluded);
   bool start_elsewhere(const cache::PodSetShape& set, const Filters& filters, std::size_t start,
                        std::vector<NodeId>& nodes);
-  std::optional<Miss> rule_out(const cache::PodSetShape& set, const Filters& filters) const;
-  Miss fall_short(const cache::PodSetShape& set, const Filters& filters, std::int64_t fitted) const;
-  Miss with_outlook(Miss miss, const Filters& filters) const;
+  std::optional<PodSetFitError> rule_out(const cache::PodSetShape& set, const Filters& filters) const;
+  PodSetFitError fall_short(const cache::PodSetShape& set, const Filters& filters, std::int64_t fitted) const;
+  PodSetFitError with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const;
   void record(const cache::PodSetShape& set, std::span<const NodeId> nodes);
 
   cache::NodeState& state_;

@@ -20,18 +20,18 @@ void add_job_name(api::Labels& labels) {
 
 }  // namespace
 
-api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::Amendable amended,
+api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInfo merged,
                   const cache::QueueCatalog& catalog) {
   if (const api::RuntimeClass* runtime = catalog.runtime_classes.named(source.runtime_class)) {
-    amended.merge({.node_selector = runtime->spec.node_selector, .tolerations = runtime->spec.tolerations});
+    merged.merge({.node_selector = runtime->spec.node_selector, .tolerations = runtime->spec.tolerations});
   }
-  add_job_name(amended.labels);
+  add_job_name(merged.labels);
 
   api::Pod pod = source.pod;
   pod.meta.key.ns = ns;
-  pod.meta.labels = std::move(amended.labels);
-  pod.node_selector = std::move(amended.node_selector);
-  pod.tolerations = std::move(amended.tolerations);
+  pod.meta.labels = std::move(merged.labels);
+  pod.node_selector = std::move(merged.node_selector);
+  pod.tolerations = std::move(merged.tolerations);
   if (const api::PriorityClass* rank = catalog.priority_class_of(source)) {
     pod.priority = rank->value;
     pod.may_preempt &= rank->may_preempt;
@@ -57,8 +57,9 @@ bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& 
          pod_set->pod_template->pod.scheduler_name != catalog.scheduler_name;
 }
 
-bool may_bind(const cache::WorkloadEntry* entry) {
-  return entry != nullptr && entry->filing.holds_quota() && entry->filing.tenure == cache::Filing::Tenure::Staying;
+bool may_bind(const cache::WorkloadInfo* entry) {
+  return entry != nullptr && entry->accounting.holds_quota() &&
+         entry->accounting.usage_state == cache::Accounting::UsageState::Active;
 }
 
 // All that a Workload's room rests on.
@@ -71,7 +72,7 @@ struct RoomTerms {
 };
 
 // Empty while its pods may not be bound. `entry` is null for a Workload that is gone.
-std::optional<RoomTerms> room_terms(const cache::WorkloadEntry* entry) {
+std::optional<RoomTerms> room_terms(const cache::WorkloadInfo* entry) {
   if (!may_bind(entry)) return std::nullopt;
   const api::Workload& workload = *entry->workload;
   RoomTerms terms{.admission = *entry->admission()};
@@ -85,17 +86,18 @@ std::optional<RoomTerms> room_terms(const cache::WorkloadEntry* entry) {
 
 }  // namespace
 
-api::Amendable without_own_keys(api::Amendable amendable) {
+api::PodSetInfo without_own_keys(api::PodSetInfo info) {
   for (const Name& key : {api::label::pod_set, api::label::local_queue, api::label::cluster_queue}) {
-    amendable.labels.erase(key);
+    info.labels.erase(key);
   }
-  amendable.annotations.erase(api::annotation::workload);
-  return amendable;
+  info.annotations.erase(api::annotation::workload);
+  return info;
 }
 
-std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
-                                                 const Name& cluster_queue, const api::PodSetAssignment& assignment,
-                                                 const cache::QueueCatalog& catalog) {
+std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base, const api::Workload& workload,
+                                                            const Name& cluster_queue,
+                                                            const api::PodSetAssignment& assignment,
+                                                            const cache::QueueCatalog& catalog) {
   const auto conflict = [&](std::string_view kind, const Name& source, const Name& key) {
     return std::unexpected(fmt::format("{} {} sets {} in pod set {}, which has another value for it", kind,
                                        source.str(), key.str(), assignment.name.str()));
@@ -132,9 +134,10 @@ Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssign
 cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
                                  const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
   // A conflict ends the job before it starts. Until then its room is that of the plain template.
-  const api::Amendable& plain = pod_set.pod_template->amendable;
-  api::Pod pod = pod_from(*pod_set.pod_template, workload.meta.key.ns,
-                          amend(plain, workload, cluster_queue, assignment, catalog).value_or(plain), catalog);
+  const api::PodSetInfo& plain = pod_set.pod_template->info;
+  api::Pod pod =
+      pod_from(*pod_set.pod_template, workload.meta.key.ns,
+               merge_admission(plain, workload, cluster_queue, assignment, catalog).value_or(plain), catalog);
   pod.workload = workload.meta.key.name;
   pod.pod_set = pod_set.name;
   return {pod_set.name, std::make_shared<const api::Pod>(std::move(pod)),
@@ -162,16 +165,16 @@ bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues,
   return room_terms(queues.find(workload)) != before;
 }
 
-void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes, Time now,
-                 const cache::Plan& plan) {
-  const cache::WorkloadEntry* entry = queues.find(workload);
+void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
+                       Time now, const cache::Plan& plan) {
+  const cache::WorkloadInfo* entry = queues.find(workload);
   if (!may_bind(entry)) {
-    nodes.close_room(workload);
+    nodes.close_gang(workload);
     return;
   }
   const api::Condition* reserved = entry->workload->status.conditions.if_true(api::condition::quota_reserved);
   std::vector<cache::PodSetShape> shapes = pods_to_place(*entry->workload, *entry->admission(), queues);
-  nodes.open_room({.workload = workload,
+  nodes.open_gang({.workload = workload,
                    .uid = entry->workload->meta.uid,
                    .reserved_at = reserved != nullptr ? reserved->since : now,
                    .placed = !shapes.empty(),

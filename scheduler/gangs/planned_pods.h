@@ -15,19 +15,20 @@
 
 namespace berth::scheduler {
 
-// The nameless pod that the API server would create in `ns`, with `amended` in place of the template's own parts.
-api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::Amendable amended,
+// The nameless pod that the API server would create in `ns`, with `merged` in place of the template's own parts.
+api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInfo merged,
                   const cache::QueueCatalog& catalog);
 
 // `base` with what an admission adds: the flavors' labels and tolerations, the checks' updates, and the labels and
 // annotation that lead from a pod to its Workload. Pods of another scheduler get the topology gate too, if they have a
 // topology. Fails if a key would get two values.
-std::expected<api::Amendable, std::string> amend(api::Amendable base, const api::Workload& workload,
-                                                 const Name& cluster_queue, const api::PodSetAssignment& assignment,
-                                                 const cache::QueueCatalog& catalog);
+std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base, const api::Workload& workload,
+                                                            const Name& cluster_queue,
+                                                            const api::PodSetAssignment& assignment,
+                                                            const cache::QueueCatalog& catalog);
 
 // Without the labels and annotation that are Berth's own.
-api::Amendable without_own_keys(api::Amendable amendable);
+api::PodSetInfo without_own_keys(api::PodSetInfo info);
 
 // One of the assignment's flavors that is autoscaled, or has a provisioning check. Empty if there is none.
 Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
@@ -47,7 +48,7 @@ bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues,
 
 // Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
 // that is not yet stored.
-void settle_room(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes, Time now,
-                 const cache::Plan& plan = {});
+void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
+                       Time now, const cache::Plan& plan = {});
 
 }  // namespace berth::scheduler

@@ -13,7 +13,7 @@ namespace {
 
 using cache::PodSetShape;
 using config::NodeScoring;
-using Order = std::vector<Unit>;
+using Order = std::vector<PodSetGroup>;
 
 // For each way of scoring.
 constexpr std::size_t most_orders = 8;
@@ -34,7 +34,7 @@ bool share_a_domain(const PodSetShape& left, const PodSetShape& right) {
 }
 
 Order largest_first(std::span<const PodSetShape> pod_sets) {
-  Unit sets;
+  PodSetGroup sets;
   for (const PodSetShape& set : pod_sets) {
     if (set.count > 0) sets.push_back(&set);
   }
@@ -44,7 +44,7 @@ Order largest_first(std::span<const PodSetShape> pod_sets) {
   Order order;
   for (const PodSetShape* set : sets) {
     const auto group =
-        std::ranges::find_if(order, [&](const Unit& unit) { return share_a_domain(*set, *unit.front()); });
+        std::ranges::find_if(order, [&](const PodSetGroup& group) { return share_a_domain(*set, *group.front()); });
     (group == order.end() ? order.emplace_back() : *group).push_back(set);
   }
   return order;
@@ -61,13 +61,13 @@ class Planner {
   Planner(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
       : state_(state), pod_sets_(pod_sets), favoured_(favoured), wording_(wording) {}
 
-  std::expected<cache::Plan, NoRoom> run(NodeScoring scoring) && {
+  std::expected<cache::Plan, FitError> run(NodeScoring scoring) && {
     std::optional<cache::Plan> plan = try_orders(scoring);
     const bool packs = scoring == NodeScoring::MostAllocated;
     if (!plan && !settled_) plan = try_orders(packs ? NodeScoring::LeastAllocated : NodeScoring::MostAllocated);
     if (plan) return *std::move(plan);
     if (!settled_ && node_by_node_) {
-      for (const PodSetShape& set : pod_sets_) failure_.wishes.push_back({.pod = set.pod});
+      for (const PodSetShape& set : pod_sets_) failure_.capacity_hints.push_back({.pod = set.pod});
     }
     return std::unexpected(std::move(failure_));
   }
@@ -77,13 +77,13 @@ class Planner {
     Order order = largest_first(pod_sets_);
     const std::size_t orders = std::min(most_orders, (2 * std::max<std::size_t>(1, order.size())) - 1);
     for (std::size_t attempt = 0; attempt < orders && !settled_; ++attempt) {
-      Draft draft(state_, pod_sets_, scoring, favoured_, wording_);
-      const auto failed = std::ranges::find_if(order, [&](const Unit& unit) {
-        const std::optional<Miss> miss = draft.add_whole(unit);
-        if (miss) note(*miss, &unit == order.data() && unit.size() == 1);
-        return miss.has_value();
+      PlanAttempt plan_attempt(state_, pod_sets_, scoring, favoured_, wording_);
+      const auto failed = std::ranges::find_if(order, [&](const PodSetGroup& group) {
+        const std::optional<PodSetFitError> error = plan_attempt.add_whole(group);
+        if (error) note(*error, &group == order.data() && group.size() == 1);
+        return error.has_value();
       });
-      if (failed == order.end()) return draft.take_plan();
+      if (failed == order.end()) return plan_attempt.take_plan();
       if (!reorder(order, failed)) break;
     }
     return std::nullopt;
@@ -100,22 +100,22 @@ class Planner {
   }
 
   // The user hears of the first miss, unless a later one is beyond hope.
-  void note(const Miss& miss, bool had_the_nodes_to_itself) {
-    if (failure_.message.empty() || miss.hopeless) failure_.message = miss.message;
-    failure_.wake_on |= miss.wake_on;
-    node_by_node_ &= miss.node_by_node;
-    failure_.hopeless = miss.hopeless;
-    settled_ = miss.hopeless || (had_the_nodes_to_itself && miss.node_by_node);
-    if (miss.hopeless) failure_.wake_on = miss.wake_on;
-    if (settled_ && !miss.hopeless)
-      failure_.wishes = {{.pod = miss.set->pod, .missing = miss.set->count - miss.fitted}};
+  void note(const PodSetFitError& error, bool had_the_nodes_to_itself) {
+    if (failure_.message.empty() || error.unresolvable) failure_.message = error.message;
+    failure_.retry_on |= error.retry_on;
+    node_by_node_ &= error.node_by_node;
+    failure_.unresolvable = error.unresolvable;
+    settled_ = error.unresolvable || (had_the_nodes_to_itself && error.node_by_node);
+    if (error.unresolvable) failure_.retry_on = error.retry_on;
+    if (settled_ && !error.unresolvable)
+      failure_.capacity_hints = {{.pod = error.set->pod, .missing = error.set->count - error.fitted}};
   }
 
   cache::NodeState& state_;
   std::span<const PodSetShape> pod_sets_;
   const cache::Plan& favoured_;
   Wording wording_;
-  NoRoom failure_;
+  FitError failure_;
   // No other attempt could succeed.
   bool settled_ = false;
   bool node_by_node_ =
@@ -124,11 +124,11 @@ class Planner {
 
 }  // namespace
 
-std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                                             const config::Scheduler& config, const cache::Plan& favoured,
-                                             Wording wording) {
+std::expected<cache::Plan, FitError> plan_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                                               const config::Scheduler& config, const cache::Plan& favoured,
+                                               Wording wording) {
   std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : true_sets) set.pod = state.rooms().true_shape(set.pod);
+  for (PodSetShape& set : true_sets) set.pod = state.gangs().observed_shape(set.pod);
   const ClaimSplit split(state, true_sets);
   auto planned = Planner(state, split.pod_sets(), favoured, wording).run(config.queued_scoring);
   if (!planned && !favoured.pod_sets.empty())
@@ -141,9 +141,9 @@ cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape>
                            const config::Scheduler& config) {
   const cache::Plan none;
   const ClaimSplit split(state, pod_sets);
-  Draft draft(state, split.pod_sets(), config.queued_scoring, none, Wording::None);
-  for (const Unit& unit : largest_first(split.pod_sets())) draft.add_what_fits(unit);
-  return split.rejoin(draft.take_plan());
+  PlanAttempt plan_attempt(state, split.pod_sets(), config.queued_scoring, none, Wording::None);
+  for (const PodSetGroup& group : largest_first(split.pod_sets())) plan_attempt.add_what_fits(group);
+  return split.rejoin(plan_attempt.take_plan());
 }
 
 std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const PodSetShape> pod_sets,
@@ -151,7 +151,7 @@ std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const Po
   std::vector<StandIn> pods;
   for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
     for (const Name& node : plan.pod_sets[set].nodes) {
-      auto pod = std::make_shared<api::Pod>(*state.rooms().true_shape(pod_sets[set].pod));
+      auto pod = std::make_shared<api::Pod>(*state.gangs().observed_shape(pod_sets[set].pod));
       pod->meta.key.name = fmt::format("{}/{}", pod->workload.str(), pods.size());
       pods.push_back({std::move(pod), state.cluster().find(node)->id});
     }

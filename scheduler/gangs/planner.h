@@ -12,25 +12,25 @@
 
 namespace berth::scheduler {
 
-struct NoRoom {
+struct FitError {
   // For the user: the pod set, how many of its pods fit, and what rejects the next one on how many nodes.
   // While only amounts and counts change, api::same_cause holds between two of these.
   std::string message;
   // Nothing else can make the pods fit.
-  cache::Changes wake_on;
+  cache::ClusterEvents retry_on;
   // If there are any, a change to one node helps only by granting one.
-  std::vector<cache::RoomWish> wishes;
+  std::vector<cache::CapacityHint> capacity_hints;
   // No pod's going could help.
-  bool hopeless = false;
+  bool unresolvable = false;
   // A waiting pod but for which there would be room.
   api::PodPtr rival;
 };
 
 // Finds a node for every pod of every pod set at once, through all the filters. Leaves `state` as it found it.
 // It tries the `favoured` places first, and forgets them if that fails.
-std::expected<cache::Plan, NoRoom> plan_pods(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
-                                             const config::Scheduler& config, const cache::Plan& favoured = {},
-                                             Wording wording = Wording::Full);
+std::expected<cache::Plan, FitError> plan_pods(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
+                                               const config::Scheduler& config, const cache::Plan& favoured = {},
+                                               Wording wording = Wording::Full);
 
 // The same, for as many of the pods as fit.
 cache::Plan plan_what_fits(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,

@@ -9,57 +9,57 @@ namespace berth::scheduler {
 
 using cache::TopologyNeed;
 
-Seating::Seating(cache::NodeState& state, cache::Gang& gang) : state_(state) {
-  std::optional<std::vector<cache::Footing>> footings;
-  for (cache::HeldSet& set : gang.sets) {
+RankAssignment::RankAssignment(cache::NodeState& state, cache::Gang& gang) : state_(state) {
+  std::optional<std::vector<cache::PodPlacement>> placements;
+  for (cache::GangPodSet& set : gang.pod_sets) {
     Row& row = rows_.emplace_back(&set);
     if (!set.topology || set.topology->ranks > largest_pod_set) continue;
-    if (!footings) footings = state.rooms().footings_of(gang.workload);
+    if (!placements) placements = state.gangs().placements_of(gang.workload);
     row.tree = &state.cluster().domains(set.topology->levels);
-    lay_out(row, *footings);
+    lay_out(row, *placements);
   }
   for (Row& row : rows_) {
     if (row.tree != nullptr && row.set->missing() > 0) choose_vacant(row);
   }
 }
 
-std::vector<Name> Seating::domain_of(const Row& row, NodeId node) const {
+std::vector<Name> RankAssignment::domain_of(const Row& row, NodeId node) const {
   return row.set->layout.values_of(state_.cluster()[node].node->meta.labels);
 }
 
 // A pod that has a rank sits there. Places, and pods without one, sit where the layout expects one in their domain.
-void Seating::lay_out(Row& row, const std::vector<cache::Footing>& footings) const {
+void RankAssignment::lay_out(Row& row, const std::vector<cache::PodPlacement>& placements) const {
   const TopologyNeed& need = *row.set->topology;
-  row.seats.resize(static_cast<std::size_t>(std::max(need.ranks, row.set->count)));
-  auto next = row.seats.begin();
+  row.slots.resize(static_cast<std::size_t>(std::max(need.ranks, row.set->count)));
+  auto next = row.slots.begin();
   for (const api::TopologyAssignment::Domain& domain : row.set->layout.domains) {
-    for (std::int32_t i = 0; i < domain.pods && next != row.seats.end(); ++i) (next++)->domain = domain.values;
+    for (std::int32_t i = 0; i < domain.pods && next != row.slots.end(); ++i) (next++)->domain = domain.values;
   }
 
   std::multimap<std::vector<Name>, NodeId> unseated;
-  for (const auto& [pod, node] : footings) {
+  for (const auto& [pod, node] : placements) {
     if (pod->pod_set != row.set->name) continue;
     const auto rank = pod->is_template() ? std::nullopt : need.request.rank_of(pod->meta.labels, need.ranks);
-    Seat* own = rank ? &row.seats[static_cast<std::size_t>(*rank)] : nullptr;
+    Slot* own = rank ? &row.slots[static_cast<std::size_t>(*rank)] : nullptr;
     if (own != nullptr && !own->node) {
       own->node = node;
     } else {
       unseated.emplace(domain_of(row, node), node);
     }
   }
-  for (Seat& seat : row.seats) {
-    if (const auto found = unseated.find(seat.domain); !seat.node && found != unseated.end()) {
-      seat.node = unseated.extract(found).mapped();
+  for (Slot& slot : row.slots) {
+    if (const auto found = unseated.find(slot.domain); !slot.node && found != unseated.end()) {
+      slot.node = unseated.extract(found).mapped();
     }
   }
-  for (Seat& seat : row.seats) {
-    if (!seat.node && !unseated.empty()) seat.node = unseated.extract(unseated.begin()).mapped();
+  for (Slot& slot : row.slots) {
+    if (!slot.node && !unseated.empty()) slot.node = unseated.extract(unseated.begin()).mapped();
   }
 }
 
 // Pods that have done their work leave seats empty too. The ones to fill are in slices that still run, and have lost
 // their node.
-void Seating::choose_vacant(Row& row) const {
+void RankAssignment::choose_vacant(Row& row) const {
   const auto [first, end] = row.tree->at_depth(static_cast<std::uint32_t>(row.tree->levels().size()));
   for (auto domain = first; domain < end; ++domain) {
     const NodeId node = (*row.tree)[domain].node;
@@ -67,10 +67,10 @@ void Seating::choose_vacant(Row& row) const {
   }
   const Filters filters(state_, *row.set->shape);
   std::vector<std::tuple<int, bool, std::int32_t>> empty;
-  for (std::int32_t rank = 0; rank < std::ssize(row.seats); ++rank) {
-    const Seat& seat = row.seats[static_cast<std::size_t>(rank)];
-    if (seat.node) continue;
-    const auto was = row.nodes.find(seat.domain);
+  for (std::int32_t rank = 0; rank < std::ssize(row.slots); ++rank) {
+    const Slot& slot = row.slots[static_cast<std::size_t>(rank)];
+    if (slot.node) continue;
+    const auto was = row.nodes.find(slot.domain);
     const bool still_there = was != row.nodes.end() && filters.check(state_.cluster()[was->second]) == passes;
     empty.emplace_back(-static_cast<int>(tie_of(row, rank).free_layers), still_there, rank);
   }
@@ -80,15 +80,15 @@ void Seating::choose_vacant(Row& row) const {
   std::ranges::sort(row.vacant);
 }
 
-std::optional<NodeId> Seating::first_taken(const Row& row, std::int64_t from, std::int64_t count) {
-  for (std::int64_t rank = from; rank < std::min(from + count, std::ssize(row.seats)); ++rank) {
-    const std::optional<NodeId>& node = row.seats[static_cast<std::size_t>(rank)].node;
+std::optional<NodeId> RankAssignment::first_taken(const Row& row, std::int64_t from, std::int64_t count) {
+  for (std::int64_t rank = from; rank < std::min(from + count, std::ssize(row.slots)); ++rank) {
+    const std::optional<NodeId>& node = row.slots[static_cast<std::size_t>(rank)].node;
     if (node && row.tree->leaf_of(*node)) return node;
   }
   return std::nullopt;
 }
 
-Seating::Tie Seating::tie_of(const Row& row, std::int32_t rank) const {
+RankAssignment::Tie RankAssignment::tie_of(const Row& row, std::int32_t rank) const {
   const api::TopologyRequest& request = row.set->topology->request;
   const auto depth_of = [&](const Name& level) { return row.tree->depth_of(level).value_or(0); };
   for (std::size_t layer = request.slices.size(); layer > 0; --layer) {
@@ -102,15 +102,15 @@ Seating::Tie Seating::tie_of(const Row& row, std::int32_t rank) const {
   for (const Row& other : rows_) {
     const bool together = &other == &row || (other.tree == row.tree && !request.group.empty() &&
                                              other.set->topology->request.group == request.group);
-    const auto node = together ? first_taken(other, 0, std::ssize(other.seats)) : std::nullopt;
+    const auto node = together ? first_taken(other, 0, std::ssize(other.slots)) : std::nullopt;
     if (node) return {0, TopologyNeed::Anchor{*node, depth}};
   }
   return {};
 }
 
-void Seating::add(Vacancies& vacancies, const Row& row, const Tie& tie, std::vector<std::int32_t> ranks) {
-  const cache::HeldSet& set = *row.set;
-  cache::PodSetShape& part = vacancies.pod_sets.emplace_back(set.name, set.shape, set.missing(), set.topology);
+void RankAssignment::add(MissingRanks& missing_ranks, const Row& row, const Tie& tie, std::vector<std::int32_t> ranks) {
+  const cache::GangPodSet& set = *row.set;
+  cache::PodSetShape& part = missing_ranks.pod_sets.emplace_back(set.name, set.shape, set.missing(), set.topology);
   if (row.tree != nullptr) {
     TopologyNeed need{set.topology->name, set.topology->levels, set.topology->request, 0, {}, tie.anchor};
     need.request.slices.erase(need.request.slices.begin(),
@@ -118,17 +118,17 @@ void Seating::add(Vacancies& vacancies, const Row& row, const Tie& tie, std::vec
     part.topology = std::make_shared<const TopologyNeed>(std::move(need));
     part.count = static_cast<std::int32_t>(ranks.size());
   }
-  vacancies.ranks.push_back(std::move(ranks));
+  missing_ranks.ranks.push_back(std::move(ranks));
 }
 
-std::optional<Seating::Vacancies> Seating::as_laid_out() const {
+std::optional<RankAssignment::MissingRanks> RankAssignment::as_laid_out() const {
   if (std::ranges::all_of(rows_, [](const Row& row) { return row.vacant.empty(); })) return std::nullopt;
-  Vacancies vacancies;
+  MissingRanks missing_ranks;
   for (const Row& row : rows_) {
-    if (row.tree == nullptr && row.set->missing() > 0) add(vacancies, row, {}, {});
+    if (row.tree == nullptr && row.set->missing() > 0) add(missing_ranks, row, {}, {});
     std::map<NodeId, std::vector<std::int32_t>> by_domain;
     for (const std::int32_t rank : row.vacant) {
-      const auto found = row.nodes.find(row.seats[static_cast<std::size_t>(rank)].domain);
+      const auto found = row.nodes.find(row.slots[static_cast<std::size_t>(rank)].domain);
       if (found == row.nodes.end()) return std::nullopt;
       // The nodes' labels may have changed since.
       const auto anchor = tie_of(row, rank).anchor;
@@ -140,16 +140,16 @@ std::optional<Seating::Vacancies> Seating::as_laid_out() const {
     }
     for (auto& [node, ranks] : by_domain) {
       const TopologyNeed::Anchor anchor{node, static_cast<std::uint32_t>(row.tree->levels().size())};
-      add(vacancies, row, {row.set->topology->request.slices.size(), anchor}, std::move(ranks));
+      add(missing_ranks, row, {row.set->topology->request.slices.size(), anchor}, std::move(ranks));
     }
   }
-  return vacancies;
+  return missing_ranks;
 }
 
-Seating::Vacancies Seating::beside_the_rest() const {
-  Vacancies vacancies;
+RankAssignment::MissingRanks RankAssignment::beside_the_rest() const {
+  MissingRanks missing_ranks;
   for (const Row& row : rows_) {
-    if (row.tree == nullptr && row.set->missing() > 0) add(vacancies, row, {}, {});
+    if (row.tree == nullptr && row.set->missing() > 0) add(missing_ranks, row, {}, {});
     std::map<std::pair<std::size_t, std::optional<NodeId>>, std::pair<Tie, std::vector<std::int32_t>>> parts;
     for (const std::int32_t rank : row.vacant) {
       const Tie tie = tie_of(row, rank);
@@ -157,35 +157,35 @@ Seating::Vacancies Seating::beside_the_rest() const {
       part.first = tie;
       part.second.push_back(rank);
     }
-    for (auto& [key, part] : parts) add(vacancies, row, part.first, std::move(part.second));
+    for (auto& [key, part] : parts) add(missing_ranks, row, part.first, std::move(part.second));
   }
-  return vacancies;
+  return missing_ranks;
 }
 
-void Seating::follow(const Vacancies& vacancies, const cache::Plan& plan) {
+void RankAssignment::follow(const MissingRanks& missing_ranks, const cache::Plan& plan) {
   for (Row& row : rows_) {
     if (row.vacant.empty()) continue;
     for (std::size_t part = 0; part < plan.pod_sets.size(); ++part) {
       const auto& [name, nodes] = plan.pod_sets[part];
       for (std::size_t i = 0; name == row.set->name && i < nodes.size(); ++i) {
-        row.seats[static_cast<std::size_t>(vacancies.ranks[part][i])].node = state_.cluster().find(nodes[i])->id;
+        row.slots[static_cast<std::size_t>(missing_ranks.ranks[part][i])].node = state_.cluster().find(nodes[i])->id;
       }
     }
     api::TopologyAssignment layout{.levels = row.set->layout.levels};
-    for (const Seat& seat : row.seats) {
-      if (seat.node || !seat.domain.empty()) layout.append(seat.node ? domain_of(row, *seat.node) : seat.domain);
+    for (const Slot& slot : row.slots) {
+      if (slot.node || !slot.domain.empty()) layout.append(slot.node ? domain_of(row, *slot.node) : slot.domain);
     }
     row.set->layout = std::move(layout);
   }
 }
 
-std::optional<OwnSeat> OwnSeat::of(const cache::HeldSet& set, const api::Pod& pod) {
+std::optional<RankDomain> RankDomain::of(const cache::GangPodSet& set, const api::Pod& pod) {
   const auto rank = set.topology ? set.topology->request.rank_of(pod.meta.labels, set.topology->ranks) : std::nullopt;
   const api::TopologyAssignment::Domain* domain = rank ? set.layout.domain_of(*rank) : nullptr;
-  return domain == nullptr ? std::nullopt : std::optional(OwnSeat(set.layout, *domain));
+  return domain == nullptr ? std::nullopt : std::optional(RankDomain(set.layout, *domain));
 }
 
-bool OwnSeat::is_on(const cache::NodeInfo& node) const {
+bool RankDomain::is_on(const cache::NodeInfo& node) const {
   return std::ranges::equal(layout_->levels, domain_->values, [&](const Name& level, const Name& value) {
     const Name* own = node.domain(level);
     return own != nullptr && *own == value;

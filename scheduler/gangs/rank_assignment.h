@@ -10,26 +10,26 @@
 namespace berth::scheduler {
 
 // Which of a gang's ranks have a pod or a place, and how to ask the planner for the others.
-class Seating {
+class RankAssignment {
  public:
-  struct Vacancies {
+  struct MissingRanks {
     // One pod set may be asked for in several parts.
     std::vector<cache::PodSetShape> pod_sets;
     // For each of those, the ranks that its pods will have. Empty without a topology.
     std::vector<std::vector<std::int32_t>> ranks;
   };
 
-  Seating(cache::NodeState& state, cache::Gang& gang);
+  RankAssignment(cache::NodeState& state, cache::Gang& gang);
 
   // In the very domains that the layout names. Empty if there is no layout, or one of them is gone.
-  std::optional<Vacancies> as_laid_out() const;
+  std::optional<MissingRanks> as_laid_out() const;
   // Wherever the topology allows, and as near as can be to the pods that stand.
-  Vacancies beside_the_rest() const;
+  MissingRanks beside_the_rest() const;
   // Rewrites the gang's layouts for a plan of those vacancies, or of some of them.
-  void follow(const Vacancies& vacancies, const cache::Plan& plan);
+  void follow(const MissingRanks& missing_ranks, const cache::Plan& plan);
 
  private:
-  struct Seat {
+  struct Slot {
     std::vector<Name> domain;
     // Empty while it is vacant.
     std::optional<cache::NodeId> node;
@@ -37,10 +37,10 @@ class Seating {
 
   // One pod set's seats, by rank.
   struct Row {
-    cache::HeldSet* set = nullptr;
+    cache::GangPodSet* set = nullptr;
     // Null for a set without a topology.
     const cache::DomainTree* tree = nullptr;
-    std::vector<Seat> seats;
+    std::vector<Slot> slots;
     // A node in each of the domains that a layout can name.
     std::map<std::vector<Name>, cache::NodeId> nodes;
     // The seats that are to be filled.
@@ -54,11 +54,11 @@ class Seating {
     std::optional<cache::TopologyNeed::Anchor> anchor;
   };
 
-  void lay_out(Row& row, const std::vector<cache::Footing>& footings) const;
+  void lay_out(Row& row, const std::vector<cache::PodPlacement>& placements) const;
   void choose_vacant(Row& row) const;
   Tie tie_of(const Row& row, std::int32_t rank) const;
   static std::optional<cache::NodeId> first_taken(const Row& row, std::int64_t from, std::int64_t count);
-  static void add(Vacancies& vacancies, const Row& row, const Tie& tie, std::vector<std::int32_t> ranks);
+  static void add(MissingRanks& missing_ranks, const Row& row, const Tie& tie, std::vector<std::int32_t> ranks);
   std::vector<Name> domain_of(const Row& row, cache::NodeId node) const;
 
   cache::NodeState& state_;
@@ -66,13 +66,13 @@ class Seating {
 };
 
 // Whether a place on this node is the one for the pod's rank. Empty if the pod has no rank, or the set no topology.
-class OwnSeat {
+class RankDomain {
  public:
-  static std::optional<OwnSeat> of(const cache::HeldSet& set, const api::Pod& pod);
+  static std::optional<RankDomain> of(const cache::GangPodSet& set, const api::Pod& pod);
   bool is_on(const cache::NodeInfo& node) const;
 
  private:
-  OwnSeat(const api::TopologyAssignment& layout, const api::TopologyAssignment::Domain& domain)
+  RankDomain(const api::TopologyAssignment& layout, const api::TopologyAssignment::Domain& domain)
       : layout_(&layout), domain_(&domain) {}
 
   const api::TopologyAssignment* layout_;

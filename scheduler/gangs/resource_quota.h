@@ -9,9 +9,9 @@
 namespace berth::scheduler {
 
 // What a check of a namespace's ResourceQuotas may count on.
-struct Relief {
+struct ResourceQuotaCredit {
   // Pods and held places that will be gone.
-  std::span<const cache::Footing> departed;
+  std::span<const cache::PodPlacement> departed;
   // A ResourceQuota's status still counts a pod for a moment after it has gone. One who has evicted for that room
   // already must not evict again meanwhile.
   bool ignores_status = false;
@@ -22,6 +22,6 @@ bool has_resource_quota(const cache::NodeState& state, const Name& ns);
 // Why a ResourceQuota would refuse some of the Workload's pods, once it has the pods of all that hold or claim room.
 std::optional<std::string> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
                                                   std::span<const cache::PodSetShape> pod_sets,
-                                                  const Relief& relief = {});
+                                                  const ResourceQuotaCredit& credit = {});
 
 }  // namespace berth::scheduler

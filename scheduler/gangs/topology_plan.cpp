@@ -19,7 +19,7 @@ using Mode = api::TopologyRequest::Mode;
 // Arithmetic can promise a domain that the filters then refuse. No more than this many are tried at one level.
 constexpr std::size_t most_domains = 128;
 
-constexpr Reason unlabelled{"node(s) lack a label of the topology"};
+constexpr FilterReason unlabelled{"node(s) lack a label of the topology"};
 
 std::optional<Name> unknown_level(const api::TopologyRequest& request, const DomainTree& tree) {
   if (!request.level.empty() && !tree.depth_of(request.level)) return request.level;
@@ -31,18 +31,19 @@ std::optional<Name> unknown_level(const api::TopologyRequest& request, const Dom
 
 class DomainSearch {
  public:
-  DomainSearch(cache::NodeState& state, const DomainTree& tree, const Unit& unit, const cache::Plan& favoured,
+  DomainSearch(cache::NodeState& state, const DomainTree& tree, const PodSetGroup& group, const cache::Plan& favoured,
                cache::Trial& trial)
-      : cluster_(state.cluster()), tree_(tree), need_(*unit.front()->topology), trial_(trial), start_(trial.steps()) {
-    for (const cache::PodSetShape* set : unit) {
+      : cluster_(state.cluster()), tree_(tree), need_(*group.front()->topology), trial_(trial), start_(trial.steps()) {
+    for (const cache::PodSetShape* set : group) {
       turns_.push_back(&fills_.emplace_back(state, tree, *set, favoured.nodes_of(set->name), trial));
     }
     main_ = *std::ranges::max_element(turns_, {}, &DomainFill::wanted);
   }
 
-  std::expected<std::vector<std::vector<NodeId>>, Miss> run() && {
+  std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> run() && {
     for (const DomainFill& fill : fills_) {
-      if (const auto& refusal = fill.filters().refusal()) return std::unexpected(Miss::refused(fill.set(), *refusal));
+      if (const auto& refusal = fill.filters().pre_filter_error())
+        return std::unexpected(PodSetFitError::refused(fill.set(), *refusal));
     }
     if (!find()) return std::unexpected(explain());
     std::vector<std::vector<NodeId>> nodes;
@@ -127,7 +128,7 @@ class DomainSearch {
     return most;
   }
 
-  Miss explain() {
+  PodSetFitError explain() {
     // Otherwise `find` has left the whole tree measured.
     if (need_.anchor || most_placed_) {
       for (DomainFill& fill : fills_) fill.measure(DomainTree::root);
@@ -139,13 +140,13 @@ class DomainSearch {
     const std::int64_t fitted =
         std::min({most_room(fill), most_placed_.value_or(set.count), std::int64_t{set.count} - 1});
 
-    Miss miss = Miss::short_of(set, fitted, describe(set, fitted), diagnose(fill));
+    PodSetFitError error = PodSetFitError::short_of(set, fitted, describe(set, fitted), diagnose(fill));
     // One more pod's room may complete a slice, or let another set of the group make way.
-    if (lacking == fills_.end() || !set.topology->request.slices.empty()) miss.fitted = set.count - 1;
-    miss.wake_on |= Change::RoomFreed;
+    if (lacking == fills_.end() || !set.topology->request.slices.empty()) error.fitted = set.count - 1;
+    error.retry_on |= ClusterEvent::RoomFreed;
     fill.measure_if_empty();
-    if (most_room(fill) < fill.wanted()) miss.mark_hopeless(most_room(fill));
-    return miss;
+    if (most_room(fill) < fill.wanted()) error.mark_unresolvable(most_room(fill));
+    return error;
   }
 
   std::string describe(const cache::PodSetShape& set, std::int64_t fitted) const {
@@ -190,18 +191,19 @@ class DomainSearch {
 
 }  // namespace
 
-std::expected<std::vector<std::vector<NodeId>>, Miss> place_in_domains(cache::NodeState& state, const Unit& unit,
-                                                                       const cache::Plan& favoured,
-                                                                       cache::Trial& trial) {
-  const cache::TopologyNeed& need = *unit.front()->topology;
+std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
+                                                                                 const PodSetGroup& group,
+                                                                                 const cache::Plan& favoured,
+                                                                                 cache::Trial& trial) {
+  const cache::TopologyNeed& need = *group.front()->topology;
   const DomainTree& tree = state.cluster().domains(need.levels);
-  for (const cache::PodSetShape* set : unit) {
+  for (const cache::PodSetShape* set : group) {
     if (const auto level = unknown_level(set->topology->request, tree)) {
-      return std::unexpected(Miss::refused(
+      return std::unexpected(PodSetFitError::refused(
           *set, {.message = fmt::format("topology \"{}\" has no level {}.", need.name.str(), level->str())}));
     }
   }
-  return DomainSearch(state, tree, unit, favoured, trial).run();
+  return DomainSearch(state, tree, group, favoured, trial).run();
 }
 
 bool is_better_scored(const cache::PodSetShape& set) {

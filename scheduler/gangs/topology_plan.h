@@ -9,13 +9,14 @@
 namespace berth::scheduler {
 
 // Pod sets that are planned as one: a pod set group, or a single pod set.
-using Unit = std::vector<const cache::PodSetShape*>;
+using PodSetGroup = std::vector<const cache::PodSetShape*>;
 
 // Adds to `trial` the pods of a unit whose sets have a topology, and returns each set's nodes in the order of its
 // ranks. They get the tightest domain that holds them all, unless another has more `favoured` places.
-std::expected<std::vector<std::vector<NodeId>>, Miss> place_in_domains(cache::NodeState& state, const Unit& unit,
-                                                                       const cache::Plan& favoured,
-                                                                       cache::Trial& trial);
+std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
+                                                                                 const PodSetGroup& group,
+                                                                                 const cache::Plan& favoured,
+                                                                                 cache::Trial& trial);
 
 // Whether the set asks nothing of its topology, and has wishes of its own that the scores serve better.
 bool is_better_scored(const cache::PodSetShape& set);

@@ -15,14 +15,14 @@ HoldInTheWay describe(const api::Pod& holder, const NodeInfo& node) {
   return {fmt::format("Room on node {} is kept for {} {}", node.name.str(), is_workload ? "Workload" : "pod",
                       owner.string()),
           is_workload ? std::optional(owner) : std::nullopt,
-          is_workload && !holder.is_template() ? Changes() : Change::PodAdded | Change::RoomFreed};
+          is_workload && !holder.is_template() ? ClusterEvents() : ClusterEvent::PodAdded | ClusterEvent::RoomFreed};
 }
 
 }  // namespace
 
 // The first such node, so that the answer does not change while the hold does not.
 std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters) {
-  const cache::Cluster& cluster = filters.subject().state.cluster();
+  const cache::Cluster& cluster = filters.cycle_state().nodes.cluster();
   const NodeInfo* first = nullptr;
   for (const auto& [nominee, id] : cluster.nominations()) {
     const NodeInfo& node = cluster[id];
@@ -34,12 +34,12 @@ std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters) {
   return describe(**std::ranges::find_if(first->nominees, binds), *first);
 }
 
-std::optional<HoldInTheWay> place_in_the_way(const Filters& filters) {
-  cache::NodeState& state = filters.subject().state;
+std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters) {
+  cache::NodeState& state = filters.cycle_state().nodes;
   int looks = 0;
-  for (const auto& [workload, gang] : state.rooms().gangs()) {
-    for (const cache::HeldSet& set : gang.sets) {
-      for (const NodeId id : set.places) {
+  for (const auto& [workload, gang] : state.gangs().all()) {
+    for (const cache::GangPodSet& set : gang.pod_sets) {
+      for (const NodeId id : set.placeholders) {
         const NodeInfo& node = state.cluster()[id];
         if (++looks > most_places) return std::nullopt;
         if (!preemption_may_help(filters.check_held(node))) continue;

@@ -15,12 +15,12 @@ struct HoldInTheWay {
   // Empty if the owner is a pod.
   std::optional<api::ObjectKey> workload;
   // The changes that may make the sentence untrue, though no room frees.
-  cache::Changes outdated_by;
+  cache::ClusterEvents outdated_by;
 };
 
 // Room that is kept for a nominee: a preemptor, or a Workload with a booking.
 std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters);
 // A place that is held for an admitted Workload's pod. It looks at no more than a few hundred.
-std::optional<HoldInTheWay> place_in_the_way(const Filters& filters);
+std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters);
 
 }  // namespace berth::scheduler

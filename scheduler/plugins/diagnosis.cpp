@@ -22,19 +22,19 @@ std::string Diagnosis::Item::text() const {
   return fmt::format("{}{}{}", reason->text, detail.empty() ? "" : " ", detail.str());
 }
 
-Diagnosis::Item& Diagnosis::item_for(const Reason& reason, const Name& detail) {
+Diagnosis::Item& Diagnosis::item_for(const FilterReason& reason, const Name& detail) {
   const auto find = [&](const Name& wanted) {
     return std::ranges::find_if(items_,
                                 [&](const Item& item) { return item.reason == &reason && item.detail == wanted; });
   };
   auto item = find(detail);
-  const bool crowded = items_.size() >= most_items && reason.preemption == Reason::Preemption::CannotHelp;
+  const bool crowded = items_.size() >= most_items && reason.preemption == FilterReason::Preemption::CannotHelp;
   if (item == items_.end() && crowded) item = find({});
   if (item == items_.end()) item = items_.insert(item, {.reason = &reason, .detail = crowded ? Name() : detail});
   return *item;
 }
 
-void Diagnosis::add_shortage(const Reason& reason, const Name& resource, api::Amount needed, api::Total free) {
+void Diagnosis::add_shortage(const FilterReason& reason, const Name& resource, api::Amount needed, api::Total free) {
   Item& item = item_for(reason, resource);
   ++item.nodes;
   item.needed = needed;
@@ -82,12 +82,12 @@ std::string Diagnosis::no_victims_message() const {
   return none_available(nodes_, reasons);
 }
 
-bool Diagnosis::has(const Reason& reason) const { return std::ranges::count(items_, &reason, &Item::reason) > 0; }
+bool Diagnosis::has(const FilterReason& reason) const { return std::ranges::count(items_, &reason, &Item::reason) > 0; }
 
-Changes Diagnosis::wake_on() const {
-  Changes changes = Change::Node;
-  for (const Item& item : items_) changes |= item.reason->wake_on;
-  return changes;
+ClusterEvents Diagnosis::retry_on() const {
+  ClusterEvents events = ClusterEvent::NodeChanged;
+  for (const Item& item : items_) events |= item.reason->retry_on;
+  return events;
 }
 
 }  // namespace berth::scheduler

@@ -17,8 +17,8 @@ class Diagnosis {
   explicit Diagnosis(std::size_t nodes) : nodes_(nodes) {}
 
   // `detail`, such as a taint's key, follows the reason's text.
-  void add(const Reason& reason, const Name& detail = {}) { ++item_for(reason, detail).nodes; }
-  void add_shortage(const Reason& reason, const Name& resource, api::Amount needed, api::Total free);
+  void add(const FilterReason& reason, const Name& detail = {}) { ++item_for(reason, detail).nodes; }
+  void add_shortage(const FilterReason& reason, const Name& resource, api::Amount needed, api::Total free);
   // Counts a node that has been added, and that fewer pods would open.
   void add_preemptible() { ++preemptible_; }
   // Adds all that was counted on some other nodes.
@@ -31,14 +31,14 @@ class Diagnosis {
   std::string message(Order order) const;
   // What kube-scheduler adds to that for a pod that has found no victims.
   std::string no_victims_message() const;
-  Changes wake_on() const;
-  bool has(const Reason& reason) const;
+  ClusterEvents retry_on() const;
+  bool has(const FilterReason& reason) const;
 
  private:
   struct Item {
     std::string text() const;
 
-    const Reason* reason = nullptr;
+    const FilterReason* reason = nullptr;
     Name detail;
     std::size_t nodes = 0;
     // Zero unless a resource is short.
@@ -46,7 +46,7 @@ class Diagnosis {
     api::Total most_free = 0;
   };
 
-  Item& item_for(const Reason& reason, const Name& detail);
+  Item& item_for(const FilterReason& reason, const Name& detail);
 
   std::size_t nodes_ = 0;
   std::size_t preemptible_ = 0;

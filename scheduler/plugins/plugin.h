@@ -12,33 +12,33 @@
 
 namespace berth::scheduler {
 
-using cache::Change;
-using cache::Changes;
+using cache::ClusterEvent;
+using cache::ClusterEvents;
 using cache::NodeId;
 using cache::NodeInfo;
 
 // Why a filter rejects a node. Each is a constant of its filter.
-struct Reason {
+struct FilterReason {
   enum class Preemption : std::uint8_t { CannotHelp, MayHelp };
 
   // Follows a count of nodes.
   std::string_view text;
   Preemption preemption = Preemption::CannotHelp;
   // Besides a change of nodes, which can always help.
-  Changes wake_on{};
+  ClusterEvents retry_on{};
 };
 
-using Rejection = const Reason*;
-inline constexpr Rejection passes = nullptr;
+using FilterStatus = const FilterReason*;
+inline constexpr FilterStatus passes = nullptr;
 
-constexpr bool preemption_may_help(Rejection rejection) {
-  return rejection != passes && rejection->preemption == Reason::Preemption::MayHelp;
+constexpr bool preemption_may_help(FilterStatus rejection) {
+  return rejection != passes && rejection->preemption == FilterReason::Preemption::MayHelp;
 }
 
 // Why no node at all can take a pod.
-struct Refusal {
+struct PreFilterError {
   std::string message;
-  Changes wake_on{};
+  ClusterEvents retry_on{};
 };
 
 // One of a pod's claims, and what the Catalog has on it.
@@ -52,8 +52,8 @@ struct PodClaim {
 };
 
 // The pod that is being placed. Plugins live no longer than one hold of the cache lock, in which only pods come and go.
-struct Subject {
-  cache::NodeState& state;
+struct CycleState {
+  cache::NodeState& nodes;
   const api::Pod& pod;
   std::vector<PodClaim> claims;
 };

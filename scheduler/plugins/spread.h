@@ -11,10 +11,10 @@ namespace berth::scheduler {
 // A spread constraint of the pod, and the count of the pods that it selects.
 struct Spread {
   // A node takes part only if it has all of `keys`.
-  Spread(const Subject& subject, const api::SpreadConstraint& constraint, std::vector<Name> keys)
+  Spread(const CycleState& cycle, const api::SpreadConstraint& constraint, std::vector<Name> keys)
       : key(constraint.topology_key), max_skew(constraint.max_skew), min_domains(constraint.min_domains) {
     if (!constraint.selector) return;
-    const api::Pod& pod = subject.pod;
+    const api::Pod& pod = cycle.pod;
     cache::PodMatcher matcher{.selector = *constraint.selector, .namespaces = {pod.meta.key.ns}};
     cache::require_own_values(matcher.selector, constraint.match_label_keys, api::Requirement::Operator::In, pod);
     // Unlike anywhere else, an empty selector counts nothing.
@@ -27,7 +27,7 @@ struct Spread {
       scope.node_affinity = pod.rules().node_affinity;
     }
     if (constraint.honor_taints) scope.tolerations = pod.tolerations;
-    pods = subject.state.cluster().tally({{std::move(matcher)}, key, std::move(scope)});
+    pods = cycle.nodes.cluster().topology_counts({{std::move(matcher)}, key, std::move(scope)});
   }
 
   std::int32_t around(const NodeInfo& node) const { return pods ? pods->around(node) : 0; }
@@ -41,18 +41,18 @@ struct Spread {
   std::int32_t min_domains;
   bool selects_itself = false;
   // Null if it selects none.
-  std::shared_ptr<const cache::Tally> pods;
+  std::shared_ptr<const cache::TopologyCounts> pods;
 };
 
 // The pod's required constraints, or its preferred ones.
-inline std::vector<Spread> spreads_of(const Subject& subject, bool required) {
+inline std::vector<Spread> spreads_of(const CycleState& cycle, bool required) {
   std::vector<Name> keys;
-  for (const api::SpreadConstraint& constraint : subject.pod.rules().spread) {
+  for (const api::SpreadConstraint& constraint : cycle.pod.rules().spread) {
     if (constraint.required == required) keys.push_back(constraint.topology_key);
   }
   std::vector<Spread> spreads;
-  for (const api::SpreadConstraint& constraint : subject.pod.rules().spread) {
-    if (constraint.required == required) spreads.emplace_back(subject, constraint, keys);
+  for (const api::SpreadConstraint& constraint : cycle.pod.rules().spread) {
+    if (constraint.required == required) spreads.emplace_back(cycle, constraint, keys);
   }
   return spreads;
 }

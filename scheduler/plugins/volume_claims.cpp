@@ -60,7 +60,7 @@ std::string_view problem_with(const PodClaim& found, const api::Pod& pod, bool e
 
 }  // namespace
 
-std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, const cache::Catalog& catalog) {
+std::expected<std::vector<PodClaim>, PreFilterError> claims_of(const api::Pod& pod, const cache::Catalog& catalog) {
   std::vector<PodClaim> claims;
   for (const api::ClaimedVolume& volume : pod.rules().claims) {
     const PodClaim found = look_up(pod, volume, catalog);
@@ -69,8 +69,9 @@ std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, con
       continue;
     }
     if (const std::string_view problem = problem_with(found, pod, volume.ephemeral.has_value()); !problem.empty()) {
-      return std::unexpected(Refusal{
-          fmt::format("persistentvolumeclaim \"{}\" {}.", pod.claim_name(volume).str(), problem), Change::Storage});
+      return std::unexpected(
+          PreFilterError{fmt::format("persistentvolumeclaim \"{}\" {}.", pod.claim_name(volume).str(), problem),
+                         ClusterEvent::Storage});
     }
     if (std::ranges::find(claims, found.claim, &PodClaim::claim) == claims.end()) claims.push_back(found);
   }

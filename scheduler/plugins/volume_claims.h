@@ -9,7 +9,7 @@ namespace berth::scheduler {
 
 // The pod's claims, each once. A template's ephemeral volume is left out unless its class waits for the pod, because
 // until then nothing says where it will be.
-std::expected<std::vector<PodClaim>, Refusal> claims_of(const api::Pod& pod, const cache::Catalog& catalog);
+std::expected<std::vector<PodClaim>, PreFilterError> claims_of(const api::Pod& pod, const cache::Catalog& catalog);
 
 // A volume that a CSI driver attaches to the pod's node, or will.
 struct Attachment {

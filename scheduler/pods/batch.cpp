@@ -11,7 +11,7 @@ namespace berth::scheduler {
 
 namespace {
 
-using Line = cache::WaitingPods::Line;
+using Line = cache::SchedulingQueue::Lane;
 
 constexpr std::string_view never_preempts = "not eligible due to preemptionPolicy=Never.";
 
@@ -20,9 +20,10 @@ Time for_timers(Instant now) { return Time{std::chrono::floor<Duration>(now.time
 
 // A preemptor has its room already, and owes nothing to a booking that has since moved onto what its victims freed.
 bool fits_where_nominated(const Filters& filters, const NodeInfo& node) {
-  cache::NodeState& state = filters.subject().state;
+  cache::NodeState& state = filters.cycle_state().nodes;
   std::vector<api::PodPtr> booked;
-  for (const cache::Footing& kept : std::ranges::equal_range(state.kept_room(), node.id, {}, &cache::Footing::node)) {
+  for (const cache::PodPlacement& kept :
+       std::ranges::equal_range(state.kept_room(), node.id, {}, &cache::PodPlacement::node)) {
     if (state.cluster().clear_nomination(kept.pod->meta.key)) booked.push_back(kept.pod);
   }
   const bool fits = filters.check(node) == passes;
@@ -43,16 +44,16 @@ const Name* only_node_of(const api::Pod& pod) {
 }  // namespace
 
 void Batch::place_unqueued() {
-  place_unqueued_while([](cache::WaitingPods& waiting) { return waiting.has_next(Line::Unqueued); });
+  place_unqueued_while([](cache::SchedulingQueue& waiting) { return waiting.has_next(Line::Unqueued); });
 }
 
-void Batch::place_unqueued_while(bool (*goes_on)(cache::WaitingPods&)) {
-  state_.wake_pods();
-  if (!goes_on(state_.waiting())) return;
+void Batch::place_unqueued_while(bool (*goes_on)(cache::SchedulingQueue&)) {
+  state_.activate_pods();
+  if (!goes_on(state_.scheduling_queue())) return;
   cache::Nominations kept(state_.cluster());
   kept.add(state_.kept_room());
-  while (effort_ < budget && goes_on(state_.waiting()) && !state_.has_unplanned_room()) {
-    place(state_.waiting().next(Line::Unqueued), config_.unqueued_scoring);
+  while (effort_ < budget && goes_on(state_.scheduling_queue()) && !state_.has_gangs_to_repair()) {
+    place(state_.scheduling_queue().pop(Line::Unqueued), config_.unqueued_scoring);
   }
 }
 
@@ -78,7 +79,7 @@ void Batch::place(const api::PodPtr& pod, config::NodeScoring scoring) {
   Failure failure = diagnose(pod, filters);
   preempt(filters, failure);
   // A pod that has preempted may be refused what others of its shape are not.
-  if (failure.notice.nominated_node.empty() && state_.waiting().preempting(pod->meta.key).rounds.count == 0)
+  if (failure.notice.nominated_node.empty() && state_.scheduling_queue().preempting(pod->meta.key).rounds.count == 0)
     failures_[pod->shape_hash()] = failure;
   park(std::move(failure));
 }
@@ -99,14 +100,14 @@ const NodeInfo* Batch::find_node(const api::PodPtr& pod, const Filters& filters,
 
 Batch::Failure Batch::diagnose(const api::PodPtr& pod, const Filters& filters) {
   const std::size_t nodes = state_.cluster().node_count();
-  if (const auto& refusal = filters.refusal()) {
+  if (const auto& refusal = filters.pre_filter_error()) {
     return {{.pod = pod, .message = fmt::format("0/{} nodes are available: {}", nodes, refusal->message)},
-            refusal->wake_on};
+            refusal->retry_on};
   }
   effort_ += effort_of_a_failure;
   const Diagnosis diagnosis = NodeSearch(pod, filters, config_.unqueued_scoring).diagnose(Wording::Full);
   return {{.pod = pod, .message = diagnosis.message(Diagnosis::Order::WithCounts)},
-          diagnosis.wake_on(),
+          diagnosis.retry_on(),
           nodes == 0 ? "" : diagnosis.no_victims_message()};
 }
 
@@ -128,17 +129,17 @@ void Batch::preempt(const Filters& filters, Failure& failure) {
     failure.has_a_last_resort =
         barred.empty() && pod->may_preempt && pod->workload.empty() && state_.cluster().has_queued_below(pod->priority);
     auto hold = nominee_in_the_way(filters);
-    if (!hold && pod->workload.empty()) hold = place_in_the_way(filters);
+    if (!hold && pod->workload.empty()) hold = placeholder_in_the_way(filters);
     if (!hold) return;
     notice.message += fmt::format(" {}.", hold->sentence);
-    failure.wake_on |= hold->outdated_by;
+    failure.retry_on |= hold->outdated_by;
   }
 }
 
 // Empty if its earlier preemptions leave it free to wait for its victims, or to choose others.
 std::string_view Batch::why_it_may_not_preempt(const Filters& filters) {
-  const api::Pod& pod = filters.subject().pod;
-  auto& [rounds, nomination, backoff_until] = state_.waiting().preempting(pod.meta.key);
+  const api::Pod& pod = filters.cycle_state().pod;
+  auto& [rounds, nomination, backoff_until] = state_.scheduling_queue().preempting(pod.meta.key);
   if (awaits_victims(filters) && nomination_stands(pod)) return {};
   if (nomination.has_lapsed(for_timers(now_), config_.hold_timeout))
     return "its victims did not stop within scheduler.holdTimeout, so nothing is kept for it for as long again.";
@@ -151,7 +152,7 @@ std::string_view Batch::why_it_may_not_preempt(const Filters& filters) {
 // For a pod that has a nomination. Its victims' leaving is a gain.
 bool Batch::nomination_stands(const api::Pod& pod) {
   const double lacking = share_in_the_way(pod, *state_.cluster().nominated_node(pod.meta.key));
-  cache::HoldTimer& timer = state_.waiting().preempting(pod.meta.key).nomination;
+  cache::HoldTimer& timer = state_.scheduling_queue().preempting(pod.meta.key).nomination;
   return timer.note({.room = static_cast<float>(lacking)}, for_timers(now_), config_.hold_timeout);
 }
 
@@ -159,14 +160,14 @@ void Batch::evict(const NodeVictims& preemption, const api::PodPtr& preemptor) {
   nomination_stands(*preemptor);
   state_.note_round(*preemptor, preemption.victims);
   for (const api::PodPtr& victim : preemption.victims) {
-    state_.doom(*victim, state_.causes().of(*preemptor));
+    state_.assume_evicted(*victim, state_.preemption_chains().of(*preemptor));
     decisions_.evictions.push_back({victim, api::ref_of(*preemptor), preemption.node->name});
   }
   // What lesser nominees were waiting for may now be taken.
   for (const api::PodPtr& other : std::vector(preemption.node->nominees)) {
-    if (other->priority >= preemptor->priority || !state_.waiting().contains(other->meta.key)) continue;
+    if (other->priority >= preemptor->priority || !state_.scheduling_queue().contains(other->meta.key)) continue;
     state_.nominate(other, nullptr);
-    state_.waiting().wake(other->meta.key);
+    state_.scheduling_queue().activate(other->meta.key);
   }
 }
 
@@ -178,23 +179,23 @@ void Batch::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo&
 
 void Batch::park(Failure failure) {
   const bool nominated = !failure.notice.nominated_node.empty();
-  const Changes victims_leaving = nominated ? Changes(Change::RoomFreed) : Changes();
-  state_.waiting().park(failure.notice.pod->meta.key, failure.wake_on | victims_leaving);
-  if (nominated) state_.waiting().note_nominated(failure.notice.pod->meta.key);
+  const ClusterEvents victims_leaving = nominated ? ClusterEvents(ClusterEvent::RoomFreed) : ClusterEvents();
+  state_.scheduling_queue().mark_unschedulable(failure.notice.pod->meta.key, failure.retry_on | victims_leaving);
+  if (nominated) state_.scheduling_queue().note_nominated(failure.notice.pod->meta.key);
   if (failure.has_a_last_resort && failure.notice.pod->workload.empty()) state_.add_last_resort(failure.notice.pod);
   // While a pod has a gate, its condition is the API server's.
-  if (!failure.notice.pod->gated) decisions_.notices.push_back(std::move(failure.notice));
+  if (!failure.notice.pod->gated) decisions_.pending_pods.push_back(std::move(failure.notice));
 }
 
 bool still_stands(const cache::NodeState& state, const Binding& binding) {
   const api::Pod& pod = *binding.pod;
-  if (!pod.workload.empty() && !state.rooms().is_open({pod.meta.key.ns, pod.workload})) return false;
+  if (!pod.workload.empty() && !state.gangs().is_open({pod.meta.key.ns, pod.workload})) return false;
   const NodeInfo* node = state.cluster().find(binding.node);
   if (node == nullptr || Chain<CordonFilter, TaintFilter, NodeAffinityFilter>(pod).check(*node) != passes) return false;
   // The pod is counted on the node already.
-  return std::ssize(node->pods) <= node->most_pods &&
+  return std::ssize(node->pods) <= node->max_pods &&
          std::ranges::none_of(pod.requests, [&](const api::Resources::Entry& request) {
-           return request.second > 0 && node->stock(request.first).free() < 0;
+           return request.second > 0 && node->resource(request.first).free() < 0;
          });
 }
 

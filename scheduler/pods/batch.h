@@ -34,7 +34,7 @@ class Batch {
  private:
   struct Failure {
     PendingPod notice;
-    cache::Changes wake_on{};
+    cache::ClusterEvents retry_on{};
     // What to add should preemption fail too. Empty where it is beside the point.
     std::string no_victims{};
     // Whether a whole Workload might give way to it.
@@ -48,7 +48,7 @@ class Batch {
 
   // batch.cpp: single pods.
   // For as long as `goes_on` returns true.
-  void place_unqueued_while(bool (*goes_on)(cache::WaitingPods&));
+  void place_unqueued_while(bool (*goes_on)(cache::SchedulingQueue&));
   void place(const api::PodPtr& pod, config::NodeScoring scoring);
   const cache::NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);
@@ -61,20 +61,20 @@ class Batch {
 
   // held_room.cpp: rooms.
   bool repair_one();
-  void check_places(cache::NodeId node);
+  void recheck_placeholders(cache::NodeId node);
   void plan_missing(cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
-  std::vector<cache::Footing> room_to_come(cache::Gang& gang);
+  std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);
   void warn_of_shortage(cache::Gang& gang);
   void report_layouts(const cache::Gang& gang);
 
   // members.cpp: their pods.
   // Returns whether the pod took a held place.
   bool serve_member(const api::PodPtr& pod);
-  bool reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod);
-  bool take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters);
-  void serve_without_place(const cache::Gang& gang, const cache::HeldSet* set, const api::PodPtr& pod,
-                           const Filters& filters);
+  bool reshape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod);
+  bool take_placeholder(const cache::GangPodSet& set, const api::PodPtr& pod, const Filters& filters);
+  void serve_without_placeholder(const cache::Gang& gang, const cache::GangPodSet* set, const api::PodPtr& pod,
+                                 const Filters& filters);
 
   cache::NodeState& state_;
   const config::Scheduler& config_;

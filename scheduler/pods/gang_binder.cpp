@@ -39,18 +39,18 @@ PendingPod behind_predecessor(const api::PodPtr& pod) {
 }
 
 // Another rank's place would tear its slice apart, and its own is about to be held again.
-bool awaits_its_seat(const cache::HeldSet& set, const api::Pod& pod, const cache::Cluster& cluster) {
+bool awaits_its_rank(const cache::GangPodSet& set, const api::Pod& pod, const cache::Cluster& cluster) {
   if (!set.topology || set.topology->request.slices.empty() || (set.terminating == 0 && set.missing() == 0))
     return false;
-  const auto seat = OwnSeat::of(set, pod);
-  return seat && std::ranges::none_of(set.places, [&](NodeId node) { return seat->is_on(cluster[node]); });
+  const auto slot = RankDomain::of(set, pod);
+  return slot && std::ranges::none_of(set.placeholders, [&](NodeId node) { return slot->is_on(cluster[node]); });
 }
 
 }  // namespace
 
 bool Batch::serve_member(const api::PodPtr& pod) {
   ++effort_;
-  cache::Gang* gang = state_.rooms().find({pod->meta.key.ns, pod->workload});
+  cache::Gang* gang = state_.gangs().find({pod->meta.key.ns, pod->workload});
   if (gang == nullptr) {
     park({awaiting(pod, waiting_reason::admission, fmt::format("Workload {} holds no quota.", pod->workload.str()))});
     return false;
@@ -66,46 +66,46 @@ bool Batch::serve_member(const api::PodPtr& pod) {
   }
 
   const Filters filters(state_, *pod);
-  cache::HeldSet* set = gang->find(pod->pod_set);
-  if (set != nullptr && !set->places.empty() && !filters.refusal()) {
+  cache::GangPodSet* set = gang->find(pod->pod_set);
+  if (set != nullptr && !set->placeholders.empty() && !filters.pre_filter_error()) {
     if (asks_for_more(*pod, *set->shape) && reshape(*gang, *set, pod)) return false;
-    if (awaits_its_seat(*set, *pod, state_.cluster())) {
+    if (awaits_its_rank(*set, *pod, state_.cluster())) {
       park({behind_predecessor(pod)});
       return false;
     }
-    if (take_place(*set, pod, filters)) return true;
+    if (take_placeholder(*set, pod, filters)) return true;
     if (reshape(*gang, *set, pod)) return false;
-    for (const NodeId node : set->places) state_.rooms().doubt(node);
+    for (const NodeId node : set->placeholders) state_.gangs().mark_for_recheck(node);
   }
-  serve_without_place(*gang, set, pod, filters);
+  serve_without_placeholder(*gang, set, pod, filters);
   return false;
 }
 
 // The pod gets another turn once the room has been planned again.
-bool Batch::reshape(cache::Gang& gang, cache::HeldSet& set, const api::PodPtr& pod) {
-  if (!state_.rooms().adopt_shape(gang, set, with_claims_of(*set.shape, *pod))) return false;
-  state_.waiting().wake(pod->meta.key);
+bool Batch::reshape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod) {
+  if (!state_.gangs().adopt_shape(gang, set, with_claims_of(*set.shape, *pod))) return false;
+  state_.scheduling_queue().activate(pod->meta.key);
   return true;
 }
 
-bool Batch::take_place(const cache::HeldSet& set, const api::PodPtr& pod, const Filters& filters) {
+bool Batch::take_placeholder(const cache::GangPodSet& set, const api::PodPtr& pod, const Filters& filters) {
   effort_ += effort_of_a_search;
   const cache::Cluster& cluster = state_.cluster();
-  const auto will_do = [&](NodeId node) { return filters.check_place(set.shape, cluster[node]) == passes; };
-  auto place = set.places.rend();
-  if (const auto seat = OwnSeat::of(set, *pod)) {
-    place = std::find_if(set.places.rbegin(), place,
-                         [&](NodeId node) { return seat->is_on(cluster[node]) && will_do(node); });
+  const auto will_do = [&](NodeId node) { return filters.check_placeholder(set.shape, cluster[node]) == passes; };
+  auto place = set.placeholders.rend();
+  if (const auto slot = RankDomain::of(set, *pod)) {
+    place = std::find_if(set.placeholders.rbegin(), place,
+                         [&](NodeId node) { return slot->is_on(cluster[node]) && will_do(node); });
   }
-  if (place == set.places.rend()) place = std::find_if(set.places.rbegin(), place, will_do);
-  if (place == set.places.rend()) return false;
+  if (place == set.placeholders.rend()) place = std::find_if(set.placeholders.rbegin(), place, will_do);
+  if (place == set.placeholders.rend()) return false;
   bind(pod, filters, cluster[*place]);
   return true;
 }
 
-void Batch::serve_without_place(const cache::Gang& gang, const cache::HeldSet* set, const api::PodPtr& pod,
-                                const Filters& filters) {
-  const bool placeless = set != nullptr && set->places.empty() && !filters.refusal();
+void Batch::serve_without_placeholder(const cache::Gang& gang, const cache::GangPodSet* set, const api::PodPtr& pod,
+                                      const Filters& filters) {
+  const bool placeless = set != nullptr && set->placeholders.empty() && !filters.pre_filter_error();
   if (placeless && set->missing() > 0 && gang.shortage) {
     park({short_of_room(pod, *gang.shortage)});
     return;
@@ -116,7 +116,7 @@ void Batch::serve_without_place(const cache::Gang& gang, const cache::HeldSet* s
     return;
   }
   Failure failure = diagnose(pod, filters);
-  if (confined && !filters.refusal()) {
+  if (confined && !filters.pre_filter_error()) {
     failure.notice.message = fmt::format(
         "Workload {} holds no place within its required topology that would take this pod.", pod->workload.str());
   }

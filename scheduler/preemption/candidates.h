@@ -11,7 +11,7 @@
 namespace berth::scheduler {
 
 // What the applicant and its victims compete for.
-struct Contest {
+struct ContendedResources {
   bool includes(const api::FlavorResource& key) const;
   bool is_borrowed_by(const cache::QuotaNode& node) const;
 
@@ -29,9 +29,9 @@ struct Candidate {
   // Less goes first.
   bool operator<(const Candidate& other) const;
 
-  const cache::WorkloadEntry* entry;
+  const cache::WorkloadInfo* entry;
   const cache::QuotaNode* queue;
-  bool at_home = false;
+  bool same_queue = false;
   // Of its LocalQueue, where that counts.
   double past_usage = 0;
   // Evicting this candidate after those before it would break a PodDisruptionBudget.
@@ -46,15 +46,15 @@ struct Candidates {
   // When the first of those that are left out for their minimum run time has had it.
   std::optional<Time> protected_until;
   // A Workload that is left out since it led to the applicant's own eviction, or null.
-  const cache::WorkloadEntry* spared = nullptr;
+  const cache::WorkloadInfo* spared = nullptr;
 };
 
 // When it will have had its queue's minimum run time. Empty for a Workload that is not admitted, and not about to be.
-std::optional<Time> safe_until(const cache::WorkloadEntry& entry, const cache::QueueCatalog& catalog, Time now);
+std::optional<Time> safe_until(const cache::WorkloadInfo& entry, const cache::QueueCatalog& catalog, Time now);
 
 // Those that the applicant's policy allows, in no order: of its own queue, and of the queues that borrow what is
 // contested.
-Candidates candidates_for(const Applicant& applicant, const Contest& contest);
+Candidates candidates_for(const AdmissionContext& context, const ContendedResources& contended);
 
 // Evicts a candidate in the Future, and returns whether that is enough.
 using Take = std::function<bool(const Candidate&, const Name& reason)>;
@@ -66,10 +66,12 @@ struct Pass {
 };
 
 // The passes to try, in order. They refer to their arguments.
-std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
-                                   const std::vector<Candidate>& candidates, const cache::QuotaNode& home);
-std::vector<Pass> fair_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
-                              const std::vector<Candidate>& candidates, const cache::QuotaNode& home);
+std::vector<Pass> classical_passes(const AdmissionContext& context, const cache::Usage& request,
+                                   const ContendedResources& contended, const std::vector<Candidate>& candidates,
+                                   const cache::QuotaNode& home);
+std::vector<Pass> fair_passes(const AdmissionContext& context, const cache::Usage& request,
+                              const ContendedResources& contended, const std::vector<Candidate>& candidates,
+                              const cache::QuotaNode& home);
 
 // The child of the two queues' lowest common ancestor that `queue` is under. The two differ, and share a tree.
 const cache::QuotaNode& side_of(const cache::QuotaNode& queue, const cache::QuotaNode& other);

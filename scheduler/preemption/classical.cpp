@@ -11,7 +11,7 @@ namespace {
 using cache::QuotaNode;
 
 // On what ground a candidate may go, in the order in which they are tried.
-enum class Ground : std::uint8_t {
+enum class CandidateClass : std::uint8_t {
   // The request fits in the quota of the applicant's side of the tree.
   Entitlement,
   // Both sides borrow, and `borrowWithinCohort` allows it.
@@ -23,7 +23,7 @@ enum class Ground : std::uint8_t {
 
 struct Ranked {
   Candidate candidate;
-  Ground ground;
+  CandidateClass ground;
   // The highest node above the candidate's queue that is not above the applicant's.
   const QuotaNode* side;
 };
@@ -37,33 +37,35 @@ bool is_entitled(const QuotaNode& home, const QuotaNode& side, const cache::Usag
   return false;
 }
 
-bool outranks_while_borrowing(const Applicant& applicant, const Candidate& candidate) {
-  const api::PreemptionPolicy& policy = applicant.queue().spec.preemption;
-  const std::int32_t priority = candidate.entry->filing.rank.priority;
-  return policy.while_borrowing && priority < applicant.entry.filing.rank.priority &&
+bool outranks_while_borrowing(const AdmissionContext& context, const Candidate& candidate) {
+  const api::PreemptionPolicy& policy = context.queue().spec.preemption;
+  const std::int32_t priority = candidate.entry->accounting.order.priority;
+  return policy.while_borrowing && priority < context.entry.accounting.order.priority &&
          priority <= policy.borrowing_threshold.value_or(priority);
 }
 
 // Every node between the two queues must borrow, or the candidate uses what is its own side's.
-bool still_borrows(const Ranked& ranked, const Contest& contest) {
+bool still_borrows(const Ranked& ranked, const ContendedResources& contended) {
   for (const QuotaNode* node = ranked.candidate.queue; node != ranked.side->parent; node = node->parent) {
-    if (!contest.is_borrowed_by(*node)) return false;
+    if (!contended.is_borrowed_by(*node)) return false;
   }
   return true;
 }
 
-std::vector<Ranked> rank(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
-                         const std::vector<Candidate>& candidates, const QuotaNode& home) {
+std::vector<Ranked> rank(const AdmissionContext& context, const cache::Usage& request,
+                         const ContendedResources& contended, const std::vector<Candidate>& candidates,
+                         const QuotaNode& home) {
   std::vector<Ranked> list;
   const QuotaNode* abroad = nullptr;
   bool from_several_queues = false;
   for (const Candidate& candidate : candidates) {
-    Ranked ranked{candidate, Ground::OwnQueue, nullptr};
-    if (!candidate.at_home) {
+    Ranked ranked{candidate, CandidateClass::OwnQueue, nullptr};
+    if (!candidate.same_queue) {
       ranked.side = &side_of(*candidate.queue, home);
-      if (!still_borrows(ranked, contest)) continue;
-      ranked.ground = outranks_while_borrowing(applicant, candidate) ? Ground::Priority : Ground::OnlyWithoutBorrowing;
-      if (is_entitled(home, *ranked.side, request)) ranked.ground = Ground::Entitlement;
+      if (!still_borrows(ranked, contended)) continue;
+      ranked.ground = outranks_while_borrowing(context, candidate) ? CandidateClass::Priority
+                                                                   : CandidateClass::OnlyWithoutBorrowing;
+      if (is_entitled(home, *ranked.side, request)) ranked.ground = CandidateClass::Entitlement;
       from_several_queues |= abroad != nullptr && abroad != candidate.queue;
       abroad = candidate.queue;
     }
@@ -71,47 +73,49 @@ std::vector<Ranked> rank(const Applicant& applicant, const cache::Usage& request
   }
   // Past usage compares only the LocalQueues of one ClusterQueue.
   for (Ranked& ranked : list) {
-    if (from_several_queues && !ranked.candidate.at_home) ranked.candidate.past_usage = 0;
+    if (from_several_queues && !ranked.candidate.same_queue) ranked.candidate.past_usage = 0;
   }
   std::ranges::sort(list, std::less{}, [](const Ranked& ranked) {
     const Candidate& candidate = ranked.candidate;
-    return std::tuple(candidate.turn, !candidate.entry->claim, ranked.ground != Ground::Entitlement, candidate);
+    return std::tuple(candidate.turn, !candidate.entry->nomination, ranked.ground != CandidateClass::Entitlement,
+                      candidate);
   });
   return list;
 }
 
-const Name& reason_for(Ground ground) {
-  if (ground == Ground::OwnQueue) return preempted::in_queue;
-  return ground == Ground::Priority ? preempted::while_borrowing : preempted::by_reclamation;
+const Name& reason_for(CandidateClass ground) {
+  if (ground == CandidateClass::OwnQueue) return preempted::in_queue;
+  return ground == CandidateClass::Priority ? preempted::while_borrowing : preempted::by_reclamation;
 }
 
-bool had_used_its_own(const QuotaNode& home, const cache::Usage& request, const Contest& contest) {
+bool had_used_its_own(const QuotaNode& home, const cache::Usage& request, const ContendedResources& contended) {
   return std::ranges::any_of(request, [&](const auto& charge) {
     api::Total before = home.find(charge.first)->usage;
     for (const auto& [key, amount] : request) before -= key == charge.first ? amount : 0;
-    return contest.includes(charge.first) && before >= home.find(charge.first)->nominal;
+    return contended.includes(charge.first) && before >= home.find(charge.first)->nominal;
   });
 }
 
 }  // namespace
 
-std::vector<Pass> classical_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
-                                   const std::vector<Candidate>& candidates, const QuotaNode& home) {
-  const auto list = std::make_shared<const std::vector<Ranked>>(rank(applicant, request, contest, candidates, home));
+std::vector<Pass> classical_passes(const AdmissionContext& context, const cache::Usage& request,
+                                   const ContendedResources& contended, const std::vector<Candidate>& candidates,
+                                   const QuotaNode& home) {
+  const auto list = std::make_shared<const std::vector<Ranked>>(rank(context, request, contended, candidates, home));
   const auto pass = [&](bool may_borrow) {
-    return Pass{may_borrow, [list, may_borrow, &contest](const Take& take) {
+    return Pass{may_borrow, [list, may_borrow, &contended](const Take& take) {
                   for (const Ranked& ranked : *list) {
-                    if (may_borrow && ranked.ground == Ground::OnlyWithoutBorrowing) continue;
-                    if (ranked.side != nullptr && !still_borrows(ranked, contest)) continue;
+                    if (may_borrow && ranked.ground == CandidateClass::OnlyWithoutBorrowing) continue;
+                    if (ranked.side != nullptr && !still_borrows(ranked, contended)) continue;
                     if (take(ranked.candidate, reason_for(ranked.ground))) return;
                   }
                 }};
   };
-  const auto count_of = [&](Ground ground) { return std::ranges::count(*list, ground, &Ranked::ground); };
-  if (count_of(Ground::OwnQueue) == std::ssize(*list)) return {pass(true)};
-  if (!applicant.queue().spec.preemption.while_borrowing) {
-    if (had_used_its_own(home, request, contest)) return {pass(true)};
-    if (count_of(Ground::Entitlement) == 0) return {pass(false), pass(true)};
+  const auto count_of = [&](CandidateClass ground) { return std::ranges::count(*list, ground, &Ranked::ground); };
+  if (count_of(CandidateClass::OwnQueue) == std::ssize(*list)) return {pass(true)};
+  if (!context.queue().spec.preemption.while_borrowing) {
+    if (had_used_its_own(home, request, contended)) return {pass(true)};
+    if (count_of(CandidateClass::Entitlement) == 0) return {pass(false), pass(true)};
   }
   return {pass(true), pass(false)};
 }

@@ -18,8 +18,8 @@ using cache::share_of;
 // Candidates by ClusterQueue, and which of those gives the next one.
 class Targets {
  public:
-  Targets(const std::vector<Candidate>& candidates, const Contest& contest, const QuotaNode& home)
-      : contest_(contest), home_(home), own_path_(home.path()) {
+  Targets(const std::vector<Candidate>& candidates, const ContendedResources& contended, const QuotaNode& home)
+      : contended_(contended), home_(home), own_path_(home.path()) {
     for (const Candidate& candidate : candidates) by_queue_[candidate.queue].push_back(candidate);
     for (auto& [queue, own] : by_queue_) {
       std::ranges::sort(own, std::less{});
@@ -54,7 +54,7 @@ class Targets {
 
   void list(const QuotaNode& queue) {
     const std::deque<Candidate>& own = by_queue_.at(&queue);
-    if (own.empty() || (&queue != &home_ && !contest_.is_borrowed_by(queue))) return;
+    if (own.empty() || (&queue != &home_ && !contended_.is_borrowed_by(queue))) return;
     Target target{share_of(queue), own.front()};
     // Past usage compares only the LocalQueues of one ClusterQueue.
     target.first.past_usage = 0;
@@ -79,7 +79,7 @@ class Targets {
     return best == nullptr || own->second.begin()->share > highest ? &*own->second.begin() : best;
   }
 
-  const Contest& contest_;
+  const ContendedResources& contended_;
   const QuotaNode& home_;
   std::vector<const QuotaNode*> own_path_;
   std::unordered_map<const QuotaNode*, std::deque<Candidate>> by_queue_;
@@ -90,16 +90,17 @@ class Targets {
 
 class FairOffer {
  public:
-  FairOffer(const Applicant& applicant, const cache::Usage& request, const Contest& contest, const QuotaNode& home)
-      : applicant_(applicant), contest_(contest), home_(home), strategies_(applicant.config.fair_sharing.value()) {
+  FairOffer(const AdmissionContext& context, const cache::Usage& request, const ContendedResources& contended,
+            const QuotaNode& home)
+      : context_(context), contended_(contended), home_(home), strategies_(context.config.fair_sharing.value()) {
     within_nominal_ = std::ranges::none_of(request, [&](const auto& charge) {
-      return contest.includes(charge.first) && home.find(charge.first)->borrowed() > 0;
+      return contended.includes(charge.first) && home.find(charge.first)->borrowed() > 0;
     });
   }
 
   void make(const std::vector<Candidate>& candidates, const Take& take) const {
     std::vector<Candidate> passed_over;
-    Targets targets(candidates, contest_, home_);
+    Targets targets(candidates, contended_, home_);
     while (std::deque<Candidate>* target = targets.next()) {
       const Candidate candidate = target->front();
       target->pop_front();
@@ -110,7 +111,7 @@ class FairOffer {
       }
     }
     // The looser test may tip the balance the other way, so it takes no more than one from each queue.
-    Targets rest(passed_over, contest_, home_);
+    Targets rest(passed_over, contended_, home_);
     while (std::deque<Candidate>* target = rest.next()) {
       const Candidate candidate = target->front();
       target->clear();
@@ -121,7 +122,7 @@ class FairOffer {
  private:
   // Null if the first strategy spares it.
   const Name* reason_against(const Candidate& candidate) const {
-    if (candidate.at_home) return &preempted::in_queue;
+    if (candidate.same_queue) return &preempted::in_queue;
     if (within_nominal_) return &preempted::by_reclamation;
     const bool fair =
         strategies_.up_to_final_share ? is_up_to_final_share(candidate) : is_below_initial_share(candidate);
@@ -136,13 +137,13 @@ class FairOffer {
   }
 
   bool is_up_to_final_share(const Candidate& candidate) const {
-    cache::QuotaTrial without(applicant_.queues.outlook());
-    without.release(candidate.queue->name, candidate.entry->filing.usage);
+    cache::QuotaTrial without(context_.queues.projected_quota());
+    without.release(candidate.queue->name, candidate.entry->accounting.usage);
     return own_share_against(candidate) <= share_behind(candidate);
   }
 
-  const Applicant& applicant_;
-  const Contest& contest_;
+  const AdmissionContext& context_;
+  const ContendedResources& contended_;
   const QuotaNode& home_;
   config::FairSharing strategies_;
   // On all that is contested, with the request.
@@ -151,9 +152,10 @@ class FairOffer {
 
 }  // namespace
 
-std::vector<Pass> fair_passes(const Applicant& applicant, const cache::Usage& request, const Contest& contest,
-                              const std::vector<Candidate>& candidates, const QuotaNode& home) {
-  return {{.offer = [offer = FairOffer(applicant, request, contest, home), &candidates](const Take& take) {
+std::vector<Pass> fair_passes(const AdmissionContext& context, const cache::Usage& request,
+                              const ContendedResources& contended, const std::vector<Candidate>& candidates,
+                              const QuotaNode& home) {
+  return {{.offer = [offer = FairOffer(context, request, contended, home), &candidates](const Take& take) {
     offer.make(candidates, take);
   }}};
 }

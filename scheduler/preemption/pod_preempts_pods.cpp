@@ -30,11 +30,11 @@ struct CandidateNode {
 
 api::ObjectKey workload_of(const api::Pod& pod) { return {pod.meta.key.ns, pod.workload}; }
 
-std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& node, const MayEvictWorkload& may_evict) {
+std::vector<api::PodPtr> lesser_pods(const CycleState& cycle, const NodeInfo& node, const MayEvictWorkload& may_evict) {
   std::vector<api::PodPtr> lesser;
   for (const api::PodPtr& other : node.pods) {
-    if (other->priority >= subject.pod.priority) continue;
-    if (!subject.state.rooms().holds_for(*other) || (may_evict && may_evict(workload_of(*other))))
+    if (other->priority >= cycle.pod.priority) continue;
+    if (!cycle.nodes.gangs().is_placed_member(*other) || (may_evict && may_evict(workload_of(*other))))
       lesser.push_back(other);
   }
   return lesser;
@@ -43,7 +43,7 @@ std::vector<api::PodPtr> lesser_pods(const Subject& subject, const NodeInfo& nod
 // Arithmetic rules out most nodes without a trial.
 bool could_free_enough(const api::Pod& pod, const NodeInfo& node, std::span<const api::PodPtr> victims) {
   return std::ranges::all_of(pod.requests, [&](const api::Resources::Entry& request) {
-    api::Total free = node.stock(request.first).free();
+    api::Total free = node.resource(request.first).free();
     for (const api::PodPtr& victim : victims) free += victim->requests.get(request.first);
     return request.second == 0 || request.second <= free;
   });
@@ -58,17 +58,17 @@ struct Party {
 };
 
 // In the order in which they are spared: those that a budget guards, Workloads, and the others, each by importance.
-std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const Subject& subject) {
+std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const CycleState& cycle) {
   std::ranges::sort(lesser, more_important);
-  DisruptionBudgets budgets(subject.state.catalog());
+  DisruptionBudgets budgets(cycle.nodes.catalog());
   std::vector<Party> parties;
   for (api::PodPtr& pod : lesser) {
-    const bool held = subject.state.rooms().holds_for(*pod);
+    const bool held = cycle.nodes.gangs().is_placed_member(*pod);
     auto party = std::ranges::find_if(
         parties, [&](const Party& other) { return held && workload_of(*other.pods.front()) == workload_of(*pod); });
     if (party == parties.end()) party = parties.emplace(parties.end());
     if (held && party->pods.empty()) {
-      for (const cache::HeldSet& set : subject.state.rooms().find(workload_of(*pod))->sets)
+      for (const cache::GangPodSet& set : cycle.nodes.gangs().find(workload_of(*pod))->pod_sets)
         party->workloads_pods += set.count;
     }
     party->guarded |= !pod->is_template() && budgets.spend(*pod);
@@ -84,15 +84,15 @@ std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const Subject& su
 
 // Takes every lesser pod off, then reprieves whichever can stay.
 std::optional<CandidateNode> try_node(const Filters& filters, const NodeInfo& node, const MayEvictWorkload& may_evict) {
-  const Subject& subject = filters.subject();
-  std::vector<api::PodPtr> lesser = lesser_pods(subject, node, may_evict);
-  if (lesser.empty() || !could_free_enough(subject.pod, node, lesser)) return std::nullopt;
-  cache::Trial trial(subject.state.cluster());
+  const CycleState& cycle = filters.cycle_state();
+  std::vector<api::PodPtr> lesser = lesser_pods(cycle, node, may_evict);
+  if (lesser.empty() || !could_free_enough(cycle.pod, node, lesser)) return std::nullopt;
+  cache::Trial trial(cycle.nodes.cluster());
   if (!first_fit_among(filters, node, lesser, lesser.size() - 1, trial)) return std::nullopt;
 
   CandidateNode candidate{.preemption = {.node = &node}};
   std::vector<api::PodPtr>& victims = candidate.preemption.victims;
-  for (const Party& party : parties_of(std::move(lesser), subject)) {
+  for (const Party& party : parties_of(std::move(lesser), cycle)) {
     for (const api::PodPtr& pod : party.pods) trial.add_pod(pod, node.id);
     if (filters.check(node) == passes) continue;
     trial.rewind(trial.steps() - party.pods.size());
@@ -118,14 +118,14 @@ std::optional<std::size_t> first_fit_among(const Filters& filters, const NodeInf
 }
 
 std::optional<NodeVictims> choose_victims(const Filters& filters, const MayEvictWorkload& may_evict) {
-  const Subject& subject = filters.subject();
-  const cache::Cluster& cluster = subject.state.cluster();
-  if (!cluster.has_unqueued_below(subject.pod.priority) && !cluster.has_queued_below(subject.pod.priority))
+  const CycleState& cycle = filters.cycle_state();
+  const cache::Cluster& cluster = cycle.nodes.cluster();
+  if (!cluster.has_unqueued_below(cycle.pod.priority) && !cluster.has_queued_below(cycle.pod.priority))
     return std::nullopt;
 
   const std::span<const NodeInfo> nodes = cluster.nodes();
   const std::size_t enough = std::max(fewest_candidates, cluster.node_count() / 10);
-  const std::size_t offset = subject.pod.meta.key.name.hash() % nodes.size();
+  const std::size_t offset = cycle.pod.meta.key.name.hash() % nodes.size();
   std::optional<CandidateNode> best;
   std::size_t found = 0;
   for (std::size_t seen = 0; seen < nodes.size(); ++seen) {
@@ -140,12 +140,12 @@ std::optional<NodeVictims> choose_victims(const Filters& filters, const MayEvict
 }
 
 bool awaits_victims(const Filters& filters) {
-  const Subject& subject = filters.subject();
-  const NodeInfo* node = subject.state.cluster().nominated_node(subject.pod.meta.key);
+  const CycleState& cycle = filters.cycle_state();
+  const NodeInfo* node = cycle.nodes.cluster().nominated_node(cycle.pod.meta.key);
   if (node == nullptr || !preemption_may_help(filters.check(*node))) return false;
   return std::ranges::any_of(node->pods, [&](const api::PodPtr& other) {
-    const bool leaving = subject.state.is_doomed(*other) || (other->preempted && other->meta.deleted);
-    return leaving && other->priority < subject.pod.priority;
+    const bool leaving = cycle.nodes.is_assumed_evicted(*other) || (other->preempted && other->meta.deleted);
+    return leaving && other->priority < cycle.pod.priority;
   });
 }
 

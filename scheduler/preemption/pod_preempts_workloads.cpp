@@ -12,69 +12,72 @@ namespace {
 // Its job stops its pods. Deleting them here would count against the job as failures.
 void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
                  cache::NodeState& nodes, Time now) {
-  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, nodes.causes().of(*pod), now);
-  settle_room(workload, queues, nodes, now);
-  for (const cache::Footing& member : nodes.rooms().footings_of(workload)) nodes.doom(*member.pod);
+  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, nodes.preemption_chains().of(*pod),
+                 now);
+  sync_placeholders(workload, queues, nodes, now);
+  for (const cache::PodPlacement& member : nodes.gangs().placements_of(workload)) nodes.assume_evicted(*member.pod);
 }
 
 }  // namespace
 
-void LastResort::serve(cache::QueueState& queues, cache::NodeState& nodes, Time now,
-                       std::vector<PodEviction>& evictions) {
+void PodPreemptsWorkloads::serve(cache::QueueState& queues, cache::NodeState& nodes, Time now,
+                                 std::vector<PodEviction>& evictions) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
-    nodes.waiting().wake(alarms_.begin()->second);
+    nodes.scheduling_queue().activate(alarms_.begin()->second);
   }
   for (const api::PodPtr& pod : nodes.take_last_resorts()) {
-    if (!nodes.waiting().contains(pod->meta.key) || nodes.cluster().nominated_node(pod->meta.key) != nullptr) continue;
+    if (!nodes.scheduling_queue().contains(pod->meta.key) || nodes.cluster().nominated_node(pod->meta.key) != nullptr)
+      continue;
     if (is_backing_off(*pod, nodes, now)) continue;
     const auto [node, victims] = choose(pod, queues, nodes, now);
     if (node == nullptr) continue;
     nodes.nominate(pod, node);
     nodes.note_round(*pod, victims);
     for (const api::PodPtr& victim : victims) {
-      if (nodes.rooms().holds_for(*victim)) {
+      if (nodes.gangs().is_placed_member(*victim)) {
         evict_whole({victim->meta.key.ns, victim->workload}, pod, queues, nodes, now);
-      } else if (!victim->is_template() && !nodes.is_doomed(*victim)) {
-        nodes.doom(*victim, nodes.causes().of(*pod));
+      } else if (!victim->is_template() && !nodes.is_assumed_evicted(*victim)) {
+        nodes.assume_evicted(*victim, nodes.preemption_chains().of(*pod));
         evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
       }
     }
-    nodes.waiting().note_nominated(pod->meta.key);
+    nodes.scheduling_queue().note_nominated(pod->meta.key);
     // So that it is told of its nomination.
-    if (!victims.empty()) nodes.waiting().wake(pod->meta.key);
+    if (!victims.empty()) nodes.scheduling_queue().activate(pod->meta.key);
   }
 }
 
-bool LastResort::is_backing_off(const api::Pod& pod, cache::NodeState& nodes, Time now) {
-  std::optional<Time>& until = nodes.waiting().preempting(pod.meta.key).backoff_until;
+bool PodPreemptsWorkloads::is_backing_off(const api::Pod& pod, cache::NodeState& nodes, Time now) {
+  std::optional<Time>& until = nodes.scheduling_queue().preempting(pod.meta.key).backoff_until;
   if (!until) {
-    until = now + nodes.causes().backoff_of(pod, now);
+    until = now + nodes.preemption_chains().backoff_of(pod, now);
     if (until > now) alarms_.emplace(*until, pod.meta.key);
   }
   return until > now;
 }
 
 // Nobody is evicted for room that is about to free.
-LastResort::Choice LastResort::choose(const api::PodPtr& pod, cache::QueueState& queues, cache::NodeState& nodes,
-                                      Time now) {
-  const Departures departures(queues, &nodes, now, config_.replan_timeout);
+PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod, cache::QueueState& queues,
+                                                          cache::NodeState& nodes, Time now) {
+  const RemovalTrial removal(queues, &nodes, now, config_.replan_timeout);
   cache::Nominations kept(nodes.cluster());
   kept.add(nodes.kept_room());
   const Filters filters(nodes, *pod);
   const auto has_room = [&](const cache::NodeInfo& node) { return node.node && filters.check(node) == passes; };
   // Placement keeps a nomination only while victims are leaving its node.
-  for (const auto& [leaver, id] : departures.absent()) {
+  for (const auto& [leaving_pod, id] : removal.absent()) {
     const cache::NodeInfo& node = nodes.cluster()[id];
-    if (nodes.is_doomed(*leaver) && leaver->priority < pod->priority && has_room(node)) return {.node = &node};
+    if (nodes.is_assumed_evicted(*leaving_pod) && leaving_pod->priority < pod->priority && has_room(node))
+      return {.node = &node};
   }
   if (std::ranges::any_of(nodes.cluster().nodes(), has_room)) {
-    if (const auto overdue = departures.next_overdue()) alarms_.emplace(*overdue, pod->meta.key);
+    if (const auto overdue = removal.next_overdue()) alarms_.emplace(*overdue, pod->meta.key);
     return {};
   }
 
   std::optional<Time> protected_until;
   auto preemption = choose_victims(filters, [&](const api::ObjectKey& workload) {
-    const cache::WorkloadEntry* entry = queues.find(workload);
+    const cache::WorkloadInfo* entry = queues.find(workload);
     const auto until = entry == nullptr ? std::nullopt : safe_until(*entry, queues.catalog(), now);
     if (until > now) protected_until = std::min(*until, protected_until.value_or(*until));
     return entry != nullptr && until <= now;
@@ -84,7 +87,7 @@ LastResort::Choice LastResort::choose(const api::PodPtr& pod, cache::QueueState&
   return {};
 }
 
-std::optional<Time> LastResort::next_alarm() const {
+std::optional<Time> PodPreemptsWorkloads::next_alarm() const {
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
 }
 

@@ -12,9 +12,9 @@
 namespace berth::scheduler {
 
 // The last resort of an unqueued pod: Workloads whose pods have a lower priority give way to it, each one whole.
-class LastResort {
+class PodPreemptsWorkloads {
  public:
-  explicit LastResort(const config::Scheduler& config) : config_(config) {}
+  explicit PodPreemptsWorkloads(const config::Scheduler& config) : config_(config) {}
 
   // Serves the pods that placement has found no other victims for. Those that must go too are added to `evictions`.
   void serve(cache::QueueState& queues, cache::NodeState& nodes, Time now, std::vector<PodEviction>& evictions);

@@ -9,76 +9,76 @@ namespace berth::scheduler {
 namespace {
 
 using api::Total;
-using cache::WorkloadEntry;
+using cache::WorkloadInfo;
 
 // Adds the resources that limit how many such pods the node takes, where that is fewer than if it were empty.
 void add_binding_resources(const api::Pod& pod, const cache::NodeInfo& node, std::vector<Name>& resources) {
   Total now = std::numeric_limits<api::Amount>::max();
   Total if_empty = now;
-  const auto copies = [](Total stock, api::Amount request) { return std::max<Total>(0, stock) / request; };
+  const auto copies = [](Total amounts, api::Amount request) { return std::max<Total>(0, amounts) / request; };
   for (const auto& [resource, request] : pod.requests) {
     if (request <= 0) continue;
-    now = std::min(now, copies(node.stock(resource).free(), request));
-    if_empty = std::min(if_empty, copies(node.stock(resource).allocatable, request));
+    now = std::min(now, copies(node.resource(resource).free(), request));
+    if_empty = std::min(if_empty, copies(node.resource(resource).allocatable, request));
   }
   for (const auto& [resource, request] : pod.requests) {
-    const bool binds = request > 0 && now < if_empty && copies(node.stock(resource).free(), request) == now;
+    const bool binds = request > 0 && now < if_empty && copies(node.resource(resource).free(), request) == now;
     if (binds && std::ranges::count(resources, resource) == 0) resources.push_back(resource);
   }
 }
 
 }  // namespace
 
-Future::Future(const Applicant& applicant, const cache::Usage& request, const RoomNeed* room)
-    : applicant_(applicant),
+PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request, const RoomNeed* room)
+    : context_(context),
       request_(request),
       room_(room != nullptr && !room->pod_sets.empty() ? room : nullptr),
-      home_(*applicant.queues.outlook().queue(applicant.entry.filing.cluster_queue)),
-      departures_(applicant.queues, room_ != nullptr ? &room_->nodes : nullptr, applicant.now,
-                  applicant.config.scheduler.replan_timeout),
-      charged_(applicant.queues.outlook()) {
+      home_(*context.queues.projected_quota().queue(context.entry.accounting.cluster_queue)),
+      removal_(context.queues, room_ != nullptr ? &room_->nodes : nullptr, context.now,
+               context.config.scheduler.replan_timeout),
+      charged_(context.queues.projected_quota()) {
   charged_.charge(home_.name, request);
 }
 
-bool Future::displace_pods() {
-  if (no_room_.hopeless) return false;
-  displaced_ = displaceable_pods(room_->nodes, room_->pod_sets);
-  departures_.take_off(displaced_);
-  return !displaced_.empty();
+bool PreemptionDryRun::remove_preemptible_pods() {
+  if (no_room_.unresolvable) return false;
+  pod_victims_ = preemptible_pods(room_->nodes, room_->pod_sets);
+  removal_.take_off(pod_victims_);
+  return !pod_victims_.empty();
 }
 
-std::optional<std::vector<cache::Footing>> Future::spare_pods() {
-  if (displaced_.empty()) return displaced_;
-  departures_.put_back(displaced_);
-  displaced_.clear();
-  if (has_room()) return displaced_;
-  auto displacement = plan_displacing(room_->nodes, room_->pod_sets, applicant_.config.scheduler);
-  if (!displacement) return std::nullopt;
-  plan_ = std::move(displacement->plan);
-  return std::move(displacement->victims);
+std::optional<std::vector<cache::PodPlacement>> PreemptionDryRun::spare_pods() {
+  if (pod_victims_.empty()) return pod_victims_;
+  removal_.put_back(pod_victims_);
+  pod_victims_.clear();
+  if (has_room()) return pod_victims_;
+  auto preempting = plan_preempting_pods(room_->nodes, room_->pod_sets, context_.config.scheduler);
+  if (!preempting) return std::nullopt;
+  plan_ = std::move(preempting->plan);
+  return std::move(preempting->victims);
 }
 
-bool Future::has_quota(bool may_borrow) const {
+bool PreemptionDryRun::has_quota(bool may_borrow) const {
   return std::ranges::all_of(request_, [&](const auto& charge) {
     const cache::Account& account = *home_.find(charge.first);
     return account.available() >= 0 && (may_borrow || account.usage <= account.nominal);
   });
 }
 
-bool Future::has_room() {
+bool PreemptionDryRun::has_room() {
   if (room_ == nullptr) return true;
-  auto planned = check_room(applicant_, *room_, &departures_);
+  auto planned = check_room(context_, *room_, &removal_);
   if (planned) {
     plan_ = std::move(*planned);
   } else {
     no_room_ = std::move(planned.error());
-    wanted_changes_ |= no_room_.wake_on;
+    wanted_changes_ |= no_room_.retry_on;
     if (no_room_.rival) rival_ = no_room_.rival;
   }
   return planned.has_value();
 }
 
-int Future::borrow_level() const {
+int PreemptionDryRun::borrow_level() const {
   int level = 0;
   for (const auto& [key, amount] : request_) {
     const cache::Account* account = home_.find(key);
@@ -88,7 +88,7 @@ int Future::borrow_level() const {
   return level;
 }
 
-std::vector<Name> Future::short_on_nodes() const {
+std::vector<Name> PreemptionDryRun::short_on_nodes() const {
   std::vector<Name> resources;
   if (room_ == nullptr) return resources;
   for (const cache::PodSetShape& shape : room_->pod_sets) {
@@ -101,18 +101,18 @@ std::vector<Name> Future::short_on_nodes() const {
   return resources;
 }
 
-std::optional<std::uint32_t> Future::site_of(const WorkloadEntry& tenant) {
-  const std::span<const cache::Footing> footings = departures_.footings_of(tenant);
-  if (footings.empty()) return std::nullopt;
+std::optional<std::uint32_t> PreemptionDryRun::site_of(const WorkloadInfo& holder) {
+  const std::span<const cache::PodPlacement> placements = removal_.placements_of(holder);
+  if (placements.empty()) return std::nullopt;
   for (const cache::PodSetShape& shape : room_->pod_sets) {
     if (!shape.topology || !shape.topology->request.is_strict()) continue;
     const api::TopologyRequest& request = shape.topology->request;
     const bool as_a_whole = request.mode == api::TopologyRequest::Mode::Required;
     const cache::DomainTree& tree = room_->nodes.cluster().domains(shape.topology->levels);
     const std::uint32_t depth = tree.depth_of(as_a_whole ? request.level : request.slices.front().level).value_or(0);
-    return tree.leaf_of(footings.front().node).transform([&](auto leaf) { return tree.ancestor(leaf, depth); });
+    return tree.leaf_of(placements.front().node).transform([&](auto leaf) { return tree.ancestor(leaf, depth); });
   }
-  return footings.front().node;
+  return placements.front().node;
 }
 
 }  // namespace berth::scheduler

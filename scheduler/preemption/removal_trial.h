@@ -11,62 +11,62 @@
 namespace berth::scheduler {
 
 // The pods that are on their way out, and those that should have gone by now.
-struct Leavers {
+struct LeavingPods {
   // `patience` is how long a pod may outstay its grace period, or its Workload's eviction.
-  Leavers(const cache::QueueState& queues, cache::NodeState& nodes, Time now, Duration patience);
+  LeavingPods(const cache::QueueState& queues, cache::NodeState& nodes, Time now, Duration patience);
 
-  std::vector<cache::Footing> leaving;
-  std::vector<cache::Footing> overdue;
+  std::vector<cache::PodPlacement> leaving;
+  std::vector<cache::PodPlacement> overdue;
   // When the first of the `leaving` will be overdue.
   std::optional<Time> next_overdue;
 };
 
 // The outlook and the nodes as they will be once what is leaving has left, and then without whomever it is told to
 // take out. It stands on the live state, which it restores when it ends.
-class Departures {
+class RemovalTrial {
  public:
   // `nodes` is null to go by quota alone. What is overdue is taken to stay.
-  Departures(cache::QueueState& queues, cache::NodeState* nodes, Time now, Duration patience);
-  Departures(const Departures&) = delete;
-  Departures& operator=(const Departures&) = delete;
-  ~Departures();
+  RemovalTrial(cache::QueueState& queues, cache::NodeState* nodes, Time now, Duration patience);
+  RemovalTrial(const RemovalTrial&) = delete;
+  RemovalTrial& operator=(const RemovalTrial&) = delete;
+  ~RemovalTrial();
 
   // For a tenant that is not leaving.
-  void evict(const cache::WorkloadEntry& tenant);
-  void reprieve(const cache::WorkloadEntry& tenant);
+  void evict(const cache::WorkloadInfo& holder);
+  void reprieve(const cache::WorkloadInfo& holder);
   // For single pods, which free no quota.
-  void take_off(std::span<const cache::Footing> pods);
-  void put_back(std::span<const cache::Footing> pods);
+  void take_off(std::span<const cache::PodPlacement> pods);
+  void put_back(std::span<const cache::PodPlacement> pods);
 
-  std::span<const cache::Footing> leaving() const { return leaving_; }
+  std::span<const cache::PodPlacement> leaving() const { return leaving_; }
   // The pods and places of what is leaving and of the evicted.
-  std::vector<cache::Footing> absent() const;
+  std::vector<cache::PodPlacement> absent() const;
   // Those that it had before any eviction.
-  std::span<const cache::Footing> footings_of(const cache::WorkloadEntry& tenant);
+  std::span<const cache::PodPlacement> placements_of(const cache::WorkloadInfo& holder);
   std::optional<Time> next_overdue() const { return next_overdue_; }
   // How many pods it has moved.
   std::size_t effort() const { return pods_ ? pods_->steps() : 0; }
 
  private:
   struct Tenant {
-    std::vector<cache::Footing> footings;
+    std::vector<cache::PodPlacement> placements;
     bool evicted = false;
   };
 
-  Tenant& tenant_of(const cache::WorkloadEntry& entry);
-  void keep_charged(const cache::QueueState& queues, std::span<const cache::Footing> overdue);
+  Tenant& tenant_of(const cache::WorkloadInfo& entry);
+  void keep_charged(const cache::QueueState& queues, std::span<const cache::PodPlacement> overdue);
 
   cache::NodeState* nodes_;
   cache::QuotaTrial quota_;
   std::optional<cache::Trial> pods_;
-  std::vector<cache::Footing> leaving_;
+  std::vector<cache::PodPlacement> leaving_;
   std::optional<Time> next_overdue_;
-  std::unordered_map<const cache::WorkloadEntry*, Tenant> tenants_;
-  std::vector<const cache::Claim*> withdrawn_;
+  std::unordered_map<const cache::WorkloadInfo*, Tenant> tenants_;
+  std::vector<const cache::Nomination*> withdrawn_;
 };
 
 // These two change what the filters see, and wake nobody.
-void seat_nominees(const cache::Claim& claim, cache::Cluster& cluster);
-void unseat_nominees(const cache::Claim& claim, cache::Cluster& cluster);
+void seat_nominees(const cache::Nomination& claim, cache::Cluster& cluster);
+void unseat_nominees(const cache::Nomination& claim, cache::Cluster& cluster);
 
 }  // namespace berth::scheduler

@@ -10,19 +10,19 @@
 namespace berth::scheduler {
 namespace {
 
-using cache::Change;
+using cache::ClusterEvent;
 
 constexpr std::size_t most_rivals = 16;
 
 // The unqueued pods that want a node and could evict the applicant as soon as it is admitted. Another preemptor's
 // victim stands for its replacement. A forecast has none, since they would be gone by the time that it looks at.
-std::vector<api::PodPtr> rivals_of(const Applicant& applicant, const RoomNeed& room, const Departures* departures) {
-  if (applicant.pods == nullptr || room.pod_sets.empty() || applicant.queue().spec.min_runtime > Duration{}) return {};
+std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, const RoomNeed& room, const RemovalTrial* removal) {
+  if (context.pods == nullptr || room.pod_sets.empty() || context.queue().spec.min_runtime > Duration{}) return {};
   const auto priority_of = [](const cache::PodSetShape& set) { return set.pod->priority; };
   const std::int32_t lowest = priority_of(*std::ranges::min_element(room.pod_sets, {}, priority_of));
-  std::vector<api::PodPtr> rivals = room.nodes.waiting().unplaced_above(lowest, most_rivals);
-  for (const auto& [pod, node] : departures != nullptr ? departures->leaving() : std::span<const cache::Footing>()) {
-    const bool comes_back = pod->workload.empty() && pod->meta.controller && room.nodes.is_doomed(*pod);
+  std::vector<api::PodPtr> rivals = room.nodes.scheduling_queue().unplaced_above(lowest, most_rivals);
+  for (const auto& [pod, node] : removal != nullptr ? removal->leaving() : std::span<const cache::PodPlacement>()) {
+    const bool comes_back = pod->workload.empty() && pod->meta.controller && room.nodes.is_assumed_evicted(*pod);
     if (comes_back && pod->priority > lowest && rivals.size() < most_rivals) rivals.push_back(pod);
   }
   std::erase_if(rivals, [&](const api::PodPtr& pod) {
@@ -52,31 +52,33 @@ api::PodPtr seat_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& pla
 
 }  // namespace
 
-std::expected<cache::Plan, NoRoom> check_room(const Applicant& applicant, const RoomNeed& room,
-                                              const Departures* departures) {
-  const api::Workload& workload = *applicant.entry.workload;
+std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context, const RoomNeed& room,
+                                                const RemovalTrial* removal) {
+  const api::Workload& workload = *context.entry.workload;
   if (!workload.pods_precede() && has_resource_quota(room.nodes, workload.meta.key.ns)) {
-    const auto departed = departures != nullptr ? departures->absent() : std::vector<cache::Footing>();
-    const Relief relief{departed, departures != nullptr && applicant.entry.claim};
-    if (auto refusal = resource_quota_refusal(room.nodes, workload.meta.key, room.pod_sets, relief)) {
-      return std::unexpected(NoRoom{.message = *std::move(refusal), .wake_on = Change::Allowance | Change::RoomFreed});
+    const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
+    const ResourceQuotaCredit credit{departed, removal != nullptr && context.entry.nomination};
+    if (auto refusal = resource_quota_refusal(room.nodes, workload.meta.key, room.pod_sets, credit)) {
+      return std::unexpected(
+          FitError{.message = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
     }
   }
   const auto plan = [&] {
-    return plan_pods(room.nodes, room.pod_sets, applicant.config.scheduler, {},
-                     departures != nullptr ? Wording::None : Wording::Full);
+    return plan_pods(room.nodes, room.pod_sets, context.config.scheduler, {},
+                     removal != nullptr ? Wording::None : Wording::Full);
   };
   auto planned = plan();
-  std::vector<api::PodPtr> rivals = planned ? rivals_of(applicant, room, departures) : std::vector<api::PodPtr>();
+  std::vector<api::PodPtr> rivals = planned ? rivals_of(context, room, removal) : std::vector<api::PodPtr>();
   if (rivals.empty()) return planned;
 
   cache::Trial trial(room.nodes.cluster());
   while (api::PodPtr rival = seat_rivals(rivals, *planned, room.nodes, trial)) {
     planned = plan();
     if (planned) continue;
-    return std::unexpected(NoRoom{.message = std::move(planned.error().message),
-                                  .wake_on = cache::local_changes | Change::PodAdded | Change::Regrouped,
-                                  .rival = std::move(rival)});
+    return std::unexpected(
+        FitError{.message = std::move(planned.error().message),
+                 .retry_on = cache::node_local_events | ClusterEvent::PodAdded | ClusterEvent::AffinityChanged,
+                 .rival = std::move(rival)});
   }
   return planned;
 }
@@ -85,10 +87,12 @@ std::string describe_rival(const api::Pod& rival) {
   return fmt::format("Pod {} outranks its pods, and would take the room that it could have", rival.meta.key.string());
 }
 
-void await_room(cache::Blocker& blocker, const NoRoom& no_room) {
-  blocker.node_changes |= no_room.wishes.empty() ? no_room.wake_on : no_room.wake_on.without(cache::local_changes);
-  if (no_room.rival) blocker.remark = describe_rival(*no_room.rival);
-  blocker.wishes.insert(blocker.wishes.end(), no_room.wishes.begin(), no_room.wishes.end());
+void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room) {
+  inadmissible.events |=
+      no_room.capacity_hints.empty() ? no_room.retry_on : no_room.retry_on.without(cache::node_local_events);
+  if (no_room.rival) inadmissible.remark = describe_rival(*no_room.rival);
+  inadmissible.capacity_hints.insert(inadmissible.capacity_hints.end(), no_room.capacity_hints.begin(),
+                                     no_room.capacity_hints.end());
 }
 
 }  // namespace berth::scheduler

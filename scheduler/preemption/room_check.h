@@ -20,15 +20,15 @@ struct RoomNeed {
 };
 
 // A plan for the applicant's pods, if its namespace's ResourceQuotas would let them all be created. If they would not,
-// the answer wakes on Change::Allowance. `departures`, unless null, is the trial that the state is in, and
+// the answer wakes on Change::Allowance. `removal`, unless null, is the trial that the state is in, and
 // then nobody reads the message. The plan leaves room for the waiting pods that would otherwise evict the applicant.
-std::expected<cache::Plan, NoRoom> check_room(const Applicant& applicant, const RoomNeed& room,
-                                              const Departures* departures);
+std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context, const RoomNeed& room,
+                                                const RemovalTrial* removal);
 
-// A sentence on NoRoom::rival.
+// A sentence on FitError::rival.
 std::string describe_rival(const api::Pod& rival);
 
 // Has the blocker wait for what could end that lack.
-void await_room(cache::Blocker& blocker, const NoRoom& no_room);
+void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room);
 
 }  // namespace berth::scheduler

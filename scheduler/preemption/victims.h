@@ -19,7 +19,7 @@ inline const Name by_pod = "ByUnqueuedPod";
 
 // It holds quota, or has a claim to some.
 struct Victim {
-  const cache::WorkloadEntry* entry;
+  const cache::WorkloadInfo* entry;
   Name reason;
 };
 
@@ -27,18 +27,18 @@ struct PreemptionTargets {
   // None if it is enough to wait for what is leaving already.
   std::vector<Victim> victims;
   // Unqueued pods that must go too.
-  std::vector<cache::Footing> displaced;
+  std::vector<cache::PodPlacement> pod_victims;
   // Both as they will be once the victims are gone.
   int borrow_level = 0;
   cache::Plan plan;
 };
 
 // The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can
-// be spared. Empty if its queue's policy allows no such set: `blocker` then learns what could change that.
-std::optional<PreemptionTargets> find_victims(const Applicant& applicant, const cache::Usage& request,
-                                              const RoomNeed* room, cache::Blocker& blocker);
+// be spared. Empty if its queue's policy allows no such set: `inadmissible` then learns what could change that.
+std::optional<PreemptionTargets> find_victims(const AdmissionContext& context, const cache::Usage& request,
+                                              const RoomNeed* room, cache::Inadmissibility& inadmissible);
 
 // Whether a Workload that the applicant might have evicted is leaving anyway, so that it may claim what that frees.
-bool may_succeed_a_leaver(const Applicant& applicant);
+bool may_follow_an_eviction(const AdmissionContext& context);
 
 }  // namespace berth::scheduler

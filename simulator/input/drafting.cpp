@@ -52,8 +52,7 @@ std::string Drafter::draft_job(const api::Job& job, Json json, Submission& out) 
   api::Job waiting = job;
   waiting.suspended = true;
   waiting.active = waiting.stopping = false;
-  for (api::JobPodSet& pods : waiting.pod_sets)
-    pods.pod_template.amendable.annotations.erase(api::annotation::workload);
+  for (api::JobPodSet& pods : waiting.pod_sets) pods.pod_template.info.annotations.erase(api::annotation::workload);
 
   const lifecycle::JobAction action = lifecycle::next_action({waiting, nullptr, to_.catalog, to_.config});
   if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) {
@@ -130,7 +129,7 @@ cache::Ptr<api::Workload> Drafter::created(std::string_view json, const api::Obj
 
 void Drafter::add_unqueued(const api::PodTemplate& pod, const Name& pod_set, std::int32_t count,
                            Submission& out) const {
-  api::Pod made = scheduler::pod_from(pod, out.key.ns, pod.amendable, to_.catalog);
+  api::Pod made = scheduler::pod_from(pod, out.key.ns, pod.info, to_.catalog);
   made.workload = made.pod_set = made.steered_to = {};
   // A pod from a cluster has its priority, whether or not the input has the class.
   const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);

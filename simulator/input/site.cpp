@@ -15,8 +15,8 @@ void adapt(api::AdmissionCheck& check, const Object& source, Notes& notes) {
 }
 
 // The pods of the input are counted instead.
-void adapt(api::NamespaceQuota& quota, const Object& /*source*/, Notes& /*notes*/) {
-  for (api::NamespaceQuota::Ceiling& ceiling : quota.ceilings) ceiling.used = 0;
+void adapt(api::ResourceQuota& quota, const Object& /*source*/, Notes& /*notes*/) {
+  for (api::ResourceQuota::Ceiling& ceiling : quota.ceilings) ceiling.used = 0;
 }
 
 void adapt(api::Node& node, const Object& source, Notes& notes) {
@@ -33,7 +33,7 @@ bool is_a(const Manifest& manifest, const api::Kind& kind) {
 
 }  // namespace
 
-void load_site(std::vector<Object>& objects, scheduler::Replica& cluster, Notes& notes) {
+void load_site(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes) {
   JsonParser parser;
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {

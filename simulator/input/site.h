@@ -9,6 +9,6 @@ namespace berth::simulator {
 
 // Moves all that work is run on out of `objects` and into `cluster`: nodes, queues, classes, storage and the like.
 // Throws InputError.
-void load_site(std::vector<Object>& objects, scheduler::Replica& cluster, Notes& notes);
+void load_site(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes);
 
 }  // namespace berth::simulator

@@ -387,7 +387,7 @@ class Intake {
   void add_pods_of(const api::Job& job, Submission& out) const {
     for (const api::JobPodSet& pods : job.pod_sets) {
       api::PodTemplate pod = pods.pod_template;
-      pod.amendable.merge({.labels = pods.operator_labels});
+      pod.info.merge({.labels = pods.operator_labels});
       drafter_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
     }
     if (!job.problem.empty()) out.obstacle = job.problem.string();

@@ -47,7 +47,7 @@ Name flavor_of(const cache::NodeInfo* node, const api::ResourceGroup& group, con
 
 // Without its queues in the input, it is charged to none.
 api::Admission admission_in_place(const api::Workload& workload, std::span<const api::PodPtr> residents,
-                                  const scheduler::Replica& cluster) {
+                                  const scheduler::Snapshot& cluster) {
   const cache::QueueCatalog& catalog = cluster.queues.catalog();
   const api::LocalQueue* local = catalog.local_queues.find(cache::local_queue_of(workload));
   api::Admission admission{.cluster_queue = local != nullptr
@@ -134,7 +134,7 @@ Duration time_run(const Submission& work, Time start) {
   return awaits_pods || has_lost_quota(status) ? Duration{} : time_used(work, start);
 }
 
-void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now) {
+void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time now) {
   std::vector<std::pair<Name, std::int32_t>> counts;
   if (!work.workload) {
     for (const cache::PodSetShape& set : work.pods) counts.emplace_back(set.name, set.count);

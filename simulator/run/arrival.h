@@ -21,7 +21,7 @@ Duration time_run(const Submission& work, Time start);
 // Gives the Workload its place in line, the `number`th among equals. If it runs already, it is admitted with the time
 // that it has used, on the flavors of its pods' nodes unless the input says otherwise. Its pods are made to name it,
 // and no other.
-void prepare(Submission& work, std::size_t number, const scheduler::Replica& cluster, Time now);
+void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time now);
 
 // The pods that an admitted Workload's job would create.
 std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog);

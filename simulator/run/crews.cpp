@@ -20,7 +20,7 @@ api::Pod without_ephemeral_volumes(api::Pod pod) {
 float share_of(const api::Pod& pod, const cache::NodeInfo& node) {
   std::pair<bool, float> largest;
   for (const auto& [resource, request] : pod.requests) {
-    const api::Amount whole = node.stock(resource).allocatable;
+    const api::Amount whole = node.resource(resource).allocatable;
     if (request == 0 || whole <= 0) continue;
     largest =
         std::max(largest, {resource.str().contains('/'), static_cast<float>(request) / static_cast<float>(whole)});

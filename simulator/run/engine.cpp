@@ -28,11 +28,11 @@ config::Scheduler placement_of(config::Scheduler config) {
 bool may_be_reordered(const cache::QueueState& queues) {
   return std::ranges::any_of(queues.catalog().cluster_queues, [&](const auto& entry) {
     const auto& [key, queue] = entry;
-    return queue->spec.by_usage && queue->spec.strict_fifo && queues.cluster_tally(key.name).pending > 1;
+    return queue->spec.by_usage && queue->spec.strict_fifo && queues.cluster_queue_counts(key.name).pending > 1;
   });
 }
 
-Duration longest_alarm(const scheduler::Replica& cluster) {
+Duration longest_alarm(const scheduler::Snapshot& cluster) {
   Duration longest = std::max(cluster.config.scheduler.reserve_after, cluster.config.scheduler.replan_timeout);
   for (const auto& [key, queue] : cluster.queues.catalog().cluster_queues)
     longest = std::max(longest, queue->spec.min_runtime);
@@ -40,13 +40,14 @@ Duration longest_alarm(const scheduler::Replica& cluster) {
 }
 
 // Storing that would decide nothing, and it can change for thousands with every job that ends.
-bool only_has_a_new_cause(const cache::WorkloadEntry& entry) {
-  return entry.filing.place && entry.workload->status.conditions.if_false(api::condition::quota_reserved) != nullptr;
+bool only_has_a_new_cause(const cache::WorkloadInfo& entry) {
+  return entry.accounting.queued &&
+         entry.workload->status.conditions.if_false(api::condition::quota_reserved) != nullptr;
 }
 
 }  // namespace
 
-Engine::Engine(scheduler::Replica& cluster, std::vector<Submission> work, Time saved)
+Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved)
     : cluster_(cluster),
       placement_(placement_of(cluster.config.scheduler)),
       admitter_(cluster.config, scheduler::Clock::Virtual),
@@ -180,7 +181,7 @@ bool Engine::place_pods(bool unqueued) {
 }
 
 void Engine::carry_out(scheduler::Decisions decisions) {
-  for (const auto& notice : decisions.notices) crews_.note(notice);
+  for (const auto& notice : decisions.pending_pods) crews_.note(notice);
   for (const auto& binding : decisions.bindings) to_review_.insert(crews_.bind(binding, now_));
   for (const auto& eviction : decisions.evictions) {
     const std::optional<std::size_t> victim = crews_.owner_of(*eviction.victim);
@@ -199,10 +200,10 @@ void Engine::carry_out(scheduler::Decisions decisions) {
 }
 
 void Engine::hear_news() {
-  const cache::QueueNews news = cluster_.queues.take_news();
+  const cache::StaleStatuses news = cluster_.queues.take_stale_statuses();
   for (const Name& queue : news.cluster_queues) usage_.touch(queue);
   for (const api::ObjectKey& workload : news.workloads) {
-    const cache::WorkloadEntry* entry = cluster_.queues.find(workload);
+    const cache::WorkloadInfo* entry = cluster_.queues.find(workload);
     if (entry != nullptr && !only_has_a_new_cause(*entry)) to_review_.insert(by_workload_.at(workload));
   }
 }

@@ -23,7 +23,7 @@ namespace berth::simulator {
 class Engine {
  public:
   // `cluster` has all but the work. `saved` is when the input was, as far as that is known.
-  Engine(scheduler::Replica& cluster, std::vector<Submission> work, Time saved);
+  Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved);
 
   // One job for each submission, in their order, and no totals.
   Outcome run(const std::function<void(const Progress&)>& on_progress) &&;
@@ -88,7 +88,7 @@ class Engine {
   void close_record(std::size_t index);
   std::string why_not_running(const Task& task) const;
 
-  scheduler::Replica& cluster_;
+  scheduler::Snapshot& cluster_;
   config::Scheduler placement_;
   scheduler::Admitter admitter_;
   Crews crews_;

@@ -50,7 +50,7 @@ std::string kubelet_refusal(const api::Pod& pod, std::int64_t count, const cache
   if (node == nullptr || !node->node)
     return fmt::format("It names the node {}, which does not exist", pod.node_name.str());
   for (const auto& [resource, request] : pod.requests) {
-    if (request > 0 && api::Total{request} * count > node->stock(resource).free())
+    if (request > 0 && api::Total{request} * count > node->resource(resource).free())
       return fmt::format("It names the node {}, which is short of {}", pod.node_name.str(), resource.str());
   }
   return {};
@@ -105,7 +105,7 @@ void Engine::store(Task& task, cache::Ptr<Workload> workload) {
   const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
   const api::ObjectKey& key = (before ? before : task.work.workload)->meta.key;
   if (scheduler::moves_room(key, queues, [&] { queues.update(before, task.work.workload); }))
-    scheduler::settle_room(key, queues, cluster_.nodes, now_);
+    scheduler::sync_placeholders(key, queues, cluster_.nodes, now_);
 }
 
 void Engine::review(std::size_t index) {
@@ -257,11 +257,11 @@ void Engine::close_record(std::size_t index) {
 std::string Engine::why_not_running(const Task& task) const {
   if (!task.work.obstacle.empty() || !task.work.workload) return task.work.obstacle;
   const Workload& workload = *task.work.workload;
-  const cache::WorkloadEntry& entry = *cluster_.queues.find(workload.meta.key);
+  const cache::WorkloadInfo& entry = *cluster_.queues.find(workload.meta.key);
   // The stored message adds a forecast, in dates that mean nothing here.
-  if (entry.wait && !entry.filing.obstacle) return entry.wait->message.string();
+  if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->message.string();
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
-  if (evicted != nullptr && !entry.wait) {
+  if (evicted != nullptr && !entry.pending_reason) {
     const std::string& unbound = task.outcome.reason;
     return unbound.empty() ? evicted->message.string() : fmt::format("{}. {}", evicted->message.str(), unbound);
   }

@@ -24,7 +24,7 @@ UsageLog::UsageLog(const cache::QueueState& queues) : queues_(queues) {
     QueueOutcome& log = logs_[key.name] = {.name = key.name, .cohort = queue->spec.cohort};
     for (const api::ResourceGroup& group : queue->spec.groups) {
       for (const auto& [flavor, quotas] : group.flavors) {
-        for (const api::ResourceQuota& quota : quotas)
+        for (const api::QuotaLimits& quota : quotas)
           log.uses.push_back({.key = {flavor, quota.resource}, .quota = quota.nominal});
       }
     }
@@ -35,7 +35,7 @@ void UsageLog::note(Duration now) {
   for (const Name& queue : std::exchange(touched_, {})) {
     const auto log = logs_.find(queue);
     if (log == logs_.end()) continue;
-    const cache::QueueTally::Totals& used = queues_.cluster_tally(queue).reservation;
+    const cache::QueueCounts::Totals& used = queues_.cluster_queue_counts(queue).reservation;
     for (Use& use : log->second.uses) {
       const auto found = used.find(use.key);
       const api::Amount amount = found == used.end() ? 0 : api::saturate(found->second);

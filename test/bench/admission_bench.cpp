@@ -40,7 +40,7 @@ void add_queues(World& world, int cohorts, api::Amount nominal, api::PreemptionP
 double decide(World& world) {
   return cpu_micros([&] {
     world.decide(std::numeric_limits<int>::max());
-    world.queues.take_news();
+    world.queues.take_stale_statuses();
   });
 }
 
@@ -91,7 +91,7 @@ void pass_the_blocked(std::string_view title, int nodes, api::Amount quota) {
     world.remove(named("running", i));
     world.submit({.name = named("small", i), .queue = "team", .gpus = 3, .node = ""});
     worst = std::max(worst, decide(world));
-    expect(world.entry(named("small", i)).filing.holds_quota(), "the small one was not admitted");
+    expect(world.entry(named("small", i)).accounting.holds_quota(), "the small one was not admitted");
   }
   report(title, worst / 1000, "ms at most");
 }
@@ -112,7 +112,7 @@ void preempt_fairly(std::string_view title, int nodes, api::Amount nominal, api:
                 .pods = static_cast<std::int32_t>(gpus / std::min(gpus, free)),
                 .node = ""});
   const double micros = decide(world);
-  expect(world.entry("newcomer").claim && world.entry("newcomer").claim->victims > 0, "nobody was preempted");
+  expect(world.entry("newcomer").nomination && world.entry("newcomer").nomination->victims > 0, "nobody was preempted");
   report(title, micros / 1000, "ms");
 }
 

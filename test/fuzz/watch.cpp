@@ -4,10 +4,10 @@
 
 #include <sstream>
 
-#include "api/core/namespace_quota.h"
 #include "api/core/node.h"
 #include "api/core/pod.h"
 #include "api/core/pod_selectors.h"
+#include "api/core/resource_quota.h"
 #include "api/core/storage.h"
 #include "api/kinds/built_in.h"
 #include "api/kueue/gated_pod.h"
@@ -44,7 +44,7 @@ struct AnyObject {
 
   static AnyObject decode(Json json) {
     const std::string_view name = json["kind"].text();
-    decode_as_any_of<Node, Pod, GatedPod, Service, PodDisruptionBudget, NamespaceQuota, LimitRange, RuntimeClass,
+    decode_as_any_of<Node, Pod, GatedPod, Service, PodDisruptionBudget, ResourceQuota, LimitRange, RuntimeClass,
                      PriorityClass, PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver,
                      CsiStorageCapacity, VolumeAttachment, Workload, ResourceFlavor, ClusterQueue, LocalQueue, Cohort,
                      AdmissionCheck, Topology, WorkloadPriorityClass>(name, json);

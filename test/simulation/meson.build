@@ -3,7 +3,7 @@ simulated_store = static_library(
   'simulated_store',
   files('server/patches.cpp', 'server/store.cpp'),
   dependencies: [client_dep, nlohmann],
-  override_options: ['optimization=1'],
+  override_options: ['optimization=1', 'unity=off'],
   kwargs: from_root,
 )
 

@@ -1,7 +1,7 @@
 catch2 = dependency('catch2')
 
 # Catch2's macros take minutes to optimise and gain nothing from it.
-unoptimised = ['optimization=0']
+unoptimised = ['optimization=0', 'unity=off']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
 # Each folder is one program, so that a change rebuilds only the tests that can see it.

@@ -6,11 +6,13 @@ namespace berth::scheduler {
 
 class CordonFilter {
  public:
-  static constexpr Reason cordoned{"node(s) were unschedulable"};
+  static constexpr FilterReason cordoned{"node(s) were unschedulable"};
 
   explicit CordonFilter(const api::Pod& pod) : tolerated_(api::is_tolerated(taint, pod.tolerations)) {}
 
-  Rejection check(const NodeInfo& node) const { return node.node->unschedulable && !tolerated_ ? &cordoned : passes; }
+  FilterStatus check(const NodeInfo& node) const {
+    return node.node->unschedulable && !tolerated_ ? &cordoned : passes;
+  }
 
  private:
   static inline const api::Taint taint{.key = "node.kubernetes.io/unschedulable"};

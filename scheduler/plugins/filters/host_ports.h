@@ -6,12 +6,12 @@ namespace berth::scheduler {
 
 class HostPortFilter {
  public:
-  static constexpr Reason taken{"node(s) didn't have free ports for the requested pod ports",
-                                Reason::Preemption::MayHelp, Change::RoomFreed};
+  static constexpr FilterReason taken{"node(s) didn't have free ports for the requested pod ports",
+                                      FilterReason::Preemption::MayHelp, ClusterEvent::RoomFreed};
 
   explicit HostPortFilter(const api::Pod& pod) : wanted_(pod.rules().ports) {}
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     for (const api::HostPort& wanted : wanted_) {
       for (const api::HostPort& used : node.ports) {
         if (wanted.clashes_with(used)) return &taken;

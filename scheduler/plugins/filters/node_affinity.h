@@ -6,12 +6,12 @@ namespace berth::scheduler {
 
 class NodeAffinityFilter {
  public:
-  static constexpr Reason unselected{"node(s) didn't match Pod's node affinity/selector"};
+  static constexpr FilterReason unselected{"node(s) didn't match Pod's node affinity/selector"};
 
   explicit NodeAffinityFilter(const api::Pod& pod)
       : selector_(pod.node_selector), affinity_(pod.required_node_affinity()) {}
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     const api::Labels& labels = node.node->meta.labels;
     const bool selected =
         api::has_all(labels, selector_) && (affinity_ == nullptr || affinity_->matches(node.name, labels));

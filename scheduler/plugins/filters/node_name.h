@@ -7,11 +7,13 @@ namespace berth::scheduler {
 // Only a template can both name a node and need one.
 class NodeNameFilter {
  public:
-  static constexpr Reason other_node{"node(s) didn't match the requested node name"};
+  static constexpr FilterReason other_node{"node(s) didn't match the requested node name"};
 
   explicit NodeNameFilter(const api::Pod& pod) : wanted_(pod.node_name) {}
 
-  Rejection check(const NodeInfo& node) const { return wanted_.empty() || wanted_ == node.name ? passes : &other_node; }
+  FilterStatus check(const NodeInfo& node) const {
+    return wanted_.empty() || wanted_ == node.name ? passes : &other_node;
+  }
 
  private:
   const Name& wanted_;

@@ -11,41 +11,44 @@ namespace berth::scheduler {
 // The pod's required affinity and anti-affinity, and the anti-affinity of the pods that are there already.
 class PodAffinityFilter {
  public:
-  static constexpr Reason alone{"node(s) didn't match pod affinity rules", Reason::Preemption::CannotHelp,
-                                Change::RoomFreed | Change::PodAdded | Change::Regrouped};
-  static constexpr Reason repelled{"node(s) didn't match pod anti-affinity rules", Reason::Preemption::MayHelp,
-                                   Change::RoomFreed | Change::Regrouped};
-  static constexpr Reason shunned{"node(s) didn't satisfy existing pods anti-affinity rules",
-                                  Reason::Preemption::MayHelp, Change::RoomFreed | Change::Regrouped};
+  static constexpr FilterReason alone{"node(s) didn't match pod affinity rules", FilterReason::Preemption::CannotHelp,
+                                      ClusterEvent::RoomFreed | ClusterEvent::PodAdded | ClusterEvent::AffinityChanged};
+  static constexpr FilterReason repelled{"node(s) didn't match pod anti-affinity rules",
+                                         FilterReason::Preemption::MayHelp,
+                                         ClusterEvent::RoomFreed | ClusterEvent::AffinityChanged};
+  static constexpr FilterReason shunned{"node(s) didn't satisfy existing pods anti-affinity rules",
+                                        FilterReason::Preemption::MayHelp,
+                                        ClusterEvent::RoomFreed | ClusterEvent::AffinityChanged};
 
-  explicit PodAffinityFilter(const Subject& subject) : pod_(subject.pod), cluster_(subject.state.cluster()) {
+  explicit PodAffinityFilter(const CycleState& cycle) : pod_(cycle.pod), cluster_(cycle.nodes.cluster()) {
     // A pod attracts only if it matches all the terms at once.
     std::vector<cache::PodMatcher> all;
     std::vector<Name> keys;
     for (const api::AffinityTerm& term : pod_.rules().affinity) {
       auto matcher = cache::PodMatcher::of(term, pod_);
-      if (term.role == Role::Repels && matcher) repelling_.push_back(cluster_.tally({{*matcher}, term.topology_key}));
+      if (term.role == Role::Repels && matcher)
+        repelling_.push_back(cluster_.topology_counts({{*matcher}, term.topology_key}));
       if (term.role != Role::Attracts) continue;
       keys.push_back(term.topology_key);
       if (matcher) all.push_back(*std::move(matcher));
     }
     hopeless_ = all.size() < keys.size();
     if (hopeless_) return;
-    for (const Name& key : keys) attracting_.push_back(cluster_.tally({all, key}));
+    for (const Name& key : keys) attracting_.push_back(cluster_.topology_counts({all, key}));
     attracts_itself_ = std::ranges::all_of(
-        all, [&](const cache::PodMatcher& matcher) { return cluster_.neighbours().matches(matcher, pod_); });
+        all, [&](const cache::PodMatcher& matcher) { return cluster_.affinity().matches(matcher, pod_); });
   }
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     if (hopeless_) return &alone;
-    for (const auto& tally : attracting_) {
-      if (node.domain(tally->topology_key()) == nullptr || (tally->around(node) == 0 && !starts_a_group()))
+    for (const auto& counts : attracting_) {
+      if (node.domain(counts->topology_key()) == nullptr || (counts->around(node) == 0 && !starts_a_group()))
         return &alone;
     }
-    for (const auto& tally : repelling_) {
-      if (tally->around(node) > 0) return &repelled;
+    for (const auto& counts : repelling_) {
+      if (counts->around(node) > 0) return &repelled;
     }
-    for (const cache::ResidentTerm& term : residents_terms()) {
+    for (const cache::ExistingTerm& term : residents_terms()) {
       if (term.role == Role::Repels && term.owners->around(node) > 0) return &shunned;
     }
     return passes;
@@ -53,14 +56,14 @@ class PodAffinityFilter {
 
   // Whether the pod is the first of pods that want each other's company, so that the rest must follow it.
   bool starts_a_group() const {
-    return attracts_itself_ && !attracting_.empty() && std::ranges::all_of(attracting_, &cache::Tally::empty);
+    return attracts_itself_ && !attracting_.empty() && std::ranges::all_of(attracting_, &cache::TopologyCounts::empty);
   }
 
  private:
   using Role = api::AffinityTerm::Role;
 
-  const std::vector<cache::ResidentTerm>& residents_terms() const {
-    const cache::Neighbours& neighbours = cluster_.neighbours();
+  const std::vector<cache::ExistingTerm>& residents_terms() const {
+    const cache::AffinityIndex& neighbours = cluster_.affinity();
     if (terms_version_ != neighbours.terms_version()) {
       residents_terms_ = neighbours.terms_selecting(pod_);
       terms_version_ = neighbours.terms_version();
@@ -70,12 +73,12 @@ class PodAffinityFilter {
 
   const api::Pod& pod_;
   cache::Cluster& cluster_;
-  std::vector<std::shared_ptr<const cache::Tally>> attracting_;
-  std::vector<std::shared_ptr<const cache::Tally>> repelling_;
+  std::vector<std::shared_ptr<const cache::TopologyCounts>> attracting_;
+  std::vector<std::shared_ptr<const cache::TopologyCounts>> repelling_;
   // A term without a selector matches no pod.
   bool hopeless_ = false;
   bool attracts_itself_ = false;
-  mutable std::vector<cache::ResidentTerm> residents_terms_;
+  mutable std::vector<cache::ExistingTerm> residents_terms_;
   mutable std::uint64_t terms_version_ = 0;
 };
 

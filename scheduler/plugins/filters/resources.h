@@ -6,20 +6,21 @@ namespace berth::scheduler {
 
 class ResourceFilter {
  public:
-  static constexpr Reason crowded{"Too many pods", Reason::Preemption::MayHelp, Change::RoomFreed};
-  static constexpr Reason insufficient{"Insufficient", Reason::Preemption::MayHelp, Change::RoomFreed};
+  static constexpr FilterReason crowded{"Too many pods", FilterReason::Preemption::MayHelp, ClusterEvent::RoomFreed};
+  static constexpr FilterReason insufficient{"Insufficient", FilterReason::Preemption::MayHelp,
+                                             ClusterEvent::RoomFreed};
   // Even if it were empty. Users are told `insufficient`.
-  static constexpr Reason too_small{"Insufficient"};
+  static constexpr FilterReason too_small{"Insufficient"};
 
   explicit ResourceFilter(const api::Pod& pod) : requests_(pod.requests) {}
 
-  Rejection check(const NodeInfo& node) const {
-    Rejection rejection = free_slots(node) > 0 ? passes : &crowded;
+  FilterStatus check(const NodeInfo& node) const {
+    FilterStatus rejection = free_slots(node) > 0 ? passes : &crowded;
     for (const auto& [name, amount] : requests_) {
       if (amount == 0) continue;
-      const cache::Stock& stock = node.stock(name);
-      if (amount > stock.allocatable || amount == api::uncountable) return &too_small;
-      if (amount > stock.free()) rejection = &insufficient;
+      const cache::NodeResource& amounts = node.resource(name);
+      if (amount > amounts.allocatable || amount == api::uncountable) return &too_small;
+      if (amount > amounts.free()) rejection = &insufficient;
     }
     return rejection;
   }
@@ -28,14 +29,14 @@ class ResourceFilter {
   void explain(const NodeInfo& node, Diagnosis& diagnosis, std::int64_t copies = 0) const {
     if (free_slots(node) <= copies) diagnosis.add(crowded);
     for (const auto& [name, amount] : requests_) {
-      const api::Total free = node.stock(name).free() - (api::Total{amount} * copies);
+      const api::Total free = node.resource(name).free() - (api::Total{amount} * copies);
       if (amount == 0 || (amount <= free && amount != api::uncountable)) continue;
       diagnosis.add_shortage(insufficient, name, amount, free);
     }
   }
 
  private:
-  static std::int64_t free_slots(const NodeInfo& node) { return node.most_pods - std::ssize(node.pods); }
+  static std::int64_t free_slots(const NodeInfo& node) { return node.max_pods - std::ssize(node.pods); }
 
   const api::Resources& requests_;
 };

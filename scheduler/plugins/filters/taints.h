@@ -6,11 +6,11 @@ namespace berth::scheduler {
 
 class TaintFilter {
  public:
-  static constexpr Reason tainted{"node(s) had untolerated taint(s)"};
+  static constexpr FilterReason tainted{"node(s) had untolerated taint(s)"};
 
   explicit TaintFilter(const api::Pod& pod) : tolerations_(pod.tolerations) {}
 
-  Rejection check(const NodeInfo& node) const { return repelling(node) == nullptr ? passes : &tainted; }
+  FilterStatus check(const NodeInfo& node) const { return repelling(node) == nullptr ? passes : &tainted; }
   void explain(const NodeInfo& node, Diagnosis& diagnosis) const { diagnosis.add(tainted, repelling(node)->key); }
 
  private:

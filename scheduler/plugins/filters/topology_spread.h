@@ -6,13 +6,15 @@ namespace berth::scheduler {
 
 class SpreadFilter {
  public:
-  static constexpr Reason unlabelled{"node(s) didn't match pod topology spread constraints (missing required label)"};
-  static constexpr Reason skewed{"node(s) didn't match pod topology spread constraints", Reason::Preemption::MayHelp,
-                                 Change::RoomFreed | Change::PodAdded | Change::Regrouped};
+  static constexpr FilterReason unlabelled{
+      "node(s) didn't match pod topology spread constraints (missing required label)"};
+  static constexpr FilterReason skewed{
+      "node(s) didn't match pod topology spread constraints", FilterReason::Preemption::MayHelp,
+      ClusterEvent::RoomFreed | ClusterEvent::PodAdded | ClusterEvent::AffinityChanged};
 
-  explicit SpreadFilter(const Subject& subject) : spreads_(spreads_of(subject, true)) {}
+  explicit SpreadFilter(const CycleState& cycle) : spreads_(spreads_of(cycle, true)) {}
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     for (const Spread& spread : spreads_) {
       if (node.domain(spread.key) == nullptr) return &unlabelled;
     }

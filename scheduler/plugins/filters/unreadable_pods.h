@@ -7,12 +7,12 @@ namespace berth::scheduler {
 // Nobody knows how much room is left beside a pod that cannot be read.
 class UnreadablePodFilter {
  public:
-  static constexpr Reason closed{"node(s) had a pod that Berth cannot read", Reason::Preemption::CannotHelp,
-                                 Change::RoomFreed};
+  static constexpr FilterReason closed{"node(s) had a pod that Berth cannot read", FilterReason::Preemption::CannotHelp,
+                                       ClusterEvent::RoomFreed};
 
   explicit UnreadablePodFilter(const api::Pod& /*pod*/) {}
 
-  static Rejection check(const NodeInfo& node) { return node.unreadable_pods == 0 ? passes : &closed; }
+  static FilterStatus check(const NodeInfo& node) { return node.unreadable_pods == 0 ? passes : &closed; }
 };
 
 }  // namespace berth::scheduler

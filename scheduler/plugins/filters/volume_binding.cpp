@@ -31,28 +31,29 @@ bool reaches(const api::PersistentVolume& volume, const NodeInfo& node) {
 
 }  // namespace
 
-VolumeBindingFilter::VolumeBindingFilter(const Subject& subject) : subject_(subject), claims_(subject.claims) {
+VolumeBindingFilter::VolumeBindingFilter(const CycleState& cycle) : cycle_(cycle), claims_(cycle.claims) {
   for (const PodClaim& wanted : claims_) {
-    if (wanted.volume == nullptr) waiting_.push_back(survey(wanted, subject.state.catalog()));
+    if (wanted.volume == nullptr) scheduling_queue_.push_back(survey(wanted, cycle.nodes.catalog()));
   }
-  for (Waiting& each : waiting_) {
+  for (Waiting& each : scheduling_queue_) {
     const api::PersistentVolumeClaim* claim = each.wanted->claim;
-    if (claim != nullptr && mounts(subject.pod, claim->meta.key.name)) each.shared_as = claim->meta.key.name;
+    if (claim != nullptr && mounts(cycle.pod, claim->meta.key.name)) each.shared_as = claim->meta.key.name;
   }
-  std::ranges::sort(waiting_, {}, [](const Waiting& each) { return std::pair(each.wanted->spec->bytes, each.wanted); });
+  std::ranges::sort(scheduling_queue_, {},
+                    [](const Waiting& each) { return std::pair(each.wanted->spec->bytes, each.wanted); });
 }
 
 VolumeBindingFilter::Waiting VolumeBindingFilter::survey(const PodClaim& wanted, const cache::Catalog& catalog) {
   const api::PersistentVolumeClaim* claim = wanted.claim;
   Waiting waiting{.wanted = &wanted};
   if (claim != nullptr) {
-    waiting.node = claim->selected_node.empty() ? catalog.promised_node(claim->meta.key) : claim->selected_node;
+    waiting.node = claim->selected_node.empty() ? catalog.assumed_node(claim->meta.key) : claim->selected_node;
     if (!waiting.node.empty()) return waiting;
   }
 
   for (const auto& [name, volume] : catalog.all<api::PersistentVolume>()) {
     if (!could_serve(*volume, wanted)) continue;
-    const api::ObjectKey* promised = catalog.promised_claim(name);
+    const api::ObjectKey* promised = catalog.assumed_claim(name);
     if (claim != nullptr &&
         (volume->is_reserved_for(*claim) || (promised != nullptr && *promised == claim->meta.key))) {
       return {.wanted = &wanted, .volumes = {volume.get()}, .reserved = true};
@@ -80,13 +81,13 @@ bool VolumeBindingFilter::Waiting::can_provision(const NodeInfo& where) const {
   });
 }
 
-Rejection VolumeBindingFilter::check(const NodeInfo& node) const {
+FilterStatus VolumeBindingFilter::check(const NodeInfo& node) const {
   for (const PodClaim& each : claims_) {
     if (each.volume != nullptr && !reaches(*each.volume, node)) return &out_of_reach;
   }
-  if (waiting_.empty()) return passes;
+  if (scheduling_queue_.empty()) return passes;
   if (!choose(node)) return &no_volume;
-  const bool served = std::ranges::all_of(waiting_, [&](const Waiting& each) {
+  const bool served = std::ranges::all_of(scheduling_queue_, [&](const Waiting& each) {
     return each.shared_as.empty() ? has_a_volume_left(each, node) : reaches_the_shared_volume(each, node);
   });
   return served ? passes : &volumes_held;
@@ -99,15 +100,15 @@ const api::PersistentVolume* VolumeBindingFilter::Waiting::first_reaching(const 
 }
 
 bool VolumeBindingFilter::shares_a_volume_to_be() const {
-  return std::ranges::any_of(waiting_,
+  return std::ranges::any_of(scheduling_queue_,
                              [](const Waiting& each) { return !each.shared_as.empty() && each.volumes.size() > 1; });
 }
 
 bool VolumeBindingFilter::reaches_the_shared_volume(const Waiting& each, const NodeInfo& node) const {
-  const cache::Cluster& cluster = subject_.state.cluster();
-  return std::ranges::all_of(cluster.claiming_places(), [&](const auto& places) {
+  const cache::Cluster& cluster = cycle_.nodes.cluster();
+  return std::ranges::all_of(cluster.placeholders_with_claims(), [&](const auto& places) {
     const auto& [pod, where] = places.first;
-    if (pod->meta.key.ns != subject_.pod.meta.key.ns || !mounts(*pod, each.shared_as)) return true;
+    if (pod->meta.key.ns != cycle_.pod.meta.key.ns || !mounts(*pod, each.shared_as)) return true;
     const api::PersistentVolume* theirs = each.first_reaching(cluster[where]);
     return theirs == nullptr || reaches(*theirs, node);
   });
@@ -115,15 +116,15 @@ bool VolumeBindingFilter::reaches_the_shared_volume(const Waiting& each, const N
 
 // Two nodes that one volume reaches are taken to draw on the same volumes.
 bool VolumeBindingFilter::has_a_volume_left(const Waiting& each, const NodeInfo& node) const {
-  const cache::Cluster& cluster = subject_.state.cluster();
-  if (each.reserved || cluster.claiming_places().empty() || each.can_provision(node)) return true;
+  const cache::Cluster& cluster = cycle_.nodes.cluster();
+  if (each.reserved || cluster.placeholders_with_claims().empty() || each.can_provision(node)) return true;
   const api::PersistentVolume& first = *each.first_reaching(node);
   const api::StorageClass& kind = *each.wanted->storage_class;
   std::int64_t wanted = std::ranges::count_if(
-      waiting_, [&](const Waiting& own) { return !own.reserved && own.wanted->storage_class == &kind; });
-  for (const auto& [place, count] : cluster.claiming_places()) {
+      scheduling_queue_, [&](const Waiting& own) { return !own.reserved && own.wanted->storage_class == &kind; });
+  for (const auto& [place, count] : cluster.placeholders_with_claims()) {
     if (reaches(first, cluster[place.second]))
-      wanted += count * ephemeral_volumes_of(*place.first, kind, subject_.state.catalog());
+      wanted += count * ephemeral_volumes_of(*place.first, kind, cycle_.nodes.catalog());
   }
   return wanted <= std::ranges::count_if(each.volumes,
                                          [&](const api::PersistentVolume* volume) { return reaches(*volume, node); });
@@ -131,7 +132,7 @@ bool VolumeBindingFilter::has_a_volume_left(const Waiting& each, const NodeInfo&
 
 std::optional<std::vector<cache::VolumeChoice>> VolumeBindingFilter::choose(const NodeInfo& node) const {
   std::vector<cache::VolumeChoice> choices;
-  for (const Waiting& each : waiting_) {
+  for (const Waiting& each : scheduling_queue_) {
     const auto volume = std::ranges::find_if(each.volumes, [&](const api::PersistentVolume* candidate) {
       return reaches(*candidate, node) &&
              std::ranges::find(choices, candidate->meta.key.name, &cache::VolumeChoice::volume) == choices.end();

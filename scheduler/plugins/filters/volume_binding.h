@@ -10,17 +10,18 @@ namespace berth::scheduler {
 // A bound claim's volume must reach the node. A claim that waits for its pod needs a volume there, found or made.
 class VolumeBindingFilter {
  public:
-  static constexpr Reason out_of_reach{"node(s) didn't match PersistentVolume's node affinity",
-                                       Reason::Preemption::CannotHelp, Change::Storage};
-  static constexpr Reason no_volume{"node(s) didn't find available persistent volumes to bind",
-                                    Reason::Preemption::CannotHelp, Change::Storage};
+  static constexpr FilterReason out_of_reach{"node(s) didn't match PersistentVolume's node affinity",
+                                             FilterReason::Preemption::CannotHelp, ClusterEvent::Storage};
+  static constexpr FilterReason no_volume{"node(s) didn't find available persistent volumes to bind",
+                                          FilterReason::Preemption::CannotHelp, ClusterEvent::Storage};
 
-  static constexpr Reason volumes_held{"node(s) have no persistent volume left that other pods do not count on",
-                                       Reason::Preemption::CannotHelp, Change::Storage | Change::RoomFreed};
+  static constexpr FilterReason volumes_held{"node(s) have no persistent volume left that other pods do not count on",
+                                             FilterReason::Preemption::CannotHelp,
+                                             ClusterEvent::Storage | ClusterEvent::RoomFreed};
 
-  explicit VolumeBindingFilter(const Subject& subject);
+  explicit VolumeBindingFilter(const CycleState& cycle);
 
-  Rejection check(const NodeInfo& node) const;
+  FilterStatus check(const NodeInfo& node) const;
   // One for each claim that waits. Empty if one of them can have no volume on this node.
   std::optional<std::vector<cache::VolumeChoice>> choose(const NodeInfo& node) const;
   // Whether the first such pod picks a volume for them all, which the others must then reach.
@@ -50,10 +51,10 @@ class VolumeBindingFilter {
   bool reaches_the_shared_volume(const Waiting& each, const NodeInfo& node) const;
   bool has_a_volume_left(const Waiting& each, const NodeInfo& node) const;
 
-  const Subject& subject_;
+  const CycleState& cycle_;
   std::span<const PodClaim> claims_;
   // Smallest first.
-  std::vector<Waiting> waiting_;
+  std::vector<Waiting> scheduling_queue_;
 };
 
 }  // namespace berth::scheduler

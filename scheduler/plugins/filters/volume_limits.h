@@ -10,13 +10,13 @@ namespace berth::scheduler {
 // A CSI driver can attach only so many volumes to a node.
 class VolumeLimitFilter {
  public:
-  static constexpr Reason at_limit{"node(s) exceed max volume count", Reason::Preemption::MayHelp,
-                                   Change::RoomFreed | Change::Storage};
+  static constexpr FilterReason at_limit{"node(s) exceed max volume count", FilterReason::Preemption::MayHelp,
+                                         ClusterEvent::RoomFreed | ClusterEvent::Storage};
 
-  explicit VolumeLimitFilter(const Subject& subject)
-      : catalog_(subject.state.catalog()), wanted_(attachments_of(subject.pod, catalog_)) {}
+  explicit VolumeLimitFilter(const CycleState& cycle)
+      : catalog_(cycle.nodes.catalog()), wanted_(attachments_of(cycle.pod, catalog_)) {}
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     const auto* csi = wanted_.empty() ? nullptr : catalog_.find<api::CsiNode>(node.name);
     if (csi == nullptr) return passes;
     for (const auto& [driver, limit] : csi->limits) {

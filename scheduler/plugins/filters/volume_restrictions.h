@@ -8,20 +8,22 @@ namespace berth::scheduler {
 
 class VolumeRestrictionFilter {
  public:
-  static constexpr Reason disk_taken{"node(s) had no available disk", Reason::Preemption::MayHelp, Change::RoomFreed};
-  static constexpr Reason claim_taken{"node(s) were ruled out because another pod uses a ReadWriteOncePod claim",
-                                      Reason::Preemption::MayHelp, Change::RoomFreed | Change::Storage};
+  static constexpr FilterReason disk_taken{"node(s) had no available disk", FilterReason::Preemption::MayHelp,
+                                           ClusterEvent::RoomFreed};
+  static constexpr FilterReason claim_taken{"node(s) were ruled out because another pod uses a ReadWriteOncePod claim",
+                                            FilterReason::Preemption::MayHelp,
+                                            ClusterEvent::RoomFreed | ClusterEvent::Storage};
 
-  explicit VolumeRestrictionFilter(const Subject& subject) : subject_(subject) {}
+  explicit VolumeRestrictionFilter(const CycleState& cycle) : cycle_(cycle) {}
 
-  Rejection check(const NodeInfo& node) const {
-    for (const api::Disk& disk : subject_.pod.rules().disks) {
+  FilterStatus check(const NodeInfo& node) const {
+    for (const api::Disk& disk : cycle_.pod.rules().disks) {
       if (is_taken(disk, node)) return &disk_taken;
     }
-    for (const PodClaim& each : subject_.claims) {
+    for (const PodClaim& each : cycle_.claims) {
       const bool exclusive =
           each.claim != nullptr && (each.spec->access_modes & api::access_mode::read_write_once_pod) != 0;
-      if (exclusive && subject_.state.cluster().is_claim_in_use(each.claim->meta.key)) return &claim_taken;
+      if (exclusive && cycle_.nodes.cluster().is_claim_in_use(each.claim->meta.key)) return &claim_taken;
     }
     return passes;
   }
@@ -33,7 +35,7 @@ class VolumeRestrictionFilter {
     });
   }
 
-  const Subject& subject_;
+  const CycleState& cycle_;
 };
 
 }  // namespace berth::scheduler

@@ -10,12 +10,12 @@ namespace berth::scheduler {
 // Older volumes give their zones and regions as labels.
 class VolumeZoneFilter {
  public:
-  static constexpr Reason elsewhere{"node(s) had no available volume zone", Reason::Preemption::CannotHelp,
-                                    Change::Storage};
+  static constexpr FilterReason elsewhere{"node(s) had no available volume zone", FilterReason::Preemption::CannotHelp,
+                                          ClusterEvent::Storage};
 
-  explicit VolumeZoneFilter(const Subject& subject) : claims_(subject.claims) {}
+  explicit VolumeZoneFilter(const CycleState& cycle) : claims_(cycle.claims) {}
 
-  Rejection check(const NodeInfo& node) const {
+  FilterStatus check(const NodeInfo& node) const {
     for (const PodClaim& each : claims_) {
       if (each.volume != nullptr && !reaches(each.volume->meta.labels, node)) return &elsewhere;
     }

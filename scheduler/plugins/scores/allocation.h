@@ -32,8 +32,8 @@ class AllocationScore {
   std::int64_t most_allocated(const NodeInfo& node) const {
     Mean mean;
     for (const auto& [name, amount] : pod_.requests) {
-      const cache::Stock& stock = node.stock(name);
-      if (amount > 0) mean.add(stock.requested + amount, stock.allocatable);
+      const cache::NodeResource& amounts = node.resource(name);
+      if (amount > 0) mean.add(amounts.requested + amount, amounts.allocatable);
     }
     if (mean.terms > 0) return mean.value();
     for (const Load& load : {cpu(node), memory(node)}) mean.add(load.used, load.allocatable);
@@ -45,8 +45,8 @@ class AllocationScore {
     const api::Amount cpus = pod_.requests.get(api::resource::cpu);
     const api::Amount bytes = pod_.requests.get(api::resource::memory);
     if (cpus == 0 && bytes == 0) return 0;
-    const cache::Stock& cpu_stock = node.stock(api::resource::cpu);
-    const cache::Stock& memory_stock = node.stock(api::resource::memory);
+    const cache::NodeResource& cpu_stock = node.resource(api::resource::cpu);
+    const cache::NodeResource& memory_stock = node.resource(api::resource::memory);
     if (cpu_stock.allocatable == 0 || memory_stock.allocatable == 0) return full_score;
     const double gap = std::abs(fraction(cpu_stock, cpus) - fraction(memory_stock, bytes));
     return static_cast<std::int64_t>((1 - (gap / 2)) * full_score);
@@ -72,14 +72,14 @@ class AllocationScore {
   };
 
   Load cpu(const NodeInfo& node) const {
-    return {node.scored_cpu + pod_.scored_cpu, node.stock(api::resource::cpu).allocatable};
+    return {node.scored_cpu + pod_.scored_cpu, node.resource(api::resource::cpu).allocatable};
   }
   Load memory(const NodeInfo& node) const {
-    return {node.scored_memory + pod_.scored_memory, node.stock(api::resource::memory).allocatable};
+    return {node.scored_memory + pod_.scored_memory, node.resource(api::resource::memory).allocatable};
   }
-  static double fraction(const cache::Stock& stock, api::Amount more) {
-    const auto used = static_cast<double>(api::saturate(stock.requested + more));
-    return std::min(1.0, used / static_cast<double>(stock.allocatable));
+  static double fraction(const cache::NodeResource& amounts, api::Amount more) {
+    const auto used = static_cast<double>(api::saturate(amounts.requested + more));
+    return std::min(1.0, used / static_cast<double>(amounts.allocatable));
   }
 
   const api::Pod& pod_;

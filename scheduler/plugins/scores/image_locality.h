@@ -11,7 +11,7 @@ class ImageScore {
  public:
   static constexpr std::int64_t weight = 1;
 
-  explicit ImageScore(const Subject& subject) : images_(subject.pod.images), cluster_(subject.state.cluster()) {}
+  explicit ImageScore(const CycleState& cycle) : images_(cycle.pod.images), cluster_(cycle.nodes.cluster()) {}
 
   bool applies() const {
     return std::ranges::any_of(images_, [&](const Name& image) { return cluster_.nodes_with_image(image) > 0; });

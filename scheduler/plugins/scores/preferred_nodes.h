@@ -11,8 +11,8 @@ class PreferredNodeScore {
  public:
   static constexpr std::int64_t weight = 2;
 
-  explicit PreferredNodeScore(const Subject& subject)
-      : preferences_(subject.pod.rules().preferred_nodes), attainable_(most_on_one_node(preferences_)) {}
+  explicit PreferredNodeScore(const CycleState& cycle)
+      : preferences_(cycle.pod.rules().preferred_nodes), attainable_(most_on_one_node(preferences_)) {}
 
   bool applies() const { return !preferences_.empty(); }
   bool is_ideal(const NodeInfo& node) const { return matched(node) == attainable_; }

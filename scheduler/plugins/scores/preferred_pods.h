@@ -15,11 +15,11 @@ class PreferredPodScore {
  public:
   static constexpr std::int64_t weight = 2;
 
-  explicit PreferredPodScore(const Subject& subject) : pod_(subject.pod), cluster_(subject.state.cluster()) {
+  explicit PreferredPodScore(const CycleState& cycle) : pod_(cycle.pod), cluster_(cycle.nodes.cluster()) {
     for (const api::AffinityTerm& term : pod_.rules().affinity) {
       if (term.role != Role::Prefers) continue;
       const auto matcher = cache::PodMatcher::of(term, pod_);
-      if (matcher) own_.push_back({term.weight, cluster_.tally({{*matcher}, term.topology_key})});
+      if (matcher) own_.push_back({term.weight, cluster_.topology_counts({{*matcher}, term.topology_key})});
     }
   }
 
@@ -42,15 +42,15 @@ class PreferredPodScore {
   using Role = api::AffinityTerm::Role;
   struct Pull {
     std::int64_t weight;
-    std::shared_ptr<const cache::Tally> pods;
+    std::shared_ptr<const cache::TopologyCounts> pods;
   };
 
   // Pods that are added during a plan may bring terms of their own.
   const std::vector<Pull>& pulls() const {
-    const cache::Neighbours& neighbours = cluster_.neighbours();
+    const cache::AffinityIndex& neighbours = cluster_.affinity();
     if (std::exchange(terms_version_, neighbours.terms_version()) == neighbours.terms_version()) return pulls_;
     pulls_ = own_;
-    for (const cache::ResidentTerm& term : neighbours.terms_selecting(pod_)) {
+    for (const cache::ExistingTerm& term : neighbours.terms_selecting(pod_)) {
       if (term.role != Role::Repels) pulls_.push_back({term.role == Role::Attracts ? 1 : term.weight, term.owners});
     }
     return pulls_;

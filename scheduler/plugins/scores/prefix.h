@@ -13,7 +13,7 @@ class PrefixScore {
  public:
   static constexpr std::int64_t weight = AllocationScore::highest + 1;
 
-  explicit PrefixScore(const Subject& subject) : chain_(subject.pod.rules().prefix), index_(subject.state.prefixes()) {}
+  explicit PrefixScore(const CycleState& cycle) : chain_(cycle.pod.rules().prefix), index_(cycle.nodes.prefixes()) {}
 
   bool applies() const { return !chain_.empty() && !index_.holders(chain_.front()).empty(); }
   bool is_ideal(const NodeInfo& node) const { return index_.matched(node.id, chain_) == chain_.size(); }

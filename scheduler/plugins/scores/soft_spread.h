@@ -15,9 +15,9 @@ class SoftSpreadScore {
  public:
   static constexpr std::int64_t weight = 2;
 
-  explicit SoftSpreadScore(const Subject& subject)
-      : by_default_(subject.pod.rules().spread.empty()),
-        spreads_(by_default_ ? default_spreads(subject) : spreads_of(subject, false)) {}
+  explicit SoftSpreadScore(const CycleState& cycle)
+      : by_default_(cycle.pod.rules().spread.empty()),
+        spreads_(by_default_ ? default_spreads(cycle) : spreads_of(cycle, false)) {}
 
   bool applies() const { return !spreads_.empty(); }
   bool is_ideal(const NodeInfo& node) const {
@@ -52,14 +52,14 @@ class SoftSpreadScore {
   }
 
   // The labels that the pod shares with its owner's other pods, and with those of its Services.
-  static api::Labels fellows_of(const Subject& subject) {
-    const api::Pod& pod = subject.pod;
+  static api::Labels fellows_of(const CycleState& cycle) {
+    const api::Pod& pod = cycle.pod;
     api::Labels shared;
     if (is_replica(pod)) {
       shared = pod.meta.labels;
       for (const Name& key : labels_of_one_replica) shared.erase(key);
     }
-    for (const auto& [name, service] : subject.state.catalog().all<api::Service>(pod.meta.key.ns)) {
+    for (const auto& [name, service] : cycle.nodes.catalog().all<api::Service>(pod.meta.key.ns)) {
       if (!api::has_all(pod.meta.labels, service->selector)) continue;
       for (const auto& [key, value] : service->selector) shared[key] = value;
     }
@@ -67,14 +67,13 @@ class SoftSpreadScore {
   }
 
   // Not for queued pods, which are packed.
-  static std::vector<Spread> default_spreads(const Subject& subject) {
-    if (subject.pod.is_template() || !subject.pod.workload.empty()) return {};
+  static std::vector<Spread> default_spreads(const CycleState& cycle) {
+    if (cycle.pod.is_template() || !cycle.pod.workload.empty()) return {};
     api::LabelSelector selector;
-    for (const auto& [key, value] : fellows_of(subject))
-      selector.requirements.push_back({.key = key, .values = {value}});
+    for (const auto& [key, value] : fellows_of(cycle)) selector.requirements.push_back({.key = key, .values = {value}});
     if (selector.requirements.empty()) return {};
-    return {Spread(subject, {.topology_key = api::label::hostname, .max_skew = 3, .selector = selector}, {}),
-            Spread(subject, {.topology_key = api::label::zone, .max_skew = 5, .selector = selector}, {})};
+    return {Spread(cycle, {.topology_key = api::label::hostname, .max_skew = 3, .selector = selector}, {}),
+            Spread(cycle, {.topology_key = api::label::zone, .max_skew = 5, .selector = selector}, {})};
   }
 
   bool takes_part(const NodeInfo& node) const {

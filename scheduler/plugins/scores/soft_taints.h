@@ -11,9 +11,9 @@ class SoftTaintScore {
  public:
   static constexpr std::int64_t weight = 3;
 
-  explicit SoftTaintScore(const Subject& subject) : subject_(subject) {}
+  explicit SoftTaintScore(const CycleState& cycle) : cycle_(cycle) {}
 
-  bool applies() const { return subject_.state.cluster().has_soft_taints(); }
+  bool applies() const { return cycle_.nodes.cluster().has_soft_taints(); }
   bool is_ideal(const NodeInfo& node) const { return untolerated(node) == 0; }
   std::int64_t estimate(const NodeInfo& node) const { return is_ideal(node) ? full_score : 0; }
 
@@ -26,11 +26,11 @@ class SoftTaintScore {
  private:
   std::int64_t untolerated(const NodeInfo& node) const {
     return std::ranges::count_if(node.node->taints, [&](const api::Taint& taint) {
-      return taint.effect == api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, subject_.pod.tolerations);
+      return taint.effect == api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, cycle_.pod.tolerations);
     });
   }
 
-  const Subject& subject_;
+  const CycleState& cycle_;
 };
 
 }  // namespace berth::scheduler

@@ -21,7 +21,7 @@ class JobController final : public StandIn {
   bool notice(const Change& change) override {
     const Pod* pod = change.now<Pod>();
     if (pod != nullptr && pod->has_ended() && change.was<Pod>()->is_live() && !pod->owners.empty()) {
-      Tally& tally = tallies_[pod->owners.front()];
+      Tally& tally = counts_[pod->owners.front()];
       ++(pod->phase == "Succeeded" ? tally.succeeded : tally.failed);
     }
     return change.is<Job>() || (change.is<Pod>() && !change.object().owners.empty());
@@ -40,7 +40,7 @@ class JobController final : public StandIn {
   }
 
   void sync(const Job& job, std::vector<Ptr<Pod>> active) {
-    const Tally tally = tallies_[job.uid];
+    const Tally tally = counts_[job.uid];
     std::string_view ending;
     if (tally.succeeded >= job.completions) ending = "Complete";
     if (tally.failed > backoff_limit) ending = "Failed";
@@ -73,7 +73,7 @@ class JobController final : public StandIn {
   }
 
   // By the Job's UID.
-  std::map<std::string, Tally> tallies_;
+  std::map<std::string, Tally> counts_;
   int pods_made_ = 0;
 };
 

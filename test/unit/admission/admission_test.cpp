@@ -197,7 +197,7 @@ TEST_CASE("a cycle of cohorts stops its queues until it is mended") {
   world.put(Cohort{.name = "lab", .parent = "company"});
   world.put(Cohort{.name = "company", .parent = "lab"});
   world.run({.name = "job", .queue = "team"});
-  CHECK(world.queues.activity("team")->reason.str() == "CohortCycle");
+  CHECK(world.queues.active_condition("team")->reason.str() == "CohortCycle");
   CHECK(world.running().empty());
 
   world.put(Cohort{.name = "company"});
@@ -228,7 +228,7 @@ TEST_CASE("quotas near 2^63 add up without wrapping") {
   for (const char* name : {"1", "2", "3", "4"}) world.run({.name = name, .queue = "a", .gpus = huge});
   CHECK(world.running() == Names{"1", "2", "3"});
   for (const char* name : {"1", "2", "3", "4"}) world.remove(name);
-  CHECK(world.queues.cluster_tally("a") == cache::QueueTally{});
+  CHECK(world.queues.cluster_queue_counts("a") == cache::QueueCounts{});
 }
 
 }  // namespace

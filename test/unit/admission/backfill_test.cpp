@@ -175,15 +175,15 @@ TEST_CASE("with backfill, no head starts later than it was told") {
     for (int turn = 0; turn < 60; ++turn) {
       world.submit(placed("job" + std::to_string(turn), pick(1, 8), pick(1, 3), pick(2, 30)));
       for (const std::string& job : world.running()) {
-        if (world.entry(job).filing.ends <= world.now || pick(0, 15) == 0) world.remove(job);
+        if (world.entry(job).accounting.ends <= world.now || pick(0, 15) == 0) world.remove(job);
       }
       const Names before = world.running();
       world.settle();
       for (const auto& [job, workload] : world.workloads) {
         CAPTURE(job.str());
         if (runs(world, job)) {
-          const cache::WorkloadEntry* head = world.queues.first_in("team");
-          passers += head != nullptr && head->filing.rank < world.entry(job).filing.rank &&
+          const cache::WorkloadInfo* head = world.queues.first_in("team");
+          passers += head != nullptr && head->accounting.order < world.entry(job).accounting.order &&
                      std::ranges::count(before, job.string()) == 0;
           continue;
         }

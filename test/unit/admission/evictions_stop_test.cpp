@@ -29,7 +29,7 @@ struct ThreeContenders : World {
   void pass_a_job() {
     run({.name = "passing", .queue = "elsewhere"});
     remove("passing");
-    nodes.waiting().wake_all();
+    nodes.scheduling_queue().activate_all();
     wake_all_in("team");
     settle();
   }
@@ -64,7 +64,7 @@ TEST_CASE("a ring of Workloads that come back as new ones ends too") {
   ThreeContenders world(true, 1s);
   const int evictions = world.evictions["service"];
   CHECK(evictions > 1);
-  CHECK(evictions <= cache::Rounds::unconditional);
+  CHECK(evictions <= cache::PreemptionRounds::unconditional);
   for (int hour = 0; hour < 3; ++hour) world.wait(3600);
   CHECK(world.evictions["service"] == evictions);
 }
@@ -90,7 +90,7 @@ TEST_CASE("a preemptor that never stays admitted has a few rounds, and more only
     world.wait(6);
     world.wait(2);
   };
-  for (int round = 1; round < cache::Rounds::unconditional; ++round) fail();
+  for (int round = 1; round < cache::PreemptionRounds::unconditional; ++round) fail();
   REQUIRE(world.running() == Names{"flaky"});
 
   SECTION("waiting is not enough") {
@@ -116,7 +116,7 @@ TEST_CASE("a preemptor that never stays admitted has a few rounds, and more only
   SECTION("a long run in a changing cluster gives all its rounds back") {
     world.put_node("new", 1);
     world.wait(601);
-    for (int round = 0; round < cache::Rounds::unconditional; ++round) fail();
+    for (int round = 0; round < cache::PreemptionRounds::unconditional; ++round) fail();
     CHECK(world.running() == Names{"flaky"});
   }
 }

@@ -51,7 +51,7 @@ TEST_CASE("spare quota is handed out by weight, at each level of the tree") {
     for (int i = 0; i < 12; ++i) world.submit({.name = name + std::to_string(i), .queue = name});
   }
   world.settle();
-  const auto admitted = [&](const char* name) { return world.queues.cluster_tally(name).admitted; };
+  const auto admitted = [&](const char* name) { return world.queues.cluster_queue_counts(name).admitted; };
   CHECK(std::vector{admitted("web"), admitted("speech"), admitted("vision")} == std::vector{4, 2, 6});
 }
 

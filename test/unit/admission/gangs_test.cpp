@@ -80,7 +80,8 @@ TEST_CASE("the admission says where the pods go, whoever binds them") {
   const api::PodSetAssignment& assignment = world.entry("job").admission()->pod_sets.front();
   CHECK(assignment.topology == api::TopologyAssignment{{api::label::hostname}, {{{"b1"}, 1}, {{"b2"}, 1}}});
   CHECK(world.nodes_of("job") == Names{"b1", "b2"});
-  const auto amended = scheduler::amend({}, *world.workloads.at("job"), "team", assignment, world.queues.catalog());
+  const auto amended =
+      scheduler::merge_admission({}, *world.workloads.at("job"), "team", assignment, world.queues.catalog());
   CHECK(amended.value().scheduling_gates == (claimed ? std::vector<Name>() : std::vector{api::topology_gate}));
 }
 
@@ -252,12 +253,12 @@ TEST_CASE("a victim that does not stop is given up for another") {
   world.wait(0, false);
   world.wait(60, false);
   CHECK(world.preempted() == Names{"stuck:InClusterQueue"});
-  CHECK(world.queues.take_news().warnings.empty());
+  CHECK(world.queues.take_stale_statuses().warnings.empty());
 
   world.wait(2, false);
   world.wait(1, false);
   CHECK(world.preempted() == Names{"other:InClusterQueue", "stuck:InClusterQueue"});
-  const auto warnings = world.queues.take_news().warnings;
+  const auto warnings = world.queues.take_stale_statuses().warnings;
   REQUIRE(warnings.size() == 1);
   CHECK(warnings.front().workload == key_of("urgent"));
   CHECK_THAT(warnings.front().message, Contains("team/stuck-0"));

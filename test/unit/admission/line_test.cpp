@@ -58,20 +58,21 @@ TEST_CASE("when a large group's cause changes again and again, those far back he
 
 TEST_CASE("a wish that is never looked at keeps every changed node, but not every change") {
   constexpr cache::NodeId nodes = 10;
-  cache::WorkloadEntry entry;
-  entry.filing.place = cache::Filing::Place{};
-  cache::WaitingLine line;
+  cache::WorkloadInfo entry;
+  entry.accounting.queued = cache::Accounting::Queued{};
+  cache::PendingQueue line;
   line.add(entry);
-  line.park(entry, {.wishes = {{.changed = {7}, .counted = 1}}}, [](cache::WorkloadEntry&, const cache::Wait&) {});
+  line.park(entry, {.capacity_hints = {{.changed = {7}, .counted = 1}}},
+            [](cache::WorkloadInfo&, const cache::PendingReason&) {});
 
   std::vector<cache::NodeId> changed;
-  const auto peek = [&](const cache::WorkloadEntry&, cache::Blocker& blocker) {
-    changed = blocker.wishes.at(0).changed;
+  const auto peek = [&](const cache::WorkloadInfo&, cache::Inadmissibility& inadmissible) {
+    changed = inadmissible.capacity_hints.at(0).changed;
     return false;
   };
-  const auto no_victims = [](const cache::Rank&) { return false; };
+  const auto no_victims = [](const cache::QueueOrder&) { return false; };
   for (cache::NodeId i = 0; i < 100 * nodes; ++i) {
-    line.wake_for_nodes({.changes = cache::Change::RoomFreed, .nodes = {i % nodes}}, peek, no_victims);
+    line.wake_for_nodes({.events = cache::ClusterEvent::RoomFreed, .nodes = {i % nodes}}, peek, no_victims);
   }
   CHECK(changed.size() < 4 * std::size_t{nodes});
   // The counted one keeps its place, and stands among the rest too because it has changed again.

@@ -28,7 +28,7 @@ void check(const Case& row, World& world) {
   for (const Queue& queue : row.queues) world.put(queue);
   for (const Job& job : row.jobs) world.run(job);
   CHECK(world.preempted() == row.victims);
-  CHECK(world.entry(row.jobs.back().name).filing.holds_quota() == !row.victims.empty());
+  CHECK(world.entry(row.jobs.back().name).accounting.holds_quota() == !row.victims.empty());
 }
 
 Job job(const char* name, const char* queue, api::Amount gpus, std::int32_t priority = 0,

@@ -12,12 +12,12 @@ namespace {
 
 using api::Amount;
 using api::FlavorResource;
-using Tenure = cache::Filing::Tenure;
+using UsageState = cache::Accounting::UsageState;
 
 // One flavor and resource, worked out from the objects alone.
 class Books {
  public:
-  using Counts = std::function<bool(const cache::WorkloadEntry&)>;
+  using Counts = std::function<bool(const cache::WorkloadInfo&)>;
 
   Books(const World& world, FlavorResource key, Counts counts)
       : world_(world), key_(std::move(key)), counts_(std::move(counts)) {}
@@ -51,7 +51,7 @@ class Books {
       return used - owned > (is_root ? 0 : quota.borrowing_limit.value_or(used));
     }
 
-    api::ResourceQuota quota;
+    api::QuotaLimits quota;
     Amount owned = 0;
     Amount used = 0;
   };
@@ -59,7 +59,7 @@ class Books {
   Sums granted(const std::vector<api::ResourceGroup>& groups) const {
     for (const api::ResourceGroup& group : groups) {
       for (const api::FlavorQuota& flavor : group.flavors) {
-        const auto quota = std::ranges::find(flavor.resources, key_.resource, &api::ResourceQuota::resource);
+        const auto quota = std::ranges::find(flavor.resources, key_.resource, &api::QuotaLimits::resource);
         if (flavor.flavor == key_.flavor) return {.quota = *quota, .owned = quota->nominal};
       }
     }
@@ -71,8 +71,8 @@ class Books {
   Sums sums_of_queue(const Name& queue) const {
     Sums sums = granted(world_.cluster_queues.at(queue)->spec.groups);
     for (const auto& [name, workload] : world_.workloads) {
-      const cache::WorkloadEntry& entry = world_.entry(name);
-      const api::Admission* admission = entry.claim ? &entry.claim->admission : entry.admission();
+      const cache::WorkloadInfo& entry = world_.entry(name);
+      const api::Admission* admission = entry.nomination ? &entry.nomination->admission : entry.admission();
       if (admission == nullptr || admission->cluster_queue != queue || workload->status.is_finished() ||
           !counts_(entry))
         continue;
@@ -254,7 +254,7 @@ constexpr int steps = 60;
 auto seeds(unsigned count) { return Catch::Generators::range(Catch::rngSeed(), Catch::rngSeed() + count); }
 
 // Calls `visit` once for each Workload for which `marked` has become true.
-auto on_each_new(World& world, Books::Counts marked, std::function<void(const cache::WorkloadEntry&)> visit) {
+auto on_each_new(World& world, Books::Counts marked, std::function<void(const cache::WorkloadInfo&)> visit) {
   return [&world, marked = std::move(marked), visit = std::move(visit),
           known = std::set<Name>()](World::Outcome /*outcome*/) mutable {
     const std::set<Name> before = std::exchange(known, {});
@@ -286,12 +286,12 @@ TEST_CASE("no admission takes a queue or a cohort beyond its limits") {
       world, [](const auto& entry) { return entry.assumed.has_value(); },
       [&](const auto& entry) {
         ++admissions;
-        for (const auto& [key, amount] : entry.filing.usage) {
+        for (const auto& [key, amount] : entry.accounting.usage) {
           REQUIRE(Books(world, key, [](const auto& other) {
-                    return !other.claim;
-                  }).adds_to_no_overdraft(entry.filing.cluster_queue));
+                    return !other.nomination;
+                  }).adds_to_no_overdraft(entry.accounting.cluster_queue));
         }
-        for (const cache::NodeInfo& node : world.nodes.cluster().nodes()) REQUIRE((node.stock(gpu).free() >= 0));
+        for (const cache::NodeInfo& node : world.nodes.cluster().nodes()) REQUIRE((node.resource(gpu).free() >= 0));
       });
   for (int step = 0; step < steps; ++step) history.take_a_step();
   world.settle();
@@ -309,14 +309,14 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
     world.settle();
     const auto fresh = world.restarted(seed);
     for (const auto& [name, queue] : world.cluster_queues) {
-      REQUIRE(world.queues.cluster_tally(name) == fresh->queues.cluster_tally(name));
-      REQUIRE(world.queues.local_tally(key_of(name)) == fresh->queues.local_tally(key_of(name)));
+      REQUIRE(world.queues.cluster_queue_counts(name) == fresh->queues.cluster_queue_counts(name));
+      REQUIRE(world.queues.local_queue_counts(key_of(name)) == fresh->queues.local_queue_counts(key_of(name)));
       check_accounts(*world.queues.quota().queue(name), *fresh->queues.quota().queue(name));
-      check_accounts(*world.queues.outlook().queue(name), *fresh->queues.quota().queue(name));
+      check_accounts(*world.queues.projected_quota().queue(name), *fresh->queues.quota().queue(name));
     }
     // A restart forgets who may not evict whom, and who is to rest or back off.
     const auto is_barred = [&](const auto& named) {
-      const cache::WorkloadEntry& entry = world.entry(named.first);
+      const cache::WorkloadInfo& entry = world.entry(named.first);
       const cache::EvictionHistory& past = world.queues.history();
       return entry.evictions && (!past.spared_by(entry, false).empty() || past.next_round_of(entry, world.now) ||
                                  entry.evictions->backoff_until > world.now);
@@ -327,40 +327,43 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
   }
 }
 
-bool is_victim(const cache::WorkloadEntry& entry) { return entry.preemption != nullptr; }
+bool is_victim(const cache::WorkloadInfo& entry) { return entry.preemption != nullptr; }
 
 // Just after the decision.
-void check_victim(const World& world, const cache::WorkloadEntry& victim) {
-  const cache::WorkloadEntry& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
-  const Name& home = preemptor.filing.cluster_queue;
+void check_victim(const World& world, const cache::WorkloadInfo& victim) {
+  const cache::WorkloadInfo& preemptor = world.entry(victim.preemption->preemptor->meta.key.name);
+  const Name& home = preemptor.accounting.cluster_queue;
   const auto is_ousted = [&](const auto& entry) {
-    return entry.evictions && !entry.evictions->causes.empty() &&
-           entry.evictions->causes.back() == preemptor.filing.rank.uid;
+    return entry.evictions && !entry.evictions->chain.empty() &&
+           entry.evictions->chain.back() == preemptor.accounting.order.uid;
   };
   const auto is_fellow_victim = [&](const auto& entry) { return is_victim(entry) && is_ousted(entry); };
-  const auto if_spared = [&](const auto& entry) { return entry.filing.tenure != Tenure::Leaving || &entry == &victim; };
+  const auto if_spared = [&](const auto& entry) {
+    return entry.accounting.usage_state != UsageState::Evicting || &entry == &victim;
+  };
   const auto as_before = [&](const auto& entry) {
-    return entry.filing.tenure != Tenure::Leaving || is_fellow_victim(entry);
+    return entry.accounting.usage_state != UsageState::Evicting || is_fellow_victim(entry);
   };
   // A claim counts as usage, but leaves no trace in the books once it is taken away.
   const auto lost_a_claim_there = [&](const auto& named) {
-    const cache::WorkloadEntry& entry = world.entry(named.first);
-    return is_ousted(entry) && !entry.filing.holds_quota() && entry.filing.cluster_queue == victim.filing.cluster_queue;
+    const cache::WorkloadInfo& entry = world.entry(named.first);
+    return is_ousted(entry) && !entry.accounting.holds_quota() &&
+           entry.accounting.cluster_queue == victim.accounting.cluster_queue;
   };
   const bool reclaims = std::ranges::any_of(world.workloads, [&](const auto& named) {
-    const cache::WorkloadEntry& entry = world.entry(named.first);
-    return entry.filing.cluster_queue != home && is_ousted(entry);
+    const cache::WorkloadInfo& entry = world.entry(named.first);
+    return entry.accounting.cluster_queue != home && is_ousted(entry);
   });
   CAPTURE(victim.workload->meta.key.name.str(), preemptor.workload->meta.key.name.str());
 
-  REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
+  REQUIRE(std::ranges::any_of(preemptor.accounting.usage, [&](const auto& charge) {
     const Books books(world, charge.first, if_spared);
     // Reclaiming can require that the preemptor's own queue does not borrow.
     return !books.is_within_limits(home) || (reclaims && !world.config.fair_sharing && books.borrows(home));
   }));
-  if (victim.filing.cluster_queue == home || std::ranges::any_of(world.workloads, lost_a_claim_there)) return;
-  REQUIRE(std::ranges::any_of(preemptor.filing.usage, [&](const auto& charge) {
-    return Books(world, charge.first, as_before).borrows(victim.filing.cluster_queue);
+  if (victim.accounting.cluster_queue == home || std::ranges::any_of(world.workloads, lost_a_claim_there)) return;
+  REQUIRE(std::ranges::any_of(preemptor.accounting.usage, [&](const auto& charge) {
+    return Books(world, charge.first, as_before).borrows(victim.accounting.cluster_queue);
   }));
 }
 
@@ -369,7 +372,7 @@ TEST_CASE("no victim could have been spared, and none is another queue's unless 
   for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 200; ++seed) {
     CAPTURE(seed);
     History history(seed, {.preempts = true});
-    history.world.on_step = on_each_new(history.world, is_victim, [&](const cache::WorkloadEntry& victim) {
+    history.world.on_step = on_each_new(history.world, is_victim, [&](const cache::WorkloadInfo& victim) {
       ++victims;
       check_victim(history.world, victim);
     });
@@ -386,7 +389,7 @@ TEST_CASE("with racks, bookings and unqueued pods, nothing is overbooked, and ev
   World& world = history.world;
   world.on_step = [&](World::Outcome /*outcome*/) {
     REQUIRE(std::ranges::all_of(world.nodes.cluster().nodes(),
-                                [](const auto& node) { return node.stock(gpu).free() >= 0; }));
+                                [](const auto& node) { return node.resource(gpu).free() >= 0; }));
   };
   for (int step = 1; step <= steps; ++step) {
     history.take_a_step();

@@ -12,7 +12,7 @@ namespace berth::test {
 namespace {
 
 using scheduler::Booking;
-using scheduler::StandingBooking;
+using scheduler::CachedForecast;
 
 Name named(const char* kind, int index) { return kind + std::to_string(index); }
 
@@ -42,12 +42,12 @@ TEST_CASE("a booking is renewed only while making it again would give the same s
     while (jobs < 30) submit();
     world.run({.name = "gang", .queue = "team", .gpus = 8, .pods = pick(2, 3), .node = ""});
 
-    std::optional<StandingBooking> kept;
-    for (int step = 0; step < 40 && world.entry("gang").filing.place; ++step) {
+    std::optional<CachedForecast> kept;
+    for (int step = 0; step < 40 && world.entry("gang").accounting.queued; ++step) {
       CAPTURE(seed, step);
-      const scheduler::Applicant applicant{world.entry("gang"), world.queues, world.config, world.now};
-      std::optional<Booking> fresh = scheduler::Forecaster(applicant, world.nodes).by_time_limits();
-      if (kept && kept->renew(applicant, world.nodes, {})) {
+      const scheduler::AdmissionContext admission_context{world.entry("gang"), world.queues, world.config, world.now};
+      std::optional<Booking> fresh = scheduler::Forecaster(admission_context, world.nodes).by_time_limits();
+      if (kept && kept->renew(admission_context, world.nodes, {})) {
         ++renewed;
         REQUIRE(fresh);
         REQUIRE(kept->booking().start == fresh->start);
@@ -55,7 +55,7 @@ TEST_CASE("a booking is renewed only while making it again would give the same s
       } else {
         ++remade;
         kept.reset();
-        if (fresh) kept.emplace(*std::move(fresh), applicant, world.nodes);
+        if (fresh) kept.emplace(*std::move(fresh), admission_context, world.nodes);
       }
 
       const Names running = world.running();

@@ -26,8 +26,8 @@ cache::Ptr<api::PodTemplate> template_of(const Job& job) {
   pod.pod.priority = job.pod_priority;
   pod.pod.lifetime = job.serves ? api::Lifetime::Endless : api::Lifetime::Finite;
   if (job.claims_devices) pod.pod.rare = shared(api::PodRules{.resource_claims = true, .hash = 1});
-  if (!job.app.empty()) pod.amendable.labels["app"] = job.app;
-  if (job.node && !job.node->empty()) pod.amendable.node_selector[api::label::hostname] = *job.node;
+  if (!job.app.empty()) pod.info.labels["app"] = job.app;
+  if (job.node && !job.node->empty()) pod.info.node_selector[api::label::hostname] = *job.node;
   return shared(std::move(pod));
 }
 
@@ -151,7 +151,7 @@ void World::begin_to_stop(const Name& name) {
 void World::put_resource_quota(api::Amount pods, api::Amount used) {
   nodes.set_object(
       key_of("ceiling"),
-      shared(api::NamespaceQuota{.ceilings = {{.key = "pods", .resource = "pods", .hard = pods, .used = used}}}));
+      shared(api::ResourceQuota{.ceilings = {{.key = "pods", .resource = "pods", .hard = pods, .used = used}}}));
 }
 
 void World::add_pod(const Name& owner, const api::PodPtr& pod) {
@@ -161,7 +161,7 @@ void World::add_pod(const Name& owner, const api::PodPtr& pod) {
 
 void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after) {
   const auto update = [&] { queues.update(std::exchange(workloads[job], after), after); };
-  if (scheduler::moves_room(key_of(job), queues, update)) scheduler::settle_room(key_of(job), queues, nodes, now);
+  if (scheduler::moves_room(key_of(job), queues, update)) scheduler::sync_placeholders(key_of(job), queues, nodes, now);
   if (!after) workloads.erase(job);
 }
 
@@ -218,14 +218,14 @@ void World::replace_workload(api::Workload evicted) {
 }
 
 void World::start_pods(const api::Workload& workload) {
-  const cache::Gang* gang = nodes.rooms().find(workload.meta.key);
-  if (gang == nullptr || gang->sets.empty()) return;
-  const cache::HeldSet& set = gang->sets.front();
+  const cache::Gang* gang = nodes.gangs().find(workload.meta.key);
+  if (gang == nullptr || gang->pod_sets.empty()) return;
+  const cache::GangPodSet& set = gang->pod_sets.front();
   const std::vector<api::PodPtr>& pods = pods_[workload.meta.key.name];
-  while (!set.places.empty()) {
+  while (!set.placeholders.empty()) {
     api::Pod pod = *set.shape;
     pod.meta.uid = pod.meta.key.name = workload.meta.key.name.string() + "-" + std::to_string(pods.size());
-    pod.node_name = nodes.cluster()[set.places.back()].name;
+    pod.node_name = nodes.cluster()[set.placeholders.back()].name;
     add_pod(workload.meta.key.name, shared(std::move(pod)));
   }
 }
@@ -245,7 +245,7 @@ bool World::place_unqueued() {
 }
 
 void World::carry_out(const scheduler::Decisions& decisions) {
-  for (const auto& notice : decisions.notices) notices[notice.pod->meta.key.name] = notice.message;
+  for (const auto& notice : decisions.pending_pods) notices[notice.pod->meta.key.name] = notice.message;
   for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
   for (const auto& eviction : decisions.evictions) {
     const Name& victim = eviction.victim->meta.key.name;
@@ -332,8 +332,8 @@ std::unique_ptr<World> World::restarted(unsigned seed) const {
   return fresh;
 }
 
-const cache::WorkloadEntry& World::entry(const Name& job) const {
-  const cache::WorkloadEntry* found = queues.find(key_of(job));
+const cache::WorkloadInfo& World::entry(const Name& job) const {
+  const cache::WorkloadInfo* found = queues.find(key_of(job));
   if (found == nullptr) throw std::out_of_range("no job " + job.string());
   return *found;
 }
@@ -341,8 +341,9 @@ const cache::WorkloadEntry& World::entry(const Name& job) const {
 Names World::running() const {
   Names names;
   for (const auto& [name, workload] : workloads) {
-    const cache::Filing& filing = entry(name).filing;
-    if (filing.holds_quota() && filing.tenure == cache::Filing::Tenure::Staying) names.push_back(name.string());
+    const cache::Accounting& accounting = entry(name).accounting;
+    if (accounting.holds_quota() && accounting.usage_state == cache::Accounting::UsageState::Active)
+      names.push_back(name.string());
   }
   return names;
 }
@@ -356,7 +357,9 @@ Names World::preempted() const {
   return names;
 }
 
-std::string World::cause(const Name& job) const { return entry(job).wait.value_or(cache::Wait{}).message.string(); }
+std::string World::cause(const Name& job) const {
+  return entry(job).pending_reason.value_or(cache::PendingReason{}).message.string();
+}
 
 std::string World::told(const Name& job) const {
   const api::Condition* condition = workloads.at(job)->status.conditions.find(api::condition::quota_reserved);
@@ -365,7 +368,7 @@ std::string World::told(const Name& job) const {
 
 Names World::nodes_of(const Name& job) const {
   Names names;
-  for (const auto& [pod, node] : nodes.rooms().footings_of(key_of(job)))
+  for (const auto& [pod, node] : nodes.gangs().placements_of(key_of(job)))
     names.push_back(nodes.cluster()[node].name.string());
   std::ranges::sort(names);
   return names;

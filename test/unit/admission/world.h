@@ -120,7 +120,7 @@ class World {
   // A new process on the same objects, which it lists in an order that `seed` gives.
   std::unique_ptr<World> restarted(unsigned seed = 0) const;
 
-  const cache::WorkloadEntry& entry(const Name& job) const;
+  const cache::WorkloadInfo& entry(const Name& job) const;
   // Those with quota that are not on their way out, by name.
   Names running() const;
   // Each that is evicted by preemption, with the reason: `job:InClusterQueue`.

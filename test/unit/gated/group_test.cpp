@@ -429,7 +429,7 @@ TEST_CASE("a StatefulSet runs on under a pod set that was copied from its pod, i
   run_stateful_set(world);
   api::PodSet& pod_set = world.workload.value().pod_sets.front();
   api::PodTemplate copy = *pod_set.pod_template;
-  copy.amendable.scheduling_gates = {"kueue.x-k8s.io/admission"};
+  copy.info.scheduling_gates = {"kueue.x-k8s.io/admission"};
   ++copy.steering_hash;
   copy.pod.requests["cpu"] = GENERATE(900, 1000, 1100);
   pod_set.pod_template = std::make_shared<api::PodTemplate>(copy);
@@ -439,7 +439,7 @@ TEST_CASE("a StatefulSet runs on under a pod set that was copied from its pod, i
 TEST_CASE("a StatefulSet's pods start with the marks that Kueue tells them by") {
   World world(GroupKind::Set);
   run_stateful_set(world);
-  const api::Amendable& pod = world.pods.at("db-1").amendable;
+  const api::PodSetInfo& pod = world.pods.at("db-1").amendable;
   CHECK(pod.annotations.get("kueue.x-k8s.io/pod-group-name") == world.workload.value().meta.key.name);
   CHECK(pod.annotations.get("kueue.x-k8s.io/pod-group-total-count") == "2");
   CHECK(pod.annotations.get("kueue.x-k8s.io/role-hash") == "main");

@@ -53,8 +53,8 @@ TEST_CASE("a lone pod is one pod set, without its gate") {
   world.add(
       {.name = "a", .cpus = 2, .annotations = "'kueue.x-k8s.io/podset-preferred-topology':'rack','note':'long',"});
   CHECK(pod_sets(world) == "main:1x2000@pod-group-pod-index");
-  CHECK(first_template(world).amendable.scheduling_gates.empty());
-  CHECK(first_template(world).amendable.annotations.size() == 1);
+  CHECK(first_template(world).info.scheduling_gates.empty());
+  CHECK(first_template(world).info.annotations.size() == 1);
   CHECK_THAT(world.workload_json, Contains(json("'preferred':'rack'")));
 }
 

@@ -216,7 +216,7 @@ bool World::step_workload() {
 
 bool World::admit() {
   publish();
-  if (!workload || !queues_.find(workload->meta.key)->filing.place) return false;
+  if (!workload || !queues_.find(workload->meta.key)->accounting.queued) return false;
   api::Admission admission{.cluster_queue = "shared"};
   for (const api::PodSet& pod_set : workload->pod_sets) {
     const std::int32_t count = workload->needed(pod_set);
@@ -302,7 +302,7 @@ std::string World::warning() const {
 
 std::int64_t World::charged() {
   publish();
-  const auto& totals = queues_.cluster_tally("shared").reservation;
+  const auto& totals = queues_.cluster_queue_counts("shared").reservation;
   return totals.empty() ? 0 : static_cast<std::int64_t>(totals.begin()->second / one_cpu);
 }
 

@@ -137,7 +137,7 @@ TEST_CASE("in any history a Job starts only within its quota, and gives it back 
     world.settle_with_pods();
     REQUIRE(world.job.suspended != is_admitted(world));
     REQUIRE(world.job.active <= world.charged());
-    REQUIRE(world.job.pod_template.amendable.node_selector.empty() == world.job.suspended);
+    REQUIRE(world.job.pod_template.info.node_selector.empty() == world.job.suspended);
     let_run(world);
     REQUIRE(world.job.active > 0);
   }

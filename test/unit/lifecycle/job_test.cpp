@@ -87,18 +87,17 @@ TEST_CASE("a Job that waits for another object names it") {
 TEST_CASE("a waiting Job's edits reach its Workload in place") {
   World world;
   world.settle();
-  expect(world,
-         GENERATE(values<Change>({
-             {"parallelism", [](World& w) { w.job.parallelism = 2; }, "Reshape"},
-             {"parallelism beyond the completions", [](World& w) { w.job.parallelism = 9; }, ""},
-             {"least parallelism", [](World& w) { w.job.min_parallelism = 2; }, "Reshape"},
-             {"node selector", [](World& w) { w.job.pod_template.amendable.node_selector["a"] = "b"; }, "Reshape"},
-             {"time limit", [](World& w) { w.job.meta.labels[label::max_exec_time] = "60"; }, "Reshape"},
-             {"queue", [](World& w) { w.job.meta.labels[label::queue_name] = "other"; }, "Relabel"},
-             {"priority class", [](World& w) { name_class(w, "high"); }, "Relabel"},
-             {"no queue", leave_queue, "Delete"},
-             {"resumed by hand", [](World& w) { w.job.suspended = false; }, "Suspend Restore"},
-         })));
+  expect(world, GENERATE(values<Change>({
+                    {"parallelism", [](World& w) { w.job.parallelism = 2; }, "Reshape"},
+                    {"parallelism beyond the completions", [](World& w) { w.job.parallelism = 9; }, ""},
+                    {"least parallelism", [](World& w) { w.job.min_parallelism = 2; }, "Reshape"},
+                    {"node selector", [](World& w) { w.job.pod_template.info.node_selector["a"] = "b"; }, "Reshape"},
+                    {"time limit", [](World& w) { w.job.meta.labels[label::max_exec_time] = "60"; }, "Reshape"},
+                    {"queue", [](World& w) { w.job.meta.labels[label::queue_name] = "other"; }, "Relabel"},
+                    {"priority class", [](World& w) { name_class(w, "high"); }, "Relabel"},
+                    {"no queue", leave_queue, "Delete"},
+                    {"resumed by hand", [](World& w) { w.job.suspended = false; }, "Suspend Restore"},
+                })));
 }
 
 TEST_CASE("a running Job stops when its admission no longer stands for it") {
@@ -127,8 +126,8 @@ TEST_CASE("a running Job stops when its admission no longer stands for it") {
 TEST_CASE("a start adds the admission to the Job, and a stop takes it out") {
   World world;
   world.job.min_parallelism = 2;
-  const api::Amendable original = world.job.pod_template.amendable;
-  const api::Amendable& pod = world.job.pod_template.amendable;
+  const api::PodSetInfo original = world.job.pod_template.info;
+  const api::PodSetInfo& pod = world.job.pod_template.info;
   world.run(3);
   CHECK(world.job.parallelism == 3);
   CHECK(pod.node_selector == api::Labels{{"pool", "spot"}});
@@ -148,12 +147,11 @@ TEST_CASE("a Job that is resumed by hand as it is admitted runs on only if it is
   world.admit();
   world.step_workload();
   world.job.suspended = false;
-  expect(
-      world,
-      GENERATE(values<Change>({
-          {"no node selector", [](World&) {}, "Suspend Restore Start"},
-          {"the flavor's selector", [](World& w) { w.job.pod_template.amendable.node_selector["pool"] = "spot"; }, ""},
-      })));
+  expect(world,
+         GENERATE(values<Change>({
+             {"no node selector", [](World&) {}, "Suspend Restore Start"},
+             {"the flavor's selector", [](World& w) { w.job.pod_template.info.node_selector["pool"] = "spot"; }, ""},
+         })));
 }
 
 TEST_CASE("a Job does not start on pods that were made before its admission") {
@@ -178,7 +176,7 @@ TEST_CASE("another controller's assignment goes with the pod set whatever its na
 
 TEST_CASE("a Job that cannot follow its Workload ends it, and stays suspended") {
   const Change row = GENERATE(values<Change>({
-      {"True/FailedToStart", [](World& w) { w.job.pod_template.amendable.node_selector["pool"] = "reserved"; }},
+      {"True/FailedToStart", [](World& w) { w.job.pod_template.info.node_selector["pool"] = "reserved"; }},
       {"True/OutOfSync",
        [](World& w) {
          prebuild(w);

@@ -131,11 +131,11 @@ class World::Writer {
   }
 
  private:
-  void edit_job(const api::Amendable& pod, std::optional<std::int32_t> parallelism) const {
-    if (pod != job_.pod_template.amendable && (job_.has_start_time || !job_.suspended)) {
+  void edit_job(const api::PodSetInfo& pod, std::optional<std::int32_t> parallelism) const {
+    if (pod != job_.pod_template.info && (job_.has_start_time || !job_.suspended)) {
       throw std::logic_error("the template of a started Job is immutable");
     }
-    job_.pod_template.amendable = pod;
+    job_.pod_template.info = pod;
     job_.parallelism = parallelism.value_or(job_.parallelism);
   }
 
@@ -236,7 +236,7 @@ bool World::step_workload() {
 
 bool World::admit(std::optional<std::int32_t> pods) {
   publish();
-  if (!workload || !queues.find(workload->meta.key)->filing.place) return false;
+  if (!workload || !queues.find(workload->meta.key)->accounting.queued) return false;
   const api::PodSet& pod_set = workload->pod_sets.front();
   const std::int32_t needed = workload->needed(pod_set);
   const std::int32_t count = pods && pod_set.min_count ? std::min(std::max(*pods, *pod_set.min_count), needed) : needed;
@@ -300,7 +300,7 @@ std::string World::message(const Name& type) const {
 
 std::int64_t World::charged() {
   publish();
-  const cache::QueueTally::Totals& totals = queues.cluster_tally("shared").reservation;
+  const cache::QueueCounts::Totals& totals = queues.cluster_queue_counts("shared").reservation;
   return totals.empty() ? 0 : static_cast<std::int64_t>(totals.begin()->second / one_cpu);
 }
 

@@ -18,7 +18,7 @@ PodSketch filler(const std::string& name, const std::string& node, int priority,
 }
 
 std::string victims_for(Site& site, const Sets& sets) {
-  const auto displacement = scheduler::plan_displacing(site.state, sets, site.config);
+  const auto displacement = scheduler::plan_preempting_pods(site.state, sets, site.config);
   if (!displacement) return "no plan";
   std::vector<std::string> names;
   for (const auto& [pod, node] : displacement->victims) names.push_back(pod->meta.key.name.string());
@@ -61,7 +61,7 @@ TEST_CASE("a disruption budget outranks priority, and a pod that cannot be delet
     site.add<api::PodDisruptionBudget>("'name':'b','namespace':'default'",
                                        "'spec':{'selector':{'matchLabels':{" + app("a") + "}}}");
   }
-  SECTION("immovable") { site.state.mark_immovable({"default", "a"}); }
+  SECTION("immovable") { site.state.note_eviction_refused({"default", "a"}); }
   CHECK(victims_for(site, {set_of(1, urgent)}) == "b");
 }
 
@@ -75,7 +75,7 @@ TEST_CASE("a gang that loses a node displaces a placeholder, once") {
   CHECK(site.settle().evictions.empty());
   site.remove_pod("spare");
   site.settle();
-  CHECK_FALSE(site.state.rooms().find({"default", "gang"})->lacks_room());
+  CHECK_FALSE(site.state.gangs().find({"default", "gang"})->lacks_room());
 }
 
 TEST_CASE("room that frees in pieces is kept for the gang that lacks it") {
@@ -153,7 +153,7 @@ TEST_CASE("a ResourceQuota must have room for all the pods") {
   }));
   CAPTURE(row.name);
   Site site;
-  site.add<api::NamespaceQuota>("'name':'ceiling','namespace':'default'", row.quota);
+  site.add<api::ResourceQuota>("'name':'ceiling','namespace':'default'", row.quota);
   site.state.count_pod(nullptr, make_pod({.requests = cpu(1)}).get());
   const Sets sets{set_of(2, {.requests = cpu(1)})};
   const auto refusal = scheduler::resource_quota_refusal(site.state, {"default", "gang"}, sets);

@@ -26,7 +26,7 @@ void check_notes(cache::NodeState& state, const api::PodPtr& probe) {
   std::vector<NodeId> open;
   for (const NodeInfo& node : state.cluster().nodes()) {
     if (!node.node) continue;
-    const Rejection rejection = filters.explain(node, expected);
+    const FilterStatus rejection = filters.explain(node, expected);
     if (rejection == passes) open.push_back(node.id);
     if (preemption_may_help(rejection)) expected.add_preemptible();
   }
@@ -99,7 +99,7 @@ TEST_CASE("a wish that keeps its count answers as one that counts afresh") {
   World world;
   for (int i = 0; i < nodes; ++i) world.add_node({fmt::format("n{}", i)});
   const cache::Cluster& cluster = world.state.cluster();
-  cache::RoomWish kept{.pod = make_pod({.requests = cpu(2)}), .missing = 8 + below(8)};
+  cache::CapacityHint kept{.pod = make_pod({.requests = cpu(2)}), .missing = 8 + below(8)};
   std::vector<NodeId> heard;
   std::set<bool> answers;
   for (int step = 0; step < 300; ++step) {
@@ -112,19 +112,19 @@ TEST_CASE("a wish that keeps its count answers as one that counts afresh") {
     } else {
       world.state.set_pod(make_pod({.name = node, .node = node, .requests = cpu(4)}));
     }
-    cache::RoomWish fresh{.pod = kept.pod, .missing = kept.missing, .changed = heard};
-    const bool granted = could_grant(cluster, fresh, {});
-    REQUIRE(could_grant(cluster, kept, {}) == granted);
+    cache::CapacityHint fresh{.pod = kept.pod, .missing = kept.missing, .changed = heard};
+    const bool granted = may_fit(cluster, fresh, {});
+    REQUIRE(may_fit(cluster, kept, {}) == granted);
     answers.insert(granted);
   }
   CHECK(answers.size() == 2);
 }
 
 TEST_CASE("a trial costs nothing to a reader that did not look during it") {
-  cache::Journal journal;
-  cache::Journal::Reader absent;
-  cache::Journal::Reader present;
-  const auto news_for = [&](cache::Journal::Reader& reader) {
+  cache::NodeChangeLog journal;
+  cache::NodeChangeLog::Reader absent;
+  cache::NodeChangeLog::Reader present;
+  const auto news_for = [&](cache::NodeChangeLog::Reader& reader) {
     const auto changed = journal.catch_up(reader).value();
     return std::vector(changed.begin(), changed.end());
   };

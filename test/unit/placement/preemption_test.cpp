@@ -136,8 +136,8 @@ TEST_CASE("a preemptor whose victim is always replaced in its way stops, until s
     world.remove_pod(decisions.evictions.front().victim->meta.key.name);
     add_rival();
   }
-  CHECK(serial - 1 == cache::Rounds::unconditional);
-  CHECK_THAT(decisions.notices.back().message, Catch::Contains("again and again"));
+  CHECK(serial - 1 == cache::PreemptionRounds::unconditional);
+  CHECK_THAT(decisions.pending_pods.back().message, Catch::Contains("again and again"));
 
   world.add_node({"c", in_zone("z")});
   CHECK(world.settle().evictions.size() == 1);
@@ -148,11 +148,12 @@ TEST_CASE("a nomination lapses if its victim never stops, and whoever it keeps w
   world.add_pod({.name = "urgent", .priority = 10, .requests = cpu(4)});
   world.settle();
   world.add_pod({.name = "small", .requests = cpu(1)});
-  CHECK_THAT(world.settle().notices.back().message, Catch::Contains("Room on node n is kept for pod default/urgent"));
+  CHECK_THAT(world.settle().pending_pods.back().message,
+             Catch::Contains("Room on node n is kept for pod default/urgent"));
 
   const bool lapses = GENERATE(false, true);
   world.now += world.config.hold_timeout - std::chrono::seconds{lapses ? 0 : 1};
-  world.state.waiting().wake_all();
+  world.state.scheduling_queue().activate_all();
   CHECK(world.settle().bindings.size() == (lapses ? 1 : 0));
 }
 
@@ -161,7 +162,7 @@ TEST_CASE("a preemptor is nominated, and the freed room is kept for it") {
   world.add_pod({.name = "urgent", .priority = 10, .requests = cpu(4)});
   Decisions decisions = world.settle();
   REQUIRE(decisions.evictions.size() == 2);
-  CHECK(decisions.notices.at(0).nominated_node.str() == "n");
+  CHECK(decisions.pending_pods.at(0).nominated_node.str() == "n");
 
   world.remove_pod("x");
   CHECK(world.settle().evictions.empty());
@@ -181,11 +182,11 @@ TEST_CASE("a preemptor is nominated, and the freed room is kept for it") {
     world.add_pod({.name = "greater", .priority = 20, .requests = cpu(4)});
     decisions = world.settle();
     CHECK(world.state.cluster().nominated_node({"default", "greater"}) != nullptr);
-    CHECK(decisions.notices.back().pod->meta.key.name.str() == "urgent");
-    CHECK(decisions.notices.back().nominated_node.empty());
+    CHECK(decisions.pending_pods.back().pod->meta.key.name.str() == "urgent");
+    CHECK(decisions.pending_pods.back().nominated_node.empty());
   }
   SECTION("it tries again when a victim is spared") {
-    world.state.spare({"default", "y"});
+    world.state.forget_eviction({"default", "y"});
     CHECK(world.settle().evictions.size() == 1);
   }
 }
@@ -198,7 +199,7 @@ TEST_CASE("after a restart a preemptor waits for the victims that it has") {
   world.add_pod({.priority = 10, .requests = cpu(4), .status = "'nominatedNodeName':'a'"});
   const Decisions decisions = world.settle();
   CHECK(decisions.evictions.empty());
-  CHECK(decisions.notices.at(0).nominated_node.str() == "a");
+  CHECK(decisions.pending_pods.at(0).nominated_node.str() == "a");
 }
 
 TEST_CASE("no affinity rests on a nominee") {

@@ -59,12 +59,12 @@ TEST_CASE("the lack of room names its amounts, and keeps its cause when only the
   Site site({{"a"}, {.name = "shut", .spec = "'unschedulable':true"}},
             {{.name = "x", .node = "a", .requests = cpu(1)}});
   const Sets sets{set_of(2, {.requests = cpu(2)})};
-  const scheduler::NoRoom before = site.plan(sets).error();
+  const scheduler::FitError before = site.plan(sets).error();
   CHECK(before.message ==
         "pod set main: 1 of 2 pods fit on the nodes. For the next one, 0/2 nodes are available: "
         "1 Insufficient cpu, 1 node(s) were unschedulable. It needs 2 cpu, and the nodes that are short of it have at "
         "most 1 free.");
-  CHECK(before.wake_on == (cache::Change::Node | cache::Change::RoomFreed));
+  CHECK(before.retry_on == (cache::ClusterEvent::NodeChanged | cache::ClusterEvent::RoomFreed));
   site.add_node({.name = "b", .allocatable = cpu(1)});
   CHECK(site.plan(sets).error().message != before.message);
   CHECK(api::same_cause(site.plan(sets).error().message, before.message));
@@ -86,7 +86,7 @@ TEST_CASE("room is held for a Workload's pods, and for their replacements") {
   const Sets sets{set_of(2, whole)};
   site.admit(sets);
   site.open(sets);
-  CHECK_FALSE(site.state.has_unplanned_room());
+  CHECK_FALSE(site.state.has_gangs_to_repair());
   CHECK(site.place({.name = "intruder", .requests = cpu(1)}).empty());
   const std::string first = site.place(member("1", whole));
   const std::string second = site.place(member("2", whole));
@@ -95,7 +95,7 @@ TEST_CASE("room is held for a Workload's pods, and for their replacements") {
   SECTION("a replacement waits for its predecessor, and then takes its node") {
     site.add_pod(bound("1", first, terminating));
     site.add_pod(member("3", whole));
-    CHECK(site.settle().notices.back().reason == "WaitingForTerminatingPod");
+    CHECK(site.settle().pending_pods.back().reason == "WaitingForTerminatingPod");
     site.remove_pod("1");
     const auto bindings = site.settle().bindings;
     REQUIRE(bindings.size() == 1);
@@ -112,7 +112,7 @@ TEST_CASE("room is held for a Workload's pods, and for their replacements") {
     site.add_pod(member("3", {}));
     const auto decisions = site.settle();
     CHECK(decisions.bindings.empty());
-    CHECK(decisions.notices.at(0).reason == "WaitingForAdmission");
+    CHECK(decisions.pending_pods.at(0).reason == "WaitingForAdmission");
   }
   SECTION("its pods are no single pod's victims") {
     site.add_pod({.priority = 100, .requests = cpu(1)});
@@ -124,13 +124,13 @@ TEST_CASE("waiters hear of how a pod differs from the place that it takes") {
   Site site({{"a"}});
   site.admit({set_of(1, whole)});
   CHECK(site.place({.name = "waiter", .requests = cpu(2)}).empty());
-  site.state.take_news();
+  site.state.take_events();
 
   const bool smaller = GENERATE(false, true);
   site.add_pod(member("1", {.requests = cpu(smaller ? 1 : 4)}));
   CHECK(site.settle().bindings.size() == (smaller ? 2 : 1));
-  const cache::NodeNews news = site.state.take_news();
-  CHECK(news.changes.intersects(cache::Change::PodAdded));
+  const cache::NodeEvents news = site.state.take_events();
+  CHECK(news.events.intersects(cache::ClusterEvent::PodAdded));
   CHECK(news.nodes.size() == (smaller ? 1 : 0));
 }
 
@@ -159,7 +159,7 @@ TEST_CASE("lost room is planned again, ahead of a newcomer") {
   SECTION("node cordoned") { site.cordon("a"); }
   SECTION("node shrunk") { site.add_node({.name = "a", .allocatable = cpu(2)}); }
   SECTION("node taken by another scheduler") { site.add_pod({.name = "foreign", .node = "a", .requests = cpu(1)}); }
-  CHECK(site.state.has_unplanned_room());
+  CHECK(site.state.has_gangs_to_repair());
   CHECK(site.place({.name = "newcomer", .requests = cpu(4)}).empty());
   CHECK(site.place(member("1", whole)) == "spare");
 }
@@ -192,7 +192,7 @@ TEST_CASE("a Workload is warned once for each node that it loses and cannot repl
   const auto lose = [&](const char* node) {
     site.state.remove_node(node);
     site.settle();
-    return site.state.rooms().take_warnings();
+    return site.state.gangs().take_warnings();
   };
   CHECK(lose("a").empty());
 
@@ -213,7 +213,8 @@ TEST_CASE("a pod that a held place keeps off an empty node is told whose it is")
   Site site({{"a"}});
   site.admit({set_of(1, whole)});
   site.add_pod({.requests = cpu(1)});
-  CHECK_THAT(site.settle().notices.at(0).message, Catch::Contains("Room on node a is kept for Workload default/gang"));
+  CHECK_THAT(site.settle().pending_pods.at(0).message,
+             Catch::Contains("Room on node a is kept for Workload default/gang"));
 }
 
 TEST_CASE("after a restart the oldest Workload is planned first, and none starts in part") {
@@ -251,10 +252,10 @@ TEST_CASE("a pod that is larger than its template has the pod set planned again"
 
 TEST_CASE("the pods of a Workload without held room are placed and preempted one by one") {
   Site site({{"a"}});
-  site.state.open_room({.workload = {"default", "gang"}, .placed = false});
+  site.state.open_gang({.workload = {"default", "gang"}, .placed = false});
   CHECK(site.place(member("1", whole)) == "a");
   site.add_pod(member("2", whole));
-  CHECK(site.settle().notices.at(0).reason == "Unschedulable");
+  CHECK(site.settle().pending_pods.at(0).reason == "Unschedulable");
   site.add_pod({.priority = 1, .requests = cpu(1)});
   CHECK(site.settle().evictions.size() == 1);
 }

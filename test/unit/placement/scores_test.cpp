@@ -19,7 +19,7 @@ using Numbers = std::vector<std::int64_t>;
 template <typename Scorer>
 Numbers scores_of(World& world, const PodSketch& sketch, std::size_t filtered_out = 0) {
   const api::PodPtr pod = make_pod(sketch);
-  const Subject subject{.state = world.state, .pod = *pod};
+  const CycleState subject{.nodes = world.state, .pod = *pod};
   std::vector<const NodeInfo*> nodes;
   for (const NodeInfo& node : world.state.cluster().nodes()) nodes.push_back(&node);
   nodes.resize(nodes.size() - filtered_out);
@@ -213,7 +213,7 @@ void add_mixed_nodes(World& world, std::mt19937& random, int count) {
 template <typename Scorer>
 void check_ideal_nodes(World& world, const PodSketch& sketch) {
   const api::PodPtr pod = make_pod(sketch);
-  const Subject subject{.state = world.state, .pod = *pod};
+  const CycleState subject{.nodes = world.state, .pod = *pod};
   const Scorer scorer(subject);
   REQUIRE(scorer.applies());
   const Numbers scores = scores_of<Scorer>(world, sketch);
@@ -261,7 +261,7 @@ TEST_CASE("preferences that exclude each other do not add up") {
   };
   const std::string zones = liking_zone(100, "a") + "," + liking_zone(50, "b") + "," + liking_zone(50, "c");
   const api::PodPtr pod = make_pod({.spec = preferring("nodeAffinity", zones)});
-  const PreferredNodeScore scorer({.state = world.state, .pod = *pod});
+  const PreferredNodeScore scorer({.nodes = world.state, .pod = *pod});
   const NodeInfo& first = *world.state.cluster().find("first");
   const NodeInfo& second = *world.state.cluster().find("second");
   CHECK(scorer.is_ideal(first));

@@ -38,10 +38,10 @@ struct Site : World {
     return joined(names);
   }
   void open(const Sets& sets, const cache::Plan& where = {}, const Name& workload = "gang", Time since = {}) {
-    state.open_room({.workload = {"default", workload}, .uid = "uid", .reserved_at = since, .pod_sets = sets}, where);
+    state.open_gang({.workload = {"default", workload}, .uid = "uid", .reserved_at = since, .pod_sets = sets}, where);
   }
   void admit(const Sets& sets) { open(sets, plan(sets).value()); }
-  void close() { state.close_room({"default", "gang"}); }
+  void close() { state.close_gang({"default", "gang"}); }
   std::string empty_nodes() { return fits({.requests = cpu(4)}); }
   void cordon(const std::string& node) { add_node({.name = node, .spec = "'unschedulable':true"}); }
 };

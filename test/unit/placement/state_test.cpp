@@ -106,9 +106,9 @@ void change_something(Dice& dice, Truth& truth, cache::NodeState& state) {
 
 // Each node's verdict and score.
 std::string verdicts(const Filters& filters) {
-  const Subject& subject = filters.subject();
+  const CycleState& subject = filters.cycle_state();
   std::vector<const NodeInfo*> nodes;
-  for (const NodeInfo& node : subject.state.cluster().nodes()) {
+  for (const NodeInfo& node : subject.nodes.cluster().nodes()) {
     if (node.node) nodes.push_back(&node);
   }
   if (nodes.empty()) return "";
@@ -116,7 +116,7 @@ std::string verdicts(const Filters& filters) {
   const auto scores = Scorers(subject, config::NodeScoring::LeastAllocated).score(nodes);
   std::string text;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const Rejection rejection = filters.check(*nodes[i]);
+    const FilterStatus rejection = filters.check(*nodes[i]);
     text +=
         fmt::format("{} {} {}\n", nodes[i]->name.str(), scores[i], rejection == passes ? "passes" : rejection->text);
   }
@@ -211,21 +211,21 @@ TEST_CASE("held room never overbooks a node, and none is left once all is gone")
       case 1: site.remove_pod(pod.name); break;
       case 2:
         pod.name = "";
-        site.state.open_room(
+        site.state.open_gang(
             {.workload = {"default", workload}, .pod_sets = {{"main", make_pod(pod), dice.below(6), nullptr}}});
         break;
       case 3:
-        dice.below(2) == 0 ? site.state.close_room({"default", workload}) : site.state.remove_node(dice.node_name());
+        dice.below(2) == 0 ? site.state.close_gang({"default", workload}) : site.state.remove_node(dice.node_name());
         break;
       default: site.remove_pod(pod.name); site.add_pod(pod);
     }
     site.settle();
     for (const NodeInfo& node : site.state.cluster().nodes()) {
-      const bool overbooked = node.node && node.stock(api::resource::cpu).free() < 0;
+      const bool overbooked = node.node && node.resource(api::resource::cpu).free() < 0;
       REQUIRE_FALSE(overbooked);
     }
   }
-  for (const char* workload : {"one", "two"}) site.state.close_room({"default", workload});
+  for (const char* workload : {"one", "two"}) site.state.close_gang({"default", workload});
   for (int i = 0; i < pod_names; ++i) site.remove_pod(fmt::format("p{}", i));
   CHECK(std::ranges::all_of(site.state.cluster().nodes(), [](const NodeInfo& node) { return node.pods.empty(); }));
 }

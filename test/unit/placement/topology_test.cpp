@@ -143,12 +143,12 @@ TEST_CASE("a pod set that no domain holds is told how many would fit") {
   CHECK_THAT(hall.ranked({placed(3, in_one(rack))}),
              Contains("only 2 out of 3 pod(s) in one rack") && Contains("would not fit even on empty nodes"));
   CHECK_THAT(hall.ranked({placed(1, in_one("row"))}), Contains("has no level row"));
-  CHECK(hall.plan({placed(std::numeric_limits<std::int32_t>::max(), rather_in_one(rack))}).error().hopeless);
+  CHECK(hall.plan({placed(std::numeric_limits<std::int32_t>::max(), rather_in_one(rack))}).error().unresolvable);
 
   hall.add_pod({.name = "x", .node = "xa1", .requests = cpu(1)});
-  const scheduler::NoRoom no_room = hall.plan({placed(2, in_one(rack))}).error();
+  const scheduler::FitError no_room = hall.plan({placed(2, in_one(rack))}).error();
   CHECK_THAT(no_room.message, Contains("only 1 out of 2") && Contains("Insufficient cpu"));
-  CHECK_FALSE(no_room.hopeless);
+  CHECK_FALSE(no_room.unresolvable);
 }
 
 TEST_CASE("each pod takes the place of its rank, in whatever order they come") {

@@ -40,9 +40,9 @@ TEST_CASE("a waiting pod is told why, in kube-scheduler's words") {
                {.name = "3", .node = "c", .requests = cpu(4)},
                row.pod});
   const Decisions decisions = world.settle();
-  REQUIRE(decisions.notices.size() == 1);
-  CHECK(decisions.notices[0].reason == "Unschedulable");
-  CHECK(decisions.notices[0].message == row.message);
+  REQUIRE(decisions.pending_pods.size() == 1);
+  CHECK(decisions.pending_pods[0].reason == "Unschedulable");
+  CHECK(decisions.pending_pods[0].message == row.message);
 }
 
 TEST_CASE("a waiting pod is tried again on just the changes that can help it") {

@@ -102,11 +102,11 @@ scheduler::Decisions World::settle() {
     batch.report_lost_rooms();
     auto decisions = batch.take_decisions();
     append(all.bindings, decisions.bindings);
-    append(all.notices, decisions.notices);
+    append(all.pending_pods, decisions.pending_pods);
     append(all.evictions, decisions.evictions);
     append(all.lost_rooms, decisions.lost_rooms);
     append(all.layouts, decisions.layouts);
-  } while (state.has_pods_to_try() || state.has_unplanned_room());
+  } while (state.has_pods_to_try() || state.has_gangs_to_repair());
   return all;
 }
 

@@ -29,7 +29,7 @@ std::string describe(const Submission& each) {
   const api::PodSet& pods = workload.pod_sets.front();
   return fmt::format("{} {} {} {} {} {} {} {} {}", each.key.string(), each.queue.str(), each.run_for.value().count(),
                      workload.meta.key.string(), workload.meta.uid.str(), workload.meta.controller.value().uid.str(),
-                     pods.name.str(), pods.pod_template->amendable.labels.get(api::label::job_name).str(),
+                     pods.name.str(), pods.pod_template->info.labels.get(api::label::job_name).str(),
                      pods.pod_template->resources.containers.front().name.str());
 }
 

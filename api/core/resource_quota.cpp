@@ -1,4 +1,4 @@
-#include "api/core/namespace_quota.h"
+#include "api/core/resource_quota.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,7 +6,7 @@
 namespace berth::api {
 namespace {
 
-using Ceiling = NamespaceQuota::Ceiling;
+using Ceiling = ResourceQuota::Ceiling;
 using Measure = Ceiling::Measure;
 
 // Empty for a key that counts something other than pods.
@@ -25,8 +25,8 @@ std::optional<Ceiling> ceiling_named(const Name& key) {
 }  // namespace
 
 // The API server enforces the status, which follows the spec a moment later. So the lower of the two counts.
-NamespaceQuota NamespaceQuota::decode(Json json) {
-  NamespaceQuota quota{.meta = decode_meta(json)};
+ResourceQuota ResourceQuota::decode(Json json) {
+  ResourceQuota quota{.meta = decode_meta(json)};
   const Json spec = json["spec"];
   if (spec["scopes"].size() > 0 || spec["scopeSelector"]["matchExpressions"].size() > 0) return quota;
   Quantities hard = decode_quantities(spec["hard"]);

@@ -8,9 +8,9 @@
 namespace berth::api {
 
 // A core/v1 ResourceQuota, as far as it limits pods.
-struct NamespaceQuota {
+struct ResourceQuota {
   static constexpr Kind kind{"v1", "ResourceQuota", "resourcequotas"};
-  static NamespaceQuota decode(Json json);
+  static ResourceQuota decode(Json json);
 
   struct Ceiling {
     enum class Measure : std::uint8_t { Pods, Requests, Limits };
@@ -36,7 +36,7 @@ class PodLoad {
  public:
   // A negative number of `pods` takes them out again.
   void add(const Pod& pod, Total pods);
-  Total of(const NamespaceQuota::Ceiling& ceiling) const;
+  Total of(const ResourceQuota::Ceiling& ceiling) const;
   bool empty() const { return pods_ == 0; }
 
  private:
