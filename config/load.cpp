@@ -138,8 +138,33 @@ Scheduler read_scheduler(const Field& block) {
   return scheduler;
 }
 
+// Says how to write the same settings in v1beta2, where a block has no `enable` and some defaults differ.
+[[noreturn]] void refuse_v1beta1(const Field& root) {
+  const Field wait = root["waitForPodsReady"];
+  const Field sharing = root["fairSharing"];
+  const bool waits = wait["enable"].boolean().value_or(false);
+  const bool shares = sharing["enable"].boolean().value_or(false);
+  std::string problem = "v1beta1 is not supported. Change it to config.kueue.x-k8s.io/v1beta2";
+  const auto advise = [&](bool needed, std::string_view change) {
+    if (needed) problem.append("; ").append(change);
+  };
+  advise(waits, "remove waitForPodsReady.enable");
+  advise(waits && !wait["timeout"], "add waitForPodsReady.timeout: 5m");
+  advise(waits && !wait["blockAdmission"], "add waitForPodsReady.blockAdmission: true");
+  advise(!waits && wait, "remove waitForPodsReady");
+  advise(!waits, "add featureGates.DisableWaitForPodsReady: true");
+  advise(shares, "remove fairSharing.enable");
+  advise(shares && sharing["preemptionStrategies"].items().empty(),
+         "add fairSharing.preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]");
+  advise(!shares && sharing, "remove fairSharing");
+  advise(bool(root["integrations"]["podOptions"]), "replace integrations.podOptions with managedJobsNamespaceSelector");
+  advise(bool(root["queueVisibility"]), "remove queueVisibility");
+  root["apiVersion"].reject(problem);
+}
+
 Configuration read_configuration(const Field& root) {
   if (!root) root.reject("is empty, and needs at least apiVersion and kind");
+  if (root["apiVersion"].text() == "config.kueue.x-k8s.io/v1beta1") refuse_v1beta1(root);
   root["apiVersion"].required().one_of({"berth.dev/v1", "config.kueue.x-k8s.io/v1beta2"});
   root["kind"].required().one_of({"Configuration"});
 

@@ -133,6 +133,7 @@ Controllers::~Controllers() = default;
 void Controllers::start() {
   parts_->namespace_policy.publish();
   parts_->webhook_scope.find_gaps();
+  parts_->feed.managed_fields.start();
   parts_->queues.start();
   parts_->workloads.start();
   parts_->jobs.start();

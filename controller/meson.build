@@ -1,7 +1,5 @@
 controller_sources = files(
   'controllers.cpp',
-  'conversion/convert.cpp',
-  'conversion/review.cpp',
   'gated/chores.cpp',
   'gated/group_calls.cpp',
   'gated/group_controller.cpp',
@@ -73,6 +71,7 @@ controller_sources = files(
   'runtime/reload_report.cpp',
   'runtime/review.cpp',
   'runtime/scheduling_loop.cpp',
+  'runtime/stored_versions.cpp',
   'runtime/supervisor.cpp',
   'runtime/threads.cpp',
   'runtime/work_queue.cpp',

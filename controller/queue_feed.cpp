@@ -7,18 +7,19 @@
 namespace berth::controller {
 
 QueueFeed::QueueFeed(Runtime& runtime, cache::SchedulerCache& nodes)
-    : namespaces(runtime.informers),
-      flavors(runtime.informers),
-      cluster_queues(runtime.informers),
-      local_queues(runtime.informers),
-      cohorts(runtime.informers),
-      checks(runtime.informers),
-      topologies(runtime.informers),
-      workload_priority_classes(runtime.informers),
+    : managed_fields(runtime),
+      namespaces(runtime.informers),
+      flavors(runtime.informers, {.decode = managed_fields.decoder<api::ResourceFlavor>()}),
+      cluster_queues(runtime.informers, {.decode = managed_fields.decoder<api::ClusterQueue>()}),
+      local_queues(runtime.informers, {.decode = managed_fields.decoder<api::LocalQueue>()}),
+      cohorts(runtime.informers, {.decode = managed_fields.decoder<api::Cohort>()}),
+      checks(runtime.informers, {.decode = managed_fields.decoder<api::AdmissionCheck>()}),
+      topologies(runtime.informers, {.decode = managed_fields.decoder<api::Topology>()}),
+      workload_priority_classes(runtime.informers, {.decode = managed_fields.decoder<api::WorkloadPriorityClass>()}),
       priority_classes(runtime.informers),
       runtime_classes(runtime.informers),
       limit_ranges(runtime.informers),
-      workloads(runtime.informers, {.stage = stage::workloads}),
+      workloads(runtime.informers, {.stage = stage::workloads, .decode = managed_fields.decoder<api::Workload>()}),
       runtime_(runtime),
       nodes_(nodes),
       context_(std::in_place, scheduler::queue_rules(runtime.config)) {

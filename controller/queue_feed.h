@@ -8,6 +8,7 @@
 #include "cache/nodes/scheduler_cache.h"
 #include "controller/burst.h"
 #include "controller/runtime/runtime.h"
+#include "controller/runtime/stored_versions.h"
 #include "informers/informer.h"
 
 namespace berth::controller {
@@ -47,6 +48,7 @@ class QueueFeed {
     unstored_listeners_.push_back(std::move(listener));
   }
 
+  ManagedFieldsUpdater managed_fields;
   informers::Informer<api::Namespace> namespaces;
   informers::Informer<api::ResourceFlavor> flavors;
   informers::Informer<api::ClusterQueue> cluster_queues;

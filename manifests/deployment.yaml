@@ -12,7 +12,6 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: berth
-      # A selector cannot change, so this is never applied over a version that holds no election.
       app.kubernetes.io/component: controller
   template:
     metadata:

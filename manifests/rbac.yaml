@@ -9,12 +9,9 @@ kind: ClusterRole
 metadata:
   name: berth
 rules:
-# Queues and Workloads. A patch to a queue object adds or removes its finalizer.
+# Queues and Workloads. A patch to a queue object adds or removes its finalizer, or updates its managedFields.
 - apiGroups: [kueue.x-k8s.io]
-  resources: [cohorts, localqueues, workloadpriorityclasses]
-  verbs: [list, watch]
-- apiGroups: [kueue.x-k8s.io]
-  resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
+  resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses]
   verbs: [list, watch, patch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
@@ -145,22 +142,11 @@ rules:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [berth, zz-berth]
   verbs: [list, watch, patch]
+
+# Seeing whether objects are still stored as v1beta1.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   verbs: [list, watch]
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  resourceNames:
-  - admissionchecks.kueue.x-k8s.io
-  - clusterqueues.kueue.x-k8s.io
-  - cohorts.kueue.x-k8s.io
-  - localqueues.kueue.x-k8s.io
-  - multikueueclusters.kueue.x-k8s.io
-  - resourceflavors.kueue.x-k8s.io
-  - topologies.kueue.x-k8s.io
-  - workloadpriorityclasses.kueue.x-k8s.io
-  - workloads.kueue.x-k8s.io
-  verbs: [patch]
 
 # Seeing whether Kueue is running.
 - apiGroups: [coordination.k8s.io]

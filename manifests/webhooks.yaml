@@ -9,19 +9,6 @@ spec:
   ports:
   - {name: webhook, port: 443, targetPort: webhook}
 ---
-apiVersion: v1
-kind: Service
-metadata:
-  name: berth-webhook-conversion
-  namespace: berth-system
-spec:
-  # A replica is ready only once it has listed the queues, and that list may need a conversion.
-  publishNotReadyAddresses: true
-  selector:
-    app.kubernetes.io/name: berth
-  ports:
-  - {name: webhook, port: 443, targetPort: webhook}
----
 # Berth fills in each caBundle when it starts.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

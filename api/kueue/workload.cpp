@@ -93,23 +93,6 @@ WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
   return status;
 }
 
-// From a name such as `leaderworkerset-llm-3-0f1e2`.
-std::string_view group_index_in(std::string_view name) {
-  name = name.substr(0, name.rfind('-'));
-  return name.substr(name.rfind('-') + 1);
-}
-
-// What an older Kueue made lacks the annotations, but has its parent among its owners.
-void infer_parent(Json metadata, GroupMarks& marks) {
-  for (const Json owner : metadata["ownerReferences"].items()) {
-    for (const ParentType* type : {&parent_type::stateful_set, &parent_type::leader_worker_set}) {
-      if (owner["kind"].text() != type->kind.name || owner["apiVersion"].text() != type->kind.api_version) continue;
-      marks.parent_type = type->annotation();
-      marks.parent_name = owner["name"].name();
-    }
-  }
-}
-
 std::shared_ptr<const GroupMarks> decode_group_marks(Json metadata) {
   const Json notes = metadata["annotations"];
   if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
@@ -118,11 +101,8 @@ std::shared_ptr<const GroupMarks> decode_group_marks(Json metadata) {
   for (const Json owner : metadata["ownerReferences"].items()) {
     if (owner["kind"].text() == Pod::kind.name) marks.owners.push_back(owner["uid"].name());
   }
-  if (marks.parent_type.empty()) infer_parent(metadata, marks);
-  if (parent_type::of_annotation(marks.parent_type.str()) == &parent_type::leader_worker_set) {
-    const std::string_view index = notes[annotation::group_index.str()].text(group_index_in(metadata["name"].text()));
-    marks.index = parse_positive(index).value_or(0);
-  }
+  if (parent_type::of_annotation(marks.parent_type.str()) == &parent_type::leader_worker_set)
+    marks.index = parse_positive(notes[annotation::group_index.str()].text()).value_or(0);
   return std::make_shared<const GroupMarks>(std::move(marks));
 }
 

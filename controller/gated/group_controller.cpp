@@ -29,11 +29,6 @@ constexpr std::size_t largest_audience = 16;
 constexpr std::size_t large_group = 32;
 constexpr std::size_t pods_per_millisecond = 4;
 
-// Kueue used to leave a StatefulSet's UID out of the hash.
-Name older_workload_name(const ObjectKey& stateful_set) {
-  return api::workload_name_for(api::parent_type::stateful_set.kind, {.key = stateful_set});
-}
-
 }  // namespace
 
 class GroupController::Steps {
@@ -201,11 +196,6 @@ void GroupController::follow_workload(const WorkloadPtr& before, const WorkloadP
   }
   const api::Workload& workload = *(after ? after : before);
   if (groups_.contains(workload.meta.key)) reconciler_.add(workload.meta.key);
-  // Which name a StatefulSet's pods go by depends on whether this one exists.
-  if ((before && after) || !workload.group) return;
-  const ParentPtr parent =
-      parents_.find(api::parent_type::stateful_set, {workload.meta.key.ns, workload.group->parent_name});
-  if (parent && workload.meta.key.name == older_workload_name(parent->meta.key)) follow_parent(*parent);
 }
 
 // A group of plain pods counts from its first.
@@ -224,7 +214,7 @@ void GroupController::follow_parent(const api::PodParent& parent) {
   if (parent.type == &api::parent_type::deployment) return;
   const ObjectKey& key = parent.meta.key;
   for (std::int32_t index = 0; parent.gates_pods() && index < parent.groups; ++index) {
-    Group& group = group_for({{key.ns, workload_name_of(parent, index)}, GroupKind::Set, {}});
+    Group& group = group_for({{key.ns, parent.workload_name(index)}, GroupKind::Set, {}});
     group.parent_type = parent.type;
     group.parent_name = key.name;
     group.index = index;
@@ -281,22 +271,6 @@ void GroupController::unfile(const ObjectKey& pod) {
   review(group);
 }
 
-Name GroupController::workload_name_of(const api::PodParent& parent, std::int32_t index) const {
-  return parent.type == &api::parent_type::stateful_set
-             ? workload_name_of_stateful_set(parent.meta.key, parent.meta.uid)
-             : parent.workload_name(index);
-}
-
-// A Workload under the older name serves for as long as it lasts.
-Name GroupController::workload_name_of_stateful_set(const ObjectKey& key, const Name& uid) const {
-  Name name = api::workload_name_for(api::parent_type::stateful_set.kind, {.key = key, .uid = uid});
-  if (feed_.workloads.get({key.ns, name})) return name;
-  const WorkloadPtr older = feed_.workloads.get({key.ns, older_workload_name(key)});
-  if (!older || !older->group || older->group->parent_name != key.name) return name;
-  const Name owner = older->meta.labels.get(api::label::job_uid);
-  return owner.empty() || owner == uid ? older->meta.key.name : name;
-}
-
 GroupController::Identity GroupController::identity_of(const GatedPod& pod) const {
   const Name& ns = pod.meta.key.ns;
   if (!pod.is_of_a_set()) {
@@ -310,7 +284,8 @@ GroupController::Identity GroupController::identity_of(const GatedPod& pod) cons
   // It stays charged to the Workload that it started under, even if it is orphaned or adopted.
   if (!pod.gated && !pod.workload.empty()) return in_set(pod.workload);
   if (pod.parent == &api::parent_type::stateful_set && !pod.parent_name.empty()) {
-    return in_set(workload_name_of_stateful_set({ns, pod.parent_name}, pod.meta.controller.value().uid));
+    return in_set(api::workload_name_for(pod.parent->kind,
+                                         {.key = {ns, pod.parent_name}, .uid = pod.meta.controller.value().uid}));
   }
   const ParentPtr parent = parents_.find(*pod.parent, {ns, pod.parent_name});
   return in_set(parent ? parent->workload_name(pod.group_index) : api::workload_name_for(GatedPod::kind, pod.meta));
@@ -430,7 +405,7 @@ ParentPtr GroupController::parent_of(const Group& group) const {
   ParentPtr parent = parents_.find(*group.parent_type, {group.id.workload.ns, group.parent_name});
   // Another of the same name has other Workloads.
   const bool replaced =
-      parent && group.id.kind == GroupKind::Set && workload_name_of(*parent, group.index) != group.id.workload.name;
+      parent && group.id.kind == GroupKind::Set && parent->workload_name(group.index) != group.id.workload.name;
   return replaced ? nullptr : parent;
 }
 

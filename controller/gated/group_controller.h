@@ -84,8 +84,6 @@ class GroupController {
 
   void file(const PodPtr& pod);
   void unfile(const api::ObjectKey& pod);
-  Name workload_name_of(const api::PodParent& parent, std::int32_t index) const;
-  Name workload_name_of_stateful_set(const api::ObjectKey& key, const Name& uid) const;
   Identity identity_of(const api::GatedPod& pod) const;
   Group& group_for(const Identity& id);
   // Null for a Workload that is none of theirs.

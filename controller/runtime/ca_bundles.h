@@ -11,8 +11,8 @@
 
 namespace berth::controller {
 
-// The objects that tell the API server whom to trust when it calls Berth: the webhook configurations, and the CRDs
-// that Berth converts. Bundles are in base64.
+// The webhook configurations, whose caBundles tell the API server whom to trust when it calls Berth. Bundles are in
+// base64.
 class CaBundles {
  public:
   // Registers its informers. `on_change` runs after any change to one of those objects.
@@ -36,22 +36,15 @@ class CaBundles {
     bool carries(const std::string& bundle) const;
 
     api::ObjectMeta meta;
-    // One without a name for a CRD, and none if its conversion is not Berth's.
     std::vector<Entry> webhooks;
   };
   using Informer = informers::Informer<Truster>;
 
   static Informer::Options configuration_options(const api::Kind& kind, const api::ObjectKey& key);
-  static Informer::Options definition_options(const config::Configuration& config);
 
   Informer mutating_;
   Informer late_mutating_;
   Informer validating_;
-  Informer definitions_;
 };
-
-// The Service through which the API server asks for conversions. It leads to replicas that are not ready, too, since
-// they cannot become so without.
-std::string conversion_service(const config::Certificates& certificates);
 
 }  // namespace berth::controller

@@ -89,7 +89,7 @@ int verify(const ServingCertificate& certificate, const std::string& dns_name, T
 
 }  // namespace
 
-ServingCertificate make_certificate(const std::vector<std::string>& dns_names, Time now) {
+ServingCertificate make_certificate(const std::string& dns_name, Time now) {
   const OpenSsl<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
   const OpenSsl<X509> owner(X509_new());
   X509* certificate = owner.get();
@@ -98,7 +98,7 @@ ServingCertificate make_certificate(const std::vector<std::string>& dns_names, T
   require(ASN1_TIME_set(X509_getm_notBefore(certificate), to_time_t(now - backdating)) != nullptr);
   require(ASN1_TIME_set(X509_getm_notAfter(certificate), to_time_t(now + lifetime)) != nullptr);
   set_identity(certificate);
-  add_extension(certificate, NID_subject_alt_name, fmt::format("DNS:{}", fmt::join(dns_names, ",DNS:")));
+  add_extension(certificate, NID_subject_alt_name, "DNS:" + dns_name);
   add_extension(certificate, NID_subject_key_identifier, "hash");
   add_extension(certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
   add_extension(certificate, NID_key_usage, "critical,digitalSignature,keyCertSign");

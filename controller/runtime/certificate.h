@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/time.h"
 #include "client/tls.h"
@@ -18,11 +17,8 @@ struct ServingCertificate {
   bool operator==(const ServingCertificate&) const = default;
 };
 
-// A new EC P-256 key, and a certificate for `dns_names` that is its own authority and lasts ten years.
-ServingCertificate make_certificate(const std::vector<std::string>& dns_names, Time now);
-inline ServingCertificate make_certificate(const std::string& dns_name, Time now) {
-  return make_certificate(std::vector{dns_name}, now);
-}
+// A new EC P-256 key, and a certificate for `dns_name` that is its own authority and lasts ten years.
+ServingCertificate make_certificate(const std::string& dns_name, Time now);
 
 // Why `certificate` cannot serve `dns_name` at that time, if so.
 std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name, Time when);

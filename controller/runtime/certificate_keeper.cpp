@@ -19,20 +19,13 @@ constexpr Duration changeover_grace = 5s;
 constexpr Duration least_life_left = std::chrono::days{30};
 constexpr Duration check_interval = 24h;
 
-std::vector<std::string> dns_names_of(const config::Configuration& config) {
-  const auto name_of = [&](std::string_view service) {
-    return fmt::format("{}.{}.svc", service, config.own_namespace.str());
-  };
-  return {name_of(config.certificates.service_name.str()), name_of(conversion_service(config.certificates))};
-}
-
 }  // namespace
 
 CertificateKeeper::CertificateKeeper(Runtime& runtime, Callbacks callbacks)
     : runtime_(runtime),
       callbacks_(std::move(callbacks)),
       secret_key_{runtime.config.own_namespace, runtime.config.certificates.secret_name},
-      dns_names_(dns_names_of(runtime.config)),
+      dns_name_(fmt::format("{}.{}.svc", runtime.config.certificates.service_name.str(), secret_key_.ns.str())),
       bundles_(runtime, [this] { follow_bundles(); }),
       reconciler_(runtime, "certificate", 1, [this](const api::ObjectKey& /*key*/) { return reconcile(); }) {}
 
@@ -66,15 +59,13 @@ Step CertificateKeeper::reconcile() {
 }
 
 bool CertificateKeeper::can_serve(const ServingCertificate& certificate) const {
-  return !find_flaw(certificate, dns_names_.front(), runtime_.loop.wall_time());
+  return !find_flaw(certificate, dns_name_, runtime_.loop.wall_time());
 }
 
 std::optional<std::string> CertificateKeeper::reason_to_replace(const ServingCertificate& certificate) const {
   const Time now = runtime_.loop.wall_time();
-  for (const std::string& name : dns_names_) {
-    if (auto flaw = find_flaw(certificate, name, now)) return flaw;
-  }
-  if (find_flaw(certificate, dns_names_.front(), now + least_life_left)) return "it expires within 30 days";
+  if (auto flaw = find_flaw(certificate, dns_name_, now)) return flaw;
+  if (find_flaw(certificate, dns_name_, now + least_life_left)) return "it expires within 30 days";
   return std::nullopt;
 }
 
@@ -82,7 +73,7 @@ std::optional<std::string> CertificateKeeper::reason_to_replace(const ServingCer
 ServingCertificate CertificateKeeper::replacement() const {
   if (!reason_to_replace(served_)) return served_;
   const Time now = runtime_.loop.wall_time();
-  ServingCertificate certificate = make_certificate(dns_names_, now);
+  ServingCertificate certificate = make_certificate(dns_name_, now);
   certificate.authority += unexpired(served_.authority, now);
   return certificate;
 }
@@ -133,7 +124,7 @@ Call CertificateKeeper::write_secret(const Secret& secret, std::string_view flaw
     secret_.reset();
     if (response.outcome() == Outcome::NotFound) spdlog::warn("cannot store the certificate: {}", response.describe());
     if (response.outcome() != Outcome::Done) return;
-    spdlog::info("stored a certificate for {} in the Secret {}: {}", dns_names_.front(), secret_key_.string(), why);
+    spdlog::info("stored a certificate for {} in the Secret {}: {}", dns_name_, secret_key_.string(), why);
     take_secret(response);
   };
   return call;

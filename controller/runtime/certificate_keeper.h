@@ -3,7 +3,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "controller/runtime/ca_bundles.h"
 #include "controller/runtime/certificate.h"
@@ -47,8 +46,7 @@ class CertificateKeeper final : public CertificateSource {
   Runtime& runtime_;
   Callbacks callbacks_;
   api::ObjectKey secret_key_;
-  // The webhooks' Service first.
-  std::vector<std::string> dns_names_;
+  std::string dns_name_;
   CaBundles bundles_;
   Reconciler reconciler_;
   // Empty when it must be read.

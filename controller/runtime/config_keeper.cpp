@@ -27,7 +27,7 @@ bool bears_on_certificate(const std::string& key) {
   return key == "namespace" || key == "webhook.certDir" || key.starts_with("internalCertManagement");
 }
 
-// A refusal is an answer too: the RBAC of an older release allows none of the reads here.
+// A refusal is an answer too: Berth can run without any of the reads here.
 bool is_answer(const client::Response& response) {
   return response.outcome() != Outcome::Unknown && response.status != client::status::unauthorized &&
          response.status != client::status::too_many_requests;

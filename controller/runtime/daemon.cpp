@@ -17,6 +17,7 @@
 #include "controller/runtime/engine.h"
 #include "controller/runtime/leadership.h"
 #include "controller/runtime/reload_report.h"
+#include "controller/runtime/stored_versions.h"
 #include "controller/runtime/threads.h"
 #include "controller/validation/config_map.h"
 
@@ -62,6 +63,7 @@ class Daemon::Parts {
       spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
     // Every replica may write the certificate, the Lease and events about itself.
     connection_.fence.open_until(Instant::max());
+    refuse_unconverted_objects(informers_);
     informers_.start([this] {
       config_keeper_.start([this] {
         certificates_->start();

@@ -4,23 +4,9 @@
 
 #include <utility>
 
-#include "controller/conversion/review.h"
-
 namespace berth::controller {
-namespace {
 
 namespace status = client::status;
-
-HttpReply answer(const HttpRequest& request, std::string_view expected, const auto& answer_to) {
-  if (request.method != "POST") return {status::method_not_allowed, fmt::format("POST {}\n", expected)};
-  try {
-    return {.body = answer_to(request.body), .content_type = client::content_type::json};
-  } catch (const DecodeError& error) {
-    return {status::bad_request, fmt::format("not {}: {}\n", expected, error.what())};
-  }
-}
-
-}  // namespace
 
 Endpoints::Endpoints(client::AsioLoop& loop, const config::Configuration& config, WebhookRoutes early_routes,
                      std::function<void()> on_ready)
@@ -63,16 +49,18 @@ HttpReply Endpoints::probe(const HttpRequest& request) const {
   return {.body = not_acting_.empty() ? "ok\n" : fmt::format("ok\nnot acting: {}\n", not_acting_)};
 }
 
-// Conversion needs no store, and the first lists may need it.
 HttpReply Endpoints::review(const HttpRequest& request) const {
-  if (request.path == "/convert") return answer(request, "a ConversionReview", answer_conversion);
   const auto found = routes_.find(request.path);
   if (found == routes_.end() && !has_all_routes_) {
     return {status::unavailable, fmt::format("Berth is waiting for {}\n", awaited())};
   }
   if (found == routes_.end()) return {status::not_found, "no such webhook\n"};
-  return answer(request, "an AdmissionReview",
-                [&](std::string_view body) { return answer_review(found->second, body); });
+  if (request.method != "POST") return {status::method_not_allowed, "POST an AdmissionReview\n"};
+  try {
+    return {.body = answer_review(found->second, request.body), .content_type = client::content_type::json};
+  } catch (const DecodeError& error) {
+    return {status::bad_request, fmt::format("not an AdmissionReview: {}\n", error.what())};
+  }
 }
 
 }  // namespace berth::controller

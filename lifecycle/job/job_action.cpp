@@ -131,8 +131,8 @@ class Pair {
 
   bool names_berth(const api::PodTemplate& pod) const { return pod.pod.scheduler_name == in_.config.scheduler.name; }
 
-  // Somebody resumed it just as it was admitted, or has replaced a template since. One that an older Kueue started
-  // lacks only the labels, and runs on.
+  // Somebody resumed it just as it was admitted, or has replaced a template since. A job that Kueue started without
+  // TopologyAwareScheduling lacks only the annotation that names its Workload, and runs on.
   bool lacks_admission(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
     if (amended(pods)) return false;

@@ -156,18 +156,6 @@ Drift drift_of_template(const api::PodTemplate& wanted, const api::PodTemplate& 
   return wanted.runs_the_same(queued) ? Drift::None : Drift::Images;
 }
 
-// An older Kueue copied a StatefulSet's pod set from its first pod: gate, defaults, sidecars and all.
-bool is_copied_from_a_pod(const api::PodSet& pod_set) {
-  return std::ranges::count(pod_set.pod_template->info.scheduling_gates, api::admission_gate) > 0;
-}
-
-Drift drift_of_copy(const api::PodTemplate& wanted, const api::PodTemplate& copy) {
-  const auto is_covered = [&](const auto& request) { return request.second <= copy.pod.requests.get(request.first); };
-  const bool covered =
-      std::ranges::all_of(wanted.pod.requests, is_covered) && wanted.pod.scheduler_name == copy.pod.scheduler_name;
-  return covered ? Drift::None : Drift::Shape;
-}
-
 // In a group the role's name covers the selectors, of which a lone pod may gain some while it is gated.
 Drift drift_of_model(const GatedPod& model, const api::PodTemplate& queued, GroupKind kind) {
   const bool same_shape = model.requests == queued.pod.requests && model.scheduler_name == queued.pod.scheduler_name &&
@@ -196,10 +184,6 @@ Drift drift_from(const Blueprint& blueprint, const GroupSituation& in) {
     const Blueprint::PodSet& wanted = blueprint.pod_sets[i];
     const api::PodSet& queued = workload.pod_sets[i];
     if (wanted.count != queued.count) drift = std::max(drift, Drift::Extent);
-    if (!wanted.model && is_copied_from_a_pod(queued) && workload.status.reservation() != nullptr) {
-      drift = std::max(drift, drift_of_copy(*in.parent->roles[i].pod, *queued.pod_template));
-      continue;
-    }
     if (wanted.name != queued.name) return Drift::Shape;
     drift = std::max(drift, wanted.model ? drift_of_model(*wanted.model, *queued.pod_template, in.kind)
                                          : drift_of_template(*in.parent->roles[i].pod, *queued.pod_template));

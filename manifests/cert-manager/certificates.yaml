@@ -34,7 +34,7 @@ metadata:
   name: berth-webhook
   namespace: berth-system
 spec:
-  dnsNames: [berth-webhook.berth-system.svc, berth-webhook-conversion.berth-system.svc]
+  dnsNames: [berth-webhook.berth-system.svc]
   secretName: berth-webhook-tls
   privateKey: {algorithm: ECDSA, size: 256}
   issuerRef: {name: berth-authority}

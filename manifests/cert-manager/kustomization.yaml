@@ -7,6 +7,4 @@ resources:
 patches:
 - target: {kind: .*WebhookConfiguration, name: (zz-)?berth}
   path: inject.yaml
-- target: {kind: CustomResourceDefinition, name: (clusterqueues|cohorts|localqueues|workloads).kueue.x-k8s.io}
-  path: inject.yaml
 - path: mount.yaml

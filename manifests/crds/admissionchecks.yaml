@@ -17,7 +17,7 @@ spec:
     storage: true
     subresources:
       status: {}
-    schema: &schema
+    schema:
       openAPIV3Schema:
         type: object
         description: >-
@@ -59,7 +59,7 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
-              # Without a converter, a server-side apply of v1beta1 fails on any field that this version lacks.
+              # Stored objects may have it.
               retryDelayMinutes: {type: integer, format: int64, description: Left over from v1beta1. It has no effect.}
           status:
             description: Written by the check's controller.
@@ -85,10 +85,3 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    subresources:
-      status: {}
-    schema: *schema

@@ -11,12 +11,6 @@ spec:
     plural: clusterqueues
     singular: clusterqueue
     shortNames: [cq]
-  conversion:
-    strategy: Webhook
-    webhook:
-      conversionReviewVersions: [v1]
-      clientConfig:
-        service: {namespace: berth-system, name: berth-webhook-conversion, path: /convert}
   versions:
   - name: v1beta2
     served: true
@@ -35,8 +29,8 @@ spec:
           A ClusterQueue is a pool of quota and the line of Workloads that wait for it. Users reach it through the
           LocalQueues in their namespaces.
         properties:
-          apiVersion: &apiVersion {type: string, description: The API group and version of this object.}
-          kind: &kind {type: string, description: The kind of this object.}
+          apiVersion: {type: string, description: The API group and version of this object.}
+          kind: {type: string, description: The kind of this object.}
           metadata: {type: object}
           spec:
             description: The quota, who may use it, and in what order.
@@ -48,14 +42,14 @@ spec:
               fieldPath: .resourceGroups
               message: a borrowingLimit needs a cohortName
             properties:
-              cohortName: &cohortName
+              cohortName:
                 description: >-
                   The cohort whose members lend each other unused quota. It needs no Cohort object, unless it has quota
                   or a parent of its own.
                 type: string
                 maxLength: 253
                 pattern: &name '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-              fairSharing: &fairSharing
+              fairSharing:
                 description: How the cohort's spare quota is divided, if the Configuration has fairSharing.
                 type: object
                 properties:
@@ -65,7 +59,7 @@ spec:
                     pattern: &quantity
                       '^[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
                     default: 1
-              resourceGroups: &resourceGroups
+              resourceGroups:
                 description: >-
                   The queue's quota.
                   A pod set takes all the resources of one group from one flavor.
@@ -132,14 +126,14 @@ spec:
                                     cohortName.
                                   x-kubernetes-int-or-string: true
                                   pattern: *quantity
-              queueingStrategy: &queueingStrategy
+              queueingStrategy:
                 description: >-
                   Workloads are ordered by priority, then age. Under StrictFIFO, one that cannot be admitted blocks
                   those behind it. Under BestEffortFIFO they may pass.
                 type: string
                 enum: [StrictFIFO, BestEffortFIFO]
                 default: BestEffortFIFO
-              namespaceSelector: &namespaceSelector
+              namespaceSelector:
                 description: The namespaces whose Workloads may be admitted. {} is all of them. Left out, it is none.
                 type: object
                 x-kubernetes-map-type: atomic
@@ -168,7 +162,7 @@ spec:
                   Whether a flavor that fits only at a cost ends the search, or later flavors are tried first.
                 type: object
                 default: {}
-                x-kubernetes-validations: &preferenceRules
+                x-kubernetes-validations:
                 - rule: >-
                     !has(self.preference) ||
                     (self.whenCanBorrow == 'TryNextFlavor' && self.whenCanPreempt == 'TryNextFlavor')
@@ -185,11 +179,11 @@ spec:
                     type: string
                     enum: [MayStopSearch, TryNextFlavor]
                     default: TryNextFlavor
-                  preference: &preference
+                  preference:
                     description: Which cost to choose when no flavor is free of both.
                     type: string
                     enum: [BorrowingOverPreemption, PreemptionOverBorrowing]
-              preemption: &preemption
+              preemption:
                 description: Whom a waiting Workload may evict.
                 type: object
                 default: {}
@@ -236,7 +230,7 @@ spec:
                     maxItems: 64
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [name]
-                    items: &checkRule
+                    items:
                       type: object
                       required: [name]
                       properties:
@@ -247,14 +241,14 @@ spec:
                           maxItems: 64
                           x-kubernetes-list-type: set
                           items: {type: string, maxLength: 253, pattern: *name}
-              stopPolicy: &stopPolicy
+              stopPolicy:
                 description: >-
                   Hold stops admission and takes back quota from Workloads that are not yet admitted.
                   HoldAndDrain also evicts the admitted ones.
                 type: string
                 enum: [None, Hold, HoldAndDrain]
                 default: None
-              admissionScope: &admissionScope
+              admissionScope:
                 description: How LocalQueues are ordered, if the Configuration has admissionFairSharing.
                 type: object
                 required: [admissionMode]
@@ -263,7 +257,7 @@ spec:
                     description: Whether LocalQueues that have used less go first.
                     type: string
                     enum: [UsageBasedAdmissionFairSharing, NoAdmissionFairSharing]
-              concurrentAdmissionPolicy: &concurrentAdmissionPolicy
+              concurrentAdmissionPolicy:
                 description: For trying several flavors at once, which Berth does not act on. Immutable.
                 type: object
                 required: [migration]
@@ -286,7 +280,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: *name
-          status: &status
+          status:
             description: Whether the queue admits, and what it holds. Written by Berth.
             type: object
             properties:
@@ -353,75 +347,3 @@ spec:
                     description: Usage above nominal quota divided by weight.
                     type: integer
                     format: int64
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    subresources:
-      status: {}
-    additionalPrinterColumns:
-    - {name: Cohort, type: string, jsonPath: .spec.cohort}
-    - {name: Strategy, type: string, jsonPath: .spec.queueingStrategy, priority: 1}
-    - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
-    - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads, priority: 1}
-    schema:
-      openAPIV3Schema:
-        type: object
-        description: The older form of a ClusterQueue.
-        properties:
-          apiVersion: *apiVersion
-          kind: *kind
-          metadata: {type: object}
-          spec:
-            description: The quota, who may use it, and in what order.
-            type: object
-            x-kubernetes-validations:
-            - rule: >-
-                has(self.cohort) || !has(self.resourceGroups) || self.resourceGroups.all(group,
-                group.flavors.all(flavor, flavor.resources.all(quota, !has(quota.borrowingLimit))))
-              fieldPath: .resourceGroups
-              message: a borrowingLimit needs a cohort
-            properties:
-              cohort: *cohortName
-              fairSharing: *fairSharing
-              resourceGroups: *resourceGroups
-              queueingStrategy: *queueingStrategy
-              namespaceSelector: *namespaceSelector
-              preemption: *preemption
-              stopPolicy: *stopPolicy
-              admissionScope: *admissionScope
-              concurrentAdmissionPolicy: *concurrentAdmissionPolicy
-              flavorFungibility:
-                description: Whether a flavor that fits only at a cost ends the search.
-                type: object
-                default: {}
-                x-kubernetes-validations: *preferenceRules
-                properties:
-                  whenCanBorrow:
-                    description: For a flavor that fits by borrowing. Borrow is stored as MayStopSearch.
-                    type: string
-                    enum: [MayStopSearch, TryNextFlavor, Borrow]
-                    default: MayStopSearch
-                  whenCanPreempt:
-                    description: For a flavor that fits by preempting. Preempt is stored as MayStopSearch.
-                    type: string
-                    enum: [MayStopSearch, TryNextFlavor, Preempt]
-                    default: TryNextFlavor
-                  preference: *preference
-              admissionChecks:
-                description: Checks for every flavor. They are stored as the admissionChecksStrategy, and replace it.
-                type: array
-                maxItems: 64
-                items: {type: string, minLength: 1, maxLength: 316}
-              admissionChecksStrategy:
-                description: Checks that a Workload must pass after it gets quota and before it is admitted.
-                type: object
-                properties:
-                  admissionChecks:
-                    description: The checks. The queue is inactive until each exists and is active.
-                    type: array
-                    maxItems: 64
-                    x-kubernetes-list-type: map
-                    x-kubernetes-list-map-keys: [name]
-                    items: *checkRule
-          status: *status

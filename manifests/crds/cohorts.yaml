@@ -11,23 +11,17 @@ spec:
     plural: cohorts
     singular: cohort
     shortNames: [co]
-  conversion:
-    strategy: Webhook
-    webhook:
-      conversionReviewVersions: [v1]
-      clientConfig:
-        service: {namespace: berth-system, name: berth-webhook-conversion, path: /convert}
   versions:
   - name: v1beta2
     served: true
     storage: true
     subresources:
       status: {}
-    additionalPrinterColumns: &columns
+    additionalPrinterColumns:
     - {name: Parent, type: string, jsonPath: .spec.parentName}
     - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
     - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads}
-    schema: &schema
+    schema:
       openAPIV3Schema:
         type: object
         description: >-
@@ -186,11 +180,3 @@ spec:
                     description: Usage above nominal quota divided by weight.
                     type: integer
                     format: int64
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    subresources:
-      status: {}
-    additionalPrinterColumns: *columns
-    schema: *schema

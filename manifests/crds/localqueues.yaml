@@ -11,19 +11,13 @@ spec:
     plural: localqueues
     singular: localqueue
     shortNames: [queue, queues, lq]
-  conversion:
-    strategy: Webhook
-    webhook:
-      conversionReviewVersions: [v1]
-      clientConfig:
-        service: {namespace: berth-system, name: berth-webhook-conversion, path: /convert}
   versions:
   - name: v1beta2
     served: true
     storage: true
     subresources:
       status: {}
-    additionalPrinterColumns: &columns
+    additionalPrinterColumns:
     - {name: ClusterQueue, type: string, jsonPath: .spec.clusterQueue}
     - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
     - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads}
@@ -34,10 +28,10 @@ spec:
           A LocalQueue is a namespace's way into a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name.
           One named default takes the namespace's jobs that have no such label.
         properties:
-          apiVersion: &apiVersion {type: string, description: The API group and version of this object.}
-          kind: &kind {type: string, description: The kind of this object.}
+          apiVersion: {type: string, description: The API group and version of this object.}
+          kind: {type: string, description: The kind of this object.}
           metadata: {type: object}
-          spec: &spec
+          spec:
             description: Where the queue leads.
             type: object
             properties:
@@ -69,7 +63,7 @@ spec:
             description: Whether the queue admits, and what its Workloads hold. Written by Berth.
             type: object
             properties:
-              conditions: &conditions
+              conditions:
                 description: Active says whether the queue admits Workloads, and if not, why.
                 type: array
                 maxItems: 16
@@ -89,19 +83,19 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
-              pendingWorkloads: &pendingWorkloads
+              pendingWorkloads:
                 description: Workloads that wait for quota.
                 type: integer
                 format: int32
-              reservingWorkloads: &reservingWorkloads
+              reservingWorkloads:
                 description: Unfinished Workloads that hold quota.
                 type: integer
                 format: int32
-              admittedWorkloads: &admittedWorkloads
+              admittedWorkloads:
                 description: Unfinished Workloads that are admitted.
                 type: integer
                 format: int32
-              flavorsReservation: &flavorsReservation
+              flavorsReservation:
                 description: The quota that Workloads hold, admitted or not, by flavor.
                 type: array
                 maxItems: 256
@@ -124,14 +118,14 @@ spec:
                         properties:
                           name: {type: string, description: The resource.}
                           total: {x-kubernetes-int-or-string: true, description: The whole amount.}
-              flavorsUsage: &flavorsUsage
+              flavorsUsage:
                 description: The quota that admitted Workloads hold, by flavor.
                 type: array
                 maxItems: 256
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [name]
                 items: *usage
-              fairSharing: &fairSharing
+              fairSharing:
                 description: Past usage, if the Configuration has admissionFairSharing.
                 type: object
                 required: [weightedShare]
@@ -150,30 +144,3 @@ spec:
                         type: object
                         additionalProperties: {x-kubernetes-int-or-string: true}
                       lastUpdate: {type: string, format: date-time, description: When usage was last sampled.}
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    subresources:
-      status: {}
-    additionalPrinterColumns: *columns
-    schema:
-      openAPIV3Schema:
-        type: object
-        description: The older form of a LocalQueue.
-        properties:
-          apiVersion: *apiVersion
-          kind: *kind
-          metadata: {type: object}
-          spec: *spec
-          status:
-            description: Whether the queue admits, and what its Workloads hold. Written by Berth.
-            type: object
-            properties:
-              conditions: *conditions
-              pendingWorkloads: *pendingWorkloads
-              reservingWorkloads: *reservingWorkloads
-              admittedWorkloads: *admittedWorkloads
-              flavorsReservation: *flavorsReservation
-              fairSharing: *fairSharing
-              flavorUsage: *flavorsUsage

@@ -15,7 +15,7 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    schema: &schema
+    schema:
       openAPIV3Schema:
         type: object
         description: >-
@@ -107,8 +107,3 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    schema: *schema

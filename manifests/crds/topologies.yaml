@@ -15,7 +15,7 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    schema: &schema
+    schema:
       openAPIV3Schema:
         type: object
         description: >-
@@ -54,8 +54,3 @@ spec:
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?\
                         [A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$"
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    schema: *schema

@@ -15,9 +15,9 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    additionalPrinterColumns: &columns
+    additionalPrinterColumns:
     - {name: Value, type: integer, jsonPath: .value}
-    schema: &schema
+    schema:
       openAPIV3Schema:
         type: object
         description: >-
@@ -33,9 +33,3 @@ spec:
             type: integer
             format: int32
           description: {type: string, maxLength: 2048, description: When users should choose this class.}
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    additionalPrinterColumns: *columns
-    schema: *schema

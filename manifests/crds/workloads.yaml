@@ -14,12 +14,6 @@ spec:
     plural: workloads
     singular: workload
     shortNames: [kwl, kueueworkload, kueueworkloads]
-  conversion:
-    strategy: Webhook
-    webhook:
-      conversionReviewVersions: [v1]
-      clientConfig:
-        service: {namespace: berth-system, name: berth-webhook-conversion, path: /convert}
   versions:
   - name: v1beta2
     served: true
@@ -28,7 +22,7 @@ spec:
       status: {}
     selectableFields:
     - jsonPath: .status.admission.clusterQueue
-    additionalPrinterColumns: &columns
+    additionalPrinterColumns:
     - {name: Queue, type: string, jsonPath: .spec.queueName}
     - {name: Reserved in, type: string, jsonPath: .status.admission.clusterQueue}
     - {name: Admitted, type: string, jsonPath: ".status.conditions[?(@.type=='Admitted')].status"}
@@ -42,8 +36,7 @@ spec:
           job. Its conditions say why it waits, or where it runs.
         required: [spec]
         x-kubernetes-validations:
-        - &everyPodSetIsAssigned
-          rule: >-
+        - rule: >-
             !has(self.status) || !has(self.status.admission) ||
             (has(self.status.admission.podSetAssignments) &&
             size(self.status.admission.podSetAssignments) == size(self.spec.podSets)) ||
@@ -51,8 +44,7 @@ spec:
             !self.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
           fieldPath: .status.admission.podSetAssignments
           message: must have one entry for each of spec.podSets
-        - &queueIsKept
-          rule: >-
+        - rule: >-
             (has(self.spec.queueName) ? self.spec.queueName : '') ==
             (has(oldSelf.spec.queueName) ? oldSelf.spec.queueName : '') ||
             !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
@@ -71,8 +63,7 @@ spec:
             !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
           fieldPath: .spec.priorityClassRef
           message: is immutable while quota is reserved, but for the name of a WorkloadPriorityClass
-        - &timeLimitIsKept
-          rule: >-
+        - rule: >-
             (has(self.spec.maximumExecutionTimeSeconds) ? self.spec.maximumExecutionTimeSeconds : 0) ==
             (has(oldSelf.spec.maximumExecutionTimeSeconds) ? oldSelf.spec.maximumExecutionTimeSeconds : 0) ||
             !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
@@ -82,8 +73,8 @@ spec:
           fieldPath: .spec.maximumExecutionTimeSeconds
           message: is immutable while the Workload is admitted
         properties:
-          apiVersion: &apiVersion {type: string, description: The API group and version of this object.}
-          kind: &kind {type: string, description: The kind of this object.}
+          apiVersion: {type: string, description: The API group and version of this object.}
+          kind: {type: string, description: The kind of this object.}
           metadata: {type: object}
           spec:
             description: The pods, their queue and their priority.
@@ -94,16 +85,16 @@ spec:
               fieldPath: .priority
               message: is required when priorityClassRef is set
             properties:
-              queueName: &queueName
+              queueName:
                 description: A LocalQueue in the same namespace. Immutable while quota is reserved.
                 type: string
                 maxLength: 253
                 pattern: &name '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-              active: &active
+              active:
                 description: False stops the job and keeps it out of its queue. True queues it again.
                 type: boolean
                 default: true
-              priority: &priority
+              priority:
                 description: Higher goes first in the queue. Zero if left out.
                 type: integer
                 format: int32
@@ -119,12 +110,12 @@ spec:
                   group: {type: string, enum: [kueue.x-k8s.io, scheduling.k8s.io], description: The class's API group.}
                   kind: {type: string, enum: [WorkloadPriorityClass, PriorityClass], description: The class's kind.}
                   name: {type: string, maxLength: 253, pattern: *name, description: The class's name.}
-              maximumExecutionTimeSeconds: &maximumExecutionTimeSeconds
+              maximumExecutionTimeSeconds:
                 description: The Workload is deactivated once it has been admitted this long in all.
                 type: integer
                 format: int32
                 minimum: 1
-              podSets: &podSets
+              podSets:
                 description: >-
                   Groups of identical pods. While quota is reserved, nothing may change but a count, downwards.
                 type: array
@@ -184,7 +175,7 @@ spec:
                             properties:
                               topology: {type: string, minLength: 1, maxLength: 63, description: The slice's level.}
                               size: {type: integer, format: int32, minimum: 1, description: Its number of pods.}
-              preemptionGates: &preemptionGates
+              preemptionGates:
                 description: Gates that must open before the Workload may preempt. Berth does not act on them.
                 type: array
                 maxItems: 8
@@ -199,7 +190,7 @@ spec:
             description: How far the Workload has come.
             type: object
             properties:
-              conditions: &conditions
+              conditions:
                 description: QuotaReserved, Admitted, PodsReady, Evicted, Requeued, DeactivationTarget and Finished.
                 type: array
                 maxItems: 16
@@ -225,7 +216,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 properties:
-                  clusterQueue: &clusterQueue
+                  clusterQueue:
                     description: The queue that is charged.
                     type: string
                     maxLength: 253
@@ -239,26 +230,26 @@ spec:
                     items:
                       type: object
                       properties:
-                        name: &podSetName
+                        name:
                           description: The pod set.
                           type: string
                           maxLength: 63
                           pattern: *label
                           default: main
-                        count: &count
+                        count:
                           description: The number of pods admitted.
                           type: integer
                           format: int32
                           minimum: 0
-                        flavors: &flavors
+                        flavors:
                           description: The flavor of each resource.
                           type: object
                           additionalProperties: {type: string, maxLength: 253}
-                        resourceUsage: &resourceUsage
+                        resourceUsage:
                           description: The amount of each resource, for the whole pod set.
                           type: object
                           additionalProperties: {x-kubernetes-int-or-string: true}
-                        delayedTopologyRequest: &delayedTopologyRequest
+                        delayedTopologyRequest:
                           description: Whether a topologyAssignment is still to come. Berth does not write it.
                           type: string
                           enum: [Pending, Ready]
@@ -267,7 +258,7 @@ spec:
                           type: object
                           required: [levels, slices]
                           properties:
-                            levels: &levels
+                            levels:
                               description: The node labels that name a domain.
                               type: array
                               minItems: 1
@@ -328,7 +319,7 @@ spec:
                                         maxItems: 100000
                                         x-kubernetes-list-type: atomic
                                         items: {type: integer, format: int32, minimum: 1}
-              admissionChecks: &admissionChecks
+              admissionChecks:
                 description: The checks that apply. Berth lists them, and their controllers set their state.
                 type: array
                 maxItems: 8
@@ -401,7 +392,7 @@ spec:
                                   description: How long a pod may stay after the taint appears.
                                   type: integer
                                   format: int64
-              resourceRequests: &resourceRequests
+              resourceRequests:
                 description: What each pod set would be charged, while the Workload waits.
                 type: array
                 maxItems: 18
@@ -417,7 +408,7 @@ spec:
                       description: The amount of each resource, for the whole pod set.
                       type: object
                       additionalProperties: {x-kubernetes-int-or-string: true}
-              reclaimablePods: &reclaimablePods
+              reclaimablePods:
                 description: Pods that are done and will not be replaced, and so are no longer charged.
                 type: array
                 maxItems: 18
@@ -429,17 +420,17 @@ spec:
                   properties:
                     name: {type: string, maxLength: 63, description: The pod set.}
                     count: {type: integer, format: int32, minimum: 0, description: The number of such pods.}
-              requeueState: &requeueState
+              requeueState:
                 description: The backoff after an eviction.
                 type: object
                 properties:
                   count: {type: integer, format: int32, minimum: 0, description: The number of backoffs so far.}
                   requeueAt: {type: string, format: date-time, description: When the Workload is queued again.}
-              accumulatedPastExecutionTimeSeconds: &pastTime
+              accumulatedPastExecutionTimeSeconds:
                 description: The time spent in earlier admissions, which counts towards maximumExecutionTimeSeconds.
                 type: integer
                 format: int32
-              schedulingStats: &schedulingStats
+              schedulingStats:
                 description: The Workload's history.
                 type: object
                 properties:
@@ -456,7 +447,7 @@ spec:
                         reason: {type: string, maxLength: 316, description: The Evicted condition's reason.}
                         underlyingCause: {type: string, maxLength: 316, description: A finer cause. May be empty.}
                         count: {type: integer, format: int32, minimum: 0, description: The number of evictions.}
-              unhealthyNodes: &unhealthyNodes
+              unhealthyNodes:
                 description: Failed nodes of a topologyAssignment. Berth does not write it.
                 type: array
                 maxItems: 8
@@ -467,7 +458,7 @@ spec:
                   required: [name]
                   properties:
                     name: {type: string, maxLength: 63, description: The node.}
-              preemptionGates: &gatePositions
+              preemptionGates:
                 description: The position of each of spec.preemptionGates. Berth does not act on them.
                 type: array
                 maxItems: 8
@@ -480,125 +471,13 @@ spec:
                     name: {type: string, minLength: 1, maxLength: 63, description: The gate.}
                     position: {type: string, enum: [Closed, Open], description: Whether it lets the Workload preempt.}
                     lastTransitionTime: {type: string, format: date-time, description: When the position last changed.}
-              clusterName: &clusterName
+              clusterName:
                 description: The MultiKueue cluster that runs the Workload. Berth does not write it.
                 type: string
                 maxLength: 256
-              nominatedClusterNames: &nominatedClusterNames
+              nominatedClusterNames:
                 description: The MultiKueue clusters that it is offered to. Berth does not write it.
                 type: array
                 maxItems: 20
                 x-kubernetes-list-type: atomic
                 items: {type: string, maxLength: 256}
-  - name: v1beta1
-    served: true
-    storage: false
-    deprecated: true
-    subresources:
-      status: {}
-    additionalPrinterColumns: *columns
-    schema:
-      openAPIV3Schema:
-        type: object
-        description: The older form of a Workload.
-        required: [spec]
-        x-kubernetes-validations:
-        - *everyPodSetIsAssigned
-        - *queueIsKept
-        - *timeLimitIsKept
-        - rule: >-
-            ((has(self.spec.priorityClassSource) ? self.spec.priorityClassSource : '') ==
-            (has(oldSelf.spec.priorityClassSource) ? oldSelf.spec.priorityClassSource : '') &&
-            (!has(oldSelf.spec.priorityClassName) || (has(self.spec.priorityClassName) &&
-            (self.spec.priorityClassSource == 'kueue.x-k8s.io/workloadpriorityclass' ||
-            self.spec.priorityClassName == oldSelf.spec.priorityClassName)))) ||
-            !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
-            !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
-          fieldPath: .spec.priorityClassName
-          message: is immutable with its source while quota is reserved, but for the name of a WorkloadPriorityClass
-        properties:
-          apiVersion: *apiVersion
-          kind: *kind
-          metadata: {type: object}
-          spec:
-            description: The pods, their queue and their priority.
-            type: object
-            required: [podSets]
-            x-kubernetes-validations:
-            - rule: "!has(self.priorityClassName) || has(self.priority)"
-              fieldPath: .priority
-              message: is required when priorityClassName is set
-            properties:
-              queueName: *queueName
-              active: *active
-              priority: *priority
-              maximumExecutionTimeSeconds: *maximumExecutionTimeSeconds
-              podSets: *podSets
-              preemptionGates: *preemptionGates
-              priorityClassName:
-                description: The class that the priority comes from. It is stored only with a priorityClassSource.
-                type: string
-                maxLength: 253
-                pattern: *name
-              priorityClassSource:
-                description: The class's kind.
-                type: string
-                enum: [kueue.x-k8s.io/workloadpriorityclass, scheduling.k8s.io/priorityclass, ""]
-          status:
-            description: How far the Workload has come.
-            type: object
-            properties:
-              conditions: *conditions
-              admissionChecks: *admissionChecks
-              resourceRequests: *resourceRequests
-              reclaimablePods: *reclaimablePods
-              requeueState: *requeueState
-              schedulingStats: *schedulingStats
-              unhealthyNodes: *unhealthyNodes
-              clusterName: *clusterName
-              nominatedClusterNames: *nominatedClusterNames
-              preemptionGates: *gatePositions
-              accumulatedPastExexcutionTimeSeconds: *pastTime
-              admission:
-                description: The quota that the Workload holds. It may be set or cleared, but not edited.
-                type: object
-                x-kubernetes-map-type: atomic
-                required: [clusterQueue, podSetAssignments]
-                properties:
-                  clusterQueue: *clusterQueue
-                  podSetAssignments:
-                    description: What each pod set was given.
-                    type: array
-                    maxItems: 18
-                    x-kubernetes-list-type: map
-                    x-kubernetes-list-map-keys: [name]
-                    items:
-                      type: object
-                      properties:
-                        name: *podSetName
-                        count: *count
-                        flavors: *flavors
-                        resourceUsage: *resourceUsage
-                        delayedTopologyRequest: *delayedTopologyRequest
-                        topologyAssignment:
-                          description: The number of pods in each topology domain, in the order of their ranks.
-                          type: object
-                          required: [levels, domains]
-                          properties:
-                            levels: *levels
-                            domains:
-                              description: The domains.
-                              type: array
-                              x-kubernetes-list-type: atomic
-                              items:
-                                type: object
-                                required: [values, count]
-                                properties:
-                                  values:
-                                    description: For each level, the domain's label value.
-                                    type: array
-                                    minItems: 1
-                                    maxItems: 16
-                                    x-kubernetes-list-type: atomic
-                                    items: {type: string, maxLength: 63}
-                                  count: {type: integer, format: int32, minimum: 1, description: Its number of pods.}

@@ -2,7 +2,6 @@
 
 #include "api/kueue/workload.h"
 #include "config/integrations.h"
-#include "controller/conversion/convert.h"
 
 namespace berth::simulator {
 
@@ -22,10 +21,7 @@ const api::ParentType* Family::parent_type_of(const Object& object) {
   return type != nullptr && object.manifest.is(type->kind) ? type : nullptr;
 }
 
-bool Family::is_workload(const Object& object) {
-  return object.manifest.is(api::Workload::kind) ||
-         object.manifest.is({controller::kueue_v1beta1, api::Workload::kind.name, {}});
-}
+bool Family::is_workload(const Object& object) { return object.manifest.is(api::Workload::kind); }
 
 // A dump need not have the ReplicaSets, which are named after their Deployments.
 const Object* Family::controller_of(const Object& object) const {

@@ -14,7 +14,6 @@
 #include "api/kinds/built_in.h"
 #include "api/kueue/workload.h"
 #include "cache/quota/catalog.h"
-#include "controller/conversion/convert.h"
 #include "controller/validation/validate.h"
 #include "controller/writes/calls.h"
 #include "simulator/input/schema.h"
@@ -63,6 +62,7 @@ class NameGenerator {
 };
 
 Object identify_one(Manifest manifest, const Name& default_namespace, JsonParser& parser, NameGenerator& generated) {
+  refuse_v1beta1(manifest);
   Object object{.manifest = std::move(manifest)};
   object.reading([&] {
     const Json written = parser.parse(object.manifest.json);
@@ -227,7 +227,6 @@ std::string as_stored(const Object& object, Notes& notes) {
   apply_defaults(value, object);
   if (api::group_of(manifest.api_version.str()) != api::group_of(api::kueue_version)) return to_body(value);
 
-  value = object.reading([&] { return controller::to_v1beta2(std::move(value)); });
   check_schema(value, object, notes);
   std::string stored = to_body(value);
   // A queue in a dump is there to be edited.

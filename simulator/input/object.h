@@ -32,10 +32,10 @@ struct Object {
 };
 
 // In an order that does not depend on that of the manifests: by name, with numbers in names as numbers.
-// Of two with the same name the later wins, as under `kubectl apply`.
+// Of two with the same name the later wins, as under `kubectl apply`. Throws InputError.
 std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes);
 
-// The object in JSON, with its defaults. One of Kueue's kinds is also converted to v1beta2 and validated.
+// The object in JSON, with its defaults. One of Kueue's kinds is also validated.
 // Throws InputError.
 std::string as_stored(const Object& object, Notes& notes);
 

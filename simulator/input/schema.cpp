@@ -5,12 +5,14 @@
 #include <regex.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 #include <utility>
 
+#include "api/kueue/queues.h"
 #include "simulator/embedded.h"
 #include "simulator/input/cel.h"
 #include "simulator/input/reader.h"
@@ -49,13 +51,11 @@ struct Schemas {
   Schemas() {
     for (const Manifest& manifest : read_text(embedded::crds, "manifests/crds")) {
       const json spec = json::parse(manifest.json).at("spec");
-      for (const json& version : spec.at("versions")) {
-        if (version.at("name") != "v1beta2") continue;
-        json& schema = by_kind[text_of(spec.at("names").at("kind"))] = version.at("schema").at("openAPIV3Schema");
-        for (const char* unchecked : {"apiVersion", "kind", "metadata", "status"})
-          schema["properties"][unchecked] = json::object();
-        compile_patterns(schema);
-      }
+      json& schema = by_kind[text_of(spec.at("names").at("kind"))] =
+          spec.at("versions").at(0).at("schema").at("openAPIV3Schema");
+      for (const char* unchecked : {"apiVersion", "kind", "metadata", "status"})
+        schema["properties"][unchecked] = json::object();
+      compile_patterns(schema);
     }
   }
 
@@ -182,6 +182,37 @@ Findings apply_schema(std::string_view kind, json& object) {
   Check check;
   if (schema != schemas().by_kind.end()) check.visit(object, schema->second, "");
   return std::move(check.findings);
+}
+
+void refuse_v1beta1(const Manifest& manifest) {
+  if (manifest.api_version.str() != "kueue.x-k8s.io/v1beta1" || !schemas().by_kind.contains(manifest.kind.str()))
+    return;
+  // What to look for among the object's fields, written as `pointer=value`, and what to change if it is there.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> changes{{
+      {"/spec/cohort=", "spec.cohort to spec.cohortName"},
+      {"/spec/admissionChecks/0=",
+       "spec.admissionChecks: [NAME] to spec.admissionChecksStrategy: {admissionChecks: [{name: NAME}]}"},
+      {R"(/whenCanBorrow="Borrow")", "whenCanBorrow: Borrow to MayStopSearch"},
+      {R"(/whenCanPreempt="Preempt")", "whenCanPreempt: Preempt to MayStopSearch"},
+      {R"(/spec/priorityClassSource="kueue)",
+       "spec.priorityClassName and .priorityClassSource to spec.priorityClassRef: {group: kueue.x-k8s.io, kind: "
+       "WorkloadPriorityClass, name: NAME}"},
+      {R"(/spec/priorityClassSource="scheduling)",
+       "spec.priorityClassName and .priorityClassSource to spec.priorityClassRef: {group: scheduling.k8s.io, kind: "
+       "PriorityClass, name: NAME}"},
+      {"/status/flavorUsage/", "status.flavorUsage to status.flavorsUsage"},
+      {"/status/accumulatedPastExexcutionTimeSeconds=",
+       "status.accumulatedPastExexcutionTimeSeconds to status.accumulatedPastExecutionTimeSeconds"},
+      {"/topologyAssignment/domains/", "topologyAssignment.domains to .slices, by a new dump with `kubectl get`"},
+  }};
+  const json leaves = json::parse(manifest.json).flatten();
+  std::string fields;
+  for (const auto& [pointer, value] : leaves.items()) fields += fmt::format("{}={}\n", pointer, value.dump());
+  std::string problem = fmt::format("apiVersion: v1beta1 is not supported. Change it to {}", api::kueue_version);
+  for (const auto& [sign, change] : changes) {
+    if (fields.contains(sign)) problem.append("; change ").append(change);
+  }
+  manifest.reject(problem);
 }
 
 }  // namespace berth::simulator

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "controller/conversion/convert.h"
-
 namespace berth::simulator {
 namespace {
 
@@ -26,18 +24,13 @@ void adapt(api::Node& node, const Object& source, Notes& notes) {
 
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}
 
-bool is_a(const Manifest& manifest, const api::Kind& kind) {
-  return manifest.is(kind) ||
-         (kind.api_version == api::kueue_version && manifest.is({controller::kueue_v1beta1, kind.name, {}}));
-}
-
 }  // namespace
 
 void load_site(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes) {
   JsonParser parser;
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {
-      if (!is_a(source.manifest, Type::kind)) return false;
+      if (!source.manifest.is(Type::kind)) return false;
       Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
       adapt(object, source, notes);
       cluster.add(std::make_shared<const Type>(std::move(object)));

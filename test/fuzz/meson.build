@@ -5,7 +5,6 @@ fuzz_replay = static_library('fuzz_replay', 'replay.cpp', override_options: unop
 
 fuzz_targets = {
   'config': [config_dep],
-  'conversion': [controller_dep],
   'expression': [api_dep],
   'kubeconfig': [client_dep],
   'quantity': [api_dep],

@@ -5,7 +5,7 @@ unoptimised = ['optimization=0', 'unity=off']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
 # Each folder is one program, so that a change rebuilds only the tests that can see it.
-programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation', 'conversion']
+programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation']
 programs += 'metrics'
 programs += 'simulator'
 programs += 'inspect'

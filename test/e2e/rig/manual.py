@@ -1,4 +1,4 @@
-"""Runs the commands of docs/migrating.md as they are written.
+"""Runs the commands of docs/migrating.md and the changelog as they are written.
 
 There is no kubelet to run a Deployment. So manifests are applied without theirs, and a command that stops one, or waits
 for one, stops or starts its process on this machine.
@@ -10,19 +10,21 @@ import shlex
 import signal
 import subprocess
 import textwrap
+import time
 from pathlib import Path
 
 import yaml
 
 from .control_plane import run
-from .systems import documents, on_loopback
+from .systems import Release, documents, on_loopback
 
-PAGE = Path(__file__).resolve().parents[3] / "docs/migrating.md"
+PAGES = [Path(__file__).resolve().parents[3] / name for name in ("docs/migrating.md", "CHANGELOG.md")]
 
 
 def commands(heading):
     """Those between the heading and the next. A line that is indented continues the one before."""
-    section, = re.findall(rf"^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", PAGE.read_text(), re.S | re.M)
+    text = "".join(page.read_text() for page in PAGES)
+    section, = re.findall(rf"^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", text, re.S | re.M)
     blocks = [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", section, re.S)]
     assert blocks, f"no commands under {heading}"
     return [command for block in blocks for command in re.split(r"\n(?! )", block.strip())]
@@ -52,9 +54,18 @@ class Administrator:
                 self._shell(command)
 
     def _start(self, system):
-        self._cluster.system = system
+        before, self._cluster.system = self._cluster.system, system
         system.start()
         system.wait_ready()
+        if isinstance(before, Release) and before is not system:
+            self._finish_rolling_update(before, system)
+
+    def _finish_rolling_update(self, old, new):
+        """The old replica has led, and served the webhooks, until the new one was ready."""
+        self._port = new.webhook_port
+        self._plane.install(on_loopback(new.manifests(), self._port))
+        time.sleep(1)  # the API server reads the webhooks from a cache
+        assert old.stop(signal.SIGTERM) == 0
 
     def _shell(self, command):
         env = {**os.environ, "KUBECONFIG": str(self._plane.kubeconfig),

@@ -136,11 +136,11 @@ def certificate_is_kept_and_mended(c):
 
 
 def stored_pair(c, name, days, algorithm="rsa:2048"):
-    """A self-signed certificate for both of Berth's Services, as {file name: bytes}."""
+    """A self-signed certificate for Berth's Service, as {file name: bytes}."""
     certificate, key = c.plane.folder / f"{name}.crt", c.plane.folder / f"{name}.key"
     run("openssl", "req", "-x509", "-newkey", algorithm, "-nodes", "-days", str(days),
         "-subj", f"/CN={name}", "-keyout", key, "-out", certificate, "-addext",
-        "subjectAltName=DNS:berth-webhook.berth-system.svc,DNS:berth-webhook-conversion.berth-system.svc")
+        "subjectAltName=DNS:berth-webhook.berth-system.svc")
     return {"tls.crt": certificate.read_bytes(), "tls.key": key.read_bytes(), "ca.crt": certificate.read_bytes()}
 
 

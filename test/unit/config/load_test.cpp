@@ -237,6 +237,24 @@ TEST_CASE("a bad key is refused by line and name") {
   CHECK_THAT(refusal(header + row.body), StartsWith(std::string("berth.yaml:") + row.message));
 }
 
+TEST_CASE("a v1beta1 file is refused with the changes that keep its meaning") {
+  const auto [body, changes] = GENERATE(table<std::string, std::string>({
+      {"", "add featureGates.DisableWaitForPodsReady: true"},
+      {"waitForPodsReady: {timeout: 1m}\nfairSharing: {enable: false}",
+       "remove waitForPodsReady; add featureGates.DisableWaitForPodsReady: true; remove fairSharing"},
+      {"waitForPodsReady: {enable: true}\nfairSharing: {enable: true}",
+       "remove waitForPodsReady.enable; add waitForPodsReady.timeout: 5m; add waitForPodsReady.blockAdmission: true; "
+       "remove fairSharing.enable; add fairSharing.preemptionStrategies: [LessThanOrEqualToFinalShare, "
+       "LessThanInitialShare]"},
+      {"waitForPodsReady: {enable: true, timeout: 1m, blockAdmission: false}\nqueueVisibility: {}\n"
+       "integrations: {podOptions: {}}",
+       "remove waitForPodsReady.enable; replace integrations.podOptions with managedJobsNamespaceSelector; remove "
+       "queueVisibility"},
+  }));
+  CHECK(refusal("apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n" + body) ==
+        "berth.yaml:1: apiVersion: v1beta1 is not supported. Change it to config.kueue.x-k8s.io/v1beta2; " + changes);
+}
+
 TEST_CASE("a file that is no Configuration is refused") {
   CHECK_THAT(refusal(""), Contains("berth.yaml: is empty"));
   CHECK_THAT(refusal(","), Contains("is not valid YAML"));

@@ -424,18 +424,6 @@ TEST_CASE("a StatefulSet that moves or changes shape is stopped and queued afres
   CHECK(world.charged() == (moves ? 2 : 8));
 }
 
-TEST_CASE("a StatefulSet runs on under a pod set that was copied from its pod, if that covers it") {
-  World world(GroupKind::Set);
-  run_stateful_set(world);
-  api::PodSet& pod_set = world.workload.value().pod_sets.front();
-  api::PodTemplate copy = *pod_set.pod_template;
-  copy.info.scheduling_gates = {"kueue.x-k8s.io/admission"};
-  ++copy.steering_hash;
-  copy.pod.requests["cpu"] = GENERATE(900, 1000, 1100);
-  pod_set.pod_template = std::make_shared<api::PodTemplate>(copy);
-  CHECK(world.plan().chores.empty() == (copy.pod.requests.get("cpu") >= 1000));
-}
-
 TEST_CASE("a StatefulSet's pods start with the marks that Kueue tells them by") {
   World world(GroupKind::Set);
   run_stateful_set(world);

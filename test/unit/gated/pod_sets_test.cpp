@@ -72,20 +72,6 @@ TEST_CASE("pods that differ only in their token volume's name keep it, and share
   CHECK_THAT(alike.workload_json, Contains("kube-api-access-b9m4q"));
 }
 
-TEST_CASE("a Workload that an older Kueue made for a set is known by its owner and its name") {
-  const auto marks = [](const std::string& name, const std::string& owner) {
-    return *api::Workload::decode(parse("{'metadata':{'name':'" + name + "','ownerReferences':[{'kind':'Pod'}," +
-                                        owner + "],'annotations':{'kueue.x-k8s.io/is-group-workload':'true'}}}"))
-                .group;
-  };
-  const auto set = marks("statefulset-db-2-0f1e2", "{'apiVersion':'apps/v1','kind':'StatefulSet','name':'db-2'}");
-  CHECK((set.parent_type == "apps/v1, Kind=StatefulSet" && set.parent_name == "db-2" && set.index == 0));
-  const auto group = marks("leaderworkerset-llm-7-12-0f1e2",
-                           "{'apiVersion':'leaderworkerset.x-k8s.io/v1','kind':'LeaderWorkerSet','name':'llm-7'}");
-  CHECK((group.parent_name == "llm-7" && group.index == 12));
-  CHECK(marks("ring", "{'apiVersion':'example.com/v1','kind':'StatefulSet','name':'db'}").parent_type.empty());
-}
-
 TEST_CASE("a group has a pod set for each shape, with only the labels and claims that its pods share") {
   World world(GroupKind::Plain, 3);
   for (const std::string name : {"a", "b"}) {

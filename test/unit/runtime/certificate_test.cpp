@@ -16,11 +16,10 @@ using client::Method;
 
 constexpr Time today = test::FakeLoop::start_time;
 const std::string dns_name = "berth-webhook.berth-system.svc";
-const std::vector<std::string> dns_names{dns_name, "berth-webhook-conversion.berth-system.svc"};
 
 TEST_CASE("a certificate serves its own name, with its own key and authority, until it ends") {
-  const ServingCertificate own = make_certificate(dns_names, today);
-  const ServingCertificate other = make_certificate(dns_names, today);
+  const ServingCertificate own = make_certificate(dns_name, today);
+  const ServingCertificate other = make_certificate(dns_name, today);
   const Time end = today + std::chrono::years{10};
   CHECK_FALSE(find_flaw(own, dns_name, today - 1h));
   CHECK_FALSE(find_flaw(own, dns_name, end - 1h));
@@ -55,10 +54,9 @@ struct Keeper : EventSink {
     const std::string list =
         fmt::format(R"({{"metadata": {{"resourceVersion": "1"}}, "items": [{}]}})", registration(1, authority));
     answer(Method::Get, 200, list);
-    // The late mutating configuration and the CRDs are optional.
+    // The late mutating configuration is optional.
     answer(Method::Get, 403);
     answer(Method::Get, 200, list);
-    answer(Method::Get, 403);
   }
 
   void answer(Method method, int status, std::string body = "{}") {
@@ -81,7 +79,7 @@ struct Keeper : EventSink {
   bool trusted = false;
   CertificateKeeper keeper{runtime,
                            {[this](const client::KeyPair& pair) { served = pair; }, [this] { trusted = true; }}};
-  ServingCertificate theirs = make_certificate(dns_names, today);
+  ServingCertificate theirs = make_certificate(dns_name, today);
 };
 
 TEST_CASE_METHOD(Keeper,
@@ -106,7 +104,7 @@ TEST_CASE_METHOD(Keeper,
 }
 
 TEST_CASE_METHOD(Keeper, "a replica follows another that replaces the certificate, and does not fight it") {
-  const ServingCertificate old = make_certificate(dns_names, today);
+  const ServingCertificate old = make_certificate(dns_name, today);
   start(old.authority);
   answer(Method::Get, 200, secret_with(old));
   CHECK(trusted);
@@ -118,8 +116,7 @@ TEST_CASE_METHOD(Keeper, "a replica follows another that replaces the certificat
 }
 
 TEST_CASE_METHOD(Keeper, "a renewed certificate is served only once every bundle has long trusted both") {
-  const ServingCertificate old =
-      GENERATE(make_certificate(dns_names, today - std::chrono::years{10} + 24h), make_certificate(dns_name, today));
+  const ServingCertificate old = make_certificate(dns_name, today - std::chrono::years{10} + 24h);
   start(old.authority);
   answer(Method::Get, 200, secret_with(old));
   CHECK(served == old.pair);
@@ -131,7 +128,7 @@ TEST_CASE_METHOD(Keeper, "a renewed certificate is served only once every bundle
   const auto file = [&](const char* name) { return client::decode_base64(data[name].text()).value(); };
   const ServingCertificate renewed{{file("tls.crt"), file("tls.key")}, file("ca.crt")};
   CHECK_FALSE(find_flaw({old.pair, renewed.authority}, dns_name, today));
-  CHECK_FALSE(find_flaw(renewed, dns_names.back(), today + std::chrono::years{9}));
+  CHECK_FALSE(find_flaw(renewed, dns_name, today + std::chrono::years{9}));
 
   answer(Method::Patch, 200, secret_with(renewed));
   answer(Method::Patch, 200);

@@ -173,6 +173,31 @@ TEST_CASE("what a cluster would refuse is refused by line and field") {
     CHECK_THROWS_WITH(run(text), Catch::StartsWith("in:2: ") && Catch::Contains(error));
 }
 
+TEST_CASE("a v1beta1 object is refused with the changes that it needs, and no others") {
+  const auto [kind, fields, changes] = GENERATE(table<string, string, string>({
+      {"ResourceFlavor", "spec: {nodeLabels: {cohort: a}}", ""},
+      {"ClusterQueue", "spec: {flavorFungibility: {whenCanBorrow: TryNextFlavor}}", ""},
+      {"ClusterQueue", "spec: {cohort: a, flavorFungibility: {whenCanBorrow: Borrow, whenCanPreempt: Preempt}}",
+       "; change spec.cohort to spec.cohortName; change whenCanBorrow: Borrow to MayStopSearch; change "
+       "whenCanPreempt: Preempt to MayStopSearch"},
+      {"ClusterQueue", "spec: {admissionChecks: [a]}", "Strategy: {admissionChecks: [{name: NAME}]}"},
+      {"LocalQueue", "status: {flavorUsage: [{name: f}]}", "to status.flavorsUsage"},
+      {"Workload", "spec: {priorityClassName: a, priorityClassSource: scheduling.k8s.io/priorityclass}",
+       "{group: scheduling.k8s.io, kind: PriorityClass, name: NAME}"},
+      {"Workload", "spec: {priorityClassName: a, priorityClassSource: kueue.x-k8s.io/workloadpriorityclass}",
+       "{group: kueue.x-k8s.io, kind: WorkloadPriorityClass, name: NAME}"},
+      {"Workload", "status: {accumulatedPastExexcutionTimeSeconds: 1}",
+       "to status.accumulatedPastExecutionTimeSeconds"},
+      {"Workload", "status: {admission: {podSetAssignments: [{}, {topologyAssignment: {domains: [{count: 1}]}}]}}",
+       "a new dump with `kubectl get`"},
+  }));
+  const string advice = "apiVersion: v1beta1 is not supported. Change it to kueue.x-k8s.io/v1beta2";
+  CHECK_THROWS_WITH(
+      run(object("kueue.x-k8s.io/v1beta1", kind, "name: a", fields)),
+      Catch::StartsWith("in:2: " + kind + " a: " + advice) && Catch::EndsWith(changes.empty() ? advice : changes));
+  CHECK_NOTHROW(run(site(1) + job({.name = "a"}) + object("kueue.x-k8s.io/v1beta1", "MultiKueueConfig", "name: a")));
+}
+
 TEST_CASE("a queue's use and waits add up") {
   const QueueOutcome queue = run(site(2) + job({.name = "a"}) + job({.name = "b", .pods = 2})).queues.at(0);
   CHECK(queue.uses.at(0).peak == 16);
