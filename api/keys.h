@@ -1,6 +1,6 @@
 #pragma once
 
-// The labels, annotations and finalizers that Berth reads or writes.
+// The labels, annotations, scheduling gates and finalizers that Berth reads or writes.
 
 #include "base/name.h"
 
@@ -16,6 +16,14 @@ inline const Name job_uid = "kueue.x-k8s.io/job-uid";
 inline const Name pod_set = "kueue.x-k8s.io/podset";
 inline const Name local_queue = "kueue.x-k8s.io/local-queue-name";
 inline const Name cluster_queue = "kueue.x-k8s.io/cluster-queue-name";
+
+// Of pods that wait behind a scheduling gate.
+inline const Name managed = "kueue.x-k8s.io/managed";
+// Also an annotation, which wins.
+inline const Name group_name = "kueue.x-k8s.io/pod-group-name";
+inline const Name group_pod_index = "kueue.x-k8s.io/pod-group-pod-index";
+inline const Name lws_name = "leaderworkerset.sigs.k8s.io/name";
+inline const Name lws_group = "leaderworkerset.sigs.k8s.io/group-index";
 }  // namespace label
 
 namespace annotation {
@@ -29,8 +37,32 @@ inline const Name backfill = "berth.dev/backfill";
 inline const Name claim = "berth.dev/claim";
 inline const Name min_runtime = "berth.dev/min-runtime";
 inline const Name prefix = "berth.dev/prefix";
+
+// Of pods that wait behind a scheduling gate.
+inline const Name group_size = "kueue.x-k8s.io/pod-group-total-count";
+inline const Name fast_admission = "kueue.x-k8s.io/pod-group-fast-admission";
+inline const Name serving = "kueue.x-k8s.io/pod-group-serving";
+inline const Name retriable = "kueue.x-k8s.io/retriable-in-group";
+inline const Name role = "kueue.x-k8s.io/role-hash";
+inline const Name group_pod_index_label = "kueue.x-k8s.io/pod-group-pod-index-label";
+// The framework of the Deployment, StatefulSet or LeaderWorkerSet that a pod is queued for.
+inline const Name suspending_parent = "kueue.x-k8s.io/pod-suspending-parent";
+
+// On a Workload.
+inline const Name is_group_workload = "kueue.x-k8s.io/is-group-workload";
+inline const Name parent_type = "kueue.x-k8s.io/job-owner-gvk";
+inline const Name parent_name = "kueue.x-k8s.io/job-owner-name";
+inline const Name group_index = "kueue.x-k8s.io/component-workload-index";
+inline const Name first_claim = "berth.dev/first-claim";
 }  // namespace annotation
 
 inline const Name in_use_finalizer = "kueue.x-k8s.io/resource-in-use";
+
+inline const Name admission_gate = "kueue.x-k8s.io/admission";
+inline const Name pod_finalizer = "kueue.x-k8s.io/managed";
+// Keeps a pod of another scheduler waiting until it has been given a node selector.
+inline const Name topology_gate = "kueue.x-k8s.io/topology";
+// The node that such a pod was given.
+inline const Name ungated_to_annotation = "berth.dev/steered-to";
 
 }  // namespace berth::api

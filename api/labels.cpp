@@ -1,6 +1,7 @@
 #include "api/labels.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "api/decode_map.h"
@@ -131,6 +132,20 @@ bool is_qualified_name(std::string_view text) {
 
 bool is_label_value(std::string_view text) {
   return text.empty() || (text.size() <= longest_label && is_word(text, is_alphanumeric, "-_."));
+}
+
+std::optional<std::int32_t> parse_positive(std::string_view text) {
+  std::int32_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end() || value <= 0) return std::nullopt;
+  return value;
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  using Spellings = std::array<std::string_view, 5>;
+  if (std::ranges::count(Spellings{"true", "True", "TRUE", "t", "T"}, text) > 0 || text == "1") return true;
+  if (std::ranges::count(Spellings{"false", "False", "FALSE", "f", "F"}, text) > 0 || text == "0") return false;
+  return std::nullopt;
 }
 
 }  // namespace berth::api

@@ -51,4 +51,10 @@ bool is_dns_subdomain(std::string_view text);
 bool is_qualified_name(std::string_view text);
 bool is_label_value(std::string_view text);
 
+// Empty unless `text` is a number from 1 to 2^31 - 1.
+std::optional<std::int32_t> parse_positive(std::string_view text);
+
+// Takes the spellings that Go does, such as `true`, `False` and `1`.
+std::optional<bool> parse_boolean(std::string_view text);
+
 }  // namespace berth::api

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace berth::api {
 
@@ -61,6 +62,25 @@ std::string_view truncate_utf8(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
   while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0U) == 0x80U) --bytes;
   return text.substr(0, bytes);
+}
+
+std::string_view group_of(std::string_view api_version) {
+  const std::size_t slash = api_version.find('/');
+  return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
+}
+
+bool refers_to(const OwnerReference& owner, const Kind& kind) {
+  return owner.kind.str() == kind.name && group_of(owner.api_version.str()) == group_of(kind.api_version);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return lower;
+}
+
+bool is_part_of_a_node(const std::optional<OwnerReference>& controller) {
+  return controller && (controller->kind.str() == "DaemonSet" || controller->kind.str() == "Node");
 }
 
 }  // namespace berth::api

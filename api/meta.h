@@ -90,6 +90,18 @@ struct Namespace {
   ObjectMeta meta;
 };
 
+// `batch` of `batch/v1`. Empty for the core group.
+std::string_view group_of(std::string_view api_version);
+
+// Whatever the version, since an operator may refer to its object by any that is served.
+bool refers_to(const OwnerReference& owner, const Kind& kind);
+
+std::string lower_case(std::string_view text);
+
+// Whether a pod with this controller is a DaemonSet's pod or the mirror of a static pod. Such a pod is due on its node
+// whatever the quota, and runs for as long as the node does.
+bool is_part_of_a_node(const std::optional<OwnerReference>& controller);
+
 // Escapes everything but unreserved characters, for a path segment or a query value.
 std::string percent_encode(std::string_view text);
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "api/meta.h"
+#include "api/node_selection.h"
 #include "api/pod_resources.h"
-#include "api/steering.h"
 
 namespace berth::api {
 

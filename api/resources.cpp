@@ -1,5 +1,7 @@
 #include "api/resources.h"
 
+#include <algorithm>
+
 #include "api/decode_map.h"
 
 namespace berth::api {
@@ -26,5 +28,22 @@ std::string format_amount(const Name& resource, Total amount) {
 }
 
 bool is_huge_pages(const Name& resource) { return resource.str().starts_with("hugepages-"); }
+
+Resources ResourceRules::charge_for(const Quantities& requests) const {
+  Quantities charged;
+  Quantities outputs;
+  for (const auto& [name, quantity] : requests) {
+    const auto excludes = [&](const std::string& prefix) { return name.str().starts_with(prefix); };
+    if (std::ranges::any_of(excluded_prefixes, excludes)) continue;
+    const auto rule = std::ranges::find(transformations, name, &Transformation::input);
+    if (rule == transformations.end() || rule->retain) charged[name] = quantity;
+    if (rule == transformations.end()) continue;
+    const Quantity* multiplier = requests.find(rule->multiply_by);
+    const Quantity input = multiplier == nullptr ? quantity : quantity * *multiplier;
+    for (const auto& [output, factor] : rule->outputs) outputs[output] += input * factor;
+  }
+  for (const auto& [name, quantity] : outputs) charged[name] += std::max(quantity, Quantity{});
+  return to_resources(charged);
+}
 
 }  // namespace berth::api

@@ -37,7 +37,7 @@ struct ServerUrl {
   bool operator==(const ServerUrl&) const = default;
 };
 
-struct Cluster {
+struct ClusterEndpoint {
   ServerUrl url;
   // PEM. The system's roots when empty.
   std::string authorities;
@@ -70,7 +70,7 @@ struct User {
 };
 
 struct Access {
-  Cluster cluster;
+  ClusterEndpoint cluster;
   User user;
 };
 

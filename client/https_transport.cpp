@@ -92,14 +92,14 @@ Transport::OnReply hiding_token(SharedCredential credential, Transport::OnReply 
 }
 
 // One TLS connection. Its steps throw system_error.
-class Connection {
+class HttpsConnection {
  public:
-  Connection(AsioLoop& loop, std::shared_ptr<asio::ssl::context> tls)
+  HttpsConnection(AsioLoop& loop, std::shared_ptr<asio::ssl::context> tls)
       : loop_(loop), tls_(std::move(tls)), resolver_(loop.context()), stream_(loop.context(), *tls_) {
     buffer_.reserve(tls_record_bytes);
   }
 
-  awaitable<void> open(const Cluster& cluster) {
+  awaitable<void> open(const ClusterEndpoint& cluster) {
     expire_after(connect_limit);
     expect_name(cluster.tls_server_name.empty() ? cluster.url.host : cluster.tls_server_name);
     const auto found = co_await resolver_.async_resolve(cluster.url.host, std::to_string(cluster.url.port),
@@ -206,7 +206,7 @@ class Connection {
 
 struct Stream {
   // Null once it has gone back to the pool.
-  std::unique_ptr<Connection> connection;
+  std::unique_ptr<HttpsConnection> connection;
   ApiServer::OnLine on_line;
   Transport::OnReply ended;
   bool reused = false;
@@ -239,7 +239,7 @@ class StreamHandle final : public Operation {
 
 class HttpsTransport final : public Transport {
  public:
-  HttpsTransport(AsioLoop& loop, Cluster cluster, const NamedValues& headers)
+  HttpsTransport(AsioLoop& loop, ClusterEndpoint cluster, const NamedValues& headers)
       : loop_(loop),
         cluster_(std::move(cluster)),
         headers_(fmt::format("Host: {}\r\nAccept: application/json\r\n", cluster_.url.authority())) {
@@ -261,9 +261,9 @@ class HttpsTransport final : public Transport {
       return loop_.after({},
                          [reply = failure(*problem), ended = std::move(ended)]() mutable { ended(std::move(reply)); });
     }
-    std::unique_ptr<Connection> connection = take_fresh();
+    std::unique_ptr<HttpsConnection> connection = take_fresh();
     const bool reused = connection != nullptr;
-    if (!reused) connection = std::make_unique<Connection>(loop_, tls_);
+    if (!reused) connection = std::make_unique<HttpsConnection>(loop_, tls_);
     const auto stream = std::make_shared<Stream>(std::move(connection), std::move(on_line),
                                                  hiding_token(credential, std::move(ended)), reused);
     spawn(run_stream(stream, serialize({.path = path}, *credential), deadline));
@@ -315,31 +315,31 @@ class HttpsTransport final : public Transport {
     return text;
   }
 
-  std::unique_ptr<Connection> take_idle() {
+  std::unique_ptr<HttpsConnection> take_idle() {
     while (!idle_.empty()) {
-      std::unique_ptr<Connection> connection = std::move(idle_.back());
+      std::unique_ptr<HttpsConnection> connection = std::move(idle_.back());
       idle_.pop_back();
       if (connection->is_reusable()) return connection;
     }
     return nullptr;
   }
 
-  std::unique_ptr<Connection> take_fresh() {
+  std::unique_ptr<HttpsConnection> take_fresh() {
     if (idle_.empty() || !idle_.back()->has_just_worked() || !idle_.back()->is_reusable()) return nullptr;
     return take_idle();
   }
 
   // Takes `connection` if it can serve another request.
-  void offer_to_pool(std::unique_ptr<Connection>& connection, const Parser& finished) {
+  void offer_to_pool(std::unique_ptr<HttpsConnection>& connection, const Parser& finished) {
     if (!finished.keep_alive() || !connection->uses(tls_)) return;
     connection->rest();
     idle_.push_back(std::move(connection));
   }
 
   awaitable<void> run_exchange(std::string request, bool reads, OnReply on_reply) {
-    std::unique_ptr<Connection> connection = take_idle();
+    std::unique_ptr<HttpsConnection> connection = take_idle();
     const bool reused = connection != nullptr;
-    if (!reused) connection = std::make_unique<Connection>(loop_, tls_);
+    if (!reused) connection = std::make_unique<HttpsConnection>(loop_, tls_);
     Reply reply;
     try {
       if (!reused) co_await connection->open(cluster_);
@@ -399,17 +399,17 @@ class HttpsTransport final : public Transport {
   }
 
   AsioLoop& loop_;
-  Cluster cluster_;
+  ClusterEndpoint cluster_;
   std::string headers_;
   std::shared_ptr<asio::ssl::context> tls_;
   KeyPair client_pair_;
   // The most recently used is last, so that the surplus expires.
-  std::vector<std::unique_ptr<Connection>> idle_;
+  std::vector<std::unique_ptr<HttpsConnection>> idle_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, Cluster cluster, const NamedValues& headers) {
+std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, ClusterEndpoint cluster, const NamedValues& headers) {
   return std::make_unique<HttpsTransport>(loop, std::move(cluster), headers);
 }
 

@@ -221,13 +221,13 @@ std::string read_pem(const Section& section, const std::string& key) {
   return *pem;
 }
 
-Cluster read_cluster(const Section& section) {
+ClusterEndpoint read_cluster(const Section& section) {
   if (section.has("proxy-url")) section.reject("proxy-url", "is not supported: Berth connects directly");
   const std::string server = section.required("server");
-  Cluster cluster{.url = section.at("server", [&] { return ServerUrl::parse(server); }),
-                  .authorities = read_pem(section, "certificate-authority"),
-                  .tls_server_name = section.text("tls-server-name"),
-                  .skip_verification = section.flag("insecure-skip-tls-verify")};
+  ClusterEndpoint cluster{.url = section.at("server", [&] { return ServerUrl::parse(server); }),
+                          .authorities = read_pem(section, "certificate-authority"),
+                          .tls_server_name = section.text("tls-server-name"),
+                          .skip_verification = section.flag("insecure-skip-tls-verify")};
   if (section.has("certificate-authority") || section.has("certificate-authority-data")) {
     if (cluster.skip_verification) {
       section.reject("insecure-skip-tls-verify", "cannot be given together with a certificate-authority");
@@ -278,7 +278,7 @@ nlohmann::json to_json(const YAML::Node& node) {
 }
 
 nlohmann::json describe_cluster(const Section& section) {
-  const Cluster cluster = read_cluster(section);
+  const ClusterEndpoint cluster = read_cluster(section);
   nlohmann::json json = {{"server", section.text("server")}};
   if (!cluster.authorities.empty()) json["certificate-authority-data"] = encode_base64(cluster.authorities);
   if (!cluster.tls_server_name.empty()) json["tls-server-name"] = cluster.tls_server_name;
@@ -346,7 +346,7 @@ Access read_service_account(const Environment& environment) {
   const std::string& folder = environment.service_account_folder;
   try {
     const std::string url = (host.contains(':') ? "[" + host + "]" : host) + ":" + environment.service_port;
-    Cluster cluster{.url = ServerUrl::parse(url), .authorities = environment.read_file(folder + "/ca.crt")};
+    ClusterEndpoint cluster{.url = ServerUrl::parse(url), .authorities = environment.read_file(folder + "/ca.crt")};
     if (read_certificates(cluster.authorities).empty()) throw AccessError(folder + "/ca.crt holds no PEM certificate");
     return {std::move(cluster), {.token_file = folder + "/token"}};
   } catch (const AccessError& error) {

@@ -35,6 +35,6 @@ class Transport {
 
 // HTTP/1.1 over TLS. Exchanges share a pool of kept-alive connections. A stream has one to itself while it lasts.
 // `headers` go with every request.
-std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, Cluster cluster, const NamedValues& headers);
+std::unique_ptr<Transport> make_https_transport(AsioLoop& loop, ClusterEndpoint cluster, const NamedValues& headers);
 
 }  // namespace berth::client

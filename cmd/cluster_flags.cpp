@@ -40,7 +40,7 @@ void ClusterFlags::add_to(CLI::App& command) {
 ClusterFlags::Session ClusterFlags::connect() const {
   const client::UserContext chosen = client::find_user_context(kubeconfig, context, client::Environment::of_process());
   const std::optional<Duration> timeout = parse_timeout(request_timeout);
-  return {inspect::connect(chosen.access, version(), timeout > Duration() ? timeout : std::nullopt),
+  return {client::connect(chosen.access, version(), timeout > Duration() ? timeout : std::nullopt),
           ns.empty() ? chosen.ns : ns};
 }
 

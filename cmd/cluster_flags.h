@@ -3,15 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "client/reader.h"
 #include "cmd/command.h"
-#include "inspect/reader.h"
 
 namespace berth::cmd {
 
 // What `queues` and `explain` have in common with kubectl, and with each other.
 struct ClusterFlags {
   struct Session {
-    inspect::Reader reader;
+    client::Reader reader;
     // The flag's, or else the context's.
     Name ns;
   };

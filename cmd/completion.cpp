@@ -117,11 +117,11 @@ Offer names_of(const api::Kind& kind, bool namespaced, const Typed& typed, const
                              .ns = typed.value("--namespace"),
                              .request_timeout = "2s"};
     const auto [reader, ns] = flags.connect();
-    inspect::Listing listing{.kind = kind, .ns = namespaced ? ns : Name(), .take = [&](Json object) {
-                               const std::string name = object["metadata"]["name"].string();
-                               if (api::is_dns_subdomain(name)) offer.choices[prefix + name];
-                             }};
-    inspect::list_all(reader, {&listing, 1});
+    client::Listing listing{.kind = kind, .ns = namespaced ? ns : Name(), .take = [&](Json object) {
+                              const std::string name = object["metadata"]["name"].string();
+                              if (api::is_dns_subdomain(name)) offer.choices[prefix + name];
+                            }};
+    client::list_all(reader, {&listing, 1});
   } catch (const std::exception&) {
     return {};
   }

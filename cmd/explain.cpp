@@ -22,11 +22,11 @@ struct ExplainOptions {
 inspect::Explanations explain_object(const ExplainOptions& options) {
   const ClusterFlags& flags = options.cluster;
   const auto [reader, ns] = flags.connect();
-  const inspect::Survey survey = inspect::take_survey(reader, flags.config, ns, wall_time());
+  const inspect::ClusterSnapshot cluster = inspect::read_cluster(reader, flags.config, ns, wall_time());
   const inspect::Target target = inspect::parse_target(options.words).value();
-  inspect::Explanations all{.now = survey.now, .caveats = survey.caveats};
-  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? Name() : ns, survey, reader))
-    all.items.push_back(explain(survey, subject));
+  inspect::Explanations all{.now = cluster.now, .caveats = cluster.caveats};
+  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? Name() : ns, cluster, reader))
+    all.items.push_back(explain(cluster, subject));
   return all;
 }
 
@@ -35,7 +35,7 @@ inspect::Explanations explain_files(const ExplainOptions& options) {
   const auto [reader, given] = options.cluster.connect();
   const Name ns = inspect::first_namespace_in(manifests).value_or(given);
   return explain_drafts(std::move(manifests), given,
-                        inspect::take_survey(reader, options.cluster.config, ns, wall_time()));
+                        inspect::read_cluster(reader, options.cluster.config, ns, wall_time()));
 }
 
 int run_explain(const ExplainOptions& options) {

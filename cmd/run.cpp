@@ -13,7 +13,7 @@
 #include <tuple>
 
 #include "cmd/logging.h"
-#include "controller/runtime/supervisor.h"
+#include "controller/daemon/supervisor.h"
 
 namespace berth::cmd {
 namespace {

@@ -69,7 +69,7 @@ config::Configuration configuration_of(const SimulateOptions& options, Notes& no
   return std::move(loaded->configuration);
 }
 
-simulator::Outcome outcome_of(const SimulateOptions& options, Notes& notes) {
+simulator::SimulationResult outcome_of(const SimulateOptions& options, Notes& notes) {
   const config::Configuration config = configuration_of(options, notes);
   ProgressLine line;
   auto manifests = simulator::read_manifests(options.paths, [&](std::size_t objects) {
@@ -89,7 +89,7 @@ void check_written(std::ostream& out, const std::string& name) {
 
 int simulate(const SimulateOptions& options) {
   Notes notes;
-  simulator::Outcome outcome;
+  simulator::SimulationResult outcome;
   try {
     outcome = outcome_of(options, notes);
   } catch (const simulator::InputError& error) {

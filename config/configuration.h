@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "api/labels.h"
-#include "api/resource_rules.h"
+#include "api/resources.h"
 #include "base/time.h"
 
 namespace berth::api {

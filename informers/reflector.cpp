@@ -91,7 +91,7 @@ std::string Reflector::path(std::string_view query) const {
 // Without a resourceVersion, so that the list is never older than what has been seen or written.
 void Reflector::list() {
   resting_ = false;
-  listing_ = std::make_shared<Listing>();
+  listing_ = std::make_shared<PartialList>();
   if (source_.kind.plural.empty()) return discover_plural();
   request_page(listing_, {});
 }
@@ -111,7 +111,7 @@ void Reflector::discover_plural() {
   });
 }
 
-void Reflector::request_page(const std::shared_ptr<Listing>& listing, std::string_view token) {
+void Reflector::request_page(const std::shared_ptr<PartialList>& listing, std::string_view token) {
   std::string query = fmt::format("limit={}", page_size_);
   if (!token.empty()) query += "&continue=" + api::percent_encode(token);
   context_.api.send({.path = path(query)}, [this, listing](const client::Response& response) {
@@ -125,7 +125,7 @@ void Reflector::request_page(const std::shared_ptr<Listing>& listing, std::strin
   });
 }
 
-void Reflector::take_page(const std::shared_ptr<Listing>& listing, const client::Response& response) {
+void Reflector::take_page(const std::shared_ptr<PartialList>& listing, const client::Response& response) {
   const Json page = parse_leniently(listing->parser, response.body);
   const Json version = page["metadata"]["resourceVersion"];
   if (version.text().empty()) version.reject("is missing");
@@ -138,7 +138,7 @@ void Reflector::take_page(const std::shared_ptr<Listing>& listing, const client:
   if (token.empty()) finish_list(*listing, version.text());
 }
 
-void Reflector::finish_list(Listing& listing, std::string_view version) {
+void Reflector::finish_list(PartialList& listing, std::string_view version) {
   spdlog::debug("listed {} {}", listing.entries.size(), source_.kind.plural);
   listing_.reset();
   version_ = version;

@@ -42,7 +42,7 @@ class Reflector final : public Subscription {
   // The resourceVersion of each object that could not be decoded.
   using Undecodable = std::unordered_map<api::ObjectKey, std::string>;
 
-  struct Listing {
+  struct PartialList {
     JsonParser parser;
     std::vector<Store::Entry> entries;
     Undecodable undecodable;
@@ -54,9 +54,9 @@ class Reflector final : public Subscription {
 
   void list();
   void discover_plural();
-  void request_page(const std::shared_ptr<Listing>& listing, std::string_view token);
-  void take_page(const std::shared_ptr<Listing>& listing, const client::Response& response);
-  void finish_list(Listing& listing, std::string_view version);
+  void request_page(const std::shared_ptr<PartialList>& listing, std::string_view token);
+  void take_page(const std::shared_ptr<PartialList>& listing, const client::Response& response);
+  void finish_list(PartialList& listing, std::string_view version);
   void list_failed(const client::Response& response);
   void do_without(const client::Response& response);
   void note_synced();
@@ -79,7 +79,7 @@ class Reflector final : public Subscription {
   std::string version_;
   int page_size_ = full_page;
   // The list under way. Pages of any other are ignored.
-  std::shared_ptr<Listing> listing_;
+  std::shared_ptr<PartialList> listing_;
   // The watch, or the wait before the next attempt.
   std::unique_ptr<client::Operation> operation_;
   std::optional<Instant> watching_since_;

@@ -13,13 +13,13 @@ namespace {
 using simulator::Submission;
 
 // It is new, whatever its file says, and must not be taken for one that is stored.
-cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t number, const Survey& survey) {
+cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t number, const ClusterSnapshot& cluster) {
   auto workload = std::make_shared<api::Workload>(written);
   api::ObjectMeta& meta = workload->meta;
-  if (std::ranges::any_of(survey.workloads, [&](const auto& stored) { return stored->meta.key == meta.key; }))
+  if (std::ranges::any_of(cluster.workloads, [&](const auto& stored) { return stored->meta.key == meta.key; }))
     meta.key.name = meta.key.name.string() + " (new)";
   meta.uid = fmt::format("draft-{:09}", number);
-  meta.created = survey.now;
+  meta.created = cluster.now;
   workload->status = {};
   return workload;
 }
@@ -33,24 +33,25 @@ api::PodPtr first_pod_of(const Submission& submission, Time now) {
 }
 
 // A class that the user may not list is not known to be missing.
-Verdict verdict_on_obstacle(const std::string& obstacle, const Survey& survey) {
-  const bool blind = survey.lacks(api::PriorityClass::kind) || survey.lacks(api::WorkloadPriorityClass::kind);
+Verdict verdict_on_obstacle(const std::string& obstacle, const ClusterSnapshot& cluster) {
+  const bool blind = cluster.lacks(api::PriorityClass::kind) || cluster.lacks(api::WorkloadPriorityClass::kind);
   if (blind && obstacle.contains("PriorityClass")) return {State::Unknown, "You may not see its priority class"};
   return {State::Waiting, obstacle};
 }
 
-Subject subject_of(const Submission& submission, const Survey& survey) {
-  Subject subject{.label = {submission.kind.string(), submission.key}, .submitted = false};
-  if (std::ranges::any_of(survey.workloads, [&](const auto& stored) { return label_of(*stored) == subject.label; })) {
+Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster) {
+  Subject subject{.object_name = {submission.kind.string(), submission.key}, .submitted = false};
+  if (std::ranges::any_of(cluster.workloads,
+                          [&](const auto& stored) { return object_name_of(*stored) == subject.object_name; })) {
     subject.remarks.push_back(
         fmt::format("One of this name is queued already, and this is about another like it. For that one: explain {}",
-                    subject.label.spelled()));
+                    subject.object_name.spelled()));
   }
   if (submission.workload) return subject;
   if (!submission.obstacle.empty()) {
-    subject.verdict = verdict_on_obstacle(submission.obstacle, survey);
+    subject.verdict = verdict_on_obstacle(submission.obstacle, cluster);
   } else if (submission.kind.str() == api::Pod::kind.name && !submission.pods.empty()) {
-    subject.pod = first_pod_of(submission, survey.now);
+    subject.pod = first_pod_of(submission, cluster.now);
   } else {
     subject.verdict = {
         State::NotQueued,
@@ -71,22 +72,24 @@ std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> mani
   return std::nullopt;
 }
 
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, const Survey& survey) {
-  Explanations all{.now = survey.now, .caveats = survey.caveats};
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns,
+                            const ClusterSnapshot& cluster) {
+  Explanations all{.now = cluster.now, .caveats = cluster.caveats};
   const std::vector<Submission> submissions = simulator::submissions_of(
-      std::move(manifests), {survey.empty_snapshot()->queues.catalog(), survey.config, survey.now, ns},
+      std::move(manifests), {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, ns},
       all.caveats.notes);
   if (submissions.empty()) throw std::runtime_error("the input has no job, pod or Workload that has yet to run");
 
   std::vector<Subject> subjects;
   std::vector<cache::Ptr<api::Workload>> drafts;
   for (const Submission& submission : submissions) {
-    const Label label{submission.kind.string(), submission.key};
-    if (subjects.empty() || subjects.back().label != label) subjects.push_back(subject_of(submission, survey));
+    const ObjectName object_name{submission.kind.string(), submission.key};
+    if (subjects.empty() || subjects.back().object_name != object_name)
+      subjects.push_back(subject_of(submission, cluster));
     if (submission.workload)
-      subjects.back().workloads.push_back(drafts.emplace_back(as_new(*submission.workload, drafts.size(), survey)));
+      subjects.back().workloads.push_back(drafts.emplace_back(as_new(*submission.workload, drafts.size(), cluster)));
   }
-  for (const Subject& subject : subjects) all.items.push_back(explain(survey, subject, drafts));
+  for (const Subject& subject : subjects) all.items.push_back(explain(cluster, subject, drafts));
   return all;
 }
 

@@ -8,7 +8,7 @@
 namespace berth::inspect {
 namespace {
 
-using When = Explanation::Start::When;
+using When = Explanation::StartEstimate::When;
 
 Verdict stored_verdict(const api::Pod& pod) {
   const bool unschedulable = pod.waiting_reason.str() == scheduler::waiting_reason::unschedulable;
@@ -24,20 +24,20 @@ const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& dec
   return found == decisions.rend() ? nullptr : &*found;
 }
 
-void rehearse(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
+void rehearse(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
   cache::NodeState& nodes = snapshot.nodes;
-  scheduler::DryRun dry_run(snapshot, survey.now);
+  scheduler::DryRun dry_run(snapshot, cluster.now);
   const scheduler::Decisions& decisions = dry_run.decisions();
   dry_run.run([&] { return !nodes.scheduling_queue().contains(pod->meta.key); });
 
   if (const scheduler::Binding* binding = last_about(*pod, decisions.bindings)) {
     out.verdict = {State::CanStart, fmt::format("Node {} has room for it", binding->node.str())};
-    out.start = {When::Now, survey.now};
+    out.start = {When::Now, cluster.now};
     nodes.forget(*pod);
   } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.pending_pods)) {
     const bool unschedulable = notice->reason == scheduler::waiting_reason::unschedulable;
     out.verdict = {unschedulable ? State::Unschedulable : State::Waiting, notice->message};
-    out.victims = victims_of(pod->meta.uid, survey, snapshot.queues, decisions.evictions);
+    out.victims = victims_of(pod->meta.uid, cluster, snapshot.queues, decisions.evictions);
     if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
       out.verdict.state = State::Preempting;
       out.start = {.when = When::AfterEvictions};
@@ -53,7 +53,8 @@ void rehearse(const Survey& survey, scheduler::Snapshot& snapshot, const api::Po
 
 }  // namespace
 
-void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
+void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
+                 Explanation& out) {
   out.since = out.submitted && pod->node_name.empty() ? std::optional(pod->meta.created) : std::nullopt;
   if (!pod->node_name.empty()) {
     const bool evicted = out.verdict.state == State::Evicted;
@@ -67,7 +68,7 @@ void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api:
     return;
   }
   out.verdict = stored_verdict(*pod);
-  if (pod->scheduler_name != survey.config.scheduler.name) {
+  if (pod->scheduler_name != cluster.config.scheduler.name) {
     const std::string_view scheduler = pod->scheduler_name.empty() ? "default-scheduler" : pod->scheduler_name.str();
     const std::string whose = fmt::format("It is for {} to bind, not for Berth.", scheduler);
     if (out.submitted) return out.remarks.push_back(whose);
@@ -78,9 +79,9 @@ void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api:
     out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
     snapshot.nodes.set_pod(pod);
   }
-  const bool sees_enough =
-      survey.sight == Survey::Sight::Nodes && (survey.caveats.missing.empty() || pod->rules().claims.empty());
-  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key)) rehearse(survey, snapshot, pod, out);
+  const bool sees_enough = cluster.access == ClusterSnapshot::ListAccess::Nodes &&
+                           (cluster.caveats.missing.empty() || pod->rules().claims.empty());
+  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key)) rehearse(cluster, snapshot, pod, out);
 }
 
 }  // namespace berth::inspect

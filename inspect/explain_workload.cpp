@@ -14,15 +14,16 @@ namespace berth::inspect {
 namespace {
 
 namespace condition = api::condition;
-using Sight = Survey::Sight;
-using When = Explanation::Start::When;
+using ListAccess = ClusterSnapshot::ListAccess;
+using When = Explanation::StartEstimate::When;
 
 constexpr std::size_t most_named_ahead = 3;
 
 class WorkloadCase {
  public:
-  WorkloadCase(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload, Explanation& out)
-      : survey_(survey),
+  WorkloadCase(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
+               Explanation& out)
+      : cluster_(cluster),
         snapshot_(snapshot),
         queues_(snapshot.queues),
         workload_(workload),
@@ -75,7 +76,7 @@ class WorkloadCase {
 
   void seat(const api::Admission& admission, const std::vector<std::pair<Name, Name>>& nodes_by_pod_set) {
     for (const api::PodSetAssignment& assignment : admission.pod_sets) {
-      Explanation::Seat& seat = out_.seats.emplace_back(assignment.name, assignment.count);
+      Explanation::PodSetPlacement& seat = out_.placements.emplace_back(assignment.name, assignment.count);
       for (const auto& [resource, flavor] : assignment.flavors) {
         if (std::ranges::count(seat.flavors, flavor) == 0) seat.flavors.push_back(flavor);
       }
@@ -90,7 +91,7 @@ class WorkloadCase {
 
   void follow_holder() {
     std::vector<std::pair<Name, Name>> bound;
-    for (const api::PodPtr& pod : survey_.pods) {
+    for (const api::PodPtr& pod : cluster_.pods) {
       if (pod->workload == key_.name && pod->meta.key.ns == key_.ns && !pod->node_name.empty())
         bound.emplace_back(pod->pod_set, pod->node_name);
     }
@@ -108,9 +109,9 @@ class WorkloadCase {
                conditions_.find(condition::quota_reserved));
     }
     const cache::Gang* gang = snapshot_.nodes.gangs().find(key_);
-    if (survey_.can_judge(workload_) && gang != nullptr && gang->shortage) {
+    if (cluster_.can_judge(workload_) && gang != nullptr && gang->shortage) {
       out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
-                                         format_duration(survey_.config.scheduler.replan_timeout),
+                                         format_duration(cluster_.config.scheduler.replan_timeout),
                                          gang->shortage->message));
     }
   }
@@ -118,12 +119,13 @@ class WorkloadCase {
   // One that has none.
 
   void find_place(const Lines& lines) {
-    if (survey_.sight == Sight::Namespace || !entry_.accounting.queued) return;
+    if (cluster_.access == ListAccess::Namespace || !entry_.accounting.queued) return;
     const std::vector<cache::Ptr<api::Workload>>& line = lines.at(queue_name_);
     const auto before = static_cast<std::size_t>(std::ranges::find(line, entry_.workload) - line.begin());
-    Explanation::Place& place = out_.place.emplace(before + 1, line.size(), describe_order(*queue_, queues_.rules()));
+    Explanation::QueuePosition& place =
+        out_.place.emplace(before + 1, line.size(), describe_order(*queue_, queues_.rules()));
     for (const auto& other : std::span(line).first(std::min(before, most_named_ahead)))
-      place.ahead.push_back(label_of(*other));
+      place.ahead.push_back(object_name_of(*other));
   }
 
   void follow_waiter() {
@@ -131,17 +133,17 @@ class WorkloadCase {
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted))
       out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
     for (const api::PodSet& set : workload_.pod_sets) remark_on_topology(set);
-    if (!survey_.can_judge(workload_)) return go_by_what_is_known();
+    if (!cluster_.can_judge(workload_)) return go_by_what_is_known();
     if (!entry_.accounting.queued) {
       conclude(State::Waiting, cause_of(entry_, queues_).message);
       return add_up_quota();
     }
 
-    scheduler::DryRun dry_run(snapshot_, survey_.now);
+    scheduler::DryRun dry_run(snapshot_, cluster_.now);
     dry_run.run([&] { return entry_.assumed || entry_.nomination; });
     if (entry_.assumed) return follow_starter();
     conclude(entry_.nomination ? State::Preempting : State::Waiting, cause_of(entry_, queues_).message);
-    out_.victims = victims_of(workload_.meta.uid, survey_, queues_, dry_run.decisions().evictions);
+    out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
     if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
       for (const cache::Nominee& nominee : entry_.nomination->nominees)
@@ -178,9 +180,9 @@ class WorkloadCase {
     for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(key_))
       held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
     seat(*entry_.assumed, held);
-    out_.start = {When::Now, survey_.now};
+    out_.start = {When::Now, cluster_.now};
     queues_.forget(key_, {});
-    scheduler::sync_placeholders(key_, queues_, snapshot_.nodes, survey_.now);
+    scheduler::sync_placeholders(key_, queues_, snapshot_.nodes, cluster_.now);
     add_up_quota();
     try_nodes();
   }
@@ -188,13 +190,13 @@ class WorkloadCase {
   void go_by_what_is_known() {
     add_up_quota();
     if (out_.submitted) {
-      out_.victims = victims_of(workload_.meta.uid, survey_, queues_, {});
+      out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, {});
       return conclude(State::Waiting, stored_cause(workload_).message);
     }
-    const bool lacks_a_local_queue = queue_name_.empty() && survey_.knows_workloads_in(key_.ns);
-    if (lacks_a_local_queue || (survey_.sight != Sight::Namespace && !entry_.accounting.queued))
+    const bool lacks_a_local_queue = queue_name_.empty() && cluster_.knows_workloads_in(key_.ns);
+    if (lacks_a_local_queue || (cluster_.access != ListAccess::Namespace && !entry_.accounting.queued))
       return conclude(State::Waiting, cause_of(entry_, queues_).message);
-    if (survey_.sight == Sight::Namespace)
+    if (cluster_.access == ListAccess::Namespace)
       return conclude(State::Unknown, "You may not see enough of the cluster to tell when it would start");
     const scheduler::AssignmentResult result = scheduler::assign(admission_context(), nullptr);
     if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason.message);
@@ -203,16 +205,16 @@ class WorkloadCase {
                          result.can_start() ? "" : " once others have given way"));
   }
 
-  scheduler::AdmissionContext admission_context() const { return {entry_, queues_, survey_.config, survey_.now}; }
+  scheduler::AdmissionContext admission_context() const { return {entry_, queues_, cluster_.config, cluster_.now}; }
 
   void add_up_quota() {
     if (queue_ == nullptr) return;
     cache::QuotaTree stated;
-    out_.quota = flavor_fit_reports(workload_, *queue_, queues_, survey_.quota_of(snapshot_, stated));
+    out_.quota = flavor_fit_reports(workload_, *queue_, queues_, cluster_.quota_of(snapshot_, stated));
   }
 
   void try_nodes() {
-    out_.nodes = node_fit_reports(workload_, *queue_, queues_, snapshot_.nodes, survey_.config.scheduler);
+    out_.nodes = node_fit_reports(workload_, *queue_, queues_, snapshot_.nodes, cluster_.config.scheduler);
     if (out_.nodes.empty() && !scheduler::needs_nodes(admission_context()))
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
@@ -229,7 +231,7 @@ class WorkloadCase {
     if (out_.victims.empty()) out_.no_victims = why_no_victims();
     remark_on_hopeless_head();
     const auto [start, not_before] = dry_run.run_ahead(key_);
-    if (start == survey_.now) {
+    if (start == cluster_.now) {
       out_.start = {.when = When::AfterEvictions};
     } else {
       out_.start = {start ? When::By : (not_before ? When::NotBefore : When::Unknown), start ? start : not_before};
@@ -239,10 +241,10 @@ class WorkloadCase {
   void remark_on_hopeless_head() {
     const cache::WorkloadInfo* head = queues_.first_in(queue_name_);
     if (!queue_->spec.strict_fifo || head == nullptr || head == &entry_) return;
-    const scheduler::AdmissionContext first{*head, queues_, survey_.config, survey_.now};
+    const scheduler::AdmissionContext first{*head, queues_, cluster_.config, cluster_.now};
     if (scheduler::Forecaster(first, snapshot_.nodes).is_feasible()) return;
     out_.remarks.push_back(fmt::format("The first in line, {}, would not fit even if nothing else ran.",
-                                       label_of(*head->workload).spelled()));
+                                       object_name_of(*head->workload).spelled()));
   }
 
   std::string why_no_victims() const {
@@ -253,7 +255,7 @@ class WorkloadCase {
     return "evicting those that it may evict would not let it start";
   }
 
-  const Survey& survey_;
+  const ClusterSnapshot& cluster_;
   scheduler::Snapshot& snapshot_;
   cache::QueueState& queues_;
   const api::Workload& workload_;
@@ -268,9 +270,9 @@ class WorkloadCase {
 
 }  // namespace
 
-void explain_workload(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload,
+void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
                       const Lines& lines, Explanation& out) {
-  WorkloadCase(survey, snapshot, workload, out).run(lines);
+  WorkloadCase(cluster, snapshot, workload, out).run(lines);
 }
 
 }  // namespace berth::inspect

@@ -39,30 +39,32 @@ bool speaks_for_itself(const Subject& subject, State of_its_workload) {
 
 }  // namespace
 
-Explanation explain(const Survey& survey, const Subject& subject, std::span<const WorkloadPtr> drafts) {
-  Explanation out{.label = subject.label, .submitted = subject.submitted, .remarks = subject.remarks};
+Explanation explain(const ClusterSnapshot& cluster, const Subject& subject, std::span<const WorkloadPtr> drafts) {
+  Explanation out{.object_name = subject.object_name, .submitted = subject.submitted, .remarks = subject.remarks};
   if (subject.verdict) {
     out.verdict = *subject.verdict;
     return out;
   }
-  const auto snapshot = survey.snapshot(drafts);
+  const auto snapshot = cluster.snapshot(drafts);
   if (!subject.workloads.empty()) {
     if (subject.workloads.size() > 1) out.remarks.push_back(describe_choice(subject));
-    std::vector<WorkloadPtr> all = survey.workloads;
+    std::vector<WorkloadPtr> all = cluster.workloads;
     all.insert(all.end(), drafts.begin(), drafts.end());
-    explain_workload(survey, *snapshot, most_telling(subject, snapshot->queues), lines_of(all, snapshot->queues), out);
+    explain_workload(cluster, *snapshot, most_telling(subject, snapshot->queues), lines_of(all, snapshot->queues), out);
   }
-  if (speaks_for_itself(subject, out.verdict.state)) explain_pod(survey, *snapshot, subject.pod, out);
+  if (speaks_for_itself(subject, out.verdict.state)) explain_pod(cluster, *snapshot, subject.pod, out);
   return out;
 }
 
-std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& survey, const cache::QueueState& queues,
-                                            std::span<const scheduler::PodEviction> evictions) {
-  std::vector<Explanation::Victim> victims;
-  for (const WorkloadPtr& workload : survey.workloads) {
+std::vector<Explanation::ReportedVictim> victims_of(const Name& uid, const ClusterSnapshot& cluster,
+                                                    const cache::QueueState& queues,
+                                                    std::span<const scheduler::PodEviction> evictions) {
+  std::vector<Explanation::ReportedVictim> victims;
+  for (const WorkloadPtr& workload : cluster.workloads) {
     const cache::WorkloadInfo& entry = *queues.find(workload->meta.key);
     const auto add = [&](const Name& reason, bool evicted) {
-      victims.push_back({label_of(*workload), entry.accounting.cluster_queue, workload->priority, reason, evicted});
+      victims.push_back(
+          {object_name_of(*workload), entry.accounting.cluster_queue, workload->priority, reason, evicted});
     };
     if (const auto& chosen = entry.preemption) {
       if ((chosen->preemptor ? chosen->preemptor->meta : chosen->preempting_pod->meta).uid == uid)
@@ -73,9 +75,9 @@ std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& surve
   }
   for (const scheduler::PodEviction& eviction : evictions) {
     if (eviction.preemptor.uid == uid)
-      victims.push_back({.label = {"Pod", eviction.victim->meta.key}, .priority = eviction.victim->priority});
+      victims.push_back({.object_name = {"Pod", eviction.victim->meta.key}, .priority = eviction.victim->priority});
   }
-  std::ranges::sort(victims, {}, [](const Explanation::Victim& each) { return each.label.key; });
+  std::ranges::sort(victims, {}, [](const Explanation::ReportedVictim& each) { return each.object_name.key; });
   return victims;
 }
 

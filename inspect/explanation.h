@@ -40,7 +40,7 @@ struct Verdict {
 
 // An object, and what stands for it in the queues or before the scheduler.
 struct Subject {
-  Label label;
+  ObjectName object_name;
   // False for one that is only in a file. Its Workloads and its pod are then not in the Survey.
   bool submitted = true;
   // One for each of its groups, or pods.
@@ -53,7 +53,7 @@ struct Subject {
 };
 
 struct Explanation {
-  struct PodSet {
+  struct PodSetCharge {
     Name name;
     std::int32_t count = 0;
     std::optional<std::int32_t> min_count;
@@ -69,20 +69,20 @@ struct Explanation {
     // From the root down.
     std::vector<Name> cohorts;
     std::int32_t priority = 0;
-    std::vector<PodSet> pod_sets;
+    std::vector<PodSetCharge> pod_sets;
   };
 
-  struct Place {
+  struct QueuePosition {
     // From 1.
     std::size_t position = 0;
     std::size_t length = 0;
     std::string order;
     // The first few.
-    std::vector<Label> ahead;
+    std::vector<ObjectName> ahead;
   };
 
   // What a pod set has been given, or would be.
-  struct Seat {
+  struct PodSetPlacement {
     Name pod_set;
     std::int32_t pods = 0;
     std::vector<Name> flavors;
@@ -90,8 +90,8 @@ struct Explanation {
     std::vector<Name> nodes;
   };
 
-  struct Victim {
-    Label label;
+  struct ReportedVictim {
+    ObjectName object_name;
     // Empty for a pod.
     Name cluster_queue;
     std::int32_t priority = 0;
@@ -101,28 +101,28 @@ struct Explanation {
     bool evicted = false;
   };
 
-  struct Start {
+  struct StartEstimate {
     enum class When : std::uint8_t { Now, AfterEvictions, By, NotBefore, Unknown, Never };
 
     When when = When::Unknown;
     std::optional<Time> time;
   };
 
-  Label label;
+  ObjectName object_name;
   bool submitted = true;
   Verdict verdict;
   // When it came into this state, if that is known.
   std::optional<Time> since;
   std::vector<std::string> remarks;
   std::optional<Queueing> queueing;
-  std::optional<Place> place;
-  std::vector<Seat> seats;
+  std::optional<QueuePosition> place;
+  std::vector<PodSetPlacement> placements;
   std::vector<FlavorFitReport> quota;
   std::vector<NodeFitReport> nodes;
-  std::vector<Victim> victims;
+  std::vector<ReportedVictim> victims;
   // Why there are none. Empty where that is beside the point.
   std::string no_victims;
-  std::optional<Start> start;
+  std::optional<StartEstimate> start;
   // When its time limit ends it.
   std::optional<Time> ends;
 };
@@ -134,16 +134,18 @@ struct Explanations {
 };
 
 // `drafts` are the Workloads that are submitted together with it, its own among them.
-Explanation explain(const Survey& survey, const Subject& subject,
+Explanation explain(const ClusterSnapshot& cluster, const Subject& subject,
                     std::span<const cache::Ptr<api::Workload>> drafts = {});
 
 // Each adds what it finds to `out`. The Replica is used up.
-void explain_workload(const Survey& survey, scheduler::Snapshot& snapshot, const api::Workload& workload,
+void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
                       const Lines& lines, Explanation& out);
-void explain_pod(const Survey& survey, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out);
+void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
+                 Explanation& out);
 
 // Those that a Rehearsal has chosen for this Workload or pod, and those that the daemon has, by name.
-std::vector<Explanation::Victim> victims_of(const Name& uid, const Survey& survey, const cache::QueueState& queues,
-                                            std::span<const scheduler::PodEviction> evictions);
+std::vector<Explanation::ReportedVictim> victims_of(const Name& uid, const ClusterSnapshot& cluster,
+                                                    const cache::QueueState& queues,
+                                                    std::span<const scheduler::PodEviction> evictions);
 
 }  // namespace berth::inspect

@@ -11,7 +11,7 @@ namespace {
 
 using api::format_amount;
 using api::Total;
-using When = Explanation::Start::When;
+using When = Explanation::StartEstimate::When;
 
 constexpr std::size_t paragraph_indent = 2;
 constexpr std::size_t most_named_nodes = 4;
@@ -81,7 +81,8 @@ class Writer {
   Writer(const Explanation& item, Time now, Page& page) : item_(item), now_(now), page_(page) {}
 
   void write() && {
-    Text headline{{fmt::format("{} {} ", item_.label.kind, item_.label.key.string()), Style::Strong}, phrase_of(item_)};
+    Text headline{{fmt::format("{} {} ", item_.object_name.kind, item_.object_name.key.string()), Style::Strong},
+                  phrase_of(item_)};
     if (item_.since && item_.verdict.state != State::CanStart) {
       const std::string age = brief(now_ - *item_.since);
       headline.push_back(
@@ -116,8 +117,8 @@ class Writer {
     return format_time(time) + (time > now_ ? fmt::format(", in {}", brief(time - now_)) : "");
   }
 
-  std::string name_of(const Label& other) const {
-    return other.spelled() + (other.key.ns == item_.label.key.ns ? "" : " in " + other.key.ns.string());
+  std::string name_of(const ObjectName& other) const {
+    return other.spelled() + (other.key.ns == item_.object_name.key.ns ? "" : " in " + other.key.ns.string());
   }
 
   std::string prefix_for(const Name& pod_set) const {
@@ -125,7 +126,8 @@ class Writer {
   }
 
   void add_queueing(const Explanation::Queueing& facts) {
-    if (item_.submitted && item_.label.kind != api::Workload::kind.name) fact("Workload", {{facts.workload.string()}});
+    if (item_.submitted && item_.object_name.kind != api::Workload::kind.name)
+      fact("Workload", {{facts.workload.string()}});
     Text queue{{facts.local_queue.empty() ? "none" : facts.local_queue.string()}};
     if (!facts.cluster_queue.empty())
       queue.insert(queue.end(), {{" → ClusterQueue ", Style::Faint}, {facts.cluster_queue.string()}});
@@ -133,7 +135,7 @@ class Writer {
       queue.insert(queue.end(), {{" in cohort ", Style::Faint}, {joined(facts.cohorts, "/")}});
     fact("Queue", std::move(queue));
     fact("Priority", {{std::to_string(facts.priority)}});
-    for (const Explanation::PodSet& set : facts.pod_sets) {
+    for (const Explanation::PodSetCharge& set : facts.pod_sets) {
       std::vector<std::string> amounts;
       for (const auto& [resource, amount] : set.requests)
         amounts.push_back(fmt::format("{} {}", format_amount(resource, amount), resource.str()));
@@ -144,12 +146,12 @@ class Writer {
     }
   }
 
-  void add_place(const Explanation::Place& place) {
+  void add_place(const Explanation::QueuePosition& place) {
     fact("In line", {{fmt::format("{} of {}", ordinal(place.position), place.length)},
                      {fmt::format(" ({})", place.order), Style::Faint}});
     if (place.ahead.empty()) return;
     std::vector<std::string> names;
-    for (const Label& other : place.ahead) names.push_back(name_of(other));
+    for (const ObjectName& other : place.ahead) names.push_back(name_of(other));
     const std::size_t more = place.position - 1 - names.size();
     fact("Behind", {{fmt::format("{}", fmt::join(names, ", ")), Style::Accent},
                     {more > 0 ? fmt::format(" and {} more", more) : ""}});
@@ -157,7 +159,7 @@ class Writer {
 
   void add_seats() {
     const bool planned = item_.start && item_.verdict.state != State::Bound;
-    for (const Explanation::Seat& seat : item_.seats) {
+    for (const Explanation::PodSetPlacement& seat : item_.placements) {
       Text text{{prefix_for(seat.pod_set) + counted(seat.pods, "pod")}};
       if (!seat.flavors.empty())
         text.insert(text.end(), {{" in flavor ", Style::Faint}, {joined(seat.flavors, " and ")}});
@@ -172,17 +174,17 @@ class Writer {
   void add_victims() {
     if (!item_.no_victims.empty()) fact("Preempts", {{"nobody"}, {": " + item_.no_victims, Style::Faint}});
     const std::size_t shown = std::min(item_.victims.size(), most_rows);
-    for (const Explanation::Victim& victim : std::span(item_.victims).first(shown)) {
+    for (const Explanation::ReportedVictim& victim : std::span(item_.victims).first(shown)) {
       const std::string queue = victim.cluster_queue.empty() ? "" : fmt::format(" in {}", victim.cluster_queue.str());
       fact("Preempts",
-           {{name_of(victim.label), Style::Accent},
+           {{name_of(victim.object_name), Style::Accent},
             {fmt::format(" (priority {}{}): {}", victim.priority, queue, plain_reason(victim.reason)), Style::Faint},
             {victim.evicted ? ". It is stopping" : "", Style::Faint}});
     }
     if (shown < item_.victims.size()) fact("Preempts", {{fmt::format("and {} more", item_.victims.size() - shown)}});
   }
 
-  Text describe(const Explanation::Start& start) const {
+  Text describe(const Explanation::StartEstimate& start) const {
     switch (start.when) {
       case When::Now: return {{"now", Style::Good}};
       case When::AfterEvictions: return {{"as soon as the pods that are in its way have stopped", Style::Good}};
@@ -250,7 +252,7 @@ class Writer {
     page_.table(table, paragraph_indent);
   }
 
-  static std::string reason_of(const Rejections::Row& row) {
+  static std::string reason_of(const Rejections::Reason& row) {
     constexpr std::string_view subject = "node(s) ";
     if (!row.shortage) return row.reason.substr(row.reason.starts_with(subject) ? subject.size() : 0);
     const auto& [resource, needed, most_free, in_use] = *row.shortage;

@@ -33,8 +33,9 @@ json names(const std::vector<Name>& all) {
   return list(all, [](const Name& name) { return name.str(); });
 }
 
-json named(const Label& label, json more = json::object()) {
-  more.update({{"kind", label.kind}, {"namespace", label.key.ns.str()}, {"name", label.key.name.str()}});
+json named(const ObjectName& object_name, json more = json::object()) {
+  more.update(
+      {{"kind", object_name.kind}, {"namespace", object_name.key.ns.str()}, {"name", object_name.key.name.str()}});
   return more;
 }
 
@@ -110,8 +111,8 @@ std::string_view name_of(State state) {
   std::unreachable();
 }
 
-std::string_view name_of(Explanation::Start::When when) {
-  using enum Explanation::Start::When;
+std::string_view name_of(Explanation::StartEstimate::When when) {
+  using enum Explanation::StartEstimate::When;
   switch (when) {
     case Now: return "Now";
     case AfterEvictions: return "AfterEvictions";
@@ -123,7 +124,7 @@ std::string_view name_of(Explanation::Start::When when) {
   std::unreachable();
 }
 
-json encode_pod_set(const Explanation::PodSet& set) {
+json encode_pod_set(const Explanation::PodSetCharge& set) {
   json requests = json::object();
   for (const auto& [resource, each] : set.requests) requests[resource.string()] = amount(resource, each);
   return {{"name", set.name.str()},
@@ -141,14 +142,14 @@ json encode_queueing(const Explanation::Queueing& facts) {
           {"podSets", list(facts.pod_sets, encode_pod_set)}};
 }
 
-json encode_place(const Explanation::Place& place) {
+json encode_place(const Explanation::QueuePosition& place) {
   return {{"position", place.position},
           {"length", place.length},
           {"order", place.order},
-          {"ahead", list(place.ahead, [](const Label& label) { return named(label); })}};
+          {"ahead", list(place.ahead, [](const ObjectName& object_name) { return named(object_name); })}};
 }
 
-json encode_seat(const Explanation::Seat& seat) {
+json encode_seat(const Explanation::PodSetPlacement& seat) {
   return {{"podSet", seat.pod_set.str()},
           {"pods", seat.pods},
           {"flavors", names(seat.flavors)},
@@ -170,8 +171,8 @@ json encode_flavor(const FlavorFitReport& report) {
       {"flavor", text(report.flavor)}, {"resources", list(report.sums, encode_sum)}, {"mismatches", report.mismatches}};
 }
 
-json encode_rejection(const Rejections::Row& row) {
-  const auto encode_shortage = [](const Rejections::Shortage& shortage) {
+json encode_rejection(const Rejections::Reason& row) {
+  const auto encode_shortage = [](const Rejections::ResourceShortage& shortage) {
     return json{{"resource", shortage.resource.str()},
                 {"needed", amount(shortage.resource, shortage.needed)},
                 {"mostFree", amount(shortage.resource, shortage.most_free)},
@@ -190,31 +191,31 @@ json encode_nodes(const NodeFitReport& report) {
           {"rejected", list(report.rejections.rows, encode_rejection)}};
 }
 
-json encode_victim(const Explanation::Victim& victim) {
-  return named(victim.label, {{"clusterQueue", text(victim.cluster_queue)},
-                              {"priority", victim.priority},
-                              {"reason", text(victim.reason)},
-                              {"evicted", victim.evicted}});
+json encode_victim(const Explanation::ReportedVictim& victim) {
+  return named(victim.object_name, {{"clusterQueue", text(victim.cluster_queue)},
+                                    {"priority", victim.priority},
+                                    {"reason", text(victim.reason)},
+                                    {"evicted", victim.evicted}});
 }
 
-json encode_start(const Explanation::Start& start) {
+json encode_start(const Explanation::StartEstimate& start) {
   return {{"when", name_of(start.when)}, {"time", moment(start.time)}};
 }
 
 json encode_explanation(const Explanation& item) {
-  return named(item.label, {{"submitted", item.submitted},
-                            {"state", name_of(item.verdict.state)},
-                            {"message", text(item.verdict.message)},
-                            {"since", moment(item.since)},
-                            {"remarks", item.remarks},
-                            {"workload", maybe(item.queueing, encode_queueing)},
-                            {"line", maybe(item.place, encode_place)},
-                            {"assignments", list(item.seats, encode_seat)},
-                            {"quota", list(item.quota, encode_flavor)},
-                            {"nodes", list(item.nodes, encode_nodes)},
-                            {"victims", list(item.victims, encode_victim)},
-                            {"start", maybe(item.start, encode_start)},
-                            {"ends", moment(item.ends)}});
+  return named(item.object_name, {{"submitted", item.submitted},
+                                  {"state", name_of(item.verdict.state)},
+                                  {"message", text(item.verdict.message)},
+                                  {"since", moment(item.since)},
+                                  {"remarks", item.remarks},
+                                  {"workload", maybe(item.queueing, encode_queueing)},
+                                  {"line", maybe(item.place, encode_place)},
+                                  {"assignments", list(item.placements, encode_seat)},
+                                  {"quota", list(item.quota, encode_flavor)},
+                                  {"nodes", list(item.nodes, encode_nodes)},
+                                  {"victims", list(item.victims, encode_victim)},
+                                  {"start", maybe(item.start, encode_start)},
+                                  {"ends", moment(item.ends)}});
 }
 
 }  // namespace

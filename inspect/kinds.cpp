@@ -33,9 +33,9 @@ bool may_be_in(std::string_view spelling, std::string_view api_version) {
 }
 
 // In the API server's order, which is kubectl's order of preference.
-std::vector<std::string> discovery_paths(std::string_view spelling, const Reader& reader) {
+std::vector<std::string> discovery_paths(std::string_view spelling, const client::Reader& reader) {
   std::vector<std::string> paths{"/api/v1"};
-  const client::Response response = read_one(reader, "/apis");
+  const client::Response response = client::read_one(reader, "/apis");
   if (response.status != client::status::ok) return paths;
   JsonParser parser;
   for (const Json group : parser.parse(response.body)["groups"].items()) {
@@ -47,7 +47,7 @@ std::vector<std::string> discovery_paths(std::string_view spelling, const Reader
   return paths;
 }
 
-std::vector<Resource> served_resources(std::string_view spelling, const Reader& reader) {
+std::vector<Resource> served_resources(std::string_view spelling, const client::Reader& reader) {
   std::vector<Resource> resources;
   JsonParser parser;
   for (const client::Response& response : reader(discovery_paths(spelling, reader))) {
@@ -83,7 +83,7 @@ std::vector<Resource> known_resources(const config::Configuration& config) {
 }
 
 std::optional<Resource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const Reader& reader) {
+                                      const client::Reader& reader) {
   return first_for(spelling, known_resources(config)).or_else([&] {
     return first_for(spelling, served_resources(spelling, reader));
   });

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "api/meta.h"
+#include "client/reader.h"
 #include "config/configuration.h"
-#include "inspect/reader.h"
 
 namespace berth::inspect {
 
@@ -30,7 +30,7 @@ std::vector<Resource> known_resources(const config::Configuration& config);
 
 // One of those, or else any namespaced kind that the API server serves.
 std::optional<Resource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const Reader& reader);
+                                      const client::Reader& reader);
 
 struct Target {
   std::string kind;

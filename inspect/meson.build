@@ -1,4 +1,5 @@
 inspect_sources = files(
+  'cluster_snapshot.cpp',
   'drafts.cpp',
   'explain_pod.cpp',
   'explain_workload.cpp',
@@ -10,11 +11,9 @@ inspect_sources = files(
   'overview.cpp',
   'overview_text.cpp',
   'page.cpp',
-  'reader.cpp',
   'rejections.cpp',
   'standing.cpp',
   'subjects.cpp',
-  'survey.cpp',
 )
 
 inspect_dep = declare_dependency(

@@ -13,12 +13,12 @@ namespace berth::inspect {
 namespace {
 
 using Branch = Overview::Branch;
-using Sight = Survey::Sight;
+using ListAccess = ClusterSnapshot::ListAccess;
 
 class Forest {
  public:
-  Forest(const Survey& survey, const cache::QueueState& queues, const cache::QuotaTree& quota)
-      : survey_(survey), queues_(queues), catalog_(queues.catalog()), quota_(quota) {}
+  Forest(const ClusterSnapshot& cluster, const cache::QueueState& queues, const cache::QuotaTree& quota)
+      : cluster_(cluster), queues_(queues), catalog_(queues.catalog()), quota_(quota) {}
 
   std::vector<Branch> trees(std::span<const std::string> names) const {
     std::vector<Branch> trees;
@@ -43,7 +43,7 @@ class Forest {
       const std::size_t before = nodes.size();
       if (const cache::QuotaNode* cohort = quota_.cohort(name)) nodes.push_back(cohort);
       if (catalog_.cluster_queues.named(name) != nullptr) nodes.push_back(quota_.queue(name));
-      if (nodes.size() == before && !survey_.lacks(api::ClusterQueue::kind))
+      if (nodes.size() == before && !cluster_.lacks(api::ClusterQueue::kind))
         throw std::runtime_error(fmt::format("there is no ClusterQueue or cohort named \"{}\"", name));
     }
     return nodes;
@@ -82,7 +82,7 @@ class Forest {
 
   void describe(const api::ClusterQueue& queue, Branch& made) const {
     made.order = describe_order(queue, queues_.rules());
-    if (survey_.sight == Sight::Namespace) {
+    if (cluster_.access == ListAccess::Namespace) {
       made.reserving = queue.status.reserving;
       made.pending = queue.status.pending;
       if (const auto* inactive = queue.status.conditions.if_false(api::condition::active))
@@ -95,7 +95,7 @@ class Forest {
       made.problem = activity->message.string();
   }
 
-  const Survey& survey_;
+  const ClusterSnapshot& cluster_;
   const cache::QueueState& queues_;
   const cache::QueueCatalog& catalog_;
   const cache::QuotaTree& quota_;
@@ -109,23 +109,23 @@ void add_queue_names(const std::vector<Branch>& branches, std::set<Name>& names)
 }
 
 // The places are taken before the Rehearsal, which may admit some.
-std::vector<Overview::Waiter> waiters_in(const Survey& survey, scheduler::Snapshot& snapshot) {
+std::vector<Overview::Waiter> waiters_in(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot) {
   std::unordered_map<api::ObjectKey, std::size_t> places;
-  if (survey.sight != Sight::Namespace) {
-    for (const auto& [queue, line] : lines_of(survey.workloads, snapshot.queues)) {
+  if (cluster.access != ListAccess::Namespace) {
+    for (const auto& [queue, line] : lines_of(cluster.workloads, snapshot.queues)) {
       for (std::size_t i = 0; i < line.size(); ++i) places[line[i]->meta.key] = i + 1;
     }
   }
-  if (survey.sight == Sight::Nodes) scheduler::DryRun(snapshot, survey.now).run();
+  if (cluster.access == ListAccess::Nodes) scheduler::DryRun(snapshot, cluster.now).run();
 
   std::vector<Overview::Waiter> waiters;
-  for (const auto& workload : survey.workloads) {
+  for (const auto& workload : cluster.workloads) {
     if (!is_waiting(*workload)) continue;
     const api::ObjectKey& key = workload->meta.key;
     const cache::WorkloadInfo& entry = *snapshot.queues.find(key);
-    const bool judged = survey.can_judge(*workload);
+    const bool judged = cluster.can_judge(*workload);
     waiters.push_back(
-        {.job = label_of(*workload),
+        {.job = object_name_of(*workload),
          .workload = key.name,
          .local_queue = workload->queue,
          .cluster_queue = cluster_queue_of(*workload, snapshot.queues.catalog()),
@@ -144,14 +144,14 @@ std::vector<Overview::Waiter> waiters_in(const Survey& survey, scheduler::Snapsh
 
 }  // namespace
 
-Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::string> names) {
-  const auto snapshot = survey.snapshot();
+Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<const std::string> names) {
+  const auto snapshot = cluster.snapshot();
   cache::QuotaTree stated;
-  Overview overview{.now = survey.now,
-                    .ns = survey.workloads_only_in.empty() ? ns : survey.workloads_only_in,
-                    .trees = Forest(survey, snapshot->queues, survey.quota_of(*snapshot, stated)).trees(names),
-                    .knows_waiters = survey.may_list_workloads,
-                    .caveats = survey.caveats};
+  Overview overview{.now = cluster.now,
+                    .ns = cluster.workloads_only_in.empty() ? ns : cluster.workloads_only_in,
+                    .trees = Forest(cluster, snapshot->queues, cluster.quota_of(*snapshot, stated)).trees(names),
+                    .knows_waiters = cluster.may_list_workloads,
+                    .caveats = cluster.caveats};
 
   std::set<Name> chosen(names.begin(), names.end());
   add_queue_names(overview.trees, chosen);
@@ -161,7 +161,7 @@ Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::
     if (is_here(key) && is_chosen(queue->spec.cluster_queue)) overview.local_queues.push_back(queue);
   }
   std::ranges::sort(overview.local_queues, {}, [](const auto& queue) { return queue->meta.key; });
-  for (Overview::Waiter& waiter : waiters_in(survey, *snapshot)) {
+  for (Overview::Waiter& waiter : waiters_in(cluster, *snapshot)) {
     if (!is_chosen(waiter.cluster_queue)) continue;
     is_here(waiter.job.key) ? overview.waiters.push_back(std::move(waiter)) : void(++overview.waiters_elsewhere);
   }

@@ -41,7 +41,7 @@ struct Overview {
   };
 
   struct Waiter {
-    Label job;
+    ObjectName job;
     Name workload;
     Name local_queue;
     Name cluster_queue;
@@ -65,6 +65,6 @@ struct Overview {
 };
 
 // If there are `names`, only those ClusterQueues and cohorts. Throws for a name that is neither.
-Overview overview_of(const Survey& survey, const Name& ns, std::span<const std::string> names);
+Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<const std::string> names);
 
 }  // namespace berth::inspect

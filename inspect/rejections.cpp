@@ -11,12 +11,12 @@ namespace berth::inspect {
 namespace {
 
 // By reason, and whether fewer pods could help.
-using Rows = std::map<std::pair<std::string, bool>, Rejections::Row>;
+using Rows = std::map<std::pair<std::string, bool>, Rejections::Reason>;
 
-Rejections::Row& count(Rows& rows, const scheduler::FilterReason& reason, const Name& detail,
-                       const cache::NodeInfo& node) {
+Rejections::Reason& count(Rows& rows, const scheduler::FilterReason& reason, const Name& detail,
+                          const cache::NodeInfo& node) {
   const std::string text = fmt::format("{}{}{}", reason.text, detail.empty() ? "" : " ", detail.str());
-  Rejections::Row& row = rows[{text, preemption_may_help(&reason)}];
+  Rejections::Reason& row = rows[{text, preemption_may_help(&reason)}];
   row.reason = text;
   row.nodes.push_back(node.name);
   return row;
@@ -63,7 +63,7 @@ Rejections rejections_of(cache::NodeState& state, const api::Pod& pod) {
   std::ranges::sort(all.passing);
   for (auto& [key, row] : rows) {
     std::ranges::sort(row.nodes);
-    const auto size = [](const Rejections::Row& each) { return each.nodes.size(); };
+    const auto size = [](const Rejections::Reason& each) { return each.nodes.size(); };
     const auto place = std::ranges::upper_bound(all.rows, size(row), std::greater{}, size);
     all.rows.insert(place, std::move(row));
   }

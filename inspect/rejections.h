@@ -11,7 +11,7 @@ namespace berth::inspect {
 
 // What the filters make of one pod on every node, as figures. A Diagnosis has the same as a sentence.
 struct Rejections {
-  struct Shortage {
+  struct ResourceShortage {
     Name resource;
     api::Amount needed = 0;
     api::Total most_free = 0;
@@ -20,9 +20,9 @@ struct Rejections {
   };
 
   // A node counts for the first filter that rejects it, and there for each resource that it is short of.
-  struct Row {
+  struct Reason {
     std::string reason;
-    std::optional<Shortage> shortage;
+    std::optional<ResourceShortage> shortage;
     std::vector<Name> nodes;
   };
 
@@ -30,7 +30,7 @@ struct Rejections {
   std::string refusal;
   std::vector<Name> passing;
   // The most nodes first.
-  std::vector<Row> rows;
+  std::vector<Reason> rows;
 };
 
 // Nodes are listed by name. Leaves `state` as it found it.

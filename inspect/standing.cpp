@@ -12,9 +12,9 @@ namespace berth::inspect {
 
 namespace condition = api::condition;
 
-std::string Label::spelled() const { return fmt::format("{}/{}", api::lower_case(kind), key.name.str()); }
+std::string ObjectName::spelled() const { return fmt::format("{}/{}", api::lower_case(kind), key.name.str()); }
 
-Label label_of(const api::Workload& workload) {
+ObjectName object_name_of(const api::Workload& workload) {
   const api::ObjectKey& key = workload.meta.key;
   if (const auto& owner = workload.meta.controller) return {owner->kind.string(), {key.ns, owner->name}};
   const auto* parent = workload.group ? api::parent_type::of_annotation(workload.group->parent_type.str()) : nullptr;

@@ -9,23 +9,23 @@
 #include <string>
 #include <vector>
 
-#include "inspect/survey.h"
+#include "inspect/cluster_snapshot.h"
 
 namespace berth::inspect {
 
 // An object as its user knows it.
-struct Label {
+struct ObjectName {
   // `job/train`, as kubectl and `explain` take it.
   std::string spelled() const;
 
   std::string kind;
   api::ObjectKey key;
 
-  bool operator==(const Label&) const = default;
+  bool operator==(const ObjectName&) const = default;
 };
 
 // Its job, or else itself.
-Label label_of(const api::Workload& workload);
+ObjectName object_name_of(const api::Workload& workload);
 
 // Unfinished, and without quota.
 bool is_waiting(const api::Workload& workload);

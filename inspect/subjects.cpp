@@ -8,12 +8,10 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "api/kueue/gated_pod.h"
-#include "api/kueue/pod_keys.h"
 #include "base/lenient_json.h"
 #include "config/integrations.h"
-#include "controller/jobs/not_queued.h"
-#include "controller/jobs/other_kinds.h"
 #include "lifecycle/job/job_action.h"
+#include "lifecycle/webhooks/queueing.h"
 
 namespace berth::inspect {
 namespace {
@@ -26,11 +24,12 @@ constexpr int most_owners = 16;
 
 class Finder {
  public:
-  Finder(const Survey& survey, const Reader& reader) : survey_(survey), config_(survey.config), reader_(reader) {}
+  Finder(const ClusterSnapshot& cluster, const client::Reader& reader)
+      : cluster_(cluster), config_(cluster.config), reader_(reader) {}
 
   Subject subject_of(const api::Kind& kind, Json object) const {
     const api::ObjectMeta meta = api::decode_meta(object);
-    Subject subject{.label = {std::string(kind.name), meta.key}, .workloads = workloads_of(kind, object, meta)};
+    Subject subject{.object_name = {std::string(kind.name), meta.key}, .workloads = workloads_of(kind, object, meta)};
     if (kind == api::Pod::kind) {
       if (const std::string_view phase = object["status"]["phase"].text(); phase == "Succeeded" || phase == "Failed") {
         subject.verdict = {State::Finished, std::string(phase)};
@@ -79,7 +78,7 @@ class Finder {
 
   Workloads where(const api::ObjectMeta& neighbour, const std::function<bool(const api::Workload&)>& test) const {
     Workloads found;
-    std::ranges::copy_if(survey_.workloads, std::back_inserter(found),
+    std::ranges::copy_if(cluster_.workloads, std::back_inserter(found),
                          [&](const auto& each) { return each->meta.key.ns == neighbour.key.ns && test(*each); });
     return found;
   }
@@ -88,7 +87,7 @@ class Finder {
   Workloads of_selected_pods(const api::ObjectMeta& meta, Json written) const {
     const std::optional<api::LabelSelector> selector = api::decode_selector(written);
     std::unordered_set<Name> pods;
-    for (const api::PodPtr& pod : survey_.pods) {
+    for (const api::PodPtr& pod : cluster_.pods) {
       if (selector && pod->meta.key.ns == meta.key.ns && selector->matches(pod->meta.labels))
         pods.insert(pod->meta.uid);
     }
@@ -108,7 +107,7 @@ class Finder {
       const std::string spelling = fmt::format("{}.{}", owner.kind.str(), api::group_of(owner.api_version.str()));
       const std::optional<Resource> resource = find_resource(spelling, config_, reader_);
       if (!resource) break;
-      const client::Response response = read_one(reader_, resource->kind().path({meta.key.ns, owner.name}));
+      const client::Response response = client::read_one(reader_, resource->kind().path({meta.key.ns, owner.name}));
       if (response.status != status::ok) break;
       JsonParser parser;
       meta = api::decode_meta(parse_leniently(parser, response.body));
@@ -120,7 +119,7 @@ class Finder {
   std::optional<Verdict> verdict_on(const api::Kind& kind, Json object, const api::ObjectMeta& meta) const {
     const bool labelled = !meta.labels.get(api::label::queue_name).empty();
     if (kind == api::Pod::kind) return verdict_on_pod(object);
-    if (!survey_.knows_workloads_in(meta.key.ns))
+    if (!cluster_.knows_workloads_in(meta.key.ns))
       return Verdict{State::Unknown, "You may not list the Workloads of its namespace"};
     if (kind == api::Workload::kind) return Verdict{State::Unknown, "It is too new, or Berth cannot read it"};
     const api::JobKind* described = config::find_described_kind(config_, kind.api_version, kind.name);
@@ -135,14 +134,14 @@ class Finder {
       return Verdict{State::NotQueued,
                      fmt::format("It has no label {}, so it runs outside any quota", api::label::queue_name.str())};
 
-    const auto snapshot = survey_.empty_snapshot();
+    const auto snapshot = cluster_.empty_snapshot();
     const cache::QueueCatalog& catalog = snapshot->queues.catalog();
     if (!catalog.namespace_matches(config_.managed_namespaces, meta.key.ns))
       return Verdict{State::NotQueued,
                      fmt::format("managedJobsNamespaceSelector leaves out namespace {}", meta.key.ns.str())};
     if (const api::ParentType* parent = api::parent_type::of_kind(kind.name)) return verdict_on_parent(*parent, object);
     if (job && config_.has_framework(described->framework())) return verdict_on_job(*job, catalog);
-    const std::string warning = controller::unqueued_kind_warning(kind, config_);
+    const std::string warning = lifecycle::unqueued_kind_warning(kind, config_);
     if (warning.empty()) return Verdict{State::Waiting, "Its own controller has not made its Workload yet"};
     return Verdict{State::NotQueued, warning};
   }
@@ -150,7 +149,7 @@ class Finder {
   // Whether a queue label can get one of this kind a Workload, from Berth or from its own controller.
   bool makes_workloads(const api::Kind& kind) const {
     return std::ranges::count(known_resources(config_), kind, &Resource::kind) > 0 ||
-           controller::unqueued_kind_warning(kind, config_).empty();
+           lifecycle::unqueued_kind_warning(kind, config_).empty();
   }
 
   Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
@@ -163,7 +162,7 @@ class Finder {
   Verdict verdict_on_parent(const api::ParentType& type, Json object) const {
     if (!config_.has_framework(type.framework))
       return {State::NotQueued,
-              controller::outside_quota_warning(controller::lacking_framework(type.framework), type.kind.name)};
+              lifecycle::outside_quota_warning(lifecycle::lacking_framework(type.framework), type.kind.name)};
     if (object["spec"]["replicas"].int32(1) == 0) return {State::NotQueued, "It has no replicas"};
     const Name problem = api::PodParent::decode(type, object).problem;
     return problem.empty() ? no_workload_yet() : Verdict{State::Waiting, problem.string()};
@@ -172,10 +171,10 @@ class Finder {
   std::optional<Verdict> verdict_on_pod(Json object) const {
     const api::GatedPod pod = api::GatedPod::decode(object);
     if (!pod.gated) return std::nullopt;
-    if (!survey_.knows_workloads_in(pod.meta.key.ns))
+    if (!cluster_.knows_workloads_in(pod.meta.key.ns))
       return Verdict{State::Gated, "It waits to be admitted, and you may not see its Workload"};
     if (!pod.problem.empty()) return Verdict{State::Gated, pod.problem.string()};
-    const auto members = std::ranges::count_if(survey_.pods, [&](const api::PodPtr& other) {
+    const auto members = std::ranges::count_if(cluster_.pods, [&](const api::PodPtr& other) {
       return other->meta.key.ns == pod.meta.key.ns && other->meta.labels.get(api::label::group_name) == pod.group;
     });
     if (!pod.group.empty() && members > 0 && members < pod.group_size) {
@@ -189,9 +188,9 @@ class Finder {
     return {State::Waiting, "Berth has not made its Workload. If that lasts, see its events, and that the daemon runs"};
   }
 
-  const Survey& survey_;
+  const ClusterSnapshot& cluster_;
   const config::Configuration& config_;
-  const Reader& reader_;
+  const client::Reader& reader_;
 };
 
 void refuse_queues(const Target& target) {
@@ -207,21 +206,22 @@ void refuse_queues(const Target& target) {
 
 }  // namespace
 
-std::vector<Subject> find_subjects(const Target& target, const Name& ns, const Survey& survey, const Reader& reader) {
+std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
+                                   const client::Reader& reader) {
   refuse_queues(target);
-  const std::optional<Resource> resource = find_resource(target.kind, survey.config, reader);
+  const std::optional<Resource> resource = find_resource(target.kind, cluster.config, reader);
   if (!resource) throw std::runtime_error(fmt::format("the cluster has no namespaced kind \"{}\"", target.kind));
   const api::Kind kind = resource->kind();
   const std::string path = ns.empty() ? fmt::format("{}?fieldSelector={}", kind.collection_path(),
                                                     api::percent_encode("metadata.name=" + target.name))
                                       : kind.path({ns, target.name});
-  const client::Response response = read_one(reader, path);
+  const client::Response response = client::read_one(reader, path);
   if (response.status != status::ok && response.status != status::not_found)
     throw std::runtime_error(response.describe());
 
   std::vector<Subject> subjects;
   if (response.status == status::ok) {
-    const Finder finder(survey, reader);
+    const Finder finder(cluster, reader);
     JsonParser parser;
     const Json found = parse_leniently(parser, response.body);
     if (!ns.empty()) return {finder.subject_of(kind, found)};

@@ -11,6 +11,7 @@
 namespace berth::inspect {
 
 // The object of that name in `ns` or, if that is empty, those in every namespace. Throws if there is none.
-std::vector<Subject> find_subjects(const Target& target, const Name& ns, const Survey& survey, const Reader& reader);
+std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
+                                   const client::Reader& reader);
 
 }  // namespace berth::inspect

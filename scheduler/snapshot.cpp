@@ -38,9 +38,9 @@ Decisions Snapshot::restore(Time now) {
 
 api::PodPtr as_bound(const api::PodPtr& pod) {
   if (!pod->node_name.empty()) return pod;
-  if (pod->steered_to.empty()) return nullptr;
+  if (pod->ungated_to.empty()) return nullptr;
   auto bound = std::make_shared<api::Pod>(*pod);
-  bound->node_name = pod->steered_to;
+  bound->node_name = pod->ungated_to;
   return bound;
 }
 

@@ -6,7 +6,7 @@
 
 #include "config/configuration.h"
 #include "simulator/input/manifest.h"
-#include "simulator/outcome.h"
+#include "simulator/result.h"
 
 namespace berth::simulator {
 
@@ -19,7 +19,7 @@ struct Progress {
 
 // Runs the daemon's decisions on a virtual clock, until nothing more can happen or the run is cut short. The outcome
 // depends only on the set of objects and on `config`. `on_progress` is called at every tick. Throws InputError.
-Outcome simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
-                 const std::function<void(const Progress&)>& on_progress = {});
+SimulationResult simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
+                          const std::function<void(const Progress&)>& on_progress = {});
 
 }  // namespace berth::simulator

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/meta.h"
+#include "api/node_selection.h"
 #include "api/resources.h"
-#include "api/steering.h"
 
 namespace berth::api {
 

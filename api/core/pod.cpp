@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "api/kueue/topology.h"
 
 namespace berth::api {
 namespace {
@@ -98,10 +97,10 @@ void decode_identity(Json json, Pod& pod) {
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
   if (spec["schedulingGates"].size() == 1 && !pod.workload.empty()) {
-    pod.awaits_steering = (*spec["schedulingGates"].items())["name"].text() == topology_gate.str();
+    pod.awaits_ungating = (*spec["schedulingGates"].items())["name"].text() == topology_gate.str();
   }
   if (!pod.gated && !pod.workload.empty())
-    pod.steered_to = json["metadata"]["annotations"][steered_annotation.str()].name();
+    pod.ungated_to = json["metadata"]["annotations"][ungated_to_annotation.str()].name();
   pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
   pod.lifetime = decode_lifetime(spec);
 }

@@ -6,8 +6,8 @@
 
 #include "api/core/pod_rules.h"
 #include "api/meta.h"
+#include "api/node_selection.h"
 #include "api/pod_resources.h"
-#include "api/steering.h"
 
 namespace berth::api {
 
@@ -63,11 +63,11 @@ struct Pod {
   Name scheduler_name;
   Name node_name;
   // The node that Berth has had its own scheduler bind it to.
-  Name steered_to;
+  Name ungated_to;
   std::int32_t priority = 0;
   bool gated = false;
   // Its only gate is the topology's, which Berth lifts once it has chosen a node.
-  bool awaits_steering = false;
+  bool awaits_ungating = false;
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.
   bool preempted = false;

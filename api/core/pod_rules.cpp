@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
 
 namespace berth::api {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/core/storage.h"
-#include "api/steering.h"
+#include "api/node_selection.h"
 
 namespace berth::api {
 

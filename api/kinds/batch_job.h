@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "api/kueue/job.h"
+#include "api/kinds/job.h"
 
 namespace berth::api {
 

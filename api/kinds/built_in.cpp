@@ -13,7 +13,7 @@ using fmt::format;
 
 const char* const completion_index = "batch.kubernetes.io/job-completion-index";
 
-Outcome upon(std::string_view condition) {
+EndingRule upon(std::string_view condition) {
   return {format("condition('{}')", condition), format("status.conditions[type == '{}'].message", condition)};
 }
 

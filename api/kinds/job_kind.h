@@ -39,7 +39,7 @@ struct PodSetRule {
   std::function<std::string(Json job, Json written)> complete;
 };
 
-struct Outcome {
+struct EndingRule {
   Test when;
   Text message;
 };
@@ -66,8 +66,8 @@ struct JobKind {
   Test active;
   Test ready;
   // Neither holds for a kind that runs until it is deleted.
-  Outcome succeeded;
-  Outcome failed;
+  EndingRule succeeded;
+  EndingRule failed;
   // The operator will not run it, so it needs no quota.
   Test on_hold;
   // Outranks the templates' class.
@@ -82,12 +82,7 @@ struct JobKind {
   void (*refine)(Json json, Job& job) = nullptr;
 };
 
-// `batch` of `batch/v1`. Empty for the core group.
-std::string_view group_of(std::string_view api_version);
-// Whatever the version, since an operator may refer to its object by any that is served.
-bool refers_to(const OwnerReference& owner, const Kind& kind);
 std::string framework_of(const Kind& kind);
-std::string lower_case(std::string_view text);
 
 // The messages of those that hold.
 std::vector<std::string> remarks_on(const std::vector<Remark>& remarks, Json object);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/kueue/job.h"
+#include "api/kinds/job.h"
 
 namespace berth::api {
 

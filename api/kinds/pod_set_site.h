@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/kinds/job_kind.h"
-#include "api/kueue/ranks.h"
+#include "api/kueue/topology.h"
 
 namespace berth::api {
 

@@ -9,7 +9,6 @@
 
 #include "api/core/pod_rules.h"
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
 #include "api/kueue/topology.h"
 #include "base/spelling.h"
 
@@ -78,7 +77,7 @@ const Rule* rule_for(std::string_view key) {
 }
 
 bool is_written_by_berth(std::string_view key) {
-  return key == steered_annotation.str() || key == annotation::first_claim.str();
+  return key == ungated_to_annotation.str() || key == annotation::first_claim.str();
 }
 
 // Also `berth.io/` and `breth.dev/`. The webhook `warnings.berth.dev` selects objects by the same test.

@@ -7,8 +7,7 @@
 #include <array>
 
 #include "api/keys.h"
-#include "api/kueue/job.h"
-#include "api/kueue/pod_keys.h"
+#include "api/kueue/workload.h"
 
 namespace berth::api {
 namespace {
@@ -34,7 +33,7 @@ void decode_progress(Json json, GatedPod& pod) {
   for (const Json condition : status["conditions"].items()) {
     if (condition["status"].text() != "True") continue;
     pod.ready |= condition["type"].text() == "Ready";
-    pod.condemned |= condition["type"].text() == GatedPod::termination_target.str();
+    pod.is_termination_target |= condition["type"].text() == GatedPod::termination_target.str();
   }
 }
 
@@ -65,7 +64,7 @@ Stop decode_stop(Json status, const GatedPod& pod) {
   if (disruption["reason"].text() == "TerminationByKubelet") return Stop::Told;
   if (!pod.meta.deleted || true_condition(status, GatedPod::ended_by_itself.str())) return Stop::Untold;
   // A pod that has ended is deleted without a grace period.
-  if (pod.condemned || !pod.has_ended() || pod.grace > Duration{}) return Stop::Told;
+  if (pod.is_termination_target || !pod.has_ended() || pod.grace > Duration{}) return Stop::Told;
   const std::optional<Time> ended = ended_at(status);
   if (!ended) return Stop::Unclear;
   // A drain marks pods that have ended too.
@@ -124,9 +123,9 @@ void decode_needs(Json json, GatedPod& pod) {
   pod.priority_class = whole.priority_class;
   pod.requests = std::move(whole.pod.requests);
   if (!pod.gated) return;
-  pod.amendable = std::move(whole.info);
-  pod.amendable.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
-  pod.steering_hash = whole.steering_hash;
+  pod.info = std::move(whole.info);
+  pod.info.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  pod.node_selection_hash = whole.node_selection_hash;
   for (const ClaimedVolume& volume : whole.pod.rules().claims) {
     if (!volume.ephemeral) pod.claims.push_back(volume.name);
   }

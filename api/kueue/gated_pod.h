@@ -65,8 +65,8 @@ struct GatedPod {
   Name priority_class;
   Resources requests;
   // These three only while it is gated.
-  PodSetInfo amendable;
-  std::size_t steering_hash = 0;
+  PodSetInfo info;
+  std::size_t node_selection_hash = 0;
   std::vector<Name> claims;
   Name problem;
 
@@ -77,7 +77,7 @@ struct GatedPod {
   bool ready = false;
   Name message;
   // Berth has told it why it is to be deleted.
-  bool condemned = false;
+  bool is_termination_target = false;
   Stop stop = Stop::Untold;
   // Of its deletion.
   Duration grace{};

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "api/kueue/job.h"
-#include "api/kueue/pod_keys.h"
 #include "api/kueue/workload.h"
 
 namespace berth::api {
@@ -41,8 +39,8 @@ std::int32_t count_groups(const ParentType& type, Json spec) {
   return groups;
 }
 
-PodParent::Role decode_role(const ParentTemplate& found) {
-  PodParent::Role role{found.pod_set, found.count, shared_template(found.json)};
+PodParent::ParentPodSet decode_role(const ParentTemplate& found) {
+  PodParent::ParentPodSet role{found.pod_set, found.count, shared_template(found.json)};
   if (!role.pod->problem.empty()) throw DecodeError(fmt::format("{}: {}", found.path, role.pod->problem.str()));
   return role;
 }

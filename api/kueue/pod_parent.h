@@ -60,7 +60,7 @@ struct ParentTemplate {
 std::vector<ParentTemplate> templates_of(const ParentType& type, Json object);
 
 struct PodParent {
-  struct Role {
+  struct ParentPodSet {
     Name name;
     std::int32_t count = 0;
     // Never null.
@@ -83,7 +83,7 @@ struct PodParent {
   Name gated_by;
   // How many Workloads it has, each with these pod sets. A Deployment has none: each of its pods has its own.
   std::int32_t groups = 0;
-  std::vector<Role> roles;
+  std::vector<ParentPodSet> roles;
   Name problem;
 };
 

@@ -23,7 +23,7 @@ void append_new(std::vector<Item>& into, const std::vector<Item>& from) {
   }
 }
 
-std::size_t steering_hash(Json spec) {
+std::size_t node_selection_hash(Json spec) {
   std::size_t hash = 0;
   for (const Json part : {spec["nodeSelector"], spec["affinity"]}) {
     hash = mix_hash(hash, part.size() == 0 ? 0 : part.hash());
@@ -45,7 +45,7 @@ PodTemplate decode_or_throw(Json json) {
                .tolerations = spec["tolerations"].list(decode_toleration),
                .scheduling_gates = spec["schedulingGates"].list([](Json gate) { return gate["name"].name(); })},
       .resources = decode_pod_resources(spec),
-      .steering_hash = steering_hash(spec),
+      .node_selection_hash = node_selection_hash(spec),
       .priority_class = spec["priorityClassName"].name(),
       .runtime_class = spec["runtimeClassName"].name()};
   for (const Json containers : {spec["initContainers"], spec["containers"]}) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/core/pod.h"
+#include "api/node_selection.h"
 #include "api/pod_resources.h"
-#include "api/steering.h"
 
 namespace berth::api {
 
@@ -36,7 +36,7 @@ struct PodTemplate {
   PodResources resources;
   std::vector<Name> images;
   // Of the node selector, the affinity and the tolerations.
-  std::size_t steering_hash = 0;
+  std::size_t node_selection_hash = 0;
   Name priority_class;
   Name runtime_class;
   // As placement would see it, before defaults and amendments.

@@ -10,8 +10,8 @@
 
 #include "api/kueue/conditions.h"
 #include "api/meta.h"
+#include "api/node_selection.h"
 #include "api/resources.h"
-#include "api/steering.h"
 
 namespace berth::api {
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "api/core/node.h"
-#include "api/kueue/job.h"
 
 namespace berth::api {
 namespace {

@@ -8,13 +8,21 @@
 
 #include "api/labels.h"
 #include "base/json.h"
+#include "base/name.h"
 
 namespace berth::api {
 
-// Keeps a pod of another scheduler waiting until it has been given a node selector.
-inline const Name topology_gate = "kueue.x-k8s.io/topology";
-// The node that such a pod was given.
-inline const Name steered_annotation = "berth.dev/steered-to";
+// The annotations with which a pod template asks for a topology.
+namespace topology_key {
+inline constexpr std::string_view required = "kueue.x-k8s.io/podset-required-topology";
+inline constexpr std::string_view preferred = "kueue.x-k8s.io/podset-preferred-topology";
+inline constexpr std::string_view unconstrained = "kueue.x-k8s.io/podset-unconstrained-topology";
+inline constexpr std::string_view group = "kueue.x-k8s.io/podset-group-name";
+inline constexpr std::string_view slice_level = "kueue.x-k8s.io/podset-slice-required-topology";
+inline constexpr std::string_view slice_size = "kueue.x-k8s.io/podset-slice-size";
+inline constexpr std::string_view slice_layers = "kueue.x-k8s.io/podset-slice-required-topology-constraints";
+inline constexpr std::string_view index_offset = "kueue.x-k8s.io/pod-index-offset";
+}  // namespace topology_key
 
 struct TopologyRequest {
   static TopologyRequest decode(Json json, const Labels& template_annotations);
@@ -76,6 +84,14 @@ struct TopologyAssignment {
   // Empty for a pod set that is placed without regard to topology.
   std::vector<Name> levels;
   std::vector<Domain> domains;
+};
+
+// The labels by which an operator numbers the pods of one pod set. Any may be empty.
+struct Ranks {
+  Name pod_index_label;
+  // For pods that come in equal groups, such as the Jobs of a JobSet.
+  Name sub_group_index_label;
+  std::optional<std::int32_t> sub_group_count;
 };
 
 }  // namespace berth::api

@@ -1,14 +1,14 @@
 #include "api/kueue/workload.h"
 
 #include <fmt/core.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <unordered_map>
 
 #include "api/keys.h"
-#include "api/kueue/job.h"
-#include "api/kueue/pod_keys.h"
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/unsupported.h"
 
@@ -93,17 +93,17 @@ WorkloadStatus decode_status(Json json, const std::vector<PodSet>& pod_sets) {
   return status;
 }
 
-std::shared_ptr<const GroupMarks> decode_group_marks(Json metadata) {
+std::shared_ptr<const GroupMetadata> decode_group_metadata(Json metadata) {
   const Json notes = metadata["annotations"];
   if (notes[annotation::is_group_workload.str()].text() != "true") return nullptr;
-  GroupMarks marks{.parent_type = notes[annotation::parent_type.str()].name(),
-                   .parent_name = notes[annotation::parent_name.str()].name()};
+  GroupMetadata marks{.parent_type = notes[annotation::parent_type.str()].name(),
+                      .parent_name = notes[annotation::parent_name.str()].name()};
   for (const Json owner : metadata["ownerReferences"].items()) {
     if (owner["kind"].text() == Pod::kind.name) marks.owners.push_back(owner["uid"].name());
   }
   if (parent_type::of_annotation(marks.parent_type.str()) == &parent_type::leader_worker_set)
     marks.index = parse_positive(notes[annotation::group_index.str()].text()).value_or(0);
-  return std::make_shared<const GroupMarks>(std::move(marks));
+  return std::make_shared<const GroupMetadata>(std::move(marks));
 }
 
 // The API server gives each pod's token volume a random name. Without that, the pods of one Deployment have one
@@ -213,7 +213,7 @@ Workload Workload::decode(Json json) {
                     .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
                     .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
                     .unsupported = unsupported_fields(kind.name, json),
-                    .group = decode_group_marks(json["metadata"])};
+                    .group = decode_group_metadata(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
 }
@@ -232,6 +232,17 @@ Name preemptor_uid(const Workload& victim) { return stated_after("(UID: ", victi
 Name preemptor_queue(const Workload& victim) {
   const std::string_view path = stated_after("preemptor path: ", victim);
   return path.substr(path.rfind('/') + 1);
+}
+
+Name workload_name_for(const Kind& kind, const ObjectMeta& owner) {
+  constexpr std::size_t longest_stem = 247;
+  const std::string identity =
+      fmt::format("{}\n{}\n{}\n{}", kind.name, group_of(kind.api_version), owner.key.name.str(), owner.uid.str());
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
+
+  const std::string stem = lower_case(fmt::format("{}-{}", kind.name, owner.key.name.str())).substr(0, longest_stem);
+  return fmt::format("{}-{:02x}{:02x}{:x}", stem, digest[0], digest[1], digest[2] >> 4U);
 }
 
 }  // namespace berth::api

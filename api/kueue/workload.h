@@ -137,7 +137,7 @@ struct WorkloadStatus {
 };
 
 // What only the Workload of a pod group has.
-struct GroupMarks {
+struct GroupMetadata {
   // The UIDs of the pods that own it. None of them is its controller.
   std::vector<Name> owners;
   // Of the StatefulSet or LeaderWorkerSet that the group belongs to. Empty for a group of plain pods.
@@ -169,7 +169,7 @@ struct Workload {
   Name gated_by;
   std::vector<std::string> unsupported;
   // Null unless it stands for a pod group.
-  std::shared_ptr<const GroupMarks> group;
+  std::shared_ptr<const GroupMetadata> group;
   WorkloadStatus status;
 };
 
@@ -180,5 +180,8 @@ Name preemptor_queue(const Workload& victim);
 
 // Decodes a template, or returns the one in use that has the same content. Thread-safe.
 std::shared_ptr<const PodTemplate> shared_template(Json json);
+
+// The name that Kueue gives to the Workload of this object, so that either program finds the other's.
+Name workload_name_for(const Kind& kind, const ObjectMeta& owner);
 
 }  // namespace berth::api

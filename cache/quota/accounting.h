@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "api/resource_rules.h"
+#include "api/resources.h"
 #include "cache/quota/catalog.h"
 #include "cache/quota/workload_info.h"
 

@@ -29,7 +29,7 @@ bool selects_pods(const api::PodTemplate& pod) {
   return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
 }
 
-// All that the filters read, but for the labels. Node affinity and tolerations are in `steering_hash`.
+// All that the filters read, but for the labels. Node affinity and tolerations are in `node_selection_hash`.
 void mix_template(const api::PodTemplate& pod, const auto& mix) {
   mix(pod.pod.rules().hash);
   mix(pod.pod.priority);
@@ -68,7 +68,7 @@ std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRul
     mix(pod_set.name);
     mix(workload.needed(pod_set));
     mix(pod_set.min_count.value_or(-1));
-    mix(pod.steering_hash);
+    mix(pod.node_selection_hash);
     mix_topology(pod_set.topology, mix);
     for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) {
       mix(resource);

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "api/kueue/queues.h"
-#include "api/resource_rules.h"
+#include "api/resources.h"
 
 namespace berth::cache {
 

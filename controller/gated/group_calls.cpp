@@ -6,190 +6,67 @@
 #include <nlohmann/json.hpp>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
-#include "controller/jobs/job_patch.h"
-#include "controller/jobs/topology_rules.h"
-#include "controller/writes/calls.h"
-#include "controller/writes/encode.h"
+#include "api/kueue/encode.h"
+#include "controller/framework/api_call.h"
+#include "controller/jobs/job_calls.h"
+#include "lifecycle/job/job_patch.h"
 
 namespace berth::controller::gated {
 namespace {
 
 using api::GatedPod;
 using api::Workload;
-using lifecycle::Blueprint;
+using lifecycle::DesiredWorkload;
 using lifecycle::GroupKind;
 using nlohmann::json;
 
-bool bears_on_placement(std::string_view annotation) {
-  return annotation.starts_with("kueue.x-k8s.io/podset-") || annotation == topology_key::index_offset ||
-         annotation == api::annotation::prefix.str();
-}
-
-template <typename Visit>
-void for_each_in(json& object, const char* list, Visit visit) {
-  if (const auto found = object.find(list); found != object.end()) std::ranges::for_each(*found, visit);
-}
-
-// An empty volume keeps the mounts valid.
-void drop_unshared_claims(json& spec, const std::vector<Name>& shared) {
-  for_each_in(spec, "volumes", [&](json& volume) {
-    if (!volume.contains("persistentVolumeClaim")) return;
-    if (std::ranges::count(shared, Name(volume["persistentVolumeClaim"].value("claimName", ""))) > 0) return;
-    volume = {{"name", volume["name"]}, {"emptyDir", json::object()}};
-  });
-}
-
-void drop_own_gates(json& spec) {
-  json others = json::array();
-  for_each_in(spec, "schedulingGates", [&](json& gate) {
-    const Name name = gate.value("name", "");
-    if (name != api::admission_gate && name != api::topology_gate) others.push_back(gate);
-  });
-  spec.erase("schedulingGates");
-  if (!others.empty()) spec["schedulingGates"] = std::move(others);
-}
-
-json template_of(const Blueprint::PodSet& pod_set, Json model) {
-  json pod{{"metadata", {{"labels", pod_set.labels}}}, {"spec", json::parse(model["spec"].dump())}};
-  for (const Json note : model["metadata"]["annotations"].members()) {
-    if (bears_on_placement(note.key())) pod["metadata"]["annotations"][note.key()] = note.text();
-  }
-
-  drop_unshared_claims(pod["spec"], pod_set.claims);
-  drop_own_gates(pod["spec"]);
-  return pod;
-}
-
-// Each pod will get a claim of its own from each template, which is just what an ephemeral volume says.
-void add_claim_templates(json& spec, Json stateful_set) {
-  const std::int32_t first = stateful_set["spec"]["ordinals"]["start"].int32();
-  for (const Json claim : stateful_set["spec"]["volumeClaimTemplates"].items()) {
-    const std::string_view name = claim["metadata"]["name"].text();
-    api::Labels notes = api::decode_labels(claim["metadata"]["annotations"]);
-    notes[api::annotation::first_claim] = fmt::format("{}-{}-{}", name, stateful_set["metadata"]["name"].text(), first);
-    json volumes = json::array();
-    for_each_in(spec, "volumes", [&](json& volume) {
-      if (volume.value("name", "") != name) volumes.push_back(volume);
-    });
-    const json claim_template{{"metadata", {{"annotations", notes}}}, {"spec", json::parse(claim["spec"].dump())}};
-    volumes.push_back({{"name", name}, {"ephemeral", {{"volumeClaimTemplate", claim_template}}}});
-    spec["volumes"] = std::move(volumes);
-  }
-}
-
-json references_to(std::span<const lifecycle::GatedPodPtr> pods) {
-  json owners = json::array();
-  for (const lifecycle::GatedPodPtr& pod : pods) owners.push_back(owner_reference(api::ref_of(*pod), false));
-  return owners;
-}
-
-void mark_as_group(json& metadata, const lifecycle::GroupSituation& group, const Blueprint& blueprint) {
-  json& notes = metadata["annotations"];
-  notes[api::annotation::is_group_workload.str()] = "true";
-  if (group.kind == GroupKind::Plain) {
-    metadata["ownerReferences"] = references_to(blueprint.pods);
-    metadata["labels"].erase(api::label::job_uid.str());
-    return;
-  }
-  const api::PodParent& parent = *group.parent;
-  metadata["ownerReferences"] = json::array({owner_reference(parent.ref(), false)});
-  notes[api::annotation::parent_type.str()] = parent.type->annotation();
-  notes[api::annotation::parent_name.str()] = parent.meta.key.name;
-  if (parent.type == &api::parent_type::leader_worker_set) {
-    notes[api::annotation::group_index.str()] = std::to_string(group.index);
-  }
-}
-
 }  // namespace
 
-Call ungate_call(const GatedPod& pod, const api::PodSetInfo& started) {
-  return merge_call(GatedPod::kind, pod.meta, amendable_patch(pod.amendable, started));
+ApiCall ungate_call(const GatedPod& pod, const api::PodSetInfo& started) {
+  return merge_call(GatedPod::kind, pod.meta, lifecycle::pod_set_info_patch(pod.info, started));
 }
 
-Call condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, Time now) {
+ApiCall condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, Time now) {
   const json condition{{"type", type},
                        {"status", "True"},
                        {"reason", reason},
                        {"message", message},
                        {"lastTransitionTime", format_time(now)}};
-  Call call = merge_call(GatedPod::kind, pod.meta, {{"status", {{"conditions", json::array({condition})}}}}, "status");
+  ApiCall call =
+      merge_call(GatedPod::kind, pod.meta, {{"status", {{"conditions", json::array({condition})}}}}, "status");
   call.request.content_type = client::content_type::strategic_merge_patch;
   return call;
 }
 
 // It names the UID and not the version, which the kubelet changes all the time as a pod ends.
-Call release_call(const GatedPod& pod) {
+ApiCall release_call(const GatedPod& pod) {
   const json patch{
       {"metadata",
        {{"uid", pod.meta.uid}, {"$deleteFromPrimitiveList/finalizers", json::array({api::pod_finalizer})}}}};
-  return {.request = {client::Method::Patch, GatedPod::kind.path(pod.meta.key), to_body(patch),
+  return {.request = {client::Method::Patch, GatedPod::kind.path(pod.meta.key), api::to_body(patch),
                       client::content_type::strategic_merge_patch},
           .basis = pod.meta.uid.string()};
 }
 
-Drafts draft_from_pods(const Blueprint& blueprint, std::span<const std::string> models) {
-  Drafts drafts;
-  JsonParser parser;
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    const Blueprint::PodSet& pod_set = blueprint.pod_sets[i];
-    const Json model = parser.parse(models[i]);
-    drafts.pod_sets.push_back({.name = pod_set.name,
-                               .count = pod_set.count,
-                               .pod_template = to_body(template_of(pod_set, model)),
-                               .ranks = {.pod_index_label = api::label::group_pod_index}});
-    for (const auto& [key, value] : provisioning_annotations(model)) drafts.annotations[key] = value;
-  }
-  return drafts;
+ApiCall create_workload_call(const lifecycle::GroupInputs& group, const lifecycle::group_action::CreateWorkload& create,
+                             lifecycle::Drafts drafts) {
+  const Name& owner = group.kind == GroupKind::Set ? group.parent->meta.uid : create.desired.pods.front()->meta.uid;
+  return create_call(lifecycle::build_workload(group, create, std::move(drafts)), owner.string());
 }
 
-Drafts draft_from_parent(const api::ParentType& type, std::string_view parent) {
-  JsonParser parser;
-  const Json object = parser.parse(parent);
-  Drafts drafts{.annotations = provisioning_annotations(object)};
-  for (const api::ParentTemplate& each : api::templates_of(type, object)) {
-    json pod = json::parse(each.json.dump());
-    PodSetDraft draft{.name = each.pod_set, .count = each.count};
-    if (each.pod_set != api::pod_set_name::leader) draft.ranks.pod_index_label = type.index_label;
-    // The leader is pod 0.
-    if (each.pod_set == api::pod_set_name::worker) pod["metadata"]["annotations"][topology_key::index_offset] = "1";
-    if (&type == &api::parent_type::stateful_set) {
-      add_claim_templates(pod["spec"], object);
-    } else {
-      draft.added_labels[api::label::lws_name] = object["metadata"]["name"].name();
-    }
-    draft.pod_template = to_body(pod);
-    drafts.pod_sets.push_back(std::move(draft));
-  }
-  return drafts;
-}
-
-Call create_workload_call(const lifecycle::GroupSituation& group, const lifecycle::group_action::CreateWorkload& create,
-                          Drafts drafts) {
-  const Blueprint& blueprint = create.blueprint;
-  const api::ObjectRef owner =
-      group.kind == GroupKind::Set ? group.parent->ref() : api::ref_of(*blueprint.pods.front());
-  const api::ObjectMeta job{.key = owner.key, .uid = owner.uid, .labels = blueprint.labels};
-  if (!blueprint.gated_by.empty()) drafts.annotations[api::annotation::admission_gated_by] = blueprint.gated_by;
-  json workload = encode_workload(
-      {group.workload_name, owner.kind, job, std::move(drafts.pod_sets), create.priority, drafts.annotations},
-      group.config);
-  if (group.kind != GroupKind::Lone) mark_as_group(workload["metadata"], group, blueprint);
-  return create_call(workload, owner.uid.string());
-}
-
-Call reshape_workload_call(const Workload& workload, const Blueprint& blueprint, const Drafts& drafts) {
-  const auto limit = api::parse_positive(blueprint.labels.get(api::label::max_exec_time).str());
+ApiCall reshape_workload_call(const Workload& workload, const DesiredWorkload& desired,
+                              const lifecycle::Drafts& drafts) {
+  const auto limit = api::parse_positive(desired.labels.get(api::label::max_exec_time).str());
   return merge_call(Workload::kind, workload.meta,
                     {{"spec",
-                      {{"podSets", encode_pod_sets(drafts.pod_sets)},
+                      {{"podSets", lifecycle::encode_pod_sets(drafts.pod_sets)},
                        {"maximumExecutionTimeSeconds", limit ? json(*limit) : json()}}}});
 }
 
 // An apply, since that leaves the owners and finalizers of others alone.
-Call adopt_workload_call(const lifecycle::GroupSituation& group, std::span<const lifecycle::GatedPodPtr> owners) {
-  const json metadata = group.kind == GroupKind::Lone ? owned_by(api::ref_of(*owners.front()))
-                                                      : json{{"ownerReferences", references_to(owners)},
+ApiCall adopt_workload_call(const lifecycle::GroupInputs& group, std::span<const lifecycle::GatedPodPtr> owners) {
+  const json metadata = group.kind == GroupKind::Lone ? lifecycle::owned_by(api::ref_of(*owners.front()))
+                                                      : json{{"ownerReferences", lifecycle::references_to(owners)},
                                                              {"finalizers", json::array({api::in_use_finalizer})}};
   return apply_call(Workload::kind, group.workload->meta, {{"metadata", metadata}}, "berth");
 }

@@ -7,11 +7,10 @@
 #include <unordered_set>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
+#include "controller/framework/api_call.h"
+#include "controller/framework/metric_notes.h"
 #include "controller/gated/group_calls.h"
 #include "controller/jobs/job_calls.h"
-#include "controller/metrics/notes.h"
-#include "controller/writes/calls.h"
 
 namespace berth::controller::gated {
 namespace {
@@ -31,43 +30,43 @@ constexpr std::size_t pods_per_millisecond = 4;
 
 }  // namespace
 
-class GroupController::Steps {
+class GroupController::ActionCalls {
  public:
-  Steps(GroupController& controller, Group& group, const lifecycle::GroupSituation& situation)
-      : controller_(controller), group_(group), in_(situation) {}
+  ActionCalls(GroupController& controller, PodGroup& group, const lifecycle::GroupInputs& inputs)
+      : controller_(controller), group_(group), in_(inputs) {}
 
-  std::optional<Call> operator()(const job_action::Nothing& /*action*/) const {
+  std::optional<ApiCall> operator()(const job_action::Nothing& /*action*/) const {
     group_.sources.clear();
     return std::nullopt;
   }
 
-  std::optional<Call> operator()(const group_action::CreateWorkload& create) const {
-    return with_drafts(create.blueprint, [&](Drafts drafts) {
+  std::optional<ApiCall> operator()(const group_action::CreateWorkload& create) const {
+    return with_drafts(create.desired, [&](lifecycle::Drafts drafts) {
       return told(create_workload_call(in_, create, std::move(drafts)), "create", "CreatedWorkload", "Created");
     });
   }
 
-  std::optional<Call> operator()(const group_action::ReshapeWorkload& reshape) const {
-    return with_drafts(reshape.blueprint, [&](const Drafts& drafts) {
-      return update(reshape_workload_call(*in_.workload, reshape.blueprint, drafts));
+  std::optional<ApiCall> operator()(const group_action::ReshapeWorkload& reshape) const {
+    return with_drafts(reshape.desired, [&](const lifecycle::Drafts& drafts) {
+      return update(reshape_workload_call(*in_.workload, reshape.desired, drafts));
     });
   }
 
-  std::optional<Call> operator()(const group_action::AdoptWorkload& adopt) const {
+  std::optional<ApiCall> operator()(const group_action::AdoptWorkload& adopt) const {
     return told(adopt_workload_call(in_, adopt.owners), "adopt");
   }
 
-  std::optional<Call> operator()(const job_action::RelabelWorkload& change) const {
+  std::optional<ApiCall> operator()(const job_action::RelabelWorkload& change) const {
     return update(relabel_workload_call(*in_.workload, change));
   }
 
-  std::optional<Call> operator()(const job_action::DeleteWorkload& /*action*/) const {
+  std::optional<ApiCall> operator()(const job_action::DeleteWorkload& /*action*/) const {
     return told(delete_call(api::ref_of(*in_.workload)), "delete", "DeletedWorkload", "Deleted");
   }
 
  private:
   // The user's objects get the event once the call is done, and a warning if the API server refuses it.
-  Call told(Call call, std::string_view purpose, std::string_view reason = {}, std::string_view deed = {}) const {
+  ApiCall told(ApiCall call, std::string_view purpose, std::string_view reason = {}, std::string_view deed = {}) const {
     std::vector<api::ObjectRef> audience = controller_.audience_of(group_);
     for (const api::ObjectRef& object : audience) {
       if (reason.empty()) break;
@@ -75,7 +74,7 @@ class GroupController::Steps {
                              .reason = std::string(reason),
                              .note = fmt::format("{} Workload: {}", deed, group_.id.workload.string())});
     }
-    call.then = [&events = controller_.runtime_.events, audience = std::move(audience),
+    call.then = [&events = controller_.ctx_.events, audience = std::move(audience),
                  purpose](const client::Response& response) {
       if (response.outcome() != Outcome::Refused) return;
       const std::string note = fmt::format("Could not {} the Workload: {}", purpose, response.describe());
@@ -84,88 +83,89 @@ class GroupController::Steps {
     return call;
   }
 
-  Call update(Call call) const { return told(std::move(call), "update", "UpdatedWorkload", "Updated"); }
+  ApiCall update(ApiCall call) const { return told(std::move(call), "update", "UpdatedWorkload", "Updated"); }
 
   // Fetches the objects that the templates come from, one for each look, and then makes the call.
   template <typename MakeCall>
-  std::optional<Call> with_drafts(const lifecycle::Blueprint& blueprint, MakeCall make_call) const {
+  std::optional<ApiCall> with_drafts(const lifecycle::DesiredWorkload& desired, MakeCall make_call) const {
     std::vector<std::pair<api::ObjectRef, std::string>> wanted;
     // A parent's version changes with its status, which is of no account here.
     if (in_.kind == GroupKind::Set) wanted.emplace_back(in_.parent->ref(), std::to_string(in_.parent->meta.generation));
-    for (const lifecycle::Blueprint::PodSet& each : blueprint.pod_sets) {
+    for (const lifecycle::DesiredWorkload::DesiredPodSet& each : desired.pod_sets) {
       if (each.model) wanted.emplace_back(api::ref_of(*each.model), each.model->meta.resource_version);
     }
     std::vector<std::string> objects;
     for (const auto& [object, version] : wanted) {
-      const auto kept = std::ranges::find(group_.sources, object.uid, &Source::uid);
+      const auto kept = std::ranges::find(group_.sources, object.uid, &FetchedObject::uid);
       if (kept == group_.sources.end() || kept->version != version) return fetch(object, version);
       // The store's next event brings another look.
       if (kept->json.empty()) return std::nullopt;
       objects.push_back(kept->json);
     }
-    return make_call(in_.kind == GroupKind::Set ? draft_from_parent(*in_.parent->type, objects.front())
-                                                : draft_from_pods(blueprint, objects));
+    return make_call(in_.kind == GroupKind::Set ? lifecycle::draft_from_parent(*in_.parent->type, objects.front())
+                                                : lifecycle::draft_from_pods(desired, objects));
   }
 
-  Call fetch(const api::ObjectRef& object, const std::string& version) const {
+  ApiCall fetch(const api::ObjectRef& object, const std::string& version) const {
     return {.request = {.path = object.kind.path(object.key)},
             .then = [&controller = controller_, id = group_.id, uid = object.uid,
                      version](const client::Response& response) {
               if (response.outcome() != Outcome::Done) return;
               const api::ObjectMeta meta = api::decode_meta(JsonParser().parse(response.body));
-              std::vector<Source>& sources = controller.group_for(id).sources;
-              std::erase_if(sources, [&](const Source& source) { return source.uid == uid; });
+              std::vector<FetchedObject>& sources = controller.group_for(id).sources;
+              std::erase_if(sources, [&](const FetchedObject& source) { return source.uid == uid; });
               sources.push_back({uid, version, meta.uid == uid && !meta.deleted ? response.body : ""});
             }};
   }
 
   GroupController& controller_;
-  Group& group_;
-  const lifecycle::GroupSituation& in_;
+  PodGroup& group_;
+  const lifecycle::GroupInputs& in_;
 };
 
-GroupController::GroupController(Runtime& runtime, QueueFeed& feed, const NamespacePolicy& namespaces,
+GroupController::GroupController(ControllerContext& ctx, QueueEventHandlers& handlers,
+                                 const NamespacePolicy& namespaces,
                                  std::function<void(const ObjectKey& workload)> report_changed)
-    : runtime_(runtime),
-      feed_(feed),
+    : ctx_(ctx),
+      handlers_(handlers),
       namespaces_(namespaces),
       report_changed_(std::move(report_changed)),
-      parents_(runtime, namespaces),
+      parents_(ctx, namespaces),
       // Listed last, so that a pod or a parent that is missing then is gone.
-      pods_(runtime.informers, {.label_selector = api::label::managed.string() + "=true",
-                                .stage = stage::jobs + 1,
-                                .decode = [this](Json json) { return decode(json); }}),
-      chores_(runtime, feed, [this](const ObjectKey& workload) { reconciler_.add(workload); }),
-      reconciler_(runtime, "pod group", group_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+      pods_(ctx.informers, {.label_selector = api::label::managed.string() + "=true",
+                            .stage = stage::jobs + 1,
+                            .decode = [this](Json json) { return decode(json); }}),
+      pod_writer_(ctx, handlers, [this](const ObjectKey& workload) { reconciler_.add(workload); }),
+      reconciler_(ctx, "pod group", group_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   pods_.on_change([this](const auto& before, const auto& after) { follow_pod(before, after); });
-  feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
-  feed.on_unstored([this](const api::Workload& workload) { reconciler_.add(workload.meta.key); });
+  handlers.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  handlers.on_unstored([this](const api::Workload& workload) { reconciler_.add(workload.meta.key); });
   parents_.on_change([this](const auto& before, const auto& after) { follow_parent(*(after ? after : before)); });
-  feed.namespaces.on_change([this](const auto& before, const auto& after) {
+  handlers.namespaces.on_change([this](const auto& before, const auto& after) {
     if (!before || !after || before->meta.labels == after->meta.labels) return;
     // By then the NamespacePolicy has published the change.
-    runtime_.loop.post([this, ns = after->meta.key.name] {
+    ctx_.loop.post([this, ns = after->meta.key.name] {
       parents_.for_each([&](const ParentPtr& parent) {
         if (parent->meta.key.ns == ns) follow_parent(*parent);
       });
     });
   });
   const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
-    if (!before) review_all();
+    if (!before) enqueue_all();
   };
-  feed.workload_priority_classes.on_change(on_arrival);
-  feed.priority_classes.on_change(on_arrival);
-  feed.flavors.on_change(on_arrival);
+  handlers.workload_priority_classes.on_change(on_arrival);
+  handlers.priority_classes.on_change(on_arrival);
+  handlers.flavors.on_change(on_arrival);
 }
 
 void GroupController::start() {
-  chores_.start();
+  pod_writer_.start();
   reconciler_.start();
 }
 
 void GroupController::note_arrival(std::string_view kind) {
   if (const api::ParentType* type = api::parent_type::of_kind(kind)) {
-    runtime_.loop.post([this, type] { parents_.expect(*type); });
+    ctx_.loop.post([this, type] { parents_.expect(*type); });
   }
 }
 
@@ -178,7 +178,7 @@ GatedPod GroupController::decode(Json json) const {
 
 void GroupController::follow_pod(const PodPtr& before, const PodPtr& after) {
   if (before) {
-    chores_.forget(before->meta.key);
+    pod_writer_.forget(before->meta.key);
     unfile(before->meta.key);
   }
   if (after) file(after);
@@ -186,7 +186,7 @@ void GroupController::follow_pod(const PodPtr& before, const PodPtr& after) {
 
 void GroupController::follow_workload(const WorkloadPtr& before, const WorkloadPtr& after) {
   if (const std::optional<Identity> id = after ? identity_of(*after) : std::nullopt) {
-    Group& group = group_for(*id);
+    PodGroup& group = group_for(*id);
     if (id->kind == GroupKind::Set) {
       group.parent_type = api::parent_type::of_annotation(after->group->parent_type.str());
       group.parent_name = after->group->parent_name;
@@ -199,14 +199,14 @@ void GroupController::follow_workload(const WorkloadPtr& before, const WorkloadP
 }
 
 // A group of plain pods counts from its first.
-void GroupController::note_creation(const Group& group, const api::Workload& workload) const {
+void GroupController::note_creation(const PodGroup& group, const api::Workload& workload) const {
   if (group.id.kind == GroupKind::Set) {
     const ParentPtr parent = parent_of(group);
-    if (parent) metrics::note_workload_creation(runtime_, parent->type->kind.name, parent->meta, workload.meta);
+    if (parent) metrics::note_workload_creation(ctx_, parent->type->kind.name, parent->meta, workload.meta);
   } else if (!group.pods.empty()) {
     const auto first =
         std::ranges::min_element(group.pods, {}, [](const auto& pod) { return pod.second->meta.created; });
-    metrics::note_workload_creation(runtime_, GatedPod::kind.name, first->second->meta, workload.meta);
+    metrics::note_workload_creation(ctx_, GatedPod::kind.name, first->second->meta, workload.meta);
   }
 }
 
@@ -214,36 +214,36 @@ void GroupController::follow_parent(const api::PodParent& parent) {
   if (parent.type == &api::parent_type::deployment) return;
   const ObjectKey& key = parent.meta.key;
   for (std::int32_t index = 0; parent.gates_pods() && index < parent.groups; ++index) {
-    Group& group = group_for({{key.ns, parent.workload_name(index)}, GroupKind::Set, {}});
+    PodGroup& group = group_for({{key.ns, parent.workload_name(index)}, GroupKind::Set, {}});
     group.parent_type = parent.type;
     group.parent_name = key.name;
     group.index = index;
   }
   std::vector<PodPtr> pods;
   for (const auto& [workload, groups] : groups_) {
-    for (const Group& group : groups) {
+    for (const PodGroup& group : groups) {
       if (group.parent_type != parent.type || group.parent_name != key.name || workload.ns != key.ns) continue;
-      review(group);
+      enqueue(group);
       for (const auto& [name, pod] : group.pods) pods.push_back(pod);
     }
   }
   // Pods that were seen before their LeaderWorkerSet could not tell its Workloads' names.
   for (const PodPtr& pod : pods) {
     if (homes_.at(pod->meta.key) == identity_of(*pod)) continue;
-    chores_.cancel(pod->meta.key);
+    pod_writer_.cancel(pod->meta.key);
     unfile(pod->meta.key);
     file(pod);
   }
 }
 
 // A look costs as much as the group is large, so a large group's changes are taken in batches.
-void GroupController::review(const Group& group) {
+void GroupController::enqueue(const PodGroup& group) {
   const std::chrono::milliseconds pause{group.pods.size() / pods_per_millisecond};
   group.pods.size() < large_group ? reconciler_.add(group.id.workload)
                                   : reconciler_.add_after(group.id.workload, pause);
 }
 
-void GroupController::review_all() {
+void GroupController::enqueue_all() {
   for (const auto& [workload, groups] : groups_) reconciler_.add(workload);
 }
 
@@ -251,7 +251,7 @@ void GroupController::file(const PodPtr& pod) {
   // It has the label from its template, and the webhook left it alone.
   if (pod->role.empty() && !pod->gated && !pod->meta.has_finalizer(api::pod_finalizer)) return;
   const Identity id = identity_of(*pod);
-  Group& group = group_for(id);
+  PodGroup& group = group_for(id);
   group.pods[pod->meta.key.name] = pod;
   if (pod->parent != nullptr && group.parent_name.empty()) {
     group.parent_type = pod->parent;
@@ -260,15 +260,15 @@ void GroupController::file(const PodPtr& pod) {
     parents_.expect(*pod->parent);
   }
   homes_[pod->meta.key] = id;
-  review(group);
+  enqueue(group);
 }
 
 void GroupController::unfile(const ObjectKey& pod) {
   const auto home = homes_.extract(pod);
   if (!home) return;
-  Group& group = group_for(home.mapped());
+  PodGroup& group = group_for(home.mapped());
   group.pods.erase(pod.name);
-  review(group);
+  enqueue(group);
 }
 
 GroupController::Identity GroupController::identity_of(const GatedPod& pod) const {
@@ -306,45 +306,45 @@ std::optional<GroupController::Identity> GroupController::identity_of(const api:
   return workload.group->owners.empty() ? std::nullopt : std::optional(Identity{meta.key, GroupKind::Plain, {}});
 }
 
-GroupController::Group& GroupController::group_for(const Identity& id) {
-  std::vector<Group>& groups = groups_[id.workload];
-  const auto found = std::ranges::find(groups, id, &Group::id);
+GroupController::PodGroup& GroupController::group_for(const Identity& id) {
+  std::vector<PodGroup>& groups = groups_[id.workload];
+  const auto found = std::ranges::find(groups, id, &PodGroup::id);
   return found != groups.end() ? *found : groups.emplace_back(id);
 }
 
-const GroupController::Group* GroupController::owner_of(const api::Workload& workload) const {
+const GroupController::PodGroup* GroupController::owner_of(const api::Workload& workload) const {
   const auto groups = groups_.find(workload.meta.key);
   if (groups == groups_.end()) return nullptr;
-  const auto found = std::ranges::find_if(groups->second, [&](const Group& group) {
+  const auto found = std::ranges::find_if(groups->second, [&](const PodGroup& group) {
     return lifecycle::is_workload_of(workload, group.id.kind, group.id.uid);
   });
   return found == groups->second.end() ? nullptr : &*found;
 }
 
-Step GroupController::reconcile(const ObjectKey& key) {
+ReconcileResult GroupController::reconcile(const ObjectKey& key) {
   const auto found = groups_.find(key);
   if (found == groups_.end()) return {};
-  const cache::Context::View queues(feed_.context());
-  Step step;
+  const cache::Context::View queues(handlers_.context());
+  ReconcileResult step;
   Time due = Time::max();
-  for (Group& group : found->second) {
-    const lifecycle::GroupSituation situation = situation_of(group, queues->catalog());
-    lifecycle::GroupPlan plan = lifecycle::plan_group(situation);
-    order_chores(group, std::move(plan.chores));
-    if (!step.call) step.call = std::visit(Steps(*this, group, situation), plan.action);
+  for (PodGroup& group : found->second) {
+    const lifecycle::GroupInputs inputs = inputs_of(group, queues->catalog());
+    lifecycle::GroupPlan plan = lifecycle::plan_group(inputs);
+    order_pod_actions(group, std::move(plan.pod_actions));
+    if (!step.call) step.call = std::visit(ActionCalls(*this, group, inputs), plan.action);
     due = std::min({due, plan.due.value_or(due), warn(group, plan.warning).value_or(due)});
     if (plan.report) report_changed_(key);
   }
-  if (due != Time::max()) step.again_after = due - runtime_.loop.wall_time();
+  if (due != Time::max()) step.again_after = due - ctx_.loop.wall_time();
   forget_idle_groups(key);
   return step;
 }
 
 void GroupController::forget_idle_groups(const ObjectKey& key) {
-  const WorkloadPtr workload = feed_.workloads.get(key);
+  const WorkloadPtr workload = handlers_.workloads.get(key);
   const std::optional<Identity> owner = workload ? identity_of(*workload) : std::nullopt;
-  std::vector<Group>& groups = groups_.at(key);
-  std::erase_if(groups, [&](const Group& group) {
+  std::vector<PodGroup>& groups = groups_.at(key);
+  std::erase_if(groups, [&](const PodGroup& group) {
     if (!group.pods.empty() || group.id == owner) return false;
     const ParentPtr parent = group.id.kind == GroupKind::Set ? parent_of(group) : nullptr;
     return !parent || group.index >= parent->groups;
@@ -352,55 +352,56 @@ void GroupController::forget_idle_groups(const ObjectKey& key) {
   if (groups.empty()) groups_.erase(key);
 }
 
-void GroupController::order_chores(const Group& group, std::vector<lifecycle::Chore> chores) {
+void GroupController::order_pod_actions(const PodGroup& group, std::vector<lifecycle::PodAction> pod_actions) {
   std::unordered_set<PodPtr> busy;
-  for (const lifecycle::Chore& chore : chores) busy.insert(chore.pod);
+  for (const lifecycle::PodAction& pod_action : pod_actions) busy.insert(pod_action.pod);
   for (const auto& [name, pod] : group.pods) {
-    if (!busy.contains(pod)) chores_.cancel(pod->meta.key);
+    if (!busy.contains(pod)) pod_writer_.cancel(pod->meta.key);
   }
-  const ParentPtr parent = chores.empty() ? nullptr : parent_of(group);
-  for (lifecycle::Chore& chore : chores) {
-    chores_.order({std::move(chore), group.id.workload, parent ? std::optional(parent->ref()) : std::nullopt});
+  const ParentPtr parent = pod_actions.empty() ? nullptr : parent_of(group);
+  for (lifecycle::PodAction& pod_action : pod_actions) {
+    pod_writer_.order({std::move(pod_action), group.id.workload, parent ? std::optional(parent->ref()) : std::nullopt});
   }
 }
 
 // Returns when the next reminder is due.
-std::optional<Time> GroupController::warn(Group& group, const std::optional<lifecycle::GroupPlan::Warning>& warning) {
+std::optional<Time> GroupController::warn(PodGroup& group,
+                                          const std::optional<lifecycle::GroupPlan::GroupWarning>& warning) {
   const ObjectKey& key = group.id.workload;
   if (!warning) {
-    group.reminders.forget(key);
+    group.renewal.forget(key);
     return std::nullopt;
   }
-  const Time now = runtime_.loop.wall_time();
-  if (group.reminders.is_due(key, warning->message, now)) {
+  const Time now = ctx_.loop.wall_time();
+  if (group.renewal.is_due(key, warning->message, now)) {
     for (const api::ObjectRef& object : warning->pod ? std::vector{api::ref_of(*warning->pod)} : audience_of(group)) {
-      runtime_.events.record({object, Event::Type::Warning, warning->reason.string(), {}, warning->message});
+      ctx_.events.record({object, Event::Type::Warning, warning->reason.string(), {}, warning->message});
     }
   }
-  return now + group.reminders.next_in(key, now);
+  return now + group.renewal.next_in(key, now);
 }
 
 // The stores keep alive what it points to.
-lifecycle::GroupSituation GroupController::situation_of(const Group& group, const cache::QueueCatalog& catalog) const {
+lifecycle::GroupInputs GroupController::inputs_of(const PodGroup& group, const cache::QueueCatalog& catalog) const {
   const bool is_set = group.id.kind == GroupKind::Set;
-  lifecycle::GroupSituation situation{
+  lifecycle::GroupInputs inputs{
       .kind = group.id.kind,
       .workload_name = group.id.workload.name,
       .uid = group.id.uid,
-      .workload = feed_.as_decided(feed_.workloads.get(group.id.workload).get()),
+      .workload = handlers_.as_decided(handlers_.workloads.get(group.id.workload).get()),
       .parent = is_set ? parent_of(group).get() : nullptr,
       .index = group.index,
       .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
       .catalog = catalog,
-      .config = runtime_.config,
-      .now = runtime_.loop.wall_time()};
-  situation.pods.reserve(group.pods.size());
+      .config = ctx_.config,
+      .now = ctx_.loop.wall_time()};
+  inputs.pods.reserve(group.pods.size());
   for (const auto& [name, pod] : group.pods)
-    situation.pods.push_back({pod, chores_.may_have_started(*pod), chores_.refusal_of(*pod)});
-  return situation;
+    inputs.pods.push_back({pod, pod_writer_.may_have_started(*pod), pod_writer_.refusal_of(*pod)});
+  return inputs;
 }
 
-ParentPtr GroupController::parent_of(const Group& group) const {
+ParentPtr GroupController::parent_of(const PodGroup& group) const {
   if (group.parent_type == nullptr) return nullptr;
   ParentPtr parent = parents_.find(*group.parent_type, {group.id.workload.ns, group.parent_name});
   // Another of the same name has other Workloads.
@@ -409,7 +410,7 @@ ParentPtr GroupController::parent_of(const Group& group) const {
   return replaced ? nullptr : parent;
 }
 
-std::vector<api::ObjectRef> GroupController::audience_of(const Group& group) const {
+std::vector<api::ObjectRef> GroupController::audience_of(const PodGroup& group) const {
   const ParentPtr parent = parent_of(group);
   if (parent && group.id.kind == GroupKind::Set) return {parent->ref()};
   std::vector<const GatedPod*> pods;
@@ -426,18 +427,18 @@ std::vector<api::ObjectRef> GroupController::audience_of(const Group& group) con
 
 std::optional<lifecycle::JobReport> GroupController::report(const api::Workload& workload,
                                                             const cache::QueueCatalog& catalog) const {
-  const Group* group = owner_of(workload);
+  const PodGroup* group = owner_of(workload);
   if (group == nullptr) return std::nullopt;
-  return lifecycle::plan_group(situation_of(*group, catalog)).report;
+  return lifecycle::plan_group(inputs_of(*group, catalog)).report;
 }
 
 std::vector<api::ObjectRef> GroupController::audience(const api::Workload& workload) const {
-  const Group* group = owner_of(workload);
+  const PodGroup* group = owner_of(workload);
   return group == nullptr ? std::vector<api::ObjectRef>() : audience_of(*group);
 }
 
 bool GroupController::withholds(const api::Pod& pod) const {
-  return pod.meta.labels.contains(api::label::managed) && namespaces_.terms_of(pod.meta.key.ns).managed;
+  return pod.meta.labels.contains(api::label::managed) && namespaces_.settings_of(pod.meta.key.ns).managed;
 }
 
 }  // namespace berth::controller::gated

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "controller/gated/chores.h"
+#include "controller/framework/event_renewal.h"
+#include "controller/gated/gated_pod_writer.h"
 #include "controller/gated/parents.h"
-#include "controller/reminders.h"
 
 namespace berth::controller::gated {
 
@@ -19,7 +19,7 @@ namespace berth::controller::gated {
 class GroupController {
  public:
   // `report_changed`: `report` may now say something else of this Workload.
-  GroupController(Runtime& runtime, QueueFeed& feed, const NamespacePolicy& namespaces,
+  GroupController(ControllerContext& ctx, QueueEventHandlers& handlers, const NamespacePolicy& namespaces,
                   std::function<void(const api::ObjectKey& workload)> report_changed);
 
   void start();
@@ -51,7 +51,7 @@ class GroupController {
   };
 
   // A whole object, kept from when it is fetched until the Workload is written.
-  struct Source {
+  struct FetchedObject {
     Name uid;
     // What the store showed when it was fetched.
     std::string version;
@@ -59,7 +59,7 @@ class GroupController {
     std::string json;
   };
 
-  struct Group {
+  struct PodGroup {
     Identity id;
     // Of a set, or of a Deployment's pod.
     const api::ParentType* parent_type = nullptr;
@@ -67,48 +67,48 @@ class GroupController {
     std::int32_t index = 0;
     // By name.
     std::unordered_map<Name, PodPtr> pods;
-    std::vector<Source> sources;
-    Reminders reminders;
+    std::vector<FetchedObject> sources;
+    EventRenewal renewal;
   };
 
   // What one action needs to become a call.
-  class Steps;
+  class ActionCalls;
 
   api::GatedPod decode(Json json) const;
   void follow_pod(const PodPtr& before, const PodPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
-  void note_creation(const Group& group, const api::Workload& workload) const;
+  void note_creation(const PodGroup& group, const api::Workload& workload) const;
   void follow_parent(const api::PodParent& parent);
-  void review(const Group& group);
-  void review_all();
+  void enqueue(const PodGroup& group);
+  void enqueue_all();
 
   void file(const PodPtr& pod);
   void unfile(const api::ObjectKey& pod);
   Identity identity_of(const api::GatedPod& pod) const;
-  Group& group_for(const Identity& id);
+  PodGroup& group_for(const Identity& id);
   // Null for a Workload that is none of theirs.
-  const Group* owner_of(const api::Workload& workload) const;
+  const PodGroup* owner_of(const api::Workload& workload) const;
   static std::optional<Identity> identity_of(const api::Workload& workload);
 
-  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   void forget_idle_groups(const api::ObjectKey& key);
-  void order_chores(const Group& group, std::vector<lifecycle::Chore> chores);
-  std::optional<Time> warn(Group& group, const std::optional<lifecycle::GroupPlan::Warning>& warning);
-  lifecycle::GroupSituation situation_of(const Group& group, const cache::QueueCatalog& catalog) const;
-  ParentPtr parent_of(const Group& group) const;
-  std::vector<api::ObjectRef> audience_of(const Group& group) const;
+  void order_pod_actions(const PodGroup& group, std::vector<lifecycle::PodAction> pod_actions);
+  std::optional<Time> warn(PodGroup& group, const std::optional<lifecycle::GroupPlan::GroupWarning>& warning);
+  lifecycle::GroupInputs inputs_of(const PodGroup& group, const cache::QueueCatalog& catalog) const;
+  ParentPtr parent_of(const PodGroup& group) const;
+  std::vector<api::ObjectRef> audience_of(const PodGroup& group) const;
 
-  Runtime& runtime_;
-  QueueFeed& feed_;
+  ControllerContext& ctx_;
+  QueueEventHandlers& handlers_;
   const NamespacePolicy& namespaces_;
   std::function<void(const api::ObjectKey&)> report_changed_;
   Parents parents_;
   informers::Informer<api::GatedPod> pods_;
   // By Workload.
-  std::unordered_map<api::ObjectKey, std::vector<Group>> groups_;
+  std::unordered_map<api::ObjectKey, std::vector<PodGroup>> groups_;
   // By pod.
   std::unordered_map<api::ObjectKey, Identity> homes_;
-  Chores chores_;
+  GatedPodWriter pod_writer_;
   Reconciler reconciler_;
 };
 

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
-#include "controller/writes/calls.h"
+#include "controller/framework/api_call.h"
 
 namespace berth::controller::gated {
 namespace {
@@ -39,14 +38,13 @@ Name deployment_name_of(const api::ObjectMeta& pod) {
 
 }  // namespace
 
-Latecomers::Latecomers(Runtime& runtime, NamespacePolicy& namespaces, Parents& parents,
+Latecomers::Latecomers(ControllerContext& ctx, NamespacePolicy& namespaces, Parents& parents,
                        const informers::Informer<api::Pod>& pods)
-    : runtime_(runtime),
+    : ctx_(ctx),
       namespaces_(namespaces),
       parents_(parents),
       pods_(pods),
-      reconciler_(runtime, "unmarked parent", latecomer_workers,
-                  [this](const ObjectKey& key) { return reconcile(key); }) {
+      reconciler_(ctx, "unmarked parent", latecomer_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
   parents.on_change([this](const ParentPtr& before, const ParentPtr& after) {
     // A standby would otherwise keep the order that the leader has carried out.
     if (before) orders_.erase(order_key(before->ref()));
@@ -79,7 +77,7 @@ bool Latecomers::lacks_marks(const PodParent& parent) const {
   return parent.gated_for.empty() && parent.problem.empty() && !meta.deleted &&
          !meta.labels.get(api::label::queue_name).empty() &&
          !(parent.type == &parent_type::stateful_set && meta.labels.contains(api::label::lws_name)) &&
-         namespaces_.terms_of(meta.key.ns).managed;
+         namespaces_.settings_of(meta.key.ns).managed;
 }
 
 ParentPtr Latecomers::parent_of(const api::Pod& pod) const {
@@ -124,10 +122,10 @@ void Latecomers::stop_old_pods(const PodParent& parent, const Rollout& rollout) 
     const bool by_scale = owner.is(replica_set);
     const api::ObjectRef target =
         by_scale ? api::ObjectRef{replica_set, {pod->meta.key.ns, owner.name}, owner.uid} : api::ref_of(*pod);
-    Call call = by_scale ? Call{.request = {Method::Patch, replica_set.path(target.key, "scale"),
-                                            R"({"spec":{"replicas":0}})", client::content_type::merge_patch},
-                                .basis = owner.uid.string()}
-                         : delete_call(target);
+    ApiCall call = by_scale ? ApiCall{.request = {Method::Patch, replica_set.path(target.key, "scale"),
+                                                  R"({"spec":{"replicas":0}})", client::content_type::merge_patch},
+                                      .basis = owner.uid.string()}
+                            : delete_call(target);
     call.events.push_back(
         {parent.ref(),
          Event::Type::Warning,
@@ -139,11 +137,11 @@ void Latecomers::stop_old_pods(const PodParent& parent, const Rollout& rollout) 
   }
 }
 
-void Latecomers::order(const api::ObjectRef& target, Call call) {
+void Latecomers::order(const api::ObjectRef& target, ApiCall call) {
   const ObjectKey key = order_key(target);
   call.then = [this, key, target](const client::Response& response) {
     if (response.outcome() == client::Outcome::Refused) {
-      runtime_.events.record(
+      ctx_.events.record(
           {target, Event::Type::Warning, "Refused", {}, "Could not bring it under quota: " + response.describe()});
     } else if (response.outcome() != client::Outcome::Unknown) {
       orders_.erase(key);
@@ -154,24 +152,24 @@ void Latecomers::order(const api::ObjectRef& target, Call call) {
 }
 
 // Reads every pod, so it is repeated only while some parent still has old ones.
-Step Latecomers::sweep() {
-  const Instant now = runtime_.loop.now();
+ReconcileResult Latecomers::sweep() {
+  const Instant now = ctx_.loop.now();
   const std::unordered_map<Name, Instant> earlier = std::exchange(stalled_since_, {});
   const std::unordered_map<ParentPtr, Rollout> unfinished = rollouts();
   for (const auto& [parent, rollout] : unfinished) {
-    if (!rollout.is_stalled() || !runtime_.may_act()) continue;
+    if (!rollout.is_stalled() || !ctx_.may_act()) continue;
     const auto known = earlier.find(parent->meta.uid);
     const Instant since = known == earlier.end() ? now : known->second;
     stalled_since_[parent->meta.uid] = since;
     if (now >= since + patience_with_rollout) stop_old_pods(*parent, rollout);
   }
-  return unfinished.empty() ? Step{} : Step{.again_after = sweep_interval};
+  return unfinished.empty() ? ReconcileResult{} : ReconcileResult{.again_after = sweep_interval};
 }
 
-Step Latecomers::reconcile(const ObjectKey& key) {
+ReconcileResult Latecomers::reconcile(const ObjectKey& key) {
   if (key == sweep_key()) return sweep();
   const auto found = orders_.find(key);
-  return found == orders_.end() ? Step{} : Step{.call = found->second};
+  return found == orders_.end() ? ReconcileResult{} : ReconcileResult{.call = found->second};
 }
 
 }  // namespace berth::controller::gated

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/core/pod.h"
+#include "controller/framework/reconciler.h"
 #include "controller/gated/parents.h"
-#include "controller/runtime/reconciler.h"
 
 namespace berth::controller::gated {
 
@@ -17,7 +17,7 @@ namespace berth::controller::gated {
 // replaces its pods with gated ones. If that rollout stalls, as it does for lack of quota, the old pods are stopped.
 class Latecomers {
  public:
-  Latecomers(Runtime& runtime, NamespacePolicy& namespaces, Parents& parents,
+  Latecomers(ControllerContext& ctx, NamespacePolicy& namespaces, Parents& parents,
              const informers::Informer<api::Pod>& pods);
 
   void start();
@@ -37,11 +37,11 @@ class Latecomers {
   std::unordered_map<ParentPtr, Rollout> rollouts() const;
   void mark(const api::PodParent& parent);
   void stop_old_pods(const api::PodParent& parent, const Rollout& rollout);
-  void order(const api::ObjectRef& target, Call call);
-  Step sweep();
-  Step reconcile(const api::ObjectKey& key);
+  void order(const api::ObjectRef& target, ApiCall call);
+  ReconcileResult sweep();
+  ReconcileResult reconcile(const api::ObjectKey& key);
 
-  Runtime& runtime_;
+  ControllerContext& ctx_;
   const NamespacePolicy& namespaces_;
   const Parents& parents_;
   const informers::Informer<api::Pod>& pods_;
@@ -49,7 +49,7 @@ class Latecomers {
   std::unordered_map<Name, Instant> stalled_since_;
   std::unordered_set<Name> stopped_;
   // By the plural and the name of their target.
-  std::unordered_map<api::ObjectKey, Call> orders_;
+  std::unordered_map<api::ObjectKey, ApiCall> orders_;
   Reconciler reconciler_;
 };
 

@@ -15,13 +15,13 @@ bool differs(const ParentPtr& before, const ParentPtr& after) {
 
 }  // namespace
 
-Parents::Parents(Runtime& runtime, const NamespacePolicy& namespaces) : runtime_(runtime), namespaces_(namespaces) {
+Parents::Parents(ControllerContext& ctx, const NamespacePolicy& namespaces) : ctx_(ctx), namespaces_(namespaces) {
   for (const api::ParentType* type : api::parent_type::all) {
-    if (!runtime.config.has_framework(type->framework)) continue;
+    if (!ctx.config.has_framework(type->framework)) continue;
     informers_.try_emplace(
-        type, runtime.informers,
+        type, ctx.informers,
         informers::Informer<PodParent>::Options{
-            .label_selector = runtime.config.manage_jobs_without_queue_name ? "" : api::label::queue_name.string(),
+            .label_selector = ctx.config.manage_jobs_without_queue_name ? "" : api::label::queue_name.string(),
             .stage = stage::jobs,
             .decode = [type](Json json) { return PodParent::decode(*type, json); },
             .need = informers::Need::Optional,
@@ -48,7 +48,7 @@ ParentPtr Parents::find(const api::ParentType& type, const api::ObjectKey& key) 
   const auto informer = informers_.find(&type);
   ParentPtr parent = informer == informers_.end() ? nullptr : informer->second.get(key);
   const bool queued = parent && (parent->gates_pods() || !parent->problem.empty());
-  return queued && namespaces_.terms_of(key.ns).managed ? parent : nullptr;
+  return queued && namespaces_.settings_of(key.ns).managed ? parent : nullptr;
 }
 
 bool Parents::is_listed(const api::ParentType& type) const {
@@ -63,9 +63,9 @@ void Parents::expect(const api::ParentType& type) {
 void Parents::warn_if_malformed(const PodParent& parent) {
   const api::ObjectMeta& meta = parent.meta;
   if (meta.deleted || meta.labels.get(api::label::queue_name).empty()) return;
-  if (!namespaces_.terms_of(meta.key.ns).managed) return;
+  if (!namespaces_.settings_of(meta.key.ns).managed) return;
   if (parent.problem.empty()) return;
-  runtime_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
+  ctx_.events.record({parent.ref(), Event::Type::Warning, "ErrWorkloadCompose", {}, parent.problem.string()});
 }
 
 }  // namespace berth::controller::gated

@@ -16,7 +16,7 @@ using ParentPtr = std::shared_ptr<const api::PodParent>;
 // Like everything in this folder but the webhooks, it belongs to the I/O thread.
 class Parents {
  public:
-  Parents(Runtime& runtime, const NamespacePolicy& namespaces);
+  Parents(ControllerContext& ctx, const NamespacePolicy& namespaces);
 
   // Not called for a change of status alone.
   void on_change(const std::function<void(const ParentPtr& before, const ParentPtr& after)>& handler);
@@ -32,7 +32,7 @@ class Parents {
  private:
   void warn_if_malformed(const api::PodParent& parent);
 
-  Runtime& runtime_;
+  ControllerContext& ctx_;
   const NamespacePolicy& namespaces_;
   // Of the frameworks that are enabled.
   std::unordered_map<const api::ParentType*, informers::Informer<api::PodParent>> informers_;

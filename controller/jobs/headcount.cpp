@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
-#include "controller/writes/calls.h"
+#include "controller/framework/api_call.h"
 
 namespace berth::controller {
 namespace {
@@ -27,7 +26,7 @@ bool is_labelled(const Pod& pod) { return !pod.meta.labels.get(api::label::queue
 bool is_within_counts(const NameMap<std::int32_t>& by_pod_set, const api::Workload& workload) {
   return std::ranges::all_of(by_pod_set, [&](const auto& entry) {
     const auto pod_set = std::ranges::find(workload.pod_sets, entry.first, &api::PodSet::name);
-    return pod_set != workload.pod_sets.end() && entry.second <= places_in(workload, *pod_set);
+    return pod_set != workload.pod_sets.end() && entry.second <= lifecycle::places_in(workload, *pod_set);
   });
 }
 
@@ -38,22 +37,21 @@ void tally(NameMap<std::int32_t>& by_pod_set, const Pod& pod, std::int32_t chang
 
 }  // namespace
 
-Headcount::Headcount(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, const Ancestry& ancestry,
-                     const ReservingWorkloads& workloads)
-    : runtime_(runtime),
+Headcount::Headcount(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
+                     const OwnerGraph& owner_graph, const ReservingWorkloads& workloads)
+    : ctx_(ctx),
       namespaces_(namespaces),
-      ancestry_(ancestry),
+      owner_graph_(owner_graph),
       workloads_(workloads),
-      has_quota_([&runtime, &feed](const Name& resource) {
-        const auto& transformations = runtime.config.resources.transformations;
+      has_quota_([&ctx, &handlers](const Name& resource) {
+        const auto& transformations = ctx.config.resources.transformations;
         bool found = std::ranges::count(transformations, resource, &api::Transformation::input) > 0;
-        feed.cluster_queues.for_each([&](const auto& queue) { found |= queue->spec.covers(resource); });
+        handlers.cluster_queues.for_each([&](const auto& queue) { found |= queue->spec.covers(resource); });
         return found;
       }),
-      reconciler_(runtime, "uncounted pod", headcount_workers,
-                  [this](const ObjectKey& key) { return reconcile(key); }) {
-  feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
-  namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
+      reconciler_(ctx, "uncounted pod", headcount_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  handlers.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  namespaces.on_change([this](const Name& ns) { enqueue_namespace(ns); });
 }
 
 void Headcount::start(const informers::Informer<Pod>& pods, std::function<void(const ObjectKey& pod)> changed) {
@@ -95,23 +93,25 @@ std::optional<ObjectKey> Headcount::roll_for(const Pod& pod) const {
   if (meta.deleted || meta.labels.contains(api::label::managed)) return std::nullopt;
   if (!pod.workload.empty()) return ObjectKey{meta.key.ns, pod.workload};
   const bool missed_the_webhook = is_labelled(pod) || namespaces_.was_made_in_a_gap(meta);
-  if (!missed_the_webhook && !ancestry_.job_controlling(meta)) return std::nullopt;
-  const Ancestry::Lineage lineage = ancestry_.trace(meta);
-  if (lineage.has_queued_ancestor()) return ObjectKey{meta.key.ns, lineage.workload};
-  if (lineage.standing == Ancestry::Standing::Unseen || !missed_the_webhook) return std::nullopt;
-  return is_labelled(pod) || !ancestry_.belongs_to_job(meta) ? std::optional(ObjectKey{meta.key.ns, {}}) : std::nullopt;
+  if (!missed_the_webhook && !owner_graph_.job_controlling(meta)) return std::nullopt;
+  const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(meta);
+  if (ancestor.has_queued_ancestor()) return ObjectKey{meta.key.ns, ancestor.workload};
+  if (ancestor.state == OwnerGraph::AncestorState::Unseen || !missed_the_webhook) return std::nullopt;
+  return is_labelled(pod) || !owner_graph_.belongs_to_job(meta) ? std::optional(ObjectKey{meta.key.ns, {}})
+                                                                : std::nullopt;
 }
 
 // Any other pod could run outside quota without a Workload to hide behind.
 bool Headcount::would_be_gated(const Pod& pod) const {
-  if (!runtime_.config.has_framework("pod")) return false;
+  if (!ctx_.config.has_framework("pod")) return false;
   if (is_labelled(pod)) return true;
-  return !is_part_of_a_node(pod.meta) && namespaces_.terms_of(pod.meta.key.ns).queues_unlabelled(runtime_.config);
+  return !api::is_part_of_a_node(pod.meta.controller) &&
+         namespaces_.settings_of(pod.meta.key.ns).queues_unlabelled(ctx_.config);
 }
 
 void Headcount::index_owner(const Pod& pod, bool indexed) {
   if (!pod.workload.empty() || !pod.meta.controller) return;
-  if (!is_labelled(pod) && !ancestry_.job_controlling(pod.meta)) return;
+  if (!is_labelled(pod) && !owner_graph_.job_controlling(pod.meta)) return;
   std::unordered_set<ObjectKey>& siblings = by_owner_[pod.meta.controller->uid];
   indexed ? void(siblings.insert(pod.meta.key)) : void(siblings.erase(pod.meta.key));
   if (siblings.empty()) by_owner_.erase(pod.meta.controller->uid);
@@ -123,7 +123,7 @@ std::optional<ObjectKey> Headcount::file(const PodPtr& pod) {
   if (!key) return std::nullopt;
   homes_.try_emplace(pod->meta.key, *key);
   Roll& roll = rolls_[*key];
-  Entry& entry = roll.pods[pod->meta.key.name];
+  CountedPod& entry = roll.pods[pod->meta.key.name];
   const PodPtr was = std::exchange(entry.pod, pod);
   if (was) {
     const bool counts_alike =
@@ -154,7 +154,7 @@ void Headcount::unfile(const ObjectKey& pod) {
   roll.uncounted.erase(pod.name);
   if (!roll.uncounted.empty()) call_roll_soon(home.mapped());
   if (roll.pods.empty()) rolls_.erase(home.mapped());
-  if (findings_.erase(pod) > 0) runtime_.loop.post([this, pod] { changed_(pod); });
+  if (findings_.erase(pod) > 0) ctx_.loop.post([this, pod] { changed_(pod); });
 }
 
 void Headcount::follow_workload(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after) {
@@ -166,7 +166,7 @@ void Headcount::follow_workload(const cache::Ptr<api::Workload>& before, const c
   call_roll_soon(key);
 }
 
-void Headcount::review_namespace(const Name& ns) {
+void Headcount::enqueue_namespace(const Name& ns) {
   if (pods_ == nullptr) return;
   std::vector<PodPtr> pods;
   pods_->for_each([&](const PodPtr& pod) {
@@ -184,22 +184,22 @@ bool Headcount::has_a_place(const Pod& pod, const Roll& roll, const api::Workloa
   if (!roll.uncounted.empty() || workload->pods_precede() || !is_within_counts(roll.by_pod_set, *workload))
     return false;
   const api::PodSet& pod_set = *std::ranges::find(workload->pod_sets, pod.pod_set, &api::PodSet::name);
-  return surplus_device(pod, pod_set, has_quota_).empty();
+  return lifecycle::surplus_device(pod, pod_set, has_quota_).empty();
 }
 
-std::vector<UncountedPod> Headcount::find_uncounted(const ObjectKey& key, const Roll& roll) const {
-  if (!namespaces_.terms_of(key.ns).managed) return {};
-  std::vector<const Entry*> entries;
+std::vector<lifecycle::UncountedPod> Headcount::find_uncounted(const ObjectKey& key, const Roll& roll) const {
+  if (!namespaces_.settings_of(key.ns).managed) return {};
+  std::vector<const CountedPod*> entries;
   for (const auto& [name, entry] : roll.pods) entries.push_back(&entry);
-  std::ranges::sort(entries, {}, &Entry::arrival);
+  std::ranges::sort(entries, {}, &CountedPod::arrival);
   std::vector<PodPtr> pods;
-  for (const Entry* entry : entries) pods.push_back(entry->pod);
-  if (const auto workload = workloads_.find(key)) return uncounted_pods(*workload, pods, has_quota_);
+  for (const CountedPod* entry : entries) pods.push_back(entry->pod);
+  if (const auto workload = workloads_.find(key)) return lifecycle::uncounted_pods(*workload, pods, has_quota_);
 
   const std::string why = key.name.empty() ? "This pod belongs in a queue, but it was not gated when it was created, "
                                              "and no Workload counts it"
                                            : fmt::format("Workload {} holds no quota for this pod", key.name.str());
-  std::vector<UncountedPod> uncounted;
+  std::vector<lifecycle::UncountedPod> uncounted;
   for (const PodPtr& pod : pods) {
     if (would_be_gated(*pod)) uncounted.push_back({pod, why});
   }
@@ -212,12 +212,12 @@ void Headcount::call_roll(const ObjectKey& key) {
   Roll& roll = found->second;
   std::unordered_set<Name> cleared = std::exchange(roll.uncounted, {});
   std::vector<ObjectKey> changed;
-  for (UncountedPod& uncounted : find_uncounted(key, roll)) {
+  for (lifecycle::UncountedPod& uncounted : find_uncounted(key, roll)) {
     const ObjectKey pod = uncounted.pod->meta.key;
     roll.uncounted.insert(pod.name);
     Finding& finding = findings_[pod];
     if (cleared.erase(pod.name) == 0 || finding.uncounted.must_stop != uncounted.must_stop)
-      finding.since = runtime_.loop.now();
+      finding.since = ctx_.loop.now();
     if (finding.uncounted.why != uncounted.why) changed.push_back(pod);
     finding.uncounted = std::move(uncounted);
     reconciler_.add(pod);
@@ -232,22 +232,22 @@ void Headcount::call_roll(const ObjectKey& key) {
 // One call serves all the changes of a list, or of a job whose pods are being deleted.
 void Headcount::call_roll_soon(const ObjectKey& key) {
   if (!due_.insert(key).second) return;
-  runtime_.loop.post([this, key] {
+  ctx_.loop.post([this, key] {
     due_.erase(key);
     call_roll(key);
   });
 }
 
-Step Headcount::reconcile(const ObjectKey& key) const {
+ReconcileResult Headcount::reconcile(const ObjectKey& key) const {
   const auto found = findings_.find(key);
   if (found == findings_.end() || !found->second.uncounted.must_stop) return {};
   const auto& [uncounted, since] = found->second;
   const Pod& pod = *rolls_.at(homes_.at(key)).pods.at(key.name).pod;
   // A job's pod may yet get a place. Any other can be queued only by being made again.
-  if (pod.node_name.empty() && (!pod.workload.empty() || ancestry_.belongs_to_job(pod.meta))) return {};
-  const auto left = std::chrono::ceil<Duration>(since + headcount_patience - runtime_.loop.now());
+  if (pod.node_name.empty() && (!pod.workload.empty() || owner_graph_.belongs_to_job(pod.meta))) return {};
+  const auto left = std::chrono::ceil<Duration>(since + headcount_patience - ctx_.loop.now());
   if (left > Duration{}) return {.again_after = left};
-  Call call = delete_version_call(Pod::kind, pod.meta);
+  ApiCall call = delete_version_call(Pod::kind, pod.meta);
   call.events.push_back(
       {api::ref_of(pod), Event::Type::Warning, "OutsideQuota", {}, uncounted.why + ", so it is deleted"});
   return {.call = std::move(call)};

@@ -8,10 +8,10 @@
 #include <unordered_set>
 #include <vector>
 
-#include "controller/jobs/ancestry.h"
-#include "controller/jobs/counting.h"
+#include "controller/framework/reconciler.h"
+#include "controller/jobs/owner_graph.h"
 #include "controller/jobs/reserving_workloads.h"
-#include "controller/runtime/reconciler.h"
+#include "lifecycle/job/counting.h"
 
 namespace berth::controller {
 
@@ -20,8 +20,8 @@ namespace berth::controller {
 // webhook, so this is what checks them. Pods that were gated are the GroupController's. I/O thread only.
 class Headcount {
  public:
-  Headcount(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, const Ancestry& ancestry,
-            const ReservingWorkloads& workloads);
+  Headcount(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
+            const OwnerGraph& owner_graph, const ReservingWorkloads& workloads);
 
   // `changed` hears of each pod for which `why_uncounted` may now say something else.
   void start(const informers::Informer<api::Pod>& pods, std::function<void(const api::ObjectKey& pod)> changed);
@@ -34,20 +34,20 @@ class Headcount {
   std::string why_uncounted(const api::Pod& pod) const;
 
  private:
-  struct Entry {
+  struct CountedPod {
     api::PodPtr pod;
     std::uint64_t arrival = 0;
   };
 
   // The pods that claim one Workload's quota. Those that have no Workload to claim are under an empty name.
   struct Roll {
-    std::unordered_map<Name, Entry> pods;
+    std::unordered_map<Name, CountedPod> pods;
     NameMap<std::int32_t> by_pod_set;
     std::unordered_set<Name> uncounted;
   };
 
   struct Finding {
-    UncountedPod uncounted;
+    lifecycle::UncountedPod uncounted;
     Instant since;
   };
 
@@ -59,19 +59,19 @@ class Headcount {
   void file_all(std::vector<api::PodPtr> pods);
   void unfile(const api::ObjectKey& pod);
   void follow_workload(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after);
-  void review_namespace(const Name& ns);
+  void enqueue_namespace(const Name& ns);
 
   bool has_a_place(const api::Pod& pod, const Roll& roll, const api::Workload* workload) const;
-  std::vector<UncountedPod> find_uncounted(const api::ObjectKey& key, const Roll& roll) const;
+  std::vector<lifecycle::UncountedPod> find_uncounted(const api::ObjectKey& key, const Roll& roll) const;
   void call_roll(const api::ObjectKey& key);
   void call_roll_soon(const api::ObjectKey& key);
-  Step reconcile(const api::ObjectKey& key) const;
+  ReconcileResult reconcile(const api::ObjectKey& key) const;
 
-  Runtime& runtime_;
+  ControllerContext& ctx_;
   const NamespacePolicy& namespaces_;
-  const Ancestry& ancestry_;
+  const OwnerGraph& owner_graph_;
   const ReservingWorkloads& workloads_;
-  HasQuota has_quota_;
+  lifecycle::HasQuota has_quota_;
   // Null until the start.
   const informers::Informer<api::Pod>* pods_ = nullptr;
   std::function<void(const api::ObjectKey&)> changed_;

@@ -7,8 +7,8 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "base/lenient_json.h"
-#include "controller/metrics/notes.h"
-#include "controller/writes/calls.h"
+#include "controller/framework/api_call.h"
+#include "controller/framework/metric_notes.h"
 
 namespace berth::controller {
 namespace {
@@ -36,45 +36,45 @@ bool runs_under(const Job& job, const api::Workload& workload) {
 
 api::Ending owner_not_found() { return {"OwnerNotFound", "The Workload's job is deleted"}; }
 
-class JobController::Steps {
+class JobController::ActionCalls {
  public:
-  Steps(JobController& controller, const Job& job, const api::Workload* workload)
+  ActionCalls(JobController& controller, const Job& job, const api::Workload* workload)
       : controller_(controller), job_(job), key_(job.meta.key), workload_(workload) {}
 
-  Step operator()(const job_action::Nothing& /*action*/) const { return {}; }
+  ReconcileResult operator()(const job_action::Nothing& /*action*/) const { return {}; }
 
-  Step operator()(const job_action::Wait& wait) const {
-    const Time now = controller_.runtime_.loop.wall_time();
+  ReconcileResult operator()(const job_action::Wait& wait) const {
+    const Time now = controller_.ctx_.loop.wall_time();
     controller_.waiting_[key_] = lifecycle::workload_name_of(job_);
-    if (controller_.reminders_.is_due(key_, wait.why, now)) {
-      controller_.runtime_.events.record({job_.ref(), Event::Type::Warning, std::string(wait.reason), {}, wait.why});
+    if (controller_.renewal_.is_due(key_, wait.why, now)) {
+      controller_.ctx_.events.record({job_.ref(), Event::Type::Warning, std::string(wait.reason), {}, wait.why});
     }
-    return {.again_after = controller_.reminders_.next_in(key_, now)};
+    return {.again_after = controller_.renewal_.next_in(key_, now)};
   }
 
-  Step operator()(const job_action::Suspend& suspend) const {
+  ReconcileResult operator()(const job_action::Suspend& suspend) const {
     return edit(suspend_call(job_, suspend), "stop the job", "Stopped", suspend.why);
   }
 
-  Step operator()(const job_action::ClearStartTime& /*action*/) const {
+  ReconcileResult operator()(const job_action::ClearStartTime& /*action*/) const {
     return edit(clear_start_time_call(job_), "clear the job's start time");
   }
 
-  Step operator()(const job_action::Restore& restore) const {
+  ReconcileResult operator()(const job_action::Restore& restore) const {
     return edit(restore_call(job_, restore), "restore the job's template");
   }
 
-  Step operator()(const job_action::Start& start) const {
-    if (controller_.runtime_.may_act()) controller_.notes_[key_].started_at = job_.meta.resource_version;
+  ReconcileResult operator()(const job_action::Start& start) const {
+    if (controller_.ctx_.may_act()) controller_.notes_[key_].started_at = job_.meta.resource_version;
     return edit(start_call(job_, start), "start the job", "Started",
                 fmt::format("Admitted by clusterQueue {}", start.cluster_queue.str()));
   }
 
-  Step operator()(const job_action::CreateWorkload& create) const {
+  ReconcileResult operator()(const job_action::CreateWorkload& create) const {
     if (source() == nullptr) return fetch_source();
     const ObjectKey created{key_.ns, lifecycle::workload_name_of(job_)};
-    Step made =
-        step(create_workload_call(job_, *source(), create.priority, controller_.runtime_.config),
+    ReconcileResult made =
+        step(create_workload_call(job_, *source(), create.priority, controller_.ctx_.config),
              "create the job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
     for (const std::string& sentence : source()->unsupported) {
       made.call.value().events.push_back(
@@ -83,39 +83,39 @@ class JobController::Steps {
     return made;
   }
 
-  Step operator()(const job_action::ReshapeWorkload& /*action*/) const {
+  ReconcileResult operator()(const job_action::ReshapeWorkload& /*action*/) const {
     if (source() == nullptr) return fetch_source();
     return update(reshape_workload_call(*workload_, job_, *source()));
   }
 
-  Step operator()(const job_action::RelabelWorkload& change) const {
+  ReconcileResult operator()(const job_action::RelabelWorkload& change) const {
     return update(relabel_workload_call(*workload_, change));
   }
 
-  Step operator()(const job_action::AdoptWorkload& /*action*/) const {
+  ReconcileResult operator()(const job_action::AdoptWorkload& /*action*/) const {
     return update(adopt_workload_call(*workload_, job_));
   }
 
-  Step operator()(const job_action::DeleteWorkload& /*action*/) const {
+  ReconcileResult operator()(const job_action::DeleteWorkload& /*action*/) const {
     return step(delete_call(api::ref_of(*workload_)), "delete the job's Workload", "DeletedWorkload",
                 fmt::format("Deleted not matching Workload: {}", workload_->meta.key.string()));
   }
 
-  Step operator()(const job_action::SuspendChild& /*action*/) const {
+  ReconcileResult operator()(const job_action::SuspendChild& /*action*/) const {
     return step(suspend_child_call(job_), "stop the job", "Suspended", "The job that it descends from is not admitted");
   }
 
-  Step put_in(const Name& queue) const {
+  ReconcileResult put_in(const Name& queue) const {
     return step(set_queue_call(job_, queue), "give the job its queue label", "Queued",
                 fmt::format("Put in queue {}, since no other job's Workload counts it", queue.str()));
   }
 
  private:
   // The job gets the event once the call is done, and a warning if the API server refuses it.
-  Step step(Call call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
+  ReconcileResult step(ApiCall call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
     if (!reason.empty())
       call.events.push_back({.regarding = job_.ref(), .reason = std::move(reason), .note = std::move(note)});
-    call.then = [&events = controller_.runtime_.events, job = job_.ref(), purpose](const client::Response& response) {
+    call.then = [&events = controller_.ctx_.events, job = job_.ref(), purpose](const client::Response& response) {
       if (response.outcome() != Outcome::Refused) return;
       events.record(
           {job, Event::Type::Warning, "Refused", {}, fmt::format("Could not {}: {}", purpose, response.describe())});
@@ -124,11 +124,11 @@ class JobController::Steps {
   }
 
   // A step that writes to the job itself. After a lasting refusal, only dry runs are sent.
-  Step edit(Call call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
+  ReconcileResult edit(ApiCall call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
     if (controller_.refusals_.is_lasting(key_)) return {};
-    Step made = step(std::move(call), purpose, std::move(reason), std::move(note));
+    ReconcileResult made = step(std::move(call), purpose, std::move(reason), std::move(note));
     if (!job_.suspended) return made;
-    Call& sent = made.call.value();
+    ApiCall& sent = made.call.value();
     sent.then = [&controller = controller_, job = controller_.jobs_.get(key_), request = sent.request,
                  warn = std::move(sent.then)](const client::Response& response) {
       warn(response);
@@ -138,28 +138,29 @@ class JobController::Steps {
     return made;
   }
 
-  Step update(Call call) const {
+  ReconcileResult update(ApiCall call) const {
     return step(std::move(call), "update the job's Workload", "UpdatedWorkload",
                 fmt::format("Updated Workload {} to match the job", workload_->meta.key.string()));
   }
 
   // Null unless it is of the version in the store.
-  const JobSource* source() const {
-    const std::optional<JobSource>& kept = controller_.notes_[key_].source;
+  const lifecycle::JobSource* source() const {
+    const std::optional<lifecycle::JobSource>& kept = controller_.notes_[key_].source;
     return kept && kept->resource_version == job_.meta.resource_version ? &*kept : nullptr;
   }
 
-  Step fetch_source() const {
+  ReconcileResult fetch_source() const {
     // The reply was ahead of the store, whose next event brings another look.
     if (controller_.notes_[key_].fetched_at == job_.meta.resource_version) return {};
     return {
         .call = controller_.fetch_call(key_, [&controller = controller_, key = key_,
                                               version = job_.meta.resource_version](const client::Response& response) {
           if (response.outcome() != Outcome::Done || !controller.jobs_.get(key)) return;
-          Notes& notes = controller.notes_[key];
+          WriteState& notes = controller.notes_[key];
           JsonParser parser;
           const Json json = parse_leniently(parser, response.body);
-          notes.source = JobSource::of(Job::decode(controller.kind_, json), json, controller.runtime_.config.features);
+          notes.source =
+              lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
           notes.fetched_at = version;
         })};
   }
@@ -170,34 +171,34 @@ class JobController::Steps {
   const api::Workload* workload_;
 };
 
-JobController::JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
-                             Ancestry& ancestry, JobControllers::Hooks hooks)
+JobController::JobController(const api::JobKind& kind, ControllerContext& ctx, QueueEventHandlers& handlers,
+                             NamespacePolicy& namespaces, OwnerGraph& owner_graph, JobControllers::Hooks hooks)
     : kind_(kind),
-      runtime_(runtime),
-      feed_(feed),
+      ctx_(ctx),
+      handlers_(handlers),
       namespaces_(namespaces),
-      ancestry_(ancestry),
+      owner_graph_(owner_graph),
       hooks_(std::move(hooks)),
-      jobs_(runtime.informers,
-            {.stage = stage::jobs,
-             .decode = [this](Json json) { return decode(json); },
-             .need = &kind == &api::batch_job() ? informers::Need::Required : informers::Need::Optional,
-             .kind = kind.kind()}),
-      refusals_(runtime, [this](const ObjectKey& key) { review(key); }),
-      reconciler_(runtime, kind.name.string(), job_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
-  ancestry.follow(jobs_, kind.kind(), Ancestry::Role::Queued, [this](const ObjectKey& key) { reconciler_.add(key); });
+      jobs_(ctx.informers, {.stage = stage::jobs,
+                            .decode = [this](Json json) { return decode(json); },
+                            .need = &kind == &api::batch_job() ? informers::Need::Required : informers::Need::Optional,
+                            .kind = kind.kind()}),
+      refusals_(ctx, [this](const ObjectKey& key) { enqueue(key); }),
+      reconciler_(ctx, kind.name.string(), job_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  owner_graph.follow(jobs_, kind.kind(), OwnerGraph::KindRole::Queued,
+                     [this](const ObjectKey& key) { reconciler_.add(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
-  feed.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
-  feed.on_unstored([this](const api::Workload& workload) {
+  handlers.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
+  handlers.on_unstored([this](const api::Workload& workload) {
     if (const std::optional<ObjectKey> job = owner_key(workload.meta)) reconciler_.add(*job);
   });
-  namespaces.on_change([this](const Name& ns) { review_namespace(ns); });
+  namespaces.on_change([this](const Name& ns) { enqueue_namespace(ns); });
   const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
-    if (!before) review_waiting();
+    if (!before) enqueue_waiting();
   };
-  feed.workload_priority_classes.on_change(on_arrival);
-  feed.priority_classes.on_change(on_arrival);
-  feed.flavors.on_change(on_arrival);
+  handlers.workload_priority_classes.on_change(on_arrival);
+  handlers.priority_classes.on_change(on_arrival);
+  handlers.flavors.on_change(on_arrival);
 }
 
 api::Kind JobController::kind() const { return kind_.kind(); }
@@ -207,7 +208,7 @@ std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) c
   return ObjectKey{meta.key.ns, meta.controller->name};
 }
 
-Call JobController::fetch_call(const ObjectKey& job, std::function<void(const client::Response&)> then) const {
+ApiCall JobController::fetch_call(const ObjectKey& job, std::function<void(const client::Response&)> then) const {
   return {.request = {.path = kind().path(job)}, .then = std::move(then)};
 }
 
@@ -215,7 +216,7 @@ Call JobController::fetch_call(const ObjectKey& job, std::function<void(const cl
 Job JobController::decode(Json json) {
   Job job = Job::decode(kind_, json);
   if (job.suspended && !job.pod_sets.empty() && !job.queue().empty() && !owned_.contains(job.meta.key)) {
-    notes_[job.meta.key].source = JobSource::of(job, json, runtime_.config.features);
+    notes_[job.meta.key].source = lifecycle::JobSource::of(job, json, ctx_.config.features);
   }
   return job;
 }
@@ -227,10 +228,10 @@ void JobController::follow_job(const JobPtr& before, const JobPtr& after) {
   // Whatever a job with a Workload has noted is of an older version.
   if (!after || after->ending || owned_.contains(key)) notes_.erase(key);
   refusals_.forget(key);
-  review(key);
+  enqueue(key);
 }
 
-void JobController::review(const ObjectKey& job) {
+void JobController::enqueue(const ObjectKey& job) {
   for (const Owned& owned : owned_under(job)) hooks_.report_changed(owned.workload->meta.key);
   reconciler_.add(job);
 }
@@ -251,7 +252,7 @@ void JobController::follow_workload(const WorkloadPtr& before, const WorkloadPtr
   if (is) {
     owned_[*is].push_back({.workload = after});
     if (const JobPtr job = before ? nullptr : jobs_.get(*is))
-      metrics::note_workload_creation(runtime_, kind_.name.str(), job->meta, after->meta);
+      metrics::note_workload_creation(ctx_, kind_.name.str(), job->meta, after->meta);
     if (const auto notes = notes_.find(*is); notes != notes_.end() && notes->second.started_at.empty())
       notes_.erase(notes);
     reconciler_.add(*is);
@@ -262,80 +263,81 @@ void JobController::follow_workload(const WorkloadPtr& before, const WorkloadPtr
   }
 }
 
-void JobController::review_namespace(const Name& ns) {
+void JobController::enqueue_namespace(const Name& ns) {
   jobs_.for_each([&](const JobPtr& job) {
     if (job->meta.key.ns == ns && !job->ending) reconciler_.add(job->meta.key);
   });
 }
 
-void JobController::review_waiting() {
+void JobController::enqueue_waiting() {
   for (const auto& [job, workload] : waiting_) reconciler_.add(job);
 }
 
-Step JobController::reconcile(const ObjectKey& key) {
+ReconcileResult JobController::reconcile(const ObjectKey& key) {
   const JobPtr job = jobs_.get(key);
-  if (waiting_.erase(key) == 0 || !job) reminders_.forget(key);
+  if (waiting_.erase(key) == 0 || !job) renewal_.forget(key);
   if (!job) overdue_.forget(key);
-  if (std::optional<Step> step = find_missing_owner(key, job)) return std::move(*step);
+  if (std::optional<ReconcileResult> step = find_missing_owner(key, job)) return std::move(*step);
   if (!job) return {};
   // One that has a Workload answers for itself.
   if (std::ranges::none_of(owned_under(key),
                            [&](const Owned& owned) { return owner_uid(*owned.workload) == job->meta.uid; })) {
-    const Ancestry::Lineage lineage = ancestry_.trace(*job);
-    if (lineage.standing != Ancestry::Standing::Free) return reconcile_child(*job, lineage);
-    if (const Name queue = missed_queue(*job, lineage); !queue.empty())
-      return Steps(*this, *job, nullptr).put_in(queue);
+    const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(*job);
+    if (ancestor.state != OwnerGraph::AncestorState::Free) return reconcile_child(*job, ancestor);
+    if (const Name queue = missed_queue(*job, ancestor); !queue.empty())
+      return ActionCalls(*this, *job, nullptr).put_in(queue);
   }
 
   const WorkloadPtr workload = workload_of(*job);
   for (const Owned& owned : owned_under(key)) {
     const api::Workload& other = *owned.workload;
     if (owned.workload == workload || owner_uid(other) != job->meta.uid || other.meta.deleted) continue;
-    return Steps(*this, *job, &other)(job_action::DeleteWorkload{});
+    return ActionCalls(*this, *job, &other)(job_action::DeleteWorkload{});
   }
 
-  const cache::Context::View queues(feed_.context());
-  const lifecycle::JobSituation situation{*job, feed_.as_decided(workload.get()), queues->catalog(), runtime_.config};
-  await_stop(situation);
-  lifecycle::JobAction action = lifecycle::next_action(situation);
+  const cache::Context::View queues(handlers_.context());
+  const lifecycle::JobInputs inputs{*job, handlers_.as_decided(workload.get()), queues->catalog(), ctx_.config};
+  await_stop(inputs);
+  lifecycle::JobAction action = lifecycle::next_action(inputs);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
   if (may_have_started(*job) && !std::holds_alternative<job_action::Start>(action)) {
     action = job_action::Suspend{"Its admission ended as it was being started"};
   }
-  return std::visit(Steps(*this, *job, workload.get()), action);
+  return std::visit(ActionCalls(*this, *job, workload.get()), action);
 }
 
-Step JobController::reconcile_child(const Job& child, const Ancestry::Lineage& lineage) {
-  const Steps steps(*this, child, nullptr);
-  if (lineage.has_queued_ancestor()) {
+ReconcileResult JobController::reconcile_child(const Job& child, const OwnerGraph::QueuedAncestor& ancestor) {
+  const ActionCalls steps(*this, child, nullptr);
+  if (ancestor.has_queued_ancestor()) {
     notes_.erase(child.meta.key);
-    return std::visit(steps, lifecycle::next_action_of_child(child, lineage.standing == Ancestry::Standing::Admitted));
+    return std::visit(steps,
+                      lifecycle::next_action_of_child(child, ancestor.state == OwnerGraph::AncestorState::Admitted));
   }
-  const cache::Context::View queues(feed_.context());
-  if (child.ending || child.meta.deleted || !lifecycle::is_queued(child, queues->catalog(), runtime_.config)) return {};
-  const Duration patience = child.meta.created + patience_with_owner - runtime_.loop.wall_time();
+  const cache::Context::View queues(handlers_.context());
+  if (child.ending || child.meta.deleted || !lifecycle::is_queued(child, queues->catalog(), ctx_.config)) return {};
+  const Duration patience = child.meta.created + patience_with_owner - ctx_.loop.wall_time();
   if (patience > Duration{}) return {.again_after = patience};
   return steps(job_action::Wait{fmt::format("Berth has not seen {} {}, which it descends from and which may be queued",
-                                            lineage.ancestor.kind.str(), lineage.ancestor.name.str())});
+                                            ancestor.reference.kind.str(), ancestor.reference.name.str())});
 }
 
 // The queue that the webhook would give the job now: it may have been made while Berth was down, or under an owner
 // that has since been taken off. Empty if there is none.
-Name JobController::missed_queue(const Job& job, const Ancestry::Lineage& lineage) const {
+Name JobController::missed_queue(const Job& job, const OwnerGraph::QueuedAncestor& ancestor) const {
   if (!job.queue().empty() || job.ending || job.meta.deleted || job.exempt) return {};
   // A child that was left suspended is not started before whoever made it asks for that.
-  if (lineage.is_uncounted && job.suspended) return {};
-  if (!lineage.inherited_queue.empty()) return lineage.inherited_queue;
-  const bool is_due = namespaces_.follows_default_queue(job.meta) && namespaces_.terms_of(job.meta.key.ns).managed &&
-                      (lineage.is_uncounted || !ancestry_.belongs_to_job(job.meta, kind_.name.str()));
-  return is_due ? default_queue_name : Name();
+  if (ancestor.is_uncounted && job.suspended) return {};
+  if (!ancestor.inherited_queue.empty()) return ancestor.inherited_queue;
+  const bool is_due = namespaces_.follows_default_queue(job.meta) && namespaces_.settings_of(job.meta.key.ns).managed &&
+                      (ancestor.is_uncounted || !owner_graph_.belongs_to_job(job.meta, kind_.name.str()));
+  return is_due ? lifecycle::default_queue_name : Name();
 }
 
 // Only the operator can stop the pods, and their quota stays charged until it has. So all that is left is to say so.
-void JobController::await_stop(const lifecycle::JobSituation& situation) {
-  const ObjectKey& key = situation.job.meta.key;
-  const Time now = runtime_.loop.wall_time();
-  const std::optional<Time> deadline = lifecycle::stop_deadline(situation);
+void JobController::await_stop(const lifecycle::JobInputs& inputs) {
+  const ObjectKey& key = inputs.job.meta.key;
+  const Time now = ctx_.loop.wall_time();
+  const std::optional<Time> deadline = lifecycle::stop_deadline(inputs);
   if (!deadline || *deadline > now) {
     overdue_.forget(key);
     if (deadline) reconciler_.add_after(key, *deadline - now);
@@ -344,12 +346,12 @@ void JobController::await_stop(const lifecycle::JobSituation& situation) {
   static const Name reason = "NotStopped";
   const std::string note = fmt::format(
       "{} {} was evicted more than {} ago, but {}, so it keeps its quota", kind_.name.str(), key.string(),
-      format_duration(runtime_.config.scheduler.replan_timeout),
-      situation.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
+      format_duration(ctx_.config.scheduler.replan_timeout),
+      inputs.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
   if (overdue_.is_due(key, note, now)) {
-    hooks_.warn_job_of(*situation.workload, reason, note);
-    const Name preemptor = api::preemptor_uid(*situation.workload);
-    feed_.workloads.for_each([&](const WorkloadPtr& other) {
+    hooks_.warn_job_of(*inputs.workload, reason, note);
+    const Name preemptor = api::preemptor_uid(*inputs.workload);
+    handlers_.workloads.for_each([&](const WorkloadPtr& other) {
       if (other->meta.uid != preemptor || other->status.reservation() != nullptr) return;
       hooks_.warn_job_of(*other, reason, "Waiting for a job that it preempted: " + note);
     });
@@ -358,7 +360,7 @@ void JobController::await_stop(const lifecycle::JobSituation& situation) {
 }
 
 // The store may merely be behind, so only the API server can say that a job which was never seen is gone.
-std::optional<Step> JobController::find_missing_owner(const ObjectKey& key, const JobPtr& job) {
+std::optional<ReconcileResult> JobController::find_missing_owner(const ObjectKey& key, const JobPtr& job) {
   const std::vector<Owned>& owned = owned_under(key);
   const auto missing = std::ranges::find_if(owned, [&](const Owned& entry) {
     return !entry.ending && !entry.workload->status.is_finished() &&
@@ -369,20 +371,20 @@ std::optional<Step> JobController::find_missing_owner(const ObjectKey& key, cons
     return std::nullopt;
   }
   if (const auto seen = seen_alive_.find(key);
-      seen != seen_alive_.end() && runtime_.loop.now() < seen->second + owner_recheck_interval) {
-    return Step{.again_after = owner_recheck_interval};
+      seen != seen_alive_.end() && ctx_.loop.now() < seen->second + owner_recheck_interval) {
+    return ReconcileResult{.again_after = owner_recheck_interval};
   }
-  return Step{.call =
-                  fetch_call(key, [this, key, uid = owner_uid(*missing->workload)](const client::Response& response) {
-                    const bool found = response.outcome() == Outcome::Done;
-                    JsonParser parser;
-                    if (found && parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
-                      jobs_.expect();
-                      seen_alive_[key] = runtime_.loop.now();
-                    } else if (found || response.outcome() == Outcome::NotFound) {
-                      mark_gone(key, uid, std::nullopt);
-                    }
-                  })};
+  return ReconcileResult{
+      .call = fetch_call(key, [this, key, uid = owner_uid(*missing->workload)](const client::Response& response) {
+        const bool found = response.outcome() == Outcome::Done;
+        JsonParser parser;
+        if (found && parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
+          jobs_.expect();
+          seen_alive_[key] = ctx_.loop.now();
+        } else if (found || response.outcome() == Outcome::NotFound) {
+          mark_gone(key, uid, std::nullopt);
+        }
+      })};
 }
 
 void JobController::mark_gone(const ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending) {
@@ -411,7 +413,7 @@ JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
     if (owner_uid(*owned.workload) != job.meta.uid) continue;
     if (!best || order(*owned.workload) < order(*best)) best = owned.workload;
   }
-  return best || job.ending ? best : feed_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)});
+  return best || job.ending ? best : handlers_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)});
 }
 
 bool JobController::may_have_started(const Job& job) const {
@@ -433,7 +435,7 @@ std::optional<lifecycle::JobReport> JobController::report(const api::Workload& w
   const bool cleans_up = job->cleans_up && workload.status.is_admitted() && !workload.meta.deleted;
   if (job->meta.deleted && !cleans_up) return lifecycle::JobReport{.ending = job->ending.value_or(owner_not_found())};
   if (workload_of(*job).get() != &workload) return lifecycle::JobReport{.stopped = true};
-  lifecycle::JobReport report = lifecycle::report_on({*job, &workload, catalog, runtime_.config});
+  lifecycle::JobReport report = lifecycle::report_on({*job, &workload, catalog, ctx_.config});
   report.stopped &= !may_have_started(*job);
   if (refusals_.is_lasting(key) && !job->active) {
     report.stopped = true;

@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "controller/framework/event_renewal.h"
+#include "controller/framework/reconciler.h"
+#include "controller/framework/refusals.h"
 #include "controller/jobs/job_calls.h"
 #include "controller/jobs/job_controllers.h"
-#include "controller/reminders.h"
-#include "controller/runtime/reconciler.h"
-#include "controller/writes/refusals.h"
 
 namespace berth::controller {
 
@@ -19,8 +19,8 @@ api::Ending owner_not_found();
 // that is evicted. All that it knows of the kind is the description. I/O thread only.
 class JobController {
  public:
-  JobController(const api::JobKind& kind, Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces,
-                Ancestry& ancestry, JobControllers::Hooks hooks);
+  JobController(const api::JobKind& kind, ControllerContext& ctx, QueueEventHandlers& handlers,
+                NamespacePolicy& namespaces, OwnerGraph& owner_graph, JobControllers::Hooks hooks);
 
   void start() { reconciler_.start(); }
 
@@ -40,8 +40,8 @@ class JobController {
   };
 
   // What a job's writes need beyond the stores. Most jobs have none of it.
-  struct Notes {
-    std::optional<JobSource> source;
+  struct WriteState {
+    std::optional<lifecycle::JobSource> source;
     // The version that was in the store when the job was last fetched.
     std::string fetched_at;
     // A start was sent for this version, so while the store shows it the job may be running.
@@ -49,45 +49,46 @@ class JobController {
   };
 
   // What one action needs to become a call.
-  class Steps;
+  class ActionCalls;
 
   api::Kind kind() const;
   api::Job decode(Json json);
   void follow_job(const JobPtr& before, const JobPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
-  void review_namespace(const Name& ns);
-  void review_waiting();
-  void review(const api::ObjectKey& job);
+  void enqueue_namespace(const Name& ns);
+  void enqueue_waiting();
+  void enqueue(const api::ObjectKey& job);
 
-  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
-  Step reconcile_child(const api::Job& child, const Ancestry::Lineage& lineage) EXCLUDES(cache::ContextRank::lock);
-  Name missed_queue(const api::Job& job, const Ancestry::Lineage& lineage) const;
-  void await_stop(const lifecycle::JobSituation& situation);
-  std::optional<Step> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
+  ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  ReconcileResult reconcile_child(const api::Job& child, const OwnerGraph::QueuedAncestor& ancestor)
+      EXCLUDES(cache::ContextRank::lock);
+  Name missed_queue(const api::Job& job, const OwnerGraph::QueuedAncestor& ancestor) const;
+  void await_stop(const lifecycle::JobInputs& inputs);
+  std::optional<ReconcileResult> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
   void mark_gone(const api::ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending);
 
-  Call fetch_call(const api::ObjectKey& job, std::function<void(const client::Response&)> then) const;
+  ApiCall fetch_call(const api::ObjectKey& job, std::function<void(const client::Response&)> then) const;
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
   WorkloadPtr workload_of(const api::Job& job) const;
   bool may_have_started(const api::Job& job) const;
 
   const api::JobKind& kind_;
-  Runtime& runtime_;
-  QueueFeed& feed_;
+  ControllerContext& ctx_;
+  QueueEventHandlers& handlers_;
   const NamespacePolicy& namespaces_;
-  const Ancestry& ancestry_;
+  const OwnerGraph& owner_graph_;
   JobControllers::Hooks hooks_;
   informers::Informer<api::Job> jobs_;
   // By the key of the owner, of whatever UID.
   std::unordered_map<api::ObjectKey, std::vector<Owned>> owned_;
-  std::unordered_map<api::ObjectKey, Notes> notes_;
+  std::unordered_map<api::ObjectKey, WriteState> notes_;
   // The jobs that wait for another object, each with the name that its Workload has or would have.
   std::unordered_map<api::ObjectKey, Name> waiting_;
   // When the API server last showed an owner that the store lacks.
   std::unordered_map<api::ObjectKey, Instant> seen_alive_;
-  Reminders reminders_;
+  EventRenewal renewal_;
   // Of the jobs that should have stopped by now.
-  Reminders overdue_;
+  EventRenewal overdue_;
   // Of writes to suspended jobs. One that lasts puts the job's Workload on hold.
   Refusals refusals_;
   Reconciler reconciler_;

@@ -17,14 +17,14 @@ bool is_orphan(const api::Workload& workload) {
 
 }  // namespace
 
-JobControllers::JobControllers(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, Ancestry& ancestry,
-                               const Hooks& hooks)
-    : ancestry_(ancestry) {
-  for (const api::JobKind* kind : config::described_kinds(runtime.config)) {
-    if (!runtime.config.has_framework(kind->framework())) continue;
-    controllers_.push_back(std::make_unique<JobController>(*kind, runtime, feed, namespaces, ancestry, hooks));
+JobControllers::JobControllers(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
+                               OwnerGraph& owner_graph, const Hooks& hooks)
+    : owner_graph_(owner_graph) {
+  for (const api::JobKind* kind : config::described_kinds(ctx.config)) {
+    if (!ctx.config.has_framework(kind->framework())) continue;
+    controllers_.push_back(std::make_unique<JobController>(*kind, ctx, handlers, namespaces, owner_graph, hooks));
   }
-  follow_other_kinds(runtime, ancestry);
+  follow_other_kinds(ctx, owner_graph);
 }
 
 JobControllers::~JobControllers() = default;
@@ -43,14 +43,14 @@ std::optional<lifecycle::JobReport> JobControllers::report(const api::Workload& 
 }
 
 std::optional<api::ObjectRef> JobControllers::ref_of_job(const api::Workload& workload) const {
-  return ancestry_.job_controlling(workload.meta);
+  return owner_graph_.job_controlling(workload.meta);
 }
 
 // An admitted job's own pods name its Workload, so one that does not is left over from before the admission.
 bool JobControllers::withholds(const api::Pod& pod) const {
-  const Ancestry::Lineage lineage = ancestry_.trace(pod.meta);
-  return lineage.standing == Ancestry::Standing::Admitted ? lineage.is_queued_parent
-                                                          : lineage.standing != Ancestry::Standing::Free;
+  const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(pod.meta);
+  return ancestor.state == OwnerGraph::AncestorState::Admitted ? ancestor.is_queued_parent
+                                                               : ancestor.state != OwnerGraph::AncestorState::Free;
 }
 
 }  // namespace berth::controller

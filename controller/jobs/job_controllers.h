@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "controller/jobs/ancestry.h"
+#include "controller/jobs/owner_graph.h"
 #include "lifecycle/workload/workload_progress.h"
 
 namespace berth::controller {
@@ -22,8 +22,8 @@ class JobControllers {
     std::function<void(const api::Workload& workload, const Name& reason, std::string note)> warn_job_of;
   };
 
-  JobControllers(Runtime& runtime, QueueFeed& feed, NamespacePolicy& namespaces, Ancestry& ancestry,
-                 const Hooks& hooks);
+  JobControllers(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
+                 OwnerGraph& owner_graph, const Hooks& hooks);
   ~JobControllers();
 
   void start();
@@ -36,7 +36,7 @@ class JobControllers {
   bool withholds(const api::Pod& pod) const;
 
  private:
-  const Ancestry& ancestry_;
+  const OwnerGraph& owner_graph_;
   std::vector<std::unique_ptr<JobController>> controllers_;
 };
 

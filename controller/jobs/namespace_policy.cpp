@@ -11,23 +11,23 @@ constexpr Duration time_to_close_a_gap = std::chrono::minutes{1};
 
 }  // namespace
 
-NamespacePolicy::NamespacePolicy(Runtime& runtime, QueueFeed& feed) : runtime_(runtime) {
-  feed.namespaces.on_change([this](const auto& before, const auto& after) {
+NamespacePolicy::NamespacePolicy(ControllerContext& ctx, QueueEventHandlers& handlers) : ctx_(ctx) {
+  handlers.namespaces.on_change([this](const auto& before, const auto& after) {
     const Name& ns = (after ? after : before)->meta.key.name;
     set(latest_.exceptions, ns,
-        after && runtime_.config.managed_namespaces.matches(after->meta.labels) != is_managed_by_name(ns));
+        after && ctx_.config.managed_namespaces.matches(after->meta.labels) != is_managed_by_name(ns));
   });
-  feed.local_queues.on_change([this](const auto& before, const auto& after) {
+  handlers.local_queues.on_change([this](const auto& before, const auto& after) {
     const api::ObjectKey& key = (after ? after : before)->meta.key;
-    if (key.name != default_queue_name || (before && after)) return;
+    if (key.name != lifecycle::default_queue_name || (before && after)) return;
     if (after) default_queues_[key.ns] = {.created = after->meta.created};
     if (before) default_queues_.erase(key.ns);
     set(latest_.with_default_queue, key.ns, after != nullptr);
   });
 }
 
-NamespacePolicy::Terms NamespacePolicy::terms_of(const Name& ns) const {
-  std::shared_ptr<const Snapshot> snapshot;
+lifecycle::NamespaceSettings NamespacePolicy::settings_of(const Name& ns) const {
+  std::shared_ptr<const Published> snapshot;
   {
     const std::scoped_lock hold(mutex_);
     snapshot = published_;
@@ -38,7 +38,7 @@ NamespacePolicy::Terms NamespacePolicy::terms_of(const Name& ns) const {
 
 void NamespacePolicy::publish() {
   if (unpublished_.empty()) return;
-  auto snapshot = std::make_shared<const Snapshot>(latest_);
+  auto snapshot = std::make_shared<const Published>(latest_);
   {
     const std::scoped_lock hold(mutex_);
     published_.swap(snapshot);
@@ -55,8 +55,8 @@ std::vector<Name> NamespacePolicy::with_default_queue() const {
 }
 
 void NamespacePolicy::note_gap(const Name& ns) {
-  if (!terms_of(ns).managed) return;
-  default_queues_.at(ns).gap_end = runtime_.loop.wall_time() + time_to_close_a_gap;
+  if (!settings_of(ns).managed) return;
+  default_queues_.at(ns).gap_end = ctx_.loop.wall_time() + time_to_close_a_gap;
   announce(ns);
 }
 
@@ -74,7 +74,7 @@ bool NamespacePolicy::follows_default_queue(const api::ObjectMeta& meta) const {
 }
 
 bool NamespacePolicy::is_managed_by_name(const Name& ns) const {
-  return runtime_.config.managed_namespaces.matches(cache::implied_labels(ns));
+  return ctx_.config.managed_namespaces.matches(cache::implied_labels(ns));
 }
 
 void NamespacePolicy::set(std::unordered_set<Name>& names, const Name& ns, bool member) {
@@ -83,12 +83,8 @@ void NamespacePolicy::set(std::unordered_set<Name>& names, const Name& ns, bool 
 
 // One copy serves all the changes of a list.
 void NamespacePolicy::announce(const Name& ns) {
-  if (unpublished_.empty()) runtime_.loop.post([this] { publish(); });
+  if (unpublished_.empty()) ctx_.loop.post([this] { publish(); });
   unpublished_.push_back(ns);
-}
-
-bool is_part_of_a_node(const api::ObjectMeta& pod) {
-  return pod.controller && (pod.controller->kind.str() == "DaemonSet" || pod.controller->kind.str() == "Node");
 }
 
 }  // namespace berth::controller

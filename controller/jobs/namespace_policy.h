@@ -8,7 +8,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "controller/queue_feed.h"
+#include "controller/framework/queue_event_handlers.h"
+#include "lifecycle/webhooks/admission.h"
 
 namespace berth::controller {
 
@@ -16,20 +17,10 @@ namespace berth::controller {
 // Context's lock.
 class NamespacePolicy {
  public:
-  struct Terms {
-    bool queues_unlabelled(const config::Configuration& config) const {
-      return managed && (has_default_queue || config.manage_jobs_without_queue_name);
-    }
-
-    // Whether jobs in it are queued at all.
-    bool managed = false;
-    bool has_default_queue = false;
-  };
-
-  NamespacePolicy(Runtime& runtime, QueueFeed& feed);
+  NamespacePolicy(ControllerContext& ctx, QueueEventHandlers& handlers);
 
   // On any thread.
-  Terms terms_of(const Name& ns) const;
+  lifecycle::NamespaceSettings settings_of(const Name& ns) const;
   // Makes every change so far visible now, and not only at the loop's next turn.
   void publish();
   // The listener hears of each namespace whose terms or gap have changed, once that is visible.
@@ -50,7 +41,7 @@ class NamespacePolicy {
     std::optional<Time> gap_end;
   };
 
-  struct Snapshot {
+  struct Published {
     // Those that the selector judges otherwise by their labels than by their name alone.
     std::unordered_set<Name> exceptions;
     std::unordered_set<Name> with_default_queue;
@@ -60,19 +51,14 @@ class NamespacePolicy {
   void set(std::unordered_set<Name>& names, const Name& ns, bool member);
   void announce(const Name& ns);
 
-  Runtime& runtime_;
-  Snapshot latest_;
+  ControllerContext& ctx_;
+  Published latest_;
   std::vector<Name> unpublished_;
   // By namespace.
   std::map<Name, DefaultQueue> default_queues_;
   std::vector<std::function<void(const Name&)>> listeners_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Snapshot> published_ = std::make_shared<const Snapshot>();
+  std::shared_ptr<const Published> published_ = std::make_shared<const Published>();
 };
-
-inline const Name default_queue_name = "default";
-
-// A DaemonSet's pod, or the mirror of a static one, is due on its node whatever the quota. Only a label queues it.
-bool is_part_of_a_node(const api::ObjectMeta& pod);
 
 }  // namespace berth::controller

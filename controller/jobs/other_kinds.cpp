@@ -7,70 +7,88 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "api/kueue/pod_parent.h"
 #include "config/integrations.h"
-#include "controller/jobs/not_queued.h"
+#include "lifecycle/webhooks/queueing.h"
 
 namespace berth::controller {
 namespace {
 
 using informers::Informer;
 using informers::Need;
-using Role = Ancestry::Role;
+using KindRole = OwnerGraph::KindRole;
 
 constexpr std::array pod_keepers{api::Kind{"apps/v1", "ReplicaSet", "replicasets"},
                                  api::Kind{"apps/v1", "Deployment", "deployments"},
                                  api::Kind{"apps/v1", "StatefulSet", "statefulsets"}};
 
+// All that is kept of an object of a kind that Berth does not queue.
+struct UnqueuedObject {
+  static UnqueuedObject decode(Json json) { return {api::decode_meta(json)}; }
+
+  api::ObjectMeta meta;
+};
+
+Event not_queued_event(const api::Kind& kind, const UnqueuedObject& object, std::string warning) {
+  return {.regarding = {kind, object.meta.key, object.meta.uid},
+          .type = Event::Type::Warning,
+          .reason = "NotQueued",
+          .note = std::move(warning)};
+}
+
+void warn_unless_enabled(ControllerContext& ctx, const api::Kind& kind, std::string_view framework) {
+  if (ctx.config.has_framework(framework)) return;
+  informers::Informer<UnqueuedObject> labelled(
+      ctx.informers,
+      {.label_selector = api::label::queue_name.string(), .need = informers::Need::Optional, .kind = kind});
+  labelled.on_change([&ctx, kind, framework](const auto& before, const auto& after) {
+    if (before || after->meta.controller) return;
+    ctx.events.record(not_queued_event(
+        kind, *after, lifecycle::outside_quota_warning(lifecycle::lacking_framework(framework), kind.name)));
+  });
+}
+
 bool has_queue(const std::shared_ptr<const UnqueuedObject>& owner) {
   return owner && owner->meta.labels.contains(api::label::queue_name);
 }
 
-Informer<UnqueuedObject> follow(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind, Role role) {
-  const Need need = role == Role::External ? Need::Optional : Need::OnDemand;
-  const Informer<UnqueuedObject> informer(runtime.informers, {.stage = stage::jobs, .need = need, .kind = kind});
-  ancestry.follow(informer, kind, role);
+Informer<UnqueuedObject> follow(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind, KindRole role) {
+  const Need need = role == KindRole::External ? Need::Optional : Need::OnDemand;
+  const Informer<UnqueuedObject> informer(ctx.informers, {.stage = stage::jobs, .need = need, .kind = kind});
+  owner_graph.follow(informer, kind, role);
   return informer;
 }
 
-bool is_external(const api::Kind& kind, const config::Configuration& config) {
-  return std::ranges::any_of(config.external_kinds, [&](const config::ExternalKind& external) {
-    return api::refers_to({.api_version = external.api_version, .kind = external.name}, kind);
-  });
-}
-
 bool is_followed(const api::Kind& kind, const config::Configuration& config) {
-  return config.has_framework(api::framework_of(kind)) || is_external(kind, config);
+  return config.has_framework(api::framework_of(kind)) || lifecycle::is_external(kind, config);
 }
 
-void follow_unqueued(Runtime& runtime, Ancestry& ancestry, const api::Kind& kind) {
-  if (is_followed(kind, runtime.config)) return;
-  follow(runtime, ancestry, kind, Role::Link)
-      .on_change([&runtime, &ancestry, kind](const auto& before, const auto& after) {
-        if (has_queue(before) || !has_queue(after) || ancestry.belongs_to_job(after->meta, kind.name)) return;
-        runtime.events.record(not_queued_event(kind, *after, unqueued_kind_warning(kind, runtime.config)));
+void follow_unqueued(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind) {
+  if (is_followed(kind, ctx.config)) return;
+  follow(ctx, owner_graph, kind, KindRole::Link)
+      .on_change([&ctx, &owner_graph, kind](const auto& before, const auto& after) {
+        if (has_queue(before) || !has_queue(after) || owner_graph.belongs_to_job(after->meta, kind.name)) return;
+        ctx.events.record(not_queued_event(kind, *after, lifecycle::unqueued_kind_warning(kind, ctx.config)));
       });
 }
 
 }  // namespace
 
-void follow_other_kinds(Runtime& runtime, Ancestry& ancestry) {
-  const config::Configuration& config = runtime.config;
+void follow_other_kinds(ControllerContext& ctx, OwnerGraph& owner_graph) {
+  const config::Configuration& config = ctx.config;
   for (const config::ExternalKind& kind : config.external_kinds) {
-    follow(runtime, ancestry, {kind.api_version.str(), kind.name.str(), {}}, Role::External);
+    follow(ctx, owner_graph, {kind.api_version.str(), kind.name.str(), {}}, KindRole::External);
   }
-  for (const api::JobKind& kind : api::built_in_kinds()) follow_unqueued(runtime, ancestry, kind.kind());
-  for (const api::Kind& kind : api::lacking_kinds) follow_unqueued(runtime, ancestry, kind);
+  for (const api::JobKind& kind : api::built_in_kinds()) follow_unqueued(ctx, owner_graph, kind.kind());
+  for (const api::Kind& kind : api::lacking_kinds) follow_unqueued(ctx, owner_graph, kind);
   for (const api::Kind& kind : pod_keepers) {
-    if (!is_followed(kind, config)) follow(runtime, ancestry, kind, Role::PodKeeper);
+    if (!is_followed(kind, config)) follow(ctx, owner_graph, kind, KindRole::PodKeeper);
   }
 }
 
-std::string unqueued_kind_warning(const api::Kind& kind, const config::Configuration& config) {
-  if (is_external(kind, config)) return {};
-  const bool described = config::find_described_kind(config, kind.api_version, kind.name) != nullptr;
-  const std::string framework(api::framework_of(kind));
-  return outside_quota_warning(
-      described ? lacking_framework(framework) : fmt::format("Berth does not support {}", framework), kind.name);
+void warn_of_unqueued_kinds(ControllerContext& ctx) {
+  warn_unless_enabled(ctx, api::Pod::kind, "pod");
+  for (const api::ParentType* type : api::parent_type::all) warn_unless_enabled(ctx, type->kind, type->framework);
 }
 
 }  // namespace berth::controller

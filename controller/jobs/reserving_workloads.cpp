@@ -2,8 +2,8 @@
 
 namespace berth::controller {
 
-ReservingWorkloads::ReservingWorkloads(QueueFeed& feed) {
-  feed.workloads.on_change([this](const auto& before, const auto& after) {
+ReservingWorkloads::ReservingWorkloads(QueueEventHandlers& handlers) {
+  handlers.workloads.on_change([this](const auto& before, const auto& after) {
     const std::scoped_lock hold(mutex_);
     if (after && after->status.reservation() != nullptr && !after->status.is_finished()) {
       workloads_.insert_or_assign(after->meta.key, after);

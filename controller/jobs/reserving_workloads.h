@@ -3,14 +3,14 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "controller/queue_feed.h"
+#include "controller/framework/queue_event_handlers.h"
 
 namespace berth::controller {
 
 // The Workloads that hold quota, for the webhooks, which never wait for the Context's lock.
 class ReservingWorkloads {
  public:
-  explicit ReservingWorkloads(QueueFeed& feed);
+  explicit ReservingWorkloads(QueueEventHandlers& handlers);
 
   // On any thread. Null unless the Workload holds quota.
   cache::Ptr<api::Workload> find(const api::ObjectKey& key) const;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "controller/metrics/instruments.h"
 #include "controller/metrics/own.h"
+#include "controller/metrics/registry.h"
 
 namespace berth::controller::metrics {
 namespace {
@@ -20,15 +20,15 @@ std::string_view take_segment(std::string_view& path) {
 
 class MeasuredTransport final : public client::Transport {
  public:
-  MeasuredTransport(std::unique_ptr<Transport> inner, const client::EventLoop& loop, Instruments& instruments)
-      : inner_(std::move(inner)), loop_(loop), instruments_(instruments) {}
+  MeasuredTransport(std::unique_ptr<Transport> inner, const client::EventLoop& loop, Registry& registry)
+      : inner_(std::move(inner)), loop_(loop), registry_(registry) {}
 
   void exchange(const client::Request& request, const client::SharedCredential& credential, OnReply on_reply) override {
     inner_->exchange(request, credential,
                      [this, method = Name(to_string(request.method)), resource = Name(resource_of(request.path)),
                       began = loop_.now(), on_reply = std::move(on_reply)](Reply reply) mutable {
                        count(method, resource, reply);
-                       instruments_.observe(own::api_request_duration, {method, resource}, between(began, loop_.now()));
+                       registry_.observe(own::api_request_duration, {method, resource}, between(began, loop_.now()));
                        on_reply(std::move(reply));
                      });
   }
@@ -46,12 +46,12 @@ class MeasuredTransport final : public client::Transport {
  private:
   void count(const Name& method, const Name& resource, const Reply& reply) {
     const int code = reply.response.status;
-    instruments_.add(own::api_requests, {method, resource, code == 0 ? "none" : std::to_string(code)});
+    registry_.add(own::api_requests, {method, resource, code == 0 ? "none" : std::to_string(code)});
   }
 
   std::unique_ptr<Transport> inner_;
   const client::EventLoop& loop_;
-  Instruments& instruments_;
+  Registry& registry_;
 };
 
 }  // namespace
@@ -70,23 +70,25 @@ std::string resource_of(std::string_view path) {
   return resource.empty() ? "discovery" : std::string(resource).append(path);
 }
 
-std::unique_ptr<client::Transport> measured(std::unique_ptr<client::Transport> transport, const client::EventLoop& loop,
-                                            Instruments* instruments) {
-  if (instruments == nullptr) return transport;
-  return std::make_unique<MeasuredTransport>(std::move(transport), loop, *instruments);
+client::Connection::Wrap measuring(const client::EventLoop& loop, Registry* registry) {
+  if (registry == nullptr) return std::identity();
+  return [&loop, registry](std::unique_ptr<client::Transport> transport) {
+    return std::make_unique<MeasuredTransport>(std::move(transport), loop, *registry);
+  };
 }
 
-WebhookRoutes measured(WebhookRoutes routes, const client::EventLoop& loop, Instruments* instruments) {
-  if (instruments == nullptr) return routes;
+lifecycle::WebhookRoutes measured(lifecycle::WebhookRoutes routes, const client::EventLoop& loop, Registry* registry) {
+  if (registry == nullptr) return routes;
   for (auto& [path, webhook] : routes) {
-    webhook = [route = Name(path), inner = std::move(webhook), &loop, instruments](const Review& review) {
+    webhook = [route = Name(path), inner = std::move(webhook), &loop,
+               registry](const lifecycle::AdmissionRequest& request) {
       const Instant began = loop.now();
       try {
-        Verdict verdict = inner(review);
-        instruments->note_review(route, verdict.problems.empty(), between(began, loop.now()));
-        return verdict;
+        lifecycle::AdmissionResponse response = inner(request);
+        registry->note_review(route, response.problems.empty(), between(began, loop.now()));
+        return response;
       } catch (const DecodeError&) {
-        instruments->note_review(route, /*allowed=*/false, between(began, loop.now()));
+        registry->note_review(route, /*allowed=*/false, between(began, loop.now()));
         throw;
       }
     };

@@ -6,16 +6,16 @@
 #include <string>
 #include <string_view>
 
-#include "client/transport.h"
-#include "controller/runtime/review.h"
+#include "client/connection.h"
+#include "lifecycle/webhooks/admission.h"
 
 namespace berth::controller::metrics {
 
-class Instruments;
+class Registry;
 
-std::unique_ptr<client::Transport> measured(std::unique_ptr<client::Transport> transport, const client::EventLoop& loop,
-                                            Instruments* instruments);
-WebhookRoutes measured(WebhookRoutes routes, const client::EventLoop& loop, Instruments* instruments);
+client::Connection::Wrap measuring(const client::EventLoop& loop, Registry* registry);
+
+lifecycle::WebhookRoutes measured(lifecycle::WebhookRoutes routes, const client::EventLoop& loop, Registry* registry);
 
 // What a request's path is about, without any object's name: `pods`, `pods/binding`, or else `discovery`.
 std::string resource_of(std::string_view path);

@@ -1,12 +1,19 @@
 #include "controller/metrics/page.h"
 
-#include <prometheus/text_serializer.h>
-
 #include <algorithm>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 #include <map>
 #include <sstream>
 #include <utility>
+
+#include <prometheus/text_serializer.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "controller/metrics/own.h"
 
 namespace berth::controller::metrics {
 namespace {
@@ -23,7 +30,7 @@ prometheus::MetricType type_of(const Metric& metric) {
   std::unreachable();
 }
 
-std::vector<ClientMetric::Label> labels_of(const Series& series, Role role) {
+std::vector<ClientMetric::Label> labels_of(const Series& series, ReplicaRole role) {
   const Metric& metric = *series.metric;
   std::vector<ClientMetric::Label> labels;
   for (std::size_t i = 0; i < max_labels && !metric.labels[i].empty(); ++i) {
@@ -44,7 +51,7 @@ ClientMetric::Histogram histogram_of(const Metric& metric, const Reading& readin
   return histogram;
 }
 
-prometheus::MetricFamily family_of(std::vector<Row> rows, Role role) {
+prometheus::MetricFamily family_of(std::vector<Row> rows, ReplicaRole role) {
   std::sort(rows.begin(), rows.end(), [](Row left, Row right) { return left->first.labels < right->first.labels; });
   const Metric& metric = *rows.front()->first.metric;
   prometheus::MetricFamily family{
@@ -62,14 +69,41 @@ prometheus::MetricFamily family_of(std::vector<Row> rows, Role role) {
 
 }  // namespace
 
-std::string render_page(const Snapshot& snapshot) {
+std::string render_page(const Collected& snapshot) {
   std::map<std::string_view, std::vector<Row>> by_name;
-  for (const auto& row : snapshot.sheet) by_name[row.first.metric->name].push_back(&row);
+  for (const auto& row : snapshot.series_set) by_name[row.first.metric->name].push_back(&row);
   std::ostringstream page;
   for (auto& [name, rows] : by_name) {
     prometheus::TextSerializer().Serialize(page, {family_of(std::move(rows), snapshot.role)});
   }
   return std::move(page).str();
+}
+
+namespace {
+
+void read_memory(SeriesSet& series_set) {
+  double mapped_pages = 0;
+  double resident_pages = 0;
+  if (std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages) {
+    series_set.set(own::memory, {}, resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)));
+  }
+}
+
+void read_files(SeriesSet& series_set) {
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    series_set.set(own::max_files, {}, static_cast<double>(limit.rlim_cur));
+  }
+  std::error_code error;
+  const std::filesystem::directory_iterator files("/proc/self/fd", error);
+  if (!error) series_set.set(own::open_files, {}, static_cast<double>(std::distance(files, {})));
+}
+
+}  // namespace
+
+void read_process(SeriesSet& series_set) {
+  series_set.set(own::cpu, {}, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  read_memory(series_set);
+  read_files(series_set);
 }
 
 }  // namespace berth::controller::metrics

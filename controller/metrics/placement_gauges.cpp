@@ -42,7 +42,7 @@ struct Holding {
 
 }  // namespace
 
-void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, Sheet& sheet) {
+void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, SeriesSet& series_set) {
   std::unordered_map<Name, Holding> holdings;
   for (const auto& [key, gang] : nodes.gangs().all()) {
     const cache::WorkloadInfo* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
@@ -50,25 +50,25 @@ void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, S
   }
   for (const auto& [key, queue] : queues.catalog().cluster_queues) {
     const Holding& holding = holdings[key.name];
-    sheet.set(own::held_pods, {key.name}, static_cast<double>(holding.places));
-    sheet.set(own::lacking_room, {key.name}, holding.lacking);
+    series_set.set(own::held_pods, {key.name}, static_cast<double>(holding.places));
+    series_set.set(own::lacking_room, {key.name}, holding.lacking);
     for (const auto& [resource, total] : holding.resources) {
-      sheet.set(own::held_resources, {key.name, resource}, cache::in_whole_units(resource, total));
+      series_set.set(own::held_resources, {key.name, resource}, cache::in_whole_units(resource, total));
     }
   }
   std::set<cache::NodeId> kept;
   for (const cache::PodPlacement& placement : nodes.kept_room()) kept.insert(placement.node);
-  sheet.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
+  series_set.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
 }
 
-void clear_pending_pods(Sheet& sheet) {
-  for (const Name& reason : stated_reasons) sheet.set(own::pending_pods, {reason}, 0);
-  for (const Name& reason : {gated, untried}) sheet.set(own::pending_pods, {reason}, 0);
+void clear_pending_pods(SeriesSet& series_set) {
+  for (const Name& reason : stated_reasons) series_set.set(own::pending_pods, {reason}, 0);
+  for (const Name& reason : {gated, untried}) series_set.set(own::pending_pods, {reason}, 0);
 }
 
-void count_if_pending(const api::Pod& pod, const Name& scheduler_name, Sheet& sheet) {
+void count_if_pending(const api::Pod& pod, const Name& scheduler_name, SeriesSet& series_set) {
   if (!pod.node_name.empty() || pod.scheduler_name != scheduler_name || pod.meta.deleted) return;
-  sheet.add(own::pending_pods, {reason_of(pod)});
+  series_set.add(own::pending_pods, {reason_of(pod)});
 }
 
 }  // namespace berth::controller::metrics

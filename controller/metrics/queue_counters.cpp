@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "api/kueue/pod_keys.h"
+#include "api/keys.h"
 #include "controller/metrics/kueue.h"
 #include "controller/metrics/transitions.h"
 
@@ -12,22 +12,22 @@ namespace {
 
 // Either may be null.
 struct TwinSheets {
-  void add(const kueue::Twins& twins, const Labels& labels, double amount = 1) const {
+  void add(const kueue::Twins& twins, const LabelValues& labels, double amount = 1) const {
     if (cluster != nullptr) cluster->add(twins.cluster, labels, amount);
     if (local != nullptr) local->add(twins.local, labels, amount);
   }
 
-  void observe(const kueue::Twins& twins, const Labels& labels, std::optional<Duration> time) const {
+  void observe(const kueue::Twins& twins, const LabelValues& labels, std::optional<Duration> time) const {
     if (time && cluster != nullptr) cluster->observe(twins.cluster, labels, *time);
     if (time && local != nullptr) local->observe(twins.local, labels, *time);
   }
 
-  Sheet* cluster;
-  Sheet* local;
+  SeriesSet* cluster;
+  SeriesSet* local;
 };
 
 void count_progress(const Transitions& steps, const Name& priority_class, const TwinSheets& sheets) {
-  const Labels labels{priority_class};
+  const LabelValues labels{priority_class};
   if (steps.reserved) sheets.add(kueue::reservations, labels);
   if (steps.admitted) sheets.add(kueue::admissions, labels);
   if (steps.finished) sheets.add(kueue::finishes, labels);
@@ -40,7 +40,7 @@ void count_progress(const Transitions& steps, const Name& priority_class, const 
 
 void count_setbacks(const Transitions& steps, const Name& priority_class, const TwinSheets& sheets) {
   for (const Transitions::Eviction& eviction : steps.evictions) {
-    const Labels labels{eviction.reason, eviction.cause, priority_class};
+    const LabelValues labels{eviction.reason, eviction.cause, priority_class};
     sheets.add(kueue::evictions, labels, eviction.times);
     if (sheets.cluster == nullptr) continue;
     if (eviction.first) sheets.cluster->add(kueue::first_evictions, labels);
@@ -99,13 +99,13 @@ void QueueCounters::forget_unnamed_cohorts() {
   std::erase_if(cohorts_, [&](const auto& cohort) { return !named.contains(cohort.first); });
 }
 
-Sheet* QueueCounters::sheet_of(const Name& cluster_queue) {
+SeriesSet* QueueCounters::series_set_of(const Name& cluster_queue) {
   const auto found = cluster_queues_.find(cluster_queue);
   return found == cluster_queues_.end() ? nullptr : &found->second.counts;
 }
 
-Sheet* QueueCounters::sheet_of(const api::Admission* admission) {
-  return admission == nullptr ? nullptr : sheet_of(admission->cluster_queue);
+SeriesSet* QueueCounters::series_set_of(const api::Admission* admission) {
+  return admission == nullptr ? nullptr : series_set_of(admission->cluster_queue);
 }
 
 // The parents may form a cycle.
@@ -126,12 +126,12 @@ void QueueCounters::count(const api::Workload& before, const api::Workload& afte
   if (steps == Transitions{}) return;
   const Name priority_class = after.priority_class ? after.priority_class->name : Name();
   const auto local_queue = local_queues_.find({after.meta.key.ns, after.queue});
-  Sheet* local = local_queue == local_queues_.end() ? nullptr : &local_queue->second;
+  SeriesSet* local = local_queue == local_queues_.end() ? nullptr : &local_queue->second;
   const api::Admission* admission = admission_of(after, before);
 
-  count_progress(steps, priority_class, {sheet_of(admission), local});
-  count_setbacks(steps, priority_class, {sheet_of(admission_of(before, after)), local});
-  if (Sheet* preemptor = steps.preemption ? sheet_of(steps.preemption->by_cluster_queue) : nullptr) {
+  count_progress(steps, priority_class, {series_set_of(admission), local});
+  count_setbacks(steps, priority_class, {series_set_of(admission_of(before, after)), local});
+  if (SeriesSet* preemptor = steps.preemption ? series_set_of(steps.preemption->by_cluster_queue) : nullptr) {
     preemptor->add(kueue::preemptions, {steps.preemption->reason});
   }
   if (!steps.admitted || admission == nullptr) return;
@@ -142,16 +142,16 @@ void QueueCounters::count(const api::Workload& before, const api::Workload& afte
 
 void QueueCounters::count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, Time now) {
   const api::Condition* admitted = workload.status.conditions.if_true(api::condition::admitted);
-  Sheet* sheet = sheet_of(workload.status.reservation());
-  if (admitted == nullptr || sheet == nullptr) return;
+  SeriesSet* series_set = series_set_of(workload.status.reservation());
+  if (admitted == nullptr || series_set == nullptr) return;
   const bool is_group = !pod.group.empty() || pod.is_of_a_set();
-  sheet->observe(kueue::gate_removal, {api::admission_gate, is_group ? "true" : "false"}, now - admitted->since);
+  series_set->observe(kueue::gate_removal, {api::admission_gate, is_group ? "true" : "false"}, now - admitted->since);
 }
 
-void QueueCounters::copy_to(Sheet& sheet) const {
-  for (const auto& [name, queue] : cluster_queues_) sheet.include(queue.counts, {name});
-  for (const auto& [key, counts] : local_queues_) sheet.include(counts, {key.name, key.ns});
-  for (const auto& [name, counts] : cohorts_) sheet.include(counts, {name});
+void QueueCounters::copy_to(SeriesSet& series_set) const {
+  for (const auto& [name, queue] : cluster_queues_) series_set.include(queue.counts, {name});
+  for (const auto& [key, counts] : local_queues_) series_set.include(counts, {key.name, key.ns});
+  for (const auto& [name, counts] : cohorts_) series_set.include(counts, {name});
 }
 
 }  // namespace berth::controller::metrics

@@ -6,7 +6,7 @@
 #include "api/kueue/gated_pod.h"
 #include "api/kueue/workload.h"
 #include "config/configuration.h"
-#include "controller/metrics/sheet.h"
+#include "controller/metrics/series_set.h"
 
 namespace berth::controller::metrics {
 
@@ -29,26 +29,26 @@ class QueueCounters {
   void count(const api::Workload& before, const api::Workload& after, Time now);
   void count_gate_removal(const api::GatedPod& pod, const api::Workload& workload, Time now);
 
-  void copy_to(Sheet& sheet) const;
+  void copy_to(SeriesSet& series_set) const;
 
  private:
-  struct Counts : Sheet {
-    Counts() : Sheet(max_series_per_queue) {}
+  struct Counts : SeriesSet {
+    Counts() : SeriesSet(max_series_per_queue) {}
   };
-  struct ClusterQueue {
+  struct CountedQueue {
     Name cohort;
     Counts counts;
   };
 
   // Null for a ClusterQueue that does not exist.
-  Sheet* sheet_of(const Name& cluster_queue);
-  Sheet* sheet_of(const api::Admission* admission);
+  SeriesSet* series_set_of(const Name& cluster_queue);
+  SeriesSet* series_set_of(const api::Admission* admission);
   // The nearest first.
   std::vector<Name> cohorts_above(const Name& cluster_queue) const;
   void forget_unnamed_cohorts();
 
   config::Metrics config_;
-  std::unordered_map<Name, ClusterQueue> cluster_queues_;
+  std::unordered_map<Name, CountedQueue> cluster_queues_;
   std::unordered_map<api::ObjectKey, Counts> local_queues_;
   // Of each Cohort object. A cohort also exists, without one, for as long as it is named.
   std::unordered_map<Name, Name> parents_;

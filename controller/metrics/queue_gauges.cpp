@@ -44,8 +44,8 @@ Name parent_of(const QuotaNode& node) { return node.parent == nullptr ? Name() :
 
 class Reader {
  public:
-  Reader(const cache::QueueState& queues, const config::Configuration& config, Sheet& sheet)
-      : queues_(queues), catalog_(queues.catalog()), config_(config), sheet_(sheet) {}
+  Reader(const cache::QueueState& queues, const config::Configuration& config, SeriesSet& series_set)
+      : queues_(queues), catalog_(queues.catalog()), config_(config), series_set_(series_set) {}
 
   void count(const api::Workload& workload) {
     if (workload.status.is_finished()) return count_finished(workload);
@@ -103,26 +103,26 @@ class Reader {
     const Name& name = queue.meta.key.name;
     const QueueCounts& tally = queues_.cluster_queue_counts(name);
     const Backlog& backlog = by_cluster_queue_[name];
-    sheet_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
-    sheet_.set(kueue::pending.cluster, {name, inadmissible_status}, tally.pending - backlog.in_line);
-    sheet_.set(kueue::reserving.cluster, {name}, tally.reserving);
-    sheet_.set(kueue::admitted.cluster, {name}, tally.admitted);
-    sheet_.set(kueue::finished.cluster, {name}, backlog.finished);
-    sheet_.set(kueue::preemption_skips, {name}, 0);
+    series_set_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
+    series_set_.set(kueue::pending.cluster, {name, inadmissible_status}, tally.pending - backlog.in_line);
+    series_set_.set(kueue::reserving.cluster, {name}, tally.reserving);
+    series_set_.set(kueue::admitted.cluster, {name}, tally.admitted);
+    series_set_.set(kueue::finished.cluster, {name}, backlog.finished);
+    series_set_.set(kueue::preemption_skips, {name}, 0);
 
-    for (const char* each : {"pending", "active", "terminating"}) sheet_.set(kueue::queue_status, {name, each}, 0);
+    for (const char* each : {"pending", "active", "terminating"}) series_set_.set(kueue::queue_status, {name, each}, 0);
     const char* status = queues_.active_condition(name)->active ? "active" : "pending";
-    sheet_.set(kueue::queue_status, {name, queue.meta.deleted ? "terminating" : status}, 1);
+    series_set_.set(kueue::queue_status, {name, queue.meta.deleted ? "terminating" : status}, 1);
 
     const QuotaNode& node = *queues_.quota().queue(name);
     const Name root = node.root().is_cohort && !node.root().cyclic ? node.root().name : Name();
-    sheet_.set(kueue::queue_info, {name, queue.spec.cohort, root}, 1);
+    series_set_.set(kueue::queue_info, {name, queue.spec.cohort, root}, 1);
     if (!config_.metrics.cluster_queue_resources) return;
     read_quota(queue, tally);
     for (const auto& [resource, total] : backlog.demand) {
-      sheet_.set(kueue::queue_demand, {name, resource}, in_whole_units(resource, total));
+      series_set_.set(kueue::queue_demand, {name, resource}, in_whole_units(resource, total));
     }
-    if (config_.fair_sharing) sheet_.set(kueue::queue_share, {name, queue.spec.cohort}, share_in(node));
+    if (config_.fair_sharing) series_set_.set(kueue::queue_share, {name, queue.spec.cohort}, share_in(node));
   }
 
   void read_quota(const api::ClusterQueue& queue, const QueueCounts& tally) {
@@ -130,13 +130,13 @@ class Reader {
       for (const auto& [flavor, quotas] : group.flavors) {
         for (const api::QuotaLimits& quota : quotas) {
           const Name& resource = quota.resource;
-          const Labels labels{queue.meta.key.name, queue.spec.cohort, flavor, resource};
-          sheet_.set(kueue::nominal_quota, labels, in_whole_units(resource, quota.nominal));
-          sheet_.set(kueue::borrowing_limit, labels, limit_in_whole_units(resource, quota.borrowing_limit));
-          sheet_.set(kueue::lending_limit, labels, limit_in_whole_units(resource, quota.lending_limit));
-          sheet_.set(kueue::queue_reservation, labels, total_in(tally.reservation, {flavor, resource}));
-          sheet_.set(kueue::queue_usage, labels, total_in(tally.usage, {flavor, resource}));
-          sheet_.set(kueue::queue_demand, {queue.meta.key.name, resource}, 0);
+          const LabelValues labels{queue.meta.key.name, queue.spec.cohort, flavor, resource};
+          series_set_.set(kueue::nominal_quota, labels, in_whole_units(resource, quota.nominal));
+          series_set_.set(kueue::borrowing_limit, labels, limit_in_whole_units(resource, quota.borrowing_limit));
+          series_set_.set(kueue::lending_limit, labels, limit_in_whole_units(resource, quota.lending_limit));
+          series_set_.set(kueue::queue_reservation, labels, total_in(tally.reservation, {flavor, resource}));
+          series_set_.set(kueue::queue_usage, labels, total_in(tally.usage, {flavor, resource}));
+          series_set_.set(kueue::queue_demand, {queue.meta.key.name, resource}, 0);
         }
       }
     }
@@ -146,26 +146,27 @@ class Reader {
     const auto& [ns, name] = queue.meta.key;
     const api::QueueStatus status = lifecycle::status_of(queue, queues_, config_, {});
     const Backlog& backlog = by_local_queue_[queue.meta.key];
-    sheet_.set(kueue::pending.local, {name, ns, active}, backlog.in_line);
-    sheet_.set(kueue::pending.local, {name, ns, inadmissible_status}, status.pending - backlog.in_line);
-    sheet_.set(kueue::reserving.local, {name, ns}, status.reserving);
-    sheet_.set(kueue::admitted.local, {name, ns}, status.admitted);
-    sheet_.set(kueue::finished.local, {name, ns}, backlog.finished);
+    series_set_.set(kueue::pending.local, {name, ns, active}, backlog.in_line);
+    series_set_.set(kueue::pending.local, {name, ns, inadmissible_status}, status.pending - backlog.in_line);
+    series_set_.set(kueue::reserving.local, {name, ns}, status.reserving);
+    series_set_.set(kueue::admitted.local, {name, ns}, status.admitted);
+    series_set_.set(kueue::finished.local, {name, ns}, backlog.finished);
 
-    for (const char* each : {"True", "False", "Unknown"}) sheet_.set(kueue::local_status, {name, ns, each}, 0);
-    sheet_.set(kueue::local_status, {name, ns, to_string(status.conditions.find(api::condition::active)->status)}, 1);
+    for (const char* each : {"True", "False", "Unknown"}) series_set_.set(kueue::local_status, {name, ns, each}, 0);
+    series_set_.set(kueue::local_status, {name, ns, to_string(status.conditions.find(api::condition::active)->status)},
+                    1);
 
     read_rows(kueue::local_reservation, queue.meta.key, status.reservation);
     read_rows(kueue::local_usage, queue.meta.key, status.usage);
     if (config_.admission_fair_sharing) {
-      sheet_.set(kueue::past_usage, {name, ns, queue.spec.cluster_queue}, queues_.past_usage(queue.meta.key));
+      series_set_.set(kueue::past_usage, {name, ns, queue.spec.cluster_queue}, queues_.past_usage(queue.meta.key));
     }
   }
 
   void read_rows(const Metric& metric, const api::ObjectKey& queue, const std::vector<api::FlavorUsage>& flavors) {
     for (const auto& [flavor, rows] : flavors) {
       for (const api::ResourceUsage& row : rows) {
-        sheet_.set(metric, {queue.name, queue.ns, flavor, row.resource}, in_whole_units(row.resource, row.total));
+        series_set_.set(metric, {queue.name, queue.ns, flavor, row.resource}, in_whole_units(row.resource, row.total));
       }
     }
   }
@@ -179,11 +180,12 @@ class Reader {
       sum.admitted += part.admitted;
       for (const auto& [key, total] : part.reservation) sum.reservation[key] += total;
     }
-    sheet_.set(kueue::cohort_info, {node.name, parent_of(node), node.root().name}, 1);
-    sheet_.set(kueue::cohort_admitted, {node.name}, sum.admitted);
-    if (config_.fair_sharing) sheet_.set(kueue::cohort_share, {node.name}, share_in(node));
+    series_set_.set(kueue::cohort_info, {node.name, parent_of(node), node.root().name}, 1);
+    series_set_.set(kueue::cohort_admitted, {node.name}, sum.admitted);
+    if (config_.fair_sharing) series_set_.set(kueue::cohort_share, {node.name}, share_in(node));
     const auto read_amount = [&](const Metric& metric, const api::FlavorResource& key, api::Total total) {
-      if (total > 0) sheet_.set(metric, {node.name, key.flavor, key.resource}, in_whole_units(key.resource, total));
+      if (total > 0)
+        series_set_.set(metric, {node.name, key.flavor, key.resource}, in_whole_units(key.resource, total));
     };
     for (const auto& [key, account] : node.accounts) read_amount(kueue::cohort_quota, key, account.subtree);
     for (const auto& [key, total] : sum.reservation) read_amount(kueue::cohort_reservation, key, total);
@@ -193,7 +195,7 @@ class Reader {
   const cache::QueueState& queues_;
   const cache::QueueCatalog& catalog_;
   const config::Configuration& config_;
-  Sheet& sheet_;
+  SeriesSet& series_set_;
   std::unordered_map<Name, Backlog> by_cluster_queue_;
   std::unordered_map<api::ObjectKey, Backlog> by_local_queue_;
 };
@@ -201,8 +203,8 @@ class Reader {
 }  // namespace
 
 void read_queues(const cache::QueueState& queues, std::span<const api::Workload* const> workloads,
-                 const config::Configuration& config, Sheet& sheet) {
-  Reader reader(queues, config, sheet);
+                 const config::Configuration& config, SeriesSet& series_set) {
+  Reader reader(queues, config, series_set);
   for (const api::Workload* workload : workloads) reader.count(*workload);
   reader.read_all();
 }

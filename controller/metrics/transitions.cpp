@@ -41,10 +41,10 @@ std::vector<Transitions::Eviction> new_evictions(const WorkloadStatus& before, c
   return evictions;
 }
 
-std::optional<Transitions::Preemption> preemption_of(const api::Workload& victim) {
+std::optional<Transitions::PreemptedBy> preemption_of(const api::Workload& victim) {
   const Name queue = api::preemptor_queue(victim);
   if (queue.empty()) return std::nullopt;
-  return Transitions::Preemption{queue, victim.status.conditions.find(condition::preempted)->reason};
+  return Transitions::PreemptedBy{queue, victim.status.conditions.find(condition::preempted)->reason};
 }
 
 void note_progress(Transitions& out, const WorkloadStatus& before, const api::Workload& after, Time now) {

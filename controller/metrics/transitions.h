@@ -22,11 +22,11 @@ struct Transitions {
 
     bool operator==(const Eviction&) const = default;
   };
-  struct Preemption {
+  struct PreemptedBy {
     Name by_cluster_queue;
     Name reason;
 
-    bool operator==(const Preemption&) const = default;
+    bool operator==(const PreemptedBy&) const = default;
   };
   // An evicted Workload gave up its quota.
   struct Release {
@@ -45,7 +45,7 @@ struct Transitions {
   // From its admission.
   std::optional<Duration> started;
   std::vector<Eviction> evictions;
-  std::optional<Preemption> preemption;
+  std::optional<PreemptedBy> preemption;
   std::optional<Release> release;
   bool finished = false;
 

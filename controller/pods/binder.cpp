@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/metrics/notes.h"
+#include "controller/framework/metric_notes.h"
 #include "controller/pods/requests.h"
 #include "scheduler/pods/batch.h"
 
@@ -31,24 +31,26 @@ bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
 
 }  // namespace
 
-Binder::Binder(Runtime& runtime, Feed& feed, Intake& intake, Reporter& reporter)
-    : runtime_(runtime),
-      feed_(feed),
-      intake_(intake),
-      reporter_(reporter),
-      reconciler_(runtime, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
-  feed.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
-  feed.claims.on_change(
+Binder::Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
+               PodConditionWriter& condition_writer)
+    : ctx_(ctx),
+      handlers_(handlers),
+      pod_handler_(pod_handler),
+      condition_writer_(condition_writer),
+      reconciler_(ctx, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
+  handlers.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
+  handlers.claims.on_change(
       [this](const auto& before, const auto& after) { on_claim((after ? after : before)->meta.key); });
-  feed.volumes.on_change([this](const auto& before, const auto& after) { on_claim((after ? after : before)->claim); });
+  handlers.volumes.on_change(
+      [this](const auto& before, const auto& after) { on_claim((after ? after : before)->claim); });
 }
 
 void Binder::add(Binding binding) {
   // The watch may have overtaken the decision, and has then put the cache right too.
-  if (!feed_.latest_unbound(*binding.pod)) return;
+  if (!handlers_.latest_unbound(*binding.pod)) return;
   const api::ObjectKey key = binding.pod->meta.key;
-  reporter_.withdraw(key);
-  Attempt attempt{.binding = std::move(binding), .began = runtime_.loop.now()};
+  condition_writer_.withdraw(key);
+  BindAttempt attempt{.binding = std::move(binding), .began = ctx_.loop.now()};
   for (const cache::VolumeChoice& choice : attempt.binding.volumes) {
     attempt.volumes.emplace_back(choice, attempt.binding.node);
     pods_by_claim_.emplace(choice.claim, key);
@@ -57,60 +59,61 @@ void Binder::add(Binding binding) {
   reconciler_.add(key);
 }
 
-Step Binder::reconcile(const api::ObjectKey& key) {
+ReconcileResult Binder::reconcile(const api::ObjectKey& key) {
   const auto entry = attempts_.find(key);
   if (entry == attempts_.end()) return {};
-  Attempt& attempt = entry->second;
+  BindAttempt& attempt = entry->second;
   const Binding& binding = attempt.binding;
-  if (attempt.failure || !still_stands(feed_.cache(), binding)) return give_up(entry);
-  if (auto step = steer(binding)) return *std::move(step);
+  if (attempt.failure || !still_stands(handlers_.cache(), binding)) return give_up(entry);
+  if (auto step = ungate_to_node(binding)) return *std::move(step);
   if (auto step = bind_volumes(attempt)) return *std::move(step);
   if (attempt.failure) return give_up(entry);
-  return {.call = Call{.request = requests::bind(*binding.pod, binding.node),
-                       .basis = fmt::format("{} {}", binding.pod->meta.uid.str(), binding.node.str()),
-                       .then = [this, pod = binding.pod](const client::Response& reply) { take_reply(*pod, reply); }}};
+  return {.call =
+              ApiCall{.request = requests::bind(*binding.pod, binding.node),
+                      .basis = fmt::format("{} {}", binding.pod->meta.uid.str(), binding.node.str()),
+                      .then = [this, pod = binding.pod](const client::Response& reply) { take_reply(*pod, reply); }}};
 }
 
 // The watch ends the attempt for a pod of another scheduler, which sees to its volumes too.
-std::optional<Step> Binder::steer(const Binding& binding) {
-  const api::PodPtr pod = feed_.latest(*binding.pod);
-  if (!pod || !pod->awaits_steering) return std::nullopt;
+std::optional<ReconcileResult> Binder::ungate_to_node(const Binding& binding) {
+  const api::PodPtr pod = handlers_.latest(*binding.pod);
+  if (!pod || !pod->awaits_ungating) return std::nullopt;
   const auto node =
-      pod->scheduler_name == runtime_.config.scheduler.name ? nullptr : feed_.nodes.get({.name = binding.node});
-  return Step{.call = Call{.request = requests::steer(*pod, node.get()),
-                           .basis = pod->meta.resource_version,
-                           .then = [this, pod](const client::Response& reply) {
-                             if (reply.outcome() != Outcome::Done) take_reply(*pod, reply);
-                           }}};
+      pod->scheduler_name == ctx_.config.scheduler.name ? nullptr : handlers_.nodes.get({.name = binding.node});
+  return ReconcileResult{.call = ApiCall{.request = requests::ungate_to_node(*pod, node.get()),
+                                         .basis = pod->meta.resource_version,
+                                         .then = [this, pod](const client::Response& reply) {
+                                           if (reply.outcome() != Outcome::Done) take_reply(*pod, reply);
+                                         }}};
 }
 
-std::optional<Step> Binder::bind_volumes(Attempt& attempt) {
-  const bool overdue = runtime_.loop.now() - attempt.began > volume_timeout;
+std::optional<ReconcileResult> Binder::bind_volumes(BindAttempt& attempt) {
+  const bool overdue = ctx_.loop.now() - attempt.began > volume_timeout;
   bool waiting = false;
   for (VolumeBinder& volume : attempt.volumes) {
-    VolumeBinder::Progress progress = volume.look(feed_);
+    VolumeBinder::VolumeState progress = volume.next_step(handlers_);
     if (std::holds_alternative<VolumeBinder::Bound>(progress)) continue;
     if (overdue) progress = VolumeBinder::Failed{fmt::format("got no volume in {}", format_duration(volume_timeout))};
-    if (auto* call = std::get_if<Call>(&progress)) return Step{.call = std::move(*call)};
+    if (auto* call = std::get_if<ApiCall>(&progress)) return ReconcileResult{.call = std::move(*call)};
     if (const auto* failed = std::get_if<VolumeBinder::Failed>(&progress)) {
       attempt.failure = fmt::format("persistentvolumeclaim \"{}\" {}", volume.claim().name.str(), failed->why);
       return std::nullopt;
     }
     waiting = true;
   }
-  return waiting ? std::optional(Step{.again_after = volume_poll}) : std::nullopt;
+  return waiting ? std::optional(ReconcileResult{.again_after = volume_poll}) : std::nullopt;
 }
 
-Step Binder::give_up(Attempts::iterator entry) {
-  const Attempt& attempt = entry->second;
-  const Instant now = runtime_.loop.now();
+ReconcileResult Binder::give_up(BindAttempts::iterator entry) {
+  const BindAttempt& attempt = entry->second;
+  const Instant now = ctx_.loop.now();
   if (now < attempt.in_doubt_until) return {.again_after = std::chrono::ceil<Duration>(attempt.in_doubt_until - now)};
   if (attempt.failure) {
-    metrics::note_failed_binding(runtime_);
+    metrics::note_failed_binding(ctx_);
     tell_failure(attempt, *attempt.failure);
-    intake_.retry_later(*attempt.binding.pod);
+    pod_handler_.retry_later(*attempt.binding.pod);
   } else {
-    intake_.retry(*attempt.binding.pod);
+    pod_handler_.retry(*attempt.binding.pod);
   }
   erase(entry);
   return {};
@@ -119,8 +122,8 @@ Step Binder::give_up(Attempts::iterator entry) {
 void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
   const auto entry = find(pod);
   if (entry == attempts_.end()) return;
-  Attempt& attempt = entry->second;
-  const Instant now = runtime_.loop.now();
+  BindAttempt& attempt = entry->second;
+  const Instant now = ctx_.loop.now();
   switch (response.outcome()) {
     case Outcome::Done: succeed(entry); break;
     // The pod is bound or gone, and the watch will say which.
@@ -135,10 +138,10 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
   }
 }
 
-void Binder::tell_failure(const Attempt& attempt, std::string_view why) {
-  reporter_.report({.pod = attempt.binding.pod,
-                    .reason = scheduler::waiting_reason::error,
-                    .message = fmt::format("Binding to node {} failed: {}", attempt.binding.node.str(), why)});
+void Binder::tell_failure(const BindAttempt& attempt, std::string_view why) {
+  condition_writer_.report({.pod = attempt.binding.pod,
+                            .reason = scheduler::waiting_reason::error,
+                            .message = fmt::format("Binding to node {} failed: {}", attempt.binding.node.str(), why)});
 }
 
 void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
@@ -147,9 +150,9 @@ void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   if (entry == attempts_.end()) return;
   if (after && after->node_name == entry->second.binding.node) {
     succeed(entry);
-  } else if (!feed_.latest_unbound(*before)) {
+  } else if (!handlers_.latest_unbound(*before)) {
     erase(entry);
-  } else if (before->awaits_steering) {
+  } else if (before->awaits_ungating) {
     reconciler_.add(entry->first);
   }
 }
@@ -159,16 +162,16 @@ void Binder::on_claim(const api::ObjectKey& claim) {
   std::for_each(first, last, [this](const auto& user) { reconciler_.add(user.second); });
 }
 
-Binder::Attempts::iterator Binder::find(const api::Pod& pod) {
+Binder::BindAttempts::iterator Binder::find(const api::Pod& pod) {
   const auto entry = attempts_.find(pod.meta.key);
   return entry != attempts_.end() && entry->second.binding.pod->meta.uid == pod.meta.uid ? entry : attempts_.end();
 }
 
 // On the reply or on the watch, whichever tells first.
-void Binder::succeed(Attempts::iterator entry) {
+void Binder::succeed(BindAttempts::iterator entry) {
   const Binding& binding = entry->second.binding;
-  metrics::note_binding(runtime_, entry->second.began);
-  runtime_.events.record(
+  metrics::note_binding(ctx_, entry->second.began);
+  ctx_.events.record(
       {.regarding = api::ref_of(*binding.pod),
        .reason = "Scheduled",
        .action = "Binding",
@@ -176,7 +179,7 @@ void Binder::succeed(Attempts::iterator entry) {
   erase(entry);
 }
 
-void Binder::erase(Attempts::iterator entry) {
+void Binder::erase(BindAttempts::iterator entry) {
   for (const VolumeBinder& volume : entry->second.volumes) {
     const auto [first, last] = pods_by_claim_.equal_range(volume.claim());
     pods_by_claim_.erase(std::find_if(first, last, [&](const auto& user) { return user.second == entry->first; }));

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "controller/pods/intake.h"
+#include "controller/pods/pod_event_handler.h"
 #include "controller/pods/volume_binder.h"
 
 namespace berth::controller::pods {
@@ -13,13 +13,14 @@ namespace berth::controller::pods {
 // Binds assumed pods, after their volumes. A pod stays assumed for as long as a write that binds it may yet be stored.
 class Binder {
  public:
-  Binder(Runtime& runtime, Feed& feed, Intake& intake, Reporter& reporter);
+  Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
+         PodConditionWriter& condition_writer);
 
   void start() { reconciler_.start(); }
   void add(scheduler::Binding binding);
 
  private:
-  struct Attempt {
+  struct BindAttempt {
     scheduler::Binding binding;
 
     std::vector<VolumeBinder> volumes;
@@ -29,27 +30,27 @@ class Binder {
     // Why the attempt is to be given up.
     std::optional<std::string> failure;
   };
-  using Attempts = std::unordered_map<api::ObjectKey, Attempt>;
+  using BindAttempts = std::unordered_map<api::ObjectKey, BindAttempt>;
 
-  Step reconcile(const api::ObjectKey& key);
+  ReconcileResult reconcile(const api::ObjectKey& key);
   // Empty for a pod that has no topology gate.
-  std::optional<Step> steer(const scheduler::Binding& binding);
+  std::optional<ReconcileResult> ungate_to_node(const scheduler::Binding& binding);
   // Empty once every claim is bound, or the attempt has failed.
-  std::optional<Step> bind_volumes(Attempt& attempt);
-  Step give_up(Attempts::iterator entry);
+  std::optional<ReconcileResult> bind_volumes(BindAttempt& attempt);
+  ReconcileResult give_up(BindAttempts::iterator entry);
   void take_reply(const api::Pod& pod, const client::Response& response);
-  void tell_failure(const Attempt& attempt, std::string_view why);
+  void tell_failure(const BindAttempt& attempt, std::string_view why);
   void on_pod(const api::PodPtr& before, const api::PodPtr& after);
   void on_claim(const api::ObjectKey& claim);
-  Attempts::iterator find(const api::Pod& pod);
-  void succeed(Attempts::iterator entry);
-  void erase(Attempts::iterator entry);
+  BindAttempts::iterator find(const api::Pod& pod);
+  void succeed(BindAttempts::iterator entry);
+  void erase(BindAttempts::iterator entry);
 
-  Runtime& runtime_;
-  Feed& feed_;
-  Intake& intake_;
-  Reporter& reporter_;
-  Attempts attempts_;
+  ControllerContext& ctx_;
+  NodeEventHandlers& handlers_;
+  PodEventHandler& pod_handler_;
+  PodConditionWriter& condition_writer_;
+  BindAttempts attempts_;
   std::unordered_multimap<api::ObjectKey, api::ObjectKey> pods_by_claim_;
   Reconciler reconciler_;
 };

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "controller/metrics/notes.h"
+#include "controller/framework/metric_notes.h"
 #include "controller/pods/requests.h"
 
 namespace berth::controller::pods {
@@ -15,9 +15,9 @@ using scheduler::PodEviction;
 
 constexpr int eviction_workers = 16;
 
-bool has_stopped_waiting(const api::ObjectRef& preemptor, const Feed& feed) {
+bool has_stopped_waiting(const api::ObjectRef& preemptor, const NodeEventHandlers& handlers) {
   return preemptor.kind == api::Pod::kind &&
-         !feed.latest_unbound({.meta = {.key = preemptor.key, .uid = preemptor.uid}});
+         !handlers.latest_unbound({.meta = {.key = preemptor.key, .uid = preemptor.uid}});
 }
 
 // A pod is named as kube-scheduler names it.
@@ -28,34 +28,34 @@ std::string describe(const api::ObjectRef& preemptor) {
 
 }  // namespace
 
-Evictor::Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload)
-    : runtime_(runtime),
-      feed_(feed),
+Evictor::Evictor(ControllerContext& ctx, NodeEventHandlers& handlers, AwaitsWorkload awaits_workload)
+    : ctx_(ctx),
+      handlers_(handlers),
       awaits_workload_(std::move(awaits_workload)),
-      reconciler_(runtime, "preemption of pod", eviction_workers, [this](const auto& key) { return reconcile(key); }) {
-  feed.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& /*after*/) {
+      reconciler_(ctx, "preemption of pod", eviction_workers, [this](const auto& key) { return reconcile(key); }) {
+  handlers.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& /*after*/) {
     if (before && victims_.contains(before->meta.key)) reconciler_.add(before->meta.key);
   });
 }
 
 void Evictor::add(PodEviction eviction) {
   const api::ObjectKey key = eviction.victim->meta.key;
-  Progress& progress = victims_[key];
+  EvictionState& progress = victims_[key];
   if (progress.eviction.victim && progress.eviction.victim->meta.uid != eviction.victim->meta.uid) progress = {};
   progress.eviction = std::move(eviction);
   reconciler_.add(key);
 }
 
-Step Evictor::reconcile(const api::ObjectKey& key) {
+ReconcileResult Evictor::reconcile(const api::ObjectKey& key) {
   const auto entry = victims_.find(key);
   if (entry == victims_.end()) return {};
-  Progress& progress = entry->second;
-  const api::PodPtr victim = feed_.latest(*progress.eviction.victim);
+  EvictionState& progress = entry->second;
+  const api::PodPtr victim = handlers_.latest(*progress.eviction.victim);
   if (!victim || victim->meta.deleted) {
     finish(entry);
     return {};
   }
-  if (has_stopped_waiting(progress.eviction.preemptor, feed_)) {
+  if (has_stopped_waiting(progress.eviction.preemptor, handlers_)) {
     spare(entry);
     return {};
   }
@@ -64,38 +64,38 @@ Step Evictor::reconcile(const api::ObjectKey& key) {
   if (awaits_workload_(*victim)) return {.again_after = std::chrono::milliseconds{250}};
 
   progress.delete_sent = progress.marked || victim->preempted;
-  return {.call = Call{.request = progress.delete_sent ? requests::remove(*victim)
-                                                       : requests::mark_victim(*victim, runtime_.config.scheduler.name,
-                                                                               runtime_.loop.wall_time()),
-                       .basis = victim->meta.uid.string(),
-                       .then = [this, victim](const client::Response& response) { take_reply(*victim, response); }}};
+  return {.call = ApiCall{.request = progress.delete_sent ? requests::remove(*victim)
+                                                          : requests::mark_victim(*victim, ctx_.config.scheduler.name,
+                                                                                  ctx_.loop.wall_time()),
+                          .basis = victim->meta.uid.string(),
+                          .then = [this, victim](const client::Response& response) { take_reply(*victim, response); }}};
 }
 
 void Evictor::take_reply(const api::Pod& victim, const client::Response& response) {
   const auto entry = victims_.find(victim.meta.key);
   if (entry == victims_.end() || entry->second.eviction.victim->meta.uid != victim.meta.uid) return;
-  Progress& progress = entry->second;
+  EvictionState& progress = entry->second;
   if (response.outcome() == Outcome::Done) {
     progress.marked = true;
     if (progress.delete_sent) finish(entry);
   } else if (response.outcome() == Outcome::Refused) {
-    runtime_.events.record(
+    ctx_.events.record(
         {.regarding = progress.eviction.preemptor,
          .type = Event::Type::Warning,
          .reason = "FailedPreemption",
          .action = "Preempting",
          .note = fmt::format("Cannot preempt pod {}: {}", victim.meta.key.string(), response.describe())});
-    feed_.edit([&](cache::NodeState& state) { state.note_eviction_refused(entry->first); });
+    handlers_.edit([&](cache::NodeState& state) { state.note_eviction_refused(entry->first); });
     spare(entry);
   }
 }
 
 // A victim that was leaving anyway is told nothing.
-void Evictor::finish(Victims::iterator entry) {
+void Evictor::finish(Evictions::iterator entry) {
   const PodEviction& eviction = entry->second.eviction;
   if (entry->second.delete_sent) {
-    metrics::note_preempted_pod(runtime_);
-    runtime_.events.record(
+    metrics::note_preempted_pod(ctx_);
+    ctx_.events.record(
         {.regarding = api::ref_of(*eviction.victim),
          .reason = "Preempted",
          .action = "Preempting",
@@ -104,8 +104,8 @@ void Evictor::finish(Victims::iterator entry) {
   victims_.erase(entry);
 }
 
-void Evictor::spare(Victims::iterator entry) {
-  feed_.edit([&](cache::NodeState& state) { state.forget_eviction(entry->first); });
+void Evictor::spare(Evictions::iterator entry) {
+  handlers_.edit([&](cache::NodeState& state) { state.forget_eviction(entry->first); });
   victims_.erase(entry);
 }
 

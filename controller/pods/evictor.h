@@ -3,8 +3,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "controller/pods/feed.h"
-#include "controller/runtime/reconciler.h"
+#include "controller/framework/reconciler.h"
+#include "controller/pods/node_event_handlers.h"
 #include "scheduler/framework/decisions.h"
 
 namespace berth::controller::pods {
@@ -15,28 +15,28 @@ class Evictor {
  public:
   using AwaitsWorkload = std::function<bool(const api::Pod&)>;
 
-  Evictor(Runtime& runtime, Feed& feed, AwaitsWorkload awaits_workload);
+  Evictor(ControllerContext& ctx, NodeEventHandlers& handlers, AwaitsWorkload awaits_workload);
 
   void start() { reconciler_.start(); }
   void add(scheduler::PodEviction eviction);
 
  private:
-  struct Progress {
+  struct EvictionState {
     scheduler::PodEviction eviction;
     bool marked = false;
     bool delete_sent = false;
   };
-  using Victims = std::unordered_map<api::ObjectKey, Progress>;
+  using Evictions = std::unordered_map<api::ObjectKey, EvictionState>;
 
-  Step reconcile(const api::ObjectKey& key);
+  ReconcileResult reconcile(const api::ObjectKey& key);
   void take_reply(const api::Pod& victim, const client::Response& response);
-  void finish(Victims::iterator entry);
-  void spare(Victims::iterator entry);
+  void finish(Evictions::iterator entry);
+  void spare(Evictions::iterator entry);
 
-  Runtime& runtime_;
-  Feed& feed_;
+  ControllerContext& ctx_;
+  NodeEventHandlers& handlers_;
   AwaitsWorkload awaits_workload_;
-  Victims victims_;
+  Evictions victims_;
   Reconciler reconciler_;
 };
 

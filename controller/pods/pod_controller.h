@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cache/nodes/scheduler_cache.h"
-#include "controller/runtime/runtime.h"
-#include "controller/runtime/scheduling_loop.h"
+#include "controller/framework/controller_context.h"
+#include "controller/framework/scheduling_loop.h"
 #include "informers/informer.h"
 #include "scheduler/framework/decisions.h"
 
@@ -30,7 +30,7 @@ class PodController {
     std::function<std::string(const api::Pod&)> uncounted;
   };
 
-  PodController(Runtime& runtime, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces,
+  PodController(ControllerContext& ctx, cache::SchedulerCache& cache, informers::Informer<api::Namespace>& namespaces,
                 Hooks hooks);
   ~PodController();
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/core/node.h"
-#include "controller/writes/calls.h"
+#include "api/kueue/encode.h"
 
 namespace berth::controller::pods::requests {
 namespace {
@@ -16,7 +16,7 @@ using nlohmann::json;
 client::Request status_patch(const api::Pod& pod, const json& body) {
   return {.method = Method::Patch,
           .path = api::Pod::kind.path(pod.meta.key, "status"),
-          .body = to_body(body),
+          .body = api::to_body(body),
           .content_type = client::content_type::strategic_merge_patch};
 }
 
@@ -25,7 +25,7 @@ client::Request storage_patch(const Object& object, json body) {
   body["metadata"]["resourceVersion"] = object.meta.resource_version;
   return {.method = Method::Patch,
           .path = Object::kind.path(object.meta.key),
-          .body = to_body(body),
+          .body = api::to_body(body),
           .content_type = client::content_type::merge_patch,
           .urgency = client::Urgency::Binding};
 }
@@ -42,23 +42,23 @@ client::Request bind(const api::Pod& pod, const Name& node) {
   body["target"]["name"] = node.str();
   return {.method = Method::Post,
           .path = api::Pod::kind.path(pod.meta.key, "binding"),
-          .body = to_body(body),
+          .body = api::to_body(body),
           .urgency = client::Urgency::Binding};
 }
 
-client::Request steer(const api::Pod& pod, const api::Node* node) {
+client::Request ungate_to_node(const api::Pod& pod, const api::Node* node) {
   json body;
   body["metadata"]["uid"] = pod.meta.uid.str();
   body["spec"]["schedulingGates"].push_back(json{{"name", api::topology_gate.str()}, {"$patch", "delete"}});
   if (node != nullptr) {
     const Name* hostname = node->meta.labels.find(api::label::hostname);
-    body["metadata"]["annotations"][api::steered_annotation.string()] = node->meta.key.name.str();
+    body["metadata"]["annotations"][api::ungated_to_annotation.string()] = node->meta.key.name.str();
     body["spec"]["nodeSelector"][api::label::hostname.string()] =
         (hostname != nullptr ? *hostname : node->meta.key.name).str();
   }
   return {.method = Method::Patch,
           .path = api::Pod::kind.path(pod.meta.key),
-          .body = to_body(body),
+          .body = api::to_body(body),
           .content_type = client::content_type::strategic_merge_patch,
           .urgency = client::Urgency::Binding};
 }
@@ -90,7 +90,7 @@ client::Request remove(const api::Pod& pod) {
   body["apiVersion"] = "v1";
   body["kind"] = "DeleteOptions";
   body["preconditions"]["uid"] = pod.meta.uid.str();
-  return {.method = Method::Delete, .path = api::Pod::kind.path(pod.meta.key), .body = to_body(body)};
+  return {.method = Method::Delete, .path = api::Pod::kind.path(pod.meta.key), .body = api::to_body(body)};
 }
 
 client::Request reserve_volume(const api::PersistentVolume& volume, const api::PersistentVolumeClaim& claim) {

@@ -10,7 +10,7 @@ namespace berth::controller::pods::requests {
 
 client::Request bind(const api::Pod& pod, const Name& node);
 // Lifts the topology gate. A pod that some other scheduler binds gets a selector for `node`, which is null otherwise.
-client::Request steer(const api::Pod& pod, const api::Node* node);
+client::Request ungate_to_node(const api::Pod& pod, const api::Node* node);
 // Only on this version of the pod, so that it cannot undo the condition that a binding sets.
 client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& notice, Time now);
 

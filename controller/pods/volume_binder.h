@@ -4,8 +4,8 @@
 #include <string>
 #include <variant>
 
-#include "controller/pods/feed.h"
-#include "controller/runtime/step.h"
+#include "controller/framework/api_call.h"
+#include "controller/pods/node_event_handlers.h"
 
 namespace berth::controller::pods {
 
@@ -19,17 +19,17 @@ class VolumeBinder {
     // Follows the claim's name.
     std::string why;
   };
-  using Progress = std::variant<Bound, Waiting, Failed, Call>;
+  using VolumeState = std::variant<Bound, Waiting, Failed, ApiCall>;
 
   VolumeBinder(cache::VolumeChoice choice, Name node) : choice_(std::move(choice)), node_(std::move(node)) {}
 
   const api::ObjectKey& claim() const { return choice_.claim; }
-  Progress look(const Feed& feed);
+  VolumeState next_step(const NodeEventHandlers& handlers);
 
  private:
-  Progress check_volume(const Feed& feed, const api::PersistentVolumeClaim& claim) const;
-  Progress reserve(const Feed& feed, const api::PersistentVolumeClaim& claim) const;
-  Progress provision(const api::PersistentVolumeClaim& claim);
+  VolumeState check_volume(const NodeEventHandlers& handlers, const api::PersistentVolumeClaim& claim) const;
+  VolumeState reserve(const NodeEventHandlers& handlers, const api::PersistentVolumeClaim& claim) const;
+  VolumeState provision(const api::PersistentVolumeClaim& claim);
 
   cache::VolumeChoice choice_;
   Name node_;

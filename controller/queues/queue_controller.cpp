@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "api/keys.h"
-#include "controller/writes/calls.h"
-#include "controller/writes/encode.h"
+#include "api/kueue/encode.h"
+#include "controller/framework/api_call.h"
 
 #include "lifecycle/queue/queue_status.h"
 
@@ -65,55 +65,57 @@ const auto spec_changed = [](const auto& before, const auto& after) {
 }  // namespace
 
 template <typename Object>
-QueueController::Keeper<Object>::Keeper(Runtime& runtime, QueueFeed& feed, informers::Informer<Object>& objects)
-    : runtime_(runtime),
-      feed_(feed),
+QueueController::StatusReconciler<Object>::StatusReconciler(ControllerContext& ctx, QueueEventHandlers& handlers,
+                                                            informers::Informer<Object>& objects)
+    : ctx_(ctx),
+      handlers_(handlers),
       objects_(objects),
-      reconciler_(runtime, std::string(Object::kind.name), queue_workers,
+      reconciler_(ctx, std::string(Object::kind.name), queue_workers,
                   [this](const ObjectKey& key) { return reconcile(key); }) {
   objects.on_change([this](const auto& before, const auto& after) {
     if (after) return reconciler_.add(after->meta.key);
     last_writes_.erase(before->meta.key);
     dropped_.erase(before->meta.key);
-    reminders_.forget(before->meta.key);
+    renewal_.forget(before->meta.key);
   });
 }
 
 template <typename Object>
-void QueueController::Keeper<Object>::review(const ObjectKey& key) {
+void QueueController::StatusReconciler<Object>::enqueue(const ObjectKey& key) {
   reconciler_.add_after(key, gathering_time);
 }
 
 template <typename Object>
-void QueueController::Keeper<Object>::review_all() {
-  objects_.for_each([this](const auto& object) { review(object->meta.key); });
+void QueueController::StatusReconciler<Object>::enqueue_all() {
+  objects_.for_each([this](const auto& object) { enqueue(object->meta.key); });
 }
 
 template <typename Object>
-Step QueueController::Keeper<Object>::reconcile(const ObjectKey& key) {
+ReconcileResult QueueController::StatusReconciler<Object>::reconcile(const ObjectKey& key) {
   const cache::Ptr<Object> object = objects_.get(key);
   if (!object) return {};
-  const cache::Context::View queues(feed_.context());
+  const cache::Context::View queues(handlers_.context());
   if (has_wrong_finalizers(*object, *queues)) return {.call = toggle_finalizer_call(Object::kind, object->meta)};
-  Step step = update_status(*object, *queues);
+  ReconcileResult step = update_status(*object, *queues);
   return step.call || step.again_after ? step : warn_of_unsupported(*object);
 }
 
 template <typename Object>
-Step QueueController::Keeper<Object>::update_status(const Object& object, const QueueState& queues) {
+ReconcileResult QueueController::StatusReconciler<Object>::update_status(const Object& object,
+                                                                         const QueueState& queues) {
   if constexpr (requires { object.status; }) {
-    const api::QueueStatus wanted = lifecycle::status_of(object, queues, runtime_.config, runtime_.loop.wall_time());
+    const api::QueueStatus wanted = lifecycle::status_of(object, queues, ctx_.config, ctx_.loop.wall_time());
     if (wanted == object.status || was_dropped(object.meta, wanted)) return {};
-    const Instant now = runtime_.loop.now();
+    const Instant now = ctx_.loop.now();
     Instant& last_write = last_writes_[object.meta.key];
     const Instant due =
-        std::clamp(feed_.burst().end(), last_write + status_interval, last_write + status_interval_in_burst);
+        std::clamp(handlers_.burst().end(), last_write + status_interval, last_write + status_interval_in_burst);
     if (wanted.conditions == object.status.conditions && now < due) {
       return {.again_after = std::chrono::ceil<Duration>(due - now)};
     }
     last_write = now;
     const nlohmann::json status = api::patch_between(object.status, wanted, !std::is_same_v<Object, api::LocalQueue>);
-    Call call = merge_call(Object::kind, object.meta, {{"status", status}}, "status");
+    ApiCall call = merge_call(Object::kind, object.meta, {{"status", status}}, "status");
     if constexpr (std::is_same_v<Object, api::Cohort>) {
       call.then = [this, key = object.meta.key, wanted](const client::Response& response) {
         if (response.outcome() != client::Outcome::Done) return;
@@ -130,54 +132,54 @@ Step QueueController::Keeper<Object>::update_status(const Object& object, const 
 
 // Kueue's own CRD keeps nothing of a Cohort's status but its share, and the rest must not be sent over and over.
 template <typename Object>
-bool QueueController::Keeper<Object>::was_dropped(const api::ObjectMeta& meta, const api::QueueStatus& wanted) const {
+bool QueueController::StatusReconciler<Object>::was_dropped(const api::ObjectMeta& meta,
+                                                            const api::QueueStatus& wanted) const {
   const auto found = dropped_.find(meta.key);
   return found != dropped_.end() && found->second == Dropped{meta.uid, wanted.weighted_share};
 }
 
 template <typename Object>
-Step QueueController::Keeper<Object>::warn_of_unsupported(const Object& object) {
+ReconcileResult QueueController::StatusReconciler<Object>::warn_of_unsupported(const Object& object) {
   const ObjectKey& key = object.meta.key;
   if (object.unsupported.empty()) {
-    reminders_.forget(key);
+    renewal_.forget(key);
     return {};
   }
   const std::string message = lifecycle::describe_unsupported(object.unsupported);
-  const Time now = runtime_.loop.wall_time();
-  if (reminders_.is_due(key, message, now)) {
-    runtime_.events.record(
-        {api::ref_of(object), Event::Type::Warning, api::condition::unsupported.string(), {}, message});
+  const Time now = ctx_.loop.wall_time();
+  if (renewal_.is_due(key, message, now)) {
+    ctx_.events.record({api::ref_of(object), Event::Type::Warning, api::condition::unsupported.string(), {}, message});
   }
-  return {.again_after = reminders_.next_in(key, now)};
+  return {.again_after = renewal_.next_in(key, now)};
 }
 
-QueueController::QueueController(Runtime& runtime, QueueFeed& feed)
-    : runtime_(runtime),
-      feed_(feed),
-      cluster_queues_(runtime, feed, feed.cluster_queues),
-      local_queues_(runtime, feed, feed.local_queues),
-      cohorts_(runtime, feed, feed.cohorts),
-      flavors_(runtime, feed, feed.flavors),
-      checks_(runtime, feed, feed.checks),
-      topologies_(runtime, feed, feed.topologies),
-      sampler_(runtime, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
-  feed.on_news([this](const cache::StaleStatuses& news) { follow(news); });
+QueueController::QueueController(ControllerContext& ctx, QueueEventHandlers& handlers)
+    : ctx_(ctx),
+      handlers_(handlers),
+      cluster_queues_(ctx, handlers, handlers.cluster_queues),
+      local_queues_(ctx, handlers, handlers.local_queues),
+      cohorts_(ctx, handlers, handlers.cohorts),
+      flavors_(ctx, handlers, handlers.flavors),
+      checks_(ctx, handlers, handlers.checks),
+      topologies_(ctx, handlers, handlers.topologies),
+      sampler_(ctx, "Past usage", 1, [this](const ObjectKey& key) { return sample_usage(key); }) {
+  handlers.on_news([this](const cache::StaleStatuses& news) { follow(news); });
 
-  feed.cluster_queues.on_change([this](const auto& before, const auto& after) {
+  handlers.cluster_queues.on_change([this](const auto& before, const auto& after) {
     if (!spec_changed(before, after)) return;
-    if (started_) review_trees();
+    if (started_) enqueue_trees();
     if (!before) return;
-    for (const Name& flavor : before->spec.flavors()) flavors_.review({.name = flavor});
-    for (const api::CheckRule& rule : before->spec.checks) checks_.review({.name = rule.check});
+    for (const Name& flavor : before->spec.flavors()) flavors_.enqueue({.name = flavor});
+    for (const api::CheckRule& rule : before->spec.checks) checks_.enqueue({.name = rule.check});
   });
-  feed.cohorts.on_change([this](const auto& before, const auto& after) {
-    if (started_ && spec_changed(before, after)) review_trees();
+  handlers.cohorts.on_change([this](const auto& before, const auto& after) {
+    if (started_ && spec_changed(before, after)) enqueue_trees();
   });
-  feed.local_queues.on_change([this](const auto& before, const auto& after) {
+  handlers.local_queues.on_change([this](const auto& before, const auto& after) {
     if (!before) sampler_.add(after->meta.key);
   });
-  feed.flavors.on_change([this](const auto& before, const auto& after) {
-    if (before && spec_changed(before, after)) topologies_.review_all();
+  handlers.flavors.on_change([this](const auto& before, const auto& after) {
+    if (before && spec_changed(before, after)) topologies_.enqueue_all();
   });
 }
 
@@ -193,26 +195,26 @@ void QueueController::start() {
 }
 
 void QueueController::follow(const cache::StaleStatuses& news) {
-  for (const ObjectKey& key : news.local_queues) local_queues_.review(key);
-  for (const Name& name : news.cluster_queues) cluster_queues_.review({.name = name});
-  if (feed_.cohorts.size() == 0) return;
-  const cache::Context::View queues(feed_.context());
+  for (const ObjectKey& key : news.local_queues) local_queues_.enqueue(key);
+  for (const Name& name : news.cluster_queues) cluster_queues_.enqueue({.name = name});
+  if (handlers_.cohorts.size() == 0) return;
+  const cache::Context::View queues(handlers_.context());
   for (const Name& name : news.cluster_queues) {
     const cache::QuotaNode* node = queues->quota().queue(name);
-    while (node != nullptr && (node = node->parent) != nullptr) cohorts_.review({.name = node->name});
+    while (node != nullptr && (node = node->parent) != nullptr) cohorts_.enqueue({.name = node->name});
   }
 }
 
 // Quota anywhere in a tree bears on every share in it.
-void QueueController::review_trees() {
-  cohorts_.review_all();
-  if (runtime_.config.fair_sharing) cluster_queues_.review_all();
+void QueueController::enqueue_trees() {
+  cohorts_.enqueue_all();
+  if (ctx_.config.fair_sharing) cluster_queues_.enqueue_all();
 }
 
-Step QueueController::sample_usage(const ObjectKey& local_queue) {
-  const Time now = runtime_.loop.wall_time();
+ReconcileResult QueueController::sample_usage(const ObjectKey& local_queue) {
+  const Time now = ctx_.loop.wall_time();
   std::optional<Time> next;
-  feed_.edit([&](QueueState& queues) { next = queues.sample_usage(local_queue, now); });
+  handlers_.edit([&](QueueState& queues) { next = queues.sample_usage(local_queue, now); });
   return {.again_after = next.transform([&](Time due) { return due - now; })};
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <unordered_map>
 
-#include "controller/queue_feed.h"
-#include "controller/reminders.h"
-#include "controller/runtime/reconciler.h"
+#include "controller/framework/event_renewal.h"
+#include "controller/framework/queue_event_handlers.h"
+#include "controller/framework/reconciler.h"
 
 namespace berth::controller {
 
@@ -16,21 +16,21 @@ namespace berth::controller {
 // vain. I/O thread only.
 class QueueController {
  public:
-  QueueController(Runtime& runtime, QueueFeed& feed);
+  QueueController(ControllerContext& ctx, QueueEventHandlers& handlers);
 
   void start();
 
  private:
   // Does that for one kind.
   template <typename Object>
-  class Keeper {
+  class StatusReconciler {
    public:
-    Keeper(Runtime& runtime, QueueFeed& feed, informers::Informer<Object>& objects);
+    StatusReconciler(ControllerContext& ctx, QueueEventHandlers& handlers, informers::Informer<Object>& objects);
 
     void start() { reconciler_.start(); }
     // Soon, so that the changes of one moment share a write.
-    void review(const api::ObjectKey& key);
-    void review_all();
+    void enqueue(const api::ObjectKey& key);
+    void enqueue_all();
 
    private:
     // A write of which the API server kept the share alone.
@@ -41,34 +41,34 @@ class QueueController {
       bool operator==(const Dropped&) const = default;
     };
 
-    Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
-    Step update_status(const Object& object, const cache::QueueState& queues);
-    Step warn_of_unsupported(const Object& object);
+    ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+    ReconcileResult update_status(const Object& object, const cache::QueueState& queues);
+    ReconcileResult warn_of_unsupported(const Object& object);
     bool was_dropped(const api::ObjectMeta& meta, const api::QueueStatus& wanted) const;
 
-    Runtime& runtime_;
-    QueueFeed& feed_;
+    ControllerContext& ctx_;
+    QueueEventHandlers& handlers_;
     informers::Informer<Object>& objects_;
     std::unordered_map<api::ObjectKey, Instant> last_writes_;
     std::unordered_map<api::ObjectKey, Dropped> dropped_;
-    Reminders reminders_;
+    EventRenewal renewal_;
     Reconciler reconciler_;
   };
 
   void follow(const cache::StaleStatuses& news) EXCLUDES(cache::ContextRank::lock);
 
-  void review_trees();
-  Step sample_usage(const api::ObjectKey& local_queue);
+  void enqueue_trees();
+  ReconcileResult sample_usage(const api::ObjectKey& local_queue);
 
-  Runtime& runtime_;
-  QueueFeed& feed_;
+  ControllerContext& ctx_;
+  QueueEventHandlers& handlers_;
   bool started_ = false;
-  Keeper<api::ClusterQueue> cluster_queues_;
-  Keeper<api::LocalQueue> local_queues_;
-  Keeper<api::Cohort> cohorts_;
-  Keeper<api::ResourceFlavor> flavors_;
-  Keeper<api::AdmissionCheck> checks_;
-  Keeper<api::Topology> topologies_;
+  StatusReconciler<api::ClusterQueue> cluster_queues_;
+  StatusReconciler<api::LocalQueue> local_queues_;
+  StatusReconciler<api::Cohort> cohorts_;
+  StatusReconciler<api::ResourceFlavor> flavors_;
+  StatusReconciler<api::AdmissionCheck> checks_;
+  StatusReconciler<api::Topology> topologies_;
   Reconciler sampler_;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "controller/writes/calls.h"
-#include "controller/writes/encode.h"
+#include "api/kueue/encode.h"
+#include "controller/framework/api_call.h"
 
 namespace berth::controller {
 namespace {
@@ -59,7 +59,7 @@ json merge_patch_between(const json& from, const json& to) {
 
 }  // namespace
 
-Call status_call(const api::Workload& workload, const WorkloadStatus& wanted, bool has_job) {
+ApiCall status_call(const api::Workload& workload, const WorkloadStatus& wanted, bool has_job) {
   if (removes_something(workload.status, wanted)) {
     return merge_call(api::Workload::kind, workload.meta, {{"status", merge_patch_between(workload.status, wanted)}},
                       "status");
@@ -80,11 +80,11 @@ Call status_call(const api::Workload& workload, const WorkloadStatus& wanted, bo
   return apply_call(api::Workload::kind, workload.meta, {{"status", own}}, admission_manager, "status");
 }
 
-Call deactivate_call(const api::Workload& workload) {
+ApiCall deactivate_call(const api::Workload& workload) {
   return merge_call(api::Workload::kind, workload.meta, {{"spec", {{"active", false}}}});
 }
 
-Call priority_call(const api::Workload& workload, std::int32_t priority) {
+ApiCall priority_call(const api::Workload& workload, std::int32_t priority) {
   return merge_call(api::Workload::kind, workload.meta, {{"spec", {{"priority", priority}}}});
 }
 

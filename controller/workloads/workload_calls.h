@@ -3,16 +3,16 @@
 #include <cstdint>
 
 #include "api/kueue/workload.h"
-#include "controller/runtime/step.h"
+#include "controller/framework/api_call.h"
 
 namespace berth::controller {
 
 // Takes the stored status to `wanted`, and leaves what other controllers wrote. `has_job` says that the reclaimable
 // pods are Berth's to report.
-Call status_call(const api::Workload& workload, const api::WorkloadStatus& wanted, bool has_job);
+ApiCall status_call(const api::Workload& workload, const api::WorkloadStatus& wanted, bool has_job);
 
-Call deactivate_call(const api::Workload& workload);
+ApiCall deactivate_call(const api::Workload& workload);
 
-Call priority_call(const api::Workload& workload, std::int32_t priority);
+ApiCall priority_call(const api::Workload& workload, std::int32_t priority);
 
 }  // namespace berth::controller

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "controller/framework/api_call.h"
 #include "controller/workloads/workload_calls.h"
-#include "controller/writes/calls.h"
 #include "lifecycle/workload/detour.h"
 #include "lifecycle/workload/informative.h"
 
@@ -45,8 +45,8 @@ void record(EventSink& sink, const Jobs& jobs, const api::Workload& workload, co
   for (Event& event : events) sink.record(std::move(event));
 }
 
-std::optional<Call> call_for(const Jobs& jobs, const api::Workload& workload,
-                             const lifecycle::WorkloadProgress& progress, bool has_job) {
+std::optional<ApiCall> call_for(const Jobs& jobs, const api::Workload& workload,
+                                const lifecycle::WorkloadProgress& progress, bool has_job) {
   if (progress.status != workload.status) return status_call(workload, progress.status, has_job);
   switch (progress.action) {
     case Action::Deactivate: return deactivate_call(workload);
@@ -69,54 +69,54 @@ bool has_workload_class(const api::Workload& workload) {
 
 }  // namespace
 
-WorkloadController::WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs jobs)
-    : runtime_(runtime),
-      feed_(feed),
+WorkloadController::WorkloadController(ControllerContext& ctx, QueueEventHandlers& handlers, Jobs jobs)
+    : ctx_(ctx),
+      handlers_(handlers),
       jobs_(std::move(jobs)),
-      refused_admissions_(runtime,
+      refused_admissions_(ctx,
                           [this](const ObjectKey& key) {
                             if (refused_admissions_.find(key) != nullptr) return;
-                            feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
+                            handlers_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
                           }),
-      refused_steps_(runtime, [this](const ObjectKey& key) { review(key); }),
-      reconciler_(runtime, "Workload", workload_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
-  feed.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
-  feed.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
+      refused_steps_(ctx, [this](const ObjectKey& key) { enqueue(key); }),
+      reconciler_(ctx, "Workload", workload_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  handlers.workloads.on_change([this](const auto& before, const auto& after) { follow(before, after); });
+  handlers.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
     if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
   });
-  feed.on_news([this](const cache::StaleStatuses& news) { follow_news(news); });
+  handlers.on_news([this](const cache::StaleStatuses& news) { follow_news(news); });
 }
 
 void WorkloadController::start() {
-  feed_.workloads.for_each([this](const WorkloadPtr& workload) {
+  handlers_.workloads.for_each([this](const WorkloadPtr& workload) {
     // The class may have changed while Berth was down.
     if (has_workload_class(*workload)) to_reprioritise_.insert(workload->meta.key);
     // A restart does not repeat events that are still fresh.
     const api::Condition* unreserved = workload->status.conditions.if_false(api::condition::quota_reserved);
-    if (unreserved != nullptr) reminders_.note(workload->meta.key, unreserved->message, unreserved->since);
+    if (unreserved != nullptr) renewal_.note(workload->meta.key, unreserved->message, unreserved->since);
   });
   reconciler_.start();
 }
 
 // Goes by the stored status, since the caller may hold the Context's lock.
-void WorkloadController::review(const ObjectKey& workload) {
-  const WorkloadPtr stored = feed_.workloads.get(workload);
+void WorkloadController::enqueue(const ObjectKey& workload) {
+  const WorkloadPtr stored = handlers_.workloads.get(workload);
   stored && stored->status.reservation() != nullptr ? reconciler_.add_urgent(workload) : reconciler_.add(workload);
 }
 
 void WorkloadController::warn(const api::Workload& workload, const Name& reason, std::string note) {
-  record(runtime_.events, jobs_, workload, {true, reason, std::move(note), Notice::Audience::WorkloadAndJob});
+  record(ctx_.events, jobs_, workload, {true, reason, std::move(note), Notice::Audience::WorkloadAndJob});
 }
 
 void WorkloadController::note_lost_room(const ObjectKey& workload, std::string why) {
-  const WorkloadPtr stored = feed_.workloads.get(workload);
+  const WorkloadPtr stored = handlers_.workloads.get(workload);
   if (!stored || stored->status.reservation() == nullptr || stored->status.is_evicted()) return;
   lost_room_[workload] = std::move(why);
   reconciler_.add_urgent(workload);
 }
 
 void WorkloadController::note_layout(scheduler::NewLayout layout) {
-  const cache::Context::View queues(feed_.context());
+  const cache::Context::View queues(handlers_.context());
   const cache::WorkloadInfo* entry = queues->find(layout.workload);
   if (entry == nullptr || entry->admission() == nullptr) return;
   layouts_[layout.workload][layout.pod_set] = std::move(layout.layout);
@@ -130,7 +130,7 @@ void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& af
     layouts_.erase(key);
   if (!after || after->status.reservation() == nullptr || after->status.is_evicted()) lost_room_.erase(key);
   if (!after) {
-    reminders_.forget(key);
+    renewal_.forget(key);
     to_reprioritise_.erase(key);
     inform_by_.erase(key);
   } else if (!before || before->unsupported != after->unsupported) {
@@ -138,7 +138,7 @@ void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& af
   }
   // The class may have changed between the making of a job's Workload and its arrival here.
   if (!before && after->meta.controller && has_workload_class(*after)) to_reprioritise_.insert(key);
-  enqueue(key);
+  add_by_urgency(key);
 }
 
 void WorkloadController::follow_refusals(const api::Workload& before, const api::Workload* after) {
@@ -148,71 +148,72 @@ void WorkloadController::follow_refusals(const api::Workload& before, const api:
   const bool was_refused = refused_admissions_.find(key) != nullptr;
   if (!was_refused || has_moved_on || before.meta.generation != after->meta.generation) {
     refused_admissions_.forget(key);
-    if (was_refused) feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
+    if (was_refused) handlers_.edit_workload(key, [&](cache::QueueState& queues) { queues.retry(key); });
   }
   if (has_moved_on) {
     refused_steps_.forget(key);
-    feed_.set_unstored(before, nullptr);
-  } else if (const api::Workload* decided = feed_.as_decided(after); decided != after) {
+    handlers_.set_unstored(before, nullptr);
+  } else if (const api::Workload* decided = handlers_.as_decided(after); decided != after) {
     go_by(*after, decided->status);
   }
 }
 
 void WorkloadController::follow_news(const cache::StaleStatuses& news) {
-  for (const ObjectKey& key : news.workloads) enqueue(key);
+  for (const ObjectKey& key : news.workloads) add_by_urgency(key);
   for (const auto& [key, reason, message] : news.warnings) {
-    if (const WorkloadPtr workload = feed_.workloads.get(key)) warn(*workload, reason, message);
+    if (const WorkloadPtr workload = handlers_.workloads.get(key)) warn(*workload, reason, message);
   }
 }
 
 // What holds quota goes first, since others wait for its start or its end.
-void WorkloadController::enqueue(const ObjectKey& key) {
-  const cache::Context::View queues(feed_.context());
+void WorkloadController::add_by_urgency(const ObjectKey& key) {
+  const cache::Context::View queues(handlers_.context());
   const cache::WorkloadInfo* entry = queues->find(key);
   entry != nullptr && entry->admission() != nullptr ? reconciler_.add_urgent(key) : reconciler_.add(key);
 }
 
 void WorkloadController::follow_priority_class(const Name& name) {
-  feed_.workloads.for_each([&](const WorkloadPtr& workload) {
+  handlers_.workloads.for_each([&](const WorkloadPtr& workload) {
     if (!has_workload_class(*workload) || workload->priority_class->name != name) return;
     to_reprioritise_.insert(workload->meta.key);
     reconciler_.add(workload->meta.key);
   });
 }
 
-Step WorkloadController::reconcile(const ObjectKey& key) {
-  const cache::Context::View queues(feed_.context());
+ReconcileResult WorkloadController::reconcile(const ObjectKey& key) {
+  const cache::Context::View queues(handlers_.context());
   const cache::WorkloadInfo* entry = queues->find(key);
   if (entry == nullptr) return {};
   const api::Workload& workload = *entry->workload;
-  const Time now = runtime_.loop.wall_time();
+  const Time now = ctx_.loop.wall_time();
   const std::optional<lifecycle::JobReport> job = jobs_.report(workload, queues->catalog());
   const auto lost = lost_room_.find(key);
   const auto layouts = layouts_.find(key);
-  const Time may_restate_at = reminders_.last_told(key).value_or(Time{}) + restatement_interval;
+  const Time may_restate_at = renewal_.last_told(key).value_or(Time{}) + restatement_interval;
   lifecycle::WorkloadProgress progress =
-      lifecycle::advance({.entry = *entry,
-                          .catalog = queues->catalog(),
-                          .config = runtime_.config,
-                          .now = now,
-                          .job = job ? &*job : nullptr,
-                          .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
-                          .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
-                          .may_restate = may_restate_at <= now});
+      lifecycle::next_status({.entry = *entry,
+                              .catalog = queues->catalog(),
+                              .config = ctx_.config,
+                              .now = now,
+                              .job = job ? &*job : nullptr,
+                              .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
+                              .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
+                              .may_restate = may_restate_at <= now});
 
-  if (std::optional<Step> detour = make_detour(*entry, progress, job ? &*job : nullptr)) return std::move(*detour);
+  if (std::optional<ReconcileResult> detour = make_detour(*entry, progress, job ? &*job : nullptr))
+    return std::move(*detour);
 
   const std::optional<Duration> delay = put_off(workload, progress);
-  if (std::optional<Call> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
+  if (std::optional<ApiCall> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
     for (const Notice& notice : progress.notices) {
       add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
     }
     call->then =
         std::bind_front(&WorkloadController::take_response, this,
-                        Attempt{entry->workload, std::move(progress), job.has_value(), entry->assumed.has_value()});
+                        SentStatus{entry->workload, std::move(progress), job.has_value(), entry->assumed.has_value()});
     return {.call = std::move(call)};
   }
-  if (std::optional<Call> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
+  if (std::optional<ApiCall> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
   if (delay) return {.again_after = delay};
 
   const Time due = std::min({progress.due.value_or(Time::max()), remind(*entry, *queues, now).value_or(Time::max()),
@@ -223,18 +224,18 @@ Step WorkloadController::reconcile(const ObjectKey& key) {
 // Returns how long the write should wait, if at all.
 std::optional<Duration> WorkloadController::put_off(const api::Workload& workload,
                                                     const lifecycle::WorkloadProgress& progress) {
-  const Instant now = runtime_.loop.now();
-  if (feed_.burst().end() <= now || !lifecycle::only_informs(workload.status, progress, runtime_.config)) {
+  const Instant now = ctx_.loop.now();
+  if (handlers_.burst().end() <= now || !lifecycle::only_informs(workload.status, progress, ctx_.config)) {
     inform_by_.erase(workload.meta.key);
     return std::nullopt;
   }
   const Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
   if (deadline <= now) return std::nullopt;
-  return std::chrono::ceil<Duration>(std::min(deadline, feed_.burst().end()) - now);
+  return std::chrono::ceil<Duration>(std::min(deadline, handlers_.burst().end()) - now);
 }
 
-std::optional<Call> WorkloadController::update_priority(const api::Workload& workload,
-                                                        const cache::QueueCatalog& catalog) {
+std::optional<ApiCall> WorkloadController::update_priority(const api::Workload& workload,
+                                                           const cache::QueueCatalog& catalog) {
   if (!to_reprioritise_.contains(workload.meta.key)) return std::nullopt;
   const api::WorkloadPriorityClass* source =
       has_workload_class(workload) ? catalog.workload_priority_classes.named(workload.priority_class->name) : nullptr;
@@ -244,32 +245,32 @@ std::optional<Call> WorkloadController::update_priority(const api::Workload& wor
 }
 
 // Empty while the Workload's own steps can be stored.
-std::optional<Step> WorkloadController::make_detour(const cache::WorkloadInfo& entry,
-                                                    const lifecycle::WorkloadProgress& progress,
-                                                    const lifecycle::JobReport* job) {
+std::optional<ReconcileResult> WorkloadController::make_detour(const cache::WorkloadInfo& entry,
+                                                               const lifecycle::WorkloadProgress& progress,
+                                                               const lifecycle::JobReport* job) {
   const api::Workload& stored = *entry.workload;
   const ObjectKey& key = stored.meta.key;
   if (!refused_steps_.is_lasting(key)) {
-    feed_.set_unstored(stored, nullptr);
-  } else if (feed_.as_decided(&stored) == &stored && lifecycle::holds_up_quota(stored, progress)) {
-    go_by(stored, lifecycle::unstored_status(stored, progress, runtime_.loop.wall_time()));
+    handlers_.set_unstored(stored, nullptr);
+  } else if (handlers_.as_decided(&stored) == &stored && lifecycle::holds_up_quota(stored, progress)) {
+    go_by(stored, lifecycle::unstored_status(stored, progress, ctx_.loop.wall_time()));
   }
-  const api::Workload* decided = feed_.as_decided(&stored);
+  const api::Workload* decided = handlers_.as_decided(&stored);
   const lifecycle::Detour detour =
       decided != &stored ? lifecycle::detour_for(*decided, job) : lifecycle::Detour{lifecycle::lingers(stored, job)};
   if (entry.vacated != detour.vacated && stored.status.reservation() != nullptr) {
     // The caller holds the Context's lock.
-    runtime_.loop.post([this, key, vacated = detour.vacated] {
-      feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.set_vacated(key, vacated); });
+    ctx_.loop.post([this, key, vacated = detour.vacated] {
+      handlers_.edit_workload(key, [&](cache::QueueState& queues) { queues.set_vacated(key, vacated); });
     });
   }
   if (decided == &stored || entry.assumed) return std::nullopt;
-  std::optional<Call> call =
+  std::optional<ApiCall> call =
       call_for(jobs_, stored, {.status = stored.status, .action = detour.action}, job != nullptr);
   if (call) {
     call->then = [this, workload = entry.workload](const auto& response) { warn_if_refused(*workload, response); };
   }
-  return Step{.call = std::move(call)};
+  return ReconcileResult{.call = std::move(call)};
 }
 
 void WorkloadController::go_by(const api::Workload& stored, api::WorkloadStatus unstored) {
@@ -277,16 +278,16 @@ void WorkloadController::go_by(const api::Workload& stored, api::WorkloadStatus 
   decided->status = std::move(unstored);
   // The deactivation has been carried out, and its user may undo it.
   if (!stored.active) decided->status.conditions.erase(api::condition::deactivation_target);
-  feed_.set_unstored(stored, std::move(decided));
+  handlers_.set_unstored(stored, std::move(decided));
 }
 
-void WorkloadController::take_response(const Attempt& attempt, const client::Response& response) {
+void WorkloadController::take_response(const SentStatus& attempt, const client::Response& response) {
   const api::Workload& workload = *attempt.workload;
   const ObjectKey& key = workload.meta.key;
   if (response.outcome() == client::Outcome::Done) return refused_steps_.forget(key);
-  if (feed_.workloads.get(key) != attempt.workload) return;
+  if (handlers_.workloads.get(key) != attempt.workload) return;
   const auto patch = [this, attempt] {
-    const WorkloadPtr stored = feed_.workloads.get(attempt.workload->meta.key);
+    const WorkloadPtr stored = handlers_.workloads.get(attempt.workload->meta.key);
     // A dry run of the step, or else of a write that changes nothing.
     return call_for(jobs_, *stored, attempt.progress, attempt.has_job)
         .value_or(status_call(*stored, stored->status, attempt.has_job))
@@ -301,7 +302,7 @@ void WorkloadController::take_response(const Attempt& attempt, const client::Res
   if (refused == nullptr) return;
   const Name refusal = fmt::format("The API server refused to store its admission: {}", refused->why);
   layouts_.erase(key);
-  feed_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
+  handlers_.edit_workload(key, [&](cache::QueueState& queues) { queues.forget(key, refusal); });
   warn(workload, api::reason::pending, refusal.string());
 }
 
@@ -314,7 +315,7 @@ void WorkloadController::warn_if_refused(const api::Workload& workload, const cl
 void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
   if (workload.status.is_finished()) return;
   for (const std::string& sentence : workload.unsupported) {
-    record(runtime_.events, jobs_, workload,
+    record(ctx_.events, jobs_, workload,
            {true, api::condition::unsupported, sentence, Notice::Audience::WorkloadAndJob});
   }
 }
@@ -326,11 +327,11 @@ std::optional<Time> WorkloadController::remind(const cache::WorkloadInfo& entry,
   const ObjectKey& key = workload.meta.key;
   const std::optional<Notice> notice = lifecycle::waiting_notice(entry, queues);
   if (!notice) {
-    reminders_.forget(key);
+    renewal_.forget(key);
     return std::nullopt;
   }
-  if (reminders_.is_due(key, notice->message, now)) record(runtime_.events, jobs_, workload, *notice);
-  return now + reminders_.next_in(key, now);
+  if (renewal_.is_due(key, notice->message, now)) record(ctx_.events, jobs_, workload, *notice);
+  return now + renewal_.next_in(key, now);
 }
 
 }  // namespace berth::controller

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "controller/queue_feed.h"
-#include "controller/reminders.h"
-#include "controller/runtime/reconciler.h"
-#include "controller/writes/refusals.h"
+#include "controller/framework/event_renewal.h"
+#include "controller/framework/queue_event_handlers.h"
+#include "controller/framework/reconciler.h"
+#include "controller/framework/refusals.h"
 #include "lifecycle/workload/workload_progress.h"
 #include "scheduler/framework/decisions.h"
 
@@ -28,11 +28,11 @@ class WorkloadController {
     std::function<std::vector<api::ObjectRef>(const api::Workload&)> audience;
   };
 
-  WorkloadController(Runtime& runtime, QueueFeed& feed, Jobs jobs);
+  WorkloadController(ControllerContext& ctx, QueueEventHandlers& handlers, Jobs jobs);
 
   void start();
   // Its job has something new to report.
-  void review(const api::ObjectKey& workload);
+  void enqueue(const api::ObjectKey& workload);
   // Records a warning on the Workload and its job.
   void warn(const api::Workload& workload, const Name& reason, std::string note);
   // Evicts it for having lacked room on the nodes.
@@ -44,7 +44,7 @@ class WorkloadController {
   using WorkloadPtr = cache::Ptr<api::Workload>;
 
   // A step that has been sent.
-  struct Attempt {
+  struct SentStatus {
     WorkloadPtr workload;
     lifecycle::WorkloadProgress progress;
     bool has_job = false;
@@ -55,23 +55,24 @@ class WorkloadController {
   void follow_refusals(const api::Workload& before, const api::Workload* after);
   void follow_priority_class(const Name& name);
   void follow_news(const cache::StaleStatuses& news);
-  void enqueue(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  void add_by_urgency(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
-  Step reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress);
-  std::optional<Call> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
-  std::optional<Step> make_detour(const cache::WorkloadInfo& entry, const lifecycle::WorkloadProgress& progress,
-                                  const lifecycle::JobReport* job);
+  std::optional<ApiCall> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
+  std::optional<ReconcileResult> make_detour(const cache::WorkloadInfo& entry,
+                                             const lifecycle::WorkloadProgress& progress,
+                                             const lifecycle::JobReport* job);
   void go_by(const api::Workload& stored, api::WorkloadStatus unstored);
-  void take_response(const Attempt& attempt, const client::Response& response);
+  void take_response(const SentStatus& attempt, const client::Response& response);
   void warn_if_refused(const api::Workload& workload, const client::Response& response);
   void warn_of_unsupported(const api::Workload& workload);
   std::optional<Time> remind(const cache::WorkloadInfo& entry, const cache::QueueState& queues, Time now);
 
-  Runtime& runtime_;
-  QueueFeed& feed_;
+  ControllerContext& ctx_;
+  QueueEventHandlers& handlers_;
   Jobs jobs_;
-  Reminders reminders_;
+  EventRenewal renewal_;
 
   // When a write that only informs goes out even in a burst.
   std::unordered_map<api::ObjectKey, Instant> inform_by_;

@@ -25,9 +25,9 @@ PodSetInfo without_operator_labels(PodSetInfo queued, const JobPodSet& pods) {
 }
 
 // A job and its Workload. Their pod sets go together by position.
-class Pair {
+class JobSync {
  public:
-  explicit Pair(const JobSituation& situation) : in_(situation), job_(situation.job), workload_(situation.workload) {}
+  explicit JobSync(const JobInputs& inputs) : in_(inputs), job_(inputs.job), workload_(inputs.workload) {}
 
   JobAction next_action() const {
     if (job_.ending || job_.meta.deleted) return Nothing{};
@@ -35,11 +35,12 @@ class Pair {
     if (!owns_workload() && !queued && !(job_.stopping && job_.suspended)) return Nothing{};
     const std::optional<std::string> veto = why_it_may_not_run();
     if (!job_.suspended && (veto || job_.stopping)) return suspend(veto.value_or("It is being stopped"));
-    if (job_.stopping || (veto && amended())) return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
+    if (job_.stopping || (veto && has_admission()))
+      return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
     if (!job_.problem.empty()) return turn_away();
     if (!owns_workload()) return get_workload();
     if (workload_is_over()) return Nothing{};
-    if (job_.suspended && !amended() && !queued) return DeleteWorkload{};
+    if (job_.suspended && !has_admission() && !queued) return DeleteWorkload{};
     if (mismatch()) return mend_workload();
     if (job_.suspended && !veto && workload_->active) return start();
     return relabel({job_.meta.labels, job_.gated_by, prebuilt()}, *workload_, in_.catalog);
@@ -47,7 +48,7 @@ class Pair {
 
   JobReport report() const {
     if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
-    const bool at_rest = job_.suspended && !job_.stopping && !amended();
+    const bool at_rest = job_.suspended && !job_.stopping && !has_admission();
     JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready, .startup = job_.startup};
     if (job_.on_hold) report.on_hold = "Its operator will not run it";
     if (const auto difference = mismatch()) {
@@ -56,7 +57,7 @@ class Pair {
       return report;
     }
     if (at_rest && !why_it_may_not_run()) {
-      if (auto pods = amended_templates(); !pods) report.ending = {"FailedToStart", std::move(pods.error())};
+      if (auto pods = admitted_templates(); !pods) report.ending = {"FailedToStart", std::move(pods.error())};
     }
     report.reclaimable = reclaimable();
     report.outgrown = outgrown().value_or("");
@@ -84,21 +85,21 @@ class Pair {
   }
 
   // Whether the template still carries an admission. A copy of another job's manifest names another Workload.
-  bool amended(const JobPodSet& pods) const {
+  bool has_admission(const JobPodSet& pods) const {
     const Name named = pods.pod_template.info.annotations.get(api::annotation::workload);
     if (named.empty()) return false;
     if (workload_ != nullptr) return named == workload_->meta.key.name;
     return named == workload_name_of(job_);
   }
 
-  bool amended() const {
-    return std::ranges::any_of(job_.pod_sets, [this](const JobPodSet& pods) { return amended(pods); });
+  bool has_admission() const {
+    return std::ranges::any_of(job_.pod_sets, [this](const JobPodSet& pods) { return has_admission(pods); });
   }
 
   // What the job has that its Workload does not stand for.
   std::optional<std::string_view> mismatch() const {
     if (job_.pod_sets.size() != workload_->pod_sets.size()) return "pod sets";
-    const bool at_rest = job_.suspended && !amended();
+    const bool at_rest = job_.suspended && !has_admission();
     for (const std::size_t i : positions()) {
       if (const auto difference = mismatch(i, at_rest)) return difference;
     }
@@ -125,7 +126,7 @@ class Pair {
     if (prebuilt()) return std::nullopt;
     if (min_count_of(pods, in_.config.features) != pod_set.min_count) return "least pod count";
     const bool same = own.info == without_operator_labels(queued.info, pods) &&
-                      own.steering_hash == queued.steering_hash && names_berth(own) == names_berth(queued);
+                      own.node_selection_hash == queued.node_selection_hash && names_berth(own) == names_berth(queued);
     return same ? std::nullopt : std::optional<std::string_view>("pod template");
   }
 
@@ -135,8 +136,8 @@ class Pair {
   // TopologyAwareScheduling lacks only the annotation that names its Workload, and runs on.
   bool lacks_admission(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
-    if (amended(pods)) return false;
-    const auto due = amended_template(position);
+    if (has_admission(pods)) return false;
+    const auto due = admitted_template(position);
     return !due || due->node_selector != pods.pod_template.info.node_selector || names_berth(pods.pod_template);
   }
 
@@ -200,7 +201,7 @@ class Pair {
   }
 
   JobAction suspend(std::string why) const {
-    return Suspend{std::move(why), !job_.stops_in_steps && amended() ? std::optional(restore()) : std::nullopt};
+    return Suspend{std::move(why), !job_.stops_in_steps && has_admission() ? std::optional(restore()) : std::nullopt};
   }
 
   // The Workload's pod set that an amended template came from, or null. The job's may have been edited since.
@@ -231,25 +232,25 @@ class Pair {
     Restore restore;
     for (const std::size_t i : positions()) {
       const JobPodSet& pods = job_.pod_sets[i];
-      const PodSet* origin = amended(pods) ? origin_of(i) : nullptr;
-      restore.pods.push_back(amended(pods) ? original_template(pods, origin) : pods.pod_template.info);
+      const PodSet* origin = has_admission(pods) ? origin_of(i) : nullptr;
+      restore.pods.push_back(has_admission(pods) ? original_template(pods, origin) : pods.pod_template.info);
       if (origin != nullptr && origin->min_count && pods.count < origin->count) restore.parallelism = origin->count;
     }
     return restore;
   }
 
-  std::expected<PodSetInfo, std::string> amended_template(std::size_t position) const {
+  std::expected<PodSetInfo, std::string> admitted_template(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
     // Somebody suspended it by hand. Only an eviction stops a queued job.
-    if (amended(pods)) return pods.pod_template.info;
+    if (has_admission(pods)) return pods.pod_template.info;
     return scheduler::merge_admission(pods.pod_template.info, *workload_, admission()->cluster_queue,
                                       assignment(position), in_.catalog);
   }
 
-  std::expected<std::vector<PodSetInfo>, std::string> amended_templates() const {
+  std::expected<std::vector<PodSetInfo>, std::string> admitted_templates() const {
     std::vector<PodSetInfo> templates;
     for (const std::size_t i : positions()) {
-      auto pod = amended_template(i);
+      auto pod = admitted_template(i);
       if (!pod) return std::unexpected(std::move(pod.error()));
       templates.push_back(std::move(*pod));
     }
@@ -257,12 +258,13 @@ class Pair {
   }
 
   JobAction start() const {
-    if (job_.has_start_time && !amended()) return ClearStartTime{};
+    if (job_.has_start_time && !has_admission()) return ClearStartTime{};
     // Its operator may not have seen it suspended yet, and would keep pods that lack what the admission adds.
-    if (job_.active && !amended()) return Wait{"It starts once its status shows that its earlier pods have stopped"};
+    if (job_.active && !has_admission())
+      return Wait{"It starts once its status shows that its earlier pods have stopped"};
     Start start{.cluster_queue = admission()->cluster_queue};
     for (const std::size_t i : positions()) {
-      if (amended(job_.pod_sets[i])) continue;
+      if (has_admission(job_.pod_sets[i])) continue;
       for (const auto& [resource, flavor] : assignment(i).flavors) {
         if (in_.catalog.flavors.named(flavor) == nullptr)
           return Wait{fmt::format("ResourceFlavor {} doesn't exist", flavor.str())};
@@ -272,7 +274,7 @@ class Pair {
       if (!job_.stops_in_steps) return Wait{"Its Workload is admitted in part, and only a batch/v1 Job can run so"};
       start.parallelism = assignment(i).count;
     }
-    auto pods = amended_templates();
+    auto pods = admitted_templates();
     if (!pods) return Nothing{};
     start.pods = std::move(*pods);
     return start;
@@ -297,7 +299,7 @@ class Pair {
     return CreateWorkload{std::move(*priority)};
   }
 
-  const JobSituation& in_;
+  const JobInputs& in_;
   const api::Job& job_;
   const api::Workload* workload_;
 };
@@ -326,9 +328,9 @@ bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const co
          catalog.namespace_matches(config.managed_namespaces, job.meta.key.ns);
 }
 
-JobAction next_action(const JobSituation& situation) { return Pair(situation).next_action(); }
+JobAction next_action(const JobInputs& inputs) { return JobSync(inputs).next_action(); }
 
-JobAction relabel(const JobMarks& job, const api::Workload& workload, const cache::QueueCatalog& catalog) {
+JobAction relabel(const JobMetadata& job, const api::Workload& workload, const cache::QueueCatalog& catalog) {
   const bool reserving = workload.status.reservation() != nullptr;
   const Name queue = job.labels.get(api::label::queue_name);
   RelabelWorkload change;
@@ -354,16 +356,16 @@ JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted) {
   return SuspendChild{};
 }
 
-JobReport report_on(const JobSituation& situation) { return Pair(situation).report(); }
+JobReport report_on(const JobInputs& inputs) { return JobSync(inputs).report(); }
 
-std::optional<Time> stop_deadline(const JobSituation& situation) {
-  const api::Job& job = situation.job;
-  const api::Workload* workload = situation.workload;
+std::optional<Time> stop_deadline(const JobInputs& inputs) {
+  const api::Job& job = inputs.job;
+  const api::Workload* workload = inputs.workload;
   if (workload == nullptr || workload->status.reservation() == nullptr || workload->status.is_finished()) return {};
   if (job.ending || (job.suspended && !job.active)) return {};
   const api::Condition* evicted = workload->status.conditions.if_true(api::condition::evicted);
   const std::optional<Time> since = evicted != nullptr ? evicted->since : workload->meta.deleted;
-  return since.transform([&](Time time) -> Time { return time + situation.config.scheduler.replan_timeout; });
+  return since.transform([&](Time time) -> Time { return time + inputs.config.scheduler.replan_timeout; });
 }
 
 std::optional<std::int32_t> min_count_of(const JobPodSet& pods, const config::Features& features) {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "api/kueue/job.h"
+#include "api/kinds/job.h"
 #include "cache/quota/catalog.h"
 #include "config/configuration.h"
 #include "lifecycle/workload/workload_progress.h"
@@ -80,7 +80,7 @@ using JobAction = std::variant<job_action::Nothing, job_action::Wait, job_action
                                job_action::ReshapeWorkload, job_action::RelabelWorkload, job_action::AdoptWorkload,
                                job_action::DeleteWorkload, job_action::SuspendChild>;
 
-struct JobSituation {
+struct JobInputs {
   const api::Job& job;
   // The one that it owns, or else the prebuilt one that it names, or null.
   const api::Workload* workload;
@@ -89,7 +89,7 @@ struct JobSituation {
 };
 
 // What of a job's metadata its Workload follows.
-struct JobMarks {
+struct JobMetadata {
   const api::Labels& labels;
   Name gated_by;
   bool prebuilt = false;
@@ -102,19 +102,19 @@ Name workload_name_of(const api::Job& job);
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config);
 
 // The next write that brings a job and its Workload into line.
-JobAction next_action(const JobSituation& situation);
+JobAction next_action(const JobInputs& inputs);
 
 // RelabelWorkload, Wait for a class that is missing, or Nothing.
-JobAction relabel(const JobMarks& job, const api::Workload& workload, const cache::QueueCatalog& catalog);
+JobAction relabel(const JobMetadata& job, const api::Workload& workload, const cache::QueueCatalog& catalog);
 
 // A child descends from a queued job. It gets no Workload, and may run only while its ancestor's is admitted.
 JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted);
 
 // For a job that owns the Workload.
-JobReport report_on(const JobSituation& situation);
+JobReport report_on(const JobInputs& inputs);
 
 // For a job that has lost its admission and still runs: when it ought to have stopped.
-std::optional<Time> stop_deadline(const JobSituation& situation);
+std::optional<Time> stop_deadline(const JobInputs& inputs);
 
 // The `minCount` of the Workload's pod set.
 std::optional<std::int32_t> min_count_of(const api::JobPodSet& pods, const config::Features& features);

@@ -5,14 +5,13 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
 
 namespace berth::lifecycle {
 namespace {
 
 using namespace std::chrono_literals;
 using api::GatedPod;
-using MemberState = Member::State;
+using MemberState = GroupPod::State;
 
 // A group's pods and their parent arrive one by one, which is not worth a warning.
 constexpr auto arrival_patience = 3s;
@@ -25,20 +24,19 @@ struct Veto {
   Name message;
 };
 
-class Planner {
+class GroupPlanner {
  public:
-  explicit Planner(const GroupSituation& situation)
-      : in_(situation), workload_(situation.workload), roster_(situation) {}
+  explicit GroupPlanner(const GroupInputs& inputs) : in_(inputs), workload_(inputs.workload), pods_(inputs) {}
 
   GroupPlan run() && {
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       if (member.state == MemberState::Leaving) reached(given_up_at(*member.pod));
     }
     if (!has_own_workload(in_)) {
       begin();
       return std::move(out_);
     }
-    out_.report = report_on(in_, roster_);
+    out_.report = report_on(in_, pods_);
     if (workload_->status.is_finished()) {
       wind_up();
     } else if (workload_->meta.deleted) {
@@ -62,54 +60,55 @@ class Planner {
   // Only once no pod has arrived for a while.
   void warn_in_time(const Name& reason, std::string message) {
     Time last{};
-    for (const Member& member : roster_.members()) last = std::max(last, member.pod->meta.created);
-    if (roster_.has(MemberState::Gated) && reached(last + arrival_patience)) warn(reason, std::move(message));
+    for (const GroupPod& member : pods_.members()) last = std::max(last, member.pod->meta.created);
+    if (pods_.has(MemberState::Gated) && reached(last + arrival_patience)) warn(reason, std::move(message));
   }
 
   bool is_prebuilt() const {
-    return in_.kind != GroupKind::Set && std::ranges::any_of(roster_.members(), [](const Member& member) {
+    return in_.kind != GroupKind::Set && std::ranges::any_of(pods_.members(), [](const GroupPod& member) {
              return !member.pod->prebuilt_workload.empty();
            });
   }
-  bool is_running() const { return roster_.has(MemberState::Started) || roster_.has(MemberState::Leaving); }
+  bool is_running() const { return pods_.has(MemberState::Started) || pods_.has(MemberState::Leaving); }
   bool is_reserving() const { return workload_->status.reservation() != nullptr; }
   bool has_parent() const { return in_.parent != nullptr && !in_.parent->meta.deleted; }
   // A group beyond `replicas` is there for a rolling update, or has yet to be taken down.
-  bool is_wanted() const { return in_.index < in_.parent->groups || is_running() || roster_.has(MemberState::Gated); }
+  bool is_wanted() const { return in_.index < in_.parent->groups || is_running() || pods_.has(MemberState::Gated); }
   bool is_scaled_to_zero() const {
     return has_parent() && in_.parent->roles.size() == 1 && in_.parent->roles.front().count == 0;
   }
 
   // Chores.
 
-  void start(const Member& member, const Role& role) {
-    out_.chores.push_back({.kind = Chore::Kind::Start, .pod = member.pod, .subject = role.pod_set->name});
+  void start(const GroupPod& member, const PodSetMembers& role) {
+    out_.pod_actions.push_back({.kind = PodAction::Verb::Start, .pod = member.pod, .subject = role.pod_set->name});
   }
 
-  void stop(const Member& member, const Veto& veto) {
-    if (member.pod->condemned || !member.refusal.empty()) {
-      out_.chores.push_back({.kind = Chore::Kind::Delete, .pod = member.pod});
+  void stop(const GroupPod& member, const Veto& veto) {
+    if (member.pod->is_termination_target || !member.refusal.empty()) {
+      out_.pod_actions.push_back({.kind = PodAction::Verb::Delete, .pod = member.pod});
     } else {
-      out_.chores.push_back({Chore::Kind::Condemn, member.pod, veto.reason, veto.message});
+      out_.pod_actions.push_back({PodAction::Verb::MarkTerminationTarget, member.pod, veto.reason, veto.message});
     }
   }
 
-  void discard(const Member& member) {
-    out_.chores.push_back({Chore::Kind::Delete, member.pod, "ExcessPodDeleted", "Excess pod deleted"});
+  void discard(const GroupPod& member) {
+    out_.pod_actions.push_back({PodAction::Verb::Delete, member.pod, "ExcessPodDeleted", "Excess pod deleted"});
   }
 
-  void vouch_for(const Member& member) {
+  void record_success(const GroupPod& member) {
     if (member.pod->stop != GatedPod::Stop::RecalledUntold || out_.report->ending) return;
-    out_.chores.push_back({Chore::Kind::Vouch, member.pod, "Succeeded", "It succeeded before it was deleted"});
+    out_.pod_actions.push_back(
+        {PodAction::Verb::RecordSuccess, member.pod, "Succeeded", "It succeeded before it was deleted"});
   }
 
-  void release(const Member& member) {
+  void release(const GroupPod& member) {
     if (!member.pod->meta.has_finalizer(api::pod_finalizer)) return;
-    out_.chores.push_back({.kind = Chore::Kind::Release, .pod = member.pod});
+    out_.pod_actions.push_back({.kind = PodAction::Verb::Release, .pod = member.pod});
   }
 
   // For a member that no pod set has a place for.
-  void dismiss(const Member& member, const Veto& veto) {
+  void dismiss(const GroupPod& member, const Veto& veto) {
     if (member.state == MemberState::Started) {
       stop(member, veto);
     } else if (member.state != MemberState::Gated) {
@@ -120,7 +119,7 @@ class Planner {
   // Without a Workload of its own.
 
   void begin() {
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       const bool managed = in_.catalog.namespace_matches(in_.config.managed_namespaces, member.pod->meta.key.ns);
       if (managed || member.state != MemberState::Started) {
         dismiss(member, {"NoMatchingWorkload", "It has no Workload"});
@@ -128,7 +127,7 @@ class Planner {
         release(member);
       }
     }
-    const bool wants_one = in_.kind == GroupKind::Set && has_parent() ? is_wanted() : roster_.has(MemberState::Gated);
+    const bool wants_one = in_.kind == GroupKind::Set && has_parent() ? is_wanted() : pods_.has(MemberState::Gated);
     // Pods of an earlier run would otherwise use quota that nobody is charged.
     if (!wants_one || is_scaled_to_zero() || is_running()) return;
     if (workload_ != nullptr) return meet_foreign_workload();
@@ -142,7 +141,7 @@ class Planner {
 
   void meet_foreign_workload() {
     if (in_.kind == GroupKind::Lone && is_prebuilt() && !workload_->meta.controller && !workload_->group) {
-      if (!workload_->meta.deleted) out_.action = group_action::AdoptWorkload{{roster_.members().front().pod}};
+      if (!workload_->meta.deleted) out_.action = group_action::AdoptWorkload{{pods_.members().front().pod}};
       return;
     }
     constexpr auto as_in_kueue =
@@ -153,7 +152,7 @@ class Planner {
   }
 
   void miss_parent() {
-    const GatedPod& pod = *roster_.members().front().pod;
+    const GatedPod& pod = *pods_.members().front().pod;
     if (!pod.problem.empty()) return warn(cannot_compose, pod.problem.string());
     const std::string_view kind = pod.parent->kind.name;
     warn_in_time(
@@ -164,19 +163,19 @@ class Planner {
   }
 
   void create_workload() {
-    auto blueprint = draw_blueprint(in_, roster_);
-    if (!blueprint && blueprint.error().incomplete) return warn_in_time(cannot_compose, blueprint.error().message);
-    if (!blueprint) return warn(cannot_compose, blueprint.error().message);
-    auto priority = priority_of(blueprint->labels, blueprint->pod_priority_class, in_.catalog);
+    auto desired = desired_workload_of(in_, pods_);
+    if (!desired && desired.error().incomplete) return warn_in_time(cannot_compose, desired.error().message);
+    if (!desired) return warn(cannot_compose, desired.error().message);
+    auto priority = priority_of(desired->labels, desired->pod_priority_class, in_.catalog);
     if (!priority) return warn(api::reason::pending, priority.error());
-    out_.action = group_action::CreateWorkload{std::move(*blueprint), std::move(*priority)};
+    out_.action = group_action::CreateWorkload{std::move(*desired), std::move(*priority)};
   }
 
   // The end.
 
   void wind_up() {
     bool has_newcomer = false;
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       has_newcomer |= member.state == MemberState::Gated && !member.owner;
       if (member.state == MemberState::Started) {
         stop(member, {"NotAdmitted", "Its Workload has finished"});
@@ -189,7 +188,7 @@ class Planner {
     if (workload_->meta.deleted) return;
     if (reused && (in_.kind == GroupKind::Set || has_full_group_of_newcomers())) {
       out_.action = job_action::DeleteWorkload{};
-    } else if (roster_.has(MemberState::Gated)) {
+    } else if (pods_.has(MemberState::Gated)) {
       const Name why = workload_->status.conditions.find(api::condition::finished)->message;
       warn_in_time(api::reason::pending,
                    fmt::format("Workload {} has finished: {}", in_.workload_name.str(), why.str()));
@@ -197,13 +196,15 @@ class Planner {
   }
 
   bool has_full_group_of_newcomers() const {
-    const auto waits_in_vain = [](const Member& member) { return member.state == MemberState::Gated && member.owner; };
-    return std::ranges::none_of(roster_.members(), waits_in_vain) && draw_blueprint(in_, roster_).has_value();
+    const auto waits_in_vain = [](const GroupPod& member) {
+      return member.state == MemberState::Gated && member.owner;
+    };
+    return std::ranges::none_of(pods_.members(), waits_in_vain) && desired_workload_of(in_, pods_).has_value();
   }
 
   // Deleting the Workload deletes the pods that it was made from.
   void disband() {
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       if (!member.pod->meta.deleted && (member.owner || member.state == MemberState::Started)) {
         stop(member, {"WorkloadDeleted", "Its Workload is deleted"});
         out_.report->stopped = false;
@@ -223,14 +224,14 @@ class Planner {
       follow_pods();
     }
     hold_if_refused();
-    for (const Misfit& misfit : roster_.misfits()) turn_away(misfit);
+    for (const UnmatchedPod& unmatched : pods_.unmatched()) turn_away(unmatched);
     if (const Name* flavor =
-            veto_ || !roster_.has(MemberState::Gated) ? nullptr : missing_flavor(*workload_, in_.catalog)) {
+            veto_ || !pods_.has(MemberState::Gated) ? nullptr : missing_flavor(*workload_, in_.catalog)) {
       warn(api::reason::pending, fmt::format("ResourceFlavor {} doesn't exist", flavor->str()));
       is_mending_ = true;
     }
     const bool adopting = in_.kind == GroupKind::Plain && !out_.report->ending && adopt_newcomers();
-    for (const Role& role : roster_.roles()) {
+    for (const PodSetMembers& role : pods_.roles()) {
       tend_places(role);
       // The garbage collector takes a Workload whose last owner has gone.
       if (!adopting) release_former(role);
@@ -254,40 +255,40 @@ class Planner {
     } else if (in_.parent->problem.empty() && !is_wanted()) {
       out_.action = job_action::DeleteWorkload{};
     } else {
-      follow(draw_blueprint(in_, roster_));
+      follow(desired_workload_of(in_, pods_));
     }
   }
 
   // Once a pod has started, the Workload is the measure of the pods, and no longer they of it.
   void follow_pods() {
-    if (!is_prebuilt() && !is_running() && !roster_.has(MemberState::Done)) {
-      const auto blueprint = draw_blueprint(in_, roster_);
-      if (blueprint || !blueprint.error().incomplete) return follow(blueprint);
+    if (!is_prebuilt() && !is_running() && !pods_.has(MemberState::Done)) {
+      const auto desired = desired_workload_of(in_, pods_);
+      if (desired || !desired.error().incomplete) return follow(desired);
     }
-    const auto members = roster_.members();
-    const auto first = std::ranges::find_if(members, [](const Member& member) {
+    const auto members = pods_.members();
+    const auto first = std::ranges::find_if(members, [](const GroupPod& member) {
       return member.state == MemberState::Started || member.state == MemberState::Gated;
     });
     if (first != members.end()) relabel(first->pod->meta.labels, first->pod->gated_by);
   }
 
-  void follow(const std::expected<Blueprint, Flaw>& blueprint) {
-    if (!blueprint) {
-      warn(cannot_compose, blueprint.error().message);
-      return requeue(blueprint.error().message);
+  void follow(const std::expected<DesiredWorkload, GroupError>& desired) {
+    if (!desired) {
+      warn(cannot_compose, desired.error().message);
+      return requeue(desired.error().message);
     }
-    const Drift drift = drift_from(*blueprint, in_);
+    const Drift drift = drift_from(*desired, in_);
     if (!is_reserving()) {
-      if (drift == Drift::None) return relabel(blueprint->labels, blueprint->gated_by);
+      if (drift == Drift::None) return relabel(desired->labels, desired->gated_by);
       // They were counted for the old size. The report withdraws them.
-      if (workload_->status.reclaimable.empty()) out_.action = group_action::ReshapeWorkload{*blueprint};
+      if (workload_->status.reclaimable.empty()) out_.action = group_action::ReshapeWorkload{*desired};
       is_mending_ = true;
-    } else if (drift == Drift::Shape || blueprint->labels.get(api::label::queue_name) != workload_->queue) {
+    } else if (drift == Drift::Shape || desired->labels.get(api::label::queue_name) != workload_->queue) {
       requeue("Its pods or its queue have changed since quota was reserved");
     } else if (drift == Drift::Extent && !is_running()) {
       requeue("Its size or its time limit has changed since quota was reserved");
     } else {
-      relabel(blueprint->labels, blueprint->gated_by);
+      relabel(desired->labels, desired->gated_by);
     }
   }
 
@@ -299,7 +300,7 @@ class Planner {
 
   void hold_if_refused() {
     if (is_running()) return;
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       if (member.state != MemberState::Gated || member.refusal.empty()) continue;
       return hold(fmt::format("Could not start pod {}: {}", member.pod->meta.key.name.str(), member.refusal.str()));
     }
@@ -316,44 +317,44 @@ class Planner {
     if (auto* missing = std::get_if<job_action::Wait>(&wanted)) warn(api::reason::pending, std::move(missing->why));
   }
 
-  void turn_away(const Misfit& misfit) {
-    const Member& member = *misfit.member;
-    dismiss(member, {"NoMatchingWorkload", misfit.why});
+  void turn_away(const UnmatchedPod& unmatched) {
+    const GroupPod& member = *unmatched.member;
+    dismiss(member, {"NoMatchingWorkload", unmatched.why});
     if (member.state != MemberState::Gated || is_mending_) return;
-    const auto is_full = [](const Role& role) { return std::ssize(role.placed) >= role.pod_set->count; };
-    if (in_.kind == GroupKind::Plain && std::ranges::all_of(roster_.roles(), is_full)) return discard(member);
+    const auto is_full = [](const PodSetMembers& role) { return std::ssize(role.placed) >= role.pod_set->count; };
+    if (in_.kind == GroupKind::Plain && std::ranges::all_of(pods_.roles(), is_full)) return discard(member);
     warn(cannot_compose,
          fmt::format("Pod {} does not fit Workload {}: {}", member.pod->meta.key.name.str(), in_.workload_name.str(),
-                     misfit.why),
+                     unmatched.why),
          member.pod);
   }
 
   bool adopt_newcomers() {
     std::vector<GatedPodPtr> owners;
     bool any_new = false;
-    for (const Role& role : roster_.roles()) {
-      for (const Member* member : role.placed) any_new |= !member->owner;
+    for (const PodSetMembers& role : pods_.roles()) {
+      for (const GroupPod* member : role.placed) any_new |= !member->owner;
     }
     if (!any_new) return false;
-    for (const Role& role : roster_.roles()) {
-      for (const Member* member : role.placed) owners.push_back(member->pod);
+    for (const PodSetMembers& role : pods_.roles()) {
+      for (const GroupPod* member : role.placed) owners.push_back(member->pod);
     }
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       if (member.owner && !member.has_a_place()) owners.push_back(member.pod);
     }
     out_.action = group_action::AdoptWorkload{std::move(owners)};
     return true;
   }
 
-  void tend_places(const Role& role) {
+  void tend_places(const PodSetMembers& role) {
     std::int32_t free =
         role.pod_set->count - role.done - role.count(MemberState::Started) - role.count(MemberState::Leaving);
-    for (const Member* member : role.placed) {
-      if (member->state == MemberState::Done) vouch_for(*member);
+    for (const GroupPod* member : role.placed) {
+      if (member->state == MemberState::Done) record_success(*member);
       if (member->state == MemberState::Started) keep_or_stop(*member, role);
       if (member->state == MemberState::Gated && may_start(*member) && free-- > 0) start(*member, role);
     }
-    for (const Member* member : role.surplus) {
+    for (const GroupPod* member : role.surplus) {
       if (in_.kind == GroupKind::Set && member->state == MemberState::Gated) {
         if (!is_mending_) warn_of_growth(role);
       } else if (member->state == MemberState::Started || !is_mending_) {
@@ -362,14 +363,14 @@ class Planner {
     }
   }
 
-  bool may_start(const Member& member) const {
+  bool may_start(const GroupPod& member) const {
     return !veto_ && workload_->active && !is_mending_ && !out_.report->ending &&
            (member.owner || in_.kind == GroupKind::Set);
   }
 
-  void keep_or_stop(const Member& member, const Role& role) {
+  void keep_or_stop(const GroupPod& member, const PodSetMembers& role) {
     const GatedPod& pod = *member.pod;
-    if (veto_ || pod.condemned) return stop(member, veto_.value_or(Veto{}));
+    if (veto_ || pod.is_termination_target) return stop(member, veto_.value_or(Veto{}));
     // The write is sent again until it is known what became of it.
     if (pod.gated) return start(member, role);
     if (pod.workload != in_.workload_name && pod.scheduler_name == in_.config.scheduler.name) {
@@ -377,7 +378,7 @@ class Planner {
     }
   }
 
-  void warn_of_growth(const Role& role) {
+  void warn_of_growth(const PodSetMembers& role) {
     warn(
         api::reason::pending,
         fmt::format("Workload {} has room for {} pods in pod set {}, so any more stay gated. To change its size, scale "
@@ -393,24 +394,24 @@ class Planner {
 
   // Finalizers. A pod needs one only for as long as its group would lose something if it vanished.
 
-  void release_former(const Role& role) {
+  void release_former(const PodSetMembers& role) {
     std::ptrdiff_t vacancies = role.pod_set->count - std::ssize(role.placed);
-    for (const Member* member : role.former) {
+    for (const GroupPod* member : role.former) {
       if (!awaits_replacement(*member) || vacancies-- <= 0) release(*member);
     }
   }
 
-  bool awaits_replacement(const Member& member) {
+  bool awaits_replacement(const GroupPod& member) {
     if (!member.owner) return false;
     const GatedPod& pod = *member.pod;
     if (!pod.meta.deleted) return true;
-    if (in_.kind == GroupKind::Lone || !pod.condemned) return false;
+    if (in_.kind == GroupKind::Lone || !pod.is_termination_target) return false;
     return !reached(kept_until(pod, *workload_));
   }
 
-  const GroupSituation& in_;
+  const GroupInputs& in_;
   const api::Workload* workload_;
-  Roster roster_;
+  GroupPods pods_;
   std::optional<Veto> veto_;
   // The Workload, or what it rests on, is due to change, so no gated pod is judged by it.
   bool is_mending_ = false;
@@ -419,6 +420,6 @@ class Planner {
 
 }  // namespace
 
-GroupPlan plan_group(const GroupSituation& situation) { return Planner(situation).run(); }
+GroupPlan plan_group(const GroupInputs& inputs) { return GroupPlanner(inputs).run(); }
 
 }  // namespace berth::lifecycle

@@ -10,42 +10,42 @@
 #include <vector>
 
 #include "lifecycle/job/job_action.h"
-#include "lifecycle/podgroup/group_blueprint.h"
+#include "lifecycle/podgroup/desired_workload.h"
 #include "lifecycle/podgroup/group_report.h"
 
 namespace berth::lifecycle {
 
 // The next write to one pod.
-struct Chore {
-  enum class Kind : std::uint8_t {
+struct PodAction {
+  enum class Verb : std::uint8_t {
     // Lifts its gate.
     Start,
     // Stopping takes two writes, so that the pod says why it is deleted.
-    Condemn,
+    MarkTerminationTarget,
     Delete,
     // Notes on the pod that its success was its own, so that a restart does not lose that.
-    Vouch,
+    RecordSuccess,
     // Removes its finalizer.
     Release,
   };
 
-  Kind kind = Kind::Start;
+  Verb kind = Verb::Start;
   GatedPodPtr pod;
   // For a start, the pod set. Else the reason of the condition, or of the event if there is to be one.
   Name subject;
   Name message;
 
-  bool operator==(const Chore&) const = default;
+  bool operator==(const PodAction&) const = default;
 };
 
 namespace group_action {
 
 struct CreateWorkload {
-  Blueprint blueprint;
+  DesiredWorkload desired;
   Priority priority;
 };
 struct ReshapeWorkload {
-  Blueprint blueprint;
+  DesiredWorkload desired;
 };
 // Makes these pods its owners, in place of any that Berth added before.
 struct AdoptWorkload {
@@ -58,7 +58,7 @@ using GroupAction = std::variant<job_action::Nothing, group_action::CreateWorklo
                                  group_action::AdoptWorkload, job_action::RelabelWorkload, job_action::DeleteWorkload>;
 
 struct GroupPlan {
-  struct Warning {
+  struct GroupWarning {
     Name reason;
     std::string message;
     // Null if it is about the whole group.
@@ -67,15 +67,15 @@ struct GroupPlan {
 
   GroupAction action;
   // At most one for a pod. They may be done in any order, and alongside the action.
-  std::vector<Chore> chores;
+  std::vector<PodAction> pod_actions;
   // Empty unless the Workload is the group's.
   std::optional<JobReport> report;
   // What stands in the group's way, beyond what its Workload says.
-  std::optional<Warning> warning;
+  std::optional<GroupWarning> warning;
   // When the plan changes by the clock alone.
   std::optional<Time> due;
 };
 
-GroupPlan plan_group(const GroupSituation& situation);
+GroupPlan plan_group(const GroupInputs& inputs);
 
 }  // namespace berth::lifecycle

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
 #include "scheduler/gangs/planned_pods.h"
 
 namespace berth::lifecycle {
@@ -13,21 +12,21 @@ namespace {
 
 using api::Ending;
 using api::GatedPod;
-using MemberState = Member::State;
+using MemberState = GroupPod::State;
 
-class Reporter {
+class GroupReporter {
  public:
-  Reporter(const GroupSituation& situation, const Roster& roster)
-      : in_(situation), workload_(*situation.workload), roster_(roster) {}
+  GroupReporter(const GroupInputs& inputs, const GroupPods& group_pods)
+      : in_(inputs), workload_(*inputs.workload), pods_(group_pods) {}
 
   JobReport report() const {
-    JobReport report{.stopped = !roster_.has(MemberState::Started), .pods_ready = pods_ready()};
+    JobReport report{.stopped = !pods_.has(MemberState::Started), .pods_ready = pods_ready()};
     if (in_.kind == GroupKind::Lone) {
       report.ending = ending_of_lone_pod();
-      report.single_use = !roster_.has(MemberState::Gated);
+      report.single_use = !pods_.has(MemberState::Gated);
       return report;
     }
-    report.stopped &= !roster_.has(MemberState::Leaving);
+    report.stopped &= !pods_.has(MemberState::Leaving);
     if (in_.kind == GroupKind::Set) {
       if (!report.pods_ready) report.startup = startup_of_set();
       const bool parent_gone = in_.parent == nullptr ? in_.parents_listed : in_.parent->meta.deleted.has_value();
@@ -36,7 +35,7 @@ class Reporter {
     }
     report.ending = ending_of_plain_group();
     report.lacks_pods = lacks_pods();
-    for (const Role& role : roster_.roles()) {
+    for (const PodSetMembers& role : pods_.roles()) {
       const std::int32_t done = std::min(role.count(MemberState::Done), role.pod_set->count);
       if (done > 0 && in_.config.features.reclaimable_pods) report.reclaimable[role.pod_set->name] = done;
     }
@@ -45,30 +44,32 @@ class Reporter {
 
  private:
   bool pods_ready() const {
-    const auto is_ready = [](const Member* member) { return member->state == MemberState::Done || member->pod->ready; };
-    return std::ranges::all_of(roster_.roles(), [&](const Role& role) {
+    const auto is_ready = [](const GroupPod* member) {
+      return member->state == MemberState::Done || member->pod->ready;
+    };
+    return std::ranges::all_of(pods_.roles(), [&](const PodSetMembers& role) {
       return std::ranges::count_if(role.placed, is_ready) + role.done - role.count(MemberState::Done) >=
              expected_in(role);
     });
   }
 
   // A set that was scaled down keeps its Workload, and one that is gone replaces no pod.
-  std::int32_t expected_in(const Role& role) const {
+  std::int32_t expected_in(const PodSetMembers& role) const {
     if (in_.kind != GroupKind::Set) return role.pod_set->count - failed_for_good(role);
     if (in_.parent == nullptr) return role.count(MemberState::Started);
-    const auto wanted = std::ranges::find(in_.parent->roles, role.pod_set->name, &api::PodParent::Role::name);
+    const auto wanted = std::ranges::find(in_.parent->roles, role.pod_set->name, &api::PodParent::ParentPodSet::name);
     return wanted == in_.parent->roles.end() ? role.pod_set->count : std::min(role.pod_set->count, wanted->count);
   }
 
   bool is_last_try() const {
-    return !roster_.is_serving() && std::ranges::any_of(roster_.members(), [](const Member& each) {
+    return !pods_.is_serving() && std::ranges::any_of(pods_.members(), [](const GroupPod& each) {
       return each.owner && !each.pod->retriable;
     });
   }
 
-  std::int32_t failed_for_good(const Role& role) const {
+  std::int32_t failed_for_good(const PodSetMembers& role) const {
     if (role.former.empty() || !is_last_try()) return 0;
-    const auto has_failed = [](const Member* member) { return member->owner && member->pod->has_ended(); };
+    const auto has_failed = [](const GroupPod* member) { return member->owner && member->pod->has_ended(); };
     const std::ptrdiff_t vacancies = role.pod_set->count - std::ssize(role.placed);
     return static_cast<std::int32_t>(std::min(std::ranges::count_if(role.former, has_failed), vacancies));
   }
@@ -77,7 +78,7 @@ class Reporter {
   api::Startup startup_of_set() const {
     api::Startup startup;
     std::optional<Time> oldest_unready;
-    for (const Member& member : roster_.members()) {
+    for (const GroupPod& member : pods_.members()) {
       if (!member.has_a_place()) continue;
       const Time created = member.pod->meta.created;
       startup.turn_began = std::max(created, startup.turn_began.value_or(created));
@@ -90,8 +91,8 @@ class Reporter {
 
   bool lacks_pods() const {
     const bool fast =
-        std::ranges::any_of(roster_.members(), [](const Member& each) { return each.pod->fast_admission; });
-    return std::ranges::any_of(roster_.roles(), [&](const Role& role) {
+        std::ranges::any_of(pods_.members(), [](const GroupPod& each) { return each.pod->fast_admission; });
+    return std::ranges::any_of(pods_.roles(), [&](const PodSetMembers& role) {
       const std::int32_t to_run = role.pod_set->count - role.done;
       return role.count(MemberState::Started) + role.count(MemberState::Gated) < (fast ? std::min(to_run, 1) : to_run);
     });
@@ -101,14 +102,14 @@ class Reporter {
     // The eviction is seen through first, so that the Workload says why its pod went.
     if (workload_.status.is_evicted() && workload_.status.reservation() != nullptr) return std::nullopt;
     Ending deleted{"OwnerNotFound", "The Workload's pod is deleted"};
-    if (roster_.members().empty()) return deleted;
-    const Member& member = roster_.members().front();
+    if (pods_.members().empty()) return deleted;
+    const GroupPod& member = pods_.members().front();
     const GatedPod& pod = *member.pod;
     if (member.state == MemberState::Done) return Ending{"Succeeded", pod.message.string()};
     if (pod.meta.deleted) return deleted;
     if (pod.has_ended()) return Ending{"Failed", pod.message.string()};
-    if (!pod.prebuilt_workload.empty() && !roster_.misfits().empty()) {
-      return Ending{"OutOfSync", "The pod does not fit its prebuilt Workload: " + roster_.misfits().front().why};
+    if (!pod.prebuilt_workload.empty() && !pods_.unmatched().empty()) {
+      return Ending{"OutOfSync", "The pod does not fit its prebuilt Workload: " + pods_.unmatched().front().why};
     }
     return failure_to_start();
   }
@@ -116,13 +117,13 @@ class Reporter {
   std::optional<Ending> ending_of_plain_group() const {
     std::int64_t done = 0;
     std::int64_t all = 0;
-    for (const Role& role : roster_.roles()) {
+    for (const PodSetMembers& role : pods_.roles()) {
       done += std::min(role.done, role.pod_set->count);
       all += role.pod_set->count;
     }
     const bool over =
-        !roster_.has(MemberState::Started) && !roster_.has(MemberState::Gated) && !roster_.has(MemberState::Leaving);
-    if ((!roster_.is_serving() && done == all) || (over && is_last_try())) {
+        !pods_.has(MemberState::Started) && !pods_.has(MemberState::Gated) && !pods_.has(MemberState::Leaving);
+    if ((!pods_.is_serving() && done == all) || (over && is_last_try())) {
       // As in Kueue, the reason is the same if some failed.
       return Ending{"Succeeded", fmt::format("Pods succeeded: {}/{}.", done, all)};
     }
@@ -132,17 +133,17 @@ class Reporter {
 
   // A prebuilt Workload has no owner until its first pod comes.
   bool is_abandoned() const {
-    return !workload_.group->owners.empty() && std::ranges::none_of(roster_.members(), [&](const Member& member) {
+    return !workload_.group->owners.empty() && std::ranges::none_of(pods_.members(), [&](const GroupPod& member) {
       const GatedPod& pod = *member.pod;
-      return member.owner && (!pod.meta.deleted || (pod.condemned && in_.now < kept_until(pod, workload_)));
+      return member.owner && (!pod.meta.deleted || (pod.is_termination_target && in_.now < kept_until(pod, workload_)));
     });
   }
 
   // One pod speaks for its role, and only before any has started.
   std::optional<Ending> failure_to_start() const {
-    if (!lets_pods_run(workload_) || roster_.has(MemberState::Started)) return std::nullopt;
-    for (const Role& role : roster_.roles()) {
-      const auto gated = std::ranges::find(role.placed, MemberState::Gated, &Member::state);
+    if (!lets_pods_run(workload_) || pods_.has(MemberState::Started)) return std::nullopt;
+    for (const PodSetMembers& role : pods_.roles()) {
+      const auto gated = std::ranges::find(role.placed, MemberState::Gated, &GroupPod::state);
       if (gated == role.placed.end()) continue;
       auto form = started_form(*(*gated)->pod, role.pod_set->name, workload_, in_.catalog);
       if (!form) return Ending{"FailedToStart", std::move(form.error())};
@@ -150,9 +151,9 @@ class Reporter {
     return std::nullopt;
   }
 
-  const GroupSituation& in_;
+  const GroupInputs& in_;
   const api::Workload& workload_;
-  const Roster& roster_;
+  const GroupPods& pods_;
 };
 
 // As in Kueue, an assignment that has none of the pod sets' names goes by its position.
@@ -187,8 +188,8 @@ void mark_for_kueue(api::PodSetInfo& pod, const Name& pod_set, const api::Worklo
 
 }  // namespace
 
-JobReport report_on(const GroupSituation& situation, const Roster& roster) {
-  return Reporter(situation, roster).report();
+JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods) {
+  return GroupReporter(inputs, group_pods).report();
 }
 
 Time kept_until(const GatedPod& deleted, const api::Workload& workload) {
@@ -215,13 +216,13 @@ std::expected<api::PodSetInfo, std::string> started_form(const GatedPod& pod, co
                                                          const cache::QueueCatalog& catalog) {
   const std::optional<api::PodSetAssignment> assignment = assignment_of(pod_set, workload);
   if (!assignment) return std::unexpected(fmt::format("The admission lacks pod set {}", pod_set.str()));
-  api::PodSetInfo base = pod.amendable;
+  api::PodSetInfo base = pod.info;
   // The topology gate comes back if the admission calls for it, and can then only stay if the pod has it.
-  const bool steerable = std::erase(base.scheduling_gates, api::topology_gate) > 0;
+  const bool has_topology_gate = std::erase(base.scheduling_gates, api::topology_gate) > 0;
   std::erase(base.scheduling_gates, api::admission_gate);
   auto form = scheduler::merge_admission(std::move(base), workload, workload.status.reservation()->cluster_queue,
                                          *assignment, catalog);
-  if (form && !steerable) std::erase(form->scheduling_gates, api::topology_gate);
+  if (form && !has_topology_gate) std::erase(form->scheduling_gates, api::topology_gate);
   if (form && pod.is_of_a_set()) mark_for_kueue(*form, pod_set, workload);
   return form;
 }

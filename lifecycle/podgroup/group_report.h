@@ -6,13 +6,13 @@
 #include <expected>
 #include <string>
 
-#include "lifecycle/podgroup/group_roster.h"
+#include "lifecycle/podgroup/group_pods.h"
 #include "lifecycle/workload/workload_progress.h"
 
 namespace berth::lifecycle {
 
 // For a group that has its Workload.
-JobReport report_on(const GroupSituation& situation, const Roster& roster);
+JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods);
 
 inline constexpr std::chrono::minutes replacement_patience{10};
 

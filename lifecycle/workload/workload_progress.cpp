@@ -34,12 +34,12 @@ Notice notice_of(const Name& why, const Name& message) {
   return {!gated, gated ? why : reason::pending, message.string(), both};
 }
 
-class Lifecycle {
+class StatusBuilder {
  public:
-  explicit Lifecycle(const WorkloadSituation& situation)
-      : in_(situation),
-        workload_(*situation.entry.workload),
-        stamp_{situation.now, workload_.meta.generation},
+  explicit StatusBuilder(const WorkloadInputs& inputs)
+      : in_(inputs),
+        workload_(*inputs.entry.workload),
+        stamp_{inputs.now, workload_.meta.generation},
         out_{.status = workload_.status} {}
 
   WorkloadProgress run() && {
@@ -463,7 +463,7 @@ class Lifecycle {
     return requests;
   }
 
-  const WorkloadSituation& in_;
+  const WorkloadInputs& in_;
   const api::Workload& workload_;
   api::Stamp stamp_;
   WorkloadProgress out_;
@@ -471,7 +471,7 @@ class Lifecycle {
 
 }  // namespace
 
-WorkloadProgress advance(const WorkloadSituation& situation) { return Lifecycle(situation).run(); }
+WorkloadProgress next_status(const WorkloadInputs& inputs) { return StatusBuilder(inputs).run(); }
 
 std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
   const api::Workload& workload = *entry.workload;

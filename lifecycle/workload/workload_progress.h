@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/kueue/job.h"
+#include "api/kinds/job.h"
 #include "cache/context.h"
 #include "config/configuration.h"
 
@@ -41,7 +41,7 @@ struct Notice {
   bool for_preemptor = false;
 };
 
-struct WorkloadSituation {
+struct WorkloadInputs {
   const cache::WorkloadInfo& entry;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
@@ -72,7 +72,7 @@ struct WorkloadProgress {
 
 // The whole life cycle: reserving, checks, admission, eviction, requeueing, deactivation, finishing and retention.
 // All that can go into one write does, but the steps that others act on (the two halves of an eviction) stay apart.
-WorkloadProgress advance(const WorkloadSituation& situation);
+WorkloadProgress next_status(const WorkloadInputs& inputs);
 
 // What the stored status says that the Workload waits for, if anything: quota, or checks.
 std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues);

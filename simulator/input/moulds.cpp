@@ -4,8 +4,8 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "api/kinds/job.h"
 #include "api/kueue/annotations.h"
-#include "api/kueue/job.h"
 
 namespace berth::simulator {
 namespace {

@@ -12,16 +12,15 @@
 #include "api/core/node.h"
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "api/kueue/encode.h"
 #include "api/kueue/workload.h"
 #include "cache/quota/catalog.h"
-#include "controller/validation/validate.h"
-#include "controller/writes/calls.h"
+#include "lifecycle/webhooks/queue_webhooks.h"
 #include "simulator/input/schema.h"
 
 namespace berth::simulator {
 namespace {
 
-using controller::to_body;
 using nlohmann::json;
 
 bool has_namespace(std::string_view kind) {
@@ -225,13 +224,13 @@ std::string as_stored(const Object& object, Notes& notes) {
   value["metadata"]["namespace"] = object.key.ns.str();
   value["metadata"]["uid"] = object.uid.str();
   apply_defaults(value, object);
-  if (api::group_of(manifest.api_version.str()) != api::group_of(api::kueue_version)) return to_body(value);
+  if (api::group_of(manifest.api_version.str()) != api::group_of(api::kueue_version)) return api::to_body(value);
 
   check_schema(value, object, notes);
-  std::string stored = to_body(value);
+  std::string stored = api::to_body(value);
   // A queue in a dump is there to be edited.
   if (!object.is_stored || manifest.kind.str() != api::Workload::kind.name)
-    pass_webhook(controller::validate_queue_object, stored, object, notes);
+    pass_webhook(lifecycle::validate_queue_object, stored, object, notes);
   return stored;
 }
 
@@ -245,34 +244,34 @@ std::string replica_of(const std::string& deployment, const Name& name) {
   pod["metadata"]["namespace"] = key.ns.str();
   pod["metadata"]["uid"] = made_up_uid("Replica", key).str();
   default_pod(pod);
-  return to_body(pod);
+  return api::to_body(pod);
 }
 
 std::string without_node(const std::string& pod) {
   json value = json::parse(pod);
   value.erase("status");
   if (json* spec = object_at(value, {"spec"})) spec->erase("nodeName");
-  return to_body(value);
+  return api::to_body(value);
 }
 
-void pass_webhook(const controller::Webhook& webhook, std::string& text, const Object& source, Notes& notes) {
+void pass_webhook(const lifecycle::Webhook& webhook, std::string& text, const Object& source, Notes& notes) {
   // Its buffers are worth keeping.
   thread_local JsonParser parser;
-  const controller::Verdict verdict = source.reading([&] {
+  const lifecycle::AdmissionResponse response = source.reading([&] {
     const Json object = parser.parse(text);
     return webhook({.kind = object["kind"].text(), .key = source.key, .object = object});
   });
-  for (const std::string& problem : verdict.problems) {
+  for (const std::string& problem : response.problems) {
     // As with the CRDs' patterns, a name that is merely not allowed leaves no doubt.
     if (!problem.contains("must be an object's name")) source.manifest.reject(problem);
     note(notes, source.manifest, problem, refused_elsewhere);
   }
-  for (const std::string& warning : verdict.warnings) note(notes, source.manifest, warning);
-  if (verdict.patch.empty()) return;
+  for (const std::string& warning : response.warnings) note(notes, source.manifest, warning);
+  if (response.patch.empty()) return;
   try {
     json value = json::parse(text);
-    value.patch_inplace(json::parse(verdict.patch));
-    text = to_body(value);
+    value.patch_inplace(json::parse(response.patch));
+    text = api::to_body(value);
   } catch (const json::exception&) {
     source.manifest.reject("spec: must be an object");
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/runtime/review.h"
+#include "lifecycle/webhooks/admission.h"
 #include "simulator/input/manifest.h"
 
 namespace berth::simulator {
@@ -45,7 +45,7 @@ std::string replica_of(const std::string& deployment, const Name& name);
 std::string without_node(const std::string& pod);
 
 // Shows the JSON `text` to a webhook as a new object, and applies its patch. Throws InputError if it is refused.
-void pass_webhook(const controller::Webhook& webhook, std::string& text, const Object& source, Notes& notes);
+void pass_webhook(const lifecycle::Webhook& webhook, std::string& text, const Object& source, Notes& notes);
 
 // Less than, with each run of digits as a number: `job-2` comes before `job-10`.
 bool in_natural_order(std::string_view left, std::string_view right);

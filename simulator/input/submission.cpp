@@ -10,12 +10,11 @@
 
 #include "api/keys.h"
 #include "api/kueue/annotations.h"
-#include "api/kueue/pod_keys.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
-#include "simulator/input/drafting.h"
-#include "simulator/input/family.h"
+#include "simulator/input/dry_run_create.h"
 #include "simulator/input/moulds.h"
+#include "simulator/input/owner_index.h"
 
 namespace berth::simulator {
 namespace {
@@ -96,14 +95,14 @@ void reclaim_finished_pods(const api::Job& job, Submission& out) {
   out.workload = std::move(workload);
 }
 
-class Intake {
+class SubmissionBuilder {
  public:
-  Intake(std::vector<Object> objects, const Destination& to, Notes& notes)
-      : objects_(std::move(objects)), to_(to), notes_(notes), family_(objects_, to.config), drafter_(to, notes) {}
+  SubmissionBuilder(std::vector<Object> objects, const Destination& to, Notes& notes)
+      : objects_(std::move(objects)), to_(to), notes_(notes), owners_(objects_, to.config), create_(to, notes) {}
 
   std::vector<Submission> run() && {
     each([&](const Object& object) {
-      if (Family::is_workload(object)) note_workload(object);
+      if (OwnerIndex::is_workload(object)) note_workload(object);
     });
     each([&](const Object& object) {
       if (object.manifest.is(api::Pod::kind)) take_pod(object);
@@ -126,7 +125,7 @@ class Intake {
   struct Group {
     const Object* source = nullptr;
     Submission submission;
-    std::vector<Drafter::Pod> pods;
+    std::vector<DryRunCreate::PodManifest> pods;
   };
 
   void each(const std::function<void(Object&)>& take) {
@@ -222,8 +221,8 @@ class Intake {
     if (phase == "Succeeded" || phase == "Failed" || json["metadata"]["deletionTimestamp"]) return;
     if (json["spec"]["containers"].size() == 0) refuse_if("spec.containers: is required");
     const api::PodPtr resident = resident_of(object, json);
-    const Object* head = family_.head_of(object);
-    const bool is_replica = head != nullptr && Family::parent_type_of(*head) == &api::parent_type::deployment;
+    const Object* head = owners_.head_of(object);
+    const bool is_replica = head != nullptr && OwnerIndex::parent_type_of(*head) == &api::parent_type::deployment;
     const bool is_gated_itself =
         json["metadata"]["annotations"][api::annotation::role.str()] && !api::GatedPod::decode(json).is_of_a_set();
 
@@ -255,12 +254,12 @@ class Intake {
   }
 
   void submit_pod(const Object& source, std::string text, bool reviewed, Submission submission) {
-    if (reviewed) drafter_.review_pods(text, source);
+    if (reviewed) create_.review_pods(text, source);
     const Json json = parser_.parse(text);
     const auto pod = std::make_shared<const api::GatedPod>(api::GatedPod::decode(json));
     if (!source.is_stored) refuse_if(pod->problem);
     if (!pod->gated || !reviewed) {
-      drafter_.add_unqueued(api::PodTemplate::decode(json), api::pod_set_name::main, 1, submission);
+      create_.add_unqueued(api::PodTemplate::decode(json), api::pod_set_name::main, 1, submission);
       if (!submission.residents.empty()) submission.obstacle.clear();
       return add(source, std::move(submission));
     }
@@ -269,11 +268,11 @@ class Intake {
     const Name name =
         pod->prebuilt_workload.empty() ? api::workload_name_for(api::Pod::kind, pod->meta) : pod->prebuilt_workload;
     if (!take_workload(name_of_workload(pod->meta.uid, name), submission))
-      drafter_.draft_pods(std::array{Drafter::Pod{pod, std::move(text)}}, name, submission);
+      create_.draft_pods(std::array{DryRunCreate::PodManifest{pod, std::move(text)}}, name, submission);
     add(source, std::move(submission));
   }
 
-  void join_group(const Object& source, Drafter::Pod pod, Submission own) {
+  void join_group(const Object& source, DryRunCreate::PodManifest pod, Submission own) {
     const ObjectKey key{own.key.ns, pod.gated->group};
     Group& group =
         groups_.try_emplace(key, &source, Submission{.kind = "PodGroup", .key = key, .queue = own.queue}).first->second;
@@ -286,7 +285,7 @@ class Intake {
 
   void finish_group(const ObjectKey& key, Group& group) {
     group.source->reading([&] {
-      if (!take_workload(key.name, group.submission)) drafter_.draft_pods(group.pods, key.name, group.submission);
+      if (!take_workload(key.name, group.submission)) create_.draft_pods(group.pods, key.name, group.submission);
     });
     add(*group.source, std::move(group.submission));
     group.pods = {};
@@ -295,9 +294,10 @@ class Intake {
   // Jobs and parents.
 
   void take_other(Object& object) {
-    const api::JobKind* kind = family_.job_kind_of(object);
-    const api::ParentType* type = Family::parent_type_of(object);
-    if (object.manifest.is(api::Pod::kind) || Family::is_workload(object) || family_.head_of(object) != nullptr) return;
+    const api::JobKind* kind = owners_.job_kind_of(object);
+    const api::ParentType* type = OwnerIndex::parent_type_of(object);
+    if (object.manifest.is(api::Pod::kind) || OwnerIndex::is_workload(object) || owners_.head_of(object) != nullptr)
+      return;
     if (kind != nullptr) {
       cast_or_take_job(object, *kind);
     } else if (type != nullptr) {
@@ -322,7 +322,7 @@ class Intake {
     if (const auto workload = stands_alone ? moulds_.cast(*sample) : std::nullopt) {
       Submission submission = begin(object, written);
       submission.workload =
-          drafter_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
+          create_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
       return add(object, std::move(submission));
     }
     const std::size_t notes = notes_.size();
@@ -334,7 +334,7 @@ class Intake {
   // Returns the Workload in JSON, if it made one.
   std::string take_job(const Object& object, const api::JobKind& kind) {
     std::string text = as_stored(object, notes_);
-    if (!object.is_stored) drafter_.review_job(text, object);
+    if (!object.is_stored) create_.review_job(text, object);
     const Json json = parser_.parse(text);
     const api::Job job = api::Job::decode(kind, json);
     Submission submission = begin(object, json);
@@ -371,11 +371,11 @@ class Intake {
   }
 
   std::string draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
-    if (!drafter_.is_queued(job)) {
+    if (!create_.is_queued(job)) {
       add_pods_of(job, out);
       return {};
     }
-    std::string drafted = drafter_.draft_job(job, json, out);
+    std::string drafted = create_.draft_job(job, json, out);
     if (to_.config.features.reclaimable_pods) reclaim_finished_pods(job, out);
     if (object.is_stored && job.active && !job.suspended && out.residents.empty()) {
       add_note(notes_,
@@ -388,7 +388,7 @@ class Intake {
     for (const api::JobPodSet& pods : job.pod_sets) {
       api::PodTemplate pod = pods.pod_template;
       pod.info.merge({.labels = pods.operator_labels});
-      drafter_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
+      create_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
     }
     if (!job.problem.empty()) out.obstacle = job.problem.string();
     if (job.suspended) out.obstacle = "It is suspended, and no queue will resume it";
@@ -396,7 +396,7 @@ class Intake {
 
   void take_parent(const Object& object, const api::ParentType& type) {
     std::string text = as_stored(object, notes_);
-    if (!object.is_stored) drafter_.review_pods(text, object);
+    if (!object.is_stored) create_.review_pods(text, object);
     const Json json = parser_.parse(text);
     const api::PodParent parent = api::PodParent::decode(type, json);
     refuse_if(parent.problem);
@@ -412,9 +412,9 @@ class Intake {
           submission.residents.push_back(pod);
       }
       if (!parent.gates_pods()) {
-        for (const auto& role : parent.roles) drafter_.add_unqueued(*role.pod, role.name, role.count, submission);
+        for (const auto& role : parent.roles) create_.add_unqueued(*role.pod, role.name, role.count, submission);
       } else if (!take_workload(parent.workload_name(index), submission)) {
-        drafter_.draft_set(parent, text, index, submission);
+        create_.draft_set(parent, text, index, submission);
       }
       add(object, std::move(submission));
     }
@@ -435,8 +435,8 @@ class Intake {
   std::vector<Object> objects_;
   const Destination& to_;
   Notes& notes_;
-  Family family_;
-  Drafter drafter_;
+  OwnerIndex owners_;
+  DryRunCreate create_;
   Moulds moulds_;
   JsonParser parser_;
   std::map<ObjectKey, Given> workloads_;
@@ -454,7 +454,7 @@ class Intake {
 }  // namespace
 
 std::vector<Submission> submissions_of(std::vector<Object> objects, const Destination& to, Notes& notes) {
-  return Intake(std::move(objects), to, notes).run();
+  return SubmissionBuilder(std::move(objects), to, notes).run();
 }
 
 std::vector<Submission> submissions_of(std::vector<Manifest> manifests, const Destination& to, Notes& notes) {

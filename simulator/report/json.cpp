@@ -31,7 +31,7 @@ Json units(const Name& resource, double amount) {
 // All in ASCII, so that no name can steer a terminal.
 std::string text_of(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
-Json encode(const Totals& totals) {
+Json encode(const JobTotals& totals) {
   Json waits;
   if (const auto& all = totals.waits) {
     waits = {{"mean", in_seconds(all->mean)},
@@ -70,11 +70,11 @@ Json encode(const JobOutcome& job, const auto& encode_seat) {
   for (const Name& node : job.nodes) nodes.push_back(or_null(node.str()));
   Json runs = Json::array();
   for (const Run& run : job.runs) {
-    Json seats = Json::array();
-    for (const Run::Seat& seat : run.seats) seats.push_back(encode_seat(seat));
+    Json pods = Json::array();
+    for (const Run::PodOnNode& seat : run.pods) pods.push_back(encode_seat(seat));
     runs.push_back({{"start", in_seconds(run.start)},
                     {"end", in_seconds(run.end)},
-                    {"nodes", std::move(seats)},
+                    {"nodes", std::move(pods)},
                     {"eviction", or_null(run.eviction.str())}});
   }
   Json encoded;
@@ -109,25 +109,25 @@ std::string inert(const Json& value) {
   return safe;
 }
 
-void write_head(const Outcome& outcome, std::ostream& out) {
+void write_head(const SimulationResult& outcome, std::ostream& out) {
   out << "{\"end\":" << text_of(in_seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
       << ",\n\"totals\":" << text_of(encode(outcome.totals));
 }
 
 }  // namespace
 
-void write_json(const Outcome& outcome, std::ostream& out) {
-  const auto node_of = [](const Run::Seat& seat) { return or_null(seat.node.str()); };
+void write_json(const SimulationResult& outcome, std::ostream& out) {
+  const auto node_of = [](const Run::PodOnNode& seat) { return or_null(seat.node.str()); };
   write_head(outcome, out);
   write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return text_of(encode(queue, false)); }, out);
   write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return text_of(encode(job, node_of)); }, out);
   out << "}\n";
 }
 
-void write_html(const Outcome& outcome, std::ostream& out) {
+void write_html(const SimulationResult& outcome, std::ostream& out) {
   std::unordered_map<Name, std::int64_t> rows;
   for (const Name& node : outcome.nodes) rows.emplace(node, std::ssize(rows));
-  const auto row_and_share = [&](const Run::Seat& seat) {
+  const auto row_and_share = [&](const Run::PodOnNode& seat) {
     const auto row = rows.find(seat.node);
     return Json::array({row == rows.end() ? -1 : row->second, number(std::round(seat.share * 1000.0) / 1000)});
   };

@@ -71,7 +71,7 @@ std::string list_of(const std::vector<Name>& nodes) {
   return list;
 }
 
-std::vector<Row> job_rows(const Outcome& outcome) {
+std::vector<Row> job_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{
       {"NAMESPACE", "NAME", "KIND", "QUEUE", "SUBMITTED", "WAIT", "START", "END", "EVICTIONS", "NODES"}};
   for (const JobOutcome& job : outcome.jobs) {
@@ -82,7 +82,7 @@ std::vector<Row> job_rows(const Outcome& outcome) {
   return rows;
 }
 
-std::vector<Row> reason_rows(const Outcome& outcome) {
+std::vector<Row> reason_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{{"NOT RUNNING", "REASON"}};
   for (const JobOutcome& job : outcome.jobs) {
     if (!job.reason.empty()) rows.push_back({job.key.string(), job.reason});
@@ -90,10 +90,10 @@ std::vector<Row> reason_rows(const Outcome& outcome) {
   return rows;
 }
 
-std::vector<Row> wait_rows(const Outcome& outcome) {
+std::vector<Row> wait_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{{"CLUSTERQUEUE", "JOBS", "STARTED", "EVICTIONS", "MEAN WAIT", "MEDIAN", "P95", "LONGEST"}};
   for (const QueueOutcome& queue : outcome.queues) {
-    const Totals& totals = queue.totals;
+    const JobTotals& totals = queue.totals;
     Row& row = rows.emplace_back(Row{queue.name.string(), std::to_string(totals.jobs), std::to_string(totals.started),
                                      std::to_string(totals.evictions)});
     for (const auto figure : {&Waits::mean, &Waits::median, &Waits::p95, &Waits::longest})
@@ -108,7 +108,7 @@ std::string mean_of(const Use& use) {
   return use.mean < gibibyte / 100 ? fmt::format("{:.1f}", use.mean) : fmt::format("{:.2f}Gi", use.mean / gibibyte);
 }
 
-std::vector<Row> use_rows(const Outcome& outcome) {
+std::vector<Row> use_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{{"CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PEAK USE", "MEAN USE", "OF QUOTA"}};
   for (const QueueOutcome& queue : outcome.queues) {
     for (const Use& use : queue.uses) {
@@ -123,9 +123,9 @@ std::vector<Row> use_rows(const Outcome& outcome) {
 
 }  // namespace
 
-void write_table(const Outcome& outcome, std::ostream& out) {
+void write_table(const SimulationResult& outcome, std::ostream& out) {
   for (const auto rows_of : {job_rows, reason_rows, use_rows, wait_rows}) write_rows(rows_of(outcome), out);
-  const Totals& totals = outcome.totals;
+  const JobTotals& totals = outcome.totals;
   out << fmt::format("{} on {} in {}: {} started, {} finished, {}", counted(totals.jobs, "job"),
                      counted(std::ssize(outcome.nodes), "node"), exact(outcome.end), totals.started, totals.finished,
                      counted(totals.evictions, "eviction"));

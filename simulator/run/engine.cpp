@@ -51,7 +51,7 @@ Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time 
     : cluster_(cluster),
       placement_(placement_of(cluster.config.scheduler)),
       admitter_(cluster.config, scheduler::Clock::Virtual),
-      crews_(cluster.nodes),
+      pods_(cluster.nodes),
       usage_(cluster.queues),
       headway_(work.size(), longest_alarm(cluster)),
       start_(start_of_clock(work, cluster.queues.catalog(), saved)),
@@ -71,7 +71,7 @@ Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time 
   for (std::size_t index = 0; index < local_queues_.size(); ++index) timers_.insert({start_, Due::Sample, index});
 }
 
-Outcome Engine::run(const std::function<void(const Progress&)>& on_progress) && {
+SimulationResult Engine::run(const std::function<void(const Progress&)>& on_progress) && {
   while (cut_short_.empty() && !is_at_rest()) {
     const Time next = next_moment();
     if (next - start_ > longest_run) {
@@ -98,7 +98,7 @@ void Engine::set_timer(std::optional<Time>& slot, std::optional<Time> time, Due 
 
 bool Engine::can_change_anything(const Timer& timer) const {
   if (timer.due != Due::Review) return timer.due != Due::Sample;
-  const Task& task = tasks_[timer.index];
+  const SimulatedJob& task = tasks_[timer.index];
   return task.is_running || !headway_.is_futile(task.timeouts);
 }
 
@@ -181,10 +181,10 @@ bool Engine::place_pods(bool unqueued) {
 }
 
 void Engine::carry_out(scheduler::Decisions decisions) {
-  for (const auto& notice : decisions.pending_pods) crews_.note(notice);
-  for (const auto& binding : decisions.bindings) to_review_.insert(crews_.bind(binding, now_));
+  for (const auto& notice : decisions.pending_pods) pods_.note(notice);
+  for (const auto& binding : decisions.bindings) to_review_.insert(pods_.bind(binding, now_));
   for (const auto& eviction : decisions.evictions) {
-    const std::optional<std::size_t> victim = crews_.owner_of(*eviction.victim);
+    const std::optional<std::size_t> victim = pods_.owner_of(*eviction.victim);
     if (!victim) continue;
     stop(*victim, api::reason::preempted);
     to_review_.insert(*victim);
@@ -208,10 +208,10 @@ void Engine::hear_news() {
   }
 }
 
-Outcome Engine::conclude() {
+SimulationResult Engine::conclude() {
   cluster_.queues.tell_stragglers();
   if (!cut_short_.empty()) last_event_ = elapsed();
-  Outcome outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
+  SimulationResult outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     close_record(index);
     if (!tasks_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(tasks_[index].outcome));

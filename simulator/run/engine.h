@@ -11,8 +11,8 @@
 #include "scheduler/admission/admitter.h"
 #include "scheduler/snapshot.h"
 #include "simulator/input/submission.h"
-#include "simulator/run/crews.h"
 #include "simulator/run/headway.h"
+#include "simulator/run/simulated_pods.h"
 #include "simulator/run/usage_log.h"
 #include "simulator/simulate.h"
 
@@ -26,10 +26,10 @@ class Engine {
   Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved);
 
   // One job for each submission, in their order, and no totals.
-  Outcome run(const std::function<void(const Progress&)>& on_progress) &&;
+  SimulationResult run(const std::function<void(const Progress&)>& on_progress) &&;
 
  private:
-  struct Task {
+  struct SimulatedJob {
     // Its Workload is the stored one, and null again once it has finished.
     Submission work;
     JobOutcome outcome;
@@ -72,29 +72,29 @@ class Engine {
   bool place_pods(bool unqueued);
   void carry_out(scheduler::Decisions decisions);
   void hear_news();
-  Outcome conclude();
+  SimulationResult conclude();
 
   // engine_tasks.cpp: one piece of work.
   void submit(std::size_t index);
-  void store(Task& task, cache::Ptr<api::Workload> workload);
+  void store(SimulatedJob& task, cache::Ptr<api::Workload> workload);
   void review(std::size_t index);
   bool advance(std::size_t index);
   void follow_workload(std::size_t index);
   void create_pods(std::size_t index);
   void start_if_ready(std::size_t index);
   void stop(std::size_t index, const Name& eviction);
-  void count_eviction(Task& task, const Name& reason);
+  void count_eviction(SimulatedJob& task, const Name& reason);
   void finish(std::size_t index);
   void close_record(std::size_t index);
-  std::string why_not_running(const Task& task) const;
+  std::string why_not_running(const SimulatedJob& task) const;
 
   scheduler::Snapshot& cluster_;
   config::Scheduler placement_;
   scheduler::Admitter admitter_;
-  Crews crews_;
+  SimulatedPods pods_;
   UsageLog usage_;
   Headway headway_;
-  std::vector<Task> tasks_;
+  std::vector<SimulatedJob> tasks_;
   std::unordered_map<api::ObjectKey, std::size_t> by_workload_;
   std::vector<api::ObjectKey> local_queues_;
   std::set<Timer> timers_;

@@ -81,7 +81,7 @@ lifecycle::JobReport report_on(const Workload& workload, bool has_pods, bool is_
 }  // namespace
 
 void Engine::submit(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   Submission& work = task.work;
   ++progress_.submitted;
   headway_.note_milestone(now_);
@@ -100,7 +100,7 @@ void Engine::submit(std::size_t index) {
   to_review_.insert(index);
 }
 
-void Engine::store(Task& task, cache::Ptr<Workload> workload) {
+void Engine::store(SimulatedJob& task, cache::Ptr<Workload> workload) {
   cache::QueueState& queues = cluster_.queues;
   const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
   const api::ObjectKey& key = (before ? before : task.work.workload)->meta.key;
@@ -109,7 +109,7 @@ void Engine::store(Task& task, cache::Ptr<Workload> workload) {
 }
 
 void Engine::review(std::size_t index) {
-  const Task& task = tasks_[index];
+  const SimulatedJob& task = tasks_[index];
   if (task.outcome.finished) return;
   if (task.work.workload) {
     do {
@@ -117,22 +117,22 @@ void Engine::review(std::size_t index) {
     } while (advance(index) && may_go_on());
     return;
   }
-  if (!crews_.exist_for(index) && (task.work.obstacle.empty() || !task.work.residents.empty())) create_pods(index);
+  if (!pods_.exist_for(index) && (task.work.obstacle.empty() || !task.work.residents.empty())) create_pods(index);
   start_if_ready(index);
 }
 
 // Returns whether it wrote anything.
 bool Engine::advance(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   const Workload& workload = *task.work.workload;
-  const lifecycle::JobReport report = report_on(workload, crews_.exist_for(index), task.is_running);
-  lifecycle::WorkloadProgress progress = lifecycle::advance({.entry = *cluster_.queues.find(workload.meta.key),
-                                                             .catalog = cluster_.queues.catalog(),
-                                                             .config = cluster_.config,
-                                                             .now = now_,
-                                                             .job = &report,
-                                                             .room_lost = task.room_lost,
-                                                             .layouts = &task.layouts});
+  const lifecycle::JobReport report = report_on(workload, pods_.exist_for(index), task.is_running);
+  lifecycle::WorkloadProgress progress = lifecycle::next_status({.entry = *cluster_.queues.find(workload.meta.key),
+                                                                 .catalog = cluster_.queues.catalog(),
+                                                                 .config = cluster_.config,
+                                                                 .now = now_,
+                                                                 .job = &report,
+                                                                 .room_lost = task.room_lost,
+                                                                 .layouts = &task.layouts});
   pass_checks(progress.status);
   const bool deactivates = progress.action == lifecycle::WorkloadProgress::Action::Deactivate;
   if (!deactivates && progress.status == workload.status) {
@@ -151,21 +151,21 @@ bool Engine::advance(std::size_t index) {
 }
 
 void Engine::follow_workload(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   const Workload& workload = *task.work.workload;
   if (lifecycle::lets_pods_run(workload)) {
     task.outcome.cluster_queue = workload.status.reservation()->cluster_queue;
-    if (!crews_.exist_for(index)) create_pods(index);
+    if (!pods_.exist_for(index)) create_pods(index);
     return start_if_ready(index);
   }
   task.room_lost.clear();
   task.layouts = {};
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
-  if (crews_.exist_for(index)) stop(index, evicted != nullptr ? evicted->reason : api::reason::pending);
+  if (pods_.exist_for(index)) stop(index, evicted != nullptr ? evicted->reason : api::reason::pending);
 }
 
 void Engine::create_pods(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   Submission& work = task.work;
   const cache::QueueCatalog& catalog = cluster_.queues.catalog();
   const std::vector<cache::PodSetShape> wanted = work.workload ? pods_of(*work.workload, catalog) : work.pods;
@@ -182,12 +182,12 @@ void Engine::create_pods(std::size_t index) {
   }
   // What the input shows running does not wait for its other pods.
   task.needs_nodes = work.residents.empty() && !(work.workload && starts_regardless(work, catalog));
-  crews_.create(index, work.key.name, wanted, std::exchange(work.residents, {}), usual_lifetime(work));
+  pods_.create(index, work.key.name, wanted, std::exchange(work.residents, {}), usual_lifetime(work));
 }
 
 void Engine::start_if_ready(std::size_t index) {
-  Task& task = tasks_[index];
-  if (task.is_running || !crews_.exist_for(index) || (task.needs_nodes && !crews_.are_all_bound(index))) return;
+  SimulatedJob& task = tasks_[index];
+  if (task.is_running || !pods_.exist_for(index) || (task.needs_nodes && !pods_.are_all_bound(index))) return;
   task.is_running = true;
   task.outcome.runs.empty() ? headway_.note_milestone(now_) : headway_.note_start(now_);
   task.outcome.started = last_event_ = elapsed();
@@ -198,22 +198,22 @@ void Engine::start_if_ready(std::size_t index) {
 
 // An empty `eviction` means that it has run to its end.
 void Engine::stop(std::size_t index, const Name& eviction) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   last_event_ = elapsed();
   if (std::exchange(task.is_running, false)) {
     Run& run = task.outcome.runs.back();
-    run = {run.start, elapsed(), crews_.seats_of(index), eviction};
+    run = {run.start, elapsed(), pods_.pods_on_nodes(index), eviction};
     task.outcome.reason.clear();
-  } else if (!crews_.are_all_bound(index)) {
-    task.outcome.reason = crews_.why_unbound(index);
+  } else if (!pods_.are_all_bound(index)) {
+    task.outcome.reason = pods_.why_unbound(index);
   }
   set_timer(task.finish_at, std::nullopt, Due::Finish, index);
-  crews_.remove(index);
+  pods_.remove(index);
   task.head_start = {};
   if (!eviction.empty()) count_eviction(task, eviction);
 }
 
-void Engine::count_eviction(Task& task, const Name& reason) {
+void Engine::count_eviction(SimulatedJob& task, const Name& reason) {
   ++task.outcome.evictions;
   if (reason == api::reason::pods_ready_timeout) {
     headway_.note_timeout(task.timeouts);
@@ -224,7 +224,7 @@ void Engine::count_eviction(Task& task, const Name& reason) {
 }
 
 void Engine::finish(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   ++progress_.finished;
   headway_.note_milestone(now_);
   task.outcome.finished = elapsed();
@@ -235,26 +235,26 @@ void Engine::finish(std::size_t index) {
 }
 
 void Engine::close_record(std::size_t index) {
-  Task& task = tasks_[index];
+  SimulatedJob& task = tasks_[index];
   JobOutcome& outcome = task.outcome;
   if (outcome.kind.empty()) {
     outcome = {
         .kind = task.work.kind, .key = task.work.key, .queue = task.work.queue, .submitted = task.work.submit_at};
     outcome.reason = cut_short_reason;
   } else if (task.is_running) {
-    outcome.runs.back().seats = crews_.seats_of(index);
+    outcome.runs.back().pods = pods_.pods_on_nodes(index);
     outcome.reason.clear();
-  } else if (crews_.exist_for(index) && crews_.are_all_bound(index)) {
+  } else if (pods_.exist_for(index) && pods_.are_all_bound(index)) {
     outcome.reason = cut_short_reason;
   } else if (!outcome.finished) {
-    outcome.reason = crews_.exist_for(index) ? crews_.why_unbound(index) : why_not_running(task);
+    outcome.reason = pods_.exist_for(index) ? pods_.why_unbound(index) : why_not_running(task);
   }
   if (outcome.runs.empty()) return;
-  for (const Run::Seat& seat : outcome.runs.back().seats) outcome.nodes.push_back(seat.node);
+  for (const Run::PodOnNode& seat : outcome.runs.back().pods) outcome.nodes.push_back(seat.node);
 }
 
 // For one that has no pods.
-std::string Engine::why_not_running(const Task& task) const {
+std::string Engine::why_not_running(const SimulatedJob& task) const {
   if (!task.work.obstacle.empty() || !task.work.workload) return task.work.obstacle;
   const Workload& workload = *task.work.workload;
   const cache::WorkloadInfo& entry = *cluster_.queues.find(workload.meta.key);

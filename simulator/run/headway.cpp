@@ -22,16 +22,16 @@ void Headway::note_milestone(Time now) {
   ++milestones_;
   ++changes_;
   steps_ = 0;
-  stir(now);
+  note_activity(now);
 }
 
 void Headway::note_start(Time now) {
   ++changes_;
-  stir(now);
+  note_activity(now);
 }
 
 bool Headway::note_eviction(Streak& evictions, Time now) {
-  stir(now);
+  note_activity(now);
   extend(evictions, milestones_);
   return evictions.length < most_evictions;
 }
@@ -49,7 +49,7 @@ void Headway::extend(Streak& streak, std::uint64_t as_of) {
   ++streak.length;
 }
 
-void Headway::stir(Time now) {
+void Headway::note_activity(Time now) {
   idle_alarms_ = 0;
   idle_since_ = now;
 }

@@ -43,7 +43,7 @@ class Headway {
 
  private:
   static void extend(Streak& streak, std::uint64_t as_of);
-  void stir(Time now);
+  void note_activity(Time now);
 
   std::int64_t most_steps_;
   Duration longest_alarm_;

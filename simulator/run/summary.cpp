@@ -37,8 +37,8 @@ std::vector<JobOutcome> joined_and_sorted(std::vector<JobOutcome> parts) {
   return jobs;
 }
 
-Totals totals_of(const std::vector<const JobOutcome*>& jobs) {
-  Totals totals{.jobs = std::ssize(jobs)};
+JobTotals totals_of(const std::vector<const JobOutcome*>& jobs) {
+  JobTotals totals{.jobs = std::ssize(jobs)};
   std::vector<Duration> waits;
   api::Total sum = 0;
   for (const JobOutcome* job : jobs) {
@@ -56,7 +56,7 @@ Totals totals_of(const std::vector<const JobOutcome*>& jobs) {
 
 }  // namespace
 
-void summarise(Outcome& outcome) {
+void summarise(SimulationResult& outcome) {
   outcome.jobs = joined_and_sorted(std::move(outcome.jobs));
   std::vector<const JobOutcome*> all;
   std::unordered_map<Name, std::vector<const JobOutcome*>> by_queue;

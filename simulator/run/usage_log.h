@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cache/context.h"
-#include "simulator/outcome.h"
+#include "simulator/result.h"
 
 namespace berth::simulator {
 

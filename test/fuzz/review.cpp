@@ -1,23 +1,23 @@
 // Input: an AdmissionReview. It goes to the mutating and the validating webhook of its kind.
 
-#include "controller/runtime/review.h"
+#include "lifecycle/webhooks/admission.h"
 
 #include <nlohmann/json.hpp>
 
 #include "api/kinds/built_in.h"
 #include "client/tls.h"
 #include "config/load.h"
-#include "controller/gated/webhooks.h"
-#include "controller/jobs/job_webhooks.h"
-#include "controller/validation/protect.h"
-#include "controller/validation/validate.h"
+#include "controller/server/admission_review.h"
+#include "lifecycle/webhooks/gated_webhooks.h"
+#include "lifecycle/webhooks/job_webhooks.h"
+#include "lifecycle/webhooks/queue_webhooks.h"
 #include "test/fuzz/target.h"
 
 namespace berth::fuzz {
 namespace {
 
-using controller::Review;
-using controller::Verdict;
+using lifecycle::AdmissionRequest;
+using lifecycle::AdmissionResponse;
 using nlohmann::json;
 
 const config::Configuration& with_every_kind() {
@@ -33,37 +33,36 @@ const config::Configuration& with_every_kind() {
 
 // The namespace's name stands in for what the daemon knows of the cluster.
 template <typename Setting>
-Setting setting_for(const Review& review) {
+Setting setting_for(const AdmissionRequest& review) {
   const std::string_view ns = review.key.ns.str();
-  return {.terms = {.managed = ns != "kube-system", .has_default_queue = ns == "default"},
+  return {.ns = {.managed = ns != "kube-system", .has_default_queue = ns == "default"},
           .belongs_to_job = api::decode_meta(review.object).controller && ns == "jobs"};
 }
 
 bool is_pod_kind(std::string_view kind) { return kind == "Pod" || api::parent_type::of_kind(kind) != nullptr; }
 
-bool is_queue_kind(const Review& review) { return review.object["apiVersion"].text().starts_with("kueue"); }
+bool is_queue_kind(const AdmissionRequest& review) { return review.object["apiVersion"].text().starts_with("kueue"); }
 
-Verdict mutate(const Review& review) {
-  using namespace controller;
-  if (is_queue_kind(review)) return protect_queue_object(review);
+AdmissionResponse mutate(const AdmissionRequest& review) {
+  if (is_queue_kind(review)) return lifecycle::protect_queue_object(review);
   if (is_pod_kind(review.kind))
-    return gated::mutate(review, setting_for<gated::Surroundings>(review), with_every_kind());
-  return mutate_job(review, setting_for<JobSetting>(review), with_every_kind());
+    return lifecycle::mutate_gated(review, setting_for<lifecycle::WebhookContext>(review), with_every_kind());
+  return lifecycle::mutate_job(review, setting_for<lifecycle::WebhookContext>(review), with_every_kind());
 }
 
-Verdict validate(const Review& review) {
-  using namespace controller;
-  if (is_queue_kind(review)) return validate_queue_object(review);
+AdmissionResponse validate(const AdmissionRequest& review) {
+  if (is_queue_kind(review)) return lifecycle::validate_queue_object(review);
   if (is_pod_kind(review.kind))
-    return gated::validate(review, setting_for<gated::Surroundings>(review), with_every_kind());
-  return validate_job(review, setting_for<JobSetting>(review), with_every_kind());
+    return lifecycle::validate_gated(review, setting_for<lifecycle::WebhookContext>(review), with_every_kind());
+  return lifecycle::validate_job(review, setting_for<lifecycle::WebhookContext>(review), with_every_kind());
 }
 
 // Returns the patch, if the answer has one, and leaves in `object` what the webhook saw.
-std::optional<json> check_answer(Verdict (*webhook)(const Review&), std::string_view request, std::string& object) {
+std::optional<json> check_answer(AdmissionResponse (*webhook)(const AdmissionRequest&), std::string_view request,
+                                 std::string& object) {
   const auto text = unless_refused<DecodeError>([&] {
     return controller::answer_review(
-        [&](const Review& review) {
+        [&](const AdmissionRequest& review) {
           object = review.object.dump();
           return webhook(review);
         },

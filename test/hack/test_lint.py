@@ -27,7 +27,7 @@ class Layers(unittest.TestCase):
                 ("cache/a.h", "#include <nlohmann/json.hpp>", False),
                 ("api/a.h", '#include "config/load.h"', False),
                 ("client/a.h", "#include <boost/asio/post.hpp>", True),
-                ("cmd/a.h", '#include "controller/controllers.h"', True),
+                ("cmd/a.h", '#include "controller/daemon/controllers.h"', True),
                 ("unheard_of/a.h", "", False)):
             with self.subTest(path=path, line=line):
                 self.assertEqual(not list(layers.problems(Path(path), line)), allowed)

@@ -60,8 +60,8 @@ void Deployment::kill_leader() {
   world_.clock.later(Network::afterlife + 1ms + world_.dice.skewed(30s), [this] { elect(); });
 }
 
-const controller::WebhookRoutes* Deployment::webhooks() const {
-  const controller::WebhookRoutes* routes = leader_ ? leader_->webhooks() : nullptr;
+const lifecycle::WebhookRoutes* Deployment::webhooks() const {
+  const lifecycle::WebhookRoutes* routes = leader_ ? leader_->webhooks() : nullptr;
   return routes == nullptr && standby_ ? standby_->webhooks() : routes;
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "controller/runtime/review.h"
+#include "lifecycle/webhooks/admission.h"
 #include "test/simulation/server/network.h"
 
 namespace berth::config {
@@ -23,7 +23,7 @@ class Deployment {
   ~Deployment();
 
   // Null while no process serves them.
-  const controller::WebhookRoutes* webhooks() const;
+  const lifecycle::WebhookRoutes* webhooks() const;
   // Whether `scheduler.holdTimeout` is short enough to run out before the cluster is taken to be at rest.
   bool lets_holds_lapse() const;
 

@@ -1,6 +1,6 @@
 #include "test/simulation/berth/replica.h"
 
-#include "controller/controllers.h"
+#include "controller/daemon/controllers.h"
 #include "informers/informer.h"
 #include "test/simulation/checks/violation.h"
 
@@ -89,18 +89,18 @@ class Replica::Parts final : public controller::EventSink {
         api_(network.connect(name, std::move(crash))),
         informers_(loop_, *api_, reject_undecodable, world.dice.between(1, 1'000'000)),
         cycles_(world, config.scheduler),
-        runtime_{loop_, *api_, informers_, *this, config, [this] { cycles_.wake(); }, nullptr, &mandate_},
-        controllers_(runtime_) {
+        ctx_{loop_, *api_, informers_, *this, config, [this] { cycles_.wake(); }, nullptr, &elected_},
+        controllers_(ctx_) {
     informers_.start([this, &config] {
       controllers_.start();
       webhooks = controllers_.webhooks(config);
-      if (elected_) stood_by_ ? take_over() : act();
+      if (has_won_) stood_by_ ? take_over() : act();
     });
   }
 
   // As `controller::Engine` does.
   void lead() {
-    elected_ = true;
+    has_won_ = true;
     stood_by_ = world_.clock.elapsed() > born_;
     if (webhooks) take_over();
   }
@@ -108,12 +108,12 @@ class Replica::Parts final : public controller::EventSink {
   void record(controller::Event event) override {
     // The objects' own lines show what waits.
     const bool is_routine = event.reason == "Pending" || event.reason == "FailedScheduling";
-    if (event.type != controller::Event::Type::Warning || is_routine || !mandate_.is_granted()) return;
+    if (event.type != controller::Event::Type::Warning || is_routine || !elected_.is_set()) return;
     world_.journal.note(name_, fmt::format("warns {} {}: {}: {}", event.regarding.kind.name,
                                            event.regarding.key.string(), event.reason, event.note));
   }
 
-  std::optional<controller::WebhookRoutes> webhooks;
+  std::optional<lifecycle::WebhookRoutes> webhooks;
 
  private:
   static void reject_undecodable(const api::ObjectRef& object, std::string_view problem) {
@@ -129,7 +129,7 @@ class Replica::Parts final : public controller::EventSink {
 
   void act() {
     world_.journal.note(name_, stood_by_ ? "takes over" : "starts to lead");
-    mandate_.grant();
+    elected_.set();
     cycles_.start([this] { return controllers_.cycle(); });
   }
 
@@ -139,13 +139,13 @@ class Replica::Parts final : public controller::EventSink {
   std::unique_ptr<client::ApiServer> api_;
   informers::InformerSet informers_;
   Cycles cycles_;
-  controller::Mandate mandate_;
-  controller::Runtime runtime_;
+  controller::Elected elected_;
+  controller::ControllerContext ctx_;
   controller::Controllers controllers_;
 
   Duration born_ = world_.clock.elapsed();
   bool stood_by_ = false;
-  bool elected_ = false;
+  bool has_won_ = false;
 };
 
 Replica::Replica(World& world, Network& network, const config::Configuration& config, const std::string& name,
@@ -156,6 +156,6 @@ Replica::~Replica() = default;
 
 void Replica::lead() { parts_->lead(); }
 
-const controller::WebhookRoutes* Replica::webhooks() const { return parts_->webhooks ? &*parts_->webhooks : nullptr; }
+const lifecycle::WebhookRoutes* Replica::webhooks() const { return parts_->webhooks ? &*parts_->webhooks : nullptr; }
 
 }  // namespace berth::simulation

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/configuration.h"
-#include "controller/runtime/review.h"
+#include "lifecycle/webhooks/admission.h"
 #include "test/simulation/server/network.h"
 
 namespace berth::simulation {
@@ -21,7 +21,7 @@ class Replica {
   // It is a standby until then.
   void lead();
   // Null until it serves them.
-  const controller::WebhookRoutes* webhooks() const;
+  const lifecycle::WebhookRoutes* webhooks() const;
 
  private:
   class Parts;

@@ -89,14 +89,14 @@ bool Webhooks::review(Write& write) const {
 }
 
 bool Webhooks::call(Json webhook, Write& write) const {
-  const controller::WebhookRoutes* routes = berth_.webhooks();
+  const lifecycle::WebhookRoutes* routes = berth_.webhooks();
   if (routes == nullptr) return webhook["failurePolicy"].text() == "Ignore";
 
-  using Operation = controller::Review::Operation;
+  using Operation = lifecycle::AdmissionRequest::Operation;
   JsonParser parser;
   JsonParser old_parser;
   const Json object = parser.parse(write.object);
-  const controller::Verdict verdict = routes->at(webhook["clientConfig"]["service"]["path"].string())(
+  const lifecycle::AdmissionResponse verdict = routes->at(webhook["clientConfig"]["service"]["path"].string())(
       {.operation = write.old.empty() ? Operation::Create : Operation::Update,
        .kind = object["kind"].text(),
        .subresource = write.subresource,

@@ -30,8 +30,8 @@ void Causes::check(const Change& change) {
   if (const auto* job = change.now<Job>(); job != nullptr && job->suspended && !change.was<Job>()->suspended) {
     check_stop(*job);
   }
-  if (const auto* was = change.was<Pod>(); was != nullptr && !was->condemned) {
-    if (is_deletion(change) || (change.after && change.now<Pod>()->condemned)) check_stop(*was);
+  if (const auto* was = change.was<Pod>(); was != nullptr && !was->is_termination_target) {
+    if (is_deletion(change) || (change.after && change.now<Pod>()->is_termination_target)) check_stop(*was);
   }
   if (becomes(change, "Evicted")) check_eviction(*change.now<Workload>());
   if (becomes(change, "Preempted")) check_min_runtime(*change.was<Workload>(), *change.now<Workload>());

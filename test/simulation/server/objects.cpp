@@ -54,7 +54,7 @@ void read(Pod& pod, Json json) {
   pod.phase = json["status"]["phase"].text();
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
-  pod.condemned = has_condition(json, "TerminationTarget");
+  pod.is_termination_target = has_condition(json, "TerminationTarget");
   pod.displaced = has_condition(json, "DisruptionTarget");
   pod.why_unbound = item_with(json["status"]["conditions"], "type", "PodScheduled")["message"].text();
   pod.workload = annotations["kueue.x-k8s.io/workload"].text();
@@ -196,9 +196,9 @@ std::string Node::summary() const {
 
 std::string Pod::summary() const {
   return fmt::format("{}, priority {}, {}{}{}{}{}{}{}{}", requests.string(), priority, phase,
-                     word_if(!node.empty(), " on "), node, word_if(gated, " gated"), word_if(condemned, " condemned"),
-                     word_if(displaced, " displaced"), word_if(!placed, " not-berth's"),
-                     why_unbound.empty() ? "" : fmt::format(" \"{}\"", why_unbound));
+                     word_if(!node.empty(), " on "), node, word_if(gated, " gated"),
+                     word_if(is_termination_target, " condemned"), word_if(displaced, " displaced"),
+                     word_if(!placed, " not-berth's"), why_unbound.empty() ? "" : fmt::format(" \"{}\"", why_unbound));
 }
 
 std::string Job::summary() const {

@@ -90,7 +90,7 @@ struct Pod : Object, PodShape {
   int priority = 0;
   bool gated = false;
   // Berth has announced that it will delete it.
-  bool condemned = false;
+  bool is_termination_target = false;
   // It is told to make room for a pod of higher priority.
   bool displaced = false;
   std::string why_unbound;

@@ -284,7 +284,7 @@ bool World::store(bool jobs_stop) {
     if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
     if (workload->status.is_admitted()) start_pods(*workload);
     api::Workload next = *workload;
-    next.status = lifecycle::advance(
+    next.status = lifecycle::next_status(
                       {.entry = entry(name), .catalog = queues.catalog(), .config = config, .now = now, .job = &report})
                       .status;
     if (next.status == workload->status) continue;

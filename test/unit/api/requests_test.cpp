@@ -7,7 +7,7 @@
 
 #include "api/pod_defaults.h"
 #include "api/pod_resources.h"
-#include "api/resource_rules.h"
+#include "api/resources.h"
 
 namespace berth::api {
 namespace {

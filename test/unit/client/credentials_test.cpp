@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "client/asio_loop.h"
 #include "client/kubeconfig.h"
-#include "controller/runtime/certificate.h"
+#include "controller/server/certificate.h"
 #include "test/unit/support/fake_loop.h"
 
 namespace berth::client {

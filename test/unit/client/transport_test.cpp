@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "client/asio_loop.h"
-#include "controller/runtime/certificate.h"
+#include "controller/server/certificate.h"
 
 namespace berth::client {
 namespace {
@@ -83,7 +83,7 @@ class Server {
     close(listener_);
   }
 
-  Cluster cluster() const {
+  ClusterEndpoint cluster() const {
     return {.url = {"127.0.0.1", ntohs(address_.sin_port), ""},
             .authorities = certificate_.authority,
             .tls_server_name = "api.test"};
@@ -110,7 +110,8 @@ class Server {
 };
 
 struct Client {
-  explicit Client(const Cluster& cluster) : transport(make_https_transport(loop, cluster, {{"User-Agent", "test"}})) {}
+  explicit Client(const ClusterEndpoint& cluster)
+      : transport(make_https_transport(loop, cluster, {{"User-Agent", "test"}})) {}
 
   Transport::OnReply stop_on_reply() {
     return [this](Reply reply) {
@@ -140,7 +141,7 @@ struct Client {
 
 TEST_CASE("requests carry the prefix, the headers and the token, over one connection") {
   const Server server({echo});
-  Cluster cluster = server.cluster();
+  ClusterEndpoint cluster = server.cluster();
   cluster.url.prefix = "/k8s";
   Client client(cluster);
   const std::string common =
@@ -154,7 +155,7 @@ TEST_CASE("requests carry the prefix, the headers and the token, over one connec
 
 TEST_CASE("the server's certificate and name are verified") {
   const Server server({echo});
-  Cluster cluster = server.cluster();
+  ClusterEndpoint cluster = server.cluster();
   std::string want = "certificate is not trusted";
   SECTION("another authority") { cluster.authorities = controller::make_certificate("api.test", {}).authority; }
   SECTION("the system's authorities") { cluster.authorities.clear(); }

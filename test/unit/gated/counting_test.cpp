@@ -1,4 +1,4 @@
-#include "controller/jobs/counting.h"
+#include "lifecycle/job/counting.h"
 
 #include <fmt/core.h>
 
@@ -7,13 +7,13 @@
 #include <random>
 
 #include "api/kinds/built_in.h"
-#include "controller/jobs/pod_edits.h"
+#include "lifecycle/webhooks/pod_edits.h"
 #include "test/unit/gated/world.h"
 
 namespace berth::test {
 namespace {
 
-using controller::Footprint;
+using lifecycle::Footprint;
 using std::string;
 
 const string one_cpu = "'cpu':'1'";
@@ -79,7 +79,7 @@ TEST_CASE("a Workload counts as many pods as it has places") {
   CAPTURE(row.name);
   string uncounted;
   for (const auto& each :
-       controller::uncounted_pods(lead_and_work(row.reclaimable), pods_of(row.pods), only_gpus_have_quota))
+       lifecycle::uncounted_pods(lead_and_work(row.reclaimable), pods_of(row.pods), only_gpus_have_quota))
     uncounted += each.pod->meta.key.name.string() + (each.must_stop ? "" : "?");
   CHECK(uncounted == row.uncounted);
 }
@@ -88,7 +88,7 @@ TEST_CASE("a Workload that is admitted in part counts only that part") {
   api::Workload workload = lead_and_work();
   workload.status.admission = {.pod_sets = {{.name = "work", .count = 2}}};
   const auto uncounted =
-      controller::uncounted_pods(workload, pods_of({{"work"}, {"work"}, {"work"}}), only_gpus_have_quota);
+      lifecycle::uncounted_pods(workload, pods_of({{"work"}, {"work"}, {"work"}}), only_gpus_have_quota);
   REQUIRE(uncounted.size() == 1);
   CHECK(uncounted.front().must_stop);
 }
@@ -104,13 +104,13 @@ TEST_CASE("whatever pods claim a Workload, those that it counts stay within its 
   }
   std::vector<api::PodPtr> pods = pods_of(sketches);
   const int reclaimable = static_cast<int>(dice() % 3);
-  for (const auto& each : controller::uncounted_pods(lead_and_work(reclaimable), pods, only_gpus_have_quota))
+  for (const auto& each : lifecycle::uncounted_pods(lead_and_work(reclaimable), pods, only_gpus_have_quota))
     std::erase(pods, each.pod);
   api::Amount gpus = 0;
   for (const api::PodPtr& pod : pods) gpus += pod->requests.get("example.com/gpu");
   CHECK(std::ssize(pods) <= 4 - reclaimable);
   CHECK(gpus <= 3 - reclaimable);
-  CHECK(controller::uncounted_pods(lead_and_work(reclaimable), pods, only_gpus_have_quota).empty());
+  CHECK(lifecycle::uncounted_pods(lead_and_work(reclaimable), pods, only_gpus_have_quota).empty());
 }
 
 struct JobSketch {
@@ -155,7 +155,7 @@ TEST_CASE("a Workload counts child jobs while they fit it together") {
   for (const JobSketch& each : row.siblings) jobs.push_back(each.job());
   std::vector<const api::Job*> siblings;
   for (const api::Job& job : jobs) siblings.push_back(&job);
-  CHECK(controller::counts_child(Footprint(lead_and_work()), row.child.job(), siblings) == row.counted);
+  CHECK(lifecycle::counts_child(Footprint(lead_and_work()), row.child.job(), siblings) == row.counted);
 }
 
 TEST_CASE("a queued pod may be resized only within what it is charged") {
@@ -181,9 +181,9 @@ TEST_CASE("a queued pod may be resized only within what it is charged") {
   JsonParser now;
   JsonParser before;
   const api::Workload workload = lead_and_work();
-  const controller::Review review{
+  const lifecycle::AdmissionRequest review{
       .subresource = "resize", .object = now.parse(pod(row.to)), .old_object = before.parse(pod(row.from))};
-  CHECK(controller::validate_pod_edit(review, row.has_workload ? &workload : nullptr).problems.empty() == row.allowed);
+  CHECK(lifecycle::validate_pod_edit(review, row.has_workload ? &workload : nullptr).problems.empty() == row.allowed);
 }
 
 }  // namespace

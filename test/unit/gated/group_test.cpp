@@ -47,7 +47,7 @@ TEST_CASE("a lone pod's Workload ends as the pod did, and the pod then loses its
   World world(GroupKind::Lone);
   world.add({"a"});
   world.run();
-  REQUIRE(world.pods.at("a").amendable.node_selector.get("pool") == "spot");
+  REQUIRE(world.pods.at("a").info.node_selector.get("pool") == "spot");
   row.happen(world);
   world.settle(false);
   CHECK(world.condition(condition::finished) == row.finished);
@@ -427,7 +427,7 @@ TEST_CASE("a StatefulSet that moves or changes shape is stopped and queued afres
 TEST_CASE("a StatefulSet's pods start with the marks that Kueue tells them by") {
   World world(GroupKind::Set);
   run_stateful_set(world);
-  const api::PodSetInfo& pod = world.pods.at("db-1").amendable;
+  const api::PodSetInfo& pod = world.pods.at("db-1").info;
   CHECK(pod.annotations.get("kueue.x-k8s.io/pod-group-name") == world.workload.value().meta.key.name);
   CHECK(pod.annotations.get("kueue.x-k8s.io/pod-group-total-count") == "2");
   CHECK(pod.annotations.get("kueue.x-k8s.io/role-hash") == "main");

@@ -1,4 +1,4 @@
-#include "controller/gated/webhooks.h"
+#include "lifecycle/webhooks/gated_webhooks.h"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
@@ -9,7 +9,7 @@ namespace berth::test {
 namespace {
 
 using Catch::Contains;
-using controller::gated::Surroundings;
+using lifecycle::WebhookContext;
 using Object = nlohmann::json;
 
 const std::string pod_spec = "{'containers':[{'name':'main','resources':{'requests':{'cpu':'1'}}}]}";
@@ -38,22 +38,22 @@ struct Door {
     const std::string kind = object["kind"];
     JsonParser now;
     JsonParser before;
-    controller::Review review{.kind = kind, .key = {.ns = "ml"}, .object = now.parse(object.dump())};
-    if (!old.is_null()) review.operation = controller::Review::Operation::Update;
+    lifecycle::AdmissionRequest review{.kind = kind, .key = {.ns = "ml"}, .object = now.parse(object.dump())};
+    if (!old.is_null()) review.operation = lifecycle::AdmissionRequest::Operation::Update;
     if (!old.is_null()) review.old_object = before.parse(old.dump());
     if (mutates && (kind != "Pod" || old.is_null())) {
-      const std::string patch = controller::gated::mutate(review, around, config).patch;
+      const std::string patch = lifecycle::mutate_gated(review, around, config).patch;
       if (!patch.empty()) object = object.patch(Object::parse(patch));
     }
     review.object = now.parse(object.dump());
-    const controller::Verdict verdict = controller::gated::validate(review, around, config);
+    const lifecycle::AdmissionResponse verdict = lifecycle::validate_gated(review, around, config);
     problems = verdict.problems.empty() ? "" : verdict.problems.front();
     warnings = verdict.warnings.empty() ? "" : verdict.warnings.front();
     return object;
   }
 
   config::Configuration config;
-  Surroundings around{.terms = {.managed = true}};
+  WebhookContext around{.ns = {.managed = true}};
   // Off: the mutating webhook is not reached, or has run before the object became what it is.
   bool mutates = true;
   std::string problems;
@@ -71,11 +71,11 @@ std::string marks_of(Object pod) {
 TEST_CASE("a pod is gated if it is queued on its own or for its parent") {
   struct Row {
     std::string patch;
-    Surroundings around;
+    WebhookContext around;
     const char* marks;
   };
-  const Surroundings plain{.terms = {.managed = true}};
-  const Surroundings with_default{.terms = {.managed = true, .has_default_queue = true}};
+  const WebhookContext plain{.ns = {.managed = true}};
+  const WebhookContext with_default{.ns = {.managed = true, .has_default_queue = true}};
   const std::string owned = "'ownerReferences':[{'kind':'DaemonSet','controller':true}]";
   const std::string tie = "'annotations':{'kueue.x-k8s.io/workload':'job-a'}";
   const Row row = GENERATE_COPY(values<Row>({
@@ -87,11 +87,11 @@ TEST_CASE("a pod is gated if it is queued on its own or for its parent") {
       {no_queue, with_default, "berth admission finalizer"},
       {"{'metadata':{'labels':null,'ownerReferences':[{'kind':'Node','controller':true}]},'spec':{'nodeName':'a'}}",
        with_default, ""},
-      {no_queue, {.terms = with_default.terms, .belongs_to_job = true}, ""},
+      {no_queue, {.ns = with_default.ns, .belongs_to_job = true}, ""},
       {"{'metadata':{'labels':null," + owned + "}}", with_default, ""},
       {"{'metadata':{" + tie + "}}", plain, "berth admission finalizer"},
       {"{'metadata':{" + tie + "," + owned + "}}", plain, ""},
-      {"{}", {.terms = plain.terms, .has_queued_ancestor = true}, ""},
+      {"{}", {.ns = plain.ns, .has_queued_ancestor = true}, ""},
       {labels("'kueue.x-k8s.io/managed':'true'"), {}, ""},
   }));
   CAPTURE(row.patch);
@@ -109,7 +109,7 @@ TEST_CASE("a labelled object that is not queued is left alone, with a warning") 
   Door door;
   const bool disabled = GENERATE(false, true);
   if (disabled) door.config.frameworks = {"batch/job"};
-  door.around.terms.managed = disabled;
+  door.around.ns.managed = disabled;
   CHECK(door.pass(sample(kind)) == sample(kind));
   CHECK_THAT(door.warnings, Contains(disabled ? "integrations.frameworks lacks" : "leaves out namespace ml") &&
                                 Contains("this " + kind + " runs outside any quota"));
@@ -122,7 +122,7 @@ TEST_CASE("an object that is queued but would not be held is refused") {
   CAPTURE(kind, labelled, has_default_queue);
   Door door;
   door.mutates = false;
-  door.around.terms.has_default_queue = has_default_queue;
+  door.around.ns.has_default_queue = has_default_queue;
   door.pass(edited(sample(kind), labelled ? "{}" : no_queue));
   CHECK(door.problems.contains("this " + kind + " is queued") == (labelled || has_default_queue));
 }

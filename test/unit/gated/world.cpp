@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "api/keys.h"
-#include "api/kueue/pod_keys.h"
 #include "controller/gated/group_calls.h"
 
 namespace berth::test {
@@ -16,8 +15,8 @@ namespace gated = controller::gated;
 namespace group_action = lifecycle::group_action;
 namespace job_action = lifecycle::job_action;
 using api::GatedPod;
-using lifecycle::Chore;
 using lifecycle::GroupKind;
+using lifecycle::PodAction;
 using Phase = GatedPod::Phase;
 
 constexpr std::int64_t one_cpu = 1000;
@@ -46,20 +45,19 @@ class World::Writer {
 
   void operator()(const job_action::Nothing& /*action*/) const {}
   void operator()(const group_action::CreateWorkload& create) const {
-    world_.workload_json =
-        gated::create_workload_call(world_.situation(), create, drafts(create.blueprint)).request.body;
+    world_.workload_json = gated::create_workload_call(world_.inputs(), create, drafts(create.desired)).request.body;
     world_.workload = api::Workload::decode(parse(world_.workload_json));
     stored().meta.uid = fmt::format("workload-{}", ++world_.serial_);
   }
   void operator()(const group_action::ReshapeWorkload& reshape) const {
-    const auto patch = gated::reshape_workload_call(stored(), reshape.blueprint, drafts(reshape.blueprint));
+    const auto patch = gated::reshape_workload_call(stored(), reshape.desired, drafts(reshape.desired));
     stored().pod_sets = api::Workload::decode(parse(patch.request.body)).pod_sets;
     ++stored().meta.generation;
   }
   void operator()(const group_action::AdoptWorkload& adopt) const {
-    api::GroupMarks marks;
+    api::GroupMetadata marks;
     for (const auto& pod : adopt.owners) marks.owners.push_back(pod->meta.uid);
-    stored().group = std::make_shared<const api::GroupMarks>(marks);
+    stored().group = std::make_shared<const api::GroupMetadata>(marks);
   }
   void operator()(const job_action::RelabelWorkload& change) const {
     stored().queue = change.queue.value();
@@ -69,12 +67,12 @@ class World::Writer {
 
  private:
   api::Workload& stored() const { return world_.workload.value(); }
-  gated::Drafts drafts(const lifecycle::Blueprint& blueprint) const {
+  lifecycle::Drafts drafts(const lifecycle::DesiredWorkload& desired) const {
     if (world_.kind_ == GroupKind::Set)
-      return gated::draft_from_parent(*world_.parent.value().type, world_.parent_json_);
+      return lifecycle::draft_from_parent(*world_.parent.value().type, world_.parent_json_);
     std::vector<std::string> models;
-    for (const auto& pod_set : blueprint.pod_sets) models.push_back(world_.sources_.at(pod_set.model->meta.uid));
-    return gated::draft_from_pods(blueprint, models);
+    for (const auto& pod_set : desired.pod_sets) models.push_back(world_.sources_.at(pod_set.model->meta.uid));
+    return lifecycle::draft_from_pods(desired, models);
   }
 
   World& world_;
@@ -127,23 +125,23 @@ void World::put_parent(const api::ParentType& type, const std::string& object) {
   parent = api::PodParent::decode(type, parse(object));
 }
 
-lifecycle::GroupSituation World::situation() const {
-  lifecycle::GroupSituation situation{.kind = kind_,
-                                      .workload_name = "ring",
-                                      .uid = lone_uid_,
-                                      .workload = workload ? &*workload : nullptr,
-                                      .parent = parent ? &*parent : nullptr,
-                                      .catalog = queues_.catalog(),
-                                      .config = config,
-                                      .now = now};
+lifecycle::GroupInputs World::inputs() const {
+  lifecycle::GroupInputs inputs{.kind = kind_,
+                                .workload_name = "ring",
+                                .uid = lone_uid_,
+                                .workload = workload ? &*workload : nullptr,
+                                .parent = parent ? &*parent : nullptr,
+                                .catalog = queues_.catalog(),
+                                .config = config,
+                                .now = now};
   for (const auto& [name, pod] : pods) {
-    situation.pods.push_back(
+    inputs.pods.push_back(
         {std::make_shared<const GatedPod>(pod), std::ranges::count(in_flight, name) > 0, refusals.get(name)});
   }
-  return situation;
+  return inputs;
 }
 
-lifecycle::GroupPlan World::plan() const { return lifecycle::plan_group(situation()); }
+lifecycle::GroupPlan World::plan() const { return lifecycle::plan_group(inputs()); }
 
 void World::publish() {
   const cache::Ptr<api::Workload> latest = workload ? std::make_shared<const api::Workload>(*workload) : nullptr;
@@ -175,21 +173,21 @@ bool World::step_group() {
 }
 
 bool World::step_chore(std::size_t which) {
-  const std::vector<Chore> chores = plan().chores;
-  if (chores.empty()) return false;
-  const Chore& chore = chores[which % chores.size()];
-  const Name name = chore.pod->meta.key.name;
+  const std::vector<PodAction> pod_actions = plan().pod_actions;
+  if (pod_actions.empty()) return false;
+  const PodAction& pod_action = pod_actions[which % pod_actions.size()];
+  const Name name = pod_action.pod->meta.key.name;
   GatedPod& pod = pods.at(name);
   std::erase(in_flight, name);
-  if (chore.kind == Chore::Kind::Start) {
-    pod.amendable = lifecycle::started_form(pod, chore.subject, workload.value(), queues_.catalog()).value();
+  if (pod_action.kind == PodAction::Verb::Start) {
+    pod.info = lifecycle::started_form(pod, pod_action.subject, workload.value(), queues_.catalog()).value();
     pod.gated = false;
-    pod.workload = pod.amendable.annotations.get(api::annotation::workload);
+    pod.workload = pod.info.annotations.get(api::annotation::workload);
   }
-  pod.condemned |= chore.kind == Chore::Kind::Condemn;
-  if (chore.kind == Chore::Kind::Vouch) pod.stop = GatedPod::Stop::Untold;
-  if (chore.kind == Chore::Kind::Release) pod.meta.finalizers.clear();
-  chore.kind == Chore::Kind::Delete ? remove(name) : collect_garbage();
+  pod.is_termination_target |= pod_action.kind == PodAction::Verb::MarkTerminationTarget;
+  if (pod_action.kind == PodAction::Verb::RecordSuccess) pod.stop = GatedPod::Stop::Untold;
+  if (pod_action.kind == PodAction::Verb::Release) pod.meta.finalizers.clear();
+  pod_action.kind == PodAction::Verb::Delete ? remove(name) : collect_garbage();
   return true;
 }
 
@@ -198,11 +196,11 @@ bool World::step_workload() {
   publish();
   if (!workload) return false;
   const std::optional<lifecycle::JobReport> report = plan().report;
-  const lifecycle::WorkloadProgress progress = lifecycle::advance({.entry = *queues_.find(workload->meta.key),
-                                                                   .catalog = queues_.catalog(),
-                                                                   .config = config,
-                                                                   .now = now,
-                                                                   .job = report ? &*report : nullptr});
+  const lifecycle::WorkloadProgress progress = lifecycle::next_status({.entry = *queues_.find(workload->meta.key),
+                                                                       .catalog = queues_.catalog(),
+                                                                       .config = config,
+                                                                       .now = now,
+                                                                       .job = report ? &*report : nullptr});
   using Action = lifecycle::WorkloadProgress::Action;
   if (progress.status == workload->status && progress.action == Action::None) return false;
   workload->status = progress.status;

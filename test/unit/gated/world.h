@@ -82,7 +82,7 @@ class World {
 
   template <typename Object>
   void put(const std::string& metadata, const std::string& spec);
-  lifecycle::GroupSituation situation() const;
+  lifecycle::GroupInputs inputs() const;
   void publish();
   void collect_garbage();
 

@@ -122,7 +122,7 @@ client::Response Cluster::answer(const std::string& path) const {
   return {status::not_found, ""};
 }
 
-inspect::Reader Cluster::reader() {
+client::Reader Cluster::reader() {
   return [this](std::span<const std::string> paths) {
     std::vector<client::Response> responses;
     for (const std::string& path : paths) responses.push_back(answer(requests.emplace_back(path)));
@@ -130,14 +130,14 @@ inspect::Reader Cluster::reader() {
   };
 }
 
-inspect::Survey Cluster::survey() { return inspect::take_survey(reader(), "", "default", now); }
+inspect::ClusterSnapshot Cluster::survey() { return inspect::read_cluster(reader(), "", "default", now); }
 
 inspect::Overview Cluster::overview(const Name& ns, const std::vector<std::string>& names) {
   return inspect::overview_of(survey(), ns, names);
 }
 
 inspect::Explanation Cluster::explain(const std::string& target) {
-  const inspect::Survey seen = survey();
+  const inspect::ClusterSnapshot seen = survey();
   return inspect::explain(
       seen, inspect::find_subjects(inspect::parse_target({&target, 1}).value(), "default", seen, reader()).at(0));
 }

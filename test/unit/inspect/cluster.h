@@ -44,8 +44,8 @@ class Cluster {
   void submit(const Work& work);
   void pod(const std::string& name, int gpus, const std::string& spec);
 
-  inspect::Reader reader();
-  inspect::Survey survey();
+  client::Reader reader();
+  inspect::ClusterSnapshot survey();
   inspect::Overview overview(const Name& ns = {}, const std::vector<std::string>& names = {});
   inspect::Explanation explain(const std::string& target);
   inspect::Explanations explain_file(const std::string& text);

@@ -81,7 +81,7 @@ TEST_CASE("a kind is found by any of kubectl's spellings") {
                                                                           {"jobs.apps", ""},
                                                                           {"queues", ""},
                                                                           {"jobs/status", ""}}));
-  const Reader discovery = [](std::span<const std::string> paths) {
+  const client::Reader discovery = [](std::span<const std::string> paths) {
     std::vector<client::Response> responses;
     for (const std::string& path : paths) {
       const char* groups = R"({"groups": [{"versions": [{"groupVersion": "batch.volcano.sh/v1"}]}]})";

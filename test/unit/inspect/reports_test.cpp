@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using Catch::Contains;
 using test::Cluster;
 using test::Work;
-using When = Explanation::Start::When;
+using When = Explanation::StartEstimate::When;
 using Names = std::vector<std::string>;
 
 const std::string in_lab = R"(, "cohortName": "lab")";
@@ -43,7 +43,7 @@ std::string text_of(const Explanation& item) { return as_text({.now = Cluster::n
 
 Names victims_in(const Explanation& item) {
   Names names;
-  for (const Explanation::Victim& victim : item.victims) names.push_back(victim.label.spelled());
+  for (const Explanation::ReportedVictim& victim : item.victims) names.push_back(victim.object_name.spelled());
   return names;
 }
 
@@ -104,7 +104,7 @@ TEST_CASE("a start is estimated from the time limits of what runs and what is ah
   CAPTURE(row.name);
   Cluster cluster = with(row.quota, "", row.works);
   cluster.submit({.name = "it", .gpus = 8});
-  const Explanation::Start start = cluster.explain("job/it").start.value();
+  const Explanation::StartEstimate start = cluster.explain("job/it").start.value();
   CHECK(start.when == row.when);
   CHECK(start.time.value_or(Cluster::now) - Cluster::now == row.after);
 }
@@ -126,7 +126,7 @@ TEST_CASE("victims are those that the daemon would choose, or has") {
     const Explanation item = cluster.explain("job/it");
     CHECK(item.verdict.state == State::Preempting);
     CHECK(victims_in(item) == Names{"job/middle"});
-    CHECK(item.seats.at(0).nodes.at(0).str() == "n2");
+    CHECK(item.placements.at(0).nodes.at(0).str() == "n2");
   }
   SECTION("one that is stopping already") {
     Work victim = runs("low", "n1", 8);
@@ -312,7 +312,7 @@ TEST_CASE("the daemon's ConfigMap is used, or its lack is noted") {
       {"v1", "ConfigMap", "configmaps"}, {"berth-system", "berth-config"},
       R"(, "data": {"config.yaml": "{apiVersion: berth.dev/v1, kind: Configuration, scheduler: {name: dock}}"})");
   cluster.requests.clear();
-  const Survey survey = cluster.survey();
+  const ClusterSnapshot survey = cluster.survey();
   CHECK(survey.config.scheduler.name.str() == "dock");
   CHECK(survey.caveats.notes.empty());
   CHECK(std::set(cluster.requests.begin(), cluster.requests.end()).size() == cluster.requests.size());

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "api/kinds/built_in.h"
-#include "api/kueue/job.h"
+#include "api/kinds/job.h"
 
 namespace berth::test {
 

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "controller/jobs/job_calls.h"
-#include "controller/jobs/job_webhooks.h"
+#include "lifecycle/webhooks/job_webhooks.h"
 #include "test/unit/kinds/objects.h"
 
 namespace berth::test {
@@ -22,20 +22,20 @@ class Stored {
                             std::make_shared<const api::ResourceFlavor>(api::ResourceFlavor::decode(
                                 parser_.parse(expanded("{'metadata': {'name': 'spot'}, 'spec': {'nodeLabels': {'pool': "
                                                        "'spot'}, 'tolerations': [{'key': 'spot'}]}}")))));
-    const controller::Review review{.kind = kind, .object = parser_.parse(job.dump())};
-    job = job.patch(json::parse(controller::mutate_job(review, {.terms = {.managed = true}}, config).patch));
+    const lifecycle::AdmissionRequest review{.kind = kind, .object = parser_.parse(job.dump())};
+    job = job.patch(json::parse(lifecycle::mutate_job(review, {.ns = {.managed = true}}, config).patch));
   }
 
   template <typename Action>
   Action expect() {
     read_ = decoded(kind_, job.dump());
     if (!workload.is_null()) stored_ = api::Workload::decode(parser_.parse(workload.dump()));
-    return std::get<Action>(lifecycle::next_action(situation()));
+    return std::get<Action>(lifecycle::next_action(inputs()));
   }
 
   void create_workload() {
     const auto create = expect<job_action::CreateWorkload>();
-    const auto source = controller::JobSource::of(read_, parser_.parse(job.dump()), config.features);
+    const auto source = lifecycle::JobSource::of(read_, parser_.parse(job.dump()), config.features);
     workload = json::parse(controller::create_workload_call(read_, source, create.priority, config).request.body);
   }
 
@@ -60,13 +60,13 @@ class Stored {
         {{"type", type}, {"status", "True"}, {"lastTransitionTime", "1970-01-01T00:01:00Z"}});
   }
 
-  void apply(const controller::Call& call) {
+  void apply(const controller::ApiCall& call) {
     const json patch = json::parse(call.request.body);
     patch.is_array() ? void(job = job.patch(patch)) : job.merge_patch(patch);
   }
 
   const api::Job& read() const { return read_; }
-  lifecycle::JobSituation situation() const { return {read_, stored_ ? &*stored_ : nullptr, catalog_, config}; }
+  lifecycle::JobInputs inputs() const { return {read_, stored_ ? &*stored_ : nullptr, catalog_, config}; }
 
  private:
   const api::JobKind& kind_;
@@ -123,7 +123,7 @@ TEST_CASE("a job is the same after a start and a stop, in what Berth models and 
   stored.suspend();
   CHECK(leaves(stored.job) == leaves(before));
   stored.expect<job_action::Nothing>();
-  CHECK(lifecycle::report_on(stored.situation()).stopped);
+  CHECK(lifecycle::report_on(stored.inputs()).stopped);
 }
 
 TEST_CASE("a Workload shows the planner the operator's labels and ranks") {
@@ -199,15 +199,15 @@ TEST_CASE("a start that is in doubt is ruled out by a write that changes the job
 TEST_CASE("a child is not held to the rules for a whole job") {
   const api::JobKind& kind = kind_named("Job");
   JsonParser parser;
-  const controller::Review review{
+  const lifecycle::AdmissionRequest review{
       .kind = "Job",
       .object = parser.parse(
           object(kind,
                  "'template': {'spec': {}, 'metadata': {'annotations': "
                  "{'kueue.x-k8s.io/podset-group-name': 'g', 'kueue.x-k8s.io/podset-required-topology': 'rack'}}}"))};
   const bool is_child = GENERATE(false, true);
-  const controller::JobSetting setting{.terms = {.managed = true}, .has_queued_ancestor = is_child};
-  CHECK(controller::validate_job(review, setting, {}).problems.empty() == is_child);
+  const lifecycle::WebhookContext setting{.ns = {.managed = true}, .has_queued_ancestor = is_child};
+  CHECK(lifecycle::validate_job(review, setting, {}).problems.empty() == is_child);
 }
 
 TEST_CASE("an evicted job has until the replan timeout to stop") {
@@ -215,7 +215,7 @@ TEST_CASE("an evicted job has until the replan timeout to stop") {
   Stored stored("PyTorchJob", pytorch);
   const auto deadline = [&] {
     stored.expect<job_action::Nothing>();
-    return lifecycle::stop_deadline(stored.situation());
+    return lifecycle::stop_deadline(stored.inputs());
   };
   stored.create_workload();
   stored.start();

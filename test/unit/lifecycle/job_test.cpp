@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "api/keys.h"
-#include "controller/jobs/job_webhooks.h"
+#include "lifecycle/webhooks/job_webhooks.h"
 #include "test/unit/lifecycle/world.h"
 
 namespace berth::test {
@@ -256,14 +256,14 @@ struct Manifest {
   }
 };
 
-using Setting = controller::JobSetting;
-const Setting managed{.terms = {.managed = true}};
-const Setting with_default_queue{.terms = {.managed = true, .has_default_queue = true}};
+using Setting = lifecycle::WebhookContext;
+const Setting managed{.ns = {.managed = true}};
+const Setting with_default_queue{.ns = {.managed = true, .has_default_queue = true}};
 
 template <typename Webhook>
-controller::Verdict ask(Webhook webhook, const Setting& setting, const Manifest& job,
-                        const std::optional<Manifest>& old = {}) {
-  using Operation = controller::Review::Operation;
+lifecycle::AdmissionResponse ask(Webhook webhook, const Setting& setting, const Manifest& job,
+                                 const std::optional<Manifest>& old = {}) {
+  using Operation = lifecycle::AdmissionRequest::Operation;
   JsonParser parser;
   JsonParser old_parser;
   return webhook({.operation = old ? Operation::Update : Operation::Create,
@@ -288,18 +288,18 @@ TEST_CASE("the webhook labels, suspends and claims a new Job") {
       {"unmanaged namespace", {}, {}, ""},
       {"unlabelled", managed, {.labels = ""}, ""},
       {"default queue", with_default_queue, {.labels = ""}, "queue-name suspend schedulerName "},
-      {"made by a job", {.terms = with_default_queue.terms, .belongs_to_job = true}, {.labels = ""}, ""},
+      {"made by a job", {.ns = with_default_queue.ns, .belongs_to_job = true}, {.labels = ""}, ""},
       {"labelled, and made by an unqueued job",
-       {.terms = managed.terms, .belongs_to_job = true},
+       {.ns = managed.ns, .belongs_to_job = true},
        {},
        "suspend schedulerName "},
-      {"labelled, and made by a queued job", {managed.terms, true, true}, {}, ""},
+      {"labelled, and made by a queued job", {managed.ns, true, true}, {}, ""},
       {"another scheduler", managed, {.pod = "'schedulerName': 'volcano'"}, "suspend "},
       {"device claims", managed, {.pod = "'resourceClaims': [{'name': 'gpu'}]"}, "suspend "},
       {"opted out", managed, {.annotations = "'berth.dev/claim': 'false'"}, "suspend "},
   }));
   CAPTURE(row.name);
-  const string patch = ask(controller::mutate_job, row.setting, row.job).patch;
+  const string patch = ask(lifecycle::mutate_job, row.setting, row.job).patch;
   string changes;
   for (const string field : {"queue-name", "suspend", "schedulerName"})
     changes += patch.contains(field) ? field + " " : "";
@@ -381,14 +381,14 @@ TEST_CASE("the webhook refuses a Job by naming the field") {
       {"gate added", {.annotations = kueue("admission-gated-by", "a.io/b"), .suspended = true}, "gated-by", waiting},
   }));
   CAPTURE(row.name);
-  const std::vector<string> problems = ask(controller::validate_job, with_default_queue, row.job, row.old).problems;
+  const std::vector<string> problems = ask(lifecycle::validate_job, with_default_queue, row.job, row.old).problems;
   CAPTURE(problems);
   REQUIRE(problems.size() == (row.field.empty() ? 0U : 1U));
   if (!problems.empty()) CHECK_THAT(problems[0], Contains(row.field));
 }
 
 TEST_CASE("a queue label in an unmanaged namespace gets a warning") {
-  const controller::Verdict verdict = ask(controller::validate_job, {}, {});
+  const lifecycle::AdmissionResponse verdict = ask(lifecycle::validate_job, {}, {});
   CHECK(verdict.problems.empty());
   CHECK_THAT(verdict.warnings.at(0), Contains("managedJobsNamespaceSelector"));
 }

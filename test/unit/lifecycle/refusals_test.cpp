@@ -1,4 +1,4 @@
-#include "controller/writes/refusals.h"
+#include "controller/framework/refusals.h"
 
 #include <catch2/catch.hpp>
 
@@ -22,9 +22,9 @@ struct Fixture : EventSink {
   test::FakeApi server;
   informers::InformerSet informers{loop, server, {}};
   config::Configuration config;
-  Runtime runtime{loop, server, informers, *this, config, {}};
+  ControllerContext ctx{loop, server, informers, *this, config, {}};
   int changes = 0;
-  Refusals refusals{runtime, [this](const api::ObjectKey& /*key*/) { ++changes; }};
+  Refusals refusals{ctx, [this](const api::ObjectKey& /*key*/) { ++changes; }};
 };
 
 TEST_CASE_METHOD(Fixture, "a refusal lasts once it is repeated late, and until a dry run passes") {

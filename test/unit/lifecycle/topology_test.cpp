@@ -5,7 +5,7 @@
 #include <random>
 
 #include "api/kueue/conditions.h"
-#include "controller/writes/encode_topology.h"
+#include "api/kueue/encode.h"
 
 namespace berth::test {
 namespace {

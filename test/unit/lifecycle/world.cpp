@@ -189,11 +189,11 @@ void World::publish() {
   published_ = latest;
 }
 
-lifecycle::JobSituation World::situation(const api::Job& read) const {
+lifecycle::JobInputs World::inputs(const api::Job& read) const {
   return {read, workload ? &*workload : nullptr, queues.catalog(), config};
 }
 
-lifecycle::JobAction World::next_action() const { return lifecycle::next_action(situation(job.as_read())); }
+lifecycle::JobAction World::next_action() const { return lifecycle::next_action(inputs(job.as_read())); }
 
 bool World::step_job() {
   const std::string_view name = has_job ? std::visit(Writer(*this), next_action()) : "";
@@ -206,13 +206,13 @@ bool World::step_job() {
 lifecycle::WorkloadProgress World::next_progress() {
   publish();
   std::optional<lifecycle::JobReport> report;
-  if (has_job && workload->meta.controller) report = lifecycle::report_on(situation(job.as_read()));
-  return lifecycle::advance({.entry = *queues.find(workload->meta.key),
-                             .catalog = queues.catalog(),
-                             .config = config,
-                             .now = now,
-                             .job = report ? &*report : nullptr,
-                             .room_lost = room_lost});
+  if (has_job && workload->meta.controller) report = lifecycle::report_on(inputs(job.as_read()));
+  return lifecycle::next_status({.entry = *queues.find(workload->meta.key),
+                                 .catalog = queues.catalog(),
+                                 .config = config,
+                                 .now = now,
+                                 .job = report ? &*report : nullptr,
+                                 .room_lost = room_lost});
 }
 
 bool World::step_workload() {

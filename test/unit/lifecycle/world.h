@@ -111,7 +111,7 @@ class World {
 
   // Shows the Context whatever has been done to `workload`.
   void publish();
-  lifecycle::JobSituation situation(const api::Job& read) const;
+  lifecycle::JobInputs inputs(const api::Job& read) const;
 
   std::map<std::string, cache::Ptr<void>> objects_;
   cache::Ptr<api::Workload> published_;

@@ -64,7 +64,7 @@ TEST_CASE("each step of a Workload is read from two of its versions") {
   checked.status.checks = {{.name = "approval"}};
   const api::Workload unchecked = with(checked, condition::admitted, false, "Pending", 10s);
   const Transitions::Eviction preempted{.reason = "Preempted", .first = true};
-  const Transitions::Preemption by_lender{"lender", "InCohortReclamation"};
+  const Transitions::PreemptedBy by_lender{"lender", "InCohortReclamation"};
 
   struct Row {
     const char* name;
@@ -123,8 +123,8 @@ struct Counted : Life {
     for (std::size_t i = 1; i < versions.size(); ++i) counters.count(*versions[i - 1], *versions[i], world.now);
   }
 
-  Sheet sheet() const {
-    Sheet all;
+  SeriesSet sheet() const {
+    SeriesSet all;
     counters.copy_to(all);
     return all;
   }
@@ -134,7 +134,7 @@ struct Counted : Life {
 };
 
 TEST_CASE("a step counts for its queues and for every cohort above") {
-  const Sheet sheet = Counted().sheet();
+  const SeriesSet sheet = Counted().series_set();
   CHECK(value_of(sheet, kueue::admissions.cluster, {"borrower"}) == 2);
   CHECK(value_of(sheet, kueue::admissions.local, {"borrower", "team"}) == 2);
   CHECK(value_of(sheet, kueue::cohort_admissions, {"lab"}) == 2);
@@ -147,21 +147,21 @@ TEST_CASE("a step counts for its queues and for every cohort above") {
 TEST_CASE("counters go with their queue or cohort, and do not come back without it") {
   Counted site;
   site.counters.update(site.world.cohorts.at("lab").get(), nullptr);
-  CHECK(mentions(site.sheet(), "company") == 0);
-  CHECK(mentions(site.sheet(), "lab") == 1);
+  CHECK(mentions(site.series_set(), "company") == 0);
+  CHECK(mentions(site.series_set(), "lab") == 1);
   site.counters.update(&site.local, nullptr);
   for (const auto& [name, queue] : site.world.cluster_queues) site.counters.update(queue.get(), nullptr);
   site.counters.count(site.pending, site.finished, site.world.now);
-  CHECK(std::ranges::distance(site.sheet()) == 0);
+  CHECK(std::ranges::distance(site.series_set()) == 0);
 }
 
 TEST_CASE("only the LocalQueues that the configuration selects are counted") {
-  CHECK(mentions(Counted({.local_queues = false}).sheet(), "team") == 0);
+  CHECK(mentions(Counted({.local_queues = false}).series_set(), "team") == 0);
   Counted site({.local_queue_selector = api::LabelSelector{{{.key = "shown", .values = {"yes"}}}}});
-  CHECK(mentions(site.sheet(), "team") > 0);
+  CHECK(mentions(site.series_set(), "team") > 0);
   const api::LocalQueue relabelled{.meta = {.key = site.local.meta.key}};
   site.counters.update(&site.local, &relabelled);
-  CHECK(mentions(site.sheet(), "team") == 0);
+  CHECK(mentions(site.series_set(), "team") == 0);
 }
 
 TEST_CASE("priority classes without end make a bounded number of series, and lose no count") {
@@ -173,7 +173,7 @@ TEST_CASE("priority classes without end make a bounded number of series, and los
   }
   double admissions = 0;
   std::size_t series = 0;
-  for (const auto& [key, reading] : site.sheet()) {
+  for (const auto& [key, reading] : site.series_set()) {
     if (key.metric == &kueue::admissions.cluster) admissions += reading.value;
     if (key.labels[0].str() == "borrower" && key.labels[1].str() != "team") ++series;
   }

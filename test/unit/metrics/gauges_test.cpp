@@ -13,10 +13,10 @@ namespace {
 
 using namespace controller::metrics;
 
-Sheet gauges_of(const World& world) {
+SeriesSet gauges_of(const World& world) {
   std::vector<const api::Workload*> workloads;
   for (const auto& [name, workload] : world.workloads) workloads.push_back(workload.get());
-  Sheet sheet;
+  SeriesSet sheet;
   read_queues(world.queues, workloads, world.config, sheet);
   read_room(world.queues, world.nodes, sheet);
   return sheet;
@@ -40,7 +40,7 @@ TEST_CASE("the gauges show the accounts, and the same after a restart") {
 
   struct Row {
     const Metric& metric;
-    Labels labels;
+    LabelValues labels;
     double want;
   };
   const std::vector<Row> rows{
@@ -74,7 +74,7 @@ TEST_CASE("the gauges show the accounts, and the same after a restart") {
   };
   const std::unique_ptr<World> restarted = world.restarted();
   restarted->settle();
-  for (const Sheet& sheet : {gauges_of(world), gauges_of(*restarted)}) {
+  for (const SeriesSet& sheet : {gauges_of(world), gauges_of(*restarted)}) {
     for (const Row& row : rows) {
       CAPTURE(row.metric.name, row.labels[0].str(), row.labels[1].str());
       CHECK(value_of(sheet, row.metric, row.labels) == row.want);
@@ -85,7 +85,7 @@ TEST_CASE("the gauges show the accounts, and the same after a restart") {
 TEST_CASE("what the configuration does not ask for is left out") {
   World world({.metrics = {.local_queues = false}});
   world.put(Queue{.name = "a", .cohort = "lab", .quotas = {{.nominal = 1}}});
-  const Sheet sheet = gauges_of(world);
+  const SeriesSet sheet = gauges_of(world);
   CHECK(mentions(sheet, "team") == 0);
   CHECK(value_of(sheet, kueue::nominal_quota, {"a", "lab", "default", gpu}) == absent);
   CHECK(value_of(sheet, kueue::cohort_share, {"lab"}) == absent);
@@ -101,7 +101,7 @@ TEST_CASE("a weightless borrower has no share, and a cycle of cohorts no gauges"
 
   world.put(Cohort{.name = "lab", .parent = "loop"});
   world.put(Cohort{.name = "loop", .parent = "lab"});
-  const Sheet sheet = gauges_of(world);
+  const SeriesSet sheet = gauges_of(world);
   CHECK(value_of(sheet, kueue::queue_status, {"a", "pending"}) == 1);
   CHECK(mentions(sheet, "loop") == 0);
 }
@@ -122,7 +122,7 @@ TEST_CASE("room shows as held until pods take it, and as lacking when its node g
 }
 
 TEST_CASE("a pending pod counts under one of a few reasons") {
-  Sheet sheet;
+  SeriesSet sheet;
   for (const api::Pod& pod :
        {api::Pod{.scheduler_name = "berth", .waiting_reason = "Unschedulable"},
         api::Pod{.scheduler_name = "berth", .waiting_reason = "SomebodyElses"},

@@ -17,12 +17,12 @@ constexpr Metric jobs = counter("jobs_total", {"queue", "class"}, "Jobs.");
 constexpr Metric files = gauge("process_files", {}, "Files.");
 
 TEST_CASE("the page is sorted, its buckets add up, and a label's value stays text") {
-  Snapshot snapshot;
-  snapshot.role = Role::Leader;
-  for (const Duration wait : {-1000ms, 1000ms, 1500ms, 10000ms}) snapshot.sheet.observe(waits, {"a"}, wait);
-  snapshot.sheet.add(jobs, {"b", "x\"} 1\nup{y=\"\\"}, 2);
-  snapshot.sheet.add(jobs, {"a"});
-  snapshot.sheet.set(files, {}, 1e10);
+  Collected snapshot;
+  snapshot.role = ReplicaRole::Leader;
+  for (const Duration wait : {-1000ms, 1000ms, 1500ms, 10000ms}) snapshot.series_set.observe(waits, {"a"}, wait);
+  snapshot.series_set.add(jobs, {"b", "x\"} 1\nup{y=\"\\"}, 2);
+  snapshot.series_set.add(jobs, {"a"});
+  snapshot.series_set.set(files, {}, 1e10);
   CHECK(render_page(snapshot) == R"(# HELP jobs_total Jobs.
 # TYPE jobs_total counter
 jobs_total{class="",queue="a",replica_role="leader"} 1
@@ -41,10 +41,10 @@ waits_bucket{queue="a",replica_role="leader",le="+Inf"} 4
 }
 
 TEST_CASE("a full sheet goes on counting, under one name") {
-  Sheet sheet(2);
+  SeriesSet sheet(2);
   for (const char* name : {"a", "b", "c", "d", "a"}) sheet.add(jobs, {"queue", name});
   sheet.set(files, {}, 7);
-  Sheet shown;
+  SeriesSet shown;
   shown.include(sheet);
   CHECK(value_of(shown, jobs, {"queue", "a"}) == 2);
   CHECK(value_of(shown, jobs, {"other", "other"}) == 2);

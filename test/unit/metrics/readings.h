@@ -3,20 +3,20 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "controller/metrics/sheet.h"
+#include "controller/metrics/series_set.h"
 
 namespace berth::test {
 
 inline constexpr double absent = -1;
 
-inline double value_of(const controller::metrics::Sheet& sheet, const controller::metrics::Metric& metric,
-                       const controller::metrics::Labels& labels = {}) {
+inline double value_of(const controller::metrics::SeriesSet& sheet, const controller::metrics::Metric& metric,
+                       const controller::metrics::LabelValues& labels = {}) {
   const controller::metrics::Reading* reading = sheet.find(metric, labels);
   return reading == nullptr ? absent : reading->value;
 }
 
 // How many series have this as the value of any label.
-inline std::ptrdiff_t mentions(const controller::metrics::Sheet& sheet, const Name& value) {
+inline std::ptrdiff_t mentions(const controller::metrics::SeriesSet& sheet, const Name& value) {
   return std::ranges::count_if(sheet, [&](const auto& row) { return std::ranges::count(row.first.labels, value) > 0; });
 }
 

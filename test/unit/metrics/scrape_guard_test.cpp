@@ -1,4 +1,4 @@
-#include "controller/metrics/scrape_guard.h"
+#include "controller/server/scrape_guard.h"
 
 #include <catch2/catch.hpp>
 

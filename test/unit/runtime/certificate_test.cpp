@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "controller/runtime/certificate_keeper.h"
+#include "controller/server/certificate_keeper.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
 
@@ -74,11 +74,10 @@ struct Keeper : EventSink {
   test::FakeApi server;
   informers::InformerSet informers{loop, server, {}};
   config::Configuration config;
-  Runtime runtime{loop, server, informers, *this, config, {}};
+  ControllerContext ctx{loop, server, informers, *this, config, {}};
   client::KeyPair served;
   bool trusted = false;
-  CertificateKeeper keeper{runtime,
-                           {[this](const client::KeyPair& pair) { served = pair; }, [this] { trusted = true; }}};
+  CertificateKeeper keeper{ctx, {[this](const client::KeyPair& pair) { served = pair; }, [this] { trusted = true; }}};
   ServingCertificate theirs = make_certificate(dns_name, today);
 };
 

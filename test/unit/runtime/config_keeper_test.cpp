@@ -1,4 +1,4 @@
-#include "controller/runtime/config_keeper.h"
+#include "controller/daemon/config_keeper.h"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
@@ -27,7 +27,7 @@ struct NoEvents : EventSink {
 struct Replica {
   Replica(const std::string& body, const std::optional<std::string>& earlier, bool with_cert_manager = false)
       : config(config::load_text(header + body, "/f").value().configuration),
-        keeper(runtime, ConfigSource{"/f", LastGood("home", "/f"), {.started = header + body}},
+        keeper(ctx, ConfigSource{"/f", LastGood("home", "/f"), {.started = header + body}},
                [this](const Fallback& fallback) { failure = fallback.why; }) {
     keeper.start([this] { proceeds = true; });
     api.answer(earlier ? 200 : 404, nlohmann::json{{"data", {{"_f", header + earlier.value_or("")}}}}.dump());
@@ -43,7 +43,7 @@ struct Replica {
   NoEvents events;
   informers::InformerSet informers{loop, api, {}};
   config::Configuration config;
-  Runtime runtime{loop, api, informers, events, config, {}};
+  ControllerContext ctx{loop, api, informers, events, config, {}};
   ConfigKeeper keeper;
   bool proceeds = false;
   std::string failure;

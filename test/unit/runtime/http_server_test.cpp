@@ -1,4 +1,4 @@
-#include "controller/runtime/http_server.h"
+#include "controller/server/http_server.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "controller/runtime/reconciler.h"
+#include "controller/framework/reconciler.h"
 
 #include <atomic>
 #include <catch2/catch.hpp>
@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include "controller/burst.h"
-#include "controller/runtime/scheduling_loop.h"
+#include "controller/framework/burst.h"
+#include "controller/framework/scheduling_loop.h"
 #include "informers/informer.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
@@ -21,14 +21,14 @@ using Pace = CycleResult::Pace;
 
 api::ObjectKey key(const char* name) { return {{}, name}; }
 
-Step write(std::string basis, std::string path = "/a") {
-  return {.call = Call{.request = {client::Method::Patch, std::move(path), "{}"}, .basis = std::move(basis)}};
+ReconcileResult write(std::string basis, std::string path = "/a") {
+  return {.call = ApiCall{.request = {client::Method::Patch, std::move(path), "{}"}, .basis = std::move(basis)}};
 }
 
 struct Fixture : EventSink {
   void record(Event event) override { story.push_back(event.reason); }
 
-  void begin(Step first) {
+  void begin(ReconcileResult first) {
     step = std::move(first);
     reconciler.start();
     add("a");
@@ -55,11 +55,11 @@ struct Fixture : EventSink {
   test::FakeApi server;
   informers::InformerSet informers{loop, server, {}};
   config::Configuration config;
-  Runtime runtime{loop, server, informers, *this, config, {}};
-  Step step;
+  ControllerContext ctx{loop, server, informers, *this, config, {}};
+  ReconcileResult step;
   std::function<void()> on_look = [] {};
   Names story;
-  Reconciler reconciler{runtime, "test", 2, [this](const api::ObjectKey& looked_at) {
+  Reconciler reconciler{ctx, "test", 2, [this](const api::ObjectKey& looked_at) {
                           story.push_back(looked_at.string());
                           on_look();
                           return step;
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(Fixture, "events are recorded on success alone, before `then` a
       {403, {"a", "then"}},
       {0, {"a", "then"}},
   }));
-  Step first = write("1");
+  ReconcileResult first = write("1");
   first.call->events = {{.reason = "Event"}};
   first.call->then = [this](const client::Response&) { story.emplace_back("then"); };
   begin(first);
@@ -167,13 +167,13 @@ TEST_CASE_METHOD(Fixture, "a call is held for long only if its reply shows that 
       {Method::Delete, "u", 30'000},
       {Method::Post, "job", 5000},
   }));
-  begin({.call = Call{.request = {method, "/a", "{}"}, .basis = basis}});
+  begin({.call = ApiCall{.request = {method, "/a", "{}"}, .basis = basis}});
   server.answer(200, R"({"metadata":{"resourceVersion":"12","uid":"u"}})");
   CHECK(milliseconds_to_call() == hold);
 }
 
 TEST_CASE_METHOD(Fixture, "a read is held only if it found nothing") {
-  begin({.call = Call{.request = {.path = "/a"}}});
+  begin({.call = ApiCall{.request = {.path = "/a"}}});
   answer(200);
   CHECK(server.pending() == 1);
   answer(404);

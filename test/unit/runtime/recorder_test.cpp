@@ -1,4 +1,4 @@
-#include "controller/runtime/recorder.h"
+#include "controller/framework/recorder.h"
 
 #include <catch2/catch.hpp>
 

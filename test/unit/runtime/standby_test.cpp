@@ -2,9 +2,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "controller/runtime/held_events.h"
-#include "controller/runtime/kueue_guard.h"
-#include "controller/runtime/reconciler.h"
+#include "controller/daemon/kueue_guard.h"
+#include "controller/framework/reconciler.h"
+#include "controller/framework/recorder.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
 
@@ -21,19 +21,19 @@ struct Standby : EventSink {
   test::FakeApi server;
   informers::InformerSet informers{loop, server, {}};
   config::Configuration config;
-  Mandate mandate;
-  Runtime runtime{
-      .loop = loop, .api = server, .informers = informers, .events = *this, .config = config, .mandate = &mandate};
+  Elected elected;
+  ControllerContext ctx{
+      .loop = loop, .api = server, .informers = informers, .events = *this, .config = config, .elected = &elected};
   Names sent;
 };
 
 TEST_CASE_METHOD(Standby, "a standby calls nothing, and on taking over looks again at what was left undone") {
   Names undone{"left", "done"};
   Names looks;
-  Reconciler reconciler(runtime, "thing", 4, [&](const api::ObjectKey& key) {
+  Reconciler reconciler(ctx, "thing", 4, [&](const api::ObjectKey& key) {
     looks.push_back(key.string());
-    if (std::ranges::count(undone, key.string()) == 0) return Step{};
-    return Step{.call = Call{.request = {client::Method::Patch, key.string(), "{}"}}};
+    if (std::ranges::count(undone, key.string()) == 0) return ReconcileResult{};
+    return ReconcileResult{.call = ApiCall{.request = {client::Method::Patch, key.string(), "{}"}}};
   });
   reconciler.start();
   for (const char* name : {"left", "done"}) reconciler.add({{}, name});
@@ -43,19 +43,19 @@ TEST_CASE_METHOD(Standby, "a standby calls nothing, and on taking over looks aga
   CHECK(server.pending() == 0);
 
   looks.clear();
-  mandate.grant();
+  elected.set();
   loop.run();
   CHECK(looks == Names{"left"});
   CHECK(server.pending() == 1);
 }
 
 TEST_CASE_METHOD(Standby, "a standby sends only the events since the leader was last seen") {
-  HeldEvents events(mandate, *this);
+  HeldEvents events(elected, *this);
   events.record({.reason = "told by the leader"});
   events.leave_to_leader();
   events.record({.reason = "in the gap"});
   CHECK(sent.empty());
-  mandate.grant();
+  elected.set();
   events.record({.reason = "as leader"});
   CHECK(sent == Names{"in the gap", "as leader"});
 }

@@ -21,7 +21,7 @@ string pestered(int run_for) {
 TEST_CASE("a run that would outlast the clock is cut short, and every report says so") {
   string input = site(1);
   for (int i = 0; i < 25; ++i) input += job({.name = fmt::format("j{}", i), .run = 315'000'000});
-  const Outcome outcome = run(input);
+  const SimulationResult outcome = run(input);
   CHECK_THAT(outcome.cut_short, Catch::Contains("200 years"));
   CHECK(outcome.totals.finished == 20);
   CHECK_THAT(written(write_table, outcome), Catch::Contains("The run was cut short: " + outcome.cut_short));
@@ -48,7 +48,7 @@ TEST_CASE("a run that comes to rest is not cut short") {
   };
   for (const Row& row : rows) {
     CAPTURE(row.name);
-    const Outcome outcome = run(row.input);
+    const SimulationResult outcome = run(row.input);
     CHECK(outcome.cut_short.empty());
     CHECK(outcome.totals.finished == row.finished);
     CHECK_THAT(written(write_json, outcome), Catch::Contains(R"("cutShort":null)"));
@@ -58,7 +58,7 @@ TEST_CASE("a run that comes to rest is not cut short") {
 TEST_CASE("past usage is not sampled all through a long calm") {
   config::Configuration config = usual();
   config.admission_fair_sharing = {.half_life = 10s, .sampling_interval = 1s};
-  const Outcome outcome = run(site(1) + job({.name = "a", .run = 300'000'000}) + job({.name = "b"}), config);
+  const SimulationResult outcome = run(site(1) + job({.name = "a", .run = 300'000'000}) + job({.name = "b"}), config);
   CHECK(history(outcome) == "a 0-300000000; b 300000000-300000100");
 }
 

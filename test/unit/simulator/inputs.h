@@ -90,13 +90,13 @@ inline const string preempts = "preemption: {withinClusterQueue: LowerPriority}"
 
 inline config::Configuration usual() { return with_every_kind(config::defaults().configuration); }
 
-inline Outcome run(const string& text, const config::Configuration& config = usual()) {
+inline SimulationResult run(const string& text, const config::Configuration& config = usual()) {
   Notes notes;
   return simulate(read_text(text, "in"), config, notes);
 }
 
 // Such as `a 0-30! 80-180; b -`, where `!` is an eviction.
-inline string history(const Outcome& outcome) {
+inline string history(const SimulationResult& outcome) {
   const auto seconds = [](Duration time) { return fmt::format("{}", std::chrono::duration<double>(time).count()); };
   string text;
   for (const JobOutcome& each : outcome.jobs) {
@@ -109,7 +109,7 @@ inline string history(const Outcome& outcome) {
   return text;
 }
 
-inline string written(void (*write)(const Outcome&, std::ostream&), const Outcome& outcome) {
+inline string written(void (*write)(const SimulationResult&, std::ostream&), const SimulationResult& outcome) {
   std::ostringstream out;
   write(outcome, out);
   return out.str();

@@ -207,7 +207,8 @@ TEST_CASE("a queue's use and waits add up") {
 }
 
 TEST_CASE("the table writes times in one way, and shows when a job was stopped for good") {
-  const Outcome outcome = run(site(1) + job({.name = "a", .run = -1, .labels = limit(7500)}) + job({.name = "b"}));
+  const SimulationResult outcome =
+      run(site(1) + job({.name = "a", .run = -1, .labels = limit(7500)}) + job({.name = "b"}));
   CHECK_THAT(written(write_table, outcome), Catch::Contains(" 2h5m (evicted) ") && Catch::Contains(" 2h5m\n") &&
                                                 Catch::Contains("a mean wait of 1h2m."));
 }
@@ -247,7 +248,7 @@ TEST_CASE("a folder may hold files that are not manifests") {
 }
 
 TEST_CASE("names stay text") {
-  const Outcome outcome = run(site(1) + job({.name = R"("</script>\e[2J\u009b")"}));
+  const SimulationResult outcome = run(site(1) + job({.name = R"("</script>\e[2J\u009b")"}));
   CHECK_THAT(written(write_table, outcome), Catch::Contains(R"(</script>\x1b[2J\u009b)"));
   CHECK_THAT(written(write_json, outcome), Catch::Contains(R"(</script>\u001b[2J\u009b)"));
   CHECK_THAT(written(write_html, outcome), Catch::Contains(R"("\u003c/script>\u001b[2J\u009b")"));
@@ -274,7 +275,7 @@ TEST_CASE("every job finishes, on nodes that hold it, whatever the order of the 
     std::ranges::shuffle(parts, dice);
     return run(std::accumulate(parts.begin(), parts.end(), string()));
   };
-  const Outcome outcome = run_shuffled();
+  const SimulationResult outcome = run_shuffled();
   CHECK(written(write_json, outcome) == written(write_json, run_shuffled()));
 
   std::map<Name, std::map<Duration, float>> changes;
@@ -282,7 +283,7 @@ TEST_CASE("every job finishes, on nodes that hold it, whatever the order of the 
     // A victim's earlier runs count against its time limit.
     CHECK((each.finished || each.reason.contains("maximum execution time")));
     for (const Run& ran : each.runs) {
-      for (const Run::Seat& seat : ran.seats) {
+      for (const Run::PodOnNode& seat : ran.pods) {
         changes[seat.node][ran.start] += seat.share;
         changes[seat.node][ran.end.value()] -= seat.share;
       }

@@ -1,4 +1,4 @@
-#include "controller/validation/validate.h"
+#include "lifecycle/webhooks/queue_webhooks.h"
 
 #include <algorithm>
 #include <catch2/catch.hpp>
@@ -11,16 +11,18 @@ using Catch::StartsWith;
 using std::string;
 
 // Objects are written with ' for ".
-Verdict judge(std::string_view kind, string object, string old = "", std::string_view subresource = "") {
+lifecycle::AdmissionResponse judge(std::string_view kind, string object, string old = "",
+                                   std::string_view subresource = "") {
   std::ranges::replace(object, '\'', '"');
   std::ranges::replace(old, '\'', '"');
   JsonParser parser;
   JsonParser old_parser;
-  return validate_queue_object({.operation = old.empty() ? Review::Operation::Create : Review::Operation::Update,
-                                .kind = kind,
-                                .subresource = subresource,
-                                .object = parser.parse(object),
-                                .old_object = old.empty() ? Json{} : old_parser.parse(old)});
+  return lifecycle::validate_queue_object({.operation = old.empty() ? lifecycle::AdmissionRequest::Operation::Create
+                                                                    : lifecycle::AdmissionRequest::Operation::Update,
+                                           .kind = kind,
+                                           .subresource = subresource,
+                                           .object = parser.parse(object),
+                                           .old_object = old.empty() ? Json{} : old_parser.parse(old)});
 }
 
 // An empty `problem` stands for a valid object.
@@ -272,7 +274,7 @@ TEST_CASE("admission gates are well named, and can only be removed") {
 }
 
 TEST_CASE("what Berth will not act on is let through with a warning") {
-  const Verdict concurrent =
+  const lifecycle::AdmissionResponse concurrent =
       judge("ClusterQueue", spec("'concurrentAdmissionPolicy': {'migration': {'mode': 'TryPreferredFlavors'}}"));
   CHECK(concurrent.problems.empty());
   REQUIRE(concurrent.warnings.size() == 1);

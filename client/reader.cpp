@@ -1,0 +1,99 @@
+#include "client/reader.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "base/lenient_json.h"
+#include "client/connection.h"
+
+namespace berth::client {
+namespace {
+
+constexpr int full_page = 500;
+
+// Its connection's fence is never opened, so no write could pass.
+class BlockingClient {
+ public:
+  BlockingClient(const Access& access, std::string_view version, std::optional<Duration> timeout)
+      : server_(access.cluster.url.string()), timeout_(timeout), connection_(loop_, access, version, {}, [] {}) {}
+
+  std::vector<Response> get(std::span<const std::string> paths) {
+    std::vector<Response> responses(paths.size());
+    std::size_t awaited = paths.size();
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      connection_.api.send({.path = paths[i]}, [&, i](Response response) {
+        check(response);
+        responses[i] = std::move(response);
+        if (--awaited == 0) loop_.stop();
+      });
+    }
+    const auto give_up = [this] {
+      throw std::runtime_error(fmt::format("no answer from {} within {}", server_, format_duration(*timeout_)));
+    };
+    const auto deadline = timeout_ ? loop_.after(*timeout_, give_up) : nullptr;
+    if (awaited > 0) loop_.run();
+    return responses;
+  }
+
+ private:
+  void check(const Response& response) const {
+    if (response.status == 0) throw std::runtime_error(response.describe());
+    if (response.status == status::unauthorized)
+      throw std::runtime_error(fmt::format("{} does not accept your credentials (HTTP 401)", server_));
+  }
+
+  std::string server_;
+  std::optional<Duration> timeout_;
+  AsioLoop loop_;
+  Connection connection_;
+};
+
+struct ListCursor {
+  std::string path() const {
+    std::string text = fmt::format("{}?limit={}", listing->kind.collection_path(listing->ns), page_size);
+    if (!listing->field_selector.empty()) text += "&fieldSelector=" + api::percent_encode(listing->field_selector);
+    return token.empty() ? text : text + "&continue=" + api::percent_encode(token);
+  }
+
+  void take(const Response& response, JsonParser& parser) {
+    if (response.status == status::forbidden || response.status == status::not_found) {
+      listing->status = response.status;
+    } else if (response.status == status::too_large && page_size > 1) {
+      page_size = std::max(page_size / 4, 1);
+    } else if (response.status == status::ok) {
+      const Json page = parse_leniently(parser, response.body);
+      for (const Json item : page["items"].items()) listing->take(item);
+      token = page["metadata"]["continue"].string();
+      if (token.empty()) listing->status = status::ok;
+    } else {
+      throw std::runtime_error(fmt::format("cannot list {}: {}", listing->kind.plural, response.describe()));
+    }
+  }
+
+  Listing* listing;
+  int page_size = full_page;
+  std::string token;
+};
+
+}  // namespace
+
+Reader connect(const Access& access, std::string_view version, std::optional<Duration> timeout) {
+  return std::bind_front(&BlockingClient::get, std::make_shared<BlockingClient>(access, version, timeout));
+}
+
+void list_all(const Reader& reader, std::span<Listing> listings) {
+  std::vector<ListCursor> open;
+  for (Listing& listing : listings) open.push_back({.listing = &listing});
+  JsonParser parser;
+  while (!open.empty()) {
+    std::vector<std::string> paths;
+    for (const ListCursor& each : open) paths.push_back(each.path());
+    const std::vector<Response> responses = reader(paths);
+    for (std::size_t i = 0; i < open.size(); ++i) open[i].take(responses[i], parser);
+    std::erase_if(open, [](const ListCursor& each) { return each.listing->status != 0; });
+  }
+}
+
+}  // namespace berth::client

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "controller/framework/controller_context.h"
+#include "controller/framework/scheduling_loop.h"
+#include "lifecycle/webhooks/admission.h"
+
+namespace berth::controller {
+
+// Every controller, and the caches that they share. The daemon gives it its threads.
+class Controllers {
+ public:
+  // Registers the informers. No other thread runs yet.
+  explicit Controllers(ControllerContext& ctx);
+  ~Controllers();
+
+  // On the I/O thread, once all informers have synced. Until the runtime may act, they only keep the caches warm.
+  void start();
+  // On the I/O thread, just before a standby may act, and after its informers have caught up.
+  void take_over();
+  // On the scheduling thread, only after `start`, and only once the runtime may act.
+  CycleResult cycle();
+  // On the I/O thread. Runs `change`, which edits the Configuration's `scheduler` block, between two decisions.
+  void retune(const std::function<void()>& change);
+  // Asked for once, on the I/O thread, after `start`. The webhooks themselves run on the serving thread, and read the
+  // Configuration that belongs to it.
+  lifecycle::WebhookRoutes webhooks(const config::Configuration& config);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,211 @@
+#include "controller/daemon/daemon.h"
+
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "controller/daemon/config_keeper.h"
+#include "controller/daemon/installation.h"
+#include "controller/daemon/leadership.h"
+#include "controller/daemon/manager.h"
+#include "controller/daemon/stored_versions.h"
+#include "controller/framework/recorder.h"
+#include "controller/metrics/measured.h"
+#include "controller/server/certificate_keeper.h"
+#include "controller/server/certificate_source.h"
+#include "controller/server/endpoints.h"
+
+namespace berth::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration patience_with_writes = 2s;
+// The API server gives up on a write after 34 s.
+constexpr Duration longest_doubt = 35s;
+constexpr Duration patience_with_resignation = 1500ms;
+
+// A container that restarts keeps its pod's name, and must not inherit the term.
+std::string new_identity() {
+  std::random_device random;
+  return fmt::format("{}_{:08x}{:08x}", host_name(), random(), random());
+}
+
+}  // namespace
+
+// But for the Engine, all of it belongs to the serving thread.
+class Daemon::Parts {
+ public:
+  Parts(const config::Configuration& configuration, std::optional<ConfigSource> source, const client::Access& access,
+        std::string_view version)
+      : config_(configuration),
+        scheduler_(configuration.scheduler),
+        registry_(config_.leader_election ? metrics::ReplicaRole::Follower : metrics::ReplicaRole::Standalone, version),
+        endpoints_(loop_, config_, config_route(source), [this] { config_keeper_.note_ready(); }),
+        connection_(loop_, access, version, {}, {}, metrics::measuring(loop_, registry())),
+        recorder_(loop_, connection_.api, host_name()),
+        informers_(loop_, connection_.api, report_undecodable_to(recorder_)),
+        ctx_{loop_, connection_.api, informers_, recorder_, config_, {}},
+        config_keeper_(ctx_, std::move(source), [this](Fallback fallback) { note_fallback(std::move(fallback)); }),
+        certificates_(certificate_source()),
+        leadership_(ctx_, new_identity(), leadership_callbacks()),
+        manager_(configuration, access, version, registry(),
+                 {.synced = [this](Controllers& controllers) { route(controllers); },
+                  .elected = [this] { note_waiting("it is listing the cluster before it takes over"); },
+                  .acting = [this] { note_waiting({}); }}) {
+    spdlog::info("Berth {} is connecting to {}", version, access.cluster.url.string());
+    if (access.cluster.skip_verification)
+      spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
+    // Every replica may write the certificate, the Lease and events about itself.
+    connection_.fence.open_until(Instant::max());
+    refuse_unconverted_objects(informers_);
+    informers_.start([this] {
+      config_keeper_.start([this] {
+        certificates_->start();
+        leadership_.start();
+      });
+    });
+    thread_ = start_thread("berth-serving", loop_);
+  }
+
+  // A write whose fate is unknown could land after the next leader has looked. The Lease then runs out instead.
+  ~Parts() {
+    client::Fence& fence = manager_.fence();
+    fence.close();
+    const Instant limit = loop_.now() + patience_with_writes;
+    while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
+    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - longest_doubt) return;
+    const auto resigned = std::make_shared<std::promise<void>>();
+    const std::future<void> done = resigned->get_future();
+    loop_.post([this, resigned] { leadership_.resign([resigned] { resigned->set_value(); }); });
+    done.wait_for(patience_with_resignation);
+  }
+
+  void reload(std::expected<config::Reload, std::string> outcome) {
+    registry_.note_reload(outcome.has_value());
+    if (outcome) manager_.retune(outcome->scheduler);
+    loop_.post([this, outcome = std::move(outcome)] {
+      report_reload(outcome, config_.own_namespace, recorder_);
+      if (!outcome) return config_keeper_.note_rejection();
+      config_keeper_.note_reload(outcome->text);
+      scheduler_ = outcome->scheduler;
+      tune_webhooks();
+    });
+  }
+
+  bool has_yielded() const { return yielded_; }
+
+  std::optional<Fallback> fallback() const {
+    const std::scoped_lock lock(fallback_mutex_);
+    return fallback_;
+  }
+
+ private:
+  void note_fallback(Fallback fallback) {
+    const std::scoped_lock lock(fallback_mutex_);
+    fallback_ = std::move(fallback);
+  }
+
+  lifecycle::WebhookRoutes config_route(const std::optional<ConfigSource>& source) {
+    const std::string file_name = source ? std::filesystem::path(source->path).filename() : "";
+    const auto validate = [this, file_name](const lifecycle::AdmissionRequest& request) {
+      return validate_config_map(request, file_name, config_keeper_.installation());
+    };
+    return metrics::measured({{"/validate-config", validate}}, loop_, registry());
+  }
+
+  metrics::Registry* registry() { return config_.metrics.address ? &registry_ : nullptr; }
+
+  void present(const client::KeyPair& pair) {
+    endpoints_.present(pair);
+    manager_.present(pair);
+    config_keeper_.note_certificate();
+    if (const auto expiry = expiry_of(pair.certificate)) registry_.set_certificate_expiry(*expiry);
+  }
+
+  std::unique_ptr<CertificateSource> certificate_source() {
+    CertificateSource::Callbacks callbacks{.serve = [this](const client::KeyPair& pair) { present(pair); },
+                                           .trusted = [this] { endpoints_.note_trusted(); }};
+    if (config_.certificates.internal) return std::make_unique<CertificateKeeper>(ctx_, std::move(callbacks));
+    return std::make_unique<CertificateFiles>(loop_, config_.certificates.directory, std::move(callbacks));
+  }
+
+  Leadership::Callbacks leadership_callbacks() {
+    return {.leading = [this](Instant until) { manager_.lead_until(until); },
+            .waiting =
+                [this](const std::string& why) {
+                  endpoints_.note_waiting(why);
+                  manager_.stand_by();
+                },
+            .leader_seen = [this] { manager_.note_leader_seen(); },
+            .kueue =
+                [this](bool running) {
+                  kueue_is_running_ = running;
+                  tune_webhooks();
+                },
+            .lease_lost = [](const std::string& why) { give_up("the Lease is lost: " + why); },
+            .kueue_returned =
+                [this] {
+                  manager_.fence().close();
+                  yielded_ = true;
+                }};
+  }
+
+  // Pods that were claimed while Kueue admits them would have no scheduler.
+  void tune_webhooks() {
+    config_.scheduler = scheduler_;
+    if (kueue_is_running_) config_.scheduler.claim_queued_pods = false;
+  }
+
+  // On the I/O thread.
+  void route(Controllers& controllers) {
+    loop_.post([this, routes = controllers.webhooks(config_)]() mutable { endpoints_.route(std::move(routes)); });
+  }
+
+  // On the I/O thread.
+  void note_waiting(std::string why) {
+    loop_.post([this, why = std::move(why)] { endpoints_.note_waiting(why); });
+  }
+
+  // As the webhooks see it.
+  config::Configuration config_;
+  // As the file has it.
+  config::Scheduler scheduler_;
+  bool kueue_is_running_ = false;
+  std::atomic<bool> yielded_ = false;
+  mutable std::mutex fallback_mutex_;
+  std::optional<Fallback> fallback_;
+  metrics::Registry registry_;
+  client::AsioLoop loop_;
+  Endpoints endpoints_;
+  client::Connection connection_;
+  Recorder recorder_;
+  informers::InformerSet informers_;
+  ControllerContext ctx_;
+  ConfigKeeper config_keeper_;
+  std::unique_ptr<CertificateSource> certificates_;
+  Leadership leadership_;
+  Manager manager_;
+  // Last, so that it ends first: it calls the Engine, and the webhooks read the controllers.
+  std::jthread thread_;
+};
+
+Daemon::Daemon(const config::Configuration& configuration, std::optional<ConfigSource> source,
+               const client::Access& access, std::string_view version)
+    : parts_(std::make_unique<Parts>(configuration, std::move(source), access, version)) {}
+
+Daemon::~Daemon() = default;
+
+void Daemon::reload(std::expected<config::Reload, std::string> outcome) { parts_->reload(std::move(outcome)); }
+
+bool Daemon::has_yielded() const { return parts_->has_yielded(); }
+
+std::optional<Fallback> Daemon::fallback() const { return parts_->fallback(); }
+
+}  // namespace berth::controller

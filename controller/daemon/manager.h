@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <thread>
+
+#include "client/connection.h"
+#include "controller/daemon/controllers.h"
+#include "controller/framework/recorder.h"
+#include "controller/server/metrics_server.h"
+
+namespace berth::controller {
+
+// The half of the daemon that watches the cluster and, once told to lead, decides and writes. It has the I/O thread and
+// the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
+class Manager {
+ public:
+  // Each runs once, on the I/O thread.
+  struct Callbacks {
+    // The webhooks have what they need.
+    std::function<void(Controllers&)> synced;
+    std::function<void()> elected;
+    std::function<void()> acting;
+  };
+
+  // With `registry`, it serves the metrics too.
+  Manager(config::Configuration configuration, const client::Access& access, std::string_view version,
+          metrics::Registry* registry, Callbacks callbacks);
+
+  // Nothing is listed before the first of these two, so that a replica which leads from the start lists only once.
+  void stand_by();
+  void lead_until(Instant end);
+
+  void note_leader_seen();
+  // The certificate for the metrics.
+  void present(const client::KeyPair& pair);
+  void retune(config::Scheduler scheduler);
+  // Once it is closed, no write leaves.
+  client::Fence& fence() { return connection_.fence; }
+
+ private:
+  enum class Lists : std::uint8_t { NotBegun, UnderWay, Synced };
+
+  void start_informers();
+  void synced();
+  void take_over();
+  void act();
+  void wake_scheduler();
+  void schedule(const std::stop_token& stop);
+
+  config::Configuration config_;
+  Callbacks callbacks_;
+  client::AsioLoop loop_{client::AsioLoop::Pace::Gathering};
+  client::Connection connection_;
+  Recorder recorder_;
+  Elected elected_;
+  HeldEvents events_;
+  informers::InformerSet informers_;
+  WakeableSleeper sleeper_;
+  std::atomic<bool> wake_posted_ = false;
+  ControllerContext ctx_;
+  Controllers controllers_;
+  std::atomic<Duration> initial_backoff_;
+  std::atomic<Duration> max_backoff_;
+  Lists lists_ = Lists::NotBegun;
+  // Empty until it is elected. Lists that began before that may lack the last leader's writes.
+  std::optional<Lists> lists_at_election_;
+  std::optional<metrics::Server> metrics_;
+  // Last, so that they end first: I/O, which starts the other.
+  std::jthread scheduling_thread_;
+  std::jthread io_thread_;
+};
+
+class AsioLoop;
+}  // namespace berth::controller
+
+namespace berth::controller {
+
+// Logs why, and ends the process with status 1 without waiting for any thread. A restart rebuilds the accounts.
+[[noreturn]] void give_up(std::string_view why);
+
+// An exception that escapes `work` ends the process, since the accounts can no longer be trusted.
+std::jthread start_thread(const char* name, std::function<void(const std::stop_token&)> work);
+std::jthread start_thread(const char* name, client::AsioLoop& loop);
+
+}  // namespace berth::controller

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "cache/context.h"
+#include "cache/nodes/scheduler_cache.h"
+#include "controller/daemon/stored_versions.h"
+#include "controller/framework/burst.h"
+#include "controller/framework/controller_context.h"
+#include "informers/informer.h"
+
+namespace berth::controller {
+
+// The order of the first lists. Workloads come before Jobs, so that no Job is stopped for want of one not yet seen.
+namespace stage {
+inline constexpr int workloads = 1;
+inline constexpr int jobs = 2;
+}  // namespace stage
+
+// Keeps the Context in step with the API server, and each Workload's room in step with its quota.
+// Its handlers run first, so a controller's own handlers find the Context up to date. I/O thread only, but for
+// `context`.
+class QueueEventHandlers {
+ public:
+  QueueEventHandlers(ControllerContext& ctx, cache::SchedulerCache& nodes);
+
+  cache::Context& context() { return context_; }
+  const Burst& burst() const { return burst_; }
+
+  // Runs `change` under the lock, and announces the news.
+  void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
+  // The same, and opens or closes the Workload's room to match.
+  void edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change)
+      EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
+
+  // Listeners are called with no lock held.
+  void on_news(std::function<void(const cache::StaleStatuses&)> listener) { listeners_.push_back(std::move(listener)); }
+  void announce(const cache::StaleStatuses& news) const;
+
+  // The Workload that its job is to go by: the stored one, unless the API server will not store its eviction or its
+  // end. Valid until the next change. Null for null.
+  const api::Workload* as_decided(const api::Workload* stored) const;
+  // A null `decided` goes back to the stored one. Listeners hear of both, and must take no lock.
+  void set_unstored(const api::Workload& stored, cache::Ptr<api::Workload> decided);
+  void on_unstored(std::function<void(const api::Workload&)> listener) {
+    unstored_listeners_.push_back(std::move(listener));
+  }
+
+  ManagedFieldsUpdater managed_fields;
+  informers::Informer<api::Namespace> namespaces;
+  informers::Informer<api::ResourceFlavor> flavors;
+  informers::Informer<api::ClusterQueue> cluster_queues;
+  informers::Informer<api::LocalQueue> local_queues;
+  informers::Informer<api::Cohort> cohorts;
+  informers::Informer<api::AdmissionCheck> checks;
+  informers::Informer<api::Topology> topologies;
+  informers::Informer<api::WorkloadPriorityClass> workload_priority_classes;
+  informers::Informer<api::PriorityClass> priority_classes;
+  informers::Informer<api::RuntimeClass> runtime_classes;
+  informers::Informer<api::LimitRange> limit_ranges;
+  informers::Informer<api::Workload> workloads;
+
+ private:
+  ControllerContext& ctx_;
+  cache::SchedulerCache& nodes_;
+  cache::Context context_;
+  Burst burst_;
+  std::vector<std::function<void(const cache::StaleStatuses&)>> listeners_;
+  std::unordered_map<api::ObjectKey, cache::Ptr<api::Workload>> unstored_;
+  std::vector<std::function<void(const api::Workload&)>> unstored_listeners_;
+};
+
+}  // namespace berth::controller

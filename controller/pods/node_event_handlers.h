@@ -1,0 +1,51 @@
+#pragma once
+
+#include "cache/nodes/scheduler_cache.h"
+#include "controller/framework/controller_context.h"
+#include "informers/informer.h"
+
+namespace berth::controller::pods {
+
+// The node side's informers. It copies every change into the SchedulerCache, but for pods: those go through Intake.
+// Like everything in this folder that does not say otherwise, it belongs to the I/O thread.
+class NodeEventHandlers {
+ public:
+  NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache,
+                    informers::Informer<api::Namespace>& namespaces);
+  NodeEventHandlers(const NodeEventHandlers&) = delete;
+  NodeEventHandlers& operator=(const NodeEventHandlers&) = delete;
+
+  // Runs `change(NodeState&)` under the lock, and wakes the scheduler if that leaves it something to do.
+  template <typename Change>
+  void edit(Change change) EXCLUDES(cache::CacheRank::lock) {
+    bool wanted = false;
+    {
+      const cache::SchedulerCache::Editor state(cache_);
+      change(*state);
+      wanted = state->wants_cycle();
+    }
+    if (wanted) ctx_.wake_scheduler();
+  }
+  const cache::SchedulerCache& cache() const { return cache_; }
+
+  // The latest version of that very pod. Null once it has ended or gone.
+  api::PodPtr latest(const api::Pod& pod) const;
+  // The same, and null too once it is bound, steered or being deleted.
+  api::PodPtr latest_unbound(const api::Pod& pod) const;
+
+  informers::Informer<api::Node> nodes;
+  informers::Informer<api::Pod> pods;
+  informers::Informer<api::PersistentVolumeClaim> claims;
+  informers::Informer<api::PersistentVolume> volumes;
+
+ private:
+  template <typename T>
+  void fill_catalog_from(informers::Informer<T> informer);
+  template <typename... Each>
+  void fill_catalog_with();
+
+  ControllerContext& ctx_;
+  cache::SchedulerCache& cache_;
+};
+
+}  // namespace berth::controller::pods

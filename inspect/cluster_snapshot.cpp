@@ -1,0 +1,168 @@
+#include "inspect/cluster_snapshot.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "config/load.h"
+#include "simulator/input/submission.h"
+
+namespace berth::inspect {
+namespace {
+
+namespace status = client::status;
+using scheduler::Snapshot;
+using ListAccess = ClusterSnapshot::ListAccess;
+
+constexpr api::Kind config_map{"v1", "ConfigMap", "configmaps"};
+constexpr std::array quota_kinds{api::Workload::kind,      api::LocalQueue::kind, api::ClusterQueue::kind,
+                                 api::Cohort::kind,        api::Topology::kind,   api::ResourceFlavor::kind,
+                                 api::AdmissionCheck::kind};
+constexpr std::array node_kinds{api::Namespace::kind, api::Node::kind, api::Pod::kind};
+// These are of use even for one namespace.
+constexpr std::array local_kinds{api::Workload::kind, api::LocalQueue::kind, api::LimitRange::kind, api::Pod::kind};
+
+std::expected<config::Loaded, std::string> load_config_map(const client::Reader& reader) {
+  const api::ObjectKey key{config::Configuration().own_namespace, "berth-config"};
+  const std::string name = "ConfigMap " + key.string();
+  const client::Response response = client::read_one(reader, config_map.path(key));
+  if (response.status == status::forbidden) return std::unexpected("you may not read " + name);
+  if (response.status == status::not_found) return std::unexpected("there is no " + name);
+  if (response.status != status::ok) return std::unexpected(fmt::format("{}: {}", name, response.describe()));
+  JsonParser parser;
+  const Json data = parser.parse(response.body)["data"];
+  const Json text = data.size() == 1 ? *data.members() : data["config.yaml"];
+  if (!text) return std::unexpected(name + " has no config.yaml");
+  return config::load_text(text.text(), name);
+}
+
+void keep(ClusterSnapshot& cluster, cache::Ptr<api::Workload> workload) {
+  cluster.workloads.push_back(std::move(workload));
+}
+void keep(ClusterSnapshot& cluster, api::PodPtr pod) { cluster.pods.push_back(std::move(pod)); }
+template <typename Object>
+void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
+  cluster.others.emplace_back([object = std::move(object)](Snapshot& snapshot) { snapshot.add(object); });
+}
+
+template <typename Object>
+client::Listing listing_of(ClusterSnapshot& cluster) {
+  return {.kind = Object::kind, .take = [&cluster](Json json) {
+            try {
+              keep(cluster, std::make_shared<const Object>(Object::decode(json)));
+            } catch (const DecodeError& error) {
+              const api::ObjectKey key{json["metadata"]["namespace"].name(), json["metadata"]["name"].name()};
+              cluster.caveats.notes.push_back(fmt::format("Berth cannot read {} {}, and ignores it: {}",
+                                                          Object::kind.name, key.string(), error.what()));
+            }
+          }};
+}
+
+std::vector<client::Listing> listings_for(ClusterSnapshot& cluster) {
+  std::vector<client::Listing> listings;
+  const auto add = [&]<typename Object> { listings.push_back(listing_of<Object>(cluster)); };
+  scheduler::KindList<api::Workload, api::Namespace, api::Node, api::Pod>::for_each(add);
+  listings.back().field_selector = "status.phase!=Succeeded,status.phase!=Failed";
+  scheduler::QueueKinds::for_each(add);
+  scheduler::PlacementKinds::for_each(add);
+  return listings;
+}
+
+ListAccess access_of(const ClusterSnapshot& cluster) {
+  const auto lacks = std::bind_front(&ClusterSnapshot::lacks, &cluster);
+  if (std::ranges::any_of(quota_kinds, lacks)) return ListAccess::Namespace;
+  return std::ranges::any_of(node_kinds, lacks) ? ListAccess::Quota : ListAccess::Nodes;
+}
+
+// The daemon holds some pods back for their owners' sake, and says so on them.
+bool waits_for_berth(const api::Pod& pod, const config::Configuration& config) {
+  const bool withheld = pod.workload.empty() && pod.waiting_reason.str() == scheduler::waiting_reason::admission;
+  return pod.node_name.empty() && pod.ungated_to.empty() && !pod.meta.deleted && !pod.gated && !withheld &&
+         pod.scheduler_name == config.scheduler.name;
+}
+
+}  // namespace
+
+bool ClusterSnapshot::lacks(const api::Kind& kind) const {
+  return std::ranges::count(caveats.missing, kind.plural) > 0;
+}
+
+bool ClusterSnapshot::can_judge(const api::Workload& workload) const {
+  const auto is_plain = [](const api::PodSet& set) {
+    return set.pod_template->runtime_class.empty() && set.pod_template->pod.rules().claims.empty();
+  };
+  return access == ListAccess::Nodes && (caveats.missing.empty() || std::ranges::all_of(workload.pod_sets, is_plain));
+}
+
+std::unique_ptr<Snapshot> ClusterSnapshot::empty_snapshot() const {
+  auto made = std::make_unique<Snapshot>(config);
+  for (const auto& add_to : others) add_to(*made);
+  return made;
+}
+
+std::unique_ptr<Snapshot> ClusterSnapshot::snapshot(std::span<const cache::Ptr<api::Workload>> drafts) const {
+  std::unique_ptr<Snapshot> made = empty_snapshot();
+  for (const auto& workload : workloads) made->add(workload);
+  for (const auto& draft : drafts) made->add(draft);
+  for (const api::PodPtr& pod : pods) made->add(pod);
+  made->restore(now);
+  for (const api::PodPtr& pod : pods) {
+    if (waits_for_berth(*pod, config)) made->nodes.set_pod(pod);
+  }
+  return made;
+}
+
+const cache::QuotaTree& ClusterSnapshot::quota_of(const Snapshot& snapshot, cache::QuotaTree& spare) const {
+  if (!lacks(api::Workload::kind)) return snapshot.queues.quota();
+  spare.rebuild(snapshot.queues.catalog());
+  for (const auto& [key, queue] : snapshot.queues.catalog().cluster_queues) {
+    cache::Usage usage;
+    for (const auto& [flavor, resources] : queue->status.reservation) {
+      for (const api::ResourceUsage& each : resources) usage.push_back({{flavor, each.resource}, each.total});
+    }
+    spare.add(key.name, usage, 1);
+  }
+  return spare;
+}
+
+config::Configuration find_configuration(const client::Reader& reader, const std::string& file, Caveats& caveats) {
+  auto loaded = file.empty() ? load_config_map(reader) : config::load_file(file);
+  if (loaded) return std::move(loaded->configuration);
+  if (!file.empty()) throw std::runtime_error(loaded.error());
+  caveats.notes.push_back(
+      fmt::format("The default Configuration is assumed: {}. Give the daemon's with --config.", loaded.error()));
+  return simulator::with_every_kind(config::defaults().configuration);
+}
+
+ClusterSnapshot read_cluster(const client::Reader& reader, const std::string& config_file, const Name& ns, Time now) {
+  ClusterSnapshot cluster{.now = now};
+  cluster.config = find_configuration(reader, config_file, cluster.caveats);
+  std::vector<client::Listing> listings = listings_for(cluster);
+  client::list_all(reader, listings);
+  if (listings.front().status == status::not_found) {
+    throw std::runtime_error(
+        fmt::format("the cluster does not serve Workloads of {}: is Berth installed?", api::kueue_version));
+  }
+
+  std::vector<client::Listing> local;
+  for (const client::Listing& listing : listings) {
+    if (listing.status != status::forbidden) continue;
+    cluster.caveats.missing.emplace_back(listing.kind.plural);
+    if (std::ranges::count(local_kinds, listing.kind) > 0)
+      local.push_back({listing.kind, ns, listing.field_selector, listing.take});
+  }
+  client::list_all(reader, local);
+  std::ranges::sort(cluster.caveats.missing);
+  cluster.access = access_of(cluster);
+  if (cluster.lacks(api::Workload::kind)) {
+    cluster.workloads_only_in = ns;
+    cluster.may_list_workloads = local.front().status == status::ok;
+    if (!cluster.may_list_workloads)
+      cluster.caveats.notes.push_back(fmt::format("You may not list the Workloads of namespace {} either.", ns.str()));
+  }
+  return cluster;
+}
+
+}  // namespace berth::inspect

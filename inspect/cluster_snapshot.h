@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/reader.h"
+#include "config/configuration.h"
+#include "scheduler/snapshot.h"
+
+namespace berth::inspect {
+
+// What the reader of a report should know of how it was made.
+struct Caveats {
+  // The resources that RBAC does not let the user list across the cluster.
+  std::vector<std::string> missing;
+  std::vector<std::string> notes;
+};
+
+// One look at a cluster: all that the daemon decides on, or as much of it as the user may list.
+struct ClusterSnapshot {
+  enum class ListAccess : std::uint8_t {
+    // Only the Workloads of one namespace, if any, or not all the objects that quota rests on.
+    Namespace,
+    // All quota, and all its use.
+    Quota,
+    // The nodes and their pods as well, so the daemon's decisions can be made again.
+    Nodes,
+  };
+
+  bool lacks(const api::Kind& kind) const;
+  bool knows_workloads_in(const Name& ns) const {
+    return may_list_workloads && (workloads_only_in.empty() || workloads_only_in == ns);
+  }
+  // Whether nothing is missing that a verdict on this Workload rests on.
+  bool can_judge(const api::Workload& workload) const;
+  // With the pods that wait for Berth in line.
+  std::unique_ptr<scheduler::Snapshot> snapshot(std::span<const cache::Ptr<api::Workload>> drafts = {}) const;
+  // Without Workloads and pods.
+  std::unique_ptr<scheduler::Snapshot> empty_snapshot() const;
+  // The Replica's own if that knows every Workload. Otherwise `spare`, charged as the ClusterQueues' status says.
+  const cache::QuotaTree& quota_of(const scheduler::Snapshot& snapshot, cache::QuotaTree& spare) const;
+
+  config::Configuration config;
+  Time now;
+  ListAccess access = ListAccess::Nodes;
+  // Empty if the Workloads of all namespaces are known.
+  Name workloads_only_in;
+  // False if not even those of one namespace are known.
+  bool may_list_workloads = true;
+  Caveats caveats;
+  std::vector<cache::Ptr<api::Workload>> workloads;
+  std::vector<api::PodPtr> pods;
+  std::vector<std::function<void(scheduler::Snapshot&)>> others;
+};
+
+// `file`, unless that is empty; else the daemon's ConfigMap; else the defaults, with a note.
+config::Configuration find_configuration(const client::Reader& reader, const std::string& file, Caveats& caveats);
+
+// What may not be listed across the cluster is listed in `ns`, if that is allowed.
+ClusterSnapshot read_cluster(const client::Reader& reader, const std::string& config_file, const Name& ns, Time now);
+
+}  // namespace berth::inspect

@@ -1,0 +1,31 @@
+#pragma once
+
+// Builds the Workload of a group of gated pods, in JSON.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lifecycle/job/workload_draft.h"
+#include "lifecycle/podgroup/group_plan.h"
+
+namespace berth::lifecycle {
+
+// What a Workload takes from whole objects, which are not kept.
+struct Drafts {
+  std::vector<PodSetDraft> pod_sets;
+  api::Labels annotations;
+};
+
+// `models` has the JSON of each pod set's model.
+Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::string> models);
+
+// Throws DecodeError.
+Drafts draft_from_parent(const api::ParentType& type, std::string_view parent);
+
+nlohmann::json build_workload(const GroupInputs& group, const group_action::CreateWorkload& create, Drafts drafts);
+
+// Owner references that make none of the pods the controller.
+nlohmann::json references_to(std::span<const GatedPodPtr> pods);
+
+}  // namespace berth::lifecycle

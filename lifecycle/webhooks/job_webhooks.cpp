@@ -1,0 +1,315 @@
+#include "lifecycle/webhooks/job_webhooks.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/keys.h"
+#include "api/kinds/built_in.h"
+#include "api/kinds/pod_set_site.h"
+#include "api/kueue/encode.h"
+#include "api/kueue/topology.h"
+#include "config/integrations.h"
+#include "lifecycle/job/job_patch.h"
+#include "lifecycle/job/workload_draft.h"
+#include "lifecycle/webhooks/metadata_keys.h"
+#include "lifecycle/webhooks/queue_webhooks.h"
+#include "lifecycle/webhooks/queueing.h"
+#include "lifecycle/webhooks/topology_rules.h"
+
+namespace berth::lifecycle {
+
+using api::JobKind;
+using api::PodSetSite;
+
+namespace {
+
+// What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
+template <typename Read>
+auto unless_malformed(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const DecodeError&) {
+    return {};
+  }
+}
+
+bool is_exempt(const JobKind& kind, Json job) {
+  return unless_malformed([&] { return api::holds(kind.exempt, {.object = job}); });
+}
+
+// Whether a new job is to be suspended until it has a Workload of its own.
+bool is_queued_on_arrival(const JobKind& kind, Json job, const WebhookContext& context,
+                          const config::Configuration& config) {
+  if (!context.ns.managed || context.has_queued_ancestor || is_exempt(kind, job)) return false;
+  if (!metadata_key::queue_name.in(job).text().empty() || !context.inherited_queue.empty()) return true;
+  return !context.belongs_to_job && context.ns.queues_unlabelled(config);
+}
+
+// Without those whose template the operator would supply.
+std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
+  std::vector<PodSetSite> sites = api::find_pod_sets(kind, job);
+  std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"]; });
+  return sites;
+}
+
+}  // namespace
+
+const JobKind* enabled_kind_of(const AdmissionRequest& request, const config::Configuration& config) {
+  const JobKind* kind = config::find_described_kind(config, request.object["apiVersion"].text(), request.kind);
+  return kind != nullptr && config.has_framework(kind->framework()) ? kind : nullptr;
+}
+
+namespace {
+
+using nlohmann::json;
+
+bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
+  return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
+}
+
+std::vector<json> scheduler_name_ops(const JobKind& kind, Json job, const config::Scheduler& scheduler) {
+  const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
+  std::vector<Json> specs;
+  std::vector<json> ops;
+  for (const PodSetSite& site : sites) {
+    specs.push_back(site.written["spec"]);
+    if (!names_scheduler(site, scheduler))
+      ops.push_back(add_op(site.pointer + "/spec/schedulerName", scheduler.name.str()));
+  }
+  return may_set_scheduler_name(job, specs, scheduler) ? ops : std::vector<json>{};
+}
+
+std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
+  std::vector<json> ops;
+  for (const PodSetSite& site : written_pod_sets(kind, job)) {
+    if (!api::holds(site.rule->follows_a_leader, site.scope())) continue;
+    json metadata = site.written["metadata"] ? json::parse(site.written["metadata"].dump()) : json::object();
+    if (site.written["metadata"]["annotations"][api::topology_key::index_offset]) continue;
+    metadata["annotations"][api::topology_key::index_offset] = "1";
+    ops.push_back(add_op(site.pointer + "/metadata", std::move(metadata)));
+  }
+  return ops;
+}
+
+// Only a job that was claimed is claimed again: some operators refuse any change of scheduler.
+std::vector<json> edited_scheduler_name_ops(const JobKind& kind, const AdmissionRequest& request,
+                                            const config::Scheduler& scheduler) {
+  const auto names_berth = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
+  if (std::ranges::none_of(written_pod_sets(kind, request.old_object), names_berth)) return {};
+  return scheduler_name_ops(kind, request.object, scheduler);
+}
+
+std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookContext& context,
+                               const config::Configuration& config) {
+  if (!is_queued_on_arrival(kind, job, context, config)) return {};
+  std::vector<json> ops;
+  if (metadata_key::queue_name.in(job).text().empty()) {
+    if (!context.inherited_queue.empty()) {
+      ops.push_back(set_queue_op(job, context.inherited_queue));
+    } else if (context.ns.has_default_queue) {
+      ops.push_back(set_queue_op(job, default_queue_name));
+    }
+  }
+  ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
+  for (json& op : unless_malformed([&] { return scheduler_name_ops(kind, job, config.scheduler); }))
+    ops.push_back(std::move(op));
+  return ops;
+}
+
+}  // namespace
+
+AdmissionResponse mutate_job(const AdmissionRequest& request, const WebhookContext& context,
+                             const config::Configuration& config) {
+  const Json job = request.object;
+  const JobKind* kind = enabled_kind_of(request, config);
+  if (kind == nullptr || !context.ns.managed || context.has_queued_ancestor || is_exempt(*kind, job)) return {};
+  std::vector<json> ops =
+      request.old_object ? unless_malformed([&] { return edited_scheduler_name_ops(*kind, request, config.scheduler); })
+                         : queueing_ops(*kind, job, context, config);
+  if (ops.empty()) return {};
+  for (json& op : unless_malformed([&] { return index_offset_ops(*kind, job); })) ops.push_back(std::move(op));
+  return {.patch = api::to_body(ops)};
+}
+
+namespace {
+
+using Lines = std::vector<std::string>;
+
+const MetadataKey min_parallelism{"annotations", api::annotation::min_parallelism};
+const MetadataKey equal_completions{"annotations", api::annotation::completions_equal_parallelism};
+
+void append(Lines& to, const Lines& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// The rules that bear on a job as it is, whatever it was before.
+Lines shape_problems(const JobKind& kind, Json job) {
+  Lines problems = unless_malformed([&] { return api::remarks_on(kind.refusals, job); });
+  append(problems, unless_malformed([&] {
+           std::vector<AnnotatedPodSet> pod_sets;
+           for (const PodSetSite& site : written_pod_sets(kind, job)) {
+             pod_sets.push_back({site.path + ".metadata", site.written["metadata"]["annotations"], site.count()});
+           }
+           return topology_problems(pod_sets);
+         }));
+  return problems;
+}
+
+bool is_suspended(const JobKind& kind, Json job) {
+  return unless_malformed([&] { return kind.suspend.find({.object = job}).boolean(); });
+}
+
+class JobCheck {
+ public:
+  JobCheck(const JobKind& kind, const AdmissionRequest& request, const WebhookContext& context)
+      : kind_(kind),
+        job_(request.object),
+        old_(request.old_object),
+        context_(context),
+        metadata_(job_, old_),
+        frozen_(fmt::format("field is immutable while the {} is not suspended", kind.name.str())) {}
+
+  Lines problems() && {
+    metadata_.check_syntax();
+    if (old_) check_update();
+    if (&kind_ == &api::batch_job()) check_partial_admission();
+    // A child has only a part of its ancestor's pods, and those were checked as a whole.
+    if (metadata_key::queue_name.in(job_) && !context_.has_queued_ancestor && !is_exempt(kind_, job_)) check_shape();
+    return std::move(metadata_.problems);
+  }
+
+ private:
+  bool runs(Json job) const { return !is_suspended(kind_, job); }
+
+  void check_shape() {
+    Lines problems = shape_problems(kind_, job_);
+    if (!problems.empty() && metadata_key::queue_name.in(old_)) {
+      const Lines inherited = shape_problems(kind_, old_);
+      std::erase_if(problems, [&](const std::string& problem) { return std::ranges::count(inherited, problem) > 0; });
+    }
+    append(metadata_.problems, problems);
+  }
+
+  void check_update() {
+    using metadata_key::priority_class;
+    using metadata_key::queue_name;
+    if (metadata_.changed(priority_class) && priority_class.in(job_).text().empty())
+      metadata_.refuse(priority_class, "cannot be removed");
+    if (metadata_.changed(queue_name) && queue_name.in(job_).text().empty() && context_.ns.has_default_queue) {
+      metadata_.refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
+    }
+    for (const MetadataKey& fixed :
+         {metadata_key::time_limit, metadata_key::prebuilt_label, metadata_key::prebuilt_annotation}) {
+      if ((runs(old_) || runs(job_)) && metadata_.changed(fixed)) metadata_.refuse(fixed, frozen_);
+    }
+    if (runs(job_) && metadata_.changed(queue_name)) metadata_.refuse(queue_name, frozen_);
+    if (runs(job_) && metadata_.changed(priority_class) && !priority_class.in(old_)) {
+      metadata_.refuse(priority_class, fmt::format("cannot be added while the {} is not suspended", kind_.name.str()));
+    }
+  }
+
+  void check_partial_admission() {
+    const Json spec = job_["spec"];
+    const std::int32_t parallelism = spec["parallelism"].int32(1);
+    const std::int32_t pods = std::min(parallelism, spec["completions"].int32(parallelism));
+    metadata_.require(
+        min_parallelism, [&](auto text) { return api::parse_positive(text).value_or(pods) < pods; },
+        fmt::format("a whole number above 0 and below the Job's {} pods", pods));
+    metadata_.require(
+        equal_completions, [](auto text) { return api::parse_boolean(text).has_value(); }, R"("true" or "false")");
+    if (old_ && runs(old_)) {
+      if (runs(job_) && metadata_.changed(equal_completions)) metadata_.refuse(equal_completions, frozen_);
+      if (min_parallelism.in(old_) && spec["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
+        metadata_.problems.push_back(fmt::format("spec.parallelism: {}, since it may be admitted in part", frozen_));
+      }
+    }
+    if (api::parse_boolean(equal_completions.in(job_).text()) != true || !metadata_.changed(equal_completions)) return;
+    if (spec["completionMode"].text() != "Indexed")
+      metadata_.refuse(equal_completions, "needs spec.completionMode Indexed");
+    if (spec["completions"].optional_int32() != parallelism) {
+      metadata_.refuse(equal_completions, "needs spec.completions to equal spec.parallelism");
+    }
+  }
+
+  const JobKind& kind_;
+  Json job_;
+  Json old_;
+  WebhookContext context_;
+  MetadataCheck metadata_;
+  std::string frozen_;
+};
+
+Lines warnings_for(const JobKind& kind, Json object) {
+  Lines warnings = unless_malformed([&] { return unsupported_requests(kind, object); });
+  // The API server has checked these whole.
+  if (&kind == &api::batch_job()) return warnings;
+  const api::Job job = api::Job::decode(kind, object);
+  if (job.exempt)
+    warnings.push_back(fmt::format("this {} has no pods to queue, so its queue label has no effect", kind.name.str()));
+  if (!job.problem.empty())
+    warnings.push_back(fmt::format("it is not queued until this is mended: {}", job.problem.str()));
+  if (min_parallelism.in(object)) {
+    warnings.push_back(fmt::format("annotation {} is not supported: only a batch/v1 Job is admitted in part",
+                                   min_parallelism.key.str()));
+  }
+  return warnings;
+}
+
+// For a labelled object of a kind, or of a version of one, that Berth does not queue.
+AdmissionResponse judge_unqueued(const AdmissionRequest& request, const WebhookContext& context,
+                                 const config::Configuration& config) {
+  if (context.has_queued_ancestor) return {};
+  const api::Kind kind{request.object["apiVersion"].text(), request.kind, {}};
+  const std::string framework = api::framework_of(kind);
+  const std::vector<const JobKind*> described = config::described_kinds(config);
+  const auto queued = std::ranges::find(described, framework, &JobKind::framework);
+  if (queued == described.end() || !config.has_framework(framework)) {
+    std::string warning = unqueued_kind_warning(kind, config);
+    return warning.empty() ? AdmissionResponse{} : AdmissionResponse{.warnings = {std::move(warning)}};
+  }
+  // Where both versions are served, the API server asks about the converted object too.
+  if (context.is_served || !context.ns.managed || metadata_key::queue_name.in(request.old_object)) return {};
+  MetadataCheck metadata(request.object, request.old_object);
+  metadata.refuse(
+      metadata_key::queue_name,
+      fmt::format("Berth queues this kind only as {}, which the cluster does not serve, so this {} {} would "
+                  "run outside quota",
+                  (*queued)->api_version.str(), kind.api_version, kind.name));
+  return {.problems = std::move(metadata.problems)};
+}
+
+}  // namespace
+
+AdmissionResponse validate_job(const AdmissionRequest& request, const WebhookContext& context,
+                               const config::Configuration& config) {
+  const JobKind* kind = enabled_kind_of(request, config);
+  if (kind == nullptr) return judge_unqueued(request, context, config);
+  if (!context.ns.managed) {
+    return {.warnings = {fmt::format("managedJobsNamespaceSelector leaves out namespace {}, so this {} runs outside "
+                                     "any quota, in spite of its queue label",
+                                     request.key.ns.str(), request.kind)}};
+  }
+  AdmissionResponse response{.problems = JobCheck(*kind, request, context).problems()};
+  append(response.problems, admission_gate_problems(request));
+  if (response.problems.empty() && !context.has_queued_ancestor)
+    response.warnings = warnings_for(*kind, request.object);
+  if (context.is_forbidden) {
+    response.warnings.push_back(
+        fmt::format("RBAC did not let Berth list {} when it last tried, and until it does they stay suspended",
+                    kind->plural.str()));
+  }
+  return response;
+}
+
+AdmissionResponse validate_final_job(const AdmissionRequest& request, const WebhookContext& context,
+                                     const config::Configuration& config) {
+  const bool labelled = metadata_key::queue_name.in(request.object) || metadata_key::queue_name.in(request.old_object);
+  AdmissionResponse response = labelled ? validate_job(request, context, config) : AdmissionResponse{};
+  const JobKind* kind = request.old_object ? nullptr : enabled_kind_of(request, config);
+  if (kind != nullptr && !is_suspended(*kind, request.object) &&
+      is_queued_on_arrival(*kind, request.object, context, config)) {
+    response.problems.push_back(unheld_problem(kind->suspend.string(), request.kind, "suspended"));
+  }
+  return response;
+}
+
+}  // namespace berth::lifecycle

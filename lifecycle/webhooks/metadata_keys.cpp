@@ -1,0 +1,33 @@
+#include "lifecycle/webhooks/metadata_keys.h"
+
+#include <fmt/core.h>
+
+#include "api/kinds/job.h"
+
+namespace berth::lifecycle {
+
+void MetadataCheck::refuse(const MetadataKey& key, std::string_view problem) {
+  problems.push_back(fmt::format("metadata.{}[{}]: {}", key.map, key.key.str(), problem));
+}
+
+void MetadataCheck::require(const MetadataKey& key, const std::function<bool(std::string_view)>& is_valid,
+                            std::string_view expected) {
+  const Json value = key.in(object_);
+  if (!value || (key.in(old_) && !changed(key)) || is_valid(value.text())) return;
+  refuse(key, fmt::format("{} must be {}", value.dump(), expected));
+}
+
+void MetadataCheck::check_syntax() {
+  for (const MetadataKey& name : {metadata_key::queue_name, metadata_key::priority_class, metadata_key::prebuilt_label,
+                                  metadata_key::prebuilt_annotation}) {
+    require(
+        name, [](auto text) { return text.empty() || api::is_dns_subdomain(text); },
+        "an object's name: lower-case letters, digits, '-' and '.'");
+  }
+  require(
+      metadata_key::time_limit, [](auto text) { return api::parse_positive(text).has_value(); },
+      "a whole number of seconds, greater than 0");
+  require(metadata_key::claim, [](auto text) { return text == "true" || text == "false"; }, R"("true" or "false")");
+}
+
+}  // namespace berth::lifecycle

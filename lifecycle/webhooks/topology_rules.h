@@ -1,0 +1,26 @@
+#pragma once
+
+// Checks the annotations with which a pod template asks for a topology.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace berth::lifecycle {
+
+struct AnnotatedPodSet {
+  // Of the template's metadata, such as `spec.template.metadata`.
+  std::string path;
+  Json annotations;
+  std::int32_t count = 1;
+};
+
+// For all the pod sets of one job. Each problem starts with the annotation's full path.
+// A lone pod cannot show its group's other pod set, so `whole_job` false skips the rules on groups of pod sets.
+std::vector<std::string> topology_problems(std::span<const AnnotatedPodSet> pod_sets, bool whole_job = true);
+
+}  // namespace berth::lifecycle

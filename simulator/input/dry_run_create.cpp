@@ -1,0 +1,145 @@
+#include "simulator/input/dry_run_create.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/keys.h"
+#include "api/kinds/job_kind.h"
+#include "controller/gated/group_calls.h"
+#include "controller/jobs/job_calls.h"
+#include "lifecycle/webhooks/gated_webhooks.h"
+#include "lifecycle/webhooks/job_webhooks.h"
+#include "scheduler/gangs/planned_pods.h"
+
+namespace berth::simulator {
+namespace {
+
+using lifecycle::AdmissionRequest;
+using lifecycle::GroupKind;
+
+lifecycle::NamespaceSettings settings_of(const Name& ns, const Destination& to) {
+  return {.managed = to.catalog.namespace_matches(to.config.managed_namespaces, ns),
+          .has_default_queue = to.catalog.local_queues.find({ns, lifecycle::default_queue_name}) != nullptr};
+}
+
+}  // namespace
+
+void DryRunCreate::review_job(std::string& json, const Object& source) {
+  const lifecycle::WebhookContext context{.ns = settings_of(source.key.ns, to_)};
+  const auto mutate = [&](const AdmissionRequest& request) {
+    return lifecycle::mutate_job(request, context, to_.config);
+  };
+  const auto validate = [&](const AdmissionRequest& request) {
+    const bool labelled = static_cast<bool>(request.object["metadata"]["labels"][api::label::queue_name.str()]);
+    return labelled ? lifecycle::validate_job(request, context, to_.config) : lifecycle::AdmissionResponse{};
+  };
+  pass_webhook(mutate, json, source, notes_);
+  pass_webhook(validate, json, source, notes_);
+}
+
+void DryRunCreate::review_pods(std::string& json, const Object& source) {
+  const lifecycle::WebhookContext context{.ns = settings_of(source.key.ns, to_)};
+  for (const auto webhook : {lifecycle::mutate_gated, lifecycle::validate_gated}) {
+    pass_webhook([&](const AdmissionRequest& request) { return webhook(request, context, to_.config); }, json, source,
+                 notes_);
+  }
+}
+
+bool DryRunCreate::is_queued(const api::Job& job) const {
+  return to_.config.has_framework(job.kind->framework()) && lifecycle::is_queued(job, to_.catalog, to_.config);
+}
+
+std::string DryRunCreate::draft_job(const api::Job& job, Json json, Submission& out) {
+  // One that runs already is to have the Workload that it had while it waited.
+  api::Job waiting = job;
+  waiting.suspended = true;
+  waiting.active = waiting.stopping = false;
+  for (api::JobPodSet& pods : waiting.pod_sets) pods.pod_template.info.annotations.erase(api::annotation::workload);
+
+  const lifecycle::JobAction action = lifecycle::next_action({waiting, nullptr, to_.catalog, to_.config});
+  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) {
+    out.obstacle = wait->why;
+    return {};
+  }
+  controller::ApiCall call =
+      controller::create_workload_call(job, lifecycle::JobSource::of(job, json, to_.config.features),
+                                       std::get<lifecycle::job_action::CreateWorkload>(action).priority, to_.config);
+  out.workload = created(call.request.body, job.meta);
+  return std::move(call.request.body);
+}
+
+void DryRunCreate::draft_pods(std::span<const PodManifest> pods, const Name& workload, Submission& out) {
+  const api::GatedPod& first = *pods.front().gated;
+  lifecycle::GroupInputs group{.kind = first.group.empty() ? GroupKind::Lone : GroupKind::Plain,
+                               .workload_name = workload,
+                               .uid = first.group.empty() ? first.meta.uid : Name(),
+                               .catalog = to_.catalog,
+                               .config = to_.config,
+                               .now = to_.now};
+  for (const PodManifest& pod : pods) group.pods.push_back({pod.gated});
+  const auto json_of = [&](const Name& uid) {
+    return std::ranges::find(pods, uid, [](const PodManifest& pod) { return pod.gated->meta.uid; })->json;
+  };
+  draft_group(group, json_of, out);
+}
+
+void DryRunCreate::draft_set(const api::PodParent& parent, const std::string& json, std::int32_t index,
+                             Submission& out) {
+  draft_group(
+      {.kind = GroupKind::Set,
+       .workload_name = parent.workload_name(index),
+       .parent = &parent,
+       .index = index,
+       .catalog = to_.catalog,
+       .config = to_.config,
+       .now = to_.now},
+      [&](const Name& /*uid*/) { return json; }, out);
+}
+
+void DryRunCreate::draft_group(const lifecycle::GroupInputs& group,
+                               const std::function<std::string(const Name&)>& json_of, Submission& out) {
+  lifecycle::GroupPlan plan = lifecycle::plan_group(group);
+  if (plan.due && !plan.warning) {
+    // It gives late pods a moment before it says what is missing.
+    lifecycle::GroupInputs later = group;
+    later.now = *plan.due;
+    plan.warning = lifecycle::plan_group(later).warning;
+  }
+  const auto* create = std::get_if<lifecycle::group_action::CreateWorkload>(&plan.action);
+  if (create == nullptr) {
+    out.obstacle = plan.warning ? plan.warning->message : "It has no pods";
+    return;
+  }
+  std::vector<std::string> models;
+  for (const lifecycle::DesiredWorkload::DesiredPodSet& each : create->desired.pod_sets) {
+    if (each.model) models.push_back(json_of(each.model->meta.uid));
+  }
+  const bool is_set = group.kind == GroupKind::Set;
+  const controller::ApiCall call = controller::gated::create_workload_call(
+      group, *create,
+      is_set ? lifecycle::draft_from_parent(*group.parent->type, json_of(group.parent->meta.uid))
+             : lifecycle::draft_from_pods(create->desired, models));
+  out.workload = created(call.request.body, is_set ? group.parent->meta : group.pods.front().pod->meta);
+}
+
+cache::Ptr<api::Workload> DryRunCreate::created(std::string_view json, const api::ObjectMeta& owner) {
+  api::Workload workload = api::Workload::decode(parser_.parse(json));
+  workload.meta.uid = fmt::format("{}-{:x}", owner.uid.str(), workload.meta.key.name.hash());
+  workload.meta.generation = 1;
+  workload.meta.created = owner.created == Time{} ? to_.now : owner.created;
+  return std::make_shared<const api::Workload>(std::move(workload));
+}
+
+void DryRunCreate::add_unqueued(const api::PodTemplate& pod, const Name& pod_set, std::int32_t count,
+                                Submission& out) const {
+  api::Pod made = scheduler::pod_from(pod, out.key.ns, pod.info, to_.catalog);
+  made.workload = made.pod_set = made.ungated_to = {};
+  // A pod from a cluster has its priority, whether or not the input has the class.
+  const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
+  if (!priority) out.obstacle = priority.error();
+  if (made.gated) out.obstacle = "Its pods have a scheduling gate, and nothing here removes it";
+  out.pods.push_back({.name = pod_set, .pod = std::make_shared<const api::Pod>(std::move(made)), .count = count});
+}
+
+}  // namespace berth::simulator
