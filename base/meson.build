@@ -2,17 +2,22 @@ base_sources = files(
   'json.cpp',
   'lenient_json.cpp',
   'name.cpp',
+  'page.cpp',
   'quantity.cpp',
   'spelling.cpp',
   'text.cpp',
   'time.cpp',
+  'yaml.cpp',
+  'yaml_builder.cpp',
+  'yaml_field.cpp',
+  'yaml_mending.cpp',
 )
 
 base_dep = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    dependencies: [boost, fmt, threads, simdjson, nlohmann],
+    dependencies: [boost, fmt, threads, simdjson, nlohmann, utf8proc, yaml],
     kwargs: from_root,
   ),
   include_directories: root,

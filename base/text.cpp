@@ -1,58 +1,68 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cstdint>
-#include <optional>
 
 namespace berth {
 namespace {
 
-struct Character {
-  std::uint32_t code = 0;
-  std::size_t bytes = 1;
-};
-
-// Empty unless `text` starts with one in its shortest form.
-std::optional<Character> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes == 0) return Character{lead};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return std::nullopt;
-  std::uint32_t code = lead & (0x7FU >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80U) return std::nullopt;
-    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
-  }
-  const std::uint32_t least = bytes == 2 ? 0x80 : (bytes == 3 ? 0x800 : 0x10000);
-  if (code < least || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return std::nullopt;
-  return Character{code, bytes};
+bool is_printable_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
 }
 
-bool steers(std::uint32_t code) {
-  const auto within = [code](std::uint32_t first, std::uint32_t last) { return code >= first && code <= last; };
+bool steers(char32_t code) {
+  const auto within = [code](char32_t first, char32_t last) { return code >= first && code <= last; };
   return code < ' ' || within(0x7F, 0x9F) || code == 0x61C || within(0x200E, 0x200F) || within(0x2028, 0x202E) ||
          within(0x2066, 0x2069);
 }
 
 }  // namespace
 
+Character take_character(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  const Character taken = length > 0 ? Character{code, text.substr(0, length)} : Character{{}, text.substr(0, 1)};
+  text.remove_prefix(taken.bytes.size());
+  return taken;
+}
+
+std::string as_utf8(char32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
+  return length > 0 ? std::string(bytes.begin(), bytes.begin() + length) : "\uFFFD";
+}
+
 std::string printable(std::string_view text) {
+  if (is_printable_ascii(text)) return std::string(text);
   std::string shown;
   while (!text.empty()) {
-    const std::optional<Character> next = first_character(text);
-    if (next && !steers(next->code)) {
-      shown += text.substr(0, next->bytes);
-    } else if (next && next->bytes > 1) {
-      shown += fmt::format("\\u{:04x}", next->code);
+    const auto [code, bytes] = take_character(text);
+    if (code && !steers(*code)) {
+      shown += bytes;
+    } else if (bytes.size() > 1) {
+      shown += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(*code));
     } else {
-      shown += text.front() == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+      shown += bytes == "\n" ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
     }
-    text.remove_prefix(next ? next->bytes : 1);
   }
   return shown;
+}
+
+std::size_t width_of(std::string_view text) {
+  if (is_printable_ascii(text)) return text.size();
+  const std::string shown = printable(text);
+  std::size_t width = 0;
+  for (std::string_view rest = shown; !rest.empty();)
+    width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(*take_character(rest).code));
+  return width;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string brief(Duration duration) {

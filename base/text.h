@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,9 +10,25 @@
 
 namespace berth {
 
+struct Character {
+  // Empty for a byte that is not UTF-8.
+  std::optional<char32_t> code;
+  std::string_view bytes;
+};
+
+// Removes the first character from `text`, which must not be empty.
+Character take_character(std::string_view& text);
+std::string as_utf8(char32_t code);
+
 // `text` with whatever could steer a terminal escaped: control characters, those that turn the direction of writing,
 // and bytes that are not UTF-8.
 std::string printable(std::string_view text);
+
+// The terminal columns that `printable(text)` takes: two for a wide character, and none for a combining one.
+std::size_t width_of(std::string_view text);
+
+// `1 pod`, `2 pods`.
+std::string counted(std::int64_t count, std::string_view noun);
 
 // In its two largest units: `45s`, `5m30s`, `2h05m`, `3d04h`. A negative one is `0s`.
 std::string brief(Duration duration);

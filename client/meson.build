@@ -19,7 +19,7 @@ client_dep = declare_dependency(
   link_with: static_library(
     'client',
     client_sources,
-    dependencies: [api_dep, boost, nlohmann, openssl, spdlog, yaml],
+    dependencies: [api_dep, boost, nlohmann, openssl, spdlog],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -40,7 +40,7 @@ inspect::Explanations explain_files(const ExplainOptions& options) {
 
 int run_explain(const ExplainOptions& options) {
   const inspect::Explanations all = options.files.empty() ? explain_object(options) : explain_files(options);
-  print_report(options.cluster.wants_json() ? as_json(all) : as_text(all, inspect::Terminal::of_process()));
+  print_report(options.cluster.wants_json() ? as_json(all) : as_text(all, Terminal::of_process()));
   return EXIT_SUCCESS;
 }
 

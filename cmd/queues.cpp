@@ -21,8 +21,7 @@ int show_queues(const QueuesOptions& options) {
   const auto [reader, ns] = flags.connect();
   const inspect::ClusterSnapshot cluster = inspect::read_cluster(reader, flags.config, ns, wall_time());
   const inspect::Overview overview = inspect::overview_of(cluster, flags.all_namespaces ? Name() : ns, options.names);
-  print_report(flags.wants_json() ? as_json(overview)
-                                  : as_text(overview, options.limit, inspect::Terminal::of_process()));
+  print_report(flags.wants_json() ? as_json(overview) : as_text(overview, options.limit, Terminal::of_process()));
   return EXIT_SUCCESS;
 }
 

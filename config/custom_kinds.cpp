@@ -18,7 +18,7 @@ struct Names {
 };
 
 template <typename Parsed>
-Parsed read(const Field& field, Names names = {}) {
+Parsed read(const YamlField& field, Names names = {}) {
   const std::optional<std::string> source = field.text();
   if (!source) return {};
   try {
@@ -33,9 +33,9 @@ Parsed read(const Field& field, Names names = {}) {
   }
 }
 
-Name read_label_key(const Field& field) { return field.text(api::is_qualified_name, "a label key").value_or(""); }
+Name read_label_key(const YamlField& field) { return field.text(api::is_qualified_name, "a label key").value_or(""); }
 
-void check_pod_set(const Field& entry, const api::PodSetRule& rule) {
+void check_pod_set(const YamlField& entry, const api::PodSetRule& rule) {
   if (!rule.name.empty() && rule.name_from) entry["nameFrom"].reject("cannot be set together with name");
   if (!rule.for_each && rule.name.empty() && !rule.name_from) entry["name"].required();
   if (rule.for_each && !rule.name.empty()) entry["name"].reject("would be the same for every item: use nameFrom");
@@ -46,7 +46,7 @@ void check_pod_set(const Field& entry, const api::PodSetRule& rule) {
   }
 }
 
-api::PodSetRule read_pod_set(const Field& entry) {
+api::PodSetRule read_pod_set(const YamlField& entry) {
   const Names unnamed{.item = static_cast<bool>(entry["forEach"])};
   const Names named{.item = unnamed.item, .pod_set = true};
   api::PodSetRule rule{.for_each = read<FieldPath>(entry["forEach"]),
@@ -60,7 +60,7 @@ api::PodSetRule read_pod_set(const Field& entry) {
                        .pod_index_label = read_label_key(entry["podIndexLabel"]),
                        .sub_group_index_label = read_label_key(entry["subGroupIndexLabel"]),
                        .sub_group_count = read<Number>(entry["subGroupCount"], named)};
-  for (const Field& label : entry["podLabels"].members()) {
+  for (const YamlField& label : entry["podLabels"].members()) {
     if (!api::is_qualified_name(label.key())) label.reject("is not a label key");
     rule.pod_labels.emplace_back(label.key(), read<Text>(label.required(), named));
   }
@@ -68,9 +68,9 @@ api::PodSetRule read_pod_set(const Field& entry) {
   return rule;
 }
 
-std::vector<api::PodSetRule> read_pod_sets(const Field& list) {
+std::vector<api::PodSetRule> read_pod_sets(const YamlField& list) {
   std::vector<api::PodSetRule> rules;
-  for (const Field& entry : list.items()) {
+  for (const YamlField& entry : list.items()) {
     api::PodSetRule rule = read_pod_set(entry.required());
     const auto is_twin = [&](const api::PodSetRule& other) { return other.name == rule.name && !other.when; };
     if (!rule.name.empty() && std::ranges::any_of(rules, is_twin))
@@ -81,9 +81,9 @@ std::vector<api::PodSetRule> read_pod_sets(const Field& list) {
   return rules;
 }
 
-std::vector<api::Remark> read_remarks(const Field& list) {
+std::vector<api::Remark> read_remarks(const YamlField& list) {
   std::vector<api::Remark> remarks;
-  for (const Field& entry : list.items()) {
+  for (const YamlField& entry : list.items()) {
     remarks.push_back({read<Test>(entry["when"].required()), *entry["message"].required().text()});
   }
   return remarks;
@@ -91,7 +91,7 @@ std::vector<api::Remark> read_remarks(const Field& list) {
 
 }  // namespace
 
-api::JobKind read_custom_kind(const Field& entry) {
+api::JobKind read_custom_kind(const YamlField& entry) {
   const Text message = read<Text>(entry["message"]);
   return {.api_version =
               *entry["apiVersion"].required().text(is_api_version, "a group and a version, such as example.com/v1"),

@@ -8,7 +8,7 @@
 namespace berth::config {
 
 // One entry of `integrations.customFrameworks`.
-api::JobKind read_custom_kind(const Field& entry);
+api::JobKind read_custom_kind(const YamlField& entry);
 
 bool is_kind_name(std::string_view text);
 // A group, a slash and a version.

@@ -83,7 +83,7 @@ std::vector<FixedGates> fixed_gates() {
 
 }  // namespace
 
-void read_feature_gates(const Field& gates, Configuration& configuration) {
+void read_feature_gates(const YamlField& gates, Configuration& configuration) {
   const auto read = [&](std::string_view name, bool& on) { on = gates[name].boolean().value_or(on); };
   Features& features = configuration.features;
   read("PartialAdmission", features.partial_admission);
@@ -97,7 +97,7 @@ void read_feature_gates(const Field& gates, Configuration& configuration) {
 
   for (const FixedGates& fixed : fixed_gates()) {
     for (const std::string_view name : fixed.names) {
-      const Field gate = gates[name];
+      const YamlField gate = gates[name];
       if (gate.boolean().value_or(fixed.on) != fixed.on) gate.warn(fixed.consequence);
     }
   }

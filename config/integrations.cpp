@@ -24,8 +24,8 @@ bool is_described(const Configuration& configuration, std::string_view framework
   return std::ranges::count(described_kinds(configuration), framework, &api::JobKind::framework) > 0;
 }
 
-void read_custom_kinds(const Field& list, Configuration& configuration) {
-  for (const Field& entry : list.items()) {
+void read_custom_kinds(const YamlField& list, Configuration& configuration) {
+  for (const YamlField& entry : list.items()) {
     auto kind = std::make_shared<const api::JobKind>(read_custom_kind(entry.required()));
     const std::string framework = kind->framework();
     if (is_described(configuration, framework) || std::ranges::count(pod_frameworks, framework) > 0) {
@@ -35,12 +35,12 @@ void read_custom_kinds(const Field& list, Configuration& configuration) {
   }
 }
 
-void read_frameworks(const Field& list, Configuration& configuration) {
+void read_frameworks(const YamlField& list, Configuration& configuration) {
   std::vector<std::string> known(pod_frameworks.begin(), pod_frameworks.end());
   for (const api::JobKind* kind : described_kinds(configuration)) known.push_back(kind->framework());
   for (const api::Kind& kind : api::lacking_kinds) known.push_back(api::framework_of(kind));
   if (!list.items().empty()) configuration.frameworks.clear();
-  for (const Field& item : list.items()) {
+  for (const YamlField& item : list.items()) {
     const std::string name = *item.required().one_of({known.begin(), known.end()});
     if (std::ranges::count(pod_frameworks, name) > 0) {
       enable(configuration, name);
@@ -54,7 +54,7 @@ void read_frameworks(const Field& list, Configuration& configuration) {
   for (const auto& kind : configuration.custom_kinds) enable(configuration, kind->framework());
 }
 
-std::optional<ExternalKind> read_external_kind(const Field& item) {
+std::optional<ExternalKind> read_external_kind(const YamlField& item) {
   const std::string text = *item.required().text();
   const std::size_t first = text.find('.');
   const std::size_t second = first == std::string::npos ? first : text.find('.', first + 1);
@@ -68,9 +68,9 @@ std::optional<ExternalKind> read_external_kind(const Field& item) {
   return std::nullopt;
 }
 
-void read_external_kinds(const Field& list, Configuration& configuration) {
+void read_external_kinds(const YamlField& list, Configuration& configuration) {
   std::vector<std::string> taken = configuration.frameworks;
-  for (const Field& item : list.items()) {
+  for (const YamlField& item : list.items()) {
     std::optional<ExternalKind> kind = read_external_kind(item);
     if (!kind) continue;
     std::string framework = api::framework_of({kind->api_version.str(), kind->name.str(), {}});
@@ -85,11 +85,11 @@ void read_external_kinds(const Field& list, Configuration& configuration) {
 
 }  // namespace
 
-void read_integrations(const Field& block, Configuration& configuration) {
+void read_integrations(const YamlField& block, Configuration& configuration) {
   read_custom_kinds(block["customFrameworks"], configuration);
   read_frameworks(block["frameworks"], configuration);
   read_external_kinds(block["externalFrameworks"], configuration);
-  for (const Field& key : block["labelKeysToCopy"].items()) {
+  for (const YamlField& key : block["labelKeysToCopy"].items()) {
     configuration.label_keys_to_copy.emplace_back(*key.required().text(api::is_qualified_name, "a label key"));
   }
 }

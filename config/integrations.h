@@ -3,14 +3,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/yaml_field.h"
 #include "config/configuration.h"
 
 namespace berth::config {
 
-class Field;
-
 // Reads the block `integrations`.
-void read_integrations(const Field& block, Configuration& configuration);
+void read_integrations(const YamlField& block, Configuration& configuration);
 
 // The built-in kinds that can be suspended and the configuration's own, whether enabled or not.
 std::vector<const api::JobKind*> described_kinds(const Configuration& configuration);

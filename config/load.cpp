@@ -28,8 +28,8 @@ api::Requirement all_namespaces_but(std::vector<Name> names) {
 
 api::LabelSelector default_managed_namespaces(const Name& own) { return {{all_namespaces_but({"kube-system", own})}}; }
 
-api::LabelSelector read_managed_namespaces(const Field& field, const Name& own) {
-  std::optional<api::LabelSelector> selector = field.selector();
+api::LabelSelector read_managed_namespaces(const YamlField& field, const Name& own) {
+  std::optional<api::LabelSelector> selector = read_selector(field);
   if (!selector) return default_managed_namespaces(own);
   if (selector->matches({{namespace_name_label, "kube-system"}})) field.reject("must not match kube-system");
   // A selector written for Kueue leaves out Kueue's namespace, not Berth's.
@@ -37,13 +37,13 @@ api::LabelSelector read_managed_namespaces(const Field& field, const Name& own) 
   return *selector;
 }
 
-WaitForPodsReady read_wait_for_pods_ready(const Field& block) {
+WaitForPodsReady read_wait_for_pods_ready(const YamlField& block) {
   WaitForPodsReady wait;
   // To Kueue, a timeout of zero is one that was left out.
   if (const auto timeout = block["timeout"].duration(); timeout > Duration::zero()) wait.timeout = *timeout;
   wait.recovery_timeout = block["recoveryTimeout"].duration().value_or(wait.timeout);
   set_if_given(wait.block_admission, block["blockAdmission"].boolean());
-  const Field requeuing = block["requeuingStrategy"];
+  const YamlField requeuing = block["requeuingStrategy"];
   wait.requeue_by_eviction_time = requeuing["timestamp"].one_of({"Eviction", "Creation"}) != "Creation";
   set_if_given(wait.backoff_base_seconds, requeuing["backoffBaseSeconds"].integer(0));
   set_if_given(wait.backoff_max_seconds, requeuing["backoffMaxSeconds"].integer(0));
@@ -51,25 +51,25 @@ WaitForPodsReady read_wait_for_pods_ready(const Field& block) {
   return wait;
 }
 
-api::Transformation read_transformation(const Field& entry) {
+api::Transformation read_transformation(const YamlField& entry) {
   api::Transformation transformation{
       .input = *entry["input"].required().text(api::is_qualified_name, "a resource name"),
       .retain = entry["strategy"].one_of({"Retain", "Replace"}) != "Replace",
       .multiply_by = entry["multiplyBy"].text(api::is_qualified_name, "a resource name").value_or(""),
   };
-  for (const Field& output : entry["outputs"].members()) {
+  for (const YamlField& output : entry["outputs"].members()) {
     if (!api::is_qualified_name(output.key())) output.reject("is not a resource name");
     transformation.outputs[output.key()] = *output.required().quantity();
   }
   return transformation;
 }
 
-api::ResourceRules read_resources(const Field& block) {
+api::ResourceRules read_resources(const YamlField& block) {
   api::ResourceRules rules;
   rules.ignore_undeclared =
       block["quotaCheckStrategy"].one_of({"BlockUndeclared", "IgnoreUndeclared"}) == "IgnoreUndeclared";
   rules.excluded_prefixes = block["excludeResourcePrefixes"].texts();
-  for (const Field& entry : block["transformations"].items()) {
+  for (const YamlField& entry : block["transformations"].items()) {
     api::Transformation next = read_transformation(entry);
     if (std::ranges::count(rules.transformations, next.input, &api::Transformation::input) > 0) {
       entry["input"].reject(fmt::format("{} has an earlier transformation", next.input.str()));
@@ -79,13 +79,13 @@ api::ResourceRules read_resources(const Field& block) {
   return rules;
 }
 
-std::optional<FairSharing> read_fair_sharing(const Field& block) {
+std::optional<FairSharing> read_fair_sharing(const YamlField& block) {
   if (!block) return std::nullopt;
   constexpr std::string_view final_share = "LessThanOrEqualToFinalShare";
   constexpr std::string_view initial_share = "LessThanInitialShare";
-  const Field list = block["preemptionStrategies"];
+  const YamlField list = block["preemptionStrategies"];
   std::vector<std::string> named;
-  for (const Field& item : list.items()) named.push_back(*item.required().one_of({final_share, initial_share}));
+  for (const YamlField& item : list.items()) named.push_back(*item.required().one_of({final_share, initial_share}));
   if (named.size() != 1 && !std::ranges::equal(named, std::array{final_share, initial_share})) {
     list.reject(fmt::format("must list {}, {}, or both in that order", final_share, initial_share));
   }
@@ -93,14 +93,14 @@ std::optional<FairSharing> read_fair_sharing(const Field& block) {
                      .below_initial_share = named.back() == initial_share};
 }
 
-std::optional<api::UsageRules> read_admission_fair_sharing(const Field& block) {
+std::optional<api::UsageRules> read_admission_fair_sharing(const YamlField& block) {
   if (!block) return std::nullopt;
   api::UsageRules rules;
   set_if_given(rules.half_life, block["usageHalfLifeTime"].duration());
   // To Kueue, an interval of zero is one that was left out.
   const auto interval = block["usageSamplingInterval"].duration();
   if (interval > Duration::zero()) rules.sampling_interval = *interval;
-  for (const Field& entry : block["resourceWeights"].members()) {
+  for (const YamlField& entry : block["resourceWeights"].members()) {
     if (!api::is_qualified_name(entry.key())) entry.reject("is not a resource name");
     const double weight = *entry.required().number();
     if (weight < 0) entry.reject("must not be negative");
@@ -109,24 +109,24 @@ std::optional<api::UsageRules> read_admission_fair_sharing(const Field& block) {
   return rules;
 }
 
-Retention read_retention(const Field& block) {
+Retention read_retention(const YamlField& block) {
   return {.after_finished = block["afterFinished"].duration(),
           .after_deactivated = block["afterDeactivatedByKueue"].duration()};
 }
 
-void read_scoring(const Field& field, NodeScoring& scoring) {
+void read_scoring(const YamlField& field, NodeScoring& scoring) {
   if (const auto name = field.one_of({"LeastAllocated", "MostAllocated"})) {
     scoring = name == "MostAllocated" ? NodeScoring::MostAllocated : NodeScoring::LeastAllocated;
   }
 }
 
-Scheduler read_scheduler(const Field& block) {
+Scheduler read_scheduler(const YamlField& block) {
   Scheduler scheduler;
   set_if_given(scheduler.name, block["name"].text(api::is_dns_subdomain, "a lowercase DNS name"));
   set_if_given(scheduler.claim_queued_pods, block["claimQueuedPods"].boolean());
   read_scoring(block["nodeScoring"]["queued"], scheduler.queued_scoring);
   read_scoring(block["nodeScoring"]["unqueued"], scheduler.unqueued_scoring);
-  const Field backoff = block["backoff"];
+  const YamlField backoff = block["backoff"];
   set_if_given(scheduler.initial_backoff, backoff["initial"].positive_duration());
   set_if_given(scheduler.max_backoff, backoff["max"].positive_duration());
   if (scheduler.initial_backoff > scheduler.max_backoff) {
@@ -139,9 +139,9 @@ Scheduler read_scheduler(const Field& block) {
 }
 
 // Says how to write the same settings in v1beta2, where a block has no `enable` and some defaults differ.
-[[noreturn]] void refuse_v1beta1(const Field& root) {
-  const Field wait = root["waitForPodsReady"];
-  const Field sharing = root["fairSharing"];
+[[noreturn]] void refuse_v1beta1(const YamlField& root) {
+  const YamlField wait = root["waitForPodsReady"];
+  const YamlField sharing = root["fairSharing"];
   const bool waits = wait["enable"].boolean().value_or(false);
   const bool shares = sharing["enable"].boolean().value_or(false);
   std::string problem = "v1beta1 is not supported. Change it to config.kueue.x-k8s.io/v1beta2";
@@ -162,7 +162,7 @@ Scheduler read_scheduler(const Field& block) {
   root["apiVersion"].reject(problem);
 }
 
-Configuration read_configuration(const Field& root) {
+Configuration read_configuration(const YamlField& root) {
   if (!root) root.reject("is empty, and needs at least apiVersion and kind");
   if (root["apiVersion"].text() == "config.kueue.x-k8s.io/v1beta1") refuse_v1beta1(root);
   root["apiVersion"].required().one_of({"berth.dev/v1", "config.kueue.x-k8s.io/v1beta2"});
@@ -174,11 +174,11 @@ Configuration read_configuration(const Field& root) {
   configuration.managed_namespaces =
       read_managed_namespaces(root["managedJobsNamespaceSelector"], configuration.own_namespace);
   read_integrations(root["integrations"], configuration);
-  const Field wait = root["waitForPodsReady"];
+  const YamlField wait = root["waitForPodsReady"];
   configuration.wait_for_pods_ready = read_wait_for_pods_ready(wait);
   configuration.resources = read_resources(root["resources"]);
   configuration.fair_sharing = read_fair_sharing(root["fairSharing"]);
-  const Field usage = root["admissionFairSharing"];
+  const YamlField usage = root["admissionFairSharing"];
   configuration.admission_fair_sharing = read_admission_fair_sharing(usage);
   configuration.retention = read_retention(root["objectRetentionPolicies"]["workloads"]);
   configuration.scheduler = read_scheduler(root["scheduler"]);
@@ -190,9 +190,9 @@ Configuration read_configuration(const Field& root) {
   return configuration;
 }
 
-std::string one_line(std::string_view file_name, const Remark& remark) {
-  std::string line = remark.line > 0 ? fmt::format("{}:{}: {}", file_name, remark.line, remark.text)
-                                     : fmt::format("{}: {}", file_name, remark.text);
+std::string one_line(std::string_view file_name, const YamlRemark& remark) {
+  std::string line = remark.line > 0 ? fmt::format("{}:{}: {}", file_name, remark.line, remark.text())
+                                     : fmt::format("{}: {}", file_name, remark.text());
   std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, ' ');
   return line;
 }
@@ -201,14 +201,14 @@ std::string one_line(std::string_view file_name, const Remark& remark) {
 
 std::expected<Loaded, std::string> load_text(std::string_view text, std::string_view file_name) {
   try {
-    if (text.size() > largest_file) throw Remark{0, "is larger than 1 MiB"};
-    Node document = parse_document(text);
-    std::vector<Remark> warnings;
-    Loaded loaded{.configuration = read_configuration(Field(document, warnings)), .text = std::string(text)};
-    std::ranges::sort(warnings, {}, [](const Remark& warning) { return std::tie(warning.line, warning.text); });
-    for (const Remark& warning : warnings) loaded.warnings.push_back(one_line(file_name, warning));
+    if (text.size() > largest_file) throw YamlRemark{0, "", "is larger than 1 MiB"};
+    YamlFile file{.root = parse_yaml(text)};
+    Loaded loaded{.configuration = read_configuration(YamlField(file)), .text = std::string(text)};
+    std::ranges::sort(file.warnings, {},
+                      [](const YamlRemark& warning) { return std::pair(warning.line, warning.text()); });
+    for (const YamlRemark& warning : file.warnings) loaded.warnings.push_back(one_line(file_name, warning));
     return loaded;
-  } catch (const Remark& problem) {
+  } catch (const YamlRemark& problem) {
     return std::unexpected(one_line(file_name, problem));
   }
 }
@@ -221,7 +221,7 @@ std::expected<std::string, std::string> read_file(const std::string& path) {
     text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
   }
   if (!file || std::ferror(file.get()) != 0) {
-    return std::unexpected(one_line(path, {0, "cannot be read: " + std::generic_category().message(errno)}));
+    return std::unexpected(one_line(path, {0, "", "cannot be read: " + std::generic_category().message(errno)}));
   }
   return text;
 }

@@ -1,6 +1,5 @@
 config_sources = files(
   'custom_kinds.cpp',
-  'document.cpp',
   'feature_gates.cpp',
   'field.cpp',
   'integrations.cpp',
@@ -15,7 +14,7 @@ config_dep = declare_dependency(
   link_with: static_library(
     'config',
     config_sources,
-    dependencies: [api_dep, yaml],
+    dependencies: [api_dep],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "config/document.h"
+#include "base/yaml.h"
 
 namespace berth::config {
 namespace {
@@ -17,14 +17,14 @@ namespace {
 using Settings = std::map<std::string, std::string>;
 
 // One entry for each scalar and each empty map, which can switch a feature on, under a path such as `a.b[0].c`.
-void flatten(const Node& node, const std::string& path, Settings& settings) {
-  if (node.kind == Node::Kind::Scalar || (node.kind == Node::Kind::Map && node.children.empty())) {
+void flatten(const YamlNode& node, const std::string& path, Settings& settings) {
+  if (node.is_scalar() || (node.kind == YamlNode::Kind::Map && node.children.empty())) {
     settings[path] = node.text;
   }
-  for (std::size_t index = 0; const Node& child : node.children) {
+  for (std::size_t index = 0; const YamlNode& child : node.children) {
     flatten(child,
-            node.kind == Node::Kind::List ? fmt::format("{}[{}]", path, index++)
-                                          : fmt::format("{}{}{}", path, path.empty() ? "" : ".", child.key),
+            node.kind == YamlNode::Kind::List ? fmt::format("{}[{}]", path, index++)
+                                              : fmt::format("{}{}{}", path, path.empty() ? "" : ".", child.key),
             settings);
   }
 }
@@ -36,7 +36,7 @@ bool needs_restart(std::string_view key) {
 
 Settings settings_needing_restart(const Loaded& loaded) {
   Settings settings;
-  flatten(parse_document(loaded.text), "", settings);
+  flatten(parse_yaml(loaded.text), "", settings);
   std::erase_if(settings, [](const auto& setting) { return !needs_restart(setting.first); });
   settings["scheduler.name"] = loaded.configuration.scheduler.name.string();
   return settings;

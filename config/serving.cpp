@@ -15,7 +15,7 @@ constexpr std::int32_t largest_port = std::numeric_limits<std::uint16_t>::max();
 constexpr Duration renewal_time = std::chrono::milliseconds{500};
 
 // A file written for Kueue may name objects that only Kueue's manifests create.
-void read_object_name(const Field& field, bool (*is_valid)(std::string_view), Name& name) {
+void read_object_name(const YamlField& field, bool (*is_valid)(std::string_view), Name& name) {
   const std::optional<std::string> given = field.text(is_valid, "a lowercase DNS name");
   if (given && given->starts_with("kueue-")) {
     field.warn(fmt::format("Berth will use {}, but its own manifests provide {}", *given, name.str()));
@@ -23,7 +23,7 @@ void read_object_name(const Field& field, bool (*is_valid)(std::string_view), Na
   set_if_given(name, given);
 }
 
-ClientConnection read_client_connection(const Field& block) {
+ClientConnection read_client_connection(const YamlField& block) {
   ClientConnection connection;
   set_if_given(connection.qps, block["qps"].number());
   if (connection.qps == 0) block["qps"].reject("must be more than zero, or negative for no limit");
@@ -47,14 +47,14 @@ std::optional<ListenAddress> parse_listen_address(std::string_view text) {
   return address;
 }
 
-void check_endpoint_name(const Field& field, std::string_view served) {
+void check_endpoint_name(const YamlField& field, std::string_view served) {
   const std::string name = field.text().value_or("");
   if (name.empty() || name == served || name == served.substr(1)) return;
   field.warn(fmt::format("Berth will answer on {} only", served));
 }
 
 // `served` completes "for no".
-void read_address(const Field& field, std::string_view served, std::optional<ListenAddress>& address) {
+void read_address(const YamlField& field, std::string_view served, std::optional<ListenAddress>& address) {
   if (const std::string text = field.text().value_or(""); text == "0") {
     address.reset();
   } else if (!text.empty()) {
@@ -63,27 +63,27 @@ void read_address(const Field& field, std::string_view served, std::optional<Lis
   }
 }
 
-void read_health(const Field& block, std::optional<ListenAddress>& address) {
+void read_health(const YamlField& block, std::optional<ListenAddress>& address) {
   read_address(block["healthProbeBindAddress"], "probes", address);
   check_endpoint_name(block["readinessEndpointName"], "/readyz");
   check_endpoint_name(block["livenessEndpointName"], "/healthz");
 }
 
-Metrics read_metrics(const Field& block) {
+Metrics read_metrics(const YamlField& block) {
   Metrics metrics;
   read_address(block["bindAddress"], "metrics", metrics.address);
   set_if_given(metrics.cluster_queue_resources, block["enableClusterQueueResources"].boolean());
   set_if_given(metrics.local_queues, block["localQueueMetrics"]["enable"].boolean());
-  metrics.local_queue_selector = block["localQueueMetrics"]["localQueueSelector"].selector();
+  metrics.local_queue_selector = read_selector(block["localQueueMetrics"]["localQueueSelector"]);
   return metrics;
 }
 
-void read_webhook(const Field& block, ListenAddress& address) {
+void read_webhook(const YamlField& block, ListenAddress& address) {
   set_if_given(address.host, block["host"].text());
   if (const auto port = block["port"].integer(1, largest_port)) address.port = static_cast<std::uint16_t>(*port);
 }
 
-Certificates read_certificates(const Field& block, const Field& directory) {
+Certificates read_certificates(const YamlField& block, const YamlField& directory) {
   Certificates certificates;
   set_if_given(certificates.internal, block["enable"].boolean());
   read_object_name(block["webhookServiceName"], api::is_dns_label, certificates.service_name);
@@ -96,17 +96,17 @@ Certificates read_certificates(const Field& block, const Field& directory) {
 }
 
 // To Kueue, a value that is empty or zero is one that was left out.
-void read_name(const Field& field, bool (*is_valid)(std::string_view), Name& name) {
+void read_name(const YamlField& field, bool (*is_valid)(std::string_view), Name& name) {
   if (!field.text().value_or("").empty()) read_object_name(field, is_valid, name);
 }
 
-void read_period(const Field& field, Duration& period) {
+void read_period(const YamlField& field, Duration& period) {
   if (const auto given = field.duration(); given > Duration::zero()) period = *given;
 }
 
-std::optional<LeaderElection> read_leader_election(const Field& block) {
+std::optional<LeaderElection> read_leader_election(const YamlField& block) {
   LeaderElection election;
-  if (const Field lock = block["resourceLock"]; !lock.text().value_or("").empty() && lock.text() != "leases") {
+  if (const YamlField lock = block["resourceLock"]; !lock.text().value_or("").empty() && lock.text() != "leases") {
     lock.warn("Berth will use a Lease");
   }
   read_name(block["resourceName"], api::is_dns_subdomain, election.lease_name);
@@ -141,9 +141,9 @@ bool overlap(const std::optional<ListenAddress>& left, const std::optional<Liste
 }
 
 // Of two keys with one port, the one that the file gives is blamed.
-void reject_shared_ports(const Field& root, const Configuration& configuration) {
+void reject_shared_ports(const YamlField& root, const Configuration& configuration) {
   struct Listener {
-    Field field;
+    YamlField field;
     std::string_view served;
     std::optional<ListenAddress> address;
   };
@@ -168,7 +168,7 @@ bool is_loopback(const ListenAddress& address) {
   return address.host == "localhost";
 }
 
-void read_serving(const Field& root, Configuration& configuration) {
+void read_serving(const YamlField& root, Configuration& configuration) {
   read_object_name(root["namespace"], api::is_dns_label, configuration.own_namespace);
   configuration.client_connection = read_client_connection(root["clientConnection"]);
   read_webhook(root["webhook"], configuration.webhook);

@@ -6,7 +6,7 @@
 namespace berth::config {
 
 // Reads how the process runs, as against what it decides: its namespace, ports, certificates and election.
-void read_serving(const Field& root, Configuration& configuration);
+void read_serving(const YamlField& root, Configuration& configuration);
 
 // Whether only this machine, or this pod, can reach the address.
 bool is_loopback(const ListenAddress& address);

@@ -52,12 +52,12 @@ void add_once(std::vector<std::string>& names, std::string_view name) {
   if (std::ranges::count(names, name) == 0) names.emplace_back(name);
 }
 
-std::vector<std::string> read_cipher_suites(const Field& list) {
+std::vector<std::string> read_cipher_suites(const YamlField& list) {
   std::vector<std::string_view> known(version_12_suites.begin(), version_12_suites.end());
   known.insert(known.end(), version_13_suites.begin(), version_13_suites.end());
   known.insert(known.end(), broken_suites.begin(), broken_suites.end());
   std::vector<std::string> suites;
-  for (const Field& item : list.items()) {
+  for (const YamlField& item : list.items()) {
     const std::string name = *item.required().one_of(known);
     if (std::ranges::count(broken_suites, name) > 0) item.warn("Berth will not offer this cipher suite");
     // Go also knows two suites without the end of their names.
@@ -68,9 +68,9 @@ std::vector<std::string> read_cipher_suites(const Field& list) {
   return suites;
 }
 
-std::vector<std::string> read_curves(const Field& list) {
+std::vector<std::string> read_curves(const YamlField& list) {
   std::vector<std::string> names;
-  for (const Field& item : list.items()) {
+  for (const YamlField& item : list.items()) {
     const std::int32_t number = *item.required().integer(0, std::numeric_limits<std::uint16_t>::max());
     if (const auto* curve = std::ranges::find(curves, number, &Curve::iana_number); curve != curves.end()) {
       add_once(names, curve->name);
@@ -83,9 +83,9 @@ std::vector<std::string> read_curves(const Field& list) {
 
 }  // namespace
 
-Tls read_tls(const Field& block, const Certificates& certificates) {
-  const Field version = block["minVersion"];
-  const Field suites = block["cipherSuites"];
+Tls read_tls(const YamlField& block, const Certificates& certificates) {
+  const YamlField version = block["minVersion"];
+  const YamlField suites = block["cipherSuites"];
   // To Kueue, an empty version is one that was left out.
   const bool asks_for_13 =
       !version.text().value_or("").empty() && version.one_of({"VersionTLS12", "VersionTLS13"}) == "VersionTLS13";

@@ -6,6 +6,6 @@
 namespace berth::config {
 
 // Reads the `tls` block. What Kueue would refuse is refused, and what only Go can speak is left out with a warning.
-Tls read_tls(const Field& block, const Certificates& certificates);
+Tls read_tls(const YamlField& block, const Certificates& certificates);
 
 }  // namespace berth::config

@@ -7,60 +7,60 @@ namespace {
 
 using Keys = std::initializer_list<std::string_view>;
 
-void check_texts(const Field& block, Keys keys) {
+void check_texts(const YamlField& block, Keys keys) {
   for (const std::string_view key : keys) block[key].text();
 }
 
-void check_durations(const Field& block, Keys keys) {
+void check_durations(const YamlField& block, Keys keys) {
   for (const std::string_view key : keys) block[key].duration();
 }
 
-bool is_listening(const Field& address) {
+bool is_listening(const YamlField& address) {
   const std::string text = address.text().value_or("");
   return !text.empty() && text != "0";
 }
 
-void read_custom_metric_labels(const Field& labels) {
-  for (const Field& label : labels.items()) {
+void read_custom_metric_labels(const YamlField& labels) {
+  for (const YamlField& label : labels.items()) {
     check_texts(label, {"name", "sourceLabelKey", "sourceAnnotationKey", "sourceKind"});
     label["trackedValues"].texts();
   }
   if (!labels.items().empty()) labels.warn("Berth will add no labels to its metrics");
 }
 
-void read_controller(const Field& block) {
-  const Field concurrency = block["groupKindConcurrency"];
-  for (const Field& kind : concurrency.members()) kind.integer(0);
+void read_controller(const YamlField& block) {
+  const YamlField concurrency = block["groupKindConcurrency"];
+  for (const YamlField& kind : concurrency.members()) kind.integer(0);
   if (concurrency) concurrency.warn("changes nothing: Berth sets its own concurrency");
-  const Field timeout = block["cacheSyncTimeout"];
+  const YamlField timeout = block["cacheSyncTimeout"];
   if (timeout.text()) timeout.warn("changes nothing: Berth waits for its caches, and is not ready until then");
 }
 
-void check_access_provider(const Field& provider) {
+void check_access_provider(const YamlField& provider) {
   provider["name"].text();
-  const Field exec = provider["execConfig"];
+  const YamlField exec = provider["execConfig"];
   check_texts(exec, {"command", "apiVersion", "installHint", "interactiveMode"});
   exec["args"].texts();
   exec["provideClusterInfo"].boolean();
-  for (const Field& variable : exec["env"].items()) check_texts(variable, {"name", "value"});
+  for (const YamlField& variable : exec["env"].items()) check_texts(variable, {"name", "value"});
 }
 
-void read_multi_kueue(const Field& block) {
+void read_multi_kueue(const YamlField& block) {
   check_texts(block, {"origin", "dispatcherName"});
   check_durations(block, {"gcInterval", "workerLostTimeout"});
   block["incrementalDispatcherConfig"]["stepSize"].integer(1);
-  for (const Field& framework : block["externalFrameworks"].items()) framework["name"].text();
+  for (const YamlField& framework : block["externalFrameworks"].items()) framework["name"].text();
   for (const std::string_view key : {"accessProviders", "credentialsProviders"}) {
-    for (const Field& provider : block["clusterProfile"][key].items()) check_access_provider(provider);
+    for (const YamlField& provider : block["clusterProfile"][key].items()) check_access_provider(provider);
   }
   if (block) block.warn("Berth has no MultiKueue: no Workload will be sent to another cluster");
 }
 
-void read_device_class_mappings(const Field& mappings) {
-  for (const Field& mapping : mappings.items()) {
+void read_device_class_mappings(const YamlField& mappings) {
+  for (const YamlField& mapping : mappings.items()) {
     mapping["name"].text();
     mapping["deviceClassNames"].texts();
-    for (const Field& source : mapping["sources"].items()) {
+    for (const YamlField& source : mapping["sources"].items()) {
       for (const std::string_view key : {"counter", "capacity"}) {
         check_texts(source[key], {"name", "driver"});
         source[key]["deviceSelector"]["cel"]["expression"].text();
@@ -70,7 +70,7 @@ void read_device_class_mappings(const Field& mappings) {
   if (!mappings.items().empty()) mappings.warn("Berth will not charge DRA devices to quota");
 }
 
-void read_visibility_server(const Field& block) {
+void read_visibility_server(const YamlField& block) {
   block["bindAddress"].text();
   block["bindPort"].integer(1, std::numeric_limits<std::uint16_t>::max());
   if (block) block.warn("Berth will not serve the visibility API");
@@ -78,13 +78,14 @@ void read_visibility_server(const Field& block) {
 
 }  // namespace
 
-void read_unsupported_blocks(const Field& root) {
+void read_unsupported_blocks(const YamlField& root) {
   read_custom_metric_labels(root["metrics"]["customLabels"]);
   read_controller(root["controller"]);
   read_multi_kueue(root["multiKueue"]);
   read_device_class_mappings(root["resources"]["deviceClassMappings"]);
   read_visibility_server(root["visibilityServer"]);
-  if (const Field pprof = root["pprofBindAddress"]; is_listening(pprof)) pprof.warn("Berth will serve no Go profiles");
+  if (const YamlField pprof = root["pprofBindAddress"]; is_listening(pprof))
+    pprof.warn("Berth will serve no Go profiles");
 }
 
 }  // namespace berth::config

@@ -10,7 +10,6 @@ inspect_sources = files(
   'kinds.cpp',
   'overview.cpp',
   'overview_text.cpp',
-  'page.cpp',
   'rejections.cpp',
   'standing.cpp',
   'subjects.cpp',

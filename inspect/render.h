@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/page.h"
 #include "inspect/explanation.h"
 #include "inspect/overview.h"
-#include "inspect/page.h"
 
 namespace berth::inspect {
 

@@ -20,7 +20,7 @@ UNRESTRICTED = {"cmd", "test"}
 
 # These decide, and do no I/O: time is an argument, and objects arrive decoded.
 PURE = {"cache", "scheduler", "lifecycle"}
-_IO_HEADER = re.compile(r"boost/(asio|beast|json)|asio|nlohmann/|simdjson|yaml-cpp/")
+_IO_HEADER = re.compile(r"boost/(asio|beast|json)|asio|nlohmann/|simdjson|yaml\.h")
 _CLOCK = re.compile(r"\b\w*[cC]lock::now\b|\b(clock_gettime|gettimeofday|sleep_for|sleep_until)\b|\bstd::time\(")
 _INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 

@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include "api/kinds/job_kind.h"
-#include "simulator/input/parsers.h"
+#include "simulator/input/assembler.h"
 
 namespace berth::simulator {
 namespace {
@@ -20,13 +20,6 @@ using OnProgress = std::function<void(std::size_t)>;
 
 [[noreturn]] void refuse(std::string_view path, const std::error_code& error) {
   throw InputError(fmt::format("{}: cannot be read: {}", path, error.message()));
-}
-
-void parse(Source::Read read, const Name& name, std::vector<Manifest>& out) {
-  Source source(std::move(read));
-  Assembler assembler(name, out);
-  parse_json(source, assembler);
-  parse_yaml(source, assembler);
 }
 
 void require_type(const Manifest& object) {
@@ -46,7 +39,7 @@ void read_stream(std::FILE* stream, const Name& name, std::vector<Manifest>& out
     if (on_progress) on_progress(out.size());
     return got;
   };
-  parse(read, name, out);
+  assemble_manifests(read, name, out);
 }
 
 std::vector<std::string> files_below(const std::string& folder) {
@@ -104,12 +97,7 @@ std::vector<Manifest> read_manifests(std::span<const std::string> paths, const O
 
 std::vector<Manifest> read_text(std::string_view text, const Name& name) {
   std::vector<Manifest> manifests;
-  const auto read = [&](std::span<char> buffer) {
-    const std::size_t got = text.copy(buffer.data(), buffer.size());
-    text.remove_prefix(got);
-    return got;
-  };
-  parse(read, name, manifests);
+  assemble_manifests(bytes_of(text), name, manifests);
   std::ranges::for_each(manifests, require_type);
   return manifests;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/page.h"
 #include "base/text.h"
 #include "simulator/report/report.h"
 
@@ -11,30 +12,25 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-// A longer cell pushes its own row out, and not all the others.
-constexpr std::size_t widest_column = 64;
 constexpr std::size_t most_nodes_named = 4;
 
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
+std::vector<Text> cells_of(const Row& row) {
+  std::vector<Text> cells;
+  cells.reserve(row.size());
+  for (const std::string& cell : row) cells.push_back({{cell.empty() ? "-" : cell}});
+  return cells;
 }
 
-// Nothing, if there is only the heading.
-void write_rows(std::vector<Row> rows, std::ostream& out) {
+// Nothing, if there is only the heading. A row at a time, since there may be a million.
+void write_rows(const std::vector<Row>& rows, std::ostream& out) {
   if (rows.size() == 1) return;
-  std::vector<std::size_t> widths(rows.front().size());
-  for (Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = row[i].empty() ? "-" : printable(row[i]);
-      widths[i] = std::min(widest_column, std::max(widths[i], width_of(row[i])));
-    }
-  }
+  const std::string all_left(rows.front().size(), 'l');
+  Table table{.alignment = all_left, .widest_column = 64};
+  for (const Row& row : rows) table.fit(cells_of(row));
   for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i + 1 < row.size(); ++i)
-      line.append(row[i]).append(widths[i] - std::min(widths[i], width_of(row[i])) + 2, ' ');
-    out << line << row.back() << '\n';
+    Page page({});
+    page.row(table, {cells_of(row)});
+    out << page.string();
   }
   out << '\n';
 }
@@ -51,10 +47,6 @@ std::string end_of(const JobOutcome& job) {
   const bool is_stopped =
       !job.finished && !job.reason.empty() && !job.runs.empty() && !job.runs.back().eviction.empty();
   return is_stopped ? exact(job.runs.back().end) + " (evicted)" : exact(job.finished);
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 // Such as `n1(2),n2,n3,n4,+12`.

@@ -6,6 +6,7 @@ test_main = static_library('test_main', 'main.cpp', dependencies: catch2, overri
 
 # Each folder is one program, so that a change rebuilds only the tests that can see it.
 programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation']
+programs += 'base'
 programs += 'metrics'
 programs += 'simulator'
 programs += 'inspect'

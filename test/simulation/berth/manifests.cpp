@@ -4,19 +4,19 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "config/document.h"
+#include "base/yaml.h"
 
 namespace berth::simulation {
 namespace {
 
 using nlohmann::json;
 
-json to_json(const config::Node& node) {
-  using enum config::Node::Kind;
+json to_json(const YamlNode& node) {
+  using enum YamlNode::Kind;
   if (node.kind == Null) return nullptr;
-  if (node.kind == Scalar) return node.text;
+  if (node.is_scalar()) return node.text;
   json value = node.kind == Map ? json::object() : json::array();
-  for (const config::Node& child : node.children)
+  for (const YamlNode& child : node.children)
     (node.kind == Map ? value[child.key] : value.emplace_back()) = to_json(child);
   return value;
 }
@@ -30,7 +30,7 @@ std::vector<std::string> read_webhook_configurations() {
 
   std::vector<std::string> configurations;
   for (const std::string& document : documents) {
-    const json object = to_json(config::parse_document(document));
+    const json object = to_json(parse_yaml(document));
     if (object.contains("webhooks")) configurations.push_back(object.dump());
   }
   return configurations;

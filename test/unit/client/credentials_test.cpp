@@ -103,7 +103,8 @@ TEST_CASE("a kubeconfig loads the same however it was saved") {
       "clusters": [{"name": "c", "cluster": {"server": "https://a:1"}}]})";
   std::string old_mac = clean;
   std::ranges::replace(old_mac, '\n', '\r');
-  for (const std::string& text : {clean, windows, old_mac, anchored, json}) {
+  const std::string other = kubeconfig("server: other", "token: other");
+  for (const std::string& text : {clean, windows, old_mac, anchored, json, clean + other, clean + "---\n" + other}) {
     CAPTURE(text);
     const Access access = load(text);
     CHECK(access.cluster.url.string() == "https://a:1");
@@ -116,27 +117,27 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
   const std::string certificate = encode_base64(new_pair().certificate);
   const std::vector<std::pair<std::string, std::string>> rows = {
       {"", "current-context is not set"},
-      {"a: [", "not YAML"},
+      {"a: [", "is not valid YAML"},
       {"just words", "must be a mapping"},
       {"current-context: x", "no context named \"x\""},
       {"current-context: x\ncontexts: 3", "contexts: must be a list"},
       {"&a {<<: *a}", "an alias refers to the value that holds it"},
-      {"a: &a {}\n<<: [" + repeated("*a, ", 65) + "]", "must merge a few mappings"},
-
-      {"a: " + repeated("[", 40) + repeated("]", 40), "nested too deeply"},
+      {"<<: 1", "line 1: must refer to a map"},
+      {"users: []\npassword: *secret", "line 2: the alias refers to no earlier value"},
+      {"a: " + repeated("[", 100) + repeated("]", 100), "nested too deeply"},
       {repeated("[", 5000) + repeated("]", 5000), "nested too deeply"},
       {"a: &a " + repeated("x", 70'000) + "\nb: [" + repeated("*a, ", 1000) + "]",
-       "aliases expand to more than 64 MiB"},
-      {repeated("- ", 200'001), "more than 200,000 line ends and punctuation marks"},
+       "larger than 64 MiB, with its aliases expanded"},
+      {repeated("-\n", 600'001), "more than 600,000 values"},
       {std::string((16U << 20U) + 1, 'x'), "larger than 16 MiB"},
       {kubeconfig("server: a", "as: " + repeated("x", 70'000)), "more than 64 KiB of headers"},
       {kubeconfig("", ""), "clusters[0].cluster.server: is missing"},
-      {kubeconfig("server: [a]", ""), "server: must be a string"},
+      {kubeconfig("server: [a]", ""), "line 3: clusters[0].cluster.server: must be text"},
       {kubeconfig("server: 'http://a'", ""), "only https://"},
       {kubeconfig("server: 'a:99999'", ""), "port"},
       {kubeconfig("server: 'me:secret@a'", ""), "must have the form"},
       {kubeconfig("server: a, proxy-url: b", ""), "proxy-url: is not supported"},
-      {kubeconfig("server: a, insecure-skip-tls-verify: maybe", ""), "must be true or false"},
+      {kubeconfig("server: a, insecure-skip-tls-verify: secret", ""), "must be true or false"},
       {kubeconfig("server: a, certificate-authority: gone", ""), "/gone: No such file"},
       {kubeconfig("server: a, certificate-authority-data: '!'", ""), "is not base64"},
       {kubeconfig("server: a, certificate-authority-data: YWJj", ""), "holds no PEM"},
@@ -149,6 +150,7 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
       {kubeconfig("server: a", fmt::format("client-certificate-data: {}, client-key-data: {}", certificate,
                                            encode_base64(new_pair().key))),
        "does not belong"},
+      {kubeconfig("server: a", "exec: secret"), "users[0].user.exec: must be a map"},
       {kubeconfig("server: a", "as-groups: [admins]"), "needs a user"},
       {kubeconfig("server: a", R"(as: "me\r\nX: y")"), "control character"},
       {kubeconfig("server: a", "exec: {command: c, apiVersion: v0}"), "exec.apiVersion"},
@@ -174,7 +176,7 @@ TEST_CASE("a secret in the wrong place is not repeated in the error") {
   CHECK_THROWS_WITH(load(kubeconfig("server: a", "client-key: " + secret)),
                     Contains("client-key: cannot read") && hidden);
   CHECK_THROWS_WITH(load("current-context: x\n  " + secret), Contains("no context named \"x") && hidden);
-  CHECK_THROWS_WITH(load("%YAML " + secret + "\n---"), Contains("not YAML") && hidden);
+  CHECK_THROWS_WITH(load("%YAML " + secret + "\n---"), Contains("is not valid YAML") && hidden);
   CHECK_THROWS_WITH(find_access("", {.kubeconfig = kubeconfig("", "token: " + secret)}), hidden);
   CHECK_THROWS_WITH(find_access(secret, {}), hidden);
   CHECK_THROWS_WITH(run_exec_plugin(load(kubeconfig("server: a", plugin)).user.exec.value(), 1min, {}), hidden);

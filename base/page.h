@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace berth::inspect {
+namespace berth {
 
 struct Terminal {
   // Standard output: with colour only if it is a terminal and NO_COLOR is not set.
@@ -34,13 +34,18 @@ struct Table {
     bool spans = false;
   };
 
-  void add(std::vector<Text> cells) { rows.push_back({std::move(cells)}); }
+  // Widens the columns to hold `cells`.
+  void fit(const std::vector<Text>& cells);
+  void add(std::vector<Text> cells);
   void add_across(Text text) { rows.push_back({{std::move(text)}, true}); }
   void add_heading(std::initializer_list<std::string_view> names);
 
   // One letter for each column: `l`, `r`, or `j` for one that follows the last after a single space.
   std::string_view alignment;
+  // A wider cell pushes its own row out, and not all the others.
+  std::size_t widest_column = SIZE_MAX;
   std::vector<Row> rows;
+  std::vector<std::size_t> widths = std::vector<std::size_t>(alignment.size());
 };
 
 class Page {
@@ -51,6 +56,8 @@ class Page {
   void paragraph(const Text& text, std::size_t indent = 0);
   // Only the last column wraps. Columns that are empty throughout take no room.
   void table(const Table& table, std::size_t indent = 0);
+  // For a table that is too long to hold: one row, in columns that were fitted to them all.
+  void row(const Table& table, const Table::Row& row, std::size_t indent = 0);
   // One empty line, unless the page is empty or ends with one.
   void gap();
 
@@ -70,9 +77,7 @@ class Page {
 // `cells` wide: the part of `quota` that is used, what is used beyond it, and the rest.
 Text bar(double used, double quota, std::size_t cells);
 
-// `1 pod`, `2 pods`.
-std::string counted(std::int64_t count, std::string_view noun);
 // `1st`, `12th`.
 std::string ordinal(std::size_t number);
 
-}  // namespace berth::inspect
+}  // namespace berth

@@ -1,4 +1,4 @@
-#include "inspect/page.h"
+#include "base/page.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-namespace berth::inspect {
+namespace berth {
 namespace {
 
 constexpr std::size_t column_gap = 2;
@@ -25,12 +25,7 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::size_t width_of(std::string_view text) {
-  const auto starts_a_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
-  return static_cast<std::size_t>(std::ranges::count_if(printable(text), starts_a_character));
-}
-
-std::size_t width_of(const Text& text) {
+std::size_t width_of_spans(const Text& text) {
   std::size_t width = 0;
   for (const Span& span : text) width += width_of(span.text);
   return width;
@@ -49,15 +44,6 @@ std::string_view code_of(Style style) {
   std::unreachable();
 }
 
-std::vector<std::size_t> column_widths(const Table& table) {
-  std::vector<std::size_t> widths(table.alignment.size());
-  for (const Table::Row& row : table.rows) {
-    for (std::size_t i = 0; !row.spans && i < row.cells.size(); ++i)
-      widths.at(i) = std::max(widths.at(i), width_of(row.cells[i]));
-  }
-  return widths;
-}
-
 std::string repeated(std::string_view text, std::size_t times) {
   std::string all;
   for (; times > 0; --times) all += text;
@@ -73,9 +59,20 @@ Terminal Terminal::of_process() {
   return {.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb", .width = size.ws_col};
 }
 
+void Table::fit(const std::vector<Text>& cells) {
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    widths.at(i) = std::clamp(width_of_spans(cells[i]), widths.at(i), widest_column);
+}
+
+void Table::add(std::vector<Text> cells) {
+  fit(cells);
+  rows.push_back({std::move(cells)});
+}
+
 void Table::add_heading(std::initializer_list<std::string_view> names) {
-  Row& row = rows.emplace_back();
-  for (const std::string_view name : names) row.cells.push_back({{std::string(name), Style::Faint}});
+  std::vector<Text> cells;
+  for (const std::string_view name : names) cells.push_back({{std::string(name), Style::Faint}});
+  add(std::move(cells));
 }
 
 void Page::write(const Span& span) {
@@ -130,25 +127,28 @@ void Page::paragraph(const Text& text, std::size_t indent) {
 }
 
 void Page::table(const Table& table, std::size_t indent) {
-  const std::vector<std::size_t> widths = column_widths(table);
-  for (const Table::Row& row : table.rows) {
-    std::size_t start = indent;
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      const Text& cell = row.cells[i];
-      if (table.alignment[i] == 'j') start -= column_gap - 1;
-      if (row.spans || i + 1 < widths.size() || table.alignment[i] == 'r') {
-        pad_to(start + (!row.spans && table.alignment[i] == 'r' ? widths[i] - width_of(cell) : 0));
-        for (const Span& span : cell) write(span);
-      } else if (terminal_.width > 0 && start + std::min(width_of(cell), narrowest_wrap) > terminal_.width) {
-        if (!cell.empty()) end_line();
-        flow(cell, indent + hanging_indent);
-      } else {
-        flow(cell, start);
-      }
-      if (widths[i] > 0) start += widths[i] + column_gap;
+  for (const Table::Row& each : table.rows) row(table, each, indent);
+}
+
+void Page::row(const Table& table, const Table::Row& row, std::size_t indent) {
+  std::size_t start = indent;
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    const Text& cell = row.cells[i];
+    const std::size_t width = width_of_spans(cell);
+    const std::size_t room = std::max(width, table.widths[i]);
+    if (table.alignment[i] == 'j') start -= column_gap - 1;
+    if (row.spans || i + 1 < table.widths.size() || table.alignment[i] == 'r') {
+      pad_to(start + (!row.spans && table.alignment[i] == 'r' ? room - width : 0));
+      for (const Span& span : cell) write(span);
+    } else if (terminal_.width > 0 && start + std::min(width, narrowest_wrap) > terminal_.width) {
+      if (!cell.empty()) end_line();
+      flow(cell, indent + hanging_indent);
+    } else {
+      flow(cell, start);
     }
-    end_line();
+    if (room > 0) start += room + column_gap;
   }
+  end_line();
 }
 
 void Page::gap() {
@@ -168,14 +168,10 @@ Text bar(double used, double quota, std::size_t cells) {
   return {{repeated("█", own), Style::Accent}, rest};
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string ordinal(std::size_t number) {
   constexpr std::array<std::string_view, 4> suffixes{"th", "st", "nd", "rd"};
   const bool is_teen = number / 10 % 10 == 1;
   return fmt::format("{}{}", number, suffixes.at(is_teen || number % 10 >= suffixes.size() ? 0 : number % 10));
 }
 
-}  // namespace berth::inspect
+}  // namespace berth
