@@ -1,5 +1,6 @@
 """A cluster that has, or has had, v1beta1; and one whose Berth is down or uninstalled."""
 import json
+import subprocess
 
 from rig.kubectl import apply, kubectl
 from rig.manual import Administrator
@@ -46,6 +47,9 @@ def berth_does_not_start_until_no_v1beta1_is_stored(c):
 @scenario(peers="skip")
 def what_v1beta1_left_is_updated_or_stops_berth(c):
     assert "kueue.x-k8s.io/v1beta1" not in kubectl(c, "api-versions").stdout
+    explained = subprocess.run([c.system.binary, "explain", "--kubeconfig", c.plane.kubeconfig, "-f", "-"], text=True,
+                               input=json.dumps(priority_class("v1beta1", 1)), capture_output=True)
+    assert explained.returncode > 0 and "Change it to kueue.x-k8s.io/v1beta2" in explained.stderr, explained.stderr
     object_that_was_applied_as_v1beta1_keeps_its_manager(c)
     berth_does_not_start_until_no_v1beta1_is_stored(c)
 
