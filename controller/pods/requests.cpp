@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/core/node.h"
+#include "api/keys.h"
 #include "api/kueue/encode.h"
 
 namespace berth::controller::pods::requests {
