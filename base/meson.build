@@ -7,17 +7,17 @@ base_sources = files(
   'spelling.cpp',
   'text.cpp',
   'time.cpp',
-  'yaml.cpp',
   'yaml_builder.cpp',
+  'yaml_document.cpp',
   'yaml_field.cpp',
-  'yaml_mending.cpp',
+  'yaml_stream.cpp',
 )
 
 base_dep = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    dependencies: [boost, fmt, threads, simdjson, nlohmann, utf8proc, yaml],
+    dependencies: [boost, fmt, threads, simdjson, nlohmann, utf8proc, yaml, dependency('yaml-cpp')],
     kwargs: from_root,
   ),
   include_directories: root,

@@ -4,8 +4,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <optional>
 
 namespace berth {
 namespace {
@@ -20,8 +20,13 @@ bool steers(char32_t code) {
          within(0x2066, 0x2069);
 }
 
-}  // namespace
+struct Character {
+  // Empty for a byte that is not UTF-8.
+  std::optional<char32_t> code;
+  std::string_view bytes;
+};
 
+// Removes the first character from `text`, which must not be empty.
 Character take_character(std::string_view& text) {
   utf8proc_int32_t code = 0;
   const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
@@ -30,11 +35,7 @@ Character take_character(std::string_view& text) {
   return taken;
 }
 
-std::string as_utf8(char32_t code) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
-  return length > 0 ? std::string(bytes.begin(), bytes.begin() + length) : "\uFFFD";
-}
+}  // namespace
 
 std::string printable(std::string_view text) {
   if (is_printable_ascii(text)) return std::string(text);

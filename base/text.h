@@ -2,23 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/time.h"
 
 namespace berth {
-
-struct Character {
-  // Empty for a byte that is not UTF-8.
-  std::optional<char32_t> code;
-  std::string_view bytes;
-};
-
-// Removes the first character from `text`, which must not be empty.
-Character take_character(std::string_view& text);
-std::string as_utf8(char32_t code);
 
 // `text` with whatever could steer a terminal escaped: control characters, those that turn the direction of writing,
 // and bytes that are not UTF-8.

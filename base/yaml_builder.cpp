@@ -27,10 +27,24 @@ std::set<const YamlNode*> repeated_entries(const YamlNode& map) {
   return repeats;
 }
 
-void append_merged(YamlNode& source, std::vector<YamlNode>& entries) {
-  if (!source.is_collection()) throw YamlRemark{source.line, "<<", "must refer to a map"};
+void append_merged(YamlNode& source, std::vector<YamlNode>& entries, YamlExtras extras) {
+  if (!source.is_collection()) {
+    if (extras == YamlExtras::Refuse) throw YamlRemark{source.line, "<<", "must refer to a map"};
+    // A YamlField refuses this entry, if the map is ever read.
+    entries.push_back({.line = source.line, .key = "<<"});
+  }
   for (YamlNode& child : source.children)
-    source.kind == YamlNode::Kind::List ? append_merged(child, entries) : entries.push_back(std::move(child));
+    source.kind == YamlNode::Kind::List ? append_merged(child, entries, extras) : entries.push_back(std::move(child));
+}
+
+// Returns the bytes of `node`, and adds its values to `values`.
+std::size_t measure_yaml(const YamlNode& node, std::size_t depth, std::uint32_t line, std::size_t& values) {
+  if (node.is_collection() && depth == deepest_yaml) throw YamlRemark{line, "", "values are nested too deeply"};
+  if (++values > most_yaml_values)
+    throw YamlRemark{line, "", "the object has more than 600,000 values, with its aliases expanded"};
+  std::size_t bytes = punctuation_per_value + node.key.size() + node.text.size();
+  for (const YamlNode& child : node.children) bytes += measure_yaml(child, depth + 1, line, values);
+  return bytes;
 }
 
 }  // namespace
@@ -77,42 +91,31 @@ void YamlBuilder::alias(std::string_view anchor, std::uint32_t line) {
     throw YamlRemark{line, fmt::format("*{}", anchor), "the alias refers to no earlier value of this document"};
   }
   charge(found->second, line, copied_);
-  check_copies(line);
+  check_copies(copied_, line);
   add(found->second, {});
 }
 
-// Returns the bytes of `node`, and counts its values towards the object's.
-std::size_t YamlBuilder::measure(const YamlNode& node, std::size_t depth, std::uint32_t line) {
-  if (node.is_collection() && depth == deepest_yaml) throw YamlRemark{line, "", "values are nested too deeply"};
-  if (++object_values_ > most_yaml_values)
-    throw YamlRemark{line, "", "the object has more than 600,000 values, with its aliases expanded"};
-  std::size_t bytes = punctuation_per_value + node.key.size() + node.text.size();
-  for (const YamlNode& child : node.children) bytes += measure(child, depth + 1, line);
-  return bytes;
-}
-
 void YamlBuilder::charge(const YamlNode& node, std::uint32_t line, std::size_t& total) {
-  const std::size_t bytes = measure(node, open_.size(), line);
+  const std::size_t bytes = measure_yaml(node, open_.size(), line, object_values_);
   total += bytes;
   object_bytes_ += bytes;
   if (const std::size_t mib = options_.largest_object_mib; object_bytes_ > mib << 20U)
     throw YamlRemark{line, "", fmt::format("the object is larger than {} MiB, with its aliases expanded", mib)};
 }
 
-void YamlBuilder::check_copies(std::uint32_t line) const {
-  if (copied_ > (options_.largest_object_mib << 20U) + (most_copies_per_byte * written_before_object_))
+void YamlBuilder::check_copies(std::size_t bytes, std::uint32_t line) const {
+  if (bytes > (options_.largest_object_mib << 20U) + (most_copies_per_byte * written_before_object_))
     throw YamlRemark{line, "", fmt::format("aliases make the file more than {} times as large", most_copies_per_byte)};
 }
 
 void YamlBuilder::add(YamlNode node, std::string_view anchor) {
   if (!anchor.empty() && !open_.empty()) {
-    copied_ += measure(node, open_.size(), node.line);
-    check_copies(node.line);
+    anchored_bytes_ += measure_yaml(node, open_.size(), node.line, anchored_values_);
+    check_copies(anchored_bytes_, node.line);
     anchors_[std::string(anchor)] = node;
   }
   if (open_.empty()) {
     anchors_.clear();
-    ++documents_;
     return hand_over(std::move(node), options_.on_document);
   }
   Frame& parent = open_.back();
@@ -122,8 +125,9 @@ void YamlBuilder::add(YamlNode node, std::string_view anchor) {
     node.line = parent.key->line;
     parent.key.reset();
   } else if (parent.node.kind == YamlNode::Kind::Map) {
-    if (node.is_collection() && options_.extras == YamlExtras::Refuse)
-      throw YamlRemark{node.line, "", "a key must be text"};
+    // In a manifest, `null` may be a label's key.
+    const bool is_text = options_.on_item ? !node.is_collection() : node.is_scalar();
+    if (!is_text && options_.extras == YamlExtras::Refuse) throw YamlRemark{node.line, "", "a key must be text"};
     parent.key = std::move(node);
     return;
   }
@@ -131,7 +135,7 @@ void YamlBuilder::add(YamlNode node, std::string_view anchor) {
 }
 
 void YamlBuilder::hand_over(YamlNode object, const OnYaml& receiver) {
-  object_bytes_ = object_values_ = 0;
+  object_bytes_ = object_values_ = anchored_values_ = 0;
   written_before_object_ = written_;
   receiver(std::move(object));
 }
@@ -145,13 +149,15 @@ void YamlBuilder::settle_keys(YamlNode& map) const {
     const char* hint = options_.on_item && open_.empty() ? ". Is a line of --- missing between objects?" : "";
     throw YamlRemark{repeat.line, repeat.key, fmt::format("is given twice{}", hint)};
   }
-  if (const auto merge = std::ranges::find(entries, "<<", &YamlNode::key); merge != entries.end()) {
-    YamlNode merged = std::move(*merge);
-    entries.erase(merge);
-    append_merged(merged, entries);
-    repeats = repeated_entries(map);
-  }
-  std::erase_if(entries, [&](const YamlNode& entry) { return repeats.contains(&entry); });
+  const auto is_repeat = [&](const YamlNode& entry) { return repeats.contains(&entry); };
+  std::erase_if(entries, is_repeat);
+  const auto merge = std::ranges::find(entries, "<<", &YamlNode::key);
+  if (merge == entries.end()) return;
+  YamlNode merged = std::move(*merge);
+  entries.erase(merge);
+  append_merged(merged, entries, options_.extras);
+  repeats = repeated_entries(map);
+  std::erase_if(entries, is_repeat);
 }
 
 }  // namespace berth

@@ -32,10 +32,6 @@ class YamlBuilder {
   void close();
   void alias(std::string_view anchor, std::uint32_t line);
 
-  bool wants_more() const { return options_.extras == YamlExtras::Refuse || documents_ == 0; }
-  // A measure of the work done so far.
-  std::size_t bytes_built() const { return written_ + copied_; }
-
  private:
   struct Frame {
     YamlNode node;
@@ -46,9 +42,8 @@ class YamlBuilder {
     bool streams = false;
   };
 
-  std::size_t measure(const YamlNode& node, std::size_t depth, std::uint32_t line);
   void charge(const YamlNode& node, std::uint32_t line, std::size_t& total);
-  void check_copies(std::uint32_t line) const;
+  void check_copies(std::size_t bytes, std::uint32_t line) const;
   void add(YamlNode node, std::string_view anchor);
   void hand_over(YamlNode object, const OnYaml& receiver);
   void settle_keys(YamlNode& map) const;
@@ -56,13 +51,15 @@ class YamlBuilder {
   Options options_;
   std::vector<Frame> open_;
   std::unordered_map<std::string, YamlNode> anchors_;
-  std::size_t documents_ = 0;
   // Bytes are about a value's size as JSON.
   std::size_t object_bytes_ = 0;
   std::size_t object_values_ = 0;
   std::size_t written_ = 0;
   std::size_t written_before_object_ = 0;
   std::size_t copied_ = 0;
+  // The copies in `anchors_` have limits of their own, since they are no part of an object.
+  std::size_t anchored_bytes_ = 0;
+  std::size_t anchored_values_ = 0;
 };
 
 }  // namespace berth

@@ -49,6 +49,7 @@ YamlField YamlField::child(std::string_view key, const YamlNode* node) const {
 YamlField YamlField::operator[](std::string_view key) const {
   if (!*this) return child(key, nullptr);
   expect(YamlNode::Kind::Map, "a map");
+  if (const YamlNode* merge = node_->find("<<")) child("<<", merge).reject("must refer to a map");
   file_->known_keys[node_].emplace_back(key);
   return child(key, node_->find(key));
 }

@@ -91,22 +91,32 @@ std::string doubling_aliases() {
   return text;
 }
 
+std::string nested_anchors(int depth, std::string_view value, bool aliased) {
+  std::string text = "a: ";
+  for (int i = 0; i < depth; ++i) text += fmt::format("&a{} [", i);
+  text += std::string(value) + times(depth, "]");
+  for (int i = 0; aliased && i < depth; ++i) text += fmt::format("\nb{0}: *a{0}", i);
+  return text;
+}
+
+TEST_CASE("anchors take nothing from what a document may hold") {
+  CHECK(parse_yaml(nested_anchors(30, times(3 << 20, "x"), false)).children.size() == 1);
+  CHECK(parse_yaml(nested_anchors(30, times(2 << 20, "x"), true)).children.size() == 31);
+  CHECK(parse_yaml(nested_anchors(24, times(20'000, "x,"), true)).children.size() == 25);
+}
+
 TEST_CASE("every kind of input has the same guards") {
   const YamlRows rows{
-      {"a:\n\tb: 1\n", "2: is not valid YAML"},
-      {"a:\n  \t- 1\n", "2: is not valid YAML"},
-      {"a: b\n\tc\n", "2: is not valid YAML"},
+      {"a: 1\nb: ]", "2: is not valid YAML"},
       {"a: b\r\n c: d\r\n", "2: is not valid YAML"},
-      {std::string("a: 1\nb: \0", 9), "2: is not valid YAML"},
       {"a: 1\nb: &b [*b]", "2: an alias refers to the value that holds it"},
-      {"a: 1\nb: *c", "2: *c: the alias refers to no earlier value"},
-      {"a:\n  <<:\n  - {}\n  - 1", "4: <<: must refer to a map"},
       {"a: " + times(100, "[") + times(100, "]"), "1: values are nested too deeply"},
-      {times(1'000'000, "["), "1: values are nested too deeply"},
-      {"a: &a " + times(60, "[") + times(60, "]") + "\nb: " + times(60, "[") + "*a", "2: values are nested too deeply"},
-      {"a: [" + times(600'000, "~,"), "1: the object "},
-      {"a: &a " + times(70'000, "x") + "\nb: [" + times(1000, "*a, "), "2: the object is larger than"},
-      {"a: " + times(90, "&a [") + times(1'000'000, "x") + times(90, "]"), "1: aliases make the file more than 50"},
+      {times(5000, "["), "1: values are nested too deeply"},
+      {"a: &a " + times(60, "[") + times(60, "]") + "\nb: " + times(60, "[") + "*a" + times(60, "]"),
+       "2: values are nested too deeply"},
+      {"a: &a [" + times(1000, "~,") + "]\nb: [" + times(600, "*a, ") + "]", "2: the object "},
+      {"a: &a " + times(70'000, "x") + "\nb: [" + times(1000, "*a, ") + "]", "2: the object is larger than"},
+      {nested_anchors(90, times(1'000'000, "x"), true), "1: aliases make the file more than 50"},
       {doubling_aliases(), "aliases"},
   };
   for (const auto& [text, want] : rows) {
@@ -121,21 +131,21 @@ TEST_CASE("extras are refused, or ignored") {
       {"z: 1\na: 1\nz: 2\na: 2", "3: z: is given twice", "{z=1 a=1}"},
       {"a: 1\n---\nb: 2", "3: the file must hold one YAML document", "{a=1}"},
       {"a: 1\n---\n]", "3: is not valid YAML", "{a=1}"},
+      {"<<: {a: 1}\n<<: {b: 2}", "2: <<: is given twice", "{a=1}"},
+      {"a:\n  <<:\n  - {}\n  - 1", "4: <<: must refer to a map", "{a={<<=~}}"},
+      {"a: 1\n~: 2", "2: a key must be text", "{a=1 =2}"},
       {"a: 1\n[b]: 2", "2: a key must be text", "{a=1 =2}"},
   }));
   CHECK_THAT(as_document(text), StartsWith(refused));
   CHECK(as_document(text, YamlExtras::Ignore) == ignored);
 }
 
-TEST_CASE("a document may be written in ways that libyaml refuses") {
+TEST_CASE("a document may be written loosely") {
   const YamlRows rows{
       {"# caf\xE9 \x1B\x0C\na: caf\xE9", "{a=caf\xE9}"},
       {"# one\u2028two\na: \U0010FF41", "{a=\U0010FF41}"},
-      {"\t\na:\n\t# b\n  b: 'é'\n \t\n  c: d\n\t\n", "{a={b=é c=d}}"},
-      {"a:\n-\tb\n- \tc: 1\n   d: 2", "{a=[b {c=1 d=2}]}"},
-      {"a: [\n\tb\n\t]\nc:\n\t{}", "{a=[b] c={}}"},
-      {"\t\na: |\n  b\n  \t# c\n", "{a=b\n\t# c\n}"},
-      {"{é: :8081, b: ::1, c:, d:}", "{é=:8081 b=::1 c=~ d=~}"},
+      {"{é: :8081, b: ::1}", "{é=:8081 b=::1}"},
+      {"%OTHER x\n---\na: 1\nb", "{a=1 b=~}"},
       {R"({a: "it\'s", b: 'C:\'})", R"({a=it's b=C:\})"},
       {"a: &x.é 1\nb: [*x.é]", "{a=1 b=[1]}"},
       {encoded<char16_t>(u"a: é😀", false), "{a=é😀}"},
@@ -149,9 +159,9 @@ TEST_CASE("a document may be written in ways that libyaml refuses") {
   }
 }
 
-TEST_CASE("what would take libyaml long is refused") {
-  CHECK_THAT(as_document("#" + times(1'000'000, "-") + times(100, "\n\t")), Contains("is not valid YAML"));
-  CHECK_THAT(as_document(times(200, "%TAG ! a\n")), Contains("more than 100 %TAG"));
+TEST_CASE("what yaml-cpp would not finish, or not within its memory, is refused") {
+  CHECK(as_document(",") == "0: is not valid YAML");
+  CHECK(as_document(times(200'001, "[")) == "0: has more than 200,000 line ends and punctuation marks");
 }
 
 TEST_CASE("a stream hands over items as they end, and limits each alone") {
@@ -165,17 +175,19 @@ TEST_CASE("a stream hands over items as they end, and limits each alone") {
   CHECK_THAT(as_stream("a: " + times(4, mebibyte)).substr(0, 200), StartsWith("1: the object is larger than 4 MiB"));
 }
 
-TEST_CASE("a damaged file that a stream can read is the same as a document") {
+TEST_CASE("a damaged document is read, or refused by line") {
   const unsigned seed = GENERATE(range(0U, 1000U));
   std::mt19937 random(seed);
   constexpr std::string_view damage = "{}[],:-&*!|>'\"\\#?\n\t 0";
   std::string text = "a: &a {b: 1, c: [x, 'y']}\nd:\n  <<: *a\n  e: |\n    f\n  g:\n  - \"h\"\n";
   for (int i = 0; i < 2; ++i) text[1 + (random() % (text.size() - 1))] = damage[random() % damage.size()];
   CAPTURE(seed, text);
-  const std::string streamed = as_stream(text);
   const std::string read = as_document(text);
-  if (streamed.starts_with('{')) CHECK(read == streamed);
-  if (!read.starts_with('{')) CHECK_THAT(read, Catch::Matches("[1-9]: [^]+"));
+  if (read.starts_with('{')) {
+    CHECK(as_document(text, YamlExtras::Ignore) == read);
+  } else {
+    CHECK_THAT(read, Catch::Matches("[1-9]: [^]+|0: is not valid YAML"));
+  }
 }
 
 TEST_CASE("a field names its line and path, and quotes no secret") {

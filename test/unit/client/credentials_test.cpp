@@ -104,7 +104,8 @@ TEST_CASE("a kubeconfig loads the same however it was saved") {
   std::string old_mac = clean;
   std::ranges::replace(old_mac, '\n', '\r');
   const std::string other = kubeconfig("server: other", "token: other");
-  for (const std::string& text : {clean, windows, old_mac, anchored, json, clean + other, clean + "---\n" + other}) {
+  for (const std::string& text : {clean, windows, old_mac, anchored, json, clean + other, clean + "---\n" + other,
+                                  clean + "preferences: {<<: 1}"}) {
     CAPTURE(text);
     const Access access = load(text);
     CHECK(access.cluster.url.string() == "https://a:1");
@@ -122,13 +123,13 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
       {"current-context: x", "no context named \"x\""},
       {"current-context: x\ncontexts: 3", "contexts: must be a list"},
       {"&a {<<: *a}", "an alias refers to the value that holds it"},
-      {"<<: 1", "line 1: must refer to a map"},
-      {"users: []\npassword: *secret", "line 2: the alias refers to no earlier value"},
+      {"<<: 1", "line 1: <<: must refer to a map"},
+      {"users: []\npassword: *secret", "line 2: is not valid YAML: the referenced anchor is not defined"},
       {"a: " + repeated("[", 100) + repeated("]", 100), "nested too deeply"},
       {repeated("[", 5000) + repeated("]", 5000), "nested too deeply"},
       {"a: &a " + repeated("x", 70'000) + "\nb: [" + repeated("*a, ", 1000) + "]",
        "larger than 64 MiB, with its aliases expanded"},
-      {repeated("-\n", 600'001), "more than 600,000 values"},
+      {repeated("- ", 200'001), "more than 200,000 line ends and punctuation marks"},
       {std::string((16U << 20U) + 1, 'x'), "larger than 16 MiB"},
       {kubeconfig("server: a", "as: " + repeated("x", 70'000)), "more than 64 KiB of headers"},
       {kubeconfig("", ""), "clusters[0].cluster.server: is missing"},

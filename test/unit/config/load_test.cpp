@@ -262,7 +262,7 @@ TEST_CASE("a file that is no Configuration is refused") {
   CHECK_THAT(refusal("kind: Configuration"), Contains("apiVersion: is required"));
   CHECK_THAT(refusal("apiVersion: v1\nkind: ConfigMap"), Contains("apiVersion: must be berth.dev/v1 or"));
   CHECK_THAT(refusal(header + std::string(1U << 20U, '\n')), Contains("larger than 1 MiB"));
-  CHECK_THAT(refusal(header + "a: " + std::string(200'000, '[')), Contains("nested too deeply"));
+  CHECK_THAT(refusal(header + std::string(200'000, '[')), Contains("more than 200,000 line ends and punctuation"));
   CHECK_THAT(refusal(header + "a: " + std::string(100, '[') + std::string(100, ']')), Contains("nested too deeply"));
   CHECK(load_file("/no/such.yaml").error() == "/no/such.yaml: cannot be read: No such file or directory");
   CHECK(load_file("/").error() == "/: cannot be read: Is a directory");
