@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 using Keys = std::vector<std::string>;
 
-const std::string header = "apiVersion: berth.dev/v1\nkind: Configuration\n";
+const std::string first_lines = "apiVersion: berth.dev/v1\nkind: Configuration\n";
 const std::string original = "webhook: {port: 9443}\nintegrations: {frameworks: [batch/job, pod]}\n";
 
 struct File {
@@ -20,7 +20,7 @@ struct File {
   File(const File&) = delete;
   ~File() { std::filesystem::remove(path); }
 
-  void write(const std::string& body) const { std::ofstream(path) << header << body; }
+  void write(const std::string& body) const { std::ofstream(path) << first_lines << body; }
 
   std::expected<Reload, std::string> change_to(const std::string& body) {
     write(body);
@@ -32,7 +32,7 @@ struct File {
   }
 
   std::string path = std::filesystem::temp_directory_path() / ("berth-reload-" + std::to_string(getpid()));
-  FileFollower follower{path, load_text(header + original, path).value(), header + original};
+  FileFollower follower{path, load_text(first_lines + original, path).value(), first_lines + original};
 };
 
 TEST_CASE_METHOD(File, "a reload names the keys that need a restart") {
@@ -63,8 +63,8 @@ TEST_CASE_METHOD(File, "a bad file is refused once, and the next good one applie
 }
 
 TEST_CASE("what was in force is restored: the start's settings, with the scheduler block of a later reload") {
-  InForce texts{.started = header + original};
-  texts.reload(header + "webhook: {port: 1}\nscheduler: {name: other, replanTimeout: 5s}");
+  InForce texts{.started = first_lines + original};
+  texts.reload(first_lines + "webhook: {port: 1}\nscheduler: {name: other, replanTimeout: 5s}");
   const Configuration restored = restore(texts, "f").value().configuration;
   CHECK(restored.webhook.port == 9443);
   CHECK(restored.scheduler.name.str() == "berth");

@@ -16,7 +16,7 @@ namespace {
 using lifecycle::Footprint;
 using std::string;
 
-const string one_cpu = "'cpu':'1'";
+const string just_a_cpu = "'cpu':'1'";
 
 string spec_asking(const string& amounts, const string& more = "") {
   return "{" + more + "'containers':[{'name':'main','resources':{'requests':{" + amounts + "}}}]}";
@@ -27,23 +27,23 @@ api::Workload lead_and_work(int reclaimable = 0) {
   JsonParser parser;
   api::Workload workload = api::Workload::decode(
       parser.parse(json("{'metadata':{'name':'train'},'spec':{'podSets':[{'name':'lead','count':1,'template':{'spec':" +
-                        spec_asking(one_cpu) + "}},{'name':'work','count':3,'template':{'spec':" +
+                        spec_asking(just_a_cpu) + "}},{'name':'work','count':3,'template':{'spec':" +
                         spec_asking("'cpu':'1','example.com/gpu':'1'") + "}}]}}")));
   if (reclaimable > 0) workload.status.reclaimable["work"] = reclaimable;
   return workload;
 }
 
-struct PodSketch {
+struct CountedPod {
   string pod_set;
-  string amounts = one_cpu;
+  string amounts = just_a_cpu;
   bool bound = false;
 };
 
 // Each is named by its position.
-std::vector<api::PodPtr> pods_of(const std::vector<PodSketch>& sketches) {
+std::vector<api::PodPtr> pods_of(const std::vector<CountedPod>& sketches) {
   std::vector<api::PodPtr> pods;
   JsonParser parser;
-  for (const PodSketch& each : sketches) {
+  for (const CountedPod& each : sketches) {
     const string text =
         fmt::format("{{'metadata':{{'name':'{}','labels':{{'kueue.x-k8s.io/podset':'{}'}}}},'spec':{}}}", pods.size(),
                     each.pod_set, spec_asking(each.amounts, each.bound ? "'nodeName':'a'," : ""));
@@ -57,13 +57,13 @@ bool only_gpus_have_quota(const Name& resource) { return resource.str() == "exam
 TEST_CASE("a Workload counts as many pods as it has places") {
   struct Row {
     const char* name;
-    std::vector<PodSketch> pods;
+    std::vector<CountedPod> pods;
     // A pod that only waits has a question mark.
     string uncounted;
     int reclaimable = 0;
   };
-  const PodSketch lead{"lead"};
-  const PodSketch work{"work", "'example.com/gpu':'1'"};
+  const CountedPod lead{"lead"};
+  const CountedPod work{"work", "'example.com/gpu':'1'"};
   const Row row = GENERATE_COPY(values<Row>({
       {"all its own", {lead, work, work, work}, ""},
       {"the later of two", {lead, lead}, "1"},
@@ -97,8 +97,8 @@ TEST_CASE("whatever pods claim a Workload, those that it counts stay within its 
   const unsigned seed = GENERATE(range(1U, 101U));
   CAPTURE(seed);
   std::mt19937 dice(seed);
-  std::vector<PodSketch> sketches(dice() % 12);
-  for (PodSketch& each : sketches) {
+  std::vector<CountedPod> sketches(dice() % 12);
+  for (CountedPod& each : sketches) {
     each = {std::array{"lead", "work", "work", ""}.at(dice() % 4), fmt::format("'example.com/gpu':'{}'", dice() % 3),
             dice() % 2 == 0};
   }

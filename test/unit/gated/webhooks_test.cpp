@@ -12,7 +12,7 @@ using Catch::Contains;
 using lifecycle::WebhookContext;
 using Object = nlohmann::json;
 
-const std::string pod_spec = "{'containers':[{'name':'main','resources':{'requests':{'cpu':'1'}}}]}";
+const std::string small_spec = "{'containers':[{'name':'main','resources':{'requests':{'cpu':'1'}}}]}";
 const std::string no_queue = "{'metadata':{'labels':{'kueue.x-k8s.io/queue-name':null}}}";
 
 std::string labels(const std::string& members) { return "{'metadata':{'labels':{" + members + "}}}"; }
@@ -24,9 +24,9 @@ Object edited(Object object, const std::string& patch) {
 }
 
 Object sample(const std::string& kind) {
-  std::string spec = kind == "Pod" ? pod_spec : "{'replicas':2,'template':{'spec':" + pod_spec + "}}";
+  std::string spec = kind == "Pod" ? small_spec : "{'replicas':2,'template':{'spec':" + small_spec + "}}";
   if (kind == "LeaderWorkerSet")
-    spec = "{'leaderWorkerTemplate':{'size':2,'workerTemplate':{'spec':" + pod_spec + "}}}";
+    spec = "{'leaderWorkerTemplate':{'size':2,'workerTemplate':{'spec':" + small_spec + "}}}";
   return edited({{"kind", kind}}, "{'metadata':{'labels':{'kueue.x-k8s.io/queue-name':'team'}},'spec':" + spec + "}");
 }
 

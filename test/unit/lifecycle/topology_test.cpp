@@ -11,13 +11,12 @@ namespace berth::test {
 namespace {
 
 using api::TopologyAssignment;
-using nlohmann::json;
 
 TopologyAssignment decoded(const std::string& text) { return TopologyAssignment::decode(JsonParser().parse(text)); }
 
 TEST_CASE("what the domains have in common is written once") {
   const TopologyAssignment assignment{{"block", "rack"}, {{{"east", "r-1-a"}, 2}, {{"east", "r-20-a"}, 2}}};
-  CHECK(encode_topology(assignment) == json::parse(R"({"levels": ["block", "rack"], "slices": [{
+  CHECK(encode_topology(assignment) == nlohmann::json::parse(R"({"levels": ["block", "rack"], "slices": [{
       "domainCount": 2, "podCounts": {"universal": 2},
       "valuesPerLevel": [{"universal": "east"}, {"individual": {"prefix": "r-", "suffix": "-a", "roots": ["1", "20"]}}]}]})"));
 }

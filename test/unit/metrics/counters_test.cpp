@@ -123,7 +123,7 @@ struct Counted : Life {
     for (std::size_t i = 1; i < versions.size(); ++i) counters.count(*versions[i - 1], *versions[i], world.now);
   }
 
-  SeriesSet sheet() const {
+  SeriesSet series_set() const {
     SeriesSet all;
     counters.copy_to(all);
     return all;

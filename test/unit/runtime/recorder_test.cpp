@@ -15,7 +15,7 @@ Event event(std::string note = "note", const api::ObjectKey& subject = {"team", 
   return {.regarding = {{"batch/v1", "Job", "jobs"}, subject, "uid"}, .reason = "Pending", .note = std::move(note)};
 }
 
-struct Fixture {
+struct Recording {
   Json body() { return parser.parse(server.next().body); }
 
   void record(const Event& recorded) {
@@ -35,7 +35,7 @@ struct Fixture {
   JsonParser parser;
 };
 
-TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
+TEST_CASE_METHOD(Recording, "an event has all that kubectl looks it up by") {
   record(event());
   CHECK(server.next().path == "/apis/events.k8s.io/v1/namespaces/team/events");
   CHECK(server.next().urgency == client::Urgency::Event);
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Fixture, "an event has all that kubectl looks it up by") {
   CHECK_FALSE(body()["series"]);
 }
 
-TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
+TEST_CASE_METHOD(Recording, "an event's name is legal whatever its subject's") {
   const auto [subject, stem] = GENERATE(table<std::string, std::string>(
       {{"system:Node.a", "system--ode-a"}, {"::", "event"}, {std::string(199, 'a') + ".b", std::string(199, 'a')}}));
   record(event("note", {{}, subject}));
@@ -54,7 +54,7 @@ TEST_CASE_METHOD(Fixture, "an event's name is legal whatever its subject's") {
   CHECK_THAT(body()["metadata"]["name"].string(), Catch::Matches(stem + "\\.[0-9a-f]{16}"));
 }
 
-TEST_CASE_METHOD(Fixture, "users' text in an event stays text") {
+TEST_CASE_METHOD(Recording, "users' text in an event stays text") {
   const std::string text = GENERATE(as<std::string>(), R"(a","type":"b)", "a\\", "a\nb\x01\x7F", "{}", "é");
   Event odd = event(text, {"team", text});
   odd.reason = text;
@@ -64,14 +64,14 @@ TEST_CASE_METHOD(Fixture, "users' text in an event stays text") {
   CHECK(body()["regarding"]["name"].text() == text);
 }
 
-TEST_CASE_METHOD(Fixture, "a note is cut to 1024 bytes of valid UTF-8") {
+TEST_CASE_METHOD(Recording, "a note is cut to 1024 bytes of valid UTF-8") {
   const auto [note, size] = GENERATE(table<std::string, std::size_t>(
       {{std::string(2000, 'a'), 1024}, {std::string(1023, 'a') + "é", 1023}, {std::string(1000, '\xFF'), 1023}}));
   record(event(note));
   CHECK(body()["note"].text().size() == size);
 }
 
-TEST_CASE_METHOD(Fixture, "the first repeat is written at once, and later ones together") {
+TEST_CASE_METHOD(Recording, "the first repeat is written at once, and later ones together") {
   store(event());
   record(event());
   CHECK(server.next().method == Method::Patch);
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Fixture, "the first repeat is written at once, and later ones t
   }
 }
 
-TEST_CASE_METHOD(Fixture, "another note is another event") {
+TEST_CASE_METHOD(Recording, "another note is another event") {
   record(event("one"));
   const std::string first = body()["metadata"]["name"].string();
   server.answer(201);
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(Fixture, "another note is another event") {
   CHECK(body()["metadata"]["name"].text() != first);
 }
 
-TEST_CASE_METHOD(Fixture, "an event whose reply is lost is sent again under the same name") {
+TEST_CASE_METHOD(Recording, "an event whose reply is lost is sent again under the same name") {
   record(event());
   const std::string first = server.next().body;
   server.answer(0, "reset");
@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Fixture, "an event whose reply is lost is sent again under the 
   CHECK(server.pending() + recorder.dropped() == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "an event that cannot be stored is dropped, and counted unless its namespace is going") {
+TEST_CASE_METHOD(Recording, "an event that cannot be stored is dropped, and counted unless its namespace is going") {
   const auto [status, reply, attempts, dropped] = GENERATE(table<int, std::string, int, std::uint64_t>(
       {{403, "{}", 1, 1}, {500, "{}", 16, 1}, {403, R"({"reason": "NamespaceTerminating"})", 1, 0}}));
   record(event());
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Fixture, "an event that cannot be stored is dropped, and counte
   CHECK(recorder.dropped() == dropped);
 }
 
-TEST_CASE_METHOD(Fixture, "a burst waits in a bounded queue, with few in flight") {
+TEST_CASE_METHOD(Recording, "a burst waits in a bounded queue, with few in flight") {
   for (std::size_t i = 0; i < Recorder::max_in_flight + Recorder::max_waiting + 3; ++i) {
     record(event(std::to_string(i)));
   }
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Fixture, "a burst waits in a bounded queue, with few in flight"
   CHECK(server.pending() == Recorder::max_in_flight);
 }
 
-TEST_CASE_METHOD(Fixture, "an event that finds the queue empty waits a moment, and those behind it no longer") {
+TEST_CASE_METHOD(Recording, "an event that finds the queue empty waits a moment, and those behind it no longer") {
   recorder.record(event("one"));
   loop.advance(Recorder::first_pause - 1ms);
   recorder.record(event("two"));
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Fixture, "an event that finds the queue empty waits a moment, a
   CHECK(server.pending() == 3);
 }
 
-TEST_CASE_METHOD(Fixture, "events stop giving way once they are late, or the queue is nearly full") {
+TEST_CASE_METHOD(Recording, "events stop giving way once they are late, or the queue is nearly full") {
   const auto [waiting, waited, urgency] = GENERATE(table<std::size_t, Duration, client::Urgency>({
       {10'000, 59s, client::Urgency::Event},
       {1, 60s, client::Urgency::Normal},

@@ -10,7 +10,7 @@
 namespace berth::simulator {
 namespace {
 
-std::string job(std::string_view name, int seconds, std::string_view annotation = "") {
+std::string job_yaml(std::string_view name, int seconds, std::string_view annotation = "") {
   return fmt::format(
       "---\n{{apiVersion: batch/v1, kind: Job, metadata: {{name: {}, labels: {{kueue.x-k8s.io/queue-name: q}}, "
       "annotations: {{berth.dev/run-for: {}s, {}}}}}, spec: {{template: {{spec: {{containers: [{{name: "
@@ -39,17 +39,17 @@ TEST_CASE("Jobs that differ only in name and times get what each would get alone
                               std::vector{"main", "nnnn", "oooo", "pppp", "qqqq"});
   std::string text;
   int seconds = 0;
-  for (const char* name : names) text += job(name, ++seconds);
+  for (const char* name : names) text += job_yaml(name, ++seconds);
   Notes notes;
   const std::vector<Submission> together = submit(text, notes);
   REQUIRE(together.size() == names.size());
   for (int i = 0; i < seconds; ++i)
-    CHECK(describe(together[i]) == describe(submit(job(names[i], i + 1), notes).front()));
+    CHECK(describe(together[i]) == describe(submit(job_yaml(names[i], i + 1), notes).front()));
 }
 
 TEST_CASE("each of several Jobs that are alike gets its own remark") {
   std::string text;
-  for (const char* name : {"a", "b", "c", "d"}) text += job(name, 1, "berth.dev/submit_at: 1s");
+  for (const char* name : {"a", "b", "c", "d"}) text += job_yaml(name, 1, "berth.dev/submit_at: 1s");
   Notes notes;
   submit(text, notes);
   CHECK(notes.size() == 4);
