@@ -3,8 +3,16 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  # Meson 1.0 does not know C++23, so the standard is passed as a flag below.
-  default_options: ['cpp_std=none', 'warning_level=2', 'werror=true', 'unity=on', 'unity_size=12'],
+  default_options: [
+    # Meson 1.0 does not know C++23, so the standard is passed as a flag below.
+    'cpp_std=none',
+    'warning_level=2',
+    'werror=true',
+    'b_staticpic=false',
+    # Headers and their templates cost each unit about as much as ten sources do.
+    'unity=on',
+    'unity_size=32',
+  ],
 )
 
 if meson.get_compiler('cpp').get_id() != 'clang'
@@ -18,12 +26,28 @@ add_project_arguments(
   '-Wshadow',
   '-Wimplicit-fallthrough',
   '-Wno-missing-designated-field-initializers',
+  # Unity files name sources by absolute paths, which would reach the binary through assert.
+  '-fmacro-prefix-map=@0@/='.format(meson.project_build_root()),
   language: 'cpp',
 )
 
 root = include_directories('.')
 # Headers are named from the root alone. Otherwise base/time.h would hide <time.h>.
 from_root = {'include_directories': root, 'implicit_include_directories': false}
+
+precompiled_args = [
+  '-fpch-instantiate-templates',
+  # For ccache: a precompiled header stays valid if its source is only touched, but is no use to another clone, since it
+  # holds absolute paths. The seed has no effect but to make the folder part of ccache's key.
+  '-Xclang',
+  '-fno-pch-timestamp',
+  '-frandom-seed=' + meson.project_build_root(),
+]
+# A unity build reads the headers too few times to gain from precompiling them.
+if get_option('unity') != 'on'
+  add_project_arguments(precompiled_args, language: 'cpp')
+  from_root += {'cpp_pch': meson.project_source_root() / 'hack/precompiled.hpp'}
+endif
 
 threads = dependency('threads')
 boost = dependency('boost', version: '>=1.81')

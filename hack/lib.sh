@@ -7,6 +7,9 @@ build_dir=${BERTH_BUILD_DIR:+$(realpath "$BERTH_BUILD_DIR")}
 build_dir=${build_dir:-build}
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Without the first, ccache shares no unity file between clones. Without the second, it skips precompiled headers.
+export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros
+
 control_plane_dir=${XDG_CACHE_HOME:-$HOME/.cache}/berth/k8s
 # shellcheck disable=SC2034  # read by the scripts that install it
 kubernetes_version=1.34.3
@@ -58,6 +61,14 @@ configure() {
 }
 
 configure_optimised() { configure build -Doptimization=2 -Ddebug=false; }
+
+# configure_sanitized FOLDER SANITIZERS COMPILER_FLAGS [MESON OPTION...]: a build whose programs stop at any finding.
+configure_sanitized() {
+  configure "$1" "-Db_sanitize=$2" -Db_lundef=false -Ddebug=false \
+    "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all $3" "${@:4}"
+  ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-19 || command -v addr2line)
+  export ASAN_SYMBOLIZER_PATH
+}
 
 # Leaves a binary at $build_dir/berth.
 prepare_binary() {

@@ -3,7 +3,7 @@ simulated_store = static_library(
   'simulated_store',
   files('server/patches.cpp', 'server/store.cpp'),
   dependencies: [client_dep, nlohmann],
-  override_options: ['optimization=1', 'unity=off'],
+  override_options: ['optimization=1'],
   kwargs: from_root,
 )
 
@@ -55,7 +55,8 @@ test(
     override_options: unoptimised,
     kwargs: from_root,
   ),
-  # A sanitized build is unoptimised too, and many times slower.
+  # A sanitized build is many times slower.
   args: get_option('b_sanitize') == 'none' ? [] : ['1-20'],
+  suite: 'simulation',
   timeout: 600,
 )

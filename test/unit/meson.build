@@ -1,28 +1,38 @@
 catch2 = dependency('catch2')
 
 # Catch2's macros take minutes to optimise and gain nothing from it.
-unoptimised = ['optimization=0', 'unity=off']
+unoptimised = ['optimization=0']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
-# Each folder is one program, so that a change rebuilds only the tests that can see it.
-programs = ['api', 'config', 'client', 'runtime', 'placement', 'admission', 'lifecycle', 'gated', 'kinds', 'validation']
-programs += 'base'
-programs += 'metrics'
-programs += 'simulator'
-programs += 'inspect'
+# Each folder is one program, so that a change rebuilds only the tests that can see it. The folder's meson.build sets
+# test_sources and test_deps.
+programs = [
+  'admission',
+  'api',
+  'base',
+  'client',
+  'config',
+  'gated',
+  'inspect',
+  'kinds',
+  'lifecycle',
+  'metrics',
+  'placement',
+  'runtime',
+  'simulator',
+  'validation',
+]
 foreach name : programs
-  test_sources = []
-  test_deps = []
   subdir(name)
-  test(
-    name,
-    executable(
-      name + '_test',
-      test_sources,
-      dependencies: [catch2, test_deps],
-      link_whole: test_main,
-      override_options: unoptimised,
-    ),
-    timeout: 600,
+  program = executable(
+    name + '_test',
+    test_sources,
+    cpp_args: precompiled_args,
+    cpp_pch: meson.current_source_dir() / 'precompiled.hpp',
+    dependencies: [catch2, test_deps],
+    link_whole: test_main,
+    # The files of these two folders repeat each other's names.
+    override_options: unoptimised + (name in ['admission', 'placement'] ? ['unity=off'] : []),
   )
+  test(name, program, timeout: 600)
 endforeach
