@@ -38,27 +38,68 @@ class Tidy(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def lint(self, clone, header):
+    def lint(self, files, *arguments, clone="one", unity=True):
+        """Lints a project with a target of api/a.cpp and api/b.cpp, where only a.cpp reaches api/far.h."""
         root = self.folder / clone
-        for folder in ("api", "build"):
+        for folder in ("api", "build/api.p", "build/meson-private"):
             (root / folder).mkdir(parents=True, exist_ok=True)
         for config in (".clang-format", ".clang-tidy"):
             shutil.copy(ROOT / config, root)
-        (root / "api/a.cpp").write_text('#include "api/a.h"\n')
-        (root / "api/a.h").write_text('#include "api/b.h"\n')
-        (root / "api/b.h").write_text(header)
-        entry = {"directory": str(root / "build"), "file": "../api/a.cpp", "command": "clang++ -I.. -std=c++23"}
-        (root / "build/compile_commands.json").write_text(json.dumps([entry]))
-        return subprocess.run([sys.executable, "-B", ROOT / "hack/linters", "build"], cwd=root, capture_output=True,
-                              text=True, env={**os.environ, "XDG_CACHE_HOME": str(self.folder)})
+        usual = {"a.cpp": '#include "api/a.h"\n', "a.h": '#include "api/far.h"\n', "far.h": "class Good {};\n",
+                 "b.cpp": ""}
+        for name, text in (usual | files).items():
+            (root / "api" / name).write_text(text)
+        compiled = ["../api/a.cpp", "../api/b.cpp"]
+        if unity:
+            units = [f"api.p/api-unity{number}.cpp" for number in range(len(compiled))]
+            for unit, source in zip(units, compiled):
+                (root / "build" / unit).write_text(f"#include<{root}/build/{source}>\n")
+            compiled = units
+        entries = [{"directory": str(root / "build"), "file": file, "command": "clang++ -I.. -std=c++23"}
+                   for file in compiled]
+        (root / "build/compile_commands.json").write_text(json.dumps(entries))
+        return subprocess.run([sys.executable, "-B", ROOT / "hack/linters", "build", *arguments], cwd=root,
+                              capture_output=True, text=True, env={**os.environ, "XDG_CACHE_HOME": str(self.folder)})
 
-    def test_a_clean_result_is_shared_between_clones(self):
-        self.assertIn("0 of 1 sources", self.lint("one", "class Good {};\n").stdout)
-        self.assertIn("1 of 1 sources", self.lint("two", "class Good {};\n").stdout)
+    def assert_finds(self, done, pattern):
+        self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
+        self.assertRegex(done.stdout, pattern)
+
+    def test_a_clean_result_is_shared_between_clones_and_kinds_of_build(self):
+        self.assertIn("0 of 2 sources", self.lint({}).stdout)
+        self.assertIn("2 of 2 sources", self.lint({}, clone="two", unity=False).stdout)
 
     def test_a_fault_in_a_distant_header_is_found_every_time(self):
-        self.assertEqual(self.lint("one", "class Good {};\n").returncode, 0)
+        self.assertEqual(self.lint({}).returncode, 0)
+        for arguments in ((), (), ("api/far.h",)):
+            self.assert_finds(self.lint({"far.h": "class badly_named {};\n"}, *arguments),
+                              r"api/far.h:1:7: .*readability-identifier-naming")
+
+    def test_a_fault_in_any_source_is_told_by_its_own_line(self):
+        # The last two are reported only in a main file.
+        for fault, check in (("class badly_named {};", "readability-identifier-naming"),
+                             ("namespace alias = outer;", "misc-unused-alias-decls"),
+                             ("constexpr int unused = 1;", "unused-const-variable")):
+            for name in ("a.cpp", "b.cpp"):
+                with self.subTest(check=check, name=name):
+                    self.assert_finds(self.lint({name: f"namespace outer {{}}\n{fault}\n"}),
+                                      rf"(?m)^api/{name}:2:\d+: .*{check}")
+
+    def test_a_fault_leaves_the_other_sources_of_its_target_known_to_be_clean(self):
+        self.lint({"b.cpp": "class badly_named {};\n"})
+        done = self.lint({"b.cpp": "class badly_named {};\n"})
+        self.assert_finds(done, "1 of 2 sources")
+
+    def test_sources_of_a_unity_target_may_not_repeat_a_name(self):
+        clash = {"b.cpp": "class Good {};\n"}
         for _ in range(2):
-            done = self.lint("one", "class badly_named {};\n")
-            self.assertEqual(done.returncode, 1)
-            self.assertIn("readability-identifier-naming", done.stdout)
+            self.assert_finds(self.lint(clash), r"api/b.cpp:1:7: .*redefinition")
+        self.assertEqual(self.lint(clash, unity=False).returncode, 0)
+
+    def test_a_named_source_is_checked_alone(self):
+        self.assert_finds(self.lint({"b.cpp": "Good lacks_its_include;\n"}, "api/b.cpp"), "unknown type name")
+        self.assertEqual(self.lint({"b.cpp": "class badly_named {};\n"}, "api/a.cpp").returncode, 0)
+
+    def test_a_file_that_nothing_builds_is_refused(self):
+        for name in ("stray.cpp", "stray.h"):
+            self.assert_finds(self.lint({name: ""}), f"api/{name}:1: no target builds this file")
