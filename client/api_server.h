@@ -42,6 +42,9 @@ inline constexpr int internal_error = 500;
 inline constexpr int unavailable = 503;
 }  // namespace status
 
+// The API server abandons a write after 34 s, so a write that was sent this long ago can no longer be stored.
+inline constexpr Duration longest_write = std::chrono::seconds{35};
+
 struct Request {
   Method method = Method::Get;
   // With its query, already encoded.

@@ -34,9 +34,8 @@ using boost::system::system_error;
 using Parser = http::response_parser<http::string_body>;
 
 constexpr Duration connect_limit = 10s;
-// Just past the API server's own limits, so that it usually gets to say what went wrong.
+// Just past the API server's own limit, so that it usually gets to say what went wrong.
 constexpr Duration read_limit = 65s;
-constexpr Duration write_limit = 35s;
 // Below the 90 s of the API server and the 60 s of common load balancers.
 constexpr Duration idle_limit = 25s;
 // A watch on a dead connection looks like a quiet one, so it takes over only a connection that has just worked.
@@ -345,7 +344,7 @@ class HttpsTransport final : public Transport {
       if (!reused) co_await connection->open(cluster_);
       Parser parser;
       const Instant asked = loop_.now();
-      co_await connection->ask(request, parser, reads ? read_limit : write_limit);
+      co_await connection->ask(request, parser, reads ? read_limit : longest_write);
       if (!reads) loop_.wake_limit().note_round_trip(loop_.now() - asked);
       while (!parser.is_done()) co_await connection->read_some(parser);
       reply = reply_of(parser);

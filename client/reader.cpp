@@ -7,6 +7,7 @@
 
 #include "base/lenient_json.h"
 #include "client/connection.h"
+#include <array>
 
 namespace berth::client {
 namespace {
@@ -50,6 +51,13 @@ class BlockingClient {
   Connection connection_;
 };
 
+api::ReadResult result_of(const Response& response) {
+  using enum api::ReadResult::Status;
+  if (response.status == status::ok) return {Ok, {}};
+  if (response.status == status::not_found) return {NotFound, response.describe()};
+  return {response.status == status::forbidden ? Forbidden : Failed, response.describe()};
+}
+
 struct ListCursor {
   std::string path() const {
     std::string text = fmt::format("{}?limit={}", listing->kind.collection_path(listing->ns), page_size);
@@ -58,21 +66,23 @@ struct ListCursor {
   }
 
   void take(const Response& response, JsonParser& parser) {
+    listing->result = result_of(response);
     if (response.status == status::forbidden || response.status == status::not_found) {
-      listing->status = response.status;
+      token.clear();
     } else if (response.status == status::too_large && page_size > 1) {
       page_size = std::max(page_size / 4, 1);
     } else if (response.status == status::ok) {
       const Json page = parse_leniently(parser, response.body);
       for (const Json item : page["items"].items()) listing->take(item);
       token = page["metadata"]["continue"].string();
-      if (token.empty()) listing->status = status::ok;
     } else {
       throw std::runtime_error(fmt::format("cannot list {}: {}", listing->kind.plural, response.describe()));
     }
   }
 
-  Listing* listing;
+  bool is_done() const { return token.empty() && listing->result.status != api::ReadResult::Status::Failed; }
+
+  api::Listing* listing;
   int page_size = full_page;
   std::string token;
 };
@@ -80,20 +90,48 @@ struct ListCursor {
 }  // namespace
 
 Reader connect(const Access& access, std::string_view version, std::optional<Duration> timeout) {
-  return std::bind_front(&BlockingClient::get, std::make_shared<BlockingClient>(access, version, timeout));
+  return Reader(std::bind_front(&BlockingClient::get, std::make_shared<BlockingClient>(access, version, timeout)));
 }
 
-void list_all(const Reader& reader, std::span<Listing> listings) {
+api::ReadResult Reader::get(const api::Kind& kind, const api::ObjectKey& key, const std::function<void(Json)>& take) const {
+  const Response response = get_all_(std::array{kind.path(key)}).at(0);
+  JsonParser parser;
+  if (response.status == status::ok) take(parse_leniently(parser, response.body));
+  return result_of(response);
+}
+
+void Reader::list(std::span<api::Listing> listings) const {
   std::vector<ListCursor> open;
-  for (Listing& listing : listings) open.push_back({.listing = &listing});
+  for (api::Listing& listing : listings) open.push_back({.listing = &listing});
   JsonParser parser;
   while (!open.empty()) {
     std::vector<std::string> paths;
     for (const ListCursor& each : open) paths.push_back(each.path());
-    const std::vector<Response> responses = reader(paths);
+    const std::vector<Response> responses = get_all_(paths);
     for (std::size_t i = 0; i < open.size(); ++i) open[i].take(responses[i], parser);
-    std::erase_if(open, [](const ListCursor& each) { return each.listing->status != 0; });
+    std::erase_if(open, std::mem_fn(&ListCursor::is_done));
   }
+}
+
+std::vector<api::ApiResource> Reader::discover(const std::function<bool(std::string_view)>& wanted) const {
+  JsonParser parser;
+  const auto parse = [&](const Response& response) { return response.status == status::ok ? parser.parse(response.body) : Json(); };
+  std::vector<std::string> paths{"/api/v1"};
+  for (const Json group : parse(get_all_(std::array{std::string("/apis")}).at(0))["groups"].items()) {
+    for (const Json version : group["versions"].items()) {
+      if (wanted(version["groupVersion"].text())) paths.push_back("/apis/" + version["groupVersion"].string());
+    }
+  }
+  std::vector<api::ApiResource> resources;
+  for (const Response& response : get_all_(paths)) {
+    const Json served = parse(response);
+    for (const Json each : served["resources"].items()) {
+      if (!each["namespaced"].boolean() || each["name"].text().contains('/')) continue;
+      resources.push_back({served["groupVersion"].string(), each["kind"].string(), each["name"].string(),
+                           each["shortNames"].list([](Json name) { return name.string(); })});
+    }
+  }
+  return resources;
 }
 
 }  // namespace berth::client

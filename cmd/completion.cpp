@@ -117,11 +117,11 @@ Offer names_of(const api::Kind& kind, bool namespaced, const Typed& typed, const
                              .ns = typed.value("--namespace"),
                              .request_timeout = "2s"};
     const auto [reader, ns] = flags.connect();
-    client::Listing listing{.kind = kind, .ns = namespaced ? ns : Name(), .take = [&](Json object) {
-                              const std::string name = object["metadata"]["name"].string();
-                              if (api::is_dns_subdomain(name)) offer.choices[prefix + name];
-                            }};
-    client::list_all(reader, {&listing, 1});
+    api::Listing listing{.kind = kind, .ns = namespaced ? ns : Name(), .take = [&](Json object) {
+                           const std::string name = object["metadata"]["name"].string();
+                           if (api::is_dns_subdomain(name)) offer.choices[prefix + name];
+                         }};
+    reader.list({&listing, 1});
   } catch (const std::exception&) {
     return {};
   }
@@ -133,8 +133,8 @@ Offer objects_for(const Typed& typed, const std::string& word) {
   const bool has_kind = slash != std::string::npos || !typed.arguments.empty();
   const std::string spelling = typed.arguments.empty() ? word.substr(0, slash) : typed.arguments.front();
   Offer kinds{.then = Then::NoSpace};
-  for (const inspect::Resource& resource : inspect::known_resources({})) {
-    if (has_kind && resource.answers_to(spelling))
+  for (const api::ApiResource& resource : inspect::known_resources({})) {
+    if (has_kind && inspect::answers_to(resource, spelling))
       return names_of(resource.kind(), true, typed, typed.arguments.empty() ? spelling + "/" : "");
     kinds.choices[api::lower_case(resource.name) + "/"];
   }

@@ -12,7 +12,7 @@
 namespace berth::inspect {
 namespace {
 
-namespace status = client::status;
+using ReadStatus = api::ReadResult::Status;
 using scheduler::Snapshot;
 using ListAccess = ClusterSnapshot::ListAccess;
 
@@ -24,18 +24,19 @@ constexpr std::array node_kinds{api::Namespace::kind, api::Node::kind, api::Pod:
 // These are of use even for one namespace.
 constexpr std::array local_kinds{api::Workload::kind, api::LocalQueue::kind, api::LimitRange::kind, api::Pod::kind};
 
-std::expected<config::Loaded, std::string> load_config_map(const client::Reader& reader) {
+std::expected<config::Loaded, std::string> load_config_map(const api::ClusterReader& reader) {
   const api::ObjectKey key{config::Configuration().own_namespace, "berth-config"};
   const std::string name = "ConfigMap " + key.string();
-  const client::Response response = client::read_one(reader, config_map.path(key));
-  if (response.status == status::forbidden) return std::unexpected("you may not read " + name);
-  if (response.status == status::not_found) return std::unexpected("there is no " + name);
-  if (response.status != status::ok) return std::unexpected(fmt::format("{}: {}", name, response.describe()));
-  JsonParser parser;
-  const Json data = parser.parse(response.body)["data"];
-  const Json text = data.size() == 1 ? *data.members() : data["config.yaml"];
+  std::optional<std::string> text;
+  const auto [status, error] = reader.get(config_map, key, [&](Json object) {
+    const Json data = object["data"];
+    if (const Json file = data.size() == 1 ? *data.members() : data["config.yaml"]) text = file.string();
+  });
+  if (status == ReadStatus::Forbidden) return std::unexpected("you may not read " + name);
+  if (status == ReadStatus::NotFound) return std::unexpected("there is no " + name);
+  if (status != ReadStatus::Ok) return std::unexpected(fmt::format("{}: {}", name, error));
   if (!text) return std::unexpected(name + " has no config.yaml");
-  return config::load_text(text.text(), name);
+  return config::load_text(*text, name);
 }
 
 void keep(ClusterSnapshot& cluster, cache::Ptr<api::Workload> workload) {
@@ -48,7 +49,7 @@ void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
 }
 
 template <typename Object>
-client::Listing listing_of(ClusterSnapshot& cluster) {
+api::Listing listing_of(ClusterSnapshot& cluster) {
   return {.kind = Object::kind, .take = [&cluster](Json json) {
             try {
               keep(cluster, std::make_shared<const Object>(Object::decode(json)));
@@ -60,8 +61,8 @@ client::Listing listing_of(ClusterSnapshot& cluster) {
           }};
 }
 
-std::vector<client::Listing> listings_for(ClusterSnapshot& cluster) {
-  std::vector<client::Listing> listings;
+std::vector<api::Listing> listings_for(ClusterSnapshot& cluster) {
+  std::vector<api::Listing> listings;
   const auto add = [&]<typename Object> { listings.push_back(listing_of<Object>(cluster)); };
   scheduler::KindList<api::Workload, api::Namespace, api::Node, api::Pod>::for_each(add);
   listings.back().field_selector = "status.phase!=Succeeded,status.phase!=Failed";
@@ -127,7 +128,7 @@ const cache::QuotaTree& ClusterSnapshot::quota_of(const Snapshot& snapshot, cach
   return spare;
 }
 
-config::Configuration find_configuration(const client::Reader& reader, const std::string& file, Caveats& caveats) {
+config::Configuration find_configuration(const api::ClusterReader& reader, const std::string& file, Caveats& caveats) {
   auto loaded = file.empty() ? load_config_map(reader) : config::load_file(file);
   if (loaded) return std::move(loaded->configuration);
   if (!file.empty()) throw std::runtime_error(loaded.error());
@@ -136,29 +137,29 @@ config::Configuration find_configuration(const client::Reader& reader, const std
   return simulator::with_every_kind(config::defaults().configuration);
 }
 
-ClusterSnapshot read_cluster(const client::Reader& reader, const std::string& config_file, const Name& ns, Time now) {
+ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns, Time now) {
   ClusterSnapshot cluster{.now = now};
   cluster.config = find_configuration(reader, config_file, cluster.caveats);
-  std::vector<client::Listing> listings = listings_for(cluster);
-  client::list_all(reader, listings);
-  if (listings.front().status == status::not_found) {
+  std::vector<api::Listing> listings = listings_for(cluster);
+  reader.list(listings);
+  if (listings.front().result.status == ReadStatus::NotFound) {
     throw std::runtime_error(
         fmt::format("the cluster does not serve Workloads of {}: is Berth installed?", api::kueue_version));
   }
 
-  std::vector<client::Listing> local;
-  for (const client::Listing& listing : listings) {
-    if (listing.status != status::forbidden) continue;
+  std::vector<api::Listing> local;
+  for (const api::Listing& listing : listings) {
+    if (listing.result.status != ReadStatus::Forbidden) continue;
     cluster.caveats.missing.emplace_back(listing.kind.plural);
     if (std::ranges::count(local_kinds, listing.kind) > 0)
       local.push_back({listing.kind, ns, listing.field_selector, listing.take});
   }
-  client::list_all(reader, local);
+  reader.list(local);
   std::ranges::sort(cluster.caveats.missing);
   cluster.access = access_of(cluster);
   if (cluster.lacks(api::Workload::kind)) {
     cluster.workloads_only_in = ns;
-    cluster.may_list_workloads = local.front().status == status::ok;
+    cluster.may_list_workloads = local.front().result.status == ReadStatus::Ok;
     if (!cluster.may_list_workloads)
       cluster.caveats.notes.push_back(fmt::format("You may not list the Workloads of namespace {} either.", ns.str()));
   }

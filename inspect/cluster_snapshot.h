@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/reader.h"
+#include "api/cluster_reader.h"
 #include "config/configuration.h"
 #include "scheduler/snapshot.h"
 
@@ -58,9 +58,9 @@ struct ClusterSnapshot {
 };
 
 // `file`, unless that is empty; else the daemon's ConfigMap; else the defaults, with a note.
-config::Configuration find_configuration(const client::Reader& reader, const std::string& file, Caveats& caveats);
+config::Configuration find_configuration(const api::ClusterReader& reader, const std::string& file, Caveats& caveats);
 
 // What may not be listed across the cluster is listed in `ns`, if that is allowed.
-ClusterSnapshot read_cluster(const client::Reader& reader, const std::string& config_file, const Name& ns, Time now);
+ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns, Time now);
 
 }  // namespace berth::inspect

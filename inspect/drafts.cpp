@@ -33,10 +33,10 @@ api::PodPtr first_pod_of(const Submission& submission, Time now) {
 }
 
 // A class that the user may not list is not known to be missing.
-Verdict verdict_on_obstacle(const std::string& obstacle, const ClusterSnapshot& cluster) {
+Verdict verdict_on_obstacle(const Submission& submission, const ClusterSnapshot& cluster) {
   const bool blind = cluster.lacks(api::PriorityClass::kind) || cluster.lacks(api::WorkloadPriorityClass::kind);
-  if (blind && obstacle.contains("PriorityClass")) return {State::Unknown, "You may not see its priority class"};
-  return {State::Waiting, obstacle};
+  if (blind && submission.lacks_priority_class) return {State::Unknown, "You may not see its priority class"};
+  return {State::Waiting, submission.obstacle};
 }
 
 Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster) {
@@ -49,7 +49,7 @@ Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster)
   }
   if (submission.workload) return subject;
   if (!submission.obstacle.empty()) {
-    subject.verdict = verdict_on_obstacle(submission.obstacle, cluster);
+    subject.verdict = verdict_on_obstacle(submission, cluster);
   } else if (submission.kind.str() == api::Pod::kind.name && !submission.pods.empty()) {
     subject.pod = first_pod_of(submission, cluster.now);
   } else {

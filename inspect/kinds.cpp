@@ -9,16 +9,17 @@
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/workload.h"
 #include "config/integrations.h"
+#include <functional>
 
 namespace berth::inspect {
 namespace {
 
-Resource resource_of(const api::Kind& kind) {
+api::ApiResource resource_of(const api::Kind& kind) {
   static const std::map<std::string_view, std::vector<std::string>> short_names{
       {"Deployment", {"deploy"}},   {"JobSet", {"js"}},
       {"LeaderWorkerSet", {"lws"}}, {"Pod", {"po"}},
       {"StatefulSet", {"sts"}},     {"Workload", {"wl", "kwl", "kueueworkload", "kueueworkloads"}}};
-  Resource resource{std::string(kind.api_version), std::string(kind.name), std::string(kind.plural), {}};
+  api::ApiResource resource{std::string(kind.api_version), std::string(kind.name), std::string(kind.plural), {}};
   if (const auto found = short_names.find(kind.name); found != short_names.end()) resource.short_names = found->second;
   return resource;
 }
@@ -32,60 +33,32 @@ bool may_be_in(std::string_view spelling, std::string_view api_version) {
   return suffix == group || suffix == fmt::format("{}.{}", api_version.substr(api_version.find('/') + 1), group);
 }
 
-// In the API server's order, which is kubectl's order of preference.
-std::vector<std::string> discovery_paths(std::string_view spelling, const client::Reader& reader) {
-  std::vector<std::string> paths{"/api/v1"};
-  const client::Response response = client::read_one(reader, "/apis");
-  if (response.status != client::status::ok) return paths;
-  JsonParser parser;
-  for (const Json group : parser.parse(response.body)["groups"].items()) {
-    for (const Json version : group["versions"].items()) {
-      if (may_be_in(spelling, version["groupVersion"].text()))
-        paths.push_back("/apis/" + version["groupVersion"].string());
-    }
-  }
-  return paths;
-}
 
-std::vector<Resource> served_resources(std::string_view spelling, const client::Reader& reader) {
-  std::vector<Resource> resources;
-  JsonParser parser;
-  for (const client::Response& response : reader(discovery_paths(spelling, reader))) {
-    if (response.status != client::status::ok) continue;
-    const Json list = parser.parse(response.body);
-    for (const Json each : list["resources"].items()) {
-      if (!each["namespaced"].boolean() || each["name"].text().contains('/')) continue;
-      resources.push_back({list["groupVersion"].string(), each["kind"].string(), each["name"].string(),
-                           each["shortNames"].list([](Json name) { return name.string(); })});
-    }
-  }
-  return resources;
-}
 
-std::optional<Resource> first_for(std::string_view spelling, const std::vector<Resource>& resources) {
-  const auto found = std::ranges::find_if(resources, [&](const Resource& each) { return each.answers_to(spelling); });
+std::optional<api::ApiResource> first_for(std::string_view spelling, const std::vector<api::ApiResource>& resources) {
+  const auto found = std::ranges::find_if(resources, [&](const api::ApiResource& each) { return answers_to(each, spelling); });
   return found == resources.end() ? std::nullopt : std::optional(*found);
 }
 
 }  // namespace
 
-bool Resource::answers_to(std::string_view spelling) const {
-  if (!may_be_in(spelling, api_version)) return false;
+bool answers_to(const api::ApiResource& resource, std::string_view spelling) {
+  if (!may_be_in(spelling, resource.api_version)) return false;
   const std::string word = api::lower_case(spelling.substr(0, spelling.find('.')));
-  return word == plural || word == api::lower_case(name) || std::ranges::count(short_names, word) > 0;
+  return word == resource.plural || word == api::lower_case(resource.name) || std::ranges::count(resource.short_names, word) > 0;
 }
 
-std::vector<Resource> known_resources(const config::Configuration& config) {
-  std::vector<Resource> resources{resource_of(api::Workload::kind), resource_of(api::Pod::kind)};
+std::vector<api::ApiResource> known_resources(const config::Configuration& config) {
+  std::vector<api::ApiResource> resources{resource_of(api::Workload::kind), resource_of(api::Pod::kind)};
   for (const api::JobKind* kind : config::described_kinds(config)) resources.push_back(resource_of(kind->kind()));
   for (const api::ParentType* type : api::parent_type::all) resources.push_back(resource_of(type->kind));
   return resources;
 }
 
-std::optional<Resource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const client::Reader& reader) {
+std::optional<api::ApiResource> find_resource(std::string_view spelling, const config::Configuration& config,
+                                      const api::ClusterReader& reader) {
   return first_for(spelling, known_resources(config)).or_else([&] {
-    return first_for(spelling, served_resources(spelling, reader));
+    return first_for(spelling, reader.discover(std::bind_front(may_be_in, spelling)));
   });
 }
 

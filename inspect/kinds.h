@@ -9,28 +9,20 @@
 #include <vector>
 
 #include "api/meta.h"
-#include "client/reader.h"
+#include "api/cluster_reader.h"
 #include "config/configuration.h"
 
 namespace berth::inspect {
 
-struct Resource {
-  api::Kind kind() const { return {api_version, name, plural}; }
-  // Such as `job`, `Jobs`, `jobs.batch`, `jobs.v1.batch` or a short name.
-  bool answers_to(std::string_view spelling) const;
-
-  std::string api_version;
-  std::string name;
-  std::string plural;
-  std::vector<std::string> short_names;
-};
+// `spelling` is such as `job`, `Jobs`, `jobs.batch`, `jobs.v1.batch` or a short name.
+bool answers_to(const api::ApiResource& resource, std::string_view spelling);
 
 // Those that Berth can queue.
-std::vector<Resource> known_resources(const config::Configuration& config);
+std::vector<api::ApiResource> known_resources(const config::Configuration& config);
 
 // One of those, or else any namespaced kind that the API server serves.
-std::optional<Resource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const client::Reader& reader);
+std::optional<api::ApiResource> find_resource(std::string_view spelling, const config::Configuration& config,
+                                      const api::ClusterReader& reader);
 
 struct Target {
   std::string kind;

@@ -8,7 +8,6 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "api/kueue/gated_pod.h"
-#include "base/lenient_json.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
 #include "lifecycle/webhooks/queueing.h"
@@ -16,7 +15,7 @@
 namespace berth::inspect {
 namespace {
 
-namespace status = client::status;
+using ReadStatus = api::ReadResult::Status;
 using Workloads = std::vector<cache::Ptr<api::Workload>>;
 
 // A longer chain of owners is taken for a circle.
@@ -24,7 +23,7 @@ constexpr int most_owners = 16;
 
 class Finder {
  public:
-  Finder(const ClusterSnapshot& cluster, const client::Reader& reader)
+  Finder(const ClusterSnapshot& cluster, const api::ClusterReader& reader)
       : cluster_(cluster), config_(cluster.config), reader_(reader) {}
 
   Subject subject_of(const api::Kind& kind, Json object) const {
@@ -105,12 +104,10 @@ class Finder {
         return true;
       }
       const std::string spelling = fmt::format("{}.{}", owner.kind.str(), api::group_of(owner.api_version.str()));
-      const std::optional<Resource> resource = find_resource(spelling, config_, reader_);
+      const std::optional<api::ApiResource> resource = find_resource(spelling, config_, reader_);
       if (!resource) break;
-      const client::Response response = client::read_one(reader_, resource->kind().path({meta.key.ns, owner.name}));
-      if (response.status != status::ok) break;
-      JsonParser parser;
-      meta = api::decode_meta(parse_leniently(parser, response.body));
+      const auto climb = [&](Json object) { meta = api::decode_meta(object); };
+      if (reader_.get(resource->kind(), {meta.key.ns, owner.name}, climb).status != ReadStatus::Ok) break;
     }
     return false;
   }
@@ -148,7 +145,7 @@ class Finder {
 
   // Whether a queue label can get one of this kind a Workload, from Berth or from its own controller.
   bool makes_workloads(const api::Kind& kind) const {
-    return std::ranges::count(known_resources(config_), kind, &Resource::kind) > 0 ||
+    return std::ranges::count(known_resources(config_), kind, &api::ApiResource::kind) > 0 ||
            lifecycle::unqueued_kind_warning(kind, config_).empty();
   }
 
@@ -190,15 +187,15 @@ class Finder {
 
   const ClusterSnapshot& cluster_;
   const config::Configuration& config_;
-  const client::Reader& reader_;
+  const api::ClusterReader& reader_;
 };
 
 void refuse_queues(const Target& target) {
   const std::string version(api::kueue_version);
-  for (const Resource& queue : {Resource{version, "ClusterQueue", "clusterqueues", {"cq"}},
-                                Resource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
-                                Resource{version, "Cohort", "cohorts", {"co"}}}) {
-    if (queue.answers_to(target.kind))
+  for (const api::ApiResource& queue : {api::ApiResource{version, "ClusterQueue", "clusterqueues", {"cq"}},
+                                api::ApiResource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
+                                api::ApiResource{version, "Cohort", "cohorts", {"co"}}}) {
+    if (answers_to(queue, target.kind))
       throw std::runtime_error(
           fmt::format("explain is for jobs, Workloads and pods. For a {}, see `berth queues`", queue.name));
   }
@@ -207,26 +204,21 @@ void refuse_queues(const Target& target) {
 }  // namespace
 
 std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
-                                   const client::Reader& reader) {
+                                   const api::ClusterReader& reader) {
   refuse_queues(target);
-  const std::optional<Resource> resource = find_resource(target.kind, cluster.config, reader);
+  const std::optional<api::ApiResource> resource = find_resource(target.kind, cluster.config, reader);
   if (!resource) throw std::runtime_error(fmt::format("the cluster has no namespaced kind \"{}\"", target.kind));
   const api::Kind kind = resource->kind();
-  const std::string path = ns.empty() ? fmt::format("{}?fieldSelector={}", kind.collection_path(),
-                                                    api::percent_encode("metadata.name=" + target.name))
-                                      : kind.path({ns, target.name});
-  const client::Response response = client::read_one(reader, path);
-  if (response.status != status::ok && response.status != status::not_found)
-    throw std::runtime_error(response.describe());
-
+  const Finder finder(cluster, reader);
   std::vector<Subject> subjects;
-  if (response.status == status::ok) {
-    const Finder finder(cluster, reader);
-    JsonParser parser;
-    const Json found = parse_leniently(parser, response.body);
-    if (!ns.empty()) return {finder.subject_of(kind, found)};
-    for (const Json object : found["items"].items()) subjects.push_back(finder.subject_of(kind, object));
+  api::Listing named{.kind = kind, .field_selector = "metadata.name=" + target.name,
+                     .take = [&](Json object) { subjects.push_back(finder.subject_of(kind, object)); }};
+  if (ns.empty()) {
+    reader.list({&named, 1});
+  } else {
+    named.result = reader.get(kind, {ns, target.name}, named.take);
   }
+  if (named.result.status != ReadStatus::Ok && named.result.status != ReadStatus::NotFound) throw std::runtime_error(named.result.error);
   if (!subjects.empty()) return subjects;
   throw std::runtime_error(fmt::format("there is no {} named \"{}\" in {}", kind.name, target.name,
                                        ns.empty() ? "any namespace" : "namespace " + ns.string()));

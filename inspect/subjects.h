@@ -12,6 +12,6 @@ namespace berth::inspect {
 
 // The object of that name in `ns` or, if that is empty, those in every namespace. Throws if there is none.
 std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
-                                   const client::Reader& reader);
+                                   const api::ClusterReader& reader);
 
 }  // namespace berth::inspect

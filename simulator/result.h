@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <cstddef>
 #include "api/kueue/queues.h"
 
 namespace berth::simulator {
@@ -99,6 +100,14 @@ struct SimulationResult {
   // These two are by name.
   std::vector<QueueOutcome> queues;
   std::vector<Name> nodes;
+};
+
+// How far a run has come.
+struct Progress {
+  Duration clock{};
+  std::size_t jobs = 0;
+  std::size_t submitted = 0;
+  std::size_t finished = 0;
 };
 
 }  // namespace berth::simulator

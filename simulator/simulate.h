@@ -10,13 +10,6 @@
 
 namespace berth::simulator {
 
-struct Progress {
-  Duration clock{};
-  std::size_t jobs = 0;
-  std::size_t submitted = 0;
-  std::size_t finished = 0;
-};
-
 // Runs the daemon's decisions on a virtual clock, until nothing more can happen or the run is cut short. The outcome
 // depends only on the set of objects and on `config`. `on_progress` is called at every tick. Throws InputError.
 SimulationResult simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,

@@ -11,7 +11,7 @@ namespace {
 
 using Mode = TopologyRequest::Mode;
 
-const Name index_offset = "kueue.x-k8s.io/pod-index-offset";
+const Name index_offset = topology_key::index_offset;
 
 std::optional<std::int32_t> parse_index(const Name& text) {
   const bool is_zero = !text.empty() && text.str().find_first_not_of('0') == std::string_view::npos;

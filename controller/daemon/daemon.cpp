@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <future>
@@ -14,7 +15,6 @@
 #include "controller/daemon/installation.h"
 #include "controller/daemon/leadership.h"
 #include "controller/daemon/manager.h"
-#include "controller/daemon/stored_versions.h"
 #include "controller/framework/recorder.h"
 #include "controller/metrics/measured.h"
 #include "controller/server/certificate_keeper.h"
@@ -27,14 +27,39 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration patience_with_writes = 2s;
-// The API server gives up on a write after 34 s.
-constexpr Duration longest_doubt = 35s;
 constexpr Duration patience_with_resignation = 1500ms;
 
 // A container that restarts keeps its pod's name, and must not inherit the term.
 std::string new_identity() {
   std::random_device random;
   return fmt::format("{}_{:08x}{:08x}", host_name(), random(), random());
+}
+
+struct CustomResourceDefinition {
+  static constexpr api::Kind kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"};
+
+  static CustomResourceDefinition decode(Json json) {
+    const bool stores_v1beta1 = std::ranges::count(json["status"]["storedVersions"].names(), "v1beta1") > 0;
+    return {api::decode_meta(json), stores_v1beta1 && json["spec"]["conversion"]["strategy"].text() == "Webhook"};
+  }
+
+  api::ObjectMeta meta;
+  bool needs_conversion = false;
+};
+
+// Ends the process if a CRD still stores objects that only a conversion webhook can read. A rollout then stalls, and
+// leaves running the replicas that can convert them. Call it before `informers` starts.
+void refuse_unconverted_objects(informers::InformerSet& informers) {
+  // By label, since the CRDs of a large cluster run to hundreds of megabytes. The set keeps the store and the handler.
+  informers::Informer<CustomResourceDefinition> definitions(
+      informers, {.label_selector = "app.kubernetes.io/name in (berth,kueue)", .need = informers::Need::Optional});
+  definitions.on_change([](const auto& /*before*/, const auto& after) {
+    if (!after || !after->needs_conversion) return;
+    give_up(fmt::format(
+        "the CRD {} still stores v1beta1, which this Berth cannot convert. With the previous Berth or Kueue "
+        "running, run manifests/migration/store-as-v1beta2.sh, and then apply the manifests again",
+        after->meta.key.name.str()));
+  });
 }
 
 }  // namespace
@@ -80,7 +105,7 @@ class Daemon::Parts {
     fence.close();
     const Instant limit = loop_.now() + patience_with_writes;
     while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
-    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - longest_doubt) return;
+    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - client::longest_write) return;
     const auto resigned = std::make_shared<std::promise<void>>();
     const std::future<void> done = resigned->get_future();
     loop_.post([this, resigned] { leadership_.resign([resigned] { resigned->set_value(); }); });

@@ -6,6 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kueue/encode.h"
+#include "base/lenient_json.h"
 
 namespace berth::controller {
 
@@ -53,6 +54,27 @@ ApiCall delete_call(const api::ObjectRef& object) {
 ApiCall delete_version_call(const api::Kind& kind, const api::ObjectMeta& meta) {
   const json options{{"preconditions", {{"uid", meta.uid.str()}, {"resourceVersion", meta.resource_version}}}};
   return {.request = {Method::Delete, kind.path(meta.key), api::to_body(options)}, .basis = meta.resource_version};
+}
+
+ApiCall fetch_call(const api::Kind& kind, const api::ObjectKey& key, std::function<void(Json)> take) {
+  return {.request = {.path = kind.path(key)}, .then = [take = std::move(take)](const client::Response& response) {
+    JsonParser parser;
+    if (response.outcome() == client::Outcome::Done) take(parse_leniently(parser, response.body));
+    if (response.outcome() == client::Outcome::NotFound) take({});
+  }};
+}
+
+ApiCall with_events(ApiCall call, EventSink& events, std::vector<api::ObjectRef> audience, std::string_view purpose,
+                    std::string_view reason, std::string_view note) {
+  for (const api::ObjectRef& object : audience) {
+    if (!reason.empty()) call.events.push_back({object, Event::Type::Normal, std::string(reason), {}, std::string(note)});
+  }
+  call.then = [&events, audience = std::move(audience), purpose](const client::Response& response) {
+    if (response.outcome() != client::Outcome::Refused) return;
+    const std::string refusal = fmt::format("Could not {}: {}", purpose, response.describe());
+    for (const api::ObjectRef& object : audience) events.record({object, Event::Type::Warning, "Refused", {}, refusal});
+  };
+  return call;
 }
 
 }  // namespace berth::controller

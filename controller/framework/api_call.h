@@ -50,4 +50,12 @@ ApiCall delete_call(const api::ObjectRef& object);
 // Only that version, for when the cause may have passed while the watch was behind.
 ApiCall delete_version_call(const api::Kind& kind, const api::ObjectMeta& meta);
 
+// Reads one whole object. `take` gets its JSON, which is absent if there is no such object, and nothing on a failure.
+ApiCall fetch_call(const api::Kind& kind, const api::ObjectKey& key, std::function<void(Json)> take);
+
+// Gives each object of `audience` the Normal event `reason`, unless that is empty, once the call has succeeded, and the
+// warning "Could not `purpose`" if the API server refuses it. `purpose` must outlive the call.
+ApiCall with_events(ApiCall call, EventSink& events, std::vector<api::ObjectRef> audience, std::string_view purpose,
+                    std::string_view reason = {}, std::string_view note = {});
+
 }  // namespace berth::controller

@@ -6,9 +6,9 @@
 
 #include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
-#include "controller/daemon/stored_versions.h"
 #include "controller/framework/burst.h"
 #include "controller/framework/controller_context.h"
+#include "controller/framework/managed_fields.h"
 #include "informers/informer.h"
 
 namespace berth::controller {

@@ -8,7 +8,6 @@
 #include "api/keys.h"
 #include "api/kueue/encode.h"
 #include "controller/framework/api_call.h"
-#include "controller/jobs/job_calls.h"
 #include "lifecycle/job/job_patch.h"
 
 namespace berth::controller::gated {
@@ -16,7 +15,6 @@ namespace {
 
 using api::GatedPod;
 using api::Workload;
-using lifecycle::DesiredWorkload;
 using lifecycle::GroupKind;
 using nlohmann::json;
 
@@ -48,20 +46,7 @@ ApiCall release_call(const GatedPod& pod) {
           .basis = pod.meta.uid.string()};
 }
 
-ApiCall create_workload_call(const lifecycle::GroupInputs& group, const lifecycle::group_action::CreateWorkload& create,
-                             lifecycle::Drafts drafts) {
-  const Name& owner = group.kind == GroupKind::Set ? group.parent->meta.uid : create.desired.pods.front()->meta.uid;
-  return create_call(lifecycle::build_workload(group, create, std::move(drafts)), owner.string());
-}
 
-ApiCall reshape_workload_call(const Workload& workload, const DesiredWorkload& desired,
-                              const lifecycle::Drafts& drafts) {
-  const auto limit = api::parse_positive(desired.labels.get(api::label::max_exec_time).str());
-  return merge_call(Workload::kind, workload.meta,
-                    {{"spec",
-                      {{"podSets", lifecycle::encode_pod_sets(drafts.pod_sets)},
-                       {"maximumExecutionTimeSeconds", limit ? json(*limit) : json()}}}});
-}
 
 // An apply, since that leaves the owners and finalizers of others alone.
 ApiCall adopt_workload_call(const lifecycle::GroupInputs& group, std::span<const lifecycle::GatedPodPtr> owners) {

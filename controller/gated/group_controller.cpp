@@ -11,6 +11,7 @@
 #include "controller/framework/metric_notes.h"
 #include "controller/gated/group_calls.h"
 #include "controller/jobs/job_calls.h"
+#include <nlohmann/json.hpp>
 
 namespace berth::controller::gated {
 namespace {
@@ -19,7 +20,6 @@ namespace group_action = lifecycle::group_action;
 namespace job_action = lifecycle::job_action;
 using api::GatedPod;
 using api::ObjectKey;
-using client::Outcome;
 using lifecycle::GroupKind;
 
 constexpr int group_workers = 16;
@@ -42,18 +42,18 @@ class GroupController::ActionCalls {
 
   std::optional<ApiCall> operator()(const group_action::CreateWorkload& create) const {
     return with_drafts(create.desired, [&](lifecycle::Drafts drafts) {
-      return told(create_workload_call(in_, create, std::move(drafts)), "create", "CreatedWorkload", "Created");
+      return send(create_workload_call(lifecycle::build_workload(in_, create, std::move(drafts))), "create the Workload", "CreatedWorkload", "Created");
     });
   }
 
   std::optional<ApiCall> operator()(const group_action::ReshapeWorkload& reshape) const {
     return with_drafts(reshape.desired, [&](const lifecycle::Drafts& drafts) {
-      return update(reshape_workload_call(*in_.workload, reshape.desired, drafts));
+      return update(reshape_workload_call(*in_.workload, drafts.pod_sets, reshape.desired.labels));
     });
   }
 
   std::optional<ApiCall> operator()(const group_action::AdoptWorkload& adopt) const {
-    return told(adopt_workload_call(in_, adopt.owners), "adopt");
+    return send(adopt_workload_call(in_, adopt.owners), "adopt the Workload");
   }
 
   std::optional<ApiCall> operator()(const job_action::RelabelWorkload& change) const {
@@ -61,29 +61,17 @@ class GroupController::ActionCalls {
   }
 
   std::optional<ApiCall> operator()(const job_action::DeleteWorkload& /*action*/) const {
-    return told(delete_call(api::ref_of(*in_.workload)), "delete", "DeletedWorkload", "Deleted");
+    return send(delete_call(api::ref_of(*in_.workload)), "delete the Workload", "DeletedWorkload", "Deleted");
   }
 
  private:
-  // The user's objects get the event once the call is done, and a warning if the API server refuses it.
-  ApiCall told(ApiCall call, std::string_view purpose, std::string_view reason = {}, std::string_view deed = {}) const {
-    std::vector<api::ObjectRef> audience = controller_.audience_of(group_);
-    for (const api::ObjectRef& object : audience) {
-      if (reason.empty()) break;
-      call.events.push_back({.regarding = object,
-                             .reason = std::string(reason),
-                             .note = fmt::format("{} Workload: {}", deed, group_.id.workload.string())});
-    }
-    call.then = [&events = controller_.ctx_.events, audience = std::move(audience),
-                 purpose](const client::Response& response) {
-      if (response.outcome() != Outcome::Refused) return;
-      const std::string note = fmt::format("Could not {} the Workload: {}", purpose, response.describe());
-      for (const api::ObjectRef& object : audience) events.record({object, Event::Type::Warning, "Refused", {}, note});
-    };
-    return call;
+  // `verb` begins the note of the event `reason`.
+  ApiCall send(ApiCall call, std::string_view purpose, std::string_view reason = {}, std::string_view verb = {}) const {
+    return with_events(std::move(call), controller_.ctx_.events, controller_.audience_of(group_), purpose, reason,
+                       fmt::format("{} Workload: {}", verb, group_.id.workload.string()));
   }
 
-  ApiCall update(ApiCall call) const { return told(std::move(call), "update", "UpdatedWorkload", "Updated"); }
+  ApiCall update(ApiCall call) const { return send(std::move(call), "update the Workload", "UpdatedWorkload", "Updated"); }
 
   // Fetches the objects that the templates come from, one for each look, and then makes the call.
   template <typename MakeCall>
@@ -107,15 +95,14 @@ class GroupController::ActionCalls {
   }
 
   ApiCall fetch(const api::ObjectRef& object, const std::string& version) const {
-    return {.request = {.path = object.kind.path(object.key)},
-            .then = [&controller = controller_, id = group_.id, uid = object.uid,
-                     version](const client::Response& response) {
-              if (response.outcome() != Outcome::Done) return;
-              const api::ObjectMeta meta = api::decode_meta(JsonParser().parse(response.body));
-              std::vector<FetchedObject>& sources = controller.group_for(id).sources;
-              std::erase_if(sources, [&](const FetchedObject& source) { return source.uid == uid; });
-              sources.push_back({uid, version, meta.uid == uid && !meta.deleted ? response.body : ""});
-            }};
+    const auto keep = [&controller = controller_, id = group_.id, uid = object.uid, version](Json json) {
+      if (!json) return;
+      const api::ObjectMeta meta = api::decode_meta(json);
+      std::vector<FetchedObject>& sources = controller.group_for(id).sources;
+      std::erase_if(sources, [&](const FetchedObject& source) { return source.uid == uid; });
+      sources.push_back({uid, version, meta.uid == uid && !meta.deleted ? json.dump() : ""});
+    };
+    return fetch_call(object.kind, object.key, keep);
   }
 
   GroupController& controller_;

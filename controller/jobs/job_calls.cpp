@@ -96,16 +96,18 @@ ApiCall start_call(const Job& job, const job_action::Start& start) {
   return edit_call(job, {.suspended = false, .pods = start.pods, .parallelism = start.parallelism});
 }
 
-ApiCall create_workload_call(const Job& job, const lifecycle::JobSource& source, const lifecycle::Priority& priority,
-                             const config::Configuration& config) {
-  return create_call(lifecycle::build_workload(job, source, priority, config), job.meta.uid.string());
+// The basis is the owner's UID, since the owner's own controller changes its version just as the Workload is made.
+ApiCall create_workload_call(const json& workload) {
+  const json& metadata = workload["metadata"];
+  const Name ns = metadata["namespace"].get<std::string>();
+  return {.request = {client::Method::Post, Workload::kind.collection_path(ns), api::to_body(workload)},
+          .basis = metadata["ownerReferences"][0]["uid"].get<std::string>()};
 }
 
-ApiCall reshape_workload_call(const Workload& workload, const Job& job, const lifecycle::JobSource& source) {
+ApiCall reshape_workload_call(const Workload& workload, std::span<const lifecycle::PodSetDraft> pod_sets, const api::Labels& job_labels) {
+  const auto limit = api::parse_positive(job_labels.get(api::label::max_exec_time).str());
   return merge_call(Workload::kind, workload.meta,
-                    {{"spec",
-                      {{"podSets", lifecycle::encode_pod_sets(source.pod_sets)},
-                       {"maximumExecutionTimeSeconds", or_null(job.max_execution_seconds())}}}});
+                    {{"spec", {{"podSets", lifecycle::encode_pod_sets(pod_sets)}, {"maximumExecutionTimeSeconds", or_null(limit)}}}});
 }
 
 ApiCall relabel_workload_call(const Workload& workload, const job_action::RelabelWorkload& change) {
@@ -126,10 +128,5 @@ ApiCall adopt_workload_call(const Workload& workload, const Job& job) {
   return apply_call(Workload::kind, workload.meta, {{"metadata", lifecycle::owned_by(job.ref())}}, "berth");
 }
 
-ApiCall create_call(const json& workload, std::string basis) {
-  const Name ns = workload["metadata"]["namespace"].get<std::string>();
-  return {.request = {client::Method::Post, Workload::kind.collection_path(ns), api::to_body(workload)},
-          .basis = std::move(basis)};
-}
 
 }  // namespace berth::controller

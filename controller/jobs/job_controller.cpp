@@ -6,9 +6,9 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
-#include "base/lenient_json.h"
 #include "controller/framework/api_call.h"
 #include "controller/framework/metric_notes.h"
+#include <nlohmann/json.hpp>
 
 namespace berth::controller {
 namespace {
@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 namespace job_action = lifecycle::job_action;
 using api::Job;
 using api::ObjectKey;
-using client::Outcome;
 
 constexpr int job_workers = 16;
 constexpr auto owner_recheck_interval = 5s;
@@ -74,7 +73,7 @@ class JobController::ActionCalls {
     if (source() == nullptr) return fetch_source();
     const ObjectKey created{key_.ns, lifecycle::workload_name_of(job_)};
     ReconcileResult made =
-        step(create_workload_call(job_, *source(), create.priority, controller_.ctx_.config),
+        send(create_workload_call(lifecycle::build_workload(job_, *source(), create.priority, controller_.ctx_.config)),
              "create the job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
     for (const std::string& sentence : source()->unsupported) {
       made.call.value().events.push_back(
@@ -85,7 +84,7 @@ class JobController::ActionCalls {
 
   ReconcileResult operator()(const job_action::ReshapeWorkload& /*action*/) const {
     if (source() == nullptr) return fetch_source();
-    return update(reshape_workload_call(*workload_, job_, *source()));
+    return update(reshape_workload_call(*workload_, source()->pod_sets, job_.meta.labels));
   }
 
   ReconcileResult operator()(const job_action::RelabelWorkload& change) const {
@@ -97,36 +96,28 @@ class JobController::ActionCalls {
   }
 
   ReconcileResult operator()(const job_action::DeleteWorkload& /*action*/) const {
-    return step(delete_call(api::ref_of(*workload_)), "delete the job's Workload", "DeletedWorkload",
+    return send(delete_call(api::ref_of(*workload_)), "delete the job's Workload", "DeletedWorkload",
                 fmt::format("Deleted not matching Workload: {}", workload_->meta.key.string()));
   }
 
   ReconcileResult operator()(const job_action::SuspendChild& /*action*/) const {
-    return step(suspend_child_call(job_), "stop the job", "Suspended", "The job that it descends from is not admitted");
+    return send(suspend_child_call(job_), "stop the job", "Suspended", "The job that it descends from is not admitted");
   }
 
   ReconcileResult put_in(const Name& queue) const {
-    return step(set_queue_call(job_, queue), "give the job its queue label", "Queued",
+    return send(set_queue_call(job_, queue), "give the job its queue label", "Queued",
                 fmt::format("Put in queue {}, since no other job's Workload counts it", queue.str()));
   }
 
  private:
-  // The job gets the event once the call is done, and a warning if the API server refuses it.
-  ReconcileResult step(ApiCall call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
-    if (!reason.empty())
-      call.events.push_back({.regarding = job_.ref(), .reason = std::move(reason), .note = std::move(note)});
-    call.then = [&events = controller_.ctx_.events, job = job_.ref(), purpose](const client::Response& response) {
-      if (response.outcome() != Outcome::Refused) return;
-      events.record(
-          {job, Event::Type::Warning, "Refused", {}, fmt::format("Could not {}: {}", purpose, response.describe())});
-    };
-    return {.call = std::move(call)};
+  ReconcileResult send(ApiCall call, std::string_view purpose, std::string_view reason, std::string_view note) const {
+    return {.call = with_events(std::move(call), controller_.ctx_.events, {job_.ref()}, purpose, reason, note)};
   }
 
-  // A step that writes to the job itself. After a lasting refusal, only dry runs are sent.
-  ReconcileResult edit(ApiCall call, std::string_view purpose, std::string reason = {}, std::string note = {}) const {
+  // A write to the job itself. After a lasting refusal, only dry runs are sent.
+  ReconcileResult edit(ApiCall call, std::string_view purpose, std::string_view reason = {}, std::string_view note = {}) const {
     if (controller_.refusals_.is_lasting(key_)) return {};
-    ReconcileResult made = step(std::move(call), purpose, std::move(reason), std::move(note));
+    ReconcileResult made = send(std::move(call), purpose, reason, note);
     if (!job_.suspended) return made;
     ApiCall& sent = made.call.value();
     sent.then = [&controller = controller_, job = controller_.jobs_.get(key_), request = sent.request,
@@ -139,7 +130,7 @@ class JobController::ActionCalls {
   }
 
   ReconcileResult update(ApiCall call) const {
-    return step(std::move(call), "update the job's Workload", "UpdatedWorkload",
+    return send(std::move(call), "update the job's Workload", "UpdatedWorkload",
                 fmt::format("Updated Workload {} to match the job", workload_->meta.key.string()));
   }
 
@@ -152,17 +143,13 @@ class JobController::ActionCalls {
   ReconcileResult fetch_source() const {
     // The reply was ahead of the store, whose next event brings another look.
     if (controller_.notes_[key_].fetched_at == job_.meta.resource_version) return {};
-    return {
-        .call = controller_.fetch_call(key_, [&controller = controller_, key = key_,
-                                              version = job_.meta.resource_version](const client::Response& response) {
-          if (response.outcome() != Outcome::Done || !controller.jobs_.get(key)) return;
-          WriteState& notes = controller.notes_[key];
-          JsonParser parser;
-          const Json json = parse_leniently(parser, response.body);
-          notes.source =
-              lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
-          notes.fetched_at = version;
-        })};
+    const auto keep = [&controller = controller_, key = key_, version = job_.meta.resource_version](Json json) {
+      if (!json || !controller.jobs_.get(key)) return;
+      WriteState& notes = controller.notes_[key];
+      notes.source = lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
+      notes.fetched_at = version;
+    };
+    return {.call = fetch_call(controller_.kind(), key_, keep)};
   }
 
   JobController& controller_;
@@ -208,9 +195,6 @@ std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) c
   return ObjectKey{meta.key.ns, meta.controller->name};
 }
 
-ApiCall JobController::fetch_call(const ObjectKey& job, std::function<void(const client::Response&)> then) const {
-  return {.request = {.path = kind().path(job)}, .then = std::move(then)};
-}
 
 // Keeping the source of a job that is about to get a Workload saves fetching it.
 Job JobController::decode(Json json) {
@@ -374,17 +358,12 @@ std::optional<ReconcileResult> JobController::find_missing_owner(const ObjectKey
       seen != seen_alive_.end() && ctx_.loop.now() < seen->second + owner_recheck_interval) {
     return ReconcileResult{.again_after = owner_recheck_interval};
   }
-  return ReconcileResult{
-      .call = fetch_call(key, [this, key, uid = owner_uid(*missing->workload)](const client::Response& response) {
-        const bool found = response.outcome() == Outcome::Done;
-        JsonParser parser;
-        if (found && parse_leniently(parser, response.body)["metadata"]["uid"].name() == uid) {
-          jobs_.expect();
-          seen_alive_[key] = ctx_.loop.now();
-        } else if (found || response.outcome() == Outcome::NotFound) {
-          mark_gone(key, uid, std::nullopt);
-        }
-      })};
+  const auto confirm = [this, key, uid = owner_uid(*missing->workload)](Json stored) {
+    if (stored["metadata"]["uid"].name() != uid) return mark_gone(key, uid, std::nullopt);
+    jobs_.expect();
+    seen_alive_[key] = ctx_.loop.now();
+  };
+  return ReconcileResult{.call = fetch_call(kind(), key, confirm)};
 }
 
 void JobController::mark_gone(const ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending) {

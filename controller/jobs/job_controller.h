@@ -67,7 +67,6 @@ class JobController {
   std::optional<ReconcileResult> find_missing_owner(const api::ObjectKey& key, const JobPtr& job);
   void mark_gone(const api::ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending);
 
-  ApiCall fetch_call(const api::ObjectKey& job, std::function<void(const client::Response&)> then) const;
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
   WorkloadPtr workload_of(const api::Job& job) const;
   bool may_have_started(const api::Job& job) const;

@@ -18,8 +18,6 @@ using scheduler::Binding;
 
 // More than the client has connections, so that during a burst no lesser write slips in between two binds.
 constexpr int binding_workers = 64;
-// The API server abandons a write after 34 s.
-constexpr Duration longest_write = 35s;
 constexpr Duration volume_timeout = 600s;
 // For what no claim's watch shows, such as a node that goes.
 constexpr Duration volume_poll = 1s;
@@ -133,7 +131,7 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
     case Outcome::Unknown:
       // One lost reply is not worth telling: the next try usually settles it.
       if (now < attempt.in_doubt_until) tell_failure(attempt, response.describe());
-      attempt.in_doubt_until = now + longest_write;
+      attempt.in_doubt_until = now + client::longest_write;
       break;
   }
 }

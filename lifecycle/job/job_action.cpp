@@ -295,7 +295,7 @@ class JobSync {
     // Pods of an earlier run would otherwise use quota that nobody is charged.
     if (job_.active) return Wait{"It is queued once its status shows that its pods have stopped"};
     auto priority = priority_of(job_.meta.labels, job_.pod_class, in_.catalog);
-    if (!priority) return Wait{std::move(priority.error())};
+    if (!priority) return Wait{.why = std::move(priority.error()), .lacks_priority_class = true};
     return CreateWorkload{std::move(*priority)};
   }
 
@@ -345,7 +345,7 @@ JobAction relabel(const JobMetadata& job, const api::Workload& workload, const c
   if (may_change && !wanted.empty() && present != api::PriorityClassRef{true, wanted}) {
     auto priority = priority_of(job.labels, {}, catalog);
     if (priority) change.priority = std::move(*priority);
-    if (!priority) missing = Wait{std::move(priority.error())};
+    if (!priority) missing = Wait{.why = std::move(priority.error()), .lacks_priority_class = true};
   }
   if (change.queue || change.gated_by || change.priority) return change;
   return missing ? JobAction(*missing) : Nothing{};

@@ -32,6 +32,7 @@ struct Nothing {};
 struct Wait {
   std::string why;
   std::string_view reason = "Pending";
+  bool lacks_priority_class = false;
 };
 
 struct Restore {

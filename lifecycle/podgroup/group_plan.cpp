@@ -167,8 +167,11 @@ class GroupPlanner {
     if (!desired && desired.error().incomplete) return warn_in_time(cannot_compose, desired.error().message);
     if (!desired) return warn(cannot_compose, desired.error().message);
     auto priority = priority_of(desired->labels, desired->pod_priority_class, in_.catalog);
-    if (!priority) return warn(api::reason::pending, priority.error());
-    out_.action = group_action::CreateWorkload{std::move(*desired), std::move(*priority)};
+    if (priority) {
+      out_.action = group_action::CreateWorkload{std::move(*desired), std::move(*priority)};
+    } else {
+      out_.warning = {.reason = api::reason::pending, .message = priority.error(), .lacks_priority_class = true};
+    }
   }
 
   // The end.

@@ -63,6 +63,7 @@ struct GroupPlan {
     std::string message;
     // Null if it is about the whole group.
     GatedPodPtr pod;
+    bool lacks_priority_class = false;
   };
 
   GroupAction action;

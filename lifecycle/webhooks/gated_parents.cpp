@@ -90,16 +90,13 @@ class ParentCheck : MetadataCheck {
 
  private:
   void check_labels() {
-    const bool serves = was_["status"]["readyReplicas"].int32() > 0;
-    for (const MetadataKey& each : {metadata_key::queue_name, metadata_key::priority_class}) {
-      if (changed(each) && each.in(parent_).text().empty()) refuse(each, "cannot be removed");
-    }
-    if (serves && changed(metadata_key::queue_name) && metadata_key::queue_name.in(parent_)) {
-      refuse(metadata_key::queue_name, "field is immutable while any replica is ready");
-    }
-    if (serves && changed(metadata_key::priority_class) && !metadata_key::priority_class.in(was_)) {
-      refuse(metadata_key::priority_class, "cannot be added while any replica is ready");
-    }
+    using namespace metadata_key;
+    refuse_removal(queue_name);
+    refuse_removal(priority_class);
+    if (was_["status"]["readyReplicas"].int32() <= 0) return;
+    constexpr std::string_view while_ready = " while any replica is ready";
+    if (queue_name.in(parent_)) refuse_changes({queue_name}, while_ready);
+    refuse_addition(priority_class, while_ready);
   }
 
   void check_topology(std::span<const ParentTemplate> templates) {

@@ -99,9 +99,7 @@ class PodCheck : MetadataCheck {
       }
       return;
     }
-    for (const MetadataKey& each : {managed_label, role_annotation, parent_annotation}) {
-      if (changed(each)) refuse(each, "field is immutable");
-    }
+    refuse_changes({managed_label, role_annotation, parent_annotation});
     const bool gated = GatedPod::decode(was_).gated;
     if (api::group_name_of(pod_) != api::group_name_of(was_) && (!gated || !api::group_name_of(was_).empty())) {
       refuse(group(), "field is immutable");
@@ -110,16 +108,12 @@ class PodCheck : MetadataCheck {
         !api::group_name_of(pod_).empty()) {
       refuse(retriable_annotation, "unretriable pod group can't be converted to retriable");
     }
-    if (changed(metadata_key::priority_class) && !metadata_key::priority_class.in(pod_))
-      refuse(metadata_key::priority_class, "cannot be removed");
+    using namespace metadata_key;
+    refuse_removal(priority_class);
     if (gated) return;
-    for (const MetadataKey& each : {metadata_key::queue_name, metadata_key::time_limit, metadata_key::prebuilt_label,
-                                    metadata_key::prebuilt_annotation}) {
-      if (changed(each)) refuse(each, "field is immutable once the pod has started");
-    }
-    if (changed(metadata_key::priority_class) && !metadata_key::priority_class.in(was_)) {
-      refuse(metadata_key::priority_class, "cannot be added once the pod has started");
-    }
+    constexpr std::string_view once_started = " once the pod has started";
+    refuse_changes({queue_name, time_limit, prebuilt_label, prebuilt_annotation}, once_started);
+    refuse_addition(priority_class, once_started);
   }
 
   Json pod_;

@@ -74,12 +74,9 @@ std::string_view suspending_parent(Json pod) {
 
 bool enter_queue(json& object, const AdmissionRequest& request, const WebhookContext& context,
                  const config::Configuration& config) {
-  if (context.has_queued_ancestor) return false;
-  if (!queue_of(request.object).empty()) return true;
-  if (context.belongs_to_job) return false;
-  if (context.ns.has_default_queue)
-    object["metadata"]["labels"][api::label::queue_name.str()] = default_queue_name.str();
-  return context.ns.queues_unlabelled(config);
+  const std::optional<Name> queue = queue_to_assign(request.object, context, config);
+  if (queue && !queue->empty()) object["metadata"]["labels"][api::label::queue_name.str()] = queue->str();
+  return queue.has_value();
 }
 
 AdmissionResponse mutate_gated(const AdmissionRequest& request, const WebhookContext& context,

@@ -18,11 +18,12 @@
 #include "lifecycle/webhooks/topology_rules.h"
 
 namespace berth::lifecycle {
+namespace {
 
 using api::JobKind;
 using api::PodSetSite;
-
-namespace {
+using nlohmann::json;
+using Lines = std::vector<std::string>;
 
 // What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
 template <typename Read>
@@ -38,13 +39,6 @@ bool is_exempt(const JobKind& kind, Json job) {
   return unless_malformed([&] { return api::holds(kind.exempt, {.object = job}); });
 }
 
-// Whether a new job is to be suspended until it has a Workload of its own.
-bool is_queued_on_arrival(const JobKind& kind, Json job, const WebhookContext& context,
-                          const config::Configuration& config) {
-  if (!context.ns.managed || context.has_queued_ancestor || is_exempt(kind, job)) return false;
-  if (!metadata_key::queue_name.in(job).text().empty() || !context.inherited_queue.empty()) return true;
-  return !context.belongs_to_job && context.ns.queues_unlabelled(config);
-}
 
 // Without those whose template the operator would supply.
 std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
@@ -53,16 +47,7 @@ std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
   return sites;
 }
 
-}  // namespace
 
-const JobKind* enabled_kind_of(const AdmissionRequest& request, const config::Configuration& config) {
-  const JobKind* kind = config::find_described_kind(config, request.object["apiVersion"].text(), request.kind);
-  return kind != nullptr && config.has_framework(kind->framework()) ? kind : nullptr;
-}
-
-namespace {
-
-using nlohmann::json;
 
 bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
   return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
@@ -102,39 +87,17 @@ std::vector<json> edited_scheduler_name_ops(const JobKind& kind, const Admission
 
 std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookContext& context,
                                const config::Configuration& config) {
-  if (!is_queued_on_arrival(kind, job, context, config)) return {};
+  const std::optional<Name> queue = queue_to_assign(job, context, config);
+  if (!queue) return {};
   std::vector<json> ops;
-  if (metadata_key::queue_name.in(job).text().empty()) {
-    if (!context.inherited_queue.empty()) {
-      ops.push_back(set_queue_op(job, context.inherited_queue));
-    } else if (context.ns.has_default_queue) {
-      ops.push_back(set_queue_op(job, default_queue_name));
-    }
-  }
+  if (!queue->empty()) ops.push_back(set_queue_op(job, *queue));
   ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
   for (json& op : unless_malformed([&] { return scheduler_name_ops(kind, job, config.scheduler); }))
     ops.push_back(std::move(op));
   return ops;
 }
 
-}  // namespace
 
-AdmissionResponse mutate_job(const AdmissionRequest& request, const WebhookContext& context,
-                             const config::Configuration& config) {
-  const Json job = request.object;
-  const JobKind* kind = enabled_kind_of(request, config);
-  if (kind == nullptr || !context.ns.managed || context.has_queued_ancestor || is_exempt(*kind, job)) return {};
-  std::vector<json> ops =
-      request.old_object ? unless_malformed([&] { return edited_scheduler_name_ops(*kind, request, config.scheduler); })
-                         : queueing_ops(*kind, job, context, config);
-  if (ops.empty()) return {};
-  for (json& op : unless_malformed([&] { return index_offset_ops(*kind, job); })) ops.push_back(std::move(op));
-  return {.patch = api::to_body(ops)};
-}
-
-namespace {
-
-using Lines = std::vector<std::string>;
 
 const MetadataKey min_parallelism{"annotations", api::annotation::min_parallelism};
 const MetadataKey equal_completions{"annotations", api::annotation::completions_equal_parallelism};
@@ -166,7 +129,7 @@ class JobCheck {
         old_(request.old_object),
         context_(context),
         metadata_(job_, old_),
-        frozen_(fmt::format("field is immutable while the {} is not suspended", kind.name.str())) {}
+        while_running_(fmt::format(" while the {} is not suspended", kind.name.str())) {}
 
   Lines problems() && {
     metadata_.check_syntax();
@@ -190,21 +153,13 @@ class JobCheck {
   }
 
   void check_update() {
-    using metadata_key::priority_class;
-    using metadata_key::queue_name;
-    if (metadata_.changed(priority_class) && priority_class.in(job_).text().empty())
-      metadata_.refuse(priority_class, "cannot be removed");
-    if (metadata_.changed(queue_name) && queue_name.in(job_).text().empty() && context_.ns.has_default_queue) {
-      metadata_.refuse(queue_name, "cannot be removed in a namespace that has a default LocalQueue");
-    }
-    for (const MetadataKey& fixed :
-         {metadata_key::time_limit, metadata_key::prebuilt_label, metadata_key::prebuilt_annotation}) {
-      if ((runs(old_) || runs(job_)) && metadata_.changed(fixed)) metadata_.refuse(fixed, frozen_);
-    }
-    if (runs(job_) && metadata_.changed(queue_name)) metadata_.refuse(queue_name, frozen_);
-    if (runs(job_) && metadata_.changed(priority_class) && !priority_class.in(old_)) {
-      metadata_.refuse(priority_class, fmt::format("cannot be added while the {} is not suspended", kind_.name.str()));
-    }
+    using namespace metadata_key;
+    metadata_.refuse_removal(priority_class);
+    if (context_.ns.has_default_queue) metadata_.refuse_removal(queue_name, " in a namespace that has a default LocalQueue");
+    if (runs(old_) || runs(job_)) metadata_.refuse_changes({time_limit, prebuilt_label, prebuilt_annotation}, while_running_);
+    if (!runs(job_)) return;
+    metadata_.refuse_changes({queue_name}, while_running_);
+    metadata_.refuse_addition(priority_class, while_running_);
   }
 
   void check_partial_admission() {
@@ -217,9 +172,9 @@ class JobCheck {
     metadata_.require(
         equal_completions, [](auto text) { return api::parse_boolean(text).has_value(); }, R"("true" or "false")");
     if (old_ && runs(old_)) {
-      if (runs(job_) && metadata_.changed(equal_completions)) metadata_.refuse(equal_completions, frozen_);
+      if (runs(job_)) metadata_.refuse_changes({equal_completions}, while_running_);
       if (min_parallelism.in(old_) && spec["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
-        metadata_.problems.push_back(fmt::format("spec.parallelism: {}, since it may be admitted in part", frozen_));
+        metadata_.problems.push_back(fmt::format("spec.parallelism: field is immutable{}, since it may be admitted in part", while_running_));
       }
     }
     if (api::parse_boolean(equal_completions.in(job_).text()) != true || !metadata_.changed(equal_completions)) return;
@@ -235,7 +190,7 @@ class JobCheck {
   Json old_;
   WebhookContext context_;
   MetadataCheck metadata_;
-  std::string frozen_;
+  std::string while_running_;
 };
 
 Lines warnings_for(const JobKind& kind, Json object) {
@@ -279,6 +234,24 @@ AdmissionResponse judge_unqueued(const AdmissionRequest& request, const WebhookC
 
 }  // namespace
 
+const JobKind* enabled_kind_of(const AdmissionRequest& request, const config::Configuration& config) {
+  const JobKind* kind = config::find_described_kind(config, request.object["apiVersion"].text(), request.kind);
+  return kind != nullptr && config.has_framework(kind->framework()) ? kind : nullptr;
+}
+
+AdmissionResponse mutate_job(const AdmissionRequest& request, const WebhookContext& context,
+                             const config::Configuration& config) {
+  const Json job = request.object;
+  const JobKind* kind = enabled_kind_of(request, config);
+  if (kind == nullptr || !context.ns.managed || context.has_queued_ancestor || is_exempt(*kind, job)) return {};
+  std::vector<json> ops =
+      request.old_object ? unless_malformed([&] { return edited_scheduler_name_ops(*kind, request, config.scheduler); })
+                         : queueing_ops(*kind, job, context, config);
+  if (ops.empty()) return {};
+  for (json& op : unless_malformed([&] { return index_offset_ops(*kind, job); })) ops.push_back(std::move(op));
+  return {.patch = api::to_body(ops)};
+}
+
 AdmissionResponse validate_job(const AdmissionRequest& request, const WebhookContext& context,
                                const config::Configuration& config) {
   const JobKind* kind = enabled_kind_of(request, config);
@@ -306,7 +279,7 @@ AdmissionResponse validate_final_job(const AdmissionRequest& request, const Webh
   AdmissionResponse response = labelled ? validate_job(request, context, config) : AdmissionResponse{};
   const JobKind* kind = request.old_object ? nullptr : enabled_kind_of(request, config);
   if (kind != nullptr && !is_suspended(*kind, request.object) &&
-      is_queued_on_arrival(*kind, request.object, context, config)) {
+      !is_exempt(*kind, request.object) && queue_to_assign(request.object, context, config)) {
     response.problems.push_back(unheld_problem(kind->suspend.string(), request.kind, "suspended"));
   }
   return response;

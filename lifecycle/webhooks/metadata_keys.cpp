@@ -1,13 +1,27 @@
 #include "lifecycle/webhooks/metadata_keys.h"
 
 #include <fmt/core.h>
+#include "api/labels.h"
 
-#include "api/kinds/job.h"
 
 namespace berth::lifecycle {
 
 void MetadataCheck::refuse(const MetadataKey& key, std::string_view problem) {
   problems.push_back(fmt::format("metadata.{}[{}]: {}", key.map, key.key.str(), problem));
+}
+
+void MetadataCheck::refuse_changes(std::initializer_list<MetadataKey> keys, std::string_view when) {
+  for (const MetadataKey& key : keys) {
+    if (changed(key)) refuse(key, fmt::format("field is immutable{}", when));
+  }
+}
+
+void MetadataCheck::refuse_removal(const MetadataKey& key, std::string_view when) {
+  if (changed(key) && key.in(object_).text().empty()) refuse(key, fmt::format("cannot be removed{}", when));
+}
+
+void MetadataCheck::refuse_addition(const MetadataKey& key, std::string_view when) {
+  if (changed(key) && !key.in(old_)) refuse(key, fmt::format("cannot be added{}", when));
 }
 
 void MetadataCheck::require(const MetadataKey& key, const std::function<bool(std::string_view)>& is_valid,

@@ -9,6 +9,7 @@
 
 #include "api/keys.h"
 #include "base/json.h"
+#include <initializer_list>
 
 namespace berth::lifecycle {
 
@@ -36,6 +37,10 @@ class MetadataCheck {
 
   bool changed(const MetadataKey& key) const { return key.in(object_).text() != key.in(old_).text(); }
   void refuse(const MetadataKey& key, std::string_view problem);
+  // These three judge an update. `when` ends the message, and is empty or starts with a space.
+  void refuse_changes(std::initializer_list<MetadataKey> keys, std::string_view when = {});
+  void refuse_removal(const MetadataKey& key, std::string_view when = {});
+  void refuse_addition(const MetadataKey& key, std::string_view when);
   // A value that the object already had is let through, so that nothing stands in the way of another edit.
   // `expected` completes "must be".
   void require(const MetadataKey& key, const std::function<bool(std::string_view)>& is_valid,

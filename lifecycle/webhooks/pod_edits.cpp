@@ -38,11 +38,7 @@ AdmissionResponse validate_pod_edit(const AdmissionRequest& request, const api::
   if (workload == nullptr && !managed_key.in(request.old_object)) return {};
   MetadataCheck check(request.object, request.old_object);
   // The API server ignores whatever else a resize carries.
-  if (request.subresource.empty()) {
-    for (const MetadataKey& each : {workload_key, pod_set_key}) {
-      if (check.changed(each)) check.refuse(each, "field is immutable while the pod's Workload holds quota");
-    }
-  }
+  if (request.subresource.empty()) check.refuse_changes({workload_key, pod_set_key}, " while the pod's Workload holds quota");
   const api::Resources charged = charged_for(request.old_object, workload);
   for (const auto& [resource, amount] : requests_of_pod(request.object)) {
     if (amount <= charged.get(resource)) continue;

@@ -9,6 +9,14 @@
 
 namespace berth::lifecycle {
 
+std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, const config::Configuration& config) {
+  if (!context.ns.managed || context.has_queued_ancestor) return std::nullopt;
+  if (!object["metadata"]["labels"][api::label::queue_name.str()].text().empty()) return Name();
+  if (!context.inherited_queue.empty()) return context.inherited_queue;
+  if (context.belongs_to_job || !context.ns.queues_unlabelled(config)) return std::nullopt;
+  return context.ns.has_default_queue ? default_queue_name : Name();
+}
+
 bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler) {
   // Berth allocates no devices, so pods that claim some stay with the default scheduler.
   const auto is_free = [&](Json spec) {

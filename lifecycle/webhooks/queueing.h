@@ -9,8 +9,14 @@
 #include "api/meta.h"
 #include "base/json.h"
 #include "config/configuration.h"
+#include "lifecycle/webhooks/admission.h"
+#include <optional>
 
 namespace berth::lifecycle {
+
+// Empty unless a new object is queued in its own right. If it is: the LocalQueue to label it with, or an empty name if it
+// has that label already or the namespace has no default LocalQueue.
+std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, const config::Configuration& config);
 
 // Whether a queued object's pod specs are to be given Berth's scheduler name: all of them, or none.
 bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler);

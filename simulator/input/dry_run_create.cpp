@@ -6,11 +6,12 @@
 
 #include "api/keys.h"
 #include "api/kinds/job_kind.h"
-#include "controller/gated/group_calls.h"
-#include "controller/jobs/job_calls.h"
 #include "lifecycle/webhooks/gated_webhooks.h"
 #include "lifecycle/webhooks/job_webhooks.h"
 #include "scheduler/gangs/planned_pods.h"
+#include "lifecycle/podgroup/group_draft.h"
+#include "api/kueue/encode.h"
+#include <nlohmann/json.hpp>
 
 namespace berth::simulator {
 namespace {
@@ -50,7 +51,7 @@ bool DryRunCreate::is_queued(const api::Job& job) const {
   return to_.config.has_framework(job.kind->framework()) && lifecycle::is_queued(job, to_.catalog, to_.config);
 }
 
-std::string DryRunCreate::draft_job(const api::Job& job, Json json, Submission& out) {
+void DryRunCreate::draft_job(const api::Job& job, Json json, Submission& out) {
   // One that runs already is to have the Workload that it had while it waited.
   api::Job waiting = job;
   waiting.suspended = true;
@@ -58,15 +59,10 @@ std::string DryRunCreate::draft_job(const api::Job& job, Json json, Submission& 
   for (api::JobPodSet& pods : waiting.pod_sets) pods.pod_template.info.annotations.erase(api::annotation::workload);
 
   const lifecycle::JobAction action = lifecycle::next_action({waiting, nullptr, to_.catalog, to_.config});
-  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) {
-    out.obstacle = wait->why;
-    return {};
-  }
-  controller::ApiCall call =
-      controller::create_workload_call(job, lifecycle::JobSource::of(job, json, to_.config.features),
-                                       std::get<lifecycle::job_action::CreateWorkload>(action).priority, to_.config);
-  out.workload = created(call.request.body, job.meta);
-  return std::move(call.request.body);
+  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) return out.set_obstacle(wait->why, wait->lacks_priority_class);
+  const lifecycle::Priority& priority = std::get<lifecycle::job_action::CreateWorkload>(action).priority;
+  const auto source = lifecycle::JobSource::of(job, json, to_.config.features);
+  out.workload = created(decode(lifecycle::build_workload(job, source, priority, to_.config)), job.meta);
 }
 
 void DryRunCreate::draft_pods(std::span<const PodManifest> pods, const Name& workload, Submission& out) {
@@ -107,24 +103,25 @@ void DryRunCreate::draft_group(const lifecycle::GroupInputs& group,
     plan.warning = lifecycle::plan_group(later).warning;
   }
   const auto* create = std::get_if<lifecycle::group_action::CreateWorkload>(&plan.action);
-  if (create == nullptr) {
-    out.obstacle = plan.warning ? plan.warning->message : "It has no pods";
-    return;
-  }
+  if (create == nullptr && plan.warning) return out.set_obstacle(plan.warning->message, plan.warning->lacks_priority_class);
+  if (create == nullptr) return out.set_obstacle("It has no pods");
   std::vector<std::string> models;
   for (const lifecycle::DesiredWorkload::DesiredPodSet& each : create->desired.pod_sets) {
     if (each.model) models.push_back(json_of(each.model->meta.uid));
   }
   const bool is_set = group.kind == GroupKind::Set;
-  const controller::ApiCall call = controller::gated::create_workload_call(
+  const nlohmann::json workload = lifecycle::build_workload(
       group, *create,
       is_set ? lifecycle::draft_from_parent(*group.parent->type, json_of(group.parent->meta.uid))
              : lifecycle::draft_from_pods(create->desired, models));
-  out.workload = created(call.request.body, is_set ? group.parent->meta : group.pods.front().pod->meta);
+  out.workload = created(decode(workload), is_set ? group.parent->meta : group.pods.front().pod->meta);
 }
 
-cache::Ptr<api::Workload> DryRunCreate::created(std::string_view json, const api::ObjectMeta& owner) {
-  api::Workload workload = api::Workload::decode(parser_.parse(json));
+api::Workload DryRunCreate::decode(const nlohmann::json& workload) {
+  return api::Workload::decode(parser_.parse(api::to_body(workload)));
+}
+
+cache::Ptr<api::Workload> DryRunCreate::created(api::Workload workload, const api::ObjectMeta& owner) const {
   workload.meta.uid = fmt::format("{}-{:x}", owner.uid.str(), workload.meta.key.name.hash());
   workload.meta.generation = 1;
   workload.meta.created = owner.created == Time{} ? to_.now : owner.created;
@@ -137,8 +134,8 @@ void DryRunCreate::add_unqueued(const api::PodTemplate& pod, const Name& pod_set
   made.workload = made.pod_set = made.ungated_to = {};
   // A pod from a cluster has its priority, whether or not the input has the class.
   const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
-  if (!priority) out.obstacle = priority.error();
-  if (made.gated) out.obstacle = "Its pods have a scheduling gate, and nothing here removes it";
+  if (!priority) out.set_obstacle(priority.error(), /*is_missing_class=*/true);
+  if (made.gated) out.set_obstacle("Its pods have a scheduling gate, and nothing here removes it");
   out.pods.push_back({.name = pod_set, .pod = std::make_shared<const api::Pod>(std::move(made)), .count = count});
 }
 

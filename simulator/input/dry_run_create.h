@@ -9,6 +9,7 @@
 #include "api/kueue/pod_parent.h"
 #include "lifecycle/podgroup/group_pods.h"
 #include "simulator/input/submission.h"
+#include <nlohmann/json_fwd.hpp>
 
 namespace berth::simulator {
 
@@ -28,17 +29,17 @@ class DryRunCreate {
 
   bool is_queued(const api::Job& job) const;
   // `json` is what `job` was decoded from.
-  // Also returns the Workload in JSON, if there is one.
-  std::string draft_job(const api::Job& job, Json json, Submission& out);
+  void draft_job(const api::Job& job, Json json, Submission& out);
   // A lone pod, or a group of plain ones.
   void draft_pods(std::span<const PodManifest> pods, const Name& workload, Submission& out);
   void draft_set(const api::PodParent& parent, const std::string& json, std::int32_t index, Submission& out);
   void add_unqueued(const api::PodTemplate& pod, const Name& pod_set, std::int32_t count, Submission& out) const;
 
   // The Workload as the API server would store it.
-  cache::Ptr<api::Workload> created(std::string_view json, const api::ObjectMeta& owner);
+  cache::Ptr<api::Workload> created(api::Workload workload, const api::ObjectMeta& owner) const;
 
  private:
+  api::Workload decode(const nlohmann::json& workload);
   void draft_group(const lifecycle::GroupInputs& group, const std::function<std::string(const Name&)>& json_of,
                    Submission& out);
 

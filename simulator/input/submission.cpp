@@ -13,7 +13,7 @@
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
 #include "simulator/input/dry_run_create.h"
-#include "simulator/input/moulds.h"
+#include "simulator/input/workload_memo.h"
 #include "simulator/input/owner_index.h"
 
 namespace berth::simulator {
@@ -244,8 +244,7 @@ class SubmissionBuilder {
       head->reading([&] { read_times(JsonParser().parse(head->manifest.json), submission); });
       ++replicas_[head];
     }
-    const std::string_view owner = object.controller ? object.controller->kind.str() : "";
-    submission.is_part_of_a_node = resident && (owner == "DaemonSet" || owner == "Node");
+    submission.is_part_of_a_node = resident && api::is_part_of_a_node(object.controller);
     if (resident) submission.residents.push_back(resident);
     // What runs outside the queues stays there.
     const bool reviewed = !(resident || object.is_stored) || !submission.queue.empty() || is_gated_itself;
@@ -299,7 +298,7 @@ class SubmissionBuilder {
     if (object.manifest.is(api::Pod::kind) || OwnerIndex::is_workload(object) || owners_.head_of(object) != nullptr)
       return;
     if (kind != nullptr) {
-      cast_or_take_job(object, *kind);
+      copy_or_take_job(object, *kind);
     } else if (type != nullptr) {
       take_parent(object, *type);
     } else if (!object.manifest.is(lease_kind)) {
@@ -314,25 +313,24 @@ class SubmissionBuilder {
     return found == residents_.end() ? Pods() : std::move(found->second);
   }
 
-  void cast_or_take_job(const Object& object, const api::JobKind& kind) {
+  void copy_or_take_job(const Object& object, const api::JobKind& kind) {
     const Json written = parser_.parse(object.manifest.json);
-    std::optional<Moulds::Sample> sample = Moulds::sample_of(object, written);
-    const bool stands_alone = sample && !residents_.contains(&object) && !workload_names_.contains(object.uid) &&
-                              !workloads_.contains({object.key.ns, sample->names.workload});
-    if (const auto workload = stands_alone ? moulds_.cast(*sample) : std::nullopt) {
+    std::optional<std::string> key = WorkloadMemo::key_of(object, written);
+    const Name name = key ? api::workload_name_for(kind.kind(), {.key = object.key, .uid = object.uid}) : Name();
+    const bool stands_alone = key && !residents_.contains(&object) && !workload_names_.contains(object.uid) &&
+                              !workloads_.contains({object.key.ns, name});
+    if (auto copy = stands_alone ? memo_.copy_for(*key, object, written, name) : std::nullopt) {
       Submission submission = begin(object, written);
-      submission.workload =
-          create_.created(*workload, {.uid = object.uid, .created = api::decode_meta(written).created});
+      submission.workload = create_.created(*std::move(copy), {.uid = object.uid, .created = api::decode_meta(written).created});
       return add(object, std::move(submission));
     }
     const std::size_t notes = notes_.size();
-    std::string workload = take_job(object, kind);
-    if (stands_alone && !workload.empty() && notes_.size() == notes)
-      moulds_.learn(*std::move(sample), std::move(workload));
+    cache::Ptr<api::Workload> workload = take_job(object, kind);
+    if (stands_alone && workload && notes_.size() == notes) memo_.add(*std::move(key), std::move(workload));
   }
 
-  // Returns the Workload in JSON, if it made one.
-  std::string take_job(const Object& object, const api::JobKind& kind) {
+  // Returns the Workload, if it had to make one.
+  cache::Ptr<api::Workload> take_job(const Object& object, const api::JobKind& kind) {
     std::string text = as_stored(object, notes_);
     if (!object.is_stored) create_.review_job(text, object);
     const Json json = parser_.parse(text);
@@ -348,7 +346,8 @@ class SubmissionBuilder {
     const bool has_workload = take_workload(workload, submission);
     if (job.ending || job.exempt || job.meta.deleted) return {};
     if (!object.is_stored) refuse_if(job.problem);
-    std::string drafted = has_workload ? "" : draft_work(object, job, json, submission);
+    if (!has_workload) draft_work(object, job, json, submission);
+    cache::Ptr<api::Workload> drafted = has_workload ? nullptr : submission.workload;
     add(object, std::move(submission));
     return drafted;
   }
@@ -370,18 +369,14 @@ class SubmissionBuilder {
                      (status.is_finished() || status.reservation() == nullptr);
   }
 
-  std::string draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
-    if (!create_.is_queued(job)) {
-      add_pods_of(job, out);
-      return {};
-    }
-    std::string drafted = create_.draft_job(job, json, out);
+  void draft_work(const Object& object, const api::Job& job, Json json, Submission& out) {
+    if (!create_.is_queued(job)) return add_pods_of(job, out);
+    create_.draft_job(job, json, out);
     if (to_.config.features.reclaimable_pods) reclaim_finished_pods(job, out);
     if (object.is_stored && job.active && !job.suspended && out.residents.empty()) {
       add_note(notes_,
                object.manifest.locate("runs, but queues again here: the input has neither its pods nor its Workload"));
     }
-    return drafted;
   }
 
   void add_pods_of(const api::Job& job, Submission& out) const {
@@ -390,8 +385,8 @@ class SubmissionBuilder {
       pod.info.merge({.labels = pods.operator_labels});
       create_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
     }
-    if (!job.problem.empty()) out.obstacle = job.problem.string();
-    if (job.suspended) out.obstacle = "It is suspended, and no queue will resume it";
+    if (!job.problem.empty()) out.set_obstacle(job.problem.string());
+    if (job.suspended) out.set_obstacle("It is suspended, and no queue will resume it");
   }
 
   void take_parent(const Object& object, const api::ParentType& type) {
@@ -437,7 +432,7 @@ class SubmissionBuilder {
   Notes& notes_;
   OwnerIndex owners_;
   DryRunCreate create_;
-  Moulds moulds_;
+  WorkloadMemo memo_;
   JsonParser parser_;
   std::map<ObjectKey, Given> workloads_;
   // By the UID of their controller.

@@ -14,6 +14,11 @@ namespace berth::simulator {
 
 // Work that starts and stops as one. A Deployment gives one for each replica, and a LeaderWorkerSet for each group.
 struct Submission {
+  void set_obstacle(std::string why, bool is_missing_class = false) {
+    obstacle = std::move(why);
+    lacks_priority_class = is_missing_class;
+  }
+
   // Of the user's own object. A group of plain pods is a `PodGroup`.
   Name kind;
   api::ObjectKey key;
@@ -23,8 +28,10 @@ struct Submission {
   cache::Ptr<api::Workload> workload;
   // Of unqueued work: nameless pods with the API server's defaults.
   std::vector<cache::PodSetShape> pods;
-  // Why it gets neither.
+  // Why the work gets neither a Workload nor pods.
   std::string obstacle;
+  // The obstacle is a PriorityClass or WorkloadPriorityClass that the catalog lacks.
+  bool lacks_priority_class = false;
 
   Duration submit_at{};
   // Empty if it runs for ever.

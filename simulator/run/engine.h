@@ -11,10 +11,10 @@
 #include "scheduler/admission/admitter.h"
 #include "scheduler/snapshot.h"
 #include "simulator/input/submission.h"
+#include "simulator/result.h"
 #include "simulator/run/headway.h"
 #include "simulator/run/simulated_pods.h"
 #include "simulator/run/usage_log.h"
-#include "simulator/simulate.h"
 
 namespace berth::simulator {
 

@@ -6,12 +6,13 @@
 #include <stdexcept>
 
 #include "api/keys.h"
-#include "controller/gated/group_calls.h"
+#include "lifecycle/podgroup/group_draft.h"
+#include "controller/jobs/job_calls.h"
+#include <nlohmann/json.hpp>
 
 namespace berth::test {
 namespace {
 
-namespace gated = controller::gated;
 namespace group_action = lifecycle::group_action;
 namespace job_action = lifecycle::job_action;
 using api::GatedPod;
@@ -45,12 +46,12 @@ class World::Writer {
 
   void operator()(const job_action::Nothing& /*action*/) const {}
   void operator()(const group_action::CreateWorkload& create) const {
-    world_.workload_json = gated::create_workload_call(world_.inputs(), create, drafts(create.desired)).request.body;
+    world_.workload_json = lifecycle::build_workload(world_.inputs(), create, drafts(create.desired)).dump();
     world_.workload = api::Workload::decode(parse(world_.workload_json));
     stored().meta.uid = fmt::format("workload-{}", ++world_.serial_);
   }
   void operator()(const group_action::ReshapeWorkload& reshape) const {
-    const auto patch = gated::reshape_workload_call(stored(), reshape.desired, drafts(reshape.desired));
+    const auto patch = controller::reshape_workload_call(stored(), drafts(reshape.desired).pod_sets, reshape.desired.labels);
     stored().pod_sets = api::Workload::decode(parse(patch.request.body)).pod_sets;
     ++stored().meta.generation;
   }

@@ -123,11 +123,11 @@ client::Response Cluster::answer(const std::string& path) const {
 }
 
 client::Reader Cluster::reader() {
-  return [this](std::span<const std::string> paths) {
+  return client::Reader([this](std::span<const std::string> paths) {
     std::vector<client::Response> responses;
     for (const std::string& path : paths) responses.push_back(answer(requests.emplace_back(path)));
     return responses;
-  };
+  });
 }
 
 inspect::ClusterSnapshot Cluster::survey() { return inspect::read_cluster(reader(), "", "default", now); }

@@ -10,6 +10,7 @@
 
 #include "inspect/explanation.h"
 #include "inspect/overview.h"
+#include "client/reader.h"
 
 namespace berth::test {
 

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include "client/reader.h"
+
 namespace berth::inspect {
 namespace {
 
@@ -19,7 +21,7 @@ TEST_CASE("a kind is found by any of kubectl's spellings") {
                                                                           {"jobs.apps", ""},
                                                                           {"queues", ""},
                                                                           {"jobs/status", ""}}));
-  const client::Reader discovery = [](std::span<const std::string> paths) {
+  const client::Reader discovery([](std::span<const std::string> paths) {
     std::vector<client::Response> responses;
     for (const std::string& path : paths) {
       const char* groups = R"({"groups": [{"versions": [{"groupVersion": "batch.volcano.sh/v1"}]}]})";
@@ -30,9 +32,9 @@ TEST_CASE("a kind is found by any of kubectl's spellings") {
           {path == "/api/v1" ? client::status::unavailable : client::status::ok, path == "/apis" ? groups : kinds});
     }
     return responses;
-  };
+  });
   CAPTURE(spelling);
-  CHECK(find_resource(spelling, {}, discovery).value_or(Resource()).name == want);
+  CHECK(find_resource(spelling, {}, discovery).value_or(api::ApiResource()).name == want);
 }
 
 TEST_CASE("a target is a kind and one name") {

@@ -305,6 +305,21 @@ TEST_CASE("what cannot be seen is named, and nothing is concluded from its absen
   CHECK(cluster.explain_file(test::job_manifest("new", "team", 1)).items.at(0).verdict.state == State::Unknown);
 }
 
+TEST_CASE("a priority class is called missing only by a user who may list such classes") {
+  const bool may_list = GENERATE(true, false);
+  const std::string kind = GENERATE(
+      R"("apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "a"}], "priorityClassName": "high"})",
+      R"("apiVersion": "batch/v1", "kind": "Job",
+         "spec": {"template": {"spec": {"containers": [{"name": "a"}], "priorityClassName": "high"}}})");
+  const std::string labels = GENERATE("", R"("kueue.x-k8s.io/queue-name": "team")");
+  CAPTURE(may_list, kind, labels);
+  Cluster cluster;
+  if (!may_list) cluster.forbidden = {"priorityclasses"};
+  const std::string file = "{" + kind + R"(, "metadata": {"name": "new", "labels": {)" + labels + "}}}";
+  CHECK(cluster.explain_file(file).items.at(0).verdict.message ==
+        (may_list ? "PriorityClass high doesn't exist" : "You may not see its priority class"));
+}
+
 TEST_CASE("the daemon's ConfigMap is used, or its lack is noted") {
   Cluster cluster;
   CHECK_THAT(cluster.survey().caveats.notes.at(0), Contains("default Configuration is assumed"));

@@ -36,7 +36,7 @@ class Stored {
   void create_workload() {
     const auto create = expect<job_action::CreateWorkload>();
     const auto source = lifecycle::JobSource::of(read_, parser_.parse(job.dump()), config.features);
-    workload = json::parse(controller::create_workload_call(read_, source, create.priority, config).request.body);
+    workload = lifecycle::build_workload(read_, source, create.priority, config);
   }
 
   void start() {

@@ -66,6 +66,18 @@ struct Fixture : EventSink {
                         }};
 };
 
+TEST_CASE("a fetch reads whatever the API server can store, and tells a missing object from a failure") {
+  const auto [status, body, want] = GENERATE(table<int, std::string, std::string>({
+      {client::status::ok, R"({"name": "a"})", "a"},
+      {client::status::ok, R"({"name": "a", "size": 123456789012345678901234567890})", "a"},
+      {client::status::not_found, R"({"name": "a"})", "absent"},
+      {client::status::unavailable, "", "not called"},
+  }));
+  std::string seen = "not called";
+  fetch_call(api::Namespace::kind, key("a"), [&](Json json) { seen = json ? json["name"].text() : "absent"; }).then({status, body});
+  CHECK(seen == want);
+}
+
 TEST_CASE_METHOD(Fixture, "keys wait for the start, once each and in order") {
   for (const char* name : {"b", "a", "b"}) add(name);
   CHECK(story.empty());

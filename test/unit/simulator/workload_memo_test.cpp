@@ -55,5 +55,29 @@ TEST_CASE("each of several Jobs that are alike gets its own remark") {
   CHECK(notes.size() == 4);
 }
 
+TEST_CASE("a Job keeps what it has of its own, though it follows a Job that is otherwise like it") {
+  const auto manifest = [](std::string_view name, int pods, std::string_view label) {
+    return fmt::format(R"(---
+{{apiVersion: batch/v1, kind: Job, metadata: {{name: {}, labels: {{kueue.x-k8s.io/queue-name: q}}}},
+ spec: {{parallelism: {}, template: {{metadata: {{labels: {{{}}}}}, spec: {{containers: [{{name: main}}]}}}}}}}}
+)",
+                       name, pods, label);
+  };
+  constexpr std::string_view fixed = "batch.kubernetes.io/job-name: c";
+  Notes notes;
+  std::vector<std::string> seen;
+  for (const Submission& each : submit(manifest("a", 1, "") + manifest("b", 2, "") + manifest("c", 1, fixed) +
+                                           manifest("d", 1, fixed) + manifest("e", 2, ""),
+                                       notes)) {
+    const api::ObjectMeta& meta = each.workload->meta;
+    const api::PodSet& pods = each.workload->pod_sets.front();
+    CHECK(meta.labels.get(api::label::job_uid) == meta.controller.value().uid);
+    CHECK(pods.pod_template->pod.meta.labels == pods.pod_template->info.labels);
+    seen.push_back(fmt::format("{} {} {}", meta.controller.value().name.str(), pods.count,
+                               pods.pod_template->info.labels.get(api::label::job_name).str()));
+  }
+  CHECK(seen == std::vector<std::string>{"a 1 a", "b 2 b", "c 1 c", "d 1 c", "e 2 e"});
+}
+
 }  // namespace
 }  // namespace berth::simulator

@@ -1,45 +1,16 @@
-#include "controller/daemon/stored_versions.h"
+#include "controller/framework/managed_fields.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "controller/daemon/manager.h"
 #include "controller/framework/api_call.h"
 
 namespace berth::controller {
 namespace {
 
-struct CustomResourceDefinition {
-  static constexpr api::Kind kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"};
-
-  static CustomResourceDefinition decode(Json json) {
-    const bool stores_v1beta1 = std::ranges::count(json["status"]["storedVersions"].names(), "v1beta1") > 0;
-    return {api::decode_meta(json), stores_v1beta1 && json["spec"]["conversion"]["strategy"].text() == "Webhook"};
-  }
-
-  api::ObjectMeta meta;
-  bool needs_conversion = false;
-};
-
 constexpr int managed_fields_workers = 4;
 
 }  // namespace
-
-void refuse_unconverted_objects(informers::InformerSet& informers) {
-  // By label, since the CRDs of a large cluster run to hundreds of megabytes. The set keeps the store and the handler.
-  informers::Informer<CustomResourceDefinition> definitions(
-      informers, {.label_selector = "app.kubernetes.io/name in (berth,kueue)", .need = informers::Need::Optional});
-  definitions.on_change([](const auto& /*before*/, const auto& after) {
-    if (!after || !after->needs_conversion) return;
-    give_up(fmt::format(
-        "the CRD {} still stores v1beta1, which this Berth cannot convert. With the previous Berth or Kueue "
-        "running, run manifests/migration/store-as-v1beta2.sh, and then apply the manifests again",
-        after->meta.key.name.str()));
-  });
-}
 
 ManagedFieldsUpdater::ManagedFieldsUpdater(ControllerContext& ctx)
     : reconciler_(ctx, "managedFields", managed_fields_workers,

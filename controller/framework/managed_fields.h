@@ -1,7 +1,5 @@
 #pragma once
 
-// What v1beta1, which Berth neither serves nor converts, may have left in a cluster's storage.
-
 #include <functional>
 #include <unordered_map>
 
@@ -9,10 +7,6 @@
 #include "informers/informer.h"
 
 namespace berth::controller {
-
-// Ends the process if a CRD still stores objects that only a conversion webhook can read. A rollout then stalls, and
-// leaves running the replicas that can convert them. Call it before `informers` starts.
-void refuse_unconverted_objects(informers::InformerSet& informers);
 
 // Gives v1beta2 to the managedFields entries that name another version. While an entry names a version that the CRD
 // lacks, the API server fails every server-side apply to that object. I/O thread only.
