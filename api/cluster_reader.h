@@ -5,7 +5,9 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "api/meta.h"
+
 namespace berth::api {
 
 // A namespaced kind, as the API server's discovery describes it.
@@ -37,7 +39,8 @@ struct Listing {
   ReadResult result{};
 };
 
-// Read-only, blocking access to a cluster's objects. Each method throws std::runtime_error if the cluster is out of reach.
+// Read-only, blocking access to a cluster's objects. Each method throws std::runtime_error if the cluster is out of
+// reach.
 class ClusterReader {
  public:
   virtual ~ClusterReader() = default;

@@ -17,7 +17,7 @@ inline const Name pod_set = "kueue.x-k8s.io/podset";
 inline const Name local_queue = "kueue.x-k8s.io/local-queue-name";
 inline const Name cluster_queue = "kueue.x-k8s.io/cluster-queue-name";
 
-// Of pods that wait behind a scheduling gate.
+// The labels of pods that wait behind a scheduling gate.
 inline const Name managed = "kueue.x-k8s.io/managed";
 // Also an annotation, which wins.
 inline const Name group_name = "kueue.x-k8s.io/pod-group-name";
@@ -38,7 +38,7 @@ inline const Name claim = "berth.dev/claim";
 inline const Name min_runtime = "berth.dev/min-runtime";
 inline const Name prefix = "berth.dev/prefix";
 
-// Of pods that wait behind a scheduling gate.
+// The annotations of pods that wait behind a scheduling gate.
 inline const Name group_size = "kueue.x-k8s.io/pod-group-total-count";
 inline const Name fast_admission = "kueue.x-k8s.io/pod-group-fast-admission";
 inline const Name serving = "kueue.x-k8s.io/pod-group-serving";

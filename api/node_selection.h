@@ -1,6 +1,6 @@
 #pragma once
 
-// What steers a pod towards or away from a node, whether real or described by a flavor: taints and node selectors.
+// Taints, tolerations and node selectors, whether of a real node or of a ResourceFlavor.
 
 #include <cstdint>
 #include <optional>

@@ -38,7 +38,7 @@ using Resources = NameMap<Amount>;
 
 Quantities decode_quantities(Json json);
 
-// Both round up.
+// These two conversions round up.
 Amount to_amount(const Name& resource, Quantity quantity);
 Resources to_resources(const Quantities& quantities);
 

@@ -185,7 +185,7 @@ void ApiClient::attempt(Ticket ticket) {
 
 void ApiClient::settle(Ticket ticket, Reply reply) {
   if (const auto delay = retry_delay(ticket->request.method, reply, ticket->attempts)) {
-    // It keeps its place while it waits, so that a throttling server is not sent the rest of the queue instead.
+    // The request keeps its slot while it waits, so that a throttling server is not sent the rest of the queue instead.
     ticket->attempts.pause = loop_.after(*delay, [this, ticket] {
       count_in_flight(ticket->request, -1);
       queue_of(ticket).push_front(ticket);

@@ -61,7 +61,7 @@ class ApiClient final : public ApiServer {
   // Takes a token, or else says how long until there is one.
   std::optional<Duration> take_token();
   std::deque<Ticket>& queue_of(Ticket ticket);
-  // If so, it sees to it that the queue is looked at again.
+  // Whether the request must wait for others. If so, the queue is checked again later.
   bool gives_way(const Pending& pending);
   void let_out();
   void attempt(Ticket ticket);

@@ -2,19 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <memory>
 #include <stdexcept>
 
 #include "base/lenient_json.h"
 #include "client/connection.h"
-#include <array>
 
 namespace berth::client {
 namespace {
 
 constexpr int full_page = 500;
 
-// Its connection's fence is never opened, so no write could pass.
+// The connection's fence is never opened, so no write could pass.
 class BlockingClient {
  public:
   BlockingClient(const Access& access, std::string_view version, std::optional<Duration> timeout)
@@ -93,7 +93,8 @@ Reader connect(const Access& access, std::string_view version, std::optional<Dur
   return Reader(std::bind_front(&BlockingClient::get, std::make_shared<BlockingClient>(access, version, timeout)));
 }
 
-api::ReadResult Reader::get(const api::Kind& kind, const api::ObjectKey& key, const std::function<void(Json)>& take) const {
+api::ReadResult Reader::get(const api::Kind& kind, const api::ObjectKey& key,
+                            const std::function<void(Json)>& take) const {
   const Response response = get_all_(std::array{kind.path(key)}).at(0);
   JsonParser parser;
   if (response.status == status::ok) take(parse_leniently(parser, response.body));
@@ -115,7 +116,9 @@ void Reader::list(std::span<api::Listing> listings) const {
 
 std::vector<api::ApiResource> Reader::discover(const std::function<bool(std::string_view)>& wanted) const {
   JsonParser parser;
-  const auto parse = [&](const Response& response) { return response.status == status::ok ? parser.parse(response.body) : Json(); };
+  const auto parse = [&](const Response& response) {
+    return response.status == status::ok ? parser.parse(response.body) : Json();
+  };
   std::vector<std::string> paths{"/api/v1"};
   for (const Json group : parse(get_all_(std::array{std::string("/apis")}).at(0))["groups"].items()) {
     for (const Json version : group["versions"].items()) {

@@ -21,7 +21,8 @@ class Reader final : public api::ClusterReader {
 
   explicit Reader(GetAll get_all) : get_all_(std::move(get_all)) {}
 
-  api::ReadResult get(const api::Kind& kind, const api::ObjectKey& key, const std::function<void(Json)>& take) const override;
+  api::ReadResult get(const api::Kind& kind, const api::ObjectKey& key,
+                      const std::function<void(Json)>& take) const override;
   void list(std::span<api::Listing> listings) const override;
   std::vector<api::ApiResource> discover(const std::function<bool(std::string_view)>& wanted) const override;
 

@@ -137,7 +137,8 @@ config::Configuration find_configuration(const api::ClusterReader& reader, const
   return simulator::with_every_kind(config::defaults().configuration);
 }
 
-ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns, Time now) {
+ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns,
+                             Time now) {
   ClusterSnapshot cluster{.now = now};
   cluster.config = find_configuration(reader, config_file, cluster.caveats);
   std::vector<api::Listing> listings = listings_for(cluster);

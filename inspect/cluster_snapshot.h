@@ -20,7 +20,7 @@ struct Caveats {
   std::vector<std::string> notes;
 };
 
-// One look at a cluster: all that the daemon decides on, or as much of it as the user may list.
+// All that the daemon decides on, or as much of it as the user may list, as it was at one moment.
 struct ClusterSnapshot {
   enum class ListAccess : std::uint8_t {
     // Only the Workloads of one namespace, if any, or not all the objects that quota rests on.
@@ -41,7 +41,7 @@ struct ClusterSnapshot {
   std::unique_ptr<scheduler::Snapshot> snapshot(std::span<const cache::Ptr<api::Workload>> drafts = {}) const;
   // Without Workloads and pods.
   std::unique_ptr<scheduler::Snapshot> empty_snapshot() const;
-  // The Replica's own if that knows every Workload. Otherwise `spare`, charged as the ClusterQueues' status says.
+  // The quota of `snapshot` if every Workload is known. Otherwise `spare`, charged as the ClusterQueues' status says.
   const cache::QuotaTree& quota_of(const scheduler::Snapshot& snapshot, cache::QuotaTree& spare) const;
 
   config::Configuration config;
@@ -61,6 +61,7 @@ struct ClusterSnapshot {
 config::Configuration find_configuration(const api::ClusterReader& reader, const std::string& file, Caveats& caveats);
 
 // What may not be listed across the cluster is listed in `ns`, if that is allowed.
-ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns, Time now);
+ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns,
+                             Time now);
 
 }  // namespace berth::inspect

@@ -12,7 +12,7 @@ namespace {
 
 using simulator::Submission;
 
-// It is new, whatever its file says, and must not be taken for one that is stored.
+// The Workload is new, whatever its file says, and must not be taken for a stored one.
 cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t number, const ClusterSnapshot& cluster) {
   auto workload = std::make_shared<api::Workload>(written);
   api::ObjectMeta& meta = workload->meta;
@@ -43,9 +43,9 @@ Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster)
   Subject subject{.object_name = {submission.kind.string(), submission.key}, .submitted = false};
   if (std::ranges::any_of(cluster.workloads,
                           [&](const auto& stored) { return object_name_of(*stored) == subject.object_name; })) {
-    subject.remarks.push_back(
-        fmt::format("One of this name is queued already, and this is about another like it. For that one: explain {}",
-                    subject.object_name.spelled()));
+    subject.remarks.push_back(fmt::format(
+        "An object of this name is queued already, and this report is about a second one. For the first: explain {}",
+        subject.object_name.spelled()));
   }
   if (submission.workload) return subject;
   if (!submission.obstacle.empty()) {
@@ -53,9 +53,9 @@ Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster)
   } else if (submission.kind.str() == api::Pod::kind.name && !submission.pods.empty()) {
     subject.pod = first_pod_of(submission, cluster.now);
   } else {
-    subject.verdict = {
-        State::NotQueued,
-        "It would run outside any quota: it names no queue, or Berth does not queue its kind or its namespace"};
+    subject.verdict = {State::NotQueued,
+                       "This object would run outside any quota: it names no queue, or Berth does not queue its kind "
+                       "or its namespace"};
   }
   return subject;
 }

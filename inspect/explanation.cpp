@@ -10,8 +10,8 @@ namespace {
 
 using WorkloadPtr = cache::Ptr<api::Workload>;
 
-// Of stored ones, the oldest that waits, or else that has not finished. Of drafts, the last, since all start if it
-// does.
+// The Workload to explain. Among stored Workloads, the oldest that waits, or else that has not finished. Among drafts,
+// the last, since all start if the last does.
 const api::Workload& most_telling(const Subject& subject, const cache::QueueState& queues) {
   if (!subject.submitted) {
     return **std::ranges::max_element(
@@ -24,11 +24,14 @@ const api::Workload& most_telling(const Subject& subject, const cache::QueueStat
 
 std::string describe_choice(const Subject& subject) {
   const std::size_t all = subject.workloads.size();
-  if (!subject.submitted) return fmt::format("It would have {} Workloads. This is about the last of them.", all);
+  if (!subject.submitted)
+    return fmt::format("This object would have {} Workloads. The report is about the last of them.", all);
   const auto waiting =
       std::ranges::count_if(subject.workloads, [](const WorkloadPtr& each) { return is_waiting(*each); });
-  if (waiting == 0) return fmt::format("It has {} Workloads, and none waits. This is about one of them.", all);
-  return fmt::format("It has {} Workloads, with {} waiting. This is about the oldest that waits.", all, waiting);
+  if (waiting == 0)
+    return fmt::format("This object has {} Workloads, and none waits. The report is about one of them.", all);
+  return fmt::format("This object has {} Workloads, with {} waiting. The report is about the oldest that waits.", all,
+                     waiting);
 }
 
 // Once its Workload is admitted, a pod has a story of its own.

@@ -15,13 +15,13 @@ namespace berth::inspect {
 enum class State : std::uint8_t {
   NotQueued,
   Waiting,
-  // It has its victims, or will have, and waits for them to stop.
+  // The Workload has its victims, or will have, and waits for them to stop.
   Preempting,
   // Nothing is in its way.
   CanStart,
   QuotaReserved,
   Admitted,
-  // It has lost its admission, and keeps its quota until it has stopped.
+  // The Workload has lost its admission, and keeps its quota until it has stopped.
   Evicted,
   Deactivated,
   Finished,
@@ -41,7 +41,7 @@ struct Verdict {
 // An object, and what stands for it in the queues or before the scheduler.
 struct Subject {
   ObjectName object_name;
-  // False for one that is only in a file. Its Workloads and its pod are then not in the Survey.
+  // False for an object that is only in a file. Its Workloads and its pod are then not in the ClusterSnapshot.
   bool submitted = true;
   // One for each of its groups, or pods.
   std::vector<cache::Ptr<api::Workload>> workloads;
@@ -95,9 +95,9 @@ struct Explanation {
     // Empty for a pod.
     Name cluster_queue;
     std::int32_t priority = 0;
-    // Of its `Preempted` condition. Empty for a pod.
+    // The reason of the victim's `Preempted` condition. Empty for a pod.
     Name reason;
-    // It has been told to stop already.
+    // The victim has been told to stop already.
     bool evicted = false;
   };
 
@@ -137,13 +137,13 @@ struct Explanations {
 Explanation explain(const ClusterSnapshot& cluster, const Subject& subject,
                     std::span<const cache::Ptr<api::Workload>> drafts = {});
 
-// Each adds what it finds to `out`. The Replica is used up.
+// These two functions add what they find to `out`, and leave `snapshot` unfit for further use.
 void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
                       const Lines& lines, Explanation& out);
 void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
                  Explanation& out);
 
-// Those that a Rehearsal has chosen for this Workload or pod, and those that the daemon has, by name.
+// The victims that a DryRun has chosen for this Workload or pod, and those that the daemon has chosen, by name.
 std::vector<Explanation::ReportedVictim> victims_of(const Name& uid, const ClusterSnapshot& cluster,
                                                     const cache::QueueState& queues,
                                                     std::span<const scheduler::PodEviction> evictions);

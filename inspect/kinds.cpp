@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include <functional>
 #include "api/kinds/job_kind.h"
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/workload.h"
 #include "config/integrations.h"
-#include <functional>
 
 namespace berth::inspect {
 namespace {
@@ -33,10 +33,9 @@ bool may_be_in(std::string_view spelling, std::string_view api_version) {
   return suffix == group || suffix == fmt::format("{}.{}", api_version.substr(api_version.find('/') + 1), group);
 }
 
-
-
 std::optional<api::ApiResource> first_for(std::string_view spelling, const std::vector<api::ApiResource>& resources) {
-  const auto found = std::ranges::find_if(resources, [&](const api::ApiResource& each) { return answers_to(each, spelling); });
+  const auto found =
+      std::ranges::find_if(resources, [&](const api::ApiResource& each) { return answers_to(each, spelling); });
   return found == resources.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -45,7 +44,8 @@ std::optional<api::ApiResource> first_for(std::string_view spelling, const std::
 bool answers_to(const api::ApiResource& resource, std::string_view spelling) {
   if (!may_be_in(spelling, resource.api_version)) return false;
   const std::string word = api::lower_case(spelling.substr(0, spelling.find('.')));
-  return word == resource.plural || word == api::lower_case(resource.name) || std::ranges::count(resource.short_names, word) > 0;
+  return word == resource.plural || word == api::lower_case(resource.name) ||
+         std::ranges::count(resource.short_names, word) > 0;
 }
 
 std::vector<api::ApiResource> known_resources(const config::Configuration& config) {
@@ -56,7 +56,7 @@ std::vector<api::ApiResource> known_resources(const config::Configuration& confi
 }
 
 std::optional<api::ApiResource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const api::ClusterReader& reader) {
+                                              const api::ClusterReader& reader) {
   return first_for(spelling, known_resources(config)).or_else([&] {
     return first_for(spelling, reader.discover(std::bind_front(may_be_in, spelling)));
   });

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/meta.h"
 #include "api/cluster_reader.h"
+#include "api/meta.h"
 #include "config/configuration.h"
 
 namespace berth::inspect {
@@ -17,12 +17,12 @@ namespace berth::inspect {
 // `spelling` is such as `job`, `Jobs`, `jobs.batch`, `jobs.v1.batch` or a short name.
 bool answers_to(const api::ApiResource& resource, std::string_view spelling);
 
-// Those that Berth can queue.
+// The kinds that Berth can queue.
 std::vector<api::ApiResource> known_resources(const config::Configuration& config);
 
-// One of those, or else any namespaced kind that the API server serves.
+// A kind that Berth can queue, or else any namespaced kind that the API server serves.
 std::optional<api::ApiResource> find_resource(std::string_view spelling, const config::Configuration& config,
-                                      const api::ClusterReader& reader);
+                                              const api::ClusterReader& reader);
 
 struct Target {
   std::string kind;

@@ -82,7 +82,7 @@ class Finder {
     return found;
   }
 
-  // Each pod of a Deployment has its own.
+  // Each pod of a Deployment has its own Workload.
   Workloads of_selected_pods(const api::ObjectMeta& meta, Json written) const {
     const std::optional<api::LabelSelector> selector = api::decode_selector(written);
     std::unordered_set<Name> pods;
@@ -100,7 +100,8 @@ class Finder {
       const api::OwnerReference owner = *meta.controller;
       subject.workloads = where(meta, [&](const auto& each) { return is_owned_by(each, owner.uid); });
       if (!subject.workloads.empty()) {
-        subject.remarks.push_back(fmt::format("It is queued as part of {} {}.", owner.kind.str(), owner.name.str()));
+        subject.remarks.push_back(
+            fmt::format("This object is queued as part of {} {}.", owner.kind.str(), owner.name.str()));
         return true;
       }
       const std::string spelling = fmt::format("{}.{}", owner.kind.str(), api::group_of(owner.api_version.str()));
@@ -118,7 +119,7 @@ class Finder {
     if (kind == api::Pod::kind) return verdict_on_pod(object);
     if (!cluster_.knows_workloads_in(meta.key.ns))
       return Verdict{State::Unknown, "You may not list the Workloads of its namespace"};
-    if (kind == api::Workload::kind) return Verdict{State::Unknown, "It is too new, or Berth cannot read it"};
+    if (kind == api::Workload::kind) return Verdict{State::Unknown, "The Workload is too new, or Berth cannot read it"};
     const api::JobKind* described = config::find_described_kind(config_, kind.api_version, kind.name);
     const std::optional<api::Job> job =
         described != nullptr ? std::optional(api::Job::decode(*described, object)) : std::nullopt;
@@ -128,8 +129,8 @@ class Finder {
           State::NotQueued,
           fmt::format("Berth does not queue the kind {}. If it makes jobs or pods, explain one of those", kind.name)};
     if (!labelled && !config_.manage_jobs_without_queue_name)
-      return Verdict{State::NotQueued,
-                     fmt::format("It has no label {}, so it runs outside any quota", api::label::queue_name.str())};
+      return Verdict{State::NotQueued, fmt::format("This object has no label {}, so it runs outside any quota",
+                                                   api::label::queue_name.str())};
 
     const auto snapshot = cluster_.empty_snapshot();
     const cache::QueueCatalog& catalog = snapshot->queues.catalog();
@@ -139,7 +140,7 @@ class Finder {
     if (const api::ParentType* parent = api::parent_type::of_kind(kind.name)) return verdict_on_parent(*parent, object);
     if (job && config_.has_framework(described->framework())) return verdict_on_job(*job, catalog);
     const std::string warning = lifecycle::unqueued_kind_warning(kind, config_);
-    if (warning.empty()) return Verdict{State::Waiting, "Its own controller has not made its Workload yet"};
+    if (warning.empty()) return Verdict{State::Waiting, "This object's own controller has not made its Workload yet"};
     return Verdict{State::NotQueued, warning};
   }
 
@@ -150,7 +151,8 @@ class Finder {
   }
 
   Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
-    if (!lifecycle::is_queued(job, catalog, config_)) return {State::NotQueued, "It has no pods of its own to queue"};
+    if (!lifecycle::is_queued(job, catalog, config_))
+      return {State::NotQueued, "The job has no pods of its own to queue"};
     const lifecycle::JobAction action = lifecycle::next_action({job, nullptr, catalog, config_});
     const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action);
     return wait != nullptr ? Verdict{State::Waiting, wait->why} : no_workload_yet();
@@ -160,7 +162,7 @@ class Finder {
     if (!config_.has_framework(type.framework))
       return {State::NotQueued,
               lifecycle::outside_quota_warning(lifecycle::lacking_framework(type.framework), type.kind.name)};
-    if (object["spec"]["replicas"].int32(1) == 0) return {State::NotQueued, "It has no replicas"};
+    if (object["spec"]["replicas"].int32(1) == 0) return {State::NotQueued, "This object has no replicas"};
     const Name problem = api::PodParent::decode(type, object).problem;
     return problem.empty() ? no_workload_yet() : Verdict{State::Waiting, problem.string()};
   }
@@ -169,14 +171,15 @@ class Finder {
     const api::GatedPod pod = api::GatedPod::decode(object);
     if (!pod.gated) return std::nullopt;
     if (!cluster_.knows_workloads_in(pod.meta.key.ns))
-      return Verdict{State::Gated, "It waits to be admitted, and you may not see its Workload"};
+      return Verdict{State::Gated, "The pod waits to be admitted, and you may not see its Workload"};
     if (!pod.problem.empty()) return Verdict{State::Gated, pod.problem.string()};
     const auto members = std::ranges::count_if(cluster_.pods, [&](const api::PodPtr& other) {
       return other->meta.key.ns == pod.meta.key.ns && other->meta.labels.get(api::label::group_name) == pod.group;
     });
     if (!pod.group.empty() && members > 0 && members < pod.group_size) {
-      return Verdict{State::Gated, fmt::format("Its group {} has {} of its {} pods, and is queued once it has them all",
-                                               pod.group.str(), members, *pod.group_size)};
+      return Verdict{State::Gated,
+                     fmt::format("The pod's group {} has {} of its {} pods, and is queued once it has them all",
+                                 pod.group.str(), members, *pod.group_size)};
     }
     return Verdict{State::Gated, no_workload_yet().message};
   }
@@ -192,9 +195,10 @@ class Finder {
 
 void refuse_queues(const Target& target) {
   const std::string version(api::kueue_version);
-  for (const api::ApiResource& queue : {api::ApiResource{version, "ClusterQueue", "clusterqueues", {"cq"}},
-                                api::ApiResource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
-                                api::ApiResource{version, "Cohort", "cohorts", {"co"}}}) {
+  for (const api::ApiResource& queue :
+       {api::ApiResource{version, "ClusterQueue", "clusterqueues", {"cq"}},
+        api::ApiResource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
+        api::ApiResource{version, "Cohort", "cohorts", {"co"}}}) {
     if (answers_to(queue, target.kind))
       throw std::runtime_error(
           fmt::format("explain is for jobs, Workloads and pods. For a {}, see `berth queues`", queue.name));
@@ -211,14 +215,16 @@ std::vector<Subject> find_subjects(const Target& target, const Name& ns, const C
   const api::Kind kind = resource->kind();
   const Finder finder(cluster, reader);
   std::vector<Subject> subjects;
-  api::Listing named{.kind = kind, .field_selector = "metadata.name=" + target.name,
-                     .take = [&](Json object) { subjects.push_back(finder.subject_of(kind, object)); }};
+  api::Listing named{.kind = kind, .field_selector = "metadata.name=" + target.name, .take = [&](Json object) {
+                       subjects.push_back(finder.subject_of(kind, object));
+                     }};
   if (ns.empty()) {
     reader.list({&named, 1});
   } else {
     named.result = reader.get(kind, {ns, target.name}, named.take);
   }
-  if (named.result.status != ReadStatus::Ok && named.result.status != ReadStatus::NotFound) throw std::runtime_error(named.result.error);
+  if (named.result.status != ReadStatus::Ok && named.result.status != ReadStatus::NotFound)
+    throw std::runtime_error(named.result.error);
   if (!subjects.empty()) return subjects;
   throw std::runtime_error(fmt::format("there is no {} named \"{}\" in {}", kind.name, target.name,
                                        ns.empty() ? "any namespace" : "namespace " + ns.string()));

@@ -38,7 +38,7 @@ struct JobOutcome {
 
   Name kind;
   api::ObjectKey key;
-  // Both are empty for unqueued work.
+  // Both queues are empty for unqueued work.
   Name queue;
   Name cluster_queue;
   std::int32_t priority = 0;
@@ -46,7 +46,7 @@ struct JobOutcome {
   // The last time.
   Moment started;
   Moment finished;
-  // Of its last start.
+  // The nodes of the job's last start.
   std::vector<Name> nodes;
   std::int32_t evictions = 0;
   // Why it neither runs nor has finished at the end. Empty if it does or has.
@@ -54,7 +54,7 @@ struct JobOutcome {
   std::vector<Run> runs;
 };
 
-// Of the jobs that started.
+// The waiting times of the jobs that started.
 struct Waits {
   Duration mean{};
   Duration median{};

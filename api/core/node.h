@@ -24,7 +24,7 @@ struct Node {
   bool unschedulable = false;
   std::vector<Taint> taints;
   Resources allocatable;
-  // Each name of each image on its disk, with the image's size.
+  // Each name of each image on the node's disk, with the image's size.
   std::vector<std::pair<Name, std::int64_t>> images;
 };
 

@@ -66,7 +66,7 @@ struct Pod {
   Name ungated_to;
   std::int32_t priority = 0;
   bool gated = false;
-  // Its only gate is the topology's, which Berth lifts once it has chosen a node.
+  // The pod's only gate is the topology gate, which Berth removes once it has chosen a node.
   bool awaits_ungating = false;
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.

@@ -23,7 +23,7 @@ struct AffinityTerm {
   enum class Role : std::uint8_t { Attracts, Repels, Prefers };
 
   Role role = Role::Attracts;
-  // Of a preference: negative for anti-affinity.
+  // The weight of a preference: negative for anti-affinity.
   std::int32_t weight = 0;
   Name topology_key;
   // Matches no pod when absent.
@@ -75,14 +75,14 @@ struct PodRules {
   std::vector<SpreadConstraint> spread;
   std::vector<HostPort> ports;
   std::vector<ClaimedVolume> claims;
-  // Those that it names directly, without a claim.
+  // The disks that the pod names directly, without a claim.
   std::vector<Disk> disks;
   // One hash for each leading run of the segments of `berth.dev/prefix`, shortest first.
   std::vector<std::size_t> prefix;
   // Why the prefix is ignored.
   Name prefix_problem;
   bool resource_claims = false;
-  // Of all the above.
+  // A hash of all the fields above.
   std::size_t hash = 0;
 };
 

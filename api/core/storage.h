@@ -25,11 +25,11 @@ inline constexpr std::uint8_t read_write_once_pod = 8;
 
 // The device behind a volume.
 struct Disk {
-  // Its type and identity.
+  // The disk's type and identity.
   Name id;
   // The CSI driver that attaches it, if any does.
   Name driver;
-  // Of an RBD image, which is the same image only where a monitor is shared.
+  // The monitors of an RBD image. Two images of one name are the same only if they share a monitor.
   std::vector<Name> monitors;
   // Whether it may be on one node with other shareable uses of the same device.
   bool shareable = true;

@@ -102,7 +102,7 @@ class Evaluation {
     return result;
   }
 
-  // Of the operands that have a value.
+  // The least or greatest of the operands that have a value.
   optional<int64_t> extreme(const syntax::Node& node) const {
     optional<int64_t> best;
     for (const syntax::Node& each : node.operands) {

@@ -36,7 +36,7 @@ struct Tree;
 template <typename Value>
 class Expression {
  public:
-  // One that has no value.
+  // An expression that has no value.
   Expression() = default;
   // Throws SyntaxError, also for an expression of another type.
   Expression(std::string_view source);

@@ -13,7 +13,7 @@
 namespace berth::api::syntax {
 namespace {
 
-// This bounds the recursion too.
+// The limit on an expression's length bounds the parser's recursion too.
 constexpr std::size_t longest_source = 500;
 
 struct Operator {

@@ -68,7 +68,8 @@ std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, Json json) {
   return pod_sets;
 }
 
-// Of a malformed job. The Workload goes with the stop, and nothing else knows what the templates were before.
+// The templates of a malformed job that still carry an admission. They must be restored as the job is stopped, since
+// its Workload is then deleted, and nothing else knows what they were before.
 std::vector<JobPodSet> admitted_pod_sets(const JobKind& kind, Json json) {
   std::vector<JobPodSet> pod_sets;
   try {
@@ -114,7 +115,7 @@ void read_pods(Job& job, const Scope& scope) {
   const JobKind& kind = *job.kind;
   const std::vector<std::string> refusals = remarks_on(kind.refusals, scope.object);
   if (!refusals.empty()) throw DecodeError(refusals.front());
-  // These are given later, when a field of the wrong type could no longer become the job's problem.
+  // The warnings are evaluated again later, when a field of the wrong type could no longer become the job's problem.
   remarks_on(kind.warnings, scope.object);
   job.pod_sets = decode_pod_sets(kind, scope.object);
   // A kind that cannot say would otherwise be evicted for never being ready.

@@ -20,11 +20,11 @@ struct PodSetRule {
   std::vector<std::string> order;
   // Without it, the pod set is always there.
   Test when;
-  // One of the two, or else the map's key. It is put in lower case.
+  // The pod set's name is one of these two fields, or else the map's key, in lower case.
   Name name;
   Text name_from;
   FieldPath pod_template;
-  // One, if it has no value.
+  // The number of pods. 1 if the expression has no value.
   Number count;
   // How many of them will not be needed again.
   Number reclaimable;
@@ -54,7 +54,7 @@ struct Remark {
 struct JobKind {
   // Valid while this is.
   Kind kind() const { return {api_version.str(), name.str(), plural.str()}; }
-  // Its name in `integrations.frameworks`, such as `ray.io/rayjob`.
+  // The kind's name in `integrations.frameworks`, such as `ray.io/rayjob`.
   std::string framework() const;
 
   Name api_version;
@@ -72,9 +72,9 @@ struct JobKind {
   Test on_hold;
   // Outranks the templates' class.
   Text priority_class;
-  // It has no pods to queue.
+  // The job has no pods to queue.
   Test exempt;
-  // It needs its admission for as long as its deletion takes.
+  // The job needs its admission for as long as its deletion takes.
   Test cleans_up;
   std::vector<Remark> refusals;
   std::vector<Remark> warnings;

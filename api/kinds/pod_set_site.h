@@ -15,7 +15,7 @@ struct PodSetSite {
   std::int32_t count() const;
   // The template that the pods will be made from, as JSON. Empty if that is the one which is written.
   std::string completed_template() const;
-  // Those of the operator's labels that the template lacks.
+  // The operator's labels that the template lacks.
   Labels operator_labels() const;
   Ranks ranks() const;
 

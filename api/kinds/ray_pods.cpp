@@ -49,7 +49,7 @@ std::string ray_head(Json head, RayHeadExtras extras) {
 std::string ray_submitter(Json head) {
   json spec{{"restartPolicy", "Never"}, {"containers", json::array({submitter_container()})}};
   spec["containers"][0]["image"] = first_container(head)["image"].text();
-  // It runs the head's image, and belongs to the head's scheduler.
+  // The submitter runs the head's image, and belongs to the head's scheduler.
   for (const char* field : {"imagePullSecrets", "schedulerName"}) {
     if (const Json value = head["spec"][field]) spec[field] = json::parse(value.dump());
   }

@@ -54,7 +54,7 @@ class Conditions {
  public:
   static Conditions decode(Json json);
 
-  // Each is null unless there is such a condition.
+  // These methods return null unless there is such a condition.
   const Condition* find(const Name& type) const;
   const Condition* if_true(const Name& type) const;
   const Condition* if_false(const Name& type) const;

@@ -64,7 +64,7 @@ struct GatedPod {
   Name scheduler_name;
   Name priority_class;
   Resources requests;
-  // These three only while it is gated.
+  // These three fields are set only while the pod is gated.
   PodSetInfo info;
   std::size_t node_selection_hash = 0;
   std::vector<Name> claims;
@@ -79,7 +79,7 @@ struct GatedPod {
   // Berth has told it why it is to be deleted.
   bool is_termination_target = false;
   Stop stop = Stop::Untold;
-  // Of its deletion.
+  // The grace period of the pod's deletion.
   Duration grace{};
 };
 

@@ -34,7 +34,7 @@ inline constexpr ParentType leader_worker_set{{"leaderworkerset.x-k8s.io/v1", "L
                                               "leaderworkerset.sigs.k8s.io/worker-index"};
 inline constexpr std::array all{&deployment, &stateful_set, &leader_worker_set};
 
-// Each is null for any other.
+// These functions return null if no parent type matches.
 const ParentType* of_framework(std::string_view framework);
 const ParentType* of_kind(std::string_view kind);
 const ParentType* of_annotation(std::string_view annotation);

@@ -35,11 +35,11 @@ struct PodTemplate {
   PodSetInfo info;
   PodResources resources;
   std::vector<Name> images;
-  // Of the node selector, the affinity and the tolerations.
+  // A hash of the node selector, the affinity and the tolerations.
   std::size_t node_selection_hash = 0;
   Name priority_class;
   Name runtime_class;
-  // As placement would see it, before defaults and amendments.
+  // The pod as the scheduler would see it, without defaults and without what admission adds.
   Pod pod;
   Name problem;
 };

@@ -34,7 +34,7 @@ struct ResourceFlavor {
     std::vector<Taint> node_taints;
     std::vector<Toleration> tolerations;
     Name topology;
-    // Its nodes appear on demand, so it is admitted on quota alone.
+    // The flavor's nodes appear on demand, so its Workloads are admitted on quota alone.
     bool autoscaled = false;
 
     bool operator==(const Spec&) const = default;
@@ -49,7 +49,7 @@ struct ResourceFlavor {
 struct QuotaLimits {
   Name resource;
   Amount nominal = 0;
-  // Both are unlimited when empty.
+  // An empty limit is no limit.
   std::optional<Amount> borrowing_limit;
   std::optional<Amount> lending_limit;
 
@@ -128,10 +128,10 @@ struct QueueStatus {
   std::int32_t pending = 0;
   std::int32_t reserving = 0;
   std::int32_t admitted = 0;
-  // Of the reserving Workloads, and of those among them that are admitted.
+  // The usage of the Workloads that hold quota, and of those among them that are admitted.
   std::vector<FlavorUsage> reservation;
   std::vector<FlavorUsage> usage;
-  // Each is set only while its kind of fair sharing is on.
+  // These two fields are each set only while their kind of fair sharing is on.
   std::optional<std::int64_t> weighted_share;
   std::optional<Consumption> consumption;
 
@@ -223,7 +223,7 @@ struct AdmissionCheck {
   struct Spec {
     // From its status: its controller is running.
     bool active = false;
-    // It brings nodes for the Workload, which is therefore admitted on quota alone.
+    // The check brings nodes for the Workload, which is therefore admitted on quota alone.
     bool provisions = false;
 
     bool operator==(const Spec&) const = default;

@@ -50,7 +50,7 @@ Value own_or_shared(const std::vector<Value>& values, std::size_t index) {
   return values.empty() ? Value{} : values[std::min(index, values.size() - 1)];
 }
 
-// The lists say how many domains there are. `domainCount` could claim any number.
+// The lists say how many domains there are. `domainCount` could hold any number.
 void decode_slice(Json slice, std::vector<TopologyAssignment::Domain>& domains) {
   const std::vector<std::vector<Name>> by_level = slice["valuesPerLevel"].list(decode_values);
   const std::vector<std::int32_t> counts = decode_counts(slice["podCounts"]);

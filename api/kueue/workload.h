@@ -56,7 +56,7 @@ struct PodSetAssignment {
   Name name;
   // By resource.
   NameMap<Name> flavors;
-  // Of the whole pod set.
+  // The usage of the whole pod set.
   Resources usage;
   std::int32_t count = 0;
   TopologyAssignment topology;
@@ -140,7 +140,7 @@ struct WorkloadStatus {
 struct GroupMetadata {
   // The UIDs of the pods that own it. None of them is its controller.
   std::vector<Name> owners;
-  // Of the StatefulSet or LeaderWorkerSet that the group belongs to. Empty for a group of plain pods.
+  // The StatefulSet or LeaderWorkerSet that the group belongs to. Empty for a group of plain pods.
   Name parent_type;
   Name parent_name;
   std::int32_t index = 0;
@@ -154,7 +154,7 @@ struct Workload {
   std::int32_t needed(const PodSet& pod_set) const;
   // Whether its pods are created before it is admitted, and wait behind a gate.
   bool pods_precede() const { return group || (meta.controller && meta.controller->is(Pod::kind)); }
-  // Of its maximum execution time, counted from its next or present admission. Empty if it has none.
+  // What is left of the maximum execution time, from the next or present admission. Empty without such a limit.
   std::optional<Duration> time_left() const;
 
   ObjectMeta meta;

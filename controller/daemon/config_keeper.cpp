@@ -1,10 +1,10 @@
 #include "controller/daemon/config_keeper.h"
 
-#include <algorithm>
-#include <utility>
-
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
 
 #include "api/core/pod.h"
 #include "client/backoff.h"

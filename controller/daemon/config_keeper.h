@@ -30,9 +30,10 @@ struct Fallback {
   config::InForce last_good;
 };
 
-// Stores the Configuration in force once this replica has become ready with it. Until then, one that differs from the
-// last good one is on trial: it fails if it does not fit the manifests as that one did, or if the replica stays
-// unready. It belongs to the thread of its runtime, and lives until that loop has stopped.
+// Stores the Configuration in force once this replica has become ready with it. Until then, a Configuration that
+// differs from the last good one is on trial: it fails if it does not fit the manifests as that one did, or if the
+// replica stays unready. The keeper belongs to the thread of its ControllerContext, and lives until that loop has
+// stopped.
 class ConfigKeeper {
  public:
   // `fall_back` is called at most once.

@@ -64,7 +64,7 @@ void refuse_unconverted_objects(informers::InformerSet& informers) {
 
 }  // namespace
 
-// But for the Engine, all of it belongs to the serving thread.
+// Every part but the Manager belongs to the serving thread.
 class Daemon::Parts {
  public:
   Parts(const config::Configuration& configuration, std::optional<ConfigSource> source, const client::Access& access,
@@ -182,7 +182,7 @@ class Daemon::Parts {
                 }};
   }
 
-  // Pods that were claimed while Kueue admits them would have no scheduler.
+  // Pods that were given Berth's scheduler name while Kueue admits them would have no scheduler.
   void tune_webhooks() {
     config_.scheduler = scheduler_;
     if (kueue_is_running_) config_.scheduler.claim_queued_pods = false;
@@ -217,7 +217,7 @@ class Daemon::Parts {
   std::unique_ptr<CertificateSource> certificates_;
   Leadership leadership_;
   Manager manager_;
-  // Last, so that it ends first: it calls the Engine, and the webhooks read the controllers.
+  // Last, so that this thread ends first: it calls the Manager, and the webhooks read the controllers.
   std::jthread thread_;
 };
 

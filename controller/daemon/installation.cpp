@@ -1,9 +1,9 @@
 #include "controller/daemon/installation.h"
 
+#include <fmt/core.h>
+
 #include <optional>
 #include <string_view>
-
-#include <fmt/core.h>
 
 #include "client/tls.h"
 #include "config/load.h"

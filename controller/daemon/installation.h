@@ -14,7 +14,7 @@ namespace berth::controller {
 
 // What the manifests that are applied expect of the Configuration. What is not known is empty, and expects nothing.
 struct Installation {
-  // Each throws DecodeError.
+  // These two methods throw DecodeError.
   void read_own_pod(Json pod);
   void read_webhook_configuration(Json configuration);
 

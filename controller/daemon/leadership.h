@@ -11,12 +11,12 @@
 
 namespace berth::controller {
 
-// Decides when this replica acts: while no Kueue is running and, if there is an election, it holds the Lease.
-// It says in the log and in events why it does not. It belongs to the thread of its runtime.
+// Decides when this replica acts: while no Kueue is running and, if there is an election, the replica holds the Lease.
+// Says in the log and in events why the replica does not act. Belongs to the thread of its ControllerContext.
 class Leadership {
  public:
   struct Callbacks {
-    // It may write until then. Called again for each renewal.
+    // The replica may write until then. Called again for each renewal.
     std::function<void(Instant until)> leading;
     // Not now: `why` completes "Berth is not acting:", and holds no names. Called again whenever that is confirmed.
     std::function<void(const std::string& why)> waiting;

@@ -18,7 +18,7 @@ namespace berth::controller {
 // the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
 class Manager {
  public:
-  // Each runs once, on the I/O thread.
+  // Each callback runs once, on the I/O thread.
   struct Callbacks {
     // The webhooks have what they need.
     std::function<void(Controllers&)> synced;

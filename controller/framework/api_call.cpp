@@ -58,16 +58,17 @@ ApiCall delete_version_call(const api::Kind& kind, const api::ObjectMeta& meta) 
 
 ApiCall fetch_call(const api::Kind& kind, const api::ObjectKey& key, std::function<void(Json)> take) {
   return {.request = {.path = kind.path(key)}, .then = [take = std::move(take)](const client::Response& response) {
-    JsonParser parser;
-    if (response.outcome() == client::Outcome::Done) take(parse_leniently(parser, response.body));
-    if (response.outcome() == client::Outcome::NotFound) take({});
-  }};
+            JsonParser parser;
+            if (response.outcome() == client::Outcome::Done) take(parse_leniently(parser, response.body));
+            if (response.outcome() == client::Outcome::NotFound) take({});
+          }};
 }
 
 ApiCall with_events(ApiCall call, EventSink& events, std::vector<api::ObjectRef> audience, std::string_view purpose,
                     std::string_view reason, std::string_view note) {
   for (const api::ObjectRef& object : audience) {
-    if (!reason.empty()) call.events.push_back({object, Event::Type::Normal, std::string(reason), {}, std::string(note)});
+    if (!reason.empty())
+      call.events.push_back({object, Event::Type::Normal, std::string(reason), {}, std::string(note)});
   }
   call.then = [&events, audience = std::move(audience), purpose](const client::Response& response) {
     if (response.outcome() != client::Outcome::Refused) return;

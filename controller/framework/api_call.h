@@ -1,12 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include <nlohmann/json_fwd.hpp>
 
 #include "api/meta.h"
 #include "client/api_server.h"
@@ -26,11 +25,11 @@ struct ApiCall {
   std::function<void(const client::Response&)> then;
 };
 
-// What one look at an object calls for. A reconciler makes at most one call and looks again, so a crash between two
-// calls is no special case.
+// What one reconcile of an object calls for. A reconciler makes at most one call and then reconciles again, so a crash
+// between two calls is no special case.
 struct ReconcileResult {
   std::optional<ApiCall> call;
-  // Look again after this long even if nothing changes.
+  // Reconcile again after this long even if nothing changes.
   std::optional<Duration> again_after;
 };
 

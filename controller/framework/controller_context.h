@@ -19,11 +19,12 @@ namespace metrics {
 class Registry;
 }
 
-// Whether this replica may act. Once granted it lasts as long as the controllers do. I/O thread only.
+// Whether this replica leads, and so may act. Once set, it stays set for as long as the controllers last. I/O thread
+// only.
 class Elected {
  public:
   bool is_set() const { return set_; }
-  // Only before it is granted. Tasks run in the order of their arrival.
+  // Call only before `set`. Tasks run in the order of their arrival.
   void when_set(std::function<void()> task) { waiting_.push_back(std::move(task)); }
 
   void set() {
@@ -44,7 +45,7 @@ struct ControllerContext {
   client::ApiServer& api;
   informers::InformerSet& informers;
   EventSink& events;
-  // Its `scheduler` block changes on a reload: on the I/O thread, under both locks.
+  // The `scheduler` block changes on a reload: on the I/O thread, under both locks.
   const config::Configuration& config;
   // Ends the scheduling loop's wait. Cheap, and safe on any thread.
   std::function<void()> wake_scheduler;

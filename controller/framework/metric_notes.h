@@ -1,6 +1,6 @@
 #pragma once
 
-// What the controllers tell the instruments. Each does nothing when there are no metrics.
+// What the controllers record in the Registry. These functions do nothing when there are no metrics.
 
 #include <cstddef>
 #include <cstdint>

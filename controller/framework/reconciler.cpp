@@ -32,7 +32,7 @@ std::size_t fingerprint(const ApiCall& call) {
   return mix_hash(mix_hash(hash(call.request.path), hash(call.basis)), std::to_underlying(call.request.method));
 }
 
-// What a key's last looks and calls mean for its next.
+// What a key's last reconciles and calls mean for its next reconcile.
 struct History {
   // A call with this fingerprint waits until `held_until`.
   std::size_t last_call = 0;
@@ -125,14 +125,14 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   void put_off(const api::ObjectKey& key, ReconcileResult& step) {
     if (std::exchange(step.call, std::nullopt)) {
       put_off_.insert(key);
-      // Not every controller asks for a look when the need has passed.
+      // Not every controller enqueues a key when the need for its call has passed.
       step.again_after = std::min(put_off_recheck, step.again_after.value_or(put_off_recheck));
     } else {
       put_off_.erase(key);
     }
   }
 
-  // A backoff outlives a look without a call, since the same call may be wanted again a moment later.
+  // A backoff outlives a reconcile without a call, since the same call may be wanted again a moment later.
   void rest(const api::ObjectKey& key, std::optional<Duration> again_after) {
     if (const auto found = histories_.find(key); found != histories_.end()) {
       const Duration backoff = hold_left(found->second);
@@ -194,7 +194,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     ask_for_turn();
   }
 
-  // Returns the pause before the next look, if any.
+  // Returns the pause before the next reconcile, if any.
   std::optional<Duration> note_outcome(const Sent& sent, const client::Response& response) {
     const Outcome outcome = response.outcome();
     if (outcome == Outcome::Refused || outcome == Outcome::Unknown) return note_failure(sent);
@@ -237,7 +237,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   Reconcile reconcile_;
   WorkQueue queue_;
   std::unordered_map<api::ObjectKey, History> histories_;
-  // On a standby, the keys whose last look asked for a call.
+  // On a standby, the keys whose last reconcile asked for a call.
   std::unordered_set<api::ObjectKey> put_off_;
   int free_;
   bool started_ = false;

@@ -10,23 +10,23 @@
 
 namespace berth::controller {
 
-// Looks at keys and makes the calls that they need: one in flight for a key, and `workers` in all. I/O thread only.
+// Reconciles keys, and makes the calls that they need: one in flight for a key, and `workers` in all. I/O thread only.
 //
-// After a call, `then` runs and the key is looked at again:
+// After a call, `then` runs and the key is reconciled again:
 // - Done: at once, and the call's events are recorded first.
-// - Conflict, NotFound: at once. They are normal, and logged at debug level.
-// - Refused, Unknown, or `reconcile` threw: after a backoff that doubles from 5 ms to 30 s. An `add` brings the look
-//   forward, but only a call that differs from the failed one is sent before the backoff ends.
+// - Conflict, NotFound: at once. These outcomes are normal, and logged at debug level.
+// - Refused, Unknown, or `reconcile` threw: after a backoff that doubles from 5 ms to 30 s. An `add` brings the
+//   reconcile forward, but only a call that differs from the failed one is sent before the backoff ends.
 //
-// A write with the method, path and basis of the key's last settled one (Done, Conflict or NotFound) means that the
-// stores are behind. It is held for a second, doubling, or longer if it changed the object, while any other call goes
-// out at once. A GET is held only if it found nothing. A key is forgotten once a look asks for no call and its backoff
-// is over.
+// A write with the method, path and basis of the key's last settled write (Done, Conflict or NotFound) means that the
+// stores are behind. Such a write is held for a second, doubling, or longer if it changed the object, while any other
+// call goes out at once. A GET is held only if it found nothing. A key is forgotten once a reconcile asks for no call
+// and the key's backoff is over.
 //
-// Each look says all that the key needs: the `again_after` of a Step without a call lasts only until the next look.
+// Each result says all that the key needs: an `again_after` without a call lasts only until the next reconcile.
 //
-// Until the runtime may act, keys are looked at but their calls are dropped, so that a standby keeps nothing of objects
-// that have gone. Those keys are looked at again when it takes over.
+// Until this replica may act, keys are reconciled but their calls are dropped, so that a standby keeps nothing of
+// objects that have gone. Those keys are reconciled again when the replica takes over.
 class Reconciler {
  public:
   using Reconcile = std::function<ReconcileResult(const api::ObjectKey&)>;
@@ -35,11 +35,11 @@ class Reconciler {
   Reconciler(ControllerContext& ctx, std::string name, int workers, Reconcile reconcile);
   ~Reconciler();
 
-  // A key waits once, however often it is added. Added during its call, it is looked at afterwards.
+  // A key waits once, however often it is added. A key that is added during its call is reconciled afterwards.
   void add(const api::ObjectKey& key);
   // The same, ahead of every key that is not urgent.
   void add_urgent(const api::ObjectKey& key);
-  // The earliest time wins. A look that comes sooner does not cancel it.
+  // The earliest time wins. A reconcile that comes sooner does not cancel the delayed one.
   void add_after(const api::ObjectKey& key, Duration delay);
   // Keys added earlier wait for this.
   void start();

@@ -15,7 +15,7 @@ struct CycleResult {
   enum class Pace : std::uint8_t {
     // The cycle made progress: run the next at once.
     KeepGoing,
-    // It made none, but has something to retry: wait, twice as long each time.
+    // The cycle made no progress, but has something to retry: wait, twice as long each time.
     SlowDown,
     // Nothing to retry: sleep until woken.
     Idle,

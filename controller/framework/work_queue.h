@@ -10,16 +10,16 @@
 
 namespace berth::controller {
 
-// Keys waiting to be looked at: the urgent ones, then the rest, each oldest first. A key waits once, and is with one
-// worker at a time. Nothing is kept of a key that is not waiting, claimed or due later. It belongs to its loop's
-// thread.
+// Keys waiting to be reconciled: the urgent ones, then the rest, each oldest first. A key waits once, and is with one
+// worker at a time. Nothing is kept of a key that is not waiting, in progress or due later. The queue belongs to its
+// loop's thread.
 class WorkQueue {
  public:
   // `on_waiting` is called whenever a key joins the line.
   WorkQueue(client::EventLoop& loop, std::function<void()> on_waiting)
       : loop_(loop), on_waiting_(std::move(on_waiting)) {}
 
-  // A key that is claimed joins the line once it is finished.
+  // A key that is in progress joins the line once it is finished.
   void add(const api::ObjectKey& key);
   // Also if it is waiting already.
   void add_urgent(const api::ObjectKey& key);
@@ -38,7 +38,7 @@ class WorkQueue {
     bool wanted = false;
     bool urgent = false;
     bool in_progress = false;
-    // Only while it is wanted and not claimed.
+    // Valid only while the key is wanted and not in progress.
     Line::iterator place{};
   };
   struct Alarm {

@@ -40,7 +40,7 @@ GatedPodWriter::GatedPodWriter(ControllerContext& ctx, QueueEventHandlers& handl
 
 void GatedPodWriter::order(Write order) {
   const api::ObjectKey key = order.pod_action.pod->meta.key;
-  // A large group is looked at again with every pod that changes, and then repeats most of its orders.
+  // A large group is reconciled for every pod that changes, and then repeats most of its orders.
   if (const auto known = orders_.find(key); known != orders_.end() && known->second.pod_action == order.pod_action)
     return;
   orders_.insert_or_assign(key, std::move(order));
@@ -97,7 +97,7 @@ ReconcileResult GatedPodWriter::reconcile(const api::ObjectKey& key) {
   return {.call = std::move(call)};
 }
 
-// The Workload may have moved on since the order was given. Another look at its group is then under way.
+// The Workload may have moved on since the order was given. Its group is then about to be reconciled again.
 std::optional<ApiCall> GatedPodWriter::start_call(const Write& order) {
   const api::GatedPod& pod = *order.pod_action.pod;
   const auto workload = handlers_.workloads.get(order.workload);

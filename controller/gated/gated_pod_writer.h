@@ -18,7 +18,7 @@ class GatedPodWriter {
   struct Write {
     lifecycle::PodAction pod_action;
     api::ObjectKey workload;
-    // It hears of the pod's start and stop too.
+    // The parent gets the events of the pod's start and stop too.
     std::optional<api::ObjectRef> parent;
   };
 
@@ -28,7 +28,7 @@ class GatedPodWriter {
 
   void start() { reconciler_.start(); }
 
-  // It stands until it is replaced or cancelled, or the pod changes.
+  // An order stands until it is replaced or cancelled, or the pod changes.
   void order(Write order);
   void cancel(const api::ObjectKey& pod) { orders_.erase(pod); }
   // For every new version of a pod, and its end.
@@ -36,7 +36,7 @@ class GatedPodWriter {
 
   // Whether a write that lifts the gate of this very version may yet be stored.
   bool may_have_started(const api::GatedPod& pod) const;
-  // Why the API server keeps refusing to start or condemn this very version. Empty unless it does.
+  // Why the API server keeps refusing to start this very version, or to mark it for termination. Empty if it does not.
   Name refusal_of(const api::GatedPod& pod) const;
 
  private:

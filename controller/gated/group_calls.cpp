@@ -36,7 +36,7 @@ ApiCall condition_call(const GatedPod& pod, const Name& type, const Name& reason
   return call;
 }
 
-// It names the UID and not the version, which the kubelet changes all the time as a pod ends.
+// The patch names the UID and not the version, which the kubelet changes all the time as a pod ends.
 ApiCall release_call(const GatedPod& pod) {
   const json patch{
       {"metadata",
@@ -45,8 +45,6 @@ ApiCall release_call(const GatedPod& pod) {
                       client::content_type::strategic_merge_patch},
           .basis = pod.meta.uid.string()};
 }
-
-
 
 // An apply, since that leaves the owners and finalizers of others alone.
 ApiCall adopt_workload_call(const lifecycle::GroupInputs& group, std::span<const lifecycle::GatedPodPtr> owners) {

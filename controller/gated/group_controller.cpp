@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <tuple>
 #include <unordered_set>
 
@@ -11,7 +12,6 @@
 #include "controller/framework/metric_notes.h"
 #include "controller/gated/group_calls.h"
 #include "controller/jobs/job_calls.h"
-#include <nlohmann/json.hpp>
 
 namespace berth::controller::gated {
 namespace {
@@ -23,7 +23,7 @@ using api::ObjectKey;
 using lifecycle::GroupKind;
 
 constexpr int group_workers = 16;
-// Of a larger group, only the oldest pods get its events.
+// In a larger group, only the oldest pods get the group's events.
 constexpr std::size_t largest_audience = 16;
 constexpr std::size_t large_group = 32;
 constexpr std::size_t pods_per_millisecond = 4;
@@ -42,7 +42,8 @@ class GroupController::ActionCalls {
 
   std::optional<ApiCall> operator()(const group_action::CreateWorkload& create) const {
     return with_drafts(create.desired, [&](lifecycle::Drafts drafts) {
-      return send(create_workload_call(lifecycle::build_workload(in_, create, std::move(drafts))), "create the Workload", "CreatedWorkload", "Created");
+      return send(create_workload_call(lifecycle::build_workload(in_, create, std::move(drafts))),
+                  "create the Workload", "CreatedWorkload", "Created");
     });
   }
 
@@ -71,9 +72,11 @@ class GroupController::ActionCalls {
                        fmt::format("{} Workload: {}", verb, group_.id.workload.string()));
   }
 
-  ApiCall update(ApiCall call) const { return send(std::move(call), "update the Workload", "UpdatedWorkload", "Updated"); }
+  ApiCall update(ApiCall call) const {
+    return send(std::move(call), "update the Workload", "UpdatedWorkload", "Updated");
+  }
 
-  // Fetches the objects that the templates come from, one for each look, and then makes the call.
+  // Fetches the objects that the templates come from, one in each reconcile, and then makes the call.
   template <typename MakeCall>
   std::optional<ApiCall> with_drafts(const lifecycle::DesiredWorkload& desired, MakeCall make_call) const {
     std::vector<std::pair<api::ObjectRef, std::string>> wanted;
@@ -86,7 +89,7 @@ class GroupController::ActionCalls {
     for (const auto& [object, version] : wanted) {
       const auto kept = std::ranges::find(group_.sources, object.uid, &FetchedObject::uid);
       if (kept == group_.sources.end() || kept->version != version) return fetch(object, version);
-      // The store's next event brings another look.
+      // The store's next event brings another reconcile.
       if (kept->json.empty()) return std::nullopt;
       objects.push_back(kept->json);
     }
@@ -223,7 +226,7 @@ void GroupController::follow_parent(const api::PodParent& parent) {
   }
 }
 
-// A look costs as much as the group is large, so a large group's changes are taken in batches.
+// A reconcile costs as much as the group is large, so a large group's changes are taken in batches.
 void GroupController::enqueue(const PodGroup& group) {
   const std::chrono::milliseconds pause{group.pods.size() / pods_per_millisecond};
   group.pods.size() < large_group ? reconciler_.add(group.id.workload)
@@ -235,7 +238,7 @@ void GroupController::enqueue_all() {
 }
 
 void GroupController::file(const PodPtr& pod) {
-  // It has the label from its template, and the webhook left it alone.
+  // The pod has the label `managed` from its template, and the webhook left it alone.
   if (pod->role.empty() && !pod->gated && !pod->meta.has_finalizer(api::pod_finalizer)) return;
   const Identity id = identity_of(*pod);
   PodGroup& group = group_for(id);
@@ -268,7 +271,7 @@ GroupController::Identity GroupController::identity_of(const GatedPod& pod) cons
             pod.meta.uid};
   }
   const auto in_set = [&](const Name& workload) { return Identity{{ns, workload}, GroupKind::Set, {}}; };
-  // It stays charged to the Workload that it started under, even if it is orphaned or adopted.
+  // A started pod stays charged to the Workload that it started under, even if it is orphaned or adopted.
   if (!pod.gated && !pod.workload.empty()) return in_set(pod.workload);
   if (pod.parent == &api::parent_type::stateful_set && !pod.parent_name.empty()) {
     return in_set(api::workload_name_for(pod.parent->kind,

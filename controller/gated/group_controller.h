@@ -28,7 +28,7 @@ class GroupController {
   // On any thread. An object of this kind is being made, so its CRD is there by now.
   void note_arrival(std::string_view kind);
 
-  // Both are empty unless the Workload is that of gated pods.
+  // These two methods return nothing unless the Workload is that of gated pods.
   std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
   // The user's own objects, which hear of what happens to the Workload.
   std::vector<api::ObjectRef> audience(const api::Workload& workload) const;
@@ -44,7 +44,7 @@ class GroupController {
   struct Identity {
     api::ObjectKey workload;
     lifecycle::GroupKind kind = lifecycle::GroupKind::Lone;
-    // Of a lone pod.
+    // The UID of a lone pod.
     Name uid;
 
     bool operator==(const Identity&) const = default;
@@ -61,7 +61,7 @@ class GroupController {
 
   struct PodGroup {
     Identity id;
-    // Of a set, or of a Deployment's pod.
+    // Set for a StatefulSet, a LeaderWorkerSet or a Deployment's pod.
     const api::ParentType* parent_type = nullptr;
     Name parent_name;
     std::int32_t index = 0;

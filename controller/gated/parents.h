@@ -34,7 +34,7 @@ class Parents {
 
   ControllerContext& ctx_;
   const NamespacePolicy& namespaces_;
-  // Of the frameworks that are enabled.
+  // One informer for each framework that is enabled.
   std::unordered_map<const api::ParentType*, informers::Informer<api::PodParent>> informers_;
 };
 

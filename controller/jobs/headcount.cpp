@@ -229,7 +229,7 @@ void Headcount::call_roll(const ObjectKey& key) {
   for (const ObjectKey& pod : changed) changed_(pod);
 }
 
-// One call serves all the changes of a list, or of a job whose pods are being deleted.
+// One recount serves all the changes of a list, or of a job whose pods are being deleted.
 void Headcount::call_roll_soon(const ObjectKey& key) {
   if (!due_.insert(key).second) return;
   ctx_.loop.post([this, key] {

@@ -27,7 +27,7 @@ class Headcount {
   void start(const informers::Informer<api::Pod>& pods, std::function<void(const api::ObjectKey& pod)> changed);
   // For every change to a pod. A null `after` means that it has ended or gone.
   void note(const api::PodPtr& before, const api::PodPtr& after);
-  // The pods of this owner may now have another lineage.
+  // The pods of this owner may now have another queued ancestor.
   void reconsider(const Name& owner_uid);
 
   // Empty if the pod may run.
@@ -39,7 +39,7 @@ class Headcount {
     std::uint64_t arrival = 0;
   };
 
-  // The pods that claim one Workload's quota. Those that have no Workload to claim are under an empty name.
+  // The pods that name one Workload. Pods that need a Workload and have none are under an empty name.
   struct Roll {
     std::unordered_map<Name, CountedPod> pods;
     NameMap<std::int32_t> by_pod_set;
@@ -81,7 +81,7 @@ class Headcount {
   // These two are by pod.
   std::unordered_map<api::ObjectKey, api::ObjectKey> homes_;
   std::unordered_map<api::ObjectKey, Finding> findings_;
-  // The pods whose roll depends on their lineage, by the UID of their controller.
+  // The pods whose Workload depends on their queued ancestor, by the UID of their controller.
   std::unordered_map<Name, std::unordered_set<api::ObjectKey>> by_owner_;
   std::uint64_t arrivals_ = 0;
   Reconciler reconciler_;

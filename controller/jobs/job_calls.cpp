@@ -104,10 +104,12 @@ ApiCall create_workload_call(const json& workload) {
           .basis = metadata["ownerReferences"][0]["uid"].get<std::string>()};
 }
 
-ApiCall reshape_workload_call(const Workload& workload, std::span<const lifecycle::PodSetDraft> pod_sets, const api::Labels& job_labels) {
+ApiCall reshape_workload_call(const Workload& workload, std::span<const lifecycle::PodSetDraft> pod_sets,
+                              const api::Labels& job_labels) {
   const auto limit = api::parse_positive(job_labels.get(api::label::max_exec_time).str());
-  return merge_call(Workload::kind, workload.meta,
-                    {{"spec", {{"podSets", lifecycle::encode_pod_sets(pod_sets)}, {"maximumExecutionTimeSeconds", or_null(limit)}}}});
+  return merge_call(
+      Workload::kind, workload.meta,
+      {{"spec", {{"podSets", lifecycle::encode_pod_sets(pod_sets)}, {"maximumExecutionTimeSeconds", or_null(limit)}}}});
 }
 
 ApiCall relabel_workload_call(const Workload& workload, const job_action::RelabelWorkload& change) {
@@ -127,6 +129,5 @@ ApiCall relabel_workload_call(const Workload& workload, const job_action::Relabe
 ApiCall adopt_workload_call(const Workload& workload, const Job& job) {
   return apply_call(Workload::kind, workload.meta, {{"metadata", lifecycle::owned_by(job.ref())}}, "berth");
 }
-
 
 }  // namespace berth::controller

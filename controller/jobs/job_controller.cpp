@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "controller/framework/api_call.h"
 #include "controller/framework/metric_notes.h"
-#include <nlohmann/json.hpp>
 
 namespace berth::controller {
 namespace {
@@ -115,7 +115,8 @@ class JobController::ActionCalls {
   }
 
   // A write to the job itself. After a lasting refusal, only dry runs are sent.
-  ReconcileResult edit(ApiCall call, std::string_view purpose, std::string_view reason = {}, std::string_view note = {}) const {
+  ReconcileResult edit(ApiCall call, std::string_view purpose, std::string_view reason = {},
+                       std::string_view note = {}) const {
     if (controller_.refusals_.is_lasting(key_)) return {};
     ReconcileResult made = send(std::move(call), purpose, reason, note);
     if (!job_.suspended) return made;
@@ -141,12 +142,13 @@ class JobController::ActionCalls {
   }
 
   ReconcileResult fetch_source() const {
-    // The reply was ahead of the store, whose next event brings another look.
+    // The reply was ahead of the store, whose next event brings another reconcile.
     if (controller_.notes_[key_].fetched_at == job_.meta.resource_version) return {};
     const auto keep = [&controller = controller_, key = key_, version = job_.meta.resource_version](Json json) {
       if (!json || !controller.jobs_.get(key)) return;
       WriteState& notes = controller.notes_[key];
-      notes.source = lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
+      notes.source =
+          lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
       notes.fetched_at = version;
     };
     return {.call = fetch_call(controller_.kind(), key_, keep)};
@@ -194,7 +196,6 @@ std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) c
   if (!meta.controller || !api::refers_to(*meta.controller, kind())) return std::nullopt;
   return ObjectKey{meta.key.ns, meta.controller->name};
 }
-
 
 // Keeping the source of a job that is about to get a Workload saves fetching it.
 Job JobController::decode(Json json) {
@@ -263,7 +264,7 @@ ReconcileResult JobController::reconcile(const ObjectKey& key) {
   if (!job) overdue_.forget(key);
   if (std::optional<ReconcileResult> step = find_missing_owner(key, job)) return std::move(*step);
   if (!job) return {};
-  // One that has a Workload answers for itself.
+  // A job that has a Workload of its own is not treated as a child.
   if (std::ranges::none_of(owned_under(key),
                            [&](const Owned& owned) { return owner_uid(*owned.workload) == job->meta.uid; })) {
     const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(*job);
@@ -285,7 +286,7 @@ ReconcileResult JobController::reconcile(const ObjectKey& key) {
   lifecycle::JobAction action = lifecycle::next_action(inputs);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
   if (may_have_started(*job) && !std::holds_alternative<job_action::Start>(action)) {
-    action = job_action::Suspend{"Its admission ended as it was being started"};
+    action = job_action::Suspend{"The job's admission ended as it was being started"};
   }
   return std::visit(ActionCalls(*this, *job, workload.get()), action);
 }
@@ -382,7 +383,7 @@ const std::vector<JobController::Owned>& JobController::owned_under(const Object
   return found == owned_.end() ? none : found->second;
 }
 
-// Of several that the job owns, the one that it runs under, or else the oldest.
+// If the job owns several Workloads: the one that it runs under, or else the oldest.
 JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
   const auto order = [&](const api::Workload& workload) {
     return std::tuple(!runs_under(job, workload), workload.meta.created, workload.meta.key.name);
@@ -418,7 +419,7 @@ std::optional<lifecycle::JobReport> JobController::report(const api::Workload& w
   report.stopped &= !may_have_started(*job);
   if (refusals_.is_lasting(key) && !job->active) {
     report.stopped = true;
-    report.on_hold = fmt::format("The API server refuses to update its job: {}", refusals_.find(key)->why);
+    report.on_hold = fmt::format("The API server refuses to update the job: {}", refusals_.find(key)->why);
   }
   return report;
 }

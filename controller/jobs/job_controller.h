@@ -24,7 +24,7 @@ class JobController {
 
   void start() { reconciler_.start(); }
 
-  // Of the object's controller, if that is of this kind.
+  // The key of the object's controller, if that is a job of this kind.
   std::optional<api::ObjectKey> owner_key(const api::ObjectMeta& meta) const;
   // For a Workload that has an `owner_key`. Empty if its job has not been seen yet.
   std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
@@ -86,9 +86,9 @@ class JobController {
   // When the API server last showed an owner that the store lacks.
   std::unordered_map<api::ObjectKey, Instant> seen_alive_;
   EventRenewal renewal_;
-  // Of the jobs that should have stopped by now.
+  // The warnings to jobs that should have stopped by now.
   EventRenewal overdue_;
-  // Of writes to suspended jobs. One that lasts puts the job's Workload on hold.
+  // The refused writes to suspended jobs. A lasting refusal puts the job's Workload on hold.
   Refusals refusals_;
   Reconciler reconciler_;
 };

@@ -23,7 +23,7 @@ class NamespacePolicy {
   lifecycle::NamespaceSettings settings_of(const Name& ns) const;
   // Makes every change so far visible now, and not only at the loop's next turn.
   void publish();
-  // The listener hears of each namespace whose terms or gap have changed, once that is visible.
+  // The listener hears of each namespace whose settings or gap have changed, once that is visible.
   void on_change(std::function<void(const Name& ns)> listener) { listeners_.push_back(std::move(listener)); }
 
   // In alphabetical order.
@@ -42,7 +42,7 @@ class NamespacePolicy {
   };
 
   struct Published {
-    // Those that the selector judges otherwise by their labels than by their name alone.
+    // The namespaces that the selector judges otherwise by their labels than by their name alone.
     std::unordered_set<Name> exceptions;
     std::unordered_set<Name> with_default_queue;
   };

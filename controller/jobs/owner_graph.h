@@ -19,8 +19,8 @@
 namespace berth::controller {
 
 // Which queued job, if any, an object descends from by its controller references. A reference counts only if the
-// owner's operator makes objects of that kind. Ancestry has a lock of its own, so the methods that say so may be called
-// on any thread. The others belong to the I/O thread.
+// owner's operator makes objects of that kind. The graph has a lock of its own, so the methods that say so may be
+// called on any thread. The others belong to the I/O thread.
 class OwnerGraph {
  public:
   enum class KindRole : std::uint8_t {
@@ -42,7 +42,7 @@ class OwnerGraph {
     AncestorState state = AncestorState::Free;
     // The queued ancestor, or the owner that has not been seen.
     api::OwnerReference reference;
-    // That is the object's own controller, and Berth starts it.
+    // The ancestor is the object's own controller, and Berth starts that job.
     bool is_queued_parent = false;
     // The ancestor's, if it has one.
     Name workload{};
@@ -52,11 +52,12 @@ class OwnerGraph {
     Name inherited_queue{};
   };
 
-  // `changed` hears the UID of each owner whose pods may now have another lineage.
+  // `changed` hears the UID of each owner whose pods may now have another queued ancestor.
   OwnerGraph(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
              std::function<void(const Name&)> changed);
 
-  // Before the informers start. `enqueue` hears of each object of the kind that may now have another lineage.
+  // Call before the informers start. `enqueue` hears of each object of the kind that may now have another queued
+  // ancestor.
   template <typename T>
   void follow(informers::Informer<T> informer, const api::Kind& kind, KindRole role,
               std::function<void(const api::ObjectKey&)> enqueue = {});
@@ -101,16 +102,16 @@ class OwnerGraph {
 
   struct Children {
     std::unordered_set<Name> uids;
-    // Of those that are jobs.
+    // The sum of the children that are jobs.
     lifecycle::Footprint footprint;
   };
 
   struct Workloads {
     std::int32_t owned = 0;
     std::int32_t admitted = 0;
-    // Of the one that is admitted, or else of the one that was last seen.
+    // The name of the admitted Workload, or else of the Workload that was last seen.
     Name name;
-    // Of the one that was last admitted. Empty for a kind that makes only pods.
+    // The size of the Workload that was last admitted. Empty for a kind that makes only pods.
     lifecycle::Footprint footprint;
   };
 

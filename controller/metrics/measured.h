@@ -1,6 +1,6 @@
 #pragma once
 
-// Wrappers that count and time what passes through them. Without instruments, each returns what it was given.
+// Wrappers that count and time what passes through them. Without a Registry, nothing is wrapped.
 
 #include <memory>
 #include <string>

@@ -50,7 +50,7 @@ class QueueCounters {
   config::Metrics config_;
   std::unordered_map<Name, CountedQueue> cluster_queues_;
   std::unordered_map<api::ObjectKey, Counts> local_queues_;
-  // Of each Cohort object. A cohort also exists, without one, for as long as it is named.
+  // The parent of each Cohort object. A cohort also exists without an object, for as long as it is named.
   std::unordered_map<Name, Name> parents_;
   std::unordered_map<Name, Counts> cohorts_;
 };

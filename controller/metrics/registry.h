@@ -39,7 +39,7 @@ class Registry {
   void add(const Metric& metric, const LabelValues& labels = {}, double amount = 1);
   void observe(const Metric& metric, const LabelValues& labels, Duration time);
 
-  // These belong to the I/O thread. What a collector reads must last until that thread has ended.
+  // These two methods belong to the I/O thread. What a collector reads must last until that thread has ended.
   void on_scrape(Collector collector) { collectors_.push_back(std::move(collector)); }
   Collected collect() const;
 

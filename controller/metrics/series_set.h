@@ -25,9 +25,9 @@ struct Series {
 };
 
 struct Reading {
-  // Of a histogram, the sum.
+  // For a histogram, the sum.
   double value = 0;
-  // Of a histogram, the observations between each bound and the one before, and then those above all.
+  // For a histogram, the observations between each bound and the one before, and then those above all bounds.
   std::vector<std::uint64_t> buckets;
 };
 
@@ -43,12 +43,12 @@ class SeriesSet {
   void set(const Metric& metric, const LabelValues& labels, double value) { open(metric, labels).value = value; }
   // A negative time counts as zero.
   void observe(const Metric& metric, const LabelValues& labels, Duration time);
-  // Copies the series of a sheet on which their first labels are left out.
+  // Copies the series of `other`, which leaves out their `first_labels`.
   void include(const SeriesSet& other, std::initializer_list<Name> first_labels = {});
 
   // Null for a series that it lacks.
   const Reading* find(const Metric& metric, const LabelValues& labels = {}) const;
-  // Of (Series, Reading) pairs, in no particular order.
+  // Iterates over (Series, Reading) pairs, in no particular order.
   auto begin() const { return readings_.begin(); }
   auto end() const { return readings_.end(); }
 

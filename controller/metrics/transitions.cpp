@@ -26,7 +26,7 @@ std::int32_t count_in(const WorkloadStatus& status, const api::EvictionCount& li
   return found == status.evictions.end() ? 0 : found->count;
 }
 
-// One that was neither admitted nor reserving had nothing to be evicted from.
+// A Workload that was neither admitted nor holding quota had nothing to be evicted from.
 std::vector<Transitions::Eviction> new_evictions(const WorkloadStatus& before, const WorkloadStatus& after) {
   if (!before.admission && !after.admission) return {};
   const Condition* evicted = after.conditions.if_true(condition::evicted);

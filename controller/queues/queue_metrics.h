@@ -6,7 +6,7 @@
 namespace berth::controller::metrics {
 
 // Follows the queues' informers, and puts Kueue's metrics and the held room on each page. Only a replica that may act
-// counts what happens, so each transition is counted by one replica. It does nothing without instruments.
+// counts what happens, so each transition is counted by one replica. Does nothing without a Registry.
 class QueueWatch {
  public:
   QueueWatch(ControllerContext& ctx, QueueEventHandlers& handlers, const cache::SchedulerCache& nodes,

@@ -23,9 +23,9 @@ ServingCertificate make_certificate(const std::string& dns_name, Time now);
 // Why `certificate` cannot serve `dns_name` at that time, if so.
 std::optional<std::string> find_flaw(const ServingCertificate& certificate, const std::string& dns_name, Time when);
 
-// Those certificates in `pem` that have not expired.
+// The certificates in `pem` that have not expired.
 std::string unexpired(std::string_view pem, Time now);
-// Of the first certificate in `pem`. Empty if there is none.
+// When the first certificate in `pem` expires. Empty if there is none.
 std::optional<Time> expiry_of(std::string_view pem);
 
 }  // namespace berth::controller

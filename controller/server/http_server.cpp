@@ -120,7 +120,7 @@ struct HttpConnection {
 
   tcp::socket socket;
   client::Deadline deadline;
-  // Its share of `max_held_bytes`.
+  // The connection's share of `max_held_bytes`.
   std::size_t held = 0;
 
   void close() {

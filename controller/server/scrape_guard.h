@@ -22,7 +22,7 @@ class ScrapeGuard {
  public:
   static constexpr std::chrono::seconds allowed_for{60};
   static constexpr std::chrono::seconds refused_for{10};
-  // Of those allowed, and as many of those refused.
+  // The limit on allowed tokens, and separately on refused tokens.
   static constexpr std::size_t max_remembered = 256;
   // Requests that wait for a review: of all unknown tokens together, and of each known one.
   static constexpr std::size_t max_waiting = 16;

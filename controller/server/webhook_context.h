@@ -5,9 +5,10 @@
 #include "controller/jobs/owner_graph.h"
 #include "controller/jobs/reserving_workloads.h"
 #include "lifecycle/webhooks/admission.h"
+
 namespace berth::controller {
 
-// On any thread. It also has the job's kind listed, if that was not installed when Berth last looked.
+// For a job. On any thread. Also has the job's kind listed, if that was not installed when Berth last checked.
 lifecycle::WebhookContext job_context_of(const lifecycle::AdmissionRequest& request, const NamespacePolicy& namespaces,
                                          const OwnerGraph& owner_graph, const config::Configuration& config);
 

@@ -30,7 +30,7 @@ class WebhookScope {
  private:
   struct Selection {
     api::LabelSelector namespaces;
-    // Each is a group and a plural.
+    // Each resource is a group and a plural.
     std::set<std::pair<std::string, std::string>> resources;
   };
 

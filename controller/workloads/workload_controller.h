@@ -24,14 +24,14 @@ class WorkloadController {
     std::function<std::optional<lifecycle::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
     // The user's own object, which hears of what happens to the Workload.
     std::function<std::optional<api::ObjectRef>(const api::Workload&)> ref;
-    // Those that hear of it beside that one: a group's pods, or their parent.
+    // The other objects that get the Workload's events: a group's pods, or their parent.
     std::function<std::vector<api::ObjectRef>(const api::Workload&)> audience;
   };
 
   WorkloadController(ControllerContext& ctx, QueueEventHandlers& handlers, Jobs jobs);
 
   void start();
-  // Its job has something new to report.
+  // Call when the Workload's job has something new to report.
   void enqueue(const api::ObjectKey& workload);
   // Records a warning on the Workload and its job.
   void warn(const api::Workload& workload, const Name& reason, std::string note);
@@ -79,11 +79,11 @@ class WorkloadController {
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
   // By pod set. They last as long as the reservation.
   std::unordered_map<api::ObjectKey, NameMap<api::TopologyAssignment>> layouts_;
-  // Their WorkloadPriorityClass may have a new value.
+  // The Workloads whose WorkloadPriorityClass may have a new value.
   std::unordered_set<api::ObjectKey> to_reprioritise_;
   // A Workload whose admission is refused stays out of the line for as long as it would be.
   Refusals refused_admissions_;
-  // Of the steps that hold up quota.
+  // The refused writes that hold up quota.
   Refusals refused_steps_;
   Reconciler reconciler_;
 };

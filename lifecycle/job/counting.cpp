@@ -23,7 +23,7 @@ std::int32_t admitted_count(const api::Workload& workload, const PodSet& pod_set
   return assignment == nullptr ? pod_set.count : assignment->count;
 }
 
-// Hands out a Workload's places, one pod at a time.
+// Decides, one pod at a time, whether a Workload's pod sets still have room to count the pod.
 class Places {
  public:
   Places(const api::Workload& workload, const HasQuota& has_quota) : workload_(workload), has_quota_(has_quota) {}
@@ -63,7 +63,7 @@ class Places {
   NameMap<std::int32_t> taken_;
 };
 
-// Such a Workload counts the pods that were gated for it, and no others.
+// The Workload of gated pods counts the pods that were gated for it, and no others.
 bool is_of_gated_pods(const api::Workload& workload) {
   return workload.group || (workload.pods_precede() && workload.meta.labels.contains(api::label::job_uid));
 }
@@ -116,7 +116,7 @@ void Footprint::add(const Name& resource, api::Total amount) {
 
 bool counts_child(const Footprint& workload, const api::Job& child, std::vector<const api::Job*> siblings) {
   const auto turn = [&](const api::Job* job) {
-    // A job that the webhooks are being asked about has no date yet.
+    // A job that is still being created has no creation time, and is the youngest.
     const bool is_new = job->meta.created == Time{};
     return std::tuple(job->suspended, is_new, job->meta.created, job->meta.key.name.str());
   };

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a Workload counts. Anyone may write an owner reference or copy an annotation, so neither proves that an object
-// is paid for.
+// Which pods and child jobs a Workload's quota covers. Anyone may write an owner reference or copy an annotation, so
+// neither proves that an object is covered.
 
 #include <cstdint>
 #include <functional>
@@ -19,14 +19,14 @@ namespace berth::lifecycle {
 // not built in, which may make any.
 std::optional<std::vector<std::string_view>> child_kinds_of(const api::Kind& kind);
 
-// Of one pod, before any LimitRange or webhook adds to it.
+// The requests of one pod, before any LimitRange or webhook adds to them.
 api::Resources requests_of(const api::PodTemplate& pod);
 
 // The requests of many pods, with their number under `pods`.
 class Footprint {
  public:
   Footprint() = default;
-  // Nothing, once the job has ended or is deleted.
+  // A job that has ended or is deleted has an empty footprint.
   explicit Footprint(const api::Job& job);
   explicit Footprint(const api::Workload& workload);
 
@@ -47,8 +47,7 @@ class Footprint {
 // suspended, and then the older. A sibling with the child's name is the child itself, or the job that it replaces.
 bool counts_child(const Footprint& workload, const api::Job& child, std::vector<const api::Job*> siblings);
 
-// How many pods of the pod set may run now. An admission in part, and pods that are done, make that fewer than its
-// count.
+// How many pods of the pod set may run now. Partial admission and reclaimable pods make that fewer than its count.
 std::int32_t places_in(const api::Workload& workload, const api::PodSet& pod_set);
 
 // Whether some quota limits the resource.
@@ -61,12 +60,12 @@ Name surplus_device(const api::Pod& pod, const api::PodSet& pod_set, const HasQu
 struct UncountedPod {
   api::PodPtr pod;
   std::string why;
-  // Not so for a pod that is merely beyond the pods still needed: the one whose place it takes may have ended already.
+  // False for a pod that only exceeds the number still needed: the pod that it replaces may have ended already.
   bool must_stop = true;
 };
 
-// Of the live pods that claim a Workload's quota, given in the order of their arrival, those that it has no place for.
-// Places go to pods that name their pod set first, and then to bound ones.
+// The pods that the Workload does not count. `pods` are the live pods that name it, in the order of their arrival. Pods
+// that name their pod set are counted first, and then bound pods.
 std::vector<UncountedPod> uncounted_pods(const api::Workload& workload, std::span<const api::PodPtr> pods,
                                          const HasQuota& has_quota);
 

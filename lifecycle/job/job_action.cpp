@@ -16,7 +16,7 @@ using api::JobPodSet;
 using api::PodSet;
 using api::PodSetInfo;
 
-// The Workload's template as the job would have it.
+// The Workload's template, without the labels that the job's operator adds and the job's own template therefore lacks.
 PodSetInfo without_operator_labels(PodSetInfo queued, const JobPodSet& pods) {
   for (const auto& [key, value] : pods.operator_labels) {
     if (queued.labels.get(key) == value) queued.labels.erase(key);
@@ -24,7 +24,7 @@ PodSetInfo without_operator_labels(PodSetInfo queued, const JobPodSet& pods) {
   return queued;
 }
 
-// A job and its Workload. Their pod sets go together by position.
+// Compares a job with its Workload, and decides the next write to either. Their pod sets are matched by position.
 class JobSync {
  public:
   explicit JobSync(const JobInputs& inputs) : in_(inputs), job_(inputs.job), workload_(inputs.workload) {}
@@ -33,16 +33,17 @@ class JobSync {
     if (job_.ending || job_.meta.deleted) return Nothing{};
     const bool queued = is_queued(job_, in_.catalog, in_.config);
     if (!owns_workload() && !queued && !(job_.stopping && job_.suspended)) return Nothing{};
-    const std::optional<std::string> veto = why_it_may_not_run();
-    if (!job_.suspended && (veto || job_.stopping)) return suspend(veto.value_or("It is being stopped"));
-    if (job_.stopping || (veto && has_admission()))
+    const std::optional<std::string> stop_reason = why_it_may_not_run();
+    if (!job_.suspended && (stop_reason || job_.stopping))
+      return suspend(stop_reason.value_or("The job is being stopped"));
+    if (job_.stopping || (stop_reason && has_admission()))
       return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
-    if (!job_.problem.empty()) return turn_away();
+    if (!job_.problem.empty()) return handle_malformed();
     if (!owns_workload()) return get_workload();
     if (workload_is_over()) return Nothing{};
     if (job_.suspended && !has_admission() && !queued) return DeleteWorkload{};
-    if (mismatch()) return mend_workload();
-    if (job_.suspended && !veto && workload_->active) return start();
+    if (mismatch()) return update_workload();
+    if (job_.suspended && !stop_reason && workload_->active) return start();
     return relabel({job_.meta.labels, job_.gated_by, prebuilt()}, *workload_, in_.catalog);
   }
 
@@ -50,7 +51,7 @@ class JobSync {
     if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
     const bool at_rest = job_.suspended && !job_.stopping && !has_admission();
     JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready, .startup = job_.startup};
-    if (job_.on_hold) report.on_hold = "Its operator will not run it";
+    if (job_.on_hold) report.on_hold = "The job's operator will not run it";
     if (const auto difference = mismatch()) {
       if (prebuilt())
         report.ending = {"OutOfSync", fmt::format("The prebuilt Workload and its job differ in {}", *difference)};
@@ -78,13 +79,14 @@ class JobSync {
     return reserved != nullptr && reserved->pod_sets.size() == workload_->pod_sets.size() ? reserved : nullptr;
   }
 
-  // Another controller may have given its assignments other names.
+  // Falls back to the position, since another controller may have given the assignments other names.
   const api::PodSetAssignment& assignment(std::size_t position) const {
     const api::PodSetAssignment* named = admission()->find(workload_->pod_sets[position].name);
     return named != nullptr ? *named : admission()->pod_sets[position];
   }
 
-  // Whether the template still carries an admission. A copy of another job's manifest names another Workload.
+  // Whether the template still has what admission merged into it. A template that was copied from another job names
+  // another Workload, and does not count.
   bool has_admission(const JobPodSet& pods) const {
     const Name named = pods.pod_template.info.annotations.get(api::annotation::workload);
     if (named.empty()) return false;
@@ -96,7 +98,7 @@ class JobSync {
     return std::ranges::any_of(job_.pod_sets, [this](const JobPodSet& pods) { return has_admission(pods); });
   }
 
-  // What the job has that its Workload does not stand for.
+  // What differs between the job and its Workload, such as "pod count". Empty if they match.
   std::optional<std::string_view> mismatch() const {
     if (job_.pod_sets.size() != workload_->pod_sets.size()) return "pod sets";
     const bool at_rest = job_.suspended && !has_admission();
@@ -132,8 +134,9 @@ class JobSync {
 
   bool names_berth(const api::PodTemplate& pod) const { return pod.pod.scheduler_name == in_.config.scheduler.name; }
 
-  // Somebody resumed it just as it was admitted, or has replaced a template since. A job that Kueue started without
-  // TopologyAwareScheduling lacks only the annotation that names its Workload, and runs on.
+  // Whether a running job's template lacks what admission adds: somebody resumed the job just as it was admitted, or
+  // has replaced a template since. A job that Kueue started without TopologyAwareScheduling lacks only the annotation
+  // that names its Workload, and runs on.
   bool lacks_admission(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
     if (has_admission(pods)) return false;
@@ -143,17 +146,17 @@ class JobSync {
 
   std::optional<std::string> why_it_may_not_run() const {
     if (!job_.problem.empty()) return job_.problem.string();
-    if (!owns_workload()) return "It has no Workload";
+    if (!owns_workload()) return "The job has no Workload";
     const api::WorkloadStatus& status = workload_->status;
-    if (workload_->meta.deleted) return "Its Workload is deleted";
-    if (status.is_finished()) return "Its Workload has finished";
+    if (workload_->meta.deleted) return "The job's Workload is deleted";
+    if (status.is_finished()) return "The job's Workload has finished";
     if (const api::Condition* evicted = status.conditions.if_true(api::condition::evicted))
       return evicted->message.string();
-    if (const auto difference = mismatch()) return fmt::format("It differs from its Workload in {}", *difference);
-    if (!status.is_admitted() || admission() == nullptr) return "Its Workload is not admitted";
+    if (const auto difference = mismatch()) return fmt::format("The job differs from its Workload in {}", *difference);
+    if (!status.is_admitted() || admission() == nullptr) return "The job's Workload is not admitted";
     if (auto why = outgrown()) return why;
     if (!job_.suspended && std::ranges::any_of(positions(), [this](std::size_t i) { return lacks_admission(i); })) {
-      return "It was resumed without what its admission adds";
+      return "The job was resumed without the node selectors and labels that its admission adds";
     }
     return std::nullopt;
   }
@@ -166,7 +169,7 @@ class JobSync {
   NameMap<std::int32_t> reclaimable() const {
     NameMap<std::int32_t> spare;
     if (!in_.config.features.reclaimable_pods || job_.may_restart) return spare;
-    // A job whose only pod is done is about to end, and that write does as well.
+    // A job whose only pod is done is about to end, which frees the quota anyway.
     if (workload_->pod_sets.size() == 1 && workload_->pod_sets.front().count == 1) return spare;
     for (const std::size_t i : positions()) {
       if (finished_pods(i) > 0) spare[workload_->pod_sets[i].name] = finished_pods(i);
@@ -174,7 +177,7 @@ class JobSync {
     return spare;
   }
 
-  // Quota that was given back may be somebody else's by now, so a job whose finished pods come back must queue for it.
+  // Reclaimed quota may be in use by others, so a job that needs its finished pods again must be queued again.
   std::optional<std::string> outgrown() const {
     if (admission() == nullptr || !job_.problem.empty()) return std::nullopt;
     for (const std::size_t i : positions()) {
@@ -187,24 +190,25 @@ class JobSync {
     return std::nullopt;
   }
 
-  JobAction mend_workload() const {
+  JobAction update_workload() const {
     if (prebuilt()) return Nothing{};
     if (workload_->status.reservation() != nullptr) return DeleteWorkload{};
-    // They were counted for the old size, and the new one would be charged too little. The report withdraws them.
+    // The reclaimable pods were counted for the old size, so the new size would be charged too little. Wait until the
+    // job's report has withdrawn them.
     if (!workload_->status.reclaimable.empty()) return Nothing{};
     return ReshapeWorkload{};
   }
 
-  JobAction turn_away() const {
+  JobAction handle_malformed() const {
     if (owns_workload() && !prebuilt() && !workload_is_over()) return DeleteWorkload{};
-    return Wait{fmt::format("It is not queued until this is mended: {}", job_.problem.str()), "Malformed"};
+    return Wait{fmt::format("The job is not queued until this is fixed: {}", job_.problem.str()), "Malformed"};
   }
 
   JobAction suspend(std::string why) const {
     return Suspend{std::move(why), !job_.stops_in_steps && has_admission() ? std::optional(restore()) : std::nullopt};
   }
 
-  // The Workload's pod set that an amended template came from, or null. The job's may have been edited since.
+  // The Workload's pod set that a started template came from, or null. The job's pod sets may have been edited since.
   const PodSet* origin_of(std::size_t position) const {
     if (!owns_workload()) return nullptr;
     const std::vector<PodSet>& all = workload_->pod_sets;
@@ -241,7 +245,7 @@ class JobSync {
 
   std::expected<PodSetInfo, std::string> admitted_template(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
-    // Somebody suspended it by hand. Only an eviction stops a queued job.
+    // Somebody suspended the job by hand, so its template is ready as it is. Only an eviction stops a queued job.
     if (has_admission(pods)) return pods.pod_template.info;
     return scheduler::merge_admission(pods.pod_template.info, *workload_, admission()->cluster_queue,
                                       assignment(position), in_.catalog);
@@ -259,9 +263,9 @@ class JobSync {
 
   JobAction start() const {
     if (job_.has_start_time && !has_admission()) return ClearStartTime{};
-    // Its operator may not have seen it suspended yet, and would keep pods that lack what the admission adds.
+    // The operator may not have seen the job suspended yet, and would keep pods that lack what the admission adds.
     if (job_.active && !has_admission())
-      return Wait{"It starts once its status shows that its earlier pods have stopped"};
+      return Wait{"The job starts once its status shows that its earlier pods have stopped"};
     Start start{.cluster_queue = admission()->cluster_queue};
     for (const std::size_t i : positions()) {
       if (has_admission(job_.pod_sets[i])) continue;
@@ -271,7 +275,8 @@ class JobSync {
       }
       const PodSet& pod_set = workload_->pod_sets[i];
       if (!pod_set.min_count || assignment(i).count >= workload_->needed(pod_set)) continue;
-      if (!job_.stops_in_steps) return Wait{"Its Workload is admitted in part, and only a batch/v1 Job can run so"};
+      if (!job_.stops_in_steps)
+        return Wait{"The job's Workload is admitted in part, and only a batch/v1 Job can run with fewer pods"};
       start.parallelism = assignment(i).count;
     }
     auto pods = admitted_templates();
@@ -292,8 +297,8 @@ class JobSync {
     if (workload_ != nullptr) {
       return Wait{fmt::format("Workload {} exists, but is not this job's", workload_->meta.key.name.str())};
     }
-    // Pods of an earlier run would otherwise use quota that nobody is charged.
-    if (job_.active) return Wait{"It is queued once its status shows that its pods have stopped"};
+    // Pods of an earlier run would otherwise use resources that no quota is charged for.
+    if (job_.active) return Wait{"The job is queued once its status shows that its pods have stopped"};
     auto priority = priority_of(job_.meta.labels, job_.pod_class, in_.catalog);
     if (!priority) return Wait{.why = std::move(priority.error()), .lacks_priority_class = true};
     return CreateWorkload{std::move(*priority)};
@@ -337,7 +342,7 @@ JobAction relabel(const JobMetadata& job, const api::Workload& workload, const c
   if (!reserving && queue != workload.queue && !(job.prebuilt && queue.empty())) change.queue = queue;
   if (!job.prebuilt && job.gated_by != workload.gated_by) change.gated_by = job.gated_by;
 
-  // While it reserves, a Workload may change from one WorkloadPriorityClass to another, and in no other way.
+  // While a Workload holds quota, its priority may only change from one WorkloadPriorityClass to another.
   const auto& present = workload.priority_class;
   const bool may_change = !reserving || (present && present->for_workloads);
   const Name wanted = job.labels.get(api::label::priority_class);

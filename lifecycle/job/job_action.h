@@ -20,8 +20,8 @@ struct Priority {
   std::int32_t value = 0;
 };
 
-// From the WorkloadPriorityClass that a job's labels name, else its pods' PriorityClass, else the cluster's default.
-// The error names a class that is missing.
+// The priority from the WorkloadPriorityClass that a job's labels name, else from its pods' PriorityClass, else from
+// the cluster's default class. The error names a class that is missing.
 std::expected<Priority, std::string> priority_of(const api::Labels& labels, const Name& pod_class,
                                                  const cache::QueueCatalog& catalog);
 
@@ -36,7 +36,7 @@ struct Wait {
 };
 
 struct Restore {
-  // One for each pod set.
+  // The original template of each pod set.
   std::vector<api::PodSetInfo> pods;
   // Set when a reduced parallelism is to be undone.
   std::optional<std::int32_t> parallelism;
@@ -59,19 +59,19 @@ struct Start {
 struct CreateWorkload {
   Priority priority;
 };
-// Gives a waiting Workload the job's present pods and time limit. It keeps its age.
+// Gives a pending Workload the job's present pod sets and time limit. The Workload keeps its place in the queue.
 struct ReshapeWorkload {};
-// Gives a Workload the job's present queue, priority or gates. Only those that are set change.
+// Gives a Workload the job's present queue, priority or admission gates. Only the fields that are set change.
 struct RelabelWorkload {
   std::optional<Name> queue;
   std::optional<Priority> priority;
   std::optional<Name> gated_by;
 };
 struct AdoptWorkload {};
-// It does not stand for the job, and cannot be made to.
+// For a Workload that no longer matches its job, and cannot be updated to match.
 struct DeleteWorkload {};
 
-// A child has nothing to restore, and whoever made it resumes it.
+// Suspends a job that a queued job has made. The child's template needs no restoring, and its maker resumes it.
 struct SuspendChild {};
 
 }  // namespace job_action
@@ -83,13 +83,13 @@ using JobAction = std::variant<job_action::Nothing, job_action::Wait, job_action
 
 struct JobInputs {
   const api::Job& job;
-  // The one that it owns, or else the prebuilt one that it names, or null.
+  // The Workload that the job owns, or else the prebuilt Workload that it names, or null.
   const api::Workload* workload;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
 };
 
-// What of a job's metadata its Workload follows.
+// The parts of a job's metadata that its Workload is kept in step with.
 struct JobMetadata {
   const api::Labels& labels;
   Name gated_by;
@@ -99,22 +99,24 @@ struct JobMetadata {
 // The name that the job's Workload has, or would have.
 Name workload_name_of(const api::Job& job);
 
-// Whether a job of an enabled kind may run only with Berth's leave.
+// Whether a job of an enabled kind may run only once it is admitted.
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config);
 
 // The next write that brings a job and its Workload into line.
 JobAction next_action(const JobInputs& inputs);
 
-// RelabelWorkload, Wait for a class that is missing, or Nothing.
+// The update that the Workload needs to follow its job's metadata: RelabelWorkload, Wait if a priority class is
+// missing, or Nothing.
 JobAction relabel(const JobMetadata& job, const api::Workload& workload, const cache::QueueCatalog& catalog);
 
-// A child descends from a queued job. It gets no Workload, and may run only while its ancestor's is admitted.
+// A child is a job that descends from a queued job. A child gets no Workload, and may run only while its ancestor's
+// Workload is admitted.
 JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted);
 
-// For a job that owns the Workload.
+// The job must own `inputs.workload`.
 JobReport report_on(const JobInputs& inputs);
 
-// For a job that has lost its admission and still runs: when it ought to have stopped.
+// When a job that has lost its admission ought to have stopped. Empty unless such a job still runs.
 std::optional<Time> stop_deadline(const JobInputs& inputs);
 
 // The `minCount` of the Workload's pod set.

@@ -48,7 +48,7 @@ json add_op(std::string_view pointer, json value) {
   return {{"op", "add"}, {"path", pointer}, {"value", std::move(value)}};
 }
 
-// A patch that is sent twice should meet a conflict, and not fail for want of something to remove.
+// Adds the field before removing it, so that a patch which is sent twice meets a conflict, and not a missing field.
 void add_removal(json& ops, std::string_view pointer) {
   ops.push_back(add_op(pointer, ""));
   ops.push_back({{"op", "remove"}, {"path", pointer}});

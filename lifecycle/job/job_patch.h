@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of patches to a user's object. They touch only what they must, so that what Berth does not model survives.
+// Builds patches to a user's object. A patch touches only what it must, so that fields unknown to Berth survive.
 
 #include <cstddef>
 #include <nlohmann/json_fwd.hpp>
@@ -20,7 +20,7 @@ nlohmann::json pod_set_info_patch(const api::PodSetInfo& from, const api::PodSet
 // Operations of a JSON patch, which unlike a merge patch can reach into a list. `add` replaces too.
 nlohmann::json add_op(std::string_view pointer, nlohmann::json value);
 nlohmann::json set_queue_op(Json object, const Name& queue);
-// The first `objects` fields of the path are there, and the rest is made.
+// Sets the field at `path`. The first `objects` objects on the path exist, and the operation creates the rest.
 nlohmann::json set_field_op(const api::FieldPath& path, std::size_t objects, nlohmann::json value);
 void add_removal(nlohmann::json& ops, std::string_view pointer);
 void add_template_ops(nlohmann::json& ops, const api::JobPodSet& pods, const api::PodSetInfo& to);

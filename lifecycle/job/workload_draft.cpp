@@ -19,7 +19,7 @@ using nlohmann::json;
 const json::json_pointer labels_at("/metadata/labels");
 const json::json_pointer annotations_at("/metadata/annotations");
 
-// A Workload's schema keys variables by name in Kueue, where the last one wins.
+// Kueue's Workload schema refuses two environment variables of one name. As in a pod, the last one wins.
 void drop_repeated_variables(json& container) {
   const auto env = container.find("env");
   if (env == container.end() || !env->is_array()) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Making a Workload from pod templates, whatever kind of object they come from.
+// Builds a Workload in JSON from pod templates, whatever kind of object they come from.
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
@@ -21,16 +21,16 @@ struct PodSetDraft {
   std::optional<std::int32_t> min_count;
   // A PodTemplateSpec as JSON, which api::PodTemplate can read without a problem.
   std::string pod_template;
-  // What the pods will have beyond the template's labels, so that planning sees them.
+  // Labels that the pods will have and the template lacks. The Workload gets them, so that planning sees them.
   api::Labels added_labels;
   api::Ranks ranks;
-  // Those of the template's labels that the Workload leaves out.
+  // The template's labels that the Workload leaves out.
   std::span<const std::string_view> dropped_labels{};
 };
 
 struct WorkloadDraft {
   Name name;
-  // Its controller. The job's labels give the queue, the time limit and the labels to copy.
+  // The job becomes the Workload's controller. Its labels give the queue, the time limit and the labels to copy.
   api::Kind job_kind;
   const api::ObjectMeta& job;
   std::vector<PodSetDraft> pod_sets;
@@ -46,10 +46,10 @@ nlohmann::json owner_reference(const api::ObjectRef& owner, bool controls);
 // The metadata that ties a Workload to its job: the owner, the finalizer and the label with the job's UID.
 nlohmann::json owned_by(const api::ObjectRef& job);
 
-// Those of a job's annotations that its Workload passes on to a provisioning check.
+// The job's annotations that its Workload passes on to a provisioning check.
 api::Labels provisioning_annotations(Json job);
 
-// What a Workload takes from one version of its job, and api::Job does not keep.
+// The parts of one version of a job that its Workload needs and that api::Job does not keep.
 struct JobSource {
   // `job` is what `json` decodes to.
   static JobSource of(const api::Job& job, Json json, const config::Features& features);

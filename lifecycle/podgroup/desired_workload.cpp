@@ -58,7 +58,7 @@ void widen(DesiredWorkload::DesiredPodSet& pod_set, const GatedPod& pod) {
   std::erase_if(pod_set.claims, [&](const Name& claim) { return std::ranges::count(pod.claims, claim) == 0; });
 }
 
-// Each returns what is wrong, if anything.
+// This function and the next add one pod to `desired`, and return what is wrong with the pod, if anything.
 
 std::optional<std::string> add_to_role(DesiredWorkload& desired, const GatedPodPtr& pod) {
   const auto role = std::ranges::find(desired.pod_sets, pod->role, &DesiredWorkload::DesiredPodSet::name);
@@ -103,7 +103,7 @@ std::expected<DesiredWorkload, GroupError> gather(std::vector<GatedPodPtr> pods,
   return desired;
 }
 
-// The first pod stands for all that are to come.
+// For fast admission: the Workload is made from the first pod, and sized for the whole group.
 std::expected<DesiredWorkload, GroupError> gather_ahead(std::vector<GatedPodPtr> pods,
                                                         const config::Configuration& config) {
   const GatedPodPtr first = pods.front();
@@ -119,7 +119,8 @@ std::expected<DesiredWorkload, GroupError> gather_ahead(std::vector<GatedPodPtr>
 std::expected<DesiredWorkload, GroupError> of_plain_group(std::vector<GatedPodPtr> pods, const GroupInputs& in) {
   const GatedPod& first = *pods.front();
   const auto size = static_cast<std::size_t>(first.group_size.value_or(1));
-  // Once there is a Workload, a pod too many is removed, and must not hold up the others.
+  // Once the Workload exists, an excess pod is going to be deleted, so an error in that pod must not hold up the
+  // others.
   if (in.workload != nullptr && pods.size() > size) pods.resize(size);
   for (const GatedPodPtr& pod : pods) {
     if (auto problem = problem_of_member(*pod, first)) return malformed(std::move(*problem));
@@ -159,7 +160,8 @@ Drift drift_of_template(const api::PodTemplate& wanted, const api::PodTemplate& 
   return wanted.runs_the_same(queued) ? Drift::None : Drift::Images;
 }
 
-// In a group the role's name covers the selectors, of which a lone pod may gain some while it is gated.
+// Node selectors are compared only for a lone pod, which may gain some while it is gated. In a group they are part of
+// the role hash.
 Drift drift_of_model(const GatedPod& model, const api::PodTemplate& queued, GroupKind kind) {
   const bool same_shape = model.requests == queued.pod.requests && model.scheduler_name == queued.pod.scheduler_name &&
                           (kind == GroupKind::Plain || model.node_selection_hash == queued.node_selection_hash);

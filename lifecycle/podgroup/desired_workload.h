@@ -1,6 +1,6 @@
 #pragma once
 
-// The Workload that a group of gated pods calls for.
+// The Workload that a group of gated pods should have, and how the stored Workload differs from that.
 
 #include <cstdint>
 #include <expected>
@@ -15,41 +15,42 @@ struct DesiredWorkload {
   struct DesiredPodSet {
     Name name;
     std::int32_t count = 0;
-    // The pod that the template is copied from. Null in a set, whose parent has the template.
+    // The pod that the template is copied from. Null for a StatefulSet or LeaderWorkerSet, which has the template
+    // itself.
     GatedPodPtr model;
-    // Those of the model's that all the pods have. Any other would wrongly be planned for each of them.
+    // The model's labels that all the pods have. Any other label would wrongly be planned for every pod.
     api::Labels labels;
     std::vector<Name> claims;
   };
 
   std::vector<DesiredPodSet> pod_sets;
   std::vector<GatedPodPtr> pods;
-  // Those that give the queue, the priority and the time limit, and those to copy.
+  // The labels that give the queue, the priority and the time limit, and the labels to copy to the Workload.
   api::Labels labels;
   Name gated_by;
   Name pod_priority_class;
 };
 
 struct GroupError {
-  // Otherwise the group is malformed.
+  // True if pods are still missing, and false if the group is malformed.
   bool incomplete = false;
   std::string message;
 };
 
-// From the group's gated pods, or from its parent, which must not be null.
+// Works from the group's gated pods or, for GroupKind::Set, from the parent, which must not be null.
 std::expected<DesiredWorkload, GroupError> desired_workload_of(const GroupInputs& in, const GroupPods& group_pods);
 
 enum class Drift : std::uint8_t {
   None,
-  // Only the images differ, which the admission does not rest on.
+  // Only the images differ, which does not affect the admission.
   Images,
-  // The number of pods, or the time limit.
+  // The number of pods or the time limit differs.
   Extent,
-  // What a pod needs, or who places it.
+  // A pod's requests, node selection or scheduler differs.
   Shape,
 };
 
-// How far the group's own Workload is from the blueprint.
+// The largest difference between the group's own Workload and `desired`.
 Drift drift_from(const DesiredWorkload& desired, const GroupInputs& in);
 
 }  // namespace berth::lifecycle

@@ -24,7 +24,7 @@ void for_each_in(json& object, const char* list, Visit visit) {
   if (const auto found = object.find(list); found != object.end()) std::ranges::for_each(*found, visit);
 }
 
-// An empty volume keeps the mounts valid.
+// Replaces each PersistentVolumeClaim that not all pods share with an emptyDir, which keeps the mounts valid.
 void drop_unshared_claims(json& spec, const std::vector<Name>& shared) {
   for_each_in(spec, "volumes", [&](json& volume) {
     if (!volume.contains("persistentVolumeClaim")) return;
@@ -54,7 +54,7 @@ json template_of(const DesiredWorkload::DesiredPodSet& pod_set, Json model) {
   return pod;
 }
 
-// Each pod will get a claim of its own from each template, which is just what an ephemeral volume says.
+// Turns a StatefulSet's volumeClaimTemplates into ephemeral volumes, which likewise give each pod a claim of its own.
 void add_claim_templates(json& spec, Json stateful_set) {
   const std::int32_t first = stateful_set["spec"]["ordinals"]["start"].int32();
   for (const Json claim : stateful_set["spec"]["volumeClaimTemplates"].items()) {

@@ -11,13 +11,13 @@
 
 namespace berth::lifecycle {
 
-// What a Workload takes from whole objects, which are not kept.
+// The parts of a Workload that come from the JSON of pods or of a parent, which the informers do not keep.
 struct Drafts {
   std::vector<PodSetDraft> pod_sets;
   api::Labels annotations;
 };
 
-// `models` has the JSON of each pod set's model.
+// `models` has the JSON of each pod set's model pod.
 Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::string> models);
 
 // Throws DecodeError.

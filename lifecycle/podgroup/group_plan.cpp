@@ -13,13 +13,13 @@ using namespace std::chrono_literals;
 using api::GatedPod;
 using MemberState = GroupPod::State;
 
-// A group's pods and their parent arrive one by one, which is not worth a warning.
+// A group's pods and their parent arrive one by one, so an incomplete group gets no warning for this long.
 constexpr auto arrival_patience = 3s;
 
 const Name cannot_compose = "ErrWorkloadCompose";
 
 // Why started pods must stop.
-struct Veto {
+struct StopReason {
   Name reason;
   Name message;
 };
@@ -33,14 +33,14 @@ class GroupPlanner {
       if (member.state == MemberState::Leaving) reached(given_up_at(*member.pod));
     }
     if (!has_own_workload(in_)) {
-      begin();
+      without_workload();
       return std::move(out_);
     }
     out_.report = report_on(in_, pods_);
     if (workload_->status.is_finished()) {
-      wind_up();
+      after_finish();
     } else if (workload_->meta.deleted) {
-      disband();
+      after_deletion();
     } else {
       proceed();
     }
@@ -57,7 +57,7 @@ class GroupPlanner {
     if (!out_.warning) out_.warning = {reason, std::move(message), std::move(pod)};
   }
 
-  // Only once no pod has arrived for a while.
+  // Warns only once no pod has arrived for `arrival_patience`.
   void warn_in_time(const Name& reason, std::string message) {
     Time last{};
     for (const GroupPod& member : pods_.members()) last = std::max(last, member.pod->meta.created);
@@ -72,23 +72,25 @@ class GroupPlanner {
   bool is_running() const { return pods_.has(MemberState::Started) || pods_.has(MemberState::Leaving); }
   bool is_reserving() const { return workload_->status.reservation() != nullptr; }
   bool has_parent() const { return in_.parent != nullptr && !in_.parent->meta.deleted; }
-  // A group beyond `replicas` is there for a rolling update, or has yet to be taken down.
+  // A LeaderWorkerSet's group beyond `replicas` is wanted while it has pods: in a rolling update, or until it is
+  // removed.
   bool is_wanted() const { return in_.index < in_.parent->groups || is_running() || pods_.has(MemberState::Gated); }
   bool is_scaled_to_zero() const {
     return has_parent() && in_.parent->roles.size() == 1 && in_.parent->roles.front().count == 0;
   }
 
-  // Chores.
+  // Actions on single pods.
 
   void start(const GroupPod& member, const PodSetMembers& role) {
     out_.pod_actions.push_back({.kind = PodAction::Verb::Start, .pod = member.pod, .subject = role.pod_set->name});
   }
 
-  void stop(const GroupPod& member, const Veto& veto) {
+  void stop(const GroupPod& member, const StopReason& stop_reason) {
     if (member.pod->is_termination_target || !member.refusal.empty()) {
       out_.pod_actions.push_back({.kind = PodAction::Verb::Delete, .pod = member.pod});
     } else {
-      out_.pod_actions.push_back({PodAction::Verb::MarkTerminationTarget, member.pod, veto.reason, veto.message});
+      out_.pod_actions.push_back(
+          {PodAction::Verb::MarkTerminationTarget, member.pod, stop_reason.reason, stop_reason.message});
     }
   }
 
@@ -99,7 +101,7 @@ class GroupPlanner {
   void record_success(const GroupPod& member) {
     if (member.pod->stop != GatedPod::Stop::RecalledUntold || out_.report->ending) return;
     out_.pod_actions.push_back(
-        {PodAction::Verb::RecordSuccess, member.pod, "Succeeded", "It succeeded before it was deleted"});
+        {PodAction::Verb::RecordSuccess, member.pod, "Succeeded", "The pod succeeded before it was deleted"});
   }
 
   void release(const GroupPod& member) {
@@ -107,39 +109,39 @@ class GroupPlanner {
     out_.pod_actions.push_back({.kind = PodAction::Verb::Release, .pod = member.pod});
   }
 
-  // For a member that no pod set has a place for.
-  void dismiss(const GroupPod& member, const Veto& veto) {
+  // Stops a started pod that the Workload does not count, and removes the finalizer of such a pod that has ended.
+  void dismiss(const GroupPod& member, const StopReason& stop_reason) {
     if (member.state == MemberState::Started) {
-      stop(member, veto);
+      stop(member, stop_reason);
     } else if (member.state != MemberState::Gated) {
       release(member);
     }
   }
 
-  // Without a Workload of its own.
+  // The group has no Workload of its own.
 
-  void begin() {
+  void without_workload() {
     for (const GroupPod& member : pods_.members()) {
       const bool managed = in_.catalog.namespace_matches(in_.config.managed_namespaces, member.pod->meta.key.ns);
       if (managed || member.state != MemberState::Started) {
-        dismiss(member, {"NoMatchingWorkload", "It has no Workload"});
+        dismiss(member, {"NoMatchingWorkload", "The pod has no Workload"});
       } else {
         release(member);
       }
     }
     const bool wants_one = in_.kind == GroupKind::Set && has_parent() ? is_wanted() : pods_.has(MemberState::Gated);
-    // Pods of an earlier run would otherwise use quota that nobody is charged.
+    // Pods of an earlier run would otherwise use resources that no quota is charged for.
     if (!wants_one || is_scaled_to_zero() || is_running()) return;
-    if (workload_ != nullptr) return meet_foreign_workload();
+    if (workload_ != nullptr) return handle_foreign_workload();
     if (is_prebuilt()) {
       return warn_in_time(api::reason::pending,
                           fmt::format("The prebuilt Workload {} doesn't exist", in_.workload_name.str()));
     }
-    if (in_.kind == GroupKind::Set && !has_parent()) return miss_parent();
+    if (in_.kind == GroupKind::Set && !has_parent()) return warn_of_missing_parent();
     create_workload();
   }
 
-  void meet_foreign_workload() {
+  void handle_foreign_workload() {
     if (in_.kind == GroupKind::Lone && is_prebuilt() && !workload_->meta.controller && !workload_->group) {
       if (!workload_->meta.deleted) out_.action = group_action::AdoptWorkload{{pods_.members().front().pod}};
       return;
@@ -151,15 +153,15 @@ class GroupPlanner {
                                      : fmt::format("Workload {} belongs to another job", in_.workload_name.str()));
   }
 
-  void miss_parent() {
+  void warn_of_missing_parent() {
     const GatedPod& pod = *pods_.members().front().pod;
     if (!pod.problem.empty()) return warn(cannot_compose, pod.problem.string());
     const std::string_view kind = pod.parent->kind.name;
-    warn_in_time(
-        api::reason::pending,
-        in_.config.has_framework(pod.parent->framework)
-            ? fmt::format("It is gated for a {}, but belongs to none that is queued", kind)
-            : fmt::format("It is gated for a {}, but integrations.frameworks lacks {}", kind, pod.parent->framework));
+    warn_in_time(api::reason::pending,
+                 in_.config.has_framework(pod.parent->framework)
+                     ? fmt::format("The pod is gated for a {}, but belongs to none that is queued", kind)
+                     : fmt::format("The pod is gated for a {}, but integrations.frameworks lacks {}", kind,
+                                   pod.parent->framework));
   }
 
   void create_workload() {
@@ -174,19 +176,19 @@ class GroupPlanner {
     }
   }
 
-  // The end.
+  // The Workload has finished or is deleted.
 
-  void wind_up() {
+  void after_finish() {
     bool has_newcomer = false;
     for (const GroupPod& member : pods_.members()) {
       has_newcomer |= member.state == MemberState::Gated && !member.owner;
       if (member.state == MemberState::Started) {
-        stop(member, {"NotAdmitted", "Its Workload has finished"});
+        stop(member, {"NotAdmitted", "The pod's Workload has finished"});
       } else if (member.state != MemberState::Gated || member.owner) {
         release(member);
       }
     }
-    // The name is wanted again: a finished Workload would keep the new pods gated for ever.
+    // A finished Workload must go if new pods need its name, or they would stay gated for ever.
     const bool reused = in_.kind == GroupKind::Set ? has_parent() : has_newcomer && !is_prebuilt();
     if (workload_->meta.deleted) return;
     if (reused && (in_.kind == GroupKind::Set || has_full_group_of_newcomers())) {
@@ -199,17 +201,17 @@ class GroupPlanner {
   }
 
   bool has_full_group_of_newcomers() const {
-    const auto waits_in_vain = [](const GroupPod& member) {
+    const auto is_gated_owner = [](const GroupPod& member) {
       return member.state == MemberState::Gated && member.owner;
     };
-    return std::ranges::none_of(pods_.members(), waits_in_vain) && desired_workload_of(in_, pods_).has_value();
+    return std::ranges::none_of(pods_.members(), is_gated_owner) && desired_workload_of(in_, pods_).has_value();
   }
 
   // Deleting the Workload deletes the pods that it was made from.
-  void disband() {
+  void after_deletion() {
     for (const GroupPod& member : pods_.members()) {
       if (!member.pod->meta.deleted && (member.owner || member.state == MemberState::Started)) {
-        stop(member, {"WorkloadDeleted", "Its Workload is deleted"});
+        stop(member, {"WorkloadDeleted", "The pod's Workload is deleted"});
         out_.report->stopped = false;
       } else if (member.state != MemberState::Gated) {
         release(member);
@@ -217,42 +219,43 @@ class GroupPlanner {
     }
   }
 
-  // A live Workload.
+  // The Workload is neither finished nor deleted.
 
   void proceed() {
-    veto_ = standing_veto();
+    stop_reason_ = reason_to_stop();
     if (in_.kind == GroupKind::Set) {
       follow_parent();
     } else if (!out_.report->ending) {
       follow_pods();
     }
     hold_if_refused();
-    for (const UnmatchedPod& unmatched : pods_.unmatched()) turn_away(unmatched);
+    for (const UnmatchedPod& unmatched : pods_.unmatched()) handle_unmatched(unmatched);
     if (const Name* flavor =
-            veto_ || !pods_.has(MemberState::Gated) ? nullptr : missing_flavor(*workload_, in_.catalog)) {
+            stop_reason_ || !pods_.has(MemberState::Gated) ? nullptr : missing_flavor(*workload_, in_.catalog)) {
       warn(api::reason::pending, fmt::format("ResourceFlavor {} doesn't exist", flavor->str()));
-      is_mending_ = true;
+      awaits_update_ = true;
     }
     const bool adopting = in_.kind == GroupKind::Plain && !out_.report->ending && adopt_newcomers();
     for (const PodSetMembers& role : pods_.roles()) {
-      tend_places(role);
-      // The garbage collector takes a Workload whose last owner has gone.
+      start_or_stop_pods(role);
+      // Finalizers stay until the new pods are owners: the garbage collector deletes a Workload whose last owner has
+      // gone.
       if (!adopting) release_former(role);
     }
     if (out_.report->lacks_pods == true && !is_reserving()) warn_of_vacancies();
   }
 
-  std::optional<Veto> standing_veto() const {
+  std::optional<StopReason> reason_to_stop() const {
     if (const api::Condition* evicted = workload_->status.conditions.if_true(api::condition::evicted)) {
-      return Veto{fmt::format("WorkloadEvictedDueTo{}", evicted->reason.str()), evicted->message};
+      return StopReason{fmt::format("WorkloadEvictedDueTo{}", evicted->reason.str()), evicted->message};
     }
     if (lets_pods_run(*workload_)) return std::nullopt;
-    return Veto{"NotAdmitted", "Its Workload is not admitted"};
+    return StopReason{"NotAdmitted", "The pod's Workload is not admitted"};
   }
 
   void follow_parent() {
     if (!has_parent()) {
-      is_mending_ = true;
+      awaits_update_ = true;
     } else if (is_scaled_to_zero()) {
       hold("StatefulSet scaled to zero; workload on hold");
     } else if (in_.parent->problem.empty() && !is_wanted()) {
@@ -262,7 +265,7 @@ class GroupPlanner {
     }
   }
 
-  // Once a pod has started, the Workload is the measure of the pods, and no longer they of it.
+  // After a pod has started, pods are checked against the Workload, which is no longer rebuilt from them.
   void follow_pods() {
     if (!is_prebuilt() && !is_running() && !pods_.has(MemberState::Done)) {
       const auto desired = desired_workload_of(in_, pods_);
@@ -283,21 +286,21 @@ class GroupPlanner {
     const Drift drift = drift_from(*desired, in_);
     if (!is_reserving()) {
       if (drift == Drift::None) return relabel(desired->labels, desired->gated_by);
-      // They were counted for the old size. The report withdraws them.
+      // The reclaimable pods were counted for the old size. Wait until the group's report has withdrawn them.
       if (workload_->status.reclaimable.empty()) out_.action = group_action::ReshapeWorkload{*desired};
-      is_mending_ = true;
+      awaits_update_ = true;
     } else if (drift == Drift::Shape || desired->labels.get(api::label::queue_name) != workload_->queue) {
-      requeue("Its pods or its queue have changed since quota was reserved");
+      requeue("The pods or their queue have changed since quota was reserved");
     } else if (drift == Drift::Extent && !is_running()) {
-      requeue("Its size or its time limit has changed since quota was reserved");
+      requeue("The number of pods or their time limit has changed since quota was reserved");
     } else {
       relabel(desired->labels, desired->gated_by);
     }
   }
 
-  // The quota is given back once nothing runs on it.
+  // Puts the Workload on hold, which frees its quota, once no pod runs.
   void hold(std::string why) {
-    is_mending_ = true;
+    awaits_update_ = true;
     if (!is_running()) out_.report->on_hold = std::move(why);
   }
 
@@ -310,7 +313,7 @@ class GroupPlanner {
   }
 
   void requeue(const std::string& why) {
-    if (!veto_) veto_ = {"NoMatchingWorkload", why};
+    if (!stop_reason_) stop_reason_ = {"NoMatchingWorkload", why};
     hold(why);
   }
 
@@ -320,10 +323,10 @@ class GroupPlanner {
     if (auto* missing = std::get_if<job_action::Wait>(&wanted)) warn(api::reason::pending, std::move(missing->why));
   }
 
-  void turn_away(const UnmatchedPod& unmatched) {
+  void handle_unmatched(const UnmatchedPod& unmatched) {
     const GroupPod& member = *unmatched.member;
     dismiss(member, {"NoMatchingWorkload", unmatched.why});
-    if (member.state != MemberState::Gated || is_mending_) return;
+    if (member.state != MemberState::Gated || awaits_update_) return;
     const auto is_full = [](const PodSetMembers& role) { return std::ssize(role.placed) >= role.pod_set->count; };
     if (in_.kind == GroupKind::Plain && std::ranges::all_of(pods_.roles(), is_full)) return discard(member);
     warn(cannot_compose,
@@ -349,7 +352,7 @@ class GroupPlanner {
     return true;
   }
 
-  void tend_places(const PodSetMembers& role) {
+  void start_or_stop_pods(const PodSetMembers& role) {
     std::int32_t free =
         role.pod_set->count - role.done - role.count(MemberState::Started) - role.count(MemberState::Leaving);
     for (const GroupPod* member : role.placed) {
@@ -359,25 +362,26 @@ class GroupPlanner {
     }
     for (const GroupPod* member : role.surplus) {
       if (in_.kind == GroupKind::Set && member->state == MemberState::Gated) {
-        if (!is_mending_) warn_of_growth(role);
-      } else if (member->state == MemberState::Started || !is_mending_) {
+        if (!awaits_update_) warn_of_growth(role);
+      } else if (member->state == MemberState::Started || !awaits_update_) {
         discard(*member);
       }
     }
   }
 
   bool may_start(const GroupPod& member) const {
-    return !veto_ && workload_->active && !is_mending_ && !out_.report->ending &&
+    return !stop_reason_ && workload_->active && !awaits_update_ && !out_.report->ending &&
            (member.owner || in_.kind == GroupKind::Set);
   }
 
   void keep_or_stop(const GroupPod& member, const PodSetMembers& role) {
     const GatedPod& pod = *member.pod;
-    if (veto_ || pod.is_termination_target) return stop(member, veto_.value_or(Veto{}));
-    // The write is sent again until it is known what became of it.
+    if (stop_reason_ || pod.is_termination_target) return stop(member, stop_reason_.value_or(StopReason{}));
+    // The write that removes the gate may or may not have been stored, so it is sent again.
     if (pod.gated) return start(member, role);
     if (pod.workload != in_.workload_name && pod.scheduler_name == in_.config.scheduler.name) {
-      stop(member, {"NotAdmitted", "Its gate was removed without what its admission adds"});
+      stop(member,
+           {"NotAdmitted", "The pod's gate was removed without the node selectors and labels that its admission adds"});
     }
   }
 
@@ -395,7 +399,8 @@ class GroupPlanner {
          fmt::format("Workload {} is not queued until its missing pods are replaced", in_.workload_name.str()));
   }
 
-  // Finalizers. A pod needs one only for as long as its group would lose something if it vanished.
+  // Finalizers. A pod keeps its finalizer only while the group would lose its Workload or its count if the pod
+  // vanished.
 
   void release_former(const PodSetMembers& role) {
     std::ptrdiff_t vacancies = role.pod_set->count - std::ssize(role.placed);
@@ -415,9 +420,9 @@ class GroupPlanner {
   const GroupInputs& in_;
   const api::Workload* workload_;
   GroupPods pods_;
-  std::optional<Veto> veto_;
-  // The Workload, or what it rests on, is due to change, so no gated pod is judged by it.
-  bool is_mending_ = false;
+  std::optional<StopReason> stop_reason_;
+  // The Workload, or something that it depends on, is about to change, so no gated pod is started or deleted for now.
+  bool awaits_update_ = false;
   GroupPlan out_;
 };
 

@@ -3,7 +3,6 @@
 // The life cycle of gated pods: when they get a Workload, start, stop and lose their finalizer.
 
 #include <cstdint>
-
 #include <optional>
 #include <string>
 #include <variant>
@@ -18,20 +17,20 @@ namespace berth::lifecycle {
 // The next write to one pod.
 struct PodAction {
   enum class Verb : std::uint8_t {
-    // Lifts its gate.
+    // Removes the pod's scheduling gate.
     Start,
-    // Stopping takes two writes, so that the pod says why it is deleted.
+    // Sets the condition TerminationTarget. A pod is stopped in two writes, so that it shows why it is deleted.
     MarkTerminationTarget,
     Delete,
-    // Notes on the pod that its success was its own, so that a restart does not lose that.
+    // Sets a condition which says that the pod succeeded before it was deleted, so that Berth knows after a restart.
     RecordSuccess,
-    // Removes its finalizer.
+    // Removes the pod's finalizer.
     Release,
   };
 
   Verb kind = Verb::Start;
   GatedPodPtr pod;
-  // For a start, the pod set. Else the reason of the condition, or of the event if there is to be one.
+  // For Start, the pod set. Otherwise the reason of the condition, or of the event if there is to be one.
   Name subject;
   Name message;
 
@@ -47,7 +46,7 @@ struct CreateWorkload {
 struct ReshapeWorkload {
   DesiredWorkload desired;
 };
-// Makes these pods its owners, in place of any that Berth added before.
+// Makes these pods the Workload's owners, in place of any owners that Berth added before.
 struct AdoptWorkload {
   std::vector<GatedPodPtr> owners;
 };
@@ -61,19 +60,19 @@ struct GroupPlan {
   struct GroupWarning {
     Name reason;
     std::string message;
-    // Null if it is about the whole group.
+    // Null if the warning is about the whole group.
     GatedPodPtr pod;
     bool lacks_priority_class = false;
   };
 
   GroupAction action;
-  // At most one for a pod. They may be done in any order, and alongside the action.
+  // At most one for each pod. These writes may be made in any order, and at the same time as `action`.
   std::vector<PodAction> pod_actions;
   // Empty unless the Workload is the group's.
   std::optional<JobReport> report;
-  // What stands in the group's way, beyond what its Workload says.
+  // What keeps the group from running, beyond what its Workload's status says.
   std::optional<GroupWarning> warning;
-  // When the plan changes by the clock alone.
+  // When to plan again even if no object changes.
   std::optional<Time> due;
 };
 

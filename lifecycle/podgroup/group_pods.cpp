@@ -26,7 +26,7 @@ MemberState state_of(const GroupInputs::SeenPod& seen, bool success_counts, Time
 
 auto precedence_of(const GroupPod& member) {
   const api::ObjectMeta& meta = member.pod->meta;
-  // Of those that are over, the newest is kept longest.
+  // Among live pods the oldest comes first, and among ended or deleted pods the newest.
   const auto age = member.has_a_place() ? meta.created.time_since_epoch() : -meta.created.time_since_epoch();
   return std::tuple(member.state, !member.owner, !meta.has_finalizer(api::pod_finalizer), age, meta.key.name.str());
 }
@@ -39,7 +39,8 @@ Name role_name(const GatedPod& pod, const GroupInputs& in) {
   return pod.follows_leader ? api::pod_set_name::worker : api::pod_set_name::leader;
 }
 
-// A role can be named by hand, so its name does not vouch for a pod's size. A set's pods come from its template.
+// Why a pod does not fit its pod set, if it does not. Requests are compared because a user can write the role hash by
+// hand. The pods of a StatefulSet or LeaderWorkerSet come from the same template as the pod set.
 std::optional<std::string> why_unfit(const GroupPod& member, const api::Resources& allowance, const GroupInputs& in) {
   const GatedPod& pod = *member.pod;
   const bool judged = in.kind == GroupKind::Lone ? member.has_a_place() : member.state == MemberState::Gated;
@@ -56,10 +57,11 @@ std::optional<std::string> why_unfit(const GroupPod& member, const api::Resource
                      in.workload->queue.str());
 }
 
-void seat(const GroupPod& member, PodSetMembers& role, const api::Workload& workload) {
+void add_to_pod_set(const GroupPod& member, PodSetMembers& role, const api::Workload& workload) {
   if (member.state == MemberState::Done) ++role.done;
   if (!member.has_a_place()) return role.former.push_back(&member);
-  // Those that are done come first, so by any other's turn they are all counted.
+  // Pods that succeeded and have since vanished still count. Done pods are sorted first, so `role.done` is complete
+  // here.
   const std::int32_t vanished = std::max(0, workload.status.reclaimable.get(role.pod_set->name) - role.done);
   const bool has_room = member.state == MemberState::Done || std::ssize(role.placed) + vanished < role.pod_set->count;
   (has_room ? role.placed : role.surplus).push_back(&member);
@@ -90,14 +92,14 @@ GroupPods::GroupPods(const GroupInputs& in)
     owners.insert(in.workload->group->owners.begin(), in.workload->group->owners.end());
   for (const GroupInputs::SeenPod& seen : in.pods) {
     const bool owner = in.kind == GroupKind::Lone ? own : owners.contains(seen.pod->meta.uid);
-    // The success of a pod that is no owner was that of an earlier group of this name.
+    // A succeeded pod that does not own the Workload belonged to an earlier group of this name.
     members_.push_back({seen.pod, state_of(seen, owner && !serving_, in.now), owner, seen.refusal});
   }
   std::ranges::sort(members_, {}, precedence_of);
-  if (own) cast(in);
+  if (own) sort_into_pod_sets(in);
 }
 
-void GroupPods::cast(const GroupInputs& in) {
+void GroupPods::sort_into_pod_sets(const GroupInputs& in) {
   const api::Workload& workload = *in.workload;
   std::vector<api::Resources> allowances;
   for (const api::PodSet& pod_set : workload.pod_sets) {
@@ -114,7 +116,7 @@ void GroupPods::cast(const GroupInputs& in) {
     } else if (auto why = why_unfit(member, allowances[index], in)) {
       unmatched_.push_back({&member, std::move(*why)});
     } else {
-      seat(member, roles_[index], workload);
+      add_to_pod_set(member, roles_[index], workload);
     }
   }
   for (PodSetMembers& role : roles_)

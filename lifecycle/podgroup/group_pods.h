@@ -1,6 +1,6 @@
 #pragma once
 
-// The pods that share one Workload, by how far each has come. A lone pod is a group of one.
+// The pods that share one Workload, sorted into pod sets and states. A lone pod is a group of one.
 
 #include <cstdint>
 #include <memory>
@@ -19,7 +19,7 @@ namespace berth::lifecycle {
 using GatedPodPtr = std::shared_ptr<const api::GatedPod>;
 
 enum class GroupKind : std::uint8_t {
-  // A plain pod, or one of a Deployment's.
+  // A plain pod, or a Deployment's pod.
   Lone,
   // Pods that name a group. The Workload is made from them, and they own it.
   Plain,
@@ -30,20 +30,20 @@ enum class GroupKind : std::uint8_t {
 struct GroupInputs {
   struct SeenPod {
     GatedPodPtr pod;
-    // It is gated as far as is known, but a write that lifts its gate may yet be stored.
+    // The pod is gated as far as is known, but a write that removes its gate may yet be stored.
     bool maybe_started = false;
-    // Why the API server keeps refusing to start or condemn it. Empty unless it does.
+    // Why the API server keeps refusing to start the pod or to mark it for termination. Empty if it does not.
     Name refusal{};
   };
 
   GroupKind kind = GroupKind::Lone;
   Name workload_name;
-  // Of a lone pod, even one that is gone.
+  // The UID of a lone pod, even after the pod has gone.
   Name uid;
   std::vector<SeenPod> pods;
-  // Of that name, whoever it belongs to. Null if there is none.
+  // The Workload called `workload_name`, whoever it belongs to. Null if there is none.
   const api::Workload* workload = nullptr;
-  // Of a set. Null once it is gone, or while it is not known.
+  // The StatefulSet or LeaderWorkerSet. Null once that parent is gone, or while it is not known.
   const api::PodParent* parent = nullptr;
   std::int32_t index = 0;
   // Whether a null `parent` is known to be gone.
@@ -53,7 +53,7 @@ struct GroupInputs {
   Time now;
 };
 
-// Whether the Workload is of the sort that such a group has. `uid` is a lone pod's.
+// Whether the Workload's owners are those that a group of this kind would give it. `uid` is a lone pod's.
 bool is_workload_of(const api::Workload& workload, GroupKind kind, const Name& uid);
 
 inline bool has_own_workload(const GroupInputs& in) {
@@ -61,15 +61,15 @@ inline bool has_own_workload(const GroupInputs& in) {
 }
 
 struct GroupPod {
-  // In the order in which they keep their places.
+  // Where a pod set has too many pods, those in an earlier state are kept.
   enum class State : std::uint8_t {
     // The pod succeeded without being told to stop, and needs no replacement.
     Done,
     Started,
     Gated,
-    // It is deleted, and still runs.
+    // The pod is deleted, and still runs.
     Leaving,
-    // It will not run again.
+    // The pod will not run again, and does not count as a success.
     Spent,
   };
 
@@ -77,7 +77,7 @@ struct GroupPod {
 
   GatedPodPtr pod;
   State state = State::Gated;
-  // Of the Workload.
+  // Whether the pod is an owner of the Workload.
   bool owner = false;
   Name refusal;
 };
@@ -87,19 +87,19 @@ struct PodSetMembers {
   std::int32_t count(GroupPod::State state) const;
 
   const api::PodSet* pod_set = nullptr;
-  // Pods that succeeded, those that have since vanished included.
+  // How many pods have succeeded, including pods that have since vanished.
   std::int32_t done = 0;
-  // At most as many as it has places.
+  // The done, started and gated pods that the pod set counts. The rest of such pods are `surplus`.
   std::vector<const GroupPod*> placed;
   std::vector<const GroupPod*> surplus;
-  // Those that are leaving or spent.
+  // The pods that are Leaving or Spent.
   std::vector<const GroupPod*> former;
 };
 
-// A member that no pod set of the Workload stands for.
+// A pod of the group that fits no pod set of the Workload.
 struct UnmatchedPod {
   const GroupPod* member = nullptr;
-  // Starts with the field.
+  // Starts with the path of the field at fault.
   std::string why;
 };
 
@@ -109,17 +109,17 @@ class GroupPods {
   GroupPods(const GroupPods&) = delete;
   GroupPods& operator=(const GroupPods&) = delete;
 
-  // Those with the best claim to a place come first.
+  // In the order in which pod sets count them.
   std::span<const GroupPod> members() const { return members_; }
   bool has(GroupPod::State state) const;
   bool is_serving() const { return serving_; }
 
-  // Both are empty unless the group has its Workload.
+  // These two lists are empty unless the group has its Workload.
   std::span<const PodSetMembers> roles() const { return roles_; }
   std::span<const UnmatchedPod> unmatched() const { return unmatched_; }
 
  private:
-  void cast(const GroupInputs& in);
+  void sort_into_pod_sets(const GroupInputs& in);
 
   bool serving_;
   std::vector<GroupPod> members_;

@@ -53,7 +53,8 @@ class GroupReporter {
     });
   }
 
-  // A set that was scaled down keeps its Workload, and one that is gone replaces no pod.
+  // How many pods must be ready. A parent that was scaled down keeps its Workload, and a deleted parent replaces no
+  // pod.
   std::int32_t expected_in(const PodSetMembers& role) const {
     if (in_.kind != GroupKind::Set) return role.pod_set->count - failed_for_good(role);
     if (in_.parent == nullptr) return role.count(MemberState::Started);
@@ -74,7 +75,7 @@ class GroupReporter {
     return static_cast<std::int32_t>(std::min(std::ranges::count_if(role.former, has_failed), vacancies));
   }
 
-  // A set may make its pods, or replace them in an update, one after another.
+  // A StatefulSet or LeaderWorkerSet may make its pods, or replace them in an update, one after another.
   api::Startup startup_of_set() const {
     api::Startup startup;
     std::optional<Time> oldest_unready;
@@ -99,7 +100,7 @@ class GroupReporter {
   }
 
   std::optional<Ending> ending_of_lone_pod() const {
-    // The eviction is seen through first, so that the Workload says why its pod went.
+    // The eviction is completed first, so that the Workload says why its pod was deleted.
     if (workload_.status.is_evicted() && workload_.status.reservation() != nullptr) return std::nullopt;
     Ending deleted{"OwnerNotFound", "The Workload's pod is deleted"};
     if (pods_.members().empty()) return deleted;
@@ -124,14 +125,14 @@ class GroupReporter {
     const bool over =
         !pods_.has(MemberState::Started) && !pods_.has(MemberState::Gated) && !pods_.has(MemberState::Leaving);
     if ((!pods_.is_serving() && done == all) || (over && is_last_try())) {
-      // As in Kueue, the reason is the same if some failed.
+      // As in Kueue, the reason is the same if some pods failed.
       return Ending{"Succeeded", fmt::format("Pods succeeded: {}/{}.", done, all)};
     }
     if (over && is_abandoned()) return Ending{"OwnerNotFound", "The Workload's pods are deleted"};
     return failure_to_start();
   }
 
-  // A prebuilt Workload has no owner until its first pod comes.
+  // Whether all owners of the Workload are gone for good. A prebuilt Workload has no owner until its first pod comes.
   bool is_abandoned() const {
     return !workload_.group->owners.empty() && std::ranges::none_of(pods_.members(), [&](const GroupPod& member) {
       const GatedPod& pod = *member.pod;
@@ -139,7 +140,7 @@ class GroupReporter {
     });
   }
 
-  // One pod speaks for its role, and only before any has started.
+  // Tries the admission on one gated pod of each pod set, and only before any pod has started.
   std::optional<Ending> failure_to_start() const {
     if (!lets_pods_run(workload_) || pods_.has(MemberState::Started)) return std::nullopt;
     for (const PodSetMembers& role : pods_.roles()) {
@@ -156,7 +157,7 @@ class GroupReporter {
   const GroupPods& pods_;
 };
 
-// As in Kueue, an assignment that has none of the pod sets' names goes by its position.
+// As in Kueue, the assignment is found by position if none has the pod set's name.
 std::optional<api::PodSetAssignment> assignment_of(const Name& pod_set, const api::Workload& workload) {
   const api::Admission& admission = *workload.status.reservation();
   if (const api::PodSetAssignment* named = admission.find(pod_set)) return *named;
@@ -167,7 +168,8 @@ std::optional<api::PodSetAssignment> assignment_of(const Name& pod_set, const ap
   return assignment;
 }
 
-// Berth has no need of these. Kueue tells a set's pods by them, and cannot add them to a pod that has started.
+// Adds the labels and annotations by which Kueue recognises the pods of a StatefulSet or LeaderWorkerSet. Berth does
+// not need them, but after a return to Kueue they could not be added to a pod that has started.
 void mark_for_kueue(api::PodSetInfo& pod, const Name& pod_set, const api::Workload& workload) {
   namespace annotation = api::annotation;
   std::int64_t size = 0;
@@ -217,7 +219,7 @@ std::expected<api::PodSetInfo, std::string> started_form(const GatedPod& pod, co
   const std::optional<api::PodSetAssignment> assignment = assignment_of(pod_set, workload);
   if (!assignment) return std::unexpected(fmt::format("The admission lacks pod set {}", pod_set.str()));
   api::PodSetInfo base = pod.info;
-  // The topology gate comes back if the admission calls for it, and can then only stay if the pod has it.
+  // The admission may call for the topology gate, but a gate cannot be added to a pod that lacks it.
   const bool has_topology_gate = std::erase(base.scheduling_gates, api::topology_gate) > 0;
   std::erase(base.scheduling_gates, api::admission_gate);
   auto form = scheduler::merge_admission(std::move(base), workload, workload.status.reservation()->cluster_queue,

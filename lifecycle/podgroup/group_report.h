@@ -1,6 +1,6 @@
 #pragma once
 
-// Between a group of gated pods and its Workload: what the group reports, and what an admission makes of a pod.
+// What a group of gated pods reports to its Workload, and what the Workload's admission adds to a pod.
 
 #include <chrono>
 #include <expected>
@@ -11,21 +11,22 @@
 
 namespace berth::lifecycle {
 
-// For a group that has its Workload.
+// The group must have its Workload.
 JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods);
 
 inline constexpr std::chrono::minutes replacement_patience{10};
 
-// How long a pod that Berth deleted keeps its group's Workload, and so its place in line, for a replacement.
-// A deactivation must outlast any wait.
+// Until when a pod that Berth deleted keeps its finalizer, so that the Workload and its place in the queue survive
+// until a replacement comes. A deactivated Workload is kept for ever, since a new one would be active.
 Time kept_until(const api::GatedPod& deleted, const api::Workload& workload);
 
 bool lets_pods_run(const api::Workload& workload);
 
-// One of an admitted Workload's flavors that does not exist, so that no pod can be steered to it. Else null.
+// A ResourceFlavor that the Workload's admission names and that does not exist, or else null.
 const Name* missing_flavor(const api::Workload& workload, const cache::QueueCatalog& catalog);
 
-// What a gated pod becomes when it starts in that pod set of an admitted Workload, or else why it cannot.
+// The labels, selectors, tolerations and gates that a gated pod gets when it starts in that pod set of an admitted
+// Workload. The error says why the pod cannot start.
 std::expected<api::PodSetInfo, std::string> started_form(const api::GatedPod& pod, const Name& pod_set,
                                                          const api::Workload& workload,
                                                          const cache::QueueCatalog& catalog);

@@ -40,7 +40,7 @@ void add_rows(std::vector<FlavorUsage>& rows, const std::vector<api::ResourceGro
   }
 }
 
-// Workloads that are not yet admitted count as the last to have borrowed.
+// Fills in `rows` from `totals`. Borrowing is attributed first to the Workloads that are not yet admitted.
 std::vector<FlavorUsage> filled(std::vector<FlavorUsage> rows, const QueueCounts::Totals& totals,
                                 const QueueCounts& tally, const cache::QuotaNode* node) {
   for (FlavorUsage& flavor : rows) {
@@ -133,9 +133,9 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
   api::QueueStatus status =
       compose(queue, active_condition_of(queue, queues.active_condition(queue.spec.cluster_queue)),
               queues.local_queue_counts(queue.meta.key), rows, nullptr, now);
-  // Their quota went with the ClusterQueue.
+  // The quota of the LocalQueue's Workloads went with the ClusterQueue.
   if (target == nullptr) status.reserving = status.admitted = 0;
-  // History is kept while none is added to it, and a sample that changes nothing is not worth a write.
+  // The stored usage history stays while the LocalQueue is not sampled, or a sample changes nothing.
   status.weighted_share = queue.status.weighted_share;
   status.consumption = queue.status.consumption;
   auto latest = queues.consumption(queue.meta.key);
@@ -158,7 +158,7 @@ api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& q
   const ActiveCondition activity =
       node.cyclic ? ActiveCondition{false, "CohortCycle",
                                     "There is a cycle among its parents, so no ClusterQueue below it admits"}
-                  : ActiveCondition{true, "Ready", "Its members can share quota"};
+                  : ActiveCondition{true, "Ready", "The cohort's members can share quota"};
   return with_share(compose(cohort, activity, tally, rows, &node, now), node, config);
 }
 

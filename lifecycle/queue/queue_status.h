@@ -11,11 +11,11 @@ api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueSta
                            const config::Configuration& config, Time now);
 api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
                            const config::Configuration& config, Time now);
-// Of all the ClusterQueues below it.
+// A Cohort's status adds up all the ClusterQueues below it.
 api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues,
                            const config::Configuration& config, Time now);
 
-// The sentences as one message.
+// Joins the sentences into one message.
 std::string describe_unsupported(const std::vector<std::string>& sentences);
 
 }  // namespace berth::lifecycle

@@ -13,7 +13,7 @@
 
 namespace berth::lifecycle {
 
-// A write that the API server asks about. Its views and JSON last only for the call.
+// A write that the API server asks a webhook about. The string views and JSON last only for the call.
 struct AdmissionRequest {
   enum class Operation : std::uint8_t { Create, Update, Delete };
 
@@ -22,7 +22,7 @@ struct AdmissionRequest {
   std::string_view kind;
   std::string_view subresource;
   std::string_view user;
-  // From the request, so the namespace is set even if the object omits it. No name under `generateName`.
+  // The namespace is set even if the object omits it. The name is empty for an object with `generateName`.
   api::ObjectKey key;
   // Absent on Delete.
   Json object;
@@ -31,7 +31,7 @@ struct AdmissionRequest {
 };
 
 struct AdmissionResponse {
-  // Any problem denies the write, with code 403 as in Kueue. They are joined into the message.
+  // Any problem denies the write, with code 403 as in Kueue. The problems are joined into the message.
   std::vector<std::string> problems;
   std::vector<std::string> warnings;
   // A JSON patch, or empty. Only for a mutating webhook, and ignored on a denial.
@@ -70,8 +70,8 @@ struct WebhookContext {
   bool names_a_reserving_workload = false;
 };
 
-// Runs on the serving thread, so it may read only what is immutable, and takes neither the context nor the cache lock.
-// An DecodeError that it throws is a denial with that message.
+// A webhook runs on the serving thread, so it may read only what is immutable, and takes neither the context nor the
+// cache lock. A DecodeError that it throws becomes a denial with that message.
 using Webhook = std::function<AdmissionResponse(const AdmissionRequest&)>;
 
 // By URL path.

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t longest_quoted = 100;
 
-// Never within a UTF-8 sequence, which would not be valid in the reply.
+// Never cuts within a UTF-8 sequence, which would not be valid in the response.
 std::string shortened(std::string_view text) {
   if (text.size() <= longest_quoted) return std::string(text);
   std::size_t end = longest_quoted;
@@ -29,7 +29,7 @@ std::string canonical_quantity(Json json) {
   return quantity ? quantity->format() : json.dump();
 }
 
-// Empty for a value that a typed client may leave out.
+// A text that is equal for values of equal meaning. Empty for a value that a typed client may leave out.
 std::string canonical(Json json);
 
 std::string canonical_member(Json object, Json member) {

@@ -11,8 +11,8 @@
 
 namespace berth::lifecycle::validation {
 
-// A value under review, which knows its path and where to report. It never throws: a value of the wrong type is
-// reported, and reads as empty.
+// A value in the object that is being validated, with its path and the response to report to. No method throws: a value
+// of the wrong type is reported, and reads as empty.
 class Field {
  public:
   Field(Json root, AdmissionResponse& response) : Field(root, "", response) {}
@@ -33,7 +33,7 @@ class Field {
   // Quotes the value too, so that changing one bad value for another makes a new problem.
   void refuse_value(std::string_view problem) const;
   void warn(std::string_view warning) const;
-  // In the whole object.
+  // The number of problems in the whole object.
   std::size_t problems_so_far() const { return response_->problems.size(); }
 
  private:
@@ -50,8 +50,8 @@ class Field {
 // The item of `list` whose `key` holds `value`. Absent if there is none.
 Json find_item(Json list, std::string_view key, std::string_view value);
 
-// Whether the two are equal once the differences that a typed client's round trip makes are set aside: fields that
-// are empty or left out, and the spelling of quantities.
+// Whether the two values are equal but for what a typed client's round trip changes: fields that are empty or left out,
+// and the spelling of quantities.
 bool same_meaning(Json left, Json right);
 
 }  // namespace berth::lifecycle::validation

@@ -52,7 +52,8 @@ void mark_template(json& metadata, const ParentType& type, const json& labels) {
   }
 }
 
-// Empty to leave it as it is. A new name replaces all the pods, so an edit brings one only if it asks for it.
+// The `schedulerName` to give the templates, or empty to leave them alone. A change of scheduler replaces all the pods,
+// so an update changes it only if the user edits `berth.dev/claim` or adds resource claims.
 std::string_view scheduler_for(const ParentType& type, const AdmissionRequest& request,
                                std::span<const ParentTemplate> templates, const config::Scheduler& scheduler) {
   std::vector<Json> specs;
@@ -109,7 +110,7 @@ class ParentCheck : MetadataCheck {
     for (std::string& problem : topology_problems(pod_sets)) problems.push_back(std::move(problem));
   }
 
-  // Pods are replaced one by one under a Workload that stays, so it must go on standing for them.
+  // An update replaces pods one by one under the same Workload, so the new templates must still match that Workload.
   void check_pod_sets(std::span<const ParentTemplate> now) {
     const std::vector<ParentTemplate> before = api::templates_of(type_, was_);
     if (&type_ == &parent_type::stateful_set) {
@@ -158,7 +159,7 @@ Json main_template(const ParentType& type, Json object) {
 void mark_parent(json& object, const ParentType& type, const AdmissionRequest& request, const WebhookContext& context,
                  const config::Configuration& config) {
   if (is_part_of_another(type, request.object, context)) return;
-  // An edit is no reason to queue what ran without a queue, and so to replace all its pods.
+  // An update does not queue a parent that ran without a queue, since that would replace all its pods.
   const bool labelled = !metadata_key::queue_name.in(request.object).text().empty();
   if (request.old_object && !labelled && !is_marked(type, request.old_object)) return;
   if (!enter_queue(object, request, context, config)) return;
@@ -169,7 +170,7 @@ void mark_parent(json& object, const ParentType& type, const AdmissionRequest& r
   for (const ParentTemplate& each : templates) {
     json& pod = template_in(object, each);
     mark_template(pod["metadata"], type, labels);
-    // Kueue would add this at the first edit after a return to it, and so replace every pod.
+    // After a return to Kueue, the first update would add this annotation if it were missing, and so replace every pod.
     json& notes = pod["metadata"]["annotations"];
     if (!request.old_object && each.pod_set == api::pod_set_name::worker && !notes.contains(api::topology_key::group))
       notes[api::topology_key::index_offset] = "1";

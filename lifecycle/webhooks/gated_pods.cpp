@@ -43,7 +43,7 @@ void add_gates(json& object, Json pod, bool names_berth) {
     metadata["labels"][label::group_pod_index.str()] = index.text();
   }
   add_once(object["spec"]["schedulingGates"], {{"name", api::admission_gate.str()}});
-  // Another scheduler's pod can be led to its place in a topology only while it is gated.
+  // Another scheduler's pod can be given the node selector of its topology domain only while it is gated.
   if (!names_berth) add_once(object["spec"]["schedulingGates"], {{"name", api::topology_gate.str()}});
 }
 
@@ -56,7 +56,7 @@ class PodCheck : MetadataCheck {
     if (managed_label.in(pod_) || managed_label.in(was_)) {
       check_syntax();
       check_group();
-      // A parent's were checked there, against the right number of pods.
+      // The topology annotations of a parent's pod were checked on the parent, against the right number of pods.
       if (!was_ && !parent_annotation.in(pod_)) check_topology();
       require(managed_label, [](auto text) { return text == "true"; }, R"("true")");
     }
@@ -125,13 +125,13 @@ class PodCheck : MetadataCheck {
 void gate_pod(json& object, const AdmissionRequest& request, const WebhookContext& context,
               const config::Configuration& config) {
   const Json pod = request.object;
-  // A parent has claimed its pods or not, and replaces them without any need of a finalizer.
+  // A parent's template has the scheduler name already, and the parent replaces its pods, so they need no finalizer.
   if (api::parent_type::of_framework(suspending_parent(pod)) != nullptr) {
     return add_gates(object, pod, pod["spec"]["schedulerName"].text() == config.scheduler.name.str());
   }
   const bool labelled = !metadata_key::queue_name.in(pod).text().empty();
   const api::ObjectMeta meta = api::decode_meta(pod);
-  // The Headcount holds such a pod to the Workload that it names.
+  // An admitted job's pod needs no gate: the Headcount checks it against the Workload that it names.
   if (meta.controller && pod["metadata"]["annotations"][annotation::workload.str()]) return;
   if (!labelled && api::is_part_of_a_node(meta.controller)) return;
   if (!enter_queue(object, request, context, config)) return;

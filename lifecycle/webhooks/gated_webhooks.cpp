@@ -22,7 +22,7 @@ bool has_managed_label(Json object) {
   return static_cast<bool>(object["metadata"]["labels"][api::label::managed.str()]);
 }
 
-// Empty if objects like this one are queued here.
+// Why the Configuration keeps objects of this kind or namespace from being queued. Empty if it does not.
 std::string why_unqueued(const AdmissionRequest& request, const WebhookContext& context,
                          const config::Configuration& config) {
   const api::ParentType* type = request.kind == api::Pod::kind.name
@@ -34,11 +34,12 @@ std::string why_unqueued(const AdmissionRequest& request, const WebhookContext& 
   return fmt::format("managedJobsNamespaceSelector leaves out namespace {}", request.key.ns.str());
 }
 
-// `object` is a copy of the review's.
+// `object` is a copy of the request's object.
 json mutated(json object, const AdmissionRequest& request, const WebhookContext& context,
              const config::Configuration& config) {
   const api::ParentType* type = api::parent_type::of_kind(request.kind);
-  // The label says that a pod runs only under a Workload. One that has it from a copied manifest may not be gated.
+  // The label `managed` says that a pod runs only under a Workload. A pod that has it from a copied manifest may not be
+  // queued at all, so the label is removed here, and added again if the pod is gated.
   if (type == nullptr && request.object["metadata"]["labels"][api::label::managed.str()].text() == "true") {
     object["metadata"]["labels"].erase(api::label::managed.str());
   }

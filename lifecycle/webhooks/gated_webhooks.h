@@ -1,12 +1,11 @@
 #pragma once
 
-// The webhooks for Pods, Deployments, StatefulSets and LeaderWorkerSets. They run on the serving thread.
+// The webhooks for Pods, and for their parents: Deployments, StatefulSets and LeaderWorkerSets.
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include <nlohmann/json_fwd.hpp>
 
 #include "api/kueue/pod_parent.h"
 #include "config/configuration.h"
@@ -18,14 +17,14 @@ namespace berth::lifecycle {
 AdmissionResponse mutate_gated(const AdmissionRequest& request, const WebhookContext& context,
                                const config::Configuration& config);
 
-// Checks Kueue's labels and annotations, refuses edits that the admission cannot follow and objects that `mutate_gated`
-// should have held, and warns of an object whose queue label has no effect.
+// Checks Kueue's labels and annotations, refuses updates that the admission cannot follow and objects that
+// `mutate_gated` should have gated or marked, and warns of an object whose queue label has no effect.
 AdmissionResponse validate_gated(const AdmissionRequest& request, const WebhookContext& context,
                                  const config::Configuration& config);
 
-// The parts of those two.
+// The rest is shared by the files that implement those two webhooks.
 
-// Each edits `object`, a copy of the review's, in a namespace that is managed.
+// These two functions edit `object`, a copy of the request's object. The namespace must be managed.
 void gate_pod(nlohmann::json& object, const AdmissionRequest& request, const WebhookContext& context,
               const config::Configuration& config);
 void mark_parent(nlohmann::json& object, const api::ParentType& type, const AdmissionRequest& request,
@@ -38,10 +37,10 @@ std::vector<std::string> parent_problems(const api::ParentType& type, const Admi
 // The framework that a pod, or a pod template, is gated for. Empty for a plain pod.
 std::string_view suspending_parent(Json pod);
 
-// The template that every parent has. Absent in an object that is absent.
+// The pod template that every parent has: a LeaderWorkerSet's is the workers'. Absent if `object` is absent.
 Json main_template(const api::ParentType& type, Json object);
 
-// Whether an object that no job pays for is queued. If so and it names no queue, it gets the default one, if any.
+// Returns whether the object is queued, and gives it the queue label that `queue_to_assign` calls for.
 bool enter_queue(nlohmann::json& object, const AdmissionRequest& request, const WebhookContext& context,
                  const config::Configuration& config);
 

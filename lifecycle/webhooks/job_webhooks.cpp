@@ -25,7 +25,7 @@ using api::PodSetSite;
 using nlohmann::json;
 using Lines = std::vector<std::string>;
 
-// What is malformed is reported once, by api::Job, and must not keep a job from being suspended.
+// Returns an empty result for a malformed job. api::Job reports the error once, and the job must still be suspended.
 template <typename Read>
 auto unless_malformed(Read read) -> decltype(read()) {
   try {
@@ -39,15 +39,12 @@ bool is_exempt(const JobKind& kind, Json job) {
   return unless_malformed([&] { return api::holds(kind.exempt, {.object = job}); });
 }
 
-
-// Without those whose template the operator would supply.
+// The job's pod sets, without those whose template the operator would supply.
 std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
   std::vector<PodSetSite> sites = api::find_pod_sets(kind, job);
   std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"]; });
   return sites;
 }
-
-
 
 bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
   return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
@@ -77,7 +74,7 @@ std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
   return ops;
 }
 
-// Only a job that was claimed is claimed again: some operators refuse any change of scheduler.
+// An update sets `schedulerName` only in a job that already named Berth: some operators refuse any change of scheduler.
 std::vector<json> edited_scheduler_name_ops(const JobKind& kind, const AdmissionRequest& request,
                                             const config::Scheduler& scheduler) {
   const auto names_berth = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
@@ -97,14 +94,12 @@ std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookConte
   return ops;
 }
 
-
-
 const MetadataKey min_parallelism{"annotations", api::annotation::min_parallelism};
 const MetadataKey equal_completions{"annotations", api::annotation::completions_equal_parallelism};
 
 void append(Lines& to, const Lines& more) { to.insert(to.end(), more.begin(), more.end()); }
 
-// The rules that bear on a job as it is, whatever it was before.
+// The problems that a job has in itself, whatever it was before an update.
 Lines shape_problems(const JobKind& kind, Json job) {
   Lines problems = unless_malformed([&] { return api::remarks_on(kind.refusals, job); });
   append(problems, unless_malformed([&] {
@@ -155,8 +150,10 @@ class JobCheck {
   void check_update() {
     using namespace metadata_key;
     metadata_.refuse_removal(priority_class);
-    if (context_.ns.has_default_queue) metadata_.refuse_removal(queue_name, " in a namespace that has a default LocalQueue");
-    if (runs(old_) || runs(job_)) metadata_.refuse_changes({time_limit, prebuilt_label, prebuilt_annotation}, while_running_);
+    if (context_.ns.has_default_queue)
+      metadata_.refuse_removal(queue_name, " in a namespace that has a default LocalQueue");
+    if (runs(old_) || runs(job_))
+      metadata_.refuse_changes({time_limit, prebuilt_label, prebuilt_annotation}, while_running_);
     if (!runs(job_)) return;
     metadata_.refuse_changes({queue_name}, while_running_);
     metadata_.refuse_addition(priority_class, while_running_);
@@ -174,7 +171,8 @@ class JobCheck {
     if (old_ && runs(old_)) {
       if (runs(job_)) metadata_.refuse_changes({equal_completions}, while_running_);
       if (min_parallelism.in(old_) && spec["parallelism"].int32() != old_["spec"]["parallelism"].int32()) {
-        metadata_.problems.push_back(fmt::format("spec.parallelism: field is immutable{}, since it may be admitted in part", while_running_));
+        metadata_.problems.push_back(
+            fmt::format("spec.parallelism: field is immutable{}, since it may be admitted in part", while_running_));
       }
     }
     if (api::parse_boolean(equal_completions.in(job_).text()) != true || !metadata_.changed(equal_completions)) return;
@@ -195,13 +193,13 @@ class JobCheck {
 
 Lines warnings_for(const JobKind& kind, Json object) {
   Lines warnings = unless_malformed([&] { return unsupported_requests(kind, object); });
-  // The API server has checked these whole.
+  // The API server has validated a batch/v1 Job in full.
   if (&kind == &api::batch_job()) return warnings;
   const api::Job job = api::Job::decode(kind, object);
   if (job.exempt)
     warnings.push_back(fmt::format("this {} has no pods to queue, so its queue label has no effect", kind.name.str()));
   if (!job.problem.empty())
-    warnings.push_back(fmt::format("it is not queued until this is mended: {}", job.problem.str()));
+    warnings.push_back(fmt::format("the job is not queued until this is fixed: {}", job.problem.str()));
   if (min_parallelism.in(object)) {
     warnings.push_back(fmt::format("annotation {} is not supported: only a batch/v1 Job is admitted in part",
                                    min_parallelism.key.str()));
@@ -209,7 +207,7 @@ Lines warnings_for(const JobKind& kind, Json object) {
   return warnings;
 }
 
-// For a labelled object of a kind, or of a version of one, that Berth does not queue.
+// Judges an object that has a queue label, but whose kind, or version of that kind, Berth does not queue.
 AdmissionResponse judge_unqueued(const AdmissionRequest& request, const WebhookContext& context,
                                  const config::Configuration& config) {
   if (context.has_queued_ancestor) return {};
@@ -278,8 +276,8 @@ AdmissionResponse validate_final_job(const AdmissionRequest& request, const Webh
   const bool labelled = metadata_key::queue_name.in(request.object) || metadata_key::queue_name.in(request.old_object);
   AdmissionResponse response = labelled ? validate_job(request, context, config) : AdmissionResponse{};
   const JobKind* kind = request.old_object ? nullptr : enabled_kind_of(request, config);
-  if (kind != nullptr && !is_suspended(*kind, request.object) &&
-      !is_exempt(*kind, request.object) && queue_to_assign(request.object, context, config)) {
+  if (kind != nullptr && !is_suspended(*kind, request.object) && !is_exempt(*kind, request.object) &&
+      queue_to_assign(request.object, context, config)) {
     response.problems.push_back(unheld_problem(kind->suspend.string(), request.kind, "suspended"));
   }
   return response;

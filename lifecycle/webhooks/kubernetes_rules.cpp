@@ -14,7 +14,7 @@ constexpr std::string_view qualified_name_syntax =
     "must be up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end, after an optional "
     "prefix such as example.com/";
 
-// Of Kubernetes 1.34. Later versions add more, so an unknown one is only warned of.
+// The fields of Kubernetes 1.34. Later versions add more, so an unknown field only gets a warning.
 constexpr std::string_view pod_spec_fields =
     " activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks"
     " ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride"
@@ -106,7 +106,7 @@ void check_labels(const Field& labels) {
 void check_annotations(const Field& annotations) {
   std::size_t bytes = 0;
   for (const Field& annotation : annotations.members()) {
-    // Unlike a label's, its prefix may have capitals.
+    // Unlike a label's key, an annotation's key may have capitals in its prefix.
     std::string key(annotation.key());
     for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     check_key(annotation, key);

@@ -1,8 +1,8 @@
 #include "lifecycle/webhooks/metadata_keys.h"
 
 #include <fmt/core.h>
-#include "api/labels.h"
 
+#include "api/labels.h"
 
 namespace berth::lifecycle {
 

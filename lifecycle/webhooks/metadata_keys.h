@@ -3,13 +3,13 @@
 // Checking the labels and annotations with which a user queues an object of any kind.
 
 #include <functional>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "api/keys.h"
 #include "base/json.h"
-#include <initializer_list>
 
 namespace berth::lifecycle {
 
@@ -37,7 +37,7 @@ class MetadataCheck {
 
   bool changed(const MetadataKey& key) const { return key.in(object_).text() != key.in(old_).text(); }
   void refuse(const MetadataKey& key, std::string_view problem);
-  // These three judge an update. `when` ends the message, and is empty or starts with a space.
+  // These three methods judge an update. `when` ends the message, and is empty or starts with a space.
   void refuse_changes(std::initializer_list<MetadataKey> keys, std::string_view when = {});
   void refuse_removal(const MetadataKey& key, std::string_view when = {});
   void refuse_addition(const MetadataKey& key, std::string_view when);
@@ -45,7 +45,7 @@ class MetadataCheck {
   // `expected` completes "must be".
   void require(const MetadataKey& key, const std::function<bool(std::string_view)>& is_valid,
                std::string_view expected);
-  // Of those in `key`.
+  // Checks the values of all the keys in namespace `metadata_key`.
   void check_syntax();
 
   std::vector<std::string> problems;

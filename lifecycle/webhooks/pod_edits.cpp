@@ -19,7 +19,7 @@ api::Resources requests_of_pod(Json pod) {
   return api::to_resources(api::total_requests(api::decode_pod_resources(pod["spec"])));
 }
 
-// A pod that has shrunk may grow back.
+// The larger of the pod's requests and its pod set's, since a pod that has shrunk may grow back.
 api::Resources charged_for(Json pod, const api::Workload* workload) {
   api::Resources charged = requests_of_pod(pod);
   if (workload == nullptr) return charged;
@@ -38,7 +38,8 @@ AdmissionResponse validate_pod_edit(const AdmissionRequest& request, const api::
   if (workload == nullptr && !managed_key.in(request.old_object)) return {};
   MetadataCheck check(request.object, request.old_object);
   // The API server ignores whatever else a resize carries.
-  if (request.subresource.empty()) check.refuse_changes({workload_key, pod_set_key}, " while the pod's Workload holds quota");
+  if (request.subresource.empty())
+    check.refuse_changes({workload_key, pod_set_key}, " while the pod's Workload holds quota");
   const api::Resources charged = charged_for(request.old_object, workload);
   for (const auto& [resource, amount] : requests_of_pod(request.object)) {
     if (amount <= charged.get(resource)) continue;

@@ -15,10 +15,10 @@ constexpr std::size_t most_quotas_in_a_group = 512;
 
 // How a ClusterQueue's quotas differ from a Cohort's.
 struct QuotaRules {
-  // The field that names what it borrows from and lends to.
+  // The field that names the cohort which the object borrows from and lends to.
   std::string_view parent_field;
   bool has_parent = false;
-  // A cohort also lends what its members have.
+  // True for a ClusterQueue. A Cohort also lends its members' quota.
   bool lends_only_its_own = false;
 };
 
@@ -81,7 +81,7 @@ void check_size(const Field& groups, const Covered& covered) {
 void check_weight(const Field& spec) {
   const Field weight = spec["fairSharing"]["weight"];
   check_not_negative(weight);
-  // Anything smaller rounds up to this, so such weights could not be told apart.
+  // Any smaller weight rounds up to 1n, so such weights could not be told apart.
   if (weight.quantity() == Quantity::parse("1n")) weight.refuse_value("must be zero, or more than 1n");
 }
 

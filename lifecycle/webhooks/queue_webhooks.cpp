@@ -1,10 +1,10 @@
 #include "lifecycle/webhooks/queue_webhooks.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <set>
-
-#include <fmt/core.h>
 
 #include "api/keys.h"
 #include "api/kueue/unsupported.h"
@@ -39,7 +39,7 @@ void check_update(const AdmissionRequest& request, AdmissionResponse& response) 
   if (request.kind == "Workload") check_workload_update(object, request.old_object);
 }
 
-// A value of the wrong type is reported by every rule that looks into it.
+// Drops repeated lines, since every rule that looks into a value of the wrong type reports it, and limits their number.
 void summarise(std::vector<std::string>& lines) {
   std::set<std::string> seen;
   std::erase_if(lines, [&](const std::string& line) { return !seen.insert(line).second; });

@@ -8,8 +8,8 @@
 namespace berth::lifecycle {
 
 // Checks what the CRDs' schemas cannot, for any of Kueue's kinds, and warns of fields that Berth does not act on.
-// Each problem starts with the field's full path. One that the object had before an update is let through, so that
-// an invalid object can still be mended piece by piece, stopped or deactivated.
+// Each problem starts with the field's full path. A problem that the object had before an update is let through, so
+// that an invalid object can still be fixed piece by piece, stopped or deactivated.
 // An object of any other kind only gets warnings, about its annotations.
 AdmissionResponse validate_queue_object(const AdmissionRequest& request);
 

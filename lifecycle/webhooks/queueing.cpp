@@ -1,8 +1,8 @@
 #include "lifecycle/webhooks/queueing.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "api/keys.h"
 #include "config/integrations.h"
@@ -18,7 +18,7 @@ std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, 
 }
 
 bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler) {
-  // Berth allocates no devices, so pods that claim some stay with the default scheduler.
+  // Berth allocates no devices, so pods with resource claims stay with the default scheduler.
   const auto is_free = [&](Json spec) {
     const std::string_view named = spec["schedulerName"].text();
     return (named.empty() || named == "default-scheduler" || named == scheduler.name.str()) &&

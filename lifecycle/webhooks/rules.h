@@ -1,6 +1,6 @@
 #pragma once
 
-// Each `check_` function reports through the field that it is given. Those for a kind take the whole object.
+// Each `check_` function reports through the field that it is given. The function for a kind takes the whole object.
 
 #include "lifecycle/webhooks/field.h"
 
@@ -14,7 +14,7 @@ void check_annotations(const Field& annotations);
 void check_selector(const Field& selector);
 void check_tolerations(const Field& tolerations);
 void check_not_negative(const Field& quantity);
-// What Berth needs of a pod template, which no schema has looked into.
+// Checks what Berth needs of a Workload's pod template, which the CRD's schema leaves unchecked.
 void check_pod_template(const Field& pod_template);
 
 void check_resource_flavor(const Field& flavor);

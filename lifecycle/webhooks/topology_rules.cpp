@@ -29,7 +29,7 @@ class PodSetCheck {
     if (has(key::group)) check_group_name();
   }
 
-  // A group is a leader and its workers, placed as one.
+  // A pod set group is a leader and its workers, which are placed together.
   void check_group(std::span<const AnnotatedPodSet> all) {
     std::vector<const AnnotatedPodSet*> others;
     for (const AnnotatedPodSet& other : all) {

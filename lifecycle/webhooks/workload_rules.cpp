@@ -133,7 +133,7 @@ void check_admission_frozen(const Field& admission, Json old_admission) {
 void check_reclaimable_never_falls(const Field& reclaimable, Json old_reclaimable, Json pod_sets) {
   for (const Json old : old_reclaimable.items()) {
     const std::string_view name = old["name"].text();
-    // It follows a pod set's count downwards.
+    // The number of reclaimable pods may fall as far as the pod set's count has.
     const std::int64_t least = std::min(old["count"].integer(), find_item(pod_sets, "name", name)["count"].integer());
     if (find_item(reclaimable.json(), "name", name)["count"].integer() < least) {
       reclaimable.refuse(fmt::format("the count for {} may not fall below {} while quota is reserved", name, least));

@@ -10,7 +10,7 @@ namespace {
 using api::CheckState;
 using State = CheckState::State;
 
-// Before a reservation, the checks that every flavor needs. After it, those that an assigned flavor needs.
+// Before quota is reserved: the checks that apply to every flavor. Afterwards: also those of the assigned flavors.
 std::vector<Name> required_checks(const api::ClusterQueue& queue, const api::Admission* admission) {
   std::vector<Name> required;
   for (const api::CheckRule& rule : queue.spec.checks) {

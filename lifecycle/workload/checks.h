@@ -9,15 +9,15 @@
 
 namespace berth::lifecycle {
 
-// Adds those that the queue now requires, as `Pending`, and drops the others.
+// Adds the checks that the ClusterQueue now requires, as `Pending`, and drops the others.
 void list_checks(api::WorkloadStatus& status, const api::ClusterQueue& queue, Time now);
 
-// After an eviction, each must be answered again.
+// Sets every check back to `Pending`, since after an eviction each must be answered again.
 void reset_checks(api::WorkloadStatus& status, Time now);
 
 bool all_checks_ready(const api::WorkloadStatus& status);
 
-// When the longest delay that a `Retry` asks for ends. Empty if none asks for one.
+// When the longest delay that a check in state `Retry` asks for ends. Empty if no check asks for a delay.
 std::optional<Time> retry_due(const api::WorkloadStatus& status);
 
 // The checks that are in `state`, each with what its controller says.

@@ -16,7 +16,7 @@ bool is_being_deactivated(const api::WorkloadStatus& status) {
   return status.conditions.is_true(condition::deactivation_target);
 }
 
-// Berth made it for a job, and makes another when it goes.
+// Whether Berth made the Workload for a job, and so makes another if this one is deleted.
 bool is_replaceable(const api::Workload& workload) { return workload.meta.labels.contains(api::label::job_uid); }
 
 }  // namespace
@@ -49,7 +49,7 @@ Detour detour_for(const api::Workload& unstored, const JobReport* job) {
   if (status.is_finished()) return {true, let_go};
   const bool vacated = job != nullptr ? has_stopped(job) : unstored.meta.deleted || !unstored.active;
   if (unstored.meta.deleted) return {vacated, vacated ? let_go : Action::None};
-  // A new Workload would undo a deactivation.
+  // A deactivated Workload is not deleted, since its replacement would be active.
   if (!unstored.active) return {vacated};
   if (is_being_deactivated(status)) return {vacated, Action::Deactivate};
   return {vacated, vacated && is_replaceable(unstored) ? Action::Delete : Action::None};

@@ -1,25 +1,26 @@
 #pragma once
 
-// What becomes of a Workload whose next step the API server will not store, so that it keeps no quota for ever.
+// What Berth does when the API server keeps refusing a Workload's next status, so that no quota is held for ever.
 
 #include "lifecycle/workload/workload_progress.h"
 
 namespace berth::lifecycle {
 
-// Whether quota stays in use, or unused, until this step is stored. Other steps can wait for as long as it takes.
+// Whether quota stays reserved, or reserved and unused, until `progress` is stored. Any other write can wait.
 bool holds_up_quota(const api::Workload& stored, const WorkloadProgress& progress);
 
-// The status for the job to go by in place of that step. It may stop the job, and never starts it.
+// The status that the job should act on while `progress` cannot be stored. That status may stop the job, and never
+// starts it.
 api::WorkloadStatus unstored_status(const api::Workload& stored, const WorkloadProgress& progress, Time now);
 
 struct Detour {
-  // Nothing runs on its stored reservation, or will.
+  // No pod runs on the stored quota reservation, or ever will, so the quota can be given to others.
   bool vacated = false;
-  // A write that may succeed where the step did not.
+  // Another write, which may succeed where the status write did not.
   WorkloadProgress::Action action = WorkloadProgress::Action::None;
 };
 
-// `unstored` is the stored Workload with that status. `job` is null unless Berth runs its job.
+// `unstored` is the stored Workload with its `unstored_status`. `job` is null unless Berth runs the Workload's job.
 Detour detour_for(const api::Workload& unstored, const JobReport* job);
 
 // Whether only another controller's finalizer keeps a deleted Workload whose job has stopped.

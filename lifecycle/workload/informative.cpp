@@ -8,13 +8,14 @@ namespace {
 namespace condition = api::condition;
 namespace reason = api::reason;
 
-// Other reasons, such as a gate or a hold, are states that Berth reads back.
+// Only Pending and Inadmissible merely inform. Other reasons, such as AdmissionGated or OnHold, Berth reads back.
 bool is_cause_of_waiting(const api::Condition& stated) {
   return stated.type == condition::quota_reserved && stated.status == api::Condition::Status::False &&
          (stated.reason == reason::pending || stated.reason == reason::inadmissible);
 }
 
-// A loss of readiness starts a clock, and a recovery stops it.
+// Only the first PodsReady merely informs. A later loss of readiness starts the recovery timeout, and a recovery ends
+// it.
 bool is_first_readiness(const api::Condition& stated) {
   return stated.type == condition::pods_ready &&
          (stated.reason == reason::wait_for_start || stated.reason.str() == "Started");

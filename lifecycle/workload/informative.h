@@ -6,12 +6,12 @@
 
 namespace berth::lifecycle {
 
-// Whether no quota, pod or event waits for this step: it only says why the Workload waits, or that its pods have
-// started. A later write may then carry it, or make it needless.
+// Whether no quota, pod or event waits for this write, which only says why the Workload is pending or that its pods
+// have started. A later write may then carry the change, or make it needless.
 bool only_informs(const api::WorkloadStatus& stored, const WorkloadProgress& progress,
                   const config::Configuration& config);
 
-// Whether a Workload has come or gone, got or lost quota, or finished. Either may be null.
+// Whether a Workload has been created or deleted, has got or lost quota, or has finished. Either version may be null.
 bool moves_through_queue(const api::Workload* before, const api::Workload* after);
 
 }  // namespace berth::lifecycle

@@ -16,7 +16,7 @@ std::string_view cause_of(const cache::Preemption& preemption) {
   return "reclamation within the cohort";
 }
 
-// By the name that its user knows.
+// Names the Workload's job if it has one, since that is the name which its user knows.
 std::string describe(const api::Workload& workload, std::string_view queue_path) {
   const auto& owner = workload.meta.controller;
   return fmt::format("{} {}/{} (priority {}, ClusterQueue {})", owner ? owner->kind.str() : api::Workload::kind.name,
@@ -56,7 +56,7 @@ std::vector<Notice> preemption_notices(const api::Workload& victim, const cache:
        .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
        .audience = Notice::Audience::Job,
        .for_preemptor = true},
-      // The same for every victim, so that many make one series.
+      // This message is the same for every victim in one ClusterQueue, so that many events make one series.
       {.reason = "PreemptedWorkload",
        .message = fmt::format("Preempted a Workload in {} due to {}", preemption.victim_path, cause_of(preemption)),
        .for_preemptor = true}};

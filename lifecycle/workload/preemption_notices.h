@@ -7,10 +7,10 @@
 
 namespace berth::lifecycle {
 
-// For the victim's conditions, in the form that tools written for Kueue parse.
+// The message of the victim's conditions, in the form that tools written for Kueue parse.
 std::string preemption_message(const cache::Preemption& preemption);
 
-// For people: the victim's Job and the preemptor's are each told of the other by name.
+// The events for people: the victim's job and the preemptor's job are each told the other's name.
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption);
 
 }  // namespace berth::lifecycle

@@ -11,7 +11,7 @@ namespace reason = api::reason;
 
 namespace {
 
-// The stored message is all that tells a later stage's start from a recovery, after a restart too.
+// Berth reads these two texts back: after a restart, only they tell the start of a later stage from a recovery.
 constexpr std::string_view stages_to_come = "; later stages wait their turn";
 constexpr std::string_view later_stage_unready = "Not all pods of the next stage are ready or succeeded";
 
@@ -62,7 +62,7 @@ void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const a
   } else if (job.pods_ready) {
     if (had_more != has_more) set(true, why, all_ready, has_more);
   } else if (had_more && job.startup.awaits_later_stage) {
-    // The stage's time counts from now, even if the one before was not ready to its end.
+    // The new stage's timeout counts from now, even if PodsReady was already false at the end of the stage before.
     status.conditions.erase(condition::pods_ready);
     set(false, reason::wait_for_start, later_stage_unready);
   } else if (was_ready) {
@@ -71,7 +71,7 @@ void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const a
 }
 
 Time ready_by(const api::WorkloadStatus& status, const api::Startup& startup, Duration timeout) {
-  // Keeps the product within a Duration.
+  // Keeps `timeout` times the number of turns within a Duration.
   constexpr std::int32_t most_turns = 10'000;
   const api::Condition* unready = status.conditions.find(condition::pods_ready);
   const bool has_run =

@@ -6,14 +6,15 @@
 
 namespace berth::lifecycle {
 
-// Quota that was given back may be somebody else's by now, so these fall only once the reservation has gone.
+// Sets `reclaimablePods`. Reclaimed quota may be in use by others, so the counts fall only once the Workload has no
+// quota.
 void follow_reclaimable(api::WorkloadStatus& status, const JobReport& job);
-// The condition `WaitingForReplacementPods`, which only a group of plain pods has.
+// Sets the condition `WaitingForReplacementPods`, which only a group of plain pods has.
 void follow_replacements(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
-// The condition `PodsReady`.
+// Sets the condition `PodsReady`.
 void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
 
-// When the wait for the pods of an admitted Workload that is not ready is over.
+// When an admitted Workload whose pods are not ready runs into its `waitForPodsReady` timeout.
 Time ready_by(const api::WorkloadStatus& status, const api::Startup& startup, Duration timeout);
 
 }  // namespace berth::lifecycle

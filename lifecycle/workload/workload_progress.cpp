@@ -44,13 +44,13 @@ class StatusBuilder {
 
   WorkloadProgress run() && {
     if (status().is_finished()) {
-      retire();
+      after_finish();
     } else if (workload_.meta.deleted) {
       if (in_.job == nullptr || in_.job->stopped || in_.job->ending) drop_finalizer();
     } else if (in_.job != nullptr && in_.job->ending) {
       finish(*in_.job->ending);
     } else if (!workload_.active) {
-      rest();
+      while_deactivated();
     } else if (conditions().is_true(condition::deactivation_target)) {
       out_.action = Action::Deactivate;
     } else {
@@ -71,7 +71,7 @@ class StatusBuilder {
   }
   void warn(const Name& why, std::string message) { out_.notices.push_back({true, why, std::move(message), both}); }
 
-  // Whether `deadline` has passed. If not, the Workload is looked at again then.
+  // Whether `deadline` has passed. If not, the Workload is reconciled again at that time.
   bool reached(Time deadline) {
     if (deadline > in_.now) out_.due = std::min(deadline, out_.due.value_or(deadline));
     return deadline <= in_.now;
@@ -89,7 +89,7 @@ class StatusBuilder {
     return local == nullptr ? nullptr : in_.catalog.cluster_queues.named(local->spec.cluster_queue);
   }
 
-  // The end.
+  // Finishing, and deletion after it.
 
   void drop_finalizer() {
     if (workload_.meta.has_finalizer(api::in_use_finalizer)) out_.action = Action::DropFinalizer;
@@ -108,7 +108,7 @@ class StatusBuilder {
       warn(ending.reason, ending.message);
   }
 
-  void retire() {
+  void after_finish() {
     drop_finalizer();
     const auto& keep = in_.config.retention.after_finished;
     if (out_.action != Action::None || !keep || workload_.meta.deleted) return;
@@ -123,7 +123,7 @@ class StatusBuilder {
     set(condition::deactivation_target, true, cause, message);
   }
 
-  void rest() {
+  void while_deactivated() {
     if (const api::Condition* target = conditions().if_true(condition::deactivation_target)) {
       const Name cause = target->reason;
       const std::string message = fmt::format("The workload is deactivated due to {}", target->message.str());
@@ -144,14 +144,15 @@ class StatusBuilder {
     const api::Condition& evicted = *conditions().find(condition::evicted);
     const auto& keep = in_.config.retention.after_deactivated;
     if (keep && in_.job != nullptr && evicted.reason != reason::deactivated && reached(evicted.since + *keep)) {
-      // Plain pods go with their Workload.
+      // Plain pods have no job to delete. Deleting their Workload deletes them.
       const auto& owner = workload_.meta.controller;
       const bool of_pods = workload_.group ? workload_.group->parent_type.empty() : owner && owner->is(api::Pod::kind);
       out_.action = of_pods ? Action::Delete : Action::DeleteJob;
     }
   }
 
-  // Eviction: first the verdict, and then, once the job has stopped, the quota.
+  // Eviction. The condition Evicted is set first, and the quota is released in a second write, once the job has
+  // stopped.
 
   void evict(const Name& why, std::string_view message, const Name& cause = {}) {
     const bool deactivation = why == reason::deactivated;
@@ -169,7 +170,7 @@ class StatusBuilder {
     ++std::ranges::find_if(counts, same)->count;
   }
 
-  void give_way(const cache::Preemption& preemption) {
+  void evict_for(const cache::Preemption& preemption) {
     const std::string message = preemption_message(preemption);
     evict(reason::preempted, message);
     set(condition::preempted, true, preemption.reason, message);
@@ -178,7 +179,7 @@ class StatusBuilder {
 
   void complete_eviction() {
     const api::Condition evicted = *conditions().find(condition::evicted);
-    // A Workload that is reactivated after its time ran out starts with all of it again.
+    // A Workload that is reactivated after it reached its time limit gets the whole limit again.
     if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
     give_up_quota(reason::pending, evicted.message.str());
     const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
@@ -219,16 +220,17 @@ class StatusBuilder {
     } else if (status().reservation() == nullptr) {
       wait();
     } else if (!status().is_evicted()) {
-      hold();
+      while_reserving();
     } else if (has_stopped()) {
       complete_eviction();
     } else if (conditions().if_false(condition::requeued) != nullptr) {
-      // Another controller is ending the eviction in two writes, and the backoff does not wait for the second.
+      // Another controller is completing the eviction in two writes. The backoff need not wait for the second.
       requeue_if_due();
     }
   }
 
-  // Nobody else would complete the eviction of a Workload without an owner, and so let its reactivation take effect.
+  // A Workload without an owner counts as stopped once it is deactivated. No controller would complete its eviction
+  // otherwise, and it could never be reactivated.
   bool has_stopped() {
     if (in_.job != nullptr) return in_.job->stopped;
     return !workload_.meta.controller && status().is_evicted_by_deactivation();
@@ -252,16 +254,16 @@ class StatusBuilder {
     if (sync_checks()) admit_if_ready();
   }
 
-  void hold() {
+  void while_reserving() {
     status().resource_requests.clear();
     if (follow_hold()) return;
     follow_job();
-    if (in_.entry.preemption) return give_way(*in_.entry.preemption);
+    if (in_.entry.preemption) return evict_for(*in_.entry.preemption);
     follow_layouts();
     sync_checks();
     if (obey_checks()) return;
     if (!in_.room_lost.empty()) {
-      // The job's own event has only the message.
+      // The message repeats the reason, because the event on the job carries only the message.
       evict(reason::node_failures,
             fmt::format("Requeued whole for {}. {}", reason::node_failures.str(), in_.room_lost));
     } else if (in_.job != nullptr && !in_.job->outgrown.empty()) {
@@ -281,9 +283,9 @@ class StatusBuilder {
     }
   }
 
-  // Checks.
+  // Admission checks.
 
-  // False when there is no ClusterQueue to say which checks are needed.
+  // Returns false if there is no ClusterQueue to say which checks are needed.
   bool sync_checks() {
     const api::ClusterQueue* queue = cluster_queue();
     if (queue != nullptr) list_checks(status(), *queue, in_.now);
@@ -325,7 +327,7 @@ class StatusBuilder {
     return status().is_evicted();
   }
 
-  // Gives back a reservation that nothing runs on yet.
+  // Releases the quota of a Workload that is not yet admitted, if its queue is stopped or gone.
   void yield_to_stopped_queue() {
     const auto withdraws = [&](const auto* queue, std::string_view kind, const Name& name) {
       if (queue && !queue->meta.deleted && queue->spec.stop_policy == api::StopPolicy::None) return false;
@@ -381,7 +383,7 @@ class StatusBuilder {
     if (in_.config.wait_for_pods_ready) follow_readiness(status(), *in_.job, stamp_);
   }
 
-  // Returns whether it is on hold.
+  // Returns whether the Workload is on hold.
   bool follow_hold() {
     if (in_.job == nullptr) return false;
     if (!in_.job->on_hold.empty()) {
@@ -410,7 +412,7 @@ class StatusBuilder {
     }
     requeue_if_due();
     note_gate_cleared();
-    // The scheduler is about to decide, and the rest can ride on that write.
+    // The scheduler is about to decide on the Workload, so the remaining changes can wait for that write.
     if (in_.entry.accounting.queued && !in_.entry.pending_reason && status() == workload_.status) return;
     follow_job();
     sync_checks();

@@ -11,25 +11,26 @@
 
 namespace berth::lifecycle {
 
-// What a Workload's job says of itself.
+// The state of a Workload's job, as the job's controller reports it.
 struct JobReport {
   std::optional<api::Ending> ending;
-  // It is suspended, its template is restored, and it has no active pod. Or it is gone.
+  // The job is suspended, its templates are restored, and it has no active pod. Or the job is gone.
   bool stopped = false;
   bool pods_ready = false;
   api::Startup startup;
   NameMap<std::int32_t> reclaimable;
-  // Why it needs quota that it has given back. Empty unless it does.
+  // Why the job needs quota again that was reclaimed from it. Empty if it does not.
   std::string outgrown;
-  // Why it needs no quota for now, though it has not ended. Nothing of it runs.
+  // Why the job needs no quota for now, though it has not ended. Set only while none of its pods runs.
   std::string on_hold;
-  // Set for a group of plain pods: whether some have yet to be replaced. It is not admitted again until they are.
+  // Set for a group of plain pods: whether some pods have yet to be replaced. The group is not admitted again until
+  // then.
   std::optional<bool> lacks_pods;
-  // It cannot run again once it has been stopped.
+  // The job cannot run again once it has been stopped.
   bool single_use = false;
 };
 
-// An event to be.
+// An event that the controller is to record.
 struct Notice {
   enum class Audience : std::uint8_t { Workload, Job, WorkloadAndJob };
 
@@ -37,7 +38,7 @@ struct Notice {
   Name reason;
   std::string message;
   Audience audience = Audience::Workload;
-  // The audience is then that of the Workload which preempts this one.
+  // The event goes to the preemptor's Workload or job, and not to this Workload's.
   bool for_preemptor = false;
 };
 
@@ -48,33 +49,34 @@ struct WorkloadInputs {
   Time now;
   // Null unless the Workload belongs to a job that Berth runs.
   const JobReport* job = nullptr;
-  // Set once it has lacked room on the nodes for too long.
+  // Why the Workload's pods do not fit on the nodes. Set once that has lasted for `replanTimeout`.
   std::string_view room_lost;
-  // By pod set: where its pods belong now that some have been planned again. Null if none has been.
+  // The new topology assignment of each pod set whose pods have been planned again. Null if there is none.
   const NameMap<api::TopologyAssignment>* layouts = nullptr;
-  // False while a new cause of waiting should not yet replace the stored one.
+  // False while a new pending reason should not yet replace the stored one.
   bool may_restate = true;
 };
 
-// A Workload's next step. If `status` differs from the stored one, that is the step, and there is no `action`.
+// The next write to a Workload: `status` if that differs from the stored status, and otherwise `action`.
 struct WorkloadProgress {
   enum class Action : std::uint8_t { None, Deactivate, DropFinalizer, Delete, DeleteJob };
 
   api::WorkloadStatus status;
   Action action = Action::None;
-  // To give once the step is done.
+  // The events to record once the write has succeeded.
   std::vector<Notice> notices;
-  // When something falls due by the clock alone.
+  // When to reconcile the Workload again even if no object changes.
   std::optional<Time> due;
-  // A new cause of waiting was held back.
+  // A new pending reason was held back, because `may_restate` was false.
   bool restatement_due = false;
 };
 
-// The whole life cycle: reserving, checks, admission, eviction, requeueing, deactivation, finishing and retention.
-// All that can go into one write does, but the steps that others act on (the two halves of an eviction) stay apart.
+// Takes a Workload one write further through its life cycle: quota reservation, admission checks, admission, eviction,
+// requeueing, deactivation, finishing and retention. Changes share a write where they can, but the two halves of an
+// eviction stay apart, since other controllers act on each.
 WorkloadProgress next_status(const WorkloadInputs& inputs);
 
-// What the stored status says that the Workload waits for, if anything: quota, or checks.
+// The event that says what the Workload waits for by its stored status: quota, or admission checks. Empty if neither.
 std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
 
 }  // namespace berth::lifecycle

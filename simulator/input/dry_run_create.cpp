@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "api/keys.h"
 #include "api/kinds/job_kind.h"
+#include "api/kueue/encode.h"
+#include "lifecycle/podgroup/group_draft.h"
 #include "lifecycle/webhooks/gated_webhooks.h"
 #include "lifecycle/webhooks/job_webhooks.h"
 #include "scheduler/gangs/planned_pods.h"
-#include "lifecycle/podgroup/group_draft.h"
-#include "api/kueue/encode.h"
-#include <nlohmann/json.hpp>
 
 namespace berth::simulator {
 namespace {
@@ -52,14 +52,15 @@ bool DryRunCreate::is_queued(const api::Job& job) const {
 }
 
 void DryRunCreate::draft_job(const api::Job& job, Json json, Submission& out) {
-  // One that runs already is to have the Workload that it had while it waited.
+  // A job that runs already is to have the Workload that it had while it waited.
   api::Job waiting = job;
   waiting.suspended = true;
   waiting.active = waiting.stopping = false;
   for (api::JobPodSet& pods : waiting.pod_sets) pods.pod_template.info.annotations.erase(api::annotation::workload);
 
   const lifecycle::JobAction action = lifecycle::next_action({waiting, nullptr, to_.catalog, to_.config});
-  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action)) return out.set_obstacle(wait->why, wait->lacks_priority_class);
+  if (const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action))
+    return out.set_obstacle(wait->why, wait->lacks_priority_class);
   const lifecycle::Priority& priority = std::get<lifecycle::job_action::CreateWorkload>(action).priority;
   const auto source = lifecycle::JobSource::of(job, json, to_.config.features);
   out.workload = created(decode(lifecycle::build_workload(job, source, priority, to_.config)), job.meta);
@@ -97,14 +98,15 @@ void DryRunCreate::draft_group(const lifecycle::GroupInputs& group,
                                const std::function<std::string(const Name&)>& json_of, Submission& out) {
   lifecycle::GroupPlan plan = lifecycle::plan_group(group);
   if (plan.due && !plan.warning) {
-    // It gives late pods a moment before it says what is missing.
+    // The plan gives late pods a moment before it says what is missing.
     lifecycle::GroupInputs later = group;
     later.now = *plan.due;
     plan.warning = lifecycle::plan_group(later).warning;
   }
   const auto* create = std::get_if<lifecycle::group_action::CreateWorkload>(&plan.action);
-  if (create == nullptr && plan.warning) return out.set_obstacle(plan.warning->message, plan.warning->lacks_priority_class);
-  if (create == nullptr) return out.set_obstacle("It has no pods");
+  if (create == nullptr && plan.warning)
+    return out.set_obstacle(plan.warning->message, plan.warning->lacks_priority_class);
+  if (create == nullptr) return out.set_obstacle("The group has no pods");
   std::vector<std::string> models;
   for (const lifecycle::DesiredWorkload::DesiredPodSet& each : create->desired.pod_sets) {
     if (each.model) models.push_back(json_of(each.model->meta.uid));
@@ -135,7 +137,7 @@ void DryRunCreate::add_unqueued(const api::PodTemplate& pod, const Name& pod_set
   // A pod from a cluster has its priority, whether or not the input has the class.
   const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
   if (!priority) out.set_obstacle(priority.error(), /*is_missing_class=*/true);
-  if (made.gated) out.set_obstacle("Its pods have a scheduling gate, and nothing here removes it");
+  if (made.gated) out.set_obstacle("The pods have a scheduling gate, and nothing in a simulation removes it");
   out.pods.push_back({.name = pod_set, .pod = std::make_shared<const api::Pod>(std::move(made)), .count = count});
 }
 

@@ -2,6 +2,7 @@
 
 // From one job, group or parent to its Workload or its pods, through the daemon's own webhooks and controllers.
 
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 
@@ -9,7 +10,6 @@
 #include "api/kueue/pod_parent.h"
 #include "lifecycle/podgroup/group_pods.h"
 #include "simulator/input/submission.h"
-#include <nlohmann/json_fwd.hpp>
 
 namespace berth::simulator {
 
@@ -23,7 +23,7 @@ class DryRunCreate {
 
   DryRunCreate(const Destination& to, Notes& notes) : to_(to), notes_(notes) {}
 
-  // Each runs the webhooks on the JSON. The second is for pods and for their parents.
+  // These two methods run the webhooks on the JSON. The second is for pods and for their parents.
   void review_job(std::string& json, const Object& source);
   void review_pods(std::string& json, const Object& source);
 

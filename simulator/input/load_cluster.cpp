@@ -5,7 +5,7 @@
 namespace berth::simulator {
 namespace {
 
-// Each makes up for a controller that a simulation lacks.
+// Each overload makes up for a controller that a simulation lacks.
 
 void adapt(api::AdmissionCheck& check, const Object& source, Notes& notes) {
   check.spec.active = true;

@@ -37,7 +37,7 @@ struct Manifest {
   Name api_version;
   Name kind;
   std::string json;
-  // Of each value, in the order in which the values begin in `json`.
+  // The line of each value, in the order in which the values begin in `json`.
   std::vector<std::uint32_t> lines;
 };
 

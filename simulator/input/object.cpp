@@ -255,7 +255,7 @@ std::string without_node(const std::string& pod) {
 }
 
 void pass_webhook(const lifecycle::Webhook& webhook, std::string& text, const Object& source, Notes& notes) {
-  // Its buffers are worth keeping.
+  // The parser's buffers are worth keeping.
   thread_local JsonParser parser;
   const lifecycle::AdmissionResponse response = source.reading([&] {
     const Json object = parser.parse(text);

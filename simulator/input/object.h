@@ -27,7 +27,7 @@ struct Object {
   api::ObjectKey key;
   Name uid;
   std::optional<api::OwnerReference> controller;
-  // It comes from a cluster, and has passed its webhooks.
+  // The object comes from a cluster, and has passed its webhooks.
   bool is_stored = false;
 };
 

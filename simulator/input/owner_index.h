@@ -13,10 +13,10 @@ namespace berth::simulator {
 // What sort of work each object of the input is, and which is part of which.
 class OwnerIndex {
  public:
-  // Both must outlive it.
+  // Both arguments must outlive the index.
   OwnerIndex(std::span<const Object> objects, const config::Configuration& config);
 
-  // Each is null for any other kind.
+  // These two methods return null for an object of any other kind.
   const api::JobKind* job_kind_of(const Object& object) const;
   static const api::ParentType* parent_type_of(const Object& object);
   static bool is_workload(const Object& object);

@@ -9,10 +9,10 @@
 
 namespace berth::simulator {
 
-// Each starts with the field's path.
+// Each finding starts with the field's path.
 struct Findings {
   std::vector<std::string> problems;
-  // These leave no doubt of what is meant.
+  // Faults that leave no doubt of what is meant.
   std::vector<std::string> unknown_fields;
   std::vector<std::string> bad_names;
 };

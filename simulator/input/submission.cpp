@@ -13,8 +13,8 @@
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
 #include "simulator/input/dry_run_create.h"
-#include "simulator/input/workload_memo.h"
 #include "simulator/input/owner_index.h"
+#include "simulator/input/workload_memo.h"
 
 namespace berth::simulator {
 namespace {
@@ -35,7 +35,7 @@ std::optional<Duration> duration_in(Json object, std::string_view key) {
       "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
 }
 
-// Of several objects that make one submission, the latest and the longest count.
+// Where several objects make one submission, the latest submission time and the longest run time count.
 void read_times(Json object, Submission& out) {
   out.submit_at = std::max(out.submit_at, duration_in(object, api::annotation::submit_at).value_or(Duration{}));
   out.run_for = std::max(out.run_for, duration_in(object, api::annotation::run_for));
@@ -233,7 +233,7 @@ class SubmissionBuilder {
       return;
     }
     if (head != nullptr && !is_replica) {
-      // One that waits is made again with the rest of its job's.
+      // A pod without a node is dropped here, and made again with the rest of its job's pods.
       if (resident) residents_[head].push_back(resident);
       return;
     }
@@ -321,7 +321,8 @@ class SubmissionBuilder {
                               !workloads_.contains({object.key.ns, name});
     if (auto copy = stands_alone ? memo_.copy_for(*key, object, written, name) : std::nullopt) {
       Submission submission = begin(object, written);
-      submission.workload = create_.created(*std::move(copy), {.uid = object.uid, .created = api::decode_meta(written).created});
+      submission.workload =
+          create_.created(*std::move(copy), {.uid = object.uid, .created = api::decode_meta(written).created});
       return add(object, std::move(submission));
     }
     const std::size_t notes = notes_.size();
@@ -386,7 +387,7 @@ class SubmissionBuilder {
       create_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
     }
     if (!job.problem.empty()) out.set_obstacle(job.problem.string());
-    if (job.suspended) out.set_obstacle("It is suspended, and no queue will resume it");
+    if (job.suspended) out.set_obstacle("The job is suspended, and no queue will resume it");
   }
 
   void take_parent(const Object& object, const api::ParentType& type) {

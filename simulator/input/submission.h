@@ -19,14 +19,14 @@ struct Submission {
     lacks_priority_class = is_missing_class;
   }
 
-  // Of the user's own object. A group of plain pods is a `PodGroup`.
+  // The kind of the user's own object. A group of plain pods is a `PodGroup`.
   Name kind;
   api::ObjectKey key;
-  // Its LocalQueue. Empty for unqueued work.
+  // The LocalQueue. Empty for unqueued work.
   Name queue;
   // As the controller makes it, or as the input has it. Null for unqueued work, and with an obstacle.
   cache::Ptr<api::Workload> workload;
-  // Of unqueued work: nameless pods with the API server's defaults.
+  // The pods of unqueued work: nameless, and with the API server's defaults.
   std::vector<cache::PodSetShape> pods;
   // Why the work gets neither a Workload nor pods.
   std::string obstacle;
@@ -36,7 +36,7 @@ struct Submission {
   Duration submit_at{};
   // Empty if it runs for ever.
   std::optional<Duration> run_for;
-  // Its pods that the input shows on nodes.
+  // The work's pods that the input shows on nodes.
   std::vector<api::PodPtr> residents;
   // A DaemonSet's pod, or a static one.
   bool is_part_of_a_node = false;

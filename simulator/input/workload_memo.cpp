@@ -1,4 +1,5 @@
 #include "simulator/input/workload_memo.h"
+
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "api/kueue/annotations.h"
@@ -13,7 +14,8 @@ std::optional<std::string> WorkloadMemo::key_of(const Object& object, Json manif
   std::string key = std::to_string(name.size());
   const auto append_all_but = [&](Json map, std::string_view one, std::string_view other) {
     for (const Json member : map.members()) {
-      if (member.key() != one && member.key() != other) key.append(member.key()).append(1, '\0').append(member.dump()).append(1, '\0');
+      if (member.key() != one && member.key() != other)
+        key.append(member.key()).append(1, '\0').append(member.dump()).append(1, '\0');
     }
     key += '\n';
   };
@@ -29,7 +31,8 @@ void WorkloadMemo::add(std::string key, std::shared_ptr<const api::Workload> wor
   workloads_.emplace(std::move(key), std::move(workload));
 }
 
-std::optional<api::Workload> WorkloadMemo::copy_for(const std::string& key, const Object& job, Json manifest, const Name& name) const {
+std::optional<api::Workload> WorkloadMemo::copy_for(const std::string& key, const Object& job, Json manifest,
+                                                    const Name& name) const {
   const auto found = workloads_.find(key);
   if (found == workloads_.end()) return std::nullopt;
   api::Workload copy = *found->second;

@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+
 #include "api/kueue/workload.h"
 #include "simulator/input/object.h"
+
 namespace berth::simulator {
 
 // A long trace repeats a few Jobs under many names, and taking each through the webhooks and the controller is half the
@@ -17,7 +19,8 @@ class WorkloadMemo {
 
   void add(std::string key, std::shared_ptr<const api::Workload> workload);
   // The Workload, to be called `name`, of a Job with that key. Empty unless the key has been added.
-  std::optional<api::Workload> copy_for(const std::string& key, const Object& job, Json manifest, const Name& name) const;
+  std::optional<api::Workload> copy_for(const std::string& key, const Object& job, Json manifest,
+                                        const Name& name) const;
 
  private:
   std::unordered_map<std::string, std::shared_ptr<const api::Workload>> workloads_;

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "api/keys.h"
-#include "lifecycle/podgroup/group_draft.h"
 #include "controller/jobs/job_calls.h"
-#include <nlohmann/json.hpp>
+#include "lifecycle/podgroup/group_draft.h"
 
 namespace berth::test {
 namespace {
@@ -51,7 +51,8 @@ class World::Writer {
     stored().meta.uid = fmt::format("workload-{}", ++world_.serial_);
   }
   void operator()(const group_action::ReshapeWorkload& reshape) const {
-    const auto patch = controller::reshape_workload_call(stored(), drafts(reshape.desired).pod_sets, reshape.desired.labels);
+    const auto patch =
+        controller::reshape_workload_call(stored(), drafts(reshape.desired).pod_sets, reshape.desired.labels);
     stored().pod_sets = api::Workload::decode(parse(patch.request.body)).pod_sets;
     ++stored().meta.generation;
   }

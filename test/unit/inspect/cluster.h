@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "client/reader.h"
 #include "inspect/explanation.h"
 #include "inspect/overview.h"
-#include "client/reader.h"
 
 namespace berth::test {
 

@@ -74,7 +74,9 @@ TEST_CASE("a fetch reads whatever the API server can store, and tells a missing 
       {client::status::unavailable, "", "not called"},
   }));
   std::string seen = "not called";
-  fetch_call(api::Namespace::kind, key("a"), [&](Json json) { seen = json ? json["name"].text() : "absent"; }).then({status, body});
+  fetch_call(api::Namespace::kind, key("a"), [&](Json json) {
+    seen = json ? json["name"].text() : "absent";
+  }).then({status, body});
   CHECK(seen == want);
 }
 
