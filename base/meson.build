@@ -17,7 +17,7 @@ base_dep = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    dependencies: [boost, fmt, threads, simdjson, nlohmann, utf8proc, yaml, dependency('yaml-cpp')],
+    dependencies: [boost, fmt, threads, simdjson, nlohmann, utf8proc, yaml, yaml_cpp],
     kwargs: from_root,
   ),
   include_directories: root,
