@@ -64,8 +64,9 @@ configure_optimised() { configure build -Doptimization=2 -Ddebug=false; }
 
 # configure_sanitized FOLDER SANITIZERS COMPILER_FLAGS [MESON OPTION...]: a build whose programs stop at any finding.
 configure_sanitized() {
+  # With DWARF 5, addr2line names the unity file in place of the source.
   configure "$1" "-Db_sanitize=$2" -Db_lundef=false -Ddebug=false \
-    "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all $3" "${@:4}"
+    "-Dcpp_args=-gdwarf-4 -gline-tables-only -fno-sanitize-recover=all $3" "${@:4}"
   ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-19 || command -v addr2line)
   export ASAN_SYMBOLIZER_PATH
 }
