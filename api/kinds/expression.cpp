@@ -31,7 +31,7 @@ class Evaluation {
   explicit Evaluation(const Scope& scope) : scope_(scope) {}
 
   template <typename Value>
-  optional<Value> value(const syntax::Node& node) const {
+  optional<Value> value(const syntax::AstNode& node) const {
     if (node.op == Op::OrElse) {
       return value<Value>(node.operands[0]).or_else([&] { return value<Value>(node.operands[1]); });
     }
@@ -56,13 +56,13 @@ class Evaluation {
 
   // What is absent counts as zero, false or empty.
   template <typename Value>
-  Value operand(const syntax::Node& node, std::size_t index) const {
+  Value operand(const syntax::AstNode& node, std::size_t index) const {
     return value<Value>(node.operands[index]).value_or(Value{});
   }
 
   // Calls `use` for each value that the path leads to.
   template <typename Use>
-  void visit(const syntax::Node& path, const Use& use) const {
+  void visit(const syntax::AstNode& path, const Use& use) const {
     const bool from_item = path.op == Op::FromItem;
     try {
       walk(from_item ? scope_.item : scope_.object, path.operands, use);
@@ -72,10 +72,10 @@ class Evaluation {
   }
 
   template <typename Use>
-  void walk(Json at, std::span<const syntax::Node> steps, const Use& use) const {
+  void walk(Json at, std::span<const syntax::AstNode> steps, const Use& use) const {
     if (!at) return;
     if (steps.empty()) return use(at);
-    const syntax::Node& step = steps.front();
+    const syntax::AstNode& step = steps.front();
     if (step.op != Op::Every) return walk(take_step(at, step), steps.subspan(1), use);
     if (at.is_object()) {
       for (const Json member : at.members()) walk(member, steps.subspan(1), use);
@@ -84,7 +84,7 @@ class Evaluation {
     }
   }
 
-  Json take_step(Json at, const syntax::Node& step) const {
+  Json take_step(Json at, const syntax::AstNode& step) const {
     if (step.op == Op::Field) return at[step.text];
     const string_view wanted = step.op == Op::Match ? operand<string_view>(step, 0) : "";
     for (int64_t index = 0; const Json item : at.items()) {
@@ -103,16 +103,16 @@ class Evaluation {
   }
 
   // The least or greatest of the operands that have a value.
-  optional<int64_t> extreme(const syntax::Node& node) const {
+  optional<int64_t> extreme(const syntax::AstNode& node) const {
     optional<int64_t> best;
-    for (const syntax::Node& each : node.operands) {
+    for (const syntax::AstNode& each : node.operands) {
       const optional<int64_t> next = value<int64_t>(each);
       if (next && (!best || (node.op == Op::Min ? next < best : next > best))) best = next;
     }
     return best;
   }
 
-  optional<int64_t> compute(const syntax::Node& node) const {
+  optional<int64_t> compute(const syntax::AstNode& node) const {
     if (node.op == Op::Literal) return node.number;
     if (node.op == Op::Min || node.op == Op::Max) return extreme(node);
     if (node.op != Op::Sum && node.op != Op::Size) {
@@ -125,14 +125,14 @@ class Evaluation {
     return total;
   }
 
-  std::strong_ordering compare(const syntax::Node& node) const {
+  std::strong_ordering compare(const syntax::AstNode& node) const {
     const Type type = node.operands[0].type;
     if (type == Type::Text) return operand<string_view>(node, 0) <=> operand<string_view>(node, 1);
     if (type == Type::Truth) return operand<bool>(node, 0) <=> operand<bool>(node, 1);
     return operand<int64_t>(node, 0) <=> operand<int64_t>(node, 1);
   }
 
-  bool has(const syntax::Node& path) const {
+  bool has(const syntax::AstNode& path) const {
     bool found = false;
     visit(path, [&](Json /*field*/) { found = true; });
     return found;
@@ -149,7 +149,7 @@ class Evaluation {
     }
   }
 
-  bool judge(const syntax::Node& node) const {
+  bool judge(const syntax::AstNode& node) const {
     switch (node.op) {
       case Op::Not: return !operand<bool>(node, 0);
       case Op::And: return operand<bool>(node, 0) && operand<bool>(node, 1);
@@ -211,9 +211,9 @@ template class Expression<string_view>;
 template class Expression<bool>;
 
 FieldPath::FieldPath(string_view source) {
-  const syntax::Node path = syntax::parse(source, Type::Any).root;
+  const syntax::AstNode path = syntax::parse(source, Type::Any).root;
   from_item_ = path.op == Op::FromItem;
-  for (const syntax::Node& step : path.operands) fields_.push_back(step.text);
+  for (const syntax::AstNode& step : path.operands) fields_.push_back(step.text);
   const bool in_spec = from_item_ || (path.op == Op::FromObject && fields_.size() > 1 && fields_.front() == "spec");
   if (!in_spec || source.contains('[')) throw SyntaxError("expected field names alone, such as spec.template");
 }

@@ -64,13 +64,13 @@ class Parser {
     throw SyntaxError(fmt::format("expected {} at character {}", expected, source_.size() - rest_.size() + 1));
   }
 
-  static void settle(Node& node, Type type) {
+  static void settle(AstNode& node, Type type) {
     if (type == Type::Any || node.type == type) return;
     if (node.type != Type::Any)
       throw SyntaxError(fmt::format("expected {}, not {}", name_of(type), name_of(node.type)));
     node.type = type;
     if (node.op != Op::OrElse) return;
-    for (Node& operand : node.operands) settle(operand, type);
+    for (AstNode& operand : node.operands) settle(operand, type);
   }
 
   char peek() {
@@ -111,19 +111,19 @@ class Parser {
     return std::string(take(close + 1).substr(1, close - 1));
   }
 
-  Node expression(int least_precedence = 0) {
-    Node left = operand();
+  AstNode expression(int least_precedence = 0) {
+    AstNode left = operand();
     while (peek() != '\0') {
       const auto found = std::ranges::find_if(operators, [&](const auto& op) { return rest_.starts_with(op.symbol); });
       if (found == operators.end() || found->precedence < least_precedence) break;
       take(found->symbol.size());
-      Node right = expression(found->precedence + 1);
+      AstNode right = expression(found->precedence + 1);
       left = combine(*found, std::move(left), std::move(right));
     }
     return left;
   }
 
-  static Node combine(const Operator& op, Node left, Node right) {
+  static AstNode combine(const Operator& op, AstNode left, AstNode right) {
     Type type = op.operands != Type::Any ? op.operands : std::max(left.type, right.type);
     if (type == Type::Any && op.op != Op::OrElse) {
       throw SyntaxError(
@@ -136,20 +136,20 @@ class Parser {
             .operands = {std::move(left), std::move(right)}};
   }
 
-  Node typed(Type type) {
-    Node node = expression();
+  AstNode typed(Type type) {
+    AstNode node = expression();
     settle(node, type);
     return node;
   }
 
-  Node operand() {
+  AstNode operand() {
     if (accept("!")) {
-      Node negated = operand();
+      AstNode negated = operand();
       settle(negated, Type::Truth);
       return {.op = Op::Not, .type = Type::Truth, .operands = {std::move(negated)}};
     }
     if (accept("(")) {
-      Node inner = expression();
+      AstNode inner = expression();
       expect(")");
       return inner;
     }
@@ -163,12 +163,12 @@ class Parser {
       return {.op = Op::PodSet, .type = Type::Text};
     }
     if (!accept("(")) return path(name, false);
-    Node node = call(name);
+    AstNode node = call(name);
     expect(")");
     return node;
   }
 
-  Node call(std::string_view name) {
+  AstNode call(std::string_view name) {
     if (name == "sum") return {.op = Op::Sum, .type = Type::Number, .operands = {path(word(), true)}};
     if (name == "size") return {.op = Op::Size, .type = Type::Number, .operands = {path(word(), false)}};
     if (name == "has") return {.op = Op::Has, .type = Type::Truth, .operands = {path(word(), false)}};
@@ -176,15 +176,15 @@ class Parser {
     if (name != "min" && name != "max") {
       throw SyntaxError(fmt::format("there is no function {}: try min, max, sum, size, has or condition", name));
     }
-    Node node{.op = name == "min" ? Op::Min : Op::Max, .type = Type::Number};
+    AstNode node{.op = name == "min" ? Op::Min : Op::Max, .type = Type::Number};
     do {
       node.operands.push_back(typed(Type::Number));
     } while (accept(","));
     return node;
   }
 
-  Node path(std::string_view root, bool may_fan_out) {
-    Node node{.op = root == "item" ? Op::FromItem : Op::FromObject};
+  AstNode path(std::string_view root, bool may_fan_out) {
+    AstNode node{.op = root == "item" ? Op::FromItem : Op::FromObject};
     if (node.op == Op::FromItem) {
       tree_.uses_item = true;
     } else if (root == "metadata" || root == "spec" || root == "status") {
@@ -199,10 +199,10 @@ class Parser {
     return node;
   }
 
-  Node step(bool may_fan_out) {
+  AstNode step(bool may_fan_out) {
     if (accept(".")) return {.op = Op::Field, .text = std::string(word())};
     expect("[");
-    Node node{.op = Op::Every};
+    AstNode node{.op = Op::Every};
     if (accept("*")) {
       if (!may_fan_out) throw SyntaxError("`[*]` is allowed only in sum()");
     } else if (is_digit(peek())) {

@@ -44,18 +44,18 @@ enum class Op : std::uint8_t {
   Condition,
 };
 
-struct Node {
+struct AstNode {
   Op op = Op::Literal;
   Type type = Type::Any;
   // A literal's value, in which true is 1, or an index.
   std::int64_t number = 0;
   // A literal's value, a field's name, or a path as written without `item`.
   std::string text;
-  std::vector<Node> operands;
+  std::vector<AstNode> operands;
 };
 
 struct Tree {
-  Node root;
+  AstNode root;
   std::string source;
   bool uses_item = false;
   bool uses_pod_set = false;

@@ -40,20 +40,20 @@ class GroupController::ActionCalls {
     return std::nullopt;
   }
 
-  std::optional<ApiCall> operator()(const group_action::CreateWorkload& create) const {
+  std::optional<ApiCall> operator()(const group_action::CreateGroupWorkload& create) const {
     return with_drafts(create.desired, [&](lifecycle::Drafts drafts) {
       return send(create_workload_call(lifecycle::build_workload(in_, create, std::move(drafts))),
                   "create the Workload", "CreatedWorkload", "Created");
     });
   }
 
-  std::optional<ApiCall> operator()(const group_action::ReshapeWorkload& reshape) const {
+  std::optional<ApiCall> operator()(const group_action::ReshapeGroupWorkload& reshape) const {
     return with_drafts(reshape.desired, [&](const lifecycle::Drafts& drafts) {
       return update(reshape_workload_call(*in_.workload, drafts.pod_sets, reshape.desired.labels));
     });
   }
 
-  std::optional<ApiCall> operator()(const group_action::AdoptWorkload& adopt) const {
+  std::optional<ApiCall> operator()(const group_action::AdoptGroupWorkload& adopt) const {
     return send(adopt_workload_call(in_, adopt.owners), "adopt the Workload");
   }
 

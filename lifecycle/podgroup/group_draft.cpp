@@ -133,7 +133,7 @@ Drafts draft_from_parent(const api::ParentType& type, std::string_view parent) {
   return drafts;
 }
 
-json build_workload(const GroupInputs& group, const group_action::CreateWorkload& create, Drafts drafts) {
+json build_workload(const GroupInputs& group, const group_action::CreateGroupWorkload& create, Drafts drafts) {
   const DesiredWorkload& desired = create.desired;
   const api::ObjectRef owner = group.kind == GroupKind::Set ? group.parent->ref() : api::ref_of(*desired.pods.front());
   const api::ObjectMeta job{.key = owner.key, .uid = owner.uid, .labels = desired.labels};

@@ -23,7 +23,7 @@ Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::stri
 // Throws DecodeError.
 Drafts draft_from_parent(const api::ParentType& type, std::string_view parent);
 
-nlohmann::json build_workload(const GroupInputs& group, const group_action::CreateWorkload& create, Drafts drafts);
+nlohmann::json build_workload(const GroupInputs& group, const group_action::CreateGroupWorkload& create, Drafts drafts);
 
 // Owner references that make none of the pods the controller.
 nlohmann::json references_to(std::span<const GatedPodPtr> pods);

@@ -143,7 +143,7 @@ class GroupPlanner {
 
   void handle_foreign_workload() {
     if (in_.kind == GroupKind::Lone && is_prebuilt() && !workload_->meta.controller && !workload_->group) {
-      if (!workload_->meta.deleted) out_.action = group_action::AdoptWorkload{{pods_.members().front().pod}};
+      if (!workload_->meta.deleted) out_.action = group_action::AdoptGroupWorkload{{pods_.members().front().pod}};
       return;
     }
     constexpr auto as_in_kueue =
@@ -170,7 +170,7 @@ class GroupPlanner {
     if (!desired) return warn(cannot_compose, desired.error().message);
     auto priority = priority_of(desired->labels, desired->pod_priority_class, in_.catalog);
     if (priority) {
-      out_.action = group_action::CreateWorkload{std::move(*desired), std::move(*priority)};
+      out_.action = group_action::CreateGroupWorkload{std::move(*desired), std::move(*priority)};
     } else {
       out_.warning = {.reason = api::reason::pending, .message = priority.error(), .lacks_priority_class = true};
     }
@@ -287,7 +287,7 @@ class GroupPlanner {
     if (!is_reserving()) {
       if (drift == Drift::None) return relabel(desired->labels, desired->gated_by);
       // The reclaimable pods were counted for the old size. Wait until the group's report has withdrawn them.
-      if (workload_->status.reclaimable.empty()) out_.action = group_action::ReshapeWorkload{*desired};
+      if (workload_->status.reclaimable.empty()) out_.action = group_action::ReshapeGroupWorkload{*desired};
       awaits_update_ = true;
     } else if (drift == Drift::Shape || desired->labels.get(api::label::queue_name) != workload_->queue) {
       requeue("The pods or their queue have changed since quota was reserved");
@@ -348,7 +348,7 @@ class GroupPlanner {
     for (const GroupPod& member : pods_.members()) {
       if (member.owner && !member.has_a_place()) owners.push_back(member.pod);
     }
-    out_.action = group_action::AdoptWorkload{std::move(owners)};
+    out_.action = group_action::AdoptGroupWorkload{std::move(owners)};
     return true;
   }
 

@@ -39,22 +39,23 @@ struct PodAction {
 
 namespace group_action {
 
-struct CreateWorkload {
+struct CreateGroupWorkload {
   DesiredWorkload desired;
   Priority priority;
 };
-struct ReshapeWorkload {
+struct ReshapeGroupWorkload {
   DesiredWorkload desired;
 };
 // Makes these pods the Workload's owners, in place of any owners that Berth added before.
-struct AdoptWorkload {
+struct AdoptGroupWorkload {
   std::vector<GatedPodPtr> owners;
 };
 
 }  // namespace group_action
 
-using GroupAction = std::variant<job_action::Nothing, group_action::CreateWorkload, group_action::ReshapeWorkload,
-                                 group_action::AdoptWorkload, job_action::RelabelWorkload, job_action::DeleteWorkload>;
+using GroupAction =
+    std::variant<job_action::Nothing, group_action::CreateGroupWorkload, group_action::ReshapeGroupWorkload,
+                 group_action::AdoptGroupWorkload, job_action::RelabelWorkload, job_action::DeleteWorkload>;
 
 struct GroupPlan {
   struct GroupWarning {

@@ -103,7 +103,7 @@ void DryRunCreate::draft_group(const lifecycle::GroupInputs& group,
     later.now = *plan.due;
     plan.warning = lifecycle::plan_group(later).warning;
   }
-  const auto* create = std::get_if<lifecycle::group_action::CreateWorkload>(&plan.action);
+  const auto* create = std::get_if<lifecycle::group_action::CreateGroupWorkload>(&plan.action);
   if (create == nullptr && plan.warning)
     return out.set_obstacle(plan.warning->message, plan.warning->lacks_priority_class);
   if (create == nullptr) return out.set_obstacle("The group has no pods");

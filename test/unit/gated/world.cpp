@@ -45,18 +45,18 @@ class World::Writer {
   explicit Writer(World& world) : world_(world) {}
 
   void operator()(const job_action::Nothing& /*action*/) const {}
-  void operator()(const group_action::CreateWorkload& create) const {
+  void operator()(const group_action::CreateGroupWorkload& create) const {
     world_.workload_json = lifecycle::build_workload(world_.inputs(), create, drafts(create.desired)).dump();
     world_.workload = api::Workload::decode(parse(world_.workload_json));
     stored().meta.uid = fmt::format("workload-{}", ++world_.serial_);
   }
-  void operator()(const group_action::ReshapeWorkload& reshape) const {
+  void operator()(const group_action::ReshapeGroupWorkload& reshape) const {
     const auto patch =
         controller::reshape_workload_call(stored(), drafts(reshape.desired).pod_sets, reshape.desired.labels);
     stored().pod_sets = api::Workload::decode(parse(patch.request.body)).pod_sets;
     ++stored().meta.generation;
   }
-  void operator()(const group_action::AdoptWorkload& adopt) const {
+  void operator()(const group_action::AdoptGroupWorkload& adopt) const {
     api::GroupMetadata marks;
     for (const auto& pod : adopt.owners) marks.owners.push_back(pod->meta.uid);
     stored().group = std::make_shared<const api::GroupMetadata>(marks);
