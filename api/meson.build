@@ -2,6 +2,7 @@ api_sources = files(
   'core/node.cpp',
   'core/pod.cpp',
   'core/pod_rules.cpp',
+  'core/pod_shape.cpp',
   'core/resource_quota.cpp',
   'core/storage.cpp',
   'kinds/batch_job.cpp',

@@ -1,6 +1,6 @@
-// How QueueState follows changes to the objects around the Workloads.
-
+// Which Workloads QueueState accounts for again when one of the objects that govern them changes.
 #include <algorithm>
+#include <vector>
 
 #include "cache/context.h"
 
@@ -11,79 +11,60 @@ using api::ObjectKey;
 
 // Whether the object came, went, began to be deleted or had its spec changed. Most updates are of status alone.
 template <typename Object>
-bool matters(const Ptr<Object>& before, const Ptr<Object>& after) {
+bool matters(const Object* before, const Object* after) {
   return !before || !after || before->spec != after->spec || before->meta.deleted != after->meta.deleted;
 }
 
 template <typename Object>
-const ObjectKey& key_of(const Ptr<Object>& before, const Ptr<Object>& after) {
+const ObjectKey& key_of(const Object* before, const Object* after) {
   return (after ? after : before)->meta.key;
 }
 
 }  // namespace
 
-void QueueState::update(const Ptr<api::ResourceFlavor>& before, const Ptr<api::ResourceFlavor>& after) {
-  catalog_.flavors.update(before, after);
+void QueueState::follow(const api::ResourceFlavor* before, const api::ResourceFlavor* after) {
   if (!matters(before, after)) return;
-  review_activities();
+  update_active_conditions();
   for (const auto& [key, queue] : catalog_.cluster_queues) {
-    if (std::ranges::count(queue->spec.flavors(), key_of(before, after).name) > 0) review_line(key.name);
+    if (std::ranges::count(queue->spec.flavors(), key_of(before, after).name) > 0) retry_cluster_queue(key.name);
   }
 }
 
-void QueueState::update(const Ptr<api::ClusterQueue>& before, const Ptr<api::ClusterQueue>& after) {
-  catalog_.cluster_queues.update(before, after);
+void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue* after) {
   if (!matters(before, after)) return;
   const Name& name = key_of(before, after).name;
   rebuild_quota();
-  cluster_queues_[name].active_condition =
-      after ? std::optional(active_condition_of(*after, catalog_, quota_)) : std::nullopt;
-  review_members_of_cluster_queue(name);
-  wake_all_in(name);
-  if (!after && cluster_queue_counts(name) == QueueCounts{}) cluster_queues_.erase(name);
+  active_conditions_.erase(name);
+  if (after != nullptr) active_conditions_[name] = active_condition_of(*after, catalog_, quota_.current());
+  reaccount_cluster_queue(name);
+  pending_.activate_all(name);
 }
 
-void QueueState::update(const Ptr<api::LocalQueue>& before, const Ptr<api::LocalQueue>& after) {
-  catalog_.local_queues.update(before, after);
+void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* after) {
   if (!matters(before, after)) return;
-  const ObjectKey& key = key_of(before, after);
-  if (ledger_ && after) ledger_->open(key, after->status.consumption);
-  if (ledger_ && !after) ledger_->close(key);
-  review_members(key);
-  usage_changed(key);
+  fair_sharing_.follow_local_queue(key_of(before, after));
+  reaccount_local_queue(key_of(before, after));
 }
 
-void QueueState::update(const Ptr<api::Cohort>& before, const Ptr<api::Cohort>& after) {
-  catalog_.cohorts.update(before, after);
+void QueueState::follow(const api::Cohort* before, const api::Cohort* after) {
   if (!matters(before, after)) return;
   rebuild_quota();
-  review_activities();
+  update_active_conditions();
 }
 
-void QueueState::update(const Ptr<api::AdmissionCheck>& before, const Ptr<api::AdmissionCheck>& after) {
-  catalog_.checks.update(before, after);
-  if (matters(before, after)) review_activities();
+void QueueState::follow(const api::AdmissionCheck* before, const api::AdmissionCheck* after) {
+  if (matters(before, after)) update_active_conditions();
 }
 
-void QueueState::update(const Ptr<api::Topology>& before, const Ptr<api::Topology>& after) {
-  catalog_.topologies.update(before, after);
+void QueueState::follow(const api::Topology* before, const api::Topology* after) {
   if (!matters(before, after)) return;
-  review_activities();
+  update_active_conditions();
   for (const auto& [key, queue] : catalog_.cluster_queues) {
-    if (catalog_.has_topology(*queue)) review_line(key.name);
+    if (catalog_.has_topology(*queue)) retry_cluster_queue(key.name);
   }
 }
 
-void QueueState::update(const Ptr<api::WorkloadPriorityClass>& before, const Ptr<api::WorkloadPriorityClass>& after) {
-  catalog_.workload_priority_classes.update(before, after);
-}
-
-void QueueState::update(const Ptr<api::PriorityClass>& before, const Ptr<api::PriorityClass>& after) {
-  catalog_.priority_classes.update(before, after);
-}
-
-void QueueState::update(const Ptr<api::RuntimeClass>& before, const Ptr<api::RuntimeClass>& after) {
-  catalog_.runtime_classes.update(before, after);
+void QueueState::follow(const api::RuntimeClass* before, const api::RuntimeClass* after) {
   if (!matters(before, after)) return;
   forget_demands([&](const api::Workload& workload) {
     return std::ranges::any_of(workload.pod_sets, [&](const api::PodSet& pod_set) {
@@ -92,84 +73,76 @@ void QueueState::update(const Ptr<api::RuntimeClass>& before, const Ptr<api::Run
   });
 }
 
-void QueueState::update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after) {
-  catalog_.update_limit_range(before, after);
+void QueueState::follow(const api::LimitRange* before, const api::LimitRange* after) {
   if (!matters(before, after)) return;
   forget_demands([&](const api::Workload& workload) { return workload.meta.key.ns == key_of(before, after).ns; });
 }
 
-void QueueState::update(const Ptr<api::Namespace>& before, const Ptr<api::Namespace>& after) {
-  catalog_.namespaces.update(before, after);
-  if (before && after && before->meta.labels == after->meta.labels) return;
-  for (const auto& [key, queue] : local_queues_) {
-    if (key.ns == key_of(before, after).name) review_members(key);
+void QueueState::follow(const api::Namespace* before, const api::Namespace* after) {
+  if (before != nullptr && after != nullptr && before->meta.labels == after->meta.labels) return;
+  for (const auto& [key, members] : by_local_queue_) {
+    if (key.ns == key_of(before, after).name) reaccount_local_queue(key);
   }
 }
 
-// Any tree may have gained quota, whether from the object that changed or from one that left it for another.
 void QueueState::rebuild_quota() {
   history_.note_quota_edit();
-  ++upheavals_;
   quota_.rebuild(catalog_);
-  outlook_.rebuild(catalog_);
-  for (const auto& [name, queue] : cluster_queues_) {
-    if (!queue.lanes.empty()) note_quota_freed(name);
-  }
 }
 
-void QueueState::review_activities() {
+void QueueState::update_active_conditions() {
   for (const auto& [key, queue] : catalog_.cluster_queues) {
-    ActiveCondition now = active_condition_of(*queue, catalog_, quota_);
-    std::optional<ActiveCondition>& known = cluster_queues_.at(key.name).active_condition;
+    ActiveCondition now = active_condition_of(*queue, catalog_, quota_.current());
+    ActiveCondition& known = active_conditions_.at(key.name);
     if (known == now) continue;
     known = std::move(now);
-    // Only an active queue's Workloads can be preempted.
-    note_quota_freed(key.name);
-    review_members_of_cluster_queue(key.name);
+    // Only an active queue's Workloads can be preempted, so others may have new victims.
+    quota_.note_freed(key.name);
+    reaccount_cluster_queue(key.name);
   }
 }
 
-// Whether a flavor has a Topology bears on the shapes, too.
-void QueueState::review_line(const Name& queue) {
-  note_quota_freed(queue);
-  review_members_of_cluster_queue(queue);
-  wake_all_in(queue);
+// The Workloads are accounted for again, since their equivalence depends on whether a flavor has a Topology.
+void QueueState::retry_cluster_queue(const Name& queue) {
+  quota_.note_freed(queue);
+  reaccount_cluster_queue(queue);
+  pending_.activate_all(queue);
 }
 
-// Holders are news too: a queue that stops may take their quota back.
-void QueueState::review_members(const ObjectKey& local_queue) {
-  events_.local_queues.insert(local_queue);
-  const auto found = local_queues_.find(local_queue);
-  if (found == local_queues_.end()) return;
-  // In an order that does not depend on addresses, so that the same input leads to the same writes.
-  std::vector<WorkloadInfo*> members(found->second.members.begin(), found->second.members.end());
-  std::erase_if(members, [](const WorkloadInfo* entry) { return entry->workload->status.is_finished(); });
-  std::ranges::sort(members, {}, [](const WorkloadInfo* entry) { return entry->workload->meta.key.name.hash(); });
-  for (WorkloadInfo* entry : members) {
-    reaccount(*entry);
-    events_.workloads.push_back(entry->workload->meta.key);
+// The Workloads that hold quota become stale too, since a queue that stops may evict them.
+void QueueState::reaccount_local_queue(const ObjectKey& local_queue) {
+  stale_.local_queues.insert(local_queue);
+  const auto found = by_local_queue_.find(local_queue);
+  if (found == by_local_queue_.end()) return;
+  // The order must not depend on addresses, so that the same input leads to the same writes.
+  std::vector<WorkloadInfo*> members(found->second.begin(), found->second.end());
+  std::erase_if(members, [](const WorkloadInfo* info) { return info->workload->status.is_finished(); });
+  std::ranges::sort(members, {}, [](const WorkloadInfo* info) { return info->key().name.hash(); });
+  for (WorkloadInfo* info : members) {
+    reaccount(*info);
+    stale_.workloads.push_back(info->key());
   }
 }
 
-void QueueState::review_members_of_cluster_queue(const Name& queue) {
-  ++upheavals_;
-  events_.cluster_queues.insert(queue);
+void QueueState::reaccount_cluster_queue(const Name& queue) {
+  ++quota_.forecast_generation_;
+  stale_.cluster_queues.insert(queue);
   for (const auto& [key, local] : catalog_.local_queues) {
-    if (local->spec.cluster_queue == queue) review_members(key);
+    if (local->spec.cluster_queue == queue) reaccount_local_queue(key);
   }
-  // A holder's LocalQueue may be gone, or lead elsewhere by now.
-  for (const auto& [rank, entry] : reserving(queue)) events_.workloads.push_back(entry->workload->meta.key);
+  // The LocalQueue of a Workload that holds quota may be gone, or lead elsewhere by now.
+  for (const auto& [order, info] : quota_.reserving(queue)) stale_.workloads.push_back(info->key());
 }
 
-// The Workload leaves its line and joins it again, since even an unchanged shape may now fit the nodes differently.
-void QueueState::forget_demands(const std::function<bool(const api::Workload&)>& affected) {
-  ++upheavals_;
-  for (auto& [key, entry] : workloads_) {
-    if (!entry.demand || !affected(*entry.workload)) continue;
-    entry.demand.reset();
-    if (entry.assumed) continue;
-    account(entry, {});
-    reaccount(entry);
+// Each Workload leaves its queue and joins it again, since it may fit the nodes differently with an unchanged hash.
+void QueueState::forget_demands(const std::function<bool(const api::Workload&)>& is_affected) {
+  ++quota_.forecast_generation_;
+  for (auto& [key, info] : workloads_) {
+    if (!info.demand || !is_affected(*info.workload)) continue;
+    info.demand.reset();
+    if (info.assumed) continue;
+    account(info, {});
+    reaccount(info);
   }
 }
 

@@ -7,6 +7,7 @@
 #define ACQUIRED_AFTER(...) __attribute__((acquired_after(__VA_ARGS__)))
 #define ACQUIRE(...) __attribute__((acquire_capability(__VA_ARGS__)))
 #define ACQUIRE_SHARED(...) __attribute__((acquire_shared_capability(__VA_ARGS__)))
+#define REQUIRES_SHARED(...) __attribute__((requires_shared_capability(__VA_ARGS__)))
 #define RELEASE(...) __attribute__((release_capability(__VA_ARGS__)))
 #define EXCLUDES(...) __attribute__((locks_excluded(__VA_ARGS__)))
 
@@ -58,6 +59,9 @@ class Guarded {
   Guarded() = default;
   template <typename... Arguments>
   explicit Guarded(std::in_place_t /*tag*/, Arguments&&... arguments) : state_(std::forward<Arguments>(arguments)...) {}
+
+  // For a program that has only one thread, such as `simulate`.
+  State& unguarded() { return state_; }
 
  private:
   mutable std::shared_mutex mutex_;

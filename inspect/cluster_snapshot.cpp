@@ -64,10 +64,10 @@ api::Listing listing_of(ClusterSnapshot& cluster) {
 std::vector<api::Listing> listings_for(ClusterSnapshot& cluster) {
   std::vector<api::Listing> listings;
   const auto add = [&]<typename Object> { listings.push_back(listing_of<Object>(cluster)); };
-  scheduler::KindList<api::Workload, api::Namespace, api::Node, api::Pod>::for_each(add);
+  cache::KindList<api::Workload, api::Namespace, api::Node, api::Pod>::for_each(add);
   listings.back().field_selector = "status.phase!=Succeeded,status.phase!=Failed";
-  scheduler::QueueKinds::for_each(add);
-  scheduler::PlacementKinds::for_each(add);
+  cache::QueueKinds::for_each(add);
+  cache::PlacementKinds::for_each(add);
   return listings;
 }
 
@@ -116,7 +116,7 @@ std::unique_ptr<Snapshot> ClusterSnapshot::snapshot(std::span<const cache::Ptr<a
 }
 
 const cache::QuotaTree& ClusterSnapshot::quota_of(const Snapshot& snapshot, cache::QuotaTree& spare) const {
-  if (!lacks(api::Workload::kind)) return snapshot.queues.quota();
+  if (!lacks(api::Workload::kind)) return snapshot.queues.quota().current();
   spare.rebuild(snapshot.queues.catalog());
   for (const auto& [key, queue] : snapshot.queues.catalog().cluster_queues) {
     cache::Usage usage;

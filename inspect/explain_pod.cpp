@@ -36,7 +36,7 @@ void rehearse(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, con
     nodes.forget(*pod);
   } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.pending_pods)) {
     const bool unschedulable = notice->reason == scheduler::waiting_reason::unschedulable;
-    out.verdict = {unschedulable ? State::Unschedulable : State::Waiting, notice->message};
+    out.verdict = Verdict::of(unschedulable ? State::Unschedulable : State::Waiting, *notice->why);
     out.victims = victims_of(pod->meta.uid, cluster, snapshot.queues, decisions.evictions);
     if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
       out.verdict.state = State::Preempting;
@@ -45,8 +45,7 @@ void rehearse(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, con
   }
   // Otherwise the room that is held for it would seem to be in its way.
   if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
-  cache::Nominations kept(nodes.cluster());
-  kept.add(nodes.kept_room());
+  const scheduler::HoldsInForce in_force(nodes.cluster(), snapshot.context_at(cluster.now).holds);
   Rejections rejections = rejections_of(nodes, *pod);
   out.nodes.push_back({.pods = 1, .fitting = rejections.passing.empty() ? 0 : 1, .rejections = std::move(rejections)});
 }

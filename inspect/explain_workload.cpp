@@ -6,9 +6,7 @@
 #include "lifecycle/workload/checks.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/forecast.h"
-#include "scheduler/admission/preemptors.h"
 #include "scheduler/dry_run.h"
-#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::inspect {
 namespace {
@@ -37,14 +35,13 @@ class WorkloadCase {
   void run(const Lines& lines) && {
     describe_queueing();
     if (const api::Condition* finished = conditions_.if_true(condition::finished)) {
-      conclude(State::Finished, cache::PendingReason{{}, finished->reason}.and_that(finished->message.str()).message,
-               finished);
+      conclude(State::Finished, cache::join_sentences(finished->reason.str(), finished->message.str()), finished);
     } else if (workload_.meta.deleted) {
       conclude(State::Finished, "Its Workload is being deleted");
     } else if (workload_.status.reservation() != nullptr) {
       follow_holder();
     } else if (!workload_.active) {
-      conclude(State::Deactivated, stored_cause(workload_).message, conditions_.if_true(condition::evicted));
+      conclude(State::Deactivated, stored_standing(workload_).why.message(), conditions_.if_true(condition::evicted));
     } else {
       find_place(lines);
       follow_waiter();
@@ -57,12 +54,14 @@ class WorkloadCase {
     if (since != nullptr) out_.since = since->since;
   }
 
+  void conclude(State state, const cache::PendingReason& why) { out_.verdict = Verdict::of(state, why); }
+
   void describe_queueing() {
     Explanation::Queueing& facts =
         out_.queueing.emplace(out_.submitted ? key_.name : Name(), workload_.queue, queue_name_);
     facts.priority = workload_.priority;
     if (queue_ != nullptr) {
-      for (const cache::QuotaNode* node : queues_.quota().queue(queue_name_)->path()) {
+      for (const cache::QuotaNode* node : queues_.quota().current().queue(queue_name_)->path()) {
         if (node->is_cohort) facts.cohorts.push_back(node->name);
       }
     }
@@ -97,8 +96,9 @@ class WorkloadCase {
     }
     seat(*workload_.status.reservation(), bound);
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted)) {
-      const cache::PendingReason why{evicted->reason, evicted->message};
-      return conclude(State::Evicted, why.and_that("It keeps its quota until its pods have stopped").message, evicted);
+      return conclude(State::Evicted,
+                      cache::join_sentences(evicted->message.str(), "It keeps its quota until its pods have stopped"),
+                      evicted);
     }
     if (const api::Condition* admitted = conditions_.if_true(condition::admitted)) {
       conclude(State::Admitted, {}, admitted);
@@ -112,7 +112,7 @@ class WorkloadCase {
     if (cluster_.can_judge(workload_) && gang != nullptr && gang->shortage) {
       out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
                                          format_duration(cluster_.config.scheduler.replan_timeout),
-                                         gang->shortage->message));
+                                         gang->shortage->cause.message()));
     }
   }
 
@@ -135,23 +135,23 @@ class WorkloadCase {
     for (const api::PodSet& set : workload_.pod_sets) remark_on_topology(set);
     if (!cluster_.can_judge(workload_)) return go_by_what_is_known();
     if (!entry_.accounting.queued) {
-      conclude(State::Waiting, cause_of(entry_, queues_).message);
+      conclude(State::Waiting, standing_of(entry_, queues_).why);
       return add_up_quota();
     }
 
     scheduler::DryRun dry_run(snapshot_, cluster_.now);
     dry_run.run([&] { return entry_.assumed || entry_.nomination; });
     if (entry_.assumed) return follow_starter();
-    conclude(entry_.nomination ? State::Preempting : State::Waiting, cause_of(entry_, queues_).message);
+    conclude(entry_.nomination ? State::Preempting : State::Waiting, standing_of(entry_, queues_).why);
     out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
     if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
-      for (const cache::Nominee& nominee : entry_.nomination->nominees)
-        kept.emplace_back(nominee.pod->pod_set, nominee.node);
-      seat(entry_.nomination->admission, kept);
+      for (const auto& [pod, node] : admission_context().holds.find(scheduler::HoldKind::Preemptor, key_)->nominees)
+        kept.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
+      seat(*entry_.nomination, kept);
     }
     {
-      const scheduler::ClaimSetAside aside(admission_context(), snapshot_.nodes);
+      const scheduler::HoldSetAside aside(admission_context());
       add_up_quota();
       try_nodes();
     }
@@ -174,15 +174,14 @@ class WorkloadCase {
       out_.remarks.push_back(fmt::format(
           "The daemon has not admitted it yet. If that lasts, see that it runs, and with this Configuration. Its last "
           "word: {}",
-          stored_cause(workload_).message.str()));
+          stored_standing(workload_).why.message()));
     }
     std::vector<std::pair<Name, Name>> held;
     for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(key_))
       held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
     seat(*entry_.assumed, held);
     out_.start = {When::Now, cluster_.now};
-    queues_.forget(key_, {});
-    scheduler::sync_placeholders(key_, queues_, snapshot_.nodes, cluster_.now);
+    snapshot_.scheduler.edit_workload(key_, cluster_.now, [&](cache::QueueState& queues) { queues.forget(key_, {}); });
     add_up_quota();
     try_nodes();
   }
@@ -191,21 +190,21 @@ class WorkloadCase {
     add_up_quota();
     if (out_.submitted) {
       out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, {});
-      return conclude(State::Waiting, stored_cause(workload_).message);
+      return conclude(State::Waiting, stored_standing(workload_).why);
     }
     const bool lacks_a_local_queue = queue_name_.empty() && cluster_.knows_workloads_in(key_.ns);
     if (lacks_a_local_queue || (cluster_.access != ListAccess::Namespace && !entry_.accounting.queued))
-      return conclude(State::Waiting, cause_of(entry_, queues_).message);
+      return conclude(State::Waiting, standing_of(entry_, queues_).why);
     if (cluster_.access == ListAccess::Namespace)
       return conclude(State::Unknown, "You may not see enough of the cluster to tell when it would start");
-    const scheduler::AssignmentResult result = scheduler::assign(admission_context(), nullptr);
-    if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason.message);
+    const scheduler::AssignmentResult result = scheduler::assign(admission_context(), false);
+    if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason);
     conclude(State::Unknown,
              fmt::format("There is quota for it{}, but you may not see enough to tell if the nodes have room",
                          result.can_start() ? "" : " once others have given way"));
   }
 
-  scheduler::AdmissionContext admission_context() const { return {entry_, queues_, cluster_.config, cluster_.now}; }
+  scheduler::AdmissionContext admission_context() const { return {snapshot_.context_at(cluster_.now), entry_}; }
 
   void add_up_quota() {
     if (queue_ == nullptr) return;
@@ -214,7 +213,7 @@ class WorkloadCase {
   }
 
   void try_nodes() {
-    out_.nodes = node_fit_reports(workload_, *queue_, queues_, snapshot_.nodes, cluster_.config.scheduler);
+    out_.nodes = node_fit_reports(workload_, *queue_, queues_, admission_context().handle());
     if (out_.nodes.empty() && !scheduler::needs_nodes(admission_context()))
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
@@ -224,7 +223,7 @@ class WorkloadCase {
       out_.start = {.when = When::AfterEvictions};
       return;
     }
-    if (!scheduler::Forecaster(admission_context(), snapshot_.nodes).is_feasible()) {
+    if (!scheduler::Forecaster(admission_context()).is_feasible()) {
       out_.start = {.when = When::Never};
       return;
     }
@@ -239,10 +238,10 @@ class WorkloadCase {
   }
 
   void remark_on_hopeless_head() {
-    const cache::WorkloadInfo* head = queues_.first_in(queue_name_);
+    const cache::WorkloadInfo* head = queues_.pending().first(queue_name_);
     if (!queue_->spec.strict_fifo || head == nullptr || head == &entry_) return;
-    const scheduler::AdmissionContext first{*head, queues_, cluster_.config, cluster_.now};
-    if (scheduler::Forecaster(first, snapshot_.nodes).is_feasible()) return;
+    const scheduler::AdmissionContext first{snapshot_.context_at(cluster_.now), *head};
+    if (scheduler::Forecaster(first).is_feasible()) return;
     out_.remarks.push_back(fmt::format("The first in line, {}, would not fit even if nothing else ran.",
                                        object_name_of(*head->workload).spelled()));
   }
@@ -250,7 +249,7 @@ class WorkloadCase {
   std::string why_no_victims() const {
     if (!queue_->spec.preemption.allows_any())
       return fmt::format("ClusterQueue {} does not preempt", queue_name_.str());
-    if (queue_->spec.strict_fifo && queues_.first_in(queue_name_) != &entry_)
+    if (queue_->spec.strict_fifo && queues_.pending().first(queue_name_) != &entry_)
       return "only the first in a StrictFIFO line may";
     return "evicting those that it may evict would not let it start";
   }

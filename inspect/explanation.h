@@ -34,8 +34,12 @@ enum class State : std::uint8_t {
 };
 
 struct Verdict {
+  static Verdict of(State state, const cache::PendingReason& why) { return {state, why.message(), why}; }
+
   State state = State::Waiting;
   std::string message;
+  // What `message` was rendered from, for a shorter form.
+  std::optional<cache::PendingReason> why{};
 };
 
 // An object, and what stands for it in the queues or before the scheduler.

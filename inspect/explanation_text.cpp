@@ -89,9 +89,11 @@ class Writer {
           {item_.verdict.state == State::Finished ? " (" + age + " ago)" : " (for " + age + ")", Style::Faint});
     }
     page_.paragraph(headline);
-    const std::string message = shortened(item_.verdict.message);
-    if (!message.empty())
-      page_.paragraph({{item_.nodes.empty() ? message : without_node_counts(message)}}, paragraph_indent);
+    using enum cache::PendingReason::Style;
+    // The table of nodes, if there is one, has the counts.
+    const std::optional<cache::PendingReason>& why = item_.verdict.why;
+    const std::string message = why ? why->message(item_.nodes.empty() ? Brief : Briefest) : item_.verdict.message;
+    if (!message.empty()) page_.paragraph({{message}}, paragraph_indent);
     for (const std::string& remark : item_.remarks) page_.paragraph({{remark, Style::Faint}}, paragraph_indent);
 
     if (item_.queueing) add_queueing(*item_.queueing);

@@ -37,7 +37,8 @@ class FitReporter {
       if (!draws_on(set, group)) continue;
       if (const auto why = why_unsuited(set, group, flavor)) {
         const std::string_view name = workload_.pod_sets[set].name.str();
-        report.mismatches.push_back(needs_.size() == 1 ? *why : fmt::format("pod set {}: {}", name, *why));
+        report.mismatches.push_back(needs_.size() == 1 ? why->message()
+                                                       : fmt::format("pod set {}: {}", name, why->message()));
         continue;
       }
       for (const auto& [resource, amount] : needs_[set]) {
@@ -92,7 +93,7 @@ class FitReporter {
     return std::ranges::any_of(needs_[set], [&](const Totals::Entry& need) { return group.covers(need.first); });
   }
 
-  std::optional<std::string> why_unsuited(std::size_t set, const api::ResourceGroup& group, const Name& name) const {
+  std::optional<cache::Cause> why_unsuited(std::size_t set, const api::ResourceGroup& group, const Name& name) const {
     const api::ResourceFlavor* flavor = catalog_.flavors.named(name);
     if (flavor == nullptr) return std::nullopt;
     const api::PodSet& pod_set = workload_.pod_sets[set];
@@ -105,7 +106,7 @@ class FitReporter {
     const cache::Account* account = quota.account(queue_.meta.key.name, key);
     if (account == nullptr) return {key.resource, needed};
     const Total unused = std::max<Total>(0, account->available());
-    const Total available = std::clamp<Total>(queues_.available(queue_.meta.key.name, key), 0, unused);
+    const Total available = std::clamp<Total>(queues_.quota().available(queue_.meta.key.name, key), 0, unused);
     return {key.resource, needed, account->nominal, account->usage, available, account->ceiling(), unused - available};
   }
 
@@ -134,8 +135,7 @@ std::vector<FlavorFitReport> flavor_fit_reports(const api::Workload& workload, c
 }
 
 std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
-                                            const cache::QueueState& queues, cache::NodeState& nodes,
-                                            const config::Scheduler& config) {
+                                            const cache::QueueState& queues, const scheduler::Handle& handle) {
   const FitReporter reporter(workload, queue, queues);
   std::vector<NodeFitReport> reports;
   for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
@@ -144,8 +144,8 @@ std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const
       if (shapes.empty() || shapes.front().count == 0) continue;
       const cache::PodSetShape& shape = shapes.front();
       const auto fitting =
-          static_cast<std::int32_t>(scheduler::plan_what_fits(nodes, shapes, config).nodes_of(shape.name).size());
-      reports.push_back({shape.name, flavor, shape.count, fitting, rejections_of(nodes, *shape.pod)});
+          static_cast<std::int32_t>(scheduler::plan_what_fits(handle, shapes).nodes_of(shape.name).size());
+      reports.push_back({shape.name, flavor, shape.count, fitting, rejections_of(handle.nodes, *shape.pod)});
     }
   }
   return reports;

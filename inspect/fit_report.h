@@ -10,6 +10,7 @@
 #include "cache/context.h"
 #include "config/configuration.h"
 #include "inspect/rejections.h"
+#include "scheduler/framework/equivalence_cache.h"
 
 namespace berth::inspect {
 
@@ -50,7 +51,6 @@ struct NodeFitReport {
 
 // None for what is admitted on quota alone. Leaves `nodes` as it found it.
 std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
-                                            const cache::QueueState& queues, cache::NodeState& nodes,
-                                            const config::Scheduler& config);
+                                            const cache::QueueState& queues, const scheduler::Handle& handle);
 
 }  // namespace berth::inspect

@@ -86,8 +86,8 @@ json encode_waiter(const Overview::Waiter& waiter) {
                             {"position", maybe(waiter.place, std::identity())},
                             {"priority", waiter.priority},
                             {"since", moment(waiter.since)},
-                            {"reason", waiter.cause.reason.str()},
-                            {"message", waiter.cause.message.str()}});
+                            {"reason", waiter.standing.reason.str()},
+                            {"message", waiter.standing.why.message()}});
 }
 
 // `berth explain`.

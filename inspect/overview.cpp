@@ -89,8 +89,8 @@ class Forest {
         made.problem = inactive->message.string();
       return;
     }
-    made.reserving = queues_.cluster_queue_counts(made.name).reserving;
-    made.pending = queues_.cluster_queue_counts(made.name).pending;
+    made.reserving = queues_.quota().cluster_queue_counts(made.name).reserving;
+    made.pending = queues_.quota().cluster_queue_counts(made.name).pending;
     if (const cache::ActiveCondition* activity = queues_.active_condition(made.name); !activity->active)
       made.problem = activity->message.string();
   }
@@ -124,16 +124,15 @@ std::vector<Overview::Waiter> waiters_in(const ClusterSnapshot& cluster, schedul
     const api::ObjectKey& key = workload->meta.key;
     const cache::WorkloadInfo& entry = *snapshot.queues.find(key);
     const bool judged = cluster.can_judge(*workload);
-    waiters.push_back(
-        {.job = object_name_of(*workload),
-         .workload = key.name,
-         .local_queue = workload->queue,
-         .cluster_queue = cluster_queue_of(*workload, snapshot.queues.catalog()),
-         .place = places.contains(key) ? std::optional(places.at(key)) : std::nullopt,
-         .priority = workload->priority,
-         .since = waiting_since(*workload),
-         .cause = judged ? cause_of(entry, snapshot.queues).and_that(entry.assumed ? "" : entry.start_estimate.str())
-                         : stored_cause(*workload)});
+    waiters.push_back({.job = object_name_of(*workload),
+                       .workload = key.name,
+                       .local_queue = workload->queue,
+                       .cluster_queue = cluster_queue_of(*workload, snapshot.queues.catalog()),
+                       .place = places.contains(key) ? std::optional(places.at(key)) : std::nullopt,
+                       .priority = workload->priority,
+                       .since = waiting_since(*workload),
+                       .standing = judged ? standing_of(entry, snapshot.queues) : stored_standing(*workload)});
+    if (judged) waiters.back().standing.why = waiters.back().standing.why.with(entry.start_estimate);
   }
   std::ranges::sort(waiters, {}, [](const Overview::Waiter& each) {
     return std::tuple(each.cluster_queue.empty(), each.cluster_queue.str(), !each.place, each.place,

@@ -49,7 +49,7 @@ struct Overview {
     std::optional<std::size_t> place;
     std::int32_t priority = 0;
     Time since;
-    cache::PendingReason cause;
+    Standing standing;
   };
 
   Time now;

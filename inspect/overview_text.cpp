@@ -113,7 +113,7 @@ void add_line(std::span<const Waiter> line, const Overview& overview, std::size_
                {{waiter.job.spelled(), Style::Accent}},
                {{std::to_string(waiter.priority)}},
                {{brief(overview.now - waiter.since)}},
-               {{without_node_counts(shortened(waiter.cause.message.str()))}}});
+               {{waiter.standing.why.message(cache::PendingReason::Style::Briefest)}}});
   }
   if (shown < line.size())
     table.add_across({{fmt::format("… and {} more: --limit 0 lists all", line.size() - shown), Style::Faint}});
@@ -168,27 +168,6 @@ void add_caveats(const Caveats& caveats, Page& page) {
   for (const std::string& note : caveats.notes) table.add({{{"Note:", Style::Warning}}, {{note}}});
   if (!table.rows.empty()) page.gap();
   page.table(table);
-}
-
-std::string shortened(std::string_view cause) {
-  std::string text(cause);
-  for (const auto& [wordy, brief] : {std::pair{"couldn't assign flavors to pod set main: ", ""},
-                                     {": pod set main: ", ": "},
-                                     {" fit on the nodes.", " fit."},
-                                     {".; ", "; "}}) {
-    for (std::size_t at = text.find(wordy); at != std::string::npos; at = text.find(wordy, at))
-      text.replace(at, std::string_view(wordy).size(), brief);
-  }
-  return text;
-}
-
-std::string without_node_counts(std::string cause) {
-  constexpr std::string_view counts = "For the next one, ";
-  for (std::size_t at = cause.find(counts); at != std::string::npos; at = cause.find(counts, at + 1)) {
-    const std::size_t amounts = cause.find("It needs ", at);
-    if (amounts < cause.find("; ", at)) cause.erase(at, amounts - at);
-  }
-  return cause;
 }
 
 }  // namespace berth::inspect

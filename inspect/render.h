@@ -18,9 +18,4 @@ std::string as_json(const Explanations& explanations);
 
 // For both pages.
 void add_caveats(const Caveats& caveats, Page& page);
-// The daemon's message, without the words that say nothing new.
-std::string shortened(std::string_view cause);
-// Without how many nodes each filter rejects, wherever the amounts that are short follow.
-std::string without_node_counts(std::string cause);
-
 }  // namespace berth::inspect

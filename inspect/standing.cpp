@@ -39,42 +39,42 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
 }
 
 Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
-  std::vector<std::tuple<double, cache::QueueOrder, const cache::WorkloadInfo*>> turns;
+  std::vector<std::pair<std::pair<double, cache::QueueOrder>, const cache::WorkloadInfo*>> turns;
   for (const auto& workload : workloads) {
     const cache::WorkloadInfo* entry = queues.find(workload->meta.key);
-    if (const auto& place = entry->accounting.queued)
-      turns.emplace_back(place->local_queue.name.empty() ? 0 : queues.past_usage(place->local_queue),
-                         entry->accounting.order, entry);
+    if (entry->accounting.queued) turns.emplace_back(queues.pending().position_of(*entry), entry);
   }
   std::ranges::sort(turns);
   Lines lines;
-  for (const auto& [usage, rank, entry] : turns) lines[entry->accounting.cluster_queue].push_back(entry->workload);
+  for (const auto& [position, entry] : turns) lines[entry->accounting.cluster_queue].push_back(entry->workload);
   return lines;
 }
 
-cache::PendingReason stored_cause(const api::Workload& workload) {
+Standing stored_standing(const api::Workload& workload) {
+  const auto standing = [](const Name& reason, const Name& message, const Name& remark = {}) {
+    return Standing{reason, {cache::quoted(message), {cache::quoted(remark)}}};
+  };
   const api::WorkloadStatus& status = workload.status;
   const api::Condition* stated = status.conditions.if_false(condition::quota_reserved);
   if (!workload.active) {
     const api::Condition* evicted = status.conditions.if_true(condition::evicted);
     const Name why = status.is_evicted_by_deactivation() ? evicted->message : "The workload is deactivated";
-    return cache::PendingReason{api::reason::deactivated, why}.and_that(
-        "Set its spec.active to true to queue it again");
+    return standing(api::reason::deactivated, why, "Set its spec.active to true to queue it again");
   }
   if (const api::Condition* lacking = status.conditions.if_true(condition::waiting_for_replacement_pods))
-    return cache::PendingReason{lacking->reason, lacking->message}.and_that(
-        "It is queued once its missing pods are replaced");
-  if (stated == nullptr) return {api::reason::pending, "Berth has not looked at it yet"};
-  const cache::PendingReason wait{stated->reason, stated->message};
-  return status.requeue_at ? wait.and_that("It is queued again at " + format_time(*status.requeue_at)) : wait;
+    return standing(lacking->reason, lacking->message, "It is queued once its missing pods are replaced");
+  if (stated == nullptr) return standing(api::reason::pending, "Berth has not looked at it yet");
+  return standing(stated->reason, stated->message,
+                  status.requeue_at ? "It is queued again at " + format_time(*status.requeue_at) : "");
 }
 
-cache::PendingReason cause_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
-  if (entry.assumed) return {"CanStart", "Nothing is in its way: it is about to be admitted"};
-  if (!entry.pending_reason) return stored_cause(*entry.workload);
+Standing standing_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
+  if (entry.assumed) return {"CanStart", {cache::quoted("Nothing is in its way: it is about to be admitted")}};
+  if (!entry.pending_reason) return stored_standing(*entry.workload);
+  Standing standing{entry.pending_reason->condition_reason(), *entry.pending_reason};
   const cache::ActiveCondition* queue = queues.active_condition(entry.accounting.cluster_queue);
-  return queue != nullptr && !queue->active ? entry.pending_reason->and_that(queue->message.str())
-                                            : *entry.pending_reason;
+  if (queue != nullptr && !queue->active) standing.why.remarks.push_back(cache::quoted(queue->message));
+  return standing;
 }
 
 std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules) {

@@ -38,10 +38,16 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
 using Lines = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
 Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
 
+// Why a Workload waits, and the `reason` that its condition has or would have.
+struct Standing {
+  Name reason;
+  cache::PendingReason why;
+};
+
 // What the daemon has written on a waiting Workload.
-cache::PendingReason stored_cause(const api::Workload& workload);
-// What a Rehearsal has found, or else the same.
-cache::PendingReason cause_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
+Standing stored_standing(const api::Workload& workload);
+// What a DryRun has found, or else the same.
+Standing standing_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
 
 // Such as `StrictFIFO with backfill`.
 std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules);

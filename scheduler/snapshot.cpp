@@ -1,39 +1,22 @@
 #include "scheduler/snapshot.h"
 
-#include <algorithm>
-
-#include "scheduler/admission/admitter.h"
-#include "scheduler/gangs/planned_pods.h"
-#include "scheduler/pods/batch.h"
+#include <utility>
 
 namespace berth::scheduler {
 
-Snapshot::Snapshot(const config::Configuration& configuration) : config(configuration), queues(queue_rules(config)) {}
-
-void Snapshot::add(const cache::Ptr<api::Namespace>& ns) {
-  queues.update(nullptr, ns);
-  nodes.set_namespace(ns->meta.key.name, ns->meta.labels);
-}
-
-Decisions Snapshot::restore(Time now) {
+void Snapshot::restore(Time now) {
   for (const api::PodPtr& pod : std::exchange(pods_, {})) {
     nodes.count_pod(nullptr, pod.get());
     if (const api::PodPtr bound = as_bound(pod)) nodes.set_pod(bound);
   }
-  for (const cache::Ptr<api::Workload>& workload : std::exchange(workloads_, {})) {
-    queues.update(nullptr, workload);
-    sync_placeholders(workload->meta.key, queues, nodes, now);
-  }
-  Decisions all;
-  while (nodes.has_gangs_to_repair()) {
-    Batch batch(nodes, config.scheduler, Instant());
-    batch.serve_rooms();
-    Decisions made = batch.take_decisions();
-    std::ranges::move(made.evictions, std::back_inserter(all.evictions));
-    std::ranges::move(made.layouts, std::back_inserter(all.layouts));
-    if (!batch.did_anything()) break;
-  }
-  return all;
+  for (const cache::Ptr<api::Workload>& workload : std::exchange(workloads_, {})) update(nullptr, workload, now);
+  scheduler.repair_all_gangs({.wall = now}, [](const Decisions& /*decisions*/) { return true; });
+}
+
+cache::StaleStatuses Snapshot::update(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after,
+                                      Time now) {
+  const auto store = [&](cache::QueueState& state) { state.update(before, after); };
+  return scheduler.edit_workload((after ? after : before)->meta.key, now, store).stale;
 }
 
 api::PodPtr as_bound(const api::PodPtr& pod) {

@@ -2,62 +2,52 @@
 
 #include <vector>
 
-#include "cache/context.h"
-#include "cache/nodes/scheduler_cache.h"
-#include "config/configuration.h"
-#include "scheduler/framework/decisions.h"
+#include "cache/watched_kinds.h"
+#include "scheduler/scheduler.h"
 
 namespace berth::scheduler {
 
-template <typename... Each>
-struct KindList {
-  // Calls `visit.operator()<Object>()` for each.
-  static void for_each(auto visit) { (visit.template operator()<Each>(), ...); }
-};
-
-// All that decisions rest on, besides namespaces, nodes, pods and Workloads.
-using QueueKinds =
-    KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck, api::Topology,
-             api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass, api::LimitRange>;
-using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
-                                api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
-                                api::PodDisruptionBudget, api::ResourceQuota>;
-
-// The daemon's state outside the daemon, for one thread. Add every object once, in any order, and then `restore`.
+// A cluster's objects in a Scheduler outside the daemon, for one thread. Add every object once, in any order, and then
+// call `restore`.
 class Snapshot {
  public:
-  // `config` must outlive it.
-  explicit Snapshot(const config::Configuration& configuration);
+  // `configuration` must outlive the Snapshot.
+  explicit Snapshot(const config::Configuration& configuration)
+      : config(configuration), scheduler(config, Clock::Virtual) {}
 
-  // For QueueKinds and PlacementKinds.
+  // For the QueueKinds and PlacementKinds.
   template <typename Object>
   void add(const cache::Ptr<Object>& object) {
-    if constexpr (requires { queues.update(object, object); }) {
+    if constexpr (cache::QueueKinds::contains<Object>) {
       queues.update(cache::Ptr<Object>(), object);
     } else {
       nodes.set_object(object->meta.key, object);
     }
   }
-  void add(const cache::Ptr<api::Namespace>& ns);
+  void add(const cache::Ptr<api::Namespace>& ns) { scheduler.update_namespace(nullptr, ns); }
   void add(const cache::Ptr<api::Node>& node) { nodes.set_node(node); }
   void add(const cache::Ptr<api::Workload>& workload) { workloads_.push_back(workload); }
-  // One that has not ended. An unbound one is counted, but not put in line: for that, call `nodes.set_pod`.
+  // For a pod that has not ended. An unbound one is only counted; to have it scheduled, call `nodes.set_pod`.
   void add(const api::PodPtr& pod) { pods_.push_back(pod); }
+  // Does as a restart does: counts the bound pods, and then plans the missing pods of the Workloads that hold quota.
+  void restore(Time now);
 
-  // As a restart does: counts the bound pods, and then plans the missing pods of the Workloads that hold quota, oldest
-  // first. Returns what that took, such as evictions.
-  Decisions restore(Time now);
+  // Stores a new version of a Workload. A null `before` adds it, and a null `after` deletes it.
+  cache::StaleStatuses update(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after,
+                              Time now);
+  SchedulingContext context_at(Time now) { return scheduler.scheduling_context(queues, nodes, now); }
 
   const config::Configuration& config;
-  cache::QueueState queues;
-  cache::NodeState nodes;
+  Scheduler scheduler;
+  cache::QueueState& queues = scheduler.context().unguarded();
+  cache::NodeState& nodes = scheduler.cache().unguarded();
 
  private:
   std::vector<cache::Ptr<api::Workload>> workloads_;
   std::vector<api::PodPtr> pods_;
 };
 
-// A pod that has been steered can go nowhere else, so it counts on its node before its scheduler has bound it.
+// A pod that has been steered to a node can go nowhere else, so it counts there before its scheduler has bound it.
 // Null for a pod that has no node.
 api::PodPtr as_bound(const api::PodPtr& pod);
 

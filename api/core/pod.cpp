@@ -193,20 +193,4 @@ Name Pod::claim_name(const ClaimedVolume& volume) const {
   return is_template() ? Name() : Name(fmt::format("{}-{}", meta.key.name.str(), volume.name.str()));
 }
 
-std::size_t Pod::shape_hash() const {
-  std::size_t hash = rules().hash;
-  const auto mix = [&](auto... values) { ((hash = mix_hash(hash, static_cast<std::size_t>(values))), ...); };
-  mix(meta.key.ns.hash(), node_name.hash(), problem.hash(), priority, may_preempt, scored_cpu, scored_memory);
-  for (const Labels* labels : {&meta.labels, &node_selector}) {
-    mix(labels->size());
-    for (const auto& [key, value] : *labels) mix(key.hash(), value.hash());
-  }
-  for (const auto& [name, amount] : requests) mix(name.hash(), amount);
-  for (const Toleration& each : tolerations) mix(each.key.hash(), each.op.hash(), each.value.hash(), each.effect);
-  for (const Name& image : images) mix(image.hash());
-  // An ephemeral volume's claim is the pod's own.
-  for (const ClaimedVolume& volume : rules().claims) mix(volume.ephemeral ? meta.uid.hash() : 0);
-  return hash;
-}
-
 }  // namespace berth::api

@@ -56,8 +56,6 @@ struct Pod {
   bool is_template() const { return meta.key.name.empty(); }
   // The claim behind one of its volumes. Empty for a template's ephemeral volume.
   Name claim_name(const ClaimedVolume& volume) const;
-  // Covers everything that placement depends on.
-  std::size_t shape_hash() const;
 
   ObjectMeta meta;
   Name scheduler_name;

@@ -24,33 +24,7 @@ Condition decode_condition(Json json) {
           .observed_generation = json["observedGeneration"].integer()};
 }
 
-// A time, such as 2026-01-31T12:00:00Z, is none: a message that gives another time says something else.
-bool is_amount(std::string_view word) {
-  return !word.empty() && word.front() >= '0' && word.front() <= '9' && !parse_time(word);
-}
-
-bool is_separator(char letter) {
-  return letter == ' ' || letter == '(' || letter == ')' || letter == ',' || letter == ';';
-}
-
-// Removes words from the front of `text` up to and including the first that is no amount, and returns that one.
-std::string_view take_word(std::string_view& text) {
-  while (true) {
-    const auto* const first = std::ranges::find_if_not(text, is_separator);
-    const std::string_view word(first, std::find_if(first, text.end(), is_separator));
-    text = {word.end(), text.end()};
-    if (!is_amount(word)) return word;
-  }
-}
-
 }  // namespace
-
-bool same_cause(std::string_view message, std::string_view other) {
-  while (!message.empty() || !other.empty()) {
-    if (take_word(message) != take_word(other)) return false;
-  }
-  return true;
-}
 
 std::string_view to_string(Status status) {
   switch (status) {

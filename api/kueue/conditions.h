@@ -40,9 +40,6 @@ struct Condition {
 
 std::string_view to_string(Condition::Status status);
 
-// Whether two messages differ only in amounts and counts, which are the words that start with a digit.
-bool same_cause(std::string_view message, std::string_view other);
-
 // When, and of which generation of an object, a condition is stated.
 struct Stamp {
   Time now{};

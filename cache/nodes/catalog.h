@@ -6,9 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/core/pod_selectors.h"
-#include "api/core/resource_quota.h"
-#include "api/core/storage.h"
+#include "cache/watched_kinds.h"
 
 namespace berth::cache {
 
@@ -75,11 +73,7 @@ class Catalog {
 
   void move_attachment(const api::VolumeAttachment* before, const api::VolumeAttachment* after);
 
-  std::tuple<ByNamespace<api::PersistentVolumeClaim>, ByNamespace<api::PersistentVolume>,
-             ByNamespace<api::StorageClass>, ByNamespace<api::CsiNode>, ByNamespace<api::CsiDriver>,
-             ByNamespace<api::CsiStorageCapacity>, ByNamespace<api::VolumeAttachment>, ByNamespace<api::Service>,
-             ByNamespace<api::PodDisruptionBudget>, ByNamespace<api::ResourceQuota>>
-      tables_;
+  PlacementKinds::Tuple<ByNamespace> tables_;
   std::unordered_map<Name, std::vector<Name>> attached_;
   std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> assumed_volumes_;
   // One entry for each pod: those that share a claim make the same choice.

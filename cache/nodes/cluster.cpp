@@ -193,18 +193,4 @@ void Trial::remove_pod(const api::PodPtr& pod, NodeId node) {
   if (cluster_.remove_pod(step.pod, node)) steps_.push_back(std::move(step));
 }
 
-Nominations::~Nominations() {
-  const Trial unrevised(cluster_);
-  for (const api::PodPtr& pod : pods_) cluster_.clear_nomination(pod->meta.key);
-}
-
-void Nominations::add(std::span<const PodPlacement> nominees) {
-  const Trial unrevised(cluster_);
-  for (const auto& [pod, node] : nominees) {
-    if (!cluster_[node].node) continue;
-    cluster_.nominate(pod, node);
-    pods_.push_back(pod);
-  }
-}
-
 }  // namespace berth::cache

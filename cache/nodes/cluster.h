@@ -125,21 +125,4 @@ class Trial {
   std::vector<Step> steps_;
 };
 
-// Nominations that end when it does. Neither their coming nor their going counts as a revision.
-class Nominations {
- public:
-  explicit Nominations(Cluster& cluster) : cluster_(cluster) {}
-  Nominations(const Nominations&) = delete;
-  Nominations& operator=(const Nominations&) = delete;
-  ~Nominations();
-
-  // Leaves out those whose nodes are gone.
-  void add(std::span<const PodPlacement> nominees);
-
- private:
-  Cluster& cluster_;
-
-  std::vector<api::PodPtr> pods_;
-};
-
 }  // namespace berth::cache

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/core/pod_shape.h"
 #include "api/kueue/conditions.h"
 
 namespace berth::cache {
@@ -81,15 +82,22 @@ bool GangCache::is_placed_member(const api::Pod& pod) const {
   return found != gangs_.end() && found->second.open && found->second.placed;
 }
 
+bool GangCache::holds_room_after(const api::Pod& pod) const {
+  if (!is_placed_member(pod)) return false;
+  const std::vector<GangPodSet>& sets = gangs_.at({pod.meta.key.ns, pod.workload}).pod_sets;
+  const auto set = std::ranges::find(sets, pod.pod_set, &GangPodSet::name);
+  return set != sets.end() && set->live + held(*set) < set->count;
+}
+
 const api::PodPtr& GangCache::observed_shape(const api::PodPtr& declared) const {
   const auto found = std::ranges::find_if(observed_, [&](const ObservedPodSpec& observed) {
-    return observed.workload == declared->workload && observed.declared_hash == declared->shape_hash();
+    return observed.workload == declared->workload && observed.declared_hash == api::shape_hash(*declared);
   });
   return found == observed_.end() ? declared : found->shape;
 }
 
 void GangCache::remember_observed(const GangPodSet& set) {
-  if (set.missing() == 0 || set.shape->shape_hash() == set.first_hash) return;
+  if (set.missing() == 0 || api::shape_hash(*set.shape) == set.first_hash) return;
   observed_.push_front({set.shape->workload, set.first_hash, set.shape});
   if (observed_.size() > most_observed) observed_.pop_back();
 }
@@ -127,7 +135,7 @@ void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   GangPodSet& set = set_named(gang, shape.name);
   if (shape.topology && !set.topology) set.layout = shape.topology->stored;
   set.topology = shape.topology;
-  const std::size_t hash = shape.pod->shape_hash();
+  const std::size_t hash = api::shape_hash(*shape.pod);
   const bool reshaped = !set.shape || set.declared_hash != hash;
   const std::int32_t count = std::max(0, shape.count);
   if (!reshaped && set.count == count) return;
@@ -201,24 +209,12 @@ void GangCache::reshape(const Gang& gang, GangPodSet& set, api::Pod pod) {
 }
 
 bool GangCache::adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod) {
-  const std::size_t hash = pod.shape_hash();
+  const std::size_t hash = api::shape_hash(pod);
   if (std::ranges::find(set.adopted, hash) != set.adopted.end()) return false;
   set.adopted.push_back(hash);
   reshape(gang, set, pod);
   reindex(gang);
   return true;
-}
-
-// The gangs that lack room are not told, or two of them could wake each other for ever.
-void GangCache::await(Gang& gang, std::vector<PodPlacement> nominees) {
-  const ClusterEvents unheard = events_.for_gangs;
-  for (const auto& [pod, node] : gang.awaited) {
-    cluster_.clear_nomination(pod->meta.key);
-    if (std::ranges::count(nominees, node, &PodPlacement::node) == 0) events_.add(ClusterEvent::RoomFreed, node);
-  }
-  if (gang.lacks_room()) events_.for_gangs = unheard;
-  gang.awaited = std::move(nominees);
-  for (const auto& [pod, node] : gang.awaited) cluster_.nominate(pod, node);
 }
 
 void GangCache::lose_placeholder(Gang& gang, GangPodSet& set, NodeId node) {
@@ -241,7 +237,6 @@ void GangCache::reindex(Gang& gang) {
     return;
   }
   to_repair_.erase(key);
-  await(gang, {});
   forget_losses(gang);
   if (std::exchange(gang.shortage, std::nullopt)) scheduling_queue_.activate_members(gang.workload);
   const auto is_empty = [](const GangPodSet& set) { return set.live == 0 && set.terminating == 0; };
@@ -353,7 +348,7 @@ void GangCache::record_plan(Gang& gang, const Plan& plan, std::optional<Shortage
   }
   // Before this gang joins the stuck ones, so that its own places do not wake it.
   unblock_for_events();
-  const bool same_cause = shortage && gang.shortage && api::same_cause(shortage->message, gang.shortage->message);
+  const bool same_cause = shortage && gang.shortage && shortage->cause.is_same_as(gang.shortage->cause);
   if (!same_cause || cluster_.revision() != revision) scheduling_queue_.activate_members(gang.workload);
   if (shortage && gang.shortage) shortage->since = gang.shortage->since;
   gang.shortage = std::move(shortage);

@@ -16,6 +16,7 @@
 #include "cache/nodes/plan.h"
 #include "cache/nodes/prefix_index.h"
 #include "cache/nodes/scheduling_queue.h"
+#include "cache/pending_reason.h"
 
 namespace berth::cache {
 
@@ -44,7 +45,7 @@ struct GangPodSet {
 
 // Why a gang's missing pods have no place.
 struct Shortage {
-  std::string message;
+  Cause cause;
   ClusterEvents retry_on;
   // Since it first lacked room, or last was reported for it.
   Instant since{};
@@ -68,16 +69,6 @@ struct Gang {
   // While it lacks room: the nodes on which it has lost some, and how many of them its user has been told of.
   std::vector<Name> lost_nodes;
   std::size_t lost_nodes_told = 0;
-  // While it lacks room: nominees for what leaving pods will free.
-  std::vector<PodPlacement> awaited;
-};
-
-// News for the user of a Workload whose lost room cannot be replaced yet.
-struct RoomWarning {
-  api::ObjectKey workload;
-  std::string why;
-  // Until it is evicted.
-  Duration time_left{};
 };
 
 // The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
@@ -98,6 +89,8 @@ class GangCache {
   std::vector<PodPlacement> placements_of(const api::ObjectKey& workload) const;
   // Whether the pod belongs to a Workload that nodes are held for.
   bool is_placed_member(const api::Pod& pod) const;
+  // Whether a placeholder will take the room of this terminating pod once it is gone.
+  bool holds_room_after(const api::Pod& pod) const;
   // The template, or what its pods turned out to be if that cost their Workload its room. Planned in any other shape,
   // the Workload would be admitted and requeued for ever.
   const api::PodPtr& observed_shape(const api::PodPtr& declared) const;
@@ -124,8 +117,6 @@ class GangCache {
   Gang* next_to_repair();
   // Holds the plan's places, and notes why those are not all if there is a shortage.
   void record_plan(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
-  // Keeps for it room that frees bit by bit, in place of any that was kept.
-  void await(Gang& gang, std::vector<PodPlacement> nominees);
   // The first is for a place that is no good any more, and the second for one that is to be planned elsewhere.
   void lose_placeholder(Gang& gang, GangPodSet& set, NodeId node);
   void release_placeholder(Gang& gang, GangPodSet& set, NodeId node);
@@ -134,8 +125,6 @@ class GangCache {
   bool adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod);
   // The gangs that have a shortage.
   std::vector<Gang*> short_of_room();
-  void warn(RoomWarning warning) { warnings_.push_back(std::move(warning)); }
-  std::vector<RoomWarning> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
   using Age = std::pair<Time, api::ObjectKey>;
@@ -169,7 +158,6 @@ class GangCache {
   std::set<Age> blocked_;
   // The newest first.
   std::deque<ObservedPodSpec> observed_;
-  std::vector<RoomWarning> warnings_;
 };
 
 }  // namespace berth::cache

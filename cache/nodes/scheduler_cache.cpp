@@ -86,8 +86,7 @@ void NodeState::withhold(const api::ObjectKey& key) {
 void NodeState::end_nomination(const api::ObjectKey& pod) {
   const NodeInfo* node = cluster_.nominated_node(pod);
   if (node == nullptr) return;
-  events_.add(ClusterEvent::RoomFreed, node->id);
-  cluster_.mark_changed(node->id);
+  note_room_freed(node->id, true);
   cluster_.clear_nomination(pod);
 }
 
@@ -98,9 +97,11 @@ void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
   if (!catalog_.all<api::ResourceQuota>(ns).empty()) events_.add(ClusterEvent::ResourceQuota);
 }
 
-void NodeState::keep_room(std::vector<PodPlacement> nominees) {
-  std::ranges::sort(nominees, {}, &PodPlacement::node);
-  kept_ = std::move(nominees);
+void NodeState::note_room_freed(NodeId node, bool to_gangs) {
+  const ClusterEvents for_gangs = events_.for_gangs;
+  events_.add(ClusterEvent::RoomFreed, node);
+  cluster_.mark_changed(node);
+  if (!to_gangs) events_.for_gangs = for_gangs;
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
@@ -192,9 +193,7 @@ void NodeState::assume_evicted(const api::Pod& victim, std::span<const Name> cha
 }
 
 void NodeState::note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims) {
-  const auto stays = [this](const api::PodPtr& victim) {
-    return !victim->meta.deleted && !is_assumed_evicted(*victim);
-  };
+  const auto stays = [this](const api::PodPtr& victim) { return !is_leaving(*victim); };
   if (std::ranges::any_of(victims, stays)) scheduling_queue_.preempting(preemptor.meta.key).rounds.add(inputs_);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -39,14 +38,10 @@ class NodeState {
   NodeEvents take_events() { return std::exchange(events_.for_workloads, {}); }
   // How often a node has changed, or a pod has ended that was not evicted. See Rounds.
   std::uint64_t inputs() const { return inputs_; }
-  // The room that is kept for Workloads that have waited long, by node. It counts only while a scheduler seats it.
-  void keep_room(std::vector<PodPlacement> nominees);
-  std::span<const PodPlacement> kept_room() const { return kept_; }
-  // Less is kept than before.
+  // Announces that a hold has given up room on the node. Unless `to_gangs`, gangs that lack room are not told.
+  void note_room_freed(NodeId node, bool to_gangs);
+  // The same for a hold that is seated only now and then, and so concerns only the pods that it kept waiting.
   void note_room_freed_for_pods() { events_.for_pods |= ClusterEvent::RoomFreed; }
-  // The waiting pods that no pod can make room for, and a whole Workload might.
-  void add_last_resort(const api::PodPtr& pod) { last_resorts_.push_back(pod); }
-  std::vector<api::PodPtr> take_last_resorts() { return std::exchange(last_resorts_, {}); }
 
   // What the API server shows.
 
@@ -71,7 +66,7 @@ class NodeState {
     }
   }
   // Whether the scheduler has anything new to look at.
-  bool wants_cycle() const {
+  bool needs_cycle() const {
     return !events_.for_workloads.events.empty() || has_pods_to_try() || has_gangs_to_repair();
   }
   bool has_pods_to_try() const;
@@ -95,7 +90,11 @@ class NodeState {
   // The API server refuses to delete it, so no Workload counts on its going.
   void note_eviction_refused(const api::ObjectKey& victim);
   bool is_eviction_refused(const api::Pod& pod) const { return eviction_refused_.contains(pod.meta.key); }
-  // Those with a pod that is terminating or doomed, or whose Workload's room is closed.
+  // Whether a bound pod is on its way out: it is terminating, or the scheduler has decided to evict it.
+  bool is_leaving(const api::Pod& pod) const { return pod.meta.deleted || is_assumed_evicted(pod); }
+  // Whether the pod is leaving, and its room is not then held for its replacement.
+  bool will_free_room(const api::Pod& pod) const { return is_leaving(pod) && !gangs_.holds_room_after(pod); }
+  // The nodes with a pod that is leaving, or whose gang is closed.
   std::vector<NodeId> nodes_with_leaving_pods() const;
 
   // For the scheduler.
@@ -108,8 +107,6 @@ class NodeState {
   const Catalog& catalog() const { return catalog_; }
   const NamespaceUsage& namespace_usage() const { return namespace_usage_; }
   const PrefixIndex& prefixes() const { return prefixes_; }
-  // Whatever it has worked out about the nodes, and wants to keep.
-  std::any& notes() { return notes_; }
   // Puts the parked pods in line that the latest changes could help.
   void activate_pods() { scheduling_queue_.activate_for(events_.for_pods); }
 
@@ -135,9 +132,6 @@ class NodeState {
   PodPreemptionChains preemption_chains_;
   std::uint64_t inputs_ = 0;
   std::unordered_set<api::ObjectKey> eviction_refused_;
-  std::vector<PodPlacement> kept_;
-  std::vector<api::PodPtr> last_resorts_;
-  std::any notes_;
 };
 
 using SchedulerCache = Guarded<NodeState, CacheRank>;

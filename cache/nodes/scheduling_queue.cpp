@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "api/core/pod_shape.h"
+
 namespace berth::cache {
 
 bool SchedulingQueue::Order::operator()(const Entry* left, const Entry* right) const {
@@ -17,7 +19,7 @@ bool SchedulingQueue::add(const api::PodPtr& pod) {
   const std::uint64_t arrival = added ? ++arrivals_ : found->second.arrival;
   if (!added) {
     api::PodPtr& known = found->second.pod;
-    if (known->workload == pod->workload && known->shape_hash() == pod->shape_hash()) {
+    if (known->workload == pod->workload && api::shape_hash(*known) == api::shape_hash(*pod)) {
       known = pod;
       return false;
     }

@@ -2,24 +2,26 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace berth::cache {
 namespace {
 
-constexpr std::size_t told_at_once = 32;
+constexpr std::size_t reasons_at_once = 32;
 
-ClusterEvents all_awaited(const Inadmissibility& inadmissible) {
-  return inadmissible.events | inadmissible.events_if_victims |
-         (inadmissible.capacity_hints.empty() ? ClusterEvents() : node_local_events);
+// The set's own order follows addresses, and would differ from run to run.
+std::vector<WorkloadInfo*> in_queue_order(const std::unordered_set<WorkloadInfo*>& infos, auto is_wanted) {
+  std::vector<WorkloadInfo*> wanted;
+  std::ranges::copy_if(infos, std::back_inserter(wanted), is_wanted);
+  std::ranges::sort(wanted, {}, [](const WorkloadInfo* info) -> const QueueOrder& { return info->accounting.order; });
+  return wanted;
 }
 
-bool awaits_quota(const Inadmissibility& inadmissible) {
-  return inadmissible.on_any_quota_freed || inadmissible.may_preempt || !inadmissible.shortfalls.empty();
-}
+}  // namespace
 
-// A wish that nobody looks at, as behind a blocked head, drops its repeats whenever it would have to grow.
-void hear_of(std::span<const NodeId> nodes, Inadmissibility& inadmissible) {
-  for (CapacityHint& hint : inadmissible.capacity_hints) {
+// A hint that nobody looks at, as behind a blocked head, drops its repeats whenever its list would have to grow.
+void RequeueHints::note_changed(std::span<const NodeId> nodes) {
+  for (CapacityHint& hint : capacity) {
     std::vector<NodeId>& changed = hint.changed;
     if (changed.size() > hint.counted && changed.size() + nodes.size() > changed.capacity()) {
       const auto uncounted = changed.begin() + static_cast<std::ptrdiff_t>(hint.counted);
@@ -31,202 +33,112 @@ void hear_of(std::span<const NodeId> nodes, Inadmissibility& inadmissible) {
   }
 }
 
-// The set's own order follows addresses, and would differ from run to run.
-std::vector<WorkloadInfo*> in_turn(const std::unordered_set<WorkloadInfo*>& entries, auto is_wanted) {
-  std::vector<WorkloadInfo*> wanted;
-  std::ranges::copy_if(entries, std::back_inserter(wanted), is_wanted);
-  std::ranges::sort(wanted, {}, [](const WorkloadInfo* entry) -> const QueueOrder& { return entry->accounting.order; });
-  return wanted;
+void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, StaleStatuses& stale) {
+  const PendingReasonPtr before = std::exchange(info.pending_reason, reason);
+  if (before && (before == reason || before->is_same_as(*reason))) return;
+  info.lacked_room = reason->cause.has(Cause::Kind::NoRoom);
+  stale.workloads.push_back(info.key());
 }
 
-}  // namespace
-
-void PendingQueue::unlist(const Group& group) {
+void PendingQueue::unlist(const PendingGroup& group) {
   if (!group.members.empty()) side_of(group).erase(group.order());
 }
 
-void PendingQueue::list(Group& group, State state) {
+void PendingQueue::list(PendingGroup& group, State state) {
   group.state = state;
   side_of(group).emplace(group.order(), &group);
 }
 
-void PendingQueue::move(Group& group, State state) {
+void PendingQueue::move(PendingGroup& group, State state) {
   unlist(group);
   list(group, state);
 }
 
-// A newcomer wakes its group, so that the amounts it is told are today's.
-void PendingQueue::add(WorkloadInfo& entry) {
-  const Accounting::Queued& place = entry.accounting.queued.value();
-  Group& group = groups_[place.equivalence_hash];
+// A newcomer activates its group, so that the amounts in its reason are the present ones.
+void PendingQueue::add(WorkloadInfo& info) {
+  PendingGroup& group = groups_[info.accounting.queued.value().equivalence_hash];
   unlist(group);
-  group.members.emplace(entry.accounting.order, &entry);
-  list(group, State::Awake);
-  untold_.insert(&entry);
+  group.members.emplace(info.accounting.order, &info);
+  list(group, State::Active);
+  without_reason_.insert(&info);
 }
 
-void PendingQueue::remove(WorkloadInfo& entry) {
-  const Accounting::Queued& place = entry.accounting.queued.value();
-  Group& group = groups_.at(place.equivalence_hash);
-  // Room is kept only for one that has been tried itself.
-  const Inadmissibility* inadmissible = group.inadmissible();
-  const bool passes_the_turn = inadmissible != nullptr && inadmissible->lacks_room && &group.first() == &entry;
+void PendingQueue::remove(WorkloadInfo& info) {
+  PendingGroup& group = group_of(info);
+  // Room is held only for a Workload that has been tried itself, so the group's next member must be.
+  const bool next_needs_a_try = group.state != State::Active && group.hints.lacks_room && &group.first() == &info;
   unlist(group);
-  group.members.erase(entry.accounting.order);
-  untold_.erase(&entry);
+  group.members.erase(info.accounting.order);
+  without_reason_.erase(&info);
   if (group.members.empty()) {
-    groups_.erase(place.equivalence_hash);
+    groups_.erase(info.accounting.queued.value().equivalence_hash);
     return;
   }
-  list(group, passes_the_turn ? State::Awake : group.state);
+  list(group, next_needs_a_try ? State::Active : group.state);
 }
 
-WorkloadInfo* PendingQueue::head(bool strict, const HopeTest& has_hope) {
-  while (!awake_.empty()) {
-    if (strict && !parked_.empty() && parked_.begin()->first < awake_.begin()->first) return nullptr;
-    Group& group = *awake_.begin()->second;
-    if (group.state == State::Awake || has_hope(group.first(), *group.inadmissible())) return &group.first();
-    move(group, State::Parked);
-  }
-  return nullptr;
+PendingGroup& PendingQueue::first() {
+  const bool is_to_try =
+      inadmissible_.empty() || (!to_try_.empty() && to_try_.begin()->first < inadmissible_.begin()->first);
+  return *(is_to_try ? to_try_ : inadmissible_).begin()->second;
 }
 
-WorkloadInfo& PendingQueue::first() const {
-  const bool awake = parked_.empty() || (!awake_.empty() && awake_.begin()->first < parked_.begin()->first);
-  return (awake ? awake_ : parked_).begin()->second->first();
-}
-
-bool PendingQueue::park(WorkloadInfo& entry, Inadmissibility inadmissible, const Tell& tell) {
-  const std::size_t shape = entry.accounting.queued.value().equivalence_hash;
-  Group& group = groups_.at(shape);
-  const PendingReason& wait = inadmissible.reason;
-  const bool known =
-      group.last_blocker && api::same_cause(group.last_blocker->reason.message.str(), wait.message.str());
-  if (untold_.size() < group.members.size() && (known || group.members.size() > told_at_once)) {
-    const std::size_t few = known && !group.has_stragglers ? 1 : told_at_once;
-    for (WorkloadInfo* member : group.members | std::views::values | std::views::take(few)) {
-      // Comparing causes is dear, and most were told along with the group.
-      if (known && member->pending_reason == group.last_blocker->reason) member->pending_reason = wait;
-      tell(*member, wait);
-    }
-    group.has_stragglers |= !known;
-    const auto is_alike = [&](const WorkloadInfo* other) {
-      return other->accounting.queued.value().equivalence_hash == shape;
-    };
-    for (WorkloadInfo* other : in_turn(untold_, is_alike)) {
-      tell(*other, wait);
-      untold_.erase(other);
-    }
+void PendingQueue::mark_inadmissible(PendingGroup& group, Inadmissibility why, StaleStatuses& stale) {
+  const PendingReasonPtr before =
+      std::exchange(group.reason, std::make_shared<const PendingReason>(std::move(why.reason)));
+  const bool is_known = before && before->is_same_as(*group.reason);
+  const auto update = [&](WorkloadInfo* member) {
+    // Comparing reasons is slow, and most members have the group's last one.
+    if (is_known && member->pending_reason == before) member->pending_reason = group.reason;
+    set_pending_reason(*member, group.reason, stale);
+    without_reason_.erase(member);
+  };
+  const auto members = group.members | std::views::values;
+  if (without_reason_.size() < group.members.size() && (is_known || group.members.size() > reasons_at_once)) {
+    std::ranges::for_each(members | std::views::take(is_known && !group.has_stale_reasons ? 1 : reasons_at_once),
+                          update);
+    group.has_stale_reasons |= !is_known;
+    const auto is_member = [&](const WorkloadInfo* other) { return &group_of(*other) == &group; };
+    std::ranges::for_each(in_queue_order(without_reason_, is_member), update);
   } else {
-    for (const auto& [rank, member] : group.members) {
-      tell(*member, wait);
-      untold_.erase(member);
-    }
-    group.has_stragglers = false;
+    std::ranges::for_each(members, update);
+    group.has_stale_reasons = false;
   }
-  awaited_ |= all_awaited(inadmissible);
-  awaits_quota_ |= awaits_quota(inadmissible);
-  group.last_blocker = std::move(inadmissible);
-  move(group, State::Parked);
-  return group.has_stragglers;
+  group.hints = std::move(why.hints);
+  note_awaited(group.hints);
+  move(group, State::Inadmissible);
 }
 
-std::size_t PendingQueue::tell_stragglers(const Tell& tell) {
-  std::size_t told = 0;
-  for (auto& [shape, group] : groups_) {
-    if (!std::exchange(group.has_stragglers, false)) continue;
-    for (const auto& [rank, member] : group.members) tell(*member, group.last_blocker.value().reason);
-    told += group.members.size();
+std::size_t PendingQueue::refresh_stale_reasons(StaleStatuses& stale) {
+  std::size_t refreshed = 0;
+  for (auto& [hash, group] : groups_) {
+    if (!std::exchange(group.has_stale_reasons, false)) continue;
+    for (const auto& [order, member] : group.members) set_pending_reason(*member, group.reason, stale);
+    refreshed += group.members.size();
   }
-  return told;
+  return refreshed;
 }
 
-void PendingQueue::tell_the_rest(const PendingReason& wait, const Tell& tell) {
-  const auto any = [](const WorkloadInfo* /*entry*/) { return true; };
-  for (WorkloadInfo* entry : in_turn(std::exchange(untold_, {}), any)) tell(*entry, wait);
+void PendingQueue::forget_reason(PendingGroup& group) {
+  for (const auto& [order, member] : group.members) without_reason_.insert(member);
+  group.has_stale_reasons = false;
+  move(group, State::Active);
 }
 
-// In the order of the line, which is nearly that of memory: a walk of the hash table would miss the cache at every
-// step.
-template <typename Judge>
-bool PendingQueue::wake_each(const Judge& judge) {
-  bool woke = false;
-  for (Groups* side : {&awake_, &parked_}) {
-    for (auto next = side->begin(); next != side->end();) {
-      Group& group = *(next++)->second;
-      if (group.state == State::Awake) continue;
-      if (const std::optional<State> state = judge(group, *group.inadmissible())) {
-        move(group, *state);
-        woke = true;
-      }
-    }
-  }
-  return woke;
-}
-
-bool PendingQueue::wake_if(const std::function<bool(const Inadmissibility&)>& helped) {
-  return wake_each([&](const Group& /*group*/, const Inadmissibility& inadmissible) {
-    return helped(inadmissible) ? std::optional(State::Awake) : std::nullopt;
-  });
-}
-
-bool PendingQueue::wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims) {
-  if (!std::exchange(awaits_quota_, false)) return false;
-  return wake_each([&](const Group& group, Inadmissibility& inadmissible) -> std::optional<State> {
-    awaits_quota_ |= awaits_quota(inadmissible);
-    if (inadmissible.on_any_quota_freed || (inadmissible.may_preempt && has_victims(group.order())))
-      return State::Awake;
-    if (group.state == State::Hopeful || inadmissible.shortfalls.empty()) return std::nullopt;
-    return has_hope(group.first(), inadmissible) ? std::optional(State::Hopeful) : std::nullopt;
-  });
-}
-
-bool PendingQueue::wake_for_nodes(const NodeEvents& news, const HopeTest& has_hope, const VictimTest& has_victims) {
-  awaited_ = {};
-  return wake_each([&](const Group& group, Inadmissibility& inadmissible) -> std::optional<State> {
-    hear_of(news.nodes, inadmissible);
-    if (inadmissible.events.intersects(news.events) ||
-        (inadmissible.events_if_victims.intersects(news.events) && has_victims(group.order())))
-      return State::Awake;
-    awaited_ |= all_awaited(inadmissible);
-    if (news.nodes.empty() || inadmissible.capacity_hints.empty()) return std::nullopt;
-    return has_hope(group.first(), inadmissible) ? std::optional(State::Hopeful) : std::nullopt;
-  });
-}
-
-// What it deferred to may have taken all that was free, and then it would preempt.
-bool PendingQueue::wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of,
-                                  const VictimTest& has_victims) {
-  return wake_each([&](const Group& group, Inadmissibility& inadmissible) -> std::optional<State> {
-    if (!inadmissible.blocked_by_hold) return std::nullopt;
-    hear_of(nodes, inadmissible);
-    if (!inadmissible.events.empty() || (!inadmissible.backfilling && has_victims(group.order()))) return State::Awake;
-    const Prospect prospect = prospect_of(group.first(), inadmissible);
-    if (prospect == Prospect::None) return std::nullopt;
-    return prospect == Prospect::Hope ? State::Hopeful : State::Awake;
-  });
-}
-
-// Behind a blocked head a group is not tried, and its members must hear that instead.
-bool PendingQueue::retell(const api::ObjectKey& owner) {
+bool PendingQueue::forget_reasons_naming(const api::ObjectKey& owner) {
   bool any = false;
-  for (auto& [shape, group] : groups_) {
-    if (!group.last_blocker || group.last_blocker->hold_owner != owner) continue;
-    for (const auto& [rank, member] : group.members) untold_.insert(member);
-    group.has_stragglers = false;
-    move(group, State::Awake);
+  for (auto& [hash, group] : groups_) {
+    if (group.hints.hold_owner != owner) continue;
+    forget_reason(group);
     any = true;
   }
   return any;
 }
 
-bool PendingQueue::is_awake(const WorkloadInfo& entry) const {
-  return groups_.at(entry.accounting.queued.value().equivalence_hash).state != State::Parked;
-}
-
-void PendingQueue::promote(const WorkloadInfo& entry) {
-  Group& group = groups_.at(entry.accounting.queued.value().equivalence_hash);
-  if (group.state != State::Awake && group.inadmissible()->backfilling) move(group, State::Awake);
+void PendingQueue::set_missing_reasons(const PendingReasonPtr& reason, StaleStatuses& stale) {
+  const auto any = [](const WorkloadInfo* /*info*/) { return true; };
+  for (WorkloadInfo* info : in_queue_order(std::exchange(without_reason_, {}), any))
+    set_pending_reason(*info, reason, stale);
 }
 
 }  // namespace berth::cache

@@ -1,144 +1,120 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
+#include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <unordered_map>
 #include <unordered_set>
-#include <vector>
 
-#include "cache/nodes/cluster_events.h"
-#include "cache/nodes/plan.h"
+#include "cache/pending/inadmissibility.h"
 #include "cache/quota/workload_info.h"
 
 namespace berth::cache {
 
-// A flavor was passed over because less than this much was available.
-struct Shortfall {
-  api::FlavorResource key;
-  api::Total needed = 0;
+// Pending Workloads that fit or fail alike. Only the first is tried, and the result counts for all.
+struct PendingGroup {
+  enum class State : std::uint8_t {
+    Active,
+    // What the group lacked has freed. Before it is tried, that is checked again, since one ahead may have taken it.
+    Recheck,
+    Inadmissible,
+  };
 
-  bool operator==(const Shortfall&) const = default;
+  WorkloadInfo& first() const { return *members.begin()->second; }
+  const QueueOrder& order() const { return members.begin()->first; }
+
+  std::map<QueueOrder, WorkloadInfo*> members;
+  State state = State::Active;
+  // Both are from the latest attempt. The hints mean nothing while the group is active.
+  PendingReasonPtr reason;
+  RequeueHints hints;
+  // Some members far back still have an earlier reason.
+  bool has_stale_reasons = false;
 };
 
-// Why a Workload could not be admitted, and the changes that could end that. An edit to its queue or flavors always
-// can.
-struct Inadmissibility {
-  void retry_by(Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
+// Gives a Workload its reason, and lists it as stale unless only amounts have changed.
+void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, StaleStatuses& stale);
 
-  PendingReason reason;
-  std::vector<Shortfall> shortfalls;
-  ClusterEvents events;
-  // These help only while there is a Workload that it may evict.
-  ClusterEvents events_if_victims;
-  // A change to one node helps only if it grants one of these.
-  std::vector<CapacityHint> capacity_hints;
-  // Any quota that is freed in its tree may be enough: always, or while there is a Workload that it may evict.
-  bool on_any_quota_freed = false;
-  bool may_preempt = false;
-  // When the time alone changes its case, as when a Workload that it could preempt has had its minimum run time.
-  std::optional<Time> retry_at;
-  // The Workload that `wait` names as the owner of a hold.
-  std::optional<api::ObjectKey> hold_owner;
-  // Follows `wait` once it is parked: who keeps it waiting, or whom it may not evict.
-  Name remark;
-  // It fits, but waits for other Workloads' pods to be ready.
-  bool awaits_pods_ready = false;
-  // It has quota, and lacks only room on the nodes.
-  bool lacks_room = false;
-  // It fits, but only on what is booked for another.
-  bool blocked_by_hold = false;
-  // It was judged as one that would pass its queue's blocked head.
-  bool backfilling = false;
-};
-
-// The Workloads that one ClusterQueue could admit, in order. Those of one shape fit or fail alike, so they are parked
-// and woken as a group, and only the first of a group is tried.
+// The pending Workloads of a ClusterQueue, or of one of its LocalQueues, in order.
 class PendingQueue {
  public:
-  // Whether one of the blocker's shortfalls is made up by now, or one of its wishes could be granted. It drops from
-  // the wishes the nodes that are of no use.
-  using HopeTest = std::function<bool(const WorkloadInfo&, Inadmissibility&)>;
-  // The same, once bookings have changed. One that is a new case is tried whatever it lacked.
-  enum class Prospect : std::uint8_t { None, Hope, NewCase };
-  using ProspectTest = std::function<Prospect(const WorkloadInfo&, Inadmissibility&)>;
-  // Whether there is a Workload that one of this rank may evict.
-  using VictimTest = std::function<bool(const QueueOrder&)>;
-  // Gives an entry the cause of its waiting.
-  using Tell = std::function<void(WorkloadInfo&, const PendingReason&)>;
+  using State = PendingGroup::State;
 
-  // Both go by the entry's present filing, which has a place.
-  void add(WorkloadInfo& entry);
-  void remove(WorkloadInfo& entry);
+  // Both go by the Workload's present accounting.
+  void add(WorkloadInfo& info);
+  void remove(WorkloadInfo& info);
 
-  // The Workload to try next, or null. In a strict line nobody passes a parked Workload.
-  WorkloadInfo* head(bool strict, const HopeTest& has_hope);
-  // The first of all, parked or not. The line is not empty.
-  WorkloadInfo& first() const;
-  // Parks the entry's group, and tells those of its members that do not know this cause. When a large group's cause
-  // changes, as it may with every job that ends, only its first few are told: then it returns true.
-  bool park(WorkloadInfo& entry, Inadmissibility inadmissible, const Tell& tell);
-  // Tells those that have been told nothing since they joined.
-  void tell_the_rest(const PendingReason& wait, const Tell& tell);
-  // Tells those that `park` left with an earlier cause, and returns their number.
-  std::size_t tell_stragglers(const Tell& tell);
-
-  // Each returns whether it woke any group.
-  bool wake_if(const std::function<bool(const Inadmissibility&)>& helped);
-  bool wake_for_quota(const HopeTest& has_hope, const VictimTest& has_victims);
-  bool wake_for_nodes(const NodeEvents& news, const HopeTest& has_hope, const VictimTest& has_victims);
-  // For those that defer to a booking, when those on these nodes have ended or moved.
-  bool wake_deferring(std::span<const NodeId> nodes, const ProspectTest& prospect_of, const VictimTest& has_victims);
-  // Wakes the groups whose cause names this owner of a hold, and counts their members as untold.
-  bool retell(const api::ObjectKey& owner);
-  // Wakes the entry's group if it was parked as one that would pass another.
-  void promote(const WorkloadInfo& entry);
-
-  bool is_awake(const WorkloadInfo& entry) const;
-  bool has_awake() const { return !awake_.empty(); }
-  ClusterEvents awaited() const { return awaited_; }
-  bool has_untold() const { return !untold_.empty(); }
   bool empty() const { return groups_.empty(); }
+  // The first group of all. The queue must not be empty.
+  PendingGroup& first();
+  // The first group that is not inadmissible, or null.
+  PendingGroup* first_to_try() { return to_try_.empty() ? nullptr : to_try_.begin()->second; }
+  PendingGroup& group_of(const WorkloadInfo& info) {
+    return groups_.at(info.accounting.queued.value().equivalence_hash);
+  }
+  void move(PendingGroup& group, State state);
+
+  // Moves each group that is not active to the state that `judge(group)` returns, if it returns one. Returns whether
+  // it did for any.
+  template <typename Judge>
+  bool requeue(const Judge& judge);
+  // These two cover at least what some group waits for.
+  ClusterEvents awaited_events() const { return awaited_events_; }
+  bool awaits_quota() const { return awaits_quota_; }
+
+  // Gives the reason to the group's members. A large group's reason may change with every job that ends, so then only
+  // its first few members get the new one at once.
+  void mark_inadmissible(PendingGroup& group, Inadmissibility why, StaleStatuses& stale);
+  // Brings up to date the members that `mark_inadmissible` left with an earlier reason, and returns their number.
+  std::size_t refresh_stale_reasons(StaleStatuses& stale);
+  // Activates the group, and counts its members among those without a reason.
+  void forget_reason(PendingGroup& group);
+  // Does so for each group whose reason names this owner of a hold. Returns whether there was any.
+  bool forget_reasons_naming(const api::ObjectKey& owner);
+  bool has_members_without_reason() const { return !without_reason_.empty(); }
+  void set_missing_reasons(const PendingReasonPtr& reason, StaleStatuses& stale);
 
  private:
-  enum class State : std::uint8_t {
-    Awake,
-    // Woken for some quota or room, which a Workload ahead may take first.
-    Hopeful,
-    Parked,
-  };
-  struct Group {
-    // Null unless it still holds.
-    Inadmissibility* inadmissible() { return state == State::Awake ? nullptr : &last_blocker.value(); }
-    const QueueOrder& order() const { return members.begin()->first; }
-    WorkloadInfo& first() const { return *members.begin()->second; }
+  // By the order of their first members.
+  using Groups = std::map<QueueOrder, PendingGroup*>;
 
-    std::map<QueueOrder, WorkloadInfo*> members;
-    std::optional<Inadmissibility> last_blocker;
-    State state = State::Awake;
-    bool has_stragglers = false;
-  };
-  // By the rank of their first members.
-  using Groups = std::map<QueueOrder, Group*>;
+  Groups& side_of(const PendingGroup& group) { return group.state == State::Inadmissible ? inadmissible_ : to_try_; }
+  void unlist(const PendingGroup& group);
+  void list(PendingGroup& group, State state);
+  void note_awaited(const RequeueHints& hints);
 
-  Groups& side_of(const Group& group) { return group.state == State::Parked ? parked_ : awake_; }
-  void unlist(const Group& group);
-  void list(Group& group, State state);
-  void move(Group& group, State state);
-  // `judge` gives each group that is not awake the state to wake it to, or none. Returns whether any woke.
-  template <typename Judge>
-  bool wake_each(const Judge& judge);
-
-  std::unordered_map<std::size_t, Group> groups_;
-  Groups awake_;
-  Groups parked_;
-  std::unordered_set<WorkloadInfo*> untold_;
-  // At least those that some group waits for.
-  ClusterEvents awaited_;
-  // If not, freed quota helps no group.
+  // By equivalence hash.
+  std::unordered_map<std::size_t, PendingGroup> groups_;
+  Groups to_try_;
+  Groups inadmissible_;
+  std::unordered_set<WorkloadInfo*> without_reason_;
+  ClusterEvents awaited_events_;
   bool awaits_quota_ = false;
 };
+
+// The walk is in queue order, which is nearly that of memory. One of the hash table would miss the cache at every step.
+template <typename Judge>
+bool PendingQueue::requeue(const Judge& judge) {
+  bool moved = false;
+  awaited_events_ = {};
+  awaits_quota_ = false;
+  for (Groups* side : {&to_try_, &inadmissible_}) {
+    for (auto next = side->begin(); next != side->end();) {
+      PendingGroup& group = *(next++)->second;
+      if (group.state == State::Active) continue;
+      if (const std::optional<State> state = judge(group)) {
+        move(group, *state);
+        moved = true;
+      }
+      if (group.state != State::Active) note_awaited(group.hints);
+    }
+  }
+  return moved;
+}
+
+inline void PendingQueue::note_awaited(const RequeueHints& hints) {
+  awaited_events_ |= hints.awaited_events();
+  awaits_quota_ |= hints.awaits_quota();
+}
 
 }  // namespace berth::cache

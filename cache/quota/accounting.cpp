@@ -46,11 +46,6 @@ QueueOrder rank_of(const Workload& workload, const QueueRules& rules) {
   return rank;
 }
 
-template <typename... Arguments>
-PendingReason inadmissible(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-  return {api::reason::inadmissible, fmt::format(text, std::forward<Arguments>(arguments)...)};
-}
-
 std::optional<Time> end_of(const WorkloadInfo& entry) {
   const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
   std::optional<Time> start = entry.assumed ? entry.assumed_start : std::nullopt;
@@ -69,25 +64,19 @@ bool sits_out(const api::WorkloadStatus& status) {
   return status.requeue_at || status.conditions.if_false(api::condition::requeued) != nullptr;
 }
 
-std::optional<PendingReason> own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue& queue,
-                                          const QueueCatalog& catalog) {
+// What about the Workload itself keeps it out of the queue. Null if nothing does.
+PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue& queue, const QueueCatalog& catalog) {
   const Workload& workload = *entry.workload;
   for (const auto state : {api::CheckState::State::Rejected, api::CheckState::State::Retry}) {
-    if (const api::CheckState* check = workload.status.find_check(state)) {
-      return PendingReason{api::reason::pending,
-                           fmt::format("AdmissionCheck {} is in state {}", check->name.str(), to_string(state))};
-    }
+    if (const api::CheckState* check = workload.status.find_check(state))
+      return reason_for({.kind = Cause::Kind::CheckNotReady, .subject = check->name, .detail = to_string(state)});
   }
   const auto& selector = queue.spec.namespace_selector;
   if (!selector || !catalog.namespace_matches(*selector, workload.meta.key.ns)) {
-    return PendingReason{
-        api::reason::pending,
-        fmt::format("workload namespace doesn't match ClusterQueue selector: {} does not select namespace {}",
-                    queue.meta.key.name.str(), workload.meta.key.ns.str())};
+    return reason_for(
+        {.kind = Cause::Kind::NamespaceNotSelected, .subject = queue.meta.key.name, .object = workload.meta.key.ns});
   }
-  if (!entry.refusal.empty()) return PendingReason{api::reason::pending, entry.refusal};
-  if (!entry.demand->problem.empty()) return PendingReason{api::reason::pending, entry.demand->problem};
-  return std::nullopt;
+  return entry.refusal.empty() ? entry.demand->problem : reason_for(quoted(entry.refusal));
 }
 
 }  // namespace
@@ -147,9 +136,9 @@ Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const Qu
   for (const api::PodSet& pod_set : workload.pod_sets) {
     const api::PodResources resources = real_resources(*pod_set.pod_template, workload.meta.key.ns, catalog);
     demand.per_pod.push_back(rules.resources.charge_for(api::total_requests(resources)));
-    if (!demand.problem.empty()) continue;
+    if (demand.problem) continue;
     if (const auto problem = problem_of(pod_set, resources, workload, catalog, rules)) {
-      demand.problem = fmt::format("pod set {} cannot run: {}", pod_set.name.str(), *problem);
+      demand.problem = reason_for({.kind = Cause::Kind::InvalidPodSet, .subject = pod_set.name, .detail = *problem});
     }
   }
   return demand;
@@ -206,24 +195,24 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
                            const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   if (!workload.gated_by.empty()) {
-    return {.obstacle = PendingReason{api::reason::admission_gated,
-                                      fmt::format("Admission is gated by: {}", workload.gated_by.str())}};
+    return {.obstacle = reason_for({.kind = Cause::Kind::AdmissionGated, .detail = workload.gated_by})};
   }
   const api::LocalQueue* local = catalog.local_queues.find({workload.meta.key.ns, workload.queue});
-  if (local == nullptr) return {.obstacle = inadmissible("LocalQueue {} doesn't exist", workload.queue.str())};
+  if (local == nullptr)
+    return {.obstacle = reason_for({.kind = Cause::Kind::LocalQueueMissing, .subject = workload.queue})};
   if (local->spec.stop_policy != api::StopPolicy::None || local->meta.deleted) {
-    return {.obstacle = inadmissible("LocalQueue {} is inactive", workload.queue.str())};
+    return {.obstacle = reason_for({.kind = Cause::Kind::LocalQueueInactive, .subject = workload.queue})};
   }
 
   Accounting accounting{.phase = Phase::Pending, .local_queue = local->meta.key};
   const Name& name = local->spec.cluster_queue;
   if (activity == nullptr) {
-    accounting.obstacle = inadmissible("ClusterQueue {} doesn't exist", name.str());
+    accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueMissing, .subject = name});
     return accounting;
   }
   accounting.cluster_queue = name;
   if (!activity->active) {
-    accounting.obstacle = inadmissible("ClusterQueue {} is inactive", name.str());
+    accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueInactive, .subject = name});
     return accounting;
   }
   if (sits_out(workload.status)) return accounting;
@@ -234,8 +223,8 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
   accounting.order = rank_of(workload, rules);
   accounting.queued = {.equivalence_hash = shape_of(entry, catalog.has_topology(queue), rules),
                        .local_queue = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
-  if (entry.nomination && entry.nomination->admission.cluster_queue == name) {
-    accounting.usage = usage_of(workload, entry.nomination->admission);
+  if (entry.nomination && entry.nomination->cluster_queue == name) {
+    accounting.usage = usage_of(workload, *entry.nomination);
     accounting.usage_state = Accounting::UsageState::Preempting;
   }
   return accounting;

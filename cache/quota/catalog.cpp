@@ -16,7 +16,7 @@ api::LimitRanges QueueCatalog::limit_ranges_in(const Name& ns) const {
   return found == limit_ranges.end() ? api::LimitRanges{} : found->second;
 }
 
-void QueueCatalog::update_limit_range(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after) {
+void QueueCatalog::update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after) {
   const api::ObjectKey& key = (after ? after : before)->meta.key;
   auto& ranges = limit_ranges[key.ns];
   std::erase_if(ranges, [&](const auto& range) { return range->meta.key == key; });

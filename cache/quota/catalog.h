@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "api/kueue/pod_template.h"
-#include "api/kueue/queues.h"
-#include "api/pod_defaults.h"
+#include "cache/watched_kinds.h"
 
 namespace berth::cache {
 
@@ -43,10 +42,18 @@ class Table {
 
 // The objects that say how Workloads are to be treated.
 struct QueueCatalog {
+  // A null `after` deletes.
+  template <typename Object>
+  void update(const Ptr<Object>& before, const Ptr<Object>& after) {
+    std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
+                                      workload_priority_classes, priority_classes, runtime_classes, namespaces))
+        .update(before, after);
+  }
+  void update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
+
   // The labels of a namespace that has not been seen yet are those that its name implies.
   bool namespace_matches(const api::LabelSelector& selector, const Name& ns) const;
   api::LimitRanges limit_ranges_in(const Name& ns) const;
-  void update_limit_range(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
   // The one that the template names, or else the lowest of those marked `globalDefault`. Null if there is none such.
   const api::PriorityClass* priority_class_of(const api::PodTemplate& pod) const;
   // Null unless the flavor names a Topology that exists.

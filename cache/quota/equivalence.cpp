@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/core/pod_shape.h"
+
 namespace berth::cache {
 namespace {
 
@@ -29,12 +31,10 @@ bool selects_pods(const api::PodTemplate& pod) {
   return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
 }
 
-// All that the filters read, but for the labels. Node affinity and tolerations are in `node_selection_hash`.
+// The pod's shape without its labels, and what the API server will fill in its defaults from.
 void mix_template(const api::PodTemplate& pod, const auto& mix) {
-  mix(pod.pod.rules().hash);
-  mix(pod.pod.priority);
-  mix(pod.pod.may_preempt);
-  for (const Name& name : {pod.pod.scheduler_name, pod.pod.node_name, pod.priority_class, pod.runtime_class}) mix(name);
+  mix(api::fit_hash(pod.pod));
+  for (const Name& name : {pod.pod.scheduler_name, pod.priority_class, pod.runtime_class}) mix(name);
   for (const api::ContainerResources& container : pod.resources.containers) {
     mix(container.role);
     mix_requirements(container.resources, mix);

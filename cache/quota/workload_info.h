@@ -1,35 +1,22 @@
 #pragma once
 
 #include <compare>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "api/kueue/workload.h"
 #include "cache/hold_timer.h"
+#include "cache/pending_reason.h"
 #include "cache/preemption_rounds.h"
 #include "cache/quota/quota_tree.h"
 
 namespace berth::cache {
 
-// Why a Workload has no quota: the reason and message of its `QuotaReserved` condition.
-struct PendingReason {
-  // With one more sentence, if that is not empty.
-  PendingReason and_that(std::string_view sentence) const {
-    if (sentence.empty()) return *this;
-    return {reason, message.string().append(message.str().ends_with('.') ? " " : ". ").append(sentence)};
-  }
-
-  Name reason;
-  Name message;
-
-  bool operator==(const PendingReason&) const = default;
-};
-
-// A Workload's place in line. Less is sooner: higher priority, then earlier, then the smaller UID.
+// A Workload's position in its queue. Less is sooner: higher priority, then the earlier time, then the smaller UID.
 struct QueueOrder {
   std::int32_t priority = 0;
   Time timestamp{};
@@ -43,7 +30,7 @@ struct QueueOrder {
   bool operator==(const QueueOrder&) const = default;
 };
 
-// Whether the policy lets a Workload of the first rank evict one of the second.
+// Whether the preemption policy lets the one Workload evict the other.
 inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& preemptor, const QueueOrder& victim) {
   using enum api::PreemptionPolicy::Victims;
   if (policy == Never || policy == Any) return policy == Any;
@@ -53,93 +40,82 @@ inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& p
 
 // What a Workload asks of a quota.
 struct Demand {
-  // For one pod of each pod set.
+  // The requests of one pod of each pod set.
   std::vector<api::Resources> per_pod;
-  // Why its pods could never be created, or Berth cannot place them. Empty if all is well.
-  Name problem;
+  // Why the Workload's pods could never be created, or Berth cannot place them. Null if all is well.
+  PendingReasonPtr problem;
 };
 
-// All that a Workload adds to the accounts and lines. Taking out the old and adding the new is the only way in which
-// they change, so they cannot drift.
+// All that a Workload adds to the quota cache and the pending queues. They change only by taking a Workload's old
+// Accounting out and putting its new one in, so they cannot drift from what a restart would compute.
 struct Accounting {
   enum class Phase : std::uint8_t { Uncounted, Pending, Reserving, Admitted };
-
-  // Where its usage counts: in what is used now, in what will be once evictions are over, or in both.
-  enum class UsageState : std::uint8_t { Active, Evicting, Preempting };
-
+  // Where the usage counts.
+  enum class UsageState : std::uint8_t {
+    // In the current quota and in the projected one.
+    Active,
+    // In the current quota only.
+    Evicting,
+    // In the projected quota only.
+    Preempting,
+  };
+  // Which pending group the Workload is in.
   struct Queued {
     // Equal for Workloads that fit or fail alike.
     std::size_t equivalence_hash = 0;
-    // Its LocalQueue, where those are served by their past usage. Otherwise empty.
+    // Empty unless the ClusterQueue serves its LocalQueues by their past usage.
     api::ObjectKey local_queue;
 
     bool operator==(const Queued&) const = default;
   };
 
+  bool holds_quota() const { return phase == Phase::Reserving || phase == Phase::Admitted; }
+  bool operator==(const Accounting&) const = default;
+
   Phase phase = Phase::Uncounted;
   api::ObjectKey local_queue;
-  // Empty while it is pending and its LocalQueue leads nowhere.
+  // Empty while the Workload is pending and its LocalQueue leads nowhere.
   Name cluster_queue;
   QueueOrder order;
   Usage usage;
   UsageState usage_state = UsageState::Active;
-  // When its time limit will end it. Set only while it is staying.
+  // When the Workload's time limit will end it. Empty once it is being evicted.
   std::optional<Time> ends;
-  // Admitted or about to be, and not all its pods are ready.
+  // The Workload is admitted or about to be, and not all its pods are ready.
   bool pods_not_ready = false;
   // The Workload holds quota, and will for as long as nobody stops it.
   bool endless = false;
-  // Set while it stands in its ClusterQueue's line.
+  // Set while the Workload is in its ClusterQueue's pending queue.
   std::optional<Queued> queued;
-  // What keeps it out of the line.
-  std::optional<PendingReason> obstacle;
-
-  bool holds_quota() const { return phase == Phase::Reserving || phase == Phase::Admitted; }
-  bool operator==(const Accounting&) const = default;
-};
-
-// A made-up pod that keeps a place on a node.
-struct Nominee {
-  api::PodPtr pod;
-  Name node;
-};
-
-// What is kept for a preemptor while its victims stop. It is not stored: after a restart it is claimed again.
-struct Nomination {
-  api::Admission admission;
-  std::vector<Nominee> nominees;
-  std::int32_t victims = 0;
-  // Unqueued pods.
-  std::int32_t pod_victims = 0;
-  // The pods that did not stop in time, and that its user has been told of.
-  std::vector<api::ObjectKey> given_up;
+  // What keeps the Workload out of that queue, or null.
+  PendingReasonPtr obstacle;
 };
 
 // A decision to evict a Workload for another, or for a pod.
 struct Preemption {
-  // Of the `Preempted` condition.
+  // The reason of the `Preempted` condition.
   Name reason;
-  // One of the two is null.
+  // One of these two is null.
   Ptr<api::Workload> preemptor;
   api::PodPtr preempting_pod;
-  // Of the two ClusterQueues, such as `/company/research`.
+  // The paths of the two ClusterQueues, such as `/company/research`.
   std::string preemptor_path;
   std::string victim_path;
 };
 
 // A Workload's part in preemption, as victim and as preemptor. See EvictionHistory.
 struct EvictionRecord {
-  // Whether it may lack victims that others of its shape have.
+  // Whether the record may deny the Workload victims that an equivalent one could have.
   bool is_limiting() const { return inputs_at_eviction.has_value() || rounds.count >= PreemptionRounds::unconditional; }
 
-  // The record is void after the next.
+  // How often quota had been edited when the record was made. The next edit voids it.
   std::uint64_t quota_edits = 0;
-  // The UIDs of its preemptor, of that one's preemptor, and so on, through unqueued pods too.
+  // The UIDs of the Workload's preemptor, of that one's preemptor, and so on, through unqueued pods too.
   std::vector<Name> chain;
-  // Empty for a pod.
+  // Empty if the preemptor was a pod.
   api::ObjectKey preemptor;
   std::optional<std::uint64_t> inputs_at_eviction;
-  // How often in a row it was preempted the moment that it was admitted.
+  // How often in a row the Workload was preempted the moment that it was admitted.
   std::int32_t false_starts = 0;
   // Set by a second false start, or a second eviction with no input in between.
   Time backoff_until{};
@@ -149,7 +125,9 @@ struct EvictionRecord {
 
 inline api::ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
 
+// A Workload, and what is known of it besides its stored object.
 struct WorkloadInfo {
+  const api::ObjectKey& key() const { return workload->meta.key; }
   // The stored reservation, else the assumed one, else null.
   const api::Admission* admission() const {
     const api::Admission* stored = workload->status.reservation();
@@ -157,29 +135,42 @@ struct WorkloadInfo {
   }
 
   Ptr<api::Workload> workload;
-  // Worked out when it first waits, and again when what it rests on changes.
+  // Worked out when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
   std::optional<Demand> demand;
-  // Decided and charged, but not yet seen stored.
+  // An admission that is decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
-  // When that was, unless it must pass checks before its time starts to run.
+  // When the assumed admission's time limit began to run. Empty if admission checks must pass first.
   std::optional<Time> assumed_start;
-  // These three are null for most. A preemption lasts until its eviction is stored.
-  std::unique_ptr<Nomination> nomination;
+  // The admission that the Workload will get once its victims have stopped. Null unless it is waiting for victims.
+  std::unique_ptr<api::Admission> nomination;
+  // The decision to evict the Workload, until that is stored.
   std::unique_ptr<Preemption> preemption;
+  // Null if the Workload has had no part in a preemption.
   std::unique_ptr<EvictionRecord> evictions;
-  // Why the API server refused to store its admission. It keeps the Workload out of the line for a while.
+  // Why the API server refused to store the admission. The Workload then stays out of its queue for a while.
   Name refusal;
-  // The job has stopped or ended, and so nothing is charged, though the stored status could not be made to say so.
+  // The job has stopped or ended, so nothing is charged, although the stored status could not be made to say so.
   bool vacated = false;
-  // The latest known cause of its waiting.
-  std::optional<PendingReason> pending_reason;
-  // Follows that cause: what is kept for it, and when it will start.
-  Name start_estimate;
-  // When it first had quota but no room, since it last ran.
+  // Whether the latest pending reason was a lack of room. Taken to be so until this process has found a reason.
+  bool lacked_room = true;
+  // Null until the Workload has been tried, or an equivalent one has.
+  PendingReasonPtr pending_reason;
+  // Remarks that follow the pending reason: what is held for the Workload, and when it will start.
+  std::vector<Cause> start_estimate;
+  // When the Workload first had quota but no room, since it last ran.
   std::optional<Time> lacks_room_since;
-  // For whatever is kept for it while it waits: a booking, a claim, or its cohort's quota.
+  // Shared by all the Workload's holds, so that one cannot take over when another lapses.
   HoldTimer hold_timer;
   Accounting accounting;
+};
+
+// The objects whose stored status may no longer be true.
+struct StaleStatuses {
+  bool empty() const { return workloads.empty() && cluster_queues.empty() && local_queues.empty(); }
+
+  std::vector<api::ObjectKey> workloads;
+  std::unordered_set<Name> cluster_queues;
+  std::unordered_set<api::ObjectKey> local_queues;
 };
 
 }  // namespace berth::cache

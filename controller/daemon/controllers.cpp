@@ -20,23 +20,13 @@
 #include "lifecycle/webhooks/job_webhooks.h"
 #include "lifecycle/webhooks/pod_edits.h"
 #include "lifecycle/webhooks/queue_webhooks.h"
-#include "scheduler/admission/admitter.h"
 
 namespace berth::controller {
-namespace {
-
-using AdmitterOutcome = scheduler::Admitter::Outcome;
-using Pace = CycleResult::Pace;
-
-// Then waiting pods get their turn.
-constexpr int decisions_per_cycle = 32;
-
-}  // namespace
-
 struct Controllers::Parts {
   explicit Parts(ControllerContext& given)
       : ctx(given),
-        handlers(given, nodes),
+        scheduler(given.config, scheduler::Clock::Real),
+        handlers(given, scheduler),
         namespace_policy(given, handlers),
         queues(given, handlers),
         workloads(given, handlers,
@@ -55,16 +45,14 @@ struct Controllers::Parts {
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
         groups(given, handlers, namespace_policy, std::bind_front(&WorkloadController::enqueue, &workloads)),
         webhook_scope(given, namespace_policy),
-        pods(given, nodes, handlers.namespaces,
+        pods(given, scheduler.cache(),
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
-              .room_lost = std::bind_front(&WorkloadController::note_lost_room, &workloads),
-              .laid_out = std::bind_front(&WorkloadController::note_layout, &workloads),
-              .awaits_workload = std::bind_front(&Parts::awaits_workload, this),
+
               .seen = std::bind_front(&Headcount::note, &headcount),
-              .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)}),
+              .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
+             std::bind_front(&Parts::awaits_workload, this)),
         latecomers(given, namespace_policy, groups.parents(), pods.pods()),
-        queue_watch(given, handlers, nodes, groups.pods()),
-        admitter(given.config) {
+        queue_watch(given, handlers, groups.pods()) {
     warn_of_unqueued_kinds(given);
   }
 
@@ -78,36 +66,19 @@ struct Controllers::Parts {
     return entry != nullptr && entry->preemption && !entry->workload->status.is_evicted();
   }
 
-  // One decision under both locks. The I/O thread makes the writes that follow from it.
-  AdmitterOutcome decide() {
-    const cache::Context::Editor context(handlers.context());
-    const cache::SchedulerCache::Editor cache(nodes);
-    const Time now = ctx.loop.wall_time();
-    const AdmitterOutcome outcome = admitter.step(*context, *cache, now);
-    pods.evict(admitter.take_evictions());
-    alarm_in = admitter.next_alarm(*context).transform([&](Time due) { return due - now; });
-    if (cache::StaleStatuses news = context->take_stale_statuses(); !news.empty()) {
-      ctx.loop.post([this, news = std::move(news)] { handlers.announce(news); });
+  // On the I/O thread.
+  void carry_out(scheduler::Decisions decisions) {
+    pods.carry_out(decisions);
+    for (auto& [workload, why] : decisions.lost_rooms) workloads.note_lost_room(workload, std::move(why));
+    for (scheduler::NewLayout& layout : decisions.layouts) workloads.note_layout(std::move(layout));
+    handlers.announce(decisions.stale);
+    for (auto& [key, reason, message] : decisions.warnings) {
+      if (const auto workload = handlers.workloads.get(key)) workloads.warn(*workload, reason, std::move(message));
     }
-    return outcome;
-  }
-
-  Pace admit() {
-    const Instant began = ctx.loop.now();
-    bool admitted_any = false;
-    for (int decided = 0; decided < decisions_per_cycle; ++decided) {
-      const AdmitterOutcome outcome = decide();
-      admitted_any |= outcome == AdmitterOutcome::Admitted;
-      if (outcome != AdmitterOutcome::NothingToTry && outcome != AdmitterOutcome::AwaitsReplanning) continue;
-      if (decided > 0) break;
-      return outcome == AdmitterOutcome::NothingToTry ? Pace::Idle : Pace::SlowDown;
-    }
-    metrics::note_admission_attempt(ctx, admitted_any, began);
-    return Pace::KeepGoing;
   }
 
   ControllerContext& ctx;
-  cache::SchedulerCache nodes;
+  scheduler::Scheduler scheduler;
   QueueEventHandlers handlers;
   NamespacePolicy namespace_policy;
   QueueController queues;
@@ -121,9 +92,6 @@ struct Controllers::Parts {
   PodController pods;
   gated::Latecomers latecomers;
   metrics::QueueWatch queue_watch;
-  // These two belong to the scheduling thread.
-  scheduler::Admitter admitter;
-  std::optional<Duration> alarm_in;
 };
 
 Controllers::Controllers(ControllerContext& ctx) : parts_(std::make_unique<Parts>(ctx)) {}
@@ -148,27 +116,31 @@ void Controllers::start() {
 void Controllers::take_over() {
   parts_->webhook_scope.find_gaps();
   // Only the leader charged the penalties of admission fair sharing, so its record replaces this replica's ledger.
-  parts_->handlers.edit([&](cache::QueueState& queues) { queues.reload_usage(parts_->ctx.loop.wall_time()); });
+  parts_->handlers.edit([&](cache::QueueState& queues) { queues.fair_sharing().reload(parts_->ctx.loop.wall_time()); });
 }
 
-// Those that are parked have worked out their deadlines by the old settings.
 void Controllers::retune(const std::function<void()>& change) {
-  parts_->handlers.edit([&](cache::QueueState& queues) {
-    const cache::SchedulerCache::Editor nodes(parts_->nodes);
-    change();
-    for (const auto& [key, queue] : queues.catalog().cluster_queues) queues.wake_all_in(key.name);
-  });
-  parts_->ctx.wake_scheduler();
+  parts_->handlers.follow(parts_->scheduler.reconfigure(change));
 }
 
-// Admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
 CycleResult Controllers::cycle() {
-  const Pace rooms = parts_->pods.serve_rooms() ? Pace::KeepGoing : Pace::Idle;
-  const Pace admissions = parts_->admit();
-  CycleResult result = parts_->pods.place_unqueued();
-  static_assert(Pace::KeepGoing < Pace::SlowDown && Pace::SlowDown < Pace::Idle);
-  result.pace = std::min({rooms, admissions, result.pace});
-  if (const auto alarm = parts_->alarm_in) result.due_in = std::min(*alarm, result.due_in.value_or(*alarm));
+  using enum scheduler::AdmissionOutcome;
+  client::EventLoop& loop = parts_->ctx.loop;
+  // For the metrics, the cycle's decisions on Workloads are one attempt.
+  std::optional<Duration> attempt;
+  bool admitted_any = false;
+  Instant step_began = loop.now();
+  const CycleResult result =
+      parts_->scheduler.cycle({loop.wall_time(), step_began}, [&](scheduler::Decisions decisions) {
+        const Instant began = std::exchange(step_began, loop.now());
+        if (decisions.admission && decisions.admission != NothingToTry && decisions.admission != PodsGoFirst)
+          attempt = attempt.value_or(Duration{}) + std::chrono::round<Duration>(step_began - began);
+        admitted_any |= decisions.admission == Admitted;
+        if (decisions.has_writes())
+          loop.post([this, decisions = std::move(decisions)]() mutable { parts_->carry_out(std::move(decisions)); });
+        return true;
+      });
+  if (attempt) metrics::note_admission_attempt(parts_->ctx, admitted_any, *attempt);
   return result;
 }
 

@@ -18,8 +18,7 @@ class EventRenewal {
   // Whether to record an event now: the cause is new, or was last told an interval ago. If so, it counts as told.
   bool is_due(const api::ObjectKey& key, const Name& message, Time now) {
     const auto found = told_.find(key);
-    if (found != told_.end() && now < found->second.at + interval &&
-        api::same_cause(found->second.message.str(), message.str())) {
+    if (found != told_.end() && now < found->second.at + interval && found->second.message == message) {
       return false;
     }
     note(key, message, now);

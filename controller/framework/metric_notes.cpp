@@ -16,11 +16,11 @@ const Name failed = "failed";
 
 }  // namespace
 
-void note_admission_attempt(const ControllerContext& ctx, bool admitted_any, Instant began) {
+void note_admission_attempt(const ControllerContext& ctx, bool admitted_any, Duration took) {
   if (ctx.registry == nullptr) return;
   const LabelValues result{admitted_any ? success : inadmissible};
   ctx.registry->add(kueue::attempts, result);
-  ctx.registry->observe(kueue::attempt_duration, result, between(began, ctx.loop.now()));
+  ctx.registry->observe(kueue::attempt_duration, result, took);
 }
 
 // An edit may be what made the job ask for a Workload, long after its creation.

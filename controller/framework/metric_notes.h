@@ -19,7 +19,7 @@ class Informer;
 namespace berth::controller::metrics {
 
 // A cycle that tried at least one Workload. From the scheduling thread.
-void note_admission_attempt(const ControllerContext& ctx, bool admitted_any, Instant began);
+void note_admission_attempt(const ControllerContext& ctx, bool admitted_any, Duration took);
 
 // The rest is for the I/O thread.
 

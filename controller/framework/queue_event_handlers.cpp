@@ -1,36 +1,27 @@
 #include "controller/framework/queue_event_handlers.h"
 
 #include "lifecycle/workload/informative.h"
-#include "scheduler/admission/admitter.h"
-#include "scheduler/gangs/planned_pods.h"
 
 namespace berth::controller {
 
-QueueEventHandlers::QueueEventHandlers(ControllerContext& ctx, cache::SchedulerCache& nodes)
+QueueEventHandlers::QueueEventHandlers(ControllerContext& ctx, scheduler::Scheduler& scheduler)
     : managed_fields(ctx),
+      queue_kinds(cache::QueueKinds::make<informers::Informer>([&]<typename Object> {
+        const bool is_kueues = Object::kind.api_version == api::Workload::kind.api_version;
+        return informers::Informer<Object>(ctx.informers,
+                                           {.decode = is_kueues ? managed_fields.decoder<Object>() : Object::decode});
+      })),
       namespaces(ctx.informers),
-      flavors(ctx.informers, {.decode = managed_fields.decoder<api::ResourceFlavor>()}),
-      cluster_queues(ctx.informers, {.decode = managed_fields.decoder<api::ClusterQueue>()}),
-      local_queues(ctx.informers, {.decode = managed_fields.decoder<api::LocalQueue>()}),
-      cohorts(ctx.informers, {.decode = managed_fields.decoder<api::Cohort>()}),
-      checks(ctx.informers, {.decode = managed_fields.decoder<api::AdmissionCheck>()}),
-      topologies(ctx.informers, {.decode = managed_fields.decoder<api::Topology>()}),
-      workload_priority_classes(ctx.informers, {.decode = managed_fields.decoder<api::WorkloadPriorityClass>()}),
-      priority_classes(ctx.informers),
-      runtime_classes(ctx.informers),
-      limit_ranges(ctx.informers),
       workloads(ctx.informers, {.stage = stage::workloads, .decode = managed_fields.decoder<api::Workload>()}),
       ctx_(ctx),
-      nodes_(nodes),
-      context_(std::in_place, scheduler::queue_rules(ctx.config)) {
-  const auto follow = [this](auto&... informers) {
-    (informers.on_change([this](const auto& before, const auto& after) {
-      edit([&](cache::QueueState& queues) { queues.update(before, after); });
-    }),
-     ...);
-  };
-  follow(namespaces, flavors, cluster_queues, local_queues, cohorts, checks, topologies, workload_priority_classes,
-         priority_classes, runtime_classes, limit_ranges);
+      scheduler_(scheduler) {
+  cache::QueueKinds::for_each([this]<typename Object> {
+    informer<Object>().on_change([this](const auto& before, const auto& after) {
+      this->edit([&](cache::QueueState& queues) { queues.update(before, after); });
+    });
+  });
+  namespaces.on_change(
+      [this](const auto& before, const auto& after) { follow(scheduler_.update_namespace(before, after)); });
   workloads.on_change([this](const auto& before, const auto& after) {
     if (lifecycle::moves_through_queue(before.get(), after.get())) burst_.note_change(ctx_.loop.now());
     edit_workload((after ? after : before)->meta.key, [&](cache::QueueState& queues) { queues.update(before, after); });
@@ -38,24 +29,17 @@ QueueEventHandlers::QueueEventHandlers(ControllerContext& ctx, cache::SchedulerC
 }
 
 void QueueEventHandlers::edit(const std::function<void(cache::QueueState&)>& change) {
-  cache::StaleStatuses news;
-  {
-    const cache::Context::Editor queues(context_);
-    change(*queues);
-    news = queues->take_stale_statuses();
-    if (queues->is_stirred()) ctx_.wake_scheduler();
-  }
-  announce(news);
+  follow(scheduler_.edit_queues(change));
 }
 
 void QueueEventHandlers::edit_workload(const api::ObjectKey& key,
                                        const std::function<void(cache::QueueState&)>& change) {
-  edit([&](cache::QueueState& queues) {
-    if (!scheduler::moves_room(key, queues, [&] { change(queues); })) return;
-    const cache::SchedulerCache::Editor nodes(nodes_);
-    scheduler::sync_placeholders(key, queues, *nodes, ctx_.loop.wall_time());
-    ctx_.wake_scheduler();
-  });
+  follow(scheduler_.edit_workload(key, ctx_.loop.wall_time(), change));
+}
+
+void QueueEventHandlers::follow(const scheduler::Scheduler::Changed& changed) {
+  if (changed.needs_cycle) ctx_.wake_scheduler();
+  announce(changed.stale);
 }
 
 const api::Workload* QueueEventHandlers::as_decided(const api::Workload* stored) const {

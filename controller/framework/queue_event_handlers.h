@@ -4,12 +4,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cache/context.h"
-#include "cache/nodes/scheduler_cache.h"
 #include "controller/framework/burst.h"
 #include "controller/framework/controller_context.h"
 #include "controller/framework/managed_fields.h"
 #include "informers/informer.h"
+#include "scheduler/scheduler.h"
 
 namespace berth::controller {
 
@@ -24,16 +23,20 @@ inline constexpr int jobs = 2;
 // `context`.
 class QueueEventHandlers {
  public:
-  QueueEventHandlers(ControllerContext& ctx, cache::SchedulerCache& nodes);
+  QueueEventHandlers(ControllerContext& ctx, scheduler::Scheduler& scheduler);
 
-  cache::Context& context() { return context_; }
+  cache::Context& context() { return scheduler_.context(); }
+  scheduler::Scheduler& scheduler() { return scheduler_; }
   const Burst& burst() const { return burst_; }
 
-  // Runs `change` under the lock, and announces the news.
+  // Runs `change` under the lock, and follows it.
   void edit(const std::function<void(cache::QueueState&)>& change) EXCLUDES(cache::ContextRank::lock);
-  // The same, and opens or closes the Workload's room to match.
+  // The same, and opens or closes the Workload's gang to match.
   void edit_workload(const api::ObjectKey& key, const std::function<void(cache::QueueState&)>& change)
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
+
+  // Wakes the scheduler and tells the listeners, as the change calls for.
+  void follow(const scheduler::Scheduler::Changed& changed);
 
   // Listeners are called with no lock held.
   void on_news(std::function<void(const cache::StaleStatuses&)> listener) { listeners_.push_back(std::move(listener)); }
@@ -49,23 +52,26 @@ class QueueEventHandlers {
   }
 
   ManagedFieldsUpdater managed_fields;
+  cache::QueueKinds::Tuple<informers::Informer> queue_kinds;
   informers::Informer<api::Namespace> namespaces;
-  informers::Informer<api::ResourceFlavor> flavors;
-  informers::Informer<api::ClusterQueue> cluster_queues;
-  informers::Informer<api::LocalQueue> local_queues;
-  informers::Informer<api::Cohort> cohorts;
-  informers::Informer<api::AdmissionCheck> checks;
-  informers::Informer<api::Topology> topologies;
-  informers::Informer<api::WorkloadPriorityClass> workload_priority_classes;
-  informers::Informer<api::PriorityClass> priority_classes;
-  informers::Informer<api::RuntimeClass> runtime_classes;
-  informers::Informer<api::LimitRange> limit_ranges;
+  informers::Informer<api::ResourceFlavor>& flavors = informer<api::ResourceFlavor>();
+  informers::Informer<api::ClusterQueue>& cluster_queues = informer<api::ClusterQueue>();
+  informers::Informer<api::LocalQueue>& local_queues = informer<api::LocalQueue>();
+  informers::Informer<api::Cohort>& cohorts = informer<api::Cohort>();
+  informers::Informer<api::AdmissionCheck>& checks = informer<api::AdmissionCheck>();
+  informers::Informer<api::Topology>& topologies = informer<api::Topology>();
+  informers::Informer<api::WorkloadPriorityClass>& workload_priority_classes = informer<api::WorkloadPriorityClass>();
+  informers::Informer<api::PriorityClass>& priority_classes = informer<api::PriorityClass>();
   informers::Informer<api::Workload> workloads;
 
  private:
+  template <typename Object>
+  informers::Informer<Object>& informer() {
+    return std::get<informers::Informer<Object>>(queue_kinds);
+  }
+
   ControllerContext& ctx_;
-  cache::SchedulerCache& nodes_;
-  cache::Context context_;
+  scheduler::Scheduler& scheduler_;
   Burst burst_;
   std::vector<std::function<void(const cache::StaleStatuses&)>> listeners_;
   std::unordered_map<api::ObjectKey, cache::Ptr<api::Workload>> unstored_;

@@ -8,23 +8,11 @@
 #include <stop_token>
 
 #include "base/time.h"
+#include "scheduler/framework/decisions.h"
 
 namespace berth::controller {
 
-struct CycleResult {
-  enum class Pace : std::uint8_t {
-    // The cycle made progress: run the next at once.
-    KeepGoing,
-    // The cycle made no progress, but has something to retry: wait, twice as long each time.
-    SlowDown,
-    // Nothing to retry: sleep until woken.
-    Idle,
-  };
-
-  Pace pace = Pace::Idle;
-  // When something falls due by the clock alone. No wait lasts longer.
-  std::optional<Duration> due_in;
-};
+using scheduler::CycleResult;
 
 // What the loop waits on. Tests put a fake clock here.
 class Sleeper {

@@ -42,7 +42,8 @@ struct Holding {
 
 }  // namespace
 
-void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, SeriesSet& series_set) {
+void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, const scheduler::HoldLedger& holds,
+               SeriesSet& series_set) {
   std::unordered_map<Name, Holding> holdings;
   for (const auto& [key, gang] : nodes.gangs().all()) {
     const cache::WorkloadInfo* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
@@ -57,7 +58,9 @@ void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, S
     }
   }
   std::set<cache::NodeId> kept;
-  for (const cache::PodPlacement& placement : nodes.kept_room()) kept.insert(placement.node);
+  for (const scheduler::Hold& hold : holds.all(scheduler::HoldKind::Starved)) {
+    for (const cache::PodPlacement& nominee : hold.nominees) kept.insert(nominee.node);
+  }
   series_set.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
 }
 

@@ -3,11 +3,13 @@
 #include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
 #include "controller/metrics/series_set.h"
+#include "scheduler/holds/hold_ledger.h"
 
 namespace berth::controller::metrics {
 
 // The room that is held or missing, by ClusterQueue, and the room that is kept.
-void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, SeriesSet& series_set);
+void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, const scheduler::HoldLedger& holds,
+               SeriesSet& series_set);
 
 // Sets every reason for which a pod can be pending to zero.
 void clear_pending_pods(SeriesSet& series_set);

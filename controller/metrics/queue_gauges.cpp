@@ -58,12 +58,13 @@ class Reader {
     std::unordered_set<const QuotaNode*> roots;
     for (const auto& [key, queue] : catalog_.cluster_queues) {
       read(*queue);
-      roots.insert(queues_.quota().root_of(key.name));
+      roots.insert(queues_.quota().current().root_of(key.name));
     }
     for (const auto& [key, queue] : catalog_.local_queues) {
       if (is_exposed(*queue, config_.metrics)) read(*queue);
     }
-    for (const auto& [key, cohort] : catalog_.cohorts) roots.insert(&queues_.quota().cohort(key.name)->root());
+    for (const auto& [key, cohort] : catalog_.cohorts)
+      roots.insert(&queues_.quota().current().cohort(key.name)->root());
     for (const QuotaNode* root : roots) {
       if (root->is_cohort && !root->cyclic) read_subtree(*root);
     }
@@ -101,7 +102,7 @@ class Reader {
 
   void read(const api::ClusterQueue& queue) {
     const Name& name = queue.meta.key.name;
-    const QueueCounts& tally = queues_.cluster_queue_counts(name);
+    const QueueCounts& tally = queues_.quota().cluster_queue_counts(name);
     const Backlog& backlog = by_cluster_queue_[name];
     series_set_.set(kueue::pending.cluster, {name, active}, backlog.in_line);
     series_set_.set(kueue::pending.cluster, {name, inadmissible_status}, tally.pending - backlog.in_line);
@@ -114,7 +115,7 @@ class Reader {
     const char* status = queues_.active_condition(name)->active ? "active" : "pending";
     series_set_.set(kueue::queue_status, {name, queue.meta.deleted ? "terminating" : status}, 1);
 
-    const QuotaNode& node = *queues_.quota().queue(name);
+    const QuotaNode& node = *queues_.quota().current().queue(name);
     const Name root = node.root().is_cohort && !node.root().cyclic ? node.root().name : Name();
     series_set_.set(kueue::queue_info, {name, queue.spec.cohort, root}, 1);
     if (!config_.metrics.cluster_queue_resources) return;
@@ -159,7 +160,8 @@ class Reader {
     read_rows(kueue::local_reservation, queue.meta.key, status.reservation);
     read_rows(kueue::local_usage, queue.meta.key, status.usage);
     if (config_.admission_fair_sharing) {
-      series_set_.set(kueue::past_usage, {name, ns, queue.spec.cluster_queue}, queues_.past_usage(queue.meta.key));
+      series_set_.set(kueue::past_usage, {name, ns, queue.spec.cluster_queue},
+                      queues_.fair_sharing().past_usage(queue.meta.key));
     }
   }
 
@@ -173,7 +175,7 @@ class Reader {
 
   // Returns the admitted Workloads and the reservations below the node. As in Kueue, amounts of zero are left out.
   QueueCounts read_subtree(const QuotaNode& node) {
-    if (!node.is_cohort) return queues_.cluster_queue_counts(node.name);
+    if (!node.is_cohort) return queues_.quota().cluster_queue_counts(node.name);
     QueueCounts sum;
     for (const QuotaNode* child : node.children) {
       const QueueCounts part = read_subtree(*child);

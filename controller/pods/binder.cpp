@@ -7,7 +7,7 @@
 
 #include "controller/framework/metric_notes.h"
 #include "controller/pods/requests.h"
-#include "scheduler/pods/batch.h"
+#include "scheduler/pods/pod_scheduler.h"
 
 namespace berth::controller::pods {
 namespace {
@@ -137,9 +137,11 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
 }
 
 void Binder::tell_failure(const BindAttempt& attempt, std::string_view why) {
-  condition_writer_.report({.pod = attempt.binding.pod,
-                            .reason = scheduler::waiting_reason::error,
-                            .message = fmt::format("Binding to node {} failed: {}", attempt.binding.node.str(), why)});
+  condition_writer_.report(
+      {.pod = attempt.binding.pod,
+       .reason = scheduler::waiting_reason::error,
+       .why = cache::reason_for(
+           {.kind = cache::Cause::Kind::BindingFailed, .subject = attempt.binding.node, .detail = why})});
 }
 
 void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {

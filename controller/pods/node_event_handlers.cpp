@@ -5,46 +5,31 @@ namespace berth::controller::pods {
 using cache::NodeState;
 using informers::Informer;
 
-template <typename T>
-void NodeEventHandlers::fill_catalog_from(Informer<T> informer) {
-  informer.on_change([this](const Informer<T>::Ptr& before, const Informer<T>::Ptr& after) {
-    edit([&](NodeState& state) { state.set_object((after ? after : before)->meta.key, after); });
-  });
-}
-
-// An Informer is only a handle: its store and handlers stay with the set.
-template <typename... Each>
-void NodeEventHandlers::fill_catalog_with() {
-  (fill_catalog_from(Informer<Each>(ctx_.informers)), ...);
-}
-
-NodeEventHandlers::NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache,
-                                     Informer<api::Namespace>& namespaces)
+NodeEventHandlers::NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache)
     : nodes(ctx.informers),
       // The longest list, and one that no other needs before its own.
       pods(ctx.informers, {.field_selector = "status.phase!=Succeeded,status.phase!=Failed", .stage = std::nullopt}),
-      claims(ctx.informers),
-      volumes(ctx.informers),
+      placement_kinds(cache::PlacementKinds::make<Informer>([&]<typename Object> {
+        // Without the right to list ResourceQuotas, as under older RBAC, Berth still starts.
+        const bool is_optional = std::is_same_v<Object, api::ResourceQuota>;
+        return Informer<Object>(ctx.informers,
+                                {.need = is_optional ? informers::Need::Optional : informers::Need::Required});
+      })),
       ctx_(ctx),
       cache_(cache) {
   nodes.on_change([this](const auto& before, const auto& after) {
     edit([&](NodeState& state) { after ? state.set_node(after) : state.remove_node(before->meta.key.name); });
   });
-  namespaces.on_change([this](const auto& before, const auto& after) {
-    edit([&](NodeState& state) {
-      state.set_namespace((after ? after : before)->meta.key.name, after ? after->meta.labels : api::Labels());
-    });
-  });
+
   pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
     if (before && after && cache::NamespaceUsage::counts_alike(*before, *after)) return;
     edit([&](NodeState& state) { state.count_pod(before.get(), after.get()); });
   });
-  fill_catalog_from(claims);
-  fill_catalog_from(volumes);
-  fill_catalog_with<api::StorageClass, api::CsiNode, api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment,
-                    api::Service, api::PodDisruptionBudget>();
-  // An image that is newer than its RBAC still starts.
-  fill_catalog_from(Informer<api::ResourceQuota>(ctx.informers, {.need = informers::Need::Optional}));
+  cache::PlacementKinds::for_each([this]<typename Object> {
+    informer<Object>().on_change([this](const auto& before, const auto& after) {
+      this->edit([&](NodeState& state) { state.set_object((after ? after : before)->meta.key, after); });
+    });
+  });
 }
 
 api::PodPtr NodeEventHandlers::latest(const api::Pod& pod) const {

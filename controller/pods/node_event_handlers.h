@@ -10,8 +10,7 @@ namespace berth::controller::pods {
 // Like everything in this folder that does not say otherwise, it belongs to the I/O thread.
 class NodeEventHandlers {
  public:
-  NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache,
-                    informers::Informer<api::Namespace>& namespaces);
+  NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache);
   NodeEventHandlers(const NodeEventHandlers&) = delete;
   NodeEventHandlers& operator=(const NodeEventHandlers&) = delete;
 
@@ -22,7 +21,7 @@ class NodeEventHandlers {
     {
       const cache::SchedulerCache::Editor state(cache_);
       change(*state);
-      wanted = state->wants_cycle();
+      wanted = state->needs_cycle();
     }
     if (wanted) ctx_.wake_scheduler();
   }
@@ -35,14 +34,15 @@ class NodeEventHandlers {
 
   informers::Informer<api::Node> nodes;
   informers::Informer<api::Pod> pods;
-  informers::Informer<api::PersistentVolumeClaim> claims;
-  informers::Informer<api::PersistentVolume> volumes;
+  cache::PlacementKinds::Tuple<informers::Informer> placement_kinds;
+  informers::Informer<api::PersistentVolumeClaim>& claims = informer<api::PersistentVolumeClaim>();
+  informers::Informer<api::PersistentVolume>& volumes = informer<api::PersistentVolume>();
 
  private:
-  template <typename T>
-  void fill_catalog_from(informers::Informer<T> informer);
-  template <typename... Each>
-  void fill_catalog_with();
+  template <typename Object>
+  informers::Informer<Object>& informer() {
+    return std::get<informers::Informer<Object>>(placement_kinds);
+  }
 
   ControllerContext& ctx_;
   cache::SchedulerCache& cache_;

@@ -14,31 +14,14 @@ using scheduler::PendingPod;
 
 constexpr int reporting_workers = 8;
 
-std::vector<std::string_view> sorted_words(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_of(" ,."));
-    text.remove_prefix(std::min(text.size(), word.size() + 1));
-    const bool is_amount = word.empty() || (word.front() >= '0' && word.front() <= '9');
-    if (!is_amount) words.push_back(word);
-  }
-  std::ranges::sort(words);
-  return words;
-}
-
-// As api::same_cause, but in any order, since a pod's reasons are sorted by their counts.
-bool same_reasons(std::string_view left, std::string_view right) {
-  return left == right || sorted_words(left) == sorted_words(right);
-}
-
 bool says_the_same(const PendingPod& left, const PendingPod& right) {
   return left.pod->meta.uid == right.pod->meta.uid && left.reason == right.reason &&
-         left.nominated_node == right.nominated_node && same_reasons(left.message, right.message);
+         left.nominated_node == right.nominated_node && left.why->is_same_as(*right.why);
 }
 
 bool shows(const api::Pod& pod, const PendingPod& notice) {
   return pod.waiting_reason.str() == notice.reason && pod.nominated_node == notice.nominated_node &&
-         same_reasons(pod.waiting_message.str(), notice.message);
+         notice.why->is_stated_by(pod.waiting_message.str());
 }
 
 }  // namespace
@@ -56,11 +39,14 @@ PodConditionWriter::PodConditionWriter(ControllerContext& ctx, NodeEventHandlers
 void PodConditionWriter::report(PendingPod notice, Duration patience) {
   const api::ObjectKey key = notice.pod->meta.key;
   if (const auto known = reports_.find(key); known != reports_.end() && says_the_same(known->second.notice, notice)) {
-    known->second.notice = std::move(notice);
+    known->second.latest = std::move(notice.why);
     return;
   }
   const Instant now = ctx_.loop.now();
-  reports_[key] = {.notice = std::move(notice), .not_before = now + patience, .renew_at = now + EventRenewal::interval};
+  reports_[key] = {.latest = notice.why,
+                   .notice = std::move(notice),
+                   .not_before = now + patience,
+                   .renew_at = now + EventRenewal::interval};
   reconciler_.add(key);
 }
 
@@ -78,6 +64,7 @@ ReconcileResult PodConditionWriter::reconcile(const api::ObjectKey& key) {
   if (now < report.not_before) return {.again_after = std::chrono::ceil<Duration>(report.not_before - now)};
   if (!shows(*pod, report.notice)) {
     report.event_owed = true;
+    report.notice.why = report.latest;
     return {.call = ApiCall{.request = requests::mark_waiting(*pod, report.notice, ctx_.loop.wall_time()),
                             .basis = pod->meta.resource_version}};
   }
@@ -93,7 +80,7 @@ void PodConditionWriter::record_event(Report& report) {
                       .type = Event::Type::Warning,
                       .reason = "FailedScheduling",
                       .action = "Scheduling",
-                      .note = report.notice.message});
+                      .note = report.latest->message()});
 }
 
 }  // namespace berth::controller::pods

@@ -21,6 +21,9 @@ class PodConditionWriter {
 
  private:
   struct Report {
+    // The same cause as the notice's, with the latest amounts.
+    cache::PendingReasonPtr latest;
+    // What the pod's status says, or is to say.
     scheduler::PendingPod notice;
     Instant not_before;
     Instant renew_at;

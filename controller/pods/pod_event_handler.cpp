@@ -110,8 +110,9 @@ void PodEventHandler::offer(const api::PodPtr& pod) {
   if (std::string why = why_withheld(*pod); !why.empty()) {
     handlers_.edit([&](NodeState& state) { state.withhold(key); });
     held_back_.insert(key);
-    condition_writer_.report({.pod = pod, .reason = scheduler::waiting_reason::admission, .message = std::move(why)},
-                             patience_with_owner);
+    condition_writer_.report(
+        {.pod = pod, .reason = scheduler::waiting_reason::admission, .why = cache::reason_for(cache::quoted(why))},
+        patience_with_owner);
     return;
   }
   if (held_back_.erase(key) > 0) condition_writer_.withdraw(key);

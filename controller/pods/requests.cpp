@@ -65,7 +65,8 @@ client::Request ungate_to_node(const api::Pod& pod, const api::Node* node) {
 }
 
 client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& notice, Time now) {
-  json condition{{"type", "PodScheduled"}, {"status", "False"}, {"reason", notice.reason}, {"message", notice.message}};
+  json condition{
+      {"type", "PodScheduled"}, {"status", "False"}, {"reason", notice.reason}, {"message", notice.why->message()}};
   if (pod.waiting_reason.empty()) condition["lastTransitionTime"] = format_time(now);
   json body;
   body["metadata"]["resourceVersion"] = pod.meta.resource_version;

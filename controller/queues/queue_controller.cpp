@@ -31,7 +31,7 @@ bool any_in(const Table& table, Test test) {
 // The kinds that have one of these are kept by a finalizer while it is true.
 
 bool is_in_use(const api::ClusterQueue& queue, const QueueState& queues) {
-  return queues.cluster_queue_counts(queue.meta.key.name).reserving > 0;
+  return queues.quota().cluster_queue_counts(queue.meta.key.name).reserving > 0;
 }
 
 bool is_in_use(const api::ResourceFlavor& flavor, const QueueState& queues) {
@@ -200,7 +200,7 @@ void QueueController::follow(const cache::StaleStatuses& news) {
   if (handlers_.cohorts.size() == 0) return;
   const cache::Context::View queues(handlers_.context());
   for (const Name& name : news.cluster_queues) {
-    const cache::QuotaNode* node = queues->quota().queue(name);
+    const cache::QuotaNode* node = queues->quota().current().queue(name);
     while (node != nullptr && (node = node->parent) != nullptr) cohorts_.enqueue({.name = node->name});
   }
 }
@@ -214,7 +214,7 @@ void QueueController::enqueue_trees() {
 ReconcileResult QueueController::sample_usage(const ObjectKey& local_queue) {
   const Time now = ctx_.loop.wall_time();
   std::optional<Time> next;
-  handlers_.edit([&](QueueState& queues) { next = queues.sample_usage(local_queue, now); });
+  handlers_.edit([&](QueueState& queues) { next = queues.fair_sharing().sample(local_queue, now); });
   return {.again_after = next.transform([&](Time due) { return due - now; })};
 }
 

@@ -6,9 +6,9 @@
 
 namespace berth::controller::metrics {
 
-QueueWatch::QueueWatch(ControllerContext& ctx, QueueEventHandlers& handlers, const cache::SchedulerCache& nodes,
+QueueWatch::QueueWatch(ControllerContext& ctx, QueueEventHandlers& handlers,
                        informers::Informer<api::GatedPod>& gated_pods)
-    : ctx_(ctx), handlers_(handlers), nodes_(nodes), counters_(ctx.config.metrics) {
+    : ctx_(ctx), handlers_(handlers), counters_(ctx.config.metrics) {
   if (ctx.registry == nullptr) return;
   const auto follow = [this](const auto& before, const auto& after) { counters_.update(before.get(), after.get()); };
   handlers.cluster_queues.on_change(follow);
@@ -39,8 +39,8 @@ void QueueWatch::collect(SeriesSet& series_set) const {
   read_queues(*queues, workloads, ctx_.config, series_set);
   // A standby plans no room.
   if (!ctx_.may_act()) return;
-  const cache::SchedulerCache::View nodes(nodes_);
-  read_room(*queues, *nodes, series_set);
+  const cache::SchedulerCache::View nodes(handlers_.scheduler().cache());
+  read_room(*queues, *nodes, handlers_.scheduler().holds(), series_set);
 }
 
 }  // namespace berth::controller::metrics

@@ -9,8 +9,7 @@ namespace berth::controller::metrics {
 // counts what happens, so each transition is counted by one replica. Does nothing without a Registry.
 class QueueWatch {
  public:
-  QueueWatch(ControllerContext& ctx, QueueEventHandlers& handlers, const cache::SchedulerCache& nodes,
-             informers::Informer<api::GatedPod>& gated_pods);
+  QueueWatch(ControllerContext& ctx, QueueEventHandlers& handlers, informers::Informer<api::GatedPod>& gated_pods);
   QueueWatch(const QueueWatch&) = delete;
   QueueWatch& operator=(const QueueWatch&) = delete;
 
@@ -22,7 +21,6 @@ class QueueWatch {
 
   ControllerContext& ctx_;
   QueueEventHandlers& handlers_;
-  const cache::SchedulerCache& nodes_;
   QueueCounters counters_;
 };
 

@@ -160,9 +160,6 @@ void WorkloadController::follow_refusals(const api::Workload& before, const api:
 
 void WorkloadController::follow_news(const cache::StaleStatuses& news) {
   for (const ObjectKey& key : news.workloads) add_by_urgency(key);
-  for (const auto& [key, reason, message] : news.warnings) {
-    if (const WorkloadPtr workload = handlers_.workloads.get(key)) warn(*workload, reason, message);
-  }
 }
 
 // What holds quota goes first, since others wait for its start or its end.

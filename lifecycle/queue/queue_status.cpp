@@ -99,7 +99,7 @@ void add_up(const cache::QuotaNode& node, const cache::QueueState& queues, Queue
   for (const cache::QuotaNode* child : node.children) add_up(*child, queues, sum, rows);
   if (node.is_cohort) return;
   add_rows(rows, queues.catalog().cluster_queues.named(node.name)->spec.groups);
-  const QueueCounts& part = queues.cluster_queue_counts(node.name);
+  const QueueCounts& part = queues.quota().cluster_queue_counts(node.name);
   sum.pending += part.pending;
   sum.reserving += part.reserving;
   sum.admitted += part.admitted;
@@ -118,11 +118,12 @@ api::QueueStatus with_share(api::QueueStatus status, const cache::QuotaNode& nod
 api::QueueStatus status_of(const api::ClusterQueue& queue, const cache::QueueState& queues,
                            const config::Configuration& config, Time now) {
   const Name& name = queue.meta.key.name;
-  const cache::QuotaNode& node = *queues.quota().queue(name);
+  const cache::QuotaNode& node = *queues.quota().current().queue(name);
   std::vector<FlavorUsage> rows;
   add_rows(rows, queue.spec.groups);
-  return with_share(compose(queue, *queues.active_condition(name), queues.cluster_queue_counts(name), rows, &node, now),
-                    node, config);
+  return with_share(
+      compose(queue, *queues.active_condition(name), queues.quota().cluster_queue_counts(name), rows, &node, now), node,
+      config);
 }
 
 api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState& queues,
@@ -132,13 +133,13 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
   if (target != nullptr) add_rows(rows, target->spec.groups);
   api::QueueStatus status =
       compose(queue, active_condition_of(queue, queues.active_condition(queue.spec.cluster_queue)),
-              queues.local_queue_counts(queue.meta.key), rows, nullptr, now);
+              queues.quota().local_queue_counts(queue.meta.key), rows, nullptr, now);
   // The quota of the LocalQueue's Workloads went with the ClusterQueue.
   if (target == nullptr) status.reserving = status.admitted = 0;
   // The stored usage history stays while the LocalQueue is not sampled, or a sample changes nothing.
   status.weighted_share = queue.status.weighted_share;
   status.consumption = queue.status.consumption;
-  auto latest = queues.consumption(queue.meta.key);
+  auto latest = queues.fair_sharing().consumption(queue.meta.key);
   if (latest && config.admission_fair_sharing.value().half_life > Duration{}) list_unused(*latest, rows);
   if (latest && (!status.consumption || status.consumption->resources != latest->resources)) {
     status.weighted_share = 0;
@@ -149,7 +150,7 @@ api::QueueStatus status_of(const api::LocalQueue& queue, const cache::QueueState
 
 api::QueueStatus status_of(const api::Cohort& cohort, const cache::QueueState& queues,
                            const config::Configuration& config, Time now) {
-  const cache::QuotaNode& node = *queues.quota().cohort(cohort.meta.key.name);
+  const cache::QuotaNode& node = *queues.quota().current().cohort(cohort.meta.key.name);
   QueueCounts tally;
   std::vector<FlavorUsage> rows;
   add_rows(rows, cohort.spec.groups);

@@ -416,7 +416,7 @@ class StatusBuilder {
     if (in_.entry.accounting.queued && !in_.entry.pending_reason && status() == workload_.status) return;
     follow_job();
     sync_checks();
-    if (in_.entry.pending_reason) state_cause(in_.entry.pending_reason->and_that(in_.entry.start_estimate.str()));
+    if (in_.entry.pending_reason) state_cause(in_.entry.pending_reason->with(in_.entry.start_estimate));
   }
 
   void requeue_if_due() {
@@ -443,15 +443,16 @@ class StatusBuilder {
     notify("AdmissionGateCleared", "The admission gates are cleared");
   }
 
-  void state_cause(const cache::PendingReason& wait) {
+  void state_cause(const cache::PendingReason& pending) {
+    const Name& why = pending.condition_reason();
     const api::Condition* stated = conditions().if_false(condition::quota_reserved);
-    if (stated != nullptr && stated->reason == wait.reason && stated->observed_generation == stamp_.generation) {
-      if (api::same_cause(stated->message.str(), wait.message.str())) return;
-      out_.restatement_due = !in_.may_restate && wait.reason == reason::pending;
+    if (stated != nullptr && stated->reason == why && stated->observed_generation == stamp_.generation) {
+      if (pending.is_stated_by(stated->message.str())) return;
+      out_.restatement_due = !in_.may_restate && why == reason::pending;
       if (out_.restatement_due) return;
     }
-    set(condition::quota_reserved, false, wait.reason, wait.message.str());
-    if (in_.entry.demand && wait.reason == reason::pending) status().resource_requests = requests_of(*in_.entry.demand);
+    set(condition::quota_reserved, false, why, pending.message());
+    if (in_.entry.demand && why == reason::pending) status().resource_requests = requests_of(*in_.entry.demand);
   }
 
   std::vector<api::PodSetRequest> requests_of(const cache::Demand& demand) const {

@@ -1,7 +1,5 @@
 #include "scheduler/admission/assign.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -46,22 +44,22 @@ bool is_content(const api::Fungibility& fungibility, const Assignment& free) {
 }
 
 // Any queue's Workloads may evict unqueued pods of a lower priority than their own pods'.
-bool may_preempt_pods(const AdmissionContext& context, const cache::NodeState& nodes) {
-  return nodes.cluster().has_unqueued_below(lowest_pod_priority(context));
+bool may_preempt_pods(const AdmissionContext& context) {
+  return context.nodes.cluster().has_unqueued_below(lowest_pod_priority(context));
 }
 
-// It waits for whatever could let it start, with victims or without.
+// The Workload waits for whatever could let it start, with victims or without.
 cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
-  free.events |= evicting.events;
-  free.events_if_victims = evicting.events_if_victims;
-  free.retry_at = evicting.retry_at;
-  free.on_any_quota_freed = evicting.on_any_quota_freed;
-  free.may_preempt = true;
-  if (!evicting.remark.empty()) {
-    free.remark = evicting.remark;
-    free.hold_owner.reset();
+  free.hints.events |= evicting.hints.events;
+  free.hints.events_if_victims = evicting.hints.events_if_victims;
+  free.hints.retry_at = evicting.hints.retry_at;
+  free.hints.on_any_quota_freed = evicting.hints.on_any_quota_freed;
+  free.hints.may_preempt = true;
+  std::ranges::move(evicting.hints.capacity, std::back_inserter(free.hints.capacity));
+  if (!evicting.reason.remarks.empty()) {
+    free.reason.remarks = std::move(evicting.reason.remarks);
+    free.hints.hold_owner.reset();
   }
-  std::ranges::move(evicting.capacity_hints, std::back_inserter(free.capacity_hints));
   return free;
 }
 
@@ -70,7 +68,7 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
   const api::Fungibility fungibility = fungibility_of(context);
   if (!context.may_preempt) return free;
   if (!context.queue().spec.preemption.allows_any() &&
-      (free.assignment || query.nodes == nullptr || !may_preempt_pods(context, *query.nodes)))
+      (free.assignment || !query.on_nodes || !may_preempt_pods(context)))
     return free;
   if (free.assignment && is_content(fungibility, *free.assignment)) return free;
 
@@ -82,38 +80,37 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
   }
   if (!evicting.assignment) return free;
   if (fungibility.avoid_preemption && evicting.assignment->borrow_level >= free.assignment->borrow_level) return free;
-  evicting.inadmissible.reason = {api::reason::pending, "The flavor that its ClusterQueue prefers is in use"};
+  evicting.inadmissible.reason.cause = {.kind = cache::Cause::Kind::PreferredFlavorInUse};
   return evicting;
 }
 
 // Victims are on their way for these flavors and this size, so only a start at once is better.
-AssignmentResult renew_claim(const AdmissionContext& context, cache::NodeState* nodes) {
-  const api::Admission& claimed = context.entry.nomination->admission;
+AssignmentResult renew_nomination(const AdmissionContext& context, bool on_nodes) {
+  const api::Admission& nominated = *context.entry.nomination;
   std::vector<std::int32_t> counts;
-  for (const api::PodSetAssignment& assignment : claimed.pod_sets) counts.push_back(assignment.count);
-  AssignmentResult renewed = attempt(context, {.counts = counts, .nodes = nodes, .pinned = &claimed});
+  for (const api::PodSetAssignment& assignment : nominated.pod_sets) counts.push_back(assignment.count);
+  AssignmentResult renewed = attempt(context, {.counts = counts, .on_nodes = on_nodes, .pinned = &nominated});
   if (!renewed.assignment || renewed.can_start()) return renewed;
-  AssignmentResult free = search_flavors(context, {.counts = counts, .nodes = nodes});
+  AssignmentResult free = search_flavors(context, {.counts = counts, .on_nodes = on_nodes});
   return free.assignment && is_content(fungibility_of(context), *free.assignment) ? free : renewed;
 }
 
 }  // namespace
 
-AssignmentResult assign(const AdmissionContext& context, cache::NodeState* nodes) {
+AssignmentResult assign(const AdmissionContext& context, bool on_nodes) {
   if (context.entry.nomination) {
-    if (AssignmentResult renewed = renew_claim(context, nodes); renewed.assignment) return renewed;
+    if (AssignmentResult renewed = renew_nomination(context, on_nodes); renewed.assignment) return renewed;
   }
   const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
   const auto without = [&](std::int64_t dropped) {
-    return attempt(context, {.counts = sizes.without(dropped), .nodes = nodes});
+    return attempt(context, {.counts = sizes.without(dropped), .on_nodes = on_nodes});
   };
   AssignmentResult best = without(0);
   if (best.assignment || sizes.total_spare() == 0) return best;
 
   best = without(sizes.total_spare());
   if (!best.assignment) {
-    Name& message = best.inadmissible.reason.message;
-    message = fmt::format("{}, even with the fewest pods that it allows", message.str());
+    best.inadmissible.reason.cause.kind = cache::Cause::Kind::NoFlavorForFewestPods;
     return best;
   }
   std::int64_t too_few = 0;
@@ -149,12 +146,12 @@ std::vector<std::int32_t> fewest_pods(const AdmissionContext& context) {
   return sizes.without(sizes.total_spare());
 }
 
-std::optional<Name> why_it_never_fits(const AdmissionContext& context, cache::NodeState& nodes) {
+std::optional<cache::Cause> why_it_never_fits(const AdmissionContext& context) {
   const std::vector<std::int32_t> counts = fewest_pods(context);
   const AssignmentResult result =
-      search_flavors(context, {.scope = QuotaScope::OnEmptyNodes, .counts = counts, .nodes = &nodes});
-  if (result.assignment || result.inadmissible.events.empty()) return std::nullopt;
-  return result.inadmissible.reason.message;
+      search_flavors(context, {.scope = QuotaScope::OnEmptyNodes, .counts = counts, .on_nodes = true});
+  if (result.assignment || result.inadmissible.hints.events.empty()) return std::nullopt;
+  return result.inadmissible.reason.cause;
 }
 
 std::optional<Time> start_if_admitted(const AdmissionContext& context) {

@@ -1,18 +1,17 @@
 #include "scheduler/admission/backfill_check.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/framework/capacity.h"
+#include "scheduler/holds/hold_ledger.h"
 
 namespace berth::scheduler {
 namespace {
 
-// Empty if it has no time limit, or its start is not known.
+// Empty if the Workload has no time limit, or its start is not known.
 std::optional<Time> end_if_admitted(const AdmissionContext& context) {
   const std::optional<Duration> left = context.entry.workload->time_left();
   const std::optional<Time> start = left ? start_if_admitted(context) : std::nullopt;
@@ -21,68 +20,73 @@ std::optional<Time> end_if_admitted(const AdmissionContext& context) {
 
 }  // namespace
 
-// A preemptor has its room already.
-BackfillCheck::BackfillCheck(const AdmissionContext& context, const StarvationPolicy& reservations, const Booking* head)
+BackfillCheck::BackfillCheck(const AdmissionContext& context, const StarvationPolicy& starvation, const Hold* head)
     : context_(context) {
-  if (!context.entry.nomination) bookings_ = reservations.binding_on(context);
-  const std::optional<Time> end = end_if_admitted(context);
-  const auto ends_before = [&](const Booking* booking) { return end && booking->start && *end <= *booking->start; };
-  std::erase_if(bookings_, ends_before);
-  spares_kept_room_ = bookings_.size() == reservations.size();
-  if (head != nullptr && !ends_before(head)) head_ = head;
-  if (head_ != nullptr && std::ranges::count(bookings_, head) == 0) bookings_.push_back(head);
+  Contender contender = starvation.contender(context);
+  contender.end = end_if_admitted(context);
+  if (head != nullptr) contender.passes = head->owner;
+  holds_ = context.holds.binding(HoldKind::Starved, contender);
+  respects_all_starved_ = holds_.size() == context.holds.count(HoldKind::Starved);
+  if (head == nullptr || !binds(*head, contender)) return;
+  head_ = head;
+  if (head->kind != HoldKind::Starved) holds_.push_back(head);
 }
 
-AssignmentResult BackfillCheck::apply(AssignmentResult result, cache::NodeState* nodes) const {
-  if (bookings_.empty() || !result.can_start()) return result;
+AssignmentResult BackfillCheck::apply(AssignmentResult result, bool on_nodes) const {
+  if (holds_.empty() || !result.can_start()) return result;
   const AdmissionContext::Spare spare = spare_quota();
-  AdmissionContext deferring = context_;
-  deferring.may_preempt = false;
-  deferring.spare = &spare;
-  std::optional<cache::Nominations> booked;
-  if (nodes != nullptr) {
-    booked.emplace(nodes->cluster());
-    for (const Booking* booking : bookings_) booked->add(booking->nominees);
-  }
-  AssignmentResult beside = assign(deferring, nodes);
-  if (!beside.assignment) explain(beside.inadmissible, first_in_the_way_of(result.assignment.value(), nodes));
+  AdmissionContext beside_holds = context_;
+  beside_holds.may_preempt = false;
+  beside_holds.spare = &spare;
+  HoldsInForce in_force(context_.nodes.cluster());
+  for (const Hold* hold : on_nodes ? holds_ : std::span<const Hold* const>()) in_force.add(hold->nominees);
+  AssignmentResult beside = assign(beside_holds, on_nodes);
+  if (beside.assignment) return beside;
+
+  // The remark gives no time, or every waiting Workload's status would be written again whenever that changed.
+  using enum cache::Cause::Kind;
+  const Hold& hold = first_in_the_way_of(result.assignment.value(), on_nodes);
+  auto& [reason, hints] = beside.inadmissible;
+  reason.remarks = {{.kind = &hold == head_ ? HeldForBackfillHead : HeldForStarved, .subject = hold.owner.string()}};
+  hints.hold_owner = hold.owner;
+  hints.blocked_by_hold = true;
   return beside;
 }
 
-// `wanted` is what it would have had without the bookings.
-const Booking& BackfillCheck::first_in_the_way_of(const Assignment& wanted, const cache::NodeState* nodes) const {
+// `wanted` is what the Workload would have had without the holds.
+const Hold& BackfillCheck::first_in_the_way_of(const Assignment& wanted, bool on_nodes) const {
   std::set<cache::NodeId> planned;
   for (const cache::Plan::PodSet& set : wanted.plan.pod_sets) {
-    for (const Name& node : set.nodes) planned.insert(nodes->cluster().find(node)->id);
+    for (const Name& node : set.nodes) planned.insert(context_.nodes.cluster().find(node)->id);
   }
-  const auto shares_a_node = [&](const Booking* booking) {
-    return std::ranges::any_of(booking->places,
-                               [&](const cache::PodPlacement& place) { return planned.contains(place.node); });
+  const auto shares_a_node = [&](const Hold* hold) {
+    return std::ranges::any_of(hold->pods,
+                               [&](const cache::PodPlacement& each) { return planned.contains(each.node); });
   };
-  const cache::QuotaTree& projected = context_.queues.projected_quota();
-  const auto shares_quota = [&](const Booking* booking) {
-    return projected.root_of(booking->queue) == projected.root_of(wanted.admission.cluster_queue);
+  const cache::QuotaTree& projected = context_.queues.quota().projected();
+  const auto shares_quota = [&](const Hold* hold) {
+    return projected.root_of(hold->queue) == projected.root_of(context_.queue_name());
   };
-  if (head_ != nullptr && (nodes == nullptr || shares_a_node(head_))) return *head_;
-  auto found = std::ranges::find_if(bookings_, shares_a_node);
-  if (found == bookings_.end()) found = std::ranges::find_if(bookings_, shares_quota);
-  return found == bookings_.end() ? *bookings_.front() : **found;
+  if (head_ != nullptr && (!on_nodes || shares_a_node(head_))) return *head_;
+  auto found = std::ranges::find_if(holds_, shares_a_node);
+  if (found == holds_.end()) found = std::ranges::find_if(holds_, shares_quota);
+  return found == holds_.end() ? *holds_.front() : **found;
 }
 
-// Those that start earlier are taken to be still running when a later one does.
+// An owner that starts earlier is taken to be still running when a later one starts.
 template <typename Test>
 bool BackfillCheck::at_every_start(Test test) const {
-  cache::QuotaTree& projected = context_.queues.projected_quota();
-  bool has_judged_all_at_once = false;
-  for (const Booking* booking : bookings_) {
-    // All those without a start come to the same.
-    if (!booking->start && std::exchange(has_judged_all_at_once, true)) continue;
+  cache::QuotaTree& projected = context_.queues.quota().projected();
+  bool has_tested_open_ended = false;
+  for (const Hold* hold : holds_) {
+    // The holds without a start all give the same state.
+    if (!hold->start && std::exchange(has_tested_open_ended, true)) continue;
     cache::QuotaTrial then(projected);
-    for (const auto& [queue, usage] : booking->freed) then.release(queue, usage);
-    for (const Booking* other : bookings_) {
-      if (!booking->start || other->start <= booking->start) then.charge(other->queue, other->usage);
+    for (const auto& [queue, usage] : hold->freed) then.release(queue, usage);
+    for (const Hold* other : holds_) {
+      if (!hold->start || other->start <= hold->start) then.charge(other->queue, other->quota);
     }
-    if (!test(*projected.queue(context_.entry.accounting.cluster_queue))) return false;
+    if (!test(*projected.queue(context_.queue_name()))) return false;
   }
   return true;
 }
@@ -99,34 +103,18 @@ AdmissionContext::Spare BackfillCheck::spare_quota() const {
   return spare;
 }
 
-bool BackfillCheck::leaves_hope(cache::Inadmissibility& inadmissible, const cache::Cluster& cluster) const {
+bool BackfillCheck::may_fit_now(cache::RequeueHints& hints) const {
   const auto is_made_up = [&](const cache::Shortfall& shortfall) {
     return context_.available(shortfall.key) >= shortfall.needed && at_every_start([&](const cache::QuotaNode& queue) {
              return queue.find(shortfall.key)->available() >= shortfall.needed;
            });
   };
-  if (std::ranges::any_of(inadmissible.shortfalls, is_made_up)) return true;
-  if (inadmissible.capacity_hints.empty()) return false;
+  if (std::ranges::any_of(hints.shortfalls, is_made_up)) return true;
+  if (hints.capacity.empty()) return false;
   Assumptions beside;
-  for (const Booking* booking : bookings_) beside.booked.emplace_back(booking->nominees);
-  return std::ranges::any_of(inadmissible.capacity_hints,
-                             [&](cache::CapacityHint& hint) { return may_fit(cluster, hint, beside); });
-}
-
-// The message names no time, or every waiter's status would be written again whenever that changed.
-void BackfillCheck::explain(cache::Inadmissibility& inadmissible, const Booking& booking) const {
-  const std::string owner = booking.owner.string();
-  inadmissible.remark = &booking == head_
-                            ? fmt::format(
-                                  "The rest is booked for Workload {}, the head of its ClusterQueue: only one whose "
-                                  "time limit ends it before that starts may pass",
-                                  owner)
-                            : fmt::format(
-                                  "The rest is kept for Workload {}, which has waited long: only one whose time "
-                                  "limit ends it before that starts may use it",
-                                  owner);
-  inadmissible.hold_owner = booking.owner;
-  inadmissible.blocked_by_hold = true;
+  for (const Hold* hold : holds_) beside.held.emplace_back(hold->nominees);
+  return std::ranges::any_of(
+      hints.capacity, [&](cache::CapacityHint& hint) { return may_fit(context_.nodes.cluster(), hint, beside); });
 }
 
 }  // namespace berth::scheduler

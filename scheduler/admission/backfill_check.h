@@ -2,41 +2,38 @@
 
 #include <vector>
 
-#include "scheduler/admission/starvation_policy.h"
+#include "scheduler/admission/backfill_policy.h"
 
 namespace berth::scheduler {
 
-// Backfill's test, for one applicant: it must leave alone what is booked, unless its time limit ends it before the
-// booked Workload starts. It lasts no longer than the bookings.
+// Judges one Workload beside the Starved and BackfillHead holds that bind it. It must not outlive a change to those.
 class BackfillCheck {
  public:
-  // As if nothing were booked.
+  // As if no hold bound the Workload.
   explicit BackfillCheck(const AdmissionContext& context) : context_(context) {}
-  // `head` is the booking of the blocked head that it would pass, or null.
-  BackfillCheck(const AdmissionContext& context, const StarvationPolicy& reservations, const Booking* head);
+  // `head` is the hold of the blocked head that the Workload would pass, or null.
+  BackfillCheck(const AdmissionContext& context, const StarvationPolicy& starvation, const Hold* head);
 
-  // Whether it leaves alone all the room that is kept for those that have waited long.
-  bool spares_kept_room() const { return spares_kept_room_; }
-  bool binds() const { return !bookings_.empty(); }
-  // Whether a shortfall is made up beside the bookings too, or a wish could be granted.
-  bool leaves_hope(cache::Inadmissibility& inadmissible, const cache::Cluster& cluster) const;
-  // For a finding that could start at once: what it can have beside the bookings. Any other is returned as it is.
-  // `nodes` is null to go by quota alone.
-  AssignmentResult apply(AssignmentResult result, cache::NodeState* nodes) const;
+  bool has_holds() const { return !holds_.empty(); }
+  // Whether every Starved hold is among those that bind the Workload.
+  bool respects_all_starved() const { return respects_all_starved_; }
+  // Whether one of the shortfalls is made up beside the holds, or one of the capacity hints may be satisfied.
+  bool may_fit_now(cache::RequeueHints& hints) const;
+  // For a result that could start at once: what the Workload can have beside the holds. Any other comes back as it is.
+  AssignmentResult apply(AssignmentResult result, bool on_nodes) const;
 
  private:
-  // Calls `test` with the outlook as it will be at each booking's start, for as long as that returns true.
+  // Calls `test` with the Workload's queue as it will be at each hold's start, for as long as that returns true.
   template <typename Test>
   bool at_every_start(Test test) const;
   AdmissionContext::Spare spare_quota() const;
-  const Booking& first_in_the_way_of(const Assignment& wanted, const cache::NodeState* nodes) const;
-  void explain(cache::Inadmissibility& inadmissible, const Booking& booking) const;
+  const Hold& first_in_the_way_of(const Assignment& wanted, bool on_nodes) const;
 
   const AdmissionContext& context_;
-  std::vector<const Booking*> bookings_;
-  bool spares_kept_room_ = false;
+  std::vector<const Hold*> holds_;
+  bool respects_all_starved_ = false;
   // Null unless it is among them.
-  const Booking* head_ = nullptr;
+  const Hold* head_ = nullptr;
 };
 
 }  // namespace berth::scheduler

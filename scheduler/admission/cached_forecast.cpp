@@ -1,145 +1,182 @@
 #include "scheduler/admission/cached_forecast.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "scheduler/framework/capacity.h"
+#include "scheduler/holds/hold_ledger.h"
+#include "scheduler/holds/hold_limits.h"
 
 namespace berth::scheduler {
 namespace {
 
-using Places = std::vector<std::span<const cache::PodPlacement>>;
+using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
 
-// It errs on the side of yes.
-bool may_be_gone_by(Time time, const api::Pod& pod, const cache::QueueState& queues, const cache::NodeState& nodes) {
-  if (pod.meta.deleted) return true;
-  if (pod.workload.empty()) return nodes.is_assumed_evicted(pod);
-  const cache::WorkloadInfo* owner = queues.find({pod.meta.key.ns, pod.workload});
+// Errs on the side of yes.
+bool may_be_gone_by(Time time, const api::Pod& pod, const SchedulingContext& context) {
+  if (context.nodes.is_leaving(pod)) return true;
+  if (pod.workload.empty()) return false;
+  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
   if (owner == nullptr) return true;
   const cache::Accounting& accounting = owner->accounting;
   return !accounting.holds_quota() || accounting.usage_state != cache::Accounting::UsageState::Active ||
          (accounting.ends && *accounting.ends <= time);
 }
 
-Places places_of(std::span<const Booking* const> bookings) {
-  Places places;
-  places.reserve(bookings.size() + 1);
-  for (const Booking* booking : bookings) places.emplace_back(booking->places);
-  return places;
+HeldPods pods_of(std::span<const Hold* const> holds) {
+  HeldPods pods;
+  pods.reserve(holds.size() + 1);
+  for (const Hold* hold : holds) pods.emplace_back(hold->pods);
+  return pods;
 }
 
-// Whether their node, once it has drained, is sure to have room for these places beside the earlier bookings' own.
-bool would_hold(std::span<const cache::PodPlacement> places, const cache::QueueState& queues,
-                const cache::Cluster& cluster, std::span<const Booking* const> earlier) {
-  const auto& [pod, node] = places.front();
-  const auto is_alike = [&](const cache::PodPlacement& place) { return place.pod->pod_set == pod->pod_set; };
+// Whether the node of these pods, once it has drained, is sure to have room for them beside those of earlier holds.
+bool would_fit_once_drained(std::span<const cache::PodPlacement> pods, const SchedulingContext& context,
+                            std::span<const Hold* const> earlier) {
+  const cache::Cluster& cluster = context.nodes.cluster();
+  const auto& [pod, node] = pods.front();
+  const auto is_alike = [&](const cache::PodPlacement& other) { return other.pod->pod_set == pod->pod_set; };
   const bool is_plain =
       pod->rules().ports.empty() && pod->rules().affinity.empty() && cluster[node].unreadable_pods == 0;
-  cache::CapacityHint hint{.pod = pod, .missing = std::ssize(places), .changed = {node}};
-  const auto ends = [&](const api::Pod& other) { return !is_endless(other, queues); };
-  return is_plain && std::ranges::all_of(places, is_alike) && may_fit(cluster, hint, {places_of(earlier), ends});
+  cache::CapacityHint hint{.pod = pod, .missing = std::ssize(pods), .changed = {node}};
+  const auto ends = [&](const api::Pod& other) { return !is_endless(other, context.queues); };
+  return is_plain && std::ranges::all_of(pods, is_alike) && may_fit(cluster, hint, {pods_of(earlier), ends});
 }
 
 }  // namespace
 
-CachedForecast::CachedForecast(Booking booking, const AdmissionContext& context, cache::NodeState& nodes)
-    : booking_(std::move(booking)),
-      shape_(context.entry.accounting.queued.value().equivalence_hash),
-      upheavals_(context.queues.forecast_generation()) {
-  std::ignore = nodes.cluster().catch_up(reader_);
-  for (const cache::PodPlacement& place : booking_.start ? std::span<const cache::PodPlacement>() : booking_.places) {
-    const auto is_alike = [&](const cache::CapacityHint& hint) { return hint.pod->pod_set == place.pod->pod_set; };
-    if (std::ranges::none_of(free_places_, is_alike)) free_places_.push_back({.pod = place.pod});
-  }
-}
-
-void CachedForecast::hear(cache::ClusterEvents events) {
-  is_spoilt_ |= events.intersects(booking_.sooner.events | cache::ClusterEvent::ResourceQuota);
-}
-
-bool CachedForecast::renew(const AdmissionContext& context, cache::NodeState& nodes,
-                           std::span<const Booking* const> earlier) {
-  is_spoilt_ = is_spoilt_ || context.now >= booking_.good_until || context.queues.forecast_generation() != upheavals_ ||
-               context.entry.accounting.queued.value().equivalence_hash != shape_ ||
-               !renew_room(context.queues, nodes, earlier) || !renew_quota(context.queues);
-  return !is_spoilt_;
-}
-
-bool CachedForecast::outlasts(const std::optional<Booking>& fresh, const AdmissionContext& context,
-                              const cache::Cluster& cluster, BookingDeadlines& deadlines) {
-  const bool is_as_good = fresh && (!booking_.start || (fresh->start && *fresh->start <= *booking_.start));
-  const auto is_out = [&](const cache::PodPlacement& place) {
-    return cluster[place.node].node && !suits(*place.pod, cluster[place.node]);
-  };
-  if (is_as_good || context.entry.accounting.queued.value().equivalence_hash != shape_ ||
-      context.entry.accounting.cluster_queue != booking_.queue || std::ranges::none_of(booking_.places, is_out))
+bool ForecastDeadlines::take_due(Time now) {
+  if (std::exchange(timeout_, config_.hold_timeout) == config_.hold_timeout && now < std::min(end_, resumption_))
     return false;
-  outlasting_since_ = outlasting_since_.value_or(context.now);
-  const Time end = *outlasting_since_ + context.config.scheduler.replan_timeout;
-  if (end <= context.now) return false;
-  deadlines.note(end);
-  // Work that ends early meanwhile is not to be counted as freed twice, nor left to others.
-  if (booking_.start) booking_.freed = freed_by(*booking_.start, context.queues);
-  booking_.nominees = booking_.places;
+  end_ = resumption_ = Time::max();
   return true;
 }
 
-Time CachedForecast::just_before() const { return booking_.start ? *booking_.start - Time::duration{1} : Time::max(); }
+// A hold that stands again matters only to the next decision, and to its user. An alarm for that would never let a
+// simulation end.
+std::optional<Time> ForecastDeadlines::next_alarm() const {
+  const Time alarm = clock_ == Clock::Real ? std::min(end_, resumption_) : end_;
+  return alarm == Time::max() ? std::nullopt : std::optional(alarm);
+}
 
-bool CachedForecast::renew_room(const cache::QueueState& queues, cache::NodeState& nodes,
-                                std::span<const Booking* const> earlier) {
-  if (booking_.places.empty() && booking_.sooner.capacity_hints.empty()) return true;
-  const auto changed = nodes.cluster().catch_up(reader_);
+void CachedForecast::note_events(cache::ClusterEvents events) {
+  basis_.is_spoilt |= events.intersects(basis_.sooner.events | cache::ClusterEvent::ResourceQuota);
+}
+
+bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
+  if (hold_ == nullptr || hold_->queue != context.queue_name()) return false;
+  basis_.is_spoilt = basis_.is_spoilt || context.now >= basis_.good_until ||
+                     context.queues.quota().forecast_generation() != basis_.generation ||
+                     context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
+                     !renew_room(context, earlier) || !renew_quota(context.queues);
+  return !basis_.is_spoilt && stands(*hold_, context);
+}
+
+CachedForecast::Update CachedForecast::replace(std::optional<Forecast> fresh, const AdmissionContext& context) {
+  if (hold_ != nullptr && outlasts(fresh, context)) return Update::Kept;
+  if (!fresh || !stands(fresh->hold, context)) {
+    end(context);
+    return fresh ? Update::Lapsed : Update::Replaced;
+  }
+  hold_ = &context.holds.put(std::move(fresh->hold), context.nodes);
+  basis_ = {.sooner = std::move(fresh->sooner),
+            .good_until = fresh->good_until,
+            .equivalence_hash = context.entry.accounting.queued.value().equivalence_hash,
+            .generation = context.queues.quota().forecast_generation()};
+  std::ignore = context.nodes.cluster().catch_up(basis_.reader);
+  for (const auto& [pod, node] : hold_->start ? std::span<const cache::PodPlacement>() : hold_->pods) {
+    const auto is_alike = [&](const cache::CapacityHint& hint) { return hint.pod->pod_set == pod->pod_set; };
+    if (std::ranges::none_of(basis_.any_room, is_alike)) basis_.any_room.push_back({.pod = pod});
+  }
+  return Update::Replaced;
+}
+
+void CachedForecast::end(const SchedulingContext& context) {
+  if (const Hold* hold = std::exchange(hold_, nullptr)) context.holds.end(hold->kind, hold->owner, context.nodes);
+  basis_ = {};
+}
+
+bool CachedForecast::stands(Hold& hold, const AdmissionContext& context) {
+  if (!may_lapse_) return true;
+  const bool is_standing = extend(hold, context);
+  if (hold.start <= context.now) is_standing ? deadlines_.note_end(hold.end) : deadlines_.note_resumption(hold.end);
+  return is_standing;
+}
+
+bool CachedForecast::outlasts(const std::optional<Forecast>& fresh, const AdmissionContext& context) {
+  const cache::Cluster& cluster = context.nodes.cluster();
+  const bool is_as_good = fresh && (!hold_->start || (fresh->hold.start && fresh->hold.start <= hold_->start));
+  const auto is_out = [&](const cache::PodPlacement& each) {
+    return cluster[each.node].node && !suits(*each.pod, cluster[each.node]);
+  };
+  if (is_as_good || context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
+      context.queue_name() != hold_->queue || std::ranges::none_of(hold_->pods, is_out))
+    return false;
+  basis_.kept_since = basis_.kept_since.value_or(context.now);
+  Hold kept = *hold_;
+  kept.end = *basis_.kept_since + context.config.scheduler.replan_timeout;
+  if (kept.end <= context.now) return false;
+  deadlines_.note_end(kept.end);
+  // Work that ends early meanwhile must not be counted as freed twice, nor its room be left to others.
+  if (kept.start) kept.freed = freed_by(*kept.start, context.queues);
+  kept.nominees = kept.pods;
+  context.holds.put(std::move(kept), context.nodes);
+  return true;
+}
+
+Time CachedForecast::just_before() const { return hold_->start ? *hold_->start - Time::duration{1} : Time::max(); }
+
+bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const Hold* const> earlier) {
+  if (hold_->pods.empty() && basis_.sooner.capacity.empty()) return true;
+  const auto changed = context.nodes.cluster().catch_up(basis_.reader);
   if (!changed) return false;
   if (changed->empty()) return true;
-  const auto is_upset = [&](cache::NodeId node) {
-    const std::span<const cache::PodPlacement> places =
-        std::ranges::equal_range(booking_.places, node, {}, &cache::PodPlacement::node);
-    return !places.empty() && (booking_.start || !would_hold(places, queues, nodes.cluster(), earlier));
-  };
-  if (std::ranges::any_of(*changed, is_upset)) return false;
 
-  const auto is_granted = [&](std::vector<cache::CapacityHint>& hints, Places booked, Time by) {
-    const Assumptions assumptions{std::move(booked),
-                                  [&](const api::Pod& pod) { return may_be_gone_by(by, pod, queues, nodes); }};
+  const auto spoils_it = [&](cache::NodeId node) {
+    const std::span<const cache::PodPlacement> here =
+        std::ranges::equal_range(hold_->pods, node, {}, &cache::PodPlacement::node);
+    return !here.empty() && (hold_->start || !would_fit_once_drained(here, context, earlier));
+  };
+  if (std::ranges::any_of(*changed, spoils_it)) return false;
+
+  const auto would_fit_by = [&](Time time, std::vector<cache::CapacityHint>& hints, HeldPods held) {
+    const Assumptions assumptions{std::move(held),
+                                  [&](const api::Pod& pod) { return may_be_gone_by(time, pod, context); }};
     return std::ranges::any_of(hints, [&](cache::CapacityHint& hint) {
       hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
-      return may_fit(nodes.cluster(), hint, assumptions);
+      return may_fit(context.nodes.cluster(), hint, assumptions);
     });
   };
-  Places booked = places_of(earlier);
-  if (is_granted(booking_.sooner.capacity_hints, booked, just_before())) return false;
-  booked.emplace_back(booking_.places);
-  return !is_granted(free_places_, std::move(booked), Time::min());
+  HeldPods held = pods_of(earlier);
+  if (would_fit_by(just_before(), basis_.sooner.capacity, held)) return false;
+  held.emplace_back(hold_->pods);
+  return !would_fit_by(Time::min(), basis_.any_room, std::move(held));
 }
 
 bool CachedForecast::renew_quota(cache::QueueState& queues) {
-  cache::QuotaTree& projected = queues.projected_quota();
-  if (!booking_.sooner.shortfalls.empty()) {
+  cache::QuotaTree& projected = queues.quota().projected();
+  if (!basis_.sooner.shortfalls.empty()) {
     cache::QuotaTrial sooner(projected);
     for (const auto& [queue, usage] : freed_by(just_before(), queues)) sooner.release(queue, usage);
     const auto is_made_up = [&](const cache::Shortfall& shortfall) {
-      const cache::Account* account = projected.account(booking_.queue, shortfall.key);
+      const cache::Account* account = projected.account(hold_->queue, shortfall.key);
       return account != nullptr && account->available() >= shortfall.needed;
     };
-    if (std::ranges::any_of(booking_.sooner.shortfalls, is_made_up)) return false;
+    if (std::ranges::any_of(basis_.sooner.shortfalls, is_made_up)) return false;
   }
 
-  if (booking_.start) booking_.freed = freed_by(*booking_.start, queues);
+  if (hold_->start) hold_->freed = freed_by(*hold_->start, queues);
   cache::QuotaTrial then(projected);
-  for (const auto& [queue, usage] : booking_.freed) then.release(queue, usage);
-  then.charge(booking_.queue, booking_.usage);
+  for (const auto& [queue, usage] : hold_->freed) then.release(queue, usage);
+  then.charge(hold_->queue, hold_->quota);
   bool borrows = false;
-  for (const auto& [key, amount] : booking_.usage) {
+  for (const auto& [key, amount] : hold_->quota) {
     if (amount == 0) continue;
-    const cache::Account& account = *projected.account(booking_.queue, key);
-    if (booking_.start && account.available() < 0) return false;
+    const cache::Account& account = *projected.account(hold_->queue, key);
+    if (hold_->start && account.available() < 0) return false;
     borrows |= account.borrowed() > 0;
   }
-  return borrows == booking_.borrows;
-}
-
-void release(const Booking& booking, std::vector<cache::NodeId>& nodes) {
-  for (const cache::PodPlacement& place : booking.places) nodes.push_back(place.node);
+  return borrows == hold_->borrows();
 }
 
 }  // namespace berth::scheduler

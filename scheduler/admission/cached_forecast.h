@@ -1,53 +1,89 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "scheduler/admission/forecast.h"
-#include "scheduler/admission/hold_limits.h"
 
 namespace berth::scheduler {
 
-// A booking that is kept from one change to the next. Most changes can neither spoil it nor better it, and telling so
-// costs far less than booking again.
-class CachedForecast {
+// When time alone will next change a hold that rests on a forecast.
+class ForecastDeadlines {
  public:
-  // For one that has just been made, once its trials are over.
-  CachedForecast(Booking booking, const AdmissionContext& context, cache::NodeState& nodes);
+  ForecastDeadlines(const config::Scheduler& config, Clock clock)
+      : config_(config), clock_(clock), timeout_(config.hold_timeout) {}
 
-  const Booking& booking() const { return booking_; }
-  void hear(cache::ClusterEvents events);
-  // Brings it up to date. False if it must be made again. It was booked around the places of `earlier`, whose nodes
-  // are marked in the cluster whenever they move.
-  bool renew(const AdmissionContext& context, cache::NodeState& nodes, std::span<const Booking* const> earlier);
-  // For one that `renew` has refused. Whether it stays in place of `fresh`, which is worse only since a booked node is
-  // cordoned or not ready. It does so for `scheduler.replanTimeout`.
-  bool outlasts(const std::optional<Booking>& fresh, const AdmissionContext& context, const cache::Cluster& cluster,
-                BookingDeadlines& deadlines);
+  void note_end(Time time) { end_ = std::min(end_, time); }
+  // For a hold that has lapsed, and will stand again then.
+  void note_resumption(Time time) { resumption_ = std::min(resumption_, time); }
+  // Whether all forecasts must be looked at again. They then note their deadlines anew.
+  bool take_due(Time now);
+  std::optional<Time> next_alarm() const;
 
  private:
-  bool renew_quota(cache::QueueState& queues);
-  bool renew_room(const cache::QueueState& queues, cache::NodeState& nodes, std::span<const Booking* const> earlier);
-  // The last moment at which a start would be sooner.
-  Time just_before() const;
-
-  Booking booking_;
-  // Without a time to count on, it would move to any place that frees.
-  std::vector<cache::CapacityHint> free_places_;
-  std::size_t shape_;
-  std::uint64_t upheavals_;
-  cache::NodeChangeLog::Reader reader_;
-  bool is_spoilt_ = false;
-  // Since when it has outlasted a node's absence.
-  std::optional<Time> outlasting_since_;
+  const config::Scheduler& config_;
+  Clock clock_;
+  // The `holdTimeout` that the deadlines were worked out with. A reload may change it.
+  Duration timeout_;
+  Time end_ = Time::max();
+  Time resumption_ = Time::max();
 };
 
-// The nodes of the bookings that have ended or been made again: by the ClusterQueue that they bound, or under an empty
-// name for those that bound all.
-using Releases = std::map<Name, std::vector<cache::NodeId>>;
+// One Workload's forecast, and the hold in the ledger that rests on it. Most changes can neither spoil a forecast nor
+// better it, and checking that costs far less than making it again.
+class CachedForecast {
+ public:
+  enum class Update : std::uint8_t {
+    // The hold is the new forecast's, or there is none.
+    Replaced,
+    // The old hold stays, since the new forecast is worse only while one of its nodes is cordoned or not ready. That
+    // lasts for `scheduler.replanTimeout`.
+    Kept,
+    // The new forecast's hold has come no closer to starting for too long, so there is none.
+    Lapsed,
+  };
 
-void release(const Booking& booking, std::vector<cache::NodeId>& nodes);
+  // A forecast that only informs its user, and binds nobody yet, does not lapse.
+  CachedForecast(ForecastDeadlines& deadlines, bool may_lapse) : deadlines_(deadlines), may_lapse_(may_lapse) {}
+
+  // Null if there is none.
+  const Hold* hold() const { return hold_; }
+  bool may_lapse() const { return may_lapse_; }
+  void let_lapse() { may_lapse_ = true; }
+  void note_events(cache::ClusterEvents events);
+  // Brings the hold up to date. False if there is none, or the forecast must be made again. `earlier` are the holds
+  // that it was made around.
+  bool renew(const AdmissionContext& context, std::span<const Hold* const> earlier);
+  // For when `renew` has failed. The forecast's trials must be over.
+  Update replace(std::optional<Forecast> fresh, const AdmissionContext& context);
+  void end(const SchedulingContext& context);
+
+ private:
+  bool stands(Hold& hold, const AdmissionContext& context);
+  bool outlasts(const std::optional<Forecast>& fresh, const AdmissionContext& context);
+  bool renew_quota(cache::QueueState& queues);
+  bool renew_room(const AdmissionContext& context, std::span<const Hold* const> earlier);
+  // The last moment at which a start would be sooner than the hold's.
+  Time just_before() const;
+
+  ForecastDeadlines& deadlines_;
+  bool may_lapse_;
+  Hold* hold_ = nullptr;
+
+  // What the forecast was made on, and what has happened since.
+  struct Basis {
+    cache::RequeueHints sooner;
+    Time good_until;
+    std::size_t equivalence_hash = 0;
+    std::uint64_t generation = 0;
+    // A hold without a start would move to any room that frees.
+    std::vector<cache::CapacityHint> any_room;
+    cache::NodeChangeLog::Reader reader;
+    bool is_spoilt = false;
+    // Since when the hold has been kept in spite of a node's absence.
+    std::optional<Time> kept_since;
+  } basis_;
+};
 
 }  // namespace berth::scheduler

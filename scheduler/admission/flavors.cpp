@@ -1,7 +1,5 @@
 #include "scheduler/admission/flavors.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -15,6 +13,7 @@ namespace berth::scheduler {
 namespace {
 
 using api::Total;
+using cache::Cause;
 using QuotaScope = FlavorQuery::QuotaScope;
 
 // Revising choices is exponential in the worst case. Within these bounds a first choice is always followed to its end.
@@ -43,18 +42,14 @@ struct Grade {
   int borrow_level = 0;
 };
 
-std::string describe_shortage(const api::FlavorResource& key, Total needed, Total available, Total ceiling) {
-  const auto show = [&](Total amount) { return api::format_amount(key.resource, amount); };
-  const std::string what = fmt::format("{} in flavor {}", key.resource.str(), key.flavor.str());
-  const Total free = std::max<Total>(0, available);
-  if (needed >= api::uncountable)
-    return fmt::format("insufficient quota for {}, the request is too large to count", what);
-  if (needed > ceiling) {
-    return fmt::format("insufficient quota for {}, request > maximum capacity ({} needed, {} at most, {} free)", what,
-                       show(needed), show(ceiling), show(free));
-  }
-  return fmt::format("insufficient unused quota for {}, {} more needed ({} needed, {} free)", what, show(needed - free),
-                     show(needed), show(free));
+Cause shortage_of(const api::FlavorResource& key, Total needed, Total available, Total ceiling) {
+  using enum Cause::Kind;
+  return {.kind = needed >= api::uncountable ? Uncountable : (needed > ceiling ? ExceedsQuota : InsufficientQuota),
+          .resource = key.resource,
+          .flavor = key.flavor,
+          .needed = api::saturate(needed),
+          .free = api::saturate(std::max<Total>(0, available)),
+          .limit = api::saturate(ceiling)};
 }
 
 // Whether the amount would be within the quota of the queue, or of a cohort short of the root.
@@ -80,12 +75,12 @@ class FlavorSearch {
 
   AssignmentResult run() && {
     if (start_pod_set({})) {
-      if (query_.nodes != nullptr && query_.scope != QuotaScope::OnEmptyNodes)
-        lay_out(result_.admission, result_.plan, query_.nodes->cluster());
+      if (query_.on_nodes && query_.scope != QuotaScope::OnEmptyNodes)
+        lay_out(result_.admission, result_.plan, context_.nodes.cluster());
       return {std::move(result_), std::move(inadmissible_)};
     }
-    inadmissible_.reason = {api::reason::pending, fmt::format("couldn't assign flavors to pod set {}: {}",
-                                                              failed_pod_set_.str(), fmt::join(reasons_, "; "))};
+    inadmissible_.reason.cause = {
+        .kind = Cause::Kind::NoFlavor, .subject = failed_pod_set_, .parts = std::move(reasons_)};
     return {.inadmissible = std::move(inadmissible_)};
   }
 
@@ -110,15 +105,14 @@ class FlavorSearch {
   // Fills in the current pod set's usage. Fails on a resource that the queue does not cover.
   bool total_up(const api::Resources& per_pod) {
     api::PodSetAssignment& assignment = assigned().back();
-    std::vector<std::string> uncovered;
+    std::vector<Cause> uncovered;
     for (const auto& [resource, amount] : per_pod) {
       const api::Amount total = api::saturate(Total{amount} * assignment.count);
       if (queue_.spec.covers(resource)) {
         assignment.usage[resource] = total;
       } else if (total != 0 && !queues_.rules().resources.ignore_undeclared) {
         uncovered.push_back(
-            fmt::format("resource {} unavailable in ClusterQueue ({} needed, and {} has no quota for it)",
-                        resource.str(), api::format_amount(resource, total), name_.str()));
+            {.kind = Cause::Kind::ResourceNotCovered, .resource = resource, .subject = name_, .needed = total});
       }
     }
     if (queue_.spec.covers(api::resource::pods)) assignment.usage[api::resource::pods] = assignment.count;
@@ -157,7 +151,7 @@ class FlavorSearch {
     }
     if (resources.empty()) return choose_for_group(index + 1, so_far);
 
-    std::vector<std::string> rejections;
+    std::vector<Cause> rejections;
     const std::vector<Option> options = options_in(group, resources, rejections);
     for (const Option& option : options) {
       if (&option != options.data() && ++revisions_ > most_revisions) break;
@@ -173,7 +167,7 @@ class FlavorSearch {
 
   // The group's flavors that suit the current pod set and whose quota is within reach, best first.
   std::vector<Option> options_in(const api::ResourceGroup& group, std::span<const Name> resources,
-                                 std::vector<std::string>& rejections) {
+                                 std::vector<Cause>& rejections) {
     const auto preference = [&](const Option& option) { return option.grade.preference(fungibility_); };
     const api::PodSetAssignment* pinned = query_.pinned == nullptr ? nullptr : query_.pinned->find(pod_set().name);
     const bool compares = group.flavors.size() > 1 && pinned == nullptr;
@@ -191,7 +185,7 @@ class FlavorSearch {
     return options;
   }
 
-  std::optional<std::string> why_unsuited(const api::ResourceFlavor& flavor, const api::ResourceGroup& group) {
+  std::optional<Cause> why_unsuited(const api::ResourceFlavor& flavor, const api::ResourceGroup& group) {
     if (auto reason = topology_mismatch(pod_set(), flavor, group, queue_, queues_.catalog())) return reason;
     for (const auto& [resource, chosen] : assigned().back().flavors) {
       if (auto reason = clash(*queues_.catalog().flavors.named(chosen), flavor)) return reason;
@@ -201,7 +195,7 @@ class FlavorSearch {
 
   // Empty when one of the resources is out of reach.
   std::optional<Grade> grade_flavor(const Name& flavor, std::span<const Name> resources, bool compares,
-                                    std::vector<std::string>& rejections) {
+                                    std::vector<Cause>& rejections) {
     static const cache::Account no_quota;
     Grade worst;
     std::optional<cache::Shortfall> shortfall;
@@ -209,19 +203,20 @@ class FlavorSearch {
       const api::Amount asked = assigned().back().usage.get(resource);
       if (asked == 0) continue;
       const api::FlavorResource key{flavor, resource};
-      const cache::Account* found = queues_.projected_quota().account(name_, key);
+      const cache::Account* found = queues_.quota().projected().account(name_, key);
       const cache::Account& account = found != nullptr ? *found : no_quota;
       const Total needed = asked + taken_earlier(key);
       if (const auto grade = grade_quota(key, account, needed, compares)) {
         worst.worsen(*grade);
         continue;
       }
-      rejections.push_back(describe_shortage(key, needed, context_.available(key), account.ceiling()));
+      rejections.push_back(shortage_of(key, needed, context_.available(key), account.ceiling()));
       // The flavor needs them all, so the first one that is short is enough to wait for.
       if (!shortfall) shortfall = {key, needed};
     }
     if (!shortfall) return worst;
-    if (std::ranges::count(inadmissible_.shortfalls, *shortfall) == 0) inadmissible_.shortfalls.push_back(*shortfall);
+    if (std::ranges::count(inadmissible_.hints.shortfalls, *shortfall) == 0)
+      inadmissible_.hints.shortfalls.push_back(*shortfall);
     return std::nullopt;
   }
 
@@ -240,10 +235,10 @@ class FlavorSearch {
     if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
     if (query_.scope == QuotaScope::Entitled || !compares) return Grade{NoVictims, level};
 
-    const auto eviction = find_victims(context_, {{key, api::saturate(needed)}}, nullptr, inadmissible_);
-    if (!eviction) return Grade{NoVictims, level};
-    const bool same_queue = std::ranges::count(eviction->victims, preempted::in_queue, &Victim::reason) > 0;
-    return Grade{same_queue ? Preempting : Reclaiming, eviction->borrow_level};
+    const auto targets = find_victims(context_, {{key, api::saturate(needed)}}, {}, inadmissible_);
+    if (!targets) return Grade{NoVictims, level};
+    const bool same_queue = std::ranges::count(targets->victims, preempted::in_queue, &Victim::reason) > 0;
+    return Grade{same_queue ? Preempting : Reclaiming, targets->borrow_level};
   }
 
   bool may_evict_to_borrow() const {
@@ -266,31 +261,25 @@ class FlavorSearch {
     if (query_.scope != QuotaScope::WithPreemption || (grade.mode == Grade::FitMode::Free && has_room())) return true;
 
     const cache::Usage request = cache::usage_of(workload_, result_.admission);
-    std::optional<PreemptionTargets> eviction;
-    if (query_.nodes == nullptr) {
-      eviction = find_victims(context_, request, nullptr, inadmissible_);
-    } else {
-      const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
-      const RoomNeed room{*query_.nodes, pod_sets};
-      eviction = find_victims(context_, request, &room, inadmissible_);
-    }
-    if (!eviction) return false;
-    result_.borrow_level = eviction->borrow_level;
-    result_.plan = std::move(eviction->plan);
-    result_.victims = std::move(eviction->victims);
-    result_.pod_victims = std::move(eviction->pod_victims);
+    const std::vector<cache::PodSetShape> pod_sets =
+        query_.on_nodes ? pods_to_place(workload_, result_.admission, queues_) : std::vector<cache::PodSetShape>();
+    std::optional<PreemptionTargets> targets = find_victims(context_, request, pod_sets, inadmissible_);
+    if (!targets) return false;
+    result_.borrow_level = targets->borrow_level;
+    result_.plan = std::move(targets->plan);
+    result_.victims = std::move(targets->victims);
+    result_.pod_victims = std::move(targets->pod_victims);
     return true;
   }
 
   // For the pod sets that are assigned so far.
   bool has_room() {
-    if (query_.nodes == nullptr) return true;
+    if (!query_.on_nodes) return true;
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
     if (query_.scope == QuotaScope::OnEmptyNodes) return fit_on_empty_nodes(pod_sets);
     // With no limit to the quota, there is none to the namespace's either.
-    auto planned = query_.scope == QuotaScope::IfAlone
-                       ? plan_pods(*query_.nodes, pod_sets, context_.config.scheduler, {}, Wording::None)
-                       : check_room(context_, {*query_.nodes, pod_sets}, query_.removal);
+    auto planned = query_.scope == QuotaScope::IfAlone ? plan_pods(context_.handle(), pod_sets, {}, Wording::None)
+                                                       : check_room(context_, pod_sets, query_.removal);
     if (planned) {
       result_.plan = std::move(*planned);
       return true;
@@ -299,10 +288,10 @@ class FlavorSearch {
     const FitError& no_room = planned.error();
     await_room(inadmissible_, no_room);
     if (no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota)) {
-      report({no_room.message});
+      report({no_room.cause});
     } else {
-      inadmissible_.lacks_room |= !no_room.unresolvable;
-      report({fmt::format("{}{}: {}", no_room_on_the_nodes, chosen_flavors(), no_room.message)});
+      inadmissible_.hints.lacks_room |= !no_room.unresolvable;
+      report({{.kind = Cause::Kind::NoRoom, .flavor = chosen_flavors(), .parts = {no_room.cause}}});
       if (!no_room.unresolvable) name_hold_in_the_way(pod_sets);
     }
     return false;
@@ -310,10 +299,10 @@ class FlavorSearch {
 
   bool fit_on_empty_nodes(std::span<const cache::PodSetShape> pod_sets) {
     return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
-      const std::int64_t most = most_on_empty_nodes(*query_.nodes, set);
+      const std::int64_t most = most_on_empty_nodes(context_.nodes, set);
       if (most >= set.count) return true;
-      inadmissible_.events |= cache::ClusterEvent::NodeChanged;
-      report({fmt::format("too few nodes{}: {}", chosen_flavors(), describe_too_few(most))});
+      inadmissible_.hints.events |= cache::ClusterEvent::NodeChanged;
+      report({{.kind = Cause::Kind::TooFewNodes, .flavor = chosen_flavors(), .parts = {too_few_nodes(most)}}});
       return false;
     });
   }
@@ -321,13 +310,13 @@ class FlavorSearch {
   // Only where a user will read it. One that defers to a booking is told of that.
   void name_hold_in_the_way(std::span<const cache::PodSetShape> pod_sets) {
     if (query_.scope != QuotaScope::Free || query_.removal != nullptr || context_.spare != nullptr ||
-        query_.nodes->cluster().nominations().empty())
+        context_.nodes.cluster().nominations().empty())
       return;
     for (const cache::PodSetShape& set : pod_sets) {
-      if (auto hold = nominee_in_the_way(Filters(*query_.nodes, *set.pod))) {
-        inadmissible_.remark = hold->sentence;
-        inadmissible_.hold_owner = std::move(hold->workload);
-        inadmissible_.events |= hold->outdated_by;
+      if (auto hold = nominee_in_the_way(Filters(context_.nodes, *set.pod))) {
+        inadmissible_.reason.remarks = {std::move(hold->remark)};
+        inadmissible_.hints.hold_owner = std::move(hold->workload);
+        inadmissible_.hints.events |= hold->outdated_by;
         return;
       }
     }
@@ -338,18 +327,20 @@ class FlavorSearch {
     std::string text;
     for (const auto& [resource, flavor] : assigned().back().flavors) {
       if (std::ranges::count(seen, flavor) > 0) continue;
-      text += fmt::format("{}{}", seen.empty() ? " of flavor " : " and ", flavor.str());
+      text.append(seen.empty() ? "" : " and ").append(flavor.str());
       seen.push_back(flavor);
     }
     return text;
   }
 
-  // The user hears about the pod set at which the search first got stuck.
-  void report(const std::vector<std::string>& reasons) {
+  // The user hears about the pod set at which the search first got stuck, and first of the flavors that could serve it.
+  void report(const std::vector<Cause>& reasons) {
     if (failed_pod_set_.empty()) failed_pod_set_ = pod_set().name;
     if (failed_pod_set_ != pod_set().name) return;
-    for (const std::string& reason : reasons) {
-      if (reasons_.size() < most_reasons && std::ranges::count(reasons_, reason) == 0) reasons_.push_back(reason);
+    for (const Cause& reason : reasons) {
+      if (std::ranges::count(reasons_, reason) > 0) continue;
+      reasons_.insert(std::ranges::upper_bound(reasons_, reason.remoteness(), {}, &Cause::remoteness), reason);
+      if (reasons_.size() > most_reasons) reasons_.pop_back();
     }
   }
 
@@ -366,7 +357,7 @@ class FlavorSearch {
   bool lacked_room_ = false;
   cache::Inadmissibility inadmissible_;
   Name failed_pod_set_;
-  std::vector<std::string> reasons_;
+  std::vector<Cause> reasons_;
 };
 
 }  // namespace

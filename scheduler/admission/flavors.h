@@ -50,8 +50,8 @@ struct FlavorQuery {
   QuotaScope scope = QuotaScope::Free;
   // For each pod set.
   std::span<const std::int32_t> counts;
-  // Null to go by quota alone.
-  cache::NodeState* nodes = nullptr;
+  // False to go by quota alone.
+  bool on_nodes = false;
   // If not null, no other flavors than these.
   const api::Admission* pinned = nullptr;
   // The trial that the state is in, if any.

@@ -1,17 +1,16 @@
 #include "scheduler/admission/forecast.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
 #include "scheduler/admission/assign.h"
-#include "scheduler/admission/hold_limits.h"
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/nearest_nodes.h"
 #include "scheduler/gangs/fit_error.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/gangs/resource_quota.h"
+#include "scheduler/holds/hold_ledger.h"
+#include "scheduler/holds/hold_limits.h"
 
 namespace berth::scheduler {
 namespace {
@@ -43,14 +42,14 @@ bool could_evict(const AdmissionContext& context, std::span<const cache::PodSetS
   const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
   if (owner == nullptr) {
     const auto outranks = [&](const auto& set) { return set.pod->may_preempt && set.pod->priority > pod.priority; };
-    return std::ranges::all_of(pod_sets, outranks) && !belongs_to_its_node(pod);
+    return std::ranges::all_of(pod_sets, outranks) && !api::is_part_of_a_node(pod.meta.controller);
   }
   if (std::ranges::count(history.spared_by(context.entry, false), owner->accounting.order.uid) > 0) return false;
   const cache::Accounting& own = context.entry.accounting;
   const Name& queue = owner->accounting.cluster_queue;
   const api::PreemptionPolicy& policy = context.queue().spec.preemption;
   if (queue == own.cluster_queue) return cache::may_evict(policy.within_queue, own.order, owner->accounting.order);
-  const cache::QuotaTree& projected = context.queues.projected_quota();
+  const cache::QuotaTree& projected = context.queues.quota().projected();
   const auto is_borrowed = [&](const auto& charge) { return projected.account(queue, charge.first)->borrowed() > 0; };
   return cache::may_evict(policy.reclaim, own.order, owner->accounting.order) &&
          projected.root_of(queue) == projected.root_of(own.cluster_queue) &&
@@ -65,9 +64,9 @@ Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
 
 }  // namespace
 
-Freed freed_by(Time time, const cache::QueueState& queues) {
-  Freed freed;
-  for (const auto& [ending, holder] : queues.endings()) {
+FreedQuota freed_by(Time time, const cache::QueueState& queues) {
+  FreedQuota freed;
+  for (const auto& [ending, holder] : queues.quota().endings()) {
     if (ending.first > time) break;
     cache::Usage& sums = value_for(holder->accounting.cluster_queue, freed);
     for (const auto& [key, amount] : holder->accounting.usage) {
@@ -78,21 +77,11 @@ Freed freed_by(Time time, const cache::QueueState& queues) {
   return freed;
 }
 
-bool Booking::keeps_the_same_as(const Booking& other) const {
-  const auto alike = [](const PodPlacement& left, const PodPlacement& right) {
-    return left.node == right.node && left.pod->requests == right.pod->requests;
-  };
-  return start == other.start && queue == other.queue && usage == other.usage && borrows == other.borrows &&
-         std::ranges::equal(places, other.places, alike) && std::ranges::equal(nominees, other.nominees, alike);
-}
-
 // The holders that have a time limit, of which any number of the first can be taken to have ended.
 class Forecaster::Timeline {
  public:
-  Timeline(const AdmissionContext& context, cache::NodeState* nodes)
-      : endings_(context.queues.endings()),
-        next_(endings_.begin()),
-        removal_(context.queues, nodes, context.now, context.config.scheduler.replan_timeout) {}
+  Timeline(const AdmissionContext& context, bool on_nodes)
+      : endings_(context.queues.quota().endings()), next_(endings_.begin()), removal_(context, on_nodes) {}
 
   const RemovalTrial& removal() const { return removal_; }
   // When the last of those that have ended did.
@@ -134,146 +123,149 @@ class Forecaster::Timeline {
     for (; ended_ > endings; --ended_) removal_.reprieve(*(--next_)->second);
   }
 
-  const cache::QueueState::Endings& endings_;
-  cache::QueueState::Endings::const_iterator next_;
+  const cache::QuotaCache::Endings& endings_;
+  cache::QuotaCache::Endings::const_iterator next_;
   std::size_t ended_ = 0;
   RemovalTrial removal_;
 };
 
-Forecaster::Forecaster(const AdmissionContext& context, cache::NodeState& nodes)
-    : context_(context), nodes_(needs_nodes(context) ? &nodes : nullptr), counts_(fewest_pods(context)) {}
+Forecaster::Forecaster(const AdmissionContext& context, HoldKind kind)
+    : context_(context), kind_(kind), on_nodes_(needs_nodes(context)), counts_(fewest_pods(context)) {}
 
-std::optional<Assignment> Forecaster::search(QuotaScope scope, cache::NodeState* nodes,
-                                             const RemovalTrial* removal) const {
-  return search_flavors(context_, {.scope = scope, .counts = counts_, .nodes = nodes, .removal = removal}).assignment;
+AssignmentResult Forecaster::search(QuotaScope scope, bool on_nodes, const RemovalTrial* removal) const {
+  return search_flavors(context_, {.scope = scope, .counts = counts_, .on_nodes = on_nodes, .removal = removal});
 }
 
-std::optional<Assignment> Forecaster::search_in_time(cache::NodeState* nodes, const RemovalTrial* removal) {
-  AssignmentResult result =
-      search_flavors(context_, {.scope = QuotaScope::Projected, .counts = counts_, .nodes = nodes, .removal = removal});
-  if (!result.assignment) too_early_ = std::move(result.inadmissible);
+std::optional<Assignment> Forecaster::search_in_time(bool on_nodes, const RemovalTrial* removal) {
+  AssignmentResult result = search(QuotaScope::Projected, on_nodes, removal);
+  if (!result.assignment) too_early_ = std::move(result.inadmissible.hints);
   return std::move(result.assignment);
 }
 
 std::optional<std::vector<cache::Shortfall>> Forecaster::lack_of_quota() const {
-  AssignmentResult result = search_flavors(context_, {.counts = counts_});
+  AssignmentResult result = search(QuotaScope::Free, false);
   if (result.assignment) return std::nullopt;
-  return std::move(result.inadmissible.shortfalls);
+  return std::move(result.inadmissible.hints.shortfalls);
 }
 
 bool Forecaster::is_feasible() const {
-  const AssignmentResult result =
-      search_flavors(context_, {.scope = QuotaScope::IfAlone, .counts = counts_, .nodes = nodes_});
-  return result.assignment || result.inadmissible.lacks_room;
+  const AssignmentResult result = search(QuotaScope::IfAlone, on_nodes_);
+  return result.assignment || result.inadmissible.hints.lacks_room;
 }
 
-// Quota alone comes first, since it is far cheaper to ask than the nodes are.
-std::optional<Booking> Forecaster::by_time_limits() {
+std::optional<Forecast> Forecaster::by_time_limits() {
+  // Quota alone comes first, since it is far cheaper to check than the nodes.
   const auto by_quota =
-      Timeline(context_, nullptr).find_first(0, [&] { return search_in_time(nullptr, nullptr).has_value(); });
+      Timeline(context_, false).find_first(0, [&] { return search_in_time(false, nullptr).has_value(); });
   if (!by_quota) return std::nullopt;
 
-  Timeline timeline(context_, nodes_);
-  std::optional<Assignment> earliest;
+  Timeline timeline(context_, on_nodes_);
+  std::optional<Assignment> first;
   timeline.find_first(*by_quota, [&] {
-    std::optional<Assignment> found = search_in_time(nodes_, &timeline.removal());
+    std::optional<Assignment> found = search_in_time(on_nodes_, &timeline.removal());
     if (!found) return false;
-    earliest = std::move(found);
+    first = std::move(found);
     return true;
   });
   effort_ += timeline.removal().effort();
-  if (!earliest) return std::nullopt;
+  if (!first) return std::nullopt;
+
   timeline.round_off();
-  Booking booking = book(*earliest, &timeline.removal(), timeline.removal().absent(), true);
-  booking.start = timeline.time();
-  booking.freed = freed_by(timeline.time(), context_.queues);
-  if (timeline.time() > context_.now) booking.good_until = std::min(booking.good_until, timeline.time());
-  return booking;
+  Forecast forecast = forecast_for(*first, &timeline.removal(), timeline.removal().absent(), true);
+  forecast.hold.start = timeline.time();
+  forecast.hold.freed = freed_by(timeline.time(), context_.queues);
+  if (timeline.time() > context_.now) forecast.good_until = std::min(forecast.good_until, timeline.time());
+  return forecast;
 }
 
-std::optional<Booking> Forecaster::open_ended(QuotaScope quota, std::span<const PodPlacement> earlier) {
-  const std::optional<Assignment> by_quota = search(quota, nullptr, nullptr);
+std::optional<Forecast> Forecaster::open_ended(QuotaScope quota, const Hold* earlier) {
+  const std::optional<Assignment> by_quota = search(quota, false).assignment;
   const api::Workload& workload = *context_.entry.workload;
-  if (!by_quota || !can_have_in_the_end(by_quota->admission.cluster_queue,
-                                        cache::usage_of(workload, by_quota->admission), context_.queues))
+  if (!by_quota ||
+      !can_have_in_the_end(context_.queue_name(), cache::usage_of(workload, by_quota->admission), context_.queues))
     return std::nullopt;
-  if (nodes_ == nullptr) return book(*by_quota, nullptr, {}, false);
+  if (!on_nodes_) return forecast_for(*by_quota, nullptr, {}, false);
 
+  const cache::Cluster& cluster = context_.nodes.cluster();
   const auto pod_sets = pods_to_place(workload, by_quota->admission, context_.queues);
-  RemovalTrial removal(context_.queues, nodes_, context_.now, context_.config.scheduler.replan_timeout);
-  // A pod that is stopping and is still on its node by now is overdue, unless its place is held for a replacement.
+  RemovalTrial removal(context_, true);
   const auto will_go = [&](const api::Pod& pod) {
-    if (pod.meta.deleted && !nodes_->gangs().is_placed_member(pod)) return false;
+    // The trial has taken off the pods that are leaving, so one that is still here is overdue.
+    if (context_.nodes.will_free_room(pod)) return false;
     return !is_endless(pod, context_.queues) || could_evict(context_, pod_sets, pod);
   };
-
   std::vector<PodPlacement> absent;
-  const auto clear = [&](NodeId node) {
+  // Returns whether it took any pod off the node.
+  const auto drain = [&](NodeId node) {
     const std::size_t before = absent.size();
-    for (const api::PodPtr& pod : nodes_->cluster()[node].pods) {
+    for (const api::PodPtr& pod : cluster[node].pods) {
       if (will_go(*pod)) absent.push_back({pod, node});
     }
     removal.take_off(std::span(absent).subspan(before));
     effort_ += absent.size() - before;
     return absent.size() > before;
   };
-  for (const PodPlacement& nominee : earlier) clear(nominee.node);
-  const auto try_to_book = [&] {
-    return search(quota, nodes_, &removal).transform([&](const Assignment& found) {
-      return book(found, &removal, absent, false);
+  const auto attempt = [&] {
+    return search(quota, true, &removal).assignment.transform([&](const Assignment& found) {
+      return forecast_for(found, &removal, absent, false);
     });
   };
-  if (auto booking = try_to_book()) return booking;
 
+  for (const PodPlacement& nominee : earlier != nullptr ? earlier->nominees : std::span<const PodPlacement>())
+    drain(nominee.node);
+  if (auto forecast = attempt()) return forecast;
   if (pod_sets.empty()) return std::nullopt;
-  const cache::PodSetShape& most_numerous = *std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count);
-  NearestNodes order(most_numerous.pod, *nodes_);
+
+  NearestNodes order(context_.handle(), std::ranges::max_element(pod_sets, {}, &cache::PodSetShape::count)->pod);
   std::optional<NodeId> next = order.next();
   for (std::size_t stride = 1; next; stride *= 2) {
-    // A node that is booked for another may be of no use, so it does not count.
-    for (std::size_t cleared = 0; cleared < stride && next; next = order.next())
-      cleared += clear(*next) && nodes_->cluster()[*next].nominees.empty() ? 1 : 0;
-    if (auto booking = try_to_book()) return booking;
+    // A node that is held for another Workload may be of no use, so it does not count.
+    for (std::size_t drained = 0; drained < stride && next; next = order.next())
+      drained += drain(*next) && cluster[*next].nominees.empty() ? 1 : 0;
+    if (auto forecast = attempt()) return forecast;
   }
   return std::nullopt;
 }
 
-// With a time to count on, it takes the room that frees by then, and leaves to others what is free now. Without one, it
-// cannot tell who will go first, and keeps all that is free.
-Booking Forecaster::book(const Assignment& assignment, const RemovalTrial* removal,
-                         std::span<const PodPlacement> absent, bool timed) const {
+// A hold with a start takes the room that frees by then, and leaves to others what is free now. One without cannot tell
+// which pods will go first, and keeps all that is free.
+Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTrial* removal,
+                                  std::span<const PodPlacement> absent, bool has_start) const {
   const api::Workload& workload = *context_.entry.workload;
-  Booking booking{.owner = workload.meta.key,
-                  .queue = assignment.admission.cluster_queue,
-                  .usage = cache::usage_of(workload, assignment.admission),
-                  .borrows = assignment.borrow_level > 0,
-                  .sooner = too_early_};
-  if (nodes_ == nullptr) return booking;
-  const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, context_.queues);
-  booking.good_until = is_local(pod_sets, *nodes_) ? removal->next_overdue().value_or(Time::max()) : context_.now;
-  const cache::Plan favoured = favoured_places(*nodes_, pod_sets, absent, timed ? Favour::Vacated : Favour::Free);
-  const cache::Plan plan =
-      plan_pods(*nodes_, pod_sets, context_.config.scheduler, favoured, Wording::None).value_or(assignment.plan);
+  Forecast forecast{.hold = {.kind = kind_,
+                             .owner = workload.meta.key,
+                             .order = context_.entry.accounting.order,
+                             .queue = context_.queue_name(),
+                             .quota = cache::usage_of(workload, assignment.admission),
+                             .borrow_level = assignment.borrow_level},
+                    .sooner = too_early_};
+  if (!on_nodes_) return forecast;
 
-  std::vector<StandIn> pods = stand_ins(*nodes_, pod_sets, plan);
-  std::ranges::sort(pods, {}, [](const StandIn& each) { return std::tie(each.node, each.pod->meta.key); });
+  const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, context_.queues);
+  forecast.good_until =
+      is_local(pod_sets, context_.nodes) ? removal->next_overdue().value_or(Time::max()) : context_.now;
+  const cache::Plan favoured =
+      favoured_places(context_.handle(), pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
+  const cache::Plan plan = plan_pods(context_.handle(), pod_sets, favoured, Wording::None).value_or(assignment.plan);
+  std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
+  std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });
+
   std::map<NodeId, NameMap<api::Total>> vacated;
-  for (const auto& [pod, node] : timed ? absent : std::span<const PodPlacement>()) {
-    if (!std::ranges::binary_search(pods, node, {}, &StandIn::node)) continue;
+  for (const auto& [pod, node] : has_start ? absent : std::span<const PodPlacement>()) {
+    if (!std::ranges::binary_search(pods, node, {}, &PodPlacement::node)) continue;
     for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
   }
-  for (auto& [pod, node] : pods) {
-    booking.places.push_back({std::make_shared<const api::Pod>(*pod), node});
-    settle_against(*pod, vacated[node]);
-    booking.nominees.push_back({std::move(pod), node});
+  for (const auto& [pod, node] : pods) {
+    auto nominee = std::make_shared<api::Pod>(*pod);
+    settle_against(*nominee, vacated[node]);
+    forecast.hold.nominees.push_back({std::move(nominee), node});
   }
-  return booking;
+  return forecast;
 }
 
-std::string describe_start(const Booking& booking, Time now) {
-  if (!booking.start || *booking.start <= now) return {};
-  return fmt::format("Going by the time limits of what runs now, it will start by {} at the latest",
-                     format_time(*booking.start));
+std::vector<cache::Cause> start_estimate_of(const Hold& hold, Time now) {
+  if (hold.start <= now) return {};
+  return {{.kind = cache::Cause::Kind::StartsBy, .detail = format_time(*hold.start)}};
 }
 
 }  // namespace berth::scheduler

@@ -1,6 +1,7 @@
+// Makes and applies the LentQuota holds. The head of a StrictFIFO queue may wait for quota that its cohort has lent
+// out. Later heads must not borrow that quota again as it frees, or the head could wait for ever.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "scheduler/admission/flavors.h"
@@ -8,36 +9,18 @@
 
 namespace berth::scheduler {
 
-// The heads of StrictFIFO queues that wait for quota which their cohort has lent out. Heads that come after them may
-// not borrow it again as it frees, or they could wait for ever.
-class LentQuotaPolicy {
- public:
-  // For a head that has been judged by quota alone. `lacks_only_quota` is false if it has that, or could never start.
-  void note(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order);
-  // For when quota has been freed, which may be a gain for some.
-  void note_gains(cache::QueueState& queues, const config::Scheduler& config, Time now) const;
-  // Forgets the queue's head if another Workload is first now.
-  void review(const Name& queue, cache::QueueState& queues);
+// For the first Workload of a queue, once it has been judged by quota alone. `lacks_only_quota` is false if it has the
+// quota, or could never start.
+void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order);
 
-  // Why a head that has this precedence must leave `request` to one of them.
-  std::optional<cache::Inadmissibility> objection(const AdmissionContext& context, const HeadOrderKey& order_key,
-                                                  const cache::Usage& request) const;
+// For a dirty queue: ends its hold if another Workload is first now.
+void review_lent_quota_hold(const Name& queue, const SchedulingContext& context);
 
- private:
-  struct Head {
-    api::ObjectKey key;
-    HeadOrderKey order_key;
-    cache::Usage request;
+// For when quota has been freed, which may bring an owner closer to starting.
+void extend_lent_quota_holds(const SchedulingContext& context);
 
-    bool operator==(const Head&) const = default;
-  };
-
-  // Whether the quota is still kept for it.
-  static bool stands(const Name& queue, const Head& head, cache::QueueState& queues, const config::Scheduler& config,
-                     Time now);
-  void set(const Name& queue, std::optional<Head> head, cache::QueueState& queues);
-
-  std::map<Name, Head> by_queue_;
-};
+// Why a head at this position must leave `request` to the owner of a hold. Empty if it need not.
+std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& context, const HeadOrderKey& position,
+                                                       const cache::Usage& request);
 
 }  // namespace berth::scheduler

@@ -1,45 +1,30 @@
+// Evicts a Workload's victims, and keeps a Preemptor hold for it while they stop.
 #pragma once
 
-// Keeping quota and room for a preemptor while its victims stop.
+#include <optional>
 
 #include "scheduler/admission/flavors.h"
 #include "scheduler/framework/decisions.h"
 
 namespace berth::scheduler {
 
-// While it lasts, the state is as if the Workload had claimed nothing.
-class ClaimSetAside {
- public:
-  ClaimSetAside(const AdmissionContext& context, cache::NodeState& nodes);
-  ClaimSetAside(const ClaimSetAside&) = delete;
-  ClaimSetAside& operator=(const ClaimSetAside&) = delete;
-  ~ClaimSetAside();
+// Carries out a result that has victims. Returns what the Workload then waits for.
+cache::Inadmissibility preempt(const AdmissionContext& context, AssignmentResult result, Decisions& decisions);
 
- private:
-  const cache::Nomination* claim_;
-  cache::Cluster& cluster_;
-  cache::QuotaTrial trial_;
-};
+// Ends the Workload's Preemptor hold, if it has one.
+void drop_nomination(const AdmissionContext& context);
 
-// Evicts the assignment's victims, and keeps what they free for the applicant. Returns what it then waits for.
-// The unqueued pods among them are added to `evictions`.
-cache::Inadmissibility preempt_and_claim(const AdmissionContext& context, AssignmentResult result,
-                                         cache::NodeState& nodes, std::vector<PodEviction>& evictions);
+// In a StrictFIFO queue, a head of higher priority gets what is held for a preemptor behind it, if it can then start.
+void yield_nominations_to(const AdmissionContext& head);
 
-// In a StrictFIFO queue, a head of higher priority gets what is kept for a Workload behind it, if it can then start.
-void yield_claims_to(const AdmissionContext& head, cache::NodeState& nodes);
+// Another scheduler cannot see held room, and would put a victim's pods straight back on it. So such a victim waits
+// until its preemptor's pods are bound. Empty for any other Workload.
+std::optional<cache::Inadmissibility> wait_for_preemptor(const AdmissionContext& victim);
 
-// For a victim whose pods are another scheduler's, which cannot see kept room: it waits until its preemptor has its
-// nodes, or would be put straight back on them.
-std::optional<cache::Inadmissibility> wait_for_preemptor(const AdmissionContext& victim, cache::NodeState& nodes);
+// Adds a remark that names a preemptor for which the missing quota is held, if there is one.
+void name_preemptor(const AdmissionContext& context, cache::Inadmissibility& why);
 
-// Has the blocker name a preemptor for which the quota that it lacks is kept, if there is one.
-void name_claimant(const AdmissionContext& context, cache::Inadmissibility& inadmissible);
-
-// Tells the user of an applicant with a claim about each pod that it waited for in vain.
-void report_overdue_victims(const AdmissionContext& context, cache::NodeState& nodes);
-
-// Gives back the room of the claims that have ended.
-void release_abandoned_room(cache::QueueState& queues, cache::NodeState& nodes);
+// Warns a preemptor's user of each pod that it has waited for in vain.
+void report_overdue_victims(const AdmissionContext& context, Decisions& decisions);
 
 }  // namespace berth::scheduler

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <vector>
 
@@ -8,59 +7,45 @@
 
 namespace berth::scheduler {
 
-// Keeps room for the Workloads that have waited `reserveAfter` for nodes alone: in each ClusterQueue, for the first in
-// line that would fit on empty nodes. Each books around those that stand before it, so no two wait for each other.
+// Makes the Starved holds. A Workload is starved once it has waited `scheduler.reserveAfter` for nodes alone. In each
+// ClusterQueue, the first starved Workload that would fit on empty nodes gets a hold. Each hold is made around those of
+// the Workloads ahead, so no two wait for each other.
 class StarvationPolicy {
  public:
-  StarvationPolicy(const config::Configuration& config, Releases& releases, BookingDeadlines& deadlines)
-      : config_(config), releases_(releases), deadlines_(deadlines) {}
+  explicit StarvationPolicy(ForecastDeadlines& deadlines) : deadlines_(deadlines) {}
 
-  // For a Workload that has quota and is about to be parked for want of room.
-  void note_roomless(const AdmissionContext& context, cache::Inadmissibility& inadmissible);
-  void hear(cache::ClusterEvents events, bool quota_eased);
-  // For a queue whose line has changed.
-  void review(const Name& queue, cache::QueueState& queues);
-  // An admission that may have taken what was booked.
+  // The Workload, as one that is not backfilling and has no known end.
+  Contender contender(const AdmissionContext& context) const;
+
+  // For a Workload that has quota, and is about to be marked inadmissible for want of room.
+  void note_lacks_room(const AdmissionContext& context, cache::RequeueHints& hints);
+  void note_events(cache::ClusterEvents events, bool quota_freed);
+  void note_dirty(const Name& queue, const SchedulingContext& context);
+  // For an admission that may have taken what was held.
   void outdate() { outdated_ = true; }
-  // Has those that found no booking try again.
-  void end_rests();
-  // Looks at each booking if anything has happened since it last did. Returns whether one began, ended or was made
-  // again.
-  bool keep_up(cache::QueueState& queues, cache::NodeState& nodes, Time now);
-
-  std::size_t size() const { return held_.size(); }
-  // Null unless room is kept for it.
-  const Booking* booking_of(const api::ObjectKey& workload) const;
-  // Those that the applicant must leave alone, unless it ends in time. They last until the next `keep_up`.
-  std::vector<const Booking*> binding_on(const AdmissionContext& context) const;
+  // Has the Workloads that found no forecast try again at once.
+  void retry_all();
+  // Looks at each starved Workload, if anything has happened since the last call. Returns whether a hold changed.
+  bool update_holds(const SchedulingContext& context);
 
  private:
-  struct Overdue {
+  struct Starved {
     api::ObjectKey key;
-    // It found no booking, and trying is dear.
-    Time rests_until{};
-    // It has no quota until one of these is made up.
+    CachedForecast forecast;
+    // The Workload found no forecast, and trying is slow.
+    Time retry_at{};
+    // The Workload has no quota until one of these is made up.
     std::vector<cache::Shortfall> shortfalls;
-    // The booking has lapsed, and the Workload's user has been told.
+    // The hold has lapsed, and the Workload's start estimate says so.
     bool has_lapsed = false;
   };
-  struct Held {
-    const Booking& booking() const { return standing.booking(); }
-    const api::ObjectKey& key() const { return booking().owner; }
+  class Pass;
 
-    cache::QueueOrder order;
-    CachedForecast standing;
-  };
-  class Round;
-
-  const config::Configuration& config_;
-  Releases& releases_;
-  BookingDeadlines& deadlines_;
-  std::map<cache::QueueOrder, Overdue> overdue_;
-  // In the order of their ranks.
-  std::list<Held> held_;
+  ForecastDeadlines& deadlines_;
+  std::map<cache::QueueOrder, Starved> starved_;
+  std::vector<Starved*> with_holds_;
   bool outdated_ = false;
-  std::uint64_t upheavals_ = 0;
+  std::uint64_t forecast_generation_ = 0;
 };
 
 }  // namespace berth::scheduler

@@ -1,7 +1,5 @@
 #include "scheduler/admission/suitability.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace berth::scheduler {
@@ -22,12 +20,12 @@ bool contradicts(const api::Labels& selector, const api::Labels& labels) {
 
 }  // namespace
 
-std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor) {
-  const std::string_view name = flavor.meta.key.name.str();
+std::optional<cache::Cause> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor) {
+  const Name& name = flavor.meta.key.name;
   for (const api::Taint& taint : flavor.spec.node_taints) {
     if (taint.effect != api::TaintEffect::PreferNoSchedule && !api::is_tolerated(taint, pod.info.tolerations) &&
         !api::is_tolerated(taint, flavor.spec.tolerations)) {
-      return fmt::format("untolerated taint {} in flavor {}", taint.string(), name);
+      return cache::Cause{.kind = cache::Cause::Kind::UntoleratedTaint, .flavor = name, .detail = taint.string()};
     }
   }
   const api::Labels& labels = flavor.spec.node_labels;
@@ -35,15 +33,15 @@ std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::Reso
   const auto matches = [&](const api::NodeSelectorTerm& term) { return matches_where_defined(term, labels); };
   if (contradicts(pod.info.node_selector, labels) ||
       (affinity != nullptr && !affinity->terms.empty() && std::ranges::none_of(affinity->terms, matches))) {
-    return fmt::format("flavor {} doesn't match node affinity", name);
+    return cache::Cause{.kind = cache::Cause::Kind::NodeAffinityMismatch, .flavor = name};
   }
   return std::nullopt;
 }
 
-std::optional<std::string> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor) {
+std::optional<cache::Cause> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor) {
   if (!contradicts(chosen.spec.node_labels, flavor.spec.node_labels)) return std::nullopt;
-  return fmt::format("flavors {} and {} select different nodes", chosen.meta.key.name.str(),
-                     flavor.meta.key.name.str());
+  return cache::Cause{
+      .kind = cache::Cause::Kind::FlavorsClash, .flavor = flavor.meta.key.name, .subject = chosen.meta.key.name};
 }
 
 }  // namespace berth::scheduler

@@ -7,12 +7,13 @@
 
 #include "api/kueue/pod_template.h"
 #include "api/kueue/queues.h"
+#include "cache/pending_reason.h"
 
 namespace berth::scheduler {
 
-std::optional<std::string> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor);
+std::optional<cache::Cause> mismatch(const api::PodTemplate& pod, const api::ResourceFlavor& flavor);
 
 // A pod has one node, so the flavors of its resource groups must agree.
-std::optional<std::string> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor);
+std::optional<cache::Cause> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor);
 
 }  // namespace berth::scheduler

@@ -1,37 +1,63 @@
+// What the steps of a scheduling cycle work with. Each of these lasts no longer than the locks that it needs are held.
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
+#include <optional>
 #include <unordered_map>
 
 #include "cache/context.h"
-#include "cache/nodes/scheduler_cache.h"
-#include "config/configuration.h"
+#include "scheduler/framework/equivalence_cache.h"
 
 namespace berth::scheduler {
 
-// A Workload that stands in a line, and what it is judged against. Judging it leaves `queues` as it was.
-struct AdmissionContext {
+class HoldLedger;
+
+// On a virtual clock deciding takes no time, and nobody reads a pending reason until the end.
+enum class Clock : std::uint8_t { Real, Virtual };
+
+// Empty if all the times are.
+inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
+  std::optional<Time> first;
+  for (const std::optional<Time>& time : times) {
+    if (time && !(first && *first <= *time)) first = time;
+  }
+  return first;
+}
+
+// All that a step has while it holds both locks.
+struct SchedulingContext {
+  Handle handle() const { return {nodes, equivalence, config.scheduler}; }
+
+  cache::QueueState& queues;
+  cache::NodeState& nodes;
+  EquivalenceCache& equivalence;
+  HoldLedger& holds;
+  const config::Configuration& config;
+  Time now;
+};
+
+// The same, and the pending Workload that is being judged. Judging it leaves the caches as they were.
+struct AdmissionContext : SchedulingContext {
   using Spare = std::unordered_map<api::FlavorResource, api::Total>;
 
-  const api::ClusterQueue& queue() const {
-    return *queues.catalog().cluster_queues.named(entry.accounting.cluster_queue);
-  }
-
-  // The quota that it can have at once.
+  const Name& queue_name() const { return entry.accounting.cluster_queue; }
+  const api::ClusterQueue& queue() const { return *queues.catalog().cluster_queues.named(queue_name()); }
+  // In a StrictFIFO queue, a Workload behind the first is tried only to backfill, or as a preemptor.
+  bool may_start_next() const { return !queue().spec.strict_fifo || queues.pending().first(queue_name()) == &entry; }
+  // The quota that the Workload can have at once.
   api::Total available(const api::FlavorResource& key) const {
-    const api::Total free = queues.available(entry.accounting.cluster_queue, key);
+    const api::Total free = queues.quota().available(queue_name(), key);
     return spare == nullptr || !spare->contains(key) ? free : std::min(free, spare->at(key));
   }
 
   const cache::WorkloadInfo& entry;
-  cache::QueueState& queues;
-  const config::Configuration& config;
-  Time now;
-  // False for one that may have only what is free, whatever its queue's policy.
+  // False for a Workload that may have only what is free, whatever its queue's policy.
   bool may_preempt = true;
-  // For its victims' disruption budgets, which count even where it is judged by quota alone. Null in a forecast.
-  const cache::NodeState* pods = nullptr;
-  // If not null, what the bookings of others leave to it.
+  // Whether the result will be carried out. Only then do disruption budgets and waiting pods count: by the time that
+  // a forecast looks at, both will have changed.
+  bool is_decision = false;
+  // If not null, the quota that others' holds leave to the Workload.
   const Spare* spare = nullptr;
 };
 

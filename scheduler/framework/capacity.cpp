@@ -60,17 +60,17 @@ std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool m
     const bool is_lesser = may_displace && other->workload.empty() && other->priority < pod.priority;
     if (is_lesser || (assumptions.is_gone && assumptions.is_gone(*other))) gone.push_back(other.get());
   }
-  const auto copies_beside = [&](std::span<const std::span<const PodPlacement>> booked) {
+  const auto copies_beside = [&](std::span<const std::span<const PodPlacement>> held) {
     return copies_within(pod, node.max_pods - std::ssize(node.pods) + std::ssize(gone), [&](const Name& resource) {
       Total free = node.resource(resource).free();
       for (const api::Pod* other : gone) free += other->requests.get(resource);
-      for (const std::span<const PodPlacement> placements : booked)
+      for (const std::span<const PodPlacement> placements : held)
         free -= requested_by(on_node(placements, node.id), resource);
       return free;
     });
   };
   // Most nodes are too full anyway, and that is quicker to see.
-  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.booked) : 0;
+  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.held) : 0;
 }
 
 // Of the wish's changed nodes from the `first` on. It drops their repeats, and those without room.
@@ -107,15 +107,16 @@ std::vector<NodeId> nodes_of(std::span<const PodPlacement> by_node) {
 }
 
 // It may leave out those that `favour` has no use for.
-std::vector<CandidateSlot> slots_for(cache::NodeState& state, const cache::PodSetShape& set,
+std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetShape& set,
                                      std::span<const PodPlacement> absent, Favour favour) {
-  const Filters filters(state, *set.pod);
+  const Filters filters(handle.nodes, *set.pod);
   const Capacity capacity(filters);
   std::vector<CandidateSlot> slots;
-  for (const NodeId id : favour == Favour::Vacated
-                             ? nodes_of(absent)
-                             : NodeSearch(set.pod, filters, config::NodeScoring::MostAllocated).open_nodes()) {
-    const NodeInfo& node = state.cluster()[id];
+  for (const NodeId id :
+       favour == Favour::Vacated
+           ? nodes_of(absent)
+           : NodeSearch(handle.equivalence, set.pod, filters, config::NodeScoring::MostAllocated).open_nodes()) {
+    const NodeInfo& node = handle.nodes.cluster()[id];
     const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
     for (std::int64_t copy = 1; copy <= copies; ++copy) {
       slots.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
@@ -161,7 +162,7 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
 
 // A node that is counted twice only makes the sum too high, so all are counted afresh only once it is high enough.
 bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions) {
-  const bool is_plain = assumptions.booked.empty() && !assumptions.is_gone;
+  const bool is_plain = assumptions.held.empty() && !assumptions.is_gone;
   if (is_plain && hint.counted > 0) {
     hint.counted_room += room_on_changed(cluster, hint, hint.counted, assumptions);
     hint.counted = hint.changed.size();
@@ -186,13 +187,13 @@ double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t 
   return most;
 }
 
-cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
+cache::Plan favoured_places(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                             std::span<const PodPlacement> absent, Favour favour) {
   std::vector<PodPlacement> by_node(absent.begin(), absent.end());
   std::ranges::sort(by_node, {}, &PodPlacement::node);
   cache::Plan favoured;
   for (const cache::PodSetShape& set : pod_sets) {
-    std::vector<CandidateSlot> slots = slots_for(state, set, by_node, favour);
+    std::vector<CandidateSlot> slots = slots_for(handle, set, by_node, favour);
     std::ranges::sort(slots, {},
                       [](const CandidateSlot& slot) { return std::tuple(std::max(0.0, slot.cost), slot.node->id); });
     const auto free = std::ranges::count_if(slots, [](const CandidateSlot& slot) { return slot.cost <= 0; });

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "scheduler/framework/equivalence_cache.h"
 #include "scheduler/framework/filters.h"
 
 namespace berth::scheduler {
@@ -52,7 +53,7 @@ class Capacity {
 // What a wish is held against, besides the pods on the nodes.
 struct Assumptions {
   // Each list is sorted by node.
-  std::vector<std::span<const cache::PodPlacement>> booked;
+  std::vector<std::span<const cache::PodPlacement>> held;
   // The pods that count as gone. May be empty.
   std::function<bool(const api::Pod&)> is_gone;
 };
@@ -67,7 +68,7 @@ enum class Favour : std::uint8_t {
   // Those that only their going makes.
   Vacated,
 };
-cache::Plan favoured_places(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets,
+cache::Plan favoured_places(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                             std::span<const cache::PodPlacement> absent, Favour favour);
 
 // The share of the node that must be given up before it takes `copies` more of the pod. Not above zero if none.

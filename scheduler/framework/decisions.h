@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "api/core/pod.h"
-#include "api/kueue/topology.h"
 #include "cache/nodes/catalog.h"
+#include "cache/quota/workload_info.h"
 
 namespace berth::scheduler {
 
@@ -26,11 +27,11 @@ inline constexpr std::string_view predecessor = "WaitingForTerminatingPod";
 inline constexpr std::string_view error = "SchedulerError";
 }  // namespace waiting_reason
 
-// Why a pod waits.
+// A pod that has found no node, and why.
 struct PendingPod {
   api::PodPtr pod;
   std::string_view reason = waiting_reason::unschedulable;
-  std::string message;
+  cache::PendingReasonPtr why;
   Name nominated_node;
 };
 
@@ -41,6 +42,7 @@ struct PodEviction {
   Name node;
 };
 
+// A Workload has lacked room for `scheduler.replanTimeout`. Repeated at that interval while it does.
 struct LostRoom {
   api::ObjectKey workload;
   std::string why;
@@ -53,10 +55,32 @@ struct NewLayout {
   api::TopologyAssignment layout;
 };
 
-// What the cache reflects already, and the API server is yet to be told.
+// An event for a Workload and its job.
+struct WorkloadWarning {
+  api::ObjectKey workload;
+  Name reason;
+  std::string message;
+};
+
+// What came of trying to admit one Workload.
+enum class AdmissionOutcome : std::uint8_t {
+  // The Workload's quota is assumed, and its room is held.
+  Admitted,
+  // The Workload waits until its victims, or others that are leaving, have stopped.
+  Preempting,
+  Inadmissible,
+  // Now that it is known what the Workload would borrow, another head goes first.
+  Yielded,
+  // Others get room first: gangs that have lost theirs, or pods that outrank the Workload's own.
+  PodsGoFirst,
+  NothingToTry,
+};
+
+// The result of one step of a cycle. The caches reflect it already, and the API server is yet to be told.
 struct Decisions {
-  bool empty() const {
-    return bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty();
+  bool has_writes() const {
+    return !(bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty() &&
+             warnings.empty() && stale.empty());
   }
 
   std::vector<Binding> bindings;
@@ -64,6 +88,26 @@ struct Decisions {
   std::vector<PodEviction> evictions;
   std::vector<LostRoom> lost_rooms;
   std::vector<NewLayout> layouts;
+  std::vector<WorkloadWarning> warnings;
+  // Admissions, evictions and pending reasons are written from the Context, for the Workloads that are listed here.
+  cache::StaleStatuses stale;
+  // Set by the step that tries a Workload.
+  std::optional<AdmissionOutcome> admission;
+};
+
+struct CycleResult {
+  enum class Pace : std::uint8_t {
+    // The cycle made progress: run the next at once.
+    KeepGoing,
+    // The cycle made none, but has something to retry.
+    SlowDown,
+    // There is nothing to do until a cache changes, or until `due_in` is over.
+    Idle,
+  };
+
+  Pace pace = Pace::Idle;
+  // How soon time alone will give the next cycle something to do.
+  std::optional<Duration> due_in;
 };
 
 }  // namespace berth::scheduler

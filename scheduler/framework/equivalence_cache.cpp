@@ -1,8 +1,9 @@
 #include "scheduler/framework/equivalence_cache.h"
 
 #include <algorithm>
-#include <any>
 #include <numeric>
+
+#include "api/core/pod_shape.h"
 
 namespace berth::scheduler {
 
@@ -59,36 +60,16 @@ Diagnosis RejectionCounts::take(cache::Cluster& cluster, const LocalFilters& fil
   whole.include(levels_.back().front());
   return whole;
 }
-namespace {
-
-// The most recently used first.
-using Notebook = std::vector<std::shared_ptr<EquivalenceClass>>;
-
-constexpr std::size_t most_shapes = 64;
-
-// Whether the local filters and the estimates treat the two the same.
-bool ranks_alike(const api::Pod& left, const api::Pod& right) {
-  const api::PodRules& ours = left.rules();
-  const api::PodRules& theirs = right.rules();
-  return left.scored_cpu == right.scored_cpu && left.scored_memory == right.scored_memory &&
-         left.requests == right.requests && left.node_name == right.node_name &&
-         left.node_selector == right.node_selector && left.tolerations == right.tolerations &&
-         ours.node_affinity == theirs.node_affinity && ours.preferred_nodes == theirs.preferred_nodes &&
-         ours.ports == theirs.ports;
-}
-
-}  // namespace
-
-std::shared_ptr<EquivalenceClass> notes_on(const api::PodPtr& pod, cache::NodeState& state) {
-  if (!state.notes().has_value()) state.notes() = Notebook();
-  auto& notebook = std::any_cast<Notebook&>(state.notes());
-  auto found = std::ranges::find_if(notebook, [&](const auto& notes) { return ranks_alike(*notes->like, *pod); });
-  if (found == notebook.end()) {
-    if (notebook.size() == most_shapes) notebook.pop_back();
-    found = notebook.insert(notebook.end(), std::make_shared<EquivalenceClass>(pod));
+std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& pod) {
+  constexpr std::size_t most_classes = 64;
+  auto found =
+      std::ranges::find_if(classes_, [&](const auto& each) { return api::are_alike_on_one_node(*each->like, *pod); });
+  if (found == classes_.end()) {
+    if (classes_.size() == most_classes) classes_.pop_back();
+    found = classes_.insert(classes_.end(), std::make_shared<EquivalenceClass>(pod));
   }
-  std::rotate(notebook.begin(), found, std::next(found));
-  return notebook.front();
+  std::rotate(classes_.begin(), found, std::next(found));
+  return classes_.front();
 }
 
 }  // namespace berth::scheduler

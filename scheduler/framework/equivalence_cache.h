@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "config/configuration.h"
 #include "scheduler/framework/filters.h"
 #include "scheduler/framework/ranking.h"
 
@@ -35,7 +36,21 @@ struct EquivalenceClass {
   RejectionCounts rejections;
 };
 
-// Those of the shapes that were asked for longest ago are forgotten.
-std::shared_ptr<EquivalenceClass> notes_on(const api::PodPtr& pod, cache::NodeState& state);
+// The classes of the pods that were placed most recently.
+class EquivalenceCache {
+ public:
+  std::shared_ptr<EquivalenceClass> class_of(const api::PodPtr& pod);
+
+ private:
+  // The most recently used first.
+  std::vector<std::shared_ptr<EquivalenceClass>> classes_;
+};
+
+// All that placing pods needs, as kube-scheduler's Handle gives it to plugins. It lasts while the cache lock is held.
+struct Handle {
+  cache::NodeState& nodes;
+  EquivalenceCache& equivalence;
+  const config::Scheduler& config;
+};
 
 }  // namespace berth::scheduler

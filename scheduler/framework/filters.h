@@ -60,7 +60,7 @@ class Chain {
 };
 
 // These read only the pod and the one node, so their answers are kept until that node changes. What they read of the
-// pod must be compared in `ranks_alike`.
+// pod must be compared in `api::are_alike_on_one_node`.
 using LocalFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, UnreadablePodFilter,
                            HostPortFilter, ResourceFilter>;
 // These also read other nodes, or the Catalog.

@@ -20,16 +20,16 @@ Ranking::Rank nearness_of(const api::Pod& pod, const NodeInfo& node) {
 
 }  // namespace
 
-NearestNodes::NearestNodes(const api::PodPtr& pod, cache::NodeState& state) : notes_(notes_on(pod, state)) {
-  notes_->nearness.refresh(state.cluster(), [&](const NodeInfo& node) { return nearness_of(*pod, node); });
+NearestNodes::NearestNodes(const Handle& handle, const api::PodPtr& pod) : class_(handle.equivalence.class_of(pod)) {
+  class_->nearness.refresh(handle.nodes.cluster(), [&](const NodeInfo& node) { return nearness_of(*pod, node); });
 }
 
 NearestNodes::~NearestNodes() {
-  for (const auto& [node, rank] : given_) notes_->nearness.set(node, rank);
+  for (const auto& [node, rank] : given_) class_->nearness.set(node, rank);
 }
 
 std::optional<NodeId> NearestNodes::next() {
-  Ranking& ranking = notes_->nearness;
+  Ranking& ranking = class_->nearness;
   const std::optional<NodeId> node = ranking.best();
   if (!node) return std::nullopt;
   given_.emplace_back(*node, ranking[*node]);

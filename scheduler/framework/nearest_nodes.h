@@ -13,7 +13,7 @@ namespace berth::scheduler {
 // The order is that of the moment when it was made. Only one exists at a time.
 class NearestNodes {
  public:
-  NearestNodes(const api::PodPtr& pod, cache::NodeState& state);
+  NearestNodes(const Handle& handle, const api::PodPtr& pod);
   NearestNodes(const NearestNodes&) = delete;
   NearestNodes& operator=(const NearestNodes&) = delete;
   ~NearestNodes();
@@ -22,7 +22,7 @@ class NearestNodes {
   std::optional<NodeId> next();
 
  private:
-  std::shared_ptr<EquivalenceClass> notes_;
+  std::shared_ptr<EquivalenceClass> class_;
   std::vector<std::pair<NodeId, Ranking::Rank>> given_;
 };
 

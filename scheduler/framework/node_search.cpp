@@ -32,13 +32,14 @@ std::size_t usual_sample(std::size_t nodes) {
   return std::max(NodeSearch::smallest_sample, nodes * percent / 100);
 }
 
-NodeSearch::NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring, std::size_t sample)
+NodeSearch::NodeSearch(EquivalenceCache& equivalence, const api::PodPtr& pod, const Filters& filters,
+                       config::NodeScoring scoring, std::size_t sample)
     : filters_(filters),
       cluster_(filters.cycle_state().nodes.cluster()),
       scorers_(filters.cycle_state(), scoring),
       packs_(scoring == config::NodeScoring::MostAllocated),
-      notes_(notes_on(pod, filters.cycle_state().nodes)),
-      ranking_(packs_ ? notes_->packing : notes_->spreading),
+      class_(equivalence.class_of(pod)),
+      ranking_(packs_ ? class_->packing : class_->spreading),
       sample_(sample) {}
 
 NodeSearch::~NodeSearch() {
@@ -163,7 +164,7 @@ std::vector<NodeId> NodeSearch::open_nodes() {
 }
 
 Diagnosis NodeSearch::diagnose(Wording wording) {
-  Diagnosis diagnosis = wording == Wording::Full ? notes_->rejections.take(cluster_, filters_.local()) : Diagnosis();
+  Diagnosis diagnosis = wording == Wording::Full ? class_->rejections.take(cluster_, filters_.local()) : Diagnosis();
   for (const NodeId id : open_nodes()) {
     FilterStatus rejection = filters_.explain(cluster_[id], diagnosis);
     if (rejection == passes) {

@@ -23,7 +23,7 @@ class NodeSearch {
   static constexpr std::size_t smallest_sample = 100;
 
   // `filters` are those of `pod`.
-  NodeSearch(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring,
+  NodeSearch(EquivalenceCache& equivalence, const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring,
              std::size_t sample = smallest_sample);
   NodeSearch(const NodeSearch&) = delete;
   NodeSearch& operator=(const NodeSearch&) = delete;
@@ -56,7 +56,7 @@ class NodeSearch {
   cache::Cluster& cluster_;
   Scorers scorers_;
   bool packs_;
-  std::shared_ptr<EquivalenceClass> notes_;
+  std::shared_ptr<EquivalenceClass> class_;
   Ranking& ranking_;
   std::size_t sample_;
   std::unordered_set<NodeId> excluded_;

@@ -1,7 +1,5 @@
 #include "scheduler/gangs/empty_nodes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "scheduler/framework/capacity.h"
@@ -64,9 +62,9 @@ std::int64_t most_on_empty_nodes(cache::NodeState& state, const cache::PodSetSha
   return most_anywhere(state.cluster().nodes(), capacity, set.count);
 }
 
-std::string describe_too_few(std::int64_t most) {
-  return most == 0 ? "No node could hold it, even if it were empty."
-                   : fmt::format("It would not fit even on empty nodes, which would hold {} of its pods.", most);
+cache::Cause too_few_nodes(std::int64_t most) {
+  return {.kind = most == 0 ? cache::Cause::Kind::NoNodeWouldHold : cache::Cause::Kind::EmptyNodesTooFew,
+          .limit = most};
 }
 
 }  // namespace berth::scheduler

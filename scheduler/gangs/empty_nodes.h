@@ -13,7 +13,7 @@ namespace berth::scheduler {
 // they would hold all, which is usually after a few nodes.
 std::int64_t most_on_empty_nodes(cache::NodeState& state, const cache::PodSetShape& set);
 
-// A sentence for a pod set of which they would hold only `most` pods.
-std::string describe_too_few(std::int64_t most);
+// The cause for a pod set of which empty nodes would hold only `most` pods.
+cache::Cause too_few_nodes(std::int64_t most);
 
 }  // namespace berth::scheduler

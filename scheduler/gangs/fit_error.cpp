@@ -1,7 +1,5 @@
 #include "scheduler/gangs/fit_error.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "scheduler/gangs/empty_nodes.h"
@@ -21,16 +19,19 @@ bool is_judged_node_by_node(const api::Pod& pod) {
 
 PodSetFitError PodSetFitError::refused(const cache::PodSetShape& set, const PreFilterError& refusal) {
   return {.set = &set,
-          .message = fmt::format("pod set {}: {}", set.name.str(), refusal.message),
+          .cause = {.kind = cache::Cause::Kind::PodSetRefused, .subject = set.name, .detail = refusal.message},
           .retry_on = refusal.retry_on,
           .unresolvable = true};
 }
 
-PodSetFitError PodSetFitError::short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
+PodSetFitError PodSetFitError::short_of(const cache::PodSetShape& set, std::int64_t fitted, cache::Cause cause,
                                         const Diagnosis& diagnosis) {
   PodSetFitError error = unworded(set, fitted, diagnosis);
-  error.message = fmt::format("pod set {}: {}. For the next one, {}", set.name.str(), how_many,
-                              diagnosis.message(Diagnosis::Order::WithoutCounts));
+  error.cause = std::move(cause);
+  error.cause.subject = set.name;
+  error.cause.needed = set.count;
+  error.cause.free = fitted;
+  error.cause.parts = diagnosis.causes(Diagnosis::Order::WithoutCounts);
   error.retry_on = diagnosis.retry_on();
   return error;
 }
@@ -46,7 +47,7 @@ PodSetFitError PodSetFitError::unworded(const cache::PodSetShape& set, std::int6
 void PodSetFitError::mark_unresolvable(std::int64_t most) {
   unresolvable = true;
   retry_on = ClusterEvent::NodeChanged;
-  if (message.ends_with('.')) message += ' ' + describe_too_few(most);
+  if (!cause.has(cache::Cause::Kind::NoNodes)) cause.parts.push_back(too_few_nodes(most));
 }
 
 }  // namespace berth::scheduler

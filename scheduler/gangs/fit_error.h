@@ -11,8 +11,8 @@ namespace berth::scheduler {
 // Why one attempt at a plan left a pod set without room.
 struct PodSetFitError {
   static PodSetFitError refused(const cache::PodSetShape& set, const PreFilterError& refusal);
-  // `how_many` is a clause such as "3 of 4 pods fit on the nodes". `diagnosis` is that of the next pod.
-  static PodSetFitError short_of(const cache::PodSetShape& set, std::int64_t fitted, std::string_view how_many,
+  // Completes `cause` with the pod set, its counts, and the `diagnosis` of the first pod that did not fit.
+  static PodSetFitError short_of(const cache::PodSetShape& set, std::int64_t fitted, cache::Cause cause,
                                  const Diagnosis& diagnosis);
 
   // The same without a message, from a diagnosis without wording.
@@ -23,7 +23,7 @@ struct PodSetFitError {
 
   const cache::PodSetShape* set = nullptr;
   std::int64_t fitted = 0;
-  std::string message;
+  cache::Cause cause;
   ClusterEvents retry_on;
   // Whether what happens on one node has no bearing on the others.
   bool node_by_node = false;

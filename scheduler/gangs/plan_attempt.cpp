@@ -24,10 +24,11 @@ bool goes_by_domains(const PodSetGroup& group) {
 
 }  // namespace
 
-PlanAttempt::PlanAttempt(cache::NodeState& state, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
+PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
                          const cache::Plan& favoured, Wording wording)
-    : state_(state),
-      cluster_(state.cluster()),
+    : state_(handle.nodes),
+      equivalence_(handle.equivalence),
+      cluster_(state_.cluster()),
       pod_sets_(pod_sets),
       scoring_(scoring),
       favoured_(favoured),
@@ -90,7 +91,7 @@ std::vector<NodeId> PlanAttempt::fill(const PodSetShape& set, const Filters& fil
     const NodeInfo* node = wants_more() && excluded.empty() ? cluster_.find(name) : nullptr;
     if (node != nullptr && !is_outside(*node) && filters.check(*node) == passes) take(*node);
   }
-  NodeSearch search(set.pod, filters, scoring,
+  NodeSearch search(equivalence_, set.pod, filters, scoring,
                     set.count > small_pod_set ? sample_for_large_sets : NodeSearch::smallest_sample);
   for (const NodeId id : excluded) search.exclude(id);
   while (const NodeInfo* node = wants_more() ? search.best() : nullptr) {
@@ -134,16 +135,13 @@ std::optional<PodSetFitError> PlanAttempt::rule_out(const PodSetShape& set, cons
     if (node.node) capacity.explain_when_full(node, diagnosis);
   }
   return with_empty_nodes_checked(
-      PodSetFitError::short_of(set, most, fmt::format("at most {} of {} pods fit on the nodes", most, set.count),
-                               diagnosis),
-      filters);
+      PodSetFitError::short_of(set, most, {.kind = cache::Cause::Kind::TooManyPods}, diagnosis), filters);
 }
 
 PodSetFitError PlanAttempt::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
-  const Diagnosis diagnosis = NodeSearch(set.pod, filters, scoring_).diagnose(wording_);
+  const Diagnosis diagnosis = NodeSearch(equivalence_, set.pod, filters, scoring_).diagnose(wording_);
   if (wording_ == Wording::None) return PodSetFitError::unworded(set, fitted, diagnosis);
-  return PodSetFitError::short_of(set, fitted, fmt::format("{} of {} pods fit on the nodes", fitted, set.count),
-                                  diagnosis);
+  return PodSetFitError::short_of(set, fitted, {.kind = cache::Cause::Kind::PodsDoNotFit}, diagnosis);
 }
 
 PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const {

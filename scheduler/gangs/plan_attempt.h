@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/configuration.h"
+#include "scheduler/framework/equivalence_cache.h"
 #include "scheduler/framework/filters.h"
 #include "scheduler/gangs/topology_plan.h"
 
@@ -13,7 +14,7 @@ namespace berth::scheduler {
 // One attempt at a plan for `pod_sets`, which stands on the live state for as long as this does.
 class PlanAttempt {
  public:
-  PlanAttempt(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
+  PlanAttempt(const Handle& handle, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
               const cache::Plan& favoured, Wording wording);
 
   // Both are for some of `pod_sets`. The first returns nothing if all of it fits.
@@ -34,6 +35,7 @@ class PlanAttempt {
   void record(const cache::PodSetShape& set, std::span<const NodeId> nodes);
 
   cache::NodeState& state_;
+  EquivalenceCache& equivalence_;
   cache::Cluster& cluster_;
   std::span<const cache::PodSetShape> pod_sets_;
   config::NodeScoring scoring_;

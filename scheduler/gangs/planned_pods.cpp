@@ -62,28 +62,6 @@ bool may_bind(const cache::WorkloadInfo* entry) {
          entry->accounting.usage_state == cache::Accounting::UsageState::Active;
 }
 
-// All that a Workload's room rests on.
-struct RoomTerms {
-  api::Admission admission;
-  std::vector<std::int32_t> counts;
-  std::vector<api::PodSetUpdate> updates;
-
-  bool operator==(const RoomTerms&) const = default;
-};
-
-// Empty while its pods may not be bound. `entry` is null for a Workload that is gone.
-std::optional<RoomTerms> room_terms(const cache::WorkloadInfo* entry) {
-  if (!may_bind(entry)) return std::nullopt;
-  const api::Workload& workload = *entry->workload;
-  RoomTerms terms{.admission = *entry->admission()};
-  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
-  for (const api::CheckState& check : workload.status.checks) {
-    if (check.state != api::CheckState::State::Ready) continue;
-    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
-  }
-  return terms;
-}
-
 }  // namespace
 
 api::PodSetInfo without_own_keys(api::PodSetInfo info) {
@@ -159,10 +137,16 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
   return shapes;
 }
 
-bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change) {
-  const std::optional<RoomTerms> before = room_terms(queues.find(workload));
-  change();
-  return room_terms(queues.find(workload)) != before;
+std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry) {
+  if (!may_bind(entry)) return std::nullopt;
+  const api::Workload& workload = *entry->workload;
+  GangTerms terms{.admission = *entry->admission()};
+  for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
+  for (const api::CheckState& check : workload.status.checks) {
+    if (check.state != api::CheckState::State::Ready) continue;
+    terms.updates.insert(terms.updates.end(), check.pod_set_updates.begin(), check.pod_set_updates.end());
+  }
+  return terms;
 }
 
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,

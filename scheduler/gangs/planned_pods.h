@@ -43,8 +43,17 @@ cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSe
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
 
-// Calls `change`, and returns whether the Workload's room must now be settled.
-bool moves_room(const api::ObjectKey& workload, const cache::QueueState& queues, const std::function<void()>& change);
+// All that a Workload's gang rests on. When this changes, `sync_placeholders` must be called.
+struct GangTerms {
+  api::Admission admission;
+  std::vector<std::int32_t> counts;
+  std::vector<api::PodSetUpdate> updates;
+
+  bool operator==(const GangTerms&) const = default;
+};
+
+// Empty while the Workload's pods may not be bound. `entry` is null for a Workload that is gone.
+std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry);
 
 // Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
 // that is not yet stored.

@@ -1,7 +1,5 @@
 #include "scheduler/gangs/planner.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -58,8 +56,8 @@ bool depends_on_other_pods(const PodSetShape* set) {
 // Bounded backtracking: other orders of the pod sets, and then the other way of scoring.
 class Planner {
  public:
-  Planner(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
-      : state_(state), pod_sets_(pod_sets), favoured_(favoured), wording_(wording) {}
+  Planner(const Handle& handle, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
+      : handle_(handle), pod_sets_(pod_sets), favoured_(favoured), wording_(wording) {}
 
   std::expected<cache::Plan, FitError> run(NodeScoring scoring) && {
     std::optional<cache::Plan> plan = try_orders(scoring);
@@ -77,7 +75,7 @@ class Planner {
     Order order = largest_first(pod_sets_);
     const std::size_t orders = std::min(most_orders, (2 * std::max<std::size_t>(1, order.size())) - 1);
     for (std::size_t attempt = 0; attempt < orders && !settled_; ++attempt) {
-      PlanAttempt plan_attempt(state_, pod_sets_, scoring, favoured_, wording_);
+      PlanAttempt plan_attempt(handle_, pod_sets_, scoring, favoured_, wording_);
       const auto failed = std::ranges::find_if(order, [&](const PodSetGroup& group) {
         const std::optional<PodSetFitError> error = plan_attempt.add_whole(group);
         if (error) note(*error, &group == order.data() && group.size() == 1);
@@ -101,7 +99,7 @@ class Planner {
 
   // The user hears of the first miss, unless a later one is beyond hope.
   void note(const PodSetFitError& error, bool had_the_nodes_to_itself) {
-    if (failure_.message.empty() || error.unresolvable) failure_.message = error.message;
+    if (!std::exchange(has_failed_, true) || error.unresolvable) failure_.cause = error.cause;
     failure_.retry_on |= error.retry_on;
     node_by_node_ &= error.node_by_node;
     failure_.unresolvable = error.unresolvable;
@@ -111,11 +109,12 @@ class Planner {
       failure_.capacity_hints = {{.pod = error.set->pod, .missing = error.set->count - error.fitted}};
   }
 
-  cache::NodeState& state_;
+  const Handle& handle_;
   std::span<const PodSetShape> pod_sets_;
   const cache::Plan& favoured_;
   Wording wording_;
   FitError failure_;
+  bool has_failed_ = false;
   // No other attempt could succeed.
   bool settled_ = false;
   bool node_by_node_ =
@@ -124,39 +123,24 @@ class Planner {
 
 }  // namespace
 
-std::expected<cache::Plan, FitError> plan_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                                               const config::Scheduler& config, const cache::Plan& favoured,
-                                               Wording wording) {
+std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
+                                               const cache::Plan& favoured, Wording wording) {
   std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : true_sets) set.pod = state.gangs().observed_shape(set.pod);
-  const ClaimSplit split(state, true_sets);
-  auto planned = Planner(state, split.pod_sets(), favoured, wording).run(config.queued_scoring);
+  for (PodSetShape& set : true_sets) set.pod = handle.nodes.gangs().observed_shape(set.pod);
+  const ClaimSplit split(handle.nodes, true_sets);
+  auto planned = Planner(handle, split.pod_sets(), favoured, wording).run(handle.config.queued_scoring);
   if (!planned && !favoured.pod_sets.empty())
-    planned = Planner(state, split.pod_sets(), {}, wording).run(config.queued_scoring);
+    planned = Planner(handle, split.pod_sets(), {}, wording).run(handle.config.queued_scoring);
   if (!planned) return planned;
   return split.rejoin(*std::move(planned));
 }
 
-cache::Plan plan_what_fits(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                           const config::Scheduler& config) {
+cache::Plan plan_what_fits(const Handle& handle, std::span<const PodSetShape> pod_sets) {
   const cache::Plan none;
-  const ClaimSplit split(state, pod_sets);
-  PlanAttempt plan_attempt(state, split.pod_sets(), config.queued_scoring, none, Wording::None);
+  const ClaimSplit split(handle.nodes, pod_sets);
+  PlanAttempt plan_attempt(handle, split.pod_sets(), handle.config.queued_scoring, none, Wording::None);
   for (const PodSetGroup& group : largest_first(split.pod_sets())) plan_attempt.add_what_fits(group);
   return split.rejoin(plan_attempt.take_plan());
-}
-
-std::vector<StandIn> stand_ins(const cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                               const cache::Plan& plan) {
-  std::vector<StandIn> pods;
-  for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
-    for (const Name& node : plan.pod_sets[set].nodes) {
-      auto pod = std::make_shared<api::Pod>(*state.gangs().observed_shape(pod_sets[set].pod));
-      pod->meta.key.name = fmt::format("{}/{}", pod->workload.str(), pods.size());
-      pods.push_back({std::move(pod), state.cluster().find(node)->id});
-    }
-  }
-  return pods;
 }
 
 }  // namespace berth::scheduler

@@ -1,7 +1,5 @@
 #include "scheduler/gangs/resource_quota.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -38,9 +36,9 @@ bool has_resource_quota(const cache::NodeState& state, const Name& ns) {
   return !state.catalog().all<ResourceQuota>(ns).empty();
 }
 
-std::optional<std::string> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
-                                                  std::span<const cache::PodSetShape> pod_sets,
-                                                  const ResourceQuotaCredit& credit) {
+std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
+                                                   std::span<const cache::PodSetShape> pod_sets,
+                                                   const ResourceQuotaCredit& credit) {
   const auto& unordered = state.catalog().all<ResourceQuota>(workload.ns);
   if (unordered.empty() || pod_sets.empty()) return std::nullopt;
   const api::PodLoad& existing = state.namespace_usage().in_namespace(workload.ns);
@@ -52,15 +50,20 @@ std::optional<std::string> resource_quota_refusal(const cache::NodeState& state,
     for (const ResourceQuota::Ceiling& ceiling : quota->ceilings) {
       for (const cache::PodSetShape& set : pod_sets) {
         if (set.count == 0 || !ceiling.is_unstated_by(*set.pod)) continue;
-        return fmt::format("ResourceQuota {} would refuse the pods of pod set {}: each container must specify {}",
-                           name.str(), set.name.str(), ceiling.key.str());
+        return cache::Cause{.kind = cache::Cause::Kind::ResourceQuotaUnstated,
+                            .subject = name,
+                            .object = set.name,
+                            .detail = ceiling.key};
       }
       const Total used = std::max<Total>(existing.of(ceiling), credit.ignores_status ? 0 : ceiling.used);
       const Total free = std::max<Total>(0, ceiling.hard - used - to_come.of(ceiling));
       if (asked.of(ceiling) <= free) continue;
-      return fmt::format("ResourceQuota {} would refuse some of its pods: insufficient {} ({} needed, {} free)",
-                         name.str(), ceiling.key.str(), api::format_amount(ceiling.resource, asked.of(ceiling)),
-                         api::format_amount(ceiling.resource, free));
+      return cache::Cause{.kind = cache::Cause::Kind::ResourceQuotaExceeded,
+                          .resource = ceiling.resource,
+                          .subject = name,
+                          .detail = ceiling.key,
+                          .needed = api::saturate(asked.of(ceiling)),
+                          .free = api::saturate(free)};
     }
   }
   return std::nullopt;

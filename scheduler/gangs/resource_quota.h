@@ -20,8 +20,8 @@ struct ResourceQuotaCredit {
 bool has_resource_quota(const cache::NodeState& state, const Name& ns);
 
 // Why a ResourceQuota would refuse some of the Workload's pods, once it has the pods of all that hold or claim room.
-std::optional<std::string> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
-                                                  std::span<const cache::PodSetShape> pod_sets,
-                                                  const ResourceQuotaCredit& credit = {});
+std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
+                                                   std::span<const cache::PodSetShape> pod_sets,
+                                                   const ResourceQuotaCredit& credit = {});
 
 }  // namespace berth::scheduler

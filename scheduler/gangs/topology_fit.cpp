@@ -1,7 +1,5 @@
 #include "scheduler/gangs/topology_fit.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "scheduler/gangs/planned_pods.h"
@@ -21,8 +19,8 @@ bool covers_real_requests(const api::ResourceGroup& group, const api::PodTemplat
                              [&](const api::Quantities::Entry& request) { return group.covers(request.first); });
 }
 
-std::optional<std::string> problem_with_levels(const api::TopologyRequest& request, const Name& flavor,
-                                               const api::Topology& topology) {
+std::optional<cache::Cause> problem_with_levels(const api::TopologyRequest& request, const Name& flavor,
+                                                const api::Topology& topology) {
   const std::vector<Name>& levels = topology.spec.levels;
   std::vector<Name> asked;
   if (!request.level.empty()) asked.push_back(request.level);
@@ -33,25 +31,27 @@ std::optional<std::string> problem_with_levels(const api::TopologyRequest& reque
     const auto found = std::ranges::find(levels, level);
     if (found == levels.end()) {
       std::string known;
-      for (const Name& each : levels) known += fmt::format("{}{}", known.empty() ? "" : ", ", each.str());
-      return fmt::format("Flavor \"{}\" does not contain the requested level {} (topology \"{}\" has {})", flavor.str(),
-                         level.str(), topology.meta.key.name.str(), known);
+      for (const Name& each : levels) known.append(known.empty() ? "" : ", ").append(each.str());
+      return cache::Cause{.kind = cache::Cause::Kind::FlavorLacksLevel,
+                          .flavor = flavor,
+                          .subject = level,
+                          .object = topology.meta.key.name,
+                          .detail = known};
     }
     if (found < above) {
-      return fmt::format("the slices' level {} is above level {} in flavor {}", level.str(), above->str(),
-                         flavor.str());
+      return cache::Cause{
+          .kind = cache::Cause::Kind::SliceLevelTooWide, .flavor = flavor, .subject = level, .object = *above};
     }
     above = found;
   }
   return std::nullopt;
 }
 
-std::optional<std::string> problem_with_sizes(const api::TopologyRequest& request) {
+std::optional<cache::Cause> problem_with_sizes(const api::TopologyRequest& request) {
   std::int32_t outer = 0;
   for (const api::TopologyRequest::Slices& slices : request.slices) {
     if (slices.size <= 0 || outer % slices.size != 0) {
-      return fmt::format("the size of the slices at level {} must be positive and divide the size above it",
-                         slices.level.str());
+      return cache::Cause{.kind = cache::Cause::Kind::InvalidSliceSize, .subject = slices.level};
     }
     outer = slices.size;
   }
@@ -67,19 +67,20 @@ std::vector<Name> topology_flavors(const api::PodSetAssignment& assignment, cons
   return flavors;
 }
 
-std::optional<std::string> clash_within_group(const api::Workload& workload, const api::Admission& admission,
-                                              const Name& flavor, const cache::QueueCatalog& catalog) {
+std::optional<cache::Cause> clash_within_group(const api::Workload& workload, const api::Admission& admission,
+                                               const Name& flavor, const cache::QueueCatalog& catalog) {
   const std::size_t last = admission.pod_sets.size() - 1;
   const api::TopologyRequest& request = workload.pod_sets[last].topology;
   for (std::size_t i = 0; i < last && !request.group.empty(); ++i) {
     const api::TopologyRequest& other = workload.pod_sets[i].topology;
     if (other.group != request.group) continue;
     if (other.mode != request.mode || other.level != request.level) {
-      return fmt::format("the pod sets of group {} ask for different topologies", request.group.str());
+      return cache::Cause{.kind = cache::Cause::Kind::GroupTopologiesDiffer, .subject = request.group};
     }
     const std::vector<Name> theirs = topology_flavors(admission.pod_sets[i], catalog);
     if (!theirs.empty() && theirs.front() != flavor) {
-      return fmt::format("the pod sets of group {} must share flavor {}", request.group.str(), theirs.front().str());
+      return cache::Cause{
+          .kind = cache::Cause::Kind::GroupFlavorsDiffer, .flavor = theirs.front(), .subject = request.group};
     }
   }
   return std::nullopt;
@@ -87,22 +88,22 @@ std::optional<std::string> clash_within_group(const api::Workload& workload, con
 
 }  // namespace
 
-std::optional<std::string> topology_mismatch(const api::PodSet& pod_set, const api::ResourceFlavor& flavor,
-                                             const api::ResourceGroup& group, const api::ClusterQueue& queue,
-                                             const cache::QueueCatalog& catalog) {
+std::optional<cache::Cause> topology_mismatch(const api::PodSet& pod_set, const api::ResourceFlavor& flavor,
+                                              const api::ResourceGroup& group, const api::ClusterQueue& queue,
+                                              const cache::QueueCatalog& catalog) {
   const Name& name = flavor.meta.key.name;
   const api::Topology* topology = flavor.spec.topology.empty() ? nullptr : catalog.topology_of(name);
   if (!pod_set.topology.is_stated()) {
     if (topology == nullptr || has_only_topology_flavors(queue, catalog)) return std::nullopt;
-    return fmt::format("Flavor \"{}\" supports only TopologyAwareScheduling", name.str());
+    return cache::Cause{.kind = cache::Cause::Kind::FlavorNeedsTopology, .flavor = name};
   }
   if (topology != nullptr) return problem_with_levels(pod_set.topology, name, *topology);
   if (!covers_real_requests(group, *pod_set.pod_template)) return std::nullopt;
-  return fmt::format("Flavor \"{}\" does not support TopologyAwareScheduling", name.str());
+  return cache::Cause{.kind = cache::Cause::Kind::FlavorLacksTopology, .flavor = name};
 }
 
-std::optional<std::string> choose_topology(const api::Workload& workload, api::Admission& admission,
-                                           const cache::QueueCatalog& catalog) {
+std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::Admission& admission,
+                                            const cache::QueueCatalog& catalog) {
   api::PodSetAssignment& assignment = admission.pod_sets.back();
   const api::TopologyRequest& request = workload.pod_sets[admission.pod_sets.size() - 1].topology;
   assignment.topology = {};
@@ -110,18 +111,18 @@ std::optional<std::string> choose_topology(const api::Workload& workload, api::A
   const std::vector<Name> flavors = topology_flavors(assignment, catalog);
   if (flavors.empty()) {
     if (!request.is_stated()) return std::nullopt;
-    return "no TAS flavor assigned: it asks for a topology, but for no resource of a flavor that has one";
+    return cache::Cause{.kind = cache::Cause::Kind::NoTopologyFlavor};
   }
   if (flavors.size() > 1) {
-    return fmt::format("more than one TAS flavor assigned: {}, {}", flavors[0].str(), flavors[1].str());
+    return cache::Cause{
+        .kind = cache::Cause::Kind::SeveralTopologyFlavors, .flavor = flavors[0], .subject = flavors[1]};
   }
   if (auto problem = problem_with_sizes(request)) return problem;
   if (auto clash = clash_within_group(workload, admission, flavors.front(), catalog)) return clash;
   if (const Name on_demand = flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog);
       !on_demand.empty()) {
     if (!request.is_strict()) return std::nullopt;
-    return fmt::format("flavor {} is admitted before its nodes exist, so it cannot promise a required topology",
-                       on_demand.str());
+    return cache::Cause{.kind = cache::Cause::Kind::TopologyNeedsNodes, .flavor = on_demand};
   }
   assignment.topology = api::TopologyAssignment::over(catalog.topology_of(flavors.front())->spec.levels);
   return std::nullopt;

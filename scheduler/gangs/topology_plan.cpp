@@ -140,7 +140,7 @@ class DomainSearch {
     const std::int64_t fitted =
         std::min({most_room(fill), most_placed_.value_or(set.count), std::int64_t{set.count} - 1});
 
-    PodSetFitError error = PodSetFitError::short_of(set, fitted, describe(set, fitted), diagnose(fill));
+    PodSetFitError error = PodSetFitError::short_of(set, fitted, cause_for(set), diagnose(fill));
     // One more pod's room may complete a slice, or let another set of the group make way.
     if (lacking == fills_.end() || !set.topology->request.slices.empty()) error.fitted = set.count - 1;
     error.retry_on |= ClusterEvent::RoomFreed;
@@ -149,9 +149,8 @@ class DomainSearch {
     return error;
   }
 
-  std::string describe(const cache::PodSetShape& set, std::int64_t fitted) const {
-    std::string text =
-        fmt::format("topology \"{}\" allows to fit only {} out of {} pod(s)", need_.name.str(), fitted, set.count);
+  cache::Cause cause_for(const cache::PodSetShape& set) const {
+    std::string text;
     if (bound() > 0) {
       text += fmt::format(" in {} {}", need_.anchor ? "their" : "one", tree_.levels()[bound() - 1].str());
     }
@@ -159,7 +158,7 @@ class DomainSearch {
       text += fmt::format(", with each slice of {} in one {}", slices.size, slices.level.str());
     }
     if (fills_.size() > 1) text += fmt::format(", beside the rest of group {}", need_.request.group.str());
-    return text;
+    return {.kind = cache::Cause::Kind::TopologyDoesNotFit, .object = need_.name, .detail = text};
   }
 
   Diagnosis diagnose(const DomainFill& fill) const {

@@ -1,7 +1,5 @@
 #include "scheduler/holds/hold_owners.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace berth::scheduler {
@@ -12,8 +10,10 @@ constexpr int most_places = 256;
 HoldInTheWay describe(const api::Pod& holder, const NodeInfo& node) {
   const bool is_workload = !holder.workload.empty();
   const api::ObjectKey owner{holder.meta.key.ns, is_workload ? holder.workload : holder.meta.key.name};
-  return {fmt::format("Room on node {} is kept for {} {}", node.name.str(), is_workload ? "Workload" : "pod",
-                      owner.string()),
+  return {{.kind = cache::Cause::Kind::HeldOnNode,
+           .subject = owner.string(),
+           .object = node.name,
+           .detail = is_workload ? "Workload" : "pod"},
           is_workload ? std::optional(owner) : std::nullopt,
           is_workload && !holder.is_template() ? ClusterEvents() : ClusterEvent::PodAdded | ClusterEvent::RoomFreed};
 }

@@ -1,26 +1,24 @@
+// Whose hold keeps a pod off a node that would otherwise take it, so that the pod's user can be told.
 #pragma once
 
-// Whose hold keeps a pod off a node that would take it otherwise, so that its user can be told.
-
 #include <optional>
-#include <string>
 
 #include "scheduler/framework/filters.h"
 
 namespace berth::scheduler {
 
 struct HoldInTheWay {
-  // Such as "Room on node n1 is kept for Workload team/train".
-  std::string sentence;
-  // Empty if the owner is a pod.
+  cache::Cause remark;
+  // The owner. Empty if that is a pod.
   std::optional<api::ObjectKey> workload;
-  // The changes that may make the sentence untrue, though no room frees.
+  // The events that may make the remark untrue, although no room frees.
   cache::ClusterEvents outdated_by;
 };
 
-// Room that is kept for a nominee: a preemptor, or a Workload with a booking.
+// Looks for the nominee of a hold that is in force, or a preempting pod.
 std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters);
-// A place that is held for an admitted Workload's pod. It looks at no more than a few hundred.
+
+// Looks for an admitted gang's placeholder, among the first few hundred.
 std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters);
 
 }  // namespace berth::scheduler

@@ -12,8 +12,17 @@ namespace {
 // Every node may have a taint of its own.
 constexpr std::size_t most_items = 24;
 
-std::string none_available(std::size_t nodes, const std::vector<std::string>& reasons) {
-  return fmt::format("0/{} nodes are available: {}.", nodes, fmt::join(reasons, ", "));
+using cache::Cause;
+
+Cause rejected(std::size_t nodes, const Name& text) {
+  return {.kind = Cause::Kind::NodesRejected, .detail = text, .limit = static_cast<api::Amount>(nodes)};
+}
+
+Cause none_available(std::size_t nodes, std::vector<Cause> reasons, Diagnosis::Order order) {
+  // kube-scheduler compares the counts as text, so 10 comes before 2.
+  const auto as_text = [](const Cause& cause) { return std::pair(std::to_string(cause.limit), cause.detail.str()); };
+  if (order == Diagnosis::Order::WithCounts) std::ranges::sort(reasons, {}, as_text);
+  return {.kind = Cause::Kind::NoNodeAvailable, .limit = static_cast<api::Amount>(nodes), .parts = std::move(reasons)};
 }
 
 }  // namespace
@@ -56,30 +65,32 @@ void Diagnosis::clear() {
   items_.clear();
 }
 
-std::string Diagnosis::message(Order order) const {
-  if (nodes_ == 0) return "no nodes available to schedule pods";
+std::vector<Cause> Diagnosis::causes(Order order) const {
+  if (nodes_ == 0) return {{.kind = Cause::Kind::NoNodes}};
   std::map<std::string, const Item*> by_text;
   for (const Item& item : items_) by_text[item.text()] = &item;
-  std::vector<std::string> reasons;
-  std::string amounts;
+
+  std::vector<Cause> reasons;
+  std::vector<Cause> sentences(1);
   for (const auto& [text, item] : by_text) {
-    reasons.push_back(fmt::format("{} {}", item->nodes, text));
+    reasons.push_back(rejected(item->nodes, text));
     if (item->needed == 0) continue;
-    amounts += fmt::format(" It needs {} {}, and the nodes that are short of it have at most {} free.",
-                           api::format_amount(item->detail, item->needed), item->detail.str(),
-                           api::format_amount(item->detail, item->most_free));
+    sentences.push_back({.kind = Cause::Kind::NodeShortage,
+                         .resource = item->detail,
+                         .needed = item->needed,
+                         .free = api::saturate(item->most_free)});
   }
-  if (order == Order::WithCounts) std::ranges::sort(reasons);
-  return none_available(nodes_, reasons) + amounts;
+  sentences.front() = none_available(nodes_, std::move(reasons), order);
+  return sentences;
 }
 
-std::string Diagnosis::no_victims_message() const {
-  std::vector<std::string> reasons;
-  if (preemptible_ > 0) reasons.push_back(fmt::format("{} No preemption victims found for incoming pod", preemptible_));
+Cause Diagnosis::no_victims() const {
+  std::vector<Cause> reasons;
+  if (preemptible_ > 0) reasons.push_back(rejected(preemptible_, "No preemption victims found for incoming pod"));
   if (preemptible_ < nodes_)
-    reasons.push_back(fmt::format("{} Preemption is not helpful for scheduling", nodes_ - preemptible_));
-  std::ranges::sort(reasons);
-  return none_available(nodes_, reasons);
+    reasons.push_back(rejected(nodes_ - preemptible_, "Preemption is not helpful for scheduling"));
+  return {.kind = Cause::Kind::PodHasNoVictims,
+          .parts = {none_available(nodes_, std::move(reasons), Order::WithCounts)}};
 }
 
 bool Diagnosis::has(const FilterReason& reason) const { return std::ranges::count(items_, &reason, &Item::reason) > 0; }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/pending_reason.h"
 #include "scheduler/plugins/plugin.h"
 
 namespace berth::scheduler {
@@ -25,12 +26,12 @@ class Diagnosis {
   void include(const Diagnosis& part);
   void clear();
 
-  // kube-scheduler sorts the reasons with their counts. Sorted without, they keep api::same_cause as counts change.
+  // kube-scheduler sorts the reasons with their counts. Sorted without, they keep their order as the counts change.
   enum class Order : std::uint8_t { WithCounts, WithoutCounts };
-  // As kube-scheduler words it, and then the amounts needed and free.
-  std::string message(Order order) const;
+  // kube-scheduler's sentence, and then one for each resource that is short.
+  std::vector<cache::Cause> causes(Order order) const;
   // What kube-scheduler adds to that for a pod that has found no victims.
-  std::string no_victims_message() const;
+  cache::Cause no_victims() const;
   ClusterEvents retry_on() const;
   bool has(const FilterReason& reason) const;
 

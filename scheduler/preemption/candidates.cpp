@@ -21,7 +21,7 @@ void for_each_permitted(const AdmissionContext& context, const QuotaNode& node, 
   const api::PreemptionPolicy& policy = context.queue().spec.preemption;
   const bool same_queue = node.name == own.cluster_queue;
   if (!same_queue && !enter(node)) return;
-  const cache::QueueState::WorkloadsInOrder& holders = context.queues.reserving(node.name);
+  const cache::QuotaCache::WorkloadsInOrder& holders = context.queues.quota().reserving(node.name);
   for (auto holder = holders.rbegin(); holder != holders.rend(); ++holder) {
     if (!cache::may_evict(same_queue ? policy.within_queue : policy.reclaim, own.order, holder->first)) return;
     visit(*holder->second, node);
@@ -29,7 +29,7 @@ void for_each_permitted(const AdmissionContext& context, const QuotaNode& node, 
 }
 
 const QuotaNode& root_of(const AdmissionContext& context) {
-  return *context.queues.projected_quota().root_of(context.entry.accounting.cluster_queue);
+  return *context.queues.quota().projected().root_of(context.entry.accounting.cluster_queue);
 }
 
 void mark_budget_breakers(std::vector<Candidate>& candidates, const cache::NodeState& pods) {
@@ -40,7 +40,7 @@ void mark_budget_breakers(std::vector<Candidate>& candidates, const cache::NodeS
   std::ranges::sort(guarded, std::less{});
   DisruptionBudgets budgets(pods.catalog());
   for (Candidate& candidate : guarded) {
-    for (const auto& [pod, node] : pods.gangs().placements_of(candidate.entry->workload->meta.key))
+    for (const auto& [pod, node] : pods.gangs().placements_of(candidate.entry->key()))
       candidate.breaks_budget |= !pod->is_template() && !pod->meta.deleted && budgets.spend(*pod);
   }
 }
@@ -97,13 +97,14 @@ Candidates candidates_for(const AdmissionContext& context, const ContendedResour
       return;
     }
     const api::Condition* reserved = entry.workload->status.conditions.if_true(api::condition::quota_reserved);
-    found.all.push_back({.entry = &entry,
-                         .queue = &node,
-                         .same_queue = same_queue,
-                         .past_usage = queue.spec.by_usage ? queues.past_usage(entry.accounting.local_queue) : 0,
-                         .reserved = reserved == nullptr ? context.now : reserved->since});
+    found.all.push_back(
+        {.entry = &entry,
+         .queue = &node,
+         .same_queue = same_queue,
+         .past_usage = queue.spec.by_usage ? queues.fair_sharing().past_usage(entry.accounting.local_queue) : 0,
+         .reserved = reserved == nullptr ? context.now : reserved->since});
   });
-  if (context.pods != nullptr) mark_budget_breakers(found.all, *context.pods);
+  if (context.is_decision) mark_budget_breakers(found.all, context.nodes);
   return found;
 }
 

@@ -137,7 +137,7 @@ class FairOffer {
   }
 
   bool is_up_to_final_share(const Candidate& candidate) const {
-    cache::QuotaTrial without(context_.queues.projected_quota());
+    cache::QuotaTrial without(context_.queues.quota().projected());
     without.release(candidate.queue->name, candidate.entry->accounting.usage);
     return own_share_against(candidate) <= share_behind(candidate);
   }

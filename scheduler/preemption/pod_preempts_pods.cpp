@@ -144,8 +144,8 @@ bool awaits_victims(const Filters& filters) {
   const NodeInfo* node = cycle.nodes.cluster().nominated_node(cycle.pod.meta.key);
   if (node == nullptr || !preemption_may_help(filters.check(*node))) return false;
   return std::ranges::any_of(node->pods, [&](const api::PodPtr& other) {
-    const bool leaving = cycle.nodes.is_assumed_evicted(*other) || (other->preempted && other->meta.deleted);
-    return leaving && other->priority < cycle.pod.priority;
+    const bool is_victim = other->preempted || cycle.nodes.is_assumed_evicted(*other);
+    return is_victim && cycle.nodes.is_leaving(*other) && other->priority < cycle.pod.priority;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/gangs/planned_pods.h"
+#include "scheduler/holds/hold_ledger.h"
 #include "scheduler/preemption/candidates.h"
 #include "scheduler/preemption/pod_preempts_pods.h"
 
@@ -20,25 +21,26 @@ void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::
 
 }  // namespace
 
-void PodPreemptsWorkloads::serve(cache::QueueState& queues, cache::NodeState& nodes, Time now,
-                                 std::vector<PodEviction>& evictions) {
+void PodPreemptsWorkloads::serve(const SchedulingContext& context, Decisions& decisions) {
+  cache::NodeState& nodes = context.nodes;
+  const Time now = context.now;
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
     nodes.scheduling_queue().activate(alarms_.begin()->second);
   }
-  for (const api::PodPtr& pod : nodes.take_last_resorts()) {
+  for (const api::PodPtr& pod : std::exchange(pods, {})) {
     if (!nodes.scheduling_queue().contains(pod->meta.key) || nodes.cluster().nominated_node(pod->meta.key) != nullptr)
       continue;
     if (is_backing_off(*pod, nodes, now)) continue;
-    const auto [node, victims] = choose(pod, queues, nodes, now);
+    const auto [node, victims] = choose(pod, context);
     if (node == nullptr) continue;
     nodes.nominate(pod, node);
     nodes.note_round(*pod, victims);
     for (const api::PodPtr& victim : victims) {
       if (nodes.gangs().is_placed_member(*victim)) {
-        evict_whole({victim->meta.key.ns, victim->workload}, pod, queues, nodes, now);
+        evict_whole({victim->meta.key.ns, victim->workload}, pod, context.queues, nodes, now);
       } else if (!victim->is_template() && !nodes.is_assumed_evicted(*victim)) {
         nodes.assume_evicted(*victim, nodes.preemption_chains().of(*pod));
-        evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
+        decisions.evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
       }
     }
     nodes.scheduling_queue().note_nominated(pod->meta.key);
@@ -57,11 +59,10 @@ bool PodPreemptsWorkloads::is_backing_off(const api::Pod& pod, cache::NodeState&
 }
 
 // Nobody is evicted for room that is about to free.
-PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod, cache::QueueState& queues,
-                                                          cache::NodeState& nodes, Time now) {
-  const RemovalTrial removal(queues, &nodes, now, config_.replan_timeout);
-  cache::Nominations kept(nodes.cluster());
-  kept.add(nodes.kept_room());
+PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod, const SchedulingContext& context) {
+  const auto& [queues, nodes, equivalence, holds, config, now] = context;
+  const RemovalTrial removal(context, true);
+  const HoldsInForce in_force(nodes.cluster(), holds);
   const Filters filters(nodes, *pod);
   const auto has_room = [&](const cache::NodeInfo& node) { return node.node && filters.check(node) == passes; };
   // Placement keeps a nomination only while victims are leaving its node.

@@ -4,9 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "cache/context.h"
-#include "cache/nodes/scheduler_cache.h"
-#include "config/configuration.h"
+#include "scheduler/framework/admission_context.h"
 #include "scheduler/framework/decisions.h"
 
 namespace berth::scheduler {
@@ -14,12 +12,14 @@ namespace berth::scheduler {
 // The last resort of an unqueued pod: Workloads whose pods have a lower priority give way to it, each one whole.
 class PodPreemptsWorkloads {
  public:
-  explicit PodPreemptsWorkloads(const config::Scheduler& config) : config_(config) {}
-
-  // Serves the pods that placement has found no other victims for. Those that must go too are added to `evictions`.
-  void serve(cache::QueueState& queues, cache::NodeState& nodes, Time now, std::vector<PodEviction>& evictions);
+  bool has_work(Time now) const { return !pods.empty() || (!alarms_.empty() && alarms_.begin()->first <= now); }
+  // Takes the `pods`, and finds victims for those that it can.
+  void serve(const SchedulingContext& context, Decisions& decisions);
   // When a Workload that is in some pod's way has had its minimum run time, or a pod that it waits for is given up.
   std::optional<Time> next_alarm() const;
+
+  // The pods for which evicting other pods is not enough.
+  std::vector<api::PodPtr> pods;
 
  private:
   struct Choice {
@@ -28,9 +28,8 @@ class PodPreemptsWorkloads {
   };
 
   bool is_backing_off(const api::Pod& pod, cache::NodeState& nodes, Time now);
-  Choice choose(const api::PodPtr& pod, cache::QueueState& queues, cache::NodeState& nodes, Time now);
+  Choice choose(const api::PodPtr& pod, const SchedulingContext& context);
 
-  const config::Scheduler& config_;
   std::set<std::pair<Time, api::ObjectKey>> alarms_;
 };
 

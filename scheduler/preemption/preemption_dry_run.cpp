@@ -22,27 +22,27 @@ void add_binding_resources(const api::Pod& pod, const cache::NodeInfo& node, std
     if_empty = std::min(if_empty, copies(node.resource(resource).allocatable, request));
   }
   for (const auto& [resource, request] : pod.requests) {
-    const bool binds = request > 0 && now < if_empty && copies(node.resource(resource).free(), request) == now;
-    if (binds && std::ranges::count(resources, resource) == 0) resources.push_back(resource);
+    const bool is_limiting = request > 0 && now < if_empty && copies(node.resource(resource).free(), request) == now;
+    if (is_limiting && std::ranges::count(resources, resource) == 0) resources.push_back(resource);
   }
 }
 
 }  // namespace
 
-PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request, const RoomNeed* room)
+PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request,
+                                   std::span<const cache::PodSetShape> pod_sets)
     : context_(context),
       request_(request),
-      room_(room != nullptr && !room->pod_sets.empty() ? room : nullptr),
-      home_(*context.queues.projected_quota().queue(context.entry.accounting.cluster_queue)),
-      removal_(context.queues, room_ != nullptr ? &room_->nodes : nullptr, context.now,
-               context.config.scheduler.replan_timeout),
-      charged_(context.queues.projected_quota()) {
+      pod_sets_(pod_sets),
+      home_(*context.queues.quota().projected().queue(context.entry.accounting.cluster_queue)),
+      removal_(context, !pod_sets.empty()),
+      charged_(context.queues.quota().projected()) {
   charged_.charge(home_.name, request);
 }
 
 bool PreemptionDryRun::remove_preemptible_pods() {
   if (no_room_.unresolvable) return false;
-  pod_victims_ = preemptible_pods(room_->nodes, room_->pod_sets);
+  pod_victims_ = preemptible_pods(context_.nodes, pod_sets_);
   removal_.take_off(pod_victims_);
   return !pod_victims_.empty();
 }
@@ -52,7 +52,7 @@ std::optional<std::vector<cache::PodPlacement>> PreemptionDryRun::spare_pods() {
   removal_.put_back(pod_victims_);
   pod_victims_.clear();
   if (has_room()) return pod_victims_;
-  auto preempting = plan_preempting_pods(room_->nodes, room_->pod_sets, context_.config.scheduler);
+  auto preempting = plan_preempting_pods(context_.handle(), pod_sets_);
   if (!preempting) return std::nullopt;
   plan_ = std::move(preempting->plan);
   return std::move(preempting->victims);
@@ -66,8 +66,8 @@ bool PreemptionDryRun::has_quota(bool may_borrow) const {
 }
 
 bool PreemptionDryRun::has_room() {
-  if (room_ == nullptr) return true;
-  auto planned = check_room(context_, *room_, &removal_);
+  if (pod_sets_.empty()) return true;
+  auto planned = check_room(context_, pod_sets_, &removal_);
   if (planned) {
     plan_ = std::move(*planned);
   } else {
@@ -90,9 +90,9 @@ int PreemptionDryRun::borrow_level() const {
 
 std::vector<Name> PreemptionDryRun::short_on_nodes() const {
   std::vector<Name> resources;
-  if (room_ == nullptr) return resources;
-  for (const cache::PodSetShape& shape : room_->pod_sets) {
-    for (const cache::NodeInfo& node : room_->nodes.cluster().nodes()) {
+
+  for (const cache::PodSetShape& shape : pod_sets_) {
+    for (const cache::NodeInfo& node : context_.nodes.cluster().nodes()) {
       if (node.node && api::has_all(node.node->meta.labels, shape.pod->node_selector)) {
         add_binding_resources(*shape.pod, node, resources);
       }
@@ -104,11 +104,11 @@ std::vector<Name> PreemptionDryRun::short_on_nodes() const {
 std::optional<std::uint32_t> PreemptionDryRun::site_of(const WorkloadInfo& holder) {
   const std::span<const cache::PodPlacement> placements = removal_.placements_of(holder);
   if (placements.empty()) return std::nullopt;
-  for (const cache::PodSetShape& shape : room_->pod_sets) {
+  for (const cache::PodSetShape& shape : pod_sets_) {
     if (!shape.topology || !shape.topology->request.is_strict()) continue;
     const api::TopologyRequest& request = shape.topology->request;
     const bool as_a_whole = request.mode == api::TopologyRequest::Mode::Required;
-    const cache::DomainTree& tree = room_->nodes.cluster().domains(shape.topology->levels);
+    const cache::DomainTree& tree = context_.nodes.cluster().domains(shape.topology->levels);
     const std::uint32_t depth = tree.depth_of(as_a_whole ? request.level : request.slices.front().level).value_or(0);
     return tree.leaf_of(placements.front().node).transform([&](auto leaf) { return tree.ancestor(leaf, depth); });
   }

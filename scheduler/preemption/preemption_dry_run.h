@@ -12,7 +12,8 @@ namespace berth::scheduler {
 // It stands on the live state, which it restores when it ends.
 class PreemptionDryRun {
  public:
-  PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request, const RoomNeed* room);
+  PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request,
+                   std::span<const cache::PodSetShape> pod_sets);
 
   // For a tenant that is not leaving.
   void evict(const cache::WorkloadInfo& victim) { removal_.evict(victim); }
@@ -47,7 +48,8 @@ class PreemptionDryRun {
  private:
   const AdmissionContext& context_;
   const cache::Usage& request_;
-  const RoomNeed* room_;
+  // None to go by quota alone.
+  std::span<const cache::PodSetShape> pod_sets_;
   const cache::QuotaNode& home_;
   RemovalTrial removal_;
   cache::QuotaTrial charged_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "scheduler/holds/hold_ledger.h"
+
 namespace berth::scheduler {
 namespace {
 
@@ -10,62 +12,50 @@ using cache::PodPlacement;
 using cache::WorkloadInfo;
 using UsageState = cache::Accounting::UsageState;
 
-// When the pod should be gone. Empty for one that stays, or frees nothing since its place is held for a replacement.
-std::optional<Time> due_out(const api::Pod& pod, const cache::QueueState& queues, cache::NodeState& nodes, Time now) {
-  if (pod.workload.empty()) return !pod.meta.deleted && nodes.is_assumed_evicted(pod) ? now : pod.meta.deleted;
-  const api::ObjectKey key{pod.meta.key.ns, pod.workload};
-  if (cache::Gang* gang = nodes.gangs().find(key)) {
-    const cache::GangPodSet* set = gang->find(pod.pod_set);
-    return set == nullptr || set->live + std::ssize(set->placeholders) >= set->count ? pod.meta.deleted : std::nullopt;
-  }
-  const WorkloadInfo* entry = queues.find(key);
-  if (pod.meta.deleted || entry == nullptr) return pod.meta.deleted;
-  if (const api::Condition* evicted = entry->workload->status.conditions.if_true(api::condition::evicted)) {
+// When the pod should be gone and its room free. Empty if that is not going to happen. The pods of an evicted Workload
+// count too, although their job has yet to delete them.
+std::optional<Time> due_out(const api::Pod& pod, const SchedulingContext& context) {
+  const api::ObjectKey workload{pod.meta.key.ns, pod.workload};
+  const bool awaits_its_job = !pod.workload.empty() && !pod.meta.deleted && !context.nodes.gangs().is_open(workload);
+  if (!awaits_its_job)
+    return context.nodes.will_free_room(pod) ? std::optional(pod.meta.deleted.value_or(context.now)) : std::nullopt;
+  const WorkloadInfo* entry = context.queues.find(workload);
+  if (entry == nullptr) return std::nullopt;
+  if (const api::Condition* evicted = entry->workload->status.conditions.if_true(api::condition::evicted))
     return evicted->since;
-  }
   if (entry->accounting.usage_state != UsageState::Evicting) return std::nullopt;
-  return entry->workload->meta.deleted.value_or(now);
+  return entry->workload->meta.deleted.value_or(context.now);
 }
 
 }  // namespace
 
-LeavingPods::LeavingPods(const cache::QueueState& queues, cache::NodeState& nodes, Time now, Duration patience) {
-  for (const cache::NodeId node : nodes.nodes_with_leaving_pods()) {
-    for (const api::PodPtr& pod : nodes.cluster()[node].pods) {
-      const std::optional<Time> due = due_out(*pod, queues, nodes, now);
+LeavingPods::LeavingPods(const SchedulingContext& context) {
+  for (const cache::NodeId node : context.nodes.nodes_with_leaving_pods()) {
+    for (const api::PodPtr& pod : context.nodes.cluster()[node].pods) {
+      const std::optional<Time> due = due_out(*pod, context);
       if (!due) continue;
-      const Time given_up = *due + patience;
-      (given_up < now ? overdue : leaving).push_back({pod, node});
-      if (given_up >= now) next_overdue = std::min(given_up, next_overdue.value_or(given_up));
+      const Time given_up = *due + context.config.scheduler.replan_timeout;
+      (given_up < context.now ? overdue : leaving).push_back({pod, node});
+      if (given_up >= context.now) next_overdue = earliest({next_overdue, given_up});
     }
   }
   // An object's times are whole seconds.
   if (next_overdue) *next_overdue += std::chrono::seconds{1};
 }
 
-void seat_nominees(const cache::Nomination& claim, cache::Cluster& cluster) {
-  for (const cache::Nominee& nominee : claim.nominees) {
-    if (const cache::NodeInfo* node = cluster.find(nominee.node)) cluster.nominate(nominee.pod, node->id);
-  }
-}
-
-void unseat_nominees(const cache::Nomination& claim, cache::Cluster& cluster) {
-  for (const cache::Nominee& nominee : claim.nominees) cluster.clear_nomination(nominee.pod->meta.key);
-}
-
-RemovalTrial::RemovalTrial(cache::QueueState& queues, cache::NodeState* nodes, Time now, Duration patience)
-    : nodes_(nodes), quota_(queues.projected_quota()) {
-  if (nodes == nullptr) return;
-  LeavingPods leaving_pods(queues, *nodes, now, patience);
+RemovalTrial::RemovalTrial(const SchedulingContext& context, bool on_nodes)
+    : context_(context), quota_(context.queues.quota().projected()) {
+  if (!on_nodes) return;
+  LeavingPods leaving_pods(context);
   leaving_ = std::move(leaving_pods.leaving);
   next_overdue_ = leaving_pods.next_overdue;
-  pods_.emplace(nodes->cluster());
+  pods_.emplace(context.nodes.cluster());
   take_off(leaving_);
-  keep_charged(queues, leaving_pods.overdue);
+  keep_charged(context.queues, leaving_pods.overdue);
 }
 
 RemovalTrial::~RemovalTrial() {
-  for (const cache::Nomination* claim : withdrawn_) seat_nominees(*claim, nodes_->cluster());
+  for (const auto& [entry, holder] : records_) nominate_all(holder.withdrawn, context_.nodes.cluster());
 }
 
 // The outlook counts on every eviction to end.
@@ -88,39 +78,36 @@ void RemovalTrial::put_back(std::span<const PodPlacement> pods) {
 }
 
 // Those of its pods that are leaving anyway are off their nodes by now.
-RemovalTrial::Tenant& RemovalTrial::tenant_of(const WorkloadInfo& entry) {
-  const auto [found, unknown] = tenants_.try_emplace(&entry);
-  if (unknown && nodes_ != nullptr) found->second.placements = nodes_->gangs().placements_of(entry.workload->meta.key);
+RemovalTrial::Removed& RemovalTrial::record_of(const WorkloadInfo& entry) {
+  const auto [found, unknown] = records_.try_emplace(&entry);
+  if (unknown && pods_) found->second.placements = context_.nodes.gangs().placements_of(entry.key());
   return found->second;
 }
 
 std::span<const PodPlacement> RemovalTrial::placements_of(const WorkloadInfo& holder) {
-  return tenant_of(holder).placements;
+  return record_of(holder).placements;
 }
 
 void RemovalTrial::evict(const WorkloadInfo& holder) {
   quota_.release(holder.accounting.cluster_queue, holder.accounting.usage);
-  if (nodes_ == nullptr) return;
-  tenant_of(holder).evicted = true;
+  if (!pods_) return;
+  record_of(holder).evicted = true;
   take_off(placements_of(holder));
-  if (!holder.nomination) return;
-  unseat_nominees(*holder.nomination, nodes_->cluster());
-  withdrawn_.push_back(holder.nomination.get());
+  if (const Hold* hold = holder.nomination ? context_.holds.find(HoldKind::Preemptor, holder.key()) : nullptr)
+    record_of(holder).withdrawn = withdraw_all(hold->nominees, context_.nodes.cluster());
 }
 
 void RemovalTrial::reprieve(const WorkloadInfo& holder) {
   quota_.charge(holder.accounting.cluster_queue, holder.accounting.usage);
-  if (nodes_ == nullptr) return;
-  tenant_of(holder).evicted = false;
+  if (!pods_) return;
+  record_of(holder).evicted = false;
   put_back(placements_of(holder));
-  if (!holder.nomination) return;
-  seat_nominees(*holder.nomination, nodes_->cluster());
-  std::erase(withdrawn_, holder.nomination.get());
+  nominate_all(std::exchange(record_of(holder).withdrawn, {}), context_.nodes.cluster());
 }
 
 std::vector<PodPlacement> RemovalTrial::absent() const {
   std::vector<PodPlacement> all = leaving_;
-  for (const auto& [entry, holder] : tenants_) {
+  for (const auto& [entry, holder] : records_) {
     if (holder.evicted) all.insert(all.end(), holder.placements.begin(), holder.placements.end());
   }
   return all;

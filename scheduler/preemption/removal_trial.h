@@ -7,13 +7,14 @@
 
 #include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
+#include "scheduler/framework/admission_context.h"
 
 namespace berth::scheduler {
 
 // The pods that are on their way out, and those that should have gone by now.
 struct LeavingPods {
-  // `patience` is how long a pod may outstay its grace period, or its Workload's eviction.
-  LeavingPods(const cache::QueueState& queues, cache::NodeState& nodes, Time now, Duration patience);
+  // A pod may outstay its grace period, or its Workload's eviction, by `scheduler.replanTimeout`.
+  explicit LeavingPods(const SchedulingContext& context);
 
   std::vector<cache::PodPlacement> leaving;
   std::vector<cache::PodPlacement> overdue;
@@ -25,8 +26,8 @@ struct LeavingPods {
 // take out. It stands on the live state, which it restores when it ends.
 class RemovalTrial {
  public:
-  // `nodes` is null to go by quota alone. What is overdue is taken to stay.
-  RemovalTrial(cache::QueueState& queues, cache::NodeState* nodes, Time now, Duration patience);
+  // Unless `on_nodes`, only quota changes. Overdue pods are taken to stay.
+  RemovalTrial(const SchedulingContext& context, bool on_nodes);
   RemovalTrial(const RemovalTrial&) = delete;
   RemovalTrial& operator=(const RemovalTrial&) = delete;
   ~RemovalTrial();
@@ -48,25 +49,23 @@ class RemovalTrial {
   std::size_t effort() const { return pods_ ? pods_->steps() : 0; }
 
  private:
-  struct Tenant {
+  struct Removed {
     std::vector<cache::PodPlacement> placements;
     bool evicted = false;
+    // A preemptor's nominees, while it is evicted.
+    std::vector<cache::PodPlacement> withdrawn;
   };
 
-  Tenant& tenant_of(const cache::WorkloadInfo& entry);
+  Removed& record_of(const cache::WorkloadInfo& entry);
   void keep_charged(const cache::QueueState& queues, std::span<const cache::PodPlacement> overdue);
 
-  cache::NodeState* nodes_;
+  const SchedulingContext& context_;
   cache::QuotaTrial quota_;
+  // Empty if only quota changes.
   std::optional<cache::Trial> pods_;
   std::vector<cache::PodPlacement> leaving_;
   std::optional<Time> next_overdue_;
-  std::unordered_map<const cache::WorkloadInfo*, Tenant> tenants_;
-  std::vector<const cache::Nomination*> withdrawn_;
+  std::unordered_map<const cache::WorkloadInfo*, Removed> records_;
 };
-
-// These two change what the filters see, and wake nobody.
-void seat_nominees(const cache::Nomination& claim, cache::Cluster& cluster);
-void unseat_nominees(const cache::Nomination& claim, cache::Cluster& cluster);
 
 }  // namespace berth::scheduler

@@ -1,7 +1,5 @@
 #include "scheduler/preemption/room_check.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "scheduler/framework/filters.h"
@@ -16,24 +14,25 @@ constexpr std::size_t most_rivals = 16;
 
 // The unqueued pods that want a node and could evict the applicant as soon as it is admitted. Another preemptor's
 // victim stands for its replacement. A forecast has none, since they would be gone by the time that it looks at.
-std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, const RoomNeed& room, const RemovalTrial* removal) {
-  if (context.pods == nullptr || room.pod_sets.empty() || context.queue().spec.min_runtime > Duration{}) return {};
+std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets,
+                                   const RemovalTrial* removal) {
+  if (!context.is_decision || pod_sets.empty() || context.queue().spec.min_runtime > Duration{}) return {};
   const auto priority_of = [](const cache::PodSetShape& set) { return set.pod->priority; };
-  const std::int32_t lowest = priority_of(*std::ranges::min_element(room.pod_sets, {}, priority_of));
-  std::vector<api::PodPtr> rivals = room.nodes.scheduling_queue().unplaced_above(lowest, most_rivals);
+  const std::int32_t lowest = priority_of(*std::ranges::min_element(pod_sets, {}, priority_of));
+  std::vector<api::PodPtr> rivals = context.nodes.scheduling_queue().unplaced_above(lowest, most_rivals);
   for (const auto& [pod, node] : removal != nullptr ? removal->leaving() : std::span<const cache::PodPlacement>()) {
-    const bool comes_back = pod->workload.empty() && pod->meta.controller && room.nodes.is_assumed_evicted(*pod);
+    const bool comes_back = pod->workload.empty() && pod->meta.controller && context.nodes.is_assumed_evicted(*pod);
     if (comes_back && pod->priority > lowest && rivals.size() < most_rivals) rivals.push_back(pod);
   }
   std::erase_if(rivals, [&](const api::PodPtr& pod) {
-    return !pod->may_preempt || room.nodes.cluster().nominated_node(pod->meta.key) != nullptr;
+    return !pod->may_preempt || context.nodes.cluster().nominated_node(pod->meta.key) != nullptr;
   });
   return rivals;
 }
 
 // Puts each rival that fits on a node of the plan there, and takes it off the list. Returns the last, or null.
-api::PodPtr seat_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& plan, cache::NodeState& nodes,
-                        cache::Trial& trial) {
+api::PodPtr place_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& plan, cache::NodeState& nodes,
+                         cache::Trial& trial) {
   api::PodPtr last;
   std::erase_if(rivals, [&](const api::PodPtr& rival) {
     const Filters filters(nodes, *rival);
@@ -52,46 +51,46 @@ api::PodPtr seat_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& pla
 
 }  // namespace
 
-std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context, const RoomNeed& room,
+std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
+                                                std::span<const cache::PodSetShape> pod_sets,
                                                 const RemovalTrial* removal) {
   const api::Workload& workload = *context.entry.workload;
-  if (!workload.pods_precede() && has_resource_quota(room.nodes, workload.meta.key.ns)) {
+  if (!workload.pods_precede() && has_resource_quota(context.nodes, workload.meta.key.ns)) {
     const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
     const ResourceQuotaCredit credit{departed, removal != nullptr && context.entry.nomination};
-    if (auto refusal = resource_quota_refusal(room.nodes, workload.meta.key, room.pod_sets, credit)) {
+    if (auto refusal = resource_quota_refusal(context.nodes, workload.meta.key, pod_sets, credit)) {
       return std::unexpected(
-          FitError{.message = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
+          FitError{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
     }
   }
   const auto plan = [&] {
-    return plan_pods(room.nodes, room.pod_sets, context.config.scheduler, {},
-                     removal != nullptr ? Wording::None : Wording::Full);
+    return plan_pods(context.handle(), pod_sets, {}, removal != nullptr ? Wording::None : Wording::Full);
   };
   auto planned = plan();
-  std::vector<api::PodPtr> rivals = planned ? rivals_of(context, room, removal) : std::vector<api::PodPtr>();
+  std::vector<api::PodPtr> rivals = planned ? rivals_of(context, pod_sets, removal) : std::vector<api::PodPtr>();
   if (rivals.empty()) return planned;
 
-  cache::Trial trial(room.nodes.cluster());
-  while (api::PodPtr rival = seat_rivals(rivals, *planned, room.nodes, trial)) {
+  cache::Trial trial(context.nodes.cluster());
+  while (api::PodPtr rival = place_rivals(rivals, *planned, context.nodes, trial)) {
     planned = plan();
     if (planned) continue;
     return std::unexpected(
-        FitError{.message = std::move(planned.error().message),
+        FitError{.cause = std::move(planned.error().cause),
                  .retry_on = cache::node_local_events | ClusterEvent::PodAdded | ClusterEvent::AffinityChanged,
                  .rival = std::move(rival)});
   }
   return planned;
 }
 
-std::string describe_rival(const api::Pod& rival) {
-  return fmt::format("Pod {} outranks its pods, and would take the room that it could have", rival.meta.key.string());
+cache::Cause rival_remark(const api::Pod& rival) {
+  return {.kind = cache::Cause::Kind::RivalPod, .subject = rival.meta.key.string()};
 }
 
 void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room) {
-  inadmissible.events |=
+  inadmissible.hints.events |=
       no_room.capacity_hints.empty() ? no_room.retry_on : no_room.retry_on.without(cache::node_local_events);
-  if (no_room.rival) inadmissible.remark = describe_rival(*no_room.rival);
-  inadmissible.capacity_hints.insert(inadmissible.capacity_hints.end(), no_room.capacity_hints.begin(),
+  if (no_room.rival) inadmissible.reason.remarks = {rival_remark(*no_room.rival)};
+  inadmissible.hints.capacity.insert(inadmissible.hints.capacity.end(), no_room.capacity_hints.begin(),
                                      no_room.capacity_hints.end());
 }
 

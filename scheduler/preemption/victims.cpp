@@ -1,7 +1,5 @@
 #include "scheduler/preemption/victims.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -54,11 +52,11 @@ std::optional<Victims> run(const Pass& pass, PreemptionDryRun& dry_run) {
   return victims;
 }
 
-class Search {
+class VictimSearch {
  public:
-  Search(const AdmissionContext& context, const cache::Usage& request, const RoomNeed* room,
-         cache::Inadmissibility& inadmissible)
-      : context_(context), request_(request), inadmissible_(inadmissible), dry_run_(context, request, room) {}
+  VictimSearch(const AdmissionContext& context, const cache::Usage& request,
+               std::span<const cache::PodSetShape> pod_sets, cache::Inadmissibility& inadmissible)
+      : context_(context), request_(request), inadmissible_(inadmissible), dry_run_(context, request, pod_sets) {}
 
   std::optional<PreemptionTargets> find() && {
     for (const auto& [key, amount] : request_) {
@@ -72,15 +70,16 @@ class Search {
     if (contended_.for_room && context_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never)
       contended_.resources = dry_run_.short_on_nodes();
     std::optional<Victims> victims = contended_.quotas.empty() && !contended_.for_room ? Victims{} : choose();
-    if (auto displaced = victims ? dry_run_.spare_pods() : std::nullopt) {
-      if (const auto overdue = dry_run_.next_overdue()) inadmissible_.retry_by(*overdue);
+    if (auto pod_victims = victims ? dry_run_.spare_pods() : std::nullopt) {
+      if (const auto overdue = dry_run_.next_overdue()) inadmissible_.hints.retry_by(*overdue);
       // The last plan is that of the last victim who was spared, or of the whole set.
-      return PreemptionTargets{std::move(*victims), std::move(*displaced), dry_run_.borrow_level(),
+      return PreemptionTargets{std::move(*victims), std::move(*pod_victims), dry_run_.borrow_level(),
                                dry_run_.take_plan()};
     }
-    if (dry_run_.rival() && inadmissible_.remark.empty()) inadmissible_.remark = describe_rival(*dry_run_.rival());
+    if (dry_run_.rival() && inadmissible_.reason.remarks.empty())
+      inadmissible_.reason.remarks = {rival_remark(*dry_run_.rival())};
     await_room(inadmissible_, without_victims);
-    inadmissible_.events_if_victims |= dry_run_.wanted_changes();
+    inadmissible_.hints.events_if_victims |= dry_run_.wanted_changes();
     return std::nullopt;
   }
 
@@ -90,22 +89,22 @@ class Search {
     const std::optional<Time> next = context_.queues.history().next_round_of(context_.entry, context_.now);
     if (!next) return true;
     const bool awaits_input = *next == Time::max();
-    if (!awaits_input) inadmissible_.retry_by(*next);
-    inadmissible_.on_any_quota_freed = true;
-    inadmissible_.events |= cache::node_local_events;
-    inadmissible_.remark =
-        fmt::format("It has preempted again and again without getting to run, so it evicts nobody {}",
-                    awaits_input ? "until other work arrives or ends" : "before " + format_time(*next));
+    if (!awaits_input) inadmissible_.hints.retry_by(*next);
+    inadmissible_.hints.on_any_quota_freed = true;
+    inadmissible_.hints.events |= cache::node_local_events;
+    inadmissible_.reason.remarks = {
+        awaits_input ? cache::Cause{.kind = cache::Cause::Kind::RoundsUsedUp}
+                     : cache::Cause{.kind = cache::Cause::Kind::NextRoundLater, .detail = format_time(*next)}};
     return false;
   }
 
   std::optional<Victims> choose() {
     if (dry_run_.no_room().unresolvable || !may_evict()) return std::nullopt;
     auto [candidates, protected_until, spared] = candidates_for(context_, contended_);
-    if (protected_until) inadmissible_.retry_by(*protected_until);
+    if (protected_until) inadmissible_.hints.retry_by(*protected_until);
     if (spared != nullptr) {
-      inadmissible_.remark = fmt::format("It does not preempt Workload {}, which led to its own eviction",
-                                         spared->workload->meta.key.string());
+      inadmissible_.reason.remarks = {
+          {.kind = cache::Cause::Kind::SparesItsPreemptor, .subject = spared->key().string()}};
     }
     if (auto victims = choose_among(candidates)) return victims;
     // A queue gives victims only while it borrows, and may have given them on the wrong nodes.
@@ -155,8 +154,9 @@ class Search {
 }  // namespace
 
 std::optional<PreemptionTargets> find_victims(const AdmissionContext& context, const cache::Usage& request,
-                                              const RoomNeed* room, cache::Inadmissibility& inadmissible) {
-  return Search(context, request, room, inadmissible).find();
+                                              std::span<const cache::PodSetShape> pod_sets,
+                                              cache::Inadmissibility& inadmissible) {
+  return VictimSearch(context, request, pod_sets, inadmissible).find();
 }
 
 }  // namespace berth::scheduler

@@ -36,7 +36,8 @@ struct PreemptionTargets {
 // The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can
 // be spared. Empty if its queue's policy allows no such set: `inadmissible` then learns what could change that.
 std::optional<PreemptionTargets> find_victims(const AdmissionContext& context, const cache::Usage& request,
-                                              const RoomNeed* room, cache::Inadmissibility& inadmissible);
+                                              std::span<const cache::PodSetShape> pod_sets,
+                                              cache::Inadmissibility& inadmissible);
 
 // Whether a Workload that the applicant might have evicted is leaving anyway, so that it may claim what that frees.
 bool may_follow_an_eviction(const AdmissionContext& context);

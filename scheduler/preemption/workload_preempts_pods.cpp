@@ -121,21 +121,21 @@ std::vector<PodPlacement> preemptible_pods(const cache::NodeState& state, std::s
   for (const NodeInfo& node : state.cluster().nodes()) {
     if (std::ranges::none_of(pod_sets, [&](const PodSetShape& set) { return suits(*set.pod, node); })) continue;
     for (const api::PodPtr& pod : node.pods) {
-      if (!pod->workload.empty() || pod->priority >= priority || pod->meta.deleted) continue;
-      if (!state.is_assumed_evicted(*pod) && !state.is_eviction_refused(*pod)) lesser.push_back({pod, node.id});
+      if (!pod->workload.empty() || pod->priority >= priority) continue;
+      if (!state.is_leaving(*pod) && !state.is_eviction_refused(*pod)) lesser.push_back({pod, node.id});
     }
   }
   return lesser;
 }
 
-std::optional<PlanWithPodVictims> plan_preempting_pods(cache::NodeState& state, std::span<const PodSetShape> pod_sets,
-                                                       const config::Scheduler& config) {
+std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle, std::span<const PodSetShape> pod_sets) {
+  cache::NodeState& state = handle.nodes;
   cache::Trial trial(state.cluster());
   std::vector<PodPlacement> absent;
   for (const auto& [tier, pods] : in_tiers(preemptible_pods(state, pod_sets), state.catalog())) {
     for (const auto& [pod, node] : pods) trial.remove_pod(pod, node);
     absent.insert(absent.end(), pods.begin(), pods.end());
-    auto plan = plan_pods(state, pod_sets, config, favoured_places(state, pod_sets, absent, Favour::Free));
+    auto plan = plan_pods(handle, pod_sets, favoured_places(handle, pod_sets, absent, Favour::Free));
     if (!plan) continue;
     if (auto victims = Reprieve(state, pod_sets, *plan).run(absent))
       return PlanWithPodVictims{*std::move(plan), *std::move(victims)};

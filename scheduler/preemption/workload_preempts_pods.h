@@ -9,6 +9,7 @@
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
 #include "scheduler/framework/decisions.h"
+#include "scheduler/framework/equivalence_cache.h"
 
 namespace berth::scheduler {
 
@@ -25,9 +26,8 @@ struct PlanWithPodVictims {
 // A plan for pod sets that do not fit as things stand, and the pods that must go for it. It uses what is free, then the
 // room of the lowest priorities, and keeps disruption budgets where it can. Empty if not all would fit. Changes
 // nothing.
-std::optional<PlanWithPodVictims> plan_preempting_pods(cache::NodeState& state,
-                                                       std::span<const cache::PodSetShape> pod_sets,
-                                                       const config::Scheduler& config);
+std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle,
+                                                       std::span<const cache::PodSetShape> pod_sets);
 
 // Counts the victims as leaving, and adds their evictions. `chain` are the Workloads that led to those.
 void preempt_pods(cache::NodeState& state, std::span<const cache::PodPlacement> victims, const api::ObjectRef& workload,

@@ -37,9 +37,9 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
       return true;
     });
   };
-  scheduler::KindList<api::Namespace, api::Node>::for_each(load);
-  scheduler::QueueKinds::for_each(load);
-  scheduler::PlacementKinds::for_each(load);
+  cache::KindList<api::Namespace, api::Node>::for_each(load);
+  cache::QueueKinds::for_each(load);
+  cache::PlacementKinds::for_each(load);
 
   std::set<Name> namespaces;
   for (const Object& object : objects) namespaces.insert(object.key.ns);

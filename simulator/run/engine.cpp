@@ -6,29 +6,20 @@
 
 #include <algorithm>
 
-#include "scheduler/pods/batch.h"
 #include "simulator/run/arrival.h"
 
 namespace berth::simulator {
 namespace {
 
-using Verdict = scheduler::Admitter::Outcome;
-
 // Monotonic time counts nanoseconds in 64 bits.
 constexpr Duration longest_run = std::chrono::years{200};
 constexpr int half_lives_to_settle = 10;
-
-// Berth's placement stands in for kube-scheduler's too, which does not pack.
-config::Scheduler placement_of(config::Scheduler config) {
-  if (!config.claim_queued_pods) config.queued_scoring = config.unqueued_scoring;
-  return config;
-}
 
 // Past usage goes on changing when nothing else does, and can bring another to the head of a StrictFIFO line.
 bool may_be_reordered(const cache::QueueState& queues) {
   return std::ranges::any_of(queues.catalog().cluster_queues, [&](const auto& entry) {
     const auto& [key, queue] = entry;
-    return queue->spec.by_usage && queue->spec.strict_fifo && queues.cluster_queue_counts(key.name).pending > 1;
+    return queue->spec.by_usage && queue->spec.strict_fifo && queues.quota().cluster_queue_counts(key.name).pending > 1;
   });
 }
 
@@ -49,8 +40,7 @@ bool only_has_a_new_cause(const cache::WorkloadInfo& entry) {
 
 Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved)
     : cluster_(cluster),
-      placement_(placement_of(cluster.config.scheduler)),
-      admitter_(cluster.config, scheduler::Clock::Virtual),
+
       pods_(cluster.nodes),
       usage_(cluster.queues),
       headway_(work.size(), longest_alarm(cluster)),
@@ -79,7 +69,7 @@ SimulationResult Engine::run(const std::function<void(const Progress&)>& on_prog
       break;
     }
     now_ = std::max(now_, next);
-    if (next_alarm() <= now_) headway_.note_alarm();
+    if (next_alarm_ <= now_) headway_.note_alarm();
     while (!timers_.empty() && timers_.begin()->time <= now_) fire(timers_.extract(timers_.begin()).value());
     settle();
     usage_.note(elapsed());
@@ -102,11 +92,6 @@ bool Engine::can_change_anything(const Timer& timer) const {
   return task.is_running || !headway_.is_futile(task.timeouts);
 }
 
-// The scheduler's, or the end of time.
-Time Engine::next_alarm() const {
-  return std::min(admitter_.next_alarm(cluster_.queues).value_or(Time::max()), room_deadline_.value_or(Time::max()));
-}
-
 bool Engine::usage_has_settled() const {
   const std::optional<api::UsageRules>& rules = cluster_.config.admission_fair_sharing;
   return !rules || (elapsed() - last_event_) / half_lives_to_settle >= rules->half_life;
@@ -115,7 +100,7 @@ bool Engine::usage_has_settled() const {
 bool Engine::is_at_rest() const {
   const auto matters = [this](const Timer& timer) { return can_change_anything(timer); };
   if (std::any_of(timers_.rbegin(), timers_.rend(), matters)) return false;
-  if (next_alarm() - start_ <= longest_run && !headway_.alarms_are_idle(now_)) return false;
+  if (next_alarm_ - start_ <= longest_run && !headway_.alarms_are_idle(now_)) return false;
   return timers_.empty() || usage_has_settled() || !may_be_reordered(cluster_.queues);
 }
 
@@ -124,7 +109,7 @@ Time Engine::next_moment() const {
   const bool samples = !usage_has_settled();
   const auto first =
       std::ranges::find_if(timers_, [&](const Timer& timer) { return samples || timer.due != Due::Sample; });
-  return first == timers_.end() ? next_alarm() : std::min(next_alarm(), first->time);
+  return first == timers_.end() ? next_alarm_ : std::min(next_alarm_, first->time);
 }
 
 // Counts a step.
@@ -143,44 +128,37 @@ void Engine::fire(const Timer& timer) {
       to_review_.insert(timer.index);
       break;
     case Due::Sample:
-      if (const auto next = cluster_.queues.sample_usage(local_queues_[timer.index], now_))
+      if (const auto next = cluster_.queues.fair_sharing().sample(local_queues_[timer.index], now_))
         timers_.insert({*next, Due::Sample, timer.index});
       break;
   }
 }
 
-// As in the daemon, admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
+// Runs cycles until nothing more happens at this moment. Whatever a step decides is carried out before the next step.
 void Engine::settle() {
-  while (may_go_on()) {
-    hear_news();
-    if (!to_review_.empty()) {
-      while (!to_review_.empty()) review(to_review_.extract(to_review_.begin()).value());
-    } else if (!place_pods(false) && !admit_one() && !place_pods(true) && to_review_.empty()) {
-      return;
-    }
+  for (bool is_busy = true; is_busy && may_go_on();) {
+    review_all();
+    is_busy = false;
+    const scheduler::CycleResult result =
+        cluster_.scheduler.cycle({now_, Instant(elapsed())}, [&](scheduler::Decisions decisions) {
+          carry_out(std::move(decisions));
+          is_busy |= review_all();
+          return may_go_on();
+        });
+    is_busy |= result.pace != scheduler::CycleResult::Pace::Idle;
+    next_alarm_ = result.due_in ? now_ + *result.due_in : Time::max();
   }
 }
 
-bool Engine::admit_one() {
-  const Verdict verdict = admitter_.step(cluster_.queues, cluster_.nodes, now_);
-  carry_out({.evictions = admitter_.take_evictions()});
-  hear_news();
-  return verdict != Verdict::NothingToTry || !to_review_.empty();
-}
-
-bool Engine::place_pods(bool unqueued) {
-  scheduler::Batch batch(cluster_.nodes, placement_, Instant(elapsed()));
-  if (unqueued) {
-    batch.place_unqueued();
-    room_deadline_ = batch.report_lost_rooms().transform([this](Duration left) -> Time { return now_ + left; });
-  } else {
-    batch.serve_rooms();
-  }
-  carry_out(batch.take_decisions());
-  return batch.did_anything();
+// Returns whether there was any task to review.
+bool Engine::review_all() {
+  const bool any = !to_review_.empty();
+  while (!to_review_.empty() && cut_short_.empty()) review(to_review_.extract(to_review_.begin()).value());
+  return any;
 }
 
 void Engine::carry_out(scheduler::Decisions decisions) {
+  note_stale(decisions.stale);
   for (const auto& notice : decisions.pending_pods) pods_.note(notice);
   for (const auto& binding : decisions.bindings) to_review_.insert(pods_.bind(binding, now_));
   for (const auto& eviction : decisions.evictions) {
@@ -199,17 +177,16 @@ void Engine::carry_out(scheduler::Decisions decisions) {
   }
 }
 
-void Engine::hear_news() {
-  const cache::StaleStatuses news = cluster_.queues.take_stale_statuses();
-  for (const Name& queue : news.cluster_queues) usage_.touch(queue);
-  for (const api::ObjectKey& workload : news.workloads) {
+void Engine::note_stale(const cache::StaleStatuses& stale) {
+  for (const Name& queue : stale.cluster_queues) usage_.touch(queue);
+  for (const api::ObjectKey& workload : stale.workloads) {
     const cache::WorkloadInfo* entry = cluster_.queues.find(workload);
     if (entry != nullptr && !only_has_a_new_cause(*entry)) to_review_.insert(by_workload_.at(workload));
   }
 }
 
 SimulationResult Engine::conclude() {
-  cluster_.queues.tell_stragglers();
+  cluster_.queues.pending().refresh_stale_reasons();
   if (!cut_short_.empty()) last_event_ = elapsed();
   SimulationResult outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < tasks_.size(); ++index) {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "lifecycle/workload/workload_progress.h"
-#include "scheduler/admission/admitter.h"
 #include "scheduler/snapshot.h"
 #include "simulator/input/submission.h"
 #include "simulator/result.h"
@@ -19,7 +18,7 @@
 namespace berth::simulator {
 
 // The clock, and the loop that the daemon's threads make between them. It decides nothing: it carries out at once what
-// the Admitter, placement and the Workloads' life cycle decide.
+// the Scheduler and the Workloads' life cycle decide.
 class Engine {
  public:
   // `cluster` has all but the work. `saved` is when the input was, as far as that is known.
@@ -61,17 +60,16 @@ class Engine {
   Duration elapsed() const { return now_ - start_; }
   void set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t task);
   bool can_change_anything(const Timer& timer) const;
-  Time next_alarm() const;
+
   bool usage_has_settled() const;
   bool is_at_rest() const;
   Time next_moment() const;
   bool may_go_on();
   void fire(const Timer& timer);
   void settle();
-  bool admit_one();
-  bool place_pods(bool unqueued);
+  bool review_all();
   void carry_out(scheduler::Decisions decisions);
-  void hear_news();
+  void note_stale(const cache::StaleStatuses& stale);
   SimulationResult conclude();
 
   // engine_tasks.cpp: one piece of work.
@@ -89,8 +87,7 @@ class Engine {
   std::string why_not_running(const SimulatedJob& task) const;
 
   scheduler::Snapshot& cluster_;
-  config::Scheduler placement_;
-  scheduler::Admitter admitter_;
+
   SimulatedPods pods_;
   UsageLog usage_;
   Headway headway_;
@@ -99,8 +96,8 @@ class Engine {
   std::vector<api::ObjectKey> local_queues_;
   std::set<Timer> timers_;
   std::set<std::size_t> to_review_;
-  // When a Workload will have lacked room for too long.
-  std::optional<Time> room_deadline_;
+  // When time alone will next give the Scheduler something to do.
+  Time next_alarm_ = Time::max();
   Time start_;
   Time now_;
   Duration last_event_{};

@@ -101,11 +101,8 @@ void Engine::submit(std::size_t index) {
 }
 
 void Engine::store(SimulatedJob& task, cache::Ptr<Workload> workload) {
-  cache::QueueState& queues = cluster_.queues;
   const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
-  const api::ObjectKey& key = (before ? before : task.work.workload)->meta.key;
-  if (scheduler::moves_room(key, queues, [&] { queues.update(before, task.work.workload); }))
-    scheduler::sync_placeholders(key, queues, cluster_.nodes, now_);
+  note_stale(cluster_.update(before, task.work.workload, now_));
 }
 
 void Engine::review(std::size_t index) {
@@ -259,7 +256,7 @@ std::string Engine::why_not_running(const SimulatedJob& task) const {
   const Workload& workload = *task.work.workload;
   const cache::WorkloadInfo& entry = *cluster_.queues.find(workload.meta.key);
   // The stored message adds a forecast, in dates that mean nothing here.
-  if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->message.string();
+  if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->message();
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
   if (evicted != nullptr && !entry.pending_reason) {
     const std::string& unbound = task.outcome.reason;

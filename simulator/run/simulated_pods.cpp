@@ -84,7 +84,7 @@ std::size_t SimulatedPods::bind(const scheduler::Binding& binding, Time now) {
 }
 
 void SimulatedPods::note(const scheduler::PendingPod& notice) {
-  if (const auto work = owner_of(*notice.pod)) pods_.at(*work).last_notice = notice.message;
+  if (const auto work = owner_of(*notice.pod)) pods_.at(*work).last_reason = notice.why;
 }
 
 std::optional<std::size_t> SimulatedPods::owner_of(const api::Pod& pod) const {
@@ -103,9 +103,9 @@ std::vector<Run::PodOnNode> SimulatedPods::pods_on_nodes(std::size_t work) const
 
 std::string SimulatedPods::why_unbound(std::size_t work) const {
   const JobPods& job_pods = pods_.at(work);
-  if (job_pods.pods.size() == 1) return job_pods.last_notice;
-  return fmt::format("{} of its {} pods found no node: {}", job_pods.unbound, job_pods.pods.size(),
-                     job_pods.last_notice);
+  const std::string reason = job_pods.last_reason ? job_pods.last_reason->message() : "";
+  if (job_pods.pods.size() == 1) return reason;
+  return fmt::format("{} of its {} pods found no node: {}", job_pods.unbound, job_pods.pods.size(), reason);
 }
 
 }  // namespace berth::simulator

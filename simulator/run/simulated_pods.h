@@ -40,7 +40,8 @@ class SimulatedPods {
   struct JobPods {
     std::vector<api::PodPtr> pods;
     std::size_t unbound = 0;
-    std::string last_notice;
+    // Null until one of the pods has been tried.
+    cache::PendingReasonPtr last_reason;
   };
   struct PodSlot {
     std::size_t work = 0;

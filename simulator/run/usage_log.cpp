@@ -35,7 +35,7 @@ void UsageLog::note(Duration now) {
   for (const Name& queue : std::exchange(touched_, {})) {
     const auto log = logs_.find(queue);
     if (log == logs_.end()) continue;
-    const cache::QueueCounts::Totals& used = queues_.cluster_queue_counts(queue).reservation;
+    const cache::QueueCounts::Totals& used = queues_.quota().cluster_queue_counts(queue).reservation;
     for (Use& use : log->second.uses) {
       const auto found = used.find(use.key);
       const api::Amount amount = found == used.end() ? 0 : api::saturate(found->second);

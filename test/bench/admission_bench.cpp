@@ -112,7 +112,7 @@ void preempt_fairly(std::string_view title, int nodes, api::Amount nominal, api:
                 .pods = static_cast<std::int32_t>(gpus / std::min(gpus, free)),
                 .node = ""});
   const double micros = decide(world);
-  expect(world.entry("newcomer").nomination && world.entry("newcomer").nomination->victims > 0, "nobody was preempted");
+  expect(world.cause("newcomer").contains("Pending the preemption of"), "nobody was preempted");
   report(title, micros / 1000, "ms");
 }
 

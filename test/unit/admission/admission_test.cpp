@@ -228,7 +228,7 @@ TEST_CASE("quotas near 2^63 add up without wrapping") {
   for (const char* name : {"1", "2", "3", "4"}) world.run({.name = name, .queue = "a", .gpus = huge});
   CHECK(world.running() == Names{"1", "2", "3"});
   for (const char* name : {"1", "2", "3", "4"}) world.remove(name);
-  CHECK(world.queues.cluster_queue_counts("a") == cache::QueueCounts{});
+  CHECK(world.queues.quota().cluster_queue_counts("a") == cache::QueueCounts{});
 }
 
 }  // namespace

@@ -182,7 +182,7 @@ TEST_CASE("with backfill, no head starts later than it was told") {
       for (const auto& [job, workload] : world.workloads) {
         CAPTURE(job.str());
         if (runs(world, job)) {
-          const cache::WorkloadInfo* head = world.queues.first_in("team");
+          const cache::WorkloadInfo* head = world.queues.pending().first("team");
           passers += head != nullptr && head->accounting.order < world.entry(job).accounting.order &&
                      std::ranges::count(before, job.string()) == 0;
           continue;

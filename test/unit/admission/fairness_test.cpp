@@ -37,7 +37,7 @@ TEST_CASE("a share is the largest borrowed part of any resource, for the queue's
   world.put(Queue{.name = "idle", .cohort = "lab", .quotas = {{.nominal = 8, .licences = 4}}});
   world.put(Queue{.name = "team", .cohort = "lab", .quotas = {{.nominal = 2}}, .weight = row.weight});
   world.run({.name = "job", .queue = "team", .gpus = row.job.gpus, .licences = row.job.licences});
-  CHECK(cache::share_of(*world.queues.quota().queue("team")).rounded_up() == row.share);
+  CHECK(cache::share_of(*world.queues.quota().current().queue("team")).rounded_up() == row.share);
 }
 
 TEST_CASE("spare quota is handed out by weight, at each level of the tree") {
@@ -51,7 +51,7 @@ TEST_CASE("spare quota is handed out by weight, at each level of the tree") {
     for (int i = 0; i < 12; ++i) world.submit({.name = name + std::to_string(i), .queue = name});
   }
   world.settle();
-  const auto admitted = [&](const char* name) { return world.queues.cluster_queue_counts(name).admitted; };
+  const auto admitted = [&](const char* name) { return world.queues.quota().cluster_queue_counts(name).admitted; };
   CHECK(std::vector{admitted("web"), admitted("speech"), admitted("vision")} == std::vector{4, 2, 6});
 }
 
@@ -135,7 +135,7 @@ struct SharedQueue : World {
     put(Queue{.name = "shared", .quotas = {{.nominal = gpus}}, .strict = strict, .by_usage = true});
     for (const char* name : {"a", "b"}) put_local(name, {.cluster_queue = "shared"});
   }
-  double usage(const char* name) const { return queues.past_usage(key_of(name)); }
+  double usage(const char* name) const { return queues.fair_sharing().past_usage(key_of(name)); }
 };
 
 TEST_CASE("LocalQueues take turns within one burst, before any admission is stored") {
@@ -189,12 +189,12 @@ TEST_CASE("a penalty counts from the decision on, and ends with the Workload's c
 TEST_CASE("after a restart, what runs is not charged on top of the stored history") {
   SharedQueue world(4);
   world.run({.name = "job", .queue = "a", .gpus = 4});
-  world.put_local("a", {.cluster_queue = "shared"}, world.queues.consumption(key_of("a")));
+  world.put_local("a", {.cluster_queue = "shared"}, world.queues.fair_sharing().consumption(key_of("a")));
   world.now += 1h;
   const auto fresh = world.restarted(GENERATE(range(0U, 8U)));
   fresh->settle();
-  fresh->queues.sample_usage(key_of("a"), fresh->now);
-  CHECK(fresh->queues.past_usage(key_of("a")) == Approx(2));
+  fresh->queues.fair_sharing().sample(key_of("a"), fresh->now);
+  CHECK(fresh->queues.fair_sharing().past_usage(key_of("a")) == Approx(2));
 }
 
 TEST_CASE("a ClusterQueue that does not go by usage charges no penalty") {
@@ -202,15 +202,15 @@ TEST_CASE("a ClusterQueue that does not go by usage charges no penalty") {
   world.put(Queue{.name = "plain", .quotas = {{.nominal = 4}}});
   world.run({.name = "job", .queue = "plain"});
   REQUIRE(world.running() == Names{"job"});
-  CHECK(world.queues.past_usage(key_of("plain")) == 0);
+  CHECK(world.queues.fair_sharing().past_usage(key_of("plain")) == 0);
 }
 
 TEST_CASE("samples are an interval apart, however often they are asked for") {
   SharedQueue world(4);
   world.run({.name = "job", .queue = "a", .gpus = 4});
-  CHECK(world.queues.sample_usage(key_of("a"), world.now + 9s) == world.now + 10s);
+  CHECK(world.queues.fair_sharing().sample(key_of("a"), world.now + 9s) == world.now + 10s);
   CHECK(world.usage("a") == Approx(2));
-  CHECK(world.queues.sample_usage(key_of("a"), world.now + 10s) == world.now + 20s);
+  CHECK(world.queues.fair_sharing().sample(key_of("a"), world.now + 10s) == world.now + 20s);
   CHECK(world.usage("a") == Approx(3));
 }
 

@@ -253,12 +253,12 @@ TEST_CASE("a victim that does not stop is given up for another") {
   world.wait(0, false);
   world.wait(60, false);
   CHECK(world.preempted() == Names{"stuck:InClusterQueue"});
-  CHECK(world.queues.take_stale_statuses().warnings.empty());
+  CHECK(world.warnings.empty());
 
   world.wait(2, false);
   world.wait(1, false);
   CHECK(world.preempted() == Names{"other:InClusterQueue", "stuck:InClusterQueue"});
-  const auto warnings = world.queues.take_stale_statuses().warnings;
+  const auto& warnings = world.warnings;
   REQUIRE(warnings.size() == 1);
   CHECK(warnings.front().workload == key_of("urgent"));
   CHECK_THAT(warnings.front().message, Contains("team/stuck-0"));

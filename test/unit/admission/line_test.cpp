@@ -56,24 +56,24 @@ TEST_CASE("when a large group's cause changes again and again, those far back he
   CHECK_FALSE(lacks_nodes(waiting));
 }
 
-TEST_CASE("a wish that is never looked at keeps every changed node, but not every change") {
-  constexpr cache::NodeId nodes = 10;
-  cache::WorkloadInfo entry;
-  entry.accounting.queued = cache::Accounting::Queued{};
-  cache::PendingQueue line;
-  line.add(entry);
-  line.park(entry, {.capacity_hints = {{.changed = {7}, .counted = 1}}},
-            [](cache::WorkloadInfo&, const cache::PendingReason&) {});
+TEST_CASE("a StrictFIFO head that is overtaken is told so, in place of a reason that would go stale") {
+  World world;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 2}}, .strict = true});
+  world.run({.name = "running", .queue = "team", .priority = 2});
+  world.run({.name = "first", .queue = "team", .gpus = 2});
+  REQUIRE(world.told("first").contains("insufficient unused quota"));
+  world.run({.name = "urgent", .queue = "team", .gpus = 3, .priority = 1});
+  CHECK(world.told("first").contains("a Workload ahead of this one"));
+  world.remove("urgent");
+  world.settle();
+  CHECK(world.told("first").contains("insufficient unused quota"));
+}
 
-  std::vector<cache::NodeId> changed;
-  const auto peek = [&](const cache::WorkloadInfo&, cache::Inadmissibility& inadmissible) {
-    changed = inadmissible.capacity_hints.at(0).changed;
-    return false;
-  };
-  const auto no_victims = [](const cache::QueueOrder&) { return false; };
-  for (cache::NodeId i = 0; i < 100 * nodes; ++i) {
-    line.wake_for_nodes({.events = cache::ClusterEvent::RoomFreed, .nodes = {i % nodes}}, peek, no_victims);
-  }
+TEST_CASE("a capacity hint that is never looked at keeps every changed node, but not every change") {
+  constexpr cache::NodeId nodes = 10;
+  cache::RequeueHints hints{.capacity = {{.changed = {7}, .counted = 1}}};
+  for (cache::NodeId i = 0; i < 100 * nodes; ++i) hints.note_changed(std::vector{i % nodes});
+  const std::vector<cache::NodeId>& changed = hints.capacity.at(0).changed;
   CHECK(changed.size() < 4 * std::size_t{nodes});
   // The counted one keeps its place, and stands among the rest too because it has changed again.
   CHECK(changed.at(0) == 7);

@@ -296,7 +296,7 @@ TEST_CASE("a minimum run time counts from the stored admission, and wakes the pr
   world = world->restarted();
   world->settle();
   CHECK(world->running() == Names{"borrower"});
-  CHECK(world->queues.next_alarm() == safe_until);
+  CHECK(world->queues.pending().next_retry() == safe_until);
   world->now = safe_until;
   world->settle();
   CHECK(world->running() == Names{"mine"});

@@ -72,7 +72,7 @@ class Books {
     Sums sums = granted(world_.cluster_queues.at(queue)->spec.groups);
     for (const auto& [name, workload] : world_.workloads) {
       const cache::WorkloadInfo& entry = world_.entry(name);
-      const api::Admission* admission = entry.nomination ? &entry.nomination->admission : entry.admission();
+      const api::Admission* admission = entry.nomination ? entry.nomination.get() : entry.admission();
       if (admission == nullptr || admission->cluster_queue != queue || workload->status.is_finished() ||
           !counts_(entry))
         continue;
@@ -309,10 +309,11 @@ TEST_CASE("the accounts equal those of a fresh start, which finds nobody who was
     world.settle();
     const auto fresh = world.restarted(seed);
     for (const auto& [name, queue] : world.cluster_queues) {
-      REQUIRE(world.queues.cluster_queue_counts(name) == fresh->queues.cluster_queue_counts(name));
-      REQUIRE(world.queues.local_queue_counts(key_of(name)) == fresh->queues.local_queue_counts(key_of(name)));
-      check_accounts(*world.queues.quota().queue(name), *fresh->queues.quota().queue(name));
-      check_accounts(*world.queues.projected_quota().queue(name), *fresh->queues.quota().queue(name));
+      REQUIRE(world.queues.quota().cluster_queue_counts(name) == fresh->queues.quota().cluster_queue_counts(name));
+      REQUIRE(world.queues.quota().local_queue_counts(key_of(name)) ==
+              fresh->queues.quota().local_queue_counts(key_of(name)));
+      check_accounts(*world.queues.quota().current().queue(name), *fresh->queues.quota().current().queue(name));
+      check_accounts(*world.queues.quota().projected().queue(name), *fresh->queues.quota().current().queue(name));
     }
     // A restart forgets who may not evict whom, and who is to rest or back off.
     const auto is_barred = [&](const auto& named) {

@@ -11,12 +11,11 @@
 namespace berth::test {
 namespace {
 
-using scheduler::Booking;
 using scheduler::CachedForecast;
 
 Name named(const char* kind, int index) { return kind + std::to_string(index); }
 
-auto sorted(scheduler::Freed freed) {
+auto sorted(scheduler::FreedQuota freed) {
   std::ranges::sort(freed, {}, [](const auto& each) { return each.first; });
   return freed;
 }
@@ -42,20 +41,24 @@ TEST_CASE("a booking is renewed only while making it again would give the same s
     while (jobs < 30) submit();
     world.run({.name = "gang", .queue = "team", .gpus = 8, .pods = pick(2, 3), .node = ""});
 
-    std::optional<CachedForecast> kept;
+    scheduler::HoldLedger ledger;
+    scheduler::ForecastDeadlines deadlines(world.config.scheduler, scheduler::Clock::Real);
+    CachedForecast kept(deadlines, false);
     for (int step = 0; step < 40 && world.entry("gang").accounting.queued; ++step) {
       CAPTURE(seed, step);
-      const scheduler::AdmissionContext admission_context{world.entry("gang"), world.queues, world.config, world.now};
-      std::optional<Booking> fresh = scheduler::Forecaster(admission_context, world.nodes).by_time_limits();
-      if (kept && kept->renew(admission_context, world.nodes, {})) {
+      const scheduler::AdmissionContext context{
+          {world.queues, world.nodes, world.context_of("gang").equivalence, ledger, world.config, world.now},
+          world.entry("gang")};
+      std::optional<scheduler::Forecast> fresh = scheduler::Forecaster(context).by_time_limits();
+      if (kept.renew(context, {})) {
         ++renewed;
         REQUIRE(fresh);
-        REQUIRE(kept->booking().start == fresh->start);
-        REQUIRE(sorted(kept->booking().freed) == sorted(fresh->freed));
+        REQUIRE(kept.hold()->start == fresh->hold.start);
+        REQUIRE(sorted(kept.hold()->freed) == sorted(fresh->hold.freed));
       } else {
         ++remade;
-        kept.reset();
-        if (fresh) kept.emplace(*std::move(fresh), admission_context, world.nodes);
+        kept.end(context);
+        kept.replace(std::move(fresh), context);
       }
 
       const Names running = world.running();

@@ -5,8 +5,6 @@
 #include <stdexcept>
 
 #include "lifecycle/workload/workload_progress.h"
-#include "scheduler/gangs/planned_pods.h"
-#include "scheduler/pods/batch.h"
 
 namespace berth::test {
 namespace {
@@ -38,8 +36,7 @@ config::Configuration without_timeouts(config::Configuration config) {
 
 }  // namespace
 
-World::World(config::Configuration configuration)
-    : config(without_timeouts(std::move(configuration))), queues(scheduler::queue_rules(config)), admitter_(config) {}
+World::World(config::Configuration configuration) : config(without_timeouts(std::move(configuration))) {}
 
 template <typename Object>
 void World::set(std::map<Name, cache::Ptr<Object>>& objects, const cache::Ptr<Object>& object) {
@@ -84,11 +81,11 @@ void World::put_local(const Name& name, api::LocalQueue::Spec spec, std::optiona
           .meta = {.key = key_of(name)}, .spec = std::move(spec), .status = {.consumption = std::move(history)}}));
 }
 
-void World::remove_local(const Name& name) { queues.update(local_queues_.extract(name).mapped(), nullptr); }
+void World::remove_local(const Name& name) { queues.update<api::LocalQueue>(local_queues_.extract(name).mapped(), nullptr); }
 
 void World::wake_all_in(const Name& queue) {
   const auto& flavor = flavors_.at(cluster_queues.at(queue)->spec.flavors().front());
-  queues.update(nullptr, flavor);
+  queues.update<api::ResourceFlavor>(nullptr, flavor);
 }
 
 void World::put_node(const Name& name, api::Amount gpus, const Name& in_rack) {
@@ -160,8 +157,8 @@ void World::add_pod(const Name& owner, const api::PodPtr& pod) {
 }
 
 void World::set_workload(const Name& job, const cache::Ptr<api::Workload>& after) {
-  const auto update = [&] { queues.update(std::exchange(workloads[job], after), after); };
-  if (scheduler::moves_room(key_of(job), queues, update)) scheduler::sync_placeholders(key_of(job), queues, nodes, now);
+  scheduler.edit_workload(key_of(job), now,
+                          [&](cache::QueueState& state) { state.update(std::exchange(workloads[job], after), after); });
   if (!after) workloads.erase(job);
 }
 
@@ -237,15 +234,9 @@ void World::stop_pods(const Name& job) {
   }
 }
 
-bool World::place_unqueued() {
-  scheduler::Batch batch(nodes, config.scheduler, {});
-  batch.place_unqueued();
-  carry_out(batch.take_decisions());
-  return batch.did_anything();
-}
-
 void World::carry_out(const scheduler::Decisions& decisions) {
-  for (const auto& notice : decisions.pending_pods) notices[notice.pod->meta.key.name] = notice.message;
+  for (const auto& notice : decisions.pending_pods) notices[notice.pod->meta.key.name] = notice.why->message();
+    std::ranges::copy(decisions.warnings, std::back_inserter(warnings));
   for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
   for (const auto& eviction : decisions.evictions) {
     const Name& victim = eviction.victim->meta.key.name;
@@ -259,16 +250,18 @@ void World::carry_out(const scheduler::Decisions& decisions) {
 }
 
 int World::decide(int most_steps) {
-  for (int tried = 0; tried < most_steps; ++tried) {
-    scheduler::Batch rooms(nodes, config.scheduler, {});
-    rooms.serve_rooms();
-    carry_out(rooms.take_decisions());
-    const Outcome outcome = admitter_.step(queues, nodes, now);
-    carry_out({.evictions = admitter_.take_evictions()});
-    if (outcome == Outcome::NothingToTry && !place_unqueued()) return tried;
-    if (on_step) on_step(outcome);
+  int tried = 0;
+  const scheduler::Scheduler::Sink sink = [&](const scheduler::Decisions& decisions) {
+    carry_out(decisions);
+    if (decisions.admission.value_or(Outcome::NothingToTry) == Outcome::NothingToTry) return true;
+    if (++tried > most_steps) throw std::runtime_error("the Scheduler never rests");
+    if (on_step) on_step(*decisions.admission);
+    return true;
+  };
+  for (int cycles = 0; scheduler.cycle({.wall = now}, sink).pace != scheduler::CycleResult::Pace::Idle; ++cycles) {
+    if (cycles > most_steps) throw std::runtime_error("the Scheduler never rests");
   }
-  throw std::runtime_error("the Admitter never rests");
+  return tried;
 }
 
 bool World::store(bool jobs_stop) {
@@ -358,7 +351,7 @@ Names World::preempted() const {
 }
 
 std::string World::cause(const Name& job) const {
-  return entry(job).pending_reason.value_or(cache::PendingReason{}).message.string();
+  return entry(job).pending_reason ? entry(job).pending_reason->message() : "";
 }
 
 std::string World::told(const Name& job) const {

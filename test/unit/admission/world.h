@@ -1,6 +1,6 @@
 #pragma once
 
-// A cluster in memory: the real Context, cache, Admitter and life cycle, with this in the API server's place.
+// A cluster in memory: the real Scheduler and life cycle, with this in the API server's place.
 
 #include <functional>
 #include <map>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/admission/admitter.h"
+#include "scheduler/scheduler.h"
 
 namespace berth::test {
 
@@ -74,7 +74,7 @@ struct Job {
 
 class World {
  public:
-  using Outcome = scheduler::Admitter::Outcome;
+  using Outcome = scheduler::AdmissionOutcome;
 
   explicit World(config::Configuration configuration = {});
 
@@ -109,7 +109,7 @@ class World {
   void finish(const Name& job);
   void remove(const Name& job);
 
-  // Runs the Admitter until it has nothing to try, and returns how many Workloads it tried. Throws past the most.
+  // Runs cycles until there is nothing to do, and returns how many Workloads it tried. Throws past the most.
   int decide(int most_steps = 20'000);
   // Writes each Workload's next status, and returns whether any changed. Evicted jobs stop only if `jobs_stop`.
   bool store(bool jobs_stop = true);
@@ -121,6 +121,9 @@ class World {
   std::unique_ptr<World> restarted(unsigned seed = 0) const;
 
   const cache::WorkloadInfo& entry(const Name& job) const;
+  scheduler::AdmissionContext context_of(const Name& job) {
+    return {scheduler.scheduling_context(queues, nodes, now), entry(job)};
+  }
   // Those with quota that are not on their way out, by name.
   Names running() const;
   // Each that is evicted by preemption, with the reason: `job:InClusterQueue`.
@@ -136,15 +139,17 @@ class World {
 
   config::Configuration config;
   Time now = Time{} + std::chrono::hours{1};
-  cache::QueueState queues;
-  cache::NodeState nodes;
-  // Called after each of the Admitter's steps.
+  scheduler::Scheduler scheduler{config, scheduler::Clock::Real};
+  cache::QueueState& queues = scheduler.context().unguarded();
+  cache::NodeState& nodes = scheduler.cache().unguarded();
+  // Called after each step that tries a Workload.
   std::function<void(Outcome)> on_step;
   // The unqueued pods that were evicted, and the nodes that waiting ones were given.
   Names displaced;
   std::map<Name, Name> bound;
   // The latest reason that each was given for waiting.
   std::map<Name, std::string> notices;
+    std::vector<scheduler::WorkloadWarning> warnings;
   // How often each job or pod has been evicted.
   std::map<Name, int> evictions;
 
@@ -160,12 +165,11 @@ class World {
   void start_pods(const api::Workload& workload);
   void stop_pods(const Name& job);
   void add_pod(const Name& owner, const api::PodPtr& pod);
-  bool place_unqueued();
+
   void carry_out(const scheduler::Decisions& decisions);
   void replace_workload(api::Workload evicted);
   void replace_service(const Name& name);
 
-  scheduler::Admitter admitter_;
   std::map<Name, cache::Ptr<api::ResourceFlavor>> flavors_;
   std::map<Name, cache::Ptr<api::Topology>> topologies_;
   std::map<Name, cache::Ptr<api::LocalQueue>> local_queues_;

@@ -330,24 +330,5 @@ TEST_CASE("a name's text lives as long as its last user") {
   CHECK(Name::interned() == before);
 }
 
-TEST_CASE("amounts alone do not make a new cause") {
-  struct Row {
-    const char* other;
-    bool same;
-  };
-  const Row row = GENERATE(values<Row>({
-      {"cpu in flavor a100: needs 4, 500m free (2 nodes)", true},
-      {"cpu in flavor a100: needs 16, 0 free (30 nodes)", true},
-      {"memory in flavor a100: needs 4, 500m free (2 nodes)", false},
-      {"cpu in flavor a10: needs 4, 500m free (2 nodes)", false},
-      {"cpu in flavor a100: needs 4, 500m free", false},
-      {"", false},
-  }));
-  CAPTURE(row.other);
-  constexpr std::string_view message = "cpu in flavor a100: needs 4, 500m free (2 nodes)";
-  CHECK(same_cause(message, row.other) == row.same);
-  CHECK(same_cause(row.other, message) == row.same);
-}
-
 }  // namespace
 }  // namespace berth::api

@@ -302,7 +302,7 @@ std::string World::warning() const {
 
 std::int64_t World::charged() {
   publish();
-  const auto& totals = queues_.cluster_queue_counts("shared").reservation;
+  const auto& totals = queues_.quota().cluster_queue_counts("shared").reservation;
   return totals.empty() ? 0 : static_cast<std::int64_t>(totals.begin()->second / one_cpu);
 }
 

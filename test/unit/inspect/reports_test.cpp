@@ -295,7 +295,7 @@ TEST_CASE("what cannot be seen is named, and nothing is concluded from its absen
   CAPTURE(row.forbidden);
   cluster.forbidden = row.forbidden;
   CHECK(cluster.survey().caveats.missing == Names(row.forbidden.begin(), row.forbidden.end()));
-  CHECK(cluster.overview().waiters.at(0).cause.message.str() == "As stored");
+  CHECK(cluster.overview().waiters.at(0).standing.why.message() == "As stored");
   const Explanation item = cluster.explain("job/it");
   CHECK(item.verdict.message == "As stored");
   CHECK(item.place.has_value() == row.has_place);

@@ -41,10 +41,5 @@ TEST_CASE("a domain count that the lists do not bear out costs nothing") {
                     "valuesPerLevel": [{"universal": "x"}]}]})") == TopologyAssignment{{"a", "b"}, {{{"x", ""}, 3}}});
 }
 
-TEST_CASE("another start time is another cause, and another amount is not") {
-  CHECK(api::same_cause("1 free, by 2026-01-01T00:00:00Z at last", "2 free, by 2026-01-01T00:00:00Z at last"));
-  CHECK_FALSE(api::same_cause("1 free, by 2026-01-01T00:00:00Z at last", "1 free, by 2026-01-01T00:00:01Z at last"));
-}
-
 }  // namespace
 }  // namespace berth::test

@@ -380,7 +380,7 @@ TEST_CASE("an idle LocalQueue's past usage lists each resource as zero, unless t
       {0min, api::Quantities{}},
   }));
   World world({.admission_fair_sharing = api::UsageRules{.half_life = half_life}});
-  world.queues.sample_usage({"ml", "team"}, world.now);
+  world.queues.fair_sharing().sample({"ml", "team"}, world.now);
   const api::QueueStatus seen = queue_status(world, world.queues.catalog().local_queues, {"ml", "team"});
   CHECK(seen.consumption.value().resources == consumed);
 }

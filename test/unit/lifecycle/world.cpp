@@ -300,7 +300,7 @@ std::string World::message(const Name& type) const {
 
 std::int64_t World::charged() {
   publish();
-  const cache::QueueCounts::Totals& totals = queues.cluster_queue_counts("shared").reservation;
+  const cache::QueueCounts::Totals& totals = queues.quota().cluster_queue_counts("shared").reservation;
   return totals.empty() ? 0 : static_cast<std::int64_t>(totals.begin()->second / one_cpu);
 }
 

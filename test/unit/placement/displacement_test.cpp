@@ -18,7 +18,7 @@ PodSketch filler(const std::string& name, const std::string& node, int priority,
 }
 
 std::string victims_for(Site& site, const Sets& sets) {
-  const auto displacement = scheduler::plan_preempting_pods(site.state, sets, site.config);
+  const auto displacement = scheduler::plan_preempting_pods(site.handle(), sets);
   if (!displacement) return "no plan";
   std::vector<std::string> names;
   for (const auto& [pod, node] : displacement->victims) names.push_back(pod->meta.key.name.string());
@@ -120,7 +120,7 @@ TEST_CASE("each planned pod needs a volume of its own for an ephemeral claim") {
   site.add_disk("b", "n1");
   site.add_disk("c", "n2");
   CHECK(site.planned({set_of(3, scratch)}) == "n1 n1 n2");
-  CHECK_THAT(site.plan({set_of(4, scratch)}).error().message, Contains("no persistent volume left"));
+  CHECK_THAT(site.plan({set_of(4, scratch)}).error().cause.message(), Contains("no persistent volume left"));
 }
 
 TEST_CASE("pods that share an unbound claim are planned within reach of one volume") {
@@ -156,7 +156,8 @@ TEST_CASE("a ResourceQuota must have room for all the pods") {
   site.add<api::ResourceQuota>("'name':'ceiling','namespace':'default'", row.quota);
   site.state.count_pod(nullptr, make_pod({.requests = cpu(1)}).get());
   const Sets sets{set_of(2, {.requests = cpu(1)})};
-  const auto refusal = scheduler::resource_quota_refusal(site.state, {"default", "gang"}, sets);
+  const auto refusal =
+      scheduler::resource_quota_refusal(site.state, {"default", "gang"}, sets).transform(&cache::Cause::message);
   CHECK(refusal.has_value() == (*row.want != 0));
   CHECK_THAT(refusal.value_or(""), Contains(row.want));
 }

@@ -20,7 +20,8 @@ using namespace scheduler;
 // Enough for a Survey of three levels.
 constexpr int node_names = 90;
 
-void check_notes(cache::NodeState& state, const api::PodPtr& probe) {
+void check_notes(const Handle& handle, const api::PodPtr& probe) {
+  cache::NodeState& state = handle.nodes;
   const Filters filters(state, *probe);
   Diagnosis expected(state.cluster().node_count());
   std::vector<NodeId> open;
@@ -30,14 +31,14 @@ void check_notes(cache::NodeState& state, const api::PodPtr& probe) {
     if (rejection == passes) open.push_back(node.id);
     if (preemption_may_help(rejection)) expected.add_preemptible();
   }
-  NodeSearch search(probe, filters, config::NodeScoring::MostAllocated);
+  NodeSearch search(handle.equivalence, probe, filters, config::NodeScoring::MostAllocated);
   REQUIRE(search.open_nodes() == open);
   const Diagnosis kept = search.diagnose(Wording::Full);
-  REQUIRE(kept.message(Diagnosis::Order::WithCounts) == expected.message(Diagnosis::Order::WithCounts));
-  REQUIRE(kept.no_victims_message() == expected.no_victims_message());
+  REQUIRE(kept.causes(Diagnosis::Order::WithCounts) == expected.causes(Diagnosis::Order::WithCounts));
+  REQUIRE(kept.no_victims() == expected.no_victims());
 
   std::vector<std::pair<bool, double>> distances;
-  NearestNodes nearest(probe, state);
+  NearestNodes nearest(handle, probe);
   while (const auto id = nearest.next()) {
     const NodeInfo& node = state.cluster()[*id];
     distances.emplace_back(!suits(*probe, node), suits(*probe, node) ? share_in_the_way(*probe, node) : 0);
@@ -57,7 +58,7 @@ TEST_CASE("rankings and surveys follow every change, whether or not they look du
   const std::vector probes{make_pod({.requests = cpu(1)}), make_pod({.requests = cpu(3) + ",'memory':'5Gi'"})};
   const auto maybe_check = [&] {
     for (const api::PodPtr& probe : probes) {
-      if (below(6) == 0) check_notes(world.state, probe);
+      if (below(6) == 0) check_notes(world.handle(), probe);
     }
   };
   const auto try_a_pod = [&](cache::Trial& trial) {

@@ -137,7 +137,7 @@ TEST_CASE("a preemptor whose victim is always replaced in its way stops, until s
     add_rival();
   }
   CHECK(serial - 1 == cache::PreemptionRounds::unconditional);
-  CHECK_THAT(decisions.pending_pods.back().message, Catch::Contains("again and again"));
+  CHECK_THAT(decisions.pending_pods.back().why->message(), Catch::Contains("again and again"));
 
   world.add_node({"c", in_zone("z")});
   CHECK(world.settle().evictions.size() == 1);
@@ -148,7 +148,7 @@ TEST_CASE("a nomination lapses if its victim never stops, and whoever it keeps w
   world.add_pod({.name = "urgent", .priority = 10, .requests = cpu(4)});
   world.settle();
   world.add_pod({.name = "small", .requests = cpu(1)});
-  CHECK_THAT(world.settle().pending_pods.back().message,
+  CHECK_THAT(world.settle().pending_pods.back().why->message(),
              Catch::Contains("Room on node n is kept for pod default/urgent"));
 
   const bool lapses = GENERATE(false, true);

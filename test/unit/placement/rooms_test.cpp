@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "api/kueue/conditions.h"
-#include "scheduler/pods/batch.h"
+#include "scheduler/pods/pod_scheduler.h"
 #include "test/unit/placement/site.h"
 
 namespace berth::test {
@@ -60,14 +60,14 @@ TEST_CASE("the lack of room names its amounts, and keeps its cause when only the
             {{.name = "x", .node = "a", .requests = cpu(1)}});
   const Sets sets{set_of(2, {.requests = cpu(2)})};
   const scheduler::FitError before = site.plan(sets).error();
-  CHECK(before.message ==
+  CHECK(before.cause.message() ==
         "pod set main: 1 of 2 pods fit on the nodes. For the next one, 0/2 nodes are available: "
         "1 Insufficient cpu, 1 node(s) were unschedulable. It needs 2 cpu, and the nodes that are short of it have at "
         "most 1 free.");
   CHECK(before.retry_on == (cache::ClusterEvent::NodeChanged | cache::ClusterEvent::RoomFreed));
   site.add_node({.name = "b", .allocatable = cpu(1)});
-  CHECK(site.plan(sets).error().message != before.message);
-  CHECK(api::same_cause(site.plan(sets).error().message, before.message));
+  CHECK(site.plan(sets).error().cause.message() != before.cause.message());
+  CHECK(site.plan(sets).error().cause.is_same_as(before.cause));
 }
 
 TEST_CASE("a shape that a check narrowed, and that then lacked room, is remembered") {
@@ -145,9 +145,12 @@ TEST_CASE("a stuck gang hears of pods that take their places, and does not hold 
 
   for (int i = 1; i <= count; ++i)
     site.add_pod(member(std::to_string(i), {.labels = app(i == count ? "leader" : "other")}));
-  scheduler::Batch batch(site.state, site.config, site.now);
-  batch.serve_rooms();
-  CHECK(batch.take_decisions().bindings.size() == count + 1);
+  std::size_t bound_in_one_step = 0;
+  site.scheduler.cycle({}, [&](const scheduler::Decisions& decisions) {
+    bound_in_one_step = decisions.bindings.size();
+    return false;
+  });
+  CHECK(bound_in_one_step == count + 1);
 }
 
 TEST_CASE("lost room is planned again, ahead of a newcomer") {
@@ -191,29 +194,28 @@ TEST_CASE("a Workload is warned once for each node that it loses and cannot repl
   site.open({set_of(2, whole)});
   const auto lose = [&](const char* node) {
     site.state.remove_node(node);
-    site.settle();
-    return site.state.gangs().take_warnings();
+    return site.settle().warnings;
   };
   CHECK(lose("a").empty());
 
   auto warnings = lose("b");
   REQUIRE(warnings.size() == 1);
-  CHECK_THAT(warnings.front().why, Catch::Contains("on node b,"));
-  CHECK(warnings.front().time_left == site.config.replan_timeout);
+  CHECK_THAT(warnings.front().message, Catch::Contains("on node b,"));
+  CHECK_THAT(warnings.front().message, Catch::Contains("requeued whole at 1970-01-01T00:01:00Z"));
 
   site.now += 10s;
   site.add_node({.name = "tiny", .allocatable = cpu(1)});
   warnings = lose("c");
   REQUIRE(warnings.size() == 1);
-  CHECK_THAT(warnings.front().why, Catch::Contains("on nodes b, c,"));
-  CHECK(warnings.front().time_left == site.config.replan_timeout - 10s);
+  CHECK_THAT(warnings.front().message, Catch::Contains("on nodes b, c,"));
+  CHECK_THAT(warnings.front().message, Catch::Contains("requeued whole at 1970-01-01T00:01:00Z"));
 }
 
 TEST_CASE("a pod that a held place keeps off an empty node is told whose it is") {
   Site site({{"a"}});
   site.admit({set_of(1, whole)});
   site.add_pod({.requests = cpu(1)});
-  CHECK_THAT(site.settle().pending_pods.at(0).message,
+  CHECK_THAT(site.settle().pending_pods.at(0).why->message(),
              Catch::Contains("Room on node a is kept for Workload default/gang"));
 }
 

@@ -27,7 +27,7 @@ inline PodSetShape set_of(std::int32_t count, const PodSketch& pod, const std::s
 struct Site : World {
   using World::World;
 
-  auto plan(const Sets& sets) { return scheduler::plan_pods(state, sets, config); }
+  auto plan(const Sets& sets) { return scheduler::plan_pods(handle(), sets); }
   // The nodes of all pod sets, sorted. Nothing if they do not fit.
   std::string planned(const Sets& sets) {
     std::vector<std::string> names;

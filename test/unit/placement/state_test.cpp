@@ -123,11 +123,10 @@ std::string verdicts(const Filters& filters) {
   return text;
 }
 
-std::string answers(cache::NodeState& state, const std::vector<api::PodPtr>& probes) {
+std::string answers(Site& site, const std::vector<api::PodPtr>& probes) {
   std::string text;
   for (const api::PodPtr& probe : probes) {
-    const Filters filters(state, *probe);
-    const NodeInfo* best = NodeSearch(probe, filters, config::NodeScoring::LeastAllocated, node_names).best();
+    const Filters filters(site.state, *probe); const NodeInfo* best = NodeSearch(site.handle().equivalence, probe, filters, config::NodeScoring::LeastAllocated, node_names).best();
     const std::string all = verdicts(filters);
     REQUIRE((best != nullptr) == all.contains("passes"));
     text += fmt::format("{}best {}\n", all, best == nullptr ? "none" : best->name.str());
@@ -159,7 +158,7 @@ TEST_CASE("after any changes the state equals one computed afresh") {
     change_something(it.dice, it.truth, it.live.state);
     Site fresh;
     it.truth.fill(fresh);
-    REQUIRE(answers(it.live.state, it.probes) == answers(fresh.state, it.probes));
+    REQUIRE(answers(it.live, it.probes) == answers(fresh, it.probes));
   }
 }
 
@@ -168,7 +167,7 @@ TEST_CASE("filters follow a trial's adds and removes, and undoing it restores th
   Fixture it(seed);
   for (int step = 0; step < 30; ++step) change_something(it.dice, it.truth, it.live.state);
   cache::Cluster& cluster = it.live.state.cluster();
-  const std::string before = answers(it.live.state, it.probes);
+  const std::string before = answers(it.live, it.probes);
   const std::uint64_t revision = cluster.revision();
 
   for (const api::PodPtr& probe : it.probes) {
@@ -189,7 +188,7 @@ TEST_CASE("filters follow a trial's adds and removes, and undoing it restores th
       REQUIRE(verdicts(filters) == verdicts(Filters(fresh.state, *probe)));
     }
   }
-  CHECK(answers(it.live.state, it.probes) == before);
+  CHECK(answers(it.live, it.probes) == before);
   CHECK(cluster.revision() == revision);
 }
 

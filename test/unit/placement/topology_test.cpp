@@ -53,7 +53,7 @@ struct Hall : Site {
   // In the order of the sets, and of their ranks. Otherwise the message.
   std::string ranked(const Sets& sets) {
     const auto found = plan(sets);
-    if (!found) return found.error().message;
+    if (!found) return found.error().cause.message();
     std::vector<std::string> names;
     for (const auto& set : found->pod_sets) {
       for (const Name& node : set.nodes) names.push_back(node.string());
@@ -147,7 +147,7 @@ TEST_CASE("a pod set that no domain holds is told how many would fit") {
 
   hall.add_pod({.name = "x", .node = "xa1", .requests = cpu(1)});
   const scheduler::FitError no_room = hall.plan({placed(2, in_one(rack))}).error();
-  CHECK_THAT(no_room.message, Contains("only 1 out of 2") && Contains("Insufficient cpu"));
+  CHECK_THAT(no_room.cause.message(), Contains("only 1 out of 2") && Contains("Insufficient cpu"));
   CHECK_FALSE(no_room.unresolvable);
 }
 

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <functional>
 
-#include "scheduler/pods/batch.h"
+#include "scheduler/pods/pod_scheduler.h"
 #include "test/unit/placement/world.h"
 
 namespace berth::test {
@@ -42,7 +42,7 @@ TEST_CASE("a waiting pod is told why, in kube-scheduler's words") {
   const Decisions decisions = world.settle();
   REQUIRE(decisions.pending_pods.size() == 1);
   CHECK(decisions.pending_pods[0].reason == "Unschedulable");
-  CHECK(decisions.pending_pods[0].message == row.message);
+  CHECK(decisions.pending_pods[0].why->message() == row.message);
 }
 
 TEST_CASE("a waiting pod is tried again on just the changes that can help it") {
@@ -77,7 +77,7 @@ TEST_CASE("a waiting pod is tried again on just the changes that can help it") {
       World world({{"n"}}, {resident, waiter});
       world.settle();
       change(world);
-      if (!world.settle().empty()) woken_by.push_back(name);
+      if (world.settle().has_writes()) woken_by.push_back(name);
     }
     CHECK(joined(woken_by) == want);
   }
@@ -128,7 +128,7 @@ TEST_CASE("an assumed pod is charged once, wherever it turns up") {
 
   SECTION("seen unbound again") {
     world.add_pod({.name = "p", .requests = cpu(2), .labels = app("new")});
-    CHECK(world.settle().empty());
+    CHECK_FALSE(world.settle().has_writes());
     CHECK(charged_to("a"));
   }
   SECTION("seen bound, after which a failure forgets nothing") {

@@ -6,7 +6,6 @@
 #include <iterator>
 
 #include "scheduler/framework/filters.h"
-#include "scheduler/pods/batch.h"
 
 namespace berth::test {
 namespace {
@@ -95,18 +94,18 @@ std::string World::fits(const PodSketch& sketch) {
 
 scheduler::Decisions World::settle() {
   scheduler::Decisions all;
-  do {
-    scheduler::Batch batch(state, config, now);
-    batch.serve_rooms();
-    batch.place_unqueued();
-    batch.report_lost_rooms();
-    auto decisions = batch.take_decisions();
+  const scheduler::Scheduler::Sink keep = [&](scheduler::Decisions decisions) {
     append(all.bindings, decisions.bindings);
     append(all.pending_pods, decisions.pending_pods);
     append(all.evictions, decisions.evictions);
     append(all.lost_rooms, decisions.lost_rooms);
     append(all.layouts, decisions.layouts);
-  } while (state.has_pods_to_try() || state.has_gangs_to_repair());
+    append(all.warnings, decisions.warnings);
+    return true;
+  };
+  while (scheduler.cycle({Time{std::chrono::floor<Duration>(now.time_since_epoch())}, now}, keep).pace !=
+         scheduler::CycleResult::Pace::Idle)
+    continue;
   return all;
 }
 

@@ -7,9 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cache/nodes/scheduler_cache.h"
-#include "config/configuration.h"
-#include "scheduler/framework/decisions.h"
+#include "scheduler/scheduler.h"
 
 namespace berth::test {
 
@@ -77,8 +75,14 @@ struct World {
   // Adds the pod and settles. Returns its node, or nothing.
   std::string place(const PodSketch& sketch);
 
-  cache::NodeState state;
-  config::Scheduler config;
+  scheduler::Handle handle() {
+    return scheduler.scheduling_context(scheduler.context().unguarded(), state, {}).handle();
+  }
+
+  config::Configuration configuration;
+  config::Scheduler& config = configuration.scheduler;
+  scheduler::Scheduler scheduler{configuration, scheduler::Clock::Virtual};
+  cache::NodeState& state = scheduler.cache().unguarded();
   Instant now;
 };
 

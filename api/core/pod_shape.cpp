@@ -1,0 +1,80 @@
+#include "api/core/pod_shape.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace berth::api {
+namespace {
+
+// Sorts the fields of a pod by what reads them. The bindings name every field, so that a new one does not compile until
+// it has been considered here: a field that is left out by mistake would mean wrong placements, in silence.
+auto shape_of(const Pod& pod) {
+  const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, may_preempt, preempted,
+               lifetime, requests, limits, scored_cpu, scored_memory, node_selector, tolerations, images, rare,
+               workload, pod_set, problem, started, nominated_node, waiting_reason, waiting_message] = pod;
+  const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, prefix, prefix_problem,
+               resource_claims, rules_hash] = pod.rules();
+  const auto one_node = std::tie(scored_cpu, scored_memory, requests, node_name, node_selector, tolerations);
+  const auto one_node_rules = std::tie(node_affinity, preferred_nodes, ports);
+  // `rules_hash` covers all the rules, those for one node too.
+  const auto whole_cluster = std::tie(meta.key.ns, problem, priority, may_preempt, rules_hash);
+  const auto seldom_read = std::tie(meta.labels, images);
+  return std::tuple(one_node, one_node_rules, whole_cluster, seldom_read);
+}
+
+template <typename Value>
+void mix_into(std::size_t& hash, const Value& value) {
+  if constexpr (std::is_same_v<Value, Name>) {
+    hash = mix_hash(hash, value.hash());
+  } else if constexpr (std::is_same_v<Value, Toleration>) {
+    mix_into(hash, std::tie(value.key, value.op, value.value, value.effect));
+  } else if constexpr (std::is_scalar_v<Value>) {
+    hash = mix_hash(hash, static_cast<std::size_t>(value));
+  } else if constexpr (requires { value.size(); }) {
+    mix_into(hash, value.size());
+    for (const auto& each : value) mix_into(hash, each);
+  } else {
+    std::apply([&](const auto&... each) { (mix_into(hash, each), ...); }, value);
+  }
+}
+
+}  // namespace
+
+std::size_t fit_hash(const Pod& pod) {
+  const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
+  std::size_t hash = 0;
+  mix_into(hash, std::tie(one_node, whole_cluster));
+  // An ephemeral volume's claim is the pod's own.
+  if (std::ranges::any_of(pod.rules().claims, [](const ClaimedVolume& volume) { return volume.ephemeral.has_value(); }))
+    mix_into(hash, pod.meta.uid);
+  return hash;
+}
+
+std::size_t shape_hash(const Pod& pod) {
+  const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
+  std::size_t hash = fit_hash(pod);
+  mix_into(hash, seldom_read);
+  return hash;
+}
+
+bool are_alike_on_one_node(const Pod& left, const Pod& right) {
+  const auto on_one_node = [](const Pod& pod) {
+    const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
+    return std::tuple_cat(one_node, one_node_rules);
+  };
+  return on_one_node(left) == on_one_node(right);
+}
+
+bool asks_for_more(const Pod& pod, const Pod& planned) {
+  const PodRules& real = pod.rules();
+  const PodRules& rules = planned.rules();
+  const auto grew = [&](const Resources::Entry& request) {
+    return request.second > planned.requests.get(request.first);
+  };
+  return std::ranges::any_of(pod.requests, grew) || !has_all(planned.node_selector, pod.node_selector) ||
+         real.node_affinity != rules.node_affinity || real.ports != rules.ports ||
+         real.affinity.size() > rules.affinity.size() || real.spread.size() > rules.spread.size() ||
+         real.disks.size() > rules.disks.size();
+}
+
+}  // namespace berth::api

@@ -1,0 +1,22 @@
+// When two pods are alike. A pod's *shape* is all that placement reads of it.
+#pragma once
+
+#include <cstddef>
+
+#include "api/core/pod.h"
+
+namespace berth::api {
+
+// Equal for pods that placement cannot tell apart.
+std::size_t shape_hash(const Pod& pod);
+
+// Equal for pods that the filters cannot tell apart, unless a rule selects them by their labels.
+std::size_t fit_hash(const Pod& pod);
+
+// Whether the filters and scores that look at one node alone treat the two pods the same.
+bool are_alike_on_one_node(const Pod& left, const Pod& right);
+
+// Whether a real pod may not fit where its template does. What every pod gains, such as labels, does not count.
+bool asks_for_more(const Pod& pod, const Pod& planned);
+
+}  // namespace berth::api

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "api/kueue/queues.h"
+#include "cache/nodes/cluster_events.h"
+#include "cache/nodes/plan.h"
+#include "cache/pending_reason.h"
+
+namespace berth::cache {
+
+// A flavor was passed over because less than this much was available.
+struct Shortfall {
+  api::FlavorResource key;
+  api::Total needed = 0;
+
+  bool operator==(const Shortfall&) const = default;
+};
+
+// The changes that could let an inadmissible Workload start. An edit to its queue or flavors always could.
+struct RequeueHints {
+  void retry_by(Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
+  bool awaits_quota() const { return on_any_quota_freed || may_preempt || !shortfalls.empty(); }
+  ClusterEvents awaited_events() const {
+    return events | events_if_victims | (capacity.empty() ? ClusterEvents() : node_local_events);
+  }
+  // Adds the nodes to those that each capacity hint has yet to look at.
+  void note_changed(std::span<const NodeId> nodes);
+
+  std::vector<Shortfall> shortfalls;
+  ClusterEvents events;
+  // These events help only while there is a Workload that may be evicted for this one.
+  ClusterEvents events_if_victims;
+  // A change to a single node helps only if it satisfies one of these.
+  std::vector<CapacityHint> capacity;
+  // Any quota that is freed in the Workload's tree may be enough.
+  bool on_any_quota_freed = false;
+  // The same, but only while there is a Workload that may be evicted for this one.
+  bool may_preempt = false;
+  // When time alone changes the case, as when a possible victim has had its minimum run time.
+  std::optional<Time> retry_at;
+  // The Workload that the pending reason names as a hold's owner. The reason is worked out again when that hold ends.
+  std::optional<api::ObjectKey> hold_owner;
+  // The Workload fits, but waits for other Workloads' pods to be ready.
+  bool awaits_pods_ready = false;
+  // The Workload has quota, and lacks only room on the nodes.
+  bool lacks_room = false;
+  // The Workload fits, but only on what is held for another.
+  bool blocked_by_hold = false;
+  // The Workload was judged as one that would pass its queue's blocked head.
+  bool backfilling = false;
+};
+
+// Why a Workload could not be admitted, and what could change that.
+struct Inadmissibility {
+  PendingReason reason;
+  RequeueHints hints;
+};
+
+}  // namespace berth::cache

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "cache/pending/pending_queue.h"
+#include "cache/quota/admission_fair_sharing.h"
+
+namespace berth::cache {
+
+// The pending Workloads of every ClusterQueue. A ClusterQueue has one PendingQueue, unless it serves its LocalQueues by
+// their past usage: then each has its own, and the one that has used least goes first.
+//
+// A ClusterQueue is *dirty* when its head may have changed. Which changes can help which Workload is for the scheduler
+// to say, through the `requeue` functions. Each takes a `judge` as PendingQueue::requeue does.
+class PendingQueues {
+ public:
+  using State = PendingGroup::State;
+
+  PendingQueues(const AdmissionFairSharing& fair_sharing, std::set<Name>& dirty, StaleStatuses& stale)
+      : fair_sharing_(fair_sharing), dirty_(dirty), stale_(stale) {}
+
+  // The first Workload of the ClusterQueue, admissible or not. Null if none waits.
+  const WorkloadInfo* first(const Name& queue);
+  // The first group that is not inadmissible, or null.
+  PendingGroup* first_to_try(const Name& queue);
+  // Less is sooner.
+  std::pair<double, QueueOrder> position_of(const WorkloadInfo& info) const;
+  PendingGroup& group_of(const WorkloadInfo& info) { return queue_of(info).group_of(info); }
+  void move(PendingGroup& group, State state) { queue_of(group.first()).move(group, state); }
+  std::set<Name> take_dirty() { return std::exchange(dirty_, {}); }
+
+  // For an empty `queue`, in all ClusterQueues.
+  template <typename Judge>
+  void requeue(const Name& queue, const Judge& judge);
+  // Skips the queues in which no group waits for quota. A head that is active may now borrow less, so its queue
+  // becomes dirty too.
+  template <typename Judge>
+  void requeue_for_quota(const Name& queue, const Judge& judge);
+  // Skips the queues in which no group waits for any of the events.
+  template <typename Judge>
+  void requeue_for_events(ClusterEvents events, const Judge& judge);
+  // For an empty `queue`, in all ClusterQueues.
+  void activate_all(const Name& queue);
+  // Activates the groups whose `retry_at` has come.
+  void activate_due(Time now);
+  std::optional<Time> next_retry() const;
+  // Activates the groups whose reason names this Workload as the owner of a hold that has now ended.
+  void note_hold_ended(const api::ObjectKey& owner);
+
+  // For a StrictFIFO queue whose first Workload is inadmissible: gives that as the reason of those behind it.
+  void note_blocked_by_head(const Name& queue);
+  // Whether Workloads far back in a large group still have an earlier reason.
+  bool has_stale_reasons() const { return !with_stale_reasons_.empty(); }
+  // Returns how many Workloads it brought up to date.
+  std::size_t refresh_stale_reasons();
+
+ private:
+  friend class QueueState;
+
+  struct ClusterQueueEntry {
+    // By Accounting::Queued::local_queue.
+    std::map<api::ObjectKey, PendingQueue> queues;
+    // The group that last blocked this StrictFIFO queue, until its last member leaves.
+    PendingGroup* blocking = nullptr;
+  };
+
+  void add(WorkloadInfo& info);
+  void remove(WorkloadInfo& info);
+  void mark_inadmissible(const WorkloadInfo& info, Inadmissibility why);
+  void note_all_pods_ready();
+
+  PendingQueue& queue_of(const WorkloadInfo& info);
+  PendingGroup* soonest(const Name& queue, PendingGroup* (*pick)(PendingQueue&));
+  // Calls `visit` with each PendingQueue of the ClusterQueue, or of all for an empty name. True makes it dirty.
+  template <typename Visit>
+  void visit_queues(const Name& queue, const Visit& visit);
+
+  const AdmissionFairSharing& fair_sharing_;
+  std::set<Name>& dirty_;
+  StaleStatuses& stale_;
+  // Only those in which a Workload waits.
+  std::unordered_map<Name, ClusterQueueEntry> cluster_queues_;
+  std::set<std::pair<Time, Name>> retries_;
+  std::set<Name> with_stale_reasons_;
+  // These three cover at least what some group waits for.
+  ClusterEvents awaited_events_;
+  std::unordered_set<api::ObjectKey> named_owners_;
+  bool awaits_pods_ready_ = false;
+};
+
+template <typename Visit>
+void PendingQueues::visit_queues(const Name& queue, const Visit& visit) {
+  const auto visit_entry = [&](auto& entry) {
+    for (auto& [local_queue, pending] : entry.second.queues) {
+      if (visit(pending)) dirty_.insert(entry.first);
+    }
+  };
+  if (queue.empty()) {
+    std::ranges::for_each(cluster_queues_, visit_entry);
+  } else if (const auto found = cluster_queues_.find(queue); found != cluster_queues_.end()) {
+    visit_entry(*found);
+  }
+}
+
+template <typename Judge>
+void PendingQueues::requeue(const Name& queue, const Judge& judge) {
+  visit_queues(queue, [&](PendingQueue& pending) { return pending.requeue(judge); });
+}
+
+template <typename Judge>
+void PendingQueues::requeue_for_quota(const Name& queue, const Judge& judge) {
+  visit_queues(queue, [&](PendingQueue& pending) {
+    if (pending.awaits_quota()) pending.requeue(judge);
+    return pending.first_to_try() != nullptr;
+  });
+}
+
+template <typename Judge>
+void PendingQueues::requeue_for_events(ClusterEvents events, const Judge& judge) {
+  if (!awaited_events_.intersects(events)) return;
+  awaited_events_ = {};
+  visit_queues({}, [&](PendingQueue& pending) {
+    const bool moved = pending.awaited_events().intersects(events) && pending.requeue(judge);
+    awaited_events_ |= pending.awaited_events();
+    return moved;
+  });
+}
+
+}  // namespace berth::cache

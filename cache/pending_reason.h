@@ -1,0 +1,172 @@
+// Why a Workload or a pod waits, as data. Every word that users read about it is in pending_reason.cpp.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/resources.h"
+
+namespace berth::cache {
+
+// One fact about a wait. Its kind and names say which cause it is; its amounts change all the time, and do not.
+struct Cause {
+  // The table in pending_reason.cpp shows which fields each kind uses.
+  enum class Kind : std::uint8_t {
+    // Text from elsewhere, such as a stored condition or the API server's refusal of a write.
+    Quoted,
+
+    // The Workload is kept out of its queue.
+    AdmissionGated,
+    LocalQueueMissing,
+    LocalQueueInactive,
+    ClusterQueueMissing,
+    ClusterQueueInactive,
+    CheckNotReady,
+    NamespaceNotSelected,
+    InvalidPodSet,
+
+    // The Workload is queued, and cannot be admitted.
+    NoFlavor,
+    NoFlavorForFewestPods,
+    BehindStrictHead,
+    OthersNotReady,
+    PreemptionBackoff,
+    PreferredFlavorInUse,
+    RoomLeftToPreemptor,
+    QuotaHeldForHead,
+
+    // The parts of NoFlavor: why one flavor will not do.
+    InsufficientQuota,
+    NoRoom,
+    ResourceQuotaExceeded,
+    ResourceQuotaUnstated,
+    ExceedsQuota,
+    Uncountable,
+    ResourceNotCovered,
+    TooFewNodes,
+    UntoleratedTaint,
+    NodeAffinityMismatch,
+    FlavorsClash,
+    FlavorNeedsTopology,
+    FlavorLacksTopology,
+    FlavorLacksLevel,
+    SliceLevelTooWide,
+    InvalidSliceSize,
+    GroupTopologiesDiffer,
+    GroupFlavorsDiffer,
+    NoTopologyFlavor,
+    SeveralTopologyFlavors,
+    TopologyNeedsNodes,
+
+    // The parts of NoRoom: why a pod set does not fit.
+    PodSetRefused,
+    PodsDoNotFit,
+    TooManyPods,
+    TopologyDoesNotFit,
+
+    // Why one pod fits on no node.
+    NoNodes,
+    NoNodeAvailable,
+    NodesRejected,
+    NodeShortage,
+    NoNodeWouldHold,
+    EmptyNodesTooFew,
+
+    // A pod waits.
+    PodUnschedulable,
+    PodRefused,
+    WorkloadLacksQuota,
+    WorkloadLacksRoom,
+    PredecessorTerminating,
+    NoPlaceholderInTopology,
+    BindingFailed,
+
+    // Remarks on a pod's preemption.
+    PodAwaitsVictims,
+    PodHasNoVictims,
+    PodNeverPreempts,
+    PodNominationLapsed,
+    PodRoundsUsedUp,
+
+    // Remarks on a Workload's preemption.
+    AwaitsVictims,
+    AwaitsPodVictims,
+    AwaitsStoppingWork,
+    RoundsUsedUp,
+    NextRoundLater,
+    SparesItsPreemptor,
+    RivalPod,
+
+    // Remarks on holds, and on when the Workload can start.
+    NeverFits,
+    HeldOnNode,
+    HeldForPreemptor,
+    HeldForBackfillHead,
+    HeldForStarved,
+    HasHold,
+    HoldLapsed,
+    StartsBy,
+  };
+
+  // Whether this cause or any of its parts is of that kind.
+  bool has(Kind wanted) const;
+  // Less is closer to what the user can wait for or change: a flavor that could never serve comes last.
+  int remoteness() const;
+  // Ignores amounts, and the order of the parts.
+  bool is_same_as(const Cause& other) const;
+  std::string message() const;
+  bool operator==(const Cause&) const = default;
+
+  Kind kind = Kind::Quoted;
+  Name resource{};
+  Name flavor{};
+  // What the cause is about, such as a queue, a pod set or a hold's owner, and a second such name.
+  Name subject{};
+  Name object{};
+  // Words that do not come from the table, such as a taint or a time.
+  Name detail{};
+  // Amounts of `resource`, or plain counts if that is empty.
+  api::Amount needed = 0;
+  api::Amount free = 0;
+  api::Amount limit = 0;
+  std::vector<Cause> parts{};
+};
+
+// The cause of a wait, and remarks on it. It becomes a Workload's `QuotaReserved` condition, or a pod's `PodScheduled`.
+struct PendingReason {
+  enum class Style : std::uint8_t {
+    Full,
+    // For a table's cell: without the words that every row would repeat.
+    Brief,
+    // Also without the count of nodes that each filter rejects, where a resource's amounts say more.
+    Briefest,
+  };
+
+  // The `reason` of a Workload's condition.
+  const Name& condition_reason() const;
+  std::string message(Style style = Style::Full) const;
+  // Ignores amounts.
+  bool is_same_as(const PendingReason& other) const;
+  // Whether a stored message is this one's, but for its amounts.
+  bool is_stated_by(std::string_view stored) const;
+  PendingReason with(const std::vector<Cause>& more) const;
+  bool operator==(const PendingReason&) const = default;
+
+  Cause cause;
+  std::vector<Cause> remarks{};
+};
+
+// Workloads that wait as a group share one.
+using PendingReasonPtr = std::shared_ptr<const PendingReason>;
+
+inline Cause quoted(const Name& text) { return {.detail = text}; }
+
+inline PendingReasonPtr reason_for(Cause cause) { return std::make_shared<const PendingReason>(std::move(cause)); }
+
+// Joins two sentences, either of which may be empty.
+std::string join_sentences(std::string_view first, std::string_view second);
+
+}  // namespace berth::cache

@@ -1,0 +1,90 @@
+#include "cache/quota/admission_fair_sharing.h"
+
+namespace berth::cache {
+
+using api::ObjectKey;
+
+void AdmissionFairSharing::follow_local_queue(const ObjectKey& key) {
+  if (!ledger_) return;
+  const api::LocalQueue* queue = catalog_.local_queues.find(key);
+  queue != nullptr ? ledger_->open(key, queue->status.consumption) : ledger_->close(key);
+  note_change(key);
+}
+
+// The penalty is for the whole request, even if only part of it is admitted.
+void AdmissionFairSharing::charge_penalty(const WorkloadInfo& info) {
+  const ObjectKey& local_queue = info.accounting.queued.value().local_queue;
+  if (!ledger_ || local_queue.name.empty()) return;
+  const api::Workload& workload = *info.workload;
+  const api::ClusterQueue& queue = *catalog_.cluster_queues.named(info.accounting.cluster_queue);
+  UsageLedger::Amounts request;
+  for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
+    for (const auto& [resource, amount] : info.demand.value().per_pod[i]) {
+      if (!queue.spec.covers(resource)) continue;
+      request[resource] += in_whole_units(resource, api::Total{amount} * workload.needed(workload.pod_sets[i]));
+    }
+  }
+  ledger_->charge_penalty(local_queue, workload.meta.key.name, request);
+}
+
+// A Workload that is evicted before it is admitted keeps its penalty, since it will be back.
+void AdmissionFairSharing::follow_penalty(const WorkloadInfo& info) {
+  if (!ledger_ || info.assumed) return;
+  const api::Workload& workload = *info.workload;
+  const api::WorkloadStatus& status = workload.status;
+  const ObjectKey queue = local_queue_of(workload);
+  if (info.accounting.phase == Accounting::Phase::Admitted) {
+    const Time admitted = status.conditions.find(api::condition::admitted)->since;
+    if (ledger_->settle_penalty(queue, workload.meta.key.name, running_in(queue), admitted)) note_change(queue);
+  } else if (status.is_finished() || (status.reservation() == nullptr && (!workload.active || !status.is_evicted()))) {
+    drop_penalty(workload);
+  }
+}
+
+void AdmissionFairSharing::drop_penalty(const api::Workload& workload) {
+  const ObjectKey queue = local_queue_of(workload);
+  if (ledger_ && ledger_->drop_penalty(queue, workload.meta.key.name)) note_change(queue);
+}
+
+std::optional<Time> AdmissionFairSharing::sample(const ObjectKey& local_queue, Time now) {
+  if (!ledger_) return std::nullopt;
+  if (const auto due = ledger_->next_sample(local_queue); due && *due <= now) {
+    ledger_->sample(local_queue, running_in(local_queue), now);
+    note_change(local_queue);
+  }
+  return ledger_->next_sample(local_queue);
+}
+
+void AdmissionFairSharing::reload(Time now) {
+  if (!ledger_) return;
+  for (const auto& [key, queue] : catalog_.local_queues) {
+    ledger_->close(key);
+    follow_local_queue(key);
+    sample(key, now);
+  }
+}
+
+void AdmissionFairSharing::note_change(const ObjectKey& local_queue) {
+  const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
+  if (queue == nullptr) return;
+  stale_.local_queues.insert(local_queue);
+  if (!queue->spec.cluster_queue.empty()) dirty_.insert(queue->spec.cluster_queue);
+}
+
+UsageLedger::Amounts AdmissionFairSharing::running_in(const ObjectKey& local_queue) const {
+  UsageLedger::Amounts running;
+  for (const auto& [key, total] : quota_.local_queue_counts(local_queue).usage)
+    running[key.resource] += in_whole_units(key.resource, total);
+  return running;
+}
+
+double AdmissionFairSharing::past_usage(const ObjectKey& local_queue) const {
+  const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
+  return ledger_ ? ledger_->usage(local_queue, queue == nullptr ? 1 : queue->spec.weight) : 0;
+}
+
+std::optional<api::Consumption> AdmissionFairSharing::consumption(const ObjectKey& local_queue) const {
+  return ledger_ ? ledger_->consumption(local_queue) : std::nullopt;
+}
+
+}  // namespace berth::cache

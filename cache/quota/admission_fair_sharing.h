@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "cache/quota/quota_cache.h"
+#include "cache/quota/usage_ledger.h"
+
+namespace berth::cache {
+
+// Keeps the UsageLedger in step with LocalQueues and their Workloads. Does nothing while the feature is off.
+class AdmissionFairSharing {
+ public:
+  // A change of past usage makes the LocalQueue's status `stale`, and its ClusterQueue `dirty`.
+  AdmissionFairSharing(const std::optional<api::UsageRules>& rules, const QueueCatalog& catalog,
+                       const QuotaCache& quota, std::set<Name>& dirty, StaleStatuses& stale)
+      : ledger_(rules), catalog_(catalog), quota_(quota), dirty_(dirty), stale_(stale) {}
+
+  // Brings the LocalQueue's past usage up to date if that is due, and returns when it next will be. Empty if there is
+  // no such queue.
+  std::optional<Time> sample(const api::ObjectKey& local_queue, Time now);
+  // Forgets all past usage and penalties, and goes on from what the LocalQueues have stored.
+  void reload(Time now);
+  // The LocalQueue with less goes first.
+  double past_usage(const api::ObjectKey& local_queue) const;
+  std::optional<api::Consumption> consumption(const api::ObjectKey& local_queue) const;
+
+ private:
+  friend class QueueState;
+
+  void follow_local_queue(const api::ObjectKey& key);
+  void charge_penalty(const WorkloadInfo& info);
+  void follow_penalty(const WorkloadInfo& info);
+  void drop_penalty(const api::Workload& workload);
+  void note_change(const api::ObjectKey& local_queue);
+  UsageLedger::Amounts running_in(const api::ObjectKey& local_queue) const;
+
+  std::optional<UsageLedger> ledger_;
+  const QueueCatalog& catalog_;
+  const QuotaCache& quota_;
+  std::set<Name>& dirty_;
+  StaleStatuses& stale_;
+};
+
+}  // namespace berth::cache

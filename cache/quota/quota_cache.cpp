@@ -1,0 +1,110 @@
+#include "cache/quota/quota_cache.h"
+
+#include <algorithm>
+
+namespace berth::cache {
+namespace {
+
+using Phase = Accounting::Phase;
+using UsageState = Accounting::UsageState;
+
+void add_to(QueueCounts::Totals& totals, const Usage& usage, int sign) {
+  for (const auto& [key, amount] : usage) {
+    api::Total& total = totals[key];
+    total += api::Total{amount} * sign;
+    if (total == 0) totals.erase(key);
+  }
+}
+
+// Whether another Workload may now get quota, or find victims, that it could not before.
+bool frees_quota(const Accounting& before, const Accounting& after) {
+  if (before.usage.empty()) return false;
+  const bool is_evicted = before.usage_state != UsageState::Evicting && after.usage_state == UsageState::Evicting;
+  return is_evicted || before.usage != after.usage || before.cluster_queue != after.cluster_queue ||
+         before.order.priority > after.order.priority || before.ends != after.ends;
+}
+
+bool outdates_forecasts(const Accounting& before, const Accounting& after) {
+  if (before.usage_state == UsageState::Preempting || after.usage_state == UsageState::Preempting) return true;
+  return before.holds_quota() && after.holds_quota() &&
+         (before.ends != after.ends || before.usage_state != after.usage_state);
+}
+
+}  // namespace
+
+void QueueCounts::add(const Accounting& accounting, int sign) {
+  if (accounting.phase == Phase::Pending) pending += sign;
+  if (!accounting.holds_quota()) return;
+  reserving += sign;
+  add_to(reservation, accounting.usage, sign);
+  if (accounting.endless) add_to(endless, accounting.usage, sign);
+  if (accounting.phase != Phase::Admitted) return;
+  admitted += sign;
+  add_to(usage, accounting.usage, sign);
+}
+
+api::Total QuotaCache::available(const Name& queue, const api::FlavorResource& key) const {
+  const Account* now = current_.account(queue, key);
+  const Account* later = projected_.account(queue, key);
+  return now == nullptr || later == nullptr ? 0 : std::min(now->available(), later->available());
+}
+
+const QuotaCache::ClusterQueueUsage& QuotaCache::find(const Name& queue) const {
+  static const ClusterQueueUsage unused;
+  const auto found = cluster_queues_.find(queue);
+  return found == cluster_queues_.end() ? unused : found->second;
+}
+
+const QueueCounts& QuotaCache::local_queue_counts(const api::ObjectKey& queue) const {
+  const auto found = local_queues_.find(queue);
+  return found == local_queues_.end() ? find({}).counts : found->second;
+}
+
+void QuotaCache::note_freed(const Name& queue) {
+  ++freed_generation_;
+  freed_.insert(queue);
+}
+
+// Any tree may have gained quota, whether from the object that changed or from one that left it for another.
+void QuotaCache::rebuild(const QueueCatalog& catalog) {
+  ++forecast_generation_;
+  current_.rebuild(catalog);
+  projected_.rebuild(catalog);
+  for (const auto& [name, queue] : cluster_queues_) {
+    if (queue.counts.pending > 0) note_freed(name);
+  }
+}
+
+void QuotaCache::note_change(const Accounting& before, const Accounting& after) {
+  if (frees_quota(before, after)) note_freed(before.cluster_queue);
+  if (outdates_forecasts(before, after)) ++forecast_generation_;
+}
+
+void QuotaCache::add(const WorkloadInfo& info, int sign) {
+  const Accounting& accounting = info.accounting;
+  if (accounting.pods_not_ready) pods_not_ready_ += sign;
+  if (accounting.endless) endless_ += sign;
+  QueueCounts& local = local_queues_[accounting.local_queue];
+  local.add(accounting, sign);
+  if (local == QueueCounts{}) local_queues_.erase(accounting.local_queue);
+  if (accounting.cluster_queue.empty()) return;
+
+  const bool is_preempting = accounting.usage_state == UsageState::Preempting;
+  if (!is_preempting) current_.add(accounting.cluster_queue, accounting.usage, sign);
+  if (accounting.usage_state != UsageState::Evicting) projected_.add(accounting.cluster_queue, accounting.usage, sign);
+
+  ClusterQueueUsage& queue = cluster_queues_[accounting.cluster_queue];
+  queue.counts.add(accounting, sign);
+  if (sign > 0) {
+    if (accounting.ends) endings_.emplace(std::pair(*accounting.ends, accounting.order), &info);
+    if (accounting.holds_quota() || is_preempting) queue.reserving.emplace(accounting.order, &info);
+    if (is_preempting) queue.preemptors.push_back(&info);
+  } else {
+    if (accounting.ends) endings_.erase({*accounting.ends, accounting.order});
+    if (accounting.holds_quota() || is_preempting) queue.reserving.erase(accounting.order);
+    std::erase(queue.preemptors, &info);
+    if (queue.counts == QueueCounts{}) cluster_queues_.erase(accounting.cluster_queue);
+  }
+}
+
+}  // namespace berth::cache

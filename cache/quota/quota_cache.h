@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "cache/quota/quota_tree.h"
+#include "cache/quota/workload_info.h"
+
+namespace berth::cache {
+
+// The Workloads of one queue, counted. Assumed admissions count as reserving.
+struct QueueCounts {
+  // Has no entries of zero.
+  using Totals = std::map<api::FlavorResource, api::Total>;
+
+  void add(const Accounting& accounting, int sign);
+  bool operator==(const QueueCounts&) const = default;
+
+  std::int32_t pending = 0;
+  std::int32_t reserving = 0;
+  std::int32_t admitted = 0;
+  Totals reservation;
+  Totals usage;
+  // The part of `reservation` that is not going to end by itself.
+  Totals endless;
+};
+
+// How much quota is in use, and by whom.
+class QuotaCache {
+ public:
+  // The most important first.
+  using WorkloadsInOrder = std::map<QueueOrder, const WorkloadInfo*>;
+  // The Workloads that hold quota and have a time limit, the first to reach it first.
+  using Endings = std::map<std::pair<Time, QueueOrder>, const WorkloadInfo*>;
+
+  // The usage now.
+  const QuotaTree& current() const { return current_; }
+  // The usage once the evicted have stopped and the preemptors have started. Change it only through a QuotaTrial.
+  const QuotaTree& projected() const { return projected_; }
+  QuotaTree& projected() { return projected_; }
+  // What a newcomer can have, which must be free in both trees.
+  api::Total available(const Name& queue, const api::FlavorResource& key) const;
+
+  // The ClusterQueue's Workloads that hold quota, and its preemptors.
+  const WorkloadsInOrder& reserving(const Name& queue) const { return find(queue).reserving; }
+  // The ClusterQueue's Workloads that wait for their victims.
+  const std::vector<const WorkloadInfo*>& preemptors(const Name& queue) const { return find(queue).preemptors; }
+  const Endings& endings() const { return endings_; }
+  const QueueCounts& cluster_queue_counts(const Name& queue) const { return find(queue).counts; }
+  const QueueCounts& local_queue_counts(const api::ObjectKey& queue) const;
+  bool has_endless_usage() const { return endless_ > 0; }
+  // Whether some admitted Workload's pods are not all ready.
+  bool has_pods_not_ready() const { return pods_not_ready_ > 0; }
+
+  // Records that the Workloads in this ClusterQueue's tree may now find quota or victims that they did not before.
+  void note_freed(const Name& queue);
+  bool has_freed() const { return !freed_.empty(); }
+  std::unordered_set<Name> take_freed() { return std::exchange(freed_, {}); }
+  // Grows with every call of `note_freed`.
+  std::uint64_t freed_generation() const { return freed_generation_; }
+  // Grows with every change that bears on forecasts, other than a Workload's start or end.
+  std::uint64_t forecast_generation() const { return forecast_generation_; }
+
+ private:
+  friend class QueueState;
+
+  struct ClusterQueueUsage {
+    WorkloadsInOrder reserving;
+    std::vector<const WorkloadInfo*> preemptors;
+    QueueCounts counts;
+  };
+
+  const ClusterQueueUsage& find(const Name& queue) const;
+  void rebuild(const QueueCatalog& catalog);
+  void note_change(const Accounting& before, const Accounting& after);
+  // A `sign` of 1 adds the Workload's present accounting, and -1 takes it out.
+  void add(const WorkloadInfo& info, int sign);
+
+  QuotaTree current_;
+  QuotaTree projected_;
+  // A queue is in these while a Workload counts in it, whether or not its object exists.
+  std::unordered_map<Name, ClusterQueueUsage> cluster_queues_;
+  std::unordered_map<api::ObjectKey, QueueCounts> local_queues_;
+  Endings endings_;
+  std::int64_t endless_ = 0;
+  std::int64_t pods_not_ready_ = 0;
+  std::unordered_set<Name> freed_;
+  std::uint64_t freed_generation_ = 0;
+  std::uint64_t forecast_generation_ = 0;
+};
+
+}  // namespace berth::cache

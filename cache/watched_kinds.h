@@ -1,0 +1,40 @@
+// The kinds that decisions rest on, besides Namespaces, Nodes, Pods and Workloads. The caches, the daemon's informers,
+// `simulate` and `explain` all go by these two lists.
+#pragma once
+
+#include <tuple>
+
+#include "api/core/pod_selectors.h"
+#include "api/core/resource_quota.h"
+#include "api/core/storage.h"
+#include "api/kueue/queues.h"
+#include "api/pod_defaults.h"
+
+namespace berth::cache {
+
+template <typename... Each>
+struct KindList {
+  template <template <typename> typename Holder>
+  using Tuple = std::tuple<Holder<Each>...>;
+  template <typename Object>
+  static constexpr bool contains = (std::is_same_v<Object, Each> || ...);
+
+  // Calls `visit.operator()<Object>()` for each kind.
+  static void for_each(auto visit) { (visit.template operator()<Each>(), ...); }
+  // The same, and keeps what each call returns.
+  template <template <typename> typename Holder>
+  static Tuple<Holder> make(auto create) {
+    return { create.template operator()<Each>()... };
+  }
+};
+
+// Kept in the Context.
+using QueueKinds =
+    KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck, api::Topology,
+             api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass, api::LimitRange>;
+// Kept in the SchedulerCache.
+using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
+                                api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
+                                api::PodDisruptionBudget, api::ResourceQuota>;
+
+}  // namespace berth::cache

@@ -1,0 +1,71 @@
+#include "scheduler/holds/hold.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace berth::scheduler {
+namespace {
+
+bool is_in_another_queue_of_the_cohort(const Hold& hold, const Contender& contender) {
+  const Name& queue = contender.entry.accounting.cluster_queue;
+  const cache::QuotaTree& quota = contender.queues.quota().projected();
+  return queue != hold.queue && quota.root_of(queue) == quota.root_of(hold.queue);
+}
+
+bool is_a_later_head_of_the_cohort(const Hold& hold, const Contender& contender) {
+  return std::tie(contender.borrow_level, contender.head_order) >= std::tie(hold.borrow_level, hold.order) &&
+         is_in_another_queue_of_the_cohort(hold, contender);
+}
+
+bool would_pass_the_owner(const Hold& hold, const Contender& contender) { return contender.passes == hold.owner; }
+
+// A contender comes first if it has a higher priority, is ahead in the same queue or among the starved, or could evict
+// the owner once that had started.
+bool comes_after_the_owner(const Hold& hold, const Contender& contender) {
+  if (would_pass_the_owner(hold, contender)) return true;
+  const cache::Accounting& own = contender.entry.accounting;
+  if (own.order.priority > hold.order.priority) return false;
+  if ((contender.is_starved || own.cluster_queue == hold.queue) && own.order <= hold.order) return false;
+  if (!hold.borrows() || !is_in_another_queue_of_the_cohort(hold, contender)) return true;
+  const api::ClusterQueue& queue = *contender.queues.catalog().cluster_queues.named(own.cluster_queue);
+  return !cache::may_evict(queue.spec.preemption.reclaim, own.order, hold.order);
+}
+
+}  // namespace
+
+const HoldRule& rule_of(HoldKind kind) {
+  using enum HoldRule::Pods;
+  // clang-format off
+  static constexpr std::array<HoldRule, hold_kinds> rules{{
+      //                  pending Workloads               unqueued pods
+      /* Repair       */ {nullptr,                        NoHigherPriority},
+      /* Preemptor    */ {nullptr,                        All},
+      /* LentQuota    */ {is_a_later_head_of_the_cohort,  None},
+      /* Starved      */ {comes_after_the_owner,          NoHigherPriority},
+      /* BackfillHead */ {would_pass_the_owner,           None},
+  }};
+  // clang-format on
+  return rules.at(std::to_underlying(kind));
+}
+
+bool binds(const Hold& hold, const Contender& contender) {
+  const HoldRule& rule = rule_of(hold.kind);
+  if (contender.entry.key() == hold.owner) return false;
+  if (rule.is_permanent()) return true;
+  // A preemptor has evicted for its quota and room already.
+  if (contender.entry.nomination) return false;
+  const bool ends_in_time = contender.end && hold.start && *contender.end <= *hold.start;
+  return !ends_in_time && rule.workloads(hold, contender);
+}
+
+bool Hold::keeps_the_same_as(const Hold& other) const {
+  const auto alike = [](const cache::PodPlacement& left, const cache::PodPlacement& right) {
+    return left.node == right.node && left.pod->requests == right.pod->requests;
+  };
+  return order == other.order && start == other.start && queue == other.queue && quota == other.quota &&
+         borrow_level == other.borrow_level && std::ranges::equal(pods, other.pods, alike) &&
+         std::ranges::equal(nominees, other.nominees, alike);
+}
+
+}  // namespace berth::scheduler

@@ -1,0 +1,97 @@
+// A hold keeps quota or room for a Workload that does not use it yet. hold.cpp has the table of whom each kind binds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "cache/context.h"
+#include "cache/nodes/node_info.h"
+
+namespace berth::scheduler {
+
+enum class HoldKind : std::uint8_t {
+  // For an admitted gang that has lost room: the room that leaving pods will free.
+  Repair,
+  // For a preemptor: what its victims will free.
+  Preemptor,
+  // For the head of a StrictFIFO queue: its own quota, which the cohort has lent to others, as it comes back.
+  LentQuota,
+  // For a Workload that has waited `scheduler.reserveAfter` for nodes alone: room, as it frees.
+  Starved,
+  // For a queue's blocked head: what it will need at its earliest start.
+  BackfillHead,
+};
+
+inline constexpr std::size_t hold_kinds = 5;
+
+// Quota, by ClusterQueue.
+using FreedQuota = std::vector<std::pair<Name, cache::Usage>>;
+
+struct Hold {
+  bool borrows() const { return borrow_level > 0; }
+  // Whether replacing this hold by the other would change nothing for those that it binds.
+  bool keeps_the_same_as(const Hold& other) const;
+
+  HoldKind kind = HoldKind::Repair;
+  api::ObjectKey owner;
+  cache::QueueOrder order;
+  // When the owner will start at the latest. Empty if it waits for something that has no time limit, and in the past if
+  // it waits only for what is stopping.
+  std::optional<Time> start;
+  // When the hold lapses, unless its owner has started or come closer to starting by then.
+  Time end = Time::max();
+
+  Name queue;
+  cache::Usage quota;
+  int borrow_level = 0;
+  // What time limits will have freed by `start`.
+  FreedQuota freed;
+
+  // For a hold that rests on a forecast: a made-up pod for each of the owner's, sorted by node.
+  std::vector<cache::PodPlacement> pods;
+  // Made-up pods for the room that must stay free now. Room that will have freed by `start` is left out.
+  std::vector<cache::PodPlacement> nominees;
+
+  // For a preemptor, whose pending reason and events tell of them.
+  struct Victims {
+    std::int32_t workloads = 0;
+    std::int32_t pods = 0;
+    // The pods that did not stop in time, and have been reported.
+    std::vector<api::ObjectKey> overdue;
+  } victims;
+};
+
+// A pending Workload that wants what a hold may keep.
+struct Contender {
+  const cache::WorkloadInfo& entry;
+  const cache::QueueState& queues;
+  // When its time limit would end it if it were admitted now. Empty if that is not known.
+  std::optional<Time> end;
+  // The blocked head that it would pass. Empty unless it is backfilling.
+  api::ObjectKey passes;
+  // It has waited `scheduler.reserveAfter` itself.
+  bool is_starved = false;
+  // Its position among the heads of its cohort. Only LentQuota holds ask.
+  int borrow_level = 0;
+  cache::QueueOrder head_order;
+};
+
+// Whom a kind of hold binds. The pods of admitted Workloads yield only to permanent holds.
+struct HoldRule {
+  enum class Pods : std::uint8_t { None, NoHigherPriority, All };
+
+  // A permanent hold is part of the caches' live state, which is fastest, and so binds every other Workload.
+  bool is_permanent() const { return workloads == nullptr; }
+
+  bool (*workloads)(const Hold&, const Contender&) = nullptr;
+  Pods unqueued_pods = Pods::None;
+};
+
+const HoldRule& rule_of(HoldKind kind);
+
+// Whether the contender must leave alone what the hold keeps.
+bool binds(const Hold& hold, const Contender& contender);
+
+}  // namespace berth::scheduler

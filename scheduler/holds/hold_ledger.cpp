@@ -1,0 +1,175 @@
+#include "scheduler/holds/hold_ledger.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace berth::scheduler {
+
+using cache::PodPlacement;
+
+const Hold* HoldLedger::find(HoldKind kind, const api::ObjectKey& owner) const {
+  const auto found = by_kind(kind).by_owner.find(owner);
+  return found == by_kind(kind).by_owner.end() ? nullptr : &found->second->second;
+}
+
+Hold* HoldLedger::find(HoldKind kind, const api::ObjectKey& owner) {
+  return const_cast<Hold*>(std::as_const(*this).find(kind, owner));
+}
+
+std::vector<const Hold*> HoldLedger::binding(HoldKind kind, const Contender& contender) const {
+  std::vector<const Hold*> found;
+  for (const Hold& hold : all(kind)) {
+    if (binds(hold, contender)) found.push_back(&hold);
+  }
+  return found;
+}
+
+Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
+  Hold* before = find(hold.kind, hold.owner);
+  if (rule_of(hold.kind).is_permanent()) {
+    move_permanent(before, hold, nodes);
+  } else if (before == nullptr || !before->keeps_the_same_as(hold)) {
+    if (before != nullptr) release(*before, nodes);
+    note_change(hold, nodes);
+  }
+
+  auto& [in_order, by_owner] = by_kind(hold.kind);
+  auto& position = by_owner[hold.owner];
+  if (before == nullptr) return (position = in_order.emplace(hold.order, std::move(hold)))->second;
+  auto entry = in_order.extract(position);
+  entry.key() = hold.order;
+  entry.mapped() = std::move(hold);
+  return (position = in_order.insert(std::move(entry)))->second;
+}
+
+// Owners of the same kind are not told of the move, or two of them could wake each other for ever.
+void HoldLedger::move_permanent(const Hold* before, const Hold& after, cache::NodeState& nodes) {
+  if (before != nullptr) {
+    withdraw_all(before->nominees, nodes.cluster());
+    for (const auto& [pod, node] : before->nominees) {
+      if (after.kind == HoldKind::Repair && std::ranges::count(after.nominees, node, &PodPlacement::node) == 0)
+        nodes.note_room_freed(node, false);
+    }
+  }
+  nominate_all(after.nominees, nodes.cluster());
+}
+
+void HoldLedger::end(HoldKind kind, const api::ObjectKey& owner, cache::NodeState& nodes) {
+  const auto position = by_kind(kind).by_owner.extract(owner);
+  if (!position) return;
+  const auto entry = by_kind(kind).in_order.extract(position.mapped());
+  release(entry.mapped(), nodes);
+  releases_.owners.push_back(position.key());
+}
+
+void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
+  if (rule_of(hold.kind).is_permanent()) {
+    withdraw_all(hold.nominees, nodes.cluster());
+    for (const auto& [pod, node] : hold.nominees) nodes.note_room_freed(node, true);
+    return;
+  }
+  note_change(hold, nodes);
+  if (rule_of(hold.kind).unqueued_pods != HoldRule::Pods::None) nodes.note_room_freed_for_pods();
+  if (hold.kind == HoldKind::LentQuota) return releases_.quota.push_back(hold.queue);
+  std::vector<cache::NodeId>& released = releases_.nodes[hold.kind == HoldKind::BackfillHead ? hold.queue : Name()];
+  for (const auto& [pod, node] : hold.pods) released.push_back(node);
+}
+
+// Later forecasts are made around a Starved hold, and must look at its nodes again.
+void HoldLedger::note_change(const Hold& hold, cache::NodeState& nodes) {
+  ++generation_;
+  if (hold.kind != HoldKind::Starved) return;
+  for (const auto& [pod, node] : hold.pods) nodes.cluster().mark_changed(node);
+}
+
+void HoldLedger::end_if(HoldKind kind, cache::NodeState& nodes, const auto& is_needless) {
+  std::vector<api::ObjectKey> owners;
+  for (const Hold& hold : all(kind)) {
+    if (is_needless(hold.owner)) owners.push_back(hold.owner);
+  }
+  for (const api::ObjectKey& owner : owners) end(kind, owner, nodes);
+}
+
+void HoldLedger::end_needless_repairs(cache::NodeState& nodes) {
+  end_if(HoldKind::Repair, nodes, [&](const api::ObjectKey& owner) {
+    const cache::Gang* gang = nodes.gangs().find(owner);
+    return gang == nullptr || !gang->lacks_room();
+  });
+}
+
+void HoldLedger::end_needless(const SchedulingContext& context) {
+  end_needless_repairs(context.nodes);
+  const std::uint64_t generation = context.queues.quota().forecast_generation();
+  if (std::exchange(preemptors_checked_at_, generation) == generation) return;
+  end_if(HoldKind::Preemptor, context.nodes, [&](const api::ObjectKey& owner) {
+    const cache::WorkloadInfo* entry = context.queues.find(owner);
+    return entry == nullptr || !entry->nomination;
+  });
+}
+
+std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
+                                       std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan) {
+  std::vector<PodPlacement> nominees;
+  for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
+    for (const Name& node : plan.pod_sets[set].nodes) {
+      auto pod = std::make_shared<api::Pod>(*nodes.gangs().observed_shape(pod_sets[set].pod));
+      pod->meta.key.name = fmt::format("{}/{}/{}", pod->workload.str(), int{std::to_underlying(kind)}, nominees.size());
+      if (rule_of(kind).unqueued_pods == HoldRule::Pods::All) pod->priority = std::numeric_limits<std::int32_t>::max();
+      nominees.push_back({std::move(pod), nodes.cluster().find(node)->id});
+    }
+  }
+  return nominees;
+}
+
+std::vector<PodPlacement> withdraw_all(std::span<const PodPlacement> nominees, cache::Cluster& cluster) {
+  std::vector<PodPlacement> withdrawn;
+  for (const PodPlacement& nominee : nominees) {
+    if (cluster.clear_nomination(nominee.pod->meta.key)) withdrawn.push_back(nominee);
+  }
+  return withdrawn;
+}
+
+void nominate_all(std::span<const PodPlacement> nominees, cache::Cluster& cluster) {
+  for (const auto& [pod, node] : nominees) {
+    if (cluster[node].node) cluster.nominate(pod, node);
+  }
+}
+
+HoldsInForce::HoldsInForce(cache::Cluster& cluster, const HoldLedger& for_unqueued_pods) : cluster_(cluster) {
+  for (std::size_t index = 0; index < hold_kinds; ++index) {
+    const auto kind = static_cast<HoldKind>(index);
+    if (rule_of(kind).is_permanent() || rule_of(kind).unqueued_pods == HoldRule::Pods::None) continue;
+    for (const Hold& hold : for_unqueued_pods.all(kind)) add(hold.nominees);
+  }
+}
+
+// The empty trials keep the cluster's revision as it was, so that answers which were cached for it stay valid.
+HoldsInForce::~HoldsInForce() {
+  if (nominees_.empty()) return;
+  const cache::Trial unrevised(cluster_);
+  for (const auto& [pod, node] : nominees_) cluster_.clear_nomination(pod->meta.key);
+}
+
+void HoldsInForce::add(std::span<const PodPlacement> nominees) {
+  const cache::Trial unrevised(cluster_);
+  nominate_all(nominees, cluster_);
+  nominees_.insert(nominees_.end(), nominees.begin(), nominees.end());
+}
+
+std::vector<PodPlacement> HoldsInForce::on(cache::NodeId node) const {
+  std::vector<PodPlacement> here;
+  std::ranges::copy_if(nominees_, std::back_inserter(here),
+                       [&](const PodPlacement& each) { return each.node == node; });
+  return here;
+}
+
+HoldSetAside::HoldSetAside(const AdmissionContext& context)
+    : cluster_(context.nodes.cluster()), quota_(context.queues.quota().projected()) {
+  if (!context.entry.nomination) return;
+  quota_.release(context.queue_name(), context.entry.accounting.usage);
+  withdrawn_ = withdraw_all(context.holds.find(HoldKind::Preemptor, context.entry.key())->nominees, cluster_);
+}
+
+}  // namespace berth::scheduler

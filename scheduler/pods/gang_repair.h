@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scheduler/pods/pod_scheduler.h"
+
+namespace berth::scheduler {
+
+// Keeps every admitted gang's room whole: it checks placeholders whose nodes have changed, and plans again for the pods
+// that have neither a node nor a placeholder.
+class GangRepair {
+ public:
+  explicit GangRepair(PodPass& pass) : pass_(pass), nodes_(pass.handle.nodes), gangs_(nodes_.gangs()) {}
+
+  // Checks one node, or else plans for the oldest gang that lacks room. False if there is neither to do.
+  bool repair_next();
+  // Reports the gangs that have lacked room for `scheduler.replanTimeout`. Returns how soon the next one will have.
+  std::optional<Duration> report_lost_room();
+
+ private:
+  void recheck_placeholders(NodeId node);
+  void plan_missing(cache::Gang& gang);
+  bool can_move_whole(cache::Gang& gang);
+  void hold_room_to_come(cache::Gang& gang, bool is_news);
+  std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);
+  Duration time_left(const cache::Shortage& shortage) const;
+
+  PodPass& pass_;
+  cache::NodeState& nodes_;
+  cache::GangCache& gangs_;
+};
+
+}  // namespace berth::scheduler

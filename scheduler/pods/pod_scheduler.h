@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "scheduler/framework/decisions.h"
+#include "scheduler/framework/filters.h"
+#include "scheduler/holds/hold_ledger.h"
+#include "scheduler/preemption/pod_preempts_pods.h"
+
+namespace berth::scheduler {
+
+// The time, by both clocks. Only differences of the monotonic one mean anything.
+struct Now {
+  Time wall;
+  Instant monotonic;
+};
+
+// What the work on pods and gangs shares during one hold of the cache lock. It stops after a few milliseconds' worth.
+struct PodPass {
+  // Effort is counted in units of about a microsecond.
+  static constexpr int budget = 4096;
+  static constexpr int effort_of_a_search = 16;
+  static constexpr int effort_of_a_failure = 256;
+
+  bool has_budget() const { return effort < budget; }
+
+  Handle handle;
+  HoldLedger& holds;
+  Now now;
+  // Collects the unqueued pods that no pod can make room for, and a whole Workload might.
+  std::vector<api::PodPtr>& last_resorts;
+  Decisions decisions{};
+  int effort = 0;
+};
+
+// Finds a node for one pod at a time, and preempts pods for it, as kube-scheduler does.
+class PodScheduler {
+ public:
+  // Why a pod has found no node.
+  struct Failure {
+    static Failure of(cache::Cause cause, std::string_view reason = waiting_reason::unschedulable);
+
+    // Pods of one shape share it.
+    std::shared_ptr<cache::PendingReason> why;
+    std::string_view reason;
+    ClusterEvents retry_on{};
+    Name nominated_node{};
+    // The remark to add should preemption fail too. Empty where preemption is beside the point.
+    std::optional<cache::Cause> no_victims{};
+    // Whether a whole Workload might be evicted for the pod.
+    bool has_a_last_resort = false;
+  };
+
+  explicit PodScheduler(PodPass& pass) : pass_(pass), nodes_(pass.handle.nodes) {}
+
+  // Tries the waiting pods of no Workload, or only the urgent ones. Gangs that have lost room come before both.
+  void schedule_unqueued(bool only_urgent);
+  // Binds the pod, or preempts for it, or marks it unschedulable.
+  void schedule(const api::PodPtr& pod, config::NodeScoring scoring);
+
+  // The parts of that, for a caller that does not preempt.
+  const NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
+  void bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node);
+  Failure diagnose(const api::PodPtr& pod, const Filters& filters);
+  void mark_unschedulable(const api::PodPtr& pod, const Failure& failure);
+
+ private:
+  bool fits_where_nominated(const Filters& filters, const NodeInfo& node) const;
+  void preempt(const api::PodPtr& pod, const Filters& filters, Failure& failure);
+  std::optional<cache::Cause::Kind> why_it_may_not_preempt(const Filters& filters);
+  bool nomination_stands(const api::Pod& pod);
+  void evict(const NodeVictims& victims, const api::PodPtr& preemptor);
+  // A HoldTimer needs only differences of time, so it is given the monotonic clock.
+  Time timer_now() const { return Time{std::chrono::floor<Duration>(pass_.now.monotonic.time_since_epoch())}; }
+
+  PodPass& pass_;
+  cache::NodeState& nodes_;
+  // Set while unqueued pods are tried.
+  std::optional<HoldsInForce> in_force_;
+  // By shape. They are good for as long as the cluster's revision stays at `failed_at_`.
+  std::unordered_map<std::size_t, Failure> failures_;
+  std::uint64_t failed_at_ = 0;
+};
+
+// Whether a binding that has not been sent yet is still right: its node is there, would have the pod and has not been
+// overbooked meanwhile, and the pod's Workload holds quota.
+bool still_stands(const cache::NodeState& state, const Binding& binding);
+
+}  // namespace berth::scheduler
