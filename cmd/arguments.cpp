@@ -1,4 +1,4 @@
-#include "cmd/arguments.h"
+#include "cmd/command.h"
 
 #include <CLI/App.hpp>
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "cmd/check_config.h"
+#include "cmd/command.h"
 
 #include <fmt/core.h>
 

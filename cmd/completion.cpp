@@ -1,4 +1,4 @@
-#include "cmd/completion.h"
+#include "cmd/command.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,6 @@
 
 #include "api/kinds/job_kind.h"
 #include "api/kueue/queues.h"
-#include "cmd/arguments.h"
 #include "cmd/cluster_flags.h"
 #include "inspect/kinds.h"
 

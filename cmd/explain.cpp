@@ -1,4 +1,4 @@
-#include "cmd/explain.h"
+#include "cmd/command.h"
 
 #include <CLI/App.hpp>
 #include <cstdlib>

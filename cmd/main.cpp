@@ -8,14 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "cmd/arguments.h"
-#include "cmd/check_config.h"
 #include "cmd/command.h"
-#include "cmd/completion.h"
-#include "cmd/explain.h"
-#include "cmd/queues.h"
-#include "cmd/run.h"
-#include "cmd/simulate.h"
 
 namespace berth::cmd {
 namespace {

@@ -1,4 +1,4 @@
-#include "cmd/queues.h"
+#include "cmd/command.h"
 
 #include <CLI/App.hpp>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "cmd/run.h"
+#include "cmd/command.h"
 
 #include <pthread.h>
 #include <spdlog/spdlog.h>

@@ -1,4 +1,4 @@
-#include "cmd/simulate.h"
+#include "cmd/command.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

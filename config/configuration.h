@@ -29,7 +29,7 @@ struct ListenAddress {
 
 enum class NodeScoring : std::uint8_t { LeastAllocated, MostAllocated };
 
-struct Scheduler {
+struct SchedulerOptions {
   Name name = "berth";
   bool claim_queued_pods = true;
   NodeScoring queued_scoring = NodeScoring::MostAllocated;
@@ -150,7 +150,7 @@ struct Configuration {
   Certificates certificates;
   Tls tls;
   Features features;
-  Scheduler scheduler;
+  SchedulerOptions scheduler;
 };
 
 }  // namespace berth::config

@@ -1,4 +1,4 @@
-#include "config/feature_gates.h"
+#include "config/blocks.h"
 
 namespace berth::config {
 namespace {

@@ -9,11 +9,9 @@
 #include <memory>
 #include <system_error>
 
-#include "config/feature_gates.h"
+#include "config/blocks.h"
 #include "config/field.h"
 #include "config/integrations.h"
-#include "config/serving.h"
-#include "config/unsupported.h"
 
 namespace berth::config {
 namespace {
@@ -120,8 +118,8 @@ void read_scoring(const YamlField& field, NodeScoring& scoring) {
   }
 }
 
-Scheduler read_scheduler(const YamlField& block) {
-  Scheduler scheduler;
+SchedulerOptions read_scheduler(const YamlField& block) {
+  SchedulerOptions scheduler;
   set_if_given(scheduler.name, block["name"].text(api::is_dns_subdomain, "a lowercase DNS name"));
   set_if_given(scheduler.claim_queued_pods, block["claimQueuedPods"].boolean());
   read_scoring(block["nodeScoring"]["queued"], scheduler.queued_scoring);

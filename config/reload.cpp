@@ -42,8 +42,8 @@ Settings settings_needing_restart(const Loaded& loaded) {
   return settings;
 }
 
-Scheduler scheduler_after_reload(const Loaded& running, const Loaded& next) {
-  Scheduler scheduler = next.configuration.scheduler;
+SchedulerOptions scheduler_after_reload(const Loaded& running, const Loaded& next) {
+  SchedulerOptions scheduler = next.configuration.scheduler;
   scheduler.name = running.configuration.scheduler.name;
   return scheduler;
 }

@@ -13,7 +13,7 @@ namespace berth::config {
 // What a changed file asks of a running Berth.
 struct Reload {
   // Its `scheduler` block, under the name that is in use.
-  Scheduler scheduler;
+  SchedulerOptions scheduler;
   // The keys that differ from those at the start, and cannot change without a restart. Sorted.
   std::vector<std::string> awaiting_restart;
   std::vector<std::string> warnings;

@@ -1,11 +1,9 @@
-#include "config/serving.h"
+#include "config/blocks.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <charconv>
-
-#include "config/tls.h"
 
 namespace berth::config {
 namespace {

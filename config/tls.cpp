@@ -1,4 +1,4 @@
-#include "config/tls.h"
+#include "config/blocks.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "config/unsupported.h"
+#include "config/blocks.h"
 
 #include <initializer_list>
 

@@ -35,7 +35,6 @@ simulator_sources = files(
   'input/object.cpp',
   'input/owner_index.cpp',
   'input/reader.cpp',
-  'input/saved_at.cpp',
   'input/schema.cpp',
   'input/submission.cpp',
   'input/workload_memo.cpp',

@@ -1,7 +1,6 @@
 #include "simulator/simulate.h"
 
 #include "simulator/input/load_cluster.h"
-#include "simulator/input/saved_at.h"
 #include "simulator/input/submission.h"
 #include "simulator/run/engine.h"
 #include "simulator/run/summary.h"

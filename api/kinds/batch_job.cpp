@@ -1,4 +1,4 @@
-#include "api/kinds/batch_job.h"
+#include "api/kinds/refinements.h"
 
 #include <algorithm>
 #include <charconv>

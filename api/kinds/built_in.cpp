@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "api/kinds/batch_job.h"
-#include "api/kinds/job_set.h"
 #include "api/kinds/ray_pods.h"
+#include "api/kinds/refinements.h"
 
 namespace berth::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "api/kinds/job_set.h"
+#include "api/kinds/refinements.h"
 
 #include <algorithm>
 #include <cstdint>

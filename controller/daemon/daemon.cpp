@@ -201,7 +201,7 @@ class Daemon::Parts {
   // As the webhooks see it.
   config::Configuration config_;
   // As the file has it.
-  config::Scheduler scheduler_;
+  config::SchedulerOptions scheduler_;
   bool kueue_is_running_ = false;
   std::atomic<bool> yielded_ = false;
   mutable std::mutex fallback_mutex_;

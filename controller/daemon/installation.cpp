@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "client/tls.h"
+#include "config/blocks.h"
 #include "config/load.h"
-#include "config/serving.h"
 
 namespace berth::controller {
 namespace {

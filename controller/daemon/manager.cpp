@@ -66,7 +66,7 @@ void Manager::present(const client::KeyPair& pair) {
   if (metrics_) metrics_->present(pair);
 }
 
-void Manager::retune(config::Scheduler scheduler) {
+void Manager::retune(config::SchedulerOptions scheduler) {
   initial_backoff_ = scheduler.initial_backoff;
   max_backoff_ = scheduler.max_backoff;
   loop_.post([this, scheduler = std::move(scheduler)] { controllers_.retune([&] { config_.scheduler = scheduler; }); });

@@ -37,7 +37,7 @@ class Manager {
   void note_leader_seen();
   // The certificate for the metrics.
   void present(const client::KeyPair& pair);
-  void retune(config::Scheduler scheduler);
+  void retune(config::SchedulerOptions scheduler);
   // Once it is closed, no write leaves.
   client::Fence& fence() { return connection_.fence; }
 

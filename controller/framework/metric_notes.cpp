@@ -1,8 +1,8 @@
 #include "controller/framework/metric_notes.h"
 
+#include "controller/metrics/gauges.h"
 #include "controller/metrics/kueue.h"
 #include "controller/metrics/own.h"
-#include "controller/metrics/placement_gauges.h"
 #include "controller/metrics/registry.h"
 #include "informers/informer.h"
 

@@ -1,4 +1,4 @@
-#include "controller/metrics/placement_gauges.h"
+#include "controller/metrics/gauges.h"
 
 #include <algorithm>
 #include <set>

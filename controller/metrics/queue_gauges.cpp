@@ -1,4 +1,4 @@
-#include "controller/metrics/queue_gauges.h"
+#include "controller/metrics/gauges.h"
 
 #include <limits>
 #include <unordered_set>

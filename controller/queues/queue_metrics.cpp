@@ -1,7 +1,6 @@
 #include "controller/queues/queue_metrics.h"
 
-#include "controller/metrics/placement_gauges.h"
-#include "controller/metrics/queue_gauges.h"
+#include "controller/metrics/gauges.h"
 #include "controller/metrics/registry.h"
 
 namespace berth::controller::metrics {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "client/connection.h"
-#include "config/serving.h"
+#include "config/blocks.h"
 #include "controller/metrics/own.h"
 #include "controller/metrics/page.h"
 #include "controller/server/http_server.h"

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "api/keys.h"
-#include "api/kinds/batch_job.h"
 #include "api/kinds/pod_set_site.h"
+#include "api/kinds/refinements.h"
 #include "api/kueue/annotations.h"
 #include "api/kueue/encode.h"
 #include "api/kueue/topology.h"

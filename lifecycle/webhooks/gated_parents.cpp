@@ -55,7 +55,7 @@ void mark_template(json& metadata, const ParentType& type, const json& labels) {
 // The `schedulerName` to give the templates, or empty to leave them alone. A change of scheduler replaces all the pods,
 // so an update changes it only if the user edits `berth.dev/claim` or adds resource claims.
 std::string_view scheduler_for(const ParentType& type, const AdmissionRequest& request,
-                               std::span<const ParentTemplate> templates, const config::Scheduler& scheduler) {
+                               std::span<const ParentTemplate> templates, const config::SchedulerOptions& scheduler) {
   std::vector<Json> specs;
   for (const ParentTemplate& each : templates) specs.push_back(each.json["spec"]);
   const bool may_set = may_set_scheduler_name(request.object, specs, scheduler);

@@ -46,11 +46,11 @@ std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
   return sites;
 }
 
-bool names_scheduler(const PodSetSite& site, const config::Scheduler& scheduler) {
+bool names_scheduler(const PodSetSite& site, const config::SchedulerOptions& scheduler) {
   return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
 }
 
-std::vector<json> scheduler_name_ops(const JobKind& kind, Json job, const config::Scheduler& scheduler) {
+std::vector<json> scheduler_name_ops(const JobKind& kind, Json job, const config::SchedulerOptions& scheduler) {
   const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
   std::vector<Json> specs;
   std::vector<json> ops;
@@ -76,7 +76,7 @@ std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
 
 // An update sets `schedulerName` only in a job that already named Berth: some operators refuse any change of scheduler.
 std::vector<json> edited_scheduler_name_ops(const JobKind& kind, const AdmissionRequest& request,
-                                            const config::Scheduler& scheduler) {
+                                            const config::SchedulerOptions& scheduler) {
   const auto names_berth = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
   if (std::ranges::none_of(written_pod_sets(kind, request.old_object), names_berth)) return {};
   return scheduler_name_ops(kind, request.object, scheduler);

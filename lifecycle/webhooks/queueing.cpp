@@ -17,7 +17,7 @@ std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, 
   return context.ns.has_default_queue ? default_queue_name : Name();
 }
 
-bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler) {
+bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::SchedulerOptions& scheduler) {
   // Berth allocates no devices, so pods with resource claims stay with the default scheduler.
   const auto is_free = [&](Json spec) {
     const std::string_view named = spec["schedulerName"].text();

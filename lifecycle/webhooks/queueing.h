@@ -19,7 +19,7 @@ namespace berth::lifecycle {
 std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, const config::Configuration& config);
 
 // Whether a queued object's pod specs are to be given Berth's scheduler name: all of them, or none.
-bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::Scheduler& scheduler);
+bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::SchedulerOptions& scheduler);
 
 // Says that the framework is not enabled, in words that can be the `why` of `outside_quota_warning`.
 std::string lacking_framework(std::string_view framework);

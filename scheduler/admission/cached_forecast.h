@@ -11,7 +11,7 @@ namespace berth::scheduler {
 // When time alone will next change a hold that rests on a forecast.
 class ForecastDeadlines {
  public:
-  ForecastDeadlines(const config::Scheduler& config, Clock clock)
+  ForecastDeadlines(const config::SchedulerOptions& config, Clock clock)
       : config_(config), clock_(clock), timeout_(config.hold_timeout) {}
 
   void note_end(Time time) { end_ = std::min(end_, time); }
@@ -22,7 +22,7 @@ class ForecastDeadlines {
   std::optional<Time> next_alarm() const;
 
  private:
-  const config::Scheduler& config_;
+  const config::SchedulerOptions& config_;
   Clock clock_;
   // The `holdTimeout` that the deadlines were worked out with. A reload may change it.
   Duration timeout_;

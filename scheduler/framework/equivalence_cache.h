@@ -50,7 +50,7 @@ class EquivalenceCache {
 struct Handle {
   cache::NodeState& nodes;
   EquivalenceCache& equivalence;
-  const config::Scheduler& config;
+  const config::SchedulerOptions& config;
 };
 
 }  // namespace berth::scheduler

@@ -30,7 +30,7 @@ bool awaits_its_rank(const cache::GangPodSet& set, const api::Pod& pod, const ca
 }
 
 // With `claimQueuedPods` off, `simulate` places kube-scheduler's pods too, and kube-scheduler does not pack.
-config::NodeScoring scoring_for(const api::Pod& pod, const config::Scheduler& config) {
+config::NodeScoring scoring_for(const api::Pod& pod, const config::SchedulerOptions& config) {
   return config.claim_queued_pods || pod.scheduler_name == config.name ? config.queued_scoring
                                                                        : config.unqueued_scoring;
 }

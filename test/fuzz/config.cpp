@@ -10,7 +10,7 @@ namespace berth::fuzz {
 namespace {
 
 void check_usable(const config::Configuration& loaded) {
-  const config::Scheduler& scheduler = loaded.scheduler;
+  const config::SchedulerOptions& scheduler = loaded.scheduler;
   require(api::is_dns_subdomain(scheduler.name.str()), "the scheduler has a name that pods can give");
   require(api::is_dns_label(loaded.own_namespace.str()), "the namespace can exist");
   require(Duration::zero() < scheduler.initial_backoff && scheduler.initial_backoff <= scheduler.max_backoff,

@@ -36,7 +36,7 @@ class ProcessLoop final : public client::EventLoop {
 // `run_scheduling_loop`, with timers in place of sleep.
 class Cycles {
  public:
-  Cycles(World& world, const config::Scheduler& config) : world_(world), config_(config) {}
+  Cycles(World& world, const config::SchedulerOptions& config) : world_(world), config_(config) {}
 
   void start(std::function<controller::CycleResult()> cycle) {
     cycle_ = std::move(cycle);
@@ -70,7 +70,7 @@ class Cycles {
   }
 
   World& world_;
-  const config::Scheduler& config_;
+  const config::SchedulerOptions& config_;
   std::function<controller::CycleResult()> cycle_;
   std::unique_ptr<client::Operation> next_;
   bool awake_ = false;

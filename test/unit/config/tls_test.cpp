@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include "config/blocks.h"
 #include "config/load.h"
-#include "config/serving.h"
 
 namespace berth::config {
 namespace {

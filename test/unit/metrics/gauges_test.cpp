@@ -1,10 +1,9 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 
+#include "controller/metrics/gauges.h"
 #include "controller/metrics/kueue.h"
 #include "controller/metrics/own.h"
-#include "controller/metrics/placement_gauges.h"
-#include "controller/metrics/queue_gauges.h"
 #include "test/unit/admission/world.h"
 #include "test/unit/metrics/readings.h"
 

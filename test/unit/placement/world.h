@@ -80,7 +80,7 @@ struct World {
   }
 
   config::Configuration configuration;
-  config::Scheduler& config = configuration.scheduler;
+  config::SchedulerOptions& config = configuration.scheduler;
   scheduler::Scheduler scheduler{configuration, scheduler::Clock::Virtual};
   cache::NodeState& state = scheduler.cache().unguarded();
   Instant now;

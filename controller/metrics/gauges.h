@@ -1,11 +1,19 @@
+// The gauges, which are read from the caches at each scrape.
 #pragma once
+
+#include <span>
 
 #include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
+#include "config/configuration.h"
 #include "controller/metrics/series_set.h"
 #include "scheduler/holds/hold_ledger.h"
 
 namespace berth::controller::metrics {
+
+// Kueue's gauges for every ClusterQueue, LocalQueue and cohort that exists. `workloads` are all that `queues` knows.
+void read_queues(const cache::QueueState& queues, std::span<const api::Workload* const> workloads,
+                 const config::Configuration& config, SeriesSet& series_set);
 
 // The room that is held or missing, by ClusterQueue, and the room that is kept.
 void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, const scheduler::HoldLedger& holds,

@@ -1,3 +1,4 @@
+// What a description of a kind cannot say, for the kinds that need code.
 #pragma once
 
 #include <array>
@@ -13,5 +14,8 @@ inline constexpr std::array<std::string_view, 3> job_identity_labels{"job-name",
 
 // What only a batch/v1 Job has: partial admission, completion indexes, and a start time that freezes its template.
 void refine_batch_job(Json json, Job& job);
+
+// What only a JobSet has: replicated jobs that wait for one another, and restarts that undo their successes.
+void refine_job_set(Json json, Job& job);
 
 }  // namespace berth::api

@@ -1,0 +1,26 @@
+// Readers of the Configuration's larger blocks, each in the file of its name.
+#pragma once
+
+#include "config/configuration.h"
+#include "config/field.h"
+
+namespace berth::config {
+
+// Reads how the process runs, as against what it decides: its namespace, ports, certificates and election.
+void read_serving(const YamlField& root, Configuration& configuration);
+
+// Whether only this machine, or this pod, can reach the address.
+bool is_loopback(const ListenAddress& address);
+
+// Reads the `tls` block. What Kueue would refuse is refused, and what only Go can speak is left out with a warning.
+Tls read_tls(const YamlField& block, const Certificates& certificates);
+
+// Applies the gates that can be switched, and warns of any other that asks for what Berth does not do.
+// `configuration.wait_for_pods_ready` must have been read, since a gate can clear it.
+void read_feature_gates(const YamlField& gates, Configuration& configuration);
+
+// Reads the blocks that Kueue has and Berth lacks. Their keys and types are checked like any others, and each block
+// that asks for what Berth does not do gets a warning.
+void read_unsupported_blocks(const YamlField& root);
+
+}  // namespace berth::config
