@@ -1,6 +1,8 @@
 #include "scheduler/admission/flavors.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <tuple>
 
 #include "scheduler/admission/suitability.h"
@@ -79,8 +81,8 @@ class FlavorSearch {
         lay_out(result_.admission, result_.plan, context_.nodes.cluster());
       return {std::move(result_), std::move(inadmissible_)};
     }
-    inadmissible_.reason.cause = {
-        .kind = Cause::Kind::NoFlavor, .subject = failed_pod_set_, .parts = std::move(reasons_)};
+    inadmissible_.reason.cause = {.kind = Cause::Kind::NoFlavor, .subject = failed_pod_set_};
+    for (auto& [rank, cause] : reasons_) inadmissible_.reason.cause.parts.push_back(std::move(cause));
     return {.inadmissible = std::move(inadmissible_)};
   }
 
@@ -333,14 +335,19 @@ class FlavorSearch {
     return text;
   }
 
-  // The user hears about the pod set at which the search first got stuck, and first of the flavors that could serve it.
+  // Keeps the causes of the pod set at which the search first got stuck. The flavors that are closest to serving the
+  // pod set come first, and within a flavor the cause that is hardest to cure.
   void report(const std::vector<Cause>& reasons) {
     if (failed_pod_set_.empty()) failed_pod_set_ = pod_set().name;
     if (failed_pod_set_ != pod_set().name) return;
     for (const Cause& reason : reasons) {
-      if (std::ranges::count(reasons_, reason) > 0) continue;
-      reasons_.insert(std::ranges::upper_bound(reasons_, reason.remoteness(), {}, &Cause::remoteness), reason);
-      if (reasons_.size() > most_reasons) reasons_.pop_back();
+      if (std::ranges::count(reasons_ | std::views::values, reason) > 0) continue;
+      std::pair rank{0, -reason.remoteness()};
+      for (const Cause& other : reasons) {
+        if (other.flavor == reason.flavor) rank.first = std::max(rank.first, other.remoteness());
+      }
+      reasons_.emplace(rank, reason);
+      if (reasons_.size() > most_reasons) reasons_.erase(std::prev(reasons_.end()));
     }
   }
 
@@ -357,7 +364,7 @@ class FlavorSearch {
   bool lacked_room_ = false;
   cache::Inadmissibility inadmissible_;
   Name failed_pod_set_;
-  std::vector<Cause> reasons_;
+  std::multimap<std::pair<int, int>, Cause> reasons_;
 };
 
 }  // namespace

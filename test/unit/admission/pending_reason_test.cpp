@@ -82,5 +82,19 @@ TEST_CASE("a message opens with the flavor that could serve, however many come b
           "couldn't assign flavors to pod set main: insufficient unused quota for example.com/gpu in flavor h100"));
 }
 
+TEST_CASE("a flavor is as close to serving as its worst cause, which comes first") {
+  World world;
+  world.put(Queue{.name = "team",
+                  .quotas = {{.nominal = 8, .flavor = "unlicensed"}, {.nominal = 8, .flavor = "h100", .licences = 1}}});
+  for (const char* name : {"first", "second"}) world.run({.name = name, .queue = "team", .gpus = 8});
+  world.run({.name = "waiting", .queue = "team", .licences = 1});
+  std::vector<std::pair<Name, Cause::Kind>> causes;
+  for (const Cause& cause : world.entry("waiting").pending_reason->cause.parts)
+    causes.emplace_back(cause.flavor, cause.kind);
+  CHECK(causes == decltype(causes){{"h100", Cause::Kind::InsufficientQuota},
+                                   {"unlicensed", Cause::Kind::ExceedsQuota},
+                                   {"unlicensed", Cause::Kind::InsufficientQuota}});
+}
+
 }  // namespace
 }  // namespace berth::test
