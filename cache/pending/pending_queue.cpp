@@ -36,7 +36,7 @@ void RequeueHints::note_changed(std::span<const NodeId> nodes) {
 void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, StaleStatuses& stale) {
   const PendingReasonPtr before = std::exchange(info.pending_reason, reason);
   if (before && (before == reason || before->is_same_as(*reason))) return;
-  info.lacked_room = reason->cause.has(Cause::Kind::NoRoom);
+  if (info.accounting.queued) info.lacked_room = reason->cause.has(Cause::Kind::NoRoom);
   stale.workloads.push_back(info.key());
 }
 

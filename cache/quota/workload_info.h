@@ -151,7 +151,7 @@ struct WorkloadInfo {
   Name refusal;
   // The job has stopped or ended, so nothing is charged, although the stored status could not be made to say so.
   bool vacated = false;
-  // Whether the latest pending reason was a lack of room. Taken to be so until this process has found a reason.
+  // Whether the latest reason to wait in a queue was a lack of room. True until this process has found a reason.
   bool lacked_room = true;
   // Null until the Workload has been tried, or an equivalent one has.
   PendingReasonPtr pending_reason;

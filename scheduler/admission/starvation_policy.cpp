@@ -17,7 +17,8 @@ Time lacks_room_since(const AdmissionContext& context) {
   const cache::WorkloadInfo& entry = context.entry;
   if (entry.lacks_room_since) return *entry.lacks_room_since;
   const api::Condition* stored = entry.workload->status.conditions.if_false(api::condition::quota_reserved);
-  return stored != nullptr && entry.lacked_room ? stored->since : context.now;
+  const bool was_queued = stored != nullptr && stored->reason == api::reason::pending;
+  return was_queued && entry.lacked_room ? stored->since : context.now;
 }
 
 // Null unless the Workload is still queued at that position, and is no preemptor.

@@ -128,8 +128,13 @@ TEST_CASE("waiters hear of how a pod differs from the place that it takes") {
 
   const bool smaller = GENERATE(false, true);
   site.add_pod(member("1", {.requests = cpu(smaller ? 1 : 4)}));
-  CHECK(site.settle().bindings.size() == (smaller ? 2 : 1));
+  // Only the cycle's first step, since admission would take the events.
+  site.scheduler.cycle({}, [](const scheduler::Decisions& decisions) {
+    CHECK(decisions.bindings.size() == 1);
+    return false;
+  });
   const cache::NodeEvents news = site.state.take_events();
+  CHECK(site.settle().bindings.size() == (smaller ? 1 : 0));
   CHECK(news.events.intersects(cache::ClusterEvent::PodAdded));
   CHECK(news.nodes.size() == (smaller ? 1 : 0));
 }
