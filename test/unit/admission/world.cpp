@@ -81,7 +81,9 @@ void World::put_local(const Name& name, api::LocalQueue::Spec spec, std::optiona
           .meta = {.key = key_of(name)}, .spec = std::move(spec), .status = {.consumption = std::move(history)}}));
 }
 
-void World::remove_local(const Name& name) { queues.update<api::LocalQueue>(local_queues_.extract(name).mapped(), nullptr); }
+void World::remove_local(const Name& name) {
+  queues.update<api::LocalQueue>(local_queues_.extract(name).mapped(), nullptr);
+}
 
 void World::wake_all_in(const Name& queue) {
   const auto& flavor = flavors_.at(cluster_queues.at(queue)->spec.flavors().front());
@@ -236,7 +238,7 @@ void World::stop_pods(const Name& job) {
 
 void World::carry_out(const scheduler::Decisions& decisions) {
   for (const auto& notice : decisions.pending_pods) notices[notice.pod->meta.key.name] = notice.why->message();
-    std::ranges::copy(decisions.warnings, std::back_inserter(warnings));
+  std::ranges::copy(decisions.warnings, std::back_inserter(warnings));
   for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
   for (const auto& eviction : decisions.evictions) {
     const Name& victim = eviction.victim->meta.key.name;

@@ -49,7 +49,7 @@ TEST_CASE("a file with no settings is the same as no file") {
 }
 
 TEST_CASE("the scheduler block is read") {
-  const Scheduler scheduler = with(R"(scheduler:
+  const SchedulerOptions scheduler = with(R"(scheduler:
   name: packer
   claimQueuedPods: false
   nodeScoring: {queued: LeastAllocated, unqueued: MostAllocated}

@@ -17,7 +17,7 @@ SeriesSet gauges_of(const World& world) {
   for (const auto& [name, workload] : world.workloads) workloads.push_back(workload.get());
   SeriesSet sheet;
   read_queues(world.queues, workloads, world.config, sheet);
-  read_room(world.queues, world.nodes, sheet);
+  read_room(world.queues, world.nodes, world.scheduler.holds(), sheet);
   return sheet;
 }
 

@@ -126,7 +126,9 @@ std::string verdicts(const Filters& filters) {
 std::string answers(Site& site, const std::vector<api::PodPtr>& probes) {
   std::string text;
   for (const api::PodPtr& probe : probes) {
-    const Filters filters(site.state, *probe); const NodeInfo* best = NodeSearch(site.handle().equivalence, probe, filters, config::NodeScoring::LeastAllocated, node_names).best();
+    const Filters filters(site.state, *probe);
+    const NodeInfo* best =
+        NodeSearch(site.handle().equivalence, probe, filters, config::NodeScoring::LeastAllocated, node_names).best();
     const std::string all = verdicts(filters);
     REQUIRE((best != nullptr) == all.contains("passes"));
     text += fmt::format("{}best {}\n", all, best == nullptr ? "none" : best->name.str());
