@@ -12,7 +12,7 @@ void read_serving(const YamlField& root, Configuration& configuration);
 // Whether only this machine, or this pod, can reach the address.
 bool is_loopback(const ListenAddress& address);
 
-// Reads the `tls` block. What Kueue would refuse is refused, and what only Go can speak is left out with a warning.
+// Reads the `tls` block. Format version 1 allows any names there: an unknown one is warned of, and loosens nothing.
 Tls read_tls(const YamlField& block, const Certificates& certificates);
 
 // Applies the gates that can be switched, and warns of any other that asks for what Berth does not do.

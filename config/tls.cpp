@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <limits>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,9 +35,6 @@ constexpr auto version_12_suites = std::to_array<std::string_view>({
 });
 constexpr auto version_13_suites = std::to_array<std::string_view>(
     {"TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256"});
-constexpr auto broken_suites = std::to_array<std::string_view>(
-    {"TLS_ECDHE_ECDSA_WITH_RC4_128_SHA", "TLS_ECDHE_RSA_WITH_RC4_128_SHA", "TLS_RSA_WITH_RC4_128_SHA",
-     "TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA", "TLS_RSA_WITH_3DES_EDE_CBC_SHA"});
 
 struct Curve {
   std::int32_t iana_number;
@@ -53,16 +50,14 @@ void add_once(std::vector<std::string>& names, std::string_view name) {
 }
 
 std::vector<std::string> read_cipher_suites(const YamlField& list) {
-  std::vector<std::string_view> known(version_12_suites.begin(), version_12_suites.end());
-  known.insert(known.end(), version_13_suites.begin(), version_13_suites.end());
-  known.insert(known.end(), broken_suites.begin(), broken_suites.end());
   std::vector<std::string> suites;
   for (const YamlField& item : list.items()) {
-    const std::string name = *item.required().one_of(known);
-    if (std::ranges::count(broken_suites, name) > 0) item.warn("Berth will not offer this cipher suite");
-    // Go also knows two suites without the end of their names.
+    const std::string name = *item.required().text();
     if (std::ranges::count(version_12_suites, name) > 0) {
+      // Go also knows two suites without the end of their names.
       add_once(suites, name.ends_with("POLY1305") ? name + "_SHA256" : name);
+    } else if (std::ranges::count(version_13_suites, name) == 0) {
+      item.warn("Berth will not offer this cipher suite: it is unknown or unsafe");
     }
   }
   return suites;
@@ -71,7 +66,7 @@ std::vector<std::string> read_cipher_suites(const YamlField& list) {
 std::vector<std::string> read_curves(const YamlField& list) {
   std::vector<std::string> names;
   for (const YamlField& item : list.items()) {
-    const std::int32_t number = *item.required().integer(0, std::numeric_limits<std::uint16_t>::max());
+    const std::int32_t number = *item.required().integer(0);
     if (const auto* curve = std::ranges::find(curves, number, &Curve::iana_number); curve != curves.end()) {
       add_once(names, curve->name);
     } else {
@@ -87,14 +82,16 @@ Tls read_tls(const YamlField& block, const Certificates& certificates) {
   const YamlField version = block["minVersion"];
   const YamlField suites = block["cipherSuites"];
   // To Kueue, an empty version is one that was left out.
-  const bool asks_for_13 =
-      !version.text().value_or("").empty() && version.one_of({"VersionTLS12", "VersionTLS13"}) == "VersionTLS13";
+  const std::string name = version.text().value_or("");
+  const bool asks_for_13 = !name.empty() && name != "VersionTLS12";
+  if (asks_for_13 && name != "VersionTLS13")
+    version.warn("is neither VersionTLS12 nor VersionTLS13, so Berth will speak only TLS 1.3");
   Tls tls{.allows_version_12 = !asks_for_13,
           .cipher_suites = read_cipher_suites(suites),
           .curves = read_curves(block["curvePreferences"])};
   if (suites.items().empty()) return tls;
-  const auto suits_certificate = [&](const std::string& name) {
-    return !certificates.internal || name.contains("_ECDSA_");
+  const auto suits_certificate = [&](const std::string& suite) {
+    return !certificates.internal || suite.contains("_ECDSA_");
   };
   if (asks_for_13) {
     suites.warn("changes nothing: the cipher suites of TLS 1.3 cannot be chosen");
