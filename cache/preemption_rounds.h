@@ -11,7 +11,7 @@ namespace berth::cache {
 struct PreemptionRounds {
   static constexpr std::int32_t unconditional = 4;
 
-  // `inputs` is how many there have been so far.
+  // `inputs` is the number of inputs so far.
   bool awaits_input(std::uint64_t inputs) const { return count >= unconditional && inputs == inputs_at_last; }
   void add(std::uint64_t inputs) {
     ++count;
@@ -22,11 +22,11 @@ struct PreemptionRounds {
   std::uint64_t inputs_at_last = 0;
 };
 
-// A Workload or pod that has kept its place this long did not get it in vain.
+// A Workload or pod that ran this long before its eviction made good use of its admission, and starts afresh.
 inline constexpr std::chrono::minutes worthwhile_run{10};
 
-// An eviction can set off others. Whatever is evicted again and again in such cascades stays out of them for this long,
-// in place of starting in each gap that opens: 5 s after one setback, and four times as long for each further one.
+// The backoff of a Workload or pod that cascades of evictions hit again and again, so that it does not start in every
+// gap that opens: 5 s after one setback, and four times as long for each further one.
 constexpr std::chrono::seconds backoff_after(std::int32_t setbacks) {
   constexpr std::int32_t most_setbacks = 6;
   return std::chrono::seconds{setbacks <= 0 ? 0 : 5 << (2 * (std::min(setbacks, most_setbacks) - 1))};

@@ -21,7 +21,7 @@ struct KindList {
 
   // Calls `visit.operator()<Object>()` for each kind.
   static void for_each(auto visit) { (visit.template operator()<Each>(), ...); }
-  // The same, and keeps what each call returns.
+  // Like `for_each`, but returns the results as a tuple.
   template <template <typename> typename Holder>
   static Tuple<Holder> make(auto create) {
     return { create.template operator()<Each>()... };

@@ -7,7 +7,7 @@
 namespace berth::cache {
 namespace {
 
-constexpr std::size_t most_tallies = 512;
+constexpr std::size_t most_cached_counts = 512;
 
 }  // namespace
 
@@ -16,13 +16,13 @@ void AffinityIndex::count(const api::Pod& pod, const NodeInfo& node, std::int32_
     for (const auto& [key, value] : pod.meta.labels) {
       const auto index = by_label_.find(key);
       if (index == by_label_.end()) continue;
-      PlacedPods& residents = index->second[value];
-      adjust(residents, {&pod, node.id}, pods);
-      if (residents.empty()) index->second.erase(value);
+      PlacedPods& placed = index->second[value];
+      adjust(placed, {&pod, node.id}, pods);
+      if (placed.empty()) index->second.erase(value);
     }
   }
-  counts_index_.for_each_candidate(pod, [&](Kept& kept) {
-    if (counts(*kept.query, pod, node)) kept.counts->add(node, pods);
+  counts_index_.for_each_candidate(pod, [&](CachedCounts& cached) {
+    if (counts(*cached.query, pod, node)) cached.counts->add(node, pods);
   });
   count_terms(pod, node, pods);
 }
@@ -69,9 +69,9 @@ std::shared_ptr<const TopologyCounts> AffinityIndex::topology_counts(const PodQu
                                                                      std::span<const NodeInfo> nodes) {
   auto entry = counts_.find(query);
   if (entry == counts_.end()) {
-    if (counts_.size() >= most_tallies) evict_oldest_counts();
+    if (counts_.size() >= most_cached_counts) evict_oldest_counts();
     auto fresh = std::make_shared<TopologyCounts>(count_afresh(query, nodes));
-    entry = counts_.emplace(query, Kept{.counts = std::move(fresh)}).first;
+    entry = counts_.emplace(query, CachedCounts{.counts = std::move(fresh)}).first;
     entry->second.query = &entry->first;
     entry->second.buckets = counts_index_.insert(query.matchers.front(), &entry->second);
   }
@@ -94,7 +94,7 @@ TopologyCounts AffinityIndex::count_afresh(const PodQuery& query, std::span<cons
     if (counts(query, pod, node)) fresh.add(node, copies);
   };
 
-  // Of the labels that the pods must have, go by the rarest.
+  // Of the labels that the query requires, scan only the pods with the rarest.
   std::optional<std::unordered_set<const PlacedPods*>> rarest;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
   for (const api::Requirement& requirement : query.matchers.front().selector.requirements) {
@@ -113,7 +113,7 @@ TopologyCounts AffinityIndex::count_afresh(const PodQuery& query, std::span<cons
 
   if (rarest) {
     for (const PlacedPods* group : *rarest) {
-      for (const auto& [resident, copies] : *group) consider(*resident.pod, nodes[resident.node], copies);
+      for (const auto& [placed, copies] : *group) consider(*placed.pod, nodes[placed.node], copies);
     }
     return fresh;
   }
@@ -125,8 +125,8 @@ TopologyCounts AffinityIndex::count_afresh(const PodQuery& query, std::span<cons
 
 std::size_t AffinityIndex::count_domains(const PodQuery& query, std::span<const NodeInfo> nodes) const {
   if (!query.scope) return 0;
-  for (const auto& [other, kept] : counts_) {
-    if (other.topology_key == query.topology_key && other.scope == query.scope) return kept.counts->domains();
+  for (const auto& [other, cached] : counts_) {
+    if (other.topology_key == query.topology_key && other.scope == query.scope) return cached.counts->domains();
   }
   std::unordered_set<Name> domains;
   for (const NodeInfo& node : nodes) {

@@ -19,14 +19,14 @@ struct ExistingTerm {
   std::shared_ptr<const TopologyCounts> owners;
 };
 
-// The predicate state for affinity and spread. A tally is counted once, and from then on adjusted for each pod that
-// comes or goes, so the cost of placing a pod does not depend on how many are placed already.
+// The state behind inter-pod affinity and topology spread. Each TopologyCounts is computed once and then adjusted as
+// pods come and go, so the cost of placing a pod does not depend on how many are placed already.
 class AffinityIndex {
  public:
   // `pods` is 1 for a pod that is added, and -1 for one that is removed.
   void count(const api::Pod& pod, const NodeInfo& node, std::int32_t pods);
 
-  // Stays current for as long as it is held, unless a node or a namespace changes.
+  // The returned counts stay current while the caller keeps them, unless a node or a namespace changes.
   std::shared_ptr<const TopologyCounts> topology_counts(const PodQuery& query, std::span<const NodeInfo> nodes);
   // The terms of pods on nodes that select `pod`.
   std::vector<ExistingTerm> terms_selecting(const api::Pod& pod) const;
@@ -34,9 +34,9 @@ class AffinityIndex {
   std::uint64_t terms_version() const { return terms_version_; }
 
   bool matches(const PodMatcher& matcher, const api::Pod& pod) const;
-  // Returns whether that is a change. No labels stands for no namespace.
+  // Returns whether the labels changed. Empty labels remove the namespace.
   bool set_namespace(const Name& name, const api::Labels& labels);
-  // For when domains change.
+  // Drops the cached counts, which a change to the nodes' domains makes wrong.
   void forget_counts();
 
  private:
@@ -46,7 +46,7 @@ class AffinityIndex {
       return key.hash();
     }
   };
-  struct Kept {
+  struct CachedCounts {
     const PodQuery* query = nullptr;
     std::shared_ptr<TopologyCounts> counts;
     std::vector<std::size_t> buckets;
@@ -67,7 +67,7 @@ class AffinityIndex {
     std::vector<std::size_t> buckets;
     std::int32_t pods = 0;
   };
-  // A template stands on a node as often as it has places there.
+  // Counted, since a template is on a node once for each of its placeholders there.
   struct PlacedPod {
     std::size_t hash() const { return mix_hash(std::hash<const api::Pod*>{}(pod), node); }
     bool operator==(const PlacedPod&) const = default;
@@ -86,10 +86,10 @@ class AffinityIndex {
   void evict_oldest_counts();
 
   std::unordered_map<Name, api::Labels> namespaces_;
-  // Only for the label keys that a query has selected on.
+  // Pods by label key and value, but only for the keys that some query has selected on.
   std::unordered_map<Name, PodsByValue> by_label_;
-  std::unordered_map<PodQuery, Kept, Hash> counts_;
-  MatcherIndex<Kept> counts_index_;
+  std::unordered_map<PodQuery, CachedCounts, Hash> counts_;
+  MatcherIndex<CachedCounts> counts_index_;
   std::uint64_t uses_ = 0;
   std::unordered_map<TermKey, Term, Hash> terms_;
   MatcherIndex<Term> term_index_;

@@ -10,21 +10,21 @@
 
 namespace berth::cache {
 
-// How a claim that waits for its first consumer is to get a volume.
+// The volume chosen for a PersistentVolumeClaim whose class has the binding mode WaitForFirstConsumer.
 struct VolumeChoice {
   api::ObjectKey claim;
   Name claim_uid;
-  // Empty if one is to be provisioned.
+  // Empty if a volume is to be provisioned.
   Name volume;
 };
 
-// The objects besides nodes and pods that placement reads, and the choices that the API server does not show yet.
+// The objects besides nodes and pods that placement reads, and the volume choices that are not yet stored.
 class Catalog {
  public:
   template <typename T>
   using Table = std::unordered_map<Name, std::shared_ptr<const T>>;
 
-  // A null `object` removes it.
+  // A null `object` deletes the key.
   template <typename T>
   void set(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     auto& namespaces = std::get<ByNamespace<T>>(tables_);
@@ -37,7 +37,7 @@ class Catalog {
     }
   }
 
-  // Those of one namespace, or the cluster's own. In no particular order.
+  // The objects in a namespace or, by default, the cluster-scoped ones. In no particular order.
   template <typename T>
   const Table<T>& all(const Name& ns = {}) const {
     static const Table<T> none;
@@ -46,7 +46,6 @@ class Catalog {
     return found == namespaces.end() ? none : found->second;
   }
 
-  // Null when there is none.
   template <typename T>
   const T* find(const Name& name, const Name& ns = {}) const {
     const Table<T>& table = all<T>(ns);
@@ -60,11 +59,11 @@ class Catalog {
 
   // Keeps the choices for an assumed pod, so that no other pod's claims take the same volumes.
   void assume_volumes(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices);
-  // False if the pod had none.
+  // Returns whether any volumes were assumed for the pod.
   bool forget_volumes(const api::ObjectKey& pod);
-  // Null unless the volume is promised to a claim.
+  // The claim that a volume has been chosen for, or null.
   const api::ObjectKey* assumed_claim(const Name& volume) const;
-  // Empty unless the claim is to be provisioned for a node.
+  // The node that a claim's volume is to be provisioned for, or empty.
   Name assumed_node(const api::ObjectKey& claim) const;
 
  private:
@@ -76,7 +75,7 @@ class Catalog {
   PlacementKinds::Tuple<ByNamespace> tables_;
   std::unordered_map<Name, std::vector<Name>> attached_;
   std::unordered_map<api::ObjectKey, std::vector<VolumeChoice>> assumed_volumes_;
-  // One entry for each pod: those that share a claim make the same choice.
+  // Multimaps, with an entry for each pod, since pods that share a claim make the same choice.
   std::unordered_multimap<Name, api::ObjectKey> assumed_claims_;
   std::unordered_multimap<api::ObjectKey, Name> assumed_nodes_;
 };

@@ -17,10 +17,10 @@
 
 namespace berth::cache {
 
-// The nodes and what stands on them. `add_pod` and `remove_pod` keep every sum and index current, and undo each other.
+// The nodes and the pods on them. `add_pod` and `remove_pod` keep every sum and index current, and undo each other.
 class Cluster {
  public:
-  // With gaps: see NodeInfo::node.
+  // Indexed by NodeId. An entry whose `node` is null stands for no existing node.
   std::span<const NodeInfo> nodes() const { return nodes_; }
   const NodeInfo& operator[](NodeId id) const { return nodes_[id]; }
   // Null unless the node exists.
@@ -29,18 +29,18 @@ class Cluster {
 
   // The node's id, whether or not the node exists.
   NodeId id_for(const Name& name);
-  // Null for a node that is gone. Its pods stay until they are removed.
+  // A null `node` deletes the node. Its pods stay until they are removed.
   void set_node(NodeId id, std::shared_ptr<const api::Node> node);
-  // Frees the id if neither a node nor a pod has a use for it.
+  // Frees the id for reuse if its node is gone and has no pods left.
   void release(NodeId id);
 
   void add_pod(api::PodPtr pod, NodeId id);
-  // Removes that very object once. False if it is not there.
+  // Removes one occurrence of the pod, compared by address. Returns whether the node had one.
   bool remove_pod(const api::PodPtr& pod, NodeId id);
 
-  // A pod has one nomination at most, and a node that goes takes its own along.
+  // Replaces any earlier nomination of the pod. Deleting a node ends the nominations for it.
   void nominate(const api::PodPtr& pod, NodeId id);
-  // False if it had none.
+  // Returns whether the pod had a nomination.
   bool clear_nomination(const api::ObjectKey& pod);
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
   const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
@@ -50,12 +50,12 @@ class Cluster {
     return affinity_.topology_counts(query, nodes_);
   }
   bool is_claim_in_use(const api::ObjectKey& claim) const { return claim_users_.contains(claim); }
-  // How many places each template that has claims holds on each node.
+  // The number of placeholders by template and node, for the templates that use PersistentVolumeClaims.
   using PlaceholdersWithClaims = std::map<std::pair<const api::Pod*, NodeId>, std::int32_t>;
   const PlaceholdersWithClaims& placeholders_with_claims() const { return placeholders_with_claims_; }
-  // It lasts until a node changes.
+  // The returned tree is valid until a node changes.
   const DomainTree& domains(const std::vector<Name>& levels);
-  // The first counts the pods of no Workload, and the second Workloads' pods and held places.
+  // Whether a node has a pod of lower priority: an unqueued one, or else a Workload's pod or placeholder.
   bool has_unqueued_below(std::int32_t priority) const;
   bool has_queued_below(std::int32_t priority) const;
   bool has_soft_taints() const { return soft_taints_ > 0; }
@@ -67,7 +67,7 @@ class Cluster {
   std::optional<std::span<const NodeId>> catch_up(NodeChangeLog::Reader& reader) {
     return change_log_.catch_up(reader);
   }
-  // Has the journal's readers look at the node again, though it is as it was.
+  // Makes the change log's readers look at the node again, although nothing on it has changed.
   void mark_changed(NodeId id) { change_log_.note(id, nodes_.size()); }
 
  private:
@@ -95,7 +95,7 @@ class Cluster {
   NodeChangeLog change_log_;
 };
 
-// Changes to the live state that are undone when it ends. Meanwhile the state changes only through it, or an inner one.
+// Undoes its changes to the Cluster when destroyed. Until then, change the Cluster only through the innermost Trial.
 class Trial {
  public:
   explicit Trial(Cluster& cluster) : cluster_(cluster), revision_(cluster.revision_) {

@@ -6,20 +6,20 @@
 
 namespace berth::cache {
 
-// An index into the cluster's nodes. It is used again once its node and that node's pods are gone.
+// An index into the cluster's nodes. An id is reused once its node and that node's pods are gone.
 using NodeId = std::uint32_t;
 
 // A kind of change that could let a pod fit where it did not.
 enum class ClusterEvent : std::uint8_t {
   // A node was added, or its labels, taints, cordon or allocatable changed.
   NodeChanged = 1U << 0U,
-  // A pod went or shrank, or room that was held or nominated was given back.
+  // A pod was removed or shrank, or a placeholder, hold or nomination gave up its room.
   RoomFreed = 1U << 1U,
   PodAdded = 1U << 2U,
-  // Affinity and spread count differently: a pod or namespace was relabelled, a pod began to terminate, a node went.
+  // A pod or namespace was relabelled, a pod began to terminate, or a node was deleted.
   AffinityChanged = 1U << 3U,
   Storage = 1U << 4U,
-  // A namespace's ResourceQuota, or the pods that count towards one.
+  // A namespace's ResourceQuota changed, or the pods that count towards it did.
   ResourceQuota = 1U << 5U,
 };
 
@@ -56,9 +56,9 @@ struct NodeEvents {
   std::vector<NodeId> nodes;
 };
 
-// The changes that each kind of waiter has yet to hear of.
+// The events that pending Workloads, gangs that lack room, and unschedulable pods have yet to be checked against.
 struct PendingEvents {
-  // For any but the `node_local_events`.
+  // For events other than the `node_local_events`, which need the overload with a node.
   void add(ClusterEvents events) {
     for_workloads.events |= events;
     for_gangs |= events;

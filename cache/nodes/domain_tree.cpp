@@ -6,7 +6,7 @@
 namespace berth::cache {
 namespace {
 
-// A node, and its value at the depth that has been reached.
+// A node, and its label value for the level that is being built.
 struct Member {
   NodeId node = 0;
   std::string_view value;
@@ -14,7 +14,7 @@ struct Member {
 
 }  // namespace
 
-// Each domain sorts its own members, and by one value alone. That costs far less than one sort by all the levels.
+// Each domain sorts its own nodes by one label, which costs far less than one sort of all nodes by all levels.
 DomainTree::DomainTree(std::vector<Name> levels, std::span<const NodeInfo> nodes)
     : levels_(std::move(levels)), domains_(1), tiers_{{root, root + 1}}, leaves_(nodes.size(), root) {
   std::vector<Member> members;
@@ -22,7 +22,6 @@ DomainTree::DomainTree(std::vector<Name> levels, std::span<const NodeInfo> nodes
     const auto is_labelled = [&](const Name& level) { return node.domain(level) != nullptr; };
     if (node.node && std::ranges::all_of(levels_, is_labelled)) members.push_back({.node = node.id});
   }
-  // By domain.
   std::vector<std::span<Member>> members_of{members};
   const auto next = [this] { return static_cast<Index>(domains_.size()); };
   for (std::uint32_t depth = 1; depth <= levels_.size() + 1; ++depth) {

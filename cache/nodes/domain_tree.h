@@ -13,7 +13,7 @@ namespace berth::cache {
 // depth d is the d-th level, and below the last level are the nodes themselves.
 class DomainTree {
  public:
-  // Within one depth, these follow the order of the domains' values, so neighbours have neighbouring indices.
+  // Within one depth, indices follow the order of the domains' label values.
   using Index = std::uint32_t;
 
   struct Range {
@@ -23,10 +23,9 @@ class DomainTree {
 
   struct Domain {
     Index parent = 0;
-    // Empty for a node.
     Range children;
     std::uint32_t depth = 0;
-    // The first that it contains.
+    // The domain's first node.
     NodeId node = 0;
   };
 
@@ -39,11 +38,11 @@ class DomainTree {
   const Domain& operator[](Index index) const { return domains_[index]; }
   bool is_node(Index index) const { return domains_[index].depth > levels_.size(); }
   Range at_depth(std::uint32_t depth) const { return tiers_[depth]; }
-  // Empty for a level that it lacks.
+  // Empty if the Topology has no such level.
   std::optional<std::uint32_t> depth_of(const Name& level) const;
-  // Empty for a node that lacks a label.
+  // Empty if the node lacks the label of some level.
   std::optional<Index> leaf_of(NodeId node) const;
-  // The domain of that depth that `index` is in.
+  // The domain at `depth` that contains `index`.
   Index ancestor(Index index, std::uint32_t depth) const;
 
  private:

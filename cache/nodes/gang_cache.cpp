@@ -102,28 +102,28 @@ void GangCache::remember_observed(const GangPodSet& set) {
   if (observed_.size() > most_observed) observed_.pop_back();
 }
 
-void GangCache::open(const GangSpec& room, const Plan& plan) {
-  const Gang* known = find(room.workload);
-  if (known != nullptr && (known->uid != room.uid || known->placed != room.placed)) close(room.workload);
+void GangCache::open(const GangSpec& spec, const Plan& plan) {
+  const Gang* known = find(spec.workload);
+  if (known != nullptr && (known->uid != spec.uid || known->placed != spec.placed)) close(spec.workload);
   const std::uint64_t revision = cluster_.revision();
 
-  Gang& gang = gangs_[room.workload];
+  Gang& gang = gangs_[spec.workload];
   const bool opened = !std::exchange(gang.open, true);
   if (opened) {
     closed_.erase(&gang);
-    gang.workload = room.workload;
-    gang.uid = room.uid;
-    gang.reserved_at = room.reserved_at;
-    gang.placed = room.placed;
+    gang.workload = spec.workload;
+    gang.uid = spec.uid;
+    gang.reserved_at = spec.reserved_at;
+    gang.placed = spec.placed;
     scheduling_queue_.activate_members(gang.workload);
   }
   if (!gang.placed) return;
 
   for (GangPodSet& set : gang.pod_sets) {
-    if (std::ranges::find(room.pod_sets, set.name, &PodSetShape::name) == room.pod_sets.end()) set.count = 0;
+    if (std::ranges::find(spec.pod_sets, set.name, &PodSetShape::name) == spec.pod_sets.end()) set.count = 0;
     trim(set);
   }
-  for (const PodSetShape& shape : room.pod_sets) declare(gang, shape);
+  for (const PodSetShape& shape : spec.pod_sets) declare(gang, shape);
   add_placeholders(gang, plan);
   if (!plan.pod_sets.empty() && plan.revision != revision) {
     for (const GangPodSet& set : gang.pod_sets) to_recheck_.insert(set.placeholders.begin(), set.placeholders.end());
@@ -228,7 +228,7 @@ void GangCache::release_placeholder(Gang& gang, GangPodSet& set, NodeId node) {
   reindex(gang);
 }
 
-// Files the gang by whether it lacks room, and forgets one of which nothing is left.
+// Queues the gang for repair if it lacks room, and deletes a closed gang that has no members left.
 void GangCache::reindex(Gang& gang) {
   const Age key = age_of(gang);
   blocked_.erase(key);
@@ -341,12 +341,12 @@ Gang* GangCache::next_to_repair() {
 void GangCache::record_plan(Gang& gang, const Plan& plan, std::optional<Shortage> shortage) {
   const std::uint64_t revision = cluster_.revision();
   add_placeholders(gang, plan);
-  // Taking what fits can succeed where planning it whole did not.
+  // A partial plan can turn out complete, although planning the gang as a whole failed.
   if (!gang.lacks_room()) {
     shortage.reset();
     forget_losses(gang);
   }
-  // Before this gang joins the stuck ones, so that its own places do not wake it.
+  // Consume the events before this gang is blocked, so that its own new placeholders do not unblock it.
   unblock_for_events();
   const bool same_cause = shortage && gang.shortage && shortage->cause.is_same_as(gang.shortage->cause);
   if (!same_cause || cluster_.revision() != revision) scheduling_queue_.activate_members(gang.workload);

@@ -21,37 +21,38 @@
 namespace berth::cache {
 
 struct GangPodSet {
-  // Pods that have neither a node nor a place.
+  // How many pods have neither a node nor a placeholder.
   std::int32_t missing() const;
 
   Name name;
-  // The template that stands on each place. Null for a pod set that nothing is held for.
+  // The template that each placeholder puts on its node. Null if the pod set gets no placeholders.
   api::PodPtr shape;
-  // Of the template as the Workload gave it. `shape` may since have been taken from a real pod.
+  // The shape hash of the Workload's own template. `shape` may since have been adopted from a real pod.
   std::size_t declared_hash = 0;
-  // The same, as it was when the room opened, before any admission check narrowed it.
+  // `declared_hash` as it was when the gang opened, before any admission check changed the template.
   std::size_t first_hash = 0;
   std::int32_t count = 0;
-  // Members on nodes that exist.
+  // Members on existing nodes, not counting the terminating ones.
   std::int32_t live = 0;
   std::int32_t terminating = 0;
   std::vector<NodeId> placeholders;
-  // The shapes taken from real pods since a member last arrived.
+  // The hashes of the shapes adopted from real pods since a member last arrived.
   std::vector<std::size_t> adopted;
   std::shared_ptr<const TopologyNeed> topology;
-  // Where each rank belongs. It starts as the admission's, and follows each new plan.
+  // The domain of each rank. Starts as the admission's topology assignment, and follows each new plan.
   api::TopologyAssignment layout;
 };
 
-// Why a gang's missing pods have no place.
+// Why no placeholders could be planned for a gang's missing pods.
 struct Shortage {
   Cause cause;
   ClusterEvents retry_on;
-  // Since it first lacked room, or last was reported for it.
+  // When the gang first lacked room, or was last reported for exceeding `scheduler.replanTimeout`.
   Instant since{};
 };
 
-// A Workload's pods. It exists while its room is open or any of them is on a node.
+// A Workload's pods (its members) and placeholders. A gang is open while its Workload holds quota, and is kept after
+// closing for as long as a member is on a node.
 struct Gang {
   GangPodSet* find(const Name& pod_set);
   bool lacks_room() const;
@@ -66,64 +67,62 @@ struct Gang {
   // How many of its pods are on each node.
   std::map<NodeId, std::int32_t> members;
   std::optional<Shortage> shortage;
-  // While it lacks room: the nodes on which it has lost some, and how many of them its user has been told of.
+  // While the gang lacks room: the nodes on which it lost some, and how many of those an event has reported.
   std::vector<Name> lost_nodes;
   std::size_t lost_nodes_told = 0;
 };
 
-// The room that is held for Workloads. A place is its pod set's template standing on a node, so every filter sees it.
+// Every gang. A placeholder is its pod set's template added to a node like a pod, so that every filter sees it.
 class GangCache {
  public:
-  GangCache(Cluster& cluster, PrefixIndex& prefixes, SchedulingQueue& waiting, PendingEvents& news)
-      : cluster_(cluster), prefixes_(prefixes), scheduling_queue_(waiting), events_(news) {}
+  GangCache(Cluster& cluster, PrefixIndex& prefixes, SchedulingQueue& queue, PendingEvents& events)
+      : cluster_(cluster), prefixes_(prefixes), scheduling_queue_(queue), events_(events) {}
 
-  void open(const GangSpec& room, const Plan& plan);
+  void open(const GangSpec& spec, const Plan& plan);
   void close(const api::ObjectKey& workload);
-  // Null unless the room is open.
+  // Null unless the gang is open.
   Gang* find(const api::ObjectKey& workload);
   bool is_open(const api::ObjectKey& workload) const;
-  // Open or not, in no particular order.
+  // Open and closed gangs, in no particular order.
   const std::unordered_map<api::ObjectKey, Gang>& all() const { return gangs_; }
   const std::unordered_set<const Gang*>& closed_gangs() const { return closed_; }
-  // The Workload's pods and held places.
+  // The Workload's pods and placeholders.
   std::vector<PodPlacement> placements_of(const api::ObjectKey& workload) const;
-  // Whether the pod belongs to a Workload that nodes are held for.
+  // Whether the pod belongs to an open gang that gets placeholders.
   bool is_placed_member(const api::Pod& pod) const;
   // Whether a placeholder will take the room of this terminating pod once it is gone.
   bool holds_room_after(const api::Pod& pod) const;
-  // The template, or what its pods turned out to be if that cost their Workload its room. Planned in any other shape,
-  // the Workload would be admitted and requeued for ever.
+  // Returns `declared`, unless the Workload once lost its room because its real pods differed from that template: then
+  // their shape. Planned by its template again, the Workload would be admitted and requeued for ever.
   const api::PodPtr& observed_shape(const api::PodPtr& declared) const;
 
-  // These four follow the pods on nodes that exist, and ignore those of no Workload.
+  // The next four methods track the pods on existing nodes, and ignore unqueued pods.
 
-  // Returns whether the pod took a place on that node, and may have left some of it free.
+  // Returns whether the pod replaced a placeholder with other requests, which may have freed room.
   bool member_arrived(const api::Pod& pod, NodeId node);
-  // Returns whether its place is held for a replacement.
+  // Returns whether a placeholder now keeps the pod's room for a replacement.
   bool member_left(const api::Pod& pod, NodeId node);
-  // For a new version that names the same Workload and pod set.
+  // For a new version of a pod that names the same Workload and pod set.
   void member_changed(const api::Pod& before, const api::Pod& after);
   void node_gone(NodeId node);
 
-  // The node's places may no longer be good.
+  // Notes that the node's placeholders may no longer pass the filters.
   void mark_for_recheck(NodeId node);
   bool has_any_to_repair() const;
 
-  // The rest is for the scheduler.
+  // The rest is for GangRepair and GangBinder.
 
-  // A node whose places are to be checked.
   std::optional<NodeId> next_to_recheck();
-  // The oldest gang whose missing room is worth planning, or null. It must then be `settle`d.
+  // The oldest gang whose missing pods are worth planning, or null. The caller must then call `record_plan`.
   Gang* next_to_repair();
-  // Holds the plan's places, and notes why those are not all if there is a shortage.
+  // Adds the plan's placeholders. `shortage` says why the plan does not cover every missing pod.
   void record_plan(Gang& gang, const Plan& plan, std::optional<Shortage> shortage);
-  // The first is for a place that is no good any more, and the second for one that is to be planned elsewhere.
+  // Both remove a placeholder. The first also records the node as lost; the second is for a deliberate move.
   void lose_placeholder(Gang& gang, GangPodSet& set, NodeId node);
   void release_placeholder(Gang& gang, GangPodSet& set, NodeId node);
-  // From now on the places are for pods like this real one. They are all doubted.
-  // Refuses a shape that it has tried already, or members that differ could take turns for ever.
+  // Makes this real pod the pod set's template, and marks the placeholders for a recheck. Returns false for a shape
+  // that was tried already, since members that differ could otherwise replace each other's shapes for ever.
   bool adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod);
-  // The gangs that have a shortage.
   std::vector<Gang*> short_of_room();
 
  private:
@@ -153,7 +152,7 @@ class GangCache {
   std::unordered_map<api::ObjectKey, Gang> gangs_;
   std::unordered_set<const Gang*> closed_;
   std::set<NodeId> to_recheck_;
-  // A gang that lacks room is in one of these: to be tried, or waiting for a change.
+  // A gang that lacks room is in one of these two sets: ready to be planned, or waiting for a cluster event.
   std::set<Age> to_repair_;
   std::set<Age> blocked_;
   // The newest first.

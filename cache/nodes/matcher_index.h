@@ -10,12 +10,12 @@
 
 namespace berth::cache {
 
-// Finds the few items whose matcher could accept a pod, without testing them all. Each is filed under its namespace, if
-// it has just one, and under a label that it insists on, if there is any.
+// Finds the few items whose matcher could accept a pod, without testing them all. An item is indexed by its matcher's
+// namespace, if there is just one, and by a label that the matcher requires, if there is any.
 template <typename Item>
 class MatcherIndex {
  public:
-  // Where an item is filed.
+  // The buckets that an item was inserted in, which `erase` needs.
   using Buckets = std::vector<std::size_t>;
 
   Buckets insert(const PodMatcher& matcher, Item* item) {
@@ -60,15 +60,15 @@ class MatcherIndex {
     for (const api::Requirement& requirement : matcher.selector.requirements) {
       if (requirement.op != api::Requirement::Operator::In) continue;
       Buckets buckets;
-      std::size_t filed = 0;
+      std::size_t size = 0;
       for (const Name& value : requirement.values) {
         const std::size_t bucket = bucket_of(ns, requirement.key, value);
         if (std::ranges::find(buckets, bucket) == buckets.end()) buckets.push_back(bucket);
-        if (const auto found = items_.find(bucket); found != items_.end()) filed += found->second.size();
+        if (const auto found = items_.find(bucket); found != items_.end()) size += found->second.size();
       }
-      if (filed >= fewest) continue;
+      if (size >= fewest) continue;
       best = std::move(buckets);
-      fewest = filed;
+      fewest = size;
     }
     return best;
   }

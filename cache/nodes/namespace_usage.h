@@ -7,7 +7,7 @@
 
 namespace berth::cache {
 
-// The pods that exist and have not ended, bound or not, whoever schedules them.
+// What ResourceQuotas count: the pods that have not ended, bound or not, whoever schedules them.
 class NamespaceUsage {
  public:
   // A `sign` of 1 adds the pod, and -1 takes it out again.
@@ -16,7 +16,6 @@ class NamespaceUsage {
   const api::PodLoad& in_namespace(const Name& ns) const;
   std::int32_t members(const api::ObjectKey& workload, const Name& pod_set) const;
 
-  // Whether the two versions of a pod count for the same.
   static bool counts_alike(const api::Pod& before, const api::Pod& after);
 
  private:

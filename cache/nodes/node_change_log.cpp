@@ -6,14 +6,14 @@
 namespace berth::cache {
 namespace {
 
-constexpr std::size_t shortest_journal = 256;
+constexpr std::size_t shortest_log = 256;
 
 }  // namespace
 
 void NodeChangeLog::note(NodeId id, std::size_t nodes) {
   std::vector<NodeId>& entries = trials_under_way_ > 0 ? tried_ : lasting_;
   if (!std::exchange(was_read_, false) && !entries.empty() && entries.back() == id) return;
-  const std::size_t kept = std::max(shortest_journal, nodes);
+  const std::size_t kept = std::max(shortest_log, nodes);
   if (lasting_.size() >= 2 * kept) {
     start_ += lasting_.size() - kept;
     lasting_.erase(lasting_.begin(), lasting_.end() - static_cast<std::ptrdiff_t>(kept));
@@ -32,7 +32,7 @@ void NodeChangeLog::end_trial() {
 std::optional<std::span<const NodeId>> NodeChangeLog::catch_up(Reader& reader) {
   was_read_ = true;
   answer_.clear();
-  // What it saw of an earlier trial has been undone.
+  // What the reader saw of an earlier trial has been undone, so those nodes have changed again.
   if (std::exchange(reader.trial_, trial_) != trial_) answer_.swap(reader.tried_);
   const auto unseen = std::span(tried_).subspan(reader.tried_.size());
   answer_.insert(answer_.end(), unseen.begin(), unseen.end());

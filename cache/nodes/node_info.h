@@ -10,19 +10,18 @@
 
 namespace berth::cache {
 
-// A pod, or a held place, and where it stands.
+// A pod or placeholder, and its node.
 struct PodPlacement {
   api::PodPtr pod;
   NodeId node = 0;
 };
 
-// One resource of one node.
 struct NodeResource {
   Name name;
   api::Amount allocatable = 0;
   api::Total requested = 0;
 
-  // Negative where another scheduler has overbooked it.
+  // Negative where another scheduler has overcommitted the node.
   api::Total free() const { return allocatable - requested; }
 };
 
@@ -47,12 +46,12 @@ struct NodeInfo {
   api::Amount max_pods = 0;
   api::Total scored_cpu = 0;
   api::Total scored_memory = 0;
-  // Bound and assumed pods, and a template for each held place. In no particular order.
+  // Bound and assumed pods, and a template for each placeholder. In no particular order.
   std::vector<api::PodPtr> pods;
   std::vector<api::HostPort> ports;
   std::int32_t unreadable_pods = 0;
   std::int32_t terminating_pods = 0;
-  // Waiting pods for which victims are leaving. They are not counted above.
+  // Pods that are nominated for this node, and the made-up pods of holds. The sums above leave them out.
   std::vector<api::PodPtr> nominees;
 };
 

@@ -15,10 +15,10 @@ namespace berth::cache {
 
 // How a pod set's pods must lie in their flavor's Topology.
 struct TopologyNeed {
-  // For pods that join others which stand already.
+  // Ties the pods to be planned to one of their pod set that has a node already.
   struct Anchor {
     NodeId node = 0;
-    // How many levels they must share with it.
+    // How many topology levels the new pods must share with `node`.
     std::uint32_t depth = 0;
   };
 
@@ -26,29 +26,29 @@ struct TopologyNeed {
   // The widest first.
   std::vector<Name> levels;
   api::TopologyRequest request;
-  // As it was admitted, before any pod became reclaimable.
+  // The pod set's count at admission, before any pod became reclaimable.
   std::int32_t ranks = 0;
-  // What the Workload's admission says.
+  // The topology assignment in the Workload's admission.
   api::TopologyAssignment stored;
   std::optional<Anchor> anchor;
 };
 
-// So many pods like this one.
+// A pod set to be planned: `count` pods like `pod`.
 struct PodSetShape {
   Name name;
   std::shared_ptr<const api::Pod> pod;
   std::int32_t count = 0;
-  // Null unless its flavor has a Topology.
+  // Null unless the pod set's flavor has a Topology.
   std::shared_ptr<const TopologyNeed> topology;
 };
 
-// What it would take for some pods to fit: the nodes that have changed since they did not must have room for `missing`.
+// When pods that did not fit are worth another try: once the nodes that have changed since have room for `missing`.
 struct CapacityHint {
   api::PodPtr pod;
   std::int64_t missing = 1;
-  // Those of the changed nodes that had room for one when last looked at.
+  // The changed nodes, less those that were found to have no room for `pod`.
   std::vector<NodeId> changed;
-  // The first `counted` of them have had no more room than this since, unless they stand among the rest too.
+  // The first `counted` of `changed` have room for at most `counted_room` pods, unless listed again further on.
   std::size_t counted = 0;
   api::Total counted_room = 0;
 };
@@ -67,9 +67,9 @@ struct Plan {
     return found == pod_sets.end() ? std::span<const Name>() : found->nodes;
   }
 
-  // One for each that was asked for, in that order.
+  // In the order in which the pod sets were given to the planner.
   std::vector<PodSet> pod_sets;
-  // The state that it was made on. Room that is held from an older plan is checked again.
+  // The Cluster's revision when the plan was made. The placeholders of an outdated plan are checked again.
   std::uint64_t revision = 0;
 };
 
@@ -78,7 +78,7 @@ struct GangSpec {
   api::ObjectKey workload;
   Name uid;
   Time reserved_at{};
-  // Whether nodes are held for it. If not, its pods are bound as they come and where they fit.
+  // Whether the gang gets placeholders. If not, its pods are bound one by one wherever they fit.
   bool placed = true;
   std::vector<PodSetShape> pod_sets;
 };

@@ -8,9 +8,9 @@
 namespace berth::cache {
 namespace {
 
-// A victim that nothing replaces is never forgotten otherwise.
+// Without a limit, the record of a victim that is never replaced would stay for ever.
 constexpr std::size_t most_lineages = 1024;
-constexpr std::ptrdiff_t most_causes = 64;
+constexpr std::ptrdiff_t longest_chain = 64;
 
 std::size_t lineage_of(const api::Pod& pod) {
   std::size_t hash = mix_hash(pod.meta.key.ns.hash(), pod.priority);
@@ -23,12 +23,12 @@ std::size_t lineage_of(const api::Pod& pod) {
 void extend_chain(std::vector<Name>& chain, std::span<const Name> nearer) {
   std::erase_if(chain, [&](const Name& cause) { return std::ranges::count(nearer, cause) > 0; });
   chain.insert(chain.end(), nearer.begin(), nearer.end());
-  if (std::ssize(chain) > most_causes) chain.erase(chain.begin(), chain.end() - most_causes);
+  if (std::ssize(chain) > longest_chain) chain.erase(chain.begin(), chain.end() - longest_chain);
 }
 
 void PodPreemptionChains::note(const api::Pod& victim, std::span<const Name> chain) {
   if (chain.empty() || !victim.workload.empty()) return;
-  // The causes may be those of a lineage in this very table.
+  // Copied, since `chain` may point into this table.
   const std::vector<Name> copy(chain.begin(), chain.end());
   if (by_lineage_.size() >= most_lineages) by_lineage_.clear();
   Lineage& lineage = by_lineage_[lineage_of(victim)];

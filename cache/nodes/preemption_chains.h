@@ -10,21 +10,21 @@
 
 namespace berth::cache {
 
-// Adds to a list of the Workloads that led to an eviction. The nearest are last, and the furthest are let go.
+// Appends to a preemption chain: the Workloads that led to an eviction, nearest last. A long chain loses its start.
 void extend_chain(std::vector<Name>& chain, std::span<const Name> nearer);
 
-// The Workloads that led to the eviction of unqueued pods, by UID. A replacement answers for its predecessor, so a ring
-// of evictions can be followed through pods. Pods are told apart only by namespace, priority and requests: a wrong
-// match makes one Workload spare another for a while, and a missed one costs one more turn of the ring.
+// The preemption chains of evicted unqueued pods. A victim's replacement inherits its chain, so that a ring of
+// evictions can be followed through pods. Pods with the same namespace, priority and requests count as one lineage: a
+// wrong match makes one Workload spare another for a while, and a missed one costs one more turn of the ring.
 class PodPreemptionChains {
  public:
   void note(const api::Pod& victim, std::span<const Name> chain);
-  // Lasts until the next change.
+  // The chain that the pod inherits. Valid until the next change to this table.
   std::span<const Name> of(const api::Pod& pod) const;
-  // How long a victim's replacement is to wait before it evicts a Workload. That grows each time that its like get a
-  // node back by preemption, only to be evicted again soon.
+  // How long a victim's replacement must wait before it evicts a Workload. The wait grows each time that its lineage
+  // wins a node by preemption and is soon evicted again.
   Duration backoff_of(const api::Pod& pod, Time now);
-  // For a pod that has found a node. That ends its lineage's record, unless it has preempted for it.
+  // Forgets the lineage of a pod that has found a node, unless the pod preempted to get it.
   void note_bound(const api::Pod& pod, bool has_preempted);
 
  private:
@@ -32,7 +32,7 @@ class PodPreemptionChains {
     std::vector<Name> chain;
     std::int32_t setbacks = 0;
     bool has_preempted = false;
-    // Of the latest victim.
+    // When the latest victim had started.
     Time started;
   };
 

@@ -10,12 +10,12 @@
 
 namespace berth::cache {
 
-// Which nodes lately ran pods with which prefixes: a guess at what their disks still hold.
-// A chain is api::PodRules::prefix.
+// Which nodes lately ran pods with which prefixes: a guess at what their disks still hold. A Chain is
+// api::PodRules::prefix, with one link for each segment of the prefix.
 class PrefixIndex {
  public:
   using Chain = std::span<const std::size_t>;
-  // Of segments, for each node. The least recently used goes first, and a chain's tail before its head.
+  // Links kept for each node. The least recently used is dropped first, and a chain's tail before its head.
   static constexpr std::size_t capacity = 128;
 
   void record(NodeId node, Chain chain);

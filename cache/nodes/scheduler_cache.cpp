@@ -68,7 +68,7 @@ void NodeState::set_pod(const api::PodPtr& pod) {
   withhold(key);
   const NodeId node = cluster_.id_for(pod->node_name);
   add(pod, node);
-  // Berth did not put it there, so it may stand where room is held.
+  // Berth did not bind the pod, so it may have taken the room of a placeholder.
   gangs_.mark_for_recheck(node);
 }
 
@@ -105,7 +105,7 @@ void NodeState::note_room_freed(NodeId node, bool to_gangs) {
 }
 
 void NodeState::remove_pod(const api::ObjectKey& key) {
-  // A preemptor may have left room for it.
+  // A preemptor may be waiting because this pod would take the room of its victims.
   if (scheduling_queue_.contains(key)) events_.for_workloads.events |= ClusterEvent::AffinityChanged;
   withhold(key);
   const auto known = placed_.find(key);
@@ -123,7 +123,7 @@ void NodeState::add(const api::PodPtr& pod, NodeId node) {
   if (!cluster_[node].node) return;
   prefixes_.record(node, pod->rules().prefix);
   if (gangs_.member_arrived(*pod, node)) events_.add(ClusterEvent::RoomFreed, node);
-  // Even in a held place: it has labels that its template lacked, and a waiter may be drawn to them.
+  // Even a pod that replaces a placeholder may have new labels, which a pending pod's affinity may select.
   events_.add(ClusterEvent::PodAdded);
 }
 
@@ -149,7 +149,7 @@ void NodeState::remove(PlacedPods::iterator entry) {
   if (catalog_.forget_volumes(pod->meta.key)) events_.add(ClusterEvent::Storage);
   cluster_.remove_pod(pod, node);
   if (cluster_[node].node && gangs_.member_left(*pod, node)) {
-    // The template that takes over may be smaller, and has fewer labels.
+    // The placeholder that replaces the pod may be smaller, and has fewer labels.
     const bool shrank = cluster_[node].pods.back()->requests != pod->requests;
     if (shrank) events_.add(ClusterEvent::RoomFreed, node);
     events_.for_pods |= ClusterEvent::AffinityChanged;
@@ -167,7 +167,7 @@ bool NodeState::has_pods_to_try() const {
 void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes) {
   const api::ObjectKey& key = pod->meta.key;
   preemption_chains_.note_bound(*pod, cluster_.nominated_node(key) != nullptr);
-  // On its nominated node, it takes just the room that was kept for it.
+  // On its nominated node the pod takes the room that was kept for it, so no RoomFreed event is due.
   if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
   withhold(key);
   catalog_.assume_volumes(key, cluster_[node].name, std::move(volumes));
@@ -206,7 +206,7 @@ void NodeState::forget_eviction(const api::ObjectKey& victim) {
 void NodeState::note_eviction_refused(const api::ObjectKey& victim) {
   if (!placed_.contains(victim)) return;
   eviction_refused_.insert(victim);
-  // Whoever counted on it looks for other victims, and must have a round left for that.
+  // The preemptor must look for other victims, which needs an event and a new round of preemption.
   ++inputs_;
   events_.add(ClusterEvent::NodeChanged, placed_.at(victim).node);
 }

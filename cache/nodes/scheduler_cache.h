@@ -18,7 +18,7 @@
 
 namespace berth::cache {
 
-// Nodes, the pods on them, the room held for Workloads and the pods that wait. It never locks.
+// Nodes, the pods on them, gangs and unbound pods. Has no lock of its own: see SchedulerCache.
 class NodeState {
  public:
   NodeState() = default;
@@ -27,35 +27,35 @@ class NodeState {
 
   // For admission.
 
-  // Lets the Workload's pods be bound and, if it is placed, holds room for those that are not: where the plan says, or
-  // else where the scheduler next finds some. Idempotent; smaller counts give room back.
-  // Off the scheduling thread, wake the scheduler after this and after `close_gang`.
-  void open_gang(const GangSpec& room, const Plan& plan = {}) { gangs_.open(room, plan); }
+  // Lets the Workload's pods be bound. A placed gang gets placeholders for its unbound pods, where the plan says or
+  // else where GangRepair finds room. Idempotent; smaller counts give room back. A caller on another thread must wake
+  // the scheduling loop after this and after `close_gang`.
+  void open_gang(const GangSpec& spec, const Plan& plan = {}) { gangs_.open(spec, plan); }
   void close_gang(const api::ObjectKey& workload) { gangs_.close(workload); }
-  // Whether room may have been lost that the scheduler has not tried to replace. No newcomer is planned meanwhile.
+  // Whether a gang may have lost room that GangRepair has not yet tried to replace. Admission waits meanwhile.
   bool has_gangs_to_repair() const { return gangs_.has_any_to_repair(); }
-  // What has happened since the last call.
+  // The events since the last call, for pending Workloads.
   NodeEvents take_events() { return std::exchange(events_.for_workloads, {}); }
-  // How often a node has changed, or a pod has ended that was not evicted. See Rounds.
+  // How often a node has changed, or a pod has ended that was not evicted. See PreemptionRounds.
   std::uint64_t inputs() const { return inputs_; }
-  // Announces that a hold has given up room on the node. Unless `to_gangs`, gangs that lack room are not told.
+  // Records that a hold has given up room on the node. Gangs that lack room are retried only if `to_gangs`.
   void note_room_freed(NodeId node, bool to_gangs);
-  // The same for a hold that is seated only now and then, and so concerns only the pods that it kept waiting.
+  // Retries only unschedulable pods, for when a hold that is not permanent has given up room.
   void note_room_freed_for_pods() { events_.for_pods |= ClusterEvent::RoomFreed; }
 
-  // What the API server shows.
+  // What the informers saw.
 
   void set_node(std::shared_ptr<const api::Node> node);
   void remove_node(const Name& name);
   void set_namespace(const Name& name, const api::Labels& labels);
-  // A bound pod, whoever bound it, or an unbound one that Berth is to place. Seeing it bound confirms an assumption.
+  // For a bound pod, whoever bound it, or an unbound one that Berth is to place. A bound pod confirms its `assume`.
   void set_pod(const api::PodPtr& pod);
-  // An unbound pod is not to be tried for now. If it is assumed already, it stays so.
+  // Takes an unbound pod out of the scheduling queue until its next `set_pod`. An assumed pod stays assumed.
   void withhold(const api::ObjectKey& key);
   void remove_pod(const api::ObjectKey& key);
-  // Every change to every pod that has not ended, for the Census. One of the two may be null.
+  // Updates NamespaceUsage. Call it for every change to any pod that has not ended. Either pointer may be null.
   void count_pod(const api::Pod* before, const api::Pod* after);
-  // Anything in the Catalog. A null `object` removes it.
+  // For the PlacementKinds. A null `object` deletes the key.
   template <typename T>
   void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     catalog_.set(key, std::move(object));
@@ -65,7 +65,6 @@ class NodeState {
       events_.add(ClusterEvent::Storage);
     }
   }
-  // Whether the scheduler has anything new to look at.
   bool needs_cycle() const {
     return !events_.for_workloads.events.empty() || has_pods_to_try() || has_gangs_to_repair();
   }
@@ -75,19 +74,19 @@ class NodeState {
 
   // Charges a waiting pod to a node until it is seen bound, or is forgotten or removed.
   void assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes = {});
-  // Undoes `assume`, if that is still all there is to the pod. It waits again once it is next `set_pod`.
+  // Undoes `assume`, unless the pod has been seen bound since. The next `set_pod` queues the pod again.
   void forget(const api::Pod& pod);
   // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
   void nominate(const api::PodPtr& pod, const NodeInfo* node);
-  // A victim counts as leaving from the decision on, until it is gone or spared. `chain` are the Workloads that led
-  // to its eviction.
+  // Counts the victim as leaving until it is removed or `forget_eviction` is called. `chain` has the Workloads that led
+  // to the eviction.
   void assume_evicted(const api::Pod& victim, std::span<const Name> chain = {});
-  // For a waiting pod that is about to evict these. Those that are leaving already make no round.
+  // Counts a round of preemption for the pod, unless all its victims are leaving already.
   void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);
   PodPreemptionChains& preemption_chains() { return preemption_chains_; }
   void forget_eviction(const api::ObjectKey& victim);
   bool is_assumed_evicted(const api::Pod& pod) const { return assumed_evicted_.contains(pod.meta.key); }
-  // The API server refuses to delete it, so no Workload counts on its going.
+  // Records that the API server refuses to delete the pod, so that no Workload counts on its room.
   void note_eviction_refused(const api::ObjectKey& victim);
   bool is_eviction_refused(const api::Pod& pod) const { return eviction_refused_.contains(pod.meta.key); }
   // Whether a bound pod is on its way out: it is terminating, or the scheduler has decided to evict it.
@@ -107,7 +106,7 @@ class NodeState {
   const Catalog& catalog() const { return catalog_; }
   const NamespaceUsage& namespace_usage() const { return namespace_usage_; }
   const PrefixIndex& prefixes() const { return prefixes_; }
-  // Puts the parked pods in line that the latest changes could help.
+  // Activates the unschedulable pods that the latest events could help.
   void activate_pods() { scheduling_queue_.activate_for(events_.for_pods); }
 
  private:
@@ -126,7 +125,7 @@ class NodeState {
   SchedulingQueue scheduling_queue_;
   PendingEvents events_;
   GangCache gangs_{cluster_, prefixes_, scheduling_queue_, events_};
-  // An assumed pod is one here that names no node.
+  // Bound and assumed pods. An assumed pod has an empty `node_name`.
   PlacedPods placed_;
   std::unordered_set<api::ObjectKey> assumed_evicted_;
   PodPreemptionChains preemption_chains_;

@@ -46,8 +46,8 @@ void SchedulingQueue::erase(const api::ObjectKey& key) {
   if (members->second.empty()) by_workload_.erase(members);
 }
 
-api::PodPtr SchedulingQueue::pop(Lane line) {
-  Queue& queue = line == Lane::Members ? members_ : unqueued_;
+api::PodPtr SchedulingQueue::pop(Lane lane) {
+  Queue& queue = lane == Lane::Members ? members_ : unqueued_;
   if (turns_owed_ > 0) --turns_owed_;
   const Entry* first = queue.extract(queue.begin()).value();
   active_nominated_.erase(first);
@@ -118,13 +118,13 @@ bool SchedulingQueue::could_help(ClusterEvents events) const {
 
 void SchedulingQueue::activate_for(ClusterEvents& events) {
   if (events.empty() || (turns_owed_ > 0 && !(members_.empty() && unqueued_.empty()))) return;
-  bool woke = false;
+  bool activated = false;
   for (auto& [retry_on, keys] : unschedulable_) {
     if (keys.empty() || !retry_on.intersects(events)) continue;
     for (const api::ObjectKey& key : std::exchange(keys, {})) activate(key);
-    woke = true;
+    activated = true;
   }
-  turns_owed_ = woke ? members_.size() + unqueued_.size() : 0;
+  turns_owed_ = activated ? members_.size() + unqueued_.size() : 0;
   events = {};
 }
 

@@ -15,37 +15,37 @@
 
 namespace berth::cache {
 
-// The pods that Berth is to bind. Each is either in line for an attempt, or parked until something could help it.
+// The pods that Berth is to bind. Each is either active, or unschedulable until an event that could help it.
 class SchedulingQueue {
  public:
-  // Workloads' pods have a line of their own. Both go by priority, then by age.
+  // Workloads' pods and unqueued pods are ordered apart, each by priority and then by age.
   enum class Lane : std::uint8_t { Members, Unqueued };
 
   // A pod's attempts to get a node by preemption.
   struct Preempting {
     PreemptionRounds rounds;
     HoldTimer nomination;
-    // Set at its first last resort. See PodPreemptionChains::backoff_of.
+    // Set when the pod first needs to evict a whole Workload. See PodPreemptionChains::backoff_of.
     std::optional<Time> backoff_until;
   };
 
-  // A pod that is new, or has changed in a way that placement could notice, gets in line. Returns whether it is new.
+  // Activates a pod that is new, or has changed in a way that bears on placement. Returns whether it is new.
   bool add(const api::PodPtr& pod);
   void erase(const api::ObjectKey& key);
   bool contains(const api::ObjectKey& key) const { return entries_.contains(key); }
 
-  bool has_next(Lane line) const { return !(line == Lane::Members ? members_ : unqueued_).empty(); }
-  // Takes the first out of line. It must then be parked or erased.
-  api::PodPtr pop(Lane line);
+  bool has_next(Lane lane) const { return !(lane == Lane::Members ? members_ : unqueued_).empty(); }
+  // Takes the first active pod. The caller must then mark it unschedulable, activate it or erase it.
+  api::PodPtr pop(Lane lane);
   void mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on);
   // The first `most` unqueued pods above that priority that have been tried, and found no node.
   std::vector<api::PodPtr> unplaced_above(std::int32_t priority, std::size_t most) const;
 
-  // Workloads are admitted before unqueued pods are tried, but for the pods that are urgent.
+  // Unqueued pods are tried after the admissions of a cycle, except for urgent pods, which are tried before.
 
-  // For a parked pod that has room kept for it, and so is urgent when it is next woken.
+  // Makes an unschedulable pod with a nominated node urgent when it is next activated.
   void note_nominated(const api::ObjectKey& key);
-  // Makes those in line above that priority urgent. False if there is none.
+  // Makes the active unqueued pods above that priority urgent. Returns whether there is any.
   bool mark_urgent_above(std::int32_t priority);
   bool has_urgent();
 
@@ -55,14 +55,14 @@ class SchedulingQueue {
   void activate_members(const api::ObjectKey& workload);
   void activate_all();
   bool could_help(ClusterEvents events) const;
-  // Wakes the pods that `events` could help, and clears it. But it does nothing until those that were in line last
-  // time have had their turn, or a stream of changes could keep the end of the line from ever being tried.
+  // Activates the pods that `events` could help, and clears `events`. Does nothing until the pods that were active
+  // after the last call have been tried, or a stream of events could starve the end of the queue.
   void activate_for(ClusterEvents& events);
 
  private:
   struct Entry {
     api::PodPtr pod;
-    // Creation times are whole seconds. This orders the pods of one second.
+    // Orders the pods of one second, since creation times are whole seconds.
     std::uint64_t arrival = 0;
     ClusterEvents retry_on;
     bool nominated = false;
@@ -80,7 +80,7 @@ class SchedulingQueue {
   std::unordered_map<api::ObjectKey, Entry> entries_;
   Queue members_;
   Queue unqueued_;
-  // The unqueued pods that have been parked, whether or not they still are.
+  // The unqueued pods that have ever been unschedulable, whether or not they are active again.
   Queue tried_;
   std::unordered_set<const Entry*> active_nominated_;
   std::optional<std::int32_t> urgent_above_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How many pods of some sort each topology domain has: what inter-pod affinity and topology spread are decided on.
+// Counts of matching pods in each topology domain, on which inter-pod affinity and topology spread are decided.
 
 #include <cstdint>
 #include <map>
@@ -45,35 +45,35 @@ struct PodQuery {
   std::size_t hash() const;
   bool operator==(const PodQuery&) const = default;
 
-  // A pod counts if it matches them all. Never empty.
+  // A pod counts if it satisfies every matcher. Never empty.
   std::vector<PodMatcher> matchers;
   Name topology_key;
-  // For spread, which also leaves terminating pods out.
+  // Set for topology spread, which also leaves terminating pods out.
   std::optional<SpreadScope> scope{};
 };
 
 class TopologyCounts {
  public:
   TopologyCounts() = default;
-  // `domains` is how many there are in all, which only `minimum` needs.
+  // `domains` is the total number of domains, which only `minimum` needs.
   TopologyCounts(Name topology_key, std::size_t domains) : key_(std::move(topology_key)), domains_(domains) {}
 
   // Does nothing for a node without the key.
   void add(const NodeInfo& node, std::int32_t pods);
 
   const Name& topology_key() const { return key_; }
-  // In the node's domain. Zero for a node without the key.
+  // The count in the node's domain. Zero for a node without the key.
   std::int32_t around(const NodeInfo& node) const;
   bool empty() const { return counts_.empty(); }
   std::size_t domains() const { return domains_; }
-  // Over all domains, the empty ones too.
+  // The smallest count of any domain, including domains without a matching pod.
   std::int32_t minimum() const;
   bool operator==(const TopologyCounts&) const = default;
 
  private:
   Name key_;
   std::size_t domains_ = 0;
-  // Neither holds a zero.
+  // Both maps leave out entries of zero.
   std::unordered_map<Name, std::int32_t> counts_;
   std::map<std::int32_t, std::int32_t> domains_with_count_;
 };

@@ -12,7 +12,7 @@ namespace {
 using api::Workload;
 using Phase = Accounting::Phase;
 
-// The names that `lacking` picks, joined for a message.
+// Joins, for a message, the names for which `lacking` is true.
 template <typename Test>
 std::string list_where(const std::vector<Name>& names, Test lacking) {
   std::string list;
@@ -35,15 +35,15 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
   return api::refusal_of(resources, catalog.limit_ranges_in(workload.meta.key.ns));
 }
 
-QueueOrder rank_of(const Workload& workload, const QueueRules& rules) {
-  QueueOrder rank{workload.priority, workload.meta.created, workload.meta.uid};
+QueueOrder queue_order_of(const Workload& workload, const QueueRules& rules) {
+  QueueOrder order{workload.priority, workload.meta.created, workload.meta.uid};
   if (const api::Condition* evicted = workload.status.conditions.if_true(api::condition::evicted)) {
     const bool timed_out = evicted->reason == api::reason::pods_ready_timeout;
     if (evicted->reason == api::reason::admission_check || (timed_out && rules.requeue_by_eviction_time)) {
-      rank.timestamp = evicted->since;
+      order.timestamp = evicted->since;
     }
   }
-  return rank;
+  return order;
 }
 
 std::optional<Time> end_of(const WorkloadInfo& entry) {
@@ -59,12 +59,11 @@ bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {
                              [&](const api::PodSet& set) { return set.pod_template->pod.lifetime == lifetime; });
 }
 
-// Evicted and not yet due, or not yet allowed, to queue again. The eviction's own message says why.
-bool sits_out(const api::WorkloadStatus& status) {
+// Whether an evicted Workload is not yet due, or not yet allowed, to requeue. The eviction's own message says why.
+bool awaits_requeue(const api::WorkloadStatus& status) {
   return status.requeue_at || status.conditions.if_false(api::condition::requeued) != nullptr;
 }
 
-// What about the Workload itself keeps it out of the queue. Null if nothing does.
 PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue& queue, const QueueCatalog& catalog) {
   const Workload& workload = *entry.workload;
   for (const auto state : {api::CheckState::State::Rejected, api::CheckState::State::Retry}) {
@@ -83,10 +82,10 @@ PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue
 
 ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueCatalog& catalog,
                                     const QuotaTree& quota) {
-  ActiveCondition activity{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
+  ActiveCondition active{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
   std::string causes;
   const auto fault = [&](const char* reason, std::string_view cause, std::string_view names = {}) {
-    if (activity.active) activity = {.reason = reason};
+    if (active.active) active = {.reason = reason};
     causes += fmt::format("{}{}{}", causes.empty() ? "" : "; ", cause, names);
   };
   const auto fault_among = [&](const char* reason, std::string_view cause, const std::vector<Name>& names,
@@ -118,8 +117,8 @@ ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueC
   if (quota.leads_into_cycle(queue.spec.cohort)) {
     fault("CohortCycle", "there is a cycle among the parents of its cohort ", queue.spec.cohort.str());
   }
-  if (!activity.active) activity.message = fmt::format("Can't admit new workloads: {}.", causes);
-  return activity;
+  if (!active.active) active.message = fmt::format("Can't admit new workloads: {}.", causes);
+  return active;
 }
 
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules) {
@@ -174,15 +173,14 @@ bool seeks_quota(const Workload& workload) {
 Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
-  // Deactivation frees quota once it is stored as an eviction: until then it could be undone with the job still
-  // running.
+  // Deactivation frees quota only once stored as an eviction: until then it could be undone with the job still running.
   if (entry.vacated || status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
   const api::Admission& admission = *entry.admission();
   const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
   return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
-          .order = rank_of(workload, rules),
+          .order = queue_order_of(workload, rules),
           .usage = usage_of(workload, admission),
           .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
           .ends = leaving ? std::nullopt : end_of(entry),
@@ -191,7 +189,7 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules)
           .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
 }
 
-Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* activity,
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* active,
                            const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   if (!workload.gated_by.empty()) {
@@ -206,21 +204,21 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
 
   Accounting accounting{.phase = Phase::Pending, .local_queue = local->meta.key};
   const Name& name = local->spec.cluster_queue;
-  if (activity == nullptr) {
+  if (active == nullptr) {
     accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueMissing, .subject = name});
     return accounting;
   }
   accounting.cluster_queue = name;
-  if (!activity->active) {
+  if (!active->active) {
     accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueInactive, .subject = name});
     return accounting;
   }
-  if (sits_out(workload.status)) return accounting;
+  if (awaits_requeue(workload.status)) return accounting;
   const api::ClusterQueue& queue = *catalog.cluster_queues.named(name);
   accounting.obstacle = own_obstacle(entry, queue, catalog);
   if (accounting.obstacle) return accounting;
 
-  accounting.order = rank_of(workload, rules);
+  accounting.order = queue_order_of(workload, rules);
   accounting.queued = {.equivalence_hash = shape_of(entry, catalog.has_topology(queue), rules),
                        .local_queue = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
   if (entry.nomination && entry.nomination->cluster_queue == name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// From a Workload and the objects around it to what it asks for and where it counts.
+// Works out a Workload's Demand and Accounting from the Workload and the objects that govern it.
 
 #include <optional>
 #include <string>
@@ -11,7 +11,7 @@
 
 namespace berth::cache {
 
-// The parts of the Configuration that the accounts depend on.
+// The parts of the Configuration that accounting depends on.
 struct QueueRules {
   api::ResourceRules resources;
   Name scheduler_name = "berth";
@@ -36,7 +36,7 @@ ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueC
 // Whether Berth is to find nodes for the pod set's pods.
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules);
 
-// What the API server would make of the template's resources.
+// The template's resources, with the LimitRange defaults and RuntimeClass overhead that the API server will add.
 api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog);
 
 Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, const QueueRules& rules);
@@ -44,7 +44,7 @@ Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, con
 // Whether the Workload itself asks for quota, whatever the state of its queues.
 bool seeks_quota(const api::Workload& workload);
 
-// Whether it has a time limit, or a pod set whose end would bring its own.
+// Whether the Workload has a time limit, or a pod set whose pods end by themselves.
 bool may_end(const api::Workload& workload);
 
 // The admitted usage, less that of the pods that are no longer needed.
@@ -53,8 +53,8 @@ Usage usage_of(const api::Workload& workload, const api::Admission& admission);
 // For a Workload with a stored or assumed admission.
 Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules);
 
-// For any other, whose demand is known. `activity` is that of its ClusterQueue, or null if there is none.
-Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* activity,
+// For a Workload without an admission, whose `demand` is set. `active` is null if its ClusterQueue does not exist.
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* active,
                            const QueueRules& rules);
 
 }  // namespace berth::cache

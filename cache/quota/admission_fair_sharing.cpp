@@ -27,7 +27,7 @@ void AdmissionFairSharing::charge_penalty(const WorkloadInfo& info) {
   ledger_->charge_penalty(local_queue, workload.meta.key.name, request);
 }
 
-// A Workload that is evicted before it is admitted keeps its penalty, since it will be back.
+// A Workload that is evicted before it is admitted keeps its penalty, since it will be requeued.
 void AdmissionFairSharing::follow_penalty(const WorkloadInfo& info) {
   if (!ledger_ || info.assumed) return;
   const api::Workload& workload = *info.workload;

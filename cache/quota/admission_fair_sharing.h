@@ -16,12 +16,12 @@ class AdmissionFairSharing {
                        const QuotaCache& quota, std::set<Name>& dirty, StaleStatuses& stale)
       : ledger_(rules), catalog_(catalog), quota_(quota), dirty_(dirty), stale_(stale) {}
 
-  // Brings the LocalQueue's past usage up to date if that is due, and returns when it next will be. Empty if there is
-  // no such queue.
+  // Samples the LocalQueue's past usage if a sample is due. Returns when the next is due, or nothing for an unknown
+  // queue.
   std::optional<Time> sample(const api::ObjectKey& local_queue, Time now);
   // Forgets all past usage and penalties, and goes on from what the LocalQueues have stored.
   void reload(Time now);
-  // The LocalQueue with less goes first.
+  // Weighted. The LocalQueue with less past usage is served first.
   double past_usage(const api::ObjectKey& local_queue) const;
   std::optional<api::Consumption> consumption(const api::ObjectKey& local_queue) const;
 

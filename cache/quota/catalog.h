@@ -16,7 +16,7 @@ using Ptr = std::shared_ptr<const Object>;
 template <typename Object>
 class Table {
  public:
-  // Null when there is none. The pointer lasts until the table changes.
+  // Null for an unknown key. The pointer is valid until the table changes.
   const Object* find(const api::ObjectKey& key) const {
     const auto found = objects_.find(key);
     return found == objects_.end() ? nullptr : found->second.get();
@@ -32,7 +32,7 @@ class Table {
     }
   }
 
-  // Of (key, object) pairs, in no particular order.
+  // Iterates over (key, object) pairs, in no particular order.
   auto begin() const { return objects_.begin(); }
   auto end() const { return objects_.end(); }
 
@@ -42,7 +42,6 @@ class Table {
 
 // The objects that say how Workloads are to be treated.
 struct QueueCatalog {
-  // A null `after` deletes.
   template <typename Object>
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
@@ -54,13 +53,12 @@ struct QueueCatalog {
   // The labels of a namespace that has not been seen yet are those that its name implies.
   bool namespace_matches(const api::LabelSelector& selector, const Name& ns) const;
   api::LimitRanges limit_ranges_in(const Name& ns) const;
-  // The one that the template names, or else the lowest of those marked `globalDefault`. Null if there is none such.
+  // The class that the template names, or else the lowest of those marked `globalDefault`. Null if there is none.
   const api::PriorityClass* priority_class_of(const api::PodTemplate& pod) const;
   // Null unless the flavor names a Topology that exists.
   const api::Topology* topology_of(const Name& flavor) const;
   bool has_topology(const api::ClusterQueue& queue) const;
 
-  // Berth's own.
   Name scheduler_name;
   Table<api::ResourceFlavor> flavors;
   Table<api::ClusterQueue> cluster_queues;

@@ -31,7 +31,7 @@ bool selects_pods(const api::PodTemplate& pod) {
   return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
 }
 
-// The pod's shape without its labels, and what the API server will fill in its defaults from.
+// Hashes the template without its labels, and the fields from which the API server will work out its defaults.
 void mix_template(const api::PodTemplate& pod, const auto& mix) {
   mix(api::fit_hash(pod.pod));
   for (const Name& name : {pod.pod.scheduler_name, pod.priority_class, pod.runtime_class}) mix(name);
@@ -47,7 +47,7 @@ void mix_template(const api::PodTemplate& pod, const auto& mix) {
   }
 }
 
-// Its pods may have turned out to be other than its template, and are then planned as they were.
+// Such a Workload may be planned by its real pods in place of its template. See GangCache::observed_shape.
 bool lost_its_room(const api::Workload& workload) {
   const api::Condition* evicted = workload.status.conditions.if_true(api::condition::evicted);
   return evicted != nullptr && evicted->reason == api::reason::node_failures;
@@ -59,9 +59,11 @@ std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRul
   const api::Workload& workload = *entry.workload;
   if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
     return unique_equivalence_hash(workload);
-  // Its time limit decides whether it may use what is booked for another.
-  auto shape = static_cast<std::size_t>(workload.time_left().value_or(Duration::max()).count());
-  const auto mix = [&]<typename Value>(const Value& value) { shape = mix_hash(shape, std::hash<Value>{}(value)); };
+  // The time limit decides whether the Workload may use what is held for another.
+  auto combined = static_cast<std::size_t>(workload.time_left().value_or(Duration::max()).count());
+  const auto mix = [&]<typename Value>(const Value& value) {
+    combined = mix_hash(combined, std::hash<Value>{}(value));
+  };
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     const api::PodSet& pod_set = workload.pod_sets[i];
     const api::PodTemplate& pod = *pod_set.pod_template;
@@ -77,10 +79,10 @@ std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRul
     if (!by_topology && !names_berth(pod_set, rules)) continue;
     mix(workload.pods_precede());
     mix(workload.meta.key.ns);
-    // One pod set's rules may select another's pods.
+    // If any pod set selects pods, it may select another pod set's, so every template is compared by identity.
     has_labels_outside_hash(workload) ? mix_template(pod, mix) : mix(&pod);
   }
-  return shape;
+  return combined;
 }
 
 bool has_labels_outside_hash(const api::Workload& workload) {

@@ -11,10 +11,10 @@ namespace {
 using namespace std::chrono_literals;
 using api::Workload;
 
-// A busy cluster never lacks inputs, so there the rounds past the unconditional ones come ever more slowly.
-constexpr Duration first_rest = 1min;
+// A busy cluster never lacks inputs, so each round past the unconditional ones also waits, twice as long each time.
+constexpr Duration first_round_delay = 1min;
 constexpr std::int32_t most_doublings = 6;
-// Admissions are stored in whole seconds.
+// An eviction this soon after admission is a false start. Admission times are stored in whole seconds.
 constexpr Duration false_start = 1s;
 constexpr std::size_t many_inheritable = 1024;
 
@@ -32,7 +32,7 @@ bool has_run(const Workload& workload, Duration longer_than, Time now) {
   return admitted != nullptr && now - admitted->since > longer_than;
 }
 
-// A plain pod that another scheduler preempts fails, and its Workload with it.
+// A plain pod's Workload that fails is not taken to end by itself, since another scheduler may have preempted the pod.
 bool ends_by_itself(const Workload& before, const Workload* after) {
   if (before.status.is_evicted()) return false;
   const api::Condition* finished =
@@ -70,11 +70,11 @@ void EvictionHistory::follow_eviction(WorkloadInfo& entry, Time evicted) const {
   if (!has_run(*entry.workload, worthwhile_run, evicted)) return;
   EvictionRecord& record = *entry.evictions;
   if (record.rounds.inputs_at_last != inputs_) record.rounds = {};
-  // A preemptor has just been noted, in place of the earlier causes.
+  // After a preemption, `note_victim` has already replaced the old chain.
   if (!entry.preemption) record.chain.clear();
 }
 
-// Between two inputs a lineage's count only grows, though its replicas are evicted in any order.
+// Between two inputs a lineage keeps the highest count of rounds, since its replicas are evicted in any order.
 void EvictionHistory::pass_on(const WorkloadInfo& entry) {
   if (!entry.evictions || !entry.workload->pods_precede()) return;
   const auto is_past = [&](const EvictionRecord& record) { return record.rounds.inputs_at_last != inputs_; };
@@ -134,7 +134,7 @@ std::optional<Time> EvictionHistory::next_round_of(const WorkloadInfo& entry, Ti
       record->rounds.count < PreemptionRounds::unconditional)
     return std::nullopt;
   const std::int32_t doublings = std::min(record->rounds.count - PreemptionRounds::unconditional, most_doublings);
-  if (const Time rested = record->last_round + (first_rest * (1 << doublings)); rested > now) return rested;
+  if (const Time due = record->last_round + (first_round_delay * (1 << doublings)); due > now) return due;
   return record->rounds.awaits_input(inputs_) ? std::optional(Time::max()) : std::nullopt;
 }
 

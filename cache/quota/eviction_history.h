@@ -11,7 +11,7 @@
 
 namespace berth::cache {
 
-// Limits what Workloads may evict, going by what they have done and suffered. Two rules hold beside every policy:
+// Limits what a Workload may evict, going by its earlier preemptions and evictions. Two rules apply beside any policy:
 //  - a Workload spares those that led to its own eviction, which cuts a ring at its first turn;
 //  - its rounds of preemption are bounded, which ends whatever the first rule cannot see.
 // An edit to the Workload or to any quota lifts both.
@@ -19,18 +19,18 @@ class EvictionHistory {
  public:
   void note_quota_edit() { ++quota_edits_; }
   void note_input() { ++inputs_; }
-  // For a new version of the entry's Workload, before the entry has it. A null `after` means deleted.
+  // Call this before `entry.workload` is replaced by `after`, which is null for a deletion.
   void follow(WorkloadInfo& entry, const api::Workload* after);
 
   void note_round(WorkloadInfo& preemptor, Time now) const;
-  // `chain` are the UIDs of the Workloads that led to the eviction, the nearest last.
+  // `chain` has the UIDs of the Workloads that led to the eviction, the nearest last.
   void note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const;
 
-  // The UIDs that the Workload may not evict. Any input lifts that if it `reclaims` no more than its queue's own.
+  // The UIDs that the Workload may not evict. If it only `reclaims` its queue's nominal quota, any input lifts that.
   std::span<const Name> spared_by(const WorkloadInfo& entry, bool reclaims) const;
-  // The UIDs that its victims are to spare: its own, and those that it spares.
+  // The chain for the preemptor's victims: the UIDs that the preemptor spares, and its own.
   std::vector<Name> chain_through(const WorkloadInfo& preemptor) const;
-  // Empty if it may choose victims now. The end of time while it awaits an input.
+  // When the Workload may next choose victims: empty if now, and Time::max() while it awaits an input.
   std::optional<Time> next_round_of(const WorkloadInfo& entry, Time now) const;
 
  private:
@@ -41,7 +41,7 @@ class EvictionHistory {
 
   std::uint64_t quota_edits_ = 0;
   std::uint64_t inputs_ = 0;
-  // An evicted pod's replacement has a Workload of its own, which takes over the rounds. By `lineage_of`.
+  // By `lineage_of`. An evicted pod's replacement gets a new Workload, which inherits the old one's rounds.
   std::unordered_map<std::size_t, EvictionRecord> inheritable_;
 };
 

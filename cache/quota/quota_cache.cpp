@@ -65,7 +65,7 @@ void QuotaCache::note_freed(const Name& queue) {
   freed_.insert(queue);
 }
 
-// Any tree may have gained quota, whether from the object that changed or from one that left it for another.
+// Any tree may have gained quota, even one whose objects are unchanged, since a borrower may have left it.
 void QuotaCache::rebuild(const QueueCatalog& catalog) {
   ++forecast_generation_;
   current_.rebuild(catalog);

@@ -14,7 +14,7 @@ namespace berth::cache {
 
 // The Workloads of one queue, counted. Assumed admissions count as reserving.
 struct QueueCounts {
-  // Has no entries of zero.
+  // Leaves out entries of zero.
   using Totals = std::map<api::FlavorResource, api::Total>;
 
   void add(const Accounting& accounting, int sign);
@@ -32,17 +32,15 @@ struct QueueCounts {
 // How much quota is in use, and by whom.
 class QuotaCache {
  public:
-  // The most important first.
   using WorkloadsInOrder = std::map<QueueOrder, const WorkloadInfo*>;
-  // The Workloads that hold quota and have a time limit, the first to reach it first.
+  // The Workloads that hold quota and have a time limit, by when they reach it.
   using Endings = std::map<std::pair<Time, QueueOrder>, const WorkloadInfo*>;
 
-  // The usage now.
   const QuotaTree& current() const { return current_; }
   // The usage once the evicted have stopped and the preemptors have started. Change it only through a QuotaTrial.
   const QuotaTree& projected() const { return projected_; }
   QuotaTree& projected() { return projected_; }
-  // What a newcomer can have, which must be free in both trees.
+  // What a pending Workload can have: the quota that is free in both the current and the projected tree.
   api::Total available(const Name& queue, const api::FlavorResource& key) const;
 
   // The ClusterQueue's Workloads that hold quota, and its preemptors.

@@ -11,7 +11,7 @@ using api::Total;
 
 Total positive(Total amount) { return std::max<Total>(amount, 0); }
 
-// What an account uses of its parent's.
+// The part of an account's usage that counts at its parent.
 Total spill(const Account& account) { return positive(account.usage - account.unlent()); }
 
 Total unlent_and_free(const Account& account) { return positive(account.unlent() - account.usage); }

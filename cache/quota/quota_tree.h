@@ -21,7 +21,7 @@ struct Account {
   api::Total unlent() const;
   // What could be used now, by borrowing too. Negative when a quota has shrunk below its use.
   api::Total available() const;
-  // What it uses beyond its subtree's quota.
+  // The usage beyond `subtree`.
   api::Total borrowed() const;
   // What could be used if nothing else were.
   api::Total ceiling() const;
@@ -40,12 +40,11 @@ struct Account {
   int height = 0;
 };
 
-// A ClusterQueue or a cohort.
 struct QuotaNode {
-  // Null unless it has quota for it or uses it.
+  // Null unless this node has quota for the key or uses it.
   const Account* find(const api::FlavorResource& key) const;
   const QuotaNode& root() const { return parent == nullptr ? *this : parent->root(); }
-  // From the root down to itself.
+  // From the root down to this node.
   std::vector<const QuotaNode*> path() const;
 
   Name name;
@@ -55,7 +54,7 @@ struct QuotaNode {
   std::vector<const QuotaNode*> children;
   double weight = 1;
   int height = 0;
-  // Its parents never end, so it is cut off from them.
+  // The cohort's parents lead into a cycle, so it is cut off from them.
   bool cyclic = false;
   std::unordered_map<api::FlavorResource, Account> accounts;
 };
@@ -63,20 +62,19 @@ struct QuotaNode {
 // The quota of all ClusterQueues and cohorts, and its use. A cohort that is named but has no object has no quota.
 class QuotaTree {
  public:
-  // Follows a change to any ClusterQueue or Cohort. Usage is kept, also that of a ClusterQueue that is gone.
+  // Call after a change to any ClusterQueue or Cohort. Usage is kept, even that of a deleted ClusterQueue.
   void rebuild(const QueueCatalog& catalog);
 
   // A `sign` of 1 charges, and -1 releases.
   void add(const Name& queue, const Usage& usage, int sign);
 
-  // Null for an unknown name. Nodes last until the next rebuild.
+  // Null for an unknown name. The pointers are valid until the next rebuild.
   const QuotaNode* queue(const Name& name) const;
   const QuotaNode* cohort(const Name& name) const;
-  // Null unless the ClusterQueue has quota for it or uses it.
+  // Null unless the ClusterQueue has quota for the key or uses it.
   const Account* account(const Name& queue, const api::FlavorResource& key) const;
   // Equal for the ClusterQueues that can lend to each other.
   const QuotaNode* root_of(const Name& queue) const;
-  // Whether the parents of this cohort never end.
   bool leads_into_cycle(const Name& cohort) const;
 
  private:
@@ -99,7 +97,7 @@ class QuotaTree {
   Nodes cohorts_;
 };
 
-// Charges and releases that are undone when it ends.
+// Charges and releases quota, and undoes both when destroyed.
 class QuotaTrial {
  public:
   explicit QuotaTrial(QuotaTree& tree) : tree_(tree) {}
@@ -117,14 +115,14 @@ class QuotaTrial {
   std::vector<std::pair<Account*, api::Total>> steps_;
 };
 
-// How much of its cohort's quota a ClusterQueue or cohort borrows, for its weight. Less is more deserving.
+// The weighted dominant resource share of a ClusterQueue or cohort: how much it borrows. A lower share goes first.
 struct Share {
-  // It borrows with a weight of zero. That is more than any other share, and `value` is then not weighted.
+  // Set for a borrower with a weight of zero, which exceeds any other share. `value` is then not weighted.
   bool boundless = false;
-  // In thousandths, of the resource of which it borrows the largest part.
+  // In thousandths of the lendable quota, for the resource of which the largest part is borrowed.
   double value = 0;
 
-  // As status shows it.
+  // The value of `status.fairSharing.weightedShare`.
   std::int64_t rounded_up() const;
   auto operator<=>(const Share&) const = default;
 };

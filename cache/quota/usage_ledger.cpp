@@ -21,7 +21,7 @@ void UsageLedger::open(const ObjectKey& queue, const std::optional<api::Consumpt
   }
 }
 
-// The part of the past that gives way to the present over this time.
+// The fraction of past usage that decays in this time.
 double UsageLedger::decay_over(Duration time) const {
   if (rules_.half_life <= Duration{} || time <= Duration{}) return 0;
   return -std::expm1(-std::numbers::ln2 * static_cast<double>(time.count()) /

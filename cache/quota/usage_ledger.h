@@ -17,24 +17,24 @@ class UsageLedger {
 
   explicit UsageLedger(api::UsageRules rules) : rules_(std::move(rules)) {}
 
-  // Takes over the history in the queue's status. The time since then does not decay it. A queue that is open stays
-  // as it is. Whatever names a queue that is not open does nothing.
+  // Starts from the consumption in the queue's status, without decaying it for the time since. Does nothing if the
+  // queue is open already. The other methods ignore a queue that is not open.
   void open(const api::ObjectKey& queue, const std::optional<api::Consumption>& stored);
   void close(const api::ObjectKey& queue) { accounts_.erase(queue); }
 
   // Charges as much as running `request` for one sampling interval would, in place of any earlier penalty.
   void charge_penalty(const api::ObjectKey& queue, const Name& workload, const Amounts& request);
-  // These two return whether there was one.
+  // `drop_penalty` and `settle_penalty` return whether the Workload had a penalty.
   bool drop_penalty(const api::ObjectKey& queue, const Name& workload);
   // Samples, and moves the penalty into consumption, in one step.
   bool settle_penalty(const api::ObjectKey& queue, const Name& workload, const Amounts& running, Time now);
 
-  // Takes `running` to have been in use since the last sample. An earlier `now` than that changes nothing.
+  // Counts `running` as in use since the last sample. A `now` before that sample changes nothing.
   void sample(const api::ObjectKey& queue, const Amounts& running, Time now);
   // Empty for a queue that is not open.
   std::optional<Time> next_sample(const api::ObjectKey& queue) const;
 
-  // Consumption and penalties, weighted by resource and divided by `weight`. Infinite if that is zero.
+  // Consumption and penalties, weighted by resource and divided by `weight`. Infinite for a weight of zero.
   double usage(const api::ObjectKey& queue, double weight) const;
   // For the queue's status. Empty before its first sample.
   std::optional<api::Consumption> consumption(const api::ObjectKey& queue) const;
@@ -54,7 +54,7 @@ class UsageLedger {
   std::unordered_map<api::ObjectKey, Account> accounts_;
 };
 
-// From the units that quota is counted in.
+// Converts from the units of quota, which counts CPU in millicores.
 double in_whole_units(const Name& resource, api::Total amount);
 
 }  // namespace berth::cache

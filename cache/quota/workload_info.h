@@ -30,7 +30,6 @@ struct QueueOrder {
   bool operator==(const QueueOrder&) const = default;
 };
 
-// Whether the preemption policy lets the one Workload evict the other.
 inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& preemptor, const QueueOrder& victim) {
   using enum api::PreemptionPolicy::Victims;
   if (policy == Never || policy == Any) return policy == Any;
@@ -38,7 +37,6 @@ inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& p
   return policy == LowerOrNewerEqualPriority && victim.timestamp > preemptor.timestamp;
 }
 
-// What a Workload asks of a quota.
 struct Demand {
   // The requests of one pod of each pod set.
   std::vector<api::Resources> per_pod;
@@ -46,7 +44,7 @@ struct Demand {
   PendingReasonPtr problem;
 };
 
-// All that a Workload adds to the quota cache and the pending queues. They change only by taking a Workload's old
+// All that a Workload adds to the quota cache and the pending queues. Both change only by taking a Workload's old
 // Accounting out and putting its new one in, so they cannot drift from what a restart would compute.
 struct Accounting {
   enum class Phase : std::uint8_t { Uncounted, Pending, Reserving, Admitted };
@@ -74,7 +72,7 @@ struct Accounting {
 
   Phase phase = Phase::Uncounted;
   api::ObjectKey local_queue;
-  // Empty while the Workload is pending and its LocalQueue leads nowhere.
+  // Empty for a pending Workload whose ClusterQueue does not exist.
   Name cluster_queue;
   QueueOrder order;
   Usage usage;
@@ -83,11 +81,11 @@ struct Accounting {
   std::optional<Time> ends;
   // The Workload is admitted or about to be, and not all its pods are ready.
   bool pods_not_ready = false;
-  // The Workload holds quota, and will for as long as nobody stops it.
+  // The Workload holds quota, and will never end unless it is stopped.
   bool endless = false;
   // Set while the Workload is in its ClusterQueue's pending queue.
   std::optional<Queued> queued;
-  // What keeps the Workload out of that queue, or null.
+  // What keeps the Workload out of the pending queue, or null.
   PendingReasonPtr obstacle;
 };
 
@@ -95,7 +93,7 @@ struct Accounting {
 struct Preemption {
   // The reason of the `Preempted` condition.
   Name reason;
-  // One of these two is null.
+  // Exactly one of `preemptor` and `preempting_pod` is set.
   Ptr<api::Workload> preemptor;
   api::PodPtr preempting_pod;
   // The paths of the two ClusterQueues, such as `/company/research`.
@@ -108,7 +106,7 @@ struct EvictionRecord {
   // Whether the record may deny the Workload victims that an equivalent one could have.
   bool is_limiting() const { return inputs_at_eviction.has_value() || rounds.count >= PreemptionRounds::unconditional; }
 
-  // How often quota had been edited when the record was made. The next edit voids it.
+  // The count of quota edits when the record was made. The next edit voids the record.
   std::uint64_t quota_edits = 0;
   // The UIDs of the Workload's preemptor, of that one's preemptor, and so on, through unqueued pods too.
   std::vector<Name> chain;
@@ -117,7 +115,7 @@ struct EvictionRecord {
   std::optional<std::uint64_t> inputs_at_eviction;
   // How often in a row the Workload was preempted the moment that it was admitted.
   std::int32_t false_starts = 0;
-  // Set by a second false start, or a second eviction with no input in between.
+  // Set by a second false start, or a second eviction with no input in between. No admission comes before it.
   Time backoff_until{};
   PreemptionRounds rounds;
   Time last_round{};
@@ -135,7 +133,7 @@ struct WorkloadInfo {
   }
 
   Ptr<api::Workload> workload;
-  // Worked out when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
+  // Computed when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
   std::optional<Demand> demand;
   // An admission that is decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
@@ -149,7 +147,7 @@ struct WorkloadInfo {
   std::unique_ptr<EvictionRecord> evictions;
   // Why the API server refused to store the admission. The Workload then stays out of its queue for a while.
   Name refusal;
-  // The job has stopped or ended, so nothing is charged, although the stored status could not be made to say so.
+  // The job has stopped or ended, so nothing is charged, although the API server refuses the status that says so.
   bool vacated = false;
   // Whether the latest reason to wait in a queue was a lack of room. True until this process has found a reason.
   bool lacked_room = true;
@@ -157,7 +155,7 @@ struct WorkloadInfo {
   PendingReasonPtr pending_reason;
   // Remarks that follow the pending reason: what is held for the Workload, and when it will start.
   std::vector<Cause> start_estimate;
-  // When the Workload first had quota but no room, since it last ran.
+  // When the Workload first could have had quota but found no room, since it last ran.
   std::optional<Time> lacks_room_since;
   // Shared by all the Workload's holds, so that one cannot take over when another lapses.
   HoldTimer hold_timer;
