@@ -6,7 +6,7 @@
 
 namespace berth::scheduler {
 
-// Judges one Workload beside the Starved and BackfillHead holds that bind it. It must not outlive a change to those.
+// Judges one Workload beside the Starved and BackfillHead holds that bind it. Invalid once one of those holds changes.
 class BackfillCheck {
  public:
   // As if no hold bound the Workload.
@@ -15,15 +15,16 @@ class BackfillCheck {
   BackfillCheck(const AdmissionContext& context, const StarvationPolicy& starvation, const Hold* head);
 
   bool has_holds() const { return !holds_.empty(); }
-  // Whether every Starved hold is among those that bind the Workload.
+  // Whether every Starved hold binds the Workload.
   bool respects_all_starved() const { return respects_all_starved_; }
-  // Whether one of the shortfalls is made up beside the holds, or one of the capacity hints may be satisfied.
+  // Whether, beside the holds, the quota of some shortfall is available or some capacity hint may be satisfied.
   bool may_fit_now(cache::RequeueHints& hints) const;
-  // For a result that could start at once: what the Workload can have beside the holds. Any other comes back as it is.
+  // Assigns the Workload again beside the holds, if `result` could start at once. Returns any other result unchanged.
   AssignmentResult apply(AssignmentResult result, bool on_nodes) const;
 
  private:
-  // Calls `test` with the Workload's queue as it will be at each hold's start, for as long as that returns true.
+  // Calls `test` with the Workload's queue as it will be at each hold's start. Returns whether every call returned
+  // true.
   template <typename Test>
   bool at_every_start(Test test) const;
   AdmissionContext::Spare spare_quota() const;
@@ -32,7 +33,7 @@ class BackfillCheck {
   const AdmissionContext& context_;
   std::vector<const Hold*> holds_;
   bool respects_all_starved_ = false;
-  // Null unless it is among them.
+  // The blocked head's hold, if that binds the Workload. Otherwise null.
   const Hold* head_ = nullptr;
 };
 

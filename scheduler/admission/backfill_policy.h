@@ -8,10 +8,9 @@
 
 namespace berth::scheduler {
 
-// Makes the BackfillHead holds, which say when and where the blocked head of each queue can start. They also give the
-// head its start estimate, so queues without backfill have them too, binding nobody.
-// A hold is brought up to date before anyone passes it. Otherwise that is done now and then, in a small share of the
-// time.
+// Makes the BackfillHead holds, which say when and where the blocked head of each queue can start. A hold also gives
+// the head its start estimate, so queues without backfill have one too, which binds nobody. A hold is brought up to
+// date before any Workload passes the head. Other updates are paced, to take a small share of the scheduler's time.
 class BackfillPolicy {
  public:
   BackfillPolicy(const StarvationPolicy& starvation, ForecastDeadlines& deadlines, Clock clock)
@@ -20,7 +19,7 @@ class BackfillPolicy {
   void note_events(cache::ClusterEvents events, bool quota_freed);
   void note_dirty(const Name& queue, const SchedulingContext& context);
   void outdate() { ++generation_; }
-  // Makes the next forecast that is due, if there is time for it.
+  // Makes the forecasts that are due, as far as the pacing allows.
   void update_holds(const SchedulingContext& context);
   // Makes all the forecasts, however long that takes.
   void update_all_holds(const SchedulingContext& context);
@@ -28,8 +27,7 @@ class BackfillPolicy {
 
   // For a Workload that is about to pass the head of this queue: brings the head's hold up to date.
   void prepare_to_pass(const Name& queue, const SchedulingContext& context);
-  // The hold of the queue's blocked head, which is its Starved one if it has that. Null if it has none, or if that may
-  // be out of date.
+  // The hold of the queue's blocked head: its Starved hold if it has one. Null if it has none, or that may be outdated.
   const Hold* hold_of_head(const Name& queue, const HoldLedger& holds) const;
 
  private:
@@ -45,7 +43,7 @@ class BackfillPolicy {
   };
 
   bool is_worth_a_forecast(const Head& head, const cache::QueueState& queues) const;
-  // Returns the effort, or nothing if no forecast had to be made.
+  // Returns the forecaster's effort, or nothing if no forecast had to be made.
   std::optional<std::size_t> update_hold(const Name& queue, Head& head, const SchedulingContext& scheduling);
 
   const StarvationPolicy& starvation_;
@@ -56,7 +54,7 @@ class BackfillPolicy {
   std::uint64_t generation_ = 1;
   std::deque<Name> due_;
   Time pause_until_{};
-  // When all the heads may next be made due, and the generation at which they last were.
+  // When all the heads may next become due, and the `generation_` at which they last did.
   Time next_sweep_{};
   std::uint64_t last_sweep_ = 0;
 };

@@ -12,7 +12,7 @@ namespace {
 
 using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
 
-// Errs on the side of yes.
+// True when in doubt.
 bool may_be_gone_by(Time time, const api::Pod& pod, const SchedulingContext& context) {
   if (context.nodes.is_leaving(pod)) return true;
   if (pod.workload.empty()) return false;
@@ -30,7 +30,7 @@ HeldPods pods_of(std::span<const Hold* const> holds) {
   return pods;
 }
 
-// Whether the node of these pods, once it has drained, is sure to have room for them beside those of earlier holds.
+// `pods` share a node. Whether that node, once drained, is sure to have room for them beside those of earlier holds.
 bool would_fit_once_drained(std::span<const cache::PodPlacement> pods, const SchedulingContext& context,
                             std::span<const Hold* const> earlier) {
   const cache::Cluster& cluster = context.nodes.cluster();
@@ -52,24 +52,24 @@ bool ForecastDeadlines::take_due(Time now) {
   return true;
 }
 
-// A hold that stands again matters only to the next decision, and to its user. An alarm for that would never let a
-// simulation end.
+// A virtual clock gets no alarm for a hold that stands again, or a simulation would never end. That matters only to the
+// next decision and to the user.
 std::optional<Time> ForecastDeadlines::next_alarm() const {
   const Time alarm = clock_ == Clock::Real ? std::min(end_, resumption_) : end_;
   return alarm == Time::max() ? std::nullopt : std::optional(alarm);
 }
 
 void CachedForecast::note_events(cache::ClusterEvents events) {
-  basis_.is_spoilt |= events.intersects(basis_.sooner.events | cache::ClusterEvent::ResourceQuota);
+  basis_.is_outdated |= events.intersects(basis_.sooner.events | cache::ClusterEvent::ResourceQuota);
 }
 
 bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
   if (hold_ == nullptr || hold_->queue != context.queue_name()) return false;
-  basis_.is_spoilt = basis_.is_spoilt || context.now >= basis_.good_until ||
-                     context.queues.quota().forecast_generation() != basis_.generation ||
-                     context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
-                     !renew_room(context, earlier) || !renew_quota(context.queues);
-  return !basis_.is_spoilt && stands(*hold_, context);
+  basis_.is_outdated = basis_.is_outdated || context.now >= basis_.good_until ||
+                       context.queues.quota().forecast_generation() != basis_.generation ||
+                       context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
+                       !renew_room(context, earlier) || !renew_quota(context.queues);
+  return !basis_.is_outdated && stands(*hold_, context);
 }
 
 CachedForecast::Update CachedForecast::replace(std::optional<Forecast> fresh, const AdmissionContext& context) {
@@ -132,12 +132,12 @@ bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const
   if (!changed) return false;
   if (changed->empty()) return true;
 
-  const auto spoils_it = [&](cache::NodeId node) {
+  const auto outdates_it = [&](cache::NodeId node) {
     const std::span<const cache::PodPlacement> here =
         std::ranges::equal_range(hold_->pods, node, {}, &cache::PodPlacement::node);
     return !here.empty() && (hold_->start || !would_fit_once_drained(here, context, earlier));
   };
-  if (std::ranges::any_of(*changed, spoils_it)) return false;
+  if (std::ranges::any_of(*changed, outdates_it)) return false;
 
   const auto would_fit_by = [&](Time time, std::vector<cache::CapacityHint>& hints, HeldPods held) {
     const Assumptions assumptions{std::move(held),

@@ -15,9 +15,9 @@ class ForecastDeadlines {
       : config_(config), clock_(clock), timeout_(config.hold_timeout) {}
 
   void note_end(Time time) { end_ = std::min(end_, time); }
-  // For a hold that has lapsed, and will stand again then.
+  // Notes when a hold that has lapsed will stand again.
   void note_resumption(Time time) { resumption_ = std::min(resumption_, time); }
-  // Whether all forecasts must be looked at again. They then note their deadlines anew.
+  // Whether a deadline has passed. If so, all forecasts must be looked at again, and note their deadlines anew.
   bool take_due(Time now);
   std::optional<Time> next_alarm() const;
 
@@ -30,32 +30,31 @@ class ForecastDeadlines {
   Time resumption_ = Time::max();
 };
 
-// One Workload's forecast, and the hold in the ledger that rests on it. Most changes can neither spoil a forecast nor
-// better it, and checking that costs far less than making it again.
+// One Workload's forecast, and the hold in the ledger that rests on it. Most changes can make a forecast neither wrong
+// nor earlier, and checking that costs far less than making it again.
 class CachedForecast {
  public:
   enum class Update : std::uint8_t {
     // The hold is the new forecast's, or there is none.
     Replaced,
-    // The old hold stays, since the new forecast is worse only while one of its nodes is cordoned or not ready. That
-    // lasts for `scheduler.replanTimeout`.
+    // The old hold stays, for up to `scheduler.replanTimeout`, since the new forecast is worse only while one of the
+    // hold's nodes is cordoned or not ready.
     Kept,
-    // The new forecast's hold has come no closer to starting for too long, so there is none.
+    // The owner has come no closer to starting for `scheduler.holdTimeout`, so there is no hold.
     Lapsed,
   };
 
-  // A forecast that only informs its user, and binds nobody yet, does not lapse.
+  // `may_lapse` is false for a forecast that only informs its user, and binds nobody yet.
   CachedForecast(ForecastDeadlines& deadlines, bool may_lapse) : deadlines_(deadlines), may_lapse_(may_lapse) {}
 
-  // Null if there is none.
   const Hold* hold() const { return hold_; }
   bool may_lapse() const { return may_lapse_; }
   void let_lapse() { may_lapse_ = true; }
   void note_events(cache::ClusterEvents events);
-  // Brings the hold up to date. False if there is none, or the forecast must be made again. `earlier` are the holds
-  // that it was made around.
+  // Brings the hold up to date. False if there is no hold, or the forecast must be made again. `earlier` are the holds
+  // that the forecast had to respect.
   bool renew(const AdmissionContext& context, std::span<const Hold* const> earlier);
-  // For when `renew` has failed. The forecast's trials must be over.
+  // Call after `renew` has failed, and once the forecaster's trials are over.
   Update replace(std::optional<Forecast> fresh, const AdmissionContext& context);
   void end(const SchedulingContext& context);
 
@@ -77,11 +76,11 @@ class CachedForecast {
     Time good_until;
     std::size_t equivalence_hash = 0;
     std::uint64_t generation = 0;
-    // A hold without a start would move to any room that frees.
+    // For a hold without a start, which should move to any room that frees.
     std::vector<cache::CapacityHint> any_room;
     cache::NodeChangeLog::Reader reader;
-    bool is_spoilt = false;
-    // Since when the hold has been kept in spite of a node's absence.
+    bool is_outdated = false;
+    // Since when the hold has been kept although one of its nodes is unusable.
     std::optional<Time> kept_since;
   } basis_;
 };

@@ -13,11 +13,11 @@ struct Assignment {
   bool evicts() const { return (victims && !victims->empty()) || !pod_victims.empty(); }
 
   api::Admission admission;
-  // The highest of any of its resources.
+  // The highest borrow level of any requested resource.
   int borrow_level = 0;
-  // Empty unless the nodes were asked.
+  // Empty for an assignment by quota alone.
   cache::Plan plan;
-  // Set unless it can start at once: it must wait for these to go, and for those that are leaving already.
+  // Unset if the Workload can start at once. Otherwise it waits for these victims, and for what is leaving already.
   std::optional<std::vector<Victim>> victims;
   // The unqueued pods that must go too.
   std::vector<cache::PodPlacement> pod_victims;
@@ -27,7 +27,7 @@ struct AssignmentResult {
   bool can_start() const { return assignment && !assignment->victims; }
 
   std::optional<Assignment> assignment;
-  // Why it cannot start at once.
+  // Why the Workload cannot start at once.
   cache::Inadmissibility inadmissible;
 };
 
@@ -37,24 +37,24 @@ struct FlavorQuery {
     Free,
     // Also what victims would free.
     WithPreemption,
-    // Whatever the queue could claim as its own, whoever has it now.
+    // The quota that the queue could reclaim as its own, whoever has it now.
     Entitled,
-    // What is free in the outlook, even if it is still in use.
+    // What is free in the projected quota, even if it is still in use.
     Projected,
     // Whatever the queue could have if nobody else had any.
     IfAlone,
-    // The same, and the nodes are taken to be empty too. It makes no plan.
+    // Like IfAlone, and the nodes are taken to be empty too. No plan is made.
     OnEmptyNodes,
   };
 
   QuotaScope scope = QuotaScope::Free;
-  // For each pod set.
+  // The number of pods of each pod set.
   std::span<const std::int32_t> counts;
   // False to go by quota alone.
   bool on_nodes = false;
-  // If not null, no other flavors than these.
+  // If not null, only this admission's flavors are tried.
   const api::Admission* pinned = nullptr;
-  // The trial that the state is in, if any.
+  // The trial that is under way, or null.
   const RemovalTrial* removal = nullptr;
 };
 
@@ -62,7 +62,7 @@ struct FlavorQuery {
 // An earlier choice is revised when a later one has no quota or no room.
 AssignmentResult search_flavors(const AdmissionContext& context, const FlavorQuery& query);
 
-// The queue's, unless the feature gate is off.
+// The queue's `flavorFungibility`, or the default if the feature gate is off.
 api::Fungibility fungibility_of(const AdmissionContext& context);
 
 }  // namespace berth::scheduler

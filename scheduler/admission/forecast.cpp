@@ -19,7 +19,7 @@ using cache::NodeId;
 using cache::PodPlacement;
 using QuotaScope = FlavorQuery::QuotaScope;
 
-// Takes from the pod's requests what is `vacated`, which shrinks by as much.
+// Subtracts from both the pod's requests and `vacated` as much as the two have in common.
 void settle_against(api::Pod& pod, NameMap<api::Total>& vacated) {
   for (const auto& [resource, request] : api::Resources(pod.requests)) {
     const api::Amount covered = api::saturate(std::min<api::Total>(request, vacated.get(resource)));
@@ -28,14 +28,14 @@ void settle_against(api::Pod& pod, NameMap<api::Total>& vacated) {
   }
 }
 
-// Whether a booking for them rests on its own nodes alone.
+// Whether a hold for these pod sets depends on its own nodes alone.
 bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeState& nodes) {
   return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
     return !set.topology && is_judged_node_by_node(*set.pod) && !has_resource_quota(nodes, set.pod->meta.key.ns);
   });
 }
 
-// Whether the applicant, with these pods, could have the pod evicted once that was all it lacked.
+// Whether the Workload with these pod sets could evict `pod`, once nothing else was in its way.
 bool could_evict(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
   const cache::EvictionHistory& history = context.queues.history();
   if (history.next_round_of(context.entry, context.now)) return false;
@@ -77,17 +77,17 @@ FreedQuota freed_by(Time time, const cache::QueueState& queues) {
   return freed;
 }
 
-// The holders that have a time limit, of which any number of the first can be taken to have ended.
+// The Workloads that hold quota and have a time limit, in the order of their ends. Takes the first few to have ended.
 class Forecaster::Timeline {
  public:
   Timeline(const AdmissionContext& context, bool on_nodes)
       : endings_(context.queues.quota().endings()), next_(endings_.begin()), removal_(context, on_nodes) {}
 
   const RemovalTrial& removal() const { return removal_; }
-  // When the last of those that have ended did.
+  // The end time of the last Workload that has ended.
   Time time() const { return ended_ == 0 ? Time{} : std::prev(next_)->first.first; }
 
-  // Goes to the fewest endings, from `least` on, with which `fits`, and returns their number.
+  // Ends the fewest Workloads, `least` or more, after which `fits` is true, and returns their number.
   template <typename Fits>
   std::optional<std::size_t> find_first(std::size_t least, Fits fits) {
     const auto fits_after = [&](std::size_t endings) {
@@ -112,7 +112,7 @@ class Forecaster::Timeline {
     return enough;
   }
 
-  // Ends those too that end at the same time.
+  // Also ends the Workloads that end at the same time as the last one.
   void round_off() {
     while (next_ != endings_.end() && next_->first.first <= time()) go_to(ended_ + 1);
   }
@@ -227,8 +227,8 @@ std::optional<Forecast> Forecaster::open_ended(QuotaScope quota, const Hold* ear
   return std::nullopt;
 }
 
-// A hold with a start takes the room that frees by then, and leaves to others what is free now. One without cannot tell
-// which pods will go first, and keeps all that is free.
+// A hold with a start takes the room that frees by then, and leaves to others what is free now. A hold without one
+// cannot tell which pods will go first, and keeps all the room that is free.
 Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTrial* removal,
                                   std::span<const PodPlacement> absent, bool has_start) const {
   const api::Workload& workload = *context_.entry.workload;

@@ -18,7 +18,7 @@ struct Forecast {
   Hold hold;
   // What would have to change for the Workload to start sooner.
   cache::RequeueHints sooner;
-  // From then on the forecast must be made again, even if nothing changes.
+  // When the forecast must be made again, even if nothing changes.
   Time good_until = Time::max();
 };
 
@@ -27,15 +27,15 @@ class Forecaster {
  public:
   explicit Forecaster(const AdmissionContext& context, HoldKind kind = HoldKind::BackfillHead);
 
-  // Empty if the Workload has the quota now.
+  // The quota that the Workload lacks now, or nothing if it has enough.
   std::optional<std::vector<cache::Shortfall>> lack_of_quota() const;
   // False if the queue could never have the quota, or empty nodes would be too few. Far cheaper than a forecast.
   bool is_feasible() const;
   // The earliest start that the time limits of running Workloads make certain. Empty if they make none.
   std::optional<Forecast> by_time_limits();
-  // A forecast without a start: it takes the room that is free, and then the room that is nearest to being so. Empty
-  // if that would not do even once all has gone that ends by itself, or that the Workload could evict.
-  // The nodes of the Workload's `earlier` hold, unless that is null, come first, since they may have drained for it.
+  // A forecast without a start, which takes the free room and then the room that is nearest to being free. Empty if the
+  // Workload would not fit even without everything that ends by itself or that it could evict. The nodes of its
+  // `earlier` hold, unless that is null, come first, since they may have drained for it.
   std::optional<Forecast> open_ended(FlavorQuery::QuotaScope quota, const Hold* earlier);
   // How many pods the trials have moved.
   std::size_t effort() const { return effort_; }

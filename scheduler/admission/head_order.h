@@ -12,7 +12,7 @@
 
 namespace berth::scheduler {
 
-// Without fair sharing, less goes first: the head that borrows least, then the higher priority, then the earlier.
+// Without fair sharing, the lesser key goes first: the head that borrows least, then by priority, then by age.
 struct HeadOrderKey {
   int borrow_level = 0;
   cache::QueueOrder order;
@@ -26,7 +26,7 @@ class HeadOrder {
  public:
   explicit HeadOrder(const config::Configuration& config) : config_(config) {}
 
-  // Each replaces the queue's earlier head. One must enter again when its queue's usage or quota changes.
+  // Replaces the queue's earlier head. A head must be entered again when its queue's usage or quota changes.
   void enter(const cache::WorkloadInfo& head);
   void enter(const cache::WorkloadInfo& head, int borrow_level, cache::Usage request, cache::QuotaTree& projected);
   void withdraw(const Name& queue);
@@ -37,7 +37,7 @@ class HeadOrder {
   HeadOrderKey key_of(const cache::WorkloadInfo& head, int borrow_level) const;
 
  private:
-  // Of a ClusterQueue or cohort with its winner admitted: whether it borrows, its share, and the winner's rank.
+  // For a ClusterQueue or cohort with its winning head admitted: whether it borrows, its share, and that head's order.
   using Score = std::tuple<bool, cache::Share, cache::QueueOrder>;
 
   struct Head {
@@ -46,7 +46,7 @@ class HeadOrder {
     HeadOrderKey order_key;
     Name queue;
     std::optional<cache::Usage> request;
-    // Both are set once it has been tried under fair sharing, if its queue is in a cohort.
+    // Both are set once the head has been tried under fair sharing, if its queue is in a cohort.
     Name cohort;
     Score score;
   };

@@ -5,7 +5,7 @@
 namespace berth::scheduler {
 namespace {
 
-// A flavor answers only for the label keys that it sets: on any other, its nodes may well match.
+// Tests only the label keys that the flavor sets. On any other key its nodes may well match.
 bool matches_where_defined(const api::NodeSelectorTerm& term, const api::Labels& labels) {
   return std::ranges::all_of(
       term.labels, [&](const api::Requirement& rule) { return !labels.contains(rule.key) || rule.matches(labels); });

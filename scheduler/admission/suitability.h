@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a flavor could serve, whatever its quota. Each returns the reason why not.
+// Whether a flavor could serve a pod, whatever its quota. Each function returns the reason if it could not.
 
 #include <optional>
 #include <string>

@@ -1,4 +1,4 @@
-// What the steps of a scheduling cycle work with. Each of these lasts no longer than the locks that it needs are held.
+// What the steps of a scheduling cycle work with. A context is valid only while both locks are held.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ class HoldLedger;
 // On a virtual clock deciding takes no time, and nobody reads a pending reason until the end.
 enum class Clock : std::uint8_t { Real, Virtual };
 
-// Empty if all the times are.
+// Empty if all the times are empty.
 inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
   std::optional<Time> first;
   for (const std::optional<Time>& time : times) {
@@ -25,7 +25,6 @@ inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> t
   return first;
 }
 
-// All that a step has while it holds both locks.
 struct SchedulingContext {
   Handle handle() const { return {nodes, equivalence, config.scheduler}; }
 
@@ -37,7 +36,7 @@ struct SchedulingContext {
   Time now;
 };
 
-// The same, and the pending Workload that is being judged. Judging it leaves the caches as they were.
+// Adds the pending Workload that is being judged. Judging a Workload leaves the caches as they were.
 struct AdmissionContext : SchedulingContext {
   using Spare = std::unordered_map<api::FlavorResource, api::Total>;
 
@@ -54,10 +53,10 @@ struct AdmissionContext : SchedulingContext {
   const cache::WorkloadInfo& entry;
   // False for a Workload that may have only what is free, whatever its queue's policy.
   bool may_preempt = true;
-  // Whether the result will be carried out. Only then do disruption budgets and waiting pods count: by the time that
-  // a forecast looks at, both will have changed.
+  // Whether the result will be carried out. Only then do disruption budgets and waiting pods count, since both will
+  // have changed by the time that a forecast is about.
   bool is_decision = false;
-  // If not null, the quota that others' holds leave to the Workload.
+  // If not null, the quota that other Workloads' holds leave to this one.
   const Spare* spare = nullptr;
 };
 

@@ -14,7 +14,7 @@ namespace {
 using api::Total;
 using cache::PodPlacement;
 
-// How many of the pod fit into `slots`, and into what `amount_of` gives for each resource.
+// How many copies of the pod fit into `slots` pod slots, and into what `amount_of` gives for each resource.
 template <typename AmountOf>
 std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amount_of) {
   for (const auto& [resource, request] : pod.requests) {
@@ -52,12 +52,12 @@ Total requested_by(std::span<const PodPlacement> placements, const Name& resourc
   return sum;
 }
 
-// Pods that it could displace count as gone.
-std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool may_displace,
-                               const Assumptions& assumptions) {
+// How many copies of the pod the node could take. If `may_preempt`, unqueued pods of lower priority count as gone.
+std::int64_t copies_assuming(const api::Pod& pod, const NodeInfo& node, bool may_preempt,
+                             const Assumptions& assumptions) {
   std::vector<const api::Pod*> gone;
-  for (const api::PodPtr& other : may_displace || assumptions.is_gone ? node.pods : std::span<const api::PodPtr>()) {
-    const bool is_lesser = may_displace && other->workload.empty() && other->priority < pod.priority;
+  for (const api::PodPtr& other : may_preempt || assumptions.is_gone ? node.pods : std::span<const api::PodPtr>()) {
+    const bool is_lesser = may_preempt && other->workload.empty() && other->priority < pod.priority;
     if (is_lesser || (assumptions.is_gone && assumptions.is_gone(*other))) gone.push_back(other.get());
   }
   const auto copies_beside = [&](std::span<const std::span<const PodPlacement>> held) {
@@ -69,15 +69,15 @@ std::int64_t copies_wished_for(const api::Pod& pod, const NodeInfo& node, bool m
       return free;
     });
   };
-  // Most nodes are too full anyway, and that is quicker to see.
+  // Try without the holds first: most nodes are too full anyway, and that is quicker to see.
   return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.held) : 0;
 }
 
-// Of the wish's changed nodes from the `first` on. It drops their repeats, and those without room.
+// Sums the room on the hint's changed nodes from index `first` on, and drops repeats and nodes without room.
 Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, std::size_t first,
                       const Assumptions& assumptions) {
   const api::Pod& pod = *hint.pod;
-  const bool may_displace = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
+  const bool may_preempt = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
 
   Total room = 0;
   std::optional<NodeId> previous;
@@ -85,7 +85,7 @@ Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, 
   std::sort(kept, hint.changed.end());
   for (const NodeId node : std::span(kept, hint.changed.end())) {
     if (std::exchange(previous, node) == node) continue;
-    const std::int64_t copies = copies_wished_for(pod, cluster[node], may_displace, assumptions);
+    const std::int64_t copies = copies_assuming(pod, cluster[node], may_preempt, assumptions);
     room += copies;
     if (copies > 0) *kept++ = node;
   }
@@ -106,7 +106,7 @@ std::vector<NodeId> nodes_of(std::span<const PodPlacement> by_node) {
   return nodes;
 }
 
-// It may leave out those that `favour` has no use for.
+// A slot for each copy of the pod that a node could take. Nodes that `favour` has no use for may be left out.
 std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetShape& set,
                                      std::span<const PodPlacement> absent, Favour favour) {
   const Filters filters(handle.nodes, *set.pod);
@@ -140,7 +140,7 @@ std::int64_t EmptyCapacity::of(const NodeInfo& node) const {
   return solitary_ ? 1 : copies_if_empty(pod_, node);
 }
 
-// A node that is skewed opens again as the pods before it spread out.
+// A node that only a spread constraint rejects still counts, since it passes again as the earlier pods spread out.
 std::int64_t Capacity::now(const NodeInfo& node) const {
   if (!node.node) return 0;
   cache::Trial trial(filters_.cycle_state().nodes.cluster());
@@ -160,7 +160,7 @@ void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) con
   diagnosis.add(filters_.cycle_state().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
-// A node that is counted twice only makes the sum too high, so all are counted afresh only once it is high enough.
+// Adding to the old sum may count a node twice, which only overestimates. So recount only once the sum is enough.
 bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions) {
   const bool is_plain = assumptions.held.empty() && !assumptions.is_gone;
   if (is_plain && hint.counted > 0) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// How many pods of one shape a node has room for, by arithmetic. Never fewer than would pass the filters one by one.
+// How many pods of one shape a node has room for, by arithmetic: an upper bound on what the filters would pass.
 
 #include <cstdint>
 #include <functional>
@@ -15,17 +15,17 @@ namespace berth::scheduler {
 // As many pods as Kubernetes supports in a whole cluster.
 inline constexpr std::int32_t largest_pod_set = 150'000;
 
-// Whether the node would have the pod if no other pod were on it.
+// Whether the node would take the pod if no other pod were on it.
 bool suits(const api::Pod& pod, const NodeInfo& node);
 
-// How many of the pod a node would take if no other pod were on it.
+// How many copies of the pod a node would take if no other pod were on it.
 class EmptyCapacity {
  public:
   EmptyCapacity(cache::Cluster& cluster, const api::Pod& pod);
 
   // Zero for a node that does not exist.
   std::int64_t of(const NodeInfo& node) const;
-  // Whether ports or anti-affinity keep the pod from sharing a node with its like.
+  // Whether host ports or anti-affinity allow only one copy of the pod on a node.
   bool is_solitary() const { return solitary_; }
 
  private:
@@ -38,11 +38,11 @@ class Capacity {
   explicit Capacity(const Filters& filters)
       : filters_(filters), empty_(filters.cycle_state().nodes.cluster(), filters.cycle_state().pod) {}
 
-  // Both are zero for a node that does not exist.
+  // How many copies of the pod the node would take. Both are zero for a node that does not exist.
   std::int64_t now(const NodeInfo& node) const;
   std::int64_t if_empty(const NodeInfo& node) const { return empty_.of(node); }
 
-  // Why the node takes no more once it has `now` of them.
+  // Adds the reason why the node takes no more copies than `now` returns.
   void explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const;
 
  private:
@@ -50,28 +50,28 @@ class Capacity {
   EmptyCapacity empty_;
 };
 
-// What a wish is held against, besides the pods on the nodes.
+// What `may_fit` assumes, beyond the pods that are on the nodes.
 struct Assumptions {
-  // Each list is sorted by node.
+  // The pods of holds, which count as present. Each list is sorted by node.
   std::vector<std::span<const cache::PodPlacement>> held;
   // The pods that count as gone. May be empty.
   std::function<bool(const api::Pod&)> is_gone;
 };
 
-// Whether the nodes that have changed may by now have room for the missing pods. It costs nothing for the other nodes.
+// Whether the hint's changed nodes may by now have room for its missing pods. Looks at no other node.
 bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions);
 
-// Which places a plan should try first, while the `absent` are off their nodes in a trial.
+// Which nodes a plan should try first, while a trial has taken the `absent` pods off their nodes.
 enum class Favour : std::uint8_t {
-  // Those that are free even with them back, and then those that need the least of them to go.
+  // The room that is free even with the absent pods back, and then the room that needs the least of them gone.
   Free,
-  // Those that only their going makes.
+  // The room that exists only because the absent pods are gone.
   Vacated,
 };
 cache::Plan favoured_places(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                             std::span<const cache::PodPlacement> absent, Favour favour);
 
-// The share of the node that must be given up before it takes `copies` more of the pod. Not above zero if none.
+// The fraction of the node that must be freed before it takes `copies` more of the pod. At most zero if they fit.
 double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies = 1,
                         std::span<const cache::PodPlacement> absent = {});
 

@@ -11,15 +11,15 @@
 
 namespace berth::scheduler {
 
-// The pod is assumed on the node.
+// A decision to bind a pod, which is already assumed on the node.
 struct Binding {
   api::PodPtr pod;
   Name node;
-  // To be bound before the pod is.
+  // The volumes to bind before the pod.
   std::vector<cache::VolumeChoice> volumes;
 };
 
-// Reasons of the PodScheduled condition. Autoscalers add nodes for the first, and for no other.
+// Reasons of the PodScheduled condition. Autoscalers add nodes only for `Unschedulable`.
 namespace waiting_reason {
 inline constexpr std::string_view unschedulable = "Unschedulable";
 inline constexpr std::string_view admission = "WaitingForAdmission";
@@ -27,7 +27,6 @@ inline constexpr std::string_view predecessor = "WaitingForTerminatingPod";
 inline constexpr std::string_view error = "SchedulerError";
 }  // namespace waiting_reason
 
-// A pod that has found no node, and why.
 struct PendingPod {
   api::PodPtr pod;
   std::string_view reason = waiting_reason::unschedulable;
@@ -37,12 +36,11 @@ struct PendingPod {
 
 struct PodEviction {
   api::PodPtr victim;
-  // A pod, or a Workload.
   api::ObjectRef preemptor;
   Name node;
 };
 
-// A Workload has lacked room for `scheduler.replanTimeout`. Repeated at that interval while it does.
+// A gang has lacked room for `scheduler.replanTimeout`. Reported again at that interval for as long as it does.
 struct LostRoom {
   api::ObjectKey workload;
   std::string why;
@@ -62,7 +60,6 @@ struct WorkloadWarning {
   std::string message;
 };
 
-// What came of trying to admit one Workload.
 enum class AdmissionOutcome : std::uint8_t {
   // The Workload's quota is assumed, and its room is held.
   Admitted,

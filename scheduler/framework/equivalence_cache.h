@@ -9,29 +9,29 @@
 
 namespace berth::scheduler {
 
-// Why the local filters reject the nodes that they do, for pods of one shape. It is summed up block by block, so that
+// Counts why the local filters reject nodes, for pods of one shape. The counts are summed in a tree of blocks, so that
 // after a change only a few blocks are counted again.
 class RejectionCounts {
  public:
   Diagnosis take(cache::Cluster& cluster, const LocalFilters& filters);
 
  private:
-  // Returns all the lowest blocks.
+  // Builds an empty tree, and returns the indices of all its lowest blocks.
   std::vector<std::size_t> lay_out(std::size_t nodes);
 
   cache::NodeChangeLog::Reader reader_;
   std::size_t nodes_ = 0;
-  // The first level's blocks are of nodes, and each other's of the blocks below. The last level has one.
+  // A block of the first level sums nodes, and any other sums the blocks below it. The last level has one block.
   std::vector<std::vector<Diagnosis>> levels_;
 };
 
-// What has been worked out about each node for pods like one, kept so that only the nodes that change are looked at
-// again. Each part is filled in when it is first used.
+// The results for each node that are shared by all pods equivalent to `like`, so that only changed nodes are looked at
+// again. Each member is filled in when it is first used.
 struct EquivalenceClass {
   api::PodPtr like;
   Ranking packing;
   Ranking spreading;
-  // By how little must go before the node takes such a pod.
+  // Ranks highest the node on which the least must be freed for such a pod.
   Ranking nearness;
   RejectionCounts rejections;
 };
@@ -46,7 +46,7 @@ class EquivalenceCache {
   std::vector<std::shared_ptr<EquivalenceClass>> classes_;
 };
 
-// All that placing pods needs, as kube-scheduler's Handle gives it to plugins. It lasts while the cache lock is held.
+// All that placing pods needs, like kube-scheduler's Handle. Valid only while the cache lock is held.
 struct Handle {
   cache::NodeState& nodes;
   EquivalenceCache& equivalence;

@@ -34,13 +34,13 @@ FilterStatus Filters::check_held(const NodeInfo& node) const {
   return rejection == passes ? wide_.check(node) : rejection;
 }
 
-FilterStatus Filters::check_placeholder(const api::PodPtr& place, const NodeInfo& node) const {
+FilterStatus Filters::check_placeholder(const api::PodPtr& placeholder, const NodeInfo& node) const {
   cache::Trial trial(cycle_.nodes.cluster());
-  trial.remove_pod(place, node.id);
+  trial.remove_pod(placeholder, node.id);
   return check_held(node);
 }
 
-// Between Workloads, the priority of their pods counts for nothing.
+// A Workload's pod yields to another Workload's nominee, whatever the priorities of the two pods.
 bool Filters::leaves_room_for(const api::Pod& nominee) const {
   const api::Pod& pod = cycle_.pod;
   const bool binds = nominee.priority >= pod.priority || (!nominee.workload.empty() && !pod.workload.empty());
@@ -53,7 +53,7 @@ void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
   }
 }
 
-// Without the nominees too, so that no affinity rests on a pod that may end up elsewhere.
+// The node must pass without its nominees too, so that no affinity rests on a pod that may end up elsewhere.
 FilterStatus Filters::check(const NodeInfo& node) const {
   const FilterStatus rejection = check_held(node);
   if (rejection != passes || node.nominees.empty()) return rejection;

@@ -27,7 +27,7 @@ class Chain {
     std::ignore = (((rejection = get<Each>().check(node)) == passes) && ...);
     return rejection;
   }
-  // The same as `check`, and adds the reasons.
+  // Like `check`, and adds the reasons to `diagnosis`.
   FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const {
     FilterStatus rejection = passes;
     std::ignore = (((rejection = explain_one(get<Each>(), node, diagnosis)) == passes) && ...);
@@ -54,34 +54,33 @@ class Chain {
   std::tuple<Each...> filters_;
 };
 
-// These read only the pod and the one node, so their answers are kept until that node changes. What they read of the
-// pod must be compared in `api::are_alike_on_one_node`.
+// The local filters read only the pod and one node, so their results are cached until that node changes. Every field of
+// the pod that they read must be compared in `api::are_alike_on_one_node`.
 using LocalFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, UnreadablePodFilter,
                            HostPortFilter, ResourceFilter>;
-// These also read other nodes, or the Catalog.
+// The wide filters also read other nodes, or the Catalog.
 using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
                           SpreadFilter, PodAffinityFilter>;
 
-// Every filter, for one pod. The answers follow the cluster as pods are added and removed.
-// Nodes that are passed in must exist.
+// Every filter, for one pod. Results follow the cluster as pods are added and removed. A node passed in must exist.
 class Filters {
  public:
   Filters(cache::NodeState& state, const api::Pod& pod);
   Filters(const Filters&) = delete;
   Filters& operator=(const Filters&) = delete;
 
-  // If there is one, it rejects every node.
+  // A pre-filter error rejects every node.
   const std::optional<PreFilterError>& pre_filter_error() const { return pre_filter_error_; }
-  // For a pod that takes room that is held for it, and so owes nothing to nominees.
+  // Ignores the node's nominees. For a pod that takes room which is already held for it.
   FilterStatus check_held(const NodeInfo& node) const;
-  // The same, with `place` off the node.
-  FilterStatus check_placeholder(const api::PodPtr& place, const NodeInfo& node) const;
-  // The node must also pass with its nominees on it.
+  // Like `check_held`, with one `placeholder` taken off the node.
+  FilterStatus check_placeholder(const api::PodPtr& placeholder, const NodeInfo& node) const;
+  // Like `check_held`, but the node must also pass with its nominees on it.
   FilterStatus check(const NodeInfo& node) const;
-  // The same as `check_held`, and adds the reasons.
+  // Like `check_held`, and adds the reasons to `diagnosis`.
   FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const;
   bool leaves_room_for(const api::Pod& nominee) const;
-  // Those that the pod must leave room for.
+  // Adds to the trial those of the node's nominees that the pod must leave room for.
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;
 
   const CycleState& cycle_state() const { return cycle_; }

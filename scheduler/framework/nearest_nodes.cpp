@@ -11,7 +11,7 @@ namespace {
 Ranking::Rank nearness_of(const api::Pod& pod, const NodeInfo& node) {
   if (!node.node) return 0;
   if (!suits(pod, node)) return 1;
-  // An overbooked node may have more than its whole in the way.
+  // On an overcommitted node the share can exceed 1.
   constexpr double widest_share = 1000;
   constexpr double steps_per_node = 1e9;
   const double share = std::clamp(share_in_the_way(pod, node), -widest_share, widest_share);

@@ -9,8 +9,8 @@
 
 namespace berth::scheduler {
 
-// Every node in turn, from the one where least must go for the pod to fit. Those that could never take it come last.
-// The order is that of the moment when it was made. Only one exists at a time.
+// Yields every node, starting with the one on which the least must be freed for the pod. Nodes that could never take
+// the pod come last. The order is fixed at construction. Only one NearestNodes may exist at a time.
 class NearestNodes {
  public:
   NearestNodes(const Handle& handle, const api::PodPtr& pod);
@@ -18,7 +18,6 @@ class NearestNodes {
   NearestNodes& operator=(const NearestNodes&) = delete;
   ~NearestNodes();
 
-  // Empty when there is none left.
   std::optional<NodeId> next();
 
  private:

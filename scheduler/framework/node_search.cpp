@@ -10,10 +10,10 @@ using Rank = Ranking::Rank;
 
 constexpr std::size_t first_few = 16;
 constexpr std::size_t nodes_for_the_largest_sample = 10'000;
-// The points by which an ideal node's estimate may trail the best.
+// The points by which an ideal node's estimate may trail the best estimate.
 constexpr Rank tolerance = 2;
 
-// A rank is the estimate, and below it what breaks ties: the number of pods, then a hash of the node's name.
+// A rank's high bits are the estimate. The low bits break ties: the number of pods, then a hash of the node's name.
 constexpr unsigned name_bits = 32;
 constexpr unsigned tie_bits = 44;
 constexpr Rank most_pods = (Rank{1} << (tie_bits - name_bits)) - 1;
@@ -53,7 +53,8 @@ Rank NodeSearch::rank_of(const NodeInfo& node) const {
   return ((estimate + 1) << tie_bits) | tie_breaker(node, packs_);
 }
 
-// The ranking must know of every change that a rank rests on, or it would miss that change's undoing.
+// Refreshes first: the ranking must have seen every change that a rank rests on, or it would miss that change's
+// undoing.
 void NodeSearch::restore(std::vector<NodeId>& nodes) {
   if (nodes.empty()) return;
   ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });

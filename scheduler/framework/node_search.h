@@ -12,17 +12,17 @@ namespace berth::scheduler {
 // Filters, scores and picks a node for a pod, or for one identical pod after another.
 //
 // Nodes are kept ranked for each shape of pod, by the local filters and an estimate of their score. A pod without
-// preferences takes the first in rank that passes the other filters, which is the best of all nodes. One with
-// preferences takes a node near the top that leaves nothing to prefer. Failing that, the first few are scored together
-// with its warm nodes and a sample of the rest.
+// preferences takes the highest-ranked node that passes the wide filters, which is the best of all nodes. A pod with
+// preferences takes an *ideal* node near the top: one that no preference could rate higher. Failing that, the first few
+// nodes are scored, with the nodes that are warm for the pod's prefix and a sample of the rest.
 //
-// Only one search exists at a time, and while it does, pods are only added.
+// Only one search may exist at a time, and while it does, pods may be added to the cluster but not removed.
 class NodeSearch {
  public:
-  // Unless a caller asks for fewer, the sample has this many nodes at least, so a cluster of no more is scored whole.
+  // The default sample size. A cluster of no more nodes than this has all its nodes scored.
   static constexpr std::size_t smallest_sample = 100;
 
-  // `filters` are those of `pod`.
+  // `filters` must have been made for `pod`.
   NodeSearch(EquivalenceCache& equivalence, const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring,
              std::size_t sample = smallest_sample);
   NodeSearch(const NodeSearch&) = delete;
@@ -32,12 +32,12 @@ class NodeSearch {
   // Null if no node passes.
   const NodeInfo* best();
   void exclude(NodeId node) { excluded_.insert(node); }
-  // How many nodes that ranked high it has had to pass over.
+  // How many high-ranked nodes the search has had to reject.
   std::size_t passed_over() const { return rejected_.size() + skewed_.size(); }
 
-  // Those that pass the local filters, by id.
+  // The nodes that pass the local filters, in the order of their ids.
   std::vector<NodeId> open_nodes();
-  // Why the filters reject each node that they do. Without wording, it leaves out the local filters' reasons.
+  // Counts the nodes that each filter rejects. Wording::None leaves out the local filters.
   Diagnosis diagnose(Wording wording);
 
  private:
@@ -60,13 +60,13 @@ class NodeSearch {
   Ranking& ranking_;
   std::size_t sample_;
   std::unordered_set<NodeId> excluded_;
-  // Taken out of the ranking: until the search ends, or until spread constraints leave more room.
+  // Nodes taken out of the ranking: until the search ends or, if skewed, until a spread constraint's minimum grows.
   std::vector<NodeId> rejected_;
   std::vector<NodeId> skewed_;
   std::int64_t floors_ = 0;
 };
 
-// kube-scheduler's number of nodes to consider, which stops growing at 10,000 nodes.
+// kube-scheduler's number of feasible nodes to score. The number stops growing at 10,000 nodes.
 std::size_t usual_sample(std::size_t nodes);
 
 }  // namespace berth::scheduler

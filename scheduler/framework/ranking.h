@@ -13,10 +13,10 @@ namespace berth::scheduler {
 // A rank for each node, as a tournament tree: changing one rank and finding the highest both cost O(log nodes).
 class Ranking {
  public:
-  // Zero is for a node that is out of the running.
+  // A rank of zero excludes the node.
   using Rank = std::uint64_t;
 
-  // Ranks the nodes again that have changed since the last call.
+  // Ranks again the nodes that have changed since the last call.
   template <typename RankOf>
   void refresh(cache::Cluster& cluster, RankOf rank_of) {
     const std::size_t nodes = cluster.nodes().size();
@@ -46,7 +46,7 @@ class Ranking {
     return node_at(at);
   }
 
-  // The highest-ranked node above `floor` that passes the test, or the best so far after so many tries.
+  // The highest-ranked node above `floor` that passes `test`, or the best one found within `tries` tests.
   template <typename Test>
   std::optional<cache::NodeId> best_that(Test test, Rank floor, std::size_t tries) const {
     std::optional<cache::NodeId> found;
@@ -66,7 +66,7 @@ class Ranking {
     return found;
   }
 
-  // By id.
+  // The nodes with a rank above zero, in the order of their ids.
   std::vector<cache::NodeId> in_the_running() const {
     std::vector<cache::NodeId> nodes;
     gather(1, nodes);

@@ -21,22 +21,22 @@ class WeightedSum {
   WeightedSum(const CycleState& cycle, config::NodeScoring scoring)
       : allocation_(cycle.pod, scoring), preferences_(Each(cycle)...) {}
 
-  // If not, the allocation score alone decides, and `estimate` orders nodes as `score` would.
+  // Without preferences the allocation score alone decides, and `estimate` orders nodes as `score` would.
   bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }
 
-  // From the pod and this node alone, to choose which nodes to score.
+  // A score from the pod and this node alone, used to choose which nodes to score in full.
   std::int64_t estimate(const NodeInfo& node) const {
     return (allocation_.of(node) + ... + estimate_one(std::get<Each>(preferences_), node));
   }
 
-  // Tells the nodes that no preference could rate higher. It holds until the cluster changes.
+  // Returns a test for the nodes that no preference could rate higher. The test is valid until the cluster changes.
   auto test_for_ideal() const {
     return [... scorer = if_it_applies(std::get<Each>(preferences_))](const NodeInfo& node) {
       return ((scorer == nullptr || scorer->is_ideal(node)) && ...);
     };
   }
 
-  // There must be a node.
+  // `nodes` must not be empty.
   std::vector<std::int64_t> score(FeasibleNodes nodes) const {
     std::vector<std::int64_t> totals(nodes.size());
     std::ranges::transform(nodes, totals.begin(), [&](const NodeInfo* node) { return allocation_.of(*node); });

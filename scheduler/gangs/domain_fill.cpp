@@ -19,7 +19,7 @@ DomainFill::DomainFill(cache::NodeState& state, const DomainTree& tree, const ca
       wanted_(set.count),
       room_(tree.size()),
       favoured_(tree.size()) {
-  // From the narrowest, so that a set that has shrunk below one slice is rounded up only to the slices within it.
+  // Narrowest layer first, so that a set that has shrunk below one slice is rounded up only to the slices within that.
   const auto& layers = set.topology->request.slices;
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
     const std::int64_t size = std::clamp<std::int64_t>(layer->size, 1, wanted_);
@@ -95,7 +95,7 @@ std::int64_t DomainFill::place_on_node(Index leaf, std::int64_t pods) {
   return placed;
 }
 
-// Under a spread constraint, each round opens nodes that the last one found skewed.
+// Under a spread constraint this takes several rounds, since each opens nodes that the last one found skewed.
 std::int64_t DomainFill::share(DomainTree::Range among, std::int64_t pods, Order order) {
   std::int64_t placed = 0;
   for (Index domain = among.begin; domain < among.end; ++domain) {
@@ -110,7 +110,7 @@ std::int64_t DomainFill::share(DomainTree::Range among, std::int64_t pods, Order
 }
 
 std::int64_t DomainFill::share_once(DomainTree::Range among, std::int64_t pods, Order order) {
-  // The smallest first, and of equals the first by name.
+  // The domains with room: the smallest first, and equal ones by name.
   std::set<std::pair<std::int64_t, Index>> open;
   for (Index domain = among.begin; domain < among.end; ++domain) {
     if (room_[domain] > 0) open.emplace(room_[domain], domain);

@@ -9,31 +9,31 @@
 
 namespace berth::scheduler {
 
-// Puts one pod set's pods into a domain of its Topology, over as few of the narrower domains as it can.
-// Arithmetic says where to try, and the filters have the last word on every pod.
+// Puts one pod set's pods into a domain of its Topology, over as few of the narrower domains as possible. Arithmetic
+// says where to try, and then the filters check every pod.
 class DomainFill {
  public:
   using Index = cache::DomainTree::Index;
 
-  // The set has a topology, with only levels that `tree` has. The pods go into `trial`.
+  // `set` must have a topology request that names only levels of `tree`. The pods are added to `trial`.
   DomainFill(cache::NodeState& state, const cache::DomainTree& tree, const cache::PodSetShape& set,
              std::span<const Name> favoured, cache::Trial& trial);
 
-  // Works out `room` anew for the domain and all below it.
+  // Computes `room` again for the domain and all domains below it.
   void measure(Index domain);
   void measure_if_empty();
   // The most pods that the domain could take, in whole slices.
   std::int64_t room(Index domain) const { return room_[domain]; }
-  // How many of the places that the pods need are favoured ones there.
+  // How many of the pods could go on favoured nodes in the domain.
   std::int64_t favoured(Index domain) const { return std::min(favoured_[domain], wanted_); }
   // The set's count, rounded up to whole slices.
   std::int64_t wanted() const { return wanted_; }
 
-  // Each places as many as it can, forgetting any that it placed before, and returns how many that is.
+  // `gather_in` and `scatter` each start afresh, place as many pods as they can, and return that number.
   std::int64_t gather_in(Index domain);
-  // Fills the smallest gaps first, to leave whole domains to those that need them.
+  // Fills the smallest gaps first, to leave whole domains to the Workloads that need them.
   std::int64_t scatter();
-  // The nodes, in the order of the ranks. It takes back the pods that only rounded up the last slice.
+  // The chosen nodes, in the order of the ranks. Removes the pods that only rounded up the last slice.
   std::vector<NodeId> take_nodes();
 
   const cache::PodSetShape& set() const { return set_; }
@@ -62,7 +62,7 @@ class DomainFill {
   // By domain.
   std::vector<std::int64_t> room_;
   std::vector<std::int64_t> favoured_;
-  // One for each of its steps in the trial.
+  // The node of each pod that has been added to the trial.
   std::vector<Index> leaves_;
 };
 

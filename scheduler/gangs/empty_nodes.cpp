@@ -9,7 +9,7 @@ namespace {
 
 using cache::DomainTree;
 
-// A pool's nodes tend to lie side by side, and steps of a large prime reach each pool soon.
+// A node pool's nodes tend to have adjacent ids, so a stride of a large prime reaches each pool soon.
 std::int64_t most_anywhere(std::span<const NodeInfo> nodes, const EmptyCapacity& capacity, std::int64_t enough) {
   constexpr std::size_t stride = 1'000'003;
   std::int64_t most = 0;

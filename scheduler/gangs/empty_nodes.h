@@ -9,8 +9,8 @@
 
 namespace berth::scheduler {
 
-// How many of the pod set's pods empty nodes would hold at most, within its required topology. It stops counting once
-// they would hold all, which is usually after a few nodes.
+// An upper bound on how many of the pod set's pods empty nodes would hold, within its required topology. Counting stops
+// once all the pods fit, which is usually after a few nodes.
 std::int64_t most_on_empty_nodes(cache::NodeState& state, const cache::PodSetShape& set);
 
 // The cause for a pod set of which empty nodes would hold only `most` pods.

@@ -15,17 +15,17 @@ struct PodSetFitError {
   static PodSetFitError short_of(const cache::PodSetShape& set, std::int64_t fitted, cache::Cause cause,
                                  const Diagnosis& diagnosis);
 
-  // The same without a message, from a diagnosis without wording.
+  // Like `short_of` but without a cause, for a diagnosis made with Wording::None.
   static PodSetFitError unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis);
 
-  // For nodes that would hold no more than `most` of its pods even if they were empty.
+  // Records that even empty nodes would hold only `most` of the pods.
   void mark_unresolvable(std::int64_t most);
 
   const cache::PodSetShape* set = nullptr;
   std::int64_t fitted = 0;
   cache::Cause cause;
   ClusterEvents retry_on;
-  // Whether what happens on one node has no bearing on the others.
+  // Whether a change to one node has no bearing on whether the pods fit on the others.
   bool node_by_node = false;
   bool unresolvable = false;
 };

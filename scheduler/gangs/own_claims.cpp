@@ -51,28 +51,28 @@ std::optional<BoundPod> bound_pod(cache::NodeState& state, const api::Pod& shape
   return found;
 }
 
-// Those that no held place would do for come first, since they are the ones whose room is missing.
+// The pods with bound claims that need a node: those whose volumes reach none of the gang's placeholders.
 std::vector<BoundPod> bound_pods_to_place(cache::NodeState& state, const cache::PodSetShape& set) {
   cache::Gang* gang = state.gangs().find({set.pod->meta.key.ns, set.pod->workload});
   const cache::GangPodSet* held = gang == nullptr ? nullptr : gang->find(set.name);
-  std::vector<cache::NodeId> places = held == nullptr ? std::vector<cache::NodeId>() : held->placeholders;
-  std::vector<BoundPod> placeless;
+  std::vector<cache::NodeId> placeholders = held == nullptr ? std::vector<cache::NodeId>() : held->placeholders;
+  std::vector<BoundPod> unplaced;
   std::vector<BoundPod> placed;
   for (std::int32_t n = 0; n < std::max(set.count, held == nullptr ? 0 : held->count); ++n) {
     std::optional<BoundPod> pod = bound_pod(state, *set.pod, n);
     if (!pod || (pod->on_a_node && held != nullptr)) continue;
-    const auto place = std::ranges::find_if(places, [&](cache::NodeId id) {
+    const auto placeholder = std::ranges::find_if(placeholders, [&](cache::NodeId id) {
       const cache::NodeInfo& node = state.cluster()[id];
       return std::ranges::all_of(
           pod->volumes, [&](const auto* volume) { return volume->reaches(node.name, node.node->meta.labels); });
     });
-    (place == places.end() ? placeless : placed).push_back(*std::move(pod));
-    if (place != places.end()) places.erase(place);
+    (placeholder == placeholders.end() ? unplaced : placed).push_back(*std::move(pod));
+    if (placeholder != placeholders.end()) placeholders.erase(placeholder);
   }
-  // If the whole set is planned again, its places count for nothing.
-  if (held != nullptr && set.count >= held->count) std::ranges::move(placed, std::back_inserter(placeless));
-  placeless.resize(std::min(placeless.size(), static_cast<std::size_t>(set.count)));
-  return placeless;
+  // If the whole set is planned again, its placeholders count for nothing.
+  if (held != nullptr && set.count >= held->count) std::ranges::move(placed, std::back_inserter(unplaced));
+  unplaced.resize(std::min(unplaced.size(), static_cast<std::size_t>(set.count)));
+  return unplaced;
 }
 
 bool has_claim_templates(const api::Pod& pod) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The pods of a StatefulSet share a template, but each has claims of its own, which outlive it.
+// The pods of a StatefulSet share a template, but each has PersistentVolumeClaims of its own, which outlive the pod.
 
 #include <span>
 #include <vector>
@@ -9,13 +9,13 @@
 
 namespace berth::scheduler {
 
-// Pod sets as they must be planned: each pod whose claims are bound is one of its own, and has those claims.
+// Splits pod sets for planning: each pod whose claims are bound becomes a pod set of one, with those claims.
 class ClaimSplit {
  public:
   ClaimSplit(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets);
 
   std::span<const cache::PodSetShape> pod_sets() const { return parts_; }
-  // From a plan for those, to one for the pod sets that were given.
+  // Turns a plan for the split pod sets into a plan for the original ones.
   cache::Plan rejoin(cache::Plan plan) const;
 
  private:
@@ -24,7 +24,7 @@ class ClaimSplit {
   std::vector<bool> begins_;
 };
 
-// A real pod as the shape of all its pod set's places, which must not be tied to its own volumes.
+// `pod` with the claims of `shape`. A real pod that becomes its pod set's template must not bring its own volumes.
 api::Pod with_claims_of(const api::Pod& shape, api::Pod pod);
 
 }  // namespace berth::scheduler

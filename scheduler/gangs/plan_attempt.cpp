@@ -46,7 +46,7 @@ std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
   return std::nullopt;
 }
 
-// Part of a slice, or of a set that has yet to choose its domain, would tie the rest to the wrong one.
+// Never places part of a slice, or of a set that has yet to choose its domain: that could tie the rest to a bad domain.
 void PlanAttempt::add_what_fits(const PodSetGroup& group) {
   const PodSetShape& set = *group.front();
   if (!goes_by_domains(group)) return record(set, fill(set, Filters(state_, *set.pod), scoring_, {}));
@@ -105,7 +105,7 @@ std::vector<NodeId> PlanAttempt::fill(const PodSetShape& set, const Filters& fil
   return nodes;
 }
 
-// The first pod chose a domain that is too small for those that must follow it. Tries the emptiest others.
+// For when the first pod chose a domain too small for the pods that must follow it. Tries the emptiest other nodes.
 bool PlanAttempt::start_elsewhere(const PodSetShape& set, const Filters& filters, std::size_t start,
                                   std::vector<NodeId>& nodes) {
   std::vector<NodeId> tried;
@@ -118,7 +118,7 @@ bool PlanAttempt::start_elsewhere(const PodSetShape& set, const Filters& filters
   return false;
 }
 
-// Without placing any: whether the nodes have too little for so many pods.
+// Finds by arithmetic, without placing any pod, whether the nodes have too little room for a large pod set.
 std::optional<PodSetFitError> PlanAttempt::rule_out(const PodSetShape& set, const Filters& filters) const {
   if (set.count <= small_pod_set) return std::nullopt;
   const Capacity capacity(filters);
@@ -146,7 +146,7 @@ PodSetFitError PlanAttempt::fall_short(const PodSetShape& set, const Filters& fi
 
 PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const {
   const std::int64_t most = most_on_empty_nodes(filters.cycle_state().nodes, *error.set);
-  // With more room, the pods before this one might have gone elsewhere.
+  // With more room, the pods that were planned earlier might have gone elsewhere.
   if (trial_.steps() > 0) error.retry_on |= ClusterEvent::RoomFreed;
   if (most < error.set->count) error.mark_unresolvable(most);
   return error;

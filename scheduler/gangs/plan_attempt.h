@@ -11,13 +11,13 @@
 
 namespace berth::scheduler {
 
-// One attempt at a plan for `pod_sets`, which stands on the live state for as long as this does.
+// One attempt at a plan for `pod_sets`. The planned pods stay on the cluster, in a Trial, until this is destroyed.
 class PlanAttempt {
  public:
   PlanAttempt(const Handle& handle, std::span<const cache::PodSetShape> pod_sets, config::NodeScoring scoring,
               const cache::Plan& favoured, Wording wording);
 
-  // Both are for some of `pod_sets`. The first returns nothing if all of it fits.
+  // `group` must point into `pod_sets`. `add_whole` returns nothing if the whole group fits.
   std::optional<PodSetFitError> add_whole(const PodSetGroup& group);
   void add_what_fits(const PodSetGroup& group);
 

@@ -12,7 +12,7 @@ namespace berth::scheduler {
 
 namespace {
 
-// The Job controller gives its pods this label as well, and users select on it.
+// Kubernetes' Job controller also gives pods the unprefixed `job-name` label, and users select on it.
 void add_job_name(api::Labels& labels) {
   static const Name bare = "job-name";
   if (Name job = labels.get(api::label::job_name); !job.empty()) labels[bare] = std::move(job);
@@ -32,9 +32,9 @@ api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInf
   pod.meta.labels = std::move(merged.labels);
   pod.node_selector = std::move(merged.node_selector);
   pod.tolerations = std::move(merged.tolerations);
-  if (const api::PriorityClass* rank = catalog.priority_class_of(source)) {
-    pod.priority = rank->value;
-    pod.may_preempt &= rank->may_preempt;
+  if (const api::PriorityClass* priority_class = catalog.priority_class_of(source)) {
+    pod.priority = priority_class->value;
+    pod.may_preempt &= priority_class->may_preempt;
   }
   pod.set_resources(cache::real_resources(source, ns, catalog));
   return pod;
@@ -50,8 +50,8 @@ bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cach
          });
 }
 
-bool needs_steering(const api::Workload& workload, const api::PodSetAssignment& assignment,
-                    const cache::QueueCatalog& catalog) {
+bool needs_topology_gate(const api::Workload& workload, const api::PodSetAssignment& assignment,
+                         const cache::QueueCatalog& catalog) {
   const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
   return !assignment.topology.levels.empty() && pod_set != workload.pod_sets.end() &&
          pod_set->pod_template->pod.scheduler_name != catalog.scheduler_name;
@@ -92,7 +92,7 @@ std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base
       if (const auto key = base.merge(update.additions)) return conflict("AdmissionCheck", check.name, *key);
     }
   }
-  if (needs_steering(workload, assignment, catalog)) base.merge({.scheduling_gates = {api::topology_gate}});
+  if (needs_topology_gate(workload, assignment, catalog)) base.merge({.scheduling_gates = {api::topology_gate}});
   base.labels[api::label::pod_set] = assignment.name;
   if (api::is_label_value(workload.queue.str())) base.labels[api::label::local_queue] = workload.queue;
   if (api::is_dns_label(cluster_queue.str())) base.labels[api::label::cluster_queue] = cluster_queue;
@@ -111,7 +111,7 @@ Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssign
 
 cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
                                  const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
-  // A conflict ends the job before it starts. Until then its room is that of the plain template.
+  // A merge conflict ends the job before it starts. Until then, its room is that of the unmerged template.
   const api::PodSetInfo& plain = pod_set.pod_template->info;
   api::Pod pod =
       pod_from(*pod_set.pod_template, workload.meta.key.ns,

@@ -1,6 +1,6 @@
 #pragma once
 
-// From an admission to the pods that it will lead to.
+// Works out the pods that an admission will lead to, and keeps the Workload's gang in step with them.
 
 #include <cstdint>
 #include <expected>
@@ -19,15 +19,15 @@ namespace berth::scheduler {
 api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInfo merged,
                   const cache::QueueCatalog& catalog);
 
-// `base` with what an admission adds: the flavors' labels and tolerations, the checks' updates, and the labels and
-// annotation that lead from a pod to its Workload. Pods of another scheduler get the topology gate too, if they have a
-// topology. Fails if a key would get two values.
+// Merges into `base` what an admission adds: the flavors' node labels and tolerations, the admission checks' updates,
+// and the labels and annotation that link a pod to its Workload. Pods of another scheduler also get the topology gate,
+// if they have a topology assignment. Fails if a key would get two values.
 std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base, const api::Workload& workload,
                                                             const Name& cluster_queue,
                                                             const api::PodSetAssignment& assignment,
                                                             const cache::QueueCatalog& catalog);
 
-// Without the labels and annotation that are Berth's own.
+// Removes the labels and annotation that link a pod to its Workload.
 api::PodSetInfo without_own_keys(api::PodSetInfo info);
 
 // One of the assignment's flavors that is autoscaled, or has a provisioning check. Empty if there is none.
@@ -38,8 +38,8 @@ Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssign
 cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
                                  const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog);
 
-// The same, for those of the assigned pod sets that need room on today's nodes:
-// they name Berth or have a topology, and no flavor of theirs brings nodes of its own.
+// `admitted_pods` for each assigned pod set that needs room on the existing nodes: it names Berth as its scheduler or
+// has a topology assignment, and none of its flavors brings nodes of its own.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
 
@@ -55,8 +55,8 @@ struct GangTerms {
 // Empty while the Workload's pods may not be bound. `entry` is null for a Workload that is gone.
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry);
 
-// Opens, resizes or closes the Workload's room, as its entry now calls for. `now` stands for the time of a reservation
-// that is not yet stored.
+// Opens, resizes or closes the Workload's gang to match the Context. `now` stands in for the time of a quota
+// reservation that is not yet stored.
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
                        Time now, const cache::Plan& plan = {});
 

@@ -13,7 +13,7 @@ using cache::PodSetShape;
 using config::NodeScoring;
 using Order = std::vector<PodSetGroup>;
 
-// For each way of scoring.
+// The orders of the pod sets that are tried for each way of scoring.
 constexpr std::size_t most_orders = 8;
 
 // Devices are scarcer than CPU, and CPU than memory.
@@ -87,7 +87,7 @@ class Planner {
     return std::nullopt;
   }
 
-  // A pod set that found its nodes taken goes first. One that was first may need the others' pods, and goes last.
+  // A group that failed after others goes first. One that failed first may need the others' pods, and goes last.
   static bool reorder(Order& order, Order::iterator failed) {
     if (failed != order.begin()) {
       std::rotate(order.begin(), failed, failed + 1);
@@ -97,7 +97,7 @@ class Planner {
     return std::ranges::any_of(order.back(), depends_on_other_pods);
   }
 
-  // The user hears of the first miss, unless a later one is beyond hope.
+  // Keeps the first failure as the cause, unless a later one is unresolvable.
   void note(const PodSetFitError& error, bool had_the_nodes_to_itself) {
     if (!std::exchange(has_failed_, true) || error.unresolvable) failure_.cause = error.cause;
     failure_.retry_on |= error.retry_on;
@@ -125,9 +125,9 @@ class Planner {
 
 std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
                                                const cache::Plan& favoured, Wording wording) {
-  std::vector<PodSetShape> true_sets(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : true_sets) set.pod = handle.nodes.gangs().observed_shape(set.pod);
-  const ClaimSplit split(handle.nodes, true_sets);
+  std::vector<PodSetShape> observed(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : observed) set.pod = handle.nodes.gangs().observed_shape(set.pod);
+  const ClaimSplit split(handle.nodes, observed);
   auto planned = Planner(handle, split.pod_sets(), favoured, wording).run(handle.config.queued_scoring);
   if (!planned && !favoured.pod_sets.empty())
     planned = Planner(handle, split.pod_sets(), {}, wording).run(handle.config.queued_scoring);

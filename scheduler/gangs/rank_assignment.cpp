@@ -27,7 +27,7 @@ std::vector<Name> RankAssignment::domain_of(const Row& row, NodeId node) const {
   return row.set->layout.values_of(state_.cluster()[node].node->meta.labels);
 }
 
-// A pod that has a rank sits there. Places, and pods without one, sit where the layout expects one in their domain.
+// A pod with a rank takes that slot. Placeholders and other pods take a slot that the layout has in their domain.
 void RankAssignment::lay_out(Row& row, const std::vector<cache::PodPlacement>& placements) const {
   const TopologyNeed& need = *row.set->topology;
   row.slots.resize(static_cast<std::size_t>(std::max(need.ranks, row.set->count)));
@@ -36,7 +36,7 @@ void RankAssignment::lay_out(Row& row, const std::vector<cache::PodPlacement>& p
     for (std::int32_t i = 0; i < domain.pods && next != row.slots.end(); ++i) (next++)->domain = domain.values;
   }
 
-  std::multimap<std::vector<Name>, NodeId> unseated;
+  std::multimap<std::vector<Name>, NodeId> unassigned;
   for (const auto& [pod, node] : placements) {
     if (pod->pod_set != row.set->name) continue;
     const auto rank = pod->is_template() ? std::nullopt : need.request.rank_of(pod->meta.labels, need.ranks);
@@ -44,21 +44,20 @@ void RankAssignment::lay_out(Row& row, const std::vector<cache::PodPlacement>& p
     if (own != nullptr && !own->node) {
       own->node = node;
     } else {
-      unseated.emplace(domain_of(row, node), node);
+      unassigned.emplace(domain_of(row, node), node);
     }
   }
   for (Slot& slot : row.slots) {
-    if (const auto found = unseated.find(slot.domain); !slot.node && found != unseated.end()) {
-      slot.node = unseated.extract(found).mapped();
+    if (const auto found = unassigned.find(slot.domain); !slot.node && found != unassigned.end()) {
+      slot.node = unassigned.extract(found).mapped();
     }
   }
   for (Slot& slot : row.slots) {
-    if (!slot.node && !unseated.empty()) slot.node = unseated.extract(unseated.begin()).mapped();
+    if (!slot.node && !unassigned.empty()) slot.node = unassigned.extract(unassigned.begin()).mapped();
   }
 }
 
-// Pods that have done their work leave seats empty too. The ones to fill are in slices that still run, and have lost
-// their node.
+// Finished pods leave slots empty too. Fill first the slots whose slice still runs, and whose node is no longer usable.
 void RankAssignment::choose_vacant(Row& row) const {
   const auto [first, end] = row.tree->at_depth(static_cast<std::uint32_t>(row.tree->levels().size()));
   for (auto domain = first; domain < end; ++domain) {
@@ -130,7 +129,7 @@ std::optional<RankAssignment::MissingRanks> RankAssignment::as_laid_out() const 
     for (const std::int32_t rank : row.vacant) {
       const auto found = row.nodes.find(row.slots[static_cast<std::size_t>(rank)].domain);
       if (found == row.nodes.end()) return std::nullopt;
-      // The nodes' labels may have changed since.
+      // The domain may no longer be with the anchor's, since node labels can change.
       const auto anchor = tie_of(row, rank).anchor;
       const auto above = [&](NodeId node) {
         return row.tree->ancestor(row.tree->leaf_of(node).value(), anchor->depth);

@@ -9,33 +9,33 @@
 
 namespace berth::scheduler {
 
-// Which of a gang's ranks have a pod or a place, and how to ask the planner for the others.
+// Which of a gang's ranks have a pod or a placeholder, and the pod sets to plan for the other ranks.
 class RankAssignment {
  public:
   struct MissingRanks {
     // One pod set may be asked for in several parts.
     std::vector<cache::PodSetShape> pod_sets;
-    // For each of those, the ranks that its pods will have. Empty without a topology.
+    // For each of `pod_sets`, the ranks that its pods will have. Empty without a topology.
     std::vector<std::vector<std::int32_t>> ranks;
   };
 
   RankAssignment(cache::NodeState& state, cache::Gang& gang);
 
-  // In the very domains that the layout names. Empty if there is no layout, or one of them is gone.
+  // The missing ranks, in the very domains that the layout names. Empty without a layout, or if a domain is gone.
   std::optional<MissingRanks> as_laid_out() const;
-  // Wherever the topology allows, and as near as can be to the pods that stand.
+  // The missing ranks, wherever the topology allows and as near as possible to the pods that have nodes.
   MissingRanks beside_the_rest() const;
-  // Rewrites the gang's layouts for a plan of those vacancies, or of some of them.
+  // Rewrites the gang's layouts to match a plan for some or all of `missing_ranks`.
   void follow(const MissingRanks& missing_ranks, const cache::Plan& plan);
 
  private:
   struct Slot {
     std::vector<Name> domain;
-    // Empty while it is vacant.
+    // Empty while the rank has neither a pod nor a placeholder.
     std::optional<cache::NodeId> node;
   };
 
-  // One pod set's seats, by rank.
+  // One pod set's slots, by rank.
   struct Row {
     cache::GangPodSet* set = nullptr;
     // Null for a set without a topology.
@@ -43,13 +43,13 @@ class RankAssignment {
     std::vector<Slot> slots;
     // A node in each of the domains that a layout can name.
     std::map<std::vector<Name>, cache::NodeId> nodes;
-    // The seats that are to be filled.
+    // The ranks that are to be planned.
     std::vector<std::int32_t> vacant;
   };
 
-  // What ties a vacant seat to the seats that are taken.
+  // How the ranks that have nodes constrain a missing rank.
   struct Tie {
-    // The layers of slices before this one are settled by the anchor.
+    // The index of the first layer of slices that the anchor does not settle.
     std::size_t free_layers = 0;
     std::optional<cache::TopologyNeed::Anchor> anchor;
   };
@@ -65,7 +65,7 @@ class RankAssignment {
   std::vector<Row> rows_;
 };
 
-// Whether a place on this node is the one for the pod's rank. Empty if the pod has no rank, or the set no topology.
+// The domain that the layout gives a pod's rank. `of` is empty if the pod has no rank, or its set no topology.
 class RankDomain {
  public:
   static std::optional<RankDomain> of(const cache::GangPodSet& set, const api::Pod& pod);

@@ -9,7 +9,7 @@ namespace {
 using api::ResourceQuota;
 using api::Total;
 
-// Pods that are promised and not yet created, less those that will be gone.
+// The pods that gangs and holds will create, less those that will be gone.
 api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const ResourceQuotaCredit& credit) {
   api::PodLoad load;
   for (const auto& [workload, gang] : state.gangs().all()) {
@@ -20,8 +20,8 @@ api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const R
   }
   for (const cache::NodeInfo& node : state.cluster().nodes()) {
     for (const api::PodPtr& nominee : node.nominees) {
-      const bool stands_in = nominee->meta.uid.empty() && !state.gangs().is_placed_member(*nominee);
-      if (stands_in && nominee->meta.key.ns == ns) load.add(*nominee, 1);
+      const bool is_of_a_hold = nominee->meta.uid.empty() && !state.gangs().is_placed_member(*nominee);
+      if (is_of_a_hold && nominee->meta.key.ns == ns) load.add(*nominee, 1);
     }
   }
   for (const cache::PodPlacement& gone : credit.departed) {

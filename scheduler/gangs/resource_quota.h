@@ -10,16 +10,16 @@ namespace berth::scheduler {
 
 // What a check of a namespace's ResourceQuotas may count on.
 struct ResourceQuotaCredit {
-  // Pods and held places that will be gone.
+  // The pods and placeholders that will be gone.
   std::span<const cache::PodPlacement> departed;
-  // A ResourceQuota's status still counts a pod for a moment after it has gone. One who has evicted for that room
-  // already must not evict again meanwhile.
+  // A ResourceQuota's status still counts a pod for a moment after it has gone. Set this for a preemptor that has
+  // already evicted for that quota, so that it does not evict again meanwhile.
   bool ignores_status = false;
 };
 
 bool has_resource_quota(const cache::NodeState& state, const Name& ns);
 
-// Why a ResourceQuota would refuse some of the Workload's pods, once it has the pods of all that hold or claim room.
+// Why a ResourceQuota would refuse some of the Workload's pods, once the pods of all gangs and holds exist.
 std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
                                                    std::span<const cache::PodSetShape> pod_sets,
                                                    const ResourceQuotaCredit& credit = {});

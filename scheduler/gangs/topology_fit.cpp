@@ -12,7 +12,7 @@ bool has_only_topology_flavors(const api::ClusterQueue& queue, const cache::Queu
                              [&](const Name& flavor) { return catalog.topology_of(flavor) != nullptr; });
 }
 
-// A group that covers only what transformations add says nothing about nodes.
+// A resource group that covers only the outputs of resource transformations has no bearing on nodes.
 bool covers_real_requests(const api::ResourceGroup& group, const api::PodTemplate& pod) {
   const api::Quantities requests = api::total_requests(api::with_defaults(pod.resources, {}, nullptr));
   return std::ranges::any_of(requests,
@@ -58,7 +58,7 @@ std::optional<cache::Cause> problem_with_sizes(const api::TopologyRequest& reque
   return std::nullopt;
 }
 
-// Each once.
+// The assignment's flavors that have a Topology, each once.
 std::vector<Name> topology_flavors(const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
   std::vector<Name> flavors;
   for (const auto& [resource, flavor] : assignment.flavors) {
@@ -128,7 +128,7 @@ std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::
   return std::nullopt;
 }
 
-// A Workload outlives its Topology, of which the assignment then tells all that is left.
+// A Workload may outlive its Topology. The levels then come from its assignment.
 std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_set,
                                                          const api::PodSetAssignment& assignment,
                                                          const cache::QueueCatalog& catalog) {

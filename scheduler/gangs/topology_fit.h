@@ -1,6 +1,6 @@
 #pragma once
 
-// Between a pod set's topology request and the flavors that it is given.
+// Checks a pod set's topology request against its flavors.
 
 #include <memory>
 #include <optional>
@@ -19,8 +19,8 @@ std::optional<cache::Cause> topology_mismatch(const api::PodSet& pod_set, const 
                                               const api::ResourceGroup& group, const api::ClusterQueue& queue,
                                               const cache::QueueCatalog& catalog);
 
-// For the last pod set of `admission`, which has all its flavors. Names the levels of its assignment if it is to be
-// placed by a topology, and returns why these flavors will not do together.
+// Call once the last pod set of `admission` has all its flavors. Sets the levels of its topology assignment, if it
+// needs one. Returns why these flavors do not work together, if they do not.
 std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::Admission& admission,
                                             const cache::QueueCatalog& catalog);
 
@@ -29,7 +29,7 @@ std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_
                                                          const api::PodSetAssignment& assignment,
                                                          const cache::QueueCatalog& catalog);
 
-// Gives the assignments that name levels the plan's domains.
+// Fills each topology assignment that has levels with the domains of the planned nodes.
 void lay_out(api::Admission& admission, const cache::Plan& plan, const cache::Cluster& cluster);
 
 }  // namespace berth::scheduler

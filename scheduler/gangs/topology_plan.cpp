@@ -16,7 +16,7 @@ using cache::DomainTree;
 using Index = DomainTree::Index;
 using Mode = api::TopologyRequest::Mode;
 
-// Arithmetic can promise a domain that the filters then refuse. No more than this many are tried at one level.
+// The domains tried at one level. Several may be needed, since the filters can refuse what arithmetic allows.
 constexpr std::size_t most_domains = 128;
 
 constexpr FilterReason unlabelled{"node(s) lack a label of the topology"};
@@ -97,7 +97,7 @@ class DomainSearch {
     return domains;
   }
 
-  // In a group, one pod set may take what only another could have used. So each gets to go first.
+  // One pod set of a group may take the only room that another could use, so each gets a turn at going first.
   bool try_in(Index domain) {
     for (std::size_t attempt = 0; attempt < turns_.size(); ++attempt) {
       const bool placed = std::ranges::all_of(turns_, [&](DomainFill* fill) {
@@ -119,7 +119,7 @@ class DomainSearch {
     return false;
   }
 
-  // In any one domain that would do.
+  // The most pods that any one permitted domain has room for.
   std::int64_t most_room(const DomainFill& fill) const {
     if (need_.anchor) return fill.room(tree_.ancestor(tree_.leaf_of(need_.anchor->node).value(), bound()));
     std::int64_t most = 0;
@@ -129,7 +129,7 @@ class DomainSearch {
   }
 
   PodSetFitError explain() {
-    // Otherwise `find` has left the whole tree measured.
+    // In any other case `find` has left the whole tree measured.
     if (need_.anchor || most_placed_) {
       for (DomainFill& fill : fills_) fill.measure(DomainTree::root);
     }
@@ -141,7 +141,7 @@ class DomainSearch {
         std::min({most_room(fill), most_placed_.value_or(set.count), std::int64_t{set.count} - 1});
 
     PodSetFitError error = PodSetFitError::short_of(set, fitted, cause_for(set), diagnose(fill));
-    // One more pod's room may complete a slice, or let another set of the group make way.
+    // Retry on room for one more pod, which may complete a slice or let another set of the group move.
     if (lacking == fills_.end() || !set.topology->request.slices.empty()) error.fitted = set.count - 1;
     error.retry_on |= ClusterEvent::RoomFreed;
     fill.measure_if_empty();
@@ -182,9 +182,9 @@ class DomainSearch {
   std::size_t start_;
   std::deque<DomainFill> fills_;
   std::vector<DomainFill*> turns_;
-  // The one with the most pods.
+  // The pod set with the most pods.
   DomainFill* main_ = nullptr;
-  // Set once the filters have refused what arithmetic allowed it.
+  // The most pods of `main_` that were placed. Set once the filters have refused what arithmetic allowed.
   std::optional<std::int64_t> most_placed_;
 };
 

@@ -11,14 +11,14 @@ namespace berth::scheduler {
 // Pod sets that are planned as one: a pod set group, or a single pod set.
 using PodSetGroup = std::vector<const cache::PodSetShape*>;
 
-// Adds to `trial` the pods of a unit whose sets have a topology, and returns each set's nodes in the order of its
-// ranks. They get the tightest domain that holds them all, unless another has more `favoured` places.
+// Adds to `trial` the pods of a group whose pod sets have a topology, and returns each set's nodes in the order of its
+// ranks. The group gets the tightest domain that holds it, unless another has more `favoured` nodes.
 std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
                                                                                  const PodSetGroup& group,
                                                                                  const cache::Plan& favoured,
                                                                                  cache::Trial& trial);
 
-// Whether the set asks nothing of its topology, and has wishes of its own that the scores serve better.
+// Whether the set asks nothing of its topology, and has preferences that the scorers serve better than packing does.
 bool is_better_scored(const cache::PodSetShape& set);
 
 }  // namespace berth::scheduler

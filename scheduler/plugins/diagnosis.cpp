@@ -9,7 +9,7 @@
 namespace berth::scheduler {
 namespace {
 
-// Every node may have a taint of its own.
+// Bounds the message, since every node may have a taint of its own.
 constexpr std::size_t most_items = 24;
 
 using cache::Cause;

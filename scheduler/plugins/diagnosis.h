@@ -8,10 +8,10 @@
 
 namespace berth::scheduler {
 
-// A trial needs to know only what could help, and that is far cheaper to find than what the user is told.
+// Wording::None finds only which events could help, which is far cheaper than the counts for a user's message.
 enum class Wording : std::uint8_t { Full, None };
 
-// Counts what rejects a pod on how many nodes, and puts that into words.
+// Counts on how many nodes each reason rejects a pod, and turns the counts into Causes.
 class Diagnosis {
  public:
   Diagnosis() = default;
@@ -20,17 +20,17 @@ class Diagnosis {
   // `detail`, such as a taint's key, follows the reason's text.
   void add(const FilterReason& reason, const Name& detail = {}) { ++item_for(reason, detail).nodes; }
   void add_shortage(const FilterReason& reason, const Name& resource, api::Amount needed, api::Total free);
-  // Counts a node that has been added, and that fewer pods would open.
+  // Counts a rejected node on which preemption may help.
   void add_preemptible() { ++preemptible_; }
-  // Adds all that was counted on some other nodes.
+  // Adds the counts of a diagnosis of other nodes.
   void include(const Diagnosis& part);
   void clear();
 
-  // kube-scheduler sorts the reasons with their counts. Sorted without, they keep their order as the counts change.
+  // kube-scheduler sorts the reasons by count and text. Sorted by text alone, they keep their order as counts change.
   enum class Order : std::uint8_t { WithCounts, WithoutCounts };
-  // kube-scheduler's sentence, and then one for each resource that is short.
+  // kube-scheduler's "0/N nodes are available", followed by a cause for each resource that is short.
   std::vector<cache::Cause> causes(Order order) const;
-  // What kube-scheduler adds to that for a pod that has found no victims.
+  // kube-scheduler's remark for a pod that has found no victims.
   cache::Cause no_victims() const;
   ClusterEvents retry_on() const;
   bool has(const FilterReason& reason) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What filters and scorers are made from, and what they answer. docs/placement.md says how to add one.
+// The inputs and results of filters and scorers. docs/placement.md says how to add a plugin.
 
 #include <cstdint>
 #include <span>
@@ -17,14 +17,14 @@ using cache::ClusterEvents;
 using cache::NodeId;
 using cache::NodeInfo;
 
-// Why a filter rejects a node. Each is a constant of its filter.
+// Why a filter rejects a node. Each reason is a constant of its filter, and is compared by address.
 struct FilterReason {
   enum class Preemption : std::uint8_t { CannotHelp, MayHelp };
 
-  // Follows a count of nodes.
+  // In a message, this text follows a count of nodes.
   std::string_view text;
   Preemption preemption = Preemption::CannotHelp;
-  // Besides a change of nodes, which can always help.
+  // The events that could help, besides NodeChanged, which always can.
   ClusterEvents retry_on{};
 };
 
@@ -41,17 +41,17 @@ struct PreFilterError {
   ClusterEvents retry_on{};
 };
 
-// One of a pod's claims, and what the Catalog has on it.
+// One of a pod's PersistentVolumeClaims, and the objects that it refers to.
 struct PodClaim {
   const api::ClaimSpec* spec = nullptr;
   // Null for the ephemeral volume of a template.
   const api::PersistentVolumeClaim* claim = nullptr;
-  // It has one of these: a volume, or a class that waits for the pod to have a node.
+  // A usable claim has a volume, or else a class with the binding mode WaitForFirstConsumer.
   const api::PersistentVolume* volume = nullptr;
   const api::StorageClass* storage_class = nullptr;
 };
 
-// The pod that is being placed. Plugins live no longer than one hold of the cache lock, in which only pods come and go.
+// The pod that is being placed. Plugins live only while the cache lock is held, so only pods come and go meanwhile.
 struct CycleState {
   cache::NodeState& nodes;
   const api::Pod& pod;

@@ -17,7 +17,7 @@ struct Spread {
     const api::Pod& pod = cycle.pod;
     cache::PodMatcher matcher{.selector = *constraint.selector, .namespaces = {pod.meta.key.ns}};
     cache::require_own_values(matcher.selector, constraint.match_label_keys, api::Requirement::Operator::In, pod);
-    // Unlike anywhere else, an empty selector counts nothing.
+    // In a spread constraint an empty selector counts no pods, although elsewhere it selects all.
     if (matcher.selector.requirements.empty()) return;
     selects_itself = matcher.selector.matches(pod.meta.labels);
 
@@ -40,11 +40,11 @@ struct Spread {
   std::int32_t max_skew;
   std::int32_t min_domains;
   bool selects_itself = false;
-  // Null if it selects none.
+  // Null if the constraint selects no pods.
   std::shared_ptr<const cache::TopologyCounts> pods;
 };
 
-// The pod's required constraints, or its preferred ones.
+// The pod's DoNotSchedule constraints if `required`, and else its ScheduleAnyway ones.
 inline std::vector<Spread> spreads_of(const CycleState& cycle, bool required) {
   std::vector<Name> keys;
   for (const api::SpreadConstraint& constraint : cycle.pod.rules().spread) {

@@ -8,7 +8,7 @@
 namespace berth::scheduler {
 namespace {
 
-// Of several, the API server takes the newest, and then the first by name.
+// Of several default classes, the API server takes the newest, and then the first by name.
 const api::StorageClass* default_class(const cache::Catalog& catalog) {
   const api::StorageClass* chosen = nullptr;
   for (const auto& [name, each] : catalog.all<api::StorageClass>()) {
@@ -20,7 +20,7 @@ const api::StorageClass* default_class(const cache::Catalog& catalog) {
   return chosen;
 }
 
-// Whatever is known of a volume, whether or not it can be used.
+// Finds the volume's claim, PersistentVolume and class, whether or not they can be used.
 PodClaim look_up(const api::Pod& pod, const api::ClaimedVolume& volume, const cache::Catalog& catalog) {
   if (volume.ephemeral && pod.is_template()) {
     const auto& name = volume.ephemeral->storage_class;
@@ -39,7 +39,7 @@ bool waits_for_consumer(const PodClaim& found) {
   return found.storage_class != nullptr && found.storage_class->waits_for_consumer;
 }
 
-// A StatefulSet that has run needs no new volumes. Those that it has differ from pod to pod: see ClaimSplit.
+// A StatefulSet that has run before needs no new volumes. Its existing ones differ from pod to pod: see ClaimSplit.
 bool has_its_volumes(const api::Pod& pod, const api::ClaimedVolume& volume, const cache::Catalog& catalog) {
   const auto* first = catalog.find<api::PersistentVolumeClaim>(volume.first_claim, pod.meta.key.ns);
   return first != nullptr && first->bound;

@@ -12,7 +12,7 @@ using cache::QuotaNode;
 using cache::WorkloadInfo;
 using UsageState = cache::Accounting::UsageState;
 
-// Calls `visit` with each tenant below `node` that the applicant's policy allows it to evict, and its queue.
+// Calls `visit` with each Workload below `node` that the preemptor's policy allows it to evict, and with its queue.
 template <typename Enter, typename Visit>
 void for_each_permitted(const AdmissionContext& context, const QuotaNode& node, Enter enter, Visit visit) {
   for (const QuotaNode* child : node.children) for_each_permitted(context, *child, enter, visit);
@@ -64,12 +64,13 @@ bool ContendedResources::is_borrowed_by(const QuotaNode& node) const {
                              [&](const auto& entry) { return entry.second.borrowed() > 0 && includes(entry.first); });
 }
 
-// A claim goes before a holder, since nothing has started on it.
+// A nominated Workload is evicted before one that holds quota, since it has not started anything.
 bool Candidate::operator<(const Candidate& other) const {
   const auto order = [](const Candidate& candidate) {
-    const cache::QueueOrder& rank = candidate.entry->accounting.order;
+    const cache::QueueOrder& position = candidate.entry->accounting.order;
     return std::tuple(candidate.turn, !candidate.entry->nomination, candidate.same_queue, -candidate.past_usage,
-                      rank.priority, candidate.breaks_budget, -candidate.reserved.time_since_epoch(), rank.uid.str());
+                      position.priority, candidate.breaks_budget, -candidate.reserved.time_since_epoch(),
+                      position.uid.str());
   };
   return order(*this) < order(other);
 }
@@ -82,9 +83,9 @@ Candidates candidates_for(const AdmissionContext& context, const ContendedResour
   };
   for_each_permitted(context, root_of(context), lends_victims, [&](const WorkloadInfo& entry, const QuotaNode& node) {
     const bool same_queue = node.name == context.entry.accounting.cluster_queue;
-    const auto is_contested = [&](const auto& charge) { return contended.includes(charge.first); };
+    const auto is_contended = [&](const auto& charge) { return contended.includes(charge.first); };
     if (entry.accounting.usage_state == UsageState::Evicting) return;
-    if (!(same_queue && contended.for_room) && std::ranges::none_of(entry.accounting.usage, is_contested)) return;
+    if (!(same_queue && contended.for_room) && std::ranges::none_of(entry.accounting.usage, is_contended)) return;
     if (std::ranges::count(queues.history().spared_by(context.entry, contended.within_quota && !same_queue),
                            entry.accounting.order.uid) > 0) {
       found.spared = &entry;

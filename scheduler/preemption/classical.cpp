@@ -1,4 +1,4 @@
-// Preemption without fair sharing: a queue takes back what others borrow of its own, and priority decides the rest.
+// Preemption without fair sharing: a queue reclaims its quota from borrowers, and priority decides the rest.
 
 #include <algorithm>
 #include <memory>
@@ -10,25 +10,25 @@ namespace {
 
 using cache::QuotaNode;
 
-// On what ground a candidate may go, in the order in which they are tried.
+// Why a candidate may be evicted.
 enum class CandidateClass : std::uint8_t {
-  // The request fits in the quota of the applicant's side of the tree.
+  // The request fits in the quota of the preemptor's side of the tree.
   Entitlement,
   // Both sides borrow, and `borrowWithinCohort` allows it.
   Priority,
-  // The applicant would borrow, and must evict enough of its own queue not to.
+  // The preemptor would borrow, and must evict enough of its own queue not to.
   OnlyWithoutBorrowing,
   OwnQueue,
 };
 
 struct Ranked {
   Candidate candidate;
-  CandidateClass ground;
-  // The highest node above the candidate's queue that is not above the applicant's.
+  CandidateClass category;
+  // The highest node above the candidate's queue that is not above the preemptor's.
   const QuotaNode* side;
 };
 
-// The request is charged already.
+// Whether `home`, or a cohort between it and `side`, borrows none of the request, which is charged already.
 bool is_entitled(const QuotaNode& home, const QuotaNode& side, const cache::Usage& request) {
   for (const QuotaNode* node = &home; node != side.parent; node = node->parent) {
     const auto within = [&](const auto& charge) { return node->find(charge.first)->borrowed() == 0; };
@@ -44,7 +44,7 @@ bool outranks_while_borrowing(const AdmissionContext& context, const Candidate& 
          priority <= policy.borrowing_threshold.value_or(priority);
 }
 
-// Every node between the two queues must borrow, or the candidate uses what is its own side's.
+// Every node from the candidate's queue up to its side must borrow, or the candidate is using that side's own quota.
 bool still_borrows(const Ranked& ranked, const ContendedResources& contended) {
   for (const QuotaNode* node = ranked.candidate.queue; node != ranked.side->parent; node = node->parent) {
     if (!contended.is_borrowed_by(*node)) return false;
@@ -56,18 +56,18 @@ std::vector<Ranked> rank(const AdmissionContext& context, const cache::Usage& re
                          const ContendedResources& contended, const std::vector<Candidate>& candidates,
                          const QuotaNode& home) {
   std::vector<Ranked> list;
-  const QuotaNode* abroad = nullptr;
+  const QuotaNode* other_queue = nullptr;
   bool from_several_queues = false;
   for (const Candidate& candidate : candidates) {
     Ranked ranked{candidate, CandidateClass::OwnQueue, nullptr};
     if (!candidate.same_queue) {
       ranked.side = &side_of(*candidate.queue, home);
       if (!still_borrows(ranked, contended)) continue;
-      ranked.ground = outranks_while_borrowing(context, candidate) ? CandidateClass::Priority
-                                                                   : CandidateClass::OnlyWithoutBorrowing;
-      if (is_entitled(home, *ranked.side, request)) ranked.ground = CandidateClass::Entitlement;
-      from_several_queues |= abroad != nullptr && abroad != candidate.queue;
-      abroad = candidate.queue;
+      ranked.category = outranks_while_borrowing(context, candidate) ? CandidateClass::Priority
+                                                                     : CandidateClass::OnlyWithoutBorrowing;
+      if (is_entitled(home, *ranked.side, request)) ranked.category = CandidateClass::Entitlement;
+      from_several_queues |= other_queue != nullptr && other_queue != candidate.queue;
+      other_queue = candidate.queue;
     }
     list.push_back(ranked);
   }
@@ -77,15 +77,15 @@ std::vector<Ranked> rank(const AdmissionContext& context, const cache::Usage& re
   }
   std::ranges::sort(list, std::less{}, [](const Ranked& ranked) {
     const Candidate& candidate = ranked.candidate;
-    return std::tuple(candidate.turn, !candidate.entry->nomination, ranked.ground != CandidateClass::Entitlement,
+    return std::tuple(candidate.turn, !candidate.entry->nomination, ranked.category != CandidateClass::Entitlement,
                       candidate);
   });
   return list;
 }
 
-const Name& reason_for(CandidateClass ground) {
-  if (ground == CandidateClass::OwnQueue) return preempted::in_queue;
-  return ground == CandidateClass::Priority ? preempted::while_borrowing : preempted::by_reclamation;
+const Name& reason_for(CandidateClass category) {
+  if (category == CandidateClass::OwnQueue) return preempted::in_queue;
+  return category == CandidateClass::Priority ? preempted::while_borrowing : preempted::by_reclamation;
 }
 
 bool had_used_its_own(const QuotaNode& home, const cache::Usage& request, const ContendedResources& contended) {
@@ -105,13 +105,13 @@ std::vector<Pass> classical_passes(const AdmissionContext& context, const cache:
   const auto pass = [&](bool may_borrow) {
     return Pass{may_borrow, [list, may_borrow, &contended](const Take& take) {
                   for (const Ranked& ranked : *list) {
-                    if (may_borrow && ranked.ground == CandidateClass::OnlyWithoutBorrowing) continue;
+                    if (may_borrow && ranked.category == CandidateClass::OnlyWithoutBorrowing) continue;
                     if (ranked.side != nullptr && !still_borrows(ranked, contended)) continue;
-                    if (take(ranked.candidate, reason_for(ranked.ground))) return;
+                    if (take(ranked.candidate, reason_for(ranked.category))) return;
                   }
                 }};
   };
-  const auto count_of = [&](CandidateClass ground) { return std::ranges::count(*list, ground, &Ranked::ground); };
+  const auto count_of = [&](CandidateClass category) { return std::ranges::count(*list, category, &Ranked::category); };
   if (count_of(CandidateClass::OwnQueue) == std::ssize(*list)) return {pass(true)};
   if (!context.queue().spec.preemption.while_borrowing) {
     if (had_used_its_own(home, request, contended)) return {pass(true)};

@@ -8,7 +8,7 @@
 
 namespace berth::scheduler {
 
-// Of two victims of a preemption, the first is spared first.
+// Orders pods for reprieve: the higher priority first, and then the earlier start.
 inline bool more_important(const api::PodPtr& left, const api::PodPtr& right) {
   return std::tie(right->priority, left->started, left->meta.key) <
          std::tie(left->priority, right->started, right->meta.key);
@@ -19,7 +19,7 @@ class DisruptionBudgets {
  public:
   explicit DisruptionBudgets(const cache::Catalog& catalog) : catalog_(catalog) {}
 
-  // Returns whether that breaks a budget.
+  // Counts the pod's eviction, and returns whether that breaks a budget.
   bool spend(const api::Pod& pod) {
     bool violates = false;
     for (const auto& [name, budget] : catalog_.all<api::PodDisruptionBudget>(pod.meta.key.ns)) {

@@ -15,7 +15,7 @@ using cache::QuotaNode;
 using cache::Share;
 using cache::share_of;
 
-// Candidates by ClusterQueue, and which of those gives the next one.
+// The candidates by ClusterQueue, and the choice of the queue that gives up the next one.
 class Targets {
  public:
   Targets(const std::vector<Candidate>& candidates, const ContendedResources& contended, const QuotaNode& home)
@@ -27,7 +27,7 @@ class Targets {
     }
   }
 
-  // Never empty, but null when there is none left. Until the next call, only that queue's usage may change.
+  // The next queue's candidates, at least one, or null at the end. Until the next call, only its usage may change.
   std::deque<Candidate>* next() {
     if (last_ != nullptr) list(*last_);
     const Target* best = best_below(home_.parent == nullptr ? nullptr : &home_.root());
@@ -61,7 +61,7 @@ class Targets {
     if (!is_exempt(queue, target.share)) by_cohort_[queue.parent].insert(target);
   }
 
-  // A cohort wins a tie with a ClusterQueue, or with a later cohort. Null stands for being in none.
+  // A cohort wins a tie with a ClusterQueue, or with a later cohort. A null `cohort` means the queues without one.
   const Target* best_below(const QuotaNode* cohort) const {
     const Target* best = nullptr;
     Share highest;
@@ -83,7 +83,7 @@ class Targets {
   const QuotaNode& home_;
   std::vector<const QuotaNode*> own_path_;
   std::unordered_map<const QuotaNode*, std::deque<Candidate>> by_queue_;
-  // The ClusterQueues that have a candidate to give, but for the last that did.
+  // The ClusterQueues that have a candidate left, except `last_`.
   std::unordered_map<const QuotaNode*, std::set<Target>> by_cohort_;
   const QuotaNode* last_ = nullptr;
 };
@@ -110,7 +110,7 @@ class FairOffer {
         passed_over.push_back(candidate);
       }
     }
-    // The looser test may tip the balance the other way, so it takes no more than one from each queue.
+    // The second strategy is looser and may tip the balance the other way, so it takes at most one from each queue.
     Targets rest(passed_over, contended_, home_);
     while (std::deque<Candidate>* target = rest.next()) {
       const Candidate candidate = target->front();
@@ -120,7 +120,7 @@ class FairOffer {
   }
 
  private:
-  // Null if the first strategy spares it.
+  // The reason for evicting the candidate, or null if the first strategy spares it.
   const Name* reason_against(const Candidate& candidate) const {
     if (candidate.same_queue) return &preempted::in_queue;
     if (within_nominal_) return &preempted::by_reclamation;
@@ -146,7 +146,7 @@ class FairOffer {
   const ContendedResources& contended_;
   const QuotaNode& home_;
   config::FairSharing strategies_;
-  // On all that is contested, with the request.
+  // Whether the preemptor's queue, with the request charged, borrows none of the contended resources.
   bool within_nominal_ = false;
 };
 

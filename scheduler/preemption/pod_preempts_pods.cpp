@@ -9,7 +9,7 @@ namespace berth::scheduler {
 namespace {
 
 constexpr std::size_t fewest_candidates = 100;
-// Makes every priority count for something, so that more victims always cost more.
+// Makes every priority positive, so that more victims always cost more.
 constexpr std::int64_t priority_offset = std::int64_t{1} << 31U;
 
 struct CandidateNode {
@@ -24,7 +24,7 @@ struct CandidateNode {
 
   NodeVictims preemption;
   std::size_t violations = 0;
-  // Of the Workloads that would go, on whatever node.
+  // The pods of the Workloads that would be evicted, on all nodes.
   std::int64_t workloads_pods = 0;
 };
 
@@ -49,40 +49,41 @@ bool could_free_enough(const api::Pod& pod, const NodeInfo& node, std::span<cons
   });
 }
 
-// Pods that stay or go together: those of one Workload, or any other by itself.
-struct Party {
+// Pods that are reprieved or evicted together: those of one Workload, or a single other pod.
+struct VictimGroup {
   std::vector<api::PodPtr> pods;
   bool guarded = false;
-  // Zero unless they are a Workload's.
+  // The size of the pods' Workload. Zero for a single pod.
   std::int64_t workloads_pods = 0;
 };
 
-// In the order in which they are spared: those that a budget guards, Workloads, and the others, each by importance.
-std::vector<Party> parties_of(std::vector<api::PodPtr> lesser, const CycleState& cycle) {
+// In the order of reprieve: those that a disruption budget guards, then Workloads, then the others, each by importance.
+std::vector<VictimGroup> victim_groups_of(std::vector<api::PodPtr> lesser, const CycleState& cycle) {
   std::ranges::sort(lesser, more_important);
   DisruptionBudgets budgets(cycle.nodes.catalog());
-  std::vector<Party> parties;
+  std::vector<VictimGroup> groups;
   for (api::PodPtr& pod : lesser) {
     const bool held = cycle.nodes.gangs().is_placed_member(*pod);
-    auto party = std::ranges::find_if(
-        parties, [&](const Party& other) { return held && workload_of(*other.pods.front()) == workload_of(*pod); });
-    if (party == parties.end()) party = parties.emplace(parties.end());
-    if (held && party->pods.empty()) {
+    auto group = std::ranges::find_if(groups, [&](const VictimGroup& other) {
+      return held && workload_of(*other.pods.front()) == workload_of(*pod);
+    });
+    if (group == groups.end()) group = groups.emplace(groups.end());
+    if (held && group->pods.empty()) {
       for (const cache::GangPodSet& set : cycle.nodes.gangs().find(workload_of(*pod))->pod_sets)
-        party->workloads_pods += set.count;
+        group->workloads_pods += set.count;
     }
-    party->guarded |= !pod->is_template() && budgets.spend(*pod);
-    party->pods.push_back(std::move(pod));
+    group->guarded |= !pod->is_template() && budgets.spend(*pod);
+    group->pods.push_back(std::move(pod));
   }
-  std::ranges::sort(parties, [](const Party& left, const Party& right) {
-    const auto standing = [](const Party& party) { return std::pair(party.guarded, party.workloads_pods > 0); };
+  std::ranges::sort(groups, [](const VictimGroup& left, const VictimGroup& right) {
+    const auto standing = [](const VictimGroup& group) { return std::pair(group.guarded, group.workloads_pods > 0); };
     return standing(left) != standing(right) ? standing(left) > standing(right)
                                              : more_important(left.pods.front(), right.pods.front());
   });
-  return parties;
+  return groups;
 }
 
-// Takes every lesser pod off, then reprieves whichever can stay.
+// Takes every pod of lower priority off the node, and then reprieves those that can stay.
 std::optional<CandidateNode> try_node(const Filters& filters, const NodeInfo& node, const MayEvictWorkload& may_evict) {
   const CycleState& cycle = filters.cycle_state();
   std::vector<api::PodPtr> lesser = lesser_pods(cycle, node, may_evict);
@@ -92,13 +93,13 @@ std::optional<CandidateNode> try_node(const Filters& filters, const NodeInfo& no
 
   CandidateNode candidate{.preemption = {.node = &node}};
   std::vector<api::PodPtr>& victims = candidate.preemption.victims;
-  for (const Party& party : parties_of(std::move(lesser), cycle)) {
-    for (const api::PodPtr& pod : party.pods) trial.add_pod(pod, node.id);
+  for (const VictimGroup& group : victim_groups_of(std::move(lesser), cycle)) {
+    for (const api::PodPtr& pod : group.pods) trial.add_pod(pod, node.id);
     if (filters.check(node) == passes) continue;
-    trial.rewind(trial.steps() - party.pods.size());
-    victims.insert(victims.end(), party.pods.begin(), party.pods.end());
-    candidate.violations += party.guarded ? 1 : 0;
-    candidate.workloads_pods += party.workloads_pods;
+    trial.rewind(trial.steps() - group.pods.size());
+    victims.insert(victims.end(), group.pods.begin(), group.pods.end());
+    candidate.violations += group.guarded ? 1 : 0;
+    candidate.workloads_pods += group.workloads_pods;
   }
   if (victims.empty()) return std::nullopt;
   std::ranges::sort(victims, more_important);

@@ -10,7 +10,7 @@
 namespace berth::scheduler {
 namespace {
 
-// Its job stops its pods. Deleting them here would count against the job as failures.
+// Leaves it to the job to stop its pods. Deleting them here would count against the job as failures.
 void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
                  cache::NodeState& nodes, Time now) {
   queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, nodes.preemption_chains().of(*pod),
@@ -44,7 +44,7 @@ void PodPreemptsWorkloads::serve(const SchedulingContext& context, Decisions& de
       }
     }
     nodes.scheduling_queue().note_nominated(pod->meta.key);
-    // So that it is told of its nomination.
+    // Try the pod again, so that its status shows the nomination.
     if (!victims.empty()) nodes.scheduling_queue().activate(pod->meta.key);
   }
 }
@@ -58,14 +58,14 @@ bool PodPreemptsWorkloads::is_backing_off(const api::Pod& pod, cache::NodeState&
   return until > now;
 }
 
-// Nobody is evicted for room that is about to free.
+// Chooses no victims if the pods that are leaving anyway will free enough room.
 PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod, const SchedulingContext& context) {
   const auto& [queues, nodes, equivalence, holds, config, now] = context;
   const RemovalTrial removal(context, true);
   const HoldsInForce in_force(nodes.cluster(), holds);
   const Filters filters(nodes, *pod);
   const auto has_room = [&](const cache::NodeInfo& node) { return node.node && filters.check(node) == passes; };
-  // Placement keeps a nomination only while victims are leaving its node.
+  // The PodScheduler keeps a nomination only while victims are leaving its node.
   for (const auto& [leaving_pod, id] : removal.absent()) {
     const cache::NodeInfo& node = nodes.cluster()[id];
     if (nodes.is_assumed_evicted(*leaving_pod) && leaving_pod->priority < pod->priority && has_room(node))

@@ -9,13 +9,13 @@
 
 namespace berth::scheduler {
 
-// The last resort of an unqueued pod: Workloads whose pods have a lower priority give way to it, each one whole.
+// The last resort of an unqueued pod: evicting whole Workloads whose pods have a lower priority.
 class PodPreemptsWorkloads {
  public:
   bool has_work(Time now) const { return !pods.empty() || (!alarms_.empty() && alarms_.begin()->first <= now); }
-  // Takes the `pods`, and finds victims for those that it can.
+  // Empties `pods`, and evicts victims for each pod that has any.
   void serve(const SchedulingContext& context, Decisions& decisions);
-  // When a Workload that is in some pod's way has had its minimum run time, or a pod that it waits for is given up.
+  // When a pod is next worth retrying: its backoff or a victim's minimum run time ends, or a leaving pod is overdue.
   std::optional<Time> next_alarm() const;
 
   // The pods for which evicting other pods is not enough.

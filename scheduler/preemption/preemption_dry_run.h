@@ -8,47 +8,47 @@
 
 namespace berth::scheduler {
 
-// The cluster as it will be: what is leaving has left, what is claimed is taken, and the request is charged.
-// It stands on the live state, which it restores when it ends.
+// The cluster as it will be once the leaving pods are gone, the preemptors have started and the request is charged.
+// Changes the live state, and restores it when destroyed.
 class PreemptionDryRun {
  public:
   PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request,
                    std::span<const cache::PodSetShape> pod_sets);
 
-  // For a tenant that is not leaving.
+  // The victim must hold quota or be nominated, and not be leaving already.
   void evict(const cache::WorkloadInfo& victim) { removal_.evict(victim); }
   void reprieve(const cache::WorkloadInfo& victim) { removal_.reprieve(victim); }
-  // Takes off every unqueued pod that the applicant may displace. False if there is none.
+  // Takes off every unqueued pod that the preemptor may evict. Returns whether there was any.
   bool remove_preemptible_pods();
-  // For when there is room: puts back those that it can, and returns the others. Empty if that loses the room.
+  // Call once there is room: reprieves what unqueued pods it can, and returns the rest. Empty if no plan is found.
   std::optional<std::vector<cache::PodPlacement>> spare_pods();
 
   bool has_quota(bool may_borrow) const;
-  // Costs a plan.
+  // Slow: plans the pods.
   bool has_room();
-  // From the last time that there was room.
+  // The plan of the last `has_room` that succeeded.
   cache::Plan take_plan() { return std::move(plan_); }
-  // From the last time that there was none.
+  // The error of the last `has_room` that failed.
   const FitError& no_room() const { return no_room_; }
-  // What could give room, in any of the states in which there was none.
+  // The events that could give room, over every `has_room` that failed.
   cache::ClusterEvents wanted_changes() const { return wanted_changes_; }
-  // The same, of the waiting pods that would have taken the room. Null if there was none.
+  // The latest FitError::rival of any `has_room` that failed, or null.
   const api::PodPtr& rival() const { return rival_; }
   int borrow_level() const;
-  // When the first of the pods that it counts on to leave will be given up.
+  // When the first of the leaving pods becomes overdue.
   std::optional<Time> next_overdue() const { return removal_.next_overdue(); }
 
-  // The applicant's ClusterQueue.
+  // The preemptor's ClusterQueue.
   const cache::QuotaNode& home() const { return home_; }
-  // Of the requested resources, those of which some node has too little for more of the pods.
+  // The requested resources that limit how many of the pods some node takes.
   std::vector<Name> short_on_nodes() const;
-  // One of the places that the Workload is in: a domain, if the applicant requires one, or else a node.
+  // Where the Workload's first pod is: its domain, if the preemptor requires a topology, or else its node.
   std::optional<std::uint32_t> site_of(const cache::WorkloadInfo& holder);
 
  private:
   const AdmissionContext& context_;
   const cache::Usage& request_;
-  // None to go by quota alone.
+  // Empty to go by quota alone.
   std::span<const cache::PodSetShape> pod_sets_;
   const cache::QuotaNode& home_;
   RemovalTrial removal_;

@@ -58,7 +58,7 @@ RemovalTrial::~RemovalTrial() {
   for (const auto& [entry, holder] : records_) nominate_all(holder.withdrawn, context_.nodes.cluster());
 }
 
-// The outlook counts on every eviction to end.
+// The projected quota assumes that every eviction ends, so a Workload with overdue pods must be charged again.
 void RemovalTrial::keep_charged(const cache::QueueState& queues, std::span<const PodPlacement> overdue) {
   std::unordered_set<const WorkloadInfo*> charged;
   for (const auto& [pod, node] : overdue) {
@@ -77,7 +77,7 @@ void RemovalTrial::put_back(std::span<const PodPlacement> pods) {
   for (const auto& [pod, node] : pods) pods_->add_pod(pod, node);
 }
 
-// Those of its pods that are leaving anyway are off their nodes by now.
+// The record leaves out the Workload's leaving pods, which are off their nodes by now.
 RemovalTrial::Removed& RemovalTrial::record_of(const WorkloadInfo& entry) {
   const auto [found, unknown] = records_.try_emplace(&entry);
   if (unknown && pods_) found->second.placements = context_.nodes.gangs().placements_of(entry.key());

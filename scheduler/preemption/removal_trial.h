@@ -11,9 +11,9 @@
 
 namespace berth::scheduler {
 
-// The pods that are on their way out, and those that should have gone by now.
+// The pods that are leaving, and the overdue ones, which should have gone by now.
 struct LeavingPods {
-  // A pod may outstay its grace period, or its Workload's eviction, by `scheduler.replanTimeout`.
+  // A pod is overdue `scheduler.replanTimeout` after its grace period has ended, or its Workload was evicted.
   explicit LeavingPods(const SchedulingContext& context);
 
   std::vector<cache::PodPlacement> leaving;
@@ -22,8 +22,8 @@ struct LeavingPods {
   std::optional<Time> next_overdue;
 };
 
-// The outlook and the nodes as they will be once what is leaving has left, and then without whomever it is told to
-// take out. It stands on the live state, which it restores when it ends.
+// The projected quota and the nodes as they will be once the leaving pods are gone, and then without the Workloads and
+// pods that the caller removes. Changes the live state, and restores it when destroyed.
 class RemovalTrial {
  public:
   // Unless `on_nodes`, only quota changes. Overdue pods are taken to stay.
@@ -32,7 +32,7 @@ class RemovalTrial {
   RemovalTrial& operator=(const RemovalTrial&) = delete;
   ~RemovalTrial();
 
-  // For a tenant that is not leaving.
+  // The Workload must hold quota or be nominated, and not be leaving already.
   void evict(const cache::WorkloadInfo& holder);
   void reprieve(const cache::WorkloadInfo& holder);
   // For single pods, which free no quota.
@@ -40,12 +40,12 @@ class RemovalTrial {
   void put_back(std::span<const cache::PodPlacement> pods);
 
   std::span<const cache::PodPlacement> leaving() const { return leaving_; }
-  // The pods and places of what is leaving and of the evicted.
+  // The leaving pods, and the pods and placeholders of the evicted Workloads.
   std::vector<cache::PodPlacement> absent() const;
-  // Those that it had before any eviction.
+  // The Workload's pods and placeholders as they were before `evict`.
   std::span<const cache::PodPlacement> placements_of(const cache::WorkloadInfo& holder);
   std::optional<Time> next_overdue() const { return next_overdue_; }
-  // How many pods it has moved.
+  // How many pods the trial has removed or put back.
   std::size_t effort() const { return pods_ ? pods_->steps() : 0; }
 
  private:

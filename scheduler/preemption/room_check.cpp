@@ -12,8 +12,8 @@ using cache::ClusterEvent;
 
 constexpr std::size_t most_rivals = 16;
 
-// The unqueued pods that want a node and could evict the applicant as soon as it is admitted. Another preemptor's
-// victim stands for its replacement. A forecast has none, since they would be gone by the time that it looks at.
+// The waiting unqueued pods that could evict the Workload as soon as it is admitted. Another preemptor's victim stands
+// for its replacement. A forecast has no rivals, since they will have been placed by the time that it is about.
 std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets,
                                    const RemovalTrial* removal) {
   if (!context.is_decision || pod_sets.empty() || context.queue().spec.min_runtime > Duration{}) return {};
@@ -30,7 +30,7 @@ std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, std::span<co
   return rivals;
 }
 
-// Puts each rival that fits on a node of the plan there, and takes it off the list. Returns the last, or null.
+// Moves each rival that fits on a node of the plan from the list to that node. Returns the last one moved, or null.
 api::PodPtr place_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& plan, cache::NodeState& nodes,
                          cache::Trial& trial) {
   api::PodPtr last;

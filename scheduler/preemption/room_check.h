@@ -10,17 +10,17 @@
 
 namespace berth::scheduler {
 
-// A plan for the applicant's pods, if its namespace's ResourceQuotas would let them all be created. If they would not,
-// the answer wakes on Change::Allowance. `removal`, unless null, is the trial that the state is in, and
-// then nobody reads the message. The plan leaves room for the waiting pods that would otherwise evict the applicant.
+// Plans the Workload's pods, if its namespace's ResourceQuotas would let them all be created. The plan leaves room for
+// the waiting pods that would otherwise evict the Workload. `removal` is the trial under way, or null. In a trial
+// nobody reads the error's cause, so it is left out.
 std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
                                                 std::span<const cache::PodSetShape> pod_sets,
                                                 const RemovalTrial* removal);
 
-// The remark on a FitError::rival.
+// The remark that names a FitError::rival.
 cache::Cause rival_remark(const api::Pod& rival);
 
-// Has the blocker wait for what could end that lack.
+// Adds to the requeue hints whatever could end that lack of room.
 void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room);
 
 }  // namespace berth::scheduler

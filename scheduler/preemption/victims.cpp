@@ -13,8 +13,8 @@ using Victims = std::vector<Victim>;
 
 constexpr std::size_t most_starting_sites = 16;
 
-// From the last to the first, so that those who stand first in the order are spared last.
-void spare_whom_it_can(Victims& victims, PreemptionDryRun& dry_run, bool may_borrow) {
+// Reprieves from the last victim to the first, so that the first candidates are the likeliest to stay evicted.
+void reprieve_needless(Victims& victims, PreemptionDryRun& dry_run, bool may_borrow) {
   for (std::size_t i = victims.size(); i-- > 0;) {
     dry_run.reprieve(*victims[i].entry);
     if (dry_run.has_quota(may_borrow) && dry_run.has_room()) {
@@ -25,8 +25,8 @@ void spare_whom_it_can(Victims& victims, PreemptionDryRun& dry_run, bool may_bor
   }
 }
 
-// Leaves the victims evicted in the Future, and nobody else. The nodes are asked ever less often: whoever is taken
-// needlessly in between is spared afterwards.
+// Leaves exactly the victims evicted in the dry run. Planning is slow, so room is checked at doubling intervals, and
+// the candidates that were taken needlessly in between are reprieved afterwards.
 std::optional<Victims> run(const Pass& pass, PreemptionDryRun& dry_run) {
   Victims victims;
   bool enough = false;
@@ -44,10 +44,10 @@ std::optional<Victims> run(const Pass& pass, PreemptionDryRun& dry_run) {
     for (const Victim& victim : victims) dry_run.reprieve(*victim.entry);
     return std::nullopt;
   }
-  spare_whom_it_can(victims, dry_run, pass.may_borrow);
-  // Staying within the nominal quota is the price of reclaiming, and is not owed if nothing is reclaimed.
+  reprieve_needless(victims, dry_run, pass.may_borrow);
+  // Only a preemptor that reclaims must stay within its nominal quota. If none is reclaimed, fewer victims may do.
   if (!pass.may_borrow && std::ranges::count(victims, preempted::by_reclamation, &Victim::reason) == 0) {
-    spare_whom_it_can(victims, dry_run, true);
+    reprieve_needless(victims, dry_run, true);
   }
   return victims;
 }
@@ -66,13 +66,13 @@ class VictimSearch {
     contended_.for_room =
         !dry_run_.has_room() && !(may_evict() && dry_run_.remove_preemptible_pods() && dry_run_.has_room());
     const FitError without_victims = contended_.for_room ? dry_run_.no_room() : FitError{};
-    // That takes a look at every node, and matters only for other queues' Workloads.
+    // `short_on_nodes` looks at every node, and matters only for victims in other queues.
     if (contended_.for_room && context_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never)
       contended_.resources = dry_run_.short_on_nodes();
     std::optional<Victims> victims = contended_.quotas.empty() && !contended_.for_room ? Victims{} : choose();
     if (auto pod_victims = victims ? dry_run_.spare_pods() : std::nullopt) {
       if (const auto overdue = dry_run_.next_overdue()) inadmissible_.hints.retry_by(*overdue);
-      // The last plan is that of the last victim who was spared, or of the whole set.
+      // The last plan that succeeded was made with exactly these victims gone.
       return PreemptionTargets{std::move(*victims), std::move(*pod_victims), dry_run_.borrow_level(),
                                dry_run_.take_plan()};
     }
@@ -84,7 +84,7 @@ class VictimSearch {
   }
 
  private:
-  // Whether it has a round of preemption left. Without one, it may still wait for what is leaving.
+  // Whether the Workload may start a round of preemption. If not, it may still wait for what is leaving.
   bool may_evict() {
     const std::optional<Time> next = context_.queues.history().next_round_of(context_.entry, context_.now);
     if (!next) return true;
@@ -107,7 +107,7 @@ class VictimSearch {
           {.kind = cache::Cause::Kind::SparesItsPreemptor, .subject = spared->key().string()}};
     }
     if (auto victims = choose_among(candidates)) return victims;
-    // A queue gives victims only while it borrows, and may have given them on the wrong nodes.
+    // A queue gives up victims only while it borrows, and the first ones may have been on the wrong nodes.
     if (!contended_.for_room || std::ranges::all_of(candidates, &Candidate::same_queue) ||
         !could_make_room(candidates)) {
       return std::nullopt;
@@ -130,7 +130,7 @@ class VictimSearch {
     return enough;
   }
 
-  // The nodes, or domains, take turns in the order of their first candidates, and each of the first few gets to start.
+  // Tries victims node by node, or domain by domain, in the order of their first candidates, from several starts.
   std::optional<Victims> choose_site_by_site(std::vector<Candidate> candidates) {
     std::ranges::sort(candidates, std::less{});
     std::unordered_map<std::optional<std::uint32_t>, std::size_t> turns;

@@ -17,29 +17,29 @@ inline const Name by_fair_sharing = "InCohortFairSharing";
 inline const Name by_pod = "ByUnqueuedPod";
 }  // namespace preempted
 
-// It holds quota, or has a claim to some.
+// A Workload that holds quota, or is nominated for some.
 struct Victim {
   const cache::WorkloadInfo* entry;
   Name reason;
 };
 
 struct PreemptionTargets {
-  // None if it is enough to wait for what is leaving already.
+  // Empty if it is enough to wait for what is leaving already.
   std::vector<Victim> victims;
   // Unqueued pods that must go too.
   std::vector<cache::PodPlacement> pod_victims;
-  // Both as they will be once the victims are gone.
+  // The borrow level and the plan once the victims are gone.
   int borrow_level = 0;
   cache::Plan plan;
 };
 
-// The Workloads that must go for the applicant to have `request` and, unless `room` is null, its room. None of them can
-// be spared. Empty if its queue's policy allows no such set: `inadmissible` then learns what could change that.
+// A minimal set of victims that gives the preemptor `request`, and room for `pod_sets` unless that is empty. Returns
+// nothing if the queue's policy allows no such set, and then adds to `inadmissible` what could change that.
 std::optional<PreemptionTargets> find_victims(const AdmissionContext& context, const cache::Usage& request,
                                               std::span<const cache::PodSetShape> pod_sets,
                                               cache::Inadmissibility& inadmissible);
 
-// Whether a Workload that the applicant might have evicted is leaving anyway, so that it may claim what that frees.
+// Whether a Workload that the preemptor could have evicted is leaving anyway. A hold may then keep what that frees.
 bool may_follow_an_eviction(const AdmissionContext& context);
 
 }  // namespace berth::scheduler

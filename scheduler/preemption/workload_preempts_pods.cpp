@@ -14,7 +14,8 @@ namespace {
 using cache::PodPlacement;
 using cache::PodSetShape;
 
-// By whether their going breaks a budget, and then by priority. In each, the least important come first.
+// Pods by whether evicting them breaks a disruption budget, and then by priority. Each tier has the least important
+// first.
 using Tiers = std::map<std::pair<bool, std::int32_t>, std::vector<PodPlacement>>;
 
 Tiers in_tiers(std::vector<PodPlacement> pods, const cache::Catalog& catalog) {
@@ -26,7 +27,7 @@ Tiers in_tiers(std::vector<PodPlacement> pods, const cache::Catalog& catalog) {
   return tiers;
 }
 
-// Stands a plan on the nodes, and puts back beside it whichever of the absent pods it can bear.
+// Adds a plan's pods to the nodes, and puts back those of the absent pods that leave the plan valid.
 class Reprieve {
  public:
   Reprieve(cache::NodeState& state, std::span<const PodSetShape> pod_sets, const cache::Plan& plan)
@@ -37,23 +38,23 @@ class Reprieve {
       for (const Name& name : plan.pod_sets[i].nodes) {
         const NodeId node = cluster_.find(name)->id;
         trial_.add_pod(pod, node);
-        std::vector<Place>& places = places_[node];
-        if (places.empty() || places.back().pod != pod) places.push_back({pod, &filters});
+        std::vector<PlannedPod>& here = planned_[node];
+        if (here.empty() || here.back().pod != pod) here.push_back({pod, &filters});
       }
     }
   }
 
-  // `absent` has the least important first. Returns those that must stay away. Empty if some pod of the plan is valid
-  // only in the order in which they were planned, since then there is no telling.
+  // `absent` has the least important first. Returns the pods that must be evicted. Returns nothing if the plan passes
+  // the filters only in the order in which it was made, since it then cannot be checked.
   std::optional<std::vector<PodPlacement>> run(std::span<const PodPlacement> absent) && {
     if (!stands()) return std::nullopt;
     std::vector<PodPlacement> elsewhere;
     std::vector<PodPlacement> in_the_way;
     for (auto each = absent.rbegin(); each != absent.rend(); ++each) {
-      (places_.contains(each->node) ? in_the_way : elsewhere).push_back(*each);
+      (planned_.contains(each->node) ? in_the_way : elsewhere).push_back(*each);
     }
     spare_by_halves(elsewhere);
-    // Checking each against its own node is far cheaper, and misses only what reaches across nodes.
+    // Checking a pod against its own node alone is far cheaper, and misses only the rules that reach across nodes.
     const std::size_t steps = trial_.steps();
     const std::size_t victims = victims_.size();
     for (const PodPlacement& each : in_the_way) {
@@ -68,21 +69,21 @@ class Reprieve {
   }
 
  private:
-  struct Place {
+  struct PlannedPod {
     api::PodPtr pod;
     const Filters* filters;
   };
 
   bool stands_on(NodeId node) {
-    return std::ranges::all_of(places_.at(node), [&](const Place& place) {
+    return std::ranges::all_of(planned_.at(node), [&](const PlannedPod& each) {
       cache::Trial without(cluster_);
-      without.remove_pod(place.pod, node);
-      return place.filters->check(cluster_[node]) == passes;
+      without.remove_pod(each.pod, node);
+      return each.filters->check(cluster_[node]) == passes;
     });
   }
 
   bool stands() {
-    return std::ranges::all_of(places_, [&](const auto& entry) { return stands_on(entry.first); });
+    return std::ranges::all_of(planned_, [&](const auto& entry) { return stands_on(entry.first); });
   }
 
   template <typename Test>
@@ -104,7 +105,7 @@ class Reprieve {
   cache::Cluster& cluster_;
   cache::Trial trial_;
   std::deque<Filters> filters_;
-  std::map<NodeId, std::vector<Place>> places_;
+  std::map<NodeId, std::vector<PlannedPod>> planned_;
   std::vector<PodPlacement> victims_;
 };
 

@@ -23,13 +23,12 @@ struct PlanWithPodVictims {
   std::vector<cache::PodPlacement> victims;
 };
 
-// A plan for pod sets that do not fit as things stand, and the pods that must go for it. It uses what is free, then the
-// room of the lowest priorities, and keeps disruption budgets where it can. Empty if not all would fit. Changes
-// nothing.
+// A plan for pod sets that do not fit now, and the pods that must go for it. Uses the free room first, then that of the
+// lowest priorities, and keeps disruption budgets where it can. Empty if not all pods would fit. Changes nothing.
 std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle,
                                                        std::span<const cache::PodSetShape> pod_sets);
 
-// Counts the victims as leaving, and adds their evictions. `chain` are the Workloads that led to those.
+// Counts the victims as leaving, and adds their evictions. `chain` has the Workloads that led to the evictions.
 void preempt_pods(cache::NodeState& state, std::span<const cache::PodPlacement> victims, const api::ObjectRef& workload,
                   std::span<const Name> chain, std::vector<PodEviction>& evictions);
 

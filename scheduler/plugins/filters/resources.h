@@ -9,7 +9,7 @@ class ResourceFilter {
   static constexpr FilterReason crowded{"Too many pods", FilterReason::Preemption::MayHelp, ClusterEvent::RoomFreed};
   static constexpr FilterReason insufficient{"Insufficient", FilterReason::Preemption::MayHelp,
                                              ClusterEvent::RoomFreed};
-  // Even if it were empty. Users are told `insufficient`.
+  // The node would be too small even if it were empty. Users are told `insufficient`.
   static constexpr FilterReason too_small{"Insufficient"};
 
   explicit ResourceFilter(const api::Pod& pod) : requests_(pod.requests) {}
@@ -25,7 +25,7 @@ class ResourceFilter {
     return rejection;
   }
 
-  // What the node is short of, once it has `copies` of the pod.
+  // Adds what the node would be short of once it had `copies` of the pod.
   void explain(const NodeInfo& node, Diagnosis& diagnosis, std::int64_t copies = 0) const {
     if (free_slots(node) <= copies) diagnosis.add(crowded);
     for (const auto& [name, amount] : requests_) {

@@ -33,44 +33,43 @@ bool reaches(const api::PersistentVolume& volume, const NodeInfo& node) {
 
 VolumeBindingFilter::VolumeBindingFilter(const CycleState& cycle) : cycle_(cycle), claims_(cycle.claims) {
   for (const PodClaim& wanted : claims_) {
-    if (wanted.volume == nullptr) scheduling_queue_.push_back(survey(wanted, cycle.nodes.catalog()));
+    if (wanted.volume == nullptr) unbound_.push_back(examine(wanted, cycle.nodes.catalog()));
   }
-  for (Waiting& each : scheduling_queue_) {
+  for (UnboundClaim& each : unbound_) {
     const api::PersistentVolumeClaim* claim = each.wanted->claim;
     if (claim != nullptr && mounts(cycle.pod, claim->meta.key.name)) each.shared_as = claim->meta.key.name;
   }
-  std::ranges::sort(scheduling_queue_, {},
-                    [](const Waiting& each) { return std::pair(each.wanted->spec->bytes, each.wanted); });
+  std::ranges::sort(unbound_, {},
+                    [](const UnboundClaim& each) { return std::pair(each.wanted->spec->bytes, each.wanted); });
 }
 
-VolumeBindingFilter::Waiting VolumeBindingFilter::survey(const PodClaim& wanted, const cache::Catalog& catalog) {
+VolumeBindingFilter::UnboundClaim VolumeBindingFilter::examine(const PodClaim& wanted, const cache::Catalog& catalog) {
   const api::PersistentVolumeClaim* claim = wanted.claim;
-  Waiting waiting{.wanted = &wanted};
+  UnboundClaim unbound{.wanted = &wanted};
   if (claim != nullptr) {
-    waiting.node = claim->selected_node.empty() ? catalog.assumed_node(claim->meta.key) : claim->selected_node;
-    if (!waiting.node.empty()) return waiting;
+    unbound.node = claim->selected_node.empty() ? catalog.assumed_node(claim->meta.key) : claim->selected_node;
+    if (!unbound.node.empty()) return unbound;
   }
 
   for (const auto& [name, volume] : catalog.all<api::PersistentVolume>()) {
     if (!could_serve(*volume, wanted)) continue;
-    const api::ObjectKey* promised = catalog.assumed_claim(name);
-    if (claim != nullptr &&
-        (volume->is_reserved_for(*claim) || (promised != nullptr && *promised == claim->meta.key))) {
+    const api::ObjectKey* assumed = catalog.assumed_claim(name);
+    if (claim != nullptr && (volume->is_reserved_for(*claim) || (assumed != nullptr && *assumed == claim->meta.key))) {
       return {.wanted = &wanted, .volumes = {volume.get()}, .reserved = true};
     }
-    if (promised == nullptr && is_on_offer(*volume, *wanted.spec)) waiting.volumes.push_back(volume.get());
+    if (assumed == nullptr && is_on_offer(*volume, *wanted.spec)) unbound.volumes.push_back(volume.get());
   }
-  std::ranges::sort(waiting.volumes, {},
+  std::ranges::sort(unbound.volumes, {},
                     [](const api::PersistentVolume* volume) { return std::tie(volume->bytes, volume->meta.key); });
 
   const auto* driver = catalog.find<api::CsiDriver>(wanted.storage_class->provisioner);
   if (driver != nullptr && driver->publishes_capacity) {
-    waiting.capacities = catalog.capacities_of(wanted.storage_class->meta.key.name);
+    unbound.capacities = catalog.capacities_of(wanted.storage_class->meta.key.name);
   }
-  return waiting;
+  return unbound;
 }
 
-bool VolumeBindingFilter::Waiting::can_provision(const NodeInfo& where) const {
+bool VolumeBindingFilter::UnboundClaim::can_provision(const NodeInfo& where) const {
   if (!node.empty()) return node == where.name;
   const api::StorageClass& storage_class = *wanted->storage_class;
   const api::Labels& labels = where.node->meta.labels;
@@ -85,29 +84,29 @@ FilterStatus VolumeBindingFilter::check(const NodeInfo& node) const {
   for (const PodClaim& each : claims_) {
     if (each.volume != nullptr && !reaches(*each.volume, node)) return &out_of_reach;
   }
-  if (scheduling_queue_.empty()) return passes;
+  if (unbound_.empty()) return passes;
   if (!choose(node)) return &no_volume;
-  const bool served = std::ranges::all_of(scheduling_queue_, [&](const Waiting& each) {
+  const bool served = std::ranges::all_of(unbound_, [&](const UnboundClaim& each) {
     return each.shared_as.empty() ? has_a_volume_left(each, node) : reaches_the_shared_volume(each, node);
   });
   return served ? passes : &volumes_held;
 }
 
-const api::PersistentVolume* VolumeBindingFilter::Waiting::first_reaching(const NodeInfo& where) const {
+const api::PersistentVolume* VolumeBindingFilter::UnboundClaim::first_reaching(const NodeInfo& where) const {
   const auto found =
       std::ranges::find_if(volumes, [&](const api::PersistentVolume* volume) { return reaches(*volume, where); });
   return found == volumes.end() ? nullptr : *found;
 }
 
 bool VolumeBindingFilter::shares_a_volume_to_be() const {
-  return std::ranges::any_of(scheduling_queue_,
-                             [](const Waiting& each) { return !each.shared_as.empty() && each.volumes.size() > 1; });
+  return std::ranges::any_of(
+      unbound_, [](const UnboundClaim& each) { return !each.shared_as.empty() && each.volumes.size() > 1; });
 }
 
-bool VolumeBindingFilter::reaches_the_shared_volume(const Waiting& each, const NodeInfo& node) const {
+bool VolumeBindingFilter::reaches_the_shared_volume(const UnboundClaim& each, const NodeInfo& node) const {
   const cache::Cluster& cluster = cycle_.nodes.cluster();
-  return std::ranges::all_of(cluster.placeholders_with_claims(), [&](const auto& places) {
-    const auto& [pod, where] = places.first;
+  return std::ranges::all_of(cluster.placeholders_with_claims(), [&](const auto& placeholders) {
+    const auto& [pod, where] = placeholders.first;
     if (pod->meta.key.ns != cycle_.pod.meta.key.ns || !mounts(*pod, each.shared_as)) return true;
     const api::PersistentVolume* theirs = each.first_reaching(cluster[where]);
     return theirs == nullptr || reaches(*theirs, node);
@@ -115,16 +114,16 @@ bool VolumeBindingFilter::reaches_the_shared_volume(const Waiting& each, const N
 }
 
 // Two nodes that one volume reaches are taken to draw on the same volumes.
-bool VolumeBindingFilter::has_a_volume_left(const Waiting& each, const NodeInfo& node) const {
+bool VolumeBindingFilter::has_a_volume_left(const UnboundClaim& each, const NodeInfo& node) const {
   const cache::Cluster& cluster = cycle_.nodes.cluster();
   if (each.reserved || cluster.placeholders_with_claims().empty() || each.can_provision(node)) return true;
   const api::PersistentVolume& first = *each.first_reaching(node);
   const api::StorageClass& kind = *each.wanted->storage_class;
   std::int64_t wanted = std::ranges::count_if(
-      scheduling_queue_, [&](const Waiting& own) { return !own.reserved && own.wanted->storage_class == &kind; });
-  for (const auto& [place, count] : cluster.placeholders_with_claims()) {
-    if (reaches(first, cluster[place.second]))
-      wanted += count * ephemeral_volumes_of(*place.first, kind, cycle_.nodes.catalog());
+      unbound_, [&](const UnboundClaim& own) { return !own.reserved && own.wanted->storage_class == &kind; });
+  for (const auto& [placeholder, count] : cluster.placeholders_with_claims()) {
+    if (reaches(first, cluster[placeholder.second]))
+      wanted += count * ephemeral_volumes_of(*placeholder.first, kind, cycle_.nodes.catalog());
   }
   return wanted <= std::ranges::count_if(each.volumes,
                                          [&](const api::PersistentVolume* volume) { return reaches(*volume, node); });
@@ -132,7 +131,7 @@ bool VolumeBindingFilter::has_a_volume_left(const Waiting& each, const NodeInfo&
 
 std::optional<std::vector<cache::VolumeChoice>> VolumeBindingFilter::choose(const NodeInfo& node) const {
   std::vector<cache::VolumeChoice> choices;
-  for (const Waiting& each : scheduling_queue_) {
+  for (const UnboundClaim& each : unbound_) {
     const auto volume = std::ranges::find_if(each.volumes, [&](const api::PersistentVolume* candidate) {
       return reaches(*candidate, node) &&
              std::ranges::find(choices, candidate->meta.key.name, &cache::VolumeChoice::volume) == choices.end();

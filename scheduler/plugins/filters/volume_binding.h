@@ -7,7 +7,7 @@
 
 namespace berth::scheduler {
 
-// A bound claim's volume must reach the node. A claim that waits for its pod needs a volume there, found or made.
+// A bound claim's volume must reach the node. An unbound claim needs a volume there, existing or to be provisioned.
 class VolumeBindingFilter {
  public:
   static constexpr FilterReason out_of_reach{"node(s) didn't match PersistentVolume's node affinity",
@@ -22,39 +22,39 @@ class VolumeBindingFilter {
   explicit VolumeBindingFilter(const CycleState& cycle);
 
   FilterStatus check(const NodeInfo& node) const;
-  // One for each claim that waits. Empty if one of them can have no volume on this node.
+  // A choice for each unbound claim, or nothing if one of them can have no volume on this node.
   std::optional<std::vector<cache::VolumeChoice>> choose(const NodeInfo& node) const;
-  // Whether the first such pod picks a volume for them all, which the others must then reach.
+  // Whether the first pod of this shape picks the volume of a shared claim, which the other pods must then reach.
   bool shares_a_volume_to_be() const;
 
  private:
-  struct Waiting {
+  struct UnboundClaim {
     bool can_provision(const NodeInfo& where) const;
-    // The one that it would get there, or null.
+    // The volume that the claim would get on that node, or null.
     const api::PersistentVolume* first_reaching(const NodeInfo& where) const;
 
     const PodClaim* wanted = nullptr;
     // The name by which other pods may use the claim too. Empty for an ephemeral volume.
     Name shared_as;
-    // Smallest first.
+    // The volumes that could serve the claim, smallest first.
     std::vector<const api::PersistentVolume*> volumes;
-    // Whether `volumes` is the one that is the claim's already.
+    // Whether `volumes` is just the volume that is already reserved for the claim.
     bool reserved = false;
-    // Where it is being provisioned already.
+    // The node for which a volume is being provisioned already, or empty.
     Name node;
     // Absent if the driver does not publish its capacity.
     std::optional<std::vector<const api::CsiStorageCapacity*>> capacities;
   };
 
-  static Waiting survey(const PodClaim& wanted, const cache::Catalog& catalog);
-  // These two count the volumes that held places will take.
-  bool reaches_the_shared_volume(const Waiting& each, const NodeInfo& node) const;
-  bool has_a_volume_left(const Waiting& each, const NodeInfo& node) const;
+  static UnboundClaim examine(const PodClaim& wanted, const cache::Catalog& catalog);
+  // Both checks allow for the volumes that the pods of placeholders will take.
+  bool reaches_the_shared_volume(const UnboundClaim& each, const NodeInfo& node) const;
+  bool has_a_volume_left(const UnboundClaim& each, const NodeInfo& node) const;
 
   const CycleState& cycle_;
   std::span<const PodClaim> claims_;
-  // Smallest first.
-  std::vector<Waiting> scheduling_queue_;
+  // The smallest request first.
+  std::vector<UnboundClaim> unbound_;
 };
 
 }  // namespace berth::scheduler

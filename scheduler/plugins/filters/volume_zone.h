@@ -44,7 +44,7 @@ class VolumeZoneFilter {
            });
   }
 
-  // Several values are joined by `__`.
+  // A volume's label may list several values, joined by `__`.
   static bool allows(const Name* values, const Name* value) {
     if (values == nullptr || values->empty()) return true;
     return value != nullptr && ("__" + values->string() + "__").contains("__" + value->string() + "__");

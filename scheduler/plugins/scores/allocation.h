@@ -8,7 +8,7 @@
 
 namespace berth::scheduler {
 
-// How full the node would be with the pod. It depends on that node alone.
+// Scores how full the node would be with the pod. The score depends on that node alone.
 class AllocationScore {
  public:
   // The most that `of` gives.
@@ -21,14 +21,14 @@ class AllocationScore {
                                                           : least_allocated(node) + balance(node);
   }
 
-  // Over CPU and memory.
+  // The mean free percentage of CPU and memory.
   std::int64_t least_allocated(const NodeInfo& node) const {
     Mean mean;
     for (const Load& load : {cpu(node), memory(node)}) mean.add(load.allocatable - load.used, load.allocatable);
     return mean.value();
   }
 
-  // Over what the pod requests, or CPU and memory if that is nothing.
+  // The mean used percentage of the resources that the pod requests, or of CPU and memory if it requests none.
   std::int64_t most_allocated(const NodeInfo& node) const {
     Mean mean;
     for (const auto& [name, amount] : pod_.requests) {
@@ -45,10 +45,10 @@ class AllocationScore {
     const api::Amount cpus = pod_.requests.get(api::resource::cpu);
     const api::Amount bytes = pod_.requests.get(api::resource::memory);
     if (cpus == 0 && bytes == 0) return 0;
-    const cache::NodeResource& cpu_stock = node.resource(api::resource::cpu);
-    const cache::NodeResource& memory_stock = node.resource(api::resource::memory);
-    if (cpu_stock.allocatable == 0 || memory_stock.allocatable == 0) return full_score;
-    const double gap = std::abs(fraction(cpu_stock, cpus) - fraction(memory_stock, bytes));
+    const cache::NodeResource& node_cpu = node.resource(api::resource::cpu);
+    const cache::NodeResource& node_memory = node.resource(api::resource::memory);
+    if (node_cpu.allocatable == 0 || node_memory.allocatable == 0) return full_score;
+    const double gap = std::abs(fraction(node_cpu, cpus) - fraction(node_memory, bytes));
     return static_cast<std::int64_t>((1 - (gap / 2)) * full_score);
   }
 
@@ -58,7 +58,7 @@ class AllocationScore {
     api::Amount allocatable;
   };
 
-  // Of percentages. A resource that the node lacks is left out.
+  // A mean of percentages. A resource that the node lacks is left out.
   struct Mean {
     void add(api::Total part, api::Amount whole) {
       if (whole == 0) return;

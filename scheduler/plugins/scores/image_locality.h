@@ -6,7 +6,7 @@
 
 namespace berth::scheduler {
 
-// Towards nodes that have the pod's images. A rare image counts for less, or all its pods would pile onto one node.
+// Prefers nodes that have the pod's images. A rare image counts for less, or all its pods would pile onto one node.
 class ImageScore {
  public:
   static constexpr std::int64_t weight = 1;

@@ -16,7 +16,7 @@ class PreferredNodeScore {
 
   bool applies() const { return !preferences_.empty(); }
   bool is_ideal(const NodeInfo& node) const { return matched(node) == attainable_; }
-  // Generous, because the best that any node offers is not known yet.
+  // Overestimates, because the score is relative to the best node's sum, which is not known yet.
   std::int64_t estimate(const NodeInfo& node) const {
     const std::int64_t sum = matched(node);
     return sum == 0 ? 0 : full_score + (full_score * sum / std::max(full_score, attainable_));
@@ -29,7 +29,7 @@ class PreferredNodeScore {
   }
 
  private:
-  // An upper bound. A label has one value, so terms that ask for different ones are alternatives.
+  // An upper bound on a node's sum of weights. Terms that ask for different values of one label cannot both match.
   static std::int64_t most_on_one_node(std::span<const api::PreferredNodes> preferences) {
     std::int64_t most = 0;
     std::map<Name, std::map<Name, std::int64_t>> by_label;

@@ -10,7 +10,7 @@
 
 namespace berth::scheduler {
 
-// The pod's preferred affinity and anti-affinity, and that of other pods for it.
+// The pod's preferred affinity and anti-affinity, and the terms of existing pods that select it.
 class PreferredPodScore {
  public:
   static constexpr std::int64_t weight = 2;
@@ -24,7 +24,7 @@ class PreferredPodScore {
   }
 
   bool applies() const { return !pulls().empty(); }
-  // Of pods that attract, some other node may always have more.
+  // No node is ideal while any pod attracts this one, since another node may have more such pods around it.
   bool is_ideal(const NodeInfo& node) const {
     return std::ranges::all_of(
         pulls(), [&](const Pull& pull) { return pull.weight > 0 ? pull.pods->empty() : pull.pods->around(node) == 0; });
@@ -47,10 +47,10 @@ class PreferredPodScore {
 
   // Pods that are added during a plan may bring terms of their own.
   const std::vector<Pull>& pulls() const {
-    const cache::AffinityIndex& neighbours = cluster_.affinity();
-    if (std::exchange(terms_version_, neighbours.terms_version()) == neighbours.terms_version()) return pulls_;
+    const cache::AffinityIndex& index = cluster_.affinity();
+    if (std::exchange(terms_version_, index.terms_version()) == index.terms_version()) return pulls_;
     pulls_ = own_;
-    for (const cache::ExistingTerm& term : neighbours.terms_selecting(pod_)) {
+    for (const cache::ExistingTerm& term : index.terms_selecting(pod_)) {
       if (term.role != Role::Repels) pulls_.push_back({term.role == Role::Attracts ? 1 : term.weight, term.owners});
     }
     return pulls_;

@@ -7,8 +7,8 @@
 
 namespace berth::scheduler {
 
-// Towards nodes that lately ran pods with the same leading segments of `berth.dev/prefix`.
-// Its score is the number of segments, and each of them outweighs any difference in allocation.
+// Prefers nodes that lately ran pods with the same leading segments of `berth.dev/prefix`. The score is the number of
+// matching segments, and one segment outweighs any difference in allocation.
 class PrefixScore {
  public:
   static constexpr std::int64_t weight = AllocationScore::highest + 1;

@@ -10,7 +10,7 @@
 
 namespace berth::scheduler {
 
-// The pod's ScheduleAnyway constraints. One that has no constraints is spread from its fellow replicas.
+// The pod's ScheduleAnyway constraints. A pod without any constraints is spread from the other pods of its owner.
 class SoftSpreadScore {
  public:
   static constexpr std::int64_t weight = 2;
@@ -52,7 +52,7 @@ class SoftSpreadScore {
   }
 
   // The labels that the pod shares with its owner's other pods, and with those of its Services.
-  static api::Labels fellows_of(const CycleState& cycle) {
+  static api::Labels default_selector_of(const CycleState& cycle) {
     const api::Pod& pod = cycle.pod;
     api::Labels shared;
     if (is_replica(pod)) {
@@ -66,11 +66,12 @@ class SoftSpreadScore {
     return shared;
   }
 
-  // Not for queued pods, which are packed.
+  // kube-scheduler's default constraints. Workloads' pods get none, since they are packed.
   static std::vector<Spread> default_spreads(const CycleState& cycle) {
     if (cycle.pod.is_template() || !cycle.pod.workload.empty()) return {};
     api::LabelSelector selector;
-    for (const auto& [key, value] : fellows_of(cycle)) selector.requirements.push_back({.key = key, .values = {value}});
+    for (const auto& [key, value] : default_selector_of(cycle))
+      selector.requirements.push_back({.key = key, .values = {value}});
     if (selector.requirements.empty()) return {};
     return {Spread(cycle, {.topology_key = api::label::hostname, .max_skew = 3, .selector = selector}, {}),
             Spread(cycle, {.topology_key = api::label::zone, .max_skew = 5, .selector = selector}, {})};
@@ -81,7 +82,7 @@ class SoftSpreadScore {
            std::ranges::all_of(spreads_, [&](const Spread& spread) { return node.domain(spread.key) != nullptr; });
   }
 
-  // A pod weighs more where there are many domains to choose from.
+  // As in kube-scheduler, each pod counts for more when there are many domains to choose from.
   void add_crowding(const Spread& spread, FeasibleNodes nodes, std::vector<double>& crowding) const {
     std::vector<std::size_t> domains;
     for (const NodeInfo* node : nodes) {

@@ -6,7 +6,7 @@
 
 namespace berth::scheduler {
 
-// Away from PreferNoSchedule taints.
+// Avoids nodes with PreferNoSchedule taints that the pod does not tolerate.
 class SoftTaintScore {
  public:
   static constexpr std::int64_t weight = 3;
