@@ -6,7 +6,7 @@
 
 namespace berth::scheduler {
 
-// Only a template can both name a node and need one.
+// For templates that set `nodeName`. A real pod with that field is bound already.
 class NodeNameFilter {
  public:
   static constexpr FilterReason other_node{"node(s) didn't match the requested node name"};
@@ -93,7 +93,7 @@ class HostPortFilter {
   std::span<const api::HostPort> wanted_;
 };
 
-// Nobody knows how much room is left beside a pod that cannot be read.
+// Rejects a node with a pod that Berth cannot read, since the room left beside that pod is unknown.
 class UnreadablePodFilter {
  public:
   static constexpr FilterReason closed{"node(s) had a pod that Berth cannot read", FilterReason::Preemption::CannotHelp,
