@@ -78,8 +78,7 @@ class NodeState {
   void forget(const api::Pod& pod);
   // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
   void nominate(const api::PodPtr& pod, const NodeInfo* node);
-  // Counts the victim as leaving until it is removed or `forget_eviction` is called. `chain` has the Workloads that led
-  // to the eviction.
+  // Counts the victim as leaving until it is removed or `forget_eviction` is called. `chain` is its preemption chain.
   void assume_evicted(const api::Pod& victim, std::span<const Name> chain = {});
   // Counts a round of preemption for the pod, unless all its victims are leaving already.
   void note_round(const api::Pod& preemptor, std::span<const api::PodPtr> victims);

@@ -82,10 +82,10 @@ PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue
 
 ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueCatalog& catalog,
                                     const QuotaTree& quota) {
-  ActiveCondition active{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
+  ActiveCondition condition{.active = true, .reason = "Ready", .message = "Can admit new workloads"};
   std::string causes;
   const auto fault = [&](const char* reason, std::string_view cause, std::string_view names = {}) {
-    if (active.active) active = {.reason = reason};
+    if (condition.active) condition = {.reason = reason};
     causes += fmt::format("{}{}{}", causes.empty() ? "" : "; ", cause, names);
   };
   const auto fault_among = [&](const char* reason, std::string_view cause, const std::vector<Name>& names,
@@ -117,8 +117,8 @@ ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueC
   if (quota.leads_into_cycle(queue.spec.cohort)) {
     fault("CohortCycle", "there is a cycle among the parents of its cohort ", queue.spec.cohort.str());
   }
-  if (!active.active) active.message = fmt::format("Can't admit new workloads: {}.", causes);
-  return active;
+  if (!condition.active) condition.message = fmt::format("Can't admit new workloads: {}.", causes);
+  return condition;
 }
 
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules) {
@@ -189,7 +189,7 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules)
           .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
 }
 
-Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* active,
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* condition,
                            const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   if (!workload.gated_by.empty()) {
@@ -204,12 +204,12 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
 
   Accounting accounting{.phase = Phase::Pending, .local_queue = local->meta.key};
   const Name& name = local->spec.cluster_queue;
-  if (active == nullptr) {
+  if (condition == nullptr) {
     accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueMissing, .subject = name});
     return accounting;
   }
   accounting.cluster_queue = name;
-  if (!active->active) {
+  if (!condition->active) {
     accounting.obstacle = reason_for({.kind = Cause::Kind::ClusterQueueInactive, .subject = name});
     return accounting;
   }

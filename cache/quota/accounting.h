@@ -53,8 +53,8 @@ Usage usage_of(const api::Workload& workload, const api::Admission& admission);
 // For a Workload with a stored or assumed admission.
 Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules);
 
-// For a Workload without an admission, whose `demand` is set. `active` is null if its ClusterQueue does not exist.
-Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* active,
+// For a Workload without an admission, whose `demand` is set. `condition` is null if its ClusterQueue is missing.
+Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* condition,
                            const QueueRules& rules);
 
 }  // namespace berth::cache

@@ -16,8 +16,7 @@ class AdmissionFairSharing {
                        const QuotaCache& quota, std::set<Name>& dirty, StaleStatuses& stale)
       : ledger_(rules), catalog_(catalog), quota_(quota), dirty_(dirty), stale_(stale) {}
 
-  // Samples the LocalQueue's past usage if a sample is due. Returns when the next is due, or nothing for an unknown
-  // queue.
+  // Samples past usage if a sample is due. Returns when the next is due, or nothing for an unknown LocalQueue.
   std::optional<Time> sample(const api::ObjectKey& local_queue, Time now);
   // Forgets all past usage and penalties, and goes on from what the LocalQueues have stored.
   void reload(Time now);

@@ -23,8 +23,7 @@ class BackfillCheck {
   AssignmentResult apply(AssignmentResult result, bool on_nodes) const;
 
  private:
-  // Calls `test` with the Workload's queue as it will be at each hold's start. Returns whether every call returned
-  // true.
+  // Whether `test` passes for the Workload's queue as it will be at each hold's start.
   template <typename Test>
   bool at_every_start(Test test) const;
   AdmissionContext::Spare spare_quota() const;

@@ -66,10 +66,10 @@ Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
 
 FreedQuota freed_by(Time time, const cache::QueueState& queues) {
   FreedQuota freed;
-  for (const auto& [ending, holder] : queues.quota().endings()) {
+  for (const auto& [ending, workload] : queues.quota().endings()) {
     if (ending.first > time) break;
-    cache::Usage& sums = value_for(holder->accounting.cluster_queue, freed);
-    for (const auto& [key, amount] : holder->accounting.usage) {
+    cache::Usage& sums = value_for(workload->accounting.cluster_queue, freed);
+    for (const auto& [key, amount] : workload->accounting.usage) {
       api::Amount& sum = value_for(key, sums);
       sum = api::saturate(api::Total{sum} + amount);
     }

@@ -53,8 +53,7 @@ Rank NodeSearch::rank_of(const NodeInfo& node) const {
   return ((estimate + 1) << tie_bits) | tie_breaker(node, packs_);
 }
 
-// Refreshes first: the ranking must have seen every change that a rank rests on, or it would miss that change's
-// undoing.
+// Refreshes first: a ranking that had not seen a change that a rank rests on would miss its undoing.
 void NodeSearch::restore(std::vector<NodeId>& nodes) {
   if (nodes.empty()) return;
   ranking_.refresh(cluster_, [this](const NodeInfo& node) { return rank_of(node); });

@@ -21,10 +21,10 @@ void for_each_permitted(const AdmissionContext& context, const QuotaNode& node, 
   const api::PreemptionPolicy& policy = context.queue().spec.preemption;
   const bool same_queue = node.name == own.cluster_queue;
   if (!same_queue && !enter(node)) return;
-  const cache::QuotaCache::WorkloadsInOrder& holders = context.queues.quota().reserving(node.name);
-  for (auto holder = holders.rbegin(); holder != holders.rend(); ++holder) {
-    if (!cache::may_evict(same_queue ? policy.within_queue : policy.reclaim, own.order, holder->first)) return;
-    visit(*holder->second, node);
+  const cache::QuotaCache::WorkloadsInOrder& reserving = context.queues.quota().reserving(node.name);
+  for (auto each = reserving.rbegin(); each != reserving.rend(); ++each) {
+    if (!cache::may_evict(same_queue ? policy.within_queue : policy.reclaim, own.order, each->first)) return;
+    visit(*each->second, node);
   }
 }
 

@@ -28,7 +28,7 @@ struct Ranked {
   const QuotaNode* side;
 };
 
-// Whether `home`, or a cohort between it and `side`, borrows none of the request, which is charged already.
+// Whether `home`, or a cohort above it on its own side of the tree, borrows none of the request, once that is charged.
 bool is_entitled(const QuotaNode& home, const QuotaNode& side, const cache::Usage& request) {
   for (const QuotaNode* node = &home; node != side.parent; node = node->parent) {
     const auto within = [&](const auto& charge) { return node->find(charge.first)->borrowed() == 0; };

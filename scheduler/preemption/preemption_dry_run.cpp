@@ -101,8 +101,8 @@ std::vector<Name> PreemptionDryRun::short_on_nodes() const {
   return resources;
 }
 
-std::optional<std::uint32_t> PreemptionDryRun::site_of(const WorkloadInfo& holder) {
-  const std::span<const cache::PodPlacement> placements = removal_.placements_of(holder);
+std::optional<std::uint32_t> PreemptionDryRun::site_of(const WorkloadInfo& victim) {
+  const std::span<const cache::PodPlacement> placements = removal_.placements_of(victim);
   if (placements.empty()) return std::nullopt;
   for (const cache::PodSetShape& shape : pod_sets_) {
     if (!shape.topology || !shape.topology->request.is_strict()) continue;

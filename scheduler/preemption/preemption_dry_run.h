@@ -43,7 +43,7 @@ class PreemptionDryRun {
   // The requested resources that limit how many of the pods some node takes.
   std::vector<Name> short_on_nodes() const;
   // Where the Workload's first pod is: its domain, if the preemptor requires a topology, or else its node.
-  std::optional<std::uint32_t> site_of(const cache::WorkloadInfo& holder);
+  std::optional<std::uint32_t> site_of(const cache::WorkloadInfo& victim);
 
  private:
   const AdmissionContext& context_;

@@ -55,7 +55,7 @@ RemovalTrial::RemovalTrial(const SchedulingContext& context, bool on_nodes)
 }
 
 RemovalTrial::~RemovalTrial() {
-  for (const auto& [entry, holder] : records_) nominate_all(holder.withdrawn, context_.nodes.cluster());
+  for (const auto& [entry, record] : records_) nominate_all(record.withdrawn, context_.nodes.cluster());
 }
 
 // The projected quota assumes that every eviction ends, so a Workload with overdue pods must be charged again.
@@ -84,31 +84,31 @@ RemovalTrial::Removed& RemovalTrial::record_of(const WorkloadInfo& entry) {
   return found->second;
 }
 
-std::span<const PodPlacement> RemovalTrial::placements_of(const WorkloadInfo& holder) {
-  return record_of(holder).placements;
+std::span<const PodPlacement> RemovalTrial::placements_of(const WorkloadInfo& victim) {
+  return record_of(victim).placements;
 }
 
-void RemovalTrial::evict(const WorkloadInfo& holder) {
-  quota_.release(holder.accounting.cluster_queue, holder.accounting.usage);
+void RemovalTrial::evict(const WorkloadInfo& victim) {
+  quota_.release(victim.accounting.cluster_queue, victim.accounting.usage);
   if (!pods_) return;
-  record_of(holder).evicted = true;
-  take_off(placements_of(holder));
-  if (const Hold* hold = holder.nomination ? context_.holds.find(HoldKind::Preemptor, holder.key()) : nullptr)
-    record_of(holder).withdrawn = withdraw_all(hold->nominees, context_.nodes.cluster());
+  record_of(victim).evicted = true;
+  take_off(placements_of(victim));
+  if (const Hold* hold = victim.nomination ? context_.holds.find(HoldKind::Preemptor, victim.key()) : nullptr)
+    record_of(victim).withdrawn = withdraw_all(hold->nominees, context_.nodes.cluster());
 }
 
-void RemovalTrial::reprieve(const WorkloadInfo& holder) {
-  quota_.charge(holder.accounting.cluster_queue, holder.accounting.usage);
+void RemovalTrial::reprieve(const WorkloadInfo& victim) {
+  quota_.charge(victim.accounting.cluster_queue, victim.accounting.usage);
   if (!pods_) return;
-  record_of(holder).evicted = false;
-  put_back(placements_of(holder));
-  nominate_all(std::exchange(record_of(holder).withdrawn, {}), context_.nodes.cluster());
+  record_of(victim).evicted = false;
+  put_back(placements_of(victim));
+  nominate_all(std::exchange(record_of(victim).withdrawn, {}), context_.nodes.cluster());
 }
 
 std::vector<PodPlacement> RemovalTrial::absent() const {
   std::vector<PodPlacement> all = leaving_;
-  for (const auto& [entry, holder] : records_) {
-    if (holder.evicted) all.insert(all.end(), holder.placements.begin(), holder.placements.end());
+  for (const auto& [entry, record] : records_) {
+    if (record.evicted) all.insert(all.end(), record.placements.begin(), record.placements.end());
   }
   return all;
 }

@@ -33,8 +33,8 @@ class RemovalTrial {
   ~RemovalTrial();
 
   // The Workload must hold quota or be nominated, and not be leaving already.
-  void evict(const cache::WorkloadInfo& holder);
-  void reprieve(const cache::WorkloadInfo& holder);
+  void evict(const cache::WorkloadInfo& victim);
+  void reprieve(const cache::WorkloadInfo& victim);
   // For single pods, which free no quota.
   void take_off(std::span<const cache::PodPlacement> pods);
   void put_back(std::span<const cache::PodPlacement> pods);
@@ -43,7 +43,7 @@ class RemovalTrial {
   // The leaving pods, and the pods and placeholders of the evicted Workloads.
   std::vector<cache::PodPlacement> absent() const;
   // The Workload's pods and placeholders as they were before `evict`.
-  std::span<const cache::PodPlacement> placements_of(const cache::WorkloadInfo& holder);
+  std::span<const cache::PodPlacement> placements_of(const cache::WorkloadInfo& victim);
   std::optional<Time> next_overdue() const { return next_overdue_; }
   // How many pods the trial has removed or put back.
   std::size_t effort() const { return pods_ ? pods_->steps() : 0; }

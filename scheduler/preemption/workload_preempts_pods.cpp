@@ -14,8 +14,7 @@ namespace {
 using cache::PodPlacement;
 using cache::PodSetShape;
 
-// Pods by whether evicting them breaks a disruption budget, and then by priority. Each tier has the least important
-// first.
+// Pods by whether evicting them breaks a disruption budget, then by priority. In a tier, the least important is first.
 using Tiers = std::map<std::pair<bool, std::int32_t>, std::vector<PodPlacement>>;
 
 Tiers in_tiers(std::vector<PodPlacement> pods, const cache::Catalog& catalog) {
