@@ -132,7 +132,7 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
 
 void QueueState::mark_inadmissible(const ObjectKey& workload, Inadmissibility why) {
   WorkloadInfo& info = workloads_.at(workload);
-  // Other pods' anti-affinity may select this Workload's labels and not its group's, so it leaves the group.
+  // Other pods' anti-affinity may select this Workload's labels and not its group's, so the Workload leaves the group.
   if ((why.hints.events | why.hints.events_if_victims).intersects(ClusterEvent::AffinityChanged) &&
       has_labels_outside_hash(*info.workload)) {
     Accounting apart = info.accounting;

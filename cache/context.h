@@ -19,8 +19,8 @@
 
 namespace berth::cache {
 
-// Every Workload and the objects that govern them. It turns each change to those into a new Accounting, and so keeps
-// its parts consistent with each other. It never locks.
+// Every Workload and the objects that govern them. Each change to those becomes a new Accounting, which keeps the parts
+// consistent with each other. Has no lock of its own: see Context.
 class QueueState {
  public:
   explicit QueueState(QueueRules rules = {});
@@ -54,8 +54,8 @@ class QueueState {
     catalog_.update(before, after);
     if constexpr (requires { follow(before.get(), after.get()); }) follow(before.get(), after.get());
   }
-  // Confirms an assumed admission that the new version shows. Forgets one that the new version makes wrong, since its
-  // write names an older version and can no longer be stored.
+  // Confirms an assumed admission that the new version shows. Forgets an assumed admission that the new version makes
+  // wrong, since its write names an older version and can no longer be stored.
   void update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after);
 
   // What the scheduler decides. The Workload must exist.
@@ -75,7 +75,7 @@ class QueueState {
   void note_lacks_room(const api::ObjectKey& workload, Time since) { workloads_.at(workload).lacks_room_since = since; }
   HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold_timer; }
 
-  // These ignore a Workload that is gone.
+  // The next four methods ignore a Workload that is gone.
 
   void set_start_estimate(const api::ObjectKey& workload, std::vector<Cause> estimate);
   // Takes back an admission that the API server refused. A `refusal` keeps the Workload out of its queue until `retry`.

@@ -11,7 +11,7 @@
 
 namespace berth::cache {
 
-// One fact about a wait. Its kind and names say which cause it is; its amounts change all the time, and do not.
+// One fact about a wait. Its kind and names identify it. Its amounts change all the time, and are no part of that.
 struct Cause {
   // The table in pending_reason.cpp shows which fields each kind uses.
   enum class Kind : std::uint8_t {
@@ -150,7 +150,7 @@ struct PendingReason {
   std::string message(Style style = Style::Full) const;
   // Ignores amounts.
   bool is_same_as(const PendingReason& other) const;
-  // Whether a stored message is this one's, but for its amounts.
+  // Whether a stored message is this reason's, apart from its amounts.
   bool is_stated_by(std::string_view stored) const;
   PendingReason with(const std::vector<Cause>& more) const;
   bool operator==(const PendingReason&) const = default;
@@ -159,7 +159,7 @@ struct PendingReason {
   std::vector<Cause> remarks{};
 };
 
-// Workloads that wait as a group share one.
+// The Workloads of a PendingGroup share one reason.
 using PendingReasonPtr = std::shared_ptr<const PendingReason>;
 
 inline Cause quoted(const Name& text) { return {.detail = text}; }

@@ -6,7 +6,7 @@
 namespace berth::scheduler {
 namespace {
 
-// A user is waiting for the answer.
+// Bounds `run_ahead`, since a user is waiting for the answer.
 constexpr std::int64_t most_steps_ahead = 10'000;
 
 void append(auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); }
@@ -66,7 +66,7 @@ DryRun::Estimate DryRun::run_ahead(const api::ObjectKey& workload) {
   }
 }
 
-// Returns whether there was anything.
+// Returns whether anything was leaving.
 bool DryRun::remove_what_is_leaving() {
   const std::vector<cache::Ptr<api::Workload>> workloads = evicting_in(snapshot_.queues);
   for (const cache::Ptr<api::Workload>& workload : workloads) {

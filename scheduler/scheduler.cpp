@@ -9,7 +9,7 @@
 namespace berth::scheduler {
 namespace {
 
-// After this many, waiting pods get their turn.
+// After this many attempts at admission, the waiting pods get their turn.
 constexpr int admissions_per_cycle = 32;
 
 cache::QueueRules queue_rules(const config::Configuration& config) {
@@ -27,7 +27,7 @@ class Scheduler::Cycle {
  public:
   Cycle(Scheduler& scheduler, Now now, const Sink& sink) : scheduler_(scheduler), now_(now), sink_(sink) {}
 
-  // Admitted Workloads get their room first, then newcomers theirs, and then the pods of no Workload.
+  // Admitted Workloads get their room first, then pending Workloads, and then unqueued pods.
   CycleResult run() && {
     const bool is_complete =
         repair_and_bind_gangs() && preempt_workloads_for_pods() && admit_workloads() && schedule_unqueued_pods();

@@ -61,10 +61,10 @@ class Scheduler {
   const config::Configuration& config_;
   cache::Context context_;
   cache::SchedulerCache cache_;
-  // The cache lock guards these two.
+  // The cache lock guards `equivalence_` and `holds_`.
   EquivalenceCache equivalence_;
   HoldLedger holds_;
-  // These two belong to the thread that runs the cycles.
+  // Only the thread that runs the cycles uses `admitter_` and `last_resort_`.
   Admitter admitter_;
   PodPreemptsWorkloads last_resort_;
 };

@@ -47,7 +47,7 @@ class Snapshot {
   std::vector<api::PodPtr> pods_;
 };
 
-// A pod that has been steered to a node can go nowhere else, so it counts there before its scheduler has bound it.
+// A pod that Berth has ungated to one node can go nowhere else, so it counts there before its scheduler has bound it.
 // Null for a pod that has no node.
 api::PodPtr as_bound(const api::PodPtr& pod);
 

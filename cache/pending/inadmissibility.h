@@ -12,7 +12,7 @@
 
 namespace berth::cache {
 
-// A flavor was passed over because less than this much was available.
+// A flavor was rejected because less than `needed` of this quota was available.
 struct Shortfall {
   api::FlavorResource key;
   api::Total needed = 0;
@@ -38,9 +38,9 @@ struct RequeueHints {
   std::vector<CapacityHint> capacity;
   // Any quota that is freed in the Workload's tree may be enough.
   bool on_any_quota_freed = false;
-  // The same, but only while there is a Workload that may be evicted for this one.
+  // Like `on_any_quota_freed`, but only while there is a Workload that may be evicted for this one.
   bool may_preempt = false;
-  // When time alone changes the case, as when a possible victim has had its minimum run time.
+  // When time alone may change the result, as when a possible victim has had its minimum run time.
   std::optional<Time> retry_at;
   // The Workload that the pending reason names as a hold's owner. The reason is worked out again when that hold ends.
   std::optional<api::ObjectKey> hold_owner;

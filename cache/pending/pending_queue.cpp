@@ -19,7 +19,7 @@ std::vector<WorkloadInfo*> in_queue_order(const std::unordered_set<WorkloadInfo*
 
 }  // namespace
 
-// A hint that nobody looks at, as behind a blocked head, drops its repeats whenever its list would have to grow.
+// Drops repeats before a list grows, which bounds a hint that is never checked, as behind a blocked head.
 void RequeueHints::note_changed(std::span<const NodeId> nodes) {
   for (CapacityHint& hint : capacity) {
     std::vector<NodeId>& changed = hint.changed;
@@ -54,7 +54,7 @@ void PendingQueue::move(PendingGroup& group, State state) {
   list(group, state);
 }
 
-// A newcomer activates its group, so that the amounts in its reason are the present ones.
+// A new member activates its group, so that the amounts in its reason are the present ones.
 void PendingQueue::add(WorkloadInfo& info) {
   PendingGroup& group = groups_[info.accounting.queued.value().equivalence_hash];
   unlist(group);
@@ -65,7 +65,7 @@ void PendingQueue::add(WorkloadInfo& info) {
 
 void PendingQueue::remove(WorkloadInfo& info) {
   PendingGroup& group = group_of(info);
-  // Room is held only for a Workload that has been tried itself, so the group's next member must be.
+  // Room is held only for a Workload that has been tried itself, so the group's next member needs a try.
   const bool next_needs_a_try = group.state != State::Active && group.hints.lacks_room && &group.first() == &info;
   unlist(group);
   group.members.erase(info.accounting.order);

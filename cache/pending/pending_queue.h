@@ -15,7 +15,7 @@ namespace berth::cache {
 struct PendingGroup {
   enum class State : std::uint8_t {
     Active,
-    // What the group lacked has freed. Before it is tried, that is checked again, since one ahead may have taken it.
+    // What the group lacked has freed. That is checked again before a try, since a group ahead may have taken it.
     Recheck,
     Inadmissible,
   };
@@ -25,7 +25,7 @@ struct PendingGroup {
 
   std::map<QueueOrder, WorkloadInfo*> members;
   State state = State::Active;
-  // Both are from the latest attempt. The hints mean nothing while the group is active.
+  // `reason` and `hints` are from the latest attempt. The hints mean nothing while the group is active.
   PendingReasonPtr reason;
   RequeueHints hints;
   // Some members far back still have an earlier reason.
@@ -40,7 +40,7 @@ class PendingQueue {
  public:
   using State = PendingGroup::State;
 
-  // Both go by the Workload's present accounting.
+  // `add` and `remove` go by the Workload's present accounting.
   void add(WorkloadInfo& info);
   void remove(WorkloadInfo& info);
 
@@ -55,10 +55,10 @@ class PendingQueue {
   void move(PendingGroup& group, State state);
 
   // Moves each group that is not active to the state that `judge(group)` returns, if it returns one. Returns whether
-  // it did for any.
+  // any group moved.
   template <typename Judge>
   bool requeue(const Judge& judge);
-  // These two cover at least what some group waits for.
+  // Supersets of what the groups wait for, so that a queue that no change can help is skipped.
   ClusterEvents awaited_events() const { return awaited_events_; }
   bool awaits_quota() const { return awaits_quota_; }
 
@@ -69,7 +69,7 @@ class PendingQueue {
   std::size_t refresh_stale_reasons(StaleStatuses& stale);
   // Activates the group, and counts its members among those without a reason.
   void forget_reason(PendingGroup& group);
-  // Does so for each group whose reason names this owner of a hold. Returns whether there was any.
+  // Calls `forget_reason` for each group whose reason names this owner of a hold. Returns whether there was any.
   bool forget_reasons_naming(const api::ObjectKey& owner);
   bool has_members_without_reason() const { return !without_reason_.empty(); }
   void set_missing_reasons(const PendingReasonPtr& reason, StaleStatuses& stale);
@@ -92,7 +92,7 @@ class PendingQueue {
   bool awaits_quota_ = false;
 };
 
-// The walk is in queue order, which is nearly that of memory. One of the hash table would miss the cache at every step.
+// Walks in queue order, which is nearly that of memory. Walking the hash table would miss the CPU cache at every step.
 template <typename Judge>
 bool PendingQueue::requeue(const Judge& judge) {
   bool moved = false;

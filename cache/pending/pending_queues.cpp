@@ -102,7 +102,7 @@ void PendingQueues::note_hold_ended(const api::ObjectKey& owner) {
 
 void PendingQueues::note_blocked_by_head(const Name& queue) {
   PendingGroup& head = group_of(*first(queue));
-  // A head that has been overtaken is not tried any more, so its own reason would go stale. A preemptor still is.
+  // An overtaken head is no longer tried, unless it is a preemptor, so its own reason would go stale.
   PendingGroup* overtaken = std::exchange(cluster_queues_.at(queue).blocking, &head);
   if (overtaken != nullptr && overtaken != &head && !overtaken->first().nomination)
     queue_of(overtaken->first()).forget_reason(*overtaken);

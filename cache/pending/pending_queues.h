@@ -28,13 +28,13 @@ class PendingQueues {
   const WorkloadInfo* first(const Name& queue);
   // The first group that is not inadmissible, or null.
   PendingGroup* first_to_try(const Name& queue);
-  // Less is sooner.
+  // The Workload's sort key within its ClusterQueue: its LocalQueue's past usage, then its own order.
   std::pair<double, QueueOrder> position_of(const WorkloadInfo& info) const;
   PendingGroup& group_of(const WorkloadInfo& info) { return queue_of(info).group_of(info); }
   void move(PendingGroup& group, State state) { queue_of(group.first()).move(group, state); }
   std::set<Name> take_dirty() { return std::exchange(dirty_, {}); }
 
-  // For an empty `queue`, in all ClusterQueues.
+  // An empty `queue` means all ClusterQueues.
   template <typename Judge>
   void requeue(const Name& queue, const Judge& judge);
   // Skips the queues in which no group waits for quota. A head that is active may now borrow less, so its queue
@@ -44,7 +44,7 @@ class PendingQueues {
   // Skips the queues in which no group waits for any of the events.
   template <typename Judge>
   void requeue_for_events(ClusterEvents events, const Judge& judge);
-  // For an empty `queue`, in all ClusterQueues.
+  // An empty `queue` means all ClusterQueues.
   void activate_all(const Name& queue);
   // Activates the groups whose `retry_at` has come.
   void activate_due(Time now);
@@ -76,7 +76,7 @@ class PendingQueues {
 
   PendingQueue& queue_of(const WorkloadInfo& info);
   PendingGroup* soonest(const Name& queue, PendingGroup* (*pick)(PendingQueue&));
-  // Calls `visit` with each PendingQueue of the ClusterQueue, or of all for an empty name. True makes it dirty.
+  // Calls `visit` with each PendingQueue of the ClusterQueue, or of all for an empty name. Returning true dirties it.
   template <typename Visit>
   void visit_queues(const Name& queue, const Visit& visit);
 
@@ -87,7 +87,7 @@ class PendingQueues {
   std::unordered_map<Name, ClusterQueueEntry> cluster_queues_;
   std::set<std::pair<Time, Name>> retries_;
   std::set<Name> with_stale_reasons_;
-  // These three cover at least what some group waits for.
+  // The next three are supersets of what the groups wait for.
   ClusterEvents awaited_events_;
   std::unordered_set<api::ObjectKey> named_owners_;
   bool awaits_pods_ready_ = false;

@@ -219,7 +219,7 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
   if (accounting.obstacle) return accounting;
 
   accounting.order = queue_order_of(workload, rules);
-  accounting.queued = {.equivalence_hash = shape_of(entry, catalog.has_topology(queue), rules),
+  accounting.queued = {.equivalence_hash = equivalence_hash_of(entry, catalog.has_topology(queue), rules),
                        .local_queue = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
   if (entry.nomination && entry.nomination->cluster_queue == name) {
     accounting.usage = usage_of(workload, *entry.nomination);

@@ -55,7 +55,7 @@ bool lost_its_room(const api::Workload& workload) {
 
 }  // namespace
 
-std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules) {
+std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
   if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
     return unique_equivalence_hash(workload);

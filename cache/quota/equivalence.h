@@ -8,8 +8,8 @@
 
 namespace berth::cache {
 
-// The Workload's equivalence hash. `entry.demand` must be set.
-std::size_t shape_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules);
+// `entry.demand` must be set.
+std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules);
 
 inline std::size_t unique_equivalence_hash(const api::Workload& workload) { return workload.meta.uid.hash(); }
 

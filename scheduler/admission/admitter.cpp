@@ -90,7 +90,7 @@ void Admitter::take_in_changes(const SchedulingContext& context) {
   if (quota_freed) extend_lent_quota_holds(context);
   starvation_.note_events(events.events, quota_freed);
   backfill_.note_events(events.events, quota_freed);
-  // Who is worth requeueing depends on the holds.
+  // The holds come first, since they decide which Workloads are worth requeueing.
   update_holds(context);
 
   context.queues.pending().activate_due(context.now);
@@ -228,7 +228,7 @@ void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
 void Admitter::mark_inadmissible(const AdmissionContext& context, cache::Inadmissibility why) {
   why.hints.backfilling = !context.may_preempt;
   if (why.reason.remarks.empty() && !context.entry.nomination) name_preemptor(context, why);
-  // Working a reason out again just to drop a name from it is wasted where nobody reads it.
+  // On a virtual clock nobody reads the reason meanwhile, so it is not worked out again when the hold ends.
   if (clock_ == Clock::Virtual) why.hints.hold_owner.reset();
   if (why.hints.lacks_room && !why.hints.backfilling) starvation_.note_lacks_room(context, why.hints);
   context.queues.mark_inadmissible(context.entry.key(), std::move(why));

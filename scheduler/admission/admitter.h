@@ -36,7 +36,7 @@ class Admitter {
   const cache::WorkloadInfo* next_head(const SchedulingContext& context);
   void refresh_stale_reasons(const SchedulingContext& context);
 
-  // Deciding on it. An unexpected outcome means that it is not the head's turn after all.
+  // Deciding on the head. `assign_flavors` returns an outcome in place of a result if it is not the head's turn.
   std::expected<AssignmentResult, AdmissionOutcome> assign_flavors(const AdmissionContext& context);
   bool must_let_pods_go_first(const AdmissionContext& context);
   AdmissionOutcome carry_out(const AdmissionContext& context, AssignmentResult result, Decisions& decisions);

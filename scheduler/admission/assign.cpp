@@ -23,7 +23,7 @@ class Sizes {
 
   std::int64_t total_spare() const { return total_spare_; }
 
-  // With about `dropped` pods fewer, each pod set giving up its share.
+  // The counts with about `dropped` pods fewer, each pod set giving up its share.
   std::vector<std::int32_t> without(std::int64_t dropped) const {
     std::vector<std::int32_t> counts = full_;
     for (std::size_t i = 0; dropped > 0 && i < counts.size(); ++i) {
@@ -48,7 +48,7 @@ bool may_preempt_pods(const AdmissionContext& context) {
   return context.nodes.cluster().has_unqueued_below(lowest_pod_priority(context));
 }
 
-// The Workload waits for whatever could let it start, with victims or without.
+// Merges the results without and with preemption, so that the Workload waits for whatever could help either.
 cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
   free.hints.events |= evicting.hints.events;
   free.hints.events_if_victims = evicting.hints.events_if_victims;
@@ -84,7 +84,7 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
   return evicting;
 }
 
-// Victims are on their way for these flavors and this size, so only a start at once is better.
+// A preemptor's victims are stopping for its nominated flavors and size, so it gives those up only to start at once.
 AssignmentResult renew_nomination(const AdmissionContext& context, bool on_nodes) {
   const api::Admission& nominated = *context.entry.nomination;
   std::vector<std::int32_t> counts;
@@ -135,8 +135,8 @@ bool needs_nodes(const AdmissionContext& context) {
 std::int32_t lowest_pod_priority(const AdmissionContext& context) {
   std::int32_t lowest = std::numeric_limits<std::int32_t>::max();
   for (const api::PodSet& pod_set : context.entry.workload->pod_sets) {
-    const api::PriorityClass* rank = context.queues.catalog().priority_class_of(*pod_set.pod_template);
-    lowest = std::min(lowest, rank != nullptr ? rank->value : pod_set.pod_template->pod.priority);
+    const api::PriorityClass* priority_class = context.queues.catalog().priority_class_of(*pod_set.pod_template);
+    lowest = std::min(lowest, priority_class != nullptr ? priority_class->value : pod_set.pod_template->pod.priority);
   }
   return lowest;
 }

@@ -22,7 +22,7 @@ using QuotaScope = FlavorQuery::QuotaScope;
 constexpr int most_revisions = 128;
 constexpr std::size_t most_reasons = 16;
 
-// What it takes to get some quota. Less is better.
+// What it takes to get some quota: the mode, and how far up the tree it borrows. Less is better.
 struct Grade {
   enum class FitMode : std::uint8_t { Free, Waiting, Reclaiming, Preempting, NoVictims };
 
@@ -31,7 +31,7 @@ struct Grade {
     borrow_level = std::max(borrow_level, other.borrow_level);
   }
 
-  // Flavors at which the search may stop keep their order, and come before the others.
+  // The sort key of a flavor. Those at which `flavorFungibility` stops the search come first, in their own order.
   std::tuple<int, int, int> preference(const api::Fungibility& fungibility) const {
     const int effort = std::to_underlying(mode);
     if (mode == FitMode::NoVictims) return {2, borrow_level, 0};
@@ -122,26 +122,26 @@ class FlavorSearch {
     return uncovered.empty();
   }
 
-  // The current pod set has all its flavors.
+  // Called once the current pod set has all its flavors.
   bool end_pod_set(Grade so_far) {
     if (const auto problem = choose_topology(workload_, result_.admission, queues_.catalog())) {
       report({*problem});
       return false;
     }
     // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
-    return (query_.scope == QuotaScope::WithPreemption || leans_on_later_pod_sets() || has_room()) &&
+    return (query_.scope == QuotaScope::WithPreemption || depends_on_later_pod_sets() || has_room()) &&
            start_pod_set(so_far);
   }
 
-  // Pods that are drawn to others, or spread against them, may fit only once those are planned too.
-  bool leans_on_later_pod_sets() {
-    const auto leans = [](const api::PodSet& each) {
+  // Pods with affinity or spread constraints may fit only once the later pod sets are planned too.
+  bool depends_on_later_pod_sets() {
+    const auto depends = [](const api::PodSet& each) {
       const api::PodRules& rules = each.pod_template->pod.rules();
       return !rules.spread.empty() ||
              std::ranges::count(rules.affinity, api::AffinityTerm::Role::Attracts, &api::AffinityTerm::role) > 0;
     };
     return assigned().size() < workload_.pod_sets.size() &&
-           std::ranges::any_of(std::span(workload_.pod_sets).first(assigned().size()), leans);
+           std::ranges::any_of(std::span(workload_.pod_sets).first(assigned().size()), depends);
   }
 
   bool choose_for_group(std::size_t index, Grade so_far) {
@@ -222,7 +222,7 @@ class FlavorSearch {
     return std::nullopt;
   }
 
-  // Victims for this resource alone are sought only if the grade `compares` with another flavor's.
+  // Empty if the quota is out of reach. Seeks victims for this resource only if the grade `compares` with others.
   std::optional<Grade> grade_quota(const api::FlavorResource& key, const cache::Account& account, Total needed,
                                    bool compares) {
     using enum Grade::FitMode;
@@ -257,7 +257,7 @@ class FlavorSearch {
     return taken;
   }
 
-  // Every pod set has its flavors.
+  // Called once every pod set has its flavors. Finds the victims, if any are needed.
   bool conclude(const Grade& grade) {
     result_.borrow_level = grade.borrow_level;
     if (query_.scope != QuotaScope::WithPreemption || (grade.mode == Grade::FitMode::Free && has_room())) return true;
@@ -274,12 +274,12 @@ class FlavorSearch {
     return true;
   }
 
-  // For the pod sets that are assigned so far.
+  // Whether the nodes have room for the pod sets that are assigned so far.
   bool has_room() {
     if (!query_.on_nodes) return true;
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
     if (query_.scope == QuotaScope::OnEmptyNodes) return fit_on_empty_nodes(pod_sets);
-    // With no limit to the quota, there is none to the namespace's either.
+    // IfAlone ignores the namespace's ResourceQuotas too.
     auto planned = query_.scope == QuotaScope::IfAlone ? plan_pods(context_.handle(), pod_sets, {}, Wording::None)
                                                        : check_room(context_, pod_sets, query_.removal);
     if (planned) {
@@ -309,7 +309,7 @@ class FlavorSearch {
     });
   }
 
-  // Only where a user will read it. One that defers to a booking is told of that.
+  // Only for a search whose reason a user will read. BackfillCheck names the holds that it applies.
   void name_hold_in_the_way(std::span<const cache::PodSetShape> pod_sets) {
     if (query_.scope != QuotaScope::Free || query_.removal != nullptr || context_.spare != nullptr ||
         context_.nodes.cluster().nominations().empty())

@@ -245,7 +245,7 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   forecast.good_until =
       is_local(pod_sets, context_.nodes) ? removal->next_overdue().value_or(Time::max()) : context_.now;
   const cache::Plan favoured =
-      favoured_places(context_.handle(), pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
+      favoured_nodes(context_.handle(), pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
   const cache::Plan plan = plan_pods(context_.handle(), pod_sets, favoured, Wording::None).value_or(assignment.plan);
   std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });

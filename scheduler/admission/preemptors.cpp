@@ -22,7 +22,7 @@ std::string path_of(const Name& queue, const cache::QueueState& queues) {
   return path;
 }
 
-// A restart forgets the hold, and a victim's quota is free long before its pods are gone.
+// Finds a preemptor's victims by their pods, since a restart forgets its hold and their quota is freed before they go.
 bool waits_for_its_own_victims(const AdmissionContext& context, const cache::Plan& plan) {
   const auto is_its_victim = [&](const api::PodPtr& pod) {
     if (!pod->meta.deleted) return false;
@@ -127,7 +127,7 @@ cache::Inadmissibility preempt(const AdmissionContext& context, AssignmentResult
   if (is_deserved) why.hints.retry_by(hold.end);
   if (!assignment.plan.pod_sets.empty()) {
     why.hints.events |= cache::node_local_events | cache::ClusterEvent::AffinityChanged;
-    // By then each victim shows whether it is stopping.
+    // Look again when a victim that is not stopping will be overdue.
     why.hints.retry_by(context.now + context.config.scheduler.replan_timeout + std::chrono::seconds{1});
   }
   return why;

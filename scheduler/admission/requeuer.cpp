@@ -84,7 +84,7 @@ const cache::WorkloadInfo* Requeuer::head_of(const Name& queue) {
   }
   if (!is_strict) return nullptr;
 
-  // A preemptor's victims may have gone back in the queue ahead of it, and must not get what they freed.
+  // A preemptor's victims may have been requeued ahead of it, and must not get what they freed.
   for (const cache::WorkloadInfo* preemptor : context_.queues.quota().preemptors(queue)) {
     if (pending_.group_of(*preemptor).state != State::Inadmissible) return preemptor;
   }

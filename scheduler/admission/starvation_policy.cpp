@@ -89,7 +89,7 @@ class StarvationPolicy::Pass {
     }
   }
 
-  // A Workload that has a hold may lack quota only because it has lent that to those that end in time.
+  // A Workload with a hold may lack quota only because it is in use by Workloads that will end before the hold's start.
   std::optional<Forecast> forecast(const AdmissionContext& context, Starved& starved) {
     const Hold* last = starved.forecast.hold();
     const auto is_made_up = [&](const cache::Shortfall& each) { return context.available(each.key) >= each.needed; };
@@ -112,7 +112,7 @@ class StarvationPolicy::Pass {
   std::vector<const Hold*> earlier_;
   // The ClusterQueues whose hold has lapsed. The next Workload does not get one, or the queue would always have one.
   std::vector<Name> lapsed_in_;
-  // The first of `earlier_`. They are put in force only when a forecast has to be made.
+  // The first `count_in_force_` of `earlier_`. Holds are put in force only when a forecast has to be made.
   HoldsInForce in_force_;
   std::size_t count_in_force_ = 0;
 };
@@ -138,7 +138,7 @@ void StarvationPolicy::note_lacks_room(const AdmissionContext& context, cache::R
       listed->second.retry_at <= context.now && std::ranges::none_of(context.holds.all(HoldKind::Starved), is_ahead);
 }
 
-// A pod that Berth adds has left the holds alone, and one that another scheduler adds is found out later.
+// PodAdded is ignored: a pod that Berth binds respects the holds, and a later pass finds any other.
 void StarvationPolicy::note_events(cache::ClusterEvents events, bool quota_freed) {
   outdated_ |= quota_freed || !events.without(cache::ClusterEvent::PodAdded).empty();
   if (events.intersects(cache::ClusterEvent::NodeChanged)) retry_all();

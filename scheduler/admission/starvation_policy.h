@@ -14,7 +14,7 @@ class StarvationPolicy {
  public:
   explicit StarvationPolicy(ForecastDeadlines& deadlines) : deadlines_(deadlines) {}
 
-  // The Workload, as one that is not backfilling and has no known end.
+  // The Workload as a Contender that is not backfilling and has no known end.
   Contender contender(const AdmissionContext& context) const;
 
   // For a Workload that has quota, and is about to be marked inadmissible for want of room.
@@ -32,9 +32,9 @@ class StarvationPolicy {
   struct Starved {
     api::ObjectKey key;
     CachedForecast forecast;
-    // The Workload found no forecast, and trying is slow.
+    // When to try again after finding no forecast, since trying is slow.
     Time retry_at{};
-    // The Workload has no quota until one of these is made up.
+    // The Workload lacks quota until one of these shortfalls is gone.
     std::vector<cache::Shortfall> shortfalls;
     // The hold has lapsed, and the Workload's start estimate says so.
     bool has_lapsed = false;

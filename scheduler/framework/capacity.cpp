@@ -187,8 +187,8 @@ double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t 
   return most;
 }
 
-cache::Plan favoured_places(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
-                            std::span<const PodPlacement> absent, Favour favour) {
+cache::Plan favoured_nodes(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
+                           std::span<const PodPlacement> absent, Favour favour) {
   std::vector<PodPlacement> by_node(absent.begin(), absent.end());
   std::ranges::sort(by_node, {}, &PodPlacement::node);
   cache::Plan favoured;

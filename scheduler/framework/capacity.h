@@ -68,8 +68,8 @@ enum class Favour : std::uint8_t {
   // The room that exists only because the absent pods are gone.
   Vacated,
 };
-cache::Plan favoured_places(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
-                            std::span<const cache::PodPlacement> absent, Favour favour);
+cache::Plan favoured_nodes(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
+                           std::span<const cache::PodPlacement> absent, Favour favour);
 
 // The fraction of the node that must be freed before it takes `copies` more of the pod. At most zero if they fit.
 double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies = 1,

@@ -54,7 +54,7 @@ struct Hold {
   // Made-up pods for the room that must stay free now. Room that will have freed by `start` is left out.
   std::vector<cache::PodPlacement> nominees;
 
-  // For a preemptor, whose pending reason and events tell of them.
+  // A preemptor's victims, which its pending reason and events report.
   struct Victims {
     std::int32_t workloads = 0;
     std::int32_t pods = 0;
@@ -67,13 +67,13 @@ struct Hold {
 struct Contender {
   const cache::WorkloadInfo& entry;
   const cache::QueueState& queues;
-  // When its time limit would end it if it were admitted now. Empty if that is not known.
+  // When the Workload's time limit would end it if it were admitted now. Empty if that is not known.
   std::optional<Time> end;
-  // The blocked head that it would pass. Empty unless it is backfilling.
+  // The blocked head that the Workload would pass. Empty unless it is backfilling.
   api::ObjectKey passes;
-  // It has waited `scheduler.reserveAfter` itself.
+  // The Workload has itself waited `scheduler.reserveAfter`.
   bool is_starved = false;
-  // Its position among the heads of its cohort. Only LentQuota holds ask.
+  // The Workload's position among the heads of its cohort. Only LentQuota holds use it.
   int borrow_level = 0;
   cache::QueueOrder head_order;
 };

@@ -44,7 +44,7 @@ Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
   return (position = in_order.insert(std::move(entry)))->second;
 }
 
-// Owners of the same kind are not told of the move, or two of them could wake each other for ever.
+// Other owners of the same kind are not retried for the move, or two of them could retry each other for ever.
 void HoldLedger::move_permanent(const Hold* before, const Hold& after, cache::NodeState& nodes) {
   if (before != nullptr) {
     withdraw_all(before->nominees, nodes.cluster());

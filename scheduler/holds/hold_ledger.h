@@ -17,7 +17,7 @@ namespace berth::scheduler {
 // The ledger changes only on the scheduling thread, under the cache lock.
 class HoldLedger {
  public:
-  // What holds have given up since it was last taken, for the Workloads that they kept waiting.
+  // What holds have given up since the last `take_releases`, so that the Workloads that they bound can be requeued.
   struct Releases {
     // The nodes of holds that ended or moved: by the ClusterQueue that they bound, or under an empty name for all.
     std::map<Name, std::vector<cache::NodeId>> nodes;
@@ -35,7 +35,7 @@ class HoldLedger {
   std::size_t count(HoldKind kind) const { return by_kind(kind).in_order.size(); }
   std::vector<const Hold*> binding(HoldKind kind, const Contender& contender) const;
 
-  // Takes the place of the owner's hold of that kind, if it has one.
+  // Replaces the owner's hold of that kind, if it has one.
   Hold& put(Hold hold, cache::NodeState& nodes);
   void end(HoldKind kind, const api::ObjectKey& owner, cache::NodeState& nodes);
   // Other threads change the caches, and never the ledger. These two end the permanent holds that such a change has
@@ -67,16 +67,16 @@ class HoldLedger {
   std::uint64_t preemptors_checked_at_ = 0;
 };
 
-// A made-up pod for each pod of a plan, named as no real pod can be. Its priority is such that the filters make just
-// those pods yield to it that the kind's rule names.
+// A made-up pod for each pod of a plan, named as no real pod can be. Its priority makes exactly those pods yield to it
+// that the kind's HoldRule names.
 std::vector<cache::PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
                                               std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan);
 
-// Takes nominees off their nodes, and returns those that were on one. Neither this nor `nominate_all` wakes anybody.
+// Takes nominees off their nodes, and returns those that were on one. Like `nominate_all`, raises no cluster event.
 std::vector<cache::PodPlacement> withdraw_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
 void nominate_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
 
-// Makes the filters see holds that are not permanent, for as long as it lasts.
+// Makes the filters see holds that are not permanent, until destroyed.
 class HoldsInForce {
  public:
   explicit HoldsInForce(cache::Cluster& cluster) : cluster_(cluster) {}
@@ -88,7 +88,7 @@ class HoldsInForce {
 
   // For a hold's `nominees`, or its `pods`.
   void add(std::span<const cache::PodPlacement> nominees);
-  // Those of its nominees that are on the node.
+  // The added nominees that are on the node.
   std::vector<cache::PodPlacement> on(cache::NodeId node) const;
 
  private:
@@ -96,7 +96,7 @@ class HoldsInForce {
   std::vector<cache::PodPlacement> nominees_;
 };
 
-// For as long as it lasts, the caches are as if this Workload had no Preemptor hold.
+// Until destroyed, makes the caches look as if this Workload had no Preemptor hold.
 class HoldSetAside {
  public:
   explicit HoldSetAside(const AdmissionContext& context);

@@ -5,22 +5,22 @@
 namespace berth::scheduler {
 namespace {
 
-constexpr int most_places = 256;
+constexpr int most_placeholders = 256;
 
-HoldInTheWay describe(const api::Pod& holder, const NodeInfo& node) {
-  const bool is_workload = !holder.workload.empty();
-  const api::ObjectKey owner{holder.meta.key.ns, is_workload ? holder.workload : holder.meta.key.name};
+HoldInTheWay describe(const api::Pod& pod, const NodeInfo& node) {
+  const bool is_workload = !pod.workload.empty();
+  const api::ObjectKey owner{pod.meta.key.ns, is_workload ? pod.workload : pod.meta.key.name};
   return {{.kind = cache::Cause::Kind::HeldOnNode,
            .subject = owner.string(),
            .object = node.name,
            .detail = is_workload ? "Workload" : "pod"},
           is_workload ? std::optional(owner) : std::nullopt,
-          is_workload && !holder.is_template() ? ClusterEvents() : ClusterEvent::PodAdded | ClusterEvent::RoomFreed};
+          is_workload && !pod.is_template() ? ClusterEvents() : ClusterEvent::PodAdded | ClusterEvent::RoomFreed};
 }
 
 }  // namespace
 
-// The first such node, so that the answer does not change while the hold does not.
+// Picks the node with the lowest id, so that the answer does not change while the hold does not.
 std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters) {
   const cache::Cluster& cluster = filters.cycle_state().nodes.cluster();
   const NodeInfo* first = nullptr;
@@ -41,11 +41,10 @@ std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters) {
     for (const cache::GangPodSet& set : gang.pod_sets) {
       for (const NodeId id : set.placeholders) {
         const NodeInfo& node = state.cluster()[id];
-        if (++looks > most_places) return std::nullopt;
+        if (++looks > most_placeholders) return std::nullopt;
         if (!preemption_may_help(filters.check_held(node))) continue;
         cache::Trial without(state.cluster());
-        for (auto places = std::ranges::count(node.pods, set.shape); places > 0; --places)
-          without.remove_pod(set.shape, id);
+        for (auto left = std::ranges::count(node.pods, set.shape); left > 0; --left) without.remove_pod(set.shape, id);
         if (filters.check_held(node) == passes) return describe(*set.shape, node);
       }
     }

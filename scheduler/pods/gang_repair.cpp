@@ -61,7 +61,7 @@ void GangRepair::recheck_placeholders(NodeId node) {
   }
 }
 
-// A gang that cannot have all that it lacks keeps what there is, or newcomers would take each node that frees.
+// A gang that cannot have all that it lacks keeps what there is, or new Workloads would take each node that frees.
 void GangRepair::plan_missing(cache::Gang& gang) {
   pass_.effort += PodPass::effort_of_a_failure;
   if (const Hold* own = pass_.holds.find(HoldKind::Repair, gang.workload))
@@ -111,14 +111,14 @@ bool GangRepair::can_move_whole(cache::Gang& gang) {
   return plan_pods(pass_.handle, all).has_value();
 }
 
-void GangRepair::hold_room_to_come(cache::Gang& gang, bool is_news) {
+void GangRepair::hold_room_to_come(cache::Gang& gang, bool warns) {
   const Hold& hold = pass_.holds.put({.kind = HoldKind::Repair,
                                       .owner = gang.workload,
                                       .order = {.timestamp = gang.reserved_at, .uid = gang.uid},
                                       .end = pass_.now.wall + time_left(gang.shortage.value()),
                                       .nominees = room_to_come(gang)},
                                      nodes_);
-  if (!is_news) return;
+  if (!warns) return;
   gang.lost_nodes_told = gang.lost_nodes.size();
   pass_.decisions.warnings.push_back(
       {gang.workload, "RoomLost",

@@ -22,7 +22,7 @@ class GangRepair {
   void recheck_placeholders(NodeId node);
   void plan_missing(cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
-  void hold_room_to_come(cache::Gang& gang, bool is_news);
+  void hold_room_to_come(cache::Gang& gang, bool warns);
   std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);
   Duration time_left(const cache::Shortage& shortage) const;
 

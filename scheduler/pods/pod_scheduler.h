@@ -19,7 +19,7 @@ struct Now {
   Instant monotonic;
 };
 
-// What the work on pods and gangs shares during one hold of the cache lock. It stops after a few milliseconds' worth.
+// What the work on pods and gangs shares while the cache lock is held once. The budget allows a few milliseconds.
 struct PodPass {
   // Effort is counted in units of about a microsecond.
   static constexpr int budget = 4096;
@@ -44,7 +44,7 @@ class PodScheduler {
   struct Failure {
     static Failure of(cache::Cause cause, std::string_view reason = waiting_reason::unschedulable);
 
-    // Pods of one shape share it.
+    // Shared by the pods of one shape.
     std::shared_ptr<cache::PendingReason> why;
     std::string_view reason;
     ClusterEvents retry_on{};
@@ -62,7 +62,7 @@ class PodScheduler {
   // Binds the pod, or preempts for it, or marks it unschedulable.
   void schedule(const api::PodPtr& pod, config::NodeScoring scoring);
 
-  // The parts of that, for a caller that does not preempt.
+  // The steps of `schedule`, for a caller that does not preempt.
   const NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
   void bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);
@@ -81,13 +81,13 @@ class PodScheduler {
   cache::NodeState& nodes_;
   // Set while unqueued pods are tried.
   std::optional<HoldsInForce> in_force_;
-  // By shape. They are good for as long as the cluster's revision stays at `failed_at_`.
+  // Failures by shape hash. Valid while the cluster's revision stays at `failed_at_`.
   std::unordered_map<std::size_t, Failure> failures_;
   std::uint64_t failed_at_ = 0;
 };
 
 // Whether a binding that has not been sent yet is still right: its node is there, would have the pod and has not been
-// overbooked meanwhile, and the pod's Workload holds quota.
+// overcommitted meanwhile, and the pod's Workload holds quota.
 bool still_stands(const cache::NodeState& state, const Binding& binding);
 
 }  // namespace berth::scheduler

@@ -135,7 +135,7 @@ std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle, std
   for (const auto& [tier, pods] : in_tiers(preemptible_pods(state, pod_sets), state.catalog())) {
     for (const auto& [pod, node] : pods) trial.remove_pod(pod, node);
     absent.insert(absent.end(), pods.begin(), pods.end());
-    auto plan = plan_pods(handle, pod_sets, favoured_places(handle, pod_sets, absent, Favour::Free));
+    auto plan = plan_pods(handle, pod_sets, favoured_nodes(handle, pod_sets, absent, Favour::Free));
     if (!plan) continue;
     if (auto victims = Reprieve(state, pod_sets, *plan).run(absent))
       return PlanWithPodVictims{*std::move(plan), *std::move(victims)};
