@@ -14,7 +14,6 @@ api_sources = files(
   'kinds/job_set.cpp',
   'kinds/pod_set_site.cpp',
   'kinds/ray_pods.cpp',
-  'kueue/annotations.cpp',
   'kueue/conditions.cpp',
   'kueue/encode.cpp',
   'kueue/encode_topology.cpp',

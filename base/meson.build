@@ -1,10 +1,8 @@
 base_sources = files(
   'json.cpp',
-  'lenient_json.cpp',
   'name.cpp',
   'page.cpp',
   'quantity.cpp',
-  'spelling.cpp',
   'text.cpp',
   'time.cpp',
   'yaml_builder.cpp',

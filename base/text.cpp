@@ -4,8 +4,13 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdint>
+#include <limits>
+#include <numeric>
 #include <optional>
+#include <utility>
+#include <vector>
 
 namespace berth {
 namespace {
@@ -33,6 +38,23 @@ Character take_character(std::string_view& text) {
   const Character taken = length > 0 ? Character{code, text.substr(0, length)} : Character{{}, text.substr(0, 1)};
   text.remove_prefix(taken.bytes.size());
   return taken;
+}
+
+constexpr std::size_t longest_compared = 80;
+
+bool is_same_letter(unsigned char left, unsigned char right) { return std::tolower(left) == std::tolower(right); }
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (is_same_letter(letter, to[i - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -74,6 +96,19 @@ std::string brief(Duration duration) {
   if (hours == 0) return fmt::format("{}m{:02}s", minutes, seconds % 60);
   if (hours < 24) return fmt::format("{}h{:02}m", hours, minutes % 60);
   return fmt::format("{}d{:02}h", hours / 24, hours % 24);
+}
+
+NearestName nearest_name(std::string_view written, std::span<const std::string_view> candidates) {
+  written = written.substr(0, longest_compared);
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  NearestName nearest;
+  for (const std::string_view candidate : candidates) {
+    const std::size_t distance = edit_distance(written, candidate);
+    if (distance >= least) continue;
+    least = distance;
+    nearest = {candidate, distance <= std::max<std::size_t>(2, written.size() / 3)};
+  }
+  return nearest;
 }
 
 }  // namespace berth

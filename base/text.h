@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,5 +22,14 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 // In its two largest units: `45s`, `5m30s`, `2h05m`, `3d04h`. A negative one is `0s`.
 std::string brief(Duration duration);
+
+struct NearestName {
+  std::string_view name;
+  // Whether what was written is likely to be a slip for it.
+  bool is_close = false;
+};
+
+// The candidate that the fewest edits lead to, whatever the case of the letters. Of equals, the first.
+NearestName nearest_name(std::string_view written, std::span<const std::string_view> candidates);
 
 }  // namespace berth

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/spelling.h"
+#include "base/text.h"
 
 namespace berth {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "base/lenient_json.h"
+#include "base/json.h"
 #include "client/connection.h"
 
 namespace berth::client {

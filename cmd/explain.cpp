@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "cmd/cluster_flags.h"
-#include "inspect/drafts.h"
 #include "inspect/render.h"
 #include "inspect/subjects.h"
 #include "simulator/input/reader.h"

@@ -1,8 +1,13 @@
-// Readers of the Configuration's larger blocks, each in the file of its name.
+// Readers of the Configuration's larger blocks, each in the file of its name, and what they share.
 #pragma once
 
+#include <optional>
+#include <string_view>
+
+#include "api/kinds/job_kind.h"
+#include "api/labels.h"
+#include "base/yaml_field.h"
 #include "config/configuration.h"
-#include "config/field.h"
 
 namespace berth::config {
 
@@ -22,5 +27,19 @@ void read_feature_gates(const YamlField& gates, Configuration& configuration);
 // Reads the blocks that Kueue has and Berth lacks. Their keys and types are checked like any others, and each block
 // that asks for what Berth does not do gets a warning.
 void read_unsupported_blocks(const YamlField& root);
+
+// Reads one entry of `integrations.customFrameworks`.
+api::JobKind read_custom_kind(const YamlField& entry);
+
+bool is_kind_name(std::string_view text);
+// A group, a slash and a version.
+bool is_api_version(std::string_view text);
+
+std::optional<api::LabelSelector> read_selector(const YamlField& field);
+
+template <typename Target, typename Value>
+void set_if_given(Target& target, const std::optional<Value>& value) {
+  if (value) target = *value;
+}
 
 }  // namespace berth::config

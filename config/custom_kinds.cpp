@@ -1,4 +1,4 @@
-#include "config/custom_kinds.h"
+#include "config/blocks.h"
 
 #include <algorithm>
 #include <cstdint>

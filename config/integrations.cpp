@@ -6,8 +6,7 @@
 #include <array>
 
 #include "api/kinds/built_in.h"
-#include "config/custom_kinds.h"
-#include "config/field.h"
+#include "config/blocks.h"
 
 namespace berth::config {
 namespace {

@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "config/blocks.h"
-#include "config/field.h"
 #include "config/integrations.h"
 
 namespace berth::config {

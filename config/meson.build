@@ -1,10 +1,10 @@
 config_sources = files(
   'custom_kinds.cpp',
   'feature_gates.cpp',
-  'field.cpp',
   'integrations.cpp',
   'load.cpp',
   'reload.cpp',
+  'selector.cpp',
   'serving.cpp',
   'tls.cpp',
   'unsupported.cpp',

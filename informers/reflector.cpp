@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/lenient_json.h"
+#include "base/json.h"
 #include "client/backoff.h"
 
 namespace berth::informers {

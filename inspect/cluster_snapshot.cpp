@@ -21,7 +21,7 @@ constexpr std::array quota_kinds{api::Workload::kind,      api::LocalQueue::kind
                                  api::Cohort::kind,        api::Topology::kind,   api::ResourceFlavor::kind,
                                  api::AdmissionCheck::kind};
 constexpr std::array node_kinds{api::Namespace::kind, api::Node::kind, api::Pod::kind};
-// These are of use even for one namespace.
+// The kinds that are of use even if they can be listed in only one namespace.
 constexpr std::array local_kinds{api::Workload::kind, api::LocalQueue::kind, api::LimitRange::kind, api::Pod::kind};
 
 std::expected<config::Loaded, std::string> load_config_map(const api::ClusterReader& reader) {

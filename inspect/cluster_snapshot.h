@@ -37,7 +37,7 @@ struct ClusterSnapshot {
   }
   // Whether nothing is missing that a verdict on this Workload rests on.
   bool can_judge(const api::Workload& workload) const;
-  // With the pods that wait for Berth in line.
+  // The pods that wait for Berth are in the scheduling queue of the result.
   std::unique_ptr<scheduler::Snapshot> snapshot(std::span<const cache::Ptr<api::Workload>> drafts = {}) const;
   // Without Workloads and pods.
   std::unique_ptr<scheduler::Snapshot> empty_snapshot() const;

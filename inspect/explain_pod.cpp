@@ -16,7 +16,7 @@ Verdict stored_verdict(const api::Pod& pod) {
           pod.waiting_message.empty() ? "Its scheduler has not said why" : pod.waiting_message.string()};
 }
 
-// Null if there is none.
+// The last decision about the pod. Null if there is none.
 template <typename Decision>
 const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& decisions) {
   const auto found = std::find_if(decisions.rbegin(), decisions.rend(),
@@ -24,7 +24,8 @@ const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& dec
   return found == decisions.rend() ? nullptr : &*found;
 }
 
-void rehearse(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod, Explanation& out) {
+void try_scheduling(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
+                    Explanation& out) {
   cache::NodeState& nodes = snapshot.nodes;
   scheduler::DryRun dry_run(snapshot, cluster.now);
   const scheduler::Decisions& decisions = dry_run.decisions();
@@ -43,7 +44,7 @@ void rehearse(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, con
       out.start = {.when = When::AfterEvictions};
     }
   }
-  // Otherwise the room that is held for it would seem to be in its way.
+  // For a Workload's pod, a table of nodes would show the room that is held for the pod as being in its way.
   if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
   const scheduler::HoldsInForce in_force(nodes.cluster(), snapshot.context_at(cluster.now).holds);
   Rejections rejections = rejections_of(nodes, *pod);
@@ -80,7 +81,8 @@ void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, 
   }
   const bool sees_enough = cluster.access == ClusterSnapshot::ListAccess::Nodes &&
                            (cluster.caveats.missing.empty() || pod->rules().claims.empty());
-  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key)) rehearse(cluster, snapshot, pod, out);
+  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key))
+    try_scheduling(cluster, snapshot, pod, out);
 }
 
 }  // namespace berth::inspect

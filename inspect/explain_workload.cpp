@@ -32,19 +32,19 @@ class WorkloadCase {
         queue_(queues_.catalog().cluster_queues.named(queue_name_)),
         out_(out) {}
 
-  void run(const Lines& lines) && {
+  void run(const PendingByQueue& pending) && {
     describe_queueing();
     if (const api::Condition* finished = conditions_.if_true(condition::finished)) {
       conclude(State::Finished, cache::join_sentences(finished->reason.str(), finished->message.str()), finished);
     } else if (workload_.meta.deleted) {
       conclude(State::Finished, "Its Workload is being deleted");
     } else if (workload_.status.reservation() != nullptr) {
-      follow_holder();
+      explain_reserving();
     } else if (!workload_.active) {
       conclude(State::Deactivated, stored_standing(workload_).why.message(), conditions_.if_true(condition::evicted));
     } else {
-      find_place(lines);
-      follow_waiter();
+      find_position(pending);
+      explain_pending();
     }
   }
 
@@ -73,28 +73,28 @@ class WorkloadCase {
     std::ranges::copy(workload_.unsupported, std::back_inserter(out_.remarks));
   }
 
-  void seat(const api::Admission& admission, const std::vector<std::pair<Name, Name>>& nodes_by_pod_set) {
+  void add_placements(const api::Admission& admission, const std::vector<std::pair<Name, Name>>& nodes_by_pod_set) {
     for (const api::PodSetAssignment& assignment : admission.pod_sets) {
-      Explanation::PodSetPlacement& seat = out_.placements.emplace_back(assignment.name, assignment.count);
+      Explanation::PodSetPlacement& placement = out_.placements.emplace_back(assignment.name, assignment.count);
       for (const auto& [resource, flavor] : assignment.flavors) {
-        if (std::ranges::count(seat.flavors, flavor) == 0) seat.flavors.push_back(flavor);
+        if (std::ranges::count(placement.flavors, flavor) == 0) placement.flavors.push_back(flavor);
       }
       for (const auto& [pod_set, node] : nodes_by_pod_set) {
-        if (pod_set == assignment.name) seat.nodes.push_back(node);
+        if (pod_set == assignment.name) placement.nodes.push_back(node);
       }
-      std::ranges::sort(seat.nodes);
+      std::ranges::sort(placement.nodes);
     }
   }
 
   // A Workload that has quota.
 
-  void follow_holder() {
+  void explain_reserving() {
     std::vector<std::pair<Name, Name>> bound;
     for (const api::PodPtr& pod : cluster_.pods) {
       if (pod->workload == key_.name && pod->meta.key.ns == key_.ns && !pod->node_name.empty())
         bound.emplace_back(pod->pod_set, pod->node_name);
     }
-    seat(*workload_.status.reservation(), bound);
+    add_placements(*workload_.status.reservation(), bound);
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted)) {
       return conclude(State::Evicted,
                       cache::join_sentences(evicted->message.str(), "It keeps its quota until its pods have stopped"),
@@ -116,19 +116,19 @@ class WorkloadCase {
     }
   }
 
-  // One that has none.
+  // A Workload that has no quota.
 
-  void find_place(const Lines& lines) {
+  void find_position(const PendingByQueue& pending) {
     if (cluster_.access == ListAccess::Namespace || !entry_.accounting.queued) return;
-    const std::vector<cache::Ptr<api::Workload>>& line = lines.at(queue_name_);
-    const auto before = static_cast<std::size_t>(std::ranges::find(line, entry_.workload) - line.begin());
+    const std::vector<cache::Ptr<api::Workload>>& queued = pending.at(queue_name_);
+    const auto before = static_cast<std::size_t>(std::ranges::find(queued, entry_.workload) - queued.begin());
     Explanation::QueuePosition& place =
-        out_.place.emplace(before + 1, line.size(), describe_order(*queue_, queues_.rules()));
-    for (const auto& other : std::span(line).first(std::min(before, most_named_ahead)))
+        out_.place.emplace(before + 1, queued.size(), describe_order(*queue_, queues_.rules()));
+    for (const auto& other : std::span(queued).first(std::min(before, most_named_ahead)))
       place.ahead.push_back(object_name_of(*other));
   }
 
-  void follow_waiter() {
+  void explain_pending() {
     if (out_.submitted) out_.since = waiting_since(workload_);
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted))
       out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
@@ -141,24 +141,24 @@ class WorkloadCase {
 
     scheduler::DryRun dry_run(snapshot_, cluster_.now);
     dry_run.run([&] { return entry_.assumed || entry_.nomination; });
-    if (entry_.assumed) return follow_starter();
+    if (entry_.assumed) return explain_admissible();
     conclude(entry_.nomination ? State::Preempting : State::Waiting, standing_of(entry_, queues_).why);
     out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
     if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
       for (const auto& [pod, node] : admission_context().holds.find(scheduler::HoldKind::Preemptor, key_)->nominees)
         kept.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
-      seat(*entry_.nomination, kept);
+      add_placements(*entry_.nomination, kept);
     }
     {
       const scheduler::HoldSetAside aside(admission_context());
       add_up_quota();
       try_nodes();
     }
-    foresee(dry_run);
+    estimate_start(dry_run);
   }
 
-  // The tables go node by node, so they do not show this.
+  // The tables go node by node, so they do not show topology constraints.
   void remark_on_topology(const api::PodSet& set) {
     const std::string pods = workload_.pod_sets.size() > 1 ? "pods of " + set.name.string() : "pods";
     if (set.topology.mode == api::TopologyRequest::Mode::Required)
@@ -167,8 +167,8 @@ class WorkloadCase {
       out_.remarks.push_back(fmt::format("Each slice of {} {} must be in one {}.", size, pods, level.str()));
   }
 
-  // The figures are those that it was admitted on.
-  void follow_starter() {
+  // The dry run has admitted the Workload. That is undone, so that the figures are those that it was admitted on.
+  void explain_admissible() {
     conclude(State::CanStart, queue_->spec.checks.empty() ? "" : "Its admission checks must pass first");
     if (out_.submitted) {
       out_.remarks.push_back(fmt::format(
@@ -179,7 +179,7 @@ class WorkloadCase {
     std::vector<std::pair<Name, Name>> held;
     for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(key_))
       held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
-    seat(*entry_.assumed, held);
+    add_placements(*entry_.assumed, held);
     out_.start = {When::Now, cluster_.now};
     snapshot_.scheduler.edit_workload(key_, cluster_.now, [&](cache::QueueState& queues) { queues.forget(key_, {}); });
     add_up_quota();
@@ -218,7 +218,7 @@ class WorkloadCase {
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
 
-  void foresee(scheduler::DryRun& dry_run) {
+  void estimate_start(scheduler::DryRun& dry_run) {
     if (entry_.nomination) {
       out_.start = {.when = When::AfterEvictions};
       return;
@@ -270,8 +270,8 @@ class WorkloadCase {
 }  // namespace
 
 void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
-                      const Lines& lines, Explanation& out) {
-  WorkloadCase(cluster, snapshot, workload, out).run(lines);
+                      const PendingByQueue& pending, Explanation& out) {
+  WorkloadCase(cluster, snapshot, workload, out).run(pending);
 }
 
 }  // namespace berth::inspect

@@ -34,7 +34,7 @@ std::string describe_choice(const Subject& subject) {
                      waiting);
 }
 
-// Once its Workload is admitted, a pod has a story of its own.
+// Whether to explain the pod itself: it has no Workload, is bound, or its Workload is admitted.
 bool speaks_for_itself(const Subject& subject, State of_its_workload) {
   if (!subject.pod) return false;
   return subject.workloads.empty() || !subject.pod->node_name.empty() || of_its_workload == State::Admitted;
@@ -53,7 +53,8 @@ Explanation explain(const ClusterSnapshot& cluster, const Subject& subject, std:
     if (subject.workloads.size() > 1) out.remarks.push_back(describe_choice(subject));
     std::vector<WorkloadPtr> all = cluster.workloads;
     all.insert(all.end(), drafts.begin(), drafts.end());
-    explain_workload(cluster, *snapshot, most_telling(subject, snapshot->queues), lines_of(all, snapshot->queues), out);
+    explain_workload(cluster, *snapshot, most_telling(subject, snapshot->queues),
+                     pending_by_queue(all, snapshot->queues), out);
   }
   if (speaks_for_itself(subject, out.verdict.state)) explain_pod(cluster, *snapshot, subject.pod, out);
   return out;

@@ -51,7 +51,7 @@ struct Subject {
   std::vector<cache::Ptr<api::Workload>> workloads;
   // Set for a pod that has not ended.
   api::PodPtr pod;
-  // Set if that much is clear without asking the scheduler.
+  // Set if the verdict is clear without asking the scheduler.
   std::optional<Verdict> verdict;
   std::vector<std::string> remarks;
 };
@@ -66,7 +66,7 @@ struct Explanation {
   };
 
   struct Queueing {
-    // Empty for one that is only in a file.
+    // Empty for an object that is only in a file.
     Name workload;
     Name local_queue;
     Name cluster_queue;
@@ -90,7 +90,7 @@ struct Explanation {
     Name pod_set;
     std::int32_t pods = 0;
     std::vector<Name> flavors;
-    // One for each pod that has one.
+    // The node of each pod that has one.
     std::vector<Name> nodes;
   };
 
@@ -124,7 +124,7 @@ struct Explanation {
   std::vector<FlavorFitReport> quota;
   std::vector<NodeFitReport> nodes;
   std::vector<ReportedVictim> victims;
-  // Why there are none. Empty where that is beside the point.
+  // Why there are no victims. Empty where that is beside the point.
   std::string no_victims;
   std::optional<StartEstimate> start;
   // When its time limit ends it.
@@ -137,13 +137,13 @@ struct Explanations {
   Caveats caveats;
 };
 
-// `drafts` are the Workloads that are submitted together with it, its own among them.
+// `drafts` are the Workloads that are submitted together with the subject, its own among them.
 Explanation explain(const ClusterSnapshot& cluster, const Subject& subject,
                     std::span<const cache::Ptr<api::Workload>> drafts = {});
 
 // These two functions add what they find to `out`, and leave `snapshot` unfit for further use.
 void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
-                      const Lines& lines, Explanation& out);
+                      const PendingByQueue& pending, Explanation& out);
 void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
                  Explanation& out);
 

@@ -98,7 +98,7 @@ class Writer {
 
     if (item_.queueing) add_queueing(*item_.queueing);
     if (item_.place) add_place(*item_.place);
-    add_seats();
+    add_placements();
     add_victims();
     if (item_.start) fact("Starts", describe(*item_.start));
     if (item_.ends) fact("Ends", {{"by " + moment(*item_.ends)}, {", at its time limit", Style::Faint}});
@@ -159,16 +159,17 @@ class Writer {
                     {more > 0 ? fmt::format(" and {} more", more) : ""}});
   }
 
-  void add_seats() {
+  void add_placements() {
     const bool planned = item_.start && item_.verdict.state != State::Bound;
-    for (const Explanation::PodSetPlacement& seat : item_.placements) {
-      Text text{{prefix_for(seat.pod_set) + counted(seat.pods, "pod")}};
-      if (!seat.flavors.empty())
-        text.insert(text.end(), {{" in flavor ", Style::Faint}, {joined(seat.flavors, " and ")}});
-      const bool some = std::cmp_less(seat.nodes.size(), seat.pods);
-      if (!seat.nodes.empty())
-        text.insert(text.end(), {{some ? fmt::format(", {} of them on ", seat.nodes.size()) : ", on ", Style::Faint},
-                                 {some_of(seat.nodes)}});
+    for (const Explanation::PodSetPlacement& placement : item_.placements) {
+      Text text{{prefix_for(placement.pod_set) + counted(placement.pods, "pod")}};
+      if (!placement.flavors.empty())
+        text.insert(text.end(), {{" in flavor ", Style::Faint}, {joined(placement.flavors, " and ")}});
+      const bool some = std::cmp_less(placement.nodes.size(), placement.pods);
+      if (!placement.nodes.empty())
+        text.insert(text.end(),
+                    {{some ? fmt::format(", {} of them on ", placement.nodes.size()) : ", on ", Style::Faint},
+                     {some_of(placement.nodes)}});
       fact(planned ? "Gets" : "Has", std::move(text));
     }
   }

@@ -149,11 +149,11 @@ json encode_place(const Explanation::QueuePosition& place) {
           {"ahead", list(place.ahead, [](const ObjectName& object_name) { return named(object_name); })}};
 }
 
-json encode_seat(const Explanation::PodSetPlacement& seat) {
-  return {{"podSet", seat.pod_set.str()},
-          {"pods", seat.pods},
-          {"flavors", names(seat.flavors)},
-          {"nodes", names(seat.nodes)}};
+json encode_placement(const Explanation::PodSetPlacement& placement) {
+  return {{"podSet", placement.pod_set.str()},
+          {"pods", placement.pods},
+          {"flavors", names(placement.flavors)},
+          {"nodes", names(placement.nodes)}};
 }
 
 json encode_sum(const QuotaSum& sum) {
@@ -210,7 +210,7 @@ json encode_explanation(const Explanation& item) {
                                   {"remarks", item.remarks},
                                   {"workload", maybe(item.queueing, encode_queueing)},
                                   {"line", maybe(item.place, encode_place)},
-                                  {"assignments", list(item.placements, encode_seat)},
+                                  {"assignments", list(item.placements, encode_placement)},
                                   {"quota", list(item.quota, encode_flavor)},
                                   {"nodes", list(item.nodes, encode_nodes)},
                                   {"victims", list(item.victims, encode_victim)},

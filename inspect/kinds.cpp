@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
-#include <functional>
 #include "api/kinds/job_kind.h"
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/workload.h"

@@ -1,6 +1,5 @@
 inspect_sources = files(
   'cluster_snapshot.cpp',
-  'drafts.cpp',
   'explain_pod.cpp',
   'explain_workload.cpp',
   'explanation.cpp',
@@ -10,7 +9,6 @@ inspect_sources = files(
   'kinds.cpp',
   'overview.cpp',
   'overview_text.cpp',
-  'rejections.cpp',
   'standing.cpp',
   'subjects.cpp',
 )

@@ -91,8 +91,8 @@ class Forest {
     }
     made.reserving = queues_.quota().cluster_queue_counts(made.name).reserving;
     made.pending = queues_.quota().cluster_queue_counts(made.name).pending;
-    if (const cache::ActiveCondition* activity = queues_.active_condition(made.name); !activity->active)
-      made.problem = activity->message.string();
+    if (const cache::ActiveCondition* condition = queues_.active_condition(made.name); !condition->active)
+      made.problem = condition->message.string();
   }
 
   const ClusterSnapshot& cluster_;
@@ -108,12 +108,12 @@ void add_queue_names(const std::vector<Branch>& branches, std::set<Name>& names)
   }
 }
 
-// The places are taken before the Rehearsal, which may admit some.
+// Queue positions are read before the DryRun, which may admit some of the Workloads.
 std::vector<Overview::Waiter> waiters_in(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot) {
   std::unordered_map<api::ObjectKey, std::size_t> places;
   if (cluster.access != ListAccess::Namespace) {
-    for (const auto& [queue, line] : lines_of(cluster.workloads, snapshot.queues)) {
-      for (std::size_t i = 0; i < line.size(); ++i) places[line[i]->meta.key] = i + 1;
+    for (const auto& [queue, queued] : pending_by_queue(cluster.workloads, snapshot.queues)) {
+      for (std::size_t i = 0; i < queued.size(); ++i) places[queued[i]->meta.key] = i + 1;
     }
   }
   if (cluster.access == ListAccess::Nodes) scheduler::DryRun(snapshot, cluster.now).run();

@@ -45,7 +45,7 @@ struct Overview {
     Name workload;
     Name local_queue;
     Name cluster_queue;
-    // From 1. Empty if it stands in no line, or the line is not known.
+    // From 1. Empty if the Workload is not queued, or the order is not known.
     std::optional<std::size_t> place;
     std::int32_t priority = 0;
     Time since;
@@ -57,7 +57,7 @@ struct Overview {
   Name ns;
   std::vector<Branch> trees;
   std::vector<cache::Ptr<api::LocalQueue>> local_queues;
-  // By ClusterQueue, and there in the order of the line.
+  // By ClusterQueue, and there in queue order.
   std::vector<Waiter> waiters;
   bool knows_waiters = true;
   std::size_t waiters_elsewhere = 0;

@@ -18,4 +18,5 @@ std::string as_json(const Explanations& explanations);
 
 // For both pages.
 void add_caveats(const Caveats& caveats, Page& page);
+
 }  // namespace berth::inspect

@@ -38,16 +38,16 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
   return local != nullptr ? local->spec.cluster_queue : Name();
 }
 
-Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
+PendingByQueue pending_by_queue(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
   std::vector<std::pair<std::pair<double, cache::QueueOrder>, const cache::WorkloadInfo*>> turns;
   for (const auto& workload : workloads) {
     const cache::WorkloadInfo* entry = queues.find(workload->meta.key);
     if (entry->accounting.queued) turns.emplace_back(queues.pending().position_of(*entry), entry);
   }
   std::ranges::sort(turns);
-  Lines lines;
-  for (const auto& [position, entry] : turns) lines[entry->accounting.cluster_queue].push_back(entry->workload);
-  return lines;
+  PendingByQueue pending;
+  for (const auto& [position, entry] : turns) pending[entry->accounting.cluster_queue].push_back(entry->workload);
+  return pending;
 }
 
 Standing stored_standing(const api::Workload& workload) {

@@ -24,19 +24,19 @@ struct ObjectName {
   bool operator==(const ObjectName&) const = default;
 };
 
-// Its job, or else itself.
+// The Workload's job, or else the Workload itself.
 ObjectName object_name_of(const api::Workload& workload);
 
 // Unfinished, and without quota.
 bool is_waiting(const api::Workload& workload);
-// When it last began to.
+// When the Workload was last evicted, or else created.
 Time waiting_since(const api::Workload& workload);
-// The one that it has quota in, or that its LocalQueue leads to. Empty if that is not known.
+// The ClusterQueue that the Workload has quota in, or that its LocalQueue leads to. Empty if that is not known.
 Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
 
-// By ClusterQueue, those that stand in its line, the first first.
-using Lines = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
-Lines lines_of(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
+// Each ClusterQueue's pending Workloads, from the head on.
+using PendingByQueue = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
+PendingByQueue pending_by_queue(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
 
 // Why a Workload waits, and the `reason` that its condition has or would have.
 struct Standing {
@@ -46,7 +46,7 @@ struct Standing {
 
 // What the daemon has written on a waiting Workload.
 Standing stored_standing(const api::Workload& workload);
-// What a DryRun has found, or else the same.
+// What a DryRun has found, or else the `stored_standing`.
 Standing standing_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
 
 // Such as `StrictFIFO with backfill`.

@@ -23,10 +23,9 @@ lifecycle_sources = files(
   'webhooks/topology_rules.cpp',
   'webhooks/workload_rules.cpp',
   'workload/checks.cpp',
-  'workload/detour.cpp',
-  'workload/informative.cpp',
   'workload/preemption_notices.cpp',
   'workload/reported_status.cpp',
+  'workload/status_writes.cpp',
   'workload/workload_progress.cpp',
 )
 

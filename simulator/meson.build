@@ -27,7 +27,6 @@ embedded = configure_file(
 )
 
 simulator_sources = files(
-  'input/assembler.cpp',
   'input/cel.cpp',
   'input/dry_run_create.cpp',
   'input/load_cluster.cpp',
@@ -42,10 +41,9 @@ simulator_sources = files(
   'report/table.cpp',
   'run/arrival.cpp',
   'run/engine.cpp',
-  'run/engine_tasks.cpp',
+  'run/engine_jobs.cpp',
   'run/headway.cpp',
   'run/simulated_pods.cpp',
-  'run/summary.cpp',
   'run/usage_log.cpp',
   'simulate.cpp',
 )

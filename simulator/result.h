@@ -2,13 +2,13 @@
 
 // What a simulation comes to. Times count from its start.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <cstddef>
 #include "api/kueue/queues.h"
 
 namespace berth::simulator {
@@ -43,7 +43,7 @@ struct JobOutcome {
   Name cluster_queue;
   std::int32_t priority = 0;
   Duration submitted{};
-  // The last time.
+  // The job's last start.
   Moment started;
   Moment finished;
   // The nodes of the job's last start.

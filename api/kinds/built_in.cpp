@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "api/kinds/ray_pods.h"
 #include "api/kinds/refinements.h"
 
 namespace berth::api {

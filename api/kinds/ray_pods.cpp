@@ -1,4 +1,4 @@
-#include "api/kinds/ray_pods.h"
+#include "api/kinds/refinements.h"
 
 #include <nlohmann/json.hpp>
 

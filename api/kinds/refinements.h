@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "api/kinds/job.h"
+#include "base/json.h"
 
 namespace berth::api {
 
@@ -17,5 +19,19 @@ void refine_batch_job(Json json, Job& job);
 
 // What only a JobSet has: replicated jobs that wait for one another, and restarts that undo their successes.
 void refine_job_set(Json json, Job& job);
+
+// What KubeRay adds to the templates that a user writes. Each result is a PodTemplateSpec as JSON.
+
+struct RayHeadExtras {
+  // With GCS fault tolerance, a Job that cleans Redis takes the head's place when the cluster is deleted.
+  bool redis_cleanup = false;
+  bool submitter = false;
+};
+
+// Empty if there is nothing to add, or no container to add it to.
+std::string ray_head(Json head, RayHeadExtras extras);
+
+// For a RayJob that has no template for it.
+std::string ray_submitter(Json head);
 
 }  // namespace berth::api

@@ -1,5 +1,7 @@
 #pragma once
 
+// What an object asks for that will have no effect.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +9,17 @@
 #include "base/json.h"
 
 namespace berth::api {
+
+// Only `simulate` reads these.
+namespace annotation {
+inline constexpr std::string_view submit_at = "berth.dev/submit-at";
+inline constexpr std::string_view run_for = "berth.dev/run-for";
+}  // namespace annotation
+
+// The annotations, on an object of any kind and on its templates, that look like Berth's but will have no effect:
+// a mistyped name, a right name in the wrong place, or a bad value. One sentence each, which starts with the path.
+// A kind that is neither Kueue's nor a pod counts as a job.
+std::vector<std::string> ineffective_annotations(std::string_view kind, Json object);
 
 inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
 

@@ -6,7 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kueue/encode.h"
-#include "base/lenient_json.h"
+#include "base/json.h"
 
 namespace berth::controller {
 

@@ -1,6 +1,6 @@
 #include "controller/framework/queue_event_handlers.h"
 
-#include "lifecycle/workload/informative.h"
+#include "lifecycle/workload/status_writes.h"
 
 namespace berth::controller {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/lenient_json.h"
+#include "base/json.h"
 #include "client/api_server.h"
 #include "client/tls.h"
 

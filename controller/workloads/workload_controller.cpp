@@ -7,8 +7,7 @@
 
 #include "controller/framework/api_call.h"
 #include "controller/workloads/workload_calls.h"
-#include "lifecycle/workload/detour.h"
-#include "lifecycle/workload/informative.h"
+#include "lifecycle/workload/status_writes.h"
 
 namespace berth::controller {
 namespace {

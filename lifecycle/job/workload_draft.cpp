@@ -6,9 +6,9 @@
 #include "api/keys.h"
 #include "api/kinds/pod_set_site.h"
 #include "api/kinds/refinements.h"
-#include "api/kueue/annotations.h"
 #include "api/kueue/encode.h"
 #include "api/kueue/topology.h"
+#include "api/kueue/unsupported.h"
 
 namespace berth::lifecycle {
 namespace {

@@ -1,4 +1,4 @@
-#include "simulator/input/cel.h"
+#include "simulator/input/schema.h"
 
 #include <fmt/core.h>
 

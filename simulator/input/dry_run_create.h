@@ -13,7 +13,7 @@
 
 namespace berth::simulator {
 
-// Where a method takes a Submission, it gives that its Workload, its pods or its obstacle.
+// Where a method takes a Submission, it sets the Submission's Workload, pods or obstacle.
 class DryRunCreate {
  public:
   struct PodManifest {

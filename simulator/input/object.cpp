@@ -202,7 +202,7 @@ std::vector<Object> identify(std::vector<Manifest> manifests, const Name& defaul
     }
     Object& earlier = objects[known->second];
     note(notes, object.manifest, fmt::format("replaces the one at {}", earlier.manifest.place()));
-    // What it owns stays its own.
+    // The UID is kept, so that owner references still lead to the object.
     if (!object.is_stored) object.uid = earlier.uid;
     earlier = std::move(object);
   }

@@ -1,6 +1,5 @@
 #include "simulator/input/owner_index.h"
 
-#include "api/kueue/workload.h"
 #include "config/integrations.h"
 
 namespace berth::simulator {
@@ -20,8 +19,6 @@ const api::ParentType* OwnerIndex::parent_type_of(const Object& object) {
   const api::ParentType* type = api::parent_type::of_kind(object.manifest.kind.str());
   return type != nullptr && object.manifest.is(type->kind) ? type : nullptr;
 }
-
-bool OwnerIndex::is_workload(const Object& object) { return object.manifest.is(api::Workload::kind); }
 
 // A dump need not have the ReplicaSets, which are named after their Deployments.
 const Object* OwnerIndex::controller_of(const Object& object) const {

@@ -19,7 +19,6 @@ class OwnerIndex {
   // These two methods return null for an object of any other kind.
   const api::JobKind* job_kind_of(const Object& object) const;
   static const api::ParentType* parent_type_of(const Object& object);
-  static bool is_workload(const Object& object);
 
   // The topmost job, Deployment, StatefulSet or LeaderWorkerSet of the input that it descends from, or null.
   const Object* head_of(const Object& object) const;

@@ -14,7 +14,6 @@
 
 #include "api/kueue/queues.h"
 #include "simulator/embedded.h"
-#include "simulator/input/cel.h"
 #include "simulator/input/reader.h"
 
 namespace berth::simulator {

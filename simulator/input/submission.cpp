@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "api/keys.h"
-#include "api/kueue/annotations.h"
+#include "api/kueue/unsupported.h"
+#include "base/text.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
 #include "simulator/input/dry_run_create.h"
@@ -69,10 +70,9 @@ struct Skipped {
   }
 
   std::string note() const {
-    const std::string_view plural = count == 1 ? "" : "s";
     if (first->kind.empty())
-      return fmt::format("{}: skipped {} document{} without a kind", first->place(), count, plural);
-    return fmt::format("{}: skipped {} object{} of kind {} in {}", first->place(), count, plural, first->kind.str(),
+      return fmt::format("{}: skipped {} without a kind", first->place(), counted(count, "document"));
+    return fmt::format("{}: skipped {} of kind {} in {}", first->place(), counted(count, "object"), first->kind.str(),
                        first->api_version.str());
   }
 
@@ -102,7 +102,7 @@ class SubmissionBuilder {
 
   std::vector<Submission> run() && {
     each([&](const Object& object) {
-      if (OwnerIndex::is_workload(object)) note_workload(object);
+      if (object.manifest.is(api::Workload::kind)) note_workload(object);
     });
     each([&](const Object& object) {
       if (object.manifest.is(api::Pod::kind)) take_pod(object);
@@ -203,7 +203,7 @@ class SubmissionBuilder {
 
   // Pods.
 
-  // Null for one that has no node.
+  // Null for a pod that has no node.
   api::PodPtr resident_of(const Object& object, Json json) const {
     api::Pod pod = api::Pod::decode(json);
     if (!object.is_stored) refuse_if(pod.problem);
@@ -295,7 +295,8 @@ class SubmissionBuilder {
   void take_other(Object& object) {
     const api::JobKind* kind = owners_.job_kind_of(object);
     const api::ParentType* type = OwnerIndex::parent_type_of(object);
-    if (object.manifest.is(api::Pod::kind) || OwnerIndex::is_workload(object) || owners_.head_of(object) != nullptr)
+    if (object.manifest.is(api::Pod::kind) || object.manifest.is(api::Workload::kind) ||
+        owners_.head_of(object) != nullptr)
       return;
     if (kind != nullptr) {
       copy_or_take_job(object, *kind);
@@ -304,7 +305,7 @@ class SubmissionBuilder {
     } else if (!object.manifest.is(lease_kind)) {
       skipped_[{object.manifest.kind, object.manifest.api_version}].add(object.manifest);
     }
-    // Nothing more can be wrong with it, and there may be very many.
+    // No later error can need the JSON, and there may be very many objects.
     std::string().swap(object.manifest.json);
   }
 

@@ -2,7 +2,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
-#include "api/kueue/annotations.h"
+#include "api/kueue/unsupported.h"
 
 namespace berth::simulator {
 

@@ -64,14 +64,14 @@ Json encode(const QueueOutcome& queue, bool with_steps) {
   return encoded;
 }
 
-// `encode_seat` gives what stands for a pod in a run.
-Json encode(const JobOutcome& job, const auto& encode_seat) {
+// `encode_pod` gives what stands for a pod in a run.
+Json encode(const JobOutcome& job, const auto& encode_pod) {
   Json nodes = Json::array();
   for (const Name& node : job.nodes) nodes.push_back(or_null(node.str()));
   Json runs = Json::array();
   for (const Run& run : job.runs) {
     Json pods = Json::array();
-    for (const Run::PodOnNode& seat : run.pods) pods.push_back(encode_seat(seat));
+    for (const Run::PodOnNode& pod : run.pods) pods.push_back(encode_pod(pod));
     runs.push_back({{"start", in_seconds(run.start)},
                     {"end", in_seconds(run.end)},
                     {"nodes", std::move(pods)},
@@ -117,7 +117,7 @@ void write_head(const SimulationResult& outcome, std::ostream& out) {
 }  // namespace
 
 void write_json(const SimulationResult& outcome, std::ostream& out) {
-  const auto node_of = [](const Run::PodOnNode& seat) { return or_null(seat.node.str()); };
+  const auto node_of = [](const Run::PodOnNode& pod) { return or_null(pod.node.str()); };
   write_head(outcome, out);
   write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return text_of(encode(queue, false)); }, out);
   write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return text_of(encode(job, node_of)); }, out);
@@ -127,9 +127,9 @@ void write_json(const SimulationResult& outcome, std::ostream& out) {
 void write_html(const SimulationResult& outcome, std::ostream& out) {
   std::unordered_map<Name, std::int64_t> rows;
   for (const Name& node : outcome.nodes) rows.emplace(node, std::ssize(rows));
-  const auto row_and_share = [&](const Run::PodOnNode& seat) {
-    const auto row = rows.find(seat.node);
-    return Json::array({row == rows.end() ? -1 : row->second, number(std::round(seat.share * 1000.0) / 1000)});
+  const auto row_and_share = [&](const Run::PodOnNode& pod) {
+    const auto row = rows.find(pod.node);
+    return Json::array({row == rows.end() ? -1 : row->second, number(std::round(pod.share * 1000.0) / 1000)});
   };
 
   constexpr std::string_view slot = "{{outcome}}";

@@ -15,7 +15,7 @@ namespace condition = api::condition;
 // From the saving of the input to the start of the clock, so that new work is younger than any in a dump.
 constexpr std::chrono::seconds lead_in{1};
 
-// Each of those that name no pod set of theirs joins the first that lacks one.
+// Makes the pods name `workload`. A pod that names none of its pod sets joins the first that is short of pods.
 void enrol(std::vector<api::PodPtr>& residents, const Name& workload,
            std::vector<std::pair<Name, std::int32_t>> vacancies) {
   const auto set_of = [&](const api::Pod& pod) {
@@ -45,7 +45,7 @@ Name flavor_of(const cache::NodeInfo* node, const api::ResourceGroup& group, con
   return group.flavors.front().flavor;
 }
 
-// Without its queues in the input, it is charged to none.
+// A Workload whose queues the input lacks is charged no quota.
 api::Admission admission_in_place(const api::Workload& workload, std::span<const api::PodPtr> residents,
                                   const scheduler::Snapshot& cluster) {
   const cache::QueueCatalog& catalog = cluster.queues.catalog();
@@ -78,7 +78,7 @@ bool has_lost_quota(const api::WorkloadStatus& status) {
   return status.conditions.if_false(condition::quota_reserved) != nullptr || status.is_evicted();
 }
 
-// Empty if it had not been admitted, or the input does not say when.
+// Empty if the work had not been admitted, or the input does not say when.
 std::optional<Time> admitted_at(const Submission& work) {
   const api::Condition* admitted =
       work.workload ? work.workload->status.conditions.if_true(condition::admitted) : nullptr;
@@ -91,7 +91,7 @@ std::optional<Time> first_pod_started_at(const Submission& work) {
   return first != Time::max() ? std::optional(first) : std::nullopt;
 }
 
-// How long it had been admitted or, without a Workload that says so, running.
+// How long the work had been admitted or, without a Workload that says so, running.
 Duration time_used(const Submission& work, Time start) {
   const std::optional<Time> since = admitted_at(work).or_else([&] { return first_pod_started_at(work); });
   if (!since || work.submit_at > Duration{}) return {};
@@ -146,7 +146,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cl
     workload.meta.created = now;
     workload.meta.uid = fmt::format("{:010}", number);
   }
-  // They were on their way out.
+  // The pods of a Workload that has lost its quota were about to stop.
   if (has_lost_quota(status)) work.residents.clear();
   for (const api::PodSet& set : workload.pod_sets) counts.emplace_back(set.name, set.count);
   enrol(work.residents, workload.meta.key.name, std::move(counts));

@@ -12,13 +12,14 @@ namespace berth::simulator {
 // Just after the latest thing that the input records, so that what waited in a dump keeps its age.
 Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved);
 
-// Whether it was admitted when the input was saved.
+// Whether the work was admitted when the input was saved.
 bool holds_quota(const Submission& work);
 
-// How long it had been running when the input was saved, for a clock that starts at `start`. Zero if that is not known.
+// How long the work had been running when the input was saved, for a clock that starts at `start`. Zero if that is not
+// known.
 Duration time_run(const Submission& work, Time start);
 
-// Gives the Workload its place in line, the `number`th among equals. If it runs already, it is admitted with the time
+// Gives the Workload its queue position, the `number`th among equals. If it runs already, it is admitted with the time
 // that it has used, on the flavors of its pods' nodes unless the input says otherwise. Its pods are made to name it,
 // and no other.
 void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time now);

@@ -15,7 +15,7 @@ namespace {
 constexpr Duration longest_run = std::chrono::years{200};
 constexpr int half_lives_to_settle = 10;
 
-// Past usage goes on changing when nothing else does, and can bring another to the head of a StrictFIFO line.
+// Past usage goes on changing when nothing else does, and can bring another Workload to the head of a StrictFIFO queue.
 bool may_be_reordered(const cache::QueueState& queues) {
   return std::ranges::any_of(queues.catalog().cluster_queues, [&](const auto& entry) {
     const auto& [key, queue] = entry;
@@ -30,8 +30,8 @@ Duration longest_alarm(const scheduler::Snapshot& cluster) {
   return longest;
 }
 
-// Storing that would decide nothing, and it can change for thousands with every job that ends.
-bool only_has_a_new_cause(const cache::WorkloadInfo& entry) {
+// Storing a new pending reason would decide nothing, and thousands can change with every job that ends.
+bool only_has_a_new_reason(const cache::WorkloadInfo& entry) {
   return entry.accounting.queued &&
          entry.workload->status.conditions.if_false(api::condition::quota_reserved) != nullptr;
 }
@@ -40,21 +40,20 @@ bool only_has_a_new_cause(const cache::WorkloadInfo& entry) {
 
 Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved)
     : cluster_(cluster),
-
       pods_(cluster.nodes),
       usage_(cluster.queues),
       headway_(work.size(), longest_alarm(cluster)),
       start_(start_of_clock(work, cluster.queues.catalog(), saved)),
       now_(start_),
       progress_{.jobs = work.size()} {
-  tasks_.reserve(work.size());
+  jobs_.reserve(work.size());
   for (Submission& each : work) {
     const bool was_running = holds_quota(each) || std::ranges::any_of(each.residents, [](const api::PodPtr& pod) {
                                return pod->meta.created != Time{};
                              });
     if (was_running) each.submit_at = {};
-    timers_.insert({start_ + each.submit_at, Due::Submit, tasks_.size()});
-    tasks_.push_back({.work = std::move(each)});
+    timers_.insert({start_ + each.submit_at, Due::Submit, jobs_.size()});
+    jobs_.push_back({.work = std::move(each)});
   }
   for (const auto& [key, queue] : cluster.queues.catalog().local_queues) local_queues_.push_back(key);
   std::ranges::sort(local_queues_);
@@ -79,17 +78,17 @@ SimulationResult Engine::run(const std::function<void(const Progress&)>& on_prog
   return conclude();
 }
 
-void Engine::set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t task) {
+void Engine::set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t job) {
   if (slot == time) return;
-  if (slot) timers_.erase({*slot, due, task});
+  if (slot) timers_.erase({*slot, due, job});
   slot = time;
-  if (slot) timers_.insert({*slot, due, task});
+  if (slot) timers_.insert({*slot, due, job});
 }
 
 bool Engine::can_change_anything(const Timer& timer) const {
   if (timer.due != Due::Review) return timer.due != Due::Sample;
-  const SimulatedJob& task = tasks_[timer.index];
-  return task.is_running || !headway_.is_futile(task.timeouts);
+  const SimulatedJob& job = jobs_[timer.index];
+  return job.is_running || !headway_.is_futile(job.timeouts);
 }
 
 bool Engine::usage_has_settled() const {
@@ -124,7 +123,7 @@ void Engine::fire(const Timer& timer) {
     case Due::Finish: finish(timer.index); break;
     case Due::Submit: submit(timer.index); break;
     case Due::Review:
-      tasks_[timer.index].review_at.reset();
+      jobs_[timer.index].review_at.reset();
       to_review_.insert(timer.index);
       break;
     case Due::Sample:
@@ -150,7 +149,7 @@ void Engine::settle() {
   }
 }
 
-// Returns whether there was any task to review.
+// Returns whether there was any job to review.
 bool Engine::review_all() {
   const bool any = !to_review_.empty();
   while (!to_review_.empty() && cut_short_.empty()) review(to_review_.extract(to_review_.begin()).value());
@@ -168,11 +167,11 @@ void Engine::carry_out(scheduler::Decisions decisions) {
     to_review_.insert(*victim);
   }
   for (auto& lost : decisions.lost_rooms) {
-    tasks_[by_workload_.at(lost.workload)].room_lost = std::move(lost.why);
+    jobs_[by_workload_.at(lost.workload)].room_lost = std::move(lost.why);
     to_review_.insert(by_workload_.at(lost.workload));
   }
   for (auto& moved : decisions.layouts) {
-    tasks_[by_workload_.at(moved.workload)].layouts[moved.pod_set] = std::move(moved.layout);
+    jobs_[by_workload_.at(moved.workload)].layouts[moved.pod_set] = std::move(moved.layout);
     to_review_.insert(by_workload_.at(moved.workload));
   }
 }
@@ -181,7 +180,7 @@ void Engine::note_stale(const cache::StaleStatuses& stale) {
   for (const Name& queue : stale.cluster_queues) usage_.touch(queue);
   for (const api::ObjectKey& workload : stale.workloads) {
     const cache::WorkloadInfo* entry = cluster_.queues.find(workload);
-    if (entry != nullptr && !only_has_a_new_cause(*entry)) to_review_.insert(by_workload_.at(workload));
+    if (entry != nullptr && !only_has_a_new_reason(*entry)) to_review_.insert(by_workload_.at(workload));
   }
 }
 
@@ -189,9 +188,9 @@ SimulationResult Engine::conclude() {
   cluster_.queues.pending().refresh_stale_reasons();
   if (!cut_short_.empty()) last_event_ = elapsed();
   SimulationResult outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
-  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+  for (std::size_t index = 0; index < jobs_.size(); ++index) {
     close_record(index);
-    if (!tasks_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(tasks_[index].outcome));
+    if (!jobs_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(jobs_[index].outcome));
   }
   for (const cache::NodeInfo& node : cluster_.nodes.cluster().nodes()) {
     if (node.node) outcome.nodes.push_back(node.name);

@@ -21,7 +21,7 @@ namespace berth::simulator {
 // the Scheduler and the Workloads' life cycle decide.
 class Engine {
  public:
-  // `cluster` has all but the work. `saved` is when the input was, as far as that is known.
+  // `cluster` has all but the work. `saved` is when the input was saved, as far as that is known.
   Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved);
 
   // One job for each submission, in their order, and no totals.
@@ -29,11 +29,11 @@ class Engine {
 
  private:
   struct SimulatedJob {
-    // Its Workload is the stored one, and null again once it has finished.
+    // `work.workload` is the stored Workload, and null again once the job has finished.
     Submission work;
     JobOutcome outcome;
     bool is_running = false;
-    // False if it starts whether or not the input's nodes have room.
+    // False if the job starts whether or not the input's nodes have room.
     bool needs_nodes = true;
     std::optional<Time> finish_at;
     std::optional<Time> review_at;
@@ -50,7 +50,7 @@ class Engine {
   struct Timer {
     Time time;
     Due due = Due::Finish;
-    // Of a task, or for a sample, of a LocalQueue.
+    // A job's index or, for a sample, a LocalQueue's.
     std::size_t index = 0;
 
     auto operator<=>(const Timer&) const = default;
@@ -58,9 +58,8 @@ class Engine {
 
   // engine.cpp: the clock and the loop.
   Duration elapsed() const { return now_ - start_; }
-  void set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t task);
+  void set_timer(std::optional<Time>& slot, std::optional<Time> time, Due due, std::size_t job);
   bool can_change_anything(const Timer& timer) const;
-
   bool usage_has_settled() const;
   bool is_at_rest() const;
   Time next_moment() const;
@@ -72,26 +71,25 @@ class Engine {
   void note_stale(const cache::StaleStatuses& stale);
   SimulationResult conclude();
 
-  // engine_tasks.cpp: one piece of work.
+  // engine_jobs.cpp: one piece of work.
   void submit(std::size_t index);
-  void store(SimulatedJob& task, cache::Ptr<api::Workload> workload);
+  void store(SimulatedJob& job, cache::Ptr<api::Workload> workload);
   void review(std::size_t index);
   bool advance(std::size_t index);
   void follow_workload(std::size_t index);
   void create_pods(std::size_t index);
   void start_if_ready(std::size_t index);
   void stop(std::size_t index, const Name& eviction);
-  void count_eviction(SimulatedJob& task, const Name& reason);
+  void count_eviction(SimulatedJob& job, const Name& reason);
   void finish(std::size_t index);
   void close_record(std::size_t index);
-  std::string why_not_running(const SimulatedJob& task) const;
+  std::string why_not_running(const SimulatedJob& job) const;
 
   scheduler::Snapshot& cluster_;
-
   SimulatedPods pods_;
   UsageLog usage_;
   Headway headway_;
-  std::vector<SimulatedJob> tasks_;
+  std::vector<SimulatedJob> jobs_;
   std::unordered_map<api::ObjectKey, std::size_t> by_workload_;
   std::vector<api::ObjectKey> local_queues_;
   std::set<Timer> timers_;

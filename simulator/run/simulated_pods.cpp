@@ -7,7 +7,7 @@
 namespace berth::simulator {
 namespace {
 
-// Nothing here would make their claims.
+// No simulated controller would create the claims of ephemeral volumes.
 api::Pod without_ephemeral_volumes(api::Pod pod) {
   const auto is_ephemeral = [](const api::ClaimedVolume& volume) { return volume.ephemeral.has_value(); };
   if (std::ranges::none_of(pod.rules().claims, is_ephemeral)) return pod;
@@ -36,7 +36,8 @@ void SimulatedPods::create(std::size_t work, const Name& name, std::span<const c
     if (pod.lifetime == api::Lifetime::Unstated) pod.lifetime = usual;
     return pod;
   };
-  std::vector<api::PodPtr>& pods = pods_[work].pods;
+  JobPods& job_pods = pods_[work];
+  std::vector<api::PodPtr>& pods = job_pods.pods;
   for (const api::PodPtr& resident : residents)
     pods.push_back(std::make_shared<const api::Pod>(with_lifetime(*resident)));
   for (const cache::PodSetShape& set : wanted) {
@@ -51,16 +52,13 @@ void SimulatedPods::create(std::size_t work, const Name& name, std::span<const c
     }
     created_ += std::max<std::int64_t>(0, missing);
   }
-  for (std::size_t position = 0; position < pods.size(); ++position) add_waiting(work, position);
-}
-
-void SimulatedPods::add_waiting(std::size_t work, std::size_t position) {
-  JobPods& job_pods = pods_.at(work);
-  const api::PodPtr& pod = job_pods.pods[position];
-  members_[pod->meta.key] = {work, position};
-  job_pods.unbound += pod->node_name.empty() ? 1 : 0;
-  nodes_.count_pod(nullptr, pod.get());
-  nodes_.set_pod(pod);
+  for (std::size_t position = 0; position < pods.size(); ++position) {
+    const api::PodPtr& pod = pods[position];
+    members_[pod->meta.key] = {work, position};
+    job_pods.unbound += pod->node_name.empty() ? 1 : 0;
+    nodes_.count_pod(nullptr, pod.get());
+    nodes_.set_pod(pod);
+  }
 }
 
 void SimulatedPods::remove(std::size_t work) {

@@ -18,8 +18,8 @@ class SimulatedPods {
  public:
   explicit SimulatedPods(cache::NodeState& nodes) : nodes_(nodes) {}
 
-  // Puts the residents on their nodes, and in line as many more as it takes to have all the `wanted`. Pods that
-  // state no lifetime get the `usual` one.
+  // Puts the residents on their nodes, and in the scheduling queue as many more pods as it takes to have all the
+  // `wanted`. Pods that state no lifetime get the `usual` one.
   void create(std::size_t work, const Name& name, std::span<const cache::PodSetShape> wanted,
               std::span<const api::PodPtr> residents, api::Lifetime usual);
   // The work's pods are gone at once.
@@ -47,8 +47,6 @@ class SimulatedPods {
     std::size_t work = 0;
     std::size_t position = 0;
   };
-
-  void add_waiting(std::size_t work, std::size_t position);
 
   cache::NodeState& nodes_;
   std::unordered_map<std::size_t, JobPods> pods_;

@@ -1,4 +1,4 @@
-#include "api/kueue/annotations.h"
+#include "api/kueue/unsupported.h"
 
 #include <fmt/core.h>
 

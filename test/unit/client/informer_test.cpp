@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "base/lenient_json.h"
+#include "base/json.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
 

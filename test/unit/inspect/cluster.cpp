@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "api/kinds/built_in.h"
-#include "inspect/drafts.h"
 #include "inspect/subjects.h"
 #include "simulator/input/reader.h"
 

@@ -1,4 +1,4 @@
-#include "lifecycle/workload/detour.h"
+#include "lifecycle/workload/status_writes.h"
 
 #include <catch2/catch.hpp>
 

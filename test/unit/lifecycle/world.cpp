@@ -6,7 +6,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
-#include "lifecycle/workload/informative.h"
+#include "lifecycle/workload/status_writes.h"
 
 namespace berth::test {
 namespace {

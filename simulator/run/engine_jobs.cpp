@@ -81,59 +81,59 @@ lifecycle::JobReport report_on(const Workload& workload, bool has_pods, bool is_
 }  // namespace
 
 void Engine::submit(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  Submission& work = task.work;
+  SimulatedJob& job = jobs_[index];
+  Submission& work = job.work;
   ++progress_.submitted;
   headway_.note_milestone(now_);
   last_event_ = elapsed();
-  task.head_start = time_run(work, now_);
+  job.head_start = time_run(work, now_);
   prepare(work, index, cluster_, now_);
-  task.outcome = {.kind = work.kind, .key = work.key, .queue = work.queue, .submitted = elapsed()};
+  job.outcome = {.kind = work.kind, .key = work.key, .queue = work.queue, .submitted = elapsed()};
   if (const api::LocalQueue* queue = cluster_.queues.catalog().local_queues.find({work.key.ns, work.queue}))
-    task.outcome.cluster_queue = queue->spec.cluster_queue;
-  if (!work.pods.empty()) task.outcome.priority = work.pods.front().pod->priority;
+    job.outcome.cluster_queue = queue->spec.cluster_queue;
+  if (!work.pods.empty()) job.outcome.priority = work.pods.front().pod->priority;
   if (work.workload) {
-    task.outcome.priority = work.workload->priority;
+    job.outcome.priority = work.workload->priority;
     by_workload_[work.workload->meta.key] = index;
-    store(task, std::exchange(work.workload, nullptr));
+    store(job, std::exchange(work.workload, nullptr));
   }
   to_review_.insert(index);
 }
 
-void Engine::store(SimulatedJob& task, cache::Ptr<Workload> workload) {
-  const cache::Ptr<Workload> before = std::exchange(task.work.workload, std::move(workload));
-  note_stale(cluster_.update(before, task.work.workload, now_));
+void Engine::store(SimulatedJob& job, cache::Ptr<Workload> workload) {
+  const cache::Ptr<Workload> before = std::exchange(job.work.workload, std::move(workload));
+  note_stale(cluster_.update(before, job.work.workload, now_));
 }
 
 void Engine::review(std::size_t index) {
-  const SimulatedJob& task = tasks_[index];
-  if (task.outcome.finished) return;
-  if (task.work.workload) {
+  const SimulatedJob& job = jobs_[index];
+  if (job.outcome.finished) return;
+  if (job.work.workload) {
     do {
       follow_workload(index);
     } while (advance(index) && may_go_on());
     return;
   }
-  if (!pods_.exist_for(index) && (task.work.obstacle.empty() || !task.work.residents.empty())) create_pods(index);
+  if (!pods_.exist_for(index) && (job.work.obstacle.empty() || !job.work.residents.empty())) create_pods(index);
   start_if_ready(index);
 }
 
 // Returns whether it wrote anything.
 bool Engine::advance(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  const Workload& workload = *task.work.workload;
-  const lifecycle::JobReport report = report_on(workload, pods_.exist_for(index), task.is_running);
+  SimulatedJob& job = jobs_[index];
+  const Workload& workload = *job.work.workload;
+  const lifecycle::JobReport report = report_on(workload, pods_.exist_for(index), job.is_running);
   lifecycle::WorkloadProgress progress = lifecycle::next_status({.entry = *cluster_.queues.find(workload.meta.key),
                                                                  .catalog = cluster_.queues.catalog(),
                                                                  .config = cluster_.config,
                                                                  .now = now_,
                                                                  .job = &report,
-                                                                 .room_lost = task.room_lost,
-                                                                 .layouts = &task.layouts});
+                                                                 .room_lost = job.room_lost,
+                                                                 .layouts = &job.layouts});
   pass_checks(progress.status);
   const bool deactivates = progress.action == lifecycle::WorkloadProgress::Action::Deactivate;
   if (!deactivates && progress.status == workload.status) {
-    set_timer(task.review_at, progress.due, Due::Review, index);
+    set_timer(job.review_at, progress.due, Due::Review, index);
     return false;
   }
   auto next = std::make_shared<Workload>(workload);
@@ -143,27 +143,27 @@ bool Engine::advance(std::size_t index) {
     next->active = false;
     ++next->meta.generation;
   }
-  store(task, std::move(next));
+  store(job, std::move(next));
   return true;
 }
 
 void Engine::follow_workload(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  const Workload& workload = *task.work.workload;
+  SimulatedJob& job = jobs_[index];
+  const Workload& workload = *job.work.workload;
   if (lifecycle::lets_pods_run(workload)) {
-    task.outcome.cluster_queue = workload.status.reservation()->cluster_queue;
+    job.outcome.cluster_queue = workload.status.reservation()->cluster_queue;
     if (!pods_.exist_for(index)) create_pods(index);
     return start_if_ready(index);
   }
-  task.room_lost.clear();
-  task.layouts = {};
+  job.room_lost.clear();
+  job.layouts = {};
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
   if (pods_.exist_for(index)) stop(index, evicted != nullptr ? evicted->reason : api::reason::pending);
 }
 
 void Engine::create_pods(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  Submission& work = task.work;
+  SimulatedJob& job = jobs_[index];
+  Submission& work = job.work;
   const cache::QueueCatalog& catalog = cluster_.queues.catalog();
   const std::vector<cache::PodSetShape> wanted = work.workload ? pods_of(*work.workload, catalog) : work.pods;
   std::int64_t count = 0;
@@ -178,88 +178,87 @@ void Engine::create_pods(std::size_t index) {
     return;
   }
   // What the input shows running does not wait for its other pods.
-  task.needs_nodes = work.residents.empty() && !(work.workload && starts_regardless(work, catalog));
+  job.needs_nodes = work.residents.empty() && !(work.workload && starts_regardless(work, catalog));
   pods_.create(index, work.key.name, wanted, std::exchange(work.residents, {}), usual_lifetime(work));
 }
 
 void Engine::start_if_ready(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  if (task.is_running || !pods_.exist_for(index) || (task.needs_nodes && !pods_.are_all_bound(index))) return;
-  task.is_running = true;
-  task.outcome.runs.empty() ? headway_.note_milestone(now_) : headway_.note_start(now_);
-  task.outcome.started = last_event_ = elapsed();
-  task.outcome.runs.push_back({.start = elapsed()});
-  if (const auto& run_for = task.work.run_for)
-    set_timer(task.finish_at, now_ + std::max(*run_for - task.head_start, Duration{}), Due::Finish, index);
+  SimulatedJob& job = jobs_[index];
+  if (job.is_running || !pods_.exist_for(index) || (job.needs_nodes && !pods_.are_all_bound(index))) return;
+  job.is_running = true;
+  job.outcome.runs.empty() ? headway_.note_milestone(now_) : headway_.note_start(now_);
+  job.outcome.started = last_event_ = elapsed();
+  job.outcome.runs.push_back({.start = elapsed()});
+  if (const auto& run_for = job.work.run_for)
+    set_timer(job.finish_at, now_ + std::max(*run_for - job.head_start, Duration{}), Due::Finish, index);
 }
 
-// An empty `eviction` means that it has run to its end.
+// An empty `eviction` means that the job has run to its end.
 void Engine::stop(std::size_t index, const Name& eviction) {
-  SimulatedJob& task = tasks_[index];
+  SimulatedJob& job = jobs_[index];
   last_event_ = elapsed();
-  if (std::exchange(task.is_running, false)) {
-    Run& run = task.outcome.runs.back();
+  if (std::exchange(job.is_running, false)) {
+    Run& run = job.outcome.runs.back();
     run = {run.start, elapsed(), pods_.pods_on_nodes(index), eviction};
-    task.outcome.reason.clear();
+    job.outcome.reason.clear();
   } else if (!pods_.are_all_bound(index)) {
-    task.outcome.reason = pods_.why_unbound(index);
+    job.outcome.reason = pods_.why_unbound(index);
   }
-  set_timer(task.finish_at, std::nullopt, Due::Finish, index);
+  set_timer(job.finish_at, std::nullopt, Due::Finish, index);
   pods_.remove(index);
-  task.head_start = {};
-  if (!eviction.empty()) count_eviction(task, eviction);
+  job.head_start = {};
+  if (!eviction.empty()) count_eviction(job, eviction);
 }
 
-void Engine::count_eviction(SimulatedJob& task, const Name& reason) {
-  ++task.outcome.evictions;
+void Engine::count_eviction(SimulatedJob& job, const Name& reason) {
+  ++job.outcome.evictions;
   if (reason == api::reason::pods_ready_timeout) {
-    headway_.note_timeout(task.timeouts);
-  } else if (!headway_.note_eviction(task.evictions, now_) && cut_short_.empty()) {
+    headway_.note_timeout(job.timeouts);
+  } else if (!headway_.note_eviction(job.evictions, now_) && cut_short_.empty()) {
     cut_short_ = fmt::format("{} was evicted {} times while no job arrived, first started or ended",
-                             task.work.key.string(), Headway::most_evictions);
+                             job.work.key.string(), Headway::most_evictions);
   }
 }
 
 void Engine::finish(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
+  SimulatedJob& job = jobs_[index];
   ++progress_.finished;
   headway_.note_milestone(now_);
-  task.outcome.finished = elapsed();
-  set_timer(task.review_at, std::nullopt, Due::Review, index);
-  if (task.work.workload) store(task, nullptr);
+  job.outcome.finished = elapsed();
+  set_timer(job.review_at, std::nullopt, Due::Review, index);
+  if (job.work.workload) store(job, nullptr);
   stop(index, {});
-  task.work.pods = {};
+  job.work.pods = {};
 }
 
 void Engine::close_record(std::size_t index) {
-  SimulatedJob& task = tasks_[index];
-  JobOutcome& outcome = task.outcome;
+  SimulatedJob& job = jobs_[index];
+  JobOutcome& outcome = job.outcome;
   if (outcome.kind.empty()) {
-    outcome = {
-        .kind = task.work.kind, .key = task.work.key, .queue = task.work.queue, .submitted = task.work.submit_at};
+    outcome = {.kind = job.work.kind, .key = job.work.key, .queue = job.work.queue, .submitted = job.work.submit_at};
     outcome.reason = cut_short_reason;
-  } else if (task.is_running) {
+  } else if (job.is_running) {
     outcome.runs.back().pods = pods_.pods_on_nodes(index);
     outcome.reason.clear();
   } else if (pods_.exist_for(index) && pods_.are_all_bound(index)) {
     outcome.reason = cut_short_reason;
   } else if (!outcome.finished) {
-    outcome.reason = pods_.exist_for(index) ? pods_.why_unbound(index) : why_not_running(task);
+    outcome.reason = pods_.exist_for(index) ? pods_.why_unbound(index) : why_not_running(job);
   }
   if (outcome.runs.empty()) return;
-  for (const Run::PodOnNode& seat : outcome.runs.back().pods) outcome.nodes.push_back(seat.node);
+  for (const Run::PodOnNode& pod : outcome.runs.back().pods) outcome.nodes.push_back(pod.node);
 }
 
-// For one that has no pods.
-std::string Engine::why_not_running(const SimulatedJob& task) const {
-  if (!task.work.obstacle.empty() || !task.work.workload) return task.work.obstacle;
-  const Workload& workload = *task.work.workload;
+// For a job that has no pods.
+std::string Engine::why_not_running(const SimulatedJob& job) const {
+  if (!job.work.obstacle.empty() || !job.work.workload) return job.work.obstacle;
+  const Workload& workload = *job.work.workload;
   const cache::WorkloadInfo& entry = *cluster_.queues.find(workload.meta.key);
   // The stored message adds a forecast, in dates that mean nothing here.
   if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->message();
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
   if (evicted != nullptr && !entry.pending_reason) {
-    const std::string& unbound = task.outcome.reason;
+    const std::string& unbound = job.outcome.reason;
     return unbound.empty() ? evicted->message.string() : fmt::format("{}. {}", evicted->message.str(), unbound);
   }
   if (const auto notice = lifecycle::waiting_notice(entry, cluster_.queues)) return notice->message;

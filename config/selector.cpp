@@ -1,4 +1,4 @@
-#include "config/field.h"
+#include "config/blocks.h"
 
 namespace berth::config {
 namespace {

@@ -1,10 +1,21 @@
 #pragma once
 
-// What Berth does when the API server keeps refusing a Workload's next status, so that no quota is held for ever.
+// Which writes of a Workload's status can wait, and what Berth does when the API server keeps refusing one that
+// cannot, so that no quota is held for ever.
 
+#include "api/kueue/workload.h"
+#include "config/configuration.h"
 #include "lifecycle/workload/workload_progress.h"
 
 namespace berth::lifecycle {
+
+// Whether no quota, pod or event waits for this write, which only says why the Workload is pending or that its pods
+// have started. A later write may then carry the change, or make it needless.
+bool only_informs(const api::WorkloadStatus& stored, const WorkloadProgress& progress,
+                  const config::Configuration& config);
+
+// Whether a Workload has been created or deleted, has got or lost quota, or has finished. Either version may be null.
+bool moves_through_queue(const api::Workload* before, const api::Workload* after);
 
 // Whether quota stays reserved, or reserved and unused, until `progress` is stored. Any other write can wait.
 bool holds_up_quota(const api::Workload& stored, const WorkloadProgress& progress);
