@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
 #include <utility>
 
-#include "api/meta.h"
 #include "base/json.h"
 
 namespace berth::client {
@@ -33,6 +33,17 @@ std::string_view to_string(Method method) {
     case Method::Delete: return "DELETE";
   }
   std::unreachable();
+}
+
+Request create_or_patch(const api::Kind& kind, const api::ObjectKey& key, const std::string& version,
+                        nlohmann::json body) {
+  if (!version.empty()) {
+    body["metadata"]["resourceVersion"] = version;
+    return {Method::Patch, kind.path(key), body.dump(), content_type::merge_patch};
+  }
+  body.update({{"apiVersion", kind.api_version}, {"kind", kind.name}});
+  body["metadata"]["name"] = key.name.str();
+  return {Method::Post, kind.collection_path(key.ns), body.dump()};
 }
 
 Outcome Response::outcome() const {

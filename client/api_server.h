@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
+#include "api/meta.h"
 #include "client/event_loop.h"
 
 namespace berth::client {
@@ -53,6 +55,10 @@ struct Request {
   std::string_view content_type = content_type::json;
   Urgency urgency = Urgency::Normal;
 };
+
+// Creates the object if `version` is empty, and otherwise merges `body` into that very version.
+Request create_or_patch(const api::Kind& kind, const api::ObjectKey& key, const std::string& version,
+                        nlohmann::json body);
 
 enum class Outcome : std::uint8_t {
   Done,

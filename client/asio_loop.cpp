@@ -50,20 +50,16 @@ std::unique_ptr<Operation> AsioLoop::after(Duration delay, Task task) {
 void AsioLoop::run() {
   auto keep_running = asio::make_work_guard(*context_);
   if (pace_ == Pace::Gathering) {
-    run_in_batches();
+    while (context_->run_one() > 0) {
+      context_->poll();
+      std::this_thread::sleep_until(wake_limit_.note_wake_up(now()));
+    }
   } else {
     context_->run();
   }
   // Letting go of the last work stops the context, so that must come before the restart.
   keep_running.reset();
   context_->restart();
-}
-
-void AsioLoop::run_in_batches() {
-  while (context_->run_one() > 0) {
-    context_->poll();
-    std::this_thread::sleep_until(wake_limit_.note_wake_up(now()));
-  }
 }
 
 void AsioLoop::stop() { context_->stop(); }

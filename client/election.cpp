@@ -8,18 +8,6 @@
 namespace berth::client {
 namespace {
 
-// Conditional on the version that was seen. A Lease without one does not exist.
-Request write_request(const api::ObjectKey& key, const Lease& seen, nlohmann::json spec) {
-  nlohmann::json body{{"spec", std::move(spec)}};
-  if (!seen.meta.resource_version.empty()) {
-    body["metadata"]["resourceVersion"] = seen.meta.resource_version;
-    return {Method::Patch, Lease::kind.path(key), body.dump(), content_type::merge_patch};
-  }
-  body.update({{"apiVersion", Lease::kind.api_version}, {"kind", Lease::kind.name}});
-  body["metadata"]["name"] = key.name.str();
-  return {Method::Post, Lease::kind.collection_path(key.ns), body.dump()};
-}
-
 Lease lease_in(const Response& response) { return Lease::decode(JsonParser().parse(response.body)); }
 
 }  // namespace
@@ -66,7 +54,7 @@ void Election::write() {
     spec["acquireTime"] = now;
     spec["leaseTransitions"] = std::int64_t{lease_.transitions} + (lease_.meta.uid.empty() ? 0 : 1);
   }
-  send(write_request(terms_.lease, lease_, std::move(spec)),
+  send(create_or_patch(Lease::kind, terms_.lease, lease_.meta.resource_version, {{"spec", std::move(spec)}}),
        [this, sent = loop_.now()](const Response& response) { take_written(sent, response); });
 }
 

@@ -8,7 +8,7 @@
 namespace berth::client {
 
 // Something under way. Destroying it cancels it: its callbacks never run afterwards.
-// It may be destroyed from inside one of them.
+// An Operation may be destroyed from inside one of its callbacks.
 class Operation {
  public:
   Operation() = default;

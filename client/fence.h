@@ -18,7 +18,7 @@ class Fence final : public Transport {
   Fence(EventLoop& loop, Transport& inner, std::function<void()> on_overdue)
       : loop_(loop), inner_(inner), on_overdue_(std::move(on_overdue)) {}
 
-  // These four are safe on any thread.
+  // The next four methods are safe on any thread.
   void open_until(Instant end) { end_ = end; }
   // For good.
   void close() { closed_ = true; }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -26,6 +27,13 @@ int refuse_command(CLI::App& app, std::string_view problem) {
   std::string names;
   for (const CLI::App* command : app.get_subcommands({})) names += (names.empty() ? "" : ", ") + command->get_name();
   return refuse_usage(app, fmt::format("{}. The commands are {}", problem, names));
+}
+
+bool awaits_value(CLI::App& app, const std::string& flag) {
+  return std::ranges::any_of(app.get_subcommands({}), [&](const CLI::App* command) {
+    const CLI::Option* option = command->get_option_no_throw(flag);
+    return option != nullptr && option->get_items_expected_max() > 0;
+  });
 }
 
 int dispatch(int argc, char** argv) {
@@ -64,6 +72,21 @@ std::string_view version() { return BERTH_VERSION; }
 CLI::Option* add_file_option(CLI::App& command, const std::string& name, std::string& path, const std::string& help) {
   const CLI::Validator not_empty([](const std::string& given) { return given.empty() ? "the path is empty" : ""; }, "");
   return command.add_option(name, path, help)->type_name("FILE")->check(not_empty);
+}
+
+CLI::App* find_command(CLI::App& app, const std::string& word) {
+  const auto named = app.get_subcommands([&](CLI::App* command) { return command->check_name(word); });
+  return named.empty() ? nullptr : named.front();
+}
+
+std::vector<std::string> with_command_first(CLI::App& app, std::span<const std::string> arguments) {
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  auto word = words.begin();
+  // The program's own flags, such as --version, stay its own.
+  while (word != words.end() && word->starts_with('-') && app.get_option_no_throw(*word) == nullptr)
+    std::ranges::advance(word, awaits_value(app, *word) ? 2 : 1, words.end());
+  if (word != words.end() && find_command(app, *word) != nullptr) std::rotate(words.begin(), word, word + 1);
+  return words;
 }
 
 }  // namespace berth::cmd

@@ -1,6 +1,8 @@
 #include "cmd/command.h"
 
 #include <pthread.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
@@ -9,10 +11,11 @@
 #include <cstdlib>
 #include <future>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <tuple>
 
-#include "cmd/logging.h"
+#include "base/text.h"
 #include "controller/daemon/supervisor.h"
 
 namespace berth::cmd {
@@ -28,6 +31,39 @@ struct RunOptions {
   std::string log_level = "info";
   std::string log_format = "text";
 };
+
+// Bytes that are not UTF-8 are replaced.
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+class EscapedMessage final : public spdlog::custom_flag_formatter {
+ public:
+  using Escape = std::string (*)(std::string_view);
+
+  explicit EscapedMessage(Escape escape) : escape_(escape) {}
+
+  void format(const spdlog::details::log_msg& message, const std::tm& /*time*/, spdlog::memory_buf_t& line) override {
+    line.append(escape_({message.payload.data(), message.payload.size()}));
+  }
+
+  std::unique_ptr<custom_flag_formatter> clone() const override { return std::make_unique<EscapedMessage>(escape_); }
+
+ private:
+  Escape escape_;
+};
+
+// Sends the log to standard error, one line for each message.
+void start_logging(const RunOptions& options) {
+  auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
+  formatter->add_flag<EscapedMessage>('*', printable).add_flag<EscapedMessage>('~', json_string);
+  formatter->set_pattern(options.log_format == "json" ? R"({"ts":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","msg":%~})"
+                                                      : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %*");
+  auto logger = std::make_shared<spdlog::logger>("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  logger->set_formatter(std::move(formatter));
+  logger->set_level(spdlog::level::from_str(options.log_level));
+  spdlog::set_default_logger(std::move(logger));
+}
 
 // Threads inherit the mask, so these signals reach only `sigtimedwait`.
 sigset_t block_stop_signals() {
@@ -48,7 +84,7 @@ void stop(std::unique_ptr<controller::Supervisor> supervisor) {
 }
 
 int run(const RunOptions& options) {
-  start_logging(options.log_level, options.log_format == "json" ? LogFormat::Json : LogFormat::Text);
+  start_logging(options);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();
   auto supervisor = std::make_unique<controller::Supervisor>(

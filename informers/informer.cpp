@@ -26,18 +26,15 @@ Subscription& InformerSet::add(Source source) {
 
 void InformerSet::start(std::function<void()> on_all_synced) {
   std::ranges::sort(reflectors_, {}, &Reflector::stage);
-  go_through_stages(&Reflector::start, std::move(on_all_synced));
+  catch_up(std::move(on_all_synced));
 }
 
-void InformerSet::catch_up(std::function<void()> done) { go_through_stages(&Reflector::catch_up, std::move(done)); }
-
-void InformerSet::go_through_stages(Begin begin, std::function<void()> done) {
-  begin_ = begin;
+void InformerSet::catch_up(std::function<void()> done) {
   on_all_synced_ = std::move(done);
   unsynced_ = reflectors_.size();
   if (reflectors_.empty()) return context_->loop.post(std::move(on_all_synced_));
   for (started_ = 0; started_ < reflectors_.size() && !reflectors_[started_]->stage(); ++started_) {
-    std::invoke(begin_, *reflectors_[started_], [this] { note_synced(std::nullopt); });
+    reflectors_[started_]->sync([this] { note_synced(std::nullopt); });
   }
   start_next_stage();
 }
@@ -50,7 +47,7 @@ void InformerSet::start_next_stage() {
   while (started_ < reflectors_.size() && reflectors_[started_]->stage() == stage) ++started_;
   unsynced_in_stage_ = started_ - first;
   for (std::size_t i = first, end = started_; i < end; ++i) {
-    std::invoke(begin_, *reflectors_[i], [this, stage] { note_synced(stage); });
+    reflectors_[i]->sync([this, stage] { note_synced(stage); });
   }
 }
 

@@ -88,15 +88,11 @@ class InformerSet {
   void catch_up(std::function<void()> done);
 
  private:
-  using Begin = void (Reflector::*)(std::function<void()>);
-
-  void go_through_stages(Begin begin, std::function<void()> done);
   void start_next_stage();
   void note_synced(Stage stage);
 
   std::unique_ptr<ReflectorContext> context_;
   std::function<void()> on_all_synced_;
-  Begin begin_ = nullptr;
   std::vector<std::unique_ptr<Reflector>> reflectors_;
   std::size_t started_ = 0;
   std::size_t unsynced_ = 0;

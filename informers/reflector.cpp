@@ -57,15 +57,11 @@ std::string complaint_about(const api::Kind& kind, const client::Response& respo
 
 }  // namespace
 
-void Reflector::start(std::function<void()> on_synced) {
+void Reflector::sync(std::function<void()> on_synced) {
+  operation_.reset();
   on_synced_ = std::move(on_synced);
   resting_ = source_.need == Need::OnDemand && !expected_at_;
   resting_ ? note_synced() : list();
-}
-
-void Reflector::catch_up(std::function<void()> on_synced) {
-  operation_.reset();
-  start(std::move(on_synced));
 }
 
 void Reflector::expect() {
@@ -155,7 +151,7 @@ void Reflector::list_failed(const client::Response& response) {
   if (response.status == status::too_large) page_size_ = std::max(page_size_ / 4, 1);
   complain(response);
   const bool is_missing = response.status == status::not_found || response.status == status::forbidden;
-  is_missing&& source_.need != Need::Required ? do_without(response) : retry(&Reflector::list);
+  (is_missing && source_.need != Need::Required) ? do_without(response) : retry(&Reflector::list);
 }
 
 // The objects of a kind that has become forbidden still exist, so the store keeps what it knows of them.

@@ -32,10 +32,8 @@ class Reflector final : public Subscription {
   Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
 
   Stage stage() const { return source_.stage; }
-  // `on_synced` runs once: after the first complete list, or when there is none to wait for.
-  void start(std::function<void()> on_synced);
-  // The same for a list that begins now.
-  void catch_up(std::function<void()> on_synced);
+  // Lists anew. `on_synced` runs once: after that list is complete, or when there is none to wait for.
+  void sync(std::function<void()> on_synced);
   void expect() override;
 
  private:

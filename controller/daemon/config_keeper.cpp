@@ -8,7 +8,6 @@
 
 #include "api/core/pod.h"
 #include "client/backoff.h"
-#include "client/connection.h"
 #include "controller/framework/recorder.h"
 #include "controller/server/ca_bundles.h"
 

@@ -22,6 +22,7 @@
 #include "lifecycle/webhooks/queue_webhooks.h"
 
 namespace berth::controller {
+
 struct Controllers::Parts {
   explicit Parts(ControllerContext& given)
       : ctx(given),
@@ -31,7 +32,7 @@ struct Controllers::Parts {
         queues(given, handlers),
         workloads(given, handlers,
                   {.report = std::bind_front(&Parts::report, this),
-                   .ref = [this](const auto& workload) { return jobs.ref_of_job(workload); },
+                   .ref = [this](const auto& workload) { return owner_graph.job_controlling(workload.meta); },
                    .audience = [this](const auto& workload) { return groups.audience(workload); }}),
         owner_graph(given, handlers, namespace_policy,
                     [this](const Name& uid) {
@@ -47,7 +48,6 @@ struct Controllers::Parts {
         webhook_scope(given, namespace_policy),
         pods(given, scheduler.cache(),
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
-
               .seen = std::bind_front(&Headcount::note, &headcount),
               .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
              std::bind_front(&Parts::awaits_workload, this)),

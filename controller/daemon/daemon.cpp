@@ -17,7 +17,6 @@
 #include "controller/daemon/manager.h"
 #include "controller/framework/recorder.h"
 #include "controller/metrics/measured.h"
-#include "controller/server/certificate_keeper.h"
 #include "controller/server/certificate_source.h"
 #include "controller/server/endpoints.h"
 

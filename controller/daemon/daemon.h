@@ -28,7 +28,7 @@ class Daemon {
 
   // Applies a changed file, or refuses it, and says which in the log and in an event.
   void reload(std::expected<config::Reload, std::string> outcome);
-  // Kueue has started beside it. It writes no more, and a new Daemon must take its place: its plans are void.
+  // Kueue has started, so this Daemon writes no more. A new one must take its place, since its plans are void.
   bool has_yielded() const;
   // Set once its Configuration has failed its trial. A new Daemon must then take its place.
   std::optional<Fallback> fallback() const;

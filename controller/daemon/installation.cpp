@@ -23,6 +23,14 @@ bool answers_on(const std::optional<config::ListenAddress>& address, std::int32_
   return address && address->port == port && !config::is_loopback(*address);
 }
 
+constexpr std::string_view shipped_key = "config.yaml";
+
+std::optional<std::string> file_in(Json config_map, std::string_view key) {
+  if (const Json text = config_map["data"][key]) return text.string();
+  if (const Json bytes = config_map["binaryData"][key]) return client::decode_base64(bytes.text());
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Installation::read_own_pod(Json pod) {
@@ -69,18 +77,6 @@ std::vector<std::string> Installation::misfits(const config::Configuration& conf
   }
   return found;
 }
-
-namespace {
-
-constexpr std::string_view shipped_key = "config.yaml";
-
-std::optional<std::string> file_in(Json config_map, std::string_view key) {
-  if (const Json text = config_map["data"][key]) return text.string();
-  if (const Json bytes = config_map["binaryData"][key]) return client::decode_base64(bytes.text());
-  return std::nullopt;
-}
-
-}  // namespace
 
 lifecycle::AdmissionResponse validate_config_map(const lifecycle::AdmissionRequest& request,
                                                  const std::string& file_name, const Installation& installation) {

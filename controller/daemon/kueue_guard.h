@@ -5,7 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "client/lease.h"
+#include "client/election.h"
 #include "informers/informer.h"
 
 namespace berth::controller {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 
 namespace berth::controller {
 namespace {

@@ -23,7 +23,7 @@ class Leadership {
     // Another replica has just been seen to be at work.
     std::function<void()> leader_seen;
     std::function<void(bool running)> kueue;
-    // Either of these two ends it: the first after `leading`, the second once its bid has begun.
+    // Either callback ends the leadership: the first after `leading`, the second once its bid has begun.
     std::function<void(const std::string& why)> lease_lost;
     std::function<void()> kueue_returned;
   };

@@ -26,7 +26,7 @@ class Manager {
     std::function<void()> acting;
   };
 
-  // With `registry`, it serves the metrics too.
+  // With `registry`, the metrics are served too.
   Manager(config::Configuration configuration, const client::Access& access, std::string_view version,
           metrics::Registry* registry, Callbacks callbacks);
 
@@ -38,7 +38,7 @@ class Manager {
   // The certificate for the metrics.
   void present(const client::KeyPair& pair);
   void retune(config::SchedulerOptions scheduler);
-  // Once it is closed, no write leaves.
+  // Once the fence is closed, no write leaves.
   client::Fence& fence() { return connection_.fence; }
 
  private:
@@ -66,18 +66,13 @@ class Manager {
   std::atomic<Duration> initial_backoff_;
   std::atomic<Duration> max_backoff_;
   Lists lists_ = Lists::NotBegun;
-  // Empty until it is elected. Lists that began before that may lack the last leader's writes.
+  // Empty until this replica is elected. Lists that began before that may lack the last leader's writes.
   std::optional<Lists> lists_at_election_;
   std::optional<metrics::Server> metrics_;
   // Last, so that they end first: I/O, which starts the other.
   std::jthread scheduling_thread_;
   std::jthread io_thread_;
 };
-
-class AsioLoop;
-}  // namespace berth::controller
-
-namespace berth::controller {
 
 // Logs why, and ends the process with status 1 without waiting for any thread. A restart rebuilds the accounts.
 [[noreturn]] void give_up(std::string_view why);

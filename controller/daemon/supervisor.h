@@ -38,7 +38,7 @@ class Supervisor {
   // What the file held at the start.
   config::FileFollower::Contents contents_;
   config::Configuration configuration_;
-  // These two are empty without a file.
+  // The source and the follower are empty without a file.
   std::optional<ConfigSource> source_;
   std::optional<config::FileFollower> follower_;
   std::unique_ptr<Daemon> daemon_;

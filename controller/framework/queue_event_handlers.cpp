@@ -42,6 +42,15 @@ void QueueEventHandlers::follow(const scheduler::Scheduler::Changed& changed) {
   announce(changed.stale);
 }
 
+void QueueEventHandlers::on_class_or_flavor_added(const std::function<void()>& listener) {
+  const auto on_change = [listener](const auto& before, const auto& /*after*/) {
+    if (!before) listener();
+  };
+  workload_priority_classes.on_change(on_change);
+  priority_classes.on_change(on_change);
+  flavors.on_change(on_change);
+}
+
 const api::Workload* QueueEventHandlers::as_decided(const api::Workload* stored) const {
   const auto found = stored == nullptr ? unstored_.end() : unstored_.find(stored->meta.key);
   return found == unstored_.end() ? stored : found->second.get();

@@ -1,16 +1,44 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
 #include <functional>
 #include <unordered_map>
 #include <vector>
 
-#include "controller/framework/burst.h"
+#include "base/time.h"
 #include "controller/framework/controller_context.h"
 #include "controller/framework/managed_fields.h"
 #include "informers/informer.h"
 #include "scheduler/scheduler.h"
 
 namespace berth::controller {
+
+// Tells when Workloads come and go so fast that a status which only informs would soon be out of date. The API server
+// is then better spent on the writes that start work.
+class Burst {
+ public:
+  // A burst lasts while there have been this many changes within the window, and no lull since.
+  static constexpr std::size_t changes = 10;
+  static constexpr std::chrono::seconds window{5};
+  static constexpr std::chrono::seconds lull{2};
+
+  void note_change(Instant now) {
+    expiries_.at(oldest_) = now + window;
+    oldest_ = (oldest_ + 1) % changes;
+    end_ = std::min(expiries_.at(oldest_), now + lull);
+  }
+
+  // Unless there are more changes. In the past while there is no burst.
+  Instant end() const { return end_; }
+
+ private:
+  std::array<Instant, changes> expiries_{};
+  std::size_t oldest_ = 0;
+  Instant end_;
+};
 
 // The order of the first lists. Workloads come before Jobs, so that no Job is stopped for want of one not yet seen.
 namespace stage {
@@ -19,7 +47,7 @@ inline constexpr int jobs = 2;
 }  // namespace stage
 
 // Keeps the Context in step with the API server, and each Workload's room in step with its quota.
-// Its handlers run first, so a controller's own handlers find the Context up to date. I/O thread only, but for
+// The handlers here run first, so a controller's own handlers find the Context up to date. I/O thread only, but for
 // `context`.
 class QueueEventHandlers {
  public:
@@ -41,6 +69,9 @@ class QueueEventHandlers {
   // Listeners are called with no lock held.
   void on_news(std::function<void(const cache::StaleStatuses&)> listener) { listeners_.push_back(std::move(listener)); }
   void announce(const cache::StaleStatuses& news) const;
+
+  // The listener hears of each new priority class or flavor, which a job may have been waiting for.
+  void on_class_or_flavor_added(const std::function<void()>& listener);
 
   // The Workload that its job is to go by: the stored one, unless the API server will not store its eviction or its
   // end. Valid until the next change. Null for null.

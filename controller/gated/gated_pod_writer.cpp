@@ -2,16 +2,44 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
+#include "api/keys.h"
+#include "api/kueue/encode.h"
 #include "controller/framework/api_call.h"
-#include "controller/gated/group_calls.h"
+#include "lifecycle/job/job_patch.h"
 
 namespace berth::controller::gated {
 namespace {
 
+using api::GatedPod;
 using client::Outcome;
+using nlohmann::json;
 using Verb = lifecycle::PodAction::Verb;
 
 constexpr int gated_pod_workers = 32;
+
+ApiCall condition_call(const GatedPod& pod, const Name& type, const Name& reason, const Name& message, Time now) {
+  const json condition{{"type", type},
+                       {"status", "True"},
+                       {"reason", reason},
+                       {"message", message},
+                       {"lastTransitionTime", format_time(now)}};
+  ApiCall call =
+      merge_call(GatedPod::kind, pod.meta, {{"status", {{"conditions", json::array({condition})}}}}, "status");
+  call.request.content_type = client::content_type::strategic_merge_patch;
+  return call;
+}
+
+// The patch names the UID and not the version, which the kubelet changes all the time as a pod ends.
+ApiCall release_call(const GatedPod& pod) {
+  const json patch{
+      {"metadata",
+       {{"uid", pod.meta.uid}, {"$deleteFromPrimitiveList/finalizers", json::array({api::pod_finalizer})}}}};
+  return {.request = {client::Method::Patch, GatedPod::kind.path(pod.meta.key), api::to_body(patch),
+                      client::content_type::strategic_merge_patch},
+          .basis = pod.meta.uid.string()};
+}
 
 void add_event(ApiCall& call, const GatedPodWriter::Write& order, std::string_view reason, std::string_view note) {
   Event event{
@@ -71,7 +99,7 @@ ReconcileResult GatedPodWriter::reconcile(const api::ObjectKey& key) {
   switch (pod_action.kind) {
     case Verb::Start: call = start_call(order); break;
     case Verb::MarkTerminationTarget:
-      call = condition_call(*pod_action.pod, api::GatedPod::termination_target, pod_action.subject, pod_action.message,
+      call = condition_call(*pod_action.pod, GatedPod::termination_target, pod_action.subject, pod_action.message,
                             ctx_.loop.wall_time());
       add_event(*call, order, "Stopped", pod_action.message.str());
       break;
@@ -80,7 +108,7 @@ ReconcileResult GatedPodWriter::reconcile(const api::ObjectKey& key) {
       if (!pod_action.subject.empty()) add_event(*call, order, pod_action.subject.str(), pod_action.message.str());
       break;
     case Verb::RecordSuccess:
-      call = condition_call(*pod_action.pod, api::GatedPod::ended_by_itself, pod_action.subject, pod_action.message,
+      call = condition_call(*pod_action.pod, GatedPod::ended_by_itself, pod_action.subject, pod_action.message,
                             ctx_.loop.wall_time());
       break;
     case Verb::Release: call = release_call(*pod_action.pod); break;
@@ -108,7 +136,7 @@ std::optional<ApiCall> GatedPodWriter::start_call(const Write& order) {
     ctx_.events.record({api::ref_of(pod), Event::Type::Warning, "FailedToStart", {}, form.error()});
     return std::nullopt;
   }
-  ApiCall call = ungate_call(pod, *form);
+  ApiCall call = merge_call(GatedPod::kind, pod.meta, lifecycle::pod_set_info_patch(pod.info, *form));
   add_event(call, order, "Started",
             fmt::format("Admitted by clusterQueue {}", workload->status.reservation()->cluster_queue.str()));
   return call;

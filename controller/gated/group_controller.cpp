@@ -4,14 +4,15 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <tuple>
 #include <unordered_set>
 
 #include "api/keys.h"
 #include "controller/framework/api_call.h"
 #include "controller/framework/metric_notes.h"
-#include "controller/gated/group_calls.h"
 #include "controller/jobs/job_calls.h"
+#include "lifecycle/podgroup/group_draft.h"
 
 namespace berth::controller::gated {
 namespace {
@@ -27,6 +28,15 @@ constexpr int group_workers = 16;
 constexpr std::size_t largest_audience = 16;
 constexpr std::size_t large_group = 32;
 constexpr std::size_t pods_per_millisecond = 4;
+
+// An apply, since that leaves the owners and finalizers of others alone.
+ApiCall adopt_workload_call(const lifecycle::GroupInputs& group, std::span<const lifecycle::GatedPodPtr> owners) {
+  using nlohmann::json;
+  const json metadata = group.kind == GroupKind::Lone ? lifecycle::owned_by(api::ref_of(*owners.front()))
+                                                      : json{{"ownerReferences", lifecycle::references_to(owners)},
+                                                             {"finalizers", json::array({api::in_use_finalizer})}};
+  return apply_call(api::Workload::kind, group.workload->meta, {{"metadata", metadata}}, "berth");
+}
 
 }  // namespace
 
@@ -140,12 +150,9 @@ GroupController::GroupController(ControllerContext& ctx, QueueEventHandlers& han
       });
     });
   });
-  const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
-    if (!before) enqueue_all();
-  };
-  handlers.workload_priority_classes.on_change(on_arrival);
-  handlers.priority_classes.on_change(on_arrival);
-  handlers.flavors.on_change(on_arrival);
+  handlers.on_class_or_flavor_added([this] {
+    for (const auto& [workload, groups] : groups_) reconciler_.add(workload);
+  });
 }
 
 void GroupController::start() {
@@ -231,10 +238,6 @@ void GroupController::enqueue(const PodGroup& group) {
   const std::chrono::milliseconds pause{group.pods.size() / pods_per_millisecond};
   group.pods.size() < large_group ? reconciler_.add(group.id.workload)
                                   : reconciler_.add_after(group.id.workload, pause);
-}
-
-void GroupController::enqueue_all() {
-  for (const auto& [workload, groups] : groups_) reconciler_.add(workload);
 }
 
 void GroupController::file(const PodPtr& pod) {
@@ -371,7 +374,7 @@ std::optional<Time> GroupController::warn(PodGroup& group,
   return now + group.renewal.next_in(key, now);
 }
 
-// The stores keep alive what it points to.
+// The stores keep alive what the result points to.
 lifecycle::GroupInputs GroupController::inputs_of(const PodGroup& group, const cache::QueueCatalog& catalog) const {
   const bool is_set = group.id.kind == GroupKind::Set;
   lifecycle::GroupInputs inputs{

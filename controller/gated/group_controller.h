@@ -7,14 +7,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 #include "controller/gated/gated_pod_writer.h"
 #include "controller/gated/parents.h"
 
 namespace berth::controller::gated {
 
 // Gives gated pods their Workloads, lifts their gates when those are admitted, and deletes them when those are evicted.
-// It watches only pods with the `managed` label, to their very end, so other pods cost it nothing. It runs whatever
+// Only pods with the `managed` label are watched, to their very end, so other pods cost nothing. Runs whatever
 // the frameworks, since pods that were gated under another Configuration must still lose their finalizers.
 class GroupController {
  public:
@@ -80,7 +80,6 @@ class GroupController {
   void note_creation(const PodGroup& group, const api::Workload& workload) const;
   void follow_parent(const api::PodParent& parent);
   void enqueue(const PodGroup& group);
-  void enqueue_all();
 
   void file(const PodPtr& pod);
   void unfile(const api::ObjectKey& pod);

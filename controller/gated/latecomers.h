@@ -45,7 +45,7 @@ class Latecomers {
   const NamespacePolicy& namespaces_;
   const Parents& parents_;
   const informers::Informer<api::Pod>& pods_;
-  // These two are by the parent's UID. Old pods are stopped once: a paused or partitioned rollout brings them back.
+  // Both are keyed by the parent's UID. Old pods are stopped once: a paused or partitioned rollout brings them back.
   std::unordered_map<Name, Instant> stalled_since_;
   std::unordered_set<Name> stopped_;
   // By the plural and the name of their target.

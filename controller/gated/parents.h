@@ -12,8 +12,8 @@ namespace berth::controller::gated {
 
 using ParentPtr = std::shared_ptr<const api::PodParent>;
 
-// The queued Deployments, StatefulSets and LeaderWorkerSets. It warns of those that are malformed.
-// Like everything in this folder but the webhooks, it belongs to the I/O thread.
+// The queued Deployments, StatefulSets and LeaderWorkerSets. Those that are malformed get a warning.
+// Everything in this folder belongs to the I/O thread.
 class Parents {
  public:
   Parents(ControllerContext& ctx, const NamespacePolicy& namespaces);

@@ -78,7 +78,7 @@ class Headcount {
   // By Workload.
   std::unordered_map<api::ObjectKey, Roll> rolls_;
   std::unordered_set<api::ObjectKey> due_;
-  // These two are by pod.
+  // Both maps are keyed by pod.
   std::unordered_map<api::ObjectKey, api::ObjectKey> homes_;
   std::unordered_map<api::ObjectKey, Finding> findings_;
   // The pods whose Workload depends on their queued ancestor, by the UID of their controller.

@@ -5,7 +5,6 @@
 #include "api/keys.h"
 #include "api/kinds/pod_set_site.h"
 #include "api/kueue/encode.h"
-#include "controller/framework/api_call.h"
 #include "lifecycle/job/job_patch.h"
 
 namespace berth::controller {

@@ -151,7 +151,7 @@ class JobController::ActionCalls {
           lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
       notes.fetched_at = version;
     };
-    return {.call = fetch_call(controller_.kind(), key_, keep)};
+    return {.call = fetch_call(controller_.kind_.kind(), key_, keep)};
   }
 
   JobController& controller_;
@@ -182,18 +182,13 @@ JobController::JobController(const api::JobKind& kind, ControllerContext& ctx, Q
     if (const std::optional<ObjectKey> job = owner_key(workload.meta)) reconciler_.add(*job);
   });
   namespaces.on_change([this](const Name& ns) { enqueue_namespace(ns); });
-  const auto on_arrival = [this](const auto& before, const auto& /*after*/) {
-    if (!before) enqueue_waiting();
-  };
-  handlers.workload_priority_classes.on_change(on_arrival);
-  handlers.priority_classes.on_change(on_arrival);
-  handlers.flavors.on_change(on_arrival);
+  handlers.on_class_or_flavor_added([this] {
+    for (const auto& [job, workload] : waiting_) reconciler_.add(job);
+  });
 }
 
-api::Kind JobController::kind() const { return kind_.kind(); }
-
 std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) const {
-  if (!meta.controller || !api::refers_to(*meta.controller, kind())) return std::nullopt;
+  if (!meta.controller || !api::refers_to(*meta.controller, kind_.kind())) return std::nullopt;
   return ObjectKey{meta.key.ns, meta.controller->name};
 }
 
@@ -252,10 +247,6 @@ void JobController::enqueue_namespace(const Name& ns) {
   jobs_.for_each([&](const JobPtr& job) {
     if (job->meta.key.ns == ns && !job->ending) reconciler_.add(job->meta.key);
   });
-}
-
-void JobController::enqueue_waiting() {
-  for (const auto& [job, workload] : waiting_) reconciler_.add(job);
 }
 
 ReconcileResult JobController::reconcile(const ObjectKey& key) {
@@ -364,7 +355,7 @@ std::optional<ReconcileResult> JobController::find_missing_owner(const ObjectKey
     jobs_.expect();
     seen_alive_[key] = ctx_.loop.now();
   };
-  return ReconcileResult{.call = fetch_call(kind(), key, confirm)};
+  return ReconcileResult{.call = fetch_call(kind_.kind(), key, confirm)};
 }
 
 void JobController::mark_gone(const ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending) {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 #include "controller/framework/reconciler.h"
 #include "controller/framework/refusals.h"
 #include "controller/jobs/job_calls.h"
@@ -51,12 +51,10 @@ class JobController {
   // What one action needs to become a call.
   class ActionCalls;
 
-  api::Kind kind() const;
   api::Job decode(Json json);
   void follow_job(const JobPtr& before, const JobPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void enqueue_namespace(const Name& ns);
-  void enqueue_waiting();
   void enqueue(const api::ObjectKey& job);
 
   ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);

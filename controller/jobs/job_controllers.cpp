@@ -42,10 +42,6 @@ std::optional<lifecycle::JobReport> JobControllers::report(const api::Workload& 
   return std::nullopt;
 }
 
-std::optional<api::ObjectRef> JobControllers::ref_of_job(const api::Workload& workload) const {
-  return owner_graph_.job_controlling(workload.meta);
-}
-
 // An admitted job's own pods name its Workload, so one that does not is left over from before the admission.
 bool JobControllers::withholds(const api::Pod& pod) const {
   const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(pod.meta);

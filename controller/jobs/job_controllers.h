@@ -30,7 +30,6 @@ class JobControllers {
 
   // What the Workload's job says of itself. Empty if it has none, or that has not been seen yet.
   std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;
-  std::optional<api::ObjectRef> ref_of_job(const api::Workload& workload) const;
   // For a pod that names no Workload: whether its job is queued, or may turn out to be, or has a queued ancestor that
   // is not admitted.
   bool withholds(const api::Pod& pod) const;

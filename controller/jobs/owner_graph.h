@@ -71,8 +71,7 @@ class OwnerGraph {
   // On any thread. Empty unless its controller is of a kind that may be queued. An external kind has no plural.
   std::optional<api::ObjectRef> job_controlling(const api::ObjectMeta& meta) const;
   // On any thread. An object of this kind is being made, so the kind is listed now if it is of interest and has not
-  // been.
-  // Returns what its last list came to.
+  // been. Returns what its last list came to.
   informers::Availability note_arrival(const api::OwnerReference& kind, bool names_a_queue) const;
 
  private:
@@ -134,10 +133,10 @@ class OwnerGraph {
   NamespacePolicy& namespaces_;
   std::function<void(const Name&)> changed_;
   std::deque<Followed> kinds_;
-  // The I/O thread takes it to change what follows, or a Followed. Any other takes it to read them.
+  // The I/O thread locks to change the members below, or a Followed. Any other thread locks to read them.
   mutable std::mutex mutex_;
   std::unordered_map<Name, Vertex> members_;
-  // These two are by the UID of their controller.
+  // Both maps are keyed by the UID of the controller.
   std::unordered_map<Name, Children> children_;
   std::unordered_map<Name, Workloads> workloads_;
   std::ptrdiff_t operators_jobs_ = 0;

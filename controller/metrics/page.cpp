@@ -79,31 +79,19 @@ std::string render_page(const Collected& snapshot) {
   return std::move(page).str();
 }
 
-namespace {
-
-void read_memory(SeriesSet& series_set) {
+void read_process(SeriesSet& series_set) {
+  series_set.set(own::cpu, {}, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   double mapped_pages = 0;
   double resident_pages = 0;
   if (std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages) {
     series_set.set(own::memory, {}, resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)));
   }
-}
-
-void read_files(SeriesSet& series_set) {
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     series_set.set(own::max_files, {}, static_cast<double>(limit.rlim_cur));
   }
   std::error_code error;
   const std::filesystem::directory_iterator files("/proc/self/fd", error);
   if (!error) series_set.set(own::open_files, {}, static_cast<double>(std::distance(files, {})));
-}
-
-}  // namespace
-
-void read_process(SeriesSet& series_set) {
-  series_set.set(own::cpu, {}, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
-  read_memory(series_set);
-  read_files(series_set);
 }
 
 }  // namespace berth::controller::metrics

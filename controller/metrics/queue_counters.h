@@ -13,7 +13,7 @@ namespace berth::controller::metrics {
 // Whether the configuration asks for this LocalQueue's metrics.
 bool is_exposed(const api::LocalQueue& queue, const config::Metrics& config);
 
-// The counters and histograms of each queue and cohort. They go when it goes, and one that does not exist has none.
+// The counters and histograms of each queue and cohort. A queue or cohort has them only while it exists.
 class QueueCounters {
  public:
   // Users choose the names of priority classes, so a queue's series need a bound.

@@ -6,8 +6,8 @@
 
 namespace berth::controller::pods {
 
-// The node side's informers. It copies every change into the SchedulerCache, but for pods: those go through Intake.
-// Like everything in this folder that does not say otherwise, it belongs to the I/O thread.
+// Copies every change of the node side's informers into the SchedulerCache, but for pods: those go through the
+// PodEventHandler. Everything in this folder belongs to the I/O thread.
 class NodeEventHandlers {
  public:
   NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache);
@@ -29,7 +29,7 @@ class NodeEventHandlers {
 
   // The latest version of that very pod. Null once it has ended or gone.
   api::PodPtr latest(const api::Pod& pod) const;
-  // The same, and null too once it is bound, steered or being deleted.
+  // The same, and null too once it is bound, being deleted, or ungated for another scheduler.
   api::PodPtr latest_unbound(const api::Pod& pod) const;
 
   informers::Informer<api::Node> nodes;

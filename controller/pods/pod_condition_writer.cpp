@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 #include "controller/pods/requests.h"
 
 namespace berth::controller::pods {

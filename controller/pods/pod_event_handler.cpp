@@ -48,7 +48,7 @@ bool PodEventHandler::is_ours(const api::PodPtr& pod) const {
 }
 
 void PodEventHandler::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
-  if (hooks_.seen) hooks_.seen(before, after);
+  hooks_.seen(before, after);
   index_owner(before, after);
   warn_of_bad_input(before, after);
   if (is_ours(after)) {
@@ -99,7 +99,7 @@ void PodEventHandler::warn_of_bad_input(const api::PodPtr& before, const api::Po
 std::string PodEventHandler::why_withheld(const api::Pod& pod) const {
   if (pod.workload.empty() && hooks_.withheld(pod))
     return "Its owner is queued and has not been admitted, or Berth has not seen it yet.";
-  return hooks_.uncounted ? hooks_.uncounted(pod) : "";
+  return hooks_.uncounted(pod);
 }
 
 void PodEventHandler::offer(const api::PodPtr& pod) {

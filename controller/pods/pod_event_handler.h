@@ -14,10 +14,11 @@ namespace berth::controller::pods {
 // Passes pods on to the SchedulerCache: every bound one, and the unbound ones that are Berth's to try now.
 class PodEventHandler {
  public:
-  // As in PodController::Hooks.
   struct Hooks {
+    // Whether a pod that names no Workload must wait for its owner's admission.
     std::function<bool(const api::Pod&)> withheld;
     std::function<void(const api::PodPtr& before, const api::PodPtr& after)> seen;
+    // Why no Workload counts the pod. Empty if the pod may run.
     std::function<std::string(const api::Pod&)> uncounted;
   };
 
@@ -28,7 +29,7 @@ class PodEventHandler {
   void start();
   void reconsider(const Name& owner_uid);
   void reconsider_pod(const api::ObjectKey& pod) { offer(handlers_.pods.get(pod)); }
-  // These two take back the assumption of a pod that was not bound. It is tried again at once, or after a backoff.
+  // Take back the assumption of a pod that was not bound, and try the pod again: at once, or after a backoff.
   void retry(const api::Pod& pod);
   void retry_later(const api::Pod& pod);
 

@@ -6,7 +6,6 @@
 #include "api/keys.h"
 #include "api/kueue/encode.h"
 #include "controller/framework/api_call.h"
-
 #include "lifecycle/queue/queue_status.h"
 
 namespace berth::controller {

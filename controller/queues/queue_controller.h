@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 #include "controller/framework/queue_event_handlers.h"
 #include "controller/framework/reconciler.h"
 
@@ -21,7 +21,7 @@ class QueueController {
   void start();
 
  private:
-  // Does that for one kind.
+  // Keeps the objects of one kind.
   template <typename Object>
   class StatusReconciler {
    public:

@@ -4,8 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "controller/framework/api_call.h"
-
 namespace berth::controller {
 namespace {
 

@@ -10,7 +10,7 @@
 
 namespace berth::controller {
 
-// The webhook and probe servers. It is ready once it has both its routes and a trusted certificate, whether or not this
+// The webhook and probe servers. Ready once there are both routes and a trusted certificate, whether or not this
 // replica leads. Serving thread only.
 class Endpoints {
  public:

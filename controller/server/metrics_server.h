@@ -13,8 +13,8 @@ namespace berth::controller::metrics {
 // Serves /metrics on a thread of its own: over HTTPS and behind a ScrapeGuard, or on a loopback address as plain HTTP
 // to anyone.
 //
-// The I/O thread only collects the readings, and spends at most
-// a tenth of its time on that: whoever asks sooner gets the last page again.
+// The I/O thread only collects the readings, and spends at most a tenth of its time on that: whoever asks sooner
+// gets the last page again.
 class Server {
  public:
   // Listens at once. Throws std::runtime_error, naming the address, if it cannot.

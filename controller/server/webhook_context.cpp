@@ -1,4 +1,5 @@
 #include "controller/server/webhook_context.h"
+
 #include "api/keys.h"
 #include "lifecycle/webhooks/gated_webhooks.h"
 #include "lifecycle/webhooks/job_webhooks.h"

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "api/kueue/encode.h"
-#include "controller/framework/api_call.h"
 
 namespace berth::controller {
 namespace {

@@ -57,7 +57,7 @@ std::optional<ApiCall> call_for(const Jobs& jobs, const api::Workload& workload,
   return std::nullopt;
 }
 
-// How far it has come, as far as its quota goes.
+// How far a Workload has come, as far as its quota goes.
 auto stage_of(const api::WorkloadStatus& status) {
   return std::array{status.reservation() != nullptr, status.is_admitted(), status.is_evicted(), status.is_finished()};
 }
@@ -83,7 +83,9 @@ WorkloadController::WorkloadController(ControllerContext& ctx, QueueEventHandler
   handlers.workload_priority_classes.on_change([this](const auto& before, const auto& after) {
     if (after && (!before || before->value != after->value)) follow_priority_class(after->meta.key.name);
   });
-  handlers.on_news([this](const cache::StaleStatuses& news) { follow_news(news); });
+  handlers.on_news([this](const cache::StaleStatuses& news) {
+    for (const ObjectKey& key : news.workloads) add_by_urgency(key);
+  });
 }
 
 void WorkloadController::start() {
@@ -155,10 +157,6 @@ void WorkloadController::follow_refusals(const api::Workload& before, const api:
   } else if (const api::Workload* decided = handlers_.as_decided(after); decided != after) {
     go_by(*after, decided->status);
   }
-}
-
-void WorkloadController::follow_news(const cache::StaleStatuses& news) {
-  for (const ObjectKey& key : news.workloads) add_by_urgency(key);
 }
 
 // What holds quota goes first, since others wait for its start or its end.
@@ -310,10 +308,7 @@ void WorkloadController::warn_if_refused(const api::Workload& workload, const cl
 
 void WorkloadController::warn_of_unsupported(const api::Workload& workload) {
   if (workload.status.is_finished()) return;
-  for (const std::string& sentence : workload.unsupported) {
-    record(ctx_.events, jobs_, workload,
-           {true, api::condition::unsupported, sentence, Notice::Audience::WorkloadAndJob});
-  }
+  for (const std::string& sentence : workload.unsupported) warn(workload, api::condition::unsupported, sentence);
 }
 
 // Returns when the next reminder is due.

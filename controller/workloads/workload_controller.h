@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "controller/framework/event_renewal.h"
+#include "controller/framework/events.h"
 #include "controller/framework/queue_event_handlers.h"
 #include "controller/framework/reconciler.h"
 #include "controller/framework/refusals.h"
@@ -19,7 +19,8 @@ namespace berth::controller {
 // cycle. Every write names the version that it was decided on. I/O thread only.
 class WorkloadController {
  public:
-  // All are empty for a Workload that belongs to no job that Berth knows, and may be called under the Context's lock.
+  // Each function returns nothing for a Workload that belongs to no job that Berth knows, and may be called under the
+  // Context's lock.
   struct Jobs {
     std::function<std::optional<lifecycle::JobReport>(const api::Workload&, const cache::QueueCatalog&)> report;
     // The user's own object, which hears of what happens to the Workload.
@@ -35,7 +36,7 @@ class WorkloadController {
   void enqueue(const api::ObjectKey& workload);
   // Records a warning on the Workload and its job.
   void warn(const api::Workload& workload, const Name& reason, std::string note);
-  // Evicts it for having lacked room on the nodes.
+  // Evicts the Workload for having lacked room on the nodes.
   void note_lost_room(const api::ObjectKey& workload, std::string why);
   // Writes the pod set's new `topologyAssignment`.
   void note_layout(scheduler::NewLayout layout);
@@ -54,7 +55,6 @@ class WorkloadController {
   void follow(const WorkloadPtr& before, const WorkloadPtr& after);
   void follow_refusals(const api::Workload& before, const api::Workload* after);
   void follow_priority_class(const Name& name);
-  void follow_news(const cache::StaleStatuses& news);
   void add_by_urgency(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
   ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
@@ -77,7 +77,7 @@ class WorkloadController {
   // When a write that only informs goes out even in a burst.
   std::unordered_map<api::ObjectKey, Instant> inform_by_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
-  // By pod set. They last as long as the reservation.
+  // By pod set. A layout lasts as long as the reservation.
   std::unordered_map<api::ObjectKey, NameMap<api::TopologyAssignment>> layouts_;
   // The Workloads whose WorkloadPriorityClass may have a new value.
   std::unordered_set<api::ObjectKey> to_reprioritise_;

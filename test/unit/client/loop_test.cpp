@@ -5,7 +5,6 @@
 
 #include "client/asio_loop.h"
 #include "client/deadline.h"
-#include "client/wake_limit.h"
 #include "test/unit/support/fake_loop.h"
 
 namespace berth::test {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "controller/server/certificate_keeper.h"
+#include "controller/server/certificate_source.h"
 #include "test/unit/support/fake_api.h"
 #include "test/unit/support/fake_loop.h"
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "controller/framework/burst.h"
+#include "controller/framework/queue_event_handlers.h"
 #include "controller/framework/scheduling_loop.h"
 #include "informers/informer.h"
 #include "test/unit/support/fake_api.h"
