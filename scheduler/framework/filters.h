@@ -4,10 +4,15 @@
 #include <tuple>
 
 #include "scheduler/plugins/diagnosis.h"
-#include "scheduler/plugins/filters/node_filters.h"
+#include "scheduler/plugins/filters/cordon.h"
+#include "scheduler/plugins/filters/host_ports.h"
+#include "scheduler/plugins/filters/node_affinity.h"
+#include "scheduler/plugins/filters/node_name.h"
 #include "scheduler/plugins/filters/pod_affinity.h"
 #include "scheduler/plugins/filters/resources.h"
+#include "scheduler/plugins/filters/taints.h"
 #include "scheduler/plugins/filters/topology_spread.h"
+#include "scheduler/plugins/filters/unreadable_pods.h"
 #include "scheduler/plugins/filters/volume_binding.h"
 #include "scheduler/plugins/filters/volume_limits.h"
 #include "scheduler/plugins/filters/volume_restrictions.h"
