@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "test/bench/timing.h"
-#include "test/unit/admission/world.h"
+#include "test/support/queue_fixture.h"
 
 namespace berth::test {
 namespace {
@@ -24,12 +24,12 @@ config::Configuration sharing(bool fairly) {
   return config;
 }
 
-void add_busy_nodes(World& world, int nodes, api::Amount free) {
+void add_busy_nodes(QueueFixture& world, int nodes, api::Amount free) {
   for (int i = 0; i < nodes; ++i) world.put_node(named("node", i), pods_per_node + free);
   for (int i = 0; i < nodes * pods_per_node; ++i) world.put_pod(named("pod", i), 1, 0, named("node", i % nodes));
 }
 
-void add_queues(World& world, int cohorts, api::Amount nominal, api::PreemptionPolicy preemption = {}) {
+void add_queues(QueueFixture& world, int cohorts, api::Amount nominal, api::PreemptionPolicy preemption = {}) {
   for (int i = 0; i < queue_count; ++i)
     world.put(Queue{.name = named("queue", i),
                     .cohort = named("cohort", i % cohorts),
@@ -37,7 +37,7 @@ void add_queues(World& world, int cohorts, api::Amount nominal, api::PreemptionP
                     .preemption = preemption});
 }
 
-double decide(World& world) {
+double decide(QueueFixture& world) {
   return cpu_micros([&] {
     world.decide(std::numeric_limits<int>::max());
     world.queues.take_stale_statuses();
@@ -56,7 +56,7 @@ void report(std::string_view title, double figure, std::string_view unit) {
 // Every second queue must borrow.
 void admit_a_backlog(std::string_view title, int nodes, int cohorts, bool fairly) {
   const int waiting = std::min(100'000, 20 * nodes);
-  World world(sharing(fairly));
+  QueueFixture world(sharing(fairly));
   add_busy_nodes(world, nodes, 64);
   add_queues(world, cohorts, 2 * waiting / queue_count);
   for (int i = 0; i < waiting; ++i) {
@@ -76,7 +76,7 @@ void admit_a_backlog(std::string_view title, int nodes, int cohorts, bool fairly
 void pass_the_blocked(std::string_view title, int nodes, api::Amount quota) {
   constexpr int blocked = 10'000;
   constexpr int rounds = 50;
-  World world;
+  QueueFixture world;
   add_busy_nodes(world, nodes, 8);
   world.put(Queue{.name = "team", .quotas = {{.nominal = quota}}});
   for (int i = 0; i < nodes; ++i) world.submit({.name = named("running", i), .queue = "team", .gpus = 5, .node = ""});
@@ -99,7 +99,7 @@ void pass_the_blocked(std::string_view title, int nodes, api::Amount quota) {
 // Half the queues use all the quota, and one of the others wants its share.
 void preempt_fairly(std::string_view title, int nodes, api::Amount nominal, api::Amount gpus) {
   constexpr int running = 10'000;
-  World world(sharing(true));
+  QueueFixture world(sharing(true));
   const api::Amount free = (running + nodes - 1) / nodes;
   add_busy_nodes(world, nodes, free);
   add_queues(world, 1, nominal, {.reclaim = Victims::Any});

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "test/bench/timing.h"
-#include "test/unit/placement/world.h"
+#include "test/support/pod_fixture.h"
 
 namespace berth::test {
 namespace {
@@ -16,7 +16,7 @@ constexpr int pods_per_node_and_round = 6;
 constexpr int group_size = 50;
 const std::string small = "'cpu':'500m','memory':'1Gi'";
 
-void add_nodes(World& world, int nodes) {
+void add_nodes(PodFixture& world, int nodes) {
   for (int i = 0; i < nodes; ++i) {
     world.add_node({fmt::format("node-{}", i), in_zone(std::to_string(i % 3)), "'cpu':32,'memory':'128Gi'"});
   }
@@ -38,7 +38,7 @@ PodSketch replica(int group) {
 
 // From the pod's entry into the cache to its assumption. Decoding is left out.
 void fill(std::string_view title, int nodes, PodSketch (*sketch_of)(int group)) {
-  World world;
+  PodFixture world;
   add_nodes(world, nodes);
   fmt::print("{:<28}", title);
   int serial = 0;
@@ -50,7 +50,7 @@ void fill(std::string_view title, int nodes, PodSketch (*sketch_of)(int group)) 
       pods.push_back(make_pod(sketch));
     }
     const double micros = cpu_micros([&] {
-      for (const api::PodPtr& pod : pods) world.state.set_pod(pod);
+      for (const api::PodPtr& pod : pods) world.nodes.set_pod(pod);
       if (world.settle().bindings.size() != pods.size()) throw std::runtime_error("some pods found no node");
     });
     fmt::print("{:>10.1f}", micros / static_cast<double>(pods.size()));
@@ -65,7 +65,7 @@ std::size_t heap_in_use() {
 
 // The decoded pod, its names and all that the cache keeps on it.
 void weigh(int nodes) {
-  World world;
+  PodFixture world;
   add_nodes(world, nodes);
   const std::size_t before = heap_in_use();
   const int pods = rounds * nodes * pods_per_node_and_round;
@@ -74,8 +74,8 @@ void weigh(int nodes) {
     sketch.name = fmt::format("group-{}-7d9c8b5f6-{:05}", serial / group_size, serial % group_size);
     sketch.node = fmt::format("node-{}", serial % nodes);
     const api::PodPtr pod = make_pod(sketch);
-    world.state.count_pod(nullptr, pod.get());
-    world.state.set_pod(pod);
+    world.nodes.count_pod(nullptr, pod.get());
+    world.nodes.set_pod(pod);
   }
   fmt::print("{} running pods take {} bytes each\n", pods, (heap_in_use() - before) / static_cast<std::size_t>(pods));
 }

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "test/bench/timing.h"
-#include "test/unit/placement/site.h"
+#include "test/support/gang_fixture.h"
 
 namespace berth::test {
 namespace {
@@ -19,25 +19,25 @@ struct Case {
 };
 
 // Three blocks of racks, in which only so many nodes of the first block are free.
-void build(Site& site, int nodes, int free) {
+void build(GangFixture& world, int nodes, int free) {
   for (int i = 0; i < nodes; ++i) {
     const std::string name = fmt::format("node-{}", i);
-    site.add_node({name, fmt::format("'block':'{}','rack':'{}'", i * 3 / nodes, i / nodes_per_rack),
-                   "'cpu':32,'memory':'128Gi'"});
-    if (i >= free) site.add_pod({.name = name, .node = name, .requests = whole_node});
+    world.add_node({name, fmt::format("'block':'{}','rack':'{}'", i * 3 / nodes, i / nodes_per_rack),
+                    "'cpu':32,'memory':'128Gi'"});
+    if (i >= free) world.add_pod({.name = name, .node = name, .requests = whole_node});
   }
 }
 
 double plan_millis(const Case& each, int nodes, int pods, int free) {
-  Site site;
-  build(site, nodes, free);
+  GangFixture world;
+  build(world, nodes, free);
   PodSetShape set = set_of(pods, each.pod);
   if (each.topology) {
     set.topology = std::make_shared<const cache::TopologyNeed>(
         cache::TopologyNeed{.name = "hall", .levels = {"block", "rack", host}, .request = *each.topology});
   }
   bool fits = false;
-  const double micros = cpu_micros([&] { fits = site.plan({set}).has_value(); });
+  const double micros = cpu_micros([&] { fits = world.plan({set}).has_value(); });
   if (fits != (free >= pods)) throw std::runtime_error(fmt::format("{}: the wrong answer", each.title));
   return micros / 1000;
 }

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "test/bench/timing.h"
-#include "test/unit/admission/world.h"
+#include "test/support/queue_fixture.h"
 
 namespace berth::test {
 namespace {
@@ -13,7 +13,7 @@ constexpr int gang_size = 4;
 
 Name named(std::string_view kind, int index) { return fmt::format("{}-{}", kind, index); }
 
-void measure(World& world, std::string_view title, const std::function<void()>& change) {
+void measure(QueueFixture& world, std::string_view title, const std::function<void()>& change) {
   int tried = 0;
   const double micros = cpu_micros([&] {
     change();
@@ -25,7 +25,7 @@ void measure(World& world, std::string_view title, const std::function<void()>& 
 // Every node runs two Workloads with time limits, and each gang that waits has a time limit, and so a group, of its
 // own.
 void run(int nodes) {
-  World world;
+  QueueFixture world;
   const int waiting = nodes;
   world.put(Queue{.name = "team", .quotas = {{.nominal = std::int64_t{1} << 40}}});
   for (int i = 0; i < nodes; ++i) world.put_node(named("node", i), 8);

@@ -18,8 +18,8 @@
 #include "api/pod_defaults.h"
 #include "informers/informer.h"
 #include "test/fuzz/target.h"
-#include "test/unit/support/fake_api.h"
-#include "test/unit/support/fake_loop.h"
+#include "test/support/fake_api.h"
+#include "test/support/fake_loop.h"
 
 namespace berth::fuzz {
 namespace {

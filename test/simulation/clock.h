@@ -4,7 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "test/unit/support/fake_loop.h"
+#include "test/support/fake_loop.h"
 
 namespace berth::simulation {
 

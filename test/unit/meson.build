@@ -4,23 +4,20 @@ catch2 = dependency('catch2')
 unoptimised = ['optimization=0']
 test_main = static_library('test_main', 'main.cpp', dependencies: catch2, override_options: unoptimised)
 
-# Each folder is one program, so that a change rebuilds only the tests that can see it. The folder's meson.build sets
-# test_sources and test_deps.
+# Each top-level folder of the product has one program, so that a change rebuilds only the tests that can see it. The
+# folder's meson.build sets test_sources and test_deps.
 programs = [
-  'admission',
-  'api',
   'base',
-  'client',
+  'api',
   'config',
-  'gated',
-  'inspect',
-  'kinds',
+  'client',
+  'informers',
+  'cache',
+  'scheduler',
   'lifecycle',
-  'metrics',
-  'placement',
-  'runtime',
+  'controller',
   'simulator',
-  'validation',
+  'inspect',
 ]
 foreach name : programs
   subdir(name)
@@ -31,8 +28,7 @@ foreach name : programs
     cpp_pch: meson.current_source_dir() / 'precompiled.hpp',
     dependencies: [catch2, test_deps],
     link_whole: test_main,
-    # The files of these two folders repeat each other's names.
-    override_options: unoptimised + (name in ['admission', 'placement'] ? ['unity=off'] : []),
+    override_options: unoptimised,
   )
   test(name, program, timeout: 600)
 endforeach

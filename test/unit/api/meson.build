@@ -1,2 +1,12 @@
-test_sources = files('annotations_test.cpp', 'requests_test.cpp', 'values_test.cpp')
-test_deps = [api_dep]
+test_sources = files(
+  'kinds/built_in_test.cpp',
+  'kinds/expression_test.cpp',
+  'kinds/stages_test.cpp',
+  'kueue/annotations_test.cpp',
+  'kueue/encode_topology_test.cpp',
+  'labels_test.cpp',
+  'meta_test.cpp',
+  'pod_resources_test.cpp',
+  'resources_test.cpp',
+)
+test_deps = [config_dep]

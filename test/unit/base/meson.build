@@ -1,2 +1,9 @@
-test_sources = files('page_test.cpp', 'yaml_test.cpp')
-test_deps = [base_dep]
+test_sources = files(
+  'json_test.cpp',
+  'name_test.cpp',
+  'page_test.cpp',
+  'quantity_test.cpp',
+  'time_test.cpp',
+  'yaml_test.cpp',
+)
+test_deps = [api_dep]

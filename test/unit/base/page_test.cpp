@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::page_test {
 namespace {
 
 std::string plain(const Text& text) {
@@ -112,4 +112,4 @@ TEST_CASE("a time is given in its two largest units") {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::page_test

@@ -7,7 +7,7 @@
 
 #include "base/yaml_field.h"
 
-namespace berth {
+namespace berth::yaml_test {
 namespace {
 
 using Catch::Contains;
@@ -203,4 +203,4 @@ TEST_CASE("a field names its line and path, and quotes no secret") {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::yaml_test

@@ -2,9 +2,9 @@
 
 #include <catch2/catch.hpp>
 
-#include "test/unit/support/fake_loop.h"
+#include "test/support/fake_loop.h"
 
-namespace berth::client {
+namespace berth::client::api_client_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -190,4 +190,4 @@ TEST_CASE("a refused watch opens again with a renewed credential, unless it is c
 }
 
 }  // namespace
-}  // namespace berth::client
+}  // namespace berth::client::api_client_test

@@ -11,9 +11,9 @@
 #include "client/asio_loop.h"
 #include "client/kubeconfig.h"
 #include "controller/server/certificate.h"
-#include "test/unit/support/fake_loop.h"
+#include "test/support/fake_loop.h"
 
-namespace berth::client {
+namespace berth::client::credentials_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -344,4 +344,4 @@ TEST_CASE("callers share one run of the plugin, and it runs again once its token
 }
 
 }  // namespace
-}  // namespace berth::client
+}  // namespace berth::client::credentials_test

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "client/fence.h"
-#include "test/unit/support/fake_loop.h"
+#include "test/support/fake_loop.h"
 
-namespace berth::client {
+namespace berth::client::election_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -203,4 +203,4 @@ TEST_CASE("the fence lets out reads always, and writes only within the term") {
 }
 
 }  // namespace
-}  // namespace berth::client
+}  // namespace berth::client::election_test

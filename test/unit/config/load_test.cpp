@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
-namespace berth::config {
+namespace berth::config::load_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -57,7 +57,7 @@ TEST_CASE("the scheduler block is read") {
   replanTimeout: 1m30s
   holdTimeout: 2h
 )")
-                                  .scheduler;
+                                         .scheduler;
   CHECK(scheduler.name == "packer");
   CHECK_FALSE(scheduler.claim_queued_pods);
   CHECK(scheduler.queued_scoring == NodeScoring::LeastAllocated);
@@ -333,4 +333,4 @@ TEST_CASE("a damaged file loads, or is refused in one line") {
 }
 
 }  // namespace
-}  // namespace berth::config
+}  // namespace berth::config::load_test

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-namespace berth::config {
+namespace berth::config::reload_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -81,4 +81,4 @@ TEST_CASE_METHOD(File, "a file that is gone or half written for a moment is not 
 }
 
 }  // namespace
-}  // namespace berth::config
+}  // namespace berth::config::reload_test

@@ -3,7 +3,7 @@
 #include "config/blocks.h"
 #include "config/load.h"
 
-namespace berth::config {
+namespace berth::config::tls_test {
 namespace {
 
 auto load(const std::string& body) { return load_text("apiVersion: berth.dev/v1\nkind: Configuration\n" + body, "f"); }
@@ -24,7 +24,7 @@ TEST_CASE("the tls block is read as far as OpenSSL can follow it") {
       {"tls: {cipherSuites: [" + rsa + "]}", {.allows_version_12 = false, .cipher_suites = {rsa}}, 1},
       {"tls: {cipherSuites: [" + rsa + "]}\ninternalCertManagement: {enable: false}", {.cipher_suites = {rsa}}},
       {"tls: {cipherSuites: [TLS_RSA_WITH_RC4_128_SHA]}", {.allows_version_12 = false}, 2},
-            {"tls: {minVersion: TLS1.3}", {.allows_version_12 = false}, 1},
+      {"tls: {minVersion: TLS1.3}", {.allows_version_12 = false}, 1},
       {"tls: {cipherSuites: [AES256, " + ecdsa + "]}", {.cipher_suites = {ecdsa + "_SHA256"}}, 1},
       {"tls: {curvePreferences: [70000]}", {}, 1},
       {"tls: {curvePreferences: [4588, 29, 23, 29]}", {.curves = {"X25519", "P-256"}}, 1},
@@ -43,4 +43,4 @@ TEST_CASE("only an address that nothing outside can reach counts as loopback") {
 }
 
 }  // namespace
-}  // namespace berth::config
+}  // namespace berth::config::tls_test

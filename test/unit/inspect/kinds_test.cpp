@@ -4,7 +4,7 @@
 
 #include "client/reader.h"
 
-namespace berth::inspect {
+namespace berth::inspect::kinds_test {
 namespace {
 
 TEST_CASE("a kind is found by any of kubectl's spellings") {
@@ -53,4 +53,4 @@ TEST_CASE("a target is a kind and one name") {
 }
 
 }  // namespace
-}  // namespace berth::inspect
+}  // namespace berth::inspect::kinds_test

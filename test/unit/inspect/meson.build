@@ -1,2 +1,6 @@
-test_sources = files('cluster.cpp', 'kinds_test.cpp', 'reports_test.cpp')
-test_deps = [inspect_dep, client_dep]
+test_sources = files(
+  'inspect_fixture.cpp',
+  'kinds_test.cpp',
+  'reports_test.cpp',
+)
+test_deps = [test_support_dep, inspect_dep, client_dep]

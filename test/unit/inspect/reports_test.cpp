@@ -2,14 +2,14 @@
 
 #include "api/kinds/built_in.h"
 #include "inspect/render.h"
-#include "test/unit/inspect/cluster.h"
+#include "test/unit/inspect/inspect_fixture.h"
 
-namespace berth::inspect {
+namespace berth::inspect::reports_test {
 namespace {
 
 using namespace std::chrono_literals;
 using Catch::Contains;
-using test::Cluster;
+using test::InspectFixture;
 using test::Work;
 using When = Explanation::StartEstimate::When;
 using Names = std::vector<std::string>;
@@ -26,20 +26,20 @@ std::string condition(const std::string& type, const std::string& status, const 
 }
 
 // Two nodes of 8 GPUs.
-Cluster with(int quota, const std::string& spec, const std::vector<Work>& works) {
-  Cluster cluster;
-  cluster.node("n1", 8);
-  cluster.node("n2", 8);
-  cluster.queue("team", quota, spec);
-  for (const Work& work : works) cluster.submit(work);
-  return cluster;
-}
+struct TwoNodes : InspectFixture {
+  TwoNodes(int quota, const std::string& spec, const std::vector<Work>& works) {
+    node("n1", 8);
+    node("n2", 8);
+    queue("team", quota, spec);
+    for (const Work& work : works) submit(work);
+  }
+};
 
 Work runs(const std::string& name, const std::string& node, int gpus, std::optional<int> seconds = {}) {
   return {.name = name, .gpus = gpus, .seconds = seconds, .node = node};
 }
 
-std::string text_of(const Explanation& item) { return as_text({.now = Cluster::now, .items = {item}}, {}); }
+std::string text_of(const Explanation& item) { return as_text({.now = InspectFixture::today, .items = {item}}, {}); }
 
 Names victims_in(const Explanation& item) {
   Names names;
@@ -69,7 +69,7 @@ TEST_CASE("a job is explained whatever its state") {
   CAPTURE(row.words);
   Work work = row.work;
   work.name = "it";
-  Cluster cluster = with(8, "", {work});
+  TwoNodes cluster(8, "", {work});
   for (const char* target : {"job/it", "workload/job-it"}) {
     const Explanation item = cluster.explain(target);
     CHECK(item.verdict.state == row.state);
@@ -102,27 +102,27 @@ TEST_CASE("a start is estimated from the time limits of what runs and what is ah
        When::AfterEvictions},
   }));
   CAPTURE(row.name);
-  Cluster cluster = with(row.quota, "", row.works);
+  TwoNodes cluster(row.quota, "", row.works);
   cluster.submit({.name = "it", .gpus = 8});
   const Explanation::StartEstimate start = cluster.explain("job/it").start.value();
   CHECK(start.when == row.when);
-  CHECK(start.time.value_or(Cluster::now) - Cluster::now == row.after);
+  CHECK(start.time.value_or(InspectFixture::today) - InspectFixture::today == row.after);
 }
 
 TEST_CASE("a job behind a head that can never start is told so") {
   const int gpus = GENERATE(8, 9);
-  Cluster cluster = with(8, strict, {runs("a", "n1", 4), {.name = "head", .gpus = gpus}, {.name = "it"}});
+  TwoNodes cluster(8, strict, {runs("a", "n1", 4), {.name = "head", .gpus = gpus}, {.name = "it"}});
   CHECK(text_of(cluster.explain("job/it")).contains("first in line, job/head, would not fit") == (gpus > 8));
 }
 
 TEST_CASE("victims are those that the daemon would choose, or has") {
   const Work urgent{.name = "it", .gpus = 8, .priority = 9};
   SECTION("the one that frees a node, and not the lowest") {
-    Cluster cluster = with(99, preempts,
-                           {runs("low", "n1", 1),
-                            {.name = "high", .gpus = 1, .priority = 10, .node = "n1"},
-                            {.name = "middle", .gpus = 1, .priority = 5, .node = "n2"},
-                            urgent});
+    TwoNodes cluster(99, preempts,
+                     {runs("low", "n1", 1),
+                      {.name = "high", .gpus = 1, .priority = 10, .node = "n1"},
+                      {.name = "middle", .gpus = 1, .priority = 5, .node = "n2"},
+                      urgent});
     const Explanation item = cluster.explain("job/it");
     CHECK(item.verdict.state == State::Preempting);
     CHECK(victims_in(item) == Names{"job/middle"});
@@ -132,28 +132,29 @@ TEST_CASE("victims are those that the daemon would choose, or has") {
     Work victim = runs("low", "n1", 8);
     victim.conditions = condition("Evicted", "True", "Preempted", "") +
                         condition("Preempted", "True", "InClusterQueue", "(UID: Workload-job-it)");
-    const Explanation item = with(8, preempts, {victim, urgent}).explain("job/it");
+    const Explanation item = TwoNodes(8, preempts, {victim, urgent}).explain("job/it");
 
     CHECK(item.verdict.state == State::Preempting);
     CHECK(victims_in(item) == Names{"job/low"});
     CHECK(item.victims.at(0).evicted);
   }
   SECTION("none without the policy") {
-    CHECK_THAT(with(8, "", {runs("low", "n1", 8), urgent}).explain("job/it").no_victims, Contains("does not preempt"));
+    CHECK_THAT(TwoNodes(8, "", {runs("low", "n1", 8), urgent}).explain("job/it").no_victims,
+               Contains("does not preempt"));
   }
 }
 
 TEST_CASE("room that is held for pods which do not exist yet is in the way") {
-  Cluster cluster = with(99, "", {{.name = "held", .gpus = 8, .pods = 2, .node = "gone"}, {.name = "it"}});
+  TwoNodes cluster(99, "", {{.name = "held", .gpus = 8, .pods = 2, .node = "gone"}, {.name = "it"}});
   CHECK(cluster.explain("job/it").nodes.at(0).rejections.passing.empty());
 }
 
 TEST_CASE("a waiting job's page") {
-  Cluster cluster = with(12, in_lab + strict,
-                         {runs("a", "n1", 4, 600),
-                          runs("b", "n2", 6),
-                          {.name = "first", .gpus = 8, .seconds = 60},
-                          {.name = "it", .gpus = 8}});
+  TwoNodes cluster(12, in_lab + strict,
+                   {runs("a", "n1", 4, 600),
+                    runs("b", "n2", 6),
+                    {.name = "first", .gpus = 8, .seconds = 60},
+                    {.name = "it", .gpus = 8}});
   cluster.queue("spare", 4, in_lab);
   cluster.node("small", 2);
   cluster.node("sick", 8, R"("taints": [{"key": "x.io/repair", "effect": "NoSchedule"}])");
@@ -197,7 +198,7 @@ TEST_CASE("a pod is explained whatever its state") {
       {1, R"(, "schedulerName": "volcano")", State::Waiting, "for volcano to bind"},
   }));
   CAPTURE(row.words);
-  Cluster cluster = with(8, "", {runs("a", "n2", 8)});
+  TwoNodes cluster(8, "", {runs("a", "n2", 8)});
   cluster.pod("filler", 4, R"(, "nodeName": "n1")");
   cluster.pod("it", row.gpus, row.spec);
   const Explanation item = cluster.explain("pod/it");
@@ -207,7 +208,7 @@ TEST_CASE("a pod is explained whatever its state") {
 }
 
 TEST_CASE("jobs in a file are judged behind what waits, and behind each other") {
-  Cluster cluster = with(16, "", {runs("a", "n1", 8)});
+  TwoNodes cluster(16, "", {runs("a", "n1", 8)});
   const Explanations all = cluster.explain_file(
       test::job_manifest("b", "team", 8) + "\n---\n" + test::job_manifest("c", "team", 8) + "\n---\n" +
       test::job_manifest("d", "", 1) + "\n---\n" + test::job_manifest("e", "nowhere", 1));
@@ -219,7 +220,7 @@ TEST_CASE("jobs in a file are judged behind what waits, and behind each other") 
 }
 
 TEST_CASE("a job without a Workload says why, and a child speaks of its parent") {
-  Cluster cluster = with(1, "", {{.name = "parent", .gpus = 2}});
+  TwoNodes cluster(1, "", {{.name = "parent", .gpus = 2}});
   const api::Kind job = api::batch_job().kind();
   cluster.add(job, {"default", "free"}, "");
   cluster.add(
@@ -231,13 +232,13 @@ TEST_CASE("a job without a Workload says why, and a child speaks of its parent")
 }
 
 TEST_CASE("the page of the queues") {
-  Cluster cluster = with(8, in_lab + strict,
-                         {runs("a", "n1", 8),
-                          runs("b", "n2", 4),
-                          {.name = "late", .gpus = 8},
-                          {.name = "urgent", .gpus = 8, .priority = 5},
-                          {.name = "theirs", .priority = 1, .ns = "other"},
-                          {.name = "lost", .queue = "misspelt"}});
+  TwoNodes cluster(8, in_lab + strict,
+                   {runs("a", "n1", 8),
+                    runs("b", "n2", 4),
+                    {.name = "late", .gpus = 8},
+                    {.name = "urgent", .gpus = 8, .priority = 5},
+                    {.name = "theirs", .priority = 1, .ns = "other"},
+                    {.name = "lost", .queue = "misspelt"}});
   cluster.queue("spare", 8, in_lab);
   cluster.queue("closed", 2, R"(, "stopPolicy": "Hold")");
   CHECK(as_text(cluster.overview("default"), 0, {}) == R"(lab  cohort, 2 running, 3 waiting
@@ -272,14 +273,14 @@ Note:  The default Configuration is assumed: there is no ConfigMap berth-system/
 }
 
 TEST_CASE("a lack of room is told in a line or two") {
-  Cluster cluster = with(99, "", {runs("a", "n1", 4), runs("b", "n2", 6), {.name = "it", .gpus = 8}});
+  TwoNodes cluster(99, "", {runs("a", "n1", 4), runs("b", "n2", 6), {.name = "it", .gpus = 8}});
   CHECK_THAT(as_text(cluster.overview(), 0, {}),
              Contains("  no room on the nodes of flavor default: 0 of 1 pods fit. It needs 8 x.io/gpu, and the nodes "
                       "that are short of it have at most 4 free.\n"));
 }
 
 TEST_CASE("what cannot be seen is named, and nothing is concluded from its absence") {
-  Cluster cluster = with(
+  TwoNodes cluster(
       8, "", {{.name = "it", .gpus = 2, .conditions = condition("QuotaReserved", "False", "Pending", "As stored")}});
   cluster.queue("team", 8, "",
                 R"("flavorsReservation": [{"name": "default", "resources": [{"name": "x.io/gpu", "total": "7"}]}])");
@@ -294,7 +295,7 @@ TEST_CASE("what cannot be seen is named, and nothing is concluded from its absen
                                         {{"clusterqueues", "localqueues", "workloads"}, false, {}}}));
   CAPTURE(row.forbidden);
   cluster.forbidden = row.forbidden;
-  CHECK(cluster.survey().caveats.missing == Names(row.forbidden.begin(), row.forbidden.end()));
+  CHECK(cluster.snapshot().caveats.missing == Names(row.forbidden.begin(), row.forbidden.end()));
   CHECK(cluster.overview().waiters.at(0).standing.why.message() == "As stored");
   const Explanation item = cluster.explain("job/it");
   CHECK(item.verdict.message == "As stored");
@@ -313,7 +314,7 @@ TEST_CASE("a priority class is called missing only by a user who may list such c
          "spec": {"template": {"spec": {"containers": [{"name": "a"}], "priorityClassName": "high"}}})");
   const std::string labels = GENERATE("", R"("kueue.x-k8s.io/queue-name": "team")");
   CAPTURE(may_list, kind, labels);
-  Cluster cluster;
+  InspectFixture cluster;
   if (!may_list) cluster.forbidden = {"priorityclasses"};
   const std::string file = "{" + kind + R"(, "metadata": {"name": "new", "labels": {)" + labels + "}}}";
   CHECK(cluster.explain_file(file).items.at(0).verdict.message ==
@@ -321,17 +322,17 @@ TEST_CASE("a priority class is called missing only by a user who may list such c
 }
 
 TEST_CASE("the daemon's ConfigMap is used, or its lack is noted") {
-  Cluster cluster;
-  CHECK_THAT(cluster.survey().caveats.notes.at(0), Contains("default Configuration is assumed"));
+  InspectFixture cluster;
+  CHECK_THAT(cluster.snapshot().caveats.notes.at(0), Contains("default Configuration is assumed"));
   cluster.add(
       {"v1", "ConfigMap", "configmaps"}, {"berth-system", "berth-config"},
       R"(, "data": {"config.yaml": "{apiVersion: berth.dev/v1, kind: Configuration, scheduler: {name: dock}}"})");
   cluster.requests.clear();
-  const ClusterSnapshot survey = cluster.survey();
-  CHECK(survey.config.scheduler.name.str() == "dock");
-  CHECK(survey.caveats.notes.empty());
+  const ClusterSnapshot snapshot = cluster.snapshot();
+  CHECK(snapshot.config.scheduler.name.str() == "dock");
+  CHECK(snapshot.caveats.notes.empty());
   CHECK(std::set(cluster.requests.begin(), cluster.requests.end()).size() == cluster.requests.size());
 }
 
 }  // namespace
-}  // namespace berth::inspect
+}  // namespace berth::inspect::reports_test

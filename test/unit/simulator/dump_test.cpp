@@ -2,7 +2,7 @@
 
 #include "test/unit/simulator/inputs.h"
 
-namespace berth::simulator {
+namespace berth::simulator::dump_test {
 namespace {
 
 using namespace inputs;
@@ -69,4 +69,4 @@ TEST_CASE("work that runs in a dump keeps the time that it has used") {
 }
 
 }  // namespace
-}  // namespace berth::simulator
+}  // namespace berth::simulator::dump_test

@@ -1,2 +1,8 @@
-test_sources = files('dump_test.cpp', 'ending_test.cpp', 'reader_test.cpp', 'run_test.cpp', 'workload_memo_test.cpp')
+test_sources = files(
+  'dump_test.cpp',
+  'headway_test.cpp',
+  'reader_test.cpp',
+  'simulate_test.cpp',
+  'workload_memo_test.cpp',
+)
 test_deps = [simulator_dep]

@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-namespace berth::simulator {
+namespace berth::simulator::reader_test {
 namespace {
 
 std::string objects_in(std::string_view text) {
@@ -104,4 +104,4 @@ spec:
 }
 
 }  // namespace
-}  // namespace berth::simulator
+}  // namespace berth::simulator::reader_test

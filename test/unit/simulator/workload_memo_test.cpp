@@ -7,7 +7,7 @@
 #include "simulator/input/reader.h"
 #include "simulator/input/submission.h"
 
-namespace berth::simulator {
+namespace berth::simulator::workload_memo_test {
 namespace {
 
 std::string job_yaml(std::string_view name, int seconds, std::string_view annotation = "") {
@@ -80,4 +80,4 @@ TEST_CASE("a Job keeps what it has of its own, though it follows a Job that is o
 }
 
 }  // namespace
-}  // namespace berth::simulator
+}  // namespace berth::simulator::workload_memo_test

@@ -1,0 +1,10 @@
+# Optimised like the product, since the benchmarks time calls into it.
+test_support_dep = declare_dependency(
+  link_with: static_library(
+    'test_support',
+    files('fake_cluster.cpp', 'pod_fixture.cpp', 'queue_fixture.cpp'),
+    dependencies: lifecycle_dep,
+    kwargs: from_root,
+  ),
+  dependencies: lifecycle_dep,
+)

@@ -1,0 +1,4 @@
+test_sources = files(
+  'informer_test.cpp',
+)
+test_deps = [informers_dep]

@@ -1,0 +1,326 @@
+// Backfill, start estimates, and the room that is kept for a Workload that has waited long.
+
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "test/support/queue_fixture.h"
+
+namespace berth::test::backfill_check_test {
+namespace {
+
+using Catch::Contains;
+using std::chrono::seconds;
+
+Job placed(const Name& name, api::Amount gpus, std::int32_t pods = 1, std::optional<std::int32_t> limit = {},
+           const Name& queue = "team") {
+  return {.name = name, .queue = queue, .gpus = gpus, .pods = pods, .node = "", .seconds = limit};
+}
+
+Job unplaced(const Name& name, api::Amount gpus, std::optional<std::int32_t> limit = {}) {
+  return {.name = name, .queue = "team", .gpus = gpus, .seconds = limit};
+}
+
+Job on(const Name& node, Job job) {
+  job.node = node;
+  return job;
+}
+
+bool runs(const QueueFixture& world, const Name& job) { return std::ranges::count(world.running(), job.string()) > 0; }
+
+void add_nodes(QueueFixture& world, int count) {
+  for (int i = 1; i <= count; ++i) world.put_node("n" + std::to_string(i), 8);
+}
+
+std::optional<Time> estimate_of(const QueueFixture& world, const Name& job) {
+  const std::string message = world.told(job);
+  const std::size_t at = message.find("start by ");
+  return at == std::string::npos ? std::nullopt : parse_time(message.substr(at + 9, 20));
+}
+
+TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
+  struct Row {
+    const char* name;
+    int nodes;
+    api::Amount quota;
+    std::vector<Job> ahead;
+    Job later;
+    bool passes;
+  };
+  const Job current = placed("current", 8, 1, 600);
+  const Job gang = placed("head", 8, 2);
+  const Row row = GENERATE_COPY(values<Row>({
+      {"it ends in time", 2, 99, {current, gang}, placed("later", 8, 1, 598), true},
+      {"a second too late", 2, 99, {current, gang}, placed("later", 8, 1, 599), false},
+      {"it has no limit", 2, 99, {current, gang}, placed("later", 1), false},
+      {"the head's start is unknown", 2, 99, {placed("current", 8), gang}, placed("later", 8, 1, 1), false},
+      {"the head will have the nodes that free", 3, 99, {placed("current", 8, 2, 600), gang}, placed("later", 8), true},
+      {"but needs the quota", 3, 20, {placed("current", 6, 2, 600), gang}, placed("later", 8), false},
+      {"without limits, it needs each node that is free",
+       3,
+       99,
+       {placed("current", 8, 2), gang},
+       placed("later", 8),
+       false},
+      {"it fits beside the head", 1, 99, {placed("current", 4, 1, 600), placed("head", 6)}, placed("later", 2), true},
+      {"one too many for that", 1, 99, {placed("current", 4, 1, 600), placed("head", 6)}, placed("later", 3), false},
+      {"a node that the head cannot use",
+       2,
+       99,
+       {on("n1", placed("current", 8)), on("n1", placed("head", 8))},
+       placed("later", 8),
+       true},
+      {"the head waits for the first to end",
+       3,
+       99,
+       {placed("a", 8, 1, 100), placed("b", 8, 1, 900), gang},
+       placed("later", 8, 1, 500),
+       false},
+      {"the head could never start", 1, 99, {placed("head", 9)}, placed("later", 8), true},
+      {"quota alone, in time",
+       0,
+       8,
+       {unplaced("current", 4, 600), unplaced("head", 6)},
+       unplaced("later", 4, 60),
+       true},
+      {"quota alone, to spare", 0, 8, {unplaced("current", 4, 600), unplaced("head", 6)}, unplaced("later", 2), true},
+      {"quota alone, needed", 0, 8, {unplaced("current", 4, 600), unplaced("head", 6)}, unplaced("later", 3), false},
+  }));
+  CAPTURE(row.name);
+  QueueFixture world;
+  add_nodes(world, row.nodes);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = row.quota}}, .backfill = true});
+  for (const Job& job : row.ahead) world.run(job);
+  world.run(row.later);
+  REQUIRE_FALSE(runs(world, "head"));
+  CHECK(runs(world, "later") == row.passes);
+  if (!row.passes) CHECK_THAT(world.told("later"), Contains("booked for Workload team/head"));
+}
+
+TEST_CASE("backfill follows what happens to the head and to what runs") {
+  QueueFixture world;
+  add_nodes(world, 3);
+  world.put(Queue{.name = "team",
+                  .quotas = {{.nominal = 99}},
+                  .preemption = {.within_queue = Victims::LowerPriority},
+                  .backfill = true});
+  world.run(placed("soon", 8, 1, 100));
+  world.run(placed("late", 8, 1, 900));
+  world.run(placed("head", 8, 3));
+
+  SECTION("an early end brings the start forward") {
+    world.finish("late");
+    world.run(placed("later", 8, 1, 500));
+    CHECK_FALSE(runs(world, "later"));
+  }
+  SECTION("those that waited for it go when it does") {
+    world.run(placed("later", 8));
+    world.remove("head");
+    world.settle();
+    CHECK(runs(world, "later"));
+  }
+  SECTION("only the head preempts") {
+    for (const char* job : {"soon", "late"}) world.edit(job, [](api::Workload& workload) { workload.priority = -1; });
+    world.edit("late", [](api::Workload& workload) { workload.priority = 5; });
+    world.run(placed("later", 8, 2, 10));
+    CHECK(world.preempted().empty());
+    world.remove("head");
+    world.settle();
+    CHECK(world.preempted() == Names{"soon:InClusterQueue"});
+  }
+  SECTION("time that was spent before an eviction counts") {
+    world.submit(placed("later", 8, 1, 1000));
+    world.edit("later", [](api::Workload& workload) { workload.status.past_execution_seconds = 500; });
+    world.settle();
+    CHECK(runs(world, "later"));
+  }
+}
+
+TEST_CASE("the first in line is told when it will start") {
+  QueueFixture world;
+  add_nodes(world, 2);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = GENERATE(16, 99)}}, .strict = GENERATE(false, true)});
+  world.run(placed("soon", 8, 1, 100));
+  const Time first_end = world.now + seconds{100};
+  world.run(placed("late", 8, 1, 900));
+  const Time last_end = world.now + seconds{900};
+  world.run(placed("head", 8, 2));
+  world.run(placed("next", 8));
+  CHECK(estimate_of(world, "head") == last_end);
+  CHECK_FALSE(estimate_of(world, "next"));
+
+  SECTION("the next takes its place") {
+    world.remove("head");
+    world.wait(2);
+    CHECK(estimate_of(world, "next") == first_end);
+  }
+  SECTION("a limit is lifted") {
+    world.edit("late", [](api::Workload& workload) { workload.max_execution_seconds.reset(); });
+    world.wait(2);
+    CHECK_FALSE(estimate_of(world, "head"));
+  }
+}
+
+// Jobs come at random, and end at their limits or before.
+TEST_CASE("with backfill, no head starts later than it was told") {
+  int estimates = 0;
+  int passers = 0;
+  for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 25; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+    QueueFixture world;
+    add_nodes(world, 4);
+    world.put(Queue{.name = "team", .quotas = {{.nominal = pick(24, 40)}}, .backfill = true});
+    std::map<Name, Time> promised;
+    for (int turn = 0; turn < 60; ++turn) {
+      world.submit(placed("job" + std::to_string(turn), pick(1, 8), pick(1, 3), pick(2, 30)));
+      for (const std::string& job : world.running()) {
+        if (world.entry(job).accounting.ends <= world.now || pick(0, 15) == 0) world.remove(job);
+      }
+      const Names before = world.running();
+      world.settle();
+      for (const auto& [job, workload] : world.workloads) {
+        CAPTURE(job.str());
+        if (runs(world, job)) {
+          const cache::WorkloadInfo* head = world.queues.pending().first("team");
+          passers += head != nullptr && head->accounting.order < world.entry(job).accounting.order &&
+                     std::ranges::count(before, job.string()) == 0;
+          continue;
+        }
+        if (const auto estimate = estimate_of(world, job)) estimates += promised.try_emplace(job, *estimate).second;
+        if (promised.contains(job)) REQUIRE(world.now < promised.at(job));
+      }
+    }
+  }
+  CHECK(estimates > 50);
+  CHECK(passers > 50);
+}
+
+// Two nodes are full, and a gang that needs both has just been found inadmissible.
+struct Contested : QueueFixture {
+  explicit Contested(std::optional<std::int32_t> limit = {}) {
+    add_nodes(*this, 2);
+    put(Queue{.name = "large", .quotas = {{.nominal = 99}}});
+    put(Queue{.name = "team", .quotas = {{.nominal = 99}}});
+    run(on("n1", placed("first", 8)));
+    run(on("n2", placed("second", 8, 1, limit)));
+    run(placed("gang", 8, 2, {}, "large"));
+  }
+};
+
+TEST_CASE("room is kept only after reserveAfter") {
+  Contested world;
+  const bool overdue = GENERATE(false, true);
+  world.wait(overdue ? 600 : 590);
+  world.finish("first");
+  world.run(placed("third", 8));
+  CHECK(runs(world, "third") == !overdue);
+  CHECK(world.told("gang").contains("Room is kept for it") == overdue);
+}
+
+TEST_CASE("the room that is kept yields only to those that cannot delay its Workload, or outrank it") {
+  Contested world(2000);
+  world.wait(600);
+  world.finish("first");
+
+  SECTION("one that ends in time") {
+    world.run(placed("long", 8, 1, 1500));
+    CHECK_THAT(world.told("long"), Contains("kept for Workload team/gang, which has waited long"));
+    world.run(placed("short", 8, 1, 1000));
+    CHECK(world.running() == Names{"second", "short"});
+  }
+  SECTION("a higher priority") {
+    Job urgent = placed("urgent", 8);
+    urgent.priority = 1;
+    world.run(urgent);
+    CHECK(runs(world, "urgent"));
+  }
+  SECTION("an unqueued pod, if its priority is higher") {
+    world.put_pod("plain", 1, 0);
+    world.put_pod("critical", 1, 1);
+    world.settle();
+    CHECK(world.bound == std::map<Name, Name>{{"critical", "n1"}});
+  }
+  SECTION("anyone, once it has gone") {
+    world.run(placed("third", 4));
+    world.put_pod("plain", 1, 0);
+    world.settle();
+    world.remove("gang");
+    world.settle();
+    CHECK((runs(world, "third") && world.bound.contains("plain")));
+  }
+  SECTION("nobody, after a restart") {
+    world.run(placed("third", 8));
+    const auto fresh = world.restarted();
+    fresh->settle();
+    CHECK(fresh->running() == Names{"second"});
+  }
+}
+
+TEST_CASE("two that have waited long are not promised the same room") {
+  Contested world(2000);
+  world.edit("first", [](api::Workload& workload) { workload.max_execution_seconds = 2000; });
+  world.run(placed("rival", 8, 2));
+  world.wait(600);
+  // Estimates are renewed one at a time, with a rest in between.
+  for (int second = 0; second < 3; ++second) world.wait(1);
+  CHECK(estimate_of(world, "gang"));
+  CHECK_FALSE(estimate_of(world, "rival"));
+}
+
+TEST_CASE("a node that frees for a hold does not have all that the hold blocks planned again") {
+  QueueFixture world;
+  add_nodes(world, 6);
+  const bool backfill = GENERATE(false, true);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 999}}, .backfill = backfill});
+  for (int i = 0; i < 5; ++i) world.run(placed("running" + std::to_string(i), 8, 1, 9000 - i));
+  world.run(placed("head", 8, 6));
+  if (!backfill) world.wait(600);
+  for (int i = 0; i < 20; ++i) world.run(placed("waiter" + std::to_string(i), 8));
+  world.finish("running4");
+  CHECK(world.decide() <= 2);
+}
+
+TEST_CASE("nothing is kept for one that lacks quota, or would not fit on empty nodes") {
+  QueueFixture world;
+  add_nodes(world, 2);
+  const bool has_quota = GENERATE(false, true);
+  world.put(Queue{.name = "large", .quotas = {{.nominal = has_quota ? 99 : 8}}});
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 99}}});
+  world.run(placed("first", 8));
+  world.run(placed("gang", 8, has_quota ? 3 : 2, {}, "large"));
+  world.wait(600);
+  world.run(placed("second", 8));
+  CHECK(runs(world, "second"));
+}
+
+// However the small jobs come and go, there are always more of them waiting.
+TEST_CASE("gangs that have waited long start, one after the other, and keep no more than they need") {
+  const unsigned seed = GENERATE(range(Catch::rngSeed(), Catch::rngSeed() + 20));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  QueueFixture world;
+  add_nodes(world, 5);
+  for (const char* queue : {"red", "blue", "team"}) world.put(Queue{.name = queue, .quotas = {{.nominal = 99}}});
+  int serial = 0;
+  const auto submit_small = [&] { world.run(placed("small" + std::to_string(serial++), 2)); };
+  while (serial < 24) submit_small();
+  world.run(placed("red", 8, 3, {}, "red"));
+  world.run(placed("blue", 8, 3, {}, "blue"));
+  world.wait(600);
+
+  Names started;
+  for (int turn = 0; turn < 600 && started.size() < 2; ++turn) {
+    const Names running = world.running();
+    // Two nodes are left to the small jobs while the first gang waits.
+    if (started.empty() && !runs(world, "red")) REQUIRE(running.size() >= 7);
+    const std::string& leaver = running[random() % running.size()];
+    if (!leaver.starts_with("small")) started.push_back(leaver);
+    world.remove(leaver);
+    submit_small();
+  }
+  CHECK(started == Names{"red", "blue"});
+}
+
+}  // namespace
+}  // namespace berth::test::backfill_check_test

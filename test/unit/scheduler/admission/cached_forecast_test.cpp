@@ -1,0 +1,83 @@
+// A cached forecast is as good as one that is made afresh.
+
+#include "scheduler/admission/cached_forecast.h"
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "test/support/queue_fixture.h"
+
+namespace berth::test::cached_forecast_test {
+namespace {
+
+using scheduler::CachedForecast;
+
+Name named(const char* kind, int index) { return kind + std::to_string(index); }
+
+auto sorted(scheduler::FreedQuota freed) {
+  std::ranges::sort(freed, {}, [](const auto& each) { return each.first; });
+  return freed;
+}
+
+// The others know nothing of the forecast, so they spoil it as often as they better it.
+TEST_CASE("a cached forecast is renewed only while making it again would give the same start") {
+  int renewed = 0;
+  int remade = 0;
+  for (unsigned seed = Catch::rngSeed(); seed < Catch::rngSeed() + 40; ++seed) {
+    std::mt19937 random(seed);
+    const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+    QueueFixture world;
+    world.config.scheduler.reserve_after = std::chrono::hours{10};
+    int nodes = 0;
+    while (nodes < 12) world.put_node(named("node", nodes++), 8);
+    world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = pick(16, 50)}}});
+    world.put(Queue{.name = "others", .cohort = "all", .quotas = {{.nominal = 60}}});
+    int jobs = 0;
+    const auto submit = [&] {
+      const auto limit = pick(0, 9) == 0 ? std::nullopt : std::optional(pick(20, 40) * 10);
+      world.run({.name = named("job", jobs++), .queue = "others", .gpus = pick(1, 6), .node = "", .seconds = limit});
+    };
+    while (jobs < 30) submit();
+    world.run({.name = "gang", .queue = "team", .gpus = 8, .pods = pick(2, 3), .node = ""});
+
+    scheduler::HoldLedger ledger;
+    scheduler::ForecastDeadlines deadlines(world.config.scheduler, scheduler::Clock::Real);
+    CachedForecast kept(deadlines, false);
+    for (int step = 0; step < 40 && world.entry("gang").accounting.queued; ++step) {
+      CAPTURE(seed, step);
+      const scheduler::AdmissionContext context{
+          {world.queues, world.nodes, world.context_of("gang").equivalence, ledger, world.config, world.now},
+          world.entry("gang")};
+      std::optional<scheduler::Forecast> fresh = scheduler::Forecaster(context).by_time_limits();
+      if (kept.renew(context, {})) {
+        ++renewed;
+        REQUIRE(fresh);
+        REQUIRE(kept.hold()->start == fresh->hold.start);
+        REQUIRE(sorted(kept.hold()->freed) == sorted(fresh->hold.freed));
+      } else {
+        ++remade;
+        kept.end(context);
+        kept.replace(std::move(fresh), context);
+      }
+
+      const Names running = world.running();
+      const Name any = running[random() % running.size()];
+      if (const int kind = pick(0, 19); kind < 8) {
+        submit();
+      } else if (kind < 17) {
+        world.remove(any);
+      } else if (kind < 19) {
+        world.edit(any, [&](api::Workload& workload) { workload.max_execution_seconds = pick(20, 40) * 10; });
+      } else {
+        world.put_node(named("node", pick(0, nodes)), pick(6, 8));
+      }
+      world.settle();
+    }
+  }
+  CHECK(renewed > 200);
+  CHECK(remade > 200);
+}
+
+}  // namespace
+}  // namespace berth::test::cached_forecast_test

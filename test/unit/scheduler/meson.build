@@ -1,0 +1,21 @@
+test_sources = files(
+  'admission/admitter_test.cpp',
+  'admission/backfill_check_test.cpp',
+  'admission/cached_forecast_test.cpp',
+  'framework/equivalence_cache_test.cpp',
+  'gangs/planned_pods_test.cpp',
+  'gangs/planner_test.cpp',
+  'gangs/topology_plan_test.cpp',
+  'holds/hold_ledger_test.cpp',
+  'holds/hold_limits_test.cpp',
+  'plugins/filters_test.cpp',
+  'plugins/scores_test.cpp',
+  'pods/gang_repair_test.cpp',
+  'pods/pod_scheduler_test.cpp',
+  'preemption/eviction_loops_test.cpp',
+  'preemption/pod_preempts_pods_test.cpp',
+  'preemption/victims_test.cpp',
+  'preemption/workload_preempts_pods_test.cpp',
+  'scheduler_test.cpp',
+)
+test_deps = [test_support_dep, threads]

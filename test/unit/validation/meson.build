@@ -1,2 +1,0 @@
-test_sources = files('validate_test.cpp')
-test_deps = [controller_dep]
