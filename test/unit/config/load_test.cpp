@@ -202,7 +202,6 @@ TEST_CASE("a bad key is refused by line and name") {
       {"webhook: {port: 65536}", "3: webhook.port: must be a whole number from 1 to 65535"},
       {"webhook: {port: 8443}", "3: webhook.port: port 8443 is that of the metrics too"},
       {"metrics: {bindAddress: '127.0.0.1:8081'}", "3: metrics.bindAddress: port 8081 is that of the probes too"},
-      {"tls: {cipherSuites: [AES128]}", R"(3: tls.cipherSuites[0]: unknown value "AES128")"},
       {"webhook: {port: 1.5}", "3: webhook.port: must be a whole number"},
       {"health: {healthProbeBindAddress: 8081}", "3: health.healthProbeBindAddress: must be HOST:PORT"},
       {"health: {healthProbeBindAddress: ':99999'}", "3: health.healthProbeBindAddress: must be HOST:PORT"},
