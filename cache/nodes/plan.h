@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -41,6 +42,13 @@ struct PodSetShape {
   // Null unless the pod set's flavor has a Topology.
   std::shared_ptr<const TopologyNeed> topology;
 };
+
+// A Workload ranks against unqueued pods by its least important pod, since evicting that one evicts the Workload.
+inline std::int32_t lowest_priority(std::span<const PodSetShape> pod_sets) {
+  std::int32_t lowest = std::numeric_limits<std::int32_t>::max();
+  for (const PodSetShape& set : pod_sets) lowest = std::min(lowest, set.pod->priority);
+  return lowest;
+}
 
 // When pods that did not fit are worth another try: once the nodes that have changed since have room for `missing`.
 struct CapacityHint {

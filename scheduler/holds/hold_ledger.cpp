@@ -111,12 +111,15 @@ void HoldLedger::end_needless(const SchedulingContext& context) {
 
 std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
                                        std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan) {
+  const std::int32_t priority = rule_of(kind).unqueued_pods == HoldRule::Pods::All
+                                    ? std::numeric_limits<std::int32_t>::max()
+                                    : cache::lowest_priority(pod_sets);
   std::vector<PodPlacement> nominees;
   for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
     for (const Name& node : plan.pod_sets[set].nodes) {
       auto pod = std::make_shared<api::Pod>(*nodes.gangs().observed_shape(pod_sets[set].pod));
       pod->meta.key.name = fmt::format("{}/{}/{}", pod->workload.str(), int{std::to_underlying(kind)}, nominees.size());
-      if (rule_of(kind).unqueued_pods == HoldRule::Pods::All) pod->priority = std::numeric_limits<std::int32_t>::max();
+      pod->priority = priority;
       nominees.push_back({std::move(pod), nodes.cluster().find(node)->id});
     }
   }

@@ -17,8 +17,7 @@ constexpr std::size_t most_rivals = 16;
 std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets,
                                    const RemovalTrial* removal) {
   if (!context.is_decision || pod_sets.empty() || context.queue().spec.min_runtime > Duration{}) return {};
-  const auto priority_of = [](const cache::PodSetShape& set) { return set.pod->priority; };
-  const std::int32_t lowest = priority_of(*std::ranges::min_element(pod_sets, {}, priority_of));
+  const std::int32_t lowest = cache::lowest_priority(pod_sets);
   std::vector<api::PodPtr> rivals = context.nodes.scheduling_queue().unplaced_above(lowest, most_rivals);
   for (const auto& [pod, node] : removal != nullptr ? removal->leaving() : std::span<const cache::PodPlacement>()) {
     const bool comes_back = pod->workload.empty() && pod->meta.controller && context.nodes.is_assumed_evicted(*pod);

@@ -111,10 +111,9 @@ class Reprieve {
 }  // namespace
 
 std::vector<PodPlacement> preemptible_pods(const cache::NodeState& state, std::span<const PodSetShape> pod_sets) {
-  const auto priority_of = [](const PodSetShape& set) { return set.pod->priority; };
   const auto may_preempt = [](const PodSetShape& set) { return set.pod->may_preempt; };
   if (pod_sets.empty() || !std::ranges::all_of(pod_sets, may_preempt)) return {};
-  const std::int32_t priority = priority_of(*std::ranges::min_element(pod_sets, {}, priority_of));
+  const std::int32_t priority = cache::lowest_priority(pod_sets);
   if (!state.cluster().has_unqueued_below(priority)) return {};
 
   std::vector<PodPlacement> lesser;

@@ -257,6 +257,24 @@ TEST_CASE("the room that is kept yields only to those that cannot delay its Work
   }
 }
 
+TEST_CASE("a pod that outranks one pod set is not kept out by the hold of a Workload that must wait for it") {
+  Contested world(2000);
+  world.edit("gang", [](api::Workload& workload) {
+    api::PodTemplate worker = *workload.pod_sets.front().pod_template;
+    api::PodTemplate launcher = worker;
+    worker.pod.priority = 2;
+    launcher.resources = {};
+    workload.pod_sets.front().pod_template = std::make_shared<const api::PodTemplate>(worker);
+    workload.pod_sets.push_back({"launcher", 1, {}, std::make_shared<const api::PodTemplate>(launcher)});
+  });
+  world.wait(600);
+  world.finish("first");
+  world.put_pod("plain", 1, 0);
+  world.put_pod("between", 1, 1);
+  world.settle();
+  CHECK(world.bound == std::map<Name, Name>{{"between", "n1"}});
+}
+
 TEST_CASE("two that have waited long are not promised the same room") {
   Contested world(2000);
   world.edit("first", [](api::Workload& workload) { workload.max_execution_seconds = 2000; });
