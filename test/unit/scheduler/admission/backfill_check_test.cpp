@@ -265,7 +265,7 @@ TEST_CASE("a pod that outranks one pod set is not kept out by the hold of a Work
     worker.pod.priority = 2;
     launcher.resources = {};
     workload.pod_sets.front().pod_template = std::make_shared<const api::PodTemplate>(worker);
-    workload.pod_sets.push_back({"launcher", 1, {}, std::make_shared<const api::PodTemplate>(launcher)});
+    workload.pod_sets.push_back({"launcher", 1, {}, std::make_shared<const api::PodTemplate>(launcher), {}});
   });
   world.wait(600);
   world.finish("first");
