@@ -52,12 +52,12 @@ class StarvationPolicy::Pass {
   explicit Pass(const SchedulingContext& context) : in_force_(context.nodes.cluster()) {}
 
   void serve(const AdmissionContext& context, Starved& starved) {
-    const bool is_next = context.may_start_next();
-    const bool has_turn = starved.retry_at <= context.now && is_next && !is_served(context.queue_name());
+    const bool has_turn =
+        starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
     if (!has_turn || !renew(context, starved)) remake(context, starved, has_turn);
 
     if (const Hold* hold = starved.forecast.hold()) earlier_.push_back(hold);
-    if (starved.has_lapsed && is_next) lapsed_in_.push_back(context.queue_name());
+    if (starved.has_lapsed && context.may_start_next()) lapsed_in_.push_back(context.queue_name());
   }
 
  private:
@@ -75,7 +75,7 @@ class StarvationPolicy::Pass {
     using Update = CachedForecast::Update;
     const bool had_hold = starved.forecast.hold() != nullptr;
     const bool is_due = starved.retry_at <= context.now;
-    if (!has_turn) starved.forecast.end(context);
+    if (!has_turn && had_hold) starved.forecast.end(context);
     const Update update = has_turn ? starved.forecast.replace(forecast(context, starved), context) : Update::Replaced;
     if (update == Update::Kept) {
       starved.retry_at = {};
@@ -165,25 +165,23 @@ void StarvationPolicy::note_dirty(const Name& queue, const SchedulingContext& co
 bool StarvationPolicy::update_holds(const SchedulingContext& context) {
   if (!std::exchange(outdated_, false) || starved_.empty()) return false;
   const std::uint64_t generation = context.holds.generation();
-  for (auto next = starved_.begin(); next != starved_.end();) {
-    auto& [order, starved] = *next;
-    if (still_waiting(starved.key, order, context.queues) != nullptr) {
-      ++next;
-      continue;
-    }
-    if (starved.forecast.hold() != nullptr) context.queues.set_start_estimate(starved.key, {});
-    starved.forecast.end(context);
-    next = starved_.erase(next);
+  // The holds of Workloads that no longer wait end first, so that no forecast is made around them.
+  for (Starved* starved : std::exchange(with_holds_, {})) {
+    if (still_waiting(starved->key, starved->forecast.hold()->order, context.queues) != nullptr) continue;
+    context.queues.set_start_estimate(starved->key, {});
+    starved->forecast.end(context);
   }
 
   const std::uint64_t forecast_generation = context.queues.quota().forecast_generation();
   const bool quota_changed = std::exchange(forecast_generation_, forecast_generation) != forecast_generation;
   Pass pass(context);
-  with_holds_.clear();
-  for (auto& [order, starved] : starved_) {
+  for (auto next = starved_.begin(); next != starved_.end();) {
+    auto& [order, starved] = *next;
+    const cache::WorkloadInfo* entry = still_waiting(starved.key, order, context.queues);
     if (quota_changed) starved.shortfalls.clear();
-    pass.serve({context, *context.queues.find(starved.key)}, starved);
+    if (entry != nullptr) pass.serve({context, *entry}, starved);
     if (starved.forecast.hold() != nullptr) with_holds_.push_back(&starved);
+    next = entry != nullptr ? std::next(next) : starved_.erase(next);
   }
   return context.holds.generation() != generation;
 }
