@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "scheduler/framework/capacity.h"
 #include "scheduler/holds/hold_ledger.h"
 
 namespace berth::scheduler {
@@ -24,13 +25,21 @@ void Requeuer::requeue_for_freed_quota() {
   for (const Name& queue : quota.take_freed()) trees.insert(quota.projected().root_of(queue));
   trees.erase(nullptr);
 
-  const auto judge = [&](PendingGroup& group) -> std::optional<State> {
-    if (group.hints.on_any_quota_freed || (group.hints.may_preempt && has_victims(group))) return State::Active;
-    if (group.state == State::Recheck || group.hints.shortfalls.empty()) return std::nullopt;
-    return may_fit_now(group) ? std::optional(State::Recheck) : std::nullopt;
+  const auto requeue_in = [&](const cache::QuotaNode& queue) {
+    // Most groups are ruled out by this test, which need not load their Workloads from memory.
+    const auto may_be_made_up = [&](const cache::Shortfall& shortfall) {
+      const cache::Account* account = queue.find(shortfall.key);
+      return account == nullptr || account->available() >= shortfall.needed;
+    };
+    pending_.requeue_for_quota(queue.name, [&](PendingGroup& group) -> std::optional<State> {
+      const cache::RequeueHints& hints = group.hints;
+      if (hints.on_any_quota_freed || (hints.may_preempt && has_victims(group))) return State::Active;
+      if (group.state == State::Recheck || hints.shortfalls.empty()) return std::nullopt;
+      if (hints.capacity.empty() && std::ranges::none_of(hints.shortfalls, may_be_made_up)) return std::nullopt;
+      return may_fit_now(group) ? std::optional(State::Recheck) : std::nullopt;
+    });
   };
-  for (const cache::QuotaNode* tree : trees)
-    for_each_queue_below(*tree, [&](const cache::QuotaNode& queue) { pending_.requeue_for_quota(queue.name, judge); });
+  for (const cache::QuotaNode* tree : trees) for_each_queue_below(*tree, requeue_in);
 }
 
 void Requeuer::requeue_for_events(const cache::NodeEvents& events) {
@@ -98,6 +107,10 @@ BackfillCheck Requeuer::check_for(const AdmissionContext& context, const cache::
 }
 
 bool Requeuer::may_fit_now(PendingGroup& group) const {
+  // A group that lacks only room is judged without loading its Workloads from memory.
+  const auto has_room = [&](cache::CapacityHint& hint) { return may_fit(context_.nodes.cluster(), hint, {}); };
+  if (group.hints.shortfalls.empty() && !group.hints.blocked_by_hold)
+    return std::ranges::any_of(group.hints.capacity, has_room);
   const AdmissionContext context{context_, group.first()};
   return BackfillCheck(context).may_fit_now(group.hints) &&
          (!group.hints.blocked_by_hold || check_for(context, group.hints).may_fit_now(group.hints));
