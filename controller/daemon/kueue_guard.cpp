@@ -58,14 +58,21 @@ void KueueGuard::confirm_end_after(const api::ObjectKey& key, Duration delay) {
 
 void KueueGuard::take_reading(const api::ObjectKey& key, const client::Response& response) {
   const auto live = live_.find(key);
-  // The watch has told of it since.
+  // The watch has reported the Lease since the request.
   if (live == live_.end() || live->second.expiry) return;
+  const auto ask_again = [&](std::string_view why) {
+    spdlog::warn("cannot tell whether Kueue has stopped: {}", why);
+    confirm_end_after(key, retry_pause);
+  };
   if (response.outcome() == client::Outcome::Done) {
-    const Lease found = Lease::decode(JsonParser().parse(response.body));
-    if (found.renewed != live->second.lease.renewed) return follow(&live->second.lease, found);
+    try {
+      const Lease found = Lease::decode(JsonParser().parse(response.body));
+      if (found.renewed != live->second.lease.renewed) return follow(&live->second.lease, found);
+    } catch (const DecodeError& error) {
+      return ask_again(error.what());
+    }
   } else if (response.outcome() != client::Outcome::NotFound) {
-    spdlog::warn("cannot tell whether Kueue has stopped: {}", response.describe());
-    return confirm_end_after(key, retry_pause);
+    return ask_again(response.describe());
   }
   live_.erase(live);
   on_change_();

@@ -83,6 +83,7 @@ TEST_CASE_METHOD(Standby, "Kueue counts as running until a while after its Lease
       {"its clock is ahead", kueue_lease("kueue", "k", -1h), "", "", 20},
       {"its clock is behind", kueue_lease("kueue", "k", 1h), kueue_lease("kueue", "k", 1h - 2s), "", 20},
       {"renewed behind a silent watch", kueue_lease("kueue", "k", 0s), "", kueue_lease("kueue", "k", -19s), 40},
+      {"read as something that is no Lease", kueue_lease("kueue", "k", 0s), "", "<html>", 100},
       {"Berth's own, under Kueue's name", kueue_lease("own", "b", 0s), "", "", 0},
   }));
   CAPTURE(row.name);
