@@ -16,6 +16,7 @@ controller_sources = files(
   'framework/recorder.cpp',
   'framework/refusals.cpp',
   'framework/scheduling_loop.cpp',
+  'framework/threads.cpp',
   'framework/work_queue.cpp',
   'gated/gated_pod_writer.cpp',
   'gated/group_controller.cpp',

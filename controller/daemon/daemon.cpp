@@ -16,6 +16,7 @@
 #include "controller/daemon/leadership.h"
 #include "controller/daemon/manager.h"
 #include "controller/framework/recorder.h"
+#include "controller/framework/threads.h"
 #include "controller/metrics/measured.h"
 #include "controller/server/certificate_source.h"
 #include "controller/server/endpoints.h"
@@ -27,6 +28,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration patience_with_writes = 2s;
 constexpr Duration patience_with_resignation = 1500ms;
+
 
 // A container that restarts keeps its pod's name, and must not inherit the term.
 std::string new_identity() {

@@ -1,7 +1,5 @@
 #include "controller/server/metrics_server.h"
 
-#include <pthread.h>
-
 #include <functional>
 #include <future>
 #include <optional>
@@ -9,6 +7,7 @@
 
 #include "client/connection.h"
 #include "config/blocks.h"
+#include "controller/framework/threads.h"
 #include "controller/metrics/own.h"
 #include "controller/metrics/page.h"
 #include "controller/server/http_server.h"
@@ -51,7 +50,7 @@ class Server::Parts {
       connection_.emplace(loop_, access, version, review_limit).fence.open_until(Instant::max());
       http_.set_guard(std::bind_front(&ScrapeGuard::check, &guard_.emplace(loop_, connection_->api)));
     }
-    thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+    thread_ = start_thread("berth-metrics", [this](const std::stop_token& stop) { serve(stop); });
   }
 
   void present(const client::KeyPair& pair) {
@@ -60,7 +59,6 @@ class Server::Parts {
 
  private:
   void serve(const std::stop_token& stop) {
-    pthread_setname_np(pthread_self(), "berth-metrics");
     stop_ = stop;
     const std::stop_callback on_stop(stop, [this] { loop_.stop(); });
     loop_.run();
