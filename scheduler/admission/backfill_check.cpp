@@ -113,8 +113,7 @@ bool BackfillCheck::may_fit_now(cache::RequeueHints& hints) const {
   if (hints.capacity.empty()) return false;
   Assumptions beside;
   for (const Hold* hold : holds_) beside.held.emplace_back(hold->nominees);
-  return std::ranges::any_of(
-      hints.capacity, [&](cache::CapacityHint& hint) { return may_fit(context_.nodes.cluster(), hint, beside); });
+  return any_may_fit(context_.nodes.cluster(), hints.capacity, beside);
 }
 
 }  // namespace berth::scheduler

@@ -142,10 +142,8 @@ bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const
   const auto would_fit_by = [&](Time time, std::vector<cache::CapacityHint>& hints, HeldPods held) {
     const Assumptions assumptions{std::move(held),
                                   [&](const api::Pod& pod) { return may_be_gone_by(time, pod, context); }};
-    return std::ranges::any_of(hints, [&](cache::CapacityHint& hint) {
-      hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
-      return may_fit(context.nodes.cluster(), hint, assumptions);
-    });
+    for (cache::CapacityHint& hint : hints) hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
+    return any_may_fit(context.nodes.cluster(), hints, assumptions);
   };
   HeldPods held = pods_of(earlier);
   if (would_fit_by(just_before(), basis_.sooner.capacity, held)) return false;

@@ -108,9 +108,8 @@ BackfillCheck Requeuer::check_for(const AdmissionContext& context, const cache::
 
 bool Requeuer::may_fit_now(PendingGroup& group) const {
   // A group that lacks only room is judged without loading its Workloads from memory.
-  const auto has_room = [&](cache::CapacityHint& hint) { return may_fit(context_.nodes.cluster(), hint, {}); };
   if (group.hints.shortfalls.empty() && !group.hints.blocked_by_hold)
-    return std::ranges::any_of(group.hints.capacity, has_room);
+    return any_may_fit(context_.nodes.cluster(), group.hints.capacity, {});
   const AdmissionContext context{context_, group.first()};
   return BackfillCheck(context).may_fit_now(group.hints) &&
          (!group.hints.blocked_by_hold || check_for(context, group.hints).may_fit_now(group.hints));

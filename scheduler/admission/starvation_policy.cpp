@@ -54,6 +54,7 @@ class StarvationPolicy::Pass {
   void serve(const AdmissionContext& context, Starved& starved) {
     const bool has_turn =
         starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
+    if (!has_turn && starved.forecast.hold() == nullptr && !starved.has_lapsed) return;
     if (!has_turn || !renew(context, starved)) remake(context, starved, has_turn);
 
     if (const Hold* hold = starved.forecast.hold()) earlier_.push_back(hold);

@@ -2,6 +2,7 @@
 
 // How many pods of one shape a node has room for, by arithmetic: an upper bound on what the filters would pass.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -50,7 +51,7 @@ class Capacity {
   EmptyCapacity empty_;
 };
 
-// What `may_fit` assumes, beyond the pods that are on the nodes.
+// Pods that `may_fit` treats as present or gone, although the nodes show otherwise.
 struct Assumptions {
   // The pods of holds, which count as present. Each list is sorted by node.
   std::vector<std::span<const cache::PodPlacement>> held;
@@ -60,6 +61,10 @@ struct Assumptions {
 
 // Whether the hint's changed nodes may by now have room for its missing pods. Looks at no other node.
 bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions);
+inline bool any_may_fit(const cache::Cluster& cluster, std::span<cache::CapacityHint> hints,
+                        const Assumptions& assumptions) {
+  return std::ranges::any_of(hints, [&](cache::CapacityHint& hint) { return may_fit(cluster, hint, assumptions); });
+}
 
 // Which nodes a plan should try first, while a trial has taken the `absent` pods off their nodes.
 enum class Favour : std::uint8_t {
