@@ -29,7 +29,7 @@ class ByteSource {
  public:
   explicit ByteSource(ReadBytes read) : read_(std::move(read)) {}
 
-  // What comes next: at least `bytes`, unless the input ends sooner. It lasts until the next call.
+  // The unread input: at least `bytes`, unless the input ends sooner. The view is valid until the next call.
   std::string_view peek(std::size_t bytes = 1) {
     while (buffer_.size() - at_ < bytes && !ended_) fill();
     return std::string_view(buffer_).substr(at_);

@@ -46,7 +46,7 @@ class QueueState {
   bool needs_cycle() const { return !dirty_.empty() || quota_.has_freed(); }
   StaleStatuses take_stale_statuses() { return std::exchange(stale_, {}); }
 
-  // What the informers saw, in any order. A null `before` means added, and a null `after` deleted.
+  // Changes that the informers report, in any order. A null `before` means added, and a null `after` deleted.
 
   // For Namespaces and the QueueKinds.
   template <typename Object>
@@ -58,7 +58,7 @@ class QueueState {
   // wrong, since its write names an older version and can no longer be stored.
   void update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after);
 
-  // What the scheduler decides. The Workload must exist.
+  // The scheduler's decisions. The Workload must exist.
 
   // Charges an admission before it is stored. `start` is when its time limit begins to run, if that is known.
   void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<Time> start = {});

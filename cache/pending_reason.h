@@ -123,7 +123,7 @@ struct Cause {
   Kind kind = Kind::Quoted;
   Name resource{};
   Name flavor{};
-  // What the cause is about, such as a queue, a pod set or a hold's owner, and a second such name.
+  // Up to two names for the cause's message, such as a queue, a pod set or a hold's owner.
   Name subject{};
   Name object{};
   // Words that do not come from the table, such as a taint or a time.

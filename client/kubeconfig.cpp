@@ -38,7 +38,7 @@ std::string path_in(const YamlField& field) {
   return is_set(field) ? (fs::absolute(field.file_name()).parent_path() / *field.text()).string() : "";
 }
 
-// What `read` returns. Its AccessError is blamed on `field`.
+// Calls `read`, and names `field` in any AccessError that it throws.
 auto blaming(const YamlField& field, auto read) {
   try {
     return read();
@@ -217,7 +217,7 @@ Access read_context(Merged& merged, const YamlField& context, const Environment&
   return access;
 }
 
-// What `read` makes of the merged files.
+// Merges the files, and calls `read` on the result.
 auto read_kubeconfigs(const std::vector<std::string>& paths, const Environment& environment, auto read) {
   Merged merged(paths, environment);
   try {

@@ -13,7 +13,7 @@ struct Loaded {
   Configuration configuration;
   // One line for each setting that is valid but that Berth does not act on, saying what will not happen.
   std::vector<std::string> warnings;
-  // What it was read from.
+  // The file's text.
   std::string text;
 };
 
@@ -25,7 +25,7 @@ std::expected<Loaded, std::string> load_text(std::string_view text, std::string_
 // The contents alone, cut off once they are too large to load.
 std::expected<std::string, std::string> read_file(const std::string& path);
 
-// What Berth runs with when it is given no file.
+// The Configuration that applies when no file is given.
 Loaded defaults();
 
 }  // namespace berth::config

@@ -10,14 +10,14 @@
 
 namespace berth::config {
 
-// What a changed file asks of a running Berth.
+// The effect of a changed file on a running Berth.
 struct Reload {
   // Its `scheduler` block, under the name that is in use.
   SchedulerOptions scheduler;
   // The keys that differ from those at the start, and cannot change without a restart. Sorted.
   std::vector<std::string> awaiting_restart;
   std::vector<std::string> warnings;
-  // What the file holds.
+  // The file's text.
   std::string text;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-
 #include <string>
 #include <string_view>
 #include <vector>

@@ -13,7 +13,7 @@
 
 namespace berth::informers {
 
-// What the reflectors of one set share.
+// The state that the reflectors of one set share.
 struct ReflectorContext {
   client::EventLoop& loop;
   client::ApiServer& api;
@@ -26,7 +26,7 @@ struct ReflectorContext {
 };
 
 // Keeps one store in step with the API server: a paged list, then watches from its resourceVersion.
-// It lives until the loop has stopped.
+// A Reflector must live until the loop has stopped.
 class Reflector final : public Subscription {
  public:
   Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
@@ -64,7 +64,7 @@ class Reflector final : public Subscription {
   void take_event(Json event);
   void watch_ended(const client::Response& response);
 
-  // What the store should hold for `object`: itself, or else its last good version, or else nothing.
+  // The store's entry for `object`: itself, or else its last good version, or else nothing.
   std::optional<Store::Entry> decode(Json object, Undecodable& undecodable);
   void complain(const client::Response& response);
   void retry(void (Reflector::*step)());

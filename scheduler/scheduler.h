@@ -21,7 +21,7 @@ class Scheduler {
   // Gets the decisions of each step of a cycle, with no lock held. Returning false ends the cycle early.
   using Sink = std::function<bool(Decisions)>;
   using Change = std::function<void(cache::QueueState&)>;
-  // What a change to the caches calls for.
+  // The work that a change to the caches calls for.
   struct Changed {
     cache::StaleStatuses stale;
     bool needs_cycle = false;

@@ -1,4 +1,4 @@
-// What a description of a kind cannot say, for the kinds that need code.
+// Decoding steps for the job kinds whose behaviour a JobKind's data cannot express.
 #pragma once
 
 #include <array>
@@ -14,13 +14,14 @@ namespace berth::api {
 inline constexpr std::array<std::string_view, 3> job_identity_labels{"job-name", "controller-uid",
                                                                      "batch.kubernetes.io/controller-uid"};
 
-// What only a batch/v1 Job has: partial admission, completion indexes, and a start time that freezes its template.
+// Reads the features of a batch/v1 Job: partial admission, completion indexes, and a start time that freezes its
+// template.
 void refine_batch_job(Json json, Job& job);
 
-// What only a JobSet has: replicated jobs that wait for one another, and restarts that undo their successes.
+// Reads the features of a JobSet: replicated jobs that wait for one another, and restarts that undo their successes.
 void refine_job_set(Json json, Job& job);
 
-// What KubeRay adds to the templates that a user writes. Each result is a PodTemplateSpec as JSON.
+// KubeRay's additions to the templates that a user writes. Each result is a PodTemplateSpec as JSON.
 
 struct RayHeadExtras {
   // With GCS fault tolerance, a Job that cleans Redis takes the head's place when the cluster is deleted.

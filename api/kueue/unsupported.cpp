@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view own_prefix = "berth.dev/";
 constexpr int deepest_template = 8;
 
-// What a set of annotations is on.
+// The kind of object that carries a set of annotations.
 enum class Bearer : std::uint8_t { Flavor, ClusterQueue, Job, Workload, Pod, PodTemplate, Other };
 
 struct Site {

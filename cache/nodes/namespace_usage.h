@@ -7,7 +7,7 @@
 
 namespace berth::cache {
 
-// What ResourceQuotas count: the pods that have not ended, bound or not, whoever schedules them.
+// The usage that ResourceQuotas count: pods that have not ended, bound or not, whoever schedules them.
 class NamespaceUsage {
  public:
   // A `sign` of 1 adds the pod, and -1 takes it out again.

@@ -32,7 +32,7 @@ void NodeChangeLog::end_trial() {
 std::optional<std::span<const NodeId>> NodeChangeLog::catch_up(Reader& reader) {
   was_read_ = true;
   answer_.clear();
-  // What the reader saw of an earlier trial has been undone, so those nodes have changed again.
+  // The earlier trial that the reader saw has been undone, so its nodes have changed again.
   if (std::exchange(reader.trial_, trial_) != trial_) answer_.swap(reader.tried_);
   const auto unseen = std::span(tried_).subspan(reader.tried_.size());
   answer_.insert(answer_.end(), unseen.begin(), unseen.end());

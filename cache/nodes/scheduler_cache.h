@@ -43,7 +43,7 @@ class NodeState {
   // Retries only unschedulable pods, for when a hold that is not permanent has given up room.
   void note_room_freed_for_pods() { events_.for_pods |= ClusterEvent::RoomFreed; }
 
-  // What the informers saw.
+  // Changes that the informers report.
 
   void set_node(std::shared_ptr<const api::Node> node);
   void remove_node(const Name& name);
@@ -70,7 +70,7 @@ class NodeState {
   }
   bool has_pods_to_try() const;
 
-  // What Berth has decided, and the API server does not show yet.
+  // Berth's decisions that the API server does not show yet.
 
   // Charges a waiting pod to a node until it is seen bound, or is forgotten or removed.
   void assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes = {});

@@ -13,7 +13,7 @@
 namespace berth::cache {
 
 struct PodMatcher {
-  // What a term of `owner` selects, with a template's label keys filled in. Empty if it can match no pod.
+  // The matcher for a term of `owner`, with a template's label keys filled in. Empty if it can match no pod.
   static std::optional<PodMatcher> of(const api::AffinityTerm& term, const api::Pod& owner);
 
   bool matches(const api::Pod& pod, const api::Labels& namespace_labels) const;

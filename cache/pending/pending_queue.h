@@ -15,7 +15,8 @@ namespace berth::cache {
 struct PendingGroup {
   enum class State : std::uint8_t {
     Active,
-    // What the group lacked has freed. That is checked again before a try, since a group ahead may have taken it.
+    // The quota or room that the group lacked has freed. It is checked again before a try, since a group ahead may have
+    // taken it.
     Recheck,
     Inadmissible,
   };

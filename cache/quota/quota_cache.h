@@ -40,7 +40,7 @@ class QuotaCache {
   // The usage once the evicted have stopped and the preemptors have started. Change it only through a QuotaTrial.
   const QuotaTree& projected() const { return projected_; }
   QuotaTree& projected() { return projected_; }
-  // What a pending Workload can have: the quota that is free in both the current and the projected tree.
+  // The quota that a pending Workload can have: that which is free in both the current and the projected tree.
   api::Total available(const Name& queue, const api::FlavorResource& key) const;
 
   // The ClusterQueue's Workloads that hold quota, and its preemptors.

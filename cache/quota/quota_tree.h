@@ -12,18 +12,18 @@
 
 namespace berth::cache {
 
-// What one Workload is charged. A flavor and resource may appear more than once.
+// The quota that one Workload is charged. A flavor and resource may appear more than once.
 using Usage = std::vector<std::pair<api::FlavorResource, api::Amount>>;
 
 // One resource of one flavor, at a ClusterQueue or a cohort.
 struct Account {
   // The part of `subtree` that is never lent.
   api::Total unlent() const;
-  // What could be used now, by borrowing too. Negative when a quota has shrunk below its use.
+  // The quota that could be used now, by borrowing too. Negative when a quota has shrunk below its use.
   api::Total available() const;
   // The usage beyond `subtree`.
   api::Total borrowed() const;
-  // What could be used if nothing else were.
+  // The quota that could be used if the whole tree were idle.
   api::Total ceiling() const;
   // How far up the tree `amount` more would borrow: 0 for not at all, else that cohort's height.
   int borrow_level(api::Total amount) const;

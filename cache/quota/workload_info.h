@@ -85,7 +85,7 @@ struct Accounting {
   bool endless = false;
   // Set while the Workload is in its ClusterQueue's pending queue.
   std::optional<Queued> queued;
-  // What keeps the Workload out of the pending queue, or null.
+  // The reason that the Workload is kept out of the pending queue, or null.
   PendingReasonPtr obstacle;
 };
 

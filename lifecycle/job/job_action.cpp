@@ -98,7 +98,7 @@ class JobSync {
     return std::ranges::any_of(job_.pod_sets, [this](const JobPodSet& pods) { return has_admission(pods); });
   }
 
-  // What differs between the job and its Workload, such as "pod count". Empty if they match.
+  // The first difference between the job and its Workload, such as "pod count". Empty if they match.
   std::optional<std::string_view> mismatch() const {
     if (job_.pod_sets.size() != workload_->pod_sets.size()) return "pod sets";
     const bool at_rest = job_.suspended && !has_admission();

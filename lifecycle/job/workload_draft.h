@@ -60,7 +60,7 @@ struct JobSource {
   std::vector<std::string> unsupported;
 };
 
-// What the job asks for that Berth does not do. One sentence each, which starts with the field.
+// The job's requests that Berth ignores. One sentence each, which starts with the field.
 std::vector<std::string> unsupported_requests(const api::JobKind& kind, Json job);
 
 nlohmann::json build_workload(const api::Job& job, const JobSource& source, const Priority& priority,

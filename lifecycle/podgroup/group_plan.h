@@ -71,7 +71,7 @@ struct GroupPlan {
   std::vector<PodAction> pod_actions;
   // Empty unless the Workload is the group's.
   std::optional<JobReport> report;
-  // What keeps the group from running, beyond what its Workload's status says.
+  // A reason that the group does not run, which its Workload's status does not give.
   std::optional<GroupWarning> warning;
   // When to plan again even if no object changes.
   std::optional<Time> due;

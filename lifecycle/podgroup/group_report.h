@@ -1,6 +1,6 @@
 #pragma once
 
-// What a group of gated pods reports to its Workload, and what the Workload's admission adds to a pod.
+// A pod group's report to its Workload, and the additions that the Workload's admission makes to each pod.
 
 #include <chrono>
 #include <expected>

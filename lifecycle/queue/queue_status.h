@@ -1,6 +1,6 @@
 #pragma once
 
-// What each queue's status should say. Conditions that others wrote are kept.
+// Works out each queue's status. Conditions that others wrote are kept.
 
 #include "cache/context.h"
 #include "config/configuration.h"

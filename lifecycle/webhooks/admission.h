@@ -40,7 +40,7 @@ struct AdmissionResponse {
 
 inline const Name default_queue_name = "default";
 
-// What decides whether the objects of one namespace are queued.
+// The settings that decide whether the objects of one namespace are queued.
 struct NamespaceSettings {
   bool queues_unlabelled(const config::Configuration& config) const {
     return managed && (has_default_queue || config.manage_jobs_without_queue_name);
@@ -51,7 +51,7 @@ struct NamespaceSettings {
   bool has_default_queue = false;
 };
 
-// What a webhook knows of the cluster, beyond the object in the request.
+// A webhook's view of the cluster, beyond the object in the request.
 struct WebhookContext {
   NamespaceSettings ns;
   // The object descends from a queued job, whose Workload counts its pods.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the webhooks of all kinds decide alike, and what they tell the user of an object that is not queued.
+// Decisions that the webhooks of all kinds share, and their warnings about an object that is not queued.
 
 #include <optional>
 #include <span>

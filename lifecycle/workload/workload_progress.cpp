@@ -374,7 +374,7 @@ class StatusBuilder {
           recovering ? reason::wait_for_recovery : reason::wait_for_start);
   }
 
-  // What the job reports.
+  // Steps that follow the job's report.
 
   void follow_job() {
     if (in_.job == nullptr) return;

@@ -70,7 +70,7 @@ class CachedForecast {
   bool may_lapse_;
   Hold* hold_ = nullptr;
 
-  // What the forecast was made on, and what has happened since.
+  // The state that the forecast was made on, and the changes since.
   struct Basis {
     cache::RequeueHints sooner;
     Time good_until;

@@ -22,7 +22,7 @@ using QuotaScope = FlavorQuery::QuotaScope;
 constexpr int most_revisions = 128;
 constexpr std::size_t most_reasons = 16;
 
-// What it takes to get some quota: the mode, and how far up the tree it borrows. Less is better.
+// The cost of getting some quota: the mode, and how far up the tree it borrows. Less is better.
 struct Grade {
   enum class FitMode : std::uint8_t { Free, Waiting, Reclaiming, Preempting, NoVictims };
 

@@ -39,9 +39,9 @@ struct FlavorQuery {
     WithPreemption,
     // The quota that the queue could reclaim as its own, whoever has it now.
     Entitled,
-    // What is free in the projected quota, even if it is still in use.
+    // The quota that is free in the projected tree, even if it is still in use.
     Projected,
-    // Whatever the queue could have if nobody else had any.
+    // The quota that the queue could have if its tree were idle.
     IfAlone,
     // Like IfAlone, and the nodes are taken to be empty too. No plan is made.
     OnEmptyNodes,

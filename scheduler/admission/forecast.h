@@ -10,13 +10,13 @@
 
 namespace berth::scheduler {
 
-// What time limits will have freed by that time.
+// The quota that time limits will have freed by that time.
 FreedQuota freed_by(Time time, const cache::QueueState& queues);
 
 struct Forecast {
-  // What the Workload will need when it starts.
+  // The quota and room that the Workload will need when it starts.
   Hold hold;
-  // What would have to change for the Workload to start sooner.
+  // The changes that could let the Workload start sooner.
   cache::RequeueHints sooner;
   // When the forecast must be made again, even if nothing changes.
   Time good_until = Time::max();
@@ -53,7 +53,7 @@ class Forecaster {
   // False for a Workload that is admitted on quota alone.
   bool on_nodes_;
   std::vector<std::int32_t> counts_;
-  // What was lacking at the latest time that turned out to be too early.
+  // The quota or room that was lacking at the latest time that turned out to be too early.
   cache::RequeueHints too_early_;
   std::size_t effort_ = 0;
 };

@@ -1,4 +1,4 @@
-// What the steps of a scheduling cycle work with. A context is valid only while both locks are held.
+// The state that the steps of a scheduling cycle share. A context is valid only while both locks are held.
 #pragma once
 
 #include <algorithm>

@@ -133,7 +133,7 @@ const NodeInfo* NodeSearch::best() {
   const NodeInfo* first = first_in_rank();
   if (first == nullptr || !scorers_.has_preferences()) return first;
   if (const NodeInfo* ideal = ideal_near(*first)) {
-    // What `first` lacks may count for nothing, as a rare image does.
+    // The advantage of `ideal` over `first` may score nothing, as a rare image does.
     return ideal == first ? first : highest_scoring(std::array{first, ideal});
   }
 

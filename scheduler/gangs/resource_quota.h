@@ -8,7 +8,7 @@
 
 namespace berth::scheduler {
 
-// What a check of a namespace's ResourceQuotas may count on.
+// Usage that a check of a namespace's ResourceQuotas may leave out.
 struct ResourceQuotaCredit {
   // The pods and placeholders that will be gone.
   std::span<const cache::PodPlacement> departed;

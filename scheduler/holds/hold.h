@@ -46,7 +46,7 @@ struct Hold {
   Name queue;
   cache::Usage quota;
   int borrow_level = 0;
-  // What time limits will have freed by `start`.
+  // The quota that time limits will have freed by `start`.
   FreedQuota freed;
 
   // For a hold that rests on a forecast: a made-up pod for each of the owner's, sorted by node.

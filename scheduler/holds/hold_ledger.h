@@ -17,7 +17,7 @@ namespace berth::scheduler {
 // The ledger changes only on the scheduling thread, under the cache lock.
 class HoldLedger {
  public:
-  // What holds have given up since the last `take_releases`, so that the Workloads that they bound can be requeued.
+  // The quota and room that holds gave up since the last `take_releases`, for requeueing the Workloads that they bound.
   struct Releases {
     // The nodes of holds that ended or moved: by the ClusterQueue that they bound, or under an empty name for all.
     std::map<Name, std::vector<cache::NodeId>> nodes;

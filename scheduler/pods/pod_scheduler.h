@@ -19,7 +19,7 @@ struct Now {
   Instant monotonic;
 };
 
-// What the work on pods and gangs shares while the cache lock is held once. The budget allows a few milliseconds.
+// The state of one pass over pods and gangs, under the cache lock. The budget allows a few milliseconds.
 struct PodPass {
   // Effort is counted in units of about a microsecond.
   static constexpr int budget = 4096;

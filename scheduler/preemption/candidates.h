@@ -10,7 +10,7 @@
 
 namespace berth::scheduler {
 
-// What the preemptor and its victims compete for.
+// The resources that the preemptor and its victims compete for.
 struct ContendedResources {
   bool includes(const api::FlavorResource& key) const;
   bool is_borrowed_by(const cache::QuotaNode& node) const;

@@ -46,7 +46,7 @@ class Reprieve {
   // `absent` has the least important first. Returns the pods that must be evicted. Returns nothing if the plan passes
   // the filters only in the order in which it was made, since it then cannot be checked.
   std::optional<std::vector<PodPlacement>> run(std::span<const PodPlacement> absent) && {
-    if (!stands()) return std::nullopt;
+    if (!plan_fits()) return std::nullopt;
     std::vector<PodPlacement> elsewhere;
     std::vector<PodPlacement> in_the_way;
     for (auto each = absent.rbegin(); each != absent.rend(); ++each) {
@@ -57,9 +57,9 @@ class Reprieve {
     const std::size_t steps = trial_.steps();
     const std::size_t victims = victims_.size();
     for (const PodPlacement& each : in_the_way) {
-      if (!spare_if(std::span(&each, 1), [&] { return stands_on(each.node); })) victims_.push_back(each);
+      if (!spare_if(std::span(&each, 1), [&] { return plan_fits_on(each.node); })) victims_.push_back(each);
     }
-    if (!stands()) {
+    if (!plan_fits()) {
       trial_.rewind(steps);
       victims_.resize(victims);
       spare_by_halves(in_the_way);
@@ -73,7 +73,7 @@ class Reprieve {
     const Filters* filters;
   };
 
-  bool stands_on(NodeId node) {
+  bool plan_fits_on(NodeId node) {
     return std::ranges::all_of(planned_.at(node), [&](const PlannedPod& each) {
       cache::Trial without(cluster_);
       without.remove_pod(each.pod, node);
@@ -81,8 +81,8 @@ class Reprieve {
     });
   }
 
-  bool stands() {
-    return std::ranges::all_of(planned_, [&](const auto& entry) { return stands_on(entry.first); });
+  bool plan_fits() {
+    return std::ranges::all_of(planned_, [&](const auto& entry) { return plan_fits_on(entry.first); });
   }
 
   template <typename Test>
@@ -95,7 +95,7 @@ class Reprieve {
   }
 
   void spare_by_halves(std::span<const PodPlacement> pods) {
-    if (pods.empty() || spare_if(pods, [this] { return stands(); })) return;
+    if (pods.empty() || spare_if(pods, [this] { return plan_fits(); })) return;
     if (pods.size() == 1) return victims_.push_back(pods.front());
     spare_by_halves(pods.first(pods.size() / 2));
     spare_by_halves(pods.subspan(pods.size() / 2));
