@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "api/kueue/conditions.h"
+#include "api/kueue/workload.h"
 
 namespace berth::cache {
 namespace {

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "api/keys.h"
+#include "api/kueue/encode.h"
 #include "controller/framework/api_call.h"
 #include "controller/framework/metric_notes.h"
 #include "controller/jobs/job_calls.h"

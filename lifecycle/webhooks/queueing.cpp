@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "api/kinds/job_kind.h"
 #include "config/integrations.h"
 
 namespace berth::lifecycle {
