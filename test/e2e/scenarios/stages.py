@@ -1,4 +1,6 @@
 """Jobs whose pods do not all run at once: some wait their turn, fail for good, or finish and come back."""
+import time
+
 from rig.cluster import condition, is_true
 from rig.operators import ENABLED, install, report, started, submit, template, waits
 from rig.scenario import scenario
@@ -46,6 +48,7 @@ def jobset_whose_finished_jobs_come_back_stays_within_quota(c):
         report_stages(c, jobset, part={"succeeded": 3, "active": 1, "ready": 1})
     c.job("first", "team", cpu=3)
     c.eventually(lambda: c.running("first") == 1)
+    time.sleep(1.1)  # Workloads that were created in the same second queue by UID
     c.job("second", "team", cpu=3)
     c.settles(lambda: c.waiting("second"))
 
