@@ -68,7 +68,7 @@ configure_sanitized() {
   configure "$1" "-Db_sanitize=$2" -Db_lundef=false -Ddebug=false \
     "-Dcpp_args=-gdwarf-4 -gline-tables-only -fno-sanitize-recover=all $3" "${@:4}"
   ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-19 || command -v addr2line)
-  export ASAN_SYMBOLIZER_PATH
+  export ASAN_SYMBOLIZER_PATH TSAN_OPTIONS=external_symbolizer_path=$ASAN_SYMBOLIZER_PATH
 }
 
 # Leaves a binary at $build_dir/berth.
