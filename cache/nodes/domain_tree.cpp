@@ -17,18 +17,25 @@ struct Member {
 // Each domain sorts its own nodes by one label, which costs far less than one sort of all nodes by all levels.
 DomainTree::DomainTree(std::vector<Name> levels, std::span<const NodeInfo> nodes)
     : levels_(std::move(levels)), domains_(1), tiers_{{root, root + 1}}, leaves_(nodes.size(), root) {
+  // Each node's label values and then its name, read in one pass since every node costs several CPU cache misses.
+  const std::size_t width = levels_.size() + 1;
+  std::vector<std::string_view> values(nodes.size() * width);
   std::vector<Member> members;
   for (const NodeInfo& node : nodes) {
-    const auto is_labelled = [&](const Name& level) { return node.domain(level) != nullptr; };
-    if (node.node && std::ranges::all_of(levels_, is_labelled)) members.push_back({.node = node.id});
+    std::size_t at = node.id * width;
+    const auto read_label = [&](const Name& level) {
+      const Name* value = node.domain(level);
+      if (value != nullptr) values[at++] = value->str();
+      return value != nullptr;
+    };
+    if (!node.node || !std::ranges::all_of(levels_, read_label)) continue;
+    values[at] = node.name.str();
+    members.push_back({.node = node.id});
   }
   std::vector<std::span<Member>> members_of{members};
   const auto next = [this] { return static_cast<Index>(domains_.size()); };
-  for (std::uint32_t depth = 1; depth <= levels_.size() + 1; ++depth) {
-    for (Member& member : members) {
-      const NodeInfo& node = nodes[member.node];
-      member.value = (depth > levels_.size() ? node.name : *node.domain(levels_[depth - 1])).str();
-    }
+  for (std::uint32_t depth = 1; depth <= width; ++depth) {
+    for (Member& member : members) member.value = values[(member.node * width) + depth - 1];
     const Index first = next();
     for (Index parent = tiers_.back().begin; parent < tiers_.back().end; ++parent) {
       std::span<Member> rest = members_of[parent];
