@@ -1,6 +1,7 @@
 // The library headers that nearly every source reaches. A source must still include what it uses.
 
 #include <fmt/core.h>
+#include <boost/container/small_vector.hpp>
 
 #include <algorithm>
 #include <chrono>

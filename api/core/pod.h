@@ -59,6 +59,7 @@ struct Pod {
 
   ObjectMeta meta;
   Name scheduler_name;
+  // The filters read the fields from here to `rare` for every waiting pod, so those share CPU cache lines.
   Name node_name;
   // The node that Berth has had its own scheduler bind it to.
   Name ungated_to;
@@ -69,18 +70,18 @@ struct Pod {
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.
   bool preempted = false;
-  Lifetime lifetime = Lifetime::Unstated;
   Resources requests;
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+  // Null for most pods: read it through `rules()`.
+  std::shared_ptr<const PodRules> rare;
+  Lifetime lifetime = Lifetime::Unstated;
   PodLimits limits;
   // For the resource score, in which a container that requests neither still counts for a little.
   Amount scored_cpu = 0;
   Amount scored_memory = 0;
-  Labels node_selector;
-  std::vector<Toleration> tolerations;
   // One for each container.
   std::vector<Name> images;
-  // Null for most pods: read it through `rules()`.
-  std::shared_ptr<const PodRules> rare;
   // The Workload, in the pod's namespace, and the pod set that it belongs to. Empty for an unqueued pod.
   Name workload;
   Name pod_set;

@@ -10,7 +10,7 @@ namespace {
 // it has been considered here: a field that is left out by mistake would mean wrong placements, in silence.
 auto shape_of(const Pod& pod) {
   const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, may_preempt, preempted,
-               lifetime, requests, limits, scored_cpu, scored_memory, node_selector, tolerations, images, rare,
+               requests, node_selector, tolerations, rare, lifetime, limits, scored_cpu, scored_memory, images,
                workload, pod_set, problem, started, nominated_node, waiting_reason, waiting_message] = pod;
   const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, prefix, prefix_problem,
                resource_claims, rules_hash] = pod.rules();

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "api/core/pod.h"
 #include "api/kueue/topology.h"
 #include "cache/nodes/cluster_events.h"
@@ -55,7 +57,7 @@ struct CapacityHint {
   api::PodPtr pod;
   std::int64_t missing = 1;
   // The changed nodes, less those that were found to have no room for `pod`.
-  std::vector<NodeId> changed;
+  boost::container::small_vector<NodeId, 4> changed;
   // The first `counted` of `changed` have room for at most `counted_room` pods, unless listed again further on.
   std::size_t counted = 0;
   api::Total counted_room = 0;

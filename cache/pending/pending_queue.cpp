@@ -22,7 +22,7 @@ std::vector<WorkloadInfo*> in_queue_order(const std::unordered_set<WorkloadInfo*
 // Drops repeats before a list grows, which bounds a hint that is never checked, as behind a blocked head.
 void RequeueHints::note_changed(std::span<const NodeId> nodes) {
   for (CapacityHint& hint : capacity) {
-    std::vector<NodeId>& changed = hint.changed;
+    auto& changed = hint.changed;
     if (changed.size() > hint.counted && changed.size() + nodes.size() > changed.capacity()) {
       const auto uncounted = changed.begin() + static_cast<std::ptrdiff_t>(hint.counted);
       std::sort(uncounted, changed.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -83,7 +84,7 @@ Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, 
   std::optional<NodeId> previous;
   auto kept = hint.changed.begin() + static_cast<std::ptrdiff_t>(first);
   std::sort(kept, hint.changed.end());
-  for (const NodeId node : std::span(kept, hint.changed.end())) {
+  for (const NodeId node : std::ranges::subrange(kept, hint.changed.end())) {
     if (std::exchange(previous, node) == node) continue;
     const std::int64_t copies = copies_assuming(pod, cluster[node], may_preempt, assumptions);
     room += copies;

@@ -99,8 +99,8 @@ void QueueFixture::put_service(const Name& name, api::Amount gpus, std::int32_t 
   add_pod(name, shared(api::Pod{.meta = {.key = key_of(name), .uid = name},
                                 .node_name = node,
                                 .priority = priority,
-                                .lifetime = api::Lifetime::Endless,
-                                .requests = {{gpu, gpus}}}));
+                                .requests = {{gpu, gpus}},
+                                .lifetime = api::Lifetime::Endless}));
 }
 
 void QueueFixture::replace_service(const Name& name) {

@@ -113,7 +113,7 @@ TEST_CASE("a capacity hint that keeps its count answers as one that counts afres
     } else {
       world.add_pod({.name = node, .node = node, .requests = cpu(4)});
     }
-    cache::CapacityHint fresh{.pod = kept.pod, .missing = kept.missing, .changed = heard};
+    cache::CapacityHint fresh{.pod = kept.pod, .missing = kept.missing, .changed = {heard.begin(), heard.end()}};
     const bool granted = may_fit(cluster, fresh, {});
     REQUIRE(may_fit(cluster, kept, {}) == granted);
     answers.insert(granted);
