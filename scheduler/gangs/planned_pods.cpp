@@ -36,9 +36,12 @@ api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInf
     pod.priority = priority_class->value;
     pod.may_preempt &= priority_class->may_preempt;
   }
-  pod.set_resources(cache::real_resources(source, ns, catalog));
+  // Adding up resources is the slowest step here, and the template's sums serve unless a default has changed them.
+  if (const api::PodResources real = cache::real_resources(source, ns, catalog); real != source.resources)
+    pod.set_resources(real);
   return pod;
 }
+
 namespace {
 
 bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cache::QueueCatalog& catalog) {

@@ -12,6 +12,7 @@ cache::Ptr<api::PodTemplate> template_of(const Job& job) {
   api::Quantities requests{{gpu, Quantity::from_units(job.gpus)}};
   if (job.licences > 0) requests[licence] = Quantity::from_units(job.licences);
   api::PodTemplate pod{.resources = {.containers = {{.name = "main", .resources = {.requests = requests}}}}};
+  pod.pod.set_resources(pod.resources);
   if (job.node) pod.pod.scheduler_name = "berth";
   pod.pod.priority = job.pod_priority;
   pod.pod.lifetime = job.serves ? api::Lifetime::Endless : api::Lifetime::Finite;

@@ -264,6 +264,7 @@ TEST_CASE("a pod that outranks one pod set is not kept out by the hold of a Work
     api::PodTemplate launcher = worker;
     worker.pod.priority = 2;
     launcher.resources = {};
+    launcher.pod.set_resources({});
     workload.pod_sets.front().pod_template = std::make_shared<const api::PodTemplate>(worker);
     workload.pod_sets.push_back({"launcher", 1, {}, std::make_shared<const api::PodTemplate>(launcher), {}});
   });
