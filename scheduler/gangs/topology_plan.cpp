@@ -72,7 +72,9 @@ class DomainSearch {
 
   bool find_beside(Index leaf) {
     for (auto depth = static_cast<std::uint32_t>(tree_.levels().size());; --depth) {
-      if (try_in(tree_.ancestor(leaf, depth))) return true;
+      const Index domain = tree_.ancestor(leaf, depth);
+      for (DomainFill& fill : fills_) fill.measure(domain);
+      if (try_in(domain)) return true;
       if (depth == bound()) return false;
     }
   }
@@ -97,11 +99,12 @@ class DomainSearch {
     return domains;
   }
 
-  // One pod set of a group may take the only room that another could use, so each gets a turn at going first.
+  // Every fill must have measured the domain. One pod set of a group may take the only room that another could use, so
+  // each gets a turn at going first.
   bool try_in(Index domain) {
     for (std::size_t attempt = 0; attempt < turns_.size(); ++attempt) {
       const bool placed = std::ranges::all_of(turns_, [&](DomainFill* fill) {
-        fill->measure(domain);
+        if (trial_.steps() > start_) fill->measure(domain);
         return fill->room(domain) >= fill->wanted() && settle(*fill, fill->gather_in(domain));
       });
       if (placed) return true;
