@@ -29,7 +29,6 @@ using namespace std::chrono_literals;
 constexpr Duration patience_with_writes = 2s;
 constexpr Duration patience_with_resignation = 1500ms;
 
-
 // A container that restarts keeps its pod's name, and must not inherit the term.
 std::string new_identity() {
   std::random_device random;
