@@ -73,7 +73,7 @@ TEST_CASE("a capacity hint that is never looked at keeps every changed node, but
   constexpr cache::NodeId nodes = 10;
   cache::RequeueHints hints{.capacity = {{.changed = {7}, .counted = 1}}};
   for (cache::NodeId i = 0; i < 100 * nodes; ++i) hints.note_changed(std::vector{i % nodes});
-  const std::vector<cache::NodeId>& changed = hints.capacity.at(0).changed;
+  const auto& changed = hints.capacity.at(0).changed;
   CHECK(changed.size() < 4 * std::size_t{nodes});
   // The counted one keeps its place, and stands among the rest too because it has changed again.
   CHECK(changed.at(0) == 7);
