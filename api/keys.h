@@ -48,6 +48,13 @@ inline const Name group_pod_index_label = "kueue.x-k8s.io/pod-group-pod-index-la
 // The framework of the Deployment, StatefulSet or LeaderWorkerSet that a pod is queued for.
 inline const Name suspending_parent = "kueue.x-k8s.io/pod-suspending-parent";
 
+// Exclusive placement. An operator copies these to its pods, and Berth to a Workload's templates.
+inline const Name job_set_exclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+inline const Name lws_exclusive = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+inline const Name lws_subgroup_exclusive = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
+inline const Name lws_subgroup_size = "leaderworkerset.sigs.k8s.io/subgroup-size";
+inline const Name lws_subgroup_policy = "leaderworkerset.sigs.k8s.io/subgroup-policy-type";
+
 // On a Workload.
 inline const Name is_group_workload = "kueue.x-k8s.io/is-group-workload";
 inline const Name parent_type = "kueue.x-k8s.io/job-owner-gvk";

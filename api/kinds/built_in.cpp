@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/keys.h"
 #include "api/kinds/refinements.h"
 
 namespace berth::api {
@@ -37,7 +38,10 @@ JobKind job() {
 }
 
 JobKind job_set() {
-  const std::string_view exclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+  const std::string exclusive = format("metadata.annotations['{}']", annotation::job_set_exclusive.str());
+  // The node selector strategy of exclusive placement.
+  const std::string pinned = format("has(item.template.{1}) || has({0}) && has({1})", exclusive,
+                                    "metadata.annotations['alpha.jobset.sigs.k8s.io/node-selector']");
   const std::string each = " * min(item.template.spec.parallelism ?? 1, item.template.spec.completions)";
   return {.api_version = "jobset.x-k8s.io/v1alpha2",
           .name = "JobSet",
@@ -49,7 +53,12 @@ JobKind job_set() {
                         .count = "(item.replicas ?? 1)" + each,
                         .reclaimable = "status.replicatedJobsStatus[name == item.name].succeeded" + each,
                         .pod_labels = {{"jobset.sigs.k8s.io/jobset-name", "metadata.name"},
+                                       {"jobset.sigs.k8s.io/jobset-uid", "metadata.uid"},
                                        {"jobset.sigs.k8s.io/replicatedjob-name", "item.name"}},
+                        .pod_annotations = {{annotation::job_set_exclusive,
+                                             format("item.template.{0} ?? {0}", exclusive), format("!({})", pinned)}},
+                        .compute_labels = job_set_labels,
+                        .is_pinned = pinned,
                         .pod_index_label = completion_index,
                         .sub_group_index_label = "jobset.sigs.k8s.io/job-index",
                         .sub_group_count = "item.replicas ?? 1"}},
@@ -59,42 +68,49 @@ JobKind job_set() {
               "max(1, sum(spec.replicatedJobs[*].replicas))",
           .succeeded = upon("Completed"),
           .failed = upon("Failed"),
-          .warnings = {no_multi_kueue("spec.managedBy"),
-                       {format("has(metadata.annotations['{}']) && metadata.annotations['berth.dev/claim'] != 'false'",
-                               exclusive),
-                        format("annotation {} is not supported in planning, so the held room may not suit the pods: "
-                               "ask for a topology on the pod template, or set berth.dev/claim to \"false\"",
-                               exclusive)}},
+          .warnings = {no_multi_kueue("spec.managedBy")},
           .refine = refine_job_set};
 }
 
 JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vector<std::string> roles) {
-  return {.api_version = "kubeflow.org/v1",
-          .name = name,
-          .plural = lower_case(name) + "s",
-          .suspend = "spec.runPolicy.suspend",
-          .pod_sets = {{.for_each = replica_specs,
-                        .order = std::move(roles),
-                        .pod_template = "item.template",
-                        .count = "item.replicas",
-                        .pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
-                                       {"training.kubeflow.org/replica-type", "podSet"}},
-                        .pod_index_label = "training.kubeflow.org/replica-index"}},
-          .active = "sum(status.replicaStatuses[*].active) > 0",
-          .ready = "condition('Running')",
-          .succeeded = upon("Succeeded"),
-          .failed = upon("Failed"),
-          .priority_class = "spec.runPolicy.schedulingPolicy.priorityClass",
-          .warnings = {no_multi_kueue("spec.runPolicy.managedBy"),
-                       {"spec.elasticPolicy.maxReplicas > spec.elasticPolicy.minReplicas",
-                        "spec.elasticPolicy is not supported: a job that is resized is stopped and queued again"}}};
+  // In a job with neither of the two roles it is the first worker that has this label, and not a whole pod set.
+  const MarkRule master{"training.kubeflow.org/job-role", "'master'", "podSet == 'master' || podSet == 'chief'"};
+  return {
+      .api_version = "kubeflow.org/v1",
+      .name = name,
+      .plural = lower_case(name) + "s",
+      .suspend = "spec.runPolicy.suspend",
+      .pod_sets = {{.for_each = replica_specs,
+                    .order = std::move(roles),
+                    .pod_template = "item.template",
+                    .count = "item.replicas",
+                    .pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
+                                   {"training.kubeflow.org/operator-name", format("'{}-controller'", lower_case(name))},
+                                   {"training.kubeflow.org/replica-type", "podSet"},
+                                   master},
+                    .pod_index_label = "training.kubeflow.org/replica-index"}},
+      .active = "sum(status.replicaStatuses[*].active) > 0",
+      .ready = "condition('Running')",
+      .succeeded = upon("Succeeded"),
+      .failed = upon("Failed"),
+      .priority_class = "spec.runPolicy.schedulingPolicy.priorityClass",
+      .warnings = {no_multi_kueue("spec.runPolicy.managedBy"),
+                   {"spec.elasticPolicy.maxReplicas > spec.elasticPolicy.minReplicas",
+                    "spec.elasticPolicy is not supported: a job that is resized is stopped and queued again"}}};
 }
 
 JobKind mpi_job() {
   JobKind kind = kubeflow("MPIJob", "spec.mpiReplicaSpecs", {"Launcher", "Worker"});
   kind.api_version = "kubeflow.org/v2beta1";
   PodSetRule& rule = kind.pod_sets.front();
-  rule.pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"}, {"training.kubeflow.org/job-role", "podSet"}};
+  rule.pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
+                     {"training.kubeflow.org/job-role", "podSet"},
+                     {"training.kubeflow.org/operator-name", "'mpi-operator'"}};
+  rule.compute_labels = [](const Scope& scope) {
+    if (scope.pod_set != "launcher") return Labels{};
+    const Name job = format("{}-launcher", scope.object["metadata"]["name"].text());
+    return Labels{{label::job_name, job}, {"job-name", job}};
+  };
   // In a group of pod sets, the launcher's place in the ranks follows from the group.
   rule.follows_a_leader =
       "podSet == 'worker' && spec.runLauncherAsWorker && has(spec.mpiReplicaSpecs.Launcher) && "
@@ -113,7 +129,7 @@ JobKind ray(std::string_view name, std::string_view spec) {
           .suspend = "spec.suspend",
           .pod_sets = {{.name = "head",
                         .pod_template = format("{}.headGroupSpec.template", spec),
-                        .pod_labels = {{"ray.io/group", "'headgroup'"}, {"ray.io/node-type", "'head'"}},
+                        .compute_labels = ray_head_labels,
                         .complete =
                             [survives_head](Json job, Json head) {
                               return ray_head(head,
@@ -124,7 +140,7 @@ JobKind ray(std::string_view name, std::string_view spec) {
                         .name_from = "item.groupName",
                         .pod_template = "item.template",
                         .count = "max(item.replicas ?? 1, item.minReplicas) * max(1, item.numOfHosts)",
-                        .pod_labels = {{"ray.io/group", "item.groupName"}, {"ray.io/node-type", "'worker'"}}}},
+                        .compute_labels = ray_worker_labels}},
           .cleans_up = survives_head,
           .refusals = {{format("{}.enableInTreeAutoscaling", spec),
                         format("{}.enableInTreeAutoscaling: must be false, since Berth has no elastic jobs and the "
@@ -138,7 +154,6 @@ JobKind ray(std::string_view name, std::string_view spec) {
 
 JobKind ray_cluster() {
   JobKind kind = ray("RayCluster", "spec");
-  for (PodSetRule& rule : kind.pod_sets) rule.pod_labels.emplace_back("ray.io/cluster", "metadata.name");
   kind.active = "status.state == 'ready' || condition('RayClusterSuspending')";
   kind.ready = "status.state == 'ready'";
   return kind;
@@ -149,6 +164,11 @@ JobKind ray_job() {
   kind.pod_sets.push_back({.when = "spec.submissionMode == 'K8sJobMode'",
                            .name = "submitter",
                            .pod_template = "spec.submitterPodTemplate",
+                           .pod_labels = {{"app.kubernetes.io/created-by", "'kuberay-operator'"},
+                                          {label::job_name, "metadata.name"},
+                                          {"job-name", "metadata.name"},
+                                          {"ray.io/originated-from-cr-name", "metadata.name"},
+                                          {"ray.io/originated-from-crd", "'RayJob'"}},
                            .complete = [](Json job, Json written) {
                              return written ? ""
                                             : ray_submitter(job["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]);
@@ -174,6 +194,7 @@ JobKind ray_job() {
 JobKind ray_service() {
   JobKind kind = ray("RayService", "spec.rayClusterConfig");
   kind.suspend = "spec.rayClusterConfig.suspend";
+  kind.pod_sets.back().pod_labels = {{"ray.io/serve", "'true'"}};
   kind.active = kind.ready = "condition('Ready')";
   return kind;
 }

@@ -34,7 +34,7 @@ JobPodSet decode_pod_set(const PodSetSite& site) {
     pods.pod_template = decode_template(completed.empty() ? Json() : parser.parse(completed), site);
     if (!site.written) pods.unwritten = completed;
   }
-  pods.operator_labels = site.operator_labels();
+  pods.marks = site.marks();
   // Only the Workload needs them, but what is wrong with them must show now.
   site.ranks();
   pods.has_metadata = static_cast<bool>(site.written["metadata"]);
@@ -76,11 +76,8 @@ std::vector<JobPodSet> admitted_pod_sets(const JobKind& kind, Json json) {
     for (const PodSetSite& site : find_pod_sets(kind, json)) {
       PodTemplate pod = PodTemplate::decode(site.written);
       if (!pod.problem.empty() || !pod.info.annotations.contains(annotation::workload)) continue;
-      pod_sets.push_back({.name = site.name,
-                          .pod_template = std::move(pod),
-                          .operator_labels = site.operator_labels(),
-                          .pointer = site.pointer,
-                          .has_metadata = true});
+      pod_sets.push_back(
+          {.name = site.name, .pod_template = std::move(pod), .pointer = site.pointer, .has_metadata = true});
     }
   } catch (const DecodeError&) {
     return {};

@@ -40,8 +40,7 @@ struct JobPodSet {
   std::optional<std::int32_t> remaining;
   // As its operator will complete it.
   PodTemplate pod_template;
-  // The Workload's template has these as well, and the job's does not.
-  Labels operator_labels;
+  OperatorMarks marks;
 
   // What a patch must know: the template's place as a JSON pointer, and how much of it is there.
   Name pointer;

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "api/kinds/expression.h"
@@ -11,6 +10,14 @@
 namespace berth::api {
 
 struct Job;
+
+// A label or an annotation that an operator gives to the pods of a pod set.
+struct MarkRule {
+  Name key;
+  Text value;
+  // Without it, the pods always get it.
+  Test when{};
+};
 
 // Where one pod set is, or with `for_each`, where several are.
 struct PodSetRule {
@@ -28,8 +35,13 @@ struct PodSetRule {
   Number count;
   // How many of them will not be needed again.
   Number reclaimable;
-  // What the operator adds to the template's labels, as far as that is known beforehand.
-  std::vector<std::pair<Name, Text>> pod_labels;
+  // What the operator adds to every pod's metadata, as far as that is known beforehand and bears on placement.
+  std::vector<MarkRule> pod_labels;
+  std::vector<MarkRule> pod_annotations;
+  // More labels, which no expression can give.
+  Labels (*compute_labels)(const Scope& scope) = nullptr;
+  // The operator sends each pod to nodes that were set aside for it by hand, so there is nothing to plan.
+  Test is_pinned;
   Name pod_index_label;
   // Index 0 is that of another pod set's pod, so these start at 1.
   Test follows_a_leader;

@@ -1,5 +1,7 @@
 #include "api/kinds/refinements.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
@@ -71,6 +73,28 @@ bool may_restart(Json failure_policy) {
 }
 
 }  // namespace
+
+Labels job_set_labels(const Scope& scope) {
+  const Json spec = scope.object["spec"];
+  const std::string_view group = scope.item["groupName"].text("default");
+  std::int64_t in_all = 0;
+  std::int64_t in_group = 0;
+  for (const Json each : spec["replicatedJobs"].items()) {
+    in_all += each["replicas"].int32(1);
+    if (each["groupName"].text("default") == group) in_group += each["replicas"].int32(1);
+  }
+  Labels labels{{"jobset.sigs.k8s.io/global-replicas", std::to_string(in_all)},
+                {"jobset.sigs.k8s.io/group-name", group},
+                {"jobset.sigs.k8s.io/group-replicas", std::to_string(in_group)},
+                {"jobset.sigs.k8s.io/replicatedjob-replicas", std::to_string(scope.item["replicas"].int32(1))}};
+  if (const Json coordinator = spec["coordinator"]) {
+    const std::string_view name = scope.object["metadata"]["name"].text();
+    labels["jobset.sigs.k8s.io/coordinator"] =
+        fmt::format("{}-{}-{}-{}.{}", name, coordinator["replicatedJob"].text(), coordinator["jobIndex"].int32(),
+                    coordinator["podIndex"].int32(), spec["network"]["subdomain"].text(name));
+  }
+  return labels;
+}
 
 void refine_job_set(Json json, Job& job) {
   read_stages(json, job);

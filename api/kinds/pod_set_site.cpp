@@ -62,19 +62,32 @@ std::optional<std::int32_t> count_from(const Number& number, const PodSetSite& s
   return value.transform([](std::int64_t count) { return static_cast<std::int32_t>(count); });
 }
 
+Labels evaluate(const std::vector<MarkRule>& rules, const Scope& scope) {
+  Labels values;
+  for (const MarkRule& rule : rules) {
+    if (rule.when && !holds(rule.when, scope)) continue;
+    if (const std::optional<std::string_view> value = rule.value(scope)) values[rule.key] = *value;
+  }
+  return values;
+}
+
 }  // namespace
 
 std::int32_t PodSetSite::count() const { return count_from(rule->count, *this).value_or(1); }
 
 std::string PodSetSite::completed_template() const { return rule->complete ? rule->complete(job, written) : ""; }
 
-Labels PodSetSite::operator_labels() const {
-  Labels labels;
-  for (const auto& [key, source] : rule->pod_labels) {
-    const std::optional<std::string_view> value = source(scope());
-    if (value && is_label_value(*value) && !written["metadata"]["labels"][key.str()]) labels[key] = *value;
+OperatorMarks PodSetSite::marks() const {
+  Labels labels = rule->compute_labels == nullptr ? Labels{} : rule->compute_labels(scope());
+  for (const auto& [key, value] : evaluate(rule->pod_labels, scope())) labels[key] = value;
+  OperatorMarks marks;
+  for (const auto& [key, value] : labels) {
+    if (is_label_value(value.str()) && !written["metadata"]["labels"][key.str()]) marks.labels[key] = value;
   }
-  return labels;
+  for (const auto& [key, value] : evaluate(rule->pod_annotations, scope())) {
+    if (!written["metadata"]["annotations"][key.str()]) marks.annotations[key] = value;
+  }
+  return marks;
 }
 
 Ranks PodSetSite::ranks() const {

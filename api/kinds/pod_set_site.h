@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/kinds/job_kind.h"
+#include "api/kueue/pod_template.h"
 #include "api/kueue/topology.h"
 
 namespace berth::api {
@@ -15,8 +16,7 @@ struct PodSetSite {
   std::int32_t count() const;
   // The template that the pods will be made from, as JSON. Empty if that is the one which is written.
   std::string completed_template() const;
-  // The operator's labels that the template lacks.
-  Labels operator_labels() const;
+  OperatorMarks marks() const;
   Ranks ranks() const;
 
   const PodSetRule* rule = nullptr;

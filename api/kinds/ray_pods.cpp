@@ -1,5 +1,7 @@
 #include "api/kinds/refinements.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 namespace berth::api {
@@ -30,7 +32,34 @@ void raise_request(json& container, Json resources, const char* resource, const 
   }
 }
 
+// The cluster of a RayJob or a RayService gets a random name, so the labels that are made from it are not known.
+Labels group_labels(Json job, Json group, std::string_view node_type) {
+  Labels labels = decode_labels(group["labels"]);
+  labels["ray.io/node-type"] = node_type;
+  labels["ray.io/group"] = group["groupName"].text("headgroup");
+  Labels defaults{{"app.kubernetes.io/created-by", "kuberay-operator"},
+                  {"app.kubernetes.io/name", "kuberay"},
+                  {"ray.io/is-ray-node", "yes"}};
+  if (job["spec"]["headGroupSpec"]) {
+    const std::string_view cluster = job["metadata"]["name"].text();
+    labels["ray.io/cluster"] = cluster;
+    defaults["ray.io/identifier"] = fmt::format("{}-{}", cluster, node_type);
+  }
+  for (const auto& [key, value] : defaults) {
+    if (!labels.contains(key)) labels[key] = value;
+  }
+  return labels;
+}
+
 }  // namespace
+
+Labels ray_head_labels(const Scope& scope) {
+  const Json spec = scope.object["spec"];
+  const Json nested = spec["rayClusterSpec"] ? spec["rayClusterSpec"] : spec["rayClusterConfig"];
+  return group_labels(scope.object, (nested ? nested : spec)["headGroupSpec"], "head");
+}
+
+Labels ray_worker_labels(const Scope& scope) { return group_labels(scope.object, scope.item, "worker"); }
 
 std::string ray_head(Json head, RayHeadExtras extras) {
   if ((!extras.redis_cleanup && !extras.submitter) || !first_container(head)) return {};

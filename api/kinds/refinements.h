@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/kinds/expression.h"
 #include "api/kinds/job.h"
 #include "base/json.h"
 
@@ -20,6 +21,11 @@ void refine_batch_job(Json json, Job& job);
 
 // Reads the features of a JobSet: replicated jobs that wait for one another, and restarts that undo their successes.
 void refine_job_set(Json json, Job& job);
+
+// The labels of a pod set's pods that their operator computes. See PodSetRule::compute_labels.
+Labels job_set_labels(const Scope& scope);
+Labels ray_head_labels(const Scope& scope);
+Labels ray_worker_labels(const Scope& scope);
 
 // KubeRay's additions to the templates that a user writes. Each result is a PodTemplateSpec as JSON.
 

@@ -45,6 +45,20 @@ PodParent::ParentPodSet decode_role(const ParentTemplate& found) {
   return role;
 }
 
+Labels placement_of(Json set) {
+  const Json notes = set["metadata"]["annotations"];
+  const Json policy = set["spec"]["leaderWorkerTemplate"]["subGroupPolicy"];
+  Labels placement;
+  if (const Name level = notes[annotation::lws_exclusive.str()].name(); !level.empty())
+    placement[annotation::lws_exclusive] = level;
+  if (const Name level = notes[annotation::lws_subgroup_exclusive.str()].name(); !level.empty() && policy) {
+    placement[annotation::lws_subgroup_exclusive] = level;
+    placement[annotation::lws_subgroup_size] = std::to_string(policy["subGroupSize"].int32());
+    placement[annotation::lws_subgroup_policy] = policy["subGroupPolicyType"].text("LeaderWorker");
+  }
+  return placement;
+}
+
 }  // namespace
 
 std::string ParentType::annotation() const { return fmt::format("{}, Kind={}", kind.api_version, kind.name); }
@@ -87,11 +101,19 @@ PodParent PodParent::decode(const ParentType& type, Json json) {
     if (&type == &parent_type::deployment) return parent;
     for (const ParentTemplate& each : templates) parent.roles.push_back(decode_role(each));
     parent.groups = count_groups(type, json["spec"]);
+    if (&type == &parent_type::leader_worker_set) parent.placement = placement_of(json);
   } catch (const DecodeError& error) {
     parent.roles.clear();
     parent.problem = error.what();
   }
   return parent;
+}
+
+OperatorMarks PodParent::marks(std::int32_t index, const Name& pod_set) const {
+  if (type != &parent_type::leader_worker_set) return {};
+  Labels labels{{label::lws_name, meta.key.name}, {label::lws_group, std::to_string(index)}};
+  if (pod_set == pod_set_name::leader) labels[type->index_label] = "0";
+  return {std::move(labels), placement};
 }
 
 Name PodParent::workload_name(std::int32_t index) const {

@@ -73,6 +73,8 @@ struct PodParent {
   ObjectRef ref() const { return {type->kind, meta.key, meta.uid}; }
   // The name that Kueue gives to the Workload of that group.
   Name workload_name(std::int32_t index) const;
+  // For one pod set of that group.
+  OperatorMarks marks(std::int32_t index, const Name& pod_set) const;
   // Whether its pods are gated on its behalf.
   bool gates_pods() const { return gated_for == type->framework; }
 
@@ -84,6 +86,8 @@ struct PodParent {
   // How many Workloads it has, each with these pod sets. A Deployment has none: each of its pods has its own.
   std::int32_t groups = 0;
   std::vector<ParentPodSet> roles;
+  // The annotations of exclusive placement that a LeaderWorkerSet's pods get.
+  Labels placement;
   Name problem;
 };
 

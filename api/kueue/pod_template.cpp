@@ -66,6 +66,10 @@ std::optional<Name> PodSetInfo::merge(const PodSetInfo& other) {
   return conflict;
 }
 
+bool OperatorMarks::are_in(const PodSetInfo& pod) const {
+  return std::ranges::includes(pod.labels, labels) && std::ranges::includes(pod.annotations, annotations);
+}
+
 PodTemplate PodTemplate::decode(Json json) {
   PodTemplate decoded;
   try {

@@ -24,6 +24,16 @@ struct PodSetInfo {
   bool operator==(const PodSetInfo&) const = default;
 };
 
+// The labels and annotations that an operator gives to all the pods of a pod set, and that their template lacks. A
+// Workload's template has them, so that the pods are planned as they will be.
+struct OperatorMarks {
+  bool are_in(const PodSetInfo& pod) const;
+  bool operator==(const OperatorMarks&) const = default;
+
+  Labels labels;
+  Labels annotations;
+};
+
 // A PodTemplateSpec, without its commands, variables and the like.
 struct PodTemplate {
   // A Workload's schema does not check its template, so this never throws: what cannot be read goes into `problem`.

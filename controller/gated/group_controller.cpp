@@ -104,7 +104,7 @@ class GroupController::ActionCalls {
       if (kept->json.empty()) return std::nullopt;
       objects.push_back(kept->json);
     }
-    return make_call(in_.kind == GroupKind::Set ? lifecycle::draft_from_parent(*in_.parent->type, objects.front())
+    return make_call(in_.kind == GroupKind::Set ? lifecycle::draft_from_parent(*in_.parent, in_.index, objects.front())
                                                 : lifecycle::draft_from_pods(desired, objects));
   }
 

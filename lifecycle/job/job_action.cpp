@@ -16,12 +16,23 @@ using api::JobPodSet;
 using api::PodSet;
 using api::PodSetInfo;
 
-// The Workload's template, without the labels that the job's operator adds and the job's own template therefore lacks.
-PodSetInfo without_operator_labels(PodSetInfo queued, const JobPodSet& pods) {
-  for (const auto& [key, value] : pods.operator_labels) {
+// The Workload's template as the job has it.
+PodSetInfo without_marks(PodSetInfo queued, const api::OperatorMarks& marks) {
+  for (const auto& [key, value] : marks.labels) {
     if (queued.labels.get(key) == value) queued.labels.erase(key);
   }
+  for (const auto& [key, value] : marks.annotations) {
+    if (queued.annotations.get(key) == value) queued.annotations.erase(key);
+  }
   return queued;
+}
+
+api::Labels with_keys_of(const api::Labels& present, const api::Labels& original) {
+  api::Labels kept;
+  for (const auto& [key, value] : original) {
+    if (present.contains(key)) kept[key] = value;
+  }
+  return kept;
 }
 
 // Compares a job with its Workload, and decides the next write to either. Their pod sets are matched by position.
@@ -127,7 +138,9 @@ class JobSync {
     if (own.info.tolerations != queued.info.tolerations) return "tolerations";
     if (prebuilt()) return std::nullopt;
     if (min_count_of(pods, in_.config.features) != pod_set.min_count) return "least pod count";
-    const bool same = own.info == without_operator_labels(queued.info, pods) &&
+    // An earlier release planned with fewer marks, which is no reason to give up a reservation.
+    if (names_berth(own) && admission() == nullptr && !pods.marks.are_in(queued.info)) return "pod template";
+    const bool same = own.info == without_marks(queued.info, pods.marks) &&
                       own.node_selection_hash == queued.node_selection_hash && names_berth(own) == names_berth(queued);
     return same ? std::nullopt : std::optional<std::string_view>("pod template");
   }
@@ -223,12 +236,9 @@ class JobSync {
     const PodSetInfo& present = pods.pod_template.info;
     if (origin == nullptr) return scheduler::without_own_keys(present);
     PodSetInfo original = origin->pod_template->info;
-    for (const auto& [key, value] : pods.operator_labels) original.labels.erase(key);
-    // A prebuilt Workload need not repeat the job's own labels and annotations.
-    if (prebuilt()) {
-      original.labels = present.labels;
-      original.annotations = present.annotations;
-    }
+    // A prebuilt Workload need not repeat the job's own labels and annotations. Any other has the operator's too.
+    original.labels = prebuilt() ? present.labels : with_keys_of(present.labels, original.labels);
+    original.annotations = prebuilt() ? present.annotations : with_keys_of(present.annotations, original.annotations);
     return scheduler::without_own_keys(std::move(original));
   }
 

@@ -34,7 +34,8 @@ json template_of(const PodSetDraft& draft) {
   if (pod.contains(labels_at) && pod[labels_at].is_object()) {
     for (const std::string_view key : draft.dropped_labels) pod[labels_at].erase(key);
   }
-  for (const auto& [key, value] : draft.added_labels) pod["metadata"]["labels"][key.string()] = value;
+  for (const auto& [key, value] : draft.marks.labels) pod["metadata"]["labels"][key.string()] = value;
+  for (const auto& [key, value] : draft.marks.annotations) pod["metadata"]["annotations"][key.string()] = value;
   for (const char* list : {"initContainers", "containers"}) {
     if (!pod["spec"].contains(list)) continue;
     for (json& container : pod["spec"][list]) drop_repeated_variables(container);
@@ -150,7 +151,7 @@ JobSource JobSource::of(const api::Job& job, Json json, const config::Features& 
                       .count = pods.count,
                       .min_count = min_count_of(pods, features),
                       .pod_template = site.completed_template(),
-                      .added_labels = pods.operator_labels,
+                      .marks = pods.marks,
                       .ranks = site.ranks()};
     if (draft.pod_template.empty()) draft.pod_template = site.written.dump();
     if (job.stops_in_steps) draft.dropped_labels = api::job_identity_labels;

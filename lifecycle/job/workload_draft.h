@@ -21,8 +21,7 @@ struct PodSetDraft {
   std::optional<std::int32_t> min_count;
   // A PodTemplateSpec as JSON, which api::PodTemplate can read without a problem.
   std::string pod_template;
-  // Labels that the pods will have and the template lacks. The Workload gets them, so that planning sees them.
-  api::Labels added_labels;
+  api::OperatorMarks marks;
   api::Ranks ranks;
   // The template's labels that the Workload leaves out.
   std::span<const std::string_view> dropped_labels{};

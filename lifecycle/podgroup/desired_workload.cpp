@@ -157,7 +157,20 @@ Drift drift_of_template(const api::PodTemplate& wanted, const api::PodTemplate& 
                           wanted.node_selection_hash == queued.node_selection_hash &&
                           wanted.pod.scheduler_name == queued.pod.scheduler_name;
   if (!same_shape) return Drift::Shape;
-  return wanted.runs_the_same(queued) ? Drift::None : Drift::Images;
+  return wanted.runs_the_same(queued) ? Drift::None : Drift::Details;
+}
+
+// Only a plan goes by the marks.
+Drift drift_of_marks(const api::OperatorMarks& marks, const api::PodTemplate& own, const api::PodTemplate& queued,
+                     const config::Configuration& config) {
+  if (own.pod.scheduler_name != config.scheduler.name) return Drift::None;
+  const auto is_withdrawn = [&](const Name& key) {
+    return queued.info.annotations.contains(key) && !marks.annotations.contains(key) &&
+           !own.info.annotations.contains(key);
+  };
+  const bool same = marks.are_in(queued.info) && !is_withdrawn(api::annotation::lws_exclusive) &&
+                    !is_withdrawn(api::annotation::lws_subgroup_exclusive);
+  return same ? Drift::None : Drift::Details;
 }
 
 // Node selectors are compared only for a lone pod, which may gain some while it is gated. In a group they are part of
@@ -190,8 +203,13 @@ Drift drift_from(const DesiredWorkload& desired, const GroupInputs& in) {
     const api::PodSet& queued = workload.pod_sets[i];
     if (wanted.count != queued.count) drift = std::max(drift, Drift::Extent);
     if (wanted.name != queued.name) return Drift::Shape;
-    drift = std::max(drift, wanted.model ? drift_of_model(*wanted.model, *queued.pod_template, in.kind)
-                                         : drift_of_template(*in.parent->roles[i].pod, *queued.pod_template));
+    if (wanted.model) {
+      drift = std::max(drift, drift_of_model(*wanted.model, *queued.pod_template, in.kind));
+      continue;
+    }
+    const api::PodTemplate& own = *in.parent->roles[i].pod;
+    drift = std::max({drift, drift_of_template(own, *queued.pod_template),
+                      drift_of_marks(in.parent->marks(in.index, wanted.name), own, *queued.pod_template, in.config)});
   }
   return drift;
 }

@@ -42,8 +42,8 @@ std::expected<DesiredWorkload, GroupError> desired_workload_of(const GroupInputs
 
 enum class Drift : std::uint8_t {
   None,
-  // Only the images differ, which does not affect the admission.
-  Images,
+  // Only the images or the operator's marks differ, which does not affect an admission.
+  Details,
   // The number of pods or the time limit differs.
   Extent,
   // A pod's requests, node selection or scheduler differs.

@@ -111,22 +111,19 @@ Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::stri
   return drafts;
 }
 
-Drafts draft_from_parent(const api::ParentType& type, std::string_view parent) {
+Drafts draft_from_parent(const api::PodParent& parent, std::int32_t index, std::string_view manifest) {
+  const api::ParentType& type = *parent.type;
   JsonParser parser;
-  const Json object = parser.parse(parent);
+  const Json object = parser.parse(manifest);
   Drafts drafts{.annotations = provisioning_annotations(object)};
   for (const api::ParentTemplate& each : api::templates_of(type, object)) {
     json pod = json::parse(each.json.dump());
-    PodSetDraft draft{.name = each.pod_set, .count = each.count};
+    PodSetDraft draft{.name = each.pod_set, .count = each.count, .marks = parent.marks(index, each.pod_set)};
     if (each.pod_set != api::pod_set_name::leader) draft.ranks.pod_index_label = type.index_label;
     // The leader is pod 0.
     if (each.pod_set == api::pod_set_name::worker)
       pod["metadata"]["annotations"][api::topology_key::index_offset] = "1";
-    if (&type == &api::parent_type::stateful_set) {
-      add_claim_templates(pod["spec"], object);
-    } else {
-      draft.added_labels[api::label::lws_name] = object["metadata"]["name"].name();
-    }
+    if (&type == &api::parent_type::stateful_set) add_claim_templates(pod["spec"], object);
     draft.pod_template = api::to_body(pod);
     drafts.pod_sets.push_back(std::move(draft));
   }

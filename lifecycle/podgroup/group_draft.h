@@ -20,8 +20,8 @@ struct Drafts {
 // `models` has the JSON of each pod set's model pod.
 Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::string> models);
 
-// Throws DecodeError.
-Drafts draft_from_parent(const api::ParentType& type, std::string_view parent);
+// For the group with that index. Throws DecodeError.
+Drafts draft_from_parent(const api::PodParent& parent, std::int32_t index, std::string_view manifest);
 
 nlohmann::json build_workload(const GroupInputs& group, const group_action::CreateGroupWorkload& create, Drafts drafts);
 

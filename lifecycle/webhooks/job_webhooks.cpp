@@ -55,6 +55,7 @@ std::vector<json> scheduler_name_ops(const JobKind& kind, Json job, const config
   std::vector<Json> specs;
   std::vector<json> ops;
   for (const PodSetSite& site : sites) {
+    if (api::holds(site.rule->is_pinned, site.scope())) return {};
     specs.push_back(site.written["spec"]);
     if (!names_scheduler(site, scheduler))
       ops.push_back(add_op(site.pointer + "/spec/schedulerName", scheduler.name.str()));

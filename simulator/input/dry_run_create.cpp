@@ -114,7 +114,7 @@ void DryRunCreate::draft_group(const lifecycle::GroupInputs& group,
   const bool is_set = group.kind == GroupKind::Set;
   const nlohmann::json workload = lifecycle::build_workload(
       group, *create,
-      is_set ? lifecycle::draft_from_parent(*group.parent->type, json_of(group.parent->meta.uid))
+      is_set ? lifecycle::draft_from_parent(*group.parent, group.index, json_of(group.parent->meta.uid))
              : lifecycle::draft_from_pods(create->desired, models));
   out.workload = created(decode(workload), is_set ? group.parent->meta : group.pods.front().pod->meta);
 }

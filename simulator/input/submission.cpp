@@ -384,7 +384,7 @@ class SubmissionBuilder {
   void add_pods_of(const api::Job& job, Submission& out) const {
     for (const api::JobPodSet& pods : job.pod_sets) {
       api::PodTemplate pod = pods.pod_template;
-      pod.info.merge({.labels = pods.operator_labels});
+      pod.info.merge({.labels = pods.marks.labels});
       create_.add_unqueued(pod, pods.name, std::min(pods.count, pods.remaining.value_or(pods.count)), out);
     }
     if (!job.problem.empty()) out.set_obstacle(job.problem.string());

@@ -60,7 +60,7 @@ class PodGroupFixture::Writer {
   lifecycle::Drafts drafts(const lifecycle::DesiredWorkload& desired) const {
     if (fixture_.kind_ == GroupKind::Set) {
       const api::PodParent& owner = fixture_.parent.value();
-      return lifecycle::draft_from_parent(*owner.type, fixture_.manifest(owner.type->kind, owner.meta.key));
+      return lifecycle::draft_from_parent(owner, 0, fixture_.manifest(owner.type->kind, owner.meta.key));
     }
     std::vector<std::string> models;
     for (const auto& pod_set : desired.pod_sets)

@@ -189,7 +189,7 @@ TEST_CASE("a kind that the configuration describes is enabled, and read by that 
       kind,
       object(kind, "'roles': {'a': {'count': 1, 'pod': POD}, 'b': {'off': true}, 'Z': {'count': 2, 'pod': POD}}"));
   CHECK(pod_sets_of(job) == "z=4 a=2");
-  CHECK(job.pod_sets.at(0).operator_labels == api::Labels{{"role", "z"}});
+  CHECK(job.pod_sets.at(0).marks.labels == api::Labels{{"role", "z"}});
   CHECK(job.pods_ready);
 }
 
