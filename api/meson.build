@@ -1,4 +1,5 @@
 api_sources = files(
+  'core/declared_features.cpp',
   'core/node.cpp',
   'core/pod.cpp',
   'core/pod_rules.cpp',
@@ -18,6 +19,7 @@ api_sources = files(
   'kueue/encode.cpp',
   'kueue/encode_topology.cpp',
   'kueue/gated_pod.cpp',
+  'kueue/pod_changes.cpp',
   'kueue/pod_parent.cpp',
   'kueue/pod_template.cpp',
   'kueue/queues.cpp',

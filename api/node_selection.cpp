@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace berth::api {
 namespace {
@@ -13,6 +14,13 @@ TaintEffect decode_effect(Json json) {
     if (json.text() == to_string(effect)) return effect;
   }
   json.reject("must be NoSchedule, PreferNoSchedule or NoExecute");
+}
+
+// Kubernetes compares only numbers in their shortest form: no plus sign, and no leading zero.
+std::optional<std::int64_t> as_number(const Name& text) {
+  std::int64_t number = 0;
+  std::from_chars(text.str().begin(), text.str().end(), number);
+  return std::to_string(number) == text.str() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -35,7 +43,10 @@ bool Toleration::tolerates(const Taint& taint) const {
   if (effect != TaintEffect::Any && effect != taint.effect) return false;
   if (!key.empty() && key != taint.key) return false;
   if (op.str() == "Exists") return true;
-  return (op.empty() || op.str() == "Equal") && value == taint.value;
+  if (op.empty() || op.str() == "Equal") return value == taint.value;
+  const std::optional<std::int64_t> bound = as_number(value);
+  const std::optional<std::int64_t> level = as_number(taint.value);
+  return bound && level && (op.str() == "Gt" ? *level > *bound : op.str() == "Lt" && *level < *bound);
 }
 
 Taint decode_taint(Json json) { return {json["key"].name(), json["value"].name(), decode_effect(json["effect"])}; }

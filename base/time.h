@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,15 @@ std::string format_micro_time(Time time);
 
 // The time as it reads once an object has stored it.
 inline Time whole_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time); }
+
+// Empty if all the times are empty.
+inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
+  std::optional<Time> first;
+  for (const std::optional<Time>& time : times) {
+    if (time && !(first && *first <= *time)) first = time;
+  }
+  return first;
+}
 
 // Go's syntax, such as `1h30m` or `2.5s`. Empty when malformed, or longer than Go allows.
 std::optional<Duration> parse_duration(std::string_view text);

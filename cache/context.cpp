@@ -132,9 +132,11 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
 
 void QueueState::mark_inadmissible(const ObjectKey& workload, Inadmissibility why) {
   WorkloadInfo& info = workloads_.at(workload);
-  // Other pods' anti-affinity may select this Workload's labels and not its group's, so the Workload leaves the group.
-  if ((why.hints.events | why.hints.events_if_victims).intersects(ClusterEvent::AffinityChanged) &&
-      has_labels_outside_hash(*info.workload)) {
+  const ClusterEvents events = why.hints.events | why.hints.events_if_victims;
+  // The Workload leaves its group if the cause may be its own. Other pods' anti-affinity may select its labels and not
+  // the group's, and a ResourceQuota has let each StatefulSet make its own number of gated pods.
+  if ((events.intersects(ClusterEvent::AffinityChanged) && has_labels_outside_hash(*info.workload)) ||
+      (events.intersects(ClusterEvent::ResourceQuota) && info.workload->group)) {
     Accounting apart = info.accounting;
     apart.queued.value().equivalence_hash = unique_equivalence_hash(*info.workload);
     account(info, std::move(apart));
@@ -161,6 +163,20 @@ void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::sp
   info.preemption = std::make_unique<Preemption>(std::move(preemption));
   reaccount(info);
   stale_.workloads.push_back(victim);
+}
+
+void QueueState::set_preview(const ObjectKey& workload, PreviewPtr preview) {
+  const auto found = workloads_.find(workload);
+  if (found == workloads_.end()) return;
+  WorkloadInfo& info = found->second;
+  const PreviewPtr before = std::exchange(info.preview, std::move(preview));
+  if ((before ? before->hash() : 0) == (info.preview ? info.preview->hash() : 0)) return;
+  ++quota_.forecast_generation_;
+  stale_.workloads.push_back(workload);
+  if (info.admission() != nullptr) return;
+  // It leaves its queue and joins it again, to be tried anew.
+  account(info, {});
+  reaccount(info);
 }
 
 void QueueState::set_start_estimate(const ObjectKey& workload, std::vector<Cause> estimate) {

@@ -42,6 +42,12 @@ class QueueState {
   // Null for an unknown ClusterQueue.
   const ActiveCondition* active_condition(const Name& cluster_queue) const;
 
+  // Only the daemon can ask for previews. Once it has said so, a Workload is not judged without one.
+  void expect_previews() { expects_previews_ = true; }
+  bool awaits_preview(const WorkloadInfo& info) const {
+    return expects_previews_ && !info.preview && is_previewable(*info.workload);
+  }
+
   // Whether the scheduler has something to look at, apart from changes to the nodes and the time.
   bool needs_cycle() const { return !dirty_.empty() || quota_.has_freed(); }
   StaleStatuses take_stale_statuses() { return std::exchange(stale_, {}); }
@@ -75,8 +81,9 @@ class QueueState {
   void note_lacks_room(const api::ObjectKey& workload, Time since) { workloads_.at(workload).lacks_room_since = since; }
   HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold_timer; }
 
-  // The next four methods ignore a Workload that is gone.
+  // The next five methods ignore a Workload that is gone.
 
+  void set_preview(const api::ObjectKey& workload, PreviewPtr preview);
   void set_start_estimate(const api::ObjectKey& workload, std::vector<Cause> estimate);
   // Takes back an admission that the API server refused. A `refusal` keeps the Workload out of its queue until `retry`.
   void forget(const api::ObjectKey& workload, const Name& refusal);
@@ -119,6 +126,7 @@ class QueueState {
   // The ClusterQueues whose head may have changed.
   std::set<Name> dirty_;
   StaleStatuses stale_;
+  bool expects_previews_ = false;
 
   QuotaCache quota_;
   AdmissionFairSharing fair_sharing_{rules_.past_usage, catalog_, quota_, dirty_, stale_};

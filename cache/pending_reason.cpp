@@ -32,6 +32,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case CheckNotReady: return "AdmissionCheck {subject} is in state {detail}";
     case NamespaceNotSelected: return "workload namespace doesn't match ClusterQueue selector: {subject} does not select namespace {object}";
     case InvalidPodSet: return "pod set {subject} cannot run: {detail}";
+    case PodsRefused: return "The API server refuses the pods of pod set {subject}: {detail}";
     case NoFlavor: return "{no_flavor}{parts}";
     case NoFlavorForFewestPods: return "{no_flavor}{parts}, even with the fewest pods that it allows";
     case BehindStrictHead: return "ClusterQueue {subject} is StrictFIFO, and a Workload ahead of this one cannot start yet";
@@ -78,6 +79,9 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PredecessorTerminating: return "A terminating pod of Workload {subject} is still in its place.";
     case NoPlaceholderInTopology: return "Workload {subject} holds no place within its required topology that would take this pod.";
     case BindingFailed: return "Binding to node {subject} failed: {detail}";
+    case PodGroupMissing: return "PodGroup {subject} doesn't exist.";
+    case PodGroupIncomplete: return "PodGroup {subject} has {free} of the {needed} pods that must start together.";
+    case PodGroupLacksRoom: return "PodGroup {subject} lacks room for the {needed} pod(s) that must start together: {parts}";
     case PodAwaitsVictims: return "preemption: pods of lower priority are leaving node {subject}.";
     case PodHasNoVictims: return "preemption: {parts}";
     case PodNeverPreempts: return "preemption: not eligible due to preemptionPolicy=Never.";
@@ -203,7 +207,7 @@ int Cause::remoteness() const {
   switch (kind) {
     case InsufficientQuota:
     case ResourceQuotaExceeded: return 0;
-    case NoRoom: return has(NoNodeWouldHold) || has(EmptyNodesTooFew) ? 1 : 0;
+    case NoRoom: return is_beyond_the_nodes() ? 1 : 0;
     case UntoleratedTaint:
     case NodeAffinityMismatch:
     case FlavorsClash:
@@ -253,10 +257,19 @@ bool PendingReason::is_stated_by(std::string_view stored) const {
   return stored.empty();
 }
 
+bool PendingReason::is_beyond_the_nodes() const {
+  return cause.is_beyond_the_nodes() || std::ranges::any_of(remarks, &Cause::is_beyond_the_nodes);
+}
+
 PendingReason PendingReason::with(const std::vector<Cause>& more) const {
   PendingReason longer = *this;
   longer.remarks.insert(longer.remarks.end(), more.begin(), more.end());
   return longer;
+}
+
+bool mentions(std::string_view stored, Cause::Kind kind) {
+  const std::string_view pattern = pattern_of(kind);
+  return stored.contains(pattern.substr(0, pattern.find('{')));
 }
 
 std::string join_sentences(std::string_view first, std::string_view second) {

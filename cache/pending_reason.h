@@ -27,6 +27,7 @@ struct Cause {
     CheckNotReady,
     NamespaceNotSelected,
     InvalidPodSet,
+    PodsRefused,
 
     // The Workload is queued, and cannot be admitted.
     NoFlavor,
@@ -83,6 +84,9 @@ struct Cause {
     PredecessorTerminating,
     NoPlaceholderInTopology,
     BindingFailed,
+    PodGroupMissing,
+    PodGroupIncomplete,
+    PodGroupLacksRoom,
 
     // Remarks on a pod's preemption.
     PodAwaitsVictims,
@@ -113,6 +117,8 @@ struct Cause {
 
   // Whether this cause or any of its parts is of that kind.
   bool has(Kind wanted) const;
+  // Whether it says that the nodes would not do even if they were empty.
+  bool is_beyond_the_nodes() const { return has(Kind::NoNodeWouldHold) || has(Kind::EmptyNodesTooFew); }
   // Less is closer to what the user can wait for or change: a flavor that could never serve comes last.
   int remoteness() const;
   // Ignores amounts, and the order of the parts.
@@ -152,6 +158,7 @@ struct PendingReason {
   bool is_same_as(const PendingReason& other) const;
   // Whether a stored message is this reason's, apart from its amounts.
   bool is_stated_by(std::string_view stored) const;
+  bool is_beyond_the_nodes() const;
   PendingReason with(const std::vector<Cause>& more) const;
   bool operator==(const PendingReason&) const = default;
 
@@ -165,6 +172,9 @@ using PendingReasonPtr = std::shared_ptr<const PendingReason>;
 inline Cause quoted(const Name& text) { return {.detail = text}; }
 
 inline PendingReasonPtr reason_for(Cause cause) { return std::make_shared<const PendingReason>(std::move(cause)); }
+
+// Whether a stored message has a cause of that kind, going by the words with which such a cause begins.
+bool mentions(std::string_view stored, Cause::Kind kind);
 
 // Joins two sentences, either of which may be empty.
 std::string join_sentences(std::string_view first, std::string_view second);

@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "api/core/pod_group.h"
 #include "api/core/pod_selectors.h"
 #include "api/core/resource_quota.h"
 #include "api/core/storage.h"
@@ -35,6 +36,6 @@ using QueueKinds =
 // Kept in the SchedulerCache.
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
-                                api::PodDisruptionBudget, api::ResourceQuota>;
+                                api::PodDisruptionBudget, api::ResourceQuota, api::PodGroup>;
 
 }  // namespace berth::cache

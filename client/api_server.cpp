@@ -56,6 +56,10 @@ Outcome Response::outcome() const {
   return status >= 300 && status < 500 ? Outcome::Refused : Outcome::Unknown;
 }
 
+bool Response::is_final_refusal() const {
+  return outcome() == Outcome::Refused && status != status::unauthorized && status != status::too_many_requests;
+}
+
 bool Response::is_too_large() const {
   // The API server passes etcd's refusal on as an internal error.
   if (status != status::internal_error) return status == status::too_large;

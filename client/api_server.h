@@ -77,6 +77,8 @@ struct Response {
   std::string body;
 
   Outcome outcome() const;
+  // Whether it is refused, and sending the same again would not help.
+  bool is_final_refusal() const;
   // Whether the object would be more than the API server or etcd takes.
   bool is_too_large() const;
   // One line for people: the server's own message where it gave one.

@@ -68,7 +68,17 @@ std::vector<api::Listing> listings_for(ClusterSnapshot& cluster) {
   listings.back().field_selector = "status.phase!=Succeeded,status.phase!=Failed";
   cache::QueueKinds::for_each(add);
   cache::PlacementKinds::for_each(add);
+  std::erase_if(listings, [](const api::Listing& each) { return each.kind == api::PodGroup::kind; });
   return listings;
+}
+
+// Few clusters serve PodGroups, and so few users have the right to list them.
+void add_pod_groups(const api::ClusterReader& reader, ClusterSnapshot& cluster, std::vector<api::Listing>& listings) {
+  if (std::ranges::all_of(cluster.pods, [](const api::PodPtr& pod) { return pod->rules().pod_group.empty(); })) return;
+  std::vector versions(2, listing_of<api::PodGroup>(cluster));
+  versions.back().kind = api::PodGroup::alpha_kind;
+  reader.list(versions);
+  listings.push_back(std::move(versions.front()));
 }
 
 ListAccess access_of(const ClusterSnapshot& cluster) {
@@ -147,6 +157,7 @@ ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string
     throw std::runtime_error(
         fmt::format("the cluster does not serve Workloads of {}: is Berth installed?", api::kueue_version));
   }
+  add_pod_groups(reader, cluster, listings);
 
   std::vector<api::Listing> local;
   for (const api::Listing& listing : listings) {

@@ -12,6 +12,7 @@ namespace berth::inspect {
 namespace {
 
 namespace condition = api::condition;
+using Kind = cache::Cause::Kind;
 using ListAccess = ClusterSnapshot::ListAccess;
 using When = Explanation::StartEstimate::When;
 
@@ -133,7 +134,9 @@ class WorkloadCase {
     if (const api::Condition* evicted = conditions_.if_true(condition::evicted))
       out_.remarks.push_back(fmt::format("It has been evicted: {}", evicted->message.str()));
     for (const api::PodSet& set : workload_.pod_sets) remark_on_topology(set);
-    if (!cluster_.can_judge(workload_)) return go_by_what_is_known();
+    // Only the daemon asks the API server what the pods would be.
+    const std::string last_word = stored_standing(workload_).why.message();
+    if (!cluster_.can_judge(workload_) || cache::mentions(last_word, Kind::PodsRefused)) return go_by_what_is_known();
     if (!entry_.accounting.queued) {
       conclude(State::Waiting, standing_of(entry_, queues_).why);
       return add_up_quota();
@@ -142,6 +145,11 @@ class WorkloadCase {
     scheduler::DryRun dry_run(snapshot_, cluster_.now);
     dry_run.run([&] { return entry_.assumed || entry_.nomination; });
     if (entry_.assumed) return explain_admissible();
+    const bool daemon_has_hope = conditions_.if_false(condition::quota_reserved) != nullptr &&
+                                 !cache::mentions(last_word, Kind::NoNodeWouldHold) &&
+                                 !cache::mentions(last_word, Kind::EmptyNodesTooFew);
+    if (daemon_has_hope && entry_.pending_reason && entry_.pending_reason->is_beyond_the_nodes())
+      out_.remarks.push_back("The daemon also plans with what webhooks add to the pods. Its last word: " + last_word);
     conclude(entry_.nomination ? State::Preempting : State::Waiting, standing_of(entry_, queues_).why);
     out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
     if (entry_.nomination) {

@@ -202,10 +202,15 @@ std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const
     for (const Name& flavor : reporter.flavors_for(set)) {
       const std::vector<cache::PodSetShape> shapes = reporter.pods_in(set, flavor);
       if (shapes.empty() || shapes.front().count == 0) continue;
-      const cache::PodSetShape& shape = shapes.front();
-      const auto fitting =
-          static_cast<std::int32_t>(scheduler::plan_what_fits(handle, shapes).nodes_of(shape.name).size());
-      reports.push_back({shape.name, flavor, shape.count, fitting, rejections_of(handle.nodes, *shape.pod)});
+      const api::Pod& pod = *shapes.front().pod;
+      const cache::Plan plan = scheduler::plan_what_fits(handle, shapes);
+      std::int32_t count = 0;
+      std::int32_t fitting = 0;
+      for (const cache::PodSetShape& subgroup : shapes) {
+        count += subgroup.count;
+        fitting += static_cast<std::int32_t>(plan.nodes_of(subgroup.name).size());
+      }
+      reports.push_back({pod.pod_set, flavor, count, fitting, rejections_of(handle.nodes, pod)});
     }
   }
   return reports;

@@ -23,6 +23,7 @@ lifecycle_sources = files(
   'webhooks/topology_rules.cpp',
   'webhooks/workload_rules.cpp',
   'workload/checks.cpp',
+  'workload/dry_run_pod.cpp',
   'workload/preemption_notices.cpp',
   'workload/reported_status.cpp',
   'workload/status_writes.cpp',

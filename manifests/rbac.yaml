@@ -15,7 +15,7 @@ rules:
   verbs: [list, watch, patch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
-  verbs: [list, watch, create, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [kueue.x-k8s.io]
   resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [patch]
@@ -108,6 +108,11 @@ rules:
   resources: [persistentvolumeclaims, persistentvolumes]
   verbs: [list, watch, patch]
 
+# Learning what a template's pods would be. The policy in dry-run-policy.yaml confines this to dry runs.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create]
+
 # What decides a pod's charge and its node.
 - apiGroups: [""]
   resources: [limitranges, namespaces, nodes, resourcequotas, services]
@@ -119,7 +124,7 @@ rules:
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
 - apiGroups: [scheduling.k8s.io]
-  resources: [priorityclasses]
+  resources: [podgroups, priorityclasses]
   verbs: [list, watch]
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]

@@ -108,7 +108,7 @@ rules:
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list]
 - apiGroups: [scheduling.k8s.io]
-  resources: [priorityclasses]
+  resources: [podgroups, priorityclasses]
   verbs: [list]
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]

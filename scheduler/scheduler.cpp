@@ -5,6 +5,7 @@
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/pods/gang_binder.h"
 #include "scheduler/pods/gang_repair.h"
+#include "scheduler/pods/native_gang.h"
 
 namespace berth::scheduler {
 namespace {
@@ -36,7 +37,8 @@ class Scheduler::Cycle {
   }
 
   bool repair_and_bind_gangs() {
-    return with_cache([](PodPass& pass) {
+    return with_cache([&](PodPass& pass) {
+      note_alarm(pass.handle.nodes.expire_failures(now_.wall));
       PodScheduler pods(pass);
       GangRepair repair(pass);
       GangBinder binder(pass, pods);
@@ -75,8 +77,8 @@ class Scheduler::Cycle {
         decisions.admission = outcome = scheduler_.admitter_.admit_next(context, decisions);
         if (outcome == NothingToTry) note_alarm(scheduler_.admitter_.next_alarm(context.queues));
       });
-      if (outcome != NothingToTry) pace_ = std::min(pace_, outcome == PodsGoFirst ? Pace::SlowDown : Pace::KeepGoing);
-      if (!goes_on || outcome == NothingToTry || outcome == PodsGoFirst) return goes_on;
+      if (outcome != NothingToTry) pace_ = std::min(pace_, is_put_off(outcome) ? Pace::SlowDown : Pace::KeepGoing);
+      if (!goes_on || outcome == NothingToTry || is_put_off(outcome)) return goes_on;
     }
     return true;
   }
@@ -97,6 +99,7 @@ class Scheduler::Cycle {
                    now_,
                    scheduler_.last_resort_.pods};
       step(pass);
+      evict_whole_groups(*nodes, pass.decisions.evictions);
       if (pass.effort > 0) pace_ = Pace::KeepGoing;
       return std::move(pass.decisions);
     };
@@ -109,6 +112,7 @@ class Scheduler::Cycle {
       const cache::SchedulerCache::Editor nodes(scheduler_.cache_);
       Decisions decisions;
       step(scheduler_.scheduling_context(*queues, *nodes, now_.wall), decisions);
+      evict_whole_groups(*nodes, decisions.evictions);
       decisions.stale = queues->take_stale_statuses();
       return decisions;
     };

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/core/declared_features.h"
 #include "api/meta.h"
 #include "api/node_selection.h"
 #include "api/resources.h"
@@ -20,8 +21,12 @@ struct Node {
   static constexpr Kind kind{"v1", "Node", "nodes"};
   static Node decode(Json json);
 
+  // Whether its kubelet is not ready, or not heard from. Then nothing confirms that a pod on it has stopped.
+  bool is_down() const;
+
   ObjectMeta meta;
   bool unschedulable = false;
+  DeclaredFeatures features = 0;
   std::vector<Taint> taints;
   Resources allocatable;
   // Each name of each image on the node's disk, with the image's size.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "api/keys.h"
 
@@ -23,21 +24,55 @@ void raise(Quantities& requests, Json other) {
   }
 }
 
-// While a container is being resized, it takes the most of what it wants, has been granted and still has.
+// While a container or a whole pod is being resized, it takes the most of what it wants, has been granted and still
+// has.
 void apply_resizes(Json status, PodResources& resources) {
   const bool infeasible = find_condition(status, "PodResizePending")["reason"].text() == "Infeasible";
+  const auto follow = [&](Json state, Quantities& requests) {
+    if (!state["resources"]) return;
+    if (infeasible) requests = {};
+    raise(requests, state["resources"]["requests"]);
+    raise(requests, state["allocatedResources"]);
+  };
   for (const std::string_view list : {"containerStatuses", "initContainerStatuses"}) {
     for (const Json state : status[list].items()) {
-      if (!state["resources"]) continue;
       const auto container = std::ranges::find(resources.containers, state["name"].name(), &ContainerResources::name);
-      if (container == resources.containers.end() || container->role == ContainerResources::Role::Init) continue;
-      Quantities& requests = container->resources.requests;
-      if (infeasible) requests = {};
-      raise(requests, state["resources"]["requests"]);
-      raise(requests, state["allocatedResources"]);
+      if (container != resources.containers.end()) follow(state, container->resources.requests);
+    }
+  }
+  // The status lists every resource, but the containers have told of those that the pod does not ask for as a whole.
+  Quantities whole = resources.pod_level.requests;
+  if (!whole.empty()) follow(status, whole);
+  for (const auto& [name, quantity] : whole) {
+    if (resources.pod_level.requests.contains(name)) resources.pod_level.requests[name] = quantity;
+  }
+}
+
+// A DRA driver may hand out the node's own CPUs and memory, which no container's requests show.
+void add_claimed_resources(Json status, PodResources& resources) {
+  for (const Json claim : status["nodeAllocatableResourceClaimStatuses"].items()) {
+    const auto add = [&](Json entry, std::string_view field) {
+      const Name name = entry["name"].name();
+      if (!resources.pod_level.requests.contains(name)) resources.overhead[name] += entry[field].quantity();
+    };
+    for (const Json mapped : claim["mapping"].items()) add(mapped, "quantity");
+    for (const Json overhead : claim["overhead"].items()) {
+      add(overhead, "perPod");
+      for (std::size_t i = 0; i < claim["containers"].size(); ++i) add(overhead, "perContainer");
     }
   }
 }
+
+bool is_best_effort(const PodResources& pod) {
+  const auto asks = [](const ResourceRequirements& asked) {
+    return std::ranges::any_of(std::array{&resource::cpu, &resource::memory}, [&](const Name* name) {
+      return std::max(asked.requests.get(*name), asked.limits.get(*name)) > Quantity{};
+    });
+  };
+  return !asks(pod.pod_level) && std::ranges::none_of(pod.containers, asks, &ContainerResources::resources);
+}
+
+bool reaches_other_namespaces(const AffinityTerm& term) { return !term.namespaces.empty() || term.namespace_selector; }
 
 PodLimits::Stated stated_by_all(const PodResources& pod, Quantities ResourceRequirements::* side) {
   PodLimits::Stated stated;
@@ -103,6 +138,8 @@ void decode_identity(Json json, Pod& pod) {
     pod.ungated_to = json["metadata"]["annotations"][ungated_to_annotation.str()].name();
   pod.may_preempt = spec["preemptionPolicy"].text() != "Never";
   pod.lifetime = decode_lifetime(spec);
+  pod.scopes.priority_class = spec["priorityClassName"].name();
+  pod.scopes.terminating = static_cast<bool>(spec["activeDeadlineSeconds"]);
 }
 
 void decode_status(Json status, Pod& pod) {
@@ -119,9 +156,13 @@ void decode_status(Json status, Pod& pod) {
 void decode_needs(Json json, bool bound, Pod& pod) {
   const Json spec = json["spec"];
   PodResources resources = decode_pod_resources(spec);
-  if (bound) apply_resizes(json["status"], resources);
+  if (bound) {
+    apply_resizes(json["status"], resources);
+    add_claimed_resources(json["status"], resources);
+  }
   pod.set_resources(resources);
   if (auto rules = decode_pod_rules(json, bound)) pod.rare = std::make_shared<const PodRules>(*std::move(rules));
+  pod.scopes.cross_namespace_affinity = std::ranges::any_of(pod.rules().affinity, reaches_other_namespaces);
   if (bound) return;
   pod.node_selector = decode_labels(spec["nodeSelector"]);
   pod.tolerations = spec["tolerations"].list(decode_toleration);
@@ -175,6 +216,7 @@ void Pod::set_resources(const PodResources& resources) {
     if (amount < 0) requests[name] = 0;
   }
   limits = limits_of(resources);
+  scopes.best_effort = is_best_effort(resources);
   const bool complete = stated_by_all(resources, &ResourceRequirements::requests) == PodLimits::Stated{};
   const Resources scored = complete ? requests : requests_with_defaults(resources);
   scored_cpu = std::max<Amount>(0, scored.get(resource::cpu));

@@ -30,6 +30,17 @@ struct PodLimits {
   bool operator==(const PodLimits&) const = default;
 };
 
+// What the scopes of a ResourceQuota read of a pod.
+struct PodScopes {
+  Name priority_class;
+  // It has `activeDeadlineSeconds`.
+  bool terminating = false;
+  bool best_effort = false;
+  bool cross_namespace_affinity = false;
+
+  auto operator<=>(const PodScopes&) const = default;
+};
+
 // Whether a pod ends by itself, going by its `restartPolicy` and `activeDeadlineSeconds`.
 enum class Lifetime : std::uint8_t {
   // A template that leaves the policy to its controller.
@@ -77,6 +88,7 @@ struct Pod {
   std::shared_ptr<const PodRules> rare;
   Lifetime lifetime = Lifetime::Unstated;
   PodLimits limits;
+  PodScopes scopes;
   // For the resource score, in which a container that requests neither still counts for a little.
   Amount scored_cpu = 0;
   Amount scored_memory = 0;

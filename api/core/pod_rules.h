@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/core/declared_features.h"
 #include "api/core/storage.h"
 #include "api/node_selection.h"
 
@@ -81,7 +82,14 @@ struct PodRules {
   std::vector<std::size_t> prefix;
   // Why the prefix is ignored.
   Name prefix_problem;
+  // The native PodGroup, in the pod's namespace.
+  Name pod_group;
+  // Nodes that have lately failed such pods. No part of a spec: the scheduler adds them to a copy.
+  std::vector<Name> avoided_nodes;
+  DeclaredFeatures features = 0;
   bool resource_claims = false;
+  // The pod names a gang by the alpha API of Kubernetes 1.35, which PodGroups have replaced.
+  bool workload_ref = false;
   // A hash of all the fields above.
   std::size_t hash = 0;
 };

@@ -10,12 +10,12 @@ namespace {
 // it has been considered here: a field that is left out by mistake would mean wrong placements, in silence.
 auto shape_of(const Pod& pod) {
   const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, may_preempt, preempted,
-               requests, node_selector, tolerations, rare, lifetime, limits, scored_cpu, scored_memory, images,
+               requests, node_selector, tolerations, rare, lifetime, limits, scopes, scored_cpu, scored_memory, images,
                workload, pod_set, problem, started, nominated_node, waiting_reason, waiting_message] = pod;
   const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, prefix, prefix_problem,
-               resource_claims, rules_hash] = pod.rules();
+               pod_group, avoided_nodes, features, resource_claims, workload_ref, rules_hash] = pod.rules();
   const auto one_node = std::tie(scored_cpu, scored_memory, requests, node_name, node_selector, tolerations);
-  const auto one_node_rules = std::tie(node_affinity, preferred_nodes, ports);
+  const auto one_node_rules = std::tie(node_affinity, preferred_nodes, ports, features, avoided_nodes);
   // `rules_hash` covers all the rules, those for one node too.
   const auto whole_cluster = std::tie(meta.key.ns, problem, priority, may_preempt, rules_hash);
   const auto seldom_read = std::tie(meta.labels, images);
@@ -74,7 +74,28 @@ bool asks_for_more(const Pod& pod, const Pod& planned) {
   return std::ranges::any_of(pod.requests, grew) || !has_all(planned.node_selector, pod.node_selector) ||
          real.node_affinity != rules.node_affinity || real.ports != rules.ports ||
          real.affinity.size() > rules.affinity.size() || real.spread.size() > rules.spread.size() ||
-         real.disks.size() > rules.disks.size();
+         real.disks.size() > rules.disks.size() || real.features != rules.features;
+}
+
+std::vector<Toleration> further_tolerations(const Pod& pod, const Pod& planned) {
+  std::vector<Toleration> further;
+  for (const Toleration& each : pod.tolerations) {
+    const bool is_a_default = each.seconds && each.key.str().starts_with("node.kubernetes.io/");
+    if (!is_a_default && std::ranges::count(planned.tolerations, each) == 0) further.push_back(each);
+  }
+  return further;
+}
+
+PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes) {
+  if (nodes.empty()) return pod;
+  PodRules rules = pod->rules();
+  for (const Name& node : nodes) {
+    rules.avoided_nodes.push_back(node);
+    rules.hash = mix_hash(rules.hash, node.hash());
+  }
+  auto wary = std::make_shared<Pod>(*pod);
+  wary->rare = std::make_shared<const PodRules>(std::move(rules));
+  return wary;
 }
 
 }  // namespace berth::api

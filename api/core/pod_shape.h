@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <vector>
 
 #include "api/core/pod.h"
 
@@ -18,5 +20,11 @@ bool are_alike_on_one_node(const Pod& left, const Pod& right);
 
 // Whether a real pod may not fit where its template does. What every pod gains, such as labels, does not count.
 bool asks_for_more(const Pod& pod, const Pod& planned);
+
+// The tolerations of a real pod that its template lacks, but for those that the API server gives to every pod.
+std::vector<Toleration> further_tolerations(const Pod& pod, const Pod& planned);
+
+// The pod, or a copy of it that the filters keep off those nodes.
+PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes);
 
 }  // namespace berth::api

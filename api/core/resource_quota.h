@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "api/core/pod.h"
@@ -26,8 +27,12 @@ struct ResourceQuota {
     Amount used = 0;
   };
 
+  // Whether a pod is within all its scopes.
+  bool covers(const PodScopes& pod) const;
+
   ObjectMeta meta;
-  // Empty for one with scopes.
+  // The key of each is the scope's name.
+  std::vector<Requirement> scopes;
   std::vector<Ceiling> ceilings;
 };
 
@@ -36,13 +41,17 @@ class PodLoad {
  public:
   // A negative number of `pods` takes them out again.
   void add(const Pod& pod, Total pods);
-  Total of(const ResourceQuota::Ceiling& ceiling) const;
-  bool empty() const { return pods_ == 0; }
+  Total of(const ResourceQuota& quota, const ResourceQuota::Ceiling& ceiling) const;
+  bool empty() const { return by_scopes_.empty(); }
 
  private:
-  Total pods_ = 0;
-  NameMap<Total> requests_;
-  NameMap<Total> limits_;
+  struct Sums {
+    Total pods = 0;
+    NameMap<Total> requests;
+    NameMap<Total> limits;
+  };
+
+  std::map<PodScopes, Sums> by_scopes_;
 };
 
 }  // namespace berth::api

@@ -146,13 +146,15 @@ StorageClass StorageClass::decode(Json json) {
 
 CsiNode CsiNode::decode(Json json) {
   CsiNode node{.meta = decode_meta(json)};
-  for (const Json driver : json["spec"]["drivers"].items()) {
-    if (const Json count = driver["allocatable"]["count"]) node.limits[driver["name"].name()] = count.int32();
-  }
+  for (const Json driver : json["spec"]["drivers"].items())
+    node.drivers[driver["name"].name()] = driver["allocatable"]["count"].optional_int32();
   return node;
 }
 
-CsiDriver CsiDriver::decode(Json json) { return {decode_meta(json), json["spec"]["storageCapacity"].boolean()}; }
+CsiDriver CsiDriver::decode(Json json) {
+  const Json spec = json["spec"];
+  return {decode_meta(json), spec["storageCapacity"].boolean(), spec["preventPodSchedulingIfMissing"].boolean()};
+}
 
 CsiStorageCapacity CsiStorageCapacity::decode(Json json) {
   const Json maximum = json["maximumVolumeSize"];

@@ -107,8 +107,8 @@ struct CsiNode {
   static CsiNode decode(Json json);
 
   ObjectMeta meta;
-  // How many volumes each driver can attach. A driver without a limit is left out.
-  NameMap<std::int32_t> limits;
+  // The drivers that are installed, and how many volumes each can attach, if there is a limit.
+  NameMap<std::optional<std::int32_t>> drivers;
 };
 
 struct CsiDriver {
@@ -117,6 +117,8 @@ struct CsiDriver {
 
   ObjectMeta meta;
   bool publishes_capacity = false;
+  // Pods with its volumes go only to nodes where it is installed.
+  bool must_be_installed = false;
 };
 
 struct CsiStorageCapacity {

@@ -1,6 +1,10 @@
 #include "api/kueue/pod_template.h"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "api/keys.h"
 
 namespace berth::api {
 namespace {
@@ -36,6 +40,28 @@ std::size_t node_selection_hash(Json spec) {
   return hash;
 }
 
+// Mixes in the members of an object, in any order, but for those whose key starts with one of `skipped`.
+std::size_t mix_members(std::size_t hash, Json object, std::initializer_list<std::string_view> skipped) {
+  std::size_t sum = 0;
+  for (const Json member : object.members()) {
+    if (std::ranges::none_of(skipped, [&](std::string_view prefix) { return member.key().starts_with(prefix); }))
+      sum += mix_hash(std::hash<std::string_view>{}(member.key()), member.hash());
+  }
+  return mix_hash(hash, sum);
+}
+
+std::size_t preview_hash(Json json) {
+  std::size_t hash = mix_members(json["metadata"]["annotations"].hash(), json["metadata"]["labels"],
+                                 {"job-name", "batch.kubernetes.io/", "jobset.sigs.k8s.io/",
+                                  "leaderworkerset.sigs.k8s.io/", "training.kubeflow.org/", "ray.io/"});
+  hash = mix_members(hash, json["spec"], {"containers", "initContainers", "subdomain"});
+  for (const Json containers : {json["spec"]["initContainers"], json["spec"]["containers"]}) {
+    hash = mix_hash(hash, containers.size());
+    for (const Json container : containers.items()) hash = mix_members(hash, container, {"args", "command", "env"});
+  }
+  return hash;
+}
+
 PodTemplate decode_or_throw(Json json) {
   const Json spec = json["spec"];
   PodTemplate decoded{
@@ -46,6 +72,7 @@ PodTemplate decode_or_throw(Json json) {
                .scheduling_gates = spec["schedulingGates"].list([](Json gate) { return gate["name"].name(); })},
       .resources = decode_pod_resources(spec),
       .node_selection_hash = node_selection_hash(spec),
+      .preview_hash = preview_hash(json),
       .priority_class = spec["priorityClassName"].name(),
       .runtime_class = spec["runtimeClassName"].name()};
   for (const Json containers : {spec["initContainers"], spec["containers"]}) {
@@ -79,6 +106,13 @@ PodTemplate PodTemplate::decode(Json json) {
     decoded.problem = error.what();
   }
   return decoded;
+}
+
+bool PodTemplate::selects_pods() const {
+  const std::array exclusive{&annotation::job_set_exclusive, &annotation::lws_exclusive,
+                             &annotation::lws_subgroup_exclusive};
+  return !pod.rules().affinity.empty() || !pod.rules().spread.empty() ||
+         std::ranges::any_of(exclusive, [&](const Name* key) { return info.annotations.contains(*key); });
 }
 
 bool PodTemplate::runs_the_same(const PodTemplate& other) const {

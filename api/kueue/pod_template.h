@@ -41,12 +41,16 @@ struct PodTemplate {
 
   // Whether the two ask for the same images and resources, so that one's admission may serve the other.
   bool runs_the_same(const PodTemplate& other) const;
+  // Whether its pods' nodes depend on other pods' labels: by affinity, spread or an operator's exclusive placement.
+  bool selects_pods() const;
 
   PodSetInfo info;
   PodResources resources;
   std::vector<Name> images;
   // A hash of the node selector, the affinity and the tolerations.
   std::size_t node_selection_hash = 0;
+  // A hash of all but what differs from one run of a job to the next: commands, variables and the job's name.
+  std::size_t preview_hash = 0;
   Name priority_class;
   Name runtime_class;
   // The pod as the scheduler would see it, without defaults and without what admission adds.

@@ -26,6 +26,7 @@ inline const Name node_failures = "NodeFailures";
 inline const Name on_hold = "OnHold";
 inline const Name pending = "Pending";
 inline const Name pods_ready_timeout = "PodsReadyTimeout";
+inline const Name pods_refused = "PodsRefused";
 inline const Name preempted = "Preempted";
 inline const Name wait_for_recovery = "WaitForRecovery";
 inline const Name wait_for_start = "WaitForStart";
@@ -154,6 +155,8 @@ struct Workload {
   std::int32_t needed(const PodSet& pod_set) const;
   // Whether its pods are created before it is admitted, and wait behind a gate.
   bool pods_precede() const { return group || (meta.controller && meta.controller->is(Pod::kind)); }
+  // Whether a controller makes pods from its templates, as opposed to its templates being taken from pods.
+  bool has_pods_to_come() const { return group ? !group->parent_type.empty() : !pods_precede(); }
   // What is left of the maximum execution time, from the next or present admission. Empty without such a limit.
   std::optional<Duration> time_left() const;
 

@@ -21,6 +21,8 @@ enum class ClusterEvent : std::uint8_t {
   Storage = 1U << 4U,
   // A namespace's ResourceQuota changed, or the pods that count towards it did.
   ResourceQuota = 1U << 5U,
+  // A native PodGroup changed.
+  PodGroup = 1U << 6U,
 };
 
 class ClusterEvents {

@@ -15,15 +15,7 @@ GangPodSet& set_named(Gang& gang, const Name& name) {
   return set != nullptr ? *set : gang.pod_sets.emplace_back(name);
 }
 
-std::int32_t& counter_of(GangPodSet& set, const api::Pod& member) {
-  return member.meta.deleted ? set.terminating : set.live;
-}
-
 std::int32_t held(const GangPodSet& set) { return static_cast<std::int32_t>(set.placeholders.size()); }
-
-void note_loss(Gang& gang, const Name& node) {
-  if (std::ranges::count(gang.lost_nodes, node) == 0) gang.lost_nodes.push_back(node);
-}
 
 void forget_losses(Gang& gang) {
   gang.lost_nodes.clear();
@@ -38,9 +30,34 @@ bool is_helped(const Gang& gang, ClusterEvents events) {
 
 std::int32_t GangPodSet::missing() const { return std::max(0, count - live - terminating - held(*this)); }
 
+api::Pod GangPodSet::generalize(api::Pod pod, const api::Pod& planned) const {
+  if (subgroup_labels.empty()) return pod;
+  api::Labels labels = planned.meta.labels;
+  for (const Name& key : subgroup_labels) {
+    if (!shape->meta.labels.contains(key)) labels.erase(key);
+  }
+  pod.meta.labels = std::move(labels);
+  pod.node_selector = planned.node_selector;
+  pod.rare = planned.rare;
+  return pod;
+}
+
 GangPodSet* Gang::find(const Name& pod_set) {
   const auto found = std::ranges::find(pod_sets, pod_set, &GangPodSet::name);
   return found == pod_sets.end() ? nullptr : &*found;
+}
+
+const GangPodSet* Gang::set_of(const api::Pod& pod) const {
+  if (const auto known = subgroup_of.find(pod.meta.key.name); known != subgroup_of.end())
+    return &pod_sets[known->second];
+  const auto found = std::ranges::find_if(pod_sets, [&](const GangPodSet& set) {
+    return pod.is_template() ? set.shape.get() == &pod : set.name == pod.pod_set;
+  });
+  return found == pod_sets.end() ? nullptr : &*found;
+}
+
+void Gang::note_loss(const Name& node) {
+  if (std::ranges::count(lost_nodes, node) == 0) lost_nodes.push_back(node);
 }
 
 bool Gang::lacks_room() const {
@@ -68,7 +85,7 @@ std::vector<PodPlacement> GangCache::placements_of(const api::ObjectKey& workloa
   for (const auto& [node, members] : found->second.members) {
     for (const api::PodPtr& pod : cluster_[node].pods) {
       const bool is_member = pod->workload == workload.name && pod->meta.key.ns == workload.ns && !pod->is_template();
-      if (is_member) placements.push_back({pod, node});
+      if (is_member && !cluster_[node].strands(*pod)) placements.push_back({pod, node});
     }
   }
   for (const GangPodSet& set : found->second.pod_sets) {
@@ -84,9 +101,8 @@ bool GangCache::is_placed_member(const api::Pod& pod) const {
 
 bool GangCache::holds_room_after(const api::Pod& pod) const {
   if (!is_placed_member(pod)) return false;
-  const std::vector<GangPodSet>& sets = gangs_.at({pod.meta.key.ns, pod.workload}).pod_sets;
-  const auto set = std::ranges::find(sets, pod.pod_set, &GangPodSet::name);
-  return set != sets.end() && set->live + held(*set) < set->count;
+  const GangPodSet* set = gangs_.at({pod.meta.key.ns, pod.workload}).set_of(pod);
+  return set != nullptr && set->live + held(*set) < set->count;
 }
 
 const api::PodPtr& GangCache::observed_shape(const api::PodPtr& declared) const {
@@ -97,8 +113,10 @@ const api::PodPtr& GangCache::observed_shape(const api::PodPtr& declared) const 
 }
 
 void GangCache::remember_observed(const GangPodSet& set) {
-  if (set.missing() == 0 || api::shape_hash(*set.shape) == set.first_hash) return;
-  observed_.push_front({set.shape->workload, set.first_hash, set.shape});
+  if (set.missing() == 0) return;
+  api::Pod shape = set.generalize(*set.shape, *set.declared);
+  if (api::shape_hash(shape) == set.first_hash) return;
+  observed_.push_front({set.shape->workload, set.first_hash, std::make_shared<const api::Pod>(std::move(shape))});
   if (observed_.size() > most_observed) observed_.pop_back();
 }
 
@@ -124,6 +142,8 @@ void GangCache::open(const GangSpec& spec, const Plan& plan) {
     trim(set);
   }
   for (const PodSetShape& shape : spec.pod_sets) declare(gang, shape);
+  const auto has_subgroups = [](const GangPodSet& set) { return !set.subgroup_labels.empty(); };
+  if (std::ranges::any_of(gang.pod_sets, has_subgroups)) regroup(gang);
   add_placeholders(gang, plan);
   if (!plan.pod_sets.empty() && plan.revision != revision) {
     for (const GangPodSet& set : gang.pod_sets) to_recheck_.insert(set.placeholders.begin(), set.placeholders.end());
@@ -135,12 +155,13 @@ void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   GangPodSet& set = set_named(gang, shape.name);
   if (shape.topology && !set.topology) set.layout = shape.topology->stored;
   set.topology = shape.topology;
+  set.subgroup_labels = shape.subgroup_labels;
   const std::size_t hash = api::shape_hash(*shape.pod);
-  const bool reshaped = !set.shape || set.declared_hash != hash;
+  const bool reshaped = !set.shape || api::shape_hash(*set.declared) != hash;
   const std::int32_t count = std::max(0, shape.count);
   if (!reshaped && set.count == count) return;
   set.count = count;
-  set.declared_hash = hash;
+  set.declared = shape.pod;
   if (!set.shape) set.first_hash = hash;
   trim(set);
   if (reshaped) reshape(gang, set, *observed_shape(shape.pod));
@@ -158,11 +179,12 @@ void GangCache::close(const api::ObjectKey& workload) {
     remember_observed(set);
     set.count = 0;
     trim(set);
-    set.shape = nullptr;
+    set.shape = set.declared = nullptr;
     set.topology = nullptr;
     set.layout = {};
     set.adopted.clear();
   }
+  gang->learnt.clear();
   scheduling_queue_.activate_members(workload);
   reindex(*gang);
 }
@@ -198,7 +220,10 @@ void GangCache::trim(GangPodSet& set) {
 void GangCache::reshape(const Gang& gang, GangPodSet& set, api::Pod pod) {
   pod.meta = {.key = {.ns = gang.workload.ns}, .labels = std::move(pod.meta.labels)};
   pod.workload = gang.workload.name;
-  pod.pod_set = set.name;
+  pod.pod_set = set.name.str().substr(0, set.name.str().find('/'));
+  for (const auto& [key, value] : gang.learnt.empty() ? api::Labels() : pod.meta.labels) {
+    if (const auto real = gang.learnt.find(value); real != gang.learnt.end()) pod.meta.labels[key] = real->second;
+  }
   const api::PodPtr before = std::exchange(set.shape, std::make_shared<const api::Pod>(std::move(pod)));
   for (const NodeId node : set.placeholders) {
     cluster_.remove_pod(before, node);
@@ -218,7 +243,7 @@ bool GangCache::adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod) {
 }
 
 void GangCache::lose_placeholder(Gang& gang, GangPodSet& set, NodeId node) {
-  note_loss(gang, cluster_[node].name);
+  gang.note_loss(cluster_[node].name);
   release_placeholder(gang, set, node);
 }
 
@@ -243,69 +268,6 @@ void GangCache::reindex(Gang& gang) {
   if (gang.open || !std::ranges::all_of(gang.pod_sets, is_empty)) return;
   closed_.erase(&gang);
   gangs_.erase(key.second);
-}
-
-std::pair<Gang&, GangPodSet&> GangCache::gang_of(const api::Pod& member) {
-  const api::ObjectKey workload{member.meta.key.ns, member.workload};
-  Gang& gang = gangs_[workload];
-  gang.workload = workload;
-  if (!gang.open) closed_.insert(&gang);
-  return {gang, set_named(gang, member.pod_set)};
-}
-
-bool GangCache::member_arrived(const api::Pod& pod, NodeId node) {
-  if (pod.workload.empty()) return false;
-  auto [gang, set] = gang_of(pod);
-  ++counter_of(set, pod);
-  adjust(gang.members, node, 1);
-  set.adopted.clear();
-  const bool in_place = !pod.meta.deleted &&
-                        std::find(set.placeholders.rbegin(), set.placeholders.rend(), node) != set.placeholders.rend();
-  const bool may_leave_room = in_place && set.shape->requests != pod.requests;
-  if (in_place) remove_placeholder(set, node);
-  trim(set);
-  if (!gang.lacks_room()) reindex(gang);
-  return may_leave_room;
-}
-
-bool GangCache::member_left(const api::Pod& pod, NodeId node) {
-  if (pod.workload.empty()) return false;
-  auto [gang, set] = gang_of(pod);
-  --counter_of(set, pod);
-  adjust(gang.members, node, -1);
-  const bool held_again = set.missing() > 0;
-  if (held_again) {
-    cluster_.add_pod(set.shape, node);
-    set.placeholders.push_back(node);
-    // The node may have been cordoned while the pod ran.
-    to_recheck_.insert(node);
-    scheduling_queue_.activate_members(gang.workload);
-  }
-  if (!gang.lacks_room()) reindex(gang);
-  return held_again;
-}
-
-void GangCache::member_changed(const api::Pod& before, const api::Pod& after) {
-  if (after.workload.empty()) return;
-  auto [gang, set] = gang_of(after);
-  --counter_of(set, before);
-  ++counter_of(set, after);
-}
-
-void GangCache::node_gone(NodeId node) {
-  for (const api::PodPtr& pod : std::vector(cluster_[node].pods)) {
-    if (pod->workload.empty()) continue;
-    auto [gang, set] = gang_of(*pod);
-    note_loss(gang, cluster_[node].name);
-    if (pod->is_template()) {
-      remove_placeholder(set, node);
-    } else {
-      --counter_of(set, *pod);
-      adjust(gang.members, node, -1);
-    }
-    reindex(gang);
-  }
-  to_recheck_.erase(node);
 }
 
 void GangCache::mark_for_recheck(NodeId node) {

@@ -20,17 +20,23 @@
 
 namespace berth::cache {
 
+// The places of one pod set, or of one subgroup of it.
 struct GangPodSet {
   // How many pods have neither a node nor a placeholder.
   std::int32_t missing() const;
+  // `pod`, as a template for all of these places. An operator gives each pod of a subgroup labels, rules and a node
+  // selector of its own, so there those are taken from `planned`.
+  api::Pod generalize(api::Pod pod, const api::Pod& planned) const;
 
   Name name;
   // The template that each placeholder puts on its node. Null if the pod set gets no placeholders.
   api::PodPtr shape;
-  // The shape hash of the Workload's own template. `shape` may since have been adopted from a real pod.
-  std::size_t declared_hash = 0;
-  // `declared_hash` as it was when the gang opened, before any admission check changed the template.
+  // The Workload's own template. `shape` may since have been adopted from a real pod.
+  api::PodPtr declared;
+  // The shape hash of `declared` when the gang opened, before any admission check changed the template.
   std::size_t first_hash = 0;
+  // As in PodSetShape.
+  std::vector<Name> subgroup_labels;
   std::int32_t count = 0;
   // Members on existing nodes, not counting the terminating ones.
   std::int32_t live = 0;
@@ -55,8 +61,12 @@ struct Shortage {
 // closing for as long as a member is on a node.
 struct Gang {
   GangPodSet* find(const Name& pod_set);
+  // The one that counts this member, or has this placeholder. Null if there is none.
+  const GangPodSet* set_of(const api::Pod& pod) const;
+  GangPodSet* set_of(const api::Pod& pod) { return const_cast<GangPodSet*>(std::as_const(*this).set_of(pod)); }
   bool lacks_room() const;
   bool has_started() const;
+  void note_loss(const Name& node);
 
   api::ObjectKey workload;
   Name uid;
@@ -66,6 +76,10 @@ struct Gang {
   std::vector<GangPodSet> pod_sets;
   // How many of its pods are on each node.
   std::map<NodeId, std::int32_t> members;
+  // The index in `pod_sets` of each member's subgroup, by the member's name.
+  std::unordered_map<Name, std::size_t> subgroup_of;
+  // The real value of each guessed label.
+  std::map<Name, Name> learnt;
   std::optional<Shortage> shortage;
   // While the gang lacks room: the nodes on which it lost some, and how many of those an event has reported.
   std::vector<Name> lost_nodes;
@@ -96,15 +110,17 @@ class GangCache {
   // their shape. Planned by its template again, the Workload would be admitted and requeued for ever.
   const api::PodPtr& observed_shape(const api::PodPtr& declared) const;
 
-  // The next four methods track the pods on existing nodes, and ignore unqueued pods.
+  // The next five methods track the pods on existing nodes, and ignore unqueued pods. A pod that is stranded on a node
+  // is no member: its room is lost, as if the node were gone.
 
   // Returns whether the pod replaced a placeholder with other requests, which may have freed room.
   bool member_arrived(const api::Pod& pod, NodeId node);
   // Returns whether a placeholder now keeps the pod's room for a replacement.
   bool member_left(const api::Pod& pod, NodeId node);
   // For a new version of a pod that names the same Workload and pod set.
-  void member_changed(const api::Pod& before, const api::Pod& after);
+  void member_changed(const api::Pod& before, const api::Pod& after, NodeId node);
   void node_gone(NodeId node);
+  void node_went_down_or_up(NodeId node);
 
   // Notes that the node's placeholders may no longer pass the filters.
   void mark_for_recheck(NodeId node);
@@ -120,6 +136,8 @@ class GangCache {
   // Both remove a placeholder. The first also records the node as lost; the second is for a deliberate move.
   void lose_placeholder(Gang& gang, GangPodSet& set, NodeId node);
   void release_placeholder(Gang& gang, GangPodSet& set, NodeId node);
+  // The pod set or subgroup whose places are for this real pod, or null. A subgroup takes on the pod's labels.
+  GangPodSet* set_for(Gang& gang, const api::Pod& pod);
   // Makes this real pod the pod set's template, and marks the placeholders for a recheck. Returns false for a shape
   // that was tried already, since members that differ could otherwise replace each other's shapes for ever.
   bool adopt_shape(Gang& gang, GangPodSet& set, const api::Pod& pod);
@@ -136,7 +154,6 @@ class GangCache {
   };
 
   void remember_observed(const GangPodSet& set);
-  std::pair<Gang&, GangPodSet&> gang_of(const api::Pod& member);
   void declare(Gang& gang, const PodSetShape& shape);
   void reshape(const Gang& gang, GangPodSet& set, api::Pod pod);
   void add_placeholders(Gang& gang, const Plan& plan);
@@ -144,6 +161,16 @@ class GangCache {
   void trim(GangPodSet& set);
   void reindex(Gang& gang);
   void unblock_for_events();
+
+  // gang_members.cpp
+  Gang& gang_of(const api::Pod& pod);
+  GangPodSet& enrol(Gang& gang, const api::Pod& member);
+  static GangPodSet& strike_off(Gang& gang, const api::Pod& member);
+  void lose_member(const api::Pod& pod, NodeId node);
+
+  // gang_subgroups.cpp
+  void learn_labels(Gang& gang, GangPodSet& set, const api::Pod& pod);
+  void regroup(Gang& gang);
 
   Cluster& cluster_;
   PrefixIndex& prefixes_;

@@ -37,6 +37,8 @@ struct NodeInfo {
   }
   // The node's value for a topology key, or null.
   const Name* domain(const Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
+  // Whether a pod on it is terminating with no kubelet to confirm that, and so may stay for ever.
+  bool strands(const api::Pod& pod) const { return pod.meta.deleted && node && node->is_down(); }
 
   NodeId id = 0;
   Name name;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <boost/container/small_vector.hpp>
@@ -36,13 +37,19 @@ struct TopologyNeed {
   std::optional<Anchor> anchor;
 };
 
-// A pod set to be planned: `count` pods like `pod`.
+// Stands for the value of a label that only a real pod can tell. No real value starts like it.
+inline constexpr std::string_view guess_prefix = "?";
+
+// A pod set to be planned, or one subgroup of it: `count` pods like `pod`.
 struct PodSetShape {
+  // That of a subgroup is the pod set's, with a slash and a number. `pod` has the pod set's own.
   Name name;
   std::shared_ptr<const api::Pod> pod;
   std::int32_t count = 0;
   // Null unless the pod set's flavor has a Topology.
   std::shared_ptr<const TopologyNeed> topology;
+  // The keys of the labels by which a real pod finds its subgroup, and whose values in `pod` may be guesses.
+  std::vector<Name> subgroup_labels;
 };
 
 // A Workload ranks against unqueued pods by its least important pod, since evicting that one evicts the Workload.
@@ -75,6 +82,10 @@ struct Plan {
   std::span<const Name> nodes_of(const Name& pod_set) const {
     const auto found = std::ranges::find(pod_sets, pod_set, &PodSet::name);
     return found == pod_sets.end() ? std::span<const Name>() : found->nodes;
+  }
+  bool uses_any(std::span<const Name> nodes) const {
+    return std::ranges::any_of(
+        pod_sets, [&](const PodSet& set) { return std::ranges::find_first_of(set.nodes, nodes) != set.nodes.end(); });
   }
 
   // In the order in which the pod sets were given to the planner.

@@ -8,7 +8,7 @@ namespace {
 
 bool filters_alike(const api::Node& before, const api::Node& after) {
   return before.unschedulable == after.unschedulable && before.meta.labels == after.meta.labels &&
-         before.taints == after.taints && before.allocatable == after.allocatable;
+         before.taints == after.taints && before.allocatable == after.allocatable && before.features == after.features;
 }
 
 bool same_membership(const api::Pod& before, const api::Pod& after) {
@@ -16,6 +16,12 @@ bool same_membership(const api::Pod& before, const api::Pod& after) {
 }
 
 }  // namespace
+
+// A Workload that is requeued for want of room stays barred, or it would go straight back to the same nodes.
+void NodeState::close_gang(const api::ObjectKey& workload) {
+  if (const Gang* gang = gangs_.find(workload); gang != nullptr && !gang->lacks_room()) failures_.forget(workload);
+  gangs_.close(workload);
+}
 
 void NodeState::set_node(std::shared_ptr<const api::Node> node) {
   const NodeId id = cluster_.id_for(node->meta.key.name);
@@ -29,6 +35,8 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
       gangs_.member_arrived(*pod, id);
       prefixes_.record(id, pod->rules().prefix);
     }
+  } else if (before->is_down() != cluster_[id].node->is_down()) {
+    gangs_.node_went_down_or_up(id);
   }
   gangs_.mark_for_recheck(id);
   events_.add(ClusterEvent::NodeChanged, id);
@@ -93,8 +101,43 @@ void NodeState::end_nomination(const api::ObjectKey& pod) {
 void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
   if (before != nullptr) namespace_usage_.count(*before, -1);
   if (after != nullptr) namespace_usage_.count(*after, 1);
-  const Name& ns = (after != nullptr ? after : before)->meta.key.ns;
+  const api::Pod& pod = after != nullptr ? *after : *before;
+  const Name& ns = pod.meta.key.ns;
+  if (const api::ObjectKey group{ns, pod.rules().pod_group}; !group.name.empty()) {
+    std::set<Name>& names = by_pod_group_[group];
+    after != nullptr ? void(names.insert(pod.meta.key.name)) : void(names.erase(pod.meta.key.name));
+    if (names.empty()) by_pod_group_.erase(group);
+  }
   if (!catalog_.all<api::ResourceQuota>(ns).empty()) events_.add(ClusterEvent::ResourceQuota);
+}
+
+std::pair<std::vector<PodPlacement>, std::vector<api::PodPtr>> NodeState::pods_of_group(
+    const api::ObjectKey& group) const {
+  const auto names = by_pod_group_.find(group);
+  if (names == by_pod_group_.end()) return {};
+  std::vector<PodPlacement> placed;
+  std::vector<api::PodPtr> waiting;
+  for (const Name& name : names->second) {
+    if (const auto known = placed_.find({group.ns, name}); known != placed_.end()) placed.push_back(known->second);
+    if (api::PodPtr pod = scheduling_queue_.find({group.ns, name})) waiting.push_back(std::move(pod));
+  }
+  return {std::move(placed), std::move(waiting)};
+}
+
+NodeFailures::Verdict NodeState::note_failure(NodeFailure failure, Time now) {
+  const NodeInfo* node = cluster_.find(failure.node);
+  if (node == nullptr) return {};
+  if (const Gang* gang = gangs_.find(failure.workload); gang == nullptr || !gang->placed) failure.workload = {};
+  const NodeFailures::Verdict verdict = failures_.note(failure, now);
+  if (verdict.moves) gangs_.mark_for_recheck(node->id);
+  return verdict;
+}
+
+std::optional<Time> NodeState::expire_failures(Time now) {
+  for (const Name& name : failures_.expire(now)) {
+    if (const NodeInfo* node = cluster_.find(name)) events_.add(ClusterEvent::NodeChanged, node->id);
+  }
+  return failures_.next_expiry();
 }
 
 void NodeState::note_room_freed(NodeId node, bool to_gangs) {
@@ -131,7 +174,7 @@ void NodeState::update(PodPlacement& placed, const api::PodPtr& pod) {
   const api::PodPtr before = std::exchange(placed.pod, pod);
   cluster_.add_pod(pod, placed.node);
   cluster_.remove_pod(before, placed.node);
-  if (cluster_[placed.node].node) gangs_.member_changed(*before, *pod);
+  if (cluster_[placed.node].node) gangs_.member_changed(*before, *pod, placed.node);
   if (before->requests != pod->requests || before->problem != pod->problem) {
     events_.add(ClusterEvent::RoomFreed, placed.node);
     gangs_.mark_for_recheck(placed.node);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "cache/nodes/cluster_events.h"
 #include "cache/nodes/gang_cache.h"
 #include "cache/nodes/namespace_usage.h"
+#include "cache/nodes/node_failures.h"
 #include "cache/nodes/plan.h"
 #include "cache/nodes/preemption_chains.h"
 #include "cache/nodes/prefix_index.h"
@@ -31,7 +33,7 @@ class NodeState {
   // else where GangRepair finds room. Idempotent; smaller counts give room back. A caller on another thread must wake
   // the scheduling loop after this and after `close_gang`.
   void open_gang(const GangSpec& spec, const Plan& plan = {}) { gangs_.open(spec, plan); }
-  void close_gang(const api::ObjectKey& workload) { gangs_.close(workload); }
+  void close_gang(const api::ObjectKey& workload);
   // Whether a gang may have lost room that GangRepair has not yet tried to replace. Admission waits meanwhile.
   bool has_gangs_to_repair() const { return gangs_.has_any_to_repair(); }
   // The events since the last call, for pending Workloads.
@@ -53,7 +55,7 @@ class NodeState {
   // Takes an unbound pod out of the scheduling queue until its next `set_pod`. An assumed pod stays assumed.
   void withhold(const api::ObjectKey& key);
   void remove_pod(const api::ObjectKey& key);
-  // Updates NamespaceUsage. Call it for every change to any pod that has not ended. Either pointer may be null.
+  // Call it for every change to any pod that has not ended, whoever schedules it. Either pointer may be null.
   void count_pod(const api::Pod* before, const api::Pod* after);
   // For the PlacementKinds. A null `object` deletes the key.
   template <typename T>
@@ -61,10 +63,16 @@ class NodeState {
     catalog_.set(key, std::move(object));
     if constexpr (std::is_same_v<T, api::ResourceQuota>) {
       events_.add(ClusterEvent::ResourceQuota);
+    } else if constexpr (std::is_same_v<T, api::PodGroup>) {
+      events_.add(ClusterEvent::PodGroup);
     } else if constexpr (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) {
       events_.add(ClusterEvent::Storage);
     }
   }
+  // The failure counts for its Workload only while that has a placed gang. GangRepair then moves the places.
+  NodeFailures::Verdict note_failure(NodeFailure failure, Time now);
+  // Lifts the bars that are over, and returns when to call again.
+  std::optional<Time> expire_failures(Time now);
   bool needs_cycle() const {
     return !events_.for_workloads.events.empty() || has_pods_to_try() || has_gangs_to_repair();
   }
@@ -104,6 +112,9 @@ class NodeState {
   SchedulingQueue& scheduling_queue() { return scheduling_queue_; }
   const Catalog& catalog() const { return catalog_; }
   const NamespaceUsage& namespace_usage() const { return namespace_usage_; }
+  const NodeFailures& failures() const { return failures_; }
+  // The pods of a native PodGroup that have a node, and those that are in the scheduling queue, in order of name.
+  std::pair<std::vector<PodPlacement>, std::vector<api::PodPtr>> pods_of_group(const api::ObjectKey& group) const;
   const PrefixIndex& prefixes() const { return prefixes_; }
   // Activates the unschedulable pods that the latest events could help.
   void activate_pods() { scheduling_queue_.activate_for(events_.for_pods); }
@@ -120,6 +131,9 @@ class NodeState {
   Cluster cluster_;
   Catalog catalog_;
   NamespaceUsage namespace_usage_;
+  // The names of the pods of each native PodGroup.
+  std::unordered_map<api::ObjectKey, std::set<Name>> by_pod_group_;
+  NodeFailures failures_;
   PrefixIndex prefixes_;
   SchedulingQueue scheduling_queue_;
   PendingEvents events_;

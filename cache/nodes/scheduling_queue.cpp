@@ -46,6 +46,11 @@ void SchedulingQueue::erase(const api::ObjectKey& key) {
   if (members->second.empty()) by_workload_.erase(members);
 }
 
+api::PodPtr SchedulingQueue::find(const api::ObjectKey& key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second.pod;
+}
+
 api::PodPtr SchedulingQueue::pop(Lane lane) {
   Queue& queue = lane == Lane::Members ? members_ : unqueued_;
   if (turns_owed_ > 0) --turns_owed_;
@@ -57,6 +62,8 @@ api::PodPtr SchedulingQueue::pop(Lane lane) {
 void SchedulingQueue::mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on) {
   Entry& entry = entries_.at(key);
   unindex(entry);
+  lane_of(*entry.pod).erase(&entry);
+  active_nominated_.erase(&entry);
   entry.retry_on = retry_on;
   entry.nominated = false;
   if (entry.pod->workload.empty()) tried_.insert(&entry);

@@ -33,10 +33,13 @@ class SchedulingQueue {
   bool add(const api::PodPtr& pod);
   void erase(const api::ObjectKey& key);
   bool contains(const api::ObjectKey& key) const { return entries_.contains(key); }
+  // Null for a pod that is not in the queue.
+  api::PodPtr find(const api::ObjectKey& key) const;
 
   bool has_next(Lane lane) const { return !(lane == Lane::Members ? members_ : unqueued_).empty(); }
   // Takes the first active pod. The caller must then mark it unschedulable, activate it or erase it.
   api::PodPtr pop(Lane lane);
+  // For any pod in the queue, whether or not it has been taken.
   void mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on);
   // The first `most` unqueued pods above that priority that have been tried, and found no node.
   std::vector<api::PodPtr> unplaced_above(std::int32_t priority, std::size_t most) const;

@@ -75,7 +75,9 @@ PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue
     return reason_for(
         {.kind = Cause::Kind::NamespaceNotSelected, .subject = queue.meta.key.name, .object = workload.meta.key.ns});
   }
-  return entry.refusal.empty() ? entry.demand->problem : reason_for(quoted(entry.refusal));
+  if (!entry.refusal.empty()) return reason_for(quoted(entry.refusal));
+  if (entry.demand->problem || !entry.preview || !entry.preview->is_refused()) return entry.demand->problem;
+  return reason_for(refusal_of(*entry.preview));
 }
 
 }  // namespace
@@ -123,6 +125,10 @@ ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueC
 
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules) {
   return pod_set.pod_template->pod.scheduler_name == rules.scheduler_name;
+}
+
+Cause refusal_of(const Preview& preview) {
+  return {.kind = Cause::Kind::PodsRefused, .subject = preview.refused_pod_set, .detail = preview.refusal};
 }
 
 api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog) {

@@ -36,6 +36,14 @@ ActiveCondition active_condition_of(const api::ClusterQueue& queue, const QueueC
 // Whether Berth is to find nodes for the pod set's pods.
 bool names_berth(const api::PodSet& pod_set, const QueueRules& rules);
 
+// Whether some controller is going to make the Workload's pods, so that a dry run can stand in for it.
+inline bool is_previewable(const api::Workload& workload) {
+  return workload.has_pods_to_come() && (workload.group || workload.meta.controller);
+}
+
+// Why the API server would refuse the pods. For a preview that has a refusal.
+Cause refusal_of(const Preview& preview);
+
 // The template's resources, with the LimitRange defaults and RuntimeClass overhead that the API server will add.
 api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog);
 

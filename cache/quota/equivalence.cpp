@@ -27,13 +27,10 @@ void mix_requirements(const api::ResourceRequirements& asked, const auto& mix) {
   }
 }
 
-bool selects_pods(const api::PodTemplate& pod) {
-  return !pod.pod.rules().affinity.empty() || !pod.pod.rules().spread.empty();
-}
-
 // Hashes the template without its labels, and the fields from which the API server will work out its defaults.
 void mix_template(const api::PodTemplate& pod, const auto& mix) {
   mix(api::fit_hash(pod.pod));
+  mix(pod.pod.scopes.terminating);
   for (const Name& name : {pod.pod.scheduler_name, pod.priority_class, pod.runtime_class}) mix(name);
   for (const api::ContainerResources& container : pod.resources.containers) {
     mix(container.role);
@@ -77,7 +74,8 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, con
       mix(amount);
     }
     if (!by_topology && !names_berth(pod_set, rules)) continue;
-    mix(workload.pods_precede());
+    mix(workload.has_pods_to_come());
+    mix(entry.preview ? entry.preview->hash() : 0);
     mix(workload.meta.key.ns);
     // If any pod set selects pods, it may select another pod set's, so every template is compared by identity.
     has_labels_outside_hash(workload) ? mix_template(pod, mix) : mix(&pod);
@@ -87,7 +85,7 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, con
 
 bool has_labels_outside_hash(const api::Workload& workload) {
   return std::ranges::none_of(workload.pod_sets,
-                              [](const api::PodSet& set) { return selects_pods(*set.pod_template); });
+                              [](const api::PodSet& set) { return set.pod_template->selects_pods(); });
 }
 
 }  // namespace berth::cache

@@ -12,6 +12,7 @@
 #include "cache/hold_timer.h"
 #include "cache/pending_reason.h"
 #include "cache/preemption_rounds.h"
+#include "cache/quota/preview.h"
 #include "cache/quota/quota_tree.h"
 
 namespace berth::cache {
@@ -135,6 +136,8 @@ struct WorkloadInfo {
   Ptr<api::Workload> workload;
   // Computed when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
   std::optional<Demand> demand;
+  // Null until the daemon has an answer, or has waited long enough for one.
+  PreviewPtr preview;
   // An admission that is decided and charged, but not yet seen stored.
   std::optional<api::Admission> assumed;
   // When the assumed admission's time limit began to run. Empty if admission checks must pass first.

@@ -15,6 +15,7 @@
 #include "controller/queues/queue_metrics.h"
 #include "controller/server/webhook_context.h"
 #include "controller/server/webhook_scope.h"
+#include "controller/workloads/previewer.h"
 #include "controller/workloads/workload_controller.h"
 #include "lifecycle/webhooks/gated_webhooks.h"
 #include "lifecycle/webhooks/job_webhooks.h"
@@ -28,6 +29,7 @@ struct Controllers::Parts {
       : ctx(given),
         scheduler(given.config, scheduler::Clock::Real),
         handlers(given, scheduler),
+        previewer(given, handlers),
         namespace_policy(given, handlers),
         queues(given, handlers),
         workloads(given, handlers,
@@ -50,7 +52,7 @@ struct Controllers::Parts {
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .seen = std::bind_front(&Headcount::note, &headcount),
               .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
-             std::bind_front(&Parts::awaits_workload, this)),
+             std::bind_front(&Parts::awaits_workload, this), std::bind_front(&Parts::warn, this)),
         latecomers(given, namespace_policy, groups.parents(), pods.pods()),
         queue_watch(given, handlers, groups.pods()) {
     warn_of_unqueued_kinds(given);
@@ -72,14 +74,19 @@ struct Controllers::Parts {
     for (auto& [workload, why] : decisions.lost_rooms) workloads.note_lost_room(workload, std::move(why));
     for (scheduler::NewLayout& layout : decisions.layouts) workloads.note_layout(std::move(layout));
     handlers.announce(decisions.stale);
-    for (auto& [key, reason, message] : decisions.warnings) {
-      if (const auto workload = handlers.workloads.get(key)) workloads.warn(*workload, reason, std::move(message));
-    }
+    for (scheduler::WorkloadWarning& warning : decisions.warnings) warn(std::move(warning));
+    if (decisions.awaited_preview) previewer.hurry(*decisions.awaited_preview);
+  }
+
+  void warn(scheduler::WorkloadWarning warning) {
+    if (const auto workload = handlers.workloads.get(warning.workload))
+      workloads.warn(*workload, warning.reason, std::move(warning.message));
   }
 
   ControllerContext& ctx;
   scheduler::Scheduler scheduler;
   QueueEventHandlers handlers;
+  Previewer previewer;
   NamespacePolicy namespace_policy;
   QueueController queues;
   WorkloadController workloads;
@@ -104,6 +111,7 @@ void Controllers::start() {
   parts_->handlers.managed_fields.start();
   parts_->queues.start();
   parts_->workloads.start();
+  parts_->previewer.start();
   parts_->jobs.start();
   parts_->groups.start();
   parts_->webhook_scope.start();
@@ -125,6 +133,7 @@ void Controllers::retune(const std::function<void()>& change) {
 
 CycleResult Controllers::cycle() {
   using enum scheduler::AdmissionOutcome;
+  if (!parts_->previewer.is_ready()) return {};
   client::EventLoop& loop = parts_->ctx.loop;
   // For the metrics, the cycle's decisions on Workloads are one attempt.
   std::optional<Duration> attempt;
@@ -133,7 +142,7 @@ CycleResult Controllers::cycle() {
   const CycleResult result =
       parts_->scheduler.cycle({loop.wall_time(), step_began}, [&](scheduler::Decisions decisions) {
         const Instant began = std::exchange(step_began, loop.now());
-        if (decisions.admission && decisions.admission != NothingToTry && decisions.admission != PodsGoFirst)
+        if (decisions.admission && decisions.admission != NothingToTry && !is_put_off(*decisions.admission))
           attempt = attempt.value_or(Duration{}) + std::chrono::round<Duration>(step_began - began);
         admitted_any |= decisions.admission == Admitted;
         if (decisions.has_writes())

@@ -23,6 +23,8 @@ struct ApiCall {
   std::vector<Event> events;
   // Optional. Sees every response, good or bad.
   std::function<void(const client::Response&)> then;
+  // Any reply is an answer, as to a dry run. So none counts as a failure, and the next call is never held.
+  bool is_a_question = false;
 };
 
 // What one reconcile of an object calls for. A reconciler makes at most one call and then reconciles again, so a crash

@@ -53,6 +53,7 @@ struct Sent {
   std::string basis;
   std::vector<Event> events;
   std::function<void(const client::Response&)> then;
+  bool is_a_question;
 };
 
 // How long the same call is held. The surer it is that only the watch is left to wait for, the longer.
@@ -162,7 +163,8 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
               call.request.path,
               std::move(call.basis),
               std::move(call.events),
-              std::move(call.then)};
+              std::move(call.then),
+              call.is_a_question};
     ctx_.api.send(std::move(call.request),
                   [weak = weak_from_this(), sent = std::move(sent)](const client::Response& response) mutable {
                     if (const auto self = weak.lock()) self->take_response(std::move(sent), response);
@@ -196,6 +198,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
 
   // Returns the pause before the next reconcile, if any.
   std::optional<Duration> note_outcome(const Sent& sent, const client::Response& response) {
+    if (sent.is_a_question) return std::nullopt;
     const Outcome outcome = response.outcome();
     if (outcome == Outcome::Refused || outcome == Outcome::Unknown) return note_failure(sent);
     if (outcome == Outcome::Done && sent.method == client::Method::Get) return std::nullopt;
@@ -226,7 +229,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
 
   void log(const Sent& sent, const client::Response& response) const {
     const bool failed = response.outcome() == Outcome::Refused || response.outcome() == Outcome::Unknown;
-    const auto level = failed ? spdlog::level::warn : spdlog::level::debug;
+    const auto level = failed && !sent.is_a_question ? spdlog::level::warn : spdlog::level::debug;
     if (!spdlog::should_log(level)) return;
     spdlog::log(level, "{} {}: {} {}: {}", name_, sent.key.string(), client::to_string(sent.method), sent.path,
                 response.outcome() == Outcome::Done ? "done" : response.describe());

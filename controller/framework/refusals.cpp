@@ -15,12 +15,6 @@ constexpr auto dry_run_interval = 10s;
 // Twice the time after which the API server gives a request up.
 constexpr auto longest_delay = 2min;
 
-// Sending the same write again would not help.
-bool is_final(const client::Response& response) {
-  return response.outcome() == Outcome::Refused && response.status != client::status::unauthorized &&
-         response.status != client::status::too_many_requests;
-}
-
 }  // namespace
 
 Refusals::Refusals(ControllerContext& ctx, std::function<void(const api::ObjectKey&)> changed)
@@ -30,7 +24,7 @@ void Refusals::note(const api::ObjectKey& key, const client::Response& response,
   const Instant now = ctx_.loop.now();
   if (response.outcome() == Outcome::Done) return forget(key);
   if (response.outcome() == Outcome::Unknown) records_[key] = {.last_lost_reply = now};
-  if (!is_final(response)) return;
+  if (!response.is_final_refusal()) return;
 
   Record& record = records_[key];
   if (record.last_lost_reply && now < *record.last_lost_reply + longest_delay) return;

@@ -30,11 +30,12 @@ bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
 }  // namespace
 
 Binder::Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
-               PodConditionWriter& condition_writer)
+               PodConditionWriter& condition_writer, FailureWatch& failures)
     : ctx_(ctx),
       handlers_(handlers),
       pod_handler_(pod_handler),
       condition_writer_(condition_writer),
+      failures_(failures),
       reconciler_(ctx, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
   handlers.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
   handlers.claims.on_change(
@@ -110,6 +111,7 @@ ReconcileResult Binder::give_up(BindAttempts::iterator entry) {
     metrics::note_failed_binding(ctx_);
     tell_failure(attempt, *attempt.failure);
     pod_handler_.retry_later(*attempt.binding.pod);
+    if (attempt.blames_node) failures_.note_failed_binding(attempt.binding, *attempt.failure);
   } else {
     pod_handler_.retry(*attempt.binding.pod);
   }
@@ -127,7 +129,10 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
     // The pod is bound or gone, and the watch will say which.
     case Outcome::Conflict:
     case Outcome::NotFound: break;
-    case Outcome::Refused: attempt.failure = response.describe(); break;
+    case Outcome::Refused:
+      attempt.failure = response.describe();
+      attempt.blames_node = response.is_final_refusal() && response.status != client::status::internal_error;
+      break;
     case Outcome::Unknown:
       // One lost reply is not worth telling: the next try usually settles it.
       if (now < attempt.in_doubt_until) tell_failure(attempt, response.describe());

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "controller/pods/failure_watch.h"
 #include "controller/pods/pod_event_handler.h"
 #include "controller/pods/volume_binder.h"
 
@@ -14,7 +15,7 @@ namespace berth::controller::pods {
 class Binder {
  public:
   Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
-         PodConditionWriter& condition_writer);
+         PodConditionWriter& condition_writer, FailureWatch& failures);
 
   void start() { reconciler_.start(); }
   void add(scheduler::Binding binding);
@@ -29,6 +30,8 @@ class Binder {
     Instant in_doubt_until;
     // Why the attempt is to be given up.
     std::optional<std::string> failure;
+    // False if another node would fare no better, as when the API server is busy or a webhook is down.
+    bool blames_node = true;
   };
   using BindAttempts = std::unordered_map<api::ObjectKey, BindAttempt>;
 
@@ -50,6 +53,7 @@ class Binder {
   NodeEventHandlers& handlers_;
   PodEventHandler& pod_handler_;
   PodConditionWriter& condition_writer_;
+  FailureWatch& failures_;
   BindAttempts attempts_;
   std::unordered_multimap<api::ObjectKey, api::ObjectKey> pods_by_claim_;
   Reconciler reconciler_;

@@ -26,6 +26,12 @@ std::string describe(const api::ObjectRef& preemptor) {
                                           : fmt::format("{} {}", preemptor.kind.name, preemptor.key.string());
 }
 
+client::Request mark_victim(const api::Pod& victim, const ControllerContext& ctx) {
+  const std::string message =
+      fmt::format("{}: preempted to make room for a pod of higher priority", ctx.config.scheduler.name.str());
+  return requests::mark_disrupted(victim, "PreemptionByScheduler", message, ctx.loop.wall_time());
+}
+
 }  // namespace
 
 Evictor::Evictor(ControllerContext& ctx, NodeEventHandlers& handlers, AwaitsWorkload awaits_workload)
@@ -64,9 +70,7 @@ ReconcileResult Evictor::reconcile(const api::ObjectKey& key) {
   if (awaits_workload_(*victim)) return {.again_after = std::chrono::milliseconds{250}};
 
   progress.delete_sent = progress.marked || victim->preempted;
-  return {.call = ApiCall{.request = progress.delete_sent ? requests::remove(*victim)
-                                                          : requests::mark_victim(*victim, ctx_.config.scheduler.name,
-                                                                                  ctx_.loop.wall_time()),
+  return {.call = ApiCall{.request = progress.delete_sent ? requests::remove(*victim) : mark_victim(*victim, ctx_),
                           .basis = victim->meta.uid.string(),
                           .then = [this, victim](const client::Response& response) { take_reply(*victim, response); }}};
 }

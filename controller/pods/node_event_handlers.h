@@ -37,6 +37,7 @@ class NodeEventHandlers {
   cache::PlacementKinds::Tuple<informers::Informer> placement_kinds;
   informers::Informer<api::PersistentVolumeClaim>& claims = informer<api::PersistentVolumeClaim>();
   informers::Informer<api::PersistentVolume>& volumes = informer<api::PersistentVolume>();
+  informers::Informer<api::PodGroup> alpha_pod_groups;
 
  private:
   template <typename Object>

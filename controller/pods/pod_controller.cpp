@@ -7,19 +7,23 @@
 namespace berth::controller {
 
 PodController::PodController(ControllerContext& ctx, cache::SchedulerCache& cache, pods::PodEventHandler::Hooks hooks,
-                             std::function<bool(const api::Pod&)> awaits_workload)
+                             std::function<bool(const api::Pod&)> awaits_workload, pods::FailureWatch::Warn warn)
     : ctx_(ctx),
       handlers_(ctx, cache),
       condition_writer_(ctx, handlers_),
       pod_handler_(ctx, handlers_, condition_writer_, std::move(hooks)),
-      binder_(ctx, handlers_, pod_handler_, condition_writer_),
-      evictor_(ctx, handlers_, std::move(awaits_workload)) {}
+      failures_(ctx, handlers_, std::move(warn)),
+      binder_(ctx, handlers_, pod_handler_, condition_writer_, failures_),
+      evictor_(ctx, handlers_, std::move(awaits_workload)),
+      steered_(ctx, handlers_) {}
 
 void PodController::start() {
   pod_handler_.start();
   condition_writer_.start();
   binder_.start();
   evictor_.start();
+  failures_.start();
+  steered_.start();
   metrics::show_placement(ctx_, handlers_.nodes, handlers_.pods);
   activate_all_later();
 }

@@ -1,7 +1,5 @@
 #include "controller/pods/requests.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "api/core/node.h"
@@ -75,15 +73,14 @@ client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& n
   return status_patch(pod, body);
 }
 
-client::Request mark_victim(const api::Pod& pod, const Name& scheduler, Time now) {
+client::Request mark_disrupted(const api::Pod& pod, std::string_view reason, std::string_view message, Time now) {
   json body;
   body["metadata"]["uid"] = pod.meta.uid.str();
-  body["status"]["conditions"].push_back(
-      json{{"type", "DisruptionTarget"},
-           {"status", "True"},
-           {"reason", "PreemptionByScheduler"},
-           {"message", fmt::format("{}: preempted to make room for a pod of higher priority", scheduler.str())},
-           {"lastTransitionTime", format_time(now)}});
+  body["status"]["conditions"].push_back(json{{"type", "DisruptionTarget"},
+                                              {"status", "True"},
+                                              {"reason", reason},
+                                              {"message", message},
+                                              {"lastTransitionTime", format_time(now)}});
   return status_patch(pod, body);
 }
 

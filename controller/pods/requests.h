@@ -14,7 +14,8 @@ client::Request ungate_to_node(const api::Pod& pod, const api::Node* node);
 // Only on this version of the pod, so that it cannot undo the condition that a binding sets.
 client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& notice, Time now);
 
-client::Request mark_victim(const api::Pod& pod, const Name& scheduler, Time now);
+// Sets the condition `DisruptionTarget`.
+client::Request mark_disrupted(const api::Pod& pod, std::string_view reason, std::string_view message, Time now);
 // With the pod's own grace period.
 client::Request remove(const api::Pod& pod);
 

@@ -266,6 +266,8 @@ class StatusBuilder {
       // The message repeats the reason, because the event on the job carries only the message.
       evict(reason::node_failures,
             fmt::format("Requeued whole for {}. {}", reason::node_failures.str(), in_.room_lost));
+    } else if (in_.entry.preview && in_.entry.preview->is_refused()) {
+      evict(reason::pods_refused, cache::refusal_of(*in_.entry.preview).message());
     } else if (in_.job != nullptr && !in_.job->outgrown.empty()) {
       evict(reclaimed_pods_needed, in_.job->outgrown);
     } else if (!status().is_admitted()) {

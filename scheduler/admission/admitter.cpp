@@ -54,6 +54,10 @@ AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decision
     return AdmissionOutcome::NothingToTry;
   }
   const AdmissionContext admission{context, *head, !would_backfill(*head, context.queues), true};
+  if (context.queues.awaits_preview(*head) && needs_nodes(admission)) {
+    decisions.awaited_preview = head->key();
+    return AdmissionOutcome::AwaitsPreview;
+  }
   auto result = assign_flavors(admission);
   return result ? carry_out(admission, *std::move(result), decisions) : result.error();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
 #include <optional>
 #include <unordered_map>
 
@@ -15,15 +14,6 @@ class HoldLedger;
 
 // On a virtual clock deciding takes no time, and nobody reads a pending reason until the end.
 enum class Clock : std::uint8_t { Real, Virtual };
-
-// Empty if all the times are empty.
-inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
-  std::optional<Time> first;
-  for (const std::optional<Time>& time : times) {
-    if (time && !(first && *first <= *time)) first = time;
-  }
-  return first;
-}
 
 struct SchedulingContext {
   Handle handle() const { return {nodes, equivalence, config.scheduler}; }

@@ -129,8 +129,7 @@ std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetSh
 }  // namespace
 
 bool suits(const api::Pod& pod, const NodeInfo& node) {
-  return node.node && copies_if_empty(pod, node) > 0 &&
-         Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter>(pod).check(node) == passes;
+  return node.node && copies_if_empty(pod, node) > 0 && NodeFilters<>(pod).check(node) == passes;
 }
 
 EmptyCapacity::EmptyCapacity(cache::Cluster& cluster, const api::Pod& pod)

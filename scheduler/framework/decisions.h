@@ -24,6 +24,7 @@ namespace waiting_reason {
 inline constexpr std::string_view unschedulable = "Unschedulable";
 inline constexpr std::string_view admission = "WaitingForAdmission";
 inline constexpr std::string_view predecessor = "WaitingForTerminatingPod";
+inline constexpr std::string_view pod_group = "WaitingForPodGroup";
 inline constexpr std::string_view error = "SchedulerError";
 }  // namespace waiting_reason
 
@@ -70,14 +71,21 @@ enum class AdmissionOutcome : std::uint8_t {
   Yielded,
   // Others get room first: gangs that have lost theirs, or pods that outrank the Workload's own.
   PodsGoFirst,
+  // The Workload keeps its turn until it is known what its pods would be.
+  AwaitsPreview,
   NothingToTry,
 };
+
+// Whether the same Workload is to be tried again in a moment.
+inline bool is_put_off(AdmissionOutcome outcome) {
+  return outcome == AdmissionOutcome::PodsGoFirst || outcome == AdmissionOutcome::AwaitsPreview;
+}
 
 // The result of one step of a cycle. The caches reflect it already, and the API server is yet to be told.
 struct Decisions {
   bool has_writes() const {
     return !(bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty() &&
-             warnings.empty() && stale.empty());
+             warnings.empty() && stale.empty() && !awaited_preview);
   }
 
   std::vector<Binding> bindings;
@@ -88,6 +96,7 @@ struct Decisions {
   std::vector<WorkloadWarning> warnings;
   // Admissions, evictions and pending reasons are written from the Context, for the Workloads that are listed here.
   cache::StaleStatuses stale;
+  std::optional<api::ObjectKey> awaited_preview;
   // Set by the step that tries a Workload.
   std::optional<AdmissionOutcome> admission;
 };

@@ -15,6 +15,8 @@ CycleState cycle_state_of(cache::NodeState& state, const api::Pod& pod, std::opt
     refusal = {.message = fmt::format("Berth cannot read this pod: {}.", pod.problem.str())};
   } else if (pod.has_resource_claims()) {
     refusal = {.message = "Berth cannot allocate devices for resourceClaims: leave this pod to the default scheduler."};
+  } else if (pod.rules().workload_ref && pod.workload.empty()) {
+    refusal = {.message = "Berth does not read the alpha field workloadRef: leave this pod to the default scheduler."};
   } else if (auto claims = claims_of(pod, state.catalog())) {
     cycle.claims = *std::move(claims);
   } else {

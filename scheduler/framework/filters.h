@@ -4,7 +4,9 @@
 #include <tuple>
 
 #include "scheduler/plugins/diagnosis.h"
+#include "scheduler/plugins/filters/avoided_nodes.h"
 #include "scheduler/plugins/filters/cordon.h"
+#include "scheduler/plugins/filters/declared_features.h"
 #include "scheduler/plugins/filters/host_ports.h"
 #include "scheduler/plugins/filters/node_affinity.h"
 #include "scheduler/plugins/filters/node_name.h"
@@ -59,10 +61,13 @@ class Chain {
   std::tuple<Each...> filters_;
 };
 
+// Whether a node is one for the pod at all, whatever runs on it.
+template <typename... More>
+using NodeFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, DeclaredFeatureFilter,
+                          AvoidedNodeFilter, More...>;
 // The local filters read only the pod and one node, so their results are cached until that node changes. Every field of
 // the pod that they read must be compared in `api::are_alike_on_one_node`.
-using LocalFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, UnreadablePodFilter,
-                           HostPortFilter, ResourceFilter>;
+using LocalFilters = NodeFilters<UnreadablePodFilter, HostPortFilter, ResourceFilter>;
 // The wide filters also read other nodes, or the Catalog.
 using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
                           SpreadFilter, PodAffinityFilter>;

@@ -75,10 +75,6 @@ std::vector<BoundPod> bound_pods_to_place(cache::NodeState& state, const cache::
   return unplaced;
 }
 
-bool has_claim_templates(const api::Pod& pod) {
-  return std::ranges::any_of(pod.rules().claims, [](const ClaimedVolume& each) { return !each.first_claim.empty(); });
-}
-
 std::vector<cache::PodSetShape> split(cache::NodeState& state, const cache::PodSetShape& set) {
   std::vector<cache::PodSetShape> parts;
   const auto add = [&](Claims claims, std::int32_t count) {
@@ -94,6 +90,10 @@ std::vector<cache::PodSetShape> split(cache::NodeState& state, const cache::PodS
 }
 
 }  // namespace
+
+bool has_claim_templates(const api::Pod& pod) {
+  return std::ranges::any_of(pod.rules().claims, [](const ClaimedVolume& each) { return !each.first_claim.empty(); });
+}
 
 ClaimSplit::ClaimSplit(cache::NodeState& state, std::span<const cache::PodSetShape> pod_sets) {
   for (const cache::PodSetShape& set : pod_sets) {

@@ -9,6 +9,8 @@
 
 namespace berth::scheduler {
 
+bool has_claim_templates(const api::Pod& pod);
+
 // Splits pod sets for planning: each pod whose claims are bound becomes a pod set of one, with those claims.
 class ClaimSplit {
  public:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/node_search.h"
@@ -31,7 +32,7 @@ PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_
       cluster_(state_.cluster()),
       pod_sets_(pod_sets),
       scoring_(scoring),
-      favoured_(favoured),
+      favoured_(&favoured),
       wording_(wording),
       plan_{.revision = cluster_.revision()},
       trial_(cluster_) {
@@ -40,7 +41,7 @@ PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_
 
 std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
   if (!goes_by_domains(group)) return add_by_score(*group.front());
-  auto placed = place_in_domains(state_, group, favoured_, trial_);
+  auto placed = place_in_domains(state_, group, *favoured_, trial_);
   if (!placed) return std::move(placed).error();
   for (std::size_t i = 0; i < group.size(); ++i) record(*group[i], (*placed)[i]);
   return std::nullopt;
@@ -54,8 +55,24 @@ void PlanAttempt::add_what_fits(const PodSetGroup& group) {
   const cache::TopologyNeed& need = *set.topology;
   const bool divisible = group.size() == 1 && need.request.slices.empty() && (need.anchor || !need.request.is_strict());
   if (!error || error->fitted == 0 || !divisible) return;
-  const PodSetShape fewer{set.name, set.pod, static_cast<std::int32_t>(error->fitted), set.topology};
-  if (const auto placed = place_in_domains(state_, {&fewer}, favoured_, trial_)) record(set, placed->front());
+  const PodSetShape fewer{
+      .name = set.name, .pod = set.pod, .count = static_cast<std::int32_t>(error->fitted), .topology = set.topology};
+  if (const auto placed = place_in_domains(state_, {&fewer}, *favoured_, trial_)) record(set, placed->front());
+}
+
+bool PlanAttempt::add_together(std::vector<PodSetGroup> groups, const cache::Plan& domain) {
+  const cache::Plan* const usual = std::exchange(favoured_, &domain);
+  const std::size_t start = trial_.steps();
+  const auto is_added = [&](const PodSetGroup& group) {
+    const std::size_t before = trial_.steps();
+    if (!add_whole(group)) return true;
+    trial_.rewind(before);
+    return false;
+  };
+  while (std::erase_if(groups, is_added) > 0) continue;
+  favoured_ = usual;
+  if (!groups.empty()) trial_.rewind(start);
+  return groups.empty();
 }
 
 std::optional<PodSetFitError> PlanAttempt::add_by_score(const PodSetShape& set) {
@@ -87,7 +104,7 @@ std::vector<NodeId> PlanAttempt::fill(const PodSetShape& set, const Filters& fil
     nodes.push_back(node.id);
   };
 
-  for (const Name& name : favoured_.nodes_of(set.name)) {
+  for (const Name& name : favoured_->nodes_of(set.name)) {
     const NodeInfo* node = wants_more() && excluded.empty() ? cluster_.find(name) : nullptr;
     if (node != nullptr && !is_outside(*node) && filters.check(*node) == passes) take(*node);
   }
@@ -154,6 +171,7 @@ PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const
 
 void PlanAttempt::record(const PodSetShape& set, std::span<const NodeId> nodes) {
   std::vector<Name>& names = plan_.pod_sets[static_cast<std::size_t>(&set - pod_sets_.data())].nodes;
+  names.clear();
   names.reserve(nodes.size());
   for (const NodeId id : nodes) names.push_back(cluster_[id].name);
 }

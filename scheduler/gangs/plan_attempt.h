@@ -20,6 +20,8 @@ class PlanAttempt {
   // `group` must point into `pod_sets`. `add_whole` returns nothing if the whole group fits.
   std::optional<PodSetFitError> add_whole(const PodSetGroup& group);
   void add_what_fits(const PodSetGroup& group);
+  // Adds all the groups, each once those that it follows are there, or none. Tries the `domain`'s nodes first.
+  bool add_together(std::vector<PodSetGroup> groups, const cache::Plan& domain);
 
   cache::Plan take_plan() { return std::move(plan_); }
 
@@ -39,7 +41,7 @@ class PlanAttempt {
   cache::Cluster& cluster_;
   std::span<const cache::PodSetShape> pod_sets_;
   config::NodeScoring scoring_;
-  const cache::Plan& favoured_;
+  const cache::Plan* favoured_;
   Wording wording_;
   cache::Plan plan_;
   cache::Trial trial_;

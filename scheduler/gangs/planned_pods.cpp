@@ -6,6 +6,7 @@
 
 #include "api/keys.h"
 #include "cache/quota/accounting.h"
+#include "scheduler/gangs/subgroups.h"
 #include "scheduler/gangs/topology_fit.h"
 
 namespace berth::scheduler {
@@ -34,6 +35,7 @@ api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInf
   pod.tolerations = std::move(merged.tolerations);
   if (const api::PriorityClass* priority_class = catalog.priority_class_of(source)) {
     pod.priority = priority_class->value;
+    pod.scopes.priority_class = priority_class->meta.key.name;
     pod.may_preempt &= priority_class->may_preempt;
   }
   // Adding up resources is the slowest step here, and the template's sums serve unless a default has changed them.
@@ -112,17 +114,27 @@ Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssign
   return {};
 }
 
-cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
-                                 const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog) {
+void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const api::Admission& admission,
+                       const cache::QueueState& queues, std::vector<cache::PodSetShape>& shapes) {
+  const cache::QueueCatalog& catalog = queues.catalog();
+  const api::PodSetAssignment& assignment = *admission.find(pod_set.name);
   // A merge conflict ends the job before it starts. Until then, its room is that of the unmerged template.
   const api::PodSetInfo& plain = pod_set.pod_template->info;
   api::Pod pod =
       pod_from(*pod_set.pod_template, workload.meta.key.ns,
-               merge_admission(plain, workload, cluster_queue, assignment, catalog).value_or(plain), catalog);
+               merge_admission(plain, workload, admission.cluster_queue, assignment, catalog).value_or(plain), catalog);
+  if (const cache::WorkloadInfo* entry = queues.find(workload.meta.key); entry != nullptr && entry->preview) {
+    if (const api::PodChanges* changes = entry->preview->changes.find(pod_set.name))
+      changes->apply_to(pod, plain.node_selector);
+  }
   pod.workload = workload.meta.key.name;
   pod.pod_set = pod_set.name;
-  return {pod_set.name, std::make_shared<const api::Pod>(std::move(pod)),
-          std::min(assignment.count, workload.needed(pod_set)), topology_need(pod_set, assignment, catalog)};
+  add_subgroups(workload, pod_set,
+                {.name = pod_set.name,
+                 .pod = std::make_shared<const api::Pod>(std::move(pod)),
+                 .count = std::min(assignment.count, workload.needed(pod_set)),
+                 .topology = topology_need(pod_set, assignment, catalog)},
+                shapes);
 }
 
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
@@ -135,7 +147,7 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
     if (assignment == nullptr || (!cache::names_berth(pod_set, queues.rules()) && assignment->topology.levels.empty()))
       continue;
     if (!flavor_that_brings_nodes(admission.cluster_queue, *assignment, catalog).empty()) continue;
-    shapes.push_back(admitted_pods(workload, pod_set, admission.cluster_queue, *assignment, catalog));
+    add_admitted_pods(workload, pod_set, admission, queues, shapes);
   }
   return shapes;
 }
@@ -143,7 +155,7 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry) {
   if (!may_bind(entry)) return std::nullopt;
   const api::Workload& workload = *entry->workload;
-  GangTerms terms{.admission = *entry->admission()};
+  GangTerms terms{.admission = *entry->admission(), .preview = entry->preview};
   for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
   for (const api::CheckState& check : workload.status.checks) {
     if (check.state != api::CheckState::State::Ready) continue;

@@ -34,11 +34,11 @@ api::PodSetInfo without_own_keys(api::PodSetInfo info);
 Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
                               const cache::QueueCatalog& catalog);
 
-// The pods that the API server would create for one pod set.
-cache::PodSetShape admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const Name& cluster_queue,
-                                 const api::PodSetAssignment& assignment, const cache::QueueCatalog& catalog);
+// Adds to `shapes` the pods that the API server would create for one pod set: one shape for each subgroup.
+void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const api::Admission& admission,
+                       const cache::QueueState& queues, std::vector<cache::PodSetShape>& shapes);
 
-// `admitted_pods` for each assigned pod set that needs room on the existing nodes: it names Berth as its scheduler or
+// The pods of each assigned pod set that needs room on the existing nodes: it names Berth as its scheduler or
 // has a topology assignment, and none of its flavors brings nodes of its own.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
@@ -48,6 +48,7 @@ struct GangTerms {
   api::Admission admission;
   std::vector<std::int32_t> counts;
   std::vector<api::PodSetUpdate> updates;
+  cache::PreviewPtr preview;
 
   bool operator==(const GangTerms&) const = default;
 };

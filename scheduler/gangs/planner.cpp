@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "api/core/pod_shape.h"
+#include "scheduler/gangs/followers.h"
 #include "scheduler/gangs/own_claims.h"
 #include "scheduler/gangs/plan_attempt.h"
 
@@ -53,7 +55,8 @@ bool depends_on_other_pods(const PodSetShape* set) {
   return !rules.affinity.empty() || !rules.spread.empty();
 }
 
-// Bounded backtracking: other orders of the pod sets, and then the other way of scoring.
+// Bounded backtracking: other orders of the pod sets, then the other way of scoring, and then other domains for the pod
+// sets that others must follow.
 class Planner {
  public:
   Planner(const Handle& handle, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
@@ -63,6 +66,7 @@ class Planner {
     std::optional<cache::Plan> plan = try_orders(scoring);
     const bool packs = scoring == NodeScoring::MostAllocated;
     if (!plan && !settled_) plan = try_orders(packs ? NodeScoring::LeastAllocated : NodeScoring::MostAllocated);
+    if (!plan && !settled_ && !node_by_node_) plan = try_domains(scoring);
     if (plan) return *std::move(plan);
     if (!settled_ && node_by_node_) {
       for (const PodSetShape& set : pod_sets_) failure_.capacity_hints.push_back({.pod = set.pod});
@@ -85,6 +89,20 @@ class Planner {
       if (!reorder(order, failed)) break;
     }
     return std::nullopt;
+  }
+
+  std::optional<cache::Plan> try_domains(NodeScoring scoring) const {
+    const std::vector<Following> followings = followings_of(handle_.nodes, largest_first(pod_sets_));
+    if (std::ranges::none_of(followings, &Following::is_tied)) return std::nullopt;
+    PlanAttempt attempt(handle_, pod_sets_, scoring, favoured_, Wording::None);
+    for (const Following& tied : followings) {
+      const auto will_do = [&](const cache::Plan& domain) { return attempt.add_together(tied.groups, domain); };
+      if (tied.is_tied() && std::ranges::none_of(domains_for(handle_.nodes, tied), will_do)) return std::nullopt;
+    }
+    for (const Following& free : followings) {
+      if (!free.is_tied() && attempt.add_whole(free.groups.front())) return std::nullopt;
+    }
+    return attempt.take_plan();
   }
 
   // A group that failed after others goes first. One that failed first may need the others' pods, and goes last.
@@ -121,13 +139,22 @@ class Planner {
       std::ranges::all_of(pod_sets_, [](const PodSetShape& set) { return is_judged_node_by_node(*set.pod); });
 };
 
-}  // namespace
+api::ObjectKey workload_planned(std::span<const PodSetShape> pod_sets) {
+  return pod_sets.empty() ? api::ObjectKey()
+                          : api::ObjectKey{pod_sets.front().pod->meta.key.ns, pod_sets.front().pod->workload};
+}
 
-std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
-                                               const cache::Plan& favoured, Wording wording) {
-  std::vector<PodSetShape> observed(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : observed) set.pod = handle.nodes.gangs().observed_shape(set.pod);
-  const ClaimSplit split(handle.nodes, observed);
+// The pod sets as the cluster has shown them to be, and kept off the nodes from which they are barred.
+std::vector<PodSetShape> as_learnt(const cache::NodeState& state, std::span<const PodSetShape> pod_sets) {
+  const std::vector<Name> barred = state.failures().barred_for(workload_planned(pod_sets));
+  std::vector<PodSetShape> learnt(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : learnt) set.pod = api::avoiding(state.gangs().observed_shape(set.pod), barred);
+  return learnt;
+}
+
+std::expected<cache::Plan, FitError> plan_as_given(const Handle& handle, std::span<const PodSetShape> pod_sets,
+                                                   const cache::Plan& favoured, Wording wording) {
+  const ClaimSplit split(handle.nodes, pod_sets);
   auto planned = Planner(handle, split.pod_sets(), favoured, wording).run(handle.config.queued_scoring);
   if (!planned && !favoured.pod_sets.empty())
     planned = Planner(handle, split.pod_sets(), {}, wording).run(handle.config.queued_scoring);
@@ -135,9 +162,22 @@ std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<c
   return split.rejoin(*std::move(planned));
 }
 
+}  // namespace
+
+std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
+                                               const cache::Plan& favoured, Wording wording) {
+  std::vector<PodSetShape> learnt = as_learnt(handle.nodes, pod_sets);
+  auto planned = plan_as_given(handle, learnt, favoured, wording);
+  const std::vector<Name> suspects = handle.nodes.failures().suspect_for(workload_planned(pod_sets));
+  if (!planned || !planned->uses_any(suspects)) return planned;
+  for (PodSetShape& set : learnt) set.pod = api::avoiding(set.pod, suspects);
+  auto safer = plan_as_given(handle, learnt, favoured, Wording::None);
+  return safer ? safer : planned;
+}
+
 cache::Plan plan_what_fits(const Handle& handle, std::span<const PodSetShape> pod_sets) {
   const cache::Plan none;
-  const ClaimSplit split(handle.nodes, pod_sets);
+  const ClaimSplit split(handle.nodes, as_learnt(handle.nodes, pod_sets));
   PlanAttempt plan_attempt(handle, split.pod_sets(), handle.config.queued_scoring, none, Wording::None);
   for (const PodSetGroup& group : largest_first(split.pod_sets())) plan_attempt.add_what_fits(group);
   return split.rejoin(plan_attempt.take_plan());

@@ -27,7 +27,7 @@ struct FitError {
 };
 
 // Finds a node for every pod of every pod set at once, through all the filters, and leaves the cluster as it was. Tries
-// the `favoured` nodes first, and plans again without them if that fails.
+// the `favoured` nodes first, and plans again without them if that fails. Uses a suspect node only if it must.
 std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                                                const cache::Plan& favoured = {}, Wording wording = Wording::Full);
 

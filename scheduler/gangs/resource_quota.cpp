@@ -14,8 +14,15 @@ api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const R
   api::PodLoad load;
   for (const auto& [workload, gang] : state.gangs().all()) {
     if (workload.ns != ns || !gang.open) continue;
+    // The subgroups of a pod set share its pods.
+    NameMap<std::int32_t> counted;
     for (const cache::GangPodSet& set : gang.pod_sets) {
-      if (set.shape) load.add(*set.shape, std::max(0, set.count - state.namespace_usage().members(workload, set.name)));
+      if (!set.shape) continue;
+      const Name& pod_set = set.shape->pod_set;
+      const std::int32_t made =
+          std::min(set.count, state.namespace_usage().members(workload, pod_set) - counted[pod_set]);
+      counted[pod_set] += made;
+      load.add(*set.shape, set.count - made);
     }
   }
   for (const cache::NodeInfo& node : state.cluster().nodes()) {
@@ -36,33 +43,36 @@ bool has_resource_quota(const cache::NodeState& state, const Name& ns) {
   return !state.catalog().all<ResourceQuota>(ns).empty();
 }
 
-std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
+std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::Workload& workload,
                                                    std::span<const cache::PodSetShape> pod_sets,
                                                    const ResourceQuotaCredit& credit) {
-  const auto& unordered = state.catalog().all<ResourceQuota>(workload.ns);
+  const Name& ns = workload.meta.key.ns;
+  const auto& unordered = state.catalog().all<ResourceQuota>(ns);
   if (unordered.empty() || pod_sets.empty()) return std::nullopt;
-  const api::PodLoad& existing = state.namespace_usage().in_namespace(workload.ns);
-  const api::PodLoad to_come = load_to_come(state, workload.ns, credit);
+  const api::PodLoad& existing = state.namespace_usage().in_namespace(ns);
+  const api::PodLoad& made = state.namespace_usage().gated_for(workload);
+  const api::PodLoad to_come = load_to_come(state, ns, credit);
   api::PodLoad asked;
   for (const cache::PodSetShape& set : pod_sets) asked.add(*state.gangs().observed_shape(set.pod), set.count);
 
   for (const auto& [name, quota] : std::map(unordered.begin(), unordered.end())) {
     for (const ResourceQuota::Ceiling& ceiling : quota->ceilings) {
       for (const cache::PodSetShape& set : pod_sets) {
-        if (set.count == 0 || !ceiling.is_unstated_by(*set.pod)) continue;
+        if (set.count == 0 || !quota->covers(set.pod->scopes) || !ceiling.is_unstated_by(*set.pod)) continue;
         return cache::Cause{.kind = cache::Cause::Kind::ResourceQuotaUnstated,
                             .subject = name,
                             .object = set.name,
                             .detail = ceiling.key};
       }
-      const Total used = std::max<Total>(existing.of(ceiling), credit.ignores_status ? 0 : ceiling.used);
-      const Total free = std::max<Total>(0, ceiling.hard - used - to_come.of(ceiling));
-      if (asked.of(ceiling) <= free) continue;
+      const Total used = std::max<Total>(existing.of(*quota, ceiling), credit.ignores_status ? 0 : ceiling.used);
+      const Total free = std::max<Total>(0, ceiling.hard - used - to_come.of(*quota, ceiling));
+      const Total needed = asked.of(*quota, ceiling) - made.of(*quota, ceiling);
+      if (needed <= free) continue;
       return cache::Cause{.kind = cache::Cause::Kind::ResourceQuotaExceeded,
                           .resource = ceiling.resource,
                           .subject = name,
                           .detail = ceiling.key,
-                          .needed = api::saturate(asked.of(ceiling)),
+                          .needed = api::saturate(needed),
                           .free = api::saturate(free)};
     }
   }

@@ -20,7 +20,7 @@ struct ResourceQuotaCredit {
 bool has_resource_quota(const cache::NodeState& state, const Name& ns);
 
 // Why a ResourceQuota would refuse some of the Workload's pods, once the pods of all gangs and holds exist.
-std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::ObjectKey& workload,
+std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::Workload& workload,
                                                    std::span<const cache::PodSetShape> pod_sets,
                                                    const ResourceQuotaCredit& credit = {});
 

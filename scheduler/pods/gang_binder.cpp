@@ -5,6 +5,7 @@
 #include "api/core/pod_shape.h"
 #include "scheduler/gangs/own_claims.h"
 #include "scheduler/gangs/rank_assignment.h"
+#include "scheduler/pods/native_gang.h"
 
 namespace berth::scheduler {
 namespace {
@@ -27,6 +28,15 @@ bool awaits_its_rank(const cache::GangPodSet& set, const api::Pod& pod, const ca
     return false;
   const auto domain = RankDomain::of(set, pod);
   return domain && std::ranges::none_of(set.placeholders, [&](NodeId node) { return domain->is_on(cluster[node]); });
+}
+
+bool outgrows(const api::Pod& pod, const cache::GangPodSet& set) {
+  return set.subgroup_labels.empty() ? api::asks_for_more(pod, *set.shape)
+                                     : api::asks_for_more(set.generalize(pod, *set.shape), *set.shape);
+}
+
+bool is_confined(const cache::GangPodSet* set) {
+  return set != nullptr && set->topology && set->topology->request.is_strict();
 }
 
 // With `claimQueuedPods` off, `simulate` places kube-scheduler's pods too, and kube-scheduler does not pack.
@@ -52,25 +62,35 @@ bool GangBinder::bind_next() {
     pods_.schedule(pod, scoring_for(*pod, pass_.handle.config));
     return false;
   }
+  cache::GangPodSet* set = nodes_.gangs().set_for(*gang, *pod);
+  // The room may be lacking only for the template, to which a webhook adds what the nodes call for.
+  const bool is_short = gang->shortage && set != nullptr && set->missing() > 0;
+  if (is_short && !api::further_tolerations(*pod, *set->shape).empty() && adopt_shape(*gang, *set, pod)) return false;
   // A gang starts whole.
-  if (gang->shortage && !gang->has_started()) return wait(gang_lacks_room(*pod, *gang->shortage));
+  if (!gang->has_started()) {
+    if (gang->shortage) return wait(gang_lacks_room(*pod, *gang->shortage));
+    if (const auto failure = NativeGang(pass_, pods_, pod).why_incomplete()) return wait(*failure);
+  }
 
-  const Filters filters(nodes_, *pod);
-  cache::GangPodSet* set = gang->find(pod->pod_set);
+  const api::PodPtr wary = api::avoiding(pod, nodes_.failures().barred_for(gang->workload));
+  const Filters filters(nodes_, *wary);
   if (set != nullptr && !set->placeholders.empty() && !filters.pre_filter_error()) {
-    if (api::asks_for_more(*pod, *set->shape) && adopt_shape(*gang, *set, pod)) return false;
+    if (outgrows(*pod, *set) && adopt_shape(*gang, *set, pod)) return false;
     if (awaits_its_rank(*set, *pod, nodes_.cluster())) return wait(behind_predecessor(*pod));
     if (take_placeholder(*set, pod, filters)) return true;
-    if (adopt_shape(*gang, *set, pod)) return false;
+    // The rules of one pod of a subgroup may not suit the others, so there they are adopted only as a last resort.
+    if (!set->subgroup_labels.empty() && bind_anywhere(set, wary, filters)) return false;
+    if (adopt_shape(*gang, *set, pod, /*with_its_rules=*/true)) return false;
     for (const NodeId node : set->placeholders) nodes_.gangs().mark_for_recheck(node);
   }
-  bind_elsewhere(*gang, set, pod, filters);
+  bind_elsewhere(*gang, set, wary, filters);
   return false;
 }
 
 // Has the pod set planned again for pods like this real one, which then gets another turn.
-bool GangBinder::adopt_shape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod) {
-  if (!nodes_.gangs().adopt_shape(gang, set, with_claims_of(*set.shape, *pod))) return false;
+bool GangBinder::adopt_shape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod, bool with_its_rules) {
+  const api::Pod shape = with_claims_of(*set.shape, with_its_rules ? *pod : set.generalize(*pod, *set.shape));
+  if (!nodes_.gangs().adopt_shape(gang, set, shape)) return false;
   nodes_.scheduling_queue().activate(pod->meta.key);
   return true;
 }
@@ -91,21 +111,25 @@ bool GangBinder::take_placeholder(const cache::GangPodSet& set, const api::PodPt
   return true;
 }
 
+bool GangBinder::bind_anywhere(const cache::GangPodSet* set, const api::PodPtr& pod, const Filters& filters) {
+  const NodeInfo* node = is_confined(set) ? nullptr : pods_.find_node(pod, filters, pass_.handle.config.queued_scoring);
+  if (node != nullptr) pods_.bind(pod, filters, *node);
+  return node != nullptr;
+}
+
 // For a pod that no placeholder will do for. `set` is null if the gang has no pod set of that name.
 void GangBinder::bind_elsewhere(const cache::Gang& gang, const cache::GangPodSet* set, const api::PodPtr& pod,
                                 const Filters& filters) {
   const bool none_is_left = set != nullptr && set->placeholders.empty() && !filters.pre_filter_error();
   if (none_is_left && set->missing() > 0 && gang.shortage)
     return pods_.mark_unschedulable(pod, gang_lacks_room(*pod, *gang.shortage));
-  const bool is_confined = set != nullptr && set->topology && set->topology->request.is_strict();
-  if (const NodeInfo* node = is_confined ? nullptr : pods_.find_node(pod, filters, pass_.handle.config.queued_scoring))
-    return pods_.bind(pod, filters, *node);
+  if (bind_anywhere(set, pod, filters)) return;
 
   Failure failure = pods_.diagnose(pod, filters);
   const ClusterEvents retry_on = failure.retry_on;
   if (none_is_left && set->live < set->count) {
     failure = behind_predecessor(*pod);
-  } else if (is_confined && !filters.pre_filter_error()) {
+  } else if (is_confined(set) && !filters.pre_filter_error()) {
     failure = Failure::of({.kind = Cause::Kind::NoPlaceholderInTopology, .subject = pod->workload});
   }
   failure.retry_on = retry_on;

@@ -14,8 +14,9 @@ class GangBinder {
   bool bind_next();
 
  private:
-  bool adopt_shape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod);
+  bool adopt_shape(cache::Gang& gang, cache::GangPodSet& set, const api::PodPtr& pod, bool with_its_rules = false);
   bool take_placeholder(const cache::GangPodSet& set, const api::PodPtr& pod, const Filters& filters);
+  bool bind_anywhere(const cache::GangPodSet* set, const api::PodPtr& pod, const Filters& filters);
   void bind_elsewhere(const cache::Gang& gang, const cache::GangPodSet* set, const api::PodPtr& pod,
                       const Filters& filters);
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "api/core/pod_shape.h"
 #include "scheduler/gangs/planner.h"
 #include "scheduler/gangs/rank_assignment.h"
 #include "scheduler/preemption/workload_preempts_pods.h"
@@ -46,19 +47,40 @@ void GangRepair::recheck_placeholders(NodeId node) {
   for (const api::PodPtr& pod : info.pods) {
     if (!pod->is_template()) continue;
     cache::Gang* gang = gangs_.find({pod->meta.key.ns, pod->workload});
-    const std::pair owner(gang, gang->find(pod->pod_set));
+    const std::pair owner(gang, gang->set_of(*pod));
     if (std::ranges::find(owners, owner) == owners.end()) owners.push_back(owner);
   }
   std::ranges::sort(owners, std::greater{}, [](const auto& owner) {
     return std::tie(owner.first->reserved_at, owner.first->workload, owner.second->name);
   });
   for (const auto& [gang, set] : owners) {
-    const Filters filters(nodes_, *set->shape);
+    const api::PodPtr wary = api::avoiding(set->shape, nodes_.failures().barred_for(gang->workload));
+    const Filters filters(nodes_, *wary);
     for (auto left = std::ranges::count(info.pods, set->shape); left > 0; --left) {
       if (filters.check_placeholder(set->shape, info) == passes) break;
       gangs_.lose_placeholder(*gang, *set, node);
     }
   }
+  for (const auto& [gang, set] : owners) {
+    if (!gang->lacks_room() && nodes_.failures().has_failed(gang->workload, info.name)) move_off(*gang, *set, node);
+  }
+}
+
+// For a node on which the gang's pods start, but keep failing. The places stay unless other nodes will do.
+void GangRepair::move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node) {
+  pass_.effort += PodPass::effort_of_a_failure;
+  const std::vector here(static_cast<std::size_t>(std::ranges::count(set.placeholders, node)),
+                         nodes_.cluster()[node].name);
+  for (std::size_t i = 0; i < here.size(); ++i) gangs_.release_placeholder(gang, set, node);
+  RankAssignment ranks(nodes_, gang);
+  RankAssignment::MissingRanks missing = ranks.beside_the_rest();
+  const std::vector<Name> suspects = nodes_.failures().suspect_for(gang.workload);
+  for (cache::PodSetShape& each : missing.pod_sets) each.pod = api::avoiding(each.pod, suspects);
+  const auto plan = plan_pods(pass_.handle, missing.pod_sets, {}, Wording::None);
+  if (!plan) return gangs_.record_plan(gang, {.pod_sets = {{set.name, here}}}, std::nullopt);
+  ranks.follow(missing, *plan);
+  gangs_.record_plan(gang, *plan, std::nullopt);
+  report_layouts(gang);
 }
 
 // A gang that cannot have all that it lacks keeps what there is, or new Workloads would take each node that frees.
@@ -92,6 +114,10 @@ void GangRepair::plan_missing(cache::Gang& gang) {
   if (gang.shortage) return hold_room_to_come(gang, !was_short || gang.lost_nodes.size() > gang.lost_nodes_told);
 
   pass_.holds.end(HoldKind::Repair, gang.workload, nodes_);
+  report_layouts(gang);
+}
+
+void GangRepair::report_layouts(const cache::Gang& gang) {
   for (const cache::GangPodSet& set : gang.pod_sets) {
     if (set.topology && set.layout != set.topology->stored)
       pass_.decisions.layouts.push_back({gang.workload, set.name, set.layout});
@@ -106,7 +132,7 @@ bool GangRepair::can_move_whole(cache::Gang& gang) {
   std::vector<cache::PodSetShape> all;
   for (const cache::GangPodSet& set : gang.pod_sets) {
     for (const NodeId node : set.placeholders) trial.remove_pod(set.shape, node);
-    if (set.shape) all.push_back({set.name, set.shape, set.count, set.topology});
+    if (set.shape) all.push_back({.name = set.name, .pod = set.shape, .count = set.count, .topology = set.topology});
   }
   return plan_pods(pass_.handle, all).has_value();
 }
@@ -131,11 +157,7 @@ void GangRepair::hold_room_to_come(cache::Gang& gang, bool warns) {
 std::vector<cache::PodPlacement> GangRepair::room_to_come(cache::Gang& gang) {
   const std::vector<cache::PodSetShape> missing = RankAssignment(nodes_, gang).beside_the_rest().pod_sets;
   cache::Trial trial(nodes_.cluster());
-  for (const NodeId node : nodes_.nodes_with_leaving_pods()) {
-    for (const api::PodPtr& pod : std::vector(nodes_.cluster()[node].pods)) {
-      if (nodes_.will_free_room(*pod)) trial.remove_pod(pod, node);
-    }
-  }
+  remove_what_will_free(nodes_, trial);
   cache::Plan plan;
   if (trial.steps() > 0) plan = plan_pods(pass_.handle, missing).value_or(plan);
   if (auto preempting = plan.pod_sets.empty() ? plan_preempting_pods(pass_.handle, missing) : std::nullopt) {

@@ -20,7 +20,9 @@ class GangRepair {
 
  private:
   void recheck_placeholders(NodeId node);
+  void move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node);
   void plan_missing(cache::Gang& gang);
+  void report_layouts(const cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
   void hold_room_to_come(cache::Gang& gang, bool warns);
   std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);

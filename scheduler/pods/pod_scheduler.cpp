@@ -7,6 +7,7 @@
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/node_search.h"
 #include "scheduler/holds/hold_owners.h"
+#include "scheduler/pods/native_gang.h"
 
 namespace berth::scheduler {
 namespace {
@@ -44,6 +45,7 @@ void PodScheduler::schedule_unqueued(bool only_urgent) {
 
 void PodScheduler::schedule(const api::PodPtr& pod, config::NodeScoring scoring) {
   ++pass_.effort;
+  if (!pod->rules().pod_group.empty() && NativeGang(pass_, *this, pod).schedule()) return;
   const cache::Cluster& cluster = nodes_.cluster();
   if (std::exchange(failed_at_, cluster.revision()) != cluster.revision() && !failures_.empty()) failures_.clear();
   if (!failures_.empty() && cluster.nominated_node(pod->meta.key) == nullptr) {
@@ -71,6 +73,13 @@ const NodeInfo* PodScheduler::find_node(const api::PodPtr& pod, const Filters& f
   }
   NodeSearch search(pass_.handle.equivalence, pod, filters, scoring, usual_sample(nodes_.cluster().node_count()));
   const NodeInfo* best = search.best();
+  const std::vector<Name> suspects = nodes_.failures().suspect_for({pod->meta.key.ns, pod->workload});
+  if (best != nullptr && std::ranges::count(suspects, best->name) > 0) {
+    for (const Name& name : suspects) {
+      if (const NodeInfo* suspect = nodes_.cluster().find(name)) search.exclude(suspect->id);
+    }
+    if (const NodeInfo* sound = search.best()) best = sound;
+  }
   pass_.effort += static_cast<int>(search.passed_over());
   return best;
 }
@@ -131,7 +140,8 @@ std::optional<Cause::Kind> PodScheduler::why_it_may_not_preempt(const Filters& f
   const api::Pod& pod = filters.cycle_state().pod;
   auto& [rounds, nomination, backoff_until] = nodes_.scheduling_queue().preempting(pod.meta.key);
   if (awaits_victims(filters) && nomination_stands(pod)) return std::nullopt;
-  if (nomination.has_lapsed(timer_now(), pass_.handle.config.hold_timeout)) return Cause::Kind::PodNominationLapsed;
+  if (nomination.has_lapsed(pass_.timer_now(), pass_.handle.config.hold_timeout))
+    return Cause::Kind::PodNominationLapsed;
   if (rounds.awaits_input(nodes_.inputs())) return Cause::Kind::PodRoundsUsedUp;
   nomination.stop();
   return std::nullopt;
@@ -141,7 +151,7 @@ std::optional<Cause::Kind> PodScheduler::why_it_may_not_preempt(const Filters& f
 bool PodScheduler::nomination_stands(const api::Pod& pod) {
   const double lacking = share_in_the_way(pod, *nodes_.cluster().nominated_node(pod.meta.key));
   cache::HoldTimer& timer = nodes_.scheduling_queue().preempting(pod.meta.key).nomination;
-  return timer.note({.room = static_cast<float>(lacking)}, timer_now(), pass_.handle.config.hold_timeout);
+  return timer.note({.room = static_cast<float>(lacking)}, pass_.timer_now(), pass_.handle.config.hold_timeout);
 }
 
 void PodScheduler::evict(const NodeVictims& victims, const api::PodPtr& preemptor) {

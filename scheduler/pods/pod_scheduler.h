@@ -27,6 +27,8 @@ struct PodPass {
   static constexpr int effort_of_a_failure = 256;
 
   bool has_budget() const { return effort < budget; }
+  // A HoldTimer needs only differences of time, so it is given the monotonic clock.
+  Time timer_now() const { return Time{std::chrono::floor<Duration>(now.monotonic.time_since_epoch())}; }
 
   Handle handle;
   HoldLedger& holds;
@@ -74,8 +76,6 @@ class PodScheduler {
   std::optional<cache::Cause::Kind> why_it_may_not_preempt(const Filters& filters);
   bool nomination_stands(const api::Pod& pod);
   void evict(const NodeVictims& victims, const api::PodPtr& preemptor);
-  // A HoldTimer needs only differences of time, so it is given the monotonic clock.
-  Time timer_now() const { return Time{std::chrono::floor<Duration>(pass_.now.monotonic.time_since_epoch())}; }
 
   PodPass& pass_;
   cache::NodeState& nodes_;

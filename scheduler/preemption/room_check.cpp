@@ -54,10 +54,10 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
                                                 std::span<const cache::PodSetShape> pod_sets,
                                                 const RemovalTrial* removal) {
   const api::Workload& workload = *context.entry.workload;
-  if (!workload.pods_precede() && has_resource_quota(context.nodes, workload.meta.key.ns)) {
+  if (workload.has_pods_to_come() && has_resource_quota(context.nodes, workload.meta.key.ns)) {
     const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
     const ResourceQuotaCredit credit{departed, removal != nullptr && context.entry.nomination};
-    if (auto refusal = resource_quota_refusal(context.nodes, workload.meta.key, pod_sets, credit)) {
+    if (auto refusal = resource_quota_refusal(context.nodes, workload, pod_sets, credit)) {
       return std::unexpected(
           FitError{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
     }

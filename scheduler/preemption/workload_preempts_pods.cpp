@@ -127,6 +127,14 @@ std::vector<PodPlacement> preemptible_pods(const cache::NodeState& state, std::s
   return lesser;
 }
 
+void remove_what_will_free(cache::NodeState& state, cache::Trial& trial) {
+  for (const NodeId node : state.nodes_with_leaving_pods()) {
+    for (const api::PodPtr& pod : std::vector(state.cluster()[node].pods)) {
+      if (state.will_free_room(*pod)) trial.remove_pod(pod, node);
+    }
+  }
+}
+
 std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle, std::span<const PodSetShape> pod_sets) {
   cache::NodeState& state = handle.nodes;
   cache::Trial trial(state.cluster());
@@ -142,11 +150,11 @@ std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle, std
   return std::nullopt;
 }
 
-void preempt_pods(cache::NodeState& state, std::span<const PodPlacement> victims, const api::ObjectRef& workload,
+void preempt_pods(cache::NodeState& state, std::span<const PodPlacement> victims, const api::ObjectRef& preemptor,
                   std::span<const Name> chain, std::vector<PodEviction>& evictions) {
   for (const auto& [pod, node] : victims) {
     state.assume_evicted(*pod, chain);
-    evictions.push_back({.victim = pod, .preemptor = workload, .node = state.cluster()[node].name});
+    evictions.push_back({.victim = pod, .preemptor = preemptor, .node = state.cluster()[node].name});
   }
 }
 

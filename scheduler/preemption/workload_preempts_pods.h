@@ -18,6 +18,9 @@ namespace berth::scheduler {
 std::vector<cache::PodPlacement> preemptible_pods(const cache::NodeState& state,
                                                   std::span<const cache::PodSetShape> pod_sets);
 
+// Takes off their nodes the leaving pods whose room is not held for a replacement.
+void remove_what_will_free(cache::NodeState& state, cache::Trial& trial);
+
 struct PlanWithPodVictims {
   cache::Plan plan;
   std::vector<cache::PodPlacement> victims;
@@ -29,7 +32,7 @@ std::optional<PlanWithPodVictims> plan_preempting_pods(const Handle& handle,
                                                        std::span<const cache::PodSetShape> pod_sets);
 
 // Counts the victims as leaving, and adds their evictions. `chain` has the Workloads that led to the evictions.
-void preempt_pods(cache::NodeState& state, std::span<const cache::PodPlacement> victims, const api::ObjectRef& workload,
-                  std::span<const Name> chain, std::vector<PodEviction>& evictions);
+void preempt_pods(cache::NodeState& state, std::span<const cache::PodPlacement> victims,
+                  const api::ObjectRef& preemptor, std::span<const Name> chain, std::vector<PodEviction>& evictions);
 
 }  // namespace berth::scheduler

@@ -159,13 +159,11 @@ void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cl
   work.workload = std::make_shared<const api::Workload>(std::move(workload));
 }
 
-std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
+std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueState& queues) {
   const api::Admission& admission = *workload.status.reservation();
   std::vector<cache::PodSetShape> shapes;
   for (const api::PodSet& set : workload.pod_sets) {
-    const api::PodSetAssignment* assignment = admission.find(set.name);
-    if (assignment == nullptr) continue;
-    shapes.push_back(scheduler::admitted_pods(workload, set, admission.cluster_queue, *assignment, catalog));
+    if (admission.find(set.name) != nullptr) scheduler::add_admitted_pods(workload, set, admission, queues, shapes);
   }
   return shapes;
 }

@@ -25,6 +25,6 @@ Duration time_run(const Submission& work, Time start);
 void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time now);
 
 // The pods that an admitted Workload's job would create.
-std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueCatalog& catalog);
+std::vector<cache::PodSetShape> pods_of(const api::Workload& workload, const cache::QueueState& queues);
 
 }  // namespace berth::simulator

@@ -165,7 +165,7 @@ void Engine::create_pods(std::size_t index) {
   SimulatedJob& job = jobs_[index];
   Submission& work = job.work;
   const cache::QueueCatalog& catalog = cluster_.queues.catalog();
-  const std::vector<cache::PodSetShape> wanted = work.workload ? pods_of(*work.workload, catalog) : work.pods;
+  const std::vector<cache::PodSetShape> wanted = work.workload ? pods_of(*work.workload, cluster_.queues) : work.pods;
   std::int64_t count = 0;
   for (const cache::PodSetShape& set : wanted) count += set.count;
   if (count > most_pods) {

@@ -40,10 +40,14 @@ void SimulatedPods::create(std::size_t work, const Name& name, std::span<const c
   std::vector<api::PodPtr>& pods = job_pods.pods;
   for (const api::PodPtr& resident : residents)
     pods.push_back(std::make_shared<const api::Pod>(with_lifetime(*resident)));
+  NameMap<std::int64_t> present;
+  for (const api::PodPtr& resident : residents) ++present[resident->pod_set];
   for (const cache::PodSetShape& set : wanted) {
     api::Pod pod = with_lifetime(without_ephemeral_volumes(*set.pod));
-    pod.pod_set = set.name;
-    const std::int64_t missing = set.count - std::ranges::count(residents, set.name, &api::Pod::pod_set);
+    if (pod.pod_set.empty()) pod.pod_set = set.name;
+    // The residents of a pod set stand for its first subgroups.
+    const std::int64_t missing = set.count - present.get(pod.pod_set);
+    if (present.contains(pod.pod_set)) present[pod.pod_set] = std::max<std::int64_t>(0, -missing);
     // The oldest pod takes the last held place, and the first pod is to have the first.
     for (std::int64_t age = missing; age > 0; --age) {
       pod.meta.uid = pod.meta.key.name = fmt::format("{}#{}", name.str(), created_ + age);

@@ -19,7 +19,7 @@ inline PodSketch member(const std::string& name, PodSketch pod, const std::strin
 }
 
 inline PodSetShape set_of(std::int32_t count, const PodSketch& pod, const std::string& name = "main") {
-  return {name, make_pod(member("", pod, "gang", name)), count, nullptr};
+  return {.name = name, .pod = make_pod(member("", pod, "gang", name)), .count = count};
 }
 
 // Plans gangs and holds their room, with no Workload or quota.

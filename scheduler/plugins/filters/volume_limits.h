@@ -7,24 +7,32 @@
 
 namespace berth::scheduler {
 
-// A CSI driver can attach only so many volumes to a node.
+// A CSI driver can attach only so many volumes to a node, and may ask that no pod goes where it is not installed.
 class VolumeLimitFilter {
  public:
   static constexpr FilterReason at_limit{"node(s) exceed max volume count", FilterReason::Preemption::MayHelp,
                                          ClusterEvent::RoomFreed | ClusterEvent::Storage};
+  static constexpr FilterReason no_driver{"node(s) lacked a CSI driver of the pod's volumes",
+                                          FilterReason::Preemption::CannotHelp, ClusterEvent::Storage};
 
   explicit VolumeLimitFilter(const CycleState& cycle)
       : catalog_(cycle.nodes.catalog()), wanted_(attachments_of(cycle.pod, catalog_)) {}
 
   FilterStatus check(const NodeInfo& node) const {
-    const auto* csi = wanted_.empty() ? nullptr : catalog_.find<api::CsiNode>(node.name);
+    if (wanted_.empty()) return passes;
+    const auto* csi = catalog_.find<api::CsiNode>(node.name);
+    for (const Attachment& each : wanted_) {
+      if (csi != nullptr && csi->drivers.contains(each.driver)) continue;
+      const auto* driver = catalog_.find<api::CsiDriver>(each.driver);
+      if (driver != nullptr && driver->must_be_installed) return &no_driver;
+    }
     if (csi == nullptr) return passes;
-    for (const auto& [driver, limit] : csi->limits) {
-      if (std::ranges::find(wanted_, driver, &Attachment::driver) == wanted_.end()) continue;
+    for (const auto& [driver, limit] : csi->drivers) {
+      if (!limit || std::ranges::find(wanted_, driver, &Attachment::driver) == wanted_.end()) continue;
       Count count = attached(driver, node);
       const std::int64_t before = count.total();
       for (const Attachment& each : wanted_) count.add(each);
-      if (count.total() > before && count.total() > limit) return &at_limit;
+      if (count.total() > before && count.total() > *limit) return &at_limit;
     }
     return passes;
   }

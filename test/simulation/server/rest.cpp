@@ -40,6 +40,7 @@ bool matches_fields(std::string_view selector, const Object& object) {
   constexpr std::string_view other_phase = "status.phase!=";
   constexpr std::string_view named = "metadata.name=";
   if (selector.starts_with(named)) return object.key.name == selector.substr(named.size());
+  if (selector == "status.phase=Failed") return dynamic_cast<const Pod&>(object).phase == "Failed";
   while (!selector.empty()) {
     const std::string_view term = take_until(selector, ',');
     if (!term.starts_with(other_phase)) throw std::logic_error(fill("unknown field selector $", term));
@@ -102,6 +103,8 @@ Response Rest::serve(Actor actor, const client::Request& request) {
         actor, key,
         {request.body, request.content_type, target.subresource == "status", target.parameter("fieldManager")});
   }
+  // The model has no admission plugin that would change or refuse a job's pod.
+  if (request.method == Method::Post && !target.parameter("dryRun").empty()) return {client::status::ok, request.body};
   if (request.method == Method::Post && key.name.empty()) return store_.create(actor, request.body);
 
   JsonParser parser;
