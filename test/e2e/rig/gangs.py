@@ -2,7 +2,7 @@
 import time
 
 from .cluster import GPU, condition, is_true
-from .kubelet import quantity
+from .kubelet import UNREACHABLE, quantity
 
 HOST, RACK = "kubernetes.io/hostname", "example.com/rack"
 GATED = {"schedulingGates": [{"name": "example.com/data-ready"}]}
@@ -89,6 +89,12 @@ def remove_pods(c, job, node):
 
 def cordon(c, node, closed=True):
     c.api.patch("Node", node, {"spec": {"unschedulable": closed}})
+
+
+def set_reachable(c, node, reachable):
+    """As the node controller does. The kubelet of an unreachable node confirms no deletion."""
+    taints = [{"key": UNREACHABLE, "effect": effect} for effect in ("NoSchedule", "NoExecute")]
+    c.api.patch("Node", node, {"spec": {"taints": None if reachable else taints}})
 
 
 def told(c, job):

@@ -1,13 +1,9 @@
 """How work could run outside quota: outages, other webhooks, owner references, resizes and late frameworks."""
-import base64
-import contextlib
 import json
-import ssl
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
+from rig.admission import ADMISSION, mutating_webhook
 from rig.api import KINDS, refusal
 from rig.cluster import QUEUE_LABEL, is_true, pod_spec
 from rig.faults import usage
@@ -16,7 +12,6 @@ from rig.operators import ENABLED, child, define, install, make_pods, running, s
 from rig.scenario import scenario
 from rig.systems import on_loopback
 
-ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 WORKLOAD = "kueue.x-k8s.io/workload"
 OURS = {"schedulerName": "berth"}
 
@@ -41,44 +36,14 @@ def start(c):
     c.system.wait_ready()
 
 
-@contextlib.contextmanager
 def other_webhook(c, name, patch_for):
-    """Somebody else's mutating webhook, for objects whose names start with `policed`."""
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["request"]
-            patch = base64.b64encode(json.dumps(patch_for(request["object"])).encode()).decode()
-            response = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch", "patch": patch}
-            body = json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    server, tls = ThreadingHTTPServer(("127.0.0.1", 0), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(c.plane.ca_file, c.plane.folder / "apiserver.key")
-    server.socket = tls.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    c.api.raw("POST", f"{ADMISSION}/mutatingwebhookconfigurations", {"metadata": {"name": name}, "webhooks": [{
-        "name": "policy.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-        "clientConfig": {"url": f"https://127.0.0.1:{server.server_port}/",
-                         "caBundle": base64.b64encode(c.plane.ca_file.read_bytes()).decode()},
-        "rules": [{"apiGroups": ["", "apps", "batch"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"],
-                   "resources": ["pods", "deployments", "jobs"]}],
-        "matchConditions": [{"name": "policed", "expression": (
-            "request.userInfo.username == 'admin' && !has(object.metadata.ownerReferences) && "
-            "object.metadata.name.startsWith('policed')")}]}]})
-    time.sleep(2)  # the API server reads them from a cache
-    try:
-        yield
-    finally:
-        c.api.raw("DELETE", f"{ADMISSION}/mutatingwebhookconfigurations/{name}")
-        server.shutdown()
-        server.server_close()
+    """For the objects whose names start with `policed`."""
+    rule = {"apiGroups": ["", "apps", "batch"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"],
+            "resources": ["pods", "deployments", "jobs"]}
+    policed = ("request.userInfo.username == 'admin' && !has(object.metadata.ownerReferences) && "
+               "object.metadata.name.startsWith('policed')")
+    return mutating_webhook(c, name, rule, lambda request: patch_for(request["object"]),
+                            matchConditions=[{"name": "policed", "expression": policed}])
 
 
 @scenario(peers="skip")

@@ -49,6 +49,49 @@ TEST_CASE("cordons and taints keep out the pods that do not tolerate them") {
       });
 }
 
+TEST_CASE("a numeric toleration is compared with the taint's value") {
+  const auto rated = [](const std::string& name, const std::string& value) {
+    return NodeSketch{.name = name, .spec = "'taints':[{'key':'sla','value':'" + value + "','effect':'NoSchedule'}]"};
+  };
+  const auto level = [](const std::string& op, const std::string& value) {
+    return PodSketch{.spec = tolerating("'key':'sla','operator':'" + op + "','value':'" + value + "'")};
+  };
+  PodFixture world({rated("low", "-5"), rated("high", "950"), rated("padded", "0950"), rated("worded", "gold")});
+  check(world, {
+                   {"above", level("Gt", "900"), "high"},
+                   {"not above itself", level("Gt", "950"), ""},
+                   {"below", level("Lt", "0"), "low"},
+                   {"no number", level("Gt", ""), ""},
+                   {"too large a number", level("Lt", "9223372036854775808"), ""},
+                   {"an unknown operator", level("Near", "950"), ""},
+               });
+}
+
+TEST_CASE("a node must declare the features that the pod needs") {
+  PodFixture world({{"old"}});
+  for (const auto& [name, features] :
+       {std::pair{"some", "'Unheard','RestartAllContainersOnContainerExits'"},
+        std::pair{"others", "'UserNamespacesHostNetworkSupport','VolumeBindMountOptions'"}}) {
+    world.put_json<api::Node>(std::string("'name':'") + name + "'",
+                              std::string("'status':{'allocatable':{'pods':1},'declaredFeatures':[") + features + "]}");
+  }
+  const auto restarting = [](const std::string& action) {
+    return "'initContainers':[{'name':'i','restartPolicyRules':[{'action':'" + action + "'}]}]";
+  };
+  const std::string own_users = "'hostNetwork':true,'hostUsers':false";
+  check(world,
+        {
+            {"a rule for one container", {.spec = restarting("Restart")}, "old some others"},
+            {"a rule for all", {.spec = restarting("RestartAllContainers")}, "some"},
+            {"the host's network and users", {.spec = "'hostNetwork':true"}, "old some others"},
+            {"the host's network alone", {.spec = own_users}, "others"},
+            {"mount options",
+             {.spec = "'initContainers':[{'volumeMounts':[{'bindMountOptions':['noexec']}]}]"},
+             "others"},
+            {"two that no node has together", {.spec = own_users + "," + restarting("RestartAllContainers")}, ""},
+        });
+}
+
 TEST_CASE("a node must match both the selector and one term of the affinity") {
   PodFixture world({{.name = "a", .labels = "'disk':'ssd','gen':'2'"},
                     {.name = "b", .labels = "'gen':'10'"},
@@ -120,6 +163,35 @@ TEST_CASE("a pod that is being resized counts at its largest") {
                              "'}],'containerStatuses':[{'name':'main','allocatedResources':{" + cpu(row.granted) +
                              "},'resources':{'requests':{" + cpu(row.actual) + "}}}]";
   PodFixture world({{.name = "n"}}, {{.name = "resized", .node = "n", .requests = cpu(row.wanted), .status = status}});
+  CHECK(world.fits({.requests = cpu(4 - row.counted)}) == "n");
+  CHECK(world.fits({.requests = cpu(5 - row.counted)}).empty());
+}
+
+TEST_CASE("what only a pod's status shows counts on its node") {
+  struct Status {
+    const char* name;
+    std::string spec;
+    std::string status;
+    int counted;
+  };
+  const std::string whole = "'resources':{'requests':{'cpu':2}}";
+  const auto has = [](int granted, int actual) {
+    return "'allocatedResources':{" + cpu(granted) + "},'resources':{'requests':{" + cpu(actual) + "}}";
+  };
+  const std::string claimed =
+      "'nodeAllocatableResourceClaimStatuses':[{'containers':['main'],"
+      "'mapping':[{'name':'cpu','quantity':1}],'overhead':[{'name':'cpu','perPod':'500m','perContainer':'500m'}]}]";
+  const Status row = GENERATE_COPY(values<Status>({
+      {"shrinking as a whole", whole, has(2, 3), 3},
+      {"growing as a whole", whole, has(1, 1), 2},
+      {"infeasible as a whole", whole, has(1, 1) + ",'conditions':[{'type':'PodResizePending','reason':'Infeasible'}]",
+       1},
+      {"CPUs from a claim", "", claimed, 3},
+      {"which a request as a whole includes", whole, claimed, 2},
+  }));
+  CAPTURE(row.name);
+  PodFixture world({{.name = "n"}},
+                   {{.name = "x", .node = "n", .requests = cpu(1), .spec = row.spec, .status = row.status}});
   CHECK(world.fits({.requests = cpu(4 - row.counted)}) == "n");
   CHECK(world.fits({.requests = cpu(5 - row.counted)}).empty());
 }
@@ -311,6 +383,17 @@ TEST_CASE("a claim that waits for its pod needs a volume to be found or made") {
     world.add_claim("probe-tmp", asking("zonal"), ",'ownerReferences':[{'uid':'uid-probe','controller':true}]");
     CHECK(world.fits(pod) == "b");
   }
+}
+
+TEST_CASE("a driver may keep pods off the nodes where it is not installed") {
+  Storage world;
+  world.add_bound("data");
+  world.put_json<api::CsiNode>("'name':'a'", "'spec':{'drivers':[{'name':'disks'}]}");
+  world.put_json<api::CsiNode>("'name':'b'", "'spec':{'drivers':[{'name':'other'}]}");
+  CHECK(world.fits({.spec = mounting("data")}) == "a b bare");
+  world.put_json<api::CsiDriver>("'name':'disks'", "'spec':{'preventPodSchedulingIfMissing':true}");
+  CHECK(world.fits({.spec = mounting("data")}) == "a");
+  CHECK(world.fits({}) == "a b bare");
 }
 
 TEST_CASE("volumes that are in use or over a driver's limit rule nodes out") {
