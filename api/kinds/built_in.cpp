@@ -102,6 +102,7 @@ JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vec
 JobKind mpi_job() {
   JobKind kind = kubeflow("MPIJob", "spec.mpiReplicaSpecs", {"Launcher", "Worker"});
   kind.api_version = "kubeflow.org/v2beta1";
+  kind.early_pod_set = "launcher";
   PodSetRule& rule = kind.pod_sets.front();
   rule.pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
                      {"training.kubeflow.org/job-role", "podSet"},
@@ -118,10 +119,14 @@ JobKind mpi_job() {
   return kind;
 }
 
+std::string is_fault_tolerant(std::string_view ray_cluster_spec) {
+  return format("(has({}.gcsFaultToleranceOptions) || metadata.annotations['ray.io/ft-enabled'] == 'true')",
+                ray_cluster_spec);
+}
+
 // What the Ray kinds have in common: a RayClusterSpec at `spec`.
 JobKind ray(std::string_view name, std::string_view spec) {
-  const Test survives_head =
-      format("has({}.gcsFaultToleranceOptions) || metadata.annotations['ray.io/ft-enabled'] == 'true'", spec);
+  const Test survives_head = is_fault_tolerant(spec);
   const std::string groups = format("{}.workerGroupSpecs", spec);
   return {.api_version = "ray.io/v1",
           .name = name,
@@ -140,6 +145,7 @@ JobKind ray(std::string_view name, std::string_view spec) {
                         .name_from = "item.groupName",
                         .pod_template = "item.template",
                         .count = "max(item.replicas ?? 1, item.minReplicas) * max(1, item.numOfHosts)",
+                        .paused = "item.suspend",
                         .compute_labels = ray_worker_labels}},
           .cleans_up = survives_head,
           .refusals = {{format("{}.enableInTreeAutoscaling", spec),
@@ -175,7 +181,11 @@ JobKind ray_job() {
                            }});
   kind.active =
       "status.jobDeploymentStatus != '' && status.jobDeploymentStatus != 'Suspended' && "
-      "status.jobDeploymentStatus != 'ValidationFailed'";
+      "status.jobDeploymentStatus != 'ValidationFailed' && !(status.jobDeploymentStatus == 'Waiting' && spec.suspend)";
+  // KubeRay ignores `suspend` while an interactive job waits for its jobId. A fault-tolerant job is Suspending until
+  // Redis is clean, which takes quota that the job itself would be keeping.
+  kind.leaves_children = "status.jobDeploymentStatus == 'Waiting' || status.jobDeploymentStatus == 'Suspending' && " +
+                         is_fault_tolerant("spec.rayClusterSpec");
   kind.ready = "status.rayClusterStatus.state == 'ready'";
   const std::string ended = "(status.jobDeploymentStatus == 'Complete' || status.jobDeploymentStatus == 'Failed')";
   kind.succeeded = {ended + " && status.jobStatus == 'SUCCEEDED'", "status.message"};
@@ -195,7 +205,17 @@ JobKind ray_service() {
   JobKind kind = ray("RayService", "spec.rayClusterConfig");
   kind.suspend = "spec.rayClusterConfig.suspend";
   kind.pod_sets.back().pod_labels = {{"ray.io/serve", "'true'"}};
-  kind.active = kind.ready = "condition('Ready')";
+  // From 1.7, KubeRay copies the former field to a cluster only as it makes one.
+  kind.newer_suspend = "spec.suspend";
+  kind.active =
+      "condition('Ready') || condition('Suspending') || spec.suspend && "
+      "(status.activeServiceStatus.rayClusterName != '' || status.pendingServiceStatus.rayClusterName != '')";
+  kind.ready = "condition('Ready')";
+  // A service that was queued without the newer field has a suspended cluster, which `None` forbids KubeRay to replace.
+  kind.leaves_children =
+      "has(spec.suspend) && !spec.suspend && spec.upgradeStrategy.type == 'None' || "
+      "condition('Suspending') && " +
+      is_fault_tolerant("spec.rayClusterConfig");
   return kind;
 }
 

@@ -26,7 +26,7 @@ PodTemplate decode_template(Json json, const PodSetSite& site) {
 }
 
 JobPodSet decode_pod_set(const PodSetSite& site) {
-  JobPodSet pods{.name = site.name, .count = site.count(), .pointer = site.pointer};
+  JobPodSet pods{.name = site.name, .count = site.count(), .paused = site.is_paused(), .pointer = site.pointer};
   // What is written is checked first, so that the code which completes it may rely on its shape.
   if (site.written || !site.rule->complete) pods.pod_template = decode_template(site.written, site);
   if (const std::string completed = site.completed_template(); !completed.empty() || !site.written) {
@@ -38,7 +38,7 @@ JobPodSet decode_pod_set(const PodSetSite& site) {
   // Only the Workload needs them, but what is wrong with them must show now.
   site.ranks();
   pods.has_metadata = static_cast<bool>(site.written["metadata"]);
-  if (const std::int64_t done = site.rule->reclaimable(site.scope()).value_or(0); done > 0) {
+  if (const std::int64_t done = site.rule->reclaimable(site.scope()).value_or(0); done > 0 || pods.paused) {
     pods.remaining = pods.count - std::min<std::int64_t>(done, pods.count);
   }
   return pods;
@@ -106,6 +106,7 @@ void read_progress(Job& job, const Scope& scope) {
   job.on_hold = holds(kind.on_hold, scope);
   job.exempt = holds(kind.exempt, scope);
   job.cleans_up = holds(kind.cleans_up, scope);
+  job.leaves_children = holds(kind.leaves_children, scope);
 }
 
 void read_pods(Job& job, const Scope& scope) {

@@ -38,6 +38,8 @@ struct JobPodSet {
   std::optional<std::int32_t> min_count;
   // How many pods may still have to run. Empty until some have finished for good.
   std::optional<std::int32_t> remaining;
+  // Its count is 0 only for now, so a reservation of any size serves it.
+  bool paused = false;
   // As its operator will complete it.
   PodTemplate pod_template;
   OperatorMarks marks;
@@ -80,6 +82,7 @@ struct Job {
   bool on_hold = false;
   bool exempt = false;
   bool cleans_up = false;
+  bool leaves_children = false;
   Startup startup;
   // Pods that have finished may be made again, so their quota is not given back.
   bool may_restart = false;

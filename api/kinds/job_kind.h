@@ -33,6 +33,8 @@ struct PodSetRule {
   FieldPath pod_template;
   // The number of pods. 1 if the expression has no value.
   Number count;
+  // The operator runs none of them for now.
+  Test paused;
   // How many of them will not be needed again.
   Number reclaimable;
   // What the operator adds to every pod's metadata, as far as that is known beforehand and bears on placement.
@@ -73,6 +75,8 @@ struct JobKind {
   Name name;
   Name plural;
   FieldPath suspend;
+  // A field that newer operators go by. It is written along with `suspend`, and an older CRD prunes it.
+  FieldPath newer_suspend;
   std::vector<PodSetRule> pod_sets;
   // Some pod may be running, so an evicted Workload keeps its quota.
   Test active;
@@ -88,6 +92,11 @@ struct JobKind {
   Test exempt;
   // The job needs its admission for as long as its deletion takes.
   Test cleans_up;
+  // The operator does not stop or resume the jobs that it has made, or its status lags far behind them. Berth then
+  // does that itself, and goes by their status instead of `active`.
+  Test leaves_children;
+  // A pod set whose child Job the operator may make before the admission, and then resume without what that adds.
+  Name early_pod_set;
   std::vector<Remark> refusals;
   std::vector<Remark> warnings;
   // Reads what a description cannot say.

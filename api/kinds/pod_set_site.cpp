@@ -73,7 +73,7 @@ Labels evaluate(const std::vector<MarkRule>& rules, const Scope& scope) {
 
 }  // namespace
 
-std::int32_t PodSetSite::count() const { return count_from(rule->count, *this).value_or(1); }
+std::int32_t PodSetSite::count() const { return is_paused() ? 0 : count_from(rule->count, *this).value_or(1); }
 
 std::string PodSetSite::completed_template() const { return rule->complete ? rule->complete(job, written) : ""; }
 

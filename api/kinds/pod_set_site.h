@@ -13,6 +13,7 @@ namespace berth::api {
 // One pod set of one object, valid while that object's JSON is. Its methods throw DecodeError with the field's path.
 struct PodSetSite {
   Scope scope() const { return {job, item, item_path, name.str()}; }
+  bool is_paused() const { return holds(rule->paused, scope()); }
   std::int32_t count() const;
   // The template that the pods will be made from, as JSON. Empty if that is the one which is written.
   std::string completed_template() const;

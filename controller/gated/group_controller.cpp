@@ -322,7 +322,8 @@ ReconcileResult GroupController::reconcile(const ObjectKey& key) {
   ReconcileResult step;
   Time due = Time::max();
   for (PodGroup& group : found->second) {
-    const lifecycle::GroupInputs inputs = inputs_of(group, queues->catalog());
+    lifecycle::GroupInputs inputs = inputs_of(group, queues->catalog());
+    inputs.may_regrow = group.may_regrow = lifecycle::has_quota_to_regrow(inputs, queues->quota());
     lifecycle::GroupPlan plan = lifecycle::plan_group(inputs);
     order_pod_actions(group, std::move(plan.pod_actions));
     if (!step.call) step.call = std::visit(ActionCalls(*this, group, inputs), plan.action);
@@ -386,6 +387,7 @@ lifecycle::GroupInputs GroupController::inputs_of(const PodGroup& group, const c
       .parent = is_set ? parent_of(group).get() : nullptr,
       .index = group.index,
       .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
+      .may_regrow = group.may_regrow,
       .catalog = catalog,
       .config = ctx_.config,
       .now = ctx_.loop.wall_time()};

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <tuple>
 #include <utility>
 
 #include "api/keys.h"
+#include "api/kinds/job_kind.h"
 #include "controller/framework/api_call.h"
+#include "lifecycle/job/job_patch.h"
 
 namespace berth::controller {
 namespace {
@@ -121,6 +124,7 @@ std::optional<ObjectKey> Headcount::file(const PodPtr& pod) {
   const std::optional<ObjectKey> key = roll_for(*pod);
   if (const auto home = homes_.find(pod->meta.key); home != homes_.end() && home->second != key) unfile(pod->meta.key);
   if (!key) return std::nullopt;
+  if (is_early(*pod)) reconciler_.add(pod->meta.key);
   homes_.try_emplace(pod->meta.key, *key);
   Roll& roll = rolls_[*key];
   CountedPod& entry = roll.pods[pod->meta.key.name];
@@ -238,7 +242,24 @@ void Headcount::call_roll_soon(const ObjectKey& key) {
   });
 }
 
+bool Headcount::is_early(const Pod& pod) const {
+  return pod.workload.empty() && pod.node_name.empty() && !pod.meta.deleted &&
+         pod.scheduler_name == ctx_.config.scheduler.name && owner_graph_.trace(pod.meta).is_early;
+}
+
+// Only a pod that names its Workload can take the room that is held for it.
+ReconcileResult Headcount::admit_late(const Pod& pod) const {
+  const api::Job& job = *owner_graph_.find_job(owner_graph_.trace(pod.meta).reference.uid);
+  const auto pods = std::ranges::find(job.pod_sets, job.kind->early_pod_set, &api::JobPodSet::name);
+  if (job.suspended || pods == job.pod_sets.end()) return {};
+  const api::PodSetInfo& admitted = pods->pod_template.info;
+  if (!admitted.annotations.contains(api::annotation::workload)) return {};
+  return {.call = with_events(merge_call(Pod::kind, pod.meta, lifecycle::late_admission_patch(pod, admitted)),
+                              ctx_.events, {api::ref_of(pod), job.ref()}, "give a pod its job's admission")};
+}
+
 ReconcileResult Headcount::reconcile(const ObjectKey& key) const {
+  if (const PodPtr pod = pods_->get(key); pod && is_early(*pod)) return admit_late(*pod);
   const auto found = findings_.find(key);
   if (found == findings_.end() || !found->second.uncounted.must_stop) return {};
   const auto& [uncounted, since] = found->second;

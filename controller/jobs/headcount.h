@@ -17,7 +17,8 @@ namespace berth::controller {
 
 // Finds the pods that would run outside quota: those beyond what their Workload counts, and those that should have been
 // gated and were not. Berth does not bind such a pod, and deletes it if it is bound all the same. A job's pods meet no
-// webhook, so this is what checks them. Pods that were gated are the GroupController's. I/O thread only.
+// webhook, so this is what checks them, and what makes a pod of an `early_pod_set` name its Workload. Pods that were
+// gated are the GroupController's. I/O thread only.
 class Headcount {
  public:
   Headcount(ControllerContext& ctx, QueueEventHandlers& handlers, NamespacePolicy& namespaces,
@@ -65,6 +66,8 @@ class Headcount {
   std::vector<lifecycle::UncountedPod> find_uncounted(const api::ObjectKey& key, const Roll& roll) const;
   void call_roll(const api::ObjectKey& key);
   void call_roll_soon(const api::ObjectKey& key);
+  bool is_early(const api::Pod& pod) const;
+  ReconcileResult admit_late(const api::Pod& pod) const;
   ReconcileResult reconcile(const api::ObjectKey& key) const;
 
   ControllerContext& ctx_;

@@ -56,7 +56,9 @@ ApiCall edit_call(const Job& job, const Edit& edit) {
   if (job.stops_in_steps) return merge_call(job.kind->kind(), job.meta, batch_job_patch(job, edit));
   // A stale version makes the write a conflict, which a `test` would not.
   json ops = json::array({lifecycle::add_op("/metadata/resourceVersion", job.meta.resource_version)});
-  if (edit.suspended) ops.push_back(lifecycle::set_field_op(job.kind->suspend, job.suspend_depth, *edit.suspended));
+  if (edit.suspended) {
+    for (json& op : lifecycle::suspend_ops(*job.kind, job.suspend_depth, *edit.suspended)) ops.push_back(std::move(op));
+  }
   if (job.stopping && edit.stopping == false) {
     lifecycle::add_removal(
         ops, (json::json_pointer("/metadata/annotations") / api::annotation::stopping.string()).to_string());

@@ -174,8 +174,7 @@ JobController::JobController(const api::JobKind& kind, ControllerContext& ctx, Q
                             .kind = kind.kind()}),
       refusals_(ctx, [this](const ObjectKey& key) { enqueue(key); }),
       reconciler_(ctx, kind.name.string(), job_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
-  owner_graph.follow(jobs_, kind.kind(), OwnerGraph::KindRole::Queued,
-                     [this](const ObjectKey& key) { reconciler_.add(key); });
+  owner_graph.follow(jobs_, kind.kind(), OwnerGraph::KindRole::Queued, [this](const ObjectKey& key) { enqueue(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   handlers.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
   handlers.on_unstored([this](const api::Workload& workload) {
@@ -272,7 +271,7 @@ ReconcileResult JobController::reconcile(const ObjectKey& key) {
   }
 
   const cache::Context::View queues(handlers_.context());
-  const lifecycle::JobInputs inputs{*job, handlers_.as_decided(workload.get()), queues->catalog(), ctx_.config};
+  const lifecycle::JobInputs inputs = inputs_of(*job, handlers_.as_decided(workload.get()), queues->catalog());
   await_stop(inputs);
   lifecycle::JobAction action = lifecycle::next_action(inputs);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
@@ -286,8 +285,9 @@ ReconcileResult JobController::reconcile_child(const Job& child, const OwnerGrap
   const ActionCalls steps(*this, child, nullptr);
   if (ancestor.has_queued_ancestor()) {
     notes_.erase(child.meta.key);
-    return std::visit(steps,
-                      lifecycle::next_action_of_child(child, ancestor.state == OwnerGraph::AncestorState::Admitted));
+    const bool admitted = ancestor.state == OwnerGraph::AncestorState::Admitted;
+    const Job* parent = ancestor.is_queued_parent ? owner_graph_.find_job(ancestor.reference.uid) : nullptr;
+    return std::visit(steps, lifecycle::next_action_of_child(child, admitted, parent));
   }
   const cache::Context::View queues(handlers_.context());
   if (child.ending || child.meta.deleted || !lifecycle::is_queued(child, queues->catalog(), ctx_.config)) return {};
@@ -387,6 +387,11 @@ JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
   return best || job.ending ? best : handlers_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)});
 }
 
+lifecycle::JobInputs JobController::inputs_of(const Job& job, const api::Workload* workload,
+                                              const cache::QueueCatalog& catalog) const {
+  return {job, workload, catalog, ctx_.config, job.leaves_children && owner_graph_.has_running_child(job.meta.uid)};
+}
+
 bool JobController::may_have_started(const Job& job) const {
   const auto found = notes_.find(job.meta.key);
   return found != notes_.end() && found->second.started_at == job.meta.resource_version &&
@@ -406,7 +411,7 @@ std::optional<lifecycle::JobReport> JobController::report(const api::Workload& w
   const bool cleans_up = job->cleans_up && workload.status.is_admitted() && !workload.meta.deleted;
   if (job->meta.deleted && !cleans_up) return lifecycle::JobReport{.ending = job->ending.value_or(owner_not_found())};
   if (workload_of(*job).get() != &workload) return lifecycle::JobReport{.stopped = true};
-  lifecycle::JobReport report = lifecycle::report_on({*job, &workload, catalog, ctx_.config});
+  lifecycle::JobReport report = lifecycle::report_on(inputs_of(*job, &workload, catalog));
   report.stopped &= !may_have_started(*job);
   if (refusals_.is_lasting(key) && !job->active) {
     report.stopped = true;

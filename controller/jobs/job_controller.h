@@ -67,6 +67,8 @@ class JobController {
 
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
   WorkloadPtr workload_of(const api::Job& job) const;
+  lifecycle::JobInputs inputs_of(const api::Job& job, const api::Workload* workload,
+                                 const cache::QueueCatalog& catalog) const;
   bool may_have_started(const api::Job& job) const;
 
   const api::JobKind& kind_;

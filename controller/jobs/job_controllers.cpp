@@ -42,10 +42,11 @@ std::optional<lifecycle::JobReport> JobControllers::report(const api::Workload& 
   return std::nullopt;
 }
 
-// An admitted job's own pods name its Workload, so one that does not is left over from before the admission.
+// An admitted job's own pods name its Workload, so one that does not is left over from before the admission. An
+// early pod waits until the Headcount has had it name its Workload.
 bool JobControllers::withholds(const api::Pod& pod) const {
   const OwnerGraph::QueuedAncestor ancestor = owner_graph_.trace(pod.meta);
-  return ancestor.state == OwnerGraph::AncestorState::Admitted ? ancestor.is_queued_parent
+  return ancestor.state == OwnerGraph::AncestorState::Admitted ? ancestor.is_queued_parent || ancestor.is_early
                                                                : ancestor.state != OwnerGraph::AncestorState::Free;
 }
 

@@ -1,10 +1,12 @@
 #include "controller/jobs/owner_graph.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "api/keys.h"
 #include "api/kinds/job_kind.h"
+#include "lifecycle/job/job_action.h"
 
 namespace berth::controller {
 namespace {
@@ -16,6 +18,17 @@ constexpr int deepest_nesting = 64;
 
 bool lets_children_run(const api::Workload& workload) {
   return workload.status.is_admitted() && !workload.status.is_finished();
+}
+
+std::pair<bool, bool> standing_of(const api::Workload& workload) {
+  return {lets_children_run(workload), workload.status.is_evicted()};
+}
+
+// What the children of a job, and their pods, go by.
+auto bearing_on_children(const api::Job* job) {
+  return job == nullptr ? std::tuple(false, false, false)
+                        : std::tuple(job->leaves_children, job->cleans_up && job->meta.deleted,
+                                     job->suspended && (job->leaves_children || !job->kind->early_pod_set.empty()));
 }
 
 bool is_batch_job(const api::Kind& kind) { return kind.api_version == "batch/v1" && kind.name == "Job"; }
@@ -33,7 +46,7 @@ OwnerGraph::OwnerGraph(ControllerContext& ctx, QueueEventHandlers& handlers, Nam
     : ctx_(ctx), namespaces_(namespaces), changed_(std::move(changed)) {
   handlers.workloads.on_change([this](const auto& before, const auto& after) {
     if (before && after && before->meta.controller == after->meta.controller &&
-        lets_children_run(*before) == lets_children_run(*after))
+        standing_of(*before) == standing_of(*after))
       return;
     if (after) count(*after, 1);
     if (before) count(*before, -1);
@@ -63,8 +76,10 @@ OwnerGraph::QueuedAncestor OwnerGraph::trace(const api::ObjectMeta& meta, std::s
     const bool is_queued_parent = depth == 0 && owners_kind->role == KindRole::Queued;
     if (const auto found = workloads_.find(owner.uid); found != workloads_.end()) {
       const Workloads& workloads = found->second;
-      return {workloads.admitted > 0 ? AncestorState::Admitted : AncestorState::Waiting, owner, is_queued_parent,
-              workloads.name};
+      if (workloads.admitted == 0) return {AncestorState::Waiting, owner, is_queued_parent, workloads.name};
+      const api::Job* job = member->second.job;
+      const bool is_early = depth == 1 && job != nullptr && !job->kind->early_pod_set.empty();
+      return {AncestorState::Admitted, owner, is_queued_parent, workloads.name, is_early};
     }
     if (member->second.is_queued) ancestor = {AncestorState::Waiting, owner, is_queued_parent};
     child = member->second.meta.get();
@@ -76,11 +91,15 @@ OwnerGraph::QueuedAncestor OwnerGraph::trace(const api::ObjectMeta& meta, std::s
 // Only an admitted Workload is a measure: one that waits may be about to change with its job.
 OwnerGraph::QueuedAncestor OwnerGraph::trace(const api::Job& job) const {
   QueuedAncestor ancestor = trace(job.meta, job.kind->name.str());
-  if (ancestor.state != AncestorState::Admitted) return ancestor;
+  if (ancestor.state == AncestorState::Free) return ancestor;
   const std::scoped_lock hold(mutex_);
+  const api::OwnerReference& owner = job.meta.controller.value();
   const auto found = workloads_.find(ancestor.reference.uid);
-  if (found == workloads_.end() || is_counted(job, found->second.footprint)) return ancestor;
-  return uncounted_under(job.meta.controller.value());
+  const bool is_admitted = ancestor.state == AncestorState::Admitted && found != workloads_.end();
+  const api::Job* parent = find_job(owner.uid);
+  const bool cleans_up = parent != nullptr && parent->cleans_up && parent->meta.deleted;
+  if (cleans_up && (!is_admitted || found->second.evicted > 0)) return uncounted_under(owner);
+  return !is_admitted || is_counted(job, found->second.footprint) ? ancestor : uncounted_under(owner);
 }
 
 bool OwnerGraph::belongs_to_job(const api::ObjectMeta& meta, std::string_view kind) const {
@@ -105,6 +124,19 @@ Availability OwnerGraph::note_arrival(const api::OwnerReference& kind, bool name
   if (followed == nullptr) return Availability::Unlisted;
   if (names_a_queue || followed->has_workloads()) expect(*followed);
   return followed->availability;
+}
+
+const api::Job* OwnerGraph::find_job(const Name& uid) const {
+  const auto member = members_.find(uid);
+  return member == members_.end() ? nullptr : member->second.job;
+}
+
+bool OwnerGraph::has_running_child(const Name& uid) const {
+  const auto children = children_.find(uid);
+  return children != children_.end() && std::ranges::any_of(children->second.uids, [&](const Name& child) {
+           const api::Job* job = find_job(child);
+           return job != nullptr && !workloads_.contains(child) && lifecycle::is_running(*job);
+         });
 }
 
 const OwnerGraph::Followed* OwnerGraph::kind_of(const api::OwnerReference& owner) const {
@@ -182,8 +214,9 @@ void OwnerGraph::note(const Followed& kind, std::shared_ptr<const api::ObjectMet
     if (was.meta) link(was, false);
     link(now, true);
   }
+  enqueue_parent(*now.meta);
   if (was.meta && was.is_queued == now.is_queued && was.meta->controller == now.meta->controller &&
-      was.meta->labels.get(api::label::queue_name) == queue)
+      was.meta->labels.get(api::label::queue_name) == queue && bearing_on_children(was.job) == bearing_on_children(job))
     return;
   enqueue_descendants(now.meta->uid);
 }
@@ -196,6 +229,7 @@ void OwnerGraph::forget(const api::ObjectMeta& meta) {
       link(gone.mapped(), false);
     }
   }
+  enqueue_parent(meta);
   enqueue_descendants(meta.uid);
 }
 
@@ -219,7 +253,13 @@ void OwnerGraph::count(const api::Workload& workload, std::int32_t change) {
     counts.footprint = lifecycle::Footprint(workload);
   counts.owned += change;
   counts.admitted += admitted ? change : 0;
+  counts.evicted += admitted && workload.status.is_evicted() ? change : 0;
   if (counts.owned == 0) workloads_.erase(workload.meta.controller->uid);
+}
+
+void OwnerGraph::enqueue_parent(const api::ObjectMeta& child) {
+  const api::Job* parent = child.controller ? find_job(child.controller->uid) : nullptr;
+  if (parent != nullptr && parent->leaves_children) members_.at(parent->meta.uid).kind->enqueue(parent->meta.key);
 }
 
 void OwnerGraph::enqueue_namespace(const Name& ns) {

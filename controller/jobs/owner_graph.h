@@ -46,6 +46,8 @@ class OwnerGraph {
     bool is_queued_parent = false;
     // The ancestor's, if it has one.
     Name workload{};
+    // The object is a pod of the admitted ancestor's `early_pod_set`.
+    bool is_early = false;
     // Free, although its controller is a job: no Workload of that job, or of one above it, would count the object.
     bool is_uncounted = false;
     // For one that is uncounted: the queue of the nearest of those jobs that has one.
@@ -57,14 +59,15 @@ class OwnerGraph {
              std::function<void(const Name&)> changed);
 
   // Call before the informers start. `enqueue` hears of each object of the kind that may now have another queued
-  // ancestor.
+  // ancestor, and of each that `leaves_children` when one of those changes.
   template <typename T>
   void follow(informers::Informer<T> informer, const api::Kind& kind, KindRole role,
               std::function<void(const api::ObjectKey&)> enqueue = {});
 
   // On any thread. The ancestor is the nearest that has a Workload, or else the topmost that is queued.
   QueuedAncestor trace(const api::ObjectMeta& meta, std::string_view kind = api::Pod::kind.name) const;
-  // On any thread. The same, but a job is uncounted too if it and its siblings outgrow the ancestor's Workload.
+  // On any thread. The same, but a job is uncounted too if it and its siblings outgrow the ancestor's Workload, or if
+  // it cleans up after a deleted job and no admission is left to run it under.
   QueuedAncestor trace(const api::Job& job) const;
   // On any thread. Whether it descends from a queued job, or its controller is a job that may be queued for it.
   bool belongs_to_job(const api::ObjectMeta& meta, std::string_view kind = api::Pod::kind.name) const;
@@ -73,6 +76,10 @@ class OwnerGraph {
   // On any thread. An object of this kind is being made, so the kind is listed now if it is of interest and has not
   // been. Returns what its last list came to.
   informers::Availability note_arrival(const api::OwnerReference& kind, bool names_a_queue) const;
+
+  // Null unless it is a job of a kind that Berth queues. Valid until the next change to the store.
+  const api::Job* find_job(const Name& uid) const;
+  bool has_running_child(const Name& uid) const;
 
  private:
   struct Followed {
@@ -108,6 +115,8 @@ class OwnerGraph {
   struct Workloads {
     std::int32_t owned = 0;
     std::int32_t admitted = 0;
+    // How many of the admitted are being evicted.
+    std::int32_t evicted = 0;
     // The name of the admitted Workload, or else of the Workload that was last seen.
     Name name;
     // The size of the Workload that was last admitted. Empty for a kind that makes only pods.
@@ -125,6 +134,7 @@ class OwnerGraph {
   void note(const Followed& kind, std::shared_ptr<const api::ObjectMeta> meta, const api::Job* job);
   void forget(const api::ObjectMeta& meta);
   void link(const Vertex& child, bool linked);
+  void enqueue_parent(const api::ObjectMeta& child);
   void count(const api::Workload& workload, std::int32_t change);
   void enqueue_namespace(const Name& ns);
   void enqueue_descendants(const Name& uid, int depth = 0);

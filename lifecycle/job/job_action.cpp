@@ -35,6 +35,20 @@ api::Labels with_keys_of(const api::Labels& present, const api::Labels& original
   return kept;
 }
 
+bool is_active(const JobInputs& in) { return in.job.leaves_children ? in.has_running_child : in.job.active; }
+
+// The parent's admission may have changed since it made the child, so the child gets the parent's present templates.
+JobAction resume_child(const api::Job& child, const api::Job& parent) {
+  Start start;
+  for (const JobPodSet& pods : child.pod_sets) {
+    const auto origin = std::ranges::find(parent.pod_sets, pods.name, &JobPodSet::name);
+    if (origin == parent.pod_sets.end()) return Nothing{};
+    start.pods.push_back(origin->pod_template.info);
+    start.cluster_queue = start.pods.back().labels.get(api::label::cluster_queue);
+  }
+  return start.pods.empty() ? JobAction(Nothing{}) : start;
+}
+
 // Compares a job with its Workload, and decides the next write to either. Their pod sets are matched by position.
 class JobSync {
  public:
@@ -47,8 +61,7 @@ class JobSync {
     const std::optional<std::string> stop_reason = why_it_may_not_run();
     if (!job_.suspended && (stop_reason || job_.stopping))
       return suspend(stop_reason.value_or("The job is being stopped"));
-    if (job_.stopping || (stop_reason && has_admission()))
-      return job_.has_start_time ? JobAction(ClearStartTime{}) : restore();
+    if (job_.stopping || (stop_reason && has_admission())) return finish_stopping();
     if (!job_.problem.empty()) return handle_malformed();
     if (!owns_workload()) return get_workload();
     if (workload_is_over()) return Nothing{};
@@ -61,7 +74,7 @@ class JobSync {
   JobReport report() const {
     if (job_.ending) return {.ending = job_.ending, .pods_ready = job_.pods_ready};
     const bool at_rest = job_.suspended && !job_.stopping && !has_admission();
-    JobReport report{.stopped = at_rest && !job_.active, .pods_ready = job_.pods_ready, .startup = job_.startup};
+    JobReport report{.stopped = at_rest && !is_active(in_), .pods_ready = job_.pods_ready, .startup = job_.startup};
     if (job_.on_hold) report.on_hold = "The job's operator will not run it";
     if (const auto difference = mismatch()) {
       if (prebuilt())
@@ -132,7 +145,8 @@ class JobSync {
     const api::PodTemplate& queued = *pod_set.pod_template;
     const bool admitted_in_part =
         pod_set.min_count && admission() != nullptr && assignment(position).count == pods.count;
-    if (pods.count != pod_set.count && !admitted_in_part) return "pod count";
+    const bool paused_since = pods.paused && admission() != nullptr;
+    if (pods.count != pod_set.count && !admitted_in_part && !paused_since) return "pod count";
     if (!own.runs_the_same(queued)) return "containers";
     if (!at_rest) return std::nullopt;
     if (own.info.tolerations != queued.info.tolerations) return "tolerations";
@@ -219,6 +233,12 @@ class JobSync {
 
   JobAction suspend(std::string why) const {
     return Suspend{std::move(why), !job_.stops_in_steps && has_admission() ? std::optional(restore()) : std::nullopt};
+  }
+
+  // From Kubernetes 1.36, a batch/v1 Job's template is frozen for as long as the Job has active pods.
+  JobAction finish_stopping() const {
+    if (job_.has_start_time) return ClearStartTime{};
+    return job_.stops_in_steps && job_.active ? JobAction(Nothing{}) : restore();
   }
 
   // The Workload's pod set that a started template came from, or null. The job's pod sets may have been edited since.
@@ -308,7 +328,7 @@ class JobSync {
       return Wait{fmt::format("Workload {} exists, but is not this job's", workload_->meta.key.name.str())};
     }
     // Pods of an earlier run would otherwise use resources that no quota is charged for.
-    if (job_.active) return Wait{"The job is queued once its status shows that its pods have stopped"};
+    if (is_active(in_)) return Wait{"The job is queued once its status shows that its pods have stopped"};
     auto priority = priority_of(job_.meta.labels, job_.pod_class, in_.catalog);
     if (!priority) return Wait{.why = std::move(priority.error()), .lacks_priority_class = true};
     return CreateWorkload{std::move(*priority)};
@@ -366,9 +386,16 @@ JobAction relabel(const JobMetadata& job, const api::Workload& workload, const c
   return missing ? JobAction(*missing) : Nothing{};
 }
 
-JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted) {
-  if (child.suspended || child.ending || child.meta.deleted || ancestor_admitted) return Nothing{};
-  return SuspendChild{};
+JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted, const api::Job* parent) {
+  if (child.ending || child.meta.deleted) return Nothing{};
+  const bool is_left = parent != nullptr && parent->leaves_children;
+  const bool may_run = ancestor_admitted && !(is_left && parent->suspended);
+  if (!child.suspended) return may_run ? JobAction(Nothing{}) : SuspendChild{};
+  return may_run && is_left && !child.active ? resume_child(child, *parent) : Nothing{};
+}
+
+bool is_running(const api::Job& child) {
+  return !child.ending && !child.meta.deleted && (!child.suspended || child.active);
 }
 
 JobReport report_on(const JobInputs& inputs) { return JobSync(inputs).report(); }
@@ -377,7 +404,7 @@ std::optional<Time> stop_deadline(const JobInputs& inputs) {
   const api::Job& job = inputs.job;
   const api::Workload* workload = inputs.workload;
   if (workload == nullptr || workload->status.reservation() == nullptr || workload->status.is_finished()) return {};
-  if (job.ending || (job.suspended && !job.active)) return {};
+  if (job.ending || (job.suspended && !is_active(inputs))) return {};
   const api::Condition* evicted = workload->status.conditions.if_true(api::condition::evicted);
   const std::optional<Time> since = evicted != nullptr ? evicted->since : workload->meta.deleted;
   return since.transform([&](Time time) -> Time { return time + inputs.config.scheduler.replan_timeout; });

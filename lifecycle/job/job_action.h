@@ -87,6 +87,8 @@ struct JobInputs {
   const api::Workload* workload;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
+  // Read only for a job that `leaves_children`: whether one of those may have pods.
+  bool has_running_child = false;
 };
 
 // The parts of a job's metadata that its Workload is kept in step with.
@@ -110,8 +112,11 @@ JobAction next_action(const JobInputs& inputs);
 JobAction relabel(const JobMetadata& job, const api::Workload& workload, const cache::QueueCatalog& catalog);
 
 // A child is a job that descends from a queued job. A child gets no Workload, and may run only while its ancestor's
-// Workload is admitted.
-JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted);
+// Workload is admitted. `parent` is that ancestor if it made the child itself, and otherwise null.
+JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted, const api::Job* parent = nullptr);
+
+// Whether a child may have pods that its ancestor's quota must cover.
+bool is_running(const api::Job& child);
 
 // The job must own `inputs.workload`.
 JobReport report_on(const JobInputs& inputs);

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/keys.h"
-#include "api/kinds/expression.h"
+#include "api/kinds/job_kind.h"
 #include "api/kueue/encode.h"
 
 namespace berth::lifecycle {
@@ -32,6 +32,15 @@ json gates_of(const PodSetInfo& pod) {
   return gates;
 }
 
+json set_field_op(const api::FieldPath& path, std::size_t objects, json value) {
+  const std::vector<std::string>& fields = path.fields();
+  const std::size_t named = std::min(objects + 1, fields.size());
+  for (std::size_t i = fields.size(); i > named; --i) value = json::object({{fields[i - 1], std::move(value)}});
+  json::json_pointer pointer;
+  for (std::size_t i = 0; i < named; ++i) pointer /= fields[i];
+  return add_op(pointer.to_string(), std::move(value));
+}
+
 }  // namespace
 
 json pod_set_info_patch(const PodSetInfo& from, const PodSetInfo& to) {
@@ -42,6 +51,13 @@ json pod_set_info_patch(const PodSetInfo& from, const PodSetInfo& to) {
            {{"labels", changes_between(from.labels, to.labels)},
             {"annotations", changes_between(from.annotations, to.annotations)}}},
           {"spec", std::move(spec)}};
+}
+
+json late_admission_patch(const api::Pod& pod, const PodSetInfo& admitted) {
+  const PodSetInfo from{.labels = pod.meta.labels, .tolerations = pod.tolerations};
+  PodSetInfo to = from;
+  to.merge({.labels = admitted.labels, .annotations = admitted.annotations, .tolerations = admitted.tolerations});
+  return pod_set_info_patch(from, to);
 }
 
 json add_op(std::string_view pointer, json value) {
@@ -60,13 +76,11 @@ json set_queue_op(Json object, const Name& queue) {
   return add_op((json::json_pointer("/metadata/labels") / key.string()).to_string(), queue.str());
 }
 
-json set_field_op(const api::FieldPath& path, std::size_t objects, json value) {
-  const std::vector<std::string>& fields = path.fields();
-  const std::size_t named = std::min(objects + 1, fields.size());
-  for (std::size_t i = fields.size(); i > named; --i) value = json::object({{fields[i - 1], std::move(value)}});
-  json::json_pointer pointer;
-  for (std::size_t i = 0; i < named; ++i) pointer /= fields[i];
-  return add_op(pointer.to_string(), std::move(value));
+std::vector<json> suspend_ops(const api::JobKind& kind, std::size_t objects, bool suspended) {
+  std::vector<json> ops;
+  ops.push_back(set_field_op(kind.suspend, objects, suspended));
+  if (kind.newer_suspend) ops.push_back(add_op(kind.newer_suspend.pointer(), suspended));
+  return ops;
 }
 
 void add_template_ops(json& ops, const api::JobPodSet& pods, const PodSetInfo& to) {

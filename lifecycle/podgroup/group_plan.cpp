@@ -16,6 +16,9 @@ using MemberState = GroupPod::State;
 // A group's pods and their parent arrive one by one, so an incomplete group gets no warning for this long.
 constexpr auto arrival_patience = 3s;
 
+// Quota that another job frees changes no object of the group's.
+constexpr auto regrowth_interval = 2s;
+
 const Name cannot_compose = "ErrWorkloadCompose";
 
 // Why started pods must stop.
@@ -262,7 +265,18 @@ class GroupPlanner {
       out_.action = job_action::DeleteWorkload{};
     } else {
       follow(desired_workload_of(in_, pods_));
+      if (pods_to_regrow(in_) > 0) await_regrowth();
     }
+  }
+
+  void await_regrowth() {
+    reached(in_.now + regrowth_interval);
+    if (in_.may_regrow) awaits_update_ = true;
+    if (awaits_update_) return;
+    warn(api::reason::pending,
+         fmt::format("Workload {} gave quota back when the StatefulSet shrank. The new pods stay gated until quota for "
+                     "{} more is free, and the StatefulSet is then queued again whole",
+                     in_.workload_name.str(), pods_to_regrow(in_)));
   }
 
   // After a pod has started, pods are checked against the Workload, which is no longer rebuilt from them.

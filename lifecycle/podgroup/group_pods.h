@@ -48,6 +48,8 @@ struct GroupInputs {
   std::int32_t index = 0;
   // Whether a null `parent` is known to be gone.
   bool parents_listed = true;
+  // The answer of `has_quota_to_regrow`.
+  bool may_regrow = false;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
   Time now;
@@ -87,7 +89,7 @@ struct PodSetMembers {
   std::int32_t count(GroupPod::State state) const;
 
   const api::PodSet* pod_set = nullptr;
-  // How many pods have succeeded, including pods that have since vanished.
+  // How many pods have succeeded, including pods that have since vanished, or were scaled away.
   std::int32_t done = 0;
   // The done, started and gated pods that the pod set counts. The rest of such pods are `surplus`.
   std::vector<const GroupPod*> placed;

@@ -14,6 +14,13 @@ using api::Ending;
 using api::GatedPod;
 using MemberState = GroupPod::State;
 
+// 0 unless the group is a StatefulSet whose Workload holds quota.
+std::int32_t replicas_under_reservation(const GroupInputs& in) {
+  if (in.parent == nullptr || in.parent->type != &api::parent_type::stateful_set || in.parent->roles.empty()) return 0;
+  const bool reserves = has_own_workload(in) && in.workload->status.reservation() != nullptr;
+  return reserves && in.workload->pod_sets.size() == 1 ? in.parent->roles.front().count : 0;
+}
+
 class GroupReporter {
  public:
   GroupReporter(const GroupInputs& inputs, const GroupPods& group_pods)
@@ -29,6 +36,9 @@ class GroupReporter {
     report.stopped &= !pods_.has(MemberState::Leaving);
     if (in_.kind == GroupKind::Set) {
       if (!report.pods_ready) report.startup = startup_of_set();
+      if (const std::int32_t spare = scaled_away(); spare > 0) report.reclaimable[api::pod_set_name::main] = spare;
+      if (in_.may_regrow && pods_to_regrow(in_) > 0)
+        report.outgrown = "The StatefulSet was scaled up again, and is queued for all its replicas";
       const bool parent_gone = in_.parent == nullptr ? in_.parents_listed : in_.parent->meta.deleted.has_value();
       if (parent_gone && report.stopped) report.ending = {"OwnerNotFound", "The Workload's owner is deleted"};
       return report;
@@ -59,7 +69,17 @@ class GroupReporter {
     if (in_.kind != GroupKind::Set) return role.pod_set->count - failed_for_good(role);
     if (in_.parent == nullptr) return role.count(MemberState::Started);
     const auto wanted = std::ranges::find(in_.parent->roles, role.pod_set->name, &api::PodParent::ParentPodSet::name);
-    return wanted == in_.parent->roles.end() ? role.pod_set->count : std::min(role.pod_set->count, wanted->count);
+    if (wanted == in_.parent->roles.end()) return role.pod_set->count;
+    return std::min(role.pod_set->count, role.done + wanted->count);
+  }
+
+  // The replicas that a StatefulSet no longer wants, and whose pods have gone. At 0 it is put on hold instead.
+  std::int32_t scaled_away() const {
+    const std::int32_t wanted = replicas_under_reservation(in_);
+    if (wanted == 0 || !in_.config.features.reclaimable_pods) return 0;
+    const PodSetMembers& role = pods_.roles().front();
+    const auto live = static_cast<std::int32_t>(role.placed.size()) + role.count(MemberState::Leaving);
+    return role.pod_set->count - std::max(wanted, live);
   }
 
   bool is_last_try() const {
@@ -192,6 +212,25 @@ void mark_for_kueue(api::PodSetInfo& pod, const Name& pod_set, const api::Worklo
 
 JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods) {
   return GroupReporter(inputs, group_pods).report();
+}
+
+std::int32_t pods_to_regrow(const GroupInputs& inputs) {
+  const std::int32_t wanted = replicas_under_reservation(inputs);
+  if (wanted == 0 || inputs.workload->status.reclaimable.empty()) return 0;
+  return std::max(0, wanted - inputs.workload->needed(inputs.workload->pod_sets.front()));
+}
+
+bool has_quota_to_regrow(const GroupInputs& inputs, const cache::QuotaCache& quota) {
+  const std::int32_t pods = pods_to_regrow(inputs);
+  if (pods == 0) return false;
+  const api::Admission& admission = *inputs.workload->status.reservation();
+  return std::ranges::all_of(admission.pod_sets, [&](const api::PodSetAssignment& assignment) {
+    return std::ranges::all_of(assignment.flavors, [&](const auto& entry) {
+      const auto& [resource, flavor] = entry;
+      const api::Total each = assignment.usage.get(resource) / std::max(1, assignment.count);
+      return each * pods <= quota.available(admission.cluster_queue, {flavor, resource});
+    });
+  });
 }
 
 Time kept_until(const GatedPod& deleted, const api::Workload& workload) {

@@ -89,7 +89,7 @@ std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookConte
   if (!queue) return {};
   std::vector<json> ops;
   if (!queue->empty()) ops.push_back(set_queue_op(job, *queue));
-  ops.push_back(set_field_op(kind.suspend, kind.suspend.objects_on_the_way(job), true));
+  for (json& op : suspend_ops(kind, kind.suspend.objects_on_the_way(job), true)) ops.push_back(std::move(op));
   for (json& op : unless_malformed([&] { return scheduler_name_ops(kind, job, config.scheduler); }))
     ops.push_back(std::move(op));
   return ops;
