@@ -186,7 +186,9 @@ JobKind ray_job() {
   // Redis is clean, which takes quota that the job itself would be keeping.
   kind.leaves_children = "status.jobDeploymentStatus == 'Waiting' || status.jobDeploymentStatus == 'Suspending' && " +
                          is_fault_tolerant("spec.rayClusterSpec");
-  kind.ready = "status.rayClusterStatus.state == 'ready'";
+  // An interactive job starts Waiting once its cluster is ready, and its copy of the cluster's status then stands
+  // still.
+  kind.ready = "status.rayClusterStatus.state == 'ready' || status.jobDeploymentStatus == 'Waiting' && !spec.suspend";
   const std::string ended = "(status.jobDeploymentStatus == 'Complete' || status.jobDeploymentStatus == 'Failed')";
   kind.succeeded = {ended + " && status.jobStatus == 'SUCCEEDED'", "status.message"};
   kind.failed = {ended + " && status.jobStatus != 'SUCCEEDED'", "status.message"};

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "api/keys.h"
+#include "api/kinds/job_kind.h"
 #include "scheduler/gangs/planned_pods.h"
 
 namespace berth::lifecycle {
@@ -391,6 +392,8 @@ JobAction next_action_of_child(const api::Job& child, bool ancestor_admitted, co
   const bool is_left = parent != nullptr && parent->leaves_children;
   const bool may_run = ancestor_admitted && !(is_left && parent->suspended);
   if (!child.suspended) return may_run ? JobAction(Nothing{}) : SuspendChild{};
+  // The MPI operator 0.8.2 clears this before it resumes its launcher, but its own role does not let it.
+  if (child.has_start_time && parent != nullptr && !parent->kind->early_pod_set.empty()) return ClearStartTime{};
   return may_run && is_left && !child.active ? resume_child(child, *parent) : Nothing{};
 }
 

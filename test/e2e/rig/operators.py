@@ -1,15 +1,21 @@
 """For scenarios that play an operator: CRDs without schemas, and the objects and status that an operator writes."""
+import contextlib
+import threading
 import time
 
-from .api import KINDS
+from .api import KINDS, ApiError
 from .cluster import QUEUE_LABEL, condition, is_true, pod_spec
 
-VERSIONS = {"JobSet": "jobset.x-k8s.io/v1alpha2", "PyTorchJob": "kubeflow.org/v1", "MPIJob": "kubeflow.org/v2beta1",
-            "RayJob": "ray.io/v1", "RayCluster": "ray.io/v1", "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1"}
+VERSIONS = {"JobSet": "jobset.x-k8s.io/v1alpha2", "MPIJob": "kubeflow.org/v2beta1",
+            "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
+            **{f"{name}Job": "kubeflow.org/v1" for name in ("PyTorch", "TF", "XGBoost", "Paddle", "JAX")},
+            **{f"Ray{name}": "ray.io/v1" for name in ("Job", "Cluster", "Service")}}
 KINDS.update({kind: (version, f"{kind.lower()}s", True) for kind, version in VERSIONS.items()})
 ENABLED = {"integrations": {"frameworks": [
     "batch/job", "pod", "statefulset", *(f"{v.split('/')[0]}/{kind.lower()}" for kind, v in VERSIONS.items())]}}
-LWS = "leaderworkerset.sigs.k8s.io"
+JOBSET, LWS = "jobset.sigs.k8s.io", "leaderworkerset.sigs.k8s.io"
+PREEMPTS = {"preemption": {"withinClusterQueue": "LowerPriority"}}
+RACK = "example.com/rack"
 
 
 def define(c, *kinds):
@@ -29,11 +35,40 @@ def install(c, *kinds):
     c.restart()
 
 
+@contextlib.contextmanager
+def operating(reconcile):
+    """Calls `reconcile` again and again beside the scenario. It may lose a race, as an operator does."""
+    stop = threading.Event()
+
+    def loop():
+        while not stop.wait(0.2):
+            try:
+                reconcile()
+            except ApiError as error:
+                if error.status not in (404, 409, 500):
+                    raise
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
 def pool(c, name, size, flavor=None, **fields):
     """A flavor and its nodes, `name-1` onwards."""
     c.flavor(name, nodeLabels={"pool": name}, **(flavor or {}))
     for i in range(size):
         c.node(f"{name}-{i + 1}", {"pool": name}, **fields)
+
+
+def racks(c, *sizes):
+    """Racks `a` onwards, with that many nodes of 8 GPUs each: `a0`, `a1` and so on."""
+    for rack, size in zip("abcd", sizes):
+        for i in range(size):
+            c.node(f"{rack}{i}", {RACK: rack}, gpu=8)
 
 
 def template(spec=None, **requests):
@@ -44,8 +79,17 @@ def replicas(count, spec=None, **requests):
     return {"replicas": count, "template": template(spec, **requests)}
 
 
-def submit(c, kind, name, **spec):
-    return c.api.create(kind, name, labels={QUEUE_LABEL: "team"}, spec=spec)
+def replicated(name, jobs, pods=1, annotations=None, **requests):
+    spec = {"parallelism": pods, "completions": pods, "completionMode": "Indexed", "template": template(**requests)}
+    return {"name": name, "replicas": jobs, "template": {"metadata": {"annotations": annotations or {}}, "spec": spec}}
+
+
+def ray_cluster(**more):
+    return {"headGroupSpec": {"template": template(cpu=2)}, **more}
+
+
+def submit(c, kind, name, annotations=None, **spec):
+    return c.api.create(kind, name, labels={QUEUE_LABEL: "team"}, annotations=annotations, spec=spec)
 
 
 def latest(c, obj):

@@ -210,6 +210,25 @@ def statefulset_rolls_scales_through_zero_and_never_outgrows_its_quota(c):
 
 
 @scenario(peers="skip")
+def statefulset_that_shrinks_gives_back_the_difference_and_regrows_only_into_free_quota(c):
+    c.node("n1", cpu=4)
+    c.queue("team", cpu=4)
+    service(c, "StatefulSet", "db", "team", 4, cpu=1)
+    c.eventually(lambda: replicas(c, "db") == ["running"] * 4)
+    first = c.api.get("Pod", "db-0")["metadata"]["uid"]
+    c.job("next", "team", cpu=3)
+    scale(c, "db", 1)
+    c.eventually(lambda: c.running("next") == 1)
+    scale(c, "db", 3)
+    c.eventually(lambda: "quota for 2 more" in told(c, "db", "Pending"))
+    c.restart()
+    c.consistently(lambda: replicas(c, "db") == ["gated", "running"])
+    assert c.api.get("Pod", "db-0")["metadata"]["uid"] == first
+    c.finish("next")
+    c.eventually(lambda: replicas(c, "db") == ["running"] * 3 and usage(c, "team") == 3)
+
+
+@scenario(peers="skip")
 def unlabelled_pods_meet_berth_only_where_there_is_a_default_queue(c):
     c.node("n1", cpu=32)
     c.queue("team", cpu=8)

@@ -24,9 +24,7 @@ EXAMPLES = {
     "RayJob": {"head": 1, "workers": 2, "submitter": 1},
     "RayService": {"head": 1, "workers": 2},
 }
-VERSIONS = {"TFJob": "kubeflow.org/v1", "XGBoostJob": "kubeflow.org/v1", "PaddleJob": "kubeflow.org/v1",
-            "JAXJob": "kubeflow.org/v1", "RayService": "ray.io/v1", "TrainJob": "trainer.kubeflow.org/v1alpha1",
-            "Simulation": "example.com/v1"}
+VERSIONS = {"TrainJob": "trainer.kubeflow.org/v1alpha1", "Simulation": "example.com/v1"}
 KINDS.update({kind: (version, f"{kind.lower()}s", True) for kind, version in VERSIONS.items()})
 KINDS["Study"] = ("example.com/v1", "studies", True)
 

@@ -130,7 +130,7 @@ class JobFixture::Writer {
 
  private:
   void edit_job(const api::PodSetInfo& pod, std::optional<std::int32_t> parallelism) const {
-    if (pod != job_.pod_template.info && (job_.has_start_time || !job_.suspended)) {
+    if (pod != job_.pod_template.info && (job_.has_start_time || !job_.suspended || job_.active > 0)) {
       throw std::logic_error("the template of a started Job is immutable");
     }
     job_.pod_template.info = pod;

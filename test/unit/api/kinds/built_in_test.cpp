@@ -64,6 +64,8 @@ TEST_CASE("each built-in kind has its pod sets") {
       {"MPIJob", "'mpiReplicaSpecs': {'Worker': {'replicas': 2, 'template': POD}, 'Launcher': {'template': POD}}",
        "launcher=1 worker=2"},
       {"RayCluster", ray, "head=1 big=6 least=2"},
+      {"RayCluster", head + ", 'workerGroupSpecs': [{'groupName': 'a', 'suspend': true, 'template': POD}]",
+       "head=1 a=0/0"},
       {"RayService", "'rayClusterConfig': {" + ray + "}", "head=1 big=6 least=2"},
       {"RayJob", ray_job + ", 'submissionMode': 'K8sJobMode'", "head=1 submitter=1"},
       {"RayJob", ray_job + ", 'submissionMode': 'HTTPMode'", "head=1"},
@@ -124,7 +126,13 @@ TEST_CASE("a job's status says how far it has come") {
       {"RayCluster", head, "active ready ", "'state': 'ready'"},
       {"RayCluster", head, "", "'state': 'suspended'"},
       {"RayService", "'rayClusterConfig': {" + head + "}", "active ready ", condition("Ready")},
+      {"RayService", "'rayClusterConfig': {" + head + "}", "active ", condition("Suspending")},
+      {"RayService", "'suspend': true, 'rayClusterConfig': {" + head + "}", "active ",
+       "'pendingServiceStatus': {'rayClusterName': 'a'}"},
+      {"RayService", "'rayClusterConfig': {" + head + "}", "", "'pendingServiceStatus': {'rayClusterName': 'a'}"},
       {"RayJob", ray_job, "", ""},
+      {"RayJob", ray_job, "active ready ", deployment("Waiting")},
+      {"RayJob", ray_job + ", 'suspend': true", "", deployment("Waiting")},
       {"RayJob", ray_job, "", deployment("Suspended")},
       {"RayJob", ray_job, "active ", deployment("Suspending") + ", 'jobStatus': 'SUCCEEDED'"},
       {"RayJob", ray_job, "held ", deployment("ValidationFailed")},
@@ -152,6 +160,55 @@ TEST_CASE("Ray's pods are charged for what the operator adds") {
   }));
   CAPTURE(row.spec);
   CHECK(api::total_requests(row.job().pod_sets.at(position).pod_template.resources).get("cpu") == Quantity::parse(cpu));
+}
+
+TEST_CASE("a pod set has the labels that its operator gives to all its pods") {
+  const string grouped =
+      "'coordinator': {'replicatedJob': 'b'}, 'replicatedJobs': [{'name': 'a', 'replicas': 3, 'groupName': 'g', "
+      "'template': {'spec': {'template': POD}}}, {'name': 'b', 'template': {'spec': {'template': POD}}}]";
+  const string mpi = "'mpiReplicaSpecs': {'Launcher': {'template': POD}, 'Worker': {'template': POD}}";
+  const string labelled = "'headGroupSpec': {'labels': {'zone': 'a', 'ray.io/group': 'mine'}, 'template': POD}";
+  const auto [row, position, key] = GENERATE_COPY(table<Row, std::size_t, string>({
+      {Row{"JobSet", grouped, "u1"}, 0, "jobset.sigs.k8s.io/jobset-uid"},
+      {Row{"JobSet", grouped, "4"}, 0, "jobset.sigs.k8s.io/global-replicas"},
+      {Row{"JobSet", grouped, "3"}, 0, "jobset.sigs.k8s.io/group-replicas"},
+      {Row{"JobSet", grouped, "default"}, 1, "jobset.sigs.k8s.io/group-name"},
+      {Row{"JobSet", grouped, "train-b-0-0.train"}, 0, "jobset.sigs.k8s.io/coordinator"},
+      {Row{"PyTorchJob", "'pytorch" + roles, "master"}, 0, "training.kubeflow.org/job-role"},
+      {Row{"PyTorchJob", "'pytorch" + roles, ""}, 1, "training.kubeflow.org/job-role"},
+      {Row{"TFJob", "'tfReplicaSpecs': {'Chief': {'template': POD}}", "master"}, 0, "training.kubeflow.org/job-role"},
+      {Row{"XGBoostJob", "'xgb" + roles, "xgboostjob-controller"}, 1, "training.kubeflow.org/operator-name"},
+      {Row{"MPIJob", mpi, "train-launcher"}, 0, "batch.kubernetes.io/job-name"},
+      {Row{"MPIJob", mpi, ""}, 1, "batch.kubernetes.io/job-name"},
+      {Row{"RayCluster", ray, "train-worker"}, 1, "ray.io/identifier"},
+      {Row{"RayCluster", labelled, "headgroup"}, 0, "ray.io/group"},
+      {Row{"RayService", "'rayClusterConfig': {" + labelled + "}", "a"}, 0, "zone"},
+      {Row{"RayJob", ray_job, ""}, 0, "ray.io/cluster"},
+  }));
+  CAPTURE(row.kind, position, key);
+  CHECK(row.job().pod_sets.at(position).marks.labels.get(key).str() == row.wanted);
+}
+
+TEST_CASE("a JobSet's exclusive placement is resolved as its operator does") {
+  const string key = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+  const string by_hand = "'alpha.jobset.sigs.k8s.io/node-selector': 'true'";
+  const auto at = [&](const string& level) { return "'" + key + "': '" + level + "'"; };
+  const auto [on_the_set, on_the_job, level] = GENERATE_COPY(table<string, string, string>({
+      {"", "", ""},
+      {at("rack"), "", "rack"},
+      {"", at("rack"), "rack"},
+      {at("zone"), at("rack"), "rack"},
+      {at("rack") + "," + by_hand, "", ""},
+      {at("rack"), by_hand, ""},
+      {by_hand, at("rack"), "rack"},
+  }));
+  CAPTURE(on_the_set, on_the_job);
+  const api::Job job =
+      decoded(kind_named("JobSet"),
+              expanded("{'metadata': {'name': 'a', 'annotations': {" + on_the_set +
+                       "}}, 'spec': {'replicatedJobs': [{'name': 'a', 'template': {'metadata': {'annotations': {" +
+                       on_the_job + "}}, 'spec': {'template': POD}}}]}}"));
+  CHECK(job.pod_sets.at(0).marks.annotations.get(key).str() == level);
 }
 
 TEST_CASE("a job's own priority class outranks the first of its templates'") {

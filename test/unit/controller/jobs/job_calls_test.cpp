@@ -135,8 +135,61 @@ TEST_CASE("a Workload shows the planner the operator's labels and ranks") {
   CHECK(pod_sets[1]["topologyRequest"] == json{{"podIndexLabel", "training.kubeflow.org/replica-index"}});
   CHECK(pod_sets[1]["template"]["metadata"] ==
         json::parse(expanded(R"({'annotations': {'kueue.x-k8s.io/pod-index-offset': '1'},
-      'labels': {'training.kubeflow.org/job-name': 'train', 'training.kubeflow.org/job-role': 'worker'}})")));
+      'labels': {'training.kubeflow.org/job-name': 'train', 'training.kubeflow.org/job-role': 'worker',
+                 'training.kubeflow.org/operator-name': 'mpi-operator'}})")));
   CHECK_FALSE(pod_sets[0]["template"]["metadata"].contains("annotations"));
+}
+
+TEST_CASE("a Workload that lacks the operator's labels gains them only while it waits") {
+  Stored stored("PyTorchJob", pytorch);
+  stored.create_workload();
+  stored.workload["spec"]["podSets"][0]["template"].erase("metadata");
+  stored.expect<job_action::ReshapeWorkload>();
+  stored.start();
+  stored.expect<job_action::Nothing>();
+  CHECK(stored.job["spec"]["runPolicy"]["suspend"] == false);
+}
+
+TEST_CASE("a mark that the operator no longer gives is not written into the job") {
+  const string key = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+  Stored stored("JobSet", "'replicatedJobs': [{'name': 'a', 'template': {'spec': {'template': POD}}}]");
+  const json before = stored.job;
+  stored.job["metadata"]["annotations"][key] = "rack";
+  stored.create_workload();
+  CHECK(stored.workload["spec"]["podSets"][0]["template"]["metadata"]["annotations"][key] == "rack");
+  stored.start();
+  stored.job["metadata"].erase("annotations");
+  stored.add_condition("Evicted");
+  stored.suspend();
+  CHECK(leaves(stored.job) == leaves(before));
+}
+
+TEST_CASE("a JobSet whose nodes were set aside by hand is left to the default scheduler") {
+  const Stored stored("JobSet",
+                      "'replicatedJobs': [{'name': 'a', 'template': {'spec': {'template': POD}, 'metadata': "
+                      "{'annotations': {'alpha.jobset.sigs.k8s.io/node-selector': 'true'}}}}]");
+  CHECK(stored.job["spec"]["suspend"] == true);
+  CHECK_FALSE(stored.job.dump().contains("schedulerName"));
+}
+
+TEST_CASE("a RayService is stopped and started by both of its fields") {
+  Stored stored("RayService", "'rayClusterConfig': {" + cluster + "}");
+  const auto fields = [&] {
+    return json{stored.job["spec"]["suspend"], stored.job["spec"]["rayClusterConfig"]["suspend"]};
+  };
+  CHECK(fields() == json{true, true});
+  stored.create_workload();
+  stored.start();
+  CHECK(fields() == json{false, false});
+}
+
+TEST_CASE("a Ray worker group that is suspended under a reservation is reclaimed") {
+  Stored stored("RayCluster", cluster);
+  stored.create_workload();
+  stored.start();
+  stored.job["spec"]["workerGroupSpecs"][0]["suspend"] = true;
+  stored.expect<job_action::Nothing>();
+  CHECK(lifecycle::report_on(stored.inputs()).reclaimable == NameMap<std::int32_t>{{"a", 1}});
 }
 
 TEST_CASE("a template that the operator would supply is written out at the start") {

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "api/keys.h"
+#include "api/kinds/job_kind.h"
 #include "test/unit/lifecycle/job_fixture.h"
 
 namespace berth::test::job_action_test {
@@ -238,6 +239,48 @@ TEST_CASE("a child runs only under its ancestor's admission") {
       {api::Job{.ending = api::Ending{}}, false, false},
   }));
   CHECK(std::holds_alternative<job_action::SuspendChild>(lifecycle::next_action_of_child(child, admitted)) == stopped);
+}
+
+TEST_CASE("a child whose maker leaves it alone follows that parent") {
+  struct Row {
+    const char* name;
+    api::Job child;
+    api::Job parent;
+    lifecycle::JobAction wanted;
+  };
+  const api::JobKind plain;
+  const api::JobKind mpi{.early_pod_set = "launcher"};
+  const api::PodSetInfo admitted{.node_selector = {{"pool", "spot"}}};
+  const auto parent = [&](bool suspended, bool leaves_children) {
+    return api::Job{.kind = &plain,
+                    .pod_sets = {{.name = "head", .pod_template = {.info = admitted}}},
+                    .suspended = suspended,
+                    .leaves_children = leaves_children};
+  };
+  const api::Job stopped{.pod_sets = {{.name = "head"}}, .suspended = true};
+  for (const Row& row : std::vector<Row>{
+           {"the operator will stop it", {}, parent(true, false), job_action::Nothing{}},
+           {"the operator will not", {}, parent(true, true), job_action::SuspendChild{}},
+           {"the operator will resume it", stopped, parent(false, false), job_action::Nothing{}},
+           {"nobody else will", stopped, parent(false, true), job_action::Start{}},
+           {"it is still stopping",
+            {.pod_sets = stopped.pod_sets, .suspended = true, .active = true},
+            parent(false, true),
+            job_action::Nothing{}},
+           {"the parent lacks its pod set",
+            {.pod_sets = {{.name = "main"}}, .suspended = true},
+            parent(false, true),
+            job_action::Nothing{}},
+           {"a launcher that has run",
+            {.suspended = true, .has_start_time = true},
+            {.kind = &mpi},
+            job_action::ClearStartTime{}},
+       }) {
+    CAPTURE(row.name);
+    const lifecycle::JobAction action = lifecycle::next_action_of_child(row.child, true, &row.parent);
+    CHECK(action.index() == row.wanted.index());
+    if (const auto* start = std::get_if<job_action::Start>(&action)) CHECK(start->pods == std::vector{admitted});
+  }
 }
 
 }  // namespace

@@ -129,6 +129,30 @@ TEST_CASE("each group of a LeaderWorkerSet has its leader and its workers") {
   CHECK(world.workload_json.contains("pod-index-offset") == row.group.contains("leaderTemplate"));
 }
 
+TEST_CASE("a LeaderWorkerSet's waiting Workload follows what its operator gives to the pods") {
+  const std::string prefix = "leaderworkerset.sigs.k8s.io/";
+  const std::string pod = "{'spec':{'schedulerName':'berth','containers':[{}]}}";
+  PodGroupFixture world(GroupKind::Set);
+  const auto leader_with = [&](const std::string& annotations) {
+    world.put_parent(
+        api::parent_type::leader_worker_set,
+        "{'metadata':{'name':'llm','namespace':'ml','annotations':{" + annotations +
+            "}},'spec':{'leaderWorkerTemplate':{'size':4,'subGroupPolicy':{'subGroupSize':2},'leaderTemplate':" + pod +
+            ",'workerTemplate':" + pod + "}}}");
+    world.settle();
+    return first_template(world).info;
+  };
+  CHECK(leader_with("").labels ==
+        api::Labels{{prefix + "name", "llm"}, {prefix + "group-index", "0"}, {prefix + "worker-index", "0"}});
+  CHECK(leader_with("'" + prefix + "exclusive-topology':'rack'").annotations ==
+        api::Labels{{prefix + "exclusive-topology", "rack"}});
+  CHECK(leader_with("'" + prefix + "subgroup-exclusive-topology':'host'").annotations ==
+        api::Labels{{prefix + "subgroup-exclusive-topology", "host"},
+                    {prefix + "subgroup-size", "2"},
+                    {prefix + "subgroup-policy-type", "LeaderWorker"}});
+  CHECK(leader_with("").annotations.empty());
+}
+
 TEST_CASE("a malformed LeaderWorkerSet names the field, and has no groups") {
   const std::string workers = "'workerTemplate':" + pod_template(4);
   const auto [spec, field] = GENERATE_COPY(table<std::string, std::string>({

@@ -411,6 +411,38 @@ TEST_CASE("a running StatefulSet that is scaled up stays within its quota, and s
   CHECK_THAT(world.warning(), Contains("scale it to 0"));
 }
 
+TEST_CASE("a StatefulSet that shrinks gives back a replica's quota once its pod has gone") {
+  PodGroupFixture world(GroupKind::Set);
+  run_stateful_set(world);
+  world.put_stateful_set(1);
+  world.remove("db-1");
+  world.settle(false);
+  CHECK(world.charged() == 2);
+  world.settle();
+  CHECK(world.charged() == 1);
+  CHECK(world.plan().report.value().pods_ready);
+  world.pods.at("db-0").ready = false;
+  CHECK_FALSE(world.plan().report.value().pods_ready);
+}
+
+TEST_CASE("a StatefulSet that has shrunk is stopped to regrow only if the quota is free") {
+  PodGroupFixture world(GroupKind::Set);
+  run_stateful_set(world);
+  world.put_stateful_set(1);
+  world.remove("db-1");
+  world.settle();
+  world.put_stateful_set(101);
+  world.add({"db-1"});
+  world.settle();
+  CHECK(world.pod_states() == "db-0:running db-1:gated");
+  CHECK_THAT(world.warning(), Contains("quota for 100 more"));
+  world.put_stateful_set(100);
+  world.settle();
+  CHECK(world.condition(condition::evicted) == "True/ReclaimedPodsNeeded");
+  world.run();
+  CHECK(world.charged() == 100);
+}
+
 TEST_CASE("a StatefulSet that moves or changes shape is stopped and queued afresh") {
   PodGroupFixture world(GroupKind::Set);
   run_stateful_set(world);
