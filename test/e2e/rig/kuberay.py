@@ -1,4 +1,4 @@
-"""Stands in for KubeRay 1.7, with the habits that bear on a queue. It runs beside the scenario, as the real one does."""
+"""Stands in for KubeRay 1.7, with the habits that bear on a queue."""
 from .cluster import is_true
 from .operators import child, labelled, report, template
 

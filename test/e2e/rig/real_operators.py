@@ -35,7 +35,8 @@ NO_PROBES = "--health-probe-bind-address=0"
 RECIPES = {
     "jobset": Recipe("config/default", config_version="config.jobset.x-k8s.io/v1alpha1"),
     "lws": Recipe("config/default", config_version="config.lws.x-k8s.io/v1alpha1"),
-    "kuberay": Recipe("config/default-with-webhooks", (NO_PROBES, "--metrics-addr=0", "--enable-leader-election=false")),
+    "kuberay": Recipe("config/default-with-webhooks",
+                      (NO_PROBES, "--metrics-addr=0", "--enable-leader-election=false")),
     "mpi-operator": Recipe("manifests/overlays/standalone", ("--kube-api-qps=100", "--kube-api-burst=100")),
     "training-operator": Recipe("manifests/overlays/standalone", (NO_PROBES, "--metrics-bind-address=0")),
 }

@@ -12,6 +12,7 @@ LEARNERS = [{"groupName": "learners", **replicas(1, gpu=8)}]
 
 def with_kuberay(c):
     install(c, "RayCluster", "RayJob", "RayService")
+    c.plane.discover_kinds()
     pool(c, "owned", 1, gpu=8)
     c.queue("team", PREEMPTS, flavors=[quota("owned", cpu=4, memory="4Gi", gpu=8)])
     return operating(lambda: kuberay.reconcile(c))
