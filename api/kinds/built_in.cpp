@@ -72,9 +72,17 @@ JobKind job_set() {
           .refine = refine_job_set};
 }
 
+// A job with neither a master nor a chief gives the role to its first worker, which may be a whole pod set.
+MarkRule master_role(std::string_view name, std::string_view replica_specs) {
+  std::string when = "podSet == 'master' || podSet == 'chief'";
+  if (name != "XGBoostJob" && name != "PaddleJob") {
+    when += format(" || podSet == 'worker' && (item.replicas ?? 1) == 1 && !has({0}.Master) && !has({0}.Chief)",
+                   replica_specs);
+  }
+  return {"training.kubeflow.org/job-role", "'master'", when};
+}
+
 JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vector<std::string> roles) {
-  // In a job with neither of the two roles it is the first worker that has this label, and not a whole pod set.
-  const MarkRule master{"training.kubeflow.org/job-role", "'master'", "podSet == 'master' || podSet == 'chief'"};
   return {
       .api_version = "kubeflow.org/v1",
       .name = name,
@@ -87,7 +95,7 @@ JobKind kubeflow(std::string_view name, std::string_view replica_specs, std::vec
                     .pod_labels = {{"training.kubeflow.org/job-name", "metadata.name"},
                                    {"training.kubeflow.org/operator-name", format("'{}-controller'", lower_case(name))},
                                    {"training.kubeflow.org/replica-type", "podSet"},
-                                   master},
+                                   master_role(name, replica_specs)},
                     .pod_index_label = "training.kubeflow.org/replica-index"}},
       .active = "sum(status.replicaStatuses[*].active) > 0",
       .ready = "condition('Running')",
@@ -186,8 +194,7 @@ JobKind ray_job() {
   // Redis is clean, which takes quota that the job itself would be keeping.
   kind.leaves_children = "status.jobDeploymentStatus == 'Waiting' || status.jobDeploymentStatus == 'Suspending' && " +
                          is_fault_tolerant("spec.rayClusterSpec");
-  // An interactive job starts Waiting once its cluster is ready, and its copy of the cluster's status then stands
-  // still.
+  // An interactive job is Waiting once its cluster is ready, and never copies that cluster's status meanwhile.
   kind.ready = "status.rayClusterStatus.state == 'ready' || status.jobDeploymentStatus == 'Waiting' && !spec.suspend";
   const std::string ended = "(status.jobDeploymentStatus == 'Complete' || status.jobDeploymentStatus == 'Failed')";
   kind.succeeded = {ended + " && status.jobStatus == 'SUCCEEDED'", "status.message"};

@@ -177,6 +177,7 @@ TEST_CASE("a pod set has the labels that its operator gives to all its pods") {
       {Row{"PyTorchJob", "'pytorch" + roles, "master"}, 0, "training.kubeflow.org/job-role"},
       {Row{"PyTorchJob", "'pytorch" + roles, ""}, 1, "training.kubeflow.org/job-role"},
       {Row{"TFJob", "'tfReplicaSpecs': {'Chief': {'template': POD}}", "master"}, 0, "training.kubeflow.org/job-role"},
+      {Row{"TFJob", "'tfReplicaSpecs': {'Worker': {'template': POD}}", "master"}, 0, "training.kubeflow.org/job-role"},
       {Row{"XGBoostJob", "'xgb" + roles, "xgboostjob-controller"}, 1, "training.kubeflow.org/operator-name"},
       {Row{"MPIJob", mpi, "train-launcher"}, 0, "batch.kubernetes.io/job-name"},
       {Row{"MPIJob", mpi, ""}, 1, "batch.kubernetes.io/job-name"},
