@@ -212,8 +212,8 @@ TEST_CASE("held room never overcommits a node, and none is left once all is gone
       case 1: world.remove_pod(pod.name); break;
       case 2:
         pod.name = "";
-        world.nodes.open_gang(
-            {.workload = {"default", workload}, .pod_sets = {{"main", make_pod(pod), dice.below(6), nullptr}}});
+        world.nodes.open_gang({.workload = {"default", workload},
+                               .pod_sets = {{.name = "main", .pod = make_pod(pod), .count = dice.below(6)}}});
         break;
       case 3:
         dice.below(2) == 0 ? world.nodes.close_gang({"default", workload}) : world.nodes.remove_node(dice.node_name());

@@ -144,7 +144,7 @@ TEST_CASE("a stuck gang hears of pods that take their placeholders, and does not
   GangFixture world({{"a"}});
   world.admit({set_of(count, {})});
   const PodSketch follower{.spec = near(pods_of("leader", host))};
-  world.open({{"main", make_pod(member("", follower, "stuck")), 1, nullptr}}, {}, "stuck");
+  world.open({{.name = "main", .pod = make_pod(member("", follower, "stuck")), .count = 1}}, {}, "stuck");
   world.add_pod(member("follower", follower, "stuck"));
   CHECK(world.settle().bindings.empty());
 

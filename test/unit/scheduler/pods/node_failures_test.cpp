@@ -164,7 +164,10 @@ TEST_CASE("whatever befalls its pods and nodes, a gang in subgroups ends up with
       case 5: below(4) == 0 ? world.close() : world.open(subgroups(1 + below(2))); break;
       case 6: pod.meta = terminating; [[fallthrough]];
       case 7: pod.node = any_node(); [[fallthrough]];
-      default: world.add_pod(pod);
+      default:
+        // A deletion is never taken back, so a live pod of that name is a new one.
+        if (pod.meta != terminating) world.remove_pod(name);
+        world.add_pod(pod);
     }
     world.now += 10s;
     if (below(2) == 0) world.settle();

@@ -150,15 +150,16 @@ TEST_CASE("a ResourceQuota must have room for all the pods") {
        "'spec':{'hard':{'requests.cpu':'9'}},'status':{'hard':{'requests.cpu':'2500m'}}",
        "requests.cpu (2 needed, 1500m free)"},
       {"a limit that the pods lack", "'spec':{'hard':{'limits.memory':'1Ti'}}", "must specify limits.memory"},
-      {"scopes are not read", "'spec':{'hard':{'pods':'0'},'scopes':['BestEffort']}", ""},
+      {"a scope that leaves the pods out", "'spec':{'hard':{'pods':'0'},'scopes':['BestEffort']}", ""},
+      {"a scope that takes them in", "'spec':{'hard':{'pods':'2'},'scopes':['NotTerminating']}", "2 needed, 1 free"},
   }));
   CAPTURE(row.name);
   GangFixture world;
   world.put_json<api::ResourceQuota>("'name':'ceiling','namespace':'default'", row.quota);
   world.nodes.count_pod(nullptr, make_pod({.requests = cpu(1)}).get());
   const Sets sets{set_of(2, {.requests = cpu(1)})};
-  const auto refusal =
-      scheduler::resource_quota_refusal(world.nodes, {"default", "gang"}, sets).transform(&cache::Cause::message);
+  const api::Workload gang{.meta = {.key = {"default", "gang"}}};
+  const auto refusal = scheduler::resource_quota_refusal(world.nodes, gang, sets).transform(&cache::Cause::message);
   CHECK(refusal.has_value() == (*row.want != 0));
   CHECK_THAT(refusal.value_or(""), Contains(row.want));
 }
