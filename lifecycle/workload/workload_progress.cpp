@@ -183,7 +183,7 @@ class StatusBuilder {
     if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
     give_up_quota(reason::pending, evicted.message.str());
     const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
-                         evicted.reason == reclaimed_pods_needed;
+                         evicted.reason == reason::pods_refused || evicted.reason == reclaimed_pods_needed;
     set(condition::requeued, at_once && (in_.job == nullptr || !in_.job->single_use), evicted.reason,
         evicted.message.str());
     follow_job();

@@ -1,4 +1,5 @@
 """etcd, kube-apiserver and kube-controller-manager on loopback, taken from PATH."""
+import functools
 import json
 import secrets
 import subprocess
@@ -18,6 +19,11 @@ def run(*argv, stdin=None):
     if done.returncode:
         raise RuntimeError(f"{Path(str(argv[0])).name} failed: {done.stderr.strip()[-1500:]}")
     return done.stdout
+
+
+@functools.cache
+def minor_version():
+    return int(run("kube-apiserver", "--version").split(".")[1])
 
 
 class ControlPlane:
