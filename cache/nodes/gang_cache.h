@@ -17,6 +17,7 @@
 #include "cache/nodes/prefix_index.h"
 #include "cache/nodes/scheduling_queue.h"
 #include "cache/pending_reason.h"
+#include "cache/preemption_rounds.h"
 
 namespace berth::cache {
 
@@ -84,6 +85,8 @@ struct Gang {
   // While the gang lacks room: the nodes on which it lost some, and how many of those an event has reported.
   std::vector<Name> lost_nodes;
   std::size_t lost_nodes_told = 0;
+  // Kept over repairs, since another scheduler may take the room again each time.
+  PreemptionRounds rounds;
 };
 
 // Every gang. A placeholder is its pod set's template added to a node like a pod, so that every filter sees it.

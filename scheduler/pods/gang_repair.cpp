@@ -160,7 +160,9 @@ std::vector<cache::PodPlacement> GangRepair::room_to_come(cache::Gang& gang) {
   remove_what_will_free(nodes_, trial);
   cache::Plan plan;
   if (trial.steps() > 0) plan = plan_pods(pass_.handle, missing).value_or(plan);
-  if (auto preempting = plan.pod_sets.empty() ? plan_preempting_pods(pass_.handle, missing) : std::nullopt) {
+  const bool preempts = plan.pod_sets.empty() && !gang.rounds.awaits_input(nodes_.inputs());
+  if (auto preempting = preempts ? plan_preempting_pods(pass_.handle, missing) : std::nullopt) {
+    if (!preempting->victims.empty()) gang.rounds.add(nodes_.inputs());
     preempt_pods(nodes_, preempting->victims, {api::Workload::kind, gang.workload, gang.uid}, {&gang.uid, 1},
                  pass_.decisions.evictions);
     plan = std::move(preempting->plan);

@@ -47,6 +47,7 @@ void Causes::note(const Change& change) {
   if ((change.is<Node>() && change.before) || change.actor == "scheduler") room_at_risk_ = now;
   for (const Ptr<Object>& version : {change.before, change.after}) {
     if (const auto* queue = dynamic_cast<const Queue*>(version.get()); queue && queue->stopped) queue_stopped_ = now;
+    if (version && !version->label(policy_label).empty()) policy_changed_ = now;
     if (const auto* workload = dynamic_cast<const Workload*>(version.get())) {
       note_rival(*workload, workload->priority, pod_priorities_of(*workload).second);
     }
@@ -67,6 +68,11 @@ void Causes::note_rival(const Object& object, int priority, int pod_priority) {
 }
 
 bool Causes::is_recent(std::optional<Duration> time) const { return time && clock_.elapsed() - *time < memory; }
+
+bool Causes::refuses_pods(const std::string& ns) const {
+  const Ptr<Object> stored = store_.find({"namespaces", "", ns});
+  return is_recent(policy_changed_) || !stored || stored->deleted || !stored->label(policy_label).empty();
+}
 
 bool Causes::has_rival_above(int pod_priority) const {
   const auto still_waits = [&](const std::string& uid) {
@@ -106,6 +112,7 @@ void Causes::check_eviction(const Workload& workload) const {
                          (reason == "PodsReadyTimeout" && age >= least_wait_for_pods && !workload.is("PodsReady")) ||
                          (reason.starts_with("Deactivated") && !workload.active) ||
                          (reason.ends_with("QueueStopped") && is_recent(queue_stopped_)) ||
+                         (reason == "PodsRefused" && refuses_pods(workload.key.ns)) ||
                          (reason == "AdmissionCheck" && !workload.checks_ready);
   require(has_cause, "no Workload is evicted without cause", "{} was, for {}", workload.key.string(), reason);
 }

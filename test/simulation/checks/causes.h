@@ -29,6 +29,7 @@ class Causes {
   void note(const Change& change);
   void note_rival(const Object& object, int priority, int pod_priority);
   bool is_recent(std::optional<Duration> time) const;
+  bool refuses_pods(const std::string& ns) const;
   bool has_rival_above(int pod_priority) const;
 
   void check_stop(const Job& job) const;
@@ -52,6 +53,8 @@ class Causes {
   std::optional<Duration> room_at_risk_;
   // When a queue was last seen stopped.
   std::optional<Duration> queue_stopped_;
+  // When a namespace last began or ceased to refuse pods.
+  std::optional<Duration> policy_changed_;
   std::string leader_;
 };
 

@@ -67,6 +67,9 @@ std::string draw_preemption(Dice& dice) {
 }
 
 std::string cordon(bool cordoned) { return fill(R"({"spec": {"unschedulable": $}})", cordoned); }
+std::string pod_policy(std::string_view value) {
+  return fill(R"({"metadata": {"labels": {"$": $}}})", policy_label, value);
+}
 std::string stop_policy(std::string_view policy) { return fill(R"({"spec": {"stopPolicy": "$"}})", policy); }
 
 }  // namespace
@@ -166,6 +169,8 @@ void Administrator::meddle() {
     remove_one(
         dice.one_of({"namespaces", "localqueues", "clusterqueues", "resourceflavors", "workloadpriorityclasses"}));
     if (dice.percent(50)) create_missing();
+  } else if (const auto all = world_.store.all("namespaces"); roll <= 77 && !all.empty()) {
+    edit(*dice.pick(all), pod_policy(R"("yes")"));
   } else {
     restore();
   }
@@ -177,6 +182,7 @@ void Administrator::restore() {
     if (const auto* node = dynamic_cast<const Node*>(object.get()); node && node->cordoned) edit(*node, cordon(false));
     if (const auto* queue = dynamic_cast<const Queue*>(object.get()); queue && queue->stopped)
       edit(*queue, stop_policy("None"));
+    if (!object->label(policy_label).empty()) edit(*object, pod_policy("null"));
   }
 }
 

@@ -8,10 +8,10 @@ namespace {
 
 constexpr Actor group_operator = "operator";
 
+bool has_succeeded(const Pod& pod) { return pod.phase == "Succeeded" && (!pod.deleted || pod.ended_by_itself); }
+
 // Berth lets go of a pod whose success no longer counts.
-bool fills_its_place(const Pod& pod) {
-  return pod.is_live() || (!pod.deleted && pod.phase == "Succeeded" && !pod.finalizers.empty());
-}
+bool fills_its_place(const Pod& pod) { return pod.is_live() || (has_succeeded(pod) && !pod.finalizers.empty()); }
 
 }  // namespace
 
@@ -43,8 +43,7 @@ bool Groups::keep_whole(const Group& group) {
     };
     if (std::ranges::count_if(pods, is_present) < role.size) lacking = &role;
   }
-  const auto has_succeeded = [](const Ptr<Pod>& pod) { return !pod->deleted && pod->phase == "Succeeded"; };
-  const bool is_done = std::ranges::count_if(pods, has_succeeded) >= size;
+  const bool is_done = std::ranges::count_if(pods, [](const Ptr<Pod>& pod) { return has_succeeded(*pod); }) >= size;
   if (lacking == nullptr) return !is_done || std::ranges::any_of(pods, &Pod::is_live);
   if (is_done) {
     remove_pods(group_operator, group);

@@ -24,7 +24,8 @@ class JobController final : public StandIn {
       Tally& tally = counts_[pod->owners.front()];
       ++(pod->phase == "Succeeded" ? tally.succeeded : tally.failed);
     }
-    return change.is<Job>() || (change.is<Pod>() && !change.object().owners.empty());
+    return change.is<Job>() || (change.is<Pod>() && !change.object().owners.empty()) ||
+           change.object().key.resource == "namespaces";
   }
 
   void sync() override {

@@ -55,6 +55,7 @@ void read(Pod& pod, Json json) {
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
   pod.is_termination_target = has_condition(json, "TerminationTarget");
+  pod.ended_by_itself = has_condition(json, "EndedByItself");
   pod.displaced = has_condition(json, "DisruptionTarget");
   pod.why_unbound = item_with(json["status"]["conditions"], "type", "PodScheduled")["message"].text();
   pod.workload = annotations["kueue.x-k8s.io/workload"].text();

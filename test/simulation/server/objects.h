@@ -22,6 +22,8 @@ inline constexpr std::string_view group_label = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view job_label = "batch.kubernetes.io/job-name";
 // On the pods of a service, which are kept running as a Deployment's are.
 inline constexpr std::string_view service_label = "app";
+// On a namespace in which a policy refuses the pods of Jobs.
+inline constexpr std::string_view policy_label = "refuses-pods";
 
 struct Key {
   // Such as `pods`.
@@ -91,6 +93,8 @@ struct Pod : Object, PodShape {
   bool gated = false;
   // Berth has announced that it will delete it.
   bool is_termination_target = false;
+  // Berth has vouched that it succeeded before it was deleted.
+  bool ended_by_itself = false;
   // It is told to make room for a pod of higher priority.
   bool displaced = false;
   std::string why_unbound;

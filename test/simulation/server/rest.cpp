@@ -103,9 +103,8 @@ Response Rest::serve(Actor actor, const client::Request& request) {
         actor, key,
         {request.body, request.content_type, target.subresource == "status", target.parameter("fieldManager")});
   }
-  // The model has no admission plugin that would change or refuse a job's pod.
-  if (request.method == Method::Post && !target.parameter("dryRun").empty()) return {client::status::ok, request.body};
-  if (request.method == Method::Post && key.name.empty()) return store_.create(actor, request.body);
+  if (request.method == Method::Post && key.name.empty())
+    return store_.create(actor, request.body, !target.parameter("dryRun").empty());
 
   JsonParser parser;
   const Json body = parser.parse(request.body);

@@ -62,7 +62,7 @@ bool is_due_to_go(const json& metadata) {
 
 }  // namespace
 
-Response Store::create(Actor actor, std::string_view text) {
+Response Store::create(Actor actor, std::string_view text, bool dry_run) {
   json object = json::parse(text);
   json& metadata = object["metadata"];
   const Key key{plural_of(object["kind"]), metadata.value("namespace", ""), metadata["name"]};
@@ -70,7 +70,10 @@ Response Store::create(Actor actor, std::string_view text) {
     const Ptr<Object> ns = find({"namespaces", "", key.ns});
     if (!ns) return not_found();
     if (ns->deleted) return refusal(status::forbidden, "the namespace is being terminated");
+    if (key.resource == Pod::resource && metadata.contains("ownerReferences") && !ns->label(policy_label).empty())
+      return refusal(status::forbidden, "a policy refuses the pod");
   }
+  if (dry_run) return {status::ok, std::string(text)};
   if (find(key)) return refusal(status::conflict, "already exists");
   metadata["uid"] = fmt::format("uid-{:05}", history_.size() + 1);
   metadata["creationTimestamp"] = clock_.timestamp();

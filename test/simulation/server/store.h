@@ -54,7 +54,7 @@ class Store {
   explicit Store(const Clock& clock) : clock_(clock) {}
 
   // The resource follows from the object's `kind`.
-  client::Response create(Actor actor, std::string_view text);
+  client::Response create(Actor actor, std::string_view text, bool dry_run = false);
   client::Response patch(Actor actor, const Key& key, const Patch& patch);
   // A pod that may be running stays until it is deleted `at_once`, and any object until its finalizers are gone.
   client::Response remove(Actor actor, const Key& key, std::string_view uid, bool at_once = false);

@@ -194,6 +194,23 @@ TEST_CASE("a Workload that lacks room for too long is reported") {
   }
 }
 
+TEST_CASE("a Workload stops evicting pods that another scheduler keeps putting back, until there is an input") {
+  GangFixture world({{"a"}});
+  world.admit({set_of(1, {.priority = 1, .requests = cpu(4)})});
+  const auto evicts = [&](const std::string& name) {
+    world.add_pod({.name = name, .node = "a", .requests = cpu(1)});
+    return !world.settle().evictions.empty();
+  };
+  for (int round = 0; round < cache::PreemptionRounds::unconditional; ++round) {
+    REQUIRE(evicts("foreign"));
+    world.remove_pod("foreign");
+    world.settle();
+  }
+  CHECK_FALSE(evicts("foreign"));
+  world.add_node({.name = "tiny", .allocatable = cpu(1)});
+  CHECK(world.settle().evictions.size() == 1);
+}
+
 TEST_CASE("a Workload is warned once for each node that it loses and cannot replace") {
   GangFixture world({{"a"}, {"b"}, {"c"}}, {bound("1", "a"), bound("2", "b")});
   world.open({set_of(2, whole)});
