@@ -1,5 +1,7 @@
 #include "test/simulation/berth/webhooks.h"
 
+#include <nlohmann/json.hpp>
+
 #include "api/labels.h"
 #include "test/simulation/berth/manifests.h"
 #include "test/simulation/fill.h"
@@ -62,8 +64,10 @@ Webhooks::Webhooks(World& world, const Deployment& berth) : world_(world), berth
   for (const std::string& configuration : shipped_webhook_configurations()) world.store.create("admin", configuration);
 }
 
-void Webhooks::create(Actor actor, const Key& key, std::string object) const {
-  Write write{.key = key, .object = std::move(object)};
+void Webhooks::create(Actor actor, const Key& key, const std::string& object) const {
+  nlohmann::json admitted = nlohmann::json::parse(object);
+  if (key.resource == Pod::resource) world_.store.resolve_priority(admitted);
+  Write write{.key = key, .object = admitted.dump()};
   if (review(write)) world_.store.create(actor, write.object);
 }
 

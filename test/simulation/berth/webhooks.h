@@ -14,7 +14,7 @@ class Webhooks {
   // Stores the configurations that Berth ships.
   Webhooks(World& world, const Deployment& berth);
 
-  void create(Actor actor, const Key& key, std::string object) const;
+  void create(Actor actor, const Key& key, const std::string& object) const;
   // For a merge patch or a JSON patch.
   void patch(Actor actor, const Object& object, const Patch& patch, std::string_view subresource = {}) const;
 

@@ -91,6 +91,8 @@ void Causes::check_stop(const Job& job) const {
 }
 
 void Causes::check_stop(const Pod& pod) const {
+  // Its node may no longer take it.
+  if (pod.steered && pod.node.empty() && is_recent(room_at_risk_)) return;
   if (!pod.is_queued()) {
     const Ptr<Workload> workload = workload_of(store_, pod);
     require(has_rival_above(pod.priority), "a pod is preempted only for a more important one", "{} was",

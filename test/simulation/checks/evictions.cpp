@@ -59,7 +59,9 @@ void Evictions::follow_preemptions(const Change& change) {
   if (!becomes(change, "Preempted") || (world_.stormy && now - last_upheaval_ < longest_lag)) return;
   const Workload& victim = *change.now<Workload>();
   const std::string preemptor = preemptor_of(victim);
-  if (!preemptor.empty()) victims_[preemptor].insert(submission_of(victim));
+  // The preemptor's admission may be stored before its victim's eviction.
+  const auto waits = [&](const Ptr<Workload>& each) { return each->uid == preemptor && each->is_waiting(); };
+  if (std::ranges::any_of(world_.store.all<Workload>(), waits)) victims_[preemptor].insert(submission_of(victim));
 }
 
 // Who else may take what is kept for a preemptor is for the unit tests to say.

@@ -54,6 +54,7 @@ void read(Pod& pod, Json json) {
   pod.phase = json["status"]["phase"].text();
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
+  pod.steered = !annotations["berth.dev/steered-to"].text().empty();
   pod.is_termination_target = has_condition(json, "TerminationTarget");
   pod.ended_by_itself = has_condition(json, "EndedByItself");
   pod.displaced = has_condition(json, "DisruptionTarget");

@@ -91,6 +91,8 @@ struct Pod : Object, PodShape {
   std::string phase;
   int priority = 0;
   bool gated = false;
+  // Berth has tied it to a node, for another scheduler to bind.
+  bool steered = false;
   // Berth has announced that it will delete it.
   bool is_termination_target = false;
   // Berth has vouched that it succeeded before it was deleted.

@@ -79,11 +79,15 @@ Response Store::create(Actor actor, std::string_view text, bool dry_run) {
   metadata["creationTimestamp"] = clock_.timestamp();
   metadata["generation"] = 1;
   if (key.resource == Pod::resource) {
-    const Ptr<Object> priority = find({"priorityclasses", "", object["spec"].value("priorityClassName", "")});
-    object["spec"]["priority"] = priority ? json::parse(priority->text)["value"] : json(0);
+    resolve_priority(object);
     object["status"]["phase"] = "Pending";
   }
   return commit(actor, key, object);
+}
+
+void Store::resolve_priority(json& pod) const {
+  const Ptr<Object> priority = find({"priorityclasses", "", pod["spec"].value("priorityClassName", "")});
+  pod["spec"]["priority"] = priority ? json::parse(priority->text)["value"] : json(0);
 }
 
 Response Store::patch(Actor actor, const Key& key, const Patch& patch) {
