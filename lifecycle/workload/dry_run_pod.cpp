@@ -33,6 +33,11 @@ void fill_in_images(nlohmann::json& spec) {
   }
 }
 
+bool has_rule_with(const Name& value, Json pod) {
+  const std::string rules = pod["spec"]["affinity"].dump() + pod["spec"]["topologySpreadConstraints"].dump();
+  return rules.contains(nlohmann::json(value).dump());
+}
+
 }  // namespace
 
 std::string dry_run_pod(const api::Workload& workload, Json stored, std::size_t pod_set, const Name& flavor,
@@ -82,8 +87,15 @@ api::PodChanges changes_to(Json sent, Json made, const cache::QueueCatalog& cata
   const api::PodTemplate before = api::PodTemplate::decode(sent);
   const api::PodTemplate after = api::PodTemplate::decode(made);
   if (!after.problem.empty()) throw DecodeError(after.problem.string());
-  return api::PodChanges::between(
+  api::PodChanges changes = api::PodChanges::between(
       scheduler::pod_from(before, sent["metadata"]["namespace"].name(), before.info, catalog), after);
+  // No real pod has the dry run's name, so what a webhook has made of that name tells nothing.
+  const Name name = sent["metadata"]["name"].name();
+  for (const auto& [key, value] : api::Labels(changes.labels)) {
+    if (value == name) changes.labels.erase(key);
+  }
+  if (has_rule_with(name, made) && !has_rule_with(name, sent)) changes.rules = nullptr;
+  return changes;
 }
 
 bool refuses_real_pods(int http_status, std::string_view message, const Name& pod) {

@@ -39,13 +39,16 @@ struct Previews : EventSink {
     stored[name] = test::json(fmt::format(
         "{{'metadata':{{'namespace':'team','name':'{0}','uid':'{0}','generation':1,'resourceVersion':'{1}',"
         "'ownerReferences':[{{'apiVersion':'batch/v1','kind':'Job','name':'{0}','uid':'job','controller':true}}]}},"
-        "'spec':{{'podSets':[{{'name':'main','template':{{'metadata':{{'labels':{{'batch.kubernetes.io/job-name':'{0}'}}}},"
+        "'spec':{{'podSets':[{{'name':'main','template':{{'metadata':{{'labels':{{'batch.kubernetes.io/"
+        "job-name':'{0}'}}}},"
         "'spec':{{'schedulerName':'berth','containers':[{{{2}}}]}}}}}}]}},'status':{{{3}}}}}",
         name, ++version, container,
         admitted ? "'admission':{'podSetAssignments':[{'name':'main'}]},"
-                   "'conditions':[{'type':'QuotaReserved','status':'True'},{'type':'Admitted','status':'True'}]" : ""));
+                   "'conditions':[{'type':'QuotaReserved','status':'True'},{'type':'Admitted','status':'True'}]"
+                 : ""));
     for (std::size_t i = 0; i < server.watches(); ++i) {
-      if (server.open_watch(i).path.contains("/workloads?")) server.emit(R"({"type": "MODIFIED", "object": )" + stored[name] + "}", i);
+      if (server.open_watch(i).path.contains("/workloads?"))
+        server.emit(R"({"type": "MODIFIED", "object": )" + stored[name] + "}", i);
     }
   }
   void admit(const std::string& name) { put(name, "'image':'work'", true); }
@@ -95,7 +98,8 @@ TEST_CASE_METHOD(Previews, "one dry run serves all the Workloads of a shape") {
   wait(1min);
   put("third");
   CHECK(dry_runs == 1);
-  for (const char* name : {"first", "second", "third"}) CHECK(preview(name)->changes.get("main").tolerations.size() == 1);
+  for (const char* name : {"first", "second", "third"})
+    CHECK(preview(name)->changes.get("main").tolerations.size() == 1);
 
   put("other", "'image':'other'");
   wait(10min);
@@ -178,6 +182,25 @@ TEST_CASE_METHOD(Previews, "a refused Workload gets a trial, in which the real p
     serve();
     for (const char* name : {"job", "next"}) CHECK_FALSE(preview(name)->is_refused());
   }
+}
+
+TEST_CASE("labels and rules that a webhook makes of the dry run's own name are not planned with") {
+  const bool by_name = GENERATE(false, true);
+  Previews world;
+  world.policy = [&](Pod pod) {
+    const Pod group = by_name ? pod["metadata"]["name"] : Pod("fixed");
+    pod["metadata"]["labels"]["group"] = group;
+    Pod& term = pod["spec"]["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0];
+    term["topologyKey"] = "rack";
+    term["labelSelector"]["matchLabels"]["group"] = group;
+    return add_toleration(std::move(pod));
+  };
+  world.put("a");
+  world.wait(1s);
+  const api::PodChanges& changes = *world.preview("a")->changes.find("main");
+  CHECK(changes.tolerations.size() == 1);
+  CHECK(changes.labels.contains("group") != by_name);
+  CHECK((changes.rules != nullptr) != by_name);
 }
 
 TEST_CASE("only some failures of a dry run would meet the real pods too") {
