@@ -16,6 +16,12 @@ bool still_fits(const api::Workload& before, const api::Workload& after) {
          before.status.reclaimable == after.status.reclaimable;
 }
 
+// Whether `stored` has yet to show the regrowth, and still may.
+bool still_regrows(const api::Workload& regrown, const api::Workload& stored) {
+  return stored.meta.uid == regrown.meta.uid && stored.status.reservation() != nullptr && !stored.status.is_evicted() &&
+         stored.status.reclaimable != regrown.status.reclaimable;
+}
+
 }  // namespace
 
 QueueState::QueueState(QueueRules rules)
@@ -44,6 +50,7 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
     info.assumed.reset();
     info.nomination.reset();
   }
+  if (info.regrown && !still_regrows(*info.regrown, *after)) info.regrown.reset();
   if (info.workload && info.workload->meta.generation != after->meta.generation) info.demand.reset();
   info.workload = after;
   by_local_queue_[local_queue_of(*after)].insert(&info);
@@ -128,6 +135,12 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
   info.hold_timer.stop();
   reaccount(info);
   stale_.workloads.push_back(workload);
+}
+
+void QueueState::assume_regrown(Ptr<api::Workload> regrown) {
+  const ObjectKey key = regrown->meta.key;
+  change(key, [&](WorkloadInfo& info) { info.regrown = std::move(regrown); });
+  stale_.workloads.push_back(key);
 }
 
 void QueueState::mark_inadmissible(const ObjectKey& workload, Inadmissibility why) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -52,6 +54,11 @@ class QueueState {
   bool needs_cycle() const { return !dirty_.empty() || quota_.has_freed(); }
   StaleStatuses take_stale_statuses() { return std::exchange(stale_, {}); }
 
+  // Asks the next cycle to let a running Workload have `pods` pods again, some of which it has given back.
+  void ask_to_regrow(const api::ObjectKey& workload, std::int32_t pods) { regrowths_[workload] = pods; }
+  bool has_regrowths() const { return !regrowths_.empty(); }
+  std::map<api::ObjectKey, std::int32_t> take_regrowths() { return std::exchange(regrowths_, {}); }
+
   // Changes that the informers report, in any order. A null `before` means added, and a null `after` deleted.
 
   // For Namespaces and the QueueKinds.
@@ -68,6 +75,8 @@ class QueueState {
 
   // Charges an admission before it is stored. `start` is when its time limit begins to run, if that is known.
   void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<Time> start = {});
+  // Charges for this version of a Workload that holds quota, before its reclaimable pods are stored.
+  void assume_regrown(Ptr<api::Workload> regrown);
   void mark_inadmissible(const api::ObjectKey& workload, Inadmissibility why);
   // Charges the projected quota for a preemptor, which stays queued. Replaces any earlier nomination.
   void nominate(const api::ObjectKey& workload, api::Admission admission);
@@ -126,6 +135,7 @@ class QueueState {
   // The ClusterQueues whose head may have changed.
   std::set<Name> dirty_;
   StaleStatuses stale_;
+  std::map<api::ObjectKey, std::int32_t> regrowths_;
   bool expects_previews_ = false;
 
   QuotaCache quota_;

@@ -9,6 +9,7 @@ scheduler_sources = files(
   'admission/head_order.cpp',
   'admission/lent_quota_policy.cpp',
   'admission/preemptors.cpp',
+  'admission/regrowth.cpp',
   'admission/requeuer.cpp',
   'admission/starvation_policy.cpp',
   'admission/suitability.cpp',

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "scheduler/admission/regrowth.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/pods/gang_binder.h"
 #include "scheduler/pods/gang_repair.h"
@@ -74,6 +75,7 @@ class Scheduler::Cycle {
     for (int tried = 0; tried < admissions_per_cycle; ++tried) {
       AdmissionOutcome outcome = NothingToTry;
       const bool goes_on = with_both([&](const SchedulingContext& context, Decisions& decisions) {
+        if (context.queues.has_regrowths()) decisions = regrow(context);
         decisions.admission = outcome = scheduler_.admitter_.admit_next(context, decisions);
         if (outcome == NothingToTry) note_alarm(scheduler_.admitter_.next_alarm(context.queues));
       });
@@ -81,6 +83,12 @@ class Scheduler::Cycle {
       if (!goes_on || outcome == NothingToTry || is_put_off(outcome)) return goes_on;
     }
     return true;
+  }
+
+  Decisions regrow(const SchedulingContext& context) {
+    PodPass pass{context.handle(), scheduler_.holds_, now_, scheduler_.last_resort_.pods};
+    regrow_workloads(context, pass);
+    return std::move(pass.decisions);
   }
 
   bool schedule_unqueued_pods() {
@@ -150,7 +158,7 @@ void Scheduler::complete_pending_reasons(Time now) {
 Scheduler::Changed Scheduler::edit_queues(const Change& change) {
   const cache::Context::Editor queues(context_);
   change(*queues);
-  return {queues->take_stale_statuses(), queues->needs_cycle()};
+  return {queues->take_stale_statuses(), queues->needs_cycle() || queues->has_regrowths()};
 }
 
 Scheduler::Changed Scheduler::edit_workload(const api::ObjectKey& workload, Time now, const Change& change) {

@@ -187,7 +187,7 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules)
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
           .order = queue_order_of(workload, rules),
-          .usage = usage_of(workload, admission),
+          .usage = usage_of(entry.as_charged(), admission),
           .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
           .ends = leaving ? std::nullopt : end_of(entry),
           .pods_not_ready =

@@ -132,8 +132,12 @@ struct WorkloadInfo {
     const api::Admission* stored = workload->status.reservation();
     return stored != nullptr || !assumed ? stored : &*assumed;
   }
+  // The version whose reclaimable pods count for quota and room.
+  const api::Workload& as_charged() const { return regrown ? *regrown : *workload; }
 
   Ptr<api::Workload> workload;
+  // The Workload with fewer reclaimable pods, which are charged again, until that is seen stored. Usually null.
+  Ptr<api::Workload> regrown;
   // Computed when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
   std::optional<Demand> demand;
   // Null until the daemon has an answer, or has waited long enough for one.

@@ -322,13 +322,18 @@ ReconcileResult GroupController::reconcile(const ObjectKey& key) {
   ReconcileResult step;
   Time due = Time::max();
   for (PodGroup& group : found->second) {
-    lifecycle::GroupInputs inputs = inputs_of(group, queues->catalog());
-    inputs.may_regrow = group.may_regrow = lifecycle::has_quota_to_regrow(inputs, queues->quota());
+    const lifecycle::GroupInputs inputs = inputs_of(group, queues->catalog());
     lifecycle::GroupPlan plan = lifecycle::plan_group(inputs);
     order_pod_actions(group, std::move(plan.pod_actions));
     if (!step.call) step.call = std::visit(ActionCalls(*this, group, inputs), plan.action);
     due = std::min({due, plan.due.value_or(due), warn(group, plan.warning).value_or(due)});
     if (plan.report) report_changed_(key);
+    if (plan.regrows_to) {
+      // Posted, since the Context's lock is held.
+      ctx_.loop.post([this, key, pods = *plan.regrows_to] {
+        handlers_.edit([&](cache::QueueState& state) { state.ask_to_regrow(key, pods); });
+      });
+    }
   }
   if (due != Time::max()) step.again_after = due - ctx_.loop.wall_time();
   forget_idle_groups(key);
@@ -387,7 +392,6 @@ lifecycle::GroupInputs GroupController::inputs_of(const PodGroup& group, const c
       .parent = is_set ? parent_of(group).get() : nullptr,
       .index = group.index,
       .parents_listed = group.parent_type == nullptr || parents_.is_listed(*group.parent_type),
-      .may_regrow = group.may_regrow,
       .catalog = catalog,
       .config = ctx_.config,
       .now = ctx_.loop.wall_time()};

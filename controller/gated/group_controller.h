@@ -69,8 +69,6 @@ class GroupController {
     std::unordered_map<Name, PodPtr> pods;
     std::vector<FetchedObject> sources;
     EventRenewal renewal;
-    // As of the last reconcile, since a report is made without a view of the quota.
-    bool may_regrow = false;
   };
 
   // What one action needs to become a call.

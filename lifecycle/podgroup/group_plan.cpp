@@ -271,12 +271,12 @@ class GroupPlanner {
 
   void await_regrowth() {
     reached(in_.now + regrowth_interval);
-    if (in_.may_regrow) awaits_update_ = true;
     if (awaits_update_) return;
-    warn(api::reason::pending,
-         fmt::format("Workload {} gave quota back when the StatefulSet shrank. The new pods stay gated until quota for "
-                     "{} more is free, and the StatefulSet is then queued again whole",
-                     in_.workload_name.str(), pods_to_regrow(in_)));
+    out_.regrows_to = workload_->needed(workload_->pod_sets.front()) + pods_to_regrow(in_);
+    warn_in_time(api::reason::pending,
+                 fmt::format("Workload {} gave quota back when the StatefulSet shrank. The new pods stay gated until "
+                             "room and quota for {} more are free",
+                             in_.workload_name.str(), pods_to_regrow(in_)));
   }
 
   // After a pod has started, pods are checked against the Workload, which is no longer rebuilt from them.
@@ -376,7 +376,7 @@ class GroupPlanner {
     }
     for (const GroupPod* member : role.surplus) {
       if (in_.kind == GroupKind::Set && member->state == MemberState::Gated) {
-        if (!awaits_update_) warn_of_growth(role);
+        if (!awaits_update_ && !out_.regrows_to) warn_of_growth(role);
       } else if (member->state == MemberState::Started || !awaits_update_) {
         discard(*member);
       }

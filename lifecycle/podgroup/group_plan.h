@@ -73,6 +73,8 @@ struct GroupPlan {
   std::optional<JobReport> report;
   // A reason that the group does not run, which its Workload's status does not give.
   std::optional<GroupWarning> warning;
+  // For a StatefulSet that wants back pods which it gave up: how many it would then have. See `ask_to_regrow`.
+  std::optional<std::int32_t> regrows_to;
   // When to plan again even if no object changes.
   std::optional<Time> due;
 };

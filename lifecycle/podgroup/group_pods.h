@@ -48,8 +48,6 @@ struct GroupInputs {
   std::int32_t index = 0;
   // Whether a null `parent` is known to be gone.
   bool parents_listed = true;
-  // The answer of `has_quota_to_regrow`.
-  bool may_regrow = false;
   const cache::QueueCatalog& catalog;
   const config::Configuration& config;
   Time now;

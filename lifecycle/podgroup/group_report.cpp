@@ -37,8 +37,6 @@ class GroupReporter {
     if (in_.kind == GroupKind::Set) {
       if (!report.pods_ready) report.startup = startup_of_set();
       if (const std::int32_t spare = scaled_away(); spare > 0) report.reclaimable[api::pod_set_name::main] = spare;
-      if (in_.may_regrow && pods_to_regrow(in_) > 0)
-        report.outgrown = "The StatefulSet was scaled up again, and is queued for all its replicas";
       const bool parent_gone = in_.parent == nullptr ? in_.parents_listed : in_.parent->meta.deleted.has_value();
       if (parent_gone && report.stopped) report.ending = {"OwnerNotFound", "The Workload's owner is deleted"};
       return report;
@@ -216,21 +214,9 @@ JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods) {
 
 std::int32_t pods_to_regrow(const GroupInputs& inputs) {
   const std::int32_t wanted = replicas_under_reservation(inputs);
-  if (wanted == 0 || inputs.workload->status.reclaimable.empty()) return 0;
-  return std::max(0, wanted - inputs.workload->needed(inputs.workload->pod_sets.front()));
-}
-
-bool has_quota_to_regrow(const GroupInputs& inputs, const cache::QuotaCache& quota) {
-  const std::int32_t pods = pods_to_regrow(inputs);
-  if (pods == 0) return false;
-  const api::Admission& admission = *inputs.workload->status.reservation();
-  return std::ranges::all_of(admission.pod_sets, [&](const api::PodSetAssignment& assignment) {
-    return std::ranges::all_of(assignment.flavors, [&](const auto& entry) {
-      const auto& [resource, flavor] = entry;
-      const api::Total each = assignment.usage.get(resource) / std::max(1, assignment.count);
-      return each * pods <= quota.available(admission.cluster_queue, {flavor, resource});
-    });
-  });
+  if (wanted == 0) return 0;
+  const api::PodSet& pod_set = inputs.workload->pod_sets.front();
+  return std::max(0, std::min(wanted, pod_set.count) - inputs.workload->needed(pod_set));
 }
 
 Time kept_until(const GatedPod& deleted, const api::Workload& workload) {

@@ -6,7 +6,6 @@
 #include <expected>
 #include <string>
 
-#include "cache/quota/quota_cache.h"
 #include "lifecycle/podgroup/group_pods.h"
 #include "lifecycle/workload/workload_progress.h"
 
@@ -17,10 +16,6 @@ JobReport report_on(const GroupInputs& inputs, const GroupPods& group_pods);
 
 // How many pods a StatefulSet lacks quota for because it gave some back, and has since been scaled up again.
 std::int32_t pods_to_regrow(const GroupInputs& inputs);
-
-// Whether the quota for those pods is free. Reclaimed quota comes back only with a new admission, and a StatefulSet
-// that serves is not stopped merely to wait for one.
-bool has_quota_to_regrow(const GroupInputs& inputs, const cache::QuotaCache& quota);
 
 inline constexpr std::chrono::minutes replacement_patience{10};
 

@@ -130,6 +130,11 @@ void check_admission_frozen(const Field& admission, Json old_admission) {
                       });
 }
 
+// Berth gives a StatefulSet back the replicas that it gave up.
+bool may_regrow(Json workload) {
+  return static_cast<bool>(find_item(workload["metadata"]["ownerReferences"], "kind", "StatefulSet"));
+}
+
 void check_reclaimable_never_falls(const Field& reclaimable, Json old_reclaimable, Json pod_sets) {
   for (const Json old : old_reclaimable.items()) {
     const std::string_view name = old["name"].text();
@@ -167,7 +172,7 @@ void check_workload_update(const Field& workload, Json old) {
   const Field status = workload["status"];
   const Json old_status = old["status"];
   if (is_reserving(old)) check_pod_sets_frozen(pod_sets, old["spec"]["podSets"]);
-  if (is_reserving(old) && is_reserving(workload.json())) {
+  if (is_reserving(old) && is_reserving(workload.json()) && !may_regrow(old)) {
     check_reclaimable_never_falls(status["reclaimablePods"], old_status["reclaimablePods"], pod_sets.json());
   }
   if (status["admission"] && old_status["admission"]) {

@@ -6,8 +6,8 @@
 
 namespace berth::lifecycle {
 
-// Sets `reclaimablePods`. Reclaimed quota may be in use by others, so the counts fall only once the Workload has no
-// quota.
+// Sets `reclaimablePods`. Reclaimed quota may be in use by others, so no report lowers the counts while the Workload
+// holds quota.
 void follow_reclaimable(api::WorkloadStatus& status, const JobReport& job);
 // Sets the condition `WaitingForReplacementPods`, which only a group of plain pods has.
 void follow_replacements(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);

@@ -276,6 +276,7 @@ class StatusBuilder {
     } else if (!obey_draining_queue() && !enforce_time_limit()) {
       enforce_pods_ready();
     }
+    if (in_.entry.regrown && !status().is_evicted()) status().reclaimable = in_.entry.regrown->status.reclaimable;
   }
 
   void follow_layouts() {

@@ -154,7 +154,7 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
 
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry) {
   if (!may_bind(entry)) return std::nullopt;
-  const api::Workload& workload = *entry->workload;
+  const api::Workload& workload = entry->as_charged();
   GangTerms terms{.admission = *entry->admission(), .preview = entry->preview};
   for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
   for (const api::CheckState& check : workload.status.checks) {
@@ -164,21 +164,22 @@ std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry) {
   return terms;
 }
 
+cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission& admission,
+                             const cache::QueueState& queues, Time now) {
+  const api::Condition* reserved = workload.status.conditions.if_true(api::condition::quota_reserved);
+  std::vector<cache::PodSetShape> shapes = pods_to_place(workload, admission, queues);
+  return {.workload = workload.meta.key,
+          .uid = workload.meta.uid,
+          .reserved_at = reserved != nullptr ? reserved->since : now,
+          .placed = !shapes.empty(),
+          .pod_sets = std::move(shapes)};
+}
+
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
                        Time now, const cache::Plan& plan) {
   const cache::WorkloadInfo* entry = queues.find(workload);
-  if (!may_bind(entry)) {
-    nodes.close_gang(workload);
-    return;
-  }
-  const api::Condition* reserved = entry->workload->status.conditions.if_true(api::condition::quota_reserved);
-  std::vector<cache::PodSetShape> shapes = pods_to_place(*entry->workload, *entry->admission(), queues);
-  nodes.open_gang({.workload = workload,
-                   .uid = entry->workload->meta.uid,
-                   .reserved_at = reserved != nullptr ? reserved->since : now,
-                   .placed = !shapes.empty(),
-                   .pod_sets = std::move(shapes)},
-                  plan);
+  if (!may_bind(entry)) return nodes.close_gang(workload);
+  nodes.open_gang(gang_spec_of(entry->as_charged(), *entry->admission(), queues, now), plan);
 }
 
 }  // namespace berth::scheduler

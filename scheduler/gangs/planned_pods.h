@@ -56,8 +56,11 @@ struct GangTerms {
 // Empty while the Workload's pods may not be bound. `entry` is null for a Workload that is gone.
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry);
 
-// Opens, resizes or closes the Workload's gang to match the Context. `now` stands in for the time of a quota
-// reservation that is not yet stored.
+// `now` stands in for the time of a quota reservation that is not yet stored.
+cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission& admission,
+                             const cache::QueueState& queues, Time now);
+
+// Opens, resizes or closes the Workload's gang to match the Context.
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
                        Time now, const cache::Plan& plan = {});
 

@@ -6,7 +6,6 @@
 
 #include "api/core/pod_shape.h"
 #include "scheduler/gangs/planner.h"
-#include "scheduler/gangs/rank_assignment.h"
 #include "scheduler/preemption/workload_preempts_pods.h"
 
 namespace berth::scheduler {
@@ -83,19 +82,33 @@ void GangRepair::move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node
   report_layouts(gang);
 }
 
+// In the domains that the layout names, or else as near as may be.
+GangRepair::MissingPods GangRepair::plan_all_missing(const RankAssignment& ranks) {
+  if (auto laid_out = ranks.as_laid_out()) {
+    if (auto plan = plan_pods(pass_.handle, laid_out->pod_sets)) return {*std::move(laid_out), std::move(plan)};
+  }
+  RankAssignment::MissingRanks beside = ranks.beside_the_rest();
+  auto plan = plan_pods(pass_.handle, beside.pod_sets);
+  return {std::move(beside), std::move(plan)};
+}
+
+bool GangRepair::complete(cache::Gang& gang) {
+  RankAssignment ranks(nodes_, gang);
+  const auto [missing, plan] = plan_all_missing(ranks);
+  if (!plan) return false;
+  ranks.follow(missing, *plan);
+  gangs_.record_plan(gang, *plan, std::nullopt);
+  report_layouts(gang);
+  return true;
+}
+
 // A gang that cannot have all that it lacks keeps what there is, or new Workloads would take each node that frees.
 void GangRepair::plan_missing(cache::Gang& gang) {
   pass_.effort += PodPass::effort_of_a_failure;
   if (const Hold* own = pass_.holds.find(HoldKind::Repair, gang.workload))
     withdraw_all(own->nominees, nodes_.cluster());
   RankAssignment ranks(nodes_, gang);
-  std::optional<RankAssignment::MissingRanks> missing = ranks.as_laid_out();
-  std::expected<cache::Plan, FitError> whole;
-  if (missing) whole = plan_pods(pass_.handle, missing->pod_sets);
-  if (!missing || !whole) {
-    missing = ranks.beside_the_rest();
-    whole = plan_pods(pass_.handle, missing->pod_sets);
-  }
+  auto [missing, whole] = plan_all_missing(ranks);
   if (!whole && can_move_whole(gang)) {
     for (cache::GangPodSet& set : gang.pod_sets) {
       while (!set.placeholders.empty()) gangs_.release_placeholder(gang, set, set.placeholders.back());
@@ -107,8 +120,8 @@ void GangRepair::plan_missing(cache::Gang& gang) {
   // A pod that begins to terminate may help too, and that counts as a change of affinity.
   if (!whole)
     shortage = {whole.error().cause, whole.error().retry_on | ClusterEvent::AffinityChanged, pass_.now.monotonic};
-  const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(pass_.handle, missing->pod_sets);
-  ranks.follow(*missing, plan);
+  const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(pass_.handle, missing.pod_sets);
+  ranks.follow(missing, plan);
   const bool was_short = gang.shortage.has_value();
   gangs_.record_plan(gang, plan, std::move(shortage));
   if (gang.shortage) return hold_room_to_come(gang, !was_short || gang.lost_nodes.size() > gang.lost_nodes_told);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <expected>
 #include <optional>
 #include <vector>
 
+#include "scheduler/gangs/fit_error.h"
+#include "scheduler/gangs/rank_assignment.h"
 #include "scheduler/pods/pod_scheduler.h"
 
 namespace berth::scheduler {
@@ -15,10 +18,18 @@ class GangRepair {
 
   // Checks one node, or else plans for the oldest gang that lacks room. False if there is neither to do.
   bool repair_next();
+  // Finds room for all the gang's missing pods without evicting any. If there is none, changes nothing and is false.
+  bool complete(cache::Gang& gang);
   // Reports the gangs that have lacked room for `scheduler.replanTimeout`. Returns how soon the next one will have.
   std::optional<Duration> report_lost_room();
 
  private:
+  struct MissingPods {
+    RankAssignment::MissingRanks ranks;
+    std::expected<cache::Plan, FitError> plan;
+  };
+
+  MissingPods plan_all_missing(const RankAssignment& ranks);
   void recheck_placeholders(NodeId node);
   void move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node);
   void plan_missing(cache::Gang& gang);

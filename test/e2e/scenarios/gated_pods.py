@@ -210,7 +210,7 @@ def statefulset_rolls_scales_through_zero_and_never_outgrows_its_quota(c):
 
 
 @scenario(peers="skip")
-def statefulset_that_shrinks_gives_back_the_difference_and_regrows_only_into_free_quota(c):
+def statefulset_that_shrinks_gives_back_the_difference_and_regrows_without_stopping(c):
     c.node("n1", cpu=4)
     c.queue("team", cpu=4)
     service(c, "StatefulSet", "db", "team", 4, cpu=1)
@@ -226,6 +226,13 @@ def statefulset_that_shrinks_gives_back_the_difference_and_regrows_only_into_fre
     assert c.api.get("Pod", "db-0")["metadata"]["uid"] == first
     c.finish("next")
     c.eventually(lambda: replicas(c, "db") == ["running"] * 3 and usage(c, "team") == 3)
+    c.api.create("Pod", "unqueued", spec={**pod_spec(cpu=1), "nodeName": "n1"})
+    scale(c, "db", 4)
+    c.eventually(lambda: "quota for 1 more" in told(c, "db", "Pending"))
+    assert replicas(c, "db").count("running") == 3 and usage(c, "team") == 3
+    c.api.delete("Pod", "unqueued")
+    c.eventually(lambda: replicas(c, "db") == ["running"] * 4 and usage(c, "team") == 4)
+    assert c.api.get("Pod", "db-0")["metadata"]["uid"] == first
 
 
 @scenario(peers="skip")

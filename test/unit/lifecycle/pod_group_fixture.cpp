@@ -120,7 +120,6 @@ lifecycle::GroupInputs PodGroupFixture::inputs() const {
     inputs.pods.push_back(
         {std::make_shared<const GatedPod>(pod), std::ranges::count(in_flight, name) > 0, refusals.get(name)});
   }
-  inputs.may_regrow = lifecycle::has_quota_to_regrow(inputs, queues.quota());
   return inputs;
 }
 

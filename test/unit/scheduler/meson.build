@@ -2,6 +2,7 @@ test_sources = files(
   'admission/admitter_test.cpp',
   'admission/backfill_check_test.cpp',
   'admission/cached_forecast_test.cpp',
+  'admission/regrowth_test.cpp',
   'framework/equivalence_cache_test.cpp',
   'gangs/planned_pods_test.cpp',
   'gangs/planner_test.cpp',

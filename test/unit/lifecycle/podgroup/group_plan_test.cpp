@@ -425,22 +425,20 @@ TEST_CASE("a StatefulSet that shrinks gives back a replica's quota once its pod 
   CHECK_FALSE(world.plan().report.value().pods_ready);
 }
 
-TEST_CASE("a StatefulSet that has shrunk is stopped to regrow only if the quota is free") {
+TEST_CASE("a StatefulSet that has shrunk asks for its replicas back, and for no more than it was admitted with") {
   PodGroupFixture world(GroupKind::Set);
   run_stateful_set(world);
   world.put_stateful_set(1);
   world.remove("db-1");
   world.settle();
-  world.put_stateful_set(101);
+  CHECK_FALSE(world.plan().regrows_to);
+  world.put_stateful_set(GENERATE(2, 5));
   world.add({"db-1"});
+  world.now += std::chrono::minutes{1};
   world.settle();
   CHECK(world.pod_states() == "db-0:running db-1:gated");
-  CHECK_THAT(world.warning(), Contains("quota for 100 more"));
-  world.put_stateful_set(100);
-  world.settle();
-  CHECK(world.condition(condition::evicted) == "True/ReclaimedPodsNeeded");
-  world.run();
-  CHECK(world.charged() == 100);
+  CHECK(world.plan().regrows_to == 2);
+  CHECK_THAT(world.warning(), Contains("quota for 1 more"));
 }
 
 TEST_CASE("a StatefulSet that moves or changes shape is stopped and queued afresh") {

@@ -249,6 +249,8 @@ TEST_CASE("what a reservation rests on is frozen") {
       {"reclaimable rises", held_reclaiming(3), "", held_reclaiming(2)},
       {"reclaimable falls", held_reclaiming(1), "status.reclaimablePods: the count for main", held_reclaiming(2)},
       {"reclaimable removed", holding, "status.reclaimablePods: ", held_reclaiming(2)},
+      {"a StatefulSet regrows", holding, "",
+       "{'metadata': {'ownerReferences': [{'kind': 'StatefulSet'}]}, " + held_reclaiming(2).substr(1)},
       {"updates set with Ready", status(check_in("Ready", labelled)), "",
        status(check_in("Pending", "'name': 'main'"))},
       {"updates edited", status(check_in("Ready", labelled)), "status.admissionChecks[0].podSetUpdates: is immutable",
