@@ -13,7 +13,8 @@ api::Pod pod_with(const std::string& spec, const std::string& resources = "'limi
 }
 
 std::string of_class(const std::string& op, const std::string& values = "") {
-  return "'scopeSelector':{'matchExpressions':[{'scopeName':'PriorityClass','operator':'" + op + "','values':[" + values + "]}]}";
+  return "'scopeSelector':{'matchExpressions':[{'scopeName':'PriorityClass','operator':'" + op + "','values':[" +
+         values + "]}]}";
 }
 
 TEST_CASE("a ResourceQuota counts the pods that are within all its scopes") {
@@ -24,7 +25,8 @@ TEST_CASE("a ResourceQuota counts the pods that are within all its scopes") {
   load.add(pod_with("", "'requests':{'example.com/gpu':1,'cpu':0}"), 4);
   load.add(pod_with(",'priorityClassName':'high','activeDeadlineSeconds':60"), 8);
   load.add(pod_with(",'affinity':{'podAntiAffinity':{'preferredDuringSchedulingIgnoredDuringExecution':["
-                    "{'weight':1,'podAffinityTerm':{'topologyKey':'k','namespaceSelector':{}}}]}}"), 16);
+                    "{'weight':1,'podAffinityTerm':{'topologyKey':'k','namespaceSelector':{}}}]}}"),
+           16);
   const auto [scopes, counted] = GENERATE(table<std::string, int>({
       {"'scopes':[]", 31},
       {"'scopes':['Terminating']", 2 + 8},
@@ -39,7 +41,8 @@ TEST_CASE("a ResourceQuota counts the pods that are within all its scopes") {
       {of_class("DoesNotExist") + ",'scopes':['Terminating']", 2},
   }));
   CAPTURE(scopes);
-  const auto quota = api::ResourceQuota::decode(parse("{'metadata':{'name':'q'},'spec':{'hard':{'pods':1}," + scopes + "}}"));
+  const auto quota =
+      api::ResourceQuota::decode(parse("{'metadata':{'name':'q'},'spec':{'hard':{'pods':1}," + scopes + "}}"));
   CHECK(api::saturate(load.of(quota, quota.ceilings.at(0))) == counted);
 }
 
