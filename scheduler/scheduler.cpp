@@ -80,8 +80,10 @@ class Scheduler::Cycle {
         if (outcome == NothingToTry) note_alarm(scheduler_.admitter_.next_alarm(context.queues));
       });
       if (outcome != NothingToTry) pace_ = std::min(pace_, is_put_off(outcome) ? Pace::SlowDown : Pace::KeepGoing);
-      if (!goes_on || outcome == NothingToTry || is_put_off(outcome)) return goes_on;
+      if (!goes_on || outcome == AwaitsPreview) return goes_on;
+      if (outcome == NothingToTry || is_put_off(outcome)) break;
     }
+    scheduler_.has_tried_workloads_ = true;
     return true;
   }
 
@@ -93,6 +95,7 @@ class Scheduler::Cycle {
 
   bool schedule_unqueued_pods() {
     return with_cache([&](PodPass& pass) {
+      if (!scheduler_.has_tried_workloads_) return;
       PodScheduler(pass).schedule_unqueued(false);
       note_alarm(GangRepair(pass).report_lost_room().transform([&](Duration left) { return now_.wall + left; }));
       if (pass.handle.nodes.has_pods_to_try() || pass.handle.nodes.has_gangs_to_repair()) pace_ = Pace::KeepGoing;

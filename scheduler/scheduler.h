@@ -64,9 +64,12 @@ class Scheduler {
   // The cache lock guards `equivalence_` and `holds_`.
   EquivalenceCache equivalence_;
   HoldLedger holds_;
-  // Only the thread that runs the cycles uses `admitter_` and `last_resort_`.
+  // Only the thread that runs the cycles uses the rest.
   Admitter admitter_;
   PodPreemptsWorkloads last_resort_;
+  // False from a start until admission has had a turn that no preview cut short. Until then the holds are not made
+  // again, so unqueued pods would take what was kept.
+  bool has_tried_workloads_ = false;
 };
 
 }  // namespace berth::scheduler

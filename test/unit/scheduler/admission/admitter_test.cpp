@@ -36,6 +36,30 @@ TEST_CASE("a queue gets its own quota, and what the limits let it borrow") {
   CHECK(world.running() == Names{"busy", "exact"});
 }
 
+TEST_CASE("a Workload that awaits its preview holds up unqueued pods only just after a start") {
+  const bool has_run = GENERATE(false, true);
+  QueueFixture world;
+  world.queues.expect_previews();
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 4}}});
+  world.put_node("a", 4);
+  if (has_run) world.decide();
+  world.submit({.name = "job", .queue = "team", .node = ""});
+  world.edit("job", [](api::Workload& job) { job.meta.controller = {.api_version = "batch/v1", .kind = "Job"}; });
+  world.put_pod("unqueued", 1, 0);
+
+  bool is_bound = false;
+  const auto result = world.scheduler.cycle({world.now, {}}, [&](const scheduler::Decisions& decisions) {
+    is_bound |= !decisions.bindings.empty();
+    return true;
+  });
+  CHECK(is_bound == has_run);
+  if (has_run) return;
+  CHECK(result.pace == scheduler::CycleResult::Pace::SlowDown);
+  world.queues.set_preview(key_of("job"), std::make_shared<const cache::Preview>());
+  world.decide();
+  CHECK(world.bound.contains("unqueued"));
+}
+
 TEST_CASE("a cause names the resource, the amount needed and the amount free") {
   struct Row {
     const char* name;
