@@ -205,6 +205,6 @@ def roles_give_each_party_what_it_needs_and_no_more(c):
     assert not can("ada", "patch", "workloads") and not can("ada", "patch", "localqueues")
 
     assert can(ACCOUNT, "get", "secret/berth-webhook-cert", "--namespace=berth-system")
-    for action in (("list", "secrets", "--namespace=berth-system"), ("get", "secrets"), ("create", "pods"),
+    for action in (("list", "secrets", "--namespace=berth-system"), ("get", "secrets"), ("create", "jobs"),
                    ("patch", "nodes"), ("patch", "mutatingwebhookconfigurations/other")):
         assert not can(ACCOUNT, *action), action
