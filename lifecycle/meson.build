@@ -27,6 +27,7 @@ lifecycle_sources = files(
   'workload/preemption_notices.cpp',
   'workload/reported_status.cpp',
   'workload/status_writes.cpp',
+  'workload/waiting_notice.cpp',
   'workload/workload_progress.cpp',
 )
 

@@ -88,7 +88,7 @@ class Scheduler::Cycle {
   }
 
   Decisions regrow(const SchedulingContext& context) {
-    PodPass pass{context.handle(), scheduler_.holds_, now_, scheduler_.last_resort_.pods};
+    PodPass pass = pass_over(context.nodes);
     regrow_workloads(context, pass);
     return std::move(pass.decisions);
   }
@@ -102,13 +102,15 @@ class Scheduler::Cycle {
     });
   }
 
+  PodPass pass_over(cache::NodeState& nodes) {
+    const Handle handle{nodes, scheduler_.equivalence_, scheduler_.config_.scheduler};
+    return {handle, scheduler_.holds_, now_, scheduler_.last_resort_.pods};
+  }
+
   bool with_cache(const auto& step) {
     const auto locked = [&] {
       const cache::SchedulerCache::Editor nodes(scheduler_.cache_);
-      PodPass pass{{*nodes, scheduler_.equivalence_, scheduler_.config_.scheduler},
-                   scheduler_.holds_,
-                   now_,
-                   scheduler_.last_resort_.pods};
+      PodPass pass = pass_over(*nodes);
       step(pass);
       evict_whole_groups(*nodes, pass.decisions.evictions);
       if (pass.effort > 0) pace_ = Pace::KeepGoing;

@@ -8,6 +8,7 @@
 #include "controller/framework/api_call.h"
 #include "controller/workloads/workload_calls.h"
 #include "lifecycle/workload/status_writes.h"
+#include "lifecycle/workload/waiting_notice.h"
 
 namespace berth::controller {
 namespace {

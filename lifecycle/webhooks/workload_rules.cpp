@@ -130,8 +130,7 @@ void check_admission_frozen(const Field& admission, Json old_admission) {
                       });
 }
 
-// Berth gives a StatefulSet back the replicas that it gave up.
-bool may_regrow(Json workload) {
+bool is_of_a_stateful_set(Json workload) {
   return static_cast<bool>(find_item(workload["metadata"]["ownerReferences"], "kind", "StatefulSet"));
 }
 
@@ -172,7 +171,8 @@ void check_workload_update(const Field& workload, Json old) {
   const Field status = workload["status"];
   const Json old_status = old["status"];
   if (is_reserving(old)) check_pod_sets_frozen(pod_sets, old["spec"]["podSets"]);
-  if (is_reserving(old) && is_reserving(workload.json()) && !may_regrow(old)) {
+  // A StatefulSet's reclaimable pods fall when it regrows.
+  if (is_reserving(old) && is_reserving(workload.json()) && !is_of_a_stateful_set(old)) {
     check_reclaimable_never_falls(status["reclaimablePods"], old_status["reclaimablePods"], pod_sets.json());
   }
   if (status["admission"] && old_status["admission"]) {

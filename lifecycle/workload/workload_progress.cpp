@@ -29,11 +29,6 @@ std::int64_t seconds_between(Time from, Time to) {
   return std::max<std::int64_t>(0, std::chrono::duration_cast<seconds>(to - from).count());
 }
 
-Notice notice_of(const Name& why, const Name& message) {
-  const bool gated = why == reason::admission_gated;
-  return {!gated, gated ? why : reason::pending, message.string(), both};
-}
-
 class StatusBuilder {
  public:
   explicit StatusBuilder(const WorkloadInputs& inputs)
@@ -478,24 +473,5 @@ class StatusBuilder {
 }  // namespace
 
 WorkloadProgress next_status(const WorkloadInputs& inputs) { return StatusBuilder(inputs).run(); }
-
-std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
-  const api::Workload& workload = *entry.workload;
-  const api::WorkloadStatus& status = workload.status;
-  if (!workload.active || workload.meta.deleted || status.is_finished() || status.is_admitted()) return std::nullopt;
-  if (const api::Condition* unreserved = status.conditions.if_false(condition::quota_reserved)) {
-    if (unreserved->reason == reason::on_hold) return std::nullopt;
-    Notice notice = notice_of(unreserved->reason, unreserved->message);
-    // The condition says only that the ClusterQueue is inactive, and a Job's user may not be allowed to read why.
-    const cache::ActiveCondition* queue = queues.active_condition(entry.accounting.cluster_queue);
-    if (queue != nullptr && !queue->active) notice.message += fmt::format(". {}", queue->message.str());
-    return notice;
-  }
-  if (status.reservation() == nullptr || status.is_evicted() || status.find_check(State::Pending) == nullptr) {
-    return std::nullopt;
-  }
-  return Notice{false, "UpdatedAdmissionCheck",
-                fmt::format("Quota is reserved; waiting for {}", describe_checks(status, State::Pending)), both};
-}
 
 }  // namespace berth::lifecycle

@@ -76,7 +76,4 @@ struct WorkloadProgress {
 // eviction stay apart, since other controllers act on each.
 WorkloadProgress next_status(const WorkloadInputs& inputs);
 
-// The event that says what the Workload waits for by its stored status: quota, or admission checks. Empty if neither.
-std::optional<Notice> waiting_notice(const cache::WorkloadInfo& entry, const cache::QueueState& queues);
-
 }  // namespace berth::lifecycle

@@ -6,6 +6,7 @@
 
 #include "api/kueue/pod_parent.h"
 #include "lifecycle/podgroup/group_report.h"
+#include "lifecycle/workload/waiting_notice.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "simulator/run/arrival.h"
 #include "simulator/run/engine.h"

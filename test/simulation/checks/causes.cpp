@@ -91,7 +91,7 @@ void Causes::check_stop(const Job& job) const {
 }
 
 void Causes::check_stop(const Pod& pod) const {
-  // Its node may no longer take it.
+  // Berth deletes an unbound pod that it steered to a node which can no longer take it.
   if (pod.steered && pod.node.empty() && is_recent(room_at_risk_)) return;
   if (!pod.is_queued()) {
     const Ptr<Workload> workload = workload_of(store_, pod);

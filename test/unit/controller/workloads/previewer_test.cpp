@@ -39,8 +39,8 @@ struct Previews : EventSink {
     stored[name] = test::json(fmt::format(
         "{{'metadata':{{'namespace':'team','name':'{0}','uid':'{0}','generation':1,'resourceVersion':'{1}',"
         "'ownerReferences':[{{'apiVersion':'batch/v1','kind':'Job','name':'{0}','uid':'job','controller':true}}]}},"
-        "'spec':{{'podSets':[{{'name':'main','template':{{'metadata':{{'labels':{{'batch.kubernetes.io/"
-        "job-name':'{0}'}}}},"
+        "'spec':{{'podSets':[{{'name':'main','template':{{"
+        "'metadata':{{'labels':{{'batch.kubernetes.io/job-name':'{0}'}}}},"
         "'spec':{{'schedulerName':'berth','containers':[{{{2}}}]}}}}}}]}},'status':{{{3}}}}}",
         name, ++version, container,
         admitted ? "'admission':{'podSetAssignments':[{'name':'main'}]},"

@@ -2,6 +2,7 @@
 
 #include "api/keys.h"
 #include "lifecycle/workload/preemption_notices.h"
+#include "lifecycle/workload/waiting_notice.h"
 #include "test/unit/lifecycle/job_fixture.h"
 
 namespace berth::test::workload_progress_test {
