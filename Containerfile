@@ -1,9 +1,11 @@
 # docs/installing.md tells how to build and use this image.
 ARG BASE=debian:12-slim
 
-FROM ${BASE} AS build
+# Berth is cross-compiled, so no architecture needs emulation.
+FROM --platform=$BUILDPLATFORM ${BASE} AS build
+ARG TARGETARCH
 COPY . /src
-RUN /src/hack/image-tree /image
+RUN /src/hack/image-tree /image $TARGETARCH
 
 FROM scratch
 COPY --from=build /image /

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ struct Listing {
   Name ns;
   std::string field_selector;
   std::function<void(Json)> take;
+  std::string label_selector{};
   // Set by ClusterReader::list, and never Failed.
   ReadResult result{};
 };
@@ -49,6 +51,8 @@ class ClusterReader {
   virtual ReadResult get(const Kind& kind, const ObjectKey& key, const std::function<void(Json)>& take) const = 0;
   // Throws in place of a result of Failed.
   virtual void list(std::span<Listing> listings) const = 0;
+  // Kubernetes' minor version. Empty if the API server does not tell.
+  virtual std::optional<int> minor_version() const = 0;
   // The kinds of the core group and of the `wanted` API versions, in kubectl's order of preference.
   virtual std::vector<ApiResource> discover(const std::function<bool(std::string_view api_version)>& wanted) const = 0;
 };

@@ -35,6 +35,7 @@ struct Kind {
   bool operator==(const Kind&) const = default;
 };
 
+inline constexpr Kind config_maps{"v1", "ConfigMap", "configmaps"};
 inline constexpr Kind mutating_webhooks{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration",
                                         "mutatingwebhookconfigurations"};
 inline constexpr Kind validating_webhooks{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",

@@ -53,6 +53,8 @@ class QueueState {
   // Whether the scheduler has something to look at, apart from changes to the nodes and the time.
   bool needs_cycle() const { return !dirty_.empty() || quota_.has_freed(); }
   StaleStatuses take_stale_statuses() { return std::exchange(stale_, {}); }
+  // Whether a flavor has begun or ceased to be autoscaled since the last call. Its gangs must then be told.
+  bool take_autoscaling_change() { return std::exchange(autoscaling_has_changed_, false); }
 
   // Asks the next cycle to let a running Workload have `pods` pods again, some of which it has given back.
   void ask_to_regrow(const api::ObjectKey& workload, std::int32_t pods) { regrowths_[workload] = pods; }
@@ -119,6 +121,10 @@ class QueueState {
   void follow(const api::RuntimeClass* before, const api::RuntimeClass* after);
   void follow(const api::LimitRange* before, const api::LimitRange* after);
   void follow(const api::Namespace* before, const api::Namespace* after);
+  void follow(const api::ClusterAutoscalerStatus* before, const api::ClusterAutoscalerStatus* after);
+  void follow(const api::NodePool* before, const api::NodePool* after);
+  void update_autoscaled_flavors();
+  void retry_queues_with(const Name& flavor);
   void rebuild_quota();
   void update_active_conditions();
   void reaccount_local_queue(const api::ObjectKey& local_queue);
@@ -137,6 +143,7 @@ class QueueState {
   StaleStatuses stale_;
   std::map<api::ObjectKey, std::int32_t> regrowths_;
   bool expects_previews_ = false;
+  bool autoscaling_has_changed_ = false;
 
   QuotaCache quota_;
   AdmissionFairSharing fair_sharing_{rules_.past_usage, catalog_, quota_, dirty_, stale_};

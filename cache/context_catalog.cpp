@@ -1,5 +1,6 @@
 // Which Workloads QueueState accounts for again when one of the objects that govern them changes.
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "cache/context.h"
@@ -25,9 +26,8 @@ const ObjectKey& key_of(const Object* before, const Object* after) {
 void QueueState::follow(const api::ResourceFlavor* before, const api::ResourceFlavor* after) {
   if (!matters(before, after)) return;
   update_active_conditions();
-  for (const auto& [key, queue] : catalog_.cluster_queues) {
-    if (std::ranges::count(queue->spec.flavors(), key_of(before, after).name) > 0) retry_cluster_queue(key.name);
-  }
+  update_autoscaled_flavors();
+  retry_queues_with(key_of(before, after).name);
 }
 
 void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue* after) {
@@ -44,6 +44,8 @@ void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* af
   if (!matters(before, after)) return;
   fair_sharing_.follow_local_queue(key_of(before, after));
   reaccount_local_queue(key_of(before, after));
+  const api::ObjectKey status{key_of(before, after).ns, api::ClusterAutoscalerStatus::only_name};
+  if (catalog_.autoscaler_statuses.find(status) != nullptr) update_autoscaled_flavors();
 }
 
 void QueueState::follow(const api::Cohort* before, const api::Cohort* after) {
@@ -82,6 +84,28 @@ void QueueState::follow(const api::Namespace* before, const api::Namespace* afte
   if (before != nullptr && after != nullptr && before->meta.labels == after->meta.labels) return;
   for (const auto& [key, members] : by_local_queue_) {
     if (key.ns == key_of(before, after).name) reaccount_local_queue(key);
+  }
+}
+
+void QueueState::follow(const api::ClusterAutoscalerStatus* before, const api::ClusterAutoscalerStatus* after) {
+  if (before == nullptr || after == nullptr) update_autoscaled_flavors();
+}
+
+void QueueState::follow(const api::NodePool* before, const api::NodePool* after) {
+  if (matters(before, after)) update_autoscaled_flavors();
+}
+
+void QueueState::update_autoscaled_flavors() {
+  const std::set<Name> before = std::exchange(catalog_.autoscaled_flavors, catalog_.find_autoscaled_flavors());
+  std::vector<Name> changed;
+  std::ranges::set_symmetric_difference(before, catalog_.autoscaled_flavors, std::back_inserter(changed));
+  for (const Name& flavor : changed) retry_queues_with(flavor);
+  autoscaling_has_changed_ |= !changed.empty();
+}
+
+void QueueState::retry_queues_with(const Name& flavor) {
+  for (const auto& [key, queue] : catalog_.cluster_queues) {
+    if (std::ranges::count(queue->spec.flavors(), flavor) > 0) retry_cluster_queue(key.name);
   }
 }
 

@@ -8,6 +8,7 @@ cache_sources = files(
   'nodes/domain_tree.cpp',
   'nodes/gang_cache.cpp',
   'nodes/gang_members.cpp',
+  'nodes/gang_repair_queue.cpp',
   'nodes/gang_subgroups.cpp',
   'nodes/namespace_usage.cpp',
   'nodes/node_change_log.cpp',

@@ -61,11 +61,12 @@ std::string_view pattern_of(Cause::Kind kind) {
     case GroupFlavorsDiffer: return "the pod sets of group {subject} must share flavor {flavor}";
     case NoTopologyFlavor: return "no TAS flavor assigned: it asks for a topology, but for no resource of a flavor that has one";
     case SeveralTopologyFlavors: return "more than one TAS flavor assigned: {flavor}, {subject}";
-    case TopologyNeedsNodes: return "flavor {flavor} is admitted before its nodes exist, so it cannot promise a required topology";
     case PodSetRefused: return "{pod_set}{detail}";
     case PodsDoNotFit: return "{pod_set}{free} of {needed} pods fit{on_the_nodes}. {next_pod}";
     case TooManyPods: return "{pod_set}at most {free} of {needed} pods fit{on_the_nodes}. {next_pod}";
     case TopologyDoesNotFit: return "{pod_set}topology \"{object}\" allows to fit only {free} out of {needed} pod(s){detail}. {next_pod}";
+    case NoAutoscalerSeen: return "If an autoscaler would add nodes, annotate the ResourceFlavor with berth.dev/autoscaled=true.";
+    case TopologyNeedsNodes: return "No nodes are asked of the autoscaler, which cannot promise a required topology.";
     case NoNodes: return "no nodes available to schedule pods";
     case NoNodeAvailable: return "0/{limit} nodes are available: {parts}.";
     case NodesRejected: return "{limit} {detail}";
@@ -76,6 +77,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PodRefused: return "0/{limit} nodes are available: {detail}";
     case WorkloadLacksQuota: return "Workload {subject} holds no quota.";
     case WorkloadLacksRoom: return "Workload {subject} lacks room: {parts}";
+    case WorkloadAwaitsNodes: return "Workload {subject} waits for an autoscaler to add nodes: {parts}";
     case PredecessorTerminating: return "A terminating pod of Workload {subject} is still in its place.";
     case NoPlaceholderInTopology: return "Workload {subject} holds no place within its required topology that would take this pod.";
     case BindingFailed: return "Binding to node {subject} failed: {detail}";
@@ -174,6 +176,10 @@ class Renderer {
   std::string join(std::span<const Cause> parts, std::string_view separator) const {
     std::string text;
     for (const Cause& part : parts) {
+      if (part.kind == Cause::Kind::NoAutoscalerSeen || part.kind == Cause::Kind::TopologyNeedsNodes) {
+        if (style_ == Style::Full) text = join_sentences(text, render(part));
+        continue;
+      }
       if (style_ != Style::Full && separator == "; " && text.ends_with('.')) text.pop_back();
       text.append(text.empty() ? "" : separator).append(render(part));
     }

@@ -60,13 +60,15 @@ struct Cause {
     GroupFlavorsDiffer,
     NoTopologyFlavor,
     SeveralTopologyFlavors,
-    TopologyNeedsNodes,
 
     // The parts of NoRoom: why a pod set does not fit.
     PodSetRefused,
     PodsDoNotFit,
     TooManyPods,
     TopologyDoesNotFit,
+    // Why no more nodes are to come.
+    NoAutoscalerSeen,
+    TopologyNeedsNodes,
 
     // Why one pod fits on no node.
     NoNodes,
@@ -81,6 +83,7 @@ struct Cause {
     PodRefused,
     WorkloadLacksQuota,
     WorkloadLacksRoom,
+    WorkloadAwaitsNodes,
     PredecessorTerminating,
     NoPlaceholderInTopology,
     BindingFailed,

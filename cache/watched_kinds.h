@@ -2,8 +2,10 @@
 // `simulate` and `explain` all go by these two lists.
 #pragma once
 
+#include <string>
 #include <tuple>
 
+#include "api/autoscalers.h"
 #include "api/core/pod_group.h"
 #include "api/core/pod_selectors.h"
 #include "api/core/resource_quota.h"
@@ -30,12 +32,25 @@ struct KindList {
 };
 
 // Kept in the Context.
-using QueueKinds =
-    KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck, api::Topology,
-             api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass, api::LimitRange>;
+using QueueKinds = KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck,
+                            api::Topology, api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass,
+                            api::LimitRange, api::ClusterAutoscalerStatus, api::NodePool>;
 // Kept in the SchedulerCache.
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
                                 api::PodDisruptionBudget, api::ResourceQuota, api::PodGroup>;
+
+// Of a type that has an `only_name`, the kind's other objects are of no interest.
+template <typename Object>
+bool is_watched(const Name& name) {
+  if constexpr (requires { Object::only_name; }) return name.str() == Object::only_name;
+  return true;
+}
+
+template <typename Object>
+std::string field_selector_of() {
+  if constexpr (requires { Object::only_name; }) return "metadata.name=" + std::string(Object::only_name);
+  return {};
+}
 
 }  // namespace berth::cache

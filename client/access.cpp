@@ -26,7 +26,7 @@ std::uint16_t parse_port(std::string_view text) {
 
 }  // namespace
 
-ServerUrl ServerUrl::parse(std::string_view url) {
+ServerUrl ServerUrl::parse(std::string_view url, std::uint16_t default_port) {
   constexpr std::string_view scheme = "https://";
   if (url.starts_with(scheme)) {
     url.remove_prefix(scheme.size());
@@ -37,7 +37,7 @@ ServerUrl ServerUrl::parse(std::string_view url) {
   if (!fits_header(url) || url.find_first_of(" ?#") != std::string_view::npos || authority.contains('@')) {
     throw AccessError("must have the form https://HOST[:PORT][/PREFIX]");
   }
-  ServerUrl parsed{.prefix = std::string(url.substr(authority.size()))};
+  ServerUrl parsed{.port = default_port, .prefix = std::string(url.substr(authority.size()))};
   parsed.prefix.erase(parsed.prefix.find_last_not_of('/') + 1);
 
   std::string_view host = authority;
@@ -51,9 +51,10 @@ ServerUrl ServerUrl::parse(std::string_view url) {
   return parsed;
 }
 
+std::string ServerUrl::bracketed_host() const { return host.contains(':') ? fmt::format("[{}]", host) : host; }
+
 std::string ServerUrl::authority() const {
-  const std::string name = host.contains(':') ? fmt::format("[{}]", host) : host;
-  return port == https_port ? name : fmt::format("{}:{}", name, port);
+  return port == https_port ? bracketed_host() : fmt::format("{}:{}", bracketed_host(), port);
 }
 
 std::string ServerUrl::string() const { return fmt::format("https://{}{}", authority(), prefix); }

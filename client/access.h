@@ -30,11 +30,20 @@ struct ServerUrl {
   std::string prefix;
 
   // Throws AccessError.
-  static ServerUrl parse(std::string_view url);
+  static ServerUrl parse(std::string_view url, std::uint16_t default_port = https_port);
+  std::string bracketed_host() const;
   // As the Host header has it.
   std::string authority() const;
   std::string string() const;
   bool operator==(const ServerUrl&) const = default;
+};
+
+struct Proxy {
+  bool speaks_socks = false;
+  // Only its host and port count.
+  ServerUrl address;
+  std::string user;
+  std::string password;
 };
 
 struct ClusterEndpoint {
@@ -44,6 +53,9 @@ struct ClusterEndpoint {
   // The name to expect in the certificate, when it is not the URL's host.
   std::string tls_server_name;
   bool skip_verification = false;
+  // Where `authorities` came from, if that was a file. A cluster's authority is replaced now and then.
+  std::string authorities_file;
+  std::optional<Proxy> proxy;
 };
 
 struct ExecPlugin {

@@ -19,6 +19,7 @@
 
 #include "client/asio_loop.h"
 #include "client/deadline.h"
+#include "client/proxy.h"
 #include "client/transport.h"
 
 namespace berth::client {
@@ -40,6 +41,7 @@ constexpr Duration read_limit = 65s;
 constexpr Duration idle_limit = 25s;
 // A watch on a dead connection looks like a quiet one, so it takes over only a connection that has just worked.
 constexpr Duration watch_idle_limit = 1s;
+constexpr Duration authorities_interval = 5s;
 
 constexpr std::size_t usual_header_bytes = 512;
 constexpr std::size_t max_header_bytes = 64U << 10U;
@@ -101,11 +103,18 @@ class HttpsConnection {
   awaitable<void> open(const ClusterEndpoint& cluster) {
     expire_after(connect_limit);
     expect_name(cluster.tls_server_name.empty() ? cluster.url.host : cluster.tls_server_name);
-    const auto found = co_await resolver_.async_resolve(cluster.url.host, std::to_string(cluster.url.port),
+    const ServerUrl& first_hop = cluster.proxy ? cluster.proxy->address : cluster.url;
+    const auto found = co_await resolver_.async_resolve(first_hop.host, std::to_string(first_hop.port),
                                                         tcp::resolver::numeric_service, use_awaitable);
     if (closed_) throw system_error(asio::error::operation_aborted);
     co_await asio::async_connect(stream_.next_layer(), found, use_awaitable);
     tune(stream_.next_layer());
+    try {
+      if (cluster.proxy) co_await tunnel(stream_.next_layer(), *cluster.proxy, cluster.url);
+    } catch (const AccessError& refusal) {
+      proxy_refusal_ = refusal.what();
+      throw system_error(asio::error::connection_refused);
+    }
     co_await stream_.async_handshake(asio::ssl::stream_base::client, use_awaitable);
   }
 
@@ -158,6 +167,7 @@ class HttpsConnection {
   bool uses(const std::shared_ptr<asio::ssl::context>& tls) const { return tls_ == tls; }
 
   std::string explain(const system_error& error) {
+    if (!proxy_refusal_.empty()) return proxy_refusal_;
     if (expired_) return fmt::format("no answer within {}", format_duration(*expired_));
     if (error.code() == http::error::header_limit || error.code() == http::error::buffer_overflow) {
       return "its header is larger than 64 KiB";
@@ -199,6 +209,7 @@ class HttpsConnection {
   Deadline deadline_{loop_, [this] { expire(); }};
   Duration limit_{};
   std::optional<Duration> expired_;
+  std::string proxy_refusal_;
   Instant rested_;
   bool closed_ = false;
 };
@@ -277,12 +288,30 @@ class HttpsTransport final : public Transport {
   }
 
   Reply failure(std::string_view cause) const {
-    return {.response = {0, fmt::format("no reply from {}: {}", cluster_.url.string(), cause)}};
+    const ServerUrl* proxy = cluster_.proxy ? &cluster_.proxy->address : nullptr;
+    const std::string route =
+        proxy == nullptr ? "" : fmt::format(" through {}:{}", proxy->bracketed_host(), proxy->port);
+    return {.response = {0, fmt::format("no reply from {}{}: {}", cluster_.url.string(), route, cause)}};
+  }
+
+  // Returns whether the file has other authorities now. One that is missing or half written changes nothing.
+  bool reread_authorities() {
+    if (cluster_.authorities_file.empty() || loop_.now() < next_reading_) return false;
+    next_reading_ = loop_.now() + authorities_interval;
+    try {
+      std::string pem = read_text_file(cluster_.authorities_file);
+      if (pem == cluster_.authorities || read_certificates(pem).empty()) return false;
+      cluster_.authorities = std::move(pem);
+      return true;
+    } catch (const AccessError&) {
+      return false;
+    }
   }
 
   // Makes new connections present `credential`. Returns what stands in the request's way.
   std::optional<std::string_view> prepare(std::string_view path, const Credential& credential) {
     if (!fits_header(path) || path.contains(' ')) return "the request's path is not percent-encoded";
+    if (reread_authorities()) tls_.reset();
     if (tls_ && credential.client_pair == client_pair_) return std::nullopt;
     auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
     SSL_CTX* native = tls->native_handle();
@@ -402,6 +431,7 @@ class HttpsTransport final : public Transport {
   std::string headers_;
   std::shared_ptr<asio::ssl::context> tls_;
   KeyPair client_pair_;
+  Instant next_reading_;
   // The most recently used is last, so that the surplus expires.
   std::vector<std::unique_ptr<HttpsConnection>> idle_;
 };

@@ -8,6 +8,7 @@
 
 #include "api/meta.h"
 #include "base/yaml_field.h"
+#include "client/proxy.h"
 #include "client/secrets.h"
 
 namespace berth::client {
@@ -102,13 +103,25 @@ std::string read_pem(const YamlField& section, const std::string& key, const Env
   return *pem;
 }
 
+std::optional<Proxy> proxy_of_environment(const ServerUrl& server, const Environment& environment) {
+  if (environment.https_proxy.empty() || bypasses_proxy(server, environment.no_proxy)) return std::nullopt;
+  try {
+    return parse_proxy(environment.https_proxy);
+  } catch (const AccessError& error) {
+    throw AccessError(fmt::format("HTTPS_PROXY: {}", error.what()));
+  }
+}
+
 ClusterEndpoint read_cluster(const YamlField& section, const Environment& environment) {
-  if (is_set(section["proxy-url"])) section["proxy-url"].reject("is not supported: Berth connects directly");
   const std::string server = required_text(section["server"]);
   ClusterEndpoint cluster{.url = blaming(section["server"], [&] { return ServerUrl::parse(server); }),
                           .authorities = read_pem(section, "certificate-authority", environment),
                           .tls_server_name = text_or_empty(section["tls-server-name"]),
-                          .skip_verification = is_true(section["insecure-skip-tls-verify"])};
+                          .skip_verification = is_true(section["insecure-skip-tls-verify"]),
+                          .authorities_file = path_in(section["certificate-authority"])};
+  const YamlField proxy = section["proxy-url"];
+  cluster.proxy = is_set(proxy) ? blaming(proxy, [&] { return parse_proxy(*proxy.text()); })
+                                : proxy_of_environment(cluster.url, environment);
   if (is_set(section["certificate-authority"]) || is_set(section["certificate-authority-data"])) {
     if (cluster.skip_verification) {
       section["insecure-skip-tls-verify"].reject("cannot be given together with a certificate-authority");
@@ -160,6 +173,7 @@ nlohmann::json describe_cluster(const YamlField& section, const Environment& env
   nlohmann::json json = {{"server", text_or_empty(section["server"])}};
   if (!cluster.authorities.empty()) json["certificate-authority-data"] = encode_base64(cluster.authorities);
   if (!cluster.tls_server_name.empty()) json["tls-server-name"] = cluster.tls_server_name;
+  if (is_set(section["proxy-url"])) json["proxy-url"] = text_or_empty(section["proxy-url"]);
   if (cluster.skip_verification) json["insecure-skip-tls-verify"] = true;
   for (const YamlField& extension : section["extensions"].items()) {
     if (text_or_empty(extension["name"]) != "client.authentication.k8s.io/exec") continue;
@@ -232,8 +246,11 @@ Access read_service_account(const Environment& environment) {
   const std::string& folder = environment.service_account_folder;
   try {
     const std::string url = (host.contains(':') ? "[" + host + "]" : host) + ":" + environment.service_port;
-    ClusterEndpoint cluster{.url = ServerUrl::parse(url), .authorities = environment.read_file(folder + "/ca.crt")};
-    if (read_certificates(cluster.authorities).empty()) throw AccessError(folder + "/ca.crt holds no PEM certificate");
+    const std::string file = folder + "/ca.crt";
+    ClusterEndpoint cluster{
+        .url = ServerUrl::parse(url), .authorities = environment.read_file(file), .authorities_file = file};
+    if (read_certificates(cluster.authorities).empty()) throw AccessError(file + " holds no PEM certificate");
+    cluster.proxy = proxy_of_environment(cluster.url, environment);
     return {std::move(cluster), {.token_file = folder + "/token"}};
   } catch (const AccessError& error) {
     throw AccessError(fmt::format("in-cluster credentials: {}", error.what()));
@@ -264,10 +281,15 @@ Environment Environment::of_process() {
     const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing changes the environment.
     return std::string(value == nullptr ? "" : value);
   };
+  const auto either = [&](const char* name, const char* other) {
+    return variable(variable(name).empty() ? other : name);
+  };
   return {.service_host = variable("KUBERNETES_SERVICE_HOST"),
           .service_port = variable("KUBERNETES_SERVICE_PORT"),
           .kubeconfig = variable("KUBECONFIG"),
-          .home = variable("HOME")};
+          .home = variable("HOME"),
+          .https_proxy = either("HTTPS_PROXY", "https_proxy"),
+          .no_proxy = either("NO_PROXY", "no_proxy")};
 }
 
 Access find_access(const std::string& kubeconfig, const Environment& environment) {

@@ -15,6 +15,9 @@ struct Environment {
   // Paths, separated by colons.
   std::string kubeconfig;
   std::string home;
+  // HTTPS_PROXY and NO_PROXY, or the same in lower case.
+  std::string https_proxy;
+  std::string no_proxy;
   // Reads every file that is read here. Throws AccessError.
   std::function<std::string(const std::string& path)> read_file = read_text_file;
 

@@ -10,6 +10,7 @@ client_sources = files(
   'fence.cpp',
   'https_transport.cpp',
   'kubeconfig.cpp',
+  'proxy.cpp',
   'reader.cpp',
   'secrets.cpp',
   'tls.cpp',

@@ -62,6 +62,7 @@ struct ListCursor {
   std::string path() const {
     std::string text = fmt::format("{}?limit={}", listing->kind.collection_path(listing->ns), page_size);
     if (!listing->field_selector.empty()) text += "&fieldSelector=" + api::percent_encode(listing->field_selector);
+    if (!listing->label_selector.empty()) text += "&labelSelector=" + api::percent_encode(listing->label_selector);
     return token.empty() ? text : text + "&continue=" + api::percent_encode(token);
   }
 
@@ -112,6 +113,14 @@ void Reader::list(std::span<api::Listing> listings) const {
     for (std::size_t i = 0; i < open.size(); ++i) open[i].take(responses[i], parser);
     std::erase_if(open, std::mem_fn(&ListCursor::is_done));
   }
+}
+
+std::optional<int> Reader::minor_version() const {
+  const Response response = get_all_(std::array{std::string("/version")}).at(0);
+  if (response.status != status::ok) return std::nullopt;
+  // Providers write it as `34+`.
+  const std::string minor = JsonParser().parse(response.body)["minor"].string();
+  return api::parse_positive(minor.substr(0, minor.find('+')));
 }
 
 std::vector<api::ApiResource> Reader::discover(const std::function<bool(std::string_view)>& wanted) const {

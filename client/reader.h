@@ -24,6 +24,7 @@ class Reader final : public api::ClusterReader {
   api::ReadResult get(const api::Kind& kind, const api::ObjectKey& key,
                       const std::function<void(Json)>& take) const override;
   void list(std::span<api::Listing> listings) const override;
+  std::optional<int> minor_version() const override;
   std::vector<api::ApiResource> discover(const std::function<bool(std::string_view)>& wanted) const override;
 
  private:

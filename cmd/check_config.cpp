@@ -29,7 +29,8 @@ int check_config(const std::string& path) {
 Command add_check_config(CLI::App& app) {
   const auto path = std::make_shared<std::string>();
   CLI::App* flags = app.add_subcommand("check-config", "Check a Configuration file, without a cluster");
-  add_file_option(*flags, "file", *path, "Berth's Configuration or Kueue's; - for standard input")->required();
+  add_file_option(*flags, "file", *path, "Berth's Configuration or Kueue's, or its ConfigMap; - for standard input")
+      ->required();
   return {flags, [path] { return check_config(*path); }};
 }
 

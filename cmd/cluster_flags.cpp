@@ -20,11 +20,18 @@ std::optional<Duration> parse_timeout(const std::string& text) {
 void ClusterFlags::add_to(CLI::App& command) {
   const CLI::Validator is_namespace(
       [](const std::string& given) { return api::is_dns_label(given) ? "" : "no namespace has such a name"; }, "");
+  command.add_option("-n,--namespace", ns, "Default: the context's")->type_name("NAME")->check(is_namespace);
+  command.add_flag("-A,--all-namespaces", all_namespaces, "Look in every namespace");
+  add_connection_to(command);
+  add_file_option(command, "--config", config, "The daemon's Configuration. Default: the ConfigMap berth-config");
+}
+
+void ClusterFlags::add_connection_to(CLI::App& command) {
+  const CLI::Validator is_header(
+      [](const std::string& given) { return client::fits_header(given) ? "" : "holds a control character"; }, "");
   const CLI::Validator is_named([](const std::string& given) { return given.empty() ? "the name is empty" : ""; }, "");
   const CLI::Validator is_timeout(
       [](const std::string& given) { return parse_timeout(given) ? "" : "must be a duration such as 5s"; }, "");
-  command.add_option("-n,--namespace", ns, "Default: the context's")->type_name("NAME")->check(is_namespace);
-  command.add_flag("-A,--all-namespaces", all_namespaces, "Look in every namespace");
   command.add_option("-o,--output", output, "Default: table")
       ->type_name("FORMAT")
       ->check(CLI::IsMember({"table", "json"}));
@@ -34,11 +41,23 @@ void ClusterFlags::add_to(CLI::App& command) {
   command.add_option("--request-timeout", request_timeout, "How long to wait for an answer, such as 5s")
       ->type_name("TIME")
       ->check(is_timeout);
-  add_file_option(command, "--config", config, "The daemon's Configuration. Default: the ConfigMap berth-config");
+  CLI::Option* user = command.add_option("--as", as_user, "The user to impersonate");
+  user->type_name("NAME")->check(is_named & is_header);
+  command.add_option("--as-uid", as_uid, "That user's UID")->type_name("UID")->check(is_named & is_header)->needs(user);
+  command.add_option("--as-group", as_groups, "A group of that user. May be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->check(is_named & is_header)
+      ->needs(user);
 }
 
 ClusterFlags::Session ClusterFlags::connect() const {
-  const client::UserContext chosen = client::find_user_context(kubeconfig, context, client::Environment::of_process());
+  client::UserContext chosen = client::find_user_context(kubeconfig, context, client::Environment::of_process());
+  if (!as_user.empty()) {
+    client::NamedValues& headers = chosen.access.user.impersonation = {{"Impersonate-User", as_user}};
+    if (!as_uid.empty()) headers.emplace_back("Impersonate-Uid", as_uid);
+    for (const std::string& group : as_groups) headers.emplace_back("Impersonate-Group", group);
+  }
   const std::optional<Duration> timeout = parse_timeout(request_timeout);
   return {client::connect(chosen.access, version(), timeout > Duration() ? timeout : std::nullopt),
           ns.empty() ? chosen.ns : ns};

@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/reader.h"
 #include "cmd/command.h"
 
 namespace berth::cmd {
 
-// What `queues` and `explain` have in common with kubectl, and with each other.
+// What the commands that read a cluster have in common with kubectl, and with each other.
 struct ClusterFlags {
   struct Session {
     client::Reader reader;
@@ -17,12 +18,17 @@ struct ClusterFlags {
   };
 
   void add_to(CLI::App& command);
+  // Without the namespace flags and `--config`.
+  void add_connection_to(CLI::App& command);
   // Sends nothing yet.
   Session connect() const;
   bool wants_json() const { return output == "json"; }
 
   std::string kubeconfig;
   std::string context;
+  std::string as_user;
+  std::string as_uid;
+  std::vector<std::string> as_groups;
   std::string ns;
   bool all_namespaces = false;
   std::string config;

@@ -31,6 +31,9 @@ Command add_run(CLI::App& app);
 // `berth check-config`: reads a Configuration as the daemon would.
 Command add_check_config(CLI::App& app);
 
+// `berth check-cluster`: what would behave differently if Berth replaced the cluster's Kueue.
+Command add_check_cluster(CLI::App& app);
+
 // `berth simulate`: runs manifests through the daemon's decisions, on a virtual clock.
 Command add_simulate(CLI::App& app);
 

@@ -1,4 +1,5 @@
 cmd_sources = files(
+  'check_cluster.cpp',
   'check_config.cpp',
   'cluster_flags.cpp',
   'completion.cpp',

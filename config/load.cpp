@@ -194,7 +194,34 @@ std::string one_line(std::string_view file_name, const YamlRemark& remark) {
   return line;
 }
 
+bool is_config_map(std::string_view text) {
+  try {
+    YamlFile file{.root = text.size() > largest_file ? YamlNode() : parse_yaml(text)};
+    return YamlField(file)["kind"].text() == api::config_maps.name;
+  } catch (const YamlRemark&) {
+    return false;
+  }
+}
+
+// Berth's key, Kueue's, or the only one.
+YamlField file_in(const YamlField& data) {
+  const std::vector<YamlField> files = data.members();
+  if (files.size() == 1) return files.front();
+  const YamlField kueues = data["controller_manager_config.yaml"];
+  return kueues && !data["config.yaml"] ? kueues : data["config.yaml"];
+}
+
 }  // namespace
+
+std::expected<Loaded, std::string> load_config_map(std::string_view text, std::string_view file_name) {
+  try {
+    YamlFile config_map{.root = parse_yaml(text)};
+    const YamlField file = file_in(YamlField(config_map)["data"]).required();
+    return load_text(*file.text(), fmt::format("{}[{}]", file_name, file.key()));
+  } catch (const YamlRemark& problem) {
+    return std::unexpected(one_line(file_name, problem));
+  }
+}
 
 std::expected<Loaded, std::string> load_text(std::string_view text, std::string_view file_name) {
   try {
@@ -226,7 +253,7 @@ std::expected<std::string, std::string> read_file(const std::string& path) {
 std::expected<Loaded, std::string> load_file(const std::string& path) {
   const auto text = read_file(path);
   if (!text) return std::unexpected(text.error());
-  return load_text(*text, path);
+  return is_config_map(*text) ? load_config_map(*text, path) : load_text(*text, path);
 }
 
 Loaded defaults() {

@@ -40,6 +40,7 @@ controller_sources = files(
   'pods/evictor.cpp',
   'pods/failure_watch.cpp',
   'pods/node_event_handlers.cpp',
+  'pods/node_keeper.cpp',
   'pods/pod_condition_writer.cpp',
   'pods/pod_controller.cpp',
   'pods/pod_event_handler.cpp',

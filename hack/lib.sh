@@ -11,6 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros
 
 control_plane_dir=${XDG_CACHE_HOME:-$HOME/.cache}/berth/k8s
+node_tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/berth/node
 # shellcheck disable=SC2034  # read by the scripts that install it
 kubernetes_version=1.34.3
 
@@ -39,6 +40,38 @@ has_control_plane() { has etcd && has kube-apiserver && has kube-controller-mana
 find_control_plane() {
   has_control_plane || PATH=$control_plane_dir/bin:$PATH
   has_control_plane
+}
+
+has_node_tools() { has kubelet && has kube-proxy && has helm; }
+
+# The same for what only the tests on real nodes need.
+find_node_tools() {
+  has_node_tools || PATH=$node_tools_dir/bin:$PATH
+  PATH=$PATH:/usr/sbin:/sbin
+  has_node_tools
+}
+
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
+# Prints why this machine cannot run real nodes, if it cannot.
+why_no_real_nodes() {
+  if ((EUID != 0)); then
+    echo "it needs root"
+  elif ! unshare --net --mount --pid --cgroup --fork true 2>/dev/null || findmnt -t cgroup,cgroup2 -O ro >/dev/null; then
+    echo "it needs the right to make namespaces and cgroups"
+  elif ! find_node_tools && ! find_conda >/dev/null; then
+    echo "it needs kubelet, kube-proxy and helm on PATH, or micromamba to install them"
+  fi
+}
+
+own_architecture() { uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'; }
+
+triplet_of() {
+  case $1 in
+    amd64) echo x86_64-linux-gnu ;;
+    arm64) echo aarch64-linux-gnu ;;
+    *) die "the architecture must be amd64 or arm64, not $1" ;;
+  esac
 }
 
 # Debian's PyYAML is for Debian's Python, which need not be the first on PATH.

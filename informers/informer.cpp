@@ -39,6 +39,11 @@ void InformerSet::catch_up(std::function<void()> done) {
   start_next_stage();
 }
 
+std::string_view InformerSet::stale_kind() const {
+  const auto stale = std::ranges::find_if(reflectors_, &Reflector::is_stale);
+  return stale == reflectors_.end() ? "" : (*stale)->plural();
+}
+
 void InformerSet::start_next_stage() {
   if (started_ == reflectors_.size()) return;
   const Stage stage = reflectors_[started_]->stage();

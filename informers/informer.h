@@ -86,6 +86,8 @@ class InformerSet {
   // Lists everything again, stage by stage. `done` runs once the stores hold all that was written before this call:
   // a watch cannot say how far behind it is. Only once synced, and not while another call is under way.
   void catch_up(std::function<void()> done);
+  // The plural of a required kind whose watch has been dead for a minute. Empty if there is none.
+  std::string_view stale_kind() const;
 
  private:
   void start_next_stage();

@@ -22,6 +22,10 @@ constexpr Duration watch_slack = 10s;
 constexpr Duration shortest_sound_watch = 1s;
 // A watch that lasts this long clears the backoff.
 constexpr Duration steady_watch = 10s;
+// Longer than a sound watch can be quiet.
+constexpr Duration stale_after = 1min;
+// A watch on a quiet kind proves itself only by ending, so a stale kind's is short.
+constexpr int probing_watch_seconds = 2;
 constexpr client::Backoff backoff{.initial = 200ms, .max = 10s};
 constexpr Duration complaint_interval = 1min;
 constexpr Duration missing_kind_interval = 1min;
@@ -69,6 +73,11 @@ void Reflector::expect() {
   if (!resting_) return;
   operation_.reset();
   list();
+}
+
+bool Reflector::is_stale() const {
+  return source_.need == Need::Required && heard_at_ && failed_at_ > *heard_at_ &&
+         context_.loop.now() - *heard_at_ >= stale_after;
 }
 
 void Reflector::note_synced() {
@@ -137,6 +146,7 @@ void Reflector::take_page(const std::shared_ptr<PartialList>& listing, const cli
 void Reflector::finish_list(PartialList& listing, std::string_view version) {
   spdlog::debug("listed {} {}", listing.entries.size(), source_.kind.plural);
   listing_.reset();
+  heard_at_ = context_.loop.now();
   version_ = version;
   page_size_ = full_page;
   undecodable_ = std::move(listing.undecodable);
@@ -165,7 +175,8 @@ void Reflector::do_without(const client::Response& response) {
 }
 
 void Reflector::watch() {
-  const int seconds = std::uniform_int_distribution(min_watch_seconds, max_watch_seconds)(context_.random);
+  const int seconds = is_stale() ? probing_watch_seconds
+                                 : std::uniform_int_distribution(min_watch_seconds, max_watch_seconds)(context_.random);
   const std::string query = fmt::format("watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                                         seconds, api::percent_encode(version_));
   watching_since_ = context_.loop.now();
@@ -209,6 +220,7 @@ void Reflector::take_event(Json event) {
     event["type"].reject("is unknown");
   }
   version_ = version.text();
+  heard_at_ = context_.loop.now();
 }
 
 void Reflector::watch_ended(const client::Response& response) {
@@ -219,6 +231,7 @@ void Reflector::watch_ended(const client::Response& response) {
     retry(&Reflector::watch);
   } else {
     failures_ = 0;
+    heard_at_ = context_.loop.now();
     watch();
   }
 }
@@ -252,6 +265,7 @@ void Reflector::complain(const client::Response& response) {
 }
 
 void Reflector::retry(void (Reflector::*step)()) {
+  failed_at_ = context_.loop.now();
   const std::optional<Instant> since = std::exchange(watching_since_, std::nullopt);
   if (since && context_.loop.now() - *since >= steady_watch) failures_ = 0;
   const Duration::rep longest = backoff.after(++failures_).count();

@@ -35,6 +35,9 @@ class Reflector final : public Subscription {
   // Lists anew. `on_synced` runs once: after that list is complete, or when there is none to wait for.
   void sync(std::function<void()> on_synced);
   void expect() override;
+  // Whether the kind is required, its last attempt failed, and the API server has sent nothing of it for a minute.
+  bool is_stale() const;
+  std::string_view plural() const { return source_.kind.plural; }
 
  private:
   // The resourceVersion of each object that could not be decoded.
@@ -82,6 +85,9 @@ class Reflector final : public Subscription {
   std::unique_ptr<client::Operation> operation_;
   std::optional<Instant> watching_since_;
   int failures_ = 0;
+  // When the API server last sent a list or an event, or ended a watch properly. Empty before the first list.
+  std::optional<Instant> heard_at_;
+  Instant failed_at_;
   // Nothing is under way but, at most, the long wait before the next look for a kind that is missing.
   bool resting_ = false;
   std::optional<Instant> expected_at_;

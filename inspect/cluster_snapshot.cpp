@@ -6,7 +6,6 @@
 #include <array>
 #include <stdexcept>
 
-#include "config/load.h"
 #include "simulator/input/submission.h"
 
 namespace berth::inspect {
@@ -16,28 +15,12 @@ using ReadStatus = api::ReadResult::Status;
 using scheduler::Snapshot;
 using ListAccess = ClusterSnapshot::ListAccess;
 
-constexpr api::Kind config_map{"v1", "ConfigMap", "configmaps"};
 constexpr std::array quota_kinds{api::Workload::kind,      api::LocalQueue::kind, api::ClusterQueue::kind,
                                  api::Cohort::kind,        api::Topology::kind,   api::ResourceFlavor::kind,
                                  api::AdmissionCheck::kind};
 constexpr std::array node_kinds{api::Namespace::kind, api::Node::kind, api::Pod::kind};
 // The kinds that are of use even if they can be listed in only one namespace.
 constexpr std::array local_kinds{api::Workload::kind, api::LocalQueue::kind, api::LimitRange::kind, api::Pod::kind};
-
-std::expected<config::Loaded, std::string> load_config_map(const api::ClusterReader& reader) {
-  const api::ObjectKey key{config::Configuration().own_namespace, "berth-config"};
-  const std::string name = "ConfigMap " + key.string();
-  std::optional<std::string> text;
-  const auto [status, error] = reader.get(config_map, key, [&](Json object) {
-    const Json data = object["data"];
-    if (const Json file = data.size() == 1 ? *data.members() : data["config.yaml"]) text = file.string();
-  });
-  if (status == ReadStatus::Forbidden) return std::unexpected("you may not read " + name);
-  if (status == ReadStatus::NotFound) return std::unexpected("there is no " + name);
-  if (status != ReadStatus::Ok) return std::unexpected(fmt::format("{}: {}", name, error));
-  if (!text) return std::unexpected(name + " has no config.yaml");
-  return config::load_text(*text, name);
-}
 
 void keep(ClusterSnapshot& cluster, cache::Ptr<api::Workload> workload) {
   cluster.workloads.push_back(std::move(workload));
@@ -50,7 +33,7 @@ void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
 
 template <typename Object>
 api::Listing listing_of(ClusterSnapshot& cluster) {
-  return {.kind = Object::kind, .take = [&cluster](Json json) {
+  return {.kind = Object::kind, .field_selector = cache::field_selector_of<Object>(), .take = [&cluster](Json json) {
             try {
               keep(cluster, std::make_shared<const Object>(Object::decode(json)));
             } catch (const DecodeError& error) {
@@ -138,8 +121,20 @@ const cache::QuotaTree& ClusterSnapshot::quota_of(const Snapshot& snapshot, cach
   return spare;
 }
 
+std::expected<config::Loaded, std::string> read_config_map(const api::ClusterReader& reader,
+                                                           const api::ObjectKey& key) {
+  const std::string name = "ConfigMap " + key.string();
+  std::string data;
+  const auto [status, error] = reader.get(api::config_maps, key, [&](Json object) { data = object["data"].dump(); });
+  if (status == ReadStatus::Forbidden) return std::unexpected("you may not read " + name);
+  if (status == ReadStatus::NotFound) return std::unexpected("there is no " + name);
+  if (status != ReadStatus::Ok) return std::unexpected(fmt::format("{}: {}", name, error));
+  return config::load_config_map("data: " + data, name);
+}
+
 config::Configuration find_configuration(const api::ClusterReader& reader, const std::string& file, Caveats& caveats) {
-  auto loaded = file.empty() ? load_config_map(reader) : config::load_file(file);
+  auto loaded = file.empty() ? read_config_map(reader, {config::Configuration().own_namespace, "berth-config"})
+                             : config::load_file(file);
   if (loaded) return std::move(loaded->configuration);
   if (!file.empty()) throw std::runtime_error(loaded.error());
   caveats.notes.push_back(
@@ -151,7 +146,18 @@ ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string
                              Time now) {
   ClusterSnapshot cluster{.now = now};
   cluster.config = find_configuration(reader, config_file, cluster.caveats);
+  read_objects(reader, ns, cluster);
+  return cluster;
+}
+
+void read_objects(const api::ClusterReader& reader, const Name& ns, ClusterSnapshot& cluster, const SeeObject& see) {
   std::vector<api::Listing> listings = listings_for(cluster);
+  for (api::Listing& listing : see ? listings : std::span<api::Listing>()) {
+    listing.take = [&see, kind = listing.kind, take = listing.take](Json json) {
+      take(json);
+      see(kind, json);
+    };
+  }
   reader.list(listings);
   if (listings.front().result.status == ReadStatus::NotFound) {
     throw std::runtime_error(
@@ -175,7 +181,6 @@ ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string
     if (!cluster.may_list_workloads)
       cluster.caveats.notes.push_back(fmt::format("You may not list the Workloads of namespace {} either.", ns.str()));
   }
-  return cluster;
 }
 
 }  // namespace berth::inspect

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "api/cluster_reader.h"
-#include "config/configuration.h"
+#include "config/load.h"
 #include "scheduler/snapshot.h"
 
 namespace berth::inspect {
@@ -57,11 +57,19 @@ struct ClusterSnapshot {
   std::vector<std::function<void(scheduler::Snapshot&)>> others;
 };
 
+// The Configuration in that ConfigMap. The error says why it cannot be read or loaded.
+std::expected<config::Loaded, std::string> read_config_map(const api::ClusterReader& reader, const api::ObjectKey& key);
+
 // `file`, unless that is empty; else the daemon's ConfigMap; else the defaults, with a note.
 config::Configuration find_configuration(const api::ClusterReader& reader, const std::string& file, Caveats& caveats);
 
 // What may not be listed across the cluster is listed in `ns`, if that is allowed.
 ClusterSnapshot read_cluster(const api::ClusterReader& reader, const std::string& config_file, const Name& ns,
                              Time now);
+
+// The second half of `read_cluster`, for a snapshot that has its Configuration. `see`, if given, gets each object too.
+using SeeObject = std::function<void(const api::Kind&, Json)>;
+void read_objects(const api::ClusterReader& reader, const Name& ns, ClusterSnapshot& cluster,
+                  const SeeObject& see = {});
 
 }  // namespace berth::inspect

@@ -7,6 +7,7 @@
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/forecast.h"
 #include "scheduler/dry_run.h"
+#include "scheduler/pods/gang_repair.h"
 
 namespace berth::inspect {
 namespace {
@@ -111,9 +112,11 @@ class WorkloadCase {
     }
     const cache::Gang* gang = snapshot_.nodes.gangs().find(key_);
     if (cluster_.can_judge(workload_) && gang != nullptr && gang->shortage) {
-      out_.remarks.push_back(fmt::format("It has lost room, and is requeued if that lasts {}: {}",
-                                         format_duration(cluster_.config.scheduler.replan_timeout),
-                                         gang->shortage->cause.message()));
+      out_.remarks.push_back(
+          fmt::format("{}, and is requeued if that lasts {}: {}",
+                      gang->shortage->awaits_nodes ? "It waits for an autoscaler to add nodes" : "It has lost room",
+                      format_duration(scheduler::patience_with(*gang->shortage, cluster_.config.scheduler)),
+                      gang->shortage->cause.message()));
     }
   }
 

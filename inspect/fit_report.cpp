@@ -201,7 +201,7 @@ std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const
   for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
     for (const Name& flavor : reporter.flavors_for(set)) {
       const std::vector<cache::PodSetShape> shapes = reporter.pods_in(set, flavor);
-      if (shapes.empty() || shapes.front().count == 0) continue;
+      if (shapes.empty() || shapes.front().count == 0 || shapes.front().autoscaled) continue;
       const api::Pod& pod = *shapes.front().pod;
       const cache::Plan plan = scheduler::plan_what_fits(handle, shapes);
       std::int32_t count = 0;

@@ -1,4 +1,4 @@
-// Both reports for programs. Every field is always there, with null for what does not apply or is not known.
+// The reports for programs. Every field is always there, with null for what does not apply or is not known.
 
 #include <nlohmann/json.hpp>
 
@@ -232,6 +232,16 @@ std::string as_json(const Overview& overview) {
 
 std::string as_json(const Explanations& explanations) {
   return document({{"items", list(explanations.items, encode_explanation)}}, explanations.now, explanations.caveats);
+}
+
+std::string as_json(const ClusterCheck& check) {
+  const auto encode_finding = [](const Finding& finding) {
+    return json{{"severity", finding.severity == Finding::Severity::Breaks ? "Breaks" : "Changes"},
+                {"objects", finding.objects},
+                {"difference", finding.difference},
+                {"remedy", finding.remedy}};
+  };
+  return document({{"findings", list(check.findings, encode_finding)}}, check.now, check.caveats);
 }
 
 }  // namespace berth::inspect

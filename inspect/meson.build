@@ -1,4 +1,6 @@
 inspect_sources = files(
+  'cluster_check.cpp',
+  'cluster_check_text.cpp',
   'cluster_snapshot.cpp',
   'explain_pod.cpp',
   'explain_workload.cpp',

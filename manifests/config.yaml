@@ -3,6 +3,9 @@ kind: ConfigMap
 metadata:
   name: berth-config
   namespace: berth-system
+  labels:
+    # Lets an upgrade leave out this object, and so keep what has been edited in the cluster.
+    app.kubernetes.io/component: config
 data:
   # docs/configuration.md lists every key.
   config.yaml: |

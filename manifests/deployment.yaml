@@ -1,3 +1,12 @@
+# Above every job, so that none evicts Berth. It evicts none either: a rollout would cost a running job its node.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: berth
+value: 1000000000
+preemptionPolicy: Never
+description: For Berth's own pods.
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,9 +15,12 @@ metadata:
 spec:
   # One leads. The other serves the webhooks too, and is ready to take over.
   replicas: 2
+  # On full nodes, a new replica can have only the room of an old one.
   strategy:
     type: RollingUpdate
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 1}
+  # A pod is ready before its Service leads to it. Until then no rollout may end, or stop the other replica.
+  minReadySeconds: 5
   selector:
     matchLabels:
       app.kubernetes.io/name: berth
@@ -20,8 +32,7 @@ spec:
         app.kubernetes.io/component: controller
     spec:
       serviceAccountName: berth
-      # Above every job that it admits.
-      priorityClassName: system-cluster-critical
+      priorityClassName: berth
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1
@@ -32,10 +43,9 @@ spec:
         matchLabelKeys: [pod-template-hash]
       nodeSelector:
         kubernetes.io/os: linux
+      # The user is the image's, 65532, unless the platform chooses one, as OpenShift does.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -56,7 +66,7 @@ spec:
           timeoutSeconds: 5
         readinessProbe:
           httpGet: {path: /readyz, port: health}
-          periodSeconds: 5
+          periodSeconds: 2
           timeoutSeconds: 5
         # Enough for 5,000 nodes, 50,000 pods and 5,000 waiting Jobs. See "Sizing" in docs/performance.md.
         resources:

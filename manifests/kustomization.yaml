@@ -3,7 +3,7 @@ kind: Kustomization
 resources:
 - crds
 - namespace.yaml
-- dry-run-policy.yaml
+- policies.yaml
 - rbac.yaml
 - user-roles.yaml
 - config.yaml

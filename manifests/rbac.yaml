@@ -108,7 +108,7 @@ rules:
   resources: [persistentvolumeclaims, persistentvolumes]
   verbs: [list, watch, patch]
 
-# Learning what a template's pods would be. The policy in dry-run-policy.yaml confines this to dry runs.
+# Learning what a template's pods would be. A policy in policies.yaml confines this to dry runs.
 - apiGroups: [""]
   resources: [pods]
   verbs: [create]
@@ -129,6 +129,18 @@ rules:
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
   verbs: [list, watch]
+
+# Seeing an autoscaler, and keeping it from nodes on which room is held. A policy in policies.yaml confines the patches.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-autoscaler-status]
+  verbs: [list, watch]
+- apiGroups: [karpenter.sh]
+  resources: [nodepools]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [patch]
 
 - apiGroups: [events.k8s.io]
   resources: [events]

@@ -9,7 +9,8 @@ spec:
   ports:
   - {name: webhook, port: 443, targetPort: webhook}
 ---
-# Berth fills in each caBundle when it starts.
+# Berth fills in each caBundle when it starts. No webhook has a namespaceSelector here: a provider may add to that
+# field, as AKS does, and the next server-side apply would then conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -60,9 +61,9 @@ webhooks:
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
-  namespaceSelector:
-    matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
+  matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
 # A queued pod must not start outside quota either. A StatefulSet's pods have only an annotation to tell them by.
 - name: queued-pods.berth.dev
   admissionReviewVersions: [v1]
@@ -72,10 +73,9 @@ webhooks:
   failurePolicy: Fail
   rules:
   - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
-  namespaceSelector:
-    matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
   matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
   - name: queued-and-not-part-of-an-admitted-job
     expression: >-
       object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
@@ -95,10 +95,9 @@ webhooks:
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
-  namespaceSelector:
-    matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
   matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
   # Berth writes a parent again, unchanged, if that was labelled before its framework was enabled.
   - name: new-or-edited
     expression: >-
@@ -106,7 +105,7 @@ webhooks:
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations[?'berth.dev/claim'] != oldObject.metadata.?annotations[?'berth.dev/claim'] ||
       request.userInfo.username == 'system:serviceaccount:berth-system:berth'
-# It has no namespaceSelector here: Berth keeps that to the namespaces that queue what has no label.
+# Berth keeps its namespaceSelector to the namespaces that queue what has no label.
 - name: unlabelled-pods.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -235,8 +234,8 @@ webhooks:
       request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations != oldObject.metadata.?annotations
-# These two have no rules and no namespaceSelector here. Berth writes those, so that they meet only the kinds that it
-# queues, and only in the namespaces that queue what has no label.
+# Berth writes the rules and the namespaceSelector of these two, so that they meet only the kinds that it queues, and
+# only in the namespaces that queue what has no label.
 - name: unlabelled-jobs.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -317,10 +316,9 @@ webhooks:
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/managed, operator: Exists}
-  namespaceSelector:
-    matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
   matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
   - name: not-berth-itself
     expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
   # Others annotate and label running pods all the time, and must not depend on Berth for that.
@@ -348,10 +346,9 @@ webhooks:
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
-  namespaceSelector:
-    matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
   matchConditions:
+  - name: not-a-system-namespace
+    expression: "!(request.namespace in ['kube-system', 'berth-system'])"
   - name: new-or-edited
     expression: >-
       request.operation == 'CREATE' || (request.kind.kind == 'Pod' ?
@@ -459,8 +456,8 @@ webhooks:
   timeoutSeconds: 3
   rules:
   - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
-  namespaceSelector:
-    matchLabels: {kubernetes.io/metadata.name: berth-system}
   matchConditions:
   - name: berths-own
-    expression: "(request.operation == 'DELETE' ? oldObject : object).metadata.?name.orValue('') == 'berth-config'"
+    expression: >-
+      request.namespace == 'berth-system' &&
+      (request.operation == 'DELETE' ? oldObject : object).metadata.?name.orValue('') == 'berth-config'

@@ -33,6 +33,7 @@ scheduler_sources = files(
   'gangs/subgroups.cpp',
   'gangs/topology_fit.cpp',
   'gangs/topology_plan.cpp',
+  'holds/held_nodes.cpp',
   'holds/hold.cpp',
   'holds/hold_ledger.cpp',
   'holds/hold_limits.cpp',

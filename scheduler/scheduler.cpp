@@ -97,7 +97,7 @@ class Scheduler::Cycle {
     return with_cache([&](PodPass& pass) {
       if (!scheduler_.has_tried_workloads_) return;
       PodScheduler(pass).schedule_unqueued(false);
-      note_alarm(GangRepair(pass).report_lost_room().transform([&](Duration left) { return now_.wall + left; }));
+      note_alarm(GangRepair(pass).end_waits().transform([&](Duration left) { return now_.wall + left; }));
       if (pass.handle.nodes.has_pods_to_try() || pass.handle.nodes.has_gangs_to_repair()) pace_ = Pace::KeepGoing;
     });
   }
@@ -163,7 +163,12 @@ void Scheduler::complete_pending_reasons(Time now) {
 Scheduler::Changed Scheduler::edit_queues(const Change& change) {
   const cache::Context::Editor queues(context_);
   change(*queues);
-  return {queues->take_stale_statuses(), queues->needs_cycle() || queues->has_regrowths()};
+  const bool changes_gangs = queues->take_autoscaling_change();
+  if (changes_gangs) {
+    const cache::SchedulerCache::Editor nodes(cache_);
+    sync_autoscaling(*queues, *nodes);
+  }
+  return {queues->take_stale_statuses(), changes_gangs || queues->needs_cycle() || queues->has_regrowths()};
 }
 
 Scheduler::Changed Scheduler::edit_workload(const api::ObjectKey& workload, Time now, const Change& change) {

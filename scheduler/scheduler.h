@@ -37,7 +37,7 @@ class Scheduler {
   void complete_pending_reasons(Time now) EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
 
   // For a change that gives no Workload quota, and takes it from none.
-  Changed edit_queues(const Change& change) EXCLUDES(cache::ContextRank::lock);
+  Changed edit_queues(const Change& change) EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
   // For any change to one Workload. Its gang is opened, resized or closed to match.
   Changed edit_workload(const api::ObjectKey& workload, Time now, const Change& change)
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);

@@ -6,7 +6,7 @@
 
 namespace berth::simulator::embedded {
 
-// manifests/crds/, as one stream of documents.
+// manifests/definitions/, as one stream of documents.
 extern const std::string_view crds;
 // simulator/report/page/, as one file.
 extern const std::string_view page;

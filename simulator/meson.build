@@ -11,7 +11,7 @@ foreach plural : [
   'workloadpriorityclasses',
   'workloads',
 ]
-  crds += fs.read('../manifests/crds' / plural + '.yaml')
+  crds += fs.read('../manifests/definitions' / plural + '.yaml')
 endforeach
 
 scripts = []

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/autoscalers.h"
+
 namespace berth::api {
 
 Node Node::decode(Json json) {
@@ -13,6 +15,11 @@ Node Node::decode(Json json) {
   for (const Json image : json["status"]["images"].items()) {
     for (const Json name : image["names"].items()) node.images.emplace_back(name.name(), image["sizeBytes"].integer());
   }
+  const Json annotations = json["metadata"]["annotations"];
+  for (const Name& key : annotation::keep_node) {
+    if (annotations[key.str()]) node.keep_keys.push_back(key);
+  }
+  node.held_room = annotations[annotation::held_room.str()].name();
   return node;
 }
 

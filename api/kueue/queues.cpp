@@ -103,7 +103,7 @@ ResourceFlavor ResourceFlavor::decode(Json json) {
            .node_taints = spec["nodeTaints"].list(decode_taint),
            .tolerations = spec["tolerations"].list(decode_toleration),
            .topology = spec["topologyName"].name(),
-           .autoscaled = json["metadata"]["annotations"][annotation::autoscaled.str()].text() == "true"},
+           .autoscaled = parse_boolean(json["metadata"]["annotations"][annotation::autoscaled.str()].text())},
           unsupported_fields(kind.name, json)};
 }
 

@@ -34,8 +34,8 @@ struct ResourceFlavor {
     std::vector<Taint> node_taints;
     std::vector<Toleration> tolerations;
     Name topology;
-    // The flavor's nodes appear on demand, so its Workloads are admitted on quota alone.
-    bool autoscaled = false;
+    // What its annotation says. Without one, that depends on the cluster.
+    std::optional<bool> autoscaled;
 
     bool operator==(const Spec&) const = default;
   };

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "api/autoscalers.h"
 #include "api/core/pod_rules.h"
 #include "api/keys.h"
 #include "api/kueue/topology.h"
@@ -77,7 +78,8 @@ const Rule* rule_for(std::string_view key) {
 }
 
 bool is_written_by_berth(std::string_view key) {
-  return key == ungated_to_annotation.str() || key == annotation::first_claim.str();
+  return key == ungated_to_annotation.str() || key == annotation::first_claim.str() ||
+         key == annotation::held_room.str();
 }
 
 // Also `berth.io/` and `breth.dev/`. The webhook `warnings.berth.dev` selects objects by the same test.

@@ -17,15 +17,6 @@ GangPodSet& set_named(Gang& gang, const Name& name) {
 
 std::int32_t held(const GangPodSet& set) { return static_cast<std::int32_t>(set.placeholders.size()); }
 
-void forget_losses(Gang& gang) {
-  gang.lost_nodes.clear();
-  gang.lost_nodes_told = 0;
-}
-
-bool is_helped(const Gang& gang, ClusterEvents events) {
-  return gang.shortage && gang.shortage->retry_on.intersects(events);
-}
-
 }  // namespace
 
 std::int32_t GangPodSet::missing() const { return std::max(0, count - live - terminating - held(*this)); }
@@ -62,6 +53,10 @@ void Gang::note_loss(const Name& node) {
 
 bool Gang::lacks_room() const {
   return std::ranges::any_of(pod_sets, [](const GangPodSet& set) { return set.missing() > 0; });
+}
+
+bool Gang::misses_only_autoscaled_pods() const {
+  return std::ranges::all_of(pod_sets, [](const GangPodSet& set) { return set.missing() == 0 || set.autoscaled; });
 }
 
 bool Gang::has_started() const {
@@ -156,6 +151,7 @@ void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   if (shape.topology && !set.topology) set.layout = shape.topology->stored;
   set.topology = shape.topology;
   set.subgroup_labels = shape.subgroup_labels;
+  set.autoscaled = shape.autoscaled;
   const std::size_t hash = api::shape_hash(*shape.pod);
   const bool reshaped = !set.shape || api::shape_hash(*set.declared) != hash;
   const std::int32_t count = std::max(0, shape.count);
@@ -166,8 +162,15 @@ void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   trim(set);
   if (reshaped) reshape(gang, set, *observed_shape(shape.pod));
   scheduling_queue_.activate_members(gang.workload);
-  blocked_.erase(age_of(gang));
-  to_repair_.insert(age_of(gang));
+  queue_for_repair(gang);
+}
+
+void GangCache::set_autoscaled(const GangSpec& spec) {
+  Gang& gang = gangs_.at(spec.workload);
+  for (const PodSetShape& shape : spec.pod_sets) {
+    if (GangPodSet* set = gang.find(shape.name)) set->autoscaled = shape.autoscaled;
+  }
+  if (gang.shortage) queue_for_repair(gang);
 }
 
 void GangCache::close(const api::ObjectKey& workload) {
@@ -253,23 +256,6 @@ void GangCache::release_placeholder(Gang& gang, GangPodSet& set, NodeId node) {
   reindex(gang);
 }
 
-// Queues the gang for repair if it lacks room, and deletes a closed gang that has no members left.
-void GangCache::reindex(Gang& gang) {
-  const Age key = age_of(gang);
-  blocked_.erase(key);
-  if (gang.lacks_room()) {
-    to_repair_.insert(key);
-    return;
-  }
-  to_repair_.erase(key);
-  forget_losses(gang);
-  if (std::exchange(gang.shortage, std::nullopt)) scheduling_queue_.activate_members(gang.workload);
-  const auto is_empty = [](const GangPodSet& set) { return set.live == 0 && set.terminating == 0; };
-  if (gang.open || !std::ranges::all_of(gang.pod_sets, is_empty)) return;
-  closed_.erase(&gang);
-  gangs_.erase(key.second);
-}
-
 void GangCache::mark_for_recheck(NodeId node) {
   if (std::ranges::any_of(cluster_[node].pods, &api::Pod::is_template)) to_recheck_.insert(node);
 }
@@ -277,55 +263,6 @@ void GangCache::mark_for_recheck(NodeId node) {
 std::optional<NodeId> GangCache::next_to_recheck() {
   if (to_recheck_.empty()) return std::nullopt;
   return to_recheck_.extract(to_recheck_.begin()).value();
-}
-
-bool GangCache::has_any_to_repair() const {
-  const auto could_be_helped = [&](const Age& key) { return is_helped(gangs_.at(key.second), events_.for_gangs); };
-  return !to_recheck_.empty() || !to_repair_.empty() ||
-         (!events_.for_gangs.empty() && std::ranges::any_of(blocked_, could_be_helped));
-}
-
-void GangCache::unblock_for_events() {
-  const ClusterEvents events = std::exchange(events_.for_gangs, {});
-  if (events.empty()) return;
-  for (auto key = blocked_.begin(); key != blocked_.end();) {
-    const bool helped = is_helped(gangs_.at(key->second), events);
-    if (helped) to_repair_.insert(*key);
-    key = helped ? blocked_.erase(key) : std::next(key);
-  }
-}
-
-Gang* GangCache::next_to_repair() {
-  unblock_for_events();
-  return to_repair_.empty() ? nullptr : &gangs_.at(to_repair_.begin()->second);
-}
-
-void GangCache::record_plan(Gang& gang, const Plan& plan, std::optional<Shortage> shortage) {
-  const std::uint64_t revision = cluster_.revision();
-  add_placeholders(gang, plan);
-  // A partial plan can turn out complete, although planning the gang as a whole failed.
-  if (!gang.lacks_room()) {
-    shortage.reset();
-    forget_losses(gang);
-  }
-  // Consume the events before this gang is blocked, so that its own new placeholders do not unblock it.
-  unblock_for_events();
-  const bool same_cause = shortage && gang.shortage && shortage->cause.is_same_as(gang.shortage->cause);
-  if (!same_cause || cluster_.revision() != revision) scheduling_queue_.activate_members(gang.workload);
-  if (shortage && gang.shortage) shortage->since = gang.shortage->since;
-  gang.shortage = std::move(shortage);
-  to_repair_.erase(age_of(gang));
-  if (gang.shortage) blocked_.insert(age_of(gang));
-}
-
-std::vector<Gang*> GangCache::short_of_room() {
-  std::vector<Gang*> found;
-  for (const std::set<Age>* keys : {&blocked_, &to_repair_}) {
-    for (const auto& [reserved_at, workload] : *keys) {
-      if (Gang& gang = gangs_.at(workload); gang.shortage) found.push_back(&gang);
-    }
-  }
-  return found;
 }
 
 }  // namespace berth::cache

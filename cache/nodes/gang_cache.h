@@ -48,14 +48,24 @@ struct GangPodSet {
   std::shared_ptr<const TopologyNeed> topology;
   // The domain of each rank. Starts as the admission's topology assignment, and follows each new plan.
   api::TopologyAssignment layout;
+  // As in PodSetShape.
+  bool autoscaled = false;
 };
 
 // Why no placeholders could be planned for a gang's missing pods.
 struct Shortage {
   Cause cause;
   ClusterEvents retry_on;
-  // When the gang first lacked room, or was last reported for exceeding `scheduler.replanTimeout`.
+  // When the gang first lacked room, or was last reported for lacking it too long.
   Instant since{};
+  // Whether each missing pod's own rules let a node be judged by itself.
+  bool node_by_node = false;
+  // All the missing pods are autoscaled. Set by `record_plan`.
+  bool awaits_nodes = false;
+  // While it awaits nodes: when a pod was last told so. Empty once GangRepair has looked at what waits.
+  std::optional<Instant> last_turned_away;
+  // The next pod may be bound, since the pods without room will not be created until others run.
+  bool starts_in_stages = false;
 };
 
 // A Workload's pods (its members) and placeholders. A gang is open while its Workload holds quota, and is kept after
@@ -66,6 +76,7 @@ struct Gang {
   const GangPodSet* set_of(const api::Pod& pod) const;
   GangPodSet* set_of(const api::Pod& pod) { return const_cast<GangPodSet*>(std::as_const(*this).set_of(pod)); }
   bool lacks_room() const;
+  bool misses_only_autoscaled_pods() const;
   bool has_started() const;
   void note_loss(const Name& node);
 
@@ -97,6 +108,8 @@ class GangCache {
 
   void open(const GangSpec& spec, const Plan& plan);
   void close(const api::ObjectKey& workload);
+  // Takes only `autoscaled` from the pod sets of an open gang's spec.
+  void set_autoscaled(const GangSpec& spec);
   // Null unless the gang is open.
   Gang* find(const api::ObjectKey& workload);
   bool is_open(const api::ObjectKey& workload) const;
@@ -162,8 +175,12 @@ class GangCache {
   void add_placeholders(Gang& gang, const Plan& plan);
   void remove_placeholder(GangPodSet& set, NodeId node);
   void trim(GangPodSet& set);
+
+  // gang_repair_queue.cpp
   void reindex(Gang& gang);
+  void queue_for_repair(Gang& gang);
   void unblock_for_events();
+  void offer_changed_nodes();
 
   // gang_members.cpp
   Gang& gang_of(const api::Pod& pod);
@@ -183,8 +200,15 @@ class GangCache {
   std::unordered_set<const Gang*> closed_;
   std::set<NodeId> to_recheck_;
   // A gang that lacks room is in one of these two sets: ready to be planned, or waiting for a cluster event.
-  std::set<Age> to_repair_;
-  std::set<Age> blocked_;
+  std::map<Age, Gang*> to_repair_;
+  std::map<Age, Gang*> blocked_;
+  // At least the events that the blocked gangs wait for.
+  ClusterEvents awaited_;
+  // Thousands of gangs may await nodes, so a change to one node does not unblock them all. The changed nodes are
+  // offered to them, oldest first, and only one that could use them is planned.
+  NodeChangeLog::Reader changes_;
+  std::set<NodeId> offered_;
+  std::optional<Age> offered_up_to_;
   // The newest first.
   std::deque<ObservedPodSpec> observed_;
 };

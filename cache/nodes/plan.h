@@ -50,6 +50,8 @@ struct PodSetShape {
   std::shared_ptr<const TopologyNeed> topology;
   // The keys of the labels by which a real pod finds its subgroup, and whose values in `pod` may be guesses.
   std::vector<Name> subgroup_labels;
+  // Nodes are added for these pods once they are seen to wait, so they may be admitted without room.
+  bool autoscaled = false;
 };
 
 // A Workload ranks against unqueued pods by its least important pod, since evicting that one evicts the Workload.

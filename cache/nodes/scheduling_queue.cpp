@@ -51,6 +51,14 @@ api::PodPtr SchedulingQueue::find(const api::ObjectKey& key) const {
   return found == entries_.end() ? nullptr : found->second.pod;
 }
 
+std::vector<api::PodPtr> SchedulingQueue::members_of(const api::ObjectKey& workload) const {
+  std::vector<api::PodPtr> pods;
+  if (const auto found = by_workload_.find(workload); found != by_workload_.end()) {
+    for (const api::ObjectKey& key : found->second) pods.push_back(entries_.at(key).pod);
+  }
+  return pods;
+}
+
 api::PodPtr SchedulingQueue::pop(Lane lane) {
   Queue& queue = lane == Lane::Members ? members_ : unqueued_;
   if (turns_owed_ > 0) --turns_owed_;

@@ -35,6 +35,7 @@ class SchedulingQueue {
   bool contains(const api::ObjectKey& key) const { return entries_.contains(key); }
   // Null for a pod that is not in the queue.
   api::PodPtr find(const api::ObjectKey& key) const;
+  std::vector<api::PodPtr> members_of(const api::ObjectKey& workload) const;
 
   bool has_next(Lane lane) const { return !(lane == Lane::Members ? members_ : unqueued_).empty(); }
   // Takes the first active pod. The caller must then mark it unschedulable, activate it or erase it.

@@ -47,4 +47,19 @@ bool QueueCatalog::has_topology(const api::ClusterQueue& queue) const {
   });
 }
 
+std::set<Name> QueueCatalog::find_autoscaled_flavors() const {
+  // A team could make a ConfigMap of that name in its own namespace, so one beside a LocalQueue is not believed.
+  const bool has_cluster_autoscaler = std::ranges::any_of(autoscaler_statuses, [&](const auto& status) {
+    const auto is_beside_it = [&](const auto& queue) { return queue.first.ns == status.first.ns; };
+    return status.first.ns.str() == "kube-system" || std::ranges::none_of(local_queues, is_beside_it);
+  });
+  std::set<Name> found;
+  for (const auto& [key, flavor] : flavors) {
+    const auto could_serve = [&](const auto& pool) { return pool.second->could_provide(flavor->spec.node_labels); };
+    if (flavor->spec.autoscaled.value_or(has_cluster_autoscaler || std::ranges::any_of(node_pools, could_serve)))
+      found.insert(key.name);
+  }
+  return found;
+}
+
 }  // namespace berth::cache

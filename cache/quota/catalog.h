@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -45,7 +46,8 @@ struct QueueCatalog {
   template <typename Object>
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
-                                      workload_priority_classes, priority_classes, runtime_classes, namespaces))
+                                      workload_priority_classes, priority_classes, runtime_classes, namespaces,
+                                      autoscaler_statuses, node_pools))
         .update(before, after);
   }
   void update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
@@ -58,6 +60,8 @@ struct QueueCatalog {
   // Null unless the flavor names a Topology that exists.
   const api::Topology* topology_of(const Name& flavor) const;
   bool has_topology(const api::ClusterQueue& queue) const;
+  // The flavors whose annotation says so, and those without one whose nodes an autoscaler of this cluster could add.
+  std::set<Name> find_autoscaled_flavors() const;
 
   Name scheduler_name;
   Table<api::ResourceFlavor> flavors;
@@ -70,6 +74,10 @@ struct QueueCatalog {
   Table<api::PriorityClass> priority_classes;
   Table<api::RuntimeClass> runtime_classes;
   Table<api::Namespace> namespaces;
+  Table<api::ClusterAutoscalerStatus> autoscaler_statuses;
+  Table<api::NodePool> node_pools;
+  // The last result of `find_autoscaled_flavors`, which QueueState keeps current.
+  std::set<Name> autoscaled_flavors;
   // By namespace, in the order of their names.
   std::unordered_map<Name, std::vector<Ptr<api::LimitRange>>> limit_ranges;
 };

@@ -157,7 +157,7 @@ void report_reload(const std::expected<config::Reload, std::string>& outcome, co
                    EventSink& events) {
   const auto say = [&](Event::Type type, std::string reason, std::string note) {
     spdlog::log(type == Event::Type::Warning ? spdlog::level::warn : spdlog::level::info, "{}", note);
-    const api::ObjectRef config_map{{"v1", "ConfigMap", "configmaps"}, {own_namespace, "berth-config"}, {}};
+    const api::ObjectRef config_map{api::config_maps, {own_namespace, "berth-config"}, {}};
     events.record({config_map, type, std::move(reason), "Reloading", std::move(note)});
   };
   if (!outcome) {

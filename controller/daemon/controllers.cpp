@@ -48,7 +48,7 @@ struct Controllers::Parts {
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
         groups(given, handlers, namespace_policy, std::bind_front(&WorkloadController::enqueue, &workloads)),
         webhook_scope(given, namespace_policy),
-        pods(given, scheduler.cache(),
+        pods(given, scheduler,
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .seen = std::bind_front(&Headcount::note, &headcount),
               .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
@@ -71,7 +71,7 @@ struct Controllers::Parts {
   // On the I/O thread.
   void carry_out(scheduler::Decisions decisions) {
     pods.carry_out(decisions);
-    for (auto& [workload, why] : decisions.lost_rooms) workloads.note_lost_room(workload, std::move(why));
+    for (scheduler::LostRoom& lost : decisions.lost_rooms) workloads.note_lost_room(lost.workload, std::move(lost.why));
     for (scheduler::NewLayout& layout : decisions.layouts) workloads.note_layout(std::move(layout));
     handlers.announce(decisions.stale);
     for (scheduler::WorkloadWarning& warning : decisions.warnings) warn(std::move(warning));

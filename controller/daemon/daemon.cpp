@@ -28,6 +28,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration patience_with_writes = 2s;
 constexpr Duration patience_with_resignation = 1500ms;
+// From the start of the stop, as the other two run meanwhile.
+constexpr Duration patience_with_callers = 4s;
 
 // A container that restarts keeps its pod's name, and must not inherit the term.
 std::string new_identity() {
@@ -83,7 +85,8 @@ class Daemon::Parts {
         manager_(configuration, access, version, registry(),
                  {.synced = [this](Controllers& controllers) { route(controllers); },
                   .elected = [this] { note_waiting("it is listing the cluster before it takes over"); },
-                  .acting = [this] { note_waiting({}); }}) {
+                  .acting = [this] { note_waiting({}); },
+                  .stale = [this](std::string kind) { note_stale(std::move(kind)); }}) {
     spdlog::info("Berth {} is connecting to {}", version, access.cluster.url.string());
     if (access.cluster.skip_verification)
       spdlog::warn("insecure-skip-tls-verify is set: the API server is not verified");
@@ -99,17 +102,11 @@ class Daemon::Parts {
     thread_ = start_thread("berth-serving", loop_);
   }
 
-  // A write whose fate is unknown could land after the next leader has looked. The Lease then runs out instead.
   ~Parts() {
-    client::Fence& fence = manager_.fence();
-    fence.close();
-    const Instant limit = loop_.now() + patience_with_writes;
-    while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
-    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - client::longest_write) return;
-    const auto resigned = std::make_shared<std::promise<void>>();
-    const std::future<void> done = resigned->get_future();
-    loop_.post([this, resigned] { leadership_.resign([resigned] { resigned->set_value(); }); });
-    done.wait_for(patience_with_resignation);
+    const Instant limit = loop_.now() + patience_with_callers;
+    const std::future<void> drained = begin([this](auto done) { endpoints_.drain(std::move(done)); });
+    resign();
+    drained.wait_until(limit);
   }
 
   void reload(std::expected<config::Reload, std::string> outcome) {
@@ -132,6 +129,24 @@ class Daemon::Parts {
   }
 
  private:
+  // Runs `step` on the serving thread. The result is ready once the step has called its argument.
+  std::future<void> begin(std::function<void(std::function<void()>)> step) {
+    const auto ended = std::make_shared<std::promise<void>>();
+    std::future<void> result = ended->get_future();
+    loop_.post([step = std::move(step), ended] { step([ended] { ended->set_value(); }); });
+    return result;
+  }
+
+  // A write whose fate is unknown could land after the next leader has looked. The Lease then runs out instead.
+  void resign() {
+    client::Fence& fence = manager_.fence();
+    fence.close();
+    const Instant limit = loop_.now() + patience_with_writes;
+    while (fence.has_writes_out() && loop_.now() < limit) std::this_thread::sleep_for(5ms);
+    if (fence.has_writes_out() || fence.last_doubt() > loop_.now() - client::longest_write) return;
+    begin([this](auto done) { leadership_.resign(std::move(done)); }).wait_for(patience_with_resignation);
+  }
+
   void note_fallback(Fallback fallback) {
     const std::scoped_lock lock(fallback_mutex_);
     fallback_ = std::move(fallback);
@@ -196,6 +211,11 @@ class Daemon::Parts {
   // On the I/O thread.
   void note_waiting(std::string why) {
     loop_.post([this, why = std::move(why)] { endpoints_.note_waiting(why); });
+  }
+
+  // On the I/O thread.
+  void note_stale(std::string kind) {
+    loop_.post([this, kind = std::move(kind)] { endpoints_.note_stale(kind); });
   }
 
   // As the webhooks see it.

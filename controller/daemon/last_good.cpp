@@ -14,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr api::Kind config_map_kind{"v1", "ConfigMap", "configmaps"};
 // A key is also part of a field manager's name, which may have 128 characters.
 constexpr std::size_t longest_key = 100;
 constexpr Duration fetch_patience = 3s;
@@ -33,7 +32,7 @@ std::string key_for(const std::string& file) {
 
 LastGood::LastGood(const Name& ns, const std::string& file) : config_map_{ns, "berth-last-good"}, key_(key_for(file)) {}
 
-client::Request LastGood::reading() const { return {.path = config_map_kind.path(config_map_)}; }
+client::Request LastGood::reading() const { return {.path = api::config_maps.path(config_map_)}; }
 
 std::optional<config::InForce> LastGood::found_in(const client::Response& response) const {
   if (response.outcome() != client::Outcome::Done) return std::nullopt;
@@ -49,11 +48,11 @@ std::optional<config::InForce> LastGood::found_in(const client::Response& respon
 
 // Each file has a field manager of its own, so that applying one leaves the keys of the others.
 client::Request LastGood::writing(const config::InForce& texts) const {
-  nlohmann::json body{{"apiVersion", config_map_kind.api_version}, {"kind", config_map_kind.name}};
+  nlohmann::json body{{"apiVersion", api::config_maps.api_version}, {"kind", api::config_maps.name}};
   body["metadata"]["name"] = config_map_.name.str();
   body["data"][key_] = texts.started;
   if (!texts.reloaded.empty()) body["data"][reloaded_key()] = texts.reloaded;
-  return {client::Method::Patch, config_map_kind.path(config_map_) + "?force=true&fieldManager=berth" + key_,
+  return {client::Method::Patch, api::config_maps.path(config_map_) + "?force=true&fieldManager=berth" + key_,
           body.dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace),
           client::content_type::apply_patch};
 }

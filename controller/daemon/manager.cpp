@@ -81,9 +81,16 @@ void Manager::synced() {
   lists_ = Lists::Synced;
   controllers_.start();
   callbacks_.synced(controllers_);
+  check_watches();
   if (lists_at_election_) lists_at_election_ == Lists::NotBegun ? act() : take_over();
   // Gives back what the pages of the lists took.
   malloc_trim(0);
+}
+
+void Manager::check_watches() {
+  next_watch_check_ = loop_.after(std::chrono::seconds{2}, [this] { check_watches(); });
+  if (const std::string_view stale = informers_.stale_kind(); stale != stale_kind_)
+    callbacks_.stale(stale_kind_ = stale);
 }
 
 void Manager::take_over() {

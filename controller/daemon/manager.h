@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <thread>
 
@@ -18,12 +19,14 @@ namespace berth::controller {
 // the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
 class Manager {
  public:
-  // Each callback runs once, on the I/O thread.
+  // They run on the I/O thread, and all but the last run once.
   struct Callbacks {
     // The webhooks have what they need.
     std::function<void(Controllers&)> synced;
     std::function<void()> elected;
     std::function<void()> acting;
+    // Gets a kind whose watch has long been dead, and an empty name once there is none.
+    std::function<void(std::string)> stale;
   };
 
   // With `registry`, the metrics are served too.
@@ -46,6 +49,7 @@ class Manager {
 
   void start_informers();
   void synced();
+  void check_watches();
   void take_over();
   void act();
   void wake_scheduler();
@@ -68,6 +72,8 @@ class Manager {
   Lists lists_ = Lists::NotBegun;
   // Empty until this replica is elected. Lists that began before that may lack the last leader's writes.
   std::optional<Lists> lists_at_election_;
+  std::string stale_kind_;
+  std::unique_ptr<client::Operation> next_watch_check_;
   std::optional<metrics::Server> metrics_;
   // Last, so that they end first: I/O, which starts the other.
   std::jthread scheduling_thread_;

@@ -6,16 +6,18 @@
 
 namespace berth::controller {
 
-PodController::PodController(ControllerContext& ctx, cache::SchedulerCache& cache, pods::PodEventHandler::Hooks hooks,
-                             std::function<bool(const api::Pod&)> awaits_workload, pods::FailureWatch::Warn warn)
+PodController::PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler,
+                             pods::PodEventHandler::Hooks hooks, std::function<bool(const api::Pod&)> awaits_workload,
+                             pods::FailureWatch::Warn warn)
     : ctx_(ctx),
-      handlers_(ctx, cache),
+      handlers_(ctx, scheduler.cache()),
       condition_writer_(ctx, handlers_),
       pod_handler_(ctx, handlers_, condition_writer_, std::move(hooks)),
       failures_(ctx, handlers_, std::move(warn)),
       binder_(ctx, handlers_, pod_handler_, condition_writer_, failures_),
       evictor_(ctx, handlers_, std::move(awaits_workload)),
-      steered_(ctx, handlers_) {}
+      steered_(ctx, handlers_),
+      node_keeper_(ctx, handlers_.nodes, scheduler) {}
 
 void PodController::start() {
   pod_handler_.start();
@@ -24,6 +26,7 @@ void PodController::start() {
   evictor_.start();
   failures_.start();
   steered_.start();
+  node_keeper_.start();
   metrics::show_placement(ctx_, handlers_.nodes, handlers_.pods);
   activate_all_later();
 }
@@ -33,6 +36,7 @@ void PodController::carry_out(scheduler::Decisions& decisions) {
   for (scheduler::PendingPod& pending : decisions.pending_pods) condition_writer_.report(std::move(pending));
   for (scheduler::Binding& binding : decisions.bindings) binder_.add(std::move(binding));
   for (scheduler::PodEviction& eviction : decisions.evictions) evictor_.add(std::move(eviction));
+  if (decisions.admits_several_pod_sets) node_keeper_.note_admission();
 }
 
 // An unschedulable pod is retried only for events that bear on what rejects it. Rarely, another one lets it preempt.

@@ -5,6 +5,7 @@
 
 #include "controller/pods/binder.h"
 #include "controller/pods/evictor.h"
+#include "controller/pods/node_keeper.h"
 #include "controller/pods/steered_pods.h"
 
 namespace berth::controller {
@@ -14,7 +15,7 @@ class PodController {
  public:
   // `awaits_workload` tells whether a pod's Workload has been preempted, and that is not stored yet. All callbacks
   // are called with no lock held.
-  PodController(ControllerContext& ctx, cache::SchedulerCache& cache, pods::PodEventHandler::Hooks hooks,
+  PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, pods::PodEventHandler::Hooks hooks,
                 std::function<bool(const api::Pod&)> awaits_workload, pods::FailureWatch::Warn warn);
 
   // Lets the controller write. Call it once every informer has synced.
@@ -39,6 +40,7 @@ class PodController {
   pods::Binder binder_;
   pods::Evictor evictor_;
   pods::SteeredPods steered_;
+  pods::NodeKeeper node_keeper_;
   std::unique_ptr<client::Operation> next_activation_;
 };
 

@@ -33,6 +33,20 @@ void Endpoints::note_trusted() {
   announce_if_ready();
 }
 
+void Endpoints::note_stale(std::string kind) {
+  if (kind.empty()) {
+    spdlog::info("the watches work again");
+  } else if (stale_kind_.empty()) {
+    spdlog::warn("not ready: the watch on {} has been dead for a minute", kind);
+  }
+  stale_kind_ = std::move(kind);
+}
+
+void Endpoints::drain(std::function<void()> done) {
+  is_draining_ = true;
+  webhooks_.drain(std::move(done));
+}
+
 void Endpoints::announce_if_ready() const {
   if (!awaited().empty()) return;
   spdlog::info("ready");
@@ -48,6 +62,8 @@ HttpReply Endpoints::probe(const HttpRequest& request) const {
   if (request.path == "/healthz") return {.body = "ok\n"};
   if (request.path != "/readyz") return {status::not_found, "try /healthz or /readyz\n"};
   if (!awaited().empty()) return {status::unavailable, fmt::format("waiting for {}\n", awaited())};
+  if (is_draining_) return {status::unavailable, "stopping\n"};
+  if (!stale_kind_.empty()) return {status::unavailable, fmt::format("the watch on {} is dead\n", stale_kind_)};
   return {.body = not_acting_.empty() ? "ok\n" : fmt::format("ok\nnot acting: {}\n", not_acting_)};
 }
 

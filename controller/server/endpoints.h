@@ -11,7 +11,7 @@
 namespace berth::controller {
 
 // The webhook and probe servers. Ready once there are both routes and a trusted certificate, whether or not this
-// replica leads. Serving thread only.
+// replica leads. Not ready again while its caches are stale, or while it stops. Serving thread only.
 class Endpoints {
  public:
   // Listens at once. Throws std::runtime_error if it cannot. `early_routes` need no lists, and answer from the start.
@@ -23,6 +23,10 @@ class Endpoints {
   void note_trusted();
   // For `/readyz` to pass on to anyone, so it must hold no names. Empty while this replica acts.
   void note_waiting(std::string why) { not_acting_ = std::move(why); }
+  // `kind` is one whose watch has long been dead, or empty.
+  void note_stale(std::string kind);
+  // See HttpServer::drain.
+  void drain(std::function<void()> done);
 
  private:
   // Empty once ready.
@@ -36,7 +40,9 @@ class Endpoints {
   lifecycle::WebhookRoutes routes_;
   bool has_all_routes_ = false;
   bool trusted_ = false;
+  bool is_draining_ = false;
   std::string not_acting_;
+  std::string stale_kind_;
   HttpServer webhooks_;
   std::optional<HttpServer> probes_;
 };

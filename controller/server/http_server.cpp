@@ -53,6 +53,7 @@ constexpr Duration certificate_wait = 3s;
 constexpr Duration idle_limit = 2min;
 constexpr Duration linger_limit = 1s;
 constexpr Duration poll_interval = 20ms;
+constexpr Duration drained_after = 500ms;
 
 constexpr auto without_throwing = asio::as_tuple(use_awaitable);
 
@@ -122,6 +123,8 @@ struct HttpConnection {
   client::Deadline deadline;
   // The connection's share of `max_held_bytes`.
   std::size_t held = 0;
+  // Between two requests.
+  bool is_idle = false;
 
   void close() {
     error_code ignored;
@@ -154,6 +157,17 @@ class HttpServer::Listener {
   }
 
   void set_guard(Guard guard) { guard_ = std::move(guard); }
+
+  awaitable<void> drain(std::function<void()> done) {
+    is_draining_ = true;
+    last_request_ = loop_.now();
+    while (!connections_.empty() && (loop_.now() - last_request_ < drained_after ||
+                                     !std::ranges::all_of(connections_, &HttpConnection::is_idle)))
+      co_await pause();
+    done();
+  }
+
+  client::AsioLoop& loop() { return loop_; }
   std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
 
  private:
@@ -211,8 +225,11 @@ class HttpServer::Listener {
     buffer.reserve(max_header_bytes);
     do {
       expire_after(connection, idle_limit);
+      connection->is_idle = true;
       if (buffer.size() == 0)
         buffer.commit(co_await stream.async_read_some(buffer.prepare(max_header_bytes), use_awaitable));
+      connection->is_idle = false;
+      last_request_ = loop_.now();
       expire_after(connection, request_limit_);
     } while (co_await answer(*connection, stream, buffer));
     co_await linger(connection);
@@ -230,7 +247,7 @@ class HttpServer::Listener {
       error = std::get<error_code>(co_await http::async_read_some(stream, buffer, parser, without_throwing));
       hold(connection, body.empty() ? 0 : body.capacity());
     }
-    const bool keep_alive = !error && parser.keep_alive();
+    const bool keep_alive = !error && parser.keep_alive() && !is_draining_;
     std::optional<HttpReply> reply = error ? refusal_for(error) : std::nullopt;
     if (error && !reply) throw system_error(error);
     if (!reply && guard_) reply = co_await ask_guard(parser.get()[http::field::authorization]);
@@ -301,6 +318,8 @@ class HttpServer::Listener {
   std::shared_ptr<asio::ssl::context> tls_;
   // The one that has been quiet for longest is first.
   std::list<HttpConnection> connections_;
+  bool is_draining_ = false;
+  Instant last_request_;
 };
 
 HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme,
@@ -314,6 +333,10 @@ void HttpServer::present(const client::KeyPair& pair, const config::Tls& setting
 }
 
 void HttpServer::set_guard(Guard guard) { listener_->set_guard(std::move(guard)); }
+
+void HttpServer::drain(std::function<void()> done) {
+  asio::co_spawn(listener_->loop().context(), listener_->drain(std::move(done)), asio::detached);
+}
 
 std::uint16_t HttpServer::port() const { return listener_->port(); }
 

@@ -57,6 +57,10 @@ class HttpServer {
   void present(const client::KeyPair& pair, const config::Tls& settings);
   // Before the loop runs. A request for which `guard` takes half of `request_limit` gets a 503.
   void set_guard(Guard guard);
+  // Goes on answering, but tells each caller to close its connection. A caller cannot know that an idle connection is
+  // being closed, and a request that crosses the close is lost. So `done` runs only once there is no connection, or no
+  // request has been under way for half a second.
+  void drain(std::function<void()> done);
   std::uint16_t port() const;
 
  private:

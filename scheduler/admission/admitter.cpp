@@ -205,6 +205,7 @@ AdmissionOutcome Admitter::carry_out(const AdmissionContext& context, Assignment
     mark_inadmissible(context, *std::move(why));
     return AdmissionOutcome::Inadmissible;
   }
+  decisions.admits_several_pod_sets = result.assignment->plan.pod_sets.size() > 1;
   admit(context, *std::move(result.assignment));
   return AdmissionOutcome::Admitted;
 }

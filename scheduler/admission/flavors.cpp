@@ -280,7 +280,7 @@ class FlavorSearch {
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
     if (query_.scope == QuotaScope::OnEmptyNodes) return fit_on_empty_nodes(pod_sets);
     // IfAlone ignores the namespace's ResourceQuotas too.
-    auto planned = query_.scope == QuotaScope::IfAlone ? plan_pods(context_.handle(), pod_sets, {}, Wording::None)
+    auto planned = query_.scope == QuotaScope::IfAlone ? plan_for_admission(context_.handle(), pod_sets, Wording::None)
                                                        : check_room(context_, pod_sets, query_.removal);
     if (planned) {
       result_.plan = std::move(*planned);
@@ -293,7 +293,7 @@ class FlavorSearch {
       report({no_room.cause});
     } else {
       inadmissible_.hints.lacks_room |= !no_room.unresolvable;
-      report({{.kind = Cause::Kind::NoRoom, .flavor = chosen_flavors(), .parts = {no_room.cause}}});
+      report({about_the_nodes(Cause::Kind::NoRoom, no_room.cause)});
       if (!no_room.unresolvable) name_hold_in_the_way(pod_sets);
     }
     return false;
@@ -301,12 +301,28 @@ class FlavorSearch {
 
   bool fit_on_empty_nodes(std::span<const cache::PodSetShape> pod_sets) {
     return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
-      const std::int64_t most = most_on_empty_nodes(context_.nodes, set);
+      const std::int64_t most = set.autoscaled ? set.count : most_on_empty_nodes(context_.nodes, set);
       if (most >= set.count) return true;
       inadmissible_.hints.events |= cache::ClusterEvent::NodeChanged;
-      report({{.kind = Cause::Kind::TooFewNodes, .flavor = chosen_flavors(), .parts = {too_few_nodes(most)}}});
+      report({about_the_nodes(Cause::Kind::TooFewNodes, too_few_nodes(most))});
       return false;
     });
+  }
+
+  // Where only more nodes could help, it also says why none are asked of an autoscaler.
+  Cause about_the_nodes(Cause::Kind kind, const Cause& detail) {
+    Cause cause{.kind = kind, .flavor = chosen_flavors(), .parts = {detail}};
+    if (!detail.is_beyond_the_nodes() && !detail.has(Cause::Kind::NoNodes)) return cause;
+    const bool is_strict = pod_set().topology.is_strict();
+    const auto is_unannotated = [&](const auto& chosen) {
+      return !queues_.catalog().flavors.named(chosen.second)->spec.autoscaled.has_value();
+    };
+    if (is_autoscaled(name_, assigned().back(), queues_.catalog())) {
+      if (is_strict) cause.parts.push_back({.kind = Cause::Kind::TopologyNeedsNodes});
+    } else if (!is_strict && std::ranges::any_of(assigned().back().flavors, is_unannotated)) {
+      cause.parts.push_back({.kind = Cause::Kind::NoAutoscalerSeen});
+    }
+    return cause;
   }
 
   // Only for a search whose reason a user will read. BackfillCheck names the holds that it applies.

@@ -41,10 +41,11 @@ struct PodEviction {
   Name node;
 };
 
-// A gang has lacked room for `scheduler.replanTimeout`. Reported again at that interval for as long as it does.
+// A gang has lacked room for as long as it may. Reported again at that interval for as long as it does.
 struct LostRoom {
   api::ObjectKey workload;
   std::string why;
+  bool awaited_nodes = false;
 };
 
 // A pod set has been planned again, and its `topologyAssignment` is no longer true.
@@ -99,6 +100,7 @@ struct Decisions {
   std::optional<api::ObjectKey> awaited_preview;
   // Set by the step that tries a Workload.
   std::optional<AdmissionOutcome> admission;
+  bool admits_several_pod_sets = false;
 };
 
 struct CycleResult {

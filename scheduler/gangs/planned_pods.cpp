@@ -47,8 +47,7 @@ api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInf
 namespace {
 
 bool brings_nodes(const Name& flavor, const api::ClusterQueue* queue, const cache::QueueCatalog& catalog) {
-  const api::ResourceFlavor* object = catalog.flavors.named(flavor);
-  if (object != nullptr && object->spec.autoscaled) return true;
+  if (catalog.autoscaled_flavors.contains(flavor)) return true;
   return queue != nullptr && std::ranges::any_of(queue->spec.checks, [&](const api::CheckRule& rule) {
            const api::AdmissionCheck* check = catalog.checks.named(rule.check);
            return check != nullptr && check->spec.provisions && rule.applies_to(flavor);
@@ -105,13 +104,11 @@ std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base
   return base;
 }
 
-Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
-                              const cache::QueueCatalog& catalog) {
+bool is_autoscaled(const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                   const cache::QueueCatalog& catalog) {
   const api::ClusterQueue* queue = catalog.cluster_queues.named(cluster_queue);
-  for (const auto& [resource, flavor] : assignment.flavors) {
-    if (brings_nodes(flavor, queue, catalog)) return flavor;
-  }
-  return {};
+  return std::ranges::any_of(assignment.flavors,
+                             [&](const auto& chosen) { return brings_nodes(chosen.second, queue, catalog); });
 }
 
 void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const api::Admission& admission,
@@ -129,24 +126,23 @@ void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set
   }
   pod.workload = workload.meta.key.name;
   pod.pod_set = pod_set.name;
-  add_subgroups(workload, pod_set,
-                {.name = pod_set.name,
-                 .pod = std::make_shared<const api::Pod>(std::move(pod)),
-                 .count = std::min(assignment.count, workload.needed(pod_set)),
-                 .topology = topology_need(pod_set, assignment, catalog)},
-                shapes);
+  add_subgroups(
+      workload, pod_set,
+      {.name = pod_set.name,
+       .pod = std::make_shared<const api::Pod>(std::move(pod)),
+       .count = std::min(assignment.count, workload.needed(pod_set)),
+       .topology = topology_need(pod_set, assignment, catalog),
+       .autoscaled = !pod_set.topology.is_strict() && is_autoscaled(admission.cluster_queue, assignment, catalog)},
+      shapes);
 }
 
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues) {
-  const cache::QueueCatalog& catalog = queues.catalog();
-
   std::vector<cache::PodSetShape> shapes;
   for (const api::PodSet& pod_set : workload.pod_sets) {
     const api::PodSetAssignment* assignment = admission.find(pod_set.name);
     if (assignment == nullptr || (!cache::names_berth(pod_set, queues.rules()) && assignment->topology.levels.empty()))
       continue;
-    if (!flavor_that_brings_nodes(admission.cluster_queue, *assignment, catalog).empty()) continue;
     add_admitted_pods(workload, pod_set, admission, queues, shapes);
   }
   return shapes;
@@ -168,6 +164,9 @@ cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission
                              const cache::QueueState& queues, Time now) {
   const api::Condition* reserved = workload.status.conditions.if_true(api::condition::quota_reserved);
   std::vector<cache::PodSetShape> shapes = pods_to_place(workload, admission, queues);
+  // Another scheduler's pods wait for their topology behind a gate, where no autoscaler sees them.
+  for (cache::PodSetShape& shape : shapes)
+    shape.autoscaled &= !shape.topology || shape.pod->scheduler_name == queues.catalog().scheduler_name;
   return {.workload = workload.meta.key,
           .uid = workload.meta.uid,
           .reserved_at = reserved != nullptr ? reserved->since : now,
@@ -180,6 +179,14 @@ void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& 
   const cache::WorkloadInfo* entry = queues.find(workload);
   if (!may_bind(entry)) return nodes.close_gang(workload);
   nodes.open_gang(gang_spec_of(entry->as_charged(), *entry->admission(), queues, now), plan);
+}
+
+void sync_autoscaling(const cache::QueueState& queues, cache::NodeState& nodes) {
+  for (const auto& [key, gang] : nodes.gangs().all()) {
+    const cache::WorkloadInfo* entry = gang.open && gang.placed ? queues.find(key) : nullptr;
+    if (!may_bind(entry)) continue;
+    nodes.gangs().set_autoscaled(gang_spec_of(entry->as_charged(), *entry->admission(), queues, gang.reserved_at));
+  }
 }
 
 }  // namespace berth::scheduler

@@ -30,16 +30,15 @@ std::expected<api::PodSetInfo, std::string> merge_admission(api::PodSetInfo base
 // Removes the labels and annotation that link a pod to its Workload.
 api::PodSetInfo without_own_keys(api::PodSetInfo info);
 
-// One of the assignment's flavors that is autoscaled, or has a provisioning check. Empty if there is none.
-Name flavor_that_brings_nodes(const Name& cluster_queue, const api::PodSetAssignment& assignment,
-                              const cache::QueueCatalog& catalog);
+// Whether one of the assignment's flavors is autoscaled, or has a provisioning check.
+bool is_autoscaled(const Name& cluster_queue, const api::PodSetAssignment& assignment,
+                   const cache::QueueCatalog& catalog);
 
 // Adds to `shapes` the pods that the API server would create for one pod set: one shape for each subgroup.
 void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set, const api::Admission& admission,
                        const cache::QueueState& queues, std::vector<cache::PodSetShape>& shapes);
 
-// The pods of each assigned pod set that needs room on the existing nodes: it names Berth as its scheduler or
-// has a topology assignment, and none of its flavors brings nodes of its own.
+// The pods of each assigned pod set that names Berth as its scheduler or has a topology assignment.
 std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, const api::Admission& admission,
                                               const cache::QueueState& queues);
 
@@ -63,5 +62,8 @@ cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission
 // Opens, resizes or closes the Workload's gang to match the Context.
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
                        Time now, const cache::Plan& plan = {});
+
+// Tells each open gang which of its pod sets are autoscaled now, and changes nothing else.
+void sync_autoscaling(const cache::QueueState& queues, cache::NodeState& nodes);
 
 }  // namespace berth::scheduler

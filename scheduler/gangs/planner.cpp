@@ -175,6 +175,19 @@ std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<c
   return safer ? safer : planned;
 }
 
+std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle, std::span<const PodSetShape> pod_sets,
+                                                        Wording wording) {
+  const bool may_await_nodes = std::ranges::any_of(pod_sets, &PodSetShape::autoscaled);
+  auto planned = plan_pods(handle, pod_sets, {}, may_await_nodes ? Wording::None : wording);
+  // No new node would help a pod that is refused outright, as for a claim that does not exist.
+  if (planned || !may_await_nodes || planned.error().cause.has(cache::Cause::Kind::PodSetRefused)) return planned;
+  std::vector<PodSetShape> others(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : others) {
+    if (set.autoscaled) set.count = 0;
+  }
+  return plan_pods(handle, others, {}, wording);
+}
+
 cache::Plan plan_what_fits(const Handle& handle, std::span<const PodSetShape> pod_sets) {
   const cache::Plan none;
   const ClaimSplit split(handle.nodes, as_learnt(handle.nodes, pod_sets));

@@ -31,6 +31,10 @@ struct FitError {
 std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                                                const cache::Plan& favoured = {}, Wording wording = Wording::Full);
 
+// Like `plan_pods`, but if the present nodes will not do, the autoscaled pod sets are left without any.
+std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle,
+                                                        std::span<const cache::PodSetShape> pod_sets, Wording wording);
+
 // Like `plan_pods`, for as many of the pods as fit.
 cache::Plan plan_what_fits(const Handle& handle, std::span<const cache::PodSetShape> pod_sets);
 

@@ -156,7 +156,8 @@ void add_subgroups(const api::Workload& workload, const api::PodSet& pod_set, ca
     shapes.push_back({.name = is_divided ? fmt::format("{}/{}", whole.name.str(), shapes.size() - begin) : whole.name,
                       .pod = std::move(own),
                       .count = is_divided ? subgroup.count : whole.count,
-                      .topology = whole.topology});
+                      .topology = whole.topology,
+                      .autoscaled = whole.autoscaled});
   }
   for (cache::PodSetShape& shape : std::span(shapes).subspan(begin)) shape.subgroup_labels = keys;
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "scheduler/gangs/planned_pods.h"
-
 namespace berth::scheduler {
 namespace {
 
@@ -119,11 +117,6 @@ std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::
   }
   if (auto problem = problem_with_sizes(request)) return problem;
   if (auto clash = clash_within_group(workload, admission, flavors.front(), catalog)) return clash;
-  if (const Name on_demand = flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog);
-      !on_demand.empty()) {
-    if (!request.is_strict()) return std::nullopt;
-    return cache::Cause{.kind = cache::Cause::Kind::TopologyNeedsNodes, .flavor = on_demand};
-  }
   assignment.topology = api::TopologyAssignment::over(catalog.topology_of(flavors.front())->spec.levels);
   return std::nullopt;
 }
@@ -147,6 +140,8 @@ std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_
 void lay_out(api::Admission& admission, const cache::Plan& plan, const cache::Cluster& cluster) {
   for (api::PodSetAssignment& assignment : admission.pod_sets) {
     api::TopologyAssignment& layout = assignment.topology;
+    // A pod set that waits for an autoscaler has no domains to name.
+    if (plan.nodes_of(assignment.name).empty()) layout = {};
     if (layout.levels.empty()) continue;
     for (const Name& node : plan.nodes_of(assignment.name))
       layout.append(layout.values_of(cluster.find(node)->node->meta.labels));

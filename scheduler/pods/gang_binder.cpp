@@ -1,6 +1,7 @@
 #include "scheduler/pods/gang_binder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "api/core/pod_shape.h"
 #include "scheduler/gangs/own_claims.h"
@@ -14,7 +15,15 @@ using cache::Cause;
 using Failure = PodScheduler::Failure;
 
 Failure gang_lacks_room(const api::Pod& pod, const cache::Shortage& shortage) {
-  return Failure::of({.kind = Cause::Kind::WorkloadLacksRoom, .subject = pod.workload, .parts = {shortage.cause}});
+  return Failure::of({.kind = shortage.awaits_nodes ? Cause::Kind::WorkloadAwaitsNodes : Cause::Kind::WorkloadLacksRoom,
+                      .subject = pod.workload,
+                      .parts = {shortage.cause}});
+}
+
+// A gang starts whole. While nodes are being added, so does a pod set that comes after the others.
+bool must_await_the_rest(const cache::Gang& gang, const cache::GangPodSet* set) {
+  if (!gang.shortage) return false;
+  return !gang.has_started() || (gang.shortage->awaits_nodes && set != nullptr && set->live == 0 && set->missing() > 0);
 }
 
 Failure behind_predecessor(const api::Pod& pod) {
@@ -66,9 +75,11 @@ bool GangBinder::bind_next() {
   // The room may be lacking only for the template, to which a webhook adds what the nodes call for.
   const bool is_short = gang->shortage && set != nullptr && set->missing() > 0;
   if (is_short && !api::further_tolerations(*pod, *set->shape).empty() && adopt_shape(*gang, *set, pod)) return false;
-  // A gang starts whole.
+  if (must_await_the_rest(*gang, set) && !std::exchange(gang->shortage->starts_in_stages, false)) {
+    if (gang->shortage->awaits_nodes) gang->shortage->last_turned_away = pass_.now.monotonic;
+    return wait(gang_lacks_room(*pod, *gang->shortage));
+  }
   if (!gang->has_started()) {
-    if (gang->shortage) return wait(gang_lacks_room(*pod, *gang->shortage));
     if (const auto failure = NativeGang(pass_, pods_, pod).why_incomplete()) return wait(*failure);
   }
 

@@ -1,6 +1,7 @@
 #include "scheduler/pods/gang_repair.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -12,6 +13,8 @@ namespace berth::scheduler {
 namespace {
 
 constexpr std::size_t most_named_nodes = 8;
+// A controller that is still creating a gang's pods pauses for less than this.
+constexpr Duration wait_for_more_pods = std::chrono::seconds{10};
 
 std::string describe_lost_room(const cache::Gang& gang) {
   std::string cause = gang.shortage.value().cause.message();
@@ -25,7 +28,24 @@ std::string describe_lost_room(const cache::Gang& gang) {
                      fmt::join(named, ", "), rest, cause);
 }
 
+cache::Shortage shortage_of(const cache::Gang& gang, const FitError& error, Instant now) {
+  const auto is_local = [](const cache::GangPodSet& set) {
+    return set.missing() == 0 || (!set.topology && is_judged_node_by_node(*set.shape));
+  };
+  // A pod that begins to terminate counts as a change of affinity. Its room is worth holding for a gang that has only
+  // `scheduler.replanTimeout`. One that awaits nodes may gain part of its room on any node.
+  return {.cause = error.cause,
+          .retry_on = error.retry_on |
+                      (gang.misses_only_autoscaled_pods() ? cache::node_local_events : ClusterEvent::AffinityChanged),
+          .since = now,
+          .node_by_node = std::ranges::all_of(gang.pod_sets, is_local)};
+}
+
 }  // namespace
+
+Duration patience_with(const cache::Shortage& shortage, const config::SchedulerOptions& config) {
+  return shortage.awaits_nodes ? std::max(config.hold_timeout, config.replan_timeout) : config.replan_timeout;
+}
 
 bool GangRepair::repair_next() {
   pass_.holds.end_needless_repairs(nodes_);
@@ -117,14 +137,16 @@ void GangRepair::plan_missing(cache::Gang& gang) {
   }
 
   std::optional<cache::Shortage> shortage;
-  // A pod that begins to terminate may help too, and that counts as a change of affinity.
-  if (!whole)
-    shortage = {whole.error().cause, whole.error().retry_on | ClusterEvent::AffinityChanged, pass_.now.monotonic};
+  if (!whole) shortage = shortage_of(gang, whole.error(), pass_.now.monotonic);
   const cache::Plan plan = whole ? *std::move(whole) : plan_what_fits(pass_.handle, missing.pod_sets);
   ranks.follow(missing, plan);
-  const bool was_short = gang.shortage.has_value();
+  const auto awaited_nodes = gang.shortage ? std::optional(gang.shortage->awaits_nodes) : std::nullopt;
   gangs_.record_plan(gang, plan, std::move(shortage));
-  if (gang.shortage) return hold_room_to_come(gang, !was_short || gang.lost_nodes.size() > gang.lost_nodes_told);
+  if (gang.shortage) {
+    const bool is_news = awaited_nodes != gang.shortage->awaits_nodes || gang.lost_nodes.size() > gang.lost_nodes_told;
+    if (is_news) warn_of_shortage(gang);
+    return hold_room_to_come(gang);
+  }
 
   pass_.holds.end(HoldKind::Repair, gang.workload, nodes_);
   report_layouts(gang);
@@ -150,19 +172,29 @@ bool GangRepair::can_move_whole(cache::Gang& gang) {
   return plan_pods(pass_.handle, all).has_value();
 }
 
-void GangRepair::hold_room_to_come(cache::Gang& gang, bool warns) {
-  const Hold& hold = pass_.holds.put({.kind = HoldKind::Repair,
-                                      .owner = gang.workload,
-                                      .order = {.timestamp = gang.reserved_at, .uid = gang.uid},
-                                      .end = pass_.now.wall + time_left(gang.shortage.value()),
-                                      .nominees = room_to_come(gang)},
-                                     nodes_);
-  if (!warns) return;
+void GangRepair::hold_room_to_come(cache::Gang& gang) {
+  std::vector<cache::PodPlacement> nominees = room_to_come(gang);
+  if (nominees.empty() && pass_.holds.find(HoldKind::Repair, gang.workload) == nullptr) return;
+  pass_.holds.put({.kind = HoldKind::Repair,
+                   .owner = gang.workload,
+                   .order = {.timestamp = gang.reserved_at, .uid = gang.uid},
+                   .end = pass_.now.wall + time_left(gang.shortage.value()),
+                   .nominees = std::move(nominees)},
+                  nodes_);
+}
+
+void GangRepair::warn_of_shortage(cache::Gang& gang) {
+  const cache::Shortage& shortage = gang.shortage.value();
   gang.lost_nodes_told = gang.lost_nodes.size();
+  if (shortage.awaits_nodes && gang.lost_nodes.empty()) {
+    return pass_.decisions.warnings.push_back(
+        {gang.workload, "WaitingForNodes",
+         "Its pods are bound once an autoscaler has added nodes for them all: " + shortage.cause.message()});
+  }
   pass_.decisions.warnings.push_back(
       {gang.workload, "RoomLost",
-       fmt::format("It will be requeued whole at {} unless all its pods have room by then. {}", format_time(hold.end),
-                   describe_lost_room(gang))});
+       fmt::format("It will be requeued whole at {} unless all its pods have room by then. {}",
+                   format_time(pass_.now.wall + time_left(shortage)), describe_lost_room(gang))});
 }
 
 // Where the gang's missing pods will fit once the leaving pods are gone. If that is nowhere, it evicts unqueued pods of
@@ -184,18 +216,39 @@ std::vector<cache::PodPlacement> GangRepair::room_to_come(cache::Gang& gang) {
 }
 
 Duration GangRepair::time_left(const cache::Shortage& shortage) const {
-  return std::chrono::ceil<Duration>(shortage.since + pass_.handle.config.replan_timeout - pass_.now.monotonic);
+  return std::chrono::ceil<Duration>(shortage.since + patience_with(shortage, pass_.handle.config) -
+                                     pass_.now.monotonic);
 }
 
-std::optional<Duration> GangRepair::report_lost_room() {
+// An autoscaler adds nodes only for pods that exist. If all of those have places, the rest must be waiting for them.
+void GangRepair::start_in_stages_if_needed(cache::Gang& gang) {
+  std::map<const cache::GangPodSet*, std::size_t> waiting;
+  for (const api::PodPtr& pod : nodes_.scheduling_queue().members_of(gang.workload)) {
+    const cache::GangPodSet* set = gangs_.set_for(gang, *pod);
+    if (set != nullptr && ++waiting[set] > set->placeholders.size() && set->missing() > 0) return;
+  }
+  if (waiting.empty()) return;
+  gang.shortage.value().starts_in_stages = true;
+  nodes_.scheduling_queue().activate_members(gang.workload);
+}
+
+std::optional<Duration> GangRepair::end_waits() {
   std::optional<Duration> soonest;
+  const auto due_in = [&](Duration left) { soonest = std::min(soonest.value_or(left), left); };
   for (cache::Gang* gang : gangs_.short_of_room()) {
     cache::Shortage& shortage = gang->shortage.value();
     if (time_left(shortage) <= Duration{}) {
-      pass_.decisions.lost_rooms.push_back({gang->workload, describe_lost_room(*gang)});
+      pass_.decisions.lost_rooms.push_back({gang->workload, describe_lost_room(*gang), shortage.awaits_nodes});
       shortage.since = pass_.now.monotonic;
     }
-    soonest = std::min(soonest.value_or(Duration::max()), time_left(shortage));
+    due_in(time_left(shortage));
+    if (!shortage.last_turned_away) continue;
+    if (const Instant due = *shortage.last_turned_away + wait_for_more_pods; due > pass_.now.monotonic) {
+      due_in(std::chrono::ceil<Duration>(due - pass_.now.monotonic));
+    } else {
+      shortage.last_turned_away.reset();
+      start_in_stages_if_needed(*gang);
+    }
   }
   return soonest;
 }

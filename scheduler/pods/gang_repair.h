@@ -10,6 +10,9 @@
 
 namespace berth::scheduler {
 
+// How long a gang may lack room before it is requeued. An autoscaler takes minutes, and requeueing would not hurry it.
+Duration patience_with(const cache::Shortage& shortage, const config::SchedulerOptions& config);
+
 // Keeps every admitted gang's room whole: it checks placeholders whose nodes have changed, and plans again for the pods
 // that have neither a node nor a placeholder.
 class GangRepair {
@@ -20,8 +23,9 @@ class GangRepair {
   bool repair_next();
   // Finds room for all the gang's missing pods without evicting any. If there is none, changes nothing and is false.
   bool complete(cache::Gang& gang);
-  // Reports the gangs that have lacked room for `scheduler.replanTimeout`. Returns how soon the next one will have.
-  std::optional<Duration> report_lost_room();
+  // Reports the gangs that have lacked room for too long, and lets those start that can only do so in stages. Returns
+  // how soon either may be due again.
+  std::optional<Duration> end_waits();
 
  private:
   struct MissingPods {
@@ -35,7 +39,9 @@ class GangRepair {
   void plan_missing(cache::Gang& gang);
   void report_layouts(const cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);
-  void hold_room_to_come(cache::Gang& gang, bool warns);
+  void hold_room_to_come(cache::Gang& gang);
+  void warn_of_shortage(cache::Gang& gang);
+  void start_in_stages_if_needed(cache::Gang& gang);
   std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);
   Duration time_left(const cache::Shortage& shortage) const;
 

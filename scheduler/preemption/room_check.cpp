@@ -63,7 +63,7 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
     }
   }
   const auto plan = [&] {
-    return plan_pods(context.handle(), pod_sets, {}, removal != nullptr ? Wording::None : Wording::Full);
+    return plan_for_admission(context.handle(), pod_sets, removal != nullptr ? Wording::None : Wording::Full);
   };
   auto planned = plan();
   std::vector<api::PodPtr> rivals = planned ? rivals_of(context, pod_sets, removal) : std::vector<api::PodPtr>();

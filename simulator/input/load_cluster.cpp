@@ -31,7 +31,7 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
   JsonParser parser;
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {
-      if (!source.manifest.is(Type::kind)) return false;
+      if (!source.manifest.is(Type::kind) || !cache::is_watched<Type>(source.key.name)) return false;
       Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
       adapt(object, source, notes);
       cluster.add(std::make_shared<const Type>(std::move(object)));

@@ -48,7 +48,7 @@ const json& part(const json& schema, std::string_view key) {
 
 struct Schemas {
   Schemas() {
-    for (const Manifest& manifest : read_text(embedded::crds, "manifests/crds")) {
+    for (const Manifest& manifest : read_text(embedded::crds, "manifests/definitions")) {
       const json spec = json::parse(manifest.json).at("spec");
       json& schema = by_kind[text_of(spec.at("names").at("kind"))] =
           spec.at("versions").at(0).at("schema").at("openAPIV3Schema");

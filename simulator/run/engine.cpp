@@ -167,6 +167,8 @@ void Engine::carry_out(scheduler::Decisions decisions) {
     to_review_.insert(*victim);
   }
   for (auto& lost : decisions.lost_rooms) {
+    // An autoscaler is taken to have brought the nodes.
+    if (lost.awaited_nodes) continue;
     jobs_[by_workload_.at(lost.workload)].room_lost = std::move(lost.why);
     to_review_.insert(by_workload_.at(lost.workload));
   }

@@ -32,7 +32,7 @@ void pass_checks(api::WorkloadStatus& status) {
 bool starts_regardless(const Submission& work, const cache::QueueCatalog& catalog) {
   const api::Admission& admission = *work.workload->status.reservation();
   const auto brings_nodes = [&](const api::PodSetAssignment& assignment) {
-    return !scheduler::flavor_that_brings_nodes(admission.cluster_queue, assignment, catalog).empty();
+    return scheduler::is_autoscaled(admission.cluster_queue, assignment, catalog);
   };
   return work.kind.str() == Workload::kind.name || std::ranges::any_of(admission.pod_sets, brings_nodes);
 }

@@ -83,7 +83,7 @@ void QueueFixture::put_node(const Name& name, api::Amount gpus, const Name& in_r
   put(shared(std::move(node)));
 }
 
-void QueueFixture::put_racked_flavor(const Name& name, bool autoscaled) {
+void QueueFixture::put_racked_flavor(const Name& name, std::optional<bool> autoscaled) {
   put(shared(api::Topology{.meta = {.key = {.name = "hall"}}, .spec = {{rack, api::label::hostname}}}));
   put(shared(
       api::ResourceFlavor{.meta = {.key = {.name = name}}, .spec = {.topology = "hall", .autoscaled = autoscaled}}));

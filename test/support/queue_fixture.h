@@ -86,7 +86,7 @@ class QueueFixture : public FakeCluster {
   void put_local(const Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
   void put_node(const Name& name, api::Amount gpus, const Name& in_rack = {});
   // The flavor's nodes lie in racks. It comes before any queue that has the flavor.
-  void put_racked_flavor(const Name& name, bool autoscaled = false);
+  void put_racked_flavor(const Name& name, std::optional<bool> autoscaled = {});
   // A pod of no Workload. It waits if `node` is empty.
   void put_pod(const Name& name, api::Amount gpus, std::int32_t priority, const Name& node = {});
   // The same for a pod that always restarts, and is replaced whenever it is evicted.

@@ -27,6 +27,11 @@ def minor_version():
 
 
 class ControlPlane:
+    # Those in the API server's certificate.
+    addresses = ("127.0.0.1",)
+    # The group of each user that gets a token.
+    users = {"admin": "system:masters"}
+
     def __init__(self, folder):
         self.folder = Path(folder)
         self.port = free_port()
@@ -51,11 +56,13 @@ class ControlPlane:
         return self._processes[-1]
 
     def _start(self):
-        key, token = self.folder / "apiserver.key", secrets.token_hex(16)
+        key, names = self.folder / "apiserver.key", "".join(f"IP:{address}," for address in self.addresses)
         run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-            "-days", "30", "-subj", "/CN=apiserver", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost",
+            "-days", "30", "-subj", "/CN=apiserver", "-addext", f"subjectAltName={names}DNS:localhost",
             "-keyout", key, "-out", self.ca_file)
-        (self.folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        self.tokens = {user: secrets.token_hex(16) for user in self.users}
+        (self.folder / "tokens.csv").write_text(
+            "".join(f"{self.tokens[user]},{user},{user},{group}\n" for user, group in self.users.items()))
         etcd = f"http://127.0.0.1:{free_port()}"
         peer = f"http://127.0.0.1:{free_port()}"
         self.etcd = self.spawn(
@@ -63,17 +70,19 @@ class ControlPlane:
             f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}")
         self.apiserver = self.spawn(
-            "apiserver", "kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", f"--secure-port={self.port}",
-            "--service-cluster-ip-range=127.96.0.0/16", f"--tls-cert-file={self.ca_file}",
-            f"--tls-private-key-file={key}", f"--token-auth-file={self.folder}/tokens.csv",
-            "--authorization-mode=RBAC", "--service-account-issuer=https://localhost",
+            "apiserver", "kube-apiserver", f"--etcd-servers={etcd}", f"--secure-port={self.port}",
+            f"--tls-cert-file={self.ca_file}", f"--tls-private-key-file={key}",
+            f"--token-auth-file={self.folder}/tokens.csv", "--service-account-issuer=https://localhost",
             f"--service-account-key-file={self.ca_file}", f"--service-account-signing-key-file={key}",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-            env={"NO_PROXY": "*"})  # a webhook's Service name does not look like loopback
-        self.api = Api(self.port, str(self.ca_file), token)
-        self.kubeconfig = self.write_kubeconfig("admin", token)
+            *self.apiserver_flags(), env={"NO_PROXY": "*"})  # a webhook's Service name does not look like loopback
+        self.api = Api(self.port, str(self.ca_file), self.tokens["admin"])
+        self.kubeconfig = self.write_kubeconfig("admin", self.tokens["admin"])
         self.wait_ready()
+
+    def apiserver_flags(self):
+        return ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+                "--service-cluster-ip-range=127.96.0.0/16", "--authorization-mode=RBAC",
+                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"]
 
     def wait_ready(self):
         def ready():
@@ -94,9 +103,9 @@ class ControlPlane:
         self.controllers.stop()
         self.controllers.start()
 
-    def write_kubeconfig(self, name, token, port=None):
+    def write_kubeconfig(self, name, token, port=None, host="127.0.0.1"):
         path = self.folder / f"{name}.kubeconfig"
-        cluster = {"server": f"https://127.0.0.1:{port or self.port}", "certificate-authority": str(self.ca_file)}
+        cluster = {"server": f"https://{host}:{port or self.port}", "certificate-authority": str(self.ca_file)}
         path.write_text(yaml.safe_dump({
             "apiVersion": "v1", "kind": "Config", "current-context": "rig",
             "clusters": [{"name": "rig", "cluster": cluster}],

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/migrating.md and the changelog as they are written.
+"""Runs the commands of the manual and the changelog as they are written.
 
 There is no kubelet to run a Deployment. So manifests are applied without theirs, and a command that stops one, or waits
 for one, stops or starts its process on this machine.
@@ -18,13 +18,14 @@ import yaml
 from .control_plane import run
 from .systems import Release, documents, on_loopback
 
-PAGES = [Path(__file__).resolve().parents[3] / name for name in ("docs/migrating.md", "CHANGELOG.md")]
+PAGES = [Path(__file__).resolve().parents[3] / name
+         for name in ("README.md", "CHANGELOG.md", "docs/installing.md", "docs/migrating.md")]
 
 
 def commands(heading):
     """Those between the heading and the next. A line that is indented continues the one before."""
     text = "".join(page.read_text() for page in PAGES)
-    section, = re.findall(rf"^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", text, re.S | re.M)
+    section, = re.findall(rf"^#+ {re.escape(heading)}\n(.*?)(?=^##|^# [A-Z]|\Z)", text, re.S | re.M)
     blocks = [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", section, re.S)]
     assert blocks, f"no commands under {heading}"
     return [command for block in blocks for command in re.split(r"\n(?! )", block.strip())]

@@ -14,6 +14,10 @@ spec:
     plural: workloads
     singular: workload
     shortNames: [kwl, kueueworkload, kueueworkloads]
+  # Never called. kustomization.yaml says why it is here.
+  conversion:
+    strategy: Webhook
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: berth-system, name: berth-webhook}}}
   versions:
   - name: v1beta2
     served: true

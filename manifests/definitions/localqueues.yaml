@@ -11,6 +11,10 @@ spec:
     plural: localqueues
     singular: localqueue
     shortNames: [queue, queues, lq]
+  # Never called. kustomization.yaml says why it is here.
+  conversion:
+    strategy: Webhook
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: berth-system, name: berth-webhook}}}
   versions:
   - name: v1beta2
     served: true

@@ -1,0 +1,22 @@
+{{- if .Values.networkPolicy.enabled }}
+# The kubelet's probes need no rule. Egress stays open, since the API server's address differs from cluster to cluster.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: berth
+  namespace: {{ .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: berth
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: berth
+  policyTypes: [Ingress]
+  ingress:
+  {{- range $port := list "webhook" "metrics" }}
+  - ports: [{port: {{ $port }}, protocol: TCP}]
+    {{- with index $.Values.networkPolicy (print $port "From") }}
+    from: {{ toJson . }}
+    {{- end }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,48 @@
+"""The chart's life on real nodes, by the manual's own commands."""
+from rig.real.deployment import (HOME, configuration, edit_configuration, follow, idle_job, process_status, replicas,
+                                 submitting)
+from rig.scenario import scenario
+
+OPENSHIFTS_USER = 1000680000
+
+
+def helm(c, command, ns=HOME):
+    return c.shell(f"helm --namespace {ns} {command}")
+
+
+def users_objects(c):
+    return c.shell("kubectl get clusterqueues,localqueues,resourceflavors,workloads.kueue.x-k8s.io,jobs,pods "
+                   "-o jsonpath='{.items[*].metadata.uid}'")
+
+
+@scenario()
+def install_upgrade_rollback_and_uninstall(c):
+    follow(c, "With Helm", slice(1))
+    c.shell("kubectl apply -f manifests/examples/queues.yaml")
+    idle_job(c, "gang", 2, 3)
+    c.eventually(lambda: c.running("gang") == 2, 60)
+    before = users_objects(c)
+
+    with submitting(c):
+        helm(c, "upgrade berth ./manifests --reset-then-reuse-values --wait --set configuration.waitForPodsReady.timeout=7m "
+                f"--set podSecurityContext.runAsUser={OPENSHIFTS_USER} --set networkPolicy.enabled=true")
+        assert "timeout: 7m" in configuration(c)
+        assert [process_status(c, pod)["Uid"] for pod in replicas(c)] == [str(OPENSHIFTS_USER)] * 2
+        helm(c, "rollback berth --wait")
+    assert "timeout: 7m" not in configuration(c)
+    assert [process_status(c, pod)["Uid"] for pod in replicas(c)] == ["65532"] * 2
+
+    edit_configuration(c)
+    for _ in range(2):
+        follow(c, "Upgrading with Helm")
+        assert "reserveAfter: 9m" in configuration(c)
+
+    follow(c, "Uninstalling with Helm")
+    assert users_objects(c) == before and not c.shell("kubectl get mutatingwebhookconfigurations -o name")
+
+    # A new release finds the objects as they were, in whichever namespace it is.
+    helm(c, "install berth ./manifests --create-namespace --wait --take-ownership --set replicas=1", "batch")
+    idle_job(c, "next", 1, 2)
+    c.eventually(lambda: c.waiting("next"))
+    c.kubectl("delete", "job", "gang")
+    c.eventually(lambda: c.running("next") == 1, 60)
