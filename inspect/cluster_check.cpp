@@ -25,7 +25,6 @@ using CheckStatus = api::ReadResult::Status;
 
 constexpr int oldest_kubernetes = 33;
 constexpr int newest_kubernetes = 37;
-constexpr std::string_view kube_scheduler = "default-scheduler";
 constexpr api::Kind definitions{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"};
 constexpr api::Kind api_services{"apiregistration.k8s.io/v1", "APIService", "apiservices"};
 
@@ -35,6 +34,21 @@ std::string describe_object(std::string_view kind, const api::ObjectKey& key) {
 
 std::string describe_object(std::string_view kind, Json object) {
   return describe_object(kind, {object["metadata"]["namespace"].name(), object["metadata"]["name"].name()});
+}
+
+bool is_for_kube_scheduler(const api::Pod& pod) {
+  return pod.scheduler_name.empty() || pod.scheduler_name.str() == "default-scheduler";
+}
+
+// The Workload that the same job would have if it were submitted under Berth.
+cache::Ptr<api::Workload> claimed(api::Workload workload, const Name& scheduler_name) {
+  for (api::PodSet& set : workload.pod_sets) {
+    if (!is_for_kube_scheduler(set.pod_template->pod)) continue;
+    api::PodTemplate copy = *set.pod_template;
+    copy.pod.scheduler_name = scheduler_name;
+    set.pod_template = std::make_shared<const api::PodTemplate>(std::move(copy));
+  }
+  return std::make_shared<const api::Workload>(std::move(workload));
 }
 
 // Kueue v0.16 and older did not name the parent, or left its UID out of the name's hash.
@@ -210,8 +224,7 @@ class ClusterChecker {
           add(Breaks, name, "Berth admits no Workload with resourceClaims, since it cannot count their devices.",
               "Ask for the devices as extended resources, or run that work outside a queue.");
         }
-        if (!pod.scheduler_name.empty() && pod.scheduler_name.str() != kube_scheduler &&
-            pod.scheduler_name != cluster_.config.scheduler.name) {
+        if (!is_for_kube_scheduler(pod) && pod.scheduler_name != cluster_.config.scheduler.name) {
           add(Changes, name,
               fmt::format("Pods that name the scheduler {} are admitted on quota alone, as now.",
                           pod.scheduler_name.str()),
@@ -221,10 +234,10 @@ class ClusterChecker {
     }
   }
 
-  // Judges kube-scheduler's pods as if Berth had claimed them, as it will those of new jobs.
   void check_room() {
     if (cluster_.access != ClusterSnapshot::ListAccess::Nodes) return;
-    cluster_.config.scheduler.name = kube_scheduler;
+    for (cache::Ptr<api::Workload>& workload : cluster_.workloads)
+      workload = claimed(*workload, cluster_.config.scheduler.name);
     const std::unique_ptr<scheduler::Snapshot> snapshot = cluster_.snapshot();
     check_flavors(*snapshot);
     for (const cache::Ptr<api::Workload>& workload : cluster_.workloads) {

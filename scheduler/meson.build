@@ -45,6 +45,7 @@ scheduler_sources = files(
   'pods/gang_repair.cpp',
   'pods/native_gang.cpp',
   'pods/pod_scheduler.cpp',
+  'pods/stages.cpp',
   'preemption/candidates.cpp',
   'preemption/classical.cpp',
   'preemption/fair.cpp',

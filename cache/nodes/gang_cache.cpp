@@ -256,6 +256,12 @@ void GangCache::release_placeholder(Gang& gang, GangPodSet& set, NodeId node) {
   reindex(gang);
 }
 
+void GangCache::release_placeholders(Gang& gang) {
+  for (GangPodSet& set : gang.pod_sets) {
+    while (!set.placeholders.empty()) release_placeholder(gang, set, set.placeholders.back());
+  }
+}
+
 void GangCache::mark_for_recheck(NodeId node) {
   if (std::ranges::any_of(cluster_[node].pods, &api::Pod::is_template)) to_recheck_.insert(node);
 }

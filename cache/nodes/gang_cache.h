@@ -152,6 +152,7 @@ class GangCache {
   // Both remove a placeholder. The first also records the node as lost; the second is for a deliberate move.
   void lose_placeholder(Gang& gang, GangPodSet& set, NodeId node);
   void release_placeholder(Gang& gang, GangPodSet& set, NodeId node);
+  void release_placeholders(Gang& gang);
   // The pod set or subgroup whose places are for this real pod, or null. A subgroup takes on the pod's labels.
   GangPodSet* set_for(Gang& gang, const api::Pod& pod);
   // Makes this real pod the pod set's template, and marks the placeholders for a recheck. Returns false for a shape

@@ -1,5 +1,6 @@
 // Which of the gangs that lack room GangCache has planned next, and what unblocks the others.
 #include <algorithm>
+#include <tuple>
 
 #include "cache/nodes/gang_cache.h"
 
@@ -25,13 +26,31 @@ bool could_take(const NodeInfo& node, const api::Pod& pod, bool outranks_any) {
   });
 }
 
-bool could_use_any(const Gang& gang, const std::set<NodeId>& nodes, const Cluster& cluster) {
-  return std::ranges::any_of(gang.pod_sets, [&](const GangPodSet& set) {
-    if (set.missing() == 0) return false;
-    const bool outranks_any = cluster.has_unqueued_below(set.shape->priority);
-    return std::ranges::any_of(nodes, [&](NodeId node) { return could_take(cluster[node], *set.shape, outranks_any); });
-  });
-}
+// Answers for one state of the nodes. Gangs tend to be alike, so it remembers the last pod that could use none.
+class Offer {
+ public:
+  Offer(const std::set<NodeId>& nodes, const Cluster& cluster) : nodes_(nodes), cluster_(cluster) {}
+
+  bool is_of_use_to(const Gang& gang) {
+    return std::ranges::any_of(gang.pod_sets,
+                               [&](const GangPodSet& set) { return set.missing() > 0 && suits(*set.shape); });
+  }
+
+ private:
+  bool suits(const api::Pod& pod) {
+    const auto needs = [](const api::Pod& each) { return std::tie(each.requests, each.node_selector, each.priority); };
+    if (unsuited_ != nullptr && needs(*unsuited_) == needs(pod)) return false;
+    const bool outranks_any = cluster_.has_unqueued_below(pod.priority);
+    if (std::ranges::any_of(nodes_, [&](NodeId node) { return could_take(cluster_[node], pod, outranks_any); }))
+      return true;
+    unsuited_ = &pod;
+    return false;
+  }
+
+  const std::set<NodeId>& nodes_;
+  const Cluster& cluster_;
+  const api::Pod* unsuited_ = nullptr;
+};
 
 }  // namespace
 
@@ -84,9 +103,10 @@ void GangCache::unblock_for_events() {
 // Unblocks at most one gang, since that may use up the nodes.
 void GangCache::offer_changed_nodes() {
   if (offered_.empty()) return;
+  Offer offer(offered_, cluster_);
   for (auto each = offered_up_to_ ? blocked_.upper_bound(*offered_up_to_) : blocked_.begin(); each != blocked_.end();
        ++each) {
-    if (!takes_offers(*each->second) || !could_use_any(*each->second, offered_, cluster_)) continue;
+    if (!takes_offers(*each->second) || !offer.is_of_use_to(*each->second)) continue;
     offered_up_to_ = each->first;
     return queue_for_repair(*each->second);
   }

@@ -1,12 +1,12 @@
 #include "scheduler/pods/gang_repair.h"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 
 #include "api/core/pod_shape.h"
 #include "scheduler/gangs/planner.h"
+#include "scheduler/pods/stages.h"
 #include "scheduler/preemption/workload_preempts_pods.h"
 
 namespace berth::scheduler {
@@ -130,9 +130,7 @@ void GangRepair::plan_missing(cache::Gang& gang) {
   RankAssignment ranks(nodes_, gang);
   auto [missing, whole] = plan_all_missing(ranks);
   if (!whole && can_move_whole(gang)) {
-    for (cache::GangPodSet& set : gang.pod_sets) {
-      while (!set.placeholders.empty()) gangs_.release_placeholder(gang, set, set.placeholders.back());
-    }
+    gangs_.release_placeholders(gang);
     return plan_missing(gang);
   }
 
@@ -220,18 +218,6 @@ Duration GangRepair::time_left(const cache::Shortage& shortage) const {
                                      pass_.now.monotonic);
 }
 
-// An autoscaler adds nodes only for pods that exist. If all of those have places, the rest must be waiting for them.
-void GangRepair::start_in_stages_if_needed(cache::Gang& gang) {
-  std::map<const cache::GangPodSet*, std::size_t> waiting;
-  for (const api::PodPtr& pod : nodes_.scheduling_queue().members_of(gang.workload)) {
-    const cache::GangPodSet* set = gangs_.set_for(gang, *pod);
-    if (set != nullptr && ++waiting[set] > set->placeholders.size() && set->missing() > 0) return;
-  }
-  if (waiting.empty()) return;
-  gang.shortage.value().starts_in_stages = true;
-  nodes_.scheduling_queue().activate_members(gang.workload);
-}
-
 std::optional<Duration> GangRepair::end_waits() {
   std::optional<Duration> soonest;
   const auto due_in = [&](Duration left) { soonest = std::min(soonest.value_or(left), left); };
@@ -247,7 +233,7 @@ std::optional<Duration> GangRepair::end_waits() {
       due_in(std::chrono::ceil<Duration>(due - pass_.now.monotonic));
     } else {
       shortage.last_turned_away.reset();
-      start_in_stages_if_needed(*gang);
+      start_in_stages_if_needed(pass_.handle, *gang);
     }
   }
   return soonest;

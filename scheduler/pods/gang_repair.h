@@ -41,7 +41,6 @@ class GangRepair {
   bool can_move_whole(cache::Gang& gang);
   void hold_room_to_come(cache::Gang& gang);
   void warn_of_shortage(cache::Gang& gang);
-  void start_in_stages_if_needed(cache::Gang& gang);
   std::vector<cache::PodPlacement> room_to_come(cache::Gang& gang);
   Duration time_left(const cache::Shortage& shortage) const;
 

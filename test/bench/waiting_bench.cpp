@@ -63,7 +63,33 @@ void run(int nodes) {
   measure(world, "Half a node frees while room is kept for one", end_one);
 }
 
+// The pool has stopped growing, and as many gangs again hold quota and wait for it.
+void run_autoscaled(int nodes) {
+  QueueFixture world;
+  world.put(shared(api::ResourceFlavor{.meta = {.key = {.name = "default"}}, .spec = {.autoscaled = true}}));
+  world.put(Queue{.name = "team", .quotas = {{.nominal = std::int64_t{1} << 40}}});
+  const auto submit = [&](std::string_view kind, std::int32_t pods) {
+    for (int i = 0; i < nodes; ++i) {
+      world.submit({.name = named(kind, i), .queue = "team", .gpus = 8, .pods = pods, .node = ""});
+      world.decide();
+    }
+  };
+  for (int i = 0; i < nodes; ++i) world.put_node(named("node", i), 8);
+  submit("whole", 1);
+  fmt::print("The same gangs are admitted, and wait for an autoscaler\n");
+  measure(world, "They arrive one by one", [&] { submit("gang", gang_size); });
+  measure(world, "A first node frees", [&] { world.remove(named("whole", 0)); });
+  measure(world, "Another node frees", [&] { world.remove(named("whole", 1)); });
+  measure(world, "A node is added", [&] { world.put_node("new", 8); });
+  if (world.nodes_of(named("gang", 0)).size() != 3) throw std::runtime_error("the first gang lacks those nodes");
+}
+
+void run_both(int nodes) {
+  run(nodes);
+  run_autoscaled(nodes);
+}
+
 }  // namespace
 }  // namespace berth::test
 
-int main(int count, char** words) { return berth::test::bench_main({words, words + count}, berth::test::run); }
+int main(int count, char** words) { return berth::test::bench_main({words, words + count}, berth::test::run_both); }

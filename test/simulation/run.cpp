@@ -48,6 +48,8 @@ bool is_usage_sample(const Change& change) {
 }
 
 bool is_news_of_a_hold(const Change& change) {
+  if (const Node* node = change.was<Node>(); node != nullptr && change.after)
+    return node->kept != change.now<Node>()->kept;
   const auto mentions_one = [](const Workload* workload) { return workload->why_waiting().contains("is kept for"); };
   const auto* was = change.was<Workload>();
   const auto* now = change.now<Workload>();

@@ -23,7 +23,8 @@ def define(c, *kinds):
         (group, version), plural = KINDS[kind][0].split("/"), KINDS[kind][1]
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
-        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]}
+        spec = {"group": group, "scope": "Namespaced" if KINDS[kind][2] else "Cluster",
+                "names": {"kind": kind, "plural": plural}, "versions": [served]}
         return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
                 "metadata": {"name": f"{plural}.{group}"}, "spec": spec}
 

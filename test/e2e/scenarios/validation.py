@@ -206,5 +206,5 @@ def roles_give_each_party_what_it_needs_and_no_more(c):
 
     assert can(ACCOUNT, "get", "secret/berth-webhook-cert", "--namespace=berth-system")
     for action in (("list", "secrets", "--namespace=berth-system"), ("get", "secrets"), ("create", "jobs"),
-                   ("patch", "nodes"), ("patch", "mutatingwebhookconfigurations/other")):
+                   ("delete", "nodes"), ("list", "configmaps"), ("patch", "mutatingwebhookconfigurations/other")):
         assert not can(ACCOUNT, *action), action

@@ -74,10 +74,12 @@ class Holds {
   }
 
   bool could_start_in_the_end(const Workload& owner) const {
-    const auto room_in_the_end = [this](const Node& node) {
-      return node.allocatable - requests_on(store_, node, [](const Pod& pod) { return pod.endless; });
-    };
     return std::ranges::all_of(owner.pod_sets, [&](const Workload::PodSet& pod_set) {
+      const int priority = store_.priority_of(pod_set.priority_class);
+      const auto stays = [&](const Pod& pod) { return pod.endless && (pod.is_queued() || pod.priority >= priority); };
+      const auto room_in_the_end = [&](const Node& node) {
+        return node.allocatable - requests_on(store_, node, stays);
+      };
       return !pod_set.placed || places_for(pod_set.requests, {}, room_in_the_end) >= pod_set.least;
     });
   }

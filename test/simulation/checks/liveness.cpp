@@ -44,6 +44,12 @@ void check_workload(const Store& store, const Workload& workload) {
           running, workload.pods_needed());
 }
 
+// At rest every admitted pod runs, so only a hold can keep a node.
+void check_node(const Store& store, const Node& node) {
+  require(!node.kept || std::ranges::any_of(store.all<Workload>(), &Workload::is_waiting),
+          "a node is kept from autoscalers only while room is held", "{} is kept for nobody", node.key.string());
+}
+
 // A ClusterQueue is kept while it has holders, a flavor while a ClusterQueue names it, and an evicted group's pods
 // while its Workload is inactive.
 bool may_linger(const Store& store, const Object& object) {
@@ -82,6 +88,7 @@ void check_at_rest(const Store& store) {
     require(!object->deleted || may_linger(store, *object), "no finalizer is stuck", "{} has one",
             object->key.string());
     if (const auto* queue = dynamic_cast<const Queue*>(object.get())) check_status(store, *queue);
+    if (const auto* node = dynamic_cast<const Node*>(object.get())) check_node(store, *node);
   }
   for (const Ptr<Job>& job : store.all<Job>()) check_job(store, *job);
   for (const Ptr<Pod>& pod : store.all<Pod>()) {

@@ -44,6 +44,7 @@ void read(Node& node, Json json) {
   node.allocatable = amounts_of(json["status"]["allocatable"]);
   node.pool = json["metadata"]["labels"]["pool"].text();
   node.cordoned = json["spec"]["unschedulable"].boolean();
+  node.kept = static_cast<bool>(json["metadata"]["annotations"]["berth.dev/held-room"]);
 }
 
 void read(Pod& pod, Json json) {
@@ -193,7 +194,8 @@ bool Object::is_owned_by(const Object& owner) const { return std::ranges::count(
 bool Object::has_finalizer(std::string_view name) const { return std::ranges::count(finalizers, name) > 0; }
 
 std::string Node::summary() const {
-  return fmt::format("{} in {}{}", allocatable.string(), pool, word_if(cordoned, " cordoned"));
+  return fmt::format("{} in {}{}{}", allocatable.string(), pool, word_if(cordoned, " cordoned"),
+                     word_if(kept, " kept"));
 }
 
 std::string Pod::summary() const {

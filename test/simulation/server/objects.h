@@ -68,6 +68,8 @@ struct Node : Object {
   // Its nodes make up the ResourceFlavor of the same name.
   std::string pool;
   bool cordoned = false;
+  // Berth has told autoscalers not to remove it.
+  bool kept = false;
 };
 
 struct PodShape {

@@ -86,8 +86,12 @@ Response Store::create(Actor actor, std::string_view text, bool dry_run) {
 }
 
 void Store::resolve_priority(json& pod) const {
-  const Ptr<Object> priority = find({"priorityclasses", "", pod["spec"].value("priorityClassName", "")});
-  pod["spec"]["priority"] = priority ? json::parse(priority->text)["value"] : json(0);
+  pod["spec"]["priority"] = priority_of(pod["spec"].value("priorityClassName", ""));
+}
+
+int Store::priority_of(const std::string& priority_class) const {
+  const Ptr<Object> found = find({"priorityclasses", "", priority_class});
+  return found ? json::parse(found->text)["value"].get<int>() : 0;
 }
 
 Response Store::patch(Actor actor, const Key& key, const Patch& patch) {

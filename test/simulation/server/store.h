@@ -57,6 +57,7 @@ class Store {
   client::Response create(Actor actor, std::string_view text, bool dry_run = false);
   // The Priority admission plugin, which runs before the webhooks.
   void resolve_priority(nlohmann::json& pod) const;
+  int priority_of(const std::string& priority_class) const;
   client::Response patch(Actor actor, const Key& key, const Patch& patch);
   // A pod that may be running stays until it is deleted `at_once`, and any object until its finalizers are gone.
   client::Response remove(Actor actor, const Key& key, std::string_view uid, bool at_once = false);

@@ -137,7 +137,7 @@ TEST_CASE("what a kubeconfig gets wrong, or Berth lacks, is named") {
       {kubeconfig("server: 'http://a'", ""), "only https://"},
       {kubeconfig("server: 'a:99999'", ""), "port"},
       {kubeconfig("server: 'me:secret@a'", ""), "must have the form"},
-      {kubeconfig("server: a, proxy-url: b", ""), "proxy-url: is not supported"},
+      {kubeconfig("server: a, proxy-url: 'ftp://me:secret@b'", ""), "proxy-url: only http:// and socks5://"},
       {kubeconfig("server: a, insecure-skip-tls-verify: secret", ""), "must be true or false"},
       {kubeconfig("server: a, certificate-authority: gone", ""), "/gone: No such file"},
       {kubeconfig("server: a, certificate-authority-data: '!'", ""), "is not base64"},

@@ -331,5 +331,19 @@ TEST_CASE("a damaged file loads, or is refused in one line") {
   }
 }
 
+TEST_CASE("a ConfigMap's Configuration is under Berth's key, Kueue's, or the only one") {
+  const std::string good = "'{apiVersion: berth.dev/v1, kind: Configuration}'";
+  const auto [data, want] = GENERATE_COPY(table<std::string, std::string>({
+      {"{config.yaml: " + good + ", notes: x}", ""},
+      {"{controller_manager_config.yaml: " + good + ", notes: x}", ""},
+      {"{any: " + good + "}", ""},
+      {"{a: x, b: y}", "map.yaml:2: data.config.yaml: is required"},
+      {"{config.yaml: \"apiVersion: berth.dev/v1\\nkind: Configuration\\nqps: 1\"}",
+       "map.yaml[config.yaml]:3: qps: unknown key"},
+  }));
+  const auto loaded = load_config_map("kind: ConfigMap\ndata: " + data, "map.yaml");
+  CHECK((loaded ? "" : loaded.error().substr(0, std::max<std::size_t>(want.size(), 1))) == want);
+}
+
 }  // namespace
 }  // namespace berth::config::load_test

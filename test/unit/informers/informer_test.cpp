@@ -315,5 +315,25 @@ TEST_CASE_METHOD(Fixture, "catching up lists afresh, and tells of only what the 
   CHECK(server.watches() == 1);
 }
 
+TEST_CASE_METHOD(Fixture, "a kind is stale once its watch has failed for a minute, and until one ends properly") {
+  sync({});
+  loop.advance(2min);
+  CHECK(set.stale_kind().empty());
+  server.end_watch(200);
+
+  for (int seconds = 0; seconds < 60; seconds += 10) {
+    CHECK(set.stale_kind().empty());
+    server.end_watch(0);
+    loop.advance(10s);
+  }
+  CHECK(set.stale_kind() == "things");
+  server.end_watch(0);
+  loop.advance(10s);
+  CHECK(server.open_watch().path.contains("timeoutSeconds=2&"));
+  loop.advance(2s);
+  server.end_watch(200);
+  CHECK(set.stale_kind().empty());
+}
+
 }  // namespace
 }  // namespace berth::informers::informer_test

@@ -83,8 +83,8 @@ void InspectFixture::submit(const Work& work) {
       fmt::format(
           R"(, "spec": {{"queueName": "{}", "priority": {}, "podSets": [{{"name": "main", "count": {}, "template": {{"spec": {}}}}}]{}{}}},
           "status": {{{}}})",
-          work.queue, work.priority, work.pods, pod_spec(work.gpus, R"(, "schedulerName": "berth")"), limit, work.spec,
-          state),
+          work.queue, work.priority, work.pods,
+          pod_spec(work.gpus, fmt::format(R"(, "schedulerName": "{}")", scheduler_name)), limit, work.spec, state),
       fmt::format(
           R"(, "creationTimestamp": "{0}", "ownerReferences": [{{"apiVersion": "batch/v1", "kind": "Job", "name": "{1}",
           "uid": "Job-{1}", "controller": true}}])",
@@ -114,7 +114,10 @@ client::Response InspectFixture::answer(const std::string& path) const {
     };
     std::vector<std::string> items;
     for (const auto& [key, text] : objects) {
-      if (bare == fmt::format("{}/{}", path_in(key.ns), key.name.str())) return {status::ok, text};
+      if (bare == fmt::format("{}/{}", key.ns.empty() ? collection : path_in(key.ns), key.name.str()))
+        return {status::ok, text};
+      if (path.contains("labelSelector=") && !text.contains("queue-name")) continue;
+      if (path.contains("metadata.name%3D") && !path.contains("%3D" + key.name.string())) continue;
       if (bare == collection || bare == path_in(key.ns)) items.push_back(text);
     }
     if (bare == collection || bare == path_in("default")) return {status::ok, list_of(items, path)};

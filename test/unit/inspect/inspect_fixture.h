@@ -53,6 +53,8 @@ class InspectFixture : public FakeCluster {
   // Plurals that may not be listed across the cluster.
   std::set<std::string> forbidden;
   std::vector<std::string> requests;
+  // The one that `submit` names.
+  std::string scheduler_name = "berth";
 
  private:
   client::Response answer(const std::string& path) const;

@@ -1,4 +1,5 @@
 test_sources = files(
+  'cluster_check_test.cpp',
   'inspect_fixture.cpp',
   'kinds_test.cpp',
   'reports_test.cpp',

@@ -325,7 +325,7 @@ TEST_CASE("the daemon's ConfigMap is used, or its lack is noted") {
   InspectFixture cluster;
   CHECK_THAT(cluster.snapshot().caveats.notes.at(0), Contains("default Configuration is assumed"));
   cluster.add(
-      {"v1", "ConfigMap", "configmaps"}, {"berth-system", "berth-config"},
+      api::config_maps, {"berth-system", "berth-config"},
       R"(, "data": {"config.yaml": "{apiVersion: berth.dev/v1, kind: Configuration, scheduler: {name: dock}}"})");
   cluster.requests.clear();
   const ClusterSnapshot snapshot = cluster.snapshot();

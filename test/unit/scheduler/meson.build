@@ -12,6 +12,7 @@ test_sources = files(
   'holds/hold_limits_test.cpp',
   'plugins/filters_test.cpp',
   'plugins/scores_test.cpp',
+  'pods/autoscaling_test.cpp',
   'pods/gang_repair_test.cpp',
   'pods/native_gang_test.cpp',
   'pods/node_failures_test.cpp',

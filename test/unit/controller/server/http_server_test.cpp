@@ -7,6 +7,7 @@
 
 #include <array>
 #include <catch2/catch.hpp>
+#include <future>
 #include <list>
 #include <thread>
 
@@ -121,6 +122,20 @@ TEST_CASE_METHOD(Serving, "a port in use is named") {
   client::AsioLoop other;
   CHECK_THROWS_WITH(HttpServer(other, {"127.0.0.1", port}, HttpServer::Scheme::Http, echo),
                     fmt::format("cannot listen on 127.0.0.1:{}: Address already in use", port));
+}
+
+TEST_CASE_METHOD(Serving, "a draining server answers a request that is under way, and tells its caller to close") {
+  std::optional<Caller> caller(port);
+  caller->send("POST /late HTTP/1.1\r\nContent-Length: 4\r\n\r\nha");
+  // Callers are accepted in turn, so once this one is answered the first is known.
+  Caller(port).ask(last_request);
+  std::promise<void> drained;
+  const std::future<void> done = drained.get_future();
+  server.drain([&] { drained.set_value(); });
+  CHECK(done.wait_for(700ms) == std::future_status::timeout);
+  CHECK_THAT(caller->ask("lf"), Contains("Connection: close") && Contains("<POST /late half>"));
+  caller.reset();
+  done.wait();
 }
 
 }  // namespace

@@ -57,8 +57,7 @@ TEST_CASE("a flavor's Topology and a pod set's request must agree") {
        "",
        "is above level"},
       {"slices of nothing", {"racked"}, {.slices = {{rack, 0}}}, "", "must be positive"},
-      {"nodes on demand promise no rack", {"cloud"}, one_rack, "", "cannot promise a required topology"},
-      {"but may serve a preference", {"cloud"}, {.mode = Mode::Preferred, .level = rack}, "cloud"},
+      {"an autoscaled flavor's present nodes", {"cloud"}, one_rack, "cloud"},
   }));
   CAPTURE(row.name);
   Queue queue;
