@@ -1,5 +1,5 @@
 api_sources = files(
-  'autoscalers.cpp',
+  'core/autoscalers.cpp',
   'core/declared_features.cpp',
   'core/node.cpp',
   'core/pod.cpp',

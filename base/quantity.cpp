@@ -21,10 +21,16 @@ constexpr Wide most_nanos = largest * nanos_per_unit;
 constexpr std::array<std::string_view, 10> decimal_suffixes{"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
 constexpr std::array<std::string_view, 7> binary_suffixes{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
 
+// By magnitudes, since on arm64 the signed check needs a function that libgcc lacks.
 Wide saturating_product(Wide left, Wide right) {
-  Wide product = 0;
-  if (__builtin_mul_overflow(left, right, &product)) return (left < 0) == (right < 0) ? most_nanos : -most_nanos;
-  return std::clamp(product, -most_nanos, most_nanos);
+  using Magnitude = unsigned __int128;
+  const auto magnitude = [](Wide value) {
+    return value < 0 ? -static_cast<Magnitude>(value) : static_cast<Magnitude>(value);
+  };
+  Magnitude product = 0;
+  const bool saturates = __builtin_mul_overflow(magnitude(left), magnitude(right), &product) || product > most_nanos;
+  const Wide size = saturates ? most_nanos : static_cast<Wide>(product);
+  return (left < 0) == (right < 0) ? size : -size;
 }
 
 Wide divide_away_from_zero(Wide value, Wide divisor) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "api/autoscalers.h"
+#include "api/core/autoscalers.h"
 #include "api/core/pod_group.h"
 #include "api/core/pod_selectors.h"
 #include "api/core/resource_quota.h"

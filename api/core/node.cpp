@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/autoscalers.h"
+#include "api/core/autoscalers.h"
 
 namespace berth::api {
 

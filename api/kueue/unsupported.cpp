@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "api/autoscalers.h"
+#include "api/core/autoscalers.h"
 #include "api/core/pod_rules.h"
 #include "api/keys.h"
 #include "api/kueue/topology.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "api/autoscalers.h"
+#include "api/core/autoscalers.h"
 #include "scheduler/holds/held_nodes.h"
 
 namespace berth::controller::pods {

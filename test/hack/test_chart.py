@@ -76,8 +76,8 @@ class Chart(unittest.TestCase):
 
     def test_values_reach_their_objects(self):
         done = template("image.repository=example.invalid:5000/berth", f"image.digest=sha256:{'0' * 64}", "replicas=1",
-                        "tolerations[0].key=system", "podLabels.team=batch", "priorityClassName=system-cluster-critical",
-                        "configuration.scheduler.claimQueuedPods=false", "configuration.webhook.port=10250",
+                        "tolerations[0].key=system", "podLabels.team=batch", "configuration.webhook.port=10250",
+                        "configuration.scheduler.claimQueuedPods=false", "priorityClassName=system-cluster-critical",
                         "certManager.enabled=true", "serviceMonitor.enabled=true", "serviceMonitor.labels.release=main",
                         "networkPolicy.enabled=true", "networkPolicy.webhookFrom[0].ipBlock.cidr=192.0.2.0/24",
                         ns="batch")
@@ -87,7 +87,8 @@ class Chart(unittest.TestCase):
         container, = pod["spec"]["containers"]
         self.assertEqual(container["image"], f"example.invalid:5000/berth@sha256:{'0' * 64}")
         self.assertIn({"name": "webhook", "containerPort": 10250}, container["ports"])
-        self.assertEqual((pod["spec"]["tolerations"], pod["metadata"]["labels"]["team"]), ([{"key": "system"}], "batch"))
+        self.assertEqual(pod["spec"]["tolerations"], [{"key": "system"}])
+        self.assertEqual(pod["metadata"]["labels"]["team"], "batch")
         self.assertEqual([volume["name"] for volume in pod["spec"]["volumes"]], ["config", "certificate"])
         self.assertEqual(objects["Deployment", "berth"]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0)
         self.assertEqual((configuration["namespace"], configuration["scheduler"]["claimQueuedPods"],

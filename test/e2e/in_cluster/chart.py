@@ -24,8 +24,8 @@ def install_upgrade_rollback_and_uninstall(c):
     before = users_objects(c)
 
     with submitting(c):
-        helm(c, "upgrade berth ./manifests --reset-then-reuse-values --wait --set configuration.waitForPodsReady.timeout=7m "
-                f"--set podSecurityContext.runAsUser={OPENSHIFTS_USER} --set networkPolicy.enabled=true")
+        helm(c, "upgrade berth ./manifests --reset-then-reuse-values --wait --set networkPolicy.enabled=true "
+                f"--set configuration.waitForPodsReady.timeout=7m,podSecurityContext.runAsUser={OPENSHIFTS_USER}")
         assert "timeout: 7m" in configuration(c)
         assert [process_status(c, pod)["Uid"] for pod in replicas(c)] == [str(OPENSHIFTS_USER)] * 2
         helm(c, "rollback berth --wait")

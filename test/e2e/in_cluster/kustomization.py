@@ -19,7 +19,8 @@ def roll_on_full_nodes(c):
     assert c.nodes_of("full") == sorted(c.nodes)
     jobs, old = running_pods(c), {pod["metadata"]["name"] for pod in replicas(c)}
     with submitting(c):
-        c.shell(f"kubectl -n {HOME} rollout restart deployment berth; kubectl -n {HOME} rollout status deployment berth")
+        for verb in ("restart", "status"):
+            c.shell(f"kubectl -n {HOME} rollout {verb} deployment berth")
         c.eventually(lambda: not old & {pod["metadata"]["name"] for pod in c.api.list("Pod", HOME)})
     assert running_pods(c) == jobs and len(replicas(c)) == 2
 

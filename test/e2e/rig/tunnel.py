@@ -1,4 +1,4 @@
-"""A proxy on loopback that speaks CONNECT and SOCKS 5, wants a password, and leads to one port of this machine alone."""
+"""A proxy on loopback that speaks CONNECT and SOCKS 5, wants a password, and leads to one local port alone."""
 import base64
 import contextlib
 import select

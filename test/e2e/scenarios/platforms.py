@@ -53,12 +53,14 @@ def api_server_is_reached_through_a_proxy(c):
         address = f"127.0.0.1:{proxy.server_address[1]}"
         admins = with_cluster(c.plane.kubeconfig, c.plane.folder / "hidden", **hidden)
         for scheme, words in (("http", "HTTP 407"), ("socks5", "refused the user or password")):
-            assert "team" in berth(c, "queues", kubeconfig=admins, HTTPS_PROXY=f"{scheme}://ada:s%40cret@{address}").stdout
+            url = f"{scheme}://ada:s%40cret@{address}"
+            assert "team" in berth(c, "queues", kubeconfig=admins, HTTPS_PROXY=url).stdout
             refused = berth(c, "queues", kubeconfig=admins, https_proxy=f"{scheme}://ada:mistyped@{address}").stderr
             assert words in refused and address in refused and "mistyped" not in refused, refused
         assert "team" in berth(c, "queues", HTTPS_PROXY=f"http://{address}").stdout
 
-        with_cluster(c.system.kubeconfig, c.system.kubeconfig, **hidden, **{"proxy-url": f"http://ada:s%40cret@{address}"})
+        hidden["proxy-url"] = f"http://ada:s%40cret@{address}"
+        with_cluster(c.system.kubeconfig, c.system.kubeconfig, **hidden)
         c.system.processes[0].stop()
         c.system.processes[0].start()
         c.system.wait_ready()
@@ -167,7 +169,8 @@ def cluster_is_checked_by_reads_alone(c):
         text = berth(c, "check-cluster", kubeconfig=kubeconfig).stdout
         assert not proxy.writes
     found = [(finding["severity"], *finding["objects"]) for finding in report["findings"]]
-    assert sorted(found) == [("Breaks", "ResourceFlavor spot"), *[("Changes", "ConfigMap queueing/kueue-manager-config")] * 2,
+    assert sorted(found) == [("Breaks", "ResourceFlavor spot"),
+                             *[("Changes", "ConfigMap queueing/kueue-manager-config")] * 2,
                              ("Changes", "Job default/elastic")], text
     assert "1 to settle before switching, and 3 to know of" in text and not report["missing"] + report["notes"]
     c.system.start()

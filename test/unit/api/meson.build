@@ -1,5 +1,5 @@
 test_sources = files(
-  'autoscalers_test.cpp',
+  'core/autoscalers_test.cpp',
   'core/resource_quota_test.cpp',
   'kinds/built_in_test.cpp',
   'kinds/expression_test.cpp',

@@ -9,7 +9,7 @@ PAUSE = "localhost/pause:1"
 
 
 def _buildah(*args):
-    return run("buildah", "--storage-driver=vfs", "--root=/run/buildah/root", "--runroot=/run/buildah/run", *args).strip()
+    return run("buildah", "--storage-driver=vfs", "--root=/run/buildah", "--runroot=/run/buildah-run", *args).strip()
 
 
 def _from_files(name, tree, *settings):

@@ -104,4 +104,5 @@ class Node:
             "failSwapOn": False, "evictionHard": {"memory.available": "0%"}, "imageGCHighThresholdPercent": 100,
             "volumePluginDir": "/run/volume-plugins", "resolvConf": "", "clusterDNS": ["10.96.0.10"],
             "syncFrequency": "5s"}))
-        self._start("kubelet", f"--kubeconfig={self._kubelet_access}", f"--config={settings}", f"--node-ip={self.address}")
+        self._start("kubelet", f"--kubeconfig={self._kubelet_access}", f"--config={settings}",
+                    f"--node-ip={self.address}")

@@ -1,4 +1,4 @@
-#include "api/autoscalers.h"
+#include "api/core/autoscalers.h"
 
 #include <catch2/catch.hpp>
 
