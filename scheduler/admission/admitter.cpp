@@ -45,21 +45,38 @@ std::optional<cache::Inadmissibility> backoff_of(const AdmissionContext& context
       {.retry_at = record->backoff_until}};
 }
 
+// Whether both wait in one queue, where nothing but their UIDs orders them.
+bool are_tied(const cache::WorkloadInfo& left, const cache::WorkloadInfo& right) {
+  const auto place = [](const cache::Accounting& each) {
+    return std::tie(each.cluster_queue, each.queued.value().local_queue, each.order.priority, each.order.timestamp);
+  };
+  return left.accounting.queued && right.accounting.queued && place(left.accounting) == place(right.accounting);
+}
+
 }  // namespace
 
 AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decisions& decisions) {
   const cache::WorkloadInfo* head = next_head(context);
+  const std::optional<api::ObjectKey> awaited = std::exchange(awaited_preview_, std::nullopt);
   if (head == nullptr) {
     refresh_stale_reasons(context);
     return AdmissionOutcome::NothingToTry;
   }
-  const AdmissionContext admission{context, *head, !would_backfill(*head, context.queues), true};
-  if (context.queues.awaits_preview(*head) && needs_nodes(admission)) {
-    decisions.awaited_preview = head->key();
+  const cache::WorkloadInfo* waited_for = awaited ? context.queues.find(*awaited) : nullptr;
+  const cache::WorkloadInfo& entry = waited_for != nullptr && are_tied(*waited_for, *head) ? *waited_for : *head;
+  const AdmissionContext admission{context, entry, !would_backfill(*head, context.queues), true};
+  if (context.queues.awaits_preview(entry) && needs_nodes(admission)) {
+    decisions.awaited_preview = awaited_preview_ = entry.key();
     return AdmissionOutcome::AwaitsPreview;
   }
   auto result = assign_flavors(admission);
-  return result ? carry_out(admission, *std::move(result), decisions) : result.error();
+  const AdmissionOutcome outcome = result ? carry_out(admission, *std::move(result), decisions) : result.error();
+  // The result may have counted for the head too, which has not had its own try.
+  if (&entry != head && head->accounting.queued) {
+    cache::PendingQueues& pending = context.queues.pending();
+    pending.move(pending.group_of(*head), cache::PendingGroup::State::Active);
+  }
+  return outcome;
 }
 
 const cache::WorkloadInfo* Admitter::next_head(const SchedulingContext& context) {

@@ -54,6 +54,9 @@ class Admitter {
   std::uint64_t freed_generation_ = 0;
   std::uint64_t node_inputs_ = 0;
   bool pods_went_first_ = false;
+  // The Workload whose turn had come when admission began to wait. It keeps that turn against a later one of the same
+  // second, which its UID may put ahead.
+  std::optional<api::ObjectKey> awaited_preview_;
   Time next_refresh_{};
   // A queue that borrows more may have new victims for the Workloads in its tree. Those are requeued once a burst of
   // admissions is over, not after each.

@@ -60,6 +60,42 @@ TEST_CASE("a Workload that awaits its preview holds up unqueued pods only just a
   CHECK(world.bound.contains("unqueued"));
 }
 
+TEST_CASE("a Workload that awaits its preview is not overtaken by a UID") {
+  struct Row {
+    const char* name;
+    api::Amount gpus;
+    std::int32_t priority;
+    const char* winner;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"another shape", 2, 0, "first"},
+      {"the same shape", 3, 0, "first"},
+      {"a higher priority", 2, 1, "later"},
+  }));
+  const bool is_strict = GENERATE(false, true);
+  CAPTURE(row.name, is_strict);
+  QueueFixture world;
+  world.queues.expect_previews();
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 4}}, .strict = is_strict});
+  world.put_node("a", 4);
+  const auto submit = [&](const Job& job, const char* uid) {
+    world.submit(job);
+    world.edit(job.name, [&](api::Workload& workload) {
+      workload.meta.controller = {.api_version = "batch/v1", .kind = "Job"};
+      workload.meta.created = Time{};
+      workload.meta.uid = uid;
+    });
+    world.scheduler.cycle({world.now, {}}, [](const scheduler::Decisions& /*decisions*/) { return true; });
+  };
+  submit({.name = "first", .queue = "team", .gpus = 3, .node = ""}, "z");
+  submit({.name = "later", .queue = "team", .gpus = row.gpus, .priority = row.priority, .node = ""}, "a");
+
+  for (const char* name : {"later", "first"})
+    world.queues.set_preview(key_of(name), std::make_shared<const cache::Preview>());
+  world.decide();
+  CHECK(world.running() == Names{row.winner});
+}
+
 TEST_CASE("a cause names the resource, the amount needed and the amount free") {
   struct Row {
     const char* name;
