@@ -57,7 +57,7 @@ find_conda() { command -v micromamba || command -v mamba || command -v conda; }
 why_no_real_nodes() {
   if ((EUID != 0)); then
     echo "it needs root"
-  elif ! unshare --net --mount --pid --cgroup --fork true 2>/dev/null || findmnt -t cgroup,cgroup2 -O ro >/dev/null; then
+  elif ! unshare --net --mount --pid --cgroup --fork true 2>/dev/null || [[ $(findmnt -t cgroup,cgroup2 -O ro) ]]; then
     echo "it needs the right to make namespaces and cgroups"
   elif ! find_node_tools && ! find_conda >/dev/null; then
     echo "it needs kubelet, kube-proxy and helm on PATH, or micromamba to install them"

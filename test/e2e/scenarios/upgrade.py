@@ -240,21 +240,22 @@ def run_sets_of_an_old_kueue(c, era):
     c.eventually(lambda: len(running(c, era)) == 4 and c.admitted(name), 60)
     group = c.workload(f"{era}-llm")["metadata"]["name"]
     c.api.patch("Workload", group, {"metadata": {"annotations": dict.fromkeys(marks)}})
-    return {c.api.get("Workload", each)["metadata"]["uid"] for each in (name, group)}
+    pods = [pod for pod in c.api.list("Pod") if pod["metadata"]["name"].startswith(era)]
+    return {each["metadata"]["uid"] for each in (c.api.get("Workload", name), c.api.get("Workload", group), *pods)}
 
 
-def workload_uids(c):
-    return {each["metadata"]["uid"] for each in c.api.list("Workload")}
+def uids(c, kind):
+    return {each["metadata"]["uid"] for each in c.api.list(kind)}
 
 
 @scenario(peers="skip", starts_on="release", config=ELECTED)
 def sets_of_an_old_kueue_are_queued_again_before_the_upgrade_or_after(c, berth):
     def requeue(old, sets):
         administrator.follow("Workloads of an old Kueue")
-        c.eventually(lambda: not old & workload_uids(c), 60)
-        c.settles(lambda: len(workload_uids(c)) == sets and len(running(c, "")) == 2 * sets
+        c.eventually(lambda: not old & (uids(c, "Workload") | uids(c, "Pod")), 60)
+        c.settles(lambda: len(uids(c, "Workload")) == sets and len(running(c, "")) == 2 * sets
                   and usage(c.api.get("ClusterQueue", "team"))[0] == [0, sets, sets], 60)
-        return workload_uids(c)
+        return uids(c, "Workload")
 
     administrator = administrator_of(c, berth)
     define(c, "LeaderWorkerSet")
