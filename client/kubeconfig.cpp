@@ -245,7 +245,7 @@ Access read_service_account(const Environment& environment) {
   const std::string& host = environment.service_host;
   const std::string& folder = environment.service_account_folder;
   try {
-    const std::string url = (host.contains(':') ? "[" + host + "]" : host) + ":" + environment.service_port;
+    const std::string url = ServerUrl{.host = host}.bracketed_host() + ":" + environment.service_port;
     const std::string file = folder + "/ca.crt";
     ClusterEndpoint cluster{
         .url = ServerUrl::parse(url), .authorities = environment.read_file(file), .authorities_file = file};

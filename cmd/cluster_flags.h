@@ -9,7 +9,7 @@
 
 namespace berth::cmd {
 
-// What the commands that read a cluster have in common with kubectl, and with each other.
+// The kubectl-style flags of `queues`, `explain` and `check-cluster`.
 struct ClusterFlags {
   struct Session {
     client::Reader reader;

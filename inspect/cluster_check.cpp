@@ -86,7 +86,7 @@ class ClusterChecker {
     found_[{severity, std::string(difference), std::string(remedy)}].insert(std::move(object));
   }
 
-  // Returns whether the object was found.
+  // Returns false only if the object is known not to exist.
   bool read(const api::Kind& kind, const Name& name, const std::function<void(Json)>& take) {
     const auto [status, error] = reader_.get(kind, {.name = name}, take);
     if (status == CheckStatus::Forbidden || status == CheckStatus::Failed)
@@ -260,7 +260,7 @@ class ClusterChecker {
   void check_flavors(const scheduler::Snapshot& snapshot) {
     const cache::QueueCatalog& catalog = snapshot.queues.catalog();
     for (const auto& [key, flavor] : catalog.flavors) {
-      if (flavor->spec.autoscaled) continue;
+      if (flavor->spec.autoscaled.has_value()) continue;
       const std::string name = describe_object(api::ResourceFlavor::kind.name, key);
       const auto is_of_flavor = [&](const cache::NodeInfo& node) {
         return node.node && api::has_all(node.node->meta.labels, flavor->spec.node_labels);

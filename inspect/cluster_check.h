@@ -1,4 +1,4 @@
-// What would behave differently if a cluster that runs Kueue were switched to Berth.
+// The report of `berth check-cluster`: how a cluster that runs Kueue would behave differently under Berth.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct Finding {
 
 struct ClusterCheck {
   Time now;
-  // Those that break something come first.
+  // Findings of severity Breaks come first.
   std::vector<Finding> findings;
   Caveats caveats;
 };

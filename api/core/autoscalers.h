@@ -1,4 +1,4 @@
-// What node autoscalers show of themselves in a cluster, and how they are asked to spare a node.
+// The objects that reveal a node autoscaler in a cluster, and the annotations that ask one to spare a node.
 #pragma once
 
 #include <array>

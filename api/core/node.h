@@ -31,7 +31,7 @@ struct Node {
   Resources allocatable;
   // Each name of each image on the node's disk, with the image's size.
   std::vector<std::pair<Name, std::int64_t>> images;
-  // The keys of `annotation::keep_node` that it has, whatever their values.
+  // The keys of `annotation::keep_node` that the node has, whatever their values.
   std::vector<Name> keep_keys;
   // The value of `annotation::held_room`.
   Name held_room;

@@ -34,7 +34,7 @@ struct ResourceFlavor {
     std::vector<Taint> node_taints;
     std::vector<Toleration> tolerations;
     Name topology;
-    // What its annotation says. Without one, that depends on the cluster.
+    // The annotation `berth.dev/autoscaled`. If it is absent, QueueCatalog decides by the autoscalers that it sees.
     std::optional<bool> autoscaled;
 
     bool operator==(const Spec&) const = default;

@@ -28,7 +28,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration patience_with_writes = 2s;
 constexpr Duration patience_with_resignation = 1500ms;
-// From the start of the stop, as the other two run meanwhile.
+// Counted from the start of the stop, since the webhooks drain while the two waits above run.
 constexpr Duration patience_with_callers = 4s;
 
 // A container that restarts keeps its pod's name, and must not inherit the term.

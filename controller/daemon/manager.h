@@ -19,7 +19,7 @@ namespace berth::controller {
 // the scheduling thread. Its methods are safe on any thread, and those that hand over work do not wait for it.
 class Manager {
  public:
-  // They run on the I/O thread, and all but the last run once.
+  // Each callback runs on the I/O thread. Only `stale` runs more than once.
   struct Callbacks {
     // The webhooks have what they need.
     std::function<void(Controllers&)> synced;

@@ -26,7 +26,7 @@ class NodeKeeper {
   ControllerContext& ctx_;
   const informers::Informer<api::Node>& nodes_;
   scheduler::Scheduler& scheduler_;
-  // What the last look found.
+  // The nodes that had held room at the last look.
   std::set<Name> held_;
   // The nodes that are to have the annotations.
   std::set<Name> kept_;

@@ -8,9 +8,9 @@ namespace berth::scheduler {
 
 // The nodes with room that looks free to others, but is held for a Workload.
 struct HeldNodes {
-  // Those with a placeholder, or with room of a hold.
+  // The nodes that have a placeholder, or on which a hold keeps room.
   std::set<Name> all;
-  // Of those, the nodes that run nothing, and have a place of a gang with several pod sets. Such a place may stand
+  // The nodes that run nothing, and have a placeholder of a gang with several pod sets. Such a placeholder may stand
   // until another pod set has done its work.
   std::set<Name> idle;
 };

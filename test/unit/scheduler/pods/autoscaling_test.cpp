@@ -16,7 +16,7 @@ Job gang(const Name& name, std::int32_t pods, std::int32_t priority = 0) {
   return {.name = name, .queue = "team", .gpus = 8, .priority = priority, .pods = pods, .node = ""};
 }
 
-// Its jobs' pods are created unbound, so that the Scheduler has to bind them.
+// A cluster with an autoscaled flavor. Pods are created unbound, so that the Scheduler has to bind them.
 struct Cloud : QueueFixture {
   explicit Cloud(Queue queue = {.quotas = {{.nominal = 64}}}, std::optional<bool> annotation = true) {
     annotate(annotation);
