@@ -11,7 +11,10 @@ from .api import Api
 from .process import Process, free_port, wait_until
 
 CONTROLLERS = ("job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,disruption,"
-               "persistentvolume-binder,podgc,clusterrole-aggregation")
+               "persistentvolume-binder,podgc,clusterrole-aggregation,resourceclaim-controller")
+# Each is on by default from 1.36.
+DEVICE_GATES = ("DRAPartitionableDevices", "DRAConsumableCapacity", "DRADeviceTaints", "DRADeviceBindingConditions",
+                "DRAExtendedResource")
 
 
 def run(*argv, stdin=None):
@@ -32,8 +35,12 @@ class ControlPlane:
     # The group of each user that gets a token.
     users = {"admin": "system:masters"}
 
-    def __init__(self, folder):
+    def __init__(self, folder, device_gates=False):
+        """With `device_gates`, an older Kubernetes has the features for devices that 1.36 has."""
         self.folder = Path(folder)
+        self.gate_flags = []
+        if device_gates and minor_version() < 36:
+            self.gate_flags = [f"--feature-gates={gate}=true" for gate in DEVICE_GATES]
         self.port = free_port()
         self.ca_file = self.folder / "apiserver.crt"
         self._processes = []
@@ -69,11 +76,14 @@ class ControlPlane:
             "etcd", "etcd", f"--data-dir={self.folder}/etcd", "--quota-backend-bytes=8000000000",
             f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}")
+        # With DRADeviceTaints on, kube-scheduler does not start until it has listed the DeviceTaintRules.
+        alpha = ["--runtime-config=resource.k8s.io/v1alpha3=true"] if self.gate_flags else []
         self.apiserver = self.spawn(
             "apiserver", "kube-apiserver", f"--etcd-servers={etcd}", f"--secure-port={self.port}",
             f"--tls-cert-file={self.ca_file}", f"--tls-private-key-file={key}",
             f"--token-auth-file={self.folder}/tokens.csv", "--service-account-issuer=https://localhost",
             f"--service-account-key-file={self.ca_file}", f"--service-account-signing-key-file={key}",
+            *self.gate_flags, *alpha,
             *self.apiserver_flags(), env={"NO_PROXY": "*"})  # a webhook's Service name does not look like loopback
         self.api = Api(self.port, str(self.ca_file), self.tokens["admin"])
         self.kubeconfig = self.write_kubeconfig("admin", self.tokens["admin"])
@@ -96,7 +106,7 @@ class ControlPlane:
             "controller-manager", "kube-controller-manager", f"--kubeconfig={self.kubeconfig}",
             f"--controllers={CONTROLLERS}", "--leader-elect=false", "--secure-port=0",
             "--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=20",
-            "--pvclaimbinder-sync-period=1s")
+            "--pvclaimbinder-sync-period=1s", *self.gate_flags)
 
     def discover_kinds(self):
         """Has the garbage collector learn now of the CRDs that came after its start."""
