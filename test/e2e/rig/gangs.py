@@ -77,7 +77,7 @@ def flavor_of(c, job):
 
 def ungate(c, job):
     for pod in c.pods(job):
-        gates = [gate for gate in pod["spec"]["schedulingGates"] if gate not in GATED["schedulingGates"]]
+        gates = [gate for gate in pod["spec"].get("schedulingGates", []) if gate not in GATED["schedulingGates"]]
         c.api.patch("Pod", pod["metadata"]["name"], {"spec": {"schedulingGates": gates}})
 
 

@@ -47,7 +47,7 @@ def selected_node(c, claim):
 @scenario(peers="skip")
 def a_pod_that_cannot_be_judged_is_told_so_and_harms_no_other(c):
     c.node("n1", {"gen": "3"})
-    c.pod("devices", {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]})
+    c.pod("devices", {"resourceClaims": [{"name": "gpu", "resourceClaimName": "not-made-yet"}]})
     term = {"matchExpressions": [{"key": "gen", "operator": "Gt", "values": ["two"]}]}
     c.pod("malformed", {"affinity": {"nodeAffinity": {
         "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}})
@@ -56,7 +56,7 @@ def a_pod_that_cannot_be_judged_is_told_so_and_harms_no_other(c):
 
     c.eventually(lambda: c.node_of("plain") and c.node_of("slashes"))
     assert "berth.dev/prefix" in c.eventually(lambda: c.events("slashes", "InvalidPrefix"))[0]["message"]
-    for name, word in (("devices", "resourceClaims"), ("malformed", "integer")):
+    for name, word in (("devices", "not-made-yet"), ("malformed", "integer")):
         c.eventually(lambda: word in waits(c, name))
         assert word in c.eventually(lambda: c.events(name, "FailedScheduling"))[0]["message"]
 

@@ -3,6 +3,7 @@ import re
 import time
 
 from rig.cluster import pod_spec
+from rig.devices import from_template
 from rig.gangs import HOST, cause, cordon, keeps_waiting, nodes, rank, remove_pods, start, starts, told
 from rig.scenario import scenario
 
@@ -114,9 +115,9 @@ def victim_is_the_one_whose_disruption_budget_allows_it(c):
 
 
 @scenario()
-def job_with_resource_claims_waits_with_a_reason(c):
+def job_whose_claim_template_is_missing_waits_and_is_told_which(c):
     c.node("n1")
     c.queue("team", cpu=4)
-    c.job("devices", "team", spec={"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpus"}]}, cpu=1)
+    c.job("devices", "team", spec=from_template("not-made-yet"), cpu=1)
     keeps_waiting(c, "devices", seconds=2)
-    c.eventually(lambda: cause(c, "devices"))
+    c.eventually(lambda: "not-made-yet" in cause(c, "devices"))
