@@ -59,6 +59,7 @@ simdjson = dependency('simdjson')
 yaml = dependency('yaml-0.1')
 yaml_cpp = dependency('yaml-cpp')
 utf8proc = dependency('libutf8proc')
+re2 = dependency('re2')
 cli11 = dependency('CLI11')
 prometheus = dependency('prometheus-cpp-core')
 

@@ -120,7 +120,7 @@ std::string format_micro_time(Time time) {
   return fmt::format("{}.{:06}Z", up_to_seconds(time), (time - whole_seconds(time)).count());
 }
 
-std::optional<Duration> parse_duration(std::string_view text) {
+std::optional<chrono::nanoseconds> parse_nanoseconds(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   if (text == "0") return Duration{0};
@@ -132,9 +132,15 @@ std::optional<Duration> parse_duration(std::string_view text) {
     total += *term;
     if (total > std::numeric_limits<std::int64_t>::max()) return std::nullopt;
   }
+  return chrono::nanoseconds{static_cast<std::int64_t>(negative ? -total : total)};
+}
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  const auto exact = parse_nanoseconds(text);
+  if (!exact) return std::nullopt;
   constexpr auto longest = chrono::floor<Duration>(chrono::nanoseconds::max());
-  const auto length = std::min(chrono::ceil<Duration>(chrono::nanoseconds{static_cast<std::int64_t>(total)}), longest);
-  return negative ? -length : length;
+  const auto length = std::min(chrono::ceil<Duration>(chrono::abs(*exact)), longest);
+  return exact->count() < 0 ? -length : length;
 }
 
 std::string format_duration(Duration duration) {

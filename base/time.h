@@ -35,6 +35,8 @@ inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> t
 
 // Go's syntax, such as `1h30m` or `2.5s`. Empty when malformed, or longer than Go allows.
 std::optional<Duration> parse_duration(std::string_view text);
+// As `parse_duration`, but not rounded up to microseconds.
+std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text);
 std::string format_duration(Duration duration);
 
 }  // namespace berth

@@ -23,6 +23,7 @@ UNRESTRICTED = {"cmd", "test"}
 # The parts of each folder. A part may include only itself and the parts before it. A part is a subfolder, or the
 # folder's own files that match a pattern; the last match counts. A folder that is not listed has only files of its own.
 PARTS = {
+    "base": ["*", "cel/"],
     "api": ["*", "core/", "kueue/", "kinds/"],
     "cache": ["*", "nodes/", "quota/", "pending/", "context*"],
     "scheduler": ["plugins/", "framework/", "gangs/", "holds/", "preemption/", "pods/", "admission/", "*"],
