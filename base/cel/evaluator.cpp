@@ -30,7 +30,7 @@ Value entry_of(const Value& container, const Value& key, bool may_lack, Budget& 
     if (!index) return error("invalid list index: {}", describe(key));
     if (*index >= 0 && *index < std::ssize(*items)) found = (*items)[static_cast<std::size_t>(*index)];
     if (!found && !may_lack) return error("index out of range: {}", describe(key));
-  } else {
+  } else if (!may_lack) {
     return error("no such key: {} (in a value of type {})", describe(key), type_name(container.kind()));
   }
   if (!may_lack) return *std::move(found);

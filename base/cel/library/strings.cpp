@@ -31,10 +31,13 @@ Value character_at(const Call& call) {
 Value position_in_text(const Call& call) {
   const std::string_view text = call.text(0);
   const bool forward = call.name == ".indexOf";
-  const auto from = call.has(2) ? offset_of(text, call.integer(2)) : forward ? 0 : text.size();
-  if (!from) return bad_index(call.integer(2));
+  const std::int64_t start = call.has(2) ? call.integer(2) : 0;
+  if (start < 0) return bad_index(start);
+  const std::size_t from = call.has(2) || forward ? offset_of(text, start).value_or(text.size()) : text.size();
+  // The API server finds nothing past the end, where the specification has an error.
+  if (call.has(2) && from == text.size() && !call.text(1).empty()) return -1;
   if (!pay_for_search(call)) return {};
-  const std::size_t found = forward ? text.find(call.text(1), *from) : text.rfind(call.text(1), *from);
+  const std::size_t found = forward ? text.find(call.text(1), from) : text.rfind(call.text(1), from);
   return found == std::string_view::npos ? -1 : count_characters(text.substr(0, found));
 }
 
