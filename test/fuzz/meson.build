@@ -4,6 +4,7 @@ fuzz_engine = static_library('fuzz_engine', 'engine.cpp', cpp_args: '-fno-saniti
 fuzz_replay = static_library('fuzz_replay', 'replay.cpp', override_options: unoptimised, kwargs: from_root)
 
 fuzz_targets = {
+  'cel': [base_dep],
   'config': [config_dep],
   'expression': [api_dep],
   'kubeconfig': [client_dep],

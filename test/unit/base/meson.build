@@ -1,4 +1,6 @@
 test_sources = files(
+  'cel_library_test.cpp',
+  'cel_test.cpp',
   'json_test.cpp',
   'name_test.cpp',
   'page_test.cpp',
