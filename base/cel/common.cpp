@@ -71,7 +71,8 @@ bool equal_within(const Value& left, const Value& right, Budget& budget, int lev
       if (left.content() == nullptr || right.content() == nullptr) return left.content() == right.content();
       return same(*left.content(), *right.content());
     case Kind::Quantity: return *left.as<Quantity>() == *right.as<Quantity>();
-    case Kind::Version: return *left.as<Version>() == *right.as<Version>();
+    case Kind::Version:
+      return budget.spend(left.as<Version>()->prerelease.size()) && *left.as<Version>() == *right.as<Version>();
     default: return left.text() == right.text();
   }
 }

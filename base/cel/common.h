@@ -1,6 +1,6 @@
 #pragma once
 
-// What the evaluator and the functions both do with values.
+// Operations on values that the evaluator and the functions share.
 
 #include <fmt/core.h>
 

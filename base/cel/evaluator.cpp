@@ -99,7 +99,8 @@ class Evaluator {
     std::unreachable();
   }
 
-  Value variable(std::string_view name) const {
+  Value variable(std::string_view name) {
+    budget_.spend(locals_.size() / 8);
     for (auto local = locals_.rbegin(); local != locals_.rend(); ++local) {
       if (local->name == name) return local->value;
     }

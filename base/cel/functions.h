@@ -1,6 +1,6 @@
 #pragma once
 
-// Operators, functions and methods. Each source in library/ defines those of one subject.
+// Operators, functions and methods. patterns.cpp and each source in library/ define those of one subject.
 
 #include <cstddef>
 #include <cstdint>

@@ -148,7 +148,7 @@ class Parser {
   }
 
   void method(Node& node, std::string_view name) {
-    // What looks like a receiver may be a namespace, as in `sets.contains(a, b)`.
+    // The name before the dot may be a namespace rather than a receiver, as in `sets.contains(a, b)`.
     std::string qualified = fmt::format("{}.{}", node.name, name);
     if (node.form == Form::Variable && !overloads_of(qualified).empty()) {
       node = {.form = Form::Call, .name = std::move(qualified)};

@@ -17,10 +17,13 @@ struct Pattern : re2::RE2 {
 namespace {
 
 // Pays for RE2's worst case, in which every instruction meets every byte.
+bool pay_for_match(const Pattern& pattern, std::size_t bytes, Budget& budget) {
+  return budget.spend(1 + bytes * static_cast<std::size_t>(pattern.ProgramSize()) / 32);
+}
+
 std::optional<std::string_view> first_match(const Pattern& pattern, std::string_view text, std::size_t from,
                                             Budget& budget) {
-  if (!budget.spend(1 + (text.size() - from) * static_cast<std::size_t>(pattern.ProgramSize()) / 32))
-    return std::nullopt;
+  if (!pay_for_match(pattern, text.size() - from, budget)) return std::nullopt;
   re2::StringPiece match;
   if (!pattern.Match({text.data(), text.size()}, from, text.size(), re2::RE2::UNANCHORED, &match, 1))
     return std::nullopt;
@@ -28,7 +31,9 @@ std::optional<std::string_view> first_match(const Pattern& pattern, std::string_
 }
 
 Value matches(const Call& call, const Pattern& pattern) {
-  return first_match(pattern, call.text(0), 0, call.budget).has_value();
+  const std::string_view text = call.text(0);
+  return pay_for_match(pattern, text.size(), call.budget) &&
+         re2::RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
 
 Value find_first(const Call& call, const Pattern& pattern) {

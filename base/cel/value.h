@@ -99,8 +99,7 @@ class Value {
   // How many containers are nested here.
   int depth() const { return depth_; }
 
-  // Null unless the value is a T: bool, std::int64_t, std::uint64_t, double, std::string, List, Map, Quantity or
-  // Version.
+  // Null unless the value is a T. `kind_of` lists the types that T may be.
   template <typename T>
   const T* as() const {
     if (kind_ != kind_of(static_cast<const T*>(nullptr))) return nullptr;

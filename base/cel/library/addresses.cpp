@@ -67,6 +67,7 @@ bool covers(std::string_view cidr, std::string_view address) {
 
 // Whether the receiver lies in the range of its own family.
 bool lies_in(const Call& call, const char* v4_range, const char* v6_range) {
+  call.budget.spend_on_new_values(4);
   return covers(cidr_from(is_v4(call.text(0)) ? v4_range : v6_range).text(), call.text(0));
 }
 

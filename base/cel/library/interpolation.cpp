@@ -1,4 +1,5 @@
-// A string's `format` method, as CEL's specification has it.
+// A string's `format` method, as CEL's specification has it. The API server has an older one, which groups the
+// thousands in `%f`, writes `%e` with a superscript, and quotes the strings in a list or a map.
 
 #include <algorithm>
 #include <cmath>

@@ -108,14 +108,14 @@ Value reverse_list(const Call& call) {
 }
 
 Value sort_list(const Call& call) {
+  if (!call.budget.spend(2 * call.list(0).size())) return {};
   Entries entries;
   for (const Value& item : call.list(0)) entries.emplace_back(item, item);
-  call.budget.spend(entries.size());
   return sorted_by(std::move(entries), call.budget);
 }
 
 Value count_up(const Call& call) {
-  if (call.integer(0) < 0) return error("negative size: {}", call.integer(0));
+  if (call.integer(0) < 0) return List();
   if (!call.budget.spend(static_cast<std::size_t>(call.integer(0)))) return {};
   List items;
   items.reserve(static_cast<std::size_t>(call.integer(0)));
@@ -123,7 +123,7 @@ Value count_up(const Call& call) {
   return items;
 }
 
-// For a device's attribute, which from Kubernetes 1.36 may be one value or a list.
+// For a device's attribute, which in newer Kubernetes may be one value or a list.
 Value includes(const Call& call) {
   return call[0].kind() == Kind::List ? holds(call.list(0), call[1], call.budget)
                                       : equal(call[0], call[1], call.budget);

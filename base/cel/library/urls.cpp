@@ -55,8 +55,8 @@ std::optional<std::string> parse_host(std::string_view authority) {
   const std::string_view port = port_of(authority);
   const std::string_view name = authority.substr(0, authority.size() - port.size());
   if (port.find_first_not_of("0123456789", 1) != std::string_view::npos) return std::nullopt;
-  if (name.starts_with('[') != name.ends_with(']') || name.find_first_of(" \\^`{|}#") != std::string_view::npos)
-    return std::nullopt;
+  const bool bracketed = name.starts_with('[') && name.ends_with(']');
+  if (name.substr(bracketed ? 1 : 0).find_first_of(" [\\^`{|}#") != std::string_view::npos) return std::nullopt;
   // Of ASCII, a host may escape only the percent sign.
   for (std::size_t at = name.find('%'); at != std::string_view::npos; at = name.find('%', at + 1)) {
     if (name.substr(at + 1, 2) != "25" && name.substr(at + 1, 1) < "8") return std::nullopt;
@@ -64,8 +64,11 @@ std::optional<std::string> parse_host(std::string_view authority) {
   return unescape(authority);
 }
 
+// Whether `//a/b`, which has no scheme, starts with a host.
+enum class TwoSlashes : std::uint8_t { StartPath, StartHost };
+
 // Takes an absolute URL or an absolute path. A fragment is not told apart.
-std::optional<UrlParts> parse_request(std::string_view text) {
+std::optional<UrlParts> parse_parts(std::string_view text, TwoSlashes slashes) {
   if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }))
     return std::nullopt;
   if (text == "*") return UrlParts{.path = text};
@@ -81,7 +84,8 @@ std::optional<UrlParts> parse_request(std::string_view text) {
     // Such as `mailto:someone`.
     if (!rest.starts_with('/')) return url;
   }
-  if (rest.starts_with("//") && !(url.scheme.empty() && rest.starts_with("///"))) {
+  const bool may_have_host = !url.scheme.empty() || (slashes == TwoSlashes::StartHost && !rest.starts_with("///"));
+  if (may_have_host && rest.starts_with("//")) {
     const std::string_view authority = rest.substr(2, rest.find('/', 2) - 2);
     auto host = parse_host(authority);
     if (!host) return std::nullopt;
@@ -93,17 +97,24 @@ std::optional<UrlParts> parse_request(std::string_view text) {
   return url;
 }
 
-std::optional<UrlParts> parse_url(std::string_view text) { return parse_request(text.substr(0, text.find('#'))); }
+// Kubernetes checks a URL as the target of a request, but then reads it as a reference.
+bool is_request(std::string_view text) { return parse_parts(text, TwoSlashes::StartPath).has_value(); }
+
+std::optional<UrlParts> parse_url(std::string_view text) {
+  const auto around_hash = pieces_of(text, "#", 2);
+  if (around_hash.size() == 2 && !unescape(around_hash[1])) return std::nullopt;
+  return parse_parts(around_hash[0], TwoSlashes::StartHost);
+}
 
 Value url_from_string(const Call& call) {
   const std::string_view text = call.text(0);
-  return parse_request(text) && parse_url(text) ? Value(Kind::Url, std::string(text)) : invalid("URL", text);
+  return is_request(text) && parse_url(text) ? Value(Kind::Url, std::string(text)) : invalid("URL", text);
 }
 
 Value host_name(const Call& call) {
   std::string host = parse_url(call.text(0))->host;
   host.resize(host.size() - port_of(host).size());
-  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
 }
 
 Value port_number(const Call& call) {
@@ -141,7 +152,7 @@ Value query_values(const Call& call) {
 
 void add_urls(Library& library) {
   library.add("url(string)", url_from_string);
-  library.add("isURL(string)", [](const Call& call) -> Value { return parse_request(call.text(0)).has_value(); });
+  library.add("isURL(string)", [](const Call& call) -> Value { return is_request(call.text(0)); });
   library.add("<url>.getScheme()", [](const Call& call) -> Value { return parse_url(call.text(0))->scheme; });
   library.add("<url>.getHost()", [](const Call& call) -> Value { return parse_url(call.text(0))->host; });
   library.add("<url>.getHostname()", host_name);

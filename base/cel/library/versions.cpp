@@ -39,7 +39,7 @@ std::optional<Version> parse_loosely(std::string_view text) {
 }
 
 Value version_from_string(const Call& call) {
-  // Comparing versions is one step, so their size has to be bounded.
+  // A comparison pays for a version's identifiers but not for their text, so the text needs a bound.
   constexpr std::size_t longest = 1024;
   const std::string_view text = call.text(0);
   if (text.size() > longest) return error("a version is longer than {} bytes", longest);

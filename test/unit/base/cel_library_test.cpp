@@ -107,6 +107,7 @@ TEST_CASE("addresses and URLs are read as Kubernetes reads them") {
       {"cel.bind(u, url('HTTP://me@[::1]:80/a b'), [u.getScheme(), u.getHost(), u.getHostname(), u.getPort(), "
        "u.getEscapedPath()])",
        "[http, [::1]:80, ::1, 80, /a%20b]"},
+      {"[isURL('//a b'), url('//a/b').getHost()]", "[true, a]"},
       {"url('/?a=1&b&a=x+%79#c').getQuery()", "{a: [1, x y], b: []}"},
       {"['', 'a/b', 'http://a:b/', 'http://a b/', '/%zz'].filter(s, isURL(s))", "[]"},
   }));
