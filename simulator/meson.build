@@ -27,7 +27,6 @@ embedded = configure_file(
 )
 
 simulator_sources = files(
-  'input/cel.cpp',
   'input/dry_run_create.cpp',
   'input/load_cluster.cpp',
   'input/manifest.cpp',

@@ -7,12 +7,14 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 #include <utility>
 
 #include "api/kueue/queues.h"
+#include "base/cel/program.h"
 #include "simulator/embedded.h"
 #include "simulator/input/reader.h"
 
@@ -54,20 +56,27 @@ struct Schemas {
           spec.at("versions").at(0).at("schema").at("openAPIV3Schema");
       for (const char* unchecked : {"apiVersion", "kind", "metadata", "status"})
         schema["properties"][unchecked] = json::object();
-      compile_patterns(schema);
+      compile(schema);
     }
   }
 
-  void compile_patterns(const json& schema) {
+  void compile(const json& schema) {
     if (const json& pattern = part(schema, "pattern"); pattern.is_string())
       patterns.try_emplace(text_of(pattern), text_of(pattern));
+    for (const json& validation : part(schema, "x-kubernetes-validations")) {
+      const std::string& text = text_of(validation.at("rule"));
+      const auto program = cel::Program::compile(text);
+      if (!program) throw std::logic_error(fmt::format("cannot read `{}`: {}", text, program.error()));
+      rules.try_emplace(text, *program);
+    }
     for (const json& child : schema) {
-      if (child.is_object()) compile_patterns(child);
+      if (child.is_object()) compile(child);
     }
   }
 
   std::map<std::string, json, std::less<>> by_kind;
   std::map<std::string, Pattern> patterns;
+  std::map<std::string, cel::Program> rules;
 };
 
 const Schemas& schemas() {
@@ -78,6 +87,49 @@ const Schemas& schemas() {
 bool fits_pattern(const json& value, const json& schema) {
   const json& pattern = part(schema, "pattern");
   return pattern.is_null() || schemas().patterns.at(text_of(pattern)).matches(text_of(value));
+}
+
+// The result refers to `value`.
+cel::Value cel_value(const json& value);
+
+// Converts only the fields that a rule reads.
+class ObjectAsMap final : public cel::Map {
+ public:
+  explicit ObjectAsMap(const json& object) : object_(object) {}
+
+  std::optional<cel::Value> find(const cel::Value& key) const override {
+    const auto* name = key.as<std::string>();
+    if (name == nullptr || !object_.contains(*name)) return std::nullopt;
+    return cel_value(object_[*name]);
+  }
+
+  cel::List keys() const override {
+    cel::List names;
+    for (const auto& field : object_.items()) names.emplace_back(field.key());
+    return names;
+  }
+
+ private:
+  const json& object_;
+};
+
+cel::Value cel_value(const json& value) {
+  if (value.is_object()) return std::make_shared<ObjectAsMap>(value);
+  if (value.is_string()) return text_of(value);
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  if (value.is_number()) return value.get<double>();
+  if (value.is_null()) return {};
+  cel::List items;
+  for (const json& item : value) items.push_back(cel_value(item));
+  return items;
+}
+
+// A rule that cannot be worked out, as when it reads a missing field, is not broken.
+bool breaks_rule(const json& self, const std::string& rule) {
+  const std::array variables{cel::Variable{"self", cel_value(self)}};
+  const auto result = schemas().rules.at(rule).evaluate(variables);
+  return result && result->as<bool>() != nullptr && !*result->as<bool>();
 }
 
 class Check {

@@ -24,9 +24,4 @@ Findings apply_schema(std::string_view kind, nlohmann::json& object);
 // Throws an InputError that lists the changes to make, if the manifest is of one of Berth's kinds in v1beta1.
 void refuse_v1beta1(const Manifest& manifest);
 
-// Whether a CRD's validation rule is false of `self`. The CEL that Berth's CRDs use for new objects is known:
-// fields, indexes, `has`, `size`, `all`, `exists`, `exists_one`, `-`, `==`, `!=`, `<=`, `>`, `!`, `&&` and `||`.
-// Any other syntax throws std::logic_error, whatever `self` is.
-bool breaks_rule(const nlohmann::json& self, std::string_view rule);
-
 }  // namespace berth::simulator
