@@ -1,10 +1,13 @@
 api_sources = files(
   'core/autoscalers.cpp',
   'core/declared_features.cpp',
+  'core/devices.cpp',
+  'core/extended_resource_claim.cpp',
   'core/node.cpp',
   'core/pod.cpp',
   'core/pod_rules.cpp',
   'core/pod_shape.cpp',
+  'core/resource_claim.cpp',
   'core/resource_quota.cpp',
   'core/storage.cpp',
   'kinds/batch_job.cpp',

@@ -23,7 +23,8 @@ Resources to_resources(const Quantities& quantities) {
 
 std::string format_amount(const Name& resource, Total amount) {
   if (resource == resource::cpu) return Quantity::from_millis(amount).format();
-  const bool bytes = resource == resource::memory || resource == resource::ephemeral_storage || is_huge_pages(resource);
+  const bool bytes =
+      resource.str().ends_with("memory") || resource == resource::ephemeral_storage || is_huge_pages(resource);
   return Quantity::from_units(amount).format(bytes ? Quantity::Suffixes::Binary : Quantity::Suffixes::Decimal);
 }
 

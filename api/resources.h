@@ -59,10 +59,33 @@ struct Transformation {
   bool operator==(const Transformation&) const = default;
 };
 
+// Charges quota in `resource` for the devices of some DeviceClasses.
+struct DeviceClassMapping {
+  // Charges a device by one of its amounts, in place of counting it.
+  struct Source {
+    enum class Kind : std::uint8_t { Counter, Capacity };
+
+    Kind kind = Kind::Counter;
+    Name name;
+    Name driver;
+    // A CEL expression. Empty for all of the driver's devices.
+    Name selector;
+
+    bool operator==(const Source&) const = default;
+  };
+
+  Name resource;
+  std::vector<Name> device_classes;
+  std::vector<Source> sources;
+
+  bool operator==(const DeviceClassMapping&) const = default;
+};
+
 // The Configuration's `resources` block.
 struct ResourceRules {
   std::vector<std::string> excluded_prefixes;
   std::vector<Transformation> transformations;
+  std::vector<DeviceClassMapping> device_class_mappings{};
   // Whether a request that a ClusterQueue does not cover goes uncharged, instead of blocking the Workload.
   bool ignore_undeclared = false;
 

@@ -25,7 +25,9 @@ bool still_regrows(const api::Workload& regrown, const api::Workload& stored) {
 }  // namespace
 
 QueueState::QueueState(QueueRules rules)
-    : rules_(std::move(rules)), catalog_{.scheduler_name = rules_.scheduler_name} {}
+    : rules_(std::move(rules)),
+      catalog_{.scheduler_name = rules_.scheduler_name,
+               .device_charges = DeviceCharges(rules_.resources.device_class_mappings)} {}
 
 const WorkloadInfo* QueueState::find(const ObjectKey& workload) const {
   const auto found = workloads_.find(workload);

@@ -63,12 +63,14 @@ class QueueState {
 
   // Changes that the informers report, in any order. A null `before` means added, and a null `after` deleted.
 
-  // For Namespaces and the QueueKinds.
+  // For Namespaces, ResourceClaimTemplates and the QueueKinds.
   template <typename Object>
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     catalog_.update(before, after);
     if constexpr (requires { follow(before.get(), after.get()); }) follow(before.get(), after.get());
   }
+  void update(const Ptr<api::DeviceClass>& before, const Ptr<api::DeviceClass>& after);
+  void update(const Ptr<api::ResourceSlice>& before, const Ptr<api::ResourceSlice>& after);
   // Confirms an assumed admission that the new version shows. Forgets an assumed admission that the new version makes
   // wrong, since its write names an older version and can no longer be stored.
   void update(const Ptr<api::Workload>& before, const Ptr<api::Workload>& after);
@@ -120,6 +122,7 @@ class QueueState {
   void follow(const api::Topology* before, const api::Topology* after);
   void follow(const api::RuntimeClass* before, const api::RuntimeClass* after);
   void follow(const api::LimitRange* before, const api::LimitRange* after);
+  void follow(const api::ResourceClaimTemplate* before, const api::ResourceClaimTemplate* after);
   void follow(const api::Namespace* before, const api::Namespace* after);
   void follow(const api::ClusterAutoscalerStatus* before, const api::ClusterAutoscalerStatus* after);
   void follow(const api::NodePool* before, const api::NodePool* after);

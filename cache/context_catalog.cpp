@@ -80,6 +80,27 @@ void QueueState::follow(const api::LimitRange* before, const api::LimitRange* af
   forget_demands([&](const api::Workload& workload) { return workload.meta.key.ns == key_of(before, after).ns; });
 }
 
+void QueueState::follow(const api::ResourceClaimTemplate* before, const api::ResourceClaimTemplate* after) {
+  if (!matters(before, after)) return;
+  const ObjectKey& key = key_of(before, after);
+  forget_demands([&](const api::Workload& workload) {
+    return workload.meta.key.ns == key.ns && std::ranges::any_of(workload.pod_sets, [&](const api::PodSet& pod_set) {
+             const auto& claims = pod_set.pod_template->pod.rules().resource_claims;
+             return std::ranges::count(claims, key.name, &api::PodResourceClaim::template_name) > 0;
+           });
+  });
+}
+
+void QueueState::update(const Ptr<api::DeviceClass>& before, const Ptr<api::DeviceClass>& after) {
+  if (catalog_.device_charges.set(key_of(before.get(), after.get()).name, after))
+    forget_demands([](const api::Workload& /*workload*/) { return true; });
+}
+
+void QueueState::update(const Ptr<api::ResourceSlice>& before, const Ptr<api::ResourceSlice>& after) {
+  if (catalog_.device_charges.set(key_of(before.get(), after.get()).name, after))
+    forget_demands(&api::Workload::has_resource_claims);
+}
+
 void QueueState::follow(const api::Namespace* before, const api::Namespace* after) {
   if (before != nullptr && after != nullptr && before->meta.labels == after->meta.labels) return;
   for (const auto& [key, members] : by_local_queue_) {

@@ -32,6 +32,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case CheckNotReady: return "AdmissionCheck {subject} is in state {detail}";
     case NamespaceNotSelected: return "workload namespace doesn't match ClusterQueue selector: {subject} does not select namespace {object}";
     case InvalidPodSet: return "pod set {subject} cannot run: {detail}";
+    case DevicesUncounted: return "the devices of pod set {subject} cannot be charged to quota: {detail}";
     case PodsRefused: return "The API server refuses the pods of pod set {subject}: {detail}";
     case NoFlavor: return "{no_flavor}{parts}";
     case NoFlavorForFewestPods: return "{no_flavor}{parts}, even with the fewest pods that it allows";
@@ -71,6 +72,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case NoNodeAvailable: return "0/{limit} nodes are available: {parts}.";
     case NodesRejected: return "{limit} {detail}";
     case NodeShortage: return "It needs {needed} {resource}, and the nodes that are short of it have at most {free} free.";
+    case DeviceShortage: return "Request {subject} needs {needed} device(s) of class {object}, and the nodes that are short of them have at most {free} free.";
     case NoNodeWouldHold: return "No node could hold it, even if it were empty.";
     case EmptyNodesTooFew: return "It would not fit even on empty nodes, which would hold {limit} of its pods.";
     case PodUnschedulable: return "{parts}";
@@ -81,6 +83,8 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PredecessorTerminating: return "A terminating pod of Workload {subject} is still in its place.";
     case NoPlaceholderInTopology: return "Workload {subject} holds no place within its required topology that would take this pod.";
     case BindingFailed: return "Binding to node {subject} failed: {detail}";
+    case SelectorFailed: return "No node is tried, since {detail}";
+    case ClaimsDiffer: return "The claim {object} of its pods asks for other devices than Workload {subject} was admitted with.";
     case PodGroupMissing: return "PodGroup {subject} doesn't exist.";
     case PodGroupIncomplete: return "PodGroup {subject} has {free} of the {needed} pods that must start together.";
     case PodGroupLacksRoom: return "PodGroup {subject} lacks room for the {needed} pod(s) that must start together: {parts}";
@@ -168,7 +172,9 @@ class Renderer {
   }
 
   std::string next_pod(std::span<const Cause> parts) const {
-    const auto shortage = std::ranges::find(parts, Cause::Kind::NodeShortage, &Cause::kind);
+    const auto shortage = std::ranges::find_if(parts, [](const Cause& part) {
+      return part.kind == Cause::Kind::NodeShortage || part.kind == Cause::Kind::DeviceShortage;
+    });
     if (style_ == Style::Briefest && shortage != parts.end()) return join({shortage, parts.end()}, " ");
     return "For the next one, " + join(parts, " ");
   }
@@ -237,6 +243,7 @@ const Name& PendingReason::condition_reason() const {
   using enum Cause::Kind;
   switch (cause.kind) {
     case AdmissionGated: return api::reason::admission_gated;
+    case DevicesUncounted:
     case LocalQueueMissing:
     case LocalQueueInactive:
     case ClusterQueueMissing:

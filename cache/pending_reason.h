@@ -27,6 +27,7 @@ struct Cause {
     CheckNotReady,
     NamespaceNotSelected,
     InvalidPodSet,
+    DevicesUncounted,
     PodsRefused,
 
     // The Workload is queued, and cannot be admitted.
@@ -75,6 +76,7 @@ struct Cause {
     NoNodeAvailable,
     NodesRejected,
     NodeShortage,
+    DeviceShortage,
     NoNodeWouldHold,
     EmptyNodesTooFew,
 
@@ -87,6 +89,8 @@ struct Cause {
     PredecessorTerminating,
     NoPlaceholderInTopology,
     BindingFailed,
+    SelectorFailed,
+    ClaimsDiffer,
     PodGroupMissing,
     PodGroupIncomplete,
     PodGroupLacksRoom,

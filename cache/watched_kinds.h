@@ -1,5 +1,5 @@
 // The kinds that decisions rest on, besides Namespaces, Nodes, Pods and Workloads. The caches, the daemon's informers,
-// `simulate` and `explain` all go by these two lists.
+// `simulate` and `explain` all go by these three lists.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 #include "api/core/autoscalers.h"
 #include "api/core/pod_group.h"
 #include "api/core/pod_selectors.h"
+#include "api/core/resource_claim.h"
 #include "api/core/resource_quota.h"
 #include "api/core/storage.h"
 #include "api/kueue/queues.h"
@@ -39,6 +40,11 @@ using QueueKinds = KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQu
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,
                                 api::PodDisruptionBudget, api::ResourceQuota, api::PodGroup>;
+
+// Kept in either cache or both, as `Scheduler::update_devices` says. The rest are listed only once there is a
+// DeviceClass, or something asks for a claim.
+using DeviceKinds = KindList<api::DeviceClass, api::ResourceSlice, api::DeviceTaintRule, api::ResourceClaimTemplate,
+                             api::ResourceClaim>;
 
 // Of a type that has an `only_name`, the kind's other objects are of no interest.
 template <typename Object>

@@ -28,6 +28,9 @@ void read_feature_gates(const YamlField& gates, Configuration& configuration);
 // that asks for what Berth does not do gets a warning.
 void read_unsupported_blocks(const YamlField& root);
 
+// Reads `resources.deviceClassMappings`. Format version 1 allows any values there, so a faulty entry is only warned of.
+std::vector<api::DeviceClassMapping> read_device_class_mappings(const YamlField& list);
+
 // Reads one entry of `integrations.customFrameworks`.
 api::JobKind read_custom_kind(const YamlField& entry);
 

@@ -73,6 +73,7 @@ api::ResourceRules read_resources(const YamlField& block) {
     }
     rules.transformations.push_back(std::move(next));
   }
+  rules.device_class_mappings = read_device_class_mappings(block["deviceClassMappings"]);
   return rules;
 }
 

@@ -1,5 +1,6 @@
 config_sources = files(
   'custom_kinds.cpp',
+  'device_class_mappings.cpp',
   'feature_gates.cpp',
   'integrations.cpp',
   'load.cpp',

@@ -56,20 +56,6 @@ void read_multi_kueue(const YamlField& block) {
   if (block) block.warn("Berth has no MultiKueue: no Workload will be sent to another cluster");
 }
 
-void read_device_class_mappings(const YamlField& mappings) {
-  for (const YamlField& mapping : mappings.items()) {
-    mapping["name"].text();
-    mapping["deviceClassNames"].texts();
-    for (const YamlField& source : mapping["sources"].items()) {
-      for (const std::string_view key : {"counter", "capacity"}) {
-        check_texts(source[key], {"name", "driver"});
-        source[key]["deviceSelector"]["cel"]["expression"].text();
-      }
-    }
-  }
-  if (!mappings.items().empty()) mappings.warn("Berth will not charge DRA devices to quota");
-}
-
 void read_visibility_server(const YamlField& block) {
   block["bindAddress"].text();
   block["bindPort"].integer(1, std::numeric_limits<std::uint16_t>::max());
@@ -82,7 +68,6 @@ void read_unsupported_blocks(const YamlField& root) {
   read_custom_metric_labels(root["metrics"]["customLabels"]);
   read_controller(root["controller"]);
   read_multi_kueue(root["multiKueue"]);
-  read_device_class_mappings(root["resources"]["deviceClassMappings"]);
   read_visibility_server(root["visibilityServer"]);
   if (const YamlField pprof = root["pprofBindAddress"]; is_listening(pprof))
     pprof.warn("Berth will serve no Go profiles");

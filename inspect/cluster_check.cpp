@@ -220,10 +220,6 @@ class ClusterChecker {
       }
       for (const api::PodSet& set : workload->pod_sets) {
         const api::Pod& pod = set.pod_template->pod;
-        if (pod.has_resource_claims()) {
-          add(Breaks, name, "Berth admits no Workload with resourceClaims, since it cannot count their devices.",
-              "Ask for the devices as extended resources, or run that work outside a queue.");
-        }
         if (!is_for_kube_scheduler(pod) && pod.scheduler_name != cluster_.config.scheduler.name) {
           add(Changes, name,
               fmt::format("Pods that name the scheduler {} are admitted on quota alone, as now.",
@@ -248,6 +244,11 @@ class ClusterChecker {
         add(Changes, name,
             "These hold quota although not all their pods fit. Submitted again, they would wait without it.",
             "Nothing, unless they do useful work with some of their pods: annotate those with berth.dev/claim=false.");
+      }
+      if (const auto& obstacle = entry.accounting.obstacle;
+          obstacle && obstacle->cause.has(cache::Cause::Kind::DevicesUncounted)) {
+        add(Breaks, name, "Berth admits no Workload whose devices it cannot charge to quota, and cannot charge these.",
+            "Map their classes in resources.deviceClassMappings. berth explain says what else is in the way.");
       }
       const bool is_queued = entry.accounting.phase == cache::Accounting::Phase::Pending && entry.accounting.queued;
       if (is_queued && scheduler::why_it_never_fits({snapshot->context_at(cluster_.now), entry})) {

@@ -28,6 +28,7 @@ void keep(ClusterSnapshot& cluster, cache::Ptr<api::Workload> workload) {
 void keep(ClusterSnapshot& cluster, api::PodPtr pod) { cluster.pods.push_back(std::move(pod)); }
 template <typename Object>
 void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
+  cluster.has_device_classes |= std::is_same_v<Object, api::DeviceClass>;
   cluster.others.emplace_back([object = std::move(object)](Snapshot& snapshot) { snapshot.add(object); });
 }
 
@@ -52,6 +53,7 @@ std::vector<api::Listing> listings_for(ClusterSnapshot& cluster) {
   cache::QueueKinds::for_each(add);
   cache::PlacementKinds::for_each(add);
   std::erase_if(listings, [](const api::Listing& each) { return each.kind == api::PodGroup::kind; });
+  add.operator()<api::DeviceClass>();
   return listings;
 }
 
@@ -62,6 +64,19 @@ void add_pod_groups(const api::ClusterReader& reader, ClusterSnapshot& cluster, 
   versions.back().kind = api::PodGroup::alpha_kind;
   reader.list(versions);
   listings.push_back(std::move(versions.front()));
+}
+
+// Only a cluster that uses DRA is asked for the rest of its kinds.
+void add_devices(const api::ClusterReader& reader, ClusterSnapshot& cluster, std::vector<api::Listing>& listings) {
+  if (!cluster.has_device_classes && std::ranges::none_of(cluster.pods, &api::Pod::has_resource_claims) &&
+      std::ranges::none_of(cluster.workloads, &api::Workload::has_resource_claims))
+    return;
+  std::vector<api::Listing> more;
+  cache::DeviceKinds::for_each([&]<typename Object> {
+    if (Object::kind != api::DeviceClass::kind) more.push_back(listing_of<Object>(cluster));
+  });
+  reader.list(more);
+  std::ranges::move(more, std::back_inserter(listings));
 }
 
 ListAccess access_of(const ClusterSnapshot& cluster) {
@@ -85,7 +100,8 @@ bool ClusterSnapshot::lacks(const api::Kind& kind) const {
 
 bool ClusterSnapshot::can_judge(const api::Workload& workload) const {
   const auto is_plain = [](const api::PodSet& set) {
-    return set.pod_template->runtime_class.empty() && set.pod_template->pod.rules().claims.empty();
+    const api::Pod& pod = set.pod_template->pod;
+    return set.pod_template->runtime_class.empty() && pod.rules().claims.empty() && !pod.has_resource_claims();
   };
   return access == ListAccess::Nodes && (caveats.missing.empty() || std::ranges::all_of(workload.pod_sets, is_plain));
 }
@@ -164,6 +180,7 @@ void read_objects(const api::ClusterReader& reader, const Name& ns, ClusterSnaps
         fmt::format("the cluster does not serve Workloads of {}: is Berth installed?", api::kueue_version));
   }
   add_pod_groups(reader, cluster, listings);
+  add_devices(reader, cluster, listings);
 
   std::vector<api::Listing> local;
   for (const api::Listing& listing : listings) {

@@ -51,6 +51,7 @@ struct ClusterSnapshot {
   Name workloads_only_in;
   // False if not even those of one namespace are known.
   bool may_list_workloads = true;
+  bool has_device_classes = false;
   Caveats caveats;
   std::vector<cache::Ptr<api::Workload>> workloads;
   std::vector<api::PodPtr> pods;

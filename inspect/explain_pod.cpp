@@ -79,8 +79,9 @@ void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, 
     out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
     snapshot.nodes.set_pod(pod);
   }
-  const bool sees_enough = cluster.access == ClusterSnapshot::ListAccess::Nodes &&
-                           (cluster.caveats.missing.empty() || pod->rules().claims.empty());
+  const bool sees_enough =
+      cluster.access == ClusterSnapshot::ListAccess::Nodes &&
+      (cluster.caveats.missing.empty() || (pod->rules().claims.empty() && !pod->has_resource_claims()));
   if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key))
     try_scheduling(cluster, snapshot, pod, out);
 }

@@ -258,8 +258,10 @@ class Writer {
   static std::string reason_of(const Rejections::Reason& row) {
     constexpr std::string_view subject = "node(s) ";
     if (!row.shortage) return row.reason.substr(row.reason.starts_with(subject) ? subject.size() : 0);
-    const auto& [resource, needed, most_free, in_use] = *row.shortage;
-    return fmt::format("{} {}: {} needed, at most {} {}", in_use ? "short of" : "too small for", resource.str(),
+    const auto& [resource, needed, most_free, in_use, request] = *row.shortage;
+    const std::string what =
+        request.empty() ? resource.string() : fmt::format("{} for request {}", resource.str(), request.str());
+    return fmt::format("{} {}: {} needed, at most {} {}", in_use ? "short of" : "too small for", what,
                        format_amount(resource, needed), format_amount(resource, most_free), in_use ? "free" : "in all");
   }
 

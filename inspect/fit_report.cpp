@@ -17,13 +17,17 @@ namespace {
 // By reason, and whether fewer pods could help.
 using Rows = std::map<std::pair<std::string, bool>, Rejections::Reason>;
 
-Rejections::Reason& count(Rows& rows, const scheduler::FilterReason& reason, const Name& detail,
+Rejections::Reason& count(Rows& rows, const std::string& text, const scheduler::FilterReason& reason,
                           const cache::NodeInfo& node) {
-  const std::string text = fmt::format("{}{}{}", reason.text, detail.empty() ? "" : " ", detail.str());
   Rejections::Reason& row = rows[{text, preemption_may_help(&reason)}];
   row.reason = text;
   row.nodes.push_back(node.name);
   return row;
+}
+
+Rejections::Reason& count(Rows& rows, const scheduler::FilterReason& reason, const Name& detail,
+                          const cache::NodeInfo& node) {
+  return count(rows, fmt::format("{}{}{}", reason.text, detail.empty() ? "" : " ", detail.str()), reason, node);
 }
 
 bool is_shortage(scheduler::FilterStatus rejection) {
@@ -41,6 +45,23 @@ void count_shortages(Rows& rows, const api::Pod& pod, const cache::NodeInfo& nod
     const api::Total free = in_use ? node.resource(resource).free() : node.resource(resource).allocatable;
     shortage = {resource, amount, std::max(free, shortage ? shortage->most_free : 0), in_use};
   }
+}
+
+// The filter's own words name the request, the pool or the selector's error.
+void count_devices(Rows& rows, const scheduler::Filters& filters, const scheduler::FilterReason& reason,
+                   const cache::NodeInfo& node) {
+  scheduler::Diagnosis diagnosis(1);
+  filters.explain(node, diagnosis);
+  const std::vector<cache::Cause> causes = diagnosis.causes(scheduler::Diagnosis::Order::WithoutCounts);
+  const cache::Cause& last = causes.back();
+  if (last.kind != cache::Cause::Kind::DeviceShortage) {
+    count(rows, last.parts.empty() ? std::string(reason.text) : last.parts.front().detail.string(), reason, node);
+    return;
+  }
+  const bool in_use = preemption_may_help(&reason);
+  const api::Total free = in_use ? last.free : filters.cycle_state().devices.tightest(node).value().suitable;
+  auto& shortage = count(rows, reason, last.subject, node).shortage;
+  shortage = {last.object, last.needed, std::max(free, shortage ? shortage->most_free : 0), in_use, last.subject};
 }
 
 using api::Total;
@@ -165,6 +186,10 @@ Rejections rejections_of(cache::NodeState& state, const api::Pod& pod) {
       cache::Trial trial(state.cluster());
       filters.add_nominees(node, trial);
       count_shortages(rows, pod, node);
+    } else if (scheduler::DeviceFilter::has_details(rejection)) {
+      cache::Trial trial(state.cluster());
+      filters.add_nominees(node, trial);
+      count_devices(rows, filters, *rejection, node);
     } else {
       const bool tainted = rejection == &scheduler::TaintFilter::tainted;
       count(rows, *rejection, tainted ? api::first_repelling(node.node->taints, pod.tolerations)->key : Name(), node);

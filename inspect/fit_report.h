@@ -24,6 +24,8 @@ struct Rejections {
     api::Total most_free = 0;
     // False for nodes that would be short of it even if they were empty.
     bool in_use = true;
+    // Set if `resource` is a DeviceClass.
+    Name request{};
   };
 
   // A node counts for the first filter that rejects it, and there for each resource that it is short of.

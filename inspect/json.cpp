@@ -221,10 +221,18 @@ json encode_explanation(const Explanation& item) {
 }  // namespace
 
 std::string as_json(const Overview& overview) {
+  const auto encode_devices = [](const cache::DeviceClassUsage& usage) {
+    return json{{"name", usage.device_class.str()},
+                {"allocated", usage.allocated},
+                {"held", usage.held},
+                {"free", usage.free},
+                {"unavailable", usage.unavailable}};
+  };
   json report{{"namespace", text(overview.ns)},
               {"cohorts", json::array()},
               {"clusterQueues", json::array()},
               {"localQueues", list(overview.local_queues, encode_local_queue)},
+              {"deviceClasses", list(overview.devices, encode_devices)},
               {"waiting", list(overview.waiters, encode_waiter)}};
   for (const Overview::Branch& tree : overview.trees) add_branch(tree, report);
   return document(std::move(report), overview.now, overview.caveats);

@@ -152,6 +152,10 @@ Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<c
                     .knows_waiters = cluster.may_list_workloads,
                     .caveats = cluster.caveats};
 
+  if (names.empty() && cluster.access == ClusterSnapshot::ListAccess::Nodes &&
+      !cluster.lacks(api::ResourceSlice::kind) && !cluster.lacks(api::ResourceClaim::kind))
+    overview.devices = snapshot->nodes.cluster().devices().usage_by_class();
+
   std::set<Name> chosen(names.begin(), names.end());
   add_queue_names(overview.trees, chosen);
   const auto is_chosen = [&](const Name& queue) { return names.empty() || chosen.contains(queue); };

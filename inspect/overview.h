@@ -57,6 +57,8 @@ struct Overview {
   Name ns;
   std::vector<Branch> trees;
   std::vector<cache::Ptr<api::LocalQueue>> local_queues;
+  // Empty if only some queues are shown, or the user may not see enough.
+  std::vector<cache::DeviceClassUsage> devices;
   // By ClusterQueue, and there in queue order.
   std::vector<Waiter> waiters;
   bool knows_waiters = true;

@@ -140,6 +140,20 @@ void add_waiters(const Overview& overview, std::size_t limit, Page& page) {
         {{fmt::format("{} waiting in other namespaces: -A lists them.", overview.waiters_elsewhere), Style::Faint}});
 }
 
+void add_devices(const Overview& overview, Page& page) {
+  if (overview.devices.empty()) return;
+  Table table{.alignment = "lrrrr"};
+  table.add_heading({"DEVICECLASS", "ALLOCATED", "HELD", "FREE", "UNAVAILABLE"});
+  for (const cache::DeviceClassUsage& usage : overview.devices) {
+    std::vector<Text> row{{{usage.device_class.string(), Style::Strong}}};
+    for (const std::int64_t devices : {usage.allocated, usage.held, usage.free, usage.unavailable})
+      row.push_back({{std::to_string(devices)}});
+    table.add(std::move(row));
+  }
+  page.table(table);
+  page.gap();
+}
+
 }  // namespace
 
 std::string as_text(const Overview& overview, std::size_t limit, Terminal terminal) {
@@ -152,6 +166,7 @@ std::string as_text(const Overview& overview, std::size_t limit, Terminal termin
     page.paragraph({{"There are no ClusterQueues."}});
   }
   page.gap();
+  add_devices(overview, page);
   if (overview.knows_waiters) add_waiters(overview, limit, page);
   add_caveats(overview.caveats, page);
   return page.string();

@@ -108,6 +108,15 @@ rules:
   resources: [persistentvolumeclaims, persistentvolumes]
   verbs: [list, watch, patch]
 
+# Allocating devices. A claim is created, and deleted again, only for a pod's extended resources. From Kubernetes 1.36 an
+# allocation needs resourceclaims/binding too.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [list, watch, create, patch, delete]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims/binding, resourceclaims/status]
+  verbs: [patch]
+
 # Learning what a template's pods would be. A policy in policies.yaml confines this to dry runs.
 - apiGroups: [""]
   resources: [pods]
@@ -119,6 +128,9 @@ rules:
   verbs: [list, watch]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+  verbs: [list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, devicetaintrules, resourceclaimtemplates, resourceslices]
   verbs: [list, watch]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]

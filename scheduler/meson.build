@@ -39,6 +39,7 @@ scheduler_sources = files(
   'holds/hold_limits.cpp',
   'holds/hold_owners.cpp',
   'plugins/diagnosis.cpp',
+  'plugins/filters/devices.cpp',
   'plugins/filters/volume_binding.cpp',
   'plugins/volume_claims.cpp',
   'pods/gang_binder.cpp',

@@ -193,6 +193,15 @@ Scheduler::Changed Scheduler::update_namespace(const cache::Ptr<api::Namespace>&
   return {queues->take_stale_statuses(), queues->needs_cycle() || nodes->needs_cycle()};
 }
 
+Scheduler::Changed Scheduler::update_devices(const cache::Ptr<api::ResourceClaimTemplate>& before,
+                                             const cache::Ptr<api::ResourceClaimTemplate>& after) {
+  const cache::Context::Editor queues(context_);
+  const cache::SchedulerCache::Editor nodes(cache_);
+  queues->update(before, after);
+  if (!before) sync_claim_templates(*queues, *nodes);
+  return {queues->take_stale_statuses(), queues->needs_cycle() || nodes->needs_cycle()};
+}
+
 Scheduler::Changed Scheduler::reconfigure(const std::function<void()>& change) {
   const cache::Context::Editor queues(context_);
   const cache::SchedulerCache::Editor nodes(cache_);

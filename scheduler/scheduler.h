@@ -43,6 +43,21 @@ class Scheduler {
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
   Changed update_namespace(const cache::Ptr<api::Namespace>& before, const cache::Ptr<api::Namespace>& after)
       EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
+  // For the DeviceKinds. Placement reads all but the templates, and quota reads all but the claims and taint rules.
+  template <typename Object>
+  Changed update_devices(const cache::Ptr<Object>& before, const cache::Ptr<Object>& after)
+      EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock) {
+    Changed changed;
+    if constexpr (cache::KindList<api::DeviceClass, api::ResourceSlice>::contains<Object>)
+      changed = edit_queues([&](cache::QueueState& queues) { queues.update(before, after); });
+    const cache::SchedulerCache::Editor nodes(cache_);
+    nodes->set_object((after ? after : before)->meta.key, after);
+    changed.needs_cycle |= nodes->needs_cycle();
+    return changed;
+  }
+  Changed update_devices(const cache::Ptr<api::ResourceClaimTemplate>& before,
+                         const cache::Ptr<api::ResourceClaimTemplate>& after)
+      EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
   // Runs `change`, which edits the Configuration's `scheduler` block, between two decisions.
   Changed reconfigure(const std::function<void()>& change) EXCLUDES(cache::ContextRank::lock, cache::CacheRank::lock);
 

@@ -15,11 +15,13 @@ class Snapshot {
   explicit Snapshot(const config::Configuration& configuration)
       : config(configuration), scheduler(config, Clock::Virtual) {}
 
-  // For the QueueKinds and PlacementKinds.
+  // For the QueueKinds, PlacementKinds and DeviceKinds.
   template <typename Object>
   void add(const cache::Ptr<Object>& object) {
     if constexpr (cache::QueueKinds::contains<Object>) {
       queues.update(cache::Ptr<Object>(), object);
+    } else if constexpr (cache::DeviceKinds::contains<Object>) {
+      scheduler.update_devices(cache::Ptr<Object>(), object);
     } else {
       nodes.set_object(object->meta.key, object);
     }

@@ -164,6 +164,7 @@ void decode_needs(Json json, bool bound, Pod& pod) {
   if (auto rules = decode_pod_rules(json, bound)) pod.rare = std::make_shared<const PodRules>(*std::move(rules));
   pod.scopes.cross_namespace_affinity = std::ranges::any_of(pod.rules().affinity, reaches_other_namespaces);
   if (bound) return;
+  if (!pod.is_template()) pod.extended_requests = extended_requests_of(resources);
   pod.node_selector = decode_labels(spec["nodeSelector"]);
   pod.tolerations = spec["tolerations"].list(decode_toleration);
   pod.images = spec["containers"].list(decode_image);
@@ -228,7 +229,10 @@ const NodeSelector* Pod::required_node_affinity() const {
   return affinity ? &*affinity : nullptr;
 }
 
-bool Pod::has_resource_claims() const { return rules().resource_claims; }
+bool Pod::lacks_a_claim_template() const {
+  return std::ranges::any_of(rules().resource_claims,
+                             [](const PodResourceClaim& each) { return !each.template_name.empty() && !each.spec; });
+}
 
 Name Pod::claim_name(const ClaimedVolume& volume) const {
   if (!volume.ephemeral) return volume.name;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "api/core/extended_resource_claim.h"
 #include "api/core/pod_rules.h"
 #include "api/meta.h"
 #include "api/node_selection.h"
@@ -62,7 +63,9 @@ struct Pod {
   const PodRules& rules() const { return rare ? *rare : no_rules; }
   // Null when the pod has none.
   const NodeSelector* required_node_affinity() const;
-  bool has_resource_claims() const;
+  bool has_resource_claims() const { return !rules().resource_claims.empty(); }
+  // For a template.
+  bool lacks_a_claim_template() const;
   // Whether it stands for pods that do not exist yet.
   bool is_template() const { return meta.key.name.empty(); }
   // The claim behind one of its volumes. Empty for a template's ephemeral volume.
@@ -94,6 +97,8 @@ struct Pod {
   Amount scored_memory = 0;
   // One for each container.
   std::vector<Name> images;
+  // For the claim that the pod needs if its node has those resources as devices. Empty for a template.
+  std::vector<ExtendedRequest> extended_requests;
   // The Workload, in the pod's namespace, and the pod set that it belongs to. Empty for an unqueued pod.
   Name workload;
   Name pod_set;

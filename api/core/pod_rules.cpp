@@ -125,8 +125,8 @@ void set_prefix(Json json, PodRules& rules) {
 bool is_empty(const PodRules& rules) {
   return !rules.node_affinity && rules.preferred_nodes.empty() && rules.affinity.empty() && rules.spread.empty() &&
          rules.ports.empty() && rules.claims.empty() && rules.disks.empty() && rules.prefix.empty() &&
-         rules.prefix_problem.empty() && rules.pod_group.empty() && rules.features == 0 && !rules.resource_claims &&
-         !rules.workload_ref;
+         rules.prefix_problem.empty() && rules.pod_group.empty() && rules.features == 0 &&
+         rules.resource_claims.empty() && !rules.workload_ref;
 }
 
 }  // namespace
@@ -142,7 +142,9 @@ std::optional<PodRules> decode_pod_rules(Json pod, bool bound) {
   const Json spread = spec["topologySpreadConstraints"];
   const Json prefix = pod["metadata"]["annotations"][annotation::prefix.str()];
 
-  PodRules rules{.ports = decode_ports(spec), .pod_group = spec["schedulingGroup"]["podGroupName"].name()};
+  PodRules rules{.ports = decode_ports(spec),
+                 .resource_claims = decode_pod_resource_claims(pod),
+                 .pod_group = spec["schedulingGroup"]["podGroupName"].name()};
   add_terms(affinity["podAffinity"], Role::Attracts, rules.affinity);
   add_terms(affinity["podAntiAffinity"], Role::Repels, rules.affinity);
   for (const Json volume : spec["volumes"].items()) add_volume(volume, rules);
@@ -151,7 +153,6 @@ std::optional<PodRules> decode_pod_rules(Json pod, bool bound) {
     rules.node_affinity = decode_node_selector(affinity["nodeAffinity"][required_field]);
     rules.preferred_nodes = affinity["nodeAffinity"][preferred_field].list(decode_preferred_nodes);
     rules.spread = spread.list(decode_spread);
-    rules.resource_claims = spec["resourceClaims"].size() > 0;
     rules.features = features_needed_by(spec);
     rules.workload_ref = static_cast<bool>(spec["workloadRef"]);
   }
@@ -162,7 +163,7 @@ std::optional<PodRules> decode_pod_rules(Json pod, bool bound) {
     rules.hash = mix_hash(mix_hash(mix_hash(rules.hash, port.address.hash()), port.protocol.hash()), port.port);
   }
   rules.hash = mix_hash(mix_hash(rules.hash, rules.pod_group.hash()), rules.features);
-  for (const bool flag : {rules.resource_claims, rules.workload_ref}) rules.hash = mix_hash(rules.hash, flag ? 1 : 0);
+  rules.hash = mix_hash(mix_hash(rules.hash, spec["resourceClaims"].hash()), rules.workload_ref ? 1 : 0);
   return rules;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/core/declared_features.h"
+#include "api/core/resource_claim.h"
 #include "api/core/storage.h"
 #include "api/node_selection.h"
 
@@ -78,6 +79,7 @@ struct PodRules {
   std::vector<ClaimedVolume> claims;
   // The disks that the pod names directly, without a claim.
   std::vector<Disk> disks;
+  std::vector<PodResourceClaim> resource_claims;
   // One hash for each leading run of the segments of `berth.dev/prefix`, shortest first.
   std::vector<std::size_t> prefix;
   // Why the prefix is ignored.
@@ -87,10 +89,9 @@ struct PodRules {
   // Nodes that have lately failed such pods. No part of a spec: the scheduler adds them to a copy.
   std::vector<Name> avoided_nodes;
   DeclaredFeatures features = 0;
-  bool resource_claims = false;
   // The pod names a gang by the alpha API of Kubernetes 1.35, which PodGroups have replaced.
   bool workload_ref = false;
-  // A hash of all the fields above.
+  // A hash of all the fields above, but for what the pod's status says of its `resource_claims`.
   std::size_t hash = 0;
 };
 

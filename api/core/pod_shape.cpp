@@ -11,9 +11,10 @@ namespace {
 auto shape_of(const Pod& pod) {
   const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, may_preempt, preempted,
                requests, node_selector, tolerations, rare, lifetime, limits, scopes, scored_cpu, scored_memory, images,
-               workload, pod_set, problem, started, nominated_node, waiting_reason, waiting_message] = pod;
-  const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, prefix, prefix_problem,
-               pod_group, avoided_nodes, features, resource_claims, workload_ref, rules_hash] = pod.rules();
+               extended_requests, workload, pod_set, problem, started, nominated_node, waiting_reason,
+               waiting_message] = pod;
+  const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, resource_claims, prefix,
+               prefix_problem, pod_group, avoided_nodes, features, workload_ref, rules_hash] = pod.rules();
   const auto one_node = std::tie(scored_cpu, scored_memory, requests, node_name, node_selector, tolerations);
   const auto one_node_rules = std::tie(node_affinity, preferred_nodes, ports, features, avoided_nodes);
   // `rules_hash` covers all the rules, those for one node too.
@@ -84,6 +85,14 @@ std::vector<Toleration> further_tolerations(const Pod& pod, const Pod& planned) 
     if (!is_a_default && std::ranges::count(planned.tolerations, each) == 0) further.push_back(each);
   }
   return further;
+}
+
+Pod with_resource_claims(Pod pod, std::vector<PodResourceClaim> claims) {
+  if (claims == pod.rules().resource_claims) return pod;
+  PodRules rules = pod.rules();
+  rules.resource_claims = std::move(claims);
+  pod.rare = std::make_shared<const PodRules>(std::move(rules));
+  return pod;
 }
 
 PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes) {

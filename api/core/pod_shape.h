@@ -24,6 +24,8 @@ bool asks_for_more(const Pod& pod, const Pod& planned);
 // The tolerations of a real pod that its template lacks, but for those that the API server gives to every pod.
 std::vector<Toleration> further_tolerations(const Pod& pod, const Pod& planned);
 
+// The pod with another state of its `resourceClaims`. Its shape stays the same, since no hash covers that state.
+Pod with_resource_claims(Pod pod, std::vector<PodResourceClaim> claims);
 // The pod, or a copy of it that the filters keep off those nodes.
 PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes);
 

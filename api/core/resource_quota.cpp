@@ -10,6 +10,23 @@ using Ceiling = ResourceQuota::Ceiling;
 using Measure = Ceiling::Measure;
 using Operator = Requirement::Operator;
 
+const Name claim_count = "count/resourceclaims.resource.k8s.io";
+constexpr std::string_view devices_suffix = ".deviceclass.resource.k8s.io/devices";
+
+// The API server counts the most that a request could be given.
+void add_claim(NameMap<Total>& sums, const DeviceClaim& claim, Total claims) {
+  sums[claim_count] += claims;
+  for (const std::vector<DeviceRequest>& alternatives : claim.requests) {
+    NameMap<Amount> most;
+    for (const DeviceRequest& each : alternatives) {
+      Amount& devices = most[each.device_class];
+      devices = std::max(devices, each.takes_all ? most_devices_per_claim : each.count);
+    }
+    for (const auto& [device_class, devices] : most)
+      sums[device_class.string().append(devices_suffix)] += devices * claims;
+  }
+}
+
 Requirement decode_scope(Json json) {
   Requirement scope = decode_requirement(json);
   scope.key = json["scopeName"].name();
@@ -25,12 +42,13 @@ bool is_within(const Requirement& scope, const PodScopes& pod) {
          name == (pod.best_effort ? "BestEffort" : "NotBestEffort");
 }
 
-// Empty for a key that counts something other than pods.
+// Empty for a key that counts something other than pods and their claims.
 std::optional<Ceiling> ceiling_named(const Name& key) {
   constexpr std::string_view requests = "requests.";
   constexpr std::string_view limits = "limits.";
   const std::string_view text = key.str();
   if (key == resource::pods || text == "count/pods") return Ceiling{key, Measure::Pods, resource::pods};
+  if (key == claim_count || text.ends_with(devices_suffix)) return Ceiling{key, Measure::Claims, key};
   if (text.starts_with(limits)) return Ceiling{key, Measure::Limits, text.substr(limits.size())};
   if (text.starts_with(requests)) return Ceiling{key, Measure::Requests, text.substr(requests.size())};
   const bool bare =
@@ -81,9 +99,13 @@ void PodLoad::add(const Pod& pod, Total pods) {
   add_limit(resource::cpu, pod.limits.cpu);
   add_limit(resource::memory, pod.limits.memory);
   add_limit(resource::ephemeral_storage, pod.limits.ephemeral_storage);
+  for (const PodResourceClaim& claim : pod.rules().resource_claims) {
+    if (claim.spec) add_claim(sums.claims, *claim.spec, pods);
+  }
   // Pods that are to come and others that are to go may cancel out in number alone.
   const auto is_zero = [](const auto& entry) { return entry.second == 0; };
-  if (sums.pods == 0 && std::ranges::all_of(sums.requests, is_zero) && std::ranges::all_of(sums.limits, is_zero))
+  const auto is_empty = [&](const NameMap<Total>& amounts) { return std::ranges::all_of(amounts, is_zero); };
+  if (sums.pods == 0 && is_empty(sums.requests) && is_empty(sums.limits) && is_empty(sums.claims))
     by_scopes_.erase(pod.scopes);
 }
 
@@ -91,8 +113,13 @@ Total PodLoad::of(const ResourceQuota& quota, const Ceiling& ceiling) const {
   Total total = 0;
   for (const auto& [scopes, sums] : by_scopes_) {
     if (!quota.covers(scopes)) continue;
-    const NameMap<Total>& amounts = ceiling.measure == Measure::Limits ? sums.limits : sums.requests;
-    total += ceiling.measure == Measure::Pods ? sums.pods : amounts.get(ceiling.resource);
+    switch (ceiling.measure) {
+      case Measure::Pods: total += sums.pods; break;
+      case Measure::Requests: total += sums.requests.get(ceiling.resource); break;
+      case Measure::Limits: total += sums.limits.get(ceiling.resource); break;
+      // A ResourceQuota with scopes counts no claim.
+      case Measure::Claims: total += quota.scopes.empty() ? sums.claims.get(ceiling.resource) : 0; break;
+    }
   }
   return total;
 }

@@ -8,13 +8,13 @@
 
 namespace berth::api {
 
-// A core/v1 ResourceQuota, as far as it limits pods.
+// A core/v1 ResourceQuota, as far as it limits pods and the ResourceClaims that are made for them.
 struct ResourceQuota {
   static constexpr Kind kind{"v1", "ResourceQuota", "resourcequotas"};
   static ResourceQuota decode(Json json);
 
   struct Ceiling {
-    enum class Measure : std::uint8_t { Pods, Requests, Limits };
+    enum class Measure : std::uint8_t { Pods, Requests, Limits, Claims };
 
     // Whether the API server refuses the pod because a container does not state this.
     bool is_unstated_by(const Pod& pod) const;
@@ -49,6 +49,8 @@ class PodLoad {
     Total pods = 0;
     NameMap<Total> requests;
     NameMap<Total> limits;
+    // By the ResourceQuota's key. Only pods that do not exist yet add to it: a real one's claims are in the status.
+    NameMap<Total> claims;
   };
 
   std::map<PodScopes, Sums> by_scopes_;

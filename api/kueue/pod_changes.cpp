@@ -18,7 +18,7 @@ Labels new_entries(const Labels& before, const Labels& after) {
 // The API server rewrites the terms that have `matchLabelKeys`, so terms are only counted.
 auto outline_of(const PodRules& rules) {
   return std::tuple(rules.node_affinity, rules.preferred_nodes, rules.ports, rules.affinity.size(), rules.spread.size(),
-                    rules.claims.size(), rules.disks.size(), rules.features, rules.resource_claims);
+                    rules.claims.size(), rules.disks.size(), rules.features, rules.resource_claims.size());
 }
 
 }  // namespace

@@ -120,7 +120,8 @@ bool PodTemplate::runs_the_same(const PodTemplate& other) const {
   const auto agree = [](const Name& one, const Name& another) {
     return one == another || one.empty() || another.empty();
   };
-  return std::ranges::equal(images, other.images, agree) && resources == other.resources;
+  return std::ranges::equal(images, other.images, agree) && resources == other.resources &&
+         pod.rules().resource_claims == other.pod.rules().resource_claims;
 }
 
 }  // namespace berth::api

@@ -39,7 +39,7 @@ struct PodTemplate {
   // A Workload's schema does not check its template, so this never throws: what cannot be read goes into `problem`.
   static PodTemplate decode(Json json);
 
-  // Whether the two ask for the same images and resources, so that one's admission may serve the other.
+  // Whether the two ask for the same images, resources and claims, so that one's admission may serve the other.
   bool runs_the_same(const PodTemplate& other) const;
   // Whether its pods' nodes depend on other pods' labels: by affinity, spread or an operator's exclusive placement.
   bool selects_pods() const;

@@ -5,12 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
-#include <unordered_map>
 
 #include "api/keys.h"
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/unsupported.h"
+#include "base/interner.h"
 
 namespace berth::api {
 namespace {
@@ -127,35 +126,6 @@ std::size_t hash_without_token_name(Json json) {
   return json.hash();
 }
 
-// Every status write brings a Workload's templates back, and most Workloads are alike.
-class TemplatePool {
- public:
-  std::shared_ptr<const PodTemplate> get(Json json) {
-    const std::size_t hash = hash_without_token_name(json);
-    const std::scoped_lock hold(mutex_);
-    if (by_hash_.size() >= sweep_at_) {
-      std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
-      sweep_at_ = 2 * by_hash_.size() + 64;
-    }
-    std::weak_ptr<const PodTemplate>& slot = by_hash_[hash];
-    std::shared_ptr<const PodTemplate> shared = slot.lock();
-    // Quota rests on the requests, so they are never taken on the word of a hash.
-    if (shared && shared->problem.empty() && has_resources(json, shared->resources)) return shared;
-    shared = std::make_shared<const PodTemplate>(PodTemplate::decode(json));
-    slot = shared;
-    return shared;
-  }
-
- private:
-  static bool has_resources(Json json, const PodResources& resources) {
-    return decode_pod_resources(json["spec"]) == resources;
-  }
-
-  std::mutex mutex_;
-  std::unordered_map<std::size_t, std::weak_ptr<const PodTemplate>> by_hash_;
-  std::size_t sweep_at_ = 0;
-};
-
 // The value that follows a label in the message of the `Preempted` condition. Empty if there is none.
 std::string_view stated_after(std::string_view label, const Workload& victim) {
   const Condition* preempted = victim.status.conditions.if_true(condition::preempted);
@@ -167,9 +137,15 @@ std::string_view stated_after(std::string_view label, const Workload& victim) {
 
 }  // namespace
 
+// Every status write brings a Workload's templates back, and most Workloads are alike.
 std::shared_ptr<const PodTemplate> shared_template(Json json) {
-  static TemplatePool pool;
-  return pool.get(json);
+  static Interner<PodTemplate> templates;
+  // Quota rests on the requests and claims, so they are never taken on the word of a hash.
+  const auto will_do = [&](const PodTemplate& known) {
+    return known.problem.empty() && decode_pod_resources(json["spec"]) == known.resources &&
+           decode_pod_resource_claims(json) == known.pod.rules().resource_claims;
+  };
+  return templates.get(hash_without_token_name(json), will_do, [&] { return PodTemplate::decode(json); });
 }
 
 const PodSetAssignment* Admission::find(const Name& pod_set) const {
@@ -216,6 +192,10 @@ Workload Workload::decode(Json json) {
                     .group = decode_group_metadata(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
+}
+
+bool Workload::has_resource_claims() const {
+  return std::ranges::any_of(pod_sets, [](const PodSet& set) { return set.pod_template->pod.has_resource_claims(); });
 }
 
 std::optional<Duration> Workload::time_left() const {

@@ -157,6 +157,7 @@ struct Workload {
   bool pods_precede() const { return group || (meta.controller && meta.controller->is(Pod::kind)); }
   // Whether a controller makes pods from its templates, as opposed to its templates being taken from pods.
   bool has_pods_to_come() const { return group ? !group->parent_type.empty() : !pods_precede(); }
+  bool has_resource_claims() const;
   // What is left of the maximum execution time, from the next or present admission. Empty without such a limit.
   std::optional<Duration> time_left() const;
 

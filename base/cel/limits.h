@@ -27,6 +27,7 @@ class Budget {
   bool spend_on_text(std::size_t bytes) { return spend(bytes / 8); }
   // For values that each need an allocation of their own.
   bool spend_on_new_values(std::size_t count) { return spend(count * 4); }
+  std::size_t spent() const { return most_cost + 1 - left_; }
   bool exhausted() const { return left_ == 0; }
 
  private:

@@ -16,6 +16,10 @@ std::expected<Program, std::string> Program::compile(std::string_view expression
 
 std::expected<Value, std::string> Program::evaluate(std::span<const Variable> variables) const {
   Budget budget;
+  return evaluate(variables, budget);
+}
+
+std::expected<Value, std::string> Program::evaluate(std::span<const Variable> variables, Budget& budget) const {
   Value result = evaluate_tree(*root_, variables, budget);
   if (budget.exhausted())
     return std::unexpected("the evaluation exceeds its cost limit of " + std::to_string(most_cost));

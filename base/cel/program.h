@@ -11,6 +11,7 @@
 
 namespace berth::cel {
 
+class Budget;
 struct Node;
 
 struct Variable {
@@ -25,6 +26,8 @@ class Program {
  public:
   static std::expected<Program, std::string> compile(std::string_view expression);
   std::expected<Value, std::string> evaluate(std::span<const Variable> variables) const;
+  // The same, for a caller that wants to know the cost.
+  std::expected<Value, std::string> evaluate(std::span<const Variable> variables, Budget& budget) const;
 
  private:
   explicit Program(std::shared_ptr<const Node> root) : root_(std::move(root)) {}

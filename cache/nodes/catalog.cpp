@@ -28,16 +28,13 @@ void Catalog::move_attachment(const api::VolumeAttachment* before, const api::Vo
   if (volumes.empty()) attached_.erase(before->node);
 }
 
-void Catalog::assume_volumes(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices) {
-  if (choices.empty()) return;
-  for (const VolumeChoice& choice : choices) {
-    if (choice.volume.empty()) {
-      assumed_nodes_.emplace(choice.claim, node);
-    } else {
-      assumed_claims_.emplace(choice.volume, choice.claim);
-    }
+void Catalog::assume_volume(const api::ObjectKey& pod, const Name& node, const VolumeChoice& choice) {
+  if (choice.volume.empty()) {
+    assumed_nodes_.emplace(choice.claim, node);
+  } else {
+    assumed_claims_.emplace(choice.volume, choice.claim);
   }
-  assumed_volumes_[pod] = std::move(choices);
+  assumed_volumes_[pod].push_back(choice);
 }
 
 bool Catalog::forget_volumes(const api::ObjectKey& pod) {

@@ -6,17 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "cache/nodes/claim_choice.h"
 #include "cache/watched_kinds.h"
 
 namespace berth::cache {
-
-// The volume chosen for a PersistentVolumeClaim whose class has the binding mode WaitForFirstConsumer.
-struct VolumeChoice {
-  api::ObjectKey claim;
-  Name claim_uid;
-  // Empty if a volume is to be provisioned.
-  Name volume;
-};
 
 // The objects besides nodes and pods that placement reads, and the volume choices that are not yet stored.
 class Catalog {
@@ -57,8 +50,8 @@ class Catalog {
   // The PersistentVolumes that are attached to a node.
   const std::vector<Name>& attached_to(const Name& node) const;
 
-  // Keeps the choices for an assumed pod, so that no other pod's claims take the same volumes.
-  void assume_volumes(const api::ObjectKey& pod, const Name& node, std::vector<VolumeChoice> choices);
+  // Keeps a choice for an assumed pod, so that no other pod's claims take the same volume.
+  void assume_volume(const api::ObjectKey& pod, const Name& node, const VolumeChoice& choice);
   // Returns whether any volumes were assumed for the pod.
   bool forget_volumes(const api::ObjectKey& pod);
   // The claim that a volume has been chosen for, or null.

@@ -6,22 +6,6 @@
 namespace berth::cache {
 namespace {
 
-NodeResource& resource_of(NodeInfo& node, const Name& resource) {
-  const auto found = std::ranges::find(node.resources, resource, &NodeResource::name);
-  return found == node.resources.end() ? node.resources.emplace_back(resource) : *found;
-}
-
-void set_allocatable(NodeInfo& info) {
-  for (NodeResource& amounts : info.resources) amounts.allocatable = 0;
-  info.max_pods = 0;
-  if (!info.node) return;
-  info.resources.reserve(info.node->allocatable.size());
-  for (const auto& [name, amount] : info.node->allocatable) {
-    if (amount > 0) resource_of(info, name).allocatable = amount;
-  }
-  info.max_pods = info.node->allocatable.get(api::resource::pods);
-}
-
 bool same_domains(const api::Node* before, const api::Node* after) {
   return before != nullptr && after != nullptr && before->meta.labels == after->meta.labels &&
          before->taints == after->taints;
@@ -64,8 +48,11 @@ void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
   }
   if (node) count_features(*node, 1);
   if (info.node) count_features(*info.node, -1);
+  const bool affects_devices = regrouped || info.node->allocatable != node->allocatable;
   info.node = std::move(node);
+  if (regrouped) find_pools(info);
   set_allocatable(info);
+  if (affects_devices) plan_devices_again(info);
   if (regrouped) {
     for (const api::PodPtr& pod : info.pods) affinity_.count(*pod, info, 1);
   }
@@ -73,6 +60,18 @@ void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
     for (const api::PodPtr& nominee : std::exchange(info.nominees, {})) nominations_.erase(nominee->meta.key);
   }
   touch(id);
+}
+
+void Cluster::set_allocatable(NodeInfo& info) {
+  for (NodeResource& amounts : info.resources) amounts.allocatable = 0;
+  info.max_pods = 0;
+  if (!info.node) return;
+  info.resources.reserve(info.node->allocatable.size());
+  for (const auto& [name, amount] : info.node->allocatable) {
+    if (amount > 0) info.amounts_of(name).allocatable = amount;
+  }
+  info.max_pods = info.node->allocatable.get(api::resource::pods);
+  if (!info.pools.empty()) add_extended_resources(info);
 }
 
 void Cluster::count_features(const api::Node& node, std::int32_t nodes) {
@@ -87,6 +86,7 @@ void Cluster::add_pod(api::PodPtr pod, NodeId id) {
   NodeInfo& node = nodes_[id];
   charge(*pod, node, 1);
   for (const api::HostPort& port : pod->rules().ports) node.ports.push_back(port);
+  if (pod->has_resource_claims() || !node.pools.empty()) count_devices(*pod, node, 1);
   node.pods.push_back(std::move(pod));
 }
 
@@ -96,13 +96,14 @@ bool Cluster::remove_pod(const api::PodPtr& pod, NodeId id) {
   if (found == node.pods.rend()) return false;
   charge(*pod, node, -1);
   for (const api::HostPort& port : pod->rules().ports) node.ports.erase(std::ranges::find(node.ports, port));
+  if (pod->has_resource_claims() || !node.pools.empty()) count_devices(*pod, node, -1);
   std::swap(*found, node.pods.back());
   node.pods.pop_back();
   return true;
 }
 
 void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
-  for (const auto& [name, amount] : pod.requests) resource_of(node, name).requested += api::Total{amount} * pods;
+  for (const auto& [name, amount] : pod.requests) node.amounts_of(name).requested += api::Total{amount} * pods;
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cache/nodes/affinity_index.h"
+#include "cache/nodes/device_cache.h"
 #include "cache/nodes/domain_tree.h"
 #include "cache/nodes/node_change_log.h"
 #include "cache/nodes/node_info.h"
@@ -20,6 +21,10 @@ namespace berth::cache {
 // The nodes and the pods on them. `add_pod` and `remove_pod` keep every sum and index current, and undo each other.
 class Cluster {
  public:
+  Cluster() = default;
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
   // Indexed by NodeId. An entry whose `node` is null stands for no existing node.
   std::span<const NodeInfo> nodes() const { return nodes_; }
   const NodeInfo& operator[](NodeId id) const { return nodes_[id]; }
@@ -44,6 +49,15 @@ class Cluster {
   bool clear_nomination(const api::ObjectKey& pod);
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
   const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
+
+  DeviceCache& devices() { return devices_; }
+  const DeviceCache& devices() const { return devices_; }
+  // A null object deletes. Each returns the nodes whose devices have changed.
+  std::vector<NodeId> set_slice(const Name& name, Pool::SlicePtr slice);
+  std::vector<NodeId> set_device_class(const Name& name, DeviceClassPtr device_class);
+  std::vector<NodeId> set_taint_rule(const Name& name, std::shared_ptr<const api::DeviceTaintRule> rule);
+  // Call it for a pool whose usage a claim has changed for good. Returns the nodes that the pool reaches.
+  std::vector<NodeId> note_usage_of(const Pool& pool);
 
   AffinityIndex& affinity() { return affinity_; }
   std::shared_ptr<const TopologyCounts> topology_counts(const PodQuery& query) {
@@ -76,12 +90,22 @@ class Cluster {
   void charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods);
   void count_features(const api::Node& node, std::int32_t nodes);
   void touch(NodeId id);
+  void set_allocatable(NodeInfo& info);
+
+  // cluster_devices.cpp
+  void count_devices(const api::Pod& pod, NodeInfo& node, std::int32_t pods);
+  std::vector<NodeId> nodes_of(const Pool& pool) const;
+  void find_pools(NodeInfo& node);
+  void add_extended_resources(NodeInfo& node);
+  void plan_devices_again(NodeInfo& node);
+  std::vector<NodeId> match_devices_again();
 
   std::vector<NodeInfo> nodes_;
   std::unordered_map<Name, NodeId> ids_;
   std::vector<NodeId> free_ids_;
   std::size_t node_count_ = 0;
   AffinityIndex affinity_;
+  DeviceCache devices_{nodes_};
   std::unordered_map<api::ObjectKey, NodeId> nominations_;
   std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
   PlaceholdersWithClaims placeholders_with_claims_;

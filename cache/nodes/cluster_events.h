@@ -11,7 +11,7 @@ using NodeId = std::uint32_t;
 
 // A kind of change that could let a pod fit where it did not.
 enum class ClusterEvent : std::uint8_t {
-  // A node was added, or its labels, taints, cordon or allocatable changed.
+  // A node was added, or its labels, taints, cordon, allocatable or devices changed.
   NodeChanged = 1U << 0U,
   // A pod was removed or shrank, or a placeholder, hold or nomination gave up its room.
   RoomFreed = 1U << 1U,
@@ -23,6 +23,8 @@ enum class ClusterEvent : std::uint8_t {
   ResourceQuota = 1U << 5U,
   // A native PodGroup changed.
   PodGroup = 1U << 6U,
+  // A DeviceClass changed, or a ResourceClaim that pods may share.
+  Claims = 1U << 7U,
 };
 
 class ClusterEvents {

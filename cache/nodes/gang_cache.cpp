@@ -102,7 +102,8 @@ bool GangCache::holds_room_after(const api::Pod& pod) const {
 
 const api::PodPtr& GangCache::observed_shape(const api::PodPtr& declared) const {
   const auto found = std::ranges::find_if(observed_, [&](const ObservedPodSpec& observed) {
-    return observed.workload == declared->workload && observed.declared_hash == api::shape_hash(*declared);
+    return observed.workload == declared->workload && observed.declared_hash == api::shape_hash(*declared) &&
+           observed.shape->rules().resource_claims == declared->rules().resource_claims;
   });
   return found == observed_.end() ? declared : found->shape;
 }
@@ -153,7 +154,9 @@ void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   set.subgroup_labels = shape.subgroup_labels;
   set.autoscaled = shape.autoscaled;
   const std::size_t hash = api::shape_hash(*shape.pod);
-  const bool reshaped = !set.shape || api::shape_hash(*set.declared) != hash;
+  // Claims keep the specs that were charged for, whatever becomes of their templates.
+  const bool reshaped = !set.shape || api::shape_hash(*set.declared) != hash ||
+                        (set.declared->lacks_a_claim_template() && !shape.pod->lacks_a_claim_template());
   const std::int32_t count = std::max(0, shape.count);
   if (!reshaped && set.count == count) return;
   set.count = count;

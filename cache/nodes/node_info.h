@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "api/core/node.h"
 #include "api/core/pod.h"
+#include "cache/devices/matcher.h"
 #include "cache/nodes/cluster_events.h"
 
 namespace berth::cache {
@@ -35,8 +37,18 @@ struct NodeInfo {
     }
     return no_resource;
   }
+  // Adds a resource that the node lacks.
+  NodeResource& amounts_of(const Name& resource) {
+    const auto found = std::ranges::find(resources, resource, &NodeResource::name);
+    return found == resources.end() ? resources.emplace_back(resource) : *found;
+  }
   // The node's value for a topology key, or null.
   const Name* domain(const Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
+  // Whether the node has an extended resource from Dynamic Resource Allocation, and not from a device plugin.
+  bool has_as_devices(const Name& extended) const {
+    return !pools.empty() && resource(extended).allocatable > 0 && node->allocatable.get(extended) <= 0;
+  }
+  NodeDevices devices() const { return {*node, pools}; }
   // Whether a pod on it is terminating with no kubelet to confirm that, and so may stay for ever.
   bool strands(const api::Pod& pod) const { return pod.meta.deleted && node && node->is_down(); }
 
@@ -44,6 +56,7 @@ struct NodeInfo {
   Name name;
   // Null while pods name a node that does not exist.
   std::shared_ptr<const api::Node> node;
+  // An extended resource that the node has as devices is here too, with their number as an upper bound.
   std::vector<NodeResource> resources;
   api::Amount max_pods = 0;
   api::Total scored_cpu = 0;
@@ -55,6 +68,8 @@ struct NodeInfo {
   std::int32_t terminating_pods = 0;
   // Pods that are nominated for this node, and the made-up pods of holds. The sums above leave them out.
   std::vector<api::PodPtr> nominees;
+  // The pools that reach the node, in the order in which they are searched.
+  std::vector<Pool*> pools;
 };
 
 }  // namespace berth::cache

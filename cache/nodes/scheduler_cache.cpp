@@ -184,13 +184,13 @@ void NodeState::update(PodPlacement& placed, const api::PodPtr& pod) {
   }
 }
 
-void NodeState::remove(PlacedPods::iterator entry) {
+void NodeState::remove(PlacedPods::iterator entry, bool waits_again) {
   const auto [pod, node] = std::move(entry->second);
   placed_.erase(entry);
   assumed_evicted_.erase(pod->meta.key);
   eviction_refused_.erase(pod->meta.key);
-  if (catalog_.forget_volumes(pod->meta.key)) events_.add(ClusterEvent::Storage);
   cluster_.remove_pod(pod, node);
+  forget_choices(*pod, waits_again);
   if (cluster_[node].node && gangs_.member_left(*pod, node)) {
     // The placeholder that replaces the pod may be smaller, and has fewer labels.
     const bool shrank = cluster_[node].pods.back()->requests != pod->requests;
@@ -207,13 +207,13 @@ bool NodeState::has_pods_to_try() const {
          scheduling_queue_.has_next(SchedulingQueue::Lane::Unqueued) || scheduling_queue_.could_help(events_.for_pods);
 }
 
-void NodeState::assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes) {
+void NodeState::assume(const api::PodPtr& pod, NodeId node, const ClaimChoices& choices) {
   const api::ObjectKey& key = pod->meta.key;
   preemption_chains_.note_bound(*pod, cluster_.nominated_node(key) != nullptr);
   // On its nominated node the pod takes the room that was kept for it, so no RoomFreed event is due.
   if (cluster_.nominated_node(key) == &cluster_[node]) cluster_.clear_nomination(key);
   withhold(key);
-  catalog_.assume_volumes(key, cluster_[node].name, std::move(volumes));
+  for (const auto& choice : choices) std::visit([&](const auto& each) { assume(*pod, cluster_[node], each); }, choice);
   add(pod, node);
 }
 
@@ -221,7 +221,7 @@ void NodeState::forget(const api::Pod& pod) {
   const auto known = placed_.find(pod.meta.key);
   if (known == placed_.end()) return;
   const api::Pod& charged = *known->second.pod;
-  if (charged.meta.uid == pod.meta.uid && charged.node_name.empty()) remove(known);
+  if (charged.meta.uid == pod.meta.uid && charged.node_name.empty()) remove(known, /*waits_again=*/true);
 }
 
 void NodeState::nominate(const api::PodPtr& pod, const NodeInfo* node) {

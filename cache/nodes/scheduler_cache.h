@@ -59,6 +59,7 @@ class NodeState {
   void count_pod(const api::Pod* before, const api::Pod* after);
   // For the PlacementKinds. A null `object` deletes the key.
   template <typename T>
+    requires PlacementKinds::contains<T>
   void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     catalog_.set(key, std::move(object));
     if constexpr (std::is_same_v<T, api::ResourceQuota>) {
@@ -69,6 +70,12 @@ class NodeState {
       events_.add(ClusterEvent::Storage);
     }
   }
+  // For the DeviceKinds that placement reads.
+  void set_object(const api::ObjectKey& key, Pool::SlicePtr slice);
+  void set_object(const api::ObjectKey& key, DeviceClassPtr device_class);
+  void set_object(const api::ObjectKey& key, std::shared_ptr<const api::DeviceTaintRule> rule);
+  void set_object(const api::ObjectKey& key, const ResourceClaimPtr& claim);
+
   // The failure counts for its Workload only while that has a placed gang. GangRepair then moves the places.
   NodeFailures::Verdict note_failure(NodeFailure failure, Time now);
   // Lifts the bars that are over, and returns when to call again.
@@ -80,8 +87,8 @@ class NodeState {
 
   // Berth's decisions that the API server does not show yet.
 
-  // Charges a waiting pod to a node until it is seen bound, or is forgotten or removed.
-  void assume(const api::PodPtr& pod, NodeId node, std::vector<VolumeChoice> volumes = {});
+  // Charges a waiting pod and its choices to a node until the pod is seen bound, or is forgotten or removed.
+  void assume(const api::PodPtr& pod, NodeId node, const ClaimChoices& choices = {});
   // Undoes `assume`, unless the pod has been seen bound since. The next `set_pod` queues the pod again.
   void forget(const api::Pod& pod);
   // Keeps room on the node for a waiting pod, against pods of no higher priority. Null ends the nomination.
@@ -126,7 +133,14 @@ class NodeState {
   void add(const api::PodPtr& pod, NodeId node);
   void end_nomination(const api::ObjectKey& pod);
   void update(PodPlacement& placed, const api::PodPtr& pod);
-  void remove(PlacedPods::iterator entry);
+  void remove(PlacedPods::iterator entry, bool waits_again = false);
+
+  // scheduler_cache_claims.cpp
+  void assume(const api::Pod& pod, const NodeInfo& node, const VolumeChoice& choice);
+  void assume(const api::Pod& pod, const NodeInfo& node, const DeviceChoice& choice);
+  void forget_choices(const api::Pod& pod, bool waits_again);
+  void follow_devices(std::span<const NodeId> changed);
+  void follow_usage(const PoolChanges& changes);
 
   Cluster cluster_;
   Catalog catalog_;

@@ -19,7 +19,8 @@ bool SchedulingQueue::add(const api::PodPtr& pod) {
   const std::uint64_t arrival = added ? ++arrivals_ : found->second.arrival;
   if (!added) {
     api::PodPtr& known = found->second.pod;
-    if (known->workload == pod->workload && api::shape_hash(*known) == api::shape_hash(*pod)) {
+    if (known->workload == pod->workload && api::shape_hash(*known) == api::shape_hash(*pod) &&
+        known->rules().resource_claims == pod->rules().resource_claims) {
       known = pod;
       return false;
     }

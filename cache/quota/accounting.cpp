@@ -26,13 +26,15 @@ std::optional<std::string> problem_of(const api::PodSet& pod_set, const api::Pod
                                       const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
   const api::PodTemplate& pod = *pod_set.pod_template;
   if (!pod.problem.empty()) return fmt::format("its template cannot be read: {}", pod.problem.str());
-  if (pod.pod.has_resource_claims())
-    return "it has resourceClaims, and Berth cannot count devices from Dynamic Resource Allocation against quota";
   if (names_berth(pod_set, rules) && !pod.runtime_class.empty() &&
       catalog.runtime_classes.named(pod.runtime_class) == nullptr) {
     return fmt::format("RuntimeClass {} doesn't exist", pod.runtime_class.str());
   }
   return api::refusal_of(resources, catalog.limit_ranges_in(workload.meta.key.ns));
+}
+
+void add_to(api::Resources& sum, const api::Resources& more) {
+  for (const auto& [resource, amount] : more) sum[resource] = api::saturate(api::Total{sum.get(resource)} + amount);
 }
 
 QueueOrder queue_order_of(const Workload& workload, const QueueRules& rules) {
@@ -136,12 +138,34 @@ api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, co
                             catalog.runtime_classes.named(pod.runtime_class));
 }
 
+std::string charge_claims(const api::Pod& pod, const Name& ns, const QueueCatalog& catalog, api::Resources& charged) {
+  for (const api::PodResourceClaim& claim : catalog.claims_to_come(pod, ns)) {
+    if (claim.template_name.empty()) {
+      return fmt::format(
+          "ResourceClaim {} could be shared with pods outside the Workload: name a ResourceClaimTemplate instead",
+          claim.claim.str());
+    }
+    if (!claim.spec) return fmt::format("ResourceClaimTemplate {} doesn't exist", claim.template_name.str());
+    const DeviceCharges::Charge& charge = catalog.device_charges.of(claim.spec);
+    if (!charge) return fmt::format("ResourceClaimTemplate {} {}", claim.template_name.str(), charge.error());
+    add_to(charged, *charge);
+  }
+  return {};
+}
+
 Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const QueueRules& rules) {
   Demand demand;
   for (const api::PodSet& pod_set : workload.pod_sets) {
     const api::PodResources resources = real_resources(*pod_set.pod_template, workload.meta.key.ns, catalog);
-    demand.per_pod.push_back(rules.resources.charge_for(api::total_requests(resources)));
+    api::Quantities requests = api::total_requests(resources);
+    api::Resources devices;
+    std::string uncounted = catalog.device_charges.take_extended(requests, devices);
+    if (uncounted.empty()) uncounted = charge_claims(pod_set.pod_template->pod, workload.meta.key.ns, catalog, devices);
+    add_to(demand.per_pod.emplace_back(rules.resources.charge_for(requests)), devices);
     if (demand.problem) continue;
+    if (!uncounted.empty())
+      demand.problem =
+          reason_for({.kind = Cause::Kind::DevicesUncounted, .subject = pod_set.name, .detail = uncounted});
     if (const auto problem = problem_of(pod_set, resources, workload, catalog, rules)) {
       demand.problem = reason_for({.kind = Cause::Kind::InvalidPodSet, .subject = pod_set.name, .detail = *problem});
     }

@@ -47,6 +47,8 @@ Cause refusal_of(const Preview& preview);
 // The template's resources, with the LimitRange defaults and RuntimeClass overhead that the API server will add.
 api::PodResources real_resources(const api::PodTemplate& pod, const Name& ns, const QueueCatalog& catalog);
 
+// Adds to `charged` what the claims of one such pod cost. Returns why they cannot be counted, or nothing.
+std::string charge_claims(const api::Pod& pod, const Name& ns, const QueueCatalog& catalog, api::Resources& charged);
 Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, const QueueRules& rules);
 
 // Whether the Workload itself asks for quota, whatever the state of its queues.

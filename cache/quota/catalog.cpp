@@ -35,6 +35,15 @@ const api::PriorityClass* QueueCatalog::priority_class_of(const api::PodTemplate
   return lowest;
 }
 
+std::vector<api::PodResourceClaim> QueueCatalog::claims_to_come(const api::Pod& pod, const Name& ns) const {
+  std::vector<api::PodResourceClaim> claims = pod.rules().resource_claims;
+  for (api::PodResourceClaim& claim : claims) {
+    if (const api::ResourceClaimTemplate* source = claim_templates.find({ns, claim.template_name}))
+      claim.spec = source->spec;
+  }
+  return claims;
+}
+
 const api::Topology* QueueCatalog::topology_of(const Name& flavor) const {
   const api::ResourceFlavor* object = flavors.named(flavor);
   return object == nullptr || object->spec.topology.empty() ? nullptr : topologies.named(object->spec.topology);

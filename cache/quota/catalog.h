@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/kueue/pod_template.h"
+#include "cache/quota/device_charges.h"
 #include "cache/watched_kinds.h"
 
 namespace berth::cache {
@@ -47,7 +48,7 @@ struct QueueCatalog {
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
                                       workload_priority_classes, priority_classes, runtime_classes, namespaces,
-                                      autoscaler_statuses, node_pools))
+                                      autoscaler_statuses, node_pools, claim_templates))
         .update(before, after);
   }
   void update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
@@ -57,6 +58,8 @@ struct QueueCatalog {
   api::LimitRanges limit_ranges_in(const Name& ns) const;
   // The class that the template names, or else the lowest of those marked `globalDefault`. Null if there is none.
   const api::PriorityClass* priority_class_of(const api::PodTemplate& pod) const;
+  // The pod's `resourceClaims`, each with the spec of its template if that exists.
+  std::vector<api::PodResourceClaim> claims_to_come(const api::Pod& pod, const Name& ns) const;
   // Null unless the flavor names a Topology that exists.
   const api::Topology* topology_of(const Name& flavor) const;
   bool has_topology(const api::ClusterQueue& queue) const;
@@ -76,6 +79,8 @@ struct QueueCatalog {
   Table<api::Namespace> namespaces;
   Table<api::ClusterAutoscalerStatus> autoscaler_statuses;
   Table<api::NodePool> node_pools;
+  Table<api::ResourceClaimTemplate> claim_templates;
+  DeviceCharges device_charges;
   // The last result of `find_autoscaled_flavors`, which QueueState keeps current.
   std::set<Name> autoscaled_flavors;
   // By namespace, in the order of their names.

@@ -29,6 +29,7 @@ struct Controllers::Parts {
       : ctx(given),
         scheduler(given.config, scheduler::Clock::Real),
         handlers(given, scheduler),
+        devices(given, handlers),
         previewer(given, handlers),
         namespace_policy(given, handlers),
         queues(given, handlers),
@@ -48,7 +49,7 @@ struct Controllers::Parts {
               .warn_job_of = std::bind_front(&WorkloadController::warn, &workloads)}),
         groups(given, handlers, namespace_policy, std::bind_front(&WorkloadController::enqueue, &workloads)),
         webhook_scope(given, namespace_policy),
-        pods(given, scheduler,
+        pods(given, scheduler, devices,
              {.withheld = [this](const api::Pod& pod) { return groups.withholds(pod) || jobs.withholds(pod); },
               .seen = std::bind_front(&Headcount::note, &headcount),
               .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
@@ -86,6 +87,7 @@ struct Controllers::Parts {
   ControllerContext& ctx;
   scheduler::Scheduler scheduler;
   QueueEventHandlers handlers;
+  DeviceEventHandlers devices;
   Previewer previewer;
   NamespacePolicy namespace_policy;
   QueueController queues;

@@ -40,10 +40,12 @@ class Burst {
   Instant end_;
 };
 
-// The order of the first lists. Workloads come before Jobs, so that no Job is stopped for want of one not yet seen.
+// The order of the first lists. Workloads come after the devices and claim templates that their pods are planned by,
+// and before Jobs, so that no Job is stopped for want of one not yet seen.
 namespace stage {
-inline constexpr int workloads = 1;
-inline constexpr int jobs = 2;
+inline constexpr int devices = 1;
+inline constexpr int workloads = 2;
+inline constexpr int jobs = 3;
 }  // namespace stage
 
 // Keeps the Context in step with the API server, and each Workload's room in step with its quota.

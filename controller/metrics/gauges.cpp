@@ -267,6 +267,18 @@ void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, c
   series_set.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
 }
 
+void read_devices(cache::DeviceCache& devices, SeriesSet& series_set) {
+  for (const cache::DeviceClassUsage& usage : devices.usage_by_class()) {
+    const auto show = [&](const Name& state, std::int64_t count) {
+      series_set.set(own::devices, {usage.device_class, state}, static_cast<double>(count));
+    };
+    show("allocated", usage.allocated);
+    show("held", usage.held);
+    show("free", usage.free);
+    show("unavailable", usage.unavailable);
+  }
+}
+
 void clear_pending_pods(SeriesSet& series_set) {
   for (const Name& reason : stated_reasons) series_set.set(own::pending_pods, {reason}, 0);
   for (const Name& reason : {gated, untried}) series_set.set(own::pending_pods, {reason}, 0);

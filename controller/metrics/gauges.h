@@ -19,6 +19,8 @@ void read_queues(const cache::QueueState& queues, std::span<const api::Workload*
 void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, const scheduler::HoldLedger& holds,
                SeriesSet& series_set);
 
+void read_devices(cache::DeviceCache& devices, SeriesSet& series_set);
+
 // Sets every reason for which a pod can be pending to zero.
 void clear_pending_pods(SeriesSet& series_set);
 // Counts the pod if it waits for this scheduler.

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "controller/framework/metric_notes.h"
+#include "controller/pods/device_binder.h"
 #include "controller/pods/requests.h"
+#include "controller/pods/volume_binder.h"
 #include "scheduler/pods/pod_scheduler.h"
 
 namespace berth::controller::pods {
@@ -18,13 +20,22 @@ using scheduler::Binding;
 
 // More than the client has connections, so that during a burst no lesser write slips in between two binds.
 constexpr int binding_workers = 64;
-constexpr Duration volume_timeout = 600s;
 // For what no claim's watch shows, such as a node that goes.
-constexpr Duration volume_poll = 1s;
+constexpr Duration claim_poll = 1s;
 
 bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
   const cache::SchedulerCache::View state(cache);
   return scheduler::still_stands(*state, binding);
+}
+
+std::shared_ptr<PreBindStep> step_for(const cache::VolumeChoice& choice, const Binding& binding,
+                                      ControllerContext& /*ctx*/, const NodeEventHandlers& handlers) {
+  return std::make_shared<VolumeBinder>(handlers, choice, binding.node);
+}
+
+std::shared_ptr<PreBindStep> step_for(const cache::DeviceChoice& choice, const Binding& binding, ControllerContext& ctx,
+                                      const NodeEventHandlers& handlers) {
+  return std::make_shared<DeviceBinder>(ctx, handlers, choice, binding.pod, binding.node);
 }
 
 }  // namespace
@@ -38,8 +49,11 @@ Binder::Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHand
       failures_(failures),
       reconciler_(ctx, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
   handlers.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
-  handlers.claims.on_change(
-      [this](const auto& before, const auto& after) { on_claim((after ? after : before)->meta.key); });
+  const auto on_own_change = [this](const auto& before, const auto& after) {
+    on_claim((after ? after : before)->meta.key);
+  };
+  handlers.claims.on_change(on_own_change);
+  handlers.resource_claims.on_change(on_own_change);
   handlers.volumes.on_change(
       [this](const auto& before, const auto& after) { on_claim((after ? after : before)->claim); });
 }
@@ -50,9 +64,10 @@ void Binder::add(Binding binding) {
   const api::ObjectKey key = binding.pod->meta.key;
   condition_writer_.withdraw(key);
   BindAttempt attempt{.binding = std::move(binding), .began = ctx_.loop.now()};
-  for (const cache::VolumeChoice& choice : attempt.binding.volumes) {
-    attempt.volumes.emplace_back(choice, attempt.binding.node);
-    pods_by_claim_.emplace(choice.claim, key);
+  for (const auto& choice : attempt.binding.choices) {
+    attempt.steps.push_back(
+        std::visit([&](const auto& each) { return step_for(each, attempt.binding, ctx_, handlers_); }, choice));
+    watch(attempt, attempt.steps.back()->claim());
   }
   attempts_.insert_or_assign(key, std::move(attempt));
   reconciler_.add(key);
@@ -63,9 +78,9 @@ ReconcileResult Binder::reconcile(const api::ObjectKey& key) {
   if (entry == attempts_.end()) return {};
   BindAttempt& attempt = entry->second;
   const Binding& binding = attempt.binding;
-  if (attempt.failure || !still_stands(handlers_.cache(), binding)) return give_up(entry);
+  if (attempt.failure || attempt.is_given_up || !still_stands(handlers_.cache(), binding)) return give_up(entry);
   if (auto step = ungate_to_node(binding)) return *std::move(step);
-  if (auto step = bind_volumes(attempt)) return *std::move(step);
+  if (auto step = pre_bind(attempt)) return *std::move(step);
   if (attempt.failure) return give_up(entry);
   return {.call =
               ApiCall{.request = requests::bind(*binding.pod, binding.node),
@@ -73,7 +88,7 @@ ReconcileResult Binder::reconcile(const api::ObjectKey& key) {
                       .then = [this, pod = binding.pod](const client::Response& reply) { take_reply(*pod, reply); }}};
 }
 
-// The watch ends the attempt for a pod of another scheduler, which sees to its volumes too.
+// The watch ends the attempt for a pod of another scheduler, which sees to its claims too.
 std::optional<ReconcileResult> Binder::ungate_to_node(const Binding& binding) {
   const api::PodPtr pod = handlers_.latest(*binding.pod);
   if (!pod || !pod->awaits_ungating) return std::nullopt;
@@ -86,27 +101,52 @@ std::optional<ReconcileResult> Binder::ungate_to_node(const Binding& binding) {
                                          }}};
 }
 
-std::optional<ReconcileResult> Binder::bind_volumes(BindAttempt& attempt) {
-  const bool overdue = ctx_.loop.now() - attempt.began > volume_timeout;
+// The steps wait side by side, since each may take minutes.
+std::optional<ReconcileResult> Binder::pre_bind(BindAttempt& attempt) {
+  const bool overdue = ctx_.loop.now() - attempt.began > PreBindStep::timeout;
   bool waiting = false;
-  for (VolumeBinder& volume : attempt.volumes) {
-    VolumeBinder::VolumeState progress = volume.next_step(handlers_);
-    if (std::holds_alternative<VolumeBinder::Bound>(progress)) continue;
-    if (overdue) progress = VolumeBinder::Failed{fmt::format("got no volume in {}", format_duration(volume_timeout))};
+  for (const std::shared_ptr<PreBindStep>& step : attempt.steps) {
+    PreBindStep::Progress progress = step->next();
+    if (std::holds_alternative<PreBindStep::Done>(progress)) continue;
+    const auto* wait = std::get_if<PreBindStep::Waiting>(&progress);
+    if (wait != nullptr && !wait->also_on.name.empty()) watch(attempt, wait->also_on);
+    if (overdue) {
+      progress = PreBindStep::Failed{fmt::format("waited {} for {}", format_duration(PreBindStep::timeout),
+                                                 wait != nullptr ? wait->what_for : "the API server")};
+    }
     if (auto* call = std::get_if<ApiCall>(&progress)) return ReconcileResult{.call = std::move(*call)};
-    if (const auto* failed = std::get_if<VolumeBinder::Failed>(&progress)) {
-      attempt.failure = fmt::format("persistentvolumeclaim \"{}\" {}", volume.claim().name.str(), failed->why);
+    if (const auto* failed = std::get_if<PreBindStep::Failed>(&progress)) {
+      attempt.failure = fmt::format("{} \"{}\" {}", step->kind(), step->claim().name.str(), failed->why);
+      attempt.blames_node = failed->blames_node;
       return std::nullopt;
     }
     waiting = true;
   }
-  return waiting ? std::optional(ReconcileResult{.again_after = volume_poll}) : std::nullopt;
+  return waiting ? std::optional(ReconcileResult{.again_after = claim_poll}) : std::nullopt;
+}
+
+std::optional<ReconcileResult> Binder::undo(BindAttempt& attempt) {
+  attempt.is_given_up = true;
+  if (attempt.may_be_bound) return std::nullopt;
+  for (const std::shared_ptr<PreBindStep>& step : attempt.steps) {
+    PreBindStep::Progress progress = step->undo();
+    if (auto* call = std::get_if<ApiCall>(&progress)) return ReconcileResult{.call = std::move(*call)};
+    if (std::holds_alternative<PreBindStep::Waiting>(progress)) return ReconcileResult{.again_after = claim_poll};
+  }
+  return std::nullopt;
+}
+
+void Binder::watch(BindAttempt& attempt, const api::ObjectKey& claim) {
+  if (std::ranges::count(attempt.claims, claim) > 0) return;
+  attempt.claims.push_back(claim);
+  pods_by_claim_.emplace(claim, attempt.binding.pod->meta.key);
 }
 
 ReconcileResult Binder::give_up(BindAttempts::iterator entry) {
-  const BindAttempt& attempt = entry->second;
+  BindAttempt& attempt = entry->second;
   const Instant now = ctx_.loop.now();
   if (now < attempt.in_doubt_until) return {.again_after = std::chrono::ceil<Duration>(attempt.in_doubt_until - now)};
+  if (auto step = undo(attempt)) return *std::move(step);
   if (attempt.failure) {
     metrics::note_failed_binding(ctx_);
     tell_failure(attempt, *attempt.failure);
@@ -124,6 +164,7 @@ void Binder::take_reply(const api::Pod& pod, const client::Response& response) {
   if (entry == attempts_.end()) return;
   BindAttempt& attempt = entry->second;
   const Instant now = ctx_.loop.now();
+  attempt.may_be_bound |= response.outcome() != Outcome::Refused;
   switch (response.outcome()) {
     case Outcome::Done: succeed(entry); break;
     // The pod is bound or gone, and the watch will say which.
@@ -162,9 +203,10 @@ void Binder::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   }
 }
 
+// A binding that is under way goes ahead of those that have not begun.
 void Binder::on_claim(const api::ObjectKey& claim) {
   const auto [first, last] = pods_by_claim_.equal_range(claim);
-  std::for_each(first, last, [this](const auto& user) { reconciler_.add(user.second); });
+  std::for_each(first, last, [this](const auto& user) { reconciler_.add_urgent(user.second); });
 }
 
 Binder::BindAttempts::iterator Binder::find(const api::Pod& pod) {
@@ -185,8 +227,8 @@ void Binder::succeed(BindAttempts::iterator entry) {
 }
 
 void Binder::erase(BindAttempts::iterator entry) {
-  for (const VolumeBinder& volume : entry->second.volumes) {
-    const auto [first, last] = pods_by_claim_.equal_range(volume.claim());
+  for (const api::ObjectKey& claim : entry->second.claims) {
+    const auto [first, last] = pods_by_claim_.equal_range(claim);
     pods_by_claim_.erase(std::find_if(first, last, [&](const auto& user) { return user.second == entry->first; }));
   }
   attempts_.erase(entry);

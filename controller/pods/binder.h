@@ -7,11 +7,12 @@
 
 #include "controller/pods/failure_watch.h"
 #include "controller/pods/pod_event_handler.h"
-#include "controller/pods/volume_binder.h"
+#include "controller/pods/pre_bind.h"
 
 namespace berth::controller::pods {
 
-// Binds assumed pods, after their volumes. A pod stays assumed for as long as a write that binds it may yet be stored.
+// Binds assumed pods, after their PreBind steps. A pod stays assumed for as long as a write that binds it may yet be
+// stored.
 class Binder {
  public:
   Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
@@ -24,7 +25,9 @@ class Binder {
   struct BindAttempt {
     scheduler::Binding binding;
 
-    std::vector<VolumeBinder> volumes;
+    std::vector<std::shared_ptr<PreBindStep>> steps;
+    // The claims whose changes concern the attempt.
+    std::vector<api::ObjectKey> claims;
     Instant began;
     // Until then, a bind whose outcome is unknown may still be stored.
     Instant in_doubt_until;
@@ -32,14 +35,21 @@ class Binder {
     std::optional<std::string> failure;
     // False if another node would fare no better, as when the API server is busy or a webhook is down.
     bool blames_node = true;
+    // A bind may have been stored, so the pod must keep what its steps have given it.
+    bool may_be_bound = false;
+    // The steps are being undone, so there is no way back.
+    bool is_given_up = false;
   };
   using BindAttempts = std::unordered_map<api::ObjectKey, BindAttempt>;
 
   ReconcileResult reconcile(const api::ObjectKey& key);
   // Empty for a pod that has no topology gate.
   std::optional<ReconcileResult> ungate_to_node(const scheduler::Binding& binding);
-  // Empty once every claim is bound, or the attempt has failed.
-  std::optional<ReconcileResult> bind_volumes(BindAttempt& attempt);
+  // Empty once every step is done, or the attempt has failed.
+  std::optional<ReconcileResult> pre_bind(BindAttempt& attempt);
+  // Empty once every step is undone.
+  static std::optional<ReconcileResult> undo(BindAttempt& attempt);
+  void watch(BindAttempt& attempt, const api::ObjectKey& claim);
   ReconcileResult give_up(BindAttempts::iterator entry);
   void take_reply(const api::Pod& pod, const client::Response& response);
   void tell_failure(const BindAttempt& attempt, std::string_view why);

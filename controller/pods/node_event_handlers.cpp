@@ -21,13 +21,14 @@ constexpr informers::Need need_for<api::PodGroup> = informers::Need::OnDemand;
 
 }  // namespace
 
-NodeEventHandlers::NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache)
+NodeEventHandlers::NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache, DeviceEventHandlers& devices)
     : nodes(ctx.informers),
       // The longest list, and one that no other needs before its own.
       pods(ctx.informers, {.field_selector = "status.phase!=Succeeded,status.phase!=Failed", .stage = std::nullopt}),
       placement_kinds(cache::PlacementKinds::make<Informer>(
           [&]<typename Object> { return Informer<Object>(ctx.informers, {.need = need_for<Object>}); })),
       alpha_pod_groups(ctx.informers, {.need = need_for<api::PodGroup>, .kind = api::PodGroup::alpha_kind}),
+      resource_claims(devices.claims()),
       ctx_(ctx),
       cache_(cache) {
   nodes.on_change([this](const auto& before, const auto& after) {
@@ -42,6 +43,9 @@ NodeEventHandlers::NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCac
     if (std::ranges::count(versions, informers::Availability::Listed, &Informer<api::PodGroup>::availability) > 0)
       return;
     for (Informer<api::PodGroup>* version : versions) version->expect();
+  });
+  pods.on_change([&devices](const api::PodPtr& before, const api::PodPtr& after) {
+    if (!before && after->has_resource_claims()) devices.expect();
   });
   const auto store = [this](const auto& before, const auto& after) {
     this->edit([&](NodeState& state) { state.set_object((after ? after : before)->meta.key, after); });

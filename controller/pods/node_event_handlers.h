@@ -2,6 +2,7 @@
 
 #include "cache/nodes/scheduler_cache.h"
 #include "controller/framework/controller_context.h"
+#include "controller/framework/device_event_handlers.h"
 #include "informers/informer.h"
 
 namespace berth::controller::pods {
@@ -10,7 +11,7 @@ namespace berth::controller::pods {
 // PodEventHandler. Everything in this folder belongs to the I/O thread.
 class NodeEventHandlers {
  public:
-  NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache);
+  NodeEventHandlers(ControllerContext& ctx, cache::SchedulerCache& cache, DeviceEventHandlers& devices);
   NodeEventHandlers(const NodeEventHandlers&) = delete;
   NodeEventHandlers& operator=(const NodeEventHandlers&) = delete;
 
@@ -38,6 +39,7 @@ class NodeEventHandlers {
   informers::Informer<api::PersistentVolumeClaim>& claims = informer<api::PersistentVolumeClaim>();
   informers::Informer<api::PersistentVolume>& volumes = informer<api::PersistentVolume>();
   informers::Informer<api::PodGroup> alpha_pod_groups;
+  informers::Informer<api::ResourceClaim>& resource_claims;
 
  private:
   template <typename Object>

@@ -6,15 +6,16 @@
 
 namespace berth::controller {
 
-PodController::PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler,
+PodController::PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, DeviceEventHandlers& devices,
                              pods::PodEventHandler::Hooks hooks, std::function<bool(const api::Pod&)> awaits_workload,
                              pods::FailureWatch::Warn warn)
     : ctx_(ctx),
-      handlers_(ctx, scheduler.cache()),
+      handlers_(ctx, scheduler.cache(), devices),
       condition_writer_(ctx, handlers_),
       pod_handler_(ctx, handlers_, condition_writer_, std::move(hooks)),
       failures_(ctx, handlers_, std::move(warn)),
       binder_(ctx, handlers_, pod_handler_, condition_writer_, failures_),
+      deallocator_(ctx, handlers_),
       evictor_(ctx, handlers_, std::move(awaits_workload)),
       steered_(ctx, handlers_),
       node_keeper_(ctx, handlers_.nodes, scheduler) {}
@@ -23,6 +24,7 @@ void PodController::start() {
   pod_handler_.start();
   condition_writer_.start();
   binder_.start();
+  deallocator_.start();
   evictor_.start();
   failures_.start();
   steered_.start();
@@ -35,6 +37,7 @@ void PodController::start() {
 void PodController::carry_out(scheduler::Decisions& decisions) {
   for (scheduler::PendingPod& pending : decisions.pending_pods) condition_writer_.report(std::move(pending));
   for (scheduler::Binding& binding : decisions.bindings) binder_.add(std::move(binding));
+  for (auto& claim : decisions.deallocations) deallocator_.add(std::move(claim));
   for (scheduler::PodEviction& eviction : decisions.evictions) evictor_.add(std::move(eviction));
   if (decisions.admits_several_pod_sets) node_keeper_.note_admission();
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "controller/pods/binder.h"
+#include "controller/pods/deallocator.h"
 #include "controller/pods/evictor.h"
 #include "controller/pods/node_keeper.h"
 #include "controller/pods/steered_pods.h"
@@ -15,8 +16,9 @@ class PodController {
  public:
   // `awaits_workload` tells whether a pod's Workload has been preempted, and that is not stored yet. All callbacks
   // are called with no lock held.
-  PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, pods::PodEventHandler::Hooks hooks,
-                std::function<bool(const api::Pod&)> awaits_workload, pods::FailureWatch::Warn warn);
+  PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, DeviceEventHandlers& devices,
+                pods::PodEventHandler::Hooks hooks, std::function<bool(const api::Pod&)> awaits_workload,
+                pods::FailureWatch::Warn warn);
 
   // Lets the controller write. Call it once every informer has synced.
   void start() EXCLUDES(cache::CacheRank::lock);
@@ -26,7 +28,7 @@ class PodController {
   void reconsider_pod(const api::ObjectKey& pod) { pod_handler_.reconsider_pod(pod); }
   // The pods that have not ended.
   const informers::Informer<api::Pod>& pods() const { return handlers_.pods; }
-  // Takes the pending pods, bindings and evictions out of `decisions`.
+  // Takes the pending pods, bindings, deallocations and evictions out of `decisions`.
   void carry_out(scheduler::Decisions& decisions);
 
  private:
@@ -38,6 +40,7 @@ class PodController {
   pods::PodEventHandler pod_handler_;
   pods::FailureWatch failures_;
   pods::Binder binder_;
+  pods::Deallocator deallocator_;
   pods::Evictor evictor_;
   pods::SteeredPods steered_;
   pods::NodeKeeper node_keeper_;

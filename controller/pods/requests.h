@@ -1,6 +1,6 @@
 #pragma once
 
-// Every write of the node side. Each names a UID or a resourceVersion, so it is safe to repeat.
+// The writes to pods and volumes. Each names a UID or a resourceVersion, so it is safe to repeat.
 
 #include "api/core/node.h"
 #include "client/api_server.h"

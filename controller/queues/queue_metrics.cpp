@@ -38,8 +38,10 @@ void QueueWatch::collect(SeriesSet& series_set) const {
   read_queues(*queues, workloads, ctx_.config, series_set);
   // A standby plans no room.
   if (!ctx_.may_act()) return;
-  const cache::SchedulerCache::View nodes(handlers_.scheduler().cache());
+  // Counting devices evaluates their classes' selectors, and the cache keeps the results.
+  const cache::SchedulerCache::Editor nodes(handlers_.scheduler().cache());
   read_room(*queues, *nodes, handlers_.scheduler().holds(), series_set);
+  read_devices(nodes->cluster().devices(), series_set);
 }
 
 }  // namespace berth::controller::metrics

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "api/kueue/workload.h"
 #include "cache/quota/catalog.h"
 #include "cache/quota/preview.h"
 #include "client/api_server.h"

@@ -25,7 +25,7 @@ UNRESTRICTED = {"cmd", "test"}
 PARTS = {
     "base": ["*", "cel/"],
     "api": ["*", "core/", "kueue/", "kinds/"],
-    "cache": ["*", "nodes/", "quota/", "pending/", "context*"],
+    "cache": ["*", "devices/", "nodes/", "quota/", "pending/", "context*"],
     "scheduler": ["plugins/", "framework/", "gangs/", "holds/", "preemption/", "pods/", "admission/", "*"],
     "lifecycle": ["workload/", "queue/", "job/", "podgroup/", "webhooks/"],
     "simulator": ["*", "input/", "run/", "report/", "simulate.*"],

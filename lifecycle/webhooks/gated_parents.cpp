@@ -53,7 +53,7 @@ void mark_template(json& metadata, const ParentType& type, const json& labels) {
 }
 
 // The `schedulerName` to give the templates, or empty to leave them alone. A change of scheduler replaces all the pods,
-// so an update changes it only if the user edits `berth.dev/claim` or adds resource claims.
+// so an update changes it only if the user edits `berth.dev/claim`.
 std::string_view scheduler_for(const ParentType& type, const AdmissionRequest& request,
                                std::span<const ParentTemplate> templates, const config::SchedulerOptions& scheduler) {
   std::vector<Json> specs;
@@ -65,8 +65,7 @@ std::string_view scheduler_for(const ParentType& type, const AdmissionRequest& r
   };
   const bool asked = metadata_key::claim.in(request.object).text() != metadata_key::claim.in(request.old_object).text();
   if (may_set) return asked || names_berth(request.old_object) ? scheduler.name.str() : "";
-  const bool gains_devices = std::ranges::any_of(specs, [](Json spec) { return spec["resourceClaims"].size() > 0; });
-  return names_berth(request.object) && (asked || gains_devices) ? "default-scheduler" : "";
+  return names_berth(request.object) && asked ? "default-scheduler" : "";
 }
 
 class ParentCheck : MetadataCheck {

@@ -19,11 +19,9 @@ std::optional<Name> queue_to_assign(Json object, const WebhookContext& context, 
 }
 
 bool may_set_scheduler_name(Json object, std::span<const Json> pod_specs, const config::SchedulerOptions& scheduler) {
-  // Berth allocates no devices, so pods with resource claims stay with the default scheduler.
   const auto is_free = [&](Json spec) {
     const std::string_view named = spec["schedulerName"].text();
-    return (named.empty() || named == "default-scheduler" || named == scheduler.name.str()) &&
-           spec["resourceClaims"].size() == 0;
+    return named.empty() || named == "default-scheduler" || named == scheduler.name.str();
   };
   return scheduler.claim_queued_pods &&
          object["metadata"]["annotations"][api::annotation::claim.str()].text() != "false" &&

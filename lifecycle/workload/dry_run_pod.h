@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/kueue/pod_changes.h"
+#include "api/kueue/workload.h"
 #include "cache/quota/catalog.h"
 
 namespace berth::lifecycle {

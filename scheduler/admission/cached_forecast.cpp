@@ -33,7 +33,7 @@ HeldPods pods_of(std::span<const Hold* const> holds) {
 // `pods` share a node. Whether that node, once drained, is sure to have room for them beside those of earlier holds.
 bool would_fit_once_drained(std::span<const cache::PodPlacement> pods, const SchedulingContext& context,
                             std::span<const Hold* const> earlier) {
-  const cache::Cluster& cluster = context.nodes.cluster();
+  cache::Cluster& cluster = context.nodes.cluster();
   const auto& [pod, node] = pods.front();
   const auto is_alike = [&](const cache::PodPlacement& other) { return other.pod->pod_set == pod->pod_set; };
   const bool is_plain =

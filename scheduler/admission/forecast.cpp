@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/core/pod_shape.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/nearest_nodes.h"
@@ -19,13 +20,21 @@ using cache::NodeId;
 using cache::PodPlacement;
 using QuotaScope = FlavorQuery::QuotaScope;
 
-// Subtracts from both the pod's requests and `vacated` as much as the two have in common.
-void settle_against(api::Pod& pod, NameMap<api::Total>& vacated) {
+// The room and the devices that pods will have left on one node.
+struct Vacated {
+  NameMap<api::Total> room;
+  std::vector<cache::DeviceCache::DeviceRef> devices;
+};
+
+// Subtracts from both the pod and `vacated` as much as the two have in common.
+api::Pod settle_against(api::Pod pod, Vacated& vacated, cache::DeviceCache& devices) {
   for (const auto& [resource, request] : api::Resources(pod.requests)) {
-    const api::Amount covered = api::saturate(std::min<api::Total>(request, vacated.get(resource)));
+    const api::Amount covered = api::saturate(std::min<api::Total>(request, vacated.room.get(resource)));
     pod.requests[resource] -= covered;
-    vacated[resource] -= covered;
+    vacated.room[resource] -= covered;
   }
+  std::vector<api::PodResourceClaim> claims = devices.claims_beyond(pod, vacated.devices);
+  return api::with_resource_claims(std::move(pod), std::move(claims));
 }
 
 // Whether a hold for these pod sets depends on its own nodes alone.
@@ -250,16 +259,16 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });
 
-  std::map<NodeId, NameMap<api::Total>> vacated;
+  cache::DeviceCache& devices = context_.nodes.cluster().devices();
+  std::map<NodeId, Vacated> vacated;
   for (const auto& [pod, node] : has_start ? absent : std::span<const PodPlacement>()) {
     if (!std::ranges::binary_search(pods, node, {}, &PodPlacement::node)) continue;
-    for (const auto& [resource, amount] : pod->requests) vacated[node][resource] += amount;
+    for (const auto& [resource, amount] : pod->requests) vacated[node].room[resource] += amount;
+    std::ranges::copy(devices.devices_of(*pod), std::back_inserter(vacated[node].devices));
   }
-  for (const auto& [pod, node] : pods) {
-    auto nominee = std::make_shared<api::Pod>(*pod);
-    settle_against(*nominee, vacated[node]);
-    forecast.hold.nominees.push_back({std::move(nominee), node});
-  }
+  for (const auto& [pod, node] : pods)
+    forecast.hold.nominees.push_back(
+        {std::make_shared<const api::Pod>(settle_against(*pod, vacated[node], devices)), node});
   return forecast;
 }
 

@@ -30,6 +30,13 @@ std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
                        [&](const Name& resource) { return node.resource(resource).free(); });
 }
 
+// For a node that has passed the filters, and so has devices for one copy at least.
+std::int64_t copies_on(const NodeInfo& node, const CycleState& cycle) {
+  const std::int64_t copies = copies_as_it_is(cycle.pod, node);
+  const std::optional<cache::RequestCount> count = cycle.devices.tightest(node);
+  return count ? std::min(copies, std::max<std::int64_t>(1, count->copies)) : copies;
+}
+
 std::int64_t copies_if_empty(const api::Pod& pod, const NodeInfo& node) {
   return copies_within(pod, node.max_pods, [&](const Name& resource) { return node.resource(resource).allocatable; });
 }
@@ -53,8 +60,22 @@ Total requested_by(std::span<const PodPlacement> placements, const Name& resourc
   return sum;
 }
 
+// How many copies of the pod the node's devices could serve, without the pods that are `gone` and with those of holds.
+std::int64_t copies_by_devices(cache::Cluster& cluster, const cache::DeviceFit& devices, NodeId node,
+                               std::span<const api::Pod* const> gone, const Assumptions& assumptions) {
+  cache::Trial trial(cluster);
+  for (const api::PodPtr& pod : gone.empty() ? std::vector<api::PodPtr>() : cluster[node].pods) {
+    if (std::ranges::count(gone, pod.get()) > 0) trial.remove_pod(pod, node);
+  }
+  for (const std::span<const PodPlacement> placements : assumptions.held) {
+    for (const PodPlacement& held : on_node(placements, node)) trial.add_pod(held.pod, node);
+  }
+  const std::optional<cache::RequestCount> count = devices.tightest(cluster[node]);
+  return count ? count->copies : largest_pod_set;
+}
+
 // How many copies of the pod the node could take. If `may_preempt`, unqueued pods of lower priority count as gone.
-std::int64_t copies_assuming(const api::Pod& pod, const NodeInfo& node, bool may_preempt,
+std::int64_t copies_assuming(cache::Cluster& cluster, const api::Pod& pod, const NodeInfo& node, bool may_preempt,
                              const Assumptions& assumptions) {
   std::vector<const api::Pod*> gone;
   for (const api::PodPtr& other : may_preempt || assumptions.is_gone ? node.pods : std::span<const api::PodPtr>()) {
@@ -71,11 +92,15 @@ std::int64_t copies_assuming(const api::Pod& pod, const NodeInfo& node, bool may
     });
   };
   // Try without the holds first: most nodes are too full anyway, and that is quicker to see.
-  return copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.held) : 0;
+  const std::int64_t copies = copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.held) : 0;
+  if (copies == 0 || (node.pools.empty() && !pod.has_resource_claims())) return copies;
+  const cache::DeviceFit devices(cluster.devices(), pod);
+  return devices.allocates() ? std::min(copies, copies_by_devices(cluster, devices, node.id, gone, assumptions))
+                             : copies;
 }
 
 // Sums the room on the hint's changed nodes from index `first` on, and drops repeats and nodes without room.
-Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, std::size_t first,
+Total room_on_changed(cache::Cluster& cluster, cache::CapacityHint& hint, std::size_t first,
                       const Assumptions& assumptions) {
   const api::Pod& pod = *hint.pod;
   const bool may_preempt = pod.may_preempt && cluster.has_unqueued_below(pod.priority);
@@ -86,7 +111,7 @@ Total room_on_changed(const cache::Cluster& cluster, cache::CapacityHint& hint, 
   std::sort(kept, hint.changed.end());
   for (const NodeId node : std::ranges::subrange(kept, hint.changed.end())) {
     if (std::exchange(previous, node) == node) continue;
-    const std::int64_t copies = copies_assuming(pod, cluster[node], may_preempt, assumptions);
+    const std::int64_t copies = copies_assuming(cluster, pod, cluster[node], may_preempt, assumptions);
     room += copies;
     if (copies > 0) *kept++ = node;
   }
@@ -120,7 +145,8 @@ std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetSh
     const NodeInfo& node = handle.nodes.cluster()[id];
     const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
     for (std::int64_t copy = 1; copy <= copies; ++copy) {
-      slots.push_back({share_in_the_way(*set.pod, node, copy, on_node(absent, node.id)), &node});
+      slots.push_back(
+          {share_in_the_way(handle.nodes.cluster(), *set.pod, node, copy, on_node(absent, node.id)), &node});
     }
   }
   return slots;
@@ -133,11 +159,15 @@ bool suits(const api::Pod& pod, const NodeInfo& node) {
 }
 
 EmptyCapacity::EmptyCapacity(cache::Cluster& cluster, const api::Pod& pod)
-    : pod_(pod), solitary_(!pod.rules().ports.empty() || repels_itself_by_host(pod, cluster)) {}
+    : pod_(pod),
+      solitary_(!pod.rules().ports.empty() || repels_itself_by_host(pod, cluster)),
+      devices_(cluster.devices(), pod) {}
 
 std::int64_t EmptyCapacity::of(const NodeInfo& node) const {
   if (!suits(pod_, node)) return 0;
-  return solitary_ ? 1 : copies_if_empty(pod_, node);
+  const std::int64_t copies = solitary_ ? 1 : copies_if_empty(pod_, node);
+  const std::optional<cache::RequestCount> count = devices_.tightest(node);
+  return count ? std::min(copies, count->copies_if_empty) : copies;
 }
 
 // A node that only a spread constraint rejects still counts, since it passes again as the earlier pods spread out.
@@ -147,21 +177,23 @@ std::int64_t Capacity::now(const NodeInfo& node) const {
   filters_.add_nominees(node, trial);
   const FilterStatus rejection = filters_.check_held(node);
   if (rejection != passes && rejection != &SpreadFilter::skewed) return 0;
-  return empty_.is_solitary() ? 1 : copies_as_it_is(filters_.cycle_state().pod, node);
+  return empty_.is_solitary() ? 1 : copies_on(node, filters_.cycle_state());
 }
 
 void Capacity::explain_when_full(const NodeInfo& node, Diagnosis& diagnosis) const {
   cache::Trial trial(filters_.cycle_state().nodes.cluster());
   filters_.add_nominees(node, trial);
   if (filters_.explain(node, diagnosis) != passes) return;
-  const auto& resources = filters_.local().get<ResourceFilter>();
-  if (!empty_.is_solitary())
-    return resources.explain(node, diagnosis, copies_as_it_is(filters_.cycle_state().pod, node));
+  if (!empty_.is_solitary()) {
+    const std::int64_t copies = copies_on(node, filters_.cycle_state());
+    filters_.local().get<ResourceFilter>().explain(node, diagnosis, copies);
+    return filters_.local().get<DeviceFilter>().explain_when_full(node, diagnosis, copies);
+  }
   diagnosis.add(filters_.cycle_state().pod.rules().ports.empty() ? PodAffinityFilter::repelled : HostPortFilter::taken);
 }
 
 // Adding to the old sum may count a node twice, which only overestimates. So recount only once the sum is enough.
-bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions) {
+bool may_fit(cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions) {
   const bool is_plain = assumptions.held.empty() && !assumptions.is_gone;
   if (is_plain && hint.counted > 0) {
     hint.counted_room += room_on_changed(cluster, hint, hint.counted, assumptions);
@@ -173,7 +205,7 @@ bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Ass
   return hint.counted_room >= hint.missing;
 }
 
-double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies,
+double share_in_the_way(cache::Cluster& cluster, const api::Pod& pod, const NodeInfo& node, std::int64_t copies,
                         std::span<const PodPlacement> absent) {
   const auto share = [](Total part, api::Amount whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<api::Amount>(1, whole));
@@ -184,7 +216,8 @@ double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t 
     const Total lacking = (Total{request} * copies) + requested_by(absent, resource) - amounts.free();
     if (request > 0) most = std::max(most, share(lacking, amounts.allocatable));
   }
-  return most;
+  if (node.pools.empty()) return most;
+  return std::max(most, cache::DeviceFit(cluster.devices(), pod).share_in_the_way(node, copies, absent));
 }
 
 cache::Plan favoured_nodes(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,

@@ -16,7 +16,7 @@ namespace berth::scheduler {
 // As many pods as Kubernetes supports in a whole cluster.
 inline constexpr std::int32_t largest_pod_set = 150'000;
 
-// Whether the node would take the pod if no other pod were on it.
+// Whether the node would take the pod if no other pod were on it, leaving aside its claims.
 bool suits(const api::Pod& pod, const NodeInfo& node);
 
 // How many copies of the pod a node would take if no other pod were on it.
@@ -28,10 +28,12 @@ class EmptyCapacity {
   std::int64_t of(const NodeInfo& node) const;
   // Whether host ports or anti-affinity allow only one copy of the pod on a node.
   bool is_solitary() const { return solitary_; }
+  const cache::DeviceFit& devices() const { return devices_; }
 
  private:
   const api::Pod& pod_;
   bool solitary_;
+  cache::DeviceFit devices_;
 };
 
 class Capacity {
@@ -60,9 +62,8 @@ struct Assumptions {
 };
 
 // Whether the hint's changed nodes may by now have room for its missing pods. Looks at no other node.
-bool may_fit(const cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions);
-inline bool any_may_fit(const cache::Cluster& cluster, std::span<cache::CapacityHint> hints,
-                        const Assumptions& assumptions) {
+bool may_fit(cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptions& assumptions);
+inline bool any_may_fit(cache::Cluster& cluster, std::span<cache::CapacityHint> hints, const Assumptions& assumptions) {
   return std::ranges::any_of(hints, [&](cache::CapacityHint& hint) { return may_fit(cluster, hint, assumptions); });
 }
 
@@ -77,7 +78,7 @@ cache::Plan favoured_nodes(const Handle& handle, std::span<const cache::PodSetSh
                            std::span<const cache::PodPlacement> absent, Favour favour);
 
 // The fraction of the node that must be freed before it takes `copies` more of the pod. At most zero if they fit.
-double share_in_the_way(const api::Pod& pod, const NodeInfo& node, std::int64_t copies = 1,
+double share_in_the_way(cache::Cluster& cluster, const api::Pod& pod, const NodeInfo& node, std::int64_t copies = 1,
                         std::span<const cache::PodPlacement> absent = {});
 
 }  // namespace berth::scheduler

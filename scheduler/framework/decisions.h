@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cache/nodes/catalog.h"
+#include "cache/nodes/claim_choice.h"
 #include "cache/quota/workload_info.h"
 
 namespace berth::scheduler {
@@ -15,8 +15,8 @@ namespace berth::scheduler {
 struct Binding {
   api::PodPtr pod;
   Name node;
-  // The volumes to bind before the pod.
-  std::vector<cache::VolumeChoice> volumes;
+  // The volumes and devices to see to before the pod is bound.
+  cache::ClaimChoices choices;
 };
 
 // Reasons of the PodScheduled condition. Autoscalers add nodes only for `Unschedulable`.
@@ -86,12 +86,14 @@ inline bool is_put_off(AdmissionOutcome outcome) {
 struct Decisions {
   bool has_writes() const {
     return !(bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty() &&
-             warnings.empty() && stale.empty() && !awaited_preview);
+             warnings.empty() && deallocations.empty() && stale.empty() && !awaited_preview);
   }
 
   std::vector<Binding> bindings;
   std::vector<PendingPod> pending_pods;
   std::vector<PodEviction> evictions;
+  // Claims that no pod uses, and whose allocation keeps a waiting pod off the nodes that could take it.
+  std::vector<std::shared_ptr<const api::ResourceClaim>> deallocations;
   std::vector<LostRoom> lost_rooms;
   std::vector<NewLayout> layouts;
   std::vector<WorkloadWarning> warnings;

@@ -60,13 +60,21 @@ Diagnosis RejectionCounts::take(cache::Cluster& cluster, const LocalFilters& fil
   whole.include(levels_.back().front());
   return whole;
 }
-std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& pod) {
+std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& pod, const cache::DeviceFit& devices) {
   constexpr std::size_t most_classes = 64;
-  auto found =
-      std::ranges::find_if(classes_, [&](const auto& each) { return api::are_alike_on_one_node(*each->like, *pod); });
+  using Need = cache::DeviceNeeds::Need;
+  const auto& claims = devices.needs().unallocated;
+  const auto ask_the_same = [](const Need& left, const Need& right) {
+    return std::tie(left.matcher, left.name, left.is_shared) == std::tie(right.matcher, right.name, right.is_shared);
+  };
+  auto found = std::ranges::find_if(classes_, [&](const auto& each) {
+    return api::are_alike_on_one_node(*each->like, *pod) && each->has_local_devices == devices.is_local() &&
+           std::ranges::equal(each->claims, claims, ask_the_same);
+  });
   if (found == classes_.end()) {
     if (classes_.size() == most_classes) classes_.pop_back();
-    found = classes_.insert(classes_.end(), std::make_shared<EquivalenceClass>(pod));
+    found = classes_.insert(classes_.end(), std::make_shared<EquivalenceClass>(
+                                                pod, std::vector(claims.begin(), claims.end()), devices.is_local()));
   }
   std::rotate(classes_.begin(), found, std::next(found));
   return classes_.front();

@@ -29,6 +29,9 @@ class RejectionCounts {
 // again. Each member is filled in when it is first used.
 struct EquivalenceClass {
   api::PodPtr like;
+  // The claims of `like` that were to be allocated, and whether each node could judge them alone.
+  std::vector<cache::DeviceNeeds::Need> claims;
+  bool has_local_devices = true;
   Ranking packing;
   Ranking spreading;
   // Ranks highest the node on which the least must be freed for such a pod.
@@ -39,7 +42,7 @@ struct EquivalenceClass {
 // The classes of the pods that were placed most recently.
 class EquivalenceCache {
  public:
-  std::shared_ptr<EquivalenceClass> class_of(const api::PodPtr& pod);
+  std::shared_ptr<EquivalenceClass> class_of(const api::PodPtr& pod, const cache::DeviceFit& devices);
 
  private:
   // The most recently used first.

@@ -13,8 +13,8 @@ CycleState cycle_state_of(cache::NodeState& state, const api::Pod& pod, std::opt
   CycleState cycle{.nodes = state, .pod = pod};
   if (!pod.problem.empty()) {
     refusal = {.message = fmt::format("Berth cannot read this pod: {}.", pod.problem.str())};
-  } else if (pod.has_resource_claims()) {
-    refusal = {.message = "Berth cannot allocate devices for resourceClaims: leave this pod to the default scheduler."};
+  } else if (const std::string& problem = cycle.devices.needs().problem; !problem.empty()) {
+    refusal = {.message = problem, .retry_on = ClusterEvent::Claims};
   } else if (pod.rules().workload_ref && pod.workload.empty()) {
     refusal = {.message = "Berth does not read the alpha field workloadRef: leave this pod to the default scheduler."};
   } else if (auto claims = claims_of(pod, state.catalog())) {
@@ -28,7 +28,7 @@ CycleState cycle_state_of(cache::NodeState& state, const api::Pod& pod, std::opt
 }  // namespace
 
 Filters::Filters(cache::NodeState& state, const api::Pod& pod)
-    : cycle_(cycle_state_of(state, pod, pre_filter_error_)), local_(pod), wide_(cycle_) {}
+    : cycle_(cycle_state_of(state, pod, pre_filter_error_)), local_(cycle_), wide_(cycle_) {}
 
 FilterStatus Filters::check_held(const NodeInfo& node) const {
   if (pre_filter_error_) return &refused;
@@ -40,6 +40,19 @@ FilterStatus Filters::check_placeholder(const api::PodPtr& placeholder, const No
   cache::Trial trial(cycle_.nodes.cluster());
   trial.remove_pod(placeholder, node.id);
   return check_held(node);
+}
+
+// The nominees are on the node meanwhile, so that the pod leaves them their devices. Room that is held for the pod is
+// its own all the same.
+std::optional<cache::ClaimChoices> Filters::reserve(const NodeInfo& node, const api::PodPtr& placeholder) const {
+  cache::ClaimChoices choices;
+  if (!wide_.reserves()) return choices;
+  cache::Trial trial(cycle_.nodes.cluster());
+  if (placeholder) trial.remove_pod(placeholder, node.id);
+  const std::size_t without_nominees = trial.steps();
+  add_nominees(node, trial);
+  if (trial.steps() > without_nominees && check_held(node) != passes) trial.rewind(without_nominees);
+  return wide_.reserve(node, choices) ? std::optional(std::move(choices)) : std::nullopt;
 }
 
 // A Workload's pod yields to another Workload's nominee, whatever the priorities of the two pods.

@@ -7,6 +7,7 @@
 #include "scheduler/plugins/filters/avoided_nodes.h"
 #include "scheduler/plugins/filters/cordon.h"
 #include "scheduler/plugins/filters/declared_features.h"
+#include "scheduler/plugins/filters/devices.h"
 #include "scheduler/plugins/filters/host_ports.h"
 #include "scheduler/plugins/filters/node_affinity.h"
 #include "scheduler/plugins/filters/node_name.h"
@@ -22,12 +23,19 @@
 
 namespace berth::scheduler {
 
+// A filter that chooses something for the pod on its node. `reserve` adds its choices, and returns whether it could.
+template <typename Filter>
+concept Reserves = requires(const Filter& filter, const NodeInfo& node, cache::ClaimChoices& choices) {
+  filter.reserves();
+  filter.reserve(node, choices);
+};
+
 // Filters in order: the first that rejects a node gives the reason.
 template <typename... Each>
 class Chain {
  public:
-  template <typename Source>
-  explicit Chain(const Source& source) : filters_(Each(source)...) {}
+  explicit Chain(const api::Pod& pod) : filters_(Each(pod)...) {}
+  explicit Chain(const CycleState& cycle) : filters_(make<Each>(cycle)...) {}
 
   FilterStatus check(const NodeInfo& node) const {
     FilterStatus rejection = passes;
@@ -40,12 +48,45 @@ class Chain {
     std::ignore = (((rejection = explain_one(get<Each>(), node, diagnosis)) == passes) && ...);
     return rejection;
   }
+  // Whether the node of the first pod of this shape decides where the others can go.
+  bool starts_a_group() const {
+    return any([](const auto& filter) {
+      if constexpr (requires { filter.starts_a_group(); }) return filter.starts_a_group();
+      return false;
+    });
+  }
+
+  bool reserves() const {
+    return any([]<typename Filter>(const Filter& filter) {
+      if constexpr (Reserves<Filter>) return filter.reserves();
+      return false;
+    });
+  }
+
+  bool reserve(const NodeInfo& node, cache::ClaimChoices& choices) const {
+    return !any([&]<typename Filter>(const Filter& filter) {
+      if constexpr (Reserves<Filter>) return filter.reserves() && !filter.reserve(node, choices);
+      return false;
+    });
+  }
+
   template <typename Filter>
   const Filter& get() const {
     return std::get<Filter>(filters_);
   }
 
  private:
+  template <typename Filter>
+  static Filter make(const CycleState& cycle) {
+    if constexpr (std::is_constructible_v<Filter, const api::Pod&>) {
+      return Filter(cycle.pod);
+    } else {
+      return Filter(cycle);
+    }
+  }
+
+  bool any(const auto& test) const { return (test(get<Each>()) || ...); }
+
   template <typename Filter>
   static FilterStatus explain_one(const Filter& filter, const NodeInfo& node, Diagnosis& diagnosis) {
     const FilterStatus rejection = filter.check(node);
@@ -66,11 +107,11 @@ template <typename... More>
 using NodeFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinityFilter, DeclaredFeatureFilter,
                           AvoidedNodeFilter, More...>;
 // The local filters read only the pod and one node, so their results are cached until that node changes. Every field of
-// the pod that they read must be compared in `api::are_alike_on_one_node`.
-using LocalFilters = NodeFilters<UnreadablePodFilter, HostPortFilter, ResourceFilter>;
+// the pod that they read must be compared in `EquivalenceCache::class_of`.
+using LocalFilters = NodeFilters<UnreadablePodFilter, HostPortFilter, ResourceFilter, DeviceFilter>;
 // The wide filters also read other nodes, or the Catalog.
 using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
-                          SpreadFilter, PodAffinityFilter>;
+                          SpreadFilter, PodAffinityFilter, ResourceClaimFilter>;
 
 // Every filter, for one pod. Results follow the cluster as pods are added and removed. A node passed in must exist.
 class Filters {
@@ -89,6 +130,10 @@ class Filters {
   FilterStatus check(const NodeInfo& node) const;
   // Like `check_held`, and adds the reasons to `diagnosis`.
   FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  // The Reserve step: chooses the pod's volumes and devices on a node that has passed, with one `placeholder` taken off
+  // it unless that is null. Changes nothing. Empty if a bounded search does not find again what the filter found.
+  std::optional<cache::ClaimChoices> reserve(const NodeInfo& node, const api::PodPtr& placeholder = nullptr) const;
+
   bool leaves_room_for(const api::Pod& nominee) const;
   // Adds to the trial those of the node's nominees that the pod must leave room for.
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;

@@ -8,20 +8,24 @@ namespace berth::scheduler {
 namespace {
 
 // Among equals, Ranking::best gives the lowest id.
-Ranking::Rank nearness_of(const api::Pod& pod, const NodeInfo& node) {
+Ranking::Rank nearness_of(cache::Cluster& cluster, const api::Pod& pod, const EmptyCapacity& capacity,
+                          const NodeInfo& node) {
   if (!node.node) return 0;
-  if (!suits(pod, node)) return 1;
+  if (capacity.of(node) == 0) return 1;
   // On an overcommitted node the share can exceed 1.
   constexpr double widest_share = 1000;
   constexpr double steps_per_node = 1e9;
-  const double share = std::clamp(share_in_the_way(pod, node), -widest_share, widest_share);
+  const double share = std::clamp(share_in_the_way(cluster, pod, node), -widest_share, widest_share);
   return 2 + static_cast<Ranking::Rank>((widest_share - share) * steps_per_node);
 }
 
 }  // namespace
 
-NearestNodes::NearestNodes(const Handle& handle, const api::PodPtr& pod) : class_(handle.equivalence.class_of(pod)) {
-  class_->nearness.refresh(handle.nodes.cluster(), [&](const NodeInfo& node) { return nearness_of(*pod, node); });
+NearestNodes::NearestNodes(const Handle& handle, const api::PodPtr& pod) {
+  cache::Cluster& cluster = handle.nodes.cluster();
+  const EmptyCapacity capacity(cluster, *pod);
+  class_ = handle.equivalence.class_of(pod, capacity.devices());
+  class_->nearness.refresh(cluster, [&](const NodeInfo& node) { return nearness_of(cluster, *pod, capacity, node); });
 }
 
 NearestNodes::~NearestNodes() {

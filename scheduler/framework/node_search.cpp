@@ -38,7 +38,7 @@ NodeSearch::NodeSearch(EquivalenceCache& equivalence, const api::PodPtr& pod, co
       cluster_(filters.cycle_state().nodes.cluster()),
       scorers_(filters.cycle_state(), scoring),
       packs_(scoring == config::NodeScoring::MostAllocated),
-      class_(equivalence.class_of(pod)),
+      class_(equivalence.class_of(pod, filters.cycle_state().devices)),
       ranking_(packs_ ? class_->packing : class_->spreading),
       sample_(sample) {}
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/plugins/scores/allocation.h"
+#include "scheduler/plugins/scores/first_available.h"
 #include "scheduler/plugins/scores/image_locality.h"
 #include "scheduler/plugins/scores/preferred_nodes.h"
 #include "scheduler/plugins/scores/preferred_pods.h"
@@ -19,7 +20,7 @@ template <typename... Each>
 class WeightedSum {
  public:
   WeightedSum(const CycleState& cycle, config::NodeScoring scoring)
-      : allocation_(cycle.pod, scoring), preferences_(Each(cycle)...) {}
+      : allocation_(cycle.pod, scoring, &cycle.devices), preferences_(Each(cycle)...) {}
 
   // Without preferences the allocation score alone decides, and `estimate` orders nodes as `score` would.
   bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }
@@ -71,7 +72,7 @@ class WeightedSum {
   std::tuple<Each...> preferences_;
 };
 
-using Scorers =
-    WeightedSum<SoftTaintScore, PreferredNodeScore, SoftSpreadScore, PreferredPodScore, ImageScore, PrefixScore>;
+using Scorers = WeightedSum<SoftTaintScore, PreferredNodeScore, SoftSpreadScore, PreferredPodScore, ImageScore,
+                            FirstAvailableScore, PrefixScore>;
 
 }  // namespace berth::scheduler

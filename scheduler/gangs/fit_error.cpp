@@ -41,7 +41,8 @@ PodSetFitError PodSetFitError::unworded(const cache::PodSetShape& set, std::int6
   return {.set = &set,
           .fitted = fitted,
           .retry_on = diagnosis.retry_on() | cache::node_local_events,
-          .node_by_node = is_judged_node_by_node(*set.pod) && !diagnosis.has(PodAffinityFilter::shunned)};
+          .node_by_node = is_judged_node_by_node(*set.pod) && !diagnosis.has(PodAffinityFilter::shunned) &&
+                          !diagnosis.retry_on().intersects(ClusterEvent::Claims)};
 }
 
 void PodSetFitError::mark_unresolvable(std::int64_t most) {

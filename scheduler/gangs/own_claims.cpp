@@ -7,6 +7,8 @@
 #include <iterator>
 #include <optional>
 
+#include "api/core/pod_shape.h"
+
 namespace berth::scheduler {
 namespace {
 
@@ -121,6 +123,7 @@ cache::Plan ClaimSplit::rejoin(cache::Plan plan) const {
 }
 
 api::Pod with_claims_of(const api::Pod& shape, api::Pod pod) {
+  pod = api::with_resource_claims(std::move(pod), shape.rules().resource_claims);
   if (pod.rules().claims.empty()) return pod;
   return with_claims(std::move(pod), shape.rules().claims);
 }

@@ -26,7 +26,7 @@ class ClaimSplit {
   std::vector<bool> begins_;
 };
 
-// `pod` with the claims of `shape`. A real pod that becomes its pod set's template must not bring its own volumes.
+// `pod` with the claims of `shape`. A real pod that becomes its pod set's template must not bring its own.
 api::Pod with_claims_of(const api::Pod& shape, api::Pod pod);
 
 }  // namespace berth::scheduler

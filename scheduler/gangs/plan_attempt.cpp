@@ -81,8 +81,7 @@ std::optional<PodSetFitError> PlanAttempt::add_by_score(const PodSetShape& set) 
   if (auto error = rule_out(set, filters)) return error;
 
   const std::size_t start = trial_.steps();
-  const bool starts_a_group = filters.wide().get<PodAffinityFilter>().starts_a_group() ||
-                              filters.wide().get<VolumeBindingFilter>().shares_a_volume_to_be();
+  const bool starts_a_group = filters.wide().starts_a_group();
   std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
   if (std::ssize(nodes) < set.count) {
     PodSetFitError error = fall_short(set, filters, std::ssize(nodes));

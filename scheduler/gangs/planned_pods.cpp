@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "api/core/pod_shape.h"
 #include "api/keys.h"
 #include "cache/quota/accounting.h"
 #include "scheduler/gangs/subgroups.h"
@@ -20,6 +21,11 @@ void add_job_name(api::Labels& labels) {
 }
 
 }  // namespace
+
+api::Pod with_claims_to_come(api::Pod pod, const cache::QueueCatalog& catalog) {
+  std::vector<api::PodResourceClaim> claims = catalog.claims_to_come(pod, pod.meta.key.ns);
+  return api::with_resource_claims(std::move(pod), std::move(claims));
+}
 
 api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInfo merged,
                   const cache::QueueCatalog& catalog) {
@@ -41,7 +47,7 @@ api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInf
   // Adding up resources is the slowest step here, and the template's sums serve unless a default has changed them.
   if (const api::PodResources real = cache::real_resources(source, ns, catalog); real != source.resources)
     pod.set_resources(real);
-  return pod;
+  return with_claims_to_come(std::move(pod), catalog);
 }
 
 namespace {
@@ -59,6 +65,26 @@ bool needs_topology_gate(const api::Workload& workload, const api::PodSetAssignm
   const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &api::PodSet::name);
   return !assignment.topology.levels.empty() && pod_set != workload.pod_sets.end() &&
          pod_set->pod_template->pod.scheduler_name != catalog.scheduler_name;
+}
+
+// A ResourceClaimTemplate can be replaced by a larger one after admission. Pods with such claims must get no devices.
+void bar_uncharged_claims(cache::PodSetShape& shape, const api::Workload& workload, const api::Admission& admission,
+                          const cache::QueueCatalog& catalog) {
+  const auto pod_set = std::ranges::find(workload.pod_sets, shape.pod->pod_set, &api::PodSet::name);
+  const api::PodSetAssignment& assignment = *admission.find(pod_set->name);
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
+  api::Resources per_pod;
+  cache::charge_claims(pod_set->pod_template->pod, workload.meta.key.ns, catalog, per_pod);
+  const auto is_uncharged = [&](const api::Resources::Entry& charge) {
+    const api::Amount admitted = assignment.usage.get(charge.first);
+    const bool is_counted = admitted > 0 || (queue != nullptr && queue->spec.covers(charge.first));
+    return is_counted && api::Total{charge.second} * assignment.count > admitted;
+  };
+  if (std::ranges::none_of(per_pod, is_uncharged)) return;
+  std::vector<api::PodResourceClaim> claims = shape.pod->rules().resource_claims;
+  for (api::PodResourceClaim& claim : claims)
+    claim.spec = api::intern({.problem = "asks for more than the Workload is charged for"});
+  shape.pod = std::make_shared<const api::Pod>(api::with_resource_claims(*shape.pod, std::move(claims)));
 }
 
 bool may_bind(const cache::WorkloadInfo* entry) {
@@ -124,6 +150,7 @@ void add_admitted_pods(const api::Workload& workload, const api::PodSet& pod_set
     if (const api::PodChanges* changes = entry->preview->changes.find(pod_set.name))
       changes->apply_to(pod, plain.node_selector);
   }
+  pod = with_claims_to_come(std::move(pod), catalog);
   pod.workload = workload.meta.key.name;
   pod.pod_set = pod_set.name;
   add_subgroups(
@@ -165,8 +192,10 @@ cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission
   const api::Condition* reserved = workload.status.conditions.if_true(api::condition::quota_reserved);
   std::vector<cache::PodSetShape> shapes = pods_to_place(workload, admission, queues);
   // Another scheduler's pods wait for their topology behind a gate, where no autoscaler sees them.
-  for (cache::PodSetShape& shape : shapes)
+  for (cache::PodSetShape& shape : shapes) {
     shape.autoscaled &= !shape.topology || shape.pod->scheduler_name == queues.catalog().scheduler_name;
+    if (shape.pod->has_resource_claims()) bar_uncharged_claims(shape, workload, admission, queues.catalog());
+  }
   return {.workload = workload.meta.key,
           .uid = workload.meta.uid,
           .reserved_at = reserved != nullptr ? reserved->since : now,
@@ -179,6 +208,16 @@ void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& 
   const cache::WorkloadInfo* entry = queues.find(workload);
   if (!may_bind(entry)) return nodes.close_gang(workload);
   nodes.open_gang(gang_spec_of(entry->as_charged(), *entry->admission(), queues, now), plan);
+}
+
+void sync_claim_templates(const cache::QueueState& queues, cache::NodeState& nodes) {
+  const auto lacks_one = [](const cache::GangPodSet& set) {
+    return set.declared && set.declared->lacks_a_claim_template();
+  };
+  for (const auto& [key, gang] : nodes.gangs().all()) {
+    if (std::ranges::any_of(gang.pod_sets, lacks_one) && may_bind(queues.find(key)))
+      sync_placeholders(key, queues, nodes, gang.reserved_at);
+  }
 }
 
 void sync_autoscaling(const cache::QueueState& queues, cache::NodeState& nodes) {

@@ -15,6 +15,9 @@
 
 namespace berth::scheduler {
 
+// The pod with the spec of each of its claim templates that exists, which then stands for the claim.
+api::Pod with_claims_to_come(api::Pod pod, const cache::QueueCatalog& catalog);
+
 // The nameless pod that the API server would create in `ns`, with `merged` in place of the template's own parts.
 api::Pod pod_from(const api::PodTemplate& source, const Name& ns, api::PodSetInfo merged,
                   const cache::QueueCatalog& catalog);
@@ -63,6 +66,8 @@ cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,
                        Time now, const cache::Plan& plan = {});
 
+// Declares again the open gangs that have lacked a ResourceClaimTemplate.
+void sync_claim_templates(const cache::QueueState& queues, cache::NodeState& nodes);
 // Tells each open gang which of its pod sets are autoscaled now, and changes nothing else.
 void sync_autoscaling(const cache::QueueState& queues, cache::NodeState& nodes);
 

@@ -22,6 +22,10 @@ constexpr std::size_t most_orders = 8;
 auto size_of(const PodSetShape* set) {
   api::Total devices = 0;
   for (const auto& [name, amount] : set->pod->requests) devices += name.str().contains('/') ? amount : 0;
+  for (const api::PodResourceClaim& claim : set->pod->rules().resource_claims) {
+    if (!claim.spec) continue;
+    for (const auto& alternatives : claim.spec->requests) devices += alternatives.front().count;
+  }
   return std::tuple(devices, set->pod->requests.get(api::resource::cpu), set->pod->requests.get(api::resource::memory));
 }
 

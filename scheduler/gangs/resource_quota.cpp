@@ -57,6 +57,8 @@ std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state
 
   for (const auto& [name, quota] : std::map(unordered.begin(), unordered.end())) {
     for (const ResourceQuota::Ceiling& ceiling : quota->ceilings) {
+      // A group's gated pods have their claims already.
+      if (workload.group && ceiling.measure == ResourceQuota::Ceiling::Measure::Claims) continue;
       for (const cache::PodSetShape& set : pod_sets) {
         if (set.count == 0 || !quota->covers(set.pod->scopes) || !ceiling.is_unstated_by(*set.pod)) continue;
         return cache::Cause{.kind = cache::Cause::Kind::ResourceQuotaUnstated,

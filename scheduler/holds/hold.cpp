@@ -61,7 +61,8 @@ bool binds(const Hold& hold, const Contender& contender) {
 
 bool Hold::keeps_the_same_as(const Hold& other) const {
   const auto alike = [](const cache::PodPlacement& left, const cache::PodPlacement& right) {
-    return left.node == right.node && left.pod->requests == right.pod->requests;
+    return left.node == right.node && left.pod->requests == right.pod->requests &&
+           left.pod->rules().resource_claims == right.pod->rules().resource_claims;
   };
   return order == other.order && start == other.start && queue == other.queue && quota == other.quota &&
          borrow_level == other.borrow_level && std::ranges::equal(pods, other.pods, alike) &&

@@ -21,21 +21,22 @@ void release_what_ends(const cache::QuotaNode& node, const cache::QueueState& qu
   trial.release(node.name, ending);
 }
 
-// `pods` are all on this node. Any pod may be in the way of one that has ports or affinity.
-double room_lacking_on(const cache::NodeInfo& node, std::span<const PodPlacement> pods) {
+// `pods` are all on one node. Any pod may be in the way of one that has ports or affinity.
+double room_lacking_on(cache::Cluster& cluster, std::span<const PodPlacement> pods) {
+  const cache::NodeInfo& node = cluster[pods.front().node];
   const api::Pod& pod = *pods.front().pod;
   const bool minds_neighbours = !pod.rules().ports.empty() || !pod.rules().affinity.empty();
-  const double share = std::max(0.0, share_in_the_way(pod, node, std::ssize(pods)));
+  const double share = std::max(0.0, share_in_the_way(cluster, pod, node, std::ssize(pods)));
   return share + (minds_neighbours ? static_cast<double>(node.pods.size()) : 0);
 }
 
 // `pods` are sorted by node.
-float room_lacking(std::span<const PodPlacement> pods, const cache::Cluster& cluster) {
+float room_lacking(std::span<const PodPlacement> pods, cache::Cluster& cluster) {
   double lacking = 0;
   while (!pods.empty()) {
     const std::span<const PodPlacement> here =
         std::ranges::equal_range(pods, pods.front().node, {}, &PodPlacement::node);
-    lacking += room_lacking_on(cluster[here.front().node], here);
+    lacking += room_lacking_on(cluster, here);
     pods = pods.subspan(here.size());
   }
   return static_cast<float>(lacking);

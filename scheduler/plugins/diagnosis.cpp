@@ -50,11 +50,18 @@ void Diagnosis::add_shortage(const FilterReason& reason, const Name& resource, a
   item.most_free = std::max(item.most_free, free);
 }
 
+void Diagnosis::add_device_shortage(const FilterReason& reason, const Name& request, const Name& device_class,
+                                    std::int64_t needed, std::int64_t free) {
+  add_shortage(reason, request, needed, free);
+  item_for(reason, request).device_class = device_class;
+}
+
 void Diagnosis::include(const Diagnosis& part) {
   preemptible_ += part.preemptible_;
   for (const Item& other : part.items_) {
     Item& item = item_for(*other.reason, other.detail);
     item.nodes += other.nodes;
+    item.device_class = other.device_class;
     item.needed = other.needed;
     item.most_free = std::max(item.most_free, other.most_free);
   }
@@ -75,10 +82,12 @@ std::vector<Cause> Diagnosis::causes(Order order) const {
   for (const auto& [text, item] : by_text) {
     reasons.push_back(rejected(item->nodes, text));
     if (item->needed == 0) continue;
-    sentences.push_back({.kind = Cause::Kind::NodeShortage,
-                         .resource = item->detail,
-                         .needed = item->needed,
-                         .free = api::saturate(item->most_free)});
+    Cause& shortage = sentences.emplace_back(
+        item->device_class.empty()
+            ? Cause{.kind = Cause::Kind::NodeShortage, .resource = item->detail}
+            : Cause{.kind = Cause::Kind::DeviceShortage, .subject = item->detail, .object = item->device_class});
+    shortage.needed = item->needed;
+    shortage.free = api::saturate(item->most_free);
   }
   sentences.front() = none_available(nodes_, std::move(reasons), order);
   return sentences;

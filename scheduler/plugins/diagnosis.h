@@ -20,6 +20,8 @@ class Diagnosis {
   // `detail`, such as a taint's key, follows the reason's text.
   void add(const FilterReason& reason, const Name& detail = {}) { ++item_for(reason, detail).nodes; }
   void add_shortage(const FilterReason& reason, const Name& resource, api::Amount needed, api::Total free);
+  void add_device_shortage(const FilterReason& reason, const Name& request, const Name& device_class,
+                           std::int64_t needed, std::int64_t free);
   // Counts a rejected node on which preemption may help.
   void add_preemptible() { ++preemptible_; }
   // Adds the counts of a diagnosis of other nodes.
@@ -28,7 +30,7 @@ class Diagnosis {
 
   // kube-scheduler sorts the reasons by count and text. Sorted by text alone, they keep their order as counts change.
   enum class Order : std::uint8_t { WithCounts, WithoutCounts };
-  // kube-scheduler's "0/N nodes are available", followed by a cause for each resource that is short.
+  // kube-scheduler's "0/N nodes are available", followed by a cause for each resource or request that is short.
   std::vector<cache::Cause> causes(Order order) const;
   // kube-scheduler's remark for a pod that has found no victims.
   cache::Cause no_victims() const;
@@ -42,7 +44,9 @@ class Diagnosis {
     const FilterReason* reason = nullptr;
     Name detail;
     std::size_t nodes = 0;
-    // Zero unless a resource is short.
+    // Set if `detail` is a request for devices.
+    Name device_class;
+    // Zero unless a resource or a request is short.
     api::Amount needed = 0;
     api::Total most_free = 0;
   };

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cache/nodes/device_fit.h"
 #include "cache/nodes/scheduler_cache.h"
 
 namespace berth::scheduler {
@@ -56,6 +57,7 @@ struct CycleState {
   cache::NodeState& nodes;
   const api::Pod& pod;
   std::vector<PodClaim> claims;
+  cache::DeviceFit devices{nodes.cluster().devices(), pod};
 };
 
 // Nodes that passed every filter, and a score for each.

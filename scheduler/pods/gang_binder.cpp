@@ -44,6 +44,19 @@ bool outgrows(const api::Pod& pod, const cache::GangPodSet& set) {
                                      : api::asks_for_more(set.generalize(pod, *set.shape), *set.shape);
 }
 
+// The entry of the pod's `resourceClaims` whose claim is not the one that was planned and charged. Empty if there is
+// none.
+Name changed_claim(const cache::DeviceNeeds& real, const cache::GangPodSet* set) {
+  if (set == nullptr || !set->shape) return {};
+  const std::vector<api::PodResourceClaim>& planned = set->shape->rules().resource_claims;
+  for (const cache::DeviceNeeds::Need& need : real.unallocated) {
+    const auto entry = std::ranges::find(planned, need.name, &api::PodResourceClaim::name);
+    if (entry != planned.end() && entry->spec && entry->spec->requests != need.matcher->spec->requests)
+      return need.name;
+  }
+  return {};
+}
+
 bool is_confined(const cache::GangPodSet* set) {
   return set != nullptr && set->topology && set->topology->request.is_strict();
 }
@@ -85,6 +98,12 @@ bool GangBinder::bind_next() {
 
   const api::PodPtr wary = api::avoiding(pod, nodes_.failures().barred_for(gang->workload));
   const Filters filters(nodes_, *wary);
+  if (const Name claim = changed_claim(filters.cycle_state().devices.needs(), set); !claim.empty()) {
+    const Failure failure = Failure::of({.kind = Cause::Kind::ClaimsDiffer, .subject = pod->workload, .object = claim},
+                                        waiting_reason::admission);
+    pass_.decisions.lost_rooms.push_back({gang->workload, failure.why->message()});
+    return wait(failure);
+  }
   if (set != nullptr && !set->placeholders.empty() && !filters.pre_filter_error()) {
     if (outgrows(*pod, *set) && adopt_shape(*gang, *set, pod)) return false;
     if (awaits_its_rank(*set, *pod, nodes_.cluster())) return wait(behind_predecessor(*pod));
@@ -118,7 +137,7 @@ bool GangBinder::take_placeholder(const cache::GangPodSet& set, const api::PodPt
   }
   if (found == none) found = std::find_if(set.placeholders.rbegin(), none, will_do);
   if (found == none) return false;
-  pods_.bind(pod, filters, cluster[*found]);
+  pods_.bind(pod, filters, cluster[*found], set.shape);
   return true;
 }
 

@@ -54,8 +54,24 @@ bool GangRepair::repair_next() {
     return true;
   }
   cache::Gang* gang = gangs_.next_to_repair();
-  if (gang != nullptr) plan_missing(*gang);
-  return gang != nullptr;
+  if (gang == nullptr) return false;
+  const bool lacked_room = gang->lacks_room();
+  resume_bindings(*gang);
+  if (gang->lacks_room() || !lacked_room) plan_missing(*gang);
+  return true;
+}
+
+// A restart can find a pod that has been given its devices, and is not bound. A plan would look for others for it.
+void GangRepair::resume_bindings(const cache::Gang& gang) {
+  const cache::DeviceCache& devices = nodes_.cluster().devices();
+  if (devices.inventory.classes().empty()) return;
+  PodScheduler pods(pass_);
+  for (const api::PodPtr& pod : nodes_.scheduling_queue().members_of(gang.workload)) {
+    if (devices.claims.of_consumer(pod->meta.uid).empty()) continue;
+    const Filters filters(nodes_, *pod);
+    if (const NodeInfo* node = pods.find_node(pod, filters, pass_.handle.config.queued_scoring))
+      pods.bind(pod, filters, *node);
+  }
 }
 
 // Where the node has too little for all its placeholders, the youngest gang loses its own first.

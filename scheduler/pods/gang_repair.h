@@ -36,6 +36,7 @@ class GangRepair {
   MissingPods plan_all_missing(const RankAssignment& ranks);
   void recheck_placeholders(NodeId node);
   void move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node);
+  void resume_bindings(const cache::Gang& gang);
   void plan_missing(cache::Gang& gang);
   void report_layouts(const cache::Gang& gang);
   bool can_move_whole(cache::Gang& gang);

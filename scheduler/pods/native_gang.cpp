@@ -93,7 +93,12 @@ bool NativeGang::schedule() {
     wait(found.error(), nominees);
     return true;
   }
-  for (const auto& [pod, node] : *found) pods_.bind(pod, Filters(nodes_, *pod), cluster[node]);
+  // All the pods are on their nodes meanwhile, so that none takes the devices that a later one needs.
+  for (const auto& [pod, node] : *found) cluster.add_pod(pod, node);
+  for (const auto& [pod, node] : *found) {
+    cluster.remove_pod(pod, node);
+    pods_.bind(pod, Filters(nodes_, *pod), cluster[node]);
+  }
   for (const api::PodPtr& pod : waiting_) nodes_.scheduling_queue().activate(pod->meta.key);
   return true;
 }
@@ -106,8 +111,9 @@ NativeGang::Batch NativeGang::batch_of(std::span<const api::PodPtr> pods) const 
   Batch batch;
   std::unordered_map<std::size_t, std::size_t> by_hash;
   for (const api::PodPtr& pod : pods) {
-    const auto [entry, is_new] =
-        by_hash.try_emplace(reads_labels ? api::shape_hash(*pod) : api::fit_hash(*pod), batch.pods.size());
+    const std::size_t hash = mix_hash(reads_labels ? api::shape_hash(*pod) : api::fit_hash(*pod),
+                                      nodes_.cluster().devices().needs_of(*pod).hash());
+    const auto [entry, is_new] = by_hash.try_emplace(hash, batch.pods.size());
     if (is_new) {
       batch.pod_sets.push_back({.name = pod->meta.key.name, .pod = pod, .topology = topology});
       batch.pods.emplace_back();

@@ -14,15 +14,42 @@ namespace {
 
 using cache::Cause;
 
-// The one node that the pod's affinity names, as that of a DaemonSet's pod does, or null. Such pods are not searched
-// for, since each would need a ranking of the nodes to itself.
-const Name* only_node_of(const api::Pod& pod) {
-  const api::NodeSelector* affinity = pod.required_node_affinity();
-  if (affinity == nullptr || affinity->terms.size() != 1) return nullptr;
-  for (const api::Requirement& rule : affinity->terms.front().fields) {
-    if (rule.op == api::Requirement::Operator::In && rule.values.size() == 1) return &rule.values.front();
+// Empty unless the selector names exactly one node.
+Name only_node_of(const std::optional<api::NodeSelector>& selector) {
+  if (!selector || selector->terms.size() != 1) return {};
+  for (const api::Requirement& rule : selector->terms.front().fields) {
+    if (rule.op == api::Requirement::Operator::In && rule.values.size() == 1) return rule.values.front();
   }
-  return nullptr;
+  return {};
+}
+
+// The one node that the pod's affinity names, as that of a DaemonSet's pod does, or that its devices are on. Such pods
+// are not searched for, since each would need a ranking of the nodes to itself.
+Name only_node_of(const CycleState& cycle) {
+  Name node = only_node_of(cycle.pod.rules().node_affinity);
+  for (const cache::ClaimInfo* claim : cycle.devices.needs().allocated) {
+    if (node.empty()) node = only_node_of(claim->latest_allocation()->nodes);
+  }
+  return node;
+}
+
+// Under kube-scheduler, a selector that fails on one node keeps the pod off them all. Call it after the search, which
+// evaluates the selectors.
+std::optional<PodScheduler::Failure> selector_failure(const Filters& filters) {
+  const CycleState& cycle = filters.cycle_state();
+  const auto has_failed = [](const cache::DeviceNeeds::Need& need) { return need.matcher->has_a_failing_selector(); };
+  if (filters.pre_filter_error() || std::ranges::none_of(cycle.devices.needs().unallocated, has_failed))
+    return std::nullopt;
+  const NodeFilters<ResourceFilter> earlier(cycle.pod);
+  for (const NodeInfo& node : cycle.nodes.cluster().nodes()) {
+    const std::string error = node.node && earlier.check(node) == passes ? cycle.devices.selector_error(node) : "";
+    if (error.empty()) continue;
+    auto failure =
+        PodScheduler::Failure::of({.kind = Cause::Kind::SelectorFailed, .detail = error}, waiting_reason::error);
+    failure.retry_on = ClusterEvent::NodeChanged | ClusterEvent::Claims | ClusterEvent::PodAdded;
+    return failure;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -46,20 +73,26 @@ void PodScheduler::schedule_unqueued(bool only_urgent) {
 void PodScheduler::schedule(const api::PodPtr& pod, config::NodeScoring scoring) {
   ++pass_.effort;
   if (!pod->rules().pod_group.empty() && NativeGang(pass_, *this, pod).schedule()) return;
-  const cache::Cluster& cluster = nodes_.cluster();
+  cache::Cluster& cluster = nodes_.cluster();
+  const auto failure_key = [&] { return mix_hash(api::shape_hash(*pod), cluster.devices().needs_of(*pod).hash()); };
   if (std::exchange(failed_at_, cluster.revision()) != cluster.revision() && !failures_.empty()) failures_.clear();
   if (!failures_.empty() && cluster.nominated_node(pod->meta.key) == nullptr) {
-    if (const auto known = failures_.find(api::shape_hash(*pod)); known != failures_.end())
+    if (const auto known = failures_.find(failure_key()); known != failures_.end())
       return mark_unschedulable(pod, known->second);
   }
 
   const Filters filters(nodes_, *pod);
-  if (const NodeInfo* node = find_node(pod, filters, scoring)) return bind(pod, filters, *node);
+  const NodeInfo* node = find_node(pod, filters, scoring);
+  if (const auto failure = selector_failure(filters)) {
+    pass_.effort += PodPass::effort_of_a_failure;
+    return mark_unschedulable(pod, failures_[failure_key()] = *failure);
+  }
+  if (node != nullptr) return bind(pod, filters, *node);
   Failure failure = diagnose(pod, filters);
   preempt(pod, filters, failure);
   // A pod that has preempted before may be denied victims that others of its shape are not.
   if (failure.nominated_node.empty() && nodes_.scheduling_queue().preempting(pod->meta.key).rounds.count == 0)
-    failures_[api::shape_hash(*pod)] = failure;
+    failures_[failure_key()] = failure;
   mark_unschedulable(pod, failure);
 }
 
@@ -67,8 +100,8 @@ const NodeInfo* PodScheduler::find_node(const api::PodPtr& pod, const Filters& f
   pass_.effort += PodPass::effort_of_a_search;
   const NodeInfo* nominated = nodes_.cluster().nominated_node(pod->meta.key);
   if (nominated != nullptr && fits_where_nominated(filters, *nominated)) return nominated;
-  if (const Name* name = only_node_of(*pod)) {
-    const NodeInfo* node = nodes_.cluster().find(*name);
+  if (const Name name = only_node_of(filters.cycle_state()); !name.empty()) {
+    const NodeInfo* node = nodes_.cluster().find(name);
     return node != nullptr && filters.check(*node) == passes ? node : nullptr;
   }
   NodeSearch search(pass_.handle.equivalence, pod, filters, scoring, usual_sample(nodes_.cluster().node_count()));
@@ -107,7 +140,18 @@ PodScheduler::Failure PodScheduler::diagnose(const api::PodPtr& pod, const Filte
       Failure::of({.kind = Cause::Kind::PodUnschedulable, .parts = diagnosis.causes(Diagnosis::Order::WithCounts)});
   failure.retry_on = diagnosis.retry_on();
   if (node_count > 0) failure.no_victims = diagnosis.no_victims();
+  if (diagnosis.has(ResourceClaimFilter::elsewhere)) deallocate_a_claim(filters);
   return failure;
+}
+
+// Frees one of the pod's claims to be allocated on another node, unless another pod has it reserved.
+void PodScheduler::deallocate_a_claim(const Filters& filters) {
+  const CycleState& cycle = filters.cycle_state();
+  for (const cache::ClaimInfo* claim : cycle.devices.needs().allocated) {
+    const auto is_the_pod = [&](const cache::ClaimInfo::Consumer& each) { return each.uid == cycle.pod.meta.uid; };
+    if (!claim->assumed && claim->stored->allocation->nodes && std::ranges::all_of(claim->consumers, is_the_pod))
+      return pass_.decisions.deallocations.push_back(claim->stored);
+  }
 }
 
 void PodScheduler::preempt(const api::PodPtr& pod, const Filters& filters, Failure& failure) {
@@ -149,7 +193,7 @@ std::optional<Cause::Kind> PodScheduler::why_it_may_not_preempt(const Filters& f
 
 // Applies `scheduler.holdTimeout` to the pod's nomination. Each victim that leaves brings the pod closer to starting.
 bool PodScheduler::nomination_stands(const api::Pod& pod) {
-  const double lacking = share_in_the_way(pod, *nodes_.cluster().nominated_node(pod.meta.key));
+  const double lacking = share_in_the_way(nodes_.cluster(), pod, *nodes_.cluster().nominated_node(pod.meta.key));
   cache::HoldTimer& timer = nodes_.scheduling_queue().preempting(pod.meta.key).nomination;
   return timer.note({.room = static_cast<float>(lacking)}, pass_.timer_now(), pass_.handle.config.hold_timeout);
 }
@@ -169,10 +213,18 @@ void PodScheduler::evict(const NodeVictims& victims, const api::PodPtr& preempto
   }
 }
 
-void PodScheduler::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node) {
-  auto volumes = filters.wide().get<VolumeBindingFilter>().choose(node).value_or(std::vector<cache::VolumeChoice>());
-  pass_.decisions.bindings.push_back({pod, node.name, volumes});
-  nodes_.assume(pod, node.id, std::move(volumes));
+void PodScheduler::bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node,
+                        const api::PodPtr& placeholder) {
+  std::optional<cache::ClaimChoices> choices = filters.reserve(node, placeholder);
+  if (!choices) {
+    Failure failure = Failure::of({.kind = Cause::Kind::BindingFailed,
+                                   .subject = node.name,
+                                   .detail = "its claims could not all be allocated there"});
+    failure.retry_on = cache::node_local_events | ClusterEvent::PodAdded;
+    return mark_unschedulable(pod, failure);
+  }
+  nodes_.assume(pod, node.id, *choices);
+  pass_.decisions.bindings.push_back({pod, node.name, *std::move(choices)});
 }
 
 void PodScheduler::mark_unschedulable(const api::PodPtr& pod, const Failure& failure) {

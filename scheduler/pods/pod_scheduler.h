@@ -66,12 +66,15 @@ class PodScheduler {
 
   // The steps of `schedule`, for a caller that does not preempt.
   const NodeInfo* find_node(const api::PodPtr& pod, const Filters& filters, config::NodeScoring scoring);
-  void bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node);
+  // `placeholder` is the template whose place the pod takes, if it takes one.
+  void bind(const api::PodPtr& pod, const Filters& filters, const NodeInfo& node,
+            const api::PodPtr& placeholder = nullptr);
   Failure diagnose(const api::PodPtr& pod, const Filters& filters);
   void mark_unschedulable(const api::PodPtr& pod, const Failure& failure);
 
  private:
   bool fits_where_nominated(const Filters& filters, const NodeInfo& node) const;
+  void deallocate_a_claim(const Filters& filters);
   void preempt(const api::PodPtr& pod, const Filters& filters, Failure& failure);
   std::optional<cache::Cause::Kind> why_it_may_not_preempt(const Filters& filters);
   bool nomination_stands(const api::Pod& pod);
@@ -81,7 +84,7 @@ class PodScheduler {
   cache::NodeState& nodes_;
   // Set while unqueued pods are tried.
   std::optional<HoldsInForce> in_force_;
-  // Failures by shape hash. Valid while the cluster's revision stays at `failed_at_`.
+  // Failures by the hash of the shape and the claims. Valid while the cluster's revision stays at `failed_at_`.
   std::unordered_map<std::size_t, Failure> failures_;
   std::uint64_t failed_at_ = 0;
 };

@@ -27,6 +27,18 @@ void add_binding_resources(const api::Pod& pod, const cache::NodeInfo& node, std
   }
 }
 
+// Adds the resources that are charged for the devices of which the node is short.
+void add_binding_devices(const cache::DeviceFit& devices, const cache::NodeInfo& node, const api::ResourceRules& rules,
+                         std::vector<Name>& resources) {
+  const std::optional<cache::RequestCount> count = devices.tightest(node);
+  if (!count || count->copies >= count->copies_if_empty) return;
+  for (const api::DeviceClassMapping& mapping : rules.device_class_mappings) {
+    if (std::ranges::count(mapping.device_classes, count->matcher->request->device_class) > 0 &&
+        std::ranges::count(resources, mapping.resource) == 0)
+      resources.push_back(mapping.resource);
+  }
+}
+
 }  // namespace
 
 PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache::Usage& request,
@@ -92,9 +104,11 @@ std::vector<Name> PreemptionDryRun::short_on_nodes() const {
   std::vector<Name> resources;
 
   for (const cache::PodSetShape& shape : pod_sets_) {
+    const cache::DeviceFit devices(context_.nodes.cluster().devices(), *shape.pod);
     for (const cache::NodeInfo& node : context_.nodes.cluster().nodes()) {
       if (node.node && api::has_all(node.node->meta.labels, shape.pod->node_selector)) {
         add_binding_resources(*shape.pod, node, resources);
+        add_binding_devices(devices, node, context_.queues.rules().resources, resources);
       }
     }
   }

@@ -41,6 +41,7 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
   cache::KindList<api::Namespace, api::Node>::for_each(load);
   cache::QueueKinds::for_each(load);
   cache::PlacementKinds::for_each(load);
+  cache::DeviceKinds::for_each(load);
 
   std::set<Name> namespaces;
   for (const Object& object : objects) namespaces.insert(object.key.ns);

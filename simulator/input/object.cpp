@@ -24,10 +24,13 @@ namespace {
 using nlohmann::json;
 
 bool has_namespace(std::string_view kind) {
-  constexpr std::array<std::string_view, 15> of_the_cluster{
-      "AdmissionCheck", "CSIDriver",    "CSINode",          "ClusterQueue",     "Cohort",
-      "Namespace",      "Node",         "PersistentVolume", "PriorityClass",    "ResourceFlavor",
-      "RuntimeClass",   "StorageClass", "Topology",         "VolumeAttachment", "WorkloadPriorityClass"};
+  constexpr std::array<std::string_view, 18> of_the_cluster{
+      "DeviceClass",    "DeviceTaintRule",  "ResourceSlice",
+      "AdmissionCheck", "CSIDriver",        "CSINode",
+      "ClusterQueue",   "Cohort",           "Namespace",
+      "Node",           "PersistentVolume", "PriorityClass",
+      "ResourceFlavor", "RuntimeClass",     "StorageClass",
+      "Topology",       "VolumeAttachment", "WorkloadPriorityClass"};
   return std::ranges::count(of_the_cluster, kind) == 0;
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
+#include "scheduler/gangs/planned_pods.h"
 #include "simulator/input/dry_run_create.h"
 #include "simulator/input/owner_index.h"
 #include "simulator/input/workload_memo.h"
@@ -211,7 +212,7 @@ class SubmissionBuilder {
     const api::PriorityClass* rank =
         to_.catalog.priority_class_of({.priority_class = json["spec"]["priorityClassName"].name()});
     if (rank != nullptr && !json["spec"]["priority"]) pod.priority = rank->value;
-    return std::make_shared<const api::Pod>(std::move(pod));
+    return std::make_shared<const api::Pod>(scheduler::with_claims_to_come(std::move(pod), to_.catalog));
   }
 
   void take_pod(const Object& object) {

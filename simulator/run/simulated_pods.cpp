@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cache/nodes/device_fit.h"
+
 namespace berth::simulator {
 namespace {
 
@@ -17,8 +19,22 @@ api::Pod without_ephemeral_volumes(api::Pod pod) {
   return pod;
 }
 
-float share_of(const api::Pod& pod, const cache::NodeInfo& node) {
+// A pod that the input puts on a node gets its devices there, unless the input has its claims too.
+void give_devices(const api::PodPtr& pod, cache::NodeState& nodes) {
+  cache::DeviceCache& devices = nodes.cluster().devices();
+  const cache::NodeInfo* node = nodes.cluster().find(pod->node_name);
+  if (node == nullptr || node->pools.empty() || !devices.claims.of_consumer(pod->meta.uid).empty()) return;
+  cache::ClaimChoices choices;
+  if (cache::DeviceFit(devices, *pod).choose(*node, choices) && !choices.empty()) nodes.assume(pod, node->id, choices);
+}
+
+float share_of(const api::Pod& pod, const cache::NodeInfo& node, const cache::DeviceCache& devices) {
   std::pair<bool, float> largest;
+  const std::vector<cache::DeviceCache::DeviceRef> own = devices.devices_of(pod);
+  for (const auto& [pool, slot] : own) {
+    const auto taken = std::ranges::count(own, pool, &cache::DeviceCache::DeviceRef::pool);
+    largest = std::max(largest, {true, static_cast<float>(taken) / static_cast<float>(pool->size())});
+  }
   for (const auto& [resource, request] : pod.requests) {
     const api::Amount whole = node.resource(resource).allocatable;
     if (request == 0 || whole <= 0) continue;
@@ -61,6 +77,7 @@ void SimulatedPods::create(std::size_t work, const Name& name, std::span<const c
     members_[pod->meta.key] = {work, position};
     job_pods.unbound += pod->node_name.empty() ? 1 : 0;
     nodes_.count_pod(nullptr, pod.get());
+    if (!pod->node_name.empty()) give_devices(pod, nodes_);
     nodes_.set_pod(pod);
   }
 }
@@ -98,7 +115,7 @@ std::vector<Run::PodOnNode> SimulatedPods::pods_on_nodes(std::size_t work) const
   std::vector<Run::PodOnNode> pods;
   for (const api::PodPtr& pod : pods_.at(work).pods) {
     const cache::NodeInfo* node = nodes_.cluster().find(pod->node_name);
-    pods.push_back({pod->node_name, node == nullptr ? 0 : share_of(*pod, *node)});
+    pods.push_back({pod->node_name, node == nullptr ? 0 : share_of(*pod, *node, nodes_.cluster().devices())});
   }
   return pods;
 }

@@ -34,6 +34,7 @@ class FakeCluster {
 
  private:
   decltype(std::tuple_cat(cache::QueueKinds::Tuple<Store>(), cache::PlacementKinds::Tuple<Store>(),
+                          cache::DeviceKinds::Tuple<Store>(),
                           cache::KindList<api::Node, api::Pod, api::Workload>::Tuple<Store>())) stores_;
 
  public:
@@ -105,6 +106,8 @@ class FakeCluster {
   void inform(const cache::Ptr<Object>& before, const cache::Ptr<Object>& after) {
     if constexpr (cache::QueueKinds::contains<Object>) {
       scheduler.edit_queues([&](cache::QueueState& state) { state.update(before, after); });
+    } else if constexpr (cache::DeviceKinds::contains<Object>) {
+      scheduler.update_devices(before, after);
     } else {
       nodes.set_object((after ? after : before)->meta.key, after);
     }

@@ -2,7 +2,7 @@
 test_support_dep = declare_dependency(
   link_with: static_library(
     'test_support',
-    files('fake_cluster.cpp', 'pod_fixture.cpp', 'queue_fixture.cpp'),
+    files('device_fixture.cpp', 'fake_cluster.cpp', 'pod_fixture.cpp', 'queue_fixture.cpp'),
     dependencies: lifecycle_dep,
     kwargs: from_root,
   ),

@@ -95,6 +95,7 @@ scheduler::Decisions PodFixture::settle() {
     append(made.bindings, decisions.bindings);
     append(made.pending_pods, decisions.pending_pods);
     append(made.evictions, decisions.evictions);
+    append(made.deallocations, decisions.deallocations);
     append(made.lost_rooms, decisions.lost_rooms);
     append(made.layouts, decisions.layouts);
     append(made.warnings, decisions.warnings);

@@ -16,7 +16,10 @@ cache::Ptr<api::PodTemplate> template_of(const Job& job) {
   if (job.node) pod.pod.scheduler_name = "berth";
   pod.pod.priority = job.pod_priority;
   pod.pod.lifetime = job.serves ? api::Lifetime::Endless : api::Lifetime::Finite;
-  if (job.claims_devices) pod.pod.rare = shared(api::PodRules{.resource_claims = true, .hash = 1});
+  if (!job.claim_template.empty()) {
+    pod.pod.rare = shared(api::PodRules{.resource_claims = {{.name = "gpus", .template_name = job.claim_template}},
+                                        .hash = job.claim_template.hash()});
+  }
   if (!job.app.empty()) pod.info.labels["app"] = job.app;
   if (job.node && !job.node->empty()) pod.info.node_selector[api::label::hostname] = *job.node;
   return shared(std::move(pod));

@@ -66,7 +66,7 @@ struct Job {
   // Stands for a pod of a Deployment, which always restarts and once evicted comes back as a new Workload of the same
   // name.
   bool serves = false;
-  bool claims_devices = false;
+  Name claim_template;
   // The value of its pods' label `app`.
   Name app;
 };

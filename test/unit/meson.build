@@ -30,5 +30,5 @@ foreach name : programs
     link_whole: test_main,
     override_options: unoptimised,
   )
-  test(name, program, timeout: 600)
+  test(name, program, timeout: 600, workdir: meson.project_source_root())
 endforeach

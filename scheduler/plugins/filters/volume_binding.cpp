@@ -98,7 +98,7 @@ const api::PersistentVolume* VolumeBindingFilter::UnboundClaim::first_reaching(c
   return found == volumes.end() ? nullptr : *found;
 }
 
-bool VolumeBindingFilter::shares_a_volume_to_be() const {
+bool VolumeBindingFilter::starts_a_group() const {
   return std::ranges::any_of(
       unbound_, [](const UnboundClaim& each) { return !each.shared_as.empty() && each.volumes.size() > 1; });
 }
@@ -127,6 +127,12 @@ bool VolumeBindingFilter::has_a_volume_left(const UnboundClaim& each, const Node
   }
   return wanted <= std::ranges::count_if(each.volumes,
                                          [&](const api::PersistentVolume* volume) { return reaches(*volume, node); });
+}
+
+bool VolumeBindingFilter::reserve(const NodeInfo& node, cache::ClaimChoices& choices) const {
+  const auto chosen = choose(node);
+  if (chosen) choices.insert(choices.end(), chosen->begin(), chosen->end());
+  return chosen.has_value();
 }
 
 std::optional<std::vector<cache::VolumeChoice>> VolumeBindingFilter::choose(const NodeInfo& node) const {

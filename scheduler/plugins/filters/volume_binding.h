@@ -22,10 +22,10 @@ class VolumeBindingFilter {
   explicit VolumeBindingFilter(const CycleState& cycle);
 
   FilterStatus check(const NodeInfo& node) const;
-  // A choice for each unbound claim, or nothing if one of them can have no volume on this node.
-  std::optional<std::vector<cache::VolumeChoice>> choose(const NodeInfo& node) const;
   // Whether the first pod of this shape picks the volume of a shared claim, which the other pods must then reach.
-  bool shares_a_volume_to_be() const;
+  bool starts_a_group() const;
+  bool reserves() const { return !unbound_.empty(); }
+  bool reserve(const NodeInfo& node, cache::ClaimChoices& choices) const;
 
  private:
   struct UnboundClaim {
@@ -47,6 +47,8 @@ class VolumeBindingFilter {
   };
 
   static UnboundClaim examine(const PodClaim& wanted, const cache::Catalog& catalog);
+  // A choice for each unbound claim, or nothing if one of them can have no volume on this node.
+  std::optional<std::vector<cache::VolumeChoice>> choose(const NodeInfo& node) const;
   // Both checks allow for the volumes that the pods of placeholders will take.
   bool reaches_the_shared_volume(const UnboundClaim& each, const NodeInfo& node) const;
   bool has_a_volume_left(const UnboundClaim& each, const NodeInfo& node) const;

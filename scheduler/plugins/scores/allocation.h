@@ -14,7 +14,8 @@ class AllocationScore {
   // The most that `of` gives.
   static constexpr std::int64_t highest = 2 * full_score;
 
-  AllocationScore(const api::Pod& pod, config::NodeScoring scoring) : pod_(pod), scoring_(scoring) {}
+  AllocationScore(const api::Pod& pod, config::NodeScoring scoring, const cache::DeviceFit* devices = nullptr)
+      : pod_(pod), scoring_(scoring), devices_(pod.has_resource_claims() ? devices : nullptr) {}
 
   std::int64_t of(const NodeInfo& node) const {
     return scoring_ == config::NodeScoring::MostAllocated ? most_allocated(node)
@@ -28,13 +29,16 @@ class AllocationScore {
     return mean.value();
   }
 
-  // The mean used percentage of the resources that the pod requests, or of CPU and memory if it requests none.
+  // The mean used percentage of the resources and devices that the pod requests, or of CPU and memory if it requests
+  // none.
   std::int64_t most_allocated(const NodeInfo& node) const {
     Mean mean;
     for (const auto& [name, amount] : pod_.requests) {
       const cache::NodeResource& amounts = node.resource(name);
       if (amount > 0) mean.add(amounts.requested + amount, amounts.allocatable);
     }
+    if (const auto count = devices_ != nullptr ? devices_->tightest(node) : std::nullopt)
+      mean.add(count->suitable - count->free + count->needed, count->suitable);
     if (mean.terms > 0) return mean.value();
     for (const Load& load : {cpu(node), memory(node)}) mean.add(load.used, load.allocatable);
     return mean.value();
@@ -84,6 +88,8 @@ class AllocationScore {
 
   const api::Pod& pod_;
   config::NodeScoring scoring_;
+  // Null unless the pod has claims. Extended resources are among its requests.
+  const cache::DeviceFit* devices_;
 };
 
 }  // namespace berth::scheduler

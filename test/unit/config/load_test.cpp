@@ -98,7 +98,7 @@ resources:
   CHECK_FALSE(configuration.features.reclaimable_pods);
   CHECK(configuration.features.flavor_fungibility);
   const api::Transformation credits{"example.com/gpu", false, "cpu", {{"credits", Quantity::from_units(10)}}};
-  CHECK(configuration.resources == api::ResourceRules{{"net.example.com"}, {credits, {.input = "cpu"}}, true});
+  CHECK(configuration.resources == api::ResourceRules{{"net.example.com"}, {credits, {.input = "cpu"}}, {}, true});
 }
 
 TEST_CASE("waitForPodsReady is on until its gate turns it off") {
@@ -289,7 +289,14 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"admissionFairSharing: {}\nfeatureGates: {AdmissionFairSharing: false}",
        "admissionFairSharing: changes nothing"},
       {"multiKueue: {clusterProfile: {accessProviders: [{name: a, execConfig: {command: b}}]}}", "multiKueue: "},
-      {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [b]}]}", "resources.deviceClassMappings: "},
+      {"resources: {deviceClassMappings: [{deviceClassNames: [b]}]}", "its name is not a resource name"},
+      {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [c]}, {name: b, deviceClassNames: [c]}]}",
+       "DeviceClass c is mapped to a already"},
+      {"resources: {deviceClassMappings: [{name: a, sources: [{counter: {name: memory}}]}]}",
+       "needs a name and a driver"},
+      {"resources: {deviceClassMappings: [{name: a, sources: [{capacity: {name: m, driver: d, deviceSelector: {cel: "
+       "{expression: '('}}}}]}]}",
+       "deviceSelector is not CEL"},
       {"visibilityServer: {bindPort: 8082}", "visibilityServer: "},
       {"leaderElection: {retryPeriod: 9900ms}", "at least 500ms apart: Berth will use 2s, 10s and 15s"},
       {"pprofBindAddress: ':8083'", "pprofBindAddress: "},

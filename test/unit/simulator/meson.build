@@ -1,4 +1,5 @@
 test_sources = files(
+  'devices_test.cpp',
   'dump_test.cpp',
   'headway_test.cpp',
   'reader_test.cpp',

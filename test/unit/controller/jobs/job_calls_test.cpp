@@ -284,9 +284,9 @@ TEST_CASE("an evicted job has until the replan timeout to stop") {
 TEST_CASE("no pod set gets Berth's scheduler name unless all can") {
   const Stored stored("PyTorchJob",
                       "'pytorchReplicaSpecs': {'Master': {'template': POD}, 'Worker': {'template': {'spec': "
-                      "{'resourceClaims': [{}]}}}}");
+                      "{'schedulerName': 'volcano'}}}}");
   CHECK(stored.job["spec"]["runPolicy"] == json{{"suspend", true}});
-  CHECK_FALSE(stored.job.dump().contains("schedulerName"));
+  CHECK_FALSE(stored.job.dump().contains(R"("berth")"));
 }
 
 }  // namespace

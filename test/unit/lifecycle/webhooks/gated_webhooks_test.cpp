@@ -81,7 +81,7 @@ TEST_CASE("a pod is gated if it is queued on its own or for its parent") {
   const Row row = GENERATE_COPY(values<Row>({
       {"{}", plain, "berth admission finalizer"},
       {notes("'berth.dev/claim':'false'"), plain, "default admission topology finalizer"},
-      {"{'spec':{'resourceClaims':[{'name':'gpu'}]}}", plain, "default admission topology finalizer"},
+      {"{'spec':{'resourceClaims':[{'name':'gpu'}]}}", plain, "berth admission finalizer"},
       {notes("'kueue.x-k8s.io/pod-suspending-parent':'deployment'"), plain, "default admission topology"},
       {no_queue, plain, ""},
       {no_queue, with_default, "berth admission finalizer"},

@@ -68,7 +68,7 @@ TEST_CASE("the webhook labels and suspends a new Job, and sets its scheduler nam
        "suspend schedulerName "},
       {"labelled, and made by a queued job", {managed.ns, true, true}, {}, ""},
       {"another scheduler", managed, {.pod = "'schedulerName': 'volcano'"}, "suspend "},
-      {"device claims", managed, {.pod = "'resourceClaims': [{'name': 'gpu'}]"}, "suspend "},
+      {"device claims", managed, {.pod = "'resourceClaims': [{'name': 'gpu'}]"}, "suspend schedulerName "},
       {"opted out", managed, {.annotations = "'berth.dev/claim': 'false'"}, "suspend "},
   }));
   CAPTURE(row.name);

@@ -41,7 +41,8 @@ void check_cached_results(const Handle& handle, const api::PodPtr& probe) {
   NearestNodes nearest(handle, probe);
   while (const auto id = nearest.next()) {
     const NodeInfo& node = state.cluster()[*id];
-    distances.emplace_back(!suits(*probe, node), suits(*probe, node) ? share_in_the_way(*probe, node) : 0);
+    distances.emplace_back(!suits(*probe, node),
+                           suits(*probe, node) ? share_in_the_way(state.cluster(), *probe, node) : 0);
   }
   REQUIRE(distances.size() == state.cluster().node_count());
   REQUIRE(std::ranges::is_sorted(distances));
@@ -99,7 +100,7 @@ TEST_CASE("a capacity hint that keeps its count answers as one that counts afres
   constexpr int nodes = 12;
   PodFixture world;
   for (int i = 0; i < nodes; ++i) world.add_node({fmt::format("n{}", i)});
-  const cache::Cluster& cluster = world.nodes.cluster();
+  cache::Cluster& cluster = world.nodes.cluster();
   cache::CapacityHint kept{.pod = make_pod({.requests = cpu(2)}), .missing = 8 + below(8)};
   std::vector<NodeId> heard;
   std::set<bool> answers;

@@ -258,13 +258,5 @@ TEST_CASE("a cohort keeps no quota for a StrictFIFO head that no node could hold
   CHECK(runs(world, "waiter"));
 }
 
-TEST_CASE("a Workload with resource claims waits, since no quota counts them") {
-  QueueFixture world;
-  world.put(Queue{.name = "team", .quotas = {{.nominal = 8}}});
-  world.run({.name = "devices", .queue = "team", .claims_devices = true});
-  CHECK(world.running().empty());
-  CHECK_THAT(world.told("devices"), Contains("resourceClaims"));
-}
-
 }  // namespace
 }  // namespace berth::test::hold_limits_test

@@ -200,7 +200,7 @@ TEST_CASE("what cannot be judged is not placed, and a bound pod that cannot be r
   PodFixture world({{.name = "a"}, {.name = "b"}}, {{.name = "odd", .node = "a", .requests = "'cpu':'plenty'"}});
   check(world, {
                    {"a plain pod", {}, "b"},
-                   {"devices", {.spec = "'resourceClaims':[{'name':'gpu'}]"}, ""},
+                   {"a claim that names nothing", {.spec = "'resourceClaims':[{'name':'gpu'}]"}, ""},
                    {"an unknown operator", {.spec = on_nodes(rule("disk", "Like", "'s'"))}, ""},
                    {"a malformed prefix is only ignored", {.annotations = "'berth.dev/prefix':'//'"}, "b"},
                });
@@ -366,7 +366,7 @@ TEST_CASE("a claim that waits for its pod needs a volume to be found or made") {
   }
   SECTION("a volume that is chosen is not offered again, until that pod is forgotten") {
     const api::PodPtr pod = world.add_pod({.name = "first", .spec = mounting("large")});
-    CHECK(world.settle().bindings.at(0).volumes.at(0).volume.str() == "b-large");
+    CHECK(std::get<cache::VolumeChoice>(world.settle().bindings.at(0).choices.at(0)).volume.str() == "b-large");
     CHECK(world.fits({.spec = mounting("small")}) == "a");
     world.nodes.forget(*pod);
     CHECK(world.fits({.spec = mounting("small")}) == "a b");

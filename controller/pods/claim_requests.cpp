@@ -1,0 +1,185 @@
+#include "controller/pods/claim_requests.h"
+
+#include <fmt/core.h>
+
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <nlohmann/json.hpp>
+
+#include "api/kueue/encode.h"
+
+namespace berth::controller::pods::requests {
+namespace {
+
+using api::ResourceClaim;
+using nlohmann::json;
+
+client::Request merge_patch(std::string path, const json& body) {
+  return {.method = client::Method::Patch,
+          .path = std::move(path),
+          .body = api::to_body(body),
+          .content_type = client::content_type::merge_patch,
+          .urgency = client::Urgency::Binding};
+}
+
+client::Request patch_status(const ResourceClaim& claim, json status) {
+  json body;
+  body["metadata"]["resourceVersion"] = claim.meta.resource_version;
+  body["status"] = std::move(status);
+  return merge_patch(ResourceClaim::kind.path(claim.meta.key, "status"), body);
+}
+
+// The claim's consumers but for the pod.
+json others_of(const ResourceClaim& claim, const api::Pod& pod) {
+  json consumers = json::array();
+  for (const api::ClaimConsumer& each : claim.reserved_for) {
+    if (each.uid == pod.meta.uid) continue;
+    consumers.push_back(
+        {{"apiGroup", each.api_group}, {"resource", each.resource}, {"name", each.name}, {"uid", each.uid}});
+  }
+  return consumers;
+}
+
+json consumers_with(const ResourceClaim& claim, const api::Pod& pod) {
+  json consumers = others_of(claim, pod);
+  json& added = consumers.emplace_back();
+  added["resource"] = api::Pod::kind.plural;
+  added["name"] = pod.meta.key.name;
+  added["uid"] = pod.meta.uid;
+  return consumers;
+}
+
+json encode_requirements(const std::vector<api::Requirement>& requirements) {
+  constexpr std::array<std::string_view, 6> operators{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+  json encoded = json::array();
+  for (const api::Requirement& each : requirements) {
+    json& requirement = encoded.emplace_back();
+    requirement["key"] = each.key;
+    requirement["operator"] = operators.at(std::to_underlying(each.op));
+    if (!each.values.empty()) requirement["values"] = each.values;
+  }
+  return encoded;
+}
+
+json encode_node_selector(const api::NodeSelector& selector) {
+  json encoded;
+  for (const api::NodeSelectorTerm& each : selector.terms) {
+    json& term = encoded["nodeSelectorTerms"].emplace_back();
+    if (!each.labels.empty()) term["matchExpressions"] = encode_requirements(each.labels);
+    if (!each.fields.empty()) term["matchFields"] = encode_requirements(each.fields);
+  }
+  return encoded;
+}
+
+std::string encode_amount(api::Millis amount) {
+  const Quantity quantity = Quantity::from_millis(amount);
+  return std::ranges::min({quantity.format(), quantity.format(Quantity::Suffixes::Binary)}, {}, &std::string::size);
+}
+
+// A share's ID need only be unique. This one is the same if the write is repeated.
+json encode_result(const api::AllocatedDevice& device, std::size_t index, const ResourceClaim& claim) {
+  json result;
+  result["request"] = device.request;
+  result["driver"] = device.driver;
+  result["pool"] = device.pool;
+  result["device"] = device.device;
+  if (device.admin_access) result["adminAccess"] = true;
+  if (const api::DeviceRequest* request = claim.spec->find(device.request);
+      request != nullptr && !request->tolerations.empty())
+    result["tolerations"] = request->tolerations;
+  if (!device.traits->binding_conditions.empty()) {
+    result["bindingConditions"] = device.traits->binding_conditions;
+    result["bindingFailureConditions"] = device.traits->binding_failure_conditions;
+  }
+  if (!device.is_share) return result;
+  const std::string share = fmt::format("{}/{}/{}", claim.meta.uid.str(), claim.meta.resource_version, index);
+  result["shareID"] = to_string(boost::uuids::name_generator_sha1(boost::uuids::ns::oid())(share));
+  for (const auto& [name, amount] : device.consumed) result["consumedCapacity"][name.string()] = encode_amount(amount);
+  return result;
+}
+
+void add_config(json& devices, std::string_view source, const std::vector<api::DeviceConfig>& entries) {
+  for (const api::DeviceConfig& each : entries) {
+    json& entry = devices["config"].emplace_back();
+    entry["source"] = source;
+    if (!each.requests.empty()) entry["requests"] = each.requests;
+    if (!each.opaque.empty()) entry["opaque"] = json::parse(each.opaque);
+  }
+}
+
+}  // namespace
+
+client::Request protect_claim(const ResourceClaim& claim) {
+  json body;
+  body["metadata"]["resourceVersion"] = claim.meta.resource_version;
+  json& finalizers = body["metadata"]["finalizers"] = claim.meta.finalizers;
+  finalizers.push_back(api::claim_finalizer);
+  return merge_patch(ResourceClaim::kind.path(claim.meta.key), body);
+}
+
+client::Request allocate_claim(const ResourceClaim& claim, const api::Allocation& allocation, const api::Pod& pod,
+                               Time now) {
+  json status;
+  json& encoded = status["allocation"];
+  json& devices = encoded["devices"] = json::object();
+  for (std::size_t index = 0; index < allocation.devices.size(); ++index) {
+    const api::AllocatedDevice& device = allocation.devices[index];
+    devices["results"].push_back(encode_result(device, index, claim));
+    if (!device.traits->binding_conditions.empty()) encoded["allocationTimestamp"] = format_time(now);
+  }
+  add_config(devices, "FromClass", allocation.class_config);
+  add_config(devices, "FromClaim", allocation.claim_config);
+  if (allocation.nodes) encoded["nodeSelector"] = encode_node_selector(*allocation.nodes);
+  status["reservedFor"] = consumers_with(claim, pod);
+  return patch_status(claim, std::move(status));
+}
+
+client::Request reserve_claim(const ResourceClaim& claim, const api::Pod& pod) {
+  return patch_status(claim, {{"reservedFor", consumers_with(claim, pod)}});
+}
+
+client::Request unreserve_claim(const ResourceClaim& claim, const api::Pod& pod) {
+  json others = others_of(claim, pod);
+  // A claim without the finalizer was allocated by no scheduler, and is to stay so.
+  if (others.empty() && claim.meta.has_finalizer(api::claim_finalizer)) return deallocate_claim(claim);
+  return patch_status(claim, {{"reservedFor", std::move(others)}});
+}
+
+client::Request deallocate_claim(const ResourceClaim& claim) {
+  return patch_status(claim, {{"allocation", nullptr}, {"reservedFor", nullptr}, {"devices", nullptr}});
+}
+
+client::Request create_claim(const Name& name, const api::ExtendedResourceClaim& claim, const api::Pod& pod) {
+  json body{{"apiVersion", ResourceClaim::kind.api_version}, {"kind", ResourceClaim::kind.name}};
+  json& metadata = body["metadata"];
+  metadata["name"] = name;
+  metadata["annotations"][api::annotation::extended_resource_claim] = "true";
+  metadata["finalizers"].push_back(api::claim_finalizer);
+  metadata["ownerReferences"].push_back({{"apiVersion", api::Pod::kind.api_version},
+                                         {"kind", api::Pod::kind.name},
+                                         {"name", pod.meta.key.name},
+                                         {"uid", pod.meta.uid},
+                                         {"controller", true}});
+  for (const api::DeviceRequest& each : claim.requests) {
+    body["spec"]["devices"]["requests"].push_back(
+        {{"name", each.name}, {"exactly", {{"deviceClassName", each.device_class}, {"count", each.count}}}});
+  }
+  return {.method = client::Method::Post,
+          .path = ResourceClaim::kind.collection_path(pod.meta.key.ns),
+          .body = api::to_body(body),
+          .urgency = client::Urgency::Binding};
+}
+
+client::Request name_extended_claim(const api::Pod& pod, const Name& name, const api::ExtendedResourceClaim& claim) {
+  json body;
+  body["metadata"]["uid"] = pod.meta.uid;
+  json& status = body["status"]["extendedResourceClaimStatus"];
+  status["resourceClaimName"] = name;
+  for (const api::ExtendedResourceClaim::Mapping& each : claim.mappings) {
+    status["requestMappings"].push_back(
+        {{"containerName", each.container}, {"resourceName", each.resource}, {"requestName", each.request}});
+  }
+  return merge_patch(api::Pod::kind.path(pod.meta.key, "status"), body);
+}
+
+}  // namespace berth::controller::pods::requests
