@@ -1,6 +1,7 @@
 #include "test/simulation/run.h"
 
 #include "test/simulation/checks/causes.h"
+#include "test/simulation/checks/devices.h"
 #include "test/simulation/checks/evictions.h"
 #include "test/simulation/checks/holds.h"
 #include "test/simulation/checks/liveness.h"
@@ -65,6 +66,7 @@ class Observer {
       world.journal.note(change.actor, describe(change));
       if (!is_periodic(change, world.clock.elapsed())) last_change = world.clock.elapsed();
       safety_.check(change);
+      if (world.has_devices) check_devices(world.store, change);
       causes_.check(change);
       evictions_.check(change);
     });
@@ -96,8 +98,8 @@ class Run {
       : world_(world),
         observer_(world),
         network_(world, Faults::draw(world.dice)),
-        stand_ins_{make_job_controller(world), make_kubelet(world), make_garbage_collector(world),
-                   make_default_scheduler(world), make_check_controller(world)},
+        stand_ins_{make_job_controller(world),    make_kubelet(world),          make_garbage_collector(world),
+                   make_default_scheduler(world), make_check_controller(world), make_claim_controller(world)},
         administrator_(world),
         berth_(world, network_),
         webhooks_(world, berth_),
@@ -137,6 +139,7 @@ class Run {
 
   void judge_at_rest() const {
     check_at_rest(world_.store);
+    check_no_device_is_stranded(world_.store);
     check_holds(world_.store, berth_.lets_holds_lapse());
     observer_.check_at_rest();
   }
@@ -186,7 +189,7 @@ class Run {
   World& world_;
   Observer observer_;
   Network network_;
-  std::array<std::unique_ptr<StandIn>, 5> stand_ins_;
+  std::array<std::unique_ptr<StandIn>, 6> stand_ins_;
   Administrator administrator_;
   Deployment berth_;
   Webhooks webhooks_;

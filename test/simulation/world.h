@@ -11,11 +11,13 @@ namespace berth::simulation {
 
 // What all the parts of one run share.
 struct World {
-  explicit World(std::uint32_t seed) : dice(seed) {}
+  explicit World(std::uint32_t seed) : has_devices(seed % 3 == 0), dice(seed) {}
 
   // A fault of this chance, in percent, happens now.
   bool mishap(int chance) { return stormy && chance > 0 && dice.percent(chance); }
 
+  // The GPUs are DRA devices, and no device plugin serves them.
+  bool has_devices;
   Dice dice;
   Clock clock;
   Journal journal{clock};

@@ -27,6 +27,8 @@ config::Configuration draw_configuration(World& world) {
     file += R"(, "waitForPodsReady": {"timeout": "45s", "blockAdmission": false, )"
             R"("requeuingStrategy": {"backoffBaseSeconds": 5, "backoffLimitCount": 2}})";
   }
+  if (world.has_devices)
+    file += R"(, "resources": {"deviceClassMappings": [{"name": "example.com/gpu", "deviceClassNames": ["gpu"]}]})";
   world.journal.note("config", file += "}");
   auto loaded = config::load_text(file, "the drawn Configuration");
   if (!loaded) throw std::logic_error(loaded.error());

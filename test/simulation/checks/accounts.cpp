@@ -34,6 +34,13 @@ Amounts requests_on(const Store& store, const Node& node, const std::function<bo
   return total;
 }
 
+std::vector<Ptr<ResourceClaim>> claims_with(const Store& store, const std::string& device) {
+  std::vector<Ptr<ResourceClaim>> claims = store.all<ResourceClaim>();
+  std::erase_if(claims,
+                [&](const Ptr<ResourceClaim>& claim) { return std::ranges::count(claim->devices, device) == 0; });
+  return claims;
+}
+
 Amounts free_room(const Store& store, const Node& node) {
   return node.cordoned ? Amounts{}
                        : node.allocatable - requests_on(store, node, [](const Pod& /*pod*/) { return true; });

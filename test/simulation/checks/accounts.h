@@ -12,6 +12,8 @@ namespace berth::simulation {
 
 // Of the pods that have not ended, terminating ones included.
 Amounts requests_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts);
+// The claims to which the device is allocated.
+std::vector<Ptr<ResourceClaim>> claims_with(const Store& store, const std::string& device);
 // Nothing on a cordoned node.
 Amounts free_room(const Store& store, const Node& node);
 

@@ -14,7 +14,13 @@ bool is_deletion(const Change& change) {
   return change.before && !change.before->deleted && (!change.after || change.after->deleted);
 }
 
-// Those of its least and its most important pod set. The class `pods-N` has the value N.
+bool changes_room(const Change& change) {
+  const std::string& resource = change.object().key.resource;
+  return change.before && (change.is<Node>() || resource == "resourceslices" || resource == "deviceclasses" ||
+                           resource == "resourceclaimtemplates");
+}
+
+// The priorities of its least and its most important pod set. The class `pods-N` has the value N.
 std::pair<int, int> pod_priorities_of(const Workload& workload) {
   std::set<int> values;
   for (const Workload::PodSet& pod_set : workload.pod_sets)
@@ -44,7 +50,7 @@ void Causes::note(const Change& change) {
   if (change.is_berths() && std::exchange(leader_, change.actor) != change.actor && change.actor != "berth#1") {
     room_at_risk_ = now;
   }
-  if ((change.is<Node>() && change.before) || change.actor == "scheduler") room_at_risk_ = now;
+  if (changes_room(change) || change.actor == "scheduler") room_at_risk_ = now;
   for (const Ptr<Object>& version : {change.before, change.after}) {
     if (const auto* queue = dynamic_cast<const Queue*>(version.get()); queue && queue->stopped) queue_stopped_ = now;
     if (version && !version->label(policy_label).empty()) policy_changed_ = now;

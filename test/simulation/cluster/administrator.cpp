@@ -66,6 +66,15 @@ std::string draw_preemption(Dice& dice) {
               within, reclaim, borrow);
 }
 
+std::string slice_of(const std::string& node, int count) {
+  std::vector<std::string> devices;
+  for (int index = 0; index < count; ++index) devices.push_back(fill(R"({"name": "$"})", index));
+  return manifest("ResourceSlice", node,
+                  fill(R"("spec": {"driver": "example.com", "nodeName": "$", "devices": [$],
+      "pool": {"name": "$", "generation": 1, "resourceSliceCount": 1}})",
+                       node, joined(devices), node));
+}
+
 std::string cordon(bool cordoned) { return fill(R"({"spec": {"unschedulable": $}})", cordoned); }
 std::string pod_policy(std::string_view value) {
   return fill(R"({"metadata": {"labels": {"$": $}}})", policy_label, value);
@@ -90,6 +99,7 @@ Administrator::Administrator(World& world) : StandIn(world) {
   manifests_.push_back(manifest(
       "Topology", "racks", R"("spec": {"levels": [{"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]})"));
 
+  if (world.has_devices) plan_device_class();
   std::vector<std::string_view> pools{"a"};
   if (dice.percent(50)) pools.emplace_back("b");
   const bool has_topology = dice.percent(20);
@@ -105,6 +115,20 @@ Administrator::Administrator(World& world) : StandIn(world) {
   create_missing();
 }
 
+void Administrator::plan_device_class() {
+  manifests_.push_back(manifest("DeviceClass", "gpu", R"("spec": {"extendedResourceName": "example.com/gpu",
+      "selectors": [{"cel": {"expression": "device.driver == 'example.com'"}}]})"));
+  for (const std::string_view ns : namespaces) {
+    for (const int count : {1, 2}) {
+      manifests_.push_back(manifest("ResourceClaimTemplate", fill("$$", template_prefix, count),
+                                    fill(R"("spec": {"spec": {"devices": {"requests": [
+                                        {"name": "gpus", "exactly": {"deviceClassName": "gpu", "count": $}}]}}})",
+                                         count),
+                                    fill(R"(, "namespace": "$")", ns)));
+    }
+  }
+}
+
 void Administrator::plan_pool(std::string_view pool, bool has_topology, int nodes) {
   manifests_.push_back(manifest(
       "ResourceFlavor", pool,
@@ -112,11 +136,14 @@ void Administrator::plan_pool(std::string_view pool, bool has_topology, int node
   for (int left = nodes; left > 0; --left) {
     const std::string name = fill("$$", pool, left);
     const int cpus = world_.dice.one_of({3, 4, 8});
+    const int gpus = world_.dice.one_of({0, 2, 4, 4});
+    const int devices = world_.has_devices ? gpus : 0;
+    if (devices > 0) manifests_.push_back(slice_of(name, devices));
     manifests_.push_back(manifest(
         "Node", name,
-        fill(R"("status": {"allocatable": {"cpu": "$", "example.com/gpu": "$", "pods": "110"}})", cpus,
-             world_.dice.one_of({0, 2, 4, 4})),
-        fill(R"(, "labels": {"pool": "$", "rack": "r$", "kubernetes.io/hostname": "$"})", pool, left / 2, name)));
+        fill(R"("status": {"allocatable": {"cpu": "$", "example.com/gpu": "$", "pods": "110"}})", cpus, gpus - devices),
+        fill(R"(, "labels": {"pool": "$", "rack": "r$", "kubernetes.io/hostname": "$", "$": "$"})", pool, left / 2,
+             name, devices_label, devices)));
   }
 }
 
@@ -154,7 +181,10 @@ void Administrator::meddle() {
   const auto cluster_queues = world_.store.all<ClusterQueue>();
   const auto queues = world_.store.all<Queue>(dice.one_of({ClusterQueue::resource, LocalQueue::resource}));
   const int roll = dice.between(1, 100);
-  if (roll <= 20) {
+  if (world_.has_devices && dice.percent(20)) {
+    remove_one(dice.one_of({"resourceslices", "resourceslices", "resourceclaimtemplates", "deviceclasses"}));
+    if (dice.percent(50)) create_missing();
+  } else if (roll <= 20) {
     remove_one(Node::resource);
   } else if (roll <= 35 && !nodes.empty()) {
     const Ptr<Node> node = dice.pick(nodes);

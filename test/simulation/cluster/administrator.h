@@ -8,7 +8,7 @@
 
 namespace berth::simulation {
 
-// Sets up nodes, namespaces and queues as the seed has them, and disturbs them during the storm.
+// Sets up nodes, devices, namespaces and queues as the seed has them, and disturbs them during the storm.
 // Afterwards it puts back whatever is missing, cordoned or stopped.
 class Administrator final : public StandIn {
  public:
@@ -31,6 +31,7 @@ class Administrator final : public StandIn {
   bool notice(const Change& change) override { return !world_.stormy && !change.after; }
   void sync() override { create_missing(); }
 
+  void plan_device_class();
   void plan_pool(std::string_view pool, bool has_topology, int nodes);
   void plan_queue(const std::string& name, const std::vector<std::string_view>& pools);
   void plan_local_queue(std::string_view ns, std::string_view name, std::string_view cluster_queue);

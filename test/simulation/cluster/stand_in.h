@@ -44,7 +44,9 @@ std::unique_ptr<StandIn> make_job_controller(World& world);
 std::unique_ptr<StandIn> make_kubelet(World& world);
 // Follows owners, empties deleted namespaces, and removes the pods of nodes that are gone.
 std::unique_ptr<StandIn> make_garbage_collector(World& world);
-// Binds the pods that do not name Berth, and knows nothing of held room.
+// Makes ResourceClaims from templates, and releases them after their pods.
+std::unique_ptr<StandIn> make_claim_controller(World& world);
+// Binds the pods that do not name Berth, gives them devices, and knows nothing of held room.
 std::unique_ptr<StandIn> make_default_scheduler(World& world);
 // Answers admission checks.
 std::unique_ptr<StandIn> make_check_controller(World& world);

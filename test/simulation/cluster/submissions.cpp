@@ -20,19 +20,23 @@ std::string metadata_of(const Submission& asked, const std::string& name) {
 
 // The webhook gives queued pods their scheduler.
 std::string pod_spec_of(const Submission& asked) {
+  const int gpus = asked.requests.gpus;
+  const std::string claim = fill(R"({"name": "gpus", "resourceClaimTemplateName": "$$"})", template_prefix, gpus);
   return fill(R"({"schedulerName": "$", "priorityClassName": "$", "restartPolicy": "Never",
-                  "containers": [{"name": "main", "resources": {"requests": {"cpu": "$"$}}}]})",
+                  "containers": [{"name": "main", "resources": {"requests": {"cpu": "$"$}}}]$})",
               asked.placed && asked.queue.empty() ? "berth" : "default-scheduler",
               asked.pod_priority > 0 ? fill("pods-$", asked.pod_priority) : "", asked.requests.cpus,
-              asked.requests.gpus > 0 ? fill(R"(, "example.com/gpu": "$")", asked.requests.gpus) : "");
+              gpus > 0 && !asked.has_claim ? fill(R"(, "example.com/gpu": "$")", gpus) : "",
+              gpus > 0 && asked.has_claim ? fill(R"(, "resourceClaims": [$])", claim) : "");
 }
 
 }  // namespace
 
-Habits Habits::draw(Dice& dice) {
+Habits Habits::draw(Dice& dice, bool has_devices) {
   return {.endless = dice.one_of({10, 10, 70}),
-          .with_gpus = dice.one_of({0, 30, 60}),
-          .with_pod_priority = dice.one_of({20, 70})};
+          .with_gpus = has_devices ? dice.one_of({60, 90}) : dice.one_of({0, 30, 60}),
+          .with_pod_priority = dice.one_of({20, 70}),
+          .with_claim = has_devices ? dice.one_of({0, 60, 100}) : 0};
 }
 
 Submission Submission::draw(Dice& dice, const Habits& habits, std::string ns, std::string queue) {
@@ -42,7 +46,8 @@ Submission Submission::draw(Dice& dice, const Habits& habits, std::string ns, st
           .run_seconds = dice.percent(habits.endless) ? 0 : dice.between(1, 50),
           .workload_priority = dice.between(0, 2),
           .pod_priority = dice.percent(habits.with_pod_priority) ? dice.between(1, 2) : 0,
-          .placed = dice.percent(90)};
+          .placed = dice.percent(90),
+          .has_claim = habits.with_claim > 0 && dice.percent(habits.with_claim)};
 }
 
 std::string Submission::job(const std::string& name, int parallelism, int completions) const {

@@ -13,12 +13,13 @@ inline constexpr std::string_view role_label = "role";
 
 // How the users of one run differ from those of another. Each is in percent of their submissions.
 struct Habits {
-  static Habits draw(Dice& dice);
+  static Habits draw(Dice& dice, bool has_devices);
 
   // Work that does not end keeps contending, so only that can show whether evictions stop and holds end.
   int endless = 0;
   int with_gpus = 0;
   int with_pod_priority = 0;
+  int with_claim = 0;
 };
 
 // All that the pods of one submission have in common.
@@ -43,6 +44,8 @@ struct Submission {
   int pod_priority = 0;
   // Otherwise the default scheduler binds its pods.
   bool placed = true;
+  // Any GPUs come from a ResourceClaimTemplate, and not as an extended resource.
+  bool has_claim = false;
 };
 
 }  // namespace berth::simulation

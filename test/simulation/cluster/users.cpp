@@ -26,7 +26,7 @@ Users::Users(World& world, const Webhooks& webhooks, const Administrator& admini
     : world_(world),
       webhooks_(webhooks),
       administrator_(administrator),
-      habits_(Habits::draw(world.dice)),
+      habits_(Habits::draw(world.dice, world.has_devices)),
       groups_(world, webhooks),
       services_(world, webhooks) {}
 

@@ -33,6 +33,10 @@ bool has_condition(Json object, std::string_view type) {
 void read_shape(PodShape& shape, Json spec) {
   for (const Json container : spec["containers"].items())
     shape.requests += amounts_of(container["resources"]["requests"]);
+  for (const Json claim : spec["resourceClaims"].items()) {
+    shape.claim_template = claim["resourceClaimTemplateName"].text();
+    shape.requests.gpus += std::stoi(shape.claim_template.substr(template_prefix.size()));
+  }
   shape.endless = spec["restartPolicy"].text() == "Always";
   shape.placed = spec["schedulerName"].text() == "berth";
   shape.priority_class = spec["priorityClassName"].text();
@@ -42,6 +46,7 @@ void read(Object& /*object*/, Json /*json*/) {}
 
 void read(Node& node, Json json) {
   node.allocatable = amounts_of(json["status"]["allocatable"]);
+  node.allocatable.gpus += units(json["metadata"]["labels"][devices_label]);
   node.pool = json["metadata"]["labels"]["pool"].text();
   node.cordoned = json["spec"]["unschedulable"].boolean();
   node.kept = static_cast<bool>(json["metadata"]["annotations"]["berth.dev/held-room"]);
@@ -62,6 +67,15 @@ void read(Pod& pod, Json json) {
   pod.why_unbound = item_with(json["status"]["conditions"], "type", "PodScheduled")["message"].text();
   pod.workload = annotations["kueue.x-k8s.io/workload"].text();
   pod.run_seconds = units(annotations["run-seconds"]);
+  pod.claim = json["status"]["extendedResourceClaimStatus"]["resourceClaimName"].text();
+  for (const Json each : json["status"]["resourceClaimStatuses"].items()) pod.claim = each["resourceClaimName"].text();
+}
+
+void read(ResourceClaim& claim, Json json) {
+  const Json status = json["status"];
+  for (const Json each : status["allocation"]["devices"]["results"].items())
+    claim.devices.push_back(fmt::format("{}/{}", each["pool"].text(), each["device"].text()));
+  for (const Json each : status["reservedFor"].items()) claim.reserved_for.push_back(each["uid"].string());
 }
 
 void read(Job& job, Json json) {
@@ -159,6 +173,7 @@ std::shared_ptr<Object> read_as(Json json) {
 std::shared_ptr<Object> read_any(std::string_view resource, Json json) {
   if (resource == Pod::resource) return read_as<Pod>(json);
   if (resource == Workload::resource) return read_as<Workload>(json);
+  if (resource == ResourceClaim::resource) return read_as<ResourceClaim>(json);
   if (resource == Job::resource) return read_as<Job>(json);
   if (resource == ClusterQueue::resource) return read_as<ClusterQueue>(json);
   if (resource == LocalQueue::resource) return read_as<LocalQueue>(json);
@@ -203,6 +218,11 @@ std::string Pod::summary() const {
                      word_if(!node.empty(), " on "), node, word_if(gated, " gated"),
                      word_if(is_termination_target, " condemned"), word_if(displaced, " displaced"),
                      word_if(!placed, " not-berth's"), why_unbound.empty() ? "" : fmt::format(" \"{}\"", why_unbound));
+}
+
+std::string ResourceClaim::summary() const {
+  return fmt::format("[{}] for [{}]{}", fmt::join(devices, " "), fmt::join(reserved_for, " "),
+                     word_if(!finalizers.empty(), " protected"));
 }
 
 std::string Job::summary() const {

@@ -3,6 +3,7 @@
 // The stored objects, as the stand-ins and the checks see them. They are read apart from Berth's own types, so that a
 // mistake there is not repeated here.
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,6 +25,12 @@ inline constexpr std::string_view job_label = "batch.kubernetes.io/job-name";
 inline constexpr std::string_view service_label = "app";
 // On a namespace in which a policy refuses the pods of Jobs.
 inline constexpr std::string_view policy_label = "refuses-pods";
+
+// On a node whose GPUs are devices: how many its ResourceSlice has.
+inline constexpr std::string_view devices_label = "devices";
+// A ResourceClaimTemplate is named by this and the number of its GPUs.
+inline constexpr std::string_view template_prefix = "gpus-";
+inline constexpr std::string_view claim_finalizer = "resource.kubernetes.io/delete-protection";
 
 struct Key {
   // Such as `pods`.
@@ -73,7 +80,10 @@ struct Node : Object {
 };
 
 struct PodShape {
+  // With the GPUs of its claim.
   Amounts requests;
+  // Empty if it has no claim.
+  std::string claim_template;
   // Berth binds it.
   bool placed = false;
   // It always restarts.
@@ -102,10 +112,24 @@ struct Pod : Object, PodShape {
   // It is told to make room for a pod of higher priority.
   bool displaced = false;
   std::string why_unbound;
+  // The name of the claim that was made for it, from its template or for its extended resource.
+  std::string claim;
   // The one that it was started under.
   std::string workload;
   // Zero for a pod that runs until it is told to end.
   int run_seconds = 0;
+};
+
+struct ResourceClaim : Object {
+  static constexpr std::string_view resource = "resourceclaims";
+  std::string summary() const override;
+
+  bool is_reserved_for(const Pod& pod) const { return std::ranges::count(reserved_for, pod.uid) > 0; }
+
+  // Those allocated, each as `node/device`.
+  std::vector<std::string> devices;
+  // UIDs.
+  std::vector<std::string> reserved_for;
 };
 
 struct Job : Object {

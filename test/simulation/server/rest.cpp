@@ -103,8 +103,10 @@ Response Rest::serve(Actor actor, const client::Request& request) {
         actor, key,
         {request.body, request.content_type, target.subresource == "status", target.parameter("fieldManager")});
   }
-  if (request.method == Method::Post && key.name.empty())
-    return store_.create(actor, request.body, !target.parameter("dryRun").empty());
+  if (request.method == Method::Post && key.name.empty()) {
+    const std::string object = with_merge_patch(request.body, fill(R"({"metadata": {"namespace": "$"}})", key.ns));
+    return store_.create(actor, object, !target.parameter("dryRun").empty());
+  }
 
   JsonParser parser;
   const Json body = parser.parse(request.body);

@@ -53,6 +53,10 @@ std::string_view objection(const Key& key, const json& was, const json& wanted) 
   if (key.resource == Pod::resource && changes("nodeSelector") && field(spec, "schedulingGates").empty()) {
     return "spec.nodeSelector is immutable once the pod has no gate";
   }
+  if (key.resource == ResourceClaim::resource && state.contains("allocation")) {
+    const json& allocation = field(field(wanted, "status"), "allocation");
+    if (!allocation.is_null() && allocation != state["allocation"]) return "status.allocation is immutable";
+  }
   return {};
 }
 
