@@ -1,16 +1,21 @@
 """Devices for queued jobs: they are counted, planned, held and freed for all the pods at once."""
+import json
 import subprocess
 import time
+from pathlib import Path
+
+import yaml
 
 from rig.cluster import GPU, is_true, quota
 from rig.devices import (GPUS, allocate, charged, charging, claim, claims_of, device, device_class, devices_of,
                          first_available, from_template, go_without, gpu_node, having, job_devices, mapping, opaque,
                          publish, request, runs_with, succeed, template, wanted, with_claims)
 from rig.gangs import GATED, HOST, cause, evicted, keeps_waiting, on, rank, reserved, start, starts, ungate, untouched
-from rig.kubelet import STOP_SECONDS
+from rig.kubelet import STOP_SECONDS, quantity
 from rig.process import wait_until
 from rig.scenario import scenario
 
+EXAMPLES = Path(__file__).resolve().parents[3] / "manifests/examples/devices"
 AS_GPUS = charging(mapping(GPU, GPUS))
 CLIQUE, CHANNEL = "nvidia.com/gpu.clique", "example.com/imex-channel"
 
@@ -194,3 +199,33 @@ def job_gets_a_channel_on_each_node_of_one_nvlink_domain(c):
     c.finish("three")
     c.eventually(lambda: c.running("late") == 2)
     assert [node[0] for node in c.nodes_of("late")] == ["b", "b"]
+
+
+@scenario(peers="skip", config={"resources": yaml.safe_load((EXAMPLES / "config.yaml").read_text())["resources"]},
+          device_gates=True)
+def examples_run_and_are_charged_as_the_manual_says_and_as_simulated(c):
+    made_up = list(yaml.safe_load_all((EXAMPLES / "cluster.yaml").read_text()))
+    for found in made_up:
+        name = found["metadata"]["name"]
+        if found["kind"] == "Node":
+            c.node(name, found["metadata"]["labels"])
+        elif name not in ("c1-counters", "c1-partitions"):
+            c.apply(yaml.safe_dump(found))
+    # Where a pool keeps its counters depends on the release.
+    partitions = next(found for found in made_up if found["metadata"]["name"] == "c1-partitions")["spec"]
+    publish(c, "c1", partitions["devices"], driver=partitions["driver"],
+            counters={"gpu-0-counter-set": {"memory": "40Gi"}})
+    c.apply((EXAMPLES / "queues.yaml").read_text())
+    done = subprocess.run([c.system.binary, "simulate", "--config", "config.yaml", "-f", "cluster.yaml", "queues.yaml",
+                           "jobs", "-o", "json"], cwd=EXAMPLES, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done
+    simulated = {job["name"]: sorted(job["nodes"]) for job in json.loads(done.stdout)["jobs"]}
+
+    for job, nodes, charge in (("nvlink", ["a1", "a2"], {"nvidia.com/gpu": 4, CHANNEL: 2}),
+                               ("whole-gpus", ["b1"], {"nvidia.com/gpu": 2}),
+                               ("mig", ["c1"] * 2, {"example.com/gpu-memory": quantity("40Gi")}),
+                               ("shares", ["c1"] * 4, {"example.com/shared-memory": quantity("64Gi")})):
+        c.apply((EXAMPLES / f"jobs/{job}.yaml").read_text())
+        wait_until(lambda: c.running(job) == len(nodes), f"{job} runs", 30)
+        assert c.nodes_of(job) == simulated[job] == nodes
+        assert charged(c, job) == {"cpu": len(nodes), **charge}
