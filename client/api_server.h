@@ -24,6 +24,7 @@ inline constexpr std::string_view merge_patch = "application/merge-patch+json";
 inline constexpr std::string_view strategic_merge_patch = "application/strategic-merge-patch+json";
 inline constexpr std::string_view json_patch = "application/json-patch+json";
 inline constexpr std::string_view apply_patch = "application/apply-patch+yaml";
+inline constexpr std::string_view protobuf = "application/vnd.kubernetes.protobuf";
 }  // namespace content_type
 
 namespace status {
@@ -54,6 +55,7 @@ struct Request {
   std::string body;
   std::string_view content_type = content_type::json;
   Urgency urgency = Urgency::Normal;
+  std::string_view accept = content_type::json;
 };
 
 // Creates the object if `version` is empty, and otherwise merges `body` into that very version.

@@ -250,9 +250,7 @@ class StreamHandle final : public Operation {
 class HttpsTransport final : public Transport {
  public:
   HttpsTransport(AsioLoop& loop, ClusterEndpoint cluster, const NamedValues& headers)
-      : loop_(loop),
-        cluster_(std::move(cluster)),
-        headers_(fmt::format("Host: {}\r\nAccept: application/json\r\n", cluster_.url.authority())) {
+      : loop_(loop), cluster_(std::move(cluster)), headers_(fmt::format("Host: {}\r\n", cluster_.url.authority())) {
     for (const auto& [name, value] : headers) headers_ += fmt::format("{}: {}\r\n", name, value);
   }
 
@@ -334,6 +332,7 @@ class HttpsTransport final : public Transport {
     text.reserve(usual_header_bytes + credential.token.size() + request.body.size());
     text.append(to_string(request.method)).append(" ").append(cluster_.url.prefix).append(request.path);
     text.append(" HTTP/1.1\r\n").append(headers_);
+    text.append("Accept: ").append(request.accept).append("\r\n");
     if (!credential.token.empty()) text.append("Authorization: Bearer ").append(credential.token).append("\r\n");
     if (request.method != Method::Get) {
       text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.content_type, request.body.size());

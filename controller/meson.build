@@ -38,6 +38,7 @@ controller_sources = files(
   'metrics/series_set.cpp',
   'metrics/transitions.cpp',
   'pods/binder.cpp',
+  'pods/claim_protobuf.cpp',
   'pods/claim_requests.cpp',
   'pods/deallocator.cpp',
   'pods/device_binder.cpp',

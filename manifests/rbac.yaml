@@ -109,13 +109,13 @@ rules:
   verbs: [list, watch, patch]
 
 # Allocating devices. A claim is created, and deleted again, only for a pod's extended resources. From Kubernetes 1.36 an
-# allocation needs resourceclaims/binding too.
+# allocation needs resourceclaims/binding too. A claim with opaque parameters cannot be patched, only read and updated.
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims]
-  verbs: [list, watch, create, patch, delete]
+  verbs: [get, list, watch, create, patch, update, delete]
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims/binding, resourceclaims/status]
-  verbs: [patch]
+  verbs: [patch, update]
 
 # Learning what a template's pods would be. A policy in policies.yaml confines this to dry runs.
 - apiGroups: [""]

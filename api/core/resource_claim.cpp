@@ -89,6 +89,7 @@ void decode_allocation(Json status, ResourceClaim& claim) {
   claim.allocation =
       std::make_shared<const Allocation>(results.list(decode_result), decode_node_selector(allocation["nodeSelector"]));
   claim.allocated_at = allocation["allocationTimestamp"].time();
+  claim.allocation_has_config = allocation["devices"]["config"].size() > 0;
   for (const Json result : results.items()) {
     for (const Json type : result["bindingConditions"].items()) {
       if (!is_true(type, result, status)) claim.awaited_condition = type.name();

@@ -134,6 +134,7 @@ struct ResourceClaim {
   // Null while it has none.
   AllocationPtr allocation;
   std::optional<Time> allocated_at;
+  bool allocation_has_config = false;
   std::vector<ClaimConsumer> reserved_for;
   // One of its devices' binding conditions that is not true yet, and one of their failure conditions that is.
   Name awaited_condition;

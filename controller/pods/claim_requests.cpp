@@ -29,24 +29,12 @@ client::Request patch_status(const ResourceClaim& claim, json status) {
   return merge_patch(ResourceClaim::kind.path(claim.meta.key, "status"), body);
 }
 
-// The claim's consumers but for the pod.
-json others_of(const ResourceClaim& claim, const api::Pod& pod) {
-  json consumers = json::array();
-  for (const api::ClaimConsumer& each : claim.reserved_for) {
-    if (each.uid == pod.meta.uid) continue;
-    consumers.push_back(
+json encode_consumers(std::span<const api::ClaimConsumer> consumers) {
+  json encoded = json::array();
+  for (const api::ClaimConsumer& each : consumers)
+    encoded.push_back(
         {{"apiGroup", each.api_group}, {"resource", each.resource}, {"name", each.name}, {"uid", each.uid}});
-  }
-  return consumers;
-}
-
-json consumers_with(const ResourceClaim& claim, const api::Pod& pod) {
-  json consumers = others_of(claim, pod);
-  json& added = consumers.emplace_back();
-  added["resource"] = api::Pod::kind.plural;
-  added["name"] = pod.meta.key.name;
-  added["uid"] = pod.meta.uid;
-  return consumers;
+  return encoded;
 }
 
 json encode_requirements(const std::vector<api::Requirement>& requirements) {
@@ -117,8 +105,8 @@ client::Request protect_claim(const ResourceClaim& claim) {
   return merge_patch(ResourceClaim::kind.path(claim.meta.key), body);
 }
 
-client::Request allocate_claim(const ResourceClaim& claim, const api::Allocation& allocation, const api::Pod& pod,
-                               Time now) {
+client::Request allocate_claim(const ResourceClaim& claim, const api::Allocation& allocation,
+                               std::span<const api::ClaimConsumer> consumers, Time now) {
   json status;
   json& encoded = status["allocation"];
   json& devices = encoded["devices"] = json::object();
@@ -130,19 +118,12 @@ client::Request allocate_claim(const ResourceClaim& claim, const api::Allocation
   add_config(devices, "FromClass", allocation.class_config);
   add_config(devices, "FromClaim", allocation.claim_config);
   if (allocation.nodes) encoded["nodeSelector"] = encode_node_selector(*allocation.nodes);
-  status["reservedFor"] = consumers_with(claim, pod);
+  status["reservedFor"] = encode_consumers(consumers);
   return patch_status(claim, std::move(status));
 }
 
-client::Request reserve_claim(const ResourceClaim& claim, const api::Pod& pod) {
-  return patch_status(claim, {{"reservedFor", consumers_with(claim, pod)}});
-}
-
-client::Request unreserve_claim(const ResourceClaim& claim, const api::Pod& pod) {
-  json others = others_of(claim, pod);
-  // A claim without the finalizer was allocated by no scheduler, and is to stay so.
-  if (others.empty() && claim.meta.has_finalizer(api::claim_finalizer)) return deallocate_claim(claim);
-  return patch_status(claim, {{"reservedFor", std::move(others)}});
+client::Request reserve_claim(const ResourceClaim& claim, std::span<const api::ClaimConsumer> consumers) {
+  return patch_status(claim, {{"reservedFor", encode_consumers(consumers)}});
 }
 
 client::Request deallocate_claim(const ResourceClaim& claim) {

@@ -8,12 +8,10 @@ namespace berth::controller::pods::requests {
 
 // Adds the finalizer.
 client::Request protect_claim(const api::ResourceClaim& claim);
-// Stores the allocation, and reserves the claim for the pod.
-client::Request allocate_claim(const api::ResourceClaim& claim, const api::Allocation& allocation, const api::Pod& pod,
-                               Time now);
-client::Request reserve_claim(const api::ResourceClaim& claim, const api::Pod& pod);
-// Deallocates the claim too, if no other pod has it.
-client::Request unreserve_claim(const api::ResourceClaim& claim, const api::Pod& pod);
+// `consumers` become the whole of `reservedFor`.
+client::Request allocate_claim(const api::ResourceClaim& claim, const api::Allocation& allocation,
+                               std::span<const api::ClaimConsumer> consumers, Time now);
+client::Request reserve_claim(const api::ResourceClaim& claim, std::span<const api::ClaimConsumer> consumers);
 client::Request deallocate_claim(const api::ResourceClaim& claim);
 
 // The claim for a pod's extended resources, with its finalizer, and the entry for it in the pod's status.

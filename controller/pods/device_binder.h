@@ -22,9 +22,14 @@ class DeviceBinder final : public PreBindStep {
 
  private:
   Progress allocate(const api::ResourceClaim& claim, const api::Allocation& allocation);
+  ApiCall protect(const api::ResourceClaim& claim);
+  ApiCall reserve(const api::ResourceClaim& claim, std::span<const api::ClaimConsumer> consumers);
   Progress finish(const api::ResourceClaim& claim);
   // Empty if no other claim is in the way.
-  std::optional<Progress> check_devices(const api::Allocation& allocation, bool is_stored) const;
+  std::optional<Progress> check_devices(const api::Allocation& allocation, bool is_stored);
+  Progress await_release(const api::ObjectKey& holder, const std::string& device);
+  // Empty once `protobuf_` has been read for this version of the claim.
+  std::optional<ApiCall> read_protobuf(const api::ResourceClaim& claim);
   // `basis` is the claim's version, or empty for a write that does not rest on one.
   ApiCall write(client::Request request, const std::string& basis);
 
@@ -36,6 +41,8 @@ class DeviceBinder final : public PreBindStep {
   // The basis of the last write that succeeded. While the store shows that version, it is behind.
   std::optional<std::string> written_at_;
   std::string refusal_;
+  std::string protobuf_;
+  std::string protobuf_version_;
   bool has_told_the_pod_ = false;
   bool is_undoing_ = false;
 };

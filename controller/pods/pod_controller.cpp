@@ -1,10 +1,21 @@
 #include "controller/pods/pod_controller.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "controller/framework/metric_notes.h"
 
 namespace berth::controller {
+namespace {
+
+// A template's claim is made a moment after its pod, which need not be told that it lacks one.
+Duration patience_with(const api::Pod& pod, Time now) {
+  constexpr Duration claim_delay = std::chrono::seconds{3};
+  return pod.has_resource_claims() ? std::clamp<Duration>(pod.meta.created + claim_delay - now, {}, claim_delay)
+                                   : Duration{};
+}
+
+}  // namespace
 
 PodController::PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, DeviceEventHandlers& devices,
                              pods::PodEventHandler::Hooks hooks, std::function<bool(const api::Pod&)> awaits_workload,
@@ -35,7 +46,10 @@ void PodController::start() {
 
 // Within one step a pod can fail and then find a node, but never the other way round, so failures go first.
 void PodController::carry_out(scheduler::Decisions& decisions) {
-  for (scheduler::PendingPod& pending : decisions.pending_pods) condition_writer_.report(std::move(pending));
+  for (scheduler::PendingPod& pending : decisions.pending_pods) {
+    const Duration patience = patience_with(*pending.pod, ctx_.loop.wall_time());
+    condition_writer_.report(std::move(pending), patience);
+  }
   for (scheduler::Binding& binding : decisions.bindings) binder_.add(std::move(binding));
   for (auto& claim : decisions.deallocations) deallocator_.add(std::move(claim));
   for (scheduler::PodEviction& eviction : decisions.evictions) evictor_.add(std::move(eviction));

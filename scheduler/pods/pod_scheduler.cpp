@@ -131,6 +131,7 @@ PodScheduler::Failure PodScheduler::diagnose(const api::PodPtr& pod, const Filte
   if (const auto& error = filters.pre_filter_error()) {
     Failure failure = Failure::of({.kind = Cause::Kind::PodRefused, .detail = error->message, .limit = node_count});
     failure.retry_on = error->retry_on;
+    deallocate_claims(filters, /*one_is_in_the_way=*/false);
     return failure;
   }
   pass_.effort += PodPass::effort_of_a_failure;
@@ -140,17 +141,21 @@ PodScheduler::Failure PodScheduler::diagnose(const api::PodPtr& pod, const Filte
       Failure::of({.kind = Cause::Kind::PodUnschedulable, .parts = diagnosis.causes(Diagnosis::Order::WithCounts)});
   failure.retry_on = diagnosis.retry_on();
   if (node_count > 0) failure.no_victims = diagnosis.no_victims();
-  if (diagnosis.has(ResourceClaimFilter::elsewhere)) deallocate_a_claim(filters);
+  deallocate_claims(filters, diagnosis.has(ResourceClaimFilter::elsewhere));
   return failure;
 }
 
-// Frees one of the pod's claims to be allocated on another node, unless another pod has it reserved.
-void PodScheduler::deallocate_a_claim(const Filters& filters) {
+// For a pod that has no node. Frees the claims that an unfinished attempt has left reserved for the pod alone, or else
+// one that may keep it off other nodes.
+void PodScheduler::deallocate_claims(const Filters& filters, bool one_is_in_the_way) {
   const CycleState& cycle = filters.cycle_state();
   for (const cache::ClaimInfo* claim : cycle.devices.needs().allocated) {
     const auto is_the_pod = [&](const cache::ClaimInfo::Consumer& each) { return each.uid == cycle.pod.meta.uid; };
-    if (!claim->assumed && claim->stored->allocation->nodes && std::ranges::all_of(claim->consumers, is_the_pod))
-      return pass_.decisions.deallocations.push_back(claim->stored);
+    if (claim->assumed || !std::ranges::all_of(claim->consumers, is_the_pod)) continue;
+    const bool is_left_over = !claim->consumers.empty() && claim->stored->meta.has_finalizer(api::claim_finalizer);
+    if (!is_left_over && !(one_is_in_the_way && claim->stored->allocation->nodes)) continue;
+    one_is_in_the_way = false;
+    pass_.decisions.deallocations.push_back(claim->stored);
   }
 }
 

@@ -74,7 +74,7 @@ class PodScheduler {
 
  private:
   bool fits_where_nominated(const Filters& filters, const NodeInfo& node) const;
-  void deallocate_a_claim(const Filters& filters);
+  void deallocate_claims(const Filters& filters, bool one_is_in_the_way);
   void preempt(const api::PodPtr& pod, const Filters& filters, Failure& failure);
   std::optional<cache::Cause::Kind> why_it_may_not_preempt(const Filters& filters);
   bool nomination_stands(const api::Pod& pod);

@@ -62,6 +62,24 @@ def claim_has_all_that_a_driver_reads_and_can_be_shared_or_inspected(c):
     assert len(runs_with(c, "next")) == 1
 
 
+@scenario()
+def pod_joins_a_claim_whose_opaque_parameters_another_program_has_spelt(c):
+    """The API server compares their bytes, and a patch would drop the spaces that the rig's JSON has."""
+    gpu_node(c, "n1", "old")
+    device_class(c)
+    settings = opaque(z="last", a="first")
+    claim(c, "team", request("gpu"), config=[settings])
+    stored = c.api.get("ResourceClaim", "team")
+    stored["status"] = {"allocation": {"nodeSelector": only_on("n1"), "devices": {
+        "results": [{"request": "gpu", "driver": DRIVER, "pool": "n1", "device": "gpu-0"}],
+        "config": [{"source": "FromClaim", **settings}]}}}
+    c.api.raw("PUT", c.api.path("ResourceClaim", "team", sub="status"), stored)
+    for name in ("first", "second"):
+        c.pod(name, with_claims("team"))
+        assert runs_with(c, name) == ["n1/gpu-0"]
+    assert reserved_for(c, "team") == ["first", "second"]
+
+
 @scenario(peers="fail")
 def bad_claim_stops_only_its_own_pod(c):
     """kube-scheduler says nothing to a pod whose claim has not been made."""

@@ -2,6 +2,7 @@
 
 #include "test/simulation/checks/accounts.h"
 #include "test/simulation/checks/violation.h"
+#include "test/simulation/fill.h"
 
 namespace berth::simulation {
 namespace {
@@ -84,7 +85,16 @@ class Holds {
     });
   }
 
+  // A Workload that gives way to a waiting pod waits for whatever that pod does. Null if the message names no such pod.
+  Ptr<Pod> rival_named_in(std::string_view message) const {
+    for (const Ptr<Pod>& pod : store_.all<Pod>()) {
+      if (pod->node.empty() && message.contains(fill("Pod $/$ outranks", pod->key.ns, pod->key.name))) return pod;
+    }
+    return nullptr;
+  }
+
   void check_excuse(const Object& waiter, std::string_view message) const {
+    if (const Ptr<Pod> rival = rival_named_in(message)) message = rival->why_unbound;
     const std::string name = waiter.key.string();
     require(tells_of_a_hold(message), "whatever fits starts, or is told of a hold", "{} is told: {}", name, message);
     require(!lapse_, "no hold outlasts holdTimeout", "{} is still told: {}", name, message);

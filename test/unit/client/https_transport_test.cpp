@@ -145,7 +145,7 @@ TEST_CASE("requests carry the prefix, the headers and the token, over one connec
   cluster.url.prefix = "/k8s";
   Client client(cluster);
   const std::string common =
-      fmt::format("Host: {}\r\nAccept: application/json\r\nUser-Agent: test\r\n", cluster.url.authority());
+      fmt::format("Host: {}\r\nUser-Agent: test\r\nAccept: application/json\r\n", cluster.url.authority());
   CHECK(client.ask({.path = "/api"}).body == "GET /k8s/api HTTP/1.1\r\n" + common + "\r\n");
   CHECK(client.ask({Method::Post, "/a?b=c", "{}"}, {.token = "t"}).body ==
         "POST /k8s/a?b=c HTTP/1.1\r\n" + common +

@@ -230,6 +230,16 @@ TEST_CASE("a claim that only keeps its own pod off the nodes is deallocated") {
   CHECK(world.settle().deallocations.size() == (is_its_own ? 1 : 0));
 }
 
+TEST_CASE("the devices that an unfinished attempt has left to a pod are freed if the pod finds no room") {
+  DeviceFixture world({{"a", gpus({"t4"})}});
+  world.put_allocated("p", "a", {"g0"});
+  const bool fits = GENERATE(true, false);
+  PodSketch pod = naming("p", "p");
+  pod.requests = cpu(fits ? 1 : 1000);
+  world.add_pod(pod);
+  CHECK(world.settle().deallocations.size() == (fits ? 0 : 1));
+}
+
 TEST_CASE("the devices of a pod that has left count as free, and a binding waits for their release") {
   using Kind = cache::ClaimCache::Clash::Kind;
   DeviceFixture world({{"n", gpus({"t4"})}});
