@@ -28,25 +28,16 @@ bool still_stands(const cache::SchedulerCache& cache, const Binding& binding) {
   return scheduler::still_stands(*state, binding);
 }
 
-std::shared_ptr<PreBindStep> step_for(const cache::VolumeChoice& choice, const Binding& binding,
-                                      ControllerContext& /*ctx*/, const NodeEventHandlers& handlers) {
-  return std::make_shared<VolumeBinder>(handlers, choice, binding.node);
-}
-
-std::shared_ptr<PreBindStep> step_for(const cache::DeviceChoice& choice, const Binding& binding, ControllerContext& ctx,
-                                      const NodeEventHandlers& handlers) {
-  return std::make_shared<DeviceBinder>(ctx, handlers, choice, binding.pod, binding.node);
-}
-
 }  // namespace
 
 Binder::Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
-               PodConditionWriter& condition_writer, FailureWatch& failures)
+               PodConditionWriter& condition_writer, FailureWatch& failures, const Deallocator& deallocator)
     : ctx_(ctx),
       handlers_(handlers),
       pod_handler_(pod_handler),
       condition_writer_(condition_writer),
       failures_(failures),
+      deallocator_(deallocator),
       reconciler_(ctx, "binding of pod", binding_workers, [this](const auto& key) { return reconcile(key); }) {
   handlers.pods.on_change([this](const auto& before, const auto& after) { on_pod(before, after); });
   const auto on_own_change = [this](const auto& before, const auto& after) {
@@ -65,12 +56,19 @@ void Binder::add(Binding binding) {
   condition_writer_.withdraw(key);
   BindAttempt attempt{.binding = std::move(binding), .began = ctx_.loop.now()};
   for (const auto& choice : attempt.binding.choices) {
-    attempt.steps.push_back(
-        std::visit([&](const auto& each) { return step_for(each, attempt.binding, ctx_, handlers_); }, choice));
+    attempt.steps.push_back(std::visit([&](const auto& each) { return step_for(each, attempt.binding); }, choice));
     watch(attempt, attempt.steps.back()->claim());
   }
   attempts_.insert_or_assign(key, std::move(attempt));
   reconciler_.add(key);
+}
+
+std::shared_ptr<PreBindStep> Binder::step_for(const cache::VolumeChoice& choice, const Binding& binding) const {
+  return std::make_shared<VolumeBinder>(handlers_, choice, binding.node);
+}
+
+std::shared_ptr<PreBindStep> Binder::step_for(const cache::DeviceChoice& choice, const Binding& binding) const {
+  return std::make_shared<DeviceBinder>(ctx_, handlers_, deallocator_, choice, binding.pod, binding.node);
 }
 
 ReconcileResult Binder::reconcile(const api::ObjectKey& key) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "controller/pods/deallocator.h"
 #include "controller/pods/failure_watch.h"
 #include "controller/pods/pod_event_handler.h"
 #include "controller/pods/pre_bind.h"
@@ -16,7 +17,7 @@ namespace berth::controller::pods {
 class Binder {
  public:
   Binder(ControllerContext& ctx, NodeEventHandlers& handlers, PodEventHandler& pod_handler,
-         PodConditionWriter& condition_writer, FailureWatch& failures);
+         PodConditionWriter& condition_writer, FailureWatch& failures, const Deallocator& deallocator);
 
   void start() { reconciler_.start(); }
   void add(scheduler::Binding binding);
@@ -42,6 +43,8 @@ class Binder {
   };
   using BindAttempts = std::unordered_map<api::ObjectKey, BindAttempt>;
 
+  std::shared_ptr<PreBindStep> step_for(const cache::VolumeChoice& choice, const scheduler::Binding& binding) const;
+  std::shared_ptr<PreBindStep> step_for(const cache::DeviceChoice& choice, const scheduler::Binding& binding) const;
   ReconcileResult reconcile(const api::ObjectKey& key);
   // Empty for a pod that has no topology gate.
   std::optional<ReconcileResult> ungate_to_node(const scheduler::Binding& binding);
@@ -64,6 +67,7 @@ class Binder {
   PodEventHandler& pod_handler_;
   PodConditionWriter& condition_writer_;
   FailureWatch& failures_;
+  const Deallocator& deallocator_;
   BindAttempts attempts_;
   std::unordered_multimap<api::ObjectKey, api::ObjectKey> pods_by_claim_;
   Reconciler reconciler_;

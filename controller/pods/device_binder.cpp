@@ -50,6 +50,7 @@ PreBindStep::Progress DeviceBinder::next() {
   if (written_at_ == (claim ? claim->meta.resource_version : "")) return for_the_watch;
   if (!claim) return write(requests::create_claim(choice_.claim.name, *choice_.extended, *pod_), "");
 
+  if (deallocator_.is_under_way(*claim)) return Waiting{"its deallocation"};
   if (assumed && claim->allocation) return Waiting{"its last pods to release it"};
   if (assumed) return allocate(*claim, *assumed);
   if (!claim->allocation) return failed_anywhere("was deallocated");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/pods/deallocator.h"
 #include "controller/pods/node_event_handlers.h"
 #include "controller/pods/pre_bind.h"
 
@@ -11,9 +12,14 @@ namespace berth::controller::pods {
 // again once the watch shows the write: by then it has also shown every allocation that came earlier.
 class DeviceBinder final : public PreBindStep {
  public:
-  DeviceBinder(ControllerContext& ctx, const NodeEventHandlers& handlers, cache::DeviceChoice choice, api::PodPtr pod,
-               Name node)
-      : ctx_(ctx), handlers_(handlers), choice_(std::move(choice)), pod_(std::move(pod)), node_(std::move(node)) {}
+  DeviceBinder(ControllerContext& ctx, const NodeEventHandlers& handlers, const Deallocator& deallocator,
+               cache::DeviceChoice choice, api::PodPtr pod, Name node)
+      : ctx_(ctx),
+        handlers_(handlers),
+        deallocator_(deallocator),
+        choice_(std::move(choice)),
+        pod_(std::move(pod)),
+        node_(std::move(node)) {}
 
   const api::ObjectKey& claim() const override { return choice_.claim; }
   std::string_view kind() const override { return "ResourceClaim"; }
@@ -35,6 +41,7 @@ class DeviceBinder final : public PreBindStep {
 
   ControllerContext& ctx_;
   const NodeEventHandlers& handlers_;
+  const Deallocator& deallocator_;
   cache::DeviceChoice choice_;
   api::PodPtr pod_;
   Name node_;

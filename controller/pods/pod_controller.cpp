@@ -25,8 +25,8 @@ PodController::PodController(ControllerContext& ctx, scheduler::Scheduler& sched
       condition_writer_(ctx, handlers_),
       pod_handler_(ctx, handlers_, condition_writer_, std::move(hooks)),
       failures_(ctx, handlers_, std::move(warn)),
-      binder_(ctx, handlers_, pod_handler_, condition_writer_, failures_),
       deallocator_(ctx, handlers_),
+      binder_(ctx, handlers_, pod_handler_, condition_writer_, failures_, deallocator_),
       evictor_(ctx, handlers_, std::move(awaits_workload)),
       steered_(ctx, handlers_),
       node_keeper_(ctx, handlers_.nodes, scheduler) {}

@@ -39,8 +39,8 @@ class PodController {
   pods::PodConditionWriter condition_writer_;
   pods::PodEventHandler pod_handler_;
   pods::FailureWatch failures_;
-  pods::Binder binder_;
   pods::Deallocator deallocator_;
+  pods::Binder binder_;
   pods::Evictor evictor_;
   pods::SteeredPods steered_;
   pods::NodeKeeper node_keeper_;

@@ -92,7 +92,7 @@ struct Decisions {
   std::vector<Binding> bindings;
   std::vector<PendingPod> pending_pods;
   std::vector<PodEviction> evictions;
-  // Claims that no pod uses, and whose allocation keeps a waiting pod off the nodes that could take it.
+  // The allocated claims of waiting pods, where no other pod uses them.
   std::vector<std::shared_ptr<const api::ResourceClaim>> deallocations;
   std::vector<LostRoom> lost_rooms;
   std::vector<NewLayout> layouts;

@@ -1,10 +1,11 @@
 """Devices for single pods: what a claim is given, what it is refused, and what quota counts of it."""
 from rig.cluster import GPU, pod_spec
-from rig.devices import (DRIVER, GPUS, charged, charging, claim, claims_of, device, device_class, devices_of, draws,
-                         first_available, from_template, go_without, gpu_node, gpus, having, job_devices, mapping,
-                         only_on, opaque, pod_cause, publish, report, request, runs_with, succeed, template, wanted,
-                         with_claims)
-from rig.gangs import cause, keeps_waiting, on, start
+from rig.devices import (DRIVER, GPUS, allocate, charged, charging, claim, claims_of, device, device_class, devices_of,
+                         draws, first_available, from_template, go_without, gpu_node, gpus, having, job_devices,
+                         mapping, only_on, opaque, pod_cause, publish, report, request, runs_with, succeed, template,
+                         wanted, with_claims)
+from rig.faults import behind_proxy
+from rig.gangs import GATED, cause, keeps_waiting, on, start
 from rig.kubelet import CLAIM_FINALIZER, allocated, quantity
 from rig.scenario import scenario
 
@@ -78,6 +79,24 @@ def pod_joins_a_claim_whose_opaque_parameters_another_program_has_spelt(c):
         c.pod(name, with_claims("team"))
         assert runs_with(c, name) == ["n1/gpu-0"]
     assert reserved_for(c, "team") == ["first", "second"]
+
+
+@scenario(peers="skip")
+def devices_left_to_a_waiting_pod_are_freed_but_never_from_under_it(c):
+    """Room frees just after the devices are freed, and the news of the claim is late."""
+    gpu_node(c, "n1", "old", cpu=1)
+    device_class(c)
+    c.pod("blocker", cpu=1)
+    c.eventually(lambda: c.node_of("blocker"))
+    claim(c, "left", request("gpu"))
+    pod = c.pod("left", with_claims("left", **GATED), cpu=1)
+    allocate(c.api, "left", pod["metadata"]["uid"], "n1", "gpu-0")
+    with behind_proxy(c) as proxy:
+        proxy.delay("ResourceClaim", 3)
+        c.api.patch("Pod", "left", {"spec": {"schedulingGates": None}})
+        c.eventually(lambda: not devices_of(c, "left"))
+        c.api.delete("Pod", "blocker", gracePeriodSeconds=0)
+        assert runs_with(c, "left") == ["n1/gpu-0"]
 
 
 @scenario(peers="fail")
