@@ -10,6 +10,7 @@ import yaml
 
 from rig.api import ApiError
 from rig.cluster import is_true, pod_spec
+from rig.devices import GPUS, device_class, gpus, publish
 from rig.faults import Site, behind_proxy, insist, two_replicas
 from rig.gated import queued_pod, states
 from rig.metrics import Page, family, total
@@ -75,6 +76,8 @@ def run_a_job_that_is_checked_and_has_no_pods(c):
 @scenario(peers="skip", config=EVERYTHING)
 def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
     c.node("n1")
+    publish(c, "n1", gpus("new", "new"))
+    device_class(c)
     c.queue("team", {"cohortName": "lab", "preemption": {"withinClusterQueue": "LowerPriority"}}, cpu=2)
     run_a_job_that_is_checked_and_has_no_pods(c)
     c.job("low", "team", cpu=2)
@@ -104,6 +107,7 @@ def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
         ("kueue_workload_creation_latency_seconds_count", {"job_kind": "Pod"}, 1),
         ("kueue_pod_scheduling_gate_removal_seconds_count", {**team, "is_group": "false"}, 1),
         ("berth_held_room_resources", {"cluster_queue": "checked", "resource": "cpu"}, 0.5),
+        ("berth_devices", {"device_class": GPUS, "state": "free"}, 2),
         ("berth_pending_pods", {"reason": "Unschedulable"}, 1),
         ("berth_bindings_total", {"result": "bound"}, 4),
         ("berth_api_requests_total", {"method": "POST", "resource": "pods/binding", "code": "201"}, 4),
