@@ -11,6 +11,7 @@
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
 #include "lifecycle/webhooks/queueing.h"
+#include "simulator/input/load_cluster.h"
 #include "simulator/input/submission.h"
 
 namespace berth::inspect {
@@ -290,9 +291,12 @@ std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> mani
   return std::nullopt;
 }
 
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns,
-                            const ClusterSnapshot& cluster) {
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster) {
   Explanations all{.now = cluster.now, .caveats = cluster.caveats};
+  // A template cannot be changed, so a stored one of the same name comes later, and wins.
+  for (const auto& draft : simulator::take_claim_templates(manifests, ns, all.caveats.notes)) {
+    cluster.others.emplace(cluster.others.begin(), [draft](scheduler::Snapshot& snapshot) { snapshot.add(draft); });
+  }
   const std::vector<Submission> submissions = simulator::submissions_of(
       std::move(manifests), {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, ns},
       all.caveats.notes);

@@ -25,6 +25,13 @@ void adapt(api::Node& node, const Object& source, Notes& notes) {
 
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}
 
+template <typename Type>
+cache::Ptr<Type> decoded(const Object& source, JsonParser& parser, Notes& notes) {
+  Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
+  adapt(object, source, notes);
+  return std::make_shared<const Type>(std::move(object));
+}
+
 }  // namespace
 
 void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes) {
@@ -32,9 +39,7 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {
       if (!source.manifest.is(Type::kind) || !cache::is_watched<Type>(source.key.name)) return false;
-      Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
-      adapt(object, source, notes);
-      cluster.add(std::make_shared<const Type>(std::move(object)));
+      cluster.add(decoded<Type>(source, parser, notes));
       return true;
     });
   };
@@ -49,6 +54,20 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
     if (cluster.queues.catalog().namespaces.named(ns) == nullptr)
       cluster.nodes.set_namespace(ns, cache::implied_labels(ns));
   }
+}
+
+std::vector<cache::Ptr<api::ResourceClaimTemplate>> take_claim_templates(std::vector<Manifest>& manifests,
+                                                                         const Name& default_namespace, Notes& notes) {
+  using Template = api::ResourceClaimTemplate;
+  const auto is_one = [](const Manifest& each) { return each.is(Template::kind); };
+  std::vector<Manifest> taken;
+  std::ranges::copy_if(manifests, std::back_inserter(taken), is_one);
+  std::erase_if(manifests, is_one);
+  JsonParser parser;
+  std::vector<cache::Ptr<Template>> templates;
+  for (const Object& source : identify(std::move(taken), default_namespace, notes))
+    templates.push_back(decoded<Template>(source, parser, notes));
+  return templates;
 }
 
 Time saved_at(std::span<const Object> objects) {

@@ -20,11 +20,11 @@ AS_GPUS = charging(mapping(GPU, GPUS))
 CLIQUE, CHANNEL = "nvidia.com/gpu.clique", "example.com/imex-channel"
 
 
-def explain(c, job):
+def explain(c, *what):
     """The command reads the Configuration from the ConfigMap, which the rig's daemon does not."""
     c.api.patch("ConfigMap", "berth-config", {"data": {"config.yaml": c.system.config_file.read_text()}},
                 "berth-system")
-    done = subprocess.run([c.system.binary, "explain", f"job/{job}", "--kubeconfig", c.plane.kubeconfig],
+    done = subprocess.run([c.system.binary, "explain", *what, "--kubeconfig", c.plane.kubeconfig],
                           capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done
     return done.stdout
@@ -76,7 +76,7 @@ def gang_takes_no_quota_until_all_its_devices_are_free_and_says_of_which_class(c
     c.job("gang", "team", pods=3, spec=from_template("two"))
     keeps_waiting(c, "gang", seconds=2)
     c.eventually(lambda: GPUS in cause(c, "gang"))
-    assert GPUS in (answer := explain(c, "gang")), answer
+    assert GPUS in (answer := explain(c, "job/gang")), answer
     start(c, "small", "team", spec=from_template("one"))
     c.eventually(lambda: reserved(c, "team") == 1)
 
@@ -225,6 +225,8 @@ def examples_run_and_are_charged_as_the_manual_says_and_as_simulated(c):
                                ("whole-gpus", ["b1"], {"nvidia.com/gpu": 2}),
                                ("mig", ["c1"] * 2, {"example.com/gpu-memory": quantity("40Gi")}),
                                ("shares", ["c1"] * 4, {"example.com/shared-memory": quantity("64Gi")})):
+        foretold, = json.loads(explain(c, "-f", EXAMPLES / f"jobs/{job}.yaml", "-o", "json"))["items"]
+        assert foretold["state"] == "CanStart", foretold
         c.apply((EXAMPLES / f"jobs/{job}.yaml").read_text())
         wait_until(lambda: c.running(job) == len(nodes), f"{job} runs", 30)
         assert c.nodes_of(job) == simulated[job] == nodes

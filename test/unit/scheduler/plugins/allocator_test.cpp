@@ -105,7 +105,8 @@ Problem random_problem(std::mt19937& random) {
   const bool has_counters = below(3) == 0;
   const bool has_shares = below(3) == 0;
   for (int i = 3 + below(6); i > 0; --i) {
-    problem.devices.push_back({below(2), below(3), has_counters ? static_cast<unsigned>(below(16) & below(16)) : 0U,
+    problem.devices.push_back({below(2), below(3),
+                               has_counters ? static_cast<unsigned>(below(16) & (1 + below(15))) : 0U,
                                has_shares && below(3) == 0 ? 2 + below(3) : 0});
   }
   for (int claims = 1 + below(4); claims > 0; --claims) {
