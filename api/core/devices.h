@@ -1,4 +1,4 @@
-// What drivers and administrators publish for Dynamic Resource Allocation (DRA).
+// The objects that drivers and administrators publish for Dynamic Resource Allocation (DRA).
 #pragma once
 
 #include <boost/container/small_vector.hpp>

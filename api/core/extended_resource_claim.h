@@ -8,7 +8,7 @@
 
 namespace berth::api {
 
-// What one container asks for of one extended resource.
+// One container's request for one extended resource.
 struct ExtendedRequest {
   Name container;
   Name resource;

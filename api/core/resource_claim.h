@@ -1,4 +1,4 @@
-// What pods ask of Dynamic Resource Allocation, and what they are given.
+// The claims that pods make on Dynamic Resource Allocation, and their allocations.
 #pragma once
 
 #include <memory>

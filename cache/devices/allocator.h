@@ -16,7 +16,7 @@ struct DeviceUse {
 
   Pool* pool = nullptr;
   Slot slot = 0;
-  // Its claim's position among those that were searched for.
+  // The position of the device's claim in the search.
   std::uint32_t claim = 0;
   const RequestMatcher* matcher = nullptr;
 };

@@ -16,7 +16,7 @@ struct PoolChanges {
   boost::container::small_vector<Pool*, 2> taken;
 };
 
-// What is known of one ResourceClaim, stored or not.
+// One ResourceClaim, stored or only assumed.
 struct ClaimInfo {
   struct Consumer {
     Name uid;

@@ -41,7 +41,7 @@ class PoolUsage {
  private:
   struct Uses {
     std::uint16_t all = 0;
-    // Those that are no share.
+    // The uses that take the whole device.
     std::uint16_t sole = 0;
   };
 

@@ -1,4 +1,4 @@
-// What the Reserve step of the plugins chooses for a pod besides its node, and the PreBind step then writes.
+// The volumes and devices that the Reserve step chooses for a pod, and the PreBind step then writes.
 #pragma once
 
 #include <memory>

@@ -24,7 +24,7 @@ class PlannedDevices {
 
   explicit PlannedDevices(const std::vector<NodeInfo>& nodes) : nodes_(nodes) {}
 
-  // These four only take note. The devices are chosen by the next `settle`.
+  // The next four methods only take note. The devices are chosen by the next `settle`.
   void add(const api::Pod& pod, const DeviceNeeds& needs, NodeId node);
   void remove(const api::Pod& pod, NodeId node);
   // For when the usage of the node's devices has changed.

@@ -10,7 +10,7 @@
 
 namespace berth::cache {
 
-// What devices cost in quota, by the Configuration's `resources.deviceClassMappings`. Which are free does not matter.
+// The quota that devices cost, by the Configuration's `resources.deviceClassMappings`, whether or not any are free.
 class DeviceCharges {
  public:
   // The error is words that follow the name of the claim or its template.

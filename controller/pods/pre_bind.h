@@ -9,7 +9,7 @@
 namespace berth::controller::pods {
 
 // The PreBind step for one of the choices that Reserve made: the writes and waits that come before the pod's binding.
-// It is asked again after each call, and whenever its claim changes.
+// A step is asked again after each call, and whenever its claim changes.
 class PreBindStep : public std::enable_shared_from_this<PreBindStep> {
  public:
   struct Done {};

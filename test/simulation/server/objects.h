@@ -126,7 +126,7 @@ struct ResourceClaim : Object {
 
   bool is_reserved_for(const Pod& pod) const { return std::ranges::count(reserved_for, pod.uid) > 0; }
 
-  // Those allocated, each as `node/device`.
+  // The allocated devices, each as `node/device`.
   std::vector<std::string> devices;
   // UIDs.
   std::vector<std::string> reserved_for;

@@ -162,7 +162,7 @@ config::Configuration mapping(std::vector<api::DeviceClassMapping::Source> sourc
   return config;
 }
 
-// What one pod is charged, or why it cannot be.
+// One pod's charge, or why it cannot be charged.
 std::string charge_for(const std::string& claim, const config::Configuration& config) {
   QueueFixture world(config);
   world.put(Queue{.name = "team", .quotas = {{.nominal = 1000}}});
