@@ -18,7 +18,8 @@ def as_reviews(obj):
 
 def main(target, folder):
     inputs_from = {"watch": as_watch_lines, "review": as_reviews}[target]
-    for path in sorted(Path("manifests/examples").glob("*.yaml")):
+    examples = Path("manifests/examples")
+    for path in sorted([*examples.glob("*.yaml"), examples / "devices/cluster.yaml", *examples.glob("devices/jobs/*")]):
         objects = [obj for obj in yaml.safe_load_all(path.read_text()) if obj]
         for number, made in enumerate(made for obj in objects for made in inputs_from(obj)):
             Path(folder, f"{path.stem}-{number}").write_text(json.dumps(made, separators=(",", ":")))

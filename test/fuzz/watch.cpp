@@ -7,6 +7,7 @@
 #include "api/core/node.h"
 #include "api/core/pod.h"
 #include "api/core/pod_selectors.h"
+#include "api/core/resource_claim.h"
 #include "api/core/resource_quota.h"
 #include "api/core/storage.h"
 #include "api/kinds/built_in.h"
@@ -48,6 +49,7 @@ struct AnyObject {
                      PriorityClass, PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver,
                      CsiStorageCapacity, VolumeAttachment, Workload, ResourceFlavor, ClusterQueue, LocalQueue, Cohort,
                      AdmissionCheck, Topology, WorkloadPriorityClass>(name, json);
+    decode_as_any_of<DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice>(name, json);
     if (const ParentType* type = parent_type::of_kind(name)) PodParent::decode(*type, json);
     for (const JobKind& job_kind : built_in_kinds()) {
       if (job_kind.name.str() == name) check_job(job_kind, json);
