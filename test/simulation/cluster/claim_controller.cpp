@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include "base/json.h"
 #include "test/simulation/cluster/stand_in.h"
 #include "test/simulation/fill.h"
