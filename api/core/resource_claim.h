@@ -136,7 +136,7 @@ struct ResourceClaim {
   std::optional<Time> allocated_at;
   bool allocation_has_config = false;
   std::vector<ClaimConsumer> reserved_for;
-  // One of its devices' binding conditions that is not true yet, and one of their failure conditions that is.
+  // A binding condition that some device has yet to meet, and a failure condition that some device has met.
   Name awaited_condition;
   Name failure_condition;
 };

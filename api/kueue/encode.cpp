@@ -1,7 +1,9 @@
 #include "api/kueue/encode.h"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace berth {
 
@@ -105,6 +107,12 @@ json fair_sharing_patch(const QueueStatus& stored, const QueueStatus& wanted) {
 }
 
 }  // namespace
+
+void to_json(json& out, const Requirement& requirement) {
+  constexpr std::array<std::string_view, 6> operators{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+  out = {{"key", requirement.key}, {"operator", operators.at(std::to_underlying(requirement.op))}};
+  if (!requirement.values.empty()) out["values"] = requirement.values;
+}
 
 void to_json(json& out, const Toleration& toleration) {
   out = json::object();

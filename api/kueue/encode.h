@@ -18,6 +18,7 @@ void to_json(nlohmann::json& out, const api::Labels& labels);
 
 namespace berth::api {
 
+void to_json(nlohmann::json& out, const Requirement& requirement);
 void to_json(nlohmann::json& out, const Toleration& toleration);
 void to_json(nlohmann::json& out, const Condition& condition);
 void to_json(nlohmann::json& out, const PriorityClassRef& reference);

@@ -36,7 +36,7 @@ struct RequestMatcher {
   const TaintRules* taint_rules = nullptr;
 };
 
-// One for each spec in use. The DeviceInventory keeps it current in place, so its address identifies the spec.
+// The matchers of a claim's requests. Equal specs share one, so its address identifies the spec.
 struct ClaimMatcher {
   // Why no node could serve the claim, as words that follow its name. Empty if one might.
   std::string problem() const;

@@ -61,7 +61,7 @@ class PlannedDevices {
   std::optional<SharedClaim> find_shared(const api::ObjectKey& claim) const;
 
  private:
-  // One of a pod's claims. For a shared one, each pod has an entry without a matcher, and the claim one without a pod.
+  // A planned claim. A shared claim has an entry without a pod, and each of its pods has an entry without a matcher.
   struct Entry {
     const api::Pod* pod = nullptr;
     Name need;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/kueue/encode.h"
+#include "controller/pods/requests.h"
 
 namespace berth::controller::pods::requests {
 namespace {
@@ -14,19 +15,8 @@ namespace {
 using api::ResourceClaim;
 using nlohmann::json;
 
-client::Request merge_patch(std::string path, const json& body) {
-  return {.method = client::Method::Patch,
-          .path = std::move(path),
-          .body = api::to_body(body),
-          .content_type = client::content_type::merge_patch,
-          .urgency = client::Urgency::Binding};
-}
-
 client::Request patch_status(const ResourceClaim& claim, json status) {
-  json body;
-  body["metadata"]["resourceVersion"] = claim.meta.resource_version;
-  body["status"] = std::move(status);
-  return merge_patch(ResourceClaim::kind.path(claim.meta.key, "status"), body);
+  return patch_before_binding(ResourceClaim::kind, claim.meta, {{"status", std::move(status)}}, "status");
 }
 
 json encode_consumers(std::span<const api::ClaimConsumer> consumers) {
@@ -37,24 +27,12 @@ json encode_consumers(std::span<const api::ClaimConsumer> consumers) {
   return encoded;
 }
 
-json encode_requirements(const std::vector<api::Requirement>& requirements) {
-  constexpr std::array<std::string_view, 6> operators{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
-  json encoded = json::array();
-  for (const api::Requirement& each : requirements) {
-    json& requirement = encoded.emplace_back();
-    requirement["key"] = each.key;
-    requirement["operator"] = operators.at(std::to_underlying(each.op));
-    if (!each.values.empty()) requirement["values"] = each.values;
-  }
-  return encoded;
-}
-
 json encode_node_selector(const api::NodeSelector& selector) {
   json encoded;
   for (const api::NodeSelectorTerm& each : selector.terms) {
     json& term = encoded["nodeSelectorTerms"].emplace_back();
-    if (!each.labels.empty()) term["matchExpressions"] = encode_requirements(each.labels);
-    if (!each.fields.empty()) term["matchFields"] = encode_requirements(each.fields);
+    if (!each.labels.empty()) term["matchExpressions"] = each.labels;
+    if (!each.fields.empty()) term["matchFields"] = each.fields;
   }
   return encoded;
 }
@@ -99,10 +77,9 @@ void add_config(json& devices, std::string_view source, const std::vector<api::D
 
 client::Request protect_claim(const ResourceClaim& claim) {
   json body;
-  body["metadata"]["resourceVersion"] = claim.meta.resource_version;
   json& finalizers = body["metadata"]["finalizers"] = claim.meta.finalizers;
   finalizers.push_back(api::claim_finalizer);
-  return merge_patch(ResourceClaim::kind.path(claim.meta.key), body);
+  return patch_before_binding(ResourceClaim::kind, claim.meta, std::move(body));
 }
 
 client::Request allocate_claim(const ResourceClaim& claim, const api::Allocation& allocation,
@@ -160,7 +137,11 @@ client::Request name_extended_claim(const api::Pod& pod, const Name& name, const
     status["requestMappings"].push_back(
         {{"containerName", each.container}, {"resourceName", each.resource}, {"requestName", each.request}});
   }
-  return merge_patch(api::Pod::kind.path(pod.meta.key, "status"), body);
+  return {.method = client::Method::Patch,
+          .path = api::Pod::kind.path(pod.meta.key, "status"),
+          .body = api::to_body(body),
+          .content_type = client::content_type::merge_patch,
+          .urgency = client::Urgency::Binding};
 }
 
 }  // namespace berth::controller::pods::requests

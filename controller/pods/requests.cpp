@@ -5,6 +5,7 @@
 #include "api/core/node.h"
 #include "api/keys.h"
 #include "api/kueue/encode.h"
+#include "controller/framework/api_call.h"
 
 namespace berth::controller::pods::requests {
 namespace {
@@ -19,17 +20,14 @@ client::Request status_patch(const api::Pod& pod, const json& body) {
           .content_type = client::content_type::strategic_merge_patch};
 }
 
-template <typename Object>
-client::Request storage_patch(const Object& object, json body) {
-  body["metadata"]["resourceVersion"] = object.meta.resource_version;
-  return {.method = Method::Patch,
-          .path = Object::kind.path(object.meta.key),
-          .body = api::to_body(body),
-          .content_type = client::content_type::merge_patch,
-          .urgency = client::Urgency::Binding};
-}
-
 }  // namespace
+
+client::Request patch_before_binding(const api::Kind& kind, const api::ObjectMeta& meta, json patch,
+                                     std::string_view subresource) {
+  client::Request request = merge_call(kind, meta, std::move(patch), subresource).request;
+  request.urgency = client::Urgency::Binding;
+  return request;
+}
 
 client::Request bind(const api::Pod& pod, const Name& node) {
   json body;
@@ -101,13 +99,13 @@ client::Request reserve_volume(const api::PersistentVolume& volume, const api::P
                               {"uid", claim.meta.uid.str()}};
   // Without it, the volume controller takes the reservation for an administrator's, and never clears it.
   if (volume.claim.name.empty()) body["metadata"]["annotations"][api::annotation::bound_by_controller] = "yes";
-  return storage_patch(volume, std::move(body));
+  return patch_before_binding(api::PersistentVolume::kind, volume.meta, std::move(body));
 }
 
 client::Request select_node(const api::PersistentVolumeClaim& claim, const Name& node) {
   json body;
   body["metadata"]["annotations"][api::annotation::selected_node] = node.str();
-  return storage_patch(claim, std::move(body));
+  return patch_before_binding(api::PersistentVolumeClaim::kind, claim.meta, std::move(body));
 }
 
 }  // namespace berth::controller::pods::requests

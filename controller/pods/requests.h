@@ -8,6 +8,10 @@
 
 namespace berth::controller::pods::requests {
 
+// A merge patch to this version of a claim or a volume. A bind waits for it, so it is as urgent as one.
+client::Request patch_before_binding(const api::Kind& kind, const api::ObjectMeta& meta, nlohmann::json patch,
+                                     std::string_view subresource = {});
+
 client::Request bind(const api::Pod& pod, const Name& node);
 // Lifts the topology gate. A pod that some other scheduler binds gets a selector for `node`, which is null otherwise.
 client::Request ungate_to_node(const api::Pod& pod, const api::Node* node);

@@ -26,16 +26,7 @@ std::pair<std::string, std::string> resource_of(const api::Kind& kind) {
 }
 
 json encode_selector(const api::LabelSelector& selector) {
-  static const std::map<Operator, std::string_view> names{{Operator::In, "In"},
-                                                          {Operator::NotIn, "NotIn"},
-                                                          {Operator::Exists, "Exists"},
-                                                          {Operator::DoesNotExist, "DoesNotExist"}};
-  json expressions = json::array();
-  for (const api::Requirement& each : selector.requirements) {
-    expressions.push_back({{"key", each.key}, {"operator", names.at(each.op)}});
-    if (!each.values.empty()) expressions.back()["values"] = each.values;
-  }
-  return {{"matchLabels", nullptr}, {"matchExpressions", std::move(expressions)}};
+  return {{"matchLabels", nullptr}, {"matchExpressions", selector.requirements}};
 }
 
 json encode_rules(std::span<const api::Kind> kinds) {
