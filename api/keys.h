@@ -35,7 +35,14 @@ inline const Name completions_equal_parallelism = "kueue.x-k8s.io/job-completion
 inline const Name autoscaled = "berth.dev/autoscaled";
 inline const Name backfill = "berth.dev/backfill";
 inline const Name claim = "berth.dev/claim";
+inline const Name default_time_limit = "berth.dev/default-time-limit";
+inline const Name extra_time = "berth.dev/extra-time";
+inline const Name max_time_limit = "berth.dev/max-time-limit";
+inline const Name max_wait = "berth.dev/max-wait";
 inline const Name min_runtime = "berth.dev/min-runtime";
+inline const Name movable = "berth.dev/movable";
+inline const Name opportunistic = "berth.dev/opportunistic";
+inline const Name order = "berth.dev/order";
 inline const Name prefix = "berth.dev/prefix";
 
 // The annotations of pods that wait behind a scheduling gate.
@@ -61,6 +68,9 @@ inline const Name parent_type = "kueue.x-k8s.io/job-owner-gvk";
 inline const Name parent_name = "kueue.x-k8s.io/job-owner-name";
 inline const Name group_index = "kueue.x-k8s.io/component-workload-index";
 inline const Name first_claim = "berth.dev/first-claim";
+inline const Name active_deadline = "berth.dev/active-deadline-seconds";
+// On a LocalQueue.
+inline const Name run_times = "berth.dev/run-times";
 }  // namespace annotation
 
 inline const Name in_use_finalizer = "kueue.x-k8s.io/resource-in-use";

@@ -27,6 +27,8 @@ api_sources = files(
   'kueue/pod_parent.cpp',
   'kueue/pod_template.cpp',
   'kueue/queues.cpp',
+  'kueue/run_times.cpp',
+  'kueue/time_terms.cpp',
   'kueue/topology.cpp',
   'kueue/unsupported.cpp',
   'kueue/workload.cpp',
@@ -35,6 +37,7 @@ api_sources = files(
   'node_selection.cpp',
   'pod_defaults.cpp',
   'pod_resources.cpp',
+  'reservation.cpp',
   'resources.cpp',
 )
 

@@ -104,4 +104,7 @@ struct UsageRules {
   NameMap<double> resource_weights;
 };
 
+// Such as `nvidia.com/gpu`.
+inline bool is_extended_resource(const Name& resource) { return resource.str().contains('/'); }
+
 }  // namespace berth::api

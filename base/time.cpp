@@ -56,7 +56,10 @@ std::string up_to_seconds(Time time) {
                      clock.minutes().count(), clock.seconds().count());
 }
 
-std::optional<std::int64_t> nanoseconds_in(std::string_view unit) {
+enum class Units : std::uint8_t { OfGo, WithDays };
+
+std::optional<std::int64_t> nanoseconds_in(std::string_view unit, Units allowed) {
+  if (unit == "d" && allowed == Units::WithDays) return chrono::nanoseconds{chrono::days{1}}.count();
   constexpr std::array<std::pair<std::string_view, std::int64_t>, 8> units{{{"ns", 1},
                                                                             {"us", 1'000},
                                                                             {"µs", 1'000},
@@ -72,7 +75,7 @@ std::optional<std::int64_t> nanoseconds_in(std::string_view unit) {
 }
 
 // Removes one term, such as `1.5h`, from the front of `text`, and returns its nanoseconds.
-std::optional<__int128> take_term(std::string_view& text) {
+std::optional<__int128> take_term(std::string_view& text, Units allowed) {
   const std::string_view whole = take_digits(text);
   std::string_view fraction;
   if (text.starts_with('.')) {
@@ -81,11 +84,26 @@ std::optional<__int128> take_term(std::string_view& text) {
   }
   const std::string_view suffix = text.substr(0, text.find_first_of("0123456789."));
   text.remove_prefix(suffix.size());
-  const auto unit = nanoseconds_in(suffix);
+  const auto unit = nanoseconds_in(suffix, allowed);
   if (!unit || (whole.empty() && fraction.empty()) || whole.size() > 20) return std::nullopt;
   __int128 count = 0;
   for (const char digit : whole) count = count * 10 + (digit - '0');
   return count * *unit + fraction_of(*unit, fraction);
+}
+
+std::optional<chrono::nanoseconds> sum_of_terms(std::string_view text, Units allowed) {
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  if (text == "0") return Duration{0};
+  if (text.empty()) return std::nullopt;
+  __int128 total = 0;
+  while (!text.empty()) {
+    const auto term = take_term(text, allowed);
+    if (!term) return std::nullopt;
+    total += *term;
+    if (total > std::numeric_limits<std::int64_t>::max()) return std::nullopt;
+  }
+  return chrono::nanoseconds{static_cast<std::int64_t>(negative ? -total : total)};
 }
 
 }  // namespace
@@ -120,23 +138,10 @@ std::string format_micro_time(Time time) {
   return fmt::format("{}.{:06}Z", up_to_seconds(time), (time - whole_seconds(time)).count());
 }
 
-std::optional<chrono::nanoseconds> parse_nanoseconds(std::string_view text) {
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  if (text == "0") return Duration{0};
-  if (text.empty()) return std::nullopt;
-  __int128 total = 0;
-  while (!text.empty()) {
-    const auto term = take_term(text);
-    if (!term) return std::nullopt;
-    total += *term;
-    if (total > std::numeric_limits<std::int64_t>::max()) return std::nullopt;
-  }
-  return chrono::nanoseconds{static_cast<std::int64_t>(negative ? -total : total)};
-}
+std::optional<chrono::nanoseconds> parse_nanoseconds(std::string_view text) { return sum_of_terms(text, Units::OfGo); }
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  const auto exact = parse_nanoseconds(text);
+  const auto exact = sum_of_terms(text, Units::WithDays);
   if (!exact) return std::nullopt;
   constexpr auto longest = chrono::floor<Duration>(chrono::nanoseconds::max());
   const auto length = std::min(chrono::ceil<Duration>(chrono::abs(*exact)), longest);

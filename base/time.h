@@ -24,18 +24,25 @@ std::string format_micro_time(Time time);
 // The time as it reads once an object has stored it.
 inline Time whole_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time); }
 
-// Empty if all the times are empty.
-inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
-  std::optional<Time> first;
-  for (const std::optional<Time>& time : times) {
-    if (time && !(first && *first <= *time)) first = time;
+// Empty if all the values are empty.
+template <typename Value>
+std::optional<Value> least_of(std::initializer_list<std::optional<Value>> values) {
+  std::optional<Value> least;
+  for (const std::optional<Value>& value : values) {
+    if (value && !(least && *least <= *value)) least = value;
   }
-  return first;
+  return least;
+}
+inline std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) { return least_of(times); }
+inline std::optional<Duration> shortest(std::initializer_list<std::optional<Duration>> spans) {
+  return least_of(spans);
 }
 
-// Go's syntax, such as `1h30m` or `2.5s`. Empty when malformed, or longer than Go allows.
+inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+// Go's syntax, such as `1h30m` or `2.5s`, and days, as in `2d`. Empty when malformed, or longer than Go allows.
 std::optional<Duration> parse_duration(std::string_view text);
-// As `parse_duration`, but not rounded up to microseconds.
+// Go's syntax alone, and not rounded up to microseconds.
 std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text);
 std::string format_duration(Duration duration);
 

@@ -13,7 +13,7 @@ using api::ObjectKey;
 bool still_fits(const api::Workload& before, const api::Workload& after) {
   return before.meta.generation == after.meta.generation && seeks_quota(after) && after.gated_by.empty() &&
          !after.status.requeue_at && after.status.conditions.if_false(api::condition::requeued) == nullptr &&
-         before.status.reclaimable == after.status.reclaimable;
+         before.status.reclaimable == after.status.reclaimable && before.terms == after.terms;
 }
 
 // Whether `stored` has yet to show the regrowth, and still may.
@@ -52,9 +52,19 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
     info.assumed.reset();
     info.nomination.reset();
   }
+  // A Workload that has moved out keeps its quota as a preemptor would.
+  if (info.accounting.is_moving && after->status.reservation() == nullptr)
+    info.nomination = std::make_unique<api::Admission>(*info.admission());
   if (info.regrown && !still_regrows(*info.regrown, *after)) info.regrown.reset();
   if (info.workload && info.workload->meta.generation != after->meta.generation) info.demand.reset();
-  info.workload = after;
+  const Ptr<api::Workload> known = std::exchange(info.workload, after);
+  if (!known || known->meta.generation != after->meta.generation || known->terms != after->terms)
+    info.likeness = likeness_of(*after);
+  if (const auto run = EndedRun::of(*after); run && !(known && EndedRun::of(*known)))
+    learn(info, *run, known != nullptr);
+  // A restart does not take back what the user has been told.
+  if (const api::Condition* told = known ? nullptr : after->status.conditions.if_false(api::condition::quota_reserved))
+    info.expected_start = expected_start_in(told->message.str());
   by_local_queue_[local_queue_of(*after)].insert(&info);
   reaccount(info);
   fair_sharing_.follow_penalty(info);
@@ -86,12 +96,16 @@ Accounting QueueState::accounting_of(WorkloadInfo& info) {
   const api::Workload& workload = *info.workload;
   if (info.admission() != nullptr || !seeks_quota(workload)) {
     if (!info.assumed) info.demand.reset();
-    return info.admission() != nullptr ? account_reserving(info, rules_) : Accounting{};
+    return info.admission() != nullptr ? account_reserving(info, catalog_, rules_) : Accounting{};
   }
   if (!info.demand) info.demand = demand_of(workload, catalog_, rules_);
   const api::LocalQueue* local = catalog_.local_queues.find(local_queue_of(workload));
-  return account_pending(info, catalog_, local == nullptr ? nullptr : active_condition(local->spec.cluster_queue),
-                         rules_);
+  Accounting accounting = account_pending(
+      info, catalog_, local == nullptr ? nullptr : active_condition(local->spec.cluster_queue), rules_, now_);
+  // A host has victims that an equivalent Workload lacks.
+  if (accounting.queued && !quota_.guests_of(info.key()).empty())
+    accounting.queued->equivalence_hash = unique_equivalence_hash(workload);
+  return accounting;
 }
 
 void QueueState::account(WorkloadInfo& info, Accounting accounting) {
@@ -99,23 +113,43 @@ void QueueState::account(WorkloadInfo& info, Accounting accounting) {
   if (known && accounting.obstacle && *known == *accounting.obstacle) accounting.obstacle = known;
   if (accounting == info.accounting) return;
   quota_.note_change(info.accounting, accounting);
-  const bool was_not_ready = info.accounting.pods_not_ready;
+  const bool could_move_any = !quota_.movable().empty();
   count(info, -1);
-  info.accounting = std::move(accounting);
+  const Accounting before = std::exchange(info.accounting, std::move(accounting));
   count(info, 1);
 
   info.pending_reason.reset();
   if (info.accounting.holds_quota()) info.lacked_room = false;
-  if (!info.accounting.queued) info.start_estimate.clear();
+  if (!info.accounting.queued) {
+    info.start_estimate.clear();
+    info.expected_start.reset();
+  }
   if (info.accounting.obstacle) set_pending_reason(info, info.accounting.obstacle, stale_);
-  if (was_not_ready && !quota_.has_pods_not_ready()) pending_.note_all_pods_ready();
+  if (before.pods_not_ready && !quota_.has_pods_not_ready()) pending_.note_all_pods_ready();
+  // Until now, nobody has waited for a chance to move it.
+  if (info.accounting.movable && !before.movable && (before.holds_quota() || !could_move_any))
+    pending_.activate_all({});
+  if (before.hosts != info.accounting.hosts) follow_guest(before, info.accounting);
+}
+
+// Gives the hosts a group of their own, or takes it away. Their forecasts count the guests as gone.
+void QueueState::follow_guest(const Accounting& before, const Accounting& after) {
+  ++quota_.forecast_generation_;
+  for (const Accounting* each : {&before, &after}) {
+    for (const ObjectKey& host : each->hosts) {
+      if (const WorkloadInfo* entry = find(host); entry != nullptr && entry->accounting.queued)
+        reaccount(workloads_.at(host));
+    }
+  }
 }
 
 void QueueState::count(WorkloadInfo& info, int sign) {
   const Accounting& accounting = info.accounting;
   if (accounting.phase == Accounting::Phase::Uncounted) return;
   quota_.add(info, sign);
-  if (accounting.queued) sign > 0 ? pending_.add(info) : pending_.remove(info);
+  if (accounting.queued) sign > 0 ? pending_.add(info, expected_cost(info)) : pending_.remove(info);
+  if (const auto due = accounting.queued ? accounting.queued->overdue_at : std::nullopt)
+    sign > 0 ? void(to_be_overdue_.emplace(*due, info.key())) : void(to_be_overdue_.erase({*due, info.key()}));
   stale_.local_queues.insert(accounting.local_queue);
   if (!accounting.cluster_queue.empty()) stale_.cluster_queues.insert(accounting.cluster_queue);
 }
@@ -127,12 +161,14 @@ void QueueState::change(const ObjectKey& workload, const std::function<void(Work
   reaccount(found->second);
 }
 
-void QueueState::assume(const ObjectKey& workload, api::Admission admission, std::optional<Time> start) {
+void QueueState::assume(const ObjectKey& workload, api::Admission admission, std::optional<Time> start,
+                        api::AdmissionTerms terms) {
   WorkloadInfo& info = workloads_.at(workload);
   assert(info.accounting.queued);
   fair_sharing_.charge_penalty(info);
   info.assumed = std::move(admission);
   info.assumed_start = start.transform(whole_seconds);
+  info.assumed_terms = std::move(terms);
   info.lacks_room_since.reset();
   info.hold_timer.stop();
   reaccount(info);

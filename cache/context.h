@@ -18,6 +18,7 @@
 #include "cache/quota/catalog.h"
 #include "cache/quota/eviction_history.h"
 #include "cache/quota/quota_cache.h"
+#include "cache/quota/run_time_history.h"
 
 namespace berth::cache {
 
@@ -39,6 +40,7 @@ class QueueState {
   AdmissionFairSharing& fair_sharing() { return fair_sharing_; }
   const EvictionHistory& history() const { return history_; }
   EvictionHistory& history() { return history_; }
+  const RunTimeHistory& run_times() const { return run_times_; }
   // Null for an unknown Workload. The pointer lasts until the Workload is deleted.
   const WorkloadInfo* find(const api::ObjectKey& workload) const;
   // Null for an unknown ClusterQueue.
@@ -52,6 +54,8 @@ class QueueState {
 
   // Whether the scheduler has something to look at, apart from changes to the nodes and the time.
   bool needs_cycle() const { return !dirty_.empty() || quota_.has_freed(); }
+  // Grows with every change that bears on what Reservations may keep, and for whom.
+  std::uint64_t reservation_edits() const { return reservation_edits_; }
   StaleStatuses take_stale_statuses() { return std::exchange(stale_, {}); }
   // Whether a flavor has begun or ceased to be autoscaled since the last call. Its gangs must then be told.
   bool take_autoscaling_change() { return std::exchange(autoscaling_has_changed_, false); }
@@ -78,7 +82,8 @@ class QueueState {
   // The scheduler's decisions. The Workload must exist.
 
   // Charges an admission before it is stored. `start` is when its time limit begins to run, if that is known.
-  void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<Time> start = {});
+  void assume(const api::ObjectKey& workload, api::Admission admission, std::optional<Time> start = {},
+              api::AdmissionTerms terms = {});
   // Charges for this version of a Workload that holds quota, before its reclaimable pods are stored.
   void assume_regrown(Ptr<api::Workload> regrown);
   void mark_inadmissible(const api::ObjectKey& workload, Inadmissibility why);
@@ -94,15 +99,32 @@ class QueueState {
   void note_lacks_room(const api::ObjectKey& workload, Time since) { workloads_.at(workload).lacks_room_since = since; }
   HoldTimer& hold_timer(const api::ObjectKey& workload) { return workloads_.at(workload).hold_timer; }
 
-  // The next five methods ignore a Workload that is gone.
+  // The next six methods ignore a Workload that is gone.
 
   void set_preview(const api::ObjectKey& workload, PreviewPtr preview);
   void set_start_estimate(const api::ObjectKey& workload, std::vector<Cause> estimate);
+  void set_expected_start(const api::ObjectKey& workload, std::optional<Time> start);
   // Takes back an admission that the API server refused. A `refusal` keeps the Workload out of its queue until `retry`.
   void forget(const api::ObjectKey& workload, const Name& refusal);
   void retry(const api::ObjectKey& workload);
   // Frees the quota of a stored reservation that nothing runs on, or charges it again. Ends with that reservation.
   void set_vacated(const api::ObjectKey& workload, bool vacated);
+
+  // Planning in time.
+
+  // Makes the Workloads overdue that have waited their queue's `max-wait` by now.
+  void advance_to(Time now);
+  std::optional<Time> next_overdue() const;
+  // For a run whose end no version of its Workload will show. `update` learns from the others.
+  void learn(const api::ObjectKey& workload, const EndedRun& run) { learn(workloads_.at(workload), run, true); }
+  // A pending Workload's share of its queue's quota times its expected seconds. Zero unless that decides its place.
+  double expected_cost(const WorkloadInfo& info) const;
+
+  // The status that the scheduler has decided for a Reservation. Null until it has.
+  const api::Reservation::Status* reservation_status(const Name& reservation) const;
+  void set_reservation_status(const Name& reservation, api::Reservation::Status status);
+  // For when a Reservation's nodes or terms have changed: every Workload is tried again, and every forecast made again.
+  void retry_all();
 
  private:
   // context.cpp: the accounting of Workloads.
@@ -112,6 +134,11 @@ class QueueState {
   void account(WorkloadInfo& info, Accounting accounting);
   void count(WorkloadInfo& info, int sign);
   void leave_local_queue(WorkloadInfo& info);
+  void follow_guest(const Accounting& before, const Accounting& after);
+
+  // context_time.cpp: planning in time.
+  void learn(const WorkloadInfo& info, const EndedRun& run, bool is_news);
+  void follow(const api::Reservation* before, const api::Reservation* after);
 
   // context_catalog.cpp: which Workloads a change to another object affects.
   void follow(const api::ResourceFlavor* before, const api::ResourceFlavor* after);
@@ -145,6 +172,11 @@ class QueueState {
   std::set<Name> dirty_;
   StaleStatuses stale_;
   std::map<api::ObjectKey, std::int32_t> regrowths_;
+  // The time of the last `advance_to`, and the Workloads that were not overdue yet.
+  Time now_{};
+  std::set<std::pair<Time, api::ObjectKey>> to_be_overdue_;
+  std::unordered_map<Name, api::Reservation::Status> reservation_statuses_;
+  std::uint64_t reservation_edits_ = 0;
   bool expects_previews_ = false;
   bool autoscaling_has_changed_ = false;
 
@@ -152,6 +184,7 @@ class QueueState {
   AdmissionFairSharing fair_sharing_{rules_.past_usage, catalog_, quota_, dirty_, stale_};
   PendingQueues pending_{fair_sharing_, dirty_, stale_};
   EvictionHistory history_;
+  RunTimeHistory run_times_;
 };
 
 using Context = Guarded<QueueState, ContextRank>;

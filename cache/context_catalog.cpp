@@ -33,6 +33,7 @@ void QueueState::follow(const api::ResourceFlavor* before, const api::ResourceFl
 void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue* after) {
   if (!matters(before, after)) return;
   const Name& name = key_of(before, after).name;
+  ++reservation_edits_;
   rebuild_quota();
   active_conditions_.erase(name);
   if (after != nullptr) active_conditions_[name] = active_condition_of(*after, catalog_, quota_.current());
@@ -43,6 +44,7 @@ void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue
 void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* after) {
   if (!matters(before, after)) return;
   fair_sharing_.follow_local_queue(key_of(before, after));
+  after != nullptr ? run_times_.open(after->meta.key, after->run_times) : run_times_.close(before->meta.key);
   reaccount_local_queue(key_of(before, after));
   const api::ObjectKey status{key_of(before, after).ns, api::ClusterAutoscalerStatus::only_name};
   if (catalog_.autoscaler_statuses.find(status) != nullptr) update_autoscaled_flavors();

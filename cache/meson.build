@@ -1,6 +1,7 @@
 cache_sources = files(
   'context.cpp',
   'context_catalog.cpp',
+  'context_time.cpp',
   'devices/allocation.cpp',
   'devices/allocator.cpp',
   'devices/claim_cache.cpp',
@@ -17,6 +18,7 @@ cache_sources = files(
   'nodes/device_cache.cpp',
   'nodes/device_fit.cpp',
   'nodes/domain_tree.cpp',
+  'nodes/fragmentation.cpp',
   'nodes/gang_cache.cpp',
   'nodes/gang_members.cpp',
   'nodes/gang_repair_queue.cpp',
@@ -31,6 +33,7 @@ cache_sources = files(
   'nodes/scheduler_cache_claims.cpp',
   'nodes/scheduling_queue.cpp',
   'nodes/topology_counts.cpp',
+  'nodes/usual_shapes.cpp',
   'pending/pending_queue.cpp',
   'pending/pending_queues.cpp',
   'pending_reason.cpp',
@@ -42,6 +45,7 @@ cache_sources = files(
   'quota/eviction_history.cpp',
   'quota/quota_cache.cpp',
   'quota/quota_tree.cpp',
+  'quota/run_time_history.cpp',
   'quota/usage_ledger.cpp',
 )
 

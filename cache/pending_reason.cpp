@@ -34,6 +34,8 @@ std::string_view pattern_of(Cause::Kind kind) {
     case InvalidPodSet: return "pod set {subject} cannot run: {detail}";
     case DevicesUncounted: return "the devices of pod set {subject} cannot be charged to quota: {detail}";
     case PodsRefused: return "The API server refuses the pods of pod set {subject}: {detail}";
+    case TimeLimitTooLong: return "its time limit of {detail} is above {object}, the maximum of ClusterQueue {subject}";
+
     case NoFlavor: return "{no_flavor}{parts}";
     case NoFlavorForFewestPods: return "{no_flavor}{parts}, even with the fewest pods that it allows";
     case BehindStrictHead: return "ClusterQueue {subject} is StrictFIFO, and a Workload ahead of this one cannot start yet";
@@ -106,8 +108,10 @@ std::string_view pattern_of(Cause::Kind kind) {
     case HeldForBackfillHead: return "The rest is booked for Workload {subject}, the head of its ClusterQueue: only one whose time limit ends it before that starts may pass";
     case HeldForStarved: return "The rest is kept for Workload {subject}, which has waited long: only one whose time limit ends it before that starts may use it";
     case HasHold: return "Room is kept for it as it frees";
+    case IsOverdue: return "It has waited its ClusterQueue's max-wait, so quota and room are kept for it as they free";
     case HoldLapsed: return "It came no closer to starting in {subject} (scheduler.holdTimeout), so nothing is kept for it until {detail}";
     case StartsBy: return "Going by the time limits of what runs now, it will start by {detail} at the latest";
+    case ExpectedStart: return "It is expected to start around {detail}, which is an estimate and no promise";
   }
   // clang-format on
   return {};
@@ -274,6 +278,13 @@ bool PendingReason::is_beyond_the_nodes() const {
   return cause.is_beyond_the_nodes() || std::ranges::any_of(remarks, &Cause::is_beyond_the_nodes);
 }
 
+// The first part is the hardest cause of the flavor that is closest to serving.
+bool PendingReason::is_hopeless() const {
+  const bool lacks_a_flavor = cause.kind == Cause::Kind::NoFlavor || cause.kind == Cause::Kind::NoFlavorForFewestPods;
+  return std::ranges::count(remarks, Cause::Kind::NeverFits, &Cause::kind) > 0 ||
+         (lacks_a_flavor && !cause.parts.empty() && cause.parts.front().remoteness() > 0);
+}
+
 PendingReason PendingReason::with(const std::vector<Cause>& more) const {
   PendingReason longer = *this;
   longer.remarks.insert(longer.remarks.end(), more.begin(), more.end());
@@ -283,6 +294,14 @@ PendingReason PendingReason::with(const std::vector<Cause>& more) const {
 bool mentions(std::string_view stored, Cause::Kind kind) {
   const std::string_view pattern = pattern_of(kind);
   return stored.contains(pattern.substr(0, pattern.find('{')));
+}
+
+std::optional<Time> expected_start_in(std::string_view stored) {
+  const std::string_view pattern = pattern_of(Cause::Kind::ExpectedStart);
+  const std::string_view opening = pattern.substr(0, pattern.find('{'));
+  if (!stored.contains(opening)) return std::nullopt;
+  stored.remove_prefix(stored.find(opening) + opening.size());
+  return parse_time(stored.substr(0, stored.find(',')));
 }
 
 std::string join_sentences(std::string_view first, std::string_view second) {

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "api/resources.h"
+#include "base/time.h"
 
 namespace berth::cache {
 
@@ -29,6 +31,7 @@ struct Cause {
     InvalidPodSet,
     DevicesUncounted,
     PodsRefused,
+    TimeLimitTooLong,
 
     // The Workload is queued, and cannot be admitted.
     NoFlavor,
@@ -118,8 +121,10 @@ struct Cause {
     HeldForBackfillHead,
     HeldForStarved,
     HasHold,
+    IsOverdue,
     HoldLapsed,
     StartsBy,
+    ExpectedStart,
   };
 
   // Whether this cause or any of its parts is of that kind.
@@ -166,6 +171,8 @@ struct PendingReason {
   // Whether a stored message is this reason's, apart from its amounts.
   bool is_stated_by(std::string_view stored) const;
   bool is_beyond_the_nodes() const;
+  // Whether the Workload would not start even if nothing else ran.
+  bool is_hopeless() const;
   PendingReason with(const std::vector<Cause>& more) const;
   bool operator==(const PendingReason&) const = default;
 
@@ -182,6 +189,9 @@ inline PendingReasonPtr reason_for(Cause cause) { return std::make_shared<const 
 
 // Whether a stored message has a cause of that kind, going by the words with which such a cause begins.
 bool mentions(std::string_view stored, Cause::Kind kind);
+
+// The time that a stored message gives as the ExpectedStart, if it gives one.
+std::optional<Time> expected_start_in(std::string_view stored);
 
 // Joins two sentences, either of which may be empty.
 std::string join_sentences(std::string_view first, std::string_view second);

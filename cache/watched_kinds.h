@@ -13,6 +13,7 @@
 #include "api/core/storage.h"
 #include "api/kueue/queues.h"
 #include "api/pod_defaults.h"
+#include "api/reservation.h"
 
 namespace berth::cache {
 
@@ -35,7 +36,7 @@ struct KindList {
 // Kept in the Context.
 using QueueKinds = KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck,
                             api::Topology, api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass,
-                            api::LimitRange, api::ClusterAutoscalerStatus, api::NodePool>;
+                            api::LimitRange, api::ClusterAutoscalerStatus, api::NodePool, api::Reservation>;
 // Kept in the SchedulerCache.
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,

@@ -27,12 +27,12 @@ struct ListenAddress {
   bool operator==(const ListenAddress&) const = default;
 };
 
-enum class NodeScoring : std::uint8_t { LeastAllocated, MostAllocated };
+enum class NodeScoring : std::uint8_t { LeastAllocated, MostAllocated, LeastFragmented };
 
 struct SchedulerOptions {
   Name name = "berth";
   bool claim_queued_pods = true;
-  NodeScoring queued_scoring = NodeScoring::MostAllocated;
+  NodeScoring queued_scoring = NodeScoring::LeastFragmented;
   NodeScoring unqueued_scoring = NodeScoring::LeastAllocated;
   Duration initial_backoff = std::chrono::milliseconds{1};
   Duration max_backoff = std::chrono::milliseconds{100};

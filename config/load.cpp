@@ -113,9 +113,10 @@ Retention read_retention(const YamlField& block) {
 }
 
 void read_scoring(const YamlField& field, NodeScoring& scoring) {
-  if (const auto name = field.one_of({"LeastAllocated", "MostAllocated"})) {
-    scoring = name == "MostAllocated" ? NodeScoring::MostAllocated : NodeScoring::LeastAllocated;
-  }
+  const auto name = field.one_of({"LeastAllocated", "MostAllocated", "LeastFragmented"});
+  if (name == "LeastAllocated") scoring = NodeScoring::LeastAllocated;
+  if (name == "MostAllocated") scoring = NodeScoring::MostAllocated;
+  if (name == "LeastFragmented") scoring = NodeScoring::LeastFragmented;
 }
 
 SchedulerOptions read_scheduler(const YamlField& block) {

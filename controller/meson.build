@@ -54,6 +54,8 @@ controller_sources = files(
   'pods/volume_binder.cpp',
   'queues/queue_controller.cpp',
   'queues/queue_metrics.cpp',
+  'queues/reservation_controller.cpp',
+  'queues/run_times_writer.cpp',
   'server/admission_review.cpp',
   'server/ca_bundles.cpp',
   'server/certificate.cpp',

@@ -46,8 +46,11 @@ void try_scheduling(const ClusterSnapshot& cluster, scheduler::Snapshot& snapsho
   }
   // For a Workload's pod, a table of nodes would show the room that is held for the pod as being in its way.
   if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
-  const scheduler::HoldsInForce in_force(nodes.cluster(), snapshot.context_at(cluster.now).holds);
-  Rejections rejections = rejections_of(nodes, *pod);
+  const scheduler::HoldLedger& holds = snapshot.context_at(cluster.now).holds;
+  const scheduler::HoldsInForce in_force(nodes.cluster(), holds);
+  const cache::Gang* gang = nodes.gangs().find({pod->meta.key.ns, pod->workload});
+  Rejections rejections =
+      rejections_of(nodes, pod, holds.reserved_for(gang != nullptr ? gang->tenure : cache::Tenure(), cluster.now));
   out.nodes.push_back({.pods = 1, .fitting = rejections.passing.empty() ? 0 : 1, .rejections = std::move(rejections)});
 }
 

@@ -6,7 +6,9 @@
 #include "lifecycle/workload/checks.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/forecast.h"
+#include "scheduler/admission/reserved_nodes.h"
 #include "scheduler/dry_run.h"
+#include "scheduler/gangs/planned_pods.h"
 #include "scheduler/pods/gang_repair.h"
 
 namespace berth::inspect {
@@ -105,6 +107,7 @@ class WorkloadCase {
     if (const api::Condition* admitted = conditions_.if_true(condition::admitted)) {
       conclude(State::Admitted, {}, admitted);
       out_.ends = entry_.accounting.ends;
+      remark_on_evictions_to_come();
     } else {
       conclude(State::QuotaReserved,
                "It waits for " + lifecycle::describe_checks(workload_.status, api::CheckState::State::Pending),
@@ -117,6 +120,20 @@ class WorkloadCase {
                       gang->shortage->awaits_nodes ? "It waits for an autoscaler to add nodes" : "It has lost room",
                       format_duration(scheduler::patience_with(*gang->shortage, cluster_.config.scheduler)),
                       gang->shortage->cause.message()));
+    }
+  }
+
+  void remark_on_evictions_to_come() {
+    if (const api::Condition* guest = conditions_.if_true(condition::opportunistic))
+      out_.remarks.push_back(guest->message.string());
+    const std::vector<cache::PodPlacement> pods = snapshot_.nodes.gangs().placements_of(key_);
+    for (const scheduler::Hold& hold : admission_context().holds.all(scheduler::HoldKind::Reservation)) {
+      const auto is_there = [&](const cache::PodPlacement& each) {
+        return std::ranges::binary_search(hold.window.nodes, snapshot_.nodes.cluster()[each.node].name);
+      };
+      if (scheduler::must_leave(hold, entry_.accounting, cluster_.now) && std::ranges::any_of(pods, is_there))
+        out_.remarks.push_back(fmt::format("It is evicted at {} if it still runs then, for Reservation {}.",
+                                           format_time(hold.start.value()), hold.owner.name.str()));
     }
   }
 
@@ -157,7 +174,8 @@ class WorkloadCase {
     out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
     if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
-      for (const auto& [pod, node] : admission_context().holds.find(scheduler::HoldKind::Preemptor, key_)->nominees)
+      const scheduler::Hold* hold = admission_context().holds.find(scheduler::HoldKind::Preemptor, key_);
+      for (const auto& [pod, node] : hold != nullptr ? hold->nominees : std::span<const cache::PodPlacement>())
         kept.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
       add_placements(*entry_.nomination, kept);
     }
@@ -224,7 +242,9 @@ class WorkloadCase {
   }
 
   void try_nodes() {
-    out_.nodes = node_fit_reports(workload_, *queue_, queues_, admission_context().handle());
+    scheduler::Handle handle = admission_context().handle();
+    handle.reserved = scheduler::reserved_from(cluster_.now, admission_context());
+    out_.nodes = node_fit_reports(workload_, *queue_, queues_, handle);
     if (out_.nodes.empty() && !scheduler::needs_nodes(admission_context()))
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
@@ -240,11 +260,16 @@ class WorkloadCase {
     }
     if (out_.victims.empty()) out_.no_victims = why_no_victims();
     remark_on_hopeless_head();
+    const std::optional<Time> expected = entry_.expected_start;
+    if (entry_.accounting.queued.value().share > 0)
+      out_.remarks.emplace_back(
+          "Its ClusterQueue is short-first, so cheaper work that arrives may still go ahead of it.");
     const auto [start, not_before] = dry_run.run_ahead(key_);
     if (start == cluster_.now) {
       out_.start = {.when = When::AfterEvictions};
     } else {
-      out_.start = {start ? When::By : (not_before ? When::NotBefore : When::Unknown), start ? start : not_before};
+      out_.start = {start ? When::By : (not_before ? When::NotBefore : When::Unknown), start ? start : not_before,
+                    !start || expected < start ? expected : std::nullopt};
     }
   }
 

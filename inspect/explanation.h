@@ -110,6 +110,8 @@ struct Explanation {
 
     When when = When::Unknown;
     std::optional<Time> time;
+    // Going by expected run times. Empty unless it is earlier than any time by which the start is promised.
+    std::optional<Time> expected{};
   };
 
   ObjectName object_name;

@@ -100,7 +100,7 @@ class Writer {
     if (item_.place) add_place(*item_.place);
     add_placements();
     add_victims();
-    if (item_.start) fact("Starts", describe(*item_.start));
+    if (item_.start) add_start(*item_.start);
     if (item_.ends) fact("Ends", {{"by " + moment(*item_.ends)}, {", at its time limit", Style::Faint}});
     if (!facts_.rows.empty()) page_.gap();
     page_.table(facts_, paragraph_indent);
@@ -185,6 +185,13 @@ class Writer {
             {victim.evicted ? ". It is stopping" : "", Style::Faint}});
     }
     if (shown < item_.victims.size()) fact("Preempts", {{fmt::format("and {} more", item_.victims.size() - shown)}});
+  }
+
+  void add_start(const Explanation::StartEstimate& start) {
+    if (start.when != When::Unknown || !start.expected) fact("Starts", describe(start));
+    if (start.expected)
+      fact("Expected",
+           {{"around " + moment(*start.expected)}, {", which is an estimate and no promise", Style::Faint}});
   }
 
   Text describe(const Explanation::StartEstimate& start) const {

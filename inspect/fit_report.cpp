@@ -172,7 +172,9 @@ class FitReporter {
 
 }  // namespace
 
-Rejections rejections_of(cache::NodeState& state, const api::Pod& pod) {
+Rejections rejections_of(cache::NodeState& state, const api::PodPtr& given, const scheduler::ReservedNodes& reserved) {
+  const api::PodPtr wary = scheduler::obeying_reservations(given, reserved);
+  const api::Pod& pod = *wary;
   const scheduler::Filters filters(state, pod);
   if (const auto& refusal = filters.pre_filter_error()) return {.refusal = refusal->message};
   Rejections all;
@@ -190,6 +192,8 @@ Rejections rejections_of(cache::NodeState& state, const api::Pod& pod) {
       cache::Trial trial(state.cluster());
       filters.add_nominees(node, trial);
       count_devices(rows, filters, *rejection, node);
+    } else if (rejection == &scheduler::ReservationFilter::reserved) {
+      count(rows, *rejection, *scheduler::ReservationFilter(pod).in_the_way(node), node);
     } else {
       const bool tainted = rejection == &scheduler::TaintFilter::tainted;
       count(rows, *rejection, tainted ? api::first_repelling(node.node->taints, pod.tolerations)->key : Name(), node);
@@ -227,7 +231,7 @@ std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const
     for (const Name& flavor : reporter.flavors_for(set)) {
       const std::vector<cache::PodSetShape> shapes = reporter.pods_in(set, flavor);
       if (shapes.empty() || shapes.front().count == 0 || shapes.front().autoscaled) continue;
-      const api::Pod& pod = *shapes.front().pod;
+      const api::PodPtr& pod = shapes.front().pod;
       const cache::Plan plan = scheduler::plan_what_fits(handle, shapes);
       std::int32_t count = 0;
       std::int32_t fitting = 0;
@@ -235,7 +239,7 @@ std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const
         count += subgroup.count;
         fitting += static_cast<std::int32_t>(plan.nodes_of(subgroup.name).size());
       }
-      reports.push_back({pod.pod_set, flavor, count, fitting, rejections_of(handle.nodes, pod)});
+      reports.push_back({pod->pod_set, flavor, count, fitting, rejections_of(handle.nodes, pod, handle.reserved)});
     }
   }
   return reports;

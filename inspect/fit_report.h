@@ -43,7 +43,7 @@ struct Rejections {
 };
 
 // Nodes are listed by name. Leaves `state` as it found it.
-Rejections rejections_of(cache::NodeState& state, const api::Pod& pod);
+Rejections rejections_of(cache::NodeState& state, const api::PodPtr& given, const scheduler::ReservedNodes& reserved);
 
 struct QuotaSum {
   Name resource;

@@ -199,7 +199,7 @@ json encode_victim(const Explanation::ReportedVictim& victim) {
 }
 
 json encode_start(const Explanation::StartEstimate& start) {
-  return {{"when", name_of(start.when)}, {"time", moment(start.time)}};
+  return {{"when", name_of(start.when)}, {"time", moment(start.time)}, {"expected", moment(start.expected)}};
 }
 
 json encode_explanation(const Explanation& item) {
@@ -228,12 +228,22 @@ std::string as_json(const Overview& overview) {
                 {"free", usage.free},
                 {"unavailable", usage.unavailable}};
   };
-  json report{{"namespace", text(overview.ns)},
-              {"cohorts", json::array()},
-              {"clusterQueues", json::array()},
-              {"localQueues", list(overview.local_queues, encode_local_queue)},
-              {"deviceClasses", list(overview.devices, encode_devices)},
-              {"waiting", list(overview.waiters, encode_waiter)}};
+  const auto encode_reservation = [](const cache::Ptr<api::Reservation>& each) {
+    return json{{"name", each->meta.key.name.str()},
+                {"start", moment(each->spec.start)},
+                {"end", moment(each->spec.end())},
+                {"nodes", names(each->status.nodes)},
+                {"clusterQueues", names(each->spec.cluster_queues)}};
+  };
+  json report{
+      {"namespace", text(overview.ns)},
+      {"cohorts", json::array()},
+      {"clusterQueues", json::array()},
+      {"localQueues", list(overview.local_queues, encode_local_queue)},
+      {"deviceClasses", list(overview.devices, encode_devices)},
+      {"reservations", list(overview.reservations, encode_reservation)},
+      {"outOfTime", list(overview.out_of_time, [](const ObjectName& job) { return named(job, json::object()); })},
+      {"waiting", list(overview.waiters, encode_waiter)}};
   for (const Overview::Branch& tree : overview.trees) add_branch(tree, report);
   return document(std::move(report), overview.now, overview.caveats);
 }

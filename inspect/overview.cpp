@@ -132,7 +132,7 @@ std::vector<Overview::Waiter> waiters_in(const ClusterSnapshot& cluster, schedul
                        .priority = workload->priority,
                        .since = waiting_since(*workload),
                        .standing = judged ? standing_of(entry, snapshot.queues) : stored_standing(*workload)});
-    if (judged) waiters.back().standing.why = waiters.back().standing.why.with(entry.start_estimate);
+    if (judged) waiters.back().standing.why = waiters.back().standing.why.with(entry.remarks_on_start());
   }
   std::ranges::sort(waiters, {}, [](const Overview::Waiter& each) {
     return std::tuple(each.cluster_queue.empty(), each.cluster_queue.str(), !each.place, each.place,
@@ -168,6 +168,17 @@ Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<c
     if (!is_chosen(waiter.cluster_queue)) continue;
     is_here(waiter.job.key) ? overview.waiters.push_back(std::move(waiter)) : void(++overview.waiters_elsewhere);
   }
+  for (const auto& workload : cluster.workloads) {
+    if (is_out_of_time(*workload) && is_here(workload->meta.key) &&
+        is_chosen(cluster_queue_of(*workload, snapshot->queues.catalog())))
+      overview.out_of_time.push_back(object_name_of(*workload));
+  }
+  std::ranges::sort(overview.out_of_time, {}, &ObjectName::key);
+  for (const auto& [key, reservation] : snapshot->queues.catalog().reservations) {
+    if (!reservation->status.nodes.empty()) overview.reservations.push_back(reservation);
+  }
+  std::ranges::sort(overview.reservations, {},
+                    [](const auto& each) { return std::tie(each->spec.start, each->meta.key); });
   return overview;
 }
 

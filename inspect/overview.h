@@ -61,6 +61,10 @@ struct Overview {
   std::vector<cache::DeviceClassUsage> devices;
   // By ClusterQueue, and there in queue order.
   std::vector<Waiter> waiters;
+  // Stopped at their time limits.
+  std::vector<ObjectName> out_of_time;
+  // The Reservations that keep nodes, by their starts.
+  std::vector<cache::Ptr<api::Reservation>> reservations;
   bool knows_waiters = true;
   std::size_t waiters_elsewhere = 0;
   Caveats caveats;

@@ -140,6 +140,35 @@ void add_waiters(const Overview& overview, std::size_t limit, Page& page) {
         {{fmt::format("{} waiting in other namespaces: -A lists them.", overview.waiters_elsewhere), Style::Faint}});
 }
 
+void add_out_of_time(const Overview& overview, std::size_t limit, Page& page) {
+  if (overview.out_of_time.empty()) return;
+  std::vector<std::string> names;
+  for (const ObjectName& job : overview.out_of_time) {
+    if (limit == 0 || names.size() < limit)
+      names.push_back(overview.ns.empty() ? fmt::format("{} in {}", job.spelled(), job.key.ns.str()) : job.spelled());
+  }
+  if (const std::size_t more = overview.out_of_time.size() - names.size(); more > 0)
+    names.push_back(fmt::format("and {} more", more));
+  page.gap();
+  page.paragraph({{"Out of time: ", Style::Strong}, {fmt::format("{}", fmt::join(names, ", "))}});
+}
+
+void add_reservations(const Overview& overview, Page& page) {
+  if (overview.reservations.empty()) return;
+  Table table{.alignment = "lllrl"};
+  table.add_heading({"RESERVATION", "START", "END", "NODES", "FOR"});
+  for (const auto& reservation : overview.reservations) {
+    const api::Reservation::Spec& spec = reservation->spec;
+    table.add({{{reservation->meta.key.name.string(), Style::Strong}},
+               {{format_time(spec.start)}},
+               {{format_time(spec.end())}},
+               {{std::to_string(reservation->status.nodes.size())}},
+               {{spec.owners()}}});
+  }
+  page.table(table);
+  page.gap();
+}
+
 void add_devices(const Overview& overview, Page& page) {
   if (overview.devices.empty()) return;
   Table table{.alignment = "lrrrr"};
@@ -167,7 +196,9 @@ std::string as_text(const Overview& overview, std::size_t limit, Terminal termin
   }
   page.gap();
   add_devices(overview, page);
+  add_reservations(overview, page);
   if (overview.knows_waiters) add_waiters(overview, limit, page);
+  add_out_of_time(overview, limit, page);
   add_caveats(overview.caveats, page);
   return page.string();
 }

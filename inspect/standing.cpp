@@ -24,7 +24,8 @@ ObjectName object_name_of(const api::Workload& workload) {
 }
 
 bool is_waiting(const api::Workload& workload) {
-  return !workload.status.is_finished() && !workload.meta.deleted && workload.status.reservation() == nullptr;
+  return !workload.status.is_finished() && !workload.meta.deleted && workload.status.reservation() == nullptr &&
+         !is_out_of_time(workload);
 }
 
 Time waiting_since(const api::Workload& workload) {
@@ -39,7 +40,7 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
 }
 
 PendingByQueue pending_by_queue(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
-  std::vector<std::pair<std::pair<double, cache::QueueOrder>, const cache::WorkloadInfo*>> turns;
+  std::vector<std::pair<cache::QueuePosition, const cache::WorkloadInfo*>> turns;
   for (const auto& workload : workloads) {
     const cache::WorkloadInfo* entry = queues.find(workload->meta.key);
     if (entry->accounting.queued) turns.emplace_back(queues.pending().position_of(*entry), entry);
@@ -56,6 +57,11 @@ Standing stored_standing(const api::Workload& workload) {
   };
   const api::WorkloadStatus& status = workload.status;
   const api::Condition* stated = status.conditions.if_false(condition::quota_reserved);
+  if (is_out_of_time(workload)) {
+    return standing(api::reason::time_limit_exceeded,
+                    "It has run out of time: it reached its time limit, and was stopped",
+                    "Set its Workload's spec.active to true to queue it again");
+  }
   if (!workload.active) {
     const api::Condition* evicted = status.conditions.if_true(condition::evicted);
     const Name why = status.is_evicted_by_deactivation() ? evicted->message : "The workload is deactivated";
@@ -79,8 +85,10 @@ Standing standing_of(const cache::WorkloadInfo& entry, const cache::QueueState& 
 
 std::string describe_order(const api::ClusterQueue& queue, const cache::QueueRules& rules) {
   const api::ClusterQueue::Spec& spec = queue.spec;
-  return fmt::format("{}{}{}", spec.strict_fifo ? "StrictFIFO" : "BestEffortFIFO",
-                     spec.backfill ? " with backfill" : "", spec.by_usage && rules.past_usage ? ", by past usage" : "");
+  const std::string_view order =
+      spec.terms.short_first ? api::short_first_order : (spec.strict_fifo ? "StrictFIFO" : "BestEffortFIFO");
+  return fmt::format("{}{}{}", order, spec.backfill && !spec.terms.short_first ? " with backfill" : "",
+                     spec.by_usage && rules.past_usage ? ", by past usage" : "");
 }
 
 }  // namespace berth::inspect

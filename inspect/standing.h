@@ -27,8 +27,11 @@ struct ObjectName {
 // The Workload's job, or else the Workload itself.
 ObjectName object_name_of(const api::Workload& workload);
 
-// Unfinished, and without quota.
+// Unfinished and without quota, and not for having reached its time limit.
 bool is_waiting(const api::Workload& workload);
+inline bool is_out_of_time(const api::Workload& workload) {
+  return !workload.active && !workload.status.is_finished() && workload.status.has_run_out_of_time();
+}
 // When the Workload was last evicted, or else created.
 Time waiting_since(const api::Workload& workload);
 // The ClusterQueue that the Workload has quota in, or that its LocalQueue leads to. Empty if that is not known.

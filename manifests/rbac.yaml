@@ -9,7 +9,8 @@ kind: ClusterRole
 metadata:
   name: berth
 rules:
-# Queues and Workloads. A patch to a queue object adds or removes its finalizer, or updates its managedFields.
+# Queues and Workloads. A patch to a queue object adds or removes its finalizer, updates its managedFields, or stores a
+# LocalQueue's run times.
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses]
   verbs: [list, watch, patch]
@@ -18,6 +19,12 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [kueue.x-k8s.io]
   resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+  verbs: [patch]
+- apiGroups: [berth.dev]
+  resources: [reservations]
+  verbs: [list, watch]
+- apiGroups: [berth.dev]
+  resources: [reservations/status]
   verbs: [patch]
 
 # Starting and stopping Jobs. Deleting them is for `afterDeactivatedByKueue` alone.

@@ -76,6 +76,9 @@ rules:
   - workloadpriorityclasses
   - workloads
   verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [berth.dev]
+  resources: [reservations]
+  verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [get]
@@ -96,6 +99,9 @@ rules:
   - topologies
   - workloadpriorityclasses
   - workloads
+  verbs: [get, list]
+- apiGroups: [berth.dev]
+  resources: [reservations]
   verbs: [get, list]
 - apiGroups: [""]
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, services]

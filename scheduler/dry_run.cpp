@@ -27,6 +27,16 @@ cache::Ptr<api::Workload> requeued(const api::Workload& evicted) {
   return workload;
 }
 
+std::optional<Time> next_turn_of_reservations(const cache::QueueState& queues, Time now) {
+  std::optional<Time> next;
+  for (const auto& [key, reservation] : queues.catalog().reservations) {
+    for (const Time turn : {reservation->spec.start, reservation->spec.end()}) {
+      if (turn > now) next = earliest({next, turn});
+    }
+  }
+  return next;
+}
+
 }  // namespace
 
 void DryRun::run(const std::function<bool()>& is_enough) {
@@ -58,7 +68,8 @@ DryRun::Estimate DryRun::run_ahead(const api::ObjectKey& workload) {
 
     const auto& endings = queues.quota().endings();
     const std::optional<Time> next_end = endings.empty() ? std::nullopt : std::optional(endings.begin()->first.first);
-    const std::optional<Time> next = earliest({next_end, queues.pending().next_retry()});
+    const std::optional<Time> next =
+        earliest({next_end, queues.pending().next_retry(), next_turn_of_reservations(queues, now_)});
     if (!next) return {};
     now_ = std::max(now_, *next);
     while (!endings.empty() && endings.begin()->first.first <= now_)

@@ -31,10 +31,15 @@ class Scheduler::Cycle {
 
   // Admitted Workloads get their room first, then pending Workloads, and then unqueued pods.
   CycleResult run() && {
-    const bool is_complete =
-        repair_and_bind_gangs() && preempt_workloads_for_pods() && admit_workloads() && schedule_unqueued_pods();
+    const bool is_complete = (scheduler_.has_tried_workloads_ || restore_reservations()) && repair_and_bind_gangs() &&
+                             preempt_workloads_for_pods() && admit_workloads() && schedule_unqueued_pods();
     if (!is_complete) return {.pace = Pace::KeepGoing};
     return {pace_, next_alarm_.transform([&](Time alarm) { return alarm - now_.wall; })};
+  }
+
+  // After a start, no pod is placed before the Reservations have their nodes again.
+  bool restore_reservations() {
+    return with_both(std::bind_front(&ReservationPolicy::update, &scheduler_.reservations_));
   }
 
   bool repair_and_bind_gangs() {
@@ -76,8 +81,10 @@ class Scheduler::Cycle {
       AdmissionOutcome outcome = NothingToTry;
       const bool goes_on = with_both([&](const SchedulingContext& context, Decisions& decisions) {
         if (context.queues.has_regrowths()) decisions = regrow(context);
+        scheduler_.reservations_.update(context, decisions);
         decisions.admission = outcome = scheduler_.admitter_.admit_next(context, decisions);
         if (outcome == NothingToTry) note_alarm(scheduler_.admitter_.next_alarm(context.queues));
+        note_alarm(scheduler_.reservations_.next_alarm());
       });
       if (outcome != NothingToTry) pace_ = std::min(pace_, is_put_off(outcome) ? Pace::SlowDown : Pace::KeepGoing);
       if (!goes_on || outcome == AwaitsPreview) return goes_on;
@@ -142,7 +149,7 @@ class Scheduler::Cycle {
 };
 
 Scheduler::Scheduler(const config::Configuration& config, Clock clock)
-    : config_(config), context_(std::in_place, queue_rules(config)), admitter_(config, clock) {}
+    : config_(config), context_(std::in_place, queue_rules(config)), reservations_(clock), admitter_(config, clock) {}
 
 CycleResult Scheduler::cycle(Now now, const Sink& sink) { return Cycle(*this, now, sink).run(); }
 
@@ -151,6 +158,7 @@ void Scheduler::repair_all_gangs(Now now, const Sink& sink) {
     const cache::SchedulerCache::View nodes(cache_);
     return nodes->has_gangs_to_repair();
   };
+  Cycle(*this, now, sink).restore_reservations();
   while (has_gangs_to_repair() && Cycle(*this, now, sink).repair_and_bind_gangs()) continue;
 }
 
@@ -162,13 +170,15 @@ void Scheduler::complete_pending_reasons(Time now) {
 
 Scheduler::Changed Scheduler::edit_queues(const Change& change) {
   const cache::Context::Editor queues(context_);
+  const std::uint64_t reservation_edits = queues->reservation_edits();
   change(*queues);
   const bool changes_gangs = queues->take_autoscaling_change();
   if (changes_gangs) {
     const cache::SchedulerCache::Editor nodes(cache_);
     sync_autoscaling(*queues, *nodes);
   }
-  return {queues->take_stale_statuses(), changes_gangs || queues->needs_cycle() || queues->has_regrowths()};
+  return {queues->take_stale_statuses(), changes_gangs || queues->needs_cycle() || queues->has_regrowths() ||
+                                             queues->reservation_edits() != reservation_edits};
 }
 
 Scheduler::Changed Scheduler::edit_workload(const api::ObjectKey& workload, Time now, const Change& change) {

@@ -8,6 +8,7 @@
 #include "cache/nodes/scheduler_cache.h"
 #include "config/configuration.h"
 #include "scheduler/admission/admitter.h"
+#include "scheduler/admission/reservation_policy.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/pods/pod_scheduler.h"
 #include "scheduler/preemption/pod_preempts_workloads.h"
@@ -80,6 +81,7 @@ class Scheduler {
   EquivalenceCache equivalence_;
   HoldLedger holds_;
   // Only the thread that runs the cycles uses the rest.
+  ReservationPolicy reservations_;
   Admitter admitter_;
   PodPreemptsWorkloads last_resort_;
   // False from a start until admission has had a turn that no preview cut short. Until then the holds are not made

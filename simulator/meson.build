@@ -6,6 +6,7 @@ foreach plural : [
   'clusterqueues',
   'cohorts',
   'localqueues',
+  'reservations',
   'resourceflavors',
   'topologies',
   'workloadpriorityclasses',

@@ -89,6 +89,16 @@ struct QueueOutcome {
   std::vector<Use> uses;
 };
 
+struct ReservationOutcome {
+  Name name;
+  Duration start{};
+  Duration end{};
+  // The last nodes that it had.
+  std::vector<Name> nodes;
+  // Why it first had fewer nodes than it asks for. Empty if it had all.
+  std::string shortcoming;
+};
+
 struct SimulationResult {
   // When the last thing happened.
   Duration end{};
@@ -97,7 +107,8 @@ struct SimulationResult {
   JobTotals totals;
   // By the time of submission, then by name.
   std::vector<JobOutcome> jobs;
-  // These two are by name.
+  // These three are by name.
+  std::vector<ReservationOutcome> reservations;
   std::vector<QueueOutcome> queues;
   std::vector<Name> nodes;
 };

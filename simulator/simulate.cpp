@@ -1,11 +1,15 @@
 #include "simulator/simulate.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <unordered_map>
 
+#include "api/kueue/unsupported.h"
 #include "simulator/input/load_cluster.h"
 #include "simulator/input/submission.h"
+#include "simulator/run/arrival.h"
 #include "simulator/run/engine.h"
 
 namespace berth::simulator {
@@ -83,7 +87,12 @@ SimulationResult simulate(std::vector<Manifest> manifests, const config::Configu
   if (work.empty()) add_note(notes, "the input has no job to run");
   if (cluster.nodes.cluster().node_count() == 0) add_note(notes, "the input has no Node");
 
-  SimulationResult outcome = Engine(cluster, std::move(work), saved).run(on_progress);
+  const Time start = start_of_clock(work, cluster.queues.catalog(), saved);
+  for (const Name& name : time_reservations(cluster.queues, start)) {
+    add_note(notes, fmt::format("Reservation {} starts more than ten years after the clock does: annotate it with {}",
+                                name.str(), api::annotation::submit_at));
+  }
+  SimulationResult outcome = Engine(cluster, std::move(work), start).run(on_progress);
   summarise(outcome);
   return outcome;
 }

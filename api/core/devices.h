@@ -49,6 +49,9 @@ struct DeviceAttribute {
 struct DeviceCapacity {
   // The amount that a share takes if it asks for `asked`, or for nothing. Empty if the request policy forbids it.
   std::optional<Millis> consumed_by(const Millis* asked) const;
+  double fraction(Millis amount) const {
+    return value > 0 ? static_cast<double>(amount) / static_cast<double>(value) : 0;
+  }
   bool operator==(const DeviceCapacity&) const = default;
 
   // As the driver wrote it, and with its domain.

@@ -10,7 +10,7 @@ std::vector<ExtendedRequest> extended_requests_of(const PodResources& pod) {
   std::vector<ExtendedRequest> requests;
   for (const ContainerResources& container : pod.containers) {
     for (const auto& [resource, quantity] : container.resources.requests) {
-      if (resource.str().contains('/') && quantity > Quantity{})
+      if (is_extended_resource(resource) && quantity > Quantity{})
         requests.push_back({container.name, resource, quantity.units(), container.role});
     }
   }

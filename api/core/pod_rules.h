@@ -3,6 +3,7 @@
 // The parts of a pod's spec that most pods leave out.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -70,6 +71,15 @@ struct ClaimedVolume {
   Name first_claim;
 };
 
+// The Reservations whose nodes a pod must keep off, and those of which its node must be in one if there are any.
+struct ReservationRule {
+  bool empty() const { return off.empty() && within.empty(); }
+  bool operator==(const ReservationRule&) const = default;
+
+  std::vector<Name> off;
+  std::vector<Name> within;
+};
+
 struct PodRules {
   std::optional<NodeSelector> node_affinity;
   std::vector<PreferredNodes> preferred_nodes;
@@ -88,6 +98,8 @@ struct PodRules {
   Name pod_group;
   // Nodes that have lately failed such pods. No part of a spec: the scheduler adds them to a copy.
   std::vector<Name> avoided_nodes;
+  // No part of a spec either. Null for most pods.
+  std::shared_ptr<const ReservationRule> reservations;
   DeclaredFeatures features = 0;
   // The pod names a gang by the alpha API of Kubernetes 1.35, which PodGroups have replaced.
   bool workload_ref = false;

@@ -14,9 +14,12 @@ auto shape_of(const Pod& pod) {
                extended_requests, workload, pod_set, problem, started, nominated_node, waiting_reason,
                waiting_message] = pod;
   const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, resource_claims, prefix,
-               prefix_problem, pod_group, avoided_nodes, features, workload_ref, rules_hash] = pod.rules();
+               prefix_problem, pod_group, avoided_nodes, reservations, features, workload_ref, rules_hash] =
+      pod.rules();
   const auto one_node = std::tie(scored_cpu, scored_memory, requests, node_name, node_selector, tolerations);
-  const auto one_node_rules = std::tie(node_affinity, preferred_nodes, ports, features, avoided_nodes);
+  static const ReservationRule unbound;
+  const auto one_node_rules =
+      std::tie(node_affinity, preferred_nodes, ports, features, avoided_nodes, reservations ? *reservations : unbound);
   // `rules_hash` covers all the rules, those for one node too.
   const auto whole_cluster = std::tie(meta.key.ns, problem, priority, may_preempt, rules_hash);
   const auto seldom_read = std::tie(meta.labels, images);
@@ -93,6 +96,16 @@ Pod with_resource_claims(Pod pod, std::vector<PodResourceClaim> claims) {
   rules.resource_claims = std::move(claims);
   pod.rare = std::make_shared<const PodRules>(std::move(rules));
   return pod;
+}
+
+PodPtr obeying(const PodPtr& pod, const ReservationRule& rule) {
+  if (rule.empty()) return pod;
+  PodRules rules = pod->rules();
+  rules.reservations = std::make_shared<const ReservationRule>(rule);
+  mix_into(rules.hash, std::tie(rule.off, rule.within));
+  auto bound = std::make_shared<Pod>(*pod);
+  bound->rare = std::make_shared<const PodRules>(std::move(rules));
+  return bound;
 }
 
 PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes) {

@@ -29,4 +29,7 @@ Pod with_resource_claims(Pod pod, std::vector<PodResourceClaim> claims);
 // The pod, or a copy of it that the filters keep off those nodes.
 PodPtr avoiding(const PodPtr& pod, std::span<const Name> nodes);
 
+// A copy of the pod that must obey the rule, or the pod itself if the rule is empty.
+PodPtr obeying(const PodPtr& pod, const ReservationRule& rule);
+
 }  // namespace berth::api

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "api/keys.h"
 
@@ -62,6 +63,9 @@ void refine_batch_job(Json json, Job& job) {
   job.pods_ready |= lacks_only_spent_pods(spec, json["status"]) || is_winding_up(json["status"]);
   job.completions_follow_parallelism =
       parse_boolean(annotations[annotation::completions_equal_parallelism.str()].text()).value_or(false);
+  if (const std::int64_t seconds = spec["activeDeadlineSeconds"].integer();
+      std::in_range<std::int32_t>(seconds) && seconds > 0)
+    job.terms.deadline_seconds = seconds;
   job.has_start_time = static_cast<bool>(json["status"]["startTime"]);
 
   job.stops_in_steps = true;

@@ -133,6 +133,7 @@ Job Job::decode(const JobKind& kind, Json json) {
           .meta = decode_meta(json),
           .prebuilt_workload = annotations[label::prebuilt_workload.str()].name(),
           .gated_by = annotations[annotation::admission_gated_by.str()].name(),
+          .terms = JobTerms::of_job(annotations),
           .stopping = annotations[annotation::stopping.str()].text() == "true"};
   if (job.prebuilt_workload.empty()) job.prebuilt_workload = job.meta.labels.get(label::prebuilt_workload);
   try {

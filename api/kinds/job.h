@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/kueue/time_terms.h"
 #include "api/kueue/workload.h"
 #include "api/meta.h"
 
@@ -71,6 +72,7 @@ struct Job {
   Name pod_class;
   Name prebuilt_workload;
   Name gated_by;
+  JobTerms terms;
   std::optional<Ending> ending;
 
   bool suspended = false;

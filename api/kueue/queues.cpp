@@ -127,16 +127,19 @@ std::vector<Name> ClusterQueue::Spec::flavors() const {
 
 ClusterQueue ClusterQueue::decode(Json json) {
   const Json spec = json["spec"];
+  const Json annotations = json["metadata"]["annotations"];
+  const QueueTerms terms = QueueTerms::decode(annotations);
   const bool strict = spec["queueingStrategy"].text() == "StrictFIFO";
   return {decode_meta(json),
           {.cohort = spec["cohortName"].name(),
            .groups = spec["resourceGroups"].list(decode_group),
-           .strict_fifo = strict,
-           .backfill = strict && json["metadata"]["annotations"][annotation::backfill.str()].text() == "true",
+           .strict_fifo = strict || terms.short_first,
+           .backfill = terms.short_first || (strict && annotations[annotation::backfill.str()].text() == "true"),
            .namespace_selector = decode_selector(spec["namespaceSelector"]),
            .fungibility = decode_fungibility(spec["flavorFungibility"]),
            .preemption = decode_preemption(spec["preemption"]),
            .min_runtime = decode_min_runtime(json),
+           .terms = terms,
            .weight = decode_fair_weight(spec),
            .by_usage = spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
            .checks = spec["admissionChecksStrategy"]["admissionChecks"].list(decode_check_rule),
@@ -150,7 +153,8 @@ LocalQueue LocalQueue::decode(Json json) {
   return {decode_meta(json),
           {spec["clusterQueue"].name(), decode_stop_policy(spec["stopPolicy"]), decode_fair_weight(spec)},
           decode_status(json["status"]),
-          unsupported_fields(kind.name, json)};
+          unsupported_fields(kind.name, json),
+          std::string(json["metadata"]["annotations"][annotation::run_times.str()].text())};
 }
 
 Cohort Cohort::decode(Json json) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/kueue/conditions.h"
+#include "api/kueue/time_terms.h"
 #include "api/meta.h"
 #include "api/node_selection.h"
 #include "api/resources.h"
@@ -154,6 +155,7 @@ struct ClusterQueue {
   struct Spec {
     Name cohort;
     std::vector<ResourceGroup> groups;
+    // Also true of a `short-first` queue, which backfills.
     bool strict_fifo = false;
     // StrictFIFO, but a Workload that cannot delay the blocked head may pass it.
     bool backfill = false;
@@ -163,6 +165,7 @@ struct ClusterQueue {
     PreemptionPolicy preemption;
     // How long its Workloads are safe from preemption once they are admitted.
     Duration min_runtime{};
+    QueueTerms terms;
     double weight = 1;
     // Whether its LocalQueues are served by their past usage.
     bool by_usage = false;
@@ -196,6 +199,8 @@ struct LocalQueue {
   Spec spec;
   QueueStatus status;
   std::vector<std::string> unsupported;
+  // The annotation that RunTimes reads.
+  std::string run_times;
 };
 
 struct Cohort {

@@ -10,6 +10,8 @@
 #include "api/core/autoscalers.h"
 #include "api/core/pod_rules.h"
 #include "api/keys.h"
+#include "api/kueue/pod_parent.h"
+#include "api/kueue/time_terms.h"
 #include "api/kueue/topology.h"
 #include "base/text.h"
 
@@ -20,7 +22,7 @@ constexpr std::string_view own_prefix = "berth.dev/";
 constexpr int deepest_template = 8;
 
 // The kind of object that carries a set of annotations.
-enum class Bearer : std::uint8_t { Flavor, ClusterQueue, Job, Workload, Pod, PodTemplate, Other };
+enum class Bearer : std::uint8_t { Flavor, ClusterQueue, Job, Workload, Pod, PodTemplate, Reservation, Other };
 
 struct Site {
   // Empty for the object itself. Otherwise it ends in a dot.
@@ -50,6 +52,10 @@ bool is_switch(std::string_view value, Json /*holder*/) { return value == "true"
 
 bool is_duration(std::string_view value, Json /*holder*/) { return parse_duration(value) >= Duration::zero(); }
 
+bool is_time_span(std::string_view value, Json /*holder*/) { return parse_time_span(value).has_value(); }
+
+bool is_order(std::string_view value, Json /*holder*/) { return value == short_first_order || value == usual_order; }
+
 bool is_prefix(std::string_view /*value*/, Json pod) {
   const std::optional<PodRules> rules = decode_pod_rules(pod, /*bound=*/true);
   return rules && rules->prefix_problem.empty();
@@ -59,14 +65,23 @@ const std::vector<Rule>& rules() {
   using enum Bearer;
   constexpr std::string_view on_or_off = "true or false";
   constexpr std::string_view duration = "a duration of zero or more, such as 90s or 10m";
+  constexpr std::string_view time_span = "a duration above zero, such as 90m or 2d";
+  constexpr std::string_view job_or_queue = "a job itself, or a ClusterQueue";
   constexpr std::string_view submitted = "a job, a Workload or a pod itself";
   static const std::vector<Rule> all{
       {annotation::autoscaled.str(), {Flavor}, "a ResourceFlavor", is_switch, on_or_off},
       {annotation::backfill.str(), {ClusterQueue}, "a ClusterQueue", is_switch, on_or_off},
       {annotation::min_runtime.str(), {ClusterQueue}, "a ClusterQueue", is_duration, duration},
+      {annotation::default_time_limit.str(), {ClusterQueue}, "a ClusterQueue", is_time_span, time_span},
+      {annotation::max_time_limit.str(), {ClusterQueue}, "a ClusterQueue", is_time_span, time_span},
+      {annotation::max_wait.str(), {ClusterQueue}, "a ClusterQueue", is_time_span, time_span},
+      {annotation::order.str(), {ClusterQueue}, "a ClusterQueue", is_order, "short-first or fifo"},
+      {annotation::opportunistic.str(), {Job, Workload, Pod, ClusterQueue}, job_or_queue, is_switch, on_or_off},
+      {annotation::movable.str(), {Job, Workload, ClusterQueue}, job_or_queue, is_switch, on_or_off},
+      {annotation::extra_time.str(), {Workload}, "a Workload", is_time_span, time_span},
       {annotation::claim.str(), {Job, Pod}, "a job or a pod itself", is_switch, on_or_off},
       {annotation::prefix.str(), {Pod, PodTemplate}, "a pod or a pod template", is_prefix, "a short path, such as a/b"},
-      {annotation::submit_at, {Job, Workload, Pod}, submitted, is_duration, duration},
+      {annotation::submit_at, {Job, Workload, Pod, Reservation}, submitted, is_duration, duration},
       {annotation::run_for, {Job, Workload, Pod}, submitted, is_duration, duration},
   };
   return all;
@@ -79,7 +94,8 @@ const Rule* rule_for(std::string_view key) {
 
 bool is_written_by_berth(std::string_view key) {
   return key == ungated_to_annotation.str() || key == annotation::first_claim.str() ||
-         key == annotation::held_room.str();
+         key == annotation::held_room.str() || key == annotation::active_deadline.str() ||
+         key == annotation::run_times.str();
 }
 
 // Also `berth.io/` and `breth.dev/`. The webhook `warnings.berth.dev` selects objects by the same test.
@@ -93,6 +109,7 @@ Bearer bearer_of(std::string_view kind) {
   if (kind == "ClusterQueue") return Bearer::ClusterQueue;
   if (kind == "Workload") return Bearer::Workload;
   if (kind == "Pod") return Bearer::Pod;
+  if (kind == "Reservation") return Bearer::Reservation;
   constexpr std::array<std::string_view, 6> others{"AdmissionCheck", "Cohort",   "CronJob",
                                                    "LocalQueue",     "Topology", "WorkloadPriorityClass"};
   return std::ranges::count(others, kind) > 0 ? Bearer::Other : Bearer::Job;
@@ -139,8 +156,11 @@ std::string spelling_advice(std::string_view key, Bearer bearer) {
     names.insert(rule.is_read_on(bearer) ? names.begin() : names.end(), rule.key.substr(own_prefix.size()));
   }
   const std::size_t domain_end = key.contains('/') ? key.find('/') : key.find_last_of('.');
-  const NearestName nearest = nearest_name(key.substr(domain_end + 1), names);
-  if (!nearest.is_close && !key.starts_with(own_prefix)) return {};
+  const std::string_view written = key.substr(domain_end + 1);
+  const NearestName nearest = nearest_name(written, names);
+  // Under another domain, a short name that differs is more likely another word, as `owner` is beside `order`.
+  const bool is_a_slip = written == nearest.name || (nearest.is_close && written.size() > 5);
+  if (!is_a_slip && !key.starts_with(own_prefix)) return {};
   const Rule& meant = *rule_for(fmt::format("{}{}", own_prefix, nearest.name));
   const std::string place = meant.is_read_on(bearer) ? "" : fmt::format(", which goes on {}", meant.place);
   return nearest.is_close ? fmt::format("did you mean {}{}?", meant.key, place)
@@ -151,9 +171,16 @@ std::string spelling_advice(std::string_view key, Bearer bearer) {
 std::string advice_on(Json annotation, const Site& site, const std::vector<Site>& sites) {
   const Rule* rule = rule_for(annotation.key());
   if (rule == nullptr) return spelling_advice(annotation.key(), site.bearer);
+  // The pods of a Deployment are queued one by one, and no parent's pods can be started again elsewhere.
+  const ParentType* parent = parent_type::of_kind(sites.front().holder["kind"].text());
+  if (parent != nullptr && rule->key == annotation::movable.str())
+    return "only a job that can be suspended can be moved";
+  if (parent == &parent_type::deployment && rule->key == annotation::opportunistic.str()) {
+    return sites.back().annotation(rule->key) && sites.size() > 1 ? "" : "it goes on a Deployment's pod template";
+  }
   // Without a queue label above it, a template's pods may be queued one by one, and then each is judged as a pod.
   const bool stands_for_pods =
-      site.bearer == Bearer::PodTemplate && rule->key == annotation::claim.str() &&
+      site.bearer == Bearer::PodTemplate && rule->is_read_on(Bearer::Pod) && rule->is_valid == is_switch &&
       std::ranges::none_of(sites, [](const Site& each) {
         return each.bearer == Bearer::Workload || (each.bearer == Bearer::Job && each.has_queue_label());
       });
@@ -197,6 +224,14 @@ std::vector<std::string> ineffective_annotations(std::string_view kind, Json obj
   return sentences;
 }
 
+std::optional<std::string_view> expected_of(std::string_view kind, std::string_view key, std::string_view value) {
+  const Rule* rule = rule_for(key);
+  const bool is_for_simulate = key == annotation::submit_at || key == annotation::run_for;
+  if (rule == nullptr || is_for_simulate || !rule->is_read_on(bearer_of(kind)) || rule->is_valid(value, {}))
+    return std::nullopt;
+  return rule->expected;
+}
+
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object) {
   std::vector<std::string> sentences = ineffective_annotations(kind, object);
   const auto note = [&](std::string_view field, std::string_view instead) {
@@ -206,8 +241,10 @@ std::vector<std::string> unsupported_fields(std::string_view kind, Json object) 
     if (object["spec"]["preemptionGates"].size() > 0) note("spec.preemptionGates", "they have no effect");
   } else if (kind == "ClusterQueue") {
     if (object["spec"]["concurrentAdmissionPolicy"]) note("spec.concurrentAdmissionPolicy", "it has no effect");
-    const bool backfills = object["metadata"]["annotations"][annotation::backfill.str()].text() == "true";
-    if (backfills && object["spec"]["queueingStrategy"].text() != "StrictFIFO") {
+    const Json annotations = object["metadata"]["annotations"];
+    const bool is_strict =
+        object["spec"]["queueingStrategy"].text() == "StrictFIFO" || QueueTerms::decode(annotations).short_first;
+    if (annotations[annotation::backfill.str()].text() == "true" && !is_strict) {
       note(fmt::format("annotation {} on a BestEffortFIFO queue", annotation::backfill.str()),
            "anything that fits passes a blocked head there; set queueingStrategy to StrictFIFO");
     }

@@ -2,6 +2,7 @@
 
 // What an object asks for that will have no effect.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,10 @@ inline constexpr std::string_view run_for = "berth.dev/run-for";
 // a mistyped name, a right name in the wrong place, or a bad value. One sentence each, which starts with the path.
 // A kind that is neither Kueue's nor a pod counts as a job.
 std::vector<std::string> ineffective_annotations(std::string_view kind, Json object);
+
+// The form that an annotation's value must have on one of Kueue's kinds. Empty if it has that, or the daemon does not
+// read it there.
+std::optional<std::string_view> expected_of(std::string_view kind, std::string_view key, std::string_view value);
 
 inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
 

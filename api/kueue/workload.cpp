@@ -126,6 +126,10 @@ std::size_t hash_without_token_name(Json json) {
   return json.hash();
 }
 
+std::optional<Duration> as_duration(std::optional<std::int32_t> seconds) {
+  return seconds.transform([](std::int32_t count) { return Duration(std::chrono::seconds{count}); });
+}
+
 // The value that follows a label in the message of the `Preempted` condition. Empty if there is none.
 std::string_view stated_after(std::string_view label, const Workload& victim) {
   const Condition* preempted = victim.status.conditions.if_true(condition::preempted);
@@ -172,6 +176,18 @@ bool WorkloadStatus::is_evicted_by_deactivation() const {
   return evicted != nullptr && reason::is_deactivation(evicted->reason);
 }
 
+bool WorkloadStatus::has_run_out_of_time() const {
+  const Condition* evicted = conditions.if_true(condition::evicted);
+  return evicted != nullptr && evicted->reason.str().ends_with(reason::time_limit_exceeded.str());
+}
+
+Name WorkloadStatus::preemption_reason() const {
+  const Condition* evicted = conditions.if_true(condition::evicted);
+  const Condition* preempted = conditions.if_true(condition::preempted);
+  return evicted != nullptr && evicted->reason == reason::preempted && preempted != nullptr ? preempted->reason
+                                                                                            : Name();
+}
+
 const CheckState* WorkloadStatus::find_check(State state) const {
   const auto found = std::ranges::find(checks, state, &CheckState::state);
   return found == checks.end() ? nullptr : &*found;
@@ -179,17 +195,21 @@ const CheckState* WorkloadStatus::find_check(State state) const {
 
 Workload Workload::decode(Json json) {
   const Json spec = json["spec"];
-  Workload workload{.meta = decode_meta(json),
-                    .pod_sets = spec["podSets"].list(decode_workload_pod_set),
-                    .queue = spec["queueName"].name(),
-                    .priority_class = decode_priority_class(spec["priorityClassRef"]),
-                    .priority = spec["priority"].int32(),
-                    .active = spec["active"].boolean(true),
+  const Json annotations = json["metadata"]["annotations"];
+  Workload workload{
+      .meta = decode_meta(json),
+      .pod_sets = spec["podSets"].list(decode_workload_pod_set),
+      .queue = spec["queueName"].name(),
+      .priority_class = decode_priority_class(spec["priorityClassRef"]),
+      .priority = spec["priority"].int32(),
+      .active = spec["active"].boolean(true),
 
-                    .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
-                    .gated_by = json["metadata"]["annotations"][annotation::admission_gated_by.str()].name(),
-                    .unsupported = unsupported_fields(kind.name, json),
-                    .group = decode_group_metadata(json["metadata"])};
+      .max_execution_seconds = spec["maximumExecutionTimeSeconds"].optional_int32(),
+      .terms = JobTerms::of_workload(annotations),
+      .extra_time = parse_time_span(annotations[annotation::extra_time.str()].text()).value_or(Duration{}),
+      .gated_by = annotations[annotation::admission_gated_by.str()].name(),
+      .unsupported = unsupported_fields(kind.name, json),
+      .group = decode_group_metadata(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
 }
@@ -198,9 +218,26 @@ bool Workload::has_resource_claims() const {
   return std::ranges::any_of(pod_sets, [](const PodSet& set) { return set.pod_template->pod.has_resource_claims(); });
 }
 
-std::optional<Duration> Workload::time_left() const {
-  if (!max_execution_seconds) return std::nullopt;
-  return std::chrono::seconds{std::int64_t{*max_execution_seconds} - status.past_execution_seconds.value_or(0)};
+std::optional<Duration> Workload::own_time_limit() const {
+  return shortest({as_duration(max_execution_seconds), as_duration(terms.deadline_seconds)});
+}
+
+// A Job's deadline can be raised while it runs, so the maximum stands behind it.
+std::optional<Duration> Workload::limit_given_by(const QueueTerms& queue_terms) const {
+  if (max_execution_seconds && own_time_limit() == as_duration(max_execution_seconds)) return std::nullopt;
+  return terms.deadline_seconds ? queue_terms.max_time_limit : queue_terms.default_time_limit;
+}
+
+std::optional<Duration> Workload::enforced_limit(std::optional<Duration> given) const {
+  return shortest({as_duration(max_execution_seconds), given}).transform([&](Duration limit) {
+    return limit + extra_time;
+  });
+}
+
+std::optional<Duration> Workload::time_left(std::optional<Duration> given) const {
+  const std::chrono::seconds used{status.past_execution_seconds.value_or(0)};
+  return shortest({enforced_limit(given).transform([&](Duration limit) { return limit - used; }),
+                   as_duration(terms.deadline_seconds)});
 }
 
 std::int32_t Workload::needed(const PodSet& pod_set) const {

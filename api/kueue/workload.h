@@ -28,12 +28,25 @@ inline const Name pending = "Pending";
 inline const Name pods_ready_timeout = "PodsReadyTimeout";
 inline const Name pods_refused = "PodsRefused";
 inline const Name preempted = "Preempted";
+inline const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
 inline const Name wait_for_recovery = "WaitForRecovery";
 inline const Name wait_for_start = "WaitForStart";
 
 // `Deactivated`, or `DeactivatedDueTo` and a cause.
 inline bool is_deactivation(const Name& reason) { return reason.str().starts_with(deactivated.str()); }
 }  // namespace reason
+
+// The reasons of a victim's `Preempted` condition.
+namespace preempted {
+inline const Name in_queue = "InClusterQueue";
+inline const Name by_reclamation = "InCohortReclamation";
+inline const Name while_borrowing = "InCohortReclaimWhileBorrowing";
+inline const Name by_fair_sharing = "InCohortFairSharing";
+inline const Name by_pod = "ByUnqueuedPod";
+inline const Name by_reservation = "ByReservation";
+inline const Name opportunistic = "Opportunistic";
+inline const Name moved = "Moved";
+}  // namespace preempted
 
 struct PodSet {
   Name name;
@@ -132,6 +145,10 @@ struct WorkloadStatus {
   bool is_evicted() const { return conditions.is_true(condition::evicted); }
   bool is_finished() const { return conditions.is_true(condition::finished); }
   bool is_evicted_by_deactivation() const;
+  // Whether it was deactivated for reaching its time limit.
+  bool has_run_out_of_time() const;
+  // The reason of the `Preempted` condition while a preemption is on record, else empty.
+  Name preemption_reason() const;
   // The first check in that state, or null.
   const CheckState* find_check(CheckState::State state) const;
   bool operator==(const WorkloadStatus&) const = default;
@@ -158,8 +175,14 @@ struct Workload {
   // Whether a controller makes pods from its templates, as opposed to its templates being taken from pods.
   bool has_pods_to_come() const { return group ? !group->parent_type.empty() : !pods_precede(); }
   bool has_resource_claims() const;
-  // What is left of the maximum execution time, from the next or present admission. Empty without such a limit.
-  std::optional<Duration> time_left() const;
+  // The lesser of its maximum execution time and its job's deadline. Empty if it has neither.
+  std::optional<Duration> own_time_limit() const;
+  // The limit that a ClusterQueue would give it at admission, if any.
+  std::optional<Duration> limit_given_by(const QueueTerms& queue_terms) const;
+  // The limit that Berth enforces, with any extra time. `given` is the ClusterQueue's.
+  std::optional<Duration> enforced_limit(std::optional<Duration> given) const;
+  // How long it can run from the next or present admission, by all its limits. Empty if it has none.
+  std::optional<Duration> time_left(std::optional<Duration> given) const;
 
   ObjectMeta meta;
   std::vector<PodSet> pod_sets;
@@ -169,6 +192,9 @@ struct Workload {
   bool active = true;
 
   std::optional<std::int32_t> max_execution_seconds;
+  JobTerms terms;
+  // The time that an administrator has added to the limit.
+  Duration extra_time{};
   // The controllers that have yet to let it be queued.
   Name gated_by;
   std::vector<std::string> unsupported;

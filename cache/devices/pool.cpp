@@ -118,6 +118,17 @@ std::int64_t PoolUsage::room_if_unused(Slot slot, const api::DeviceRequest& requ
   return request.admin_access ? countless : 1;
 }
 
+double PoolUsage::free_fraction(Slot slot) const {
+  if (uses_[slot].all == 0) return has_counters_for(slot) ? 1 : 0;
+  if (uses_[slot].sole > 0) return 0;
+  const std::vector<api::DeviceCapacity>& capacities = (*pool_)[slot].traits->capacities;
+  const std::span<const Total> consumed = consumed_of(slot);
+  double used = 0;
+  for (std::size_t i = 0; i < consumed.size(); ++i)
+    used = std::max(used, capacities[i].fraction(api::saturate(consumed[i])));
+  return std::max(0.0, 1 - used);
+}
+
 bool PoolUsage::has_counters_for(Slot slot) const {
   return !amounts_ || all_draws((*pool_)[slot], amounts_->counters_left,
                                 [](const Total* left, api::Millis drawn) { return drawn <= *left; });

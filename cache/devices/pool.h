@@ -32,6 +32,8 @@ class PoolUsage {
   std::int64_t room_for(Slot slot, const api::DeviceRequest& request) const;
   // The same if nothing were in use.
   std::int64_t room_if_unused(Slot slot, const api::DeviceRequest& request) const;
+  // How much of the device is left, from 0 to 1, going by its scarcest capacity.
+  double free_fraction(Slot slot) const;
   bool is_used(Slot slot) const { return uses_[slot].all > 0; }
   // For a device in use: whether it is given twice, or more is drawn than there is of its capacities or counters.
   bool is_overdrawn(Slot slot) const;

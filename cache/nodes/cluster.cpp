@@ -57,6 +57,7 @@ void Cluster::set_node(NodeId id, std::shared_ptr<const api::Node> node) {
     for (const api::PodPtr& pod : info.pods) affinity_.count(*pod, info, 1);
   }
   if (!info.node) {
+    info.reservations.clear();
     for (const api::PodPtr& nominee : std::exchange(info.nominees, {})) nominations_.erase(nominee->meta.key);
   }
   touch(id);
@@ -79,7 +80,16 @@ void Cluster::count_features(const api::Node& node, std::int32_t nodes) {
   for (const api::Taint& taint : node.taints) {
     if (taint.effect == api::TaintEffect::PreferNoSchedule) soft_taints_ += nodes;
   }
+  for (const auto& [name, amount] : node.allocatable) {
+    if (amount > 0 && api::is_extended_resource(name)) extended_resources_ += nodes;
+  }
   for (const auto& [image, bytes] : node.images) adjust(image_holders_, image, nodes);
+}
+
+void Cluster::set_reserved(NodeId id, const Name& reservation, bool is_reserved) {
+  std::erase(nodes_[id].reservations, reservation);
+  if (is_reserved) nodes_[id].reservations.push_back(reservation);
+  touch(id);
 }
 
 void Cluster::add_pod(api::PodPtr pod, NodeId id) {

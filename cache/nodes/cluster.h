@@ -39,6 +39,8 @@ class Cluster {
   // Frees the id for reuse if its node is gone and has no pods left.
   void release(NodeId id);
 
+  void set_reserved(NodeId id, const Name& reservation, bool is_reserved);
+
   void add_pod(api::PodPtr pod, NodeId id);
   // Removes one occurrence of the pod, compared by address. Returns whether the node had one.
   bool remove_pod(const api::PodPtr& pod, NodeId id);
@@ -72,6 +74,8 @@ class Cluster {
   // Whether a node has a pod of lower priority: an unqueued one, or else a Workload's pod or placeholder.
   bool has_unqueued_below(std::int32_t priority) const;
   bool has_queued_below(std::int32_t priority) const;
+  // Whether any node has an extended resource or, perhaps, a device.
+  bool has_accelerators() const { return extended_resources_ > 0 || !devices_.inventory.classes().empty(); }
   bool has_soft_taints() const { return soft_taints_ > 0; }
   const std::set<NodeId>& nodes_with_terminating_pods() const { return with_terminating_pods_; }
   std::int32_t nodes_with_image(const Name& image) const;
@@ -114,6 +118,7 @@ class Cluster {
   std::list<DomainTree> domain_trees_;
   std::unordered_map<Name, std::int32_t> image_holders_;
   std::int32_t soft_taints_ = 0;
+  std::int32_t extended_resources_ = 0;
   std::set<NodeId> with_terminating_pods_;
   std::uint64_t revision_ = 0;
   NodeChangeLog change_log_;

@@ -131,6 +131,7 @@ void GangCache::open(const GangSpec& spec, const Plan& plan) {
     gang.placed = spec.placed;
     scheduling_queue_.activate_members(gang.workload);
   }
+  gang.tenure = spec.tenure;
   if (!gang.placed) return;
 
   for (GangPodSet& set : gang.pod_sets) {

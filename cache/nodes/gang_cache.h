@@ -83,6 +83,7 @@ struct Gang {
   api::ObjectKey workload;
   Name uid;
   Time reserved_at{};
+  Tenure tenure;
   bool open = false;
   bool placed = false;
   std::vector<GangPodSet> pod_sets;

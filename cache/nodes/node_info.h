@@ -70,6 +70,8 @@ struct NodeInfo {
   std::vector<api::PodPtr> nominees;
   // The pools that reach the node, in the order in which they are searched.
   std::vector<Pool*> pools;
+  // The Reservations that have the node, now or later.
+  std::vector<Name> reservations;
 };
 
 }  // namespace berth::cache

@@ -96,6 +96,17 @@ struct Plan {
   std::uint64_t revision = 0;
 };
 
+// For whom, and until when, work would have its nodes. Reservations go by it.
+struct Tenure {
+  bool operator==(const Tenure&) const = default;
+
+  // Empty for an unqueued pod.
+  Name cluster_queue;
+  // Empty without a time limit.
+  std::optional<Time> end;
+  bool is_opportunistic = false;
+};
+
 // A Workload that holds quota, so that its pods may be bound.
 struct GangSpec {
   api::ObjectKey workload;
@@ -104,6 +115,7 @@ struct GangSpec {
   // Whether the gang gets placeholders. If not, its pods are bound one by one wherever they fit.
   bool placed = true;
   std::vector<PodSetShape> pod_sets;
+  Tenure tenure;
 };
 
 }  // namespace berth::cache

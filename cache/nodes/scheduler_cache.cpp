@@ -17,6 +17,12 @@ bool same_membership(const api::Pod& before, const api::Pod& after) {
 
 }  // namespace
 
+void NodeState::open_gang(const GangSpec& spec, const Plan& plan) {
+  const bool is_new = !gangs_.is_open(spec.workload);
+  gangs_.open(spec, plan);
+  if (is_new) fragmentation_.note(spec.pod_sets);
+}
+
 // A Workload that is requeued for want of room stays barred, or it would go straight back to the same nodes.
 void NodeState::close_gang(const api::ObjectKey& workload) {
   if (const Gang* gang = gangs_.find(workload); gang != nullptr && !gang->lacks_room()) failures_.forget(workload);
@@ -30,6 +36,8 @@ void NodeState::set_node(std::shared_ptr<const api::Node> node) {
   cluster_.set_node(id, std::move(node));
   if (!matters) return;
   ++inputs_;
+  ++node_changes_;
+  fragmentation_.forget(id);
   if (!before) {
     for (const api::PodPtr& pod : std::vector(cluster_[id].pods)) {
       gangs_.member_arrived(*pod, id);
@@ -47,11 +55,19 @@ void NodeState::remove_node(const Name& name) {
   if (node == nullptr) return;
   const NodeId id = node->id;
   for (const api::PodPtr& nominee : node->nominees) scheduling_queue_.activate(nominee->meta.key);
+  ++node_changes_;
   gangs_.node_gone(id);
   prefixes_.purge(id);
   cluster_.set_node(id, nullptr);
   cluster_.release(id);
   events_.add(ClusterEvent::AffinityChanged);
+}
+
+void NodeState::set_reserved(const Name& node, const Name& reservation, bool is_reserved) {
+  const NodeInfo* info = cluster_.find(node);
+  if (info == nullptr) return;
+  cluster_.set_reserved(info->id, reservation, is_reserved);
+  if (!is_reserved) events_.add(ClusterEvent::NodeChanged, info->id);
 }
 
 void NodeState::set_namespace(const Name& name, const api::Labels& labels) {

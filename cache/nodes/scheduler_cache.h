@@ -10,6 +10,7 @@
 #include "cache/nodes/catalog.h"
 #include "cache/nodes/cluster.h"
 #include "cache/nodes/cluster_events.h"
+#include "cache/nodes/fragmentation.h"
 #include "cache/nodes/gang_cache.h"
 #include "cache/nodes/namespace_usage.h"
 #include "cache/nodes/node_failures.h"
@@ -32,7 +33,7 @@ class NodeState {
   // Lets the Workload's pods be bound. A placed gang gets placeholders for its unbound pods, where the plan says or
   // else where GangRepair finds room. Idempotent; smaller counts give room back. A caller on another thread must wake
   // the scheduling loop after this and after `close_gang`.
-  void open_gang(const GangSpec& spec, const Plan& plan = {}) { gangs_.open(spec, plan); }
+  void open_gang(const GangSpec& spec, const Plan& plan = {});
   void close_gang(const api::ObjectKey& workload);
   // Whether a gang may have lost room that GangRepair has not yet tried to replace. Admission waits meanwhile.
   bool has_gangs_to_repair() const { return gangs_.has_any_to_repair(); }
@@ -40,6 +41,10 @@ class NodeState {
   NodeEvents take_events() { return std::exchange(events_.for_workloads, {}); }
   // How often a node has changed, or a pod has ended that was not evicted. See PreemptionRounds.
   std::uint64_t inputs() const { return inputs_; }
+  // How often a node has come, gone, or changed in what the filters read.
+  std::uint64_t node_changes() const { return node_changes_; }
+  // Gives a node to a Reservation, or takes it back. Ignores a node that does not exist.
+  void set_reserved(const Name& node, const Name& reservation, bool is_reserved);
   // Records that a hold has given up room on the node. Gangs that lack room are retried only if `to_gangs`.
   void note_room_freed(NodeId node, bool to_gangs);
   // Retries only unschedulable pods, for when a hold that is not permanent has given up room.
@@ -123,6 +128,7 @@ class NodeState {
   // The pods of a native PodGroup that have a node, and those that are in the scheduling queue, in order of name.
   std::pair<std::vector<PodPlacement>, std::vector<api::PodPtr>> pods_of_group(const api::ObjectKey& group) const;
   const PrefixIndex& prefixes() const { return prefixes_; }
+  Fragmentation& fragmentation() { return fragmentation_; }
   // Activates the unschedulable pods that the latest events could help.
   void activate_pods() { scheduling_queue_.activate_for(events_.for_pods); }
 
@@ -149,6 +155,7 @@ class NodeState {
   std::unordered_map<api::ObjectKey, std::set<Name>> by_pod_group_;
   NodeFailures failures_;
   PrefixIndex prefixes_;
+  Fragmentation fragmentation_{cluster_};
   SchedulingQueue scheduling_queue_;
   PendingEvents events_;
   GangCache gangs_{cluster_, prefixes_, scheduling_queue_, events_};
@@ -157,6 +164,7 @@ class NodeState {
   std::unordered_set<api::ObjectKey> assumed_evicted_;
   PodPreemptionChains preemption_chains_;
   std::uint64_t inputs_ = 0;
+  std::uint64_t node_changes_ = 0;
   std::unordered_set<api::ObjectKey> eviction_refused_;
 };
 

@@ -34,6 +34,7 @@ void NodeState::set_object(const api::ObjectKey& key, const ResourceClaimPtr& cl
 void NodeState::follow_devices(std::span<const NodeId> changed) {
   if (!changed.empty()) ++inputs_;
   for (const NodeId node : changed) {
+    fragmentation_.forget(node);
     gangs_.mark_for_recheck(node);
     events_.add(ClusterEvent::NodeChanged, node);
   }

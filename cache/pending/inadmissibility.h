@@ -25,7 +25,7 @@ struct RequeueHints {
   void retry_by(Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
   bool awaits_quota() const { return on_any_quota_freed || may_preempt || !shortfalls.empty(); }
   ClusterEvents awaited_events() const {
-    return events | events_if_victims | (capacity.empty() ? ClusterEvents() : node_local_events);
+    return events | events_if_victims | (capacity.empty() && !may_move_others ? ClusterEvents() : node_local_events);
   }
   // Adds the nodes to those that each capacity hint has yet to look at.
   void note_changed(std::span<const NodeId> nodes);
@@ -52,6 +52,12 @@ struct RequeueHints {
   bool blocked_by_hold = false;
   // The Workload was judged as one that would pass its queue's blocked head.
   bool backfilling = false;
+  // The Workload is opportunistic, so it is worth a try whenever it fits without the holds.
+  bool may_be_guest = false;
+  // The Workload has quota, so moving others may help it once enough is free on all the nodes together.
+  bool may_move_others = false;
+  // The Workload could never start, and is not to block its queue.
+  bool sets_aside = false;
 };
 
 // Why a Workload could not be admitted, and what could change that.

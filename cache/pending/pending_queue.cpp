@@ -41,12 +41,13 @@ void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, Stal
 }
 
 void PendingQueue::unlist(const PendingGroup& group) {
-  if (!group.members.empty()) side_of(group).erase(group.order());
+  if (!group.members.empty()) side_of(group).erase(group.position_of(group.order()));
 }
 
 void PendingQueue::list(PendingGroup& group, State state) {
   group.state = state;
-  side_of(group).emplace(group.order(), &group);
+  group.is_set_aside = state == State::Inadmissible && group.hints.sets_aside;
+  side_of(group).emplace(group.position_of(group.order()), &group);
 }
 
 void PendingQueue::move(PendingGroup& group, State state) {
@@ -55,10 +56,11 @@ void PendingQueue::move(PendingGroup& group, State state) {
 }
 
 // A new member activates its group, so that the amounts in its reason are the present ones.
-void PendingQueue::add(WorkloadInfo& info) {
+void PendingQueue::add(WorkloadInfo& info, double expected_cost) {
   PendingGroup& group = groups_[info.accounting.queued.value().equivalence_hash];
   unlist(group);
   group.members.emplace(info.accounting.order, &info);
+  group.expected_cost = expected_cost;
   list(group, State::Active);
   without_reason_.insert(&info);
 }
@@ -66,7 +68,8 @@ void PendingQueue::add(WorkloadInfo& info) {
 void PendingQueue::remove(WorkloadInfo& info) {
   PendingGroup& group = group_of(info);
   // Room is held only for a Workload that has been tried itself, so the group's next member needs a try.
-  const bool next_needs_a_try = group.state != State::Active && group.hints.lacks_room && &group.first() == &info;
+  const bool may_get_a_hold = group.hints.lacks_room || info.accounting.queued.value().is_overdue;
+  const bool next_needs_a_try = group.state != State::Active && may_get_a_hold && &group.first() == &info;
   unlist(group);
   group.members.erase(info.accounting.order);
   without_reason_.erase(&info);
@@ -75,6 +78,16 @@ void PendingQueue::remove(WorkloadInfo& info) {
     return;
   }
   list(group, next_needs_a_try ? State::Active : group.state);
+}
+
+void PendingQueue::reorder(const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of) {
+  for (auto& [hash, group] : groups_) {
+    const double cost = cost_of(group.first()).value_or(group.expected_cost);
+    if (cost == group.expected_cost) continue;
+    unlist(group);
+    group.expected_cost = cost;
+    list(group, group.state);
+  }
 }
 
 PendingGroup& PendingQueue::first() {

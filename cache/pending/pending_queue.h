@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -10,6 +11,19 @@
 #include "cache/quota/workload_info.h"
 
 namespace berth::cache {
+
+// A pending Workload's place in its ClusterQueue. Less is sooner.
+struct QueuePosition {
+  auto operator<=>(const QueuePosition&) const = default;
+
+  bool is_set_aside = false;
+  // The past usage of its LocalQueue. Zero without admission fair sharing.
+  double past_usage = 0;
+  std::int64_t negated_priority = 0;
+  // Zero unless the queue is `short-first`, and once the Workload is overdue.
+  double expected_cost = 0;
+  QueueOrder order;
+};
 
 // Pending Workloads that fit or fail alike. Only the first is tried, and the result counts for all.
 struct PendingGroup {
@@ -23,9 +37,17 @@ struct PendingGroup {
 
   WorkloadInfo& first() const { return *members.begin()->second; }
   const QueueOrder& order() const { return members.begin()->first; }
+  QueuePosition position_of(const QueueOrder& member) const {
+    return {.is_set_aside = is_set_aside,
+            .negated_priority = -std::int64_t{member.priority},
+            .expected_cost = expected_cost,
+            .order = member};
+  }
 
   std::map<QueueOrder, WorkloadInfo*> members;
   State state = State::Active;
+  bool is_set_aside = false;
+  double expected_cost = 0;
   // `reason` and `hints` are from the latest attempt. The hints mean nothing while the group is active.
   PendingReasonPtr reason;
   RequeueHints hints;
@@ -42,8 +64,10 @@ class PendingQueue {
   using State = PendingGroup::State;
 
   // `add` and `remove` go by the Workload's present accounting.
-  void add(WorkloadInfo& info);
+  void add(WorkloadInfo& info, double expected_cost);
   void remove(WorkloadInfo& info);
+  // Gives each group the cost that `cost_of` returns for its first member, if it returns one.
+  void reorder(const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of);
 
   bool empty() const { return groups_.empty(); }
   // The first group of all. The queue must not be empty.
@@ -52,6 +76,13 @@ class PendingQueue {
   PendingGroup* first_to_try() { return to_try_.empty() ? nullptr : to_try_.begin()->second; }
   PendingGroup& group_of(const WorkloadInfo& info) {
     return groups_.at(info.accounting.queued.value().equivalence_hash);
+  }
+  const PendingGroup& group_of(const WorkloadInfo& info) const {
+    return groups_.at(info.accounting.queued.value().equivalence_hash);
+  }
+  // Calls `visit` with each group, in no particular order.
+  void for_each_group(const auto& visit) const {
+    for (const auto& [hash, group] : groups_) visit(group);
   }
   void move(PendingGroup& group, State state);
 
@@ -76,8 +107,8 @@ class PendingQueue {
   void set_missing_reasons(const PendingReasonPtr& reason, StaleStatuses& stale);
 
  private:
-  // By the order of their first members.
-  using Groups = std::map<QueueOrder, PendingGroup*>;
+  // By the positions of their first members.
+  using Groups = std::map<QueuePosition, PendingGroup*>;
 
   Groups& side_of(const PendingGroup& group) { return group.state == State::Inadmissible ? inadmissible_ : to_try_; }
   void unlist(const PendingGroup& group);

@@ -16,8 +16,9 @@ PendingQueue& PendingQueues::queue_of(const WorkloadInfo& info) {
   return cluster_queues_.at(info.accounting.cluster_queue).queues.at(info.accounting.queued.value().local_queue);
 }
 
-void PendingQueues::add(WorkloadInfo& info) {
-  cluster_queues_[info.accounting.cluster_queue].queues[info.accounting.queued.value().local_queue].add(info);
+void PendingQueues::add(WorkloadInfo& info, double expected_cost) {
+  cluster_queues_[info.accounting.cluster_queue].queues[info.accounting.queued.value().local_queue].add(info,
+                                                                                                        expected_cost);
   dirty_.insert(info.accounting.cluster_queue);
 }
 
@@ -32,9 +33,21 @@ void PendingQueues::remove(WorkloadInfo& info) {
   dirty_.insert(info.accounting.cluster_queue);
 }
 
-std::pair<double, QueueOrder> PendingQueues::position_of(const WorkloadInfo& info) const {
-  const api::ObjectKey& local_queue = info.accounting.queued.value().local_queue;
-  return {local_queue.name.empty() ? 0 : fair_sharing_.past_usage(local_queue), info.accounting.order};
+void PendingQueues::reorder(const Name& queue,
+                            const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of) {
+  visit_queues(queue, [&](PendingQueue& pending) {
+    pending.reorder(cost_of);
+    return true;
+  });
+}
+
+QueuePosition PendingQueues::position_of(const WorkloadInfo& info) const {
+  const Accounting::Queued& queued = info.accounting.queued.value();
+  const PendingQueue& queue = cluster_queues_.at(info.accounting.cluster_queue).queues.at(queued.local_queue);
+  QueuePosition position = queue.group_of(info).position_of(info.accounting.order);
+  if (!queued.local_queue.name.empty() && !queued.is_overdue)
+    position.past_usage = fair_sharing_.past_usage(queued.local_queue);
+  return position;
 }
 
 PendingGroup* PendingQueues::soonest(const Name& queue, PendingGroup* (*pick)(PendingQueue&)) {
@@ -42,7 +55,7 @@ PendingGroup* PendingQueues::soonest(const Name& queue, PendingGroup* (*pick)(Pe
   if (entry == cluster_queues_.end()) return nullptr;
   if (entry->second.queues.size() == 1) return pick(entry->second.queues.begin()->second);
   PendingGroup* best = nullptr;
-  std::pair<double, QueueOrder> best_position;
+  QueuePosition best_position;
   for (auto& [local_queue, pending] : entry->second.queues) {
     PendingGroup* group = pick(pending);
     if (group == nullptr) continue;

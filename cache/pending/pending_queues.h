@@ -28,8 +28,14 @@ class PendingQueues {
   const WorkloadInfo* first(const Name& queue);
   // The first group that is not inadmissible, or null.
   PendingGroup* first_to_try(const Name& queue);
-  // The Workload's sort key within its ClusterQueue: its LocalQueue's past usage, then its own order.
-  std::pair<double, QueueOrder> position_of(const WorkloadInfo& info) const;
+  QueuePosition position_of(const WorkloadInfo& info) const;
+  // Calls `visit` with each group of every ClusterQueue, in no particular order.
+  void for_each_group(const auto& visit) const {
+    for (const auto& [name, entry] : cluster_queues_) {
+      for (const auto& [local_queue, pending] : entry.queues) pending.for_each_group(visit);
+    }
+  }
+  bool empty() const { return cluster_queues_.empty(); }
   PendingGroup& group_of(const WorkloadInfo& info) { return queue_of(info).group_of(info); }
   void move(PendingGroup& group, State state) { queue_of(group.first()).move(group, state); }
   std::set<Name> take_dirty() { return std::exchange(dirty_, {}); }
@@ -69,8 +75,9 @@ class PendingQueues {
     PendingGroup* blocking = nullptr;
   };
 
-  void add(WorkloadInfo& info);
+  void add(WorkloadInfo& info, double expected_cost);
   void remove(WorkloadInfo& info);
+  void reorder(const Name& queue, const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of);
   void mark_inadmissible(const WorkloadInfo& info, Inadmissibility why);
   void note_all_pods_ready();
 

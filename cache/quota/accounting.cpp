@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cache/quota/equivalence.h"
 
@@ -48,12 +49,60 @@ QueueOrder queue_order_of(const Workload& workload, const QueueRules& rules) {
   return order;
 }
 
-std::optional<Time> end_of(const WorkloadInfo& entry) {
+std::optional<Time> start_of(const WorkloadInfo& entry) {
   const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
-  std::optional<Time> start = entry.assumed ? entry.assumed_start : std::nullopt;
-  if (admitted != nullptr) start = admitted->since;
-  const std::optional<Duration> left = entry.workload->time_left();
+  if (admitted != nullptr) return admitted->since;
+  return entry.assumed ? entry.assumed_start : std::nullopt;
+}
+
+std::optional<Time> end_of(const WorkloadInfo& entry, const api::AdmissionTerms& terms) {
+  const std::optional<Time> start = start_of(entry);
+  const std::optional<Duration> left = entry.workload->time_left(terms.queue_time_limit);
   return start && left ? std::optional(*start + *left) : std::nullopt;
+}
+
+// Plain pods end for good when they are evicted.
+bool is_movable(const Workload& workload, const api::ClusterQueue* queue) {
+  return !workload.pods_precede() && workload.terms.movable.value_or(queue != nullptr && queue->spec.terms.movable);
+}
+
+bool is_being_moved(const WorkloadInfo& entry) {
+  const Name reason = entry.preemption ? entry.preemption->reason : entry.workload->status.preemption_reason();
+  return reason == api::preempted::moved && !entry.assumed && entry.workload->active && !entry.workload->meta.deleted;
+}
+
+Name made_way_for(const Workload& workload) {
+  const Name reason = workload.status.preemption_reason();
+  return reason == api::preempted::moved || reason == api::preempted::opportunistic ? api::preemptor_uid(workload)
+                                                                                    : Name();
+}
+
+// A queue that only borrows has no quota to measure by, so there each doubling of size counts.
+float dominant_share_of(const WorkloadInfo& entry, const api::ClusterQueue& queue) {
+  NameMap<double> nominal;
+  for (const api::ResourceGroup& group : queue.spec.groups) {
+    for (const api::FlavorQuota& flavor : group.flavors) {
+      for (const api::QuotaLimits& quota : flavor.resources)
+        nominal[quota.resource] += static_cast<double>(quota.nominal);
+    }
+  }
+  const Workload& workload = *entry.workload;
+  double share = 0;
+  for (const auto& [resource, quota] : nominal) {
+    double asked = 0;
+    for (std::size_t i = 0; i < workload.pod_sets.size(); ++i)
+      asked +=
+          static_cast<double>(entry.demand.value().per_pod[i].get(resource)) * workload.needed(workload.pod_sets[i]);
+    if (quota > 0) share = std::max(share, asked / quota);
+  }
+  return static_cast<float>(share > 0 ? share : std::exp2(entry.likeness.size));
+}
+
+Accounting::Queued queue_up(const WorkloadInfo& entry, const QueueOrder& order, const api::ClusterQueue& queue,
+                            Time now) {
+  const std::optional<Time> due = overdue_at(*entry.workload, order, queue);
+  if (due && *due <= now) return {.is_overdue = true};
+  return {.overdue_at = due, .share = queue.spec.terms.short_first ? dominant_share_of(entry, queue) : 0};
 }
 
 bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {
@@ -76,6 +125,12 @@ PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue
   if (!selector || !catalog.namespace_matches(*selector, workload.meta.key.ns)) {
     return reason_for(
         {.kind = Cause::Kind::NamespaceNotSelected, .subject = queue.meta.key.name, .object = workload.meta.key.ns});
+  }
+  if (const auto own = workload.own_time_limit(), most = queue.spec.terms.max_time_limit; most && own > most) {
+    return reason_for({.kind = Cause::Kind::TimeLimitTooLong,
+                       .subject = queue.meta.key.name,
+                       .object = format_duration(*most),
+                       .detail = format_duration(own.value())});
   }
   if (!entry.refusal.empty()) return reason_for(quoted(entry.refusal));
   if (entry.demand->problem || !entry.preview || !entry.preview->is_refused()) return entry.demand->problem;
@@ -173,8 +228,14 @@ Demand demand_of(const Workload& workload, const QueueCatalog& catalog, const Qu
   return demand;
 }
 
-bool may_end(const Workload& workload) {
-  return workload.max_execution_seconds || has_pod_set_that_is(api::Lifetime::Finite, workload);
+bool may_end(const WorkloadInfo& entry) {
+  const Workload& workload = *entry.workload;
+  return has_pod_set_that_is(api::Lifetime::Finite, workload) || workload.time_left(entry.terms().queue_time_limit);
+}
+
+std::optional<Time> overdue_at(const Workload& workload, const QueueOrder& order, const api::ClusterQueue& queue) {
+  const std::chrono::seconds has_run{workload.status.past_execution_seconds.value_or(0)};
+  return queue.spec.terms.max_wait.transform([&](Duration wait) -> Time { return order.timestamp + has_run + wait; });
 }
 
 Usage usage_of(const Workload& workload, const api::Admission& admission) {
@@ -200,27 +261,35 @@ bool seeks_quota(const Workload& workload) {
          (unreserved == nullptr || unreserved->reason != api::reason::on_hold);
 }
 
-Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules) {
+Accounting account_reserving(const WorkloadInfo& entry, const QueueCatalog& catalog, const QueueRules& rules) {
   const Workload& workload = *entry.workload;
   const api::WorkloadStatus& status = workload.status;
   // Deactivation frees quota only once stored as an eviction: until then it could be undone with the job still running.
   if (entry.vacated || status.is_finished() || (!entry.assumed && status.is_evicted_by_deactivation())) return {};
   const api::Admission& admission = *entry.admission();
   const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
+  const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
+  api::AdmissionTerms terms = leaving ? api::AdmissionTerms() : entry.terms();
   return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
           .order = queue_order_of(workload, rules),
           .usage = usage_of(entry.as_charged(), admission),
           .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
-          .ends = leaving ? std::nullopt : end_of(entry),
+          .ends = leaving ? std::nullopt : end_of(entry, terms),
+          .started = start_of(entry),
           .pods_not_ready =
               entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
-          .endless = !leaving && !may_end(workload) && has_pod_set_that_is(api::Lifetime::Endless, workload)};
+          .endless = !leaving && has_pod_set_that_is(api::Lifetime::Endless, workload) && !may_end(entry),
+          .opportunistic = !leaving && is_opportunistic(workload, queue),
+          .movable = !leaving && is_movable(workload, queue),
+          .hosts = std::move(terms.hosts),
+          .is_moving = leaving && is_being_moved(entry),
+          .made_way_for = entry.assumed ? Name() : made_way_for(workload)};
 }
 
 Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* condition,
-                           const QueueRules& rules) {
+                           const QueueRules& rules, Time now) {
   const Workload& workload = *entry.workload;
   if (!workload.gated_by.empty()) {
     return {.obstacle = reason_for({.kind = Cause::Kind::AdmissionGated, .detail = workload.gated_by})};
@@ -249,8 +318,10 @@ Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalo
   if (accounting.obstacle) return accounting;
 
   accounting.order = queue_order_of(workload, rules);
-  accounting.queued = {.equivalence_hash = equivalence_hash_of(entry, catalog.has_topology(queue), rules),
-                       .local_queue = rules.past_usage && queue.spec.by_usage ? local->meta.key : api::ObjectKey{}};
+  accounting.made_way_for = made_way_for(workload);
+  Accounting::Queued& queued = accounting.queued.emplace(queue_up(entry, accounting.order, queue, now));
+  queued.equivalence_hash = equivalence_hash_of(entry, queued, queue, catalog.has_topology(queue), rules);
+  if (rules.past_usage && queue.spec.by_usage) queued.local_queue = local->meta.key;
   if (entry.nomination && entry.nomination->cluster_queue == name) {
     accounting.usage = usage_of(workload, *entry.nomination);
     accounting.usage_state = Accounting::UsageState::Preempting;

@@ -55,16 +55,28 @@ Demand demand_of(const api::Workload& workload, const QueueCatalog& catalog, con
 bool seeks_quota(const api::Workload& workload);
 
 // Whether the Workload has a time limit, or a pod set whose pods end by themselves.
-bool may_end(const api::Workload& workload);
+bool may_end(const WorkloadInfo& entry);
+
+inline bool is_opportunistic(const api::Workload& workload, const api::ClusterQueue* queue) {
+  return workload.terms.opportunistic.value_or(queue != nullptr && queue->spec.terms.opportunistic);
+}
+
+// How long a pending Workload could run if that queue admitted it. Empty if it would have no time limit.
+inline std::optional<Duration> time_left_in(const api::ClusterQueue& queue, const api::Workload& workload) {
+  return workload.time_left(workload.limit_given_by(queue.spec.terms));
+}
+
+// When the Workload will have waited its queue's `max-wait`, if that has one. Time that it has run does not count.
+std::optional<Time> overdue_at(const api::Workload& workload, const QueueOrder& order, const api::ClusterQueue& queue);
 
 // The admitted usage, less that of the pods that are no longer needed.
 Usage usage_of(const api::Workload& workload, const api::Admission& admission);
 
 // For a Workload with a stored or assumed admission.
-Accounting account_reserving(const WorkloadInfo& entry, const QueueRules& rules);
+Accounting account_reserving(const WorkloadInfo& entry, const QueueCatalog& catalog, const QueueRules& rules);
 
 // For a Workload without an admission, whose `demand` is set. `condition` is null if its ClusterQueue is missing.
 Accounting account_pending(const WorkloadInfo& entry, const QueueCatalog& catalog, const ActiveCondition* condition,
-                           const QueueRules& rules);
+                           const QueueRules& rules, Time now);
 
 }  // namespace berth::cache

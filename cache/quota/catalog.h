@@ -34,6 +34,7 @@ class Table {
     }
   }
 
+  bool empty() const { return objects_.empty(); }
   // Iterates over (key, object) pairs, in no particular order.
   auto begin() const { return objects_.begin(); }
   auto end() const { return objects_.end(); }
@@ -48,7 +49,7 @@ struct QueueCatalog {
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
                                       workload_priority_classes, priority_classes, runtime_classes, namespaces,
-                                      autoscaler_statuses, node_pools, claim_templates))
+                                      autoscaler_statuses, node_pools, reservations, claim_templates))
         .update(before, after);
   }
   void update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
@@ -79,6 +80,7 @@ struct QueueCatalog {
   Table<api::Namespace> namespaces;
   Table<api::ClusterAutoscalerStatus> autoscaler_statuses;
   Table<api::NodePool> node_pools;
+  Table<api::Reservation> reservations;
   Table<api::ResourceClaimTemplate> claim_templates;
   DeviceCharges device_charges;
   // The last result of `find_autoscaled_flavors`, which QueueState keeps current.

@@ -52,15 +52,25 @@ bool lost_its_room(const api::Workload& workload) {
 
 }  // namespace
 
-std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules) {
+std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
+                                const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
   if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
     return unique_equivalence_hash(workload);
   // The time limit decides whether the Workload may use what is held for another.
-  auto combined = static_cast<std::size_t>(workload.time_left().value_or(Duration::max()).count());
+  auto combined = static_cast<std::size_t>(time_left_in(queue, workload).value_or(Duration::max()).count());
   const auto mix = [&]<typename Value>(const Value& value) {
     combined = mix_hash(combined, std::hash<Value>{}(value));
   };
+  const bool opportunistic = is_opportunistic(workload, &queue);
+  mix((queued.is_overdue ? 1 : 0) + (opportunistic ? 2 : 0));
+  // Where the expected run time counts, a group must have only one.
+  if (queued.share > 0 || opportunistic) {
+    mix(local_queue_of(workload));
+    mix(entry.likeness.stem);
+    mix(entry.likeness.size);
+    mix(entry.likeness.limit);
+  }
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     const api::PodSet& pod_set = workload.pod_sets[i];
     const api::PodTemplate& pod = *pod_set.pod_template;

@@ -9,7 +9,8 @@
 namespace berth::cache {
 
 // `entry.demand` must be set.
-std::size_t equivalence_hash_of(const WorkloadInfo& entry, bool by_topology, const QueueRules& rules);
+std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
+                                const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules);
 
 inline std::size_t unique_equivalence_hash(const api::Workload& workload) { return workload.meta.uid.hash(); }
 

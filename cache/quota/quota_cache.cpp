@@ -26,6 +26,7 @@ bool frees_quota(const Accounting& before, const Accounting& after) {
 
 bool outdates_forecasts(const Accounting& before, const Accounting& after) {
   if (before.usage_state == UsageState::Preempting || after.usage_state == UsageState::Preempting) return true;
+  if (before.is_moving) return true;
   return before.holds_quota() && after.holds_quota() &&
          (before.ends != after.ends || before.usage_state != after.usage_state);
 }
@@ -60,6 +61,16 @@ const QueueCounts& QuotaCache::local_queue_counts(const api::ObjectKey& queue) c
   return found == local_queues_.end() ? find({}).counts : found->second;
 }
 
+const QuotaCache::WorkloadsInOrder& QuotaCache::guests_of(const api::ObjectKey& host) const {
+  const auto found = guests_.find(host);
+  return found == guests_.end() ? find({}).reserving : found->second;
+}
+
+const QuotaCache::WorkloadsInOrder& QuotaCache::that_made_way_for(const WorkloadInfo& entry) const {
+  const auto found = made_way_.find(entry.workload->meta.uid);
+  return found == made_way_.end() ? find({}).reserving : found->second;
+}
+
 void QuotaCache::note_freed(const Name& queue) {
   ++freed_generation_;
   freed_.insert(queue);
@@ -80,6 +91,21 @@ void QuotaCache::note_change(const Accounting& before, const Accounting& after) 
   if (outdates_forecasts(before, after)) ++forecast_generation_;
 }
 
+void QuotaCache::index(const WorkloadInfo& info, int sign) {
+  const Accounting& accounting = info.accounting;
+  const auto update = [&](auto& entries, const auto& key) {
+    sign > 0 ? void(entries.emplace(key, &info)) : void(entries.erase(key));
+  };
+  if (accounting.ends) update(endings_, std::pair(*accounting.ends, accounting.order));
+  if (accounting.movable) update(movable_, accounting.order);
+  const auto update_under = [&](auto& lists, const auto& key) {
+    update(lists[key], accounting.order);
+    if (lists[key].empty()) lists.erase(key);
+  };
+  for (const api::ObjectKey& host : accounting.hosts) update_under(guests_, host);
+  if (!accounting.made_way_for.empty()) update_under(made_way_, accounting.made_way_for);
+}
+
 void QuotaCache::add(const WorkloadInfo& info, int sign) {
   const Accounting& accounting = info.accounting;
   if (accounting.pods_not_ready) pods_not_ready_ += sign;
@@ -91,16 +117,16 @@ void QuotaCache::add(const WorkloadInfo& info, int sign) {
 
   const bool is_preempting = accounting.usage_state == UsageState::Preempting;
   if (!is_preempting) current_.add(accounting.cluster_queue, accounting.usage, sign);
-  if (accounting.usage_state != UsageState::Evicting) projected_.add(accounting.cluster_queue, accounting.usage, sign);
+  if (accounting.usage_state != UsageState::Evicting || accounting.is_moving)
+    projected_.add(accounting.cluster_queue, accounting.usage, sign);
 
   ClusterQueueUsage& queue = cluster_queues_[accounting.cluster_queue];
   queue.counts.add(accounting, sign);
+  index(info, sign);
   if (sign > 0) {
-    if (accounting.ends) endings_.emplace(std::pair(*accounting.ends, accounting.order), &info);
     if (accounting.holds_quota() || is_preempting) queue.reserving.emplace(accounting.order, &info);
     if (is_preempting) queue.preemptors.push_back(&info);
   } else {
-    if (accounting.ends) endings_.erase({*accounting.ends, accounting.order});
     if (accounting.holds_quota() || is_preempting) queue.reserving.erase(accounting.order);
     std::erase(queue.preemptors, &info);
     if (queue.counts == QueueCounts{}) cluster_queues_.erase(accounting.cluster_queue);

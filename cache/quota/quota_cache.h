@@ -48,6 +48,11 @@ class QuotaCache {
   // The ClusterQueue's Workloads that wait for their victims.
   const std::vector<const WorkloadInfo*>& preemptors(const Name& queue) const { return find(queue).preemptors; }
   const Endings& endings() const { return endings_; }
+  // The Workloads that run in room which was held for this one.
+  const WorkloadsInOrder& guests_of(const api::ObjectKey& host) const;
+  // The victims of this Workload that no preemption policy chose, by what is stored, so that a restart finds them.
+  const WorkloadsInOrder& that_made_way_for(const WorkloadInfo& entry) const;
+  const WorkloadsInOrder& movable() const { return movable_; }
   const QueueCounts& cluster_queue_counts(const Name& queue) const { return find(queue).counts; }
   const QueueCounts& local_queue_counts(const api::ObjectKey& queue) const;
   bool has_endless_usage() const { return endless_ > 0; }
@@ -77,6 +82,7 @@ class QuotaCache {
   void note_change(const Accounting& before, const Accounting& after);
   // A `sign` of 1 adds the Workload's present accounting, and -1 takes it out.
   void add(const WorkloadInfo& info, int sign);
+  void index(const WorkloadInfo& info, int sign);
 
   QuotaTree current_;
   QuotaTree projected_;
@@ -84,6 +90,9 @@ class QuotaCache {
   std::unordered_map<Name, ClusterQueueUsage> cluster_queues_;
   std::unordered_map<api::ObjectKey, QueueCounts> local_queues_;
   Endings endings_;
+  std::unordered_map<api::ObjectKey, WorkloadsInOrder> guests_;
+  std::unordered_map<Name, WorkloadsInOrder> made_way_;
+  WorkloadsInOrder movable_;
   std::int64_t endless_ = 0;
   std::int64_t pods_not_ready_ = 0;
   std::unordered_set<Name> freed_;

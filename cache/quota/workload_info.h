@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "api/kueue/run_times.h"
 #include "api/kueue/workload.h"
 #include "cache/hold_timer.h"
 #include "cache/pending_reason.h"
@@ -64,6 +66,11 @@ struct Accounting {
     std::size_t equivalence_hash = 0;
     // Empty unless the ClusterQueue serves its LocalQueues by their past usage.
     api::ObjectKey local_queue;
+    // When the Workload will have waited its queue's `max-wait`. Empty if there is none, and once it has.
+    std::optional<Time> overdue_at;
+    bool is_overdue = false;
+    // The Workload's dominant share of its queue's quota. Zero unless its expected cost decides its place.
+    float share = 0;
 
     bool operator==(const Queued&) const = default;
   };
@@ -80,23 +87,34 @@ struct Accounting {
   UsageState usage_state = UsageState::Active;
   // When the Workload's time limit will end it. Empty once it is being evicted.
   std::optional<Time> ends;
+  // When its present run began, or is about to. Empty unless it is admitted.
+  std::optional<Time> started;
   // The Workload is admitted or about to be, and not all its pods are ready.
   bool pods_not_ready = false;
   // The Workload holds quota, and will never end unless it is stopped.
   bool endless = false;
+  // The next three are set only while the Workload holds quota, and is not being evicted.
+  bool opportunistic = false;
+  bool movable = false;
+  std::vector<api::ObjectKey> hosts;
+  // The Workload is being evicted to start on other nodes, so its usage stays in the projected quota.
+  bool is_moving = false;
+  // The UID of the Workload for which it was moved or evicted as opportunistic, until it is admitted again.
+  Name made_way_for;
   // Set while the Workload is in its ClusterQueue's pending queue.
   std::optional<Queued> queued;
   // The reason that the Workload is kept out of the pending queue, or null.
   PendingReasonPtr obstacle;
 };
 
-// A decision to evict a Workload for another, or for a pod.
+// A decision to evict a Workload for another, for a pod or for a Reservation.
 struct Preemption {
   // The reason of the `Preempted` condition.
   Name reason;
-  // Exactly one of `preemptor` and `preempting_pod` is set.
+  // Exactly one of `preemptor`, `preempting_pod` and `reservation` is set.
   Ptr<api::Workload> preemptor;
   api::PodPtr preempting_pod;
+  Name reservation;
   // The paths of the two ClusterQueues, such as `/company/research`.
   std::string preemptor_path;
   std::string victim_path;
@@ -132,6 +150,18 @@ struct WorkloadInfo {
     const api::Admission* stored = workload->status.reservation();
     return stored != nullptr || !assumed ? stored : &*assumed;
   }
+  // For a Workload that has an admission.
+  api::AdmissionTerms terms() const {
+    const bool is_assumed = assumed && workload->status.reservation() == nullptr;
+    return is_assumed ? assumed_terms : api::AdmissionTerms::stated_in(workload->status.conditions);
+  }
+  // The remarks that follow the pending reason. A promised start leaves no room for an expected one.
+  std::vector<Cause> remarks_on_start() const {
+    std::vector<Cause> remarks = start_estimate;
+    if (expected_start && std::ranges::count(remarks, Cause::Kind::StartsBy, &Cause::kind) == 0)
+      remarks.push_back({.kind = Cause::Kind::ExpectedStart, .detail = format_time(*expected_start)});
+    return remarks;
+  }
   // The version whose reclaimable pods count for quota and room.
   const api::Workload& as_charged() const { return regrown ? *regrown : *workload; }
 
@@ -146,6 +176,7 @@ struct WorkloadInfo {
   std::optional<api::Admission> assumed;
   // When the assumed admission's time limit began to run. Empty if admission checks must pass first.
   std::optional<Time> assumed_start;
+  api::AdmissionTerms assumed_terms;
   // The admission that the Workload will get once its victims have stopped. Null unless it is waiting for victims.
   std::unique_ptr<api::Admission> nomination;
   // The decision to evict the Workload, until that is stored.
@@ -160,8 +191,10 @@ struct WorkloadInfo {
   bool lacked_room = true;
   // Null until the Workload has been tried, or an equivalent one has.
   PendingReasonPtr pending_reason;
-  // Remarks that follow the pending reason: what is held for the Workload, and when it will start.
+  // Remarks on the Workload's hold, and on its promised start.
   std::vector<Cause> start_estimate;
+  std::optional<Time> expected_start;
+  api::Likeness likeness;
   // When the Workload first could have had quota but found no room, since it last ran.
   std::optional<Time> lacks_room_since;
   // Shared by all the Workload's holds, so that one cannot take over when another lapses.
@@ -171,11 +204,17 @@ struct WorkloadInfo {
 
 // The objects whose stored status may no longer be true.
 struct StaleStatuses {
-  bool empty() const { return workloads.empty() && cluster_queues.empty() && local_queues.empty(); }
+  bool empty() const {
+    return workloads.empty() && cluster_queues.empty() && local_queues.empty() && reservations.empty() &&
+           run_times.empty();
+  }
 
   std::vector<api::ObjectKey> workloads;
   std::unordered_set<Name> cluster_queues;
   std::unordered_set<api::ObjectKey> local_queues;
+  std::vector<Name> reservations;
+  // The LocalQueues that have learnt a run time.
+  std::vector<api::ObjectKey> run_times;
 };
 
 }  // namespace berth::cache

@@ -13,6 +13,8 @@
 #include "controller/pods/pod_controller.h"
 #include "controller/queues/queue_controller.h"
 #include "controller/queues/queue_metrics.h"
+#include "controller/queues/reservation_controller.h"
+#include "controller/queues/run_times_writer.h"
 #include "controller/server/webhook_context.h"
 #include "controller/server/webhook_scope.h"
 #include "controller/workloads/previewer.h"
@@ -33,6 +35,8 @@ struct Controllers::Parts {
         previewer(given, handlers),
         namespace_policy(given, handlers),
         queues(given, handlers),
+        reservations(given, handlers),
+        run_times(given, handlers),
         workloads(given, handlers,
                   {.report = std::bind_front(&Parts::report, this),
                    .ref = [this](const auto& workload) { return owner_graph.job_controlling(workload.meta); },
@@ -91,6 +95,8 @@ struct Controllers::Parts {
   Previewer previewer;
   NamespacePolicy namespace_policy;
   QueueController queues;
+  ReservationController reservations;
+  RunTimesWriter run_times;
   WorkloadController workloads;
   OwnerGraph owner_graph;
   ReservingWorkloads reserving;
@@ -112,6 +118,8 @@ void Controllers::start() {
   parts_->webhook_scope.find_gaps();
   parts_->handlers.managed_fields.start();
   parts_->queues.start();
+  parts_->reservations.start();
+  parts_->run_times.start();
   parts_->workloads.start();
   parts_->previewer.start();
   parts_->jobs.start();

@@ -8,11 +8,12 @@ QueueEventHandlers::QueueEventHandlers(ControllerContext& ctx, scheduler::Schedu
     : managed_fields(ctx),
       queue_kinds(cache::QueueKinds::make<informers::Informer>([&]<typename Object> {
         const bool is_kueues = Object::kind.api_version == api::Workload::kind.api_version;
-        const bool is_an_autoscalers = cache::KindList<api::ClusterAutoscalerStatus, api::NodePool>::contains<Object>;
+        const bool may_be_absent =
+            cache::KindList<api::ClusterAutoscalerStatus, api::NodePool, api::Reservation>::contains<Object>;
         return informers::Informer<Object>(
             ctx.informers, {.field_selector = cache::field_selector_of<Object>(),
                             .decode = is_kueues ? managed_fields.decoder<Object>() : Object::decode,
-                            .need = is_an_autoscalers ? informers::Need::Optional : informers::Need::Required});
+                            .need = may_be_absent ? informers::Need::Optional : informers::Need::Required});
       })),
       namespaces(ctx.informers),
       workloads(ctx.informers, {.stage = stage::workloads, .decode = managed_fields.decoder<api::Workload>()}),

@@ -95,6 +95,7 @@ class QueueEventHandlers {
   informers::Informer<api::Topology>& topologies = informer<api::Topology>();
   informers::Informer<api::WorkloadPriorityClass>& workload_priority_classes = informer<api::WorkloadPriorityClass>();
   informers::Informer<api::PriorityClass>& priority_classes = informer<api::PriorityClass>();
+  informers::Informer<api::Reservation>& reservations = informer<api::Reservation>();
   informers::Informer<api::Workload> workloads;
 
  private:

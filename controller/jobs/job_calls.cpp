@@ -123,6 +123,8 @@ ApiCall relabel_workload_call(const Workload& workload, const job_action::Relabe
   if (change.gated_by) {
     patch["metadata"]["annotations"][api::annotation::admission_gated_by.str()] = or_null(*change.gated_by);
   }
+  for (const auto& [key, value] : change.terms ? change.terms->annotations() : api::Labels())
+    patch["metadata"]["annotations"][key.str()] = or_null(value);
   return merge_call(Workload::kind, workload.meta, std::move(patch));
 }
 

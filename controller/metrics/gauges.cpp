@@ -265,6 +265,12 @@ void read_room(const cache::QueueState& queues, const cache::NodeState& nodes, c
     for (const cache::PodPlacement& nominee : hold.nominees) kept.insert(nominee.node);
   }
   series_set.set(own::kept_nodes, {}, static_cast<double>(kept.size()));
+  for (const auto& [key, reservation] : queues.catalog().reservations) {
+    const api::Reservation::Status& status = reservation->status;
+    const api::Condition* state = status.conditions.find(api::condition::active);
+    if (state != nullptr)
+      series_set.set(own::reserved_nodes, {key.name, state->reason}, static_cast<double>(status.nodes.size()));
+  }
 }
 
 void read_devices(cache::DeviceCache& devices, SeriesSet& series_set) {

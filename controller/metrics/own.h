@@ -32,6 +32,8 @@ inline constexpr Metric lacking_room = gauge("berth_workloads_lacking_room", {"c
                                              "Workloads that hold quota and have lost room on the nodes.");
 inline constexpr Metric kept_nodes =
     gauge("berth_kept_room_nodes", {}, "Nodes on which room is kept for a Workload that has waited long.");
+inline constexpr Metric reserved_nodes =
+    gauge("berth_reservation_nodes", {"reservation", "state"}, "The nodes that a Reservation keeps, now or later.");
 inline constexpr Metric devices =
     gauge("berth_devices", {"device_class", "state"}, "The devices of a DeviceClass, by how they are used.");
 

@@ -63,8 +63,6 @@ class SeriesSet {
   std::unordered_map<Series, Reading, Hash> readings_;
 };
 
-inline double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
 inline Duration between(Instant from, Instant to) { return std::chrono::duration_cast<Duration>(to - from); }
 
 }  // namespace berth::controller::metrics

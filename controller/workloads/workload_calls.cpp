@@ -21,7 +21,8 @@ constexpr std::string_view reclaimable_manager = "kueue-reclaimable-pods";
 bool is_berths(const Name& type) {
   return type == condition::quota_reserved || type == condition::admitted || type == condition::evicted ||
          type == condition::preempted || type == condition::requeued || type == condition::deactivation_target ||
-         type == condition::finished || type == condition::pods_ready;
+         type == condition::finished || type == condition::pods_ready || type == condition::opportunistic ||
+         type == condition::queue_time_limit;
 }
 
 // An apply cannot remove what another manager owns too, so a write that must remove something is a merge patch.

@@ -15,8 +15,6 @@ namespace {
 
 using api::PodSet;
 
-bool is_device(const Name& resource) { return resource.str().contains('/'); }
-
 std::int32_t admitted_count(const api::Workload& workload, const PodSet& pod_set) {
   const api::PodSetAssignment* assignment =
       workload.status.admission ? workload.status.admission->find(pod_set.name) : nullptr;
@@ -140,7 +138,8 @@ std::int32_t places_in(const api::Workload& workload, const PodSet& pod_set) {
 
 Name surplus_device(const api::Pod& pod, const PodSet& pod_set, const HasQuota& has_quota) {
   for (const auto& [resource, amount] : pod.requests) {
-    if (is_device(resource) && amount > requests_of(*pod_set.pod_template).get(resource) && has_quota(resource))
+    if (api::is_extended_resource(resource) && amount > requests_of(*pod_set.pod_template).get(resource) &&
+        has_quota(resource))
       return resource;
   }
   return {};

@@ -69,7 +69,7 @@ class JobSync {
     if (job_.suspended && !has_admission() && !queued) return DeleteWorkload{};
     if (mismatch()) return update_workload();
     if (job_.suspended && !stop_reason && workload_->active) return start();
-    return relabel({job_.meta.labels, job_.gated_by, prebuilt()}, *workload_, in_.catalog);
+    return relabel({job_.meta.labels, job_.gated_by, prebuilt(), job_.terms}, *workload_, in_.catalog);
   }
 
   JobReport report() const {
@@ -372,6 +372,12 @@ JobAction relabel(const JobMetadata& job, const api::Workload& workload, const c
   RelabelWorkload change;
   if (!reserving && queue != workload.queue && !(job.prebuilt && queue.empty())) change.queue = queue;
   if (!job.prebuilt && job.gated_by != workload.gated_by) change.gated_by = job.gated_by;
+  if (std::optional<api::JobTerms> terms = job.terms) {
+    // A prebuilt Workload may have terms of its own.
+    if (job.prebuilt && !terms->opportunistic) terms->opportunistic = workload.terms.opportunistic;
+    if (job.prebuilt && !terms->movable) terms->movable = workload.terms.movable;
+    if (terms != workload.terms) change.terms = terms;
+  }
 
   // While a Workload holds quota, its priority may only change from one WorkloadPriorityClass to another.
   const auto& present = workload.priority_class;
@@ -383,7 +389,7 @@ JobAction relabel(const JobMetadata& job, const api::Workload& workload, const c
     if (priority) change.priority = std::move(*priority);
     if (!priority) missing = Wait{.why = std::move(priority.error()), .lacks_priority_class = true};
   }
-  if (change.queue || change.gated_by || change.priority) return change;
+  if (change.queue || change.gated_by || change.priority || change.terms) return change;
   return missing ? JobAction(*missing) : Nothing{};
 }
 

@@ -61,11 +61,12 @@ struct CreateWorkload {
 };
 // Gives a pending Workload the job's present pod sets and time limit. The Workload keeps its place in the queue.
 struct ReshapeWorkload {};
-// Gives a Workload the job's present queue, priority or admission gates. Only the fields that are set change.
+// Gives a Workload the job's present queue, priority, admission gates or terms. Only the fields that are set change.
 struct RelabelWorkload {
   std::optional<Name> queue;
   std::optional<Priority> priority;
   std::optional<Name> gated_by;
+  std::optional<api::JobTerms> terms{};
 };
 struct AdoptWorkload {};
 // For a Workload that no longer matches its job, and cannot be updated to match.
@@ -96,6 +97,8 @@ struct JobMetadata {
   const api::Labels& labels;
   Name gated_by;
   bool prebuilt = false;
+  // Empty for pods, whose Workload takes their terms only as it is made.
+  std::optional<api::JobTerms> terms{};
 };
 
 // The name that the job's Workload has, or would have.

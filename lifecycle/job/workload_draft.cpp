@@ -43,6 +43,12 @@ json template_of(const PodSetDraft& draft) {
   return pod;
 }
 
+void annotate_with(api::Labels& annotations, const api::JobTerms& terms) {
+  for (const auto& [key, value] : terms.annotations()) {
+    if (!value.empty()) annotations[key] = value;
+  }
+}
+
 json as_text(const std::string& text) { return text; }
 // A malformed value goes in as text, and the API server's refusal names the field.
 json as_boolean(const std::string& text) {
@@ -132,16 +138,18 @@ json owned_by(const api::ObjectRef& job) {
           {"labels", {{api::label::job_uid.str(), job.uid}}}};
 }
 
-api::Labels provisioning_annotations(Json job) {
+api::Labels annotations_passed_on(Json job) {
   api::Labels found;
   for (const Json note : job["metadata"]["annotations"].members()) {
     if (note.key().starts_with("provreq.kueue.x-k8s.io/")) found[note.key()] = note.name();
   }
+  annotate_with(found, api::JobTerms::of_job(job["metadata"]["annotations"]));
   return found;
 }
 
 JobSource JobSource::of(const api::Job& job, Json json, const config::Features& features) {
-  JobSource source{.resource_version = job.meta.resource_version, .annotations = provisioning_annotations(json)};
+  JobSource source{.resource_version = job.meta.resource_version, .annotations = annotations_passed_on(json)};
+  annotate_with(source.annotations, job.terms);
   if (!job.gated_by.empty()) source.annotations[api::annotation::admission_gated_by] = job.gated_by;
   if (job.pod_sets.empty() || !job.problem.empty()) return source;
   source.unsupported = unsupported_requests(*job.kind, json);

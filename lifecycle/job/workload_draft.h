@@ -45,8 +45,8 @@ nlohmann::json owner_reference(const api::ObjectRef& owner, bool controls);
 // The metadata that ties a Workload to its job: the owner, the finalizer and the label with the job's UID.
 nlohmann::json owned_by(const api::ObjectRef& job);
 
-// The job's annotations that its Workload passes on to a provisioning check.
-api::Labels provisioning_annotations(Json job);
+// The job's annotations that its Workload gets: those for a provisioning check, and its terms.
+api::Labels annotations_passed_on(Json job);
 
 // The parts of one version of a job that its Workload needs and that api::Job does not keep.
 struct JobSource {

@@ -106,7 +106,7 @@ Drafts draft_from_pods(const DesiredWorkload& desired, std::span<const std::stri
                                .count = pod_set.count,
                                .pod_template = api::to_body(template_of(pod_set, model)),
                                .ranks = {.pod_index_label = api::label::group_pod_index}});
-    for (const auto& [key, value] : provisioning_annotations(model)) drafts.annotations[key] = value;
+    for (const auto& [key, value] : annotations_passed_on(model)) drafts.annotations[key] = value;
   }
   return drafts;
 }
@@ -115,7 +115,7 @@ Drafts draft_from_parent(const api::PodParent& parent, std::int32_t index, std::
   const api::ParentType& type = *parent.type;
   JsonParser parser;
   const Json object = parser.parse(manifest);
-  Drafts drafts{.annotations = provisioning_annotations(object)};
+  Drafts drafts{.annotations = annotations_passed_on(object)};
   for (const api::ParentTemplate& each : api::templates_of(type, object)) {
     json pod = json::parse(each.json.dump());
     PodSetDraft draft{.name = each.pod_set, .count = each.count, .marks = parent.marks(index, each.pod_set)};

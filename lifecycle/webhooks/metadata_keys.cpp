@@ -41,7 +41,8 @@ void MetadataCheck::check_syntax() {
   require(
       metadata_key::time_limit, [](auto text) { return api::parse_positive(text).has_value(); },
       "a whole number of seconds, greater than 0");
-  require(metadata_key::claim, [](auto text) { return text == "true" || text == "false"; }, R"("true" or "false")");
+  for (const MetadataKey& key : {metadata_key::claim, metadata_key::opportunistic, metadata_key::movable})
+    require(key, [](auto text) { return text == "true" || text == "false"; }, R"("true" or "false")");
 }
 
 }  // namespace berth::lifecycle

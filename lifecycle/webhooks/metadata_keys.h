@@ -28,6 +28,8 @@ inline const MetadataKey time_limit{"labels", api::label::max_exec_time};
 inline const MetadataKey prebuilt_label{"labels", api::label::prebuilt_workload};
 inline const MetadataKey prebuilt_annotation{"annotations", api::label::prebuilt_workload};
 inline const MetadataKey claim{"annotations", api::annotation::claim};
+inline const MetadataKey opportunistic{"annotations", api::annotation::opportunistic};
+inline const MetadataKey movable{"annotations", api::annotation::movable};
 }  // namespace metadata_key
 
 class MetadataCheck {

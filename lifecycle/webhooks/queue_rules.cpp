@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "api/keys.h"
+#include "api/kueue/time_terms.h"
+#include "api/kueue/unsupported.h"
 #include "lifecycle/webhooks/rules.h"
 
 namespace berth::lifecycle::validation {
@@ -96,27 +98,32 @@ void check_taints(const Field& taints) {
   }
 }
 
-void check_switch(const Field& annotation) {
-  if (annotation.text() != "true" && annotation.text() != "false") annotation.refuse_value("must be true or false");
-}
-
-void check_duration(const Field& annotation) {
-  const auto duration = parse_duration(annotation.text());
-  if (!duration || *duration < Duration::zero()) {
-    annotation.refuse_value("must be a duration of zero or more, such as 90s or 10m");
+void check_time_limits(const Field& annotations) {
+  const auto limit = [&](const Name& key) { return api::parse_time_span(annotations.json()[key.str()].text()); };
+  if (const auto most = limit(api::annotation::max_time_limit);
+      !most || limit(api::annotation::default_time_limit) <= most)
+    return;
+  for (const Field& annotation : annotations.members()) {
+    if (annotation.key() == api::annotation::default_time_limit.str())
+      annotation.refuse_value(fmt::format("must not exceed {}", api::annotation::max_time_limit.str()));
   }
 }
 
 }  // namespace
+
+void check_own_annotations(std::string_view kind, const Field& object) {
+  for (const Field& annotation : object["metadata"]["annotations"].members()) {
+    if (const auto expected = api::expected_of(kind, annotation.key(), annotation.text()))
+      annotation.refuse_value(fmt::format("must be {}", *expected));
+  }
+}
 
 void check_resource_flavor(const Field& flavor) {
   const Field spec = flavor["spec"];
   check_labels(spec["nodeLabels"]);
   check_taints(spec["nodeTaints"]);
   check_tolerations(spec["tolerations"]);
-  for (const Field& annotation : flavor["metadata"]["annotations"].members()) {
-    if (annotation.key() == api::annotation::autoscaled.str()) check_switch(annotation);
-  }
+  check_own_annotations("ResourceFlavor", flavor);
 }
 
 void check_cluster_queue(const Field& queue) {
@@ -127,10 +134,8 @@ void check_cluster_queue(const Field& queue) {
   check_size(spec["resourceGroups"], covered);
   check_selector(spec["namespaceSelector"]);
   check_weight(spec);
-  for (const Field& annotation : queue["metadata"]["annotations"].members()) {
-    if (annotation.key() == api::annotation::backfill.str()) check_switch(annotation);
-    if (annotation.key() == api::annotation::min_runtime.str()) check_duration(annotation);
-  }
+  check_own_annotations("ClusterQueue", queue);
+  check_time_limits(queue["metadata"]["annotations"]);
   for (const Field& check : spec["admissionChecksStrategy"]["admissionChecks"].items()) {
     for (const Field& flavor : check["onFlavors"].items()) {
       if (!covered.flavors.contains(flavor.text())) flavor.refuse_value("must be a flavor of this ClusterQueue");

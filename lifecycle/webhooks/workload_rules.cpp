@@ -159,6 +159,7 @@ void check_ready_updates_frozen(const Field& checks, Json old_checks) {
 void check_workload(const Field& workload) {
   const Field pod_sets = workload["spec"]["podSets"];
   const Field status = workload["status"];
+  check_own_annotations("Workload", workload);
   check_pod_sets(pod_sets);
   check_status(status, pod_sets.json());
   if (is_reserving(workload.json()) && !status["admission"]) {

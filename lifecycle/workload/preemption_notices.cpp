@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "api/keys.h"
-#include "scheduler/preemption/victims.h"
 
 namespace berth::lifecycle {
 namespace {
 
 std::string_view cause_of(const cache::Preemption& preemption) {
-  if (preemption.reason == scheduler::preempted::in_queue) return "prioritization in the ClusterQueue";
-  if (preemption.reason == scheduler::preempted::by_fair_sharing) return "Fair Sharing within the cohort";
-  if (preemption.reason == scheduler::preempted::while_borrowing)
-    return "reclamation within the cohort while borrowing";
+  if (preemption.reason == api::preempted::opportunistic) return "the victim being opportunistic";
+  if (preemption.reason == api::preempted::moved) return "a move of the victim to other nodes, with its quota";
+  if (preemption.reason == api::preempted::in_queue) return "prioritization in the ClusterQueue";
+  if (preemption.reason == api::preempted::by_fair_sharing) return "Fair Sharing within the cohort";
+  if (preemption.reason == api::preempted::while_borrowing) return "reclamation within the cohort while borrowing";
   return "reclamation within the cohort";
 }
 
@@ -24,15 +24,18 @@ std::string describe(const api::Workload& workload, std::string_view queue_path)
                      workload.priority, queue_path.substr(queue_path.rfind('/') + 1));
 }
 
-std::string describe(const api::Pod& pod) {
+// For a preemption that no Workload made.
+std::string describe(const cache::Preemption& preemption) {
+  if (!preemption.preempting_pod)
+    return fmt::format("Reservation {}, which keeps its nodes", preemption.reservation.str());
+  const api::Pod& pod = *preemption.preempting_pod;
   return fmt::format("pod {} (priority {}), which belongs to no queue", pod.meta.key.string(), pod.priority);
 }
 
 }  // namespace
 
 std::string preemption_message(const cache::Preemption& preemption) {
-  if (preemption.preempting_pod)
-    return fmt::format("Preempted to accommodate {}", describe(*preemption.preempting_pod));
+  if (!preemption.preemptor) return fmt::format("Preempted to accommodate {}", describe(preemption));
   const api::ObjectMeta& preemptor = preemption.preemptor->meta;
   const Name job = preemptor.labels.get(api::label::job_uid);
   return fmt::format(
@@ -42,9 +45,9 @@ std::string preemption_message(const cache::Preemption& preemption) {
 }
 
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
-  if (preemption.preempting_pod) {
+  if (!preemption.preemptor) {
     return {{.reason = "Preempted",
-             .message = fmt::format("Preempted by {}", describe(*preemption.preempting_pod)),
+             .message = fmt::format("Preempted by {}", describe(preemption)),
              .audience = Notice::Audience::WorkloadAndJob}};
   }
   const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);

@@ -20,7 +20,6 @@ using Action = WorkloadProgress::Action;
 using State = api::CheckState::State;
 
 const Name reclaimed_pods_needed = "ReclaimedPodsNeeded";
-const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
 constexpr auto both = Notice::Audience::WorkloadAndJob;
 
 Name deactivated_due_to(const Name& cause) { return fmt::format("{}DueTo{}", reason::deactivated.str(), cause.str()); }
@@ -175,7 +174,11 @@ class StatusBuilder {
   void complete_eviction() {
     const api::Condition evicted = *conditions().find(condition::evicted);
     // A Workload that is reactivated after it reached its time limit gets the whole limit again.
-    if (evicted.reason != deactivated_due_to(time_limit_exceeded)) add_up_execution_time();
+    // Nor does a run count that was given up for a Reservation or as opportunistic, or the next could never finish.
+    const Name preempted = status().preemption_reason();
+    if (!status().has_run_out_of_time() && preempted != api::preempted::opportunistic &&
+        preempted != api::preempted::by_reservation)
+      add_up_execution_time();
     give_up_quota(reason::pending, evicted.message.str());
     const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
                          evicted.reason == reason::pods_refused || evicted.reason == reclaimed_pods_needed;
@@ -193,6 +196,7 @@ class StatusBuilder {
 
   void give_up_quota(const Name& why, std::string_view message) {
     status().admission.reset();
+    api::AdmissionTerms().state_in(conditions(), stamp_);
     set(condition::quota_reserved, false, why, message);
     withdraw_admission();
   }
@@ -237,6 +241,7 @@ class StatusBuilder {
         seconds_between(requeued != nullptr ? requeued->since : workload_.meta.created, in_.now);
     const std::string message = fmt::format("Quota reserved in ClusterQueue {}", admission.cluster_queue.str());
     status().admission = admission;
+    in_.entry.assumed_terms.state_in(conditions(), stamp_);
     status().resource_requests.clear();
     set(condition::quota_reserved, true, "QuotaReserved", message);
     notify("QuotaReserved", fmt::format("{}, wait time since queued was {}s", message, waited));
@@ -342,12 +347,17 @@ class StatusBuilder {
   // Time limits.
 
   bool enforce_time_limit() {
-    const std::optional<Duration> left = workload_.time_left();
-    if (!left || !reached(conditions().find(condition::admitted)->since + *left)) return false;
+    const seconds used{status().past_execution_seconds.value_or(0)};
+    std::optional<Duration> given = in_.entry.terms().queue_time_limit;
+    // A Job that is suspended at its own deadline would never fail, as its user expects it to.
+    if (const auto deadline = workload_.terms.deadline_seconds; deadline && used + seconds{*deadline} <= given)
+      given.reset();
+    const std::optional<Duration> limit = workload_.enforced_limit(given);
+    if (!limit || !reached(conditions().find(condition::admitted)->since + *limit - used)) return false;
     status().past_execution_seconds.reset();
-    deactivate(time_limit_exceeded, "exceeding the maximum execution time");
-    warn(time_limit_exceeded,
-         fmt::format("The maximum execution time ({}s) exceeded", *workload_.max_execution_seconds));
+    deactivate(reason::time_limit_exceeded, "exceeding the maximum execution time");
+    warn(reason::time_limit_exceeded,
+         fmt::format("The maximum execution time ({}s) exceeded", std::chrono::floor<seconds>(*limit).count()));
     return true;
   }
 
@@ -414,7 +424,7 @@ class StatusBuilder {
     if (in_.entry.accounting.queued && !in_.entry.pending_reason && status() == workload_.status) return;
     follow_job();
     sync_checks();
-    if (in_.entry.pending_reason) state_cause(in_.entry.pending_reason->with(in_.entry.start_estimate));
+    if (in_.entry.pending_reason) state_cause(in_.entry.pending_reason->with(in_.entry.remarks_on_start()));
   }
 
   void requeue_if_due() {

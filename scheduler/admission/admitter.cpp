@@ -5,6 +5,7 @@
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/lent_quota_policy.h"
+#include "scheduler/admission/moves.h"
 #include "scheduler/admission/preemptors.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
@@ -60,6 +61,7 @@ AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decision
   const std::optional<api::ObjectKey> awaited = std::exchange(awaited_preview_, std::nullopt);
   if (head == nullptr) {
     refresh_stale_reasons(context);
+    if (clock_ == Clock::Real) expected_starts_.update(context);
     return AdmissionOutcome::NothingToTry;
   }
   const cache::WorkloadInfo* waited_for = awaited ? context.queues.find(*awaited) : nullptr;
@@ -99,6 +101,7 @@ const cache::WorkloadInfo* Admitter::next_head(const SchedulingContext& context)
 
 // Tells the holds' policies what has happened since the last call, and requeues the Workloads that it can help.
 void Admitter::take_in_changes(const SchedulingContext& context) {
+  context.queues.advance_to(context.now);
   context.holds.end_needless(context);
   cache::NodeEvents events = context.nodes.take_events();
   std::ranges::sort(events.nodes);
@@ -109,6 +112,7 @@ void Admitter::take_in_changes(const SchedulingContext& context) {
     context.queues.history().note_input();
 
   if (quota_freed) extend_lent_quota_holds(context);
+  if (quota_freed || context.queues.needs_cycle()) expected_starts_.outdate();
   starvation_.note_events(events.events, quota_freed);
   backfill_.note_events(events.events, quota_freed);
   // The holds come first, since they decide which Workloads are worth requeueing.
@@ -156,12 +160,14 @@ void Admitter::refresh_stale_reasons(const SchedulingContext& context) {
 void Admitter::complete_pending_reasons(const SchedulingContext& context) {
   context.queues.pending().refresh_stale_reasons();
   backfill_.update_all_holds(context);
+  ExpectedStarts::update_all(context);
 }
 
 std::optional<Time> Admitter::next_alarm(const cache::QueueState& queues) const {
   const bool refreshes = clock_ == Clock::Real && queues.pending().has_stale_reasons();
   return earliest({refreshes ? std::optional(next_refresh_) : std::nullopt, queues.pending().next_retry(),
-                   deadlines_.next_alarm(), backfill_.next_alarm(queues)});
+                   deadlines_.next_alarm(), backfill_.next_alarm(queues), queues.next_overdue(),
+                   clock_ == Clock::Real ? expected_starts_.next_alarm(queues) : std::nullopt});
 }
 
 std::expected<AssignmentResult, AdmissionOutcome> Admitter::assign_flavors(const AdmissionContext& context) {
@@ -172,25 +178,44 @@ std::expected<AssignmentResult, AdmissionOutcome> Admitter::assign_flavors(const
   AssignmentResult result = assign(context, false);
   const bool lacks_only_quota = !result.assignment && !remark_if_it_never_fits(context, result.inadmissible);
   if (context.may_start_next()) update_lent_quota_hold(context, lacks_only_quota, heads_);
-  if (!result.assignment) return result;
+  if (!result.assignment) return make_way(context, std::move(result));
+
   heads_.enter(context.entry, result.assignment->borrow_level, request_of(context, *result.assignment), projected);
   if (heads_.first(projected) != context.queue_name()) return std::unexpected(AdmissionOutcome::Yielded);
-  const bool on_nodes = needs_nodes(context);
-  if (on_nodes && must_let_pods_go_first(context)) return std::unexpected(AdmissionOutcome::PodsGoFirst);
+  if (needs_nodes(context) && must_let_pods_go_first(context)) return std::unexpected(AdmissionOutcome::PodsGoFirst);
+  return make_way(context, assign_beside_holds(context, std::move(result)));
+}
 
-  // Holds are applied only to a Workload that would fit without them, so that nobody else waits for them to change.
-  const bool backfills = !context.may_preempt;
-  if (backfills) backfill_.prepare_to_pass(context.queue_name(), context);
-  const BackfillCheck holds(context, starvation_,
-                            backfills ? backfill_.hold_of_head(context.queue_name(), context.holds) : nullptr);
-  result = holds.apply(std::move(result), false);
-  if (result.assignment && on_nodes) {
+BackfillCheck Admitter::holds_binding(const AdmissionContext& context) {
+  if (context.may_preempt) return {context, starvation_, nullptr};
+  backfill_.prepare_to_pass(context.queue_name(), context);
+  return {context, starvation_, backfill_.hold_of_head(context.queue_name(), context.holds)};
+}
+
+// Holds are applied only to a Workload that would fit without them, so that nobody else waits for them to change.
+AssignmentResult Admitter::assign_beside_holds(const AdmissionContext& context, AssignmentResult by_quota) {
+  const BackfillCheck holds = holds_binding(context);
+  AssignmentResult result = holds.apply(std::move(by_quota), false);
+  if (result.assignment && needs_nodes(context)) {
     const bool has_quota = result.can_start();
     result = holds.apply(assign(context, true), true);
     result.inadmissible.hints.lacks_room &= has_quota;
     if (!result.assignment && !has_quota) remark_if_it_never_fits(context, result.inadmissible);
   }
+  if (!result.assignment && result.inadmissible.hints.blocked_by_hold)
+    result = guests_.assign_as_guest(context, holds, std::move(result));
   if (result.can_start() && !holds.respects_all_starved()) starvation_.outdate();
+  return result;
+}
+
+// Evicting opportunistic Workloads, and then moving others, come before any victims of the queue's preemption policy.
+AssignmentResult Admitter::make_way(const AdmissionContext& context, AssignmentResult result) {
+  const bool needs_way = result.assignment ? result.assignment->evicts() : !result.inadmissible.reason.is_hopeless();
+  if (!needs_way || !context.may_preempt || (context.entry.preview && context.entry.preview->on_trial)) return result;
+  const BackfillCheck holds = holds_binding(context);
+  cache::RequeueHints& hints = result.inadmissible.hints;
+  if (auto way = evict_opportunists(context, holds, hints).or_else([&] { return move_others(context, holds, hints); }))
+    result.assignment = std::move(way);
   return result;
 }
 
@@ -242,7 +267,11 @@ std::optional<cache::Inadmissibility> Admitter::reason_to_wait(const AdmissionCo
 void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
   if (assignment.borrow_level > 0) borrowers_.insert(context.queue_name());
   backfill_.outdate();
-  context.queues.assume(context.entry.key(), std::move(assignment.admission), start_if_admitted(context));
+  if (!assignment.hosts.empty()) starvation_.outdate();
+  if (context.entry.nomination) starvation_.note_preemptor_started();
+  context.queues.assume(
+      context.entry.key(), std::move(assignment.admission), start_if_admitted(context),
+      {context.entry.workload->limit_given_by(context.queue().spec.terms), std::move(assignment.hosts)});
   sync_placeholders(context.entry.key(), context.queues, context.nodes, context.now, assignment.plan);
   context.holds.end(HoldKind::Preemptor, context.entry.key(), context.nodes);
 }
@@ -252,7 +281,13 @@ void Admitter::mark_inadmissible(const AdmissionContext& context, cache::Inadmis
   if (why.reason.remarks.empty() && !context.entry.nomination) name_preemptor(context, why);
   // On a virtual clock nobody reads the reason meanwhile, so it is not worked out again when the hold ends.
   if (clock_ == Clock::Virtual) why.hints.hold_owner.reset();
-  if (why.hints.lacks_room && !why.hints.backfilling) starvation_.note_lacks_room(context, why.hints);
+  const bool is_hopeless = !context.entry.nomination && why.reason.is_hopeless();
+  why.hints.sets_aside = is_hopeless && context.queue().spec.backfill;
+  if (!why.hints.backfilling && !is_hopeless && context.entry.accounting.queued.value().is_overdue) {
+    starvation_.note_overdue(context, why.hints);
+  } else if (!why.hints.backfilling && why.hints.lacks_room) {
+    starvation_.note_lacks_room(context, why.hints);
+  }
   context.queues.mark_inadmissible(context.entry.key(), std::move(why));
   // The start estimate is worked out at once, so that the user gets it together with the reason.
   backfill_.note_dirty(context.queue_name(), context);

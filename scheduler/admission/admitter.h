@@ -5,7 +5,9 @@
 #include <set>
 
 #include "scheduler/admission/backfill_policy.h"
+#include "scheduler/admission/expected_starts.h"
 #include "scheduler/admission/head_order.h"
+#include "scheduler/admission/opportunism.h"
 #include "scheduler/admission/requeuer.h"
 #include "scheduler/framework/decisions.h"
 
@@ -38,6 +40,9 @@ class Admitter {
 
   // Deciding on the head. `assign_flavors` returns an outcome in place of a result if it is not the head's turn.
   std::expected<AssignmentResult, AdmissionOutcome> assign_flavors(const AdmissionContext& context);
+  BackfillCheck holds_binding(const AdmissionContext& context);
+  AssignmentResult assign_beside_holds(const AdmissionContext& context, AssignmentResult by_quota);
+  AssignmentResult make_way(const AdmissionContext& context, AssignmentResult result);
   bool must_let_pods_go_first(const AdmissionContext& context);
   AdmissionOutcome carry_out(const AdmissionContext& context, AssignmentResult result, Decisions& decisions);
   std::optional<cache::Inadmissibility> reason_to_wait(const AdmissionContext& context,
@@ -50,6 +55,8 @@ class Admitter {
   ForecastDeadlines deadlines_;
   StarvationPolicy starvation_{deadlines_};
   BackfillPolicy backfill_;
+  GuestPolicy guests_;
+  ExpectedStarts expected_starts_;
   // The caches' counters when changes were last taken in.
   std::uint64_t freed_generation_ = 0;
   std::uint64_t node_inputs_ = 0;

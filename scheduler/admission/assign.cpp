@@ -48,6 +48,11 @@ bool may_preempt_pods(const AdmissionContext& context) {
   return context.nodes.cluster().has_unqueued_below(lowest_pod_priority(context));
 }
 
+// A Workload may have victims that no preemption policy chose: movers, and opportunistic Workloads.
+bool may_await_victims(const AdmissionContext& context) {
+  return context.entry.nomination || !context.queues.quota().that_made_way_for(context.entry).empty();
+}
+
 // Merges the results without and with preemption, so that the Workload waits for whatever could help either.
 cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
   free.hints.events |= evicting.hints.events;
@@ -67,7 +72,7 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
   AssignmentResult free = search_flavors(context, query);
   const api::Fungibility fungibility = fungibility_of(context);
   if (!context.may_preempt || (context.entry.preview && context.entry.preview->on_trial)) return free;
-  if (!context.queue().spec.preemption.allows_any() &&
+  if (!context.queue().spec.preemption.allows_any() && !may_await_victims(context) &&
       (free.assignment || !query.on_nodes || !may_preempt_pods(context)))
     return free;
   if (free.assignment && is_content(fungibility, *free.assignment)) return free;
@@ -87,8 +92,9 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
 // A preemptor's victims are stopping for its nominated flavors and size, so it gives those up only to start at once.
 AssignmentResult renew_nomination(const AdmissionContext& context, bool on_nodes) {
   const api::Admission& nominated = *context.entry.nomination;
-  std::vector<std::int32_t> counts;
-  for (const api::PodSetAssignment& assignment : nominated.pod_sets) counts.push_back(assignment.count);
+  // A mover's nomination is its old admission, which may count pods that have since finished.
+  std::vector<std::int32_t> counts = all_pods(context);
+  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = std::min(counts[i], nominated.pod_sets.at(i).count);
   AssignmentResult renewed = attempt(context, {.counts = counts, .on_nodes = on_nodes, .pinned = &nominated});
   if (!renewed.assignment || renewed.can_start()) return renewed;
   AssignmentResult free = search_flavors(context, {.counts = counts, .on_nodes = on_nodes});
@@ -141,6 +147,10 @@ std::int32_t lowest_pod_priority(const AdmissionContext& context) {
   return lowest;
 }
 
+std::vector<std::int32_t> all_pods(const AdmissionContext& context) {
+  return Sizes(*context.entry.workload, false).without(0);
+}
+
 std::vector<std::int32_t> fewest_pods(const AdmissionContext& context) {
   const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
   return sizes.without(sizes.total_spare());
@@ -159,8 +169,7 @@ std::optional<Time> start_if_admitted(const AdmissionContext& context) {
 }
 
 std::optional<Assignment> entitlement_of(const AdmissionContext& context) {
-  const Sizes sizes(*context.entry.workload, false);
-  return search_flavors(context, {.scope = QuotaScope::Entitled, .counts = sizes.without(0)}).assignment;
+  return search_flavors(context, {.scope = QuotaScope::Entitled, .counts = all_pods(context)}).assignment;
 }
 
 }  // namespace berth::scheduler

@@ -12,7 +12,8 @@ AssignmentResult assign(const AdmissionContext& context, bool on_nodes);
 // Whether the Workload's admission may depend on the nodes.
 bool needs_nodes(const AdmissionContext& context);
 std::int32_t lowest_pod_priority(const AdmissionContext& context);
-// For each pod set, the fewest pods that the Workload may be admitted with.
+// For each pod set, all the pods that the Workload needs, and the fewest that it may be admitted with.
+std::vector<std::int32_t> all_pods(const AdmissionContext& context);
 std::vector<std::int32_t> fewest_pods(const AdmissionContext& context);
 // Why even empty nodes would not hold the Workload, in any flavor whose quota it could have. Empty if they would.
 std::optional<cache::Cause> why_it_never_fits(const AdmissionContext& context);

@@ -9,21 +9,10 @@
 #include "scheduler/holds/hold_ledger.h"
 
 namespace berth::scheduler {
-namespace {
-
-// Empty if the Workload has no time limit, or its start is not known.
-std::optional<Time> end_if_admitted(const AdmissionContext& context) {
-  const std::optional<Duration> left = context.entry.workload->time_left();
-  const std::optional<Time> start = left ? start_if_admitted(context) : std::nullopt;
-  return start ? std::optional<Time>(whole_seconds(*start) + *left) : std::nullopt;
-}
-
-}  // namespace
-
 BackfillCheck::BackfillCheck(const AdmissionContext& context, const StarvationPolicy& starvation, const Hold* head)
     : context_(context) {
   Contender contender = starvation.contender(context);
-  contender.end = end_if_admitted(context);
+  if (const std::optional<Time> start = start_if_admitted(context)) contender.end = tenure_from(*start, context).end;
   if (head != nullptr) contender.passes = head->owner;
   holds_ = context.holds.binding(HoldKind::Starved, contender);
   respects_all_starved_ = holds_.size() == context.holds.count(HoldKind::Starved);

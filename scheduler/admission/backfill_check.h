@@ -15,6 +15,7 @@ class BackfillCheck {
   BackfillCheck(const AdmissionContext& context, const StarvationPolicy& starvation, const Hold* head);
 
   bool has_holds() const { return !holds_.empty(); }
+  std::span<const Hold* const> holds() const { return holds_; }
   // Whether every Starved hold binds the Workload.
   bool respects_all_starved() const { return respects_all_starved_; }
   // Whether, beside the holds, the quota of some shortfall is available or some capacity hint may be satisfied.

@@ -41,8 +41,8 @@ void BackfillPolicy::note_events(cache::ClusterEvents events, bool quota_freed) 
 }
 
 bool BackfillPolicy::is_worth_a_forecast(const Head& head, const cache::QueueState& queues) const {
-  return head.binds() ||
-         (clock_ == Clock::Real && (head.forecast.hold() != nullptr || !queues.quota().endings().empty()));
+  const bool knows_any_end = !queues.quota().endings().empty() || !queues.catalog().reservations.empty();
+  return head.binds() || (clock_ == Clock::Real && (head.forecast.hold() != nullptr || knows_any_end));
 }
 
 void BackfillPolicy::update_holds(const SchedulingContext& context) {
@@ -86,8 +86,7 @@ std::optional<std::size_t> BackfillPolicy::update_hold(const Name& queue, Head& 
   const std::vector<const Hold*> earlier = context.holds.binding(HoldKind::Starved, starvation_.contender(context));
   if (head.forecast.renew(context, earlier)) return std::nullopt;
 
-  HoldsInForce in_force(context.nodes.cluster());
-  for (const Hold* hold : earlier) in_force.add(hold->pods);
+  const OwnersStarted started(context, earlier);
   Forecaster forecaster(context, HoldKind::BackfillHead);
   const bool is_feasible = forecaster.is_feasible();
   std::optional<Forecast> forecast = is_feasible ? forecaster.by_time_limits() : std::nullopt;
@@ -97,7 +96,7 @@ std::optional<std::size_t> BackfillPolicy::update_hold(const Name& queue, Head& 
 
   const Hold* hold = head.forecast.hold();
   std::vector<cache::Cause> estimate =
-      hold != nullptr ? start_estimate_of(*hold, context.now) : std::vector<cache::Cause>();
+      hold != nullptr ? start_estimate_of(*hold, context) : std::vector<cache::Cause>();
   if (estimate.empty() && is_feasible &&
       entry->hold_timer.has_lapsed(context.now, context.config.scheduler.hold_timeout))
     estimate = {lapse_of(context)};

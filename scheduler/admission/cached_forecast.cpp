@@ -13,11 +13,11 @@ namespace {
 using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
 
 // True when in doubt.
-bool may_be_gone_by(Time time, const api::Pod& pod, const SchedulingContext& context) {
+bool may_be_gone_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
   if (context.nodes.is_leaving(pod)) return true;
   if (pod.workload.empty()) return false;
   const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
-  if (owner == nullptr) return true;
+  if (owner == nullptr || is_guest_of(context.entry, *owner)) return true;
   const cache::Accounting& accounting = owner->accounting;
   return !accounting.holds_quota() || accounting.usage_state != cache::Accounting::UsageState::Active ||
          (accounting.ends && *accounting.ends <= time);
@@ -68,7 +68,7 @@ bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold
   basis_.is_outdated = basis_.is_outdated || context.now >= basis_.good_until ||
                        context.queues.quota().forecast_generation() != basis_.generation ||
                        context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
-                       !renew_room(context, earlier) || !renew_quota(context.queues);
+                       !renew_room(context, earlier) || !renew_quota(context, earlier);
   return !basis_.is_outdated && stands(*hold_, context);
 }
 
@@ -118,7 +118,7 @@ bool CachedForecast::outlasts(const std::optional<Forecast>& fresh, const Admiss
   if (kept.end <= context.now) return false;
   deadlines_.note_end(kept.end);
   // Work that ends early meanwhile must not be counted as freed twice, nor its room be left to others.
-  if (kept.start) kept.freed = freed_by(*kept.start, context.queues);
+  if (kept.start) kept.freed = freed_by(*kept.start, context);
   kept.nominees = kept.pods;
   context.holds.put(std::move(kept), context.nodes);
   return true;
@@ -151,11 +151,13 @@ bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const
   return !would_fit_by(Time::min(), basis_.any_room, std::move(held));
 }
 
-bool CachedForecast::renew_quota(cache::QueueState& queues) {
-  cache::QuotaTree& projected = queues.quota().projected();
+bool CachedForecast::renew_quota(const AdmissionContext& context, std::span<const Hold* const> earlier) {
+  cache::QuotaTree& projected = context.queues.quota().projected();
+  cache::QuotaTrial taken_earlier(projected);
+  for (const Hold* hold : earlier) taken_earlier.charge(hold->queue, hold->quota);
   if (!basis_.sooner.shortfalls.empty()) {
     cache::QuotaTrial sooner(projected);
-    for (const auto& [queue, usage] : freed_by(just_before(), queues)) sooner.release(queue, usage);
+    for (const auto& [queue, usage] : freed_by(just_before(), context)) sooner.release(queue, usage);
     const auto is_made_up = [&](const cache::Shortfall& shortfall) {
       const cache::Account* account = projected.account(hold_->queue, shortfall.key);
       return account != nullptr && account->available() >= shortfall.needed;
@@ -163,7 +165,7 @@ bool CachedForecast::renew_quota(cache::QueueState& queues) {
     if (std::ranges::any_of(basis_.sooner.shortfalls, is_made_up)) return false;
   }
 
-  if (hold_->start) hold_->freed = freed_by(*hold_->start, queues);
+  if (hold_->start) hold_->freed = freed_by(*hold_->start, context);
   cache::QuotaTrial then(projected);
   for (const auto& [queue, usage] : hold_->freed) then.release(queue, usage);
   then.charge(hold_->queue, hold_->quota);

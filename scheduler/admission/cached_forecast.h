@@ -61,7 +61,7 @@ class CachedForecast {
  private:
   bool stands(Hold& hold, const AdmissionContext& context);
   bool outlasts(const std::optional<Forecast>& fresh, const AdmissionContext& context);
-  bool renew_quota(cache::QueueState& queues);
+  bool renew_quota(const AdmissionContext& context, std::span<const Hold* const> earlier);
   bool renew_room(const AdmissionContext& context, std::span<const Hold* const> earlier);
   // The last moment at which a start would be sooner than the hold's.
   Time just_before() const;

@@ -9,6 +9,7 @@
 #include "scheduler/gangs/empty_nodes.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/gangs/topology_fit.h"
+#include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_owners.h"
 
 namespace berth::scheduler {
@@ -386,7 +387,11 @@ class FlavorSearch {
 }  // namespace
 
 AssignmentResult search_flavors(const AdmissionContext& context, const FlavorQuery& query) {
-  return FlavorSearch(context, query).run();
+  if (!query.on_nodes || context.holds.count(HoldKind::Reservation) == 0) return FlavorSearch(context, query).run();
+  const ReservedNodes reserved = reserved_from(query.start.value_or(context.now), context);
+  AdmissionContext beside_reservations = context;
+  beside_reservations.reserved = &reserved;
+  return FlavorSearch(beside_reservations, query).run();
 }
 
 api::Fungibility fungibility_of(const AdmissionContext& context) {

@@ -21,6 +21,10 @@ struct Assignment {
   std::optional<std::vector<Victim>> victims;
   // The unqueued pods that must go too.
   std::vector<cache::PodPlacement> pod_victims;
+  // The new nodes of the victims that are moved, in the order of `victims`. Empty if they are not.
+  std::vector<cache::Plan> moves;
+  // The owners of the held room that the Workload would start in.
+  std::vector<api::ObjectKey> hosts;
 };
 
 struct AssignmentResult {
@@ -56,6 +60,8 @@ struct FlavorQuery {
   const api::Admission* pinned = nullptr;
   // The trial that is under way, or null.
   const RemovalTrial* removal = nullptr;
+  // When the Workload would start, which decides the Reservations that it must keep off. Empty for now.
+  std::optional<Time> start{};
 };
 
 // Chooses a flavor for each resource group of each pod set, in the order that the queue's `flavorFungibility` gives.

@@ -5,6 +5,7 @@
 
 #include "api/core/pod_shape.h"
 #include "scheduler/admission/assign.h"
+#include "scheduler/admission/reserved_nodes.h"
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/nearest_nodes.h"
 #include "scheduler/gangs/fit_error.h"
@@ -46,9 +47,10 @@ bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeSta
 
 // Whether the Workload with these pod sets could evict `pod`, once nothing else was in its way.
 bool could_evict(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
+  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
+  if (owner != nullptr && is_guest_of(context.entry, *owner)) return true;
   const cache::EvictionHistory& history = context.queues.history();
   if (history.next_round_of(context.entry, context.now)) return false;
-  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
   if (owner == nullptr) {
     const auto outranks = [&](const auto& set) { return set.pod->may_preempt && set.pod->priority > pod.priority; };
     return std::ranges::all_of(pod_sets, outranks) && !api::is_part_of_a_node(pod.meta.controller);
@@ -71,26 +73,50 @@ Value& value_for(const Key& key, std::vector<std::pair<Key, Value>>& entries) {
   return (found == entries.end() ? entries.emplace_back(key, Value()) : *found).second;
 }
 
+// The next time at which the Workload, if it started then, would meet other Reservations than at `after`.
+Time next_change_of_reservations(const AdmissionContext& context, Time after) {
+  const std::optional<Duration> left = cache::time_left_in(context.queue(), *context.entry.workload);
+  Time next = Time::max();
+  for (const Hold& hold : context.holds.all(HoldKind::Reservation)) {
+    const Time opening = hold.start.value();
+    const Time closing = left ? opening - *left + std::chrono::seconds{1} : opening - hold.window.lead_time;
+    for (const Time change : {closing, opening, hold.end}) {
+      if (change > after) next = std::min(next, change);
+    }
+  }
+  return next;
+}
+
 }  // namespace
 
-FreedQuota freed_by(Time time, const cache::QueueState& queues) {
+FreedQuota freed_by(Time time, const AdmissionContext& context) {
   FreedQuota freed;
-  for (const auto& [ending, workload] : queues.quota().endings()) {
-    if (ending.first > time) break;
-    cache::Usage& sums = value_for(workload->accounting.cluster_queue, freed);
-    for (const auto& [key, amount] : workload->accounting.usage) {
+  const auto free = [&](const cache::Accounting& accounting) {
+    cache::Usage& sums = value_for(accounting.cluster_queue, freed);
+    for (const auto& [key, amount] : accounting.usage) {
       api::Amount& sum = value_for(key, sums);
       sum = api::saturate(api::Total{sum} + amount);
     }
+  };
+  for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry.key())) free(guest->accounting);
+  for (const auto& [ending, workload] : context.queues.quota().endings()) {
+    if (ending.first > time) break;
+    if (!is_guest_of(context.entry, *workload)) free(workload->accounting);
   }
   return freed;
 }
 
-// The Workloads that hold quota and have a time limit, in the order of their ends. Takes the first few to have ended.
+// The Workloads that hold quota and have a time limit, in the order of their ends. Takes the first few to have ended,
+// and the guests of the Workload to be gone from the start.
 class Forecaster::Timeline {
  public:
   Timeline(const AdmissionContext& context, bool on_nodes)
-      : endings_(context.queues.quota().endings()), next_(endings_.begin()), removal_(context, on_nodes) {}
+      : host_(context.entry),
+        endings_(context.queues.quota().endings()),
+        next_(endings_.begin()),
+        removal_(context, on_nodes) {
+    for (const auto& [order, guest] : context.queues.quota().guests_of(host_.key())) removal_.evict(*guest);
+  }
 
   const RemovalTrial& removal() const { return removal_; }
   // The end time of the last Workload that has ended.
@@ -121,17 +147,23 @@ class Forecaster::Timeline {
     return enough;
   }
 
-  // Also ends the Workloads that end at the same time as the last one.
-  void round_off() {
-    while (next_ != endings_.end() && next_->first.first <= time()) go_to(ended_ + 1);
+  // Ends the Workloads that end by then, and returns the number of all that have.
+  std::size_t end_by(Time time) {
+    while (next_ != endings_.end() && next_->first.first <= time) go_to(ended_ + 1);
+    return ended_;
   }
 
  private:
   void go_to(std::size_t endings) {
-    for (; ended_ < endings; ++ended_) removal_.evict(*(next_++)->second);
-    for (; ended_ > endings; --ended_) removal_.reprieve(*(--next_)->second);
+    for (; ended_ < endings; ++ended_) {
+      if (const cache::WorkloadInfo& entry = *(next_++)->second; !is_guest_of(host_, entry)) removal_.evict(entry);
+    }
+    for (; ended_ > endings; --ended_) {
+      if (const cache::WorkloadInfo& entry = *(--next_)->second; !is_guest_of(host_, entry)) removal_.reprieve(entry);
+    }
   }
 
+  const cache::WorkloadInfo& host_;
   const cache::QuotaCache::Endings& endings_;
   cache::QuotaCache::Endings::const_iterator next_;
   std::size_t ended_ = 0;
@@ -139,10 +171,15 @@ class Forecaster::Timeline {
 };
 
 Forecaster::Forecaster(const AdmissionContext& context, HoldKind kind)
-    : context_(context), kind_(kind), on_nodes_(needs_nodes(context)), counts_(fewest_pods(context)) {}
+    : context_(context),
+      kind_(kind),
+      on_nodes_(needs_nodes(context)),
+      counts_(fewest_pods(context)),
+      start_(context.now) {}
 
 AssignmentResult Forecaster::search(QuotaScope scope, bool on_nodes, const RemovalTrial* removal) const {
-  return search_flavors(context_, {.scope = scope, .counts = counts_, .on_nodes = on_nodes, .removal = removal});
+  return search_flavors(context_,
+                        {.scope = scope, .counts = counts_, .on_nodes = on_nodes, .removal = removal, .start = start_});
 }
 
 std::optional<Assignment> Forecaster::search_in_time(bool on_nodes, const RemovalTrial* removal) {
@@ -162,10 +199,29 @@ bool Forecaster::is_feasible() const {
   return result.assignment || result.inadmissible.hints.lacks_room;
 }
 
+// A Workload that would run into a Reservation if it started at one time may fit at an earlier one, and again at a
+// later one. So each stretch of time in which the same Reservations are in its way is searched by itself.
 std::optional<Forecast> Forecaster::by_time_limits() {
+  constexpr int most_stretches = 32;
+  std::optional<Forecast> forecast;
+  for (int stretch = 0; stretch < most_stretches && !forecast && start_ != Time::max(); ++stretch) {
+    const Time until = on_nodes_ ? next_change_of_reservations(context_, start_) : Time::max();
+    forecast = by_time_limits_from_start();
+    if (forecast && forecast->hold.start >= until) forecast.reset();
+    if (forecast) forecast->good_until = std::min(forecast->good_until, until);
+    start_ = until;
+  }
+  start_ = context_.now;
+  return forecast;
+}
+
+std::optional<Forecast> Forecaster::by_time_limits_from_start() {
+  const Time earliest = start_ > context_.now ? start_ : Time{};
   // Quota alone comes first, since it is far cheaper to check than the nodes.
-  const auto by_quota =
-      Timeline(context_, false).find_first(0, [&] { return search_in_time(false, nullptr).has_value(); });
+  const auto by_quota = [&] {
+    Timeline timeline(context_, false);
+    return timeline.find_first(timeline.end_by(earliest), [&] { return search_in_time(false, nullptr).has_value(); });
+  }();
   if (!by_quota) return std::nullopt;
 
   Timeline timeline(context_, on_nodes_);
@@ -179,11 +235,12 @@ std::optional<Forecast> Forecaster::by_time_limits() {
   effort_ += timeline.removal().effort();
   if (!first) return std::nullopt;
 
-  timeline.round_off();
+  const Time start = std::max(earliest, timeline.time());
+  timeline.end_by(start);
   Forecast forecast = forecast_for(*first, &timeline.removal(), timeline.removal().absent(), true);
-  forecast.hold.start = timeline.time();
-  forecast.hold.freed = freed_by(timeline.time(), context_.queues);
-  if (timeline.time() > context_.now) forecast.good_until = std::min(forecast.good_until, timeline.time());
+  forecast.hold.start = start;
+  forecast.hold.freed = freed_by(start, context_);
+  if (start > context_.now) forecast.good_until = std::min(forecast.good_until, start);
   return forecast;
 }
 
@@ -253,9 +310,10 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, context_.queues);
   forecast.good_until =
       is_local(pod_sets, context_.nodes) ? removal->next_overdue().value_or(Time::max()) : context_.now;
-  const cache::Plan favoured =
-      favoured_nodes(context_.handle(), pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
-  const cache::Plan plan = plan_pods(context_.handle(), pod_sets, favoured, Wording::None).value_or(assignment.plan);
+  Handle handle = context_.handle();
+  handle.reserved = reserved_from(start_, context_);
+  const cache::Plan favoured = favoured_nodes(handle, pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
+  const cache::Plan plan = plan_pods(handle, pod_sets, favoured, Wording::None).value_or(assignment.plan);
   std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });
 
@@ -272,8 +330,14 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   return forecast;
 }
 
-std::vector<cache::Cause> start_estimate_of(const Hold& hold, Time now) {
-  if (hold.start <= now) return {};
+std::vector<cache::Cause> start_estimate_of(const Hold& hold, const AdmissionContext& owner) {
+  if (hold.start <= owner.now) return {};
+  // Under `short-first` any cheaper Workload may yet go first. Once the owner is overdue, only one that is ahead may.
+  const cache::Accounting::Queued& queued = owner.entry.accounting.queued.value();
+  const bool may_lose_its_place =
+      queued.is_overdue ? owner.queues.pending().first(owner.queue_name()) != &owner.entry : queued.share > 0;
+  const bool rests_longer = owner.entry.evictions && owner.entry.evictions->backoff_until > hold.start;
+  if (may_lose_its_place || rests_longer || may_be_upset_by_a_reservation(*hold.start, owner)) return {};
   return {{.kind = cache::Cause::Kind::StartsBy, .detail = format_time(*hold.start)}};
 }
 

@@ -10,8 +10,12 @@
 
 namespace berth::scheduler {
 
-// The quota that time limits will have freed by that time.
-FreedQuota freed_by(Time time, const cache::QueueState& queues);
+// The quota that will be free for the Workload by that time: by time limits, and by evicting its guests.
+FreedQuota freed_by(Time time, const AdmissionContext& context);
+
+inline bool is_guest_of(const cache::WorkloadInfo& host, const cache::WorkloadInfo& entry) {
+  return std::ranges::count(entry.accounting.hosts, host.key()) > 0;
+}
 
 struct Forecast {
   // The quota and room that the Workload will need when it starts.
@@ -44,6 +48,7 @@ class Forecaster {
   class Timeline;
 
   AssignmentResult search(FlavorQuery::QuotaScope scope, bool on_nodes, const RemovalTrial* removal = nullptr) const;
+  std::optional<Forecast> by_time_limits_from_start();
   std::optional<Assignment> search_in_time(bool on_nodes, const RemovalTrial* removal);
   Forecast forecast_for(const Assignment& assignment, const RemovalTrial* removal,
                         std::span<const cache::PodPlacement> absent, bool has_start) const;
@@ -53,12 +58,14 @@ class Forecaster {
   // False for a Workload that is admitted on quota alone.
   bool on_nodes_;
   std::vector<std::int32_t> counts_;
+  // The earliest start that the searches are about, which decides the Reservations in their way.
+  Time start_;
   // The quota or room that was lacking at the latest time that turned out to be too early.
   cache::RequeueHints too_early_;
   std::size_t effort_ = 0;
 };
 
-// The remark on when the hold's owner will start. None if there is no time to give.
-std::vector<cache::Cause> start_estimate_of(const Hold& hold, Time now);
+// The remark on when the hold's owner will start. None if there is no time to promise.
+std::vector<cache::Cause> start_estimate_of(const Hold& hold, const AdmissionContext& owner);
 
 }  // namespace berth::scheduler

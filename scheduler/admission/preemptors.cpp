@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "scheduler/admission/assign.h"
+#include "scheduler/admission/moves.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_limits.h"
@@ -39,6 +40,7 @@ bool waits_for_its_own_victims(const AdmissionContext& context, const cache::Pla
 // A Workload that merely waits for what is leaving gets a hold only if it is, or could have been, the preemptor.
 bool deserves_a_hold(const AdmissionContext& context, const Assignment& assignment) {
   return assignment.evicts() || context.entry.nomination || may_follow_an_eviction(context) ||
+         !context.queues.quota().that_made_way_for(context.entry).empty() ||
          waits_for_its_own_victims(context, assignment.plan);
 }
 
@@ -116,6 +118,7 @@ cache::Inadmissibility preempt(const AdmissionContext& context, AssignmentResult
                                  pods_to_place(*entry.workload, assignment.admission, context.queues), assignment.plan);
     context.queues.nominate(entry.key(), std::move(assignment.admission));
     context.holds.put(hold, context.nodes);
+    hold_room_for_movers(context, assignment);
     why.hints.lacks_room = false;
   } else {
     drop_nomination(context);
@@ -184,7 +187,9 @@ void name_preemptor(const AdmissionContext& context, cache::Inadmissibility& why
 }
 
 void report_overdue_victims(const AdmissionContext& context, Decisions& decisions) {
-  Hold& hold = *context.holds.find(HoldKind::Preemptor, context.entry.key());
+  Hold* const found = context.holds.find(HoldKind::Preemptor, context.entry.key());
+  if (found == nullptr) return;
+  Hold& hold = *found;
   for (const cache::PodPlacement& placement : LeavingPods(context).overdue) {
     const api::ObjectKey& pod = placement.pod->meta.key;
     if (std::ranges::count(hold.victims.overdue, pod) > 0 || !is_in_the_way(placement, hold, context.queues)) continue;

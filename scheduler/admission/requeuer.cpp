@@ -5,6 +5,7 @@
 
 #include "scheduler/framework/capacity.h"
 #include "scheduler/holds/hold_ledger.h"
+#include "scheduler/holds/unheld_room.h"
 
 namespace berth::scheduler {
 namespace {
@@ -43,11 +44,15 @@ void Requeuer::requeue_for_freed_quota() {
 }
 
 void Requeuer::requeue_for_events(const cache::NodeEvents& events) {
+  std::optional<UnheldRoom> room;
   pending_.requeue_for_events(events.events, [&](PendingGroup& group) -> std::optional<State> {
     cache::RequeueHints& hints = group.hints;
     hints.note_changed(events.nodes);
     if (hints.events.intersects(events.events)) return State::Active;
     if (hints.events_if_victims.intersects(events.events) && has_victims(group)) return State::Active;
+    if (hints.may_move_others && !events.nodes.empty() &&
+        (room ? *room : room.emplace(context_)).may_add_up_to(*group.first().workload))
+      return State::Active;
     if (events.nodes.empty() || hints.capacity.empty()) return std::nullopt;
     return may_fit_now(group) ? std::optional(State::Recheck) : std::nullopt;
   });
@@ -84,7 +89,8 @@ const cache::WorkloadInfo* Requeuer::head_of(const Name& queue) {
   const api::ClusterQueue::Spec& spec = context_.queues.catalog().cluster_queues.named(queue)->spec;
   PendingGroup& front = pending_.group_of(*first);
   // A Workload that was judged as backfilling has more rights now that it is first.
-  if (spec.backfill && front.state != State::Active && front.hints.backfilling) pending_.move(front, State::Active);
+  if (spec.backfill && front.state != State::Active && front.hints.backfilling && !front.is_set_aside)
+    pending_.move(front, State::Active);
 
   const bool is_strict = spec.strict_fifo && !spec.backfill;
   for (PendingGroup* group = &front; group != nullptr; group = is_strict ? nullptr : pending_.first_to_try(queue)) {
@@ -102,6 +108,7 @@ const cache::WorkloadInfo* Requeuer::head_of(const Name& queue) {
 }
 
 BackfillCheck Requeuer::check_for(const AdmissionContext& context, const cache::RequeueHints& hints) const {
+  if (hints.may_be_guest) return BackfillCheck(context);
   return {context, starvation_,
           hints.backfilling ? backfill_.hold_of_head(context.queue_name(), context.holds) : nullptr};
 }

@@ -10,6 +10,8 @@
 namespace berth::scheduler {
 namespace {
 
+using QuotaScope = FlavorQuery::QuotaScope;
+
 constexpr Duration forecast_retry_interval = std::chrono::minutes{1};
 
 // After a restart, and for a Workload that got its reason from an equivalent one, the stored condition has the time.
@@ -29,6 +31,8 @@ const cache::WorkloadInfo* still_waiting(const api::ObjectKey& key, const cache:
   return waits && !entry->nomination ? entry : nullptr;
 }
 
+bool is_overdue(const AdmissionContext& context) { return context.entry.accounting.queued.value().is_overdue; }
+
 bool has_quota_for(const cache::Usage& usage, const AdmissionContext& context) {
   return std::ranges::all_of(usage, [&](const auto& charge) {
     api::Total needed = 0;
@@ -37,10 +41,11 @@ bool has_quota_for(const cache::Usage& usage, const AdmissionContext& context) {
   });
 }
 
-std::vector<cache::Cause> remarks_on(const Hold* hold, Time now) {
+std::vector<cache::Cause> remarks_on(const Hold* hold, const AdmissionContext& context) {
   if (hold == nullptr) return {};
-  std::vector<cache::Cause> remarks = start_estimate_of(*hold, now);
-  remarks.insert(remarks.begin(), {.kind = cache::Cause::Kind::HasHold});
+  std::vector<cache::Cause> remarks = start_estimate_of(*hold, context);
+  remarks.insert(remarks.begin(),
+                 {.kind = is_overdue(context) ? cache::Cause::Kind::IsOverdue : cache::Cause::Kind::HasHold});
   return remarks;
 }
 
@@ -49,8 +54,6 @@ std::vector<cache::Cause> remarks_on(const Hold* hold, Time now) {
 // One look at all the starved Workloads, in their order.
 class StarvationPolicy::Pass {
  public:
-  explicit Pass(const SchedulingContext& context) : in_force_(context.nodes.cluster()) {}
-
   void serve(const AdmissionContext& context, Starved& starved) {
     const bool has_turn =
         starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
@@ -68,7 +71,7 @@ class StarvationPolicy::Pass {
 
   bool renew(const AdmissionContext& context, Starved& starved) {
     const Hold* hold = starved.forecast.hold();
-    return hold != nullptr && (hold->start || has_quota_for(hold->quota, context)) &&
+    return hold != nullptr && (hold->start || is_overdue(context) || has_quota_for(hold->quota, context)) &&
            starved.forecast.renew(context, earlier_);
   }
 
@@ -86,25 +89,28 @@ class StarvationPolicy::Pass {
       context.queues.set_start_estimate(starved.key, {lapse_of(context)});
     } else if (const bool had_lapsed = is_due && std::exchange(starved.has_lapsed, false);
                had_lapsed || had_hold || starved.forecast.hold() != nullptr) {
-      context.queues.set_start_estimate(starved.key, remarks_on(starved.forecast.hold(), context.now));
+      context.queues.set_start_estimate(starved.key, remarks_on(starved.forecast.hold(), context));
     }
   }
 
-  // A Workload with a hold may lack quota only because it is in use by Workloads that will end before the hold's start.
+  // Unless it is overdue, a Workload with a hold may lack quota only because that is in use by Workloads that will end
+  // before the hold's start.
   std::optional<Forecast> forecast(const AdmissionContext& context, Starved& starved) {
     const Hold* last = starved.forecast.hold();
     const auto is_made_up = [&](const cache::Shortfall& each) { return context.available(each.key) >= each.needed; };
-    if (last == nullptr && !starved.shortfalls.empty() && std::ranges::none_of(starved.shortfalls, is_made_up))
+    const bool needs_quota = !is_overdue(context);
+    if (needs_quota && last == nullptr && !starved.shortfalls.empty() &&
+        std::ranges::none_of(starved.shortfalls, is_made_up))
       return std::nullopt;
     Forecaster forecaster(context, HoldKind::Starved);
-    const auto lack = forecaster.lack_of_quota();
+    const auto lack = needs_quota ? forecaster.lack_of_quota() : std::nullopt;
     starved.shortfalls = lack.value_or(std::vector<cache::Shortfall>());
     if (lack && last == nullptr) return std::nullopt;
 
-    for (; count_in_force_ < earlier_.size(); ++count_in_force_) in_force_.add(earlier_[count_in_force_]->pods);
+    const OwnersStarted started(context, earlier_);
     std::optional<Forecast> found = forecaster.by_time_limits();
     if (found || lack) return found;
-    found = forecaster.open_ended(FlavorQuery::QuotaScope::Free, last);
+    found = forecaster.open_ended(needs_quota ? QuotaScope::Free : QuotaScope::IfAlone, last);
     if (!found) starved.retry_at = context.now + forecast_retry_interval;
     return found;
   }
@@ -113,9 +119,6 @@ class StarvationPolicy::Pass {
   std::vector<const Hold*> earlier_;
   // The ClusterQueues whose hold has lapsed. The next Workload does not get one, or the queue would always have one.
   std::vector<Name> lapsed_in_;
-  // The first `count_in_force_` of `earlier_`. Holds are put in force only when a forecast has to be made.
-  HoldsInForce in_force_;
-  std::size_t count_in_force_ = 0;
 };
 
 Contender StarvationPolicy::contender(const AdmissionContext& context) const {
@@ -128,12 +131,16 @@ void StarvationPolicy::note_lacks_room(const AdmissionContext& context, cache::R
   const Time since = lacks_room_since(context);
   context.queues.note_lacks_room(context.entry.key(), since);
   if (const Time due = since + context.config.scheduler.reserve_after; due > context.now) return hints.retry_by(due);
+  list(context, hints);
+}
 
+void StarvationPolicy::list(const AdmissionContext& context, cache::RequeueHints& hints) {
   const cache::QueueOrder& order = context.entry.accounting.order;
   const auto [listed, is_new] = starved_.try_emplace(order, context.entry.key(), CachedForecast(deadlines_, true));
   // From now on the holds of the starved Workloads behind this one do not bind it, so it is worth another try.
   if (is_new && hints.blocked_by_hold) hints.retry_by(context.now);
   listed->second.shortfalls.clear();
+  listed->second.is_overdue = is_overdue(context);
   const auto is_ahead = [&](const Hold& hold) { return hold.queue == context.queue_name() && hold.order <= order; };
   outdated_ |=
       listed->second.retry_at <= context.now && std::ranges::none_of(context.holds.all(HoldKind::Starved), is_ahead);
@@ -144,6 +151,14 @@ void StarvationPolicy::note_events(cache::ClusterEvents events, bool quota_freed
   outdated_ |= quota_freed || !events.without(cache::ClusterEvent::PodAdded).empty();
   if (events.intersects(cache::ClusterEvent::NodeChanged)) retry_all();
   for (Starved* starved : events.empty() ? std::span<Starved*>() : with_holds_) starved->forecast.note_events(events);
+}
+
+void StarvationPolicy::note_preemptor_started() {
+  for (auto& [order, starved] : starved_) {
+    if (!starved.is_overdue) continue;
+    starved.retry_at = {};
+    outdated_ = true;
+  }
 }
 
 void StarvationPolicy::retry_all() {
@@ -159,7 +174,6 @@ void StarvationPolicy::note_dirty(const Name& queue, const SchedulingContext& co
       AdmissionContext{context, *entry}.may_start_next())
     return;
   outdated_ = true;
-  // The hold's room may be what another Workload's forecast lacked.
   retry_all();
 }
 
@@ -171,11 +185,13 @@ bool StarvationPolicy::update_holds(const SchedulingContext& context) {
     if (still_waiting(starved->key, starved->forecast.hold()->order, context.queues) != nullptr) continue;
     context.queues.set_start_estimate(starved->key, {});
     starved->forecast.end(context);
+    // The hold's room may be what another Workload's forecast lacked.
+    retry_all();
   }
 
   const std::uint64_t forecast_generation = context.queues.quota().forecast_generation();
   const bool quota_changed = std::exchange(forecast_generation_, forecast_generation) != forecast_generation;
-  Pass pass(context);
+  Pass pass;
   for (auto next = starved_.begin(); next != starved_.end();) {
     auto& [order, starved] = *next;
     const cache::WorkloadInfo* entry = still_waiting(starved.key, order, context.queues);

@@ -7,9 +7,9 @@
 
 namespace berth::scheduler {
 
-// Makes the Starved holds. A Workload is starved once it has waited `scheduler.reserveAfter` for nodes alone. In each
-// ClusterQueue, the first starved Workload that would fit on empty nodes gets a hold. Each hold is made around those of
-// the Workloads ahead, so no two wait for each other.
+// Makes the Starved holds. A Workload is starved once it has waited `scheduler.reserveAfter` for nodes alone, or is
+// overdue for any reason. In each ClusterQueue, the first starved Workload that would fit on empty nodes gets a hold.
+// Each hold is made around those of the Workloads ahead, so no two wait for each other.
 class StarvationPolicy {
  public:
   explicit StarvationPolicy(ForecastDeadlines& deadlines) : deadlines_(deadlines) {}
@@ -19,8 +19,12 @@ class StarvationPolicy {
 
   // For a Workload that has quota, and is about to be marked inadmissible for want of room.
   void note_lacks_room(const AdmissionContext& context, cache::RequeueHints& hints);
+  // For a Workload that has waited its queue's `max-wait`, and is about to be marked inadmissible.
+  void note_overdue(const AdmissionContext& context, cache::RequeueHints& hints) { list(context, hints); }
   void note_events(cache::ClusterEvents events, bool quota_freed);
   void note_dirty(const Name& queue, const SchedulingContext& context);
+  // A preemptor's hold has no end, so it may have kept an overdue Workload from having one.
+  void note_preemptor_started();
   // For an admission that may have taken what was held.
   void outdate() { outdated_ = true; }
   // Has the Workloads that found no forecast try again at once.
@@ -38,8 +42,11 @@ class StarvationPolicy {
     std::vector<cache::Shortfall> shortfalls;
     // The hold has lapsed, and the Workload's start estimate says so.
     bool has_lapsed = false;
+    bool is_overdue = false;
   };
   class Pass;
+
+  void list(const AdmissionContext& context, cache::RequeueHints& hints);
 
   ForecastDeadlines& deadlines_;
   std::map<cache::QueueOrder, Starved> starved_;

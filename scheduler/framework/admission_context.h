@@ -40,6 +40,10 @@ struct AdmissionContext : SchedulingContext {
     return spare == nullptr || !spare->contains(key) ? free : std::min(free, spare->at(key));
   }
 
+  Handle handle() const {
+    return {nodes, equivalence, config.scheduler, reserved != nullptr ? *reserved : ReservedNodes()};
+  }
+
   const cache::WorkloadInfo& entry;
   // False for a Workload that may have only what is free, whatever its queue's policy.
   bool may_preempt = true;
@@ -48,6 +52,8 @@ struct AdmissionContext : SchedulingContext {
   bool is_decision = false;
   // If not null, the quota that other Workloads' holds leave to this one.
   const Spare* spare = nullptr;
+  // Where Reservations let the Workload go. Null until a search has worked that out for the start that it is about.
+  const ReservedNodes* reserved = nullptr;
 };
 
 }  // namespace berth::scheduler

@@ -92,7 +92,9 @@ std::int64_t copies_assuming(cache::Cluster& cluster, const api::Pod& pod, const
     });
   };
   // Try without the holds first: most nodes are too full anyway, and that is quicker to see.
-  const std::int64_t copies = copies_beside({}) > 0 && suits(pod, node) ? copies_beside(assumptions.held) : 0;
+  const std::int64_t copies = copies_beside({}) > 0 && suits(pod, node) && ReservationFilter(pod).check(node) == passes
+                                  ? copies_beside(assumptions.held)
+                                  : 0;
   if (copies == 0 || (node.pools.empty() && !pod.has_resource_claims())) return copies;
   const cache::DeviceFit devices(cluster.devices(), pod);
   return devices.allocates() ? std::min(copies, copies_by_devices(cluster, devices, node.id, gone, assumptions))
@@ -135,13 +137,14 @@ std::vector<NodeId> nodes_of(std::span<const PodPlacement> by_node) {
 // A slot for each copy of the pod that a node could take. Nodes that `favour` has no use for may be left out.
 std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetShape& set,
                                      std::span<const PodPlacement> absent, Favour favour) {
-  const Filters filters(handle.nodes, *set.pod);
+  const api::PodPtr pod = api::obeying(set.pod, handle.reserved.allowed);
+  const Filters filters(handle.nodes, *pod);
   const Capacity capacity(filters);
   std::vector<CandidateSlot> slots;
   for (const NodeId id :
        favour == Favour::Vacated
            ? nodes_of(absent)
-           : NodeSearch(handle.equivalence, set.pod, filters, config::NodeScoring::MostAllocated).open_nodes()) {
+           : NodeSearch(handle.equivalence, pod, filters, handle.config.queued_scoring).open_nodes()) {
     const NodeInfo& node = handle.nodes.cluster()[id];
     const std::int64_t copies = std::min<std::int64_t>(capacity.now(node), set.count);
     for (std::int64_t copy = 1; copy <= copies; ++copy) {

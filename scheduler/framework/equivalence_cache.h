@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
+#include "api/core/pod_shape.h"
 #include "config/configuration.h"
 #include "scheduler/framework/filters.h"
 #include "scheduler/framework/ranking.h"
@@ -32,8 +34,8 @@ struct EquivalenceClass {
   // The claims of `like` that were to be allocated, and whether each node could judge them alone.
   std::vector<cache::DeviceNeeds::Need> claims;
   bool has_local_devices = true;
-  Ranking packing;
-  Ranking spreading;
+  // By config::NodeScoring.
+  std::array<Ranking, 3> by_score;
   // Ranks highest the node on which the least must be freed for such a pod.
   Ranking nearness;
   RejectionCounts rejections;
@@ -49,11 +51,25 @@ class EquivalenceCache {
   std::vector<std::shared_ptr<EquivalenceClass>> classes_;
 };
 
+// Where Reservations let some work go.
+struct ReservedNodes {
+  api::ReservationRule allowed;
+  // Narrower, and tried first: its own queue's nodes, and none that it would be evicted from. Empty if no narrower.
+  api::ReservationRule preferred;
+};
+
+// The pod as it must be judged. One that belongs to its node is due there whatever is reserved.
+inline api::PodPtr obeying_reservations(const api::PodPtr& pod, const ReservedNodes& reserved) {
+  return api::is_part_of_a_node(pod->meta.controller) ? pod : api::obeying(pod, reserved.allowed);
+}
+
 // All that placing pods needs, like kube-scheduler's Handle. Valid only while the cache lock is held.
 struct Handle {
   cache::NodeState& nodes;
   EquivalenceCache& equivalence;
   const config::SchedulerOptions& config;
+  // For the work that is being placed.
+  ReservedNodes reserved{};
 };
 
 }  // namespace berth::scheduler

@@ -12,6 +12,7 @@
 #include "scheduler/plugins/filters/node_affinity.h"
 #include "scheduler/plugins/filters/node_name.h"
 #include "scheduler/plugins/filters/pod_affinity.h"
+#include "scheduler/plugins/filters/reservations.h"
 #include "scheduler/plugins/filters/resources.h"
 #include "scheduler/plugins/filters/taints.h"
 #include "scheduler/plugins/filters/topology_spread.h"
@@ -108,7 +109,7 @@ using NodeFilters = Chain<CordonFilter, NodeNameFilter, TaintFilter, NodeAffinit
                           AvoidedNodeFilter, More...>;
 // The local filters read only the pod and one node, so their results are cached until that node changes. Every field of
 // the pod that they read must be compared in `EquivalenceCache::class_of`.
-using LocalFilters = NodeFilters<UnreadablePodFilter, HostPortFilter, ResourceFilter, DeviceFilter>;
+using LocalFilters = NodeFilters<ReservationFilter, UnreadablePodFilter, HostPortFilter, ResourceFilter, DeviceFilter>;
 // The wide filters also read other nodes, or the Catalog.
 using WideFilters = Chain<VolumeRestrictionFilter, VolumeLimitFilter, VolumeBindingFilter, VolumeZoneFilter,
                           SpreadFilter, PodAffinityFilter, ResourceClaimFilter>;

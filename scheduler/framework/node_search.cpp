@@ -13,15 +13,20 @@ constexpr std::size_t nodes_for_the_largest_sample = 10'000;
 // The points by which an ideal node's estimate may trail the best estimate.
 constexpr Rank tolerance = 2;
 
-// A rank's high bits are the estimate. The low bits break ties: the number of pods, then a hash of the node's name.
-constexpr unsigned name_bits = 32;
+// A rank's high bits are the estimate. The low bits break ties: any precedence, the number of pods, and then a hash of
+// the node's name.
 constexpr unsigned tie_bits = 44;
-constexpr Rank most_pods = (Rank{1} << (tie_bits - name_bits)) - 1;
+constexpr unsigned pod_bits = 8;
+constexpr Rank most_pods = (Rank{1} << pod_bits) - 1;
 constexpr Rank highest_estimate = (Rank{1} << (64 - tie_bits)) - 2;
 
-Rank tie_breaker(const NodeInfo& node, bool packs) {
+Rank tie_breaker(const NodeInfo& node, bool packs, std::optional<Rank> precedence) {
+  constexpr unsigned name_bits = tie_bits - pod_bits;
   const Rank pods = std::min<Rank>(node.pods.size(), most_pods);
-  return ((packs ? pods : most_pods - pods) << name_bits) | static_cast<std::uint32_t>(node.name.hash());
+  const Rank rest = ((packs ? pods : most_pods - pods) << name_bits) |
+                    (Rank{static_cast<std::uint32_t>(node.name.hash())} << (name_bits - 32));
+  constexpr unsigned wide = AllocationScore::precedence_bits;
+  return precedence ? (*precedence << (tie_bits - wide)) | (rest >> wide) : rest;
 }
 
 }  // namespace
@@ -37,10 +42,13 @@ NodeSearch::NodeSearch(EquivalenceCache& equivalence, const api::PodPtr& pod, co
     : filters_(filters),
       cluster_(filters.cycle_state().nodes.cluster()),
       scorers_(filters.cycle_state(), scoring),
-      packs_(scoring == config::NodeScoring::MostAllocated),
+      packs_(scoring != config::NodeScoring::LeastAllocated),
       class_(equivalence.class_of(pod, filters.cycle_state().devices)),
-      ranking_(packs_ ? class_->packing : class_->spreading),
-      sample_(sample) {}
+      ranking_(class_->by_score.at(std::to_underlying(scoring))),
+      sample_(sample) {
+  if (scoring == config::NodeScoring::LeastFragmented)
+    ranking_.rest_on(filters.cycle_state().nodes.fragmentation().generation());
+}
 
 NodeSearch::~NodeSearch() {
   restore(rejected_);
@@ -49,8 +57,9 @@ NodeSearch::~NodeSearch() {
 
 Rank NodeSearch::rank_of(const NodeInfo& node) const {
   if (!node.node || filters_.local().check(node) != passes) return 0;
-  const Rank estimate = std::min(static_cast<Rank>(scorers_.estimate(node)), highest_estimate);
-  return ((estimate + 1) << tie_bits) | tie_breaker(node, packs_);
+  const auto [points, precedence] = scorers_.estimate(node);
+  return ((std::min(static_cast<Rank>(points), highest_estimate) + 1) << tie_bits) |
+         tie_breaker(node, packs_, precedence);
 }
 
 // Refreshes first: a ranking that had not seen a change that a rank rests on would miss its undoing.
@@ -148,7 +157,9 @@ const NodeInfo* NodeSearch::best() {
 
 const NodeInfo* NodeSearch::highest_scoring(FeasibleNodes nodes) const {
   const std::vector<std::int64_t> scores = scorers_.score(nodes);
-  const auto merit = [&](std::size_t i) { return std::pair(scores[i], tie_breaker(*nodes[i], packs_)); };
+  const auto merit = [&](std::size_t i) {
+    return std::pair(scores[i], ranking_[nodes[i]->id] % (Rank{1} << tie_bits));
+  };
   std::size_t winner = 0;
   for (std::size_t i = 1; i < nodes.size(); ++i) {
     if (merit(i) > merit(winner)) winner = i;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cache/nodes/cluster.h"
@@ -20,7 +21,8 @@ class Ranking {
   template <typename RankOf>
   void refresh(cache::Cluster& cluster, RankOf rank_of) {
     const std::size_t nodes = cluster.nodes().size();
-    if (const auto changed = cluster.catch_up(reader_); changed && nodes <= leaves_ && changed->size() <= nodes) {
+    if (const auto changed = cluster.catch_up(reader_);
+        !std::exchange(is_outdated_, false) && changed && nodes <= leaves_ && changed->size() <= nodes) {
       for (const cache::NodeId id : *changed) set(id, rank_of(cluster[id]));
       return;
     }
@@ -29,6 +31,9 @@ class Ranking {
     for (const cache::NodeInfo& node : cluster.nodes()) ranks_[leaves_ + node.id] = rank_of(node);
     for (std::size_t at = leaves_ - 1; at > 0; --at) ranks_[at] = std::max(ranks_[2 * at], ranks_[(2 * at) + 1]);
   }
+
+  // For ranks that rest on more than the node: has all of them made again if that has changed.
+  void rest_on(std::uint64_t generation) { is_outdated_ |= std::exchange(generation_, generation) != generation; }
 
   void set(cache::NodeId id, Rank rank) {
     for (std::size_t at = leaves_ + id; at > 0 && ranks_[at] != rank; at /= 2) {
@@ -85,6 +90,8 @@ class Ranking {
   }
 
   cache::NodeChangeLog::Reader reader_;
+  std::uint64_t generation_ = 0;
+  bool is_outdated_ = false;
   std::size_t leaves_ = 1;
   std::vector<Rank> ranks_ = {0, 0};
 };

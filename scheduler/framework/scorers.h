@@ -20,14 +20,21 @@ template <typename... Each>
 class WeightedSum {
  public:
   WeightedSum(const CycleState& cycle, config::NodeScoring scoring)
-      : allocation_(cycle.pod, scoring, &cycle.devices), preferences_(Each(cycle)...) {}
+      : allocation_(cycle, scoring), preferences_(Each(cycle)...) {}
 
   // Without preferences the allocation score alone decides, and `estimate` orders nodes as `score` would.
   bool has_preferences() const { return (std::get<Each>(preferences_).applies() || ...); }
 
   // A score from the pod and this node alone, used to choose which nodes to score in full.
-  std::int64_t estimate(const NodeInfo& node) const {
-    return (allocation_.of(node) + ... + estimate_one(std::get<Each>(preferences_), node));
+  struct Estimate {
+    std::int64_t points = 0;
+    // Where the allocation score has one, it breaks ties and is left out of the points.
+    std::optional<std::uint64_t> precedence;
+  };
+  Estimate estimate(const NodeInfo& node) const {
+    const std::optional<std::uint64_t> precedence = allocation_.precedence(node);
+    return {((precedence ? 0 : allocation_.of(node)) + ... + estimate_one(std::get<Each>(preferences_), node)),
+            precedence};
   }
 
   // Returns a test for the nodes that no preference could rate higher. The test is valid until the cluster changes.

@@ -1,6 +1,7 @@
 #include "scheduler/gangs/domain_fill.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace berth::scheduler {
@@ -8,7 +9,7 @@ namespace berth::scheduler {
 using cache::DomainTree;
 
 DomainFill::DomainFill(cache::NodeState& state, const DomainTree& tree, const cache::PodSetShape& set,
-                       std::span<const Name> favoured, cache::Trial& trial)
+                       std::span<const Name> favoured, config::NodeScoring scoring, cache::Trial& trial)
     : cluster_(state.cluster()),
       tree_(tree),
       set_(set),
@@ -19,6 +20,10 @@ DomainFill::DomainFill(cache::NodeState& state, const DomainTree& tree, const ca
       wanted_(set.count),
       room_(tree.size()),
       favoured_(tree.size()) {
+  if (scoring == config::NodeScoring::LeastFragmented && cluster_.has_accelerators()) {
+    meter_.emplace(filters_.cycle_state());
+    waste_.resize(tree.size());
+  }
   // Narrowest layer first, so that a set that has shrunk below one slice is rounded up only to the slices within that.
   const auto& layers = set.topology->request.slices;
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
@@ -50,6 +55,25 @@ std::int64_t DomainFill::sum_up(Index domain, const CopiesOn& copies_on) {
 
 void DomainFill::measure(Index domain) {
   sum_up(domain, [this](const NodeInfo& node) { return capacity_.now(node); });
+  if (meter_) measure_waste(domain);
+}
+
+Waste DomainFill::measure_waste(Index domain) {
+  constexpr Waste none{.growth = -Waste::most_growth};
+  if (room_[domain] == 0) return none;
+  if (tree_.is_node(domain)) return waste_[domain] = meter_.value().on(cluster_[tree_[domain].node]);
+  Waste most = none;
+  const auto [first, end] = tree_[domain].children;
+  for (Index child = first; child < end; ++child) {
+    const Waste part = measure_waste(child);
+    most = {std::max(most.growth, part.growth), std::max(most.unasked, part.unasked)};
+  }
+  return waste_[domain] = most;
+}
+
+DomainFill::Preference DomainFill::preference(Index domain) const {
+  const Waste waste = meter_ ? waste_[domain] : Waste();
+  return {meter_ && !meter_->asks_for_accelerators() && waste.unasked > 0, room_[domain], waste, domain};
 }
 
 void DomainFill::measure_if_empty() {
@@ -110,17 +134,23 @@ std::int64_t DomainFill::share(DomainTree::Range among, std::int64_t pods, Order
 }
 
 std::int64_t DomainFill::share_once(DomainTree::Range among, std::int64_t pods, Order order) {
-  // The domains with room: the smallest first, and equal ones by name.
-  std::set<std::pair<std::int64_t, Index>> open;
+  // The domains with room, in two sets: the second has those that the pods should keep out of.
+  std::array<std::set<std::tuple<std::int64_t, Waste, Index>>, 2> tiers;
   for (Index domain = among.begin; domain < among.end; ++domain) {
-    if (room_[domain] > 0) open.emplace(room_[domain], domain);
+    const auto [is_shunned, room, waste, index] = preference(domain);
+    if (room > 0) tiers.at(is_shunned ? 1 : 0).emplace(room, waste, index);
   }
   std::int64_t placed = 0;
-  while (placed < pods && !open.empty()) {
-    auto next = open.lower_bound({pods - placed, 0});
-    if (order == Order::SmallestFirst && (next == open.end() || placed > 0)) next = open.begin();
-    if (next == open.end()) next = open.lower_bound({open.rbegin()->first, 0});
-    placed += place(open.extract(next).value().second, pods - placed);
+  for (auto& open : tiers) {
+    const auto first_with = [&](std::int64_t room) {
+      return open.lower_bound({room, {.growth = -Waste::most_growth}, 0});
+    };
+    while (placed < pods && !open.empty()) {
+      auto next = first_with(pods - placed);
+      if (order == Order::SmallestFirst && (next == open.end() || placed > 0)) next = open.begin();
+      if (next == open.end()) next = first_with(std::get<0>(*open.rbegin()));
+      placed += place(std::get<Index>(open.extract(next).value()), pods - placed);
+    }
   }
   return placed;
 }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "scheduler/framework/capacity.h"
+#include "scheduler/plugins/scores/fragmentation.h"
 
 namespace berth::scheduler {
 
@@ -17,7 +20,7 @@ class DomainFill {
 
   // `set` must have a topology request that names only levels of `tree`. The pods are added to `trial`.
   DomainFill(cache::NodeState& state, const cache::DomainTree& tree, const cache::PodSetShape& set,
-             std::span<const Name> favoured, cache::Trial& trial);
+             std::span<const Name> favoured, config::NodeScoring scoring, cache::Trial& trial);
 
   // Computes `room` again for the domain and all domains below it.
   void measure(Index domain);
@@ -26,6 +29,10 @@ class DomainFill {
   std::int64_t room(Index domain) const { return room_[domain]; }
   // How many of the pods could go on favoured nodes in the domain.
   std::int64_t favoured(Index domain) const { return std::min(favoured_[domain], wanted_); }
+  // Less is better. The tightest domain goes first, since that keeps others whole. Under LeastFragmented, pods that ask
+  // for no accelerator take the domains without any before that, and among equals the least waste decides.
+  using Preference = std::tuple<bool, std::int64_t, Waste, Index>;
+  Preference preference(Index domain) const;
   // The set's count, rounded up to whole slices.
   std::int64_t wanted() const { return wanted_; }
 
@@ -44,6 +51,7 @@ class DomainFill {
 
   template <typename CopiesOn>
   std::int64_t sum_up(Index domain, const CopiesOn& copies_on);
+  Waste measure_waste(Index domain);
   std::int64_t in_whole_slices(Index domain, std::int64_t pods) const;
   std::int64_t place(Index domain, std::int64_t pods);
   std::int64_t place_on_node(Index leaf, std::int64_t pods);
@@ -56,12 +64,16 @@ class DomainFill {
   cache::Trial& trial_;
   Filters filters_;
   Capacity capacity_;
+  // Empty unless waste counts.
+  std::optional<WasteMeter> meter_;
   // By depth: what the number of pods in a domain must be a multiple of.
   std::vector<std::int64_t> slice_;
   std::int64_t wanted_ = 0;
   // By domain.
   std::vector<std::int64_t> room_;
   std::vector<std::int64_t> favoured_;
+  // The most that one pod would waste on any node that has room for it.
+  std::vector<Waste> waste_;
   // The node of each pod that has been added to the trial.
   std::vector<Index> leaves_;
 };

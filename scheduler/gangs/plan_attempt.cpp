@@ -41,7 +41,7 @@ PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_
 
 std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
   if (!goes_by_domains(group)) return add_by_score(*group.front());
-  auto placed = place_in_domains(state_, group, *favoured_, trial_);
+  auto placed = place_in_domains(state_, group, *favoured_, scoring_, trial_);
   if (!placed) return std::move(placed).error();
   for (std::size_t i = 0; i < group.size(); ++i) record(*group[i], (*placed)[i]);
   return std::nullopt;
@@ -57,7 +57,8 @@ void PlanAttempt::add_what_fits(const PodSetGroup& group) {
   if (!error || error->fitted == 0 || !divisible) return;
   const PodSetShape fewer{
       .name = set.name, .pod = set.pod, .count = static_cast<std::int32_t>(error->fitted), .topology = set.topology};
-  if (const auto placed = place_in_domains(state_, {&fewer}, *favoured_, trial_)) record(set, placed->front());
+  if (const auto placed = place_in_domains(state_, {&fewer}, *favoured_, scoring_, trial_))
+    record(set, placed->front());
 }
 
 bool PlanAttempt::add_together(std::vector<PodSetGroup> groups, const cache::Plan& domain) {

@@ -178,7 +178,7 @@ std::vector<cache::PodSetShape> pods_to_place(const api::Workload& workload, con
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry) {
   if (!may_bind(entry)) return std::nullopt;
   const api::Workload& workload = entry->as_charged();
-  GangTerms terms{.admission = *entry->admission(), .preview = entry->preview};
+  GangTerms terms{.admission = *entry->admission(), .preview = entry->preview, .tenure = tenure_of(entry->accounting)};
   for (const api::PodSet& pod_set : workload.pod_sets) terms.counts.push_back(workload.needed(pod_set));
   for (const api::CheckState& check : workload.status.checks) {
     if (check.state != api::CheckState::State::Ready) continue;
@@ -196,11 +196,13 @@ cache::GangSpec gang_spec_of(const api::Workload& workload, const api::Admission
     shape.autoscaled &= !shape.topology || shape.pod->scheduler_name == queues.catalog().scheduler_name;
     if (shape.pod->has_resource_claims()) bar_uncharged_claims(shape, workload, admission, queues.catalog());
   }
+  const cache::WorkloadInfo* entry = queues.find(workload.meta.key);
   return {.workload = workload.meta.key,
           .uid = workload.meta.uid,
           .reserved_at = reserved != nullptr ? reserved->since : now,
           .placed = !shapes.empty(),
-          .pod_sets = std::move(shapes)};
+          .pod_sets = std::move(shapes),
+          .tenure = entry != nullptr ? tenure_of(entry->accounting) : cache::Tenure()};
 }
 
 void sync_placeholders(const api::ObjectKey& workload, const cache::QueueState& queues, cache::NodeState& nodes,

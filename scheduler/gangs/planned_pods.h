@@ -51,9 +51,15 @@ struct GangTerms {
   std::vector<std::int32_t> counts;
   std::vector<api::PodSetUpdate> updates;
   cache::PreviewPtr preview;
+  cache::Tenure tenure;
 
   bool operator==(const GangTerms&) const = default;
 };
+
+// For a Workload that holds quota.
+inline cache::Tenure tenure_of(const cache::Accounting& accounting) {
+  return {accounting.cluster_queue, accounting.ends, accounting.opportunistic};
+}
 
 // Empty while the Workload's pods may not be bound. `entry` is null for a Workload that is gone.
 std::optional<GangTerms> gang_terms_of(const cache::WorkloadInfo* entry);

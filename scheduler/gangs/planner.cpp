@@ -21,7 +21,7 @@ constexpr std::size_t most_orders = 8;
 // Devices are scarcer than CPU, and CPU than memory.
 auto size_of(const PodSetShape* set) {
   api::Total devices = 0;
-  for (const auto& [name, amount] : set->pod->requests) devices += name.str().contains('/') ? amount : 0;
+  for (const auto& [name, amount] : set->pod->requests) devices += api::is_extended_resource(name) ? amount : 0;
   for (const api::PodResourceClaim& claim : set->pod->rules().resource_claims) {
     if (!claim.spec) continue;
     for (const auto& alternatives : claim.spec->requests) devices += alternatives.front().count;
@@ -59,8 +59,8 @@ bool depends_on_other_pods(const PodSetShape* set) {
   return !rules.affinity.empty() || !rules.spread.empty();
 }
 
-// Bounded backtracking: other orders of the pod sets, then the other way of scoring, and then other domains for the pod
-// sets that others must follow.
+// Bounded backtracking: other orders of the pod sets, then the other ways of scoring, and then other domains for the
+// pod sets that others must follow.
 class Planner {
  public:
   Planner(const Handle& handle, std::span<const PodSetShape> pod_sets, const cache::Plan& favoured, Wording wording)
@@ -68,8 +68,11 @@ class Planner {
 
   std::expected<cache::Plan, FitError> run(NodeScoring scoring) && {
     std::optional<cache::Plan> plan = try_orders(scoring);
-    const bool packs = scoring == NodeScoring::MostAllocated;
-    if (!plan && !settled_) plan = try_orders(packs ? NodeScoring::LeastAllocated : NodeScoring::MostAllocated);
+    // Without accelerators, LeastFragmented is MostAllocated.
+    const bool has_packed = scoring == NodeScoring::MostAllocated ||
+                            (scoring == NodeScoring::LeastFragmented && !handle_.nodes.cluster().has_accelerators());
+    if (!plan && !settled_ && !has_packed) plan = try_orders(NodeScoring::MostAllocated);
+    if (!plan && !settled_ && scoring != NodeScoring::LeastAllocated) plan = try_orders(NodeScoring::LeastAllocated);
     if (!plan && !settled_ && !node_by_node_) plan = try_domains(scoring);
     if (plan) return *std::move(plan);
     if (!settled_ && node_by_node_) {
@@ -148,11 +151,13 @@ api::ObjectKey workload_planned(std::span<const PodSetShape> pod_sets) {
                           : api::ObjectKey{pod_sets.front().pod->meta.key.ns, pod_sets.front().pod->workload};
 }
 
-// The pod sets as the cluster has shown them to be, and kept off the nodes from which they are barred.
-std::vector<PodSetShape> as_learnt(const cache::NodeState& state, std::span<const PodSetShape> pod_sets) {
+// The pod sets as the cluster has shown them to be, and kept off the nodes from which they or the rule bar them.
+std::vector<PodSetShape> as_learnt(const cache::NodeState& state, std::span<const PodSetShape> pod_sets,
+                                   const api::ReservationRule& rule) {
   const std::vector<Name> barred = state.failures().barred_for(workload_planned(pod_sets));
   std::vector<PodSetShape> learnt(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : learnt) set.pod = api::avoiding(state.gangs().observed_shape(set.pod), barred);
+  for (PodSetShape& set : learnt)
+    set.pod = api::obeying(api::avoiding(state.gangs().observed_shape(set.pod), barred), rule);
   return learnt;
 }
 
@@ -166,17 +171,26 @@ std::expected<cache::Plan, FitError> plan_as_given(const Handle& handle, std::sp
   return split.rejoin(*std::move(planned));
 }
 
-}  // namespace
-
-std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
-                                               const cache::Plan& favoured, Wording wording) {
-  std::vector<PodSetShape> learnt = as_learnt(handle.nodes, pod_sets);
+std::expected<cache::Plan, FitError> plan_by(const api::ReservationRule& rule, const Handle& handle,
+                                             std::span<const PodSetShape> pod_sets, const cache::Plan& favoured,
+                                             Wording wording) {
+  std::vector<PodSetShape> learnt = as_learnt(handle.nodes, pod_sets, rule);
   auto planned = plan_as_given(handle, learnt, favoured, wording);
   const std::vector<Name> suspects = handle.nodes.failures().suspect_for(workload_planned(pod_sets));
   if (!planned || !planned->uses_any(suspects)) return planned;
   for (PodSetShape& set : learnt) set.pod = api::avoiding(set.pod, suspects);
   auto safer = plan_as_given(handle, learnt, favoured, Wording::None);
   return safer ? safer : planned;
+}
+
+}  // namespace
+
+std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const PodSetShape> pod_sets,
+                                               const cache::Plan& favoured, Wording wording) {
+  if (!handle.reserved.preferred.empty()) {
+    if (auto planned = plan_by(handle.reserved.preferred, handle, pod_sets, favoured, Wording::None)) return planned;
+  }
+  return plan_by(handle.reserved.allowed, handle, pod_sets, favoured, wording);
 }
 
 std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle, std::span<const PodSetShape> pod_sets,
@@ -194,7 +208,7 @@ std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle, st
 
 cache::Plan plan_what_fits(const Handle& handle, std::span<const PodSetShape> pod_sets) {
   const cache::Plan none;
-  const ClaimSplit split(handle.nodes, as_learnt(handle.nodes, pod_sets));
+  const ClaimSplit split(handle.nodes, as_learnt(handle.nodes, pod_sets, handle.reserved.allowed));
   PlanAttempt plan_attempt(handle, split.pod_sets(), handle.config.queued_scoring, none, Wording::None);
   for (const PodSetGroup& group : largest_first(split.pod_sets())) plan_attempt.add_what_fits(group);
   return split.rejoin(plan_attempt.take_plan());

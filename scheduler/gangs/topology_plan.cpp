@@ -32,10 +32,10 @@ std::optional<Name> unknown_level(const api::TopologyRequest& request, const Dom
 class DomainSearch {
  public:
   DomainSearch(cache::NodeState& state, const DomainTree& tree, const PodSetGroup& group, const cache::Plan& favoured,
-               cache::Trial& trial)
+               config::NodeScoring scoring, cache::Trial& trial)
       : cluster_(state.cluster()), tree_(tree), need_(*group.front()->topology), trial_(trial), start_(trial.steps()) {
     for (const cache::PodSetShape* set : group) {
-      turns_.push_back(&fills_.emplace_back(state, tree, *set, favoured.nodes_of(set->name), trial));
+      turns_.push_back(&fills_.emplace_back(state, tree, *set, favoured.nodes_of(set->name), scoring, trial));
     }
     main_ = *std::ranges::max_element(turns_, {}, &DomainFill::wanted);
   }
@@ -93,7 +93,7 @@ class DomainSearch {
     }
     const auto tried = std::min(domains.size(), most_domains);
     std::ranges::partial_sort(domains, domains.begin() + static_cast<std::ptrdiff_t>(tried), {}, [this](Index domain) {
-      return std::tuple(-main_->favoured(domain), main_->room(domain), domain);
+      return std::tuple(-main_->favoured(domain), main_->preference(domain));
     });
     domains.resize(tried);
     return domains;
@@ -196,6 +196,7 @@ class DomainSearch {
 std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
                                                                                  const PodSetGroup& group,
                                                                                  const cache::Plan& favoured,
+                                                                                 config::NodeScoring scoring,
                                                                                  cache::Trial& trial) {
   const cache::TopologyNeed& need = *group.front()->topology;
   const DomainTree& tree = state.cluster().domains(need.levels);
@@ -205,7 +206,7 @@ std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains
           *set, {.message = fmt::format("topology \"{}\" has no level {}.", need.name.str(), level->str())}));
     }
   }
-  return DomainSearch(state, tree, group, favoured, trial).run();
+  return DomainSearch(state, tree, group, favoured, scoring, trial).run();
 }
 
 bool is_better_scored(const cache::PodSetShape& set) {

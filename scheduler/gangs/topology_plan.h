@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "config/configuration.h"
 #include "scheduler/gangs/fit_error.h"
 
 namespace berth::scheduler {
@@ -12,10 +13,12 @@ namespace berth::scheduler {
 using PodSetGroup = std::vector<const cache::PodSetShape*>;
 
 // Adds to `trial` the pods of a group whose pod sets have a topology, and returns each set's nodes in the order of its
-// ranks. The group gets the tightest domain that holds it, unless another has more `favoured` nodes.
+// ranks. The group gets the tightest domain that holds it, unless another has more `favoured` nodes. See
+// DomainFill::preference for LeastFragmented.
 std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
                                                                                  const PodSetGroup& group,
                                                                                  const cache::Plan& favoured,
+                                                                                 config::NodeScoring scoring,
                                                                                  cache::Trial& trial);
 
 // Whether the set asks nothing of its topology, and has preferences that the scorers serve better than packing does.

@@ -29,6 +29,7 @@ HeldNodes held_nodes(const cache::NodeState& nodes, const HoldLedger& holds) {
       for (const auto& [pod, node] : hold.nominees) {
         if (cluster[node].node) held.all.insert(cluster[node].name);
       }
+      if (!hold.window.cluster_queues.empty()) held.all.insert(hold.window.nodes.begin(), hold.window.nodes.end());
     }
   }
   return held;

@@ -18,6 +18,9 @@ bool is_a_later_head_of_the_cohort(const Hold& hold, const Contender& contender)
          is_in_another_queue_of_the_cohort(hold, contender);
 }
 
+// A Reservation goes by time, and closes whole nodes in every search. See `closes_to`.
+bool goes_by_tenure(const Hold& /*hold*/, const Contender& /*contender*/) { return false; }
+
 bool would_pass_the_owner(const Hold& hold, const Contender& contender) { return contender.passes == hold.owner; }
 
 // A contender comes first if it has a higher priority, is ahead in the same queue or among the starved, or could evict
@@ -44,9 +47,18 @@ const HoldRule& rule_of(HoldKind kind) {
       /* LentQuota    */ {is_a_later_head_of_the_cohort,  None},
       /* Starved      */ {comes_after_the_owner,          NoHigherPriority},
       /* BackfillHead */ {would_pass_the_owner,           None},
+      /* Reservation  */ {goes_by_tenure,                 None},
   }};
   // clang-format on
   return rules.at(std::to_underlying(kind));
+}
+
+bool closes_to(const Hold& reservation, const cache::Tenure& tenure, Time start) {
+  const std::vector<Name>& owners = reservation.window.cluster_queues;
+  const Time opening = reservation.start.value();
+  if (start >= reservation.end || std::ranges::count(owners, tenure.cluster_queue) > 0) return false;
+  if (tenure.is_opportunistic) return owners.empty() && start >= opening;
+  return start >= opening || (tenure.end ? *tenure.end > opening : start >= opening - reservation.window.lead_time);
 }
 
 bool binds(const Hold& hold, const Contender& contender) {

@@ -1,4 +1,5 @@
-// A hold keeps quota or room for a Workload that does not use it yet. hold.cpp has the table of whom each kind binds.
+// A hold keeps quota or room for a Workload or a Reservation that does not use it yet. hold.cpp has the table of whom
+// each kind binds.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +9,7 @@
 
 #include "cache/context.h"
 #include "cache/nodes/node_info.h"
+#include "cache/nodes/plan.h"
 
 namespace berth::scheduler {
 
@@ -18,13 +20,16 @@ enum class HoldKind : std::uint8_t {
   Preemptor,
   // For the head of a StrictFIFO queue: its own quota, which the cohort has lent to others, as it comes back.
   LentQuota,
-  // For a Workload that has waited `scheduler.reserveAfter` for nodes alone: room, as it frees.
+  // For a Workload that has waited `scheduler.reserveAfter` for nodes alone: room, as it frees. For one that has
+  // waited its queue's `max-wait`: quota too.
   Starved,
   // For a queue's blocked head: what it will need at its earliest start.
   BackfillHead,
+  // For a Reservation: whole nodes, from its start to its end.
+  Reservation,
 };
 
-inline constexpr std::size_t hold_kinds = 5;
+inline constexpr std::size_t hold_kinds = 6;
 
 // Quota, by ClusterQueue.
 using FreedQuota = std::vector<std::pair<Name, cache::Usage>>;
@@ -61,6 +66,17 @@ struct Hold {
     // The pods that did not stop in time, and have been reported.
     std::vector<api::ObjectKey> overdue;
   } victims;
+
+  // The nodes that a Reservation keeps, and for whom. The hold's `start` and `end` are the Reservation's.
+  struct Window {
+    bool operator==(const Window&) const = default;
+
+    // In the order of their names.
+    std::vector<Name> nodes;
+    // None for maintenance.
+    std::vector<Name> cluster_queues;
+    Duration lead_time{};
+  } window;
 };
 
 // A pending Workload that wants what a hold may keep.
@@ -90,6 +106,9 @@ struct HoldRule {
 };
 
 const HoldRule& rule_of(HoldKind kind);
+
+// Whether a Reservation keeps off its nodes work that would start at that time.
+bool closes_to(const Hold& reservation, const cache::Tenure& tenure, Time start);
 
 // Whether the contender must leave alone what the hold keeps.
 bool binds(const Hold& hold, const Contender& contender);

@@ -26,9 +26,27 @@ std::vector<const Hold*> HoldLedger::binding(HoldKind kind, const Contender& con
   return found;
 }
 
+ReservedNodes HoldLedger::reserved_for(const cache::Tenure& tenure, Time start) const {
+  ReservedNodes reserved;
+  for (const Hold& hold : all(HoldKind::Reservation)) {
+    const Name& name = hold.owner.name;
+    if (start >= hold.end) continue;
+    if (closes_to(hold, tenure, start)) reserved.allowed.off.push_back(name);
+    if (std::ranges::count(hold.window.cluster_queues, tenure.cluster_queue) > 0) {
+      if (hold.start <= start) reserved.preferred.within.push_back(name);
+    } else if (tenure.end.value_or(Time::max()) > hold.start) {
+      reserved.preferred.off.push_back(name);
+    }
+  }
+  if (reserved.preferred == reserved.allowed) reserved.preferred = {};
+  return reserved;
+}
+
 Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
   Hold* before = find(hold.kind, hold.owner);
-  if (rule_of(hold.kind).is_permanent()) {
+  if (hold.kind == HoldKind::Reservation) {
+    move_reservation(before, &hold, nodes);
+  } else if (rule_of(hold.kind).is_permanent()) {
     move_permanent(before, hold, nodes);
   } else if (before == nullptr || !before->keeps_the_same_as(hold)) {
     if (before != nullptr) release(*before, nodes);
@@ -56,6 +74,13 @@ void HoldLedger::move_permanent(const Hold* before, const Hold& after, cache::No
   nominate_all(after.nominees, nodes.cluster());
 }
 
+void HoldLedger::move_reservation(const Hold* before, const Hold* after, cache::NodeState& nodes) {
+  for (const Hold* hold : {before, after}) {
+    for (const Name& node : hold != nullptr ? hold->window.nodes : std::span<const Name>())
+      nodes.set_reserved(node, hold->owner.name, hold == after);
+  }
+}
+
 void HoldLedger::end(HoldKind kind, const api::ObjectKey& owner, cache::NodeState& nodes) {
   const auto position = by_kind(kind).by_owner.extract(owner);
   if (!position) return;
@@ -65,6 +90,7 @@ void HoldLedger::end(HoldKind kind, const api::ObjectKey& owner, cache::NodeStat
 }
 
 void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
+  if (hold.kind == HoldKind::Reservation) return move_reservation(&hold, nullptr, nodes);
   if (rule_of(hold.kind).is_permanent()) {
     withdraw_all(hold.nominees, nodes.cluster());
     for (const auto& [pod, node] : hold.nominees) nodes.note_room_freed(node, true);
@@ -105,8 +131,15 @@ void HoldLedger::end_needless(const SchedulingContext& context) {
   if (std::exchange(preemptors_checked_at_, generation) == generation) return;
   end_if(HoldKind::Preemptor, context.nodes, [&](const api::ObjectKey& owner) {
     const cache::WorkloadInfo* entry = context.queues.find(owner);
-    return entry == nullptr || !entry->nomination;
+    return entry == nullptr || !(entry->nomination || entry->accounting.is_moving);
   });
+}
+
+cache::Tenure tenure_from(Time start, const AdmissionContext& context) {
+  const api::Workload& workload = *context.entry.workload;
+  const auto end = [&](Duration left) { return whole_seconds(start) + left; };
+  return {context.queue_name(), cache::time_left_in(context.queue(), workload).transform(end),
+          cache::is_opportunistic(workload, &context.queue())};
 }
 
 std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
@@ -168,11 +201,21 @@ std::vector<PodPlacement> HoldsInForce::on(cache::NodeId node) const {
   return here;
 }
 
+OwnersStarted::OwnersStarted(const SchedulingContext& context, std::span<const Hold* const> holds)
+    : room_(context.nodes.cluster()), quota_(context.queues.quota().projected()) {
+  for (const Hold* hold : holds) {
+    room_.add(hold->pods);
+    quota_.charge(hold->queue, hold->quota);
+  }
+}
+
 HoldSetAside::HoldSetAside(const AdmissionContext& context)
     : cluster_(context.nodes.cluster()), quota_(context.queues.quota().projected()) {
   if (!context.entry.nomination) return;
   quota_.release(context.queue_name(), context.entry.accounting.usage);
-  withdrawn_ = withdraw_all(context.holds.find(HoldKind::Preemptor, context.entry.key())->nominees, cluster_);
+  // A restart in the middle of a move leaves the Workload its quota, but no hold.
+  if (const Hold* hold = context.holds.find(HoldKind::Preemptor, context.entry.key()))
+    withdrawn_ = withdraw_all(hold->nominees, cluster_);
 }
 
 }  // namespace berth::scheduler

@@ -35,6 +35,9 @@ class HoldLedger {
   std::size_t count(HoldKind kind) const { return by_kind(kind).in_order.size(); }
   std::vector<const Hold*> binding(HoldKind kind, const Contender& contender) const;
 
+  // Where the Reservations let work go that would start at that time.
+  ReservedNodes reserved_for(const cache::Tenure& tenure, Time start) const;
+
   // Replaces the owner's hold of that kind, if it has one.
   Hold& put(Hold hold, cache::NodeState& nodes);
   void end(HoldKind kind, const api::ObjectKey& owner, cache::NodeState& nodes);
@@ -57,6 +60,7 @@ class HoldLedger {
   Holds& by_kind(HoldKind kind) { return holds_.at(std::to_underlying(kind)); }
   void end_if(HoldKind kind, cache::NodeState& nodes, const auto& is_needless);
   void move_permanent(const Hold* before, const Hold& after, cache::NodeState& nodes);
+  static void move_reservation(const Hold* before, const Hold* after, cache::NodeState& nodes);
   void release(const Hold& hold, cache::NodeState& nodes);
   void note_change(const Hold& hold, cache::NodeState& nodes);
 
@@ -66,6 +70,12 @@ class HoldLedger {
   // The Context's forecast generation when the preemptors were last checked.
   std::uint64_t preemptors_checked_at_ = 0;
 };
+
+// The tenure of a pending Workload if it started at that time, and where the Reservations would then let it go.
+cache::Tenure tenure_from(Time start, const AdmissionContext& context);
+inline ReservedNodes reserved_from(Time start, const AdmissionContext& context) {
+  return context.holds.reserved_for(tenure_from(start, context), start);
+}
 
 // A made-up pod for each pod of a plan, named as no real pod can be. Its priority makes exactly those pods yield to it
 // that the kind's HoldRule names.
@@ -94,6 +104,16 @@ class HoldsInForce {
  private:
   cache::Cluster& cluster_;
   std::vector<cache::PodPlacement> nominees_;
+};
+
+// Until destroyed, makes the caches look as if the owners of these holds had started.
+class OwnersStarted {
+ public:
+  OwnersStarted(const SchedulingContext& context, std::span<const Hold* const> holds);
+
+ private:
+  HoldsInForce room_;
+  cache::QuotaTrial quota_;
 };
 
 // Until destroyed, makes the caches look as if this Workload had no Preemptor hold.

@@ -59,7 +59,7 @@ bool is_endless(const api::Pod& pod, const cache::QueueState& queues) {
   if (api::is_part_of_a_node(pod.meta.controller)) return true;
   if (pod.lifetime != api::Lifetime::Endless) return false;
   const cache::WorkloadInfo* owner = pod.workload.empty() ? nullptr : queues.find({pod.meta.key.ns, pod.workload});
-  return owner == nullptr || !cache::may_end(*owner->workload);
+  return owner == nullptr || !cache::may_end(*owner);
 }
 
 bool can_have_in_the_end(const Name& queue, const cache::Usage& usage, cache::QueueState& queues) {

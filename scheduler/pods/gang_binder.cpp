@@ -84,6 +84,7 @@ bool GangBinder::bind_next() {
     pods_.schedule(pod, scoring_for(*pod, pass_.handle.config));
     return false;
   }
+  pass_.place_for(gang);
   cache::GangPodSet* set = nodes_.gangs().set_for(*gang, *pod);
   // The room may be lacking only for the template, to which a webhook adds what the nodes call for.
   const bool is_short = gang->shortage && set != nullptr && set->missing() > 0;
@@ -142,7 +143,10 @@ bool GangBinder::take_placeholder(const cache::GangPodSet& set, const api::PodPt
 }
 
 bool GangBinder::bind_anywhere(const cache::GangPodSet* set, const api::PodPtr& pod, const Filters& filters) {
-  const NodeInfo* node = is_confined(set) ? nullptr : pods_.find_node(pod, filters, pass_.handle.config.queued_scoring);
+  if (is_confined(set)) return false;
+  // Unlike a place that is held already, a new one must not be on a reserved node.
+  const api::PodPtr wary = obeying_reservations(pod, pass_.handle.reserved);
+  const NodeInfo* node = pods_.find_node(wary, Filters(nodes_, *wary), pass_.handle.config.queued_scoring);
   if (node != nullptr) pods_.bind(pod, filters, *node);
   return node != nullptr;
 }
@@ -155,7 +159,8 @@ void GangBinder::bind_elsewhere(const cache::Gang& gang, const cache::GangPodSet
     return pods_.mark_unschedulable(pod, gang_lacks_room(*pod, *gang.shortage));
   if (bind_anywhere(set, pod, filters)) return;
 
-  Failure failure = pods_.diagnose(pod, filters);
+  const api::PodPtr wary = obeying_reservations(pod, pass_.handle.reserved);
+  Failure failure = pods_.diagnose(wary, Filters(nodes_, *wary));
   const ClusterEvents retry_on = failure.retry_on;
   if (none_is_left && set->live < set->count) {
     failure = behind_predecessor(*pod);

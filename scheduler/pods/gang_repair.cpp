@@ -55,6 +55,7 @@ bool GangRepair::repair_next() {
   }
   cache::Gang* gang = gangs_.next_to_repair();
   if (gang == nullptr) return false;
+  pass_.place_for(gang);
   const bool lacked_room = gang->lacks_room();
   resume_bindings(*gang);
   if (gang->lacks_room() || !lacked_room) plan_missing(*gang);
@@ -104,6 +105,7 @@ void GangRepair::recheck_placeholders(NodeId node) {
 // For a node on which the gang's pods start, but keep failing. The places stay unless other nodes will do.
 void GangRepair::move_off(cache::Gang& gang, cache::GangPodSet& set, NodeId node) {
   pass_.effort += PodPass::effort_of_a_failure;
+  pass_.place_for(&gang);
   const std::vector here(static_cast<std::size_t>(std::ranges::count(set.placeholders, node)),
                          nodes_.cluster()[node].name);
   for (std::size_t i = 0; i < here.size(); ++i) gangs_.release_placeholder(gang, set, node);
@@ -129,6 +131,7 @@ GangRepair::MissingPods GangRepair::plan_all_missing(const RankAssignment& ranks
 }
 
 bool GangRepair::complete(cache::Gang& gang) {
+  pass_.place_for(&gang);
   RankAssignment ranks(nodes_, gang);
   const auto [missing, plan] = plan_all_missing(ranks);
   if (!plan) return false;
@@ -249,6 +252,7 @@ std::optional<Duration> GangRepair::end_waits() {
       due_in(std::chrono::ceil<Duration>(due - pass_.now.monotonic));
     } else {
       shortage.last_turned_away.reset();
+      pass_.place_for(gang);
       start_in_stages_if_needed(pass_.handle, *gang);
     }
   }

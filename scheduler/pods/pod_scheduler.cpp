@@ -72,23 +72,25 @@ void PodScheduler::schedule_unqueued(bool only_urgent) {
 
 void PodScheduler::schedule(const api::PodPtr& pod, config::NodeScoring scoring) {
   ++pass_.effort;
+  pass_.place_for(nodes_.gangs().find({pod->meta.key.ns, pod->workload}));
   if (!pod->rules().pod_group.empty() && NativeGang(pass_, *this, pod).schedule()) return;
+  const api::PodPtr wary = obeying_reservations(pod, pass_.handle.reserved);
   cache::Cluster& cluster = nodes_.cluster();
-  const auto failure_key = [&] { return mix_hash(api::shape_hash(*pod), cluster.devices().needs_of(*pod).hash()); };
+  const auto failure_key = [&] { return mix_hash(api::shape_hash(*wary), cluster.devices().needs_of(*pod).hash()); };
   if (std::exchange(failed_at_, cluster.revision()) != cluster.revision() && !failures_.empty()) failures_.clear();
   if (!failures_.empty() && cluster.nominated_node(pod->meta.key) == nullptr) {
     if (const auto known = failures_.find(failure_key()); known != failures_.end())
       return mark_unschedulable(pod, known->second);
   }
 
-  const Filters filters(nodes_, *pod);
-  const NodeInfo* node = find_node(pod, filters, scoring);
+  const Filters filters(nodes_, *wary);
+  const NodeInfo* node = find_node(wary, filters, scoring);
   if (const auto failure = selector_failure(filters)) {
     pass_.effort += PodPass::effort_of_a_failure;
     return mark_unschedulable(pod, failures_[failure_key()] = *failure);
   }
   if (node != nullptr) return bind(pod, filters, *node);
-  Failure failure = diagnose(pod, filters);
+  Failure failure = diagnose(wary, filters);
   preempt(pod, filters, failure);
   // A pod that has preempted before may be denied victims that others of its shape are not.
   if (failure.nominated_node.empty() && nodes_.scheduling_queue().preempting(pod->meta.key).rounds.count == 0)

@@ -30,6 +30,11 @@ struct PodPass {
   // A HoldTimer needs only differences of time, so it is given the monotonic clock.
   Time timer_now() const { return Time{std::chrono::floor<Duration>(now.monotonic.time_since_epoch())}; }
 
+  // Has `handle` keep the gang's pods, or else an unqueued pod, off the nodes that Reservations close to them.
+  void place_for(const cache::Gang* gang) {
+    handle.reserved = holds.reserved_for(gang != nullptr ? gang->tenure : cache::Tenure(), now.wall);
+  }
+
   Handle handle;
   HoldLedger& holds;
   Now now;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "cache/nodes/catalog.h"
+#include "cache/nodes/node_info.h"
 
 namespace berth::scheduler {
 
@@ -25,6 +26,13 @@ class DisruptionBudgets {
     for (const auto& [name, budget] : catalog_.all<api::PodDisruptionBudget>(pod.meta.key.ns)) {
       if (guards(*budget, pod) && ++spent_[budget.get()] > budget->allowed) violates = true;
     }
+    return violates;
+  }
+
+  // The same for a Workload's pods. Placeholders and pods that are terminating spend nothing.
+  bool spend_all(std::span<const cache::PodPlacement> pods) {
+    bool violates = false;
+    for (const auto& [pod, node] : pods) violates |= !pod->is_template() && !pod->meta.deleted && spend(*pod);
     return violates;
   }
 

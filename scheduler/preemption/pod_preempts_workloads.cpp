@@ -63,7 +63,8 @@ PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod
   const auto& [queues, nodes, equivalence, holds, config, now] = context;
   const RemovalTrial removal(context, true);
   const HoldsInForce in_force(nodes.cluster(), holds);
-  const Filters filters(nodes, *pod);
+  const api::PodPtr wary = obeying_reservations(pod, holds.reserved_for({}, now));
+  const Filters filters(nodes, *wary);
   const auto has_room = [&](const cache::NodeInfo& node) { return node.node && filters.check(node) == passes; };
   // The PodScheduler keeps a nomination only while victims are leaving its node.
   for (const auto& [leaving_pod, id] : removal.absent()) {

@@ -63,7 +63,8 @@ void RemovalTrial::keep_charged(const cache::QueueState& queues, std::span<const
   std::unordered_set<const WorkloadInfo*> charged;
   for (const auto& [pod, node] : overdue) {
     const WorkloadInfo* entry = queues.find({pod->meta.key.ns, pod->workload});
-    if (entry == nullptr || entry->accounting.usage_state != UsageState::Evicting || !charged.insert(entry).second)
+    if (entry == nullptr || entry->accounting.usage_state != UsageState::Evicting || entry->accounting.is_moving ||
+        !charged.insert(entry).second)
       continue;
     quota_.charge(entry->accounting.cluster_queue, entry->accounting.usage);
   }

@@ -8,14 +8,7 @@
 
 namespace berth::scheduler {
 
-// The reasons of a victim's `Preempted` condition.
-namespace preempted {
-inline const Name in_queue = "InClusterQueue";
-inline const Name by_reclamation = "InCohortReclamation";
-inline const Name while_borrowing = "InCohortReclaimWhileBorrowing";
-inline const Name by_fair_sharing = "InCohortFairSharing";
-inline const Name by_pod = "ByUnqueuedPod";
-}  // namespace preempted
+namespace preempted = api::preempted;
 
 // A Workload that holds quota, or is nominated for some.
 struct Victim {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "api/kueue/unsupported.h"
+
 namespace berth::simulator {
 namespace {
 
@@ -21,6 +23,14 @@ void adapt(api::ResourceQuota& quota, const Object& /*source*/, Notes& /*notes*/
 void adapt(api::Node& node, const Object& source, Notes& notes) {
   if (node.allocatable.empty() && !is_full(notes))
     add_note(notes, source.manifest.locate("status.allocatable: is missing, so no pod fits on this node"));
+}
+
+// A Reservation with `submit-at` starts that long after the clock does, whatever its date.
+void adapt(api::Reservation& reservation, const Object& source, Notes& /*notes*/) {
+  source.reading([&] {
+    if (!reservation.spec.problem.empty()) throw DecodeError(reservation.spec.problem.string());
+    reservation.simulated_start = duration_in(JsonParser().parse(source.manifest.json), api::annotation::submit_at);
+  });
 }
 
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}

@@ -14,6 +14,7 @@
 #include "api/kinds/built_in.h"
 #include "api/kueue/encode.h"
 #include "api/kueue/workload.h"
+#include "api/reservation.h"
 #include "cache/quota/catalog.h"
 #include "lifecycle/webhooks/queue_webhooks.h"
 #include "simulator/input/schema.h"
@@ -24,13 +25,14 @@ namespace {
 using nlohmann::json;
 
 bool has_namespace(std::string_view kind) {
-  constexpr std::array<std::string_view, 18> of_the_cluster{
+  constexpr std::array<std::string_view, 19> of_the_cluster{
       "DeviceClass",    "DeviceTaintRule",  "ResourceSlice",
       "AdmissionCheck", "CSIDriver",        "CSINode",
       "ClusterQueue",   "Cohort",           "Namespace",
       "Node",           "PersistentVolume", "PriorityClass",
       "ResourceFlavor", "RuntimeClass",     "StorageClass",
-      "Topology",       "VolumeAttachment", "WorkloadPriorityClass"};
+      "Topology",       "VolumeAttachment", "WorkloadPriorityClass",
+      "Reservation"};
   return std::ranges::count(of_the_cluster, kind) == 0;
 }
 
@@ -227,14 +229,24 @@ std::string as_stored(const Object& object, Notes& notes) {
   value["metadata"]["namespace"] = object.key.ns.str();
   value["metadata"]["uid"] = object.uid.str();
   apply_defaults(value, object);
-  if (api::group_of(manifest.api_version.str()) != api::group_of(api::kueue_version)) return api::to_body(value);
-
-  check_schema(value, object, notes);
+  const bool is_kueues = api::group_of(manifest.api_version.str()) == api::group_of(api::kueue_version);
+  if (is_kueues || manifest.is(api::Reservation::kind)) check_schema(value, object, notes);
   std::string stored = api::to_body(value);
+  if (!is_kueues) return stored;
   // A queue in a dump is there to be edited.
   if (!object.is_stored || manifest.kind.str() != api::Workload::kind.name)
     pass_webhook(lifecycle::validate_queue_object, stored, object, notes);
   return stored;
+}
+
+std::optional<Duration> duration_in(Json object, std::string_view key) {
+  constexpr Duration longest = std::chrono::years{10};
+  const Json text = object["metadata"]["annotations"][key];
+  if (!text) return std::nullopt;
+  const std::optional<Duration> duration = parse_duration(text.text());
+  if (duration && *duration >= Duration{} && *duration <= longest) return duration;
+  throw DecodeError(fmt::format(
+      "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
 }
 
 std::string replica_of(const std::string& deployment, const Name& name) {

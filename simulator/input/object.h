@@ -50,4 +50,7 @@ void pass_webhook(const lifecycle::Webhook& webhook, std::string& text, const Ob
 // Less than, with each run of digits as a number: `job-2` comes before `job-10`.
 bool in_natural_order(std::string_view left, std::string_view right);
 
+// The value of one of the annotations that give a time in the simulation. Throws DecodeError.
+std::optional<Duration> duration_in(Json object, std::string_view key);
+
 }  // namespace berth::simulator

@@ -27,16 +27,6 @@ using Pods = std::vector<api::PodPtr>;
 // Leases date a dump, and so are not skipped.
 constexpr api::Kind lease_kind{"coordination.k8s.io/v1", "Lease", "leases"};
 
-std::optional<Duration> duration_in(Json object, std::string_view key) {
-  constexpr Duration longest = std::chrono::years{10};
-  const Json text = object["metadata"]["annotations"][key];
-  if (!text) return std::nullopt;
-  const std::optional<Duration> duration = parse_duration(text.text());
-  if (duration && *duration >= Duration{} && *duration <= longest) return duration;
-  throw DecodeError(fmt::format(
-      "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
-}
-
 // Where several objects make one submission, the latest submission time and the longest run time count.
 void read_times(Json object, Submission& out) {
   out.submit_at = std::max(out.submit_at, duration_in(object, api::annotation::submit_at).value_or(Duration{}));

@@ -18,9 +18,7 @@ Json number(double value) {
   return value == std::floor(value) && value < exact_up_to ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-Json in_seconds(const Moment& moment) {
-  return moment ? number(std::chrono::duration<double>(*moment).count()) : Json();
-}
+Json in_seconds(const Moment& moment) { return moment ? number(berth::in_seconds(*moment)) : Json(); }
 Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 // CPU in cores, and memory in bytes.
@@ -44,6 +42,16 @@ Json encode(const JobTotals& totals) {
           {"finished", totals.finished},
           {"evictions", totals.evictions},
           {"wait", waits}};
+}
+
+Json encode(const ReservationOutcome& reservation) {
+  Json nodes = Json::array();
+  for (const Name& node : reservation.nodes) nodes.push_back(node.str());
+  return {{"name", reservation.name.str()},
+          {"start", in_seconds(reservation.start)},
+          {"end", in_seconds(reservation.end)},
+          {"nodes", nodes},
+          {"shortcoming", or_null(reservation.shortcoming)}};
 }
 
 Json encode(const QueueOutcome& queue, bool with_steps) {
@@ -120,6 +128,7 @@ void write_json(const SimulationResult& outcome, std::ostream& out) {
   const auto node_of = [](const Run::PodOnNode& pod) { return or_null(pod.node.str()); };
   write_head(outcome, out);
   write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return text_of(encode(queue, false)); }, out);
+  write_list("reservations", outcome.reservations, [](const auto& each) { return text_of(encode(each)); }, out);
   write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return text_of(encode(job, node_of)); }, out);
   out << "}\n";
 }

@@ -82,6 +82,13 @@ std::vector<Row> reason_rows(const SimulationResult& outcome) {
   return rows;
 }
 
+std::vector<Row> reservation_rows(const SimulationResult& outcome) {
+  std::vector<Row> rows{{"RESERVATION", "START", "END", "NODES", "SHORTCOMING"}};
+  for (const ReservationOutcome& each : outcome.reservations)
+    rows.push_back({each.name.string(), exact(each.start), exact(each.end), list_of(each.nodes), each.shortcoming});
+  return rows;
+}
+
 std::vector<Row> wait_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{{"CLUSTERQUEUE", "JOBS", "STARTED", "EVICTIONS", "MEAN WAIT", "MEDIAN", "P95", "LONGEST"}};
   for (const QueueOutcome& queue : outcome.queues) {
@@ -116,7 +123,8 @@ std::vector<Row> use_rows(const SimulationResult& outcome) {
 }  // namespace
 
 void write_table(const SimulationResult& outcome, std::ostream& out) {
-  for (const auto rows_of : {job_rows, reason_rows, use_rows, wait_rows}) write_rows(rows_of(outcome), out);
+  for (const auto rows_of : {job_rows, reason_rows, reservation_rows, use_rows, wait_rows})
+    write_rows(rows_of(outcome), out);
   const JobTotals& totals = outcome.totals;
   out << fmt::format("{} on {} in {}: {} started, {} finished, {}", counted(totals.jobs, "job"),
                      counted(std::ssize(outcome.nodes), "node"), exact(outcome.end), totals.started, totals.finished,

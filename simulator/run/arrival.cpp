@@ -123,6 +123,18 @@ Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog&
   return whole_seconds(latest) + lead_in;
 }
 
+std::vector<Name> time_reservations(cache::QueueState& queues, Time start_of_clock) {
+  std::vector<Name> far_off;
+  for (const auto& [key, written] : cache::Table(queues.catalog().reservations)) {
+    auto timed = std::make_shared<api::Reservation>(*written);
+    if (written->simulated_start) timed->spec.start = whole_seconds(start_of_clock + *written->simulated_start);
+    if (timed->spec.start > start_of_clock + std::chrono::years{10}) far_off.push_back(key.name);
+    queues.update<api::Reservation>(written, timed);
+  }
+  std::ranges::sort(far_off);
+  return far_off;
+}
+
 bool holds_quota(const Submission& work) { return work.workload && work.workload->status.reservation() != nullptr; }
 
 Duration time_run(const Submission& work, Time start) {

@@ -12,6 +12,10 @@ namespace berth::simulator {
 // Just after the latest thing that the input records, so that what waited in a dump keeps its age.
 Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved);
 
+// Puts on the clock the Reservations that are timed by it. Returns the names of the others that lie more than ten years
+// ahead, as any real date does if the input records no time.
+std::vector<Name> time_reservations(cache::QueueState& queues, Time start_of_clock);
+
 // Whether the work was admitted when the input was saved.
 bool holds_quota(const Submission& work);
 

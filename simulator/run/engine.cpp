@@ -26,7 +26,7 @@ bool may_be_reordered(const cache::QueueState& queues) {
 Duration longest_alarm(const scheduler::Snapshot& cluster) {
   Duration longest = std::max(cluster.config.scheduler.reserve_after, cluster.config.scheduler.replan_timeout);
   for (const auto& [key, queue] : cluster.queues.catalog().cluster_queues)
-    longest = std::max(longest, queue->spec.min_runtime);
+    longest = std::max({longest, queue->spec.min_runtime, queue->spec.terms.max_wait.value_or(Duration{})});
   return longest;
 }
 
@@ -38,12 +38,12 @@ bool only_has_a_new_reason(const cache::WorkloadInfo& entry) {
 
 }  // namespace
 
-Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved)
+Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time start)
     : cluster_(cluster),
       pods_(cluster.nodes),
       usage_(cluster.queues),
       headway_(work.size(), longest_alarm(cluster)),
-      start_(start_of_clock(work, cluster.queues.catalog(), saved)),
+      start_(start),
       now_(start_),
       progress_{.jobs = work.size()} {
   jobs_.reserve(work.size());
@@ -180,10 +180,21 @@ void Engine::carry_out(scheduler::Decisions decisions) {
 
 void Engine::note_stale(const cache::StaleStatuses& stale) {
   for (const Name& queue : stale.cluster_queues) usage_.touch(queue);
+  for (const Name& reservation : stale.reservations) note_reservation(reservation);
   for (const api::ObjectKey& workload : stale.workloads) {
     const cache::WorkloadInfo* entry = cluster_.queues.find(workload);
     if (entry != nullptr && !only_has_a_new_reason(*entry)) to_review_.insert(by_workload_.at(workload));
   }
+}
+
+void Engine::note_reservation(const Name& name) {
+  const api::Reservation::Spec& spec = cluster_.queues.catalog().reservations.named(name)->spec;
+  const api::Reservation::Status& status = *cluster_.queues.reservation_status(name);
+  const api::Condition* lacking = status.conditions.if_false(api::condition::nodes_reserved);
+  const ReservationOutcome first{
+      name, spec.start - start_, spec.end() - start_, {}, lacking != nullptr ? lacking->message.string() : ""};
+  ReservationOutcome& outcome = reservations_.try_emplace(name, first).first->second;
+  if (!status.nodes.empty()) outcome.nodes = status.nodes;
 }
 
 SimulationResult Engine::conclude() {
@@ -194,6 +205,7 @@ SimulationResult Engine::conclude() {
     close_record(index);
     if (!jobs_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(jobs_[index].outcome));
   }
+  for (auto& [name, reservation] : reservations_) outcome.reservations.push_back(std::move(reservation));
   for (const cache::NodeInfo& node : cluster_.nodes.cluster().nodes()) {
     if (node.node) outcome.nodes.push_back(node.name);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,8 +22,8 @@ namespace berth::simulator {
 // the Scheduler and the Workloads' life cycle decide.
 class Engine {
  public:
-  // `cluster` has all but the work. `saved` is when the input was saved, as far as that is known.
-  Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time saved);
+  // `cluster` has all but the work.
+  Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time start);
 
   // One job for each submission, in their order, and no totals.
   SimulationResult run(const std::function<void(const Progress&)>& on_progress) &&;
@@ -69,6 +70,7 @@ class Engine {
   bool review_all();
   void carry_out(scheduler::Decisions decisions);
   void note_stale(const cache::StaleStatuses& stale);
+  void note_reservation(const Name& name);
   SimulationResult conclude();
 
   // engine_jobs.cpp: one piece of work.
@@ -92,6 +94,7 @@ class Engine {
   std::vector<SimulatedJob> jobs_;
   std::unordered_map<api::ObjectKey, std::size_t> by_workload_;
   std::vector<api::ObjectKey> local_queues_;
+  std::map<Name, ReservationOutcome> reservations_;
   std::set<Timer> timers_;
   std::set<std::size_t> to_review_;
   // When time alone will next give the Scheduler something to do.

@@ -20,6 +20,11 @@ using State = api::CheckState::State;
 
 constexpr std::string_view cut_short_reason = "The run was cut short";
 
+std::optional<Duration> deadline_of(const Submission& work) {
+  if (!work.workload || !work.workload->terms.deadline_seconds) return std::nullopt;
+  return std::chrono::seconds{*work.workload->terms.deadline_seconds};
+}
+
 // In place of the checks' controllers.
 void pass_checks(api::WorkloadStatus& status) {
   if (status.reservation() == nullptr || status.is_evicted()) return;
@@ -190,8 +195,8 @@ void Engine::start_if_ready(std::size_t index) {
   job.outcome.runs.empty() ? headway_.note_milestone(now_) : headway_.note_start(now_);
   job.outcome.started = last_event_ = elapsed();
   job.outcome.runs.push_back({.start = elapsed()});
-  if (const auto& run_for = job.work.run_for)
-    set_timer(job.finish_at, now_ + std::max(*run_for - job.head_start, Duration{}), Due::Finish, index);
+  if (const auto length = shortest({job.work.run_for, deadline_of(job.work)}))
+    set_timer(job.finish_at, now_ + std::max(*length - job.head_start, Duration{}), Due::Finish, index);
 }
 
 // An empty `eviction` means that the job has run to its end.
@@ -225,10 +230,20 @@ void Engine::finish(std::size_t index) {
   SimulatedJob& job = jobs_[index];
   ++progress_.finished;
   headway_.note_milestone(now_);
-  job.outcome.finished = elapsed();
+  const bool is_past_deadline =
+      deadline_of(job.work).value_or(Duration::max()) < job.work.run_for.value_or(Duration::max());
+  if (is_past_deadline) {
+    job.work.obstacle = "It has run out of time: it reached its activeDeadlineSeconds";
+  } else {
+    job.outcome.finished = elapsed();
+  }
   set_timer(job.review_at, std::nullopt, Due::Review, index);
-  if (job.work.workload) store(job, nullptr);
-  stop(index, {});
+  if (job.work.workload) {
+    cluster_.queues.learn(job.work.workload->meta.key,
+                          {now_, elapsed() - job.outcome.runs.back().start + job.head_start});
+    store(job, nullptr);
+  }
+  stop(index, is_past_deadline ? Name("DeadlineExceeded") : Name());
   job.work.pods = {};
 }
 

@@ -38,8 +38,8 @@ float share_of(const api::Pod& pod, const cache::NodeInfo& node, const cache::De
   for (const auto& [resource, request] : pod.requests) {
     const api::Amount whole = node.resource(resource).allocatable;
     if (request == 0 || whole <= 0) continue;
-    largest =
-        std::max(largest, {resource.str().contains('/'), static_cast<float>(request) / static_cast<float>(whole)});
+    largest = std::max(largest,
+                       {api::is_extended_resource(resource), static_cast<float>(request) / static_cast<float>(whole)});
   }
   return std::min(1.0F, largest.second);
 }

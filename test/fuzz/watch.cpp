@@ -17,6 +17,7 @@
 #include "api/kueue/queues.h"
 #include "api/kueue/workload.h"
 #include "api/pod_defaults.h"
+#include "api/reservation.h"
 #include "informers/informer.h"
 #include "test/fuzz/target.h"
 #include "test/support/fake_api.h"
@@ -48,7 +49,7 @@ struct AnyObject {
     decode_as_any_of<Node, Pod, GatedPod, Service, PodDisruptionBudget, ResourceQuota, LimitRange, RuntimeClass,
                      PriorityClass, PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver,
                      CsiStorageCapacity, VolumeAttachment, Workload, ResourceFlavor, ClusterQueue, LocalQueue, Cohort,
-                     AdmissionCheck, Topology, WorkloadPriorityClass>(name, json);
+                     AdmissionCheck, Topology, WorkloadPriorityClass, Reservation>(name, json);
     decode_as_any_of<DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice>(name, json);
     if (const ParentType* type = parent_type::of_kind(name)) PodParent::decode(*type, json);
     for (const JobKind& job_kind : built_in_kinds()) {

@@ -17,6 +17,7 @@ namespace {
 constexpr Duration usual_quiet_spell = 130s;
 constexpr Duration longest_calm = 1h;
 constexpr Duration shortest_sampling = 20s;
+constexpr Duration shortest_expectation = 1min;
 
 // Berth waits ten minutes for an evicted group's pods to be replaced, before it takes the group to be abandoned.
 Duration quiet_spell(const Store& store) {
@@ -48,14 +49,18 @@ bool is_usage_sample(const Change& change) {
   return change.is_berths() && was != nullptr && now != nullptr && was->status == now->status;
 }
 
-bool is_news_of_a_hold(const Change& change) {
-  if (const Node* node = change.was<Node>(); node != nullptr && change.after)
-    return node->kept != change.now<Node>()->kept;
-  const auto mentions_one = [](const Workload* workload) { return workload->why_waiting().contains("is kept for"); };
+// Whether Berth gives a waiting Workload a new reason, of which the old or the new has that phrase.
+bool is_news_of(std::string_view phrase, const Change& change) {
   const auto* was = change.was<Workload>();
   const auto* now = change.now<Workload>();
   return change.is_berths() && was != nullptr && now != nullptr && was->is_waiting() && now->is_waiting() &&
-         (mentions_one(was) || mentions_one(now));
+         (was->why_waiting().contains(phrase) || now->why_waiting().contains(phrase));
+}
+
+bool is_news_of_a_hold(const Change& change) {
+  if (const Node* node = change.was<Node>(); node != nullptr && change.after)
+    return node->kept != change.now<Node>()->kept;
+  return is_news_of("is kept for", change);
 }
 
 // The journal comes first, so that it ends with the change that breaks a rule.
@@ -79,9 +84,12 @@ class Observer {
   Duration last_change{};
 
  private:
-  // Two things go on for ever by design: usage is sampled, and a hold lapses and stands again.
+  // Three things go on for ever by design: usage is sampled, a hold lapses and stands again, and an expected start is
+  // put off while work outlasts what was expected of it.
   bool is_periodic(const Change& change, Duration now) {
-    if (is_usage_sample(change)) return now - std::exchange(last_samples_[change.after->uid], now) >= shortest_sampling;
+    const auto pause = [&] { return now - std::exchange(last_repeats_[change.after->uid], now); };
+    if (is_usage_sample(change)) return pause() >= shortest_sampling;
+    if (is_news_of("is expected to start", change) && pause() >= shortest_expectation) return true;
     return holds_lapse && is_news_of_a_hold(change);
   }
 
@@ -89,7 +97,7 @@ class Observer {
   Causes causes_;
   Evictions evictions_;
   // By UID.
-  std::map<std::string, Duration> last_samples_;
+  std::map<std::string, Duration> last_repeats_;
 };
 
 class Run {

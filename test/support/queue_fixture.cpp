@@ -51,12 +51,13 @@ void QueueFixture::put(const Queue& queue) {
   put(shared(api::ClusterQueue{.meta = {.key = {.name = queue.name}},
                                .spec = {.cohort = queue.cohort,
                                         .groups = groups_of(queue.quotas),
-                                        .strict_fifo = queue.strict || queue.backfill,
-                                        .backfill = queue.backfill,
+                                        .strict_fifo = queue.strict || queue.backfill || queue.terms.short_first,
+                                        .backfill = queue.backfill || queue.terms.short_first,
                                         .namespace_selector = api::LabelSelector{},
                                         .fungibility = queue.fungibility,
                                         .preemption = queue.preemption,
                                         .min_runtime = queue.min_runtime,
+                                        .terms = queue.terms,
                                         .weight = queue.weight,
                                         .by_usage = queue.by_usage}}));
   put_local(queue.name, {.cluster_queue = queue.name});
@@ -65,6 +66,21 @@ void QueueFixture::put(const Queue& queue) {
 void QueueFixture::put(const Cohort& cohort) {
   put(shared(api::Cohort{.meta = {.key = {.name = cohort.name}},
                          .spec = {cohort.parent, groups_of(cohort.quotas), cohort.weight}}));
+}
+
+void QueueFixture::put(const Reservation& reservation) {
+  using std::chrono::seconds;
+  api::Reservation made{.meta = {.key = {.name = reservation.name}, .created = now}};
+  if (all<api::Reservation>().contains(reservation.name)) made = *all<api::Reservation>().at(reservation.name);
+  ++made.meta.generation;
+  made.spec = {.start = now + seconds{reservation.after},
+               .duration = seconds{reservation.lasts},
+               .lead_time = seconds{reservation.lead},
+               .nodes = reservation.nodes,
+               .cluster_queues = reservation.queues};
+  if (!reservation.in_rack.empty())
+    made.spec.node_selector = {{{.key = rack, .op = api::Requirement::Operator::In, .values = {reservation.in_rack}}}};
+  put(shared(std::move(made)));
 }
 
 void QueueFixture::put_local(const Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history) {
@@ -154,7 +170,8 @@ void QueueFixture::submit(const Job& job) {
                            .pod_sets = {{"main", job.pods, job.min_pods, template_of(job), job.topology}},
                            .queue = job.queue,
                            .priority = job.priority,
-                           .max_execution_seconds = job.seconds}));
+                           .max_execution_seconds = job.seconds,
+                           .terms = job.terms}));
 }
 
 void QueueFixture::run(const Job& job) {
@@ -242,7 +259,16 @@ int QueueFixture::decide(int most_steps) {
   return tried;
 }
 
+void QueueFixture::store_reservations() {
+  for (const auto& [name, stored] : std::map(all<api::Reservation>())) {
+    api::Reservation next = *stored;
+    if (const api::Reservation::Status* decided = queues.reservation_status(name)) next.status = *decided;
+    if (next.status != stored->status) put(shared(std::move(next)));
+  }
+}
+
 bool QueueFixture::store(bool jobs_stop) {
+  store_reservations();
   bool changed = jobs_stop && !evicted_services_.empty();
   for (const Name& name : jobs_stop ? std::exchange(evicted_services_, {}) : std::vector<Name>()) replace_service(name);
   for (const auto& [name, workload] : std::map(workloads)) {
@@ -251,7 +277,7 @@ bool QueueFixture::store(bool jobs_stop) {
       changed = true;
       continue;
     }
-    const lifecycle::JobReport report{.stopped = jobs_stop};
+    const lifecycle::JobReport report{.stopped = jobs_stop, .reclaimable = workload->status.reclaimable};
     if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
     if (workload->status.is_admitted()) start_pods(*workload);
     if (!store_next_status(name, &report)) continue;
@@ -315,6 +341,19 @@ Names QueueFixture::nodes_of(const Name& job) const {
     names.push_back(nodes.cluster()[node].name.string());
   std::ranges::sort(names);
   return names;
+}
+
+Names QueueFixture::nodes_kept_by(const Name& reservation) const {
+  Names names;
+  for (const Name& node : all<api::Reservation>().at(reservation)->status.nodes) names.push_back(node.string());
+  return names;
+}
+
+std::optional<Time> QueueFixture::promised_start(const Name& job) const {
+  constexpr std::string_view opening = "start by ";
+  const std::string message = told(job);
+  const std::size_t at = message.find(opening);
+  return at == std::string::npos ? std::nullopt : parse_time(message.substr(at + opening.size(), 20));
 }
 
 std::string QueueFixture::flavor(const Name& job) const {

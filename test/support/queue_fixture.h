@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -40,6 +41,7 @@ struct Queue {
   bool by_usage = false;
   double weight = 1;
   Duration min_runtime{};
+  api::QueueTerms terms{};
 };
 
 struct Cohort {
@@ -69,6 +71,19 @@ struct Job {
   Name claim_template;
   // The value of its pods' label `app`.
   Name app;
+  api::JobTerms terms{};
+};
+
+struct Reservation {
+  Name name;
+  // In seconds. `after` counts from now.
+  std::int64_t after = 0;
+  std::int64_t lasts = 100;
+  std::optional<std::int32_t> nodes;
+  // Empty for any node.
+  Name in_rack;
+  std::vector<Name> queues;
+  std::int64_t lead = 24 * 3600L;
 };
 
 // Builds queues, jobs and pods that count GPUs, and stands in for the jobs' controllers: an admitted job's pods start,
@@ -83,8 +98,13 @@ class QueueFixture : public FakeCluster {
   // Each makes the object, or replaces it.
   void put(const Queue& queue);
   void put(const Cohort& cohort);
+  void put(const Reservation& reservation);
   void put_local(const Name& name, api::LocalQueue::Spec spec, std::optional<api::Consumption> history = {});
   void put_node(const Name& name, api::Amount gpus, const Name& in_rack = {});
+  // Nodes `n1` and up, of 8 GPUs each.
+  void add_nodes(int count) {
+    for (int i = 1; i <= count; ++i) put_node("n" + std::to_string(i), 8);
+  }
   // The flavor's nodes lie in racks. It comes before any queue that has the flavor.
   void put_racked_flavor(const Name& name, std::optional<bool> autoscaled = {});
   // A pod of no Workload. It waits if `node` is empty.
@@ -113,7 +133,8 @@ class QueueFixture : public FakeCluster {
 
   // Runs cycles until there is nothing to do, and returns how many Workloads it tried. Throws past the most.
   int decide(int most_steps = 20'000);
-  // Writes each Workload's next status, and returns whether any changed. Evicted jobs stop only if `jobs_stop`.
+  // Writes each Reservation's and Workload's next status, and returns whether any changed. Evicted jobs stop only if
+  // `jobs_stop`.
   bool store(bool jobs_stop = true);
   // Decides and stores until nothing changes. Throws if that never happens.
   void settle(bool jobs_stop = true);
@@ -125,6 +146,7 @@ class QueueFixture : public FakeCluster {
   scheduler::AdmissionContext context_of(const Name& job) { return {scheduling_context(), entry(job)}; }
   // Those with quota that are not on their way out, by name.
   Names running() const;
+  bool runs(const Name& job) const { return std::ranges::count(running(), job.string()) > 0; }
   // Each that is evicted by preemption, with the reason: `job:InClusterQueue`.
   Names preempted() const;
   // Why the job waits.
@@ -133,8 +155,11 @@ class QueueFixture : public FakeCluster {
   std::string flavor(const Name& job) const;
   // The message of its stored `QuotaReserved` condition.
   std::string told(const Name& job) const;
+  // The time by which that message says that it will start.
+  std::optional<Time> promised_start(const Name& job) const;
   // Of the job's pods and placeholders, sorted.
   Names nodes_of(const Name& job) const;
+  Names nodes_kept_by(const Name& reservation) const;
 
   // Called after each step that tries a Workload.
   std::function<void(Outcome)> on_step;
@@ -154,6 +179,7 @@ class QueueFixture : public FakeCluster {
   void add_pod(const Name& owner, const api::PodPtr& pod);
 
   void carry_out(const scheduler::Decisions& decisions);
+  void store_reservations();
   void replace_workload(api::Workload evicted);
   void replace_service(const Name& name);
 
@@ -162,6 +188,12 @@ class QueueFixture : public FakeCluster {
   // The services that are evicted, and yet to be replaced.
   std::vector<Name> evicted_services_;
 };
+
+// A job whose pods Berth places.
+inline Job placed(const Name& name, api::Amount gpus, std::int32_t pods = 1, std::optional<std::int32_t> limit = {},
+                  const Name& queue = "team") {
+  return {.name = name, .queue = queue, .gpus = gpus, .pods = pods, .node = "", .seconds = limit};
+}
 
 inline api::ObjectKey key_of(const Name& name) { return {"team", name}; }
 

@@ -2,24 +2,55 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "config/configuration.h"
 #include "scheduler/plugins/plugin.h"
+#include "scheduler/plugins/scores/fragmentation.h"
 
 namespace berth::scheduler {
 
-// Scores how full the node would be with the pod. The score depends on that node alone.
+// Scores how full the node would be with the pod, or how little of it the pod would waste. The score depends on that
+// node alone.
 class AllocationScore {
  public:
   // The most that `of` gives.
   static constexpr std::int64_t highest = 2 * full_score;
 
-  AllocationScore(const api::Pod& pod, config::NodeScoring scoring, const cache::DeviceFit* devices = nullptr)
-      : pod_(pod), scoring_(scoring), devices_(pod.has_resource_claims() ? devices : nullptr) {}
+  // The bits of `precedence`.
+  static constexpr int packing_bits = 7;
+  static constexpr int precedence_bits = Waste::growth_bits + Waste::unasked_bits + packing_bits;
+
+  // LeastFragmented needs the other constructor.
+  AllocationScore(const api::Pod& pod, config::NodeScoring scoring) : pod_(pod), scoring_(scoring) {}
+  AllocationScore(const CycleState& cycle, config::NodeScoring scoring)
+      : pod_(cycle.pod), scoring_(scoring), devices_(cycle.pod.has_resource_claims() ? &cycle.devices : nullptr) {
+    if (scoring == config::NodeScoring::LeastFragmented) waste_.emplace(cycle);
+  }
 
   std::int64_t of(const NodeInfo& node) const {
-    return scoring_ == config::NodeScoring::MostAllocated ? most_allocated(node)
-                                                          : least_allocated(node) + balance(node);
+    if (scoring_ == config::NodeScoring::LeastAllocated) return least_allocated(node) + balance(node);
+    return waste_ && waste_->applies() ? least_fragmented(node) : most_allocated(node);
+  }
+
+  // LeastFragmented tells nodes apart more finely than a score can: by the least waste, and then the fullest. Higher is
+  // better. Empty for the other ways of scoring.
+  std::optional<std::uint64_t> precedence(const NodeInfo& node) const {
+    if (!waste_) return std::nullopt;
+    const auto [growth, unasked] = waste_->on(node);
+    const auto thrift = static_cast<std::uint64_t>(((Waste::most_growth - growth) << Waste::unasked_bits) |
+                                                   (Waste::most_unasked - unasked));
+    return (thrift << packing_bits) | static_cast<std::uint64_t>(most_allocated(node));
+  }
+
+  // The same order in points: the lowest fifth where more would be stranded, and the highest where less would.
+  std::int64_t least_fragmented(const NodeInfo& node) const {
+    constexpr std::int64_t fifth = full_score / 5;
+    const auto [growth, unasked] = waste_.value().on(node);
+    const auto points = static_cast<std::int64_t>(fifth * std::sqrt(std::abs(growth) / double{Waste::most_growth}));
+    if (growth != 0) return growth > 0 ? fifth - points : full_score - fifth + points;
+    const std::int64_t merit = ((Waste::most_unasked - unasked) * full_score) + most_allocated(node);
+    return fifth + (3 * fifth * merit / ((Waste::most_unasked + 1) * full_score));
   }
 
   // The mean free percentage of CPU and memory.
@@ -89,7 +120,8 @@ class AllocationScore {
   const api::Pod& pod_;
   config::NodeScoring scoring_;
   // Null unless the pod has claims. Extended resources are among its requests.
-  const cache::DeviceFit* devices_;
+  const cache::DeviceFit* devices_ = nullptr;
+  std::optional<WasteMeter> waste_;
 };
 
 }  // namespace berth::scheduler

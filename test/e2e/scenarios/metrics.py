@@ -89,6 +89,7 @@ def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
     c.finish("high")
     c.eventually(lambda: c.running("low") == 1 and states(c, "gated") == ["running"])
     c.job("waiter", "team", cpu="1500m")
+    c.api.create("Reservation", "far-off", spec={"start": "2100-01-01T00:00:00Z", "duration": "1h"})
     with contextlib.suppress(ApiError):
         c.job("misnamed", "Not_A_Queue")
 
@@ -107,6 +108,7 @@ def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
         ("kueue_workload_creation_latency_seconds_count", {"job_kind": "Pod"}, 1),
         ("kueue_pod_scheduling_gate_removal_seconds_count", {**team, "is_group": "false"}, 1),
         ("berth_held_room_resources", {"cluster_queue": "checked", "resource": "cpu"}, 0.5),
+        ("berth_reservation_nodes", {"reservation": "far-off", "state": "Scheduled"}, 1),
         ("berth_devices", {"device_class": GPUS, "state": "free"}, 2),
         ("berth_pending_pods", {"reason": "Unschedulable"}, 1),
         ("berth_bindings_total", {"result": "bound"}, 4),

@@ -70,7 +70,10 @@ class Holds {
   // A place in a StrictFIFO line is no hold, and does not lapse. With backfill, the head has a booking instead.
   bool is_behind_a_head(const Workload& workload) const {
     const ClusterQueue& queue = queue_of(workload);
-    const auto is_blocked = [&](const Ptr<Workload>& other) { return &queue_of(*other) == &queue && !fits(*other); };
+    const auto is_blocked = [&](const Ptr<Workload>& other) {
+      return other.get() != &workload && &queue_of(*other) == &queue &&
+             (!fits(*other) || tells_of_a_hold(other->why_waiting()));
+    };
     return queue.strict && !queue.backfill && std::ranges::any_of(waiters_, is_blocked);
   }
 

@@ -33,11 +33,12 @@ TEST_CASE("a malformed time is refused") {
   CHECK_FALSE(parse_time(text));
 }
 
-TEST_CASE("a duration has Go's syntax") {
+TEST_CASE("a duration has Go's syntax, and days") {
   const Spelling row = GENERATE(values<Spelling>({
       {"0", "0s"},
       {"90s", "1m30s"},
       {"1.5h", "1h30m"},
+      {"2d12h", "60h"},
       {"-.5s", "-500ms"},
       {"1h1m1s1ms1µs", "1h1m1s1ms1us"},
       {"1ns", "1us"},
@@ -49,7 +50,7 @@ TEST_CASE("a duration has Go's syntax") {
 }
 
 TEST_CASE("a malformed duration is refused") {
-  const char* text = GENERATE("", "-", "60", "s", "1d", "1 s", "1h-1m", "2562048h", "999999999999999999999999s");
+  const char* text = GENERATE("", "-", "60", "s", "1w", "1 s", "1h-1m", "2562048h", "999999999999999999999999s");
   CAPTURE(text);
   CHECK_FALSE(parse_duration(text));
 }

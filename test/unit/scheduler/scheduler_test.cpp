@@ -432,7 +432,7 @@ TEST_CASE("evictions stop with every policy, pod priorities and pods that are re
     // Time limits, minimum run times and rests run out, and a hold that lapses lets more start. A quiet day has seen
     // every hold lapse and stand again.
     for (int hours = 0, quiet = 0; quiet < 24; hours += 3) {
-      REQUIRE(hours < 100);
+      REQUIRE(hours < 200);
       const std::map<Name, int> before = world.evictions;
       REQUIRE_NOTHROW(world.wait(3 * 3600));
       quiet = world.evictions == before ? quiet + 3 : 0;

@@ -11,11 +11,6 @@ namespace {
 using Catch::Contains;
 using std::chrono::seconds;
 
-Job placed(const Name& name, api::Amount gpus, std::int32_t pods = 1, std::optional<std::int32_t> limit = {},
-           const Name& queue = "team") {
-  return {.name = name, .queue = queue, .gpus = gpus, .pods = pods, .node = "", .seconds = limit};
-}
-
 Job unplaced(const Name& name, api::Amount gpus, std::optional<std::int32_t> limit = {}) {
   return {.name = name, .queue = "team", .gpus = gpus, .seconds = limit};
 }
@@ -23,18 +18,6 @@ Job unplaced(const Name& name, api::Amount gpus, std::optional<std::int32_t> lim
 Job on(const Name& node, Job job) {
   job.node = node;
   return job;
-}
-
-bool runs(const QueueFixture& world, const Name& job) { return std::ranges::count(world.running(), job.string()) > 0; }
-
-void add_nodes(QueueFixture& world, int count) {
-  for (int i = 1; i <= count; ++i) world.put_node("n" + std::to_string(i), 8);
-}
-
-std::optional<Time> estimate_of(const QueueFixture& world, const Name& job) {
-  const std::string message = world.told(job);
-  const std::size_t at = message.find("start by ");
-  return at == std::string::npos ? std::nullopt : parse_time(message.substr(at + 9, 20));
 }
 
 TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
@@ -87,18 +70,18 @@ TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
   }));
   CAPTURE(row.name);
   QueueFixture world;
-  add_nodes(world, row.nodes);
+  world.add_nodes(row.nodes);
   world.put(Queue{.name = "team", .quotas = {{.nominal = row.quota}}, .backfill = true});
   for (const Job& job : row.ahead) world.run(job);
   world.run(row.later);
-  REQUIRE_FALSE(runs(world, "head"));
-  CHECK(runs(world, "later") == row.passes);
+  REQUIRE_FALSE(world.runs("head"));
+  CHECK(world.runs("later") == row.passes);
   if (!row.passes) CHECK_THAT(world.told("later"), Contains("booked for Workload team/head"));
 }
 
 TEST_CASE("backfill follows what happens to the head and to what runs") {
   QueueFixture world;
-  add_nodes(world, 3);
+  world.add_nodes(3);
   world.put(Queue{.name = "team",
                   .quotas = {{.nominal = 99}},
                   .preemption = {.within_queue = Victims::LowerPriority},
@@ -110,13 +93,13 @@ TEST_CASE("backfill follows what happens to the head and to what runs") {
   SECTION("an early end brings the start forward") {
     world.finish("late");
     world.run(placed("later", 8, 1, 500));
-    CHECK_FALSE(runs(world, "later"));
+    CHECK_FALSE(world.runs("later"));
   }
   SECTION("those that waited for it go when it does") {
     world.run(placed("later", 8));
     world.remove("head");
     world.settle();
-    CHECK(runs(world, "later"));
+    CHECK(world.runs("later"));
   }
   SECTION("only the head preempts") {
     for (const char* job : {"soon", "late"}) world.edit(job, [](api::Workload& workload) { workload.priority = -1; });
@@ -131,13 +114,13 @@ TEST_CASE("backfill follows what happens to the head and to what runs") {
     world.submit(placed("later", 8, 1, 1000));
     world.edit("later", [](api::Workload& workload) { workload.status.past_execution_seconds = 500; });
     world.settle();
-    CHECK(runs(world, "later"));
+    CHECK(world.runs("later"));
   }
 }
 
 TEST_CASE("the first in line is told when it will start") {
   QueueFixture world;
-  add_nodes(world, 2);
+  world.add_nodes(2);
   world.put(Queue{.name = "team", .quotas = {{.nominal = GENERATE(16, 99)}}, .strict = GENERATE(false, true)});
   world.run(placed("soon", 8, 1, 100));
   const Time first_end = world.now + seconds{100};
@@ -145,18 +128,18 @@ TEST_CASE("the first in line is told when it will start") {
   const Time last_end = world.now + seconds{900};
   world.run(placed("head", 8, 2));
   world.run(placed("next", 8));
-  CHECK(estimate_of(world, "head") == last_end);
-  CHECK_FALSE(estimate_of(world, "next"));
+  CHECK(world.promised_start("head") == last_end);
+  CHECK_FALSE(world.promised_start("next"));
 
   SECTION("the next takes its place") {
     world.remove("head");
     world.wait(2);
-    CHECK(estimate_of(world, "next") == first_end);
+    CHECK(world.promised_start("next") == first_end);
   }
   SECTION("a limit is lifted") {
     world.edit("late", [](api::Workload& workload) { workload.max_execution_seconds.reset(); });
     world.wait(2);
-    CHECK_FALSE(estimate_of(world, "head"));
+    CHECK_FALSE(world.promised_start("head"));
   }
 }
 
@@ -169,7 +152,7 @@ TEST_CASE("with backfill, no head starts later than it was told") {
     std::mt19937 random(seed);
     const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
     QueueFixture world;
-    add_nodes(world, 4);
+    world.add_nodes(4);
     world.put(Queue{.name = "team", .quotas = {{.nominal = pick(24, 40)}}, .backfill = true});
     std::map<Name, Time> promised;
     for (int turn = 0; turn < 60; ++turn) {
@@ -181,13 +164,13 @@ TEST_CASE("with backfill, no head starts later than it was told") {
       world.settle();
       for (const auto& [job, workload] : world.workloads) {
         CAPTURE(job.str());
-        if (runs(world, job)) {
+        if (world.runs(job)) {
           const cache::WorkloadInfo* head = world.queues.pending().first("team");
           passers += head != nullptr && head->accounting.order < world.entry(job).accounting.order &&
                      std::ranges::count(before, job.string()) == 0;
           continue;
         }
-        if (const auto estimate = estimate_of(world, job)) estimates += promised.try_emplace(job, *estimate).second;
+        if (const auto estimate = world.promised_start(job)) estimates += promised.try_emplace(job, *estimate).second;
         if (promised.contains(job)) REQUIRE(world.now < promised.at(job));
       }
     }
@@ -199,7 +182,7 @@ TEST_CASE("with backfill, no head starts later than it was told") {
 // Two nodes are full, and a gang that needs both has just been found inadmissible.
 struct Contested : QueueFixture {
   explicit Contested(std::optional<std::int32_t> limit = {}) {
-    add_nodes(*this, 2);
+    add_nodes(2);
     put(Queue{.name = "large", .quotas = {{.nominal = 99}}});
     put(Queue{.name = "team", .quotas = {{.nominal = 99}}});
     run(on("n1", placed("first", 8)));
@@ -214,7 +197,7 @@ TEST_CASE("room is kept only after reserveAfter") {
   world.wait(overdue ? 600 : 590);
   world.finish("first");
   world.run(placed("third", 8));
-  CHECK(runs(world, "third") == !overdue);
+  CHECK(world.runs("third") == !overdue);
   CHECK(world.told("gang").contains("Room is kept for it") == overdue);
 }
 
@@ -233,7 +216,7 @@ TEST_CASE("the room that is kept yields only to those that cannot delay its Work
     Job urgent = placed("urgent", 8);
     urgent.priority = 1;
     world.run(urgent);
-    CHECK(runs(world, "urgent"));
+    CHECK(world.runs("urgent"));
   }
   SECTION("an unqueued pod, if its priority is higher") {
     world.put_pod("plain", 1, 0);
@@ -247,7 +230,7 @@ TEST_CASE("the room that is kept yields only to those that cannot delay its Work
     world.settle();
     world.remove("gang");
     world.settle();
-    CHECK((runs(world, "third") && world.bound.contains("plain")));
+    CHECK((world.runs("third") && world.bound.contains("plain")));
   }
   SECTION("nobody, after a restart") {
     world.run(placed("third", 8));
@@ -283,13 +266,13 @@ TEST_CASE("two that have waited long are not promised the same room") {
   world.wait(600);
   // Estimates are renewed one at a time, with a rest in between.
   for (int second = 0; second < 3; ++second) world.wait(1);
-  CHECK(estimate_of(world, "gang"));
-  CHECK_FALSE(estimate_of(world, "rival"));
+  CHECK(world.promised_start("gang"));
+  CHECK_FALSE(world.promised_start("rival"));
 }
 
 TEST_CASE("a node that frees for a hold does not have all that the hold blocks planned again") {
   QueueFixture world;
-  add_nodes(world, 6);
+  world.add_nodes(6);
   const bool backfill = GENERATE(false, true);
   world.put(Queue{.name = "team", .quotas = {{.nominal = 999}}, .backfill = backfill});
   for (int i = 0; i < 5; ++i) world.run(placed("running" + std::to_string(i), 8, 1, 9000 - i));
@@ -302,7 +285,7 @@ TEST_CASE("a node that frees for a hold does not have all that the hold blocks p
 
 TEST_CASE("nothing is kept for one that lacks quota, or would not fit on empty nodes") {
   QueueFixture world;
-  add_nodes(world, 2);
+  world.add_nodes(2);
   const bool has_quota = GENERATE(false, true);
   world.put(Queue{.name = "large", .quotas = {{.nominal = has_quota ? 99 : 8}}});
   world.put(Queue{.name = "team", .quotas = {{.nominal = 99}}});
@@ -310,7 +293,7 @@ TEST_CASE("nothing is kept for one that lacks quota, or would not fit on empty n
   world.run(placed("gang", 8, has_quota ? 3 : 2, {}, "large"));
   world.wait(600);
   world.run(placed("second", 8));
-  CHECK(runs(world, "second"));
+  CHECK(world.runs("second"));
 }
 
 // However the small jobs come and go, there are always more of them waiting.
@@ -319,7 +302,7 @@ TEST_CASE("gangs that have waited long start, one after the other, and keep no m
   CAPTURE(seed);
   std::mt19937 random(seed);
   QueueFixture world;
-  add_nodes(world, 5);
+  world.add_nodes(5);
   for (const char* queue : {"red", "blue", "team"}) world.put(Queue{.name = queue, .quotas = {{.nominal = 99}}});
   int serial = 0;
   const auto submit_small = [&] { world.run(placed("small" + std::to_string(serial++), 2)); };
@@ -332,7 +315,7 @@ TEST_CASE("gangs that have waited long start, one after the other, and keep no m
   for (int turn = 0; turn < 600 && started.size() < 2; ++turn) {
     const Names running = world.running();
     // Two nodes are left to the small jobs while the first gang waits.
-    if (started.empty() && !runs(world, "red")) REQUIRE(running.size() >= 7);
+    if (started.empty() && !world.runs("red")) REQUIRE(running.size() >= 7);
     const std::string& leaver = running[random() % running.size()];
     if (!leaver.starts_with("small")) started.push_back(leaver);
     world.remove(leaver);
