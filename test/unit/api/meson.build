@@ -6,6 +6,7 @@ test_sources = files(
   'kinds/stages_test.cpp',
   'kueue/annotations_test.cpp',
   'kueue/encode_topology_test.cpp',
+  'kueue/time_terms_test.cpp',
   'labels_test.cpp',
   'meta_test.cpp',
   'pod_resources_test.cpp',

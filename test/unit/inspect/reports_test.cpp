@@ -181,6 +181,25 @@ Nodes for flavor default  room for 0 of 1 pod
 )");
 }
 
+TEST_CASE("a job that has run out of time says so, and is not listed as waiting") {
+  const std::string evicted = condition("Evicted", "True", "DeactivatedDueToMaximumExecutionTimeExceeded", "");
+  TwoNodes cluster(16, "", {{.name = "it", .spec = R"(, "active": false)", .conditions = evicted}});
+  CHECK_THAT(text_of(cluster.explain("job/it")), Contains("has run out of time") && !Contains("is waiting"));
+  CHECK(cluster.overview().waiters.empty());
+  CHECK_THAT(as_text(cluster.overview(), 0, {}), Contains("Out of time: job/it"));
+}
+
+TEST_CASE("a Reservation is named wherever it is in the way") {
+  TwoNodes cluster(16, "", {runs("current", "n1", 8), {.name = "it", .gpus = 8}});
+  cluster.add(api::Reservation::kind, {{}, "firmware"},
+              R"(, "spec": {"start": "2026-01-01T01:00:00Z", "duration": "1h"},
+      "status": {"nodes": ["n1", "n2"]})");
+  CHECK_THAT(text_of(cluster.explain("job/it")),
+             Contains("2  ✗ are kept for Reservation firmware") && Contains("by 2026-01-01T02:00:00Z"));
+  CHECK_THAT(text_of(cluster.explain("job/current")), Contains("evicted at 2026-01-01T01:00:00Z"));
+  CHECK_THAT(as_text(cluster.overview(), 0, {}), Contains("2026-01-01T02:00:00Z      2  maintenance"));
+}
+
 TEST_CASE("a pod is explained whatever its state") {
   struct Row {
     int gpus;

@@ -45,6 +45,7 @@ api::Job StoredJob::as_read() const {
           .pod_class = pod_template.priority_class,
           .prebuilt_workload = prebuilt_workload,
           .gated_by = gated_by,
+          .terms = terms,
           .ending = ending,
           .suspended = suspended,
           .active = active > 0,
@@ -110,6 +111,7 @@ class JobFixture::Writer {
     api::Workload& stored = workload_.value();
     stored.queue = change.queue.value_or(stored.queue);
     stored.gated_by = change.gated_by.value_or(stored.gated_by);
+    stored.terms = change.terms.value_or(stored.terms);
     if (change.priority) {
       stored.priority_class = change.priority->source;
       stored.priority = change.priority->value;

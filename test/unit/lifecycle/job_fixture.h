@@ -23,6 +23,7 @@ struct StoredJob {
   std::optional<std::int32_t> min_parallelism;
   Name prebuilt_workload;
   Name gated_by;
+  api::JobTerms terms;
   bool stopping = false;
   bool has_start_time = false;
   std::int32_t active = 0;

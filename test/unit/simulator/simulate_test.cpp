@@ -20,6 +20,17 @@ namespace {
 
 using namespace inputs;
 
+TEST_CASE("a Reservation is reported with its nodes, or with why it lacks them") {
+  const auto window = [](const string& name, int nodes) {
+    return object("berth.dev/v1", "Reservation", "name: " + name + ", annotations: {berth.dev/submit-at: 1h}",
+                  fmt::format("spec: {{start: '2027-03-01T06:00:00Z', duration: 1h, nodes: {}}}", nodes));
+  };
+  const SimulationResult outcome = run(site(2) + job({.name = "a"}) + window("fair", 1) + window("greedy", 3));
+  CHECK_THAT(written(write_json, outcome),
+             Catch::Contains(R"("start":3600,"end":7200,"nodes":["n1"],"shortcoming":null)"));
+  CHECK_THAT(written(write_table, outcome), Catch::Contains("It asks for 3 nodes"));
+}
+
 TEST_CASE("work of each sort runs when the daemon would run it") {
   struct Row {
     const char* name;
@@ -39,6 +50,24 @@ TEST_CASE("work of each sort runs when the daemon would run it") {
        site(1, preempts, "annotations: {berth.dev/min-runtime: 1m}") + job({.name = "a"}) +
            job({.name = "b", .at = 5, .spec = high}),
        "a 0-60! 160-260; b 60-160"},
+      {"the queue's time limit", site(1, "", "annotations: {berth.dev/max-time-limit: 40s}") + job({.name = "a"}),
+       "a 0-40!"},
+      {"a Job's deadline",
+       site(1) +
+           object("batch/v1", "Job", Work{.name = "a"}.metadata(),
+                  "spec: {activeDeadlineSeconds: 40, template: {" + Work{}.pod_spec() + "}}") +
+           job({.name = "b"}),
+       "a 0-40!; b 40-140"},
+      {"short-first learns as it goes",
+       site(1, "", "annotations: {berth.dev/order: short-first}") + job({.name = "slow-1"}) +
+           job({.name = "quick-1", .at = 100, .run = 10}) + job({.name = "slow-2", .at = 101}) +
+           job({.name = "quick-2", .at = 102, .run = 10}),
+       "slow-1 0-100; quick-1 100-110; slow-2 120-220; quick-2 110-120"},
+      {"a maintenance window",
+       site(2) + job({.name = "a"}) + job({.name = "b", .at = 1, .run = 10, .labels = limit(20)}) +
+           object("berth.dev/v1", "Reservation", "name: r, annotations: {berth.dev/submit-at: 50s}",
+                  "spec: {start: '2027-03-01T06:00:00Z', duration: 1h, leadTime: 0s}"),
+       "a 0-50! 3650-3750; b 1-11"},
       {"partial admission", site(2) + job({.name = "a", .pods = 4, .notes = "kueue.x-k8s.io/job-min-parallelism: 1"}),
        "a 0-100"},
       {"a group waits for its last pod", site(2) + member("a", 0) + member("b", 7), "g 7-107"},

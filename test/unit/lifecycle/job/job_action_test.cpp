@@ -96,6 +96,7 @@ TEST_CASE("a waiting Job's edits reach its Workload in place") {
              {"time limit", [](JobFixture& w) { w.job.meta.labels[label::max_exec_time] = "60"; }, "Reshape"},
              {"queue", [](JobFixture& w) { w.job.meta.labels[label::queue_name] = "other"; }, "Relabel"},
              {"priority class", [](JobFixture& w) { name_class(w, "high"); }, "Relabel"},
+             {"deadline", [](JobFixture& w) { w.job.terms.deadline_seconds = 60; }, "Relabel"},
              {"no queue", leave_queue, "Delete"},
              {"resumed by hand", [](JobFixture& w) { w.job.suspended = false; }, "Suspend Restore"},
          })));

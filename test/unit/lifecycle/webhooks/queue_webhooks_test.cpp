@@ -118,6 +118,13 @@ TEST_CASE("a ClusterQueue's annotations are well formed") {
       {"no unit", annotated(min_runtime, "10"), "metadata.annotations[berth.dev/min-runtime]: \"10\" must be a"},
       {"empty", annotated(min_runtime, ""), "metadata.annotations[berth.dev/min-runtime]: "},
       {"negative", annotated(min_runtime, "-1s"), "metadata.annotations[berth.dev/min-runtime]: "},
+      {"days", annotated("berth.dev/max-wait", "2d"), ""},
+      {"no wait", annotated("berth.dev/max-wait", "0s"), "metadata.annotations[berth.dev/max-wait]: "},
+      {"a limit without a unit", annotated("berth.dev/max-time-limit", "60"),
+       "metadata.annotations[berth.dev/max-time-limit]: "},
+      {"an unknown order", annotated("berth.dev/order", "sjf"),
+       "metadata.annotations[berth.dev/order]: \"sjf\" must be short-first or fifo"},
+      {"movable syntax", annotated("berth.dev/movable", "yes"), "metadata.annotations[berth.dev/movable]: "},
       {"backfill", annotated("berth.dev/backfill", "false"), ""},
       {"backfill syntax", annotated("berth.dev/backfill", "True"), "metadata.annotations[berth.dev/backfill]: "},
   };

@@ -270,6 +270,18 @@ TEST_CASE("the time limit adds up over admissions, however each one ended") {
   CHECK_FALSE(status(world).past_execution_seconds);
 }
 
+TEST_CASE("extra time puts off the end of a running Workload") {
+  JobFixture world;
+  world.job.meta.labels[api::label::max_exec_time] = "100";
+  world.run();
+  world.pass(70);
+  world.workload.value().extra_time = 50s;
+  world.pass(79);
+  CHECK(world.job.active == 4);
+  world.pass(1);
+  CHECK(status(world).has_run_out_of_time());
+}
+
 TEST_CASE("retention deletes finished Workloads, and Jobs that Berth deactivated") {
   const auto [end, workload_kept, job_kept] = GENERATE(table<Edit, bool, bool>({
       {+[](JobFixture& w) { w.job.ending = {"Failed", ""}; }, false, true},
