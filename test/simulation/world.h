@@ -11,13 +11,15 @@ namespace berth::simulation {
 
 // What all the parts of one run share.
 struct World {
-  explicit World(std::uint32_t seed) : has_devices(seed % 3 == 0), dice(seed) {}
+  explicit World(std::uint32_t seed) : has_devices(seed % 3 == 0), plans_in_time(seed % 4 == 1), dice(seed) {}
 
   // A fault of this chance, in percent, happens now.
   bool mishap(int chance) { return stormy && chance > 0 && dice.percent(chance); }
 
   // The GPUs are DRA devices, and no device plugin serves them.
   bool has_devices;
+  // Queues may be short-first, opportunistic or movable and have a max-wait, and nodes are reserved now and then.
+  bool plans_in_time;
   Dice dice;
   Clock clock;
   Journal journal{clock};

@@ -51,6 +51,7 @@ void Causes::note(const Change& change) {
     room_at_risk_ = now;
   }
   if (changes_room(change) || change.actor == "scheduler") room_at_risk_ = now;
+  if (change.object().key.resource == "reservations") reservation_changed_ = now;
   for (const Ptr<Object>& version : {change.before, change.after}) {
     if (const auto* queue = dynamic_cast<const Queue*>(version.get()); queue && queue->stopped) queue_stopped_ = now;
     if (version && !version->label(policy_label).empty()) policy_changed_ = now;
@@ -101,8 +102,8 @@ void Causes::check_stop(const Pod& pod) const {
   if (pod.steered && pod.node.empty() && is_recent(room_at_risk_)) return;
   if (!pod.is_queued()) {
     const Ptr<Workload> workload = workload_of(store_, pod);
-    require(has_rival_above(pod.priority), "a pod is preempted only for a more important one", "{} was",
-            pod.key.string());
+    require(has_rival_above(pod.priority) || is_recent(reservation_changed_),
+            "a pod is preempted only for a more important one", "{} was", pod.key.string());
     require(!pod.placed || pod.owners.empty() || !workload || !workload->lets_run(), "a Workload is evicted whole",
             "{} was deleted alone", pod.key.string());
     return;
@@ -127,17 +128,22 @@ void Causes::check_eviction(const Workload& workload) const {
 
 // Between queues, priority need not count.
 bool Causes::has_preemptor(const Workload& victim) const {
+  const std::string& reason = victim.condition("Preempted").reason;
+  if (reason == "ByReservation") return is_recent(reservation_changed_);
   const std::string uid = preemptor_of(victim);
   if (uid.empty()) return has_rival_above(pod_priorities_of(victim).first);
   const auto rival = rivals_.find(uid);
   if (rival == rivals_.end()) return false;
-  if (victim.condition("Preempted").reason != "InClusterQueue") return true;
+  const ClusterQueue& queue = queues_.at(cluster_queues_.at(victim.uid));
   const int lead = rival->second.highest - rivals_.at(victim.uid).lowest;
-  return lead > 0 || (lead == 0 && queues_.at(cluster_queues_.at(victim.uid)).preempts_equals);
+  if (reason == "Opportunistic") return queue.is_opportunistic;
+  if (reason == "Moved") return queue.is_movable && lead >= 0;
+  return reason != "InClusterQueue" || lead > 0 || (lead == 0 && queue.preempts_equals);
 }
 
 void Causes::check_min_runtime(const Workload& was, const Workload& victim) const {
-  if (!was.is("Admitted")) return;
+  const std::string& reason = victim.condition("Preempted").reason;
+  if (!was.is("Admitted") || reason == "ByReservation" || reason == "Opportunistic") return;
   const Duration ran = victim.condition("Preempted").since - was.condition("Admitted").since;
   require(ran >= queues_.at(was.cluster_queue).min_runtime, "no Workload is preempted before its minimum run time",
           "{} was, after {}", victim.key.string(), format_duration(ran));

@@ -55,6 +55,7 @@ class Causes {
   std::optional<Duration> queue_stopped_;
   // When a namespace last began or ceased to refuse pods.
   std::optional<Duration> policy_changed_;
+  std::optional<Duration> reservation_changed_;
   std::string leader_;
 };
 

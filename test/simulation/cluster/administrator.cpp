@@ -10,6 +10,9 @@ namespace berth::simulation {
 namespace {
 
 constexpr Actor administrator_actor = "admin";
+constexpr std::array<std::string_view, 4> terms_of_time{
+    R"("berth.dev/order": "short-first")", R"("berth.dev/max-wait": "30s")", R"("berth.dev/opportunistic": "true")",
+    R"("berth.dev/movable": "true")"};
 
 std::string manifest(std::string_view kind, std::string_view name, std::string_view rest,
                      std::string_view more_metadata = {}) {
@@ -161,6 +164,9 @@ void Administrator::plan_queue(const std::string& name, const std::vector<std::s
   std::vector<std::string_view> annotations;
   if (strict && dice.percent(40)) annotations.emplace_back(R"("berth.dev/backfill": "true")");
   if (dice.percent(20)) annotations.emplace_back(R"("berth.dev/min-runtime": "20s")");
+  for (const std::string_view term : terms_of_time) {
+    if (world_.plans_in_time && dice.percent(50)) annotations.push_back(term);
+  }
   const std::string metadata = fill(R"(, "annotations": {$})", joined(annotations));
   manifests_.push_back(manifest("ClusterQueue", name, fill(R"("spec": {$})", spec), metadata));
   for (const std::string_view ns : namespaces) plan_local_queue(ns, name, name);
@@ -181,7 +187,9 @@ void Administrator::meddle() {
   const auto cluster_queues = world_.store.all<ClusterQueue>();
   const auto queues = world_.store.all<Queue>(dice.one_of({ClusterQueue::resource, LocalQueue::resource}));
   const int roll = dice.between(1, 100);
-  if (world_.has_devices && dice.percent(20)) {
+  if (world_.plans_in_time && dice.percent(40)) {
+    dice.percent(80) ? reserve() : remove_one("reservations");
+  } else if (world_.has_devices && dice.percent(20)) {
     remove_one(dice.one_of({"resourceslices", "resourceslices", "resourceclaimtemplates", "deviceclasses"}));
     if (dice.percent(50)) create_missing();
   } else if (roll <= 20) {
@@ -204,6 +212,16 @@ void Administrator::meddle() {
   } else {
     restore();
   }
+}
+
+// A Reservation is over before a run could be taken to have come to rest.
+void Administrator::reserve() {
+  Dice& dice = world_.dice;
+  const std::string spec =
+      fill(R"("spec": {"start": "$", "duration": "$s", "leadTime": "20s", "nodes": $, "clusterQueues": [$]})",
+           world_.clock.timestamp(dice.up_to(std::chrono::seconds{40})), dice.between(5, 60), dice.between(1, 2),
+           dice.percent(50) ? fill(R"("$")", dice.pick(queues_)) : "");
+  world_.store.create(administrator_actor, manifest("Reservation", fill("window$", ++reservations_), spec));
 }
 
 void Administrator::restore() {

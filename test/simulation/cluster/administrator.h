@@ -36,11 +36,13 @@ class Administrator final : public StandIn {
   void plan_queue(const std::string& name, const std::vector<std::string_view>& pools);
   void plan_local_queue(std::string_view ns, std::string_view name, std::string_view cluster_queue);
   void create_missing();
+  void reserve();
   void remove_one(std::string_view resource);
   void edit(const Object& object, std::string patch);
 
   std::vector<std::string> manifests_;
   std::vector<std::string> queues_;
+  int reservations_ = 0;
   // Empty if none has one.
   std::string_view default_queue_namespace_;
 };

@@ -149,7 +149,10 @@ void read(ClusterQueue& queue, Json json) {
   queue.strict = spec["queueingStrategy"].text() == "StrictFIFO";
   queue.preempts_equals = spec["preemption"]["withinClusterQueue"].text() == "LowerOrNewerEqualPriority";
   const Json annotations = json["metadata"]["annotations"];
-  queue.backfill = annotations["berth.dev/backfill"].text() == "true";
+  queue.backfill =
+      annotations["berth.dev/backfill"].text() == "true" || annotations["berth.dev/order"].text() == "short-first";
+  queue.is_opportunistic = annotations["berth.dev/opportunistic"].text() == "true";
+  queue.is_movable = annotations["berth.dev/movable"].text() == "true";
   queue.min_runtime = std::chrono::seconds{std::stoi(std::string(annotations["berth.dev/min-runtime"].text("0s")))};
   for (const Json group : spec["resourceGroups"].items()) {
     for (const Json flavor : group["flavors"].items()) {

@@ -228,6 +228,8 @@ struct ClusterQueue : Queue {
   std::string cohort;
   bool strict = false;
   bool backfill = false;
+  bool is_opportunistic = false;
+  bool is_movable = false;
   // A Workload may preempt a newer one of its own priority.
   bool preempts_equals = false;
   Duration min_runtime{};
