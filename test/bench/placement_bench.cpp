@@ -3,10 +3,12 @@
 
 #include <malloc.h>
 
+#include <array>
+#include <random>
 #include <stdexcept>
 
 #include "test/bench/timing.h"
-#include "test/support/pod_fixture.h"
+#include "test/support/gang_fixture.h"
 
 namespace berth::test {
 namespace {
@@ -80,6 +82,35 @@ void weigh(int nodes) {
   fmt::print("{} running pods take {} bytes each\n", pods, (heap_in_use() - before) / static_cast<std::size_t>(pods));
 }
 
+// Queued pods of 40 shapes fill nine tenths of the GPUs, and each tenth asks for none.
+void pack(std::string_view title, int nodes, config::NodeScoring scoring) {
+  GangFixture world;
+  config::SchedulerOptions options;
+  options.queued_scoring = scoring;
+  for (int i = 0; i < nodes; ++i)
+    world.add_node({fmt::format("node-{}", i), "", "'cpu':96,'memory':'768Gi','x.io/gpu':8"});
+  std::vector<Sets> shapes;
+  for (int i = 0; i < 40; ++i) {
+    const int gpus = std::array{1, 1, 1, 1, 1, 2, 2, 4, 4, 0}.at(i % 10);
+    shapes.push_back(
+        {set_of(1, {.requests = fmt::format("'cpu':{},'memory':'8Gi','x.io/gpu':{}", 2 + (i / 2), gpus)})});
+  }
+  std::mt19937 random(1);
+  fmt::print("{:<28}", title);
+  const int pods = nodes * 4 / rounds;
+  for (int round = 0; round < rounds; ++round) {
+    const double micros = cpu_micros([&] {
+      for (int i = 0; i < pods; ++i) {
+        const Sets& sets = shapes[std::min(random() % shapes.size(), random() % shapes.size())];
+        const auto plan = scheduler::plan_pods({world.nodes, world.handle().equivalence, options}, sets);
+        world.open(sets, plan.value(), fmt::format("gang-{}-{}", round, i));
+      }
+    });
+    fmt::print("{:>10.1f}", micros / pods);
+  }
+  fmt::print("\n");
+}
+
 void run(int nodes) {
   weigh(nodes);
   fmt::print("CPU microseconds for each pod, on {} nodes\n{:<28}", nodes, "Pods placed before");
@@ -88,6 +119,9 @@ void run(int nodes) {
   fill("Resources only", nodes, plain);
   fill("Anti-affinity and spread", nodes, constrained);
   fill("Replicas, scored", nodes, replica);
+  fmt::print("\nThe same for queued pods with GPUs, as the nodes fill\n");
+  pack("MostAllocated", nodes, config::NodeScoring::MostAllocated);
+  pack("LeastFragmented", nodes, config::NodeScoring::LeastFragmented);
 }
 
 }  // namespace
