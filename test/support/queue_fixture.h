@@ -195,6 +195,16 @@ inline Job placed(const Name& name, api::Amount gpus, std::int32_t pods = 1, std
   return {.name = name, .queue = queue, .gpus = gpus, .pods = pods, .node = "", .seconds = limit};
 }
 
+inline Job on(const Name& node, Job job) {
+  job.node = node;
+  return job;
+}
+
+inline Job opportunistic(Job job) {
+  job.terms.opportunistic = true;
+  return job;
+}
+
 inline api::ObjectKey key_of(const Name& name) { return {"team", name}; }
 
 }  // namespace berth::test

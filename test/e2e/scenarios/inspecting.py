@@ -114,7 +114,7 @@ def what_explain_foretells_is_what_the_daemon_then_does(c):
         assert [(row["reason"], row["nodes"]) for row in waiter["nodes"][0]["rejected"]] == [
             ("node(s) didn't match Pod's node affinity/selector", ["a1", "a2"]), (f"Insufficient {GPU}", ["h1"]),
             ("node(s) had untolerated taint(s) example.com/repair", ["h2"])], waiter
-        assert waiter["start"] == {"when": "By", "time": user.explain("job/segment")["ends"]}, waiter
+        assert waiter["start"] == {"when": "By", "time": user.explain("job/segment")["ends"], "expected": None}, waiter
         assert "vison doesn't exist" in user.text("explain", "job/typo")
         assert user.explain("pod", c.pods("whisper")[0]["metadata"]["name"])["state"] == "Bound"
 

@@ -15,10 +15,6 @@ EXAMPLES = Path(__file__).resolve().parents[3] / "manifests/examples"
 TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
-def limit(seconds):
-    return {"kueue.x-k8s.io/max-exec-time-seconds": str(seconds)}
-
-
 def annotate(c, kind, name, annotations):
     c.api.patch(kind, name, {"metadata": {"annotations": annotations}})
 

@@ -1,7 +1,7 @@
 """Nodes that die, reject pods, or cannot be bound to."""
 from rig.admission import denying
 from rig.cluster import quota
-from rig.gangs import HOST, RACK, evicted, nodes, racks, remove_pods, set_reachable, start, told, untouched
+from rig.gangs import HOST, RACK, cordon, evicted, nodes, racks, remove_pods, set_reachable, start, told, untouched
 from rig.gated import end, queued_pod, states
 from rig.kubelet import REJECTS
 from rig.operators import ENABLED
@@ -90,7 +90,9 @@ def worker_that_keeps_failing_moves_once_there_is_another_node(c):
 def place_moves_off_a_node_that_refuses_binds(c):
     nodes(c, "barred", "open")
     c.queue("team", gpu=16)
-    start(c, "bait", "team", spec={"nodeSelector": {HOST: "barred"}}, gpu=1)
+    cordon(c, "open")
+    start(c, "bait", "team", gpu=1)
+    cordon(c, "open", False)
     with denying(c, "pods/binding", "object.target.name == 'barred'"):
         start(c, "train", "team", gpu=4)
     assert c.nodes_of("train") == ["open"] and untouched(c, "bait", "train")

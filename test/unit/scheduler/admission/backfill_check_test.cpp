@@ -15,11 +15,6 @@ Job unplaced(const Name& name, api::Amount gpus, std::optional<std::int32_t> lim
   return {.name = name, .queue = "team", .gpus = gpus, .seconds = limit};
 }
 
-Job on(const Name& node, Job job) {
-  job.node = node;
-  return job;
-}
-
 TEST_CASE("a Workload passes a blocked head only if it cannot delay it") {
   struct Row {
     const char* name;

@@ -28,11 +28,6 @@ struct Team : QueueFixture {
   }
 };
 
-Job bold(Job job) {
-  job.terms.opportunistic = true;
-  return job;
-}
-
 Job urgent(Job job) {
   job.priority = 1;
   return job;
@@ -100,8 +95,8 @@ TEST_CASE("a guest runs in booked room until its host could start but for it") {
   world.run(placed("head", 8, 2));
   const std::optional<Time> promise = world.promised_start("head");
   REQUIRE(promise);
-  world.run(bold(placed("guest", 4)));
-  world.run(bold(placed("slow-1", 4)));
+  world.run(opportunistic(placed("guest", 4)));
+  world.run(opportunistic(placed("slow-1", 4)));
   world.wait(2);
   // The history says that `slow-1` would only be evicted.
   CHECK(world.running() == Names{"current", "guest"});

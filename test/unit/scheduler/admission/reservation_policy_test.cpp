@@ -30,16 +30,6 @@ struct Racks : QueueFixture {
   }
 };
 
-Job on(const Name& node, Job job) {
-  job.node = node;
-  return job;
-}
-
-Job bold(Job job) {
-  job.terms.opportunistic = true;
-  return job;
-}
-
 TEST_CASE("a Reservation says what it cannot have, and keeps nothing that it cannot use") {
   struct Row {
     const char* name;
@@ -86,11 +76,11 @@ TEST_CASE("work is admitted to reserved nodes only if it will be gone, or is wel
       {"no limit", soon, placed("job", 8), false},
       {"no limit, before the lead time", {.after = 101, .lead = 99}, placed("job", 8), true},
       {"a long limit, before the lead time", {.after = 101, .lead = 99}, placed("job", 8, 1, 500), false},
-      {"opportunistic", soon, bold(placed("job", 8)), true},
-      {"opportunistic, in maintenance", {.after = -1}, bold(placed("job", 8)), false},
+      {"opportunistic", soon, opportunistic(placed("job", 8)), true},
+      {"opportunistic, in maintenance", {.after = -1}, opportunistic(placed("job", 8)), false},
       {"its own queue's", demo, placed("job", 8, 1, {}, "demo"), true},
       {"another queue's", demo, placed("job", 8, 1, 1), false},
-      {"another queue's, and opportunistic", demo, bold(placed("job", 8)), true},
+      {"another queue's, and opportunistic", demo, opportunistic(placed("job", 8)), true},
   }));
   CAPTURE(row.name);
   Racks world;
@@ -173,7 +163,7 @@ TEST_CASE("its own queue takes the reserved nodes first, and opportunistic work 
   Racks world;
   world.reserve({.name = "window", .in_rack = "b", .queues = {"demo"}});
   world.run(placed("others", 8, 2));
-  world.run(bold(placed("bold", 4)));
+  world.run(opportunistic(placed("bold", 4)));
   world.run(placed("small", 4, 1, {}, "demo"));
   CHECK(world.running() == Names{"bold", "others", "small"});
   world.finish("small");
