@@ -27,6 +27,7 @@ api_sources = files(
   'kueue/pod_parent.cpp',
   'kueue/pod_template.cpp',
   'kueue/queues.cpp',
+  'kueue/reservation.cpp',
   'kueue/run_times.cpp',
   'kueue/time_terms.cpp',
   'kueue/topology.cpp',
@@ -37,7 +38,6 @@ api_sources = files(
   'node_selection.cpp',
   'pod_defaults.cpp',
   'pod_resources.cpp',
-  'reservation.cpp',
   'resources.cpp',
 )
 

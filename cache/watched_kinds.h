@@ -12,8 +12,8 @@
 #include "api/core/resource_quota.h"
 #include "api/core/storage.h"
 #include "api/kueue/queues.h"
+#include "api/kueue/reservation.h"
 #include "api/pod_defaults.h"
-#include "api/reservation.h"
 
 namespace berth::cache {
 

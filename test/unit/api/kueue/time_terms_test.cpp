@@ -4,9 +4,9 @@
 
 #include <catch2/catch.hpp>
 
+#include "api/kueue/reservation.h"
 #include "api/kueue/run_times.h"
 #include "api/kueue/workload.h"
-#include "api/reservation.h"
 #include "test/support/scraps.h"
 
 namespace berth::api::time_terms_test {

@@ -1,4 +1,4 @@
-#include "api/reservation.h"
+#include "api/kueue/reservation.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
