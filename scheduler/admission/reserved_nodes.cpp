@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "scheduler/gangs/planned_pods.h"
+#include "scheduler/holds/hold_ledger.h"
 #include "scheduler/preemption/candidates.h"
 
 namespace berth::scheduler {

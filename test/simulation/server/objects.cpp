@@ -1,6 +1,6 @@
 #include "test/simulation/server/objects.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
