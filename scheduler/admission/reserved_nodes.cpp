@@ -46,7 +46,7 @@ std::pair<std::int64_t, double> cost_to_clear(const NodeInfo& node, const api::R
 
 std::string nodes_counted(std::size_t count) { return counted(static_cast<int>(count), "node"); }
 
-struct CandidateNode {
+struct ReservableNode {
   // The best first.
   enum Standing : std::uint8_t { Kept, Usable, Lost, Unusable };
 
@@ -56,19 +56,19 @@ struct CandidateNode {
 };
 
 // In the order of their names.
-std::vector<Name> cheapest(std::vector<CandidateNode> candidates, std::size_t wanted,
+std::vector<Name> cheapest(std::vector<ReservableNode> candidates, std::size_t wanted,
                            const api::Reservation::Spec& spec, const SchedulingContext& context) {
   // This runs whenever a node changes, and mostly there is no choice to make.
-  const auto kept = std::ranges::count(candidates, CandidateNode::Kept, &CandidateNode::standing);
+  const auto kept = std::ranges::count(candidates, ReservableNode::Kept, &ReservableNode::standing);
   if (candidates.size() > wanted && std::cmp_not_equal(kept, wanted)) {
-    for (CandidateNode& each : candidates) each.cost = cost_to_clear(*each.node, spec, context);
+    for (ReservableNode& each : candidates) each.cost = cost_to_clear(*each.node, spec, context);
   }
   const auto last = candidates.begin() + static_cast<std::ptrdiff_t>(std::min(wanted, candidates.size()));
-  std::ranges::nth_element(candidates, last, {}, [](const CandidateNode& each) {
+  std::ranges::nth_element(candidates, last, {}, [](const ReservableNode& each) {
     return std::tuple(each.standing, each.cost, each.node->pods.size(), each.node->name.str());
   });
   std::vector<Name> names;
-  for (const CandidateNode& each : std::ranges::subrange(candidates.begin(), last)) names.push_back(each.node->name);
+  for (const ReservableNode& each : std::ranges::subrange(candidates.begin(), last)) names.push_back(each.node->name);
   std::ranges::sort(names);
   return names;
 }
@@ -96,7 +96,7 @@ NodeChoice choose_nodes(const api::Reservation& reservation, const api::Reservat
   // Maintenance takes nodes down and away, which is no reason to clear others.
   const bool is_settled = is_maintenance && spec.nodes && !has.empty() && spec.start <= context.now &&
                           reservation.meta.generation == before.observed_generation();
-  std::vector<CandidateNode> candidates;
+  std::vector<ReservableNode> candidates;
   std::size_t matching = 0;
   const Hold* rival = nullptr;
   for (const NodeInfo& node : context.nodes.cluster().nodes()) {
@@ -107,16 +107,16 @@ NodeChoice choose_nodes(const api::Reservation& reservation, const api::Reservat
     if (taken != rivals.end()) {
       rival = *taken;
     } else if (has.contains(node.name)) {
-      candidates.push_back({&node, !is_maintenance && is_lost(node) ? CandidateNode::Lost : CandidateNode::Kept});
+      candidates.push_back({&node, !is_maintenance && is_lost(node) ? ReservableNode::Lost : ReservableNode::Kept});
     } else if (!is_settled) {
-      candidates.push_back({&node, is_usable(node) ? CandidateNode::Usable : CandidateNode::Unusable});
+      candidates.push_back({&node, is_usable(node) ? ReservableNode::Usable : ReservableNode::Unusable});
     }
   }
 
   const std::size_t wanted = spec.nodes ? static_cast<std::size_t>(*spec.nodes) : matching;
   NodeChoice choice = shortcoming_of(wanted, matching, candidates.size(), rival);
   if (!choice.shortcoming.empty() && spec.nodes)
-    std::erase_if(candidates, [&](const CandidateNode& each) { return !has.contains(each.node->name); });
+    std::erase_if(candidates, [&](const ReservableNode& each) { return !has.contains(each.node->name); });
   choice.nodes = cheapest(std::move(candidates), wanted, spec, context);
   choice.message =
       cache::join_sentences(choice.message, fmt::format("It keeps {}", nodes_counted(choice.nodes.size())));

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "scheduler/gangs/fit_error.h"
+#include "scheduler/gangs/planner.h"
 #include "scheduler/gangs/rank_assignment.h"
 #include "scheduler/pods/pod_scheduler.h"
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "base/json.h"
 #include "test/simulation/checks/accounts.h"
 #include "test/simulation/cluster/stand_in.h"
