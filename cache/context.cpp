@@ -150,6 +150,8 @@ void QueueState::count(WorkloadInfo& info, int sign) {
   if (accounting.queued) sign > 0 ? pending_.add(info, expected_cost(info)) : pending_.remove(info);
   if (const auto due = accounting.queued ? accounting.queued->overdue_at : std::nullopt)
     sign > 0 ? void(to_be_overdue_.emplace(*due, info.key())) : void(to_be_overdue_.erase({*due, info.key()}));
+  if (accounting.queued && accounting.queued->is_overdue_late)
+    sign > 0 ? void(overdue_late_.insert(&info)) : void(overdue_late_.erase(&info));
   stale_.local_queues.insert(accounting.local_queue);
   if (!accounting.cluster_queue.empty()) stale_.cluster_queues.insert(accounting.cluster_queue);
 }

@@ -115,6 +115,9 @@ class QueueState {
   // Makes the Workloads overdue that have waited their queue's `max-wait` by now.
   void advance_to(Time now);
   std::optional<Time> next_overdue() const;
+  // Whether an older Workload of its ClusterQueue will become overdue by that time, and so go ahead of this overdue
+  // one.
+  bool will_be_overtaken(const WorkloadInfo& overdue, Time by) const;
   // For a run whose end no version of its Workload will show. `update` learns from the others.
   void learn(const api::ObjectKey& workload, const EndedRun& run) { learn(workloads_.at(workload), run, true); }
   // A pending Workload's share of its queue's quota times its expected seconds. Zero unless that decides its place.
@@ -175,6 +178,7 @@ class QueueState {
   // The time of the last `advance_to`, and the Workloads that were not overdue yet.
   Time now_{};
   std::set<std::pair<Time, api::ObjectKey>> to_be_overdue_;
+  std::unordered_set<const WorkloadInfo*> overdue_late_;
   std::unordered_map<Name, api::Reservation::Status> reservation_statuses_;
   std::uint64_t reservation_edits_ = 0;
   bool expects_previews_ = false;

@@ -1,4 +1,6 @@
 // QueueState's part in planning in time: overdue Workloads, expected run times and Reservations.
+#include <algorithm>
+
 #include "cache/context.h"
 
 namespace berth::cache {
@@ -13,6 +15,14 @@ void QueueState::advance_to(Time now) {
   now_ = std::max(now_, now);
   while (!to_be_overdue_.empty() && to_be_overdue_.begin()->first <= now_)
     reaccount(workloads_.at(to_be_overdue_.begin()->second));
+}
+
+bool QueueState::will_be_overtaken(const WorkloadInfo& overdue, Time by) const {
+  return std::ranges::any_of(overdue_late_, [&](const WorkloadInfo* other) {
+    const Accounting& its = other->accounting;
+    return its.cluster_queue == overdue.accounting.cluster_queue && its.order < overdue.accounting.order &&
+           its.queued.value().overdue_at <= by;
+  });
 }
 
 std::optional<Time> QueueState::next_overdue() const {

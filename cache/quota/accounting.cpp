@@ -102,7 +102,9 @@ Accounting::Queued queue_up(const WorkloadInfo& entry, const QueueOrder& order, 
                             Time now) {
   const std::optional<Time> due = overdue_at(*entry.workload, order, queue);
   if (due && *due <= now) return {.is_overdue = true};
-  return {.overdue_at = due, .share = queue.spec.terms.short_first ? dominant_share_of(entry, queue) : 0};
+  return {.overdue_at = due,
+          .is_overdue_late = due && entry.workload->status.past_execution_seconds > 0,
+          .share = queue.spec.terms.short_first ? dominant_share_of(entry, queue) : 0};
 }
 
 bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {

@@ -69,6 +69,8 @@ struct Accounting {
     // When the Workload will have waited its queue's `max-wait`. Empty if there is none, and once it has.
     std::optional<Time> overdue_at;
     bool is_overdue = false;
+    // An earlier run has put `overdue_at` off, so younger Workloads may be overdue first.
+    bool is_overdue_late = false;
     // The Workload's dominant share of its queue's quota. Zero unless its expected cost decides its place.
     float share = 0;
 

@@ -331,11 +331,13 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
 }
 
 std::vector<cache::Cause> start_estimate_of(const Hold& hold, const AdmissionContext& owner) {
-  if (hold.start <= owner.now) return {};
+  if (!hold.start || *hold.start <= owner.now) return {};
   // Under `short-first` any cheaper Workload may yet go first. Once the owner is overdue, only one that is ahead may.
   const cache::Accounting::Queued& queued = owner.entry.accounting.queued.value();
-  const bool may_lose_its_place =
-      queued.is_overdue ? owner.queues.pending().first(owner.queue_name()) != &owner.entry : queued.share > 0;
+  const bool may_lose_its_place = queued.is_overdue
+                                      ? owner.queues.pending().first(owner.queue_name()) != &owner.entry ||
+                                            owner.queues.will_be_overtaken(owner.entry, *hold.start)
+                                      : queued.share > 0;
   const bool rests_longer = owner.entry.evictions && owner.entry.evictions->backoff_until > hold.start;
   if (may_lose_its_place || rests_longer || may_be_upset_by_a_reservation(*hold.start, owner)) return {};
   return {{.kind = cache::Cause::Kind::StartsBy, .detail = format_time(*hold.start)}};

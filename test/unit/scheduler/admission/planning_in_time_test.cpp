@@ -305,6 +305,16 @@ TEST_CASE("no promised start is missed, nothing unallowed runs in a Reservation,
   CHECK(turns_reserved > 300);
 }
 
+TEST_CASE("no start is promised that an older job will upset once it is overdue too") {
+  // In this stream a job's first run puts off the time when it is overdue.
+  Stream stream(2947, true);
+  for (int turn = 0; turn < 120; ++turn) {
+    stream.take_a_turn();
+    stream.check_promises();
+  }
+  CHECK(stream.promises_made > 0);
+}
+
 TEST_CASE("without max-wait, the same streams starve large jobs") {
   std::size_t starved = 0;
   for (unsigned seed = Catch::rngSeed(); starved == 0 && seed < Catch::rngSeed() + 60; ++seed) {
