@@ -102,6 +102,8 @@ struct UsageRules {
   Duration sampling_interval = std::chrono::minutes{5};
   // Finite and not negative. A resource that is not listed weighs 1.
   NameMap<double> resource_weights;
+  // Whether usage counts from the reservation of quota, and not only from the admission.
+  bool counts_reservations = true;
 };
 
 // Such as `nvidia.com/gpu`.

@@ -16,10 +16,12 @@ bool still_fits(const api::Workload& before, const api::Workload& after) {
          before.status.reclaimable == after.status.reclaimable && before.terms == after.terms;
 }
 
-// Whether `stored` has yet to show the regrowth, and still may.
-bool still_regrows(const api::Workload& regrown, const api::Workload& stored) {
-  return stored.meta.uid == regrown.meta.uid && stored.status.reservation() != nullptr && !stored.status.is_evicted() &&
-         stored.status.reclaimable != regrown.status.reclaimable;
+// Whether the stored Workload has yet to show the size that it was given, and still may.
+bool still_resizes(const WorkloadInfo& info) {
+  const api::Workload& stored = *info.workload;
+  const bool holds_quota = stored.status.reservation() != nullptr && !stored.status.is_evicted();
+  if (!info.shrinkage) return holds_quota && stored.status.reclaimable != info.resized->status.reclaimable;
+  return (holds_quota || info.assumed) && stored.pod_sets.front().count > info.resized->pod_sets.front().count;
 }
 
 }  // namespace
@@ -27,6 +29,7 @@ bool still_regrows(const api::Workload& regrown, const api::Workload& stored) {
 QueueState::QueueState(QueueRules rules)
     : rules_(std::move(rules)),
       catalog_{.scheduler_name = rules_.scheduler_name,
+               .has_priority_defaulting = rules_.has_priority_defaulting,
                .device_charges = DeviceCharges(rules_.resources.device_class_mappings)} {}
 
 const WorkloadInfo* QueueState::find(const ObjectKey& workload) const {
@@ -44,6 +47,7 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
   WorkloadInfo& info = workloads_[key];
   history_.follow(info, after.get());
   if (info.workload && (!after || after->queue != info.workload->queue)) leave_local_queue(info);
+  file_slice(info, after.get());
   if (!after) {
     workloads_.erase(key);
     return;
@@ -55,7 +59,6 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
   // A Workload that has moved out keeps its quota as a preemptor would.
   if (info.accounting.is_moving && after->status.reservation() == nullptr)
     info.nomination = std::make_unique<api::Admission>(*info.admission());
-  if (info.regrown && !still_regrows(*info.regrown, *after)) info.regrown.reset();
   if (info.workload && info.workload->meta.generation != after->meta.generation) info.demand.reset();
   const Ptr<api::Workload> known = std::exchange(info.workload, after);
   if (!known || known->meta.generation != after->meta.generation || known->terms != after->terms)
@@ -80,6 +83,15 @@ void QueueState::leave_local_queue(WorkloadInfo& info) {
 }
 
 void QueueState::reaccount(WorkloadInfo& info) {
+  if (info.resized && !still_resizes(info)) {
+    info.resized.reset();
+    info.shrinkage.reset();
+  }
+  const bool is_filed = info.workload->slice && !info.workload->status.is_finished();
+  is_filed ? reaccount_slices(info.workload->gang()) : reaccount_alone(info);
+}
+
+void QueueState::reaccount_alone(WorkloadInfo& info) {
   const api::WorkloadStatus& status = info.workload->status;
   if (status.reservation() == nullptr) info.vacated = false;
   if (!info.assumed && (status.reservation() == nullptr || status.is_evicted() || status.is_finished()))
@@ -94,6 +106,7 @@ void QueueState::reaccount(WorkloadInfo& info) {
 
 Accounting QueueState::accounting_of(WorkloadInfo& info) {
   const api::Workload& workload = *info.workload;
+  if (info.is_replaced()) return {};
   if (info.admission() != nullptr || !seeks_quota(workload)) {
     if (!info.assumed) info.demand.reset();
     return info.admission() != nullptr ? account_reserving(info, catalog_, rules_) : Accounting{};
@@ -179,7 +192,7 @@ void QueueState::assume(const ObjectKey& workload, api::Admission admission, std
 
 void QueueState::assume_regrown(Ptr<api::Workload> regrown) {
   const ObjectKey key = regrown->meta.key;
-  change(key, [&](WorkloadInfo& info) { info.regrown = std::move(regrown); });
+  change(key, [&](WorkloadInfo& info) { info.resized = std::move(regrown); });
   stale_.workloads.push_back(key);
 }
 

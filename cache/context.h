@@ -43,6 +43,13 @@ class QueueState {
   const RunTimeHistory& run_times() const { return run_times_; }
   // Null for an unknown Workload. The pointer lasts until the Workload is deleted.
   const WorkloadInfo* find(const api::ObjectKey& workload) const;
+  // The Workload that has a gang, and so the pods that name it. For an elastic job, that is its present slice.
+  const WorkloadInfo* owner_of(const api::ObjectKey& gang) const;
+  const WorkloadInfo* owner_of(const api::Pod& pod) const {
+    return pod.workload.empty() ? nullptr : owner_of(api::ObjectKey{pod.meta.key.ns, pod.workload});
+  }
+  // An elastic job's unfinished slices.
+  std::span<WorkloadInfo* const> slices_of(const api::ObjectKey& gang) const;
   // Null for an unknown ClusterQueue.
   const ActiveCondition* active_condition(const Name& cluster_queue) const;
 
@@ -93,6 +100,11 @@ class QueueState {
   // A victim that holds quota counts as evicting from now on; one that is only nominated loses its nomination.
   // `chain` has the Workloads that led to this, which the victim must not evict in turn.
   void preempt(const api::ObjectKey& victim, Preemption preemption, std::span<const Name> chain, Time now);
+  // Like `preempt`, for an elastic job that keeps so many pods. The others' quota is free once that is stored.
+  void shrink(const api::ObjectKey& victim, std::int32_t pods, Preemption preemption, std::span<const Name> chain,
+              Time now);
+  // For when the API server refuses to store the smaller size.
+  void evict_instead_of_shrinking(const api::ObjectKey& victim);
   void note_preemption_round(const api::ObjectKey& workload, Time now) {
     history_.note_round(workloads_.at(workload), now);
   }
@@ -133,11 +145,16 @@ class QueueState {
   // context.cpp: the accounting of Workloads.
   void change(const api::ObjectKey& workload, const std::function<void(WorkloadInfo&)>& edit);
   void reaccount(WorkloadInfo& info);
+  void reaccount_alone(WorkloadInfo& info);
   Accounting accounting_of(WorkloadInfo& info);
   void account(WorkloadInfo& info, Accounting accounting);
   void count(WorkloadInfo& info, int sign);
   void leave_local_queue(WorkloadInfo& info);
   void follow_guest(const Accounting& before, const Accounting& after);
+
+  // context_slices.cpp: elastic jobs.
+  void file_slice(WorkloadInfo& info, const api::Workload* after);
+  void reaccount_slices(const api::ObjectKey& gang);
 
   // context_time.cpp: planning in time.
   void learn(const WorkloadInfo& info, const EndedRun& run, bool is_news);
@@ -149,6 +166,7 @@ class QueueState {
   void follow(const api::LocalQueue* before, const api::LocalQueue* after);
   void follow(const api::Cohort* before, const api::Cohort* after);
   void follow(const api::AdmissionCheck* before, const api::AdmissionCheck* after);
+  void follow(const api::ProvisioningRequestConfig* before, const api::ProvisioningRequestConfig* after);
   void follow(const api::Topology* before, const api::Topology* after);
   void follow(const api::RuntimeClass* before, const api::RuntimeClass* after);
   void follow(const api::LimitRange* before, const api::LimitRange* after);
@@ -170,6 +188,8 @@ class QueueState {
   std::unordered_map<api::ObjectKey, WorkloadInfo> workloads_;
   // By the LocalQueue that they name, whether or not it exists.
   std::unordered_map<api::ObjectKey, std::unordered_set<WorkloadInfo*>> by_local_queue_;
+  // By their gang.
+  std::unordered_map<api::ObjectKey, std::vector<WorkloadInfo*>> slices_;
   std::unordered_map<Name, ActiveCondition> active_conditions_;
   // The ClusterQueues whose head may have changed.
   std::set<Name> dirty_;

@@ -60,6 +60,13 @@ void QueueState::follow(const api::AdmissionCheck* before, const api::AdmissionC
   if (matters(before, after)) update_active_conditions();
 }
 
+void QueueState::follow(const api::ProvisioningRequestConfig* before, const api::ProvisioningRequestConfig* after) {
+  if (!matters(before, after)) return;
+  for (const auto& [key, queue] : catalog_.cluster_queues) {
+    if (!queue->spec.checks.empty()) retry_cluster_queue(key.name);
+  }
+}
+
 void QueueState::follow(const api::Topology* before, const api::Topology* after) {
   if (!matters(before, after)) return;
   update_active_conditions();

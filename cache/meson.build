@@ -1,6 +1,7 @@
 cache_sources = files(
   'context.cpp',
   'context_catalog.cpp',
+  'context_slices.cpp',
   'context_time.cpp',
   'devices/allocation.cpp',
   'devices/allocator.cpp',
@@ -43,6 +44,7 @@ cache_sources = files(
   'quota/device_charges.cpp',
   'quota/equivalence.cpp',
   'quota/eviction_history.cpp',
+  'quota/growth.cpp',
   'quota/quota_cache.cpp',
   'quota/quota_tree.cpp',
   'quota/run_time_history.cpp',

@@ -36,6 +36,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PodsRefused: return "The API server refuses the pods of pod set {subject}: {detail}";
     case TimeLimitTooLong: return "its time limit of {detail} is above {object}, the maximum of ClusterQueue {subject}";
 
+    case PredecessorNotRunning: return "It adds to Workload {subject}, which is not running in ClusterQueue {object}";
     case NoFlavor: return "{no_flavor}{parts}";
     case NoFlavorForFewestPods: return "{no_flavor}{parts}, even with the fewest pods that it allows";
     case BehindStrictHead: return "ClusterQueue {subject} is StrictFIFO, and a Workload ahead of this one cannot start yet";
@@ -55,6 +56,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case UntoleratedTaint: return "untolerated taint {detail} in flavor {flavor}";
     case NodeAffinityMismatch: return "flavor {flavor} doesn't match node affinity";
     case FlavorsClash: return "flavors {subject} and {flavor} select different nodes";
+    case FlavorNotKept: return "a job grows only in the flavor that it has, and the ClusterQueue no longer has that for {resource}";
     case FlavorNeedsTopology: return "Flavor \"{flavor}\" supports only TopologyAwareScheduling";
     case FlavorLacksTopology: return "Flavor \"{flavor}\" does not support TopologyAwareScheduling";
     case FlavorLacksLevel: return "Flavor \"{flavor}\" does not contain the requested level {subject} (topology \"{object}\" has {detail})";
@@ -96,6 +98,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PodNominationLapsed: return "preemption: its victims did not stop within scheduler.holdTimeout, so nothing is kept for it for as long again.";
     case PodRoundsUsedUp: return "preemption: it has evicted others again and again in vain, and stops until a node changes or a pod ends.";
     case AwaitsVictims: return "Pending the preemption of {limit} workload(s)";
+    case AwaitsShrinking: return "Pending the shrinking of {limit} elastic job(s)";
     case AwaitsPodVictims: return "Pending the preemption of {limit} pod(s) of lower priority";
     case AwaitsStoppingWork: return "Pending the end of work that is already stopping";
     case RoundsUsedUp: return "It has preempted again and again without getting to run, so it evicts nobody until other work arrives or ends";
@@ -254,6 +257,45 @@ const Name& PendingReason::condition_reason() const {
     case ClusterQueueInactive: return api::reason::inadmissible;
     case OthersNotReady: return waiting;
     default: return api::reason::pending;
+  }
+}
+
+const Name& PendingReason::fine_reason(bool is_queue_stopped) const {
+  static const Name waiting_for_pods_ready = "WaitingForPodsReady";
+  using enum Cause::Kind;
+  namespace reason = api::reason;
+  const auto awaits_victims = [](const Cause& remark) {
+    return remark.kind == AwaitsVictims || remark.kind == AwaitsShrinking || remark.kind == AwaitsPodVictims;
+  };
+  if (std::ranges::any_of(remarks, awaits_victims)) return reason::waiting_for_preempted_workloads;
+  // The first part is the hardest cause of the flavor that is closest to serving.
+  const bool lacks_a_flavor = (cause.kind == NoFlavor || cause.kind == NoFlavorForFewestPods) && !cause.parts.empty();
+  const Cause& decisive = lacks_a_flavor ? cause.parts.front() : cause;
+  switch (decisive.kind) {
+    case AdmissionGated: return reason::admission_gated;
+    case LocalQueueInactive:
+    case ClusterQueueInactive: return is_queue_stopped ? reason::suspended : reason::misconfigured;
+    case LocalQueueMissing:
+    case ClusterQueueMissing:
+    case NamespaceNotSelected:
+    case InvalidPodSet:
+    case DevicesUncounted:
+    case PodsRefused:
+    case TimeLimitTooLong: return reason::misconfigured;
+    case OthersNotReady: return waiting_for_pods_ready;
+    case InsufficientQuota:
+    case QuotaHeldForHead:
+    case PreferredFlavorInUse: return reason::waiting_for_quota;
+    case ExceedsQuota:
+    case Uncountable: return reason::exceeds_max_quota;
+    case CheckNotReady:
+    case BehindStrictHead: return reason::pending_evaluation;
+    // Kueue has no reason for a lack of room, unless that is within a topology.
+    case NoRoom: return decisive.has(TopologyDoesNotFit) ? reason::topology_placement_failed : reason::pending;
+    case TooFewNodes:
+    case ResourceQuotaExceeded:
+    case ResourceQuotaUnstated: return reason::pending;
+    default: return lacks_a_flavor ? reason::no_matching_flavor : reason::pending;
   }
 }
 

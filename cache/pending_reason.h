@@ -32,6 +32,7 @@ struct Cause {
     DevicesUncounted,
     PodsRefused,
     TimeLimitTooLong,
+    PredecessorNotRunning,
 
     // The Workload is queued, and cannot be admitted.
     NoFlavor,
@@ -55,6 +56,7 @@ struct Cause {
     UntoleratedTaint,
     NodeAffinityMismatch,
     FlavorsClash,
+    FlavorNotKept,
     FlavorNeedsTopology,
     FlavorLacksTopology,
     FlavorLacksLevel,
@@ -107,6 +109,7 @@ struct Cause {
 
     // Remarks on a Workload's preemption.
     AwaitsVictims,
+    AwaitsShrinking,
     AwaitsPodVictims,
     AwaitsStoppingWork,
     RoundsUsedUp,
@@ -165,6 +168,8 @@ struct PendingReason {
 
   // The `reason` of a Workload's condition.
   const Name& condition_reason() const;
+  // The same with Kueue's feature gate `UnadmittedWorkloadsObservability`.
+  const Name& fine_reason(bool is_queue_stopped) const;
   std::string message(Style style = Style::Full) const;
   // Ignores amounts.
   bool is_same_as(const PendingReason& other) const;

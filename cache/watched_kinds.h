@@ -11,6 +11,7 @@
 #include "api/core/resource_claim.h"
 #include "api/core/resource_quota.h"
 #include "api/core/storage.h"
+#include "api/kueue/provisioning.h"
 #include "api/kueue/queues.h"
 #include "api/kueue/reservation.h"
 #include "api/pod_defaults.h"
@@ -34,9 +35,10 @@ struct KindList {
 };
 
 // Kept in the Context.
-using QueueKinds = KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck,
-                            api::Topology, api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass,
-                            api::LimitRange, api::ClusterAutoscalerStatus, api::NodePool, api::Reservation>;
+using QueueKinds =
+    KindList<api::ResourceFlavor, api::ClusterQueue, api::LocalQueue, api::Cohort, api::AdmissionCheck, api::Topology,
+             api::WorkloadPriorityClass, api::PriorityClass, api::RuntimeClass, api::LimitRange,
+             api::ClusterAutoscalerStatus, api::NodePool, api::Reservation, api::ProvisioningRequestConfig>;
 // Kept in the SchedulerCache.
 using PlacementKinds = KindList<api::PersistentVolumeClaim, api::PersistentVolume, api::StorageClass, api::CsiNode,
                                 api::CsiDriver, api::CsiStorageCapacity, api::VolumeAttachment, api::Service,

@@ -34,7 +34,7 @@ inspect::Explanations explain_files(const ExplainOptions& options) {
   const auto [reader, given] = options.cluster.connect();
   const Name ns = inspect::first_namespace_in(manifests).value_or(given);
   return explain_drafts(std::move(manifests), given,
-                        inspect::read_cluster(reader, options.cluster.config, ns, wall_time()));
+                        inspect::read_cluster(reader, options.cluster.config, ns, wall_time()), reader);
 }
 
 int run_explain(const ExplainOptions& options) {

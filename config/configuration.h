@@ -113,6 +113,9 @@ struct Features {
   bool flavor_fungibility = true;
   bool priority_sorting_within_cohort = true;
   bool reclaimable_pods = true;
+  bool workload_priority_class_defaulting = true;
+  // If unset, `Pending` gives way to the finer reasons on QuotaReserved, and `Inadmissible` does not.
+  std::optional<bool> unadmitted_workloads_observability;
 };
 
 // A kind whose own controller makes its Workloads.

@@ -3,7 +3,7 @@
 namespace berth::config {
 namespace {
 
-// Gates of Kueue v0.19 that Berth has no switch for.
+// Gates of Kueue v0.20 that Berth has no switch for.
 struct FixedGates {
   // The position that describes Berth.
   bool on;
@@ -32,6 +32,8 @@ std::vector<FixedGates> fixed_gates() {
         "ObjectRetentionPolicies",
         "PropagateBatchJobLabelsToWorkload",
         "QuotaCheckStrategy",
+        "RejectUpdatesToCQWithInvalidOnFlavors",
+        "CleanupProvisioningRequestsOnEviction",
         "WorkloadIdentifierAnnotations",
         "DeferRayServiceFinalizationForRedisCleanup",
         "ValidateRayAndSparkJobUpdates",
@@ -41,43 +43,49 @@ std::vector<FixedGates> fixed_gates() {
       {false,
        "cannot be switched on in Berth, which behaves as Kueue does without it",
        {"ConcurrentAdmission", "FailureRecoveryPolicy", "FastQuotaReleaseInPodIntegration",
-        "PrioritizePreemptorWorkloads", "PriorityBoost", "RejectUpdatesToCQWithInvalidOnFlavors",
-        "SchedulerTimestampPreemptionBuffer", "ShortWorkloadNames", "UnadmittedWorkloadsExplicitStatus",
-        "UnadmittedWorkloadsObservability", "WorkloadPriorityClassDefaulting"}},
+        "PrioritizePreemptorWorkloads", "PriorityBoost", "SchedulerTimestampPreemptionBuffer", "ShortWorkloadNames",
+        "UnadmittedWorkloadsExplicitStatus", "ConfigurablePreemptions", "DynamicQuotaOrchestration",
+        "KueueDRAIntegrationPrioritizedList", "RayServiceValidateUpgradeStrategy", "TASTopologySpreading",
+        "WaitForPodsReadyMaxNotReady", "WaitForPodsReadyUnscheduledTimeout", "WorkloadLevelWaitForPodsReady"}},
       {false,
        "tunes Kueue's own code, and changes nothing in Berth",
-       {"FlavorFungibilityPreserveScanProgress", "RecomputeAssignmentUponPreemptionTargetsOverlap",
-        "RemoveFinalizersWithStrictPatch", "SchedulerLibraryIntegration", "SchedulerLongRequeueInterval",
-        "SchedulingEquivalenceHashing", "SkipAncestorCheckForDeletedWorkloads", "VectorizedResourceRequests",
-        "WorkloadRequestUseMergePatch"}},
+       {"FairSharingRefill", "FlavorFungibilityPreserveScanProgress", "HighMaxParallelismWithinReconcile",
+        "RecomputeAssignmentUponPreemptionTargetsOverlap", "RemoveFinalizersWithStrictPatch",
+        "SchedulerLibraryIntegration", "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing",
+        "SkipAncestorCheckForDeletedWorkloads", "VectorizedResourceRequests", "WorkloadRequestUseMergePatch"}},
       {true,
        "cannot be switched off: Berth goes by a flavor's Topology, and replaces the nodes that a Workload loses",
-       {"TopologyAwareScheduling", "TASFailedNodeReplacement", "TASHandleOverlappingFlavors", "TASMultiLayerTopology",
-        "TASProfileMixed", "TASReplaceNodeOnNodeTaints", "TASReplaceNodeOnPodTermination"}},
+       {"TopologyAwareScheduling", "TASFailedNodeReplacement", "TASGroupedPodSetSlicing", "TASHandleOverlappingFlavors",
+        "TASMultiLayerTopology", "TASNodeFeasibilityForAllLevels", "TASProfileMixed", "TASReplaceNodeOnNodeTaints",
+        "TASReplaceNodeOnPodTermination"}},
       {false,
        "changes nothing: Berth has one way to choose domains and to replace a lost node",
        {"TASAssignmentsEncodingByHostnamePrefix", "TASBalancedPlacement", "TASCacheNodeMatchResults",
         "TASCacheTopologyTree", "TASCachingRemainingResources", "TASFailedNodeReplacementFailFast",
         "TASRecomputeAssignmentWithinSchedulingCycle", "TASReplaceNodeDueToNotReadyOverFixedTime",
-        "TASRespectNodeAffinityPreferred"}},
+        "TASReplaceMultipleFailedNodes", "TASRespectNodeAffinityPreferred", "TASSkipRecentlyFailedFlavors"}},
       {false,
        "Berth has no MultiKueue: no Workload will be sent to another cluster",
        {"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs",
         "MultiKueueClusterProfile", "MultiKueueIncrementalDispatcherConfig",
         "MultiKueueIncrementalDispatcherRespectConfigOrder", "MultiKueueKubeConfigPathValidation",
-        "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
-        "MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"}},
+        "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption", "MultiKueueRayInTreeAutoscaling",
+        "MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync",
+        "MultiKueueReuseClientConnectionConfigForWorkers", "MultiKueueWaitForWorkloadAdmitted"}},
       {true,
        "cannot be switched off: Berth charges devices to quota, and admits none that it cannot count",
-       {"KueueDRAIntegration", "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationExtendedResource",
+       {"KueueDRADeviceFeasibility", "KueueDRAIntegration", "KueueDRAIntegrationDeviceTaints",
+        "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationExtendedResource",
         "KueueDRAIntegrationPartitionableDevices", "KueueDRARejectWorkloadsWhenDRADisabled"}},
-      {false,
-       "Berth has no elastic jobs: a job that is resized will be queued again",
-       {"ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesWithTAS"}},
-      {false, "concerns a kind of job that Berth will not queue", {"SparkApplicationIntegration"}},
+      {true,
+       "cannot be switched off: a job is elastic if its annotation says so",
+       {"ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesForProvisioningRequests",
+        "ElasticJobsViaWorkloadSlicesWithTAS"}},
+      {true,
+       "cannot be switched off: integrations.frameworks says which kinds are queued",
+       {"SparkApplicationIntegration"}},
       {false, "Berth will add no labels to its metrics", {"CustomMetricLabels"}},
       {false, "Berth will not serve the visibility API", {"VisibilityOnDemand"}},
-      {false, "Berth creates no ProvisioningRequests", {"CleanupProvisioningRequestsOnEviction"}},
   };
 }
 
@@ -90,6 +98,11 @@ void read_feature_gates(const YamlField& gates, Configuration& configuration) {
   read("FlavorFungibility", features.flavor_fungibility);
   read("PrioritySortingWithinCohort", features.priority_sorting_within_cohort);
   read("ReclaimablePods", features.reclaimable_pods);
+  read("WorkloadPriorityClassDefaulting", features.workload_priority_class_defaulting);
+  features.unadmitted_workloads_observability = gates["UnadmittedWorkloadsObservability"].boolean();
+  const bool counts_reservations = gates["AdmissionFairSharingAnchorAtQuotaReservation"].boolean().value_or(true);
+  if (configuration.admission_fair_sharing)
+    configuration.admission_fair_sharing->counts_reservations = counts_reservations;
   if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
   if (!gates["AdmissionFairSharing"].boolean().value_or(true)) configuration.admission_fair_sharing.reset();
   if (!gates["LocalQueueMetrics"].boolean().value_or(true)) configuration.metrics.local_queues = false;

@@ -27,7 +27,11 @@ void read_custom_kinds(const YamlField& list, Configuration& configuration) {
   for (const YamlField& entry : list.items()) {
     auto kind = std::make_shared<const api::JobKind>(read_custom_kind(entry.required()));
     const std::string framework = kind->framework();
-    if (is_described(configuration, framework) || std::ranges::count(pod_frameworks, framework) > 0) {
+    // A kind that Berth has to render may be described instead, as for an operator of another version.
+    const bool is_open = std::ranges::any_of(described_kinds(configuration), [&](const api::JobKind* known) {
+      return known->framework() == framework && known->render != nullptr;
+    });
+    if ((is_described(configuration, framework) && !is_open) || std::ranges::count(pod_frameworks, framework) > 0) {
       entry["kind"].reject(fmt::format("{} is described already", framework));
     }
     configuration.custom_kinds.push_back(std::move(kind));
@@ -37,18 +41,11 @@ void read_custom_kinds(const YamlField& list, Configuration& configuration) {
 void read_frameworks(const YamlField& list, Configuration& configuration) {
   std::vector<std::string> known(pod_frameworks.begin(), pod_frameworks.end());
   for (const api::JobKind* kind : described_kinds(configuration)) known.push_back(kind->framework());
-  for (const api::Kind& kind : api::lacking_kinds) known.push_back(api::framework_of(kind));
   if (!list.items().empty()) configuration.frameworks.clear();
   for (const YamlField& item : list.items()) {
     const std::string name = *item.required().one_of({known.begin(), known.end()});
-    if (std::ranges::count(pod_frameworks, name) > 0) {
-      enable(configuration, name);
-      enable(configuration, "pod");
-    } else if (is_described(configuration, name)) {
-      enable(configuration, name);
-    } else {
-      item.warn(fmt::format("Berth will not queue {}: objects of this kind run outside quota", name));
-    }
+    enable(configuration, name);
+    if (std::ranges::count(pod_frameworks, name) > 0) enable(configuration, "pod");
   }
   for (const auto& kind : configuration.custom_kinds) enable(configuration, kind->framework());
 }
@@ -95,7 +92,12 @@ void read_integrations(const YamlField& block, Configuration& configuration) {
 
 std::vector<const api::JobKind*> described_kinds(const Configuration& configuration) {
   std::vector<const api::JobKind*> kinds;
-  for (const api::JobKind& kind : api::built_in_kinds()) kinds.push_back(&kind);
+  for (const api::JobKind& kind : api::built_in_kinds()) {
+    const auto is_it = [&](const auto& custom) {
+      return custom->name == kind.name && custom->framework() == kind.framework();
+    };
+    if (std::ranges::none_of(configuration.custom_kinds, is_it)) kinds.push_back(&kind);
+  }
   for (const auto& kind : configuration.custom_kinds) kinds.push_back(kind.get());
   return kinds;
 }

@@ -40,6 +40,10 @@ WaitForPodsReady read_wait_for_pods_ready(const YamlField& block) {
   if (const auto timeout = block["timeout"].duration(); timeout > Duration::zero()) wait.timeout = *timeout;
   wait.recovery_timeout = block["recoveryTimeout"].duration().value_or(wait.timeout);
   set_if_given(wait.block_admission, block["blockAdmission"].boolean());
+  for (const char* key : {"maxTimeoutOnWorkload", "unscheduledTimeout"}) {
+    if (block[key].duration() > Duration::zero())
+      block[key].warn("has no effect in Berth, as in Kueue without its feature gate");
+  }
   const YamlField requeuing = block["requeuingStrategy"];
   wait.requeue_by_eviction_time = requeuing["timestamp"].one_of({"Eviction", "Creation"}) != "Creation";
   set_if_given(wait.backoff_base_seconds, requeuing["backoffBaseSeconds"].integer(0));

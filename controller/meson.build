@@ -30,6 +30,8 @@ controller_sources = files(
   'jobs/namespace_policy.cpp',
   'jobs/other_kinds.cpp',
   'jobs/owner_graph.cpp',
+  'jobs/training_runtimes.cpp',
+  'jobs/ungater.cpp',
   'metrics/gauges.cpp',
   'metrics/measured.cpp',
   'metrics/page.cpp',
@@ -68,6 +70,7 @@ controller_sources = files(
   'server/webhook_scope.cpp',
   'workloads/inquiry.cpp',
   'workloads/previewer.cpp',
+  'workloads/provisioning_controller.cpp',
   'workloads/workload_calls.cpp',
   'workloads/workload_controller.cpp',
 )

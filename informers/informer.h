@@ -147,6 +147,9 @@ class Informer {
 
   std::size_t size() const { return store_.entries().size(); }
 
+  // Stores another reading of an object's present version, for a kind whose decoding depends on other objects.
+  void overwrite(T object) { store_.overwrite(entry_of(std::move(object))); }
+
   Availability availability() const { return subscription_.availability(); }
   void on_availability(std::function<void()> handler) { subscription_.on_availability(std::move(handler)); }
   // There is a sign that the kind exists, so unless it is listed already, that is tried now. Cheap to repeat.
@@ -154,6 +157,12 @@ class Informer {
 
  private:
   static Ptr typed(const Store::Entry& entry) { return std::static_pointer_cast<const T>(entry.object); }
+
+  static Store::Entry entry_of(T decoded) {
+    Ptr object = std::make_shared<const T>(std::move(decoded));
+    const api::ObjectMeta* meta = &object->meta;
+    return {std::move(object), meta};
+  }
 
   static Source source_of(Options options) {
     if constexpr (requires(Json json) { T::decode(json); }) {
@@ -166,11 +175,7 @@ class Informer {
             std::move(options.field_selector),
             std::move(options.label_selector),
             options.stage,
-            [decode = std::move(options.decode)](Json json) {
-              Ptr object = std::make_shared<const T>(decode(json));
-              const api::ObjectMeta* meta = &object->meta;
-              return Store::Entry{std::move(object), meta};
-            },
+            [decode = std::move(options.decode)](Json json) { return entry_of(decode(json)); },
             options.need};
   }
 

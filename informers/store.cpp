@@ -19,8 +19,10 @@ void Store::put(const Entry& entry) {
       return;
     }
   }
-  notify(std::exchange(entries_[meta.key], entry), entry);
+  overwrite(entry);
 }
+
+void Store::overwrite(const Entry& entry) { notify(std::exchange(entries_[entry.meta->key], entry), entry); }
 
 void Store::erase(const api::ObjectKey& key) {
   if (const auto erased = entries_.extract(key)) notify(erased.mapped(), {});

@@ -27,6 +27,8 @@ class Store {
 
   // Does nothing if that version is stored already. A new UID first erases the old object.
   void put(const Entry& entry);
+  // For another reading of the stored version.
+  void overwrite(const Entry& entry);
   void erase(const api::ObjectKey& key);
   // Erases what `listed` lacks, then puts each of its entries, in order.
   void replace(const std::vector<Entry>& listed);

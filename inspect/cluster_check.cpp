@@ -196,14 +196,6 @@ class ClusterChecker {
       if (cluster_.config.has_framework(kind->framework()))
         list(kind->kind(), [this, kind](Json job) { check_job(*kind, job); });
     }
-    for (const api::Kind& kind : api::lacking_kinds) {
-      list(kind, [this, kind](Json job) {
-        add(Breaks, describe_object(kind.name, job),
-            fmt::format("Berth does not queue a {}. New ones run outside quota, and waiting ones stay suspended.",
-                        kind.name),
-            "Describe the kind under integrations.customFrameworks, or submit that work as another kind.");
-      });
-    }
     reader_.list(listings);
     for (const api::Listing& each : listings) {
       if (each.result.status == CheckStatus::Forbidden) cluster_.caveats.missing.emplace_back(each.kind.plural);
@@ -239,7 +231,7 @@ class ClusterChecker {
     for (const cache::Ptr<api::Workload>& workload : cluster_.workloads) {
       const std::string name = describe_object(api::Workload::kind.name, workload->meta.key);
       const cache::WorkloadInfo& entry = *snapshot->queues.find(workload->meta.key);
-      const cache::Gang* gang = snapshot->nodes.gangs().find(workload->meta.key);
+      const cache::Gang* gang = snapshot->nodes.gangs().find(entry.gang());
       if (gang != nullptr && gang->shortage && !gang->shortage->awaits_nodes) {
         add(Changes, name,
             "These hold quota although not all their pods fit. Submitted again, they would wait without it.",

@@ -29,6 +29,7 @@ void keep(ClusterSnapshot& cluster, api::PodPtr pod) { cluster.pods.push_back(st
 template <typename Object>
 void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
   cluster.has_device_classes |= std::is_same_v<Object, api::DeviceClass>;
+  if constexpr (std::is_same_v<Object, api::AdmissionCheck>) cluster.has_provisioning_checks |= object->spec.provisions;
   cluster.others.emplace_back([object = std::move(object)](Snapshot& snapshot) { snapshot.add(object); });
 }
 
@@ -52,7 +53,9 @@ std::vector<api::Listing> listings_for(ClusterSnapshot& cluster) {
   listings.back().field_selector = "status.phase!=Succeeded,status.phase!=Failed";
   cache::QueueKinds::for_each(add);
   cache::PlacementKinds::for_each(add);
-  std::erase_if(listings, [](const api::Listing& each) { return each.kind == api::PodGroup::kind; });
+  std::erase_if(listings, [](const api::Listing& each) {
+    return each.kind == api::PodGroup::kind || each.kind == api::ProvisioningRequestConfig::kind;
+  });
   add.operator()<api::DeviceClass>();
   return listings;
 }
@@ -181,6 +184,8 @@ void read_objects(const api::ClusterReader& reader, const Name& ns, ClusterSnaps
   }
   add_pod_groups(reader, cluster, listings);
   add_devices(reader, cluster, listings);
+  if (cluster.has_provisioning_checks)
+    reader.list({&listings.emplace_back(listing_of<api::ProvisioningRequestConfig>(cluster)), 1});
 
   std::vector<api::Listing> local;
   for (const api::Listing& listing : listings) {

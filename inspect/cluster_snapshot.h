@@ -52,6 +52,7 @@ struct ClusterSnapshot {
   // False if not even those of one namespace are known.
   bool may_list_workloads = true;
   bool has_device_classes = false;
+  bool has_provisioning_checks = false;
   Caveats caveats;
   std::vector<cache::Ptr<api::Workload>> workloads;
   std::vector<api::PodPtr> pods;

@@ -38,6 +38,11 @@ class WorkloadCase {
 
   void run(const PendingByQueue& pending) && {
     describe_queueing();
+    if (entry_.is_growing())
+      out_.remarks.push_back(
+          fmt::format("This is the growth of an elastic job, which runs on under Workload {}. Only the added pods need "
+                      "quota and room.",
+                      entry_.growth->predecessor->key().name.str()));
     if (const api::Condition* finished = conditions_.if_true(condition::finished)) {
       conclude(State::Finished, cache::join_sentences(finished->reason.str(), finished->message.str()), finished);
     } else if (workload_.meta.deleted) {
@@ -95,7 +100,7 @@ class WorkloadCase {
   void explain_reserving() {
     std::vector<std::pair<Name, Name>> bound;
     for (const api::PodPtr& pod : cluster_.pods) {
-      if (pod->workload == key_.name && pod->meta.key.ns == key_.ns && !pod->node_name.empty())
+      if (pod->workload == entry_.gang().name && pod->meta.key.ns == key_.ns && !pod->node_name.empty())
         bound.emplace_back(pod->pod_set, pod->node_name);
     }
     add_placements(*workload_.status.reservation(), bound);
@@ -110,10 +115,12 @@ class WorkloadCase {
       remark_on_evictions_to_come();
     } else {
       conclude(State::QuotaReserved,
-               "It waits for " + lifecycle::describe_checks(workload_.status, api::CheckState::State::Pending),
+               lifecycle::all_checks_ready(workload_.status)
+                   ? "Its checks have passed, and it starts once all its pods fit"
+                   : "It waits for " + lifecycle::describe_checks(workload_.status, api::CheckState::State::Pending),
                conditions_.find(condition::quota_reserved));
     }
-    const cache::Gang* gang = snapshot_.nodes.gangs().find(key_);
+    const cache::Gang* gang = snapshot_.nodes.gangs().find(entry_.gang());
     if (cluster_.can_judge(workload_) && gang != nullptr && gang->shortage) {
       out_.remarks.push_back(
           fmt::format("{}, and is requeued if that lasts {}: {}",
@@ -126,7 +133,7 @@ class WorkloadCase {
   void remark_on_evictions_to_come() {
     if (const api::Condition* guest = conditions_.if_true(condition::opportunistic))
       out_.remarks.push_back(guest->message.string());
-    const std::vector<cache::PodPlacement> pods = snapshot_.nodes.gangs().placements_of(key_);
+    const std::vector<cache::PodPlacement> pods = snapshot_.nodes.gangs().placements_of(entry_.gang());
     for (const scheduler::Hold& hold : admission_context().holds.all(scheduler::HoldKind::Reservation)) {
       const auto is_there = [&](const cache::PodPlacement& each) {
         return std::ranges::binary_search(hold.window.nodes, snapshot_.nodes.cluster()[each.node].name);
@@ -206,7 +213,7 @@ class WorkloadCase {
           stored_standing(workload_).why.message()));
     }
     std::vector<std::pair<Name, Name>> held;
-    for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(key_))
+    for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(entry_.gang()))
       held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
     add_placements(*entry_.assumed, held);
     out_.start = {When::Now, cluster_.now};

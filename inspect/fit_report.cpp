@@ -74,7 +74,7 @@ class FitReporter {
       : workload_(workload), queue_(queue), queues_(queues), catalog_(queues.catalog()) {
     const cache::Demand demand = cache::demand_of(workload, catalog_, queues.rules());
     for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
-      const std::int32_t pods = workload.needed(workload.pod_sets[set]);
+      const std::int32_t pods = asked_for(workload.pod_sets[set]);
       Totals& needs = needs_.emplace_back();
       for (const auto& [resource, amount] : demand.per_pod[set]) needs[resource] = Total{amount} * pods;
       if (queue.spec.covers(api::resource::pods)) needs[api::resource::pods] = pods;
@@ -132,7 +132,7 @@ class FitReporter {
   std::vector<cache::PodSetShape> pods_in(std::size_t set, const Name& flavor) const {
     api::Admission admission{.cluster_queue = queue_.meta.key.name};
     for (const api::PodSet& pod_set : std::span(workload_.pod_sets).first(set + 1))
-      admission.pod_sets.push_back({.name = pod_set.name, .count = workload_.needed(pod_set)});
+      admission.pod_sets.push_back({.name = pod_set.name, .count = asked_for(pod_set)});
     // A pod gets the same from a flavor whichever resource it is for.
     if (!flavor.empty()) admission.pod_sets.back().flavors[api::resource::pods] = flavor;
     std::ignore = scheduler::choose_topology(workload_, admission, catalog_);
@@ -141,6 +141,11 @@ class FitReporter {
   }
 
  private:
+  std::int32_t asked_for(const api::PodSet& pod_set) const {
+    const cache::WorkloadInfo* entry = queues_.find(workload_.meta.key);
+    return entry != nullptr ? entry->asks_for(pod_set) : workload_.needed(pod_set);
+  }
+
   bool draws_on(std::size_t set, const api::ResourceGroup& group) const {
     return std::ranges::any_of(needs_[set], [&](const Totals::Entry& need) { return group.covers(need.first); });
   }

@@ -7,6 +7,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
+#include "api/kinds/train_job.h"
 #include "api/kueue/gated_pod.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_action.h"
@@ -24,6 +25,24 @@ using Workloads = std::vector<cache::Ptr<api::Workload>>;
 // A longer chain of owners is taken for a circle.
 constexpr int most_owners = 16;
 
+void drop_replaced_slices(Workloads& workloads) {
+  const auto is_replaced = [](const cache::Ptr<api::Workload>& each) {
+    const api::Condition* end = each->status.conditions.if_true(api::condition::finished);
+    return end != nullptr && end->reason == api::reason::slice_replaced;
+  };
+  if (!std::ranges::all_of(workloads, is_replaced)) std::erase_if(workloads, is_replaced);
+}
+
+// Unset if the user may not read it.
+std::optional<std::string> read_runtime(const api::ObjectKey& key, const api::ClusterReader& reader) {
+  using api::TrainingRuntime;
+  std::string json;
+  const api::ReadResult result =
+      reader.get(key.ns.empty() ? TrainingRuntime::cluster_kind : TrainingRuntime::namespaced_kind, key,
+                 [&](Json object) { json = TrainingRuntime::decode(object).json; });
+  return result.status == ReadStatus::Ok || result.status == ReadStatus::NotFound ? std::optional(json) : std::nullopt;
+}
+
 class Finder {
  public:
   Finder(const ClusterSnapshot& cluster, const api::ClusterReader& reader)
@@ -40,6 +59,7 @@ class Finder {
       subject.pod = std::make_shared<const api::Pod>(api::Pod::decode(object));
     }
     if (subject.workloads.empty() && !inherit(meta, subject)) subject.verdict = verdict_on(kind, object, meta);
+    if (kind != api::Workload::kind) drop_replaced_slices(subject.workloads);
     return subject;
   }
 
@@ -57,9 +77,9 @@ class Finder {
 
   Workloads of_pod(Json object) const {
     const api::GatedPod pod = api::GatedPod::decode(object);
-    const Name started_under = object["metadata"]["annotations"][api::annotation::workload.str()].name();
+    const Name started_under = api::workload_named_by(object);
     if (!started_under.empty())
-      return where(pod.meta, [&](const auto& each) { return each.meta.key.name == started_under; });
+      return where(pod.meta, [&](const auto& each) { return each.gang().name == started_under; });
     return where(pod.meta, [&](const api::Workload& each) {
       if (pod.is_of_a_set())
         return is_group_of(each, pod.parent, pod.parent_name) && each.group->index == pod.group_index;
@@ -125,7 +145,7 @@ class Finder {
     if (kind == api::Workload::kind) return Verdict{State::Unknown, "The Workload is too new, or Berth cannot read it"};
     const api::JobKind* described = config::find_described_kind(config_, kind.api_version, kind.name);
     const std::optional<api::Job> job =
-        described != nullptr ? std::optional(api::Job::decode(*described, object)) : std::nullopt;
+        described != nullptr ? std::optional(decode_job(*described, object)) : std::nullopt;
     if (job && job->ending) return Verdict{State::Finished, job->ending->message};
     if (!labelled && !makes_workloads(kind))
       return Verdict{
@@ -145,6 +165,11 @@ class Finder {
     const std::string warning = lifecycle::unqueued_kind_warning(kind, config_);
     if (warning.empty()) return Verdict{State::Waiting, "This object's own controller has not made its Workload yet"};
     return Verdict{State::NotQueued, warning};
+  }
+
+  api::Job decode_job(const api::JobKind& kind, Json object) const {
+    const api::Job job = api::Job::decode(kind, object);
+    return job.origin ? api::Job::decode(kind, object, read_runtime(job.origin->runtime_ref, reader_)) : job;
   }
 
   // Whether a queue label can get one of this kind a Workload, from Berth or from its own controller.
@@ -291,15 +316,18 @@ std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> mani
   return std::nullopt;
 }
 
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster) {
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster,
+                            const api::ClusterReader& reader) {
   Explanations all{.now = cluster.now, .caveats = cluster.caveats};
   // A template cannot be changed, so a stored one of the same name comes later, and wins.
   for (const auto& draft : simulator::take_claim_templates(manifests, ns, all.caveats.notes)) {
     cluster.others.emplace(cluster.others.begin(), [draft](scheduler::Snapshot& snapshot) { snapshot.add(draft); });
   }
-  const std::vector<Submission> submissions = simulator::submissions_of(
-      std::move(manifests), {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, ns},
-      all.caveats.notes);
+  const std::vector<Submission> submissions =
+      simulator::submissions_of(std::move(manifests),
+                                {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, ns,
+                                 [&](const api::ObjectKey& key) { return read_runtime(key, reader); }},
+                                all.caveats.notes);
   if (submissions.empty()) throw std::runtime_error("the input has no job, pod or Workload that has yet to run");
 
   std::vector<Subject> subjects;

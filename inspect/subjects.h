@@ -22,6 +22,7 @@ std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> mani
 
 // What would become of the work in `manifests` if it were all submitted now, to `ns` unless it names another
 // namespace. Throws for what the cluster would refuse, and if there is no work.
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster);
+Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster,
+                            const api::ClusterReader& reader);
 
 }  // namespace berth::inspect

@@ -37,6 +37,9 @@ data:
       - ray.io/raycluster
       - ray.io/rayjob
       - ray.io/rayservice
+      - sparkoperator.k8s.io/sparkapplication
+      - trainer.kubeflow.org/trainjob
+      - workload.codeflare.dev/appwrapper
     scheduler:
       name: berth
       claimQueuedPods: true

@@ -75,6 +75,7 @@ spec:
       - clusterqueues.kueue.x-k8s.io
       - cohorts.kueue.x-k8s.io
       - localqueues.kueue.x-k8s.io
+      - provisioningrequestconfigs.kueue.x-k8s.io
       - reservations.berth.dev
       - resourceflavors.kueue.x-k8s.io
       - topologies.kueue.x-k8s.io

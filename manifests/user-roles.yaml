@@ -53,6 +53,15 @@ rules:
 - apiGroups: [ray.io]
   resources: [rayclusters, rayjobs, rayservices]
   verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [get, list, watch, create, update, patch, delete]
 # Events say why a job waits.
 - apiGroups: ["", events.k8s.io]
   resources: [events]
@@ -71,6 +80,7 @@ rules:
   - clusterqueues
   - cohorts
   - localqueues
+  - provisioningrequestconfigs
   - resourceflavors
   - topologies
   - workloadpriorityclasses
@@ -95,6 +105,7 @@ rules:
   - clusterqueues
   - cohorts
   - localqueues
+  - provisioningrequestconfigs
   - resourceflavors
   - topologies
   - workloadpriorityclasses
@@ -150,6 +161,15 @@ rules:
   verbs: [get, list]
 - apiGroups: [ray.io]
   resources: [rayclusters, rayjobs, rayservices]
+  verbs: [get, list]
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [get, list]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [clustertrainingruntimes, trainingruntimes, trainjobs]
+  verbs: [get, list]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
   verbs: [get, list]
 ---
 # For whatever scrapes the metrics. Bind it across the cluster: a RoleBinding grants no URL.

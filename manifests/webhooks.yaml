@@ -32,12 +32,30 @@ webhooks:
     operations: [CREATE, UPDATE]
   - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
   - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
+  - {apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications], operations: [CREATE, UPDATE]}
+  - {apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers], operations: [CREATE, UPDATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
   matchConditions:
   - name: not-berth-itself
     expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
+  - name: new-or-edited
+    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
+# The JobSet of a queued TrainJob gets its scheduler here. Without it, its pods would not go to the room held for them.
+- name: jobs-of-train-jobs.berth.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: berth-system, name: berth-webhook, path: /mutate-job}
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}
+  objectSelector:
+    matchExpressions:
+    - {key: berth.dev/scheduler-name, operator: Exists}
+  matchConditions:
   - name: new-or-edited
     expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
 # Any other may belong in a queue too. Only in a namespace where it does is it refused while Berth is down, by the
@@ -58,6 +76,9 @@ webhooks:
     operations: [CREATE]
   - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE]}
   - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE]}
+  - {apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications], operations: [CREATE]}
+  - {apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE]}
+  - {apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers], operations: [CREATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
@@ -166,6 +187,9 @@ webhooks:
     operations: [CREATE]
   - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE]}
   - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE]}
+  - {apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications], operations: [CREATE]}
+  - {apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE]}
+  - {apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers], operations: [CREATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
@@ -223,6 +247,9 @@ webhooks:
     operations: [CREATE, UPDATE]
   - {apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs], operations: [CREATE, UPDATE]}
   - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
+  - {apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications], operations: [CREATE, UPDATE]}
+  - {apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs], operations: [CREATE, UPDATE]}
+  - {apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers], operations: [CREATE, UPDATE]}
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
@@ -281,30 +308,20 @@ webhooks:
     apiVersions: ["*"]
     resources: [jobsets, jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs, rayclusters, rayjobs, rayservices]
     operations: [CREATE, UPDATE]
+  - apiGroups: [sparkoperator.k8s.io, trainer.kubeflow.org, workload.codeflare.dev]
+    apiVersions: ["*"]
+    resources: [sparkapplications, trainjobs, appwrappers]
+    operations: [CREATE, UPDATE]
   objectSelector:
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
   matchConditions:
   - name: not-the-queued-version
     expression: >-
-      request.resource.version != {'jobsets': 'v1alpha2', 'mpijobs': 'v2beta1'}[?request.resource.resource].orValue('v1')
+      request.resource.version != {'jobsets': 'v1alpha2', 'mpijobs': 'v2beta1', 'sparkapplications': 'v1beta2',
+      'trainjobs': 'v1alpha1', 'appwrappers': 'v1beta2'}[?request.resource.resource].orValue('v1')
   - name: newly-labelled
     expression: request.operation == 'CREATE' || !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
-# Berth cannot queue these, and only warns that the label has no effect.
-- name: unsupported-jobs.berth.dev
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  clientConfig:
-    service: {namespace: berth-system, name: berth-webhook, path: /validate-job}
-  failurePolicy: Ignore
-  timeoutSeconds: 3
-  rules:
-  - {apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs], operations: [CREATE]}
-  - {apiGroups: [workload.codeflare.dev], apiVersions: ["*"], resources: [appwrappers], operations: [CREATE]}
-  - {apiGroups: [sparkoperator.k8s.io], apiVersions: ["*"], resources: [sparkapplications], operations: [CREATE]}
-  objectSelector:
-    matchExpressions:
-    - {key: kueue.x-k8s.io/queue-name, operator: Exists}
 - name: queued-pods.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -376,7 +393,7 @@ webhooks:
     expression: >-
       oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
       oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue()
-# A job's pod is counted by these two keys.
+# A job's pod is counted by these keys.
 - name: counted-pods.berth.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -393,7 +410,8 @@ webhooks:
   - name: edits-to-its-workload-or-pod-set
     expression: >-
       oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
-      (object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] ||
+      (['kueue.x-k8s.io/workload', 'kueue.x-k8s.io/workload-slice-name'].exists(key,
+      object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
       object.metadata.?labels[?'kueue.x-k8s.io/podset'] != oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'])
 - name: queue-objects.berth.dev
   admissionReviewVersions: [v1]

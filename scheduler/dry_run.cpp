@@ -11,14 +11,15 @@ constexpr std::int64_t most_steps_ahead = 10'000;
 
 void append(auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); }
 
-std::vector<cache::Ptr<api::Workload>> evicting_in(const cache::QueueState& queues) {
-  std::vector<cache::Ptr<api::Workload>> evicting;
+std::vector<const cache::WorkloadInfo*> giving_up_quota_in(const cache::QueueState& queues) {
+  std::vector<const cache::WorkloadInfo*> leaving;
   for (const auto& [key, queue] : queues.catalog().cluster_queues) {
     for (const auto& [order, entry] : queues.quota().reserving(key.name)) {
-      if (entry->accounting.usage_state == cache::Accounting::UsageState::Evicting) evicting.push_back(entry->workload);
+      if (entry->accounting.usage_state == cache::Accounting::UsageState::Evicting || entry->shrinkage)
+        leaving.push_back(entry);
     }
   }
-  return evicting;
+  return leaving;
 }
 
 cache::Ptr<api::Workload> requeued(const api::Workload& evicted) {
@@ -79,8 +80,13 @@ DryRun::Estimate DryRun::run_ahead(const api::ObjectKey& workload) {
 
 // Returns whether anything was leaving.
 bool DryRun::remove_what_is_leaving() {
-  const std::vector<cache::Ptr<api::Workload>> workloads = evicting_in(snapshot_.queues);
-  for (const cache::Ptr<api::Workload>& workload : workloads) {
+  const std::vector<const cache::WorkloadInfo*> workloads = giving_up_quota_in(snapshot_.queues);
+  for (const cache::WorkloadInfo* entry : workloads) {
+    const cache::Ptr<api::Workload> workload = entry->workload;
+    if (entry->shrinkage) {
+      snapshot_.update(workload, cache::Ptr<api::Workload>(entry->resized), now_);
+      continue;
+    }
     remove(workload);
     snapshot_.update(nullptr, requeued(*workload), now_);
   }
@@ -96,7 +102,7 @@ bool DryRun::remove_what_is_leaving() {
 
 void DryRun::remove(const cache::Ptr<api::Workload>& workload) {
   snapshot_.update(workload, nullptr, now_);
-  for (const cache::PodPlacement& member : snapshot_.nodes.gangs().placements_of(workload->meta.key))
+  for (const cache::PodPlacement& member : snapshot_.nodes.gangs().placements_of(workload->gang()))
     snapshot_.nodes.remove_pod(member.pod->meta.key);
 }
 

@@ -61,6 +61,8 @@ scheduler_sources = files(
   'preemption/preemption_dry_run.cpp',
   'preemption/removal_trial.cpp',
   'preemption/room_check.cpp',
+  'preemption/shrinking.cpp',
+  'preemption/surplus.cpp',
   'preemption/victims.cpp',
   'preemption/workload_preempts_pods.cpp',
   'scheduler.cpp',

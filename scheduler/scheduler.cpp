@@ -19,6 +19,7 @@ cache::QueueRules queue_rules(const config::Configuration& config) {
       .resources = config.resources,
       .scheduler_name = config.scheduler.name,
       .requeue_by_eviction_time = config.wait_for_pods_ready && config.wait_for_pods_ready->requeue_by_eviction_time,
+      .has_priority_defaulting = config.features.workload_priority_class_defaulting,
       .past_usage = config.admission_fair_sharing};
 }
 
@@ -183,13 +184,20 @@ Scheduler::Changed Scheduler::edit_queues(const Change& change) {
 
 Scheduler::Changed Scheduler::edit_workload(const api::ObjectKey& workload, Time now, const Change& change) {
   const cache::Context::Editor queues(context_);
+  const auto elastic_gang = [&] {
+    const cache::WorkloadInfo* entry = queues->find(workload);
+    return entry != nullptr && entry->workload->slice ? std::optional(entry->workload->gang()) : std::nullopt;
+  };
+  const std::optional<api::ObjectKey> was_slice_of = elastic_gang();
   const std::optional<GangTerms> before = gang_terms_of(queues->find(workload));
   change(*queues);
+  const std::optional<api::ObjectKey> is_slice_of = elastic_gang();
   // Most changes leave the gang as it is, and then need not wait for the cache lock.
-  const bool changes_gang = gang_terms_of(queues->find(workload)) != before;
+  const bool changes_gang = was_slice_of || is_slice_of || gang_terms_of(queues->find(workload)) != before;
   if (changes_gang) {
     const cache::SchedulerCache::Editor nodes(cache_);
     sync_placeholders(workload, *queues, *nodes, now);
+    if (was_slice_of && was_slice_of != is_slice_of) sync_slices(*was_slice_of, *queues, *nodes, now);
   }
   return {queues->take_stale_statuses(), changes_gang || queues->needs_cycle()};
 }

@@ -6,6 +6,7 @@ foreach plural : [
   'clusterqueues',
   'cohorts',
   'localqueues',
+  'provisioningrequestconfigs',
   'reservations',
   'resourceflavors',
   'topologies',

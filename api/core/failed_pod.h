@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/keys.h"
+#include "api/core/pod.h"
 #include "api/meta.h"
 
 namespace berth::api {
@@ -16,7 +16,7 @@ struct FailedPod {
                            .uid = meta["uid"].name(),
                            .resource_version = meta["resourceVersion"].string()},
                   .node_name = json["spec"]["nodeName"].name(),
-                  .workload = meta["annotations"][annotation::workload.str()].name(),
+                  .workload = workload_named_by(json),
                   .was_stopped = static_cast<bool>(meta["deletionTimestamp"])};
     for (const Json condition : status["conditions"].items())
       pod.was_stopped |= condition["type"].text() == "DisruptionTarget" && condition["status"].text() == "True";

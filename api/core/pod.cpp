@@ -127,10 +127,13 @@ void decode_identity(Json json, Pod& pod) {
   const Json spec = json["spec"];
   pod.node_name = spec["nodeName"].name();
   pod.scheduler_name = spec["schedulerName"].name();
-  pod.workload = json["metadata"]["annotations"][annotation::workload.str()].name();
+  pod.workload = workload_named_by(json);
+  pod.is_elastic = !pod.workload.empty() && json["metadata"]["annotations"][annotation::slice_name.str()];
   pod.pod_set = json["metadata"]["labels"][label::pod_set.str()].name();
   pod.priority = spec["priority"].int32();
   pod.gated = spec["schedulingGates"].size() > 0;
+  for (const Json gate : spec["schedulingGates"].items())
+    pod.awaits_a_place |= gate["name"].text() == elastic_gate.str();
   if (spec["schedulingGates"].size() == 1 && !pod.workload.empty()) {
     pod.awaits_ungating = (*spec["schedulingGates"].items())["name"].text() == topology_gate.str();
   }
@@ -183,6 +186,12 @@ void drop_label_keys(Pod& pod) {
 }
 
 }  // namespace
+
+Name workload_named_by(Json pod) {
+  const Json annotations = pod["metadata"]["annotations"];
+  const Json workload = annotations[annotation::workload.str()];
+  return workload ? annotations[annotation::slice_name.str()].text(workload.text()) : "";
+}
 
 Pod Pod::decode(Json json) {
   const Json meta = json["metadata"];

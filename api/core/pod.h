@@ -81,6 +81,9 @@ struct Pod {
   bool gated = false;
   // The pod's only gate is the topology gate, which Berth removes once it has chosen a node.
   bool awaits_ungating = false;
+  // The pod belongs to an elastic job, and is still behind that job's gate.
+  bool is_elastic = false;
+  bool awaits_a_place = false;
   bool may_preempt = true;
   // Whether a scheduler has marked it as the victim of a preemption.
   bool preempted = false;
@@ -99,7 +102,8 @@ struct Pod {
   std::vector<Name> images;
   // For the claim that the pod needs if its node has those resources as devices. Empty for a template.
   std::vector<ExtendedRequest> extended_requests;
-  // The Workload, in the pod's namespace, and the pod set that it belongs to. Empty for an unqueued pod.
+  // The Workload, in the pod's namespace, and the pod set that it belongs to. Empty for an unqueued pod. The pods of
+  // an elastic job all name its first slice: see Workload::gang.
   Name workload;
   Name pod_set;
   // Why the pod cannot be judged. Such a pod is never bound; if it is bound already, its node takes no more.
@@ -115,5 +119,8 @@ struct Pod {
 };
 
 using PodPtr = std::shared_ptr<const Pod>;
+
+// A Pod's `workload`, from its JSON.
+Name workload_named_by(Json pod);
 
 }  // namespace berth::api

@@ -9,10 +9,10 @@ namespace {
 // Sorts the fields of a pod by what reads them. The bindings name every field, so that a new one does not compile until
 // it has been considered here: a field that is left out by mistake would mean wrong placements, in silence.
 auto shape_of(const Pod& pod) {
-  const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, may_preempt, preempted,
-               requests, node_selector, tolerations, rare, lifetime, limits, scopes, scored_cpu, scored_memory, images,
-               extended_requests, workload, pod_set, problem, started, nominated_node, waiting_reason,
-               waiting_message] = pod;
+  const auto& [meta, scheduler_name, node_name, ungated_to, priority, gated, awaits_ungating, is_elastic,
+               awaits_a_place, may_preempt, preempted, requests, node_selector, tolerations, rare, lifetime, limits,
+               scopes, scored_cpu, scored_memory, images, extended_requests, workload, pod_set, problem, started,
+               nominated_node, waiting_reason, waiting_message] = pod;
   const auto& [node_affinity, preferred_nodes, affinity, spread, ports, claims, disks, resource_claims, prefix,
                prefix_problem, pod_group, avoided_nodes, reservations, features, workload_ref, rules_hash] =
       pod.rules();

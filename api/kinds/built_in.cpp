@@ -4,6 +4,8 @@
 
 #include "api/keys.h"
 #include "api/kinds/refinements.h"
+#include "api/kinds/rendering.h"
+#include "api/kinds/train_job.h"
 
 namespace berth::api {
 namespace {
@@ -31,6 +33,7 @@ JobKind job() {
               {{.name = "main", .pod_template = "spec.template", .count = count, .pod_index_label = completion_index}},
           .active = "status.active > 0",
           .ready = "status.ready + status.succeeded + size(status.uncountedTerminatedPods.succeeded) >= " + count,
+          .ready_pods = "status.ready ?? 0",
           .succeeded = upon("Complete"),
           .failed = upon("Failed"),
           .warnings = {no_multi_kueue("spec.managedBy")},
@@ -145,21 +148,21 @@ JobKind ray(std::string_view name, std::string_view spec) {
                         .compute_labels = ray_head_labels,
                         .complete =
                             [survives_head](Json job, Json head) {
-                              return ray_head(head,
-                                              {.redis_cleanup = holds(survives_head, {.object = job}),
-                                               .submitter = job["spec"]["submissionMode"].text() == "SidecarMode"});
+                              return ray_head(job, head, holds(survives_head, {.object = job}));
                             }},
                        {.for_each = groups,
                         .name_from = "item.groupName",
                         .pod_template = "item.template",
                         .count = "max(item.replicas ?? 1, item.minReplicas) * max(1, item.numOfHosts)",
                         .paused = "item.suspend",
-                        .compute_labels = ray_worker_labels}},
+                        .compute_labels = ray_worker_labels,
+                        .complete = ray_worker}},
           .cleans_up = survives_head,
-          .refusals = {{format("{}.enableInTreeAutoscaling", spec),
-                        format("{}.enableInTreeAutoscaling: must be false, since Berth has no elastic jobs and the "
-                               "cluster would outgrow its quota",
-                               spec)},
+          .refusals = {{format("{}.enableInTreeAutoscaling && metadata.annotations['{}'] != 'true'", spec,
+                               annotation::elastic_job.str()),
+                        format("{}.enableInTreeAutoscaling: needs the annotation {}: \"true\", or the cluster would "
+                               "outgrow its quota",
+                               spec, annotation::elastic_job.str())},
                        {format("has({}[groupName == 'head'])", groups),
                         groups + ": the name head is kept for the head group"},
                        {format("size({}) > 17", groups), groups + ": must have at most 17 groups"}},
@@ -170,12 +173,13 @@ JobKind ray_cluster() {
   JobKind kind = ray("RayCluster", "spec");
   kind.active = "status.state == 'ready' || condition('RayClusterSuspending')";
   kind.ready = "status.state == 'ready'";
+  kind.ready_pods = "status.readyWorkerReplicas + 1";
   return kind;
 }
 
 JobKind ray_job() {
   JobKind kind = ray("RayJob", "spec.rayClusterSpec");
-  kind.pod_sets.push_back({.when = "spec.submissionMode == 'K8sJobMode'",
+  kind.pod_sets.push_back({.when = "(spec.submissionMode ?? 'K8sJobMode') == 'K8sJobMode'",
                            .name = "submitter",
                            .pod_template = "spec.submitterPodTemplate",
                            .pod_labels = {{"app.kubernetes.io/created-by", "'kuberay-operator'"},
@@ -196,6 +200,8 @@ JobKind ray_job() {
                          is_fault_tolerant("spec.rayClusterSpec");
   // An interactive job is Waiting once its cluster is ready, and never copies that cluster's status meanwhile.
   kind.ready = "status.rayClusterStatus.state == 'ready' || status.jobDeploymentStatus == 'Waiting' && !spec.suspend";
+  kind.ready_pods = "status.rayClusterStatus.readyWorkerReplicas + 2";
+  kind.is_sized_by_children = true;
   const std::string ended = "(status.jobDeploymentStatus == 'Complete' || status.jobDeploymentStatus == 'Failed')";
   kind.succeeded = {ended + " && status.jobStatus == 'SUCCEEDED'", "status.message"};
   kind.failed = {ended + " && status.jobStatus != 'SUCCEEDED'", "status.message"};
@@ -220,12 +226,79 @@ JobKind ray_service() {
       "condition('Ready') || condition('Suspending') || spec.suspend && "
       "(status.activeServiceStatus.rayClusterName != '' || status.pendingServiceStatus.rayClusterName != '')";
   kind.ready = "condition('Ready')";
+  kind.ready_pods = "status.activeServiceStatus.rayClusterStatus.readyWorkerReplicas + 1";
+  kind.is_sized_by_children = true;
   // A service that was queued without the newer field has a suspended cluster, which `None` forbids KubeRay to replace.
   kind.leaves_children =
       "has(spec.suspend) && !spec.suspend && spec.upgradeStrategy.type == 'None' || "
       "condition('Suspending') && " +
       is_fault_tolerant("spec.rayClusterConfig");
   return kind;
+}
+
+JobKind train_job() {
+  JobKind kind = job_set();
+  kind.api_version = TrainingRuntime::cluster_kind.api_version;
+  kind.name = "TrainJob";
+  kind.plural = "trainjobs";
+  kind.render = render_train_job;
+  kind.needs_runtime = true;
+  kind.admission_site = AdmissionSite::RuntimePatch;
+  kind.active = "sum(status.jobsStatus[*].active) > 0";
+  // Only the rendered JobSet says how many Jobs must be ready.
+  kind.ready = "false";
+  kind.succeeded = upon("Complete");
+  return kind;
+}
+
+JobKind app_wrapper() {
+  const char* const message = "status.conditions[type == 'QuotaReserved'].message";
+  return {.api_version = "workload.codeflare.dev/v1beta2",
+          .name = "AppWrapper",
+          .plural = "appwrappers",
+          .suspend = "spec.suspend",
+          .render = render_app_wrapper,
+          .pod_sets = {{.for_each = "spec.podSets",
+                        .name_from = "item.name",
+                        .pod_template = "item.template",
+                        .count = "item.count",
+                        .pod_labels = {{"workload.codeflare.dev/appwrapper", "metadata.name"}},
+                        .compute_ranks = app_wrapper_ranks}},
+          .admission_site = AdmissionSite::PodSetInfos,
+          .active = "condition('QuotaReserved')",
+          .ready = "condition('PodsReady')",
+          .succeeded = {"status.phase == 'Succeeded'", message},
+          .failed = {"status.phase == 'Failed' && !condition('ResourcesDeployed')", message},
+          .warnings = {no_multi_kueue("spec.managedBy")}};
+}
+
+JobKind spark_application() {
+  const auto is = [](std::string_view state) { return format("status.applicationState.state == '{}'", state); };
+  const char* const message = "status.applicationState.errorMessage";
+  return {.api_version = "sparkoperator.k8s.io/v1beta2",
+          .name = "SparkApplication",
+          .plural = "sparkapplications",
+          .suspend = "spec.suspend",
+          .render = render_spark_application,
+          .pod_sets = {{.for_each = "spec.podSets",
+                        .name_from = "item.name",
+                        .pod_template = "item.template",
+                        .count = "item.count",
+                        .pod_labels = {{"spark-role", "podSet"}, {"sparkoperator.k8s.io/app-name", "metadata.name"}}}},
+          .admission_site = AdmissionSite::SparkRoles,
+          .active = format("{} || {} || status.driverInfo.podName != '' && !({})", is("SUBMITTED"), is("RUNNING"),
+                           is("SUSPENDED")),
+          .ready = is("RUNNING"),
+          .succeeded = {is("COMPLETED"), message},
+          .failed = {is("FAILED"), message},
+          .refusals = {{"(spec.mode ?? 'cluster') != 'cluster'",
+                        "spec.mode: must be cluster, or the driver would run outside quota"},
+                       {"spec.dynamicAllocation.enabled",
+                        "spec.dynamicAllocation.enabled: must be false, or the application would outgrow its quota"},
+                       {"spec.sparkConf['spark.dynamicAllocation.enabled'] == 'true'",
+                        "spec.sparkConf[spark.dynamicAllocation.enabled]: must be false, or the application would "
+                        "outgrow its quota"}},
+          .refine = refine_spark_application};
 }
 
 }  // namespace
@@ -243,6 +316,9 @@ const std::vector<JobKind>& built_in_kinds() {
       ray_cluster(),
       ray_job(),
       ray_service(),
+      train_job(),
+      app_wrapper(),
+      spark_application(),
   };
   return kinds;
 }

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "api/keys.h"
 #include "api/kinds/pod_set_site.h"
+#include "api/kinds/train_job.h"
 
 namespace berth::api {
 namespace {
@@ -34,6 +36,7 @@ JobPodSet decode_pod_set(const PodSetSite& site) {
     pods.pod_template = decode_template(completed.empty() ? Json() : parser.parse(completed), site);
     if (!site.written) pods.unwritten = completed;
   }
+  if (site.rendering) pods.unwritten = site.item["origin"]["unwritten"].dump();
   pods.marks = site.marks();
   // Only the Workload needs them, but what is wrong with them must show now.
   site.ranks();
@@ -44,11 +47,10 @@ JobPodSet decode_pod_set(const PodSetSite& site) {
   return pods;
 }
 
-std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, Json json) {
-  const std::vector<PodSetSite> sites = find_pod_sets(kind, json);
+std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, const std::vector<PodSetSite>& sites) {
   if (sites.empty() || sites.size() > most_pod_sets) {
     const auto many = std::ranges::find_if(kind.pod_sets, [](const auto& rule) { return bool(rule.for_each); });
-    reject(many == kind.pod_sets.end() ? "spec" : many->for_each.string(),
+    reject(many == kind.pod_sets.end() || kind.render != nullptr ? "spec" : many->for_each.string(),
            fmt::format("must make from 1 to {} pod sets, not {}", most_pod_sets, sites.size()));
   }
   std::vector<JobPodSet> pod_sets;
@@ -70,10 +72,10 @@ std::vector<JobPodSet> decode_pod_sets(const JobKind& kind, Json json) {
 
 // The templates of a malformed job that still carry an admission. They must be restored as the job is stopped, since
 // its Workload is then deleted, and nothing else knows what they were before.
-std::vector<JobPodSet> admitted_pod_sets(const JobKind& kind, Json json) {
+std::vector<JobPodSet> admitted_pod_sets(const JobKind& kind, Json json, Runtime runtime) {
   std::vector<JobPodSet> pod_sets;
   try {
-    for (const PodSetSite& site : find_pod_sets(kind, json)) {
+    for (const PodSetSite& site : find_pod_sets(kind, json, runtime)) {
       PodTemplate pod = PodTemplate::decode(site.written);
       if (!pod.problem.empty() || !pod.info.annotations.contains(annotation::workload)) continue;
       pod_sets.push_back(
@@ -109,25 +111,36 @@ void read_progress(Job& job, const Scope& scope) {
   job.leaves_children = holds(kind.leaves_children, scope);
 }
 
-void read_pods(Job& job, const Scope& scope) {
+void read_pods(Job& job, const Scope& scope, Runtime runtime) {
   const JobKind& kind = *job.kind;
   const std::vector<std::string> refusals = remarks_on(kind.refusals, scope.object);
   if (!refusals.empty()) throw DecodeError(refusals.front());
   // The warnings are evaluated again later, when a field of the wrong type could no longer become the job's problem.
   remarks_on(kind.warnings, scope.object);
-  job.pod_sets = decode_pod_sets(kind, scope.object);
+  job.awaits_runtime = kind.needs_runtime && !runtime;
+  if (kind.needs_runtime) {
+    job.origin =
+        std::make_shared<const JobOrigin>(scope.object.dump(), TrainingRuntime::named_by(scope.object, job.meta.key.ns),
+                                          std::optional<std::string>(runtime));
+  }
+  if (job.awaits_runtime) return;
+  const std::vector<PodSetSite> sites = find_pod_sets(kind, scope.object, runtime);
+  job.pod_sets = decode_pod_sets(kind, sites);
+  if (job.is_elastic)
+    job.ready_pods = static_cast<std::int32_t>(
+        std::clamp<std::int64_t>(kind.ready_pods(scope).value_or(0), 0, std::numeric_limits<std::int32_t>::max()));
   // A kind that cannot say would otherwise be evicted for never being ready.
   job.pods_ready = kind.ready ? holds(kind.ready, scope) : !job.suspended;
   job.pod_class = kind.priority_class(scope).value_or("");
   for (const JobPodSet& pods : job.pod_sets) {
     if (job.pod_class.empty()) job.pod_class = pods.pod_template.priority_class;
   }
-  if (kind.refine != nullptr) kind.refine(scope.object, job);
+  if (kind.refine != nullptr) kind.refine(sites.front().job, job);
 }
 
 }  // namespace
 
-Job Job::decode(const JobKind& kind, Json json) {
+Job Job::decode(const JobKind& kind, Json json, Runtime runtime) {
   const Json annotations = json["metadata"]["annotations"];
   Job job{.kind = &kind,
           .meta = decode_meta(json),
@@ -136,13 +149,15 @@ Job Job::decode(const JobKind& kind, Json json) {
           .terms = JobTerms::of_job(annotations),
           .stopping = annotations[annotation::stopping.str()].text() == "true"};
   if (job.prebuilt_workload.empty()) job.prebuilt_workload = job.meta.labels.get(label::prebuilt_workload);
+  job.is_elastic =
+      kind.ready_pods && annotations[annotation::elastic_job.str()].text() == "true" && job.prebuilt_workload.empty();
   try {
     read_suspension(job, json);
     read_progress(job, {.object = json});
-    if (!job.ending && !job.exempt) read_pods(job, {.object = json});
+    if (!job.ending && !job.exempt) read_pods(job, {.object = json}, runtime);
   } catch (const DecodeError& error) {
     job.problem = error.what();
-    job.pod_sets = admitted_pod_sets(kind, json);
+    job.pod_sets = admitted_pod_sets(kind, json, runtime);
   }
   return job;
 }

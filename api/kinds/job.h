@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/kueue/time_terms.h"
@@ -45,20 +47,34 @@ struct JobPodSet {
   PodTemplate pod_template;
   OperatorMarks marks;
 
-  // What a patch must know: the template's place as a JSON pointer, and how much of it is there.
+  // What a patch must know: the place of the kind's AdmissionSite as a JSON pointer, and how much of it is there. The
+  // pointer is empty for pods that no admission can reach.
   Name pointer;
   bool has_metadata = false;
   // The operator's default as JSON, when the job has no template here.
   Name unwritten;
 };
 
+// The JSON of the object from which a TrainJob gets its templates: see TrainingRuntime. Unset while that has not been
+// looked for, and empty if it does not exist.
+using Runtime = std::optional<std::string_view>;
+
+// What a job of a kind that `needs_runtime` was decoded from, so that this can be done again for another runtime.
+struct JobOrigin {
+  std::string json;
+  // The key of a ClusterTrainingRuntime has no namespace.
+  ObjectKey runtime_ref;
+  std::optional<std::string> runtime;
+};
+
 // A job of any kind that can be suspended, as far as queueing it goes.
 struct Job {
   // Throws DecodeError only for bad metadata. Anything else that is wrong goes into `problem`.
-  static Job decode(const JobKind& kind, Json json);
+  static Job decode(const JobKind& kind, Json json, Runtime runtime = {});
 
   ObjectRef ref() const;
   Name queue() const;
+  Runtime runtime() const { return origin ? Runtime(origin->runtime) : Runtime(); }
   // Empty when the label is absent, or is no positive number.
   std::optional<std::int32_t> max_execution_seconds() const;
 
@@ -75,6 +91,12 @@ struct Job {
   JobTerms terms;
   std::optional<Ending> ending;
 
+  // Null for most kinds, and once the job has ended.
+  std::shared_ptr<const JobOrigin> origin;
+  bool is_elastic = false;
+  std::int32_t ready_pods = 0;
+  // Nothing is known of its pods yet, so nothing may be decided.
+  bool awaits_runtime = false;
   bool suspended = false;
   // How many of the objects that lead to the suspend field are there.
   std::uint8_t suspend_depth = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/kinds/expression.h"
+#include "api/kueue/topology.h"
 #include "api/meta.h"
 
 namespace berth::api {
@@ -49,6 +50,8 @@ struct PodSetRule {
   Test follows_a_leader;
   Name sub_group_index_label;
   Number sub_group_count;
+  // In place of the three above, where they differ from one pod set to the next.
+  Ranks (*compute_ranks)(const Scope& scope) = nullptr;
   // For an operator that adds to the template, or has a default for it: the template as JSON, or empty for no change.
   std::function<std::string(Json job, Json written)> complete;
 };
@@ -64,6 +67,17 @@ struct Remark {
   std::string message;
 };
 
+// Where a job takes what its admission adds to its pods.
+enum class AdmissionSite : std::uint8_t {
+  PodTemplates,
+  // A TrainJob's `runtimePatches`, which may change only while it is suspended and has no pods.
+  RuntimePatch,
+  // An AppWrapper's `podSetInfos`.
+  PodSetInfos,
+  // The fields of a SparkApplication's driver and executor.
+  SparkRoles,
+};
+
 // All that Berth knows of a kind of job that can be suspended.
 struct JobKind {
   // Valid while this is.
@@ -77,10 +91,19 @@ struct JobKind {
   FieldPath suspend;
   // A field that newer operators go by. It is written along with `suspend`, and an older CRD prunes it.
   FieldPath newer_suspend;
+  // For a kind that has no pod templates at fixed paths: makes of the job, and of its runtime if it `needs_runtime`,
+  // the object that `pod_sets` and `refine` read. Each entry there has an `origin`: see `find_pod_sets`.
+  std::string (*render)(Json job, Json runtime) = nullptr;
+  bool needs_runtime = false;
   std::vector<PodSetRule> pod_sets;
+  AdmissionSite admission_site = AdmissionSite::PodTemplates;
   // Some pod may be running, so an evicted Workload keeps its quota.
   Test active;
   Test ready;
+  // How many pods are ready. Only a kind that can say so may be elastic.
+  Number ready_pods;
+  // Once an elastic job runs, its size is that of the jobs which it has made.
+  bool is_sized_by_children = false;
   // Neither holds for a kind that runs until it is deleted.
   EndingRule succeeded;
   EndingRule failed;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 namespace berth::api {
@@ -50,6 +51,7 @@ void add_site(std::vector<PodSetSite>& sites, const PodSetRule& rule, Json job, 
   site.written = rule.pod_template.find(site.scope());
   site.path = rule.pod_template.string(site.scope());
   site.pointer += rule.pod_template.pointer();
+  site.scheduler_name_pointer = site.pointer + "/spec/schedulerName";
   sites.push_back(std::move(site));
 }
 
@@ -60,6 +62,29 @@ std::optional<std::int32_t> count_from(const Number& number, const PodSetSite& s
         fmt::format("{}: must come to between 0 and 2147483647 pods, not {}", number.describe(site.scope()), *value));
   }
   return value.transform([](std::int64_t count) { return static_cast<std::int32_t>(count); });
+}
+
+std::vector<PodSetSite> sites_in(const JobKind& kind, Json job) {
+  std::vector<PodSetSite> sites;
+  for (const PodSetRule& rule : kind.pod_sets) {
+    if (!rule.for_each) {
+      add_site(sites, rule, job, {});
+      continue;
+    }
+    for (const Entry& entry : entries_of(rule, job)) add_site(sites, rule, job, entry);
+  }
+  return sites;
+}
+
+// nlohmann/json throws where the job has a value of the wrong type, which no schema has ruled out.
+std::string rendering_of(const JobKind& kind, Json job, std::string_view runtime) {
+  JsonParser parser;
+  try {
+    return kind.render(job, runtime.empty() ? Json() : parser.parse(runtime));
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view what = error.what();
+    throw DecodeError(fmt::format("spec: {}", what.substr(what.find(' ') + 1)));
+  }
 }
 
 Labels evaluate(const std::vector<MarkRule>& rules, const Scope& scope) {
@@ -91,17 +116,21 @@ OperatorMarks PodSetSite::marks() const {
 }
 
 Ranks PodSetSite::ranks() const {
+  if (rule->compute_ranks != nullptr) return rule->compute_ranks(scope());
   return {rule->pod_index_label, rule->sub_group_index_label, count_from(rule->sub_group_count, *this)};
 }
 
-std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job) {
-  std::vector<PodSetSite> sites;
-  for (const PodSetRule& rule : kind.pod_sets) {
-    if (!rule.for_each) {
-      add_site(sites, rule, job, {});
-      continue;
-    }
-    for (const Entry& entry : entries_of(rule, job)) add_site(sites, rule, job, entry);
+std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job, Runtime runtime) {
+  if (kind.render == nullptr) return sites_in(kind, job);
+  if (kind.needs_runtime && !runtime) return {};
+  const auto rendering = std::make_shared<JsonParser>();
+  std::vector<PodSetSite> sites = sites_in(kind, rendering->parse(rendering_of(kind, job, runtime.value_or(""))));
+  for (PodSetSite& site : sites) {
+    const Json origin = site.item["origin"];
+    site.path = origin["path"].text();
+    site.pointer = origin["admission"].text();
+    site.scheduler_name_pointer = origin["schedulerName"].text();
+    site.rendering = rendering;
   }
   return sites;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "api/kinds/job.h"
 #include "api/kinds/job_kind.h"
 #include "api/kueue/pod_template.h"
 #include "api/kueue/topology.h"
@@ -29,9 +31,15 @@ struct PodSetSite {
   Json written;
   std::string path;
   std::string pointer;
+  std::string scheduler_name_pointer;
+  // For a kind that is rendered: holds `job`, which is then the rendered object.
+  std::shared_ptr<JsonParser> rendering;
 };
 
 // In the order of the Workload's pod sets. It reads only what it takes to find them. Throws DecodeError.
-std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job);
+//
+// A rendered entry's `origin` says where in the job itself it comes from: `path` for messages, the pointers `admission`
+// and `schedulerName`, and as `unwritten` what must be there before an admission can be.
+std::vector<PodSetSite> find_pod_sets(const JobKind& kind, Json job, Runtime runtime = {});
 
 }  // namespace berth::api

@@ -21,6 +21,33 @@ json submitter_container() {
            {{"requests", {{"cpu", "500m"}, {"memory", "200Mi"}}}, {"limits", {{"cpu", "1"}, {"memory", "1Gi"}}}}}};
 }
 
+Json cluster_spec_of(Json job) {
+  const Json spec = job["spec"];
+  const Json nested = spec["rayClusterSpec"] ? spec["rayClusterSpec"] : spec["rayClusterConfig"];
+  return nested ? nested : spec;
+}
+
+// Without an image, as Kueue lists it, so that Kueue takes the Workload for its own.
+json sidecar(std::string_view name, Json options, const json& usual_requests, const json& usual_limits) {
+  const Json given = options["resources"];
+  return {
+      {"name", name},
+      {"resources", given ? json::parse(given.dump()) : json{{"requests", usual_requests}, {"limits", usual_limits}}}};
+}
+
+json sidecars_of_every_pod(Json cluster) {
+  const Json collector = cluster["historyServerOptions"]["collectorOptions"];
+  if (!collector) return json::array();
+  return json::array({sidecar("ray-history-collector", collector, {{"cpu", "50m"}, {"memory", "64Mi"}},
+                              {{"cpu", "200m"}, {"memory", "256Mi"}})});
+}
+
+json with_sidecars(Json written, const json& sidecars) {
+  json pod = json::parse(written.dump());
+  for (const json& each : sidecars) pod["spec"]["containers"].push_back(each);
+  return pod;
+}
+
 // A request that is left out defaults to the limit.
 void raise_request(json& container, Json resources, const char* resource, const char* least) {
   const Json request = resources["requests"][resource];
@@ -54,25 +81,32 @@ Labels group_labels(Json job, Json group, std::string_view node_type) {
 }  // namespace
 
 Labels ray_head_labels(const Scope& scope) {
-  const Json spec = scope.object["spec"];
-  const Json nested = spec["rayClusterSpec"] ? spec["rayClusterSpec"] : spec["rayClusterConfig"];
-  return group_labels(scope.object, (nested ? nested : spec)["headGroupSpec"], "head");
+  return group_labels(scope.object, cluster_spec_of(scope.object)["headGroupSpec"], "head");
 }
 
 Labels ray_worker_labels(const Scope& scope) { return group_labels(scope.object, scope.item, "worker"); }
 
-std::string ray_head(Json head, RayHeadExtras extras) {
-  if ((!extras.redis_cleanup && !extras.submitter) || !first_container(head)) return {};
-  json pod = json::parse(head.dump());
-  json& containers = pod["spec"]["containers"];
-  if (extras.redis_cleanup) {
-    const Json resources = first_container(head)["resources"];
-    raise_request(containers.front(), resources, "cpu", "200m");
-    raise_request(containers.front(), resources, "memory", "256Mi");
+std::string ray_head(Json job, Json head, bool cleans_redis) {
+  const Json cluster = cluster_spec_of(job);
+  json sidecars = sidecars_of_every_pod(cluster);
+  if (cluster["enableInTreeAutoscaling"].boolean()) {
+    const json usual{{"cpu", "500m"}, {"memory", "512Mi"}};
+    sidecars.insert(sidecars.begin(), sidecar("autoscaler", cluster["autoscalerOptions"], usual, usual));
   }
-  // Without an image, as Kueue lists it, so that Kueue takes the Workload for its own.
-  if (extras.submitter) containers.push_back(submitter_container());
+  if (job["spec"]["submissionMode"].text() == "SidecarMode") sidecars.push_back(submitter_container());
+  if ((!cleans_redis && sidecars.empty()) || !first_container(head)) return {};
+  json pod = with_sidecars(head, sidecars);
+  if (cleans_redis) {
+    const Json resources = first_container(head)["resources"];
+    raise_request(pod["spec"]["containers"].front(), resources, "cpu", "200m");
+    raise_request(pod["spec"]["containers"].front(), resources, "memory", "256Mi");
+  }
   return pod.dump();
+}
+
+std::string ray_worker(Json job, Json worker) {
+  const json sidecars = sidecars_of_every_pod(cluster_spec_of(job));
+  return sidecars.empty() || !first_container(worker) ? "" : with_sidecars(worker, sidecars).dump();
 }
 
 std::string ray_submitter(Json head) {

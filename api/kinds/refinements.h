@@ -29,15 +29,11 @@ Labels ray_worker_labels(const Scope& scope);
 
 // KubeRay's additions to the templates that a user writes. Each result is a PodTemplateSpec as JSON.
 
-struct RayHeadExtras {
-  // With GCS fault tolerance, a Job that cleans Redis takes the head's place when the cluster is deleted.
-  bool redis_cleanup = false;
-  bool submitter = false;
-};
-
-// Empty if there is nothing to add, or no container to add it to.
-std::string ray_head(Json head, RayHeadExtras extras);
-
+//
+// These two are empty if there is nothing to add, or no container to add it to. With GCS fault tolerance, a Job that
+// cleans Redis takes the head's place when the cluster is deleted.
+std::string ray_head(Json job, Json head, bool cleans_redis);
+std::string ray_worker(Json job, Json worker);
 // For a RayJob that has no template for it.
 std::string ray_submitter(Json head);
 

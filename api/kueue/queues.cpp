@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/keys.h"
+#include "api/kueue/provisioning.h"
 #include "api/kueue/unsupported.h"
 
 namespace berth::api {
@@ -166,10 +167,16 @@ Cohort Cohort::decode(Json json) {
 }
 
 AdmissionCheck AdmissionCheck::decode(Json json) {
+  const Json parameters = json["spec"]["parameters"];
+  const bool has_config = parameters["apiGroup"].text() == group_of(kueue_version) &&
+                          parameters["kind"].text() == ProvisioningRequestConfig::kind.name;
+  Conditions conditions = Conditions::decode(json["status"]["conditions"]);
   return {decode_meta(json),
-          {.active = Conditions::decode(json["status"]["conditions"]).is_true(condition::active),
-           .provisions = json["spec"]["controllerName"].text() == provisioning_controller},
-          unsupported_fields(kind.name, json)};
+          {.active = conditions.is_true(condition::active),
+           .provisions = json["spec"]["controllerName"].text() == provisioning_controller,
+           .provisioning_config = has_config ? parameters["name"].name() : Name()},
+          unsupported_fields(kind.name, json),
+          std::move(conditions)};
 }
 
 Topology Topology::decode(Json json) {

@@ -228,8 +228,10 @@ struct AdmissionCheck {
   struct Spec {
     // From its status: its controller is running.
     bool active = false;
-    // The check brings nodes for the Workload, which is therefore admitted on quota alone.
+    // The check orders nodes for the Workload.
     bool provisions = false;
+    // Empty unless its parameters refer to a ProvisioningRequestConfig.
+    Name provisioning_config;
 
     bool operator==(const Spec&) const = default;
   };
@@ -237,6 +239,7 @@ struct AdmissionCheck {
   ObjectMeta meta;
   Spec spec;
   std::vector<std::string> unsupported;
+  Conditions conditions;
 };
 
 struct Topology {

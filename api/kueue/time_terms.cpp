@@ -40,7 +40,8 @@ std::optional<Duration> parse_time_span(std::string_view text) {
 
 JobTerms JobTerms::of_job(Json annotations) {
   return {.opportunistic = switch_in(annotations, annotation::opportunistic),
-          .movable = switch_in(annotations, annotation::movable)};
+          .movable = switch_in(annotations, annotation::movable),
+          .min_pods = parse_positive(annotations[annotation::min_pods.str()].text())};
 }
 
 JobTerms JobTerms::of_workload(Json annotations) {
@@ -53,6 +54,7 @@ Labels JobTerms::annotations() const {
   const auto text = [](const auto& value) { return value ? Name(fmt::to_string(*value)) : Name(); };
   return {{annotation::opportunistic, text(opportunistic)},
           {annotation::movable, text(movable)},
+          {annotation::min_pods, text(min_pods)},
           {annotation::active_deadline, text(deadline_seconds)}};
 }
 

@@ -27,6 +27,8 @@ struct JobTerms {
   // If empty, the ClusterQueue decides.
   std::optional<bool> opportunistic;
   std::optional<bool> movable;
+  // The least size to which a preemptor may shrink an elastic Job. If empty, the Job is evicted whole.
+  std::optional<std::int32_t> min_pods;
   // A Job's `activeDeadlineSeconds`. The Job's controller enforces it, and counts afresh from each start.
   std::optional<std::int32_t> deadline_seconds;
 };

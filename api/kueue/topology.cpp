@@ -113,6 +113,17 @@ void TopologyAssignment::append(std::vector<Name> values) {
   ++domains.back().pods;
 }
 
+void TopologyAssignment::append_from(const TopologyAssignment& other, std::int32_t from, std::int32_t count) {
+  for (const Domain& domain : other.domains) {
+    const std::int32_t taken = std::min(domain.pods - std::clamp(from, 0, domain.pods), count);
+    from = std::max(0, from - domain.pods);
+    if (taken <= 0) continue;
+    append(domain.values);
+    domains.back().pods += taken - 1;
+    count -= taken;
+  }
+}
+
 const TopologyAssignment::Domain* TopologyAssignment::domain_of(std::int32_t rank) const {
   for (const Domain& domain : domains) {
     if (rank < domain.pods) return &domain;

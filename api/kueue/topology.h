@@ -77,6 +77,8 @@ struct TopologyAssignment {
   std::vector<Name> values_of(const Labels& node) const;
   // Gives the next rank to this domain.
   void append(std::vector<Name> values);
+  // Gives the next ranks to the domains that `other` has for `count` of its own, starting at rank `from`.
+  void append_from(const TopologyAssignment& other, std::int32_t from, std::int32_t count);
   // Null if there are not so many pods.
   const Domain* domain_of(std::int32_t rank) const;
   bool operator==(const TopologyAssignment&) const = default;

@@ -54,6 +54,13 @@ bool is_duration(std::string_view value, Json /*holder*/) { return parse_duratio
 
 bool is_time_span(std::string_view value, Json /*holder*/) { return parse_time_span(value).has_value(); }
 
+bool is_least_size(std::string_view value, Json holder) {
+  const Json elastic = holder["metadata"]["annotations"][annotation::elastic_job.str()];
+  const bool can_shrink = !holder || (elastic.is_text() && elastic.text() == "true" &&
+                                      (holder["kind"].text("Job") == "Job" || holder["kind"].text() == "Workload"));
+  return parse_positive(value) && can_shrink;
+}
+
 bool is_order(std::string_view value, Json /*holder*/) { return value == short_first_order || value == usual_order; }
 
 bool is_prefix(std::string_view /*value*/, Json pod) {
@@ -78,6 +85,11 @@ const std::vector<Rule>& rules() {
       {annotation::order.str(), {ClusterQueue}, "a ClusterQueue", is_order, "short-first or fifo"},
       {annotation::opportunistic.str(), {Job, Workload, Pod, ClusterQueue}, job_or_queue, is_switch, on_or_off},
       {annotation::movable.str(), {Job, Workload, ClusterQueue}, job_or_queue, is_switch, on_or_off},
+      {annotation::min_pods.str(),
+       {Job, Workload},
+       "an elastic Job itself",
+       is_least_size,
+       "a number above zero, on a batch/v1 Job that has the annotation kueue.x-k8s.io/elastic-job"},
       {annotation::extra_time.str(), {Workload}, "a Workload", is_time_span, time_span},
       {annotation::claim.str(), {Job, Pod}, "a job or a pod itself", is_switch, on_or_off},
       {annotation::prefix.str(), {Pod, PodTemplate}, "a pod or a pod template", is_prefix, "a short path, such as a/b"},
@@ -250,7 +262,7 @@ std::vector<std::string> unsupported_fields(std::string_view kind, Json object) 
     }
   } else if (kind == "AdmissionCheck") {
     const std::string_view controller = object["spec"]["controllerName"].text();
-    if (controller == provisioning_controller || controller == "kueue.x-k8s.io/multikueue") {
+    if (controller == "kueue.x-k8s.io/multikueue") {
       note(fmt::format("spec.controllerName {}", controller),
            "Berth lacks this controller, so the check stays inactive unless another program answers it");
     }

@@ -26,8 +26,6 @@ std::vector<std::string> ineffective_annotations(std::string_view kind, Json obj
 // read it there.
 std::optional<std::string_view> expected_of(std::string_view kind, std::string_view key, std::string_view value);
 
-inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
-
 // What an object of one of Kueue's kinds asks for that Berth does not do, and the `ineffective_annotations` of any.
 // One sentence each, which starts with the field and says what happens instead.
 std::vector<std::string> unsupported_fields(std::string_view kind, Json object);

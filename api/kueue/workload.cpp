@@ -105,6 +105,22 @@ std::shared_ptr<const GroupMetadata> decode_group_metadata(Json metadata) {
   return std::make_shared<const GroupMetadata>(std::move(marks));
 }
 
+constexpr std::size_t longest_before_hash = 247;
+
+Name with_hash(std::string_view stem, std::string_view identity) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
+  return fmt::format("{}-{:02x}{:02x}{:x}", stem.substr(0, longest_before_hash), digest[0], digest[1], digest[2] >> 4U);
+}
+
+std::optional<Slice> decode_slice(Json metadata) {
+  const Json notes = metadata["annotations"];
+  if (notes[annotation::elastic_job.str()].text() != "true") return std::nullopt;
+  const std::string_view replaced = notes[annotation::slice_replacement_for.str()].text();
+  return Slice{.first = notes[annotation::slice_name.str()].text(metadata["name"].text()),
+               .replaces = replaced.substr(replaced.find('/') + 1)};
+}
+
 // The API server gives each pod's token volume a random name. Without that, the pods of one Deployment have one
 // template, and wait as one. The stored name must stay, since Kueue compares a pod's containers with its Workload's.
 std::size_t hash_without_token_name(Json json) {
@@ -209,7 +225,8 @@ Workload Workload::decode(Json json) {
       .extra_time = parse_time_span(annotations[annotation::extra_time.str()].text()).value_or(Duration{}),
       .gated_by = annotations[annotation::admission_gated_by.str()].name(),
       .unsupported = unsupported_fields(kind.name, json),
-      .group = decode_group_metadata(json["metadata"])};
+      .group = decode_group_metadata(json["metadata"]),
+      .slice = decode_slice(json["metadata"])};
   workload.status = decode_status(json["status"], workload.pod_sets);
   return workload;
 }
@@ -240,7 +257,13 @@ std::optional<Duration> Workload::time_left(std::optional<Duration> given) const
                    as_duration(terms.deadline_seconds)});
 }
 
+bool Workload::replaces(const Workload& other) const {
+  return slice && other.slice && slice->replaces == other.meta.key.name && meta.key != other.meta.key &&
+         gang() == other.gang() && meta.controller == other.meta.controller;
+}
+
 std::int32_t Workload::needed(const PodSet& pod_set) const {
+  if (slice) return pod_set.count;
   return pod_set.count - std::clamp(status.reclaimable.get(pod_set.name), 0, pod_set.count);
 }
 
@@ -251,15 +274,15 @@ Name preemptor_queue(const Workload& victim) {
   return path.substr(path.rfind('/') + 1);
 }
 
-Name workload_name_for(const Kind& kind, const ObjectMeta& owner) {
-  constexpr std::size_t longest_stem = 247;
-  const std::string identity =
-      fmt::format("{}\n{}\n{}\n{}", kind.name, group_of(kind.api_version), owner.key.name.str(), owner.uid.str());
-  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
+Name workload_name_for(const Kind& kind, const ObjectMeta& owner, std::string_view version) {
+  const std::string identity = fmt::format("{}\n{}\n{}\n{}{}{}", kind.name, group_of(kind.api_version),
+                                           owner.key.name.str(), owner.uid.str(), version.empty() ? "" : "\n", version);
+  const std::string stem = lower_case(fmt::format("{}-{}", kind.name, owner.key.name.str()));
+  return with_hash(stem, identity);
+}
 
-  const std::string stem = lower_case(fmt::format("{}-{}", kind.name, owner.key.name.str())).substr(0, longest_stem);
-  return fmt::format("{}-{:02x}{:02x}{:x}", stem, digest[0], digest[1], digest[2] >> 4U);
+Name within_name_limit(std::string_view name) {
+  return name.size() > longest_before_hash ? with_hash(name, name) : name;
 }
 
 }  // namespace berth::api

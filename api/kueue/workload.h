@@ -28,10 +28,26 @@ inline const Name pending = "Pending";
 inline const Name pods_ready_timeout = "PodsReadyTimeout";
 inline const Name pods_refused = "PodsRefused";
 inline const Name preempted = "Preempted";
+inline const Name slice_replaced = "WorkloadSliceReplaced";
 inline const Name time_limit_exceeded = "MaximumExecutionTimeExceeded";
 inline const Name wait_for_recovery = "WaitForRecovery";
 inline const Name wait_for_start = "WaitForStart";
 
+// The finer reasons for which a Workload lacks quota. The first two are kinds of `inadmissible`.
+inline const Name misconfigured = "Misconfigured";
+inline const Name suspended = "Suspended";
+inline const Name exceeds_max_quota = "ExceedsMaxQuota";
+inline const Name no_matching_flavor = "NoMatchingFlavor";
+inline const Name pending_evaluation = "PendingEvaluation";
+inline const Name topology_placement_failed = "TopologyPlacementFailed";
+inline const Name waiting_for_preempted_workloads = "WaitingForPreemptedWorkloads";
+inline const Name waiting_for_quota = "WaitingForQuota";
+// Whether the reason is `pending`, or a kind of it.
+inline bool is_in_line(const Name& reason) {
+  return reason == pending || reason == exceeds_max_quota || reason == no_matching_flavor ||
+         reason == pending_evaluation || reason == topology_placement_failed ||
+         reason == waiting_for_preempted_workloads || reason == waiting_for_quota;
+}
 // `Deactivated`, or `DeactivatedDueTo` and a cause.
 inline bool is_deactivation(const Name& reason) { return reason.str().starts_with(deactivated.str()); }
 }  // namespace reason
@@ -66,6 +82,12 @@ struct PriorityClassRef {
   bool operator==(const PriorityClassRef&) const = default;
 };
 
+// The states of a pod set's topology request while its nodes are being provisioned.
+namespace delayed_topology {
+inline const Name pending = "Pending";
+inline const Name ready = "Ready";
+}  // namespace delayed_topology
+
 struct PodSetAssignment {
   Name name;
   // By resource.
@@ -74,9 +96,11 @@ struct PodSetAssignment {
   Resources usage;
   std::int32_t count = 0;
   TopologyAssignment topology;
-  // Another controller's. Berth only keeps it.
+  // Empty unless the quota was reserved before the pod set had nodes for its topology.
   Name delayed_topology_request;
 
+  bool awaits_topology() const { return delayed_topology_request == delayed_topology::pending; }
+  bool has_topology() const { return !topology.levels.empty() || awaits_topology(); }
   bool operator==(const PodSetAssignment&) const = default;
 };
 
@@ -164,11 +188,22 @@ struct GroupMetadata {
   std::int32_t index = 0;
 };
 
+// What only the Workloads of an elastic job have. Each is a slice, and takes over from the one before.
+struct Slice {
+  Name first;
+  // Empty for the first.
+  Name replaces;
+};
+
 struct Workload {
   static constexpr Kind kind{kueue_version, "Workload", "workloads"};
   static Workload decode(Json json);
 
-  // How many of the pod set's pods are still needed.
+  // The Workload that its pods name, which is also the key of their gang. An elastic job's is its first slice.
+  ObjectKey gang() const { return {meta.key.ns, slice ? slice->first : meta.key.name}; }
+  // Whether both are slices of one job, and this one was made to take over from the other.
+  bool replaces(const Workload& other) const;
+  // How many of the pod set's pods are still needed. A slice has no reclaimable pods, since its count falls instead.
   std::int32_t needed(const PodSet& pod_set) const;
   // Whether its pods are created before it is admitted, and wait behind a gate.
   bool pods_precede() const { return group || (meta.controller && meta.controller->is(Pod::kind)); }
@@ -200,6 +235,7 @@ struct Workload {
   std::vector<std::string> unsupported;
   // Null unless it stands for a pod group.
   std::shared_ptr<const GroupMetadata> group;
+  std::optional<Slice> slice;
   WorkloadStatus status;
 };
 
@@ -211,7 +247,10 @@ Name preemptor_queue(const Workload& victim);
 // Decodes a template, or returns the one in use that has the same content. Thread-safe.
 std::shared_ptr<const PodTemplate> shared_template(Json json);
 
-// The name that Kueue gives to the Workload of this object, so that either program finds the other's.
-Name workload_name_for(const Kind& kind, const ObjectMeta& owner);
+// The name that Kueue gives to the Workload of this object, so that either program finds the other's. `version` tells
+// the slices of an elastic job apart.
+Name workload_name_for(const Kind& kind, const ObjectMeta& owner, std::string_view version = {});
+// Cuts an overlong name of an object, and ends it with a hash of the whole, as Kueue does.
+Name within_name_limit(std::string_view name);
 
 }  // namespace berth::api

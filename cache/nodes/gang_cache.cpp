@@ -59,6 +59,15 @@ bool Gang::misses_only_autoscaled_pods() const {
   return std::ranges::all_of(pod_sets, [](const GangPodSet& set) { return set.missing() == 0 || set.autoscaled; });
 }
 
+bool Gang::is_being_provisioned() const {
+  return std::ranges::any_of(pod_sets, [](const GangPodSet& set) { return set.provisioning != Provisioning::None; });
+}
+
+bool Gang::lacks_provisioned_room() const {
+  return std::ranges::any_of(
+      pod_sets, [](const GangPodSet& set) { return set.provisioning != Provisioning::None && set.missing() > 0; });
+}
+
 bool Gang::has_started() const {
   return std::ranges::any_of(pod_sets, [](const GangPodSet& set) { return set.live > 0; });
 }
@@ -150,15 +159,18 @@ void GangCache::open(const GangSpec& spec, const Plan& plan) {
 
 void GangCache::declare(Gang& gang, const PodSetShape& shape) {
   GangPodSet& set = set_named(gang, shape.name);
-  if (shape.topology && !set.topology) set.layout = shape.topology->stored;
+  const std::int32_t count = shape.provisioning == Provisioning::Requested ? 0 : std::max(0, shape.count);
+  // An elastic job's next slice has the layout for its new pods.
+  if (shape.topology && (!set.topology || (count > set.count && set.topology->stored != shape.topology->stored)))
+    set.layout = shape.topology->stored;
   set.topology = shape.topology;
   set.subgroup_labels = shape.subgroup_labels;
   set.autoscaled = shape.autoscaled;
+  set.provisioning = shape.provisioning;
   const std::size_t hash = api::shape_hash(*shape.pod);
   // Claims keep the specs that were charged for, whatever becomes of their templates.
   const bool reshaped = !set.shape || api::shape_hash(*set.declared) != hash ||
                         (set.declared->lacks_a_claim_template() && !shape.pod->lacks_a_claim_template());
-  const std::int32_t count = std::max(0, shape.count);
   if (!reshaped && set.count == count) return;
   set.count = count;
   set.declared = shape.pod;
@@ -194,6 +206,18 @@ void GangCache::close(const api::ObjectKey& workload) {
   gang->learnt.clear();
   scheduling_queue_.activate_members(workload);
   reindex(*gang);
+}
+
+Plan GangCache::hand_over(const api::ObjectKey& workload) {
+  const Gang* gang = find(workload);
+  if (gang == nullptr) return {};
+  Plan plan;
+  for (const GangPodSet& set : gang->pod_sets) {
+    std::vector<Name>& nodes = plan.pod_sets.emplace_back(set.name).nodes;
+    for (const NodeId node : set.placeholders) nodes.push_back(cluster_[node].name);
+  }
+  close(workload);
+  return plan;
 }
 
 void GangCache::add_placeholders(Gang& gang, const Plan& plan) {

@@ -50,6 +50,7 @@ struct GangPodSet {
   api::TopologyAssignment layout;
   // As in PodSetShape.
   bool autoscaled = false;
+  Provisioning provisioning = Provisioning::None;
 };
 
 // Why no placeholders could be planned for a gang's missing pods.
@@ -77,6 +78,8 @@ struct Gang {
   GangPodSet* set_of(const api::Pod& pod) { return const_cast<GangPodSet*>(std::as_const(*this).set_of(pod)); }
   bool lacks_room() const;
   bool misses_only_autoscaled_pods() const;
+  bool is_being_provisioned() const;
+  bool lacks_provisioned_room() const;
   bool has_started() const;
   void note_loss(const Name& node);
 
@@ -109,10 +112,13 @@ class GangCache {
 
   void open(const GangSpec& spec, const Plan& plan);
   void close(const api::ObjectKey& workload);
+  // Closes the gang, and returns where its placeholders were, so that another gang can have those places.
+  Plan hand_over(const api::ObjectKey& workload);
   // Takes only `autoscaled` from the pod sets of an open gang's spec.
   void set_autoscaled(const GangSpec& spec);
   // Null unless the gang is open.
   Gang* find(const api::ObjectKey& workload);
+  const Gang* find(const api::ObjectKey& workload) const { return const_cast<GangCache*>(this)->find(workload); }
   bool is_open(const api::ObjectKey& workload) const;
   // Open and closed gangs, in no particular order.
   const std::unordered_map<api::ObjectKey, Gang>& all() const { return gangs_; }

@@ -40,6 +40,16 @@ struct TopologyNeed {
 // Stands for the value of a label that only a real pod can tell. No real value starts like it.
 inline constexpr std::string_view guess_prefix = "?";
 
+// How far the nodes have come that an admission check orders for a pod set.
+enum class Provisioning : std::uint8_t {
+  // There is no such check, or the Workload is admitted.
+  None,
+  // The pod set needs no room yet, and gets none.
+  Requested,
+  // The Workload is admitted once the pod set has all its room.
+  Ordered,
+};
+
 // A pod set to be planned, or one subgroup of it: `count` pods like `pod`.
 struct PodSetShape {
   // That of a subgroup is the pod set's, with a slash and a number. `pod` has the pod set's own.
@@ -52,6 +62,7 @@ struct PodSetShape {
   std::vector<Name> subgroup_labels;
   // Nodes are added for these pods once they are seen to wait, so they may be admitted without room.
   bool autoscaled = false;
+  Provisioning provisioning = Provisioning::None;
 };
 
 // A Workload ranks against unqueued pods by its least important pod, since evicting that one evicts the Workload.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cache/quota/equivalence.h"
+#include "cache/quota/growth.h"
 
 namespace berth::cache {
 namespace {
@@ -92,7 +93,7 @@ float dominant_share_of(const WorkloadInfo& entry, const api::ClusterQueue& queu
     double asked = 0;
     for (std::size_t i = 0; i < workload.pod_sets.size(); ++i)
       asked +=
-          static_cast<double>(entry.demand.value().per_pod[i].get(resource)) * workload.needed(workload.pod_sets[i]);
+          static_cast<double>(entry.demand.value().per_pod[i].get(resource)) * entry.asks_for(workload.pod_sets[i]);
     if (quota > 0) share = std::max(share, asked / quota);
   }
   return static_cast<float>(share > 0 ? share : std::exp2(entry.likeness.size));
@@ -110,6 +111,14 @@ Accounting::Queued queue_up(const WorkloadInfo& entry, const QueueOrder& order, 
 bool has_pod_set_that_is(api::Lifetime lifetime, const Workload& workload) {
   return std::ranges::any_of(workload.pod_sets,
                              [&](const api::PodSet& set) { return set.pod_template->pod.lifetime == lifetime; });
+}
+
+Usage surplus_of(const WorkloadInfo& entry) {
+  if (!entry.shrinkage) return {};
+  Usage surplus = usage_of(*entry.workload, *entry.admission());
+  const Usage kept = usage_of(*entry.resized, *entry.admission());
+  for (std::size_t i = 0; i < surplus.size(); ++i) surplus[i].second -= kept[i].second;
+  return surplus;
 }
 
 // Whether an evicted Workload is not yet due, or not yet allowed, to requeue. The eviction's own message says why.
@@ -133,6 +142,14 @@ PendingReasonPtr own_obstacle(const WorkloadInfo& entry, const api::ClusterQueue
                        .subject = queue.meta.key.name,
                        .object = format_duration(*most),
                        .detail = format_duration(own.value())});
+  }
+  if (const Growth* growth = entry.growth.get()) {
+    const WorkloadInfo& predecessor = *growth->predecessor;
+    if (!growth->may_proceed || predecessor.admission()->cluster_queue != queue.meta.key.name) {
+      return reason_for({.kind = Cause::Kind::PredecessorNotRunning,
+                         .subject = predecessor.key().name,
+                         .object = queue.meta.key.name});
+    }
   }
   if (!entry.refusal.empty()) return reason_for(quoted(entry.refusal));
   if (entry.demand->problem || !entry.preview || !entry.preview->is_refused()) return entry.demand->problem;
@@ -276,15 +293,17 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueCatalog& cata
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
           .order = queue_order_of(workload, rules),
-          .usage = usage_of(entry.as_charged(), admission),
+          .usage = entry.is_growing() ? usage_of(workload, charged_admission(entry))
+                                      : usage_of(entry.as_charged(), admission),
           .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
+          .surplus = surplus_of(entry),
           .ends = leaving ? std::nullopt : end_of(entry, terms),
           .started = start_of(entry),
           .pods_not_ready =
               entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),
           .endless = !leaving && has_pod_set_that_is(api::Lifetime::Endless, workload) && !may_end(entry),
           .opportunistic = !leaving && is_opportunistic(workload, queue),
-          .movable = !leaving && is_movable(workload, queue),
+          .movable = !leaving && !entry.is_growing() && is_movable(workload, queue),
           .hosts = std::move(terms.hosts),
           .is_moving = leaving && is_being_moved(entry),
           .made_way_for = entry.assumed ? Name() : made_way_for(workload)};

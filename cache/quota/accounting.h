@@ -17,6 +17,8 @@ struct QueueRules {
   Name scheduler_name = "berth";
   // Whether a Workload whose pods were not ready in time queues from its eviction, not from its creation.
   bool requeue_by_eviction_time = true;
+  // As in QueueCatalog.
+  bool has_priority_defaulting = true;
   // Empty while admission fair sharing is off.
   std::optional<api::UsageRules> past_usage;
 };

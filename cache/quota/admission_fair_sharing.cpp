@@ -1,5 +1,7 @@
 #include "cache/quota/admission_fair_sharing.h"
 
+#include <algorithm>
+
 namespace berth::cache {
 
 using api::ObjectKey;
@@ -21,7 +23,7 @@ void AdmissionFairSharing::charge_penalty(const WorkloadInfo& info) {
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     for (const auto& [resource, amount] : info.demand.value().per_pod[i]) {
       if (!queue.spec.covers(resource)) continue;
-      request[resource] += in_whole_units(resource, api::Total{amount} * workload.needed(workload.pod_sets[i]));
+      request[resource] += in_whole_units(resource, api::Total{amount} * info.asks_for(workload.pod_sets[i]));
     }
   }
   ledger_->charge_penalty(local_queue, workload.meta.key.name, request);
@@ -33,9 +35,12 @@ void AdmissionFairSharing::follow_penalty(const WorkloadInfo& info) {
   const api::Workload& workload = *info.workload;
   const api::WorkloadStatus& status = workload.status;
   const ObjectKey queue = local_queue_of(workload);
-  if (info.accounting.phase == Accounting::Phase::Admitted) {
-    const Time admitted = status.conditions.find(api::condition::admitted)->since;
-    if (ledger_->settle_penalty(queue, workload.meta.key.name, running_in(queue), admitted)) note_change(queue);
+  const bool counts_reservations = ledger_->rules().counts_reservations;
+  if (counts_reservations ? info.accounting.holds_quota() : info.accounting.phase == Accounting::Phase::Admitted) {
+    Time since = status.conditions.find(api::condition::quota_reserved)->since;
+    // A slice is admitted as of its job's start, which may be long before its own reservation.
+    if (!counts_reservations) since = std::max(since, status.conditions.find(api::condition::admitted)->since);
+    if (ledger_->settle_penalty(queue, workload.meta.key.name, running_in(queue), since)) note_change(queue);
   } else if (status.is_finished() || (status.reservation() == nullptr && (!workload.active || !status.is_evicted()))) {
     drop_penalty(workload);
   }
@@ -73,7 +78,8 @@ void AdmissionFairSharing::note_change(const ObjectKey& local_queue) {
 
 UsageLedger::Amounts AdmissionFairSharing::running_in(const ObjectKey& local_queue) const {
   UsageLedger::Amounts running;
-  for (const auto& [key, total] : quota_.local_queue_counts(local_queue).usage)
+  const QueueCounts& counts = quota_.local_queue_counts(local_queue);
+  for (const auto& [key, total] : ledger_->rules().counts_reservations ? counts.reservation : counts.usage)
     running[key.resource] += in_whole_units(key.resource, total);
   return running;
 }

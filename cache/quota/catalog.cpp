@@ -56,6 +56,13 @@ bool QueueCatalog::has_topology(const api::ClusterQueue& queue) const {
   });
 }
 
+bool QueueCatalog::provisions(const Name& check, const api::PodTemplate& pod) const {
+  const api::AdmissionCheck* found = checks.named(check);
+  if (found == nullptr || !found->spec.provisions) return false;
+  const api::ProvisioningRequestConfig* config = provisioning_configs.named(found->spec.provisioning_config);
+  return config == nullptr || config->spec.manages(pod);
+}
+
 std::set<Name> QueueCatalog::find_autoscaled_flavors() const {
   // A team could make a ConfigMap of that name in its own namespace, so one beside a LocalQueue is not believed.
   const bool has_cluster_autoscaler = std::ranges::any_of(autoscaler_statuses, [&](const auto& status) {

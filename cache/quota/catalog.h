@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/kueue/pod_template.h"
+#include "api/kueue/provisioning.h"
 #include "cache/quota/device_charges.h"
 #include "cache/watched_kinds.h"
 
@@ -49,7 +50,8 @@ struct QueueCatalog {
   void update(const Ptr<Object>& before, const Ptr<Object>& after) {
     std::get<Table<Object>&>(std::tie(flavors, cluster_queues, local_queues, cohorts, checks, topologies,
                                       workload_priority_classes, priority_classes, runtime_classes, namespaces,
-                                      autoscaler_statuses, node_pools, reservations, claim_templates))
+                                      autoscaler_statuses, node_pools, reservations, provisioning_configs,
+                                      claim_templates))
         .update(before, after);
   }
   void update(const Ptr<api::LimitRange>& before, const Ptr<api::LimitRange>& after);
@@ -64,10 +66,14 @@ struct QueueCatalog {
   // Null unless the flavor names a Topology that exists.
   const api::Topology* topology_of(const Name& flavor) const;
   bool has_topology(const api::ClusterQueue& queue) const;
+  // Whether the check orders nodes for such pods. It is taken to while its config is missing.
+  bool provisions(const Name& check, const api::PodTemplate& pod) const;
   // The flavors whose annotation says so, and those without one whose nodes an autoscaler of this cluster could add.
   std::set<Name> find_autoscaled_flavors() const;
 
   Name scheduler_name;
+  // Whether a job that names no WorkloadPriorityClass gets the one called `default`, if that exists.
+  bool has_priority_defaulting = true;
   Table<api::ResourceFlavor> flavors;
   Table<api::ClusterQueue> cluster_queues;
   Table<api::LocalQueue> local_queues;
@@ -81,6 +87,7 @@ struct QueueCatalog {
   Table<api::ClusterAutoscalerStatus> autoscaler_statuses;
   Table<api::NodePool> node_pools;
   Table<api::Reservation> reservations;
+  Table<api::ProvisioningRequestConfig> provisioning_configs;
   Table<api::ResourceClaimTemplate> claim_templates;
   DeviceCharges device_charges;
   // The last result of `find_autoscaled_flavors`, which QueueState keeps current.

@@ -38,8 +38,7 @@ std::optional<api::Total> cost_of(const api::Device& device, const Mapping::Sour
 std::string_view why_uncountable(const std::vector<api::DeviceRequest>& alternatives) {
   const api::DeviceRequest& request = alternatives.front();
   if (request.name != request.parent) return "firstAvailable";
-  if (request.takes_all) return "allocationMode All";
-  return request.admin_access ? "adminAccess" : "";
+  return request.takes_all ? "allocationMode All" : "";
 }
 
 }  // namespace
@@ -86,6 +85,8 @@ DeviceCharges::Charge DeviceCharges::work_out(const api::DeviceClaimPtr& claim) 
     const auto refuse = [&](std::string_view why) {
       return std::unexpected(fmt::format("asks in request {} for {}", request.parent.str(), why));
     };
+    // Such a request takes no device from anybody, and only a namespace that an administrator has marked may make it.
+    if (claim->requests[index].front().admin_access) continue;
     if (const std::string_view feature = why_uncountable(claim->requests[index]); !feature.empty())
       return refuse(fmt::format("{}, so the number of its devices is not known", feature));
     const auto has_the_class = [&](const Mapping& mapping) { return maps(mapping, request.device_class); };

@@ -55,7 +55,8 @@ bool lost_its_room(const api::Workload& workload) {
 std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
                                 const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
-  if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
+  if (entry.nomination || entry.growth || (entry.evictions && entry.evictions->is_limiting()) ||
+      lost_its_room(workload))
     return unique_equivalence_hash(workload);
   // The time limit decides whether the Workload may use what is held for another.
   auto combined = static_cast<std::size_t>(time_left_in(queue, workload).value_or(Duration::max()).count());
@@ -76,7 +77,7 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
     const api::PodTemplate& pod = *pod_set.pod_template;
     mix(pod_set.name);
     mix(workload.needed(pod_set));
-    mix(pod_set.min_count.value_or(-1));
+    mix(pod_set.min_count.value_or(workload.slice ? -2 : -1));
     mix(pod.node_selection_hash);
     mix_topology(pod_set.topology, mix);
     for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) {

@@ -1,6 +1,7 @@
 #include "cache/quota/eviction_history.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "cache/nodes/preemption_chains.h"
@@ -32,11 +33,18 @@ bool has_run(const Workload& workload, Duration longer_than, Time now) {
   return admitted != nullptr && now - admitted->since > longer_than;
 }
 
+// A slice's counts change when its job is shrunk or evicted, and so are no input.
+bool is_edited(const Workload& before, const Workload& after) {
+  const auto terms = [](const Workload& each) { return std::tie(each.queue, each.priority, each.active); };
+  return before.meta.generation != after.meta.generation && (!after.slice || terms(before) != terms(after));
+}
+
 // A plain pod's Workload that fails is not taken to end by itself, since another scheduler may have preempted the pod.
 bool ends_by_itself(const Workload& before, const Workload* after) {
   if (before.status.is_evicted()) return false;
   const api::Condition* finished =
       after == nullptr ? nullptr : after->status.conditions.if_true(api::condition::finished);
+  if (finished != nullptr && finished->reason == api::reason::slice_replaced) return false;
   return !before.pods_precede() || finished == nullptr || finished->reason.str() == "Succeeded";
 }
 
@@ -47,9 +55,9 @@ void EvictionHistory::follow(WorkloadInfo& entry, const Workload* after) {
   if (before == nullptr) return follow_arrival(entry, *after);
   if (before->status.is_finished()) return;
   if (after == nullptr || after->status.is_finished()) {
-    if (ends_by_itself(*before, after)) return note_input();
+    if (!entry.is_growing() && ends_by_itself(*before, after)) return note_input();
     if (!before->status.is_evicted()) pass_on(entry);
-  } else if (before->meta.generation != after->meta.generation) {
+  } else if (is_edited(*before, *after)) {
     entry.evictions.reset();
     note_input();
   } else if (entry.evictions && !before->status.is_evicted() && after->status.is_evicted()) {
@@ -58,8 +66,9 @@ void EvictionHistory::follow(WorkloadInfo& entry, const Workload* after) {
   }
 }
 
-// A pod may be the replacement of a victim, so its Workload's arrival is no input.
+// A pod may be the replacement of a victim, and a slice its regrowth, so the arrival of neither is an input.
 void EvictionHistory::follow_arrival(WorkloadInfo& entry, const Workload& workload) {
+  if (workload.slice && !workload.slice->replaces.empty()) return;
   if (!workload.pods_precede()) return note_input();
   if (inheritable_.empty()) return;
   if (const auto inherited = inheritable_.find(lineage_of(workload)); inherited != inheritable_.end())
@@ -113,6 +122,17 @@ void EvictionHistory::note_victim(WorkloadInfo& victim, std::span<const Name> ch
   if (setbacks > 0) record.backoff_until = now + backoff_after(setbacks);
   // A round that is undone before anything else has happened counts twice.
   if (record.rounds.count > 0 && record.rounds.inputs_at_last == inputs_) ++record.rounds.count;
+}
+
+void EvictionHistory::pass_to_growth(const WorkloadInfo& predecessor, WorkloadInfo& slice) const {
+  if (!predecessor.evictions || predecessor.evictions->quota_edits != quota_edits_) return;
+  EvictionRecord& own = record_of(slice);
+  EvictionRecord inherited = *predecessor.evictions;
+  if (own.rounds.count > inherited.rounds.count) {
+    inherited.rounds = own.rounds;
+    inherited.last_round = own.last_round;
+  }
+  own = std::move(inherited);
 }
 
 std::span<const Name> EvictionHistory::spared_by(const WorkloadInfo& entry, bool reclaims) const {

@@ -26,6 +26,9 @@ class EvictionHistory {
   // `chain` has the UIDs of the Workloads that led to the eviction, the nearest last.
   void note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const;
 
+  // A job that was shrunk grows back by a new slice, which must spare whom the job would.
+  void pass_to_growth(const WorkloadInfo& predecessor, WorkloadInfo& slice) const;
+
   // The UIDs that the Workload may not evict. If it only `reclaims` its queue's nominal quota, any input lifts that.
   std::span<const Name> spared_by(const WorkloadInfo& entry, bool reclaims) const;
   // The chain for the preemptor's victims: the UIDs that the preemptor spares, and its own.

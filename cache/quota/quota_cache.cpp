@@ -20,13 +20,14 @@ void add_to(QueueCounts::Totals& totals, const Usage& usage, int sign) {
 bool frees_quota(const Accounting& before, const Accounting& after) {
   if (before.usage.empty()) return false;
   const bool is_evicted = before.usage_state != UsageState::Evicting && after.usage_state == UsageState::Evicting;
-  return is_evicted || before.usage != after.usage || before.cluster_queue != after.cluster_queue ||
-         before.order.priority > after.order.priority || before.ends != after.ends;
+  return is_evicted || before.usage != after.usage || before.surplus != after.surplus ||
+         before.cluster_queue != after.cluster_queue || before.order.priority > after.order.priority ||
+         before.ends != after.ends;
 }
 
 bool outdates_forecasts(const Accounting& before, const Accounting& after) {
   if (before.usage_state == UsageState::Preempting || after.usage_state == UsageState::Preempting) return true;
-  if (before.is_moving) return true;
+  if (before.is_moving || before.surplus != after.surplus) return true;
   return before.holds_quota() && after.holds_quota() &&
          (before.ends != after.ends || before.usage_state != after.usage_state);
 }
@@ -117,6 +118,7 @@ void QuotaCache::add(const WorkloadInfo& info, int sign) {
 
   const bool is_preempting = accounting.usage_state == UsageState::Preempting;
   if (!is_preempting) current_.add(accounting.cluster_queue, accounting.usage, sign);
+  if (!accounting.surplus.empty()) current_.add(accounting.cluster_queue, accounting.surplus, sign);
   if (accounting.usage_state != UsageState::Evicting || accounting.is_moving)
     projected_.add(accounting.cluster_queue, accounting.usage, sign);
 

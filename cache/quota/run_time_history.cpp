@@ -61,7 +61,9 @@ std::optional<EndedRun> EndedRun::of(const api::Workload& workload) {
   const api::Condition* end = status.conditions.if_true(api::condition::finished);
   if (status.is_evicted())
     end = status.has_run_out_of_time() ? status.conditions.find(api::condition::evicted) : nullptr;
-  if (admitted == nullptr || end == nullptr || end->reason.str() == "FailedToStart") return std::nullopt;
+  if (admitted == nullptr || end == nullptr || end->reason.str() == "FailedToStart" ||
+      end->reason == api::reason::slice_replaced)
+    return std::nullopt;
   return EndedRun{end->since, end->since - admitted->since};
 }
 

@@ -17,6 +17,8 @@ class UsageLedger {
 
   explicit UsageLedger(api::UsageRules rules) : rules_(std::move(rules)) {}
 
+  const api::UsageRules& rules() const { return rules_; }
+
   // Starts from the consumption in the queue's status, without decaying it for the time since. Does nothing if the
   // queue is open already. The other methods ignore a queue that is not open.
   void open(const api::ObjectKey& queue, const std::optional<api::Consumption>& stored);

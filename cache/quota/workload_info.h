@@ -87,6 +87,8 @@ struct Accounting {
   QueueOrder order;
   Usage usage;
   UsageState usage_state = UsageState::Active;
+  // The usage that an elastic job is giving up, beside `usage`. It counts in the current quota only.
+  Usage surplus;
   // When the Workload's time limit will end it. Empty once it is being evicted.
   std::optional<Time> ends;
   // When its present run began, or is about to. Empty unless it is admitted.
@@ -144,6 +146,19 @@ struct EvictionRecord {
 
 inline api::ObjectKey local_queue_of(const api::Workload& workload) { return {workload.meta.key.ns, workload.queue}; }
 
+struct WorkloadInfo;
+
+// How a slice of an elastic job stands to the unfinished slice that it was made to replace.
+struct Growth {
+  bool operator==(const Growth&) const = default;
+
+  const WorkloadInfo* predecessor = nullptr;
+  // By pod set: how many pods the predecessor has quota for.
+  NameMap<std::int32_t> kept;
+  // The predecessor is admitted, and is neither being stopped nor replaced by another.
+  bool may_proceed = false;
+};
+
 // A Workload, and what is known of it besides its stored object.
 struct WorkloadInfo {
   const api::ObjectKey& key() const { return workload->meta.key; }
@@ -164,12 +179,28 @@ struct WorkloadInfo {
       remarks.push_back({.kind = Cause::Kind::ExpectedStart, .detail = format_time(*expected_start)});
     return remarks;
   }
-  // The version whose reclaimable pods count for quota and room.
-  const api::Workload& as_charged() const { return regrown ? *regrown : *workload; }
+  // The version whose counts and reclaimable pods decide its quota and room.
+  const api::Workload& as_charged() const { return resized ? *resized : *workload; }
+
+  // A slice takes over from its predecessor by being admitted. Until then it is growing: it is charged and planned
+  // only for the pods that it adds, which form a gang of their own.
+  bool has_taken_over() const { return workload->status.is_admitted() || (assumed && assumed_start); }
+  bool is_growing() const { return growth && !has_taken_over(); }
+  bool is_replaced() const { return successor != nullptr && successor->has_taken_over(); }
+  api::ObjectKey gang() const { return is_growing() ? key() : workload->gang(); }
+  // How many of the pod set's pods a pending Workload needs quota and room for.
+  std::int32_t asks_for(const api::PodSet& pod_set) const {
+    return std::max(0, workload->needed(pod_set) - (growth ? growth->kept.get(pod_set.name) : 0));
+  }
 
   Ptr<api::Workload> workload;
-  // The Workload with fewer reclaimable pods, which are charged again, until that is seen stored. Usually null.
-  Ptr<api::Workload> regrown;
+  // The Workload at the size that it has regrown or been shrunk to, until that is seen stored. Usually null.
+  Ptr<api::Workload> resized;
+  // For whom it has been shrunk, for as long.
+  std::unique_ptr<Preemption> shrinkage;
+  // Both are null unless it is one of several unfinished slices.
+  std::unique_ptr<Growth> growth;
+  const WorkloadInfo* successor = nullptr;
   // Computed when the Workload first waits, and again when its spec, LimitRanges or RuntimeClass change.
   std::optional<Demand> demand;
   // Null until the daemon has an answer, or has waited long enough for one.

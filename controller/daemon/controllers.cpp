@@ -9,6 +9,7 @@
 #include "controller/jobs/headcount.h"
 #include "controller/jobs/job_controllers.h"
 #include "controller/jobs/other_kinds.h"
+#include "controller/jobs/ungater.h"
 #include "controller/metrics/measured.h"
 #include "controller/pods/pod_controller.h"
 #include "controller/queues/queue_controller.h"
@@ -18,6 +19,7 @@
 #include "controller/server/webhook_context.h"
 #include "controller/server/webhook_scope.h"
 #include "controller/workloads/previewer.h"
+#include "controller/workloads/provisioning_controller.h"
 #include "controller/workloads/workload_controller.h"
 #include "lifecycle/webhooks/gated_webhooks.h"
 #include "lifecycle/webhooks/job_webhooks.h"
@@ -37,6 +39,7 @@ struct Controllers::Parts {
         queues(given, handlers),
         reservations(given, handlers),
         run_times(given, handlers),
+        provisioning(given, handlers),
         workloads(given, handlers,
                   {.report = std::bind_front(&Parts::report, this),
                    .ref = [this](const auto& workload) { return owner_graph.job_controlling(workload.meta); },
@@ -58,6 +61,7 @@ struct Controllers::Parts {
               .seen = std::bind_front(&Headcount::note, &headcount),
               .uncounted = std::bind_front(&Headcount::why_uncounted, &headcount)},
              std::bind_front(&Parts::awaits_workload, this), std::bind_front(&Parts::warn, this)),
+        ungater(given, handlers, reserving, pods.pods()),
         latecomers(given, namespace_policy, groups.parents(), pods.pods()),
         queue_watch(given, handlers, groups.pods()) {
     warn_of_unqueued_kinds(given);
@@ -69,22 +73,33 @@ struct Controllers::Parts {
 
   bool awaits_workload(const api::Pod& pod) {
     const cache::Context::View context(handlers.context());
-    const cache::WorkloadInfo* entry = context->find({pod.meta.key.ns, pod.workload});
-    return entry != nullptr && entry->preemption && !entry->workload->status.is_evicted();
+    const cache::WorkloadInfo* entry = context->owner_of(pod);
+    return entry != nullptr && (entry->preemption || entry->shrinkage) && !entry->workload->status.is_evicted();
+  }
+
+  api::ObjectKey owner_of(const api::ObjectKey& gang) {
+    const cache::Context::View context(handlers.context());
+    const cache::WorkloadInfo* entry = context->owner_of(gang);
+    return entry != nullptr ? entry->key() : gang;
   }
 
   // On the I/O thread.
   void carry_out(scheduler::Decisions decisions) {
     pods.carry_out(decisions);
-    for (scheduler::LostRoom& lost : decisions.lost_rooms) workloads.note_lost_room(lost.workload, std::move(lost.why));
-    for (scheduler::NewLayout& layout : decisions.layouts) workloads.note_layout(std::move(layout));
+    for (scheduler::LostRoom& lost : decisions.lost_rooms)
+      workloads.note_lost_room(owner_of(lost.workload), std::move(lost.why));
+    for (scheduler::NewLayout& layout : decisions.layouts) {
+      layout.workload = owner_of(layout.workload);
+      workloads.note_layout(std::move(layout));
+    }
+    for (const api::ObjectKey& gang : decisions.provisioned) workloads.enqueue(owner_of(gang));
     handlers.announce(decisions.stale);
     for (scheduler::WorkloadWarning& warning : decisions.warnings) warn(std::move(warning));
     if (decisions.awaited_preview) previewer.hurry(*decisions.awaited_preview);
   }
 
   void warn(scheduler::WorkloadWarning warning) {
-    if (const auto workload = handlers.workloads.get(warning.workload))
+    if (const auto workload = handlers.workloads.get(owner_of(warning.workload)))
       workloads.warn(*workload, warning.reason, std::move(warning.message));
   }
 
@@ -97,6 +112,7 @@ struct Controllers::Parts {
   QueueController queues;
   ReservationController reservations;
   RunTimesWriter run_times;
+  ProvisioningController provisioning;
   WorkloadController workloads;
   OwnerGraph owner_graph;
   ReservingWorkloads reserving;
@@ -105,6 +121,7 @@ struct Controllers::Parts {
   gated::GroupController groups;
   WebhookScope webhook_scope;
   PodController pods;
+  Ungater ungater;
   gated::Latecomers latecomers;
   metrics::QueueWatch queue_watch;
 };
@@ -120,6 +137,7 @@ void Controllers::start() {
   parts_->queues.start();
   parts_->reservations.start();
   parts_->run_times.start();
+  parts_->provisioning.start();
   parts_->workloads.start();
   parts_->previewer.start();
   parts_->jobs.start();
@@ -127,6 +145,7 @@ void Controllers::start() {
   parts_->webhook_scope.start();
   parts_->headcount.start(parts_->pods.pods(), std::bind_front(&PodController::reconsider_pod, &parts_->pods));
   parts_->pods.start();
+  parts_->ungater.start();
   parts_->latecomers.start();
   parts_->queue_watch.start();
 }

@@ -20,6 +20,13 @@ ApiCall merge_call(const api::Kind& kind, const api::ObjectMeta& meta, json patc
           .basis = meta.resource_version};
 }
 
+ApiCall json_patch_call(const api::Kind& kind, const api::ObjectMeta& meta, json ops) {
+  // A stale version makes the write a conflict, which a `test` would not.
+  ops.insert(ops.begin(), json{{"op", "add"}, {"path", "/metadata/resourceVersion"}, {"value", meta.resource_version}});
+  return {.request = {Method::Patch, kind.path(meta.key), api::to_body(ops), client::content_type::json_patch},
+          .basis = meta.resource_version};
+}
+
 ApiCall apply_call(const api::Kind& kind, const api::ObjectMeta& meta, json intent, std::string_view manager,
                    std::string_view subresource) {
   intent["apiVersion"] = kind.api_version;

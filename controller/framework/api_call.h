@@ -39,6 +39,8 @@ struct ReconcileResult {
 ApiCall merge_call(const api::Kind& kind, const api::ObjectMeta& meta, nlohmann::json patch,
                    std::string_view subresource = {});
 
+// A JSON patch to that version of the object.
+ApiCall json_patch_call(const api::Kind& kind, const api::ObjectMeta& meta, nlohmann::json ops);
 // A forced server-side apply. What `manager` applied before and now leaves out is removed, unless another owns it too.
 ApiCall apply_call(const api::Kind& kind, const api::ObjectMeta& meta, nlohmann::json intent, std::string_view manager,
                    std::string_view subresource = {});

@@ -10,6 +10,9 @@ QueueEventHandlers::QueueEventHandlers(ControllerContext& ctx, scheduler::Schedu
         const bool is_kueues = Object::kind.api_version == api::Workload::kind.api_version;
         const bool may_be_absent =
             cache::KindList<api::ClusterAutoscalerStatus, api::NodePool, api::Reservation>::contains<Object>;
+        if constexpr (std::is_same_v<Object, api::ProvisioningRequestConfig>)
+          return informers::Informer<Object>(ctx.informers,
+                                             {.stage = stage::devices, .need = informers::Need::OnDemand});
         return informers::Informer<Object>(
             ctx.informers, {.field_selector = cache::field_selector_of<Object>(),
                             .decode = is_kueues ? managed_fields.decoder<Object>() : Object::decode,

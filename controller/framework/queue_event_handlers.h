@@ -46,6 +46,8 @@ namespace stage {
 inline constexpr int devices = 1;
 inline constexpr int workloads = 2;
 inline constexpr int jobs = 3;
+// Listed only if some job needs them.
+inline constexpr int runtimes = 4;
 }  // namespace stage
 
 // Keeps the Context in step with the API server, and each Workload's room in step with its quota.
@@ -96,6 +98,8 @@ class QueueEventHandlers {
   informers::Informer<api::WorkloadPriorityClass>& workload_priority_classes = informer<api::WorkloadPriorityClass>();
   informers::Informer<api::PriorityClass>& priority_classes = informer<api::PriorityClass>();
   informers::Informer<api::Reservation>& reservations = informer<api::Reservation>();
+  informers::Informer<api::ProvisioningRequestConfig>& provisioning_configs =
+      informer<api::ProvisioningRequestConfig>();
   informers::Informer<api::Workload> workloads;
 
  private:

@@ -93,7 +93,7 @@ std::string Headcount::why_uncounted(const Pod& pod) const {
 
 std::optional<ObjectKey> Headcount::roll_for(const Pod& pod) const {
   const api::ObjectMeta& meta = pod.meta;
-  if (meta.deleted || meta.labels.contains(api::label::managed)) return std::nullopt;
+  if (meta.deleted || pod.awaits_a_place || meta.labels.contains(api::label::managed)) return std::nullopt;
   if (!pod.workload.empty()) return ObjectKey{meta.key.ns, pod.workload};
   const bool missed_the_webhook = is_labelled(pod) || namespaces_.was_made_in_a_gap(meta);
   if (!missed_the_webhook && !owner_graph_.job_controlling(meta)) return std::nullopt;
@@ -138,7 +138,9 @@ std::optional<ObjectKey> Headcount::file(const PodPtr& pod) {
     entry.arrival = ++arrivals_;
   }
   tally(roll.by_pod_set, *pod, 1);
-  return has_a_place(*pod, roll, workloads_.find(*key).get()) ? std::nullopt : key;
+  const cache::Ptr<api::Workload> workload = workloads_.find(*key);
+  roll.is_checked &= workload != nullptr;
+  return has_a_place(*pod, roll, workload.get()) ? std::nullopt : key;
 }
 
 void Headcount::file_all(std::vector<PodPtr> pods) {
@@ -162,11 +164,16 @@ void Headcount::unfile(const ObjectKey& pod) {
 }
 
 void Headcount::follow_workload(const cache::Ptr<api::Workload>& before, const cache::Ptr<api::Workload>& after) {
-  const ObjectKey& key = (after ? after : before)->meta.key;
-  const auto roll = rolls_.find(key);
-  if (roll == rolls_.end()) return;
-  const bool holds_the_same = before && workloads_.find(key) && before->status.admission == after->status.admission;
-  if (holds_the_same && roll->second.uncounted.empty() && is_within_counts(roll->second.by_pod_set, *after)) return;
+  const ObjectKey key = (after ? after : before)->gang();
+  const auto found = rolls_.find(key);
+  if (found == rolls_.end()) return;
+  Roll& roll = found->second;
+  const cache::Ptr<api::Workload> present = workloads_.find(key);
+  roll.is_checked &= present != nullptr;
+  // The slices of an elastic job differ only in their counts.
+  const bool holds_the_same =
+      roll.is_checked && (present->slice || (before && before->status.admission == present->status.admission));
+  if (holds_the_same && roll.uncounted.empty() && is_within_counts(roll.by_pod_set, *present)) return;
   call_roll_soon(key);
 }
 
@@ -214,6 +221,7 @@ void Headcount::call_roll(const ObjectKey& key) {
   const auto found = rolls_.find(key);
   if (found == rolls_.end()) return;
   Roll& roll = found->second;
+  roll.is_checked = workloads_.find(key) != nullptr;
   std::unordered_set<Name> cleared = std::exchange(roll.uncounted, {});
   std::vector<ObjectKey> changed;
   for (lifecycle::UncountedPod& uncounted : find_uncounted(key, roll)) {
@@ -266,7 +274,8 @@ ReconcileResult Headcount::reconcile(const ObjectKey& key) const {
   const Pod& pod = *rolls_.at(homes_.at(key)).pods.at(key.name).pod;
   // A job's pod may yet get a place. Any other can be queued only by being made again.
   if (pod.node_name.empty() && (!pod.workload.empty() || owner_graph_.belongs_to_job(pod.meta))) return {};
-  const auto left = std::chrono::ceil<Duration>(since + headcount_patience - ctx_.loop.now());
+  const Duration patience = uncounted.is_left_to_its_job ? ctx_.config.scheduler.replan_timeout : headcount_patience;
+  const auto left = std::chrono::ceil<Duration>(since + patience - ctx_.loop.now());
   if (left > Duration{}) return {.again_after = left};
   ApiCall call = delete_version_call(Pod::kind, pod.meta);
   call.events.push_back(

@@ -45,6 +45,8 @@ class Headcount {
     std::unordered_map<Name, CountedPod> pods;
     NameMap<std::int32_t> by_pod_set;
     std::unordered_set<Name> uncounted;
+    // Every pod has been held against a Workload that still has its quota.
+    bool is_checked = true;
   };
 
   struct Finding {
@@ -78,7 +80,7 @@ class Headcount {
   // Null until the start.
   const informers::Informer<api::Pod>* pods_ = nullptr;
   std::function<void(const api::ObjectKey&)> changed_;
-  // By Workload.
+  // By gang.
   std::unordered_map<api::ObjectKey, Roll> rolls_;
   std::unordered_set<api::ObjectKey> due_;
   // Both maps are keyed by pod.

@@ -54,8 +54,7 @@ json batch_job_patch(const Job& job, const Edit& edit) {
 
 ApiCall edit_call(const Job& job, const Edit& edit) {
   if (job.stops_in_steps) return merge_call(job.kind->kind(), job.meta, batch_job_patch(job, edit));
-  // A stale version makes the write a conflict, which a `test` would not.
-  json ops = json::array({lifecycle::add_op("/metadata/resourceVersion", job.meta.resource_version)});
+  json ops = json::array();
   if (edit.suspended) {
     for (json& op : lifecycle::suspend_ops(*job.kind, job.suspend_depth, *edit.suspended)) ops.push_back(std::move(op));
   }
@@ -63,10 +62,8 @@ ApiCall edit_call(const Job& job, const Edit& edit) {
     lifecycle::add_removal(
         ops, (json::json_pointer("/metadata/annotations") / api::annotation::stopping.string()).to_string());
   }
-  for (std::size_t i = 0; i < edit.pods.size(); ++i) lifecycle::add_template_ops(ops, job.pod_sets[i], edit.pods[i]);
-  return {.request = {client::Method::Patch, job.kind->kind().path(job.meta.key), api::to_body(ops),
-                      client::content_type::json_patch},
-          .basis = job.meta.resource_version};
+  lifecycle::add_pod_set_ops(ops, job, edit.pods);
+  return json_patch_call(job.kind->kind(), job.meta, std::move(ops));
 }
 
 }  // namespace
@@ -94,15 +91,15 @@ ApiCall restore_call(const Job& job, const job_action::Restore& restore) {
 }
 
 ApiCall start_call(const Job& job, const job_action::Start& start) {
-  return edit_call(job, {.suspended = false, .pods = start.pods, .parallelism = start.parallelism});
+  return edit_call(job, {.suspended = !start.resumes, .pods = start.pods, .parallelism = start.parallelism});
 }
 
-// The basis is the owner's UID, since the owner's own controller changes its version just as the Workload is made.
+// The basis has the owner's UID and not its version, which its own controller changes just as the Workload is made.
 ApiCall create_workload_call(const json& workload) {
   const json& metadata = workload["metadata"];
   const Name ns = metadata["namespace"].get<std::string>();
   return {.request = {client::Method::Post, Workload::kind.collection_path(ns), api::to_body(workload)},
-          .basis = metadata["ownerReferences"][0]["uid"].get<std::string>()};
+          .basis = metadata["ownerReferences"][0]["uid"].get<std::string>() + metadata["name"].get<std::string>()};
 }
 
 ApiCall reshape_workload_call(const Workload& workload, std::span<const lifecycle::PodSetDraft> pod_sets,

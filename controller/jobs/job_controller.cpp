@@ -9,6 +9,7 @@
 #include "api/kinds/built_in.h"
 #include "controller/framework/api_call.h"
 #include "controller/framework/metric_notes.h"
+#include "controller/workloads/workload_calls.h"
 
 namespace berth::controller {
 namespace {
@@ -25,11 +26,7 @@ constexpr auto patience_with_owner = 5s;
 
 Name owner_uid(const api::Workload& workload) { return workload.meta.controller.value().uid; }
 
-bool runs_under(const Job& job, const api::Workload& workload) {
-  return std::ranges::any_of(job.pod_sets, [&](const api::JobPodSet& pods) {
-    return pods.pod_template.info.annotations.get(api::annotation::workload) == workload.meta.key.name;
-  });
-}
+bool is_settled_slice(const api::Workload& workload) { return workload.slice && workload.status.is_finished(); }
 
 }  // namespace
 
@@ -64,6 +61,7 @@ class JobController::ActionCalls {
   }
 
   ReconcileResult operator()(const job_action::Start& start) const {
+    if (!start.resumes) return edit(start_call(job_, start), "give the job its admission");
     if (controller_.ctx_.may_act()) controller_.notes_[key_].started_at = job_.meta.resource_version;
     return edit(start_call(job_, start), "start the job", "Started",
                 fmt::format("Admitted by clusterQueue {}", start.cluster_queue.str()));
@@ -98,6 +96,23 @@ class JobController::ActionCalls {
   ReconcileResult operator()(const job_action::DeleteWorkload& /*action*/) const {
     return send(delete_call(api::ref_of(*workload_)), "delete the job's Workload", "DeletedWorkload",
                 fmt::format("Deleted not matching Workload: {}", workload_->meta.key.string()));
+  }
+
+  ReconcileResult operator()(const job_action::CreateSlice& create) const {
+    if (source() == nullptr) return fetch_source();
+    const api::ObjectKey created{key_.ns, lifecycle::slice_name_after(*workload_, job_)};
+    return send(create_workload_call(
+                    lifecycle::build_slice(job_, *source(), *workload_, create.counts, controller_.ctx_.config)),
+                "create the job's Workload", "CreatedWorkload", fmt::format("Created Workload: {}", created.string()));
+  }
+
+  ReconcileResult operator()(const job_action::ResizeSlice& resize) const {
+    return send(resize_call(*resize.slice, resize.counts), "resize the job's Workload", {}, {});
+  }
+
+  // Growth may have been admitted meanwhile, and is then the Workload that the job runs under.
+  ReconcileResult operator()(const job_action::DeleteSlice& remove) const {
+    return send(delete_version_call(api::Workload::kind, remove.slice->meta), "delete a Workload of the job", {}, {});
   }
 
   ReconcileResult operator()(const job_action::SuspendChild& /*action*/) const {
@@ -147,8 +162,7 @@ class JobController::ActionCalls {
     const auto keep = [&controller = controller_, key = key_, version = job_.meta.resource_version](Json json) {
       if (!json || !controller.jobs_.get(key)) return;
       WriteState& notes = controller.notes_[key];
-      notes.source =
-          lifecycle::JobSource::of(Job::decode(controller.kind_, json), json, controller.ctx_.config.features);
+      notes.source = lifecycle::JobSource::of(controller.with_runtime(json), json, controller.ctx_.config.features);
       notes.fetched_at = version;
     };
     return {.call = fetch_call(controller_.kind_.kind(), key_, keep)};
@@ -174,6 +188,7 @@ JobController::JobController(const api::JobKind& kind, ControllerContext& ctx, Q
                             .kind = kind.kind()}),
       refusals_(ctx, [this](const ObjectKey& key) { enqueue(key); }),
       reconciler_(ctx, kind.name.string(), job_workers, [this](const ObjectKey& key) { return reconcile(key); }) {
+  if (kind.needs_runtime) runtimes_.emplace(ctx, [this](const ObjectKey& key) { follow_runtime(key); });
   owner_graph.follow(jobs_, kind.kind(), OwnerGraph::KindRole::Queued, [this](const ObjectKey& key) { enqueue(key); });
   jobs_.on_change([this](const auto& before, const auto& after) { follow_job(before, after); });
   handlers.workloads.on_change([this](const auto& before, const auto& after) { follow_workload(before, after); });
@@ -191,27 +206,53 @@ std::optional<ObjectKey> JobController::owner_key(const api::ObjectMeta& meta) c
   return ObjectKey{meta.key.ns, meta.controller->name};
 }
 
-// Keeping the source of a job that is about to get a Workload saves fetching it.
+Job JobController::with_runtime(Json json) {
+  if (!runtimes_) return Job::decode(kind_, json);
+  const api::ObjectMeta meta = api::decode_meta(json);
+  return Job::decode(kind_, json, runtimes_->find(meta, api::TrainingRuntime::named_by(json, meta.key.ns)));
+}
+
+// Keeping the source of a job that is about to get a Workload, or may grow, saves fetching it.
 Job JobController::decode(Json json) {
-  Job job = Job::decode(kind_, json);
-  if (job.suspended && !job.pod_sets.empty() && !job.queue().empty() && !owned_.contains(job.meta.key)) {
+  Job job = with_runtime(json);
+  const bool needs_a_workload = job.suspended && !owned_.contains(job.meta.key);
+  if ((needs_a_workload || job.is_elastic) && !job.pod_sets.empty() && !job.queue().empty())
     notes_[job.meta.key].source = lifecycle::JobSource::of(job, json, ctx_.config.features);
-  }
   return job;
+}
+
+void JobController::follow_runtime(const ObjectKey& job) {
+  if (!job.name.empty()) return reconciler_.add(job);
+  jobs_.for_each([this](const JobPtr& each) {
+    if (each->origin) reconciler_.add(each->meta.key);
+  });
+}
+
+// Returns whether the job's runtime had changed.
+bool JobController::decode_again(const Job& job) {
+  if (!job.origin || runtimes_.value().find(job.meta, job.origin->runtime_ref) == job.runtime()) return false;
+  if (const auto notes = notes_.find(job.meta.key); notes != notes_.end())
+    notes->second = {.started_at = notes->second.started_at};
+  JsonParser parser;
+  jobs_.overwrite(decode(parser.parse(job.origin->json)));
+  return true;
 }
 
 void JobController::follow_job(const JobPtr& before, const JobPtr& after) {
   const Job& job = *(after ? after : before);
   const ObjectKey& key = job.meta.key;
   if (!after) mark_gone(key, job.meta.uid, job.ending);
-  // Whatever a job with a Workload has noted is of an older version.
-  if (!after || after->ending || owned_.contains(key)) notes_.erase(key);
+  if (before && after && before->meta.resource_version == after->meta.resource_version) return enqueue(key);
+  // Whatever a job with a Workload has noted is of an older version, unless it is elastic.
+  if (!after || after->ending || (owned_.contains(key) && !after->is_elastic)) notes_.erase(key);
   refusals_.forget(key);
   enqueue(key);
 }
 
 void JobController::enqueue(const ObjectKey& job) {
-  for (const Owned& owned : owned_under(job)) hooks_.report_changed(owned.workload->meta.key);
+  for (const Owned& owned : owned_under(job)) {
+    if (!is_settled_slice(*owned.workload)) hooks_.report_changed(owned.workload->meta.key);
+  }
   reconciler_.add(job);
 }
 
@@ -253,7 +294,7 @@ ReconcileResult JobController::reconcile(const ObjectKey& key) {
   if (waiting_.erase(key) == 0 || !job) renewal_.forget(key);
   if (!job) overdue_.forget(key);
   if (std::optional<ReconcileResult> step = find_missing_owner(key, job)) return std::move(*step);
-  if (!job) return {};
+  if (!job || decode_again(*job)) return {};
   // A job that has a Workload of its own is not treated as a child.
   if (std::ranges::none_of(owned_under(key),
                            [&](const Owned& owned) { return owner_uid(*owned.workload) == job->meta.uid; })) {
@@ -263,22 +304,22 @@ ReconcileResult JobController::reconcile(const ObjectKey& key) {
       return ActionCalls(*this, *job, nullptr).put_in(queue);
   }
 
-  const WorkloadPtr workload = workload_of(*job);
-  for (const Owned& owned : owned_under(key)) {
-    const api::Workload& other = *owned.workload;
-    if (owned.workload == workload || owner_uid(other) != job->meta.uid || other.meta.deleted) continue;
-    return ActionCalls(*this, *job, &other)(job_action::DeleteWorkload{});
+  const lifecycle::OwnedWorkloads owned = workloads_of(*job);
+  if (const api::Workload* needless = owned.needless) {
+    const ActionCalls calls(*this, *job, needless);
+    return needless->slice ? calls(job_action::DeleteSlice{needless}) : calls(job_action::DeleteWorkload{});
   }
 
   const cache::Context::View queues(handlers_.context());
-  const lifecycle::JobInputs inputs = inputs_of(*job, handlers_.as_decided(workload.get()), queues->catalog());
+  const lifecycle::JobInputs inputs =
+      inputs_of(*job, handlers_.as_decided(owned.current), owned.growth, queues->catalog());
   await_stop(inputs);
   lifecycle::JobAction action = lifecycle::next_action(inputs);
   // A start that is no longer wanted may yet be stored. A write to the same version settles which of the two was.
   if (may_have_started(*job) && !std::holds_alternative<job_action::Start>(action)) {
     action = job_action::Suspend{"The job's admission ended as it was being started"};
   }
-  return std::visit(ActionCalls(*this, *job, workload.get()), action);
+  return std::visit(ActionCalls(*this, *job, owned.current), action);
 }
 
 ReconcileResult JobController::reconcile_child(const Job& child, const OwnerGraph::QueuedAncestor& ancestor) {
@@ -374,22 +415,26 @@ const std::vector<JobController::Owned>& JobController::owned_under(const Object
   return found == owned_.end() ? none : found->second;
 }
 
-// If the job owns several Workloads: the one that it runs under, or else the oldest.
-JobController::WorkloadPtr JobController::workload_of(const Job& job) const {
-  const auto order = [&](const api::Workload& workload) {
-    return std::tuple(!runs_under(job, workload), workload.meta.created, workload.meta.key.name);
-  };
-  WorkloadPtr best;
+lifecycle::OwnedWorkloads JobController::workloads_of(const Job& job) const {
+  std::vector<const api::Workload*> all;
   for (const Owned& owned : owned_under(job.meta.key)) {
-    if (owner_uid(*owned.workload) != job.meta.uid) continue;
-    if (!best || order(*owned.workload) < order(*best)) best = owned.workload;
+    if (owner_uid(*owned.workload) == job.meta.uid) all.push_back(owned.workload.get());
   }
-  return best || job.ending ? best : handlers_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)});
+  lifecycle::OwnedWorkloads owned = lifecycle::OwnedWorkloads::sort(job, all);
+  if (all.empty() && !job.ending)
+    owned.current = handlers_.workloads.get({job.meta.key.ns, lifecycle::workload_name_of(job)}).get();
+  return owned;
 }
 
 lifecycle::JobInputs JobController::inputs_of(const Job& job, const api::Workload* workload,
-                                              const cache::QueueCatalog& catalog) const {
-  return {job, workload, catalog, ctx_.config, job.leaves_children && owner_graph_.has_running_child(job.meta.uid)};
+                                              const api::Workload* growth, const cache::QueueCatalog& catalog) const {
+  return {.job = job,
+          .workload = workload,
+          .catalog = catalog,
+          .config = ctx_.config,
+          .has_running_child = job.leaves_children && owner_graph_.has_running_child(job.meta.uid),
+          .growth = growth,
+          .sizes_of_children = owner_graph_.sizes_of_children(job)};
 }
 
 bool JobController::may_have_started(const Job& job) const {
@@ -410,8 +455,12 @@ std::optional<lifecycle::JobReport> JobController::report(const api::Workload& w
   }
   const bool cleans_up = job->cleans_up && workload.status.is_admitted() && !workload.meta.deleted;
   if (job->meta.deleted && !cleans_up) return lifecycle::JobReport{.ending = job->ending.value_or(owner_not_found())};
-  if (workload_of(*job).get() != &workload) return lifecycle::JobReport{.stopped = true};
-  lifecycle::JobReport report = lifecycle::report_on(inputs_of(*job, &workload, catalog));
+  if (job->awaits_runtime)
+    return lifecycle::JobReport{.pods_ready = workload.status.conditions.is_true(api::condition::pods_ready)};
+  const lifecycle::OwnedWorkloads owned = workloads_of(*job);
+  if (owned.current != &workload)
+    return lifecycle::JobReport{.ending = workload.slice ? job->ending : std::nullopt, .stopped = true};
+  lifecycle::JobReport report = lifecycle::report_on(inputs_of(*job, &workload, owned.growth, catalog));
   report.stopped &= !may_have_started(*job);
   if (refusals_.is_lasting(key) && !job->active) {
     report.stopped = true;

@@ -10,6 +10,8 @@
 #include "controller/framework/refusals.h"
 #include "controller/jobs/job_calls.h"
 #include "controller/jobs/job_controllers.h"
+#include "controller/jobs/training_runtimes.h"
+#include "lifecycle/job/slices.h"
 
 namespace berth::controller {
 
@@ -51,7 +53,10 @@ class JobController {
   // What one action needs to become a call.
   class ActionCalls;
 
+  api::Job with_runtime(Json json);
   api::Job decode(Json json);
+  void follow_runtime(const api::ObjectKey& job);
+  bool decode_again(const api::Job& job);
   void follow_job(const JobPtr& before, const JobPtr& after);
   void follow_workload(const WorkloadPtr& before, const WorkloadPtr& after);
   void enqueue_namespace(const Name& ns);
@@ -66,8 +71,8 @@ class JobController {
   void mark_gone(const api::ObjectKey& key, const Name& uid, const std::optional<api::Ending>& ending);
 
   const std::vector<Owned>& owned_under(const api::ObjectKey& job) const;
-  WorkloadPtr workload_of(const api::Job& job) const;
-  lifecycle::JobInputs inputs_of(const api::Job& job, const api::Workload* workload,
+  lifecycle::OwnedWorkloads workloads_of(const api::Job& job) const;
+  lifecycle::JobInputs inputs_of(const api::Job& job, const api::Workload* workload, const api::Workload* growth,
                                  const cache::QueueCatalog& catalog) const;
   bool may_have_started(const api::Job& job) const;
 
@@ -78,6 +83,8 @@ class JobController {
   const OwnerGraph& owner_graph_;
   JobControllers::Hooks hooks_;
   informers::Informer<api::Job> jobs_;
+  // Empty unless the kind needs them.
+  std::optional<TrainingRuntimes> runtimes_;
   // By the key of the owner, of whatever UID.
   std::unordered_map<api::ObjectKey, std::vector<Owned>> owned_;
   std::unordered_map<api::ObjectKey, WriteState> notes_;

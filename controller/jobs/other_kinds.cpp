@@ -29,8 +29,8 @@ struct UnqueuedObject {
   api::ObjectMeta meta;
 };
 
-Event not_queued_event(const api::Kind& kind, const UnqueuedObject& object, std::string warning) {
-  return {.regarding = {kind, object.meta.key, object.meta.uid},
+Event not_queued_event(const api::Kind& kind, const api::ObjectMeta& object, std::string warning) {
+  return {.regarding = {kind, object.key, object.uid},
           .type = Event::Type::Warning,
           .reason = "NotQueued",
           .note = std::move(warning)};
@@ -44,32 +44,32 @@ void warn_unless_enabled(ControllerContext& ctx, const api::Kind& kind, std::str
   labelled.on_change([&ctx, kind, framework](const auto& before, const auto& after) {
     if (before || after->meta.controller) return;
     ctx.events.record(not_queued_event(
-        kind, *after, lifecycle::outside_quota_warning(lifecycle::lacking_framework(framework), kind.name)));
+        kind, after->meta, lifecycle::outside_quota_warning(lifecycle::lacking_framework(framework), kind.name)));
   });
 }
 
-bool has_queue(const std::shared_ptr<const UnqueuedObject>& owner) {
-  return owner && owner->meta.labels.contains(api::label::queue_name);
-}
+bool has_queue(const auto& owner) { return owner && owner->meta.labels.contains(api::label::queue_name); }
 
-Informer<UnqueuedObject> follow(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind, KindRole role) {
+void follow(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind, KindRole role) {
   const Need need = role == KindRole::External ? Need::Optional : Need::OnDemand;
-  const Informer<UnqueuedObject> informer(ctx.informers, {.stage = stage::jobs, .need = need, .kind = kind});
-  owner_graph.follow(informer, kind, role);
-  return informer;
+  owner_graph.follow(Informer<UnqueuedObject>(ctx.informers, {.stage = stage::jobs, .need = need, .kind = kind}), kind,
+                     role);
 }
 
 bool is_followed(const api::Kind& kind, const config::Configuration& config) {
   return config.has_framework(api::framework_of(kind)) || lifecycle::is_external(kind, config);
 }
 
-void follow_unqueued(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind) {
-  if (is_followed(kind, ctx.config)) return;
-  follow(ctx, owner_graph, kind, KindRole::Link)
-      .on_change([&ctx, &owner_graph, kind](const auto& before, const auto& after) {
-        if (has_queue(before) || !has_queue(after) || owner_graph.belongs_to_job(after->meta, kind.name)) return;
-        ctx.events.record(not_queued_event(kind, *after, lifecycle::unqueued_kind_warning(kind, ctx.config)));
-      });
+template <typename Object>
+void follow_unqueued(ControllerContext& ctx, OwnerGraph& owner_graph, const api::Kind& kind,
+                     std::function<Object(Json)> decode) {
+  Informer<Object> informer(ctx.informers,
+                            {.stage = stage::jobs, .decode = std::move(decode), .need = Need::OnDemand, .kind = kind});
+  owner_graph.follow(informer, kind, KindRole::Link);
+  informer.on_change([&ctx, &owner_graph, kind](const auto& before, const auto& after) {
+    if (has_queue(before) || !has_queue(after) || owner_graph.belongs_to_job(after->meta, kind.name)) return;
+    ctx.events.record(not_queued_event(kind, after->meta, lifecycle::unqueued_kind_warning(kind, ctx.config)));
+  });
 }
 
 }  // namespace
@@ -79,8 +79,16 @@ void follow_other_kinds(ControllerContext& ctx, OwnerGraph& owner_graph) {
   for (const config::ExternalKind& kind : config.external_kinds) {
     follow(ctx, owner_graph, {kind.api_version.str(), kind.name.str(), {}}, KindRole::External);
   }
-  for (const api::JobKind& kind : api::built_in_kinds()) follow_unqueued(ctx, owner_graph, kind.kind());
-  for (const api::Kind& kind : api::lacking_kinds) follow_unqueued(ctx, owner_graph, kind);
+  for (const api::JobKind& kind : api::built_in_kinds()) {
+    if (is_followed(kind.kind(), config)) continue;
+    // An elastic RayJob or RayService has the size of its cluster.
+    if (kind.name.str() == "RayCluster") {
+      follow_unqueued<api::Job>(ctx, owner_graph, kind.kind(),
+                                [&kind](Json json) { return api::Job::decode(kind, json); });
+    } else {
+      follow_unqueued<UnqueuedObject>(ctx, owner_graph, kind.kind(), UnqueuedObject::decode);
+    }
+  }
   for (const api::Kind& kind : pod_keepers) {
     if (!is_followed(kind, config)) follow(ctx, owner_graph, kind, KindRole::PodKeeper);
   }

@@ -1,6 +1,7 @@
 #include "controller/jobs/owner_graph.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -30,6 +31,8 @@ auto bearing_on_children(const api::Job* job) {
                         : std::tuple(job->leaves_children, job->cleans_up && job->meta.deleted,
                                      job->suspended && (job->leaves_children || !job->kind->early_pod_set.empty()));
 }
+
+bool goes_by_children(const api::Job& job) { return job.is_elastic && job.kind->is_sized_by_children; }
 
 bool is_batch_job(const api::Kind& kind) { return kind.api_version == "batch/v1" && kind.name == "Job"; }
 
@@ -137,6 +140,23 @@ bool OwnerGraph::has_running_child(const Name& uid) const {
            const api::Job* job = find_job(child);
            return job != nullptr && !workloads_.contains(child) && lifecycle::is_running(*job);
          });
+}
+
+// A RayService has two clusters while it is being upgraded.
+NameMap<std::int32_t> OwnerGraph::sizes_of_children(const api::Job& job) const {
+  NameMap<std::int32_t> sizes;
+  const auto children = goes_by_children(job) ? children_.find(job.meta.uid) : children_.end();
+  if (children == children_.end()) return sizes;
+  for (const Name& uid : children->second.uids) {
+    const api::Job* child = find_job(uid);
+    if (child == nullptr || child->meta.deleted || !child->problem.empty() || workloads_.contains(uid)) continue;
+    for (const api::JobPodSet& pods : child->pod_sets) {
+      const std::int64_t sum = std::int64_t{sizes.get(pods.name)} + pods.count;
+      sizes[pods.name] =
+          static_cast<std::int32_t>(std::min<std::int64_t>(sum, std::numeric_limits<std::int32_t>::max()));
+    }
+  }
+  return sizes;
 }
 
 const OwnerGraph::Followed* OwnerGraph::kind_of(const api::OwnerReference& owner) const {
@@ -248,7 +268,7 @@ void OwnerGraph::count(const api::Workload& workload, std::int32_t change) {
   const bool admitted = lets_children_run(workload);
   const std::scoped_lock hold(mutex_);
   Workloads& counts = workloads_[workload.meta.controller->uid];
-  if (change > 0 && (admitted || counts.admitted == 0)) counts.name = workload.meta.key.name;
+  if (change > 0 && (admitted || counts.admitted == 0)) counts.name = workload.gang().name;
   if (change > 0 && admitted && !(kind->child_kinds && kind->child_kinds->empty()))
     counts.footprint = lifecycle::Footprint(workload);
   counts.owned += change;
@@ -259,7 +279,9 @@ void OwnerGraph::count(const api::Workload& workload, std::int32_t change) {
 
 void OwnerGraph::enqueue_parent(const api::ObjectMeta& child) {
   const api::Job* parent = child.controller ? find_job(child.controller->uid) : nullptr;
-  if (parent != nullptr && parent->leaves_children) members_.at(parent->meta.uid).kind->enqueue(parent->meta.key);
+  if (parent != nullptr && (parent->leaves_children || goes_by_children(*parent)) &&
+      members_.at(parent->meta.uid).kind->enqueue)
+    members_.at(parent->meta.uid).kind->enqueue(parent->meta.key);
 }
 
 void OwnerGraph::enqueue_namespace(const Name& ns) {

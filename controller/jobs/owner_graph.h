@@ -59,7 +59,7 @@ class OwnerGraph {
              std::function<void(const Name&)> changed);
 
   // Call before the informers start. `enqueue` hears of each object of the kind that may now have another queued
-  // ancestor, and of each that `leaves_children` when one of those changes.
+  // ancestor, and of each that `leaves_children` or is sized by them when one of those changes.
   template <typename T>
   void follow(informers::Informer<T> informer, const api::Kind& kind, KindRole role,
               std::function<void(const api::ObjectKey&)> enqueue = {});
@@ -77,9 +77,11 @@ class OwnerGraph {
   // been. Returns what its last list came to.
   informers::Availability note_arrival(const api::OwnerReference& kind, bool names_a_queue) const;
 
-  // Null unless it is a job of a kind that Berth queues. Valid until the next change to the store.
+  // Null unless its kind is followed as a job. Valid until the next change to the store.
   const api::Job* find_job(const Name& uid) const;
   bool has_running_child(const Name& uid) const;
+  // By pod set. Empty unless the job is elastic, and sized by its children.
+  NameMap<std::int32_t> sizes_of_children(const api::Job& job) const;
 
  private:
   struct Followed {
@@ -101,7 +103,7 @@ class OwnerGraph {
 
     std::shared_ptr<const api::ObjectMeta> meta;
     const Followed* kind = nullptr;
-    // What `meta` is part of, for a kind that Berth queues.
+    // What `meta` is part of, for a kind that is followed as a job.
     const api::Job* job = nullptr;
     bool is_queued = false;
   };
@@ -117,7 +119,7 @@ class OwnerGraph {
     std::int32_t admitted = 0;
     // How many of the admitted are being evicted.
     std::int32_t evicted = 0;
-    // The name of the admitted Workload, or else of the Workload that was last seen.
+    // The gang of the admitted Workload, or else of the Workload that was last seen.
     Name name;
     // The size of the Workload that was last admitted. Empty for a kind that makes only pods.
     lifecycle::Footprint footprint;

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include "controller/framework/queue_event_handlers.h"
 
@@ -13,24 +14,35 @@ class ReservingWorkloads {
   explicit ReservingWorkloads(QueueEventHandlers& handlers) {
     handlers.workloads.on_change([this](const auto& before, const auto& after) {
       const std::scoped_lock hold(mutex_);
-      if (after && after->status.reservation() != nullptr && !after->status.is_finished()) {
-        workloads_.insert_or_assign(after->meta.key, after);
-      } else if (before) {
-        workloads_.erase(before->meta.key);
+      if (before && holds_quota(*before)) {
+        const auto slices = workloads_.find(before->gang());
+        std::erase(slices->second, before);
+        if (slices->second.empty()) workloads_.erase(slices);
       }
+      if (after && holds_quota(*after)) workloads_[after->gang()].push_back(after);
     });
   }
 
-  // On any thread. Null unless the Workload holds quota.
-  cache::Ptr<api::Workload> find(const api::ObjectKey& key) const {
+  // On any thread. The Workload that counts the pods which name that gang. Null unless it holds quota.
+  cache::Ptr<api::Workload> find(const api::ObjectKey& gang) const {
     const std::scoped_lock hold(mutex_);
-    const auto found = workloads_.find(key);
-    return found == workloads_.end() ? nullptr : found->second;
+    const auto found = workloads_.find(gang);
+    if (found == workloads_.end()) return nullptr;
+    cache::Ptr<api::Workload> present = found->second.front();
+    for (const cache::Ptr<api::Workload>& slice : found->second) {
+      if (slice->status.is_admitted() && (!present->status.is_admitted() || slice->replaces(*present))) present = slice;
+    }
+    return present;
   }
 
  private:
+  static bool holds_quota(const api::Workload& workload) {
+    return workload.status.reservation() != nullptr && !workload.status.is_finished();
+  }
+
   mutable std::mutex mutex_;
-  std::unordered_map<api::ObjectKey, cache::Ptr<api::Workload>> workloads_;
+  // By gang. Only an elastic job has more than one.
+  std::unordered_map<api::ObjectKey, std::vector<cache::Ptr<api::Workload>>> workloads_;
 };
 
 }  // namespace berth::controller

@@ -93,7 +93,7 @@ class Reader {
     const api::Workload& workload = *entry.workload;
     for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
       for (const auto& [resource, amount] : entry.demand->per_pod[i]) {
-        backlog.demand[resource] += api::Total{amount} * workload.needed(workload.pod_sets[i]);
+        backlog.demand[resource] += api::Total{amount} * entry.asks_for(workload.pod_sets[i]);
       }
     }
   }

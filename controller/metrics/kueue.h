@@ -77,6 +77,8 @@ inline constexpr Metric first_evictions =
 inline constexpr Metric preemptions = counter("kueue_preempted_workloads_total", {"preempting_cluster_queue", "reason"},
                                               "Workloads that were evicted for one of this ClusterQueue.");
 
+inline constexpr Metric replaced_slices = counter("kueue_replaced_workload_slices_total", {"cluster_queue"},
+                                                  "Slices of elastic jobs that a larger one took over from.");
 inline constexpr Twins reservation_wait =
     twins(histogram("kueue_quota_reserved_wait_time_seconds", {"priority_class"}, wait_bounds,
                     "Time from a Workload's creation or requeuing until it has quota."),

@@ -131,6 +131,9 @@ void QueueCounters::count(const api::Workload& before, const api::Workload& afte
 
   count_progress(steps, priority_class, {series_set_of(admission), local});
   count_setbacks(steps, priority_class, {series_set_of(admission_of(before, after)), local});
+  if (steps.finished && after.status.conditions.find(api::condition::finished)->reason == api::reason::slice_replaced) {
+    if (SeriesSet* queue = series_set_of(admission)) queue->add(kueue::replaced_slices, {});
+  }
   if (SeriesSet* preemptor = steps.preemption ? series_set_of(steps.preemption->by_cluster_queue) : nullptr) {
     preemptor->add(kueue::preemptions, {steps.preemption->reason});
   }

@@ -62,8 +62,10 @@ void note_progress(Transitions& out, const WorkloadStatus& before, const api::Wo
   const Condition* admitted = conditions.if_true(condition::admitted);
   if (admitted == nullptr) return;
   if (if_new(condition::admitted) != nullptr) {
-    out.admitted = moment_of(*admitted, now) - queued_at(after);
-    if (!after.status.checks.empty()) out.checked = admitted->since - reserved->since;
+    // A slice is admitted as of its job's start, which may be long before the slice was made.
+    const Time since = admitted->since < reserved->since ? now : moment_of(*admitted, now);
+    out.admitted = since - queued_at(after);
+    if (!after.status.checks.empty()) out.checked = whole_seconds(since) - reserved->since;
   }
   const Condition* ready = if_new(condition::pods_ready);
   if (ready != nullptr && ready->reason.str() == "Started" && ready->since >= admitted->since) {

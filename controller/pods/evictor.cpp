@@ -26,7 +26,8 @@ std::string describe(const api::ObjectRef& preemptor) {
                                           : fmt::format("{} {}", preemptor.kind.name, preemptor.key.string());
 }
 
-client::Request mark_victim(const api::Pod& victim, const ControllerContext& ctx) {
+client::Request mark_victim(const api::Pod& victim, bool is_surplus, const ControllerContext& ctx) {
+  if (is_surplus) return requests::untrack(victim);
   const std::string message =
       fmt::format("{}: preempted to make room for a pod of higher priority", ctx.config.scheduler.name.str());
   return requests::mark_disrupted(victim, "PreemptionByScheduler", message, ctx.loop.wall_time());
@@ -61,7 +62,7 @@ ReconcileResult Evictor::reconcile(const api::ObjectKey& key) {
     finish(entry);
     return {};
   }
-  if (has_stopped_waiting(progress.eviction.preemptor, handlers_)) {
+  if (!progress.eviction.is_surplus && has_stopped_waiting(progress.eviction.preemptor, handlers_)) {
     spare(entry);
     return {};
   }
@@ -69,8 +70,9 @@ ReconcileResult Evictor::reconcile(const api::ObjectKey& key) {
   // A crash now would leave its gang admitted, and one pod short.
   if (awaits_workload_(*victim)) return {.again_after = std::chrono::milliseconds{250}};
 
-  progress.delete_sent = progress.marked || victim->preempted;
-  return {.call = ApiCall{.request = progress.delete_sent ? requests::remove(*victim) : mark_victim(*victim, ctx_),
+  progress.delete_sent = progress.marked || (victim->preempted && !progress.eviction.is_surplus);
+  return {.call = ApiCall{.request = progress.delete_sent ? requests::remove(*victim)
+                                                          : mark_victim(*victim, progress.eviction.is_surplus, ctx_),
                           .basis = victim->meta.uid.string(),
                           .then = [this, victim](const client::Response& response) { take_reply(*victim, response); }}};
 }

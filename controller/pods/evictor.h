@@ -11,6 +11,7 @@ namespace berth::controller::pods {
 
 // Marks each victim of a preemption as a DisruptionTarget, and then deletes it.
 // A victim is spared if its preemptor is a pod that stops waiting first, or the API server refuses.
+// A pod that an elastic Job gives up is not marked, but taken off the Job's books, and is never spared.
 class Evictor {
  public:
   using AwaitsWorkload = std::function<bool(const api::Pod&)>;

@@ -14,8 +14,8 @@ namespace berth::controller {
 // Feeds the SchedulerCache from the API server, and carries out what the scheduler decides on pods. I/O thread only.
 class PodController {
  public:
-  // `awaits_workload` tells whether a pod's Workload has been preempted, and that is not stored yet. All callbacks
-  // are called with no lock held.
+  // `awaits_workload` tells whether a pod's Workload has been preempted or shrunk, and that is not stored yet. All
+  // callbacks are called with no lock held.
   PodController(ControllerContext& ctx, scheduler::Scheduler& scheduler, DeviceEventHandlers& devices,
                 pods::PodEventHandler::Hooks hooks, std::function<bool(const api::Pod&)> awaits_workload,
                 pods::FailureWatch::Warn warn);

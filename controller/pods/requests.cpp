@@ -82,6 +82,16 @@ client::Request mark_disrupted(const api::Pod& pod, std::string_view reason, std
   return status_patch(pod, body);
 }
 
+client::Request untrack(const api::Pod& pod) {
+  json body;
+  body["metadata"]["uid"] = pod.meta.uid.str();
+  body["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back("batch.kubernetes.io/job-tracking");
+  return {.method = Method::Patch,
+          .path = api::Pod::kind.path(pod.meta.key),
+          .body = api::to_body(body),
+          .content_type = client::content_type::strategic_merge_patch};
+}
+
 client::Request remove(const api::Pod& pod) {
   json body;
   body["apiVersion"] = "v1";

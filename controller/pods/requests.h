@@ -20,6 +20,8 @@ client::Request mark_waiting(const api::Pod& pod, const scheduler::PendingPod& n
 
 // Sets the condition `DisruptionTarget`.
 client::Request mark_disrupted(const api::Pod& pod, std::string_view reason, std::string_view message, Time now);
+// Keeps the end of a Job's pod from counting as a failure.
+client::Request untrack(const api::Pod& pod);
 // With the pod's own grace period.
 client::Request remove(const api::Pod& pod);
 

@@ -80,9 +80,11 @@ void Previewer::hold_back_cycles() {
   for (const auto& [key, subject] : subjects_) reconciler_.add(key);
   std::vector<ObjectKey> short_of_pods;
   {
+    const cache::Context::View queues(handlers_.context());
     const cache::SchedulerCache::View nodes(handlers_.scheduler().cache());
     for (const auto& [key, gang] : nodes->gangs().all()) {
-      if (gang.lacks_room() && subjects_.contains(key)) short_of_pods.push_back(key);
+      const cache::WorkloadInfo* owner = gang.lacks_room() ? queues->owner_of(key) : nullptr;
+      if (owner != nullptr && subjects_.contains(owner->key())) short_of_pods.push_back(owner->key());
     }
   }
   for (const ObjectKey& key : short_of_pods) hurry(key);
@@ -213,7 +215,7 @@ bool Previewer::lacks_pods(const api::Workload& workload, const Subject& subject
   const cache::NamespaceUsage& usage = nodes->namespace_usage();
   return std::ranges::none_of(workload.pod_sets, [&](const api::PodSet& set) {
     const bool counts = subject.refused_pod_set.empty() || subject.refused_pod_set == set.name;
-    return counts && usage.members(workload.meta.key, set.name) > 0;
+    return counts && usage.members(workload.gang(), set.name) > 0;
   });
 }
 

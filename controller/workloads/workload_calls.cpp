@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/kueue/encode.h"
+#include "lifecycle/job/job_patch.h"
 
 namespace berth::controller {
 namespace {
@@ -82,6 +83,13 @@ ApiCall status_call(const api::Workload& workload, const WorkloadStatus& wanted,
 
 ApiCall deactivate_call(const api::Workload& workload) {
   return merge_call(api::Workload::kind, workload.meta, {{"spec", {{"active", false}}}});
+}
+
+ApiCall resize_call(const api::Workload& workload, std::span<const std::int32_t> counts) {
+  json ops = json::array();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    ops.push_back(lifecycle::add_op("/spec/podSets/" + std::to_string(i) + "/count", counts[i]));
+  return json_patch_call(api::Workload::kind, workload.meta, std::move(ops));
 }
 
 ApiCall priority_call(const api::Workload& workload, std::int32_t priority) {

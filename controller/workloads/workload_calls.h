@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "api/kueue/workload.h"
 #include "controller/framework/api_call.h"
@@ -13,6 +14,8 @@ ApiCall status_call(const api::Workload& workload, const api::WorkloadStatus& wa
 
 ApiCall deactivate_call(const api::Workload& workload);
 
+// For a slice. `counts` has one for each pod set.
+ApiCall resize_call(const api::Workload& workload, std::span<const std::int32_t> counts);
 ApiCall priority_call(const api::Workload& workload, std::int32_t priority);
 
 }  // namespace berth::controller

@@ -49,6 +49,7 @@ std::optional<ApiCall> call_for(const Jobs& jobs, const api::Workload& workload,
                                 const lifecycle::WorkloadProgress& progress, bool has_job) {
   if (progress.status != workload.status) return status_call(workload, progress.status, has_job);
   switch (progress.action) {
+    case Action::Shrink: return resize_call(workload, {&progress.kept_pods, 1});
     case Action::Deactivate: return deactivate_call(workload);
     case Action::DropFinalizer: return toggle_finalizer_call(api::Workload::kind, workload.meta);
     case Action::Delete: return delete_call(api::ref_of(workload));
@@ -193,16 +194,17 @@ ReconcileResult WorkloadController::reconcile(const ObjectKey& key) {
                               .job = job ? &*job : nullptr,
                               .room_lost = lost == lost_room_.end() ? std::string_view() : lost->second,
                               .layouts = layouts == layouts_.end() ? nullptr : &layouts->second,
-                              .may_restate = may_restate_at <= now});
+                              .may_restate = may_restate_at <= now,
+                              .has_provisioned_room = has_provisioned_room(*entry)});
 
   if (std::optional<ReconcileResult> detour = make_detour(*entry, progress, job ? &*job : nullptr))
     return std::move(*detour);
 
   const std::optional<Duration> delay = put_off(workload, progress);
   if (std::optional<ApiCall> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
-    for (const Notice& notice : progress.notices) {
-      add_events(call->events, jobs_, notice.for_preemptor ? *entry->preemption->preemptor : workload, notice);
-    }
+    const auto& preemption = entry->preemption ? entry->preemption : entry->shrinkage;
+    for (const Notice& notice : progress.notices)
+      add_events(call->events, jobs_, notice.for_preemptor ? *preemption->preemptor : workload, notice);
     call->then =
         std::bind_front(&WorkloadController::take_response, this,
                         SentStatus{entry->workload, std::move(progress), job.has_value(), entry->assumed.has_value()});
@@ -214,6 +216,14 @@ ReconcileResult WorkloadController::reconcile(const ObjectKey& key) {
   const Time due = std::min({progress.due.value_or(Time::max()), remind(*entry, *queues, now).value_or(Time::max()),
                              progress.restatement_due ? may_restate_at : Time::max()});
   return {.again_after = due == Time::max() ? std::nullopt : std::optional(due - now)};
+}
+
+bool WorkloadController::has_provisioned_room(const cache::WorkloadInfo& entry) {
+  const api::WorkloadStatus& status = entry.workload->status;
+  if (status.checks.empty() || status.is_admitted() || entry.admission() == nullptr) return true;
+  const cache::SchedulerCache::View nodes(handlers_.scheduler().cache());
+  const cache::Gang* gang = nodes->gangs().find(entry.gang());
+  return gang == nullptr || !gang->lacks_provisioned_room();
 }
 
 // Returns how long the write should wait, if at all.
@@ -281,6 +291,10 @@ void WorkloadController::take_response(const SentStatus& attempt, const client::
   const ObjectKey& key = workload.meta.key;
   if (response.outcome() == client::Outcome::Done) return refused_steps_.forget(key);
   if (handlers_.workloads.get(key) != attempt.workload) return;
+  if (attempt.progress.action == Action::Shrink && response.outcome() == client::Outcome::Refused) {
+    handlers_.edit_workload(key, [&](cache::QueueState& queues) { queues.evict_instead_of_shrinking(key); });
+    enqueue(key);
+  }
   const auto patch = [this, attempt] {
     const WorkloadPtr stored = handlers_.workloads.get(attempt.workload->meta.key);
     // A dry run of the step, or else of a write that changes nothing.

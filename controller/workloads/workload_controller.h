@@ -15,8 +15,8 @@
 
 namespace berth::controller {
 
-// The one writer of Workload status: it stores the scheduler's admissions and takes each Workload through its life
-// cycle. Every write names the version that it was decided on. I/O thread only.
+// The one writer of Workload status, apart from the answers to checks: it stores the scheduler's admissions and takes
+// each Workload through its life cycle. Every write names the version that it was decided on. I/O thread only.
 class WorkloadController {
  public:
   // Each function returns nothing for a Workload that belongs to no job that Berth knows, and may be called under the
@@ -58,6 +58,7 @@ class WorkloadController {
   void add_by_urgency(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
 
   ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
+  bool has_provisioned_room(const cache::WorkloadInfo& entry) EXCLUDES(cache::CacheRank::lock);
   std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress);
   std::optional<ApiCall> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
   std::optional<ReconcileResult> make_detour(const cache::WorkloadInfo& entry,

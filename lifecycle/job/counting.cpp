@@ -52,7 +52,8 @@ class Places {
     return UncountedPod{pod,
                         fmt::format("Workload {} counts no more pods: other pods have all the places of pod set {}",
                                     name, full->name.str()),
-                        ++taken_[full->name] > admitted_count(workload_, *full)};
+                        ++taken_[full->name] > admitted_count(workload_, *full) || workload_.slice,
+                        workload_.slice.has_value()};
   }
 
  private:
@@ -73,8 +74,10 @@ std::optional<std::vector<std::string_view>> child_kinds_of(const api::Kind& kin
                                                                                  {"MPIJob", {"Job"}},
                                                                                  {"RayJob", {"RayCluster", "Job"}},
                                                                                  {"RayCluster", {"Job"}},
-                                                                                 {"RayService", {"RayCluster"}}};
-  if (std::ranges::count(api::built_in_kinds(), api::framework_of(kind), &api::JobKind::framework) == 0)
+                                                                                 {"RayService", {"RayCluster"}},
+                                                                                 {"TrainJob", {"JobSet"}}};
+  if (std::ranges::count(api::built_in_kinds(), api::framework_of(kind), &api::JobKind::framework) == 0 ||
+      kind.name == "AppWrapper")
     return std::nullopt;
   const auto found = made_by.find(kind.name);
   return found == made_by.end() ? std::vector<std::string_view>() : found->second;
@@ -86,7 +89,10 @@ api::Resources requests_of(const api::PodTemplate& pod) {
 
 Footprint::Footprint(const api::Job& job) {
   if (job.meta.deleted) return;
-  for (const api::JobPodSet& pods : job.pod_sets) add_pods(pods.pod_template, pods.count);
+  for (const api::JobPodSet& pods : job.pod_sets) {
+    // Pods behind the elastic gate run only as their Workload gets places for them, however many there are.
+    if (!pods.pod_template.pod.awaits_a_place) add_pods(pods.pod_template, pods.count);
+  }
 }
 
 Footprint::Footprint(const api::Workload& workload) {

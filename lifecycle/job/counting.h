@@ -16,7 +16,7 @@
 namespace berth::lifecycle {
 
 // The kinds, besides Pod, of the objects that this kind's operator makes to run its pod sets. Empty for a kind that is
-// not built in, which may make any.
+// not built in, and for AppWrapper, which may make any.
 std::optional<std::vector<std::string_view>> child_kinds_of(const api::Kind& kind);
 
 // The requests of one pod, before any LimitRange or webhook adds to them.
@@ -62,6 +62,8 @@ struct UncountedPod {
   std::string why;
   // False for a pod that only exceeds the number still needed: the pod that it replaces may have ended already.
   bool must_stop = true;
+  // Its elastic job has just got smaller, and is the one to choose which pods go.
+  bool is_left_to_its_job = false;
 };
 
 // The pods that the Workload does not count. `pods` are the live pods that name it, in the order of their arrival. Pods

@@ -7,6 +7,7 @@
 
 #include "api/keys.h"
 #include "api/kinds/job_kind.h"
+#include "lifecycle/job/slices.h"
 #include "scheduler/gangs/planned_pods.h"
 
 namespace berth::lifecycle {
@@ -56,7 +57,7 @@ class JobSync {
   explicit JobSync(const JobInputs& inputs) : in_(inputs), job_(inputs.job), workload_(inputs.workload) {}
 
   JobAction next_action() const {
-    if (job_.ending || job_.meta.deleted) return Nothing{};
+    if (job_.ending || job_.meta.deleted || job_.awaits_runtime) return Nothing{};
     const bool queued = is_queued(job_, in_.catalog, in_.config);
     if (!owns_workload() && !queued && !(job_.stopping && job_.suspended)) return Nothing{};
     const std::optional<std::string> stop_reason = why_it_may_not_run();
@@ -65,11 +66,16 @@ class JobSync {
     if (job_.stopping || (stop_reason && has_admission())) return finish_stopping();
     if (!job_.problem.empty()) return handle_malformed();
     if (!owns_workload()) return get_workload();
+    if (in_.growth != nullptr && !in_.growth->meta.deleted && (workload_is_over() || mismatch()))
+      return DeleteSlice{in_.growth};
     if (workload_is_over()) return Nothing{};
     if (job_.suspended && !has_admission() && !queued) return DeleteWorkload{};
     if (mismatch()) return update_workload();
-    if (job_.suspended && !stop_reason && workload_->active) return start();
-    return relabel({job_.meta.labels, job_.gated_by, prebuilt(), job_.terms}, *workload_, in_.catalog);
+    JobAction relabelling = relabel({job_.meta.labels, job_.gated_by, prebuilt(), job_.terms}, *workload_, in_.catalog);
+    // A new slice takes its priority and terms from the present one, which must have the job's first.
+    const bool may_resize = is_elastic() && !std::holds_alternative<RelabelWorkload>(relabelling);
+    if (std::optional<JobAction> action = may_resize ? resize(in_) : std::nullopt) return *std::move(action);
+    return job_.suspended && !stop_reason && workload_->active ? start() : relabelling;
   }
 
   JobReport report() const {
@@ -85,6 +91,7 @@ class JobSync {
     if (at_rest && !why_it_may_not_run()) {
       if (auto pods = admitted_templates(); !pods) report.ending = {"FailedToStart", std::move(pods.error())};
     }
+    report.pods_ready |= is_elastic() && lacks_only_growth(in_);
     report.reclaimable = reclaimable();
     report.outgrown = outgrown().value_or("");
     return report;
@@ -95,6 +102,9 @@ class JobSync {
   bool owns_workload() const {
     return workload_ != nullptr && workload_->meta.controller && workload_->meta.controller->uid == job_.meta.uid;
   }
+  // The Workload decides, since a job may have been queued before it was elastic.
+  bool is_elastic() const { return owns_workload() && workload_->slice && !prebuilt(); }
+  bool changes_only_at_rest() const { return job_.kind->admission_site == api::AdmissionSite::RuntimePatch; }
   bool workload_is_over() const { return workload_->meta.deleted || workload_->status.is_finished(); }
   auto positions() const { return std::views::iota(std::size_t{0}, job_.pod_sets.size()); }
 
@@ -113,10 +123,12 @@ class JobSync {
   // Whether the template still has what admission merged into it. A template that was copied from another job names
   // another Workload, and does not count.
   bool has_admission(const JobPodSet& pods) const {
-    const Name named = pods.pod_template.info.annotations.get(api::annotation::workload);
+    const api::Labels& annotations = pods.pod_template.info.annotations;
+    const Name named = annotations.get(api::annotation::workload);
     if (named.empty()) return false;
-    if (workload_ != nullptr) return named == workload_->meta.key.name;
-    return named == workload_name_of(job_);
+    if (workload_ == nullptr) return job_.is_elastic || named == workload_name_of(job_);
+    return workload_->slice ? annotations.get(api::annotation::slice_name) == workload_->slice->first
+                            : named == workload_->meta.key.name;
   }
 
   bool has_admission() const {
@@ -147,7 +159,8 @@ class JobSync {
     const bool admitted_in_part =
         pod_set.min_count && admission() != nullptr && assignment(position).count == pods.count;
     const bool paused_since = pods.paused && admission() != nullptr;
-    if (pods.count != pod_set.count && !admitted_in_part && !paused_since) return "pod count";
+    if (pods.count != pod_set.count && !admitted_in_part && !paused_since && !is_elastic()) return "pod count";
+    if (is_elastic() && pods.name != pod_set.name) return "pod sets";
     if (!own.runs_the_same(queued)) return "containers";
     if (!at_rest) return std::nullopt;
     if (own.info.tolerations != queued.info.tolerations) return "tolerations";
@@ -167,7 +180,7 @@ class JobSync {
   // that names its Workload, and runs on.
   bool lacks_admission(std::size_t position) const {
     const JobPodSet& pods = job_.pod_sets[position];
-    if (has_admission(pods)) return false;
+    if (has_admission(pods) || pods.pointer.empty()) return false;
     const auto due = admitted_template(position);
     return !due || due->node_selector != pods.pod_template.info.node_selector || names_berth(pods.pod_template);
   }
@@ -190,6 +203,7 @@ class JobSync {
   }
 
   std::int32_t finished_pods(std::size_t position) const {
+    if (is_elastic()) return 0;
     const std::int32_t count = workload_->pod_sets[position].count;
     return std::max(0, count - job_.pod_sets[position].remaining.value_or(count));
   }
@@ -233,13 +247,15 @@ class JobSync {
   }
 
   JobAction suspend(std::string why) const {
-    return Suspend{std::move(why), !job_.stops_in_steps && has_admission() ? std::optional(restore()) : std::nullopt};
+    return Suspend{std::move(why), !job_.stops_in_steps && !changes_only_at_rest() && has_admission()
+                                       ? std::optional(restore())
+                                       : std::nullopt};
   }
 
   // From Kubernetes 1.36, a batch/v1 Job's template is frozen for as long as the Job has active pods.
   JobAction finish_stopping() const {
     if (job_.has_start_time) return ClearStartTime{};
-    return job_.stops_in_steps && job_.active ? JobAction(Nothing{}) : restore();
+    return (job_.stops_in_steps || changes_only_at_rest()) && job_.active ? JobAction(Nothing{}) : restore();
   }
 
   // The Workload's pod set that a started template came from, or null. The job's pod sets may have been edited since.
@@ -279,7 +295,7 @@ class JobSync {
     // Somebody suspended the job by hand, so its template is ready as it is. Only an eviction stops a queued job.
     if (has_admission(pods)) return pods.pod_template.info;
     return scheduler::merge_admission(pods.pod_template.info, *workload_, admission()->cluster_queue,
-                                      assignment(position), in_.catalog);
+                                      assignment(position), in_.catalog, scheduler::MergeInto::JobTemplate);
   }
 
   std::expected<std::vector<PodSetInfo>, std::string> admitted_templates() const {
@@ -297,7 +313,7 @@ class JobSync {
     // The operator may not have seen the job suspended yet, and would keep pods that lack what the admission adds.
     if (job_.active && !has_admission())
       return Wait{"The job starts once its status shows that its earlier pods have stopped"};
-    Start start{.cluster_queue = admission()->cluster_queue};
+    Start start{.cluster_queue = admission()->cluster_queue, .resumes = !changes_only_at_rest() || has_admission()};
     for (const std::size_t i : positions()) {
       if (has_admission(job_.pod_sets[i])) continue;
       for (const auto& [resource, flavor] : assignment(i).flavors) {
@@ -344,7 +360,12 @@ class JobSync {
 
 std::expected<Priority, std::string> priority_of(const api::Labels& labels, const Name& pod_class,
                                                  const cache::QueueCatalog& catalog) {
-  if (const Name name = labels.get(api::label::priority_class); !name.empty()) {
+  static const Name default_class = "default";
+  Name name = labels.get(api::label::priority_class);
+  if (name.empty() && catalog.has_priority_defaulting &&
+      catalog.workload_priority_classes.named(default_class) != nullptr)
+    name = default_class;
+  if (!name.empty()) {
     const api::WorkloadPriorityClass* found = catalog.workload_priority_classes.named(name);
     if (found == nullptr) return std::unexpected(fmt::format("WorkloadPriorityClass {} doesn't exist", name.str()));
     return Priority{api::PriorityClassRef{true, name}, found->value};
@@ -356,7 +377,13 @@ std::expected<Priority, std::string> priority_of(const api::Labels& labels, cons
 }
 
 Name workload_name_of(const api::Job& job) {
-  return job.prebuilt_workload.empty() ? api::workload_name_for(job.ref().kind, job.meta) : job.prebuilt_workload;
+  if (!job.prebuilt_workload.empty()) return job.prebuilt_workload;
+  return api::workload_name_for(job.ref().kind, job.meta, job.is_elastic ? std::to_string(job.meta.generation) : "");
+}
+
+Name slice_name_after(const api::Workload& predecessor, const api::Job& job) {
+  return api::workload_name_for(job.ref().kind, job.meta,
+                                fmt::format("{}\n{}", job.meta.generation, predecessor.meta.uid.str()));
 }
 
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config) {

@@ -20,8 +20,8 @@ struct Priority {
   std::int32_t value = 0;
 };
 
-// The priority from the WorkloadPriorityClass that a job's labels name, else from its pods' PriorityClass, else from
-// the cluster's default class. The error names a class that is missing.
+// The priority from the WorkloadPriorityClass that a job's labels name, else from the one called `default`, else from
+// its pods' PriorityClass, else from the cluster's default class. The error names a class that is missing.
 std::expected<Priority, std::string> priority_of(const api::Labels& labels, const Name& pod_class,
                                                  const cache::QueueCatalog& catalog);
 
@@ -54,6 +54,8 @@ struct Start {
   // Set when the job was admitted in part.
   std::optional<std::int32_t> parallelism;
   Name cluster_queue;
+  // False for the first of two writes, where a job takes an admission only while it stays suspended.
+  bool resumes = true;
 };
 
 struct CreateWorkload {
@@ -72,15 +74,31 @@ struct AdoptWorkload {};
 // For a Workload that no longer matches its job, and cannot be updated to match.
 struct DeleteWorkload {};
 
+// The next three are for an elastic job. Each has a count for every pod set.
+struct CreateSlice {
+  std::vector<std::int32_t> counts;
+};
+
+struct ResizeSlice {
+  const api::Workload* slice;
+  std::vector<std::int32_t> counts;
+};
+
+// For growth that is no longer wanted.
+struct DeleteSlice {
+  const api::Workload* slice;
+};
+
 // Suspends a job that a queued job has made. The child's template needs no restoring, and its maker resumes it.
 struct SuspendChild {};
 
 }  // namespace job_action
 
-using JobAction = std::variant<job_action::Nothing, job_action::Wait, job_action::Suspend, job_action::ClearStartTime,
-                               job_action::Restore, job_action::Start, job_action::CreateWorkload,
-                               job_action::ReshapeWorkload, job_action::RelabelWorkload, job_action::AdoptWorkload,
-                               job_action::DeleteWorkload, job_action::SuspendChild>;
+using JobAction =
+    std::variant<job_action::Nothing, job_action::Wait, job_action::Suspend, job_action::ClearStartTime,
+                 job_action::Restore, job_action::Start, job_action::CreateWorkload, job_action::ReshapeWorkload,
+                 job_action::RelabelWorkload, job_action::AdoptWorkload, job_action::DeleteWorkload,
+                 job_action::CreateSlice, job_action::ResizeSlice, job_action::DeleteSlice, job_action::SuspendChild>;
 
 struct JobInputs {
   const api::Job& job;
@@ -90,6 +108,10 @@ struct JobInputs {
   const config::Configuration& config;
   // Read only for a job that `leaves_children`: whether one of those may have pods.
   bool has_running_child = false;
+  // The slice that is to take over from `workload`, or null.
+  const api::Workload* growth = nullptr;
+  // Read only for a job that `is_sized_by_children`: their pods, by pod set.
+  NameMap<std::int32_t> sizes_of_children{};
 };
 
 // The parts of a job's metadata that its Workload is kept in step with.
@@ -103,6 +125,8 @@ struct JobMetadata {
 
 // The name that the job's Workload has, or would have.
 Name workload_name_of(const api::Job& job);
+// A job can grow twice in one generation, so the name of a slice also depends on the one that it replaces.
+Name slice_name_after(const api::Workload& predecessor, const api::Job& job);
 
 // Whether a job of an enabled kind may run only once it is admitted.
 bool is_queued(const api::Job& job, const cache::QueueCatalog& catalog, const config::Configuration& config);

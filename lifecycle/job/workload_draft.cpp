@@ -7,8 +7,10 @@
 #include "api/kinds/pod_set_site.h"
 #include "api/kinds/refinements.h"
 #include "api/kueue/encode.h"
+#include "api/kueue/provisioning.h"
 #include "api/kueue/topology.h"
 #include "api/kueue/unsupported.h"
+#include "lifecycle/job/job_patch.h"
 
 namespace berth::lifecycle {
 namespace {
@@ -47,6 +49,11 @@ void annotate_with(api::Labels& annotations, const api::JobTerms& terms) {
   for (const auto& [key, value] : terms.annotations()) {
     if (!value.empty()) annotations[key] = value;
   }
+}
+
+void mark_as_slice(WorkloadDraft& draft, const Name& first) {
+  draft.annotations[api::annotation::elastic_job] = "true";
+  draft.annotations[api::annotation::slice_name] = first;
 }
 
 json as_text(const std::string& text) { return text; }
@@ -141,7 +148,7 @@ json owned_by(const api::ObjectRef& job) {
 api::Labels annotations_passed_on(Json job) {
   api::Labels found;
   for (const Json note : job["metadata"]["annotations"].members()) {
-    if (note.key().starts_with("provreq.kueue.x-k8s.io/")) found[note.key()] = note.name();
+    if (note.key().starts_with(api::provisioning_parameter_prefix)) found[note.key()] = note.name();
   }
   annotate_with(found, api::JobTerms::of_job(job["metadata"]["annotations"]));
   return found;
@@ -153,7 +160,7 @@ JobSource JobSource::of(const api::Job& job, Json json, const config::Features& 
   if (!job.gated_by.empty()) source.annotations[api::annotation::admission_gated_by] = job.gated_by;
   if (job.pod_sets.empty() || !job.problem.empty()) return source;
   source.unsupported = unsupported_requests(*job.kind, json);
-  for (const api::PodSetSite& site : api::find_pod_sets(*job.kind, json)) {
+  for (const api::PodSetSite& site : api::find_pod_sets(*job.kind, json, job.runtime())) {
     const api::JobPodSet& pods = job.pod_sets[source.pod_sets.size()];
     PodSetDraft draft{.name = pods.name,
                       .count = pods.count,
@@ -170,10 +177,6 @@ JobSource JobSource::of(const api::Job& job, Json json, const config::Features& 
 
 std::vector<std::string> unsupported_requests(const api::JobKind& kind, Json job) {
   std::vector<std::string> sentences = api::remarks_on(kind.warnings, job);
-  if (job["metadata"]["annotations"]["kueue.x-k8s.io/elastic-job"].text("false") != "false") {
-    sentences.emplace_back(
-        "annotation kueue.x-k8s.io/elastic-job is not supported: a job that is resized is stopped and queued again");
-  }
   for (std::string& sentence : api::ineffective_annotations(kind.name.str(), job))
     sentences.push_back(std::move(sentence));
   return sentences;
@@ -181,8 +184,30 @@ std::vector<std::string> unsupported_requests(const api::JobKind& kind, Json job
 
 json build_workload(const api::Job& job, const JobSource& source, const Priority& priority,
                     const config::Configuration& config) {
-  return encode_workload(
-      {workload_name_of(job), job.kind->kind(), job.meta, source.pod_sets, priority, source.annotations}, config);
+  WorkloadDraft draft{workload_name_of(job), job.kind->kind(), job.meta, source.pod_sets, priority, source.annotations};
+  if (job.is_elastic) mark_as_slice(draft, draft.name);
+  return encode_workload(draft, config);
+}
+
+json build_slice(const api::Job& job, const JobSource& source, const Workload& predecessor,
+                 std::span<const std::int32_t> counts, const config::Configuration& config) {
+  WorkloadDraft draft{slice_name_after(predecessor, job),
+                      job.kind->kind(),
+                      job.meta,
+                      source.pod_sets,
+                      {predecessor.priority_class, predecessor.priority},
+                      source.annotations};
+  mark_as_slice(draft, predecessor.gang().name);
+  draft.annotations[api::annotation::slice_replacement_for] = predecessor.meta.key.string();
+  if (predecessor.extra_time > Duration{})
+    draft.annotations[api::annotation::extra_time] = format_duration(predecessor.extra_time);
+  for (std::size_t i = 0; i < draft.pod_sets.size(); ++i) {
+    json pod = json::parse(draft.pod_sets[i].pod_template);
+    pod.merge_patch(pod_set_info_patch(job.pod_sets[i].pod_template.info, predecessor.pod_sets[i].pod_template->info));
+    draft.pod_sets[i].pod_template = pod.dump();
+    draft.pod_sets[i].count = counts[i];
+  }
+  return encode_workload(draft, config);
 }
 
 }  // namespace berth::lifecycle

@@ -64,5 +64,8 @@ std::vector<std::string> unsupported_requests(const api::JobKind& kind, Json job
 
 nlohmann::json build_workload(const api::Job& job, const JobSource& source, const Priority& priority,
                               const config::Configuration& config);
+// The slice that is to take over from `predecessor`. Its templates are the job's as they were before the admission.
+nlohmann::json build_slice(const api::Job& job, const JobSource& source, const api::Workload& predecessor,
+                           std::span<const std::int32_t> counts, const config::Configuration& config);
 
 }  // namespace berth::lifecycle

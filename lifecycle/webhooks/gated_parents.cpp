@@ -78,6 +78,7 @@ class ParentCheck : MetadataCheck {
 
   std::vector<std::string> run() && {
     check_syntax();
+    refuse_elasticity();
     if (was_) check_labels();
     const api::PodParent parent = api::PodParent::decode(type_, parent_);
     if (!parent.problem.empty()) return {parent.problem.string()};

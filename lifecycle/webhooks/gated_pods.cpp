@@ -55,6 +55,7 @@ class PodCheck : MetadataCheck {
   std::vector<std::string> run() && {
     if (managed_label.in(pod_) || managed_label.in(was_)) {
       check_syntax();
+      refuse_elasticity();
       check_group();
       // The topology annotations of a parent's pod were checked on the parent, against the right number of pods.
       if (!was_ && !parent_annotation.in(pod_)) check_topology();

@@ -7,11 +7,13 @@
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
 #include "api/kinds/pod_set_site.h"
+#include "api/kinds/train_job.h"
 #include "api/kueue/encode.h"
 #include "api/kueue/topology.h"
 #include "config/integrations.h"
 #include "lifecycle/job/job_patch.h"
 #include "lifecycle/job/workload_draft.h"
+#include "lifecycle/webhooks/field.h"
 #include "lifecycle/webhooks/metadata_keys.h"
 #include "lifecycle/webhooks/queue_webhooks.h"
 #include "lifecycle/webhooks/queueing.h"
@@ -42,7 +44,7 @@ bool is_exempt(const JobKind& kind, Json job) {
 // The job's pod sets, without those whose template the operator would supply.
 std::vector<PodSetSite> written_pod_sets(const JobKind& kind, Json job) {
   std::vector<PodSetSite> sites = api::find_pod_sets(kind, job);
-  std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"]; });
+  std::erase_if(sites, [](const PodSetSite& site) { return !site.written["spec"] || site.pointer.empty(); });
   return sites;
 }
 
@@ -50,15 +52,23 @@ bool names_scheduler(const PodSetSite& site, const config::SchedulerOptions& sch
   return site.written["spec"]["schedulerName"].text() == scheduler.name.str();
 }
 
+bool has_scheduler_patch(Json train_job) {
+  return static_cast<bool>(
+      validation::find_item(train_job["spec"]["runtimePatches"], "manager", api::scheduler_patch_manager));
+}
+
 std::vector<json> scheduler_name_ops(const JobKind& kind, Json job, const config::SchedulerOptions& scheduler) {
+  if (kind.admission_site == api::AdmissionSite::RuntimePatch) {
+    if (has_scheduler_patch(job) || !may_set_scheduler_name(job, {}, scheduler)) return {};
+    return {scheduler_patch_op(job, scheduler.name)};
+  }
   const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
   std::vector<Json> specs;
   std::vector<json> ops;
   for (const PodSetSite& site : sites) {
     if (api::holds(site.rule->is_pinned, site.scope())) return {};
     specs.push_back(site.written["spec"]);
-    if (!names_scheduler(site, scheduler))
-      ops.push_back(add_op(site.pointer + "/spec/schedulerName", scheduler.name.str()));
+    if (!names_scheduler(site, scheduler)) ops.push_back(add_op(site.scheduler_name_pointer, scheduler.name.str()));
   }
   return may_set_scheduler_name(job, specs, scheduler) ? ops : std::vector<json>{};
 }
@@ -79,8 +89,39 @@ std::vector<json> index_offset_ops(const JobKind& kind, Json job) {
 std::vector<json> edited_scheduler_name_ops(const JobKind& kind, const AdmissionRequest& request,
                                             const config::SchedulerOptions& scheduler) {
   const auto names_berth = [&](const PodSetSite& site) { return names_scheduler(site, scheduler); };
-  if (std::ranges::none_of(written_pod_sets(kind, request.old_object), names_berth)) return {};
+  if (!has_scheduler_patch(request.old_object) &&
+      std::ranges::none_of(written_pod_sets(kind, request.old_object), names_berth))
+    return {};
   return scheduler_name_ops(kind, request.object, scheduler);
+}
+
+bool is_elastic(const JobKind& kind, Json job) {
+  return kind.ready_pods && metadata_key::elastic.in(job).text() == "true";
+}
+
+std::vector<json> elastic_gate_ops(const JobKind& kind, Json job) {
+  std::vector<json> ops;
+  for (const PodSetSite& site : is_elastic(kind, job) ? written_pod_sets(kind, job) : std::vector<PodSetSite>()) {
+    const Json gates = site.written["spec"]["schedulingGates"];
+    if (validation::find_item(gates, "name", api::elastic_gate.str())) continue;
+    const json gate{{"name", api::elastic_gate.str()}};
+    ops.push_back(gates ? add_op(site.pointer + "/spec/schedulingGates/-", gate)
+                        : add_op(site.pointer + "/spec/schedulingGates", json::array({gate})));
+  }
+  return ops;
+}
+
+// The JobSet of a TrainJob is given the scheduler that its label names, on the terms on which Berth rendered it.
+AdmissionResponse pass_on_scheduler_name(const AdmissionRequest& request, const config::Configuration& config) {
+  const Name named = request.object["metadata"]["labels"][api::label::scheduler_name.str()].name();
+  const JobKind* kind = config::find_described_kind(config, request.object["apiVersion"].text(), request.kind);
+  if (kind == nullptr) return {};
+  const config::SchedulerOptions scheduler{.name = named};
+  const std::vector<json> ops = unless_malformed([&] {
+    return request.old_object ? edited_scheduler_name_ops(*kind, request, scheduler)
+                              : scheduler_name_ops(*kind, request.object, scheduler);
+  });
+  return {.patch = ops.empty() ? "" : api::to_body(ops)};
 }
 
 std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookContext& context,
@@ -92,9 +133,11 @@ std::vector<json> queueing_ops(const JobKind& kind, Json job, const WebhookConte
   for (json& op : suspend_ops(kind, kind.suspend.objects_on_the_way(job), true)) ops.push_back(std::move(op));
   for (json& op : unless_malformed([&] { return scheduler_name_ops(kind, job, config.scheduler); }))
     ops.push_back(std::move(op));
+  for (json& op : unless_malformed([&] { return elastic_gate_ops(kind, job); })) ops.push_back(std::move(op));
   return ops;
 }
 
+const MetadataKey min_pods{"annotations", api::annotation::min_pods};
 const MetadataKey min_parallelism{"annotations", api::annotation::min_parallelism};
 const MetadataKey equal_completions{"annotations", api::annotation::completions_equal_parallelism};
 
@@ -105,7 +148,8 @@ Lines shape_problems(const JobKind& kind, Json job) {
   Lines problems = unless_malformed([&] { return api::remarks_on(kind.refusals, job); });
   append(problems, unless_malformed([&] {
            std::vector<AnnotatedPodSet> pod_sets;
-           for (const PodSetSite& site : written_pod_sets(kind, job)) {
+           const std::vector<PodSetSite> sites = written_pod_sets(kind, job);
+           for (const PodSetSite& site : sites) {
              pod_sets.push_back({site.path + ".metadata", site.written["metadata"]["annotations"], site.count()});
            }
            return topology_problems(pod_sets);
@@ -131,6 +175,7 @@ class JobCheck {
     metadata_.check_syntax();
     if (old_) check_update();
     if (&kind_ == &api::batch_job()) check_partial_admission();
+    if (!context_.has_queued_ancestor) check_elasticity();
     // A child has only a part of its ancestor's pods, and those were checked as a whole.
     if (metadata_key::queue_name.in(job_) && !context_.has_queued_ancestor && !is_exempt(kind_, job_)) check_shape();
     return std::move(metadata_.problems);
@@ -158,6 +203,28 @@ class JobCheck {
     if (!runs(job_)) return;
     metadata_.refuse_changes({queue_name}, while_running_);
     metadata_.refuse_addition(priority_class, while_running_);
+  }
+
+  void check_elasticity() {
+    using metadata_key::elastic;
+    if (old_) metadata_.refuse_changes({elastic});
+    if (!kind_.ready_pods) metadata_.refuse_elasticity();
+    const bool may_shrink = &kind_ == &api::batch_job() && is_elastic(kind_, job_);
+    metadata_.require(
+        min_pods, [&](auto text) { return may_shrink && api::parse_positive(text); },
+        fmt::format("a whole number above 0, on a batch/v1 Job that has the annotation {}", elastic.key.str()));
+    if (!is_elastic(kind_, job_) || old_) return;
+    for (const MetadataKey& key : {min_parallelism, metadata_key::prebuilt_label, metadata_key::prebuilt_annotation}) {
+      if (key.in(job_)) metadata_.refuse(key, fmt::format("cannot be set together with {}", elastic.key.str()));
+    }
+    for (const PodSetSite& site : unless_malformed([&] { return written_pod_sets(kind_, job_); })) {
+      using namespace api::topology_key;
+      for (const std::string_view key : {required, preferred, slice_level, slice_layers}) {
+        if (!site.written["metadata"]["annotations"][key]) continue;
+        metadata_.problems.push_back(fmt::format(
+            "{}.metadata.annotations[{}]: an elastic job can have only an unconstrained topology", site.path, key));
+      }
+    }
   }
 
   void check_partial_admission() {
@@ -241,6 +308,10 @@ const JobKind* enabled_kind_of(const AdmissionRequest& request, const config::Co
 AdmissionResponse mutate_job(const AdmissionRequest& request, const WebhookContext& context,
                              const config::Configuration& config) {
   const Json job = request.object;
+  if (request.kind == api::TrainingRuntime::job_set_kind.name &&
+      job["metadata"]["labels"][api::label::scheduler_name.str()] &&
+      validation::find_item(job["metadata"]["ownerReferences"], "kind", "TrainJob"))
+    return pass_on_scheduler_name(request, config);
   const JobKind* kind = enabled_kind_of(request, config);
   if (kind == nullptr || !context.ns.managed || context.has_queued_ancestor || is_exempt(*kind, job)) return {};
   std::vector<json> ops =

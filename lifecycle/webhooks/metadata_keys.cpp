@@ -31,6 +31,11 @@ void MetadataCheck::require(const MetadataKey& key, const std::function<bool(std
   refuse(key, fmt::format("{} must be {}", value.dump(), expected));
 }
 
+void MetadataCheck::refuse_elasticity() {
+  if (changed(metadata_key::elastic) && metadata_key::elastic.in(object_).text() == "true")
+    refuse(metadata_key::elastic, "only a Job, RayCluster, RayJob or RayService can be elastic");
+}
+
 void MetadataCheck::check_syntax() {
   for (const MetadataKey& name : {metadata_key::queue_name, metadata_key::priority_class, metadata_key::prebuilt_label,
                                   metadata_key::prebuilt_annotation}) {
@@ -41,7 +46,8 @@ void MetadataCheck::check_syntax() {
   require(
       metadata_key::time_limit, [](auto text) { return api::parse_positive(text).has_value(); },
       "a whole number of seconds, greater than 0");
-  for (const MetadataKey& key : {metadata_key::claim, metadata_key::opportunistic, metadata_key::movable})
+  for (const MetadataKey& key :
+       {metadata_key::claim, metadata_key::elastic, metadata_key::opportunistic, metadata_key::movable})
     require(key, [](auto text) { return text == "true" || text == "false"; }, R"("true" or "false")");
 }
 

@@ -28,6 +28,7 @@ inline const MetadataKey time_limit{"labels", api::label::max_exec_time};
 inline const MetadataKey prebuilt_label{"labels", api::label::prebuilt_workload};
 inline const MetadataKey prebuilt_annotation{"annotations", api::label::prebuilt_workload};
 inline const MetadataKey claim{"annotations", api::annotation::claim};
+inline const MetadataKey elastic{"annotations", api::annotation::elastic_job};
 inline const MetadataKey opportunistic{"annotations", api::annotation::opportunistic};
 inline const MetadataKey movable{"annotations", api::annotation::movable};
 }  // namespace metadata_key
@@ -49,6 +50,9 @@ class MetadataCheck {
                std::string_view expected);
   // Checks the values of all the keys in namespace `metadata_key`.
   void check_syntax();
+
+  // For a kind that cannot be elastic.
+  void refuse_elasticity();
 
   std::vector<std::string> problems;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/core/pod.h"
 #include "api/keys.h"
 #include "lifecycle/job/counting.h"
 #include "lifecycle/webhooks/metadata_keys.h"
@@ -12,6 +13,7 @@ namespace berth::lifecycle {
 namespace {
 
 const MetadataKey workload_key{"annotations", api::annotation::workload};
+const MetadataKey slice_key{"annotations", api::annotation::slice_name};
 const MetadataKey pod_set_key{"labels", api::label::pod_set};
 const MetadataKey managed_key{"labels", api::label::managed};
 
@@ -32,14 +34,14 @@ api::Resources charged_for(Json pod, const api::Workload* workload) {
 
 }  // namespace
 
-api::ObjectKey workload_named_by(Json pod, const Name& ns) { return {ns, workload_key.in(pod).name()}; }
+api::ObjectKey workload_named_by(Json pod, const Name& ns) { return {ns, api::workload_named_by(pod)}; }
 
 AdmissionResponse validate_pod_edit(const AdmissionRequest& request, const api::Workload* workload) {
   if (workload == nullptr && !managed_key.in(request.old_object)) return {};
   MetadataCheck check(request.object, request.old_object);
   // The API server ignores whatever else a resize carries.
   if (request.subresource.empty())
-    check.refuse_changes({workload_key, pod_set_key}, " while the pod's Workload holds quota");
+    check.refuse_changes({workload_key, slice_key, pod_set_key}, " while the pod's Workload holds quota");
   const api::Resources charged = charged_for(request.old_object, workload);
   for (const auto& [resource, amount] : requests_of_pod(request.object)) {
     if (amount <= charged.get(resource)) continue;

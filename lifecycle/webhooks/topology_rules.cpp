@@ -115,7 +115,6 @@ class PodSetCheck {
     if (!name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos) {
       refuse(key::group, "must not be a number");
     }
-    exclude(key::group, {key::slice_level, key::slice_size, key::slice_layers});
     if (!has(key::required) && !has(key::preferred)) {
       refuse(key::group, fmt::format("needs {} or {}", key::required, key::preferred));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "api/keys.h"
 #include "api/labels.h"
 #include "api/resources.h"
 #include "lifecycle/webhooks/rules.h"
@@ -85,7 +86,6 @@ void check_status(const Field& status, Json pod_sets) {
   for (const Field& check : status["admissionChecks"].items()) {
     for (const Field& update : check["podSetUpdates"].items()) check_pod_set_update(update, pod_sets);
   }
-  for (const Field& reclaimable : status["reclaimablePods"].items()) check_reclaimable(reclaimable, pod_sets);
   for (const Field& request : status["resourceRequests"].items()) {
     for (const Field& amount : request["resources"].members()) check_not_negative(amount);
   }
@@ -162,6 +162,10 @@ void check_workload(const Field& workload) {
   check_own_annotations("Workload", workload);
   check_pod_sets(pod_sets);
   check_status(status, pod_sets.json());
+  // A slice's count may fall below the reclaimable pods that Kueue stored, which Berth ignores.
+  if (!workload.json()["metadata"]["annotations"][api::annotation::elastic_job.str()]) {
+    for (const Field& reclaimable : status["reclaimablePods"].items()) check_reclaimable(reclaimable, pod_sets.json());
+  }
   if (is_reserving(workload.json()) && !status["admission"]) {
     status["admission"].refuse("is required while the condition QuotaReserved is True");
   }

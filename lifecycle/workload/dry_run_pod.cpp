@@ -26,19 +26,18 @@ void drop_keys_of_a_real_pod(api::PodSetInfo& info) {
     info.annotations.erase(key);
 }
 
-// A container that an operator adds is listed without its image.
-void fill_in_images(nlohmann::json& spec) {
-  for (nlohmann::json& container : spec["containers"]) {
-    if (!container.contains("image")) container["image"] = spec["containers"].front().value("image", "");
-  }
-}
-
 bool has_rule_with(const Name& value, Json pod) {
   const std::string rules = pod["spec"]["affinity"].dump() + pod["spec"]["topologySpreadConstraints"].dump();
   return rules.contains(nlohmann::json(value).dump());
 }
 
 }  // namespace
+
+void fill_in_images(nlohmann::json& spec) {
+  for (nlohmann::json& container : spec["containers"]) {
+    if (!container.contains("image")) container["image"] = spec["containers"].front().value("image", "");
+  }
+}
 
 std::string dry_run_pod(const api::Workload& workload, Json stored, std::size_t pod_set, const Name& flavor,
                         const cache::QueueCatalog& catalog) {

@@ -2,6 +2,7 @@
 
 // The pod that Berth creates as a dry run, to learn what a pod set's pods would be, and what the reply says.
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "cache/quota/catalog.h"
 
 namespace berth::lifecycle {
+
+// Gives an image to each container of a pod spec that an operator adds, since those are listed without one.
+void fill_in_images(nlohmann::json& spec);
 
 // A pod as like those of the pod set as can be before admission, as JSON. `stored` is the Workload's JSON, and `flavor`
 // may be empty. Throws DecodeError.

@@ -65,4 +65,23 @@ std::vector<Notice> preemption_notices(const api::Workload& victim, const cache:
        .for_preemptor = true}};
 }
 
+std::vector<Notice> shrink_notices(const api::Workload& victim, std::int32_t pods,
+                                   const cache::Preemption& preemption) {
+  const std::string sizes = fmt::format("from {} to {} pods", victim.pod_sets.front().count, pods);
+  const std::string cause =
+      preemption.preemptor ? fmt::format("{} due to {}", describe(*preemption.preemptor, preemption.preemptor_path),
+                                         cause_of(preemption))
+                           : describe(preemption);
+  std::vector<Notice> notices{{.reason = "Shrunk",
+                               .message = fmt::format("Shrunk {} for {}. It grows back when it can", sizes, cause),
+                               .audience = Notice::Audience::WorkloadAndJob}};
+  if (!preemption.preemptor) return notices;
+  notices.push_back({.reason = "PreemptedWorkload",
+                     .message = fmt::format("Shrank {} {} due to {}", describe(victim, preemption.victim_path), sizes,
+                                            cause_of(preemption)),
+                     .audience = Notice::Audience::WorkloadAndJob,
+                     .for_preemptor = true});
+  return notices;
+}
+
 }  // namespace berth::lifecycle

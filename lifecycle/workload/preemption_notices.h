@@ -13,4 +13,7 @@ std::string preemption_message(const cache::Preemption& preemption);
 // The events for people: the victim's job and the preemptor's job are each told the other's name.
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption);
 
+// The same for an elastic job that keeps so many pods.
+std::vector<Notice> shrink_notices(const api::Workload& victim, std::int32_t pods, const cache::Preemption& preemption);
+
 }  // namespace berth::lifecycle

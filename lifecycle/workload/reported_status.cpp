@@ -70,6 +70,20 @@ void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const a
   }
 }
 
+void carry_on_from(const api::WorkloadStatus& predecessor, api::WorkloadStatus& status, const api::Stamp& stamp) {
+  status.past_execution_seconds = predecessor.past_execution_seconds;
+  for (const Name& type : {condition::admitted, condition::pods_ready}) {
+    const api::Condition* earlier = predecessor.conditions.find(type);
+    if (earlier == nullptr || !predecessor.is_admitted()) continue;
+    status.conditions.erase(type);
+    status.conditions.set(type, earlier->status == api::Condition::Status::True, earlier->reason,
+                          earlier->message.str(), {earlier->since, stamp.generation});
+  }
+  if (status.conditions.is_true(condition::pods_ready))
+    status.conditions.set(condition::pods_ready, false, reason::wait_for_recovery,
+                          "The job has grown, and its new pods are not ready yet", stamp);
+}
+
 Time ready_by(const api::WorkloadStatus& status, const api::Startup& startup, Duration timeout) {
   // Keeps `timeout` times the number of turns within a Duration.
   constexpr std::int32_t most_turns = 10'000;

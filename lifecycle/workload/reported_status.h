@@ -14,6 +14,10 @@ void follow_replacements(api::WorkloadStatus& status, const JobReport& job, cons
 // Sets the condition `PodsReady`.
 void follow_readiness(api::WorkloadStatus& status, const JobReport& job, const api::Stamp& stamp);
 
+// For a slice that has just been admitted: gives it the clocks of the one that it replaces, since the job has not
+// stopped. Its new pods have the recovery timeout to become ready.
+void carry_on_from(const api::WorkloadStatus& predecessor, api::WorkloadStatus& status, const api::Stamp& stamp);
+
 // When an admitted Workload whose pods are not ready runs into its `waitForPodsReady` timeout.
 Time ready_by(const api::WorkloadStatus& status, const api::Startup& startup, Duration timeout);
 

@@ -13,10 +13,12 @@ namespace condition = api::condition;
 namespace reason = api::reason;
 using Action = WorkloadProgress::Action;
 
-// Only Pending and Inadmissible merely inform. Other reasons, such as AdmissionGated or OnHold, Berth reads back.
+// Only Pending, Inadmissible and their kinds merely inform. Other reasons, such as AdmissionGated or OnHold, Berth
+// reads back.
 bool is_cause_of_waiting(const api::Condition& stated) {
   return stated.type == condition::quota_reserved && stated.status == api::Condition::Status::False &&
-         (stated.reason == reason::pending || stated.reason == reason::inadmissible);
+         (reason::is_in_line(stated.reason) || stated.reason == reason::inadmissible ||
+          stated.reason == reason::misconfigured || stated.reason == reason::suspended);
 }
 
 // Only the first PodsReady merely informs. A later loss of readiness starts the recovery timeout, and a recovery ends

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "api/keys.h"
+#include "cache/quota/growth.h"
 #include "lifecycle/workload/checks.h"
 #include "lifecycle/workload/preemption_notices.h"
 #include "lifecycle/workload/reported_status.h"
@@ -43,6 +44,9 @@ class StatusBuilder {
       if (in_.job == nullptr || in_.job->stopped || in_.job->ending) drop_finalizer();
     } else if (in_.job != nullptr && in_.job->ending) {
       finish(*in_.job->ending);
+    } else if (const cache::WorkloadInfo* next = in_.entry.successor;
+               next != nullptr && next->workload->status.is_admitted()) {
+      hand_over_to(*next->workload);
     } else if (!workload_.active) {
       while_deactivated();
     } else if (conditions().is_true(condition::deactivation_target)) {
@@ -70,6 +74,11 @@ class StatusBuilder {
     if (deadline > in_.now) out_.due = std::min(deadline, out_.due.value_or(deadline));
     return deadline <= in_.now;
   }
+
+  const Name& finer(const Name& fine, const Name& coarse) const {
+    return in_.config.features.unadmitted_workloads_observability.value_or(coarse == reason::pending) ? fine : coarse;
+  }
+  const Name& awaiting_evaluation() const { return finer(reason::pending_evaluation, reason::pending); }
 
   const api::LocalQueue* local_queue() const {
     return in_.catalog.local_queues.find({workload_.meta.key.ns, workload_.queue});
@@ -102,6 +111,12 @@ class StatusBuilder {
       warn(ending.reason, ending.message);
   }
 
+  void hand_over_to(const api::Workload& successor) {
+    const std::string message = fmt::format("Replaced by the slice {}", successor.meta.key.name.str());
+    set(condition::finished, true, reason::slice_replaced, message);
+    notify(reason::slice_replaced, message);
+  }
+
   void after_finish() {
     drop_finalizer();
     const auto& keep = in_.config.retention.after_finished;
@@ -128,7 +143,7 @@ class StatusBuilder {
     } else if (!status().is_evicted_by_deactivation()) {
       evict(reason::deactivated, "The workload is deactivated");
     } else if (status().reservation() != nullptr) {
-      if (in_.job != nullptr && in_.job->stopped) complete_eviction();
+      if (in_.job != nullptr && has_stopped()) complete_eviction();
     } else {
       expire_deactivated_job();
     }
@@ -179,7 +194,7 @@ class StatusBuilder {
     if (!status().has_run_out_of_time() && preempted != api::preempted::opportunistic &&
         preempted != api::preempted::by_reservation)
       add_up_execution_time();
-    give_up_quota(reason::pending, evicted.message.str());
+    give_up_quota(awaiting_evaluation(), evicted.message.str());
     const bool at_once = evicted.reason == reason::preempted || evicted.reason == reason::node_failures ||
                          evicted.reason == reason::pods_refused || evicted.reason == reclaimed_pods_needed;
     set(condition::requeued, at_once && (in_.job == nullptr || !in_.job->single_use), evicted.reason,
@@ -228,9 +243,17 @@ class StatusBuilder {
     }
   }
 
+  // Of two slices that hold quota, one is charged for less than it has stored, which rests on the other's charge.
+  bool shares_quota_with_a_slice() const {
+    const cache::WorkloadInfo& entry = in_.entry;
+    return (entry.successor != nullptr && entry.successor->admission() != nullptr) ||
+           (entry.growth && entry.has_taken_over());
+  }
+
   // A Workload without an owner counts as stopped once it is deactivated. No controller would complete its eviction
   // otherwise, and it could never be reactivated.
   bool has_stopped() {
+    if (shares_quota_with_a_slice()) return false;
     if (in_.job != nullptr) return in_.job->stopped;
     return !workload_.meta.controller && status().is_evicted_by_deactivation();
   }
@@ -276,13 +299,26 @@ class StatusBuilder {
     } else if (!obey_draining_queue() && !enforce_time_limit()) {
       enforce_pods_ready();
     }
-    if (in_.entry.regrown && !status().is_evicted()) status().reclaimable = in_.entry.regrown->status.reclaimable;
+    if (in_.entry.resized && !status().is_evicted()) follow_resize();
+  }
+
+  void follow_resize() {
+    if (!in_.entry.shrinkage) {
+      status().reclaimable = in_.entry.resized->status.reclaimable;
+    } else if (status() == workload_.status) {
+      out_.action = Action::Shrink;
+      out_.kept_pods = in_.entry.resized->pod_sets.front().count;
+      out_.notices = shrink_notices(workload_, out_.kept_pods, *in_.entry.shrinkage);
+    }
   }
 
   void follow_layouts() {
     if (in_.layouts == nullptr) return;
     for (api::PodSetAssignment& assignment : status().admission.value().pod_sets) {
-      if (const api::TopologyAssignment* layout = in_.layouts->find(assignment.name)) assignment.topology = *layout;
+      const api::TopologyAssignment* layout = in_.layouts->find(assignment.name);
+      if (layout == nullptr) continue;
+      assignment.topology = in_.entry.is_growing() ? cache::whole_layout(assignment.name, *layout, in_.entry) : *layout;
+      if (assignment.awaits_topology()) assignment.delayed_topology_request = api::delayed_topology::ready;
     }
   }
 
@@ -296,11 +332,20 @@ class StatusBuilder {
   }
 
   void admit_if_ready() {
-    if (!all_checks_ready(status())) return;
+    const auto awaits_topology = [&](const api::PodSetAssignment& each) {
+      const auto pod_set = std::ranges::find(workload_.pod_sets, each.name, &api::PodSet::name);
+      return each.awaits_topology() && pod_set != workload_.pod_sets.end() && workload_.needed(*pod_set) > 0;
+    };
+    const cache::Growth* growth = in_.entry.growth.get();
+    if (!all_checks_ready(status()) || !in_.has_provisioned_room ||
+        std::ranges::any_of(status().reservation()->pod_sets, awaits_topology) ||
+        (growth != nullptr && !growth->may_proceed && !in_.entry.has_taken_over()))
+      return;
     const std::int64_t waited = seconds_between(conditions().find(condition::quota_reserved)->since, in_.now);
     set(condition::admitted, true, "Admitted", "The workload is admitted");
     notify("Admitted", fmt::format("Admitted by ClusterQueue {}, wait time since reservation was {}s",
                                    status().reservation()->cluster_queue.str(), waited));
+    if (growth != nullptr) carry_on_from(growth->predecessor->workload->status, status(), stamp_);
   }
 
   bool obey_checks() {
@@ -334,9 +379,10 @@ class StatusBuilder {
   void yield_to_stopped_queue() {
     const auto withdraws = [&](const auto* queue, std::string_view kind, const Name& name) {
       if (queue && !queue->meta.deleted && queue->spec.stop_policy == api::StopPolicy::None) return false;
-      give_up_quota(reason::inadmissible,
-                    fmt::format("{} {} is {}", kind, name.str(),
-                                queue && !queue->meta.deleted ? "stopped" : "terminating or missing"));
+      const bool is_stopped = queue && !queue->meta.deleted;
+      reset_checks(status(), in_.now);
+      give_up_quota(finer(is_stopped ? reason::suspended : reason::misconfigured, reason::inadmissible),
+                    fmt::format("{} {} is {}", kind, name.str(), is_stopped ? "stopped" : "terminating or missing"));
       return true;
     };
     const Name cluster_name = status().reservation()->cluster_queue;
@@ -403,7 +449,7 @@ class StatusBuilder {
     }
     const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
     if (unreserved != nullptr && unreserved->reason == reason::on_hold) {
-      set(condition::quota_reserved, false, reason::pending, "The workload is no longer on hold");
+      set(condition::quota_reserved, false, awaiting_evaluation(), "The workload is no longer on hold");
     }
     return false;
   }
@@ -447,20 +493,26 @@ class StatusBuilder {
   void note_gate_cleared() {
     const api::Condition* unreserved = conditions().if_false(condition::quota_reserved);
     if (unreserved == nullptr || unreserved->reason != reason::admission_gated || !workload_.gated_by.empty()) return;
-    set(condition::quota_reserved, false, reason::pending, "The admission gates are cleared");
+    set(condition::quota_reserved, false, awaiting_evaluation(), "The admission gates are cleared");
     notify("AdmissionGateCleared", "The admission gates are cleared");
   }
 
+  bool is_in_a_stopped_queue() {
+    const auto is_stopped = [](const auto* queue) { return queue && queue->spec.stop_policy != api::StopPolicy::None; };
+    return is_stopped(local_queue()) || is_stopped(cluster_queue());
+  }
+
   void state_cause(const cache::PendingReason& pending) {
-    const Name& why = pending.condition_reason();
+    const Name& why = finer(pending.fine_reason(is_in_a_stopped_queue()), pending.condition_reason());
+    const bool is_in_line = pending.condition_reason() == reason::pending;
     const api::Condition* stated = conditions().if_false(condition::quota_reserved);
-    if (stated != nullptr && stated->reason == why && stated->observed_generation == stamp_.generation) {
-      if (pending.is_stated_by(stated->message.str())) return;
-      out_.restatement_due = !in_.may_restate && why == reason::pending;
+    if (stated != nullptr && stated->observed_generation == stamp_.generation) {
+      if (stated->reason == why && pending.is_stated_by(stated->message.str())) return;
+      out_.restatement_due = !in_.may_restate && is_in_line && reason::is_in_line(stated->reason);
       if (out_.restatement_due) return;
     }
     set(condition::quota_reserved, false, why, pending.message());
-    if (in_.entry.demand && why == reason::pending) status().resource_requests = requests_of(*in_.entry.demand);
+    if (in_.entry.demand && is_in_line) status().resource_requests = requests_of(*in_.entry.demand);
   }
 
   std::vector<api::PodSetRequest> requests_of(const cache::Demand& demand) const {

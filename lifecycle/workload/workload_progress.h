@@ -55,14 +55,18 @@ struct WorkloadInputs {
   const NameMap<api::TopologyAssignment>* layouts = nullptr;
   // False while a new pending reason should not yet replace the stored one.
   bool may_restate = true;
+  // False while the nodes that an admission check has ordered do not hold all its pods.
+  bool has_provisioned_room = true;
 };
 
 // The next write to a Workload: `status` if that differs from the stored status, and otherwise `action`.
 struct WorkloadProgress {
-  enum class Action : std::uint8_t { None, Deactivate, DropFinalizer, Delete, DeleteJob };
+  enum class Action : std::uint8_t { None, Shrink, Deactivate, DropFinalizer, Delete, DeleteJob };
 
   api::WorkloadStatus status;
   Action action = Action::None;
+  // For `Shrink`: how many pods the job keeps.
+  std::int32_t kept_pods = 0;
   // The events to record once the write has succeeded.
   std::vector<Notice> notices;
   // When to reconcile the Workload again even if no object changes.

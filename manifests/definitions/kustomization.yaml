@@ -8,6 +8,7 @@ resources:
 - clusterqueues.yaml
 - cohorts.yaml
 - localqueues.yaml
+- provisioningrequestconfigs.yaml
 - reservations.yaml
 - resourceflavors.yaml
 - topologies.yaml

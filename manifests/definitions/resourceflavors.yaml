@@ -36,16 +36,6 @@ spec:
                 !has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)
               fieldPath: .topologyName
               message: is immutable once set
-            - rule: >-
-                !has(oldSelf.topologyName) || (has(self.nodeLabels) ?
-                has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))
-              fieldPath: .nodeLabels
-              message: is immutable once topologyName is set
-            - rule: >-
-                !has(oldSelf.topologyName) || (has(self.tolerations) ?
-                has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))
-              fieldPath: .tolerations
-              message: is immutable once topologyName is set
             properties:
               nodeLabels:
                 description: >-

@@ -20,7 +20,7 @@ spec:
         type: object
         description: >-
           A Topology names the node labels that divide a data centre into blocks, racks and hosts.
-          Berth keeps it while a ResourceFlavor names it, but does not place pods by it.
+          Pods are placed by it in the ResourceFlavors that name it.
         properties:
           apiVersion: {type: string, description: The API group and version of this object.}
           kind: {type: string, description: The kind of this object.}
@@ -31,13 +31,16 @@ spec:
             required: [levels]
             properties:
               levels:
-                description: From the widest to the narrowest. Immutable.
+                description: From the widest to the narrowest. Mutable only if the last is and stays kubernetes.io/hostname.
                 type: array
                 minItems: 1
                 maxItems: 16
                 x-kubernetes-list-type: atomic
                 x-kubernetes-validations:
-                - {rule: self == oldSelf, message: is immutable}
+                - rule: >-
+                    self == oldSelf || [self, oldSelf].all(levels,
+                    levels[size(levels) - 1].nodeLabel == 'kubernetes.io/hostname')
+                  message: is immutable, unless the last level is kubernetes.io/hostname before and after the change
                 - rule: self.all(level, self.exists_one(other, other.nodeLabel == level.nodeLabel))
                   message: must be unique
                 - rule: >-

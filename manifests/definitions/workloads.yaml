@@ -146,7 +146,7 @@ spec:
                       description: The fewest pods worth starting when not all fit. Only one pod set may have it.
                       type: integer
                       format: int32
-                      minimum: 1
+                      minimum: 0
                     template:
                       description: A pod template. See kubectl explain podtemplate.template.
                       type: object

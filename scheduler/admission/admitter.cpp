@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cache/quota/growth.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/lent_quota_policy.h"
 #include "scheduler/admission/moves.h"
@@ -202,7 +203,7 @@ AssignmentResult Admitter::assign_beside_holds(const AdmissionContext& context, 
     result.inadmissible.hints.lacks_room &= has_quota;
     if (!result.assignment && !has_quota) remark_if_it_never_fits(context, result.inadmissible);
   }
-  if (!result.assignment && result.inadmissible.hints.blocked_by_hold)
+  if (!result.assignment && result.inadmissible.hints.blocked_by_hold && !context.entry.growth)
     result = guests_.assign_as_guest(context, holds, std::move(result));
   if (result.can_start() && !holds.respects_all_starved()) starvation_.outdate();
   return result;
@@ -211,7 +212,9 @@ AssignmentResult Admitter::assign_beside_holds(const AdmissionContext& context, 
 // Evicting opportunistic Workloads, and then moving others, come before any victims of the queue's preemption policy.
 AssignmentResult Admitter::make_way(const AdmissionContext& context, AssignmentResult result) {
   const bool needs_way = result.assignment ? result.assignment->evicts() : !result.inadmissible.reason.is_hopeless();
-  if (!needs_way || !context.may_preempt || (context.entry.preview && context.entry.preview->on_trial)) return result;
+  if (!needs_way || !context.may_preempt || context.entry.growth ||
+      (context.entry.preview && context.entry.preview->on_trial))
+    return result;
   const BackfillCheck holds = holds_binding(context);
   cache::RequeueHints& hints = result.inadmissible.hints;
   if (auto way = evict_opportunists(context, holds, hints).or_else([&] { return move_others(context, holds, hints); }))
@@ -269,9 +272,17 @@ void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
   backfill_.outdate();
   if (!assignment.hosts.empty()) starvation_.outdate();
   if (context.entry.nomination) starvation_.note_preemptor_started();
-  context.queues.assume(
-      context.entry.key(), std::move(assignment.admission), start_if_admitted(context),
-      {context.entry.workload->limit_given_by(context.queue().spec.terms), std::move(assignment.hosts)});
+  const cache::WorkloadInfo& entry = context.entry;
+  if (entry.growth) {
+    // The job runs on, so its slice goes on with the clock and the terms that the job has.
+    const cache::WorkloadInfo& predecessor = *entry.growth->predecessor;
+    context.queues.assume(entry.key(), cache::whole_admission(std::move(assignment.admission), entry),
+                          start_if_admitted(context) ? predecessor.accounting.started : std::nullopt,
+                          predecessor.terms());
+  } else {
+    context.queues.assume(entry.key(), std::move(assignment.admission), start_if_admitted(context),
+                          {entry.workload->limit_given_by(context.queue().spec.terms), std::move(assignment.hosts)});
+  }
   sync_placeholders(context.entry.key(), context.queues, context.nodes, context.now, assignment.plan);
   context.holds.end(HoldKind::Preemptor, context.entry.key(), context.nodes);
 }
@@ -281,11 +292,13 @@ void Admitter::mark_inadmissible(const AdmissionContext& context, cache::Inadmis
   if (why.reason.remarks.empty() && !context.entry.nomination) name_preemptor(context, why);
   // On a virtual clock nobody reads the reason meanwhile, so it is not worked out again when the hold ends.
   if (clock_ == Clock::Virtual) why.hints.hold_owner.reset();
-  const bool is_hopeless = !context.entry.nomination && why.reason.is_hopeless();
-  why.hints.sets_aside = is_hopeless && context.queue().spec.backfill;
-  if (!why.hints.backfilling && !is_hopeless && context.entry.accounting.queued.value().is_overdue) {
+  // Nothing is kept for growth, which may not fit for as long as the job itself runs.
+  const bool is_growth = context.entry.growth != nullptr;
+  const bool gets_no_hold = !context.entry.nomination && (is_growth || why.reason.is_hopeless());
+  why.hints.sets_aside = gets_no_hold && context.queue().spec.backfill;
+  if (!why.hints.backfilling && !gets_no_hold && context.entry.accounting.queued.value().is_overdue) {
     starvation_.note_overdue(context, why.hints);
-  } else if (!why.hints.backfilling && why.hints.lacks_room) {
+  } else if (!why.hints.backfilling && !is_growth && why.hints.lacks_room) {
     starvation_.note_lacks_room(context, why.hints);
   }
   context.queues.mark_inadmissible(context.entry.key(), std::move(why));

@@ -12,12 +12,20 @@ using QuotaScope = FlavorQuery::QuotaScope;
 // The pod counts of a Workload, from its full size down to its least.
 class Sizes {
  public:
-  Sizes(const api::Workload& workload, bool may_shrink) {
-    for (const api::PodSet& pod_set : workload.pod_sets) {
-      const std::int32_t full = workload.needed(pod_set);
+  Sizes(const cache::WorkloadInfo& entry, bool may_shrink) {
+    // A job that can run at any size above its least grows by as many pods as fit.
+    const bool grows_in_steps = entry.growth && entry.workload->terms.min_pods;
+    for (const api::PodSet& pod_set : entry.workload->pod_sets) {
+      const std::int32_t full = entry.asks_for(pod_set);
+      const std::int32_t least = grows_in_steps ? 1 : pod_set.min_count.value_or(full);
       full_.push_back(full);
-      spare_.push_back(may_shrink ? full - std::clamp(pod_set.min_count.value_or(full), 0, full) : 0);
+      spare_.push_back(may_shrink ? full - std::clamp(least, 0, full) : 0);
       total_spare_ += spare_.back();
+    }
+    // Any pod set may be left without pods, but not all of them.
+    if (total_spare_ > 0 && spare_ == full_) {
+      --*std::ranges::max_element(spare_);
+      --total_spare_;
     }
   }
 
@@ -107,7 +115,7 @@ AssignmentResult assign(const AdmissionContext& context, bool on_nodes) {
   if (context.entry.nomination) {
     if (AssignmentResult renewed = renew_nomination(context, on_nodes); renewed.assignment) return renewed;
   }
-  const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
+  const Sizes sizes(context.entry, context.config.features.partial_admission);
   const auto without = [&](std::int64_t dropped) {
     return attempt(context, {.counts = sizes.without(dropped), .on_nodes = on_nodes});
   };
@@ -147,12 +155,10 @@ std::int32_t lowest_pod_priority(const AdmissionContext& context) {
   return lowest;
 }
 
-std::vector<std::int32_t> all_pods(const AdmissionContext& context) {
-  return Sizes(*context.entry.workload, false).without(0);
-}
+std::vector<std::int32_t> all_pods(const AdmissionContext& context) { return Sizes(context.entry, false).without(0); }
 
 std::vector<std::int32_t> fewest_pods(const AdmissionContext& context) {
-  const Sizes sizes(*context.entry.workload, context.config.features.partial_admission);
+  const Sizes sizes(context.entry, context.config.features.partial_admission);
   return sizes.without(sizes.total_spare());
 }
 

@@ -16,7 +16,7 @@ using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
 bool may_be_gone_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
   if (context.nodes.is_leaving(pod)) return true;
   if (pod.workload.empty()) return false;
-  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
+  const cache::WorkloadInfo* owner = context.queues.owner_of(pod);
   if (owner == nullptr || is_guest_of(context.entry, *owner)) return true;
   const cache::Accounting& accounting = owner->accounting;
   return !accounting.holds_quota() || accounting.usage_state != cache::Accounting::UsageState::Active ||

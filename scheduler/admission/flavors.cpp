@@ -96,6 +96,15 @@ class FlavorSearch {
   std::vector<api::PodSetAssignment>& assigned() { return result_.admission.pod_sets; }
   const api::PodSet& pod_set() { return workload_.pod_sets[assigned().size() - 1]; }
 
+  // The flavors that the current pod set must have, or null. An elastic job grows in those that it has.
+  const api::PodSetAssignment* pinned_assignment() {
+    const cache::Growth* growth = context_.entry.growth.get();
+    const api::Admission* pinned =
+        query_.pinned == nullptr && growth != nullptr ? growth->predecessor->admission() : query_.pinned;
+    const api::PodSetAssignment* assignment = pinned != nullptr ? pinned->find(pod_set().name) : nullptr;
+    return assignment != nullptr && !assignment->flavors.empty() ? assignment : nullptr;
+  }
+
   bool start_pod_set(Grade so_far) {
     const std::size_t index = assigned().size();
     if (index == workload_.pod_sets.size()) return conclude(so_far);
@@ -108,6 +117,8 @@ class FlavorSearch {
   // Fills in the current pod set's usage. Fails on a resource that the queue does not cover.
   bool total_up(const api::Resources& per_pod) {
     api::PodSetAssignment& assignment = assigned().back();
+    // An elastic job's pod set gets no flavor until it first has pods, and may then have any.
+    if (workload_.slice && assignment.count == 0 && pinned_assignment() == nullptr) return true;
     std::vector<Cause> uncovered;
     for (const auto& [resource, amount] : per_pod) {
       const api::Amount total = api::saturate(Total{amount} * assignment.count);
@@ -129,6 +140,10 @@ class FlavorSearch {
       report({*problem});
       return false;
     }
+    api::PodSetAssignment& assignment = assigned().back();
+    const bool is_delayed =
+        !assignment.topology.levels.empty() && is_provisioned(name_, pod_set(), assignment, queues_.catalog());
+    assignment.delayed_topology_request = is_delayed ? api::delayed_topology::pending : Name();
     // Victims are sought for all pod sets at once, so then the nodes are asked only at the end.
     return (query_.scope == QuotaScope::WithPreemption || depends_on_later_pod_sets() || has_room()) &&
            start_pod_set(so_far);
@@ -172,7 +187,7 @@ class FlavorSearch {
   std::vector<Option> options_in(const api::ResourceGroup& group, std::span<const Name> resources,
                                  std::vector<Cause>& rejections) {
     const auto preference = [&](const Option& option) { return option.grade.preference(fungibility_); };
-    const api::PodSetAssignment* pinned = query_.pinned == nullptr ? nullptr : query_.pinned->find(pod_set().name);
+    const api::PodSetAssignment* pinned = pinned_assignment();
     const bool compares = group.flavors.size() > 1 && pinned == nullptr;
     std::vector<Option> options;
     for (const api::FlavorQuota& quota : group.flavors) {
@@ -185,6 +200,8 @@ class FlavorSearch {
         options.insert(std::ranges::upper_bound(options, preference(option), {}, preference), option);
       }
     }
+    if (options.empty() && rejections.empty() && context_.entry.growth)
+      rejections.push_back({.kind = Cause::Kind::FlavorNotKept, .resource = resources.front()});
     return options;
   }
 
@@ -318,7 +335,7 @@ class FlavorSearch {
     const auto is_unannotated = [&](const auto& chosen) {
       return !queues_.catalog().flavors.named(chosen.second)->spec.autoscaled.has_value();
     };
-    if (is_autoscaled(name_, assigned().back(), queues_.catalog())) {
+    if (is_autoscaled(assigned().back(), queues_.catalog())) {
       if (is_strict) cause.parts.push_back({.kind = Cause::Kind::TopologyNeedsNodes});
     } else if (!is_strict && std::ranges::any_of(assigned().back().flavors, is_unannotated)) {
       cause.parts.push_back({.kind = Cause::Kind::NoAutoscalerSeen});

@@ -47,7 +47,7 @@ bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeSta
 
 // Whether the Workload with these pod sets could evict `pod`, once nothing else was in its way.
 bool could_evict(const AdmissionContext& context, std::span<const cache::PodSetShape> pod_sets, const api::Pod& pod) {
-  const cache::WorkloadInfo* owner = context.queues.find({pod.meta.key.ns, pod.workload});
+  const cache::WorkloadInfo* owner = context.queues.owner_of(pod);
   if (owner != nullptr && is_guest_of(context.entry, *owner)) return true;
   const cache::EvictionHistory& history = context.queues.history();
   if (history.next_round_of(context.entry, context.now)) return false;
@@ -331,7 +331,8 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
 }
 
 std::vector<cache::Cause> start_estimate_of(const Hold& hold, const AdmissionContext& owner) {
-  if (!hold.start || *hold.start <= owner.now) return {};
+  // A forecast for growth may count on the end of the very job that is to grow.
+  if (!hold.start || *hold.start <= owner.now || owner.entry.growth) return {};
   // Under `short-first` any cheaper Workload may yet go first. Once the owner is overdue, only one that is ahead may.
   const cache::Accounting::Queued& queued = owner.entry.accounting.queued.value();
   const bool may_lose_its_place = queued.is_overdue

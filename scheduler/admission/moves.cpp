@@ -168,7 +168,7 @@ Workloads movable_for(const AdmissionContext& context, const UnheldRoom& room, c
   for (const auto& [order, entry] : context.queues.quota().movable()) {
     if (order.priority > context.entry.accounting.order.priority || !room.may_take_each_pod_of(*entry->workload))
       continue;
-    const cache::Gang* gang = context.nodes.gangs().find(entry->key());
+    const cache::Gang* gang = context.nodes.gangs().find(entry->gang());
     const cache::ActiveCondition* queue = context.queues.active_condition(entry->accounting.cluster_queue);
     const api::LocalQueue* local_queue = context.queues.catalog().local_queues.find(entry->accounting.local_queue);
     // A mover must be sure of being admitted again, and a guest would carry its hosts' claim to other nodes.

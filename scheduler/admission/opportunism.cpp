@@ -41,7 +41,7 @@ void add_trespassers(const AdmissionContext& context, Workloads& found, cache::R
     for (const Name& name : hold.window.nodes) {
       const cache::NodeInfo* node = context.nodes.cluster().find(name);
       for (const api::PodPtr& pod : node != nullptr ? node->pods : std::span<const api::PodPtr>()) {
-        const WorkloadInfo* entry = context.queues.find({pod->meta.key.ns, pod->workload});
+        const WorkloadInfo* entry = context.queues.owner_of(*pod);
         if (entry != nullptr && entry->accounting.opportunistic &&
             std::ranges::count(owners, entry->accounting.cluster_queue) == 0)
           found.push_back(entry);

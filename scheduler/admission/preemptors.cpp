@@ -27,7 +27,7 @@ std::string path_of(const Name& queue, const cache::QueueState& queues) {
 bool waits_for_its_own_victims(const AdmissionContext& context, const cache::Plan& plan) {
   const auto is_its_victim = [&](const api::PodPtr& pod) {
     if (!pod->meta.deleted) return false;
-    const cache::WorkloadInfo* owner = context.queues.find({pod->meta.key.ns, pod->workload});
+    const cache::WorkloadInfo* owner = context.queues.owner_of(*pod);
     return owner == nullptr ? pod->preempted : api::preemptor_uid(*owner->workload) == context.entry.workload->meta.uid;
   };
   return std::ranges::any_of(plan.pod_sets, [&](const cache::Plan::PodSet& set) {
@@ -46,6 +46,7 @@ bool deserves_a_hold(const AdmissionContext& context, const Assignment& assignme
 
 Cause remark_on(const Hold::Victims& victims) {
   if (victims.workloads > 0) return {.kind = Cause::Kind::AwaitsVictims, .limit = victims.workloads};
+  if (victims.shrunk > 0) return {.kind = Cause::Kind::AwaitsShrinking, .limit = victims.shrunk};
   if (victims.pods > 0) return {.kind = Cause::Kind::AwaitsPodVictims, .limit = victims.pods};
   return {.kind = Cause::Kind::AwaitsStoppingWork};
 }
@@ -53,7 +54,7 @@ Cause remark_on(const Hold::Victims& victims) {
 // Whether the pod is on one of the hold's nodes, or its Workload has quota that the hold's owner may be waiting for.
 bool is_in_the_way(const cache::PodPlacement& placement, const Hold& hold, const cache::QueueState& queues) {
   if (std::ranges::count(hold.nominees, placement.node, &cache::PodPlacement::node) > 0) return true;
-  const cache::WorkloadInfo* owner = queues.find({placement.pod->meta.key.ns, placement.pod->workload});
+  const cache::WorkloadInfo* owner = queues.owner_of(*placement.pod);
   const cache::QuotaTree& quota = queues.quota().current();
   return owner != nullptr && owner->accounting.usage_state == cache::Accounting::UsageState::Evicting &&
          quota.root_of(owner->accounting.cluster_queue) == quota.root_of(hold.queue);
@@ -65,14 +66,18 @@ void evict_victims(const AdmissionContext& context, const Assignment& assignment
   cache::QueueState& queues = context.queues;
   const std::vector<Name> chain = queues.history().chain_through(context.entry);
   queues.note_preemption_round(context.entry.key(), context.now);
-  for (const auto& [victim, reason] : assignment.victims.value()) {
+  for (const auto& [victim, reason, shrink] : assignment.victims.value()) {
+    cache::Preemption preemption{.reason = reason,
+                                 .preemptor = context.entry.workload,
+                                 .preemptor_path = path_of(context.queue_name(), queues),
+                                 .victim_path = path_of(victim->accounting.cluster_queue, queues)};
+    if (shrink) {
+      ++counts.shrunk;
+      carry_out(*shrink, *victim, std::move(preemption), chain, context, decisions);
+      continue;
+    }
     if (victim->accounting.holds_quota()) ++counts.workloads;
-    queues.preempt(victim->key(),
-                   {.reason = reason,
-                    .preemptor = context.entry.workload,
-                    .preemptor_path = path_of(context.queue_name(), queues),
-                    .victim_path = path_of(victim->accounting.cluster_queue, queues)},
-                   chain, context.now);
+    queues.preempt(victim->key(), std::move(preemption), chain, context.now);
     sync_placeholders(victim->key(), queues, context.nodes, context.now);
   }
   counts.pods += static_cast<std::int32_t>(assignment.pod_victims.size());
@@ -164,7 +169,7 @@ std::optional<cache::Inadmissibility> wait_for_preemptor(const AdmissionContext&
       {.events = cache::ClusterEvent::PodAdded | cache::ClusterEvent::RoomFreed, .on_any_quota_freed = true}};
   const Hold* hold = victim.holds.find(HoldKind::Preemptor, record->preemptor);
   if (hold != nullptr && !hold->nominees.empty()) return why;
-  const cache::Gang* gang = victim.nodes.gangs().find(record->preemptor);
+  const cache::Gang* gang = victim.nodes.gangs().find(victim.queues.find(record->preemptor)->gang());
   if (gang == nullptr || std::ranges::all_of(gang->pod_sets, [](const auto& set) { return set.placeholders.empty(); }))
     return std::nullopt;
   // The preemptor's pods may never come.

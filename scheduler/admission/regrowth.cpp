@@ -13,7 +13,7 @@ bool may_regrow(const cache::WorkloadInfo& entry, const cache::QueueState& queue
   const cache::Accounting& accounting = entry.accounting;
   const cache::ActiveCondition* cluster_queue = queues.active_condition(accounting.cluster_queue);
   const api::LocalQueue* local_queue = queues.catalog().local_queues.find(accounting.local_queue);
-  return !entry.regrown && entry.workload->pod_sets.size() == 1 &&
+  return !entry.resized && entry.workload->pod_sets.size() == 1 &&
          accounting.phase == cache::Accounting::Phase::Admitted &&
          accounting.usage_state == cache::Accounting::UsageState::Active && cluster_queue != nullptr &&
          cluster_queue->active && local_queue != nullptr && local_queue->spec.stop_policy == api::StopPolicy::None;
@@ -40,7 +40,7 @@ bool hold_room_for(const api::Workload& regrown, const SchedulingContext& contex
   cache::Gang* gang = context.nodes.gangs().find(regrown.meta.key);
   if (gang == nullptr || gang->lacks_room()) return false;
   if (!gang->placed) return true;
-  context.nodes.open_gang(gang_spec_of(regrown, *regrown.status.reservation(), context.queues, context.now));
+  context.nodes.open_gang(gang_spec_of(*context.queues.find(regrown.meta.key), regrown, context.queues, context.now));
   if (GangRepair(pass).complete(*gang)) return true;
   sync_placeholders(regrown.meta.key, context.queues, context.nodes, context.now);
   return false;

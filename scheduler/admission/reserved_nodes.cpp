@@ -22,7 +22,7 @@ const Name overlap = "Overlap";
 const Name too_few_match = "TooFewNodes";
 
 const cache::WorkloadInfo* workload_of(const api::Pod& pod, const SchedulingContext& context) {
-  return pod.workload.empty() ? nullptr : context.queues.find({pod.meta.key.ns, pod.workload});
+  return context.queues.owner_of(pod);
 }
 
 // The pods that would still be on the node at the start and have to go, each counted with the rest of its Workload.

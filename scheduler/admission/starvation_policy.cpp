@@ -19,7 +19,7 @@ Time lacks_room_since(const AdmissionContext& context) {
   const cache::WorkloadInfo& entry = context.entry;
   if (entry.lacks_room_since) return *entry.lacks_room_since;
   const api::Condition* stored = entry.workload->status.conditions.if_false(api::condition::quota_reserved);
-  const bool was_queued = stored != nullptr && stored->reason == api::reason::pending;
+  const bool was_queued = stored != nullptr && api::reason::is_in_line(stored->reason);
   return was_queued && entry.lacked_room ? stored->since : context.now;
 }
 

@@ -39,7 +39,11 @@ struct PodEviction {
   api::PodPtr victim;
   api::ObjectRef preemptor;
   Name node;
+  // The victim is a pod that an elastic Job gives up, which must not count as a failure of that Job.
+  bool is_surplus = false;
 };
+
+// The next three name a Workload by its gang, since they may be decided without the Context. See QueueState::owner_of.
 
 // A gang has lacked room for as long as it may. Reported again at that interval for as long as it does.
 struct LostRoom {
@@ -86,7 +90,7 @@ inline bool is_put_off(AdmissionOutcome outcome) {
 struct Decisions {
   bool has_writes() const {
     return !(bindings.empty() && pending_pods.empty() && evictions.empty() && lost_rooms.empty() && layouts.empty() &&
-             warnings.empty() && deallocations.empty() && stale.empty() && !awaited_preview);
+             warnings.empty() && provisioned.empty() && deallocations.empty() && stale.empty() && !awaited_preview);
   }
 
   std::vector<Binding> bindings;
@@ -97,6 +101,8 @@ struct Decisions {
   std::vector<LostRoom> lost_rooms;
   std::vector<NewLayout> layouts;
   std::vector<WorkloadWarning> warnings;
+  // The gangs that have found room on the nodes that were ordered for them, so that their Workloads can be admitted.
+  std::vector<api::ObjectKey> provisioned;
   // Admissions, evictions and pending reasons are written from the Context, for the Workloads that are listed here.
   cache::StaleStatuses stale;
   std::optional<api::ObjectKey> awaited_preview;

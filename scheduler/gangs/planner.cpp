@@ -1,6 +1,7 @@
 #include "scheduler/gangs/planner.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 #include "api/core/pod_shape.h"
@@ -161,6 +162,14 @@ std::vector<PodSetShape> as_learnt(const cache::NodeState& state, std::span<cons
   return learnt;
 }
 
+std::vector<PodSetShape> without_pods_if(const auto& is_left_out, std::span<const PodSetShape> pod_sets) {
+  std::vector<PodSetShape> rest(pod_sets.begin(), pod_sets.end());
+  for (PodSetShape& set : rest) {
+    if (std::invoke(is_left_out, set)) set.count = 0;
+  }
+  return rest;
+}
+
 std::expected<cache::Plan, FitError> plan_as_given(const Handle& handle, std::span<const PodSetShape> pod_sets,
                                                    const cache::Plan& favoured, Wording wording) {
   const ClaimSplit split(handle.nodes, pod_sets);
@@ -195,15 +204,16 @@ std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<c
 
 std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle, std::span<const PodSetShape> pod_sets,
                                                         Wording wording) {
+  const auto is_requested = [](const PodSetShape& set) {
+    return set.provisioning == cache::Provisioning::Requested && set.count > 0;
+  };
+  if (std::ranges::any_of(pod_sets, is_requested))
+    return plan_for_admission(handle, without_pods_if(is_requested, pod_sets), wording);
   const bool may_await_nodes = std::ranges::any_of(pod_sets, &PodSetShape::autoscaled);
   auto planned = plan_pods(handle, pod_sets, {}, may_await_nodes ? Wording::None : wording);
   // No new node would help a pod that is refused outright, as for a claim that does not exist.
   if (planned || !may_await_nodes || planned.error().cause.has(cache::Cause::Kind::PodSetRefused)) return planned;
-  std::vector<PodSetShape> others(pod_sets.begin(), pod_sets.end());
-  for (PodSetShape& set : others) {
-    if (set.autoscaled) set.count = 0;
-  }
-  return plan_pods(handle, others, {}, wording);
+  return plan_pods(handle, without_pods_if(&PodSetShape::autoscaled, pod_sets), {}, wording);
 }
 
 cache::Plan plan_what_fits(const Handle& handle, std::span<const PodSetShape> pod_sets) {

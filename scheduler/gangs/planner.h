@@ -31,7 +31,8 @@ struct FitError {
 std::expected<cache::Plan, FitError> plan_pods(const Handle& handle, std::span<const cache::PodSetShape> pod_sets,
                                                const cache::Plan& favoured = {}, Wording wording = Wording::Full);
 
-// Like `plan_pods`, but if the present nodes will not do, the autoscaled pod sets are left without any.
+// Like `plan_pods`, but if the present nodes will not do, the autoscaled pod sets are left without any. So
+// are those whose nodes have yet to be ordered.
 std::expected<cache::Plan, FitError> plan_for_admission(const Handle& handle,
                                                         std::span<const cache::PodSetShape> pod_sets, Wording wording);
 

@@ -157,7 +157,8 @@ void add_subgroups(const api::Workload& workload, const api::PodSet& pod_set, ca
                       .pod = std::move(own),
                       .count = is_divided ? subgroup.count : whole.count,
                       .topology = whole.topology,
-                      .autoscaled = whole.autoscaled});
+                      .autoscaled = whole.autoscaled,
+                      .provisioning = whole.provisioning});
   }
   for (cache::PodSetShape& shape : std::span(shapes).subspan(begin)) shape.subgroup_labels = keys;
 }

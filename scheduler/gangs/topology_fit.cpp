@@ -125,7 +125,7 @@ std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::
 std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_set,
                                                          const api::PodSetAssignment& assignment,
                                                          const cache::QueueCatalog& catalog) {
-  if (assignment.topology.levels.empty()) return nullptr;
+  if (!assignment.has_topology()) return nullptr;
   cache::TopologyNeed need{.levels = assignment.topology.levels,
                            .request = pod_set.topology,
                            .ranks = assignment.count,
@@ -134,6 +134,8 @@ std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_
     need.name = catalog.topology_of(flavor)->meta.key.name;
     need.levels = catalog.topology_of(flavor)->spec.levels;
   }
+  if (need.levels.empty()) return nullptr;
+  if (need.stored.levels.empty()) need.stored = api::TopologyAssignment::over(need.levels);
   return std::make_shared<const cache::TopologyNeed>(std::move(need));
 }
 

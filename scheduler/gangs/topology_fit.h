@@ -24,7 +24,7 @@ std::optional<cache::Cause> topology_mismatch(const api::PodSet& pod_set, const 
 std::optional<cache::Cause> choose_topology(const api::Workload& workload, api::Admission& admission,
                                             const cache::QueueCatalog& catalog);
 
-// Null for an assignment that names no levels.
+// Null for an assignment without a topology.
 std::shared_ptr<const cache::TopologyNeed> topology_need(const api::PodSet& pod_set,
                                                          const api::PodSetAssignment& assignment,
                                                          const cache::QueueCatalog& catalog);

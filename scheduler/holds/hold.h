@@ -62,6 +62,7 @@ struct Hold {
   // A preemptor's victims, which its pending reason and events report.
   struct Victims {
     std::int32_t workloads = 0;
+    std::int32_t shrunk = 0;
     std::int32_t pods = 0;
     // The pods that did not stop in time, and have been reported.
     std::vector<api::ObjectKey> overdue;

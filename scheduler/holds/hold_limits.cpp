@@ -58,7 +58,7 @@ float quota_lacking(const Name& queue, const cache::Usage& usage, const cache::Q
 bool is_endless(const api::Pod& pod, const cache::QueueState& queues) {
   if (api::is_part_of_a_node(pod.meta.controller)) return true;
   if (pod.lifetime != api::Lifetime::Endless) return false;
-  const cache::WorkloadInfo* owner = pod.workload.empty() ? nullptr : queues.find({pod.meta.key.ns, pod.workload});
+  const cache::WorkloadInfo* owner = queues.owner_of(pod);
   return owner == nullptr || !cache::may_end(*owner);
 }
 

@@ -159,6 +159,10 @@ void GangRepair::plan_missing(cache::Gang& gang) {
   ranks.follow(missing, plan);
   const auto awaited_nodes = gang.shortage ? std::optional(gang.shortage->awaits_nodes) : std::nullopt;
   gangs_.record_plan(gang, plan, std::move(shortage));
+  if (gang.is_being_provisioned() && !gang.lacks_provisioned_room()) {
+    pass_.decisions.provisioned.push_back(gang.workload);
+    if (gang.shortage) report_layouts(gang);
+  }
   if (gang.shortage) {
     const bool is_news = awaited_nodes != gang.shortage->awaits_nodes || gang.lost_nodes.size() > gang.lost_nodes_told;
     if (is_news) warn_of_shortage(gang);
@@ -171,7 +175,7 @@ void GangRepair::plan_missing(cache::Gang& gang) {
 
 void GangRepair::report_layouts(const cache::Gang& gang) {
   for (const cache::GangPodSet& set : gang.pod_sets) {
-    if (set.topology && set.layout != set.topology->stored)
+    if (set.topology && set.missing() == 0 && set.layout != set.topology->stored)
       pass_.decisions.layouts.push_back({gang.workload, set.name, set.layout});
   }
 }
@@ -203,6 +207,11 @@ void GangRepair::hold_room_to_come(cache::Gang& gang) {
 void GangRepair::warn_of_shortage(cache::Gang& gang) {
   const cache::Shortage& shortage = gang.shortage.value();
   gang.lost_nodes_told = gang.lost_nodes.size();
+  if (gang.lacks_provisioned_room()) {
+    return pass_.decisions.warnings.push_back(
+        {gang.workload, "WaitingForNodes",
+         "Its nodes have been ordered, and it starts once all its pods fit: " + shortage.cause.message()});
+  }
   if (shortage.awaits_nodes && gang.lost_nodes.empty()) {
     return pass_.decisions.warnings.push_back(
         {gang.workload, "WaitingForNodes",

@@ -52,7 +52,7 @@ std::optional<Time> safe_until(const WorkloadInfo& entry, const cache::QueueCata
 
 bool spend_on(const WorkloadInfo& entry, DisruptionBudgets& budgets, const cache::NodeState& nodes) {
   return !nodes.catalog().all<api::PodDisruptionBudget>(entry.key().ns).empty() &&
-         budgets.spend_all(nodes.gangs().placements_of(entry.key()));
+         budgets.spend_all(nodes.gangs().placements_of(entry.gang()));
 }
 
 bool may_disturb(const WorkloadInfo& entry, const AdmissionContext& context, cache::RequeueHints& hints) {
@@ -101,8 +101,8 @@ bool Candidate::operator<(const Candidate& other) const {
   const auto order = [](const Candidate& candidate) {
     const cache::QueueOrder& position = candidate.entry->accounting.order;
     return std::tuple(candidate.turn, !candidate.entry->nomination, candidate.same_queue, -candidate.past_usage,
-                      position.priority, candidate.breaks_budget, -candidate.reserved.time_since_epoch(),
-                      position.uid.str());
+                      position.priority, !candidate.may_shrink, candidate.breaks_budget,
+                      -candidate.reserved.time_since_epoch(), position.uid.str());
   };
   return order(*this) < order(other);
 }
@@ -117,6 +117,7 @@ Candidates candidates_for(const AdmissionContext& context, const ContendedResour
     const bool same_queue = node.name == context.entry.accounting.cluster_queue;
     const auto is_contended = [&](const auto& charge) { return contended.includes(charge.first); };
     if (entry.accounting.usage_state == UsageState::Evicting) return;
+    if (context.entry.growth && &entry == context.entry.growth->predecessor) return;
     if (!(same_queue && contended.for_room) && std::ranges::none_of(entry.accounting.usage, is_contended)) return;
     if (std::ranges::count(queues.history().spared_by(context.entry, contended.within_quota && !same_queue),
                            entry.accounting.order.uid) > 0) {

@@ -38,6 +38,8 @@ struct Candidate {
   // Evicting this candidate after those before it would break a PodDisruptionBudget.
   bool breaks_budget = false;
   Time reserved{};
+  // The candidate would give up only some pods, and so goes before others of its priority.
+  bool may_shrink = false;
   // The first sort key. Set to try victims node by node, or domain by domain.
   std::size_t turn = 0;
 };

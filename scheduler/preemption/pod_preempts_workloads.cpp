@@ -10,13 +10,34 @@
 namespace berth::scheduler {
 namespace {
 
-// Leaves it to the job to stop its pods. Deleting them here would count against the job as failures.
-void evict_whole(const api::ObjectKey& workload, const api::PodPtr& pod, cache::QueueState& queues,
-                 cache::NodeState& nodes, Time now) {
-  queues.preempt(workload, {.reason = preempted::by_pod, .preempting_pod = pod}, nodes.preemption_chains().of(*pod),
-                 now);
-  sync_placeholders(workload, queues, nodes, now);
-  for (const cache::PodPlacement& member : nodes.gangs().placements_of(workload)) nodes.assume_evicted(*member.pod);
+// Unless it can shrink, leaves it to the job to stop its pods. Deleting them here would count as failures of the job.
+void take_from(const cache::WorkloadInfo& owner, std::span<const api::PodPtr> victims, const api::PodPtr& pod,
+               const SchedulingContext& context, Decisions& decisions) {
+  cache::NodeState& nodes = context.nodes;
+  cache::Preemption preemption{.reason = preempted::by_pod, .preempting_pod = pod};
+  const auto chain = nodes.preemption_chains().of(*pod);
+  if (const auto shrink = may_shrink(owner) ? Surplus(owner, nodes, victims).out_of_the_way() : std::nullopt)
+    return carry_out(*shrink, owner, std::move(preemption), chain, context, decisions);
+  context.queues.preempt(owner.key(), std::move(preemption), chain, context.now);
+  sync_placeholders(owner.key(), context.queues, nodes, context.now);
+  for (const cache::PodPlacement& member : nodes.gangs().placements_of(owner.gang())) nodes.assume_evicted(*member.pod);
+}
+
+// A Workload's pods on a node are chosen together, but one that can shrink keeps those that are not in the way.
+std::vector<api::PodPtr> without_spared_pods(const NodeVictims& chosen, const Filters& filters,
+                                             const SchedulingContext& context) {
+  cache::Trial trial(context.nodes.cluster());
+  for (const api::PodPtr& victim : chosen.victims) trial.remove_pod(victim, chosen.node->id);
+  std::vector<api::PodPtr> victims;
+  for (const api::PodPtr& victim : chosen.victims) {
+    if (context.nodes.gangs().is_placed_member(*victim) && may_shrink(*context.queues.owner_of(*victim))) {
+      trial.add_pod(victim, chosen.node->id);
+      if (filters.check(*chosen.node) == passes) continue;
+      trial.rewind(trial.steps() - 1);
+    }
+    victims.push_back(victim);
+  }
+  return victims;
 }
 
 }  // namespace
@@ -37,7 +58,8 @@ void PodPreemptsWorkloads::serve(const SchedulingContext& context, Decisions& de
     nodes.note_round(*pod, victims);
     for (const api::PodPtr& victim : victims) {
       if (nodes.gangs().is_placed_member(*victim)) {
-        evict_whole({victim->meta.key.ns, victim->workload}, pod, context.queues, nodes, now);
+        if (!nodes.will_free_room(*victim))
+          take_from(*context.queues.owner_of(*victim), victims, pod, context, decisions);
       } else if (!victim->is_template() && !nodes.is_assumed_evicted(*victim)) {
         nodes.assume_evicted(*victim, nodes.preemption_chains().of(*pod));
         decisions.evictions.push_back({.victim = victim, .preemptor = api::ref_of(*pod), .node = node->name});
@@ -79,12 +101,12 @@ PodPreemptsWorkloads::Choice PodPreemptsWorkloads::choose(const api::PodPtr& pod
 
   std::optional<Time> protected_until;
   auto preemption = choose_victims(filters, [&](const api::ObjectKey& workload) {
-    const cache::WorkloadInfo* entry = queues.find(workload);
+    const cache::WorkloadInfo* entry = queues.owner_of(workload);
     const auto until = entry == nullptr ? std::nullopt : safe_until(*entry, queues.catalog(), now);
     if (until > now) protected_until = std::min(*until, protected_until.value_or(*until));
     return entry != nullptr && until <= now;
   });
-  if (preemption) return {preemption->node, std::move(preemption->victims)};
+  if (preemption) return {preemption->node, without_spared_pods(*preemption, filters, context)};
   if (protected_until) alarms_.emplace(*protected_until, pod->meta.key);
   return {};
 }

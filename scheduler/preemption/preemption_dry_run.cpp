@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "scheduler/preemption/workload_preempts_pods.h"
 
@@ -50,6 +51,26 @@ PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache:
       removal_(context, !pod_sets.empty()),
       charged_(context.queues.quota().projected()) {
   charged_.charge(home_.name, request);
+}
+
+void PreemptionDryRun::evict(const WorkloadInfo& victim) {
+  const auto part = shrinks_.find(&victim);
+  part != shrinks_.end() && part->second ? removal_.shrink(victim, *part->second) : removal_.evict(victim);
+}
+
+void PreemptionDryRun::reprieve(const WorkloadInfo& victim) {
+  const auto part = shrinks_.find(&victim);
+  part != shrinks_.end() && part->second ? removal_.reprieve(victim, *part->second) : removal_.reprieve(victim);
+}
+
+std::vector<api::PodPtr> PreemptionDryRun::pods_in_the_way() const {
+  std::vector<cache::PodPlacement> evicted = removal_.absent();
+  std::erase_if(evicted, [&](const cache::PodPlacement& each) { return context_.nodes.will_free_room(*each.pod); });
+  // The oldest are the first to get their room back.
+  std::ranges::sort(evicted, {}, [](const cache::PodPlacement& each) {
+    return std::tuple(each.pod->is_template(), each.pod->meta.created, each.pod->meta.key, each.node);
+  });
+  return scheduler::pods_in_the_way(evicted, pod_sets_, plan_, context_.nodes.cluster());
 }
 
 bool PreemptionDryRun::remove_preemptible_pods() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "scheduler/preemption/victims.h"
@@ -16,8 +17,14 @@ class PreemptionDryRun {
                    std::span<const cache::PodSetShape> pod_sets);
 
   // The victim must hold quota or be nominated, and not be leaving already.
-  void evict(const cache::WorkloadInfo& victim) { removal_.evict(victim); }
-  void reprieve(const cache::WorkloadInfo& victim) { removal_.reprieve(victim); }
+  void evict(const cache::WorkloadInfo& victim);
+  void reprieve(const cache::WorkloadInfo& victim);
+  // Makes `evict` take only that much of a Workload, or all of it again. The Workload must not be evicted meanwhile.
+  void set_shrink(const cache::WorkloadInfo& victim, std::optional<Shrink> shrink) {
+    shrinks_[&victim] = std::move(shrink);
+  }
+  // The evicted pods whose room the last plan needs.
+  std::vector<api::PodPtr> pods_in_the_way() const;
   // Takes off every unqueued pod that the preemptor may evict. Returns whether there was any.
   bool remove_preemptible_pods();
   // Call once there is room: reprieves what unqueued pods it can, and returns the rest. Empty if no plan is found.
@@ -54,6 +61,7 @@ class PreemptionDryRun {
   RemovalTrial removal_;
   cache::QuotaTrial charged_;
   std::vector<cache::PodPlacement> pod_victims_;
+  std::unordered_map<const cache::WorkloadInfo*, std::optional<Shrink>> shrinks_;
   cache::Plan plan_;
   FitError no_room_;
   cache::ClusterEvents wanted_changes_;

@@ -19,7 +19,7 @@ std::optional<Time> due_out(const api::Pod& pod, const SchedulingContext& contex
   const bool awaits_its_job = !pod.workload.empty() && !pod.meta.deleted && !context.nodes.gangs().is_open(workload);
   if (!awaits_its_job)
     return context.nodes.will_free_room(pod) ? std::optional(pod.meta.deleted.value_or(context.now)) : std::nullopt;
-  const WorkloadInfo* entry = context.queues.find(workload);
+  const WorkloadInfo* entry = context.queues.owner_of(workload);
   if (entry == nullptr) return std::nullopt;
   if (const api::Condition* evicted = entry->workload->status.conditions.if_true(api::condition::evicted))
     return evicted->since;
@@ -62,7 +62,7 @@ RemovalTrial::~RemovalTrial() {
 void RemovalTrial::keep_charged(const cache::QueueState& queues, std::span<const PodPlacement> overdue) {
   std::unordered_set<const WorkloadInfo*> charged;
   for (const auto& [pod, node] : overdue) {
-    const WorkloadInfo* entry = queues.find({pod->meta.key.ns, pod->workload});
+    const WorkloadInfo* entry = queues.owner_of(*pod);
     if (entry == nullptr || entry->accounting.usage_state != UsageState::Evicting || entry->accounting.is_moving ||
         !charged.insert(entry).second)
       continue;
@@ -81,7 +81,7 @@ void RemovalTrial::put_back(std::span<const PodPlacement> pods) {
 // The record leaves out the Workload's leaving pods, which are off their nodes by now.
 RemovalTrial::Removed& RemovalTrial::record_of(const WorkloadInfo& entry) {
   const auto [found, unknown] = records_.try_emplace(&entry);
-  if (unknown && pods_) found->second.placements = context_.nodes.gangs().placements_of(entry.key());
+  if (unknown && pods_) found->second.placements = context_.nodes.gangs().placements_of(entry.gang());
   return found->second;
 }
 
@@ -104,6 +104,16 @@ void RemovalTrial::reprieve(const WorkloadInfo& victim) {
   record_of(victim).evicted = false;
   put_back(placements_of(victim));
   nominate_all(std::exchange(record_of(victim).withdrawn, {}), context_.nodes.cluster());
+}
+
+void RemovalTrial::shrink(const WorkloadInfo& victim, const Shrink& shrink) {
+  quota_.release(victim.accounting.cluster_queue, freed_by(shrink, victim));
+  if (pods_) take_off(shrink.given_up);
+}
+
+void RemovalTrial::reprieve(const WorkloadInfo& victim, const Shrink& shrink) {
+  quota_.charge(victim.accounting.cluster_queue, freed_by(shrink, victim));
+  if (pods_) put_back(shrink.given_up);
 }
 
 std::vector<PodPlacement> RemovalTrial::absent() const {

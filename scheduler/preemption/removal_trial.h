@@ -8,6 +8,7 @@
 #include "cache/context.h"
 #include "cache/nodes/scheduler_cache.h"
 #include "scheduler/framework/admission_context.h"
+#include "scheduler/preemption/surplus.h"
 
 namespace berth::scheduler {
 
@@ -35,6 +36,9 @@ class RemovalTrial {
   // The Workload must hold quota or be nominated, and not be leaving already.
   void evict(const cache::WorkloadInfo& victim);
   void reprieve(const cache::WorkloadInfo& victim);
+  // For a Workload that gives up only some of its pods.
+  void shrink(const cache::WorkloadInfo& victim, const Shrink& shrink);
+  void reprieve(const cache::WorkloadInfo& victim, const Shrink& shrink);
   // For single pods, which free no quota.
   void take_off(std::span<const cache::PodPlacement> pods);
   void put_back(std::span<const cache::PodPlacement> pods);

@@ -29,6 +29,22 @@ std::vector<api::PodPtr> rivals_of(const AdmissionContext& context, std::span<co
   return rivals;
 }
 
+// An elastic job's new pods may exist already, behind their gate, and a ResourceQuota has then counted them.
+std::vector<cache::PodSetShape> not_made_yet(std::span<const cache::PodSetShape> pod_sets,
+                                             const AdmissionContext& context) {
+  std::vector<cache::PodSetShape> rest(pod_sets.begin(), pod_sets.end());
+  if (!context.entry.growth) return rest;
+  NameMap<std::int32_t> accounted = context.entry.growth->kept;
+  for (cache::PodSetShape& set : rest) {
+    const Name& name = set.pod->pod_set;
+    const std::int32_t members = context.nodes.namespace_usage().members(context.entry.workload->gang(), name);
+    const std::int32_t made = std::clamp(members - accounted.get(name), 0, set.count);
+    accounted[name] += made;
+    set.count -= made;
+  }
+  return rest;
+}
+
 // Moves each rival that fits on a node of the plan from the list to that node. Returns the last one moved, or null.
 api::PodPtr place_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& plan, cache::NodeState& nodes,
                          cache::Trial& trial) {
@@ -57,7 +73,7 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
   if (workload.has_pods_to_come() && has_resource_quota(context.nodes, workload.meta.key.ns)) {
     const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
     const ResourceQuotaCredit credit{departed, removal != nullptr && context.entry.nomination};
-    if (auto refusal = resource_quota_refusal(context.nodes, workload, pod_sets, credit)) {
+    if (auto refusal = resource_quota_refusal(context.nodes, workload, not_made_yet(pod_sets, context), credit)) {
       return std::unexpected(
           FitError{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
     }

@@ -1,10 +1,12 @@
 #include "scheduler/preemption/victims.h"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "scheduler/preemption/candidates.h"
 #include "scheduler/preemption/preemption_dry_run.h"
+#include "scheduler/preemption/shrinking.h"
 
 namespace berth::scheduler {
 namespace {
@@ -106,13 +108,20 @@ class VictimSearch {
       inadmissible_.reason.remarks = {
           {.kind = cache::Cause::Kind::SparesItsPreemptor, .subject = spared->key().string()}};
     }
+    return choose_whole(candidates).transform([&](Victims whole) {
+      return shrink_instead(std::move(whole), std::move(candidates), std::bind_front(&VictimSearch::choose_among, this),
+                            dry_run_, context_.nodes);
+    });
+  }
+
+  std::optional<Victims> choose_whole(const std::vector<Candidate>& candidates) {
     if (auto victims = choose_among(candidates)) return victims;
     // A queue gives up victims only while it borrows, and the first ones may have been on the wrong nodes.
     if (!contended_.for_room || std::ranges::all_of(candidates, &Candidate::same_queue) ||
         !could_make_room(candidates)) {
       return std::nullopt;
     }
-    return choose_site_by_site(std::move(candidates));
+    return choose_site_by_site(candidates);
   }
 
   std::optional<Victims> choose_among(const std::vector<Candidate>& candidates) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/preemption/room_check.h"
+#include "scheduler/preemption/surplus.h"
 
 namespace berth::scheduler {
 
@@ -14,6 +15,8 @@ namespace preempted = api::preempted;
 struct Victim {
   const cache::WorkloadInfo* entry;
   Name reason;
+  // Empty if it is evicted whole.
+  std::optional<Shrink> shrink{};
 };
 
 struct PreemptionTargets {

@@ -126,6 +126,8 @@ api::Workload DryRunCreate::decode(const nlohmann::json& workload) {
 cache::Ptr<api::Workload> DryRunCreate::created(api::Workload workload, const api::ObjectMeta& owner) const {
   workload.meta.uid = fmt::format("{}-{:x}", owner.uid.str(), workload.meta.key.name.hash());
   workload.meta.generation = 1;
+  // Nothing resizes a job in a simulation.
+  workload.slice.reset();
   workload.meta.created = owner.created == Time{} ? to_.now : owner.created;
   return std::make_shared<const api::Workload>(std::move(workload));
 }
@@ -135,8 +137,9 @@ void DryRunCreate::add_unqueued(const api::PodTemplate& pod, const Name& pod_set
   api::Pod made = scheduler::pod_from(pod, out.key.ns, pod.info, to_.catalog);
   made.workload = made.pod_set = made.ungated_to = {};
   // A pod from a cluster has its priority, whether or not the input has the class.
-  const auto priority = lifecycle::priority_of({}, made.priority == 0 ? pod.priority_class : Name(), to_.catalog);
-  if (!priority) out.set_obstacle(priority.error(), /*is_missing_class=*/true);
+  if (made.priority == 0 && !pod.priority_class.empty() && to_.catalog.priority_class_of(pod) == nullptr)
+    out.set_obstacle(fmt::format("PriorityClass {} doesn't exist", pod.priority_class.str()),
+                     /*is_missing_class=*/true);
   if (made.gated) out.set_obstacle("The pods have a scheduling gate, and nothing in a simulation removes it");
   out.pods.push_back({.name = pod_set, .pod = std::make_shared<const api::Pod>(std::move(made)), .count = count});
 }

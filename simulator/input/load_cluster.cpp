@@ -35,6 +35,31 @@ void adapt(api::Reservation& reservation, const Object& source, Notes& /*notes*/
 
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}
 
+template <typename Object>
+void edit(cache::QueueState& queues, cache::Ptr<Object> before, const auto& change) {
+  auto after = std::make_shared<Object>(*before);
+  change(after->spec);
+  queues.update(before, cache::Ptr<Object>(std::move(after)));
+}
+
+// A check that passes at once orders no nodes, so its flavors count as autoscaled instead.
+void stand_in_for_provisioning(cache::QueueState& queues) {
+  const cache::QueueCatalog& catalog = queues.catalog();
+  for (const auto& [check_key, check] : cache::Table<api::AdmissionCheck>(catalog.checks)) {
+    if (!check->spec.provisions) continue;
+    for (const auto& [key, flavor] : cache::Table<api::ResourceFlavor>(catalog.flavors)) {
+      const auto covers_it = [&](const auto& queue) {
+        const auto rule = std::ranges::find(queue.second->spec.checks, check_key.name, &api::CheckRule::check);
+        return rule != queue.second->spec.checks.end() && rule->applies_to(key.name) &&
+               std::ranges::count(queue.second->spec.flavors(), key.name) > 0;
+      };
+      if (std::ranges::any_of(catalog.cluster_queues, covers_it))
+        edit(queues, flavor, [](auto& spec) { spec.autoscaled = true; });
+    }
+    edit(queues, check, [](auto& spec) { spec.provisions = false; });
+  }
+}
+
 template <typename Type>
 cache::Ptr<Type> decoded(const Object& source, JsonParser& parser, Notes& notes) {
   Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
@@ -55,6 +80,7 @@ void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, No
   };
   cache::KindList<api::Namespace, api::Node>::for_each(load);
   cache::QueueKinds::for_each(load);
+  stand_in_for_provisioning(cluster.queues);
   cache::PlacementKinds::for_each(load);
   cache::DeviceKinds::for_each(load);
 

@@ -25,14 +25,27 @@ namespace {
 using nlohmann::json;
 
 bool has_namespace(std::string_view kind) {
-  constexpr std::array<std::string_view, 19> of_the_cluster{
-      "DeviceClass",    "DeviceTaintRule",  "ResourceSlice",
-      "AdmissionCheck", "CSIDriver",        "CSINode",
-      "ClusterQueue",   "Cohort",           "Namespace",
-      "Node",           "PersistentVolume", "PriorityClass",
-      "ResourceFlavor", "RuntimeClass",     "StorageClass",
-      "Topology",       "VolumeAttachment", "WorkloadPriorityClass",
-      "Reservation"};
+  constexpr std::array<std::string_view, 21> of_the_cluster{"DeviceClass",
+                                                            "DeviceTaintRule",
+                                                            "ResourceSlice",
+                                                            "AdmissionCheck",
+                                                            "CSIDriver",
+                                                            "CSINode",
+                                                            "ClusterQueue",
+                                                            "Cohort",
+                                                            "Namespace",
+                                                            "Node",
+                                                            "PersistentVolume",
+                                                            "PriorityClass",
+                                                            "ResourceFlavor",
+                                                            "RuntimeClass",
+                                                            "StorageClass",
+                                                            "Topology",
+                                                            "VolumeAttachment",
+                                                            "WorkloadPriorityClass",
+                                                            "Reservation",
+                                                            "ProvisioningRequestConfig",
+                                                            "ClusterTrainingRuntime"};
   return std::ranges::count(of_the_cluster, kind) == 0;
 }
 
@@ -151,9 +164,6 @@ void apply_defaults(json& value, const Object& object) {
     for (const auto& [key, text] : cache::implied_labels(object.key.name))
       value["metadata"]["labels"][key.str()] = text.str();
   }
-  // KubeRay's CRD has this default, and it adds a pod.
-  if (json* spec = object_at(value, {"spec"}); spec != nullptr && manifest.kind.str() == "RayJob")
-    spec->emplace("submissionMode", "K8sJobMode");
 }
 
 void note(Notes& notes, const Manifest& manifest, std::string_view remark, std::string_view consequence = {}) {

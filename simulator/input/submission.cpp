@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "api/keys.h"
+#include "api/kinds/train_job.h"
 #include "api/kueue/unsupported.h"
 #include "base/text.h"
 #include "config/integrations.h"
@@ -86,6 +87,27 @@ void reclaim_finished_pods(const api::Job& job, Submission& out) {
   out.workload = std::move(workload);
 }
 
+bool is_runtime(const Object& object) {
+  return object.manifest.is(api::TrainingRuntime::cluster_kind) ||
+         object.manifest.is(api::TrainingRuntime::namespaced_kind);
+}
+
+// Whether an elastic job runs, or waits, under this slice and not the other.
+bool is_in_force(const api::Workload& slice, const api::Workload& other) {
+  if (slice.status.is_finished() || other.status.is_finished()) return !slice.status.is_finished();
+  return slice.replaces(other) ? slice.status.is_admitted() : !other.status.is_admitted();
+}
+
+// Nothing resizes a job in a simulation, so a slice becomes the plain Workload that its pods name.
+void make_inelastic(cache::Ptr<api::Workload>& workload) {
+  if (!workload->slice) return;
+  auto plain = std::make_shared<api::Workload>(*workload);
+  plain->meta.key = workload->gang();
+  plain->slice.reset();
+  plain->status.reclaimable = {};
+  workload = std::move(plain);
+}
+
 class SubmissionBuilder {
  public:
   SubmissionBuilder(std::vector<Object> objects, const Destination& to, Notes& notes)
@@ -94,7 +116,10 @@ class SubmissionBuilder {
   std::vector<Submission> run() && {
     each([&](const Object& object) {
       if (object.manifest.is(api::Workload::kind)) note_workload(object);
+      if (is_runtime(object))
+        runtimes_[object.key] = api::TrainingRuntime::decode(parser_.parse(object.manifest.json)).json;
     });
+    for (auto& [key, given] : workloads_) make_inelastic(given.submission.workload);
     each([&](const Object& object) {
       if (object.manifest.is(api::Pod::kind)) take_pod(object);
     });
@@ -166,8 +191,12 @@ class SubmissionBuilder {
       if (!problem.empty()) refuse_if(fmt::format("spec.podSets[{}].template: {}", i, problem.str()));
     }
     if (workload.meta.created == Time{}) workload.meta.created = to_.now;
-    if (object.controller) workload_names_[object.controller->uid] = object.key.name;
-    Given& given = workloads_[object.key] = {&object, begin(object, json)};
+    const ObjectKey key = workload.gang();
+    if (object.controller) workload_names_[object.controller->uid] = key.name;
+    if (const auto rival = workloads_.find(key);
+        rival != workloads_.end() && !is_in_force(workload, *rival->second.submission.workload))
+      return;
+    Given& given = workloads_[key] = {&object, begin(object, json)};
     given.submission.workload = std::make_shared<const api::Workload>(std::move(workload));
   }
 
@@ -217,8 +246,7 @@ class SubmissionBuilder {
     const bool is_gated_itself =
         json["metadata"]["annotations"][api::annotation::role.str()] && !api::GatedPod::decode(json).is_of_a_set();
 
-    const auto given =
-        workloads_.find({object.key.ns, json["metadata"]["annotations"][api::annotation::workload.str()].name()});
+    const auto given = workloads_.find({object.key.ns, api::workload_named_by(json)});
     if (given != workloads_.end() && !is_gated_itself) {
       if (resident) given->second.submission.residents.push_back(resident);
       return;
@@ -286,7 +314,7 @@ class SubmissionBuilder {
   void take_other(Object& object) {
     const api::JobKind* kind = owners_.job_kind_of(object);
     const api::ParentType* type = OwnerIndex::parent_type_of(object);
-    if (object.manifest.is(api::Pod::kind) || object.manifest.is(api::Workload::kind) ||
+    if (object.manifest.is(api::Pod::kind) || object.manifest.is(api::Workload::kind) || is_runtime(object) ||
         owners_.head_of(object) != nullptr)
       return;
     if (kind != nullptr) {
@@ -327,7 +355,8 @@ class SubmissionBuilder {
     std::string text = as_stored(object, notes_);
     if (!object.is_stored) create_.review_job(text, object);
     const Json json = parser_.parse(text);
-    const api::Job job = api::Job::decode(kind, json);
+    api::Job job = api::Job::decode(kind, json);
+    if (job.origin) job = api::Job::decode(kind, json, runtime_named(job.origin->runtime_ref));
     Submission submission = begin(object, json);
     submission.residents = take_residents(object);
     if (Given* above = workload_of_owner(object)) {
@@ -343,6 +372,11 @@ class SubmissionBuilder {
     cache::Ptr<api::Workload> drafted = has_workload ? nullptr : submission.workload;
     add(object, std::move(submission));
     return drafted;
+  }
+
+  std::string runtime_named(const ObjectKey& key) const {
+    if (const auto found = runtimes_.find(key); found != runtimes_.end()) return found->second;
+    return to_.find_runtime ? to_.find_runtime(key).value_or("") : "";
   }
 
   // The input lacks the job above this one, such as a JobSet, but has that job's Workload.
@@ -431,6 +465,7 @@ class SubmissionBuilder {
   // By the UID of their controller.
   std::unordered_map<Name, Name> workload_names_;
   std::map<ObjectKey, Group> groups_;
+  std::map<ObjectKey, std::string> runtimes_;
   // By the job or parent that they descend from.
   std::unordered_map<const Object*, Pods> residents_;
   std::unordered_map<const Object*, std::int32_t> replicas_;

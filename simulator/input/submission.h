@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +50,8 @@ struct Destination {
   // When what has no creation time is created.
   Time now;
   Name ns = "default";
+  // For a training runtime that the input lacks. Optional.
+  std::function<std::optional<std::string>(const api::ObjectKey&)> find_runtime{};
 };
 
 // The work among the objects, in their order, as the webhooks and controllers would take it. Jobs, Workloads and pods

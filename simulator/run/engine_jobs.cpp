@@ -37,7 +37,7 @@ void pass_checks(api::WorkloadStatus& status) {
 bool starts_regardless(const Submission& work, const cache::QueueCatalog& catalog) {
   const api::Admission& admission = *work.workload->status.reservation();
   const auto brings_nodes = [&](const api::PodSetAssignment& assignment) {
-    return scheduler::is_autoscaled(admission.cluster_queue, assignment, catalog);
+    return scheduler::is_autoscaled(assignment, catalog);
   };
   return work.kind.str() == Workload::kind.name || std::ranges::any_of(admission.pod_sets, brings_nodes);
 }

@@ -29,6 +29,7 @@ simulation_sources = files(
   'checks/liveness.cpp',
   'checks/safety.cpp',
   'cluster/administrator.cpp',
+  'cluster/autoscaler.cpp',
   'cluster/check_controller.cpp',
   'cluster/claim_controller.cpp',
   'cluster/default_scheduler.cpp',

@@ -11,7 +11,12 @@ namespace berth::simulation {
 
 // What all the parts of one run share.
 struct World {
-  explicit World(std::uint32_t seed) : has_devices(seed % 3 == 0), plans_in_time(seed % 4 == 1), dice(seed) {}
+  explicit World(std::uint32_t seed)
+      : has_devices(seed % 3 == 0),
+        plans_in_time(seed % 4 == 1),
+        has_elastic_jobs(seed % 5 >= 3),
+        provisions(seed % 7 < 2 && !has_devices),
+        dice(seed) {}
 
   // A fault of this chance, in percent, happens now.
   bool mishap(int chance) { return stormy && chance > 0 && dice.percent(chance); }
@@ -20,6 +25,10 @@ struct World {
   bool has_devices;
   // Queues may be short-first, opportunistic or movable and have a max-wait, and nodes are reserved now and then.
   bool plans_in_time;
+  // Many Jobs are elastic, and some of those may be shrunk.
+  bool has_elastic_jobs;
+  // The admission check orders nodes from an autoscaler, and more queues have it.
+  bool provisions;
   Dice dice;
   Clock clock;
   Journal journal{clock};

@@ -69,10 +69,15 @@ lifecycle::WorkloadProgress FakeCluster::progress_of(const Name& workload, const
 }
 
 bool FakeCluster::store_next_status(const Name& workload, const lifecycle::JobReport* job) {
-  api::WorkloadStatus status = progress_of(workload, job).status;
-  if (status == workloads.at(workload)->status) return false;
+  lifecycle::WorkloadProgress progress = progress_of(workload, job);
+  const bool shrinks = progress.action == lifecycle::WorkloadProgress::Action::Shrink;
+  if (!shrinks && progress.status == workloads.at(workload)->status) return false;
   api::Workload next = *workloads.at(workload);
-  next.status = std::move(status);
+  next.status = std::move(progress.status);
+  if (shrinks) {
+    next.pod_sets.front().count = progress.kept_pods;
+    ++next.meta.generation;
+  }
   put(shared(std::move(next)));
   return true;
 }

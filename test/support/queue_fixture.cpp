@@ -171,7 +171,18 @@ void QueueFixture::submit(const Job& job) {
                            .queue = job.queue,
                            .priority = job.priority,
                            .max_execution_seconds = job.seconds,
-                           .terms = job.terms}));
+                           .terms = job.terms,
+                           .slice = job.is_elastic ? std::optional(api::Slice{.first = job.name}) : std::nullopt}));
+}
+
+void QueueFixture::grow(const Name& predecessor, const Name& slice, std::int32_t pods) {
+  now += std::chrono::seconds{1};
+  api::Workload next = *workloads.at(predecessor);
+  next.meta = {.key = key_of(slice), .uid = slice, .generation = 1, .created = now};
+  next.pod_sets.front().count = pods;
+  next.slice.value().replaces = predecessor;
+  next.status = {};
+  put(shared(std::move(next)));
 }
 
 void QueueFixture::run(const Job& job) {
@@ -215,15 +226,17 @@ void QueueFixture::replace_workload(api::Workload evicted) {
 }
 
 void QueueFixture::start_pods(const api::Workload& workload) {
-  const cache::Gang* gang = nodes.gangs().find(workload.meta.key);
+  const Name job = workload.gang().name;
+  const cache::Gang* gang = nodes.gangs().find(workload.gang());
   if (gang == nullptr || gang->pod_sets.empty()) return;
   const cache::GangPodSet& set = gang->pod_sets.front();
-  const std::vector<api::ObjectKey>& pods = pods_by_owner_[workload.meta.key.name];
+  const std::vector<api::ObjectKey>& pods = pods_by_owner_[job];
   while (!set.placeholders.empty()) {
     api::Pod pod = *set.shape;
-    pod.meta.uid = pod.meta.key.name = workload.meta.key.name.string() + "-" + std::to_string(pods.size());
+    pod.meta.uid = pod.meta.key.name =
+        job.string() + "-" + std::to_string(workload.slice ? pods_made_++ : std::ssize(pods));
     pod.node_name = nodes.cluster()[set.placeholders.back()].name;
-    add_pod(workload.meta.key.name, shared(std::move(pod)));
+    add_pod(job, shared(std::move(pod)));
   }
 }
 
@@ -236,6 +249,10 @@ void QueueFixture::carry_out(const scheduler::Decisions& decisions) {
   std::ranges::copy(decisions.warnings, std::back_inserter(warnings));
   for (const auto& binding : decisions.bindings) bound[binding.pod->meta.key.name] = binding.node;
   for (const auto& eviction : decisions.evictions) {
+    if (eviction.is_surplus) {
+      surplus_.push_back(eviction.victim);
+      continue;
+    }
     const Name& victim = eviction.victim->meta.key.name;
     ++evictions[victim];
     if (eviction.victim->lifetime == api::Lifetime::Endless) {
@@ -271,6 +288,11 @@ bool QueueFixture::store(bool jobs_stop) {
   store_reservations();
   bool changed = jobs_stop && !evicted_services_.empty();
   for (const Name& name : jobs_stop ? std::exchange(evicted_services_, {}) : std::vector<Name>()) replace_service(name);
+  for (const api::PodPtr& pod : jobs_stop ? std::exchange(surplus_, {}) : std::vector<api::PodPtr>()) {
+    std::erase(pods_by_owner_[pod->workload], pod->meta.key);
+    erase<api::Pod>(pod->meta.key);
+    changed = true;
+  }
   for (const auto& [name, workload] : std::map(workloads)) {
     if (jobs_stop && workload->status.is_evicted() && workload->pods_precede()) {
       replace_workload(*workload);
@@ -278,7 +300,8 @@ bool QueueFixture::store(bool jobs_stop) {
       continue;
     }
     const lifecycle::JobReport report{.stopped = jobs_stop, .reclaimable = workload->status.reclaimable};
-    if (jobs_stop && workload->status.is_evicted()) stop_pods(name);
+    if (workload->slice && workload->status.is_finished()) continue;
+    if (jobs_stop && workload->status.is_evicted() && !entry(name).is_growing()) stop_pods(workload->gang().name);
     if (workload->status.is_admitted()) start_pods(*workload);
     if (!store_next_status(name, &report)) continue;
     if (workloads.at(name)->status.is_evicted() && !workload->status.is_evicted()) ++evictions[name];
@@ -304,6 +327,7 @@ std::unique_ptr<QueueFixture> QueueFixture::restarted(unsigned seed) const {
   auto fresh = std::make_unique<QueueFixture>(config);
   fresh->restart_from(*this, seed);
   fresh->pods_by_owner_ = pods_by_owner_;
+  fresh->pods_made_ = pods_made_;
   return fresh;
 }
 

@@ -72,6 +72,7 @@ struct Job {
   // The value of its pods' label `app`.
   Name app;
   api::JobTerms terms{};
+  bool is_elastic = false;
 };
 
 struct Reservation {
@@ -125,6 +126,8 @@ class QueueFixture : public FakeCluster {
   void submit(const Job& job);
   // Submits it and settles.
   void run(const Job& job);
+  // Submits `slice`, which is to take over from `predecessor` with so many pods.
+  void grow(const Name& predecessor, const Name& slice, std::int32_t pods);
   void edit(const Name& job, const std::function<void(api::Workload&)>& change);
   // Evicts it as a timeout would, to queue again after `backoff`.
   void requeue(const Name& job, Duration backoff);
@@ -187,6 +190,9 @@ class QueueFixture : public FakeCluster {
   std::map<Name, std::vector<api::ObjectKey>> pods_by_owner_;
   // The services that are evicted, and yet to be replaced.
   std::vector<Name> evicted_services_;
+  // The pods that elastic jobs have given up, and that are yet to stop.
+  std::vector<api::PodPtr> surplus_;
+  int pods_made_ = 0;
 };
 
 // A job whose pods Berth places.
@@ -197,6 +203,13 @@ inline Job placed(const Name& name, api::Amount gpus, std::int32_t pods = 1, std
 
 inline Job on(const Name& node, Job job) {
   job.node = node;
+  return job;
+}
+
+// `least` is the size to which a preemptor may shrink it.
+inline Job elastic(Job job, std::optional<std::int32_t> least = {}) {
+  job.is_elastic = true;
+  job.terms.min_pods = least;
   return job;
 }
 

@@ -5,6 +5,7 @@ import yaml
 
 from .cluster import resources
 from .process import wait_until
+from .systems import documents
 
 NAME = "cluster-autoscaler"
 
@@ -22,6 +23,13 @@ class ClusterAutoscaler:
 
     def __init__(self, plane, folder):
         self._plane, self._binary = plane, Path(folder).resolve() / "bin" / NAME
+        self._source, self._flags = Path(folder).resolve() / "src" / NAME, []
+
+    def take_provisioning_requests(self):
+        """Call before `start`."""
+        crd = self._source / "apis/config/crd/autoscaling.x-k8s.io_provisioningrequests.yaml"
+        self._plane.install(documents(crd.read_text()))
+        self._flags.append("--enable-provisioning-requests")
 
     def start(self, **pools):
         """Each pool starts empty. Its nodes have the label `pool`, and these resources."""
@@ -35,6 +43,7 @@ class ClusterAutoscaler:
             NAME, self._binary, "--cloud-provider=kwok", f"--kubeconfig={self._plane.kubeconfig}", "--v=4",
             "--leader-elect=false", "--address=127.0.0.1:0", "--scan-interval=1s", "--scale-down-delay-after-add=0s",
             f"--scale-down-unneeded-time={self.UNNEEDED_SECONDS}s", "--unremovable-node-recheck-timeout=1s",
+            *self._flags,
             env={"KWOK_PROVIDER_MODE": "local", "POD_NAMESPACE": "kube-system",
                  "KUBECONFIG": str(self._plane.kubeconfig)})
         wait_until(lambda: api.get("ConfigMap", "cluster-autoscaler-status", "kube-system"), "it has started", 60)

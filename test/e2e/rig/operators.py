@@ -7,10 +7,13 @@ from .api import KINDS, ApiError
 from .cluster import QUEUE_LABEL, condition, is_true, pod_spec
 
 VERSIONS = {"JobSet": "jobset.x-k8s.io/v1alpha2", "MPIJob": "kubeflow.org/v2beta1",
-            "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1",
+            "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1", "TrainJob": "trainer.kubeflow.org/v1alpha1",
+            "AppWrapper": "workload.codeflare.dev/v1beta2", "SparkApplication": "sparkoperator.k8s.io/v1beta2",
             **{f"{name}Job": "kubeflow.org/v1" for name in ("PyTorch", "TF", "XGBoost", "Paddle", "JAX")},
             **{f"Ray{name}": "ray.io/v1" for name in ("Job", "Cluster", "Service")}}
 KINDS.update({kind: (version, f"{kind.lower()}s", True) for kind, version in VERSIONS.items()})
+KINDS.update(ClusterTrainingRuntime=(VERSIONS["TrainJob"], "clustertrainingruntimes", False),
+             TrainingRuntime=(VERSIONS["TrainJob"], "trainingruntimes", True))
 ENABLED = {"integrations": {"frameworks": [
     "batch/job", "pod", "statefulset", *(f"{v.split('/')[0]}/{kind.lower()}" for kind, v in VERSIONS.items())]}}
 JOBSET, LWS = "jobset.sigs.k8s.io", "leaderworkerset.sigs.k8s.io"
@@ -87,6 +90,17 @@ def replicated(name, jobs, pods=1, annotations=None, **requests):
 
 def ray_cluster(**more):
     return {"headGroupSpec": {"template": template(cpu=2)}, **more}
+
+
+def training_runtime(**policy):
+    pod = template()
+    pod["spec"]["containers"][0]["name"] = "node"
+    job = {"metadata": {"labels": {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}}, "spec": {"template": pod}}
+    return {"mlPolicy": {"numNodes": 1, **policy}, "template": {"spec": {"replicatedJobs": [{"name": "node", "template": job}]}}}
+
+
+def trainer(nodes, **requests):
+    return {"numNodes": nodes, "resourcesPerNode": pod_spec(**requests)["containers"][0]["resources"]}
 
 
 def submit(c, kind, name, annotations=None, **spec):

@@ -8,6 +8,7 @@ import fcntl
 import os
 import socket
 import struct
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
@@ -17,11 +18,13 @@ import yaml
 from .control_plane import run
 from .process import wait_until
 from .ray_dashboard import RayDashboard
+from .spark import Spark
 from .systems import documents, on_loopback
 
 # Some operators let neither be set.
 WEBHOOK_PORT = 9443
 CERTIFICATES = Path("/tmp/k8s-webhook-server/serving-certs")
+SPARK_TEMPLATES = Path("/tmp/spark")
 
 
 @dataclass
@@ -29,11 +32,17 @@ class Recipe:
     kustomization: str
     flags: tuple = ()
     config_version: Optional[str] = None
+    # Another operator that it needs. That one has the usual port and folder of certificates.
+    needs: Optional[str] = None
 
 
 NO_PROBES = "--health-probe-bind-address=0"
 RECIPES = {
     "jobset": Recipe("config/default", config_version="config.jobset.x-k8s.io/v1alpha1"),
+    "trainer": Recipe("manifests/overlays/manager", config_version="config.trainer.kubeflow.org/v1alpha1",
+                      needs="jobset"),
+    "appwrapper": Recipe("config/default"),
+    "spark-operator": Recipe("config/default", ("controller", "start", NO_PROBES)),
     "lws": Recipe("config/default", config_version="config.lws.x-k8s.io/v1alpha1"),
     "kuberay": Recipe("config/default-with-webhooks",
                       (NO_PROBES, "--metrics-addr=0", "--enable-leader-election=false")),
@@ -43,7 +52,9 @@ RECIPES = {
 
 
 def is_in(folder, name):
-    return folder is not None and (Path(folder) / "bin" / name).is_file() and (Path(folder) / "src" / name).is_dir()
+    needs = RECIPES[name].needs if name in RECIPES else None
+    return (folder is not None and (Path(folder) / "bin" / name).is_file() and (Path(folder) / "src" / name).is_dir()
+            and (not needs or is_in(folder, needs)))
 
 
 def isolate():
@@ -65,19 +76,32 @@ def isolate():
             Path("/proc/self", name).write_text(text)
     recursive, private = 0x4000, 0x40000
     call("mount", None, b"/", None, recursive | private, None)
-    CERTIFICATES.parent.mkdir(exist_ok=True)
-    call("mount", b"tmpfs", bytes(CERTIFICATES.parent), b"tmpfs", 0, None)
+    for fixed in (CERTIFICATES.parent, SPARK_TEMPLATES):
+        fixed.mkdir(exist_ok=True)
+        call("mount", b"tmpfs", bytes(fixed), b"tmpfs", 0, None)
     set_interface_flags, up = 0x8914, 1
     with socket.socket() as control:
         fcntl.ioctl(control, set_interface_flags, struct.pack("16sH22x", b"lo", up))
 
 
-def _certify(objects, name):
+def _shipped(kustomization, scratch):
+    """Without the other operators that the kustomization would download."""
+    settings = yaml.safe_load((kustomization / "kustomization.yaml").read_text())
+    own = [each for each in settings.get("resources", []) if "third-party" not in each]
+    if own == settings.get("resources", []):
+        return documents(run("kubectl", "kustomize", kustomization))
+    scratch.mkdir()
+    resources = [os.path.relpath(kustomization / each, scratch) for each in own]
+    (scratch / "kustomization.yaml").write_text(yaml.safe_dump({**settings, "resources": resources}))
+    return documents(run("kubectl", "kustomize", "--load-restrictor=LoadRestrictionsNone", scratch))
+
+
+def _certify(objects, name, folder):
     """Does what cert-manager or the operator's own rotation would, with one certificate that is its own CA."""
     clients = [webhook["clientConfig"] for obj in objects for webhook in obj.get("webhooks", [])]
     hosts = {f"{name}-ca", *("{name}.{namespace}.svc".format(**client["service"]) for client in clients)}
-    CERTIFICATES.mkdir()
-    key, cert = CERTIFICATES / "tls.key", CERTIFICATES / "tls.crt"
+    folder.mkdir(parents=True)
+    key, cert = folder / "tls.key", folder / "tls.crt"
     run("openssl", "genrsa", "-traditional", "-out", key, "2048")
     run("openssl", "req", "-x509", "-key", key, "-days", "3650", "-subj", f"/CN={name}-ca", "-out", cert,
         "-addext", "subjectAltName=" + ",".join(f"DNS:{host}" for host in hosts))
@@ -95,28 +119,50 @@ class Operator:
 
     def __init__(self, plane, folder, name):
         recipe, self.source = RECIPES[name], Path(folder).resolve() / "src" / name
-        shipped = documents(run("kubectl", "kustomize", self.source / recipe.kustomization))
-        objects = on_loopback([obj for obj in shipped if "cert-manager" not in obj["apiVersion"]], WEBHOOK_PORT)
-        self._has_webhooks = _certify(objects, name)
+        self._port, temporary = WEBHOOK_PORT, Path("/tmp")
+        if recipe.needs:
+            Operator(plane, folder, recipe.needs)
+            self._port, temporary = WEBHOOK_PORT + 1, CERTIFICATES.parent / name
+        certificates = temporary / CERTIFICATES.relative_to("/tmp")
+        shipped = _shipped(self.source / recipe.kustomization, plane.folder / f"{name}-manifests")
+        objects = on_loopback([obj for obj in shipped if "cert-manager" not in obj["apiVersion"]], self._port)
+        self._has_webhooks = _certify(objects, name, certificates)
+        for obj in objects:
+            if obj["metadata"]["name"] == "appwrapper-operator-config":
+                obj["data"] = {"config.yaml": "controllerManager: {leaderElection: false}"}
         plane.install(objects)
         plane.discover_kinds()
 
-        account = next(obj["metadata"] for obj in objects if obj["kind"] == "ServiceAccount")
-        token = plane.kubectl("create", "token", account["name"], "-n", account["namespace"]).strip()
-        env = {"KUBECONFIG": str(plane.write_kubeconfig(name, token)), "TMPDIR": "/tmp"}
+        def environment(account):
+            token = plane.kubectl("create", "token", account["name"], "-n", account["namespace"]).strip()
+            return {"KUBECONFIG": str(plane.write_kubeconfig(account["name"], token)), "TMPDIR": str(temporary),
+                    "NAMESPACE": account["namespace"]}
+
+        accounts = [obj["metadata"] for obj in objects if obj["kind"] == "ServiceAccount"]
+        binary, env, flags = Path(folder).resolve() / "bin" / name, environment(accounts[0]), list(recipe.flags)
         if name == "kuberay":
             self.dashboard = RayDashboard()
             env.update(ENABLE_WEBHOOKS="true", HTTP_PROXY=self.dashboard.url, NO_PROXY="", no_proxy="")
-        flags = list(recipe.flags)
+        elif name == "spark-operator":
+            self.spark = Spark(plane, self.source.parent / "spark")
+            env.update(self.spark.environment)
+            plane.spawn("spark-webhook", binary, "webhook", "start", NO_PROBES, f"--webhook-cert-dir={certificates}",
+                        "--webhook-svc-name=spark-operator-webhook-svc", "--webhook-svc-namespace=spark-operator",
+                        "--mutating-webhook-name=mutating-webhook-configuration",
+                        "--validating-webhook-name=validating-webhook-configuration", env=environment(accounts[1]))
         if recipe.config_version:
             config = plane.folder / f"{name}.yaml"
+            own_certificates = ({"certManagement": {"enable": False}, "webhook": {"port": self._port}} if recipe.needs
+                                else {"internalCertManagement": {"enable": False},
+                                      "webhook": {"certDir": str(certificates)}})
             config.write_text(yaml.safe_dump({
                 "apiVersion": recipe.config_version, "kind": "Configuration", "leaderElection": {"leaderElect": False},
-                "internalCertManagement": {"enable": False}, "metrics": {"bindAddress": "0"},
-                "health": {"healthProbeBindAddress": "0"}, "webhook": {"certDir": str(CERTIFICATES)}}))
+                "metrics": {"bindAddress": "0"}, "health": {"healthProbeBindAddress": "0"}, **own_certificates}))
             flags.append(f"--config={config}")
-        self._process = plane.spawn(name, Path(folder).resolve() / "bin" / name, *flags, env=env)
+        self._process = plane.spawn(name, binary, *flags, env=env)
         self._wait_ready()
+        if name == "spark-operator":
+            time.sleep(2)  # its webhook makes a certificate of its own, and then writes the caBundle
 
     def restart(self):
         self._process.stop()
@@ -125,7 +171,7 @@ class Operator:
 
     def _wait_ready(self):
         def listens():
-            socket.create_connection(("127.0.0.1", WEBHOOK_PORT)).close()
+            socket.create_connection(("127.0.0.1", self._port)).close()
             return True
 
         if self._has_webhooks:

@@ -24,6 +24,18 @@ int headroom_in(const Quotas& quotas, const std::map<std::string, Amounts>& used
   return quota.borrowing_limit ? std::min(room, quota.nominal + *quota.borrowing_limit - used_by(own.key.name)) : room;
 }
 
+Ptr<Workload> present_among(const Store& store, const auto& is_one) {
+  const auto rank = [&](const Workload& each) {
+    return std::tuple(each.is("Finished"), is_replaced(store, each), predecessor_of(store, each) != nullptr,
+                      !each.holds_quota());
+  };
+  Ptr<Workload> present;
+  for (const Ptr<Workload>& each : store.all<Workload>()) {
+    if (is_one(*each) && (!present || rank(*each) < rank(*present))) present = each;
+  }
+  return present;
+}
+
 }  // namespace
 
 Amounts requests_on(const Store& store, const Node& node, const std::function<bool(const Pod&)>& counts) {
@@ -51,10 +63,25 @@ bool is_charged(const Workload& workload) {
   return workload.holds_quota() && !(evicted.holds && evicted.reason.starts_with("Deactivated"));
 }
 
-Usage charge_of(const Workload& workload) {
+Ptr<Workload> predecessor_of(const Store& store, const Workload& workload) {
+  const Ptr<Workload> found =
+      workload.is("Admitted") ? nullptr : store.find<Workload>(workload.key.ns, workload.replaces);
+  return found && !found->is("Finished") ? found : nullptr;
+}
+
+bool is_replaced(const Store& store, const Workload& workload) {
+  return workload.is_slice && std::ranges::any_of(store.all<Workload>(), [&](const Ptr<Workload>& next) {
+           return next->replaces == workload.key.name && next->is("Admitted");
+         });
+}
+
+Usage charge_of(const Store& store, const Workload& workload) {
   Usage usage;
+  if (!is_charged(workload) || is_replaced(store, workload)) return usage;
+  const Ptr<Workload> predecessor = predecessor_of(store, workload);
+  const int kept = predecessor && predecessor->holds_quota() ? predecessor->pods_needed() : 0;
   for (const Workload::PodSet& pods : workload.pod_sets) {
-    if (is_charged(workload) && pods.needed > 0) usage[pods.flavor] += pods.requests * pods.needed;
+    if (pods.needed > kept) usage[pods.flavor] += pods.requests * (pods.needed - kept);
   }
   return usage;
 }
@@ -62,7 +89,7 @@ Usage charge_of(const Workload& workload) {
 Amounts headroom(const Store& store, const Quotas& quotas, const std::string& queue, const std::string& flavor) {
   std::map<std::string, Amounts> used;
   for (const Ptr<Workload>& workload : store.all<Workload>()) {
-    if (workload->holds_quota()) used[workload->cluster_queue] += charge_of(*workload)[flavor];
+    if (workload->holds_quota()) used[workload->cluster_queue] += charge_of(store, *workload)[flavor];
   }
   Amounts left;
   for (const Resource& resource : resources)
@@ -88,14 +115,13 @@ std::string preemptor_of(const Workload& victim) {
 }
 
 Ptr<Workload> workload_of(const Store& store, const Job& job) {
-  for (const Ptr<Workload>& workload : store.all<Workload>()) {
-    if (workload->is_owned_by(job)) return workload;
-  }
-  return nullptr;
+  return present_among(store, [&](const Workload& workload) { return workload.is_owned_by(job); });
 }
 
 Ptr<Workload> workload_of(const Store& store, const Pod& pod) {
-  if (!pod.workload.empty()) return store.find<Workload>(pod.key.ns, pod.workload);
+  if (!pod.workload.empty())
+    return present_among(store,
+                         [&](const Workload& each) { return each.key.ns == pod.key.ns && each.gang == pod.workload; });
   for (const Ptr<Workload>& workload : store.all<Workload>()) {
     if (workload->is_owned_by(pod) || workload->key.name == pod.label(group_label)) return workload;
   }
@@ -110,7 +136,9 @@ std::vector<Ptr<Pod>> pods_labelled(const Store& store, std::string_view label, 
 
 std::vector<Ptr<Pod>> pods_under(const Store& store, const Workload& workload) {
   std::vector<Ptr<Pod>> pods = store.all<Pod>();
-  std::erase_if(pods, [&](const Ptr<Pod>& pod) { return pod->workload != workload.key.name || !pod->is_live(); });
+  std::erase_if(pods, [&](const Ptr<Pod>& pod) {
+    return pod->workload != workload.gang || !pod->is_live() || pod->awaits_a_place;
+  });
   return pods;
 }
 

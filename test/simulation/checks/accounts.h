@@ -19,7 +19,11 @@ Amounts free_room(const Store& store, const Node& node);
 
 // As in Kueue, a deactivated Workload is charged no longer once its eviction is stored.
 bool is_charged(const Workload& workload);
-Usage charge_of(const Workload& workload);
+// The unfinished slice that this one adds to, for as long as this one is not admitted. Else null.
+Ptr<Workload> predecessor_of(const Store& store, const Workload& workload);
+// Whether the next slice of its job has been admitted.
+bool is_replaced(const Store& store, const Workload& workload);
+Usage charge_of(const Store& store, const Workload& workload);
 
 // The ClusterQueues that count, by name.
 using Quotas = std::map<std::string, ClusterQueue>;
@@ -33,7 +37,7 @@ bool becomes(const Change& change, std::string_view condition);
 // The UID of the Workload that a victim is told it was preempted for. Empty if that was a pod.
 std::string preemptor_of(const Workload& victim);
 
-// Null if it has none.
+// Null if it has none. Of an elastic Job, the slice that it runs or waits under.
 Ptr<Workload> workload_of(const Store& store, const Job& job);
 // The one that it was started under or, while it is gated, will be.
 Ptr<Workload> workload_of(const Store& store, const Pod& pod);
@@ -45,7 +49,7 @@ std::vector<Ptr<T>> owners_of(const Store& store, const Object& object) {
   return owners;
 }
 std::vector<Ptr<Pod>> pods_labelled(const Store& store, std::string_view label, std::string_view value);
-// The live pods that were started under it.
+// The live pods that were started under it, and have a place in it.
 std::vector<Ptr<Pod>> pods_under(const Store& store, const Workload& workload);
 
 }  // namespace berth::simulation

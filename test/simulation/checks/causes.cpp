@@ -41,6 +41,9 @@ void Causes::check(const Change& change) {
   }
   if (becomes(change, "Evicted")) check_eviction(*change.now<Workload>());
   if (becomes(change, "Preempted")) check_min_runtime(*change.was<Workload>(), *change.now<Workload>());
+  if (const auto* slice = change.now<Workload>();
+      slice != nullptr && slice->lets_run() && slice->pods_needed() < change.was<Workload>()->pods_needed())
+    check_shrink(*slice);
   if (becomes(change, "Finished")) check_finish(*change.now<Workload>());
   if (change.is<Workload>() && is_deletion(change)) check_deletion(*change.was<Workload>());
 }
@@ -102,6 +105,7 @@ void Causes::check_stop(const Pod& pod) const {
   if (pod.steered && pod.node.empty() && is_recent(room_at_risk_)) return;
   if (!pod.is_queued()) {
     const Ptr<Workload> workload = workload_of(store_, pod);
+    if (shrunk_.contains(pod.workload)) return;
     require(has_rival_above(pod.priority) || is_recent(reservation_changed_),
             "a pod is preempted only for a more important one", "{} was", pod.key.string());
     require(!pod.placed || pod.owners.empty() || !workload || !workload->lets_run(), "a Workload is evicted whole",
@@ -116,13 +120,14 @@ void Causes::check_stop(const Pod& pod) const {
 void Causes::check_eviction(const Workload& workload) const {
   const std::string& reason = workload.condition("Evicted").reason;
   const Duration age = clock_.elapsed() - reserved_at_.at(workload.uid);
-  const bool has_cause = (reason == "Preempted" && has_preemptor(workload)) ||
-                         (reason == "NodeFailures" && room_at_risk_ > clock_.elapsed() - age - memory) ||
-                         (reason == "PodsReadyTimeout" && age >= least_wait_for_pods && !workload.is("PodsReady")) ||
-                         (reason.starts_with("Deactivated") && !workload.active) ||
-                         (reason.ends_with("QueueStopped") && is_recent(queue_stopped_)) ||
-                         (reason == "PodsRefused" && refuses_pods(workload.key.ns)) ||
-                         (reason == "AdmissionCheck" && !workload.checks_ready);
+  const bool has_cause =
+      (reason == "Preempted" && has_preemptor(workload)) ||
+      (reason == "NodeFailures" && (room_at_risk_ > clock_.elapsed() - age - memory || !workload.is("Admitted"))) ||
+      (reason == "PodsReadyTimeout" && age >= least_wait_for_pods && !workload.is("PodsReady")) ||
+      (reason.starts_with("Deactivated") && !workload.active) ||
+      (reason.ends_with("QueueStopped") && is_recent(queue_stopped_)) ||
+      (reason == "PodsRefused" && refuses_pods(workload.key.ns)) ||
+      (reason == "AdmissionCheck" && !workload.checks_ready);
   require(has_cause, "no Workload is evicted without cause", "{} was, for {}", workload.key.string(), reason);
 }
 
@@ -149,7 +154,18 @@ void Causes::check_min_runtime(const Workload& was, const Workload& victim) cons
           "{} was, after {}", victim.key.string(), format_duration(ran));
 }
 
+void Causes::check_shrink(const Workload& slice) {
+  const auto jobs = owners_of<Job>(store_, slice);
+  if (!slice.is_slice || jobs.empty()) return;
+  if (slice.min_pods > 0) shrunk_.insert(slice.gang);
+  const int wanted = jobs.front()->pods_wanted();
+  require(slice.pods_needed() >= (slice.min_pods > 0 ? std::min(slice.min_pods, wanted) : wanted) ||
+              edited_jobs_.contains(jobs.front()->uid),
+          "no job is shrunk below its least size", "{} has {} pods", slice.key.string(), slice.pods_needed());
+}
+
 void Causes::check_finish(const Workload& workload) const {
+  if (is_replaced(store_, workload)) return;
   constexpr std::string_view rule = "a Workload is finished only once its job is over";
   for (const Ptr<Job>& job : owners_of<Job>(store_, workload)) {
     require(job->finished || job->deleted, rule, "{} is not", job->key.string());
@@ -161,7 +177,9 @@ void Causes::check_finish(const Workload& workload) const {
 
 void Causes::check_deletion(const Workload& workload) const {
   const auto is_edited = [&](const std::string& uid) { return edited_jobs_.contains(uid); };
-  require(workload.is("Finished") || workload.owners.empty() || std::ranges::any_of(workload.owners, is_edited),
+  const bool is_growth = !workload.replaces.empty() && !workload.is("Admitted");
+  require(workload.is("Finished") || is_growth || workload.owners.empty() ||
+              std::ranges::any_of(workload.owners, is_edited),
           "no Workload is deleted without cause", "{} was", workload.key.string());
 }
 

@@ -37,6 +37,7 @@ class Causes {
   void check_eviction(const Workload& workload) const;
   bool has_preemptor(const Workload& victim) const;
   void check_min_runtime(const Workload& was, const Workload& victim) const;
+  void check_shrink(const Workload& slice);
   void check_finish(const Workload& workload) const;
   void check_deletion(const Workload& workload) const;
 
@@ -49,6 +50,8 @@ class Causes {
   std::map<std::string, Rival> rivals_;
   std::map<std::string, Duration> reserved_at_;
   std::set<std::string> edited_jobs_;
+  // The gangs that may have given up pods to a preemptor.
+  std::set<std::string> shrunk_;
   // When a node last went, was cordoned or got another scheduler's pod, or Berth's plans died with its process.
   std::optional<Duration> room_at_risk_;
   // When a queue was last seen stopped.

@@ -60,6 +60,12 @@ class Holds {
         largest.*amount = std::max(largest.*amount, pod_set.requests.*amount);
     }
     const ClusterQueue& queue = queue_of(workload);
+    if (const Ptr<Workload> predecessor = predecessor_of(store_, workload)) {
+      const int added = workload.min_pods > 0 ? 1 : workload.pods_needed() - predecessor->pods_needed();
+      const std::string& flavor = predecessor->pod_sets.front().flavor;
+      return predecessor->lets_run() && (largest * added).fits_in(headroom(store_, quotas_, queue.key.name, flavor)) &&
+             free_places_for(largest, flavor) >= added;
+    }
     return std::ranges::any_of(queue.quotas, [&](const auto& entry) {
       const std::string& flavor = entry.first;
       return workload.requests().fits_in(headroom(store_, quotas_, queue.key.name, flavor)) &&

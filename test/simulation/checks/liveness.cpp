@@ -15,6 +15,22 @@ void check_job(const Store& store, const Job& job) {
   require(job.suspended != workload->lets_run(), "a job runs if it is admitted, and only then", "{} is {}", name,
           job.suspended ? "suspended" : "running");
   require(workload->queue == job.label(queue_label), "a Workload is in its job's queue", "not {}'s", name);
+  if (!job.is_elastic || !workload->lets_run()) return;
+  int wanted = workload->pods_needed();
+  for (const Ptr<Workload>& growth : store.all<Workload>()) {
+    if (predecessor_of(store, *growth) == workload) wanted = growth->pods_needed();
+  }
+  require(wanted == job.pods_wanted(), "an elastic job asks for what it wants", "{} asks for {} of {} pods", name,
+          wanted, job.pods_wanted());
+}
+
+void check_request(const Store& store, const Object& request) {
+  const auto owners = owners_of<Workload>(store, request);
+  const auto jobs = owners.empty() ? std::vector<Ptr<Job>>() : owners_of<Job>(store, *owners.front());
+  const Ptr<Workload> user = !jobs.empty()    ? workload_of(store, *jobs.front())
+                             : owners.empty() ? nullptr
+                                              : owners.front();
+  require(user && user->lets_run(), "no order for nodes outlasts its job's run", "{} does", request.key.string());
 }
 
 void check_queued_pod(const Store& store, const Pod& pod) {
@@ -70,7 +86,7 @@ QueueStatus true_status(const Store& store, const Queue& queue) {
     status.pending += workload->is_waiting() ? 1 : 0;
     status.reserving += is_charged(*workload) ? 1 : 0;
     status.admitted += workload->lets_run() ? 1 : 0;
-    for (const auto& [flavor, charged] : charge_of(*workload)) status.reservation[flavor] += charged;
+    for (const auto& [flavor, charged] : charge_of(store, *workload)) status.reservation[flavor] += charged;
   }
   return status;
 }
@@ -89,6 +105,7 @@ void check_at_rest(const Store& store) {
             object->key.string());
     if (const auto* queue = dynamic_cast<const Queue*>(object.get())) check_status(store, *queue);
     if (const auto* node = dynamic_cast<const Node*>(object.get())) check_node(store, *node);
+    if (object->key.resource == "provisioningrequests") check_request(store, *object);
   }
   for (const Ptr<Job>& job : store.all<Job>()) check_job(store, *job);
   for (const Ptr<Pod>& pod : store.all<Pod>()) {

@@ -11,7 +11,8 @@ void Safety::check(const Change& change) {
     const Job& was = *change.was<Job>();
     const bool resumed = was.suspended && !job->suspended;
     if (change.is_berths() && resumed) unruly_.erase(job->uid);
-    if (!change.is_berths() && (resumed || was.parallelism != job->parallelism)) unruly_.insert(job->uid);
+    if (!change.is_berths() && (resumed || (was.parallelism != job->parallelism && !job->is_elastic)))
+      unruly_.insert(job->uid);
     check_covered(*job);
   }
 
@@ -40,8 +41,8 @@ void Safety::note_quota(const ClusterQueue& queue) {
 }
 
 void Safety::check_quota(const Workload* was, const Workload& now) const {
-  Usage before = was != nullptr ? charge_of(*was) : Usage();
-  for (const auto& [flavor, charged] : charge_of(now)) {
+  Usage before = was != nullptr ? charge_of(store_, *was) : Usage();
+  for (const auto& [flavor, charged] : charge_of(store_, now)) {
     if (charged.fits_in(before[flavor])) continue;
     const Amounts left = headroom(store_, quotas_, now.cluster_queue, flavor);
     for (const auto& [resource, amount] : resources) {
@@ -53,6 +54,7 @@ void Safety::check_quota(const Workload* was, const Workload& now) const {
 }
 
 void Safety::check_single(const Workload& workload) const {
+  if (workload.is_slice) return;
   for (const Ptr<Workload>& other : store_.all<Workload>()) {
     const bool same_job = std::ranges::find_first_of(other->owners, workload.owners) != other->owners.end();
     require(other->uid == workload.uid || !same_job, "a job has one Workload", "{} has the owner of {}",
@@ -75,14 +77,20 @@ void Safety::check_binding(const Pod& pod) const {
   const Ptr<Workload> workload = workload_of(store_, pod);
   require((workload && workload->holds_quota()) || unruly_.contains(jobs.front()->uid),
           "no pod is bound without admission", "the Workload of {} holds no quota", pod.key.string());
+  if (!workload || !workload->is_slice || !workload->lets_run()) return;
+  const auto bound =
+      std::ranges::count_if(pods_under(store_, *workload), [](const Ptr<Pod>& each) { return !each->node.empty(); });
+  require(bound <= workload->pod_sets.front().admitted, "no job runs more than was admitted", "{} has {} pods bound",
+          workload->key.string(), bound);
 }
 
 void Safety::check_covered(const Job& job) const {
   if (job.deleted || job.finished || unruly_.contains(job.uid) || (job.suspended && job.active == 0)) return;
   const Ptr<Workload> workload = workload_of(store_, job);
   require(workload && workload->holds_quota(), "no job runs without admission", "{} does", job.key.string());
-  require(job.suspended || job.pods_wanted() <= workload->pods_needed(), "no job runs more than was admitted",
-          "{} runs {} pods on quota for {}", job.key.string(), job.pods_wanted(), workload->pods_needed());
+  require(job.suspended || job.is_elastic || job.pods_wanted() <= workload->pods_needed(),
+          "no job runs more than was admitted", "{} runs {} pods on quota for {}", job.key.string(), job.pods_wanted(),
+          workload->pods_needed());
 }
 
 void Safety::check_covered(const Pod& pod) const {

@@ -97,8 +97,7 @@ Administrator::Administrator(World& world) : StandIn(world) {
     manifests_.push_back(manifest("PriorityClass", fill("pods-$", value), fill(R"("value": $)", value)));
     manifests_.push_back(manifest("WorkloadPriorityClass", fill("work-$", value), fill(R"("value": $)", value)));
   }
-  manifests_.push_back(manifest("AdmissionCheck", "check", R"("spec": {"controllerName": "example.com/check"},
-      "status": {"conditions": [{"type": "Active", "status": "True"}]})"));
+  plan_check();
   manifests_.push_back(manifest(
       "Topology", "racks", R"("spec": {"levels": [{"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]})"));
 
@@ -116,6 +115,18 @@ Administrator::Administrator(World& world) : StandIn(world) {
   }
 
   create_missing();
+}
+
+void Administrator::plan_check() {
+  if (!world_.provisions) {
+    return manifests_.push_back(manifest("AdmissionCheck", "check", R"("spec": {"controllerName": "example.com/check"},
+        "status": {"conditions": [{"type": "Active", "status": "True"}]})"));
+  }
+  manifests_.push_back(manifest("ProvisioningRequestConfig", "nodes", R"("spec": {"provisioningClassName": "atomic",
+      "retryStrategy": {"backoffLimitCount": 2, "backoffBaseSeconds": 5}})"));
+  manifests_.push_back(manifest("AdmissionCheck", "check", R"("spec": {
+      "controllerName": "kueue.x-k8s.io/provisioning-request",
+      "parameters": {"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": "nodes"}})"));
 }
 
 void Administrator::plan_device_class() {
@@ -157,7 +168,8 @@ void Administrator::plan_queue(const std::string& name, const std::vector<std::s
   std::string spec = R"("namespaceSelector": {}, )" + draw_quotas(dice, pools, in_cohort);
   if (in_cohort) spec += R"(, "cohortName": "all")";
   if (strict) spec += R"(, "queueingStrategy": "StrictFIFO")";
-  if (dice.percent(15)) spec += R"(, "admissionChecksStrategy": {"admissionChecks": [{"name": "check"}]})";
+  if (dice.percent(world_.provisions ? 60 : 15))
+    spec += R"(, "admissionChecksStrategy": {"admissionChecks": [{"name": "check"}]})";
   if (dice.percent(50)) spec += R"(, "admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"})";
   spec += fill(R"(, "fairSharing": {"weight": $})", dice.one_of({1, 1, 3}));
   spec += fill(R"(, "preemption": $)", draw_preemption(dice));
@@ -192,6 +204,8 @@ void Administrator::meddle() {
   } else if (world_.has_devices && dice.percent(20)) {
     remove_one(dice.one_of({"resourceslices", "resourceslices", "resourceclaimtemplates", "deviceclasses"}));
     if (dice.percent(50)) create_missing();
+  } else if (world_.provisions && dice.percent(10)) {
+    remove_one(dice.one_of({"provisioningrequestconfigs", "provisioningrequests"}));
   } else if (roll <= 20) {
     remove_one(Node::resource);
   } else if (roll <= 35 && !nodes.empty()) {

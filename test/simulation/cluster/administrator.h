@@ -31,6 +31,7 @@ class Administrator final : public StandIn {
   bool notice(const Change& change) override { return !world_.stormy && !change.after; }
   void sync() override { create_missing(); }
 
+  void plan_check();
   void plan_device_class();
   void plan_pool(std::string_view pool, bool has_topology, int nodes);
   void plan_queue(const std::string& name, const std::vector<std::string_view>& pools);

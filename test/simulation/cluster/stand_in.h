@@ -48,6 +48,8 @@ std::unique_ptr<StandIn> make_garbage_collector(World& world);
 std::unique_ptr<StandIn> make_claim_controller(World& world);
 // Binds the pods that do not name Berth, gives them devices, and knows nothing of held room.
 std::unique_ptr<StandIn> make_default_scheduler(World& world);
+// Answers ProvisioningRequests, and then adds their nodes one by one.
+std::unique_ptr<StandIn> make_autoscaler(World& world);
 // Answers admission checks.
 std::unique_ptr<StandIn> make_check_controller(World& world);
 

@@ -74,7 +74,11 @@ void Users::submit_job(const std::string& name, const Submission& submission) {
   Dice& dice = world_.dice;
   const int parallelism = dice.between(1, 4);
   std::string job = submission.job(name, parallelism, parallelism + dice.one_of({0, 0, 1, 2}));
-  if (parallelism > 1 && dice.percent(15)) {
+  if (world_.has_elastic_jobs && dice.percent(70)) {
+    job = with_merge_patch(job, fill(R"({"spec": {"completions": $}, "metadata": {"annotations":
+        {"kueue.x-k8s.io/elastic-job": "true", "berth.dev/min-pods": $}}})",
+                                     dice.between(4, 7), dice.one_of({"null", R"("1")", R"("1")", R"("2")"})));
+  } else if (parallelism > 1 && dice.percent(15)) {
     job = with_merge_patch(job, R"({"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "1"}}})");
   }
   if (dice.percent(10)) job = with_merge_patch(job, label_patch("kueue.x-k8s.io/max-exec-time-seconds", "40"));
@@ -131,7 +135,7 @@ void Users::grow(const Pod& pod) {
 
 void Users::upset(const Job& job) {
   Dice& dice = world_.dice;
-  switch (dice.between(1, 8)) {
+  switch (job.is_elastic && dice.percent(65) ? 5 : dice.between(1, 8)) {
     case 1: return remove(job);
     case 2: {
       const auto* policy = dice.one_of({"foregroundDeletion", "orphan"});

@@ -9,6 +9,9 @@
 namespace berth::simulation {
 namespace {
 
+constexpr std::string_view elastic_key = "kueue.x-k8s.io/elastic-job";
+constexpr std::string_view slice_name = "kueue.x-k8s.io/workload-slice-name";
+
 int units(Json quantity) { return quantity ? static_cast<int>(quantity.quantity().units()) : 0; }
 std::optional<int> optional_units(Json quantity) { return quantity ? std::optional(units(quantity)) : std::nullopt; }
 std::string_view word_if(bool condition, std::string_view word) { return condition ? word : ""; }
@@ -65,7 +68,8 @@ void read(Pod& pod, Json json) {
   pod.ended_by_itself = has_condition(json, "EndedByItself");
   pod.displaced = has_condition(json, "DisruptionTarget");
   pod.why_unbound = item_with(json["status"]["conditions"], "type", "PodScheduled")["message"].text();
-  pod.workload = annotations["kueue.x-k8s.io/workload"].text();
+  pod.workload = annotations[slice_name].text(annotations["kueue.x-k8s.io/workload"].text());
+  pod.awaits_a_place = static_cast<bool>(item_with(spec["schedulingGates"], "name", elastic_key));
   pod.run_seconds = units(annotations["run-seconds"]);
   pod.claim = json["status"]["extendedResourceClaimStatus"]["resourceClaimName"].text();
   for (const Json each : json["status"]["resourceClaimStatuses"].items()) pod.claim = each["resourceClaimName"].text();
@@ -89,6 +93,7 @@ void read(Job& job, Json json) {
   job.ready = status["ready"].int32();
   job.succeeded = status["succeeded"].int32();
   job.has_start_time = static_cast<bool>(status["startTime"]);
+  job.is_elastic = static_cast<bool>(json["metadata"]["annotations"][elastic_key]);
   job.finished = has_condition(json, "Complete") || has_condition(json, "Failed");
 }
 
@@ -100,6 +105,7 @@ Workload::PodSet read_pod_set(Json json, Json status) {
   pod_set.needed = json["count"].int32() - item_with(status["reclaimablePods"], "name", name)["count"].int32();
   pod_set.needed = std::min(pod_set.needed, assignment["count"].int32(pod_set.needed));
   pod_set.least = std::min(pod_set.needed, json["minCount"].int32(pod_set.needed));
+  pod_set.admitted = assignment["count"].int32();
   pod_set.flavor = assignment["flavors"]["cpu"].text();
   return pod_set;
 }
@@ -107,6 +113,12 @@ Workload::PodSet read_pod_set(Json json, Json status) {
 void read(Workload& workload, Json json) {
   const Json spec = json["spec"];
   const Json status = json["status"];
+  const Json annotations = json["metadata"]["annotations"];
+  const std::string_view replaced = annotations["kueue.x-k8s.io/workload-slice-replacement-for"].text();
+  workload.gang = annotations[slice_name].text(json["metadata"]["name"].text());
+  workload.is_slice = static_cast<bool>(annotations[elastic_key]);
+  workload.replaces = replaced.substr(replaced.find('/') + 1);
+  workload.min_pods = units(annotations["berth.dev/min-pods"]);
   workload.queue = spec["queueName"].text();
   workload.priority = spec["priority"].int32();
   workload.active = spec["active"].boolean(true);

@@ -114,8 +114,9 @@ struct Pod : Object, PodShape {
   std::string why_unbound;
   // The name of the claim that was made for it, from its template or for its extended resource.
   std::string claim;
-  // The one that it was started under.
+  // The one that it was started under. For a pod of an elastic Job, the first slice.
   std::string workload;
+  bool awaits_a_place = false;
   // Zero for a pod that runs until it is told to end.
   int run_seconds = 0;
 };
@@ -147,6 +148,7 @@ struct Job : Object {
   int ready = 0;
   int succeeded = 0;
   bool has_start_time = false;
+  bool is_elastic = false;
   bool finished = false;
 };
 
@@ -164,6 +166,8 @@ struct Workload : Object {
     int needed = 0;
     // Fewer, if it may be admitted in part.
     int least = 0;
+    // The count of its admission, which stays when a slice gets smaller.
+    int admitted = 0;
     std::string flavor;
   };
 
@@ -177,6 +181,13 @@ struct Workload : Object {
   int pods_needed() const;
   Amounts requests() const;
 
+  // The name by which its pods know it.
+  std::string gang;
+  bool is_slice = false;
+  // The name of the slice that it is to take over from.
+  std::string replaces;
+  // Zero unless it may be shrunk.
+  int min_pods = 0;
   std::string queue;
   int priority = 0;
   bool active = true;

@@ -103,6 +103,7 @@ Response Rest::serve(Actor actor, const client::Request& request) {
         actor, key,
         {request.body, request.content_type, target.subresource == "status", target.parameter("fieldManager")});
   }
+  if (request.method == Method::Put) return store_.patch(actor, key, {.body = request.body});
   if (request.method == Method::Post && key.name.empty()) {
     const std::string object = with_merge_patch(request.body, fill(R"({"metadata": {"namespace": "$"}})", key.ns));
     return store_.create(actor, object, !target.parameter("dryRun").empty());

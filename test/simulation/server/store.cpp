@@ -32,6 +32,11 @@ const json& field(const json& object, const char* name) {
   return found == object.end() ? none : *found;
 }
 
+bool only_shrinks(const json& workload, json wanted) {
+  const json::json_pointer count("/spec/podSets/0/count");
+  return std::exchange(wanted[count], workload[count]) < workload[count] && wanted["spec"] == workload["spec"];
+}
+
 // Empty if the change is allowed.
 std::string_view objection(const Key& key, const json& was, const json& wanted) {
   const json& spec = field(was, "spec");
@@ -47,7 +52,7 @@ std::string_view objection(const Key& key, const json& was, const json& wanted) 
     return "spec.template is immutable unless the Job is suspended and has no start time";
   }
   if (key.resource == Workload::resource && state.contains("admission") &&
-      (changes("podSets") || changes("queueName"))) {
+      ((changes("podSets") && !only_shrinks(was, wanted)) || changes("queueName"))) {
     return "spec.podSets and spec.queueName are immutable while quota is reserved";
   }
   if (key.resource == Pod::resource && changes("nodeSelector") && field(spec, "schedulingGates").empty()) {

@@ -3,6 +3,7 @@ test_sources = files(
   'core/resource_quota_test.cpp',
   'kinds/built_in_test.cpp',
   'kinds/expression_test.cpp',
+  'kinds/rendering_test.cpp',
   'kinds/stages_test.cpp',
   'kueue/annotations_test.cpp',
   'kueue/encode_topology_test.cpp',

@@ -279,8 +279,8 @@ TEST_CASE("aliases cannot expand without bound") {
 
 TEST_CASE("what Berth lacks loads with one warning") {
   const Row row = GENERATE(values<Row>({
-      {"integrations: {frameworks: [ray.io/rayjob, trainer.kubeflow.org/trainjob]}",
-       "frameworks[1]: Berth will not queue trainer.kubeflow.org/trainjob"},
+      {"waitForPodsReady: {unscheduledTimeout: 5m}", "unscheduledTimeout: has no effect"},
+      {"featureGates: {ElasticJobsViaWorkloadSlices: false}", "ElasticJobsViaWorkloadSlices: cannot be switched off"},
       {"integrations: {externalFrameworks: [Job.v1.batch]}", "externalFrameworks[0]: changes nothing"},
       {"leaderElection: {resourceLock: endpoints}", "leaderElection.resourceLock: Berth will use a Lease"},
       {"leaderElection: {leaseDuration: 6s}", "in that order: Berth will use 800ms, 4s and 6s"},

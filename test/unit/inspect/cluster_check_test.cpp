@@ -78,8 +78,6 @@ TEST_CASE("each difference names its objects, and what to do") {
                R"(, "managedFields": [{"manager": "flux", "apiVersion": "kueue.x-k8s.io/v1beta1"}])");
        },
        Breaks, "Cohort lab", "Move that client"},
-      {[](KueueCluster& c) { c.add(api::lacking_kinds.front(), {"default", "tune"}, "", queued); }, Breaks,
-       "TrainJob default/tune", "customFrameworks"},
       {[](KueueCluster& c) {
          c.add(api::ResourceFlavor::kind, {{}, "spot"}, R"(, "spec": {"nodeLabels": {"a": "b"}})");
        },

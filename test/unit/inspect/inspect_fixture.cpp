@@ -146,7 +146,7 @@ inspect::Explanation InspectFixture::explain(const std::string& target) {
 }
 
 inspect::Explanations InspectFixture::explain_file(const std::string& text) {
-  return inspect::explain_drafts(simulator::read_text(text, "job.yaml"), "default", snapshot());
+  return inspect::explain_drafts(simulator::read_text(text, "job.yaml"), "default", snapshot(), reader());
 }
 
 }  // namespace berth::test

@@ -41,7 +41,8 @@ api::Job StoredJob::as_read() const {
                         .count = count(),
                         .min_count = min_parallelism,
                         .remaining = done > 0 ? std::optional(remaining()) : std::nullopt,
-                        .pod_template = pod_template}},
+                        .pod_template = pod_template,
+                        .pointer = "/spec/template"}},
           .pod_class = pod_template.priority_class,
           .prebuilt_workload = prebuilt_workload,
           .gated_by = gated_by,
@@ -64,8 +65,8 @@ class JobFixture::Writer {
 
   std::string_view operator()(const job_action::Nothing& /*action*/) const { return {}; }
   std::string_view operator()(const job_action::Wait& /*action*/) const { return {}; }
-  std::string_view operator()(const job_action::SuspendChild& /*action*/) const {
-    throw std::logic_error("it is no child");
+  std::string_view operator()(const auto& /*action*/) const {
+    throw std::logic_error("it is neither a child nor elastic");
   }
 
   std::string_view operator()(const job_action::Suspend& /*action*/) const {

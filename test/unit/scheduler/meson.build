@@ -2,6 +2,7 @@ test_sources = files(
   'admission/admitter_test.cpp',
   'admission/backfill_check_test.cpp',
   'admission/cached_forecast_test.cpp',
+  'admission/elastic_jobs_test.cpp',
   'admission/moves_test.cpp',
   'admission/planning_in_time_test.cpp',
   'admission/regrowth_test.cpp',

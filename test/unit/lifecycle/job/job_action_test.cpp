@@ -284,5 +284,16 @@ TEST_CASE("a child whose maker leaves it alone follows that parent") {
   }
 }
 
+TEST_CASE(
+    "a new job that names no WorkloadPriorityClass gets the one called default, and a running job is left alone") {
+  const bool runs_already = GENERATE(false, true);
+  JobFixture world;
+  if (runs_already) world.run();
+  world.put_named<api::WorkloadPriorityClass>("default", "'value': 7");
+  world.settle_with_pods();
+  CHECK(world.workload.value().priority == (runs_already ? 0 : 7));
+  CHECK(world.job.suspended != runs_already);
+}
+
 }  // namespace
 }  // namespace berth::test::job_action_test

@@ -332,5 +332,20 @@ TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same o
   CHECK_THAT(told("a", Workload), Catch::Contains("/shared") && Catch::Equals(told("b", Workload)));
 }
 
+TEST_CASE("the finer reasons replace Pending by default, and Inadmissible only if they are asked for") {
+  const auto [gate, stopped, wanted] = GENERATE(table<std::optional<bool>, bool, std::string>({
+      {std::nullopt, false, "False/PendingEvaluation"},
+      {false, false, "False/Pending"},
+      {std::nullopt, true, "False/Inadmissible"},
+      {true, true, "False/Suspended"},
+  }));
+  JobFixture world({.features = {.unadmitted_workloads_observability = gate}});
+  world.run();
+  world.evict();
+  if (stopped) world.put_local_queue("'stopPolicy': 'Hold',");
+  world.settle_with_pods();
+  CHECK(world.condition(api::condition::quota_reserved) == wanted);
+}
+
 }  // namespace
 }  // namespace berth::test::workload_progress_test

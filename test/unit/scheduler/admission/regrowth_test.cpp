@@ -49,7 +49,7 @@ TEST_CASE("reclaimed pods come back together, and only into free quota and free 
   CHECK_FALSE(world.nodes.has_gangs_to_repair());
   world.wait(3600);
   CHECK(world.stored_pods() == row.gets);
-  CHECK_FALSE(world.entry("db").regrown);
+  CHECK_FALSE(world.entry("db").resized);
   CHECK(world.running() == Names{"db", "other"});
   CHECK(world.evictions.empty());
 }
@@ -64,7 +64,7 @@ TEST_CASE("a regrowth is charged before it is stored, and freed by an eviction")
   CHECK(world.running() == Names{"db"});
   world.requeue("db", std::chrono::hours{1});
   world.settle();
-  CHECK_FALSE(world.entry("db").regrown);
+  CHECK_FALSE(world.entry("db").resized);
   CHECK(world.running() == Names{"other"});
 }
 
