@@ -1,4 +1,5 @@
 informers_sources = files(
+  'discovery.cpp',
   'informer.cpp',
   'reflector.cpp',
   'store.cpp',

@@ -28,7 +28,6 @@ constexpr Duration stale_after = 1min;
 constexpr int probing_watch_seconds = 2;
 constexpr client::Backoff backoff{.initial = 200ms, .max = 10s};
 constexpr Duration complaint_interval = 1min;
-constexpr Duration missing_kind_interval = 1min;
 // One API server may serve a new kind a little before another does.
 constexpr Duration expected_kind_interval = 1s;
 constexpr Duration expectation_lasts = 3s;
@@ -168,7 +167,14 @@ void Reflector::list_failed(const client::Response& response) {
 void Reflector::do_without(const client::Response& response) {
   const bool installed = response.status != status::not_found;
   resting_ = !expected_at_ || context_.loop.now() - *expected_at_ >= expectation_lasts;
-  operation_ = context_.loop.after(resting_ ? missing_kind_interval : expected_kind_interval, [this] { list(); });
+  if (installed || !resting_) {
+    operation_ = context_.loop.after(resting_ ? missing_kind_interval : expected_kind_interval, [this] { list(); });
+  } else if (!std::exchange(awaits_discovery_, true)) {
+    context_.discovery.await(source_.kind.api_version, [this] {
+      awaits_discovery_ = false;
+      if (resting_ && availability() == Availability::NotInstalled) list();
+    });
+  }
   if (!installed) store().replace({});
   become(installed ? Availability::Forbidden : Availability::NotInstalled);
   note_synced();

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "informers/discovery.h"
 #include "informers/informer.h"
 
 namespace berth::informers {
@@ -18,6 +19,7 @@ struct ReflectorContext {
   client::EventLoop& loop;
   client::ApiServer& api;
   InformerSet::OnUndecodable on_undecodable;
+  Discovery discovery{loop, api};
   // For watch events of ordinary size.
   JsonParser parser{};
   std::minstd_rand random{std::random_device{}()};
@@ -90,6 +92,7 @@ class Reflector final : public Subscription {
   Instant failed_at_;
   // Nothing is under way but, at most, the long wait before the next look for a kind that is missing.
   bool resting_ = false;
+  bool awaits_discovery_ = false;
   std::optional<Instant> expected_at_;
 };
 

@@ -163,8 +163,7 @@ class ClusterChecker {
     const bool is_check = kind == api::AdmissionCheck::kind;
     for (const std::string& sentence : api::unsupported_fields(kind.name, object)) {
       add(is_check ? Breaks : Changes, name, sentence,
-          is_check ? "Take the check out of its ClusterQueues, or they admit nothing. For a ProvisioningRequest, an "
-                     "autoscaled flavor may do instead. MultiKueue has no stand-in."
+          is_check ? "Take the check out of its ClusterQueues, or they admit nothing. MultiKueue has no stand-in."
                    : "Remove it, or accept that.");
     }
     for (const Json entry : object["metadata"]["managedFields"].items()) {

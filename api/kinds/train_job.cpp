@@ -127,6 +127,8 @@ std::string render_train_job(Json job, Json runtime) {
     apply_scheduler_label(job_set);
   }
   for (json& each : jobs) {
+    static const json::json_pointer labels("/template/spec/template/metadata/labels");
+    if (each.contains(labels) && each[labels].is_object()) each[labels].erase(stopped_label);
     each["origin"] = {{"path", fmt::format("spec.runtimeRef: the template of job {}", each["name"].dump())},
                       {"admission", admission_pointer(spec["runtimePatches"])}};
   }

@@ -11,6 +11,9 @@ namespace berth::api {
 // The entry of `runtimePatches` that has a TrainJob's admission, and the one that has its scheduler's name.
 inline constexpr std::string_view admission_patch_manager = "kueue.x-k8s.io/manager";
 inline constexpr std::string_view scheduler_patch_manager = "berth.dev/scheduler";
+// Takes the place of a removed admission in the pods' metadata. Were that left empty, the operator's server-side apply
+// would make it null, and the JobSet would be refused.
+inline constexpr std::string_view stopped_label = "berth.dev/stopped";
 
 // A ClusterTrainingRuntime or a TrainingRuntime, or else the JobSet that the operator has made from one. That JobSet
 // outranks the runtime, since the operator keeps to what it first read, and its plugins may add to that.

@@ -154,23 +154,24 @@ void add_pod_set_info_ops(json& ops, const api::Job& job, std::span<const PodSet
 }
 
 json runtime_patch_op(std::string_view pointer, std::string_view manager, json job_set) {
-  json patch{{"manager", manager}};
-  if (!job_set.is_null()) patch["trainingRuntimeSpec"]["template"] = std::move(job_set);
+  json patch{{"manager", manager}, {"trainingRuntimeSpec", {{"template", std::move(job_set)}}}};
   if (pointer.ends_with("runtimePatches")) return add_op(pointer, json::array({std::move(patch)}));
   return {{"op", pointer.ends_with('-') ? "add" : "replace"}, {"path", pointer}, {"value", std::move(patch)}};
+}
+
+json template_patch_of(const PodSetInfo& pod) {
+  if (!is_admitted(pod)) return {{"metadata", {{"labels", {{api::stopped_label, "true"}}}}}};
+  json spec{{"nodeSelector", pod.node_selector}};
+  if (!pod.tolerations.empty()) spec["tolerations"] = pod.tolerations;
+  if (!pod.scheduling_gates.empty()) spec["schedulingGates"] = gates_of(pod);
+  return {{"metadata", {{"labels", pod.labels}, {"annotations", pod.annotations}}}, {"spec", std::move(spec)}};
 }
 
 json admission_patch_op(const api::Job& job, std::span<const PodSetInfo> to) {
   json job_set;
   for (std::size_t i = 0; i < to.size(); ++i) {
-    const PodSetInfo& pod = to[i];
-    if (!is_admitted(pod)) continue;
-    json spec{{"nodeSelector", pod.node_selector}};
-    if (!pod.tolerations.empty()) spec["tolerations"] = pod.tolerations;
-    if (!pod.scheduling_gates.empty()) spec["schedulingGates"] = gates_of(pod);
     json each{{"name", job.pod_sets[i].name}};
-    each["template"]["spec"]["template"] = {{"metadata", {{"labels", pod.labels}, {"annotations", pod.annotations}}},
-                                            {"spec", std::move(spec)}};
+    each["template"]["spec"]["template"] = template_patch_of(to[i]);
     job_set["spec"]["replicatedJobs"].push_back(std::move(each));
   }
   return runtime_patch_op(job.pod_sets.front().pointer.str(), api::admission_patch_manager, std::move(job_set));

@@ -172,6 +172,12 @@ class Run {
     const int user_meddling = dice.one_of({0, 25, 45});
     const int admin_meddling = dice.one_of({0, 10, 25});
     for (int left = dice.between(15, 35); left > 0; --left) {
+      if (world_.has_elastic_jobs) {
+        for (int turn = 0; turn < 2; ++turn) {
+          world_.clock.loop().advance(dice.skewed(5s));
+          users_.rescale();
+        }
+      }
       world_.clock.loop().advance(dice.skewed(40s));
       const int roll = dice.between(1, 100);
       if (roll <= user_meddling) {

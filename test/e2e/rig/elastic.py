@@ -7,7 +7,7 @@ ELASTIC = {"kueue.x-k8s.io/elastic-job": "true"}
 
 def elastic_job(c, name, pods, least=None, **fields):
     notes = {**ELASTIC, **({"berth.dev/min-pods": str(least)} if least else {})}
-    return c.job(name, "team", pods, job_spec={"completions": 1000, "backoffLimit": 0}, annotations=notes, **fields)
+    return c.job(name, "team", pods, job_spec={"completions": 10_000, "backoffLimit": 0}, annotations=notes, **fields)
 
 
 def resize(c, job, pods):

@@ -13,7 +13,9 @@ OWNED = {"key": "example.com/owned", "effect": "NoSchedule"}
 AMPLE = {"cpu": 500, "memory": "2Ti"}
 # The labels that all pods of a pod set may share and that its template still lacks, by the end of their keys.
 UNKNOWN_BEFOREHAND = ("-hash", "-key", "-index", "-uid", "job-name", "pod-name", "restart-attempt",
-                      "/priority", "ray.io/cluster", "ray.io/identifier", "ray.io/serve", "-replica-name", "job-role")
+                      "/priority", "ray.io/cluster", "ray.io/identifier", "ray.io/serve", "-replica-name", "job-role",
+                      "spark-version", "spark-app-name", "spark-app-selector", "submission-id", "spark-exec-id",
+                      "-resourceprofile-id", "mutated-by-spark-operator")
 
 
 def with_operator(name):

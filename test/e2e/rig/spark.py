@@ -32,6 +32,7 @@ class Spark:
         for name, text in files.items():
             (folder / name).write_text(text)
         settings = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "localhost",
+                    "spark.jars": "", "spark.kubernetes.submitInDriver": "false",
                     "spark.ui.enabled": "false", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
                     "spark.kubernetes.driver.master": f"https://127.0.0.1:{self._plane.port}",
                     "spark.kubernetes.executor.podTemplateFile": folder / "podspec-configmap-key"}

@@ -106,6 +106,12 @@ void Users::meddle() {
   if (object) meddle_with(*object);
 }
 
+void Users::rescale() {
+  const auto runs_elastically = [](const Job& job) { return job.is_elastic && !job.suspended && !job.finished; };
+  if (const Ptr<Job> job = any_of<Job>(world_, runs_elastically))
+    edit(*job, fill(R"({"spec": {"parallelism": $}})", world_.dice.between(1, 5)));
+}
+
 void Users::meddle_with(const Object& object) {
   if (const auto* job = dynamic_cast<const Job*>(&object)) upset(*job);
   if (const auto* workload = dynamic_cast<const Workload*>(&object)) upset(*workload);
@@ -135,7 +141,7 @@ void Users::grow(const Pod& pod) {
 
 void Users::upset(const Job& job) {
   Dice& dice = world_.dice;
-  switch (job.is_elastic && dice.percent(65) ? 5 : dice.between(1, 8)) {
+  switch (job.is_elastic && dice.percent(50) ? 5 : dice.between(1, 8)) {
     case 1: return remove(job);
     case 2: {
       const auto* policy = dice.one_of({"foregroundDeletion", "orphan"});

@@ -16,6 +16,8 @@ class Users {
 
   void submit();
   void meddle();
+  // Changes the size of an elastic Job that runs, if there is one.
+  void rescale();
   // Does nothing unless it is a Job, a Workload or a pod.
   void meddle_with(const Object& object);
   // Reactivates every Workload that is inactive.

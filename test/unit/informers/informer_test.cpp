@@ -172,8 +172,27 @@ TEST_CASE_METHOD(Fixture, "an optional kind that is missing holds nothing up, an
   loop.advance(59s);
   CHECK((synced == 1 && server.pending() == 0 && optional.availability() == availability));
   loop.advance(1s);
+  if (status == 404) server.answer(503);
   server.answer(200, page({thing("a", 1)}));
   CHECK((optional.size() == 1 && optional.availability() == Availability::Listed));
+}
+
+TEST_CASE("kinds whose groups are not installed share one request a minute") {
+  test::FakeLoop loop;
+  test::FakeApi server;
+  InformerSet set(loop, server, {});
+  const Informer<Thing> mice(set, {.need = Need::Optional, .kind = api::Kind{"a.io/v1", "Mouse", "mice"}});
+  const Informer<Thing> cats(set, {.need = Need::Optional, .kind = api::Kind{"b.io/v1", "Cat", "cats"}});
+  set.start([] {});
+  server.answer(404);
+  server.answer(404);
+  for (const std::string version : {"b.io/v2", "b.io/v1"}) {
+    loop.advance(1min);
+    REQUIRE((server.pending() == 1 && server.next().path == "/apis"));
+    server.answer(200, R"({"groups": [{"versions": [{"groupVersion": ")" + version + R"("}]}]})");
+  }
+  REQUIRE(server.pending() == 1);
+  CHECK(server.next().path == "/apis/b.io/v1/cats?limit=500");
 }
 
 TEST_CASE_METHOD(Fixture, "a kind on demand costs nothing until it is expected, and is then tried for a while") {
