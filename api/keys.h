@@ -84,6 +84,8 @@ inline const Name in_use_finalizer = "kueue.x-k8s.io/resource-in-use";
 
 inline const Name admission_gate = "kueue.x-k8s.io/admission";
 inline const Name pod_finalizer = "kueue.x-k8s.io/managed";
+// The Job controller's. Without it, the end of a pod counts neither as a success nor as a failure.
+inline const Name job_tracking_finalizer = "batch.kubernetes.io/job-tracking";
 // Keeps a pod of an elastic job waiting until the job's Workload has a place for it.
 inline const Name elastic_gate = annotation::elastic_job;
 // Keeps a pod of another scheduler waiting until it has been given a node selector.

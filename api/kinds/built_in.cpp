@@ -284,9 +284,9 @@ JobKind spark_application() {
                         .name_from = "item.name",
                         .pod_template = "item.template",
                         .count = "item.count",
-                        .pod_labels = {{"spark-role", "podSet"},
-                                       {"sparkoperator.k8s.io/app-name", "metadata.name"},
-                                       {"sparkoperator.k8s.io/launched-by-spark-operator", "'true'"}}}},
+                        // With `launched-by-spark-operator`, the operator's webhook would apply the application
+                        // to a dry run a second time.
+                        .pod_labels = {{"spark-role", "podSet"}, {"sparkoperator.k8s.io/app-name", "metadata.name"}}}},
           .admission_site = AdmissionSite::SparkRoles,
           .active = format("{} || {} || status.driverInfo.podName != '' && !({})", is("SUBMITTED"), is("RUNNING"),
                            is("SUSPENDED")),

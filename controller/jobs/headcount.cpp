@@ -277,6 +277,15 @@ ReconcileResult Headcount::reconcile(const ObjectKey& key) const {
   const Duration patience = uncounted.is_left_to_its_job ? ctx_.config.scheduler.replan_timeout : headcount_patience;
   const auto left = std::chrono::ceil<Duration>(since + patience - ctx_.loop.now());
   if (left > Duration{}) return {.again_after = left};
+  // As when a Job grew again before it had deleted its surplus. That is no failure of the pod.
+  if (uncounted.is_left_to_its_job && pod.meta.has_finalizer(api::job_tracking_finalizer)) {
+    nlohmann::json patch;
+    nlohmann::json& kept = patch["metadata"]["finalizers"] = nlohmann::json::array();
+    for (const Name& finalizer : pod.meta.finalizers) {
+      if (finalizer != api::job_tracking_finalizer) kept.push_back(finalizer.str());
+    }
+    return {.call = merge_call(Pod::kind, pod.meta, std::move(patch))};
+  }
   ApiCall call = delete_version_call(Pod::kind, pod.meta);
   call.events.push_back(
       {api::ref_of(pod), Event::Type::Warning, "OutsideQuota", {}, uncounted.why + ", so it is deleted"});

@@ -85,7 +85,7 @@ client::Request mark_disrupted(const api::Pod& pod, std::string_view reason, std
 client::Request untrack(const api::Pod& pod) {
   json body;
   body["metadata"]["uid"] = pod.meta.uid.str();
-  body["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back("batch.kubernetes.io/job-tracking");
+  body["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(api::job_tracking_finalizer.str());
   return {.method = Method::Patch,
           .path = api::Pod::kind.path(pod.meta.key),
           .body = api::to_body(body),

@@ -1,5 +1,5 @@
 # A queue that orders each job's GPU nodes from the Cluster Autoscaler, and a job for it. The autoscaler needs
-# --enable-provisioning-requests and its ProvisioningRequest CRD.
+# its ProvisioningRequest CRD, --enable-provisioning-requests, and in 1.34 --kube-api-content-type=application/json.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ProvisioningRequestConfig
 metadata:

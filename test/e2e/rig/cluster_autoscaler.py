@@ -29,7 +29,8 @@ class ClusterAutoscaler:
         """Call before `start`."""
         crd = self._source / "apis/config/crd/autoscaling.x-k8s.io_provisioningrequests.yaml"
         self._plane.install(documents(crd.read_text()))
-        self._flags.append("--enable-provisioning-requests")
+        # Its default, protobuf, cannot encode a ProvisioningRequest.
+        self._flags += ["--enable-provisioning-requests", "--kube-api-content-type=application/json"]
 
     def start(self, **pools):
         """Each pool starts empty. Its nodes have the label `pool`, and these resources."""

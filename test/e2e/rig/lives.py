@@ -15,7 +15,7 @@ AMPLE = {"cpu": 500, "memory": "2Ti"}
 UNKNOWN_BEFOREHAND = ("-hash", "-key", "-index", "-uid", "job-name", "pod-name", "restart-attempt",
                       "/priority", "ray.io/cluster", "ray.io/identifier", "ray.io/serve", "-replica-name", "job-role",
                       "spark-version", "spark-app-name", "spark-app-selector", "submission-id", "spark-exec-id",
-                      "-resourceprofile-id", "mutated-by-spark-operator")
+                      "-resourceprofile-id", "-by-spark-operator")
 
 
 def with_operator(name):

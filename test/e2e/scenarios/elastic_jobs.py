@@ -91,6 +91,22 @@ def count_that_flaps_stays_within_quota_and_leaves_few_workloads(c):
     assert len(slices(c, "sweep")) <= 11 and not c.events("sweep", "Stopped")
 
 
+@scenario(peers="skip", config={"scheduler": {"replanTimeout": "3s"}})
+def pod_that_its_job_fails_to_give_up_is_deleted_and_counts_as_no_failure(c):
+    c.node("n1", cpu=32)
+    c.queue("team", cpu=2)
+    elastic_job(c, "sweep", 2, cpu=1)
+    c.eventually(lambda: c.running("sweep") == 2)
+    c.plane.controllers.stop()
+    resize(c, "sweep", 1)
+    c.eventually(lambda: sizes(c, "sweep") == [(1, True)])
+    resize(c, "sweep", 3)
+    c.eventually(lambda: c.running("sweep") == 1)
+    c.plane.controllers.start()
+    c.settles(lambda: len(c.pods("sweep")) == 3 and c.running("sweep") == 1)
+    assert not c.api.get("Job", "sweep")["status"].get("failed")
+
+
 @scenario(peers="skip")
 def job_grows_within_a_topology_and_needs_less_as_it_completes(c):
     racks(c, 2, 2)

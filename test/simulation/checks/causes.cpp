@@ -105,7 +105,12 @@ void Causes::check_stop(const Pod& pod) const {
   if (pod.steered && pod.node.empty() && is_recent(room_at_risk_)) return;
   if (!pod.is_queued()) {
     const Ptr<Workload> workload = workload_of(store_, pod);
-    if (shrunk_.contains(pod.workload)) return;
+    const auto runs_beside = [&](const Ptr<Pod>& other) {
+      return other->workload == pod.workload && other->uid != pod.uid && other->is_live() && !other->gated;
+    };
+    const bool is_surplus = workload && workload->is_slice &&
+                            std::ranges::count_if(store_.all<Pod>(), runs_beside) >= workload->pods_needed();
+    if (is_surplus || shrunk_.contains(pod.workload)) return;
     require(has_rival_above(pod.priority) || is_recent(reservation_changed_),
             "a pod is preempted only for a more important one", "{} was", pod.key.string());
     require(!pod.placed || pod.owners.empty() || !workload || !workload->lets_run(), "a Workload is evicted whole",

@@ -211,6 +211,8 @@ TEST_CASE_METHOD(Fixture, "a kind on demand costs nothing until it is expected, 
   lazy.expect();
   server.answer(200, page({thing("a", 1)}));
   lazy.expect();
+  loop.advance(1min);
+  server.answer(200, R"({"groups": []})");
   loop.advance(5min);
   CHECK((lazy.size() == 1 && server.pending() == 0));
 }

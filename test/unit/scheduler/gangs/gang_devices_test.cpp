@@ -199,7 +199,7 @@ TEST_CASE("devices are charged to the resource of their class, or their Workload
   CHECK_THAT(charge_for(h100, by_counter), Contains("no such device is published"));
   CHECK_THAT(charge_for(any, {}), Contains("DeviceClass gpu, which is not in resources.deviceClassMappings"));
   CHECK_THAT(charge_for(exactly({asking(1, {}, "'allocationMode':'All'")}), mapping()), Contains("allocationMode All"));
-  CHECK_THAT(charge_for(exactly({asking(1, {}, "'adminAccess':true")}), mapping()), Contains("adminAccess"));
+  CHECK(charge_for(exactly({asking(1, {}, "'adminAccess':true")}), mapping()) == "0");
   CHECK_THAT(charge_for("'requests':[{'name':'r','firstAvailable':[{'name':'a'," + asking(1) + "}]}]", mapping()),
              Contains("firstAvailable"));
   CHECK_THAT(charge_for(exactly(Scraps(4, asking(std::int64_t{1} << 62U))), mapping()), Contains("too large to count"));
