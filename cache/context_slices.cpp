@@ -69,6 +69,8 @@ void QueueState::file_slice(WorkloadInfo& info, const api::Workload* after) {
   info.growth.reset();
   info.successor = nullptr;
   std::erase(slices_.at(*was), &info);
+  // An evicted slice may have waited for this one to go.
+  for (const WorkloadInfo* other : slices_.at(*was)) stale_.workloads.push_back(other->key());
   slices_.at(*was).empty() ? void(slices_.erase(*was)) : reaccount_slices(*was);
 }
 

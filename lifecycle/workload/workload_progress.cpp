@@ -267,7 +267,8 @@ class StatusBuilder {
     in_.entry.assumed_terms.state_in(conditions(), stamp_);
     status().resource_requests.clear();
     set(condition::quota_reserved, true, "QuotaReserved", message);
-    notify("QuotaReserved", fmt::format("{}, wait time since queued was {}s", message, waited));
+    // Growth is told by one event, that of the slice which it replaces.
+    if (!in_.entry.growth) notify("QuotaReserved", fmt::format("{}, wait time since queued was {}s", message, waited));
     for (const Name& type : {condition::evicted, condition::preempted}) {
       if (const api::Condition* past = conditions().if_true(type)) {
         set(type, false, "QuotaReserved", fmt::format("Previously: {}", past->message.str()));
@@ -343,9 +344,9 @@ class StatusBuilder {
       return;
     const std::int64_t waited = seconds_between(conditions().find(condition::quota_reserved)->since, in_.now);
     set(condition::admitted, true, "Admitted", "The workload is admitted");
+    if (growth != nullptr) return carry_on_from(growth->predecessor->workload->status, status(), stamp_);
     notify("Admitted", fmt::format("Admitted by ClusterQueue {}, wait time since reservation was {}s",
                                    status().reservation()->cluster_queue.str(), waited));
-    if (growth != nullptr) carry_on_from(growth->predecessor->workload->status, status(), stamp_);
   }
 
   bool obey_checks() {

@@ -178,7 +178,7 @@ std::expected<AssignmentResult, AdmissionOutcome> Admitter::assign_flavors(const
   // Quota alone comes first: it is far cheaper to check than the nodes, and it settles whose turn it is.
   AssignmentResult result = assign(context, false);
   const bool lacks_only_quota = !result.assignment && !remark_if_it_never_fits(context, result.inadmissible);
-  if (context.may_start_next()) update_lent_quota_hold(context, lacks_only_quota, heads_);
+  if (context.may_start_next()) update_lent_quota_hold(context, lacks_only_quota && !context.entry.growth, heads_);
   if (!result.assignment) return make_way(context, std::move(result));
 
   heads_.enter(context.entry, result.assignment->borrow_level, request_of(context, *result.assignment), projected);

@@ -97,7 +97,9 @@ def live_through(c, operator, kind, once_running=lambda: None, patience=60, **sp
     c.restart()
     c.consistently(lambda: runs_whole(c, "work") and len(c.kubelet.bindings) == bound)
 
-    lost = gpu_nodes(c, "work")[-1]
+    # A SparkApplication fails with its driver.
+    vital = [pod["spec"]["nodeName"] for pod in c.api.list("Pod", labelSelector="spark-role=driver")]
+    lost = [node for node in gpu_nodes(c, "work") if node not in vital][-1]
     lose_node(c, lost)
     c.settles(lambda: runs_in(c, "work", "owned") and lost not in gpu_nodes(c, "work"), 90)
     assert not evictions(c, "work")

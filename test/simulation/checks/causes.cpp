@@ -70,6 +70,14 @@ void Causes::note(const Change& change) {
   if (change.is<Job>() && change.actor == "user" && change.before) edited_jobs_.insert(change.before->uid);
   if (change.is<Workload>() && (!change.before || becomes(change, "QuotaReserved")))
     reserved_at_[change.after->uid] = now;
+  // A slice goes on with its job's clock.
+  if (change.is<Workload>() && becomes(change, "Admitted")) {
+    const auto& admitted = dynamic_cast<const Workload&>(*change.after);
+    for (const Ptr<Workload>& other : store_.all<Workload>()) {
+      if (admitted.is_slice && other->gang == admitted.gang && other->lets_run())
+        reserved_at_[admitted.uid] = std::min(reserved_at_.at(admitted.uid), reserved_at_.at(other->uid));
+    }
+  }
 }
 
 void Causes::note_rival(const Object& object, int priority, int pod_priority) {
