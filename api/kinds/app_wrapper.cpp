@@ -60,6 +60,12 @@ std::vector<WrappedPods> real_pods_of(Json object) {
   if (version == "v1" && name == "Pod") return {{.path = "template"}};
   if (version == "apps/v1" && (name == "Deployment" || name == "StatefulSet"))
     return {{.path = "template.spec.template", .count = object["spec"]["replicas"].int32(1)}};
+  // A wrapped object lacks the defaults of its CRD, and this one adds a pod.
+  if (name == "RayJob" && !object["spec"]["submissionMode"]) {
+    json defaulted = copy_of(object);
+    defaulted["spec"]["submissionMode"] = "K8sJobMode";
+    return real_pods_of(JsonParser().parse(defaulted.dump()));
+  }
   const auto kind = std::ranges::find_if(built_in_kinds(), [&](const JobKind& each) {
     return each.api_version.str() == version && each.name.str() == name && each.render == nullptr;
   });

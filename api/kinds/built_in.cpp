@@ -179,7 +179,7 @@ JobKind ray_cluster() {
 
 JobKind ray_job() {
   JobKind kind = ray("RayJob", "spec.rayClusterSpec");
-  kind.pod_sets.push_back({.when = "(spec.submissionMode ?? 'K8sJobMode') == 'K8sJobMode'",
+  kind.pod_sets.push_back({.when = "spec.submissionMode == 'K8sJobMode'",
                            .name = "submitter",
                            .pod_template = "spec.submitterPodTemplate",
                            .pod_labels = {{"app.kubernetes.io/created-by", "'kuberay-operator'"},

@@ -15,7 +15,8 @@ KINDS.update({kind: (version, f"{kind.lower()}s", True) for kind, version in VER
 KINDS.update(ClusterTrainingRuntime=(VERSIONS["TrainJob"], "clustertrainingruntimes", False),
              TrainingRuntime=(VERSIONS["TrainJob"], "trainingruntimes", True))
 ENABLED = {"integrations": {"frameworks": [
-    "batch/job", "pod", "statefulset", *(f"{v.split('/')[0]}/{kind.lower()}" for kind, v in VERSIONS.items())]}}
+    "batch/job", "pod", "statefulset", *(f"{v.split('/')[0]}/{kind.lower()}" for kind, v in VERSIONS.items())]},
+    "featureGates": {"SparkApplicationIntegration": True}}
 JOBSET, LWS = "jobset.sigs.k8s.io", "leaderworkerset.sigs.k8s.io"
 PREEMPTS = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 RACK = "example.com/rack"
@@ -95,8 +96,9 @@ def ray_cluster(**more):
 def training_runtime(**policy):
     pod = template()
     pod["spec"]["containers"][0]["name"] = "node"
-    job = {"metadata": {"labels": {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}}, "spec": {"template": pod}}
-    return {"mlPolicy": {"numNodes": 1, **policy}, "template": {"spec": {"replicatedJobs": [{"name": "node", "template": job}]}}}
+    labels = {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}
+    job = {"name": "node", "template": {"metadata": {"labels": labels}, "spec": {"template": pod}}}
+    return {"mlPolicy": {"numNodes": 1, **policy}, "template": {"spec": {"replicatedJobs": [job]}}}
 
 
 def trainer(nodes, **requests):

@@ -1,4 +1,5 @@
 """A real Spark, which makes the pods of a SparkApplication: spark-submit the driver's, and the driver the others."""
+import signal
 import sys
 
 # It ends with the JVM, which holds the other end of its input.
@@ -17,7 +18,8 @@ class Spark:
         pods = {pod["metadata"]["uid"]: pod for pod in self._plane.api.list("Pod", labelSelector="spark-role=driver")
                 if pod["status"]["phase"] == "Running" and not pod["metadata"].get("deletionTimestamp")}
         for uid in self._drivers.keys() - pods.keys():
-            self._drivers.pop(uid).stop()
+            # The driver deletes its executors as it ends. Nothing else does.
+            self._drivers.pop(uid).stop(signal.SIGTERM)
         for uid in pods.keys() - self._drivers.keys():
             self._start(uid, pods[uid])
 
@@ -33,6 +35,8 @@ class Spark:
             (folder / name).write_text(text)
         settings = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "localhost",
                     "spark.jars": "", "spark.kubernetes.submitInDriver": "false",
+                    # The API server refuses the driver's watch while it runs on etcd 3.4.
+                    "spark.kubernetes.executor.apiPollingInterval": "1s",
                     "spark.ui.enabled": "false", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
                     "spark.kubernetes.driver.master": f"https://127.0.0.1:{self._plane.port}",
                     "spark.kubernetes.executor.podTemplateFile": folder / "podspec-configmap-key"}

@@ -5,8 +5,9 @@ from pathlib import Path
 from unittest import mock
 
 import yaml
-from rig.api import KINDS, ApiError
+from rig.api import KINDS, ApiError, refusal
 from rig.cluster import QUEUE_LABEL, is_true, quota
+from rig.elastic import ELASTIC
 from rig.operators import (child, define, labelled, latest, make_pods, outcome, pod_sets, pool, pools, remove_pods,
                            replicas, report, running, started, submit, suspended, template)
 from rig.scenario import scenario
@@ -173,7 +174,7 @@ def examples_run_once_their_crds_appear_and_give_way_when_those_go(c):
 
 
 @scenario(peers="skip", config={"integrations": {"frameworks": [
-    "batch/job", "kubeflow.org/pytorchjob", "ray.io/rayjob", "trainer.kubeflow.org/trainjob"]}})
+    "batch/job", "kubeflow.org/pytorchjob", "ray.io/rayjob"]}})
 def bad_input_is_named_and_holds_no_quota(c):
     def pytorch(count, **more):
         return {"pytorchReplicaSpecs": {"Worker": replicas(count, cpu=1)}, **more}
@@ -182,16 +183,16 @@ def bad_input_is_named_and_holds_no_quota(c):
     c.node("node-1")
     c.queue("team", cpu=4, memory="4Gi")
     assert "lacks kubeflow.org/tfjob" in warnings(c, "TFJob", "not-enabled", tfReplicaSpecs={"Worker": replicas(1)})
-    assert "does not support trainer.kubeflow.org/trainjob" in warnings(c, "TrainJob", "lacking")
+    assert "lacks trainer.kubeflow.org/trainjob" in warnings(c, "TrainJob", "lacking")
     c.eventually(lambda: all(told(c, name, "NotQueued", "outside any quota") for name in ("not-enabled", "lacking")))
     assert not suspended(c.api.get("TFJob", "not-enabled"))
     assert "no pods to queue" in warnings(c, "RayJob", "guest", clusterSelector={"ray.io/cluster": "shared"})
     assert not suspended(c.api.get("RayJob", "guest"))
 
-    shown = warnings(c, "PyTorchJob", "elastic", {"kueue.x-k8s.io/elastic-job": "true"},
-                     **pytorch(1, runPolicy={"managedBy": "kueue.x-k8s.io/multikueue"}))
-    assert "elastic-job is not supported" in shown and "MultiKueue is not supported" in shown
-    c.eventually(lambda: told(c, "elastic", "Unsupported", "elastic-job"))
+    assert "can be elastic" in refusal(submit, c, "PyTorchJob", "elastic", ELASTIC, **pytorch(1))
+    shown = warnings(c, "PyTorchJob", "sent", **pytorch(1, runPolicy={"managedBy": "kueue.x-k8s.io/multikueue"}))
+    assert "MultiKueue is not supported" in shown
+    c.eventually(lambda: told(c, "sent", "Unsupported", "MultiKueue"))
 
     field = "spec.pytorchReplicaSpecs[Worker].replicas"
     assert field in warnings(c, "PyTorchJob", "typo", **pytorch("three"))
@@ -209,12 +210,12 @@ def bad_input_is_named_and_holds_no_quota(c):
     assert "enableInTreeAutoscaling" in refusal(
         lambda: submit(c, "RayJob", "grows", shutdownAfterJobFinishes=True, rayClusterSpec=cluster))
     assert "immutable" in refusal(
-        lambda: c.api.patch("PyTorchJob", "elastic", {"metadata": {"labels": {QUEUE_LABEL: "other"}}}))
+        lambda: c.api.patch("PyTorchJob", "sent", {"metadata": {"labels": {QUEUE_LABEL: "other"}}}))
 
     c.system.stop()
     assert "queued-jobs.berth.dev" in refusal(lambda: submit(c, "PyTorchJob", "labelled", **pytorch(1)))
     c.api.create("PyTorchJob", "unlabelled", spec=pytorch(1))
-    c.api.patch("PyTorchJob", "elastic", {"metadata": {"finalizers": ["example.com/keep"]}})
+    c.api.patch("PyTorchJob", "sent", {"metadata": {"finalizers": ["example.com/keep"]}})
     c.system.start()
 
 

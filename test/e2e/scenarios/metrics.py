@@ -11,6 +11,7 @@ import yaml
 from rig.api import ApiError
 from rig.cluster import is_true, pod_spec
 from rig.devices import GPUS, device_class, gpus, publish
+from rig.elastic import elastic_job, resize
 from rig.faults import Site, behind_proxy, insist, two_replicas
 from rig.gated import queued_pod, states
 from rig.metrics import Page, family, total
@@ -117,6 +118,11 @@ def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
         ("berth_leader", {}, 1)]
     for metric, labels, value in expected:
         wait_until(lambda: total(c, metric, **labels) == value, f"{metric}{labels} is {value}", 30)
+
+    elastic_job(c, "growing", 1, cpu=0)
+    c.eventually(lambda: c.running("growing") == 1)
+    resize(c, "growing", 2)
+    c.eventually(lambda: total(c, "kueue_replaced_workload_slices_total", **team) == 1)
 
     page = Page(c.system.metrics_port)
     served, told = {name: (kind, page.labels(name) - {"le"}) for name, kind in page.types.items()}, documented()

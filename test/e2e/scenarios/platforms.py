@@ -161,7 +161,7 @@ def cluster_is_checked_by_reads_alone(c):
     c.api.create("ConfigMap", "kueue-manager-config", "queueing", data={"controller_manager_config.yaml": (
         "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\nvisibilityServer: {bindPort: 8082}\n")})
     c.eventually(lambda: c.flavor("spot", nodeLabels={"pool": "spot"}))
-    c.job("elastic", "team", annotations={"kueue.x-k8s.io/elastic-job": "true"}, job_spec={"suspend": True}, cpu=1)
+    c.job("sent", "team", job_spec={"suspend": True, "managedBy": "kueue.x-k8s.io/multikueue"}, cpu=1)
     with contextlib.closing(Proxy(c.plane)) as proxy:
         proxy.open()
         kubeconfig = c.plane.write_kubeconfig("watched", c.plane.tokens["admin"], proxy.port)
@@ -171,6 +171,6 @@ def cluster_is_checked_by_reads_alone(c):
     found = [(finding["severity"], *finding["objects"]) for finding in report["findings"]]
     assert sorted(found) == [("Breaks", "ResourceFlavor spot"),
                              *[("Changes", "ConfigMap queueing/kueue-manager-config")] * 2,
-                             ("Changes", "Job default/elastic")], text
+                             ("Changes", "Job default/sent")], text
     assert "1 to settle before switching, and 3 to know of" in text and not report["missing"] + report["notes"]
     c.system.start()

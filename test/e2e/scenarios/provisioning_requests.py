@@ -118,7 +118,8 @@ def elastic_job_orders_only_the_nodes_that_it_adds(c):
     c.restart()
     c.node("n3", CLOUD, gpu=8)
     c.eventually(lambda: c.running("train") == 3 and sizes(c, "train") == [(3, True)])
-    assert sorted(pod["metadata"]["annotations"][CONSUMES] for pod in c.pods("train")) == sorted([first, second, second])
+    consumed = [pod["metadata"]["annotations"][CONSUMES] for pod in c.pods("train")]
+    assert sorted(consumed) == sorted([first, second, second])
 
     c.consistently(lambda: len(requests(c)) == 2)
     report(c, c.api.get("ProvisioningRequest", first), "CapacityRevoked")

@@ -1,4 +1,4 @@
-"""Berth with the real operators of the kinds that have no pod templates of their own: TrainJob, AppWrapper and Spark."""
+"""Berth with the real operators of the kinds that have no plain pod templates: TrainJob, AppWrapper and Spark."""
 from rig.cluster import GPU, is_true
 from rig.kubelet import quantity
 from rig.lives import (AMPLE, EXAMPLES, evictions, gpu_nodes, live_pods, live_through, run_samples, runs_whole, succeed,

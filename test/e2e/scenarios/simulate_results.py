@@ -11,6 +11,7 @@ import yaml
 
 from rig.api import KUEUE
 from rig.cluster import QUEUE_LABEL, pod_spec, quota, resource_group, resources
+from rig.operators import training_runtime
 from rig.scenario import scenario
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -110,10 +111,17 @@ def examples_run_and_backfill_shortens_the_day(c):
     room = {"cpu": 1000, "memory": "1000Gi"}
     site = [node("n", **room), manifest("ClusterQueue", "research", spec={
         "namespaceSelector": {}, "resourceGroups": [resource_group(quota("any-node", **room))]})]
-    kinds = simulate(c, "-f", *sorted(EXAMPLES.glob("*.yaml")), "-", stdin=yaml.safe_dump_all(site))["jobs"]
+    site.append({"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "ClusterTrainingRuntime",
+                 "metadata": {"name": "torch-distributed"}, "spec": training_runtime()})
+    files = sorted([*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("elastic/*.yaml")])
+    kinds = simulate(c, "-f", *files, "-", stdin=yaml.safe_dump_all(site))["jobs"]
+    rented, = (found for found in kinds if found["clusterQueue"] == "rented")
+    assert rented["started"] == 0
+    kinds.remove(rented)
     assert {found["kind"] for found in kinds} >= {
         "Job", "JobSet", "JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob", "RayCluster", "RayJob",
-        "RayService", "Pod", "PodGroup", "Deployment", "StatefulSet", "LeaderWorkerSet"}
+        "RayService", "Pod", "PodGroup", "Deployment", "StatefulSet", "LeaderWorkerSet", "TrainJob", "AppWrapper",
+        "SparkApplication"}
     for found in kinds:
         assert found["started"] == 0 and found["clusterQueue"] == "research" and set(found["nodes"]) == {"n"}, found
 

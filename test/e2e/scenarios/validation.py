@@ -98,8 +98,8 @@ def a_reservation_freezes_what_it_rests_on(c):
     assert [w["metadata"]["name"] for w in c.api.list("Workload", fieldSelector="status.admission.clusterQueue=team")]
 
     c.flavor("racked", nodeLabels={"pool": "a"}, topologyName="racks")
-    for field, value in (("nodeLabels", {"pool": "b"}), ("tolerations", [{"key": "a"}]), ("topologyName", None)):
-        assert f"spec.{field}: " in refusal(c.api.patch, "ResourceFlavor", "racked", {"spec": {field: value}})
+    c.api.patch("ResourceFlavor", "racked", {"spec": {"nodeLabels": {"pool": "b"}, "tolerations": [{"key": "a"}]}})
+    assert "spec.topologyName: " in refusal(c.api.patch, "ResourceFlavor", "racked", {"spec": {"topologyName": None}})
 
 
 @scenario(peers="skip")

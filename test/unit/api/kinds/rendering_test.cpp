@@ -63,6 +63,9 @@ TEST_CASE("an AppWrapper is charged for the pods that its components will have")
        "{'Worker': {'replicas': 2, 'template': POD}}}}, 'podSets': [{'path': "
        "'template.spec.pytorchReplicaSpecs.Worker.template', 'replicas': 2}]}",
        "train-0=2x1000m/0Mi"},
+      {"{'template': {'apiVersion': 'ray.io/v1', 'kind': 'RayJob', 'spec': {'rayClusterSpec': {'headGroupSpec': "
+       "{'template': POD}}}}}",
+       "train-0=1x1000m/0Mi train-1=1x500m/200Mi"},
       {"{'template': {'apiVersion': 'v1', 'kind': 'Service'}}", "spec: must make from 1 to 18 pod sets, not 0"},
   }));
   CHECK(sizes_of(job_of("AppWrapper", "'components': [" + components + "]")) == wanted);
