@@ -174,6 +174,13 @@ json patch_between(const QueueStatus& stored, const QueueStatus& wanted, bool wi
           {"flavorsUsage", or_null(list_of(wanted.usage, encode_flavor))}};
 }
 
+json owner_reference(const ObjectRef& owner, bool controls) {
+  json reference{
+      {"apiVersion", owner.kind.api_version}, {"kind", owner.kind.name}, {"name", owner.key.name}, {"uid", owner.uid}};
+  if (controls) reference["controller"] = reference["blockOwnerDeletion"] = true;
+  return reference;
+}
+
 std::string to_body(const json& json) { return json.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 std::string quote(std::string_view text) {

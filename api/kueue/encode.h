@@ -28,6 +28,8 @@ void to_json(nlohmann::json& out, const WorkloadStatus& status);
 // As a merge patch for the stored status. A LocalQueue's has no `borrowed`.
 nlohmann::json patch_between(const QueueStatus& stored, const QueueStatus& wanted, bool with_borrowed);
 
+nlohmann::json owner_reference(const ObjectRef& owner, bool controls);
+
 // Bytes that are not UTF-8 are replaced.
 std::string to_body(const nlohmann::json& json);
 

@@ -6,7 +6,6 @@
 
 #include "api/keys.h"
 #include "api/kueue/encode.h"
-#include "lifecycle/job/workload_draft.h"
 
 namespace berth::controller {
 namespace {
@@ -237,7 +236,7 @@ std::optional<ApiCall> ProvisioningController::hand_over_call(const api::Workloa
     return std::nullopt;
   }
   const json patch{
-      {"metadata", {{"ownerReferences", json::array({lifecycle::owner_reference(api::ref_of(*request), true)})}}}};
+      {"metadata", {{"ownerReferences", json::array({api::owner_reference(api::ref_of(*request), true)})}}}};
   const std::string path = api::pod_templates.path(key_of(objects.front()));
   // One attempt is enough: a PodTemplate that is left goes with the Workload.
   objects.erase(objects.begin());

@@ -132,15 +132,8 @@ json encode_workload(const WorkloadDraft& draft, const config::Configuration& co
           {"spec", std::move(spec)}};
 }
 
-json owner_reference(const api::ObjectRef& owner, bool controls) {
-  json reference{
-      {"apiVersion", owner.kind.api_version}, {"kind", owner.kind.name}, {"name", owner.key.name}, {"uid", owner.uid}};
-  if (controls) reference["controller"] = reference["blockOwnerDeletion"] = true;
-  return reference;
-}
-
 json owned_by(const api::ObjectRef& job) {
-  return {{"ownerReferences", json::array({owner_reference(job, true)})},
+  return {{"ownerReferences", json::array({api::owner_reference(job, true)})},
           {"finalizers", json::array({api::in_use_finalizer})},
           {"labels", {{api::label::job_uid.str(), job.uid}}}};
 }

@@ -41,7 +41,6 @@ struct WorkloadDraft {
 nlohmann::json encode_pod_sets(std::span<const PodSetDraft> pod_sets);
 nlohmann::json encode_workload(const WorkloadDraft& draft, const config::Configuration& config);
 
-nlohmann::json owner_reference(const api::ObjectRef& owner, bool controls);
 // The metadata that ties a Workload to its job: the owner, the finalizer and the label with the job's UID.
 nlohmann::json owned_by(const api::ObjectRef& job);
 

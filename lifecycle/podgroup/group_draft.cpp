@@ -80,7 +80,7 @@ void mark_as_group(json& metadata, const GroupInputs& group, const DesiredWorklo
     return;
   }
   const api::PodParent& parent = *group.parent;
-  metadata["ownerReferences"] = json::array({owner_reference(parent.ref(), false)});
+  metadata["ownerReferences"] = json::array({api::owner_reference(parent.ref(), false)});
   notes[api::annotation::parent_type.str()] = parent.type->annotation();
   notes[api::annotation::parent_name.str()] = parent.meta.key.name;
   if (parent.type == &api::parent_type::leader_worker_set) {
@@ -92,7 +92,7 @@ void mark_as_group(json& metadata, const GroupInputs& group, const DesiredWorklo
 
 json references_to(std::span<const GatedPodPtr> pods) {
   json owners = json::array();
-  for (const GatedPodPtr& pod : pods) owners.push_back(owner_reference(api::ref_of(*pod), false));
+  for (const GatedPodPtr& pod : pods) owners.push_back(api::owner_reference(api::ref_of(*pod), false));
   return owners;
 }
 

@@ -7,7 +7,6 @@
 
 #include "api/keys.h"
 #include "api/kueue/encode.h"
-#include "lifecycle/job/workload_draft.h"
 #include "lifecycle/workload/dry_run_pod.h"
 
 namespace berth::lifecycle {
@@ -91,7 +90,7 @@ json object_of(const api::Kind& kind, const Name& name, const api::Workload& own
            {{"name", name},
             {"namespace", owner.meta.key.ns},
             {"labels", {{api::label::managed.str(), "true"}}},
-            {"ownerReferences", json::array({owner_reference(api::ref_of(owner), true)})}}}};
+            {"ownerReferences", json::array({api::owner_reference(api::ref_of(owner), true)})}}}};
 }
 
 }  // namespace

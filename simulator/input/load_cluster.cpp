@@ -36,7 +36,7 @@ void adapt(api::Reservation& reservation, const Object& source, Notes& /*notes*/
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}
 
 template <typename Object>
-void edit(cache::QueueState& queues, cache::Ptr<Object> before, const auto& change) {
+void edit(cache::QueueState& queues, const cache::Ptr<Object>& before, const auto& change) {
   auto after = std::make_shared<Object>(*before);
   change(after->spec);
   queues.update(before, cache::Ptr<Object>(std::move(after)));

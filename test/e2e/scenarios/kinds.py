@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 import yaml
-from rig.api import KINDS, ApiError, refusal
+from rig.api import KINDS, refusal
 from rig.cluster import QUEUE_LABEL, is_true, quota
 from rig.elastic import ELASTIC
 from rig.operators import (child, define, labelled, latest, make_pods, outcome, pod_sets, pool, pools, remove_pods,
@@ -50,14 +50,6 @@ def warnings(c, kind, name, annotations=None, **spec):
                           input=json.dumps(obj), capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
     return done.stderr
-
-
-def refusal(action):
-    try:
-        action()
-    except ApiError as error:
-        return str(error)
-    raise AssertionError("it was accepted")
 
 
 def told(c, name, reason, text=""):
@@ -189,7 +181,7 @@ def bad_input_is_named_and_holds_no_quota(c):
     assert "no pods to queue" in warnings(c, "RayJob", "guest", clusterSelector={"ray.io/cluster": "shared"})
     assert not suspended(c.api.get("RayJob", "guest"))
 
-    assert "can be elastic" in refusal(submit, c, "PyTorchJob", "elastic", ELASTIC, **pytorch(1))
+    assert "can be elastic" in refusal(lambda: submit(c, "PyTorchJob", "elastic", ELASTIC, **pytorch(1)))
     shown = warnings(c, "PyTorchJob", "sent", **pytorch(1, runPolicy={"managedBy": "kueue.x-k8s.io/multikueue"}))
     assert "MultiKueue is not supported" in shown
     c.eventually(lambda: told(c, "sent", "Unsupported", "MultiKueue"))
