@@ -89,7 +89,7 @@ Ranks ranks_in(Json annotations) {
   return {value("pod-index-label"), value("sub-group-index-label"), parse_positive(value("sub-group-count"))};
 }
 
-// Those that the component lists come first, in its order. A list that understates the real pods is not believed.
+// The pod sets that the component lists come first, in its order. A list that understates the pods is not believed.
 std::vector<WrappedPods> pods_of(Json component, Json status) {
   std::vector<WrappedPods> real = real_pods_of(component["template"]);
   const Json listed = status["podSets"].size() > 0 ? status["podSets"] : component["podSets"];

@@ -47,7 +47,7 @@ struct JobPodSet {
   PodTemplate pod_template;
   OperatorMarks marks;
 
-  // What a patch must know: the place of the kind's AdmissionSite as a JSON pointer, and how much of it is there. The
+  // For patches: the place of the kind's AdmissionSite as a JSON pointer, and how much of that is written already. The
   // pointer is empty for pods that no admission can reach.
   Name pointer;
   bool has_metadata = false;
@@ -59,7 +59,7 @@ struct JobPodSet {
 // looked for, and empty if it does not exist.
 using Runtime = std::optional<std::string_view>;
 
-// What a job of a kind that `needs_runtime` was decoded from, so that this can be done again for another runtime.
+// The inputs of a job whose kind `needs_runtime`, kept so that the job can be decoded again when its runtime changes.
 struct JobOrigin {
   std::string json;
   // The key of a ClusterTrainingRuntime has no namespace.

@@ -1,4 +1,4 @@
-// What a TrainJob's pod templates are made from.
+// The runtimes that a TrainJob's pod templates are made from.
 #pragma once
 
 #include <string>

@@ -188,7 +188,7 @@ struct GroupMetadata {
   std::int32_t index = 0;
 };
 
-// What only the Workloads of an elastic job have. Each is a slice, and takes over from the one before.
+// A Workload's place among those of its elastic job. Each is a slice, and takes over from the one before.
 struct Slice {
   Name first;
   // Empty for the first.

@@ -103,7 +103,7 @@ class OwnerGraph {
 
     std::shared_ptr<const api::ObjectMeta> meta;
     const Followed* kind = nullptr;
-    // What `meta` is part of, for a kind that is followed as a job.
+    // The object that holds `meta`, if its kind is followed as a job.
     const api::Job* job = nullptr;
     bool is_queued = false;
   };

@@ -149,7 +149,7 @@ ReconcileResult ProvisioningController::reconcile(const ObjectKey& gang) {
          .patience = ctx_.config.scheduler.hold_timeout,
          .now = now});
     if (std::optional<ApiCall> call = call_for(entry->workload, step)) return {.call = std::move(call)};
-    if (step.due) due = std::min(*step.due, due.value_or(*step.due));
+    due = earliest({due, step.due});
   }
   return {.again_after = due.transform([&](Time time) { return time - now; })};
 }

@@ -62,7 +62,7 @@ struct UncountedPod {
   std::string why;
   // False for a pod that only exceeds the number still needed: the pod that it replaces may have ended already.
   bool must_stop = true;
-  // Its elastic job has just got smaller, and is the one to choose which pods go.
+  // The pod's elastic job has just got smaller, and its own controller is to choose which pods go.
   bool is_left_to_its_job = false;
 };
 

@@ -12,7 +12,7 @@
 
 namespace berth::lifecycle {
 
-// What becomes of each Workload that a job owns. A job that is not elastic should own only one.
+// A job's Workloads, sorted by the part that each plays. A job that is not elastic should own only one.
 struct OwnedWorkloads {
   // Of several that are not slices, the job keeps the one that it runs under, or else the oldest.
   static OwnedWorkloads sort(const api::Job& job, std::span<const api::Workload* const> all);
@@ -21,7 +21,7 @@ struct OwnedWorkloads {
   const api::Workload* current = nullptr;
   // The slice that is to take over from `current`, or null.
   const api::Workload* growth = nullptr;
-  // One that should be deleted, or null: a duplicate, or the oldest of many slices that were replaced.
+  // A Workload to delete, or null: a duplicate, or the oldest of many slices that were replaced.
   const api::Workload* needless = nullptr;
 };
 

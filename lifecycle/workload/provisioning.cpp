@@ -215,7 +215,7 @@ ProvisioningStep next_provisioning_step(const ProvisioningInputs& inputs) {
   ProvisioningStep step;
   for (const ProvisioningCheck& check : checks) {
     step.states.push_back(check.state());
-    if (const std::optional<Time> due = check.due()) step.due = std::min(*due, step.due.value_or(*due));
+    step.due = earliest({step.due, check.due()});
   }
   const auto is_stored = [&](const CheckState& state) {
     return std::ranges::count(inputs.entry.workload->status.checks, state) > 0;
