@@ -64,6 +64,7 @@ cli11 = dependency('CLI11')
 prometheus = dependency('prometheus-cpp-core')
 
 subdir('base')
+subdir('pages')
 subdir('api')
 subdir('config')
 subdir('client')
@@ -71,9 +72,9 @@ subdir('informers')
 subdir('cache')
 subdir('scheduler')
 subdir('lifecycle')
-subdir('controller')
 subdir('simulator')
 subdir('inspect')
+subdir('controller')
 subdir('cmd')
 
 # Declared here, so that it lands at the top of the build folder.

@@ -8,7 +8,5 @@ namespace berth::simulator::embedded {
 
 // manifests/definitions/, as one stream of documents.
 extern const std::string_view crds;
-// simulator/report/page/, as one file.
-extern const std::string_view page;
 
 }  // namespace berth::simulator::embedded

@@ -16,16 +16,10 @@ foreach plural : [
   crds += fs.read('../manifests/definitions' / plural + '.yaml')
 endforeach
 
-scripts = []
-foreach name : ['model', 'charts', 'page']
-  scripts += fs.read('report/page' / name + '.js')
-endforeach
-page = fs.read('report/page/page.html').replace('{{style}}', fs.read('report/page/page.css'))
-
 embedded = configure_file(
   input: 'embedded.cpp.in',
   output: 'embedded.cpp',
-  configuration: {'CRDS': '---\n'.join(crds), 'PAGE': page.replace('{{script}}', '\n'.join(scripts))},
+  configuration: {'CRDS': '---\n'.join(crds)},
 )
 
 simulator_sources = files(
@@ -54,7 +48,7 @@ simulator_dep = declare_dependency(
     'simulator',
     simulator_sources,
     embedded,
-    dependencies: [lifecycle_dep, nlohmann],
+    dependencies: [lifecycle_dep, pages_dep, nlohmann],
     kwargs: from_root,
   ),
   include_directories: root,

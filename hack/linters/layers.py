@@ -7,6 +7,7 @@ _DECISIONS = {"api", "config", "cache", "scheduler", "lifecycle"}
 # Every folder may include base/ as well.
 MAY_INCLUDE = {
     "base": set(),
+    "pages": set(),
     "api": set(),
     "config": {"api"},
     "client": {"api"},
@@ -14,9 +15,9 @@ MAY_INCLUDE = {
     "cache": {"api"},
     "scheduler": {"api", "config", "cache"},
     "lifecycle": {"api", "config", "cache", "scheduler"},
-    "simulator": _DECISIONS,
+    "simulator": _DECISIONS | {"pages"},
     "inspect": _DECISIONS | {"simulator"},
-    "controller": _DECISIONS | {"client", "informers"},
+    "controller": _DECISIONS | {"client", "informers", "simulator", "inspect", "pages"},
 }
 UNRESTRICTED = {"cmd", "test"}
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "simulator/embedded.h"
+#include "pages/pages.h"
 #include "simulator/report/report.h"
 
 namespace berth::simulator {
@@ -142,13 +142,13 @@ void write_html(const SimulationResult& outcome, std::ostream& out) {
   };
 
   constexpr std::string_view slot = "{{outcome}}";
-  const std::size_t at = embedded::page.find(slot);
-  out << embedded::page.substr(0, at);
+  const std::size_t at = pages::simulation.find(slot);
+  out << pages::simulation.substr(0, at);
   write_head(outcome, out);
   write_list("nodes", outcome.nodes, [](const Name& node) { return inert(node.str()); }, out);
   write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return inert(encode(queue, true)); }, out);
   write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return inert(encode(job, row_and_share)); }, out);
-  out << '}' << embedded::page.substr(at + slot.size());
+  out << '}' << pages::simulation.substr(at + slot.size());
 }
 
 }  // namespace berth::simulator

@@ -1,0 +1,12 @@
+#pragma once
+
+// The web pages that the build puts into the program, each as one file.
+
+#include <string_view>
+
+namespace berth::pages {
+
+// Has a slot, `{{outcome}}`, for the JSON that it draws.
+extern const std::string_view simulation;
+
+}  // namespace berth::pages
