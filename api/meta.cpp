@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <ranges>
 
 namespace berth::api {
 
@@ -43,6 +45,11 @@ ObjectMeta decode_meta(Json object) {
   return meta;
 }
 
+std::string mention(std::string_view kind, const ObjectKey& key, const Name& ns) {
+  if (key.ns == ns || key.ns.empty()) return fmt::format("{} {}", kind, key.string());
+  return fmt::format("a {} of another namespace", kind == "pod" ? kind : "Workload");
+}
+
 std::string percent_encode(std::string_view text) {
   std::string encoded;
   encoded.reserve(text.size());
@@ -56,6 +63,43 @@ std::string percent_encode(std::string_view text) {
     }
   }
   return encoded;
+}
+
+std::optional<std::string> percent_decode(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '%') {
+      plain += text[at];
+      continue;
+    }
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    if (digits.size() != 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end())
+      return std::nullopt;
+    plain += static_cast<char>(byte);
+    at += 2;
+  }
+  return plain;
+}
+
+Query parse_query(std::string_view text) {
+  Query query;
+  for (const auto part : text | std::views::split('&')) {
+    std::string pair(std::string_view{part});
+    std::ranges::replace(pair, '+', ' ');
+    const std::size_t equals = std::min(pair.find('='), pair.size());
+    const auto name = percent_decode(pair.substr(0, equals));
+    const auto value = percent_decode(pair.substr(std::min(equals + 1, pair.size())));
+    if (name && value && !name->empty()) query.emplace_back(*name, *value);
+  }
+  return query;
+}
+
+std::string format_query(const Query& query) {
+  std::string text;
+  for (const auto& [name, value] : query)
+    text += fmt::format("{}{}={}", text.empty() ? "" : "&", percent_encode(name), percent_encode(value));
+  return text;
 }
 
 std::string_view truncate_utf8(std::string_view text, std::size_t bytes) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "api/labels.h"
@@ -22,6 +23,10 @@ struct ObjectKey {
   std::string string() const;
   auto operator<=>(const ObjectKey&) const = default;
 };
+
+// How a message for a reader in `ns` speaks of an object: `Job lab/train`, or `a Workload of another namespace`. The
+// right to read one namespace's events must not give away the names in another.
+std::string mention(std::string_view kind, const ObjectKey& key, const Name& ns);
 
 // A type of object, and where the API server serves it.
 struct Kind {
@@ -105,6 +110,15 @@ bool is_part_of_a_node(const std::optional<OwnerReference>& controller);
 
 // Escapes everything but unreserved characters, for a path segment or a query value.
 std::string percent_encode(std::string_view text);
+
+// Empty if an escape is malformed.
+std::optional<std::string> percent_decode(std::string_view text);
+
+// The names and values of a URL's query, in their order. A pair with a malformed escape is left out.
+using Query = std::vector<std::pair<std::string, std::string>>;
+Query parse_query(std::string_view text);
+// Without the question mark.
+std::string format_query(const Query& query);
 
 // At most `bytes` of `text`, ending between two UTF-8 characters.
 std::string_view truncate_utf8(std::string_view text, std::size_t bytes);

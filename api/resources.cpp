@@ -23,12 +23,19 @@ Resources to_resources(const Quantities& quantities) {
 
 std::string format_amount(const Name& resource, Total amount) {
   if (resource == resource::cpu) return Quantity::from_millis(amount).format();
-  const bool bytes =
-      resource.str().ends_with("memory") || resource == resource::ephemeral_storage || is_huge_pages(resource);
+  const bool bytes = is_counted_in_bytes(resource);
   return Quantity::from_units(amount).format(bytes ? Quantity::Suffixes::Binary : Quantity::Suffixes::Decimal);
 }
 
 bool is_huge_pages(const Name& resource) { return resource.str().starts_with("hugepages-"); }
+
+bool is_counted_in_bytes(const Name& resource) {
+  return resource.str().ends_with("memory") || resource == resource::ephemeral_storage || is_huge_pages(resource);
+}
+
+double in_units(const Name& resource, Total amount) {
+  return static_cast<double>(amount) / (resource == resource::cpu ? 1000 : 1);
+}
 
 Resources ResourceRules::charge_for(const Quantities& requests) const {
   Quantities charged;

@@ -46,6 +46,10 @@ Resources to_resources(const Quantities& quantities);
 std::string format_amount(const Name& resource, Total amount);
 
 bool is_huge_pages(const Name& resource);
+bool is_counted_in_bytes(const Name& resource);
+
+// In cores, bytes or pieces.
+double in_units(const Name& resource, Total amount);
 
 // Charges quota in other resources than a pod asks for: each output is the input times the output's factor.
 struct Transformation {

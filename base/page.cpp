@@ -56,7 +56,9 @@ Terminal Terminal::of_process() {
   if (isatty(STDOUT_FILENO) == 0) return {};
   winsize size{};
   ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  return {.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb", .width = size.ws_col};
+  return {.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb",
+          .width = size.ws_col,
+          .height = size.ws_row};
 }
 
 void Table::fit(const std::vector<Text>& cells) {

@@ -17,6 +17,8 @@ struct Terminal {
   bool colour = false;
   // Zero: lines may have any length.
   std::size_t width = 0;
+  // Zero unless it is a terminal.
+  std::size_t height = 0;
 };
 
 enum class Style : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad, Accent };

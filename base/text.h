@@ -17,6 +17,9 @@ std::string printable(std::string_view text);
 // The terminal columns that `printable(text)` takes: two for a wide character, and none for a combining one.
 std::size_t width_of(std::string_view text);
 
+// With its first letter in upper case, if that is ASCII.
+std::string capitalized(std::string text);
+
 // `1 pod`, `2 pods`.
 std::string counted(std::int64_t count, std::string_view noun);
 

@@ -14,12 +14,22 @@ using Time = std::chrono::sys_time<Duration>;
 // Monotonic time, for deadlines and backoff.
 using Instant = std::chrono::steady_clock::time_point;
 
+// In UTC.
+using Day = std::chrono::sys_days;
+
 // RFC 3339, with any offset and any number of fraction digits.
 std::optional<Time> parse_time(std::string_view text);
 // UTC in whole seconds: Kubernetes' `Time`.
 std::string format_time(Time time);
 // UTC with exactly six fraction digits: Kubernetes' `MicroTime`.
 std::string format_micro_time(Time time);
+
+inline Day day_of(Time time) { return std::chrono::floor<std::chrono::days>(time); }
+// Both take the form `2027-01-31`.
+inline std::optional<Day> parse_day(std::string_view text) {
+  return parse_time(std::string(text) + "T00:00:00Z").transform(day_of);
+}
+inline std::string format_day(Day day) { return format_time(day).substr(0, sizeof "2027-01-31" - 1); }
 
 // The time as it reads once an object has stored it.
 inline Time whole_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time); }

@@ -32,6 +32,11 @@ QueueState::QueueState(QueueRules rules)
                .has_priority_defaulting = rules_.has_priority_defaulting,
                .device_charges = DeviceCharges(rules_.resources.device_class_mappings)} {}
 
+const WorkloadInfo* QueueState::find_by_uid(const Name& uid) const {
+  const auto found = by_uid_.find(uid);
+  return found == by_uid_.end() ? nullptr : found->second;
+}
+
 const WorkloadInfo* QueueState::find(const ObjectKey& workload) const {
   const auto found = workloads_.find(workload);
   return found == workloads_.end() ? nullptr : &found->second;
@@ -48,10 +53,12 @@ void QueueState::update(const Ptr<api::Workload>& before, const Ptr<api::Workloa
   history_.follow(info, after.get());
   if (info.workload && (!after || after->queue != info.workload->queue)) leave_local_queue(info);
   file_slice(info, after.get());
+  if (info.workload && (!after || after->meta.uid != info.workload->meta.uid)) by_uid_.erase(info.workload->meta.uid);
   if (!after) {
     workloads_.erase(key);
     return;
   }
+  by_uid_[after->meta.uid] = &info;
   if (info.workload && !still_fits(*info.workload, *after)) {
     info.assumed.reset();
     info.nomination.reset();
@@ -116,7 +123,7 @@ Accounting QueueState::accounting_of(WorkloadInfo& info) {
   Accounting accounting = account_pending(
       info, catalog_, local == nullptr ? nullptr : active_condition(local->spec.cluster_queue), rules_, now_);
   // A host has victims that an equivalent Workload lacks.
-  if (accounting.queued && !quota_.guests_of(info.key()).empty())
+  if (accounting.queued && !quota_.guests_of(info).empty())
     accounting.queued->equivalence_hash = unique_equivalence_hash(workload);
   return accounting;
 }
@@ -149,9 +156,9 @@ void QueueState::account(WorkloadInfo& info, Accounting accounting) {
 void QueueState::follow_guest(const Accounting& before, const Accounting& after) {
   ++quota_.forecast_generation_;
   for (const Accounting* each : {&before, &after}) {
-    for (const ObjectKey& host : each->hosts) {
-      if (const WorkloadInfo* entry = find(host); entry != nullptr && entry->accounting.queued)
-        reaccount(workloads_.at(host));
+    for (const Name& uid : each->hosts) {
+      if (const auto host = by_uid_.find(uid); host != by_uid_.end() && host->second->accounting.queued)
+        reaccount(*host->second);
     }
   }
 }

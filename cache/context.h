@@ -43,6 +43,7 @@ class QueueState {
   const RunTimeHistory& run_times() const { return run_times_; }
   // Null for an unknown Workload. The pointer lasts until the Workload is deleted.
   const WorkloadInfo* find(const api::ObjectKey& workload) const;
+  const WorkloadInfo* find_by_uid(const Name& uid) const;
   // The Workload that has a gang, and so the pods that name it. For an elastic job, that is its present slice.
   const WorkloadInfo* owner_of(const api::ObjectKey& gang) const;
   const WorkloadInfo* owner_of(const api::Pod& pod) const {
@@ -186,6 +187,7 @@ class QueueState {
   QueueRules rules_;
   QueueCatalog catalog_;
   std::unordered_map<api::ObjectKey, WorkloadInfo> workloads_;
+  std::unordered_map<Name, WorkloadInfo*> by_uid_;
   // By the LocalQueue that they name, whether or not it exists.
   std::unordered_map<api::ObjectKey, std::unordered_set<WorkloadInfo*>> by_local_queue_;
   // By their gang.

@@ -27,6 +27,7 @@ cache_sources = files(
   'nodes/namespace_usage.cpp',
   'nodes/node_change_log.cpp',
   'nodes/node_failures.cpp',
+  'nodes/node_share.cpp',
   'nodes/planned_devices.cpp',
   'nodes/preemption_chains.cpp',
   'nodes/prefix_index.cpp',

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "api/kueue/workload.h"
+#include "base/text.h"
 
 namespace berth::cache {
 namespace {
@@ -43,8 +44,8 @@ std::string_view pattern_of(Cause::Kind kind) {
     case OthersNotReady: return "waiting for all admitted workloads to be in PodsReady condition";
     case PreemptionBackoff: return "It has been preempted again and again, so it is not admitted before {detail}";
     case PreferredFlavorInUse: return "The flavor that its ClusterQueue prefers is in use";
-    case RoomLeftToPreemptor: return "The room that it left is kept for Workload {subject}";
-    case QuotaHeldForHead: return "the unused quota for {resource} in flavor {flavor} is kept for Workload {subject}, the head of StrictFIFO ClusterQueue {object} ({needed} needed, {free} free)";
+    case RoomLeftToPreemptor: return "The room that it left is kept for {other}";
+    case QuotaHeldForHead: return "the unused quota for {resource} in flavor {flavor} is kept for {other}, the head of StrictFIFO ClusterQueue {object} ({needed} needed, {free} free)";
     case InsufficientQuota: return "insufficient unused quota for {resource} in flavor {flavor}, {missing} more needed ({needed} needed, {free} free)";
     case NoRoom: return "no room on the nodes{of_flavor}: {parts}";
     case ResourceQuotaExceeded: return "ResourceQuota {subject} would refuse some of its pods: insufficient {detail} ({needed} needed, {free} free)";
@@ -57,8 +58,8 @@ std::string_view pattern_of(Cause::Kind kind) {
     case NodeAffinityMismatch: return "flavor {flavor} doesn't match node affinity";
     case FlavorsClash: return "flavors {subject} and {flavor} select different nodes";
     case FlavorNotKept: return "a job grows only in the flavor that it has, and the ClusterQueue no longer has that for {resource}";
-    case FlavorNeedsTopology: return "Flavor \"{flavor}\" supports only TopologyAwareScheduling";
-    case FlavorLacksTopology: return "Flavor \"{flavor}\" does not support TopologyAwareScheduling";
+    case FlavorNeedsTopology: return "Flavor \"{flavor}\" supports only TopologyAwareScheduling: to use it, annotate the pod template with kueue.x-k8s.io/podset-unconstrained-topology: \"true\"";
+    case FlavorLacksTopology: return "Flavor \"{flavor}\" does not support TopologyAwareScheduling: to use it, remove the topology annotations from the pod template";
     case FlavorLacksLevel: return "Flavor \"{flavor}\" does not contain the requested level {subject} (topology \"{object}\" has {detail})";
     case SliceLevelTooWide: return "the slices' level {subject} is above level {object} in flavor {flavor}";
     case InvalidSliceSize: return "the size of the slices at level {subject} must be positive and divide the size above it";
@@ -103,13 +104,13 @@ std::string_view pattern_of(Cause::Kind kind) {
     case AwaitsStoppingWork: return "Pending the end of work that is already stopping";
     case RoundsUsedUp: return "It has preempted again and again without getting to run, so it evicts nobody until other work arrives or ends";
     case NextRoundLater: return "It has preempted again and again without getting to run, so it evicts nobody before {detail}";
-    case SparesItsPreemptor: return "It does not preempt Workload {subject}, which led to its own eviction";
-    case RivalPod: return "Pod {subject} outranks its pods, and would take the room that it could have";
+    case SparesItsPreemptor: return "It does not preempt {other}, which led to its own eviction";
+    case RivalPod: return "{Other} outranks its pods, and would take the room that it could have";
     case NeverFits: return "Even with all the quota, Berth {parts}";
-    case HeldOnNode: return "Room on node {object} is kept for {detail} {subject}";
-    case HeldForPreemptor: return "The rest is kept for Workload {subject}, which waits for its victims to stop";
-    case HeldForBackfillHead: return "The rest is booked for Workload {subject}, the head of its ClusterQueue: only one whose time limit ends it before that starts may pass";
-    case HeldForStarved: return "The rest is kept for Workload {subject}, which has waited long: only one whose time limit ends it before that starts may use it";
+    case HeldOnNode: return "Room on node {object} is kept for {other}";
+    case HeldForPreemptor: return "The rest is kept for {other}, which waits for its victims to stop";
+    case HeldForBackfillHead: return "The rest is booked for {other}, the head of its ClusterQueue: only one whose time limit ends it before that starts may pass";
+    case HeldForStarved: return "The rest is kept for {other}, which has waited long: only one whose time limit ends it before that starts may use it";
     case HasHold: return "Room is kept for it as it frees";
     case IsOverdue: return "It has waited its ClusterQueue's max-wait, so quota and room are kept for it as they free";
     case HoldLapsed: return "It came no closer to starting in {subject} (scheduler.holdTimeout), so nothing is kept for it until {detail}";
@@ -156,6 +157,8 @@ class Renderer {
     if (name == "subject") return cause.subject.string();
     if (name == "object") return cause.object.string();
     if (name == "detail") return cause.detail.string();
+    if (name == "other") return other(cause);
+    if (name == "Other") return capitalized(other(cause));
     if (name == "needed") return amount(cause, cause.needed);
     if (name == "free") return amount(cause, cause.free);
     if (name == "limit") return amount(cause, cause.limit);
@@ -166,6 +169,11 @@ class Renderer {
     if (name == "on_the_nodes") return style_ == Style::Full ? " on the nodes" : "";
     if (name == "next_pod") return next_pod(cause.parts);
     return join(cause.parts, separator_within(cause.kind));
+  }
+
+  static std::string other(const Cause& cause) {
+    return cause.is_foreign ? fmt::format("a {} of another namespace", cause.detail.str())
+                            : fmt::format("{} {}", cause.detail.str(), cause.subject.str());
   }
 
   static std::string_view separator_within(Cause::Kind kind) {
@@ -215,7 +223,16 @@ bool skip_amount(std::string_view& text) {
   return digits > 0;
 }
 
+void show_foreign_names(Cause& cause) {
+  cause.is_foreign = false;
+  std::ranges::for_each(cause.parts, show_foreign_names);
+}
+
 }  // namespace
+
+Cause cause_naming(Cause::Kind kind, const api::ObjectKey& other, const Name& ns, const Name& what) {
+  return {.kind = kind, .subject = other.string(), .detail = what, .is_foreign = other.ns != ns};
+}
 
 bool Cause::has(Kind wanted) const {
   return kind == wanted || std::ranges::any_of(parts, [&](const Cause& part) { return part.has(wanted); });
@@ -331,6 +348,13 @@ PendingReason PendingReason::with(const std::vector<Cause>& more) const {
   PendingReason longer = *this;
   longer.remarks.insert(longer.remarks.end(), more.begin(), more.end());
   return longer;
+}
+
+PendingReason PendingReason::with_foreign_names() const {
+  PendingReason named = *this;
+  show_foreign_names(named.cause);
+  std::ranges::for_each(named.remarks, show_foreign_names);
+  return named;
 }
 
 bool mentions(std::string_view stored, Cause::Kind kind) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/meta.h"
 #include "api/resources.h"
 #include "base/time.h"
 
@@ -154,7 +155,12 @@ struct Cause {
   api::Amount free = 0;
   api::Amount limit = 0;
   std::vector<Cause> parts{};
+  // The `subject` is in another namespace than what waits, so the message leaves its name out.
+  bool is_foreign = false;
 };
+
+// A cause that is about another Workload or pod, for something that waits in `ns`. `what` is the other's kind.
+Cause cause_naming(Cause::Kind kind, const api::ObjectKey& other, const Name& ns, const Name& what = "Workload");
 
 // The cause of a wait, and remarks on it. It becomes a Workload's `QuotaReserved` condition, or a pod's `PodScheduled`.
 struct PendingReason {
@@ -179,6 +185,8 @@ struct PendingReason {
   // Whether the Workload would not start even if nothing else ran.
   bool is_hopeless() const;
   PendingReason with(const std::vector<Cause>& more) const;
+  // For a reader who may see every namespace.
+  PendingReason with_foreign_names() const;
   bool operator==(const PendingReason&) const = default;
 
   Cause cause;

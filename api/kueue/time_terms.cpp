@@ -15,7 +15,7 @@ namespace {
 // The messages of the two conditions begin like this, and Berth reads the rest back.
 constexpr std::string_view limit_stated = "Its ClusterQueue gives it a time limit of ";
 constexpr std::string_view hosts_stated =
-    "It runs in held room, and is evicted once that would let one of these start:";
+    "It runs in held room, and is evicted once that would let a Workload with one of these UIDs start:";
 
 constexpr Duration usual_max_wait = std::chrono::hours{48};
 
@@ -76,9 +76,7 @@ AdmissionTerms AdmissionTerms::stated_in(const Conditions& conditions) {
   AdmissionTerms terms{.queue_time_limit =
                            parse_time_span(rest_of(conditions.if_true(condition::queue_time_limit), limit_stated))};
   for (const auto word : rest_of(conditions.if_true(condition::opportunistic), hosts_stated) | std::views::split(' ')) {
-    const std::string_view key(word);
-    if (const std::size_t slash = key.find('/'); slash != std::string_view::npos)
-      terms.hosts.push_back({key.substr(0, slash), key.substr(slash + 1)});
+    if (!word.empty()) terms.hosts.emplace_back(std::string_view(word));
   }
   return terms;
 }
@@ -92,7 +90,7 @@ void AdmissionTerms::state_in(Conditions& conditions, const Stamp& stamp) const 
   }
   if (hosts.empty()) return;
   std::string message(hosts_stated);
-  for (const ObjectKey& host : hosts) message += " " + host.string();
+  for (const Name& host : hosts) message += " " + host.string();
   conditions.set(condition::opportunistic, true, "StartedInHeldRoom", message, stamp);
 }
 

@@ -55,8 +55,8 @@ struct AdmissionTerms {
 
   // The time limit that the ClusterQueue gave it.
   std::optional<Duration> queue_time_limit;
-  // The owners of the held room that it has started in.
-  std::vector<ObjectKey> hosts;
+  // The owners of the held room that it has started in: by UID, since they may be in another namespace.
+  std::vector<Name> hosts;
 };
 
 // Rounded up to whole seconds. Empty unless the text is a duration above zero, of at most 68 years.

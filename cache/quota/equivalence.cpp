@@ -63,6 +63,8 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
   const auto mix = [&]<typename Value>(const Value& value) {
     combined = mix_hash(combined, std::hash<Value>{}(value));
   };
+  // A group shares its reason, and that has names only from the group's own namespace.
+  mix(workload.meta.key.ns);
   const bool opportunistic = is_opportunistic(workload, &queue);
   mix((queued.is_overdue ? 1 : 0) + (opportunistic ? 2 : 0));
   // Where the expected run time counts, a group must have only one.
@@ -87,7 +89,6 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
     if (!by_topology && !names_berth(pod_set, rules)) continue;
     mix(workload.has_pods_to_come());
     mix(entry.preview ? entry.preview->hash() : 0);
-    mix(workload.meta.key.ns);
     // If any pod set selects pods, it may select another pod set's, so every template is compared by identity.
     has_labels_outside_hash(workload) ? mix_template(pod, mix) : mix(&pod);
   }

@@ -62,8 +62,8 @@ const QueueCounts& QuotaCache::local_queue_counts(const api::ObjectKey& queue) c
   return found == local_queues_.end() ? find({}).counts : found->second;
 }
 
-const QuotaCache::WorkloadsInOrder& QuotaCache::guests_of(const api::ObjectKey& host) const {
-  const auto found = guests_.find(host);
+const QuotaCache::WorkloadsInOrder& QuotaCache::guests_of(const WorkloadInfo& host) const {
+  const auto found = guests_.find(host.workload->meta.uid);
   return found == guests_.end() ? find({}).reserving : found->second;
 }
 
@@ -103,7 +103,7 @@ void QuotaCache::index(const WorkloadInfo& info, int sign) {
     update(lists[key], accounting.order);
     if (lists[key].empty()) lists.erase(key);
   };
-  for (const api::ObjectKey& host : accounting.hosts) update_under(guests_, host);
+  for (const Name& host : accounting.hosts) update_under(guests_, host);
   if (!accounting.made_way_for.empty()) update_under(made_way_, accounting.made_way_for);
 }
 

@@ -36,8 +36,10 @@ class QuotaCache {
   // The Workloads that hold quota and have a time limit, by when they reach it.
   using Endings = std::map<std::pair<Time, QueueOrder>, const WorkloadInfo*>;
 
+  // Change either tree only through a QuotaTrial.
   const QuotaTree& current() const { return current_; }
-  // The usage once the evicted have stopped and the preemptors have started. Change it only through a QuotaTrial.
+  QuotaTree& current() { return current_; }
+  // The usage once the evicted have stopped and the preemptors have started.
   const QuotaTree& projected() const { return projected_; }
   QuotaTree& projected() { return projected_; }
   // The quota that a pending Workload can have: that which is free in both the current and the projected tree.
@@ -49,7 +51,7 @@ class QuotaCache {
   const std::vector<const WorkloadInfo*>& preemptors(const Name& queue) const { return find(queue).preemptors; }
   const Endings& endings() const { return endings_; }
   // The Workloads that run in room which was held for this one.
-  const WorkloadsInOrder& guests_of(const api::ObjectKey& host) const;
+  const WorkloadsInOrder& guests_of(const WorkloadInfo& host) const;
   // The victims of this Workload that no preemption policy chose, by what is stored, so that a restart finds them.
   const WorkloadsInOrder& that_made_way_for(const WorkloadInfo& entry) const;
   const WorkloadsInOrder& movable() const { return movable_; }
@@ -90,7 +92,7 @@ class QuotaCache {
   std::unordered_map<Name, ClusterQueueUsage> cluster_queues_;
   std::unordered_map<api::ObjectKey, QueueCounts> local_queues_;
   Endings endings_;
-  std::unordered_map<api::ObjectKey, WorkloadsInOrder> guests_;
+  std::unordered_map<Name, WorkloadsInOrder> guests_;
   std::unordered_map<Name, WorkloadsInOrder> made_way_;
   WorkloadsInOrder movable_;
   std::int64_t endless_ = 0;

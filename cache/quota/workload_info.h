@@ -100,7 +100,7 @@ struct Accounting {
   // The next three are set only while the Workload holds quota, and is not being evicted.
   bool opportunistic = false;
   bool movable = false;
-  std::vector<api::ObjectKey> hosts;
+  std::vector<Name> hosts;
   // The Workload is being evicted to start on other nodes, so its usage stays in the projected quota.
   bool is_moving = false;
   // The UID of the Workload for which it was moved or evicted as opportunistic, until it is admitted again.

@@ -21,9 +21,9 @@ bool has_stopped_waiting(const api::ObjectRef& preemptor, const NodeEventHandler
 }
 
 // A pod is named as kube-scheduler names it.
-std::string describe(const api::ObjectRef& preemptor) {
+std::string describe(const api::ObjectRef& preemptor, const api::Pod& victim) {
   return preemptor.kind == api::Pod::kind ? fmt::format("pod {}", preemptor.uid.str())
-                                          : fmt::format("{} {}", preemptor.kind.name, preemptor.key.string());
+                                          : api::mention(preemptor.kind.name, preemptor.key, victim.meta.key.ns);
 }
 
 client::Request mark_victim(const api::Pod& victim, bool is_surplus, const ControllerContext& ctx) {
@@ -85,12 +85,15 @@ void Evictor::take_reply(const api::Pod& victim, const client::Response& respons
     progress.marked = true;
     if (progress.delete_sent) finish(entry);
   } else if (response.outcome() == Outcome::Refused) {
-    ctx_.events.record(
-        {.regarding = progress.eviction.preemptor,
-         .type = Event::Type::Warning,
-         .reason = "FailedPreemption",
-         .action = "Preempting",
-         .note = fmt::format("Cannot preempt pod {}: {}", victim.meta.key.string(), response.describe())});
+    const Name& ns = progress.eviction.preemptor.key.ns;
+    // The API server's refusal names the victim too.
+    const std::string why =
+        victim.meta.key.ns == ns ? response.describe() : fmt::format("the API server answers HTTP {}", response.status);
+    ctx_.events.record({.regarding = progress.eviction.preemptor,
+                        .type = Event::Type::Warning,
+                        .reason = "FailedPreemption",
+                        .action = "Preempting",
+                        .note = fmt::format("Cannot preempt {}: {}", api::mention("pod", victim.meta.key, ns), why)});
     handlers_.edit([&](cache::NodeState& state) { state.note_eviction_refused(entry->first); });
     spare(entry);
   }
@@ -101,11 +104,11 @@ void Evictor::finish(Evictions::iterator entry) {
   const PodEviction& eviction = entry->second.eviction;
   if (entry->second.delete_sent) {
     metrics::note_preempted_pod(ctx_);
-    ctx_.events.record(
-        {.regarding = api::ref_of(*eviction.victim),
-         .reason = "Preempted",
-         .action = "Preempting",
-         .note = fmt::format("Preempted by {} on node {}", describe(eviction.preemptor), eviction.node.str())});
+    ctx_.events.record({.regarding = api::ref_of(*eviction.victim),
+                        .reason = "Preempted",
+                        .action = "Preempting",
+                        .note = fmt::format("Preempted by {} on node {}",
+                                            describe(eviction.preemptor, *eviction.victim), eviction.node.str())});
   }
   victims_.erase(entry);
 }

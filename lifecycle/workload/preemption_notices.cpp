@@ -16,26 +16,28 @@ std::string_view cause_of(const cache::Preemption& preemption) {
   return "reclamation within the cohort";
 }
 
-// Names the Workload's job if it has one, since that is the name which its user knows.
-std::string describe(const api::Workload& workload, std::string_view queue_path) {
+// For a reader in `ns`. Names the Workload's job if it has one, since that is the name which its user knows.
+std::string describe(const api::Workload& workload, std::string_view queue_path, const Name& ns) {
   const auto& owner = workload.meta.controller;
-  return fmt::format("{} {}/{} (priority {}, ClusterQueue {})", owner ? owner->kind.str() : api::Workload::kind.name,
-                     workload.meta.key.ns.str(), (owner ? owner->name : workload.meta.key.name).str(),
-                     workload.priority, queue_path.substr(queue_path.rfind('/') + 1));
+  const api::ObjectKey key{workload.meta.key.ns, owner ? owner->name : workload.meta.key.name};
+  return fmt::format("{} (priority {}, ClusterQueue {})",
+                     api::mention(owner ? owner->kind.str() : api::Workload::kind.name, key, ns), workload.priority,
+                     queue_path.substr(queue_path.rfind('/') + 1));
 }
 
 // For a preemption that no Workload made.
-std::string describe(const cache::Preemption& preemption) {
+std::string describe(const cache::Preemption& preemption, const api::Workload& victim) {
   if (!preemption.preempting_pod)
     return fmt::format("Reservation {}, which keeps its nodes", preemption.reservation.str());
   const api::Pod& pod = *preemption.preempting_pod;
-  return fmt::format("pod {} (priority {}), which belongs to no queue", pod.meta.key.string(), pod.priority);
+  return fmt::format("{} (priority {}), which belongs to no queue",
+                     api::mention("pod", pod.meta.key, victim.meta.key.ns), pod.priority);
 }
 
 }  // namespace
 
-std::string preemption_message(const cache::Preemption& preemption) {
-  if (!preemption.preemptor) return fmt::format("Preempted to accommodate {}", describe(preemption));
+std::string preemption_message(const api::Workload& victim, const cache::Preemption& preemption) {
+  if (!preemption.preemptor) return fmt::format("Preempted to accommodate {}", describe(preemption, victim));
   const api::ObjectMeta& preemptor = preemption.preemptor->meta;
   const Name job = preemptor.labels.get(api::label::job_uid);
   return fmt::format(
@@ -47,38 +49,41 @@ std::string preemption_message(const cache::Preemption& preemption) {
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption) {
   if (!preemption.preemptor) {
     return {{.reason = "Preempted",
-             .message = fmt::format("Preempted by {}", describe(preemption)),
+             .message = fmt::format("Preempted by {}", describe(preemption, victim)),
              .audience = Notice::Audience::WorkloadAndJob}};
   }
-  const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path);
-  return {
-      {.reason = "Preempted",
-       .message = fmt::format("Preempted by {} due to {}", preemptor, cause_of(preemption)),
-       .audience = Notice::Audience::WorkloadAndJob},
-      {.reason = "PreemptedWorkload",
-       .message = fmt::format("Preempted {} due to {}", describe(victim, preemption.victim_path), cause_of(preemption)),
-       .audience = Notice::Audience::Job,
-       .for_preemptor = true},
-      // This message is the same for every victim in one ClusterQueue, so that many events make one series.
-      {.reason = "PreemptedWorkload",
-       .message = fmt::format("Preempted a Workload in {} due to {}", preemption.victim_path, cause_of(preemption)),
-       .for_preemptor = true}};
+  const std::string preemptor = describe(*preemption.preemptor, preemption.preemptor_path, victim.meta.key.ns);
+  return {{.reason = "Preempted",
+           .message = fmt::format("Preempted by {} due to {}", preemptor, cause_of(preemption)),
+           .audience = Notice::Audience::WorkloadAndJob},
+          {.reason = "PreemptedWorkload",
+           .message = fmt::format("Preempted {} due to {}",
+                                  describe(victim, preemption.victim_path, preemption.preemptor->meta.key.ns),
+                                  cause_of(preemption)),
+           .audience = Notice::Audience::Job,
+           .for_preemptor = true},
+          // This message is the same for every victim in one ClusterQueue, so that many events make one series.
+          {.reason = "PreemptedWorkload",
+           .message = fmt::format("Preempted a Workload in {} due to {}", preemption.victim_path, cause_of(preemption)),
+           .for_preemptor = true}};
 }
 
 std::vector<Notice> shrink_notices(const api::Workload& victim, std::int32_t pods,
                                    const cache::Preemption& preemption) {
   const std::string sizes = fmt::format("from {} to {} pods", victim.pod_sets.front().count, pods);
   const std::string cause =
-      preemption.preemptor ? fmt::format("{} due to {}", describe(*preemption.preemptor, preemption.preemptor_path),
-                                         cause_of(preemption))
-                           : describe(preemption);
+      preemption.preemptor
+          ? fmt::format("{} due to {}", describe(*preemption.preemptor, preemption.preemptor_path, victim.meta.key.ns),
+                        cause_of(preemption))
+          : describe(preemption, victim);
   std::vector<Notice> notices{{.reason = "Shrunk",
                                .message = fmt::format("Shrunk {} for {}. It grows back when it can", sizes, cause),
                                .audience = Notice::Audience::WorkloadAndJob}};
   if (!preemption.preemptor) return notices;
   notices.push_back({.reason = "PreemptedWorkload",
-                     .message = fmt::format("Shrank {} {} due to {}", describe(victim, preemption.victim_path), sizes,
-                                            cause_of(preemption)),
+                     .message = fmt::format("Shrank {} {} due to {}",
+                                            describe(victim, preemption.victim_path, preemption.preemptor->meta.key.ns),
+                                            sizes, cause_of(preemption)),
                      .audience = Notice::Audience::WorkloadAndJob,
                      .for_preemptor = true});
   return notices;

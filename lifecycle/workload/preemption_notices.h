@@ -8,7 +8,7 @@
 namespace berth::lifecycle {
 
 // The message of the victim's conditions, in the form that tools written for Kueue parse.
-std::string preemption_message(const cache::Preemption& preemption);
+std::string preemption_message(const api::Workload& victim, const cache::Preemption& preemption);
 
 // The events for people: the victim's job and the preemptor's job are each told the other's name.
 std::vector<Notice> preemption_notices(const api::Workload& victim, const cache::Preemption& preemption);

@@ -180,7 +180,7 @@ class StatusBuilder {
   }
 
   void evict_for(const cache::Preemption& preemption) {
-    const std::string message = preemption_message(preemption);
+    const std::string message = preemption_message(workload_, preemption);
     evict(reason::preempted, message);
     set(condition::preempted, true, preemption.reason, message);
     for (Notice& notice : preemption_notices(workload_, preemption)) out_.notices.push_back(std::move(notice));

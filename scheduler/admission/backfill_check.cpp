@@ -36,7 +36,8 @@ AssignmentResult BackfillCheck::apply(AssignmentResult result, bool on_nodes) co
   using enum cache::Cause::Kind;
   const Hold& hold = first_in_the_way_of(result.assignment.value(), on_nodes);
   auto& [reason, hints] = beside.inadmissible;
-  reason.remarks = {{.kind = &hold == head_ ? HeldForBackfillHead : HeldForStarved, .subject = hold.owner.string()}};
+  reason.remarks = {
+      cache::cause_naming(&hold == head_ ? HeldForBackfillHead : HeldForStarved, hold.owner, context_.entry.key().ns)};
   hints.hold_owner = hold.owner;
   hints.blocked_by_hold = true;
   return beside;

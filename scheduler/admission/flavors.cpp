@@ -306,7 +306,7 @@ class FlavorSearch {
     }
     lacked_room_ = true;
     const FitError& no_room = planned.error();
-    await_room(inadmissible_, no_room);
+    await_room(inadmissible_, no_room, context_);
     if (no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota)) {
       report({no_room.cause});
     } else {

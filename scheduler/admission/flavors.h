@@ -24,7 +24,7 @@ struct Assignment {
   // The new nodes of the victims that are moved, in the order of `victims`. Empty if they are not.
   std::vector<cache::Plan> moves;
   // The owners of the held room that the Workload would start in.
-  std::vector<api::ObjectKey> hosts;
+  std::vector<Name> hosts;
 };
 
 struct AssignmentResult {

@@ -98,7 +98,7 @@ FreedQuota freed_by(Time time, const AdmissionContext& context) {
       sum = api::saturate(api::Total{sum} + amount);
     }
   };
-  for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry.key())) free(guest->accounting);
+  for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry)) free(guest->accounting);
   for (const auto& [ending, workload] : context.queues.quota().endings()) {
     if (ending.first > time) break;
     if (!is_guest_of(context.entry, *workload)) free(workload->accounting);
@@ -115,7 +115,7 @@ class Forecaster::Timeline {
         endings_(context.queues.quota().endings()),
         next_(endings_.begin()),
         removal_(context, on_nodes) {
-    for (const auto& [order, guest] : context.queues.quota().guests_of(host_.key())) removal_.evict(*guest);
+    for (const auto& [order, guest] : context.queues.quota().guests_of(host_)) removal_.evict(*guest);
   }
 
   const RemovalTrial& removal() const { return removal_; }

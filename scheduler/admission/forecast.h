@@ -14,7 +14,7 @@ namespace berth::scheduler {
 FreedQuota freed_by(Time time, const AdmissionContext& context);
 
 inline bool is_guest_of(const cache::WorkloadInfo& host, const cache::WorkloadInfo& entry) {
-  return std::ranges::count(entry.accounting.hosts, host.key()) > 0;
+  return std::ranges::count(entry.accounting.hosts, host.workload->meta.uid) > 0;
 }
 
 struct Forecast {

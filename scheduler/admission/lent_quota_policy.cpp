@@ -89,14 +89,14 @@ std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& c
     for (const auto& [key, amount] : request) {
       const api::Total available = projected.account(context.queue_name(), key)->available();
       if (available >= 0) continue;
-      return cache::Inadmissibility{{{.kind = cache::Cause::Kind::QuotaHeldForHead,
-                                      .resource = key.resource,
-                                      .flavor = key.flavor,
-                                      .subject = hold->owner.string(),
-                                      .object = hold->queue,
-                                      .needed = amount,
-                                      .free = api::saturate(std::max<api::Total>(0, amount + available))}},
-                                    std::move(hints)};
+      cache::Cause held =
+          cache::cause_naming(cache::Cause::Kind::QuotaHeldForHead, hold->owner, context.entry.key().ns);
+      held.resource = key.resource;
+      held.flavor = key.flavor;
+      held.object = hold->queue;
+      held.needed = amount;
+      held.free = api::saturate(std::max<api::Total>(0, amount + available));
+      return cache::Inadmissibility{{std::move(held)}, std::move(hints)};
     }
   }
   return std::nullopt;

@@ -140,11 +140,11 @@ AssignmentResult GuestPolicy::assign_as_guest(const AdmissionContext& context, c
                                               AssignmentResult held) {
   if (!cache::is_opportunistic(*context.entry.workload, &context.queue())) return held;
   held.inadmissible.hints.may_be_guest = true;
-  std::vector<api::ObjectKey> hosts;
+  std::vector<Name> hosts;
   for (const Hold* hold : holds.holds()) {
     const WorkloadInfo* host = context.queues.find(hold->owner);
     if (!may_host(host, context) || would_be_evicted(context, *host)) return held;
-    hosts.push_back(hold->owner);
+    hosts.push_back(host->workload->meta.uid);
   }
   AdmissionContext guest = context;
   guest.may_preempt = false;
@@ -156,7 +156,7 @@ AssignmentResult GuestPolicy::assign_as_guest(const AdmissionContext& context, c
 std::optional<Assignment> evict_opportunists(const AdmissionContext& context, const BackfillCheck& holds,
                                              cache::RequeueHints& hints) {
   Workloads candidates;
-  for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry.key())) candidates.push_back(guest);
+  for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry)) candidates.push_back(guest);
   if (!candidates.empty()) {
     hints.on_any_quota_freed = true;
     hints.events |= cache::node_local_events;

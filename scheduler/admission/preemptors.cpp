@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/moves.h"
 #include "scheduler/gangs/planned_pods.h"
@@ -165,7 +166,7 @@ std::optional<cache::Inadmissibility> wait_for_preemptor(const AdmissionContext&
   const cache::EvictionRecord* record = victim.entry.evictions.get();
   if (record == nullptr || needs_nodes(victim) || victim.queues.find(record->preemptor) == nullptr) return std::nullopt;
   cache::Inadmissibility why{
-      {{.kind = Cause::Kind::RoomLeftToPreemptor, .subject = record->preemptor.string()}},
+      {cache::cause_naming(Cause::Kind::RoomLeftToPreemptor, record->preemptor, victim.entry.key().ns)},
       {.events = cache::ClusterEvent::PodAdded | cache::ClusterEvent::RoomFreed, .on_any_quota_freed = true}};
   const Hold* hold = victim.holds.find(HoldKind::Preemptor, record->preemptor);
   if (hold != nullptr && !hold->nominees.empty()) return why;
@@ -185,7 +186,8 @@ void name_preemptor(const AdmissionContext& context, cache::Inadmissibility& why
     if (const cache::WorkloadInfo* preemptor =
             preemptor_with(key, *quota.root_of(context.queue_name()), context.queues)) {
       why.hints.hold_owner = preemptor->key();
-      why.reason.remarks.push_back({.kind = Cause::Kind::HeldForPreemptor, .subject = preemptor->key().string()});
+      why.reason.remarks.push_back(
+          cache::cause_naming(Cause::Kind::HeldForPreemptor, preemptor->key(), context.entry.key().ns));
       return;
     }
   }
@@ -201,8 +203,9 @@ void report_overdue_victims(const AdmissionContext& context, Decisions& decision
     hold.victims.overdue.push_back(pod);
     decisions.warnings.push_back(
         {hold.owner, "VictimNotStopping",
-         fmt::format("Pod {} is still on node {}, {} after it should have stopped. Looking for other victims",
-                     pod.string(), context.nodes.cluster()[placement.node].name.str(),
+         fmt::format("{} is still on node {}, {} after it should have stopped. Looking for other victims",
+                     capitalized(api::mention("pod", pod, hold.owner.ns)),
+                     context.nodes.cluster()[placement.node].name.str(),
                      format_duration(context.config.scheduler.replan_timeout))});
   }
 }

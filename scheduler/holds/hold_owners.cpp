@@ -7,14 +7,13 @@ namespace {
 
 constexpr int most_placeholders = 256;
 
-HoldInTheWay describe(const api::Pod& pod, const NodeInfo& node) {
+HoldInTheWay describe(const api::Pod& pod, const NodeInfo& node, const Filters& of_waiter) {
   const bool is_workload = !pod.workload.empty();
   const api::ObjectKey owner{pod.meta.key.ns, is_workload ? pod.workload : pod.meta.key.name};
-  return {{.kind = cache::Cause::Kind::HeldOnNode,
-           .subject = owner.string(),
-           .object = node.name,
-           .detail = is_workload ? "Workload" : "pod"},
-          is_workload ? std::optional(owner) : std::nullopt,
+  cache::Cause cause = cache::cause_naming(cache::Cause::Kind::HeldOnNode, owner,
+                                           of_waiter.cycle_state().pod.meta.key.ns, is_workload ? "Workload" : "pod");
+  cause.object = node.name;
+  return {std::move(cause), is_workload ? std::optional(owner) : std::nullopt,
           is_workload && !pod.is_template() ? ClusterEvents() : ClusterEvent::PodAdded | ClusterEvent::RoomFreed};
 }
 
@@ -31,7 +30,7 @@ std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters) {
   }
   if (first == nullptr) return std::nullopt;
   const auto binds = [&](const api::PodPtr& nominee) { return filters.leaves_room_for(*nominee); };
-  return describe(**std::ranges::find_if(first->nominees, binds), *first);
+  return describe(**std::ranges::find_if(first->nominees, binds), *first, filters);
 }
 
 std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters) {
@@ -45,7 +44,7 @@ std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters) {
         if (!preemption_may_help(filters.check_held(node))) continue;
         cache::Trial without(state.cluster());
         for (auto left = std::ranges::count(node.pods, set.shape); left > 0; --left) without.remove_pod(set.shape, id);
-        if (filters.check_held(node) == passes) return describe(*set.shape, node);
+        if (filters.check_held(node) == passes) return describe(*set.shape, node, filters);
       }
     }
   }

@@ -97,14 +97,14 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
   return planned;
 }
 
-cache::Cause rival_remark(const api::Pod& rival) {
-  return {.kind = cache::Cause::Kind::RivalPod, .subject = rival.meta.key.string()};
+cache::Cause rival_remark(const api::Pod& rival, const AdmissionContext& context) {
+  return cache::cause_naming(cache::Cause::Kind::RivalPod, rival.meta.key, context.entry.key().ns, "pod");
 }
 
-void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room) {
+void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room, const AdmissionContext& context) {
   inadmissible.hints.events |=
       no_room.capacity_hints.empty() ? no_room.retry_on : no_room.retry_on.without(cache::node_local_events);
-  if (no_room.rival) inadmissible.reason.remarks = {rival_remark(*no_room.rival)};
+  if (no_room.rival) inadmissible.reason.remarks = {rival_remark(*no_room.rival, context)};
   inadmissible.hints.capacity.insert(inadmissible.hints.capacity.end(), no_room.capacity_hints.begin(),
                                      no_room.capacity_hints.end());
 }

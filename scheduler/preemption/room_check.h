@@ -18,9 +18,9 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
                                                 const RemovalTrial* removal);
 
 // The remark that names a FitError::rival.
-cache::Cause rival_remark(const api::Pod& rival);
+cache::Cause rival_remark(const api::Pod& rival, const AdmissionContext& context);
 
 // Adds to the requeue hints whatever could end that lack of room.
-void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room);
+void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room, const AdmissionContext& context);
 
 }  // namespace berth::scheduler

@@ -79,8 +79,8 @@ class VictimSearch {
                                dry_run_.take_plan()};
     }
     if (dry_run_.rival() && inadmissible_.reason.remarks.empty())
-      inadmissible_.reason.remarks = {rival_remark(*dry_run_.rival())};
-    await_room(inadmissible_, without_victims);
+      inadmissible_.reason.remarks = {rival_remark(*dry_run_.rival(), context_)};
+    await_room(inadmissible_, without_victims, context_);
     inadmissible_.hints.events_if_victims |= dry_run_.wanted_changes();
     return std::nullopt;
   }
@@ -106,7 +106,7 @@ class VictimSearch {
     if (protected_until) inadmissible_.hints.retry_by(*protected_until);
     if (spared != nullptr) {
       inadmissible_.reason.remarks = {
-          {.kind = cache::Cause::Kind::SparesItsPreemptor, .subject = spared->key().string()}};
+          cache::cause_naming(cache::Cause::Kind::SparesItsPreemptor, spared->key(), context_.entry.key().ns)};
     }
     return choose_whole(candidates).transform([&](Victims whole) {
       return shrink_instead(std::move(whole), std::move(candidates), std::bind_front(&VictimSearch::choose_among, this),

@@ -61,7 +61,7 @@ TEST_CASE("the terms of an admission are read back from its conditions") {
   const AdmissionTerms terms = GENERATE(values<AdmissionTerms>({
       {},
       {.queue_time_limit = 49h + 1s},
-      {.hosts = {{"a", "one"}, {"b", "two.x"}}},
+      {.hosts = {"0a-1b", "2c-3d"}},
   }));
   Conditions conditions;
   AdmissionTerms{1s, {{"old", "host"}}}.state_in(conditions, {});
