@@ -1,0 +1,1 @@
+fetch("board").then(async (answer) => (document.getElementById("board").textContent = await answer.text()));
