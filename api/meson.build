@@ -24,6 +24,7 @@ api_sources = files(
   'kinds/spark_application.cpp',
   'kinds/train_job.cpp',
   'kueue/conditions.cpp',
+  'kueue/daily_usage.cpp',
   'kueue/encode.cpp',
   'kueue/encode_topology.cpp',
   'kueue/gated_pod.cpp',

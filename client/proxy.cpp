@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/asio/ip/network_v4.hpp>
 #include <boost/asio/ip/network_v6.hpp>
@@ -29,20 +28,10 @@ using namespace std::string_view_literals;
 // SOCKS gives each a length of one byte.
 constexpr std::size_t longest_socks_field = 255;
 
-std::string percent_decode(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      plain += text[at];
-      continue;
-    }
-    const std::string digits(text.substr(at + 1, 2));
-    if (digits.size() != 2 || !std::ranges::all_of(digits, [](unsigned char c) { return std::isxdigit(c) != 0; }))
-      throw AccessError("has a % in its user or password that must be written %25");
-    plain += boost::algorithm::unhex(digits);
-    at += 2;
-  }
-  return plain;
+std::string decode_credential(std::string_view text) {
+  std::optional<std::string> plain = api::percent_decode(text);
+  if (!plain) throw AccessError("has a % in its user or password that must be written %25");
+  return std::move(*plain);
 }
 
 std::optional<ip::address> address_in(const std::string& text) {
@@ -141,8 +130,8 @@ Proxy parse_proxy(std::string_view url) {
   Proxy proxy{.speaks_socks = scheme != "http"};
   if (const std::size_t at = url.rfind('@'); at != std::string_view::npos) {
     const std::size_t colon = std::min(url.find(':'), at);
-    proxy.user = percent_decode(url.substr(0, colon));
-    if (colon < at) proxy.password = percent_decode(url.substr(colon + 1, at - colon - 1));
+    proxy.user = decode_credential(url.substr(0, colon));
+    if (colon < at) proxy.password = decode_credential(url.substr(colon + 1, at - colon - 1));
     url.remove_prefix(at + 1);
   }
   constexpr std::uint16_t http_port = 80;

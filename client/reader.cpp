@@ -14,17 +14,19 @@ namespace {
 
 constexpr int full_page = 500;
 
-// The connection's fence is never opened, so no write could pass.
-class BlockingClient {
+// Of no further use once it has thrown, since its requests may still be under way.
+class BlockingConnection {
  public:
-  BlockingClient(const Access& access, std::string_view version, std::optional<Duration> timeout)
-      : server_(access.cluster.url.string()), timeout_(timeout), connection_(loop_, access, version, {}, [] {}) {}
+  BlockingConnection(const Access& access, std::string_view version, std::optional<Duration> timeout)
+      : server_(access.cluster.url.string()), timeout_(timeout), connection_(loop_, access, version) {
+    connection_.fence.open_until(Instant::max());
+  }
 
-  std::vector<Response> get(std::span<const std::string> paths) {
-    std::vector<Response> responses(paths.size());
-    std::size_t awaited = paths.size();
-    for (std::size_t i = 0; i < paths.size(); ++i) {
-      connection_.api.send({.path = paths[i]}, [&, i](Response response) {
+  std::vector<Response> send(std::span<const Request> requests) {
+    std::vector<Response> responses(requests.size());
+    std::size_t awaited = requests.size();
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      connection_.api.send(requests[i], [&, i](Response response) {
         check(response);
         responses[i] = std::move(response);
         if (--awaited == 0) loop_.stop();
@@ -90,8 +92,22 @@ struct ListCursor {
 
 }  // namespace
 
-Reader connect(const Access& access, std::string_view version, std::optional<Duration> timeout) {
-  return Reader(std::bind_front(&BlockingClient::get, std::make_shared<BlockingClient>(access, version, timeout)));
+SendAll blocking_client(const Access& access, std::string_view version, std::optional<Duration> timeout) {
+  const auto idle = std::make_shared<std::unique_ptr<BlockingConnection>>();
+  return [idle, access, version = std::string(version), timeout](std::span<const Request> requests) {
+    auto connection = *idle ? std::move(*idle) : std::make_unique<BlockingConnection>(access, version, timeout);
+    std::vector<Response> responses = connection->send(requests);
+    *idle = std::move(connection);
+    return responses;
+  };
+}
+
+Reader reader_over(SendAll send_all) {
+  return Reader([send_all = std::move(send_all)](std::span<const std::string> paths) {
+    std::vector<Request> requests;
+    for (const std::string& path : paths) requests.push_back({.path = path});
+    return send_all(requests);
+  });
 }
 
 api::ReadResult Reader::get(const api::Kind& kind, const api::ObjectKey& key,

@@ -31,7 +31,12 @@ class Reader final : public api::ClusterReader {
   GetAll get_all_;
 };
 
-// The Reader throws if a request gets no answer, if the credentials are refused, or once `timeout` has passed.
-Reader connect(const Access& access, std::string_view version, std::optional<Duration> timeout);
+// Sends requests side by side, and answers in their order. Throws if a request gets no answer, if the credentials are
+// refused, or once `timeout` has passed.
+using SendAll = std::function<std::vector<Response>(std::span<const Request> requests)>;
+SendAll blocking_client(const Access& access, std::string_view version, std::optional<Duration> timeout);
+
+// Sends nothing but GETs.
+Reader reader_over(SendAll send_all);
 
 }  // namespace berth::client

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include <algorithm>
 
@@ -25,6 +26,15 @@ OpenSsl<EVP_PKEY> read_key(std::string_view pem) {
 
 unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+
+std::vector<std::string> entries_in(const X509_NAME* name, int kind) {
+  std::vector<std::string> entries;
+  for (int at = -1; (at = X509_NAME_get_index_by_NID(name, kind, at)) >= 0;) {
+    const ASN1_STRING* text = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, at));
+    entries.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(text)), ASN1_STRING_length(text));
+  }
+  return entries;
+}
 
 }  // namespace
 
@@ -67,6 +77,33 @@ bool present(SSL_CTX* context, const KeyPair& pair) {
 void trust(X509_STORE* store, std::string_view pem) {
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   for (const auto& certificate : read_certificates(pem)) X509_STORE_add_cert(store, certificate.get());
+}
+
+PeerChain peer_chain_of(const SSL* connection) {
+  PeerChain chain;
+  X509* own = SSL_get1_peer_certificate(connection);
+  if (own == nullptr) return chain;
+  chain.emplace_back(own);
+  const STACK_OF(X509)* links = SSL_get_peer_cert_chain(connection);
+  for (int i = 0; i < sk_X509_num(links); ++i) chain.emplace_back(X509_dup(sk_X509_value(links, i)));
+  return chain;
+}
+
+std::optional<Subject> verified_client(const PeerChain& chain, X509_STORE* anchors) {
+  if (chain.empty()) return std::nullopt;
+  X509* certificate = chain.front().get();
+  const auto free_stack = [](STACK_OF(X509) * stack) { sk_X509_free(stack); };
+  const std::unique_ptr<STACK_OF(X509), decltype(free_stack)> links(sk_X509_new_null());
+  for (const OpenSsl<X509>& link : chain) sk_X509_push(links.get(), link.get());
+  const OpenSsl<X509_STORE_CTX> check(X509_STORE_CTX_new());
+  const bool is_valid = check && X509_STORE_CTX_init(check.get(), anchors, certificate, links.get()) == 1 &&
+                        X509_STORE_CTX_set_purpose(check.get(), X509_PURPOSE_SSL_CLIENT) == 1 &&
+                        X509_verify_cert(check.get()) == 1;
+  ERR_clear_error();
+  if (!is_valid) return std::nullopt;
+  const X509_NAME* name = X509_get_subject_name(certificate);
+  const std::vector<std::string> common_names = entries_in(name, NID_commonName);
+  return Subject{common_names.empty() ? "" : common_names.back(), entries_in(name, NID_organizationName)};
 }
 
 std::string encode_base64(std::string_view bytes) {

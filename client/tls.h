@@ -42,6 +42,19 @@ std::optional<std::string_view> find_flaw(const KeyPair& pair);
 // Makes each certificate in `pem` an anchor, whether or not it is a root.
 void trust(X509_STORE* store, std::string_view pem);
 
+// Who a client certificate stands for.
+struct Subject {
+  std::string common_name;
+  std::vector<std::string> organizations;
+};
+
+// A peer's certificate, and then the intermediates that it sent. Nothing but the peer's hold on the key is checked yet.
+using PeerChain = std::vector<OpenSsl<X509>>;
+PeerChain peer_chain_of(const SSL* connection);
+
+// Empty unless the chain is valid for a client, and leads to one of the `anchors`.
+std::optional<Subject> verified_client(const PeerChain& chain, X509_STORE* anchors);
+
 std::string encode_base64(std::string_view bytes);
 // Ignores white space. Empty when malformed.
 std::optional<std::string> decode_base64(std::string_view text);

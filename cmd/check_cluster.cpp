@@ -22,6 +22,7 @@ Command add_check_cluster(CLI::App& app) {
   const auto options = std::make_shared<ClusterFlags>();
   CLI::App* flags =
       app.add_subcommand("check-cluster", "List what would change if Berth replaced this cluster's Kueue");
+  options->add_output_to(*flags);
   options->add_connection_to(*flags);
   add_file_option(*flags, "--config", options->config,
                   "Kueue's Configuration. Default: the ConfigMap kueue-manager-config");

@@ -43,6 +43,12 @@ Command add_explain(CLI::App& app);
 // `berth queues`: the cohort tree with its quota and use, and what waits.
 Command add_queues(CLI::App& app);
 
+// `berth usage`: the hours of each resource, from the stored daily totals.
+Command add_usage(CLI::App& app);
+
+// `berth dashboard`: a live page on loopback, until SIGTERM or SIGINT.
+Command add_dashboard(CLI::App& app);
+
 // `berth completion`: prints a script for a shell, which calls `berth __complete`.
 Command add_completion(CLI::App& app);
 

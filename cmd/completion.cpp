@@ -115,12 +115,12 @@ Offer names_of(const api::Kind& kind, bool namespaced, const Typed& typed, const
                              .context = typed.value("--context"),
                              .ns = typed.value("--namespace"),
                              .request_timeout = "2s"};
-    const auto [reader, ns] = flags.connect();
-    api::Listing listing{.kind = kind, .ns = namespaced ? ns : Name(), .take = [&](Json object) {
+    const ClusterFlags::Session session = flags.connect();
+    api::Listing listing{.kind = kind, .ns = namespaced ? session.ns : Name(), .take = [&](Json object) {
                            const std::string name = object["metadata"]["name"].string();
                            if (api::is_dns_subdomain(name)) offer.choices[prefix + name];
                          }};
-    reader.list({&listing, 1});
+    session.reader.list({&listing, 1});
   } catch (const std::exception&) {
     return {};
   }

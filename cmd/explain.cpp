@@ -4,9 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "cmd/cluster_flags.h"
-#include "inspect/render.h"
-#include "inspect/subjects.h"
+#include "cmd/inspector.h"
 #include "simulator/input/reader.h"
 
 namespace berth::cmd {
@@ -18,28 +16,12 @@ struct ExplainOptions {
   std::vector<std::string> files;
 };
 
-inspect::Explanations explain_object(const ExplainOptions& options) {
-  const ClusterFlags& flags = options.cluster;
-  const auto [reader, ns] = flags.connect();
-  const inspect::ClusterSnapshot cluster = inspect::read_cluster(reader, flags.config, ns, wall_time());
-  const inspect::Target target = inspect::parse_target(options.words).value();
-  inspect::Explanations all{.now = cluster.now, .caveats = cluster.caveats};
-  for (const inspect::Subject& subject : find_subjects(target, flags.all_namespaces ? Name() : ns, cluster, reader))
-    all.items.push_back(explain(cluster, subject));
-  return all;
-}
-
-inspect::Explanations explain_files(const ExplainOptions& options) {
-  std::vector<simulator::Manifest> manifests = simulator::read_manifests(options.files);
-  const auto [reader, given] = options.cluster.connect();
-  const Name ns = inspect::first_namespace_in(manifests).value_or(given);
-  return explain_drafts(std::move(manifests), given,
-                        inspect::read_cluster(reader, options.cluster.config, ns, wall_time()), reader);
-}
-
 int run_explain(const ExplainOptions& options) {
-  const inspect::Explanations all = options.files.empty() ? explain_object(options) : explain_files(options);
-  print_report(options.cluster.wants_json() ? as_json(all) : as_text(all, Terminal::of_process()));
+  std::vector<simulator::Manifest> drafts = simulator::read_manifests(options.files);
+  Inspector inspector(options.cluster);
+  const inspect::Format format{options.cluster.output, Terminal::of_process()};
+  print_report(options.files.empty() ? inspector.explain(inspect::parse_target(options.words).value(), {}, format)
+                                     : inspector.explain(std::move(drafts), format));
   return EXIT_SUCCESS;
 }
 
@@ -53,6 +35,7 @@ Command add_explain(CLI::App& app) {
       ->type_name("FILE")
       ->allow_extra_args(false);
   options->cluster.add_to(*flags);
+  options->cluster.add_output_to(*flags);
   flags->callback([options] {
     if (!options->files.empty() && !options->words.empty())
       throw CLI::ValidationError("explain takes an object or files, not both, and each file needs its own -f");

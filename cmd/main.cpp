@@ -44,8 +44,8 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("berth {}", version()), "Print the version and exit");
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{
-      add_run(app),     add_check_config(app), add_check_cluster(app), add_queues(app),
-      add_explain(app), add_simulate(app),     add_completion(app),
+      add_run(app),   add_check_config(app), add_check_cluster(app), add_queues(app),     add_explain(app),
+      add_usage(app), add_dashboard(app),    add_simulate(app),      add_completion(app),
   };
 
   if (complete(app, words)) return EXIT_SUCCESS;

@@ -3,9 +3,12 @@ cmd_sources = files(
   'check_config.cpp',
   'cluster_flags.cpp',
   'completion.cpp',
+  'dashboard.cpp',
   'explain.cpp',
+  'inspector.cpp',
   'main.cpp',
   'queues.cpp',
   'run.cpp',
   'simulate.cpp',
+  'usage.cpp',
 )

@@ -149,6 +149,8 @@ struct Configuration {
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
   Metrics metrics;
   // Empty when switched off.
+  std::optional<ListenAddress> visibility = ListenAddress{.port = 8082};
+  // Empty when switched off.
   std::optional<LeaderElection> leader_election = LeaderElection{};
   Certificates certificates;
   Tls tls;

@@ -85,7 +85,6 @@ std::vector<FixedGates> fixed_gates() {
        "cannot be switched off: integrations.frameworks says which kinds are queued",
        {"SparkApplicationIntegration"}},
       {false, "Berth will add no labels to its metrics", {"CustomMetricLabels"}},
-      {false, "Berth will not serve the visibility API", {"VisibilityOnDemand"}},
   };
 }
 
@@ -106,6 +105,7 @@ void read_feature_gates(const YamlField& gates, Configuration& configuration) {
   if (gates["DisableWaitForPodsReady"].boolean().value_or(false)) configuration.wait_for_pods_ready.reset();
   if (!gates["AdmissionFairSharing"].boolean().value_or(true)) configuration.admission_fair_sharing.reset();
   if (!gates["LocalQueueMetrics"].boolean().value_or(true)) configuration.metrics.local_queues = false;
+  if (!gates["VisibilityOnDemand"].boolean().value_or(true)) configuration.visibility.reset();
   if (!gates["TLSOptions"].boolean().value_or(true)) configuration.tls = {};
 
   for (const FixedGates& fixed : fixed_gates()) {

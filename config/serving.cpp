@@ -76,9 +76,9 @@ Metrics read_metrics(const YamlField& block) {
   return metrics;
 }
 
-void read_webhook(const YamlField& block, ListenAddress& address) {
-  set_if_given(address.host, block["host"].text());
-  if (const auto port = block["port"].integer(1, largest_port)) address.port = static_cast<std::uint16_t>(*port);
+void read_host_and_port(const YamlField& host, const YamlField& port, ListenAddress& address) {
+  set_if_given(address.host, host.text());
+  if (const auto number = port.integer(1, largest_port)) address.port = static_cast<std::uint16_t>(*number);
 }
 
 Certificates read_certificates(const YamlField& block, const YamlField& directory) {
@@ -169,9 +169,13 @@ bool is_loopback(const ListenAddress& address) {
 void read_serving(const YamlField& root, Configuration& configuration) {
   read_object_name(root["namespace"], api::is_dns_label, configuration.own_namespace);
   configuration.client_connection = read_client_connection(root["clientConnection"]);
-  read_webhook(root["webhook"], configuration.webhook);
+  read_host_and_port(root["webhook"]["host"], root["webhook"]["port"], configuration.webhook);
   read_health(root["health"], configuration.health);
   configuration.metrics = read_metrics(root["metrics"]);
+  const YamlField visibility = root["visibilityServer"];
+  // The API server is the caller of both.
+  configuration.visibility.value().host = configuration.webhook.host;
+  read_host_and_port(visibility["bindAddress"], visibility["bindPort"], configuration.visibility.value());
   configuration.certificates = read_certificates(root["internalCertManagement"], root["webhook"]["certDir"]);
   reject_shared_ports(root, configuration);
   configuration.tls = read_tls(root["tls"], configuration.certificates);

@@ -56,19 +56,12 @@ void read_multi_kueue(const YamlField& block) {
   if (block) block.warn("Berth has no MultiKueue: no Workload will be sent to another cluster");
 }
 
-void read_visibility_server(const YamlField& block) {
-  block["bindAddress"].text();
-  block["bindPort"].integer(1, std::numeric_limits<std::uint16_t>::max());
-  if (block) block.warn("Berth will not serve the visibility API");
-}
-
 }  // namespace
 
 void read_unsupported_blocks(const YamlField& root) {
   read_custom_metric_labels(root["metrics"]["customLabels"]);
   read_controller(root["controller"]);
   read_multi_kueue(root["multiKueue"]);
-  read_visibility_server(root["visibilityServer"]);
   if (const YamlField pprof = root["pprofBindAddress"]; is_listening(pprof))
     pprof.warn("Berth will serve no Go profiles");
 }

@@ -274,8 +274,10 @@ class ClusterChecker {
 
   void check_visibility() {
     read(api_services, "v1beta2.visibility.kueue.x-k8s.io", [this](Json service) {
-      add(Changes, describe_object(api_services.name, service), "Berth does not serve the visibility API.",
-          "Use `berth queues -o json` in whatever reads it.");
+      if (service["spec"]["service"]["name"].text() == "berth-visibility") return;
+      add(Changes, describe_object(api_services.name, service),
+          "Berth does not register the visibility API unless asked to.",
+          "If anything reads it, apply manifests/visibility once Berth runs.");
     });
   }
 

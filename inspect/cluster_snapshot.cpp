@@ -22,22 +22,11 @@ constexpr std::array node_kinds{api::Namespace::kind, api::Node::kind, api::Pod:
 // The kinds that are of use even if they can be listed in only one namespace.
 constexpr std::array local_kinds{api::Workload::kind, api::LocalQueue::kind, api::LimitRange::kind, api::Pod::kind};
 
-void keep(ClusterSnapshot& cluster, cache::Ptr<api::Workload> workload) {
-  cluster.workloads.push_back(std::move(workload));
-}
-void keep(ClusterSnapshot& cluster, api::PodPtr pod) { cluster.pods.push_back(std::move(pod)); }
-template <typename Object>
-void keep(ClusterSnapshot& cluster, cache::Ptr<Object> object) {
-  cluster.has_device_classes |= std::is_same_v<Object, api::DeviceClass>;
-  if constexpr (std::is_same_v<Object, api::AdmissionCheck>) cluster.has_provisioning_checks |= object->spec.provisions;
-  cluster.others.emplace_back([object = std::move(object)](Snapshot& snapshot) { snapshot.add(object); });
-}
-
 template <typename Object>
 api::Listing listing_of(ClusterSnapshot& cluster) {
   return {.kind = Object::kind, .field_selector = cache::field_selector_of<Object>(), .take = [&cluster](Json json) {
             try {
-              keep(cluster, std::make_shared<const Object>(Object::decode(json)));
+              cluster.add(std::make_shared<const Object>(Object::decode(json)));
             } catch (const DecodeError& error) {
               const api::ObjectKey key{json["metadata"]["namespace"].name(), json["metadata"]["name"].name()};
               cluster.caveats.notes.push_back(fmt::format("Berth cannot read {} {}, and ignores it: {}",
@@ -115,12 +104,12 @@ std::unique_ptr<Snapshot> ClusterSnapshot::empty_snapshot() const {
   return made;
 }
 
-std::unique_ptr<Snapshot> ClusterSnapshot::snapshot(std::span<const cache::Ptr<api::Workload>> drafts) const {
+std::unique_ptr<Snapshot> ClusterSnapshot::snapshot() const {
   std::unique_ptr<Snapshot> made = empty_snapshot();
   for (const auto& workload : workloads) made->add(workload);
-  for (const auto& draft : drafts) made->add(draft);
   for (const api::PodPtr& pod : pods) made->add(pod);
   made->restore(now);
+  for (const auto& [workload, preview] : previews) made->queues.set_preview(workload, preview);
   for (const api::PodPtr& pod : pods) {
     if (waits_for_berth(*pod, config)) made->nodes.set_pod(pod);
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "inspect/explanation.h"
-#include "scheduler/dry_run.h"
+#include "inspect/survey.h"
 
 namespace berth::inspect {
 namespace {
@@ -24,25 +24,38 @@ const Decision* last_about(const api::Pod& pod, const std::vector<Decision>& dec
   return found == decisions.rend() ? nullptr : &*found;
 }
 
-void try_scheduling(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
-                    Explanation& out) {
-  cache::NodeState& nodes = snapshot.nodes;
-  scheduler::DryRun dry_run(snapshot, cluster.now);
-  const scheduler::Decisions& decisions = dry_run.decisions();
-  dry_run.run([&] { return !nodes.scheduling_queue().contains(pod->meta.key); });
+// Until the trial ends, takes back the binding and those that followed it.
+void unbind_from(const scheduler::Binding& first, const scheduler::Decisions& decisions, const cache::Cluster& nodes,
+                 cache::Trial& trial) {
+  for (const scheduler::Binding& binding : std::span(&first, std::to_address(decisions.bindings.end()))) {
+    const cache::NodeInfo& node = *nodes.find(binding.node);
+    const auto assumed =
+        std::ranges::find(node.pods, binding.pod->meta.key, [](const api::PodPtr& each) { return each->meta.key; });
+    if (assumed != node.pods.end()) trial.remove_pod(api::PodPtr(*assumed), node.id);
+  }
+}
 
+// Does nothing for a pod that the survey has not tried.
+void add_decision(Survey& survey, const api::PodPtr& pod, const Viewer& viewer, Explanation& out) {
+  const ClusterSnapshot& cluster = survey.cluster();
+  scheduler::Snapshot& snapshot = survey.settled();
+  cache::NodeState& nodes = snapshot.nodes;
+  const scheduler::Decisions& decisions = survey.dry_run().decisions();
+  cache::Trial before(nodes.cluster());
   if (const scheduler::Binding* binding = last_about(*pod, decisions.bindings)) {
     out.verdict = {State::CanStart, fmt::format("Node {} has room for it", binding->node.str())};
     out.start = {When::Now, cluster.now};
-    nodes.forget(*pod);
+    unbind_from(*binding, decisions, nodes.cluster(), before);
   } else if (const scheduler::PendingPod* notice = last_about(*pod, decisions.pending_pods)) {
     const bool unschedulable = notice->reason == scheduler::waiting_reason::unschedulable;
-    out.verdict = Verdict::of(unschedulable ? State::Unschedulable : State::Waiting, *notice->why);
-    out.victims = victims_of(pod->meta.uid, cluster, snapshot.queues, decisions.evictions);
+    out.verdict = Verdict::of(unschedulable ? State::Unschedulable : State::Waiting, viewer.read(*notice->why));
+    out.victims = victims_of(pod->meta.uid, survey, viewer);
     if (nodes.cluster().nominated_node(pod->meta.key) != nullptr) {
       out.verdict.state = State::Preempting;
       out.start = {.when = When::AfterEvictions};
     }
+  } else if (!nodes.scheduling_queue().contains(pod->meta.key)) {
+    return;
   }
   // For a Workload's pod, a table of nodes would show the room that is held for the pod as being in its way.
   if (!pod->workload.empty() && out.verdict.state != State::Unschedulable) return;
@@ -56,8 +69,8 @@ void try_scheduling(const ClusterSnapshot& cluster, scheduler::Snapshot& snapsho
 
 }  // namespace
 
-void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
-                 Explanation& out) {
+void explain_pod(Survey& survey, const api::PodPtr& pod, const Viewer& viewer, Explanation& out) {
+  const ClusterSnapshot& cluster = survey.cluster();
   out.since = out.submitted && pod->node_name.empty() ? std::optional(pod->meta.created) : std::nullopt;
   if (!pod->node_name.empty()) {
     const bool evicted = out.verdict.state == State::Evicted;
@@ -78,15 +91,12 @@ void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, 
     out.verdict = {State::NotQueued, whose};
     return;
   }
-  if (!out.submitted) {
+  if (!out.submitted)
     out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
-    snapshot.nodes.set_pod(pod);
-  }
   const bool sees_enough =
       cluster.access == ClusterSnapshot::ListAccess::Nodes &&
       (cluster.caveats.missing.empty() || (pod->rules().claims.empty() && !pod->has_resource_claims()));
-  if (sees_enough && snapshot.nodes.scheduling_queue().contains(pod->meta.key))
-    try_scheduling(cluster, snapshot, pod, out);
+  if (sees_enough) add_decision(survey, pod, viewer, out);
 }
 
 }  // namespace berth::inspect

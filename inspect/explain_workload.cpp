@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "inspect/explanation.h"
+#include "inspect/survey.h"
 #include "lifecycle/workload/checks.h"
 #include "scheduler/admission/assign.h"
 #include "scheduler/admission/forecast.h"
 #include "scheduler/admission/reserved_nodes.h"
-#include "scheduler/dry_run.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/pods/gang_repair.h"
 
@@ -23,11 +23,12 @@ constexpr std::size_t most_named_ahead = 3;
 
 class WorkloadCase {
  public:
-  WorkloadCase(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
-               Explanation& out)
-      : cluster_(cluster),
-        snapshot_(snapshot),
-        queues_(snapshot.queues),
+  WorkloadCase(Survey& survey, const api::Workload& workload, const Viewer& viewer, Explanation& out)
+      : survey_(survey),
+        viewer_(viewer),
+        cluster_(survey.cluster()),
+        snapshot_(survey.settled()),
+        queues_(snapshot_.queues),
         workload_(workload),
         key_(workload.meta.key),
         conditions_(workload.status.conditions),
@@ -36,7 +37,7 @@ class WorkloadCase {
         queue_(queues_.catalog().cluster_queues.named(queue_name_)),
         out_(out) {}
 
-  void run(const PendingByQueue& pending) && {
+  void run() && {
     describe_queueing();
     if (entry_.is_growing())
       out_.remarks.push_back(
@@ -52,7 +53,7 @@ class WorkloadCase {
     } else if (!workload_.active) {
       conclude(State::Deactivated, stored_standing(workload_).why.message(), conditions_.if_true(condition::evicted));
     } else {
-      find_position(pending);
+      find_position();
       explain_pending();
     }
   }
@@ -63,7 +64,7 @@ class WorkloadCase {
     if (since != nullptr) out_.since = since->since;
   }
 
-  void conclude(State state, const cache::PendingReason& why) { out_.verdict = Verdict::of(state, why); }
+  void conclude(State state, const cache::PendingReason& why) { out_.verdict = Verdict::of(state, viewer_.read(why)); }
 
   void describe_queueing() {
     Explanation::Queueing& facts =
@@ -111,7 +112,7 @@ class WorkloadCase {
     }
     if (const api::Condition* admitted = conditions_.if_true(condition::admitted)) {
       conclude(State::Admitted, {}, admitted);
-      out_.ends = entry_.accounting.ends;
+      out_.ends = survey_.end_of(key_);
       remark_on_evictions_to_come();
     } else {
       conclude(State::QuotaReserved,
@@ -131,8 +132,10 @@ class WorkloadCase {
   }
 
   void remark_on_evictions_to_come() {
-    if (const api::Condition* guest = conditions_.if_true(condition::opportunistic))
-      out_.remarks.push_back(guest->message.string());
+    for (const Name& host : api::AdmissionTerms::stated_in(conditions_).hosts) {
+      out_.remarks.push_back(fmt::format("It runs in room that is held for {}, and is evicted once that could start.",
+                                         describe_uid(host, survey_, viewer_)));
+    }
     const std::vector<cache::PodPlacement> pods = snapshot_.nodes.gangs().placements_of(entry_.gang());
     for (const scheduler::Hold& hold : admission_context().holds.all(scheduler::HoldKind::Reservation)) {
       const auto is_there = [&](const cache::PodPlacement& each) {
@@ -146,14 +149,16 @@ class WorkloadCase {
 
   // A Workload that has no quota.
 
-  void find_position(const PendingByQueue& pending) {
-    if (cluster_.access == ListAccess::Namespace || !entry_.accounting.queued) return;
-    const std::vector<cache::Ptr<api::Workload>>& queued = pending.at(queue_name_);
-    const auto before = static_cast<std::size_t>(std::ranges::find(queued, entry_.workload) - queued.begin());
+  void find_position() {
+    const std::optional<std::size_t> position = survey_.position_of(key_);
+    if (!position) return;
+    const std::vector<cache::Ptr<api::Workload>>& queued = survey_.pending().at(queue_name_);
     Explanation::QueuePosition& place =
-        out_.place.emplace(before + 1, queued.size(), describe_order(*queue_, queues_.rules()));
-    for (const auto& other : std::span(queued).first(std::min(before, most_named_ahead)))
-      place.ahead.push_back(object_name_of(*other));
+        out_.place.emplace(*position, queued.size(), describe_order(*queue_, queues_.rules()));
+    for (const auto& other : std::span(queued).first(*position - 1)) {
+      if (viewer_.may_see(other->meta.key.ns)) place.ahead.push_back(object_name_of(*other));
+      if (place.ahead.size() == most_named_ahead) break;
+    }
   }
 
   void explain_pending() {
@@ -164,21 +169,19 @@ class WorkloadCase {
     // Only the daemon asks the API server what the pods would be.
     const std::string last_word = stored_standing(workload_).why.message();
     if (!cluster_.can_judge(workload_) || cache::mentions(last_word, Kind::PodsRefused)) return go_by_what_is_known();
+    if (entry_.assumed) return explain_admissible();
     if (!entry_.accounting.queued) {
       conclude(State::Waiting, standing_of(entry_, queues_).why);
       return add_up_quota();
     }
 
-    scheduler::DryRun dry_run(snapshot_, cluster_.now);
-    dry_run.run([&] { return entry_.assumed || entry_.nomination; });
-    if (entry_.assumed) return explain_admissible();
     const bool daemon_has_hope = conditions_.if_false(condition::quota_reserved) != nullptr &&
                                  !cache::mentions(last_word, Kind::NoNodeWouldHold) &&
                                  !cache::mentions(last_word, Kind::EmptyNodesTooFew);
     if (daemon_has_hope && entry_.pending_reason && entry_.pending_reason->is_beyond_the_nodes())
       out_.remarks.push_back("The daemon also plans with what webhooks add to the pods. Its last word: " + last_word);
     conclude(entry_.nomination ? State::Preempting : State::Waiting, standing_of(entry_, queues_).why);
-    out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, dry_run.decisions().evictions);
+    out_.victims = victims_of(workload_.meta.uid, survey_, viewer_);
     if (entry_.nomination) {
       std::vector<std::pair<Name, Name>> kept;
       const scheduler::Hold* hold = admission_context().holds.find(scheduler::HoldKind::Preemptor, key_);
@@ -191,7 +194,7 @@ class WorkloadCase {
       add_up_quota();
       try_nodes();
     }
-    estimate_start(dry_run);
+    estimate_start();
   }
 
   // The tables go node by node, so they do not show topology constraints.
@@ -203,41 +206,47 @@ class WorkloadCase {
       out_.remarks.push_back(fmt::format("Each slice of {} {} must be in one {}.", size, pods, level.str()));
   }
 
-  // The dry run has admitted the Workload. That is undone, so that the figures are those that it was admitted on.
   void explain_admissible() {
     conclude(State::CanStart, queue_->spec.checks.empty() ? "" : "Its admission checks must pass first");
     if (out_.submitted) {
-      out_.remarks.push_back(fmt::format(
-          "The daemon has not admitted it yet. If that lasts, see that it runs, and with this Configuration. Its last "
-          "word: {}",
-          stored_standing(workload_).why.message()));
+      out_.remarks.emplace_back(
+          "The daemon has not admitted it yet. If that lasts, read the job's events, and check that the daemon runs.");
     }
     std::vector<std::pair<Name, Name>> held;
     for (const auto& [pod, node] : snapshot_.nodes.gangs().placements_of(entry_.gang()))
       held.emplace_back(pod->pod_set, snapshot_.nodes.cluster()[node].name);
     add_placements(*entry_.assumed, held);
     out_.start = {When::Now, cluster_.now};
-    snapshot_.scheduler.edit_workload(key_, cluster_.now, [&](cache::QueueState& queues) { queues.forget(key_, {}); });
+    const BeforeAdmission before(survey_, key_);
     add_up_quota();
     try_nodes();
   }
 
   void go_by_what_is_known() {
-    add_up_quota();
+    const BeforeAdmission before(survey_, key_);
     if (out_.submitted) {
-      out_.victims = victims_of(workload_.meta.uid, cluster_, queues_, {});
-      return conclude(State::Waiting, stored_standing(workload_).why);
+      out_.victims = victims_of(workload_.meta.uid, survey_, viewer_);
+      conclude(State::Waiting, stored_standing(workload_).why);
+    } else {
+      judge_draft_on_quota();
     }
+    add_up_quota();
+  }
+
+  void judge_draft_on_quota() {
     const bool lacks_a_local_queue = queue_name_.empty() && cluster_.knows_workloads_in(key_.ns);
-    if (lacks_a_local_queue || (cluster_.access != ListAccess::Namespace && !entry_.accounting.queued))
+    if (lacks_a_local_queue || (cluster_.access != ListAccess::Namespace && !out_.place))
       return conclude(State::Waiting, standing_of(entry_, queues_).why);
     if (cluster_.access == ListAccess::Namespace)
       return conclude(State::Unknown, "You may not see enough of the cluster to tell when it would start");
-    const scheduler::AssignmentResult result = scheduler::assign(admission_context(), false);
-    if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason);
+    std::string_view once;
+    if (!entry_.assumed) {
+      const scheduler::AssignmentResult result = scheduler::assign(admission_context(), false);
+      if (!result.assignment) return conclude(State::Waiting, result.inadmissible.reason);
+      if (!result.can_start()) once = " once others have given way";
+    }
     conclude(State::Unknown,
-             fmt::format("There is quota for it{}, but you may not see enough to tell if the nodes have room",
-                         result.can_start() ? "" : " once others have given way"));
+             fmt::format("There is quota for it{}, but you may not see enough to tell if the nodes have room", once));
   }
 
   scheduler::AdmissionContext admission_context() const { return {snapshot_.context_at(cluster_.now), entry_}; }
@@ -246,6 +255,7 @@ class WorkloadCase {
     if (queue_ == nullptr) return;
     cache::QuotaTree stated;
     out_.quota = flavor_fit_reports(workload_, *queue_, queues_, cluster_.quota_of(snapshot_, stated));
+    if (out_.verdict.why) agree_with(*out_.verdict.why, out_.quota);
   }
 
   void try_nodes() {
@@ -256,7 +266,7 @@ class WorkloadCase {
       out_.remarks.emplace_back("Its pods are another scheduler's, so it is admitted on quota alone.");
   }
 
-  void estimate_start(scheduler::DryRun& dry_run) {
+  void estimate_start() {
     if (entry_.nomination) {
       out_.start = {.when = When::AfterEvictions};
       return;
@@ -271,7 +281,7 @@ class WorkloadCase {
     if (entry_.accounting.queued.value().share > 0)
       out_.remarks.emplace_back(
           "Its ClusterQueue is short-first, so cheaper work that arrives may still go ahead of it.");
-    const auto [start, not_before] = dry_run.run_ahead(key_);
+    const auto [start, not_before] = survey_.start_of(key_);
     if (start == cluster_.now) {
       out_.start = {.when = When::AfterEvictions};
     } else {
@@ -285,8 +295,9 @@ class WorkloadCase {
     if (!queue_->spec.strict_fifo || head == nullptr || head == &entry_) return;
     const scheduler::AdmissionContext first{snapshot_.context_at(cluster_.now), *head};
     if (scheduler::Forecaster(first).is_feasible()) return;
+    const ObjectName name = viewer_.read(object_name_of(*head->workload));
     out_.remarks.push_back(fmt::format("The first in line, {}, would not fit even if nothing else ran.",
-                                       object_name_of(*head->workload).spelled()));
+                                       name.is_hidden() ? "which is in another namespace" : name.spelled()));
   }
 
   std::string why_no_victims() const {
@@ -297,6 +308,8 @@ class WorkloadCase {
     return "evicting those that it may evict would not let it start";
   }
 
+  Survey& survey_;
+  const Viewer& viewer_;
   const ClusterSnapshot& cluster_;
   scheduler::Snapshot& snapshot_;
   cache::QueueState& queues_;
@@ -312,9 +325,8 @@ class WorkloadCase {
 
 }  // namespace
 
-void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
-                      const PendingByQueue& pending, Explanation& out) {
-  WorkloadCase(cluster, snapshot, workload, out).run(pending);
+void explain_workload(Survey& survey, const api::Workload& workload, const Viewer& viewer, Explanation& out) {
+  WorkloadCase(survey, workload, viewer, out).run();
 }
 
 }  // namespace berth::inspect

@@ -12,6 +12,8 @@
 
 namespace berth::inspect {
 
+class Survey;
+
 enum class State : std::uint8_t {
   NotQueued,
   Waiting,
@@ -45,7 +47,7 @@ struct Verdict {
 // An object, and what stands for it in the queues or before the scheduler.
 struct Subject {
   ObjectName object_name;
-  // False for an object that is only in a file. Its Workloads and its pod are then not in the ClusterSnapshot.
+  // False for an object that is only in a file.
   bool submitted = true;
   // One for each of its groups, or pods.
   std::vector<cache::Ptr<api::Workload>> workloads;
@@ -81,7 +83,7 @@ struct Explanation {
     std::size_t position = 0;
     std::size_t length = 0;
     std::string order;
-    // The first few.
+    // The first few that the viewer may see.
     std::vector<ObjectName> ahead;
   };
 
@@ -139,19 +141,17 @@ struct Explanations {
   Caveats caveats;
 };
 
-// `drafts` are the Workloads that are submitted together with the subject, its own among them.
-Explanation explain(const ClusterSnapshot& cluster, const Subject& subject,
-                    std::span<const cache::Ptr<api::Workload>> drafts = {});
+// A subject that is not submitted must be among the survey's objects all the same.
+Explanation explain(Survey& survey, const Subject& subject, const Viewer& viewer);
 
-// These two functions add what they find to `out`, and leave `snapshot` unfit for further use.
-void explain_workload(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::Workload& workload,
-                      const PendingByQueue& pending, Explanation& out);
-void explain_pod(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot, const api::PodPtr& pod,
-                 Explanation& out);
+// These two functions add what they find to `out`.
+void explain_workload(Survey& survey, const api::Workload& workload, const Viewer& viewer, Explanation& out);
+void explain_pod(Survey& survey, const api::PodPtr& pod, const Viewer& viewer, Explanation& out);
 
-// The victims that a DryRun has chosen for this Workload or pod, and those that the daemon has chosen, by name.
-std::vector<Explanation::ReportedVictim> victims_of(const Name& uid, const ClusterSnapshot& cluster,
-                                                    const cache::QueueState& queues,
-                                                    std::span<const scheduler::PodEviction> evictions);
+// `Job lab/train`, or as much of that Workload as the viewer may know.
+std::string describe_uid(const Name& uid, Survey& survey, const Viewer& viewer);
+
+// The victims that the survey has chosen for this Workload or pod, and those that the daemon has chosen, by name.
+std::vector<Explanation::ReportedVictim> victims_of(const Name& uid, Survey& survey, const Viewer& viewer);
 
 }  // namespace berth::inspect

@@ -66,13 +66,13 @@ std::string_view plain_reason(const Name& reason) {
 
 Span verdict_on(const QuotaSum& sum, Total own) {
   const auto show = [&](Total amount) { return format_amount(sum.resource, amount); };
-  if (sum.needed <= own) return {"✓ fits", Style::Good};
-  if (sum.needed <= sum.available) return {"✓ fits by borrowing " + show(sum.needed - own), Style::Good};
+  if (sum.needed <= own) return {"✓ enough quota", Style::Good};
+  if (sum.needed <= sum.available) return {"✓ enough quota by borrowing " + show(sum.needed - own), Style::Good};
   if (sum.needed > sum.ceiling) return {"✗ can never have more than " + show(sum.ceiling), Style::Bad};
   const Total lent = std::max<Total>(0, sum.nominal - sum.used - own - sum.kept);
   return {fmt::format("✗ {} short{}{}", show(sum.needed - sum.available),
                       lent > 0 ? fmt::format(", {} lent out", show(lent)) : "",
-                      sum.kept > 0 ? fmt::format(", {} kept for preemptors", show(sum.kept)) : ""),
+                      sum.kept > 0 ? fmt::format(", {} kept for others", show(sum.kept)) : ""),
           Style::Bad};
 }
 
@@ -120,6 +120,7 @@ class Writer {
   }
 
   std::string name_of(const ObjectName& other) const {
+    if (other.is_hidden()) return "work of another namespace";
     return other.spelled() + (other.key.ns == item_.object_name.key.ns ? "" : " in " + other.key.ns.string());
   }
 
@@ -151,7 +152,10 @@ class Writer {
   void add_place(const Explanation::QueuePosition& place) {
     fact("In line", {{fmt::format("{} of {}", ordinal(place.position), place.length)},
                      {fmt::format(" ({})", place.order), Style::Faint}});
-    if (place.ahead.empty()) return;
+    if (place.position == 1) return;
+    if (place.ahead.empty())
+      return fact("Behind",
+                  {{counted(static_cast<std::int64_t>(place.position) - 1, "Workload") + " of other namespaces"}});
     std::vector<std::string> names;
     for (const ObjectName& other : place.ahead) names.push_back(name_of(other));
     const std::size_t more = place.position - 1 - names.size();

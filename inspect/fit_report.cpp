@@ -175,6 +175,23 @@ class FitReporter {
   std::vector<Totals> needs_;
 };
 
+// Whether a stored message says that this quota is short. Every cause that is about quota has these words.
+bool is_called_short(const api::FlavorResource& key, std::string_view message) {
+  const std::string words = fmt::format("quota for {} in flavor {}", key.resource.str(), key.flavor.str());
+  return message.contains(words + ",") || message.contains(words + " ");
+}
+
+// Null if neither the cause nor a part of it says that this quota is short.
+const cache::Cause* lack_of_quota(const api::FlavorResource& key, const cache::Cause& cause) {
+  using enum cache::Cause::Kind;
+  const bool is_a_lack = cause.kind == InsufficientQuota || cause.kind == QuotaHeldForHead;
+  if (is_a_lack && cause.flavor == key.flavor && cause.resource == key.resource) return &cause;
+  for (const cache::Cause& part : cause.parts) {
+    if (const cache::Cause* found = lack_of_quota(key, part)) return found;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Rejections rejections_of(cache::NodeState& state, const api::PodPtr& given, const scheduler::ReservedNodes& reserved) {
@@ -226,6 +243,24 @@ std::vector<FlavorFitReport> flavor_fit_reports(const api::Workload& workload, c
   std::erase_if(reports,
                 [](const FlavorFitReport& report) { return report.sums.empty() && report.mismatches.empty(); });
   return reports;
+}
+
+void agree_with(const cache::PendingReason& why, std::vector<FlavorFitReport>& reports) {
+  for (FlavorFitReport& report : reports) {
+    for (QuotaSum& sum : report.sums) {
+      const cache::Cause* lack = lack_of_quota({report.flavor, sum.resource}, why.cause);
+      if (lack == nullptr || sum.needed > sum.available) continue;
+      const Total available = std::min<Total>(lack->free, sum.needed - 1);
+      sum.kept += sum.available - available;
+      sum.available = available;
+    }
+  }
+  const std::string message = why.message();
+  std::erase_if(reports, [&](const FlavorFitReport& report) {
+    return std::ranges::any_of(report.sums, [&](const QuotaSum& sum) {
+      return sum.needed <= sum.available && is_called_short({report.flavor, sum.resource}, message);
+    });
+  });
 }
 
 std::vector<NodeFitReport> node_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,

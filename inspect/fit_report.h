@@ -53,7 +53,7 @@ struct QuotaSum {
   // What the Workload could have now, with borrowing, and what it could have if no quota were in use.
   api::Total available = 0;
   api::Total ceiling = 0;
-  // What would be available too, were it not kept for preemptors.
+  // What would be available too, were it not kept for other Workloads.
   api::Total kept = 0;
 };
 
@@ -69,6 +69,10 @@ struct FlavorFitReport {
 // `quota` is that of `queues`, or one that knows of more usage.
 std::vector<FlavorFitReport> flavor_fit_reports(const api::Workload& workload, const api::ClusterQueue& queue,
                                                 const cache::QueueState& queues, const cache::QuotaTree& quota);
+
+// Makes the figures agree with the Workload's reason, which knows of the holds that bind it. A flavor is left out if a
+// stored reason contradicts it, since one of the two is out of date.
+void agree_with(const cache::PendingReason& why, std::vector<FlavorFitReport>& reports);
 
 // One pod set on the nodes of one flavor, without the Workload's other pod sets.
 struct NodeFitReport {

@@ -1,6 +1,8 @@
 // The reports for programs. Every field is always there, with null for what does not apply or is not known.
 
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "inspect/render.h"
 
@@ -34,14 +36,16 @@ json names(const std::vector<Name>& all) {
 }
 
 json named(const ObjectName& object_name, json more = json::object()) {
-  more.update(
-      {{"kind", object_name.kind}, {"namespace", object_name.key.ns.str()}, {"name", object_name.key.name.str()}});
+  more["kind"] = text(std::string_view(object_name.kind));
+  more["namespace"] = text(object_name.key.ns);
+  more["name"] = text(object_name.key.name);
   return more;
 }
 
-std::string document(json report, Time now, const Caveats& caveats) {
+// A negative `indent` gives one line.
+std::string document(json report, Time now, const Caveats& caveats, int indent = 2) {
   report.update({{"time", moment(now)}, {"missing", caveats.missing}, {"notes", caveats.notes}});
-  return report.dump(2, ' ', true, json::error_handler_t::replace) + '\n';
+  return report.dump(indent, ' ', true, json::error_handler_t::replace) + '\n';
 }
 
 // `berth queues`.
@@ -79,15 +83,101 @@ json encode_local_queue(const cache::Ptr<api::LocalQueue>& queue) {
           {"pending", queue->status.pending}};
 }
 
+json encode_work(const Overview::Work& work) {
+  json item = named(work.job);
+  item["workload"] = text(work.workload);
+  item["queue"] = text(work.local_queue);
+  item["clusterQueue"] = text(work.cluster_queue);
+  item["priority"] = work.priority;
+  item["since"] = moment(work.since);
+  return item;
+}
+
+json encode_amounts(const api::Resources& resources) {
+  json amounts = json::object();
+  for (const auto& [resource, each] : resources) amounts[resource.string()] = amount(resource, each);
+  return amounts;
+}
+
 json encode_waiter(const Overview::Waiter& waiter) {
-  return named(waiter.job, {{"workload", waiter.workload.str()},
-                            {"queue", text(waiter.local_queue)},
-                            {"clusterQueue", text(waiter.cluster_queue)},
-                            {"position", maybe(waiter.place, std::identity())},
-                            {"priority", waiter.priority},
-                            {"since", moment(waiter.since)},
-                            {"reason", waiter.standing.reason.str()},
-                            {"message", waiter.standing.why.message()}});
+  json item = encode_work(waiter);
+  item["position"] = maybe(waiter.place, std::identity());
+  item["reason"] = waiter.standing.reason.str();
+  item["message"] = waiter.standing.why.message();
+  item["asks"] = encode_amounts(waiter.asks);
+  item["startsBy"] = moment(waiter.starts_by);
+  item["expectedStart"] = moment(waiter.expected_start);
+  item["runsFor"] = maybe(waiter.expected_run, in_seconds);
+  return item;
+}
+
+json encode_holder(const Overview::Holder& holder) {
+  json item = encode_work(holder);
+  item["state"] = holder.state.str();
+  item["ends"] = moment(holder.ends);
+  item["expectedEnd"] = moment(holder.expected_end);
+  item["holds"] = list(holder.holds, [](const auto& use) {
+    const auto& [flavor, resource] = use.first;
+    return json{{"flavor", flavor.str()}, {"resource", resource.str()}, {"amount", amount(resource, use.second)}};
+  });
+  return item;
+}
+
+json encode_devices(const cache::DeviceClassUsage& usage) {
+  return {{"name", usage.device_class.str()},
+          {"allocated", usage.allocated},
+          {"held", usage.held},
+          {"free", usage.free},
+          {"unavailable", usage.unavailable}};
+}
+
+json encode_reservation(const cache::Ptr<api::Reservation>& each) {
+  return {{"name", each->meta.key.name.str()},
+          {"start", moment(each->spec.start)},
+          {"end", moment(each->spec.end())},
+          {"nodes", names(each->status.nodes)},
+          {"clusterQueues", names(each->spec.cluster_queues)}};
+}
+
+// Without the running work, of which the dashboard has more to say.
+json encode_overview(const Overview& overview) {
+  json report{{"namespace", text(overview.ns)},
+              {"cohorts", json::array()},
+              {"clusterQueues", json::array()},
+              {"localQueues", list(overview.local_queues, encode_local_queue)},
+              {"deviceClasses", list(overview.devices, encode_devices)},
+              {"reservations", list(overview.reservations, encode_reservation)},
+              {"outOfTime", list(overview.out_of_time, [](const Overview::Work& work) { return named(work.job); })},
+              {"runningElsewhere", overview.holders_elsewhere},
+              {"waitingElsewhere", overview.waiters_elsewhere}};
+  report["waiting"] = list(overview.waiters, encode_waiter);
+  for (const Overview::Branch& tree : overview.trees) add_branch(tree, report);
+  return report;
+}
+
+// `berth dashboard`.
+
+json encode_pods(const std::vector<Board::Pod>& pods) {
+  return list(pods,
+              [](const Board::Pod& pod) { return json::array({pod.node, std::round(pod.share * 1000.0) / 1000}); });
+}
+
+json encode_node(const Board::Node& node) {
+  return {{"name", node.name.str()}, {"rack", text(node.rack)}, {"gpus", node.gpus},
+          {"used", node.used},       {"held", node.held},       {"schedulable", node.schedulable}};
+}
+
+json encode_booking(const Board::Booking& booking) {
+  using enum scheduler::HoldKind;
+  json item = named(booking.job);
+  item.update(
+      {{"workload", text(booking.workload)},
+       {"clusterQueue", text(booking.cluster_queue)},
+       {"hold", booking.hold == Preemptor ? "Preemptor" : (booking.hold == Starved ? "Starved" : "BackfillHead")},
+       {"start", moment(booking.start)},
+       {"end", moment(booking.end)},
+       {"pods", encode_pods(booking.pods)}});
+  return item;
 }
 
 // `berth explain`.
@@ -125,12 +215,10 @@ std::string_view name_of(Explanation::StartEstimate::When when) {
 }
 
 json encode_pod_set(const Explanation::PodSetCharge& set) {
-  json requests = json::object();
-  for (const auto& [resource, each] : set.requests) requests[resource.string()] = amount(resource, each);
   return {{"name", set.name.str()},
           {"count", set.count},
           {"minCount", maybe(set.min_count, std::identity())},
-          {"requests", requests}};
+          {"requests", encode_amounts(set.requests)}};
 }
 
 json encode_queueing(const Explanation::Queueing& facts) {
@@ -221,31 +309,39 @@ json encode_explanation(const Explanation& item) {
 }  // namespace
 
 std::string as_json(const Overview& overview) {
-  const auto encode_devices = [](const cache::DeviceClassUsage& usage) {
-    return json{{"name", usage.device_class.str()},
-                {"allocated", usage.allocated},
-                {"held", usage.held},
-                {"free", usage.free},
-                {"unavailable", usage.unavailable}};
-  };
-  const auto encode_reservation = [](const cache::Ptr<api::Reservation>& each) {
-    return json{{"name", each->meta.key.name.str()},
-                {"start", moment(each->spec.start)},
-                {"end", moment(each->spec.end())},
-                {"nodes", names(each->status.nodes)},
-                {"clusterQueues", names(each->spec.cluster_queues)}};
-  };
-  json report{
-      {"namespace", text(overview.ns)},
-      {"cohorts", json::array()},
-      {"clusterQueues", json::array()},
-      {"localQueues", list(overview.local_queues, encode_local_queue)},
-      {"deviceClasses", list(overview.devices, encode_devices)},
-      {"reservations", list(overview.reservations, encode_reservation)},
-      {"outOfTime", list(overview.out_of_time, [](const ObjectName& job) { return named(job, json::object()); })},
-      {"waiting", list(overview.waiters, encode_waiter)}};
-  for (const Overview::Branch& tree : overview.trees) add_branch(tree, report);
+  json report = encode_overview(overview);
+  report["running"] = list(overview.holders, encode_holder);
   return document(std::move(report), overview.now, overview.caveats);
+}
+
+std::string as_json(const Board& board) {
+  json report = encode_overview(board.overview);
+  report["running"] = list(board.holders, [](const Board::Holder& holder) {
+    json item = encode_holder(holder);
+    item["pods"] = encode_pods(holder.pods);
+    return item;
+  });
+  report["nodes"] = list(board.nodes, encode_node);
+  report["bookings"] = list(board.bookings, encode_booking);
+  return document(std::move(report), board.overview.now, board.overview.caveats, -1);
+}
+
+std::string as_json(const UsageReport& report) {
+  const UsageQuery& query = report.query;
+  const auto encode_row = [&](const UsageReport::Row& row) {
+    json item{{"resource", row.resource.str()},
+              {"unit", text(unit_of_usage(row.resource))},
+              {"hours", row.used},
+              {"lostHours", row.lost}};
+    for (std::size_t i = 0; i < query.by.size(); ++i)
+      item[UsageQuery::column_names.at(std::to_underlying(query.by[i]))] = row.names[i];
+    return item;
+  };
+  return document({{"since", format_day(query.first)},
+                   {"until", format_day(query.last)},
+                   {"namespace", text(query.ns)},
+                   {"items", list(report.rows, encode_row)}},
+                  report.now, {});
 }
 
 std::string as_json(const Explanations& explanations) {

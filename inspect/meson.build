@@ -1,4 +1,5 @@
 inspect_sources = files(
+  'board.cpp',
   'cluster_check.cpp',
   'cluster_check_text.cpp',
   'cluster_snapshot.cpp',
@@ -10,9 +11,17 @@ inspect_sources = files(
   'json.cpp',
   'kinds.cpp',
   'overview.cpp',
+  'overview_filter.cpp',
   'overview_text.cpp',
+  'pending_workloads.cpp',
+  'question.cpp',
+  'reports.cpp',
   'standing.cpp',
+  'stuck_jobs.cpp',
   'subjects.cpp',
+  'survey.cpp',
+  'usage.cpp',
+  'usage_text.cpp',
 )
 
 inspect_dep = declare_dependency(

@@ -1,13 +1,12 @@
 #include "inspect/overview.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <set>
-#include <stdexcept>
+#include <map>
 #include <tuple>
 
-#include "scheduler/dry_run.h"
+#include "inspect/stuck_jobs.h"
+#include "inspect/survey.h"
+#include "scheduler/admission/expected_starts.h"
 
 namespace berth::inspect {
 namespace {
@@ -20,9 +19,9 @@ class Forest {
   Forest(const ClusterSnapshot& cluster, const cache::QueueState& queues, const cache::QuotaTree& quota)
       : cluster_(cluster), queues_(queues), catalog_(queues.catalog()), quota_(quota) {}
 
-  std::vector<Branch> trees(std::span<const std::string> names) const {
+  std::vector<Branch> trees() const {
     std::vector<Branch> trees;
-    for (const cache::QuotaNode* root : names.empty() ? roots() : named(names)) trees.push_back(branch(*root));
+    for (const cache::QuotaNode* root : roots()) trees.push_back(branch(*root));
     return trees;
   }
 
@@ -35,18 +34,6 @@ class Forest {
     std::vector<const cache::QuotaNode*> sorted;
     for (const auto& [order, root] : roots) sorted.push_back(root);
     return sorted;
-  }
-
-  std::vector<const cache::QuotaNode*> named(std::span<const std::string> names) const {
-    std::vector<const cache::QuotaNode*> nodes;
-    for (const std::string& name : names) {
-      const std::size_t before = nodes.size();
-      if (const cache::QuotaNode* cohort = quota_.cohort(name)) nodes.push_back(cohort);
-      if (catalog_.cluster_queues.named(name) != nullptr) nodes.push_back(quota_.queue(name));
-      if (nodes.size() == before && !cluster_.lacks(api::ClusterQueue::kind))
-        throw std::runtime_error(fmt::format("there is no ClusterQueue or cohort named \"{}\"", name));
-    }
-    return nodes;
   }
 
   Branch branch(const cache::QuotaNode& node) const {
@@ -101,85 +88,110 @@ class Forest {
   const cache::QuotaTree& quota_;
 };
 
-void add_queue_names(const std::vector<Branch>& branches, std::set<Name>& names) {
-  for (const Branch& branch : branches) {
-    if (!branch.is_cohort) names.insert(branch.name);
-    add_queue_names(branch.children, names);
-  }
+Overview::Work work_of(const api::Workload& workload, const cache::QueueState& queues, Time since) {
+  return {.job = object_name_of(workload),
+          .workload = workload.meta.key.name,
+          .local_queue = workload.queue,
+          .cluster_queue = cluster_queue_of(workload, queues.catalog()),
+          .priority = workload.priority,
+          .since = since};
 }
 
-// Queue positions are read before the DryRun, which may admit some of the Workloads.
-std::vector<Overview::Waiter> waiters_in(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot) {
-  std::unordered_map<api::ObjectKey, std::size_t> places;
-  if (cluster.access != ListAccess::Namespace) {
-    for (const auto& [queue, queued] : pending_by_queue(cluster.workloads, snapshot.queues)) {
-      for (std::size_t i = 0; i < queued.size(); ++i) places[queued[i]->meta.key] = i + 1;
-    }
-  }
-  if (cluster.access == ListAccess::Nodes) scheduler::DryRun(snapshot, cluster.now).run();
+Overview::Holder holder_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues, Time now) {
+  namespace condition = api::condition;
+  const api::Conditions& conditions = entry.workload->status.conditions;
+  const api::Condition* admitted = conditions.if_true(condition::admitted);
+  const Time since = (admitted != nullptr ? admitted : conditions.find(condition::quota_reserved))->since;
+  Overview::Holder holder{work_of(*entry.workload, queues, since)};
+  holder.state = admitted != nullptr ? condition::admitted : condition::quota_reserved;
+  if (entry.workload->status.is_evicted()) holder.state = condition::evicted;
+  holder.holds = entry.accounting.usage;
+  holder.ends = entry.accounting.ends;
+  const std::optional<Duration> run = scheduler::expected_run_of(entry, queues);
+  if (holder.state == condition::admitted && run && since + *run > now &&
+      since + *run < holder.ends.value_or(Time::max()))
+    holder.expected_end = since + *run;
+  return holder;
+}
 
-  std::vector<Overview::Waiter> waiters;
-  for (const auto& workload : cluster.workloads) {
-    if (!is_waiting(*workload)) continue;
-    const api::ObjectKey& key = workload->meta.key;
-    const cache::WorkloadInfo& entry = *snapshot.queues.find(key);
-    const bool judged = cluster.can_judge(*workload);
-    waiters.push_back({.job = object_name_of(*workload),
-                       .workload = key.name,
-                       .local_queue = workload->queue,
-                       .cluster_queue = cluster_queue_of(*workload, snapshot.queues.catalog()),
-                       .place = places.contains(key) ? std::optional(places.at(key)) : std::nullopt,
-                       .priority = workload->priority,
-                       .since = waiting_since(*workload),
-                       .standing = judged ? standing_of(entry, snapshot.queues) : stored_standing(*workload)});
-    if (judged) waiters.back().standing.why = waiters.back().standing.why.with(entry.remarks_on_start());
+api::Resources asks_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
+  const api::Workload& workload = *entry.workload;
+  const cache::Demand demand =
+      entry.demand ? *entry.demand : cache::demand_of(workload, queues.catalog(), queues.rules());
+  api::Resources asks;
+  for (std::size_t set = 0; set < workload.pod_sets.size(); ++set) {
+    for (const auto& [resource, amount] : demand.per_pod[set])
+      asks[resource] =
+          api::saturate(asks.get(resource) + (api::Total{amount} * entry.asks_for(workload.pod_sets[set])));
   }
-  std::ranges::sort(waiters, {}, [](const Overview::Waiter& each) {
-    return std::tuple(each.cluster_queue.empty(), each.cluster_queue.str(), !each.place, each.place,
-                      -std::int64_t{each.priority}, each.since, each.job.key.ns.str(), each.workload.str());
-  });
-  return waiters;
+  return asks;
+}
+
+Overview::Waiter waiter_of(const api::Workload& workload, Survey& survey) {
+  const cache::QueueState& queues = survey.settled().queues;
+  const cache::WorkloadInfo& entry = *queues.find(workload.meta.key);
+  Overview::Waiter waiter{work_of(workload, queues, waiting_since(workload))};
+  waiter.place = survey.position_of(workload.meta.key);
+  waiter.asks = asks_of(entry, queues);
+  if (const api::ClusterQueue* queue = queues.catalog().cluster_queues.named(waiter.cluster_queue))
+    waiter.expected_run = queues.run_times().expected(entry, cache::time_left_in(*queue, workload));
+  if (!survey.cluster().can_judge(workload)) {
+    waiter.standing = stored_standing(workload);
+    return waiter;
+  }
+  waiter.standing = standing_of(entry, queues);
+  std::ranges::move(entry.remarks_on_start(), std::back_inserter(waiter.standing.why.remarks));
+  const auto promise = std::ranges::find(entry.start_estimate, cache::Cause::Kind::StartsBy, &cache::Cause::kind);
+  if (promise != entry.start_estimate.end()) waiter.starts_by = parse_time(promise->detail.str());
+  waiter.expected_start = entry.expected_start;
+  return waiter;
 }
 
 }  // namespace
 
-Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<const std::string> names) {
-  const auto snapshot = cluster.snapshot();
+Overview overview_as_stored(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot) {
+  const cache::QueueState& queues = snapshot.queues;
   cache::QuotaTree stated;
   Overview overview{.now = cluster.now,
-                    .ns = cluster.workloads_only_in.empty() ? ns : cluster.workloads_only_in,
-                    .trees = Forest(cluster, snapshot->queues, cluster.quota_of(*snapshot, stated)).trees(names),
+                    .ns = cluster.workloads_only_in,
+                    .trees = Forest(cluster, queues, cluster.quota_of(snapshot, stated)).trees(),
                     .knows_waiters = cluster.may_list_workloads,
                     .caveats = cluster.caveats};
+  if (cluster.access == ListAccess::Nodes && !cluster.lacks(api::ResourceSlice::kind) &&
+      !cluster.lacks(api::ResourceClaim::kind))
+    overview.devices = snapshot.nodes.cluster().devices().usage_by_class();
 
-  if (names.empty() && cluster.access == ClusterSnapshot::ListAccess::Nodes &&
-      !cluster.lacks(api::ResourceSlice::kind) && !cluster.lacks(api::ResourceClaim::kind))
-    overview.devices = snapshot->nodes.cluster().devices().usage_by_class();
-
-  std::set<Name> chosen(names.begin(), names.end());
-  add_queue_names(overview.trees, chosen);
-  const auto is_chosen = [&](const Name& queue) { return names.empty() || chosen.contains(queue); };
-  const auto is_here = [&](const api::ObjectKey& key) { return overview.ns.empty() || key.ns == overview.ns; };
-  for (const auto& [key, queue] : snapshot->queues.catalog().local_queues) {
-    if (is_here(key) && is_chosen(queue->spec.cluster_queue)) overview.local_queues.push_back(queue);
-  }
+  for (const auto& [key, queue] : queues.catalog().local_queues) overview.local_queues.push_back(queue);
   std::ranges::sort(overview.local_queues, {}, [](const auto& queue) { return queue->meta.key; });
-  for (Overview::Waiter& waiter : waiters_in(cluster, *snapshot)) {
-    if (!is_chosen(waiter.cluster_queue)) continue;
-    is_here(waiter.job.key) ? overview.waiters.push_back(std::move(waiter)) : void(++overview.waiters_elsewhere);
-  }
   for (const auto& workload : cluster.workloads) {
-    if (is_out_of_time(*workload) && is_here(workload->meta.key) &&
-        is_chosen(cluster_queue_of(*workload, snapshot->queues.catalog())))
-      overview.out_of_time.push_back(object_name_of(*workload));
+    const cache::WorkloadInfo& entry = *queues.find(workload->meta.key);
+    if (entry.accounting.holds_quota()) overview.holders.push_back(holder_of(entry, queues, cluster.now));
+    if (is_out_of_time(*workload)) overview.out_of_time.push_back(work_of(*workload, queues, waiting_since(*workload)));
   }
-  std::ranges::sort(overview.out_of_time, {}, &ObjectName::key);
-  for (const auto& [key, reservation] : snapshot->queues.catalog().reservations) {
+  std::ranges::sort(overview.holders, {}, [](const Overview::Holder& each) {
+    return std::tuple(each.cluster_queue.str(), each.ends.value_or(Time::max()), each.since, each.job.key.ns.str(),
+                      each.workload.str());
+  });
+  std::ranges::sort(overview.out_of_time, {}, [](const Overview::Work& each) { return each.job.key; });
+  for (const auto& [key, reservation] : queues.catalog().reservations) {
     if (!reservation->status.nodes.empty()) overview.reservations.push_back(reservation);
   }
   std::ranges::sort(overview.reservations, {},
                     [](const auto& each) { return std::tie(each->spec.start, each->meta.key); });
   return overview;
+}
+
+std::vector<Overview::Waiter> waiters_in(Survey& survey) {
+  std::vector<Overview::Waiter> waiters = stuck_jobs_in(survey.cluster(), survey.settled().queues.catalog());
+  for (const auto& workload : survey.cluster().workloads) {
+    if (is_waiting(*workload)) waiters.push_back(waiter_of(*workload, survey));
+  }
+  std::ranges::sort(waiters, {}, [](const Overview::Waiter& each) {
+    return std::tuple(each.cluster_queue.empty(), each.cluster_queue.str(), !each.place, each.place,
+                      -std::int64_t{each.priority}, each.since, each.job.key.ns.str(), each.job.key.name.str(),
+                      each.workload.str());
+  });
+  return waiters;
 }
 
 }  // namespace berth::inspect

@@ -11,6 +11,8 @@
 
 namespace berth::inspect {
 
+class Survey;
+
 struct Overview {
   // At a cohort, the quota and the use are those of all that is below it, and its own quota.
   struct Quota {
@@ -40,20 +42,39 @@ struct Overview {
     std::vector<Branch> children;
   };
 
-  struct Waiter {
+  struct Work {
     ObjectName job;
+    // Empty for a job that has got stuck before it had one.
     Name workload;
     Name local_queue;
     Name cluster_queue;
-    // From 1. Empty if the Workload is not queued, or the order is not known.
-    std::optional<std::size_t> place;
     std::int32_t priority = 0;
     Time since;
-    Standing standing;
+  };
+
+  struct Waiter : Work {
+    // From 1. Empty if the Workload is not queued, or the order is not known.
+    std::optional<std::size_t> place{};
+    Standing standing{};
+    // For all its pods together.
+    api::Resources asks{};
+    std::optional<Time> starts_by{};
+    std::optional<Time> expected_start{};
+    std::optional<Duration> expected_run{};
+  };
+
+  // A Workload that holds quota.
+  struct Holder : Work {
+    // QuotaReserved, Admitted or Evicted: the last of these conditions that it has.
+    Name state{};
+    cache::Usage holds{};
+    // By its time limit.
+    std::optional<Time> ends{};
+    std::optional<Time> expected_end{};
   };
 
   Time now;
-  // Of the waiters and the LocalQueues. Empty for all.
+  // Of the jobs and the LocalQueues. Empty for all.
   Name ns;
   std::vector<Branch> trees;
   std::vector<cache::Ptr<api::LocalQueue>> local_queues;
@@ -61,16 +82,32 @@ struct Overview {
   std::vector<cache::DeviceClassUsage> devices;
   // By ClusterQueue, and there in queue order.
   std::vector<Waiter> waiters;
+  // By ClusterQueue, and there by their ends.
+  std::vector<Holder> holders;
   // Stopped at their time limits.
-  std::vector<ObjectName> out_of_time;
+  std::vector<Work> out_of_time;
   // The Reservations that keep nodes, by their starts.
   std::vector<cache::Ptr<api::Reservation>> reservations;
   bool knows_waiters = true;
   std::size_t waiters_elsewhere = 0;
+  std::size_t holders_elsewhere = 0;
+  bool may_list_elsewhere = true;
   Caveats caveats;
 };
 
-// If there are `names`, only those ClusterQueues and cohorts. Throws for a name that is neither.
-Overview overview_of(const ClusterSnapshot& cluster, const Name& ns, std::span<const std::string> names);
+// Which part of an Overview to show. An empty field leaves nothing out.
+struct OverviewFilter {
+  Name ns;
+  // ClusterQueues and cohorts.
+  std::vector<std::string> queues;
+  std::vector<std::string> resources;
+};
+
+// The two halves of a Survey's Overview: all that the stored objects say, and the waiters, which take decisions.
+Overview overview_as_stored(const ClusterSnapshot& cluster, scheduler::Snapshot& snapshot);
+std::vector<Overview::Waiter> waiters_in(Survey& survey);
+
+// Throws BadQuestion for a queue or a resource that there is not.
+Overview narrowed(const Overview& whole, const OverviewFilter& filter, const Viewer& viewer);
 
 }  // namespace berth::inspect

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "inspect/render.h"
@@ -57,6 +58,7 @@ void add_branch(const Branch& branch, const std::string& lead, const std::string
   if (!branch.problem.empty()) table.add_across({margin, {branch.problem, Style::Bad}});
   Name flavor;
   for (const Overview::Quota& quota : branch.quotas) {
+    if (quota.nominal == 0 && quota.used == 0) continue;
     const Name& resource = quota.key.resource;
     const bool repeats = std::exchange(flavor, quota.key.flavor) == quota.key.flavor;
     table.add({{margin, {repeats ? "" : flavor.string()}},
@@ -103,47 +105,106 @@ void add_local_queues(const Overview& overview, Page& page) {
   page.table(table);
 }
 
-void add_line(std::span<const Waiter> line, const Overview& overview, std::size_t limit, Table& table) {
-  const std::size_t shown = limit == 0 ? line.size() : std::min(limit, line.size());
-  for (const Waiter& waiter : line.first(shown)) {
-    table.add({{{waiter.cluster_queue.empty() ? "-" : waiter.cluster_queue.string(),
-                 &waiter == line.data() ? Style::Strong : Style::Faint}},
-               {{waiter.place ? std::to_string(*waiter.place) : "-"}},
-               {{overview.ns.empty() ? waiter.job.key.ns.string() : ""}},
-               {{waiter.job.spelled(), Style::Accent}},
-               {{std::to_string(waiter.priority)}},
-               {{brief(overview.now - waiter.since)}},
-               {{waiter.standing.why.message(cache::PendingReason::Style::Briefest)}}});
+// The rows of each ClusterQueue, up to `limit`. `cells_of` gives what follows a row's queue.
+template <typename Work>
+void add_by_queue(const std::vector<Work>& all, std::size_t limit, const auto& cells_of, Table& table) {
+  for (std::span<const Work> rest = all; !rest.empty();) {
+    const Name& queue = rest.front().cluster_queue;
+    const auto end = std::ranges::find_if(rest, [&](const Work& each) { return each.cluster_queue != queue; });
+    const std::span<const Work> line(rest.begin(), end);
+    std::size_t shown = 0;
+    for (const Work& work : line) {
+      // A job without a Workload comes last, and is the one that its user must not miss.
+      if (limit != 0 && shown >= limit && !work.workload.empty()) continue;
+      ++shown;
+      std::vector<Text> cells = cells_of(work);
+      cells.insert(cells.begin(),
+                   {{queue.empty() ? "-" : queue.string(), &work == line.data() ? Style::Strong : Style::Faint}});
+      table.add(std::move(cells));
+    }
+    if (shown < line.size())
+      table.add_across({{fmt::format("… and {} more: --limit 0 lists all", line.size() - shown), Style::Faint}});
+    rest = {end, rest.end()};
   }
-  if (shown < line.size())
-    table.add_across({{fmt::format("… and {} more: --limit 0 lists all", line.size() - shown), Style::Faint}});
+}
+
+std::string in_namespace(const Overview& overview) {
+  return overview.ns.empty() ? "" : " in namespace " + overview.ns.string();
+}
+
+void add_count_elsewhere(std::size_t count, std::string_view state, const Overview& overview, Page& page) {
+  if (count == 0) return;
+  page.paragraph(
+      {{fmt::format("{} {} in other namespaces{}.", count, state, overview.may_list_elsewhere ? ": -A lists them" : ""),
+        Style::Faint}});
+}
+
+// A flavor is named once, after the last of its resources.
+std::string describe_holding(const cache::Usage& holds) {
+  std::string text;
+  for (auto use = holds.begin(); use != holds.end(); ++use) {
+    const auto& [flavor, resource] = use->first;
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_amount(resource, use->second), resource.str());
+    if (use + 1 == holds.end() || use[1].first.flavor != flavor) text += " in " + flavor.string();
+  }
+  return text;
+}
+
+Span describe_end(const Overview::Holder& holder, Time now) {
+  if (holder.state == api::condition::evicted) return {"stopping", Style::Bad};
+  if (holder.state == api::condition::quota_reserved) return {"not started", Style::Warning};
+  if (holder.ends) return {fmt::format("{}, in {}", format_time(*holder.ends), brief(*holder.ends - now))};
+  if (holder.expected_end)
+    return {fmt::format("no limit, expected in {}", brief(*holder.expected_end - now)), Style::Faint};
+  return {"no limit", Style::Faint};
+}
+
+void add_holders(const Overview& overview, std::size_t limit, Page& page) {
+  const auto cells_of = [&](const Overview::Holder& holder) -> std::vector<Text> {
+    return {{{overview.ns.empty() ? holder.job.key.ns.string() : ""}},
+            {{holder.job.spelled(), Style::Accent}},
+            {{std::to_string(holder.priority)}},
+            {{brief(overview.now - holder.since)}},
+            {describe_end(holder, overview.now)},
+            {{describe_holding(holder.holds)}}};
+  };
+  if (!overview.holders.empty()) {
+    page.paragraph({{"Running" + in_namespace(overview), Style::Strong}});
+    Table table{.alignment = "lllrrll"};
+    table.add_heading({"QUEUE", overview.ns.empty() ? "NAMESPACE" : "", "NAME", "PRIORITY", "AGE", "UNTIL", "HOLDS"});
+    add_by_queue(overview.holders, limit, cells_of, table);
+    page.table(table);
+  }
+  add_count_elsewhere(overview.holders_elsewhere, "running", overview, page);
+  page.gap();
 }
 
 void add_waiters(const Overview& overview, std::size_t limit, Page& page) {
-  const std::string where = overview.ns.empty() ? "" : " in namespace " + overview.ns.string();
+  const auto cells_of = [&](const Waiter& waiter) -> std::vector<Text> {
+    return {{{waiter.place ? std::to_string(*waiter.place) : "-"}},
+            {{overview.ns.empty() ? waiter.job.key.ns.string() : ""}},
+            {{waiter.job.spelled(), Style::Accent}},
+            {{waiter.workload.empty() ? "-" : std::to_string(waiter.priority)}},
+            {{brief(overview.now - waiter.since)}},
+            {{waiter.standing.why.message(cache::PendingReason::Style::Briefest)}}};
+  };
   if (overview.waiters.empty()) {
-    page.paragraph({{fmt::format("Nothing waits{}.", where)}});
+    page.paragraph({{fmt::format("Nothing waits{}.", in_namespace(overview))}});
   } else {
-    page.paragraph({{"Waiting" + where, Style::Strong}});
+    page.paragraph({{"Waiting" + in_namespace(overview), Style::Strong}});
     Table table{.alignment = "lrllrrl"};
     table.add_heading({"QUEUE", "#", overview.ns.empty() ? "NAMESPACE" : "", "NAME", "PRIORITY", "AGE", "CAUSE"});
-    for (std::span<const Waiter> rest = overview.waiters; !rest.empty();) {
-      const auto end =
-          std::ranges::find_if(rest, [&](const Waiter& each) { return each.cluster_queue != rest[0].cluster_queue; });
-      add_line({rest.begin(), end}, overview, limit, table);
-      rest = {end, rest.end()};
-    }
+    add_by_queue(overview.waiters, limit, cells_of, table);
     page.table(table);
   }
-  if (overview.waiters_elsewhere > 0)
-    page.paragraph(
-        {{fmt::format("{} waiting in other namespaces: -A lists them.", overview.waiters_elsewhere), Style::Faint}});
+  add_count_elsewhere(overview.waiters_elsewhere, "waiting", overview, page);
 }
 
 void add_out_of_time(const Overview& overview, std::size_t limit, Page& page) {
   if (overview.out_of_time.empty()) return;
   std::vector<std::string> names;
-  for (const ObjectName& job : overview.out_of_time) {
+  for (const Overview::Work& work : overview.out_of_time) {
+    const ObjectName& job = work.job;
     if (limit == 0 || names.size() < limit)
       names.push_back(overview.ns.empty() ? fmt::format("{} in {}", job.spelled(), job.key.ns.str()) : job.spelled());
   }
@@ -183,6 +244,18 @@ void add_devices(const Overview& overview, Page& page) {
   page.gap();
 }
 
+std::string describe_missing(const Caveats& caveats) {
+  // Lacking one of these, a user is sure to want the role rather than the whole list.
+  constexpr std::array<std::string_view, 4> chief{"workloads", "clusterqueues", "nodes", "pods"};
+  std::vector<std::string_view> named(caveats.missing.begin(), caveats.missing.end());
+  std::ranges::sort(named, {}, [&](std::string_view kind) { return std::pair(std::ranges::find(chief, kind), kind); });
+  named.resize(std::min(named.size(), chief.size()));
+  const std::size_t more = caveats.missing.size() - named.size();
+  return fmt::format("you may not list {}{} across the cluster, as the ClusterRole berth-inspector does{}{}.",
+                     fmt::join(named, ", "), more > 0 ? fmt::format(" and {} more kinds", more) : "",
+                     caveats.without_daemon.empty() ? "" : ", and ", caveats.without_daemon);
+}
+
 }  // namespace
 
 std::string as_text(const Overview& overview, std::size_t limit, Terminal terminal) {
@@ -197,7 +270,10 @@ std::string as_text(const Overview& overview, std::size_t limit, Terminal termin
   page.gap();
   add_devices(overview, page);
   add_reservations(overview, page);
-  if (overview.knows_waiters) add_waiters(overview, limit, page);
+  if (overview.knows_waiters) {
+    add_holders(overview, limit, page);
+    add_waiters(overview, limit, page);
+  }
   add_out_of_time(overview, limit, page);
   add_caveats(overview.caveats, page);
   return page.string();
@@ -206,10 +282,7 @@ std::string as_text(const Overview& overview, std::size_t limit, Terminal termin
 void add_caveats(const Caveats& caveats, Page& page) {
   Table table{.alignment = "ll"};
   if (!caveats.missing.empty()) {
-    table.add(
-        {{{"Partial:", Style::Warning}},
-         {{fmt::format("RBAC does not let you list these across the cluster: {}. The ClusterRole berth-inspector does.",
-                       fmt::join(caveats.missing, ", "))}}});
+    table.add({{{"Partial:", Style::Warning}}, {{describe_missing(caveats)}}});
   }
   for (const std::string& note : caveats.notes) table.add({{{"Note:", Style::Warning}}, {{note}}});
   if (!table.rows.empty()) page.gap();

@@ -23,6 +23,12 @@ ObjectName object_name_of(const api::Workload& workload) {
   return {std::string(api::Workload::kind.name), key};
 }
 
+bool is_chosen_resource(const Name& resource, std::span<const std::string> words) {
+  return words.empty() || std::ranges::any_of(words, [&](const std::string& word) {
+           return resource.str() == word || resource.str().ends_with("/" + word);
+         });
+}
+
 bool is_waiting(const api::Workload& workload) {
   return !workload.status.is_finished() && !workload.meta.deleted && workload.status.reservation() == nullptr &&
          !is_out_of_time(workload);
@@ -39,12 +45,12 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
   return local != nullptr ? local->spec.cluster_queue : Name();
 }
 
-PendingByQueue pending_by_queue(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues) {
+PendingByQueue pending_by_queue(const cache::QueueState& queues, const Name& only) {
   std::vector<std::pair<cache::QueuePosition, const cache::WorkloadInfo*>> turns;
-  for (const auto& workload : workloads) {
-    const cache::WorkloadInfo* entry = queues.find(workload->meta.key);
-    if (entry->accounting.queued) turns.emplace_back(queues.pending().position_of(*entry), entry);
-  }
+  queues.pending().for_each_group([&](const cache::PendingGroup& group) {
+    if (!only.empty() && group.first().accounting.cluster_queue != only) return;
+    for (const auto& [order, entry] : group.members) turns.emplace_back(queues.pending().position_of(*entry), entry);
+  });
   std::ranges::sort(turns);
   PendingByQueue pending;
   for (const auto& [position, entry] : turns) pending[entry->accounting.cluster_queue].push_back(entry->workload);

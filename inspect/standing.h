@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -13,10 +15,12 @@
 
 namespace berth::inspect {
 
-// An object as its user knows it.
+// An object as its user knows it. Empty for one that the viewer may not see.
 struct ObjectName {
   // `job/train`, as kubectl and `explain` take it.
   std::string spelled() const;
+
+  bool is_hidden() const { return kind.empty(); }
 
   std::string kind;
   api::ObjectKey key;
@@ -26,6 +30,28 @@ struct ObjectName {
 
 // The Workload's job, or else the Workload itself.
 ObjectName object_name_of(const api::Workload& workload);
+
+// The user has asked for something that there is not. The message is for that user.
+class BadQuestion : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Whether one of the user's words, if there are any, stands for the resource: `gpu` does for `nvidia.com/gpu`.
+bool is_chosen_resource(const Name& resource, std::span<const std::string> words);
+
+// Whoever a report is for. Every name of a namespaced object in it has passed through here.
+struct Viewer {
+  bool may_see(const Name& ns) const { return only.empty() || only == ns; }
+  ObjectName read(const ObjectName& name) const { return may_see(name.key.ns) ? name : ObjectName(); }
+  // For the reason of something that the viewer may see.
+  cache::PendingReason read(const cache::PendingReason& why) const {
+    return only.empty() ? why.with_foreign_names() : why;
+  }
+
+  // The one namespace whose names may be shown. Empty for all.
+  Name only;
+};
 
 // Unfinished and without quota, and not for having reached its time limit.
 bool is_waiting(const api::Workload& workload);
@@ -39,7 +65,8 @@ Name cluster_queue_of(const api::Workload& workload, const cache::QueueCatalog& 
 
 // Each ClusterQueue's pending Workloads, from the head on.
 using PendingByQueue = std::map<Name, std::vector<cache::Ptr<api::Workload>>>;
-PendingByQueue pending_by_queue(std::span<const cache::Ptr<api::Workload>> workloads, const cache::QueueState& queues);
+// An empty `only` stands for every ClusterQueue.
+PendingByQueue pending_by_queue(const cache::QueueState& queues, const Name& only = {});
 
 // Why a Workload waits, and the `reason` that its condition has or would have.
 struct Standing {

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <stdexcept>
+#include <functional>
+#include <unordered_set>
 
 #include "api/keys.h"
 #include "api/kinds/built_in.h"
-#include "api/kinds/train_job.h"
 #include "api/kueue/gated_pod.h"
 #include "config/integrations.h"
+#include "inspect/stuck_jobs.h"
+#include "inspect/survey.h"
 #include "lifecycle/job/job_action.h"
 #include "lifecycle/webhooks/queueing.h"
 #include "simulator/input/load_cluster.h"
@@ -19,11 +21,10 @@ namespace berth::inspect {
 namespace {
 
 using simulator::Submission;
-using ReadStatus = api::ReadResult::Status;
 using Workloads = std::vector<cache::Ptr<api::Workload>>;
 
-// A longer chain of owners is taken for a circle.
-constexpr int most_owners = 16;
+// Within this time of its creation, which is stored in whole seconds, a job has its Workload.
+constexpr std::chrono::seconds time_to_queue{2};
 
 void drop_replaced_slices(Workloads& workloads) {
   const auto is_replaced = [](const cache::Ptr<api::Workload>& each) {
@@ -33,22 +34,20 @@ void drop_replaced_slices(Workloads& workloads) {
   if (!std::ranges::all_of(workloads, is_replaced)) std::erase_if(workloads, is_replaced);
 }
 
-// Unset if the user may not read it.
-std::optional<std::string> read_runtime(const api::ObjectKey& key, const api::ClusterReader& reader) {
-  using api::TrainingRuntime;
-  std::string json;
-  const api::ReadResult result =
-      reader.get(key.ns.empty() ? TrainingRuntime::cluster_kind : TrainingRuntime::namespaced_kind, key,
-                 [&](Json object) { json = TrainingRuntime::decode(object).json; });
-  return result.status == ReadStatus::Ok || result.status == ReadStatus::NotFound ? std::optional(json) : std::nullopt;
+void check_visible(const Name& ns, const Viewer& viewer) {
+  if (!viewer.may_see(ns))
+    throw BadQuestion(fmt::format("only namespace {} may be asked about here", viewer.only.str()));
 }
 
 class Finder {
  public:
-  Finder(const ClusterSnapshot& cluster, const api::ClusterReader& reader)
-      : cluster_(cluster), config_(cluster.config), reader_(reader) {}
+  Finder(Survey& survey, const Question& question)
+      : cluster_(survey.cluster()),
+        config_(cluster_.config),
+        catalog_(survey.settled().queues.catalog()),
+        question_(question) {}
 
-  Subject subject_of(const api::Kind& kind, Json object) const {
+  Subject subject_of(const api::Kind& kind, Json object, std::span<const api::OwnerReference> owners) const {
     const api::ObjectMeta meta = api::decode_meta(object);
     Subject subject{.object_name = {std::string(kind.name), meta.key}, .workloads = workloads_of(kind, object, meta)};
     if (kind == api::Pod::kind) {
@@ -58,7 +57,7 @@ class Finder {
       }
       subject.pod = std::make_shared<const api::Pod>(api::Pod::decode(object));
     }
-    if (subject.workloads.empty() && !inherit(meta, subject)) subject.verdict = verdict_on(kind, object, meta);
+    if (subject.workloads.empty() && !inherit(meta, owners, subject)) subject.verdict = verdict_on(kind, object, meta);
     if (kind != api::Workload::kind) drop_replaced_slices(subject.workloads);
     return subject;
   }
@@ -118,20 +117,13 @@ class Finder {
   }
 
   // Gives the subject the Workloads of the nearest job above it that has some.
-  bool inherit(api::ObjectMeta meta, Subject& subject) const {
-    for (int owners = 0; meta.controller && owners < most_owners; ++owners) {
-      const api::OwnerReference owner = *meta.controller;
+  bool inherit(const api::ObjectMeta& meta, std::span<const api::OwnerReference> owners, Subject& subject) const {
+    for (const api::OwnerReference& owner : owners) {
       subject.workloads = where(meta, [&](const auto& each) { return is_owned_by(each, owner.uid); });
-      if (!subject.workloads.empty()) {
-        subject.remarks.push_back(
-            fmt::format("This object is queued as part of {} {}.", owner.kind.str(), owner.name.str()));
-        return true;
-      }
-      const std::string spelling = fmt::format("{}.{}", owner.kind.str(), api::group_of(owner.api_version.str()));
-      const std::optional<api::ApiResource> resource = find_resource(spelling, config_, reader_);
-      if (!resource) break;
-      const auto climb = [&](Json object) { meta = api::decode_meta(object); };
-      if (reader_.get(resource->kind(), {meta.key.ns, owner.name}, climb).status != ReadStatus::Ok) break;
+      if (subject.workloads.empty()) continue;
+      subject.remarks.push_back(
+          fmt::format("This object is queued as part of {} {}.", owner.kind.str(), owner.name.str()));
+      return true;
     }
     return false;
   }
@@ -155,13 +147,11 @@ class Finder {
       return Verdict{State::NotQueued, fmt::format("This object has no label {}, so it runs outside any quota",
                                                    api::label::queue_name.str())};
 
-    const auto snapshot = cluster_.empty_snapshot();
-    const cache::QueueCatalog& catalog = snapshot->queues.catalog();
-    if (!catalog.namespace_matches(config_.managed_namespaces, meta.key.ns))
+    if (!catalog_.namespace_matches(config_.managed_namespaces, meta.key.ns))
       return Verdict{State::NotQueued,
                      fmt::format("managedJobsNamespaceSelector leaves out namespace {}", meta.key.ns.str())};
     if (const api::ParentType* parent = api::parent_type::of_kind(kind.name)) return verdict_on_parent(*parent, object);
-    if (job && config_.has_framework(described->framework())) return verdict_on_job(*job, catalog);
+    if (job && config_.has_framework(described->framework())) return verdict_on_job(*job);
     const std::string warning = lifecycle::unqueued_kind_warning(kind, config_);
     if (warning.empty()) return Verdict{State::Waiting, "This object's own controller has not made its Workload yet"};
     return Verdict{State::NotQueued, warning};
@@ -169,7 +159,7 @@ class Finder {
 
   api::Job decode_job(const api::JobKind& kind, Json object) const {
     const api::Job job = api::Job::decode(kind, object);
-    return job.origin ? api::Job::decode(kind, object, read_runtime(job.origin->runtime_ref, reader_)) : job;
+    return job.origin ? api::Job::decode(kind, object, question_.runtime(job.origin->runtime_ref)) : job;
   }
 
   // Whether a queue label can get one of this kind a Workload, from Berth or from its own controller.
@@ -178,12 +168,10 @@ class Finder {
            lifecycle::unqueued_kind_warning(kind, config_).empty();
   }
 
-  Verdict verdict_on_job(const api::Job& job, const cache::QueueCatalog& catalog) const {
-    if (!lifecycle::is_queued(job, catalog, config_))
+  Verdict verdict_on_job(const api::Job& job) const {
+    if (!lifecycle::is_queued(job, catalog_, config_))
       return {State::NotQueued, "The job has no pods of its own to queue"};
-    const lifecycle::JobAction action = lifecycle::next_action({job, nullptr, catalog, config_});
-    const auto* wait = std::get_if<lifecycle::job_action::Wait>(&action);
-    return wait != nullptr ? Verdict{State::Waiting, wait->why} : no_workload_yet();
+    return Verdict::of(State::Waiting, why_no_workload(job, cluster_, catalog_).why);
   }
 
   Verdict verdict_on_parent(const api::ParentType& type, Json object) const {
@@ -192,7 +180,8 @@ class Finder {
               lifecycle::outside_quota_warning(lifecycle::lacking_framework(type.framework), type.kind.name)};
     if (object["spec"]["replicas"].int32(1) == 0) return {State::NotQueued, "This object has no replicas"};
     const Name problem = api::PodParent::decode(type, object).problem;
-    return problem.empty() ? no_workload_yet() : Verdict{State::Waiting, problem.string()};
+    return problem.empty() ? Verdict::of(State::Waiting, no_workload_yet().why)
+                           : Verdict{State::Waiting, problem.string()};
   }
 
   std::optional<Verdict> verdict_on_pod(Json object) const {
@@ -200,38 +189,14 @@ class Finder {
     if (!pod.gated) return std::nullopt;
     if (!cluster_.knows_workloads_in(pod.meta.key.ns))
       return Verdict{State::Gated, "The pod waits to be admitted, and you may not see its Workload"};
-    if (!pod.problem.empty()) return Verdict{State::Gated, pod.problem.string()};
-    const auto members = std::ranges::count_if(cluster_.pods, [&](const api::PodPtr& other) {
-      return other->meta.key.ns == pod.meta.key.ns && other->meta.labels.get(api::label::group_name) == pod.group;
-    });
-    if (!pod.group.empty() && members > 0 && members < pod.group_size) {
-      return Verdict{State::Gated,
-                     fmt::format("The pod's group {} has {} of its {} pods, and is queued once it has them all",
-                                 pod.group.str(), members, *pod.group_size)};
-    }
-    return Verdict{State::Gated, no_workload_yet().message};
-  }
-
-  static Verdict no_workload_yet() {
-    return {State::Waiting, "Berth has not made its Workload. If that lasts, see its events, and that the daemon runs"};
+    return Verdict::of(State::Gated, why_no_workload(pod, cluster_, catalog_).why);
   }
 
   const ClusterSnapshot& cluster_;
   const config::Configuration& config_;
-  const api::ClusterReader& reader_;
+  const cache::QueueCatalog& catalog_;
+  const Question& question_;
 };
-
-void refuse_queues(const Target& target) {
-  const std::string version(api::kueue_version);
-  for (const api::ApiResource& queue :
-       {api::ApiResource{version, "ClusterQueue", "clusterqueues", {"cq"}},
-        api::ApiResource{version, "LocalQueue", "localqueues", {"lq", "queue", "queues"}},
-        api::ApiResource{version, "Cohort", "cohorts", {"co"}}}) {
-    if (answers_to(queue, target.kind))
-      throw std::runtime_error(
-          fmt::format("explain is for jobs, Workloads and pods. For a {}, see `berth queues`", queue.name));
-  }
-}
 
 // The Workload is new, whatever its file says, and must not be taken for a stored one.
 cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t number, const ClusterSnapshot& cluster) {
@@ -248,15 +213,14 @@ cache::Ptr<api::Workload> as_new(const api::Workload& written, std::size_t numbe
 api::PodPtr first_pod_of(const Submission& submission, Time now) {
   auto pod = std::make_shared<api::Pod>(*submission.pods.front().pod);
   pod->meta.key = {submission.key.ns, submission.key.name.string() + " (new)"};
-  pod->meta.uid = "draft";
+  pod->meta.uid = "draft-" + submission.key.string();
   pod->meta.created = now;
   return pod;
 }
 
-// A class that the user may not list is not known to be missing.
 Verdict verdict_on_obstacle(const Submission& submission, const ClusterSnapshot& cluster) {
-  const bool blind = cluster.lacks(api::PriorityClass::kind) || cluster.lacks(api::WorkloadPriorityClass::kind);
-  if (blind && submission.lacks_priority_class) return {State::Unknown, "You may not see its priority class"};
+  if (!cluster.knows_priority_classes() && submission.lacks_priority_class)
+    return {State::Unknown, "You may not see its priority class"};
   return {State::Waiting, submission.obstacle};
 }
 
@@ -283,64 +247,57 @@ Subject subject_of(const Submission& submission, const ClusterSnapshot& cluster)
 
 }  // namespace
 
-std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
-                                   const api::ClusterReader& reader) {
-  refuse_queues(target);
-  const std::optional<api::ApiResource> resource = find_resource(target.kind, cluster.config, reader);
-  if (!resource) throw std::runtime_error(fmt::format("the cluster has no namespaced kind \"{}\"", target.kind));
-  const api::Kind kind = resource->kind();
-  const Finder finder(cluster, reader);
-  std::vector<Subject> subjects;
-  api::Listing named{.kind = kind, .field_selector = "metadata.name=" + target.name, .take = [&](Json object) {
-                       subjects.push_back(finder.subject_of(kind, object));
-                     }};
-  if (ns.empty()) {
-    reader.list({&named, 1});
-  } else {
-    named.result = reader.get(kind, {ns, target.name}, named.take);
-  }
-  if (named.result.status != ReadStatus::Ok && named.result.status != ReadStatus::NotFound)
-    throw std::runtime_error(named.result.error);
-  if (!subjects.empty()) return subjects;
-  throw std::runtime_error(fmt::format("there is no {} named \"{}\" in {}", kind.name, target.name,
-                                       ns.empty() ? "any namespace" : "namespace " + ns.string()));
-}
-
-std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> manifests) {
+Explanations explain_objects(const Question& question, Survey& survey, const Viewer& viewer) {
+  const Finder finder(survey, question);
+  Explanations all{.now = survey.cluster().now, .caveats = survey.cluster().caveats};
   JsonParser parser;
-  for (const simulator::Manifest& manifest : manifests) {
-    const Json metadata = parser.parse(manifest.json)["metadata"];
-    if (metadata.is_object() && metadata["namespace"].is_text() && api::is_dns_label(metadata["namespace"].text()))
-      return metadata["namespace"].name();
+  for (const Question::StoredObject& stored : question.objects) {
+    const Json object = parse_leniently(parser, stored.json);
+    check_visible(object["metadata"]["namespace"].name(), viewer);
+    all.items.push_back(explain(survey, finder.subject_of(stored.resource.kind(), object, stored.owners), viewer));
   }
-  return std::nullopt;
+  return all;
 }
 
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster,
-                            const api::ClusterReader& reader) {
+Explanations explain_drafts(const Question& question, ClusterSnapshot cluster, const Viewer& viewer) {
+  check_visible(question.only_namespace(), viewer);
   Explanations all{.now = cluster.now, .caveats = cluster.caveats};
+  std::vector<simulator::Manifest> manifests = question.drafts;
   // A template cannot be changed, so a stored one of the same name comes later, and wins.
-  for (const auto& draft : simulator::take_claim_templates(manifests, ns, all.caveats.notes)) {
+  for (const auto& draft : simulator::take_claim_templates(manifests, question.ns, all.caveats.notes)) {
     cluster.others.emplace(cluster.others.begin(), [draft](scheduler::Snapshot& snapshot) { snapshot.add(draft); });
   }
   const std::vector<Submission> submissions =
       simulator::submissions_of(std::move(manifests),
-                                {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, ns,
-                                 [&](const api::ObjectKey& key) { return read_runtime(key, reader); }},
+                                {cluster.empty_snapshot()->queues.catalog(), cluster.config, cluster.now, question.ns,
+                                 std::bind_front(&Question::runtime, &question)},
                                 all.caveats.notes);
-  if (submissions.empty()) throw std::runtime_error("the input has no job, pod or Workload that has yet to run");
+  if (submissions.empty()) throw BadQuestion("the input has no job, pod or Workload that has yet to run");
 
   std::vector<Subject> subjects;
-  std::vector<cache::Ptr<api::Workload>> drafts;
+  std::size_t drafts = 0;
   for (const Submission& submission : submissions) {
+    check_visible(submission.key.ns, viewer);
     const ObjectName object_name{submission.kind.string(), submission.key};
     if (subjects.empty() || subjects.back().object_name != object_name)
       subjects.push_back(subject_of(submission, cluster));
-    if (submission.workload)
-      subjects.back().workloads.push_back(drafts.emplace_back(as_new(*submission.workload, drafts.size(), cluster)));
+    if (submission.workload) subjects.back().workloads.push_back(as_new(*submission.workload, drafts++, cluster));
   }
-  for (const Subject& subject : subjects) all.items.push_back(explain(cluster, subject, drafts));
+  for (const Subject& subject : subjects) {
+    for (const auto& workload : subject.workloads) cluster.add(workload);
+    if (subject.pod) cluster.add(subject.pod);
+  }
+  Survey survey(std::move(cluster));
+  for (const Subject& subject : subjects) all.items.push_back(explain(survey, subject, viewer));
   return all;
+}
+
+bool is_too_new_for(const ClusterSnapshot& cluster, const Question& question) {
+  JsonParser parser;
+  return std::ranges::any_of(question.objects, [&](const Question::StoredObject& stored) {
+    const std::optional<Time> created = parse_leniently(parser, stored.json)["metadata"]["creationTimestamp"].time();
+    return created > cluster.now - time_to_queue;
+  });
 }
 
 }  // namespace berth::inspect

@@ -1,28 +1,22 @@
 #pragma once
 
-// From what the user names, in the cluster or in a file, to what there is to explain.
-
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
+// From what the user asks about, in the cluster or in a file, to its explanation.
 
 #include "inspect/explanation.h"
-#include "inspect/kinds.h"
-#include "simulator/input/manifest.h"
+#include "inspect/question.h"
 
 namespace berth::inspect {
 
-// The object of that name in `ns` or, if that is empty, those in every namespace. Throws if there is none.
-std::vector<Subject> find_subjects(const Target& target, const Name& ns, const ClusterSnapshot& cluster,
-                                   const api::ClusterReader& reader);
+// Both throw BadQuestion for an object in a namespace that the viewer may not see.
 
-// Empty if no manifest names its namespace.
-std::optional<Name> first_namespace_in(std::span<const simulator::Manifest> manifests);
+// For a question about stored objects.
+Explanations explain_objects(const Question& question, Survey& survey, const Viewer& viewer);
 
-// What would become of the work in `manifests` if it were all submitted now, to `ns` unless it names another
-// namespace. Throws for what the cluster would refuse, and if there is no work.
-Explanations explain_drafts(std::vector<simulator::Manifest> manifests, const Name& ns, ClusterSnapshot cluster,
-                            const api::ClusterReader& reader);
+// What would become of the question's drafts if they were all submitted now. Throws InputError for what the cluster
+// would refuse, and BadQuestion if there is no work.
+Explanations explain_drafts(const Question& question, ClusterSnapshot cluster, const Viewer& viewer);
+
+// Whether an object of the question may have been made, or have got its Workload, since the cluster was read.
+bool is_too_new_for(const ClusterSnapshot& cluster, const Question& question);
 
 }  // namespace berth::inspect

@@ -10,6 +10,7 @@ lifecycle_sources = files(
   'podgroup/group_pods.cpp',
   'podgroup/group_report.cpp',
   'queue/queue_status.cpp',
+  'queue/usage_meter.cpp',
   'webhooks/field.cpp',
   'webhooks/gated_parents.cpp',
   'webhooks/gated_pods.cpp',

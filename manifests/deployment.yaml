@@ -56,6 +56,7 @@ spec:
         - {name: webhook, containerPort: 9443}
         - {name: health, containerPort: 8081}
         - {name: metrics, containerPort: 8443}
+        - {name: visibility, containerPort: 8082}
         lifecycle:
           # Webhook calls go on arriving until the Service has dropped this pod.
           preStop:

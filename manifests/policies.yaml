@@ -56,6 +56,42 @@ spec:
   policyName: berth-only-annotates-nodes
   validationActions: [Deny]
 ---
+# Nor can RBAC limit a patch to one field, and whoever may edit a Workload may raise its priority. This binds those who
+# have the verb `pause` of berth-workload-pauser, and not the verb `update` of a wider role.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-users-only-pause
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [kueue.x-k8s.io], apiVersions: ["*"], resources: [workloads], operations: [UPDATE]}
+  matchConditions:
+  - name: may-only-pause
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:berth-system:berth' &&
+      authorizer.requestResource.check('pause').allowed() && !authorizer.requestResource.check('update').allowed()
+  validations:
+  # The last test keeps the status with the field managers by which Berth takes an admission back.
+  - expression: >-
+      [object, oldObject].all(each, dyn(each).spec.all(key,
+      key == 'active' || dyn(object).spec[?key] == dyn(oldObject).spec[?key])) &&
+      ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(key,
+      dyn(object).metadata[?key] == dyn(oldObject).metadata[?key]) &&
+      [object, oldObject].all(each, dyn(each).metadata.?managedFields.orValue([]).all(entry,
+      !has(entry.subresource) || [object, oldObject].all(other, entry in dyn(other).metadata.?managedFields.orValue([]))))
+    message: You may change only spec.active of a Workload, which pauses or resumes its job
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-users-only-pause
+spec:
+  policyName: berth-users-only-pause
+  validationActions: [Deny]
+---
 # `kubectl delete -k` deletes the CRDs before this policy. That would delete every queue and Workload, and then wait for
 # ever on their finalizers, with Berth gone.
 apiVersion: admissionregistration.k8s.io/v1
@@ -74,6 +110,7 @@ spec:
       - admissionchecks.kueue.x-k8s.io
       - clusterqueues.kueue.x-k8s.io
       - cohorts.kueue.x-k8s.io
+      - dailyusages.berth.dev
       - localqueues.kueue.x-k8s.io
       - provisioningrequestconfigs.kueue.x-k8s.io
       - reservations.berth.dev

@@ -26,6 +26,9 @@ rules:
 - apiGroups: [berth.dev]
   resources: [reservations/status]
   verbs: [patch]
+- apiGroups: [berth.dev]
+  resources: [dailyusages]
+  verbs: [get, list, create, patch, deletecollection]
 
 # Starting and stopping Jobs. Deleting them is for `afterDeactivatedByKueue` alone.
 # A Workload's owner reference blocks deletion, which takes jobs/finalizers.
@@ -193,7 +196,7 @@ rules:
   resources: [events]
   verbs: [create, patch]
 
-# Finding out who asks for the metrics, and whether they may.
+# Finding out who asks for the metrics or the visibility API, and whether they may.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]

@@ -30,6 +30,39 @@ rules:
   resources: [localqueues, localqueues/status, workloads, workloads/status]
   verbs: [get, list, watch]
 ---
+# The daemon's answers, once manifests/visibility is installed. Bound in a namespace, this shows no name from another.
+# An explanation is only asked for with `create`: nothing is stored.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-report-viewer
+  labels:
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups: [visibility.berth.dev]
+  resources: [reports]
+  verbs: [get]
+- apiGroups: [visibility.berth.dev]
+  resources: [explanations]
+  verbs: [create]
+- apiGroups: [visibility.kueue.x-k8s.io]
+  resources: [clusterqueues/pendingworkloads, localqueues/pendingworkloads]
+  verbs: [get, list, watch]
+---
+# A policy in policies.yaml confines these patches to spec.active. The verb `pause` is what it goes by.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-workload-pauser
+  labels:
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [patch, pause]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -89,11 +122,15 @@ rules:
 - apiGroups: [berth.dev]
   resources: [reservations]
   verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [berth.dev]
+  resources: [dailyusages]
+  verbs: [get, list]
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [get]
 ---
-# All that `berth queues` and `berth explain` read. It shows every pod's spec, so it is not part of the roles above.
+# All that the commands read when the daemon does not answer. It shows every pod's spec, so it is not part of the
+# roles above.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -112,8 +149,14 @@ rules:
   - workloads
   verbs: [get, list]
 - apiGroups: [berth.dev]
-  resources: [reservations]
+  resources: [dailyusages, reservations]
   verbs: [get, list]
+- apiGroups: [visibility.berth.dev]
+  resources: [reports]
+  verbs: [get]
+- apiGroups: [visibility.berth.dev]
+  resources: [explanations]
+  verbs: [create]
 - apiGroups: [""]
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, services]
   verbs: [get, list]

@@ -43,6 +43,11 @@ certManager:
   # Has cert-manager provide the webhooks' certificate, in place of Berth itself.
   enabled: false
 
+visibility:
+  # Registers the API through which the daemon answers kueuectl, `berth queues` and `berth explain`. While no replica is
+  # ready, the deletion of a namespace then waits.
+  enabled: false
+
 serviceMonitor:
   enabled: false
   labels: {}
@@ -51,6 +56,7 @@ serviceMonitor:
 
 networkPolicy:
   enabled: false
-  # NetworkPolicyPeers. An empty list lets anyone in. The API server must be among those that reach the webhooks.
+  # NetworkPolicyPeers. An empty list lets anyone in. The API server must be among those that reach the webhooks,
+  # who may reach the visibility API too.
   webhookFrom: []
   metricsFrom: []

@@ -40,14 +40,31 @@ std::optional<Time> next_turn_of_reservations(const cache::QueueState& queues, T
 
 }  // namespace
 
-void DryRun::run(const std::function<bool()>& is_enough) {
-  run_cycles([&] { return is_enough && is_enough(); });
+void DryRun::run() {
+  run_cycles([] { return false; });
   snapshot_.scheduler.complete_pending_reasons(now_);
+  admission_steps_ = 0;
+}
+
+bool DryRun::is_at_rest() const {
+  return !next_change() && giving_up_quota_in(snapshot_.queues).empty() &&
+         snapshot_.nodes.nodes_with_leaving_pods().empty();
+}
+
+std::optional<Time> DryRun::next_change() const {
+  const cache::QueueState& queues = snapshot_.queues;
+  const auto& endings = queues.quota().endings();
+  const std::optional<Time> next_end = endings.empty() ? std::nullopt : std::optional(endings.begin()->first.first);
+  return earliest({next_end, queues.pending().next_retry(), next_turn_of_reservations(queues, now_)});
 }
 
 void DryRun::run_cycles(const std::function<bool()>& is_enough) {
   const Scheduler::Sink record = [&](Decisions made) {
     if (made.admission) ++admission_steps_;
+    for (const api::ObjectKey& key : made.stale.workloads) {
+      const cache::WorkloadInfo* entry = snapshot_.queues.find(key);
+      if (entry != nullptr && entry->assumed && starts_.try_emplace(key, now_).second) admitted_.push_back(key);
+    }
     append(decisions_.bindings, made.bindings);
     append(decisions_.pending_pods, made.pending_pods);
     append(decisions_.evictions, made.evictions);
@@ -57,22 +74,17 @@ void DryRun::run_cycles(const std::function<bool()>& is_enough) {
 }
 
 DryRun::Estimate DryRun::run_ahead(const api::ObjectKey& workload) {
-  const cache::QueueState& queues = snapshot_.queues;
-  const std::int64_t last_step = admission_steps_ + most_steps_ahead;
-  const auto is_admitted = [&] { return queues.find(workload)->assumed.has_value(); };
-  const auto is_enough = [&] { return is_admitted() || admission_steps_ > last_step; };
+  const auto is_enough = [&] { return starts_.contains(workload) || admission_steps_ > most_steps_ahead; };
   for (;;) {
     run_cycles(is_enough);
-    if (is_admitted()) return {.start = now_};
+    if (starts_.contains(workload)) return {.start = starts_.at(workload)};
     if (is_enough()) return {.not_before = now_};
     if (remove_what_is_leaving()) continue;
 
-    const auto& endings = queues.quota().endings();
-    const std::optional<Time> next_end = endings.empty() ? std::nullopt : std::optional(endings.begin()->first.first);
-    const std::optional<Time> next =
-        earliest({next_end, queues.pending().next_retry(), next_turn_of_reservations(queues, now_)});
+    const std::optional<Time> next = next_change();
     if (!next) return {};
     now_ = std::max(now_, *next);
+    const auto& endings = snapshot_.queues.quota().endings();
     while (!endings.empty() && endings.begin()->first.first <= now_)
       remove(cache::Ptr<api::Workload>(endings.begin()->second->workload));
   }

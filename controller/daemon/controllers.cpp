@@ -1,6 +1,7 @@
 #include "controller/daemon/controllers.h"
 
 #include <optional>
+#include <tuple>
 
 #include "controller/framework/metric_notes.h"
 #include "controller/framework/queue_event_handlers.h"
@@ -180,6 +181,31 @@ CycleResult Controllers::cycle() {
       });
   if (attempt) metrics::note_admission_attempt(parts_->ctx, admitted_any, *attempt);
   return result;
+}
+
+informers::Informer<api::Workload>& Controllers::workloads() { return parts_->handlers.workloads; }
+
+const cache::Context& Controllers::context() const { return parts_->handlers.context(); }
+
+inspect::ClusterSnapshot Controllers::read_cluster() const {
+  inspect::ClusterSnapshot cluster{.config = parts_->ctx.config, .now = parts_->ctx.loop.wall_time()};
+  const auto add = [&](const auto& object) { cluster.add(object); };
+  const auto add_all = [&](const auto&... informer) { (informer.for_each(add), ...); };
+  const pods::NodeEventHandlers& placement = parts_->pods.handlers();
+  add_all(parts_->handlers.namespaces, parts_->handlers.workloads, placement.nodes, placement.pods,
+          placement.alpha_pod_groups, parts_->groups.pods());
+  std::apply(add_all, parts_->handlers.queue_kinds);
+  std::apply(add_all, placement.placement_kinds);
+  std::apply(add_all, parts_->devices.kinds());
+  parts_->jobs.for_each(add);
+
+  const cache::Context::View queues(parts_->handlers.context());
+  queues->pending().for_each_group([&](const cache::PendingGroup& group) {
+    for (const auto& [order, entry] : group.members) {
+      if (entry->preview) cluster.previews.emplace_back(entry->key(), entry->preview);
+    }
+  });
+  return cluster;
 }
 
 lifecycle::WebhookRoutes Controllers::webhooks(const config::Configuration& config) {

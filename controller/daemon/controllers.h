@@ -4,6 +4,8 @@
 
 #include "controller/framework/controller_context.h"
 #include "controller/framework/scheduling_loop.h"
+#include "informers/informer.h"
+#include "inspect/cluster_snapshot.h"
 #include "lifecycle/webhooks/admission.h"
 
 namespace berth::controller {
@@ -26,6 +28,11 @@ class Controllers {
   // Asked for once, on the I/O thread, after `start`. The webhooks themselves run on the serving thread, and read the
   // Configuration that belongs to it.
   lifecycle::WebhookRoutes webhooks(const config::Configuration& config);
+
+  // For the parts of the Manager that only report. The first two belong to the I/O thread.
+  informers::Informer<api::Workload>& workloads();
+  inspect::ClusterSnapshot read_cluster() const;
+  const cache::Context& context() const;
 
  private:
   struct Parts;

@@ -33,11 +33,24 @@ Manager::Manager(config::Configuration configuration, const client::Access& acce
            .registry = registry,
            .elected = &elected_},
       controllers_(ctx_),
+      usage_(ctx_, controllers_.workloads()),
       initial_backoff_(config_.scheduler.initial_backoff),
       max_backoff_(config_.scheduler.max_backoff) {
   metrics::show_dropped_events(ctx_, [this] { return recorder_.dropped(); });
   if (registry != nullptr) metrics_.emplace(config_, access, version, *registry, loop_);
+  if (config_.visibility) serve_visibility(access, version);
   io_thread_ = start_thread("berth-io", loop_);
+}
+
+// Few clusters register the API, so a port that is taken must not stop the scheduling of the others.
+void Manager::serve_visibility(const client::Access& access, std::string_view version) {
+  try {
+    visibility_.emplace(
+        config_, access, version,
+        visibility::Server::Source{loop_, [this] { return controllers_.read_cluster(); }, controllers_.context()});
+  } catch (const std::runtime_error& error) {
+    spdlog::warn("not serving the visibility API: {}. Set visibilityServer.bindPort", error.what());
+  }
 }
 
 void Manager::stand_by() {
@@ -63,6 +76,7 @@ void Manager::note_leader_seen() {
 
 void Manager::present(const client::KeyPair& pair) {
   if (metrics_) metrics_->present(pair);
+  if (visibility_) visibility_->present(pair);
 }
 
 void Manager::retune(config::SchedulerOptions scheduler) {
@@ -80,6 +94,8 @@ void Manager::synced() {
   spdlog::info("synced with the API server");
   lists_ = Lists::Synced;
   controllers_.start();
+  usage_.start();
+  if (visibility_) visibility_->note_synced();
   callbacks_.synced(controllers_);
   check_watches();
   if (lists_at_election_) lists_at_election_ == Lists::NotBegun ? act() : take_over();

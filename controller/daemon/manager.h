@@ -11,7 +11,9 @@
 #include "client/connection.h"
 #include "controller/daemon/controllers.h"
 #include "controller/framework/recorder.h"
+#include "controller/queues/usage_writer.h"
 #include "controller/server/metrics_server.h"
+#include "controller/visibility/server.h"
 
 namespace berth::controller {
 
@@ -38,7 +40,7 @@ class Manager {
   void lead_until(Instant end);
 
   void note_leader_seen();
-  // The certificate for the metrics.
+  // The certificate for the metrics and the visibility API.
   void present(const client::KeyPair& pair);
   void retune(config::SchedulerOptions scheduler);
   // Once the fence is closed, no write leaves.
@@ -47,6 +49,7 @@ class Manager {
  private:
   enum class Lists : std::uint8_t { NotBegun, UnderWay, Synced };
 
+  void serve_visibility(const client::Access& access, std::string_view version);
   void start_informers();
   void synced();
   void check_watches();
@@ -67,6 +70,7 @@ class Manager {
   std::atomic<bool> wake_posted_ = false;
   ControllerContext ctx_;
   Controllers controllers_;
+  UsageWriter usage_;
   std::atomic<Duration> initial_backoff_;
   std::atomic<Duration> max_backoff_;
   Lists lists_ = Lists::NotBegun;
@@ -75,6 +79,7 @@ class Manager {
   std::string stale_kind_;
   std::unique_ptr<client::Operation> next_watch_check_;
   std::optional<metrics::Server> metrics_;
+  std::optional<visibility::Server> visibility_;
   // Last, so that they end first: I/O, which starts the other.
   std::jthread scheduling_thread_;
   std::jthread io_thread_;

@@ -15,6 +15,7 @@ class DeviceEventHandlers {
   // There is a sign that the cluster uses DRA. Cheap to repeat.
   void expect();
 
+  const cache::DeviceKinds::Tuple<informers::Informer>& kinds() const { return kinds_; }
   informers::Informer<api::ResourceClaim>& claims() { return informer<api::ResourceClaim>(); }
 
  private:

@@ -25,6 +25,7 @@ class JobController {
                 NamespacePolicy& namespaces, OwnerGraph& owner_graph, JobControllers::Hooks hooks);
 
   void start() { reconciler_.start(); }
+  const informers::Informer<api::Job>& jobs() const { return jobs_; }
 
   // The key of the object's controller, if that is a job of this kind.
   std::optional<api::ObjectKey> owner_key(const api::ObjectMeta& meta) const;

@@ -33,6 +33,10 @@ void JobControllers::start() {
   for (const auto& controller : controllers_) controller->start();
 }
 
+void JobControllers::for_each(const std::function<void(const cache::Ptr<api::Job>&)>& visit) const {
+  for (const auto& controller : controllers_) controller->jobs().for_each(visit);
+}
+
 std::optional<lifecycle::JobReport> JobControllers::report(const api::Workload& workload,
                                                            const cache::QueueCatalog& catalog) const {
   if (!controllers_.empty() && is_orphan(workload)) return lifecycle::JobReport{.ending = owner_not_found()};

@@ -27,6 +27,7 @@ class JobControllers {
   ~JobControllers();
 
   void start();
+  void for_each(const std::function<void(const cache::Ptr<api::Job>&)>& visit) const;
 
   // What the Workload's job says of itself. Empty if it has none, or that has not been seen yet.
   std::optional<lifecycle::JobReport> report(const api::Workload& workload, const cache::QueueCatalog& catalog) const;

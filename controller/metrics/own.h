@@ -37,6 +37,15 @@ inline constexpr Metric reserved_nodes =
 inline constexpr Metric devices =
     gauge("berth_devices", {"device_class", "state"}, "The devices of a DeviceClass, by how they are used.");
 
+// Usage.
+
+inline constexpr Metric resource_seconds =
+    counter("berth_resource_seconds_total", {"cluster_queue", "namespace", "flavor", "resource"},
+            "Quota that admitted Workloads have held, times the seconds for which they held it.");
+inline constexpr Metric lost_resource_seconds =
+    counter("berth_lost_resource_seconds_total", {"cluster_queue", "namespace", "flavor", "resource"},
+            "The part of berth_resource_seconds_total that went to runs which an eviction ended.");
+
 // Traffic and backlogs.
 
 inline constexpr Metric api_requests = counter("berth_api_requests_total", {"method", "resource", "code"},

@@ -28,6 +28,7 @@ class PodController {
   void reconsider_pod(const api::ObjectKey& pod) { pod_handler_.reconsider_pod(pod); }
   // The pods that have not ended.
   const informers::Informer<api::Pod>& pods() const { return handlers_.pods; }
+  const pods::NodeEventHandlers& handlers() const { return handlers_; }
   // Takes the pending pods, bindings, deallocations and evictions out of `decisions`.
   void carry_out(scheduler::Decisions& decisions);
 

@@ -18,6 +18,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <list>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -90,9 +91,9 @@ tcp::acceptor listen_at(asio::io_context& context, const config::ListenAddress& 
 
 std::string serialize(const HttpReply& reply, bool keep_alive, bool with_body) {
   const auto reason = http::obsolete_reason(http::int_to_status(static_cast<unsigned>(reply.status)));
-  return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n\r\n{}",
+  return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n{}\r\n{}",
                      reply.status, std::string_view(reason), reply.content_type, reply.body.size(),
-                     keep_alive ? "keep-alive" : "close", with_body ? std::string_view(reply.body) : "");
+                     keep_alive ? "keep-alive" : "close", reply.headers, with_body ? std::string_view(reply.body) : "");
 }
 
 // Empty when the connection broke, and nobody is left to tell.
@@ -125,6 +126,7 @@ struct HttpConnection {
   std::size_t held = 0;
   // Between two requests.
   bool is_idle = false;
+  std::shared_ptr<const client::PeerChain> peer;
 
   void close() {
     error_code ignored;
@@ -132,11 +134,28 @@ struct HttpConnection {
   }
 };
 
+HttpRequest request_of(const Parser::value_type& message, const HttpConnection& connection) {
+  const std::string_view target = message.target();
+  const std::size_t mark = std::min(target.find('?'), target.size());
+  HttpRequest request{.method = message.method_string(),
+                      .path = target.substr(0, mark),
+                      .query = target.substr(std::min(mark + 1, target.size())),
+                      .body = message.body(),
+                      .peer = connection.peer};
+  for (const auto& field : message) request.headers.emplace_back(api::lower_case(field.name_string()), field.value());
+  return request;
+}
+
 }  // namespace
+
+std::string_view HttpRequest::header(std::string_view name) const {
+  const auto found = std::ranges::find(headers, name, &decltype(headers)::value_type::first);
+  return found == headers.end() ? std::string_view() : found->second;
+}
 
 class HttpServer::Listener {
  public:
-  Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, RequestHandler handler,
+  Listener(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, AsyncHandler handler,
            Duration request_limit)
       : loop_(loop),
         acceptor_(listen_at(loop.context(), address)),
@@ -153,10 +172,11 @@ class HttpServer::Listener {
     SSL_CTX_set_num_tickets(tls->native_handle(), 0);
     if (!client::present(tls->native_handle(), pair))
       throw std::runtime_error("OpenSSL refuses the serving certificate");
+    if (scheme_ == Scheme::HttpsWithClientCertificates)
+      SSL_CTX_set_verify(tls->native_handle(), SSL_VERIFY_PEER,
+                         [](int /*is_valid*/, X509_STORE_CTX* /*check*/) { return 1; });
     tls_ = std::move(tls);
   }
-
-  void set_guard(Guard guard) { guard_ = std::move(guard); }
 
   awaitable<void> drain(std::function<void()> done) {
     is_draining_ = true;
@@ -216,6 +236,8 @@ class HttpServer::Listener {
     asio::ssl::stream<tcp::socket&> stream(socket, *tls);
     expire_after(connection, request_limit_);
     co_await stream.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+    if (client::PeerChain chain = client::peer_chain_of(stream.native_handle()); !chain.empty())
+      connection->peer = std::make_shared<const client::PeerChain>(std::move(chain));
     co_await converse(connection, stream);
   }
 
@@ -250,8 +272,7 @@ class HttpServer::Listener {
     const bool keep_alive = !error && parser.keep_alive() && !is_draining_;
     std::optional<HttpReply> reply = error ? refusal_for(error) : std::nullopt;
     if (error && !reply) throw system_error(error);
-    if (!reply && guard_) reply = co_await ask_guard(parser.get()[http::field::authorization]);
-    if (!reply) reply = handle(parser.get());
+    if (!reply) reply = co_await handle(request_of(parser.get(), connection));
     const std::string text = serialize(*reply, keep_alive, error || parser.get().method() != http::verb::head);
     reply.reset();
     hold(connection, body.capacity() + text.size());
@@ -260,20 +281,23 @@ class HttpServer::Listener {
     co_return keep_alive;
   }
 
-  awaitable<std::optional<HttpReply>> ask_guard(std::string_view authorization) {
+  awaitable<HttpReply> handle(HttpRequest request) {
     struct Wait {
       asio::steady_timer timer;
-      bool is_answered = false;
-      std::optional<HttpReply> refusal = HttpReply{status::unavailable, "the token was not reviewed in time\n"};
+      std::optional<HttpReply> reply;
     };
     const auto wait = std::make_shared<Wait>(asio::steady_timer(loop_.context(), request_limit_ / 2));
-    guard_(authorization, [wait](std::optional<HttpReply> refusal) {
-      wait->is_answered = true;
-      wait->refusal = std::move(refusal);
-      wait->timer.cancel();
-    });
-    if (!wait->is_answered) co_await wait->timer.async_wait(without_throwing);
-    co_return wait->refusal;
+    try {
+      handler_(request, [wait](HttpReply reply) {
+        wait->reply = std::move(reply);
+        wait->timer.cancel();
+      });
+    } catch (const std::exception& error) {
+      spdlog::error("serving {}: {}", request.path, error.what());
+      wait->reply = {status::internal_error, "internal error: see Berth's log\n"};
+    }
+    if (!wait->reply) co_await wait->timer.async_wait(without_throwing);
+    co_return std::move(wait->reply).value_or(HttpReply{status::unavailable, "no answer was ready in time\n"});
   }
 
   // Makes room by closing those whose requests began longest ago. A refusal would let slow callers shut out the rest.
@@ -298,22 +322,10 @@ class HttpServer::Listener {
     }
   }
 
-  HttpReply handle(const Parser::value_type& request) const {
-    const std::string_view target = request.target();
-    const std::string_view path = target.substr(0, target.find('?'));
-    try {
-      return handler_({request.method_string(), path, request.body()});
-    } catch (const std::exception& error) {
-      spdlog::error("serving {}: {}", path, error.what());
-      return {status::internal_error, "internal error: see Berth's log\n"};
-    }
-  }
-
   client::AsioLoop& loop_;
   tcp::acceptor acceptor_;
   Scheme scheme_;
-  RequestHandler handler_;
-  Guard guard_;
+  AsyncHandler handler_;
   Duration request_limit_;
   std::shared_ptr<asio::ssl::context> tls_;
   // The one that has been quiet for longest is first.
@@ -324,6 +336,13 @@ class HttpServer::Listener {
 
 HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme,
                        RequestHandler handler, Duration request_limit)
+    : HttpServer(
+          loop, address, scheme,
+          [handler = std::move(handler)](const HttpRequest& request, Respond respond) { respond(handler(request)); },
+          request_limit) {}
+
+HttpServer::HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme,
+                       AsyncHandler handler, Duration request_limit)
     : listener_(std::make_unique<Listener>(loop, address, scheme, std::move(handler), request_limit)) {}
 
 HttpServer::~HttpServer() = default;
@@ -331,8 +350,6 @@ HttpServer::~HttpServer() = default;
 void HttpServer::present(const client::KeyPair& pair, const config::Tls& settings) {
   listener_->present(pair, settings);
 }
-
-void HttpServer::set_guard(Guard guard) { listener_->set_guard(std::move(guard)); }
 
 void HttpServer::drain(std::function<void()> done) {
   asio::co_spawn(listener_->loop().context(), listener_->drain(std::move(done)), asio::detached);

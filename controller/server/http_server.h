@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "client/api_server.h"
 #include "client/asio_loop.h"
@@ -14,17 +15,28 @@
 
 namespace berth::controller {
 
+// Lasts only for the call of its handler.
 struct HttpRequest {
+  // The first header of that name, which is given in lower case. Empty if there is none.
+  std::string_view header(std::string_view name) const;
+
   std::string_view method;
-  // Without the query.
   std::string_view path;
+  // Without the question mark.
+  std::string_view query;
   std::string_view body;
+  // With their names in lower case.
+  std::vector<std::pair<std::string, std::string_view>> headers;
+  // Null unless the caller has shown a certificate.
+  std::shared_ptr<const client::PeerChain> peer;
 };
 
 struct HttpReply {
   int status = client::status::ok;
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
+  // Further header lines, each ending in CRLF.
+  std::string_view headers{};
 };
 
 // An HTTP/1.1 server with bounds on headers, bodies, connections and time. When it is short of connections or memory,
@@ -32,13 +44,13 @@ struct HttpReply {
 // thread, and lives until that loop has stopped.
 class HttpServer {
  public:
-  enum class Scheme : std::uint8_t { Http, Https };
+  // The last asks callers for a certificate, and leaves it to the handler to judge that or its absence.
+  enum class Scheme : std::uint8_t { Http, Https, HttpsWithClientCertificates };
   // An exception becomes a 500.
   using RequestHandler = std::function<HttpReply(const HttpRequest&)>;
-  // Takes the reply that turns a request away, or nothing if the handler may answer it.
-  using OnGuarded = std::move_only_function<void(std::optional<HttpReply>)>;
-  // Is given the Authorization header, which lasts only for the call, and answers then or later on the same loop.
-  using Guard = std::function<void(std::string_view, OnGuarded)>;
+  // Replies then or later, on the same loop. After half of `request_limit`, the caller gets a 503 instead.
+  using Respond = std::move_only_function<void(HttpReply)>;
+  using AsyncHandler = std::function<void(const HttpRequest&, Respond)>;
 
   static constexpr std::size_t max_connections = 256;
   // Room for two objects of the largest size that the API server takes.
@@ -50,13 +62,13 @@ class HttpServer {
   // handshake, and for a request from its first byte until the caller has taken the reply.
   HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, RequestHandler handler,
              Duration request_limit = std::chrono::seconds{10});
+  HttpServer(client::AsioLoop& loop, const config::ListenAddress& address, Scheme scheme, AsyncHandler handler,
+             Duration request_limit = std::chrono::seconds{10});
   ~HttpServer();
 
   // For new connections. Until the first call, an HTTPS connection waits a few seconds and is then closed.
   // Throws std::runtime_error if OpenSSL refuses the pair or the settings.
   void present(const client::KeyPair& pair, const config::Tls& settings);
-  // Before the loop runs. A request for which `guard` takes half of `request_limit` gets a 503.
-  void set_guard(Guard guard);
   // Goes on answering, but tells each caller to close its connection. A caller cannot know that an idle connection is
   // being closed, and a request that crosses the close is lost. So `done` runs only once there is no connection, or no
   // request has been under way for half a second.

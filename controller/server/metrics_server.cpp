@@ -44,11 +44,11 @@ class Server::Parts {
         is_public_(!config::is_loopback(config.metrics.address.value())),
         started_(loop_.wall_time()),
         http_(loop_, *config.metrics.address, is_public_ ? HttpServer::Scheme::Https : HttpServer::Scheme::Http,
-              [this](const HttpRequest& request) { return answer(request); }) {
+              HttpServer::AsyncHandler(std::bind_front(&Parts::handle, this))) {
     if (is_public_) {
       // A review stores nothing, so a standby may send one too.
       connection_.emplace(loop_, access, version, review_limit).fence.open_until(Instant::max());
-      http_.set_guard(std::bind_front(&ScrapeGuard::check, &guard_.emplace(loop_, connection_->api)));
+      guard_.emplace(loop_, connection_->api);
     }
     thread_ = start_thread("berth-metrics", [this](const std::stop_token& stop) { serve(stop); });
   }
@@ -64,9 +64,17 @@ class Server::Parts {
     loop_.run();
   }
 
-  HttpReply answer(const HttpRequest& request) {
-    if (request.path != "/metrics") return {status::not_found, "try /metrics\n"};
-    if (request.method != "GET" && request.method != "HEAD") return {status::method_not_allowed, "GET /metrics\n"};
+  void handle(const HttpRequest& request, HttpServer::Respond respond) {
+    if (!guard_) return respond(answer(request.method, request.path));
+    guard_->check(
+        request.header("authorization"),
+        [this, method = std::string(request.method), path = std::string(request.path), respond = std::move(respond)](
+            const Review& review) mutable { respond(review ? answer(method, path) : review.error()); });
+  }
+
+  HttpReply answer(std::string_view method, std::string_view path) {
+    if (path != "/metrics") return {status::not_found, "try /metrics\n"};
+    if (method != "GET" && method != "HEAD") return {status::method_not_allowed, "GET /metrics\n"};
     if (loop_.now() >= fresh_until_ && !renew_page()) return {status::unavailable, "too busy to collect metrics\n"};
     return {.body = page_, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
   }

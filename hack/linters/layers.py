@@ -30,7 +30,8 @@ PARTS = {
     "scheduler": ["plugins/", "framework/", "gangs/", "holds/", "preemption/", "pods/", "admission/", "*"],
     "lifecycle": ["workload/", "queue/", "job/", "podgroup/", "webhooks/"],
     "simulator": ["*", "input/", "run/", "report/", "simulate.*"],
-    "controller": ["metrics/", "framework/", "queues/", "workloads/", "jobs/", "gated/", "pods/", "server/", "daemon/"],
+    "controller": ["metrics/", "framework/", "queues/", "workloads/", "jobs/", "gated/", "pods/", "server/",
+                   "visibility/", "daemon/"],
 }
 
 # These folders decide, and talk to no cluster: time is an argument. The first two get their objects decoded, too.

@@ -26,6 +26,7 @@ spec:
     - {name: Strategy, type: string, jsonPath: .spec.queueingStrategy, priority: 1}
     - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
     - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads, priority: 1}
+    - {name: Stop Policy, type: string, jsonPath: .spec.stopPolicy}
     schema:
       openAPIV3Schema:
         type: object

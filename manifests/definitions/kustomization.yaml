@@ -7,6 +7,7 @@ resources:
 - admissionchecks.yaml
 - clusterqueues.yaml
 - cohorts.yaml
+- dailyusages.yaml
 - localqueues.yaml
 - provisioningrequestconfigs.yaml
 - reservations.yaml

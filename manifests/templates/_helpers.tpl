@@ -32,4 +32,5 @@
 webhook: {{ int $configuration.webhook.port }}
 health: {{ regexFind "[0-9]+$" $configuration.health.healthProbeBindAddress }}
 metrics: {{ regexFind "[0-9]+$" $configuration.metrics.bindAddress }}
+visibility: {{ dig "visibilityServer" "bindPort" 8082 $configuration | int }}
 {{- end -}}

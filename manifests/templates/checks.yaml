@@ -9,8 +9,15 @@
 {{- if and .Values.serviceMonitor.enabled (eq $configuration.metrics.bindAddress "0") -}}
 {{- fail "serviceMonitor.enabled: needs metrics, and configuration.metrics.bindAddress turns them off" -}}
 {{- end -}}
-{{- if ne (len (include "berth.ports" . | fromYaml | values | uniq)) 3 -}}
+{{- $ports := include "berth.ports" . | fromYaml -}}
+{{- if ne (len (omit $ports "visibility" | values | uniq)) 3 -}}
 {{- fail "configuration: webhook.port, health.healthProbeBindAddress and metrics.bindAddress must have different ports" -}}
+{{- end -}}
+{{- if and .Values.visibility.enabled (ne (len (values $ports | uniq)) 4) -}}
+{{- fail "visibility.enabled: configuration.visibilityServer.bindPort must be a port of its own" -}}
+{{- end -}}
+{{- if and .Values.visibility.enabled (not (dig "featureGates" "VisibilityOnDemand" true $configuration)) -}}
+{{- fail "visibility.enabled: configuration.featureGates.VisibilityOnDemand turns the API off" -}}
 {{- end -}}
 {{- $shipped := index (include "berth.read" (list . "config.yaml") | fromJsonArray | first).data "config.yaml" | fromYaml -}}
 {{- range $configuration.integrations.frameworks -}}

@@ -40,6 +40,10 @@
 {{- $_ := set $container "env" . }}
 {{- end }}
 {{- $numbers := include "berth.ports" . | fromYaml }}
+{{- /* A cluster without the visibility API may have given its port to something else. */ -}}
+{{- if has $numbers.visibility (omit $numbers "visibility" | values) }}
+{{- $_ := unset $numbers "visibility" }}
+{{- end }}
 {{- $ports := list }}
 {{- range $port := $container.ports }}
 {{- with index $numbers $port.name }}

@@ -13,9 +13,9 @@ spec:
       app.kubernetes.io/name: berth
   policyTypes: [Ingress]
   ingress:
-  {{- range $port := list "webhook" "metrics" }}
+  {{- range $port := concat (list "webhook" "metrics") (ternary (list "visibility") list .Values.visibility.enabled) }}
   - ports: [{port: {{ $port }}, protocol: TCP}]
-    {{- with index $.Values.networkPolicy (print $port "From") }}
+    {{- with index $.Values.networkPolicy (ternary "metricsFrom" "webhookFrom" (eq $port "metrics")) }}
     from: {{ toJson . }}
     {{- end }}
   {{- end }}

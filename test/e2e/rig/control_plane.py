@@ -92,7 +92,26 @@ class ControlPlane:
     def apiserver_flags(self):
         return ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=127.96.0.0/16", "--authorization-mode=RBAC",
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"]
+                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition", *self._aggregator_flags()]
+
+    def _aggregator_flags(self):
+        for authority in ("front-proxy-ca", "client-ca"):
+            self.certificate(authority, f"/CN={authority}")
+        proxy, proxy_key = self.certificate("front-proxy", "/CN=front-proxy", "front-proxy-ca")
+        return [f"--client-ca-file={self.folder}/client-ca.crt",
+                f"--requestheader-client-ca-file={self.folder}/front-proxy-ca.crt",
+                "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
+                "--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+                f"--proxy-client-cert-file={proxy}", f"--proxy-client-key-file={proxy_key}"]
+
+    def certificate(self, name, subject, authority=None):
+        """The paths of a new certificate and its key. Without an authority's name, it is one itself."""
+        certificate, key = self.folder / f"{name}.crt", self.folder / f"{name}.key"
+        signed = ["-CA", self.folder / f"{authority}.crt", "-CAkey", self.folder / f"{authority}.key",
+                  "-addext", "basicConstraints=CA:FALSE"] if authority else []
+        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "30",
+            "-subj", subject, "-keyout", key, "-out", certificate, *signed)
+        return certificate, key
 
     def wait_ready(self):
         def ready():

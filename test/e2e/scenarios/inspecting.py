@@ -1,58 +1,19 @@
 """`berth queues` and `berth explain`: true answers, kubectl's habits, and not one write."""
 import contextlib
 import json
-import os
-import pty
 import socket
-import subprocess
 import time
 
 import yaml
 
-from rig.cluster import GPU, QUEUE_LABEL, pod_spec, quota
+from rig.cluster import GPU, QUEUE_LABEL, quota
 from rig.faults import Proxy
 from rig.gated import queued_pod, replicas, service
 from rig.process import free_port
 from rig.scenario import scenario
+from rig.visibility import User, draft, line_up, start
 
 HOUR = {"kueue.x-k8s.io/max-exec-time-seconds": "3600"}
-
-
-class User:
-    """A service account, which reaches the API server through a proxy that records writes."""
-
-    def __init__(self, c, proxy, name, role, ns=None):
-        self.c = c
-        c.api.create("ServiceAccount", name)
-        binding = ["rolebinding", "-n", ns] if ns else ["clusterrolebinding"]
-        c.kubectl("create", *binding, name, f"--clusterrole={role}", f"--serviceaccount=default:{name}")
-        self.kubeconfig = c.plane.write_kubeconfig(name, c.kubectl("create", "token", name).strip(), proxy.port)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(c.plane.folder), "KUBECONFIG": str(self.kubeconfig)}
-
-    def run(self, *args, stdin="", program=None):
-        return subprocess.run([program or self.c.system.binary, *map(str, args)], env=self.env, input=stdin,
-                              capture_output=True, text=True, timeout=60)
-
-    def text(self, *args, **more):
-        done = self.run(*args, **more)
-        assert (done.returncode, done.stderr) == (0, ""), done
-        return done.stdout
-
-    def json(self, *args, **more):
-        return json.loads(self.text(*args, "-o", "json", **more))
-
-    def explain(self, *args, **more):
-        return self.json("explain", *args, **more)["items"][0]
-
-    def on_a_terminal(self, *args, **env):
-        ours, theirs = pty.openpty()
-        with subprocess.Popen([self.c.system.binary, *args], env={**self.env, **env}, stdout=theirs):
-            os.close(theirs)
-            shown = b""
-            with open(ours, "rb", buffering=0) as screen, contextlib.suppress(OSError):
-                while more := screen.read(4096):
-                    shown += more
-        return shown.decode()
 
 
 @contextlib.contextmanager
@@ -64,22 +25,6 @@ def without_writes(c):
     finally:
         proxy.close()
     assert proxy.writes == []
-
-
-def start(c, job, queue, **fields):
-    c.job(job, queue, **fields)
-    c.eventually(lambda: c.running(job) == 1)
-
-
-def line_up(c, job, queue, **fields):
-    c.job(job, queue, **fields)
-    c.eventually(lambda: c.events(job, "Pending", fields.get("ns", "default")))
-
-
-def draft(name, queue, spec=None, **requests):
-    return json.dumps({"apiVersion": "batch/v1", "kind": "Job",
-                       "metadata": {"name": name, "labels": {QUEUE_LABEL: queue}},
-                       "spec": {"template": {"spec": pod_spec(spec, **requests)}}})
 
 
 @scenario(peers="skip")
@@ -101,7 +46,7 @@ def what_explain_foretells_is_what_the_daemon_then_does(c):
     line_up(c, "typo", "vison", gpu=1)
 
     with without_writes(c) as proxy:
-        user = User(c, proxy, "operator", "berth-inspector")
+        user = User(c, "operator", "berth-inspector", proxy=proxy)
         report = user.json("queues")
         assert (report["missing"], report["notes"]) == ([], []), report
         speech, vision = report["clusterQueues"]
@@ -137,7 +82,7 @@ def topology_that_keeps_a_job_waiting_is_named(c):
     start(c, "first", "team", gpu=1)
     line_up(c, "wide", "team", pods=2, gpu=8, pod_annotations={"kueue.x-k8s.io/podset-required-topology": "rack"})
     with without_writes(c) as proxy:
-        answer = User(c, proxy, "operator", "berth-inspector").explain("job/wide")
+        answer = User(c, "operator", "berth-inspector", proxy=proxy).explain("job/wide")
     assert answer["start"]["when"] == "Never" and answer["remarks"] == ["All its pods must be in one rack."], answer
 
 
@@ -154,12 +99,12 @@ def gated_pods_and_their_parents_are_explained(c):
     c.eventually(lambda: c.workload("store") and replicas(c, "store") and len(c.api.list("Workload")) == 4)
     replica_set = c.eventually(lambda: c.kubectl("get", "rs", "-l", "app=free", "-o", "name").strip())
     with without_writes(c) as proxy:
-        user = User(c, proxy, "operator", "berth-inspector")
+        user = User(c, "operator", "berth-inspector", proxy=proxy)
         for target, state, words in [("deploy/web", "Waiting", "3 Workloads, with 1 waiting"),
                                      ("sts/store", "Waiting", "2 needed, 0 free"),
                                      ("po/store-0", "Waiting", "2 needed, 0 free"),
                                      ("deployments.apps/free", "NotQueued", QUEUE_LABEL),
-                                     ("pod/half", "Gated", "1 of its 2 pods"),
+                                     ("pod/half", "Gated", "1 of the 2 pods"),
                                      ("pod/huge", "Unschedulable", "Insufficient cpu"),
                                      (replica_set, "NotQueued", "does not queue the kind ReplicaSet")]:
             answer = user.explain(target)
@@ -176,8 +121,8 @@ def kubectls_habits_hold_and_missing_rights_are_named(c):
     line_up(c, "typo", "misspelt", gpu=1)
 
     with without_writes(c) as proxy:
-        user = User(c, proxy, "operator", "berth-inspector")
-        member = User(c, proxy, "member", "berth-batch-user", "lab")
+        user = User(c, "operator", "berth-inspector", proxy=proxy)
+        member = User(c, "member", "berth-batch-user", "lab", proxy)
         for each in (user, member):
             kubeconfig = yaml.safe_load(each.kubeconfig.read_text())
             current = kubeconfig["contexts"][0]["context"]

@@ -297,7 +297,6 @@ TEST_CASE("what Berth lacks loads with one warning") {
       {"resources: {deviceClassMappings: [{name: a, sources: [{capacity: {name: m, driver: d, deviceSelector: {cel: "
        "{expression: '('}}}}]}]}",
        "deviceSelector is not CEL"},
-      {"visibilityServer: {bindPort: 8082}", "visibilityServer: "},
       {"leaderElection: {retryPeriod: 9900ms}", "at least 500ms apart: Berth will use 2s, 10s and 15s"},
       {"pprofBindAddress: ':8083'", "pprofBindAddress: "},
       {"webhook: {certDir: /certs}", "webhook.certDir: "},

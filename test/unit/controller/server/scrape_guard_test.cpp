@@ -13,9 +13,8 @@ using Statuses = std::vector<int>;
 
 struct Door {
   void knock(const std::string& authorization) {
-    guard.check(authorization, [this](const std::optional<HttpReply>& refusal) {
-      statuses.push_back(refusal.value_or(HttpReply{}).status);
-    });
+    guard.check(authorization,
+                [this](const Review& review) { statuses.push_back(review ? 200 : review.error().status); });
   }
   void recognise() {
     api.answer(201, R"({"status": {"authenticated": true, "user": {"username": "prom", "groups": ["watchers"]}}})");
@@ -48,7 +47,7 @@ TEST_CASE_METHOD(Door, "requests with one token share its reviews until the answ
   CHECK(statuses == Statuses{200, 200, 200});
   CHECK(api.pending() == 0);
 
-  loop.advance(ScrapeGuard::allowed_for);
+  loop.advance(ScrapeGuard::limits.allowed_for);
   knock("Bearer a");
   recognise();
   api.answer(201, R"({"status": {"allowed": false}})");
@@ -67,7 +66,7 @@ TEST_CASE_METHOD(Door, "a review that fails lets nobody in, and is not remembere
 
 TEST_CASE_METHOD(Door, "unknown tokens are bounded, and do not shut out a known one") {
   let_in("known");
-  for (std::size_t i = 0; i <= ScrapeGuard::max_remembered; ++i) {
+  for (std::size_t i = 0; i <= ScrapeGuard::limits.remembered; ++i) {
     knock("Bearer refused-" + std::to_string(i));
     api.answer(201);
     loop.advance(std::chrono::milliseconds{1});
@@ -77,11 +76,11 @@ TEST_CASE_METHOD(Door, "unknown tokens are bounded, and do not shut out a known 
   knock("Bearer refused-0");
   CHECK(api.pending() == 1);
 
-  loop.advance(ScrapeGuard::allowed_for);
-  for (std::size_t i = 0; i < ScrapeGuard::max_waiting; ++i) knock("Bearer new-" + std::to_string(i));
+  loop.advance(ScrapeGuard::limits.allowed_for);
+  for (std::size_t i = 0; i < ScrapeGuard::limits.waiting; ++i) knock("Bearer new-" + std::to_string(i));
   CHECK(statuses.back() == 429);
   knock("Bearer known");
-  CHECK(api.pending() == ScrapeGuard::max_waiting + 1);
+  CHECK(api.pending() == ScrapeGuard::limits.waiting + 1);
 }
 
 }  // namespace
