@@ -15,13 +15,12 @@ KUEUE_API = "/apis/visibility.kueue.x-k8s.io/v1beta2"
 BERTH_API = "/apis/visibility.berth.dev/v1"
 
 
-def install_visibility(c, system=None):
-    """Applies manifests/visibility with its Service leading to that replica, and waits until the API server has it."""
-    system = system or c.system
-    objects = documents(run("kubectl", "kustomize", Path(system.kustomization) / "visibility"))
+def install_visibility(c):
+    """Applies manifests/visibility with its Service leading to this machine, and waits until the API server has it."""
+    objects = documents(run("kubectl", "kustomize", Path(c.system.kustomization) / "visibility"))
     services = [each for each in objects if each["kind"] == "APIService"]
     for service in services:
-        service["spec"]["service"]["port"] = system.visibility_port
+        service["spec"]["service"]["port"] = c.system.visibility_port
     c.plane.install(on_loopback(objects, None) + services)
     c.eventually(lambda: c.api.raw("GET", f"{BERTH_API}/reports/usage") and c.api.raw("GET", KUEUE_API), 60)
 

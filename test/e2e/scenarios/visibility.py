@@ -8,6 +8,7 @@ import time
 
 from rig.api import refusal
 from rig.cluster import GPU, is_true, quota
+from rig.faults import two_replicas
 from rig.gated import queued_pod
 from rig.scenario import scenario
 from rig.visibility import BERTH_API, KUEUE_API, User, draft, install_visibility, line_up, start, team
@@ -76,6 +77,23 @@ def user_gets_the_whole_answer_about_their_own_jobs(c):
     c.job("just-now", "shared", ns="lab", gpu=8)
     c.eventually(lambda: c.workload("just-now", "lab"))
     assert user.explain("job/just-now")["line"]["position"] == 4
+
+
+@scenario(peers="skip")
+def standby_answers_too_and_counts_usage_on_from_a_dead_leader(c):
+    leader, _ = two_replicas(c)
+    user = two_teams(c)
+    began = time.monotonic()
+    start(c, "runs", "shared", ns="lab", labels=HOUR, gpu=8)
+    line_up(c, "next", "shared", ns="lab", gpu=8)
+    c.eventually(lambda: user.explain("job/next")["start"]["time"] == user.explain("job/runs")["ends"] is not None)
+    c.eventually(lambda: c.api.list("DailyUsage"))
+    leader.stop()
+    c.finish("runs", ns="lab")
+    c.eventually(lambda: c.running("next", "lab") == 1)
+    time.sleep(3)
+    row, = user.json("usage")["items"]
+    assert abs(row["hours"] * 3600 / 8 - (time.monotonic() - began)) < 5, (row, time.monotonic() - began)
 
 
 @scenario(peers="skip", config={"scheduler": {"reserveAfter": "1s"}})

@@ -12,6 +12,7 @@ test_sources = files(
   'server/certificate_source_test.cpp',
   'server/http_server_test.cpp',
   'server/scrape_guard_test.cpp',
+  'visibility/reporter_test.cpp',
   'workloads/previewer_test.cpp',
 )
 test_deps = [test_support_dep, controller_dep, nlohmann]

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "api/kinds/built_in.h"
+#include "inspect/stuck_jobs.h"
 #include "inspect/subjects.h"
+#include "inspect/survey.h"
 #include "simulator/input/reader.h"
 
 namespace berth::test {
@@ -63,11 +65,13 @@ void InspectFixture::node(const std::string& name, int gpus, const std::string& 
       fmt::format(R"(, "spec": {{{}}}, "status": {{"allocatable": {{"pods": "110", "x.io/gpu": "{}"}}}})", spec, gpus));
 }
 
-void InspectFixture::queue(const std::string& name, int gpus, const std::string& spec, const std::string& status) {
+void InspectFixture::queue(const std::string& name, int gpus, const std::string& spec, const std::string& status,
+                           const std::string& annotations) {
   add(api::ClusterQueue::kind, {{}, name},
       fmt::format(R"(, "spec": {{"namespaceSelector": {{}}, "resourceGroups": [{{"coveredResources": ["x.io/gpu"],
           "flavors": [{{"name": "default", "resources": [{{"name": "x.io/gpu", "nominalQuota": "{}"}}]}}]}}]{}}}, "status": {{{}}})",
-                  gpus, spec, status));
+                  gpus, spec, status),
+      fmt::format(R"(, "annotations": {{{}}})", annotations));
   for (const char* ns : {"default", "other"})
     add(api::LocalQueue::kind, {ns, name}, fmt::format(R"(, "spec": {{"clusterQueue": "{}"}})", name));
 }
@@ -116,7 +120,8 @@ client::Response InspectFixture::answer(const std::string& path) const {
     for (const auto& [key, text] : objects) {
       if (bare == fmt::format("{}/{}", key.ns.empty() ? collection : path_in(key.ns), key.name.str()))
         return {status::ok, text};
-      if (path.contains("labelSelector=") && !text.contains("queue-name")) continue;
+      if (path.contains("labelSelector=") && !text.contains(path.contains("managed") ? "/managed" : "queue-name"))
+        continue;
       if (path.contains("metadata.name%3D") && !path.contains("%3D" + key.name.string())) continue;
       if (bare == collection || bare == path_in(key.ns)) items.push_back(text);
     }
@@ -133,20 +138,29 @@ client::Reader InspectFixture::reader() {
   });
 }
 
-inspect::ClusterSnapshot InspectFixture::snapshot() { return inspect::read_cluster(reader(), "", "default", now); }
+inspect::ClusterSnapshot InspectFixture::snapshot() {
+  inspect::ClusterSnapshot cluster = inspect::read_cluster(reader(), "", "default", now);
+  read_stuck_jobs(reader(), {}, true, cluster);
+  return cluster;
+}
 
 inspect::Overview InspectFixture::overview(const Name& ns, const std::vector<std::string>& names) {
-  return inspect::overview_of(snapshot(), ns, names);
+  return narrowed(inspect::Survey(snapshot()).overview(), {.ns = ns, .queues = names}, viewer);
+}
+
+inspect::Question InspectFixture::question(const std::string& target, const Name& ns) {
+  return inspect::Question::about(inspect::parse_target({&target, 1}).value(), ns, config::defaults().configuration,
+                                  reader());
 }
 
 inspect::Explanation InspectFixture::explain(const std::string& target) {
-  const inspect::ClusterSnapshot seen = snapshot();
-  return inspect::explain(
-      seen, inspect::find_subjects(inspect::parse_target({&target, 1}).value(), "default", seen, reader()).at(0));
+  inspect::Survey survey(snapshot());
+  return explain_objects(question(target), survey, viewer).items.at(0);
 }
 
 inspect::Explanations InspectFixture::explain_file(const std::string& text) {
-  return inspect::explain_drafts(simulator::read_text(text, "job.yaml"), "default", snapshot(), reader());
+  return explain_drafts(inspect::Question::about(simulator::read_text(text, "job.yaml"), "default", reader()),
+                        snapshot(), viewer);
 }
 
 }  // namespace berth::test

@@ -8,6 +8,7 @@
 #include "client/reader.h"
 #include "inspect/explanation.h"
 #include "inspect/overview.h"
+#include "inspect/question.h"
 #include "test/support/fake_cluster.h"
 
 namespace berth::test {
@@ -39,7 +40,8 @@ class InspectFixture : public FakeCluster {
   void add(const api::Kind& kind, const api::ObjectKey& key, const std::string& members, const std::string& meta = {});
   void node(const std::string& name, int gpus, const std::string& spec = {});
   // With a LocalQueue of the same name in `default` and in `other`.
-  void queue(const std::string& name, int gpus, const std::string& spec = {}, const std::string& status = {});
+  void queue(const std::string& name, int gpus, const std::string& spec = {}, const std::string& status = {},
+             const std::string& annotations = {});
   // Each is a second younger than the last, and the first an hour old.
   void submit(const Work& work);
   void pod(const std::string& name, int gpus, const std::string& spec);
@@ -47,9 +49,11 @@ class InspectFixture : public FakeCluster {
   client::Reader reader();
   inspect::ClusterSnapshot snapshot();
   inspect::Overview overview(const Name& ns = {}, const std::vector<std::string>& names = {});
+  inspect::Question question(const std::string& target, const Name& ns = "default");
   inspect::Explanation explain(const std::string& target);
   inspect::Explanations explain_file(const std::string& text);
 
+  inspect::Viewer viewer;
   // Plurals that may not be listed across the cluster.
   std::set<std::string> forbidden;
   std::vector<std::string> requests;

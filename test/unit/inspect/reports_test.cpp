@@ -271,6 +271,11 @@ closed  0 running, 0 waiting
    Can't admit new workloads: is stopped.
    default     x.io/gpu  ░░░░░░░░░░░░░░░░░░░░   0 / 2
 
+Running in namespace default
+QUEUE  NAME   PRIORITY  AGE  UNTIL     HOLDS
+team   job/a         0   0s  no limit  8 x.io/gpu in default
+team   job/b         0   0s  no limit  4 x.io/gpu in default
+
 Waiting in namespace default
 QUEUE  #  NAME        PRIORITY     AGE  CAUSE
 team   1  job/urgent         5  59m57s  insufficient unused quota for x.io/gpu in flavor default, 4 more needed (8 needed, 4 free)
