@@ -15,11 +15,14 @@ from pathlib import Path
 
 import yaml
 
+from .cluster import QUEUE_LABEL, condition
 from .control_plane import run
 from .systems import Release, documents, on_loopback
 
-PAGES = [Path(__file__).resolve().parents[3] / name
-         for name in ("README.md", "CHANGELOG.md", "docs/installing.md", "docs/migrating.md")]
+ROOT = Path(__file__).resolve().parents[3]
+PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "docs/installing.md", "docs/migrating.md")]
+# What differs from one run to the next: times, ages, and the random ends of names.
+VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z|\b(\d+[hms])+\b|-[a-z0-9]{5}\b")
 
 
 def commands(heading):
@@ -29,6 +32,79 @@ def commands(heading):
     blocks = [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", section, re.S)]
     assert blocks, f"no commands under {heading}"
     return [command for block in blocks for command in re.split(r"\n(?! )", block.strip())]
+
+
+def blocks_of(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
+
+
+def looks_like(output, shown):
+    """Whether the output is what a page shows, but for spacing, line breaks and what varies. `...` is any text."""
+    def plain(text):
+        return " ".join(VARYING.sub("_", text).split())
+    return bool(re.fullmatch(".*".join(re.escape(plain(part)) for part in shown.split("...")), plain(output)))
+
+
+class Reader:
+    """Types the commands of a page's `console` blocks into a shell, and expects the output that the page shows."""
+
+    def __init__(self, cluster, page, folder=ROOT, kubeconfig=None):
+        self._cluster, self._folder, self.text = cluster, folder, (ROOT / page).read_text()
+        self._unread = [heading for heading, text in self._sections().items() if blocks_of(text, "console")]
+        tools = cluster.plane.folder / "reader"
+        tools.mkdir()
+        (tools / "berth").symlink_to(cluster.system.binary)
+        self._env = {**os.environ, "KUBECONFIG": str(kubeconfig or cluster.plane.kubeconfig),
+                     "KUBECACHEDIR": str(cluster.plane.folder / "cache"), "PATH": f"{tools}:{os.environ['PATH']}"}
+
+    def follow(self, heading):
+        """Sections must be followed in the page's order, so that none is left out."""
+        assert heading == self._unread.pop(0), f"a section before {heading} was not followed"
+        transcript = "".join(blocks_of(self._sections()[heading], "console")).replace("\\\n", "")
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M):
+            if command.startswith("cd "):
+                self._folder /= command.removeprefix("cd ")
+            elif shown:
+                self._expect(command, shown)
+            else:
+                done = self.shell(self._with_real_names(command))
+                assert done.returncode == 0 and not done.stderr, f"{command}: {done.stderr.strip()[-800:]}"
+                self._pause()
+
+    def has_finished(self):
+        return not self._unread
+
+    def shell(self, command, stdin=None):
+        return subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=self._folder, env=self._env, text=True,
+                              input=stdin, capture_output=True, timeout=180)
+
+    def _sections(self):
+        return dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", self.text, re.S | re.M))
+
+    def _expect(self, command, shown):
+        """A command whose output is shown only reads, so it can be repeated until the cluster has caught up."""
+        deadline = time.monotonic() + 30
+        while not looks_like((done := self.shell(command)).stdout, shown):
+            assert time.monotonic() < deadline, f"{command} printed:\n{done.stdout}{done.stderr}"
+            time.sleep(0.3)
+
+    def _with_real_names(self, command):
+        def real_name(match):
+            names = (each["metadata"]["name"] for each in self._cluster.api.list("Workload", None))
+            return next(name for name in names if name.startswith(match[1]))
+        return re.sub(r"\b(job-\w+-)[0-9a-f]{5}\b", real_name, command)
+
+    def _pause(self):
+        """A person is slower than Berth, and than the whole seconds by which Workloads are ordered."""
+        api = self._cluster.api
+
+        def has_caught_up():
+            jobs = {job["metadata"]["uid"] for job in api.list("Job", None, labelSelector=QUEUE_LABEL)}
+            workloads = api.list("Workload", None)
+            owners = {each["metadata"]["ownerReferences"][0]["uid"] for each in workloads + api.list("Pod", None)}
+            return owners == jobs and all(condition(each, "QuotaReserved") for each in workloads)
+        self._cluster.eventually(has_caught_up)
+        time.sleep(1)
 
 
 class Administrator:
