@@ -25,7 +25,6 @@ spec:
     - {name: ClusterQueue, type: string, jsonPath: .spec.clusterQueue}
     - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
     - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads}
-    - {name: Stop Policy, type: string, jsonPath: .spec.stopPolicy}
     schema:
       openAPIV3Schema:
         type: object

@@ -159,7 +159,7 @@ def cluster_is_checked_by_reads_alone(c):
     c.kubectl("delete", "validatingwebhookconfiguration/berth", "mutatingwebhookconfiguration/berth")
     c.api.create("Namespace", "queueing")
     c.api.create("ConfigMap", "kueue-manager-config", "queueing", data={"controller_manager_config.yaml": (
-        "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\nvisibilityServer: {bindPort: 8082}\n")})
+        "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\npprofBindAddress: ':8083'\n")})
     c.eventually(lambda: c.flavor("spot", nodeLabels={"pool": "spot"}))
     c.job("sent", "team", job_spec={"suspend": True, "managedBy": "kueue.x-k8s.io/multikueue"}, cpu=1)
     with contextlib.closing(Proxy(c.plane)) as proxy:
