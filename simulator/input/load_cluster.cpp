@@ -35,12 +35,14 @@ void adapt(api::Reservation& reservation, const Object& source, Notes& /*notes*/
 
 void adapt(auto& /*object*/, const Object& /*source*/, Notes& /*notes*/) {}
 
-template <typename Object>
-void edit(cache::QueueState& queues, const cache::Ptr<Object>& before, const auto& change) {
-  auto after = std::make_shared<Object>(*before);
-  change(after->spec);
-  queues.update(before, cache::Ptr<Object>(std::move(after)));
+void drop_hindsight(api::LocalQueue& queue) {
+  queue.run_times.clear();
+  queue.status = {};
 }
+
+void drop_hindsight(api::Reservation& reservation) { reservation.status = {}; }
+
+void drop_hindsight(auto& /*object*/) {}
 
 // A check that passes at once orders no nodes, so its flavors count as autoscaled instead.
 void stand_in_for_provisioning(cache::QueueState& queues) {
@@ -54,27 +56,28 @@ void stand_in_for_provisioning(cache::QueueState& queues) {
                std::ranges::count(queue.second->spec.flavors(), key.name) > 0;
       };
       if (std::ranges::any_of(catalog.cluster_queues, covers_it))
-        edit(queues, flavor, [](auto& spec) { spec.autoscaled = true; });
+        edit_spec(queues, flavor, [](auto& spec) { spec.autoscaled = true; });
     }
-    edit(queues, check, [](auto& spec) { spec.provisions = false; });
+    edit_spec(queues, check, [](auto& spec) { spec.provisions = false; });
   }
 }
 
 template <typename Type>
-cache::Ptr<Type> decoded(const Object& source, JsonParser& parser, Notes& notes) {
+cache::Ptr<Type> decoded(const Object& source, JsonParser& parser, Notes& notes, Hindsight hindsight) {
   Type object = source.reading([&] { return Type::decode(parser.parse(as_stored(source, notes))); });
   adapt(object, source, notes);
+  if (hindsight == Hindsight::Dropped) drop_hindsight(object);
   return std::make_shared<const Type>(std::move(object));
 }
 
 }  // namespace
 
-void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes) {
+void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes, Hindsight hindsight) {
   JsonParser parser;
   const auto load = [&]<typename Type>() {
     std::erase_if(objects, [&](const Object& source) {
       if (!source.manifest.is(Type::kind) || !cache::is_watched<Type>(source.key.name)) return false;
-      cluster.add(decoded<Type>(source, parser, notes));
+      cluster.add(decoded<Type>(source, parser, notes, hindsight));
       return true;
     });
   };
@@ -102,7 +105,7 @@ std::vector<cache::Ptr<api::ResourceClaimTemplate>> take_claim_templates(std::ve
   JsonParser parser;
   std::vector<cache::Ptr<Template>> templates;
   for (const Object& source : identify(std::move(taken), default_namespace, notes))
-    templates.push_back(decoded<Template>(source, parser, notes));
+    templates.push_back(decoded<Template>(source, parser, notes, Hindsight::Kept));
   return templates;
 }
 

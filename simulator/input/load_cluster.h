@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,9 +11,22 @@
 
 namespace berth::simulator {
 
+// What the daemon had learnt or chosen by the time of a dump: LocalQueues' run times and past usage, and Reservations'
+// nodes. A replay begins earlier, and must not know these.
+enum class Hindsight : std::uint8_t { Kept, Dropped };
+
 // Moves all that work is run on out of `objects` and into `cluster`: nodes, queues, classes, storage and the like.
 // Throws InputError.
-void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes);
+void load_cluster(std::vector<Object>& objects, scheduler::Snapshot& cluster, Notes& notes,
+                  Hindsight hindsight = Hindsight::Kept);
+
+// Replaces an object of the catalog by a copy whose spec has been through `change`.
+template <typename Type>
+void edit_spec(cache::QueueState& queues, const cache::Ptr<Type>& before, const auto& change) {
+  auto after = std::make_shared<Type>(*before);
+  change(after->spec);
+  queues.update(before, cache::Ptr<Type>(std::move(after)));
+}
 
 // Moves the ResourceClaimTemplates out of `manifests`. Throws InputError.
 std::vector<cache::Ptr<api::ResourceClaimTemplate>> take_claim_templates(std::vector<Manifest>& manifests,

@@ -181,6 +181,13 @@ void check_schema(json& value, const Object& object, Notes& notes) {
   for (const std::string& name : findings.bad_names) note(notes, object.manifest, name, refused_elsewhere);
 }
 
+std::size_t values_in(const json& value) {
+  std::size_t count = 1;
+  if (!value.is_structured()) return count;
+  for (const json& child : value) count += values_in(child);
+  return count;
+}
+
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 std::string_view leading_digits(std::string_view text) {
@@ -199,6 +206,12 @@ bool in_natural_order(std::string_view left, std::string_view right) {
     right.remove_prefix(other.size());
   }
   return left.size() < right.size();
+}
+
+bool comes_before(const Object& left, const Object& right) {
+  if (left.key.name != right.key.name) return in_natural_order(left.key.name.str(), right.key.name.str());
+  return std::tie(left.key.ns, left.manifest.kind, left.manifest.api_version) <
+         std::tie(right.key.ns, right.manifest.kind, right.manifest.api_version);
 }
 
 std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes) {
@@ -221,11 +234,7 @@ std::vector<Object> identify(std::vector<Manifest> manifests, const Name& defaul
     if (!object.is_stored) object.uid = earlier.uid;
     earlier = std::move(object);
   }
-  std::ranges::sort(objects, [](const Object& left, const Object& right) {
-    if (left.key.name != right.key.name) return in_natural_order(left.key.name.str(), right.key.name.str());
-    return std::tie(left.key.ns, left.manifest.kind, left.manifest.api_version) <
-           std::tie(right.key.ns, right.manifest.kind, right.manifest.api_version);
-  });
+  std::ranges::sort(objects, comes_before);
   return objects;
 }
 
@@ -257,6 +266,25 @@ std::optional<Duration> duration_in(Json object, std::string_view key) {
   if (duration && *duration >= Duration{} && *duration <= longest) return duration;
   throw DecodeError(fmt::format(
       "metadata.annotations[{}]: {} must be a duration from 0 to ten years, such as 90s or 1h30m", key, text.dump()));
+}
+
+void rewrite(Object& object, const std::function<void(json&)>& change) {
+  Manifest& manifest = object.manifest;
+  json value = json::parse(manifest.json);
+  try {
+    change(value);
+  } catch (const json::type_error&) {
+    manifest.reject("has a field of the wrong type");
+  }
+  manifest.json = api::to_body(value);
+  manifest.lines = std::vector(values_in(value), manifest.lines.front());
+}
+
+Object renamed(Object object, const Name& name) {
+  object.key.name = name;
+  object.uid = made_up_uid(object.manifest.kind, object.key);
+  rewrite(object, [&](json& value) { value["metadata"]["name"] = name.str(); });
+  return object;
 }
 
 std::string replica_of(const std::string& deployment, const Name& name) {

@@ -2,6 +2,8 @@
 
 // What the API server and Berth's webhooks make of a manifest.
 
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,13 +33,20 @@ struct Object {
   bool is_stored = false;
 };
 
-// In an order that does not depend on that of the manifests: by name, with numbers in names as numbers.
-// Of two with the same name the later wins, as under `kubectl apply`. Throws InputError.
+// An order that does not depend on that of the manifests: by name, with numbers in names as numbers.
+bool comes_before(const Object& left, const Object& right);
+
+// In that order. Of two with the same name the later wins, as under `kubectl apply`. Throws InputError.
 std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes);
 
 // The object in JSON, with its defaults. One of Kueue's kinds is also validated.
 // Throws InputError.
 std::string as_stored(const Object& object, Notes& notes);
+
+// Changes the object's JSON. A mistake in it is afterwards located at the object's first line.
+void rewrite(Object& object, const std::function<void(nlohmann::json&)>& change);
+// The object under another name, with a UID of its own.
+Object renamed(Object object, const Name& name);
 
 // A pod of the Deployment whose JSON this is.
 std::string replica_of(const std::string& deployment, const Name& name);

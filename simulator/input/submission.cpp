@@ -92,20 +92,37 @@ bool is_runtime(const Object& object) {
          object.manifest.is(api::TrainingRuntime::namespaced_kind);
 }
 
-// Whether an elastic job runs, or waits, under this slice and not the other.
+// An elastic job ended under the slice that was admitted and never replaced.
+std::pair<bool, bool> rank_of_ended(const api::Workload& slice) {
+  return {slice.status.is_admitted(),
+          slice.status.conditions.find(api::condition::finished)->reason != api::reason::slice_replaced};
+}
+
+// Whether an elastic job runs, waits or has ended under this slice and not the other.
 bool is_in_force(const api::Workload& slice, const api::Workload& other) {
+  if (slice.status.is_finished() && other.status.is_finished()) return rank_of_ended(slice) > rank_of_ended(other);
   if (slice.status.is_finished() || other.status.is_finished()) return !slice.status.is_finished();
   return slice.replaces(other) ? slice.status.is_admitted() : !other.status.is_admitted();
 }
 
 // Nothing resizes a job in a simulation, so a slice becomes the plain Workload that its pods name.
-void make_inelastic(cache::Ptr<api::Workload>& workload) {
+void make_inelastic(cache::Ptr<api::Workload>& workload, Time created) {
   if (!workload->slice) return;
   auto plain = std::make_shared<api::Workload>(*workload);
   plain->meta.key = workload->gang();
+  plain->meta.created = created;
   plain->slice.reset();
   plain->status.reclaimable = {};
   workload = std::move(plain);
+}
+
+bool has_ended(Json pod) {
+  const std::string_view phase = pod["status"]["phase"].text();
+  return phase == "Succeeded" || phase == "Failed" || pod["metadata"]["deletionTimestamp"];
+}
+
+bool declines_claim(Json object) {
+  return object["metadata"]["annotations"][api::annotation::claim.str()].text() == "false";
 }
 
 class SubmissionBuilder {
@@ -119,7 +136,7 @@ class SubmissionBuilder {
       if (is_runtime(object))
         runtimes_[object.key] = api::TrainingRuntime::decode(parser_.parse(object.manifest.json)).json;
     });
-    for (auto& [key, given] : workloads_) make_inelastic(given.submission.workload);
+    for (auto& [key, given] : workloads_) make_inelastic(given.submission.workload, given.first_created);
     each([&](const Object& object) {
       if (object.manifest.is(api::Pod::kind)) take_pod(object);
     });
@@ -136,6 +153,8 @@ class SubmissionBuilder {
     const Object* source = nullptr;
     Submission submission;
     bool is_taken = false;
+    // Of all its slices.
+    Time first_created = Time::max();
   };
 
   struct Group {
@@ -151,7 +170,9 @@ class SubmissionBuilder {
   Submission begin(const Object& object, Json json) const {
     Submission submission{.kind = object.manifest.kind,
                           .key = object.key,
-                          .queue = json["metadata"]["labels"][api::label::queue_name.str()].name()};
+                          .queue = json["metadata"]["labels"][api::label::queue_name.str()].name(),
+                          .created = json["metadata"]["creationTimestamp"].time().value_or(Time{}),
+                          .declines_claim = declines_claim(json)};
     read_times(json, submission);
     note_misspelt_times(object, json, notes_);
     for (const std::string& sentence : api::ineffective_annotations(object.manifest.kind.str(), json)) {
@@ -162,7 +183,7 @@ class SubmissionBuilder {
 
   void add(const Object& source, Submission submission) {
     if (submission.workload) {
-      if (submission.workload->status.is_finished() || submission.workload->meta.deleted) return;
+      if (!to_.keeps_ended && (submission.workload->status.is_finished() || submission.workload->meta.deleted)) return;
       submission.queue = submission.workload->queue;
     } else if (!submission.pods.empty()) {
       submission.queue = {};
@@ -193,11 +214,13 @@ class SubmissionBuilder {
     if (workload.meta.created == Time{}) workload.meta.created = to_.now;
     const ObjectKey key = workload.gang();
     if (object.controller) workload_names_[object.controller->uid] = key.name;
-    if (const auto rival = workloads_.find(key);
-        rival != workloads_.end() && !is_in_force(workload, *rival->second.submission.workload))
-      return;
-    Given& given = workloads_[key] = {&object, begin(object, json)};
-    given.submission.workload = std::make_shared<const api::Workload>(std::move(workload));
+    Given& given = workloads_[key];
+    const Time first_created = std::min(given.first_created, workload.meta.created);
+    if (given.source == nullptr || is_in_force(workload, *given.submission.workload)) {
+      given = {&object, begin(object, json)};
+      given.submission.workload = std::make_shared<const api::Workload>(std::move(workload));
+    }
+    given.first_created = first_created;
   }
 
   Name name_of_workload(const Name& owner_uid, const Name& usual) const {
@@ -235,10 +258,9 @@ class SubmissionBuilder {
   }
 
   void take_pod(const Object& object) {
+    if (has_ended(parser_.parse(object.manifest.json))) return;
     std::string text = as_stored(object, notes_);
     const Json json = parser_.parse(text);
-    const std::string_view phase = json["status"]["phase"].text();
-    if (phase == "Succeeded" || phase == "Failed" || json["metadata"]["deletionTimestamp"]) return;
     if (json["spec"]["containers"].size() == 0) refuse_if("spec.containers: is required");
     const api::PodPtr resident = resident_of(object, json);
     const Object* head = owners_.head_of(object);
@@ -318,7 +340,7 @@ class SubmissionBuilder {
         owners_.head_of(object) != nullptr)
       return;
     if (kind != nullptr) {
-      copy_or_take_job(object, *kind);
+      if (!take_finished_job(object)) copy_or_take_job(object, *kind);
     } else if (type != nullptr) {
       take_parent(object, *type);
     } else if (!object.manifest.is(lease_kind)) {
@@ -331,6 +353,17 @@ class SubmissionBuilder {
   Pods take_residents(const Object& head) {
     const auto found = residents_.find(&head);
     return found == residents_.end() ? Pods() : std::move(found->second);
+  }
+
+  // Most jobs in a dump have a finished Workload, and need no decoding.
+  bool take_finished_job(const Object& job) {
+    const Given* given = job.is_stored ? workload_owned_by(job.uid, job.key.ns) : nullptr;
+    if (given == nullptr || given->is_taken || !given->submission.workload->status.is_finished()) return false;
+    Submission submission{
+        .kind = job.manifest.kind, .key = job.key, .declines_claim = declines_claim(parser_.parse(job.manifest.json))};
+    take_workload(workload_names_.at(job.uid), submission);
+    add(job, std::move(submission));
+    return true;
   }
 
   void copy_or_take_job(const Object& object, const api::JobKind& kind) {
@@ -359,14 +392,20 @@ class SubmissionBuilder {
     if (job.origin) job = api::Job::decode(kind, json, runtime_named(job.origin->runtime_ref));
     Submission submission = begin(object, json);
     submission.residents = take_residents(object);
-    if (Given* above = workload_of_owner(object)) {
+    // The input may lack the job above this one, such as a JobSet, and yet have that job's Workload.
+    if (Given* above = object.controller ? workload_owned_by(object.controller->uid, object.key.ns) : nullptr) {
       std::ranges::move(submission.residents, std::back_inserter(above->submission.residents));
       return {};
     }
     const Name workload = name_of_workload(object.uid, lifecycle::workload_name_of(job));
     if (!object.is_stored) supersede({object.key.ns, workload});
     const bool has_workload = take_workload(workload, submission);
-    if (job.ending || job.exempt || job.meta.deleted) return {};
+    if (job.exempt) return {};
+    if (job.ending || job.meta.deleted) {
+      submission.ended_without_workload = !has_workload;
+      if (to_.keeps_ended && (has_workload || create_.is_queued(job))) add(object, std::move(submission));
+      return {};
+    }
     if (!object.is_stored) refuse_if(job.problem);
     if (!has_workload) draft_work(object, job, json, submission);
     cache::Ptr<api::Workload> drafted = has_workload ? nullptr : submission.workload;
@@ -379,10 +418,9 @@ class SubmissionBuilder {
     return to_.find_runtime ? to_.find_runtime(key).value_or("") : "";
   }
 
-  // The input lacks the job above this one, such as a JobSet, but has that job's Workload.
-  Given* workload_of_owner(const Object& child) {
-    const auto name = child.controller ? workload_names_.find(child.controller->uid) : workload_names_.end();
-    const auto found = name == workload_names_.end() ? workloads_.end() : workloads_.find({child.key.ns, name->second});
+  Given* workload_owned_by(const Name& uid, const Name& ns) {
+    const auto name = workload_names_.find(uid);
+    const auto found = name == workload_names_.end() ? workloads_.end() : workloads_.find({ns, name->second});
     return found == workloads_.end() ? nullptr : &found->second;
   }
 

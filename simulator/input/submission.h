@@ -10,6 +10,7 @@
 #include "cache/quota/catalog.h"
 #include "config/configuration.h"
 #include "simulator/input/object.h"
+#include "simulator/result.h"
 
 namespace berth::simulator {
 
@@ -41,6 +42,15 @@ struct Submission {
   std::vector<api::PodPtr> residents;
   // A DaemonSet's pod, or a static one.
   bool is_part_of_a_node = false;
+
+  // When the user's own object was created. The epoch unless it comes from a dump.
+  Time created{};
+  // Its annotation keeps its pods from Berth's scheduler.
+  bool declines_claim = false;
+  // The job has ended, and the input lacks its Workload.
+  bool ended_without_workload = false;
+  // Set once the work has been rewound for a replay.
+  std::optional<Record> recorded{};
 };
 
 // The cluster that work is submitted to.
@@ -52,11 +62,13 @@ struct Destination {
   Name ns = "default";
   // For a training runtime that the input lacks. Optional.
   std::function<std::optional<std::string>(const api::ObjectKey&)> find_runtime{};
+  // Whether queued work that has ended is wanted too, for a replay.
+  bool keeps_ended = false;
 };
 
 // The work among the objects, in their order, as the webhooks and controllers would take it. Jobs, Workloads and pods
-// that belong together are joined. What has ended is left out, and other kinds are too, with a note.
-// Throws InputError for what would be refused.
+// that belong together are joined. What has ended is left out, unless `to` keeps it. Other kinds are left out with a
+// note. Throws InputError for what would be refused.
 std::vector<Submission> submissions_of(std::vector<Object> objects, const Destination& to, Notes& notes);
 std::vector<Submission> submissions_of(std::vector<Manifest> manifests, const Destination& to, Notes& notes);
 

@@ -12,6 +12,15 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+// The fields that only some outputs have.
+struct Extras {
+  // Slowdowns, and the totals of queued work.
+  bool planning = false;
+  bool recorded = false;
+  // Each change of a queue's use.
+  bool steps = false;
+};
+
 // Without a fraction, if it has none.
 Json number(double value) {
   constexpr double exact_up_to = 1e15;
@@ -29,19 +38,46 @@ Json units(const Name& resource, double amount) {
 // All in ASCII, so that no name can steer a terminal.
 std::string text_of(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
-Json encode(const JobTotals& totals) {
-  Json waits;
-  if (const auto& all = totals.waits) {
-    waits = {{"mean", in_seconds(all->mean)},
-             {"median", in_seconds(all->median)},
-             {"p95", in_seconds(all->p95)},
-             {"max", in_seconds(all->longest)}};
-  }
-  return {{"jobs", totals.jobs},
-          {"started", totals.started},
-          {"finished", totals.finished},
-          {"evictions", totals.evictions},
-          {"wait", waits}};
+Json encode(const std::optional<Waits>& waits) {
+  if (!waits) return {};
+  return {{"mean", in_seconds(waits->mean)},
+          {"median", in_seconds(waits->median)},
+          {"p95", in_seconds(waits->p95)},
+          {"max", in_seconds(waits->longest)}};
+}
+
+Json encode(const JobTotals& totals, Extras extras) {
+  Json encoded{{"jobs", totals.jobs},
+               {"started", totals.started},
+               {"finished", totals.finished},
+               {"evictions", totals.evictions},
+               {"wait", encode(totals.waits)}};
+  if (extras.planning)
+    encoded["slowdown"] = totals.slowdown ? number(std::round(*totals.slowdown * 1000) / 1000) : Json();
+  return encoded;
+}
+
+Json encode(const ReplaySummary& replay) {
+  const ReplaySummary::LeftOut& left_out = replay.left_out;
+  return {{"from", format_time(replay.period.start)},
+          {"to", format_time(replay.period.saved)},
+          {"ended", replay.ended},
+          {"running", replay.running},
+          {"waiting", replay.waiting},
+          {"leftOut",
+           {{"endedEarlier", left_out.ended_earlier},
+            {"neverRan", left_out.never_ran},
+            {"inactive", left_out.inactive},
+            {"withoutWorkload", left_out.without_workload}}},
+          {"deviation", encode(replay.deviation)}};
+}
+
+Json encode_record(const JobOutcome& job) {
+  if (!job.recorded) return {};
+  return {{"started", in_seconds(job.recorded->started)},
+          {"finished", in_seconds(job.recorded->finished)},
+          {"wait", in_seconds(job.recorded_wait())},
+          {"evictions", job.recorded->evictions}};
 }
 
 Json encode(const ReservationOutcome& reservation) {
@@ -54,9 +90,10 @@ Json encode(const ReservationOutcome& reservation) {
           {"shortcoming", or_null(reservation.shortcoming)}};
 }
 
-Json encode(const QueueOutcome& queue, bool with_steps) {
+Json encode(const QueueOutcome& queue, Extras extras) {
   Json encoded{{"name", queue.name.str()}, {"cohort", or_null(queue.cohort.str())}};
-  encoded.update(encode(queue.totals));
+  encoded.update(encode(queue.totals, extras));
+  if (extras.recorded) encoded["recorded"] = encode(queue.recorded, extras);
   Json& uses = encoded["resources"] = Json::array();
   for (const Use& use : queue.uses) {
     const auto amount = [&](auto value) { return units(use.key.resource, static_cast<double>(value)); };
@@ -65,7 +102,7 @@ Json encode(const QueueOutcome& queue, bool with_steps) {
                     {"quota", amount(use.quota)},
                     {"peak", amount(use.peak)},
                     {"mean", amount(use.mean)}});
-    if (!with_steps) continue;
+    if (!extras.steps) continue;
     Json& steps = uses.back()["steps"] = Json::array();
     for (const auto& [time, value] : use.steps) steps.push_back(Json::array({in_seconds(time), amount(value)}));
   }
@@ -73,7 +110,7 @@ Json encode(const QueueOutcome& queue, bool with_steps) {
 }
 
 // `encode_pod` gives what stands for a pod in a run.
-Json encode(const JobOutcome& job, const auto& encode_pod) {
+Json encode(const JobOutcome& job, Extras extras, const auto& encode_pod) {
   Json nodes = Json::array();
   for (const Name& node : job.nodes) nodes.push_back(or_null(node.str()));
   Json runs = Json::array();
@@ -100,6 +137,7 @@ Json encode(const JobOutcome& job, const auto& encode_pod) {
   encoded["clusterQueue"] = or_null(job.cluster_queue.str());
   encoded["priority"] = job.priority;
   encoded["runs"] = std::move(runs);
+  if (extras.recorded) encoded["recorded"] = encode_record(job);
   return encoded;
 }
 
@@ -117,38 +155,78 @@ std::string inert(const Json& value) {
   return safe;
 }
 
-void write_head(const SimulationResult& outcome, std::ostream& out) {
-  out << "{\"end\":" << text_of(in_seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
-      << ",\n\"totals\":" << text_of(encode(outcome.totals));
+// The members of a run's object, up to its lists.
+void write_head(const SimulationResult& outcome, Extras extras, std::ostream& out) {
+  out << "\"end\":" << text_of(in_seconds(outcome.end)) << ",\n\"cutShort\":" << inert(or_null(outcome.cut_short))
+      << ",\n\"totals\":" << text_of(encode(outcome.totals, extras));
+  if (extras.planning) {
+    Json queued = encode(outcome.queued, extras);
+    if (extras.recorded) queued["recorded"] = encode(outcome.recorded, extras);
+    out << ",\n\"queued\":" << text_of(queued);
+  }
+  if (extras.recorded) out << ",\n\"replay\":" << text_of(encode(*outcome.replay));
 }
 
-}  // namespace
-
-void write_json(const SimulationResult& outcome, std::ostream& out) {
+void write_members(const SimulationResult& outcome, bool is_compared, std::ostream& out) {
+  const Extras extras{.planning = is_compared || outcome.replay, .recorded = outcome.replay.has_value()};
   const auto node_of = [](const Run::PodOnNode& pod) { return or_null(pod.node.str()); };
-  write_head(outcome, out);
-  write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return text_of(encode(queue, false)); }, out);
+  write_head(outcome, extras, out);
+  write_list("queues", outcome.queues, [&](const QueueOutcome& queue) { return text_of(encode(queue, extras)); }, out);
   write_list("reservations", outcome.reservations, [](const auto& each) { return text_of(encode(each)); }, out);
-  write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return text_of(encode(job, node_of)); }, out);
-  out << "}\n";
+  write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return text_of(encode(job, extras, node_of)); }, out);
 }
 
-void write_html(const SimulationResult& outcome, std::ostream& out) {
+void write_page_members(const SimulationResult& outcome, std::ostream& out) {
   std::unordered_map<Name, std::int64_t> rows;
   for (const Name& node : outcome.nodes) rows.emplace(node, std::ssize(rows));
   const auto row_and_share = [&](const Run::PodOnNode& pod) {
     const auto row = rows.find(pod.node);
     return Json::array({row == rows.end() ? -1 : row->second, number(std::round(pod.share * 1000.0) / 1000)});
   };
+  constexpr Extras extras{.steps = true};
+  write_head(outcome, extras, out);
+  write_list("nodes", outcome.nodes, [](const Name& node) { return inert(node.str()); }, out);
+  write_list("queues", outcome.queues, [&](const QueueOutcome& queue) { return inert(encode(queue, extras)); }, out);
+  write_list(
+      "jobs", outcome.jobs, [&](const JobOutcome& job) { return inert(encode(job, extras, row_and_share)); }, out);
+}
 
+void write_runs(const Comparison& comparison, const auto& write_members_of, std::ostream& out) {
+  out << "\"runs\":[\n{\"label\":\"as it is\",\n";
+  write_members_of(comparison.as_it_is);
+  out << "},\n{\"label\":" << inert("with " + comparison.change) << ",\n";
+  write_members_of(comparison.changed);
+  out << "}\n]";
+}
+
+void write_page(const auto& write_outcome, std::ostream& out) {
   constexpr std::string_view slot = "{{outcome}}";
   const std::size_t at = pages::simulation.find(slot);
-  out << pages::simulation.substr(0, at);
-  write_head(outcome, out);
-  write_list("nodes", outcome.nodes, [](const Name& node) { return inert(node.str()); }, out);
-  write_list("queues", outcome.queues, [](const QueueOutcome& queue) { return inert(encode(queue, true)); }, out);
-  write_list("jobs", outcome.jobs, [&](const JobOutcome& job) { return inert(encode(job, row_and_share)); }, out);
+  out << pages::simulation.substr(0, at) << '{';
+  write_outcome();
   out << '}' << pages::simulation.substr(at + slot.size());
+}
+
+}  // namespace
+
+void write_json(const SimulationResult& outcome, std::ostream& out) {
+  write_members(outcome, /*is_compared=*/false, out << '{');
+  out << "}\n";
+}
+
+void write_json(const Comparison& comparison, std::ostream& out) {
+  const auto write_run = [&](const SimulationResult& run) { write_members(run, /*is_compared=*/true, out); };
+  write_runs(comparison, write_run, out << '{');
+  out << "}\n";
+}
+
+void write_html(const SimulationResult& outcome, std::ostream& out) {
+  write_page([&] { write_page_members(outcome, out); }, out);
+}
+
+void write_html(const Comparison& comparison, std::ostream& out) {
+  const auto write_run = [&](const SimulationResult& run) { write_page_members(run, out); };
+  write_page([&] { write_runs(comparison, write_run, out); }, out);
 }
 
 }  // namespace berth::simulator

@@ -3,45 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "base/page.h"
 #include "base/text.h"
 #include "simulator/report/report.h"
+#include "simulator/report/rows.h"
+#include "simulator/report/side_by_side.h"
 
 namespace berth::simulator {
 namespace {
 
-using Row = std::vector<std::string>;
-
 constexpr std::size_t most_nodes_named = 4;
-
-std::vector<Text> cells_of(const Row& row) {
-  std::vector<Text> cells;
-  cells.reserve(row.size());
-  for (const std::string& cell : row) cells.push_back({{cell.empty() ? "-" : cell}});
-  return cells;
-}
-
-// Nothing, if there is only the heading. A row at a time, since there may be a million.
-void write_rows(const std::vector<Row>& rows, std::ostream& out) {
-  if (rows.size() == 1) return;
-  const std::string all_left(rows.front().size(), 'l');
-  Table table{.alignment = all_left, .widest_column = 64};
-  for (const Row& row : rows) table.fit(cells_of(row));
-  for (const Row& row : rows) {
-    Page page({});
-    page.row(table, {cells_of(row)});
-    out << page.string();
-  }
-  out << '\n';
-}
-
-std::string exact(const Moment& moment) { return moment ? format_duration(*moment) : ""; }
-
-// To the second, or from an hour on to the minute.
-std::string rough(Duration time) {
-  using namespace std::chrono;
-  return format_duration(time < hours{1} ? floor<seconds>(time) : floor<minutes>(time));
-}
 
 std::string end_of(const JobOutcome& job) {
   const bool is_stopped =
@@ -66,10 +36,13 @@ std::string list_of(const std::vector<Name>& nodes) {
 std::vector<Row> job_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{
       {"NAMESPACE", "NAME", "KIND", "QUEUE", "SUBMITTED", "WAIT", "START", "END", "EVICTIONS", "NODES"}};
+  constexpr std::ptrdiff_t after_wait = 6;
+  if (outcome.replay) rows.back().insert(rows.back().begin() + after_wait, "RECORDED WAIT");
   for (const JobOutcome& job : outcome.jobs) {
     rows.push_back({job.key.ns.string(), job.key.name.string(), job.kind.string(), job.queue.string(),
                     exact(job.submitted), exact(job.wait()), exact(job.started), end_of(job),
                     std::to_string(job.evictions), list_of(job.nodes)});
+    if (outcome.replay) rows.back().insert(rows.back().begin() + after_wait, exact(job.recorded_wait()));
   }
   return rows;
 }
@@ -101,30 +74,20 @@ std::vector<Row> wait_rows(const SimulationResult& outcome) {
   return rows;
 }
 
-std::string mean_of(const Use& use) {
-  constexpr double gibibyte = 1U << 30U;
-  if (use.key.resource == api::resource::cpu) return fmt::format("{:.1f}", use.mean / 1000);
-  return use.mean < gibibyte / 100 ? fmt::format("{:.1f}", use.mean) : fmt::format("{:.2f}Gi", use.mean / gibibyte);
-}
-
 std::vector<Row> use_rows(const SimulationResult& outcome) {
   std::vector<Row> rows{{"CLUSTERQUEUE", "FLAVOR", "RESOURCE", "QUOTA", "PEAK USE", "MEAN USE", "OF QUOTA"}};
   for (const QueueOutcome& queue : outcome.queues) {
     for (const Use& use : queue.uses) {
       const Name& resource = use.key.resource;
       rows.push_back({queue.name.string(), use.key.flavor.string(), resource.string(),
-                      api::format_amount(resource, use.quota), api::format_amount(resource, use.peak), mean_of(use),
-                      use.quota > 0 ? fmt::format("{:.0f}%", 100 * use.mean / static_cast<double>(use.quota)) : ""});
+                      api::format_amount(resource, use.quota), api::format_amount(resource, use.peak),
+                      format_mean(resource, use.mean), use.percent_of_quota().transform(as_percent).value_or("")});
     }
   }
   return rows;
 }
 
-}  // namespace
-
-void write_table(const SimulationResult& outcome, std::ostream& out) {
-  for (const auto rows_of : {job_rows, reason_rows, reservation_rows, use_rows, wait_rows})
-    write_rows(rows_of(outcome), out);
+void write_summary(const SimulationResult& outcome, std::ostream& out) {
   const JobTotals& totals = outcome.totals;
   out << fmt::format("{} on {} in {}: {} started, {} finished, {}", counted(totals.jobs, "job"),
                      counted(std::ssize(outcome.nodes), "node"), exact(outcome.end), totals.started, totals.finished,
@@ -134,6 +97,45 @@ void write_table(const SimulationResult& outcome, std::ostream& out) {
   if (outcome.cut_short.empty()) return;
   out << fmt::format("The run was cut short: {}. The figures cover only the time until then.\n",
                      printable(outcome.cut_short));
+}
+
+void write_left_out(const ReplaySummary::LeftOut& left_out, std::ostream& out) {
+  const auto line = [&](std::int64_t count, std::string_view noun, std::string_view why) {
+    if (count > 0) out << fmt::format("Left out: {} {}.\n", counted(count, noun), why);
+  };
+  line(left_out.ended_earlier, "Workload", "that had ended before this period");
+  line(left_out.never_ran, "Workload", "that ended without being admitted, or as a replaced slice");
+  line(left_out.inactive, "Workload", "deactivated or on hold, with no run time on record");
+  line(left_out.without_workload, "finished job", "whose Workload is not in the dump");
+}
+
+void write_replay(const ReplaySummary& replay, std::ostream& out) {
+  const auto [start, saved] = replay.period;
+  out << fmt::format("Replayed {} to {} ({}): {} that had ended, {} still running and {} still waiting.\n",
+                     format_time(start), format_time(saved), brief(saved - start), counted(replay.ended, "Workload"),
+                     replay.running, replay.waiting);
+  write_left_out(replay.left_out, out);
+  if (const auto& off = replay.deviation) {
+    out << fmt::format(
+        "Half of the replayed starts are within {} of the recorded ones, 95% within {}, all within {}.\n",
+        rough(off->median), rough(off->p95), rough(off->longest));
+  }
+}
+
+}  // namespace
+
+void write_table(const SimulationResult& outcome, std::ostream& out) {
+  for (const auto rows_of : {job_rows, reason_rows, reservation_rows, use_rows}) write_rows(rows_of(outcome), out);
+  write_rows(outcome.replay ? beside_the_record(outcome) : wait_rows(outcome), out);
+  if (outcome.replay) write_replay(*outcome.replay, out);
+  write_summary(outcome, out);
+}
+
+void write_table(const Comparison& comparison, std::ostream& out) {
+  write_rows(side_by_side(comparison), out);
+  if (comparison.as_it_is.replay) write_replay(*comparison.as_it_is.replay, out);
+  write_summary(comparison.as_it_is, out << "As it is: ");
+  write_summary(comparison.changed, out << "With " << printable(comparison.change) << ": ");
 }
 
 }  // namespace berth::simulator

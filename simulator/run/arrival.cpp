@@ -92,10 +92,10 @@ std::optional<Time> first_pod_started_at(const Submission& work) {
 }
 
 // How long the work had been admitted or, without a Workload that says so, running.
-Duration time_used(const Submission& work, Time start) {
+Duration time_used(const Submission& work, Time as_of) {
   const std::optional<Time> since = admitted_at(work).or_else([&] { return first_pod_started_at(work); });
   if (!since || work.submit_at > Duration{}) return {};
-  return std::max(start - lead_in - *since, Duration{});
+  return std::max(as_of - *since, Duration{});
 }
 
 // Time limits, minimum run times and the wait for its pods all count from its admission.
@@ -110,7 +110,7 @@ void backdate_admission(api::Conditions& conditions, Duration used, Time now) {
 
 }  // namespace
 
-Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved) {
+Period period_after(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved) {
   Time latest = saved;
   for (const Submission& each : work) {
     if (!each.workload) continue;
@@ -120,7 +120,7 @@ Time start_of_clock(std::span<const Submission> work, const cache::QueueCatalog&
   for (const auto& [key, queue] : catalog.local_queues) {
     if (const auto& past = queue->status.consumption) latest = std::max(latest, past->updated);
   }
-  return whole_seconds(latest) + lead_in;
+  return {.start = whole_seconds(latest) + lead_in, .saved = whole_seconds(latest)};
 }
 
 std::vector<Name> time_reservations(cache::QueueState& queues, Time start_of_clock) {
@@ -137,16 +137,16 @@ std::vector<Name> time_reservations(cache::QueueState& queues, Time start_of_clo
 
 bool holds_quota(const Submission& work) { return work.workload && work.workload->status.reservation() != nullptr; }
 
-Duration time_run(const Submission& work, Time start) {
-  if (!work.workload) return time_used(work, start);
+Duration time_run(const Submission& work, Time as_of) {
+  if (!work.workload) return time_used(work, as_of);
   const api::WorkloadStatus& status = work.workload->status;
   const api::Condition* unready = status.conditions.if_false(condition::pods_ready);
   const bool awaits_pods =
       work.residents.empty() && unready != nullptr && unready->reason == api::reason::wait_for_start;
-  return awaits_pods || has_lost_quota(status) ? Duration{} : time_used(work, start);
+  return awaits_pods || has_lost_quota(status) ? Duration{} : time_used(work, as_of);
 }
 
-void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time now) {
+void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cluster, Time as_of, Time now) {
   std::vector<std::pair<Name, std::int32_t>> counts;
   if (!work.workload) {
     for (const cache::PodSetShape& set : work.pods) counts.emplace_back(set.name, set.count);
@@ -154,7 +154,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cl
   }
   api::Workload workload = *work.workload;
   api::WorkloadStatus& status = workload.status;
-  if (workload.meta.created == Time{} || work.submit_at > Duration{}) {
+  if (!work.recorded && (workload.meta.created == Time{} || work.submit_at > Duration{})) {
     workload.meta.created = now;
     workload.meta.uid = fmt::format("{:010}", number);
   }
@@ -167,7 +167,7 @@ void prepare(Submission& work, std::size_t number, const scheduler::Snapshot& cl
     for (const Name& type : {condition::quota_reserved, condition::admitted})
       status.conditions.set(type, true, type, {}, {.now = now});
   }
-  backdate_admission(status.conditions, time_used(work, now), now);
+  backdate_admission(status.conditions, time_used(work, as_of), now);
   work.workload = std::make_shared<const api::Workload>(std::move(workload));
 }
 

@@ -38,12 +38,13 @@ bool only_has_a_new_reason(const cache::WorkloadInfo& entry) {
 
 }  // namespace
 
-Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time start)
+Engine::Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, const Period& period)
     : cluster_(cluster),
       pods_(cluster.nodes),
       usage_(cluster.queues),
       headway_(work.size(), longest_alarm(cluster)),
-      start_(start),
+      start_(period.start),
+      as_of_(std::min(period.start, period.saved)),
       now_(start_),
       progress_{.jobs = work.size()} {
   jobs_.reserve(work.size());
@@ -203,6 +204,7 @@ SimulationResult Engine::conclude() {
   SimulationResult outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < jobs_.size(); ++index) {
     close_record(index);
+    jobs_[index].outcome.recorded = jobs_[index].work.recorded;
     if (!jobs_[index].work.is_part_of_a_node) outcome.jobs.push_back(std::move(jobs_[index].outcome));
   }
   for (auto& [name, reservation] : reservations_) outcome.reservations.push_back(std::move(reservation));

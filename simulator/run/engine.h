@@ -23,7 +23,7 @@ namespace berth::simulator {
 class Engine {
  public:
   // `cluster` has all but the work.
-  Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, Time start);
+  Engine(scheduler::Snapshot& cluster, std::vector<Submission> work, const Period& period);
 
   // One job for each submission, in their order, and no totals.
   SimulationResult run(const std::function<void(const Progress&)>& on_progress) &&;
@@ -100,6 +100,8 @@ class Engine {
   // When time alone will next give the Scheduler something to do.
   Time next_alarm_ = Time::max();
   Time start_;
+  // The time that the work's state is from.
+  Time as_of_;
   Time now_;
   Duration last_event_{};
   Progress progress_;

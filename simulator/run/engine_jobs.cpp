@@ -92,8 +92,8 @@ void Engine::submit(std::size_t index) {
   ++progress_.submitted;
   headway_.note_milestone(now_);
   last_event_ = elapsed();
-  job.head_start = time_run(work, now_);
-  prepare(work, index, cluster_, now_);
+  job.head_start = time_run(work, as_of_);
+  prepare(work, index, cluster_, as_of_, now_);
   job.outcome = {.kind = work.kind, .key = work.key, .queue = work.queue, .submitted = elapsed()};
   if (const api::LocalQueue* queue = cluster_.queues.catalog().local_queues.find({work.key.ns, work.queue}))
     job.outcome.cluster_queue = queue->spec.cluster_queue;

@@ -25,8 +25,8 @@ TEST_CASE("a run that would outlast the clock is cut short, and every report say
   CHECK_THAT(outcome.cut_short, Catch::Contains("200 years"));
   CHECK(outcome.totals.finished == 20);
   CHECK_THAT(written(write_table, outcome), Catch::Contains("The run was cut short: " + outcome.cut_short));
-  for (const auto write : {write_json, write_html})
-    CHECK_THAT(written(write, outcome), Catch::Contains(R"("cutShort":")" + outcome.cut_short));
+  for (const string& text : {written(write_json, outcome), written(write_html, outcome)})
+    CHECK_THAT(text, Catch::Contains(R"("cutShort":")" + outcome.cut_short));
 }
 
 TEST_CASE("a run that comes to rest is not cut short") {

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "config/load.h"
 #include "simulator/input/reader.h"
@@ -109,7 +110,8 @@ inline string history(const SimulationResult& outcome) {
   return text;
 }
 
-inline string written(void (*write)(const SimulationResult&, std::ostream&), const SimulationResult& outcome) {
+template <typename Outcome>
+string written(void (*write)(const std::type_identity_t<Outcome>&, std::ostream&), const Outcome& outcome) {
   std::ostringstream out;
   write(outcome, out);
   return out.str();
