@@ -33,7 +33,7 @@ struct Run {
   Name eviction;
 };
 
-// What a replay's dump says of a job. A start from before the clock's counts as zero.
+// A replayed job's real history. A start from before the clock's counts as zero.
 struct Record {
   Moment started;
   Moment finished;
@@ -128,7 +128,7 @@ struct Period {
   Time saved;
 };
 
-// What a replay has made of the dump's queued work.
+// The part that each of the dump's Workloads has in a replay.
 struct ReplaySummary {
   struct LeftOut {
     std::int64_t ended_earlier = 0;

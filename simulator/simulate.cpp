@@ -17,28 +17,45 @@ namespace {
 
 const Name usual_namespace = "default";
 
-// Every run has the Period of the first, so that a change to the input moves no clock.
+struct Input {
+  std::vector<Object> objects;
+  Time saved;
+};
+
+// Pods that have ended only help to date a dump, and can be half of it.
+Input input_of(std::vector<Manifest> manifests, Notes& notes) {
+  Input input{.objects = identify(std::move(manifests), usual_namespace, notes)};
+  input.saved = saved_at(input.objects);
+  JsonParser parser;
+  std::erase_if(input.objects, [&](const Object& object) { return is_spent_pod(object, parser); });
+  input.objects.shrink_to_fit();
+  return input;
+}
+
+// Every run has the Period and the RecordedTerms of the first, so that a change to the input rewrites no history.
 class Simulator {
  public:
-  Simulator(const RunOptions& options, Notes& notes) : options_(options), notes_(notes) {}
+  Simulator(Time saved, const RunOptions& options, Notes& notes) : saved_(saved), options_(options), notes_(notes) {}
 
   // The quotas grow with `nodes_with_quota`, which are among the objects.
   SimulationResult run(std::vector<Object> objects, const config::Configuration& config,
                        const std::unordered_set<Name>& nodes_with_quota = {}) {
     scheduler::Snapshot cluster(config);
-    const Time saved = period_ ? period_->saved : saved_at(objects);
     load_cluster(objects, cluster, notes_, options_.replay ? Hindsight::Dropped : Hindsight::Kept);
     if (!nodes_with_quota.empty()) raise_quotas(cluster, nodes_with_quota);
-    // What has no creation time gets one as it is submitted.
+    // Work that has no creation time gets one as it is submitted.
     const Destination destination{.catalog = cluster.queues.catalog(),
                                   .config = config,
                                   .now = {},
                                   .ns = usual_namespace,
                                   .keeps_ended = options_.replay};
     std::vector<Submission> work = submissions_of(std::move(objects), destination, notes_);
-    if (!period_) period_ = period_of(work, cluster.queues.catalog(), saved);
+    if (!period_) {
+      terms_ = terms_in(cluster.queues.catalog());
+      period_ = period_of(work, cluster.queues.catalog());
+    }
     std::optional<ReplaySummary> replay;
-    if (options_.replay) replay = rewind(work, *period_, cluster);
+    if (options_.replay) replay = rewind(work, *period_, terms_, cluster);
     if (work.empty()) add_note(notes_, "the input has no job to run");
     if (cluster.nodes.cluster().node_count() == 0) add_note(notes_, "the input has no Node");
     for (const Name& name : time_reservations(cluster.queues, period_->start)) {
@@ -53,28 +70,30 @@ class Simulator {
   }
 
  private:
-  Period period_of(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved) const {
-    const Period future = period_after(work, catalog, saved);
-    return options_.replay ? period_of_replay(work, catalog, future.saved, options_.since, notes_) : future;
+  Period period_of(std::span<const Submission> work, const cache::QueueCatalog& catalog) const {
+    const Period future = period_after(work, catalog, saved_);
+    return options_.replay ? period_of_replay(work, terms_, future.saved, options_.since, notes_) : future;
   }
 
+  Time saved_;
   const RunOptions& options_;
   Notes& notes_;
   std::optional<Period> period_;
+  RecordedTerms terms_;
 };
 
 }  // namespace
 
 SimulationResult simulate(std::vector<Manifest> manifests, const config::Configuration& config, Notes& notes,
                           const RunOptions& options) {
-  return Simulator(options, notes).run(identify(std::move(manifests), usual_namespace, notes), config);
+  auto [objects, saved] = input_of(std::move(manifests), notes);
+  return Simulator(saved, options, notes).run(std::move(objects), config);
 }
 
 Comparison compare(std::vector<Manifest> manifests, const config::Configuration& config, const Changes& changes,
                    Notes& notes, const RunOptions& options) {
-  std::vector<Object> as_it_is = identify(manifests, usual_namespace, notes);
-  manifests.insert(manifests.end(), changes.objects.begin(), changes.objects.end());
-  std::vector<Object> changed = identify(std::move(manifests), usual_namespace, notes);
+  auto [as_it_is, saved] = input_of(std::move(manifests), notes);
+  std::vector<Object> changed = identify(changes.objects, usual_namespace, notes, as_it_is);
   std::vector<std::string> words = changes.sources;
   std::unordered_set<Name> added;
   for (const MoreNodes& nodes : changes.nodes) words.push_back(nodes.add_to(changed, added));
@@ -85,7 +104,7 @@ Comparison compare(std::vector<Manifest> manifests, const config::Configuration&
     words.push_back(annotation.in_words());
   }
 
-  Simulator simulator(options, notes);
+  Simulator simulator(saved, options, notes);
   return {.as_it_is = simulator.run(std::move(as_it_is), config),
           .changed = simulator.run(std::move(changed), changes.config ? *changes.config : config, added),
           .change = fmt::format("{}", fmt::join(words, ", "))};

@@ -22,7 +22,7 @@ struct RunOptions {
   std::function<void(const Progress&)> on_progress{};
 };
 
-// What the second run of a comparison has that the first lacks. Applied in this order.
+// The differences between the two runs of a comparison. Applied in this order.
 struct Changes {
   // Each is added, or replaces the object of its name.
   std::vector<Manifest> objects{};

@@ -11,8 +11,8 @@
 
 namespace berth::simulator {
 
-// What the daemon had learnt or chosen by the time of a dump: LocalQueues' run times and past usage, and Reservations'
-// nodes. A replay begins earlier, and must not know these.
+// A dump has the LocalQueues' run times and past usage, and the Reservations' nodes, as of its own time. A replay
+// begins earlier, and must not know these.
 enum class Hindsight : std::uint8_t { Kept, Dropped };
 
 // Moves all that work is run on out of `objects` and into `cluster`: nodes, queues, classes, storage and the like.

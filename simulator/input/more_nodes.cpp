@@ -96,7 +96,7 @@ Object copy_for(const Name& node, const Object& part, const Name& model) {
   return renamed(std::move(copy), is_node ? node : Name(fmt::format("{}-{}", part.key.name.str(), node.str())));
 }
 
-// What the nodes of one flavor have.
+// The allocatable resources of one flavor's nodes.
 struct FlavorRoom {
   struct Sum {
     double nodes = 0;

@@ -11,7 +11,7 @@
 
 namespace berth::simulator {
 
-// What `--add-nodes` asks for.
+// A value of `--add-nodes`.
 struct MoreNodes {
   // From `COUNT` or `COUNT:NODE`. Throws InputError.
   static MoreNodes parse(std::string_view text);

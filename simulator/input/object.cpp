@@ -56,9 +56,10 @@ Name made_up_uid(const Name& kind, const api::ObjectKey& key) {
 // Serves `generateName`, with names that no object of the input has.
 class NameGenerator {
  public:
-  explicit NameGenerator(const std::vector<Manifest>& manifests) {
+  NameGenerator(const std::vector<Manifest>& manifests, const std::vector<Object>& earlier) {
     const auto may_ask = [](const Manifest& manifest) { return manifest.json.contains(R"("generateName")"); };
     if (std::ranges::none_of(manifests, may_ask)) return;
+    for (const Object& object : earlier) taken_.insert(object.key.name);
     JsonParser parser;
     for (const Manifest& manifest : manifests) {
       const Json metadata = parser.parse(manifest.json)["metadata"];
@@ -77,6 +78,13 @@ class NameGenerator {
   std::unordered_set<Name> taken_;
   std::map<Name, int> counts_;
 };
+
+// The key, the kind and its group.
+using Identity = std::tuple<api::ObjectKey, Name, Name>;
+
+Identity identity_of(const Object& object) {
+  return {object.key, object.manifest.kind, api::group_of(object.manifest.api_version.str())};
+}
 
 Object identify_one(Manifest manifest, const Name& default_namespace, JsonParser& parser, NameGenerator& generated) {
   refuse_v1beta1(manifest);
@@ -214,28 +222,39 @@ bool comes_before(const Object& left, const Object& right) {
          std::tie(right.key.ns, right.manifest.kind, right.manifest.api_version);
 }
 
-std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes) {
-  std::vector<Object> objects;
-  objects.reserve(manifests.size());
+std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes,
+                             std::vector<Object> objects) {
+  if (manifests.empty()) return objects;
+  objects.reserve(objects.size() + manifests.size());
   JsonParser parser;
-  NameGenerator generated(manifests);
-  std::map<std::tuple<api::ObjectKey, Name, Name>, std::size_t> positions;
+  NameGenerator generated(manifests, objects);
+  std::map<Identity, std::size_t> positions;
+  for (std::size_t index = 0; index < objects.size(); ++index) positions.emplace(identity_of(objects[index]), index);
   for (Manifest& manifest : manifests) {
     Object object = identify_one(std::move(manifest), default_namespace, parser, generated);
-    const Name group = api::group_of(object.manifest.api_version.str());
-    const auto [known, is_new] = positions.try_emplace({object.key, object.manifest.kind, group}, objects.size());
+    const auto [known, is_new] = positions.try_emplace(identity_of(object), objects.size());
     if (is_new || object.key.name.empty()) {
       objects.push_back(std::move(object));
       continue;
     }
     Object& earlier = objects[known->second];
-    note(notes, object.manifest, fmt::format("replaces the one at {}", earlier.manifest.place()));
+    // Dumps that are read as one history share many Workloads.
+    if (!object.manifest.is(api::Workload::kind) || !object.is_stored || object.uid != earlier.uid)
+      note(notes, object.manifest, fmt::format("replaces the one at {}", earlier.manifest.place()));
     // The UID is kept, so that owner references still lead to the object.
     if (!object.is_stored) object.uid = earlier.uid;
     earlier = std::move(object);
   }
   std::ranges::sort(objects, comes_before);
   return objects;
+}
+
+bool is_spent_pod(const Object& object, JsonParser& parser) {
+  return object.manifest.is(api::Pod::kind) && object.reading([&] {
+    const Json pod = parser.parse(object.manifest.json);
+    const std::string_view phase = pod["status"]["phase"].text();
+    return phase == "Succeeded" || phase == "Failed" || pod["metadata"]["deletionTimestamp"];
+  });
 }
 
 std::string as_stored(const Object& object, Notes& notes) {

@@ -36,8 +36,13 @@ struct Object {
 // An order that does not depend on that of the manifests: by name, with numbers in names as numbers.
 bool comes_before(const Object& left, const Object& right);
 
-// In that order. Of two with the same name the later wins, as under `kubectl apply`. Throws InputError.
-std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes);
+// The manifests on top of `objects`, all in that order. Of two with the same name the later wins, as under
+// `kubectl apply`. Throws InputError.
+std::vector<Object> identify(std::vector<Manifest> manifests, const Name& default_namespace, Notes& notes,
+                             std::vector<Object> objects = {});
+
+// Whether it is a pod that has ended or is being deleted. Throws InputError.
+bool is_spent_pod(const Object& object, JsonParser& parser);
 
 // The object in JSON, with its defaults. One of Kueue's kinds is also validated.
 // Throws InputError.

@@ -9,7 +9,7 @@
 
 namespace berth::simulator {
 
-// What `--annotate` asks for.
+// A value of `--annotate`.
 struct QueueAnnotation {
   // From `[CLUSTERQUEUE:]KEY=VALUE`, or `[CLUSTERQUEUE:]KEY-` to remove it. A key without a domain is Berth's.
   // Throws InputError, also for an annotation that would have no effect on a ClusterQueue.

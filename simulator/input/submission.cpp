@@ -116,11 +116,6 @@ void make_inelastic(cache::Ptr<api::Workload>& workload, Time created) {
   workload = std::move(plain);
 }
 
-bool has_ended(Json pod) {
-  const std::string_view phase = pod["status"]["phase"].text();
-  return phase == "Succeeded" || phase == "Failed" || pod["metadata"]["deletionTimestamp"];
-}
-
 bool declines_claim(Json object) {
   return object["metadata"]["annotations"][api::annotation::claim.str()].text() == "false";
 }
@@ -258,7 +253,7 @@ class SubmissionBuilder {
   }
 
   void take_pod(const Object& object) {
-    if (has_ended(parser_.parse(object.manifest.json))) return;
+    if (is_spent_pod(object, parser_)) return;
     std::string text = as_stored(object, notes_);
     const Json json = parser_.parse(text);
     if (json["spec"]["containers"].size() == 0) refuse_if("spec.containers: is required");

@@ -45,7 +45,7 @@ struct Submission {
 
   // When the user's own object was created. The epoch unless it comes from a dump.
   Time created{};
-  // Its annotation keeps its pods from Berth's scheduler.
+  // The job's annotation keeps its pods from Berth's scheduler.
   bool declines_claim = false;
   // The job has ended, and the input lacks its Workload.
   bool ended_without_workload = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tables have in common.
+// The rows and number formats that all the tables use.
 
 #include <ostream>
 #include <string>

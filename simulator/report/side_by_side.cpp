@@ -28,7 +28,7 @@ std::string difference(const Figure& from, const Figure& to, const Format& forma
   return size == format(0) ? "0" : (*to < *from ? "-" : "+") + size;
 }
 
-// One ClusterQueue, or all. Each vector has an entry for each column, which is null where the column lacks it.
+// The figures of one ClusterQueue, or of all. Each vector has an entry for each column, null if the column lacks it.
 struct Section {
   std::vector<const JobTotals*> totals;
   std::map<api::FlavorResource, std::vector<const Use*>> uses{};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -13,7 +14,7 @@
 namespace berth::simulator {
 namespace {
 
-// What a Workload's status says of its life.
+// A Workload's history, as far as its status tells it.
 struct Life {
   enum class Fate : std::uint8_t { Ended, Running, Waiting, NeverRan, Inactive };
 
@@ -25,24 +26,23 @@ struct Life {
 };
 using Fate = Life::Fate;
 
-// A Workload that is written by hand has no creation time. Nor has a job that runs under no Workload an admission.
+// False for new work, which has no creation time, and for a running job whose Workload the dump lacks.
 bool has_a_past(const Submission& work) {
   if (!work.workload || work.workload->meta.created == Time{}) return false;
   return work.residents.empty() || work.workload->status.conditions.find(api::condition::quota_reserved) != nullptr;
 }
 
 // The admission of a Workload that ran out of time is no longer on record, but lies one limit before its eviction.
-Life life_up_to_its_limit(const api::Workload& workload, const cache::QueueCatalog& catalog) {
-  const api::LocalQueue* local = catalog.local_queues.find(cache::local_queue_of(workload));
-  const api::ClusterQueue* queue = local == nullptr ? nullptr : catalog.cluster_queues.named(local->spec.cluster_queue);
+Life life_up_to_its_limit(const api::Workload& workload, const RecordedTerms& terms) {
+  const auto queue = terms.find(cache::local_queue_of(workload));
   const auto limit =
-      workload.enforced_limit(queue == nullptr ? std::nullopt : workload.limit_given_by(queue->spec.terms));
+      workload.enforced_limit(queue == terms.end() ? std::nullopt : workload.limit_given_by(queue->second));
   if (!limit) return {Fate::Inactive};
   const Time ended = workload.status.conditions.find(api::condition::evicted)->since;
   return {Fate::Ended, workload.meta.created, std::max(workload.meta.created, ended - *limit), ended};
 }
 
-Life life_of(const api::Workload& workload, const cache::QueueCatalog& catalog) {
+Life life_of(const api::Workload& workload, const RecordedTerms& terms) {
   const api::Conditions& conditions = workload.status.conditions;
   const api::Condition* admitted = conditions.if_true(api::condition::admitted);
   const api::Condition* finished = conditions.if_true(api::condition::finished);
@@ -50,7 +50,7 @@ Life life_of(const api::Workload& workload, const cache::QueueCatalog& catalog) 
   // An elastic job's slice takes over the admission of the one before, and so may be younger than it.
   const Time created = std::min(workload.meta.created, admitted != nullptr ? admitted->since : Time::max());
 
-  if (workload.status.has_run_out_of_time()) return life_up_to_its_limit(workload, catalog);
+  if (workload.status.has_run_out_of_time()) return life_up_to_its_limit(workload, terms);
   if (ended) {
     const bool is_replaced = finished != nullptr && finished->reason == api::reason::slice_replaced;
     if (admitted == nullptr || admitted->since == Time{} || is_replaced) return {Fate::NeverRan, created, {}, ended};
@@ -111,11 +111,13 @@ class TypicalRuns {
 
 class Rewinder {
  public:
-  Rewinder(const Period& period, scheduler::Snapshot& cluster) : cluster_(cluster), summary_{.period = period} {}
+  Rewinder(const Period& period, const RecordedTerms& terms, scheduler::Snapshot& cluster)
+      : terms_(terms), cluster_(cluster), summary_{.period = period} {}
 
   ReplaySummary run(std::vector<Submission>& work) && {
     study(work);
     std::vector<Submission> kept;
+    kept.reserve(work.size());
     for (Submission& each : work) {
       if (take_back(each)) kept.push_back(std::move(each));
     }
@@ -131,7 +133,8 @@ class Rewinder {
   void study(const std::vector<Submission>& work) {
     std::vector<std::pair<Time, const Submission*>> earlier;
     for (const Submission& each : work) {
-      const Life life = has_a_past(each) ? life_of(*each.workload, cluster_.queues.catalog()) : Life{};
+      const Life life = has_a_past(each) ? life_of(*each.workload, terms_) : Life{};
+      ++created_at_[life.created];
       if (life.fate != Fate::Ended) continue;
       typical_.add(*each.workload, *life.ended - *life.admitted);
       if (ended_earlier(life) && each.workload->status.is_finished()) earlier.emplace_back(*life.ended, &each);
@@ -150,10 +153,11 @@ class Rewinder {
   bool take_back(Submission& work) {
     if (work.ended_without_workload) return leave_out(work, summary_.left_out.without_workload);
     if (!has_a_past(work)) {
+      if (work.workload && work.workload->status.is_finished()) return leave_out(work, summary_.left_out.never_ran);
       if (work.residents.empty() && work.created != Time{}) work.submit_at = on_the_clock(work.created);
-      return !work.workload || !work.workload->status.is_finished() || leave_out(work, summary_.left_out.never_ran);
+      return true;
     }
-    const Life life = life_of(*work.workload, cluster_.queues.catalog());
+    const Life life = life_of(*work.workload, terms_);
     if (ended_earlier(life)) return leave_out(work, summary_.left_out.ended_earlier);
     switch (life.fate) {
       case Fate::NeverRan: return leave_out(work, summary_.left_out.never_ran);
@@ -202,7 +206,7 @@ class Rewinder {
     }
   }
 
-  // The Engine takes off what work that is under way has used.
+  // For work that is under way this is the whole run, since the Engine takes off the time that it has used.
   std::optional<Duration> run_time_of(const Submission& work, const Life& life, bool is_under_way) const {
     if (!life.ended && (work.run_for || is_a_service(work))) return work.run_for;
     if (!life.admitted) return typical_.of(*work.workload);
@@ -210,13 +214,15 @@ class Rewinder {
     return std::max(life.ended.value_or(summary_.period.saved) - from, Duration{});
   }
 
-  static api::Workload as_at_start(api::Workload workload, const Life& life, bool is_under_way) {
+  api::Workload as_at_start(api::Workload workload, const Life& life, bool is_under_way) const {
     workload.active = true;
     workload.meta.created = life.created;
     workload.meta.deleted.reset();
-    // Creation times count in seconds, and the UID breaks a tie: here, in favour of the one that really came first.
-    workload.meta.uid = fmt::format("{:020}-{}", life.admitted.value_or(Time::max()).time_since_epoch().count(),
-                                    workload.meta.key.string());
+    // Creation times count in seconds, and the UID breaks a tie: here, in favour of the one that really started first.
+    if (created_at_.at(life.created) > 1) {
+      workload.meta.uid = fmt::format("{:020}-{}", life.admitted.value_or(Time::max()).time_since_epoch().count(),
+                                      workload.meta.uid.str());
+    }
     if (!is_under_way) {
       workload.status = {};
     } else if (life.ended) {
@@ -236,20 +242,32 @@ class Rewinder {
     }
   }
 
+  const RecordedTerms& terms_;
   scheduler::Snapshot& cluster_;
   ReplaySummary summary_;
   TypicalRuns typical_;
+  // How many Workloads were created at each time.
+  std::map<Time, std::int64_t> created_at_;
 };
 
 }  // namespace
 
-Period period_of_replay(std::span<const Submission> work, const cache::QueueCatalog& catalog, Time saved,
+RecordedTerms terms_in(const cache::QueueCatalog& catalog) {
+  RecordedTerms terms;
+  for (const auto& [key, local] : catalog.local_queues) {
+    if (const api::ClusterQueue* queue = catalog.cluster_queues.named(local->spec.cluster_queue))
+      terms[key] = queue->spec.terms;
+  }
+  return terms;
+}
+
+Period period_of_replay(std::span<const Submission> work, const RecordedTerms& terms, Time saved,
                         std::optional<Duration> since, Notes& notes) {
   constexpr std::string_view why_gone =
       "A Workload is deleted with its job, as by ttlSecondsAfterFinished, or by objectRetentionPolicies";
   std::optional<Time> oldest;
   for (const Submission& each : work) {
-    const Life life = has_a_past(each) ? life_of(*each.workload, catalog) : Life{};
+    const Life life = has_a_past(each) ? life_of(*each.workload, terms) : Life{};
     if (life.fate == Fate::Ended) oldest = earliest({oldest, life.created});
   }
   if (!oldest) throw InputError(fmt::format("--replay: the input has no Workload that ran and finished. {}", why_gone));
@@ -260,8 +278,9 @@ Period period_of_replay(std::span<const Submission> work, const cache::QueueCata
   return {.start = saved - *shortest({since, saved - *oldest}), .saved = saved};
 }
 
-ReplaySummary rewind(std::vector<Submission>& work, const Period& period, scheduler::Snapshot& cluster) {
-  return Rewinder(period, cluster).run(work);
+ReplaySummary rewind(std::vector<Submission>& work, const Period& period, const RecordedTerms& terms,
+                     scheduler::Snapshot& cluster) {
+  return Rewinder(period, terms, cluster).run(work);
 }
 
 }  // namespace berth::simulator

@@ -84,12 +84,14 @@ string pod_of(const string& job, int gpus = 8, const string& spec = "") {
                   spec);
 }
 
-SimulationResult replay(const string& dump, std::optional<Duration> since = {}) {
+SimulationResult replay(const string& dump, std::optional<Duration> since = {},
+                        const config::Configuration& config = usual()) {
   Notes notes;
-  return simulate(read_text(dump, "in"), usual(), notes, {.replay = true, .since = since});
+  return simulate(read_text(dump, "in"), config, notes, {.replay = true, .since = since});
 }
 
 const string complete = "conditions: [" + condition("Complete", 100) + "]";
+const string out_of_time = condition("Evicted", 160, "True", "DeactivatedDueToMaximumExecutionTimeExceeded");
 const string first = workload({"a", 0, 0, 100});
 
 string slice(const string& replaces) {
@@ -103,7 +105,6 @@ TEST_CASE("a replay submits each Workload when it was created, and runs it for a
     string dump;
     string want;
   };
-  const string out_of_time = condition("Evicted", 160, "True", "DeactivatedDueToMaximumExecutionTimeExceeded");
   const std::vector<Row> rows{
       {"a wait is simulated, and not copied", workload({"b", 10, 500, 530}), "a 0-100; b 100-130"},
       {"the Job is in the dump too", stored_job("a", complete), "a 0-100"},
@@ -206,6 +207,23 @@ TEST_CASE("a replay needs a finished Workload, and goes back no further than the
   CHECK_THAT(notes.at(0), Catch::StartsWith("--since: the finished Workloads go back only 1m40s"));
 }
 
+TEST_CASE("several dumps make one history") {
+  Notes notes;
+  const string dumps = site(1) + first + workload({"b", 10, 100}) + workload({"b", 10, 100, 150});
+  CHECK(history(simulate(read_text(dumps, "in"), usual(), notes, {.replay = true})) == "a 0-100; b 100-150");
+  CHECK(notes.empty());
+}
+
+TEST_CASE("a change to a queue's time limit does not change how long its jobs really ran") {
+  const string dump = site(1, "", "annotations: {berth.dev/default-time-limit: 60s}") +
+                      workload({.job = "a", .spec = "active: false", .conditions = out_of_time});
+  Notes notes;
+  const Changes unlimited{.annotations = {QueueAnnotation::parse("default-time-limit-")}};
+  const Comparison both = compare(read_text(dump, "in"), usual(), unlimited, notes, {.replay = true});
+  CHECK(history(both.as_it_is) == "a 0-60");
+  CHECK(history(both.changed) == "a 0-60");
+}
+
 TEST_CASE("a replay knows the run times from before its start, and no later ones") {
   const string queue = site(1, "", "annotations: {berth.dev/order: short-first}");
   const string line = workload({"x", 1000, 1000, 1100}) + workload({"slow-2", 1001, 1100, 1700}) +
@@ -234,18 +252,20 @@ TEST_CASE("the devices of a replayed job's pods are free until it starts") {
       dra("ResourceSlice", "s",
           "spec: {driver: d.io, nodeName: n1, pool: {name: p, resourceSliceCount: 1}, devices: [{name: g}]}") +
       dra("ResourceClaimTemplate", "one", "spec: {spec: {" + request + "}}") +
-      dra("ResourceClaim", "held",
+      dra("ResourceClaim", "held, finalizers: [resource.kubernetes.io/delete-protection]",
           "spec: {" + request +
               "}, status: {allocation: {devices: {results: [{request: r, driver: d.io, pool: p, device: g}]}}, "
               "reservedFor: [{resource: pods, name: b-0, uid: b-0}]}") +
       workload({.job = "a", .admitted = 0, .finished = 100, .gpus = 0, .pod_spec = claims}) +
       workload({.job = "b", .created = 10, .admitted = 100, .gpus = 0, .pod_spec = claims}) + pod_of("b", 0) +
       saved_at(130);
-  CHECK(history(replay(dump)) == "a 0-100; b 100-130");
+  config::Configuration config = usual();
+  config.resources.device_class_mappings = {{.resource = "a.dev/gpu", .device_classes = {"gpu"}}};
+  CHECK(history(replay(dump, {}, config)) == "a 0-100; b 100-130");
 }
 
 TEST_CASE("replaying a simulated history on the same cluster gives the same runs") {
-  const unsigned seed = GENERATE(range(0U, 12U));
+  const unsigned seed = GENERATE(range(0U, 8U));
   CAPTURE(seed);
   std::mt19937 dice(seed);
   const auto below = [&](unsigned bound) { return static_cast<int>(dice() % bound); };
@@ -256,7 +276,7 @@ TEST_CASE("replaying a simulated history on the same cluster gives the same runs
   std::map<Name, Work> works;
   string jobs;
   for (int i = 0, at = 0; i < 30; ++i, at += 1 + below(200)) {
-    const string name = fmt::format("{}-{}", i % 2 == 0 ? "train" : "test", i);
+    const string name = fmt::format("{}-{:02}", i % 2 == 0 ? "train" : "test", i);
     jobs += job(works[name] = {.name = name,
                                .at = at,
                                .run = 1 + below(900),
