@@ -70,7 +70,7 @@ std::string_view pattern_of(Cause::Kind kind) {
     case PodSetRefused: return "{pod_set}{detail}";
     case PodsDoNotFit: return "{pod_set}{free} of {needed} pods fit{on_the_nodes}. {next_pod}";
     case TooManyPods: return "{pod_set}at most {free} of {needed} pods fit{on_the_nodes}. {next_pod}";
-    case TopologyDoesNotFit: return "{pod_set}topology \"{object}\" allows to fit only {free} out of {needed} pod(s){detail}. {next_pod}";
+    case TopologyDoesNotFit: return "{pod_set}topology \"{object}\" allows to fit only {free} out of {needed} pod(s){detail}.{when_full}";
     case NoAutoscalerSeen: return "If an autoscaler would add nodes, annotate the ResourceFlavor with berth.dev/autoscaled=true.";
     case TopologyNeedsNodes: return "No nodes are asked of the autoscaler, which cannot promise a required topology.";
     case NoNodes: return "no nodes available to schedule pods";
@@ -167,6 +167,7 @@ class Renderer {
     if (name == "no_flavor") return names_pod_set ? no_flavor_for(cause.subject.str()) : "";
     if (name == "pod_set") return names_pod_set ? fmt::format("pod set {}: ", cause.subject.str()) : "";
     if (name == "on_the_nodes") return style_ == Style::Full ? " on the nodes" : "";
+    if (name == "when_full") return when_full(cause.parts);
     if (name == "next_pod") return next_pod(cause.parts);
     return join(cause.parts, separator_within(cause.kind));
   }
@@ -192,6 +193,13 @@ class Renderer {
     });
     if (style_ == Style::Briefest && shortage != parts.end()) return join({shortage, parts.end()}, " ");
     return "For the next one, " + join(parts, " ");
+  }
+
+  // A topology's counts are of the nodes once each has taken what it can, so they would contradict a table of nodes.
+  std::string when_full(std::span<const Cause> parts) const {
+    if (style_ != Style::Briefest) return " For the next one, with every node filled, " + join(parts, " ");
+    const auto hopeless = std::ranges::find_if(parts, &Cause::is_beyond_the_nodes);
+    return hopeless == parts.end() ? "" : " " + render(*hopeless);
   }
 
   std::string join(std::span<const Cause> parts, std::string_view separator) const {

@@ -169,6 +169,7 @@ class WorkloadCase {
     // Only the daemon asks the API server what the pods would be.
     const std::string last_word = stored_standing(workload_).why.message();
     if (!cluster_.can_judge(workload_) || cache::mentions(last_word, Kind::PodsRefused)) return go_by_what_is_known();
+    if (entry_.assumed && entry_.preemption) return conclude(State::Waiting, standing_of(entry_, queues_).why);
     if (entry_.assumed) return explain_admissible();
     if (!entry_.accounting.queued) {
       conclude(State::Waiting, standing_of(entry_, queues_).why);

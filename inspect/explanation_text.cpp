@@ -246,7 +246,10 @@ class Writer {
     page_.gap();
     const Rejections& found = report.rejections;
     const std::string flavor = report.flavor.empty() ? "" : " for flavor " + report.flavor.string();
-    const std::string room = fmt::format("room for {} of {}", report.fitting, counted(report.pods, "pod"));
+    // Within a required topology, the pods fit all together or not at all.
+    const std::string room = report.fitting == 0 && !found.passing.empty()
+                                 ? fmt::format("no room for its {} together", counted(report.pods, "pod"))
+                                 : fmt::format("room for {} of {}", report.fitting, counted(report.pods, "pod"));
     page_.paragraph({{"Nodes" + flavor, Style::Strong},
                      {item_.queueing ? "  " + prefix_for(report.pod_set) + room : "",
                       report.fitting < report.pods ? Style::Bad : Style::Good}});

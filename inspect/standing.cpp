@@ -81,6 +81,9 @@ Standing stored_standing(const api::Workload& workload) {
 }
 
 Standing standing_of(const cache::WorkloadInfo& entry, const cache::QueueState& queues) {
+  if (entry.assumed && entry.preemption)
+    return {api::reason::pending,
+            {cache::quoted("It would be admitted, and then preempted at once for other work that waits")}};
   if (entry.assumed) return {"CanStart", {cache::quoted("Nothing is in its way: it is about to be admitted")}};
   if (!entry.pending_reason) return stored_standing(*entry.workload);
   Standing standing{entry.pending_reason->condition_reason(), *entry.pending_reason};

@@ -262,6 +262,11 @@ class JobCheck {
 Lines warnings_for(const JobKind& kind, Json object) {
   Lines warnings = unless_malformed([&] { return unsupported_requests(kind, object); });
   // The API server has validated a batch/v1 Job in full.
+  for (const std::string_view key :
+       {api::topology_key::required, api::topology_key::preferred, api::topology_key::unconstrained}) {
+    if (object["metadata"]["annotations"][key])
+      warnings.push_back(fmt::format("metadata.annotations[{}]: has no effect here. Put it on the pod template", key));
+  }
   if (&kind == &api::batch_job()) return warnings;
   const api::Job job = api::Job::decode(kind, object);
   if (job.exempt)

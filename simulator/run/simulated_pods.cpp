@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cache/nodes/device_fit.h"
+#include "cache/nodes/node_share.h"
 
 namespace berth::simulator {
 namespace {
@@ -26,22 +27,6 @@ void give_devices(const api::PodPtr& pod, cache::NodeState& nodes) {
   if (node == nullptr || node->pools.empty() || !devices.claims.of_consumer(pod->meta.uid).empty()) return;
   cache::ClaimChoices choices;
   if (cache::DeviceFit(devices, *pod).choose(*node, choices) && !choices.empty()) nodes.assume(pod, node->id, choices);
-}
-
-float share_of(const api::Pod& pod, const cache::NodeInfo& node, const cache::DeviceCache& devices) {
-  std::pair<bool, float> largest;
-  const std::vector<cache::DeviceCache::DeviceRef> own = devices.devices_of(pod);
-  for (const auto& [pool, slot] : own) {
-    const auto taken = std::ranges::count(own, pool, &cache::DeviceCache::DeviceRef::pool);
-    largest = std::max(largest, {true, static_cast<float>(taken) / static_cast<float>(pool->size())});
-  }
-  for (const auto& [resource, request] : pod.requests) {
-    const api::Amount whole = node.resource(resource).allocatable;
-    if (request == 0 || whole <= 0) continue;
-    largest = std::max(largest,
-                       {api::is_extended_resource(resource), static_cast<float>(request) / static_cast<float>(whole)});
-  }
-  return std::min(1.0F, largest.second);
 }
 
 }  // namespace
@@ -115,7 +100,8 @@ std::vector<Run::PodOnNode> SimulatedPods::pods_on_nodes(std::size_t work) const
   std::vector<Run::PodOnNode> pods;
   for (const api::PodPtr& pod : pods_.at(work).pods) {
     const cache::NodeInfo* node = nodes_.cluster().find(pod->node_name);
-    pods.push_back({pod->node_name, node == nullptr ? 0 : share_of(*pod, *node, nodes_.cluster().devices())});
+    pods.push_back(
+        {pod->node_name, node == nullptr ? 0 : cache::share_of_node(*pod, *node, nodes_.cluster().devices())});
   }
   return pods;
 }

@@ -39,8 +39,8 @@ def job(name, queue, submit, run=None, limit=None, pods=1, resources=None, **pod
         "template": {"spec": {"restartPolicy": "Never", "containers": [container], **pod_spec}}})
 
 
-def simulate(berth, documents, **configuration):
-    """The jobs are those of `-o json`, without their nodes."""
+def simulate(berth, documents, *flags, **configuration):
+    """The jobs are those of `-o json`, without their nodes. Of two runs, they are the last one's."""
     with tempfile.TemporaryDirectory() as folder:
         given, result, config = (Path(folder, name) for name in ("input.yaml", "output.json", "config.yaml"))
         config.write_text(json.dumps({"apiVersion": "berth.dev/v1", "kind": "Configuration", **configuration}))
@@ -48,10 +48,12 @@ def simulate(berth, documents, **configuration):
             out.writelines(documents)
         began = time.monotonic()
         with result.open("w") as out:
-            process = subprocess.Popen([berth, "simulate", "--config", config, "-f", given, "-o", "json"], stdout=out)
+            process = subprocess.Popen([berth, "simulate", "--config", config, "-f", given, "-o", "json", *flags],
+                                       stdout=out)
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - began
         if status != 0:
             sys.exit("berth simulate failed")
-        jobs = json.loads(result.read_text(), object_hook=lambda value: {**value, "nodes": None})["jobs"]
+        report = json.loads(result.read_text(), object_hook=lambda value: {**value, "nodes": None})
+        jobs = report.get("runs", [report])[-1]["jobs"]
     return Simulation(jobs, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)

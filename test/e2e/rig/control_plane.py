@@ -119,11 +119,11 @@ class ControlPlane:
         wait_until(ready, "the API server is ready", 120)
         assert self.apiserver.alive(), f"kube-apiserver exited: {self.apiserver.log.read_text()[-800:]}"
 
-    def start_controllers(self):
+    def start_controllers(self, controllers=CONTROLLERS):
         """Call after the CRDs are in: the garbage collector discovers new kinds only every 30 s."""
         self.controllers = self.spawn(
             "controller-manager", "kube-controller-manager", f"--kubeconfig={self.kubeconfig}",
-            f"--controllers={CONTROLLERS}", "--leader-elect=false", "--secure-port=0",
+            f"--controllers={controllers}", "--leader-elect=false", "--secure-port=0",
             "--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=20",
             "--pvclaimbinder-sync-period=1s", *self.gate_flags)
 

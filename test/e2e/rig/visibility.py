@@ -47,8 +47,7 @@ class User:
         self.kubeconfig = c.plane.write_kubeconfig(name, self.token, proxy and proxy.port)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(c.plane.folder), "KUBECONFIG": str(self.kubeconfig)}
         # The shipped roles are put together by a controller, and the API server reads them from a cache.
-        can_i = ["auth", "can-i", "--list", f"--as={self.name}", f"--namespace={ns or 'default'}"]
-        c.eventually(lambda: "workloads" in c.kubectl(*can_i))
+        c.eventually(lambda: self.api.list("Workload", ns, limit=1) is not None)
 
     def run(self, *args, stdin="", program=None):
         return subprocess.run([program or self.c.system.binary, *map(str, args)], env=self.env, input=stdin,

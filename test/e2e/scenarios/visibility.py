@@ -1,6 +1,7 @@
 """The daemon's answers, through the real aggregator and with the shipped roles."""
 import http.client
 import json
+import re
 import signal
 import ssl
 import subprocess
@@ -269,6 +270,24 @@ def queues_show_who_holds_what_and_omit_no_stuck_job(c):
             assert any("job/sweep" in line and "no limit" in line for line in lines)
         finally:
             watch.send_signal(signal.SIGINT)
+
+
+@scenario(peers="skip")
+def messages_about_topology_name_their_cure(c):
+    c.node("n1", {"rack": "a", "pool": "racked"}, gpu=8)
+    c.api.create("Topology", "hall", spec={"levels": [{"nodeLabel": "rack"}]})
+    c.flavor("racked", nodeLabels={"pool": "racked"}, topologyName="hall")
+    c.flavor("loose", nodeLabels={"pool": "loose"})
+    c.queue("shared", flavors=[quota("racked", gpu=8), quota("loose", gpu=0)])
+    line_up(c, "plain", "shared", gpu=1)
+    key, = re.findall(r'annotate the pod template with (\S+): "true"', c.events("plain", "Pending")[0]["message"])
+    start(c, "cured", "shared", pod_annotations={key: "true"}, gpu=1)
+
+    misplaced = json.loads(draft("misplaced", "shared", gpu=1))
+    misplaced["metadata"]["annotations"] = {key: "true"}
+    done = User(c, "member", "berth-batch-user", "default").run("create", "-f", "-", program="kubectl",
+                                                                stdin=json.dumps(misplaced))
+    assert done.returncode == 0 and "Put it on the pod template" in done.stderr, done
 
 
 @scenario(peers="skip")

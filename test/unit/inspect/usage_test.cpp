@@ -145,8 +145,10 @@ TEST_CASE("a failover loses or doubles at most a minute of what ended just befor
     }
     books.write();
     unwritten_gpus = 0;
-    REQUIRE(books.report().rows.at(0).used * 3600 == Approx(truth).margin(allowance));
-    truth = books.report().rows.at(0).used * 3600;
+    const std::vector<UsageReport::Row> rows = books.report().rows;
+    const double counted = rows.empty() ? 0 : rows.front().used * 3600;
+    REQUIRE(counted == Approx(truth).margin(allowance));
+    truth = counted;
     allowance = 0.01;
   }
 }
