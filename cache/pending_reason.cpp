@@ -121,6 +121,29 @@ std::string_view pattern_of(Cause::Kind kind) {
   return {};
 }
 
+std::string_view cure_of(Cause::Kind kind) {
+  using enum Cause::Kind;
+  // clang-format off
+  switch (kind) {
+    case LocalQueueMissing: return "Correct the label kueue.x-k8s.io/queue-name, or have that queue created";
+    case ClusterQueueMissing: return "An administrator must create it, or point the LocalQueue at another";
+    case NamespaceNotSelected: return "Use another queue, or have an administrator label the namespace";
+    case TimeLimitTooLong: return "Lower the label kueue.x-k8s.io/max-exec-time-seconds, or the Job's activeDeadlineSeconds";
+    case ExceedsQuota: return "Ask for less, or have the quota raised";
+    case ResourceNotCovered: return "Drop that request, or have the resource added to the ClusterQueue";
+    case UntoleratedTaint: return "Add a toleration for it to the pod template";
+    case NodeAffinityMismatch: return "Change the pods' nodeSelector or node affinity, or use another queue";
+    default: return {};
+  }
+  // clang-format on
+}
+
+// For NoFlavor, the first part: the hardest cause of the flavor that is closest to serving.
+const Cause& decisive_part_of(const Cause& cause) {
+  const bool lacks_a_flavor = cause.kind == Cause::Kind::NoFlavor || cause.kind == Cause::Kind::NoFlavorForFewestPods;
+  return lacks_a_flavor && !cause.parts.empty() ? cause.parts.front() : cause;
+}
+
 std::string no_flavor_for(std::string_view pod_set) {
   return fmt::format("couldn't assign flavors to pod set {}: ", pod_set);
 }
@@ -130,7 +153,7 @@ class Renderer {
   Renderer(Style style, bool hides_amounts) : style_(style), hides_amounts_(hides_amounts) {}
 
   std::string render(const PendingReason& reason) const {
-    std::string text = render(reason.cause);
+    std::string text = join_sentences(render(reason.cause), style_ == Style::Full ? reason.cure() : "");
     for (const Cause& remark : reason.remarks) text = join_sentences(text, render(remark));
     return text;
   }
@@ -293,9 +316,8 @@ const Name& PendingReason::fine_reason(bool is_queue_stopped) const {
     return remark.kind == AwaitsVictims || remark.kind == AwaitsShrinking || remark.kind == AwaitsPodVictims;
   };
   if (std::ranges::any_of(remarks, awaits_victims)) return reason::waiting_for_preempted_workloads;
-  // The first part is the hardest cause of the flavor that is closest to serving.
-  const bool lacks_a_flavor = (cause.kind == NoFlavor || cause.kind == NoFlavorForFewestPods) && !cause.parts.empty();
-  const Cause& decisive = lacks_a_flavor ? cause.parts.front() : cause;
+  const Cause& decisive = decisive_part_of(cause);
+  const bool lacks_a_flavor = &decisive != &cause;
   switch (decisive.kind) {
     case AdmissionGated: return reason::admission_gated;
     case LocalQueueInactive:
@@ -326,6 +348,8 @@ const Name& PendingReason::fine_reason(bool is_queue_stopped) const {
 
 std::string PendingReason::message(Style style) const { return Renderer(style, false).render(*this); }
 
+std::string_view PendingReason::cure() const { return cure_of(decisive_part_of(cause).kind); }
+
 bool PendingReason::is_same_as(const PendingReason& other) const {
   return cause.is_same_as(other.cause) && are_same(remarks, other.remarks);
 }
@@ -345,11 +369,10 @@ bool PendingReason::is_beyond_the_nodes() const {
   return cause.is_beyond_the_nodes() || std::ranges::any_of(remarks, &Cause::is_beyond_the_nodes);
 }
 
-// The first part is the hardest cause of the flavor that is closest to serving.
 bool PendingReason::is_hopeless() const {
-  const bool lacks_a_flavor = cause.kind == Cause::Kind::NoFlavor || cause.kind == Cause::Kind::NoFlavorForFewestPods;
+  const Cause& decisive = decisive_part_of(cause);
   return std::ranges::count(remarks, Cause::Kind::NeverFits, &Cause::kind) > 0 ||
-         (lacks_a_flavor && !cause.parts.empty() && cause.parts.front().remoteness() > 0);
+         (&decisive != &cause && decisive.remoteness() > 0);
 }
 
 PendingReason PendingReason::with(const std::vector<Cause>& more) const {

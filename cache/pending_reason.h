@@ -166,7 +166,7 @@ Cause cause_naming(Cause::Kind kind, const api::ObjectKey& other, const Name& ns
 struct PendingReason {
   enum class Style : std::uint8_t {
     Full,
-    // For a table's cell: without the words that every row would repeat.
+    // For a table's cell: without the cure, and without the words that every row would repeat.
     Brief,
     // Also without the count of nodes that each filter rejects, where a resource's amounts say more.
     Briefest,
@@ -177,6 +177,8 @@ struct PendingReason {
   // The same with Kueue's feature gate `UnadmittedWorkloadsObservability`.
   const Name& fine_reason(bool is_queue_stopped) const;
   std::string message(Style style = Style::Full) const;
+  // What somebody can do about a cause that no wait will end. Empty for any other.
+  std::string_view cure() const;
   // Ignores amounts.
   bool is_same_as(const PendingReason& other) const;
   // Whether a stored message is this reason's, apart from its amounts.

@@ -29,6 +29,7 @@ inline constexpr std::string_view protobuf = "application/vnd.kubernetes.protobu
 
 namespace status {
 inline constexpr int ok = 200;
+inline constexpr int see_other = 303;
 inline constexpr int bad_request = 400;
 inline constexpr int unauthorized = 401;
 inline constexpr int forbidden = 403;

@@ -78,13 +78,13 @@ int serve_dashboard(const DashboardOptions& options) {
   for (const int stop : {SIGINT, SIGTERM}) std::signal(stop, [](int /*signal*/) { std::_Exit(EXIT_SUCCESS); });
   client::AsioLoop loop;
   LiveSource source(options.cluster, loop);
-  const controller::Dashboard dashboard(
+  controller::Dashboard dashboard(
       loop, options.port,
       {std::bind_front(&LiveSource::board, &source), std::bind_front(&LiveSource::explain, &source)});
   // A cluster that is out of reach is better told of here than in the browser.
   source.board();
   print_report(fmt::format("The dashboard is at {}\n", dashboard.url()));
-  if (!options.no_open) open_in_browser(dashboard.url());
+  if (!options.no_open) open_in_browser(dashboard.single_use_url());
   loop.run();
   return EXIT_SUCCESS;
 }

@@ -54,8 +54,9 @@ std::string Inspector::board() {
 }
 
 std::string Inspector::explain(const inspect::Target& target, const Name& ns, const inspect::Format& format) {
-  // The Configuration adds only the spellings of custom kinds, and discovery has those too.
-  const config::Configuration config = config::defaults().configuration;
+  // The Configuration adds only the versions of custom kinds here, so a user who may not read it is not told so.
+  inspect::Caveats ignored;
+  const config::Configuration config = find_configuration(session_.reader, flags_.config, ignored);
   return explain(inspect::Question::about(target, ns.empty() ? shown_ : ns, config, session_.reader), format);
 }
 

@@ -94,6 +94,8 @@ class Writer {
     const std::optional<cache::PendingReason>& why = item_.verdict.why;
     const std::string message = why ? why->message(item_.nodes.empty() ? Brief : Briefest) : item_.verdict.message;
     if (!message.empty()) page_.paragraph({{message}}, paragraph_indent);
+    if (why && !why->cure().empty())
+      page_.paragraph({{fmt::format("{}.", why->cure()), Style::Accent}}, paragraph_indent);
     for (const std::string& remark : item_.remarks) page_.paragraph({{remark, Style::Faint}}, paragraph_indent);
 
     if (item_.queueing) add_queueing(*item_.queueing);

@@ -1,7 +1,7 @@
 #include "inspect/survey.h"
 
 #include <algorithm>
-#include <ranges>
+#include <iterator>
 #include <utility>
 
 namespace berth::inspect {
@@ -49,12 +49,19 @@ scheduler::DryRun::Estimate Survey::start_of(const api::ObjectKey& workload) {
 }
 
 BeforeAdmission::BeforeAdmission(Survey& survey, const api::ObjectKey& workload)
-    : current_(survey.settled().queues.quota().current()),
+    : nodes_(survey.settled().nodes.cluster()),
+      current_(survey.settled().queues.quota().current()),
       projected_(survey.settled().queues.quota().projected()),
-      room_(survey.settled().nodes.cluster()) {
-  const scheduler::Snapshot& snapshot = survey.settled();
+      room_(nodes_) {
+  scheduler::Snapshot& snapshot = survey.settled();
   const std::span<const api::ObjectKey> admitted = survey.dry_run().admitted();
-  for (const api::ObjectKey& key : std::ranges::subrange(std::ranges::find(admitted, workload), admitted.end())) {
+  const std::span<const api::ObjectKey> undone(std::ranges::find(admitted, workload), admitted.end());
+  if (undone.empty()) return;
+  // A later preemptor's room overlaps that of its victims, and would hide what was free.
+  for (const scheduler::Hold& hold :
+       snapshot.context_at(survey.cluster().now).holds.all(scheduler::HoldKind::Preemptor))
+    std::ranges::move(scheduler::withdraw_all(hold.nominees, nodes_), std::back_inserter(withdrawn_));
+  for (const api::ObjectKey& key : undone) {
     const cache::WorkloadInfo& entry = *snapshot.queues.find(key);
     const cache::Accounting& accounting = entry.accounting;
     current_.release(accounting.cluster_queue, accounting.usage);
@@ -66,5 +73,7 @@ BeforeAdmission::BeforeAdmission(Survey& survey, const api::ObjectKey& workload)
     }
   }
 }
+
+BeforeAdmission::~BeforeAdmission() { scheduler::nominate_all(withdrawn_, nodes_); }
 
 }  // namespace berth::inspect

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "inspect/overview.h"
 #include "scheduler/dry_run.h"
@@ -54,11 +55,16 @@ class Survey {
 class BeforeAdmission {
  public:
   BeforeAdmission(Survey& survey, const api::ObjectKey& workload);
+  BeforeAdmission(const BeforeAdmission&) = delete;
+  BeforeAdmission& operator=(const BeforeAdmission&) = delete;
+  ~BeforeAdmission();
 
  private:
+  cache::Cluster& nodes_;
   cache::QuotaTrial current_;
   cache::QuotaTrial projected_;
   cache::Trial room_;
+  std::vector<cache::PodPlacement> withdrawn_;
 };
 
 }  // namespace berth::inspect

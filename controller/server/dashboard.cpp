@@ -28,6 +28,12 @@ std::string secret_root() {
   return fmt::format("/{:08x}{:08x}{:08x}{:08x}/", random(), random(), random(), random());
 }
 
+// In constant time.
+bool is_under(std::string_view secret, std::string_view path) {
+  return !secret.empty() && path.size() >= secret.size() &&
+         CRYPTO_memcmp(path.data(), secret.data(), secret.size()) == 0;
+}
+
 }  // namespace
 
 Dashboard::Dashboard(client::AsioLoop& loop, std::uint16_t port, Source source)
@@ -37,24 +43,33 @@ Dashboard::Dashboard(client::AsioLoop& loop, std::uint16_t port, Source source)
           loop, {"127.0.0.1", port}, HttpServer::Scheme::Http,
           [this](const HttpRequest& request) {
             HttpReply reply = answer(request);
-            reply.headers = page_headers;
+            reply.headers += page_headers;
             return reply;
           },
           longest_page_request) {}
 
 std::string Dashboard::url() const { return fmt::format("http://127.0.0.1:{}{}", http_.port(), root_); }
 
+std::string Dashboard::single_use_url() {
+  single_use_path_ = secret_root();
+  return fmt::format("http://127.0.0.1:{}{}", http_.port(), single_use_path_);
+}
+
 bool Dashboard::is_own(std::string_view host) const {
   return host == fmt::format("127.0.0.1:{}", http_.port()) || host == fmt::format("localhost:{}", http_.port());
 }
 
-HttpReply Dashboard::answer(const HttpRequest& request) const {
+HttpReply Dashboard::answer(const HttpRequest& request) {
   namespace status = client::status;
   const std::string_view host = request.header("host");
   const std::string_view origin = request.header("origin");
   if (!is_own(host) || (!origin.empty() && origin != fmt::format("http://{}", host)))
     return {status::forbidden, "this page answers only to its own address\n"};
-  if (request.path.size() < root_.size() || CRYPTO_memcmp(request.path.data(), root_.data(), root_.size()) != 0)
+  if (is_under(single_use_path_, request.path)) {
+    single_use_path_.clear();
+    return {.status = status::see_other, .headers = fmt::format("Location: {}\r\n", root_)};
+  }
+  if (!is_under(root_, request.path))
     return {status::not_found, "open the address that `berth dashboard` has printed\n"};
   if (request.method != "GET" && request.method != "HEAD") return {status::method_not_allowed, "use GET\n"};
 

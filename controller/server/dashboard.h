@@ -23,14 +23,18 @@ class Dashboard {
   Dashboard(client::AsioLoop& loop, std::uint16_t port, Source source);
 
   std::string url() const;
+  // For a command line, which other accounts can read: it leads to `url` once, and then nowhere.
+  std::string single_use_url();
 
  private:
-  HttpReply answer(const HttpRequest& request) const;
+  HttpReply answer(const HttpRequest& request);
   bool is_own(std::string_view host) const;
 
   Source source_;
   // As `/SECRET/`.
   std::string root_;
+  // Empty unless it is waiting to be used.
+  std::string single_use_path_;
   HttpServer http_;
 };
 

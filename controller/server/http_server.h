@@ -36,7 +36,7 @@ struct HttpReply {
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
   // Further header lines, each ending in CRLF.
-  std::string_view headers{};
+  std::string headers{};
 };
 
 // An HTTP/1.1 server with bounds on headers, bodies, connections and time. When it is short of connections or memory,

@@ -21,6 +21,23 @@ PendingReason no_flavor(std::vector<Cause> parts, std::vector<Cause> remarks = {
 
 Cause starts_by(const char* time) { return {.kind = Cause::Kind::StartsBy, .detail = time}; }
 
+TEST_CASE("a cure is named once, for the flavor that is closest to serving") {
+  const Cause tainted{.kind = Cause::Kind::UntoleratedTaint, .flavor = "spot", .detail = "spot:NoSchedule"};
+  CHECK(
+      no_flavor({tainted, tainted}).message().ends_with("in flavor spot. Add a toleration for it to the pod template"));
+  CHECK(no_flavor({tainted}).message(PendingReason::Style::Brief).ends_with("in flavor spot"));
+  CHECK(no_flavor({short_of("cpu", "a", 2, 1), tainted}).cure().empty());
+}
+
+TEST_CASE("a Workload of another namespace is named only on request") {
+  const auto kept_for = [](const char* ns) {
+    return PendingReason{cache::cause_naming(Cause::Kind::RivalPod, {ns, "big"}, "lab", "pod")};
+  };
+  CHECK(kept_for("lab").message().starts_with("Pod lab/big outranks"));
+  CHECK(kept_for("shop").message().starts_with("A pod of another namespace outranks"));
+  CHECK(kept_for("shop").with_foreign_names().message().starts_with("Pod shop/big outranks"));
+}
+
 TEST_CASE("a cause is its kind, resource and flavor, in memory and against a stored message") {
   struct Row {
     const char* name;
