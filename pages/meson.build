@@ -1,34 +1,27 @@
 fs = import('fs')
 
-# Each page's files, every script after those that it imports.
-page_sources = {
-  'simulation': {
-    'styles': ['shared/page'],
-    'scripts': ['simulation/model', 'simulation/charts', 'simulation/page'],
-  },
-  'dashboard': {
-    'styles': ['shared/page'],
-    'scripts': ['dashboard/page'],
-  },
+# Every script comes after those that it imports.
+shared_scripts = ['format', 'view', 'dom', 'controls', 'surface', 'chart', 'scene', 'timeline']
+page_scripts = {
+  'simulation': ['model', 'charts', 'tables', 'page'],
+  'dashboard': ['clock', 'model', 'explanation', 'plan', 'gpus', 'quota', 'tables', 'page'],
 }
 
 page_texts = {}
-foreach page, sources : page_sources
-  style = ''
-  foreach name : sources['styles']
-    style += fs.read(name + '.css')
-  endforeach
-
-  # A page fetches no file, so its modules become one script. An import must fit on one line.
+foreach page, own_scripts : page_scripts
+  # A page fetches no file, so its modules become one script. An import must fit on one line, and names must differ.
   lines = []
-  foreach name : sources['scripts']
-    foreach line : fs.read(name + '.js').replace('\nexport ', '\n').split('\n')
-      if not line.startswith('import ')
-        lines += line
-      endif
+  foreach folder, names : {'shared': shared_scripts, page: own_scripts}
+    foreach name : names
+      foreach line : fs.read(folder / name + '.js').replace('\nexport ', '\n').split('\n')
+        if not line.startswith('import ')
+          lines += line
+        endif
+      endforeach
     endforeach
   endforeach
 
+  style = fs.read('shared/page.css') + fs.read(page / 'page.css')
   text = fs.read(page / 'page.html').replace('{{style}}', style).replace('{{script}}', '\n'.join(lines))
   assert(not text.contains(')embedded"'), 'The page would end its string literal in pages.cpp.in.')
   page_texts += {page.to_upper(): text}

@@ -1,103 +1,134 @@
-// The outcome, arranged for drawing, and what the reader has picked out of it.
+// The outcome of one run, or those of two, arranged for drawing on the same scales.
 
-const outcome = JSON.parse(document.getElementById("outcome").textContent);
-const { jobs, nodes, queues } = outcome;
+import { byId } from "../shared/dom.js";
+import { count, duration, someOf } from "../shared/format.js";
+import { Scene } from "../shared/scene.js";
 
-const PALETTE = ["#6b9bf2", "#f3a458", "#4cc09c", "#e583b3", "#ab8eea", "#58bfdc", "#d9bd48", "#ec827a", "#9ccb5e", "#bd9a7a"];
-const UNQUEUED = "#8d96a7";
-const colours = new Map(queues.map(({ name }, i) => [name, PALETTE[i] ?? `hsl(${(i * 137.5) % 360} 55% 64%)`]));
-const colourOf = (queue) => colours.get(queue) ?? UNQUEUED;
+const given = JSON.parse(byId("outcome").textContent ?? "");
 
-// What runs for ever is drawn a little beyond the last event.
-const endless = jobs.some((job) => job.runs.some((run) => run.end === null));
-const horizon = (outcome.end || 60) * (endless ? 1.04 : 1);
+/** @type {Outcome[]} */
+export const outcomes = given.runs ?? [given];
+export const comparing = outcomes.length > 1;
 
-const WHOLE = Object.freeze({ from: 0, to: horizon, top: 0, bottom: nodes.length });
-const view = { zoom: WHOLE, queue: undefined, search: "" };
-const isPickedQueue = (queue) => view.queue === undefined || view.queue === queue;
-const isPicked = (job) => isPickedQueue(job.clusterQueue) && job.name.includes(view.search);
-
-// A node's row has this many slots, which halves, thirds and eighths all divide.
-const SLOTS = 24;
-
-// The first free slots, side by side if there are such. Very many small pods have to share some.
-function takeSlots(busyUntil, count, start) {
-  for (let slot = 0, stretch = 0; slot < SLOTS; slot++) {
-    stretch = busyUntil[slot] <= start ? stretch + 1 : 0;
-    if (stretch === count) return Array.from({ length: count }, (_, i) => slot - count + 1 + i);
-  }
-  const soonest = [...busyUntil.keys()].sort((a, b) => Math.max(busyUntil[a], start) - Math.max(busyUntil[b], start));
-  return soonest.slice(0, count).sort((a, b) => a - b);
+/**
+ * To the second, for a moment on the clock.
+ * @param {number | null} seconds
+ */
+export function moment(seconds) {
+  if (seconds === null || seconds < 3600) return duration(seconds);
+  const parts = { h: seconds / 3600, m: (seconds / 60) % 60, s: seconds % 60 };
+  return Object.entries(parts).map(([unit, part]) => (part >= 1 ? Math.floor(part) + unit : "")).join("");
 }
 
-function layOut(pods) {
-  const busyUntil = new Array(SLOTS).fill(0);
-  const bars = [];
-  for (const { job, run, share } of pods.sort((a, b) => a.run.start - b.run.start || b.share - a.share)) {
-    const end = run.end ?? horizon;
-    let bar;
-    for (const slot of takeSlots(busyUntil, Math.max(1, Math.floor(share * SLOTS + 0.1)), run.start)) {
-      busyUntil[slot] = Math.max(busyUntil[slot], end);
-      if (bar?.last !== slot - 1) bars.push((bar = { job, run, start: run.start, end, first: slot }));
-      bar.last = slot;
+/** @param {Outcome} outcome @returns {SimulatedJob[]} */
+function jobsIn(outcome) {
+  /** @type {Map<string, number>} */
+  const namesakes = new Map();
+  return outcome.jobs.map((job) => {
+    const title = `${job.namespace}/${job.name}`;
+    const name = `${job.kind} ${title}`;
+    namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
+    return Object.assign(job, { key: `${name} ${namesakes.get(name)}`, title, outcome });
+  });
+}
+export const jobLists = outcomes.map(jobsIn);
+
+/**
+ * The items of one key in each list, with gaps where a list has none.
+ * @template Item
+ * @param {Item[][]} lists @param {(item: Item) => string} keyOf
+ */
+export function matched(lists, keyOf) {
+  /** @type {Map<string, {any: Item, each: (Item | undefined)[]}>} */
+  const byKey = new Map();
+  lists.forEach((list, i) => {
+    for (const item of list) {
+      const match = byKey.get(keyOf(item)) ?? { any: item, each: lists.map(() => undefined) };
+      match.each[i] = item;
+      byKey.set(keyOf(item), match);
     }
-  }
-  return bars;
+  });
+  return [...byKey.values()];
 }
 
-function barsOfEachNode() {
-  const pods = nodes.map(() => []);
+export const queues = matched(outcomes.map((outcome) => outcome.queues), ({ name }) => name);
+export const nodes = [...new Set(outcomes.flatMap((outcome) => outcome.nodes))];
+const rowOfNode = new Map(nodes.map((name, row) => [name, row]));
+
+// Work that runs for ever is drawn a little beyond the last event.
+const endless = jobLists.flat().some((job) => job.runs.some((run) => run.end === null));
+export const horizon = (Math.max(...outcomes.map(({ end }) => end)) || 60) * (endless ? 1.04 : 1);
+
+/** @param {SimulatedJob} job @param {JobRun | undefined} run */
+export const nodesOf = (job, run) => someOf(run?.nodes.map(([i]) => job.outcome.nodes[i] ?? "other nodes") ?? []);
+
+/** @param {SimulatedJob} job @param {JobRun | undefined} run @param {string} [node] @returns {Details} */
+export function describeJob(job, run, node) {
+  const facts = {
+    Kind: job.kind,
+    Queue: job.queue,
+    Priority: job.priority,
+    Submitted: moment(job.submitted),
+    Waited: job.wait !== null && duration(job.wait),
+    Ran: run && `${moment(run.start)} to ${run.end === null ? "for ever" : moment(run.end)}`,
+    "Ended by": run?.eviction,
+    Evictions: job.evictions,
+    Pods: run && `${count(run.nodes.length)} on ${nodesOf(job, run)}`,
+    "This node": run && run.nodes.length > 1 && node,
+    Reason: job.reason,
+  };
+  return { title: job.title, queue: job.clusterQueue, facts };
+}
+
+/** @param {string} node */
+const rowOf = (node) => rowOfNode.get(node) ?? -1;
+
+/** @param {ReservationOutcome} reservation @returns {ReservedRows} */
+function reservedRows({ name, start, end, nodes: kept, shortcoming }) {
+  const facts = () => ({ From: moment(start), To: moment(end), Nodes: someOf(kept), "Fell short": shortcoming });
+  return { name, start, end, rows: kept.map(rowOf), facts };
+}
+
+/** @param {Outcome} outcome @param {SimulatedJob[]} jobs */
+export function sceneOf(outcome, jobs) {
+  const scene = new Scene(nodes, outcome.reservations?.map(reservedRows));
   for (const job of jobs) {
     for (const run of job.runs) {
-      for (const [row, share] of run.nodes) pods[row]?.push({ job, run, share });
+      /** @type {Span} */
+      const span = {
+        job,
+        look: run.eviction ? "evicted" : "running",
+        start: run.start,
+        end: run.end ?? Infinity,
+        describe: (node) => describeJob(job, run, node),
+      };
+      scene.place(span, run.nodes.map(([i, share]) => [rowOf(outcome.nodes[i]), share]));
     }
   }
-  return pods.map(layOut);
+  return scene;
 }
-const bars = barsOfEachNode();
 
-// Each flavor and resource that some queue has quota for, the most contested first.
+/**
+ * Each flavor and resource that some queue has quota for, the most contested first.
+ * @returns {QuotaRows[]}
+ */
 function resourcesInUse() {
+  /** @param {Use} use */
+  const titleOf = (use) => `${use.resource} in ${use.flavor}`;
+  /** @type {Map<string, QuotaRows["rows"]>} */
   const byTitle = new Map();
   for (const queue of queues) {
-    for (const use of queue.resources) {
-      const title = `${use.resource} in ${use.flavor}`;
-      if (!byTitle.has(title)) byTitle.set(title, { title, uses: [], quota: 0, mean: 0 });
-      const resource = byTitle.get(title);
-      resource.uses.push({ queue: queue.name, ...use });
-      resource.quota += use.quota;
-      resource.mean += use.mean;
+    for (const { any, each: uses } of matched(queue.each.map((version) => version?.resources ?? []), titleOf)) {
+      const most = Math.max(...uses.flatMap((use) => (use ? [use.quota, use.peak] : [])));
+      if (!byTitle.has(titleOf(any))) byTitle.set(titleOf(any), []);
+      byTitle.get(titleOf(any))?.push({ queue: queue.any.name, most, uses });
     }
   }
-  const load = ({ mean, quota }) => mean / (quota || Infinity);
-  return [...byTitle.values()].sort((a, b) => load(b) - load(a));
+  const all = [...byTitle].map(([title, rows]) => {
+    /** @param {"mean" | "quota"} figure */
+    const total = (figure) => rows.flatMap(({ uses }) => uses).reduce((sum, use) => sum + (use?.[figure] ?? 0), 0);
+    return { title, rows, load: total("mean") / (total("quota") || Infinity) };
+  });
+  return all.sort((a, b) => b.load - a.load);
 }
-const resources = resourcesInUse();
-
-function duration(seconds) {
-  if (seconds === null || seconds === undefined) return "–";
-  if (seconds < 60) return `${+seconds.toFixed(2)}s`;
-  const [large, unit, small, subunit] =
-    seconds < 3600 ? [60, "m", 1, "s"] : seconds < 172800 ? [3600, "h", 60, "m"] : [86400, "d", 3600, "h"];
-  const rest = Math.floor((seconds % large) / small);
-  return Math.floor(seconds / large) + unit + (rest ? rest + subunit : "");
-}
-
-// To the second, for a moment on the clock.
-function moment(seconds) {
-  if (seconds === null || seconds < 3600) return duration(seconds);
-  const parts = [[seconds / 3600, "h"], [(seconds / 60) % 60, "m"], [seconds % 60, "s"]];
-  return parts.map(([count, unit]) => (count >= 1 ? Math.floor(count) + unit : "")).join("");
-}
-
-const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
-
-function amount(value) {
-  const power = value < 2 ** 20 ? 0 : Math.min(5, Math.floor(Math.log2(value) / 10));
-  return count(value / 1024 ** power) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];
-}
-
-function nodesOf(run) {
-  const names = [...new Set(run.nodes.map(([row]) => nodes[row] ?? "other nodes"))];
-  return names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${count(names.length - 4)} more` : "");
-}
+export const resources = resourcesInUse();
