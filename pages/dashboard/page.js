@@ -46,7 +46,7 @@ function showPlan(board) {
   const leftOut = running.leftOut + waiting.leftOut;
   const empty = timeline.canvas.hidden && starts.canvas.hidden;
   const advice = `${counted(leftOut, "more job")} would overlap these. Pick a queue or search to see others.`;
-  say("left-out", empty ? "Nothing runs, and no start is known." : leftOut > 0 ? advice : "");
+  say("left-out", empty ? "No job to draw: none runs, or has a known start." : leftOut > 0 ? advice : "");
 }
 
 /** @param {Board} board */

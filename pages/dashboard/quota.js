@@ -109,7 +109,7 @@ function branchRows(branch, depth, resource) {
   const colour = isCohort(branch) ? "var(--faint)" : colourOf(branch.name);
   const quotas = branch.quotas.filter((quota) => resource === EVERY_RESOURCE || quota.resource === resource);
   const lines = quotas.map((quota) => quotaCells(quota, colour, resource));
-  if (branch.problem) lines.unshift(["", styled("bad problem", branch.problem), ""]);
+  if (branch.problem) lines.push(["", styled("bad problem", branch.problem), ""]);
   const [first = ["", styled("faint", "no quota"), ""], ...rest] = lines;
   return [
     [nameCell(branch, depth), ...first, count(branch.reserving), count(branch.pending)],

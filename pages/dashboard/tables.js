@@ -47,7 +47,7 @@ function jobButton({ key, title, kind, clusterQueue }) {
 /** @param {Timestamp | null} expected @param {Timestamp | null} latest */
 function forecast(expected, latest) {
   const lines = [expected && expected !== latest && `around ${when(expected)}`, latest && `by ${when(latest)}`];
-  return lines.filter(Boolean).join("\n") || "–";
+  return lines.filter(Boolean).join(";\n") || "–";
 }
 
 /**

@@ -146,9 +146,14 @@ export class Chart extends Surface {
     this.label("now", x, this.height + 14, { align: "center", colour: this.theme.ink });
   }
 
-  /** @param {string} text @param {number} y */
+  /**
+   * Cut at the front, since the names of nodes differ at the end.
+   * @param {string} text @param {number} y
+   */
   labelRow(text, y, colour = this.theme.faint) {
-    this.label(text, this.left - 8, y, { align: "right", colour, room: this.left - 10 });
+    let fitting = text.slice(-40);
+    while (this.pen.measureText(fitting).width > this.left - 10) fitting = `…${fitting.slice(2)}`;
+    this.label(fitting, this.left - 8, y, { align: "right", colour });
   }
 
   /** @param {() => void} draw */

@@ -88,7 +88,8 @@ export function say(id, text) {
 /** @param {string} id @param {string[]} heading @param {Content[][]} rows Hides the table if empty. */
 export function fillTable(id, heading, rows) {
   /** @param {string} tag @param {Content[]} cells */
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const row = (tag, cells) =>
+    element("tr", {}, ...cells.map((cell, i) => element(tag, { "data-column": heading[i] }, cell)));
   fill(byId(id), [row("th", heading), ...rows.map((cells) => row("td", cells))]);
   byId(id).hidden = rows.length === 0;
 }

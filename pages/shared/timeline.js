@@ -15,7 +15,7 @@ const INK_ON_BARS = "#0b1020";
  */
 const trimmed = (length) => (length > 4 ? length - 1 : length);
 
-/** @param {Tenancy} tenancy */
+/** @param {{span: Span}} part */
 const isSought = ({ span }) => span.job.key === view.selected || (view.search !== "" && isPicked(span.job));
 
 /** @param {Tenancy} tenancy */
@@ -112,7 +112,7 @@ export class Timeline extends Chart {
     const slotHeight = (this.lineHeight - this.gap) / SLOTS;
     const [x, width] = this.across(span);
     const y = line * this.lineHeight + first * slotHeight;
-    const height = trimmed((last - first + 1) * slotHeight);
+    const height = Math.max(isSought({ span }) ? THINNEST_ROW : 0, trimmed((last - first + 1) * slotHeight));
     if (!isPicked(span.job)) this.box(colourOf(span.job.clusterQueue), x, y, width, height, DIMMED);
     else if (span.look === "running" || span.look === "evicted") this.drawRun(span, x, y, width, height);
     else this.drawPlan(span, x, y, width, height);

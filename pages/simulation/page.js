@@ -16,7 +16,8 @@ import { showCuts, showJobs, showQueues, showTotals } from "./tables.js";
 function addCanvas(id, description, run) {
   const { label, totals } = outcomes[run];
   const canvas = element("canvas", { id: run ? `${id}-${run + 1}` : id, role: "img", "aria-label": description });
-  const caption = element("h3", {}, label ?? "", element("small", {}, `mean wait ${duration(totals.wait?.mean)}`));
+  const aside = id === "timeline" ? `mean wait ${duration(totals.wait?.mean)}` : "";
+  const caption = element("h3", {}, label ?? "", element("small", {}, aside));
   byId(`${id}-of-runs`).append(element("div", {}, ...(comparing ? [caption] : []), canvas));
   return canvas;
 }
