@@ -143,7 +143,7 @@ export class GpuMap extends Surface {
       return [x, y + height - level * cell, width, fitting * cell];
     };
     this.box(this.theme.rule, x, y, width, height);
-    if (!schedulable) this.box(width < 6 ? this.theme.bad : this.stripes(this.theme.bad, false), x, y, width, height);
+    if (!schedulable) this.box(this.stripes(this.theme.bad, false), x, y, width, height);
     /** @type {ReturnType<typeof stack>[]} */
     const selected = [];
     for (const { job, gpus: taken } of this.uses[row]) {

@@ -98,10 +98,10 @@ export class Timeline extends Chart {
 
   drawTracks() {
     const { lineHeight, gap } = this;
-    const labelEvery = Math.ceil(14 / lineHeight);
+    const labelEvery = Math.ceil((lineHeight < 14 ? 17 : 14) / lineHeight);
     this.lines.forEach((row, line) => {
       const y = line * lineHeight;
-      const middle = y + (labelEvery * lineHeight - gap) / 2;
+      const middle = y + Math.max(line === 0 ? 5 : 0, (lineHeight - gap) / 2);
       if (line % labelEvery === 0 && middle < this.height - 4) this.labelRow(this.scene.names[row], middle);
       this.box(this.theme.track, this.left, y, this.right - this.left, lineHeight - gap);
     });
@@ -129,7 +129,7 @@ export class Timeline extends Chart {
     const until = (time) => Math.min(width, Math.max(0, this.x(time) - x));
     const [past, expected] = [until(view.now), until(Math.max(view.now, expectedEnd))];
     if (past > 0) this.box(colour, x, y, past, height, look === "evicted" ? 0.5 : 1);
-    if (expected > past) this.box(colour, x + past, y, expected - past, height, 0.68);
+    if (expected > past) this.box(colour, x + past, y, expected - past, height, 0.74);
     if (width > expected) this.box(colour, x + expected, y, width - expected, height, 0.25);
     if (look === "evicted" && width > 4) this.box(this.theme.bad, x + width - 2, y, 2, height);
     this.labelBar(job.name, x, y, expected, height, { colour: INK_ON_BARS });
