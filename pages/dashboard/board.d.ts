@@ -121,7 +121,7 @@ interface Rack {
   /** The rack's first row among the nodes, and the first after it. */
   top: number;
   bottom: number;
-  /** Those of its nodes that have GPUs. */
+  /** The rows of its nodes that have GPUs. */
   rows: number[];
   gpus: number;
   used: number;

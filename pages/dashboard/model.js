@@ -87,7 +87,7 @@ export const asksOf = (job) => amountsInWords(Object.entries(job.asks ?? {}));
 export const holdsOf = (job) => amountsInWords(job.holds.map((held) => [held.resource, held.amount]));
 
 /**
- * The earliest time that is given for it.
+ * The earlier of a job's expected and promised starts, or Infinity.
  * @param {Waiter} job
  */
 export const startOf = (job) => Math.min(...[job.expectedStart, job.startsBy].map((at) => secondsOf(at) ?? Infinity));

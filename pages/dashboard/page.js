@@ -95,7 +95,7 @@ function showFreshness(failure) {
 }
 
 async function update() {
-  const overdue = setTimeout(() => showFreshness("The answer is slow to come"), STALE_AFTER_MS);
+  const overdue = setTimeout(() => showFreshness(`No answer for ${STALE_AFTER_MS / 1000} seconds`), STALE_AFTER_MS);
   try {
     adopt(parseBoard(await ask("board")));
     showFreshness("");

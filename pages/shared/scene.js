@@ -1,4 +1,4 @@
-// What a timeline shows: rows, and the spans that share each.
+// A timeline's content: rows, and the spans that share each.
 
 // A row has this many slots, which halves, thirds and eighths all divide.
 export const SLOTS = 24;
@@ -42,7 +42,7 @@ export class Scene {
    */
   laidOut = [];
 
-  /** @param {string[]} names Of the rows. @param {ReservedRows[]} reservations */
+  /** @param {string[]} names @param {ReservedRows[]} reservations */
   constructor(names, reservations = [], rowsAreNodes = true) {
     this.names = names;
     this.reservations = reservations;
@@ -51,7 +51,10 @@ export class Scene {
     this.tenancies = names.map(() => []);
   }
 
-  /** @param {Span} span @param {[number, number][]} pods Each one's row, which may be unknown, and share. */
+  /**
+   * A pod is a row, which may be unknown, and a share of it.
+   * @param {Span} span @param {[number, number][]} pods
+   */
   place(span, pods) {
     for (const [row, share] of pods) this.tenancies[row]?.push({ span, share });
   }

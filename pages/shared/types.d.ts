@@ -1,11 +1,11 @@
-// What the two pages' drawing has in common. Times are in seconds.
+// The types that both pages draw with. Times are in seconds.
 
 /** `null` is work in no queue. */
 type QueueName = string | null;
 
 /** A job, as far as finding and colouring it goes. */
 interface Subject {
-  /** Tells it from all others. Empty, like the names, for work that the reader may not see. */
+  /** Unique to the job. Empty, like the names, for work that the reader may not see. */
   key: string;
   name: string;
   /** With the namespace. */
@@ -13,7 +13,7 @@ interface Subject {
   clusterQueue: QueueName;
 }
 
-/** Those with a falsy value are left out. */
+/** Facts with a falsy value are left out. */
 type Facts = Record<string, string | number | false | null | undefined>;
 
 /** The tooltip of something that is drawn. */

@@ -1,4 +1,4 @@
-// What the reader has picked out and zoomed to, and the queues' colours.
+// The reader's choices and zoom, and the queues' colours.
 
 /** @type {View} */
 export const view = {

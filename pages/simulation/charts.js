@@ -1,4 +1,4 @@
-// One run's use of quota and its waits, on scales that suit every run.
+// A run's use of quota and its waits, on scales that suit every run.
 
 import { Chart, tickStep } from "../shared/chart.js";
 import { selectById } from "../shared/dom.js";

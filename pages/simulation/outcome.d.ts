@@ -21,7 +21,7 @@ interface QueueOutcome extends Totals {
   resources: Use[];
 }
 
-/** One stay of a job on nodes. */
+/** A job's stay on nodes. */
 interface JobRun {
   start: number;
   end: number | null;

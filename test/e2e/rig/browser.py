@@ -1,4 +1,4 @@
-"""One tab of Debian's chromium, driven over the DevTools protocol on a pair of pipes, so that it opens no port."""
+"""A tab of Debian's chromium, driven over the DevTools protocol on a pair of pipes, so that it opens no port."""
 import base64
 import contextlib
 import fcntl
@@ -105,7 +105,7 @@ class Browser:
         assert "exceptionDetails" not in done, done["exceptionDetails"]
         return done["result"].get("value")
 
-    # What a reader does.
+    # A reader's actions.
 
     def open(self, url):
         failure = self.call("Page.navigate", url=url).get("errorText")
@@ -153,7 +153,7 @@ class Browser:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
 
-    # What a reader sees.
+    # A reader's view.
 
     def text(self, selector):
         """Empty if the element is hidden. Cells are parted by tabs."""
