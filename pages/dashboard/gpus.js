@@ -193,7 +193,7 @@ export class GpuMap extends Surface {
       State: !schedulable && "unschedulable",
     };
     let reached = 0;
-    const job = this.uses[row].find((use) => (reached += use.gpus) > level * gpus)?.job;
+    const job = this.uses[row].find((use) => (reached += use.gpus) >= level * gpus)?.job;
     if (job) return detailsOf(job, { Holds: holdsOf(job), Node: name, ...facts });
     return { title: name, facts, onClick: () => zoomTo({ top, bottom }) };
   }

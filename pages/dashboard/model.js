@@ -38,6 +38,15 @@ function named(job) {
   return Object.assign(job, { key: keyOf(job), name: job.name ?? "", title });
 }
 
+/**
+ * An estimate that is no earlier than the promise says nothing.
+ * @param {Waiter} job
+ */
+function withUsefulEstimate(job) {
+  if (job.startsBy && job.expectedStart && job.expectedStart >= job.startsBy) job.expectedStart = null;
+  return job;
+}
+
 /** @param {string} text @returns {Board} */
 export function parseBoard(text) {
   /** @type {BoardAnswer} */
@@ -45,7 +54,7 @@ export function parseBoard(text) {
   return {
     ...answer,
     now: Number(secondsOf(answer.time)),
-    waiting: answer.waiting.map(named),
+    waiting: answer.waiting.map(withUsefulEstimate).map(named),
     running: answer.running.map(named),
     bookings: answer.bookings.map(named),
   };

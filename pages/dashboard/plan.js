@@ -10,7 +10,7 @@ import { asksOf, holdsOf, purposeOf, startOf } from "./model.js";
 const HOLDS = {
   Preemptor: "until its victims have stopped",
   Starved: "since it has waited too long",
-  BackfillHead: "as the head of its queue, while others backfill",
+  BackfillHead: "as the first in its line",
 };
 
 /** @param {Board} board @param {Runner | Booking} job */
