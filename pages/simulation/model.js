@@ -91,7 +91,9 @@ function reservedRows({ name, start, end, nodes: kept, shortcoming }) {
 
 /** @param {Outcome} outcome @param {SimulatedJob[]} jobs */
 export function sceneOf(outcome, jobs) {
-  const scene = new Scene(nodes, outcome.reservations?.map(reservedRows));
+  const present = new Set(outcome.nodes);
+  const names = nodes.map((name) => (present.has(name) ? name : "no such node"));
+  const scene = new Scene(names, outcome.reservations?.map(reservedRows));
   for (const job of jobs) {
     for (const run of job.runs) {
       /** @type {Span} */
