@@ -99,11 +99,20 @@ json encode_amounts(const api::Resources& resources) {
   return amounts;
 }
 
+// Without the start, which has fields of its own.
+std::string short_cause(cache::PendingReason why) {
+  using enum cache::Cause::Kind;
+  std::erase_if(why.remarks,
+                [](const cache::Cause& each) { return each.kind == StartsBy || each.kind == ExpectedStart; });
+  return cache::join_sentences(why.message(cache::PendingReason::Style::Briefest), why.cure());
+}
+
 json encode_waiter(const Overview::Waiter& waiter) {
   json item = encode_work(waiter);
   item["position"] = maybe(waiter.place, std::identity());
   item["reason"] = waiter.standing.reason.str();
   item["message"] = waiter.standing.why.message();
+  item["cause"] = short_cause(waiter.standing.why);
   item["asks"] = encode_amounts(waiter.asks);
   item["startsBy"] = moment(waiter.starts_by);
   item["expectedStart"] = moment(waiter.expected_start);

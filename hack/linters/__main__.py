@@ -40,11 +40,15 @@ def tool(*command):
 def main():
     files = chosen_files(sys.argv[2:])
     cpp = [path for path in files if path.suffix in (".h", ".cpp")]
+    javascript = [path for path in files if path.suffix == ".js"]
     linters = [
         ("clang-format", cpp, tool("clang-format-19", "--dry-run", "--Werror")),
         ("includes", cpp, layers.check),
         ("shellcheck", scripts(files, ".sh", b"bash"), tool("shellcheck", "--external-sources")),
         ("flake8", scripts(files, ".py", b"python"), tool("flake8")),
+        # Debian's eslint has its modules where only Debian's own node looks.
+        ("eslint", javascript, tool("env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix")),
+        ("tsc", javascript, lambda _: tool("tsc", "--project")(["pages"])),
         ("clang-tidy", cpp, lambda paths: tidy.check(paths, Path(sys.argv[1]))),
     ]
     failed = []

@@ -40,6 +40,7 @@ interface Waiter extends Identity {
   since: Timestamp | null;
   reason: string;
   message: string;
+  cause: string;
   asks: Record<string, Quantity> | null;
   startsBy: Timestamp | null;
   expectedStart: Timestamp | null;

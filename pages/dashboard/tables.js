@@ -61,15 +61,6 @@ function inLineOrder(a, b) {
   return rank(a) - rank(b) || Number(first > second) - Number(first < second);
 }
 
-/**
- * Without Kueue's preamble, and without the start, which has a column of its own.
- * @param {Waiter} job
- */
-const causeOf = ({ message, reason }) =>
-  message
-    .replace(/^couldn't assign flavors to pod set main: /, "")
-    .replace(/\. (Going by the time limits|It is expected to start) [^.]*/, "") || reason;
-
 /** @param {WaitingJob} job */
 const waitingCells = (job) => [
   jobButton(job),
@@ -79,7 +70,7 @@ const waitingCells = (job) => [
   asksOf(job) || "–",
   age(job.since),
   forecast(job.expectedStart, job.startsBy),
-  styled(job.workload === null ? "cause bad" : "cause", causeOf(job)),
+  styled(job.workload === null ? "cause bad" : "cause", job.cause),
 ];
 
 const waitingTable = new LongTable("waiting", 20, change);

@@ -187,6 +187,7 @@ void write_page_members(const SimulationResult& outcome, std::ostream& out) {
   write_head(outcome, extras, out);
   write_list("nodes", outcome.nodes, [](const Name& node) { return inert(node.str()); }, out);
   write_list("queues", outcome.queues, [&](const QueueOutcome& queue) { return inert(encode(queue, extras)); }, out);
+  write_list("reservations", outcome.reservations, [](const auto& each) { return inert(encode(each)); }, out);
   write_list(
       "jobs", outcome.jobs, [&](const JobOutcome& job) { return inert(encode(job, extras, row_and_share)); }, out);
 }

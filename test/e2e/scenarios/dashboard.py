@@ -13,6 +13,7 @@ from rig.cluster import pod_spec, quota
 from rig.faults import Proxy
 from rig.gangs import RACK, nodes, on, racks, start
 from rig.scenario import scenario
+from rig.systems import http_get
 from rig.visibility import install_visibility, team
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "manifests/examples"
@@ -263,6 +264,20 @@ def server_refuses_other_hosts_and_origins_and_a_missing_secret(c):
     for path in ("/", "/board", f"{url.path[:-2]}/board", "/explain?namespace=default&workload=any"):
         assert get(path)[0] == 404, path
     assert {"default-src 'none'", "connect-src 'self'"} <= set(re.split(r";\s*", get(url.path)[1]))
+
+
+@scenario(peers="skip")
+def browser_is_opened_with_an_address_that_works_once(c):
+    opener, opened = c.plane.folder / "xdg-open", c.plane.folder / "opened"
+    opener.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
+    opener.chmod(0o755)
+    server = c.plane.spawn("dashboard", c.system.binary, "dashboard", "--kubeconfig", c.plane.kubeconfig,
+                           env={"PATH": str(c.plane.folder)})
+    url = urlsplit(c.eventually(lambda: opened.read_text().strip()))
+    assert url.path not in server.log.read_text() and "<canvas" in http_get(url.port, url.path)
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", url.port, timeout=30)) as connection:
+        connection.request("GET", url.path)
+        assert connection.getresponse().status == 404
 
 
 @scenario(peers="skip")
