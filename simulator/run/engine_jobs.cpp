@@ -271,7 +271,7 @@ std::string Engine::why_not_running(const SimulatedJob& job) const {
   const Workload& workload = *job.work.workload;
   const cache::WorkloadInfo& entry = *cluster_.queues.find(workload.meta.key);
   // The stored message adds a forecast, in dates that mean nothing here.
-  if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->message();
+  if (entry.pending_reason && !entry.accounting.obstacle) return entry.pending_reason->with_foreign_names().message();
   const api::Condition* evicted = workload.status.conditions.if_true(condition::evicted);
   if (evicted != nullptr && !entry.pending_reason) {
     const std::string& unbound = job.outcome.reason;

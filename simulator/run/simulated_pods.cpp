@@ -108,7 +108,7 @@ std::vector<Run::PodOnNode> SimulatedPods::pods_on_nodes(std::size_t work) const
 
 std::string SimulatedPods::why_unbound(std::size_t work) const {
   const JobPods& job_pods = pods_.at(work);
-  std::string reason = job_pods.last_reason ? job_pods.last_reason->message() : "";
+  std::string reason = job_pods.last_reason ? job_pods.last_reason->with_foreign_names().message() : "";
   if (job_pods.pods.size() == 1) return reason;
   return fmt::format("{} of its {} pods found no node: {}", job_pods.unbound, job_pods.pods.size(), reason);
 }

@@ -106,6 +106,7 @@ class Replica::Parts final : public controller::EventSink {
   }
 
   void record(controller::Event event) override {
+    require_no_foreign_name(event.regarding.key.ns.str(), event.note);
     // The objects' own lines show what waits.
     const bool is_routine = event.reason == "Pending" || event.reason == "FailedScheduling";
     if (event.type != controller::Event::Type::Warning || is_routine || !elected_.is_set()) return;

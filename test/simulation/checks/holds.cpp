@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view for_workload = " for Workload ";
 constexpr std::string_view for_pod = " for pod ";
+constexpr std::string_view for_foreign_workload = " for a Workload of another namespace";
+constexpr std::string_view for_foreign_pod = " for a pod of another namespace";
 
 class Holds {
  public:
@@ -95,15 +97,19 @@ class Holds {
   }
 
   // A Workload that gives way to a waiting pod waits for whatever that pod does. Null if the message names no such pod.
-  Ptr<Pod> rival_named_in(std::string_view message) const {
+  Ptr<Pod> rival_named_in(const Object& waiter, std::string_view message) const {
     for (const Ptr<Pod>& pod : store_.all<Pod>()) {
-      if (pod->node.empty() && message.contains(fill("Pod $/$ outranks", pod->key.ns, pod->key.name))) return pod;
+      const bool is_named =
+          pod->key.ns == waiter.key.ns
+              ? message.contains(fill("Pod $/$ outranks", pod->key.ns, pod->key.name))
+              : message.contains("of another namespace outranks") && tells_of_a_hold(pod->why_unbound);
+      if (pod->node.empty() && is_named) return pod;
     }
     return nullptr;
   }
 
   void check_excuse(const Object& waiter, std::string_view message) const {
-    if (const Ptr<Pod> rival = rival_named_in(message)) message = rival->why_unbound;
+    if (const Ptr<Pod> rival = rival_named_in(waiter, message)) message = rival->why_unbound;
     const std::string name = waiter.key.string();
     require(tells_of_a_hold(message), "whatever fits starts, or is told of a hold", "{} is told: {}", name, message);
     require(!lapse_, "no hold outlasts holdTimeout", "{} is still told: {}", name, message);
@@ -114,6 +120,9 @@ class Holds {
 
   void check_owner(const Object& waiter, std::string_view message) const {
     const std::string name = waiter.key.string();
+    if (message.contains(for_foreign_workload) || message.contains(for_foreign_pod)) {
+      return require(has_foreign_owner(waiter, message), "no hold outlasts its owner", "{} is told: {}", name, message);
+    }
     require(message.contains(for_workload) || message.contains(for_pod),
             "whoever a hold keeps waiting is told its owner", "{} is told: {}", name, message);
     const Ptr<Object> owner = owner_named_in(message);
@@ -124,6 +133,15 @@ class Holds {
             "{} is told: {}", name, message);
     require(has_started || could_start_in_the_end(*workload), "a hold's owner could really use it", "{} is told: {}",
             name, message);
+  }
+
+  // The message has no name, so any that could be the owner will do.
+  bool has_foreign_owner(const Object& waiter, std::string_view message) const {
+    const auto is_foreign = [&](const auto& other) { return other->key.ns != waiter.key.ns; };
+    if (message.contains(for_foreign_pod)) return std::ranges::any_of(store_.all<Pod>(), is_foreign);
+    return std::ranges::any_of(store_.all<Workload>(), [&](const Ptr<Workload>& other) {
+      return is_foreign(other) && (other->holds_quota() || (other->is_waiting() && could_start_in_the_end(*other)));
+    });
   }
 
   // Null if it is gone.

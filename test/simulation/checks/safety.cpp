@@ -5,6 +5,7 @@
 namespace berth::simulation {
 
 void Safety::check(const Change& change) {
+  if (change.is_berths() && change.after) require_no_foreign_name(change.after->key.ns, change.after->text);
   if (const auto* queue = change.now<ClusterQueue>()) note_quota(*queue);
 
   if (const auto* job = change.now<Job>(); job != nullptr && change.before) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -12,8 +11,6 @@ namespace berth::simulation {
 // Afterwards it puts back whatever is missing, cordoned or stopped.
 class Administrator final : public StandIn {
  public:
-  static constexpr std::array<std::string_view, 2> namespaces{"east", "west"};
-
   explicit Administrator(World& world);
 
   // Such a namespace, and its LocalQueue `default`, last until everything is deleted.

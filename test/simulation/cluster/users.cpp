@@ -39,7 +39,7 @@ Submission Users::draw_submission(std::string ns) {
 
 void Users::submit() {
   Dice& dice = world_.dice;
-  Submission submission = draw_submission(std::string(dice.pick(Administrator::namespaces)));
+  Submission submission = draw_submission(std::string(dice.pick(namespaces)));
   const int roll = dice.between(1, 100);
   if (roll <= 50) return submit_job(new_name("job"), submission);
   if (roll <= 65) return submit_group(submission);

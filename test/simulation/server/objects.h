@@ -4,6 +4,7 @@
 // mistake there is not repeated here.
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@
 namespace berth::simulation {
 
 using Strings = std::map<std::string, std::string, std::less<>>;
+
+inline constexpr std::array<std::string_view, 2> namespaces{"east", "west"};
 
 inline constexpr std::string_view queue_label = "kueue.x-k8s.io/queue-name";
 inline constexpr std::string_view group_label = "kueue.x-k8s.io/pod-group-name";

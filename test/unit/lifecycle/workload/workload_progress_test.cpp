@@ -319,8 +319,10 @@ TEST_CASE("the event of a Workload in an inactive ClusterQueue gives the queue's
 }
 
 TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same of them all") {
-  const auto told = [](const char* victim, lifecycle::Notice::Audience audience) {
-    const cache::Preemption preemption{.preemptor = std::make_shared<const api::Workload>(), .victim_path = "/shared"};
+  const auto told = [](const char* victim, lifecycle::Notice::Audience audience, const char* ns = "ml") {
+    const cache::Preemption preemption{
+        .preemptor = std::make_shared<const api::Workload>(api::Workload{.meta = {.key = {ns, "big"}}}),
+        .victim_path = "/shared"};
     string text;
     for (const auto& notice : lifecycle::preemption_notices({.meta = {.key = {"ml", victim}}}, preemption)) {
       if (notice.for_preemptor && notice.audience == audience) text += notice.message;
@@ -329,6 +331,7 @@ TEST_CASE("a preemptor's Job is told of each victim, and its Workload the same o
   };
   using enum lifecycle::Notice::Audience;
   CHECK_THAT(told("a", Job), Catch::Contains("Workload ml/a"));
+  CHECK_THAT(told("a", Job, "shop"), Catch::StartsWith("Preempted a Workload of another namespace (priority 0"));
   CHECK_THAT(told("a", Workload), Catch::Contains("/shared") && Catch::Equals(told("b", Workload)));
 }
 
