@@ -177,7 +177,7 @@ struct PendingReason {
   // The same with Kueue's feature gate `UnadmittedWorkloadsObservability`.
   const Name& fine_reason(bool is_queue_stopped) const;
   std::string message(Style style = Style::Full) const;
-  // What somebody can do about a cause that no wait will end. Empty for any other.
+  // The remedy for a cause that no wait will end. Empty for any other.
   std::string_view cure() const;
   // Ignores amounts.
   bool is_same_as(const PendingReason& other) const;

@@ -141,7 +141,7 @@ class Informer {
 
   // Calls `visit(const Ptr&)` for each object, in no particular order.
   template <typename Visit>
-  void for_each(Visit visit) const {
+  void for_each(const Visit& visit) const {
     for (const auto& [key, entry] : store_.entries()) visit(typed(entry));
   }
 

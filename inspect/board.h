@@ -1,6 +1,6 @@
 #pragma once
 
-// What `berth dashboard` draws beside the Overview: which work is on which node, now and as booked.
+// The data that `berth dashboard` draws beside the Overview: which work is on which node, now and as booked.
 
 #include <cstddef>
 #include <optional>

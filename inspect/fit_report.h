@@ -53,7 +53,7 @@ struct QuotaSum {
   // What the Workload could have now, with borrowing, and what it could have if no quota were in use.
   api::Total available = 0;
   api::Total ceiling = 0;
-  // What would be available too, were it not kept for other Workloads.
+  // The quota that would be available too, were it not kept for other Workloads.
   api::Total kept = 0;
 };
 

@@ -113,9 +113,11 @@ void add_by_queue(const std::vector<Work>& all, std::size_t limit, const auto& c
     const auto end = std::ranges::find_if(rest, [&](const Work& each) { return each.cluster_queue != queue; });
     const std::span<const Work> line(rest.begin(), end);
     std::size_t shown = 0;
+    // The jobs without a Workload come last, and must not be missed, so they count against the limit by themselves.
+    std::size_t with_workload = 0;
+    std::size_t without_workload = 0;
     for (const Work& work : line) {
-      // A job without a Workload comes last, and is the one that its user must not miss.
-      if (limit != 0 && shown >= limit && !work.workload.empty()) continue;
+      if (++(work.workload.empty() ? without_workload : with_workload) > limit && limit != 0) continue;
       ++shown;
       std::vector<Text> cells = cells_of(work);
       cells.insert(cells.begin(),

@@ -1,7 +1,7 @@
 #pragma once
 
-// What `explain` is asked about. The user's own rights read it, so the daemon can answer without reading anything on
-// the user's behalf.
+// The objects that `explain` is asked about. The user's own rights read them, so the daemon can answer without reading
+// anything on the user's behalf.
 
 #include <map>
 #include <optional>
@@ -18,7 +18,7 @@ struct Question {
   struct StoredObject {
     api::ApiResource resource;
     std::string json;
-    // Its controller, that one's controller, and so on, as far as the user may read them.
+    // The object's controller, that controller's controller, and so on, as far as the user may read them.
     std::vector<api::OwnerReference> owners;
   };
 
@@ -36,11 +36,11 @@ struct Question {
   // Unset if the user may not read it.
   std::optional<std::string> runtime(const api::ObjectKey& key) const;
 
-  // One of `objects` and `drafts` is empty.
+  // Either `objects` or `drafts` is empty.
   std::vector<StoredObject> objects;
   std::vector<simulator::Manifest> drafts;
   Name ns;
-  // Those that its TrainJobs name.
+  // The runtimes that its TrainJobs name.
   std::map<api::ObjectKey, std::string> runtimes{};
 };
 

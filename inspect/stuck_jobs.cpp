@@ -128,7 +128,7 @@ class StuckJobFinder {
   const cache::QueueCatalog& catalog_;
   std::unordered_set<Name> owners_;
   std::unordered_set<Name> jobs_;
-  // Those that have a Workload.
+  // The groups that have a Workload.
   std::set<GroupId> groups_;
   std::vector<Overview::Waiter> found_;
 };

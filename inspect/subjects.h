@@ -12,7 +12,7 @@ namespace berth::inspect {
 // For a question about stored objects.
 Explanations explain_objects(const Question& question, Survey& survey, const Viewer& viewer);
 
-// What would become of the question's drafts if they were all submitted now. Throws InputError for what the cluster
+// The fate of the question's drafts if they were all submitted now. Throws InputError for what the cluster
 // would refuse, and BadQuestion if there is no work.
 Explanations explain_drafts(const Question& question, ClusterSnapshot cluster, const Viewer& viewer);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `berth usage` reports.
+// The report of `berth usage`.
 
 #include <array>
 #include <cstdint>
@@ -31,7 +31,7 @@ struct UsageQuery {
 
 struct UsageReport {
   struct Row {
-    // One for each column of the query.
+    // A name for each column of the query.
     std::vector<std::string> names;
     Name resource;
     // In hours of one core, GiB or piece.

@@ -18,8 +18,8 @@ struct UsageKey {
   auto operator<=>(const UsageKey&) const = default;
 };
 
-// What admitted Workloads used on one day, which is the object's name. Each tally runs on at its rate after `until`, so
-// the object is right without another write for as long as no Workload starts or stops.
+// The usage of admitted Workloads on one day, which is the object's name. Each tally runs on at its rate after `until`,
+// so the object is right without another write for as long as no Workload starts or stops.
 struct DailyUsage {
   // In seconds of one core, byte or piece.
   struct Tally {

@@ -57,7 +57,7 @@ class Authenticator {
   std::optional<Authorities> authorities_;
   Instant next_reading_ = Instant::min();
   bool is_reading_ = false;
-  // Those who came with a certificate while the authorities were being read.
+  // The callers who came with a certificate while the authorities were being read.
   std::vector<Caller> waiting_;
 };
 

@@ -20,6 +20,10 @@ constexpr std::int64_t most_drafts = 1000;
 // Below this, giving memory back would cost more than the Survey did.
 constexpr std::chrono::milliseconds worth_a_trim{20};
 
+Duration time_until(Instant time, const client::EventLoop& loop) {
+  return std::max(std::chrono::ceil<Duration>(time - loop.now()), Duration());
+}
+
 // Each replica of a Deployment or a LeaderWorkerSet becomes a Workload.
 bool is_too_large(const inspect::Question& question) {
   JsonParser parser;
@@ -65,7 +69,10 @@ void Reporter::ask(ReportRequest request, HttpServer::Respond respond) {
       pending.question = inspect::Question::decode(JsonParser().parse(pending.request.body));
       if (is_too_large(*pending.question)) return refuse_size();
     }
-    if (can_answer(pending)) return answer(pending);
+    if (can_answer(pending)) {
+      answer(pending);
+      return plan_expiry();
+    }
   } catch (const DecodeError& error) {
     return pending.respond(failure(status::bad_request, error.what()));
   }
@@ -83,12 +90,13 @@ bool Reporter::can_answer(const Pending& pending) const {
 
 void Reporter::read_soon() {
   if (reading_) return;
-  const Duration rest = std::chrono::ceil<Duration>(read_at_ + (cost_ * (1 + least_rest_factor)) - loop_.now());
-  reading_ = loop_.after(std::max(rest, Duration()), [this] { read_cluster_(std::bind_front(&Reporter::take, this)); });
+  reading_ = loop_.after(time_until(earliest_reading(), loop_),
+                         [this] { read_cluster_(std::bind_front(&Reporter::take, this)); });
 }
 
 void Reporter::take(inspect::ClusterSnapshot cluster) {
   reading_.reset();
+  expiry_.reset();
   read_at_ = loop_.now();
   cost_ = {};
   survey_.reset();
@@ -102,6 +110,8 @@ void Reporter::take(inspect::ClusterSnapshot cluster) {
     must_wait ? waiting_.push_back(std::move(pending)) : answer(pending);
   }
   cluster_.reset();
+  first_cost_ = cost_;
+  plan_expiry();
   if (!waiting_.empty()) read_soon();
 }
 
@@ -117,7 +127,7 @@ void Reporter::answer(Pending& pending) {
     if (survey_ && answer_bytes_ <= most_answer_bytes) answers_.emplace(key, report);
     return report;
   }));
-  charge(began);
+  cost_ += std::chrono::ceil<Duration>(loop_.now() - began);
 }
 
 std::string Reporter::make_report(const Pending& pending) {
@@ -135,12 +145,10 @@ std::string Reporter::make_report(const Pending& pending) {
 
 inspect::Survey& Reporter::survey() { return survey_ ? *survey_ : survey_.emplace(std::move(cluster_.value())); }
 
-void Reporter::charge(Instant began) {
-  cost_ += std::chrono::ceil<Duration>(loop_.now() - began);
-  const Duration rest =
-      std::min<Duration>(cost_ * rest_factor, std::max<Duration>(longest_rest, cost_ * least_rest_factor));
-  expiry_ = loop_.after(std::max(std::chrono::ceil<Duration>(read_at_ + cost_ + rest - loop_.now()), Duration()),
-                        [this] { forget(); });
+// Callers who keep the thread busy must not keep a Survey alive, so later answers count only up to `longest_rest`.
+void Reporter::plan_expiry() {
+  const Instant rested = read_at_ + std::min<Duration>(cost_ * (1 + rest_factor), longest_rest);
+  expiry_ = loop_.after(time_until(std::max(rested, earliest_reading()), loop_), [this] { forget(); });
 }
 
 void Reporter::forget() {

@@ -55,7 +55,8 @@ class Reporter {
   void answer(Pending& pending);
   std::string make_report(const Pending& pending);
   inspect::Survey& survey();
-  void charge(Instant began);
+  void plan_expiry();
+  Instant earliest_reading() const { return read_at_ + (first_cost_ * (1 + least_rest_factor)); }
   void forget();
 
   client::EventLoop& loop_;
@@ -70,6 +71,8 @@ class Reporter {
   std::unordered_map<std::string, std::string> answers_;
   std::size_t answer_bytes_ = 0;
   Instant read_at_;
+  // The time spent on the answers that waited for the last reading, and on all answers since.
+  Duration first_cost_{};
   Duration cost_{};
   std::unique_ptr<client::Operation> expiry_;
 };

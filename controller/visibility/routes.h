@@ -11,7 +11,7 @@
 
 namespace berth::controller::visibility {
 
-// What a request is for, in the terms of RBAC.
+// A request's target, in the terms of RBAC.
 struct Route {
   enum class Target : std::uint8_t { PendingWorkloads, Report, Explanation };
 

@@ -13,8 +13,8 @@ namespace berth::controller::visibility {
 
 // Serves Kueue's visibility API and Berth's own reports, as an aggregated API behind the API server.
 //
-// One thread deals with callers and their rights, and another makes the answers. Discovery needs neither a review nor
-// the second thread, since no namespace can be deleted while it fails.
+// The first of its two threads deals with callers and their rights, and the second makes the answers. Discovery needs
+// neither a review nor the second thread, since no namespace can be deleted while it fails.
 class Server {
  public:
   // The daemon's state. Both must last until the I/O thread and this server have ended.

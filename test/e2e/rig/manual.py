@@ -21,7 +21,7 @@ from .systems import Release, documents, on_loopback
 
 ROOT = Path(__file__).resolve().parents[3]
 PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "docs/installing.md", "docs/migrating.md")]
-# What differs from one run to the next: times, ages, and the random ends of names.
+# The parts that differ from one run to the next: times, ages, and the random ends of names.
 VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z|\b(\d+[hms])+\b|-[a-z0-9]{5}\b")
 
 

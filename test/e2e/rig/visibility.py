@@ -26,7 +26,7 @@ def install_visibility(c):
 
 
 def team(c, ns, queue):
-    """A namespace with a LocalQueue for that ClusterQueue, and a user who has berth-batch-user there and nowhere else."""
+    """A namespace with a LocalQueue for that ClusterQueue, and a user who has berth-batch-user only there."""
     c.api.create("Namespace", ns)
     c.api.create("LocalQueue", queue, ns, spec={"clusterQueue": queue})
     user = User(c, f"member-{len(c.api.list('Namespace'))}", "berth-batch-user", ns)

@@ -106,13 +106,14 @@ def days_are_chosen_added_up_and_dropped(c):
 
     def hours(*flags):
         return list(csv.reader(admin.text("usage", "-o", "csv", "--resource=gpu", *flags).splitlines()))
-    assert hours() == [["queue", "resource", "unit", "hours", "lostHours"], ["speech", GPU, "", "10.000000", "0.000000"],
-                       ["vision", GPU, "", "2.500000", "0.000000"]]
+    assert hours() == [["queue", "resource", "unit", "hours", "lostHours"],
+                       ["speech", GPU, "", "10.000000", "0.000000"], ["vision", GPU, "", "2.500000", "0.000000"]]
     assert [row[-2] for row in hours("--since=31d", f"--until={day(29)}", "--by=day,namespace")[1:]] == [
         "1.000000", "2.000000", "0.500000"]
     sheet, table = admin.text("usage", "-o", "csv"), admin.text("usage")
     assert list(csv.reader(sheet.splitlines()))[-1][0].startswith("'=HYPERLINK(") and "\x1b" not in sheet + table, sheet
-    for flags, words in [(["--since=soon"], "--since"), (["--by=team"], "team"), ([f"--until={day(9)}", "--since=2d"], "after")]:
+    for flags, words in [(["--since=soon"], "--since"), (["--by=team"], "team"),
+                         ([f"--until={day(9)}", "--since=2d"], "after")]:
         done = admin.run("usage", *flags)
         assert done.returncode == 2 and words in done.stderr, done
 

@@ -20,9 +20,10 @@ SECRET = "skunk"
 THEIRS = f"{SECRET}works"
 
 
-def two_teams(c, spec=None, annotations=None, gpus=8):
-    c.node("n1", gpu=gpus)
-    c.queue("shared", spec, annotations=annotations, gpu=gpus)
+def two_teams(c, spec=None, gpus=8):
+    """`gpus` is their quota, for one node of 8."""
+    c.node("n1", gpu=8)
+    c.queue("shared", spec, gpu=gpus)
     install_visibility(c)
     team(c, THEIRS, "shared")
     return team(c, "lab", "shared")
@@ -45,7 +46,8 @@ def all_that_is_shown(c, user):
         shown += [user.text("queues", "-o", output), user.text("queues", "-A", "-o", output),
                   user.text("usage", "--by", "namespace,queue", "-o", output),
                   user.text("explain", "-f", "-", "-o", output, stdin=draft("new", "shared", gpu=8))]
-        shown += [user.text("explain", "job", job["metadata"]["name"], "-o", output) for job in c.api.list("Job", "lab")]
+        shown += [user.text("explain", "job", job["metadata"]["name"], "-o", output)
+                  for job in c.api.list("Job", "lab")]
     return "\n".join(shown)
 
 
@@ -99,9 +101,7 @@ def standby_answers_too_and_counts_usage_on_from_a_dead_leader(c):
 
 @scenario(peers="skip", config={"scheduler": {"reserveAfter": "1s"}})
 def no_hold_or_eviction_gives_away_a_name(c):
-    user = two_teams(c, {"preemption": {"withinClusterQueue": "LowerPriority"}}, gpus=8)
-    c.api.patch("ClusterQueue", "shared", [
-        {"op": "replace", "path": "/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota", "value": "99"}], style="json")
+    user = two_teams(c, {"preemption": {"withinClusterQueue": "LowerPriority"}}, gpus=99)
     admin = User(c, "manager", "berth-batch-admin")
     start(c, "victim", "shared", ns="lab", labels=HOUR, gpu=4)
     line_up(c, f"{SECRET}-starved", "shared", ns=THEIRS, gpu=8)
@@ -115,7 +115,7 @@ def no_hold_or_eviction_gives_away_a_name(c):
 
     start(c, f"{SECRET}-urgent", "shared", ns=THEIRS, priority=5, gpu=8)
     c.eventually(lambda: c.waiting("victim", "lab") and c.events("victim", "Preempted", "lab"))
-    c.eventually(lambda: f"accommodate Job {THEIRS}/{SECRET}-urgent" in admin.text("explain", "job/victim", "-n", "lab"))
+    c.eventually(lambda: f"accommodate Job {THEIRS}/{SECRET}-urgent" in admin.text("explain", "job/victim", "-nlab"))
     answer = user.text("explain", "job/victim")
     assert "accommodate a Workload of another namespace" in answer and "UID" not in answer, answer
 
@@ -262,7 +262,8 @@ def queues_show_who_holds_what_and_omit_no_stuck_job(c):
         assert "train" in listing and "index" not in listing and "cpu" not in listing, listing
         assert "tpu" in who.run("queues", "--resource=tpu", *flags).stderr
 
-    with subprocess.Popen([c.system.binary, "queues", "--watch"], env=user.env, stdout=subprocess.PIPE, text=True) as watch:
+    command = [c.system.binary, "queues", "--watch"]
+    with subprocess.Popen(command, env=user.env, stdout=subprocess.PIPE, text=True) as watch:
         try:
             assert any("job/sweep" in line and "insufficient" in line for line in watch.stdout)
             c.finish("train", ns="lab")

@@ -168,12 +168,12 @@ TEST_CASE("a job that has no Workload is listed with its cause") {
         R"(, "labels": {"kueue.x-k8s.io/managed": "true", "kueue.x-k8s.io/queue-name": "team", "kueue.x-k8s.io/pod-group-name": "trio"},
                 "annotations": {"kueue.x-k8s.io/pod-group-total-count": "3", "kueue.x-k8s.io/role-hash": "1"})");
   }
-  for (const char* name : {"first", "second"}) cluster.submit({.name = name, .gpus = 9});
+  for (const char* name : {"first", "second", "third"}) cluster.submit({.name = name, .gpus = 9});
   const Overview overview = cluster.overview();
-  CHECK(overview.waiters.size() == 4);
-  CHECK_THAT(as_text(overview, 1, {}), Contains("job/mistyped") && Contains("hihg doesn't exist") &&
+  CHECK(overview.waiters.size() == 5);
+  CHECK_THAT(as_text(overview, 2, {}), Contains("job/mistyped") && Contains("hihg doesn't exist") &&
                                            Contains("pod/half-a") && Contains("has 2 of the 3 pods") &&
-                                           !Contains("job/second"));
+                                           !Contains("job/third"));
 }
 
 TEST_CASE("a resource narrows the quota, the holders and the waiters") {

@@ -58,6 +58,17 @@ TEST_CASE_METHOD(Desk, "one reading serves everybody for a multiple of what it c
   CHECK(statuses.size() == 4);
 }
 
+TEST_CASE_METHOD(Desk, "callers who keep the thread busy do not keep an old reading alive") {
+  ask("/reports/queues");
+  REQUIRE(reads_within({}));
+  int seconds = 0;
+  for (; seconds < 60 && !reads_within(100ms); ++seconds) {
+    work = 900ms;
+    ask("/reports/queues");
+  }
+  CHECK(seconds <= Reporter::longest_rest.count() + 1);
+}
+
 TEST_CASE_METHOD(Desk, "a new object gets a new reading, after a short rest") {
   ask("/reports/queues");
   REQUIRE(reads_within({}));
