@@ -56,6 +56,22 @@ class Chart(unittest.TestCase):
         del container["imagePullPolicy"], container["args"][3:]
         self.assertEqual(chart, plain)
 
+    def test_visibility_adds_what_its_kustomization_does(self):
+        usual, chart = (by_name(template(f"visibility.enabled={enabled}")) for enabled in ("false", "true"))
+        self.assertEqual({key: obj for key, obj in chart.items() if key not in usual},
+                         by_name(run("kubectl", "kustomize", MANIFESTS / "visibility")))
+
+    def test_visibility_port_follows_the_configuration(self):
+        def ports(*values):
+            objects = by_name(template("networkPolicy.enabled=true", *values))
+            container, = pod_of(objects)["spec"]["containers"]
+            return ({port["name"]: port["containerPort"] for port in container["ports"]}.get("visibility"),
+                    [rule["ports"][0]["port"] for rule in objects["NetworkPolicy", "berth"]["spec"]["ingress"]])
+
+        self.assertEqual(ports("visibility.enabled=true", "configuration.visibilityServer.bindPort=9000"),
+                         (9000, ["webhook", "metrics", "visibility"]))
+        self.assertEqual(ports("configuration.webhook.port=8082"), (None, ["webhook", "metrics"]))
+
     def test_versions_agree(self):
         chart = yaml.safe_load((MANIFESTS / "Chart.yaml").read_text())
         self.assertEqual(run(BERTH, "--version").stdout.split()[1], chart["appVersion"])
@@ -69,6 +85,8 @@ class Chart(unittest.TestCase):
                              ("configuration.scheduler.reserveAfter=soon", "/configuration/scheduler/reserveAfter"),
                              ("configuration.integrations.frameworks={batch/jobs}", "cannot queue batch/jobs"),
                              ("configuration.webhook.port=8081", "webhook.port"),
+                             ("visibility.enabled=true,configuration.webhook.port=8082", "bindPort"),
+                             ("visibility.enabled=true,configuration.featureGates.VisibilityOnDemand=false", "API off"),
                              ("configuration.leaderElection.leaderElect=false", "replicas: must be 1")):
             with self.subTest(value):
                 self.assertIn(named, template(value).stderr)

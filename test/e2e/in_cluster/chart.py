@@ -1,7 +1,10 @@
 """The chart's life on real nodes, by the manual's own commands."""
+import re
+
 from rig.real.deployment import (HOME, configuration, edit_configuration, follow, idle_job, process_status, replicas,
                                  submitting)
 from rig.scenario import scenario
+from rig.visibility import BERTH_API
 
 OPENSHIFTS_USER = 1000680000
 
@@ -13,6 +16,11 @@ def helm(c, command, ns=HOME):
 def users_objects(c):
     return c.shell("kubectl get clusterqueues,localqueues,resourceflavors,workloads.kueue.x-k8s.io,jobs,pods "
                    "-o jsonpath='{.items[*].metadata.uid}'")
+
+
+def line_as_a_user_sees_it(c):
+    """Through the aggregator and the Service, to one of the replicas."""
+    return c.attempt(f"kubectl --as=member get --raw {BERTH_API}/namespaces/default/reports/queues").stdout
 
 
 @scenario()
@@ -41,8 +49,15 @@ def install_upgrade_rollback_and_uninstall(c):
     assert users_objects(c) == before and not c.shell("kubectl get mutatingwebhookconfigurations -o name")
 
     # A new release finds the objects as they were, in whichever namespace it is.
-    helm(c, "install berth ./manifests --create-namespace --wait --take-ownership --set replicas=1", "batch")
+    helm(c, "install berth ./manifests --create-namespace --wait --take-ownership "
+            "--set replicas=1,visibility.enabled=true", "batch")
     idle_job(c, "next", 1, 2)
     c.eventually(lambda: c.waiting("next"))
+    c.kubectl("create", "rolebinding", "member", "--clusterrole=berth-batch-user", "--user=member")
+    c.eventually(lambda: re.search(r"research +1 +job/next", line_as_a_user_sees_it(c)), 60)
     c.kubectl("delete", "job", "gang")
     c.eventually(lambda: c.running("next") == 1, 60)
+
+    # An APIService that outlasted its pods would keep the namespace for ever.
+    helm(c, "uninstall berth --wait", "batch")
+    c.shell("kubectl delete namespace batch --timeout=90s")

@@ -83,7 +83,7 @@ class ControlPlane:
             f"--tls-cert-file={self.ca_file}", f"--tls-private-key-file={key}",
             f"--token-auth-file={self.folder}/tokens.csv", "--service-account-issuer=https://localhost",
             f"--service-account-key-file={self.ca_file}", f"--service-account-signing-key-file={key}",
-            *self.gate_flags, *alpha,
+            *self.gate_flags, *alpha, *self._aggregator_flags(),
             *self.apiserver_flags(), env={"NO_PROXY": "*"})  # a webhook's Service name does not look like loopback
         self.api = Api(self.port, str(self.ca_file), self.tokens["admin"])
         self.kubeconfig = self.write_kubeconfig("admin", self.tokens["admin"])
@@ -92,7 +92,7 @@ class ControlPlane:
     def apiserver_flags(self):
         return ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=127.96.0.0/16", "--authorization-mode=RBAC",
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition", *self._aggregator_flags()]
+                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"]
 
     def _aggregator_flags(self):
         for authority in ("front-proxy-ca", "client-ca"):
