@@ -137,7 +137,13 @@ def all_that_is_documented_or_queried_is_served_and_goes_with_its_queue(c):
     for name in ("team", "checked"):
         c.api.delete("LocalQueue", name)
         c.api.delete("ClusterQueue", name)
-    c.eventually(lambda: not re.search('"(team|checked|lab)"', Page(c.system.metrics_port).text))
+
+    def metrics_that_name_a_queue():
+        return set(re.findall(r'^(\w+)\{.*"(?:team|checked|lab)"', Page(c.system.metrics_port).text, re.M))
+
+    # Usage stays, so that a scrape finds the last seconds of a deleted queue.
+    usage = {"berth_resource_seconds_total", "berth_lost_resource_seconds_total"}
+    c.eventually(lambda: metrics_that_name_a_queue() == usage)
 
 
 @scenario(peers="skip")
