@@ -285,5 +285,10 @@ def quota_is_freed_after_a_refused_start_and_another_version_holds_up_nothing(c)
     c.job("next", "team", cpu=2)
     set_active(c, "stuck", False)
     c.eventually(lambda: c.running("next") == 1)
-    # Deactivation frees the quota at once, so the mark that rules the start out may still be there.
-    c.settles(lambda: not latest(c, job)["metadata"].get("annotations"))
+
+    # Deactivation frees the quota at once, so the mark that rules the start out may be still to come.
+    def was_marked_and_unmarked():
+        metadata = latest(c, job)["metadata"]
+        return metadata["resourceVersion"] != job["metadata"]["resourceVersion"] and not metadata.get("annotations")
+
+    c.settles(was_marked_and_unmarked)
