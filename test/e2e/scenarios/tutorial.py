@@ -154,7 +154,9 @@ def batch_user_meets_the_traps(c):
     c.eventually(lambda: c.running("suspended", TEAM) == 2)
     assert reader.shell(f"kubectl label job suspended {TIME_LIMIT}=60").returncode != 0
     assert reader.shell("""kubectl patch job suspended -p '{"spec": {"suspend": true}}'""").returncode == 0
-    c.settles(lambda: not c.api.get("Job", "suspended", TEAM)["spec"]["suspend"] and c.running("suspended", TEAM) == 2)
+    # The Job controller may replace the pods, if it sees the Job before Berth has started it again.
+    c.settles(lambda: not c.api.get("Job", "suspended", TEAM)["spec"]["suspend"])
+    c.eventually(lambda: c.running("suspended", TEAM) == 2)
     assert "Forbidden" in reader.shell("kubectl logs job/suspended").stderr
     reader.shell("kubectl delete job suspended")
 

@@ -130,7 +130,7 @@ def examples_apply_and_kubectl_explains_them(c):
     spec = c.api.create("Workload", "bare", spec=pod_sets())["spec"]
     assert (spec["active"], spec["podSets"][0]["name"], spec["podSets"][0]["count"]) == (True, "main", 1)
 
-    assert columns("cq") == "NAME COHORT PENDING WORKLOADS".split()
+    assert columns("cq") == "NAME COHORT PENDING WORKLOADS STOP POLICY".split()
     assert columns("kwl") == "NAME QUEUE RESERVED IN ADMITTED FINISHED AGE".split()
     row = c.kubectl("get", "kwl", c.workload("train")["metadata"]["name"], "--no-headers")
     assert row.split()[1:4] == ["experiments", "research", "True"]
@@ -202,7 +202,10 @@ def roles_give_each_party_what_it_needs_and_no_more(c):
     c.kubectl("create", "clusterrolebinding", "bob", "--clusterrole=berth-batch-admin", "--user=bob")
     c.eventually(lambda: can("ada", "create", "jobs") and can("ada", "list", "workloads"))
     c.eventually(lambda: can("bob", "patch", "clusterqueues"))
-    assert not can("ada", "patch", "workloads") and not can("ada", "patch", "localqueues")
+    # An admission policy narrows the right to patch to pausing and resuming.
+    assert can("ada", "patch", "workloads") and not can("ada", "patch", "workloads", "--subresource=status")
+    for action in (("create", "workloads"), ("delete", "workloads"), ("patch", "localqueues")):
+        assert not can("ada", *action), action
 
     assert can(ACCOUNT, "get", "secret/berth-webhook-cert", "--namespace=berth-system")
     for action in (("list", "secrets", "--namespace=berth-system"), ("get", "secrets"), ("create", "jobs"),

@@ -256,8 +256,12 @@ def queues_show_who_holds_what_and_omit_no_stuck_job(c):
         train, index = report["running"]
         assert (train["name"], index["ends"]) == ("train", None), report
         assert train["ends"] == who.explain("job/train", *flags)["ends"] is not None, report
+        listing = who.text("queues", *flags)
+        assert "mistyped" in listing and "half" in listing and "memory" not in listing, listing
+        # Stuck jobs count against the limit by themselves, so a long line does not hide them.
         listing = who.text("queues", "--limit=1", *flags)
-        assert f"1 cpu, 6 {GPU} in default" in listing and "mistyped" in listing and "memory" not in listing, listing
+        assert f"1 cpu, 6 {GPU} in default" in listing and "index" not in listing and "sweep" in listing, listing
+        assert ("mistyped" in listing) != ("half" in listing), listing
         listing = who.text("queues", "--resource=gpu", *flags)
         assert "train" in listing and "index" not in listing and "cpu" not in listing, listing
         assert "tpu" in who.run("queues", "--resource=tpu", *flags).stderr
