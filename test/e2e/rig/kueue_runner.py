@@ -1,0 +1,149 @@
+"""The benchmark cases that run Kueue's own performance runner, which submits bare Workloads and ends each in time."""
+import contextlib
+import copy
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import yaml
+
+from .benchmarks import cpu, memory, requests
+from .cluster import is_true
+from .control_plane import ControlPlane
+from .kubelet import quantity
+from .process import wait_until
+from .systems import Peers
+
+LOADS = {"runner_baseline": "baseline", "runner_tas": "tas", "runner_large_scale": "large-scale"}
+# This and the client's limits are those of Kueue's own target for running in a cluster.
+CAP_SECONDS = 900
+
+
+def _scaled(load, scale):
+    """Scales the number of Workloads in each queue, and returns their total."""
+    total = 0
+    for cohorts in load["cohorts"]:
+        for queues in cohorts["queuesSets"]:
+            for workloads in queues["workloadsSets"]:
+                workloads["count"] = max(1, round(workloads["count"] * scale))
+                total += cohorts["count"] * queues["count"] * workloads["count"] * len(workloads["workloads"])
+    return total
+
+
+class Ledger:
+    """What each stored version of a Workload holds, in the API server's order."""
+
+    def __init__(self, api):
+        self.finished, self._entries, self._faults, self._queues = set(), [], [], {}
+        self._api, self._stop = api, threading.Event()
+
+    def __enter__(self):
+        for follow in (self._follow_queues, self._follow_workloads):
+            threading.Thread(target=follow, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+
+    def _follow_queues(self):
+        """A list would come too late: the runner deletes its queues as it ends."""
+        for _, queue in self._api.watch("ClusterQueue", self._stop):
+            self._queues[queue["metadata"]["name"]] = queue["spec"]
+
+    def _follow_workloads(self):
+        for _, workload in self._api.watch("Workload", self._stop):
+            uid, pod_set, pods = workload["metadata"]["uid"], workload["spec"]["podSets"][0], 0
+            if is_true(workload, "Finished"):
+                self.finished.add(uid)
+            elif is_true(workload, "QuotaReserved"):
+                pods = pod_set["count"]
+                placed = "topologyAssignment" in workload["status"]["admission"]["podSetAssignments"][0]
+                if "topologyRequest" in pod_set and not placed:
+                    self._faults.append(f"{workload['metadata']['name']} was admitted without its topology")
+            each = pod_set["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+            self._entries.append((uid, workload["spec"]["queueName"], pods, each))
+
+    def catch_up(self):
+        known = None
+        while known != len(self._entries):
+            known = len(self._entries)
+            time.sleep(1)
+
+    def audit(self):
+        limits, cohorts = Counter(), {}
+        for name, spec in self._queues.items():
+            quota = spec["resourceGroups"][0]["flavors"][0]["resources"][0]
+            cohorts[name] = spec["cohortName"]
+            limits[name] = quantity(quota["nominalQuota"]) + quantity(quota["borrowingLimit"])
+            limits[spec["cohortName"]] += quantity(quota["nominalQuota"])
+        held, used = Counter(), Counter()
+        for uid, queue, pods, each in list(self._entries):
+            holds = pods * quantity(each)
+            for account in (queue, cohorts[queue]):
+                used[account] += holds - held[uid]
+                assert used[account] <= limits[account], f"{account} held {used[account]} of {limits[account]} CPUs"
+            held[uid] = holds
+        assert not self._faults, self._faults[:10]
+
+
+def _from_summary(summary):
+    """The runner's own figures. The `tas` load has three classes of each size."""
+    by_size = defaultdict(list)
+    for name, figures in summary["workloadClasses"].items():
+        by_size[name.split("-")[0]].append(figures)
+    waits = {f"{size} wait s": sum(each["count"] * each["averageTimeToAdmissionMs"] for each in classes)
+             / sum(each["count"] for each in classes) / 1000 for size, classes in by_size.items()}
+    return {**waits, "evictions": sum(each["totalEvictions"] for each in summary["workloadClasses"].values())}
+
+
+class Runner:
+    def __init__(self, binary, kueue_source):
+        self._binary, self._source = Path(binary).resolve(), Path(kueue_source).resolve()
+
+    def measure(self, case, folder, system, scale):
+        folder = Path(folder)
+        loads = self._source / "test/performance/scheduler/configs"
+        load = yaml.safe_load((loads / LOADS[case] / "generator.yaml").read_text())
+        count = _scaled(load, scale)
+        (folder / "load.yaml").write_text(yaml.safe_dump(load))
+        if isinstance(system, Peers):  # no pod is ever made
+            system = copy.copy(system)
+            system.scheduler_names = []
+        with ControlPlane(folder) as plane, contextlib.ExitStack() as stack:
+            system.install(plane, {})
+            system.start()
+            system.wait_ready()
+            ledger = stack.enter_context(Ledger(plane.api))
+
+            def spent():
+                others = plane.etcd.cpu_seconds() + plane.apiserver.cpu_seconds()
+                return {"cpu ms/workload": 1000 * cpu(system), "plane cpu ms/workload": 1000 * others,
+                        "requests/workload": requests(plane.api)}
+
+            def ended():
+                return (folder / "cqStates.csv").exists() or not runner.alive()
+
+            before, started = spent(), time.monotonic()
+            runner = plane.spawn(
+                "runner", self._binary, f"--kubeconfig={plane.kubeconfig}",
+                f"--generatorConfig={folder}/load.yaml", f"-o={folder}", "--qps=1000", "--burst=2000",
+                f"--timeout={2 * CAP_SECONDS}s", "--zap-log-level=error", env={"PROJECT_DIR": str(self._source)})
+            with contextlib.suppress(AssertionError):
+                wait_until(ended, "the runner ends", CAP_SECONDS)
+            seconds, capped = time.monotonic() - started, not ended()
+            if capped:
+                runner.send(signal.SIGINT)
+                wait_until(ended, "the runner writes its summary", 60)
+            runner.stop()  # before it spends long on deleting what it made
+            assert (folder / "cqStates.csv").exists(), f"the runner failed: {runner.log.read_text()[-1500:]}"
+            costs = {key: amount - before[key] for key, amount in spent().items()}
+            ledger.catch_up()
+            ledger.audit()
+            finished = len(ledger.finished)
+            # The runner goes by the queues' counts, so stale ones end it early, and its time would then flatter.
+            assert capped or finished == count, f"{system.name}'s queues looked empty at {finished} of {count} done"
+            return {"total s": seconds, "finished %": 100 * finished / count, "workloads/s": finished / seconds,
+                    **{key: amount / finished for key, amount in costs.items()}, "peak MiB": memory(system),
+                    **_from_summary(yaml.safe_load((folder / "summary.yaml").read_text()))}
