@@ -361,16 +361,19 @@ void JobController::await_stop(const lifecycle::JobInputs& inputs) {
     return;
   }
   static const Name reason = "NotStopped";
-  const std::string note = fmt::format(
-      "{} {} was evicted more than {} ago, but {}, so it keeps its quota", kind_.name.str(), key.string(),
-      format_duration(ctx_.config.scheduler.replan_timeout),
-      inputs.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
+  const auto note_for = [&](const Name& ns) {
+    return fmt::format(
+        "{} was evicted more than {} ago, but {}, so it keeps its quota", api::mention(kind_.name.str(), key, ns),
+        format_duration(ctx_.config.scheduler.replan_timeout),
+        inputs.job.suspended ? "its operator has not stopped its pods" : "Berth has not been able to suspend it");
+  };
+  const std::string note = note_for(key.ns);
   if (overdue_.is_due(key, note, now)) {
     hooks_.warn_job_of(*inputs.workload, reason, note);
     const Name preemptor = api::preemptor_uid(*inputs.workload);
     handlers_.workloads.for_each([&](const WorkloadPtr& other) {
       if (other->meta.uid != preemptor || other->status.reservation() != nullptr) return;
-      hooks_.warn_job_of(*other, reason, "Waiting for a job that it preempted: " + note);
+      hooks_.warn_job_of(*other, reason, "Waiting for a job that it preempted: " + note_for(other->meta.key.ns));
     });
   }
   reconciler_.add_after(key, overdue_.next_in(key, now));
