@@ -159,6 +159,7 @@ void read(ClusterQueue& queue, Json json) {
   read_queue(queue, json);
   queue.cohort = spec["cohortName"].text();
   queue.strict = spec["queueingStrategy"].text() == "StrictFIFO";
+  queue.preempts_lower = spec["preemption"]["withinClusterQueue"].text("Never") != "Never";
   queue.preempts_equals = spec["preemption"]["withinClusterQueue"].text() == "LowerOrNewerEqualPriority";
   const Json annotations = json["metadata"]["annotations"];
   queue.backfill =

@@ -244,6 +244,8 @@ struct ClusterQueue : Queue {
   bool backfill = false;
   bool is_opportunistic = false;
   bool is_movable = false;
+  // A Workload may preempt one of lower priority in its own queue.
+  bool preempts_lower = false;
   // A Workload may preempt a newer one of its own priority.
   bool preempts_equals = false;
   Duration min_runtime{};
