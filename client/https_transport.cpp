@@ -6,11 +6,8 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ssl/error.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
@@ -20,6 +17,7 @@
 #include "client/asio_loop.h"
 #include "client/deadline.h"
 #include "client/proxy.h"
+#include "client/tls_socket.h"
 #include "client/transport.h"
 
 namespace berth::client {
@@ -95,10 +93,8 @@ Transport::OnReply hiding_token(SharedCredential credential, Transport::OnReply 
 // One TLS connection. Its steps throw system_error.
 class HttpsConnection {
  public:
-  HttpsConnection(AsioLoop& loop, std::shared_ptr<asio::ssl::context> tls)
-      : loop_(loop), tls_(std::move(tls)), resolver_(loop.context()), stream_(loop.context(), *tls_) {
-    buffer_.reserve(tls_record_bytes);
-  }
+  HttpsConnection(AsioLoop& loop, std::shared_ptr<TlsClient> tls)
+      : loop_(loop), resolver_(loop.context()), stream_(loop.context(), std::move(tls)) {}
 
   awaitable<void> open(const ClusterEndpoint& cluster) {
     expire_after(connect_limit);
@@ -107,15 +103,15 @@ class HttpsConnection {
     const auto found = co_await resolver_.async_resolve(first_hop.host, std::to_string(first_hop.port),
                                                         tcp::resolver::numeric_service, use_awaitable);
     if (closed_) throw system_error(asio::error::operation_aborted);
-    co_await asio::async_connect(stream_.next_layer(), found, use_awaitable);
-    tune(stream_.next_layer());
+    co_await asio::async_connect(stream_.tcp(), found, use_awaitable);
+    tune(stream_.tcp());
     try {
-      if (cluster.proxy) co_await tunnel(stream_.next_layer(), *cluster.proxy, cluster.url);
+      if (cluster.proxy) co_await tunnel(stream_.tcp(), *cluster.proxy, cluster.url);
     } catch (const AccessError& refusal) {
       proxy_refusal_ = refusal.what();
       throw system_error(asio::error::connection_refused);
     }
-    co_await stream_.async_handshake(asio::ssl::stream_base::client, use_awaitable);
+    co_await stream_.handshake();
   }
 
   // Sends `request`, and reads the reply's header and whatever comes with it.
@@ -124,21 +120,21 @@ class HttpsConnection {
     parser.eager(true);
     parser.header_limit(max_header_bytes);
     parser.body_limit(max_reply_bytes);
-    co_await asio::async_write(stream_, asio::buffer(request), use_awaitable);
+    co_await stream_.write(request);
     while (!parser.is_header_done()) co_await read_some(parser);
   }
 
   // Parses all that one read brings. Beast's own read either goes round the loop twice for each chunk, or waits for the
   // chunk after the one that has come.
   awaitable<void> read_some(Parser& parser) {
-    const std::size_t room = std::min(tls_record_bytes, buffer_.max_size() - buffer_.size());
-    if (room == 0) throw system_error(http::error::buffer_overflow);
+    if (buffer_.size() >= 2 * max_header_bytes) throw system_error(http::error::buffer_overflow);
     boost::system::error_code error;
-    buffer_.commit(co_await stream_.async_read_some(buffer_.prepare(room), asio::redirect_error(use_awaitable, error)));
-    if (!error) {
-      buffer_.consume(parser.put(buffer_.data(), error));
-    } else if (error == asio::error::eof && parser.got_some()) {
+    if (co_await stream_.read_some(buffer_)) {
+      buffer_.erase(0, parser.put(asio::buffer(buffer_), error));
+    } else if (parser.got_some()) {
       parser.put_eof(error);
+    } else {
+      error = asio::error::eof;
     }
     if (error && error != http::error::need_more) throw system_error(error);
   }
@@ -146,7 +142,7 @@ class HttpsConnection {
   void close() {
     closed_ = true;
     boost::system::error_code ignored;
-    std::ignore = stream_.next_layer().close(ignored);
+    std::ignore = stream_.tcp().close(ignored);
   }
 
   // An idle connection closes itself in time.
@@ -160,11 +156,11 @@ class HttpsConnection {
   // Anything to read on an idle connection is the server's goodbye.
   bool is_reusable() {
     char byte = 0;
-    return !closed_ && buffer_.size() == 0 &&
-           recv(stream_.next_layer().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    return !closed_ && buffer_.empty() && SSL_has_pending(stream_.ssl()) == 0 &&
+           recv(stream_.tcp().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
   }
 
-  bool uses(const std::shared_ptr<asio::ssl::context>& tls) const { return tls_ == tls; }
+  bool uses(const std::shared_ptr<TlsClient>& tls) const { return stream_.client() == tls; }
 
   std::string explain(const system_error& error) {
     if (!proxy_refusal_.empty()) return proxy_refusal_;
@@ -172,8 +168,8 @@ class HttpsConnection {
     if (error.code() == http::error::header_limit || error.code() == http::error::buffer_overflow) {
       return "its header is larger than 64 KiB";
     }
-    const long verdict = SSL_get_verify_result(stream_.native_handle());
-    if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.native_handle()) != SSL_VERIFY_NONE) {
+    const long verdict = SSL_get_verify_result(stream_.ssl());
+    if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.ssl()) != SSL_VERIFY_NONE) {
       return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
     }
     const bool cut = error.code() == asio::ssl::error::stream_truncated || error.code() == asio::error::eof ||
@@ -193,7 +189,7 @@ class HttpsConnection {
   }
 
   void expect_name(const std::string& name) {
-    SSL* ssl = stream_.native_handle();
+    SSL* ssl = stream_.ssl();
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     const bool accepted =
         is_address(name) ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name.c_str()) == 1
@@ -202,10 +198,10 @@ class HttpsConnection {
   }
 
   AsioLoop& loop_;
-  std::shared_ptr<asio::ssl::context> tls_;
   tcp::resolver resolver_;
-  asio::ssl::stream<tcp::socket> stream_;
-  boost::beast::flat_buffer buffer_{2 * max_header_bytes};
+  TlsSocket stream_;
+  // What has been read and not parsed yet.
+  std::string buffer_;
   Deadline deadline_{loop_, [this] { expire(); }};
   Duration limit_{};
   std::optional<Duration> expired_;
@@ -311,11 +307,11 @@ class HttpsTransport final : public Transport {
     if (!fits_header(path) || path.contains(' ')) return "the request's path is not percent-encoded";
     if (reread_authorities()) tls_.reset();
     if (tls_ && credential.client_pair == client_pair_) return std::nullopt;
-    auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
-    SSL_CTX* native = tls->native_handle();
+    auto tls = std::make_shared<TlsClient>();
+    SSL_CTX* native = tls->context.native_handle();
     SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
-    tls->set_verify_mode(cluster_.skip_verification ? asio::ssl::verify_none : asio::ssl::verify_peer);
-    if (cluster_.authorities.empty()) tls->set_default_verify_paths();
+    tls->context.set_verify_mode(cluster_.skip_verification ? asio::ssl::verify_none : asio::ssl::verify_peer);
+    if (cluster_.authorities.empty()) tls->context.set_default_verify_paths();
     trust(SSL_CTX_get_cert_store(native), cluster_.authorities);
     if (!credential.client_pair.empty() && !present(native, credential.client_pair)) {
       return "the client certificate is too weak for this system's OpenSSL";
@@ -428,7 +424,7 @@ class HttpsTransport final : public Transport {
   AsioLoop& loop_;
   ClusterEndpoint cluster_;
   std::string headers_;
-  std::shared_ptr<asio::ssl::context> tls_;
+  std::shared_ptr<TlsClient> tls_;
   KeyPair client_pair_;
   Instant next_reading_;
   // The most recently used is last, so that the surplus expires.

@@ -14,6 +14,7 @@ client_sources = files(
   'reader.cpp',
   'secrets.cpp',
   'tls.cpp',
+  'tls_socket.cpp',
 )
 
 client_dep = declare_dependency(

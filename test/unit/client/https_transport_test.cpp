@@ -65,6 +65,8 @@ class Server {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     REQUIRE(present(tls_.get(), certificate_.pair));
     SSL_CTX_set_verify(tls_.get(), SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
+    // Without it, a server that asks for certificates resumes no session.
+    SSL_CTX_set_session_id_context(tls_.get(), reinterpret_cast<const unsigned char*>("test"), 4);
     auto* address = reinterpret_cast<sockaddr*>(&address_);
     socklen_t size = sizeof address_;
     REQUIRE(bind(listener_, address, size) + listen(listener_, 4) + getsockname(listener_, address, &size) == 0);
@@ -176,6 +178,34 @@ TEST_CASE("a new client certificate gets a new connection") {
   Client client(server.cluster());
   CHECK(client.ask().body == "unknown");
   CHECK(client.ask({.path = "/"}, {.client_pair = controller::make_certificate("me", {}).pair}).body == "known");
+}
+
+TEST_CASE("a new connection resumes the last session, unless the client certificate has changed") {
+  const Script tell = [](Peer peer) {
+    peer.read();
+    peer.write(reply_with(SSL_session_reused(peer.ssl) == 1 ? "resumed" : "new"));
+  };
+  Server server({tell, tell, tell, tell});
+  Client client(server.cluster());
+  for (std::size_t connection = 0; const char* want : {"new", "resumed", "resumed"}) {
+    CHECK(client.ask().body == want);
+    server.await_close(connection++);
+  }
+  const KeyPair pair = controller::make_certificate("user", client.loop.wall_time()).pair;
+  CHECK(client.ask({.path = "/"}, {.client_pair = pair}).body == "new");
+}
+
+TEST_CASE("a request of many records arrives whole, and so does the next") {
+  const std::string body(3U << 20U, 'x');
+  const Server server({[](Peer peer) {
+    std::string request;
+    while (!request.ends_with('!')) request += peer.read();
+    peer.write(reply_with(std::to_string(std::ranges::count(request.substr(request.find("\r\n\r\n")), 'x'))));
+    echo(peer);
+  }});
+  Client client(server.cluster());
+  CHECK(client.ask({Method::Post, "/", body + "!"}).body == std::to_string(body.size()));
+  CHECK_THAT(client.ask().body, Catch::StartsWith("GET / "));
 }
 
 TEST_CASE("a connection that the server closed while idle is not used") {
