@@ -29,6 +29,19 @@ constexpr Duration sweep_interval = 30s;
 constexpr client::Backoff event_backoff{.initial = 250ms, .max = 10s};
 constexpr int max_failures = 16;
 
+// These reasons say that a job, Workload or pod has yet to start.
+bool tells_of_wait(const Event& event) {
+  constexpr std::array<std::string_view, 4> reasons{"CreatedWorkload", "Pending", "QuotaReserved", "FailedScheduling"};
+  return std::ranges::count(reasons, event.reason) > 0;
+}
+
+// CreatedWorkload outdates nothing: the reply that it follows may be slower than the first Pending.
+bool outdates_wait(const Event& event) {
+  constexpr std::array<std::string_view, 6> reasons{"Pending",  "QuotaReserved", "FailedScheduling",
+                                                    "Admitted", "Started",       "Scheduled"};
+  return std::ranges::count(reasons, event.reason) > 0;
+}
+
 // Mended before it is cut, since mending makes it longer.
 std::string clean_note(const std::string& note) {
   if (std::ranges::all_of(note, [](unsigned char c) { return c <= '~'; })) return note.substr(0, max_note_bytes);
@@ -83,14 +96,27 @@ void Recorder::record(Event event) {
     if (series->resting && series->count == 2) enqueue(series);
   } else if (waiting_.size() < max_waiting) {
     pause_if_idle();
+    drop_outdated_by(event);
     last_serial_ = std::max(last_serial_ + 1, std::chrono::nanoseconds{now.time_since_epoch()}.count());
     const auto series =
         waiting_.insert(waiting_.end(), {.event = std::move(event), .serial = last_serial_, .first = now, .last = now});
     places_.emplace(series->event, series);
+    if (tells_of_wait(series->event)) waits_.try_emplace(series->event.regarding.uid, series);
   } else {
     count_drop("the queue is full");
   }
   write_waiting();
+}
+
+void Recorder::drop_outdated_by(const Event& event) {
+  if (waiting_.size() < backlog || !outdates_wait(event)) return;
+  if (const auto outdated = waits_.extract(event.regarding.uid)) forget(waiting_, outdated.mapped());
+}
+
+void Recorder::leave_line(Position series) {
+  const auto wait = waits_.find(series->event.regarding.uid);
+  if (wait != waits_.end() && wait->second == series) waits_.erase(wait);
+  in_flight_.splice(in_flight_.end(), waiting_, series);
 }
 
 void Recorder::enqueue(Position series) {
@@ -109,7 +135,7 @@ void Recorder::pause_if_idle() {
 void Recorder::write_waiting() {
   while (!pause_ && !waiting_.empty() && in_flight_.size() < max_in_flight) {
     const auto series = waiting_.begin();
-    in_flight_.splice(in_flight_.end(), waiting_, series);
+    leave_line(series);
     write(series);
   }
 }

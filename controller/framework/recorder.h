@@ -22,13 +22,16 @@ namespace berth::controller {
 // An event that finds the queue empty waits for `first_pause`, since the next write of the same job is on its way.
 // Events stop giving way to other writes once they are `longest_wait` late, or the queue is three quarters full.
 //
+// Behind a backlog, an event that tells of a wait is left out if the object's next step comes before it is written.
+//
 // An event that equals a recent one, note included, becomes that one's series: the first repeat is written at once,
 // and later ones every half minute. Events that overflow the queue, are refused or cannot be delivered in about two
 // minutes are dropped, counted and mentioned in the log.
 class Recorder final : public EventSink {
  public:
   static constexpr std::size_t max_waiting = 20'000;
-  static constexpr std::size_t max_in_flight = 4;
+  static constexpr std::size_t max_in_flight = 16;
+  static constexpr std::size_t backlog = 20;
   static constexpr std::chrono::milliseconds first_pause{300};
   static constexpr std::chrono::minutes longest_wait{1};
 
@@ -58,6 +61,8 @@ class Recorder final : public EventSink {
     std::size_t operator()(const Event& event) const;
   };
 
+  void drop_outdated_by(const Event& event);
+  void leave_line(Position series);
   void enqueue(Position series);
   void pause_if_idle();
   void write_waiting();
@@ -78,6 +83,8 @@ class Recorder final : public EventSink {
   std::list<EventSeries> in_flight_;
   std::list<EventSeries> resting_;
   std::unordered_map<std::reference_wrapper<const Event>, Position, Hash, std::equal_to<Event>> places_;
+  // By the UID of its object, an event of a wait that has never left `waiting_`.
+  std::unordered_map<Name, Position> waits_;
   std::int64_t last_serial_ = 0;
   std::unique_ptr<client::Operation> next_sweep_;
   std::unique_ptr<client::Operation> pause_;

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using client::Method;
 
 Event event(std::string note = "note", const api::ObjectKey& subject = {"team", "train"}) {
-  return {.regarding = {{"batch/v1", "Job", "jobs"}, subject, "uid"}, .reason = "Pending", .note = std::move(note)};
+  return {.regarding = {{"batch/v1", "Job", "jobs"}, subject, "uid"}, .reason = "Stopped", .note = std::move(note)};
 }
 
 struct Recording {
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(Recording, "an event has all that kubectl looks it up by") {
   CHECK(body()["regarding"].dump() ==
         R"({"apiVersion":"batch/v1","kind":"Job","name":"train","namespace":"team","uid":"uid"})");
   CHECK(body()["eventTime"].text() == "2030-01-01T00:00:00.000000Z");
-  CHECK(body()["action"].text() == "Pending");
+  CHECK(body()["action"].text() == "Stopped");
   CHECK_FALSE(body()["series"]);
 }
 
@@ -69,6 +69,39 @@ TEST_CASE_METHOD(Recording, "a note is cut to 1024 bytes of valid UTF-8") {
       {{std::string(2000, 'a'), 1024}, {std::string(1023, 'a') + "é", 1023}, {std::string(1000, '\xFF'), 1023}}));
   record(event(note));
   CHECK(body()["note"].text().size() == size);
+}
+
+TEST_CASE_METHOD(Recording, "behind a backlog, an event of a wait gives way to its object's next step") {
+  using Reasons = std::vector<std::string>;
+  struct Row {
+    std::size_t ahead;
+    Reasons recorded;
+    Reasons written;
+  };
+  const Row row = GENERATE(values<Row>({
+      {0, {"CreatedWorkload", "Pending", "Started"}, {"CreatedWorkload", "Pending", "Started"}},
+      {Recorder::backlog, {"CreatedWorkload", "Pending", "Started", "Stopped"}, {"Started", "Stopped"}},
+      {Recorder::backlog, {"Pending", "QuotaReserved", "Admitted"}, {"Admitted"}},
+      {Recorder::backlog, {"Pending", "CreatedWorkload", "Refused"}, {"Pending", "CreatedWorkload", "Refused"}},
+      {Recorder::backlog, {"Started", "Pending"}, {"Started", "Pending"}},
+  }));
+  CAPTURE(row.ahead, row.recorded);
+  for (std::size_t i = 0; i < row.ahead; ++i) {
+    Event other = event();
+    other.regarding.uid = std::to_string(i);
+    recorder.record(other);
+  }
+  for (const std::string& reason : row.recorded) {
+    Event step = event();
+    step.reason = reason;
+    recorder.record(step);
+  }
+  Reasons written;
+  std::size_t others = 0;
+  for (loop.advance(Recorder::first_pause); server.pending() > 0; server.answer(201))
+    body()["regarding"]["uid"].text() == "uid" ? written.push_back(body()["reason"].string()) : void(++others);
+  CHECK(written == row.written);
+  CHECK((others == row.ahead && recorder.dropped() == 0));
 }
 
 TEST_CASE_METHOD(Recording, "the first repeat is written at once, and later ones together") {
