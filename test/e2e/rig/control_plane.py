@@ -127,6 +127,11 @@ class ControlPlane:
             "--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=20",
             "--pvclaimbinder-sync-period=1s", *self.gate_flags)
 
+    def cpu_seconds(self):
+        """Of etcd, the API server and the controller manager."""
+        own = ("etcd", "kube-apiserver", "kube-controller-manager")
+        return sum(each.cpu_seconds() for each in self._processes if Path(each.argv[0]).name in own and each.alive())
+
     def discover_kinds(self):
         """Has the garbage collector learn now of the CRDs that came after its start."""
         self.controllers.stop()
