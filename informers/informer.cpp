@@ -39,6 +39,8 @@ void InformerSet::catch_up(std::function<void()> done) {
   start_next_stage();
 }
 
+void InformerSet::allow(Marking marking) { context_->marking = std::move(marking); }
+
 std::string_view InformerSet::stale_kind() const {
   const auto stale = std::ranges::find_if(reflectors_, &Reflector::is_stale);
   return stale == reflectors_.end() ? "" : (*stale)->plural();

@@ -67,6 +67,13 @@ class Subscription {
   std::vector<std::function<void()>> handlers_;
 };
 
+// Which kinds may be proved current by a mark (informers/marks.h), in place of a list from etcd.
+struct Marking {
+  std::vector<api::Kind> kinds;
+  // Listing fewer objects costs too little to be worth a write.
+  std::size_t least_objects = 500;
+};
+
 // Lists and then watches for all informers, and owns their stores. It belongs to its loop's thread, and takes no locks.
 class InformerSet {
  public:
@@ -83,9 +90,11 @@ class InformerSet {
   // `on_all_synced` runs once, when every store holds a complete list and its handlers have seen it.
   // Until then, and after any failure, the set keeps trying.
   void start(std::function<void()> on_all_synced);
-  // Lists everything again, stage by stage. `done` runs once the stores hold all that was written before this call:
-  // a watch cannot say how far behind it is. Only once synced, and not while another call is under way.
+  // Marks or lists each kind, stage by stage. `done` runs once the stores hold all that was written before this call.
+  // Only once synced, and not while another call is under way.
   void catch_up(std::function<void()> done);
+  // Lets `start` and `catch_up` write. Call it only for a replica that leads.
+  void allow(Marking marking);
   // The plural of a required kind whose watch has been dead for a minute. Empty if there is none.
   std::string_view stale_kind() const;
 

@@ -1,6 +1,7 @@
 informers_sources = files(
   'discovery.cpp',
   'informer.cpp',
+  'marks.cpp',
   'reflector.cpp',
   'store.cpp',
 )

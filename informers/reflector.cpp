@@ -31,6 +31,8 @@ constexpr Duration complaint_interval = 1min;
 // One API server may serve a new kind a little before another does.
 constexpr Duration expected_kind_interval = 1s;
 constexpr Duration expectation_lasts = 3s;
+// For a mark to be stored and to come back through the watch.
+constexpr Duration proof_patience = 2s;
 // A parser keeps buffers of many times its largest document.
 constexpr std::size_t max_shared_parser_bytes = 128U << 10U;
 
@@ -64,14 +66,35 @@ void Reflector::sync(std::function<void()> on_synced) {
   operation_.reset();
   on_synced_ = std::move(on_synced);
   resting_ = source_.need == Need::OnDemand && !expected_at_;
-  resting_ ? note_synced() : list();
+  if (resting_) return note_synced();
+  const bool may_mark = std::ranges::any_of(context_.marking.kinds, [this](const api::Kind& kind) {
+    return kind.collection_path() == source_.kind.collection_path();
+  });
+  may_mark ? prove() : list();
+}
+
+// A large store is kept if its watch shows the mark. Any other is listed, from the API server's cache if there is a
+// mark.
+void Reflector::prove() {
+  listing_.reset();
+  const Mark mark{source_.kind,
+                  fmt::format("{:x}-{:x}", context_.loop.wall_time().time_since_epoch().count(), context_.random())};
+  proof_ = {.mark = mark, .patience = context_.loop.after(proof_patience, [this] { list_from(proof_->version); })};
+  const bool is_warm = store().entries().size() >= context_.marking.least_objects;
+  const auto take = [this, is_warm, value = mark.value](std::string version) {
+    if (!proof_ || proof_->mark.value != value) return;
+    if (!is_warm || version.empty()) return list_from(std::move(version));
+    proof_->version = std::move(version);
+  };
+  if (!is_warm) return mark_large_kind(context_.api, mark, context_.marking.least_objects, take);
+  // A new watch, since the last may have died in silence.
+  watch();
+  mark_object(context_.api, mark, store().entries().begin()->first, take);
 }
 
 void Reflector::expect() {
   expected_at_ = context_.loop.now();
-  if (!resting_) return;
-  operation_.reset();
-  list();
+  if (resting_) list();
 }
 
 bool Reflector::is_stale() const {
@@ -80,6 +103,7 @@ bool Reflector::is_stale() const {
 }
 
 void Reflector::note_synced() {
+  proof_.reset();
   if (!on_synced_) return;
   failures_ = 0;
   std::exchange(on_synced_, nullptr)();
@@ -92,12 +116,18 @@ std::string Reflector::path(std::string_view query) const {
   return path;
 }
 
-// Without a resourceVersion, so that the list is never older than what has been seen or written.
-void Reflector::list() {
+void Reflector::list() { list_from({}); }
+
+// The list is never older than what has been seen or written: it is as of now, or else no older than `floor`, a mark's
+// version.
+void Reflector::list_from(std::string floor) {
+  operation_.reset();
+  proof_.reset();
   resting_ = false;
   listing_ = std::make_shared<PartialList>();
   if (source_.kind.plural.empty()) return discover_plural();
-  request_page(listing_, {});
+  request_page(listing_,
+               floor.empty() ? "" : "&resourceVersionMatch=NotOlderThan&resourceVersion=" + api::percent_encode(floor));
 }
 
 void Reflector::discover_plural() {
@@ -115,9 +145,8 @@ void Reflector::discover_plural() {
   });
 }
 
-void Reflector::request_page(const std::shared_ptr<PartialList>& listing, std::string_view token) {
-  std::string query = fmt::format("limit={}", page_size_);
-  if (!token.empty()) query += "&continue=" + api::percent_encode(token);
+void Reflector::request_page(const std::shared_ptr<PartialList>& listing, std::string_view position) {
+  const std::string query = fmt::format("limit={}{}", page_size_, position);
   context_.api.send({.path = path(query)}, [this, listing](const client::Response& response) {
     if (listing != listing_) return;
     if (response.outcome() != client::Outcome::Done) return list_failed(response);
@@ -135,7 +164,7 @@ void Reflector::take_page(const std::shared_ptr<PartialList>& listing, const cli
   if (version.text().empty()) version.reject("is missing");
   const std::string_view token = page["metadata"]["continue"].text();
   // The server prepares the next page while this one is decoded.
-  if (!token.empty()) request_page(listing, token);
+  if (!token.empty()) request_page(listing, "&continue=" + api::percent_encode(token));
   for (const Json item : page["items"].items()) {
     if (auto entry = decode(item, listing->undecodable)) listing->entries.push_back(std::move(*entry));
   }
@@ -227,6 +256,7 @@ void Reflector::take_event(Json event) {
   }
   version_ = version.text();
   heard_at_ = context_.loop.now();
+  if (proof_ && proof_->mark.is_on(object)) note_synced();
 }
 
 void Reflector::watch_ended(const client::Response& response) {

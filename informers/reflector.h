@@ -11,6 +11,7 @@
 
 #include "informers/discovery.h"
 #include "informers/informer.h"
+#include "informers/marks.h"
 
 namespace berth::informers {
 
@@ -20,6 +21,7 @@ struct ReflectorContext {
   client::ApiServer& api;
   InformerSet::OnUndecodable on_undecodable;
   Discovery discovery{loop, api};
+  Marking marking{};
   // For watch events of ordinary size.
   JsonParser parser{};
   std::minstd_rand random{std::random_device{}()};
@@ -34,7 +36,7 @@ class Reflector final : public Subscription {
   Reflector(ReflectorContext& context, Source source) : context_(context), source_(std::move(source)) {}
 
   Stage stage() const { return source_.stage; }
-  // Lists anew. `on_synced` runs once: after that list is complete, or when there is none to wait for.
+  // `on_synced` runs once: when the store has all that was written before this call, or there is no list to wait for.
   void sync(std::function<void()> on_synced);
   void expect() override;
   // Whether the kind is required, its last attempt failed, and the API server has sent nothing of it for a minute.
@@ -51,13 +53,23 @@ class Reflector final : public Subscription {
     Undecodable undecodable;
   };
 
-  static constexpr int full_page = 500;
+  // A mark that is being waited for.
+  struct Proof {
+    Mark mark;
+    // Empty until the mark is known to be stored.
+    std::string version;
+    std::unique_ptr<client::Operation> patience;
+  };
+
+  static constexpr int full_page = 250;
 
   std::string path(std::string_view query) const;
 
+  void prove();
   void list();
+  void list_from(std::string floor);
   void discover_plural();
-  void request_page(const std::shared_ptr<PartialList>& listing, std::string_view token);
+  void request_page(const std::shared_ptr<PartialList>& listing, std::string_view position);
   void take_page(const std::shared_ptr<PartialList>& listing, const client::Response& response);
   void finish_list(PartialList& listing, std::string_view version);
   void list_failed(const client::Response& response);
@@ -83,6 +95,7 @@ class Reflector final : public Subscription {
   int page_size_ = full_page;
   // The list under way. Pages of any other are ignored.
   std::shared_ptr<PartialList> listing_;
+  std::optional<Proof> proof_;
   // The watch, or the wait before the next attempt.
   std::unique_ptr<client::Operation> operation_;
   std::optional<Instant> watching_since_;

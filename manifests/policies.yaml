@@ -43,9 +43,10 @@ spec:
       object.metadata.?finalizers == oldObject.metadata.?finalizers &&
       object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
       [object, oldObject].all(node, node.metadata.?annotations.orValue({}).all(key,
-      key in ['berth.dev/held-room', 'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'] ||
+      key in ['berth.dev/held-room', 'berth.dev/mark', 'cluster-autoscaler.kubernetes.io/scale-down-disabled',
+      'karpenter.sh/do-not-disrupt'] ||
       object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
-    message: Berth may change only the annotations that keep autoscalers from a node
+    message: Berth may change only the annotations that keep autoscalers from a node, and berth.dev/mark
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -13,6 +13,7 @@
 #include "api/kueue/pod_parent.h"
 #include "api/kueue/time_terms.h"
 #include "api/kueue/topology.h"
+#include "api/mark.h"
 #include "base/text.h"
 
 namespace berth::api {
@@ -107,7 +108,7 @@ const Rule* rule_for(std::string_view key) {
 bool is_written_by_berth(std::string_view key) {
   return key == ungated_to_annotation.str() || key == annotation::first_claim.str() ||
          key == annotation::held_room.str() || key == annotation::active_deadline.str() ||
-         key == annotation::run_times.str();
+         key == annotation::run_times.str() || key == annotation::mark.str();
 }
 
 // Also `berth.io/` and `breth.dev/`. The webhook `warnings.berth.dev` selects objects by the same test.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <tuple>
 
+#include "api/kinds/built_in.h"
 #include "controller/framework/metric_notes.h"
 #include "controller/framework/queue_event_handlers.h"
 #include "controller/gated/group_controller.h"
@@ -130,6 +131,10 @@ struct Controllers::Parts {
 Controllers::Controllers(ControllerContext& ctx) : parts_(std::make_unique<Parts>(ctx)) {}
 
 Controllers::~Controllers() = default;
+
+informers::Marking Controllers::marking() {
+  return {{api::Pod::kind, api::Node::kind, api::ResourceClaim::kind, api::Workload::kind, api::batch_job().kind()}};
+}
 
 void Controllers::start() {
   parts_->namespace_policy.publish();

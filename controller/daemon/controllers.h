@@ -17,6 +17,9 @@ class Controllers {
   explicit Controllers(ControllerContext& ctx);
   ~Controllers();
 
+  // The kinds that Berth may annotate, and of which a cluster may have very many.
+  static informers::Marking marking();
+
   // On the I/O thread, once all informers have synced. Until the runtime may act, they only keep the caches warm.
   void start();
   // On the I/O thread, just before a standby may act, and after its informers have caught up.

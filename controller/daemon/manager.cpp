@@ -65,6 +65,7 @@ void Manager::lead_until(Instant end) {
     if (lists_at_election_) return;
     lists_at_election_ = lists_;
     callbacks_.elected();
+    informers_.allow(Controllers::marking());
     if (lists_ == Lists::NotBegun) start_informers();
     if (lists_ == Lists::Synced) take_over();
   });

@@ -16,6 +16,7 @@ struct World {
         plans_in_time(seed % 4 == 1),
         has_elastic_jobs(seed % 5 >= 3),
         provisions(seed % 7 < 2 && !has_devices),
+        marks_small_kinds(seed % 11 < 4),
         dice(seed) {}
 
   // A fault of this chance, in percent, happens now.
@@ -29,6 +30,8 @@ struct World {
   bool has_elastic_jobs;
   // The admission check orders nodes from an autoscaler, and more queues have it.
   bool provisions;
+  // A new leader marks even these few objects, as it would the many of a real cluster. Otherwise it only lists.
+  bool marks_small_kinds;
   Dice dice;
   Clock clock;
   Journal journal{clock};

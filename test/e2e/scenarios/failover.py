@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 
+from rig.benchmarks import each
 from rig.cluster import is_true
 from rig.faults import Site, behind_proxy, lease_holder, two_replicas, usage
 from rig.scenario import scenario
@@ -96,6 +97,53 @@ def standby_whose_watches_lag_catches_up_before_it_admits(c):
         leader.stop(signal.SIGTERM)
         c.eventually(lambda: c.admitted("other"), 15)
         c.eventually(lambda: usage(c, "team") == 14)
+
+
+def take_over_with_a_bind_unseen(c, proxy, stall_watches):
+    """On a cluster that is large enough for marks, the last free node is taken while no watch shows it.
+    Returns the first pages that the new leader asks for, of nodes and of running pods."""
+    each(lambda i: c.node(f"n{i}", cpu=1), 520)
+    each(lambda i: c.pod(f"p{i}", {"nodeName": f"n{i}"}, cpu=1), 519)
+    leader, standby = two_replicas(c)
+    c.eventually(lambda: "synced with" in standby.log.read_text())
+    leader.stop()
+    c.pod("late", cpu=1)
+    c.pod("small", cpu=0)
+    time.sleep(1)  # for the standby to see those two
+    stall_watches()
+    c.pod("unseen", {"nodeName": "n519"}, cpu=1)
+    proxy.lists.clear()
+    c.eventually(lambda: c.node_of("small"))
+    c.consistently(lambda: not c.node_of("late"), 1)
+    for kind in ("Node", "Pod"):
+        c.eventually(lambda: not any("berth.dev/mark" in one["metadata"].get("annotations", {})
+                                     for one in c.api.list(kind)))
+    return {path.rsplit("/", 1)[1]: query for path, query in proxy.lists if "continue" not in query and (
+        path.endswith("/nodes") or "!=Succeeded" in query.get("fieldSelector", ""))}
+
+
+@scenario(peers="skip")
+def standby_proves_its_large_stores_current_without_listing_them(c):
+    with behind_proxy(c) as proxy:
+        assert take_over_with_a_bind_unseen(c, proxy, proxy.silence) == {}
+
+
+@scenario(peers="skip")
+def standby_lists_a_kind_whose_new_watch_lags_too(c):
+    with behind_proxy(c) as proxy:
+        lists = take_over_with_a_bind_unseen(c, proxy, lambda: proxy.delay("Pod", 60))
+        assert list(lists) == ["pods"] and lists["pods"]["resourceVersionMatch"] == "NotOlderThan", lists
+
+
+@scenario(peers="skip")
+def standby_lists_from_etcd_a_kind_that_it_cannot_mark(c):
+    def stall_watches():
+        proxy.silence()
+        proxy.spoil(500, only="/nodes/", seconds=60)
+
+    with behind_proxy(c) as proxy:
+        lists = take_over_with_a_bind_unseen(c, proxy, stall_watches)
+        assert list(lists) == ["nodes"] and "resourceVersion" not in lists["nodes"], lists
 
 
 class Kueue:

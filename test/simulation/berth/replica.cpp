@@ -98,10 +98,12 @@ class Replica::Parts final : public controller::EventSink {
     });
   }
 
-  // As `controller::Engine` does.
+  // As `controller::Manager` does.
   void lead() {
     has_won_ = true;
     stood_by_ = world_.clock.elapsed() > born_;
+    if (world_.marks_small_kinds)
+      informers_.allow({controller::Controllers::marking().kinds, world_.dice.one_of<std::size_t>({1, 1, 4})});
     if (webhooks) take_over();
   }
 

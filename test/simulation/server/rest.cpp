@@ -125,8 +125,7 @@ Response Rest::serve(Actor actor, const client::Request& request) {
 
 Response Rest::list(const Target& target) {
   const std::string token = target.parameter("continue");
-  Listing rest = token.empty() ? Listing{store_.history().size(), store_.all(target.key.resource)}
-                               : listings_.at(std::stoul(token));
+  Listing rest = token.empty() ? oldest_listing(target) : listings_.at(std::stoul(token));
   std::erase_if(rest.objects, [&](const Ptr<Object>& object) { return !target.selects(*object); });
   const std::size_t size = std::min({rest.objects.size(), page_size_, std::stoul(target.parameter("limit"))});
   std::string items;
@@ -136,7 +135,22 @@ Response Rest::list(const Target& target) {
   const std::string next = rest.objects.empty() ? "" : std::to_string(listings_.size());
   if (!next.empty()) listings_.push_back(rest);
   return {client::status::ok,
-          fill(R"({"metadata": {"resourceVersion": "$", "continue": "$"}, "items": [$]})", rest.version, next, items)};
+          fill(R"({"metadata": {"resourceVersion": "$", "continue": "$", "remainingItemCount": $}, "items": [$]})",
+               rest.version, next, rest.objects.size(), items)};
+}
+
+// A list that names a resourceVersion comes from a cache which is as far behind as that allows.
+Rest::Listing Rest::oldest_listing(const Target& target) const {
+  const std::vector<Change>& history = store_.history();
+  const std::string floor = target.parameter("resourceVersion");
+  Listing listing{history.size(), store_.all(target.key.resource)};
+  while (!floor.empty() && listing.version > std::stoul(floor)) {
+    const Change& undone = history[--listing.version];
+    if (undone.object().key.resource != target.key.resource) continue;
+    std::erase(listing.objects, undone.after);
+    if (undone.before) listing.objects.push_back(undone.before);
+  }
+  return listing;
 }
 
 }  // namespace berth::simulation

@@ -43,6 +43,7 @@ class Rest {
   };
 
   client::Response list(const Target& target);
+  Listing oldest_listing(const Target& target) const;
 
   Store& store_;
   std::size_t page_size_;

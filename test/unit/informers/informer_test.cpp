@@ -76,9 +76,9 @@ struct Fixture {
 
 TEST_CASE_METHOD(Fixture, "a list is applied once it is complete, and watched from its own version") {
   start();
-  CHECK(server.next().path == "/api/v1/things?limit=500");
+  CHECK(server.next().path == "/api/v1/things?limit=250");
   server.answer(200, page({thing("a", 1)}, "x/y="));
-  CHECK(server.next().path == "/api/v1/things?limit=500&continue=x%2Fy%3D");
+  CHECK(server.next().path == "/api/v1/things?limit=250&continue=x%2Fy%3D");
   server.answer(200, page({}, "more"));
   loop.run();
   CHECK((things.size() == 0 && synced == 0));
@@ -93,11 +93,11 @@ TEST_CASE_METHOD(Fixture, "a list is applied once it is complete, and watched fr
 }
 
 TEST_CASE_METHOD(Fixture, "a list that fails starts over, without its earlier pages") {
-  const auto [status, body, limit] = GENERATE(table<int, std::string, int>({{410, page({}, "inconsistent"), 500},
-                                                                            {0, "reset", 500},
-                                                                            {200, "<html>", 500},
-                                                                            {200, "{}", 500},
-                                                                            {413, "", 125}}));
+  const auto [status, body, limit] = GENERATE(table<int, std::string, int>({{410, page({}, "inconsistent"), 250},
+                                                                            {0, "reset", 250},
+                                                                            {200, "<html>", 250},
+                                                                            {200, "{}", 250},
+                                                                            {413, "", 62}}));
   start();
   server.answer(200, page({thing("stale", 1)}, "more"));
   server.answer(status, body);
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Fixture, "a later stage lists once the earlier one has synced")
   server.answer(200, page({}));
   loop.run();
   CHECK(synced == 0);
-  CHECK(server.next().path == "/api/v1/things?limit=500&fieldSelector=a%21%3Db&labelSelector=c%20in%20%28d%29");
+  CHECK(server.next().path == "/api/v1/things?limit=250&fieldSelector=a%21%3Db&labelSelector=c%20in%20%28d%29");
   server.answer(200, page({}));
   loop.run();
   CHECK(synced == 1);
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Fixture, "a source without a stage holds up no stage, but the s
   const Informer<Thing> beside(set, {.label_selector = "beside", .stage = std::nullopt});
   const auto answer = [&](std::string_view query, std::string_view token = "") {
     CHECK(synced == 0);
-    CHECK(server.next().path == fmt::format("/api/v1/things?limit=500{}", query));
+    CHECK(server.next().path == fmt::format("/api/v1/things?limit=250{}", query));
     server.answer(200, page({}, token));
     loop.run();
   };
@@ -192,7 +192,7 @@ TEST_CASE("kinds whose groups are not installed share one request a minute") {
     server.answer(200, R"({"groups": [{"versions": [{"groupVersion": ")" + version + R"("}]}]})");
   }
   REQUIRE(server.pending() == 1);
-  CHECK(server.next().path == "/apis/b.io/v1/cats?limit=500");
+  CHECK(server.next().path == "/apis/b.io/v1/cats?limit=250");
 }
 
 TEST_CASE_METHOD(Fixture, "a kind on demand costs nothing until it is expected, and is then tried for a while") {
@@ -225,7 +225,7 @@ TEST_CASE("an optional kind is found by its name, and takes its objects with it 
   set.start([] {});
   CHECK(server.next().path == "/apis/a.io/v1");
   server.answer(200, R"({"resources": [{"name": "mice/status", "kind": "Mouse"}, {"name": "mice", "kind": "Mouse"}]})");
-  CHECK(server.next().path == "/apis/a.io/v1/mice?limit=500");
+  CHECK(server.next().path == "/apis/a.io/v1/mice?limit=250");
   server.answer(200, page({thing("a", 1)}));
   server.end_watch(404);
   loop.advance(200ms);
@@ -334,6 +334,105 @@ TEST_CASE_METHOD(Fixture, "catching up lists afresh, and tells of only what the 
   CHECK(caught_up);
   CHECK(changes == Lines{"gone 3>-", "edited 2>4"});
   CHECK(server.watches() == 1);
+}
+
+struct Leading : Fixture {
+  void catch_up(const Lines& items) {
+    sync(items);
+    loop.run();
+    set.allow({.kinds = {Thing::kind}, .least_objects = 1});
+    set.catch_up([this] { ++synced; });
+  }
+
+  // The thing `a` as the pending write would leave it.
+  std::string marked(int version) const {
+    JsonParser parser;
+    return fmt::format(R"({{"metadata": {{"name": "a", "uid": "u", "resourceVersion": "{}", "annotations": {}}}}})",
+                       version, parser.parse(server.next().body)["metadata"]["annotations"].dump());
+  }
+
+  void answer_removal() {
+    CHECK(server.next().body == R"({"metadata":{"annotations":{"berth.dev/mark":null}}})");
+    server.answer(200);
+  }
+};
+
+TEST_CASE_METHOD(Leading, "a store has caught up once a new watch shows the mark, whenever the reply comes") {
+  catch_up({thing("a", 1)});
+  CHECK_THAT(server.open_watch().path, Catch::EndsWith("resourceVersion=50"));
+  CHECK(server.next().path == "/api/v1/things/a");
+  const std::string mark = marked(53);
+  const bool replies_first = GENERATE(true, false);
+  if (replies_first) server.answer(200, mark);
+  server.emit(event("ADDED", thing("missed", 51)));
+  server.emit(event("MODIFIED", R"({"metadata": {"name": "a", "uid": "u", "resourceVersion": "52",
+                                                 "annotations": {"berth.dev/mark": "an earlier leader's"}}})"));
+  loop.run();
+  CHECK(synced == 1);
+  server.emit(event("MODIFIED", mark));
+  loop.run();
+  CHECK(synced == 2);
+  if (!replies_first) server.answer(200, mark);
+  answer_removal();
+  loop.advance(10s);
+  CHECK(server.pending() == 0);
+}
+
+TEST_CASE_METHOD(Leading, "a watch that does not show the mark gives way to a list that is no older") {
+  catch_up({thing("a", 1)});
+  server.answer(200, marked(53));
+  answer_removal();
+  loop.advance(2s);
+  CHECK((synced == 1 && server.watches() == 0));
+  CHECK(server.next().path == "/api/v1/things?limit=250&resourceVersionMatch=NotOlderThan&resourceVersion=53");
+  SECTION("whose later pages name no version") {
+    server.answer(200, page({}, "more"));
+    CHECK(server.next().path == "/api/v1/things?limit=250&continue=more");
+  }
+  SECTION("or, if that fails, to one as of now") {
+    server.answer(504);
+    loop.advance(200ms);
+    CHECK(server.next().path == "/api/v1/things?limit=250");
+  }
+  server.answer(200, page({}));
+  loop.run();
+  CHECK(synced == 2);
+}
+
+TEST_CASE_METHOD(Leading, "without a mark that is known to be stored, the list is as of now") {
+  catch_up({thing("a", 1)});
+  const auto [status, body, may_be_stored] = GENERATE(table<int, std::string, bool>(
+      {{403, "", false}, {404, "", false}, {0, "lost", true}, {200, thing("a", 1), true}, {200, "<html>", true}}));
+  CAPTURE(status, body);
+  server.answer(status, body);
+  if (may_be_stored) answer_removal();
+  CHECK(server.next().path == "/api/v1/things?limit=250");
+}
+
+TEST_CASE_METHOD(Leading, "a mark that hangs holds up the list for two seconds, and its reply starts no other") {
+  catch_up({thing("a", 1)});
+  loop.advance(2s);
+  REQUIRE(server.pending() == 2);
+  server.answer(200, marked(53));
+  CHECK(server.next().path == "/api/v1/things?limit=250");
+  server.answer(200, page({}));
+  answer_removal();
+  CHECK(server.pending() == 0);
+}
+
+TEST_CASE_METHOD(Leading, "a leader's first list of a large kind may come from the API server's cache") {
+  const bool is_large = GENERATE(true, false);
+  set.allow({.kinds = {Thing::kind}, .least_objects = 10});
+  start();
+  CHECK(server.next().path == "/api/v1/things?limit=1");
+  server.answer(200, fmt::format(R"({{"metadata": {{"remainingItemCount": {}}}, "items": [{}]}})", is_large ? 9 : 8,
+                                 thing("a", 1)));
+  if (is_large) {
+    server.answer(200, marked(53));
+    answer_removal();
+  }
+  CHECK(server.next().path == fmt::format("/api/v1/things?limit=250{}",
+                                          is_large ? "&resourceVersionMatch=NotOlderThan&resourceVersion=53" : ""));
 }
 
 TEST_CASE_METHOD(Fixture, "a kind is stale once its watch has failed for a minute, and until one ends properly") {
