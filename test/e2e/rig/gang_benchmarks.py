@@ -104,8 +104,7 @@ def _gangs(folder, system, scale, size):
         _settle(plane)
 
         def spent():
-            others = sum(process.cpu_seconds() for process in (plane.etcd, plane.apiserver, plane.controllers))
-            return {"cpu ms/pod": 1000 * cpu(system), "plane cpu ms/pod": 1000 * others,
+            return {"cpu ms/pod": 1000 * cpu(system), "plane ms/pod": 1000 * plane.cpu_seconds(),
                     "requests/pod": requests(plane.api)}
 
         def submit(i):

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from .benchmarks import cpu, memory, requests
-from .cluster import is_true
+from .cluster import Cluster, is_true, pod_spec
 from .control_plane import ControlPlane
 from .kubelet import quantity
 from .process import wait_until
@@ -19,6 +19,7 @@ from .systems import Peers
 LOADS = {"runner_baseline": "baseline", "runner_tas": "tas", "runner_large_scale": "large-scale"}
 # This and the client's limits are those of Kueue's own target for running in a cluster.
 CAP_SECONDS = 900
+ANCHOR = "anchor"
 
 
 def _scaled(load, scale):
@@ -30,6 +31,14 @@ def _scaled(load, scale):
                 workloads["count"] = max(1, round(workloads["count"] * scale))
                 total += cohorts["count"] * queues["count"] * workloads["count"] * len(workloads["workloads"])
     return total
+
+
+def _anchor(c):
+    """Keeps the runner going. It would end when every queue reports no Workloads, which stale counts do too soon."""
+    c.queue(ANCHOR, cpu=0)
+    c.api.create("Workload", ANCHOR, spec={
+        "queueName": ANCHOR, "podSets": [{"name": "main", "count": 1, "template": {"spec": pod_spec(cpu=1)}}]})
+    c.eventually(lambda: c.api.get("ClusterQueue", ANCHOR)["status"]["pendingWorkloads"])
 
 
 class Ledger:
@@ -49,11 +58,11 @@ class Ledger:
 
     def _follow_queues(self):
         """A list would come too late: the runner deletes its queues as it ends."""
-        for _, queue in self._api.watch("ClusterQueue", self._stop):
+        for _, queue in self._api.watch("ClusterQueue", self._stop, fieldSelector=f"metadata.name!={ANCHOR}"):
             self._queues[queue["metadata"]["name"]] = queue["spec"]
 
     def _follow_workloads(self):
-        for change, workload in self._api.watch("Workload", self._stop):
+        for change, workload in self._api.watch("Workload", self._stop, fieldSelector=f"metadata.name!={ANCHOR}"):
             uid, pod_set, pods = workload["metadata"]["uid"], workload["spec"]["podSets"][0], 0
             if is_true(workload, "Finished"):
                 self.finished.add(uid)
@@ -64,12 +73,6 @@ class Ledger:
                     self._faults.append(f"{workload['metadata']['name']} was admitted without its topology")
             each = pod_set["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"]
             self._entries.append((change, uid, workload["spec"]["queueName"], pods, each))
-
-    def catch_up(self):
-        known = None
-        while known != len(self._entries):
-            known = len(self._entries)
-            time.sleep(1)
 
     def audit(self):
         limits, cohorts = Counter(), {}
@@ -94,7 +97,8 @@ def _from_summary(summary):
     """The runner's own figures. The `tas` load has three classes of each size."""
     by_size = defaultdict(list)
     for name, figures in summary["workloadClasses"].items():
-        by_size[name.split("-")[0]].append(figures)
+        if name:  # the anchor has no class
+            by_size[name.split("-")[0]].append(figures)
     waits = {f"{size} wait s": sum(each["count"] * each["averageTimeToAdmissionMs"] for each in classes)
              / sum(each["count"] for each in classes) / 1000 for size, classes in by_size.items()}
     return {**waits, "evictions": sum(each["totalEvictions"] for each in summary["workloadClasses"].values())}
@@ -124,38 +128,31 @@ class Runner:
             system.install(plane, {})
             system.start()
             system.wait_ready()
+            _anchor(Cluster(plane, system, None))
             if case == "runner_large_scale":
                 # Its 3,000 creates at once outlast a webhook's timeout, and Kueue's own runs have no webhooks.
                 plane.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
             ledger = stack.enter_context(Ledger(plane.api))
 
             def spent():
-                others = plane.etcd.cpu_seconds() + plane.apiserver.cpu_seconds()
-                return {"cpu ms/workload": 1000 * cpu(system), "plane cpu ms/workload": 1000 * others,
+                return {"cpu ms/workload": 1000 * cpu(system), "plane ms/workload": 1000 * plane.cpu_seconds(),
                         "requests/workload": requests(plane.api)}
-
-            def ended():
-                return (folder / "cqStates.csv").exists() or not runner.alive()
 
             before, started = spent(), time.monotonic()
             runner = plane.spawn(
                 "runner", self._binary, f"--kubeconfig={plane.kubeconfig}",
                 f"--generatorConfig={folder}/load.yaml", f"-o={folder}", "--qps=1000", "--burst=2000",
                 f"--timeout={2 * CAP_SECONDS}s", "--zap-log-level=error", env={"PROJECT_DIR": str(self._source)})
-            with contextlib.suppress(AssertionError):
-                wait_until(ended, "the runner ends", CAP_SECONDS)
-            seconds, capped = time.monotonic() - started, not ended()
-            if capped:
-                runner.send(signal.SIGINT)
-                wait_until(ended, "the runner writes its summary", 60)
+            while len(ledger.finished) < count and runner.alive() and time.monotonic() < started + CAP_SECONDS:
+                time.sleep(0.1)
+            seconds, finished = time.monotonic() - started, len(ledger.finished)
+            assert runner.alive(), f"the runner failed: {_first_error(runner)}"
+            assert finished, f"no Workload finished under {system.name}"
+            costs = {key: (amount - before[key]) / finished for key, amount in spent().items()}
+            runner.send(signal.SIGINT)
+            wait_until((folder / "cqStates.csv").exists, "the runner writes its summary", 120)
             runner.stop()  # before it spends long on deleting what it made
-            assert (folder / "cqStates.csv").exists(), f"the runner failed: {_first_error(runner)}"
-            costs = {key: amount - before[key] for key, amount in spent().items()}
-            ledger.catch_up()
             ledger.audit()
-            finished = len(ledger.finished)
-            # The runner goes by the queues' counts, so stale ones end it early, and its time would then flatter.
-            assert capped or finished == count, f"{system.name}'s queues looked empty at {finished} of {count} done"
             return {"total s": seconds, "finished %": 100 * finished / count, "workloads/s": finished / seconds,
-                    **{key: amount / finished for key, amount in costs.items()}, "peak MiB": memory(system),
+                    **costs, "peak MiB": memory(system),
                     **_from_summary(yaml.safe_load((folder / "summary.yaml").read_text()))}
