@@ -424,15 +424,14 @@ webhooks:
     apiVersions: [v1beta2]
     resources: [clusterqueues, cohorts, localqueues, resourceflavors, workloads, workloads/status]
     operations: [CREATE, UPDATE]
+  # One condition, since the API server evaluates every condition, and most of these writes are Berth's.
   matchConditions:
-  - name: not-berth-itself
-    expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
-  - name: new-or-edited
+  - name: made-or-edited-by-others-beyond-what-the-schema-checks
     expression: >-
-      request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?status != oldObject.?status ||
-      object.metadata.?annotations != oldObject.metadata.?annotations
-  - name: more-than-the-schema-checks
-    expression: request.kind.kind != 'LocalQueue' || object.?spec.?fairSharing.hasValue()
+      request.userInfo.username != 'system:serviceaccount:berth-system:berth' &&
+      (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?status != oldObject.?status ||
+      object.metadata.?annotations != oldObject.metadata.?annotations) &&
+      (request.kind.kind != 'LocalQueue' || object.?spec.?fairSharing.hasValue())
 # The webhook only warns here: of what Berth does not act on, and of annotations that look like Berth's.
 - name: warnings.berth.dev
   admissionReviewVersions: [v1]

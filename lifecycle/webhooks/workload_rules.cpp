@@ -11,9 +11,11 @@
 namespace berth::lifecycle::validation {
 namespace {
 
-bool is_reserving(Json workload) {
-  return find_item(workload["status"]["conditions"], "type", "QuotaReserved")["status"].text() == "True";
+bool has_condition(Json workload, std::string_view type) {
+  return find_item(workload["status"]["conditions"], "type", type)["status"].text() == "True";
 }
+
+bool is_reserving(Json workload) { return has_condition(workload, "QuotaReserved"); }
 
 void check_slices(const Field& request) {
   const Field size = request["podSetSliceSize"];
@@ -120,6 +122,25 @@ void check_pod_sets_frozen(const Field& pod_sets, Json old_pod_sets) {
   });
 }
 
+void check_priority_class_frozen(const Field& reference, Json old) {
+  const bool keeps_name = reference["name"].text() == old["name"].text();
+  const std::string_view kind = old["kind"].text();
+  if (reference["kind"].text() != kind || (!keeps_name && kind != "WorkloadPriorityClass"))
+    reference.refuse("is immutable while quota is reserved, but for the name of a WorkloadPriorityClass");
+}
+
+void check_spec_frozen(const Field& workload, Json old) {
+  const Field spec = workload["spec"];
+  if (is_reserving(old)) {
+    check_pod_sets_frozen(spec["podSets"], old["spec"]["podSets"]);
+    check_priority_class_frozen(spec["priorityClassRef"], old["spec"]["priorityClassRef"]);
+  }
+  if (is_reserving(old) && is_reserving(workload.json()))
+    check_unchanged(spec, old["spec"], {"queueName"}, "is immutable while quota is reserved");
+  if (has_condition(old, "Admitted") && has_condition(workload.json(), "Admitted"))
+    check_unchanged(spec, old["spec"], {"maximumExecutionTimeSeconds"}, "is immutable while the Workload is admitted");
+}
+
 // The two topology fields of an assignment are filled in later, so they may change.
 void check_admission_frozen(const Field& admission, Json old_admission) {
   constexpr std::string_view problem = "is immutable: the admission may only be set or cleared";
@@ -166,8 +187,12 @@ void check_workload(const Field& workload) {
   if (!workload.json()["metadata"]["annotations"][api::annotation::elastic_job.str()]) {
     for (const Field& reclaimable : status["reclaimablePods"].items()) check_reclaimable(reclaimable, pod_sets.json());
   }
-  if (is_reserving(workload.json()) && !status["admission"]) {
+  if (!is_reserving(workload.json())) return;
+  const Field assignments = status["admission"]["podSetAssignments"];
+  if (!status["admission"]) {
     status["admission"].refuse("is required while the condition QuotaReserved is True");
+  } else if (assignments.items().size() != pod_sets.items().size()) {
+    assignments.refuse("must have one entry for each of spec.podSets");
   }
 }
 
@@ -175,7 +200,7 @@ void check_workload_update(const Field& workload, Json old) {
   const Field pod_sets = workload["spec"]["podSets"];
   const Field status = workload["status"];
   const Json old_status = old["status"];
-  if (is_reserving(old)) check_pod_sets_frozen(pod_sets, old["spec"]["podSets"]);
+  check_spec_frozen(workload, old);
   // A StatefulSet's reclaimable pods fall when it regrows.
   if (is_reserving(old) && is_reserving(workload.json()) && !is_of_a_stateful_set(old)) {
     check_reclaimable_never_falls(status["reclaimablePods"], old_status["reclaimablePods"], pod_sets.json());

@@ -1,5 +1,5 @@
-# The API server checks this schema on each of Berth's writes, so it is kept light: the pod template is opaque, each
-# rule starts with its cheapest test, and the syntax of what others write to the status is left to the webhook.
+# The API server checks this schema on each of Berth's writes, so it is kept light: the pod template is opaque, and
+# the rules for what others write to the status, or change while quota is reserved, are left to the webhook.
 # What one writer sets whole is atomic, which keeps managedFields short: every write and watch copies those many times.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -39,43 +39,6 @@ spec:
           A Workload is a request for quota for a group of pods that start together. Berth makes one for each queued
           job. Its conditions say why it waits, or where it runs.
         required: [spec]
-        x-kubernetes-validations:
-        - rule: >-
-            !has(self.status) || !has(self.status.admission) ||
-            (has(self.status.admission.podSetAssignments) &&
-            size(self.status.admission.podSetAssignments) == size(self.spec.podSets)) ||
-            !has(self.status.conditions) ||
-            !self.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
-          fieldPath: .status.admission.podSetAssignments
-          message: must have one entry for each of spec.podSets
-        - rule: >-
-            (has(self.spec.queueName) ? self.spec.queueName : '') ==
-            (has(oldSelf.spec.queueName) ? oldSelf.spec.queueName : '') ||
-            !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
-            !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True') ||
-            !has(self.status) || !has(self.status.conditions) ||
-            !self.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
-          fieldPath: .spec.queueName
-          message: is immutable while quota is reserved
-        - rule: >-
-            (has(self.spec.priorityClassRef) == has(oldSelf.spec.priorityClassRef) &&
-            (!has(self.spec.priorityClassRef) ||
-            (self.spec.priorityClassRef.kind == oldSelf.spec.priorityClassRef.kind &&
-            (self.spec.priorityClassRef.kind == 'WorkloadPriorityClass' ||
-            self.spec.priorityClassRef.name == oldSelf.spec.priorityClassRef.name)))) ||
-            !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
-            !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
-          fieldPath: .spec.priorityClassRef
-          message: is immutable while quota is reserved, but for the name of a WorkloadPriorityClass
-        - rule: >-
-            (has(self.spec.maximumExecutionTimeSeconds) ? self.spec.maximumExecutionTimeSeconds : 0) ==
-            (has(oldSelf.spec.maximumExecutionTimeSeconds) ? oldSelf.spec.maximumExecutionTimeSeconds : 0) ||
-            !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
-            !oldSelf.status.conditions.exists(c, c.type == 'Admitted' && c.status == 'True') ||
-            !has(self.status) || !has(self.status.conditions) ||
-            !self.status.conditions.exists(c, c.type == 'Admitted' && c.status == 'True')
-          fieldPath: .spec.maximumExecutionTimeSeconds
-          message: is immutable while the Workload is admitted
         properties:
           apiVersion: {type: string, description: The API group and version of this object.}
           kind: {type: string, description: The kind of this object.}

@@ -219,6 +219,8 @@ TEST_CASE("a Workload's status agrees with its spec") {
   const std::vector<Row> rows = {
       {"admitted", status(admission()), ""},
       {"no admission", status(reserved), "status.admission: is required"},
+      {"a pod set left out", workload(pod_set() + "," + pod_set(), admission()),
+       "status.admission.podSetAssignments: must have one entry"},
       {"unknown pod set", status(admission("'name': 'other'")), first_assignment + "name: "},
       {"flavor name", status(admission("'name': 'main', 'flavors': {'cpu': '@'}")), first_assignment + "flavors[cpu]"},
       {"uneven", status(admission("'name': 'main', 'count': 4, 'resourceUsage': {'gpu': 2}")),
@@ -246,7 +248,7 @@ TEST_CASE("what a reservation rests on is frozen") {
       {"a typed client adds and drops", held(pod_set("'resources': {}")), "", held(pod_set("'tty': false, 'env': []"))},
       {"count falls", held(pod_set("", "'count': 3")), "", holding},
       {"count rises", held(pod_set("", "'count': 5")), "spec.podSets[0].count: may not rise", holding},
-      {"pod set added", held(pod_set() + "," + pod_set()), "spec.podSets: is immutable", holding},
+      {"pod set added", workload(pod_set() + "," + pod_set()), "spec.podSets: is immutable", holding},
       {"admission set", holding, "", status("")},
       {"admission cleared", status(""), "", held_reclaiming(2)},
       {"admission edited", status(admission("'name': 'main', 'count': 4, 'resourceUsage': {'cpu': 4}")),
@@ -262,6 +264,32 @@ TEST_CASE("what a reservation rests on is frozen") {
        status(check_in("Pending", "'name': 'main'"))},
       {"updates edited", status(check_in("Ready", labelled)), "status.admissionChecks[0].podSetUpdates: is immutable",
        status(check_in("Ready", "'name': 'main'"))},
+  };
+  expect("Workload", GENERATE_REF(from_range(rows)));
+}
+
+TEST_CASE("a Workload's queue, priority class and time limit are frozen by its progress") {
+  const string admitted = "'conditions': [{'type': 'Admitted', 'status': 'True', 'reason': 'Admitted'}]";
+  const auto with = [](const string& field, const string& state) {
+    return "{'spec': {" + field + ", 'podSets': [" + pod_set() + "]}, 'status': {" + state + "}}";
+  };
+  const auto of_class = [&](const string& kind, const string& name, const string& state = admission()) {
+    return with("'priorityClassRef': {'kind': '" + kind + "', 'name': '" + name + "'}", state);
+  };
+  const string limit = "'maximumExecutionTimeSeconds': 5";
+  const string frozen_class = "spec.priorityClassRef: is immutable";
+  const std::vector<Row> rows = {
+      {"moved while waiting", with("'queueName': 'b'", ""), "", with("'queueName': 'a'", "")},
+      {"moved", with("'queueName': 'b'", admission()), "spec.queueName: is immutable",
+       with("'queueName': 'a'", admission())},
+      {"class while waiting", of_class("PriorityClass", "b", ""), "", of_class("PriorityClass", "a", "")},
+      {"another Workload class", of_class("WorkloadPriorityClass", "b"), "", of_class("WorkloadPriorityClass", "a")},
+      {"another pod class", of_class("PriorityClass", "b"), frozen_class, of_class("PriorityClass", "a")},
+      {"another kind", of_class("WorkloadPriorityClass", "a"), frozen_class, of_class("PriorityClass", "a")},
+      {"class added", of_class("WorkloadPriorityClass", "a"), frozen_class, status(admission())},
+      {"class removed", status(admission()), frozen_class, of_class("WorkloadPriorityClass", "a")},
+      {"limit before admission", with(limit, admission()), "", status(admission())},
+      {"limit", with(limit, admitted), "spec.maximumExecutionTimeSeconds: is immutable", status(admitted)},
   };
   expect("Workload", GENERATE_REF(from_range(rows)));
 }
