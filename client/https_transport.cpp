@@ -148,6 +148,8 @@ class HttpsConnection {
   // An idle connection closes itself in time.
   void rest() {
     rested_ = loop_.now();
+    // A watch may take the connection over from a list, and keep it for good.
+    if (buffer_.capacity() >= tls_record_bytes) buffer_.shrink_to_fit();
     expire_after(idle_limit);
   }
 

@@ -1,5 +1,6 @@
 #include "cmd/command.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -84,6 +85,8 @@ void stop(std::unique_ptr<controller::Supervisor> supervisor) {
 }
 
 int run(const RunOptions& options) {
+  // Small blocks then merge as they are freed, so what a burst of one kind of object leaves is of use to the next.
+  mallopt(M_MXFAST, 0);
   start_logging(options);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();

@@ -25,7 +25,8 @@ class LeastWrites:
 
 
 def _conditions(*kinds):
-    return [{"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}
+    since = "2030-01-01T00:00:00Z"
+    return [{"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": since}
             for kind in kinds]
 
 
