@@ -60,6 +60,8 @@ awaitable<void> TlsSocket::write(std::string_view text) {
 awaitable<bool> TlsSocket::read_some(std::string& text) {
   int outcome = SSL_has_pending(ssl()) == 1 ? read_record(text) : SSL_ERROR_WANT_READ;
   while (outcome == SSL_ERROR_WANT_READ) {
+    // A server that renews its keys or renegotiates waits for an answer.
+    if (BIO_ctrl_pending(SSL_get_wbio(ssl())) > 0) co_await send_output();
     co_await socket_.async_wait(asio::socket_base::wait_read, use_awaitable);
     outcome = read_record(text);
   }

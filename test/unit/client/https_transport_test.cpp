@@ -91,6 +91,9 @@ class Server {
             .tls_server_name = "api.test"};
   }
 
+  // Before the first connection.
+  void refuse_tls_13() { SSL_CTX_set_max_proto_version(tls_.get(), TLS1_2_VERSION); }
+
   void await_close(std::size_t connection) { closed_.at(connection).get_future().wait(); }
 
  private:
@@ -193,6 +196,21 @@ TEST_CASE("a new connection resumes the last session, unless the client certific
   }
   const KeyPair pair = controller::make_certificate("user", client.loop.wall_time()).pair;
   CHECK(client.ask({.path = "/"}, {.client_pair = pair}).body == "new");
+}
+
+TEST_CASE("a server may renegotiate before it replies") {
+  Server server({[](Peer peer) {
+    peer.read();
+    SSL_renegotiate(peer.ssl);
+    SSL_do_handshake(peer.ssl);
+    // The new handshake runs inside a read, which finds no data.
+    const timeval patience{.tv_usec = 200'000};
+    setsockopt(SSL_get_fd(peer.ssl), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    for (int tries = 0; tries < 25 && SSL_renegotiate_pending(peer.ssl) == 1; ++tries) peer.read();
+    peer.write(reply_with(SSL_renegotiate_pending(peer.ssl) == 1 ? "unanswered" : "renegotiated"));
+  }});
+  server.refuse_tls_13();
+  CHECK(Client(server.cluster()).ask().body == "renegotiated");
 }
 
 TEST_CASE("a request of many records arrives whole, and so does the next") {
