@@ -86,7 +86,7 @@ void stop(std::unique_ptr<controller::Supervisor> supervisor) {
 
 int run(const RunOptions& options) {
   // Small blocks then merge as they are freed, so what a burst of one kind of object leaves is of use to the next.
-  mallopt(M_MXFAST, 0);
+  mallopt(M_MXFAST, 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
   start_logging(options);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();

@@ -83,7 +83,7 @@ void Reflector::prove() {
   const bool is_warm = store().entries().size() >= context_.marking.least_objects;
   const auto take = [this, is_warm, value = mark.value](std::string version) {
     if (!proof_ || proof_->mark.value != value) return;
-    if (!is_warm || version.empty()) return list_from(std::move(version));
+    if (!is_warm || version.empty()) return list_from(version);
     proof_->version = std::move(version);
   };
   if (!is_warm) return mark_large_kind(context_.api, mark, context_.marking.least_objects, take);
@@ -120,14 +120,16 @@ void Reflector::list() { list_from({}); }
 
 // The list is never older than what has been seen or written: it is as of now, or else no older than `floor`, a mark's
 // version.
-void Reflector::list_from(std::string floor) {
+void Reflector::list_from(std::string_view floor) {
+  // First, since `floor` may be the proof's.
+  const std::string position =
+      floor.empty() ? "" : "&resourceVersionMatch=NotOlderThan&resourceVersion=" + api::percent_encode(floor);
   operation_.reset();
   proof_.reset();
   resting_ = false;
   listing_ = std::make_shared<PartialList>();
   if (source_.kind.plural.empty()) return discover_plural();
-  request_page(listing_,
-               floor.empty() ? "" : "&resourceVersionMatch=NotOlderThan&resourceVersion=" + api::percent_encode(floor));
+  request_page(listing_, position);
 }
 
 void Reflector::discover_plural() {

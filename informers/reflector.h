@@ -67,7 +67,7 @@ class Reflector final : public Subscription {
 
   void prove();
   void list();
-  void list_from(std::string floor);
+  void list_from(std::string_view floor);
   void discover_plural();
   void request_page(const std::shared_ptr<PartialList>& listing, std::string_view position);
   void take_page(const std::shared_ptr<PartialList>& listing, const client::Response& response);
