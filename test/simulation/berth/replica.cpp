@@ -1,5 +1,7 @@
 #include "test/simulation/berth/replica.h"
 
+#include <set>
+
 #include "controller/daemon/controllers.h"
 #include "informers/informer.h"
 #include "test/simulation/checks/violation.h"
@@ -101,6 +103,7 @@ class Replica::Parts final : public controller::EventSink {
   // As `controller::Manager` does.
   void lead() {
     has_won_ = true;
+    version_at_election_ = world_.store.history().size();
     stood_by_ = world_.clock.elapsed() > born_;
     if (world_.marks_small_kinds)
       informers_.allow({controller::Controllers::marking().kinds, world_.dice.one_of<std::size_t>({1, 1, 4})});
@@ -130,7 +133,23 @@ class Replica::Parts final : public controller::EventSink {
     });
   }
 
+  // Of the Workloads that nobody has changed since the election.
+  void check_nothing_is_hidden() {
+    const std::vector<Change>& history = world_.store.history();
+    std::set<api::ObjectKey> seen;
+    for (std::size_t version = history.size(); version > 0; --version) {
+      const Change& change = history[version - 1];
+      const api::ObjectKey key{change.object().key.ns, change.object().key.name};
+      if (!change.is<Workload>() || !seen.insert(key).second || version > version_at_election_) continue;
+      const auto known = controllers_.workloads().get(key);
+      require(change.after ? known && known->meta.resource_version == std::to_string(version) : !known,
+              "a new leader knows all that was written before its election", "it lacks version {} of Workload {}",
+              version, key.string());
+    }
+  }
+
   void act() {
+    check_nothing_is_hidden();
     world_.journal.note(name_, stood_by_ ? "takes over" : "starts to lead");
     elected_.set();
     cycles_.start([this] { return controllers_.cycle(); });
@@ -149,6 +168,7 @@ class Replica::Parts final : public controller::EventSink {
   Duration born_ = world_.clock.elapsed();
   bool stood_by_ = false;
   bool has_won_ = false;
+  std::size_t version_at_election_ = 0;
 };
 
 Replica::Replica(World& world, Network& network, const config::Configuration& config, const std::string& name,
