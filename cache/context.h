@@ -51,6 +51,7 @@ class QueueState {
   }
   // An elastic job's unfinished slices.
   std::span<WorkloadInfo* const> slices_of(const api::ObjectKey& gang) const;
+  bool has_slices() const { return !slices_.empty(); }
   // Null for an unknown ClusterQueue.
   const ActiveCondition* active_condition(const Name& cluster_queue) const;
 
@@ -177,7 +178,6 @@ class QueueState {
   void follow(const api::NodePool* before, const api::NodePool* after);
   void update_autoscaled_flavors();
   void retry_queues_with(const Name& flavor);
-  void rebuild_quota();
   void update_active_conditions();
   void reaccount_local_queue(const api::ObjectKey& local_queue);
   void reaccount_cluster_queue(const Name& queue);
@@ -190,6 +190,8 @@ class QueueState {
   std::unordered_map<Name, WorkloadInfo*> by_uid_;
   // By the LocalQueue that they name, whether or not it exists.
   std::unordered_map<api::ObjectKey, std::unordered_set<WorkloadInfo*>> by_local_queue_;
+  // By the ClusterQueue that they name, whether or not it exists.
+  std::unordered_map<Name, std::set<api::ObjectKey>> local_queues_of_;
   // By their gang.
   std::unordered_map<api::ObjectKey, std::vector<WorkloadInfo*>> slices_;
   std::unordered_map<Name, ActiveCondition> active_conditions_;

@@ -34,7 +34,8 @@ void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue
   if (!matters(before, after)) return;
   const Name& name = key_of(before, after).name;
   ++reservation_edits_;
-  rebuild_quota();
+  history_.note_quota_edit();
+  before == nullptr ? quota_.add_queue(*after) : quota_.rebuild(catalog_);
   active_conditions_.erase(name);
   if (after != nullptr) active_conditions_[name] = active_condition_of(*after, catalog_, quota_.current());
   reaccount_cluster_queue(name);
@@ -43,6 +44,12 @@ void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue
 
 void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* after) {
   if (!matters(before, after)) return;
+  if (before != nullptr) {
+    const auto listed = local_queues_of_.find(before->spec.cluster_queue);
+    listed->second.erase(before->meta.key);
+    if (listed->second.empty()) local_queues_of_.erase(listed);
+  }
+  if (after != nullptr) local_queues_of_[after->spec.cluster_queue].insert(after->meta.key);
   fair_sharing_.follow_local_queue(key_of(before, after));
   after != nullptr ? run_times_.open(after->meta.key, after->run_times) : run_times_.close(before->meta.key);
   reaccount_local_queue(key_of(before, after));
@@ -52,7 +59,8 @@ void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* af
 
 void QueueState::follow(const api::Cohort* before, const api::Cohort* after) {
   if (!matters(before, after)) return;
-  rebuild_quota();
+  history_.note_quota_edit();
+  quota_.rebuild(catalog_);
   update_active_conditions();
 }
 
@@ -139,11 +147,6 @@ void QueueState::retry_queues_with(const Name& flavor) {
   }
 }
 
-void QueueState::rebuild_quota() {
-  history_.note_quota_edit();
-  quota_.rebuild(catalog_);
-}
-
 void QueueState::update_active_conditions() {
   for (const auto& [key, queue] : catalog_.cluster_queues) {
     ActiveCondition now = active_condition_of(*queue, catalog_, quota_.current());
@@ -181,8 +184,8 @@ void QueueState::reaccount_local_queue(const ObjectKey& local_queue) {
 void QueueState::reaccount_cluster_queue(const Name& queue) {
   ++quota_.forecast_generation_;
   stale_.cluster_queues.insert(queue);
-  for (const auto& [key, local] : catalog_.local_queues) {
-    if (local->spec.cluster_queue == queue) reaccount_local_queue(key);
+  if (const auto found = local_queues_of_.find(queue); found != local_queues_of_.end()) {
+    for (const ObjectKey& local_queue : found->second) reaccount_local_queue(local_queue);
   }
   // The LocalQueue of a Workload that holds quota may be gone, or lead elsewhere by now.
   for (const auto& [order, info] : quota_.reserving(queue)) stale_.workloads.push_back(info->key());

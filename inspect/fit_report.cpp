@@ -163,7 +163,7 @@ class FitReporter {
     const cache::Account* account = quota.account(queue_.meta.key.name, key);
     if (account == nullptr) return {key.resource, needed};
     const Total unused = std::max<Total>(0, account->available());
-    const Total available = std::clamp<Total>(queues_.quota().available(queue_.meta.key.name, key), 0, unused);
+    const Total available = std::clamp<Total>(queues_.quota().of(queue_.meta.key.name).available(key), 0, unused);
     return {key.resource, needed, account->nominal, account->usage, available, account->ceiling(), unused - available};
   }
 

@@ -156,6 +156,7 @@ bool AffinityIndex::set_namespace(const Name& name, const api::Labels& labels) {
 
 void AffinityIndex::forget_counts() {
   if (counts_.empty()) return;
+  for (auto& [query, cached] : counts_) cached.counts->abandon();
   counts_.clear();
   counts_index_ = {};
 }

@@ -114,6 +114,7 @@ bool Cluster::remove_pod(const api::PodPtr& pod, NodeId id) {
 
 void Cluster::charge(const api::Pod& pod, NodeInfo& node, std::int32_t pods) {
   for (const auto& [name, amount] : pod.requests) node.amounts_of(name).requested += api::Total{amount} * pods;
+  node.further_slots += pod.requests.get(api::resource::pods) * pods;
   node.scored_cpu += api::Total{pod.scored_cpu} * pods;
   node.scored_memory += api::Total{pod.scored_memory} * pods;
   if (!pod.problem.empty()) node.unreadable_pods += pods;

@@ -33,6 +33,7 @@ class ClusterEvents {
   constexpr ClusterEvents(ClusterEvent change) : bits_(static_cast<std::uint8_t>(change)) {}
 
   constexpr bool empty() const { return bits_ == 0; }
+  constexpr std::uint8_t bits() const { return bits_; }
   constexpr bool intersects(ClusterEvents other) const { return (bits_ & other.bits_) != 0; }
   constexpr ClusterEvents& operator|=(ClusterEvents other) {
     bits_ |= other.bits_;
@@ -53,6 +54,9 @@ constexpr ClusterEvents operator|(ClusterEvent left, ClusterEvent right) { retur
 
 // The changes that each concern one node.
 inline constexpr ClusterEvents node_local_events = ClusterEvent::NodeChanged | ClusterEvent::RoomFreed;
+
+// The changes to pods, other than their leaving, that matter to affinity and spread.
+inline constexpr ClusterEvents pod_events = ClusterEvent::PodAdded | ClusterEvent::AffinityChanged;
 
 struct NodeEvents {
   ClusterEvents events;

@@ -82,6 +82,12 @@ bool GangCache::is_open(const api::ObjectKey& workload) const {
   return found != gangs_.end() && found->second.open;
 }
 
+const std::unordered_set<const Gang*>& GangCache::open_in(const Name& ns) const {
+  static const std::unordered_set<const Gang*> none;
+  const auto found = open_by_namespace_.find(ns);
+  return found == open_by_namespace_.end() ? none : found->second;
+}
+
 std::vector<PodPlacement> GangCache::placements_of(const api::ObjectKey& workload) const {
   const auto found = gangs_.find(workload);
   if (found == gangs_.end()) return {};
@@ -134,6 +140,7 @@ void GangCache::open(const GangSpec& spec, const Plan& plan) {
   const bool opened = !std::exchange(gang.open, true);
   if (opened) {
     closed_.erase(&gang);
+    open_by_namespace_[spec.workload.ns].insert(&gang);
     gang.workload = spec.workload;
     gang.uid = spec.uid;
     gang.reserved_at = spec.reserved_at;
@@ -194,6 +201,9 @@ void GangCache::close(const api::ObjectKey& workload) {
   if (gang == nullptr) return;
   gang->open = false;
   closed_.insert(gang);
+  const auto others = open_by_namespace_.find(workload.ns);
+  others->second.erase(gang);
+  if (others->second.empty()) open_by_namespace_.erase(others);
   for (GangPodSet& set : gang->pod_sets) {
     remember_observed(set);
     set.count = 0;

@@ -123,6 +123,7 @@ class GangCache {
   // Open and closed gangs, in no particular order.
   const std::unordered_map<api::ObjectKey, Gang>& all() const { return gangs_; }
   const std::unordered_set<const Gang*>& closed_gangs() const { return closed_; }
+  const std::unordered_set<const Gang*>& open_in(const Name& ns) const;
   // The Workload's pods and placeholders.
   std::vector<PodPlacement> placements_of(const api::ObjectKey& workload) const;
   // Whether the pod belongs to an open gang that gets placeholders.
@@ -206,6 +207,7 @@ class GangCache {
   PendingEvents& events_;
   std::unordered_map<api::ObjectKey, Gang> gangs_;
   std::unordered_set<const Gang*> closed_;
+  std::unordered_map<Name, std::unordered_set<const Gang*>> open_by_namespace_;
   std::set<NodeId> to_recheck_;
   // A gang that lacks room is in one of these two sets: ready to be planned, or waiting for a cluster event.
   std::map<Age, Gang*> to_repair_;

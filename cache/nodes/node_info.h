@@ -42,6 +42,7 @@ struct NodeInfo {
     const auto found = std::ranges::find(resources, resource, &NodeResource::name);
     return found == resources.end() ? resources.emplace_back(resource) : *found;
   }
+  std::int64_t free_slots() const { return max_pods - std::ssize(pods) - further_slots; }
   // The node's value for a topology key, or null.
   const Name* domain(const Name& key) const { return node ? node->meta.labels.find(key) : nullptr; }
   // Whether the node has an extended resource from Dynamic Resource Allocation, and not from a device plugin.
@@ -59,6 +60,8 @@ struct NodeInfo {
   // An extended resource that the node has as devices is here too, with their number as an upper bound.
   std::vector<NodeResource> resources;
   api::Amount max_pods = 0;
+  // The pod slots that made-up pods take beyond their own, when each stands for several.
+  api::Amount further_slots = 0;
   api::Total scored_cpu = 0;
   api::Total scored_memory = 0;
   // Bound and assumed pods, and a template for each placeholder. In no particular order.

@@ -76,6 +76,10 @@ inline std::int32_t lowest_priority(std::span<const PodSetShape> pod_sets) {
 struct CapacityHint {
   api::PodPtr pod;
   std::int64_t missing = 1;
+  // How many such pods need room in all.
+  std::int64_t wanted = 1;
+  // A change to the pods that its affinity or spread selects may help too.
+  bool minds_other_pods = false;
   // The changed nodes, less those that were found to have no room for `pod`.
   boost::container::small_vector<NodeId, 4> changed;
   // The first `counted` of `changed` have room for at most `counted_room` pods, unless listed again further on.

@@ -37,6 +37,7 @@ void SchedulingQueue::erase(const api::ObjectKey& key) {
   if (found == entries_.end()) return;
   const api::PodPtr pod = found->second.pod;
   unindex(found->second);
+  end_scouting(found->second, std::nullopt);
   lane_of(*pod).erase(&found->second);
   tried_.erase(&found->second);
   active_nominated_.erase(&found->second);
@@ -68,9 +69,16 @@ api::PodPtr SchedulingQueue::pop(Lane lane) {
   return first->pod;
 }
 
-void SchedulingQueue::mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on) {
+void SchedulingQueue::mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on,
+                                         std::optional<std::size_t> lack) {
   Entry& entry = entries_.at(key);
   unindex(entry);
+  end_scouting(entry, lack);
+  entry.lack = lack;
+  if (lack) {
+    lacking_[*lack].waiting.insert(&entry);
+    retry_on = retry_on.without(ClusterEvent::RoomFreed);
+  }
   lane_of(*entry.pod).erase(&entry);
   active_nominated_.erase(&entry);
   entry.retry_on = retry_on;
@@ -106,6 +114,28 @@ bool SchedulingQueue::has_urgent() {
 
 void SchedulingQueue::unindex(Entry& entry) {
   if (!entry.retry_on.empty()) unschedulable_[std::exchange(entry.retry_on, {})].erase(entry.pod->meta.key);
+  const auto pods = entry.lack ? lacking_.find(*entry.lack) : lacking_.end();
+  if (pods == lacking_.end() || pods->second.scout == &entry) return;
+  entry.lack.reset();
+  pods->second.waiting.erase(&entry);
+  if (pods->second.waiting.empty() && pods->second.scout == nullptr) lacking_.erase(pods);
+}
+
+void SchedulingQueue::send_scout(Lacking& pods) {
+  pods.scout = pods.waiting.extract(pods.waiting.begin()).value();
+  activate(pods.scout->pod->meta.key);
+}
+
+// For a pod that is done with its try, and has failed with `lack` or with none.
+void SchedulingQueue::end_scouting(Entry& entry, std::optional<std::size_t> lack) {
+  if (!entry.lack) return;
+  const auto pods = lacking_.find(*std::exchange(entry.lack, std::nullopt));
+  pods->second.scout = nullptr;
+  if (pods->second.waiting.empty()) {
+    lacking_.erase(pods);
+  } else if (lack != pods->first) {
+    send_scout(pods->second);
+  }
 }
 
 void SchedulingQueue::activate(const api::ObjectKey& key) {
@@ -128,6 +158,7 @@ void SchedulingQueue::activate_all() {
 }
 
 bool SchedulingQueue::could_help(ClusterEvents events) const {
+  if (events.intersects(ClusterEvent::RoomFreed) && !lacking_.empty()) return true;
   return std::ranges::any_of(
       unschedulable_, [&](const auto& group) { return group.first.intersects(events) && !group.second.empty(); });
 }
@@ -138,6 +169,11 @@ void SchedulingQueue::activate_for(ClusterEvents& events) {
   for (auto& [retry_on, keys] : unschedulable_) {
     if (keys.empty() || !retry_on.intersects(events)) continue;
     for (const api::ObjectKey& key : std::exchange(keys, {})) activate(key);
+    activated = true;
+  }
+  for (auto& [lack, pods] : lacking_) {
+    if (!events.intersects(ClusterEvent::RoomFreed) || pods.scout != nullptr) continue;
+    send_scout(pods);
     activated = true;
   }
   turns_owed_ = activated ? members_.size() + unqueued_.size() : 0;

@@ -40,8 +40,9 @@ class SchedulingQueue {
   bool has_next(Lane lane) const { return !(lane == Lane::Members ? members_ : unqueued_).empty(); }
   // Takes the first active pod. The caller must then mark it unschedulable, activate it or erase it.
   api::PodPtr pop(Lane lane);
-  // For any pod in the queue, whether or not it has been taken.
-  void mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on);
+  // For any pod in the queue, whether or not it has been taken. Pods with the same `lack` cannot fit as long as one of
+  // them fails with it. So freed room activates them one at a time, until one does.
+  void mark_unschedulable(const api::ObjectKey& key, ClusterEvents retry_on, std::optional<std::size_t> lack = {});
   // The first `most` unqueued pods above that priority that have been tried, and found no node.
   std::vector<api::PodPtr> unplaced_above(std::int32_t priority, std::size_t most) const;
 
@@ -69,6 +70,8 @@ class SchedulingQueue {
     // Orders the pods of one second, since creation times are whole seconds.
     std::uint64_t arrival = 0;
     ClusterEvents retry_on;
+    // Kept while the pod is tried for the others with that lack.
+    std::optional<std::size_t> lack;
     bool nominated = false;
     Preempting preempting;
   };
@@ -77,9 +80,17 @@ class SchedulingQueue {
   };
   using Queue = std::set<const Entry*, Order>;
   using Keys = std::unordered_set<api::ObjectKey>;
+  // The unschedulable pods with one lack.
+  struct Lacking {
+    Queue waiting;
+    // The one that is being tried for them all, or null.
+    const Entry* scout = nullptr;
+  };
 
   Queue& lane_of(const api::Pod& pod) { return pod.workload.empty() ? unqueued_ : members_; }
   void unindex(Entry& entry);
+  void send_scout(Lacking& pods);
+  void end_scouting(Entry& entry, std::optional<std::size_t> lack);
 
   std::unordered_map<api::ObjectKey, Entry> entries_;
   Queue members_;
@@ -89,6 +100,7 @@ class SchedulingQueue {
   std::unordered_set<const Entry*> active_nominated_;
   std::optional<std::int32_t> urgent_above_;
   std::map<ClusterEvents, Keys> unschedulable_;
+  std::unordered_map<std::size_t, Lacking> lacking_;
   std::unordered_map<api::ObjectKey, Keys> by_workload_;
   std::uint64_t arrivals_ = 0;
   std::size_t turns_owed_ = 0;

@@ -1,6 +1,7 @@
 #include "cache/nodes/topology_counts.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace berth::cache {
 
@@ -63,13 +64,32 @@ void TopologyCounts::add(const NodeInfo& node, std::int32_t pods) {
 
 std::int32_t TopologyCounts::around(const NodeInfo& node) const {
   const Name* domain = empty() ? nullptr : node.domain(key_);
-  if (domain == nullptr) return 0;
-  const auto found = counts_.find(*domain);
+  return domain == nullptr ? 0 : in(*domain);
+}
+
+std::int32_t TopologyCounts::in(const Name& domain) const {
+  const auto found = counts_.find(domain);
   return found == counts_.end() ? 0 : found->second;
 }
 
 std::int32_t TopologyCounts::minimum() const {
   return counts_.size() < domains_ || domains_with_count_.empty() ? 0 : domains_with_count_.begin()->first;
+}
+
+std::int64_t TopologyCounts::highest_minimum(const std::unordered_map<Name, std::int64_t>& more) const {
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  std::size_t occupied = more.size();
+  for (const auto& [domain, pods] : more) least = std::min(least, in(domain) + pods);
+  for (const auto& [domain, count] : counts_) {
+    if (more.contains(domain)) continue;
+    least = std::min<std::int64_t>(least, count);
+    ++occupied;
+  }
+  return occupied == 0 || occupied < domains_ ? 0 : least;
+}
+
+bool SelectedPods::have_changed() const {
+  return std::ranges::any_of(watched_, [](const auto& each) { return each.first != *each.second; });
 }
 
 }  // namespace berth::cache

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "cache/nodes/node_info.h"
@@ -61,6 +63,9 @@ class TopologyCounts {
   // Does nothing for a node without the key.
   void add(const NodeInfo& node, std::int32_t pods);
 
+  // For when the counts are no longer kept current.
+  void abandon() { is_abandoned_ = true; }
+
   const Name& topology_key() const { return key_; }
   // The count in the node's domain. Zero for a node without the key.
   std::int32_t around(const NodeInfo& node) const;
@@ -68,14 +73,30 @@ class TopologyCounts {
   std::size_t domains() const { return domains_; }
   // The smallest count of any domain, including domains without a matching pod.
   std::int32_t minimum() const;
+  // The highest that `minimum` could become if each domain got that many more pods.
+  std::int64_t highest_minimum(const std::unordered_map<Name, std::int64_t>& more) const;
+  std::int32_t in(const Name& domain) const;
   bool operator==(const TopologyCounts&) const = default;
 
  private:
   Name key_;
   std::size_t domains_ = 0;
+  bool is_abandoned_ = false;
   // Both maps leave out entries of zero.
   std::unordered_map<Name, std::int32_t> counts_;
   std::map<std::int32_t, std::int32_t> domains_with_count_;
+};
+
+// Tells whether the pods that some affinity terms and spread constraints select are still where they were.
+class SelectedPods {
+ public:
+  // `counts` must be the Cluster's own. Call it outside any Trial.
+  void add(std::shared_ptr<const TopologyCounts> counts) { watched_.emplace_back(*counts, std::move(counts)); }
+  bool empty() const { return watched_.empty(); }
+  bool have_changed() const;
+
+ private:
+  std::vector<std::pair<TopologyCounts, std::shared_ptr<const TopologyCounts>>> watched_;
 };
 
 // Adds to a count, and erases one that reaches zero. Returns the new count.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -8,7 +9,9 @@
 #include "api/kueue/queues.h"
 #include "cache/nodes/cluster_events.h"
 #include "cache/nodes/plan.h"
+#include "cache/nodes/topology_counts.h"
 #include "cache/pending_reason.h"
+#include "cache/quota/quota_tree.h"
 
 namespace berth::cache {
 
@@ -23,23 +26,34 @@ struct Shortfall {
 // The changes that could let an inadmissible Workload start. An edit to its queue or flavors always could.
 struct RequeueHints {
   void retry_by(Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
-  bool awaits_quota() const { return on_any_quota_freed || may_preempt || !shortfalls.empty(); }
+  bool awaits_quota() const {
+    return on_any_quota_freed || !preempts_for.empty() || !shortfalls.empty() || !lent.empty();
+  }
   ClusterEvents awaited_events() const {
-    return events | events_if_victims | (capacity.empty() && !may_move_others ? ClusterEvents() : node_local_events);
+    return events | events_if_victims | (capacity.empty() && !may_move_others ? ClusterEvents() : node_local_events) |
+           (selected.empty() ? ClusterEvents() : pod_events);
   }
   // Adds the nodes to those that each capacity hint has yet to look at.
   void note_changed(std::span<const NodeId> nodes);
 
   std::vector<Shortfall> shortfalls;
   ClusterEvents events;
-  // These events help only while there is a Workload that may be evicted for this one.
+  // These events help only while there may be victims for one of `preempts_for`.
   ClusterEvents events_if_victims;
   // A change to a single node helps only if it satisfies one of these.
   std::vector<CapacityHint> capacity;
+  // The pods that those hints mind. Any change to them may help.
+  SelectedPods selected;
   // Any quota that is freed in the Workload's tree may be enough.
   bool on_any_quota_freed = false;
-  // Like `on_any_quota_freed`, but only while there is a Workload that may be evicted for this one.
-  bool may_preempt = false;
+  // The requests, or parts of them, for which no victims were found. Freed quota or a new borrower may change that.
+  // With `blocked_by_hold`: the request that it would preempt for, if the hold's owner took what is free.
+  std::vector<Usage> preempts_for;
+  // What the searches that found no victims cost, and a count of the cluster's changes by then. See SearchPacer.
+  std::size_t effort_in_vain = 0;
+  std::uint64_t searched_at = 0;
+  // Unless it is empty, the request for which there is quota, but only what is held for the head of another queue.
+  Usage lent;
   // When time alone may change the result, as when a possible victim has had its minimum run time.
   std::optional<Time> retry_at;
   // The Workload that the pending reason names as a hold's owner. The reason is worked out again when that hold ends.
@@ -50,6 +64,8 @@ struct RequeueHints {
   bool lacks_room = false;
   // The Workload fits, but only on what is held for another.
   bool blocked_by_hold = false;
+  // The Workload was judged as starved, which frees it from the holds of younger ones.
+  bool is_starved = false;
   // The Workload was judged as one that would pass its queue's blocked head.
   bool backfilling = false;
   // The Workload is opportunistic, so it is worth a try whenever it fits without the holds.

@@ -19,20 +19,6 @@ std::vector<WorkloadInfo*> in_queue_order(const std::unordered_set<WorkloadInfo*
 
 }  // namespace
 
-// Drops repeats before a list grows, which bounds a hint that is never checked, as behind a blocked head.
-void RequeueHints::note_changed(std::span<const NodeId> nodes) {
-  for (CapacityHint& hint : capacity) {
-    auto& changed = hint.changed;
-    if (changed.size() > hint.counted && changed.size() + nodes.size() > changed.capacity()) {
-      const auto uncounted = changed.begin() + static_cast<std::ptrdiff_t>(hint.counted);
-      std::sort(uncounted, changed.end());
-      changed.erase(std::unique(uncounted, changed.end()), changed.end());
-      changed.reserve(2 * changed.size());
-    }
-    changed.insert(changed.end(), nodes.begin(), nodes.end());
-  }
-}
-
 void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, StaleStatuses& stale) {
   const PendingReasonPtr before = std::exchange(info.pending_reason, reason);
   if (before && (before == reason || before->is_same_as(*reason))) return;
@@ -40,60 +26,140 @@ void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, Stal
   stale.workloads.push_back(info.key());
 }
 
-void PendingQueue::unlist(const PendingGroup& group) {
-  if (!group.members.empty()) side_of(group).erase(group.position_of(group.order()));
+std::size_t PendingQueue::group_key_of(const WorkloadInfo& info) {
+  const Accounting::Queued& queued = info.accounting.queued.value();
+  return mix_hash(queued.equivalence_hash, queued.local_queue.name.hash());
 }
 
-void PendingQueue::list(PendingGroup& group, State state) {
-  group.state = state;
-  group.is_set_aside = state == State::Inadmissible && group.hints.sets_aside;
-  side_of(group).emplace(group.position_of(group.order()), &group);
+void PendingQueue::unfile(PendingGroup& group) {
+  if (group.members.empty()) return;
+  first_ = nullptr;
+  all_.erase(group);
+  if (group.list != nullptr) {
+    group.list->groups.erase(group);
+    group.list->by_age.erase(group.order());
+    return;
+  }
+  if (group.state != State::Inadmissible) to_try_.erase(group);
+  waiting_alone_.erase(&group);
+}
+
+void PendingQueue::file(PendingGroup& group) {
+  if (group.state == State::Active) leave_list(group);
+  group.is_set_aside = group.state == State::Inadmissible && group.hints.sets_aside;
+  first_ = nullptr;
+  all_.insert(group);
+  if (group.list != nullptr) {
+    group.list->groups.insert(group);
+    group.list->by_age.emplace(group.order(), &group);
+    return;
+  }
+  if (group.state != State::Inadmissible) to_try_.insert(group);
+  if (group.state != State::Active) waiting_alone_.insert(&group);
+}
+
+void PendingQueue::leave_list(PendingGroup& group) {
+  const WaitingList* const left = std::exchange(group.list, nullptr);
+  if (left != nullptr && left->by_age.empty()) lists_.remove_if([&](const WaitingList& each) { return &each == left; });
 }
 
 void PendingQueue::move(PendingGroup& group, State state) {
-  unlist(group);
-  list(group, state);
+  unfile(group);
+  leave_list(group);
+  group.state = state;
+  file(group);
+}
+
+void PendingQueue::move(WaitingList& list, State state) {
+  if (state != State::Active) {
+    list.state = state;
+    return;
+  }
+  for (std::size_t left = list.by_age.size(); left > 0; --left) move(*list.by_age.begin()->second, state);
+}
+
+bool PendingQueue::activate_if_due(std::size_t group_key, Time now) {
+  const auto found = groups_.find(group_key);
+  if (found == groups_.end()) return false;
+  PendingGroup& group = found->second;
+  const bool is_due = group.state != State::Active && group.hints.retry_at && *group.hints.retry_at <= now;
+  if (is_due) move(group, State::Active);
+  return is_due;
+}
+
+WaitingList* PendingQueue::find_list(std::size_t key) {
+  const auto found = std::ranges::find(lists_, key, &WaitingList::key);
+  return found == lists_.end() ? nullptr : &*found;
+}
+
+void PendingQueue::join_list(PendingGroup& group, std::size_t key, std::optional<RequeueHints> hints) {
+  WaitingList* const known = find_list(key);
+  WaitingList& list = known != nullptr ? *known : lists_.emplace_back();
+  list.key = key;
+  list.state = State::Inadmissible;
+  if (hints) list.hints = *std::move(hints);
+  unfile(group);
+  group.list = &list;
+  file(group);
 }
 
 // A new member activates its group, so that the amounts in its reason are the present ones.
-void PendingQueue::add(WorkloadInfo& info, double expected_cost) {
-  PendingGroup& group = groups_[info.accounting.queued.value().equivalence_hash];
-  unlist(group);
+void PendingQueue::add(WorkloadInfo& info, double expected_cost, std::shared_ptr<const double> past_usage) {
+  PendingGroup& group = groups_[group_key_of(info)];
+  unfile(group);
   group.members.emplace(info.accounting.order, &info);
+  group.is_overdue = info.accounting.queued.value().is_overdue;
   group.expected_cost = expected_cost;
-  list(group, State::Active);
+  group.past_usage = std::move(past_usage);
+  group.state = State::Active;
+  file(group);
   without_reason_.insert(&info);
 }
 
 void PendingQueue::remove(WorkloadInfo& info) {
   PendingGroup& group = group_of(info);
-  // Room is held only for a Workload that has been tried itself, so the group's next member needs a try.
-  const bool may_get_a_hold = group.hints.lacks_room || info.accounting.queued.value().is_overdue;
-  const bool next_needs_a_try = group.state != State::Active && may_get_a_hold && &group.first() == &info;
-  unlist(group);
+  // Only a Workload that has been tried itself gets a hold, or counts as starved. So the group's next member needs a
+  // try.
+  const bool may_get_a_hold = group.hints.lacks_room || group.hints.is_starved || group.is_overdue;
+  const bool next_needs_a_try = may_get_a_hold && &group.first() == &info;
+  unfile(group);
   group.members.erase(info.accounting.order);
   without_reason_.erase(&info);
   if (group.members.empty()) {
-    groups_.erase(info.accounting.queued.value().equivalence_hash);
+    leave_list(group);
+    groups_.erase(group_key_of(info));
     return;
   }
-  list(group, next_needs_a_try ? State::Active : group.state);
+  if (next_needs_a_try) group.state = State::Active;
+  file(group);
 }
 
 void PendingQueue::reorder(const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of) {
-  for (auto& [hash, group] : groups_) {
+  for (auto& [key, group] : groups_) {
     const double cost = cost_of(group.first()).value_or(group.expected_cost);
     if (cost == group.expected_cost) continue;
-    unlist(group);
+    unfile(group);
     group.expected_cost = cost;
-    list(group, group.state);
+    file(group);
   }
 }
 
-PendingGroup& PendingQueue::first() {
-  const bool is_to_try =
-      inadmissible_.empty() || (!to_try_.empty() && to_try_.begin()->first < inadmissible_.begin()->first);
-  return *(is_to_try ? to_try_ : inadmissible_).begin()->second;
+PendingGroup& PendingQueue::first(std::uint64_t usage_changes) {
+  if (std::exchange(usage_changes_, usage_changes) != usage_changes || first_ == nullptr) first_ = all_.first();
+  return *first_;
+}
+
+PendingGroup* PendingQueue::first_to_try() const {
+  PendingGroup* best = to_try_.first();
+  for (const WaitingList& list : lists_) {
+    PendingGroup* const group = list.state == State::Recheck ? list.groups.first() : nullptr;
+    if (group != nullptr && (best == nullptr || group->is_ahead_of(*best))) best = group;
+  }
+  return best;
+}
+
+bool PendingQueue::has_any_to_try() const {
+  return !to_try_.empty() || std::ranges::count(lists_, State::Recheck, &WaitingList::state) > 0;
 }
 
 void PendingQueue::mark_inadmissible(PendingGroup& group, Inadmissibility why, StaleStatuses& stale) {
@@ -124,7 +190,7 @@ void PendingQueue::mark_inadmissible(PendingGroup& group, Inadmissibility why, S
 
 std::size_t PendingQueue::refresh_stale_reasons(StaleStatuses& stale) {
   std::size_t refreshed = 0;
-  for (auto& [hash, group] : groups_) {
+  for (auto& [key, group] : groups_) {
     if (!std::exchange(group.has_stale_reasons, false)) continue;
     for (const auto& [order, member] : group.members) set_pending_reason(*member, group.reason, stale);
     refreshed += group.members.size();
@@ -140,7 +206,7 @@ void PendingQueue::forget_reason(PendingGroup& group) {
 
 bool PendingQueue::forget_reasons_naming(const api::ObjectKey& owner) {
   bool any = false;
-  for (auto& [hash, group] : groups_) {
+  for (auto& [key, group] : groups_) {
     if (group.hints.hold_owner != owner) continue;
     forget_reason(group);
     any = true;

@@ -2,92 +2,62 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <list>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
-#include "cache/pending/inadmissibility.h"
-#include "cache/quota/workload_info.h"
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "cache/pending/pending_group.h"
 
 namespace berth::cache {
-
-// A pending Workload's place in its ClusterQueue. Less is sooner.
-struct QueuePosition {
-  auto operator<=>(const QueuePosition&) const = default;
-
-  bool is_set_aside = false;
-  // The past usage of its LocalQueue. Zero without admission fair sharing.
-  double past_usage = 0;
-  std::int64_t negated_priority = 0;
-  // Zero unless the queue is `short-first`, and once the Workload is overdue.
-  double expected_cost = 0;
-  QueueOrder order;
-};
-
-// Pending Workloads that fit or fail alike. Only the first is tried, and the result counts for all.
-struct PendingGroup {
-  enum class State : std::uint8_t {
-    Active,
-    // The quota or room that the group lacked has freed. It is checked again before a try, since a group ahead may have
-    // taken it.
-    Recheck,
-    Inadmissible,
-  };
-
-  WorkloadInfo& first() const { return *members.begin()->second; }
-  const QueueOrder& order() const { return members.begin()->first; }
-  QueuePosition position_of(const QueueOrder& member) const {
-    return {.is_set_aside = is_set_aside,
-            .negated_priority = -std::int64_t{member.priority},
-            .expected_cost = expected_cost,
-            .order = member};
-  }
-
-  std::map<QueueOrder, WorkloadInfo*> members;
-  State state = State::Active;
-  bool is_set_aside = false;
-  double expected_cost = 0;
-  // `reason` and `hints` are from the latest attempt. The hints mean nothing while the group is active.
-  PendingReasonPtr reason;
-  RequeueHints hints;
-  // Some members far back still have an earlier reason.
-  bool has_stale_reasons = false;
-};
 
 // Gives a Workload its reason, and lists it as stale unless only amounts have changed.
 void set_pending_reason(WorkloadInfo& info, const PendingReasonPtr& reason, StaleStatuses& stale);
 
-// The pending Workloads of a ClusterQueue, or of one of its LocalQueues, in order.
+// The pending Workloads of a ClusterQueue, in order.
 class PendingQueue {
  public:
-  using State = PendingGroup::State;
+  using State = Waiter::State;
+
+  // Equal for the Workloads of one group.
+  static std::size_t group_key_of(const WorkloadInfo& info);
 
   // `add` and `remove` go by the Workload's present accounting.
-  void add(WorkloadInfo& info, double expected_cost);
+  void add(WorkloadInfo& info, double expected_cost, std::shared_ptr<const double> past_usage);
   void remove(WorkloadInfo& info);
   // Gives each group the cost that `cost_of` returns for its first member, if it returns one.
   void reorder(const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of);
 
   bool empty() const { return groups_.empty(); }
-  // The first group of all. The queue must not be empty.
-  PendingGroup& first();
+  // The first group of all. The queue must not be empty. `usage_changes` counts the changes to any past usage.
+  PendingGroup& first(std::uint64_t usage_changes);
   // The first group that is not inadmissible, or null.
-  PendingGroup* first_to_try() { return to_try_.empty() ? nullptr : to_try_.begin()->second; }
-  PendingGroup& group_of(const WorkloadInfo& info) {
-    return groups_.at(info.accounting.queued.value().equivalence_hash);
-  }
-  const PendingGroup& group_of(const WorkloadInfo& info) const {
-    return groups_.at(info.accounting.queued.value().equivalence_hash);
-  }
+  PendingGroup* first_to_try() const;
+  bool has_any_to_try() const;
+  PendingGroup& group_of(const WorkloadInfo& info) { return groups_.at(group_key_of(info)); }
+  const PendingGroup& group_of(const WorkloadInfo& info) const { return groups_.at(group_key_of(info)); }
   // Calls `visit` with each group, in no particular order.
   void for_each_group(const auto& visit) const {
-    for (const auto& [hash, group] : groups_) visit(group);
+    for (const auto& [key, group] : groups_) visit(group);
   }
-  void move(PendingGroup& group, State state);
 
-  // Moves each group that is not active to the state that `judge(group)` returns, if it returns one. Returns whether
-  // any group moved.
+  // Takes the group off any list.
+  void move(PendingGroup& group, State state);
+  // Activating a list activates its groups, and ends it.
+  void move(WaitingList& list, State state);
+  // Activates the group with that key, if it is still there and its `retry_at` has come. Returns whether it did.
+  bool activate_if_due(std::size_t group_key, Time now);
+  // Null if there is none.
+  WaitingList* find_list(std::size_t key);
+  // Puts an inadmissible group on the list with that key, which is inadmissible too. Any `hints` replace the list's,
+  // and a new list needs them.
+  void join_list(PendingGroup& group, std::size_t key, std::optional<RequeueHints> hints);
+
+  // Calls `judge(waiter, workload)` for each list, and for each group that waits by itself, and moves it to the state
+  // that is returned, if one is. `workload` is the oldest that waits there. Returns whether any moved.
   template <typename Judge>
   bool requeue(const Judge& judge);
   // Supersets of what the groups wait for, so that a queue that no change can help is skipped.
@@ -107,38 +77,46 @@ class PendingQueue {
   void set_missing_reasons(const PendingReasonPtr& reason, StaleStatuses& stale);
 
  private:
-  // By the positions of their first members.
-  using Groups = std::map<QueuePosition, PendingGroup*>;
-
-  Groups& side_of(const PendingGroup& group) { return group.state == State::Inadmissible ? inadmissible_ : to_try_; }
-  void unlist(const PendingGroup& group);
-  void list(PendingGroup& group, State state);
+  // Every change to a group's state, list or position is made between these two.
+  void unfile(PendingGroup& group);
+  void file(PendingGroup& group);
+  void leave_list(PendingGroup& group);
   void note_awaited(const RequeueHints& hints);
 
-  // By equivalence hash.
   std::unordered_map<std::size_t, PendingGroup> groups_;
-  Groups to_try_;
-  Groups inadmissible_;
+  GroupOrder all_;
+  // Of the groups that are on no list: those that are not inadmissible, and those that are not active.
+  GroupOrder to_try_;
+  boost::unordered_flat_set<PendingGroup*> waiting_alone_;
+  std::list<WaitingList> lists_;
+  // The last answer of `first`, or null, and the count that it was for.
+  PendingGroup* first_ = nullptr;
+  std::uint64_t usage_changes_ = 0;
   std::unordered_set<WorkloadInfo*> without_reason_;
   ClusterEvents awaited_events_;
   bool awaits_quota_ = false;
 };
 
-// Walks in queue order, which is nearly that of memory. Walking the hash table would miss the CPU cache at every step.
 template <typename Judge>
 bool PendingQueue::requeue(const Judge& judge) {
-  bool moved = false;
   awaited_events_ = {};
   awaits_quota_ = false;
-  for (Groups* side : {&to_try_, &inadmissible_}) {
-    for (auto next = side->begin(); next != side->end();) {
-      PendingGroup& group = *(next++)->second;
-      if (group.state == State::Active) continue;
-      if (const std::optional<State> state = judge(group)) {
-        move(group, *state);
-        moved = true;
-      }
-      if (group.state != State::Active) note_awaited(group.hints);
+  const auto judge_one = [&](Waiter& waiter, const WorkloadInfo& oldest) {
+    const std::optional<State> state = judge(waiter, oldest);
+    if (state != State::Active) note_awaited(waiter.hints);
+    return state;
+  };
+  std::vector<std::pair<PendingGroup*, State>> moves;
+  for (PendingGroup* group : waiting_alone_) {
+    if (const std::optional<State> state = judge_one(*group, group->first())) moves.emplace_back(group, *state);
+  }
+  for (const auto& [group, state] : moves) move(*group, state);
+  bool moved = !moves.empty();
+  for (auto next = lists_.begin(); next != lists_.end();) {
+    WaitingList& list = *next++;
+    if (const std::optional<State> state = judge_one(list, list.oldest())) {
+      move(list, *state);
+      moved = true;
     }
   }
   return moved;

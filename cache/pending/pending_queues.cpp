@@ -5,31 +5,26 @@ namespace {
 
 // A judge that activates the groups whose hints pass the test.
 auto activating_if(auto test) {
-  return [test](const PendingGroup& group) {
-    return test(group.hints) ? std::optional(PendingGroup::State::Active) : std::nullopt;
+  return [test](const Waiter& waiter, const WorkloadInfo& /*oldest*/) {
+    return test(waiter.hints) ? std::optional(Waiter::State::Active) : std::nullopt;
   };
 }
 
 }  // namespace
 
-PendingQueue& PendingQueues::queue_of(const WorkloadInfo& info) {
-  return cluster_queues_.at(info.accounting.cluster_queue).queues.at(info.accounting.queued.value().local_queue);
-}
-
 void PendingQueues::add(WorkloadInfo& info, double expected_cost) {
-  cluster_queues_[info.accounting.cluster_queue].queues[info.accounting.queued.value().local_queue].add(info,
-                                                                                                        expected_cost);
+  const api::ObjectKey& local_queue = info.accounting.queued.value().local_queue;
+  cluster_queues_[info.accounting.cluster_queue].pending.add(
+      info, expected_cost, local_queue.name.empty() ? nullptr : fair_sharing_.current_past_usage(local_queue));
   dirty_.insert(info.accounting.cluster_queue);
 }
 
 void PendingQueues::remove(WorkloadInfo& info) {
   const auto entry = cluster_queues_.find(info.accounting.cluster_queue);
-  auto& [queues, blocking] = entry->second;
-  const auto queue = queues.find(info.accounting.queued.value().local_queue);
+  auto& [pending, blocking] = entry->second;
   if (blocking != nullptr && blocking->members.size() == 1 && &blocking->first() == &info) blocking = nullptr;
-  queue->second.remove(info);
-  if (queue->second.empty()) queues.erase(queue);
-  if (queues.empty()) cluster_queues_.erase(entry);
+  pending.remove(info);
+  if (pending.empty()) cluster_queues_.erase(entry);
   dirty_.insert(info.accounting.cluster_queue);
 }
 
@@ -42,46 +37,21 @@ void PendingQueues::reorder(const Name& queue,
 }
 
 QueuePosition PendingQueues::position_of(const WorkloadInfo& info) const {
-  const Accounting::Queued& queued = info.accounting.queued.value();
-  const PendingQueue& queue = cluster_queues_.at(info.accounting.cluster_queue).queues.at(queued.local_queue);
-  QueuePosition position = queue.group_of(info).position_of(info.accounting.order);
-  if (!queued.local_queue.name.empty() && !queued.is_overdue)
-    position.past_usage = fair_sharing_.past_usage(queued.local_queue);
-  return position;
-}
-
-PendingGroup* PendingQueues::soonest(const Name& queue, PendingGroup* (*pick)(PendingQueue&)) {
-  const auto entry = cluster_queues_.find(queue);
-  if (entry == cluster_queues_.end()) return nullptr;
-  if (entry->second.queues.size() == 1) return pick(entry->second.queues.begin()->second);
-  PendingGroup* best = nullptr;
-  QueuePosition best_position;
-  for (auto& [local_queue, pending] : entry->second.queues) {
-    PendingGroup* group = pick(pending);
-    if (group == nullptr) continue;
-    if (auto position = position_of(group->first()); best == nullptr || position < best_position) {
-      best = group;
-      best_position = std::move(position);
-    }
-  }
-  return best;
+  return cluster_queues_.at(info.accounting.cluster_queue).pending.group_of(info).position_of(info.accounting.order);
 }
 
 const WorkloadInfo* PendingQueues::first(const Name& queue) {
-  const PendingGroup* group = soonest(queue, [](PendingQueue& pending) { return &pending.first(); });
-  return group == nullptr ? nullptr : &group->first();
-}
-
-PendingGroup* PendingQueues::first_to_try(const Name& queue) {
-  return soonest(queue, [](PendingQueue& pending) { return pending.first_to_try(); });
+  const auto entry = cluster_queues_.find(queue);
+  return entry == cluster_queues_.end() ? nullptr : &entry->second.pending.first(fair_sharing_.changes()).first();
 }
 
 void PendingQueues::mark_inadmissible(const WorkloadInfo& info, Inadmissibility why) {
   const Name& name = info.accounting.cluster_queue;
   awaited_events_ |= why.hints.awaited_events();
   awaits_pods_ready_ |= why.hints.awaits_pods_ready;
+  awaits_more_than_free_quota_ |= why.hints.on_any_quota_freed || !why.hints.preempts_for.empty();
   if (why.hints.hold_owner) named_owners_.insert(*why.hints.hold_owner);
-  if (why.hints.retry_at) retries_.emplace(*why.hints.retry_at, name);
+  if (why.hints.retry_at) retries_.emplace(*why.hints.retry_at, name, PendingQueue::group_key_of(info));
   PendingQueue& queue = queue_of(info);
   PendingGroup& group = queue.group_of(info);
   queue.mark_inadmissible(group, std::move(why), stale_);
@@ -94,13 +64,14 @@ void PendingQueues::activate_all(const Name& queue) {
 }
 
 void PendingQueues::activate_due(Time now) {
-  const auto is_due = [now](const RequeueHints& hints) { return hints.retry_at && *hints.retry_at <= now; };
-  for (; !retries_.empty() && retries_.begin()->first <= now; retries_.erase(retries_.begin()))
-    requeue(retries_.begin()->second, activating_if(is_due));
+  for (; next_retry() && *next_retry() <= now; retries_.erase(retries_.begin())) {
+    const auto& [time, queue, group_key] = *retries_.begin();
+    visit_queues(queue, [&](PendingQueue& pending) { return pending.activate_if_due(group_key, now); });
+  }
 }
 
 std::optional<Time> PendingQueues::next_retry() const {
-  return retries_.empty() ? std::nullopt : std::optional(retries_.begin()->first);
+  return retries_.empty() ? std::nullopt : std::optional(std::get<Time>(*retries_.begin()));
 }
 
 void PendingQueues::note_all_pods_ready() {

@@ -1,43 +1,42 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
-#include <unordered_map>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
+
+#include <boost/unordered_map.hpp>
 
 #include "cache/pending/pending_queue.h"
 #include "cache/quota/admission_fair_sharing.h"
 
 namespace berth::cache {
 
-// The pending Workloads of every ClusterQueue. A ClusterQueue has one PendingQueue, unless it serves its LocalQueues by
-// their past usage: then each has its own, and the one that has used least goes first.
+// The pending Workloads of every ClusterQueue.
 //
 // A ClusterQueue is *dirty* when its head may have changed. Which changes can help which Workload is for the scheduler
 // to say, through the `requeue` functions. Each takes a `judge` as PendingQueue::requeue does.
 class PendingQueues {
  public:
-  using State = PendingGroup::State;
+  using State = Waiter::State;
 
   PendingQueues(const AdmissionFairSharing& fair_sharing, std::set<Name>& dirty, StaleStatuses& stale)
       : fair_sharing_(fair_sharing), dirty_(dirty), stale_(stale) {}
 
   // The first Workload of the ClusterQueue, admissible or not. Null if none waits.
   const WorkloadInfo* first(const Name& queue);
-  // The first group that is not inadmissible, or null.
-  PendingGroup* first_to_try(const Name& queue);
   QueuePosition position_of(const WorkloadInfo& info) const;
   // Calls `visit` with each group of every ClusterQueue, in no particular order.
   void for_each_group(const auto& visit) const {
-    for (const auto& [name, entry] : cluster_queues_) {
-      for (const auto& [local_queue, pending] : entry.queues) pending.for_each_group(visit);
-    }
+    for (const auto& [name, entry] : cluster_queues_) entry.pending.for_each_group(visit);
   }
   bool empty() const { return cluster_queues_.empty(); }
+  // Whether a Workload has ever waited for a change that a new borrower may bring.
+  bool awaits_more_than_free_quota() const { return awaits_more_than_free_quota_; }
   PendingGroup& group_of(const WorkloadInfo& info) { return queue_of(info).group_of(info); }
-  void move(PendingGroup& group, State state) { queue_of(group.first()).move(group, state); }
+  PendingQueue& queue_of(const WorkloadInfo& info) { return cluster_queues_.at(info.accounting.cluster_queue).pending; }
+  void activate(PendingGroup& group) { queue_of(group.first()).move(group, State::Active); }
   std::set<Name> take_dirty() { return std::exchange(dirty_, {}); }
 
   // An empty `queue` means all ClusterQueues.
@@ -69,8 +68,7 @@ class PendingQueues {
   friend class QueueState;
 
   struct ClusterQueueEntry {
-    // By Accounting::Queued::local_queue.
-    std::map<api::ObjectKey, PendingQueue> queues;
+    PendingQueue pending;
     // The group that last blocked this StrictFIFO queue, until its last member leaves.
     PendingGroup* blocking = nullptr;
   };
@@ -81,9 +79,7 @@ class PendingQueues {
   void mark_inadmissible(const WorkloadInfo& info, Inadmissibility why);
   void note_all_pods_ready();
 
-  PendingQueue& queue_of(const WorkloadInfo& info);
-  PendingGroup* soonest(const Name& queue, PendingGroup* (*pick)(PendingQueue&));
-  // Calls `visit` with each PendingQueue of the ClusterQueue, or of all for an empty name. Returning true dirties it.
+  // Calls `visit` with the PendingQueue of the ClusterQueue, or with all for an empty name. Returning true dirties it.
   template <typename Visit>
   void visit_queues(const Name& queue, const Visit& visit);
 
@@ -91,21 +87,21 @@ class PendingQueues {
   std::set<Name>& dirty_;
   StaleStatuses& stale_;
   // Only those in which a Workload waits.
-  std::unordered_map<Name, ClusterQueueEntry> cluster_queues_;
-  std::set<std::pair<Time, Name>> retries_;
+  boost::unordered_map<Name, ClusterQueueEntry, std::hash<Name>> cluster_queues_;
+  // With the ClusterQueue, and the key of the group.
+  std::set<std::tuple<Time, Name, std::size_t>> retries_;
   std::set<Name> with_stale_reasons_;
-  // The next three are supersets of what the groups wait for.
+  // The next four are supersets of what the groups wait for.
   ClusterEvents awaited_events_;
   std::unordered_set<api::ObjectKey> named_owners_;
   bool awaits_pods_ready_ = false;
+  bool awaits_more_than_free_quota_ = false;
 };
 
 template <typename Visit>
 void PendingQueues::visit_queues(const Name& queue, const Visit& visit) {
   const auto visit_entry = [&](auto& entry) {
-    for (auto& [local_queue, pending] : entry.second.queues) {
-      if (visit(pending)) dirty_.insert(entry.first);
-    }
+    if (visit(entry.second.pending)) dirty_.insert(entry.first);
   };
   if (queue.empty()) {
     std::ranges::for_each(cluster_queues_, visit_entry);
@@ -123,7 +119,7 @@ template <typename Judge>
 void PendingQueues::requeue_for_quota(const Name& queue, const Judge& judge) {
   visit_queues(queue, [&](PendingQueue& pending) {
     if (pending.awaits_quota()) pending.requeue(judge);
-    return pending.first_to_try() != nullptr;
+    return pending.has_any_to_try();
   });
 }
 

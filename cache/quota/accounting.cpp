@@ -289,6 +289,7 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueCatalog& cata
   const bool leaving = entry.preemption || workload.meta.deleted || (!entry.assumed && status.is_evicted());
   const api::ClusterQueue* queue = catalog.cluster_queues.named(admission.cluster_queue);
   api::AdmissionTerms terms = leaving ? api::AdmissionTerms() : entry.terms();
+  const api::Condition* reserved = status.conditions.if_true(api::condition::quota_reserved);
   return {.phase = status.is_admitted() ? Phase::Admitted : Phase::Reserving,
           .local_queue = {workload.meta.key.ns, workload.queue},
           .cluster_queue = admission.cluster_queue,
@@ -298,6 +299,7 @@ Accounting account_reserving(const WorkloadInfo& entry, const QueueCatalog& cata
           .usage_state = leaving ? Accounting::UsageState::Evicting : Accounting::UsageState::Active,
           .surplus = surplus_of(entry),
           .ends = leaving ? std::nullopt : end_of(entry, terms),
+          .reserved = reserved != nullptr ? reserved->since : Time::max(),
           .started = start_of(entry),
           .pods_not_ready =
               entry.assumed || (status.is_admitted() && !status.conditions.is_true(api::condition::pods_ready)),

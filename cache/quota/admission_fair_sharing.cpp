@@ -10,6 +10,7 @@ void AdmissionFairSharing::follow_local_queue(const ObjectKey& key) {
   if (!ledger_) return;
   const api::LocalQueue* queue = catalog_.local_queues.find(key);
   queue != nullptr ? ledger_->open(key, queue->status.consumption) : ledger_->close(key);
+  if (queue == nullptr) past_usages_.erase(key);
   note_change(key);
 }
 
@@ -27,6 +28,7 @@ void AdmissionFairSharing::charge_penalty(const WorkloadInfo& info) {
     }
   }
   ledger_->charge_penalty(local_queue, workload.meta.key.name, request);
+  weigh(*catalog_.local_queues.find(local_queue));
 }
 
 // A Workload that is evicted before it is admitted keeps its penalty, since it will be requeued.
@@ -69,9 +71,17 @@ void AdmissionFairSharing::reload(Time now) {
   }
 }
 
+void AdmissionFairSharing::weigh(const api::LocalQueue& queue) {
+  std::shared_ptr<double>& usage = past_usages_[queue.meta.key];
+  if (!usage) usage = std::make_shared<double>();
+  *usage = ledger_.value().usage(queue.meta.key, queue.spec.weight);
+  ++changes_;
+}
+
 void AdmissionFairSharing::note_change(const ObjectKey& local_queue) {
   const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
   if (queue == nullptr) return;
+  weigh(*queue);
   stale_.local_queues.insert(local_queue);
   if (!queue->spec.cluster_queue.empty()) dirty_.insert(queue->spec.cluster_queue);
 }
@@ -85,8 +95,8 @@ UsageLedger::Amounts AdmissionFairSharing::running_in(const ObjectKey& local_que
 }
 
 double AdmissionFairSharing::past_usage(const ObjectKey& local_queue) const {
-  const api::LocalQueue* queue = catalog_.local_queues.find(local_queue);
-  return ledger_ ? ledger_->usage(local_queue, queue == nullptr ? 1 : queue->spec.weight) : 0;
+  const auto found = past_usages_.find(local_queue);
+  return found == past_usages_.end() ? 0 : *found->second;
 }
 
 std::optional<api::Consumption> AdmissionFairSharing::consumption(const ObjectKey& local_queue) const {

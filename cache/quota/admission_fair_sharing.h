@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "cache/quota/quota_cache.h"
 #include "cache/quota/usage_ledger.h"
@@ -22,6 +25,12 @@ class AdmissionFairSharing {
   void reload(Time now);
   // Weighted. The LocalQueue with less past usage is served first.
   double past_usage(const api::ObjectKey& local_queue) const;
+  // The same for a LocalQueue that exists, as a value that stays current.
+  std::shared_ptr<const double> current_past_usage(const api::ObjectKey& local_queue) const {
+    return past_usages_.at(local_queue);
+  }
+  // Grows with every change to any past usage.
+  std::uint64_t changes() const { return changes_; }
   std::optional<api::Consumption> consumption(const api::ObjectKey& local_queue) const;
 
  private:
@@ -31,10 +40,13 @@ class AdmissionFairSharing {
   void charge_penalty(const WorkloadInfo& info);
   void follow_penalty(const WorkloadInfo& info);
   void drop_penalty(const api::Workload& workload);
+  void weigh(const api::LocalQueue& queue);
   void note_change(const api::ObjectKey& local_queue);
   UsageLedger::Amounts running_in(const api::ObjectKey& local_queue) const;
 
   std::optional<UsageLedger> ledger_;
+  std::unordered_map<api::ObjectKey, std::shared_ptr<double>> past_usages_;
+  std::uint64_t changes_ = 0;
   const QueueCatalog& catalog_;
   const QuotaCache& quota_;
   std::set<Name>& dirty_;

@@ -45,9 +45,9 @@ void QueueCounts::add(const Accounting& accounting, int sign) {
   add_to(usage, accounting.usage, sign);
 }
 
-api::Total QuotaCache::available(const Name& queue, const api::FlavorResource& key) const {
-  const Account* now = current_.account(queue, key);
-  const Account* later = projected_.account(queue, key);
+api::Total QueueQuota::available(const api::FlavorResource& key) const {
+  const Account* now = current != nullptr ? current->find(key) : nullptr;
+  const Account* later = projected != nullptr ? projected->find(key) : nullptr;
   return now == nullptr || later == nullptr ? 0 : std::min(now->available(), later->available());
 }
 
@@ -87,6 +87,13 @@ void QuotaCache::rebuild(const QueueCatalog& catalog) {
   }
 }
 
+void QuotaCache::add_queue(const api::ClusterQueue& queue) {
+  ++forecast_generation_;
+  current_.add_queue(queue);
+  projected_.add_queue(queue);
+  note_freed(queue.meta.key.name);
+}
+
 void QuotaCache::note_change(const Accounting& before, const Accounting& after) {
   if (frees_quota(before, after)) note_freed(before.cluster_queue);
   if (outdates_forecasts(before, after)) ++forecast_generation_;
@@ -98,6 +105,7 @@ void QuotaCache::index(const WorkloadInfo& info, int sign) {
     sign > 0 ? void(entries.emplace(key, &info)) : void(entries.erase(key));
   };
   if (accounting.ends) update(endings_, std::pair(*accounting.ends, accounting.order));
+  if (accounting.usage_state == UsageState::Evicting) update(evicting_, accounting.order);
   if (accounting.movable) update(movable_, accounting.order);
   const auto update_under = [&](auto& lists, const auto& key) {
     update(lists[key], accounting.order);
@@ -125,6 +133,8 @@ void QuotaCache::add(const WorkloadInfo& info, int sign) {
   ClusterQueueUsage& queue = cluster_queues_[accounting.cluster_queue];
   queue.counts.add(accounting, sign);
   index(info, sign);
+  if (is_preempting || (accounting.holds_quota() && accounting.usage_state == UsageState::Active))
+    queue.evictable.add(info, sign);
   if (sign > 0) {
     if (accounting.holds_quota() || is_preempting) queue.reserving.emplace(accounting.order, &info);
     if (is_preempting) queue.preemptors.push_back(&info);

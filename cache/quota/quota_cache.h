@@ -7,6 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <boost/unordered_map.hpp>
+
+#include "cache/quota/evictable.h"
 #include "cache/quota/quota_tree.h"
 #include "cache/quota/workload_info.h"
 
@@ -29,6 +32,15 @@ struct QueueCounts {
   Totals endless;
 };
 
+// A ClusterQueue's place in the current tree and in the projected one. Both are null for an unknown queue.
+struct QueueQuota {
+  // The quota that a pending Workload can have: that which is free in both.
+  api::Total available(const api::FlavorResource& key) const;
+
+  const QuotaNode* current = nullptr;
+  const QuotaNode* projected = nullptr;
+};
+
 // How much quota is in use, and by whom.
 class QuotaCache {
  public:
@@ -42,13 +54,15 @@ class QuotaCache {
   // The usage once the evicted have stopped and the preemptors have started.
   const QuotaTree& projected() const { return projected_; }
   QuotaTree& projected() { return projected_; }
-  // The quota that a pending Workload can have: that which is free in both the current and the projected tree.
-  api::Total available(const Name& queue, const api::FlavorResource& key) const;
+  QueueQuota of(const Name& queue) const { return {current_.queue(queue), projected_.queue(queue)}; }
 
   // The ClusterQueue's Workloads that hold quota, and its preemptors.
   const WorkloadsInOrder& reserving(const Name& queue) const { return find(queue).reserving; }
   // The ClusterQueue's Workloads that wait for their victims.
   const std::vector<const WorkloadInfo*>& preemptors(const Name& queue) const { return find(queue).preemptors; }
+  const Evictable& evictable(const Name& queue) const { return find(queue).evictable; }
+  // The Workloads of all queues that still hold quota, but are being evicted.
+  const WorkloadsInOrder& evicting() const { return evicting_; }
   const Endings& endings() const { return endings_; }
   // The Workloads that run in room which was held for this one.
   const WorkloadsInOrder& guests_of(const WorkloadInfo& host) const;
@@ -76,11 +90,13 @@ class QuotaCache {
   struct ClusterQueueUsage {
     WorkloadsInOrder reserving;
     std::vector<const WorkloadInfo*> preemptors;
+    Evictable evictable;
     QueueCounts counts;
   };
 
   const ClusterQueueUsage& find(const Name& queue) const;
   void rebuild(const QueueCatalog& catalog);
+  void add_queue(const api::ClusterQueue& queue);
   void note_change(const Accounting& before, const Accounting& after);
   // A `sign` of 1 adds the Workload's present accounting, and -1 takes it out.
   void add(const WorkloadInfo& info, int sign);
@@ -89,8 +105,9 @@ class QuotaCache {
   QuotaTree current_;
   QuotaTree projected_;
   // A queue is in these while a Workload counts in it, whether or not its object exists.
-  std::unordered_map<Name, ClusterQueueUsage> cluster_queues_;
+  boost::unordered_map<Name, ClusterQueueUsage, std::hash<Name>> cluster_queues_;
   std::unordered_map<api::ObjectKey, QueueCounts> local_queues_;
+  WorkloadsInOrder evicting_;
   Endings endings_;
   std::unordered_map<Name, WorkloadsInOrder> guests_;
   std::unordered_map<Name, WorkloadsInOrder> made_way_;

@@ -22,6 +22,31 @@ void add_usage(Account& account, Total amount) {
   if (account.parent != nullptr) add_usage(*account.parent, spill(account) - spilled);
 }
 
+// Makes a change to the account's quota or limits, and passes up what that does to its lending and borrowing.
+void edit_quota(Account& account, const auto& edit) {
+  const auto shown_upwards = [](const Account& each) { return std::pair(each.subtree - each.unlent(), spill(each)); };
+  auto before = shown_upwards(account);
+  edit(account);
+  for (Account* child = &account; child->parent != nullptr; child = child->parent) {
+    const auto [lent, spilled] = shown_upwards(*child);
+    const auto [had_lent, had_spilled] = std::exchange(before, shown_upwards(*child->parent));
+    child->parent->subtree += lent - had_lent;
+    child->parent->usage += spilled - had_spilled;
+  }
+}
+
+void count_as_borrower(Account& of_a_queue) {
+  const std::int32_t change = (of_a_queue.borrowed() > 0 ? 1 : 0) - of_a_queue.borrowers;
+  for (Account* each = &of_a_queue; change != 0 && each != nullptr; each = each->parent) each->borrowers += change;
+}
+
+// The sum of `amount_of` over the node's accounts of one resource.
+Total over_flavors(const QuotaNode& node, const Name& resource, Total (Account::*amount_of)() const) {
+  Total sum = 0;
+  for (const auto& [key, account] : node.accounts) sum += key.resource == resource ? (account.*amount_of)() : 0;
+  return sum;
+}
+
 }  // namespace
 
 Total Account::unlent() const { return lending_limit ? positive(subtree - *lending_limit) : 0; }
@@ -42,13 +67,17 @@ Total Account::ceiling() const {
 }
 
 int Account::borrow_level(Total amount) const {
-  if (parent == nullptr || usage + amount <= subtree) return height;
+  if (parent == nullptr || usage + amount <= subtree) return node->height;
   return parent->borrow_level(amount - unlent_and_free(*this));
 }
 
 const Account* QuotaNode::find(const api::FlavorResource& key) const {
   const auto found = accounts.find(key);
   return found == accounts.end() ? nullptr : &found->second;
+}
+
+bool QuotaNode::borrows() const {
+  return std::ranges::any_of(accounts, [](const auto& entry) { return entry.second.borrowed() > 0; });
 }
 
 std::vector<const QuotaNode*> QuotaNode::path() const {
@@ -63,22 +92,50 @@ void QuotaTree::rebuild(const QueueCatalog& catalog) {
   cohorts_.clear();
   link(catalog);
   cut_cycles();
-  list_children();
-  for (auto& [name, queue] : queues_) {
-    for (Node* node = &queue; node->parent != nullptr; node = node->parent) {
-      node->parent->height = std::max(node->parent->height, node->height + 1);
-    }
+  for (Nodes* nodes : {&queues_, &cohorts_}) {
+    for (auto& [name, node] : *nodes) adopt(node);
   }
   for (const auto& [key, queue] : catalog.cluster_queues)
     grant(queues_.at(key.name), queue->spec.groups, queue->spec.weight);
   for (const auto& [key, object] : catalog.cohorts)
     grant(cohorts_.at(key.name), object->spec.groups, object->spec.weight);
-  lend_upwards();
   for (const auto& [name, queue] : previous) {
     for (const auto& [key, account] : queue.accounts) {
       if (account.usage != 0) add_usage(open(open_queue(name), key), account.usage);
     }
   }
+  for (Nodes* nodes : {&queues_, &cohorts_}) {
+    for (auto& [name, node] : *nodes) relist(node);
+  }
+}
+
+void QuotaTree::add_queue(const api::ClusterQueue& queue) {
+  Node& node = open_queue(queue.meta.key.name);
+  // Workloads may have been charged to the queue before it was known.
+  const auto charged = std::exchange(node.accounts, {});
+  if (Node* cohort = open_cohort(queue.spec.cohort); cohort != nullptr && !cohort->cyclic) node.parent = cohort;
+  adopt(node);
+  grant(node, queue.spec.groups, queue.spec.weight);
+  for (const auto& [key, account] : charged) add_usage(open(node, key), account.usage);
+  for (Node* each = &node; each != nullptr; each = each->parent) relist(*each);
+  // The tree has more to lend, which lowers every share in it.
+  relist_below(node.root());
+}
+
+void QuotaTree::relist(Node& node) {
+  if (!node.is_cohort) {
+    for (auto& [key, account] : node.accounts) count_as_borrower(account);
+  }
+  const std::optional<Share> share = node.borrows() ? std::optional(share_of(node)) : std::nullopt;
+  const std::optional<Share> before = std::exchange(node.listed_share, share);
+  if (before == share) return;
+  if (before) node.parent->borrowers.erase({*before, node.name.str()});
+  if (share) node.parent->borrowers.emplace(std::pair(*share, node.name.str()), &node);
+}
+
+void QuotaTree::relist_below(const Node& cohort) {
+  for (const auto& [share, borrower] : std::map(cohort.borrowers)) relist(*borrower);
+  for (const Node* child : cohort.children | std::views::take_while(&Node::is_cohort)) relist_below(*child);
 }
 
 QuotaNode* QuotaTree::open_cohort(const Name& name) {
@@ -97,16 +154,15 @@ void QuotaTree::link(const QueueCatalog& catalog) {
   for (const auto& [key, object] : catalog.cohorts) open_cohort(key.name)->parent = open_cohort(object->spec.parent);
 }
 
-void QuotaTree::list_children() {
-  for (Nodes* nodes : {&queues_, &cohorts_}) {
-    for (auto& [name, node] : *nodes) {
-      if (node.parent != nullptr) node.parent->children.push_back(&node);
-    }
-  }
-  for (auto& [name, node] : cohorts_) {
-    std::ranges::sort(node.children, {},
-                      [](const Node* child) { return std::pair(!child->is_cohort, child->name.str()); });
-  }
+// Lists the node among its parent's children. A cohort with no ClusterQueue below it adds no height.
+void QuotaTree::adopt(Node& child) {
+  if (child.parent == nullptr) return;
+  const auto order = [](const Node* node) { return std::pair(!node->is_cohort, node->name.str()); };
+  std::vector<const Node*>& siblings = child.parent->children;
+  siblings.insert(std::ranges::upper_bound(siblings, order(&child), {}, order), &child);
+  if (child.is_cohort) return;
+  for (Node* node = &child; node->parent != nullptr; node = node->parent)
+    node->parent->height = std::max(node->parent->height, node->height + 1);
 }
 
 void QuotaTree::cut_cycles() {
@@ -128,42 +184,30 @@ void QuotaTree::grant(Node& node, const std::vector<api::ResourceGroup>& groups,
   for (const api::ResourceGroup& group : groups) {
     for (const api::FlavorQuota& flavor : group.flavors) {
       for (const api::QuotaLimits& quota : flavor.resources) {
-        Account& account = open(node, {flavor.flavor, quota.resource});
-        account.nominal = account.subtree = quota.nominal;
-        account.borrowing_limit = quota.borrowing_limit;
-        account.lending_limit = quota.lending_limit;
+        edit_quota(open(node, {flavor.flavor, quota.resource}), [&](Account& account) {
+          account.subtree += quota.nominal - std::exchange(account.nominal, quota.nominal);
+          account.borrowing_limit = quota.borrowing_limit;
+          account.lending_limit = quota.lending_limit;
+        });
       }
     }
-  }
-}
-
-// Children before parents, since what a cohort can lend includes what is lent to it.
-void QuotaTree::lend_upwards() {
-  std::vector<std::pair<int, Node*>> by_depth;
-  for (Nodes* nodes : {&queues_, &cohorts_}) {
-    for (auto& [name, node] : *nodes) {
-      int depth = 0;
-      for (const Node* above = node.parent; above != nullptr; above = above->parent) ++depth;
-      if (depth > 0) by_depth.emplace_back(depth, &node);
-    }
-  }
-  std::ranges::sort(by_depth, std::greater{}, &std::pair<int, Node*>::first);
-  for (const auto& [depth, node] : by_depth) {
-    for (auto& [key, account] : node->accounts) account.parent->subtree += account.subtree - account.unlent();
   }
 }
 
 Account& QuotaTree::open(Node& node, const api::FlavorResource& key) {
   const auto [place, added] = node.accounts.try_emplace(key);
   if (added) {
-    place->second.height = node.height;
+    place->second.node = &node;
     place->second.parent = node.parent == nullptr ? nullptr : &open(*node.parent, key);
   }
   return place->second;
 }
 
 void QuotaTree::add(const Name& queue, const Usage& usage, int sign) {
-  for (const auto& [key, amount] : usage) add_usage(open(open_queue(queue), key), Total{amount} * sign);
+  if (usage.empty()) return;
+  Node& node = open_queue(queue);
+  for (const auto& [key, amount] : usage) add_usage(open(node, key), Total{amount} * sign);
+  for (Node* each = &node; each != nullptr; each = each->parent) relist(*each);
 }
 
 const QuotaNode* QuotaTree::queue(const Name& name) const {
@@ -195,11 +239,10 @@ QuotaTrial::~QuotaTrial() {
   for (const auto& [account, amount] : steps_) add_usage(*account, -amount);
 }
 
-void QuotaTrial::add(const Name& queue, const Usage& usage, int sign) {
-  constexpr std::size_t usual_steps = 16;
-  steps_.reserve(usual_steps);
+void QuotaTrial::add(const Name& queue, const Usage& usage, int sign, const api::FlavorResource* only) {
   QuotaNode& node = tree_.open_queue(queue);
   for (const auto& [key, amount] : usage) {
+    if (only != nullptr && key != *only) continue;
     const auto& [account, change] = steps_.emplace_back(&QuotaTree::open(node, key), Total{amount} * sign);
     add_usage(*account, change);
   }
@@ -211,20 +254,17 @@ std::int64_t Share::rounded_up() const {
 }
 
 Share share_of(const QuotaNode& node) {
-  NameMap<api::Total> borrowed;
-  for (const auto& [key, account] : node.accounts) {
-    if (account.borrowed() > 0) borrowed[key.resource] += account.borrowed();
-  }
-  if (borrowed.empty()) return {};
-
-  NameMap<api::Total> lendable;
-  for (const auto& [key, account] : node.parent->accounts) {
-    if (borrowed.contains(key.resource)) lendable[key.resource] += account.ceiling();
-  }
+  boost::container::small_vector<const Name*, 8> seen;
   double dominant = 0;
-  for (const auto& [resource, total] : lendable) {
-    if (total == 0) continue;
-    dominant = std::max(dominant, static_cast<double>(borrowed.get(resource)) * 1000 / static_cast<double>(total));
+  for (const auto& [key, account] : node.accounts) {
+    const Name& resource = key.resource;
+    if (account.borrowed() == 0 || std::ranges::any_of(seen, [&](const Name* each) { return *each == resource; }))
+      continue;
+    seen.push_back(&resource);
+    const Total lendable = over_flavors(*node.parent, resource, &Account::ceiling);
+    if (lendable == 0) continue;
+    const Total borrowed = over_flavors(node, resource, &Account::borrowed);
+    dominant = std::max(dominant, static_cast<double>(borrowed) * 1000 / static_cast<double>(lendable));
   }
   if (node.weight <= 0) return {.boundless = dominant > 0, .value = dominant};
   return {.value = dominant / node.weight};

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <unordered_map>
+#include <ranges>
+#include <string_view>
 #include <utility>
 #include <vector>
+
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered_map.hpp>
 
 #include "api/kueue/queues.h"
 #include "cache/quota/catalog.h"
@@ -14,6 +20,8 @@ namespace berth::cache {
 
 // The quota that one Workload is charged. A flavor and resource may appear more than once.
 using Usage = std::vector<std::pair<api::FlavorResource, api::Amount>>;
+
+struct QuotaNode;
 
 // One resource of one flavor, at a ClusterQueue or a cohort.
 struct Account {
@@ -36,8 +44,21 @@ struct Account {
   std::optional<api::Amount> borrowing_limit;
   std::optional<api::Amount> lending_limit;
   Account* parent = nullptr;
-  // 0 at a ClusterQueue, and 1 at a cohort that has only ClusterQueues below it.
-  int height = 0;
+  const QuotaNode* node = nullptr;
+  // How many ClusterQueues at or below the node borrow this. No QuotaTrial changes it.
+  std::int32_t borrowers = 0;
+};
+
+// The weighted dominant resource share of a ClusterQueue or cohort: how much it borrows. A lower share goes first.
+struct Share {
+  // Set for a borrower with a weight of zero, which exceeds any other share. `value` is then not weighted.
+  bool boundless = false;
+  // In thousandths of the lendable quota, for the resource of which the largest part is borrowed.
+  double value = 0;
+
+  // The value of `status.fairSharing.weightedShare`.
+  std::int64_t rounded_up() const;
+  auto operator<=>(const Share&) const = default;
 };
 
 struct QuotaNode {
@@ -46,6 +67,19 @@ struct QuotaNode {
   const QuotaNode& root() const { return parent == nullptr ? *this : parent->root(); }
   // From the root down to this node.
   std::vector<const QuotaNode*> path() const;
+  bool borrows() const;
+  // Whether `test` holds for a ClusterQueue below this cohort that is among the `borrowers`. Higher shares come first.
+  bool any_borrower(const auto& test) const {
+    const auto holds_below = [&](const QuotaNode* cohort) { return cohort->any_borrower(test); };
+    return std::ranges::any_of(borrowers,
+                               [&](const auto& each) { return !each.second->is_cohort && test(*each.second); }) ||
+           std::ranges::any_of(children | std::views::take_while(&QuotaNode::is_cohort), holds_below);
+  }
+  // Calls `visit` with each ClusterQueue at or below this node.
+  void for_each_queue(const auto& visit) const {
+    if (!is_cohort) visit(*this);
+    for (const QuotaNode* child : children) child->for_each_queue(visit);
+  }
 
   Name name;
   bool is_cohort = false;
@@ -53,10 +87,14 @@ struct QuotaNode {
   // Cohorts first, then by name.
   std::vector<const QuotaNode*> children;
   double weight = 1;
+  // 0 at a ClusterQueue, and 1 at a cohort that has only ClusterQueues below it.
   int height = 0;
   // The cohort's parents lead into a cycle, so it is cut off from them.
   bool cyclic = false;
-  std::unordered_map<api::FlavorResource, Account> accounts;
+  boost::unordered_map<api::FlavorResource, Account, std::hash<api::FlavorResource>> accounts;
+  // The children that borrow, by share. No QuotaTrial changes these, nor the `listed_share` that this node has there.
+  std::map<std::pair<Share, std::string_view>, QuotaNode*, std::greater<>> borrowers;
+  std::optional<Share> listed_share;
 };
 
 // The quota of all ClusterQueues and cohorts, and its use. A cohort that is named but has no object has no quota.
@@ -64,6 +102,8 @@ class QuotaTree {
  public:
   // Call after a change to any ClusterQueue or Cohort. Usage is kept, even that of a deleted ClusterQueue.
   void rebuild(const QueueCatalog& catalog);
+  // Does the same for a new ClusterQueue, at a cost that does not grow with the number of the others.
+  void add_queue(const api::ClusterQueue& queue);
 
   // A `sign` of 1 charges, and -1 releases.
   void add(const Name& queue, const Usage& usage, int sign);
@@ -81,17 +121,18 @@ class QuotaTree {
   friend class QuotaTrial;
 
   using Node = QuotaNode;
-  using Nodes = std::unordered_map<Name, Node>;
+  using Nodes = boost::unordered_map<Name, Node, std::hash<Name>>;
 
   static Account& open(Node& node, const api::FlavorResource& key);
+  static void adopt(Node& child);
+  static void relist(Node& node);
+  static void relist_below(const Node& cohort);
   static void grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight);
 
   Node* open_cohort(const Name& name);
   Node& open_queue(const Name& name);
-  void list_children();
   void link(const QueueCatalog& catalog);
   void cut_cycles();
-  void lend_upwards();
 
   Nodes queues_;
   Nodes cohorts_;
@@ -105,26 +146,19 @@ class QuotaTrial {
   QuotaTrial& operator=(const QuotaTrial&) = delete;
   ~QuotaTrial();
 
-  void charge(const Name& queue, const Usage& usage) { add(queue, usage, 1); }
-  void release(const Name& queue, const Usage& usage) { add(queue, usage, -1); }
+  // Unless `only` is null, the rest of `usage` is left out.
+  void charge(const Name& queue, const Usage& usage, const api::FlavorResource* only = nullptr) {
+    add(queue, usage, 1, only);
+  }
+  void release(const Name& queue, const Usage& usage, const api::FlavorResource* only = nullptr) {
+    add(queue, usage, -1, only);
+  }
 
  private:
-  void add(const Name& queue, const Usage& usage, int sign);
+  void add(const Name& queue, const Usage& usage, int sign, const api::FlavorResource* only);
 
   QuotaTree& tree_;
-  std::vector<std::pair<Account*, api::Total>> steps_;
-};
-
-// The weighted dominant resource share of a ClusterQueue or cohort: how much it borrows. A lower share goes first.
-struct Share {
-  // Set for a borrower with a weight of zero, which exceeds any other share. `value` is then not weighted.
-  bool boundless = false;
-  // In thousandths of the lendable quota, for the resource of which the largest part is borrowed.
-  double value = 0;
-
-  // The value of `status.fairSharing.weightedShare`.
-  std::int64_t rounded_up() const;
-  auto operator<=>(const Share&) const = default;
+  boost::container::small_vector<std::pair<Account*, api::Total>, 16> steps_;
 };
 
 Share share_of(const QuotaNode& node);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,11 +34,19 @@ struct QueueOrder {
   bool operator==(const QueueOrder&) const = default;
 };
 
-inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& preemptor, const QueueOrder& victim) {
+// The highest priority of which the policy lets a preemptor evict any Workload.
+inline std::int64_t highest_evicted(api::PreemptionPolicy::Victims policy, std::int64_t preemptor) {
   using enum api::PreemptionPolicy::Victims;
-  if (policy == Never || policy == Any) return policy == Any;
-  if (victim.priority != preemptor.priority) return victim.priority < preemptor.priority;
-  return policy == LowerOrNewerEqualPriority && victim.timestamp > preemptor.timestamp;
+  using Limits = std::numeric_limits<std::int64_t>;
+  if (policy == Never || policy == Any) return policy == Any ? Limits::max() : Limits::min();
+  return policy == LowerOrNewerEqualPriority ? preemptor : preemptor - 1;
+}
+
+inline bool may_evict(api::PreemptionPolicy::Victims policy, const QueueOrder& preemptor, const QueueOrder& victim) {
+  const bool goes_by_age =
+      policy == api::PreemptionPolicy::Victims::LowerOrNewerEqualPriority && victim.priority == preemptor.priority;
+  return goes_by_age ? victim.timestamp > preemptor.timestamp
+                     : victim.priority <= highest_evicted(policy, preemptor.priority);
 }
 
 struct Demand {
@@ -91,6 +100,8 @@ struct Accounting {
   Usage surplus;
   // When the Workload's time limit will end it. Empty once it is being evicted.
   std::optional<Time> ends;
+  // When the quota was reserved, as stored. `Time::max()` until it is.
+  Time reserved = Time::max();
   // When its present run began, or is about to. Empty unless it is admitted.
   std::optional<Time> started;
   // The Workload is admitted or about to be, and not all its pods are ready.

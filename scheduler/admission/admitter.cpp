@@ -8,6 +8,7 @@
 #include "scheduler/admission/lent_quota_policy.h"
 #include "scheduler/admission/moves.h"
 #include "scheduler/admission/preemptors.h"
+#include "scheduler/framework/capacity.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
 
@@ -77,7 +78,7 @@ AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decision
   // The result may have counted for the head too, which has not had its own try.
   if (&entry != head && head->accounting.queued) {
     cache::PendingQueues& pending = context.queues.pending();
-    pending.move(pending.group_of(*head), cache::PendingGroup::State::Active);
+    pending.activate(pending.group_of(*head));
   }
   return outcome;
 }
@@ -147,8 +148,17 @@ void Admitter::update_heads(const SchedulingContext& context) {
       yield_nominations_to({context, *queues.pending().first(queue)});
     starvation_.note_dirty(queue, context);
     backfill_.note_dirty(queue, context);
-    if (const cache::WorkloadInfo* head = requeuer(context).head_of(queue)) heads_.enter(*head);
+    if (const cache::WorkloadInfo* head = requeuer(context).head_of(queue)) enter_untried({context, *head});
   }
+}
+
+// The better the guess at a head's place, the fewer heads are tried only to find that another goes first.
+void Admitter::enter_untried(const AdmissionContext& head) {
+  const int borrow_level = least_borrow_level(head);
+  std::optional<cache::Usage> request =
+      head.config.fair_sharing && !head.entry.nomination ? only_request(head) : std::nullopt;
+  if (!request) return heads_.enter(head.entry, borrow_level);
+  heads_.enter(head.entry, borrow_level, *std::move(request), head.queues.quota().projected());
 }
 
 void Admitter::refresh_stale_reasons(const SchedulingContext& context) {
@@ -178,7 +188,7 @@ std::expected<AssignmentResult, AdmissionOutcome> Admitter::assign_flavors(const
   // Quota alone comes first: it is far cheaper to check than the nodes, and it settles whose turn it is.
   AssignmentResult result = assign(context, false);
   const bool lacks_only_quota = !result.assignment && !remark_if_it_never_fits(context, result.inadmissible);
-  if (context.may_start_next()) update_lent_quota_hold(context, lacks_only_quota && !context.entry.growth, heads_);
+  if (context.may_start_next()) update_lent_quota_hold(context, lacks_only_quota && !context.entry.growth);
   if (!result.assignment) return make_way(context, std::move(result));
 
   heads_.enter(context.entry, result.assignment->borrow_level, request_of(context, *result.assignment), projected);
@@ -217,7 +227,8 @@ AssignmentResult Admitter::make_way(const AdmissionContext& context, AssignmentR
     return result;
   const BackfillCheck holds = holds_binding(context);
   cache::RequeueHints& hints = result.inadmissible.hints;
-  if (auto way = evict_opportunists(context, holds, hints).or_else([&] { return move_others(context, holds, hints); }))
+  if (auto way =
+          guests_.evict_opportunists(context, holds, hints).or_else([&] { return move_others(context, holds, hints); }))
     result.assignment = std::move(way);
   return result;
 }
@@ -263,14 +274,15 @@ std::optional<cache::Inadmissibility> Admitter::reason_to_wait(const AdmissionCo
     return cache::Inadmissibility{{{.kind = cache::Cause::Kind::OthersNotReady}}, {.awaits_pods_ready = true}};
   if (context.entry.nomination) return std::nullopt;
   if (auto why = wait_for_preemptor(context)) return why;
-  return check_lent_quota(context, heads_.key_of(context.entry, assignment.borrow_level),
-                          request_of(context, assignment));
+  return check_lent_quota(context, assignment.borrow_level, request_of(context, assignment));
 }
 
 void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
-  if (assignment.borrow_level > 0) borrowers_.insert(context.queue_name());
+  if (assignment.borrow_level > 0 && context.queues.pending().awaits_more_than_free_quota())
+    borrowers_.insert(context.queue_name());
   backfill_.outdate();
   if (!assignment.hosts.empty()) starvation_.outdate();
+  starvation_.note_admitted(context.entry.accounting.order);
   if (context.entry.nomination) starvation_.note_preemptor_started();
   const cache::WorkloadInfo& entry = context.entry;
   if (entry.growth) {
@@ -301,7 +313,11 @@ void Admitter::mark_inadmissible(const AdmissionContext& context, cache::Inadmis
   } else if (!why.hints.backfilling && !is_growth && why.hints.lacks_room) {
     starvation_.note_lacks_room(context, why.hints);
   }
+  why.hints.is_starved = why.hints.blocked_by_hold && starvation_.contender(context).is_starved;
+  if (!context.entry.nomination) pacer_.pace(context, why.hints);
+  why.hints.selected = selected_for(why.hints.capacity, context.nodes);
   context.queues.mark_inadmissible(context.entry.key(), std::move(why));
+  requeuer(context).enlist(context.queues.pending().group_of(context.entry));
   // The start estimate is worked out at once, so that the user gets it together with the reason.
   backfill_.note_dirty(context.queue_name(), context);
   update_holds(context);

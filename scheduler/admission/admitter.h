@@ -9,6 +9,7 @@
 #include "scheduler/admission/head_order.h"
 #include "scheduler/admission/opportunism.h"
 #include "scheduler/admission/requeuer.h"
+#include "scheduler/admission/search_pacer.h"
 #include "scheduler/framework/decisions.h"
 
 namespace berth::scheduler {
@@ -35,6 +36,7 @@ class Admitter {
   void take_in_changes(const SchedulingContext& context);
   void update_holds(const SchedulingContext& context);
   void update_heads(const SchedulingContext& context);
+  void enter_untried(const AdmissionContext& head);
   const cache::WorkloadInfo* next_head(const SchedulingContext& context);
   void refresh_stale_reasons(const SchedulingContext& context);
 
@@ -56,6 +58,7 @@ class Admitter {
   StarvationPolicy starvation_{deadlines_};
   BackfillPolicy backfill_;
   GuestPolicy guests_;
+  SearchPacer pacer_{clock_};
   ExpectedStarts expected_starts_;
   // The caches' counters when changes were last taken in.
   std::uint64_t freed_generation_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "scheduler/preemption/prospects.h"
+
 namespace berth::scheduler {
 namespace {
 
@@ -61,13 +63,21 @@ bool may_await_victims(const AdmissionContext& context) {
   return context.entry.nomination || !context.queues.quota().that_made_way_for(context.entry).empty();
 }
 
+// False if nobody could be evicted for the Workload, and nobody is leaving anyway.
+bool may_gain_by_eviction(const AdmissionContext& context, bool on_nodes) {
+  return may_have_victims(context, {}, EqualShares::Count) || !context.queues.quota().evicting().empty() ||
+         context.queues.has_slices() ||
+         (on_nodes && (may_preempt_pods(context) || !context.nodes.nodes_with_leaving_pods().empty()));
+}
+
 // Merges the results without and with preemption, so that the Workload waits for whatever could help either.
 cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
   free.hints.events |= evicting.hints.events;
   free.hints.events_if_victims = evicting.hints.events_if_victims;
+  free.hints.effort_in_vain = evicting.hints.effort_in_vain;
   free.hints.retry_at = evicting.hints.retry_at;
   free.hints.on_any_quota_freed = evicting.hints.on_any_quota_freed;
-  free.hints.may_preempt = true;
+  free.hints.preempts_for = std::move(evicting.hints.preempts_for);
   std::ranges::move(evicting.hints.capacity, std::back_inserter(free.hints.capacity));
   if (!evicting.reason.remarks.empty()) {
     free.reason.remarks = std::move(evicting.reason.remarks);
@@ -84,6 +94,12 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
       (free.assignment || !query.on_nodes || !may_preempt_pods(context)))
     return free;
   if (free.assignment && is_content(fungibility, *free.assignment)) return free;
+
+  if (!may_await_victims(context) && !may_gain_by_eviction(context, query.on_nodes)) {
+    // The empty request stands for any.
+    free.inadmissible.hints.preempts_for = {{}};
+    return free;
+  }
 
   query.scope = QuotaScope::WithPreemption;
   AssignmentResult evicting = search_flavors(context, query);
@@ -160,6 +176,52 @@ std::vector<std::int32_t> all_pods(const AdmissionContext& context) { return Siz
 std::vector<std::int32_t> fewest_pods(const AdmissionContext& context) {
   const Sizes sizes(context.entry, context.config.features.partial_admission);
   return sizes.without(sizes.total_spare());
+}
+
+std::optional<cache::Usage> only_request(const AdmissionContext& context) {
+  const cache::WorkloadInfo& entry = context.entry;
+  const std::vector<api::ResourceGroup>& groups = context.queue().spec.groups;
+  const auto has_a_choice = [](const api::ResourceGroup& group) { return group.flavors.size() != 1; };
+  const auto may_shrink = [](const api::PodSet& pod_set) { return pod_set.min_count.has_value(); };
+  if (entry.workload->slice || std::ranges::any_of(groups, has_a_choice) ||
+      std::ranges::any_of(entry.workload->pod_sets, may_shrink))
+    return std::nullopt;
+  cache::Usage request;
+  const auto add = [&](const Name& resource, Total amount) {
+    const auto group =
+        std::ranges::find_if(groups, [&](const api::ResourceGroup& each) { return each.covers(resource); });
+    if (group != groups.end())
+      request.emplace_back(api::FlavorResource{group->flavors.front().flavor, resource}, api::saturate(amount));
+  };
+  for (std::size_t i = 0; i < entry.workload->pod_sets.size(); ++i) {
+    const std::int32_t pods = entry.asks_for(entry.workload->pod_sets[i]);
+    for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) add(resource, Total{amount} * pods);
+    add(api::resource::pods, pods);
+  }
+  return request;
+}
+
+int least_borrow_level(const AdmissionContext& context) {
+  const cache::WorkloadInfo& entry = context.entry;
+  const api::ClusterQueue::Spec& spec = context.queue().spec;
+  const cache::QuotaNode& queue = *context.quota.projected;
+  const bool may_free_its_own =
+      entry.nomination || context.queues.quota()
+                              .evictable(queue.name)
+                              .has_any_for(spec.preemption.within_queue, entry.accounting.order.priority);
+  const api::PodSet& pod_set = entry.workload->pod_sets.front();
+  if (queue.parent == nullptr || may_free_its_own || pod_set.min_count || entry.workload->slice) return 0;
+  // Looks at the first pod set alone.
+  const auto must_be_borrowed = [&](const api::Resources::Entry& request) {
+    const auto group = std::ranges::find_if(spec.groups, [&](const auto& each) { return each.covers(request.first); });
+    const Total needed = Total{request.second} * entry.asks_for(pod_set);
+    return needed > 0 && group != spec.groups.end() &&
+           std::ranges::all_of(group->flavors, [&](const api::FlavorQuota& quota) {
+             const cache::Account* account = queue.find({quota.flavor, request.first});
+             return account == nullptr || account->borrow_level(needed) > 0;
+           });
+  };
+  return std::ranges::any_of(entry.demand.value().per_pod.front(), must_be_borrowed) ? queue.parent->height : 0;
 }
 
 std::optional<cache::Cause> why_it_never_fits(const AdmissionContext& context) {

@@ -15,6 +15,13 @@ std::int32_t lowest_pod_priority(const AdmissionContext& context);
 // For each pod set, all the pods that the Workload needs, and the fewest that it may be admitted with.
 std::vector<std::int32_t> all_pods(const AdmissionContext& context);
 std::vector<std::int32_t> fewest_pods(const AdmissionContext& context);
+// The next two are far cheaper than finding an assignment.
+
+// The quota that any assignment has. Empty if the Workload has a choice of flavors or sizes.
+std::optional<cache::Usage> only_request(const AdmissionContext& context);
+// No assignment has a lower borrow level.
+int least_borrow_level(const AdmissionContext& context);
+
 // Why even empty nodes would not hold the Workload, in any flavor whose quota it could have. Empty if they would.
 std::optional<cache::Cause> why_it_never_fits(const AdmissionContext& context);
 // When the Workload's time limit would begin to run. Empty if admission checks come first.

@@ -40,6 +40,8 @@ AssignmentResult BackfillCheck::apply(AssignmentResult result, bool on_nodes) co
       cache::cause_naming(&hold == head_ ? HeldForBackfillHead : HeldForStarved, hold.owner, context_.entry.key().ns)};
   hints.hold_owner = hold.owner;
   hints.blocked_by_hold = true;
+  if (context_.may_preempt && context_.queue().spec.preemption.allows_any())
+    hints.preempts_for = {cache::usage_of(*context_.entry.workload, result.assignment.value().admission)};
   return beside;
 }
 
@@ -65,25 +67,25 @@ const Hold& BackfillCheck::first_in_the_way_of(const Assignment& wanted, bool on
 
 // An owner that starts earlier is taken to be still running when a later one starts.
 template <typename Test>
-bool BackfillCheck::at_every_start(Test test) const {
+bool BackfillCheck::at_every_start(const api::FlavorResource* only, Test test) const {
   cache::QuotaTree& projected = context_.queues.quota().projected();
   bool has_tested_open_ended = false;
   for (const Hold* hold : holds_) {
     // The holds without a start all give the same state.
     if (!hold->start && std::exchange(has_tested_open_ended, true)) continue;
     cache::QuotaTrial then(projected);
-    for (const auto& [queue, usage] : hold->freed) then.release(queue, usage);
+    for (const auto& [queue, usage] : hold->freed) then.release(queue, usage, only);
     for (const Hold* other : holds_) {
-      if (!hold->start || other->start <= hold->start) then.charge(other->queue, other->quota);
+      if (!hold->start || other->start <= hold->start) then.charge(other->queue, other->quota, only);
     }
-    if (!test(*projected.queue(context_.queue_name()))) return false;
+    if (!test(*context_.quota.projected)) return false;
   }
   return true;
 }
 
 AdmissionContext::Spare BackfillCheck::spare_quota() const {
   AdmissionContext::Spare spare;
-  at_every_start([&](const cache::QuotaNode& queue) {
+  at_every_start(nullptr, [&](const cache::QuotaNode& queue) {
     for (const auto& [key, account] : queue.accounts) {
       api::Total& least = spare.try_emplace(key, account.available()).first->second;
       least = std::min(least, account.available());
@@ -95,7 +97,8 @@ AdmissionContext::Spare BackfillCheck::spare_quota() const {
 
 bool BackfillCheck::may_fit_now(cache::RequeueHints& hints) const {
   const auto is_made_up = [&](const cache::Shortfall& shortfall) {
-    return context_.available(shortfall.key) >= shortfall.needed && at_every_start([&](const cache::QuotaNode& queue) {
+    return context_.available(shortfall.key) >= shortfall.needed &&
+           at_every_start(&shortfall.key, [&](const cache::QuotaNode& queue) {
              return queue.find(shortfall.key)->available() >= shortfall.needed;
            });
   };

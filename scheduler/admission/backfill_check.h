@@ -24,9 +24,10 @@ class BackfillCheck {
   AssignmentResult apply(AssignmentResult result, bool on_nodes) const;
 
  private:
-  // Whether `test` passes for the Workload's queue as it will be at each hold's start.
+  // Whether `test` passes for the Workload's queue as it will be at each hold's start. Unless `only` is null, the
+  // test reads no other quota.
   template <typename Test>
-  bool at_every_start(Test test) const;
+  bool at_every_start(const api::FlavorResource* only, Test test) const;
   AdmissionContext::Spare spare_quota() const;
   const Hold& first_in_the_way_of(const Assignment& wanted, bool on_nodes) const;
 

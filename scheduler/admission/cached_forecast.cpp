@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "scheduler/framework/capacity.h"
+#include "scheduler/gangs/fit_error.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_limits.h"
 
@@ -11,6 +12,10 @@ namespace berth::scheduler {
 namespace {
 
 using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
+
+// Moving a hold to room that has freed means planning all its pods again, so a large one moves only now and then.
+constexpr std::size_t pods_moved_at_once = 256;
+constexpr std::size_t pods_moved_per_change = 16;
 
 // True when in doubt.
 bool may_be_gone_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
@@ -60,7 +65,7 @@ std::optional<Time> ForecastDeadlines::next_alarm() const {
 }
 
 void CachedForecast::note_events(cache::ClusterEvents events) {
-  basis_.is_outdated |= events.intersects(basis_.sooner.events | cache::ClusterEvent::ResourceQuota);
+  basis_.is_outdated |= events.intersects(basis_.sooner.events);
 }
 
 bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
@@ -68,6 +73,8 @@ bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold
   basis_.is_outdated = basis_.is_outdated || context.now >= basis_.good_until ||
                        context.queues.quota().forecast_generation() != basis_.generation ||
                        context.entry.accounting.queued.value().equivalence_hash != basis_.equivalence_hash ||
+                       basis_.selected.have_changed() ||
+                       basis_.resource_quotas != ResourceQuotaState(context.nodes, context.entry.key().ns) ||
                        !renew_room(context, earlier) || !renew_quota(context, earlier);
   return !basis_.is_outdated && stands(*hold_, context);
 }
@@ -84,10 +91,13 @@ CachedForecast::Update CachedForecast::replace(std::optional<Forecast> fresh, co
             .equivalence_hash = context.entry.accounting.queued.value().equivalence_hash,
             .generation = context.queues.quota().forecast_generation()};
   std::ignore = context.nodes.cluster().catch_up(basis_.reader);
-  for (const auto& [pod, node] : hold_->start ? std::span<const cache::PodPlacement>() : hold_->pods) {
+  for (const auto& [pod, node] : hold_->pods) {
     const auto is_alike = [&](const cache::CapacityHint& hint) { return hint.pod->pod_set == pod->pod_set; };
-    if (std::ranges::none_of(basis_.any_room, is_alike)) basis_.any_room.push_back({.pod = pod});
+    if (std::ranges::none_of(basis_.any_room, is_alike))
+      basis_.any_room.push_back({.pod = pod, .minds_other_pods = !is_judged_node_by_node(*pod)});
   }
+  basis_.selected = selected_for(basis_.any_room, context.nodes);
+  basis_.resource_quotas = {context.nodes, context.entry.key().ns};
   return Update::Replaced;
 }
 
@@ -119,7 +129,7 @@ bool CachedForecast::outlasts(const std::optional<Forecast>& fresh, const Admiss
   deadlines_.note_end(kept.end);
   // Work that ends early meanwhile must not be counted as freed twice, nor its room be left to others.
   if (kept.start) kept.freed = freed_by(*kept.start, context);
-  kept.nominees = kept.pods;
+  kept.nominees = kept.merged_pods;
   context.holds.put(std::move(kept), context.nodes);
   return true;
 }
@@ -139,14 +149,22 @@ bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const
   };
   if (std::ranges::any_of(*changed, outdates_it)) return false;
 
+  const auto note_changed = [&](std::vector<cache::CapacityHint>& hints) {
+    for (cache::CapacityHint& hint : hints) hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
+  };
   const auto would_fit_by = [&](Time time, std::vector<cache::CapacityHint>& hints, HeldPods held) {
     const Assumptions assumptions{std::move(held),
                                   [&](const api::Pod& pod) { return may_be_gone_by(time, pod, context); }};
-    for (cache::CapacityHint& hint : hints) hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
     return any_may_fit(context.nodes.cluster(), hints, assumptions);
   };
   HeldPods held = pods_of(earlier);
+  note_changed(basis_.sooner.capacity);
+  if (!hold_->start) note_changed(basis_.any_room);
+  basis_.changes_unweighed += changed->size();
+  if (pods_moved_at_once + (basis_.changes_unweighed * pods_moved_per_change) < hold_->pods.size()) return true;
+  basis_.changes_unweighed = 0;
   if (would_fit_by(just_before(), basis_.sooner.capacity, held)) return false;
+  if (hold_->start) return true;
   held.emplace_back(hold_->pods);
   return !would_fit_by(Time::min(), basis_.any_room, std::move(held));
 }

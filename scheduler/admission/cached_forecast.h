@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/admission/forecast.h"
+#include "scheduler/gangs/resource_quota.h"
 
 namespace berth::scheduler {
 
@@ -76,8 +77,12 @@ class CachedForecast {
     Time good_until;
     std::size_t equivalence_hash = 0;
     std::uint64_t generation = 0;
-    // For a hold without a start, which should move to any room that frees.
+    // One for each pod set. A hold without a start should move to any room that frees.
     std::vector<cache::CapacityHint> any_room;
+    // How many changes to nodes have not been held against `sooner` and `any_room` yet.
+    std::size_t changes_unweighed = 0;
+    cache::SelectedPods selected;
+    ResourceQuotaState resource_quotas;
     cache::NodeChangeLog::Reader reader;
     bool is_outdated = false;
     // Since when the hold has been kept although one of its nodes is unusable.

@@ -24,6 +24,10 @@ constexpr Duration least_wait_told = 1min;
 constexpr Duration update_interval = 10s;
 constexpr Duration pause_per_estimate = 1ms;
 constexpr std::size_t most_told_at_once = 50;
+// A longer list of ends is reused, until one in so many of its Workloads may have ended or it is so old.
+constexpr std::size_t most_listed_each_time = 256;
+constexpr std::size_t ends_per_change = 32;
+constexpr Duration longest_reuse = 1min;
 
 // A run that has outlasted its expectation is taken to last as long again.
 std::optional<Time> expected_end_of(const WorkloadInfo& entry, const SchedulingContext& context) {
@@ -32,6 +36,23 @@ std::optional<Time> expected_end_of(const WorkloadInfo& entry, const SchedulingC
   const Time start = entry.accounting.started.value_or(context.now);
   const Time end = start + *run > context.now ? start + *run : context.now + (context.now - start);
   return earliest({end, entry.accounting.ends});
+}
+
+bool is_running(const WorkloadInfo& entry) {
+  return entry.accounting.holds_quota() && entry.accounting.usage_state == cache::Accounting::UsageState::Active;
+}
+
+// The earliest first.
+std::vector<ExpectedEnd> expected_ends(const SchedulingContext& context) {
+  std::vector<ExpectedEnd> ends;
+  for (const auto& [key, queue] : context.queues.catalog().cluster_queues) {
+    for (const auto& [order, entry] : context.queues.quota().reserving(key.name)) {
+      if (const auto end = is_running(*entry) ? expected_end_of(*entry, context) : std::nullopt)
+        ends.emplace_back(*end, order);
+    }
+  }
+  std::ranges::sort(ends);
+  return ends;
 }
 
 // Workloads that start one after another, in this order.
@@ -45,14 +66,9 @@ struct Lane {
 // Plays the future on the projected quota, and restores that when destroyed.
 class ExpectedFuture {
  public:
-  explicit ExpectedFuture(const SchedulingContext& context)
-      : context_(context), quota_(context.queues.quota().projected()), time_(context.now) {
-    for (const auto& [key, queue] : context.queues.catalog().cluster_queues) {
-      for (const auto& [order, entry] : context.queues.quota().reserving(key.name)) {
-        if (entry->accounting.usage_state != cache::Accounting::UsageState::Active) continue;
-        if (const auto end = expected_end_of(*entry, context)) ends_.push({*end, order, entry});
-      }
-    }
+  ExpectedFuture(const SchedulingContext& context, std::span<const ExpectedEnd> running)
+      : context_(context), quota_(context.queues.quota().projected()), time_(context.now), running_(running) {
+    list_next_running();
     for (const Hold& hold : context.holds.all(HoldKind::Reservation)) ends_.push({.time = hold.end});
   }
 
@@ -84,12 +100,27 @@ class ExpectedFuture {
     cache::Usage usage{};
   };
 
+  // Only one of those that run now is among the `ends_` at a time, since most are never reached.
+  void list_next_running() {
+    while (!running_.empty()) {
+      const auto& [time, order] = running_.front();
+      running_ = running_.subspan(1);
+      const WorkloadInfo* entry = context_.queues.find_by_uid(order.uid);
+      if (entry != nullptr && is_running(*entry)) return ends_.push({time, order, entry});
+    }
+  }
+
   void add_up_nodes() {
-    for (const cache::NodeInfo& node : context_.nodes.cluster().nodes()) {
-      for (const cache::NodeResource& each : node.resources) {
-        free_[each.name] += each.free();
-        allocatable_[each.name] += each.allocatable;
-        for (const Name& reservation : node.reservations) reserved_[reservation][each.name] += each.allocatable;
+    for (const auto& [resource, sums] : context_.equivalence.node_sums(context_.nodes.cluster())) {
+      free_[resource] = sums.free;
+      allocatable_[resource] = sums.allocatable;
+    }
+    for (const Hold& hold : context_.holds.all(HoldKind::Reservation)) {
+      for (const Name& name : hold.window.nodes) {
+        const cache::NodeInfo* node = context_.nodes.cluster().find(name);
+        for (const cache::NodeResource& each :
+             node != nullptr ? node->resources : std::span<const cache::NodeResource>())
+          reserved_[hold.owner.name][each.name] += each.allocatable;
       }
     }
   }
@@ -98,10 +129,12 @@ class ExpectedFuture {
   bool advance() {
     if (ends_.empty()) return false;
     time_ = std::max(time_, ends_.top().time);
-    for (; !ends_.empty() && ends_.top().time <= time_; ends_.pop()) {
-      const End& end = ends_.top();
+    while (!ends_.empty() && ends_.top().time <= time_) {
+      const End end = ends_.top();
+      ends_.pop();
       if (end.entry == nullptr) continue;
       const cache::Accounting& accounting = end.entry->accounting;
+      if (accounting.holds_quota()) list_next_running();
       quota_.release(accounting.cluster_queue, accounting.holds_quota() ? accounting.usage : end.usage);
       for (const auto& [resource, amount] : total_requests_of(*end.entry->workload)) free_[resource] += amount;
     }
@@ -148,6 +181,7 @@ class ExpectedFuture {
   const SchedulingContext& context_;
   cache::QuotaTrial quota_;
   Time time_;
+  std::span<const ExpectedEnd> running_;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
   RequestTotals free_;
   RequestTotals allocatable_;
@@ -182,7 +216,8 @@ std::vector<Lane> lanes_of(const cache::QueueState& queues) {
 // Calls `visit(entry, start)` for every pending Workload, the earliest first. Returns how many got a start.
 std::size_t estimate_all(const SchedulingContext& context, const auto& visit) {
   std::unordered_set<const WorkloadInfo*> estimated;
-  if (ExpectedFuture future(context); future.knows_any_end()) {
+  const std::vector<ExpectedEnd> ends = expected_ends(context);
+  if (ExpectedFuture future(context, ends); future.knows_any_end()) {
     std::vector<Lane> lanes = lanes_of(context.queues);
     future.play(lanes, [&](const WorkloadInfo& entry, Time start) {
       estimated.insert(&entry);
@@ -210,10 +245,19 @@ std::optional<Duration> expected_run_of(const WorkloadInfo& entry, const cache::
   return queues.run_times().expected(entry, start && end ? std::optional(*end - *start) : std::nullopt);
 }
 
-std::optional<Time> expected_start_if_first(const AdmissionContext& context) {
+std::optional<Time> StartEstimator::start_if_first(const AdmissionContext& context) {
+  const std::uint64_t generation = context.queues.quota().freed_generation();
+  if (ends_.size() <= most_listed_each_time || generation - listed_generation_ > ends_.size() / ends_per_change ||
+      context.now - listed_at_ > longest_reuse) {
+    ends_ = expected_ends(context);
+    listed_at_ = context.now;
+    listed_generation_ = generation;
+  }
   std::optional<Time> expected;
   Lane alone{.waiting = {&context.entry}};
-  ExpectedFuture(context).play({&alone, 1}, [&](const WorkloadInfo& /*entry*/, Time start) { expected = start; });
+  ExpectedFuture(context, ends_).play({&alone, 1}, [&](const WorkloadInfo& /*entry*/, Time start) {
+    expected = start;
+  });
   return expected;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 #include <tuple>
+#include <utility>
 
 #include "scheduler/admission/suitability.h"
 #include "scheduler/gangs/empty_nodes.h"
@@ -11,6 +12,7 @@
 #include "scheduler/gangs/topology_fit.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_owners.h"
+#include "scheduler/preemption/prospects.h"
 
 namespace berth::scheduler {
 namespace {
@@ -55,13 +57,6 @@ Cause shortage_of(const api::FlavorResource& key, Total needed, Total available,
           .limit = api::saturate(ceiling)};
 }
 
-// Whether the amount would be within the quota of the queue, or of a cohort short of the root.
-bool is_own_share(const cache::Account& account, Total amount) {
-  const cache::Account* root = &account;
-  while (root->parent != nullptr) root = root->parent;
-  return amount <= account.nominal || account.borrow_level(amount) < root->height;
-}
-
 // Depth first over the pod sets and, within each, the resource groups.
 class FlavorSearch {
  public:
@@ -94,6 +89,11 @@ class FlavorSearch {
   };
 
   std::vector<api::PodSetAssignment>& assigned() { return result_.admission.pod_sets; }
+  // Whether anyone may read why the search fails.
+  bool is_worded() const {
+    return query_.removal == nullptr && !query_.start &&
+           (query_.scope == QuotaScope::Free || query_.scope == QuotaScope::OnEmptyNodes);
+  }
   const api::PodSet& pod_set() { return workload_.pod_sets[assigned().size() - 1]; }
 
   // The flavors that the current pod set must have, or null. An elastic job grows in those that it has.
@@ -169,23 +169,31 @@ class FlavorSearch {
     }
     if (resources.empty()) return choose_for_group(index + 1, so_far);
 
-    std::vector<Cause> rejections;
-    const std::vector<Option> options = options_in(group, resources, rejections);
+    const std::vector<Option> options = options_in(group, resources, nullptr);
     for (const Option& option : options) {
-      if (&option != options.data() && ++revisions_ > most_revisions) break;
+      if (&option != options.data() && ++revisions_ > most_revisions) {
+        // The flavors that are left untried may have any request.
+        await_victims_for({});
+        break;
+      }
       for (const Name& resource : resources) assigned().back().flavors[resource] = option.flavor->meta.key.name;
       Grade grade = so_far;
       grade.worsen(option.grade);
       if (choose_for_group(index + 1, grade)) return true;
     }
     for (const Name& resource : resources) assigned().back().flavors.erase(resource);
-    if (options.empty() || lacked_room_) report(rejections);
+    // Most searches end well or are never read, so the flavors are judged a second time for their causes.
+    if (is_worded() && (options.empty() || lacked_room_) && options.size() < group.flavors.size()) {
+      std::vector<Cause> rejections;
+      options_in(group, resources, &rejections);
+      report(rejections);
+    }
     return false;
   }
 
   // The group's flavors that suit the current pod set and whose quota is within reach, best first.
   std::vector<Option> options_in(const api::ResourceGroup& group, std::span<const Name> resources,
-                                 std::vector<Cause>& rejections) {
+                                 std::vector<Cause>* rejections) {
     const auto preference = [&](const Option& option) { return option.grade.preference(fungibility_); };
     const api::PodSetAssignment* pinned = pinned_assignment();
     const bool compares = group.flavors.size() > 1 && pinned == nullptr;
@@ -194,14 +202,14 @@ class FlavorSearch {
       if (pinned != nullptr && pinned->flavors.get(resources.front()) != quota.flavor) continue;
       const api::ResourceFlavor& flavor = *queues_.catalog().flavors.named(quota.flavor);
       if (auto unsuited = why_unsuited(flavor, group)) {
-        rejections.push_back(std::move(*unsuited));
+        if (rejections != nullptr) rejections->push_back(std::move(*unsuited));
       } else if (const auto grade = grade_flavor(quota.flavor, resources, compares, rejections)) {
         const Option option{&flavor, *grade};
         options.insert(std::ranges::upper_bound(options, preference(option), {}, preference), option);
       }
     }
-    if (options.empty() && rejections.empty() && context_.entry.growth)
-      rejections.push_back({.kind = Cause::Kind::FlavorNotKept, .resource = resources.front()});
+    if (options.empty() && rejections != nullptr && rejections->empty() && context_.entry.growth)
+      rejections->push_back({.kind = Cause::Kind::FlavorNotKept, .resource = resources.front()});
     return options;
   }
 
@@ -215,26 +223,30 @@ class FlavorSearch {
 
   // Empty when one of the resources is out of reach.
   std::optional<Grade> grade_flavor(const Name& flavor, std::span<const Name> resources, bool compares,
-                                    std::vector<Cause>& rejections) {
+                                    std::vector<Cause>* rejections) {
     static const cache::Account no_quota;
     Grade worst;
     std::optional<cache::Shortfall> shortfall;
+    double largest_part = 0;
     for (const Name& resource : resources) {
       const api::Amount asked = assigned().back().usage.get(resource);
       if (asked == 0) continue;
       const api::FlavorResource key{flavor, resource};
-      const cache::Account* found = queues_.quota().projected().account(name_, key);
+      const cache::Account* found = context_.quota.projected->find(key);
       const cache::Account& account = found != nullptr ? *found : no_quota;
       const Total needed = asked + taken_earlier(key);
       if (const auto grade = grade_quota(key, account, needed, compares)) {
         worst.worsen(*grade);
         continue;
       }
-      rejections.push_back(shortage_of(key, needed, context_.available(key), account.ceiling()));
-      // The flavor needs them all, so the first one that is short is enough to wait for.
-      if (!shortfall) shortfall = {key, needed};
+      if (rejections != nullptr)
+        rejections->push_back(shortage_of(key, needed, context_.available(key), account.ceiling()));
+      // The flavor needs them all, so one is enough to wait for. The largest part of its quota is the last to free.
+      const double part = static_cast<double>(needed) / static_cast<double>(std::max<Total>(1, account.ceiling()));
+      if (part > std::exchange(largest_part, std::max(largest_part, part))) shortfall = {key, needed};
     }
     if (!shortfall) return worst;
+    if (largest_part <= 1) await_victims_for({{shortfall->key, api::saturate(shortfall->needed)}});
     if (std::ranges::count(inadmissible_.hints.shortfalls, *shortfall) == 0)
       inadmissible_.hints.shortfalls.push_back(*shortfall);
     return std::nullopt;
@@ -252,7 +264,7 @@ class FlavorSearch {
     if (query_.scope == QuotaScope::Free) return std::nullopt;
     if (query_.scope == QuotaScope::IfAlone || query_.scope == QuotaScope::OnEmptyNodes) return Grade{Waiting, level};
     if (needed <= account.available()) return Grade{Waiting, level};
-    if (!is_own_share(account, needed) && !may_evict_to_borrow()) return std::nullopt;
+    if (!may_preempt_for(context_, account, needed)) return std::nullopt;
     if (query_.scope == QuotaScope::Entitled || !compares) return Grade{NoVictims, level};
 
     const auto targets = find_victims(context_, {{key, api::saturate(needed)}}, {}, inadmissible_);
@@ -261,10 +273,8 @@ class FlavorSearch {
     return Grade{same_queue ? Preempting : Reclaiming, targets->borrow_level};
   }
 
-  bool may_evict_to_borrow() const {
-    const api::PreemptionPolicy& policy = queue_.spec.preemption;
-    return policy.while_borrowing ||
-           (context_.config.fair_sharing && policy.reclaim != api::PreemptionPolicy::Victims::Never);
+  void await_victims_for(cache::Usage request) {
+    if (query_.scope == QuotaScope::WithPreemption) inadmissible_.hints.preempts_for.push_back(std::move(request));
   }
 
   Total taken_earlier(const api::FlavorResource& key) {
@@ -284,7 +294,10 @@ class FlavorSearch {
     const std::vector<cache::PodSetShape> pod_sets =
         query_.on_nodes ? pods_to_place(workload_, result_.admission, queues_) : std::vector<cache::PodSetShape>();
     std::optional<PreemptionTargets> targets = find_victims(context_, request, pod_sets, inadmissible_);
-    if (!targets) return false;
+    if (!targets) {
+      await_victims_for(request);
+      return false;
+    }
     result_.borrow_level = targets->borrow_level;
     result_.plan = std::move(targets->plan);
     result_.victims = std::move(targets->victims);
@@ -298,8 +311,9 @@ class FlavorSearch {
     const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload_, result_.admission, queues_);
     if (query_.scope == QuotaScope::OnEmptyNodes) return fit_on_empty_nodes(pod_sets);
     // IfAlone ignores the namespace's ResourceQuotas too.
-    auto planned = query_.scope == QuotaScope::IfAlone ? plan_for_admission(context_.handle(), pod_sets, Wording::None)
-                                                       : check_room(context_, pod_sets, query_.removal);
+    auto planned = query_.scope == QuotaScope::IfAlone
+                       ? plan_for_admission(context_.handle(), pod_sets, Wording::None)
+                       : check_room(context_, pod_sets, query_.removal, is_worded() ? Wording::Full : Wording::None);
     if (planned) {
       result_.plan = std::move(*planned);
       return true;
@@ -307,10 +321,12 @@ class FlavorSearch {
     lacked_room_ = true;
     const FitError& no_room = planned.error();
     await_room(inadmissible_, no_room, context_);
-    if (no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota)) {
+    const bool is_refused = no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota);
+    inadmissible_.hints.lacks_room |= !is_refused && !no_room.unresolvable;
+    if (!is_worded()) return false;
+    if (is_refused) {
       report({no_room.cause});
     } else {
-      inadmissible_.hints.lacks_room |= !no_room.unresolvable;
       report({about_the_nodes(Cause::Kind::NoRoom, no_room.cause)});
       if (!no_room.unresolvable) name_hold_in_the_way(pod_sets);
     }
@@ -343,11 +359,9 @@ class FlavorSearch {
     return cause;
   }
 
-  // Only for a search whose reason a user will read. BackfillCheck names the holds that it applies.
+  // BackfillCheck names the holds that it applies.
   void name_hold_in_the_way(std::span<const cache::PodSetShape> pod_sets) {
-    if (query_.scope != QuotaScope::Free || query_.removal != nullptr || context_.spare != nullptr ||
-        context_.nodes.cluster().nominations().empty())
-      return;
+    if (context_.spare != nullptr || context_.nodes.cluster().nominations().empty()) return;
     for (const cache::PodSetShape& set : pod_sets) {
       if (auto hold = nominee_in_the_way(Filters(context_.nodes, *set.pod))) {
         inadmissible_.reason.remarks = {std::move(hold->remark)};

@@ -8,9 +8,7 @@
 #include "scheduler/admission/reserved_nodes.h"
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/nearest_nodes.h"
-#include "scheduler/gangs/fit_error.h"
 #include "scheduler/gangs/planned_pods.h"
-#include "scheduler/gangs/resource_quota.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_limits.h"
 
@@ -38,11 +36,10 @@ api::Pod settle_against(api::Pod pod, Vacated& vacated, cache::DeviceCache& devi
   return api::with_resource_claims(std::move(pod), std::move(claims));
 }
 
-// Whether a hold for these pod sets depends on its own nodes alone.
-bool is_local(std::span<const cache::PodSetShape> pod_sets, const cache::NodeState& nodes) {
-  return std::ranges::all_of(pod_sets, [&](const cache::PodSetShape& set) {
-    return !set.topology && is_judged_node_by_node(*set.pod) && !has_resource_quota(nodes, set.pod->meta.key.ns);
-  });
+// Whether a CachedForecast can tell by itself when a hold for these pod sets has become wrong. It does not watch
+// volumes.
+bool can_be_cached(std::span<const cache::PodSetShape> pod_sets) {
+  return std::ranges::all_of(pod_sets, [](const cache::PodSetShape& set) { return set.pod->rules().claims.empty(); });
 }
 
 // Whether the Workload with these pod sets could evict `pod`, once nothing else was in its way.
@@ -111,7 +108,8 @@ FreedQuota freed_by(Time time, const AdmissionContext& context) {
 class Forecaster::Timeline {
  public:
   Timeline(const AdmissionContext& context, bool on_nodes)
-      : host_(context.entry),
+      : context_(context),
+        host_(context.entry),
         endings_(context.queues.quota().endings()),
         next_(endings_.begin()),
         removal_(context, on_nodes) {
@@ -122,18 +120,19 @@ class Forecaster::Timeline {
   // The end time of the last Workload that has ended.
   Time time() const { return ended_ == 0 ? Time{} : std::prev(next_)->first.first; }
 
-  // Ends the fewest Workloads, `least` or more, after which `fits` is true, and returns their number.
+  // Ends the fewest Workloads, `least` or more, after which `fits` is true, and returns their number. Each time that
+  // `fits` is false, it must leave in `lacking` what could change that.
   template <typename Fits>
-  std::optional<std::size_t> find_first(std::size_t least, Fits fits) {
+  std::optional<std::size_t> find_first(std::size_t least, cache::RequeueHints& lacking, Fits fits) {
     const auto fits_after = [&](std::size_t endings) {
       go_to(endings);
       return fits();
     };
     std::size_t enough = least;
     for (std::size_t stride = 1; !fits_after(enough); stride *= 2) {
-      if (enough == endings_.size()) return std::nullopt;
-      least = enough + 1;
-      enough = std::min(enough + stride, endings_.size());
+      if (!end_until_satisfied(lacking)) return std::nullopt;
+      least = ended_;
+      enough = std::clamp(enough + stride, least, endings_.size());
     }
     while (least < enough) {
       const std::size_t middle = least + ((enough - least) / 2);
@@ -154,6 +153,28 @@ class Forecaster::Timeline {
   }
 
  private:
+  // Arithmetic finds the next end after which a search is worth making. Returns false if there is none.
+  bool end_until_satisfied(cache::RequeueHints& hints) {
+    const bool any_may_help = hints.events.intersects(cache::ClusterEvent::RoomFreed) ||
+                              std::ranges::any_of(hints.capacity, &cache::CapacityHint::minds_other_pods);
+    const auto is_made_up = [&](const cache::Shortfall& shortfall) {
+      const cache::Account* account = context_.quota.projected->find(shortfall.key);
+      return account != nullptr && account->available() >= shortfall.needed;
+    };
+    std::vector<NodeId> nodes;
+    while (next_ != endings_.end()) {
+      const cache::WorkloadInfo& entry = *next_->second;
+      go_to(ended_ + 1);
+      nodes.clear();
+      for (const auto& [pod, node] : removal_.placements_of(entry)) nodes.push_back(node);
+      hints.note_changed(nodes);
+      if (any_may_help || std::ranges::any_of(hints.shortfalls, is_made_up) ||
+          any_may_fit(context_.nodes.cluster(), hints.capacity, {}))
+        return true;
+    }
+    return false;
+  }
+
   void go_to(std::size_t endings) {
     for (; ended_ < endings; ++ended_) {
       if (const cache::WorkloadInfo& entry = *(next_++)->second; !is_guest_of(host_, entry)) removal_.evict(entry);
@@ -163,6 +184,7 @@ class Forecaster::Timeline {
     }
   }
 
+  const AdmissionContext& context_;
   const cache::WorkloadInfo& host_;
   const cache::QuotaCache::Endings& endings_;
   cache::QuotaCache::Endings::const_iterator next_;
@@ -220,13 +242,14 @@ std::optional<Forecast> Forecaster::by_time_limits_from_start() {
   // Quota alone comes first, since it is far cheaper to check than the nodes.
   const auto by_quota = [&] {
     Timeline timeline(context_, false);
-    return timeline.find_first(timeline.end_by(earliest), [&] { return search_in_time(false, nullptr).has_value(); });
+    return timeline.find_first(timeline.end_by(earliest), too_early_,
+                               [&] { return search_in_time(false, nullptr).has_value(); });
   }();
   if (!by_quota) return std::nullopt;
 
   Timeline timeline(context_, on_nodes_);
   std::optional<Assignment> first;
-  timeline.find_first(*by_quota, [&] {
+  timeline.find_first(*by_quota, too_early_, [&] {
     std::optional<Assignment> found = search_in_time(on_nodes_, &timeline.removal());
     if (!found) return false;
     first = std::move(found);
@@ -308,8 +331,7 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   if (!on_nodes_) return forecast;
 
   const std::vector<cache::PodSetShape> pod_sets = pods_to_place(workload, assignment.admission, context_.queues);
-  forecast.good_until =
-      is_local(pod_sets, context_.nodes) ? removal->next_overdue().value_or(Time::max()) : context_.now;
+  forecast.good_until = can_be_cached(pod_sets) ? removal->next_overdue().value_or(Time::max()) : context_.now;
   Handle handle = context_.handle();
   handle.reserved = reserved_from(start_, context_);
   const cache::Plan favoured = favoured_nodes(handle, pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
@@ -322,9 +344,11 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   for (const auto& [pod, node] : has_start ? absent : std::span<const PodPlacement>()) {
     if (!std::ranges::binary_search(pods, node, {}, &PodPlacement::node)) continue;
     for (const auto& [resource, amount] : pod->requests) vacated[node].room[resource] += amount;
+    ++vacated[node].room[api::resource::pods];
     std::ranges::copy(devices.devices_of(*pod), std::back_inserter(vacated[node].devices));
   }
-  for (const auto& [pod, node] : pods)
+  forecast.hold.merged_pods = merged_by_node(pods, context_.nodes);
+  for (const auto& [pod, node] : forecast.hold.merged_pods)
     forecast.hold.nominees.push_back(
         {std::make_shared<const api::Pod>(settle_against(*pod, vacated[node], devices)), node});
   return forecast;

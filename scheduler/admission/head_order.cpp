@@ -4,20 +4,21 @@
 
 namespace berth::scheduler {
 
-HeadOrderKey HeadOrder::key_of(const cache::WorkloadInfo& head, int borrow_level) const {
+HeadOrderKey HeadOrderKey::of(const cache::WorkloadInfo& head, int borrow_level, const config::Configuration& config) {
   HeadOrderKey order_key{borrow_level, head.accounting.order};
-  if (!config_.features.priority_sorting_within_cohort) order_key.order.priority = 0;
+  if (!config.features.priority_sorting_within_cohort) order_key.order.priority = 0;
   return order_key;
 }
 
-void HeadOrder::enter(const cache::WorkloadInfo& head) {
-  insert({.order_key = key_of(head, 0), .queue = head.accounting.cluster_queue});
+void HeadOrder::enter(const cache::WorkloadInfo& head, int least_borrow_level) {
+  insert({.order_key = HeadOrderKey::of(head, least_borrow_level, config_), .queue = head.accounting.cluster_queue});
 }
 
 void HeadOrder::enter(const cache::WorkloadInfo& head, int borrow_level, cache::Usage request,
                       cache::QuotaTree& projected) {
-  Head tried{
-      .order_key = key_of(head, borrow_level), .queue = head.accounting.cluster_queue, .request = std::move(request)};
+  Head tried{.order_key = HeadOrderKey::of(head, borrow_level, config_),
+             .queue = head.accounting.cluster_queue,
+             .request = std::move(request)};
   if (const cache::QuotaNode& queue = *projected.queue(tried.queue); config_.fair_sharing && queue.parent != nullptr) {
     tried.cohort = queue.parent->name;
     tried.score = score_of(tried, queue, projected);

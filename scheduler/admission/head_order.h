@@ -14,6 +14,8 @@ namespace berth::scheduler {
 
 // Without fair sharing, the lesser key goes first: the head that borrows least, then by priority, then by age.
 struct HeadOrderKey {
+  static HeadOrderKey of(const cache::WorkloadInfo& head, int borrow_level, const config::Configuration& config);
+
   int borrow_level = 0;
   cache::QueueOrder order;
 
@@ -21,20 +23,19 @@ struct HeadOrderKey {
 };
 
 // Which ClusterQueue's head is next. What a head would borrow is known only once it has been tried, so until then it is
-// taken to borrow nothing.
+// taken to borrow as little as it could.
 class HeadOrder {
  public:
   explicit HeadOrder(const config::Configuration& config) : config_(config) {}
 
   // Replaces the queue's earlier head. A head must be entered again when its queue's usage or quota changes.
-  void enter(const cache::WorkloadInfo& head);
+  void enter(const cache::WorkloadInfo& head, int least_borrow_level);
   void enter(const cache::WorkloadInfo& head, int borrow_level, cache::Usage request, cache::QuotaTree& projected);
   void withdraw(const Name& queue);
 
   bool empty() const { return heads_.empty(); }
   // Leaves `projected` as it was.
   Name first(cache::QuotaTree& projected) const;
-  HeadOrderKey key_of(const cache::WorkloadInfo& head, int borrow_level) const;
 
  private:
   // For a ClusterQueue or cohort with its winning head admitted: whether it borrows, its share, and that head's order.
@@ -46,7 +47,7 @@ class HeadOrder {
     HeadOrderKey order_key;
     Name queue;
     std::optional<cache::Usage> request;
-    // Both are set once the head has been tried under fair sharing, if its queue is in a cohort.
+    // Both are set once the head's request is known under fair sharing, if its queue is in a cohort.
     Name cohort;
     Score score;
   };

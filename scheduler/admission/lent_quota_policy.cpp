@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/admission/assign.h"
+#include "scheduler/admission/head_order.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_limits.h"
 
@@ -36,7 +37,7 @@ void end_lent_quota_hold(const Hold* hold, const SchedulingContext& context) {
 
 }  // namespace
 
-void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order) {
+void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quota) {
   const api::ClusterQueue::Spec& spec = context.queue().spec;
   // A queue that may reclaim from anyone can have its quota back whenever it likes.
   const bool reclaims = spec.preemption.reclaim == api::PreemptionPolicy::Victims::Any;
@@ -47,7 +48,7 @@ void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quo
     return end_lent_quota_hold(context.holds.find(HoldKind::LentQuota, context.entry.key()), context);
   context.holds.put({.kind = HoldKind::LentQuota,
                      .owner = context.entry.key(),
-                     .order = order.key_of(context.entry, owed->borrow_level).order,
+                     .order = HeadOrderKey::of(context.entry, owed->borrow_level, context.config).order,
                      .queue = context.queue_name(),
                      .quota = cache::usage_of(*context.entry.workload, owed->admission),
                      .borrow_level = owed->borrow_level},
@@ -67,8 +68,9 @@ void extend_lent_quota_holds(const SchedulingContext& context) {
   for (const Hold& hold : context.holds.all(HoldKind::LentQuota)) stands(hold, context);
 }
 
-std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& context, const HeadOrderKey& position,
+std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& context, int borrow_level,
                                                        const cache::Usage& request) {
+  const HeadOrderKey position = HeadOrderKey::of(context.entry, borrow_level, context.config);
   std::vector<const Hold*> holds = context.holds.binding(HoldKind::LentQuota, {.entry = context.entry,
                                                                                .queues = context.queues,
                                                                                .borrow_level = position.borrow_level,
@@ -81,7 +83,9 @@ std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& c
   cache::QuotaTree& projected = context.queues.quota().projected();
   cache::QuotaTrial trial(projected);
   trial.charge(context.queue_name(), request);
-  cache::RequeueHints hints{.on_any_quota_freed = true};
+  // With a choice of flavors, sizes or victims, any change may lead to another assignment.
+  const bool has_a_choice = !only_request(context) || context.queue().spec.preemption.allows_any();
+  cache::RequeueHints hints{.on_any_quota_freed = has_a_choice, .lent = request};
   for (const Hold* hold : holds) {
     hints.retry_by(hold->end);
     hints.hold_owner = hold->owner;
@@ -100,6 +104,17 @@ std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& c
     }
   }
   return std::nullopt;
+}
+
+bool is_clear_of_lent_quota(const AdmissionContext& context, const cache::Usage& request) {
+  int borrow_level = 0;
+  for (const auto& [key, amount] : request) {
+    if (amount == 0) continue;
+    if (context.available(key) < amount) return false;
+    borrow_level = std::max(
+        borrow_level, context.queues.quota().projected().account(context.queue_name(), key)->borrow_level(amount));
+  }
+  return !check_lent_quota(context, borrow_level, request);
 }
 
 }  // namespace berth::scheduler

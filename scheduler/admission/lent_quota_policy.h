@@ -5,13 +5,12 @@
 #include <optional>
 
 #include "scheduler/admission/flavors.h"
-#include "scheduler/admission/head_order.h"
 
 namespace berth::scheduler {
 
 // For the first Workload of a queue, once it has been judged by quota alone. `lacks_only_quota` is false if it has the
 // quota, or could never start.
-void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quota, const HeadOrder& order);
+void update_lent_quota_hold(const AdmissionContext& context, bool lacks_only_quota);
 
 // For a dirty queue: ends its hold if another Workload is first now.
 void review_lent_quota_hold(const Name& queue, const SchedulingContext& context);
@@ -20,7 +19,9 @@ void review_lent_quota_hold(const Name& queue, const SchedulingContext& context)
 void extend_lent_quota_holds(const SchedulingContext& context);
 
 // Why a head at this position must leave `request` to the owner of a hold. Empty if it need not.
-std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& context, const HeadOrderKey& position,
+std::optional<cache::Inadmissibility> check_lent_quota(const AdmissionContext& context, int borrow_level,
                                                        const cache::Usage& request);
+// Whether a request that `check_lent_quota` has refused could be met by now.
+bool is_clear_of_lent_quota(const AdmissionContext& context, const cache::Usage& request);
 
 }  // namespace berth::scheduler

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
+#include <ranges>
 #include <unordered_set>
 
 #include "scheduler/admission/assign.h"
 #include "scheduler/framework/capacity.h"
+#include "scheduler/framework/nearest_nodes.h"
+#include "scheduler/gangs/fit_error.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/unheld_room.h"
-#include "scheduler/preemption/candidates.h"
+#include "scheduler/preemption/disturbance.h"
 #include "scheduler/preemption/least_victims.h"
 
 namespace berth::scheduler {
@@ -21,6 +25,9 @@ using cache::WorkloadInfo;
 
 // A search starts again without a Workload that finds no other nodes.
 constexpr int most_move_searches = 16;
+// With more movable Workloads than this, a search has only those on twice as many nodes as it has pods, and a few more.
+constexpr std::size_t most_movable_weighed = 256;
+constexpr std::int64_t spare_sites = 16;
 
 void sort_largest_first(Workloads& workloads) {
   std::ranges::sort(workloads, {}, [](const WorkloadInfo* entry) {
@@ -163,22 +170,63 @@ class MoveSearch {
   std::map<NodeId, Workloads> by_node_;
 };
 
-Workloads movable_for(const AdmissionContext& context, const UnheldRoom& room, cache::RequeueHints& hints) {
+bool may_move(const WorkloadInfo& entry, const AdmissionContext& context, const UnheldRoom& room,
+              cache::RequeueHints& hints) {
+  if (!entry.accounting.movable || entry.accounting.order.priority > context.entry.accounting.order.priority ||
+      !room.may_take_each_pod_of(*entry.workload))
+    return false;
+  const cache::Gang* gang = context.nodes.gangs().find(entry.gang());
+  const cache::ActiveCondition* queue = context.queues.active_condition(entry.accounting.cluster_queue);
+  const api::LocalQueue* local_queue = context.queues.catalog().local_queues.find(entry.accounting.local_queue);
+  // A mover must be sure of being admitted again, and a guest would carry its hosts' claim to other nodes.
+  const bool comes_back = queue != nullptr && queue->active && local_queue != nullptr &&
+                          entry.accounting.hosts.empty() && local_queue->spec.stop_policy == api::StopPolicy::None;
+  return entry.workload->status.is_admitted() && comes_back && gang != nullptr && gang->placed && !gang->lacks_room() &&
+         may_disturb(entry, context, hints);
+}
+
+// Adds those that `is_movable` on the nodes that are nearest to having room for the set's pods, until enough nodes
+// would gain a place without them.
+void add_nearest(const PodSetShape& set, const AdmissionContext& context, const auto& is_movable, Workloads& found,
+                 cache::RequeueHints& hints) {
+  cache::Cluster& cluster = context.nodes.cluster();
+  const auto may_go = [&](const api::Pod& pod) {
+    const WorkloadInfo* owner = context.queues.owner_of(pod);
+    return owner != nullptr && is_movable(*owner);
+  };
+  NearestNodes nearest(context.handle(), set.pod);
+  for (std::int64_t wanted = spare_sites + (std::int64_t{2} * set.count); wanted > 0;) {
+    const std::optional<NodeId> node = nearest.next();
+    if (!node) return;
+    ++hints.effort_in_vain;
+    cache::CapacityHint cleared{.pod = set.pod, .changed = {*node}};
+    if (!may_fit(cluster, cleared, {.is_gone = may_go})) continue;
+    const std::size_t before = found.size();
+    for (const api::PodPtr& pod : cluster[*node].pods) {
+      if (may_go(*pod)) found.push_back(context.queues.owner_of(*pod));
+    }
+    if (found.size() > before && cluster[*node].nominees.empty()) --wanted;
+  }
+}
+
+// The cheapest first. Of very many, only those on the most promising nodes.
+Workloads movable_for(std::span<const PodSetShape> pod_sets, const AdmissionContext& context, const UnheldRoom& room,
+                      cache::RequeueHints& hints) {
+  const auto is_movable = [&](const WorkloadInfo& entry) { return may_move(entry, context, room, hints); };
+  const auto goes_anywhere = [](const PodSetShape& set) {
+    return !(set.topology && set.topology->request.is_strict()) && is_judged_node_by_node(*set.pod);
+  };
+  const cache::QuotaCache::WorkloadsInOrder& all = context.queues.quota().movable();
   Workloads found;
-  for (const auto& [order, entry] : context.queues.quota().movable()) {
-    if (order.priority > context.entry.accounting.order.priority || !room.may_take_each_pod_of(*entry->workload))
-      continue;
-    const cache::Gang* gang = context.nodes.gangs().find(entry->gang());
-    const cache::ActiveCondition* queue = context.queues.active_condition(entry->accounting.cluster_queue);
-    const api::LocalQueue* local_queue = context.queues.catalog().local_queues.find(entry->accounting.local_queue);
-    // A mover must be sure of being admitted again, and a guest would carry its hosts' claim to other nodes.
-    const bool comes_back = queue != nullptr && queue->active && local_queue != nullptr &&
-                            entry->accounting.hosts.empty() && local_queue->spec.stop_policy == api::StopPolicy::None;
-    if (entry->workload->status.is_admitted() && comes_back && gang != nullptr && gang->placed && !gang->lacks_room() &&
-        may_disturb(*entry, context, hints))
-      found.push_back(entry);
+  if (all.size() > most_movable_weighed && std::ranges::all_of(pod_sets, goes_anywhere)) {
+    for (const PodSetShape& set : pod_sets) add_nearest(set, context, is_movable, found, hints);
+  } else {
+    std::ranges::copy_if(all | std::views::values, std::back_inserter(found),
+                         [&](const WorkloadInfo* entry) { return is_movable(*entry); });
   }
   sort_by_work_lost(found, context);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  hints.effort_in_vain += found.size();
   return found;
 }
 
@@ -197,11 +245,11 @@ std::optional<Assignment> move_others(const AdmissionContext& context, const Bac
   }
   // Moving frees nothing in all.
   const UnheldRoom room(context);
-  Workloads movable = room.may_add_up_to(*context.entry.workload) ? movable_for(context, room, hints) : Workloads();
+  if (!room.may_add_up_to(*context.entry.workload)) return std::nullopt;
+  std::vector<PodSetShape> pod_sets = pods_to_place(*context.entry.workload, by_quota->admission, context.queues);
+  Workloads movable = movable_for(pod_sets, context, room, hints);
   if (movable.empty()) return std::nullopt;
-  return MoveSearch(context, pods_to_place(*context.entry.workload, by_quota->admission, context.queues),
-                    std::move(movable))
-      .run();
+  return MoveSearch(context, std::move(pod_sets), std::move(movable)).run();
 }
 
 void hold_room_for_movers(const AdmissionContext& context, const Assignment& assignment) {

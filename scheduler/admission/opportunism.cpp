@@ -4,9 +4,8 @@
 #include <numeric>
 
 #include "scheduler/admission/assign.h"
-#include "scheduler/admission/expected_starts.h"
 #include "scheduler/holds/hold_ledger.h"
-#include "scheduler/preemption/candidates.h"
+#include "scheduler/preemption/disturbance.h"
 #include "scheduler/preemption/least_victims.h"
 
 namespace berth::scheduler {
@@ -101,7 +100,7 @@ std::optional<Assignment> assign_without(Workloads candidates, const AdmissionCo
 
 // Only with a history to go by, and if the wait that is saved is worth the work that is lost.
 std::optional<Assignment> assign_before_longer(const AdmissionContext& context, const BackfillCheck& holds,
-                                               cache::RequeueHints& hints) {
+                                               StartEstimator& estimator, cache::RequeueHints& hints) {
   const std::optional<Duration> learnt =
       context.entry.accounting.queued.value().share > 0 ? learnt_run_of(context) : std::nullopt;
   if (!learnt || holds.has_holds() || !may_host(&context.entry, context)) return std::nullopt;
@@ -109,7 +108,7 @@ std::optional<Assignment> assign_before_longer(const AdmissionContext& context, 
   Workloads candidates = far_longer_than(run, context, hints);
   if (candidates.empty()) return std::nullopt;
   hints.on_any_quota_freed = true;
-  const Duration wait = expected_start_if_first(context).value_or(context.now) - context.now;
+  const Duration wait = estimator.start_if_first(context).value_or(context.now) - context.now;
   const double affordable = work_per_slowdown * in_seconds(wait) / in_seconds(run);
   std::erase_if(candidates, [&](const WorkloadInfo* entry) { return work_lost_by(*entry, context) > affordable; });
   std::optional<Assignment> assignment = assign_without(std::move(candidates), context, holds);
@@ -132,7 +131,7 @@ bool GuestPolicy::would_be_evicted(const AdmissionContext& context, const Worklo
   if (!run) return false;
   if (std::exchange(estimated_at_, whole_seconds(context.now)) != whole_seconds(context.now)) expected_starts_.clear();
   const auto [start, is_new] = expected_starts_.try_emplace(host.key());
-  if (is_new) start->second = expected_start_if_first({context, host});
+  if (is_new) start->second = estimator_.start_if_first({context, host});
   return start->second && context.now + *run > *start->second;
 }
 
@@ -153,8 +152,8 @@ AssignmentResult GuestPolicy::assign_as_guest(const AdmissionContext& context, c
   return result;
 }
 
-std::optional<Assignment> evict_opportunists(const AdmissionContext& context, const BackfillCheck& holds,
-                                             cache::RequeueHints& hints) {
+std::optional<Assignment> GuestPolicy::evict_opportunists(const AdmissionContext& context, const BackfillCheck& holds,
+                                                          cache::RequeueHints& hints) {
   Workloads candidates;
   for (const auto& [order, guest] : context.queues.quota().guests_of(context.entry)) candidates.push_back(guest);
   if (!candidates.empty()) {
@@ -163,7 +162,7 @@ std::optional<Assignment> evict_opportunists(const AdmissionContext& context, co
   }
   if (may_host(&context.entry, context)) add_trespassers(context, candidates, hints);
   return assign_without(std::move(candidates), context, holds).or_else([&] {
-    return assign_before_longer(context, holds, hints);
+    return assign_before_longer(context, holds, estimator_, hints);
   });
 }
 

@@ -31,7 +31,7 @@ bool has_quota_for(const api::Workload& regrown, const cache::WorkloadInfo& entr
   for (const auto& [key, amount] : cache::usage_of(regrown, *entry.admission())) growth[key] += amount;
   for (const auto& [key, amount] : entry.accounting.usage) growth[key] -= amount;
   return std::ranges::all_of(growth, [&](const auto& each) {
-    return each.second <= quota.available(entry.accounting.cluster_queue, each.first);
+    return each.second <= quota.of(entry.accounting.cluster_queue).available(each.first);
   });
 }
 

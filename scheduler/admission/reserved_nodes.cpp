@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
-#include "scheduler/preemption/candidates.h"
+#include "scheduler/preemption/disturbance.h"
 
 namespace berth::scheduler {
 namespace {

@@ -13,6 +13,8 @@ namespace {
 using QuotaScope = FlavorQuery::QuotaScope;
 
 constexpr Duration forecast_retry_interval = std::chrono::minutes{1};
+// Only so often does a pass look whether the Workloads that it passes over still wait.
+constexpr std::uint64_t passes_per_sweep = 16;
 
 // After a restart, and for a Workload that got its reason from an equivalent one, the stored condition has the time.
 Time lacks_room_since(const AdmissionContext& context) {
@@ -54,6 +56,12 @@ std::vector<cache::Cause> remarks_on(const Hold* hold, const AdmissionContext& c
 // One look at all the starved Workloads, in their order.
 class StarvationPolicy::Pass {
  public:
+  // Whether `serve` would do nothing. Most starved Workloads are passed over here, without being loaded from memory.
+  bool passes_over(const Starved& starved, const SchedulingContext& context) const {
+    if (starved.forecast.hold() != nullptr || starved.has_lapsed) return false;
+    return starved.retry_at > context.now || is_served(starved.queue) || still_lacks_quota(starved, context);
+  }
+
   void serve(const AdmissionContext& context, Starved& starved) {
     const bool has_turn =
         starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
@@ -67,6 +75,13 @@ class StarvationPolicy::Pass {
  private:
   bool is_served(const Name& queue) const {
     return std::ranges::count(lapsed_in_, queue) > 0 || std::ranges::count(earlier_, queue, &Hold::queue) > 0;
+  }
+
+  static bool still_lacks_quota(const Starved& starved, const SchedulingContext& context) {
+    const auto is_made_up = [&](const cache::Shortfall& each) {
+      return context.queues.quota().of(starved.queue).available(each.key) >= each.needed;
+    };
+    return !starved.shortfalls.empty() && std::ranges::none_of(starved.shortfalls, is_made_up);
   }
 
   bool renew(const AdmissionContext& context, Starved& starved) {
@@ -97,11 +112,7 @@ class StarvationPolicy::Pass {
   // before the hold's start.
   std::optional<Forecast> forecast(const AdmissionContext& context, Starved& starved) {
     const Hold* last = starved.forecast.hold();
-    const auto is_made_up = [&](const cache::Shortfall& each) { return context.available(each.key) >= each.needed; };
     const bool needs_quota = !is_overdue(context);
-    if (needs_quota && last == nullptr && !starved.shortfalls.empty() &&
-        std::ranges::none_of(starved.shortfalls, is_made_up))
-      return std::nullopt;
     Forecaster forecaster(context, HoldKind::Starved);
     const auto lack = needs_quota ? forecaster.lack_of_quota() : std::nullopt;
     starved.shortfalls = lack.value_or(std::vector<cache::Shortfall>());
@@ -124,6 +135,7 @@ class StarvationPolicy::Pass {
 Contender StarvationPolicy::contender(const AdmissionContext& context) const {
   return {.entry = context.entry,
           .queues = context.queues,
+          .reclaims = context.queue().spec.preemption.reclaim,
           .is_starved = starved_.contains(context.entry.accounting.order)};
 }
 
@@ -139,6 +151,7 @@ void StarvationPolicy::list(const AdmissionContext& context, cache::RequeueHints
   const auto [listed, is_new] = starved_.try_emplace(order, context.entry.key(), CachedForecast(deadlines_, true));
   // From now on the holds of the starved Workloads behind this one do not bind it, so it is worth another try.
   if (is_new && hints.blocked_by_hold) hints.retry_by(context.now);
+  listed->second.queue = context.queue_name();
   listed->second.shortfalls.clear();
   listed->second.is_overdue = is_overdue(context);
   const auto is_ahead = [&](const Hold& hold) { return hold.queue == context.queue_name() && hold.order <= order; };
@@ -151,6 +164,12 @@ void StarvationPolicy::note_events(cache::ClusterEvents events, bool quota_freed
   outdated_ |= quota_freed || !events.without(cache::ClusterEvent::PodAdded).empty();
   if (events.intersects(cache::ClusterEvent::NodeChanged)) retry_all();
   for (Starved* starved : events.empty() ? std::span<Starved*>() : with_holds_) starved->forecast.note_events(events);
+}
+
+void StarvationPolicy::note_admitted(const cache::QueueOrder& order) {
+  // An entry with a hold stays until the next pass has ended that.
+  if (const auto found = starved_.find(order); found != starved_.end() && found->second.forecast.hold() == nullptr)
+    starved_.erase(found);
 }
 
 void StarvationPolicy::note_preemptor_started() {
@@ -189,16 +208,16 @@ bool StarvationPolicy::update_holds(const SchedulingContext& context) {
     retry_all();
   }
 
-  const std::uint64_t forecast_generation = context.queues.quota().forecast_generation();
-  const bool quota_changed = std::exchange(forecast_generation_, forecast_generation) != forecast_generation;
+  const bool sweeps = ++passes_ % passes_per_sweep == 0;
   Pass pass;
   for (auto next = starved_.begin(); next != starved_.end();) {
     auto& [order, starved] = *next;
-    const cache::WorkloadInfo* entry = still_waiting(starved.key, order, context.queues);
-    if (quota_changed) starved.shortfalls.clear();
-    if (entry != nullptr) pass.serve({context, *entry}, starved);
+    const bool is_served = !pass.passes_over(starved, context);
+    const cache::WorkloadInfo* entry =
+        is_served || sweeps ? still_waiting(starved.key, order, context.queues) : nullptr;
+    if (is_served && entry != nullptr) pass.serve({context, *entry}, starved);
     if (starved.forecast.hold() != nullptr) with_holds_.push_back(&starved);
-    next = entry != nullptr ? std::next(next) : starved_.erase(next);
+    next = entry == nullptr && (is_served || sweeps) ? starved_.erase(next) : std::next(next);
   }
   return context.holds.generation() != generation;
 }

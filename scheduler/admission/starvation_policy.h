@@ -23,6 +23,7 @@ class StarvationPolicy {
   void note_overdue(const AdmissionContext& context, cache::RequeueHints& hints) { list(context, hints); }
   void note_events(cache::ClusterEvents events, bool quota_freed);
   void note_dirty(const Name& queue, const SchedulingContext& context);
+  void note_admitted(const cache::QueueOrder& order);
   // A preemptor's hold has no end, so it may have kept an overdue Workload from having one.
   void note_preemptor_started();
   // For an admission that may have taken what was held.
@@ -36,6 +37,7 @@ class StarvationPolicy {
   struct Starved {
     api::ObjectKey key;
     CachedForecast forecast;
+    Name queue{};
     // When to try again after finding no forecast, since trying is slow.
     Time retry_at{};
     // The Workload lacks quota until one of these shortfalls is gone.
@@ -52,7 +54,7 @@ class StarvationPolicy {
   std::map<cache::QueueOrder, Starved> starved_;
   std::vector<Starved*> with_holds_;
   bool outdated_ = false;
-  std::uint64_t forecast_generation_ = 0;
+  std::uint64_t passes_ = 0;
 };
 
 }  // namespace berth::scheduler

@@ -31,12 +31,12 @@ struct AdmissionContext : SchedulingContext {
   using Spare = std::unordered_map<api::FlavorResource, api::Total>;
 
   const Name& queue_name() const { return entry.accounting.cluster_queue; }
-  const api::ClusterQueue& queue() const { return *queues.catalog().cluster_queues.named(queue_name()); }
+  const api::ClusterQueue& queue() const { return *cluster_queue; }
   // In a StrictFIFO queue, a Workload behind the first is tried only to backfill, or as a preemptor.
   bool may_start_next() const { return !queue().spec.strict_fifo || queues.pending().first(queue_name()) == &entry; }
   // The quota that the Workload can have at once.
   api::Total available(const api::FlavorResource& key) const {
-    const api::Total free = queues.quota().available(queue_name(), key);
+    const api::Total free = quota.available(key);
     return spare == nullptr || !spare->contains(key) ? free : std::min(free, spare->at(key));
   }
 
@@ -54,6 +54,9 @@ struct AdmissionContext : SchedulingContext {
   const Spare* spare = nullptr;
   // Where Reservations let the Workload go. Null until a search has worked that out for the start that it is about.
   const ReservedNodes* reserved = nullptr;
+  // Both are looked up once, since nearly every step needs them.
+  const api::ClusterQueue* cluster_queue = queues.catalog().cluster_queues.named(queue_name());
+  cache::QueueQuota quota = queues.quota().of(queue_name());
 };
 
 }  // namespace berth::scheduler

@@ -26,8 +26,7 @@ std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amo
 }
 
 std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
-  return copies_within(pod, node.max_pods - std::ssize(node.pods),
-                       [&](const Name& resource) { return node.resource(resource).free(); });
+  return copies_within(pod, node.free_slots(), [&](const Name& resource) { return node.resource(resource).free(); });
 }
 
 // For a node that has passed the filters, and so has devices for one copy at least.
@@ -83,7 +82,7 @@ std::int64_t copies_assuming(cache::Cluster& cluster, const api::Pod& pod, const
     if (is_lesser || (assumptions.is_gone && assumptions.is_gone(*other))) gone.push_back(other.get());
   }
   const auto copies_beside = [&](std::span<const std::span<const PodPlacement>> held) {
-    return copies_within(pod, node.max_pods - std::ssize(node.pods) + std::ssize(gone), [&](const Name& resource) {
+    return copies_within(pod, node.free_slots() + std::ssize(gone), [&](const Name& resource) {
       Total free = node.resource(resource).free();
       for (const api::Pod* other : gone) free += other->requests.get(resource);
       for (const std::span<const PodPlacement> placements : held)
@@ -206,6 +205,14 @@ bool may_fit(cache::Cluster& cluster, cache::CapacityHint& hint, const Assumptio
   hint.counted_room = room_on_changed(cluster, hint, 0, assumptions);
   hint.counted = is_plain ? hint.changed.size() : 0;
   return hint.counted_room >= hint.missing;
+}
+
+cache::SelectedPods selected_for(std::span<const cache::CapacityHint> hints, cache::NodeState& nodes) {
+  cache::SelectedPods selected;
+  for (const cache::CapacityHint& hint : hints) {
+    if (hint.minds_other_pods) Filters(nodes, *hint.pod).watch(selected);
+  }
+  return selected;
 }
 
 double share_in_the_way(cache::Cluster& cluster, const api::Pod& pod, const NodeInfo& node, std::int64_t copies,

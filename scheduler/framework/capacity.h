@@ -67,6 +67,9 @@ inline bool any_may_fit(cache::Cluster& cluster, std::span<cache::CapacityHint> 
   return std::ranges::any_of(hints, [&](cache::CapacityHint& hint) { return may_fit(cluster, hint, assumptions); });
 }
 
+// The pods that any of the hints minds. Call it outside any Trial.
+cache::SelectedPods selected_for(std::span<const cache::CapacityHint> hints, cache::NodeState& nodes);
+
 // Which nodes a plan should try first, while a trial has taken the `absent` pods off their nodes.
 enum class Favour : std::uint8_t {
   // The room that is free even with the absent pods back, and then the room that needs the least of them gone.

@@ -60,8 +60,10 @@ Diagnosis RejectionCounts::take(cache::Cluster& cluster, const LocalFilters& fil
   whole.include(levels_.back().front());
   return whole;
 }
+
 std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& pod, const cache::DeviceFit& devices) {
-  constexpr std::size_t most_classes = 64;
+  // Enough for a few shapes in each of dozens of flavors. A class takes some 50 bytes for each node.
+  constexpr std::size_t most_classes = 192;
   using Need = cache::DeviceNeeds::Need;
   const auto& claims = devices.needs().unallocated;
   const auto ask_the_same = [](const Need& left, const Need& right) {
@@ -73,8 +75,9 @@ std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& 
   });
   if (found == classes_.end()) {
     if (classes_.size() == most_classes) classes_.pop_back();
-    found = classes_.insert(classes_.end(), std::make_shared<EquivalenceClass>(
-                                                pod, std::vector(claims.begin(), claims.end()), devices.is_local()));
+    found = classes_.insert(classes_.end(),
+                            std::make_shared<EquivalenceClass>(pod, std::vector(claims.begin(), claims.end()),
+                                                               devices.is_local(), ++made_));
   }
   std::rotate(classes_.begin(), found, std::next(found));
   return classes_.front();

@@ -7,7 +7,9 @@
 #include "api/core/pod_shape.h"
 #include "config/configuration.h"
 #include "scheduler/framework/filters.h"
+#include "scheduler/framework/node_sums.h"
 #include "scheduler/framework/ranking.h"
+#include "scheduler/framework/shortages.h"
 
 namespace berth::scheduler {
 
@@ -34,21 +36,28 @@ struct EquivalenceClass {
   // The claims of `like` that were to be allocated, and whether each node could judge them alone.
   std::vector<cache::DeviceNeeds::Need> claims;
   bool has_local_devices = true;
+  // No other class has had it.
+  std::uint64_t serial = 0;
   // By config::NodeScoring.
   std::array<Ranking, 3> by_score;
   // Ranks highest the node on which the least must be freed for such a pod.
   Ranking nearness;
   RejectionCounts rejections;
+  Shortages shortages;
 };
 
 // The classes of the pods that were placed most recently.
 class EquivalenceCache {
  public:
   std::shared_ptr<EquivalenceClass> class_of(const api::PodPtr& pod, const cache::DeviceFit& devices);
+  // What holds for pods of any shape.
+  const NameMap<NodeSums::Sums>& node_sums(cache::Cluster& cluster) { return sums_.take(cluster); }
 
  private:
+  NodeSums sums_;
   // The most recently used first.
   std::vector<std::shared_ptr<EquivalenceClass>> classes_;
+  std::uint64_t made_ = 0;
 };
 
 // Where Reservations let some work go.

@@ -135,6 +135,12 @@ class Filters {
   // it unless that is null. Changes nothing. Empty if a bounded search does not find again what the filter found.
   std::optional<cache::ClaimChoices> reserve(const NodeInfo& node, const api::PodPtr& placeholder = nullptr) const;
 
+  // Adds the pods that this pod's required affinity and spread select.
+  void watch(cache::SelectedPods& selected) const {
+    wide_.get<SpreadFilter>().watch(selected);
+    wide_.get<PodAffinityFilter>().watch(selected);
+  }
+
   bool leaves_room_for(const api::Pod& nominee) const;
   // Adds to the trial those of the node's nominees that the pod must leave room for.
   void add_nominees(const NodeInfo& node, cache::Trial& trial) const;

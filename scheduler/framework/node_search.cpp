@@ -168,10 +168,19 @@ const NodeInfo* NodeSearch::highest_scoring(FeasibleNodes nodes) const {
 }
 
 std::vector<NodeId> NodeSearch::open_nodes() {
+  std::vector<NodeId> nodes;
+  any_open_node([&](NodeId id) {
+    nodes.push_back(id);
+    return false;
+  });
+  return nodes;
+}
+
+bool NodeSearch::any_open_node(const std::function<bool(NodeId)>& test) {
   restore(rejected_);
   restore(skewed_);
   refresh();
-  return ranking_.in_the_running();
+  return ranking_.any_in_the_running(test);
 }
 
 Diagnosis NodeSearch::diagnose(Wording wording) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 #include <vector>
 
@@ -37,6 +38,8 @@ class NodeSearch {
 
   // The nodes that pass the local filters, in the order of their ids.
   std::vector<NodeId> open_nodes();
+  // Tests those nodes in turn, until one passes.
+  bool any_open_node(const std::function<bool(NodeId)>& test);
   // Counts the nodes that each filter rejects. Wording::None leaves out the local filters.
   Diagnosis diagnose(Wording wording);
 

@@ -71,23 +71,16 @@ class Ranking {
     return found;
   }
 
-  // The nodes with a rank above zero, in the order of their ids.
-  std::vector<cache::NodeId> in_the_running() const {
-    std::vector<cache::NodeId> nodes;
-    gather(1, nodes);
-    return nodes;
+  // Tests the nodes with a rank above zero, in the order of their ids, until one passes.
+  bool any_in_the_running(const auto& test, std::size_t at = 1) const {
+    if (ranks_[at] == 0) return false;
+    if (at >= leaves_) return test(node_at(at));
+    return any_in_the_running(test, 2 * at) || any_in_the_running(test, (2 * at) + 1);
   }
 
  private:
   std::size_t higher_child(std::size_t at) const { return ranks_[2 * at] == ranks_[at] ? 2 * at : (2 * at) + 1; }
   cache::NodeId node_at(std::size_t leaf) const { return static_cast<cache::NodeId>(leaf - leaves_); }
-
-  void gather(std::size_t at, std::vector<cache::NodeId>& nodes) const {
-    if (ranks_[at] == 0) return;
-    if (at >= leaves_) return nodes.push_back(node_at(at));
-    gather(2 * at, nodes);
-    gather((2 * at) + 1, nodes);
-  }
 
   cache::NodeChangeLog::Reader reader_;
   std::uint64_t generation_ = 0;

@@ -4,17 +4,21 @@
 #include <array>
 #include <set>
 
+#include "scheduler/framework/node_search.h"
+
 namespace berth::scheduler {
 
 using cache::DomainTree;
 
-DomainFill::DomainFill(cache::NodeState& state, const DomainTree& tree, const cache::PodSetShape& set,
+DomainFill::DomainFill(const Handle& handle, const DomainTree& tree, const cache::PodSetShape& set,
                        std::span<const Name> favoured, config::NodeScoring scoring, cache::Trial& trial)
-    : cluster_(state.cluster()),
+    : cluster_(handle.nodes.cluster()),
+      equivalence_(handle.equivalence),
+      scoring_(scoring),
       tree_(tree),
       set_(set),
       trial_(trial),
-      filters_(state, *set.pod),
+      filters_(handle.nodes, *set.pod),
       capacity_(filters_),
       slice_(tree.levels().size() + 2, 1),
       wanted_(set.count),
@@ -54,8 +58,31 @@ std::int64_t DomainFill::sum_up(Index domain, const CopiesOn& copies_on) {
 }
 
 void DomainFill::measure(Index domain) {
-  sum_up(domain, [this](const NodeInfo& node) { return capacity_.now(node); });
+  domain == DomainTree::root ? measure_open_nodes()
+                             : void(sum_up(domain, [this](const NodeInfo& node) { return capacity_.now(node); }));
   if (meter_) measure_waste(domain);
+}
+
+// Does the same as `sum_up` for the whole tree, but looks only at the nodes that have room. A busy cluster has few.
+void DomainFill::measure_open_nodes() {
+  std::ranges::fill(room_, 0);
+  std::vector<Index> level;
+  for (const NodeId id : NodeSearch(equivalence_, set_.pod, filters_, scoring_).open_nodes()) {
+    const std::optional<Index> leaf = tree_.leaf_of(id);
+    if (!leaf) continue;
+    room_[*leaf] = std::min<std::int64_t>(capacity_.now(cluster_[id]), largest_pod_set);
+    level.push_back(*leaf);
+  }
+  while (!level.empty() && level.front() != DomainTree::root) {
+    std::vector<Index> parents;
+    for (const Index domain : level) {
+      const Index parent = tree_[domain].parent;
+      if (room_[domain] > 0 && room_[parent] == 0) parents.push_back(parent);
+      room_[parent] += room_[domain];
+    }
+    for (const Index parent : parents) room_[parent] = in_whole_slices(parent, room_[parent]);
+    level = std::move(parents);
+  }
 }
 
 Waste DomainFill::measure_waste(Index domain) {

@@ -19,7 +19,7 @@ class DomainFill {
   using Index = cache::DomainTree::Index;
 
   // `set` must have a topology request that names only levels of `tree`. The pods are added to `trial`.
-  DomainFill(cache::NodeState& state, const cache::DomainTree& tree, const cache::PodSetShape& set,
+  DomainFill(const Handle& handle, const cache::DomainTree& tree, const cache::PodSetShape& set,
              std::span<const Name> favoured, config::NodeScoring scoring, cache::Trial& trial);
 
   // Computes `room` again for the domain and all domains below it.
@@ -51,6 +51,7 @@ class DomainFill {
 
   template <typename CopiesOn>
   std::int64_t sum_up(Index domain, const CopiesOn& copies_on);
+  void measure_open_nodes();
   Waste measure_waste(Index domain);
   std::int64_t in_whole_slices(Index domain, std::int64_t pods) const;
   std::int64_t place(Index domain, std::int64_t pods);
@@ -59,6 +60,8 @@ class DomainFill {
   std::int64_t share_once(cache::DomainTree::Range among, std::int64_t pods, Order order);
 
   const cache::Cluster& cluster_;
+  EquivalenceCache& equivalence_;
+  config::NodeScoring scoring_;
   const cache::DomainTree& tree_;
   const cache::PodSetShape& set_;
   cache::Trial& trial_;

@@ -56,10 +56,13 @@ class DomainCount {
 
 }  // namespace
 
+std::int64_t most_on_empty_domains(cache::NodeState& state, const cache::PodSetShape& set) {
+  return DomainCount(state.cluster(), set, EmptyCapacity(state.cluster(), *set.pod)).most();
+}
+
 std::int64_t most_on_empty_nodes(cache::NodeState& state, const cache::PodSetShape& set) {
-  const EmptyCapacity capacity(state.cluster(), *set.pod);
-  if (set.topology && set.topology->request.is_strict()) return DomainCount(state.cluster(), set, capacity).most();
-  return most_anywhere(state.cluster().nodes(), capacity, set.count);
+  if (set.topology && set.topology->request.is_strict()) return most_on_empty_domains(state, set);
+  return most_anywhere(state.cluster().nodes(), EmptyCapacity(state.cluster(), *set.pod), set.count);
 }
 
 cache::Cause too_few_nodes(std::int64_t most) {

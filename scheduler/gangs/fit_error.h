@@ -18,6 +18,8 @@ struct PodSetFitError {
   // Like `short_of` but without a cause, for a diagnosis made with Wording::None.
   static PodSetFitError unworded(const cache::PodSetShape& set, std::int64_t fitted, const Diagnosis& diagnosis);
 
+  // Records that the nodes have room for only `most` of the pods, whatever their spread.
+  void mark_short_of_room(std::int64_t most);
   // Records that even empty nodes would hold only `most` of the pods.
   void mark_unresolvable(std::int64_t most);
 
@@ -27,6 +29,8 @@ struct PodSetFitError {
   ClusterEvents retry_on;
   // Whether a change to one node has no bearing on whether the pods fit on the others.
   bool node_by_node = false;
+  // Whether that is so as long as the pods that their affinity and spread select stay as they are.
+  bool node_by_node_but_for_selected = false;
   bool unresolvable = false;
 };
 

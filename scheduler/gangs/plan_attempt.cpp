@@ -27,9 +27,8 @@ bool goes_by_domains(const PodSetGroup& group) {
 
 PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_sets, config::NodeScoring scoring,
                          const cache::Plan& favoured, Wording wording)
-    : state_(handle.nodes),
-      equivalence_(handle.equivalence),
-      cluster_(state_.cluster()),
+    : handle_(handle),
+      cluster_(handle.nodes.cluster()),
       pod_sets_(pod_sets),
       scoring_(scoring),
       favoured_(&favoured),
@@ -41,7 +40,7 @@ PlanAttempt::PlanAttempt(const Handle& handle, std::span<const PodSetShape> pod_
 
 std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
   if (!goes_by_domains(group)) return add_by_score(*group.front());
-  auto placed = place_in_domains(state_, group, *favoured_, scoring_, trial_);
+  auto placed = place_in_domains(handle_, group, *favoured_, scoring_, wording_, trial_);
   if (!placed) return std::move(placed).error();
   for (std::size_t i = 0; i < group.size(); ++i) record(*group[i], (*placed)[i]);
   return std::nullopt;
@@ -50,14 +49,14 @@ std::optional<PodSetFitError> PlanAttempt::add_whole(const PodSetGroup& group) {
 // Never places part of a slice, or of a set that has yet to choose its domain: that could tie the rest to a bad domain.
 void PlanAttempt::add_what_fits(const PodSetGroup& group) {
   const PodSetShape& set = *group.front();
-  if (!goes_by_domains(group)) return record(set, fill(set, Filters(state_, *set.pod), scoring_, {}));
+  if (!goes_by_domains(group)) return record(set, fill(set, Filters(handle_.nodes, *set.pod), scoring_, {}));
   const std::optional<PodSetFitError> error = add_whole(group);
   const cache::TopologyNeed& need = *set.topology;
   const bool divisible = group.size() == 1 && need.request.slices.empty() && (need.anchor || !need.request.is_strict());
   if (!error || error->fitted == 0 || !divisible) return;
   const PodSetShape fewer{
       .name = set.name, .pod = set.pod, .count = static_cast<std::int32_t>(error->fitted), .topology = set.topology};
-  if (const auto placed = place_in_domains(state_, {&fewer}, *favoured_, scoring_, trial_))
+  if (const auto placed = place_in_domains(handle_, {&fewer}, *favoured_, scoring_, wording_, trial_))
     record(set, placed->front());
 }
 
@@ -77,15 +76,17 @@ bool PlanAttempt::add_together(std::vector<PodSetGroup> groups, const cache::Pla
 }
 
 std::optional<PodSetFitError> PlanAttempt::add_by_score(const PodSetShape& set) {
-  const Filters filters(state_, *set.pod);
+  const Filters filters(handle_.nodes, *set.pod);
   if (const auto& refusal = filters.pre_filter_error()) return PodSetFitError::refused(set, *refusal);
-  if (auto error = rule_out(set, filters)) return error;
+  const std::int64_t most = most_that_fit(set, filters);
+  if (auto error = rule_out(set, filters, most)) return with_empty_nodes_checked(*std::move(error), filters);
 
   const std::size_t start = trial_.steps();
   const bool starts_a_group = filters.wide().starts_a_group();
   std::vector<NodeId> nodes = fill(set, filters, scoring_, {});
   if (std::ssize(nodes) < set.count) {
     PodSetFitError error = fall_short(set, filters, std::ssize(nodes));
+    if (most < set.count) error.mark_short_of_room(most);
     if (!starts_a_group || !start_elsewhere(set, filters, start, nodes))
       return with_empty_nodes_checked(std::move(error), filters);
   }
@@ -108,7 +109,7 @@ std::vector<NodeId> PlanAttempt::fill(const PodSetShape& set, const Filters& fil
     const NodeInfo* node = wants_more() && excluded.empty() ? cluster_.find(name) : nullptr;
     if (node != nullptr && !is_outside(*node) && filters.check(*node) == passes) take(*node);
   }
-  NodeSearch search(equivalence_, set.pod, filters, scoring,
+  NodeSearch search(handle_.equivalence, set.pod, filters, scoring,
                     set.count > small_pod_set ? sample_for_large_sets : NodeSearch::smallest_sample);
   for (const NodeId id : excluded) search.exclude(id);
   while (const NodeInfo* node = wants_more() ? search.best() : nullptr) {
@@ -135,33 +136,60 @@ bool PlanAttempt::start_elsewhere(const PodSetShape& set, const Filters& filters
   return false;
 }
 
-// Finds by arithmetic, without placing any pod, whether the nodes have too little room for a large pod set.
-std::optional<PodSetFitError> PlanAttempt::rule_out(const PodSetShape& set, const Filters& filters) const {
-  if (set.count <= small_pod_set) return std::nullopt;
+// By arithmetic, and no more than the set's count.
+std::int64_t PlanAttempt::most_that_fit(const PodSetShape& set, const Filters& filters) const {
   const Capacity capacity(filters);
   std::int64_t most = 0;
-  for (const NodeInfo& node : cluster_.nodes()) {
-    most += std::min<std::int64_t>(capacity.now(node), set.count);
-    if (most < set.count) continue;
-    if (set.count <= largest_pod_set) return std::nullopt;
+  NodeSearch(handle_.equivalence, set.pod, filters, scoring_).any_open_node([&](NodeId id) {
+    most += std::min<std::int64_t>(capacity.now(cluster_[id]), set.count - most);
+    return most == set.count;
+  });
+  return most;
+}
+
+// Finds without placing any pod whether the set cannot fit. A small one is placed all the same if a user is to be told
+// why, since that gives the more exact cause.
+std::optional<PodSetFitError> PlanAttempt::rule_out(const PodSetShape& set, const Filters& filters,
+                                                    std::int64_t most) const {
+  const bool is_small = set.count <= small_pod_set;
+  if (most < set.count && (wording_ == Wording::None || !is_small)) {
+    PodSetFitError error = wording_ == Wording::None ? fall_short(set, filters, most) : too_many(set, filters, most);
+    error.mark_short_of_room(most);
+    return error;
+  }
+  if (set.count > largest_pod_set) {
     return PodSetFitError::refused(
         set, {.message = fmt::format("Berth plans at most {} pods in a pod set.", largest_pod_set)});
   }
+  if (is_small || filters.wide().get<SpreadFilter>().spreads().empty()) return std::nullopt;
+  const SpreadLimit limit(filters, NodeSearch(handle_.equivalence, set.pod, filters, scoring_).open_nodes());
+  if (limit.most() >= set.count) return std::nullopt;
+  return too_many(set, filters, limit.most(), &limit);
+}
+
+PodSetFitError PlanAttempt::too_many(const PodSetShape& set, const Filters& filters, std::int64_t most,
+                                     const SpreadLimit* limit) const {
+  const Capacity capacity(filters);
   Diagnosis diagnosis(cluster_.node_count());
   for (const NodeInfo& node : cluster_.nodes()) {
-    if (node.node) capacity.explain_when_full(node, diagnosis);
+    if (!node.node) continue;
+    if (limit != nullptr && limit->leaves_room_on(node)) {
+      diagnosis.add(SpreadFilter::skewed);
+    } else {
+      capacity.explain_when_full(node, diagnosis);
+    }
   }
-  return with_empty_nodes_checked(
-      PodSetFitError::short_of(set, most, {.kind = cache::Cause::Kind::TooManyPods}, diagnosis), filters);
+  return PodSetFitError::short_of(set, most, {.kind = cache::Cause::Kind::TooManyPods}, diagnosis);
 }
 
 PodSetFitError PlanAttempt::fall_short(const PodSetShape& set, const Filters& filters, std::int64_t fitted) const {
-  const Diagnosis diagnosis = NodeSearch(equivalence_, set.pod, filters, scoring_).diagnose(wording_);
+  const Diagnosis diagnosis = NodeSearch(handle_.equivalence, set.pod, filters, scoring_).diagnose(wording_);
   if (wording_ == Wording::None) return PodSetFitError::unworded(set, fitted, diagnosis);
   return PodSetFitError::short_of(set, fitted, {.kind = cache::Cause::Kind::PodsDoNotFit}, diagnosis);
 }
 
 PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const {
+  if (error.unresolvable) return error;
   const std::int64_t most = most_on_empty_nodes(filters.cycle_state().nodes, *error.set);
   // With more room, the pods that were planned earlier might have gone elsewhere.
   if (trial_.steps() > 0) error.retry_on |= ClusterEvent::RoomFreed;

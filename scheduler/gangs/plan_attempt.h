@@ -7,6 +7,7 @@
 #include "config/configuration.h"
 #include "scheduler/framework/equivalence_cache.h"
 #include "scheduler/framework/filters.h"
+#include "scheduler/gangs/spread_limit.h"
 #include "scheduler/gangs/topology_plan.h"
 
 namespace berth::scheduler {
@@ -31,13 +32,16 @@ class PlanAttempt {
                            std::span<const NodeId> excluded);
   bool start_elsewhere(const cache::PodSetShape& set, const Filters& filters, std::size_t start,
                        std::vector<NodeId>& nodes);
-  std::optional<PodSetFitError> rule_out(const cache::PodSetShape& set, const Filters& filters) const;
+  std::int64_t most_that_fit(const cache::PodSetShape& set, const Filters& filters) const;
+  std::optional<PodSetFitError> rule_out(const cache::PodSetShape& set, const Filters& filters,
+                                         std::int64_t most) const;
+  PodSetFitError too_many(const cache::PodSetShape& set, const Filters& filters, std::int64_t most,
+                          const SpreadLimit* limit = nullptr) const;
   PodSetFitError fall_short(const cache::PodSetShape& set, const Filters& filters, std::int64_t fitted) const;
   PodSetFitError with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const;
   void record(const cache::PodSetShape& set, std::span<const NodeId> nodes);
 
-  cache::NodeState& state_;
-  EquivalenceCache& equivalence_;
+  const Handle& handle_;
   cache::Cluster& cluster_;
   std::span<const cache::PodSetShape> pod_sets_;
   config::NodeScoring scoring_;

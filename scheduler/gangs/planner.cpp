@@ -76,8 +76,9 @@ class Planner {
     if (!plan && !settled_ && scoring != NodeScoring::LeastAllocated) plan = try_orders(NodeScoring::LeastAllocated);
     if (!plan && !settled_ && !node_by_node_) plan = try_domains(scoring);
     if (plan) return *std::move(plan);
-    if (!settled_ && node_by_node_) {
-      for (const PodSetShape& set : pod_sets_) failure_.capacity_hints.push_back({.pod = set.pod});
+    if (!settled_ && (node_by_node_ || node_by_node_but_for_selected_)) {
+      for (const PodSetShape& set : pod_sets_)
+        failure_.capacity_hints.push_back({.pod = set.pod, .wanted = set.count, .minds_other_pods = !node_by_node_});
     }
     return std::unexpected(std::move(failure_));
   }
@@ -128,11 +129,13 @@ class Planner {
     if (!std::exchange(has_failed_, true) || error.unresolvable) failure_.cause = error.cause;
     failure_.retry_on |= error.retry_on;
     node_by_node_ &= error.node_by_node;
+    node_by_node_but_for_selected_ &= error.node_by_node_but_for_selected;
     failure_.unresolvable = error.unresolvable;
     settled_ = error.unresolvable || (had_the_nodes_to_itself && error.node_by_node);
     if (error.unresolvable) failure_.retry_on = error.retry_on;
     if (settled_ && !error.unresolvable)
-      failure_.capacity_hints = {{.pod = error.set->pod, .missing = error.set->count - error.fitted}};
+      failure_.capacity_hints = {
+          {.pod = error.set->pod, .missing = error.set->count - error.fitted, .wanted = error.set->count}};
   }
 
   const Handle& handle_;
@@ -145,6 +148,8 @@ class Planner {
   bool settled_ = false;
   bool node_by_node_ =
       std::ranges::all_of(pod_sets_, [](const PodSetShape& set) { return is_judged_node_by_node(*set.pod); });
+  bool node_by_node_but_for_selected_ =
+      std::ranges::all_of(pod_sets_, [](const PodSetShape& set) { return set.pod->rules().claims.empty(); });
 };
 
 api::ObjectKey workload_planned(std::span<const PodSetShape> pod_sets) {

@@ -12,24 +12,26 @@ using api::Total;
 // The pods that gangs and holds will create, less those that will be gone.
 api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const ResourceQuotaCredit& credit) {
   api::PodLoad load;
-  for (const auto& [workload, gang] : state.gangs().all()) {
-    if (workload.ns != ns || !gang.open) continue;
+  const auto has_all_its_pods = [](const cache::GangPodSet& set) { return set.live >= set.count; };
+  for (const cache::Gang* gang : state.gangs().open_in(ns)) {
+    if (std::ranges::all_of(gang->pod_sets, has_all_its_pods)) continue;
     // The subgroups of a pod set share its pods.
     NameMap<std::int32_t> counted;
-    for (const cache::GangPodSet& set : gang.pod_sets) {
+    for (const cache::GangPodSet& set : gang->pod_sets) {
       if (!set.shape) continue;
       const Name& pod_set = set.shape->pod_set;
       const std::int32_t made =
-          std::min(set.count, state.namespace_usage().members(workload, pod_set) - counted[pod_set]);
+          std::min(set.count, state.namespace_usage().members(gang->workload, pod_set) - counted[pod_set]);
       counted[pod_set] += made;
       load.add(*set.shape, set.count - made);
     }
   }
-  for (const cache::NodeInfo& node : state.cluster().nodes()) {
-    for (const api::PodPtr& nominee : node.nominees) {
-      const bool is_of_a_hold = nominee->meta.uid.empty() && !state.gangs().is_placed_member(*nominee);
-      if (is_of_a_hold && nominee->meta.key.ns == ns) load.add(*nominee, 1);
-    }
+  for (const auto& [key, node] : state.cluster().nominations()) {
+    if (key.ns != ns) continue;
+    const api::Pod& nominee =
+        **std::ranges::find(state.cluster()[node].nominees, key,
+                            [](const api::PodPtr& pod) -> const api::ObjectKey& { return pod->meta.key; });
+    if (nominee.meta.uid.empty() && !state.gangs().is_placed_member(nominee)) load.add(nominee, 1);
   }
   for (const cache::PodPlacement& gone : credit.departed) {
     if (gone.pod->meta.key.ns == ns) load.add(*gone.pod, -1);
@@ -38,6 +40,15 @@ api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const R
 }
 
 }  // namespace
+
+ResourceQuotaState::ResourceQuotaState(const cache::NodeState& state, const Name& ns) {
+  for (const auto& [name, quota] : state.catalog().all<ResourceQuota>(ns)) {
+    quotas_.push_back(quota);
+    for (const ResourceQuota::Ceiling& ceiling : quota->ceilings)
+      used_.push_back(state.namespace_usage().in_namespace(ns).of(*quota, ceiling));
+  }
+  if (!quotas_.empty()) gangs_ = state.gangs().open_in(ns).size();
+}
 
 bool has_resource_quota(const cache::NodeState& state, const Name& ns) {
   return !state.catalog().all<ResourceQuota>(ns).empty();

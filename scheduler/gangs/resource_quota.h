@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cache/nodes/scheduler_cache.h"
 
@@ -15,6 +16,21 @@ struct ResourceQuotaCredit {
   // A ResourceQuota's status still counts a pod for a moment after it has gone. Set this for a preemptor that has
   // already evicted for that quota, so that it does not evict again meanwhile.
   bool ignores_status = false;
+};
+
+// Compares unequal to an earlier one if the namespace's ResourceQuotas may now let other pods be created.
+class ResourceQuotaState {
+ public:
+  ResourceQuotaState() = default;
+  ResourceQuotaState(const cache::NodeState& state, const Name& ns);
+
+  bool operator==(const ResourceQuotaState&) const = default;
+
+ private:
+  std::vector<cache::Ptr<api::ResourceQuota>> quotas_;
+  // By ceiling.
+  std::vector<api::Total> used_;
+  std::size_t gangs_ = 0;
 };
 
 bool has_resource_quota(const cache::NodeState& state, const Name& ns);

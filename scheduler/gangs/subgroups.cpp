@@ -37,6 +37,11 @@ class LabelsRead {
   bool reads(const Name& key, const Name& value) const {
     return any_value_.contains(key) || named_.contains({key, value});
   }
+  bool reads_any_of(const Labels& labels) const {
+    const auto is_named = [&](const auto& named) { return labels.contains(named.first); };
+    return std::ranges::any_of(any_value_, [&](const Name& key) { return labels.contains(key); }) ||
+           std::ranges::any_of(named_, is_named);
+  }
   // The keys whose values a rule compares with those of its own pod.
   const std::set<Name>& compared() const { return compared_; }
 
@@ -64,6 +69,8 @@ struct Subgroup {
 
 // Empty if there would be too many.
 std::vector<Subgroup> subgroups_of(const ControllerLabels& controller, const LabelsRead& read, std::int32_t count) {
+  // The last pod has every key that any has.
+  if (!read.reads_any_of(controller.of_pod(count - 1))) return {{.count = count}};
   std::vector<Subgroup> runs;
   for (std::int32_t rank = 0; rank < count && runs.size() <= most_subgroups; ++rank) {
     Labels labels;

@@ -7,7 +7,9 @@
 #include <optional>
 #include <tuple>
 
+#include "scheduler/framework/node_search.h"
 #include "scheduler/gangs/domain_fill.h"
+#include "scheduler/gangs/empty_nodes.h"
 
 namespace berth::scheduler {
 namespace {
@@ -31,11 +33,18 @@ std::optional<Name> unknown_level(const api::TopologyRequest& request, const Dom
 
 class DomainSearch {
  public:
-  DomainSearch(cache::NodeState& state, const DomainTree& tree, const PodSetGroup& group, const cache::Plan& favoured,
-               config::NodeScoring scoring, cache::Trial& trial)
-      : cluster_(state.cluster()), tree_(tree), need_(*group.front()->topology), trial_(trial), start_(trial.steps()) {
+  DomainSearch(const Handle& handle, const DomainTree& tree, const PodSetGroup& group, const cache::Plan& favoured,
+               config::NodeScoring scoring, Wording wording, cache::Trial& trial)
+      : handle_(handle),
+        cluster_(handle.nodes.cluster()),
+        scoring_(scoring),
+        wording_(wording),
+        tree_(tree),
+        need_(*group.front()->topology),
+        trial_(trial),
+        start_(trial.steps()) {
     for (const cache::PodSetShape* set : group) {
-      turns_.push_back(&fills_.emplace_back(state, tree, *set, favoured.nodes_of(set->name), scoring, trial));
+      turns_.push_back(&fills_.emplace_back(handle, tree, *set, favoured.nodes_of(set->name), scoring, trial));
     }
     main_ = *std::ranges::max_element(turns_, {}, &DomainFill::wanted);
   }
@@ -143,10 +152,17 @@ class DomainSearch {
     const std::int64_t fitted =
         std::min({most_room(fill), most_placed_.value_or(set.count), std::int64_t{set.count} - 1});
 
-    PodSetFitError error = PodSetFitError::short_of(set, fitted, cause_for(set), diagnose(fill));
+    PodSetFitError error =
+        wording_ == Wording::Full
+            ? PodSetFitError::short_of(set, fitted, cause_for(set), diagnose(fill))
+            : PodSetFitError::unworded(
+                  set, fitted, NodeSearch(handle_.equivalence, set.pod, fill.filters(), scoring_).diagnose(wording_));
     // Retry on room for one more pod, which may complete a slice or let another set of the group move.
     if (lacking == fills_.end() || !set.topology->request.slices.empty()) error.fitted = set.count - 1;
     error.retry_on |= ClusterEvent::RoomFreed;
+    // Most pod sets fit the first empty domain, and the search for that stops there.
+    if (!need_.anchor && set.topology->request.slices.empty() && most_on_empty_domains(handle_.nodes, set) >= set.count)
+      return error;
     fill.measure_if_empty();
     if (most_room(fill) < fill.wanted()) error.mark_unresolvable(most_room(fill));
     return error;
@@ -178,7 +194,10 @@ class DomainSearch {
     return diagnosis;
   }
 
+  const Handle& handle_;
   const cache::Cluster& cluster_;
+  config::NodeScoring scoring_;
+  Wording wording_;
   const DomainTree& tree_;
   const cache::TopologyNeed& need_;
   cache::Trial& trial_;
@@ -193,20 +212,20 @@ class DomainSearch {
 
 }  // namespace
 
-std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(cache::NodeState& state,
+std::expected<std::vector<std::vector<NodeId>>, PodSetFitError> place_in_domains(const Handle& handle,
                                                                                  const PodSetGroup& group,
                                                                                  const cache::Plan& favoured,
                                                                                  config::NodeScoring scoring,
-                                                                                 cache::Trial& trial) {
+                                                                                 Wording wording, cache::Trial& trial) {
   const cache::TopologyNeed& need = *group.front()->topology;
-  const DomainTree& tree = state.cluster().domains(need.levels);
+  const DomainTree& tree = handle.nodes.cluster().domains(need.levels);
   for (const cache::PodSetShape* set : group) {
     if (const auto level = unknown_level(set->topology->request, tree)) {
       return std::unexpected(PodSetFitError::refused(
           *set, {.message = fmt::format("topology \"{}\" has no level {}.", need.name.str(), level->str())}));
     }
   }
-  return DomainSearch(state, tree, group, favoured, scoring, trial).run();
+  return DomainSearch(handle, tree, group, favoured, scoring, wording, trial).run();
 }
 
 bool is_better_scored(const cache::PodSetShape& set) {

@@ -30,9 +30,8 @@ bool comes_after_the_owner(const Hold& hold, const Contender& contender) {
   const cache::Accounting& own = contender.entry.accounting;
   if (own.order.priority > hold.order.priority) return false;
   if ((contender.is_starved || own.cluster_queue == hold.queue) && own.order <= hold.order) return false;
-  if (!hold.borrows() || !is_in_another_queue_of_the_cohort(hold, contender)) return true;
-  const api::ClusterQueue& queue = *contender.queues.catalog().cluster_queues.named(own.cluster_queue);
-  return !cache::may_evict(queue.spec.preemption.reclaim, own.order, hold.order);
+  return !hold.borrows() || !cache::may_evict(contender.reclaims, own.order, hold.order) ||
+         !is_in_another_queue_of_the_cohort(hold, contender);
 }
 
 }  // namespace
@@ -71,13 +70,17 @@ bool binds(const Hold& hold, const Contender& contender) {
   return !ends_in_time && rule.workloads(hold, contender);
 }
 
+bool Hold::keeps_the_same_quota_as(const Hold& other) const {
+  return order == other.order && start == other.start && queue == other.queue && quota == other.quota &&
+         borrow_level == other.borrow_level;
+}
+
 bool Hold::keeps_the_same_as(const Hold& other) const {
   const auto alike = [](const cache::PodPlacement& left, const cache::PodPlacement& right) {
     return left.node == right.node && left.pod->requests == right.pod->requests &&
            left.pod->rules().resource_claims == right.pod->rules().resource_claims;
   };
-  return order == other.order && start == other.start && queue == other.queue && quota == other.quota &&
-         borrow_level == other.borrow_level && std::ranges::equal(pods, other.pods, alike) &&
+  return keeps_the_same_quota_as(other) && std::ranges::equal(pods, other.pods, alike) &&
          std::ranges::equal(nominees, other.nominees, alike);
 }
 

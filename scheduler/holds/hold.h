@@ -38,6 +38,7 @@ struct Hold {
   bool borrows() const { return borrow_level > 0; }
   // Whether replacing this hold by the other would change nothing for those that it binds.
   bool keeps_the_same_as(const Hold& other) const;
+  bool keeps_the_same_quota_as(const Hold& other) const;
 
   HoldKind kind = HoldKind::Repair;
   api::ObjectKey owner;
@@ -56,6 +57,8 @@ struct Hold {
 
   // For a hold that rests on a forecast: a made-up pod for each of the owner's, sorted by node.
   std::vector<cache::PodPlacement> pods;
+  // The same, with many that share a node merged into one, so that applying a hold takes a step for each node.
+  std::vector<cache::PodPlacement> merged_pods;
   // Made-up pods for the room that must stay free now. Room that will have freed by `start` is left out.
   std::vector<cache::PodPlacement> nominees;
 
@@ -84,6 +87,9 @@ struct Hold {
 struct Contender {
   const cache::WorkloadInfo& entry;
   const cache::QueueState& queues;
+  // Its queue's `reclaimWithinCohort`.
+  api::PreemptionPolicy::Victims reclaims =
+      queues.catalog().cluster_queues.named(entry.accounting.cluster_queue)->spec.preemption.reclaim;
   // When the Workload's time limit would end it if it were admitted now. Empty if that is not known.
   std::optional<Time> end;
   // The blocked head that the Workload would pass. Empty unless it is backfilling.

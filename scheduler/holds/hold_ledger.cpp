@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "scheduler/gangs/resource_quota.h"
+
 namespace berth::scheduler {
 
 using cache::PodPlacement;
@@ -20,6 +22,7 @@ Hold* HoldLedger::find(HoldKind kind, const api::ObjectKey& owner) {
 
 std::vector<const Hold*> HoldLedger::binding(HoldKind kind, const Contender& contender) const {
   std::vector<const Hold*> found;
+  found.reserve(count(kind));
   for (const Hold& hold : all(kind)) {
     if (binds(hold, contender)) found.push_back(&hold);
   }
@@ -49,7 +52,7 @@ Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
   } else if (rule_of(hold.kind).is_permanent()) {
     move_permanent(before, hold, nodes);
   } else if (before == nullptr || !before->keeps_the_same_as(hold)) {
-    if (before != nullptr) release(*before, nodes);
+    if (before != nullptr) release(*before, before->keeps_the_same_quota_as(hold), nodes);
     note_change(hold, nodes);
   }
 
@@ -85,11 +88,11 @@ void HoldLedger::end(HoldKind kind, const api::ObjectKey& owner, cache::NodeStat
   const auto position = by_kind(kind).by_owner.extract(owner);
   if (!position) return;
   const auto entry = by_kind(kind).in_order.extract(position.mapped());
-  release(entry.mapped(), nodes);
+  release(entry.mapped(), false, nodes);
   releases_.owners.push_back(position.key());
 }
 
-void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
+void HoldLedger::release(const Hold& hold, bool only_moved, cache::NodeState& nodes) {
   if (hold.kind == HoldKind::Reservation) return move_reservation(&hold, nullptr, nodes);
   if (rule_of(hold.kind).is_permanent()) {
     withdraw_all(hold.nominees, nodes.cluster());
@@ -99,8 +102,9 @@ void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
   note_change(hold, nodes);
   if (rule_of(hold.kind).unqueued_pods != HoldRule::Pods::None) nodes.note_room_freed_for_pods();
   if (hold.kind == HoldKind::LentQuota) return releases_.quota.push_back(hold.queue);
-  std::vector<cache::NodeId>& released = releases_.nodes[hold.kind == HoldKind::BackfillHead ? hold.queue : Name()];
-  for (const auto& [pod, node] : hold.pods) released.push_back(node);
+  Releases::Released& released = releases_.by_queue[hold.kind == HoldKind::BackfillHead ? hold.queue : Name()];
+  for (const auto& [pod, node] : hold.pods) released.nodes.push_back(node);
+  released.only_moved &= only_moved;
 }
 
 // Later forecasts are made around a Starved hold, and must look at its nodes again.
@@ -159,6 +163,33 @@ std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& no
   return nominees;
 }
 
+std::vector<PodPlacement> merged_by_node(std::span<const PodPlacement> pods, const cache::NodeState& nodes) {
+  constexpr std::size_t most_kept_apart = 8;
+  // Claims and ResourceQuotas count pods one by one.
+  const auto can_merge = [&](const api::Pod& pod) {
+    return pod.rules().claims.empty() && !pod.has_resource_claims() && !has_resource_quota(nodes, pod.meta.key.ns);
+  };
+  std::vector<PodPlacement> merged;
+  while (!pods.empty()) {
+    const auto& [first, node] = pods.front();
+    const auto differs = [&](const PodPlacement& each) {
+      return each.node != node || each.pod->pod_set != first->pod_set || each.pod->meta.labels != first->meta.labels;
+    };
+    const std::span<const PodPlacement> run(pods.begin(), std::ranges::find_if(pods, differs));
+    pods = pods.subspan(run.size());
+    if (run.size() <= most_kept_apart || !can_merge(*first)) {
+      merged.insert(merged.end(), run.begin(), run.end());
+      continue;
+    }
+    auto all = std::make_shared<api::Pod>(*first);
+    for (const auto& [resource, amount] : first->requests)
+      all->requests[resource] = api::saturate(api::Total{amount} * run.size());
+    all->requests[api::resource::pods] = std::ssize(run) - 1;
+    merged.push_back({std::move(all), node});
+  }
+  return merged;
+}
+
 std::vector<PodPlacement> withdraw_all(std::span<const PodPlacement> nominees, cache::Cluster& cluster) {
   std::vector<PodPlacement> withdrawn;
   for (const PodPlacement& nominee : nominees) {
@@ -204,7 +235,7 @@ std::vector<PodPlacement> HoldsInForce::on(cache::NodeId node) const {
 OwnersStarted::OwnersStarted(const SchedulingContext& context, std::span<const Hold* const> holds)
     : room_(context.nodes.cluster()), quota_(context.queues.quota().projected()) {
   for (const Hold* hold : holds) {
-    room_.add(hold->pods);
+    room_.add(hold->merged_pods);
     quota_.charge(hold->queue, hold->quota);
   }
 }

@@ -19,8 +19,14 @@ class HoldLedger {
  public:
   // The quota and room that holds gave up since the last `take_releases`, for requeueing the Workloads that they bound.
   struct Releases {
-    // The nodes of holds that ended or moved: by the ClusterQueue that they bound, or under an empty name for all.
-    std::map<Name, std::vector<cache::NodeId>> nodes;
+    struct Released {
+      std::vector<cache::NodeId> nodes;
+      // The holds still keep the same quota, from the same time.
+      bool only_moved = true;
+    };
+
+    // For the holds that ended or changed: by the ClusterQueue that they bound, or under an empty name for all.
+    std::map<Name, Released> by_queue;
     // The ClusterQueues in whose trees less quota is held.
     std::vector<Name> quota;
     // The Workloads that no pending reason should name any longer.
@@ -61,7 +67,7 @@ class HoldLedger {
   void end_if(HoldKind kind, cache::NodeState& nodes, const auto& is_needless);
   void move_permanent(const Hold* before, const Hold& after, cache::NodeState& nodes);
   static void move_reservation(const Hold* before, const Hold* after, cache::NodeState& nodes);
-  void release(const Hold& hold, cache::NodeState& nodes);
+  void release(const Hold& hold, bool only_moved, cache::NodeState& nodes);
   void note_change(const Hold& hold, cache::NodeState& nodes);
 
   std::array<Holds, hold_kinds> holds_;
@@ -82,6 +88,11 @@ inline ReservedNodes reserved_from(Time start, const AdmissionContext& context) 
 std::vector<cache::PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
                                               std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan);
 
+// Where many alike pods follow each other on a node, one that asks for as much as all. It takes their pod slots by a
+// request for `pods`.
+std::vector<cache::PodPlacement> merged_by_node(std::span<const cache::PodPlacement> pods,
+                                                const cache::NodeState& nodes);
+
 // Takes nominees off their nodes, and returns those that were on one. Like `nominate_all`, raises no cluster event.
 std::vector<cache::PodPlacement> withdraw_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
 void nominate_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
@@ -96,7 +107,7 @@ class HoldsInForce {
   HoldsInForce& operator=(const HoldsInForce&) = delete;
   ~HoldsInForce();
 
-  // For a hold's `nominees`, or its `pods`.
+  // For a hold's `nominees`, or its `merged_pods`.
   void add(std::span<const cache::PodPlacement> nominees);
   // The added nominees that are on the node.
   std::vector<cache::PodPlacement> on(cache::NodeId node) const;

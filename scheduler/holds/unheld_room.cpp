@@ -16,7 +16,7 @@ RequestTotals total_requests_of(const api::Workload& workload) {
 }
 
 UnheldRoom::UnheldRoom(const SchedulingContext& context) {
-  const cache::Cluster& cluster = context.nodes.cluster();
+  cache::Cluster& cluster = context.nodes.cluster();
   std::map<cache::NodeId, RequestTotals> taken;
   for (const HoldKind kind : {HoldKind::Preemptor, HoldKind::Starved, HoldKind::BackfillHead}) {
     for (const Hold& hold : context.holds.all(kind)) {
@@ -30,15 +30,19 @@ UnheldRoom::UnheldRoom(const SchedulingContext& context) {
       }
     }
   }
-  for (const cache::NodeInfo& node : cluster.nodes()) {
-    const auto here = taken.find(node.id);
-    for (const cache::NodeResource& each : node.resources) {
-      const api::Total free = each.free() - (here == taken.end() ? 0 : here->second.get(each.name));
-      if (free <= 0) continue;
-      total_[each.name] += free;
-      api::Total& largest = largest_[each.name];
-      largest = std::max(largest, free);
+  for (const auto& [resource, sums] : context.equivalence.node_sums(cluster)) {
+    api::Total& total = total_[resource] = sums.free;
+    api::Total& largest = largest_[resource];
+    std::map<api::Total, std::int32_t> held_by_free;
+    for (const auto& [node, here] : taken) {
+      const api::Total free = cluster[node].resource(resource).free();
+      total -= here.get(resource);
+      largest = std::max(largest, free - here.get(resource));
+      ++held_by_free[free];
     }
+    const auto unheld = std::ranges::find_if(sums.nodes_by_free,
+                                             [&](const auto& each) { return each.second > held_by_free[each.first]; });
+    if (unheld != sums.nodes_by_free.end()) largest = std::max(largest, unheld->first);
   }
 }
 

@@ -102,6 +102,12 @@ Cause Diagnosis::no_victims() const {
           .parts = {none_available(nodes_, std::move(reasons), Order::WithCounts)}};
 }
 
+std::size_t Diagnosis::hash_of_reasons() const {
+  std::size_t hash = 0;
+  for (const Item& item : items_) hash += mix_hash(std::hash<const FilterReason*>{}(item.reason), item.detail.hash());
+  return hash;
+}
+
 bool Diagnosis::has(const FilterReason& reason) const { return std::ranges::count(items_, &reason, &Item::reason) > 0; }
 
 ClusterEvents Diagnosis::retry_on() const {

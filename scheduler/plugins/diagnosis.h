@@ -36,6 +36,8 @@ class Diagnosis {
   cache::Cause no_victims() const;
   ClusterEvents retry_on() const;
   bool has(const FilterReason& reason) const;
+  // Equal for the same reasons, whatever their counts.
+  std::size_t hash_of_reasons() const;
 
  private:
   struct Item {

@@ -6,6 +6,7 @@
 #include "api/core/pod_shape.h"
 #include "scheduler/framework/capacity.h"
 #include "scheduler/framework/node_search.h"
+#include "scheduler/framework/relaxed_pod.h"
 #include "scheduler/holds/hold_owners.h"
 #include "scheduler/pods/native_gang.h"
 
@@ -144,7 +145,20 @@ PodScheduler::Failure PodScheduler::diagnose(const api::PodPtr& pod, const Filte
   failure.retry_on = diagnosis.retry_on();
   if (node_count > 0) failure.no_victims = diagnosis.no_victims();
   deallocate_claims(filters, diagnosis.has(ResourceClaimFilter::elsewhere));
+  if (failure.retry_on.intersects(ClusterEvent::RoomFreed)) failure.lack = lack_of(pod, diagnosis);
   return failure;
+}
+
+// Equal for pods that fail for the same reasons, and that would fail even if they were relaxed. Empty if the pod might
+// find room or victims where such another finds none.
+std::optional<std::size_t> PodScheduler::lack_of(const api::PodPtr& pod, const Diagnosis& diagnosis) const {
+  const cache::Cluster& cluster = nodes_.cluster();
+  const bool outranks_any = cluster.has_unqueued_below(pod->priority) || cluster.has_queued_below(pod->priority);
+  const bool stands_alone = pod->workload.empty() && pod->rules().pod_group.empty() && !pod->has_resource_claims();
+  if (!stands_alone || (pod->may_preempt && outranks_any)) return std::nullopt;
+  const RelaxedPod relaxed(pass_.handle, pod);
+  if (!relaxed.open_nodes(pass_.handle.config.unqueued_scoring).empty()) return std::nullopt;
+  return mix_hash(relaxed.key(), diagnosis.hash_of_reasons());
 }
 
 // For a pod that has no node. Frees the claims that an unfinished attempt has left reserved for the pod alone, or else
@@ -209,6 +223,8 @@ void PodScheduler::evict(const NodeVictims& victims, const api::PodPtr& preempto
   nomination_stands(*preemptor);
   nodes_.note_round(*preemptor, victims.victims);
   for (const api::PodPtr& victim : victims.victims) {
+    // A victim that does not stop is chosen again once a nomination has lapsed.
+    if (nodes_.is_assumed_evicted(*victim)) continue;
     nodes_.assume_evicted(*victim, nodes_.preemption_chains().of(*preemptor));
     pass_.decisions.evictions.push_back({victim, api::ref_of(*preemptor), victims.node->name});
   }
@@ -237,7 +253,8 @@ void PodScheduler::bind(const api::PodPtr& pod, const Filters& filters, const No
 void PodScheduler::mark_unschedulable(const api::PodPtr& pod, const Failure& failure) {
   const bool is_nominated = !failure.nominated_node.empty();
   const ClusterEvents victims_leaving = is_nominated ? ClusterEvents(ClusterEvent::RoomFreed) : ClusterEvents();
-  nodes_.scheduling_queue().mark_unschedulable(pod->meta.key, failure.retry_on | victims_leaving);
+  nodes_.scheduling_queue().mark_unschedulable(pod->meta.key, failure.retry_on | victims_leaving,
+                                               is_nominated ? std::nullopt : failure.lack);
   if (is_nominated) nodes_.scheduling_queue().note_nominated(pod->meta.key);
   if (failure.has_a_last_resort && pod->workload.empty()) pass_.last_resorts.push_back(pod);
   // While a pod has a gate, its condition is the API server's.

@@ -60,6 +60,8 @@ class PodScheduler {
     std::optional<cache::Cause> no_victims{};
     // Whether a whole Workload might be evicted for the pod.
     bool has_a_last_resort = false;
+    // As for SchedulingQueue::mark_unschedulable.
+    std::optional<std::size_t> lack{};
   };
 
   explicit PodScheduler(PodPass& pass) : pass_(pass), nodes_(pass.handle.nodes) {}
@@ -79,6 +81,7 @@ class PodScheduler {
 
  private:
   bool fits_where_nominated(const Filters& filters, const NodeInfo& node) const;
+  std::optional<std::size_t> lack_of(const api::PodPtr& pod, const Diagnosis& diagnosis) const;
   void deallocate_claims(const Filters& filters, bool one_is_in_the_way);
   void preempt(const api::PodPtr& pod, const Filters& filters, Failure& failure);
   std::optional<cache::Cause::Kind> why_it_may_not_preempt(const Filters& filters);

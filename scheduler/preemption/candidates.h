@@ -1,13 +1,13 @@
 #pragma once
 
-// Which Workloads may be victims, and in which order. classical.cpp and fair.cpp then choose among them.
+// Which Workloads may be victims, and in which order. A Pass then chooses among them.
 
 #include <functional>
 #include <optional>
 #include <vector>
 
+#include "scheduler/framework/admission_context.h"
 #include "scheduler/preemption/disruption_budgets.h"
-#include "scheduler/preemption/preemption_dry_run.h"
 
 namespace berth::scheduler {
 
@@ -29,66 +29,80 @@ struct ContendedResources {
 struct Candidate {
   // The lesser candidate is evicted first.
   bool operator<(const Candidate& other) const;
+  bool is_nominated() const { return !entry->accounting.holds_quota(); }
+  std::int32_t priority() const { return entry->accounting.order.priority; }
 
   const cache::WorkloadInfo* entry;
   const cache::QuotaNode* queue;
   bool same_queue = false;
-  // The past usage of the candidate's LocalQueue. Zero without admission fair sharing.
-  double past_usage = 0;
   // Evicting this candidate after those before it would break a PodDisruptionBudget.
   bool breaks_budget = false;
-  Time reserved{};
   // The candidate would give up only some pods, and so goes before others of its priority.
   bool may_shrink = false;
-  // The first sort key. Set to try victims node by node, or domain by domain.
-  std::size_t turn = 0;
 };
 
-struct Candidates {
-  std::vector<Candidate> all;
+// One ClusterQueue's candidates, in order. Each is found when it is first asked for.
+class QueueCandidates {
+ public:
+  // Appends at least one more candidate, or returns false.
+  using Source = std::function<bool(std::vector<Candidate>&)>;
+
+  QueueCandidates(const cache::QuotaNode& queue, Source source) : queue_(&queue), source_(std::move(source)) {}
+  // For candidates of one queue, at least one, in any order.
+  explicit QueueCandidates(std::vector<Candidate> all);
+
+  const cache::QuotaNode& queue() const { return *queue_; }
+  // Empty past the last.
+  std::optional<Candidate> at(std::size_t index);
+  // If the queue serves its LocalQueues by past usage, puts first the candidates of those that have used most.
+  void order_by_past_usage(const cache::QueueState& queues);
+  bool is_by_past_usage() const { return is_by_past_usage_; }
+
+ private:
+  const cache::QuotaNode* queue_;
+  Source source_;
+  std::vector<Candidate> found_;
+  bool is_by_past_usage_ = false;
+};
+
+// No queue is listed without a candidate.
+using Candidates = std::vector<QueueCandidates>;
+
+Candidates by_queue(std::vector<Candidate> candidates);
+
+// Finds the Workloads that the preemptor's policy allows: in its own queue, and in those that borrow `contended`.
+class CandidateSearch {
+ public:
+  CandidateSearch(const AdmissionContext& context, const ContendedResources& contended);
+  CandidateSearch(const CandidateSearch&) = delete;
+  CandidateSearch& operator=(const CandidateSearch&) = delete;
+
+  // For the queues that pass the test. The result must not outlive this search.
+  Candidates in_queues(const std::function<bool(const cache::QuotaNode&)>& may_lose);
+  // Empty unless the Workload is one that `in_queues` has found, or would find.
+  std::optional<Candidate> candidate_for(const cache::WorkloadInfo& entry);
+
+  // These two cover the Workloads that have been looked at so far.
+
   // When the first Workload that was left out for its minimum run time becomes a candidate.
-  std::optional<Time> protected_until;
+  std::optional<Time> protected_until() const { return protected_until_; }
   // A Workload that was left out because it led to the preemptor's own eviction, or null.
-  const cache::WorkloadInfo* spared = nullptr;
+  const cache::WorkloadInfo* spared() const { return spared_; }
+
+ private:
+  class Reader;
+
+  api::PreemptionPolicy::Victims policy_for(const cache::QuotaNode& queue) const;
+  std::optional<Candidate> judge(const cache::WorkloadInfo& entry, const cache::QuotaNode& queue);
+
+  const AdmissionContext& context_;
+  const ContendedResources& contended_;
+  const cache::QuotaNode& home_;
+  // In the order of their addresses.
+  std::vector<const cache::QuotaNode*> queues_;
+  DisruptionBudgets budgets_;
+  std::optional<Time> protected_until_;
+  const cache::WorkloadInfo* spared_ = nullptr;
 };
-
-// When the Workload's minimum run time ends. Empty if it has none, or is neither admitted nor about to be.
-std::optional<Time> safe_until(const cache::WorkloadInfo& entry, const cache::QueueCatalog& catalog, Time now);
-
-// Counts the eviction of the Workload's pods, and returns whether that breaks a budget.
-bool spend_on(const cache::WorkloadInfo& entry, DisruptionBudgets& budgets, const cache::NodeState& nodes);
-
-// Whether the Workload may stop a running one for its own convenience: that has had its minimum run time, did not lead
-// to the Workload's own eviction, and breaks no disruption budget. If only time is lacking, `hints` say when to retry.
-bool may_disturb(const cache::WorkloadInfo& entry, const AdmissionContext& context, cache::RequeueHints& hints);
-
-// The work that evicting the Workload would lose: its seconds so far, times its dominant share of all that its
-// ClusterQueue uses.
-double work_lost_by(const cache::WorkloadInfo& entry, const SchedulingContext& context);
-// The least first.
-void sort_by_work_lost(std::vector<const cache::WorkloadInfo*>& workloads, const SchedulingContext& context);
-
-// The Workloads that the preemptor's policy allows, unordered: in its own queue, and in those that borrow `contended`.
-Candidates candidates_for(const AdmissionContext& context, const ContendedResources& contended);
-
-// Evicts a candidate in the PreemptionDryRun, and returns whether the preemptor then fits.
-using Take = std::function<bool(const Candidate&, const Name& reason)>;
-
-// Offers candidates one after another, until `take` returns true.
-struct Pass {
-  bool may_borrow = true;
-  std::function<void(const Take& take)> offer;
-};
-
-// The passes to try, in order. They keep references to the arguments. `home` is the preemptor's ClusterQueue.
-std::vector<Pass> classical_passes(const AdmissionContext& context, const cache::Usage& request,
-                                   const ContendedResources& contended, const std::vector<Candidate>& candidates,
-                                   const cache::QuotaNode& home);
-std::vector<Pass> fair_passes(const AdmissionContext& context, const cache::Usage& request,
-                              const ContendedResources& contended, const std::vector<Candidate>& candidates,
-                              const cache::QuotaNode& home);
-
-// The child of the two queues' lowest common ancestor that contains `queue`. The queues must differ and share a tree.
-const cache::QuotaNode& side_of(const cache::QuotaNode& queue, const cache::QuotaNode& other);
 
 }  // namespace berth::scheduler

@@ -4,8 +4,9 @@
 
 #include "scheduler/gangs/planned_pods.h"
 #include "scheduler/holds/hold_ledger.h"
-#include "scheduler/preemption/candidates.h"
+#include "scheduler/preemption/disturbance.h"
 #include "scheduler/preemption/pod_preempts_pods.h"
+#include "scheduler/preemption/victims.h"
 
 namespace berth::scheduler {
 namespace {

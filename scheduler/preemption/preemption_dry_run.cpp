@@ -1,32 +1,18 @@
 #include "scheduler/preemption/preemption_dry_run.h"
 
 #include <algorithm>
-#include <limits>
+#include <iterator>
 #include <tuple>
 
+#include "scheduler/gangs/fit_error.h"
+#include "scheduler/gangs/resource_quota.h"
+#include "scheduler/holds/hold_ledger.h"
 #include "scheduler/preemption/workload_preempts_pods.h"
 
 namespace berth::scheduler {
 namespace {
 
-using api::Total;
 using cache::WorkloadInfo;
-
-// Adds the resources that limit how many such pods the node takes, where that is fewer than if it were empty.
-void add_binding_resources(const api::Pod& pod, const cache::NodeInfo& node, std::vector<Name>& resources) {
-  Total now = std::numeric_limits<api::Amount>::max();
-  Total if_empty = now;
-  const auto copies = [](Total amounts, api::Amount request) { return std::max<Total>(0, amounts) / request; };
-  for (const auto& [resource, request] : pod.requests) {
-    if (request <= 0) continue;
-    now = std::min(now, copies(node.resource(resource).free(), request));
-    if_empty = std::min(if_empty, copies(node.resource(resource).allocatable, request));
-  }
-  for (const auto& [resource, request] : pod.requests) {
-    const bool is_limiting = request > 0 && now < if_empty && copies(node.resource(resource).free(), request) == now;
-    if (is_limiting && std::ranges::count(resources, resource) == 0) resources.push_back(resource);
-  }
-}
 
 // Adds the resources that are charged for the devices of which the node is short.
 void add_binding_devices(const cache::DeviceFit& devices, const cache::NodeInfo& node, const api::ResourceRules& rules,
@@ -47,18 +33,21 @@ PreemptionDryRun::PreemptionDryRun(const AdmissionContext& context, const cache:
     : context_(context),
       request_(request),
       pod_sets_(pod_sets),
-      home_(*context.queues.quota().projected().queue(context.entry.accounting.cluster_queue)),
+      home_(*context.quota.projected),
       removal_(context, !pod_sets.empty()),
       charged_(context.queues.quota().projected()) {
   charged_.charge(home_.name, request);
 }
 
 void PreemptionDryRun::evict(const WorkloadInfo& victim) {
+  ++effort_;
+  note_change(victim);
   const auto part = shrinks_.find(&victim);
   part != shrinks_.end() && part->second ? removal_.shrink(victim, *part->second) : removal_.evict(victim);
 }
 
 void PreemptionDryRun::reprieve(const WorkloadInfo& victim) {
+  note_change(victim);
   const auto part = shrinks_.find(&victim);
   part != shrinks_.end() && part->second ? removal_.reprieve(victim, *part->second) : removal_.reprieve(victim);
 }
@@ -84,6 +73,7 @@ std::optional<std::vector<cache::PodPlacement>> PreemptionDryRun::spare_pods() {
   if (pod_victims_.empty()) return pod_victims_;
   removal_.put_back(pod_victims_);
   pod_victims_.clear();
+  planned_nodes_.clear();
   if (has_room()) return pod_victims_;
   auto preempting = plan_preempting_pods(context_.handle(), pod_sets_);
   if (!preempting) return std::nullopt;
@@ -99,10 +89,11 @@ bool PreemptionDryRun::has_quota(bool may_borrow) const {
 }
 
 bool PreemptionDryRun::has_room() {
-  if (pod_sets_.empty()) return true;
-  auto planned = check_room(context_, pod_sets_, &removal_);
+  if (pod_sets_.empty() || (!planned_nodes_.empty() && changed_since_.empty())) return true;
+  ++effort_;
+  auto planned = check_room(context_, pod_sets_, &removal_, Wording::None);
   if (planned) {
-    plan_ = std::move(*planned);
+    keep_plan(std::move(*planned));
   } else {
     no_room_ = std::move(planned.error());
     wanted_changes_ |= no_room_.retry_on;
@@ -116,38 +107,65 @@ int PreemptionDryRun::borrow_level() const {
   for (const auto& [key, amount] : request_) {
     const cache::Account* account = home_.find(key);
     while (account->borrowed() > 0) account = account->parent;
-    level = std::max(level, account->height);
+    level = std::max(level, account->node->height);
   }
   return level;
 }
 
 std::vector<Name> PreemptionDryRun::short_on_nodes() const {
+  cache::Cluster& cluster = context_.nodes.cluster();
   std::vector<Name> resources;
-
   for (const cache::PodSetShape& shape : pod_sets_) {
-    const cache::DeviceFit devices(context_.nodes.cluster().devices(), *shape.pod);
-    for (const cache::NodeInfo& node : context_.nodes.cluster().nodes()) {
-      if (node.node && api::has_all(node.node->meta.labels, shape.pod->node_selector)) {
-        add_binding_resources(*shape.pod, node, resources);
+    const cache::DeviceFit devices(cluster.devices(), *shape.pod);
+    std::ranges::move(context_.equivalence.class_of(shape.pod, devices)->shortages.take(cluster, *shape.pod),
+                      std::back_inserter(resources));
+    if (!devices.allocates()) continue;
+    for (const cache::NodeInfo& node : cluster.nodes()) {
+      if (node.node && api::has_all(node.node->meta.labels, shape.pod->node_selector))
         add_binding_devices(devices, node, context_.queues.rules().resources, resources);
-      }
     }
   }
   return resources;
 }
 
-std::optional<std::uint32_t> PreemptionDryRun::site_of(const WorkloadInfo& victim) {
-  const std::span<const cache::PodPlacement> placements = removal_.placements_of(victim);
-  if (placements.empty()) return std::nullopt;
-  for (const cache::PodSetShape& shape : pod_sets_) {
-    if (!shape.topology || !shape.topology->request.is_strict()) continue;
-    const api::TopologyRequest& request = shape.topology->request;
-    const bool as_a_whole = request.mode == api::TopologyRequest::Mode::Required;
-    const cache::DomainTree& tree = context_.nodes.cluster().domains(shape.topology->levels);
-    const std::uint32_t depth = tree.depth_of(as_a_whole ? request.level : request.slices.front().level).value_or(0);
-    return tree.leaf_of(placements.front().node).transform([&](auto leaf) { return tree.ancestor(leaf, depth); });
+std::vector<NodeId> PreemptionDryRun::nodes_of(const WorkloadInfo& victim) {
+  const Hold* hold = victim.nomination ? context_.holds.find(HoldKind::Preemptor, victim.key()) : nullptr;
+  std::vector<NodeId> nodes;
+  for (const auto& [pod, node] : hold != nullptr ? hold->nominees : removal_.placements_of(victim))
+    nodes.push_back(node);
+  return nodes;
+}
+
+// Whether the last plan could be wrong once the Workload is evicted or reprieved.
+bool PreemptionDryRun::bears_on_the_plan(const WorkloadInfo& victim) {
+  return victim.nomination || std::ranges::any_of(removal_.placements_of(victim), [&](const cache::PodPlacement& each) {
+           return planned_nodes_.contains(each.node) || !each.pod->rules().affinity.empty();
+         });
+}
+
+void PreemptionDryRun::note_change(const WorkloadInfo& victim) {
+  if (!planned_nodes_.empty() && bears_on_the_plan(victim) && changed_since_.erase(&victim) == 0)
+    changed_since_.insert(&victim);
+}
+
+// A plan can be reused only if nothing but its own nodes decides whether it is right.
+void PreemptionDryRun::keep_plan(cache::Plan plan) {
+  plan_ = std::move(plan);
+  planned_nodes_.clear();
+  changed_since_.clear();
+  const auto is_local = [](const cache::PodSetShape& set) {
+    return is_judged_node_by_node(*set.pod) && !set.pod->has_resource_claims() && !set.autoscaled;
+  };
+  if (!std::ranges::all_of(pod_sets_, is_local) || has_resource_quota(context_.nodes, context_.entry.key().ns) ||
+      !shrinks_.empty())
+    return;
+  for (const cache::Plan::PodSet& set : plan_.pod_sets) {
+    for (const Name& name : set.nodes) {
+      const cache::NodeInfo& node = *context_.nodes.cluster().find(name);
+      if (!node.pools.empty()) return planned_nodes_.clear();
+      planned_nodes_.insert(node.id);
+    }
   }
-  return placements.front().node;
 }
 
 }  // namespace berth::scheduler

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "scheduler/preemption/victims.h"
@@ -22,6 +22,7 @@ class PreemptionDryRun {
   // Makes `evict` take only that much of a Workload, or all of it again. The Workload must not be evicted meanwhile.
   void set_shrink(const cache::WorkloadInfo& victim, std::optional<Shrink> shrink) {
     shrinks_[&victim] = std::move(shrink);
+    planned_nodes_.clear();
   }
   // The evicted pods whose room the last plan needs.
   std::vector<api::PodPtr> pods_in_the_way() const;
@@ -31,7 +32,7 @@ class PreemptionDryRun {
   std::optional<std::vector<cache::PodPlacement>> spare_pods();
 
   bool has_quota(bool may_borrow) const;
-  // Slow: plans the pods.
+  // Slow: plans the pods, unless the last plan still stands.
   bool has_room();
   // The plan of the last `has_room` that succeeded.
   cache::Plan take_plan() { return std::move(plan_); }
@@ -42,6 +43,8 @@ class PreemptionDryRun {
   // The latest FitError::rival of any `has_room` that failed, or null.
   const api::PodPtr& rival() const { return rival_; }
   int borrow_level() const;
+  // How many evictions and plans it has tried.
+  std::size_t effort() const { return effort_; }
   // When the first of the leaving pods becomes overdue.
   std::optional<Time> next_overdue() const { return removal_.next_overdue(); }
 
@@ -49,10 +52,15 @@ class PreemptionDryRun {
   const cache::QuotaNode& home() const { return home_; }
   // The requested resources that limit how many of the pods some node takes.
   std::vector<Name> short_on_nodes() const;
-  // Where the Workload's first pod is: its domain, if the preemptor requires a topology, or else its node.
-  std::optional<std::uint32_t> site_of(const cache::WorkloadInfo& victim);
+  std::span<const cache::PodSetShape> pod_sets() const { return pod_sets_; }
+  // Where the Workload has pods, or is to have them.
+  std::vector<NodeId> nodes_of(const cache::WorkloadInfo& victim);
 
  private:
+  bool bears_on_the_plan(const cache::WorkloadInfo& victim);
+  void note_change(const cache::WorkloadInfo& victim);
+  void keep_plan(cache::Plan plan);
+
   const AdmissionContext& context_;
   const cache::Usage& request_;
   // Empty to go by quota alone.
@@ -63,9 +71,13 @@ class PreemptionDryRun {
   std::vector<cache::PodPlacement> pod_victims_;
   std::unordered_map<const cache::WorkloadInfo*, std::optional<Shrink>> shrinks_;
   cache::Plan plan_;
+  // Empty unless `plan_` may be reused. It stands while no Workload that bears on it differs from when it was made.
+  std::unordered_set<NodeId> planned_nodes_;
+  std::unordered_set<const cache::WorkloadInfo*> changed_since_;
   FitError no_room_;
   cache::ClusterEvents wanted_changes_;
   api::PodPtr rival_;
+  std::size_t effort_ = 0;
 };
 
 }  // namespace berth::scheduler

@@ -68,7 +68,7 @@ api::PodPtr place_rivals(std::vector<api::PodPtr>& rivals, const cache::Plan& pl
 
 std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
                                                 std::span<const cache::PodSetShape> pod_sets,
-                                                const RemovalTrial* removal) {
+                                                const RemovalTrial* removal, Wording wording) {
   const api::Workload& workload = *context.entry.workload;
   if (workload.has_pods_to_come() && has_resource_quota(context.nodes, workload.meta.key.ns)) {
     const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
@@ -78,9 +78,7 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
           FitError{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
     }
   }
-  const auto plan = [&] {
-    return plan_for_admission(context.handle(), pod_sets, removal != nullptr ? Wording::None : Wording::Full);
-  };
+  const auto plan = [&] { return plan_for_admission(context.handle(), pod_sets, wording); };
   auto planned = plan();
   std::vector<api::PodPtr> rivals = planned ? rivals_of(context, pod_sets, removal) : std::vector<api::PodPtr>();
   if (rivals.empty()) return planned;
@@ -102,8 +100,9 @@ cache::Cause rival_remark(const api::Pod& rival, const AdmissionContext& context
 }
 
 void await_room(cache::Inadmissibility& inadmissible, const FitError& no_room, const AdmissionContext& context) {
-  inadmissible.hints.events |=
-      no_room.capacity_hints.empty() ? no_room.retry_on : no_room.retry_on.without(cache::node_local_events);
+  cache::ClusterEvents hinted = no_room.capacity_hints.empty() ? cache::ClusterEvents() : cache::node_local_events;
+  if (std::ranges::any_of(no_room.capacity_hints, &cache::CapacityHint::minds_other_pods)) hinted |= cache::pod_events;
+  inadmissible.hints.events |= no_room.retry_on.without(hinted);
   if (no_room.rival) inadmissible.reason.remarks = {rival_remark(*no_room.rival, context)};
   inadmissible.hints.capacity.insert(inadmissible.hints.capacity.end(), no_room.capacity_hints.begin(),
                                      no_room.capacity_hints.end());

@@ -11,11 +11,10 @@
 namespace berth::scheduler {
 
 // Plans the Workload's pods, if its namespace's ResourceQuotas would let them all be created. The plan leaves room for
-// the waiting pods that would otherwise evict the Workload. `removal` is the trial under way, or null. In a trial
-// nobody reads the error's cause, so it is left out.
+// the waiting pods that would otherwise evict the Workload. `removal` is the trial under way, or null.
 std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
                                                 std::span<const cache::PodSetShape> pod_sets,
-                                                const RemovalTrial* removal);
+                                                const RemovalTrial* removal, Wording wording);
 
 // The remark that names a FitError::rival.
 cache::Cause rival_remark(const api::Pod& rival, const AdmissionContext& context);

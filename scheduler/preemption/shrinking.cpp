@@ -20,7 +20,8 @@ class ShrinkSearch {
       if (candidate.may_shrink) surpluses_.try_emplace(candidate.entry, *candidate.entry, nodes_, in_the_way);
     }
     for (const auto& [entry, surplus] : surpluses_) dry_run_.set_shrink(*entry, surplus.down_to(surplus.least()));
-    std::optional<std::vector<Victim>> victims = choose(candidates);
+    Candidates queues = by_queue(candidates);
+    std::optional<std::vector<Victim>> victims = choose(queues);
     if (!victims) {
       // Some elastic job must go whole, but perhaps not all.
       for (const auto& [entry, surplus] : surpluses_) dry_run_.set_shrink(*entry, std::nullopt);
@@ -67,18 +68,20 @@ class ShrinkSearch {
 
 }  // namespace
 
-std::vector<Victim> shrink_instead(std::vector<Victim> victims, std::vector<Candidate> candidates,
-                                   const ChooseVictims& choose, PreemptionDryRun& dry_run,
-                                   const cache::NodeState& nodes) {
+std::vector<Victim> shrink_instead(std::vector<Victim> victims, Candidates& candidates, const ChooseVictims& choose,
+                                   PreemptionDryRun& dry_run, const cache::NodeState& nodes) {
   if (victims.empty()) return victims;
   const auto priority_of = [](const auto& each) { return each.entry->accounting.order.priority; };
   const std::int32_t highest = priority_of(std::ranges::max(victims, {}, priority_of));
-  for (Candidate& each : candidates) each.may_shrink = priority_of(each) <= highest && may_shrink(*each.entry);
-  if (std::ranges::none_of(candidates, &Candidate::may_shrink)) return victims;
-  std::erase_if(candidates, [&](const Candidate& each) {
-    return !each.may_shrink && std::ranges::count(victims, each.entry, &Victim::entry) == 0;
-  });
-  return ShrinkSearch(dry_run, nodes).run(std::move(victims), candidates, choose);
+  std::vector<Candidate> few;
+  for (QueueCandidates& queue : candidates) {
+    for (std::size_t index = 0; std::optional<Candidate> each = queue.at(index); ++index) {
+      each->may_shrink = each->priority() <= highest && may_shrink(*each->entry);
+      if (each->may_shrink || std::ranges::count(victims, each->entry, &Victim::entry) > 0) few.push_back(*each);
+    }
+  }
+  if (std::ranges::none_of(few, &Candidate::may_shrink)) return victims;
+  return ShrinkSearch(dry_run, nodes).run(std::move(victims), few, choose);
 }
 
 }  // namespace berth::scheduler

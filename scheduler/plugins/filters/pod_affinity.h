@@ -59,6 +59,11 @@ class PodAffinityFilter {
     return attracts_itself_ && !attracting_.empty() && std::ranges::all_of(attracting_, &cache::TopologyCounts::empty);
   }
 
+  void watch(cache::SelectedPods& selected) const {
+    for (const auto& counts : attracting_) selected.add(counts);
+    for (const auto& counts : repelling_) selected.add(counts);
+  }
+
  private:
   using Role = api::AffinityTerm::Role;
 

@@ -15,7 +15,7 @@ class ResourceFilter {
   explicit ResourceFilter(const api::Pod& pod) : requests_(pod.requests) {}
 
   FilterStatus check(const NodeInfo& node) const {
-    FilterStatus rejection = free_slots(node) > 0 ? passes : &crowded;
+    FilterStatus rejection = node.free_slots() > 0 ? passes : &crowded;
     for (const auto& [name, amount] : requests_) {
       if (amount == 0) continue;
       const cache::NodeResource& amounts = node.resource(name);
@@ -27,7 +27,7 @@ class ResourceFilter {
 
   // Adds what the node would be short of once it had `copies` of the pod.
   void explain(const NodeInfo& node, Diagnosis& diagnosis, std::int64_t copies = 0) const {
-    if (free_slots(node) <= copies) diagnosis.add(crowded);
+    if (node.free_slots() <= copies) diagnosis.add(crowded);
     for (const auto& [name, amount] : requests_) {
       const api::Total free = node.resource(name).free() - (api::Total{amount} * copies);
       if (amount == 0 || (amount <= free && amount != api::uncountable)) continue;
@@ -36,8 +36,6 @@ class ResourceFilter {
   }
 
  private:
-  static std::int64_t free_slots(const NodeInfo& node) { return node.max_pods - std::ssize(node.pods); }
-
   const api::Resources& requests_;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "scheduler/plugins/spread.h"
 
 namespace berth::scheduler {
@@ -29,6 +32,13 @@ class SpreadFilter {
     std::int64_t sum = 0;
     for (const Spread& spread : spreads_) sum += spread.floor();
     return sum;
+  }
+
+  std::span<const Spread> spreads() const { return spreads_; }
+  void watch(cache::SelectedPods& selected) const {
+    for (const Spread& spread : spreads_) {
+      if (spread.pods) selected.add(spread.pods);
+    }
   }
 
  private:

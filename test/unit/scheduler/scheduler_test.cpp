@@ -271,7 +271,11 @@ void check_accounts(const cache::QuotaNode& kept, const cache::QuotaNode& fresh)
     const cache::Account* other = fresh.find(key);
     const cache::Account expected = other == nullptr ? cache::Account{} : *other;
     REQUIRE((account.usage == expected.usage && account.subtree == expected.subtree));
+    REQUIRE(account.borrowers == expected.borrowers);
   }
+  REQUIRE(kept.listed_share == (kept.borrows() ? std::optional(cache::share_of(fresh)) : std::nullopt));
+  const auto is_listed = [](const cache::QuotaNode* child) { return child->listed_share.has_value(); };
+  REQUIRE(std::ranges::count_if(kept.children, is_listed) == std::ssize(kept.borrowers));
   REQUIRE((kept.parent == nullptr) == (fresh.parent == nullptr));
   if (kept.parent != nullptr) check_accounts(*kept.parent, *fresh.parent);
 }

@@ -110,5 +110,23 @@ TEST_CASE("nobody takes a mover's quota or its new room while it stops") {
   CHECK(after.running() == Names{"a", "b", "waiter"});
 }
 
+TEST_CASE("among hundreds of movable jobs, those on the node that is nearest to being free move") {
+  constexpr int nodes = 60;
+  QueueFixture world;
+  world.add_nodes(nodes);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 8L * nodes}}, .terms = {.movable = true}});
+  for (int i = 0; i < 8 * nodes; ++i) world.submit(placed("job" + std::to_string(i), 1));
+  world.settle();
+  // Leaves two jobs on one node, and frees one GPU on each of seven others.
+  std::map<std::string, int> to_end{{"n9", 6}, {"n1", 1}, {"n2", 1}, {"n3", 1},
+                                    {"n4", 1}, {"n5", 1}, {"n6", 1}, {"n7", 1}};
+  for (const std::string& job : world.running()) {
+    if (to_end[world.nodes_of(job).front()]-- > 0) world.finish(job);
+  }
+  world.run(placed("waiter", 8));
+  CHECK(world.nodes_of("waiter") == Names{"n9"});
+  CHECK(world.evictions.size() == 2);
+}
+
 }  // namespace
 }  // namespace berth::test::moves_test

@@ -172,5 +172,31 @@ TEST_CASE("the planner misses few plans for mixed pod sets", "[exhaustive]") {
   CHECK(score.missed * 50 < score.solvable);
 }
 
+TEST_CASE("arithmetic lets a large set spread exactly as far as placing its pods one by one would") {
+  const unsigned seed = GENERATE(range(Catch::rngSeed(), Catch::rngSeed() + 30));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+  GangFixture world;
+  for (int i = 0; i < 7; ++i) {
+    const std::string name = fmt::format("n{}", i);
+    world.add_node({.name = name, .labels = in_zone(std::to_string(i % 3)), .allocatable = cpu(pick(20, 60))});
+    for (int j = pick(0, 3); j > 0; --j)
+      world.add_pod({.name = fmt::format("{}-{}", name, j), .node = name, .requests = cpu(1), .labels = app("web")});
+  }
+  const PodSketch pod{.requests = cpu(1),
+                      .labels = app("web"),
+                      .spec = spread(pods_of("web", seed % 2 == 0 ? zone : host), pick(1, 3))};
+  const Sets all{set_of(1000, pod)};
+  const auto most =
+      static_cast<std::int32_t>(scheduler::plan_what_fits(world.handle(), all).pod_sets.front().nodes.size());
+  REQUIRE(most > 64);
+  CHECK(world.plan({set_of(most, pod)}));
+  const auto refused = world.plan({set_of(most + 1, pod)});
+  REQUIRE_FALSE(refused);
+  CHECK(refused.error().cause.kind == cache::Cause::Kind::TooManyPods);
+  CHECK(refused.error().cause.free == most);
+}
+
 }  // namespace
 }  // namespace berth::test::planner_test

@@ -90,20 +90,39 @@ TEST_CASE("the ledger releases a hold when it moves or ends, and not when it is 
     hold.pods = {{pod, node}};
     return hold;
   };
-  using Nodes = decltype(scheduler::HoldLedger::Releases::nodes);
+  using Nodes = std::vector<cache::NodeId>;
   scheduler::HoldLedger ledger;
   const Hold* held = &ledger.put(on(0), jobs.nodes);
   CHECK(&ledger.put(on(0), jobs.nodes) == held);
-  CHECK(ledger.take_releases().nodes.empty());
+  CHECK(ledger.take_releases().by_queue.empty());
 
   ledger.put(on(1), jobs.nodes);
   auto released = ledger.take_releases();
-  CHECK((released.nodes == Nodes{{{}, {0}}} && released.owners.empty()));
+  CHECK((released.by_queue.at({}).nodes == Nodes{0} && released.owners.empty()));
 
   ledger.end(Starved, key_of("owner"), jobs.nodes);
   released = ledger.take_releases();
-  CHECK((released.nodes == Nodes{{{}, {1}}} && released.owners == std::vector{key_of("owner")}));
+  CHECK((released.by_queue.at({}).nodes == Nodes{1} && released.owners == std::vector{key_of("owner")}));
   CHECK(ledger.count(Starved) == 0);
+}
+
+TEST_CASE("a hold for many pods on one node is one nominee, and keeps their pod slots too") {
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::seconds{1};
+  world.put_node("n1", 1000);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 1000}}});
+  world.run(placed("first", 1, 30));
+  world.run(placed("gang", 1, 100));
+  world.wait(2);
+  const scheduler::Hold* hold = world.context_of("gang").holds.find(scheduler::HoldKind::Starved, key_of("gang"));
+  REQUIRE(hold != nullptr);
+  CHECK((hold->pods.size() == 100 && hold->nominees.size() == 1));
+  // The node has GPUs for all of them, but only 110 slots.
+  world.run(placed("later", 1));
+  CHECK(world.running() == Names{"first"});
+  world.finish("first");
+  world.settle();
+  CHECK(world.running() == Names{"gang", "later"});
 }
 
 }  // namespace

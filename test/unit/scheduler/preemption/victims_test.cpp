@@ -302,5 +302,21 @@ TEST_CASE("a minimum run time counts from the stored admission, and wakes the pr
   CHECK(world->running() == Names{"mine"});
 }
 
+TEST_CASE("a small loan is called in on the one node that it can clear, behind many that it cannot") {
+  constexpr int nodes = 40;
+  QueueFixture world(GENERATE(config::Configuration{}, config::Configuration{.fair_sharing = config::FairSharing{}}));
+  world.add_nodes(nodes);
+  for (const Queue& queue : {member("own", 8, any), member("guest", 4 * (nodes - 1)), member("fixed", 4 * (nodes - 1))})
+    world.put(queue);
+  for (const char* name : {"oldest", "next"}) world.run(job(name, "guest", 4, 0, "n1"));
+  for (int i = 2; i <= nodes; ++i) {
+    const std::string node = "n" + std::to_string(i);
+    for (const std::string queue : {"guest", "fixed"})
+      world.run(job((queue + node).c_str(), queue.c_str(), 4, 0, node));
+  }
+  world.run(job("p", "own", 8, 0, ""));
+  CHECK(world.preempted() == Names{"next:InCohortReclamation", "oldest:InCohortReclamation"});
+}
+
 }  // namespace
 }  // namespace berth::test::victims_test

@@ -1,0 +1,121 @@
+// What a change wakes: everyone whom it helps, and few others.
+
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "test/support/queue_fixture.h"
+
+namespace berth::test::requeuer_test {
+namespace {
+
+// Amounts are in thousandths of a GPU here, so that jobs can differ a little.
+constexpr api::Amount one = 1024;
+
+Name named(const char* kind, int index) { return kind + std::to_string(index); }
+
+TEST_CASE("a job's end costs a few tries, however many nearly alike Workloads wait") {
+  struct Row {
+    const char* name;
+    api::Amount quota;
+    api::PreemptionPolicy preemption{};
+  };
+  const Row row = GENERATE(values<Row>({
+      {"for quota", 2 * one},
+      {"for room", 100 * one},
+      {"with a right to reclaim that they cannot use", 2 * one, {.reclaim = Victims::Any}},
+  }));
+  CAPTURE(row.name);
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::hours{10};
+  world.put_node("n1", 2 * one);
+  world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = row.quota}}, .preemption = row.preemption});
+  world.put(Queue{.name = "lender", .cohort = "all", .quotas = {{.nominal = 1}}});
+  world.put(Queue{.name = "borrower", .cohort = "all", .quotas = {{.nominal = 0}}});
+  world.run({.name = "borrows", .queue = "borrower"});
+  for (int i = 0; i < 100; ++i) world.submit(placed(named("job", i), one + 1 + i));
+  world.settle();
+
+  for (int i = 0; i < 3; ++i) {
+    REQUIRE(world.runs(named("job", i)));
+    world.finish(named("job", i));
+    CHECK(world.decide() <= 2);
+    world.settle();
+  }
+}
+
+TEST_CASE("a Workload that is a little too large lets a smaller one on its list start") {
+  QueueFixture world;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = (2 * one) + 10}}});
+  for (const char* name : {"stays", "goes"}) world.run({.name = name, .queue = "team", .gpus = one});
+  world.run({.name = "larger", .queue = "team", .gpus = one + 20});
+  world.run({.name = "smaller", .queue = "team", .gpus = one + 5});
+  world.finish("goes");
+  world.settle();
+  CHECK(world.running() == Names{"smaller", "stays"});
+}
+
+TEST_CASE("among many nearly alike Workloads, nobody is left asleep who could start") {
+  const unsigned seed = GENERATE(range(Catch::rngSeed(), Catch::rngSeed() + 40));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+  config::Configuration config;
+  config.scheduler.reserve_after = std::chrono::seconds{seed % 2 == 0 ? 5 : 100'000};
+  if (seed % 5 == 0) config.fair_sharing.emplace();
+  if (seed % 3 == 0) config.admission_fair_sharing = {.half_life = std::chrono::minutes{1}};
+  QueueFixture world(config);
+  for (int i = 0; i < 4; ++i) world.put_node(named("node", i), (4 * one) + pick(0, 200));
+  const bool preempts = pick(0, 1) == 0;
+  for (int i = 0; i < 2; ++i) {
+    world.put(Queue{.name = named("queue", i),
+                    .cohort = "all",
+                    .quotas = {{.nominal = pick(5, 12) * one}},
+                    .preemption = {.within_queue = preempts ? Victims::LowerPriority : Victims::Never,
+                                   .reclaim = preempts ? Victims::Any : Victims::Never},
+                    .backfill = pick(0, 3) == 0,
+                    .by_usage = true});
+    world.put_local(named("other", i), {.cluster_queue = named("queue", i)});
+  }
+
+  for (int step = 0; step < 80; ++step) {
+    CAPTURE(step);
+    world.run({.name = named("job", step),
+               .queue = named(pick(0, 1) == 0 ? "queue" : "other", pick(0, 1)),
+               .gpus = (pick(1, 2) * one) + pick(0, 100),
+               .priority = pick(0, 3) / 3,
+               .pods = pick(1, 2),
+               .node = "",
+               .seconds = pick(0, 1) == 0 ? std::optional(5000) : std::nullopt});
+    if (step < 25) continue;
+    const Names before = world.running();
+    world.finish(before.at(random() % before.size()));
+    world.settle();
+    if (step % 8 != 0) continue;
+    const Names running = world.running();
+    for (const auto& [name, queue] : world.cluster_queues) world.wake_all_in(name);
+    world.settle();
+    REQUIRE(world.running() == running);
+  }
+}
+
+TEST_CASE("freed room wakes unqueued pods that are nearly alike one at a time, and loses none") {
+  QueueFixture world;
+  world.put_node("n1", (3 * one) + 100);
+  world.put_pod("in-the-way", 3 * one, 0, "n1");
+  for (int i = 0; i < 50; ++i) world.put_pod(named("pod", i), one + (i == 1 ? 120 : i % 10), 0);
+  world.settle();
+  REQUIRE(world.notices.size() == 50);
+
+  world.notices.clear();
+  world.remove_pod("in-the-way");
+  world.settle();
+  // The second is larger than the rest, and leaves no room for a third.
+  CHECK(world.bound.size() == 2);
+  CHECK(world.notices.size() <= 2);
+  world.remove_pod("pod1");
+  world.settle();
+  CHECK(world.bound.size() == 4);
+}
+
+}  // namespace
+}  // namespace berth::test::requeuer_test
