@@ -88,6 +88,7 @@ Recorder::Recorder(client::EventLoop& loop, client::ApiServer& api, std::string_
 
 void Recorder::record(Event event) {
   sweep_soon();
+  lull_from_ = loop_.now() + lull;
   const Time now = loop_.wall_time();
   if (const auto found = places_.find(event); found != places_.end()) {
     const Position series = found->second;
@@ -133,7 +134,8 @@ void Recorder::pause_if_idle() {
 }
 
 void Recorder::write_waiting() {
-  while (!pause_ && !waiting_.empty() && in_flight_.size() < max_in_flight) {
+  const std::size_t most = loop_.now() < lull_from_ ? max_in_flight : max_in_flight_in_lull;
+  while (!pause_ && !waiting_.empty() && in_flight_.size() < most) {
     const auto series = waiting_.begin();
     leave_line(series);
     write(series);

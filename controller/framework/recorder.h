@@ -30,7 +30,11 @@ namespace berth::controller {
 class Recorder final : public EventSink {
  public:
   static constexpr std::size_t max_waiting = 20'000;
-  static constexpr std::size_t max_in_flight = 16;
+  // Few, since events take the API server from the work that they tell of. Once none has come for `lull`, more at a
+  // time cost fewer wake-ups.
+  static constexpr std::size_t max_in_flight = 4;
+  static constexpr std::size_t max_in_flight_in_lull = 16;
+  static constexpr std::chrono::seconds lull{1};
   static constexpr std::size_t backlog = 20;
   static constexpr std::chrono::milliseconds first_pause{300};
   static constexpr std::chrono::minutes longest_wait{1};
@@ -86,6 +90,7 @@ class Recorder final : public EventSink {
   // By the UID of its object, an event of a wait that has never left `waiting_`.
   std::unordered_map<Name, Position> waits_;
   std::int64_t last_serial_ = 0;
+  Instant lull_from_;
   std::unique_ptr<client::Operation> next_sweep_;
   std::unique_ptr<client::Operation> pause_;
   std::uint64_t dropped_ = 0;

@@ -169,6 +169,9 @@ TEST_CASE_METHOD(Recording, "a burst waits in a bounded queue, with few in fligh
   CHECK(recorder.dropped() == 3);
   server.answer(201);
   CHECK(server.pending() == Recorder::max_in_flight);
+  loop.advance(Recorder::lull);
+  server.answer(201);
+  CHECK(server.pending() == Recorder::max_in_flight_in_lull);
 }
 
 TEST_CASE_METHOD(Recording, "an event that finds the queue empty waits a moment, and those behind it no longer") {
@@ -187,9 +190,9 @@ TEST_CASE_METHOD(Recording, "events stop giving way once they are late, or the q
       {1, 60s, client::Urgency::Normal},
       {16'000, 0s, client::Urgency::Normal},
   }));
-  for (std::size_t i = 0; i < Recorder::max_in_flight + waiting; ++i) record(event(std::to_string(i)));
+  for (std::size_t i = 0; i < Recorder::max_in_flight_in_lull + waiting; ++i) record(event(std::to_string(i)));
   loop.advance(waited);
-  for (std::size_t i = 0; i < Recorder::max_in_flight; ++i) server.answer(201);
+  for (std::size_t sent = server.pending(); sent > 0; --sent) server.answer(201);
   CHECK(server.next().urgency == urgency);
 }
 
