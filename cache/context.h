@@ -178,6 +178,7 @@ class QueueState {
   void follow(const api::NodePool* before, const api::NodePool* after);
   void update_autoscaled_flavors();
   void retry_queues_with(const Name& flavor);
+  void note_quota_edit();
   void update_active_conditions();
   void reaccount_local_queue(const api::ObjectKey& local_queue);
   void reaccount_cluster_queue(const Name& queue);

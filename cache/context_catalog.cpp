@@ -34,12 +34,11 @@ void QueueState::follow(const api::ClusterQueue* before, const api::ClusterQueue
   if (!matters(before, after)) return;
   const Name& name = key_of(before, after).name;
   ++reservation_edits_;
-  history_.note_quota_edit();
   before == nullptr ? quota_.add_queue(*after) : quota_.rebuild(catalog_);
+  note_quota_edit();
   active_conditions_.erase(name);
   if (after != nullptr) active_conditions_[name] = active_condition_of(*after, catalog_, quota_.current());
   reaccount_cluster_queue(name);
-  pending_.activate_all(name);
 }
 
 void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* after) {
@@ -59,8 +58,8 @@ void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* af
 
 void QueueState::follow(const api::Cohort* before, const api::Cohort* after) {
   if (!matters(before, after)) return;
-  history_.note_quota_edit();
   quota_.rebuild(catalog_);
+  note_quota_edit();
   update_active_conditions();
 }
 
@@ -145,6 +144,12 @@ void QueueState::retry_queues_with(const Name& flavor) {
   for (const auto& [key, queue] : catalog_.cluster_queues) {
     if (std::ranges::count(queue->spec.flavors(), flavor) > 0) retry_cluster_queue(key.name);
   }
+}
+
+// No hint tells when a request comes within what its queue could ever have, or goes beyond that.
+void QueueState::note_quota_edit() {
+  history_.note_quota_edit();
+  pending_.activate_all({});
 }
 
 void QueueState::update_active_conditions() {

@@ -40,10 +40,22 @@ void count_as_borrower(Account& of_a_queue) {
   for (Account* each = &of_a_queue; change != 0 && each != nullptr; each = each->parent) each->borrowers += change;
 }
 
-// The sum of `amount_of` over the node's accounts of one resource.
-Total over_flavors(const QuotaNode& node, const Name& resource, Total (Account::*amount_of)() const) {
+Total borrowed_in_all_flavors(const QuotaNode& node, const Name& resource) {
   Total sum = 0;
-  for (const auto& [key, account] : node.accounts) sum += key.resource == resource ? (account.*amount_of)() : 0;
+  for (const auto& [key, account] : node.accounts) sum += key.resource == resource ? account.borrowed() : 0;
+  return sum;
+}
+
+// A cohort could lend a flavor that it has no account for, by borrowing it from above.
+Total lendable_in_all_flavors(const QuotaNode& cohort, const Name& resource) {
+  Total sum = 0;
+  for (const auto& [key, at_the_root] : cohort.root().accounts) {
+    if (key.resource != resource) continue;
+    const Account* nearest = nullptr;
+    for (const QuotaNode* node = &cohort; nearest == nullptr; node = node->parent)
+      nearest = node->parent == nullptr ? &at_the_root : node->find(key);
+    sum += nearest->ceiling();
+  }
   return sum;
 }
 
@@ -261,9 +273,9 @@ Share share_of(const QuotaNode& node) {
     if (account.borrowed() == 0 || std::ranges::any_of(seen, [&](const Name* each) { return *each == resource; }))
       continue;
     seen.push_back(&resource);
-    const Total lendable = over_flavors(*node.parent, resource, &Account::ceiling);
+    const Total lendable = lendable_in_all_flavors(*node.parent, resource);
     if (lendable == 0) continue;
-    const Total borrowed = over_flavors(node, resource, &Account::borrowed);
+    const Total borrowed = borrowed_in_all_flavors(node, resource);
     dominant = std::max(dominant, static_cast<double>(borrowed) * 1000 / static_cast<double>(lendable));
   }
   if (node.weight <= 0) return {.boundless = dominant > 0, .value = dominant};

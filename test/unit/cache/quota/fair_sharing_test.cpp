@@ -240,5 +240,14 @@ TEST_CASE("victims come first from the LocalQueue that has used most, even if an
   CHECK(world.preempted() == Names{"of-heavy:InClusterQueue"});
 }
 
+TEST_CASE("a share counts the flavors that a cohort could borrow from above, though none of its queues has them") {
+  QueueFixture world;
+  world.put(Cohort{.name = "root", .quotas = {{.nominal = 4}, {.nominal = 12, .flavor = "other"}}});
+  world.put(Cohort{.name = "branch", .parent = "root"});
+  world.put(Queue{.name = "team", .cohort = "branch", .quotas = {{.nominal = 0}}});
+  world.run({.name = "borrows", .queue = "team", .gpus = 4});
+  CHECK(cache::share_of(*world.queues.quota().current().queue("team")).rounded_up() == 250);
+}
+
 }  // namespace
 }  // namespace berth::test::fair_sharing_test

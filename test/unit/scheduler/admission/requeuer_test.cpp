@@ -117,5 +117,16 @@ TEST_CASE("freed room wakes unqueued pods that are nearly alike one at a time, a
   CHECK(world.bound.size() == 4);
 }
 
+TEST_CASE("a head that a cohort's edit puts beyond all quota stops blocking its queue") {
+  QueueFixture world;
+  world.put(Cohort{.name = "all", .quotas = {{.nominal = 4}}});
+  world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = 4}}, .backfill = true});
+  world.run({.name = "runs", .queue = "team", .gpus = 2});
+  world.run({.name = "head", .queue = "team", .gpus = 8});
+  world.put(Cohort{.name = "all"});
+  world.settle();
+  CHECK(world.cause("head").contains("maximum capacity"));
+}
+
 }  // namespace
 }  // namespace berth::test::requeuer_test
