@@ -202,7 +202,7 @@ class HttpServer::Listener {
     while (true) {
       auto [error, socket] = co_await acceptor_.async_accept(without_throwing);
       if (error) {
-        // Out of descriptors, most likely.
+        if (error == asio::error::no_descriptors) close_quietest();
         co_await pause();
         continue;
       }

@@ -52,7 +52,8 @@ class HttpServer {
   using Respond = std::move_only_function<void(HttpReply)>;
   using AsyncHandler = std::function<void(const HttpRequest&, Respond)>;
 
-  static constexpr std::size_t max_connections = 256;
+  // An API server opens one for each call in flight, and by default has up to 600 requests in flight.
+  static constexpr std::size_t max_connections = 2048;
   // Room for two objects of the largest size that the API server takes.
   static constexpr std::size_t max_body_bytes = 8U << 20U;
   // For the bodies and replies of all connections together.

@@ -2,9 +2,11 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <catch2/catch.hpp>
 #include <future>
@@ -83,7 +85,24 @@ TEST_CASE_METHOD(Serving, "a request past a limit is refused") {
   CHECK_THAT(Caller(port).ask(request), StartsWith("HTTP/1.1 " + status));
 }
 
+void allow_many_open_files() {
+  rlimit files{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &files) == 0);
+  files.rlim_cur = files.rlim_max;
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &files) == 0);
+}
+
+TEST_CASE_METHOD(Serving, "all the calls that three busy API servers make at once are answered") {
+  allow_many_open_files();
+  std::list<Caller> callers;
+  for (int i = 0; i < 1800; ++i) callers.emplace_back(port);
+  const auto is_answered = [](const Caller& each) { return each.ask(last_request).starts_with("HTTP/1.1 200"); };
+  CHECK(is_answered(Caller(port)));
+  CHECK(std::ranges::all_of(callers, is_answered));
+}
+
 TEST_CASE_METHOD(Serving, "idle callers make way for a new one") {
+  allow_many_open_files();
   std::list<Caller> idle;
   for (std::size_t i = 0; i < HttpServer::max_connections; ++i) idle.emplace_back(port);
   CHECK_THAT(Caller(port).ask(last_request), StartsWith("HTTP/1.1 200"));
