@@ -89,15 +89,17 @@ class Holds {
     const Ptr<Workload> other = workload_of(store_, pod);
     if (!other) return false;
     const ClusterQueue& queue = queue_of(owner);
-    const bool outranks =
-        owner.priority == other->priority ? queue.preempts_equals : queue.preempts_lower && owner.priority > other->priority;
+    const bool outranks = owner.priority == other->priority ? queue.preempts_equals
+                                                            : queue.preempts_lower && owner.priority > other->priority;
     return other->is("Opportunistic") || (other->cluster_queue == queue.key.name && outranks);
   }
 
   bool could_start_in_the_end(const Workload& owner) const {
     return std::ranges::all_of(owner.pod_sets, [&](const Workload::PodSet& pod_set) {
       const int priority = store_.priority_of(pod_set.priority_class);
-      const auto stays = [&](const Pod& pod) { return pod.endless && (pod.is_queued() ? !may_evict(owner, pod) : pod.priority >= priority); };
+      const auto stays = [&](const Pod& pod) {
+        return pod.endless && (pod.is_queued() ? !may_evict(owner, pod) : pod.priority >= priority);
+      };
       const auto room_in_the_end = [&](const Node& node) {
         return node.allocatable - requests_on(store_, node, stays);
       };
