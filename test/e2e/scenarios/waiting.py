@@ -54,7 +54,9 @@ def what_a_burst_puts_off_is_told_afterwards(c):
         c.api.create("Workload", name, spec={
             "queueName": "team", "podSets": [{"name": "main", "count": 1, "template": {"spec": pod_spec(cpu=1)}}]})
     c.eventually(lambda: counts("ClusterQueue") == counts("LocalQueue") == (20, 40))
-    c.eventually(lambda: len(told_of("Admitted")) == len(told_of("QuotaReserved")) == 40)
+    # Behind a backlog, Admitted takes the place of a QuotaReserved that has not been written yet.
+    c.eventually(lambda: len(told_of("Admitted")) == 40)
+    assert told_of("QuotaReserved") <= told_of("Admitted")
     # One that was admitted may have waited too, if Berth saw it before its queue.
     c.eventually(lambda: told_of("Pending", "quota for cpu") == names - told_of("Admitted"))
     assert all(condition(workload, "QuotaReserved") for workload in c.api.list("Workload"))
