@@ -97,7 +97,9 @@ AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
 
   if (!may_await_victims(context) && !may_gain_by_eviction(context, query.on_nodes)) {
     // The empty request stands for any.
-    free.inadmissible.hints.preempts_for = {{}};
+    cache::RequeueHints& hints = free.inadmissible.hints;
+    hints.preempts_for = {{}};
+    if (query.on_nodes) hints.events_if_victims = cache::node_local_events | cache::ClusterEvent::AffinityChanged;
     return free;
   }
 

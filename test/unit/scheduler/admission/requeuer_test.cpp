@@ -128,5 +128,19 @@ TEST_CASE("a head that a cohort's edit puts beyond all quota stops blocking its 
   CHECK(world.cause("head").contains("maximum capacity"));
 }
 
+TEST_CASE("a Workload that had nobody to evict preempts once a pod that was in its way too has left") {
+  QueueFixture world;
+  world.put_node("n1", 8);
+  world.put(
+      Queue{.name = "team", .quotas = {{.nominal = 100}}, .preemption = {.within_queue = Victims::LowerPriority}});
+  world.put_pod("unqueued", 4, 0, "n1");
+  world.run({.name = "waiter", .queue = "team", .gpus = 8, .priority = 1, .node = ""});
+  world.run(placed("later", 4));
+  REQUIRE(world.running() == Names{"later"});
+  world.remove_pod("unqueued");
+  world.settle();
+  CHECK(world.running() == Names{"waiter"});
+}
+
 }  // namespace
 }  // namespace berth::test::requeuer_test
