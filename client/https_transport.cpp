@@ -202,7 +202,7 @@ class HttpsConnection {
   AsioLoop& loop_;
   tcp::resolver resolver_;
   TlsSocket stream_;
-  // What has been read and not parsed yet.
+  // Bytes read from the socket and not parsed yet.
   std::string buffer_;
   Deadline deadline_{loop_, [this] { expire(); }};
   Duration limit_{};

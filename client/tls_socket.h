@@ -9,7 +9,7 @@
 
 namespace berth::client {
 
-// What the connections of one client share.
+// The TLS state that the connections of one client share.
 struct TlsClient {
   boost::asio::ssl::context context{boost::asio::ssl::context::tls_client};
   // Resuming it spares a new connection the reading and checking of the server's certificate.

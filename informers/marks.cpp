@@ -17,7 +17,7 @@ client::Request annotating(const api::Kind& kind, const api::ObjectKey& key, std
           client::content_type::merge_patch};
 }
 
-// What `read` makes of a good reply. Empty for any other.
+// The result of `read` on a good reply, or an empty result for any other reply.
 template <typename Read>
 auto read_reply(const client::Response& response, Read read) -> decltype(read(Json{})) {
   if (response.outcome() != client::Outcome::Done) return {};

@@ -49,7 +49,7 @@ struct RequeueHints {
   // The requests, or parts of them, for which no victims were found. Freed quota or a new borrower may change that.
   // With `blocked_by_hold`: the request that it would preempt for, if the hold's owner took what is free.
   std::vector<Usage> preempts_for;
-  // What the searches that found no victims cost, and a count of the cluster's changes by then. See SearchPacer.
+  // The cost of the searches that found no victims, and the cluster's change count at the last. See SearchPacer.
   std::size_t effort_in_vain = 0;
   std::uint64_t searched_at = 0;
   // Unless it is empty, the request for which there is quota, but only what is held for the head of another queue.

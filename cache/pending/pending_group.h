@@ -24,7 +24,7 @@ struct QueuePosition {
   QueueOrder order;
 };
 
-// One group or several, and what they wait for.
+// A Waiter is one pending group or several, with the changes that they wait for.
 struct Waiter {
   enum class State : std::uint8_t {
     Active,

@@ -11,8 +11,8 @@
 
 namespace berth::cache {
 
-// One ClusterQueue's Workloads that hold quota or are nominated for some, and are not leaving already. They are kept
-// in order and summed, so that a search for victims reads only as many as it needs.
+// The Workloads of a ClusterQueue that hold quota or are nominated for some, and are not leaving already. The set is
+// kept in order and summed, so that a search for victims reads only as many as it needs.
 class Evictable {
  public:
   // Less is evicted first: the nominated, which have started nothing, then the lower priority, then the newer.

@@ -77,7 +77,7 @@ class CachedForecast {
     Time good_until;
     std::size_t equivalence_hash = 0;
     std::uint64_t generation = 0;
-    // One for each pod set. A hold without a start should move to any room that frees.
+    // A hint for each pod set. A hold without a start should move to any room that frees.
     std::vector<cache::CapacityHint> any_room;
     // How many changes to nodes have not been held against `sooner` and `any_room` yet.
     std::size_t changes_unweighed = 0;

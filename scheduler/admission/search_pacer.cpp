@@ -10,7 +10,7 @@ namespace {
 // Some twenty times what a unit of effort takes. A simulation runs far faster than its clock, and so pauses longer.
 constexpr Duration real_pause_per_effort = std::chrono::microseconds{50};
 constexpr Duration virtual_pause_per_effort = std::chrono::milliseconds{100};
-// What may be spent at once after a quiet time.
+// The most search effort that may be spent at once after a quiet time.
 constexpr std::int64_t effort_saved_up = 10'000;
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace berth::scheduler {
 
-// What an inadmissible group waits for, loosened so that groups which are nearly alike can share a WaitingList.
+// The hints of an inadmissible group, loosened so that groups which are nearly alike can share a WaitingList.
 // Whatever would let the group start satisfies these hints too.
 class SharedHints {
  public:
@@ -30,7 +30,7 @@ class SharedHints {
   void add_room(const AdmissionContext& context, const cache::RequeueHints& own);
 
   cache::RequeueHints hints_;
-  // One for each capacity hint.
+  // A relaxed pod for each capacity hint.
   std::vector<RelaxedPod> pods_;
   std::size_t key_ = 0;
 };

@@ -50,7 +50,7 @@ struct EquivalenceClass {
 class EquivalenceCache {
  public:
   std::shared_ptr<EquivalenceClass> class_of(const api::PodPtr& pod, const cache::DeviceFit& devices);
-  // What holds for pods of any shape.
+  // The nodes' sums, which hold for pods of any shape.
   const NameMap<NodeSums::Sums>& node_sums(cache::Cluster& cluster) { return sums_.take(cluster); }
 
  private:

@@ -14,7 +14,7 @@ class Shortages {
   std::vector<Name> take(cache::Cluster& cluster, const api::Pod& pod);
 
  private:
-  // One bit for each of the pod's requests. Any past the last bit share it.
+  // A mask with a bit for each of the pod's requests. Requests past the last bit share that bit.
   using Requests = std::uint32_t;
 
   void set(cache::NodeId node, Requests limiting);
