@@ -6,8 +6,11 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl/error.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
@@ -17,7 +20,6 @@
 #include "client/asio_loop.h"
 #include "client/deadline.h"
 #include "client/proxy.h"
-#include "client/tls_socket.h"
 #include "client/transport.h"
 
 namespace berth::client {
@@ -46,6 +48,8 @@ constexpr std::size_t max_header_bytes = 64U << 10U;
 constexpr std::size_t max_reply_bytes = 64U << 20U;
 constexpr std::size_t max_line_bytes = 16U << 20U;
 constexpr std::size_t tls_record_bytes = 16U << 10U;
+// Most connections are quiet watches or get short replies, so a read starts small and doubles whenever it fills.
+constexpr std::size_t first_read_bytes = 1U << 10U;
 // A shorter one could be a word of any message.
 constexpr std::size_t shortest_hidden_token = 12;
 
@@ -90,11 +94,23 @@ Transport::OnReply hiding_token(SharedCredential credential, Transport::OnReply 
   };
 }
 
+// The TLS state that a transport's connections share.
+struct TlsClient {
+  asio::ssl::context context{asio::ssl::context::tls_client};
+  // Resuming it spares a new connection the reading and checking of the server's certificate.
+  std::shared_ptr<SSL_SESSION> session;
+};
+
+// OpenSSL spoils the session of a connection that is closed without a goodbye, so each connection has a copy.
+std::shared_ptr<SSL_SESSION> copy_of(const SSL_SESSION* session) {
+  return {SSL_SESSION_dup(session), SSL_SESSION_free};
+}
+
 // One TLS connection. Its steps throw system_error.
 class HttpsConnection {
  public:
   HttpsConnection(AsioLoop& loop, std::shared_ptr<TlsClient> tls)
-      : loop_(loop), resolver_(loop.context()), stream_(loop.context(), std::move(tls)) {}
+      : loop_(loop), tls_(std::move(tls)), resolver_(loop.context()), stream_(loop.context(), tls_->context) {}
 
   awaitable<void> open(const ClusterEndpoint& cluster) {
     expire_after(connect_limit);
@@ -103,15 +119,16 @@ class HttpsConnection {
     const auto found = co_await resolver_.async_resolve(first_hop.host, std::to_string(first_hop.port),
                                                         tcp::resolver::numeric_service, use_awaitable);
     if (closed_) throw system_error(asio::error::operation_aborted);
-    co_await asio::async_connect(stream_.tcp(), found, use_awaitable);
-    tune(stream_.tcp());
+    co_await asio::async_connect(stream_.next_layer(), found, use_awaitable);
+    tune(stream_.next_layer());
     try {
-      if (cluster.proxy) co_await tunnel(stream_.tcp(), *cluster.proxy, cluster.url);
+      if (cluster.proxy) co_await tunnel(stream_.next_layer(), *cluster.proxy, cluster.url);
     } catch (const AccessError& refusal) {
       proxy_refusal_ = refusal.what();
       throw system_error(asio::error::connection_refused);
     }
-    co_await stream_.handshake();
+    if (tls_->session) SSL_set_session(stream_.native_handle(), copy_of(tls_->session.get()).get());
+    co_await stream_.async_handshake(asio::ssl::stream_base::client, use_awaitable);
   }
 
   // Sends `request`, and reads the reply's header and whatever comes with it.
@@ -120,21 +137,25 @@ class HttpsConnection {
     parser.eager(true);
     parser.header_limit(max_header_bytes);
     parser.body_limit(max_reply_bytes);
-    co_await stream_.write(request);
+    co_await asio::async_write(stream_, asio::buffer(request), use_awaitable);
     while (!parser.is_header_done()) co_await read_some(parser);
+    if (!std::exchange(has_been_answered_, true)) share_session();
   }
 
   // Parses all that one read brings. Beast's own read either goes round the loop twice for each chunk, or waits for the
   // chunk after the one that has come.
   awaitable<void> read_some(Parser& parser) {
-    if (buffer_.size() >= 2 * max_header_bytes) throw system_error(http::error::buffer_overflow);
+    const std::size_t room = std::min(read_bytes_, buffer_.max_size() - buffer_.size());
+    if (room == 0) throw system_error(http::error::buffer_overflow);
     boost::system::error_code error;
-    if (co_await stream_.read_some(buffer_)) {
-      buffer_.erase(0, parser.put(asio::buffer(buffer_), error));
-    } else if (parser.got_some()) {
+    const std::size_t size =
+        co_await stream_.async_read_some(buffer_.prepare(room), asio::redirect_error(use_awaitable, error));
+    buffer_.commit(size);
+    if (size == read_bytes_) read_bytes_ = std::min(2 * read_bytes_, tls_record_bytes);
+    if (!error) {
+      buffer_.consume(parser.put(buffer_.data(), error));
+    } else if (error == asio::error::eof && parser.got_some()) {
       parser.put_eof(error);
-    } else {
-      error = asio::error::eof;
     }
     if (error && error != http::error::need_more) throw system_error(error);
   }
@@ -142,14 +163,17 @@ class HttpsConnection {
   void close() {
     closed_ = true;
     boost::system::error_code ignored;
-    std::ignore = stream_.tcp().close(ignored);
+    std::ignore = stream_.next_layer().close(ignored);
   }
 
   // An idle connection closes itself in time.
   void rest() {
     rested_ = loop_.now();
     // A watch may take the connection over from a list, and keep it for good.
-    if (buffer_.capacity() >= tls_record_bytes) buffer_.shrink_to_fit();
+    if (read_bytes_ == tls_record_bytes) {
+      read_bytes_ = first_read_bytes;
+      buffer_.shrink_to_fit();
+    }
     expire_after(idle_limit);
   }
 
@@ -158,11 +182,11 @@ class HttpsConnection {
   // Anything to read on an idle connection is the server's goodbye.
   bool is_reusable() {
     char byte = 0;
-    return !closed_ && buffer_.empty() && SSL_has_pending(stream_.ssl()) == 0 &&
-           recv(stream_.tcp().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    return !closed_ && buffer_.size() == 0 && SSL_has_pending(stream_.native_handle()) == 0 &&
+           recv(stream_.next_layer().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
   }
 
-  bool uses(const std::shared_ptr<TlsClient>& tls) const { return stream_.client() == tls; }
+  bool uses(const std::shared_ptr<TlsClient>& tls) const { return tls_ == tls; }
 
   std::string explain(const system_error& error) {
     if (!proxy_refusal_.empty()) return proxy_refusal_;
@@ -170,8 +194,8 @@ class HttpsConnection {
     if (error.code() == http::error::header_limit || error.code() == http::error::buffer_overflow) {
       return "its header is larger than 64 KiB";
     }
-    const long verdict = SSL_get_verify_result(stream_.ssl());
-    if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.ssl()) != SSL_VERIFY_NONE) {
+    const long verdict = SSL_get_verify_result(stream_.native_handle());
+    if (verdict != X509_V_OK && SSL_get_verify_mode(stream_.native_handle()) != SSL_VERIFY_NONE) {
       return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
     }
     const bool cut = error.code() == asio::ssl::error::stream_truncated || error.code() == asio::error::eof ||
@@ -190,8 +214,14 @@ class HttpsConnection {
     close();
   }
 
+  // The server's ticket comes after the handshake, and before any reply.
+  void share_session() {
+    const SSL_SESSION* session = SSL_get_session(stream_.native_handle());
+    if (session != nullptr && SSL_SESSION_is_resumable(session) == 1) tls_->session = copy_of(session);
+  }
+
   void expect_name(const std::string& name) {
-    SSL* ssl = stream_.ssl();
+    SSL* ssl = stream_.native_handle();
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     const bool accepted =
         is_address(name) ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name.c_str()) == 1
@@ -200,15 +230,17 @@ class HttpsConnection {
   }
 
   AsioLoop& loop_;
+  std::shared_ptr<TlsClient> tls_;
   tcp::resolver resolver_;
-  TlsSocket stream_;
-  // Bytes read from the socket and not parsed yet.
-  std::string buffer_;
+  asio::ssl::stream<tcp::socket> stream_;
+  boost::beast::flat_buffer buffer_{2 * max_header_bytes};
+  std::size_t read_bytes_ = first_read_bytes;
   Deadline deadline_{loop_, [this] { expire(); }};
   Duration limit_{};
   std::optional<Duration> expired_;
   std::string proxy_refusal_;
   Instant rested_;
+  bool has_been_answered_ = false;
   bool closed_ = false;
 };
 

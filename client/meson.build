@@ -14,7 +14,6 @@ client_sources = files(
   'reader.cpp',
   'secrets.cpp',
   'tls.cpp',
-  'tls_socket.cpp',
 )
 
 client_dep = declare_dependency(
