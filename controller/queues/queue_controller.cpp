@@ -18,9 +18,15 @@ using cache::QueueState;
 constexpr int queue_workers = 4;
 // Long enough for the job that caused the change to have its pods bound first.
 constexpr auto gathering_time = 300ms;
-// Counts and usage are written no more often than this. Conditions do not wait.
+// Counts and usage are written no more often than this, unless the change is urgent.
 constexpr auto status_interval = 1s;
 constexpr auto status_interval_in_burst = 10s;
+
+// Programs wait for a queue to drain, and would act on a stale count of zero.
+bool is_urgent(const api::QueueStatus& stored, const api::QueueStatus& wanted) {
+  const auto is_empty = [](const api::QueueStatus& status) { return status.pending == 0 && status.reserving == 0; };
+  return wanted.conditions != stored.conditions || is_empty(wanted) != is_empty(stored);
+}
 
 template <typename Table, typename Test>
 bool any_in(const Table& table, Test test) {
@@ -109,7 +115,7 @@ ReconcileResult QueueController::StatusReconciler<Object>::update_status(const O
     Instant& last_write = last_writes_[object.meta.key];
     const Instant due =
         std::clamp(handlers_.burst().end(), last_write + status_interval, last_write + status_interval_in_burst);
-    if (wanted.conditions == object.status.conditions && now < due) {
+    if (now < due && !is_urgent(object.status, wanted)) {
       return {.again_after = std::chrono::ceil<Duration>(due - now)};
     }
     last_write = now;
