@@ -87,6 +87,8 @@ void stop(std::unique_ptr<controller::Supervisor> supervisor) {
 int run(const RunOptions& options) {
   // Small blocks then merge as they are freed, so what a burst of one kind of object leaves is of use to the next.
   mallopt(M_MXFAST, 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  // The threads hand objects to each other, so with an arena each, none could reuse what another had freed.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): the same.
   start_logging(options);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_stop_signals();

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/backoff.h"
+#include "controller/framework/alarms.h"
 #include "controller/framework/metric_notes.h"
 #include "controller/framework/work_queue.h"
 
@@ -41,7 +42,6 @@ struct History {
   int repeats = 0;
   // Failures and conflicts since the last successful write.
   int setbacks = 0;
-  std::unique_ptr<client::Operation> next_look;
 };
 
 // A call that has been sent, without its body.
@@ -76,6 +76,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
         name_(std::move(name)),
         reconcile_(std::move(reconcile)),
         queue_(ctx.loop, [this] { ask_for_turn(); }),
+        next_looks_(ctx.loop, [this](const api::ObjectKey& key) { queue_.add(key); }),
         free_(count) {}
 
   WorkQueue& queue() { return queue_; }
@@ -113,7 +114,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
       step = reconcile_(key);
     } catch (const std::exception& error) {
       spdlog::error("{} {}: {}", name_, key.string(), error.what());
-      reconcile_after(key, failure_backoff.after(++histories_[key].setbacks));
+      next_looks_.set(key, failure_backoff.after(++histories_[key].setbacks));
       queue_.finish(key);
       return;
     }
@@ -143,7 +144,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
         histories_.erase(found);
       }
     }
-    if (again_after) reconcile_after(key, *again_after);
+    again_after ? next_looks_.set(key, *again_after) : next_looks_.cancel(key);
     queue_.finish(key);
   }
 
@@ -151,11 +152,11 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     History& history = histories_[key];
     const std::size_t print = fingerprint(call);
     if (const Duration hold = hold_left(history); history.last_call == print && hold > Duration{}) {
-      reconcile_after(key, hold);
+      next_looks_.set(key, hold);
       queue_.finish(key);
       return;
     }
-    history.next_look.reset();
+    next_looks_.cancel(key);
     --free_;
     Sent sent{key,
               print,
@@ -188,7 +189,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   void release(const api::ObjectKey& key, std::optional<Duration> pause) {
     ++free_;
     if (pause) {
-      reconcile_after(key, *pause);
+      next_looks_.set(key, *pause);
     } else {
       queue_.add(key);
     }
@@ -223,10 +224,6 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
     return std::chrono::ceil<Duration>(history.held_until - ctx_.loop.now());
   }
 
-  void reconcile_after(const api::ObjectKey& key, Duration delay) {
-    histories_[key].next_look = ctx_.loop.after(delay, [this, key] { queue_.add(key); });
-  }
-
   void log(const Sent& sent, const client::Response& response) const {
     const bool failed = response.outcome() == Outcome::Refused || response.outcome() == Outcome::Unknown;
     const auto level = failed && !sent.is_a_question ? spdlog::level::warn : spdlog::level::debug;
@@ -239,6 +236,7 @@ class Reconciler::Workers : public std::enable_shared_from_this<Workers> {
   std::string name_;
   Reconcile reconcile_;
   WorkQueue queue_;
+  Alarms next_looks_;
   std::unordered_map<api::ObjectKey, History> histories_;
   // On a standby, the keys whose last reconcile asked for a call.
   std::unordered_set<api::ObjectKey> put_off_;

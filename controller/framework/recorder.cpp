@@ -30,16 +30,16 @@ constexpr client::Backoff event_backoff{.initial = 250ms, .max = 10s};
 constexpr int max_failures = 16;
 
 // These reasons say that a job, Workload or pod has yet to start.
-bool tells_of_wait(const Event& event) {
+bool tells_of_wait(const Name& reason) {
   constexpr std::array<std::string_view, 4> reasons{"CreatedWorkload", "Pending", "QuotaReserved", "FailedScheduling"};
-  return std::ranges::count(reasons, event.reason) > 0;
+  return std::ranges::count(reasons, reason.str()) > 0;
 }
 
 // CreatedWorkload outdates nothing: the reply that it follows may be slower than the first Pending.
-bool outdates_wait(const Event& event) {
+bool outdates_wait(const Name& reason) {
   constexpr std::array<std::string_view, 6> reasons{"Pending",  "QuotaReserved", "FailedScheduling",
                                                     "Admitted", "Started",       "Scheduled"};
-  return std::ranges::count(reasons, event.reason) > 0;
+  return std::ranges::count(reasons, reason.str()) > 0;
 }
 
 // Mended before it is cut, since mending makes it longer.
@@ -61,13 +61,6 @@ std::string series_member(std::int32_t count, Time last) {
   return fmt::format(R"("series":{{"count":{},"lastObservedTime":"{}"}})", count, format_micro_time(last));
 }
 
-std::string encode_subject(const api::ObjectRef& subject) {
-  return fmt::format(R"({{"apiVersion":{},"kind":{},"name":{},"namespace":{},"uid":{}}})",
-                     api::quote(subject.kind.api_version), api::quote(subject.kind.name),
-                     api::quote(subject.key.name.str()), api::quote(subject.key.ns.str()),
-                     api::quote(subject.uid.str()));
-}
-
 std::string quote_word(std::string_view word) { return api::quote(api::truncate_utf8(word, max_word_bytes)); }
 
 // An event goes with its namespace, and is not missed.
@@ -77,45 +70,54 @@ bool namespace_is_going(const client::Response& response) {
 
 }  // namespace
 
-std::size_t Recorder::Hash::operator()(const Event& event) const {
-  constexpr std::hash<std::string> hash;
-  const std::size_t subject = std::hash<api::ObjectKey>{}(event.regarding.key);
-  return mix_hash(mix_hash(subject, hash(event.reason)), hash(event.note));
+Recorder::CompactEvent::CompactEvent(const Event& event)
+    : api_version(event.regarding.kind.api_version),
+      kind(event.regarding.kind.name),
+      subject(event.regarding.key),
+      uid(event.regarding.uid),
+      reason(event.reason),
+      action(event.action.empty() ? reason : Name(event.action)),
+      note(event.note),
+      type(event.type) {}
+
+std::size_t Recorder::Hash::operator()(const CompactEvent& event) const {
+  return mix_hash(mix_hash(std::hash<api::ObjectKey>{}(event.subject), event.reason.hash()), event.note.hash());
 }
 
 Recorder::Recorder(client::EventLoop& loop, client::ApiServer& api, std::string_view instance)
     : loop_(loop), api_(api), instance_(api::truncate_utf8(instance, max_word_bytes)) {}
 
 void Recorder::record(Event event) {
+  CompactEvent compact(event);
   sweep_soon();
   lull_from_ = loop_.now() + lull;
   const Time now = loop_.wall_time();
-  if (const auto found = places_.find(event); found != places_.end()) {
+  if (const auto found = places_.find(compact); found != places_.end()) {
     const Position series = found->second;
     if (series->count < std::numeric_limits<std::int32_t>::max()) ++series->count;
     series->last = now;
     if (series->resting && series->count == 2) enqueue(series);
   } else if (waiting_.size() < max_waiting) {
     pause_if_idle();
-    drop_outdated_by(event);
+    drop_outdated_by(compact);
     last_serial_ = std::max(last_serial_ + 1, std::chrono::nanoseconds{now.time_since_epoch()}.count());
-    const auto series =
-        waiting_.insert(waiting_.end(), {.event = std::move(event), .serial = last_serial_, .first = now, .last = now});
+    const auto series = waiting_.insert(
+        waiting_.end(), {.event = std::move(compact), .serial = last_serial_, .first = now, .last = now});
     places_.emplace(series->event, series);
-    if (tells_of_wait(series->event)) waits_.try_emplace(series->event.regarding.uid, series);
+    if (tells_of_wait(series->event.reason)) waits_.try_emplace(series->event.uid, series);
   } else {
     count_drop("the queue is full");
   }
   write_waiting();
 }
 
-void Recorder::drop_outdated_by(const Event& event) {
-  if (waiting_.size() < backlog || !outdates_wait(event)) return;
-  if (const auto outdated = waits_.extract(event.regarding.uid)) forget(waiting_, outdated.mapped());
+void Recorder::drop_outdated_by(const CompactEvent& event) {
+  if (waiting_.size() < backlog || !outdates_wait(event.reason)) return;
+  if (const auto outdated = waits_.extract(event.uid)) forget(waiting_, outdated.mapped());
 }
 
 void Recorder::leave_line(Position series) {
-  const auto wait = waits_.find(series->event.regarding.uid);
+  const auto wait = waits_.find(series->event.uid);
   if (wait != waits_.end() && wait->second == series) waits_.erase(wait);
   in_flight_.splice(in_flight_.end(), waiting_, series);
 }
@@ -148,7 +150,7 @@ void Recorder::write(Position series) {
     request = creation_of(*series);
   } else {
     request = {.method = client::Method::Patch,
-               .path = event_kind.path(key_of(series->event.regarding.key, series->serial)),
+               .path = event_kind.path(key_of(series->event.subject, series->serial)),
                .body = fmt::format("{{{}}}", series_member(series->count, series->last)),
                .content_type = client::content_type::merge_patch};
   }
@@ -161,19 +163,22 @@ void Recorder::write(Position series) {
 }
 
 client::Request Recorder::creation_of(const EventSeries& series) const {
-  const Event& event = series.event;
-  const api::ObjectKey key = key_of(event.regarding.key, series.serial);
-  return {
-      .method = client::Method::Post,
-      .path = event_kind.collection_path(key.ns),
-      .body = fmt::format(R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":{}}},"eventTime":"{}","type":"{}",)"
-                          R"("reason":{},"action":{},"note":{},"reportingController":"berth","reportingInstance":{},)"
-                          R"("regarding":{}{}}})",
-                          event_kind.api_version, event_kind.name, api::quote(key.name.str()),
-                          format_micro_time(series.first), event.type == Event::Type::Warning ? "Warning" : "Normal",
-                          quote_word(event.reason), quote_word(event.action.empty() ? event.reason : event.action),
-                          api::quote(clean_note(event.note)), api::quote(instance_), encode_subject(event.regarding),
-                          series.count > 1 ? "," + series_member(series.count, series.last) : "")};
+  const CompactEvent& event = series.event;
+  const api::ObjectKey key = key_of(event.subject, series.serial);
+  const std::string regarding = fmt::format(R"({{"apiVersion":{},"kind":{},"name":{},"namespace":{},"uid":{}}})",
+                                            api::quote(event.api_version.str()), api::quote(event.kind.str()),
+                                            api::quote(event.subject.name.str()), api::quote(event.subject.ns.str()),
+                                            api::quote(event.uid.str()));
+  return {.method = client::Method::Post,
+          .path = event_kind.collection_path(key.ns),
+          .body = fmt::format(
+              R"({{"apiVersion":"{}","kind":"{}","metadata":{{"name":{}}},"eventTime":"{}","type":"{}",)"
+              R"("reason":{},"action":{},"note":{},"reportingController":"berth","reportingInstance":{},)"
+              R"("regarding":{}{}}})",
+              event_kind.api_version, event_kind.name, api::quote(key.name.str()), format_micro_time(series.first),
+              event.type == Event::Type::Warning ? "Warning" : "Normal", quote_word(event.reason.str()),
+              quote_word(event.action.str()), api::quote(clean_note(event.note.string())), api::quote(instance_),
+              regarding, series.count > 1 ? "," + series_member(series.count, series.last) : "")};
 }
 
 void Recorder::take_response(Position series, std::int32_t count, const client::Response& response) {

@@ -46,8 +46,22 @@ class Recorder final : public EventSink {
   std::uint64_t dropped() const { return dropped_; }
 
  private:
+  // An Event in under half the memory, since thousands may wait, and most repeat the words of others.
+  struct CompactEvent {
+    explicit CompactEvent(const Event& event);
+    bool operator==(const CompactEvent&) const = default;
+
+    Name api_version;
+    Name kind;
+    api::ObjectKey subject;
+    Name uid;
+    Name reason;
+    Name action;
+    Name note;
+    Event::Type type;
+  };
   struct EventSeries {
-    Event event;
+    CompactEvent event;
     // Makes the name, so a create that is sent twice stores one event.
     std::int64_t serial = 0;
     Time first;
@@ -62,10 +76,10 @@ class Recorder final : public EventSink {
   using Position = std::list<EventSeries>::iterator;
 
   struct Hash {
-    std::size_t operator()(const Event& event) const;
+    std::size_t operator()(const CompactEvent& event) const;
   };
 
-  void drop_outdated_by(const Event& event);
+  void drop_outdated_by(const CompactEvent& event);
   void leave_line(Position series);
   void enqueue(Position series);
   void pause_if_idle();
@@ -86,7 +100,7 @@ class Recorder final : public EventSink {
   std::list<EventSeries> waiting_;
   std::list<EventSeries> in_flight_;
   std::list<EventSeries> resting_;
-  std::unordered_map<std::reference_wrapper<const Event>, Position, Hash, std::equal_to<Event>> places_;
+  std::unordered_map<std::reference_wrapper<const CompactEvent>, Position, Hash, std::equal_to<CompactEvent>> places_;
   // By the UID of its object, an event of a wait that has never left `waiting_`.
   std::unordered_map<Name, Position> waits_;
   std::int64_t last_serial_ = 0;

@@ -16,16 +16,6 @@ void WorkQueue::add_urgent(const api::ObjectKey& key) {
   add(key);
 }
 
-void WorkQueue::add_after(const api::ObjectKey& key, Duration delay) {
-  const Duration due = std::chrono::floor<Duration>(loop_.now().time_since_epoch()) + delay;
-  Alarm& alarm = alarms_[key];
-  if (alarm.timer && alarm.due <= due) return;
-  alarm = {due, loop_.after(delay, [this, key] {
-             alarms_.erase(key);
-             add(key);
-           })};
-}
-
 api::ObjectKey WorkQueue::pop() {
   Line& line = urgent_line_.empty() ? line_ : urgent_line_;
   api::ObjectKey key = std::move(line.front());

@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <list>
-#include <memory>
 #include <unordered_map>
 
 #include "api/meta.h"
 #include "client/event_loop.h"
+#include "controller/framework/alarms.h"
 
 namespace berth::controller {
 
@@ -17,14 +17,14 @@ class WorkQueue {
  public:
   // `on_waiting` is called whenever a key joins the line.
   WorkQueue(client::EventLoop& loop, std::function<void()> on_waiting)
-      : loop_(loop), on_waiting_(std::move(on_waiting)) {}
+      : on_waiting_(std::move(on_waiting)), alarms_(loop, [this](const api::ObjectKey& key) { add(key); }) {}
 
   // A key that is in progress joins the line once it is finished.
   void add(const api::ObjectKey& key);
   // Also if it is waiting already.
   void add_urgent(const api::ObjectKey& key);
   // The earliest time wins.
-  void add_after(const api::ObjectKey& key, Duration delay);
+  void add_after(const api::ObjectKey& key, Duration delay) { alarms_.set_no_later(key, delay); }
 
   bool has_waiting() const { return waiting() > 0; }
   std::size_t waiting() const { return urgent_line_.size() + line_.size(); }
@@ -41,20 +41,14 @@ class WorkQueue {
     // Valid only while the key is wanted and not in progress.
     Line::iterator place{};
   };
-  struct Alarm {
-    // Since the epoch of the monotonic clock, whose own unit could overflow.
-    Duration due{};
-    std::unique_ptr<client::Operation> timer;
-  };
 
   void join_line(const api::ObjectKey& key, KeyState& state);
 
-  client::EventLoop& loop_;
   std::function<void()> on_waiting_;
   Line urgent_line_;
   Line line_;
   std::unordered_map<api::ObjectKey, KeyState> states_;
-  std::unordered_map<api::ObjectKey, Alarm> alarms_;
+  Alarms alarms_;
 };
 
 }  // namespace berth::controller

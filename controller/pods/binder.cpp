@@ -147,9 +147,9 @@ ReconcileResult Binder::give_up(BindAttempts::iterator entry) {
   if (auto step = undo(attempt)) return *std::move(step);
   if (attempt.failure) {
     metrics::note_failed_binding(ctx_);
-    tell_failure(attempt, *attempt.failure);
+    tell_failure(attempt, attempt.failure->str());
     pod_handler_.retry_later(*attempt.binding.pod);
-    if (attempt.blames_node) failures_.note_failed_binding(attempt.binding, *attempt.failure);
+    if (attempt.blames_node) failures_.note_failed_binding(attempt.binding, attempt.failure->string());
   } else {
     pod_handler_.retry(*attempt.binding.pod);
   }
@@ -221,6 +221,8 @@ void Binder::succeed(BindAttempts::iterator entry) {
        .reason = "Scheduled",
        .action = "Binding",
        .note = fmt::format("Successfully assigned {} to {}", entry->first.string(), binding.node.str())});
+  // The reconciler forgets the pod at its next turn, which would otherwise come after every waiting bind.
+  reconciler_.add_urgent(entry->first);
   erase(entry);
 }
 

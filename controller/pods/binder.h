@@ -33,7 +33,7 @@ class Binder {
     // Until then, a bind whose outcome is unknown may still be stored.
     Instant in_doubt_until;
     // Why the attempt is to be given up.
-    std::optional<std::string> failure;
+    std::optional<Name> failure;
     // False if another node would fare no better, as when the API server is busy or a webhook is down.
     bool blames_node = true;
     // A bind may have been stored, so the pod must keep what its steps have given it.

@@ -22,7 +22,6 @@ using Action = lifecycle::WorkloadProgress::Action;
 constexpr int workload_workers = 32;
 // In a busy cluster the cause of a wait can flip between quota and nodes with every pod.
 constexpr auto restatement_interval = 5s;
-constexpr auto patience_in_burst = 5s;
 
 void add_events(std::vector<Event>& events, const Jobs& jobs, const api::Workload& workload, const Notice& notice) {
   Event event{.regarding = api::ref_of(workload),
@@ -74,6 +73,7 @@ WorkloadController::WorkloadController(ControllerContext& ctx, QueueEventHandler
     : ctx_(ctx),
       handlers_(handlers),
       jobs_(std::move(jobs)),
+      late_writes_(ctx.loop, handlers.burst(), [this](const ObjectKey& key) { reconciler_.add(key); }),
       refused_admissions_(ctx,
                           [this](const ObjectKey& key) {
                             if (refused_admissions_.find(key) != nullptr) return;
@@ -135,7 +135,7 @@ void WorkloadController::follow(const WorkloadPtr& before, const WorkloadPtr& af
   if (!after) {
     renewal_.forget(key);
     to_reprioritise_.erase(key);
-    inform_by_.erase(key);
+    late_writes_.forget(key);
   } else if (!before || before->unsupported != after->unsupported) {
     warn_of_unsupported(*after);
   }
@@ -200,7 +200,7 @@ ReconcileResult WorkloadController::reconcile(const ObjectKey& key) {
   if (std::optional<ReconcileResult> detour = make_detour(*entry, progress, job ? &*job : nullptr))
     return std::move(*detour);
 
-  const std::optional<Duration> delay = put_off(workload, progress);
+  const std::optional<Duration> delay = put_off(workload, progress, *queues);
   if (std::optional<ApiCall> call = delay ? std::nullopt : call_for(jobs_, workload, progress, job.has_value())) {
     const auto& preemption = entry->preemption ? entry->preemption : entry->shrinkage;
     for (const Notice& notice : progress.notices)
@@ -211,7 +211,7 @@ ReconcileResult WorkloadController::reconcile(const ObjectKey& key) {
     return {.call = std::move(call)};
   }
   if (std::optional<ApiCall> call = update_priority(workload, queues->catalog())) return {.call = std::move(call)};
-  if (delay) return {.again_after = delay};
+  if (delay) return {.again_after = progress.due ? std::min(*delay, *progress.due - now) : delay};
 
   const Time due = std::min({progress.due.value_or(Time::max()), remind(*entry, *queues, now).value_or(Time::max()),
                              progress.restatement_due ? may_restate_at : Time::max()});
@@ -228,15 +228,11 @@ bool WorkloadController::has_provisioned_room(const cache::WorkloadInfo& entry) 
 
 // Returns how long the write should wait, if at all.
 std::optional<Duration> WorkloadController::put_off(const api::Workload& workload,
-                                                    const lifecycle::WorkloadProgress& progress) {
-  const Instant now = ctx_.loop.now();
-  if (handlers_.burst().end() <= now || !lifecycle::only_informs(workload.status, progress, ctx_.config)) {
-    inform_by_.erase(workload.meta.key);
-    return std::nullopt;
-  }
-  const Instant deadline = inform_by_.try_emplace(workload.meta.key, now + patience_in_burst).first->second;
-  if (deadline <= now) return std::nullopt;
-  return std::chrono::ceil<Duration>(std::min(deadline, handlers_.burst().end()) - now);
+                                                    const lifecycle::WorkloadProgress& progress,
+                                                    const cache::QueueState& queues) {
+  const std::int32_t waiting = queues.quota().local_queue_counts(cache::local_queue_of(workload)).pending;
+  return late_writes_.put_off(workload.meta.key,
+                              lifecycle::patience_in_burst(workload.status, progress, ctx_.config, waiting));
 }
 
 std::optional<ApiCall> WorkloadController::update_priority(const api::Workload& workload,

@@ -10,6 +10,7 @@
 #include "controller/framework/queue_event_handlers.h"
 #include "controller/framework/reconciler.h"
 #include "controller/framework/refusals.h"
+#include "controller/workloads/late_writes.h"
 #include "lifecycle/workload/workload_progress.h"
 #include "scheduler/framework/decisions.h"
 
@@ -59,7 +60,8 @@ class WorkloadController {
 
   ReconcileResult reconcile(const api::ObjectKey& key) EXCLUDES(cache::ContextRank::lock);
   bool has_provisioned_room(const cache::WorkloadInfo& entry) EXCLUDES(cache::CacheRank::lock);
-  std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress);
+  std::optional<Duration> put_off(const api::Workload& workload, const lifecycle::WorkloadProgress& progress,
+                                  const cache::QueueState& queues);
   std::optional<ApiCall> update_priority(const api::Workload& workload, const cache::QueueCatalog& catalog);
   std::optional<ReconcileResult> make_detour(const cache::WorkloadInfo& entry,
                                              const lifecycle::WorkloadProgress& progress,
@@ -74,9 +76,7 @@ class WorkloadController {
   QueueEventHandlers& handlers_;
   Jobs jobs_;
   EventRenewal renewal_;
-
-  // When a write that only informs goes out even in a burst.
-  std::unordered_map<api::ObjectKey, Instant> inform_by_;
+  LateWrites late_writes_;
   std::unordered_map<api::ObjectKey, std::string> lost_room_;
   // By pod set. A layout lasts as long as the reservation.
   std::unordered_map<api::ObjectKey, NameMap<api::TopologyAssignment>> layouts_;

@@ -38,6 +38,12 @@ api::WorkloadStatus without_information(const api::WorkloadStatus& status, bool 
   return rest;
 }
 
+// Whether the status gives no cause of waiting, or only the one that needs nobody's attention.
+bool is_routine(const api::WorkloadStatus& status) {
+  const api::Condition* cause = status.conditions.find(condition::quota_reserved);
+  return cause == nullptr || cause->reason == reason::waiting_for_quota;
+}
+
 bool has_stopped(const JobReport* job) { return job != nullptr && (job->stopped || job->ending); }
 
 bool is_being_deactivated(const api::WorkloadStatus& status) {
@@ -54,6 +60,15 @@ bool only_informs(const api::WorkloadStatus& stored, const WorkloadProgress& pro
   if (!progress.notices.empty() || progress.status == stored) return false;
   const bool blocks = config.wait_for_pods_ready && config.wait_for_pods_ready->block_admission;
   return without_information(stored, blocks) == without_information(progress.status, blocks);
+}
+
+Duration patience_in_burst(const api::WorkloadStatus& stored, const WorkloadProgress& progress,
+                           const config::Configuration& config, std::int32_t waiting) {
+  // The first of a long line have said that it waits for quota, and the rest would only say the same.
+  constexpr std::int32_t long_line = 32;
+  if (!only_informs(stored, progress, config)) return {};
+  const bool is_old_news = waiting > long_line && is_routine(stored) && is_routine(progress.status);
+  return is_old_news ? std::chrono::seconds{120} : std::chrono::seconds{5};
 }
 
 bool moves_through_queue(const api::Workload* before, const api::Workload* after) {

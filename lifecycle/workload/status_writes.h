@@ -14,6 +14,11 @@ namespace berth::lifecycle {
 bool only_informs(const api::WorkloadStatus& stored, const WorkloadProgress& progress,
                   const config::Configuration& config);
 
+// How long a burst may put this write off: not at all, unless it only informs. `waiting` counts the pending Workloads
+// of its LocalQueue.
+Duration patience_in_burst(const api::WorkloadStatus& stored, const WorkloadProgress& progress,
+                           const config::Configuration& config, std::int32_t waiting);
+
 // Whether a Workload has been created or deleted, has got or lost quota, or has finished. Either version may be null.
 bool moves_through_queue(const api::Workload* before, const api::Workload* after);
 

@@ -1,6 +1,7 @@
 test_sources = files(
   'daemon/config_keeper_test.cpp',
   'daemon/standby_test.cpp',
+  'framework/alarms_test.cpp',
   'framework/reconciler_test.cpp',
   'framework/recorder_test.cpp',
   'framework/refusals_test.cpp',
@@ -13,6 +14,7 @@ test_sources = files(
   'server/http_server_test.cpp',
   'server/scrape_guard_test.cpp',
   'visibility/reporter_test.cpp',
+  'workloads/late_writes_test.cpp',
   'workloads/previewer_test.cpp',
 )
 test_deps = [test_support_dep, controller_dep, nlohmann]

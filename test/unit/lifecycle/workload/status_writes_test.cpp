@@ -17,6 +17,32 @@ void run_to_its_limit(JobFixture& world) {
   world.now += 2s;
 }
 
+api::WorkloadStatus waiting_for(const Name& cause) {
+  api::WorkloadStatus status;
+  if (!cause.empty()) status.conditions.set(api::condition::quota_reserved, false, cause, "", {});
+  return status;
+}
+
+TEST_CASE("a burst puts off for long only the news that one more of a long line waits for quota") {
+  struct Row {
+    const char* name;
+    Name stored;
+    Name wanted;
+    std::int32_t waiting;
+    Duration patience;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"in a long line", {}, "WaitingForQuota", 33, 2min},
+      {"in a short line", {}, "WaitingForQuota", 32, 5s},
+      {"a cause that its user must mend", {}, "ExceedsMaxQuota", 33, 5s},
+      {"the end of such a cause", "ExceedsMaxQuota", "WaitingForQuota", 33, 5s},
+      {"a reason that Berth reads back", {}, "OnHold", 33, 0s},
+  }));
+  CAPTURE(row.name);
+  CHECK(lifecycle::patience_in_burst(waiting_for(row.stored), {.status = waiting_for(row.wanted)}, {}, row.waiting) ==
+        row.patience);
+}
+
 TEST_CASE("a step that cannot be stored stops the job, and frees the quota once it has") {
   struct Row {
     const char* name;
