@@ -70,11 +70,11 @@ void Causes::note(const Change& change) {
   if (change.is<Job>() && change.actor == "user" && change.before) edited_jobs_.insert(change.before->uid);
   if (change.is<Workload>() && (!change.before || becomes(change, "QuotaReserved")))
     reserved_at_[change.after->uid] = now;
-  // A slice goes on with its job's clock.
+  // A slice goes on with its job's clock, even if its predecessor's eviction was stored just before its admission.
   if (change.is<Workload>() && becomes(change, "Admitted")) {
     const auto& admitted = dynamic_cast<const Workload&>(*change.after);
     for (const Ptr<Workload>& other : store_.all<Workload>()) {
-      if (admitted.is_slice && other->gang == admitted.gang && other->lets_run())
+      if (admitted.is_slice && other->gang == admitted.gang && other->holds_quota() && other->is("Admitted"))
         reserved_at_[admitted.uid] = std::min(reserved_at_.at(admitted.uid), reserved_at_.at(other->uid));
     }
   }
@@ -191,7 +191,12 @@ void Causes::check_finish(const Workload& workload) const {
 void Causes::check_deletion(const Workload& workload) const {
   const auto is_edited = [&](const std::string& uid) { return edited_jobs_.contains(uid); };
   const bool is_growth = !workload.replaces.empty() && !workload.is("Admitted");
-  require(workload.is("Finished") || is_growth || workload.owners.empty() ||
+  // A create that lands late may give a job a second Workload.
+  const bool is_second = !workload.holds_quota() && std::ranges::any_of(store_.all<Workload>(), [&](const auto& other) {
+    return other->uid != workload.uid && other->owners == workload.owners && other->replaces.empty() &&
+           !other->deleted && !other->is("Finished");
+  });
+  require(workload.is("Finished") || is_growth || is_second || workload.owners.empty() ||
               std::ranges::any_of(workload.owners, is_edited),
           "no Workload is deleted without cause", "{} was", workload.key.string());
 }

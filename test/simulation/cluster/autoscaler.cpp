@@ -9,6 +9,9 @@ using namespace std::chrono_literals;
 
 constexpr Actor autoscaler_actor = "autoscaler";
 constexpr std::string_view requests = "provisioningrequests";
+// Every booking ends, as Cluster Autoscaler's does, so a job whose nodes went to others orders again before a run
+// rests.
+constexpr Duration booking = 100s;
 
 class Autoscaler final : public StandIn {
  public:
@@ -35,6 +38,7 @@ class Autoscaler final : public StandIn {
                            [this, pods, asked = world_.store.latest(request)] { add_node(*pods, *asked); });
     }
     report(request, "Provisioned");
+    world_.clock.later(booking, [this, asked = world_.store.latest(request)] { report(*asked, "BookingExpired"); });
     if (!world_.mishap(20)) return;
     world_.clock.later(world_.dice.skewed(60s), [this, asked = world_.store.latest(request)] {
       report(*asked, world_.dice.one_of({"BookingExpired", "BookingExpired", "CapacityRevoked"}));
