@@ -49,9 +49,6 @@ if get_option('unity') != 'on'
   from_root += {'cpp_pch': meson.project_source_root() / 'hack/precompiled.hpp'}
 endif
 
-# For code that only wires and forwards. Nearly all of it is resident in the daemon, and little of it is hot.
-for_size = get_option('optimization') == '2' ? ['optimization=s'] : []
-
 threads = dependency('threads')
 boost = dependency('boost', version: '>=1.81')
 openssl = dependency('openssl')
@@ -88,7 +85,6 @@ executable(
   # The first library supplies the templates that several share, so the daemon's comes first and its pages lie together.
   dependencies: [controller_dep, inspect_dep, simulator_dep, config_dep, cli11, nlohmann, spdlog],
   link_args: meson.get_compiler('cpp').get_linker_id() == 'ld.lld' ? ['-Wl,--gc-sections', '-Wl,--icf=safe'] : [],
-  override_options: for_size,
   install: true,
   kwargs: from_root,
 )

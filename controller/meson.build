@@ -89,7 +89,6 @@ controller_dep = declare_dependency(
     'controller',
     controller_sources,
     dependencies: [config_dep, informers_dep, inspect_dep, pages_dep, boost, nlohmann, openssl, prometheus, spdlog],
-    override_options: for_size,
     kwargs: from_root,
   ),
   include_directories: root,
