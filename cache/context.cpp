@@ -205,7 +205,8 @@ void QueueState::assume_regrown(Ptr<api::Workload> regrown) {
 
 void QueueState::mark_inadmissible(const ObjectKey& workload, Inadmissibility why) {
   WorkloadInfo& info = workloads_.at(workload);
-  const ClusterEvents events = why.hints.events | why.hints.events_if_victims;
+  const bool has_sought_victims = why.hints.effort_in_vain > 0;
+  const ClusterEvents events = why.hints.events | (has_sought_victims ? why.hints.events_if_victims : ClusterEvents());
   // The Workload leaves its group if the cause may be its own. Other pods' anti-affinity may select its labels and not
   // the group's, and a ResourceQuota has let each StatefulSet make its own number of gated pods.
   if ((events.intersects(ClusterEvent::AffinityChanged) && has_labels_outside_hash(*info.workload)) ||

@@ -41,7 +41,9 @@ std::optional<Time> next_turn_of_reservations(const cache::QueueState& queues, T
 }  // namespace
 
 void DryRun::run() {
-  run_cycles([] { return false; });
+  const auto never = [] { return false; };
+  run_cycles(never);
+  if (snapshot_.queues.pending().refresh_stale_reasons() > 0) run_cycles(never);
   snapshot_.scheduler.complete_pending_reasons(now_);
   admission_steps_ = 0;
 }

@@ -32,6 +32,12 @@ void mix_into(std::size_t& hash, const Value& value) {
     hash = mix_hash(hash, value.hash());
   } else if constexpr (std::is_same_v<Value, Toleration>) {
     mix_into(hash, std::tie(value.key, value.op, value.value, value.effect));
+  } else if constexpr (std::is_same_v<Value, Requirement>) {
+    mix_into(hash, std::tie(value.key, value.op, value.values));
+  } else if constexpr (std::is_same_v<Value, NodeSelectorTerm>) {
+    mix_into(hash, std::tie(value.labels, value.fields));
+  } else if constexpr (std::is_same_v<Value, HostPort>) {
+    mix_into(hash, std::tie(value.address, value.protocol, value.port));
   } else if constexpr (std::is_scalar_v<Value>) {
     hash = mix_hash(hash, static_cast<std::size_t>(value));
   } else if constexpr (requires { value.size(); }) {
@@ -58,6 +64,17 @@ std::size_t shape_hash(const Pod& pod) {
   const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
   std::size_t hash = fit_hash(pod);
   mix_into(hash, seldom_read);
+  return hash;
+}
+
+std::size_t node_choice_hash(const Pod& pod) {
+  const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
+  const auto& [scored_cpu, scored_memory, requests, node_name, node_selector, tolerations] = one_node;
+  const auto& [node_affinity, preferred_nodes, ports, features, avoided_nodes, reservations] = one_node_rules;
+  std::size_t hash = 0;
+  mix_into(hash, std::tie(node_name, node_selector, tolerations, ports, features, avoided_nodes, reservations.off,
+                          reservations.within));
+  if (node_affinity) mix_into(hash, node_affinity->terms);
   return hash;
 }
 

@@ -15,6 +15,9 @@ std::size_t shape_hash(const Pod& pod);
 // Equal for pods that the filters cannot tell apart, unless a rule selects them by their labels.
 std::size_t fit_hash(const Pod& pod);
 
+// Equal for pods that the filters for one node can tell apart only by their requests and claims.
+std::size_t node_choice_hash(const Pod& pod);
+
 // Whether the filters and scores that look at one node alone treat the two pods the same.
 bool are_alike_on_one_node(const Pod& left, const Pod& right);
 

@@ -2,7 +2,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <set>
 #include <vector>
+
+#include "base/name.h"
 
 namespace berth::cache {
 
@@ -59,9 +62,17 @@ inline constexpr ClusterEvents node_local_events = ClusterEvent::NodeChanged | C
 inline constexpr ClusterEvents pod_events = ClusterEvent::PodAdded | ClusterEvent::AffinityChanged;
 
 struct NodeEvents {
+  // Whether one of the `awaited` events has happened, as far as they concern the namespace.
+  bool includes(ClusterEvents awaited, const Name& ns) const {
+    return events.intersects(awaited.without(ClusterEvent::ResourceQuota)) ||
+           (awaited.intersects(ClusterEvent::ResourceQuota) && namespaces.contains(ns));
+  }
+
   ClusterEvents events;
   // Where the `node_local_events` among them happened. A node may be listed more than once.
   std::vector<NodeId> nodes;
+  // Where the ResourceQuota events happened.
+  std::set<Name> namespaces;
 };
 
 // The events that pending Workloads, gangs that lack room, and unschedulable pods have yet to be checked against.
@@ -75,6 +86,10 @@ struct PendingEvents {
   void add(ClusterEvents events, NodeId node) {
     add(events);
     if (for_workloads.nodes.empty() || for_workloads.nodes.back() != node) for_workloads.nodes.push_back(node);
+  }
+  void add_for_resource_quota(const Name& ns) {
+    add(ClusterEvent::ResourceQuota);
+    for_workloads.namespaces.insert(ns);
   }
 
   NodeEvents for_workloads;

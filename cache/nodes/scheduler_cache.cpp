@@ -124,7 +124,7 @@ void NodeState::count_pod(const api::Pod* before, const api::Pod* after) {
     after != nullptr ? void(names.insert(pod.meta.key.name)) : void(names.erase(pod.meta.key.name));
     if (names.empty()) by_pod_group_.erase(group);
   }
-  if (!catalog_.all<api::ResourceQuota>(ns).empty()) events_.add(ClusterEvent::ResourceQuota);
+  if (!catalog_.all<api::ResourceQuota>(ns).empty()) events_.add_for_resource_quota(ns);
 }
 
 std::pair<std::vector<PodPlacement>, std::vector<api::PodPtr>> NodeState::pods_of_group(

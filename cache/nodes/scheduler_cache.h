@@ -68,7 +68,7 @@ class NodeState {
   void set_object(const api::ObjectKey& key, std::shared_ptr<const T> object) {
     catalog_.set(key, std::move(object));
     if constexpr (std::is_same_v<T, api::ResourceQuota>) {
-      events_.add(ClusterEvent::ResourceQuota);
+      events_.add_for_resource_quota(key.ns);
     } else if constexpr (std::is_same_v<T, api::PodGroup>) {
       events_.add(ClusterEvent::PodGroup);
     } else if constexpr (!std::is_same_v<T, api::Service> && !std::is_same_v<T, api::PodDisruptionBudget>) {

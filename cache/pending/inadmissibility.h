@@ -60,6 +60,9 @@ struct RequeueHints {
   std::optional<api::ObjectKey> hold_owner;
   // The Workload fits, but waits for other Workloads' pods to be ready.
   bool awaits_pods_ready = false;
+  // In each flavor that suits it, the Workload has a shortfall or a capacity hint, and nothing of its own stops it. So
+  // no Workload that is alike and no smaller could start either.
+  bool is_too_large = false;
   // The Workload has quota, and lacks only room on the nodes.
   bool lacks_room = false;
   // The Workload fits, but only on what is held for another.

@@ -85,17 +85,22 @@ class GroupOrder {
   boost::container::flat_map<const double*, std::map<QueuePosition, PendingGroup*>> by_local_queue_;
 };
 
-// Groups that differ, but of which none can start before the list's hints are satisfied. A change is held against the
-// list, and then its groups are tried one at a time for as long as the hints stay satisfied. So a change costs the same
-// however many groups wait.
+// Groups that are nearly alike, so that none can start before the list's hints are satisfied. A change is held against
+// the list, and then its groups are tried in their order, until one fails in a way that all would. That group, the
+// *scout*, gives the list its new hints. So a change costs the same however many groups wait.
 struct WaitingList : Waiter {
   // The Workload that the fewest holds bind.
   const WorkloadInfo& oldest() const { return by_age.begin()->second->first(); }
 
-  // Equal for the groups that may share a list.
   std::size_t key = 0;
   GroupOrder groups;
   std::map<QueueOrder, PendingGroup*> by_age;
+  // Null once it has left the list.
+  const PendingGroup* scout = nullptr;
+  // That of the last scout.
+  PendingReasonPtr reason;
+  // Some groups were last tried when the list waited for another reason.
+  bool has_stale_reasons = false;
 };
 
 inline Waiter& PendingGroup::waiter() { return list != nullptr ? *list : static_cast<Waiter&>(*this); }

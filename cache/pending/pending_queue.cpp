@@ -58,9 +58,16 @@ void PendingQueue::file(PendingGroup& group) {
   if (group.state != State::Active) waiting_alone_.insert(&group);
 }
 
+// Only a Workload that has been tried itself gets a hold or a time to retry at, so such a scout needs a successor.
 void PendingQueue::leave_list(PendingGroup& group) {
-  const WaitingList* const left = std::exchange(group.list, nullptr);
-  if (left != nullptr && left->by_age.empty()) lists_.remove_if([&](const WaitingList& each) { return &each == left; });
+  WaitingList* const left = std::exchange(group.list, nullptr);
+  if (left == nullptr) return;
+  if (left->by_age.empty()) {
+    lists_.erase(std::size_t{left->key});
+  } else if (left->scout == &group) {
+    left->scout = nullptr;
+    if (left->hints.lacks_room || left->hints.retry_at) left->state = State::Active;
+  }
 }
 
 void PendingQueue::move(PendingGroup& group, State state) {
@@ -70,12 +77,19 @@ void PendingQueue::move(PendingGroup& group, State state) {
   file(group);
 }
 
-void PendingQueue::move(WaitingList& list, State state) {
-  if (state != State::Active) {
-    list.state = state;
-    return;
+std::size_t PendingQueue::dissolve(WaitingList& list) {
+  std::size_t members = 0;
+  for (std::size_t left = list.by_age.size(); left > 0; --left) {
+    PendingGroup& group = *list.by_age.begin()->second;
+    members += group.members.size();
+    move(group, State::Active);
   }
-  for (std::size_t left = list.by_age.size(); left > 0; --left) move(*list.by_age.begin()->second, state);
+  return members;
+}
+
+void PendingQueue::activate_all() {
+  while (!lists_.empty()) dissolve(lists_.begin()->second);
+  for (PendingGroup* group : std::vector(waiting_alone_.begin(), waiting_alone_.end())) move(*group, State::Active);
 }
 
 bool PendingQueue::activate_if_due(std::size_t group_key, Time now) {
@@ -88,19 +102,28 @@ bool PendingQueue::activate_if_due(std::size_t group_key, Time now) {
 }
 
 WaitingList* PendingQueue::find_list(std::size_t key) {
-  const auto found = std::ranges::find(lists_, key, &WaitingList::key);
-  return found == lists_.end() ? nullptr : &*found;
+  const auto found = lists_.find(key);
+  return found == lists_.end() ? nullptr : &found->second;
 }
 
-void PendingQueue::join_list(PendingGroup& group, std::size_t key, std::optional<RequeueHints> hints) {
-  WaitingList* const known = find_list(key);
-  WaitingList& list = known != nullptr ? *known : lists_.emplace_back();
-  list.key = key;
-  list.state = State::Inadmissible;
-  if (hints) list.hints = *std::move(hints);
+void PendingQueue::join(PendingGroup& group, WaitingList& list) {
+  // Fewer holds bind an older Workload, so the hints may not hold for it.
+  if (!list.by_age.empty() && group.order() < list.by_age.begin()->first) list.state = State::Active;
   unfile(group);
   group.list = &list;
   file(group);
+}
+
+const WaitingList& PendingQueue::scout_for(PendingGroup& group, std::size_t key, RequeueHints hints) {
+  WaitingList& list = lists_[key];
+  join(group, list);
+  list.key = key;
+  list.state = State::Inadmissible;
+  list.hints = std::move(hints);
+  list.scout = &group;
+  const PendingReasonPtr before = std::exchange(list.reason, group.reason);
+  list.has_stale_reasons |= before && !before->is_same_as(*group.reason);
+  return list;
 }
 
 // A new member activates its group, so that the amounts in its reason are the present ones.
@@ -151,15 +174,16 @@ PendingGroup& PendingQueue::first(std::uint64_t usage_changes) {
 
 PendingGroup* PendingQueue::first_to_try() const {
   PendingGroup* best = to_try_.first();
-  for (const WaitingList& list : lists_) {
-    PendingGroup* const group = list.state == State::Recheck ? list.groups.first() : nullptr;
+  for (const auto& [key, list] : lists_) {
+    PendingGroup* const group = list.state != State::Inadmissible ? list.groups.first() : nullptr;
     if (group != nullptr && (best == nullptr || group->is_ahead_of(*best))) best = group;
   }
   return best;
 }
 
 bool PendingQueue::has_any_to_try() const {
-  return !to_try_.empty() || std::ranges::count(lists_, State::Recheck, &WaitingList::state) > 0;
+  const auto is_awake = [](const auto& each) { return each.second.state != State::Inadmissible; };
+  return !to_try_.empty() || std::ranges::any_of(lists_, is_awake);
 }
 
 void PendingQueue::mark_inadmissible(PendingGroup& group, Inadmissibility why, StaleStatuses& stale) {
@@ -194,6 +218,9 @@ std::size_t PendingQueue::refresh_stale_reasons(StaleStatuses& stale) {
     if (!std::exchange(group.has_stale_reasons, false)) continue;
     for (const auto& [order, member] : group.members) set_pending_reason(*member, group.reason, stale);
     refreshed += group.members.size();
+  }
+  for (auto next = lists_.begin(); next != lists_.end();) {
+    if (WaitingList& list = (next++)->second; list.has_stale_reasons) refreshed += dissolve(list);
   }
   return refreshed;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <list>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -46,15 +46,15 @@ class PendingQueue {
 
   // Takes the group off any list.
   void move(PendingGroup& group, State state);
-  // Activating a list activates its groups, and ends it.
-  void move(WaitingList& list, State state);
+  // Activates every group, and ends the lists.
+  void activate_all();
   // Activates the group with that key, if it is still there and its `retry_at` has come. Returns whether it did.
   bool activate_if_due(std::size_t group_key, Time now);
   // Null if there is none.
   WaitingList* find_list(std::size_t key);
-  // Puts an inadmissible group on the list with that key, which is inadmissible too. Any `hints` replace the list's,
-  // and a new list needs them.
-  void join_list(PendingGroup& group, std::size_t key, std::optional<RequeueHints> hints);
+  // Both are for an inadmissible group. The list that a group scouts for need not exist, and becomes inadmissible.
+  void join(PendingGroup& group, WaitingList& list);
+  const WaitingList& scout_for(PendingGroup& group, std::size_t key, RequeueHints hints);
 
   // Calls `judge(waiter, workload)` for each list, and for each group that waits by itself, and moves it to the state
   // that is returned, if one is. `workload` is the oldest that waits there. Returns whether any moved.
@@ -67,7 +67,8 @@ class PendingQueue {
   // Gives the reason to the group's members. A large group's reason may change with every job that ends, so then only
   // its first few members get the new one at once.
   void mark_inadmissible(PendingGroup& group, Inadmissibility why, StaleStatuses& stale);
-  // Brings up to date the members that `mark_inadmissible` left with an earlier reason, and returns their number.
+  // Brings up to date the members that `mark_inadmissible` left with an earlier reason, and activates the groups that a
+  // scout did. Returns the number of the Workloads.
   std::size_t refresh_stale_reasons(StaleStatuses& stale);
   // Activates the group, and counts its members among those without a reason.
   void forget_reason(PendingGroup& group);
@@ -81,6 +82,8 @@ class PendingQueue {
   void unfile(PendingGroup& group);
   void file(PendingGroup& group);
   void leave_list(PendingGroup& group);
+  // Activates its groups, and returns the number of their members.
+  std::size_t dissolve(WaitingList& list);
   void note_awaited(const RequeueHints& hints);
 
   std::unordered_map<std::size_t, PendingGroup> groups_;
@@ -88,7 +91,7 @@ class PendingQueue {
   // Of the groups that are on no list: those that are not inadmissible, and those that are not active.
   GroupOrder to_try_;
   boost::unordered_flat_set<PendingGroup*> waiting_alone_;
-  std::list<WaitingList> lists_;
+  std::map<std::size_t, WaitingList> lists_;
   // The last answer of `first`, or null, and the count that it was for.
   PendingGroup* first_ = nullptr;
   std::uint64_t usage_changes_ = 0;
@@ -103,7 +106,7 @@ bool PendingQueue::requeue(const Judge& judge) {
   awaits_quota_ = false;
   const auto judge_one = [&](Waiter& waiter, const WorkloadInfo& oldest) {
     const std::optional<State> state = judge(waiter, oldest);
-    if (state != State::Active) note_awaited(waiter.hints);
+    note_awaited(waiter.hints);
     return state;
   };
   std::vector<std::pair<PendingGroup*, State>> moves;
@@ -112,12 +115,11 @@ bool PendingQueue::requeue(const Judge& judge) {
   }
   for (const auto& [group, state] : moves) move(*group, state);
   bool moved = !moves.empty();
-  for (auto next = lists_.begin(); next != lists_.end();) {
-    WaitingList& list = *next++;
-    if (const std::optional<State> state = judge_one(list, list.oldest())) {
-      move(list, *state);
-      moved = true;
-    }
+  for (auto& [key, list] : lists_) {
+    const std::optional<State> state = judge_one(list, list.oldest());
+    if (!state || list.state == State::Active) continue;
+    list.state = *state;
+    moved = true;
   }
   return moved;
 }

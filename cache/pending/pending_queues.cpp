@@ -1,16 +1,6 @@
 #include "cache/pending/pending_queues.h"
 
 namespace berth::cache {
-namespace {
-
-// A judge that activates the groups whose hints pass the test.
-auto activating_if(auto test) {
-  return [test](const Waiter& waiter, const WorkloadInfo& /*oldest*/) {
-    return test(waiter.hints) ? std::optional(Waiter::State::Active) : std::nullopt;
-  };
-}
-
-}  // namespace
 
 void PendingQueues::add(WorkloadInfo& info, double expected_cost) {
   const api::ObjectKey& local_queue = info.accounting.queued.value().local_queue;
@@ -60,7 +50,20 @@ void PendingQueues::mark_inadmissible(const WorkloadInfo& info, Inadmissibility 
 }
 
 void PendingQueues::activate_all(const Name& queue) {
-  requeue(queue, activating_if([](const RequeueHints& /*hints*/) { return true; }));
+  visit_queues(queue, [](PendingQueue& pending) {
+    pending.activate_all();
+    return true;
+  });
+}
+
+void PendingQueues::activate(PendingGroup& group) {
+  queue_of(group.first()).move(group, State::Active);
+  dirty_.insert(group.first().accounting.cluster_queue);
+}
+
+void PendingQueues::scout_for(PendingGroup& group, std::size_t key, RequeueHints hints) {
+  if (queue_of(group.first()).scout_for(group, key, std::move(hints)).has_stale_reasons)
+    with_stale_reasons_.insert(group.first().accounting.cluster_queue);
 }
 
 void PendingQueues::activate_due(Time now) {
@@ -75,8 +78,10 @@ std::optional<Time> PendingQueues::next_retry() const {
 }
 
 void PendingQueues::note_all_pods_ready() {
-  if (std::exchange(awaits_pods_ready_, false))
-    requeue({}, activating_if([](const RequeueHints& hints) { return hints.awaits_pods_ready; }));
+  if (!std::exchange(awaits_pods_ready_, false)) return;
+  requeue({}, [](const Waiter& waiter, const WorkloadInfo& /*oldest*/) {
+    return waiter.hints.awaits_pods_ready ? std::optional(State::Active) : std::nullopt;
+  });
 }
 
 void PendingQueues::note_hold_ended(const api::ObjectKey& owner) {
@@ -103,7 +108,7 @@ std::size_t PendingQueues::refresh_stale_reasons() {
   for (const Name& queue : std::exchange(with_stale_reasons_, {})) {
     visit_queues(queue, [&](PendingQueue& pending) {
       refreshed += pending.refresh_stale_reasons(stale_);
-      return false;
+      return pending.has_any_to_try();
     });
   }
   return refreshed;

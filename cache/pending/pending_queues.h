@@ -36,7 +36,9 @@ class PendingQueues {
   bool awaits_more_than_free_quota() const { return awaits_more_than_free_quota_; }
   PendingGroup& group_of(const WorkloadInfo& info) { return queue_of(info).group_of(info); }
   PendingQueue& queue_of(const WorkloadInfo& info) { return cluster_queues_.at(info.accounting.cluster_queue).pending; }
-  void activate(PendingGroup& group) { queue_of(group.first()).move(group, State::Active); }
+  void activate(PendingGroup& group);
+  // See PendingQueue::scout_for.
+  void scout_for(PendingGroup& group, std::size_t key, RequeueHints hints);
   std::set<Name> take_dirty() { return std::exchange(dirty_, {}); }
 
   // An empty `queue` means all ClusterQueues.
@@ -59,9 +61,9 @@ class PendingQueues {
 
   // For a StrictFIFO queue whose first Workload is inadmissible: gives that as the reason of those behind it.
   void note_blocked_by_head(const Name& queue);
-  // Whether Workloads far back in a large group still have an earlier reason.
+  // Whether Workloads far back in a large group, or on a list, still have an earlier reason.
   bool has_stale_reasons() const { return !with_stale_reasons_.empty(); }
-  // Returns how many Workloads it brought up to date.
+  // Returns how many Workloads it brought up to date, or activated for that.
   std::size_t refresh_stale_reasons();
 
  private:

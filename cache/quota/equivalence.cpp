@@ -1,6 +1,7 @@
 #include "cache/quota/equivalence.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "api/core/pod_shape.h"
 
@@ -50,7 +51,35 @@ bool lost_its_room(const api::Workload& workload) {
   return evicted != nullptr && evicted->reason == api::reason::node_failures;
 }
 
+auto mixing_into(std::size_t& hash) {
+  return [&hash]<typename Value>(const Value& value) { hash = mix_hash(hash, std::hash<Value>{}(value)); };
+}
+
+void mix_pod_set(const api::PodSet& pod_set, const api::Workload& workload, const auto& mix) {
+  mix(pod_set.name);
+  mix(workload.needed(pod_set));
+  mix(pod_set.min_count.value_or(workload.slice ? -2 : -1));
+  mix_topology(pod_set.topology, mix);
+}
+
+void mix_rounded(const api::Resources& amounts, const auto& mix) {
+  for (const auto& [resource, amount] : amounts) {
+    mix(resource);
+    mix(rounded_down(amount));
+  }
+}
+
 }  // namespace
+
+// CPU is counted in thousandths, and whole cores are to stay as they are.
+api::Amount rounded_down(api::Amount amount) {
+  constexpr int bits_kept = 4;
+  if (amount <= 0 || amount == api::uncountable) return amount;
+  const api::Amount unit = amount % 1000 == 0 ? 1000 : 1;
+  const auto units = static_cast<std::uint64_t>(amount / unit);
+  const int dropped = std::max(0, static_cast<int>(std::bit_width(units)) - bits_kept);
+  return static_cast<api::Amount>(units >> dropped << dropped) * unit;
+}
 
 std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
                                 const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules) {
@@ -60,9 +89,7 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
     return unique_equivalence_hash(workload);
   // The time limit decides whether the Workload may use what is held for another.
   auto combined = static_cast<std::size_t>(time_left_in(queue, workload).value_or(Duration::max()).count());
-  const auto mix = [&]<typename Value>(const Value& value) {
-    combined = mix_hash(combined, std::hash<Value>{}(value));
-  };
+  const auto mix = mixing_into(combined);
   // A group shares its reason, and that has names only from the group's own namespace.
   mix(workload.meta.key.ns);
   const bool opportunistic = is_opportunistic(workload, &queue);
@@ -77,11 +104,8 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
   for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
     const api::PodSet& pod_set = workload.pod_sets[i];
     const api::PodTemplate& pod = *pod_set.pod_template;
-    mix(pod_set.name);
-    mix(workload.needed(pod_set));
-    mix(pod_set.min_count.value_or(workload.slice ? -2 : -1));
+    mix_pod_set(pod_set, workload, mix);
     mix(pod.node_selection_hash);
-    mix_topology(pod_set.topology, mix);
     for (const auto& [resource, amount] : entry.demand.value().per_pod[i]) {
       mix(resource);
       mix(amount);
@@ -91,6 +115,29 @@ std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Que
     mix(entry.preview ? entry.preview->hash() : 0);
     // If any pod set selects pods, it may select another pod set's, so every template is compared by identity.
     has_labels_outside_hash(workload) ? mix_template(pod, mix) : mix(&pod);
+  }
+  return combined;
+}
+
+std::size_t relaxed_hash_of(const WorkloadInfo& entry, const QueueCatalog& catalog) {
+  const api::Workload& workload = *entry.workload;
+  if (entry.nomination || entry.growth || lost_its_room(workload)) return unique_equivalence_hash(workload);
+  std::size_t combined = entry.preview ? entry.preview->hash() : 0;
+  const auto mix = mixing_into(combined);
+  for (std::size_t i = 0; i < workload.pod_sets.size(); ++i) {
+    const api::PodTemplate& source = *workload.pod_sets[i].pod_template;
+    const api::Pod& pod = source.pod;
+    mix_pod_set(workload.pod_sets[i], workload, mix);
+    mix_rounded(entry.demand.value().per_pod[i], mix);
+    mix_rounded(pod.requests, mix);
+    mix(api::node_choice_hash(pod));
+    for (const Name& name : {pod.scheduler_name, source.priority_class, source.runtime_class}) mix(name);
+    mix(pod.priority);
+    mix(pod.may_preempt);
+    // Claims and default requests come from the namespace's own objects.
+    const bool has_claims = pod.has_resource_claims() || !pod.rules().claims.empty();
+    if (has_claims) mix(pod.rules().hash);
+    if (has_claims || !catalog.limit_ranges_in(workload.meta.key.ns).empty()) mix(workload.meta.key.ns);
   }
   return combined;
 }

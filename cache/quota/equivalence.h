@@ -1,6 +1,6 @@
 #pragma once
 
-// Which waiting Workloads fit or fail alike, and so wait as one group.
+// Which waiting Workloads fit or fail alike, and so wait as one group, and which nearly do.
 
 #include <cstddef>
 
@@ -11,6 +11,13 @@ namespace berth::cache {
 // `entry.demand` must be set.
 std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
                                 const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules);
+
+// At most an eighth less. Amounts that differ a little, as those that a program works out do, become equal.
+api::Amount rounded_down(api::Amount amount);
+
+// Equal for a ClusterQueue's Workloads that suit the same flavors and nodes, and ask for the same once their pods'
+// requests are rounded down. Their namespaces may differ, and the pods that their affinity and spread select.
+std::size_t relaxed_hash_of(const WorkloadInfo& entry, const QueueCatalog& catalog);
 
 inline std::size_t unique_equivalence_hash(const api::Workload& workload) { return workload.meta.uid.hash(); }
 

@@ -62,7 +62,6 @@ AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decision
   const cache::WorkloadInfo* head = next_head(context);
   const std::optional<api::ObjectKey> awaited = std::exchange(awaited_preview_, std::nullopt);
   if (head == nullptr) {
-    refresh_stale_reasons(context);
     if (clock_ == Clock::Real) expected_starts_.update(context);
     return AdmissionOutcome::NothingToTry;
   }
@@ -96,9 +95,9 @@ const cache::WorkloadInfo* Admitter::next_head(const SchedulingContext& context)
     if (const cache::WorkloadInfo* head = requeuer(context).head_of(queue)) return head;
     heads_.withdraw(queue);
   }
-  if (borrowers_.empty()) return nullptr;
+  if (borrowers_.empty()) refresh_stale_reasons(context);
   for (const Name& queue : std::exchange(borrowers_, {})) context.queues.quota().note_freed(queue);
-  return next_head(context);
+  return context.queues.needs_cycle() ? next_head(context) : nullptr;
 }
 
 // Tells the holds' policies what has happened since the last call, and requeues the Workloads that it can help.
@@ -169,7 +168,6 @@ void Admitter::refresh_stale_reasons(const SchedulingContext& context) {
 }
 
 void Admitter::complete_pending_reasons(const SchedulingContext& context) {
-  context.queues.pending().refresh_stale_reasons();
   backfill_.update_all_holds(context);
   ExpectedStarts::update_all(context);
 }

@@ -74,6 +74,7 @@ bool may_gain_by_eviction(const AdmissionContext& context, bool on_nodes) {
 cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibility evicting) {
   free.hints.events |= evicting.hints.events;
   free.hints.events_if_victims = evicting.hints.events_if_victims;
+  free.hints.is_too_large &= evicting.hints.is_too_large;
   free.hints.effort_in_vain = evicting.hints.effort_in_vain;
   free.hints.retry_at = evicting.hints.retry_at;
   free.hints.on_any_quota_freed = evicting.hints.on_any_quota_freed;

@@ -77,6 +77,7 @@ class FlavorSearch {
         lay_out(result_.admission, result_.plan, context_.nodes.cluster());
       return {std::move(result_), std::move(inadmissible_)};
     }
+    inadmissible_.hints.is_too_large = !has_own_obstacle_;
     inadmissible_.reason.cause = {.kind = Cause::Kind::NoFlavor, .subject = failed_pod_set_};
     for (auto& [rank, cause] : reasons_) inadmissible_.reason.cause.parts.push_back(std::move(cause));
     return {.inadmissible = std::move(inadmissible_)};
@@ -174,6 +175,7 @@ class FlavorSearch {
       if (&option != options.data() && ++revisions_ > most_revisions) {
         // The flavors that are left untried may have any request.
         await_victims_for({});
+        has_own_obstacle_ = true;
         break;
       }
       for (const Name& resource : resources) assigned().back().flavors[resource] = option.flavor->meta.key.name;
@@ -274,7 +276,15 @@ class FlavorSearch {
   }
 
   void await_victims_for(cache::Usage request) {
-    if (query_.scope == QuotaScope::WithPreemption) inadmissible_.hints.preempts_for.push_back(std::move(request));
+    if (query_.scope != QuotaScope::WithPreemption) return;
+    // No new victim helps a Workload before its next round of preemption is due.
+    const std::optional<Time> next_round = queues_.history().next_round_of(context_.entry, context_.now);
+    if (next_round && *next_round != Time::max()) {
+      inadmissible_.hints.retry_by(*next_round);
+      has_own_obstacle_ = true;
+    } else {
+      inadmissible_.hints.preempts_for.push_back(std::move(request));
+    }
   }
 
   Total taken_earlier(const api::FlavorResource& key) {
@@ -321,6 +331,7 @@ class FlavorSearch {
     lacked_room_ = true;
     const FitError& no_room = planned.error();
     await_room(inadmissible_, no_room, context_);
+    if (no_room.capacity_hints.empty()) note_unhinted(no_room, pod_sets);
     const bool is_refused = no_room.retry_on.intersects(cache::ClusterEvent::ResourceQuota);
     inadmissible_.hints.lacks_room |= !is_refused && !no_room.unresolvable;
     if (!is_worded()) return false;
@@ -331,6 +342,17 @@ class FlavorSearch {
       if (!no_room.unresolvable) name_hold_in_the_way(pod_sets);
     }
     return false;
+  }
+
+  // A slightly smaller Workload may fit where even empty nodes would not hold this one, and a hint tells when.
+  void note_unhinted(const FitError& no_room, std::span<const cache::PodSetShape> pod_sets) {
+    const bool is_beyond_the_nodes = no_room.unresolvable && !no_room.cause.has(Cause::Kind::PodSetRefused);
+    if (!is_beyond_the_nodes || pod_sets.size() != 1 || pod_sets.front().topology) {
+      has_own_obstacle_ = true;
+      return;
+    }
+    const cache::PodSetShape& set = pod_sets.front();
+    inadmissible_.hints.capacity.push_back({.pod = set.pod, .missing = set.count, .wanted = set.count});
   }
 
   bool fit_on_empty_nodes(std::span<const cache::PodSetShape> pod_sets) {
@@ -410,6 +432,8 @@ class FlavorSearch {
   Assignment result_;
   int revisions_ = 0;
   bool lacked_room_ = false;
+  // Some flavor failed for another cause than the size of the Workload.
+  bool has_own_obstacle_ = false;
   cache::Inadmissibility inadmissible_;
   Name failed_pod_set_;
   std::multimap<std::pair<int, int>, Cause> reasons_;

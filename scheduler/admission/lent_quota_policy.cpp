@@ -31,7 +31,8 @@ bool stands(const Hold& hold, const SchedulingContext& context) {
 void end_lent_quota_hold(const Hold* hold, const SchedulingContext& context) {
   if (hold == nullptr) return;
   // The queue's next Workload gets a hold only once it has been tried itself.
-  context.queues.pending().activate_all(hold->queue);
+  cache::PendingQueues& pending = context.queues.pending();
+  if (const cache::WorkloadInfo* next = pending.first(hold->queue)) pending.activate(pending.group_of(*next));
   context.holds.end(hold->kind, hold->owner, context.nodes);
 }
 

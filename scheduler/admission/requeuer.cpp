@@ -45,7 +45,7 @@ void Requeuer::requeue_for_events(const cache::NodeEvents& events) {
   pending_.requeue_for_events(events.events, [&](Waiter& waiter, const WorkloadInfo& oldest) -> std::optional<State> {
     RequeueHints& hints = waiter.hints;
     hints.note_changed(events.nodes);
-    if (hints.events.intersects(events.events) || hints.selected.have_changed()) return State::Active;
+    if (events.includes(hints.events, oldest.key().ns) || hints.selected.have_changed()) return State::Active;
     if (hints.may_move_others && !events.nodes.empty() &&
         (room ? *room : room.emplace(context_)).may_add_up_to(*oldest.workload))
       return State::Active;
@@ -115,26 +115,31 @@ const WorkloadInfo* Requeuer::head_of(const Name& queue) {
 
 bool Requeuer::is_to_be_tried(PendingGroup& group, cache::PendingQueue& queue) {
   Waiter& waiter = group.waiter();
-  if (waiter.state != State::Recheck) return waiter.state == State::Active;
-  if (is_worth_a_try(waiter.hints, group.list != nullptr ? group.list->oldest() : group.first())) return true;
-  group.list != nullptr ? queue.move(*group.list, State::Inadmissible) : queue.move(group, State::Inadmissible);
-  return false;
+  if (waiter.state == State::Inadmissible) return false;
+  if (waiter.state == State::Recheck &&
+      !is_worth_a_try(waiter.hints, group.list != nullptr ? group.list->oldest() : group.first())) {
+    group.list != nullptr ? void(waiter.state = State::Inadmissible) : queue.move(group, State::Inadmissible);
+    return false;
+  }
+  // The group's wait for room began before its own first try for that.
+  if (group.list != nullptr && waiter.hints.lacks_room) group.first().lacked_room = true;
+  return true;
 }
 
-// A list takes a group only while its hints are not satisfied, or the group would be tried again at once.
 void Requeuer::enlist(PendingGroup& group) {
-  const WorkloadInfo& entry = group.first();
-  std::optional<SharedHints> shared = SharedHints::of({context_, entry}, group.hints);
-  if (!shared) return;
-  const std::size_t key = shared->key();
-  cache::PendingQueue& queue = pending_.queue_of(entry);
-  if (cache::WaitingList* list = queue.find_list(key);
-      list != nullptr && list->oldest().accounting.order < group.order()) {
-    if (!is_worth_a_try(list->hints, list->oldest())) queue.join_list(group, key, std::nullopt);
-    return;
-  }
-  RequeueHints hints = std::move(*shared).take(context_.config.scheduler.queued_scoring);
-  if (!is_worth_a_try(hints, entry)) queue.join_list(group, key, std::move(hints));
+  const AdmissionContext context{context_, group.first()};
+  if (!can_be_shared(group.hints, context)) return;
+  cache::PendingQueue& queue = pending_.queue_of(context.entry);
+  const ListKeys keys(group.hints, context, starvation_.contender(context).is_starved);
+  const std::size_t key = keys.needs_rights || queue.find_list(keys.by_rights) ? keys.by_rights : keys.by_size;
+  cache::WaitingList* const list = queue.find_list(key);
+  if (list != nullptr && list->groups.first()->is_ahead_of(group)) return queue.join(group, *list);
+
+  // With hints that are satisfied already, the scout would be tried again at once.
+  RequeueHints hints = relaxed(group.hints, context);
+  const bool is_oldest = list == nullptr || group.order() < list->oldest().accounting.order;
+  if (!is_worth_a_try(hints, is_oldest ? context.entry : list->oldest()))
+    pending_.scout_for(group, key, std::move(hints));
 }
 
 BackfillCheck Requeuer::check_for(const AdmissionContext& context, const RequeueHints& hints) const {

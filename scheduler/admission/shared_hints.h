@@ -1,38 +1,27 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+// What lets groups that are nearly alike share a WaitingList.
 
 #include "scheduler/framework/admission_context.h"
-#include "scheduler/framework/relaxed_pod.h"
 
 namespace berth::scheduler {
 
-// The hints of an inadmissible group, loosened so that groups which are nearly alike can share a WaitingList.
-// Whatever would let the group start satisfies these hints too.
-class SharedHints {
- public:
-  // Empty if the group waits for something that is its own.
-  static std::optional<SharedHints> of(const AdmissionContext& context, const cache::RequeueHints& own);
+// Whether an inadmissible group's hints speak for those that are nearly alike, once they are relaxed.
+bool can_be_shared(const cache::RequeueHints& own, const AdmissionContext& context);
 
-  std::size_t key() const { return key_; }
-  // A capacity hint counts the room on all nodes, and not only on those that change from now on.
-  cache::RequeueHints take(config::NodeScoring scoring) &&;
+// The keys of the two lists that a group may wait on.
+struct ListKeys {
+  ListKeys(const cache::RequeueHints& own, const AdmissionContext& context, bool is_starved);
 
- private:
-  SharedHints(const AdmissionContext& context, const cache::RequeueHints& own);
-
-  template <typename Value>
-  void mix(const Value& value) {
-    key_ = mix_hash(key_, std::hash<Value>{}(value));
-  }
-  void add_quota(const cache::RequeueHints& own);
-  void add_room(const AdmissionContext& context, const cache::RequeueHints& own);
-
-  cache::RequeueHints hints_;
-  // A relaxed pod for each capacity hint.
-  std::vector<RelaxedPod> pods_;
-  std::size_t key_ = 0;
+  // For groups that are nearly alike, while they lack only free quota or room.
+  std::size_t by_size = 0;
+  // For those that also have the same rights to victims, and against holds and Reservations.
+  std::size_t by_rights = 0;
+  bool needs_rights = false;
 };
+
+// Hints that are satisfied whenever a group with the same keys could start. A capacity hint counts the room on all
+// nodes, and not only on those that change from now on.
+cache::RequeueHints relaxed(const cache::RequeueHints& own, const AdmissionContext& context);
 
 }  // namespace berth::scheduler

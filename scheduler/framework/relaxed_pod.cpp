@@ -1,22 +1,14 @@
 #include "scheduler/framework/relaxed_pod.h"
 
 #include <algorithm>
-#include <bit>
 #include <memory>
 
+#include "cache/quota/equivalence.h"
 #include "scheduler/framework/node_search.h"
 
 namespace berth::scheduler {
 
-// CPU is counted in thousandths, and whole cores are to stay as they are.
-api::Amount rounded_down(api::Amount amount) {
-  constexpr int bits_kept = 4;
-  if (amount <= 0 || amount == api::uncountable) return amount;
-  const api::Amount unit = amount % 1000 == 0 ? 1000 : 1;
-  const auto units = static_cast<std::uint64_t>(amount / unit);
-  const int dropped = std::max(0, static_cast<int>(std::bit_width(units)) - bits_kept);
-  return static_cast<api::Amount>(units >> dropped << dropped) * unit;
-}
+using cache::rounded_down;
 
 RelaxedPod::RelaxedPod(const Handle& handle, api::PodPtr pod)
     : nodes_(handle.nodes), equivalence_(handle.equivalence), pod_(std::move(pod)) {

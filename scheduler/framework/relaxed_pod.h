@@ -7,9 +7,6 @@
 
 namespace berth::scheduler {
 
-// At most an eighth less. Amounts that differ a little, as those that a program works out do, become equal.
-api::Amount rounded_down(api::Amount amount);
-
 // Stands for many pods that are nearly alike. It fits on every node that one of them fits on, since its requests are
 // rounded down and only the local filters judge it.
 class RelaxedPod {

@@ -54,6 +54,8 @@ bool has_resource_quota(const cache::NodeState& state, const Name& ns) {
   return !state.catalog().all<ResourceQuota>(ns).empty();
 }
 
+bool awaits_pods(const cache::NodeState& state, const Name& ns) { return !load_to_come(state, ns, {}).empty(); }
+
 std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::Workload& workload,
                                                    std::span<const cache::PodSetShape> pod_sets,
                                                    const ResourceQuotaCredit& credit) {

@@ -34,6 +34,8 @@ class ResourceQuotaState {
 };
 
 bool has_resource_quota(const cache::NodeState& state, const Name& ns);
+// Whether a gang or a hold counts on pods in the namespace that do not exist yet.
+bool awaits_pods(const cache::NodeState& state, const Name& ns);
 
 // Why a ResourceQuota would refuse some of the Workload's pods, once the pods of all gangs and holds exist.
 std::optional<cache::Cause> resource_quota_refusal(const cache::NodeState& state, const api::Workload& workload,

@@ -74,8 +74,11 @@ std::expected<cache::Plan, FitError> check_room(const AdmissionContext& context,
     const auto departed = removal != nullptr ? removal->absent() : std::vector<cache::PodPlacement>();
     const ResourceQuotaCredit credit{departed, removal != nullptr && context.entry.nomination};
     if (auto refusal = resource_quota_refusal(context.nodes, workload, not_made_yet(pod_sets, context), credit)) {
-      return std::unexpected(
-          FitError{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota | ClusterEvent::RoomFreed});
+      FitError refused{.cause = *std::move(refusal), .retry_on = ClusterEvent::ResourceQuota};
+      // No ResourceQuota event tells of a placeholder that is given up, or of a pod that a forecast takes off.
+      if (!context.is_decision || awaits_pods(context.nodes, workload.meta.key.ns))
+        refused.retry_on |= ClusterEvent::RoomFreed;
+      return std::unexpected(std::move(refused));
     }
   }
   const auto plan = [&] { return plan_for_admission(context.handle(), pod_sets, wording); };

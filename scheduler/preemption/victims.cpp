@@ -66,9 +66,12 @@ class VictimSearch {
     const std::optional<Time> next = context_.queues.history().next_round_of(context_.entry, context_.now);
     if (!next) return true;
     const bool awaits_input = *next == Time::max();
-    if (!awaits_input) inadmissible_.hints.retry_by(*next);
-    inadmissible_.hints.on_any_quota_freed = true;
-    inadmissible_.hints.events |= cache::node_local_events;
+    if (awaits_input) {
+      inadmissible_.hints.on_any_quota_freed = true;
+      inadmissible_.hints.events |= cache::node_local_events;
+    } else {
+      inadmissible_.hints.retry_by(*next);
+    }
     inadmissible_.reason.remarks = {
         awaits_input ? cache::Cause{.kind = cache::Cause::Kind::RoundsUsedUp}
                      : cache::Cause{.kind = cache::Cause::Kind::NextRoundLater, .detail = format_time(*next)}};

@@ -199,7 +199,7 @@ void Engine::note_reservation(const Name& name) {
 }
 
 SimulationResult Engine::conclude() {
-  cluster_.queues.pending().refresh_stale_reasons();
+  if (cluster_.queues.pending().refresh_stale_reasons() > 0) settle();
   if (!cut_short_.empty()) last_event_ = elapsed();
   SimulationResult outcome{.end = last_event_, .cut_short = cut_short_, .queues = std::move(usage_).close(last_event_)};
   for (std::size_t index = 0; index < jobs_.size(); ++index) {
