@@ -19,6 +19,7 @@ scheduler_sources = files(
   'admission/search_pacer.cpp',
   'admission/shared_hints.cpp',
   'admission/starvation_policy.cpp',
+  'admission/starved_workloads.cpp',
   'admission/suitability.cpp',
   'dry_run.cpp',
   'framework/capacity.cpp',

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
-#include <unordered_map>
 #include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "cache/nodes/topology_counts.h"
 
@@ -73,7 +74,7 @@ class MatcherIndex {
     return best;
   }
 
-  std::unordered_map<std::size_t, std::vector<Item*>> items_;
+  boost::unordered_flat_map<std::size_t, std::vector<Item*>> items_;
 };
 
 }  // namespace berth::cache

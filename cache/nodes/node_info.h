@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "api/core/node.h"
@@ -17,6 +18,11 @@ struct PodPlacement {
   api::PodPtr pod;
   NodeId node = 0;
 };
+
+// `placements` are sorted by node.
+inline std::span<const PodPlacement> on_node(std::span<const PodPlacement> placements, NodeId node) {
+  return std::ranges::equal_range(placements, node, {}, &PodPlacement::node);
+}
 
 struct NodeResource {
   Name name;

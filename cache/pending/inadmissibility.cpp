@@ -5,8 +5,8 @@
 namespace berth::cache {
 
 // Drops repeats before a list grows, which bounds a hint that is never checked, as behind a blocked head.
-void RequeueHints::note_changed(std::span<const NodeId> nodes) {
-  for (CapacityHint& hint : capacity) {
+void note_changed(std::span<CapacityHint> hints, std::span<const NodeId> nodes) {
+  for (CapacityHint& hint : hints) {
     auto& changed = hint.changed;
     if (changed.size() > hint.counted && changed.size() + nodes.size() > changed.capacity()) {
       const auto uncounted = changed.begin() + static_cast<std::ptrdiff_t>(hint.counted);

@@ -23,6 +23,15 @@ struct Shortfall {
   bool operator==(const Shortfall&) const = default;
 };
 
+// `quota` is anything that says how much of a key is `available`.
+bool any_made_up(std::span<const Shortfall> shortfalls, const auto& quota) {
+  return std::ranges::any_of(shortfalls,
+                             [&](const Shortfall& each) { return quota.available(each.key) >= each.needed; });
+}
+
+// Adds the nodes to those that each hint has yet to look at.
+void note_changed(std::span<CapacityHint> hints, std::span<const NodeId> nodes);
+
 // The changes that could let an inadmissible Workload start. An edit to its queue or flavors always could.
 struct RequeueHints {
   void retry_by(Time time) { retry_at = std::min(time, retry_at.value_or(time)); }
@@ -33,8 +42,6 @@ struct RequeueHints {
     return events | events_if_victims | (capacity.empty() && !may_move_others ? ClusterEvents() : node_local_events) |
            (selected.empty() ? ClusterEvents() : pod_events);
   }
-  // Adds the nodes to those that each capacity hint has yet to look at.
-  void note_changed(std::span<const NodeId> nodes);
 
   std::vector<Shortfall> shortfalls;
   ClusterEvents events;

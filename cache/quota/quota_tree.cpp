@@ -40,14 +40,9 @@ void count_as_borrower(Account& of_a_queue) {
   for (Account* each = &of_a_queue; change != 0 && each != nullptr; each = each->parent) each->borrowers += change;
 }
 
-Total borrowed_in_all_flavors(const QuotaNode& node, const Name& resource) {
-  Total sum = 0;
-  for (const auto& [key, account] : node.accounts) sum += key.resource == resource ? account.borrowed() : 0;
-  return sum;
-}
-
 // A cohort could lend a flavor that it has no account for, by borrowing it from above.
 Total lendable_in_all_flavors(const QuotaNode& cohort, const Name& resource) {
+  if (const Total* known = cohort.lendable.find(resource)) return *known;
   Total sum = 0;
   for (const auto& [key, at_the_root] : cohort.root().accounts) {
     if (key.resource != resource) continue;
@@ -56,7 +51,7 @@ Total lendable_in_all_flavors(const QuotaNode& cohort, const Name& resource) {
       nearest = node->parent == nullptr ? &at_the_root : node->find(key);
     sum += nearest->ceiling();
   }
-  return sum;
+  return cohort.lendable[resource] = sum;
 }
 
 }  // namespace
@@ -86,6 +81,11 @@ int Account::borrow_level(Total amount) const {
 const Account* QuotaNode::find(const api::FlavorResource& key) const {
   const auto found = accounts.find(key);
   return found == accounts.end() ? nullptr : &found->second;
+}
+
+Total QuotaNode::available(const api::FlavorResource& key) const {
+  const Account* account = find(key);
+  return account == nullptr ? 0 : account->available();
 }
 
 bool QuotaNode::borrows() const {
@@ -129,9 +129,8 @@ void QuotaTree::add_queue(const api::ClusterQueue& queue) {
   adopt(node);
   grant(node, queue.spec.groups, queue.spec.weight);
   for (const auto& [key, account] : charged) add_usage(open(node, key), account.usage);
+  note_more_to_lend(node.root());
   for (Node* each = &node; each != nullptr; each = each->parent) relist(*each);
-  // The tree has more to lend, which lowers every share in it.
-  relist_below(node.root());
 }
 
 void QuotaTree::relist(Node& node) {
@@ -145,9 +144,11 @@ void QuotaTree::relist(Node& node) {
   if (share) node.parent->borrowers.emplace(std::pair(*share, node.name.str()), &node);
 }
 
-void QuotaTree::relist_below(const Node& cohort) {
+// That lowers every share below the cohort.
+void QuotaTree::note_more_to_lend(const Node& cohort) {
+  cohort.lendable = {};
   for (const auto& [share, borrower] : std::map(cohort.borrowers)) relist(*borrower);
-  for (const Node* child : cohort.children | std::views::take_while(&Node::is_cohort)) relist_below(*child);
+  for (const Node* child : cohort.children | std::views::take_while(&Node::is_cohort)) note_more_to_lend(*child);
 }
 
 QuotaNode* QuotaTree::open_cohort(const Name& name) {
@@ -266,17 +267,17 @@ std::int64_t Share::rounded_up() const {
 }
 
 Share share_of(const QuotaNode& node) {
-  boost::container::small_vector<const Name*, 8> seen;
-  double dominant = 0;
+  boost::container::small_vector<std::pair<const Name*, Total>, 8> by_resource;
   for (const auto& [key, account] : node.accounts) {
-    const Name& resource = key.resource;
-    if (account.borrowed() == 0 || std::ranges::any_of(seen, [&](const Name* each) { return *each == resource; }))
-      continue;
-    seen.push_back(&resource);
-    const Total lendable = lendable_in_all_flavors(*node.parent, resource);
-    if (lendable == 0) continue;
-    const Total borrowed = borrowed_in_all_flavors(node, resource);
-    dominant = std::max(dominant, static_cast<double>(borrowed) * 1000 / static_cast<double>(lendable));
+    const Total borrowed = account.borrowed();
+    if (borrowed == 0) continue;
+    const auto sum = std::ranges::find_if(by_resource, [&](const auto& each) { return *each.first == key.resource; });
+    (sum != by_resource.end() ? *sum : by_resource.emplace_back(&key.resource, 0)).second += borrowed;
+  }
+  double dominant = 0;
+  for (const auto& [resource, borrowed] : by_resource) {
+    if (const Total lendable = lendable_in_all_flavors(*node.parent, *resource); lendable > 0)
+      dominant = std::max(dominant, static_cast<double>(borrowed) * 1000 / static_cast<double>(lendable));
   }
   if (node.weight <= 0) return {.boundless = dominant > 0, .value = dominant};
   return {.value = dominant / node.weight};

@@ -64,6 +64,8 @@ struct Share {
 struct QuotaNode {
   // Null unless this node has quota for the key or uses it.
   const Account* find(const api::FlavorResource& key) const;
+  // Zero for a key that `find` does not know.
+  api::Total available(const api::FlavorResource& key) const;
   const QuotaNode& root() const { return parent == nullptr ? *this : parent->root(); }
   // From the root down to this node.
   std::vector<const QuotaNode*> path() const;
@@ -95,6 +97,9 @@ struct QuotaNode {
   // The children that borrow, by share. No QuotaTrial changes these, nor the `listed_share` that this node has there.
   std::map<std::pair<Share, std::string_view>, QuotaNode*, std::greater<>> borrowers;
   std::optional<Share> listed_share;
+  // At a cohort: how much of each resource it could lend, in all flavors. Listing a borrower fills it in, so no
+  // thread that only reads the tree ever does.
+  mutable NameMap<api::Total> lendable;
 };
 
 // The quota of all ClusterQueues and cohorts, and its use. A cohort that is named but has no object has no quota.
@@ -126,7 +131,7 @@ class QuotaTree {
   static Account& open(Node& node, const api::FlavorResource& key);
   static void adopt(Node& child);
   static void relist(Node& node);
-  static void relist_below(const Node& cohort);
+  static void note_more_to_lend(const Node& cohort);
   static void grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight);
 
   Node* open_cohort(const Name& name);

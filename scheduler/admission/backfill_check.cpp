@@ -97,10 +97,8 @@ AdmissionContext::Spare BackfillCheck::spare_quota() const {
 
 bool BackfillCheck::may_fit_now(cache::RequeueHints& hints) const {
   const auto is_made_up = [&](const cache::Shortfall& shortfall) {
-    return context_.available(shortfall.key) >= shortfall.needed &&
-           at_every_start(&shortfall.key, [&](const cache::QuotaNode& queue) {
-             return queue.find(shortfall.key)->available() >= shortfall.needed;
-           });
+    const auto is_made_up_in = [&](const auto& quota) { return cache::any_made_up({&shortfall, 1}, quota); };
+    return is_made_up_in(context_) && at_every_start(&shortfall.key, is_made_up_in);
   };
   if (std::ranges::any_of(hints.shortfalls, is_made_up)) return true;
   if (hints.capacity.empty()) return false;

@@ -13,6 +13,9 @@ constexpr Duration sweep_interval = std::chrono::seconds{1};
 // The pause after a forecast is some twenty times what the forecast took.
 constexpr Duration pause_per_forecast = std::chrono::milliseconds{10};
 constexpr Duration pause_per_pod = std::chrono::microseconds{10};
+// A virtual clock needs no pauses, unless so many heads are due that each change would cost a step for each queue.
+constexpr std::size_t most_heads_at_once = 16;
+constexpr Duration virtual_pause_per_head = std::chrono::seconds{2};
 
 }  // namespace
 
@@ -59,6 +62,8 @@ void BackfillPolicy::update_holds(const SchedulingContext& context) {
     const std::optional<std::size_t> effort = update_hold(head->first, head->second, context);
     if (effort && clock_ == Clock::Real)
       pause_until_ = context.now + pause_per_forecast + (pause_per_pod * static_cast<std::int64_t>(*effort));
+    if (clock_ == Clock::Virtual && due_.size() > most_heads_at_once)
+      pause_until_ = context.now + virtual_pause_per_head;
   }
 }
 

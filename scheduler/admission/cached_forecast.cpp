@@ -16,6 +16,8 @@ using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
 // Moving a hold to room that has freed means planning all its pods again, so a large one moves only now and then.
 constexpr std::size_t pods_moved_at_once = 256;
 constexpr std::size_t pods_moved_per_change = 16;
+// Likewise, a hold with a start is planned again only once one in so many of its nodes has changed.
+constexpr std::size_t nodes_planned_per_change = 8;
 
 // True when in doubt.
 bool may_be_gone_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
@@ -35,17 +37,29 @@ HeldPods pods_of(std::span<const Hold* const> holds) {
   return pods;
 }
 
-// `pods` share a node. Whether that node, once drained, is sure to have room for them beside those of earlier holds.
-bool would_fit_once_drained(std::span<const cache::PodPlacement> pods, const SchedulingContext& context,
-                            std::span<const Hold* const> earlier) {
+// Whether nothing on the node can be in a pod's way, but for what other pods request.
+bool goes_by_sums(const NodeInfo& node) {
+  const auto has_affinity = [](const api::PodPtr& pod) { return !pod->rules().affinity.empty(); };
+  return node.pools.empty() && node.nominees.empty() && node.reservations.empty() &&
+         std::ranges::none_of(node.pods, has_affinity);
+}
+
+bool is_sure_to_end_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
+  const cache::WorkloadInfo* owner = context.queues.owner_of(pod);
+  return owner != nullptr && !context.nodes.is_leaving(pod) && owner->accounting.ends &&
+         *owner->accounting.ends <= time;
+}
+
+// `pods` share a node. Whether it is sure to have room for them beside those of earlier holds, without what `goes`.
+bool would_fit_without(const auto& goes, std::span<const cache::PodPlacement> pods, const SchedulingContext& context,
+                       std::span<const Hold* const> earlier) {
   cache::Cluster& cluster = context.nodes.cluster();
   const auto& [pod, node] = pods.front();
   const auto is_alike = [&](const cache::PodPlacement& other) { return other.pod->pod_set == pod->pod_set; };
   const bool is_plain =
       pod->rules().ports.empty() && pod->rules().affinity.empty() && cluster[node].unreadable_pods == 0;
   cache::CapacityHint hint{.pod = pod, .missing = std::ssize(pods), .changed = {node}};
-  const auto ends = [&](const api::Pod& other) { return !is_endless(other, context.queues); };
-  return is_plain && std::ranges::all_of(pods, is_alike) && may_fit(cluster, hint, {pods_of(earlier), ends});
+  return is_plain && std::ranges::all_of(pods, is_alike) && may_fit(cluster, hint, {pods_of(earlier), goes});
 }
 
 }  // namespace
@@ -66,6 +80,9 @@ std::optional<Time> ForecastDeadlines::next_alarm() const {
 
 void CachedForecast::note_events(cache::ClusterEvents events) {
   basis_.is_outdated |= events.intersects(basis_.sooner.events);
+  // A node's labels may have put it in another domain, which only a new plan can tell.
+  if (hold_ != nullptr && events.intersects(cache::ClusterEvent::NodeChanged))
+    basis_.own_nodes_changed = hold_->nominees.size();
 }
 
 bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
@@ -136,30 +153,45 @@ bool CachedForecast::outlasts(const std::optional<Forecast>& fresh, const Admiss
 
 Time CachedForecast::just_before() const { return hold_->start ? *hold_->start - Time::duration{1} : Time::max(); }
 
+bool CachedForecast::renew_on(cache::NodeId node, const AdmissionContext& context,
+                              std::span<const Hold* const> earlier) {
+  const std::span<const cache::PodPlacement> here = on_node(hold_->pods, node);
+  if (here.empty()) return true;
+  const auto ends = [&](const api::Pod& pod) { return !is_endless(pod, context.queues); };
+  if (!hold_->start) return would_fit_without(ends, here, context, earlier);
+
+  cache::Cluster& cluster = context.nodes.cluster();
+  const auto ends_in_time = [&](const api::Pod& pod) { return is_sure_to_end_by(*hold_->start, pod, context); };
+  if (++basis_.own_nodes_changed * nodes_planned_per_change >= hold_->nominees.size() || !goes_by_sums(cluster[node]) ||
+      cluster.has_unqueued_below(here.front().pod->priority) ||
+      !would_fit_without(ends_in_time, here, context, earlier))
+    return false;
+  std::vector<cache::PodPlacement> vacating;
+  for (const api::PodPtr& pod : cluster[node].pods) {
+    if (ends_in_time(*pod)) vacating.push_back({pod, node});
+  }
+  std::ranges::move(beyond_vacated(on_node(hold_->merged_pods, node), vacating, cluster),
+                    std::ranges::lower_bound(hold_->nominees, node, {}, &cache::PodPlacement::node));
+  return true;
+}
+
 bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const Hold* const> earlier) {
   if (hold_->pods.empty() && basis_.sooner.capacity.empty()) return true;
   const auto changed = context.nodes.cluster().catch_up(basis_.reader);
   if (!changed) return false;
   if (changed->empty()) return true;
 
-  const auto outdates_it = [&](cache::NodeId node) {
-    const std::span<const cache::PodPlacement> here =
-        std::ranges::equal_range(hold_->pods, node, {}, &cache::PodPlacement::node);
-    return !here.empty() && (hold_->start || !would_fit_once_drained(here, context, earlier));
-  };
-  if (std::ranges::any_of(*changed, outdates_it)) return false;
+  if (!std::ranges::all_of(*changed, [&](cache::NodeId node) { return renew_on(node, context, earlier); }))
+    return false;
 
-  const auto note_changed = [&](std::vector<cache::CapacityHint>& hints) {
-    for (cache::CapacityHint& hint : hints) hint.changed.insert(hint.changed.end(), changed->begin(), changed->end());
-  };
   const auto would_fit_by = [&](Time time, std::vector<cache::CapacityHint>& hints, HeldPods held) {
     const Assumptions assumptions{std::move(held),
                                   [&](const api::Pod& pod) { return may_be_gone_by(time, pod, context); }};
     return any_may_fit(context.nodes.cluster(), hints, assumptions);
   };
   HeldPods held = pods_of(earlier);
-  note_changed(basis_.sooner.capacity);
-  if (!hold_->start) note_changed(basis_.any_room);
+  note_changed(basis_.sooner.capacity, *changed);
+  if (!hold_->start) note_changed(basis_.any_room, *changed);
   basis_.changes_unweighed += changed->size();
   if (pods_moved_at_once + (basis_.changes_unweighed * pods_moved_per_change) < hold_->pods.size()) return true;
   basis_.changes_unweighed = 0;
@@ -176,11 +208,7 @@ bool CachedForecast::renew_quota(const AdmissionContext& context, std::span<cons
   if (!basis_.sooner.shortfalls.empty()) {
     cache::QuotaTrial sooner(projected);
     for (const auto& [queue, usage] : freed_by(just_before(), context)) sooner.release(queue, usage);
-    const auto is_made_up = [&](const cache::Shortfall& shortfall) {
-      const cache::Account* account = projected.account(hold_->queue, shortfall.key);
-      return account != nullptr && account->available() >= shortfall.needed;
-    };
-    if (std::ranges::any_of(basis_.sooner.shortfalls, is_made_up)) return false;
+    if (any_made_up(basis_.sooner.shortfalls, *context.quota.projected)) return false;
   }
 
   if (hold_->start) hold_->freed = freed_by(*hold_->start, context);

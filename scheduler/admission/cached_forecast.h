@@ -64,6 +64,8 @@ class CachedForecast {
   bool outlasts(const std::optional<Forecast>& fresh, const AdmissionContext& context);
   bool renew_quota(const AdmissionContext& context, std::span<const Hold* const> earlier);
   bool renew_room(const AdmissionContext& context, std::span<const Hold* const> earlier);
+  // Whether the hold can stay as it is on a node that has changed. Updates the room that must stay free there.
+  bool renew_on(cache::NodeId node, const AdmissionContext& context, std::span<const Hold* const> earlier);
   // The last moment at which a start would be sooner than the hold's.
   Time just_before() const;
 
@@ -81,6 +83,7 @@ class CachedForecast {
     std::vector<cache::CapacityHint> any_room;
     // How many changes to nodes have not been held against `sooner` and `any_room` yet.
     std::size_t changes_unweighed = 0;
+    std::size_t own_nodes_changed = 0;
     cache::SelectedPods selected;
     ResourceQuotaState resource_quotas;
     cache::NodeChangeLog::Reader reader;

@@ -1,7 +1,7 @@
 #include "scheduler/admission/forecast.h"
 
 #include <algorithm>
-#include <map>
+#include <iterator>
 
 #include "api/core/pod_shape.h"
 #include "scheduler/admission/assign.h"
@@ -86,6 +86,21 @@ Time next_change_of_reservations(const AdmissionContext& context, Time after) {
 
 }  // namespace
 
+std::vector<PodPlacement> beyond_vacated(std::span<const PodPlacement> held, std::span<const PodPlacement> vacating,
+                                         cache::Cluster& cluster) {
+  if (vacating.empty()) return {held.begin(), held.end()};
+  Vacated vacated;
+  for (const auto& [pod, node] : vacating) {
+    for (const auto& [resource, amount] : pod->requests) vacated.room[resource] += amount;
+    ++vacated.room[api::resource::pods];
+    std::ranges::copy(cluster.devices().devices_of(*pod), std::back_inserter(vacated.devices));
+  }
+  std::vector<PodPlacement> rest;
+  for (const auto& [pod, node] : held)
+    rest.push_back({std::make_shared<const api::Pod>(settle_against(*pod, vacated, cluster.devices())), node});
+  return rest;
+}
+
 FreedQuota freed_by(Time time, const AdmissionContext& context) {
   FreedQuota freed;
   const auto free = [&](const cache::Accounting& accounting) {
@@ -157,18 +172,14 @@ class Forecaster::Timeline {
   bool end_until_satisfied(cache::RequeueHints& hints) {
     const bool any_may_help = hints.events.intersects(cache::ClusterEvent::RoomFreed) ||
                               std::ranges::any_of(hints.capacity, &cache::CapacityHint::minds_other_pods);
-    const auto is_made_up = [&](const cache::Shortfall& shortfall) {
-      const cache::Account* account = context_.quota.projected->find(shortfall.key);
-      return account != nullptr && account->available() >= shortfall.needed;
-    };
     std::vector<NodeId> nodes;
     while (next_ != endings_.end()) {
       const cache::WorkloadInfo& entry = *next_->second;
       go_to(ended_ + 1);
       nodes.clear();
       for (const auto& [pod, node] : removal_.placements_of(entry)) nodes.push_back(node);
-      hints.note_changed(nodes);
-      if (any_may_help || std::ranges::any_of(hints.shortfalls, is_made_up) ||
+      note_changed(hints.capacity, nodes);
+      if (any_may_help || any_made_up(hints.shortfalls, *context_.quota.projected) ||
           any_may_fit(context_.nodes.cluster(), hints.capacity, {}))
         return true;
     }
@@ -339,18 +350,17 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });
 
-  cache::DeviceCache& devices = context_.nodes.cluster().devices();
-  std::map<NodeId, Vacated> vacated;
-  for (const auto& [pod, node] : has_start ? absent : std::span<const PodPlacement>()) {
-    if (!std::ranges::binary_search(pods, node, {}, &PodPlacement::node)) continue;
-    for (const auto& [resource, amount] : pod->requests) vacated[node].room[resource] += amount;
-    ++vacated[node].room[api::resource::pods];
-    std::ranges::copy(devices.devices_of(*pod), std::back_inserter(vacated[node].devices));
-  }
+  std::vector<PodPlacement> vacating;
+  const auto is_held = [&](const PodPlacement& each) { return has_start && !on_node(pods, each.node).empty(); };
+  std::ranges::copy_if(absent, std::back_inserter(vacating), is_held);
+  std::ranges::sort(vacating, {}, &PodPlacement::node);
   forecast.hold.merged_pods = merged_by_node(pods, context_.nodes);
-  for (const auto& [pod, node] : forecast.hold.merged_pods)
-    forecast.hold.nominees.push_back(
-        {std::make_shared<const api::Pod>(settle_against(*pod, vacated[node], devices)), node});
+  for (std::span<const PodPlacement> rest = forecast.hold.merged_pods; !rest.empty();) {
+    const std::span<const PodPlacement> here = on_node(rest, rest.front().node);
+    std::ranges::move(beyond_vacated(here, on_node(vacating, here.front().node), context_.nodes.cluster()),
+                      std::back_inserter(forecast.hold.nominees));
+    rest = rest.subspan(here.size());
+  }
   return forecast;
 }
 

@@ -17,6 +17,11 @@ inline bool is_guest_of(const cache::WorkloadInfo& host, const cache::WorkloadIn
   return std::ranges::count(entry.accounting.hosts, host.workload->meta.uid) > 0;
 }
 
+// The part of a hold's `merged_pods` on one node that must stay free now, if the `vacating` pods will have left in
+// time.
+std::vector<cache::PodPlacement> beyond_vacated(std::span<const cache::PodPlacement> held,
+                                                std::span<const cache::PodPlacement> vacating, cache::Cluster& cluster);
+
 struct Forecast {
   // The quota and room that the Workload will need when it starts.
   Hold hold;

@@ -89,14 +89,15 @@ void evict_victims(const AdmissionContext& context, const Assignment& assignment
 // A preemptor below `node` whose hold includes that quota, or null.
 const cache::WorkloadInfo* preemptor_with(const api::FlavorResource& key, const cache::QuotaNode& node,
                                           const cache::QueueState& queues) {
-  for (const cache::QuotaNode* child : node.children) {
-    if (const cache::WorkloadInfo* preemptor = preemptor_with(key, *child, queues)) return preemptor;
-  }
-  if (node.is_cohort) return nullptr;
-  for (const cache::WorkloadInfo* preemptor : queues.quota().preemptors(node.name)) {
-    if (std::ranges::count(preemptor->accounting.usage, key, &cache::Usage::value_type::first) > 0) return preemptor;
-  }
-  return nullptr;
+  const cache::WorkloadInfo* found = nullptr;
+  node.for_each_queue([&](const cache::QuotaNode& queue) {
+    for (const cache::WorkloadInfo* preemptor : queues.quota().preemptors(queue.name)) {
+      if (found == nullptr &&
+          std::ranges::count(preemptor->accounting.usage, key, &cache::Usage::value_type::first) > 0)
+        found = preemptor;
+    }
+  });
+  return found;
 }
 
 }  // namespace

@@ -22,18 +22,14 @@ void Requeuer::requeue_for_freed_quota() {
   trees_.erase(nullptr);
 
   const auto requeue_in = [&](const cache::QuotaNode& queue) {
-    // Most waiters are ruled out by this test, which need not load their Workloads from memory.
-    const auto may_be_made_up = [&](const cache::Shortfall& shortfall) {
-      const cache::Account* account = queue.find(shortfall.key);
-      return account == nullptr || account->available() >= shortfall.needed;
-    };
     pending_.requeue_for_quota(queue.name, [&](Waiter& waiter, const WorkloadInfo& oldest) -> std::optional<State> {
       RequeueHints& hints = waiter.hints;
       if (hints.on_any_quota_freed) return State::Active;
       if (waiter.state == State::Recheck) return std::nullopt;
-      const bool may_start = ((!hints.lent.empty() || std::ranges::any_of(hints.shortfalls, may_be_made_up)) &&
-                              may_fit_now(hints, oldest)) ||
-                             (!hints.blocked_by_hold && may_preempt_now(hints, oldest));
+      // Most waiters are ruled out by their shortfalls, without their Workloads being loaded from memory.
+      const bool may_start =
+          ((!hints.lent.empty() || any_made_up(hints.shortfalls, queue)) && may_fit_now(hints, oldest)) ||
+          (!hints.blocked_by_hold && may_preempt_now(hints, oldest));
       return may_start ? std::optional(State::Recheck) : std::nullopt;
     });
   };
@@ -44,7 +40,7 @@ void Requeuer::requeue_for_events(const cache::NodeEvents& events) {
   std::optional<UnheldRoom> room;
   pending_.requeue_for_events(events.events, [&](Waiter& waiter, const WorkloadInfo& oldest) -> std::optional<State> {
     RequeueHints& hints = waiter.hints;
-    hints.note_changed(events.nodes);
+    note_changed(hints.capacity, events.nodes);
     if (events.includes(hints.events, oldest.key().ns) || hints.selected.have_changed()) return State::Active;
     if (hints.may_move_others && !events.nodes.empty() &&
         (room ? *room : room.emplace(context_)).may_add_up_to(*oldest.workload))
@@ -75,7 +71,7 @@ std::optional<Requeuer::State> Requeuer::after_release(Waiter& waiter, const Wor
   RequeueHints& hints = waiter.hints;
   const bool awaits_room = !hints.capacity.empty() || !hints.events.empty();
   if (!hints.blocked_by_hold || (released.only_moved && !awaits_room)) return std::nullopt;
-  hints.note_changed(released.nodes);
+  note_changed(hints.capacity, released.nodes);
   const auto may_preempt_pods = [&](const cache::CapacityHint& hint) {
     return context_.nodes.cluster().has_unqueued_below(hint.pod->priority);
   };

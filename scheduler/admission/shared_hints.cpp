@@ -62,8 +62,13 @@ ListKeys::ListKeys(const cache::RequeueHints& own, const AdmissionContext& conte
   mix(is_starved);
 }
 
+std::vector<cache::Shortfall> relaxed(std::vector<cache::Shortfall> own, const cache::WorkloadInfo& entry) {
+  for (auto& [key, needed] : own) needed = least_alike(needed, key.resource, entry);
+  return own;
+}
+
 cache::RequeueHints relaxed(const cache::RequeueHints& own, const AdmissionContext& context) {
-  cache::RequeueHints hints{.shortfalls = own.shortfalls,
+  cache::RequeueHints hints{.shortfalls = relaxed(own.shortfalls, context.entry),
                             .events = own.events,
                             .events_if_victims = own.events_if_victims,
                             .capacity = relaxed_capacity(own.capacity, context),
@@ -73,7 +78,6 @@ cache::RequeueHints relaxed(const cache::RequeueHints& own, const AdmissionConte
                             .blocked_by_hold = own.blocked_by_hold,
                             .backfilling = own.backfilling,
                             .may_be_guest = own.may_be_guest};
-  for (auto& [key, needed] : hints.shortfalls) needed = least_alike(needed, key.resource, context.entry);
   for (cache::Usage& request : hints.preempts_for) {
     for (auto& [key, amount] : request) amount = least_alike(amount, key.resource, context.entry);
   }

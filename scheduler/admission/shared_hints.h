@@ -20,6 +20,8 @@ struct ListKeys {
   bool needs_rights = false;
 };
 
+// The shortfalls of the smallest Workload that could have the same keys as this one.
+std::vector<cache::Shortfall> relaxed(std::vector<cache::Shortfall> own, const cache::WorkloadInfo& entry);
 // Hints that are satisfied whenever a group with the same keys could start. A capacity hint counts the room on all
 // nodes, and not only on those that change from now on.
 cache::RequeueHints relaxed(const cache::RequeueHints& own, const AdmissionContext& context);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "scheduler/admission/shared_hints.h"
 #include "scheduler/holds/hold_ledger.h"
 #include "scheduler/holds/hold_limits.h"
 
@@ -13,8 +14,8 @@ namespace {
 using QuotaScope = FlavorQuery::QuotaScope;
 
 constexpr Duration forecast_retry_interval = std::chrono::minutes{1};
-// Only so often does a pass look whether the Workloads that it passes over still wait.
-constexpr std::uint64_t passes_per_sweep = 16;
+// Every hold is made and checked around the others, and idles nodes. Overdue Workloads get theirs all the same.
+constexpr std::size_t most_holds = 16;
 
 // After a restart, and for a Workload that got its reason from an equivalent one, the stored condition has the time.
 Time lacks_room_since(const AdmissionContext& context) {
@@ -59,17 +60,21 @@ class StarvationPolicy::Pass {
   // Whether `serve` would do nothing. Most starved Workloads are passed over here, without being loaded from memory.
   bool passes_over(const Starved& starved, const SchedulingContext& context) const {
     if (starved.forecast.hold() != nullptr || starved.has_lapsed) return false;
-    return starved.retry_at > context.now || is_served(starved.queue) || still_lacks_quota(starved, context);
+    return starved.retry_at > context.now || is_one_too_many(starved, context.holds) || is_served(starved.queue) ||
+           still_lacks_quota(starved, context);
   }
 
-  void serve(const AdmissionContext& context, Starved& starved) {
+  // Returns whether the next Workload that is nearly alike may fare better.
+  bool serve(const AdmissionContext& context, Starved& starved) {
+    may_be_own_fault_ = false;
     const bool has_turn =
         starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
-    if (!has_turn && starved.forecast.hold() == nullptr && !starved.has_lapsed) return;
+    if (!has_turn && starved.forecast.hold() == nullptr && !starved.has_lapsed) return false;
     if (!has_turn || !renew(context, starved)) remake(context, starved, has_turn);
 
     if (const Hold* hold = starved.forecast.hold()) earlier_.push_back(hold);
     if (starved.has_lapsed && context.may_start_next()) lapsed_in_.push_back(context.queue_name());
+    return may_be_own_fault_;
   }
 
  private:
@@ -77,11 +82,14 @@ class StarvationPolicy::Pass {
     return std::ranges::count(lapsed_in_, queue) > 0 || std::ranges::count(earlier_, queue, &Hold::queue) > 0;
   }
 
+  // A Workload may always take over the hold of one behind it in its queue.
+  static bool is_one_too_many(const Starved& starved, const HoldLedger& holds) {
+    return holds.count(HoldKind::Starved) >= most_holds && !starved.is_overdue &&
+           std::ranges::count(holds.all(HoldKind::Starved), starved.queue, &Hold::queue) == 0;
+  }
+
   static bool still_lacks_quota(const Starved& starved, const SchedulingContext& context) {
-    const auto is_made_up = [&](const cache::Shortfall& each) {
-      return context.queues.quota().of(starved.queue).available(each.key) >= each.needed;
-    };
-    return !starved.shortfalls.empty() && std::ranges::none_of(starved.shortfalls, is_made_up);
+    return !starved.shortfalls.empty() && !any_made_up(starved.shortfalls, context.queues.quota().of(starved.queue));
   }
 
   bool renew(const AdmissionContext& context, Starved& starved) {
@@ -114,18 +122,27 @@ class StarvationPolicy::Pass {
     const Hold* last = starved.forecast.hold();
     const bool needs_quota = !is_overdue(context);
     Forecaster forecaster(context, HoldKind::Starved);
-    const auto lack = needs_quota ? forecaster.lack_of_quota() : std::nullopt;
-    starved.shortfalls = lack.value_or(std::vector<cache::Shortfall>());
+    const auto shortfalls = [&] { return needs_quota ? forecaster.lack_of_quota() : std::nullopt; };
+    const auto is_shared = [&](const auto& lack) {
+      return lack && !any_made_up(relaxed(*lack, context.entry), context);
+    };
+    const auto lack = shortfalls();
+    starved.shortfalls = relaxed(lack.value_or(std::vector<cache::Shortfall>()), context.entry);
+    may_be_own_fault_ = lack && !is_shared(lack);
     if (lack && last == nullptr) return std::nullopt;
 
     const OwnersStarted started(context, earlier_);
     std::optional<Forecast> found = forecaster.by_time_limits();
     if (found || lack) return found;
     found = forecaster.open_ended(needs_quota ? QuotaScope::Free : QuotaScope::IfAlone, last);
-    if (!found) starved.retry_at = context.now + forecast_retry_interval;
-    return found;
+    if (found) return found;
+    starved.retry_at = context.now + forecast_retry_interval;
+    may_be_own_fault_ = !is_shared(shortfalls());
+    return std::nullopt;
   }
 
+  // The last forecast failed, and not for want of quota that those nearly alike lack too.
+  bool may_be_own_fault_ = false;
   // The holds that this pass has kept or made so far.
   std::vector<const Hold*> earlier_;
   // The ClusterQueues whose hold has lapsed. The next Workload does not get one, or the queue would always have one.
@@ -148,15 +165,17 @@ void StarvationPolicy::note_lacks_room(const AdmissionContext& context, cache::R
 
 void StarvationPolicy::list(const AdmissionContext& context, cache::RequeueHints& hints) {
   const cache::QueueOrder& order = context.entry.accounting.order;
-  const auto [listed, is_new] = starved_.try_emplace(order, context.entry.key(), CachedForecast(deadlines_, true));
   // From now on the holds of the starved Workloads behind this one do not bind it, so it is worth another try.
-  if (is_new && hints.blocked_by_hold) hints.retry_by(context.now);
-  listed->second.queue = context.queue_name();
-  listed->second.shortfalls.clear();
-  listed->second.is_overdue = is_overdue(context);
+  if (!starved_.contains(order) && hints.blocked_by_hold) hints.retry_by(context.now);
+  const std::size_t likeness = hints.is_too_large && !is_overdue(context)
+                                   ? mix_hash(ListKeys(hints, context, true).by_rights, context.queue_name().hash())
+                                   : order.uid.hash();
+  Starved& listed = starved_.put(order, likeness, {.key = context.entry.key(), .forecast = {deadlines_, true}});
+  listed.queue = context.queue_name();
+  listed.shortfalls.clear();
+  listed.is_overdue = is_overdue(context);
   const auto is_ahead = [&](const Hold& hold) { return hold.queue == context.queue_name() && hold.order <= order; };
-  outdated_ |=
-      listed->second.retry_at <= context.now && std::ranges::none_of(context.holds.all(HoldKind::Starved), is_ahead);
+  outdated_ |= listed.retry_at <= context.now && std::ranges::none_of(context.holds.all(HoldKind::Starved), is_ahead);
 }
 
 // PodAdded is ignored: a pod that Berth binds respects the holds, and a later pass finds any other.
@@ -168,20 +187,20 @@ void StarvationPolicy::note_events(cache::ClusterEvents events, bool quota_freed
 
 void StarvationPolicy::note_admitted(const cache::QueueOrder& order) {
   // An entry with a hold stays until the next pass has ended that.
-  if (const auto found = starved_.find(order); found != starved_.end() && found->second.forecast.hold() == nullptr)
-    starved_.erase(found);
+  if (const Starved* starved = starved_.find(order); starved != nullptr && starved->forecast.hold() == nullptr)
+    starved_.erase(order);
 }
 
 void StarvationPolicy::note_preemptor_started() {
-  for (auto& [order, starved] : starved_) {
-    if (!starved.is_overdue) continue;
-    starved.retry_at = {};
+  for (const auto& [order, starved] : starved_.in_view()) {
+    if (!starved->is_overdue) continue;
+    starved->retry_at = {};
     outdated_ = true;
   }
 }
 
 void StarvationPolicy::retry_all() {
-  for (auto& [order, starved] : starved_) starved.retry_at = {};
+  for (const auto& [order, starved] : starved_.in_view()) starved->retry_at = {};
 }
 
 void StarvationPolicy::note_dirty(const Name& queue, const SchedulingContext& context) {
@@ -196,10 +215,7 @@ void StarvationPolicy::note_dirty(const Name& queue, const SchedulingContext& co
   retry_all();
 }
 
-bool StarvationPolicy::update_holds(const SchedulingContext& context) {
-  if (!std::exchange(outdated_, false) || starved_.empty()) return false;
-  const std::uint64_t generation = context.holds.generation();
-  // The holds of Workloads that no longer wait end first, so that no forecast is made around them.
+void StarvationPolicy::drop_those_that_left(const SchedulingContext& context) {
   for (Starved* starved : std::exchange(with_holds_, {})) {
     if (still_waiting(starved->key, starved->forecast.hold()->order, context.queues) != nullptr) continue;
     context.queues.set_start_estimate(starved->key, {});
@@ -207,17 +223,29 @@ bool StarvationPolicy::update_holds(const SchedulingContext& context) {
     // The hold's room may be what another Workload's forecast lacked.
     retry_all();
   }
+  // A pass sees most of the others leave. Looking for the rest costs a step for each pass.
+  if (++passes_since_sweep_ < starved_.size()) return;
+  passes_since_sweep_ = 0;
+  starved_.erase_if([&](const cache::QueueOrder& order, const Starved& starved) {
+    return still_waiting(starved.key, order, context.queues) == nullptr;
+  });
+}
 
-  const bool sweeps = ++passes_ % passes_per_sweep == 0;
+bool StarvationPolicy::update_holds(const SchedulingContext& context) {
+  if (!std::exchange(outdated_, false) || starved_.size() == 0) return false;
+  const std::uint64_t generation = context.holds.generation();
+  // Needless holds end first, so that no forecast is made around them.
+  drop_those_that_left(context);
+
   Pass pass;
-  for (auto next = starved_.begin(); next != starved_.end();) {
-    auto& [order, starved] = *next;
-    const bool is_served = !pass.passes_over(starved, context);
-    const cache::WorkloadInfo* entry =
-        is_served || sweeps ? still_waiting(starved.key, order, context.queues) : nullptr;
-    if (is_served && entry != nullptr) pass.serve({context, *entry}, starved);
-    if (starved.forecast.hold() != nullptr) with_holds_.push_back(&starved);
-    next = entry == nullptr && (is_served || sweeps) ? starved_.erase(next) : std::next(next);
+  for (auto next = starved_.in_view().begin(); next != starved_.in_view().end();) {
+    const auto& [order, starved] = *next;
+    const bool is_served = !pass.passes_over(*starved, context);
+    const cache::WorkloadInfo* entry = is_served ? still_waiting(starved->key, order, context.queues) : nullptr;
+    if (is_served && (entry == nullptr || pass.serve({context, *entry}, *starved))) starved_.show_next(order);
+    if (starved->forecast.hold() != nullptr) with_holds_.push_back(starved);
+    ++next;
+    if (is_served && entry == nullptr) starved_.erase(order);
   }
   return context.holds.generation() != generation;
 }

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "scheduler/admission/cached_forecast.h"
+#include "scheduler/admission/starved_workloads.h"
 
 namespace berth::scheduler {
 
 // Makes the Starved holds. A Workload is starved once it has waited `scheduler.reserveAfter` for nodes alone, or is
-// overdue for any reason. In each ClusterQueue, the first starved Workload that would fit on empty nodes gets a hold.
-// Each hold is made around those of the Workloads ahead, so no two wait for each other.
+// overdue for any reason. In each ClusterQueue, the first starved Workload that would fit on empty nodes gets a hold,
+// unless many queues have one already. Each hold is made around those of the Workloads ahead, so no two wait for each
+// other.
 class StarvationPolicy {
  public:
   explicit StarvationPolicy(ForecastDeadlines& deadlines) : deadlines_(deadlines) {}
@@ -34,27 +34,16 @@ class StarvationPolicy {
   bool update_holds(const SchedulingContext& context);
 
  private:
-  struct Starved {
-    api::ObjectKey key;
-    CachedForecast forecast;
-    Name queue{};
-    // When to try again after finding no forecast, since trying is slow.
-    Time retry_at{};
-    // The Workload lacks quota until one of these shortfalls is gone.
-    std::vector<cache::Shortfall> shortfalls;
-    // The hold has lapsed, and the Workload's start estimate says so.
-    bool has_lapsed = false;
-    bool is_overdue = false;
-  };
   class Pass;
 
   void list(const AdmissionContext& context, cache::RequeueHints& hints);
+  void drop_those_that_left(const SchedulingContext& context);
 
   ForecastDeadlines& deadlines_;
-  std::map<cache::QueueOrder, Starved> starved_;
+  StarvedWorkloads starved_;
   std::vector<Starved*> with_holds_;
   bool outdated_ = false;
-  std::uint64_t passes_ = 0;
+  std::size_t passes_since_sweep_ = 0;
 };
 
 }  // namespace berth::scheduler

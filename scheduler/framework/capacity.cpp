@@ -48,11 +48,6 @@ bool repels_itself_by_host(const api::Pod& pod, cache::Cluster& cluster) {
   });
 }
 
-// `placements` are sorted by node.
-std::span<const PodPlacement> on_node(std::span<const PodPlacement> placements, NodeId node) {
-  return std::ranges::equal_range(placements, node, {}, &PodPlacement::node);
-}
-
 Total requested_by(std::span<const PodPlacement> placements, const Name& resource) {
   Total sum = 0;
   for (const PodPlacement& placement : placements) sum += placement.pod->requests.get(resource);

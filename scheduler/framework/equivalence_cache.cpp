@@ -69,18 +69,22 @@ std::shared_ptr<EquivalenceClass> EquivalenceCache::class_of(const api::PodPtr& 
   const auto ask_the_same = [](const Need& left, const Need& right) {
     return std::tie(left.matcher, left.name, left.is_shared) == std::tie(right.matcher, right.name, right.is_shared);
   };
-  auto found = std::ranges::find_if(classes_, [&](const auto& each) {
-    return api::are_alike_on_one_node(*each->like, *pod) && each->has_local_devices == devices.is_local() &&
-           std::ranges::equal(each->claims, claims, ask_the_same);
+  std::size_t hash = 0;
+  for (const auto& [resource, amount] : pod->requests) hash = mix_hash(hash, static_cast<std::size_t>(amount));
+  for (const auto& [key, value] : pod->node_selector) hash = mix_hash(hash, value.hash());
+  auto found = std::ranges::find_if(classes_, [&](const auto& entry) {
+    const auto& [its_hash, each] = entry;
+    return its_hash == hash && api::are_alike_on_one_node(*each->like, *pod) &&
+           each->has_local_devices == devices.is_local() && std::ranges::equal(each->claims, claims, ask_the_same);
   });
   if (found == classes_.end()) {
     if (classes_.size() == most_classes) classes_.pop_back();
-    found = classes_.insert(classes_.end(),
-                            std::make_shared<EquivalenceClass>(pod, std::vector(claims.begin(), claims.end()),
-                                                               devices.is_local(), ++made_));
+    found = classes_.emplace(classes_.end(), hash,
+                             std::make_shared<EquivalenceClass>(pod, std::vector(claims.begin(), claims.end()),
+                                                                devices.is_local(), ++made_));
   }
   std::rotate(classes_.begin(), found, std::next(found));
-  return classes_.front();
+  return classes_.front().second;
 }
 
 }  // namespace berth::scheduler

@@ -55,8 +55,8 @@ class EquivalenceCache {
 
  private:
   NodeSums sums_;
-  // The most recently used first.
-  std::vector<std::shared_ptr<EquivalenceClass>> classes_;
+  // The most recently used first, each after a hash that tells most classes apart.
+  std::vector<std::pair<std::size_t, std::shared_ptr<EquivalenceClass>>> classes_;
   std::uint64_t made_ = 0;
 };
 

@@ -75,13 +75,21 @@ bool Hold::keeps_the_same_quota_as(const Hold& other) const {
          borrow_level == other.borrow_level;
 }
 
-bool Hold::keeps_the_same_as(const Hold& other) const {
+std::vector<cache::NodeId> Hold::nodes_unlike(const Hold& other) const {
   const auto alike = [](const cache::PodPlacement& left, const cache::PodPlacement& right) {
-    return left.node == right.node && left.pod->requests == right.pod->requests &&
+    return left.pod->requests == right.pod->requests &&
            left.pod->rules().resource_claims == right.pod->rules().resource_claims;
   };
-  return keeps_the_same_quota_as(other) && std::ranges::equal(pods, other.pods, alike) &&
-         std::ranges::equal(nominees, other.nominees, alike);
+  std::vector<cache::NodeId> nodes;
+  for (std::span<const cache::PodPlacement> rest = pods; !rest.empty();) {
+    const cache::NodeId node = rest.front().node;
+    const std::span<const cache::PodPlacement> here = on_node(rest, node);
+    if (!std::ranges::equal(here, on_node(other.pods, node), alike) ||
+        !std::ranges::equal(on_node(nominees, node), on_node(other.nominees, node), alike))
+      nodes.push_back(node);
+    rest = rest.subspan(here.size());
+  }
+  return nodes;
 }
 
 }  // namespace berth::scheduler

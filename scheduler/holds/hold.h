@@ -36,9 +36,9 @@ using FreedQuota = std::vector<std::pair<Name, cache::Usage>>;
 
 struct Hold {
   bool borrows() const { return borrow_level > 0; }
-  // Whether replacing this hold by the other would change nothing for those that it binds.
-  bool keeps_the_same_as(const Hold& other) const;
   bool keeps_the_same_quota_as(const Hold& other) const;
+  // The nodes of this hold's `pods` on which the other keeps something else, or nothing. Each is listed once.
+  std::vector<cache::NodeId> nodes_unlike(const Hold& other) const;
 
   HoldKind kind = HoldKind::Repair;
   api::ObjectKey owner;

@@ -51,9 +51,12 @@ Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
     move_reservation(before, &hold, nodes);
   } else if (rule_of(hold.kind).is_permanent()) {
     move_permanent(before, hold, nodes);
-  } else if (before == nullptr || !before->keeps_the_same_as(hold)) {
-    if (before != nullptr) release(*before, before->keeps_the_same_quota_as(hold), nodes);
-    note_change(hold, nodes);
+  } else if (before == nullptr || !before->keeps_the_same_quota_as(hold)) {
+    if (before != nullptr) release(*before, nodes);
+    note_change(hold.kind, hold.nodes_unlike({}), nodes);
+  } else {
+    if (const auto left = before->nodes_unlike(hold); !left.empty()) release_room(*before, left, true, nodes);
+    if (const auto taken = hold.nodes_unlike(*before); !taken.empty()) note_change(hold.kind, taken, nodes);
   }
 
   auto& [in_order, by_owner] = by_kind(hold.kind);
@@ -88,30 +91,35 @@ void HoldLedger::end(HoldKind kind, const api::ObjectKey& owner, cache::NodeStat
   const auto position = by_kind(kind).by_owner.extract(owner);
   if (!position) return;
   const auto entry = by_kind(kind).in_order.extract(position.mapped());
-  release(entry.mapped(), false, nodes);
+  release(entry.mapped(), nodes);
   releases_.owners.push_back(position.key());
 }
 
-void HoldLedger::release(const Hold& hold, bool only_moved, cache::NodeState& nodes) {
+void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
   if (hold.kind == HoldKind::Reservation) return move_reservation(&hold, nullptr, nodes);
   if (rule_of(hold.kind).is_permanent()) {
     withdraw_all(hold.nominees, nodes.cluster());
     for (const auto& [pod, node] : hold.nominees) nodes.note_room_freed(node, true);
     return;
   }
-  note_change(hold, nodes);
+  release_room(hold, hold.nodes_unlike({}), false, nodes);
+}
+
+void HoldLedger::release_room(const Hold& hold, std::span<const cache::NodeId> left, bool only_moved,
+                              cache::NodeState& nodes) {
+  note_change(hold.kind, left, nodes);
   if (rule_of(hold.kind).unqueued_pods != HoldRule::Pods::None) nodes.note_room_freed_for_pods();
   if (hold.kind == HoldKind::LentQuota) return releases_.quota.push_back(hold.queue);
   Releases::Released& released = releases_.by_queue[hold.kind == HoldKind::BackfillHead ? hold.queue : Name()];
-  for (const auto& [pod, node] : hold.pods) released.nodes.push_back(node);
+  released.nodes.insert(released.nodes.end(), left.begin(), left.end());
   released.only_moved &= only_moved;
 }
 
 // Later forecasts are made around a Starved hold, and must look at its nodes again.
-void HoldLedger::note_change(const Hold& hold, cache::NodeState& nodes) {
+void HoldLedger::note_change(HoldKind kind, std::span<const cache::NodeId> changed, cache::NodeState& nodes) {
   ++generation_;
-  if (hold.kind != HoldKind::Starved) return;
-  for (const auto& [pod, node] : hold.pods) nodes.cluster().mark_changed(node);
+  if (kind != HoldKind::Starved) return;
+  for (const cache::NodeId node : changed) nodes.cluster().mark_changed(node);
 }
 
 void HoldLedger::end_if(HoldKind kind, cache::NodeState& nodes, const auto& is_needless) {

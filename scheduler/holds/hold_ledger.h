@@ -67,8 +67,9 @@ class HoldLedger {
   void end_if(HoldKind kind, cache::NodeState& nodes, const auto& is_needless);
   void move_permanent(const Hold* before, const Hold& after, cache::NodeState& nodes);
   static void move_reservation(const Hold* before, const Hold* after, cache::NodeState& nodes);
-  void release(const Hold& hold, bool only_moved, cache::NodeState& nodes);
-  void note_change(const Hold& hold, cache::NodeState& nodes);
+  void release(const Hold& hold, cache::NodeState& nodes);
+  void release_room(const Hold& hold, std::span<const cache::NodeId> left, bool only_moved, cache::NodeState& nodes);
+  void note_change(HoldKind kind, std::span<const cache::NodeId> changed, cache::NodeState& nodes);
 
   std::array<Holds, hold_kinds> holds_;
   Releases releases_;

@@ -10,8 +10,6 @@ namespace {
 using cache::PodPlacement;
 
 void release_what_ends(const cache::QuotaNode& node, const cache::QueueState& queues, cache::QuotaTrial& trial) {
-  for (const cache::QuotaNode* child : node.children) release_what_ends(*child, queues, trial);
-  if (node.is_cohort) return;
   const cache::QueueCounts::Totals& endless = queues.quota().cluster_queue_counts(node.name).endless;
   cache::Usage ending;
   for (const auto& [key, account] : node.accounts) {
@@ -34,8 +32,7 @@ double room_lacking_on(cache::Cluster& cluster, std::span<const PodPlacement> po
 float room_lacking(std::span<const PodPlacement> pods, cache::Cluster& cluster) {
   double lacking = 0;
   while (!pods.empty()) {
-    const std::span<const PodPlacement> here =
-        std::ranges::equal_range(pods, pods.front().node, {}, &PodPlacement::node);
+    const std::span<const PodPlacement> here = on_node(pods, pods.front().node);
     lacking += room_lacking_on(cluster, here);
     pods = pods.subspan(here.size());
   }
@@ -66,7 +63,7 @@ bool can_have_in_the_end(const Name& queue, const cache::Usage& usage, cache::Qu
   if (!queues.quota().has_endless_usage()) return true;
   cache::QuotaTree& projected = queues.quota().projected();
   cache::QuotaTrial then(projected);
-  release_what_ends(*projected.root_of(queue), queues, then);
+  projected.root_of(queue)->for_each_queue([&](const auto& each) { release_what_ends(each, queues, then); });
   then.charge(queue, usage);
   return std::ranges::all_of(usage, [&](const auto& charge) {
     return charge.second == 0 || projected.account(queue, charge.first)->available() >= 0;

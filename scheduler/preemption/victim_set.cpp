@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scheduler/preemption/least_victims.h"
+
 namespace berth::scheduler {
 
 void VictimSet::add(const Candidate& candidate, const Name& reason) {
@@ -22,10 +24,10 @@ std::optional<std::vector<Victim>> VictimSet::complete(Candidates& candidates) &
     rewind(0);
     return std::nullopt;
   }
-  reprieve_needless(pass_.may_borrow);
+  keep_only_the_needed(pass_.may_borrow);
   // Only a preemptor that reclaims must stay within its nominal quota. If none is reclaimed, fewer victims may do.
   if (!pass_.may_borrow && std::ranges::count(victims_, preempted::by_reclamation, &Victim::reason) == 0)
-    reprieve_needless(true);
+    keep_only_the_needed(true);
   return std::move(victims_);
 }
 
@@ -46,16 +48,11 @@ bool VictimSet::take_until_it_fits(Candidates& candidates) {
   return enough || (unasked > 0 && dry_run_.has_room());
 }
 
-// Goes from the last victim to the first, so that the first candidates are the likeliest to stay evicted.
-void VictimSet::reprieve_needless(bool may_borrow) {
-  for (std::size_t i = victims_.size(); i-- > 0;) {
-    dry_run_.reprieve(*victims_[i].entry);
-    if (dry_run_.has_quota(may_borrow) && dry_run_.has_room()) {
-      victims_.erase(victims_.begin() + static_cast<std::ptrdiff_t>(i));
-    } else {
-      dry_run_.evict(*victims_[i].entry);
-    }
-  }
+void VictimSet::keep_only_the_needed(bool may_borrow) {
+  const auto set_removed = [&](const Victim& victim, bool removed) {
+    removed ? dry_run_.evict(*victim.entry) : dry_run_.reprieve(*victim.entry);
+  };
+  reprieve_needless(victims_, set_removed, [&] { return dry_run_.has_quota(may_borrow) && dry_run_.has_room(); });
 }
 
 }  // namespace berth::scheduler

@@ -25,7 +25,7 @@ class VictimSet {
 
  private:
   bool take_until_it_fits(Candidates& candidates);
-  void reprieve_needless(bool may_borrow);
+  void keep_only_the_needed(bool may_borrow);
 
   const Pass& pass_;
   PreemptionDryRun& dry_run_;

@@ -72,7 +72,7 @@ TEST_CASE("a StrictFIFO head that is overtaken is told so, in place of a reason 
 TEST_CASE("a capacity hint that is never looked at keeps every changed node, but not every change") {
   constexpr cache::NodeId nodes = 10;
   cache::RequeueHints hints{.capacity = {{.changed = {7}, .counted = 1}}};
-  for (cache::NodeId i = 0; i < 100 * nodes; ++i) hints.note_changed(std::vector{i % nodes});
+  for (cache::NodeId i = 0; i < 100 * nodes; ++i) note_changed(hints.capacity, std::vector{i % nodes});
   const auto& changed = hints.capacity.at(0).changed;
   CHECK(changed.size() < 4 * std::size_t{nodes});
   // The counted one keeps its place, and stands among the rest too because it has changed again.
