@@ -70,6 +70,7 @@ scheduler_sources = files(
   'preemption/prospects.cpp',
   'preemption/removal_trial.cpp',
   'preemption/room_check.cpp',
+  'preemption/room_count.cpp',
   'preemption/shrinking.cpp',
   'preemption/site_search.cpp',
   'preemption/surplus.cpp',

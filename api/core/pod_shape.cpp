@@ -67,9 +67,9 @@ std::size_t shape_hash(const Pod& pod) {
   return hash;
 }
 
-std::size_t node_choice_hash(const Pod& pod) {
+std::size_t node_choice_hash(const Pod& pod, const Labels& node_selector, std::span<const Toleration> tolerations) {
   const auto [one_node, one_node_rules, whole_cluster, seldom_read] = shape_of(pod);
-  const auto& [scored_cpu, scored_memory, requests, node_name, node_selector, tolerations] = one_node;
+  const auto& [scored_cpu, scored_memory, requests, node_name, own_selector, own_tolerations] = one_node;
   const auto& [node_affinity, preferred_nodes, ports, features, avoided_nodes, reservations] = one_node_rules;
   std::size_t hash = 0;
   mix_into(hash, std::tie(node_name, node_selector, tolerations, ports, features, avoided_nodes, reservations.off,
@@ -84,6 +84,13 @@ bool are_alike_on_one_node(const Pod& left, const Pod& right) {
     return std::tuple_cat(one_node, one_node_rules);
   };
   return on_one_node(left) == on_one_node(right);
+}
+
+bool contradict(const Labels& left, const Labels& right) {
+  return std::ranges::any_of(left, [&](const Labels::Entry& wanted) {
+    const Name* value = right.find(wanted.first);
+    return value != nullptr && *value != wanted.second;
+  });
 }
 
 bool asks_for_more(const Pod& pod, const Pod& planned) {

@@ -15,11 +15,15 @@ std::size_t shape_hash(const Pod& pod);
 // Equal for pods that the filters cannot tell apart, unless a rule selects them by their labels.
 std::size_t fit_hash(const Pod& pod);
 
-// Equal for pods that the filters for one node can tell apart only by their requests and claims.
-std::size_t node_choice_hash(const Pod& pod);
+// Equal for pods that the filters for one node can tell apart only by their requests and claims, once they have that
+// selector and those tolerations in place of their own.
+std::size_t node_choice_hash(const Pod& pod, const Labels& node_selector, std::span<const Toleration> tolerations);
 
 // Whether the filters and scores that look at one node alone treat the two pods the same.
 bool are_alike_on_one_node(const Pod& left, const Pod& right);
+
+// Whether two node selectors want different values of a label, so that no node suits both.
+bool contradict(const Labels& left, const Labels& right);
 
 // Whether a real pod may not fit where its template does. What every pod gains, such as labels, does not count.
 bool asks_for_more(const Pod& pod, const Pod& planned);

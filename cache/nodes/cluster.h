@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -51,6 +52,20 @@ class Cluster {
   bool clear_nomination(const api::ObjectKey& pod);
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
   const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
+  // The made-up pods of the holds that bind whatever is being placed, a list for each hold and each sorted by node.
+  // They count as nominees, but stay off the nodes, so that putting a hold in force costs the same whatever its size.
+  using HeldPods = std::vector<std::span<const PodPlacement>>;
+  HeldPods& held() { return held_; }
+  const HeldPods& held() const { return held_; }
+  // Whether `test` holds for one of the node's nominees or held pods.
+  bool any_nominee(const NodeInfo& node, const auto& test) const {
+    return std::ranges::any_of(node.nominees, test) || std::ranges::any_of(held_, [&](const auto& pods) {
+             return std::ranges::any_of(on_node(pods, node.id), test, &PodPlacement::pod);
+           });
+  }
+  bool has_nominees(const NodeInfo& node) const {
+    return any_nominee(node, [](const api::PodPtr& /*nominee*/) { return true; });
+  }
 
   DeviceCache& devices() { return devices_; }
   const DeviceCache& devices() const { return devices_; }
@@ -111,6 +126,7 @@ class Cluster {
   AffinityIndex affinity_;
   DeviceCache devices_{nodes_};
   std::unordered_map<api::ObjectKey, NodeId> nominations_;
+  HeldPods held_;
   std::unordered_map<api::ObjectKey, std::int32_t> claim_users_;
   PlaceholdersWithClaims placeholders_with_claims_;
   std::map<std::int32_t, std::int32_t> unqueued_priorities_;

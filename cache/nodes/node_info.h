@@ -75,7 +75,7 @@ struct NodeInfo {
   std::vector<api::HostPort> ports;
   std::int32_t unreadable_pods = 0;
   std::int32_t terminating_pods = 0;
-  // Pods that are nominated for this node, and the made-up pods of holds. The sums above leave them out.
+  // Pods that are nominated for this node, and the made-up pods of permanent holds. The sums above leave them out.
   std::vector<api::PodPtr> nominees;
   // The pools that reach the node, in the order in which they are searched.
   std::vector<Pool*> pools;

@@ -90,7 +90,7 @@ class TopologyCounts {
 // Tells whether the pods that some affinity terms and spread constraints select are still where they were.
 class SelectedPods {
  public:
-  // `counts` must be the Cluster's own. Call it outside any Trial.
+  // `counts` must be the Cluster's own. Call it outside any Trial that this object outlives.
   void add(std::shared_ptr<const TopologyCounts> counts) { watched_.emplace_back(*counts, std::move(counts)); }
   bool empty() const { return watched_.empty(); }
   bool have_changed() const;

@@ -59,6 +59,8 @@ struct RequeueHints {
   // The cost of the searches that found no victims, and the cluster's change count at the last. See SearchPacer.
   std::size_t effort_in_vain = 0;
   std::uint64_t searched_at = 0;
+  // Until then, a try looks only for what is free.
+  Time searches_from{};
   // Unless it is empty, the request for which there is quota, but only what is held for the head of another queue.
   Usage lent;
   // When time alone may change the result, as when a possible victim has had its minimum run time.

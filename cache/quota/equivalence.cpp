@@ -130,7 +130,7 @@ std::size_t relaxed_hash_of(const WorkloadInfo& entry, const QueueCatalog& catal
     mix_pod_set(workload.pod_sets[i], workload, mix);
     mix_rounded(entry.demand.value().per_pod[i], mix);
     mix_rounded(pod.requests, mix);
-    mix(api::node_choice_hash(pod));
+    mix(api::node_choice_hash(pod, source.info.node_selector, source.info.tolerations));
     for (const Name& name : {pod.scheduler_name, source.priority_class, source.runtime_class}) mix(name);
     mix(pod.priority);
     mix(pod.may_preempt);

@@ -67,7 +67,8 @@ AdmissionOutcome Admitter::admit_next(const SchedulingContext& context, Decision
   }
   const cache::WorkloadInfo* waited_for = awaited ? context.queues.find(*awaited) : nullptr;
   const cache::WorkloadInfo& entry = waited_for != nullptr && are_tied(*waited_for, *head) ? *waited_for : *head;
-  const AdmissionContext admission{context, entry, !would_backfill(*head, context.queues), true};
+  AdmissionContext admission{context, entry, !would_backfill(*head, context.queues), true};
+  admission.is_paused = SearchPacer::pauses(admission);
   if (context.queues.awaits_preview(entry) && needs_nodes(admission)) {
     decisions.awaited_preview = awaited_preview_ = entry.key();
     return AdmissionOutcome::AwaitsPreview;
@@ -225,8 +226,9 @@ AssignmentResult Admitter::make_way(const AdmissionContext& context, AssignmentR
     return result;
   const BackfillCheck holds = holds_binding(context);
   cache::RequeueHints& hints = result.inadmissible.hints;
-  if (auto way =
-          guests_.evict_opportunists(context, holds, hints).or_else([&] { return move_others(context, holds, hints); }))
+  if (auto way = guests_.evict_opportunists(context, holds, hints).or_else([&] {
+        return context.is_paused ? std::nullopt : move_others(context, holds, hints);
+      }))
     result.assignment = std::move(way);
   return result;
 }

@@ -90,7 +90,8 @@ cache::Inadmissibility either(cache::Inadmissibility free, cache::Inadmissibilit
 AssignmentResult attempt(const AdmissionContext& context, FlavorQuery query) {
   AssignmentResult free = search_flavors(context, query);
   const api::Fungibility fungibility = fungibility_of(context);
-  if (!context.may_preempt || (context.entry.preview && context.entry.preview->on_trial)) return free;
+  if (!context.may_preempt || context.is_paused || (context.entry.preview && context.entry.preview->on_trial))
+    return free;
   if (!context.queue().spec.preemption.allows_any() && !may_await_victims(context) &&
       (free.assignment || !query.on_nodes || !may_preempt_pods(context)))
     return free;

@@ -11,7 +11,7 @@
 namespace berth::scheduler {
 namespace {
 
-using HeldPods = std::vector<std::span<const cache::PodPlacement>>;
+using HeldPods = cache::Cluster::HeldPods;
 
 // Moving a hold to room that has freed means planning all its pods again, so a large one moves only now and then.
 constexpr std::size_t pods_moved_at_once = 256;

@@ -32,6 +32,7 @@ struct Grade {
   void worsen(const Grade& other) {
     mode = std::max(mode, other.mode);
     borrow_level = std::max(borrow_level, other.borrow_level);
+    is_hoped_for |= other.is_hoped_for;
   }
 
   // The sort key of a flavor. Those at which `flavorFungibility` stops the search come first, in their own order.
@@ -45,7 +46,12 @@ struct Grade {
 
   FitMode mode = FitMode::Free;
   int borrow_level = 0;
+  // It is the best that a search for victims could find, and none has been made.
+  bool is_hoped_for = false;
 };
+
+// How to grade quota that only victims could free.
+enum class Appraisal : std::uint8_t { None, Hope, Search };
 
 Cause shortage_of(const api::FlavorResource& key, Total needed, Total available, Total ceiling) {
   using enum Cause::Kind;
@@ -85,9 +91,11 @@ class FlavorSearch {
 
  private:
   struct Option {
-    const api::ResourceFlavor* flavor;
+    const api::FlavorQuota* quota;
     Grade grade;
   };
+
+  auto rank_of(const Option& option) const { return std::pair(option.grade.preference(fungibility_), option.quota); }
 
   std::vector<api::PodSetAssignment>& assigned() { return result_.admission.pod_sets; }
   // Whether anyone may read why the search fails.
@@ -170,15 +178,16 @@ class FlavorSearch {
     }
     if (resources.empty()) return choose_for_group(index + 1, so_far);
 
-    const std::vector<Option> options = options_in(group, resources, nullptr);
-    for (const Option& option : options) {
-      if (&option != options.data() && ++revisions_ > most_revisions) {
+    std::vector<Option> options = options_in(group, resources, nullptr);
+    for (std::size_t tried = 0; tried < options.size(); ++tried) {
+      if (tried > 0 && ++revisions_ > most_revisions) {
         // The flavors that are left untried may have any request.
         await_victims_for({});
         has_own_obstacle_ = true;
         break;
       }
-      for (const Name& resource : resources) assigned().back().flavors[resource] = option.flavor->meta.key.name;
+      const Option option = bring_best_forward(std::span(options).subspan(tried), resources);
+      for (const Name& resource : resources) assigned().back().flavors[resource] = option.quota->flavor;
       Grade grade = so_far;
       grade.worsen(option.grade);
       if (choose_for_group(index + 1, grade)) return true;
@@ -193,21 +202,33 @@ class FlavorSearch {
     return false;
   }
 
+  // Victims are sought in a flavor only once it could be the best of those that are left.
+  const Option& bring_best_forward(std::span<Option> options, std::span<const Name> resources) {
+    const auto rank = [this](const Option& option) { return rank_of(option); };
+    while (options.front().grade.is_hoped_for) {
+      options.front().grade =
+          grade_flavor(options.front().quota->flavor, resources, Appraisal::Search, nullptr).value();
+      const std::span<Option> rest = options.subspan(1);
+      std::rotate(options.begin(), rest.begin(), std::ranges::upper_bound(rest, rank(options.front()), {}, rank));
+    }
+    return options.front();
+  }
+
   // The group's flavors that suit the current pod set and whose quota is within reach, best first.
   std::vector<Option> options_in(const api::ResourceGroup& group, std::span<const Name> resources,
                                  std::vector<Cause>* rejections) {
-    const auto preference = [&](const Option& option) { return option.grade.preference(fungibility_); };
+    const auto rank = [this](const Option& option) { return rank_of(option); };
     const api::PodSetAssignment* pinned = pinned_assignment();
-    const bool compares = group.flavors.size() > 1 && pinned == nullptr;
+    const Appraisal appraisal = group.flavors.size() > 1 && pinned == nullptr ? Appraisal::Hope : Appraisal::None;
     std::vector<Option> options;
     for (const api::FlavorQuota& quota : group.flavors) {
       if (pinned != nullptr && pinned->flavors.get(resources.front()) != quota.flavor) continue;
       const api::ResourceFlavor& flavor = *queues_.catalog().flavors.named(quota.flavor);
       if (auto unsuited = why_unsuited(flavor, group)) {
         if (rejections != nullptr) rejections->push_back(std::move(*unsuited));
-      } else if (const auto grade = grade_flavor(quota.flavor, resources, compares, rejections)) {
-        const Option option{&flavor, *grade};
-        options.insert(std::ranges::upper_bound(options, preference(option), {}, preference), option);
+      } else if (const auto grade = grade_flavor(quota.flavor, resources, appraisal, rejections)) {
+        const Option option{&quota, *grade};
+        options.insert(std::ranges::upper_bound(options, rank(option), {}, rank), option);
       }
     }
     if (options.empty() && rejections != nullptr && rejections->empty() && context_.entry.growth)
@@ -224,7 +245,7 @@ class FlavorSearch {
   }
 
   // Empty when one of the resources is out of reach.
-  std::optional<Grade> grade_flavor(const Name& flavor, std::span<const Name> resources, bool compares,
+  std::optional<Grade> grade_flavor(const Name& flavor, std::span<const Name> resources, Appraisal appraisal,
                                     std::vector<Cause>* rejections) {
     static const cache::Account no_quota;
     Grade worst;
@@ -237,8 +258,9 @@ class FlavorSearch {
       const cache::Account* found = context_.quota.projected->find(key);
       const cache::Account& account = found != nullptr ? *found : no_quota;
       const Total needed = asked + taken_earlier(key);
-      if (const auto grade = grade_quota(key, account, needed, compares)) {
+      if (const auto grade = grade_quota(key, account, needed, appraisal)) {
         worst.worsen(*grade);
+        if (worst.mode == Grade::FitMode::NoVictims) appraisal = Appraisal::None;
         continue;
       }
       if (rejections != nullptr)
@@ -254,9 +276,9 @@ class FlavorSearch {
     return std::nullopt;
   }
 
-  // Empty if the quota is out of reach. Seeks victims for this resource only if the grade `compares` with others.
+  // Empty if the quota is out of reach.
   std::optional<Grade> grade_quota(const api::FlavorResource& key, const cache::Account& account, Total needed,
-                                   bool compares) {
+                                   Appraisal appraisal) {
     using enum Grade::FitMode;
     if (needed >= api::uncountable || needed > account.ceiling()) return std::nullopt;
     const int level = account.borrow_level(needed);
@@ -267,12 +289,24 @@ class FlavorSearch {
     if (query_.scope == QuotaScope::IfAlone || query_.scope == QuotaScope::OnEmptyNodes) return Grade{Waiting, level};
     if (needed <= account.available()) return Grade{Waiting, level};
     if (!may_preempt_for(context_, account, needed)) return std::nullopt;
-    if (query_.scope == QuotaScope::Entitled || !compares) return Grade{NoVictims, level};
+    if (query_.scope == QuotaScope::Entitled || appraisal == Appraisal::None) return Grade{NoVictims, level};
+    if (appraisal == Appraisal::Hope) return best_by_victims(level);
 
     const auto targets = find_victims(context_, {{key, api::saturate(needed)}}, {}, inadmissible_);
     if (!targets) return Grade{NoVictims, level};
     const bool same_queue = std::ranges::count(targets->victims, preempted::in_queue, &Victim::reason) > 0;
     return Grade{same_queue ? Preempting : Reclaiming, targets->borrow_level};
+  }
+
+  // Only victims in the queue itself can keep it from borrowing.
+  Grade best_by_victims(int level) const {
+    const api::PreemptionPolicy& policy = queue_.spec.preemption;
+    const bool has_own_victims =
+        queues_.quota().evictable(name_).has_any_for(policy.within_queue, context_.entry.accounting.order.priority);
+    const bool reclaims = policy.reclaim != api::PreemptionPolicy::Victims::Never;
+    return {.mode = reclaims ? Grade::FitMode::Reclaiming : Grade::FitMode::Preempting,
+            .borrow_level = has_own_victims ? 0 : std::min(level, 1),
+            .is_hoped_for = true};
   }
 
   void await_victims_for(cache::Usage request) {

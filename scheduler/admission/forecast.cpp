@@ -25,15 +25,24 @@ struct Vacated {
   std::vector<cache::DeviceCache::DeviceRef> devices;
 };
 
-// Subtracts from both the pod and `vacated` as much as the two have in common.
-api::Pod settle_against(api::Pod pod, Vacated& vacated, cache::DeviceCache& devices) {
-  for (const auto& [resource, request] : api::Resources(pod.requests)) {
+Vacated vacated_by(std::span<const PodPlacement> pods, cache::DeviceCache& devices) {
+  Vacated vacated;
+  for (const auto& [pod, node] : pods) {
+    for (const auto& [resource, amount] : pod->requests) vacated.room[resource] += amount;
+    ++vacated.room[api::resource::pods];
+    std::ranges::copy(devices.devices_of(*pod), std::back_inserter(vacated.devices));
+  }
+  return vacated;
+}
+
+// Subtracts from both the requests and `vacated` as much as the two have in common.
+api::Resources settle_against(api::Resources requests, Vacated& vacated) {
+  for (const auto& [resource, request] : api::Resources(requests)) {
     const api::Amount covered = api::saturate(std::min<api::Total>(request, vacated.room.get(resource)));
-    pod.requests[resource] -= covered;
+    requests[resource] -= covered;
     vacated.room[resource] -= covered;
   }
-  std::vector<api::PodResourceClaim> claims = devices.claims_beyond(pod, vacated.devices);
-  return api::with_resource_claims(std::move(pod), std::move(claims));
+  return requests;
 }
 
 // Whether a CachedForecast can tell by itself when a hold for these pod sets has become wrong. It does not watch
@@ -88,16 +97,22 @@ Time next_change_of_reservations(const AdmissionContext& context, Time after) {
 
 std::vector<PodPlacement> beyond_vacated(std::span<const PodPlacement> held, std::span<const PodPlacement> vacating,
                                          cache::Cluster& cluster) {
-  if (vacating.empty()) return {held.begin(), held.end()};
+  std::vector<PodPlacement> rest(held.begin(), held.end());
   Vacated vacated;
-  for (const auto& [pod, node] : vacating) {
-    for (const auto& [resource, amount] : pod->requests) vacated.room[resource] += amount;
-    ++vacated.room[api::resource::pods];
-    std::ranges::copy(cluster.devices().devices_of(*pod), std::back_inserter(vacated.devices));
+  // Most pods are left with the same as the one before, and share its copy.
+  api::PodPtr source;
+  api::PodPtr settled;
+  for (std::optional<NodeId> last; auto& [pod, node] : vacating.empty() ? std::span<PodPlacement>() : rest) {
+    if (std::exchange(last, node) != node) vacated = vacated_by(on_node(vacating, node), cluster.devices());
+    api::Resources requests = settle_against(pod->requests, vacated);
+    if (std::exchange(source, pod) != pod || settled->requests != requests) {
+      api::Pod less = *pod;
+      less.requests = std::move(requests);
+      std::vector<api::PodResourceClaim> claims = cluster.devices().claims_beyond(less, vacated.devices);
+      settled = std::make_shared<const api::Pod>(api::with_resource_claims(std::move(less), std::move(claims)));
+    }
+    pod = settled;
   }
-  std::vector<PodPlacement> rest;
-  for (const auto& [pod, node] : held)
-    rest.push_back({std::make_shared<const api::Pod>(settle_against(*pod, vacated, cluster.devices())), node});
   return rest;
 }
 
@@ -321,7 +336,7 @@ std::optional<Forecast> Forecaster::open_ended(QuotaScope quota, const Hold* ear
   for (std::size_t stride = 1; next; stride *= 2) {
     // A node that is held for another Workload may be of no use, so it does not count.
     for (std::size_t drained = 0; drained < stride && next; next = order.next())
-      drained += drain(*next) && cluster[*next].nominees.empty() ? 1 : 0;
+      drained += drain(*next) && !cluster.has_nominees(cluster[*next]) ? 1 : 0;
     if (auto forecast = attempt()) return forecast;
   }
   return std::nullopt;
@@ -348,19 +363,14 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   const cache::Plan favoured = favoured_nodes(handle, pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
   const cache::Plan plan = plan_pods(handle, pod_sets, favoured, Wording::None).value_or(assignment.plan);
   std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
-  std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key); });
+  std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key.name); });
 
   std::vector<PodPlacement> vacating;
   const auto is_held = [&](const PodPlacement& each) { return has_start && !on_node(pods, each.node).empty(); };
   std::ranges::copy_if(absent, std::back_inserter(vacating), is_held);
   std::ranges::sort(vacating, {}, &PodPlacement::node);
   forecast.hold.merged_pods = merged_by_node(pods, context_.nodes);
-  for (std::span<const PodPlacement> rest = forecast.hold.merged_pods; !rest.empty();) {
-    const std::span<const PodPlacement> here = on_node(rest, rest.front().node);
-    std::ranges::move(beyond_vacated(here, on_node(vacating, here.front().node), context_.nodes.cluster()),
-                      std::back_inserter(forecast.hold.nominees));
-    rest = rest.subspan(here.size());
-  }
+  forecast.hold.nominees = beyond_vacated(forecast.hold.merged_pods, vacating, context_.nodes.cluster());
   return forecast;
 }
 

@@ -17,8 +17,8 @@ inline bool is_guest_of(const cache::WorkloadInfo& host, const cache::WorkloadIn
   return std::ranges::count(entry.accounting.hosts, host.workload->meta.uid) > 0;
 }
 
-// The part of a hold's `merged_pods` on one node that must stay free now, if the `vacating` pods will have left in
-// time.
+// The part of a hold's `merged_pods` that must stay free now, if the `vacating` pods will have left in time. Both are
+// sorted by node.
 std::vector<cache::PodPlacement> beyond_vacated(std::span<const cache::PodPlacement> held,
                                                 std::span<const cache::PodPlacement> vacating, cache::Cluster& cluster);
 

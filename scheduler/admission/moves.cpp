@@ -205,7 +205,7 @@ void add_nearest(const PodSetShape& set, const AdmissionContext& context, const 
     for (const api::PodPtr& pod : cluster[*node].pods) {
       if (may_go(*pod)) found.push_back(context.queues.owner_of(*pod));
     }
-    if (found.size() > before && cluster[*node].nominees.empty()) --wanted;
+    if (found.size() > before && !cluster.has_nominees(cluster[*node])) --wanted;
   }
 }
 

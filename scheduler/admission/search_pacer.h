@@ -11,6 +11,8 @@ class SearchPacer {
  public:
   explicit SearchPacer(Clock clock) : clock_(clock) {}
 
+  // For a Workload that is about to be tried.
+  static bool pauses(const AdmissionContext& context);
   // For a Workload that is about to be marked inadmissible with these hints.
   void pace(const AdmissionContext& context, cache::RequeueHints& hints);
 

@@ -73,6 +73,7 @@ cache::RequeueHints relaxed(const cache::RequeueHints& own, const AdmissionConte
                             .events_if_victims = own.events_if_victims,
                             .capacity = relaxed_capacity(own.capacity, context),
                             .preempts_for = own.preempts_for,
+                            .searches_from = own.searches_from,
                             .retry_at = own.retry_at,
                             .lacks_room = own.lacks_room,
                             .blocked_by_hold = own.blocked_by_hold,

@@ -88,8 +88,18 @@ class StarvationPolicy::Pass {
            std::ranges::count(holds.all(HoldKind::Starved), starved.queue, &Hold::queue) == 0;
   }
 
-  static bool still_lacks_quota(const Starved& starved, const SchedulingContext& context) {
-    return !starved.shortfalls.empty() && !any_made_up(starved.shortfalls, context.queues.quota().of(starved.queue));
+  bool still_lacks_quota(const Starved& starved, const SchedulingContext& context) const {
+    cache::QuotaCache& quota = context.queues.quota();
+    // Time limits may give the Workload a start after those of the earlier holds.
+    if (starved.shortfalls.empty() || (starved.lacks_beside_holds && !quota.endings().empty())) return false;
+    const cache::QueueQuota own = quota.of(starved.queue);
+    return std::ranges::none_of(starved.shortfalls, [&](const cache::Shortfall& shortfall) {
+      if (!cache::any_made_up({&shortfall, 1}, own)) return false;
+      cache::QuotaTrial started(quota.projected());
+      for (const Hold* hold : starved.lacks_beside_holds ? earlier_ : std::span<const Hold* const>())
+        started.charge(hold->queue, hold->quota, &shortfall.key);
+      return cache::any_made_up({&shortfall, 1}, own);
+    });
   }
 
   bool renew(const AdmissionContext& context, Starved& starved) {
@@ -122,22 +132,24 @@ class StarvationPolicy::Pass {
     const Hold* last = starved.forecast.hold();
     const bool needs_quota = !is_overdue(context);
     Forecaster forecaster(context, HoldKind::Starved);
-    const auto shortfalls = [&] { return needs_quota ? forecaster.lack_of_quota() : std::nullopt; };
-    const auto is_shared = [&](const auto& lack) {
-      return lack && !any_made_up(relaxed(*lack, context.entry), context);
+    // Returns whether the Workload lacks quota.
+    const auto check_quota = [&](bool beside_holds) {
+      const auto lack = needs_quota ? forecaster.lack_of_quota() : std::nullopt;
+      starved.shortfalls = relaxed(lack.value_or(std::vector<cache::Shortfall>()), context.entry);
+      starved.lacks_beside_holds = beside_holds;
+      may_be_own_fault_ = lack ? any_made_up(starved.shortfalls, context) : beside_holds;
+      return lack.has_value();
     };
-    const auto lack = shortfalls();
-    starved.shortfalls = relaxed(lack.value_or(std::vector<cache::Shortfall>()), context.entry);
-    may_be_own_fault_ = lack && !is_shared(lack);
-    if (lack && last == nullptr) return std::nullopt;
+    const bool lacks_quota = check_quota(false);
+    if (lacks_quota && last == nullptr) return std::nullopt;
 
     const OwnersStarted started(context, earlier_);
     std::optional<Forecast> found = forecaster.by_time_limits();
-    if (found || lack) return found;
+    if (found || lacks_quota) return found;
     found = forecaster.open_ended(needs_quota ? QuotaScope::Free : QuotaScope::IfAlone, last);
     if (found) return found;
     starved.retry_at = context.now + forecast_retry_interval;
-    may_be_own_fault_ = !is_shared(shortfalls());
+    check_quota(true);
     return std::nullopt;
   }
 

@@ -18,6 +18,8 @@ struct Starved {
   Time retry_at{};
   // The Workload lacks quota, and so do those that are nearly alike, until one of these shortfalls is gone.
   std::vector<cache::Shortfall> shortfalls;
+  // They are what it lacks once the owners of the earlier holds have started.
+  bool lacks_beside_holds = false;
   // The hold has lapsed, and the Workload's start estimate says so.
   bool has_lapsed = false;
   bool is_overdue = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/core/pod_shape.h"
+
 namespace berth::scheduler {
 namespace {
 
@@ -9,13 +11,6 @@ namespace {
 bool matches_where_defined(const api::NodeSelectorTerm& term, const api::Labels& labels) {
   return std::ranges::all_of(
       term.labels, [&](const api::Requirement& rule) { return !labels.contains(rule.key) || rule.matches(labels); });
-}
-
-bool contradicts(const api::Labels& selector, const api::Labels& labels) {
-  return std::ranges::any_of(selector, [&](const api::Labels::Entry& wanted) {
-    const Name* value = labels.find(wanted.first);
-    return value != nullptr && *value != wanted.second;
-  });
 }
 
 }  // namespace
@@ -31,7 +26,7 @@ std::optional<cache::Cause> mismatch(const api::PodTemplate& pod, const api::Res
   const api::Labels& labels = flavor.spec.node_labels;
   const api::NodeSelector* affinity = pod.pod.required_node_affinity();
   const auto matches = [&](const api::NodeSelectorTerm& term) { return matches_where_defined(term, labels); };
-  if (contradicts(pod.info.node_selector, labels) ||
+  if (api::contradict(pod.info.node_selector, labels) ||
       (affinity != nullptr && !affinity->terms.empty() && std::ranges::none_of(affinity->terms, matches))) {
     return cache::Cause{.kind = cache::Cause::Kind::NodeAffinityMismatch, .flavor = name};
   }
@@ -39,7 +34,7 @@ std::optional<cache::Cause> mismatch(const api::PodTemplate& pod, const api::Res
 }
 
 std::optional<cache::Cause> clash(const api::ResourceFlavor& chosen, const api::ResourceFlavor& flavor) {
-  if (!contradicts(chosen.spec.node_labels, flavor.spec.node_labels)) return std::nullopt;
+  if (!api::contradict(chosen.spec.node_labels, flavor.spec.node_labels)) return std::nullopt;
   return cache::Cause{
       .kind = cache::Cause::Kind::FlavorsClash, .flavor = flavor.meta.key.name, .subject = chosen.meta.key.name};
 }

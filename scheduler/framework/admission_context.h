@@ -50,6 +50,8 @@ struct AdmissionContext : SchedulingContext {
   // Whether the result will be carried out. Only then do disruption budgets and waiting pods count, since both will
   // have changed by the time that a forecast is about.
   bool is_decision = false;
+  // The Workload has the right to preempt, but its searches for victims pause. See SearchPacer.
+  bool is_paused = false;
   // If not null, the quota that other Workloads' holds leave to this one.
   const Spare* spare = nullptr;
   // Where Reservations let the Workload go. Null until a search has worked that out for the start that it is about.

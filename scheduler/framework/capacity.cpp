@@ -25,10 +25,6 @@ std::int64_t copies_within(const api::Pod& pod, std::int64_t slots, AmountOf amo
   return std::max<std::int64_t>(0, slots);
 }
 
-std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
-  return copies_within(pod, node.free_slots(), [&](const Name& resource) { return node.resource(resource).free(); });
-}
-
 // For a node that has passed the filters, and so has devices for one copy at least.
 std::int64_t copies_on(const NodeInfo& node, const CycleState& cycle) {
   const std::int64_t copies = copies_as_it_is(cycle.pod, node);
@@ -151,6 +147,10 @@ std::vector<CandidateSlot> slots_for(const Handle& handle, const cache::PodSetSh
 
 }  // namespace
 
+std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node) {
+  return copies_within(pod, node.free_slots(), [&](const Name& resource) { return node.resource(resource).free(); });
+}
+
 bool suits(const api::Pod& pod, const NodeInfo& node) {
   return node.node && copies_if_empty(pod, node) > 0 && NodeFilters<>(pod).check(node) == passes;
 }
@@ -169,7 +169,7 @@ std::int64_t EmptyCapacity::of(const NodeInfo& node) const {
 
 // A node that only a spread constraint rejects still counts, since it passes again as the earlier pods spread out.
 std::int64_t Capacity::now(const NodeInfo& node) const {
-  if (!node.node) return 0;
+  if (!node.node || filters_.is_filled_by_nominees(node)) return 0;
   cache::Trial trial(filters_.cycle_state().nodes.cluster());
   filters_.add_nominees(node, trial);
   const FilterStatus rejection = filters_.check_held(node);

@@ -16,6 +16,9 @@ namespace berth::scheduler {
 // As many pods as Kubernetes supports in a whole cluster.
 inline constexpr std::int32_t largest_pod_set = 150'000;
 
+// How many copies of the pod the node's free resources and pod slots are enough for.
+std::int64_t copies_as_it_is(const api::Pod& pod, const NodeInfo& node);
+
 // Whether the node would take the pod if no other pod were on it, leaving aside its claims.
 bool suits(const api::Pod& pod, const NodeInfo& node);
 
@@ -55,8 +58,8 @@ class Capacity {
 
 // Pods that `may_fit` treats as present or gone, although the nodes show otherwise.
 struct Assumptions {
-  // The pods of holds, which count as present. Each list is sorted by node.
-  std::vector<std::span<const cache::PodPlacement>> held;
+  // These count as present.
+  cache::Cluster::HeldPods held;
   // The pods that count as gone. May be empty.
   std::function<bool(const api::Pod&)> is_gone;
 };

@@ -63,15 +63,34 @@ bool Filters::leaves_room_for(const api::Pod& nominee) const {
 }
 
 void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
-  for (const api::PodPtr& nominee : node.nominees) {
+  cycle_.nodes.cluster().any_nominee(node, [&](const api::PodPtr& nominee) {
     if (leaves_room_for(*nominee)) trial.add_pod(nominee, node.id);
-  }
+    return false;
+  });
+}
+
+NodeInfo Filters::sums_with_nominees(const NodeInfo& node) const {
+  NodeInfo sums{.resources = node.resources, .max_pods = node.free_slots()};
+  cycle_.nodes.cluster().any_nominee(node, [&](const api::PodPtr& nominee) {
+    if (!leaves_room_for(*nominee)) return false;
+    for (const auto& [resource, amount] : nominee->requests) sums.amounts_of(resource).requested += amount;
+    sums.further_slots += 1 + nominee->requests.get(api::resource::pods);
+    return false;
+  });
+  return sums;
+}
+
+bool Filters::is_filled_by_nominees(const NodeInfo& node) const {
+  return cycle_.nodes.cluster().has_nominees(node) &&
+         local_.get<ResourceFilter>().check(sums_with_nominees(node)) != passes;
 }
 
 // The node must pass without its nominees too, so that no affinity rests on a pod that may end up elsewhere.
 FilterStatus Filters::check(const NodeInfo& node) const {
   const FilterStatus rejection = check_held(node);
-  if (rejection != passes || node.nominees.empty()) return rejection;
+  if (rejection != passes || !cycle_.nodes.cluster().has_nominees(node)) return rejection;
+  if (const FilterStatus full = local_.get<ResourceFilter>().check(sums_with_nominees(node)); full != passes)
+    return full;
   cache::Trial trial(cycle_.nodes.cluster());
   add_nominees(node, trial);
   return check_held(node);
@@ -80,6 +99,16 @@ FilterStatus Filters::check(const NodeInfo& node) const {
 FilterStatus Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
   const FilterStatus rejection = local_.explain(node, diagnosis);
   return rejection == passes ? wide_.explain(node, diagnosis) : rejection;
+}
+
+FilterStatus Filters::explain_beside_nominees(const NodeInfo& node, Diagnosis& diagnosis) const {
+  const FilterStatus rejection = explain(node, diagnosis);
+  if (rejection != passes || !cycle_.nodes.cluster().has_nominees(node)) return rejection;
+  const FilterStatus full = Chain<ResourceFilter>(cycle_.pod).explain(sums_with_nominees(node), diagnosis);
+  if (full != passes) return full;
+  cache::Trial trial(cycle_.nodes.cluster());
+  add_nominees(node, trial);
+  return explain(node, diagnosis);
 }
 
 }  // namespace berth::scheduler

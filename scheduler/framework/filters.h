@@ -131,6 +131,10 @@ class Filters {
   FilterStatus check(const NodeInfo& node) const;
   // Like `check_held`, and adds the reasons to `diagnosis`.
   FilterStatus explain(const NodeInfo& node, Diagnosis& diagnosis) const;
+  // Likewise for `check`.
+  FilterStatus explain_beside_nominees(const NodeInfo& node, Diagnosis& diagnosis) const;
+  // Whether the nominees' requests alone leave too little. Far quicker to see than by adding them to the node.
+  bool is_filled_by_nominees(const NodeInfo& node) const;
   // The Reserve step: chooses the pod's volumes and devices on a node that has passed, with one `placeholder` taken off
   // it unless that is null. Changes nothing. Empty if a bounded search does not find again what the filter found.
   std::optional<cache::ClaimChoices> reserve(const NodeInfo& node, const api::PodPtr& placeholder = nullptr) const;
@@ -150,6 +154,9 @@ class Filters {
   const WideFilters& wide() const { return wide_; }
 
  private:
+  // Only the resources and pod slots of the result mean anything.
+  NodeInfo sums_with_nominees(const NodeInfo& node) const;
+
   std::optional<PreFilterError> pre_filter_error_;
   CycleState cycle_;
   LocalFilters local_;

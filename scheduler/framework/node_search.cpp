@@ -186,13 +186,7 @@ bool NodeSearch::any_open_node(const std::function<bool(NodeId)>& test) {
 Diagnosis NodeSearch::diagnose(Wording wording) {
   Diagnosis diagnosis = wording == Wording::Full ? class_->rejections.take(cluster_, filters_.local()) : Diagnosis();
   for (const NodeId id : open_nodes()) {
-    FilterStatus rejection = filters_.explain(cluster_[id], diagnosis);
-    if (rejection == passes) {
-      cache::Trial trial(cluster_);
-      filters_.add_nominees(cluster_[id], trial);
-      rejection = filters_.explain(cluster_[id], diagnosis);
-    }
-    if (preemption_may_help(rejection)) diagnosis.add_preemptible();
+    if (preemption_may_help(filters_.explain_beside_nominees(cluster_[id], diagnosis))) diagnosis.add_preemptible();
   }
   return diagnosis;
 }

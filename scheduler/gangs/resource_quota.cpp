@@ -33,6 +33,10 @@ api::PodLoad load_to_come(const cache::NodeState& state, const Name& ns, const R
                             [](const api::PodPtr& pod) -> const api::ObjectKey& { return pod->meta.key; });
     if (nominee.meta.uid.empty() && !state.gangs().is_placed_member(nominee)) load.add(nominee, 1);
   }
+  for (const std::span<const cache::PodPlacement> held : state.cluster().held()) {
+    if (held.empty() || held.front().pod->meta.key.ns != ns) continue;
+    for (const auto& [pod, node] : held) load.add(*pod, 1);
+  }
   for (const cache::PodPlacement& gone : credit.departed) {
     if (gone.pod->meta.key.ns == ns) load.add(*gone.pod, -1);
   }

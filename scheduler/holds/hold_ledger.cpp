@@ -9,7 +9,13 @@
 
 namespace berth::scheduler {
 
+namespace {
+
 using cache::PodPlacement;
+
+bool has_claims(const api::Pod& pod) { return pod.has_resource_claims() || !pod.rules().claims.empty(); }
+
+}  // namespace
 
 const Hold* HoldLedger::find(HoldKind kind, const api::ObjectKey& owner) const {
   const auto found = by_kind(kind).by_owner.find(owner);
@@ -161,11 +167,18 @@ std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& no
                                     : cache::lowest_priority(pod_sets);
   std::vector<PodPlacement> nominees;
   for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
+    const api::Pod& shape = *nodes.gangs().observed_shape(pod_sets[set].pod);
+    // A nomination goes by its pod's name, and so does a pod's own claim. Otherwise one pod can stand for each.
+    const bool needs_own_name = rule_of(kind).is_permanent() || has_claims(shape);
+    std::shared_ptr<api::Pod> pod;
     for (const Name& node : plan.pod_sets[set].nodes) {
-      auto pod = std::make_shared<api::Pod>(*nodes.gangs().observed_shape(pod_sets[set].pod));
-      pod->meta.key.name = fmt::format("{}/{}/{}", pod->workload.str(), int{std::to_underlying(kind)}, nominees.size());
-      pod->priority = priority;
-      nominees.push_back({std::move(pod), nodes.cluster().find(node)->id});
+      if (!pod || needs_own_name) {
+        pod = std::make_shared<api::Pod>(shape);
+        pod->meta.key.name =
+            fmt::format("{}/{}/{}", shape.workload.str(), int{std::to_underlying(kind)}, nominees.size());
+        pod->priority = priority;
+      }
+      nominees.push_back({pod, nodes.cluster().find(node)->id});
     }
   }
   return nominees;
@@ -175,7 +188,7 @@ std::vector<PodPlacement> merged_by_node(std::span<const PodPlacement> pods, con
   constexpr std::size_t most_kept_apart = 8;
   // Claims and ResourceQuotas count pods one by one.
   const auto can_merge = [&](const api::Pod& pod) {
-    return pod.rules().claims.empty() && !pod.has_resource_claims() && !has_resource_quota(nodes, pod.meta.key.ns);
+    return !has_claims(pod) && !has_resource_quota(nodes, pod.meta.key.ns);
   };
   std::vector<PodPlacement> merged;
   while (!pods.empty()) {
@@ -212,32 +225,12 @@ void nominate_all(std::span<const PodPlacement> nominees, cache::Cluster& cluste
   }
 }
 
-HoldsInForce::HoldsInForce(cache::Cluster& cluster, const HoldLedger& for_unqueued_pods) : cluster_(cluster) {
+HoldsInForce::HoldsInForce(cache::Cluster& cluster, const HoldLedger& for_unqueued_pods) : HoldsInForce(cluster) {
   for (std::size_t index = 0; index < hold_kinds; ++index) {
     const auto kind = static_cast<HoldKind>(index);
     if (rule_of(kind).is_permanent() || rule_of(kind).unqueued_pods == HoldRule::Pods::None) continue;
     for (const Hold& hold : for_unqueued_pods.all(kind)) add(hold.nominees);
   }
-}
-
-// The empty trials keep the cluster's revision as it was, so that answers which were cached for it stay valid.
-HoldsInForce::~HoldsInForce() {
-  if (nominees_.empty()) return;
-  const cache::Trial unrevised(cluster_);
-  for (const auto& [pod, node] : nominees_) cluster_.clear_nomination(pod->meta.key);
-}
-
-void HoldsInForce::add(std::span<const PodPlacement> nominees) {
-  const cache::Trial unrevised(cluster_);
-  nominate_all(nominees, cluster_);
-  nominees_.insert(nominees_.end(), nominees.begin(), nominees.end());
-}
-
-std::vector<PodPlacement> HoldsInForce::on(cache::NodeId node) const {
-  std::vector<PodPlacement> here;
-  std::ranges::copy_if(nominees_, std::back_inserter(here),
-                       [&](const PodPlacement& each) { return each.node == node; });
-  return here;
 }
 
 OwnersStarted::OwnersStarted(const SchedulingContext& context, std::span<const Hold* const> holds)

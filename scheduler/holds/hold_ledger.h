@@ -98,24 +98,22 @@ std::vector<cache::PodPlacement> merged_by_node(std::span<const cache::PodPlacem
 std::vector<cache::PodPlacement> withdraw_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
 void nominate_all(std::span<const cache::PodPlacement> nominees, cache::Cluster& cluster);
 
-// Makes the filters see holds that are not permanent, until destroyed.
+// Until destroyed, makes the filters see these holds that are not permanent, and no others. They must not change.
 class HoldsInForce {
  public:
-  explicit HoldsInForce(cache::Cluster& cluster) : cluster_(cluster) {}
+  explicit HoldsInForce(cache::Cluster& cluster) : cluster_(cluster), outer_(std::exchange(cluster.held(), {})) {}
   // Starts with the holds that bind unqueued pods.
   HoldsInForce(cache::Cluster& cluster, const HoldLedger& for_unqueued_pods);
   HoldsInForce(const HoldsInForce&) = delete;
   HoldsInForce& operator=(const HoldsInForce&) = delete;
-  ~HoldsInForce();
+  ~HoldsInForce() { cluster_.held() = std::move(outer_); }
 
   // For a hold's `nominees`, or its `merged_pods`.
-  void add(std::span<const cache::PodPlacement> nominees);
-  // The added nominees that are on the node.
-  std::vector<cache::PodPlacement> on(cache::NodeId node) const;
+  void add(std::span<const cache::PodPlacement> nominees) { cluster_.held().push_back(nominees); }
 
  private:
   cache::Cluster& cluster_;
-  std::vector<cache::PodPlacement> nominees_;
+  cache::Cluster::HeldPods outer_;
 };
 
 // Until destroyed, makes the caches look as if the owners of these holds had started.

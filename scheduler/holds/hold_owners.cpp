@@ -23,14 +23,24 @@ HoldInTheWay describe(const api::Pod& pod, const NodeInfo& node, const Filters& 
 std::optional<HoldInTheWay> nominee_in_the_way(const Filters& filters) {
   const cache::Cluster& cluster = filters.cycle_state().nodes.cluster();
   const NodeInfo* first = nullptr;
-  for (const auto& [nominee, id] : cluster.nominations()) {
+  const auto is_first = [&](NodeId id) {
     const NodeInfo& node = cluster[id];
-    if (first != nullptr && first->id <= id) continue;
+    if ((first != nullptr && first->id <= id) || !node.node) return false;
     if (filters.check_held(node) == passes && filters.check(node) != passes) first = &node;
+    return first == &node;
+  };
+  for (const auto& [nominee, id] : cluster.nominations()) is_first(id);
+  for (const std::span<const cache::PodPlacement> held : cluster.held()) {
+    for (const auto& [pod, id] : held) {
+      if (is_first(id)) break;
+    }
   }
-  if (first == nullptr) return std::nullopt;
-  const auto binds = [&](const api::PodPtr& nominee) { return filters.leaves_room_for(*nominee); };
-  return describe(**std::ranges::find_if(first->nominees, binds), *first, filters);
+  std::optional<HoldInTheWay> found;
+  const auto binds = [&](const api::PodPtr& nominee) {
+    if (filters.leaves_room_for(*nominee)) found = describe(*nominee, *first, filters);
+    return found.has_value();
+  };
+  return first != nullptr && cluster.any_nominee(*first, binds) ? found : std::nullopt;
 }
 
 std::optional<HoldInTheWay> placeholder_in_the_way(const Filters& filters) {

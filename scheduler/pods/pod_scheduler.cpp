@@ -65,10 +65,9 @@ void PodScheduler::schedule_unqueued(bool only_urgent) {
   const auto has_more = [&] { return only_urgent ? queue.has_urgent() : queue.has_next(lane); };
   nodes_.activate_pods();
   if (!has_more()) return;
-  in_force_.emplace(nodes_.cluster(), pass_.holds);
+  const HoldsInForce in_force(nodes_.cluster(), pass_.holds);
   while (pass_.has_budget() && has_more() && !nodes_.has_gangs_to_repair())
     schedule(queue.pop(lane), pass_.handle.config.unqueued_scoring);
-  in_force_.reset();
 }
 
 void PodScheduler::schedule(const api::PodPtr& pod, config::NodeScoring scoring) {
@@ -122,11 +121,8 @@ const NodeInfo* PodScheduler::find_node(const api::PodPtr& pod, const Filters& f
 
 // A preemptor has evicted for its room already, and does not yield it to a hold that has since moved onto the node.
 bool PodScheduler::fits_where_nominated(const Filters& filters, const NodeInfo& node) const {
-  if (!in_force_) return filters.check(node) == passes;
-  const std::vector<cache::PodPlacement> held = withdraw_all(in_force_->on(node.id), nodes_.cluster());
-  const bool fits = filters.check(node) == passes;
-  nominate_all(held, nodes_.cluster());
-  return fits;
+  const HoldsInForce none(nodes_.cluster());
+  return filters.check(node) == passes;
 }
 
 PodScheduler::Failure PodScheduler::diagnose(const api::PodPtr& pod, const Filters& filters) {

@@ -91,7 +91,6 @@ class PodScheduler {
   PodPass& pass_;
   cache::NodeState& nodes_;
   // Set while unqueued pods are tried.
-  std::optional<HoldsInForce> in_force_;
   // Failures by the hash of the shape and the claims. Valid while the cluster's revision stays at `failed_at_`.
   std::unordered_map<std::size_t, Failure> failures_;
   std::uint64_t failed_at_ = 0;

@@ -13,7 +13,8 @@ using cache::QuotaNode;
 using cache::WorkloadInfo;
 
 bool ContendedResources::includes(const api::FlavorResource& key) const {
-  return std::ranges::count(quotas, key) > 0 || std::ranges::count(resources, key.resource) > 0;
+  return std::ranges::count(quotas, key) > 0 ||
+         (std::ranges::count(resources, key.resource) > 0 && !flavors_elsewhere.contains(key.flavor));
 }
 
 bool ContendedResources::is_borrowed_by(const QuotaNode& node) const {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "scheduler/framework/admission_context.h"
 #include "scheduler/preemption/disruption_budgets.h"
 
@@ -18,8 +20,9 @@ struct ContendedResources {
 
   // Quota that is short.
   std::vector<api::FlavorResource> quotas;
-  // Resources that are short on the nodes, in whatever flavor.
+  // Resources that are short on the nodes, in any flavor but those whose nodes the preemptor cannot use.
   std::vector<Name> resources;
+  boost::unordered_flat_set<Name, std::hash<Name>> flavors_elsewhere;
   // The preemptor lacks room. Any Workload of its own queue may then be in the way, if only by a host port.
   bool for_room = false;
   // The preemptor would borrow nothing.

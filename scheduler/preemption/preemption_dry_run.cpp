@@ -14,6 +14,9 @@ namespace {
 
 using cache::WorkloadInfo;
 
+// Counting the room on all nodes once costs about as much as planning so many pods a few times.
+constexpr std::int32_t large_pod_set = 64;
+
 // Adds the resources that are charged for the devices of which the node is short.
 void add_binding_devices(const cache::DeviceFit& devices, const cache::NodeInfo& node, const api::ResourceRules& rules,
                          std::vector<Name>& resources) {
@@ -88,8 +91,15 @@ bool PreemptionDryRun::has_quota(bool may_borrow) const {
   });
 }
 
+bool PreemptionDryRun::may_have_room() {
+  return std::ranges::all_of(counts_,
+                             [&](auto& each) { return each.first.take(context_.nodes.cluster()) >= each.second; });
+}
+
 bool PreemptionDryRun::has_room() {
-  if (pod_sets_.empty() || (!planned_nodes_.empty() && changed_since_.empty())) return true;
+  if (pod_sets_.empty() || (!planned_nodes_.empty() && changed_since_.empty() && !selected_.have_changed()))
+    return true;
+  if (!may_have_room()) return false;
   ++effort_;
   auto planned = check_room(context_, pod_sets_, &removal_, Wording::None);
   if (planned) {
@@ -98,6 +108,10 @@ bool PreemptionDryRun::has_room() {
     no_room_ = std::move(planned.error());
     wanted_changes_ |= no_room_.retry_on;
     if (no_room_.rival) rival_ = no_room_.rival;
+    for (const cache::PodSetShape& set : counts_.empty() ? pod_sets_ : std::span<const cache::PodSetShape>()) {
+      if (set.count >= large_pod_set && !set.autoscaled)
+        counts_.emplace_back(RoomCount(context_.nodes.gangs().observed_shape(set.pod)), set.count);
+    }
   }
   return planned.has_value();
 }
@@ -148,17 +162,21 @@ void PreemptionDryRun::note_change(const WorkloadInfo& victim) {
     changed_since_.insert(&victim);
 }
 
-// A plan can be reused only if nothing but its own nodes decides whether it is right.
+// A plan can be reused only if nothing but its own nodes and the pods that it selects decides whether it is right.
 void PreemptionDryRun::keep_plan(cache::Plan plan) {
   plan_ = std::move(plan);
   planned_nodes_.clear();
   changed_since_.clear();
   const auto is_local = [](const cache::PodSetShape& set) {
-    return is_judged_node_by_node(*set.pod) && !set.pod->has_resource_claims() && !set.autoscaled;
+    return set.pod->rules().claims.empty() && !set.pod->has_resource_claims() && !set.autoscaled;
   };
   if (!std::ranges::all_of(pod_sets_, is_local) || has_resource_quota(context_.nodes, context_.entry.key().ns) ||
       !shrinks_.empty())
     return;
+  selected_ = {};
+  for (const cache::PodSetShape& set : pod_sets_) {
+    if (!is_judged_node_by_node(*set.pod)) Filters(context_.nodes, *set.pod).watch(selected_);
+  }
   for (const cache::Plan::PodSet& set : plan_.pod_sets) {
     for (const Name& name : set.nodes) {
       const cache::NodeInfo& node = *context_.nodes.cluster().find(name);

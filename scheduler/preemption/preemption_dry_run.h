@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "scheduler/preemption/room_count.h"
 #include "scheduler/preemption/victims.h"
 
 namespace berth::scheduler {
@@ -32,6 +33,8 @@ class PreemptionDryRun {
   std::optional<std::vector<cache::PodPlacement>> spare_pods();
 
   bool has_quota(bool may_borrow) const;
+  // Quick. False if some large pod set could not fit even if only sums counted.
+  bool may_have_room();
   // Slow: plans the pods, unless the last plan still stands.
   bool has_room();
   // The plan of the last `has_room` that succeeded.
@@ -71,9 +74,13 @@ class PreemptionDryRun {
   std::vector<cache::PodPlacement> pod_victims_;
   std::unordered_map<const cache::WorkloadInfo*, std::optional<Shrink>> shrinks_;
   cache::Plan plan_;
-  // Empty unless `plan_` may be reused. It stands while no Workload that bears on it differs from when it was made.
+  // Empty unless `plan_` may be reused. It stands while no Workload that bears on it differs from when it was made,
+  // nor the pods that its affinity and spread select.
   std::unordered_set<NodeId> planned_nodes_;
   std::unordered_set<const cache::WorkloadInfo*> changed_since_;
+  cache::SelectedPods selected_;
+  // For each large pod set that needs room, how many pods it has. Empty until a plan has failed.
+  std::vector<std::pair<RoomCount, std::int32_t>> counts_;
   FitError no_room_;
   cache::ClusterEvents wanted_changes_;
   api::PodPtr rival_;

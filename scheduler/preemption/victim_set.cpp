@@ -40,7 +40,7 @@ bool VictimSet::take_until_it_fits(Candidates& candidates) {
   pass_.offer(candidates, [&](const Candidate& candidate, const Name& reason) {
     if (contains(*candidate.entry)) return false;
     add(candidate, reason);
-    if (!dry_run_.has_quota(pass_.may_borrow) || ++unasked < stride) return false;
+    if (!dry_run_.has_quota(pass_.may_borrow) || !dry_run_.may_have_room() || ++unasked < stride) return false;
     unasked = 0;
     stride *= 2;
     return enough = dry_run_.has_room();

@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "api/core/pod_shape.h"
+#include "scheduler/gangs/fit_error.h"
 #include "scheduler/preemption/policy.h"
 #include "scheduler/preemption/preemption_dry_run.h"
 #include "scheduler/preemption/prospects.h"
@@ -80,8 +82,10 @@ class VictimSearch {
 
   std::optional<Victims> choose() {
     if (dry_run_.no_room().unresolvable || !has_prospects_ || !may_evict()) return std::nullopt;
-    if (contended_.for_room && context_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never)
+    if (contended_.for_room && context_.queue().spec.preemption.reclaim != api::PreemptionPolicy::Victims::Never) {
       contended_.resources = dry_run_.short_on_nodes();
+      note_flavors_elsewhere();
+    }
     const std::unique_ptr<VictimPolicy> policy = (context_.config.fair_sharing ? fair_policy : classical_policy)(
         context_, request_, contended_, dry_run_.home());
     CandidateSearch search(context_, contended_);
@@ -98,6 +102,16 @@ class VictimSearch {
           cache::cause_naming(cache::Cause::Kind::SparesItsPreemptor, spared->key(), context_.entry.key().ns)};
     }
     return victims;
+  }
+
+  // Affinity and spread can put a pod on any node in the way.
+  void note_flavors_elsewhere() {
+    for (const auto& [key, flavor] : context_.queues.catalog().flavors) {
+      const auto keeps_off = [&](const cache::PodSetShape& set) {
+        return is_judged_node_by_node(*set.pod) && api::contradict(set.pod->node_selector, flavor->spec.node_labels);
+      };
+      if (std::ranges::all_of(dry_run_.pod_sets(), keeps_off)) contended_.flavors_elsewhere.insert(key.name);
+    }
   }
 
   std::optional<Victims> choose_whole(const VictimPolicy& policy, CandidateSearch& search, Candidates& candidates) {

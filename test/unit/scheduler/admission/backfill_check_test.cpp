@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "scheduler/holds/hold_ledger.h"
 #include "test/support/queue_fixture.h"
 
 namespace berth::test::backfill_check_test {
@@ -317,6 +318,44 @@ TEST_CASE("gangs that have waited long start, one after the other, and keep no m
     submit_small();
   }
   CHECK(started == Names{"red", "blue"});
+}
+
+TEST_CASE("room is kept for 16 queues at once, and for whoever is overdue") {
+  constexpr int queues = 18;
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::seconds{60};
+  world.add_nodes(queues);
+  for (int i = 1; i <= queues; ++i) world.put_pod("pod" + std::to_string(i), 1, 0, "n" + std::to_string(i));
+  const auto name = [](int i) { return Name("team" + std::to_string(i)); };
+  for (int i = 1; i <= queues; ++i) {
+    const auto max_wait = i == queues ? std::optional<Duration>(std::chrono::seconds{600}) : std::nullopt;
+    world.put(Queue{.name = name(i), .quotas = {{.nominal = 8}}, .terms = {.max_wait = max_wait}});
+    world.run(placed(name(i), 8, 1, {}, name(i)));
+  }
+  const auto has_hold = [&](int i) {
+    return world.context_of(name(i)).holds.find(scheduler::HoldKind::Starved, key_of(name(i))) != nullptr;
+  };
+  world.wait(61);
+  CHECK((has_hold(1) && has_hold(16) && !has_hold(17) && !has_hold(18)));
+  world.remove(name(1));
+  world.settle();
+  CHECK((has_hold(17) && !has_hold(18)));
+  world.wait(600);
+  CHECK(has_hold(18));
+}
+
+TEST_CASE("room is kept for a Workload although one ahead, which is nearly alike, will never fit") {
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::seconds{60};
+  world.put_node("n1", 2048);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 10'000}}});
+  world.put_service("endless", 1000, 0, "n1");
+  world.put_pod("ends", 100, 0, "n1");
+  world.run(placed("larger", 1060));
+  world.run(placed("smaller", 1030));
+  world.wait(61);
+  CHECK(!world.told("larger").contains("Room is kept"));
+  CHECK(world.told("smaller").contains("Room is kept"));
 }
 
 }  // namespace

@@ -20,6 +20,25 @@ auto sorted(scheduler::FreedQuota freed) {
   return freed;
 }
 
+// On each of its nodes, a hold must keep free all that will not be vacated in time.
+void check_room_kept(const scheduler::Hold& hold, QueueFixture& world) {
+  const auto gpus_of = [](std::span<const cache::PodPlacement> pods) {
+    api::Total sum = 0;
+    for (const auto& [pod, node] : pods) sum += pod->requests.get(gpu);
+    return sum;
+  };
+  for (const auto& [held, node] : hold.pods) {
+    api::Total vacated = 0;
+    for (const api::PodPtr& pod : world.nodes.cluster()[node].pods) {
+      const std::optional<Time> ends = world.entry(pod->workload).accounting.ends;
+      if (ends && ends <= hold.start) vacated += pod->requests.get(gpu);
+    }
+    const api::Total needed = gpus_of(on_node(hold.pods, node));
+    REQUIRE((gpus_of(on_node(hold.nominees, node)) == std::max<api::Total>(0, needed - vacated)));
+    REQUIRE((world.nodes.cluster()[node].resource(gpu).free() + vacated >= needed));
+  }
+}
+
 // The others know nothing of the forecast, so they spoil it as often as they better it.
 TEST_CASE("a cached forecast is renewed only while making it again would give the same start") {
   int renewed = 0;
@@ -39,7 +58,8 @@ TEST_CASE("a cached forecast is renewed only while making it again would give th
       world.run({.name = named("job", jobs++), .queue = "others", .gpus = pick(1, 6), .node = "", .seconds = limit});
     };
     while (jobs < 30) submit();
-    world.run({.name = "gang", .queue = "team", .gpus = 8, .pods = pick(2, 3), .node = ""});
+    const int gpus = seed % 2 == 0 ? 8 : 1;
+    world.run({.name = "gang", .queue = "team", .gpus = gpus, .pods = pick(2, 3) * 8 / gpus, .node = ""});
 
     scheduler::HoldLedger ledger;
     scheduler::ForecastDeadlines deadlines(world.config.scheduler, scheduler::Clock::Real);
@@ -55,6 +75,7 @@ TEST_CASE("a cached forecast is renewed only while making it again would give th
         REQUIRE(fresh);
         REQUIRE(kept.hold()->start == fresh->hold.start);
         REQUIRE(sorted(kept.hold()->freed) == sorted(fresh->hold.freed));
+        check_room_kept(*kept.hold(), world);
       } else {
         ++remade;
         kept.end(context);

@@ -142,5 +142,81 @@ TEST_CASE("a Workload that had nobody to evict preempts once a pod that was in i
   CHECK(world.running() == Names{"waiter"});
 }
 
+// Many nearly alike Workloads lack quota while `limiter` runs, and then lack room while the pod `squatter` does.
+struct TwoCauses : QueueFixture {
+  TwoCauses() {
+    config.scheduler.reserve_after = std::chrono::minutes{10};
+    put_node("n1", 2 * one);
+    put(Queue{.name = "team", .quotas = {{.nominal = 10 * one}}});
+    put_pod("squatter", one, 0, "n1");
+    run({.name = "limiter", .queue = "team", .gpus = 10 * one});
+    for (int i = 0; i < 100; ++i) submit(placed(named("job", i), one + 1 + i));
+    settle();
+  }
+};
+
+TEST_CASE("when a list comes to wait for something else, one Workload is tried at once and the others in a while") {
+  TwoCauses world;
+  const auto change_cause = [&](bool lacks_quota) {
+    lacks_quota ? world.submit({.name = "limiter", .queue = "team", .gpus = 10 * one, .priority = 1})
+                : world.remove("limiter");
+    if (lacks_quota) world.remove_pod("squatter");
+    return world.decide();
+  };
+  REQUIRE(world.cause("job99").contains("insufficient unused quota"));
+  change_cause(false);
+  CHECK(world.cause("job99").contains("do not fit"));
+
+  CHECK(change_cause(true) <= 2);
+  CHECK(world.cause("job0").contains("insufficient unused quota"));
+  CHECK(world.cause("job99").contains("do not fit"));
+  world.wait(5);
+  CHECK(world.cause("job99").contains("insufficient unused quota"));
+}
+
+TEST_CASE("each Workload of a list gets room kept for it in its turn") {
+  TwoCauses world;
+  world.remove("limiter");
+  world.settle();
+  world.wait(601);
+  for (int i = 0; i < 3; ++i) {
+    CAPTURE(i);
+    REQUIRE(world.told(named("job", i)).contains("Room is kept for it"));
+    world.remove(named("job", i));
+    world.settle();
+  }
+}
+
+TEST_CASE("a Workload that no node could hold does not speak for a smaller one that fits") {
+  QueueFixture world;
+  world.put_node("n1", one + 10);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 2 * one}}});
+  world.run({.name = "limiter", .queue = "team", .gpus = 2 * one});
+  world.run(placed("larger", one + 20));
+  world.run(placed("smaller", one + 5));
+  world.finish("limiter");
+  world.settle();
+  CHECK(world.running() == Names{"smaller"});
+}
+
+TEST_CASE("a Workload that a ResourceQuota refuses is tried again only for a change in its namespace") {
+  QueueFixture world;
+  world.add_nodes(1);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 8}}});
+  const api::ObjectKey foreign{"other", "pod"};
+  world.put(shared(api::ResourceQuota{.meta = {.key = {"other", "ceiling"}}}));
+  world.put(shared(api::Pod{.meta = {.key = foreign, .uid = "pod"}, .node_name = "n1", .requests = {{gpu, 1}}}));
+  world.put_resource_quota(1);
+  world.put_pod("own", 1, 0, "n1");
+  world.run(placed("job", 1));
+  REQUIRE(world.running().empty());
+
+  world.erase<api::Pod>(foreign);
+  CHECK(world.decide() == 0);
+  world.remove_pod("own");
+  world.settle();
+  CHECK(world.running() == Names{"job"});
+}
+
 }  // namespace
 }  // namespace berth::test::requeuer_test

@@ -60,5 +60,21 @@ TEST_CASE("with no further change, a paused search is made once more and then re
   CHECK(world.queues.pending().next_retry() > world.now + std::chrono::hours{1});
 }
 
+TEST_CASE("a try for room that another has taken does not search ahead of its turn") {
+  Hopeless world;
+  while (world.free_some_quota() > 0) continue;
+  world.finish("high-n7");
+  // The hint sees a free node, and the plan does not.
+  api::PodRules repels{.affinity = {{.role = api::AffinityTerm::Role::Repels,
+                                     .topology_key = api::label::hostname,
+                                     .selector = api::LabelSelector{}}}};
+  world.put_node("new", 8);
+  world.put(shared(api::Pod{.meta = {.key = key_of("loner")}, .node_name = "new", .rare = shared(std::move(repels))}));
+  CHECK(world.decide() == 1);
+  CHECK(!world.entry("preemptor").nomination);
+  world.wait(2);
+  CHECK(world.preempted() == Names{"low-n7:InClusterQueue"});
+}
+
 }  // namespace
 }  // namespace berth::test::search_pacer_test

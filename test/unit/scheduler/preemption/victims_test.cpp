@@ -318,5 +318,39 @@ TEST_CASE("a small loan is called in on the one node that it can clear, behind m
   CHECK(world.preempted() == Names{"next:InCohortReclamation", "oldest:InCohortReclamation"});
 }
 
+TEST_CASE("a large gang evicts as many as it needs, and no more") {
+  constexpr int nodes = 40;
+  QueueFixture world;
+  world.add_nodes(nodes);
+  world.put(member("team", 1000, lower, ""));
+  for (int i = 0; i < 2 * nodes; ++i) world.run(placed("low" + std::to_string(i), 4));
+  const int pods = GENERATE(64, 75, 160);
+  world.run({.name = "gang", .queue = "team", .gpus = 2, .priority = 1, .pods = pods, .node = ""});
+  CHECK(world.runs("gang"));
+  CHECK(std::ssize(world.preempted()) == (pods + 1) / 2);
+}
+
+TEST_CASE("borrowing in another flavor makes a queue lose room only if the flavors can share nodes") {
+  const bool are_apart = GENERATE(false, true);
+  CAPTURE(are_apart);
+  QueueFixture world;
+  world.add_nodes(2);
+  const auto put_flavor = [&](const Name& name, const api::Labels& labels) {
+    world.put(shared(api::ResourceFlavor{.meta = {.key = {.name = name}}, .spec = {.node_labels = labels}}));
+  };
+  put_flavor("first", {{api::label::hostname, "n1"}});
+  put_flavor("second", are_apart ? api::Labels{{api::label::hostname, "n2"}} : api::Labels());
+  world.put(Queue{.name = "own", .cohort = "lab", .quotas = {{.nominal = 8, .flavor = "first"}}, .preemption = any});
+  world.put(Queue{.name = "lender", .cohort = "lab", .quotas = {{.nominal = 8, .flavor = "second"}}});
+  world.put(Queue{.name = "guest",
+                  .cohort = "lab",
+                  .quotas = {{.nominal = 8, .flavor = "first"}, {.nominal = 0, .flavor = "second"}}});
+  world.run(job("within-quota", "guest", 8, 0, ""));
+  world.run(job("borrows", "guest", 8, 0, ""));
+  REQUIRE(world.flavor("borrows") == "second");
+  world.run(job("p", "own", 8, 0, ""));
+  CHECK(world.preempted() == (are_apart ? Names{} : Names{"within-quota:InCohortReclamation"}));
+}
+
 }  // namespace
 }  // namespace berth::test::victims_test
