@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -96,7 +97,8 @@ struct Gang {
   std::unordered_map<Name, std::size_t> subgroup_of;
   // The real value of each guessed label.
   std::map<Name, Name> learnt;
-  std::optional<Shortage> shortage;
+  // Null unless the last plan left pods without room.
+  std::unique_ptr<Shortage> shortage;
   // While the gang lacks room: the nodes on which it lost some, and how many of those an event has reported.
   std::vector<Name> lost_nodes;
   std::size_t lost_nodes_told = 0;

@@ -66,7 +66,7 @@ void GangCache::reindex(Gang& gang) {
   blocked_.erase(key);
   to_repair_.erase(key);
   forget_losses(gang);
-  if (std::exchange(gang.shortage, std::nullopt)) scheduling_queue_.activate_members(gang.workload);
+  if (std::exchange(gang.shortage, nullptr)) scheduling_queue_.activate_members(gang.workload);
   const auto is_empty = [](const GangPodSet& set) { return set.live == 0 && set.terminating == 0; };
   if (gang.open || !std::ranges::all_of(gang.pod_sets, is_empty)) return;
   closed_.erase(&gang);
@@ -139,7 +139,7 @@ void GangCache::record_plan(Gang& gang, const Plan& plan, std::optional<Shortage
   }
   if (!goes_on || !shortage->cause.is_same_as(gang.shortage->cause) || cluster_.revision() != revision)
     scheduling_queue_.activate_members(gang.workload);
-  gang.shortage = std::move(shortage);
+  gang.shortage = shortage ? std::make_unique<Shortage>(*std::move(shortage)) : nullptr;
   to_repair_.erase(age_of(gang));
   blocked_.erase(age_of(gang));
   if (!gang.shortage) return;

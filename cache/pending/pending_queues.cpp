@@ -13,6 +13,7 @@ void PendingQueues::remove(WorkloadInfo& info) {
   const auto entry = cluster_queues_.find(info.accounting.cluster_queue);
   auto& [pending, blocking] = entry->second;
   if (blocking != nullptr && blocking->members.size() == 1 && &blocking->first() == &info) blocking = nullptr;
+  if (pending.group_of(info).members.size() == 1) drop_retry(info);
   pending.remove(info);
   if (pending.empty()) cluster_queues_.erase(entry);
   dirty_.insert(info.accounting.cluster_queue);
@@ -41,12 +42,18 @@ void PendingQueues::mark_inadmissible(const WorkloadInfo& info, Inadmissibility 
   awaits_pods_ready_ |= why.hints.awaits_pods_ready;
   awaits_more_than_free_quota_ |= why.hints.on_any_quota_freed || !why.hints.preempts_for.empty();
   if (why.hints.hold_owner) named_owners_.insert(*why.hints.hold_owner);
+  drop_retry(info);
   if (why.hints.retry_at) retries_.emplace(*why.hints.retry_at, name, PendingQueue::group_key_of(info));
   PendingQueue& queue = queue_of(info);
   PendingGroup& group = queue.group_of(info);
   queue.mark_inadmissible(group, std::move(why), stale_);
   if (group.has_stale_reasons) with_stale_reasons_.insert(name);
   dirty_.insert(name);
+}
+
+void PendingQueues::drop_retry(const WorkloadInfo& info) {
+  if (const std::optional<Time> time = group_of(info).hints.retry_at)
+    retries_.erase({*time, info.accounting.cluster_queue, PendingQueue::group_key_of(info)});
 }
 
 void PendingQueues::activate_all(const Name& queue) {

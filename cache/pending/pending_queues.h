@@ -80,6 +80,8 @@ class PendingQueues {
   void reorder(const Name& queue, const std::function<std::optional<double>(const WorkloadInfo&)>& cost_of);
   void mark_inadmissible(const WorkloadInfo& info, Inadmissibility why);
   void note_all_pods_ready();
+  // For a Workload whose group is about to end, or to get other hints.
+  void drop_retry(const WorkloadInfo& info);
 
   // Calls `visit` with the PendingQueue of the ClusterQueue, or with all for an empty name. Returning true dirties it.
   template <typename Visit>

@@ -84,8 +84,9 @@ api::Amount rounded_down(api::Amount amount) {
 std::size_t equivalence_hash_of(const WorkloadInfo& entry, const Accounting::Queued& queued,
                                 const api::ClusterQueue& queue, bool by_topology, const QueueRules& rules) {
   const api::Workload& workload = *entry.workload;
-  if (entry.nomination || entry.growth || (entry.evictions && entry.evictions->is_limiting()) ||
-      lost_its_room(workload))
+  // Growth that is resized as it waits must be tried anew.
+  if (entry.growth) return mix_hash(unique_equivalence_hash(workload), workload.meta.generation);
+  if (entry.nomination || (entry.evictions && entry.evictions->is_limiting()) || lost_its_room(workload))
     return unique_equivalence_hash(workload);
   // The time limit decides whether the Workload may use what is held for another.
   auto combined = static_cast<std::size_t>(time_left_in(queue, workload).value_or(Duration::max()).count());

@@ -214,7 +214,6 @@ AssignmentResult Admitter::assign_beside_holds(const AdmissionContext& context, 
   }
   if (!result.assignment && result.inadmissible.hints.blocked_by_hold && !context.entry.growth)
     result = guests_.assign_as_guest(context, holds, std::move(result));
-  if (result.can_start() && !holds.respects_all_starved()) starvation_.outdate();
   return result;
 }
 
@@ -281,7 +280,7 @@ void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
   if (assignment.borrow_level > 0 && context.queues.pending().awaits_more_than_free_quota())
     borrowers_.insert(context.queue_name());
   backfill_.outdate();
-  if (!assignment.hosts.empty()) starvation_.outdate();
+  starvation_.outdate();
   starvation_.note_admitted(context.entry.accounting.order);
   if (context.entry.nomination) starvation_.note_preemptor_started();
   const cache::WorkloadInfo& entry = context.entry;

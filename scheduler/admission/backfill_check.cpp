@@ -15,7 +15,6 @@ BackfillCheck::BackfillCheck(const AdmissionContext& context, const StarvationPo
   if (const std::optional<Time> start = start_if_admitted(context)) contender.end = tenure_from(*start, context).end;
   if (head != nullptr) contender.passes = head->owner;
   holds_ = context.holds.binding(HoldKind::Starved, contender);
-  respects_all_starved_ = holds_.size() == context.holds.count(HoldKind::Starved);
   if (head == nullptr || !binds(*head, contender)) return;
   head_ = head;
   if (head->kind != HoldKind::Starved) holds_.push_back(head);

@@ -16,8 +16,6 @@ class BackfillCheck {
 
   bool has_holds() const { return !holds_.empty(); }
   std::span<const Hold* const> holds() const { return holds_; }
-  // Whether every Starved hold binds the Workload.
-  bool respects_all_starved() const { return respects_all_starved_; }
   // Whether, beside the holds, the quota of some shortfall is available or some capacity hint may be satisfied.
   bool may_fit_now(cache::RequeueHints& hints) const;
   // Assigns the Workload again beside the holds, if `result` could start at once. Returns any other result unchanged.
@@ -33,7 +31,6 @@ class BackfillCheck {
 
   const AdmissionContext& context_;
   std::vector<const Hold*> holds_;
-  bool respects_all_starved_ = false;
   // The blocked head's hold, if that binds the Workload. Otherwise null.
   const Hold* head_ = nullptr;
 };

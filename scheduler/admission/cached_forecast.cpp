@@ -170,6 +170,7 @@ bool CachedForecast::renew_on(cache::NodeId node, const AdmissionContext& contex
   for (const api::PodPtr& pod : cluster[node].pods) {
     if (ends_in_time(*pod)) vacating.push_back({pod, node});
   }
+  const OwnersStarted started(context, earlier);
   std::ranges::move(beyond_vacated(on_node(hold_->merged_pods, node), vacating, cluster),
                     std::ranges::lower_bound(hold_->nominees, node, {}, &cache::PodPlacement::node));
   return true;

@@ -25,16 +25,6 @@ struct Vacated {
   std::vector<cache::DeviceCache::DeviceRef> devices;
 };
 
-Vacated vacated_by(std::span<const PodPlacement> pods, cache::DeviceCache& devices) {
-  Vacated vacated;
-  for (const auto& [pod, node] : pods) {
-    for (const auto& [resource, amount] : pod->requests) vacated.room[resource] += amount;
-    ++vacated.room[api::resource::pods];
-    std::ranges::copy(devices.devices_of(*pod), std::back_inserter(vacated.devices));
-  }
-  return vacated;
-}
-
 // Subtracts from both the requests and `vacated` as much as the two have in common.
 api::Resources settle_against(api::Resources requests, Vacated& vacated) {
   for (const auto& [resource, request] : api::Resources(requests)) {
@@ -43,6 +33,23 @@ api::Resources settle_against(api::Resources requests, Vacated& vacated) {
     vacated.room[resource] -= covered;
   }
   return requests;
+}
+
+// The holds in force are earlier ones, and have the first call on what is vacated.
+Vacated vacated_on(NodeId node, std::span<const PodPlacement> vacating, cache::Cluster& cluster) {
+  Vacated vacated;
+  for (const PodPlacement& each : on_node(vacating, node)) {
+    for (const auto& [resource, amount] : each.pod->requests) vacated.room[resource] += amount;
+    ++vacated.room[api::resource::pods];
+    std::ranges::copy(cluster.devices().devices_of(*each.pod), std::back_inserter(vacated.devices));
+  }
+  for (const std::span<const PodPlacement> earlier : cluster.held()) {
+    for (const PodPlacement& each : on_node(earlier, node)) {
+      settle_against(each.pod->requests, vacated);
+      std::ignore = cluster.devices().claims_beyond(*each.pod, vacated.devices);
+    }
+  }
+  return vacated;
 }
 
 // Whether a CachedForecast can tell by itself when a hold for these pod sets has become wrong. It does not watch
@@ -103,7 +110,7 @@ std::vector<PodPlacement> beyond_vacated(std::span<const PodPlacement> held, std
   api::PodPtr source;
   api::PodPtr settled;
   for (std::optional<NodeId> last; auto& [pod, node] : vacating.empty() ? std::span<PodPlacement>() : rest) {
-    if (std::exchange(last, node) != node) vacated = vacated_by(on_node(vacating, node), cluster.devices());
+    if (std::exchange(last, node) != node) vacated = vacated_on(node, vacating, cluster);
     api::Resources requests = settle_against(pod->requests, vacated);
     if (std::exchange(source, pod) != pod || settled->requests != requests) {
       api::Pod less = *pod;
@@ -362,7 +369,8 @@ Forecast Forecaster::forecast_for(const Assignment& assignment, const RemovalTri
   handle.reserved = reserved_from(start_, context_);
   const cache::Plan favoured = favoured_nodes(handle, pod_sets, absent, has_start ? Favour::Vacated : Favour::Free);
   const cache::Plan plan = plan_pods(handle, pod_sets, favoured, Wording::None).value_or(assignment.plan);
-  std::vector<PodPlacement>& pods = forecast.hold.pods = nominees_for(kind_, context_.nodes, pod_sets, plan);
+  std::vector<PodPlacement>& pods = forecast.hold.pods =
+      nominees_for(kind_, workload.meta.key, context_.nodes, pod_sets, plan);
   std::ranges::sort(pods, {}, [](const PodPlacement& each) { return std::tie(each.node, each.pod->meta.key.name); });
 
   std::vector<PodPlacement> vacating;

@@ -18,7 +18,7 @@ inline bool is_guest_of(const cache::WorkloadInfo& host, const cache::WorkloadIn
 }
 
 // The part of a hold's `merged_pods` that must stay free now, if the `vacating` pods will have left in time. Both are
-// sorted by node.
+// sorted by node. The earlier holds must be in force.
 std::vector<cache::PodPlacement> beyond_vacated(std::span<const cache::PodPlacement> held,
                                                 std::span<const cache::PodPlacement> vacating, cache::Cluster& cluster);
 

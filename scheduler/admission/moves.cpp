@@ -137,7 +137,8 @@ class MoveSearch {
   const WorkloadInfo* find_new_nodes(Workloads movers, Assignment& assignment) {
     cache::Trial trial(cluster_);
     const auto occupy = [&](std::span<const PodSetShape> pod_sets, const cache::Plan& plan) {
-      for (const auto& [pod, node] : nominees_for(HoldKind::Preemptor, context_.nodes, pod_sets, plan))
+      for (const auto& [pod, node] :
+           nominees_for(HoldKind::Preemptor, context_.entry.key(), context_.nodes, pod_sets, plan))
         trial.add_pod(pod, node);
     };
     occupy(pods_to_place(*context_.entry.workload, assignment.admission, context_.queues), assignment.plan);
@@ -254,14 +255,14 @@ std::optional<Assignment> move_others(const AdmissionContext& context, const Bac
 
 void hold_room_for_movers(const AdmissionContext& context, const Assignment& assignment) {
   const auto hold = [&](const WorkloadInfo& mover, const cache::Plan& plan) {
-    context.holds.put(
-        {.kind = HoldKind::Preemptor,
-         .owner = mover.key(),
-         .order = mover.accounting.order,
-         .queue = mover.accounting.cluster_queue,
-         .quota = mover.accounting.usage,
-         .nominees = nominees_for(HoldKind::Preemptor, context.nodes, pods_of_mover(mover, context), plan)},
-        context.nodes);
+    context.holds.put({.kind = HoldKind::Preemptor,
+                       .owner = mover.key(),
+                       .order = mover.accounting.order,
+                       .queue = mover.accounting.cluster_queue,
+                       .quota = mover.accounting.usage,
+                       .nominees = nominees_for(HoldKind::Preemptor, mover.key(), context.nodes,
+                                                pods_of_mover(mover, context), plan)},
+                      context.nodes);
   };
   for (std::size_t i = 0; i < assignment.moves.size(); ++i)
     hold(*assignment.victims.value()[i].entry, assignment.moves[i]);

@@ -121,7 +121,7 @@ cache::Inadmissibility preempt(const AdmissionContext& context, AssignmentResult
   if (is_deserved && extend(hold, context)) {
     if (const Hold* earlier = context.holds.find(hold.kind, hold.owner)) hold.victims = earlier->victims;
     evict_victims(context, assignment, hold.victims, decisions);
-    hold.nominees = nominees_for(hold.kind, context.nodes,
+    hold.nominees = nominees_for(hold.kind, hold.owner, context.nodes,
                                  pods_to_place(*entry.workload, assignment.admission, context.queues), assignment.plan);
     context.queues.nominate(entry.key(), std::move(assignment.admission));
     context.holds.put(hold, context.nodes);

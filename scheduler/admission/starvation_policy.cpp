@@ -64,17 +64,14 @@ class StarvationPolicy::Pass {
            still_lacks_quota(starved, context);
   }
 
-  // Returns whether the next Workload that is nearly alike may fare better.
-  bool serve(const AdmissionContext& context, Starved& starved) {
-    may_be_own_fault_ = false;
+  void serve(const AdmissionContext& context, Starved& starved) {
     const bool has_turn =
         starved.retry_at <= context.now && !is_served(context.queue_name()) && context.may_start_next();
-    if (!has_turn && starved.forecast.hold() == nullptr && !starved.has_lapsed) return false;
+    if (!has_turn && starved.forecast.hold() == nullptr && !starved.has_lapsed) return;
     if (!has_turn || !renew(context, starved)) remake(context, starved, has_turn);
 
     if (const Hold* hold = starved.forecast.hold()) earlier_.push_back(hold);
     if (starved.has_lapsed && context.may_start_next()) lapsed_in_.push_back(context.queue_name());
-    return may_be_own_fault_;
   }
 
  private:
@@ -137,7 +134,7 @@ class StarvationPolicy::Pass {
       const auto lack = needs_quota ? forecaster.lack_of_quota() : std::nullopt;
       starved.shortfalls = relaxed(lack.value_or(std::vector<cache::Shortfall>()), context.entry);
       starved.lacks_beside_holds = beside_holds;
-      may_be_own_fault_ = lack ? any_made_up(starved.shortfalls, context) : beside_holds;
+      starved.may_fail_alone = lack ? any_made_up(starved.shortfalls, context) : beside_holds;
       return lack.has_value();
     };
     const bool lacks_quota = check_quota(false);
@@ -153,8 +150,6 @@ class StarvationPolicy::Pass {
     return std::nullopt;
   }
 
-  // The last forecast failed, and not for want of quota that those nearly alike lack too.
-  bool may_be_own_fault_ = false;
   // The holds that this pass has kept or made so far.
   std::vector<const Hold*> earlier_;
   // The ClusterQueues whose hold has lapsed. The next Workload does not get one, or the queue would always have one.
@@ -254,7 +249,8 @@ bool StarvationPolicy::update_holds(const SchedulingContext& context) {
     const auto& [order, starved] = *next;
     const bool is_served = !pass.passes_over(*starved, context);
     const cache::WorkloadInfo* entry = is_served ? still_waiting(starved->key, order, context.queues) : nullptr;
-    if (is_served && (entry == nullptr || pass.serve({context, *entry}, *starved))) starved_.show_next(order);
+    if (entry != nullptr) pass.serve({context, *entry}, *starved);
+    if (is_served && (entry == nullptr || starved->may_fail_alone)) starved_.show_next(order);
     if (starved->forecast.hold() != nullptr) with_holds_.push_back(starved);
     ++next;
     if (is_served && entry == nullptr) starved_.erase(order);

@@ -26,7 +26,7 @@ class StarvationPolicy {
   void note_admitted(const cache::QueueOrder& order);
   // A preemptor's hold has no end, so it may have kept an overdue Workload from having one.
   void note_preemptor_started();
-  // For an admission that may have taken what was held.
+  // Any admission may have taken what was held, or made an owner borrow.
   void outdate() { outdated_ = true; }
   // Has the Workloads that found no forecast try again at once.
   void retry_all();

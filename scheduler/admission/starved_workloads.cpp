@@ -18,7 +18,8 @@ Starved& StarvedWorkloads::put(const cache::QueueOrder& order, std::size_t liken
     by_likeness_.erase({std::exchange(entry->second.likeness, likeness), order});
   }
   const auto place = by_likeness_.emplace(likeness, order).first;
-  if (place != by_likeness_.begin() && std::prev(place)->first == likeness) return starved;
+  const bool has_one_ahead = place != by_likeness_.begin() && std::prev(place)->first == likeness;
+  if (has_one_ahead && !all_.at(std::prev(place)->second).starved.may_fail_alone) return starved;
   in_view_.emplace(order, &starved);
   if (const auto next = std::next(place); next != by_likeness_.end() && next->first == likeness) {
     const Starved& overtaken = all_.at(next->second).starved;

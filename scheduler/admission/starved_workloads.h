@@ -20,6 +20,8 @@ struct Starved {
   std::vector<cache::Shortfall> shortfalls;
   // They are what it lacks once the owners of the earlier holds have started.
   bool lacks_beside_holds = false;
+  // Its last forecast failed, and not for want of quota that those nearly alike lack too.
+  bool may_fail_alone = false;
   // The hold has lapsed, and the Workload's start estimate says so.
   bool has_lapsed = false;
   bool is_overdue = false;

@@ -160,7 +160,7 @@ cache::Tenure tenure_from(Time start, const AdmissionContext& context) {
           cache::is_opportunistic(workload, &context.queue())};
 }
 
-std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
+std::vector<PodPlacement> nominees_for(HoldKind kind, const api::ObjectKey& owner, const cache::NodeState& nodes,
                                        std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan) {
   const std::int32_t priority = rule_of(kind).unqueued_pods == HoldRule::Pods::All
                                     ? std::numeric_limits<std::int32_t>::max()
@@ -174,8 +174,9 @@ std::vector<PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& no
     for (const Name& node : plan.pod_sets[set].nodes) {
       if (!pod || needs_own_name) {
         pod = std::make_shared<api::Pod>(shape);
-        pod->meta.key.name =
-            fmt::format("{}/{}/{}", shape.workload.str(), int{std::to_underlying(kind)}, nominees.size());
+        pod->meta.key.name = fmt::format("{}/{}/{}", owner.name.str(), int{std::to_underlying(kind)}, nominees.size());
+        // An elastic job's own pods name its first slice.
+        pod->workload = owner.name;
         pod->priority = priority;
       }
       nominees.push_back({pod, nodes.cluster().find(node)->id});

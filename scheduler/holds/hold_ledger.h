@@ -86,7 +86,7 @@ inline ReservedNodes reserved_from(Time start, const AdmissionContext& context) 
 
 // A made-up pod for each pod of a plan, named as no real pod can be. Its priority makes exactly those pods yield to it
 // that the kind's HoldRule names.
-std::vector<cache::PodPlacement> nominees_for(HoldKind kind, const cache::NodeState& nodes,
+std::vector<cache::PodPlacement> nominees_for(HoldKind kind, const api::ObjectKey& owner, const cache::NodeState& nodes,
                                               std::span<const cache::PodSetShape> pod_sets, const cache::Plan& plan);
 
 // Where many alike pods follow each other on a node, one that asks for as much as all. It takes their pod slots by a

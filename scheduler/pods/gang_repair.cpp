@@ -17,7 +17,7 @@ constexpr std::size_t most_named_nodes = 8;
 constexpr Duration wait_for_more_pods = std::chrono::seconds{10};
 
 std::string describe_lost_room(const cache::Gang& gang) {
-  std::string cause = gang.shortage.value().cause.message();
+  std::string cause = gang.shortage->cause.message();
   const std::span<const Name> lost = gang.lost_nodes;
   // After a restart, nobody knows which nodes were lost.
   if (lost.empty()) return cause;
@@ -199,13 +199,13 @@ void GangRepair::hold_room_to_come(cache::Gang& gang) {
   pass_.holds.put({.kind = HoldKind::Repair,
                    .owner = gang.workload,
                    .order = {.timestamp = gang.reserved_at, .uid = gang.uid},
-                   .end = pass_.now.wall + time_left(gang.shortage.value()),
+                   .end = pass_.now.wall + time_left(*gang.shortage),
                    .nominees = std::move(nominees)},
                   nodes_);
 }
 
 void GangRepair::warn_of_shortage(cache::Gang& gang) {
-  const cache::Shortage& shortage = gang.shortage.value();
+  const cache::Shortage& shortage = *gang.shortage;
   gang.lost_nodes_told = gang.lost_nodes.size();
   if (gang.lacks_provisioned_room()) {
     return pass_.decisions.warnings.push_back(
@@ -238,7 +238,7 @@ std::vector<cache::PodPlacement> GangRepair::room_to_come(cache::Gang& gang) {
                  pass_.decisions.evictions);
     plan = std::move(preempting->plan);
   }
-  return nominees_for(HoldKind::Repair, nodes_, missing, plan);
+  return nominees_for(HoldKind::Repair, gang.workload, nodes_, missing, plan);
 }
 
 Duration GangRepair::time_left(const cache::Shortage& shortage) const {
@@ -250,7 +250,7 @@ std::optional<Duration> GangRepair::end_waits() {
   std::optional<Duration> soonest;
   const auto due_in = [&](Duration left) { soonest = std::min(soonest.value_or(left), left); };
   for (cache::Gang* gang : gangs_.short_of_room()) {
-    cache::Shortage& shortage = gang->shortage.value();
+    cache::Shortage& shortage = *gang->shortage;
     if (time_left(shortage) <= Duration{}) {
       pass_.decisions.lost_rooms.push_back({gang->workload, describe_lost_room(*gang), shortage.awaits_nodes});
       shortage.since = pass_.now.monotonic;

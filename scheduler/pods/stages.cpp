@@ -33,7 +33,7 @@ bool take_places_of_absent_pods(const Handle& handle, cache::Gang& gang, std::sp
   }();
   if (!plan) return false;
   handle.nodes.gangs().release_placeholders(gang);
-  handle.nodes.gangs().record_plan(gang, *plan, gang.shortage);
+  handle.nodes.gangs().record_plan(gang, *plan, gang.shortage ? std::optional(*gang.shortage) : std::nullopt);
   return true;
 }
 

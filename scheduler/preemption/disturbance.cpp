@@ -12,7 +12,12 @@ std::optional<Time> safe_until(const WorkloadInfo& entry, const cache::QueueCata
   if (queue == nullptr || queue->spec.min_runtime == Duration{}) return std::nullopt;
   if (entry.assumed && queue->spec.checks.empty()) return now + queue->spec.min_runtime;
   const api::Condition* admitted = entry.workload->status.conditions.if_true(api::condition::admitted);
-  return admitted == nullptr ? std::nullopt : std::optional(admitted->since + queue->spec.min_runtime);
+  if (admitted != nullptr) return admitted->since + queue->spec.min_runtime;
+  // Once its checks are ready, the write that admits it may be on its way.
+  const auto is_ready = [](const api::CheckState& check) { return check.state == api::CheckState::State::Ready; };
+  const auto& checks = entry.workload->status.checks;
+  const bool is_due = !checks.empty() && std::ranges::all_of(checks, is_ready);
+  return is_due ? std::optional(now + queue->spec.min_runtime) : std::nullopt;
 }
 
 bool spend_on(const WorkloadInfo& entry, DisruptionBudgets& budgets, const cache::NodeState& nodes) {

@@ -33,6 +33,10 @@ Surplus::Surplus(const cache::WorkloadInfo& entry, const cache::NodeState& nodes
       most_(size_as_charged(entry)),
       in_order_(nodes.gangs().placements_of(entry.gang())) {
   std::erase_if(in_order_, [&](const cache::PodPlacement& each) { return nodes.will_free_room(*each.pod); });
+  // Several terminating pods may each seem to keep the one place that is left.
+  const auto stays = [](const cache::PodPlacement& each) { return !each.pod->meta.deleted; };
+  std::int64_t places = most_ - std::ranges::count_if(in_order_, stays);
+  std::erase_if(in_order_, [&](const cache::PodPlacement& each) { return !stays(each) && --places < 0; });
   const std::unordered_set<api::PodPtr> wanted(in_the_way.begin(), in_the_way.end());
   // A gang that gets smaller drops its last placeholders first.
   std::ranges::reverse(in_order_);

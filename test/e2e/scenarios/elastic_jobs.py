@@ -22,6 +22,19 @@ def ask_berth(c, *words):
 
 
 @scenario(peers="skip")
+def waiting_growth_starts_once_it_asks_for_less(c):
+    c.node("n1", cpu=32)
+    c.queue("team", cpu=3)
+    c.job("other", "team", cpu=1)
+    elastic_job(c, "sweep", 1, cpu=1)
+    c.eventually(lambda: c.running("sweep") == c.running("other") == 1)
+    resize(c, "sweep", 3)
+    c.settles(lambda: sizes(c, "sweep") == [(1, True), (3, False)])
+    resize(c, "sweep", 2)
+    c.eventually(lambda: c.running("sweep") == 2, 15)
+
+
+@scenario(peers="skip")
 def job_gives_up_pods_for_quota_and_grows_back_as_it_frees(c):
     c.node("n1", cpu=32)
     c.queue("team", PREEMPTS, cpu=8)

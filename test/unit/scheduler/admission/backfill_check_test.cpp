@@ -358,5 +358,18 @@ TEST_CASE("room is kept for a Workload although one ahead, which is nearly alike
   CHECK(world.told("smaller").contains("Room is kept"));
 }
 
+TEST_CASE("two holds on one node do not both count on the room that one job will leave") {
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::seconds{60};
+  world.put_node("n1", 10);
+  for (const char* name : {"team", "a", "b"}) world.put(Queue{.name = name, .quotas = {{.nominal = 20}}});
+  world.run(placed("leaves", 6, 1, 1000));
+  for (const char* name : {"a", "b"}) world.run(placed(name, 5, 1, {}, name));
+  world.wait(61);
+  REQUIRE((world.promised_start("a") && world.promised_start("b") == world.promised_start("a")));
+  world.run(placed("endless", 4));
+  CHECK(world.running() == Names{"leaves"});
+}
+
 }  // namespace
 }  // namespace berth::test::backfill_check_test

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "scheduler/preemption/surplus.h"
 #include "test/support/queue_fixture.h"
 
 namespace berth::test::elastic_jobs_test {
@@ -196,6 +197,36 @@ TEST_CASE("elastic jobs among others come to rest, within quota and room, and ne
     REQUIRE(charged(*world, "a") + charged(*world, "b") == on_nodes);
     REQUIRE(on_nodes <= 24);
   }
+}
+
+TEST_CASE("the room that is kept for growth names the slice that waits") {
+  QueueFixture world;
+  world.add_nodes(2);
+  world.put(
+      Queue{.name = "team", .quotas = {{.nominal = 100}}, .preemption = {.within_queue = Victims::LowerPriority}});
+  Job first = elastic(placed("first", 8));
+  first.priority = 1;
+  world.run(first);
+  world.run(placed("victim", 4));
+  world.grow("first", "second", 2);
+  world.settle(false);
+  world.submit(placed("late", 4));
+  world.settle(false);
+  CHECK(world.cause("late").contains("kept for Workload team/second"));
+}
+
+TEST_CASE("terminating pods count for no more places than an elastic job has") {
+  QueueFixture world;
+  world.add_nodes(1);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 100}}});
+  world.run(elastic(placed("job", 1, 2), 1));
+  api::Pod replacement = *world.nodes.gangs().placements_of(key_of("job")).front().pod;
+  replacement.meta.uid = replacement.meta.key.name = "replacement";
+  world.begin_to_stop("job");
+  world.put(shared(std::move(replacement)));
+  const scheduler::Surplus surplus(world.entry("job"), world.nodes, {});
+  CHECK(surplus.down_to(2).given_up.empty());
+  CHECK(surplus.down_to(1).given_up.size() == 1);
 }
 
 }  // namespace

@@ -91,6 +91,8 @@ TEST_CASE("among many nearly alike Workloads, nobody is left asleep who could st
     world.finish(before.at(random() % before.size()));
     world.settle();
     if (step % 8 != 0) continue;
+    // The forecasts for the queues' heads are paced.
+    world.wait(2);
     const Names running = world.running();
     for (const auto& [name, queue] : world.cluster_queues) world.wake_all_in(name);
     world.settle();
@@ -148,7 +150,7 @@ struct TwoCauses : QueueFixture {
     config.scheduler.reserve_after = std::chrono::minutes{10};
     put_node("n1", 2 * one);
     put(Queue{.name = "team", .quotas = {{.nominal = 10 * one}}});
-    put_pod("squatter", one, 0, "n1");
+    put_pod("squatter", one + 200, 0, "n1");
     run({.name = "limiter", .queue = "team", .gpus = 10 * one});
     for (int i = 0; i < 100; ++i) submit(placed(named("job", i), one + 1 + i));
     settle();
@@ -204,7 +206,7 @@ TEST_CASE("a Workload that a ResourceQuota refuses is tried again only for a cha
   world.add_nodes(1);
   world.put(Queue{.name = "team", .quotas = {{.nominal = 8}}});
   const api::ObjectKey foreign{"other", "pod"};
-  world.put(shared(api::ResourceQuota{.meta = {.key = {"other", "ceiling"}}}));
+  world.put(shared(api::ResourceQuota{.meta = {.key = {"other", "its-ceiling"}}}));
   world.put(shared(api::Pod{.meta = {.key = foreign, .uid = "pod"}, .node_name = "n1", .requests = {{gpu, 1}}}));
   world.put_resource_quota(1);
   world.put_pod("own", 1, 0, "n1");
@@ -216,6 +218,17 @@ TEST_CASE("a Workload that a ResourceQuota refuses is tried again only for a cha
   world.remove_pod("own");
   world.settle();
   CHECK(world.running() == Names{"job"});
+}
+
+TEST_CASE("no time to retry at is kept for a Workload that has gone") {
+  QueueFixture world;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 8}}});
+  world.add_nodes(1);
+  world.put_pod("in-the-way", 1, 0, "n1");
+  world.run(placed("job", 8));
+  REQUIRE(world.queues.pending().next_retry());
+  world.remove("job");
+  CHECK(!world.queues.pending().next_retry());
 }
 
 }  // namespace

@@ -281,7 +281,7 @@ TEST_CASE("a change on one node wakes only those that it can help") {
   }
   for (int i = 0; i < 20; ++i) {
     Job pair = gang("pair" + std::to_string(i), 2);
-    // So that each waits on its own.
+    // So that each is a group of its own.
     pair.seconds = 1000 + i;
     world.run(pair);
   }
@@ -293,7 +293,8 @@ TEST_CASE("a change on one node wakes only those that it can help") {
   CHECK(tried_after_freeing("a1-x") == 0);
   CHECK(tried_after_freeing("a1-y") == 0);
   CHECK(tried_after_freeing("b1-x") == 0);
-  CHECK(tried_after_freeing("b1-y") == 1);
+  // The second is the next scout of their list.
+  CHECK(tried_after_freeing("b1-y") == 2);
   CHECK(world.running() == Names{"pair0"});
 }
 
