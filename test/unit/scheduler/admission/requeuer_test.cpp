@@ -167,11 +167,11 @@ TEST_CASE("when a list comes to wait for something else, one Workload is tried a
   };
   REQUIRE(world.cause("job99").contains("insufficient unused quota"));
   change_cause(false);
-  CHECK(world.cause("job99").contains("do not fit"));
+  CHECK(world.cause("job99").contains("no room on the nodes"));
 
   CHECK(change_cause(true) <= 2);
   CHECK(world.cause("job0").contains("insufficient unused quota"));
-  CHECK(world.cause("job99").contains("do not fit"));
+  CHECK(world.cause("job99").contains("no room on the nodes"));
   world.wait(5);
   CHECK(world.cause("job99").contains("insufficient unused quota"));
 }
