@@ -16,8 +16,10 @@ using HeldPods = cache::Cluster::HeldPods;
 // Moving a hold to room that has freed means planning all its pods again, so a large one moves only now and then.
 constexpr std::size_t pods_moved_at_once = 256;
 constexpr std::size_t pods_moved_per_change = 16;
-// Likewise, a hold with a start is planned again only once one in so many of its nodes has changed.
-constexpr std::size_t nodes_planned_per_change = 8;
+
+bool is_worth_planning_again(const Hold& hold, std::size_t changes) {
+  return pods_moved_at_once + (changes * pods_moved_per_change) >= hold.pods.size();
+}
 
 // True when in doubt.
 bool may_be_gone_by(Time time, const api::Pod& pod, const AdmissionContext& context) {
@@ -82,7 +84,7 @@ void CachedForecast::note_events(cache::ClusterEvents events) {
   basis_.is_outdated |= events.intersects(basis_.sooner.events);
   // A node's labels may have put it in another domain, which only a new plan can tell.
   if (hold_ != nullptr && events.intersects(cache::ClusterEvent::NodeChanged))
-    basis_.own_nodes_changed = hold_->nominees.size();
+    basis_.own_nodes_changed = hold_->pods.size();
 }
 
 bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
@@ -162,7 +164,7 @@ bool CachedForecast::renew_on(cache::NodeId node, const AdmissionContext& contex
 
   cache::Cluster& cluster = context.nodes.cluster();
   const auto ends_in_time = [&](const api::Pod& pod) { return is_sure_to_end_by(*hold_->start, pod, context); };
-  if (++basis_.own_nodes_changed * nodes_planned_per_change >= hold_->nominees.size() || !goes_by_sums(cluster[node]) ||
+  if (is_worth_planning_again(*hold_, ++basis_.own_nodes_changed) || !goes_by_sums(cluster[node]) ||
       cluster.has_unqueued_below(here.front().pod->priority) ||
       !would_fit_without(ends_in_time, here, context, earlier))
     return false;
@@ -194,7 +196,7 @@ bool CachedForecast::renew_room(const AdmissionContext& context, std::span<const
   note_changed(basis_.sooner.capacity, *changed);
   if (!hold_->start) note_changed(basis_.any_room, *changed);
   basis_.changes_unweighed += changed->size();
-  if (pods_moved_at_once + (basis_.changes_unweighed * pods_moved_per_change) < hold_->pods.size()) return true;
+  if (!is_worth_planning_again(*hold_, basis_.changes_unweighed)) return true;
   basis_.changes_unweighed = 0;
   if (would_fit_by(just_before(), basis_.sooner.capacity, held)) return false;
   if (hold_->start) return true;

@@ -36,6 +36,12 @@ const cache::WorkloadInfo* still_waiting(const api::ObjectKey& key, const cache:
 
 bool is_overdue(const AdmissionContext& context) { return context.entry.accounting.queued.value().is_overdue; }
 
+bool is_any_end_known(const AdmissionContext& context) {
+  const cache::QuotaCache& quota = context.queues.quota();
+  return !quota.endings().empty() || !quota.evicting().empty() || !quota.guests_of(context.entry).empty() ||
+         context.holds.count(HoldKind::Reservation) > 0 || !context.nodes.nodes_with_leaving_pods().empty();
+}
+
 bool has_quota_for(const cache::Usage& usage, const AdmissionContext& context) {
   return std::ranges::all_of(usage, [&](const auto& charge) {
     api::Total needed = 0;
@@ -141,7 +147,7 @@ class StarvationPolicy::Pass {
     if (lacks_quota && last == nullptr) return std::nullopt;
 
     const OwnersStarted started(context, earlier_);
-    std::optional<Forecast> found = forecaster.by_time_limits();
+    std::optional<Forecast> found = is_any_end_known(context) ? forecaster.by_time_limits() : std::nullopt;
     if (found || lacks_quota) return found;
     found = forecaster.open_ended(needs_quota ? QuotaScope::Free : QuotaScope::IfAlone, last);
     if (found) return found;

@@ -48,18 +48,22 @@ TEST_CASE("a cached forecast is renewed only while making it again would give th
     const auto pick = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
     QueueFixture world;
     world.config.scheduler.reserve_after = std::chrono::hours{10};
+    // A gang of hundreds is not planned again for each change.
+    const bool is_large = seed % 2 == 1;
+    const api::Amount unit = is_large ? 13 : 1;
     int nodes = 0;
-    while (nodes < 12) world.put_node(named("node", nodes++), 8);
-    world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = pick(16, 50)}}});
-    world.put(Queue{.name = "others", .cohort = "all", .quotas = {{.nominal = 60}}});
+    while (nodes < 12) world.put_node(named("node", nodes++), 8 * unit);
+    world.put(Queue{.name = "team", .cohort = "all", .quotas = {{.nominal = pick(16, 50) * unit}}});
+    world.put(Queue{.name = "others", .cohort = "all", .quotas = {{.nominal = 60 * unit}}});
     int jobs = 0;
     const auto submit = [&] {
       const auto limit = pick(0, 9) == 0 ? std::nullopt : std::optional(pick(20, 40) * 10);
-      world.run({.name = named("job", jobs++), .queue = "others", .gpus = pick(1, 6), .node = "", .seconds = limit});
+      world.run(
+          {.name = named("job", jobs++), .queue = "others", .gpus = pick(1, 6) * unit, .node = "", .seconds = limit});
     };
     while (jobs < 30) submit();
-    const int gpus = seed % 2 == 0 ? 8 : 1;
-    world.run({.name = "gang", .queue = "team", .gpus = gpus, .pods = pick(2, 3) * 8 / gpus, .node = ""});
+    world.run(
+        {.name = "gang", .queue = "team", .gpus = is_large ? 1 : 8, .pods = is_large ? 350 : pick(2, 3), .node = ""});
 
     scheduler::HoldLedger ledger;
     scheduler::ForecastDeadlines deadlines(world.config.scheduler, scheduler::Clock::Real);
@@ -73,8 +77,8 @@ TEST_CASE("a cached forecast is renewed only while making it again would give th
       if (kept.renew(context, {})) {
         ++renewed;
         REQUIRE(fresh);
-        REQUIRE(kept.hold()->start == fresh->hold.start);
-        REQUIRE(sorted(kept.hold()->freed) == sorted(fresh->hold.freed));
+        REQUIRE((is_large ? kept.hold()->start >= fresh->hold.start : kept.hold()->start == fresh->hold.start));
+        REQUIRE(sorted(kept.hold()->freed) == sorted(scheduler::freed_by(kept.hold()->start.value(), context)));
         check_room_kept(*kept.hold(), world);
       } else {
         ++remade;
@@ -91,7 +95,7 @@ TEST_CASE("a cached forecast is renewed only while making it again would give th
       } else if (kind < 19) {
         world.edit(any, [&](api::Workload& workload) { workload.max_execution_seconds = pick(20, 40) * 10; });
       } else {
-        world.put_node(named("node", pick(0, nodes)), pick(6, 8));
+        world.put_node(named("node", pick(0, nodes)), pick(6, 8) * unit);
       }
       world.settle();
     }
