@@ -5,6 +5,7 @@ scheduler_sources = files(
   'admission/backfill_policy.cpp',
   'admission/cached_forecast.cpp',
   'admission/expected_starts.cpp',
+  'admission/flavor_options.cpp',
   'admission/flavors.cpp',
   'admission/forecast.cpp',
   'admission/head_order.cpp',

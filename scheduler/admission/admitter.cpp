@@ -280,7 +280,7 @@ void Admitter::admit(const AdmissionContext& context, Assignment assignment) {
   if (assignment.borrow_level > 0 && context.queues.pending().awaits_more_than_free_quota())
     borrowers_.insert(context.queue_name());
   backfill_.outdate();
-  starvation_.outdate();
+  starvation_.outdate_holds();
   starvation_.note_admitted(context.entry.accounting.order);
   if (context.entry.nomination) starvation_.note_preemptor_started();
   const cache::WorkloadInfo& entry = context.entry;

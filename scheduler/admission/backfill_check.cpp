@@ -83,10 +83,10 @@ bool BackfillCheck::at_every_start(const api::FlavorResource* only, Test test) c
 }
 
 AdmissionContext::Spare BackfillCheck::spare_quota() const {
-  AdmissionContext::Spare spare;
+  AdmissionContext::Spare spare(context_.quota.projected->accounts.size());
   at_every_start(nullptr, [&](const cache::QuotaNode& queue) {
     for (const auto& [key, account] : queue.accounts) {
-      api::Total& least = spare.try_emplace(key, account.available()).first->second;
+      api::Total& least = spare.try_emplace(&account, account.available()).first->second;
       least = std::min(least, account.available());
     }
     return true;

@@ -27,7 +27,7 @@ cache::Ptr<api::Workload> needing(std::int32_t pods, api::Workload workload) {
 }
 
 bool has_quota_for(const api::Workload& regrown, const cache::WorkloadInfo& entry, const cache::QuotaCache& quota) {
-  AdmissionContext::Spare growth;
+  cache::QueueCounts::Totals growth;
   for (const auto& [key, amount] : cache::usage_of(regrown, *entry.admission())) growth[key] += amount;
   for (const auto& [key, amount] : entry.accounting.usage) growth[key] -= amount;
   return std::ranges::all_of(growth, [&](const auto& each) {

@@ -245,7 +245,9 @@ void StarvationPolicy::drop_those_that_left(const SchedulingContext& context) {
 }
 
 bool StarvationPolicy::update_holds(const SchedulingContext& context) {
-  if (!std::exchange(outdated_, false) || starved_.size() == 0) return false;
+  const bool is_for_all = std::exchange(outdated_, false);
+  const bool is_for_holds = std::exchange(has_outdated_holds_, false) && !with_holds_.empty();
+  if ((!is_for_all && !is_for_holds) || starved_.size() == 0) return false;
   const std::uint64_t generation = context.holds.generation();
   // Needless holds end first, so that no forecast is made around them.
   drop_those_that_left(context);
@@ -253,7 +255,9 @@ bool StarvationPolicy::update_holds(const SchedulingContext& context) {
   Pass pass;
   for (auto next = starved_.in_view().begin(); next != starved_.in_view().end();) {
     const auto& [order, starved] = *next;
-    const bool is_served = !pass.passes_over(*starved, context);
+    const bool is_due = is_for_all || starved->forecast.hold() != nullptr || starved->has_lapsed ||
+                        context.holds.generation() != generation;
+    const bool is_served = is_due && !pass.passes_over(*starved, context);
     const cache::WorkloadInfo* entry = is_served ? still_waiting(starved->key, order, context.queues) : nullptr;
     if (entry != nullptr) pass.serve({context, *entry}, *starved);
     if (is_served && (entry == nullptr || starved->may_fail_alone)) starved_.show_next(order);

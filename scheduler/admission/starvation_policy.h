@@ -27,6 +27,7 @@ class StarvationPolicy {
   // A preemptor's hold has no end, so it may have kept an overdue Workload from having one.
   void note_preemptor_started();
   // Any admission may have taken what was held, or made an owner borrow.
+  void outdate_holds() { has_outdated_holds_ = true; }
   void outdate() { outdated_ = true; }
   // Has the Workloads that found no forecast try again at once.
   void retry_all();
@@ -42,7 +43,9 @@ class StarvationPolicy {
   ForecastDeadlines& deadlines_;
   StarvedWorkloads starved_;
   std::vector<Starved*> with_holds_;
+  // A pass is due for all the starved Workloads, or for those with holds alone.
   bool outdated_ = false;
+  bool has_outdated_holds_ = false;
   std::size_t passes_since_sweep_ = 0;
 };
 

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "cache/context.h"
 #include "scheduler/framework/equivalence_cache.h"
@@ -28,7 +29,8 @@ struct SchedulingContext {
 
 // Adds the pending Workload that is being judged. Judging a Workload leaves the caches as they were.
 struct AdmissionContext : SchedulingContext {
-  using Spare = std::unordered_map<api::FlavorResource, api::Total>;
+  // By the queue's accounts in the projected tree.
+  using Spare = boost::unordered_flat_map<const cache::Account*, api::Total>;
 
   const Name& queue_name() const { return entry.accounting.cluster_queue; }
   const api::ClusterQueue& queue() const { return *cluster_queue; }
@@ -37,7 +39,9 @@ struct AdmissionContext : SchedulingContext {
   // The quota that the Workload can have at once.
   api::Total available(const api::FlavorResource& key) const {
     const api::Total free = quota.available(key);
-    return spare == nullptr || !spare->contains(key) ? free : std::min(free, spare->at(key));
+    if (spare == nullptr) return free;
+    const auto left = spare->find(quota.projected->find(key));
+    return left == spare->end() ? free : std::min(free, left->second);
   }
 
   Handle handle() const {

@@ -44,6 +44,9 @@ struct EquivalenceClass {
   Ranking nearness;
   RejectionCounts rejections;
   Shortages shortages;
+  // Empty nodes are known to hold so many such pods, as of that count of changes to the nodes.
+  std::int64_t fit_if_empty = 0;
+  std::uint64_t node_changes = 0;
 };
 
 // The classes of the pods that were placed most recently.

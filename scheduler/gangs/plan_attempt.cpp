@@ -188,9 +188,20 @@ PodSetFitError PlanAttempt::fall_short(const PodSetShape& set, const Filters& fi
   return PodSetFitError::short_of(set, fitted, {.kind = cache::Cause::Kind::PodsDoNotFit}, diagnosis);
 }
 
+// Finding a flavor's few nodes among many takes longer than the plan that has just failed.
+std::int64_t PlanAttempt::most_if_empty(const PodSetShape& set, const Filters& filters) const {
+  if (set.topology || !set.pod->rules().affinity.empty() || filters.cycle_state().devices.allocates())
+    return most_on_empty_nodes(handle_.nodes, set);
+  EquivalenceClass& alike = *handle_.equivalence.class_of(set.pod, filters.cycle_state().devices);
+  if (std::exchange(alike.node_changes, handle_.nodes.node_changes()) != handle_.nodes.node_changes() ||
+      alike.fit_if_empty < set.count)
+    alike.fit_if_empty = most_on_empty_nodes(handle_.nodes, set);
+  return alike.fit_if_empty;
+}
+
 PodSetFitError PlanAttempt::with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const {
   if (error.unresolvable) return error;
-  const std::int64_t most = most_on_empty_nodes(filters.cycle_state().nodes, *error.set);
+  const std::int64_t most = most_if_empty(*error.set, filters);
   // With more room, the pods that were planned earlier might have gone elsewhere.
   if (trial_.steps() > 0) error.retry_on |= ClusterEvent::RoomFreed;
   if (most < error.set->count) error.mark_unresolvable(most);

@@ -38,6 +38,7 @@ class PlanAttempt {
   PodSetFitError too_many(const cache::PodSetShape& set, const Filters& filters, std::int64_t most,
                           const SpreadLimit* limit = nullptr) const;
   PodSetFitError fall_short(const cache::PodSetShape& set, const Filters& filters, std::int64_t fitted) const;
+  std::int64_t most_if_empty(const cache::PodSetShape& set, const Filters& filters) const;
   PodSetFitError with_empty_nodes_checked(PodSetFitError error, const Filters& filters) const;
   void record(const cache::PodSetShape& set, std::span<const NodeId> nodes);
 
