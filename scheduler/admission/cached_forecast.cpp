@@ -83,8 +83,7 @@ std::optional<Time> ForecastDeadlines::next_alarm() const {
 void CachedForecast::note_events(cache::ClusterEvents events) {
   basis_.is_outdated |= events.intersects(basis_.sooner.events);
   // A node's labels may have put it in another domain, which only a new plan can tell.
-  if (hold_ != nullptr && events.intersects(cache::ClusterEvent::NodeChanged))
-    basis_.own_nodes_changed = hold_->pods.size();
+  basis_.has_other_nodes |= events.intersects(cache::ClusterEvent::NodeChanged);
 }
 
 bool CachedForecast::renew(const AdmissionContext& context, std::span<const Hold* const> earlier) {
@@ -164,8 +163,11 @@ bool CachedForecast::renew_on(cache::NodeId node, const AdmissionContext& contex
 
   cache::Cluster& cluster = context.nodes.cluster();
   const auto ends_in_time = [&](const api::Pod& pod) { return is_sure_to_end_by(*hold_->start, pod, context); };
-  if (is_worth_planning_again(*hold_, ++basis_.own_nodes_changed) || !goes_by_sums(cluster[node]) ||
-      cluster.has_unqueued_below(here.front().pod->priority) ||
+  // A new plan could leave free room to others, which matters most where the hold blocks a whole queue.
+  const bool blocks_a_queue =
+      hold_->kind == HoldKind::BackfillHead || context.entry.accounting.queued.value().is_overdue;
+  if ((blocks_a_queue && is_worth_planning_again(*hold_, ++basis_.own_nodes_changed)) || basis_.has_other_nodes ||
+      !goes_by_sums(cluster[node]) || cluster.has_unqueued_below(here.front().pod->priority) ||
       !would_fit_without(ends_in_time, here, context, earlier))
     return false;
   std::vector<cache::PodPlacement> vacating;

@@ -84,6 +84,8 @@ class CachedForecast {
     // How many changes to nodes have not been held against `sooner` and `any_room` yet.
     std::size_t changes_unweighed = 0;
     std::size_t own_nodes_changed = 0;
+    // Some node has changed in itself, and not only in its pods.
+    bool has_other_nodes = false;
     cache::SelectedPods selected;
     ResourceQuotaState resource_quotas;
     cache::NodeChangeLog::Reader reader;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -57,8 +58,11 @@ class StarvedWorkloads {
     Starved starved;
     std::size_t likeness = 0;
   };
+  struct ByUid {
+    std::size_t operator()(const cache::QueueOrder& order) const noexcept { return order.uid.hash(); }
+  };
 
-  std::map<cache::QueueOrder, Entry> all_;
+  std::unordered_map<cache::QueueOrder, Entry, ByUid> all_;
   std::set<std::pair<std::size_t, cache::QueueOrder>> by_likeness_;
   InView in_view_;
 };
