@@ -180,7 +180,9 @@ void StarvationPolicy::list(const AdmissionContext& context, cache::RequeueHints
   const cache::QueueOrder& order = context.entry.accounting.order;
   // From now on the holds of the starved Workloads behind this one do not bind it, so it is worth another try.
   if (!starved_.contains(order) && hints.blocked_by_hold) hints.retry_by(context.now);
-  const std::size_t likeness = hints.is_too_large && !is_overdue(context)
+  // In a StrictFIFO queue only the head gets a hold, and that need not be the oldest.
+  const bool is_like_others = hints.is_too_large && !is_overdue(context) && !context.queue().spec.strict_fifo;
+  const std::size_t likeness = is_like_others
                                    ? mix_hash(ListKeys(hints, context, true).by_rights, context.queue_name().hash())
                                    : order.uid.hash();
   Starved& listed = starved_.put(order, likeness, {.key = context.entry.key(), .forecast = {deadlines_, true}});

@@ -371,5 +371,20 @@ TEST_CASE("two holds on one node do not both count on the room that one job will
   CHECK(world.running() == Names{"leaves"});
 }
 
+TEST_CASE("a Workload that past usage has put first gets the hold of an older one that is like it") {
+  QueueFixture world({.admission_fair_sharing = api::UsageRules{.half_life = std::chrono::hours{100}}});
+  world.config.scheduler.reserve_after = std::chrono::seconds{60};
+  world.add_nodes(1);
+  world.put_pod("in-the-way", 1, 0, "n1");
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 100}}, .strict = true, .by_usage = true});
+  world.put_local("heavy", {.cluster_queue = "team"}, api::Consumption{.resources = {{gpu, Quantity::from_units(9)}}});
+  world.run(placed("older", 8, 1, {}, "heavy"));
+  world.wait(61);
+  REQUIRE(world.told("older").contains("Room is kept"));
+  world.run(placed("younger", 8));
+  world.wait(61);
+  CHECK(world.told("younger").contains("Room is kept"));
+}
+
 }  // namespace
 }  // namespace berth::test::backfill_check_test
