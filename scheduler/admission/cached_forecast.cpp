@@ -163,10 +163,8 @@ bool CachedForecast::renew_on(cache::NodeId node, const AdmissionContext& contex
 
   cache::Cluster& cluster = context.nodes.cluster();
   const auto ends_in_time = [&](const api::Pod& pod) { return is_sure_to_end_by(*hold_->start, pod, context); };
-  // A new plan could leave free room to others, which matters most where the hold blocks a whole queue.
-  const bool blocks_a_queue =
-      hold_->kind == HoldKind::BackfillHead || context.entry.accounting.queued.value().is_overdue;
-  if ((blocks_a_queue && is_worth_planning_again(*hold_, ++basis_.own_nodes_changed)) || basis_.has_other_nodes ||
+  // A new plan may put the hold on other room that is yet to be vacated, and leave what has freed to others.
+  if (is_worth_planning_again(*hold_, ++basis_.own_nodes_changed) || basis_.has_other_nodes ||
       !goes_by_sums(cluster[node]) || cluster.has_unqueued_below(here.front().pod->priority) ||
       !would_fit_without(ends_in_time, here, context, earlier))
     return false;

@@ -106,6 +106,7 @@ class StarvationPolicy::Pass {
   }
 
   bool renew(const AdmissionContext& context, Starved& starved) {
+    if (starved.knew_no_end && !context.queues.quota().endings().empty()) return false;
     const Hold* hold = starved.forecast.hold();
     return hold != nullptr && (hold->start || is_overdue(context) || has_quota_for(hold->quota, context)) &&
            starved.forecast.renew(context, earlier_);
@@ -147,7 +148,8 @@ class StarvationPolicy::Pass {
     if (lacks_quota && last == nullptr) return std::nullopt;
 
     const OwnersStarted started(context, earlier_);
-    std::optional<Forecast> found = is_any_end_known(context) ? forecaster.by_time_limits() : std::nullopt;
+    starved.knew_no_end = !is_any_end_known(context);
+    std::optional<Forecast> found = starved.knew_no_end ? std::nullopt : forecaster.by_time_limits();
     if (found || lacks_quota) return found;
     found = forecaster.open_ended(needs_quota ? QuotaScope::Free : QuotaScope::IfAlone, last);
     if (found) return found;

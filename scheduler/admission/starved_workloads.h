@@ -23,6 +23,8 @@ struct Starved {
   bool lacks_beside_holds = false;
   // Its last forecast failed, and not for want of quota that those nearly alike lack too.
   bool may_fail_alone = false;
+  // Its last forecast sought no start, since nothing had a known end.
+  bool knew_no_end = false;
   // The hold has lapsed, and the Workload's start estimate says so.
   bool has_lapsed = false;
   bool is_overdue = false;

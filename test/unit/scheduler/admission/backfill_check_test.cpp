@@ -386,5 +386,23 @@ TEST_CASE("a Workload that past usage has put first gets the hold of an older on
   CHECK(world.told("younger").contains("Room is kept"));
 }
 
+TEST_CASE("a hold gets a start once what is in its way has a time limit") {
+  QueueFixture world;
+  world.config.scheduler.reserve_after = std::chrono::seconds{60};
+  world.add_nodes(2);
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 100}}});
+  world.run(on("n1", placed("small", 1)));
+  world.run(on("n2", placed("full", 8)));
+  world.run(placed("starved", 8));
+  world.wait(61);
+  REQUIRE((world.told("starved").contains("Room is kept") && !world.promised_start("starved")));
+  world.remove("full");
+  Job limited = on("n2", placed("limited", 8, 1, 1000));
+  limited.priority = 1;
+  world.run(limited);
+  world.wait(6);
+  CHECK(world.promised_start("starved"));
+}
+
 }  // namespace
 }  // namespace berth::test::backfill_check_test
