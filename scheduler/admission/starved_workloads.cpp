@@ -10,7 +10,7 @@ Starved* StarvedWorkloads::find(const cache::QueueOrder& order) {
 }
 
 Starved& StarvedWorkloads::put(const cache::QueueOrder& order, std::size_t likeness, Starved fresh) {
-  const auto [entry, is_new] = all_.try_emplace(order, std::move(fresh), likeness);
+  const auto [entry, is_new] = all_.try_emplace(order, Entry{std::move(fresh), likeness});
   Starved& starved = entry->second.starved;
   if (!is_new) {
     if (entry->second.likeness == likeness) return starved;
