@@ -53,7 +53,7 @@ class Cluster {
   const NodeInfo* nominated_node(const api::ObjectKey& pod) const;
   const std::unordered_map<api::ObjectKey, NodeId>& nominations() const { return nominations_; }
   // The made-up pods of the holds that bind whatever is being placed, a list for each hold and each sorted by node.
-  // They count as nominees, but stay off the nodes, so that putting a hold in force costs the same whatever its size.
+  // Held pods count as nominees, but stay off the nodes, so a hold of any size is put in force at the same cost.
   using HeldPods = std::vector<std::span<const PodPlacement>>;
   HeldPods& held() { return held_; }
   const HeldPods& held() const { return held_; }

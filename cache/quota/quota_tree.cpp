@@ -144,7 +144,7 @@ void QuotaTree::relist(Node& node) {
   if (share) node.parent->borrowers.emplace(std::pair(*share, node.name.str()), &node);
 }
 
-// That lowers every share below the cohort.
+// Having more to lend lowers every share below the cohort.
 void QuotaTree::note_more_to_lend(const Node& cohort) {
   cohort.lendable = {};
   for (const auto& [share, borrower] : std::map(cohort.borrowers)) relist(*borrower);

@@ -35,7 +35,7 @@ class FlavorOptions {
     // The pod set is the last of these. It has its usage, and the flavors of the earlier groups.
     const api::Admission& so_far;
     const api::ResourceGroup& group;
-    // Those of the group that the pod set uses.
+    // The group's resources that the pod set uses.
     std::span<const Name> resources;
     // Unless it is null, only its flavor is an option.
     const api::PodSetAssignment* pinned;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What lets groups that are nearly alike share a WaitingList.
+// The keys and relaxed hints by which groups that are nearly alike share a WaitingList.
 
 #include "scheduler/framework/admission_context.h"
 

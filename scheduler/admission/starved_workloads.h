@@ -19,11 +19,11 @@ struct Starved {
   Time retry_at{};
   // The Workload lacks quota, and so do those that are nearly alike, until one of these shortfalls is gone.
   std::vector<cache::Shortfall> shortfalls;
-  // They are what it lacks once the owners of the earlier holds have started.
+  // The shortfalls were found with the owners of the earlier holds taken to have started.
   bool lacks_beside_holds = false;
-  // Its last forecast failed, and not for want of quota that those nearly alike lack too.
+  // The last forecast failed, and not for want of quota that those nearly alike lack too.
   bool may_fail_alone = false;
-  // Its last forecast sought no start, since nothing had a known end.
+  // The last forecast sought no start, since nothing had a known end.
   bool knew_no_end = false;
   // The hold has lapsed, and the Workload's start estimate says so.
   bool has_lapsed = false;

@@ -58,7 +58,7 @@ class Capacity {
 
 // Pods that `may_fit` treats as present or gone, although the nodes show otherwise.
 struct Assumptions {
-  // These count as present.
+  // The pods of holds, which count as present.
   cache::Cluster::HeldPods held;
   // The pods that count as gone. May be empty.
   std::function<bool(const api::Pod&)> is_gone;
