@@ -29,8 +29,8 @@ struct RateLimit {
 // - a GET also after a 5xx with Retry-After, and once when an idle connection turns out to be broken.
 class ApiClient final : public ApiServer {
  public:
-  // Each takes a connection, and each connection about 90 KiB.
-  static constexpr int max_in_flight = 20;
+  // Enough for 1,000 requests a second to an API server that takes 30 ms to answer. Each takes a connection of 90 KiB.
+  static constexpr int max_in_flight = 32;
   static constexpr std::chrono::seconds patience_of_events{1};
 
   ApiClient(EventLoop& loop, Transport& transport, Credentials& credentials, RateLimit limit);
