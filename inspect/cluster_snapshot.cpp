@@ -92,8 +92,7 @@ bool ClusterSnapshot::lacks(const api::Kind& kind) const {
 
 bool ClusterSnapshot::can_judge(const api::Workload& workload) const {
   const auto is_plain = [](const api::PodSet& set) {
-    const api::Pod& pod = set.pod_template->pod;
-    return set.pod_template->runtime_class.empty() && pod.rules().claims.empty() && !pod.has_resource_claims();
+    return set.pod_template->runtime_class.empty() && !set.pod_template->pod.has_claims();
   };
   return access == ListAccess::Nodes && (caveats.missing.empty() || std::ranges::all_of(workload.pod_sets, is_plain));
 }

@@ -94,8 +94,7 @@ void explain_pod(Survey& survey, const api::PodPtr& pod, const Viewer& viewer, E
   if (!out.submitted)
     out.verdict = {State::Unknown, "You may not see enough of the cluster to tell if a node has room"};
   const bool sees_enough =
-      cluster.access == ClusterSnapshot::ListAccess::Nodes &&
-      (cluster.caveats.missing.empty() || (pod->rules().claims.empty() && !pod->has_resource_claims()));
+      cluster.access == ClusterSnapshot::ListAccess::Nodes && (cluster.caveats.missing.empty() || !pod->has_claims());
   if (sees_enough) add_decision(survey, pod, viewer, out);
 }
 

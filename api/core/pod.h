@@ -64,6 +64,8 @@ struct Pod {
   // Null when the pod has none.
   const NodeSelector* required_node_affinity() const;
   bool has_resource_claims() const { return !rules().resource_claims.empty(); }
+  // ResourceClaims or PersistentVolumeClaims.
+  bool has_claims() const { return has_resource_claims() || !rules().claims.empty(); }
   // For a template.
   bool lacks_a_claim_template() const;
   // Whether it stands for pods that do not exist yet.

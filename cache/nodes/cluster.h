@@ -63,6 +63,10 @@ class Cluster {
              return std::ranges::any_of(on_node(pods, node.id), test, &PodPlacement::pod);
            });
   }
+  void for_each_nominee(const NodeInfo& node, const auto& visit) const {
+    std::ranges::for_each(node.nominees, visit);
+    for (const auto& pods : held_) std::ranges::for_each(on_node(pods, node.id), visit, &PodPlacement::pod);
+  }
   bool has_nominees(const NodeInfo& node) const {
     return any_nominee(node, [](const api::PodPtr& /*nominee*/) { return true; });
   }
@@ -99,6 +103,14 @@ class Cluster {
   std::uint64_t revision() const { return revision_; }
   std::optional<std::span<const NodeId>> catch_up(NodeChangeLog::Reader& reader) {
     return change_log_.catch_up(reader);
+  }
+  // Visits each node that has changed since the reader last caught up, or all nodes if the log cannot tell.
+  void for_each_changed(NodeChangeLog::Reader& reader, const auto& visit) {
+    if (const auto changed = catch_up(reader)) {
+      for (const NodeId id : *changed) visit(nodes_[id]);
+    } else {
+      std::ranges::for_each(nodes_, visit);
+    }
   }
   // Makes the change log's readers look at the node again, although nothing on it has changed.
   void mark_changed(NodeId id) { change_log_.note(id, nodes_.size()); }

@@ -136,9 +136,8 @@ std::size_t relaxed_hash_of(const WorkloadInfo& entry, const QueueCatalog& catal
     mix(pod.priority);
     mix(pod.may_preempt);
     // Claims and default requests come from the namespace's own objects.
-    const bool has_claims = pod.has_resource_claims() || !pod.rules().claims.empty();
-    if (has_claims) mix(pod.rules().hash);
-    if (has_claims || !catalog.limit_ranges_in(workload.meta.key.ns).empty()) mix(workload.meta.key.ns);
+    if (pod.has_claims()) mix(pod.rules().hash);
+    if (pod.has_claims() || !catalog.limit_ranges_in(workload.meta.key.ns).empty()) mix(workload.meta.key.ns);
   }
   return combined;
 }

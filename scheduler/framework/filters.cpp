@@ -63,19 +63,17 @@ bool Filters::leaves_room_for(const api::Pod& nominee) const {
 }
 
 void Filters::add_nominees(const NodeInfo& node, cache::Trial& trial) const {
-  cycle_.nodes.cluster().any_nominee(node, [&](const api::PodPtr& nominee) {
+  cycle_.nodes.cluster().for_each_nominee(node, [&](const api::PodPtr& nominee) {
     if (leaves_room_for(*nominee)) trial.add_pod(nominee, node.id);
-    return false;
   });
 }
 
 NodeInfo Filters::sums_with_nominees(const NodeInfo& node) const {
   NodeInfo sums{.resources = node.resources, .max_pods = node.free_slots()};
-  cycle_.nodes.cluster().any_nominee(node, [&](const api::PodPtr& nominee) {
-    if (!leaves_room_for(*nominee)) return false;
+  cycle_.nodes.cluster().for_each_nominee(node, [&](const api::PodPtr& nominee) {
+    if (!leaves_room_for(*nominee)) return;
     for (const auto& [resource, amount] : nominee->requests) sums.amounts_of(resource).requested += amount;
     sums.further_slots += 1 + nominee->requests.get(api::resource::pods);
-    return false;
   });
   return sums;
 }
@@ -86,14 +84,20 @@ bool Filters::is_filled_by_nominees(const NodeInfo& node) const {
 }
 
 // The node must pass without its nominees too, so that no affinity rests on a pod that may end up elsewhere.
-FilterStatus Filters::check(const NodeInfo& node) const {
-  const FilterStatus rejection = check_held(node);
+// `on_sums` runs only the ResourceFilter, and spares a full node the far slower trial.
+FilterStatus Filters::beside_nominees(const NodeInfo& node, const auto& on_node, const auto& on_sums) const {
+  const FilterStatus rejection = on_node();
   if (rejection != passes || !cycle_.nodes.cluster().has_nominees(node)) return rejection;
-  if (const FilterStatus full = local_.get<ResourceFilter>().check(sums_with_nominees(node)); full != passes)
-    return full;
+  if (const FilterStatus full = on_sums(sums_with_nominees(node)); full != passes) return full;
   cache::Trial trial(cycle_.nodes.cluster());
   add_nominees(node, trial);
-  return check_held(node);
+  return on_node();
+}
+
+FilterStatus Filters::check(const NodeInfo& node) const {
+  return beside_nominees(
+      node, [&] { return check_held(node); },
+      [&](const NodeInfo& sums) { return local_.get<ResourceFilter>().check(sums); });
 }
 
 FilterStatus Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const {
@@ -102,13 +106,9 @@ FilterStatus Filters::explain(const NodeInfo& node, Diagnosis& diagnosis) const 
 }
 
 FilterStatus Filters::explain_beside_nominees(const NodeInfo& node, Diagnosis& diagnosis) const {
-  const FilterStatus rejection = explain(node, diagnosis);
-  if (rejection != passes || !cycle_.nodes.cluster().has_nominees(node)) return rejection;
-  const FilterStatus full = Chain<ResourceFilter>(cycle_.pod).explain(sums_with_nominees(node), diagnosis);
-  if (full != passes) return full;
-  cache::Trial trial(cycle_.nodes.cluster());
-  add_nominees(node, trial);
-  return explain(node, diagnosis);
+  return beside_nominees(
+      node, [&] { return explain(node, diagnosis); },
+      [&](const NodeInfo& sums) { return Chain<ResourceFilter>(cycle_.pod).explain(sums, diagnosis); });
 }
 
 }  // namespace berth::scheduler

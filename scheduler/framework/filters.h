@@ -156,6 +156,7 @@ class Filters {
  private:
   // Only the resources and pod slots of the result mean anything.
   NodeInfo sums_with_nominees(const NodeInfo& node) const;
+  FilterStatus beside_nominees(const NodeInfo& node, const auto& on_node, const auto& on_sums) const;
 
   std::optional<PreFilterError> pre_filter_error_;
   CycleState cycle_;

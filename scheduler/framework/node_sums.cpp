@@ -4,11 +4,7 @@ namespace berth::scheduler {
 
 const NameMap<NodeSums::Sums>& NodeSums::take(cache::Cluster& cluster) {
   counted_.resize(cluster.nodes().size());
-  if (const auto changed = cluster.catch_up(reader_)) {
-    for (const cache::NodeId id : *changed) recount(cluster[id]);
-  } else {
-    for (const cache::NodeInfo& node : cluster.nodes()) recount(node);
-  }
+  cluster.for_each_changed(reader_, [&](const cache::NodeInfo& node) { recount(node); });
   return sums_;
 }
 

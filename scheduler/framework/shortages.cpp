@@ -31,11 +31,7 @@ std::uint32_t limiting_requests(const api::Pod& pod, const cache::NodeInfo& node
 std::vector<Name> Shortages::take(cache::Cluster& cluster, const api::Pod& pod) {
   by_node_.resize(cluster.nodes().size());
   nodes_limited_.resize(std::min(pod.requests.size(), last_request_bit + 1));
-  if (const auto changed = cluster.catch_up(reader_)) {
-    for (const cache::NodeId id : *changed) set(id, limiting_requests(pod, cluster[id]));
-  } else {
-    for (const cache::NodeInfo& node : cluster.nodes()) set(node.id, limiting_requests(pod, node));
-  }
+  cluster.for_each_changed(reader_, [&](const cache::NodeInfo& node) { set(node.id, limiting_requests(pod, node)); });
   std::vector<Name> resources;
   for (std::size_t index = 0; const auto& [resource, request] : pod.requests) {
     if (nodes_limited_[std::min(index++, last_request_bit)] > 0) resources.push_back(resource);

@@ -75,21 +75,25 @@ bool Hold::keeps_the_same_quota_as(const Hold& other) const {
          borrow_level == other.borrow_level;
 }
 
+std::vector<cache::NodeId> Hold::nodes() const {
+  std::vector<cache::NodeId> found;
+  for (const cache::PodPlacement& each : pods) {
+    if (found.empty() || found.back() != each.node) found.push_back(each.node);
+  }
+  return found;
+}
+
 std::vector<cache::NodeId> Hold::nodes_unlike(const Hold& other) const {
   const auto alike = [](const cache::PodPlacement& left, const cache::PodPlacement& right) {
     return left.pod->requests == right.pod->requests &&
            left.pod->rules().resource_claims == right.pod->rules().resource_claims;
   };
-  std::vector<cache::NodeId> nodes;
-  for (std::span<const cache::PodPlacement> rest = pods; !rest.empty();) {
-    const cache::NodeId node = rest.front().node;
-    const std::span<const cache::PodPlacement> here = on_node(rest, node);
-    if (!std::ranges::equal(here, on_node(other.pods, node), alike) ||
-        !std::ranges::equal(on_node(nominees, node), on_node(other.nominees, node), alike))
-      nodes.push_back(node);
-    rest = rest.subspan(here.size());
-  }
-  return nodes;
+  std::vector<cache::NodeId> found = nodes();
+  std::erase_if(found, [&](cache::NodeId node) {
+    return std::ranges::equal(on_node(pods, node), on_node(other.pods, node), alike) &&
+           std::ranges::equal(on_node(nominees, node), on_node(other.nominees, node), alike);
+  });
+  return found;
 }
 
 }  // namespace berth::scheduler

@@ -37,7 +37,9 @@ using FreedQuota = std::vector<std::pair<Name, cache::Usage>>;
 struct Hold {
   bool borrows() const { return borrow_level > 0; }
   bool keeps_the_same_quota_as(const Hold& other) const;
-  // The nodes of this hold's `pods` on which the other keeps something else, or nothing. Each is listed once.
+  // The nodes of `pods`, each listed once.
+  std::vector<cache::NodeId> nodes() const;
+  // The `nodes` on which the other hold keeps something else, or nothing.
   std::vector<cache::NodeId> nodes_unlike(const Hold& other) const;
 
   HoldKind kind = HoldKind::Repair;

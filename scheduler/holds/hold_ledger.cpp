@@ -9,13 +9,7 @@
 
 namespace berth::scheduler {
 
-namespace {
-
 using cache::PodPlacement;
-
-bool has_claims(const api::Pod& pod) { return pod.has_resource_claims() || !pod.rules().claims.empty(); }
-
-}  // namespace
 
 const Hold* HoldLedger::find(HoldKind kind, const api::ObjectKey& owner) const {
   const auto found = by_kind(kind).by_owner.find(owner);
@@ -59,7 +53,7 @@ Hold& HoldLedger::put(Hold hold, cache::NodeState& nodes) {
     move_permanent(before, hold, nodes);
   } else if (before == nullptr || !before->keeps_the_same_quota_as(hold)) {
     if (before != nullptr) release(*before, nodes);
-    note_change(hold.kind, hold.nodes_unlike({}), nodes);
+    note_change(hold.kind, hold.nodes(), nodes);
   } else {
     if (const auto left = before->nodes_unlike(hold); !left.empty()) release_room(*before, left, true, nodes);
     if (const auto taken = hold.nodes_unlike(*before); !taken.empty()) note_change(hold.kind, taken, nodes);
@@ -108,7 +102,7 @@ void HoldLedger::release(const Hold& hold, cache::NodeState& nodes) {
     for (const auto& [pod, node] : hold.nominees) nodes.note_room_freed(node, true);
     return;
   }
-  release_room(hold, hold.nodes_unlike({}), false, nodes);
+  release_room(hold, hold.nodes(), false, nodes);
 }
 
 void HoldLedger::release_room(const Hold& hold, std::span<const cache::NodeId> left, bool only_moved,
@@ -169,7 +163,7 @@ std::vector<PodPlacement> nominees_for(HoldKind kind, const api::ObjectKey& owne
   for (std::size_t set = 0; set < plan.pod_sets.size(); ++set) {
     const api::Pod& shape = *nodes.gangs().observed_shape(pod_sets[set].pod);
     // A nomination goes by its pod's name, and so does a pod's own claim. Otherwise one pod can stand for each.
-    const bool needs_own_name = rule_of(kind).is_permanent() || has_claims(shape);
+    const bool needs_own_name = rule_of(kind).is_permanent() || shape.has_claims();
     std::shared_ptr<api::Pod> pod;
     for (const Name& node : plan.pod_sets[set].nodes) {
       if (!pod || needs_own_name) {
@@ -189,7 +183,7 @@ std::vector<PodPlacement> merged_by_node(std::span<const PodPlacement> pods, con
   constexpr std::size_t most_kept_apart = 8;
   // Claims and ResourceQuotas count pods one by one.
   const auto can_merge = [&](const api::Pod& pod) {
-    return !has_claims(pod) && !has_resource_quota(nodes, pod.meta.key.ns);
+    return !pod.has_claims() && !has_resource_quota(nodes, pod.meta.key.ns);
   };
   std::vector<PodPlacement> merged;
   while (!pods.empty()) {

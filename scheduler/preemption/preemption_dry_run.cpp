@@ -167,9 +167,7 @@ void PreemptionDryRun::keep_plan(cache::Plan plan) {
   plan_ = std::move(plan);
   planned_nodes_.clear();
   changed_since_.clear();
-  const auto is_local = [](const cache::PodSetShape& set) {
-    return set.pod->rules().claims.empty() && !set.pod->has_resource_claims() && !set.autoscaled;
-  };
+  const auto is_local = [](const cache::PodSetShape& set) { return !set.pod->has_claims() && !set.autoscaled; };
   if (!std::ranges::all_of(pod_sets_, is_local) || has_resource_quota(context_.nodes, context_.entry.key().ns) ||
       !shrinks_.empty())
     return;

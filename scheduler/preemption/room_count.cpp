@@ -9,11 +9,7 @@ namespace berth::scheduler {
 
 std::int64_t RoomCount::take(cache::Cluster& cluster) {
   by_node_.resize(cluster.nodes().size());
-  if (const auto changed = cluster.catch_up(reader_)) {
-    for (const cache::NodeId id : *changed) recount(cluster[id]);
-  } else {
-    for (const cache::NodeInfo& node : cluster.nodes()) recount(node);
-  }
+  cluster.for_each_changed(reader_, [&](const cache::NodeInfo& node) { recount(node); });
   return total_;
 }
 
