@@ -58,9 +58,10 @@ void QueueState::follow(const api::LocalQueue* before, const api::LocalQueue* af
 
 void QueueState::follow(const api::Cohort* before, const api::Cohort* after) {
   if (!matters(before, after)) return;
-  quota_.rebuild(catalog_);
+  before == nullptr ? quota_.add_cohort(*after, catalog_) : quota_.rebuild(catalog_);
   note_quota_edit();
-  update_active_conditions();
+  // Only a cycle makes a cohort's queues inactive, and a new Cohort ends none.
+  if (before != nullptr || quota_.current().leads_into_cycle(after->meta.key.name)) update_active_conditions();
 }
 
 void QueueState::follow(const api::AdmissionCheck* before, const api::AdmissionCheck* after) {

@@ -77,14 +77,18 @@ void QuotaCache::note_freed(const Name& queue) {
   freed_.insert(queue);
 }
 
+void QuotaCache::note_freed_everywhere() {
+  for (const auto& [name, queue] : cluster_queues_) {
+    if (queue.counts.pending > 0) note_freed(name);
+  }
+}
+
 // Any tree may have gained quota, even one whose objects are unchanged, since a borrower may have left it.
 void QuotaCache::rebuild(const QueueCatalog& catalog) {
   ++forecast_generation_;
   current_.rebuild(catalog);
   projected_.rebuild(catalog);
-  for (const auto& [name, queue] : cluster_queues_) {
-    if (queue.counts.pending > 0) note_freed(name);
-  }
+  note_freed_everywhere();
 }
 
 void QuotaCache::add_queue(const api::ClusterQueue& queue) {
@@ -92,6 +96,13 @@ void QuotaCache::add_queue(const api::ClusterQueue& queue) {
   current_.add_queue(queue);
   projected_.add_queue(queue);
   note_freed(queue.meta.key.name);
+}
+
+void QuotaCache::add_cohort(const api::Cohort& cohort, const QueueCatalog& catalog) {
+  ++forecast_generation_;
+  current_.add_cohort(cohort, catalog);
+  projected_.add_cohort(cohort, catalog);
+  note_freed_everywhere();
 }
 
 void QuotaCache::note_change(const Accounting& before, const Accounting& after) {

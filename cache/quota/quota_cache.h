@@ -97,6 +97,8 @@ class QuotaCache {
   const ClusterQueueUsage& find(const Name& queue) const;
   void rebuild(const QueueCatalog& catalog);
   void add_queue(const api::ClusterQueue& queue);
+  void add_cohort(const api::Cohort& cohort, const QueueCatalog& catalog);
+  void note_freed_everywhere();
   void note_change(const Accounting& before, const Accounting& after);
   // A `sign` of 1 adds the Workload's present accounting, and -1 takes it out.
   void add(const WorkloadInfo& info, int sign);

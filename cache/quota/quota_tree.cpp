@@ -35,6 +35,16 @@ void edit_quota(Account& account, const auto& edit) {
   }
 }
 
+// Makes a root's account, with all that is lent and borrowed below it, count at a new parent.
+void attach(Account& account, Account& parent) {
+  account.parent = &parent;
+  edit_quota(parent, [&](Account& above) {
+    above.subtree += account.subtree - account.unlent();
+    above.usage += spill(account);
+  });
+  for (Account* each = &parent; each != nullptr; each = each->parent) each->borrowers += account.borrowers;
+}
+
 void count_as_borrower(Account& of_a_queue) {
   const std::int32_t change = (of_a_queue.borrowed() > 0 ? 1 : 0) - of_a_queue.borrowers;
   for (Account* each = &of_a_queue; change != 0 && each != nullptr; each = each->parent) each->borrowers += change;
@@ -129,7 +139,24 @@ void QuotaTree::add_queue(const api::ClusterQueue& queue) {
   adopt(node);
   grant(node, queue.spec.groups, queue.spec.weight);
   for (const auto& [key, account] : charged) add_usage(open(node, key), account.usage);
-  note_more_to_lend(node.root());
+  relist_after_new_quota(node);
+}
+
+void QuotaTree::add_cohort(const api::Cohort& cohort, const QueueCatalog& catalog) {
+  // Queues and other cohorts may have named it already, and so made it the root of a tree.
+  Node& node = *open_cohort(cohort.meta.key.name);
+  if (Node* parent = open_cohort(cohort.spec.parent)) {
+    if (parent->cyclic || &parent->root() == &node) return rebuild(catalog);
+    node.parent = parent;
+    adopt(node);
+    for (auto& [key, account] : node.accounts) attach(account, open(*parent, key));
+  }
+  grant(node, cohort.spec.groups, cohort.spec.weight);
+  relist_after_new_quota(node);
+}
+
+void QuotaTree::relist_after_new_quota(Node& node) {
+  forget_lendable(node.root());
   for (Node* each = &node; each != nullptr; each = each->parent) relist(*each);
 }
 
@@ -144,11 +171,11 @@ void QuotaTree::relist(Node& node) {
   if (share) node.parent->borrowers.emplace(std::pair(*share, node.name.str()), &node);
 }
 
-// Having more to lend lowers every share below the cohort.
-void QuotaTree::note_more_to_lend(const Node& cohort) {
+// Every share below the cohort depends on what the cohort can lend.
+void QuotaTree::forget_lendable(const Node& cohort) {
   cohort.lendable = {};
   for (const auto& [share, borrower] : std::map(cohort.borrowers)) relist(*borrower);
-  for (const Node* child : cohort.children | std::views::take_while(&Node::is_cohort)) note_more_to_lend(*child);
+  for (const Node* child : cohort.children | std::views::take_while(&Node::is_cohort)) forget_lendable(*child);
 }
 
 QuotaNode* QuotaTree::open_cohort(const Name& name) {
@@ -173,7 +200,7 @@ void QuotaTree::adopt(Node& child) {
   const auto order = [](const Node* node) { return std::pair(!node->is_cohort, node->name.str()); };
   std::vector<const Node*>& siblings = child.parent->children;
   siblings.insert(std::ranges::upper_bound(siblings, order(&child), {}, order), &child);
-  if (child.is_cohort) return;
+  if (child.is_cohort && child.height == 0) return;
   for (Node* node = &child; node->parent != nullptr; node = node->parent)
     node->parent->height = std::max(node->parent->height, node->height + 1);
 }

@@ -109,6 +109,8 @@ class QuotaTree {
   void rebuild(const QueueCatalog& catalog);
   // Does the same for a new ClusterQueue, at a cost that does not grow with the number of the others.
   void add_queue(const api::ClusterQueue& queue);
+  // Likewise for a new Cohort, unless it leads into a cycle. `catalog` has the Cohort already.
+  void add_cohort(const api::Cohort& cohort, const QueueCatalog& catalog);
 
   // A `sign` of 1 charges, and -1 releases.
   void add(const Name& queue, const Usage& usage, int sign);
@@ -131,7 +133,8 @@ class QuotaTree {
   static Account& open(Node& node, const api::FlavorResource& key);
   static void adopt(Node& child);
   static void relist(Node& node);
-  static void note_more_to_lend(const Node& cohort);
+  static void relist_after_new_quota(Node& node);
+  static void forget_lendable(const Node& cohort);
   static void grant(Node& node, const std::vector<api::ResourceGroup>& groups, double weight);
 
   Node* open_cohort(const Name& name);
