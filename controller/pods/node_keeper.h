@@ -4,6 +4,7 @@
 #include <set>
 
 #include "controller/framework/reconciler.h"
+#include "informers/informer.h"
 #include "scheduler/scheduler.h"
 
 namespace berth::controller::pods {

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "api/keys.h"
+#include "api/kinds/job_kind.h"
 #include "lifecycle/job/counting.h"
 
 namespace berth::lifecycle {

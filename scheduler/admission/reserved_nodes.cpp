@@ -143,8 +143,8 @@ void clear_nodes(const api::Reservation& reservation, const Hold& hold, const Sc
       }
       const cache::WorkloadInfo* entry = workload_of(*pod, context);
       if (!gang_terms_of(entry) || !must_leave(hold, entry->accounting, context.now)) continue;
-      context.queues.preempt(entry->key(), {.reason = preempted::by_reservation, .reservation = hold.owner.name}, {},
-                             context.now);
+      context.queues.preempt(entry->key(), {.reason = api::preempted::by_reservation, .reservation = hold.owner.name},
+                             {}, context.now);
       sync_placeholders(entry->key(), context.queues, context.nodes, context.now);
     }
   }

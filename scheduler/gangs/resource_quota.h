@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,7 +28,7 @@ class ResourceQuotaState {
   bool operator==(const ResourceQuotaState&) const = default;
 
  private:
-  std::vector<cache::Ptr<api::ResourceQuota>> quotas_;
+  std::vector<std::shared_ptr<const api::ResourceQuota>> quotas_;
   // By ceiling.
   std::vector<api::Total> used_;
   std::size_t gangs_ = 0;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "api/core/pod_shape.h"
+#include "scheduler/gangs/fit_error.h"
 #include "scheduler/gangs/planner.h"
 #include "scheduler/pods/stages.h"
 #include "scheduler/preemption/workload_preempts_pods.h"
