@@ -231,6 +231,8 @@ void QueueState::drop_nomination(const ObjectKey& workload) {
 
 void QueueState::preempt(const ObjectKey& victim, Preemption preemption, std::span<const Name> chain, Time now) {
   WorkloadInfo& info = workloads_.at(victim);
+  if (const WorkloadInfo* last = info.evictions ? find(info.evictions->preemptor) : nullptr)
+    EvictionHistory::forgive_false_starts(*info.evictions, *last->workload);
   history_.note_victim(info, chain, now);
   info.evictions->preemptor = preemption.preemptor ? preemption.preemptor->meta.key : ObjectKey{};
   if (info.nomination) return drop_nomination(victim);

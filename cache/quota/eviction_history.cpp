@@ -108,6 +108,10 @@ void EvictionHistory::note_round(WorkloadInfo& preemptor, Time now) const {
   record.last_round = now;
 }
 
+void EvictionHistory::forgive_false_starts(EvictionRecord& victim, const Workload& last_preemptor) {
+  if (last_preemptor.status.is_finished() && ends_by_itself(last_preemptor, &last_preemptor)) victim.false_starts = 0;
+}
+
 void EvictionHistory::note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const {
   EvictionRecord& record = record_of(victim);
   if (has_run(*victim.workload, worthwhile_run, now)) record.chain.clear();

@@ -23,6 +23,8 @@ class EvictionHistory {
   void follow(WorkloadInfo& entry, const api::Workload* after);
 
   void note_round(WorkloadInfo& preemptor, Time now) const;
+  // Call before a Workload is preempted again. If its last preemptor has finished, that eviction was no turn of a ring.
+  static void forgive_false_starts(EvictionRecord& victim, const api::Workload& last_preemptor);
   // `chain` has the UIDs of the Workloads that led to the eviction, the nearest last.
   void note_victim(WorkloadInfo& victim, std::span<const Name> chain, Time now) const;
 

@@ -137,6 +137,21 @@ TEST_CASE("a Workload that is preempted twice in a row stays out of the next gap
   CHECK(world.running() == Names{"victim"});
 }
 
+TEST_CASE("a Workload that is preempted just as it is admitted backs off, unless its preemptors finish") {
+  const bool do_preemptors_finish = GENERATE(false, true);
+  QueueFixture world;
+  world.put(Queue{.name = "team", .quotas = {{.nominal = 4}}, .preemption = lower});
+  world.run({.name = "victim", .queue = "team", .gpus = 4});
+  for (const char* urgent : {"first", "second"}) {
+    REQUIRE(world.running() == Names{"victim"});
+    world.run({.name = urgent, .queue = "team", .gpus = 4, .priority = 9});
+    REQUIRE(world.running() == Names{urgent});
+    do_preemptors_finish ? world.finish(urgent) : world.requeue(urgent, 1h);
+    world.settle();
+  }
+  CHECK(world.runs("victim") == do_preemptors_finish);
+}
+
 TEST_CASE("in a StrictFIFO queue the victim does not get back what it freed, though it is first in line") {
   QueueFixture world({.admission_fair_sharing = api::UsageRules{.half_life = 24h}});
   const bool backfill = GENERATE(false, true);
